@@ -1,0 +1,59 @@
+"""Emulate wireless sensor networks that estimate a temperature field.
+
+The names in `__all__` are the whole public interface. Each is imported when first used, so that
+`import wsnsim` is quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from wsnsim.base.errors import InputError, WsnsimError, WsnsimWarning
+from wsnsim.base.version import VERSION
+
+if TYPE_CHECKING:
+    from wsnsim.api import animate, check, load_result, load_scenario, new, plot, run, scenarios
+    from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
+    from wsnsim.render.panels import draw_error, draw_map
+    from wsnsim.results.result import Result
+    from wsnsim.scenario.loading import Scenario
+
+__version__ = VERSION
+__all__ = [
+    "InputError",
+    "Message",
+    "Node",
+    "Protocol",
+    "Result",
+    "Scenario",
+    "WsnsimError",
+    "WsnsimWarning",
+    "animate",
+    "bind",
+    "check",
+    "draw_error",
+    "draw_map",
+    "kernel",
+    "load_result",
+    "load_scenario",
+    "new",
+    "plot",
+    "run",
+    "scenarios",
+]
+
+_HOMES = {
+    **dict.fromkeys(["Message", "Node", "Protocol", "bind", "kernel"], "engine.interface"),
+    **dict.fromkeys(["draw_error", "draw_map"], "render.panels"),
+    "Result": "results.result",
+    "Scenario": "scenario.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'wsnsim' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"wsnsim.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

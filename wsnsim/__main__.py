@@ -1,0 +1,5 @@
+"""`python -m wsnsim`."""
+
+from wsnsim.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What every floor needs: errors, settings, time, random streams and compilation."""

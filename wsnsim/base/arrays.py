@@ -1,0 +1,21 @@
+"""Names for the kinds of array that pass between floors."""
+
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+NodeId = int | str
+
+_Array = TypeVar("_Array", bound=np.ndarray)
+
+
+def frozen(array: _Array) -> _Array:
+    """Return a view of `array` that cannot be written to."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,98 @@
+"""Compiling kernels with Numba, caching them safely, and calling them cheaply."""
+
+import hashlib
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core import event
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_PACKAGE = Path(__file__).parents[1]
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function` with Numba when it is first called, and keep the result on disk.
+
+    Inside it, `sensor.read()` and `mailbox.values()` work as they do in Python.
+    """
+    folder = _cache_folder()
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    try:
+        # Numba refuses to cache a function that has no source file.
+        with suppress(RuntimeError):
+            return numba.njit(function, cache=bool(folder))
+        return numba.njit(function)
+    finally:
+        numba.config.CACHE_DIR = before
+
+
+def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
+    """Return a function that calls a kernel with these very arguments.
+
+    Their types are looked up once, not at each call, where that costs as much as a whole update.
+    Arrays are shared, not copied, so change them in place.
+    """
+    return partial(specialised(compiled, *arguments), *arguments)
+
+
+def specialised(compiled: Any, *examples: Any) -> Callable[..., Any]:
+    """Return a kernel's code for arguments typed as `examples`. It does not check its arguments."""
+    signature = tuple(map(numba.typeof, examples))
+    if signature not in compiled.overloads:
+        compiled.compile(signature)
+    return compiled.get_overload(signature)
+
+
+@cache
+def _cache_folder() -> str:
+    """Return a writable folder named after the source of all our kernels, or "" if there is none.
+
+    Numba sees a change only in a kernel's own file. In its usual folder, a kernel that calls into
+    another file would go on running old code after an upgrade.
+    """
+    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
+    digest = hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text))
+    for root in (
+        numba.config.CACHE_DIR or platformdirs.user_cache_dir("wsnsim"),
+        _PACKAGE / "__pycache__",
+    ):
+        folder = Path(root) / f"kernels-{digest.hexdigest()[:16]}"
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return str(folder)
+    return ""
+
+
+class Stopwatch(event.Listener):
+    """Adds up the CPU time spent inside `running()`, less what Numba spends compiling."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._depth = 0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self.seconds -= time.process_time()
+        try:
+            with event.install_listener("numba:compiler_lock", self):
+                yield
+        finally:
+            self.seconds += time.process_time()
+
+    def on_start(self, _: object) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            self.seconds += time.process_time()
+
+    def on_end(self, _: object) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            self.seconds -= time.process_time()

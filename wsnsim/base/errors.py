@@ -1,0 +1,42 @@
+"""The one family of exceptions, and the one kind of warning."""
+
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+BLAME = "raised by the protocol"
+"""How the note on a protocol's own exception begins."""
+
+
+class WsnsimError(Exception):
+    """Something that wsnsim could not do. The message gives the place, cause and remedy."""
+
+
+class InputError(WsnsimError, ValueError):
+    """A scenario, file or argument is wrong. Raised before any work is done."""
+
+
+class WsnsimWarning(UserWarning):
+    """The work goes on, but its result may not be what was meant."""
+
+
+class StoppedEarly(WsnsimWarning):
+    """A run ended before its time. The command reports this as an error."""
+
+
+def warn(message: str, kind: type[WsnsimWarning] = WsnsimWarning) -> None:
+    """Issue a warning, from the line of the user's own code that led to it."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("wsnsim."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, kind, stacklevel=level)
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Put `place` before the message of any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__

@@ -1,0 +1,32 @@
+"""The sizes past which input is refused. The scenario reference lists them for users."""
+
+import os
+
+from wsnsim.base.errors import InputError
+
+NODES = 1_000_000
+CELLS = 4_000_000
+LATTICE = 50_000_000
+"""Cells of the padded lattice on which a GMRF is drawn."""
+LINKS = 20_000_000
+RECORDS = 1_000_000
+FRAMES = 5_000
+SOURCES = 1_000
+UPDATES = 10_000_000_000
+TEXT_BYTES = 100_000_000
+"""The size of a scenario, a positions file or an outline."""
+
+
+def require_at_most(limit: float, amount: float, cause: str, what: str, remedy: str) -> None:
+    """Refuse an `amount` of `what` that is past its `limit`."""
+    if amount > limit:
+        shown = f"{amount:,.0f}" if amount < 1e15 else f"{amount:.1e}"
+        raise InputError(f"{cause} gives {shown} {what}, and the limit is {limit:,.0f}; {remedy}")
+
+
+def machine_memory() -> float:
+    """Return the bytes of memory in this machine, or infinity where the system does not say."""
+    try:
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    except (AttributeError, ValueError, OSError):
+        return float("inf")

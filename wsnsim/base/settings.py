@@ -1,0 +1,64 @@
+"""The base of all settings, which are frozen and strictly validated, and their number types."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, NoReturn
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
+
+from wsnsim.base.wording import as_typed, shortened, suggestion
+
+# Within these, no square or reciprocal that the model takes can overflow.
+LARGEST = 1e12
+SMALLEST = 1e-9
+
+Real = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
+NonNegative = Annotated[float, Field(ge=0, le=LARGEST)]
+Positive = Annotated[float, Field(ge=SMALLEST, le=LARGEST)]
+
+
+def refuse(key: str, reason: str) -> NoReturn:
+    """Fail a validator, blaming `key` of the settings being validated ("" for all of them)."""
+    raise PydanticCustomError("setting", "{reason}", {"key": key, "reason": reason})
+
+
+def require_in_order(low: float, high: float) -> None:
+    """Fail a validator if the key `low` is above the key `high`."""
+    if low > high:
+        refuse("low", f"= {low:g} is above high = {high:g}; swap them")
+
+
+def branch(name: str) -> str:
+    """Return the tag for one form of a union, marked so that messages can leave it out."""
+    return f"<{name}>"
+
+
+class Settings(BaseModel):
+    """Frozen settings. Unknown keys, wrong types and non-finite numbers are refused."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _know_every_key(cls, given: Any) -> Any:
+        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
+            for key in map(str, given):
+                if key not in cls.model_fields:
+                    known = cls.model_fields
+                    remedy = suggestion(key, known) if known else "remove it"
+                    refuse(shortened(key), f"is not a known key; {remedy}")
+        return given
+
+
+def or_else(remedy: str) -> Callable[[Any, Callable[[Any], Any]], Any]:
+    """Return a wrap validator that gives one `remedy`, where a union would give many."""
+
+    def validate(given: Any, handler: Callable[[Any], Any]) -> Any:
+        try:
+            return handler(given)
+        except ValidationError:
+            refuse("", f"= {as_typed(given)} is not allowed; {remedy}")
+
+    return validate

@@ -1,0 +1,3 @@
+"""The release number, stored in every result."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,67 @@
+"""Numbers, names and lists as messages show them."""
+
+import difflib
+import json
+from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+
+def round_up(value: float, digits: int = 3) -> float:
+    """Round up to significant digits, so that a least value stays enough when typed back."""
+    return _round(value, digits, ROUND_CEILING)
+
+
+def round_down(value: float, digits: int = 3) -> float:
+    """Round down to significant digits, so that a greatest value stays safe when typed back."""
+    return _round(value, digits, ROUND_FLOOR)
+
+
+def _round(value: float, digits: int, rounding: str) -> float:
+    # Twelve digits first, or the rounding error in 0.1 + 0.2 would push it up to 0.301.
+    return float(Context(prec=digits, rounding=rounding).plus(Decimal(f"{value:.12g}")))
+
+
+def round_number(least: float) -> float:
+    """Return the smallest of ..., 0.5, 1, 2, 5, 10, 20, ... that is `least` or more."""
+    exponent = Decimal(f"{least:.12g}").adjusted()
+    sizes = (float(f"{digit}e{exponent}") for digit in (1, 2, 5, 10))
+    return next(size for size in sizes if size >= least * (1 - 1e-12))
+
+
+def counted(number: int, noun: str) -> str:
+    """Return "1 node" or "2,000 nodes"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def byte_size(size: float) -> str:
+    """Return a size in bytes with the decimal prefix that suits it."""
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
+
+
+def shortened(text: str, width: int = 60) -> str:
+    """Return `text`, cut to `width` characters."""
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def listed(items: Sequence[object], most: int = 12) -> str:
+    """Join the first `most` items with commas, and count the rest."""
+    shown = ", ".join(shortened(str(item)) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Return a remedy for an unknown `word`: the nearest of `choices`, or else all of them."""
+    known = list(choices)
+    nearest = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {nearest[0]}?" if nearest else f"use one of {listed(known, 20)}"
+
+
+def as_typed(value: object) -> str:
+    """Return a setting's value much as a scenario would spell it, shortened."""
+    if isinstance(value, bool | str):
+        return shortened(json.dumps(value, ensure_ascii=False))
+    return shortened(repr(value))

@@ -1,0 +1,40 @@
+"""The `wsnsim` command. Each of its commands parses, calls the library and prints."""
+
+from typing import Annotated
+
+import typer
+
+from wsnsim.base.version import VERSION
+from wsnsim.cli import animate, check, new, plot, run, scenarios
+from wsnsim.cli.reporting import reported
+
+app = typer.Typer(
+    help="Emulate wireless sensor networks that estimate a temperature field.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in run.run, new.new, scenarios.scenarios, check.check, plot.plot, animate.animate:
+    app.command()(reported(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"wsnsim {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command line."""
+    app(prog_name="wsnsim")

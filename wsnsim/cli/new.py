@@ -1,0 +1,21 @@
+"""`wsnsim new`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wsnsim import api
+
+
+def new(
+    name: Annotated[Path, typer.Argument(metavar="NAME", help="The file to write, NAME.toml.")],
+    source: Annotated[
+        str, typer.Option("--from", metavar="SCENARIO", help="The scenario to start from.")
+    ] = "paper-field",
+    force: Annotated[
+        bool, typer.Option("--force", help="Overwrite the file if it exists.")
+    ] = False,
+) -> None:
+    """Write a commented scenario to edit."""
+    print(f"Wrote {api.new(name, source, force=force)}")

@@ -1,0 +1,26 @@
+"""`wsnsim plot`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wsnsim import api
+from wsnsim.cli.options import RunArgument
+
+
+def plot(
+    folder: RunArgument,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="DIR", help="Write here, not in the run's folder."),
+    ] = None,
+    node: Annotated[
+        str | None,
+        typer.Option("--node", metavar="ID", help="The recorded node for the snapshots."),
+    ] = None,
+    kind: Annotated[str, typer.Option("--format", help="png, pdf or svg.")] = "png",
+) -> None:
+    """Draw the figures of a saved run."""
+    for path in api.plot(folder, out, node=node, format=kind):
+        print(f"Wrote {path}")

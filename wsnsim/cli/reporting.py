@@ -1,0 +1,56 @@
+"""How errors and warnings reach the terminal, and which exit status each gets."""
+
+import functools
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import typer
+
+from wsnsim.base.errors import BLAME, InputError, StoppedEarly, WsnsimError, WsnsimWarning
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def fail(message: str, status: int) -> NoReturn:
+    """Print an error and exit."""
+    print(f"error: {message}", file=sys.stderr)
+    raise typer.Exit(status)
+
+
+def reported(command: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a command so that what goes wrong is one line on stderr. Only our own bugs are not."""
+
+    @functools.wraps(command)
+    def wrapped(**arguments: Any) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", WsnsimWarning)
+            warnings.simplefilter("ignore", StoppedEarly)
+            warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
+            try:
+                command(**arguments)
+            except KeyboardInterrupt:
+                fail("interrupted", INTERRUPTED)
+            except MemoryError:
+                fail("out of memory; use fewer nodes, cells or records", FAILED)
+            except Exception as error:
+                if origin := _protocol_origin(error):
+                    fail(f"{type(error).__name__}: {error} ({origin})", FAILED)
+                if isinstance(error, WsnsimError | OSError):
+                    fail(str(error), BAD_INPUT if isinstance(error, InputError) else FAILED)
+                raise
+
+    return wrapped
+
+
+def _protocol_origin(error: Exception) -> str | None:
+    """Return the node, time and line at which a protocol raised `error`, if one did."""
+    note = next((note for note in getattr(error, "__notes__", ()) if note.startswith(BLAME)), None)
+    package = Path(__file__).parents[1]
+    for frame in traceback.extract_tb(error.__traceback__):
+        if note and not Path(frame.filename).is_relative_to(package):
+            return f"{note}, in {frame.filename}, line {frame.lineno}"
+    return note

@@ -1,0 +1,1 @@
+"""The SimPy run: nodes, their clocks and messages, and the recording of it."""

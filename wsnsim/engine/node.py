@@ -1,0 +1,99 @@
+"""All that a protocol can see and do: its own node, and facts that are fixed at set-up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wsnsim.base.arrays import Floats, NodeId
+from wsnsim.base.clock import LONGEST, to_seconds, to_ticks
+from wsnsim.base.errors import BLAME
+from wsnsim.base.streams import Purpose, stream
+from wsnsim.engine.courier import Courier
+from wsnsim.engine.mailbox import Mailbox
+from wsnsim.engine.scheduler import Phase, Scheduler
+from wsnsim.results.trace import Trace
+from wsnsim.world.sensor import Sensor
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """What every node is told at set-up. The arrays are read-only."""
+
+    ids: tuple[NodeId, ...]
+    positions: Floats
+    """Of all nodes, in metres, shape (nodes, 2)."""
+    cells: Floats
+    """The centre of each cell of a map, in metres, shape (cells, 2)."""
+    guess: Floats
+    """A map of uniform draws from the field's plausible range, to start from."""
+    max_degree: int
+    """No node has more neighbours than this."""
+
+
+@dataclass(frozen=True)
+class Services:
+    """The parts of a run that all its nodes call on. Protocols do not see them."""
+
+    scheduler: Scheduler
+    courier: Courier
+    trace: Trace | None
+    seed: int
+
+
+class Node:
+    """One node, as its protocol sees it."""
+
+    def __init__(
+        self, index: int, facts: Facts, sensor: Sensor, mailbox: Mailbox, services: Services
+    ) -> None:
+        self.id = facts.ids[index]
+        self.position = facts.positions[index]
+        self.facts = facts
+        self.sensor = sensor
+        self.mailbox = mailbox
+        self._index = index
+        self._services = services
+
+    @property
+    def now(self) -> float:
+        """The time in seconds."""
+        return to_seconds(self._services.scheduler.now)
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """This node's own random stream. Drawing from it disturbs nothing else."""
+        return stream(self._services.seed, Purpose.PROTOCOL, self._index)
+
+    def broadcast(self, values: Floats, *, size: int | None = None) -> None:
+        """Send a snapshot of a flat array to all in range. `size` is 8 bytes a value by default."""
+        self._services.courier.send(self._index, None, values, size)
+
+    def send(self, to: NodeId, values: Floats, *, size: int | None = None) -> None:
+        """Send to the node with the id `to` alone. Out of range, the message is counted as lost."""
+        if to is None:
+            raise ValueError("send() needs the id of a node, not None; broadcast() reaches all")
+        self._services.courier.send(self._index, to, values, size)
+
+    def after(self, delay: float, action: Callable[[], None]) -> None:
+        """Call `action` once, `delay` seconds from now and at least a nanosecond."""
+        if not 0 <= delay <= LONGEST:
+            raise ValueError(f"a timer's delay must be from 0 to {LONGEST:g} s, not {delay}")
+        scheduler, trace = self._services.scheduler, self._services.trace
+
+        def fire() -> None:
+            if trace:
+                trace.write(scheduler.now, "timer", self.id)
+            try:
+                action()
+            except Exception as error:
+                blame(error, self)
+                raise
+
+        scheduler.after(max(to_ticks(delay), 1), Phase.TIMER, fire)
+
+
+def blame(error: Exception, node: Node) -> None:
+    """Note on a protocol's exception where and when it was raised."""
+    error.add_note(f"{BLAME} at node {node.id}, at {node.now:.12g} s")

@@ -1,0 +1,68 @@
+"""The base class of everything that a node can run."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from scipy import sparse
+
+from wsnsim.base import settings
+from wsnsim.base.arrays import Floats
+from wsnsim.engine.mailbox import Message
+from wsnsim.engine.node import Node
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The network as its designer knows it before a run. No node sees this."""
+
+    size: int
+    """The number of values in an estimate."""
+    weights: Floats
+    """q_i = 1 / tr Ω_i, by node."""
+    curvatures: Floats
+    """The largest eigenvalue of H_i = X_iᵀ Ω_i⁻¹ X_i, by node."""
+    hears: sparse.csr_array
+    """`hears[i, j]` is 1 where node i hears node j."""
+
+
+class Protocol(ABC):
+    """What a node does. The engine makes one instance for each node, and calls its methods.
+
+    Write `estimate`, and whichever of `start`, `update` and `receive` you need.
+    """
+
+    class Settings(settings.Settings):
+        """The protocol's keys in a scenario. Subclass this, and declare each as a typed field."""
+
+    def __init__(self, node: Node, settings: Any) -> None:
+        self.node = node
+        self.settings = settings
+        self.weight = 1 / float(node.sensor.variance.sum())
+        """The node's weight in the ensemble estimate: q_i, unless the protocol sets another."""
+
+    def start(self) -> None:  # noqa: B027
+        """Set up the node's state. Called once, at time 0."""
+
+    def update(self) -> None:  # noqa: B027
+        """Act. Called whenever one of the node's processing times ends."""
+
+    def receive(self, message: Message) -> None:  # noqa: B027
+        """React to a message as it arrives. Leave this out if the mailbox will do: it is faster."""
+
+    @abstractmethod
+    def estimate(self) -> Floats:
+        """Return the node's map, shape (cells,), and change nothing. Called only to record it."""
+
+    @classmethod
+    def step_limit(cls, settings: Any, survey: Survey) -> float | None:
+        """Return a bound under which the setting `step` is sure to be stable, if one is known.
+
+        A `step` of None is then replaced by half the bound, and one past it gets a warning.
+        """
+        return None
+
+    @classmethod
+    def bytes_per_update(cls, settings: Any, survey: Survey) -> float | None:
+        """Return the bytes that a node sends for each update, if known, for `check` to report."""
+        return None

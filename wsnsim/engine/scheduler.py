@@ -1,0 +1,61 @@
+"""SimPy's event queue on a clock of whole nanoseconds, with a rule for ties.
+
+Within one instant, messages arrive first, then processing times and timers end, and records are
+taken last. Events of one phase run in the order in which they were scheduled.
+"""
+
+from collections.abc import Callable
+from enum import IntEnum
+
+import numpy as np
+import simpy
+from simpy.events import NORMAL, URGENT, EventPriority
+
+
+class Phase(IntEnum):
+    """An event's place within its instant."""
+
+    ARRIVAL = URGENT
+    TIMER = NORMAL
+    RECORD = NORMAL + 1
+
+
+class _Moment(simpy.Event):
+    """A timeout in a chosen phase. SimPy's own are always in the timers' phase."""
+
+    def __init__(self, env: simpy.Environment, delay: int, phase: Phase) -> None:
+        super().__init__(env)
+        self._ok, self._value = True, None
+        env.schedule(self, EventPriority(phase), delay)
+
+
+class Scheduler:
+    """The one event queue of a run."""
+
+    def __init__(self) -> None:
+        self.env = simpy.Environment()
+        self.clock = np.zeros(1, np.int64)
+        """The time in ticks, where kernels can read it."""
+        self.stopping = False
+
+    @property
+    def now(self) -> int:
+        """The time in ticks."""
+        return int(self.env.now)
+
+    def after(self, delay: int, phase: Phase, action: Callable[[], None]) -> None:
+        """Call `action` in `delay` ticks."""
+        _Moment(self.env, delay, phase).callbacks.append(lambda _: action())
+
+    def stop(self) -> None:
+        """Make `run` return when the present instant is over."""
+        self.stopping = True
+
+    def run(self) -> None:
+        """Process events until `stop` is called. Some event must always be waiting until then."""
+        peek, step, clock = self.env.peek, self.env.step, self.clock.data
+        while not self.stopping:
+            clock[0] = peek()  # type: ignore[assignment]
+            step()
+        while peek() == self.now:
+            step()

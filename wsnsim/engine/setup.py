@@ -1,0 +1,31 @@
+"""What goes into the engine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from wsnsim.base.arrays import Floats
+from wsnsim.engine.node import Facts
+from wsnsim.engine.protocol import Protocol
+from wsnsim.engine.recorder import Timetable
+from wsnsim.engine.timing import Pace
+from wsnsim.radio.disk import DiskRadio
+from wsnsim.radio.links import Links
+from wsnsim.world.sensing import WholeFieldSensing
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything that fixes a run. Running it changes none of it."""
+
+    seed: int
+    facts: Facts
+    truth: Floats
+    sensing: WholeFieldSensing
+    pace: Pace
+    radio: DiskRadio
+    links: Links
+    protocol: type[Protocol]
+    settings: Any
+    timetable: Timetable
+    scale: float
+    """The largest error that the field or the noise could explain, to tell divergence by."""

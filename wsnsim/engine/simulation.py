@@ -1,0 +1,82 @@
+"""One run: set the nodes up, let them go, and say why it ended."""
+
+import math
+
+import numpy as np
+
+from wsnsim.base.clock import to_seconds
+from wsnsim.base.compiled import Stopwatch
+from wsnsim.base.interrupts import on_interrupt
+from wsnsim.base.progress import Progress, no_progress
+from wsnsim.engine.network import Network
+from wsnsim.engine.node import blame
+from wsnsim.engine.protocol import Protocol
+from wsnsim.engine.recorder import Recorder
+from wsnsim.engine.scheduler import Phase, Scheduler
+from wsnsim.engine.setup import Setup
+from wsnsim.results.recording import Recording, StopReason
+from wsnsim.results.trace import Trace
+
+_PROGRESS_STEPS = 500
+
+
+def simulate(
+    setup: Setup, trace: Trace | None = None, progress: Progress = no_progress
+) -> Recording:
+    """Run to the end of the timetable, or until divergence, Ctrl-C or an exception.
+
+    Whatever was recorded is returned. An exception is raised only if nothing was.
+    """
+    scheduler, stopwatch = Scheduler(), Stopwatch()
+    with on_interrupt(scheduler.stop):
+        network = Network(setup, scheduler, trace)
+        recorder = Recorder(scheduler, setup.timetable, network.protocols, setup.truth)
+        recorder.start(setup.scale)
+        _show_progress(scheduler, int(setup.timetable.records[-1]), progress)
+        with stopwatch.running():
+            reason, failure = _run(scheduler, recorder)
+        if recorder.latest is None:
+            raise failure or _never_finite(network.protocols)
+        records, frames = recorder.series()
+        return Recording(
+            records=records,
+            frames=frames,
+            updates=np.array([processor.updates for processor in network.processors]),
+            weights=np.array([protocol.weight for protocol in network.protocols], np.float64),
+            rmse_by_node=recorder.latest.rmse_by_node,
+            traffic=network.courier.traffic(),
+            stop_reason=reason,
+            stop_time=to_seconds(scheduler.now),
+            failure=failure if isinstance(failure, Exception) else None,
+            cpu_seconds=stopwatch.seconds,
+        )
+
+
+def _run(scheduler: Scheduler, recorder: Recorder) -> tuple[StopReason, BaseException | None]:
+    try:
+        scheduler.run()
+        if not (recorder.completed or recorder.diverged):
+            recorder.take(last=True)
+    except KeyboardInterrupt as interrupt:
+        return "interrupted", interrupt
+    except Exception as error:
+        return "failed", error
+    if recorder.diverged:
+        return "diverged", None
+    return "completed" if recorder.completed else "interrupted", None
+
+
+def _never_finite(protocols: list[Protocol]) -> ValueError:
+    error = ValueError("estimate() must be finite from time 0; start from node.facts.guess")
+    faulty = (protocol for protocol in protocols if not np.isfinite(protocol.estimate()).all())
+    blame(error, next(faulty, protocols[0]).node)
+    return error
+
+
+def _show_progress(scheduler: Scheduler, end: int, progress: Progress) -> None:
+    def show() -> None:
+        progress(scheduler.now / end)
+        scheduler.after(math.ceil(end / _PROGRESS_STEPS), Phase.RECORD, show)
+
+    if end and progress is not no_progress:
+        show()

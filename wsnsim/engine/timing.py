@@ -1,0 +1,37 @@
+"""When each node's processing times end."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wsnsim.base.arrays import Floats
+from wsnsim.base.clock import LONGEST, delays_in_ticks, to_ticks
+from wsnsim.base.delays import Delay
+from wsnsim.base.streams import Purpose, stream
+
+_BLOCK = 128
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Processing times: draws of `processing`, divided by the node's speed."""
+
+    processing: Delay
+    speeds: Floats
+    stagger: bool
+    """Whether a node first idles for a uniform share of its mean processing time."""
+
+    @property
+    def rates(self) -> Floats:
+        """Each node's mean updates a second."""
+        return self.speeds / self.processing.mean
+
+    def waits(self, node: int, seed: int) -> Iterator[int]:
+        """Yield the ticks from time 0 to the node's first update, then from each to the next."""
+        random, speed = stream(seed, Purpose.PROCESSING, node), self.speeds[node]
+        idle = min(random.random() * self.processing.mean / speed, LONGEST)
+        head_start = to_ticks(idle) if self.stagger else 0
+        while True:
+            waits = delays_in_ticks(self.processing.draw(random, _BLOCK) / speed)
+            waits[0] += head_start
+            head_start = 0
+            yield from waits.data

@@ -1,0 +1,196 @@
+"""A positions file: an id, x and y in metres for each node."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats, NodeId
+from wsnsim.base.errors import InputError
+from wsnsim.base.settings import LARGEST
+from wsnsim.base.wording import as_typed, counted, listed
+from wsnsim.formats.numbers import is_number, read_numbers
+from wsnsim.formats.rows import SPACES, Row, split_rows
+
+_AXES = {"x": "x", "east": "x", "easting": "x", "y": "y", "north": "y", "northing": "y"}
+_METRES = {"m", "metre", "metres", "meter", "meters"}
+_OTHER_UNITS = {"mm", "cm", "km", "ft", "feet", "inch", "inches", "px", "deg", "degrees"}
+_FILLERS = {"pos", "position", "loc", "location", "coord", "coordinate", "node", "sensor", "in"}
+_ID_NAMES = "id nodeid moteid sensorid stationid node mote sensor station name label mac".split()  # noqa: SIM905
+_NAME_THEM = "name the columns id, x and y in a header row, with x and y in metres"
+
+
+@dataclass(frozen=True)
+class Positions:
+    """Nodes in the order of their file."""
+
+    ids: tuple[NodeId, ...]
+    """Integers if every id is one, and otherwise text."""
+    points: Floats
+    notes: tuple[str, ...]
+    """What was assumed, where the user should know of it."""
+
+
+class _Columns(NamedTuple):
+    id: int | None
+    x: int
+    y: int
+    width: int
+
+
+def parse_positions(text: str) -> Positions:
+    """Read `id, x, y` rows, in any order and among other columns if there is a header."""
+    rows, separator = split_rows(text)
+    notes: list[str] = []
+    columns, body = _by_header(rows, notes) or _by_order(rows, notes)
+    body = [row for row in body if _is_node(row, columns, separator)]
+    if not body:
+        raise InputError("it lists no nodes; give a row of id, x and y for each")
+    limits.require_at_most(limits.NODES, len(body), "it", "nodes", "list fewer")
+
+    cells = [(row.line, row.cells[column]) for row in body for column in (columns.x, columns.y)]
+    points = np.reshape(read_numbers(cells, separator), (-1, 2))
+    if (far := np.abs(points).max(axis=1) > LARGEST).any():
+        line = body[far.argmax()].line
+        raise InputError(f"line {line} is over {LARGEST:g} m from the origin; correct it")
+    ids = tuple(range(len(body))) if columns.id is None else _ids(body, columns.id)
+    return Positions(ids, points, tuple(notes))
+
+
+def _by_header(rows: list[Row], notes: list[str]) -> tuple[_Columns, list[Row]] | None:
+    """Find the first row that names an x and a y column, and return the rows below it."""
+    for start, header in enumerate(rows[:100]):
+        axes = [_axis(cell) for cell in header.cells]
+        if not {"x", "y"} <= set(axes) or (
+            header.comment and not _heads(header, rows[start + 1 :])
+        ):
+            continue
+        if axes.count("x") > 1 or axes.count("y") > 1:
+            raise InputError(f"line {header.line} names x or y twice; keep one column for each")
+        x, y = axes.index("x"), axes.index("y")
+        for cell in header.cells[x], header.cells[y]:
+            if _OTHER_UNITS & set(_words(cell)):
+                raise InputError(f"the column {as_typed(cell)} is not in metres; convert it")
+        if above := [row for row in rows[:start] if _has_point(row, x, y) and not row.comment]:
+            raise InputError(
+                f"line {above[0].line} is above the header; move the header to the top"
+            )
+        names = ["".join(_words(cell)) for cell in header.cells]
+        first = 0 if min(x, y) > 0 else None
+        id_column = next((names.index(name) for name in _ID_NAMES if name in names), first)
+        if id_column is None and set(names) - {names[x], names[y], "z"}:
+            notes.append("no column is named id, so the nodes are numbered from 0")
+        columns = _Columns(id_column, x, y, len(header.cells))
+        body = [row for row in rows[start + 1 :] if row.cells != header.cells]
+        if body and len(body[0].cells) > x and "".join(_words(body[0].cells[x])) in _METRES:
+            del body[0]
+        return columns, body
+    return None
+
+
+def _heads(comment: Row, below: list[Row]) -> bool:
+    """Say whether a comment is a header, as `numpy.savetxt` writes one."""
+    following = next((row for row in below if not row.comment), comment)
+    return len(following.cells) == len(comment.cells) and any(map(is_number, following.cells))
+
+
+def _by_order(rows: list[Row], notes: list[str]) -> tuple[_Columns, list[Row]]:
+    """With no header, take three columns as id, x, y and two as x, y."""
+    plain = [row for row in rows if not row.comment]
+    first = next((row for row in plain if sum(map(is_number, row.cells)) >= 2), None)
+    if first is None:
+        return _Columns(0, 1, 2, 3), rows
+    width = len(first.cells)
+    if width == 2 and any(len(row.cells) == 3 for row in plain[plain.index(first) :]):
+        width = 3
+    titles = [row for row in plain if row.line < first.line and not any(map(is_number, row.cells))]
+    for title in titles:
+        if len(title.cells) == width:
+            raise InputError(
+                f"line {title.line} has the columns {listed(title.cells)}; {_NAME_THEM}"
+            )
+        notes.append(f"line {title.line} has no position, and was skipped as a title")
+    if width > 3:
+        raise InputError(
+            f"line {first.line} has {width} values and there is no header; {_NAME_THEM}"
+        )
+    body = [row for row in rows if row not in titles]
+    if width == 2:
+        return _Columns(None, 0, 1, 2), body
+    for row in body:
+        if not row.comment and re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", row.cells[0]):
+            raise InputError(f"line {row.line} could be id, x, y or x, y, z; {_NAME_THEM}")
+    return _Columns(0, 1, 2, 3), body
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _axis(name: str) -> str | None:
+    """Return "x" or "y" for a name such as "X (m)", "pos_y" or "easting"."""
+    words = [word for word in _words(name) if word not in _FILLERS | _METRES | _OTHER_UNITS]
+    return _AXES.get(words[0]) if len(words) == 1 else None
+
+
+def _has_point(row: Row, x: int, y: int) -> bool:
+    return len(row.cells) > max(x, y) and is_number(row.cells[x]) and is_number(row.cells[y])
+
+
+def _is_node(row: Row, columns: _Columns, separator: str) -> bool:
+    """Return True for a sound row and False for a comment. Refuse anything else."""
+    if row.comment:
+        if row.comment == "#" and _has_point(row, columns.x, columns.y):
+            raise InputError(
+                f"line {row.line} could be a comment or a node; put a space after the # to leave "
+                "it out, or the id in quotes to keep it"
+            )
+        return False
+    count = len(row.cells)
+    if count > columns.width or (separator == SPACES and count < columns.width):
+        raise InputError(
+            f"line {row.line} has {counted(count, 'value')}, not {columns.width}; give one for "
+            "each column, and put any that holds the separator in quotes"
+        )
+    for axis, column in ("x", columns.x), ("y", columns.y):
+        cell = row.cells[column] if column < count else ""
+        if not is_number(cell):
+            fault = (
+                f"{axis} = {as_typed(cell)} is not a finite number"
+                if cell
+                else f"{axis} is missing"
+            )
+            raise InputError(f"line {row.line}: {fault}; give it in metres, or remove the line")
+    return True
+
+
+def _ids(body: Sequence[Row], column: int) -> tuple[NodeId, ...]:
+    names = [row.cells[column] if column < len(row.cells) else "" for row in body]
+    # An apostrophe is how spreadsheets, and our own nodes.csv, mark such ids as text.
+    names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names]
+    wholes = [_whole(name) for name in names]
+    ids: list[NodeId] = [*names] if None in wholes else [int(whole or 0) for whole in wholes]
+    lines: dict[NodeId, int] = {}
+    for row, name in zip(body, ids, strict=True):
+        if name == "" or any(unicodedata.category(letter) == "Cc" for letter in str(name)):
+            fault = "holds a control character" if name else "is missing"
+            raise InputError(f"line {row.line}: the id {fault}; give each node a plain name")
+        if lines.setdefault(name, row.line) != row.line:
+            raise InputError(
+                f"lines {lines[name]} and {row.line} both have the id {as_typed(name)}; give each "
+                "node its own"
+            )
+    return tuple(ids)
+
+
+def _whole(name: str) -> str | None:
+    """Return the digits of an integer id: 7, or 7.0 as a spreadsheet saves it, but not 007."""
+    if plain := re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0+)?", name):
+        return plain[1]
+    if re.fullmatch(r"[0-9]\.[0-9]{6,}e\+0[0-9]", name) and float(name).is_integer():
+        return str(int(float(name)))  # as numpy.savetxt writes it
+    return None

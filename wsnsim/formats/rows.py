@@ -1,0 +1,66 @@
+"""Delimited text as rows of cells, with the separator found from the text."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wsnsim.base.errors import InputError
+from wsnsim.formats.numbers import is_number
+
+SPACES = " "
+_SEPARATORS = ("\t", ";", "|", ",", SPACES)
+_SAMPLE = 200
+
+
+class Row(NamedTuple):
+    """A row that is not blank."""
+
+    line: int
+    cells: list[str]
+    """Trimmed, and without the empty ones at the end."""
+    comment: str
+    """What marks it as a comment: "#" and any space after that, or ""."""
+
+
+def split_rows(text: str) -> tuple[list[Row], str]:
+    """Return the rows of `text`, and the separator: the one that splits off the most numbers."""
+    separator = max(_SEPARATORS, key=lambda separator: _merit(text, separator))
+    return list(_rows(text, separator)), separator
+
+
+def _merit(text: str, separator: str) -> int:
+    """Count the first rows that `separator` splits into cells, two of which are numbers, or one."""
+    merit = 0
+    try:
+        for row in itertools.islice(_rows(text[:1_000_000], separator), _SAMPLE):
+            if len(row.cells) > 1 and not row.comment:
+                merit += min(2, sum(map(is_number, row.cells))) ** 2
+    except InputError:
+        pass
+    return merit
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    comments: dict[int, str] = {}
+
+    def lines() -> Iterator[str]:
+        for number, line in enumerate(text.split("\n"), 1):
+            if mark := re.match(r"\s*(#\s*)", line):
+                comments[number] = mark[1]
+                line = line[mark.end() :].replace('"', "")
+            yield (" ".join(line.split()) if separator == SPACES else line) + "\n"
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for raw in reader:
+            cells = [cell.strip() for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield Row(line, cells, comments.get(line, ""))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line} cannot be split ({error}); check its quotes") from None

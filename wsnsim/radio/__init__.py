@@ -1,0 +1,1 @@
+"""Who can hear whom, and what becomes of a message on its way."""

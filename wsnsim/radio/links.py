@@ -1,0 +1,78 @@
+"""Links between nodes, and how well they hold the network together."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+from scipy.spatial import Delaunay, KDTree
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Links:
+    """Who hears whom. `matrix[sender, receiver]` is 1 for a link, by node index."""
+
+    matrix: sparse.csr_array
+
+    @classmethod
+    def from_pairs(cls, pairs: Ints, count: int) -> "Links":
+        """Link each pair, shape (pairs, 2), both ways among `count` nodes."""
+        senders, receivers = np.vstack([pairs, pairs[:, ::-1]]).T
+        matrix = sparse.csr_array((np.ones(len(senders)), (senders, receivers)), (count, count))
+        matrix.sort_indices()
+        return cls(matrix)
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """Each linked pair once, lower index first, shape (pairs, 2)."""
+        upper = sparse.triu(self.matrix + self.matrix.T, format="csr")
+        return np.column_stack(upper.nonzero()).astype(np.int64)
+
+    @property
+    def degrees(self) -> Ints:
+        """How many nodes hear each node."""
+        return np.diff(self.matrix.indptr).astype(np.int64)
+
+    @cached_property
+    def groups(self) -> Ints:
+        """The number of the connected group that each node is in, from 0."""
+        return csgraph.connected_components(self.matrix, directed=False)[1].astype(np.int64)
+
+    @property
+    def components(self) -> int:
+        """How many separate groups there are."""
+        return int(self.groups.max()) + 1
+
+
+def links_within(positions: Floats, reach: float, setting: str = "radio.range") -> Links:
+    """Link every two nodes that are at most `reach` metres apart, to within rounding."""
+    # Coordinates far from the origin, such as UTM's, are themselves rounded more coarsely.
+    radius = reach * (1 + 1e-9) + 4 * np.spacing(np.abs(positions).max())
+    tree, count = KDTree(positions), len(positions)
+    if count * (count - 1) / 2 > limits.LINKS:
+        sample = positions[:: max(1, count // 500)]
+        degree = tree.query_ball_point(sample, radius, return_length=True).mean() - 1
+        cause = f"{setting} = {reach:g} m"
+        limits.require_at_most(limits.LINKS, count * degree / 2, cause, "links", "shorten it")
+    return Links.from_pairs(tree.query_pairs(radius, output_type="ndarray"), count)
+
+
+def joining_range(positions: Floats) -> float:
+    """Return the least range that connects all nodes: the longest edge of their spanning tree."""
+    points = np.unique(positions - positions.mean(axis=0), axis=0)
+    if len(points) < 2:
+        return 0.0
+    if len(points) < 5:
+        first, second = np.triu_indices(len(points), 1)
+    else:
+        # The tree lies within the triangulation. "QJ" lets that cope with nodes in a line.
+        corners = Delaunay(points, qhull_options="QJ").simplices
+        edges = np.vstack([corners[:, [0, 1]], corners[:, [1, 2]], corners[:, [2, 0]]])
+        first, second = np.unique(np.sort(edges, axis=1), axis=0).T
+    lengths = np.hypot(*(points[first] - points[second]).T)
+    graph = sparse.csr_matrix((lengths, (first, second)), (len(points), len(points)))
+    return float(csgraph.minimum_spanning_tree(graph).max())

@@ -1,0 +1,1 @@
+"""Pictures and animations, drawn from results alone."""

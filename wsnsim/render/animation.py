@@ -1,0 +1,94 @@
+"""The animation of a run. What does not move is drawn once, and only the rest at each frame."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_rgb
+
+from wsnsim.base.arrays import NodeId
+from wsnsim.base.progress import Progress
+from wsnsim.render import maps, style
+from wsnsim.render.curves import show_curves
+from wsnsim.render.figures import four_panels
+from wsnsim.render.video import Pixels, require_video, write_video
+from wsnsim.render.views import View, view_of
+from wsnsim.results.result import Result
+
+_DPI = {".gif": 100, ".mp4": 150}
+
+
+def save_animation(
+    result: Result, path: Path, node: NodeId | None, fps: float, progress: Progress
+) -> None:
+    """Write the truth, the estimate, its error and the moving curve as a GIF or an MP4."""
+    view = view_of(result, node)
+    require_video(path, fps)
+    with style.house_style():
+        pictures = frames(result, view, _DPI[path.suffix.lower()], progress)
+        write_video(path, pictures, fps, _palette())
+
+
+def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterator[Pixels]:
+    """Yield the RGBA pixels of each frame. Each array is overwritten by the next."""
+    figure, (truth_ax, estimate_ax, error_ax, curve_ax) = four_panels(result)
+    figure.set_dpi(dpi)
+    truth, first = result.data.truth.values, view.maps[0]
+    scale = maps.temperature_scale(result)
+    estimate = maps.show_map(estimate_ax, result, first, scale, style.TEMPERATURE_COLOURS)
+    maps.add_colour_bar(estimate, estimate_ax, result, "temperature", "both")
+    scale = maps.shrinking_error_scale(truth, view.maps)
+    error = maps.show_map(error_ax, result, first - truth, scale, style.ERROR_COLOURS)
+    maps.add_colour_bar(error, error_ax, result, "estimate − truth", "both")
+    error_ax.set_title("Error")
+    title = estimate_ax.set_title(view.title, parse_math=False)
+    if view.position is not None:
+        for ax in truth_ax, estimate_ax, error_ax:
+            maps.mark_node(ax, view.position)
+    curves = {line: line.get_data() for line in show_curves(curve_ax, result, view)}
+
+    moving: list[Any] = [title, *curves]
+    for ax in estimate_ax, error_ax:
+        moving += [*ax.images, *ax.collections, *ax.spines.values(), *ax.lines]
+    canvas: Any = figure.canvas
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for artist in moving:
+        artist.set_animated(True)
+    title.set_text("")
+    for line, points in curves.items():
+        curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
+        line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
+    canvas.draw()
+    background = canvas.copy_from_bbox(figure.bbox)
+
+    for index, (time, current) in enumerate(zip(view.times, view.maps, strict=True)):
+        estimate.set_data(current)
+        error.set_data(current - truth)
+        title.set_text(f"{view.title} at {style.seconds(time)}")
+        for line, (times, values) in curves.items():
+            count = np.searchsorted(times, time, side="right")
+            line.set_data(times[:count], values[:count])  # type: ignore[index]
+        canvas.restore_region(background)
+        for artist in moving:
+            figure.draw_artist(artist)
+        yield np.asarray(canvas.buffer_rgba())
+        progress((index + 1) / len(view.times))
+
+
+def _palette() -> Pixels:
+    """Return the 256 colours of a GIF. They are fixed, so a temperature keeps its colour."""
+    fade = np.linspace(0, 1, 9)[1:, None]
+    lines = (style.ENSEMBLE_COLOUR, style.NODES_COLOUR, style.MARK_COLOUR)
+    temperatures = colormaps[style.TEMPERATURE_COLOURS]
+    colours = [
+        temperatures(np.linspace(0, 1, 112))[:, :3],
+        (temperatures(np.linspace(0, 1, 24))[:, :3] + 1) / 2,  # under a link
+        colormaps[style.ERROR_COLOURS](np.linspace(0, 1, 69))[:, :3],
+        *(1 + fade * (np.array(to_rgb(colour)) - 1) for colour in lines),
+        np.linspace((0, 0, 0), (1, 1, 1), 26),
+        [to_rgb(style.OFF_SITE_COLOUR)],
+    ]
+    return np.rint(255 * np.vstack(colours)).astype(np.uint8)

@@ -1,0 +1,96 @@
+"""Heatmaps of a site, and the network drawn over them."""
+
+import math
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize, SymLogNorm
+from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
+
+from wsnsim.base.arrays import Floats
+from wsnsim.render import style
+from wsnsim.results.result import Result
+
+_MOST_LINKS = 30_000
+"""More would cover the map."""
+
+
+def temperature_scale(result: Result) -> Normalize:
+    """Return the one scale of every temperature map of a run.
+
+    It is the truth's range, and a little below, so that only what is too cold comes out black.
+    """
+    low, high = float(result.data.truth.min()), float(result.data.truth.max())
+    if high - low <= 1e-9 * max(1, abs(high)):
+        return Normalize(low - 1, high + 1)
+    return Normalize(low - 0.12 * (high - low), high)
+
+
+def error_scale(errors: Floats) -> Normalize:
+    """Return a linear scale, centred on zero, that just holds one map of errors."""
+    largest = float(np.nanmax(np.abs(errors))) or 1.0
+    return Normalize(-largest, largest)
+
+
+def shrinking_error_scale(truth: Floats, maps: Floats) -> Normalize:
+    """Return one scale, logarithmic to either side, that shows the errors of all `maps`."""
+    worst = [float(np.nanmax(np.abs(estimate - truth))) for estimate in maps]
+    top = math.ceil(math.log10(max(worst) or 1.0) - 0.2)
+    bottom = math.floor(math.log10(min(worst) or 1.0) - 0.2)
+    return SymLogNorm(10.0 ** min(max(bottom, top - 4), top - 1), vmin=-(10.0**top), vmax=10.0**top)
+
+
+def show_map(ax: Axes, result: Result, grid: Floats, scale: Normalize, colours: str) -> AxesImage:
+    """Draw `grid`, shape (y, x), with north up, inside the site's outline."""
+    data, half = result.data, result.data.attrs["cell"] / 2
+    x, y = data.x.values, data.y.values
+    extent = (x[0] - half, x[-1] + half, y[0] - half, y[-1] + half)
+    image = ax.imshow(grid, colours, scale, origin="lower", extent=extent, interpolation="nearest")
+    outline = shapely.from_wkt(data.attrs["outline"])
+    rings = [shapely.get_coordinates(ring) for ring in shapely.get_parts(outline.boundary)]
+    ax.add_collection(LineCollection(rings, colors="black", linewidths=0.8), autolim=False)
+    west, south, east, north = outline.bounds
+    ax.set(xlim=(west, east), ylim=(south, north), xlabel="x (m)", ylabel="y (m)")
+    ax.set_facecolor(style.OFF_SITE_COLOUR)
+    ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    return image
+
+
+def add_colour_bar(image: AxesImage, axes: Any, result: Result, label: str, extend: str) -> None:
+    """Put a labelled colour bar beside one or more axes."""
+    label = f"{label} ({style.symbol(result.summary['unit'])})"
+    bar = image.axes.figure.colorbar(image, ax=axes, label=label, extend=extend, pad=0.03)
+    if isinstance(image.norm, SymLogNorm):
+        bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+        bar.minorticks_off()
+
+
+def show_network(ax: Axes, result: Result) -> None:
+    """Draw the nodes and their links."""
+    data = result.data
+    points = np.column_stack([data.node_x, data.node_y])
+    size = min(1.0, math.sqrt(200 / len(points)))
+    if data.sizes["link"] <= _MOST_LINKS:
+        width = 0.6 * min(size, math.sqrt(1000 / max(data.sizes["link"], 1)))
+        segments = list(points[data.link_nodes.values])
+        links = LineCollection(segments, colors="white", linewidths=width, alpha=0.65)
+        ax.add_collection(links, autolim=False)
+    dots: Any = {"c": "white", "edgecolors": "black", "linewidths": 0.4 * size, "clip_on": False}
+    ax.scatter(
+        data.node_x, data.node_y, s=12 * size**2, zorder=3, rasterized=len(points) > 5000, **dots
+    )
+
+
+def mark_node(ax: Axes, position: tuple[float, float]) -> Line2D:
+    """Mark the node whose map is shown."""
+    looks: Any = {"markerfacecolor": style.MARK_COLOUR, "markeredgecolor": "black", "markersize": 7}
+    return ax.plot(*position, "o", zorder=4, clip_on=False, **looks)[0]
+
+
+def map_shape(result: Result) -> float:
+    """Return a height over width for a panel that suits the site, and is never a sliver."""
+    return min(max(result.data.sizes["y"] / result.data.sizes["x"], 0.4), 1.4)

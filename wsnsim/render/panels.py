@@ -1,0 +1,63 @@
+"""Single panels, for users who compose figures of their own."""
+
+from matplotlib.axes import Axes
+
+from wsnsim.base.arrays import NodeId
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import as_typed, suggestion
+from wsnsim.render import maps, style
+from wsnsim.render.curves import show_curves
+from wsnsim.render.views import map_at, view_of
+from wsnsim.results.result import Result
+
+_MAPS = ("estimate", "truth", "error")
+
+
+def draw_map(
+    result: Result,
+    what: str = "estimate",
+    *,
+    time: float | None = None,
+    node: NodeId | None = None,
+    network: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the "estimate", the "truth" or the "error" as a heatmap, and return the axes.
+
+    The estimate is the ensemble's, or that of a recorded `node`, at the recorded time nearest to
+    `time`, by default the last. `network` adds the nodes and links.
+    """
+    if what not in _MAPS:
+        raise InputError(f"what = {as_typed(what)} is unknown; {suggestion(str(what), _MAPS)}")
+    view, truth = view_of(result, node), result.data.truth.values
+    when, estimate = map_at(result, time, node)
+    ax = ax or _new_axes()
+    if what == "error":
+        errors = estimate - truth
+        image = maps.show_map(ax, result, errors, maps.error_scale(errors), style.ERROR_COLOURS)
+        maps.add_colour_bar(image, ax, result, "estimate − truth", "neither")
+    else:
+        grid, scale = truth if what == "truth" else estimate, maps.temperature_scale(result)
+        image = maps.show_map(ax, result, grid, scale, style.TEMPERATURE_COLOURS)
+        maps.add_colour_bar(image, ax, result, "temperature", "both")
+    subject = view.title if what == "estimate" else "Error"
+    title = "Truth" if what == "truth" else f"{subject} at {style.seconds(when)}"
+    ax.set_title(title, parse_math=False)
+    if network:
+        maps.show_network(ax, result)
+    if view.position is not None:
+        maps.mark_node(ax, view.position)
+    return ax
+
+
+def draw_error(result: Result, *, ax: Axes | None = None) -> Axes:
+    """Draw the ensemble error and the nodes' RMSE against time, and return the axes."""
+    ax = ax or _new_axes()
+    show_curves(ax, result)
+    return ax
+
+
+def _new_axes() -> Axes:
+    import matplotlib.pyplot
+
+    return matplotlib.pyplot.subplots(layout="constrained")[1]

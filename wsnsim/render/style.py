@@ -1,0 +1,40 @@
+"""The look that all pictures share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib.style
+
+TEMPERATURE_COLOURS = "inferno"
+ERROR_COLOURS = "RdBu_r"
+ENSEMBLE_COLOUR = "#0072b2"
+NODES_COLOUR = "#d55e00"
+MARK_COLOUR = "#00c896"
+OFF_SITE_COLOUR = "#d9d9d9"
+
+_SYMBOLS = {"degC": "°C", "degF": "°F"}
+_STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "pdf.fonttype": 42,  # journals refuse Type 3
+    "savefig.dpi": 200,
+}
+
+
+def symbol(unit: str) -> str:
+    """Return a unit as a label shows it."""
+    return _SYMBOLS.get(unit, unit)
+
+
+def seconds(time: float) -> str:
+    """Return a time as a label shows it."""
+    return f"{time:,.0f} s" if time >= 1000 and time % 1 == 0 else f"{time:.6g} s"
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Draw in our style, whatever the user's own matplotlib settings are."""
+    with matplotlib.style.context(["default", _STYLE]):  # type: ignore[list-item]
+        yield

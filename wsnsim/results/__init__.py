@@ -1,0 +1,1 @@
+"""Outputs as plain data, out to disk and back in."""

@@ -1,0 +1,45 @@
+"""Writing files whole or not at all, and finding out beforehand whether that will work."""
+
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from wsnsim.base.errors import InputError, WsnsimError
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Yield a hidden path to write to, which takes the place of `path` if the block succeeds."""
+    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.part")
+    try:
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise WsnsimError(
+            f"{path} could not be written ({reason}); make room, or write somewhere else"
+        ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink(missing_ok=True)
+
+
+def require_writable(folder: Path) -> None:
+    """Make `folder` if need be, and refuse it if no file can be created there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, ValueError) as error:
+        reason = (
+            "it is a file"
+            if isinstance(error, FileExistsError)
+            else getattr(error, "strerror", error)
+        )
+        raise InputError(
+            f"{folder} is not a folder that can be written to ({reason}); choose another"
+        ) from None

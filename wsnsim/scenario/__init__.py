@@ -1,0 +1,1 @@
+"""Scenarios: read, validated, and built into the objects of the floors below."""

@@ -1,0 +1,79 @@
+"""What can be said of a scenario without running it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnsim.base.clock import to_seconds
+from wsnsim.base.wording import byte_size, counted, round_down, round_up
+from wsnsim.radio.links import joining_range
+from wsnsim.scenario.deployment import Deployment
+
+
+@dataclass(frozen=True)
+class Checkup:
+    """What `check` finds. None stands for a figure that the protocol does not give."""
+
+    nodes: int
+    cells: int
+    links: int
+    components: int
+    joining_range: float
+    """The least range in metres that would connect all nodes."""
+    step: float | None
+    step_limit: float | None
+    safe_step: float | None
+    updates: float
+    """Expected in the whole run."""
+    bytes_per_second: float | None
+    """Sent by all nodes together."""
+    peak_bytes_per_second: float | None
+    """Sent and heard by the node with the busiest neighbourhood."""
+    memory_bytes: float
+    warnings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        pieces = "connected" if self.components == 1 else f"{self.components:,} separate groups"
+        least = round_up(self.joining_range)
+        rows = {
+            "network": f"{counted(self.nodes, 'node')}, {counted(self.links, 'link')}, "
+            f"{2 * self.links / self.nodes:.1f} neighbours a node",
+            "connectivity": f"{pieces}; the least range that connects is {least:g} m",
+            "work": f"about {self.updates:,.0f} updates of {counted(self.cells, 'cell')}",
+        }
+        if self.step is not None and self.step_limit is not None:
+            rows["step"] = (
+                f"{self.step:g}; stable below {round_down(self.step_limit):g}, "
+                f"and the safe step is {self.safe_step:g}"
+            )
+        if self.bytes_per_second is not None and self.peak_bytes_per_second is not None:
+            rows["channel load"] = (
+                f"{byte_size(self.bytes_per_second)}/s in all, "
+                f"{byte_size(self.peak_bytes_per_second)}/s around the busiest node"
+            )
+        rows["memory"] = f"about {byte_size(self.memory_bytes)}"
+        return "\n".join(f"{name:14}{text}" for name, text in rows.items())
+
+
+def check_up(deployment: Deployment) -> Checkup:
+    """Size up a deployment."""
+    setup, survey = deployment.setup, deployment.survey
+    rates = setup.pace.rates
+    size = setup.protocol.bytes_per_update(setup.settings, survey)
+    return Checkup(
+        nodes=len(rates),
+        cells=survey.size,
+        links=len(setup.links.pairs),
+        components=setup.links.components,
+        joining_range=joining_range(setup.facts.positions),
+        step=getattr(setup.settings, "step", None),
+        step_limit=None if deployment.step_limit is None else float(deployment.step_limit),
+        safe_step=deployment.safe_step,
+        updates=float(rates.sum() * to_seconds(setup.timetable.records[-1])),
+        bytes_per_second=None if size is None else float(size * rates.sum()),
+        peak_bytes_per_second=None
+        if size is None
+        else float(size * np.max(rates + survey.hears @ rates)),
+        memory_bytes=deployment.memory,
+        warnings=deployment.scene.warnings,
+    )

@@ -1,0 +1,112 @@
+"""Builds the site, and puts the nodes in it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from wsnsim.base.arrays import Floats, NodeId, frozen
+from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.streams import Purpose, stream
+from wsnsim.base.wording import as_typed, counted, listed, round_up
+from wsnsim.formats.outline import parse_outline
+from wsnsim.formats.positions import Positions, parse_positions
+from wsnsim.radio.links import joining_range, links_within
+from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.sections import NodesSection, SiteSection
+from wsnsim.world.layouts import LAYOUTS, REGULAR
+from wsnsim.world.site import Site, default_cell, outline_around, require_valid
+
+DEFAULT_COUNT = 100
+_DEFAULT_SIDE = 20.0
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The nodes in their site, and the settings that give just this."""
+
+    ids: tuple[NodeId, ...]
+    positions: Floats
+    used: NodesSection
+
+
+def listed_nodes(scenario: Scenario) -> Positions | None:
+    """Return the nodes of `nodes.file`, if there is one."""
+    if file := scenario.files.get("nodes.file"):
+        with blaming(f"nodes.file = {file.path}"):
+            return parse_positions(file.text())
+    return None
+
+
+def build_site(scenario: Scenario, nodes: Positions | None) -> tuple[Site, SiteSection]:
+    """Return the site, and its section with nothing left to work out."""
+    section = scenario.sections.site
+    if section.outline is not None:
+        file = scenario.files.get("site.outline")
+        with blaming(f"site.outline = {file.path if file else as_typed(section.outline)}"):
+            outline = parse_outline(file.text() if file else section.outline)
+            require_valid(outline)
+    elif section.width is None and nodes is not None:
+        cell = section.cell or default_cell(*np.ptp(nodes.points, axis=0))
+        outline = outline_around(nodes.points, cell)
+        section = SiteSection(outline=wkt(outline), cell=cell)
+    else:
+        width, height = section.width or _DEFAULT_SIDE, section.height or _DEFAULT_SIDE
+        outline = shapely.box(0, 0, width, height)
+        section = SiteSection(width=width, height=height, cell=section.cell)
+    west, south, east, north = outline.bounds
+    cell = section.cell or default_cell(east - west, north - south)
+    return Site(outline, cell), section.model_copy(update={"cell": cell})
+
+
+def wkt(outline: shapely.Geometry) -> str:
+    """Return an outline as WKT that reads back exactly."""
+    return shapely.to_wkt(outline, rounding_precision=-1)
+
+
+def place_nodes(scenario: Scenario, site: Site, nodes: Positions | None) -> Placement:
+    """Take the listed nodes or lay some out, in one piece if the scenario insists."""
+    section = scenario.sections.nodes
+    key = "radio.range" if section.connect_range is None else "nodes.connect_range"
+    reach = (
+        scenario.sections.radio.range if section.connect_range is None else section.connect_range
+    )
+    if nodes is None:
+        count, layout = section.count or DEFAULT_COUNT, section.layout or "random"
+        section = section.model_copy(update={"count": count, "layout": layout})
+        random = stream(scenario.sections.seed, Purpose.LAYOUT)
+        tries = 1 if layout in REGULAR else max(3, min(2_000, 1_000_000 // count))
+        ids: tuple[NodeId, ...] = tuple(range(count))
+        drafts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
+    else:
+        _require_inside(site, nodes)
+        tries, ids, drafts = 1, nodes.ids, (nodes.points for _ in range(1))
+    if section.connected:
+        section = section.model_copy(update={"connect_range": reach})
+
+    first_drafts: list[Floats] = []
+    for positions in drafts:
+        if not section.connected or links_within(positions, reach, key).components == 1:
+            return Placement(ids, frozen(positions), section)
+        if len(first_drafts) * len(ids) < 10_000:
+            first_drafts.append(positions)
+    enough = round_up(min(map(joining_range, first_drafts)))
+    failure = "the nodes are not" if tries == 1 else f"none of {counted(tries, 'layout')} was"
+    raise InputError(
+        f"nodes.connected = true, but {failure} connected at {key} = {reach:g} m; "
+        f"{enough:g} m would do, or add nodes, or set nodes.connected = false"
+    )
+
+
+def _require_inside(site: Site, nodes: Positions) -> None:
+    outside = np.flatnonzero(~site.covers(nodes.points))
+    if len(outside):
+        names = [nodes.ids[k] for k in outside]
+        x, y = nodes.points[outside[0]]
+        (west, south), (east, north) = nodes.points.min(axis=0), nodes.points.max(axis=0)
+        raise InputError(
+            f"nodes.file has {counted(len(names), 'node')} outside the site or in a hole "
+            f"({listed(names, 5)}), the first at ({x:.10g}, {y:.10g}); move them, or give a site "
+            f"that holds x from {west:.10g} to {east:.10g} and y from {south:.10g} to "
+            f"{north:.10g}, or leave the site out to have one fitted"
+        )

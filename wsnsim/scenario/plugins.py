@@ -1,0 +1,107 @@
+"""Finding the class that `protocol.kind` names."""
+
+import hashlib
+import importlib
+import re
+import sys
+import types
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import as_typed, listed, suggestion
+from wsnsim.engine.protocol import Protocol
+from wsnsim.formats.text import InputFile
+from wsnsim.protocols import BUILT_IN
+
+_NAME = r"[^\W\d]\w*"
+
+
+def name_of(kind: Any) -> str:
+    """Return `kind` as a scenario file spells it."""
+    return f"{kind.__module__}:{kind.__name__}" if isinstance(kind, type) else kind
+
+
+def find_protocol(kind: Any, folders: Sequence[Path]) -> tuple[type[Protocol], InputFile | None]:
+    """Return the protocol for a built-in name, a `module:Class` or a class.
+
+    A module is looked for in `folders` before the installed ones. If it is a single file there,
+    that file is returned too.
+    """
+    if isinstance(kind, str) and kind in BUILT_IN:
+        return BUILT_IN[kind], None
+    setting = f"protocol.kind = {as_typed(name_of(kind))}"
+    if isinstance(kind, type):
+        return _checked(kind, setting), None
+    named = re.fullmatch(rf"({_NAME}(?:\.{_NAME})*?)(?:\.py)?:({_NAME})", str(kind))
+    if not named:
+        remedy = suggestion(str(kind), BUILT_IN)
+        raise InputError(f"{setting} is unknown; {remedy} (your own is named as module:Class)")
+    module_name, class_name = named.groups()
+    paths = (folder / f"{module_name}.py" for folder in folders)
+    file = next((InputFile.read(path) for path in paths if path.is_file()), None)
+    try:
+        with _searching(folders):
+            module = _executed(file) if file else importlib.import_module(module_name)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(
+            f"{error.name}."
+        ):
+            raise InputError(
+                f"{setting}: there is no module {module_name}; put {module_name}.py beside the "
+                "scenario or in the current folder, or install it"
+            ) from None
+        raise InputError(
+            f"{setting}: importing {module_name} raised {type(error).__name__}: {error}; "
+            "mend the module"
+        ) from error
+    if not hasattr(module, class_name):
+        present = [name for name, member in vars(module).items() if _is_protocol(member)]
+        remedy = f"it has {listed(present)}" if present else "define it there"
+        raise InputError(f"{setting}: {module_name} has no {class_name}; {remedy}")
+    return _checked(getattr(module, class_name), setting), file
+
+
+def _is_protocol(member: Any) -> bool:
+    return isinstance(member, type) and issubclass(member, Protocol) and member is not Protocol
+
+
+def _checked(found: Any, setting: str) -> type[Protocol]:
+    if not _is_protocol(found):
+        raise InputError(f"{setting} is not a protocol; subclass wsnsim.Protocol")
+    if found.__abstractmethods__:
+        raise InputError(
+            f"{setting} lacks {listed(sorted(found.__abstractmethods__))}(); define it"
+        )
+    if not (isinstance(found.Settings, type) and issubclass(found.Settings, Protocol.Settings)):
+        raise InputError(f"{setting} has its own Settings; subclass wsnsim.Protocol.Settings")
+    return found
+
+
+def _executed(file: InputFile) -> types.ModuleType:
+    """Run a file as a module named after its contents, so that an edit or a namesake is seen."""
+    digest = hashlib.sha256(bytes(file.path) + file.content).hexdigest()[:12]
+    name = f"{file.path.stem}_{digest}"
+    if name not in sys.modules:
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__ = str(file.path)
+        try:
+            exec(compile(file.content, file.path, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+@contextmanager
+def _searching(folders: Sequence[Path]) -> Iterator[None]:
+    entries = [str(folder) for folder in folders]
+    sys.path[:0] = entries
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        for entry in entries:
+            sys.path.remove(entry)

@@ -1,0 +1,169 @@
+"""The keys of a scenario. Each description becomes a comment in the scenarios that we write.
+
+A key that defaults to None is worked out from the others when the scenario is built.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, WrapValidator, model_validator
+
+from wsnsim.base import limits
+from wsnsim.base.clock import Period, Seconds
+from wsnsim.base.delays import Delay, Exponential, completed_from
+from wsnsim.base.errors import InputError
+from wsnsim.base.settings import NonNegative, Positive, Settings, or_else, refuse
+from wsnsim.base.wording import as_typed
+from wsnsim.radio.disk import DiskRadio
+from wsnsim.scenario.per_node import PerNode
+from wsnsim.world.field import GmrfField
+
+FORMAT = 1
+
+FILE_KEYS = ("nodes.file", "site.outline")
+
+RIVALS = {
+    "site.outline": ("site.width", "site.height"),
+    "site.width": ("site.outline",),
+    "site.height": ("site.outline",),
+    "nodes.file": ("nodes.count", "nodes.layout", "nodes.connected", "nodes.connect_range"),
+    "nodes.count": ("nodes.file",),
+    "nodes.layout": ("nodes.file",),
+}
+"""The keys that an override of each key displaces."""
+
+_PROCESSING = Exponential(mean=1.0)
+
+
+class SiteSection(Settings):
+    """The ground to be mapped: a rectangle, an outline, or else the bounds of nodes.file."""
+
+    width: Positive | None = Field(default=None, description="m, along x", examples=[20.0])
+    height: Positive | None = Field(default=None, description="m, along y", examples=[20.0])
+    outline: str | None = Field(
+        default=None, description="WKT, or a WKT or GeoJSON file, in metres", examples=["site.wkt"]
+    )
+    cell: Positive | None = Field(
+        default=None, description="m, the side of a grid cell", examples=[1.0]
+    )
+
+    @model_validator(mode="after")
+    def _have_one_shape(self) -> Self:
+        if self.outline is not None and (self.width or self.height):
+            refuse("outline", "is given with site.width or site.height; keep one or the other")
+        if (self.width is None) != (self.height is None):
+            missing = "width" if self.width is None else "height"
+            refuse(missing, "is missing; a rectangle needs both site.width and site.height")
+        return self
+
+
+class NodesSection(Settings):
+    """Where the nodes stand: a count and a layout, or a file."""
+
+    count: int | None = Field(
+        default=None, ge=1, le=limits.NODES, description="how many", examples=[100]
+    )
+    layout: Literal["random", "grid", "hex", "poisson-disk"] | None = Field(
+        default=None, description="random, grid, hex or poisson-disk", examples=["random"]
+    )
+    file: str | None = Field(
+        default=None, description="rows of id, x, y", examples=["positions.csv"]
+    )
+    connected: bool = Field(default=False, description="insist that the network is in one piece")
+    connect_range: NonNegative | None = Field(
+        default=None, description="m at which it must be; radio.range by default", examples=[4.0]
+    )
+
+    @model_validator(mode="after")
+    def _have_one_source(self) -> Self:
+        for key in "count", "layout":
+            if self.file is not None and getattr(self, key) is not None:
+                refuse(key, "is given with nodes.file; keep one or the other")
+        return self
+
+
+class SensingSection(Settings):
+    """What a node reads."""
+
+    kind: Literal["whole-field"] = Field(
+        default="whole-field", description="each node reads every cell"
+    )
+    noise: PerNode = Field(default=0.15, description="σ, the deviation of a node's own noise")
+    common_gain: NonNegative = Field(
+        default=0.05, description="the common noise's deviation, a metre away"
+    )
+    common_period: Period = Field(default=1.0, description="s between draws of the common noise")
+
+
+class TimingSection(Settings):
+    """When a node acts."""
+
+    processing: Annotated[Delay, completed_from(_PROCESSING)] = Field(
+        default=_PROCESSING, description="s from one update to the next"
+    )
+    speed: PerNode = Field(default=1.0, description="divides a node's processing times")
+    stagger: bool = Field(
+        default=True, description="start each node at a random time within one mean"
+    )
+
+    @model_validator(mode="after")
+    def _take_time(self) -> Self:
+        if self.processing.mean < 1e-9:
+            refuse(
+                "processing", "takes no time, so the run would never advance; give 1e-9 s or more"
+            )
+        return self
+
+
+class RecordSection(Settings):
+    """What is kept."""
+
+    every: Period | None = Field(default=None, description="s between records", examples=[10.0])
+    frames: int = Field(default=60, ge=2, le=limits.FRAMES, description="frames for the animation")
+    nodes: Annotated[
+        Literal["all"] | Annotated[tuple[int | str, ...], Field(strict=False)] | None,
+        WrapValidator(or_else('use a list of ids, such as [3, 7], or "all"')),
+    ] = Field(default=None, description='ids whose own maps are kept, or "all"', examples=[[0, 1]])
+    snapshots: (
+        Annotated[tuple[Seconds, ...], Field(strict=False, min_length=1, max_length=24)] | None
+    ) = Field(
+        default=None,
+        description="s at which snapshots.png shows a node's map",
+        examples=[[4.0, 100.0]],
+    )
+    trace: bool = Field(default=False, description="write every event to trace.csv")
+
+
+class Sections(Settings):
+    """A whole scenario. The protocol's section is validated by the protocol."""
+
+    format: int = Field(default=FORMAT, description="the version of this file's format")
+    seed: int = Field(default=1, ge=0, le=2**63 - 1, description="fixes every random draw")
+    duration: Seconds = Field(default=1000.0, description="s of simulated time")
+    site: SiteSection = SiteSection()
+    field: GmrfField = GmrfField()
+    nodes: NodesSection = NodesSection()
+    sensing: SensingSection = SensingSection()
+    timing: TimingSection = TimingSection()
+    radio: DiskRadio = DiskRadio()
+    protocol: dict[str, Any] = Field(default_factory=dict)
+    record: RecordSection = RecordSection()
+
+    def with_files(self, paths: Mapping[str, str]) -> Self:
+        """Return a copy in which those of FILE_KEYS that are in `paths` name other files."""
+        moved = {}
+        for key in paths.keys() & FILE_KEYS:
+            section, name = key.split(".")
+            moved[section] = getattr(self, section).model_copy(update={name: paths[key]})
+        return self.model_copy(update=moved)
+
+
+def require_known_format(given: Any) -> None:
+    """Refuse a later format, before its keys are mistaken for wrong ones."""
+    if given != FORMAT:
+        remedy = (
+            "upgrade wsnsim" if isinstance(given, int) and given > FORMAT else f"write {FORMAT}"
+        )
+        raise InputError(
+            f"format = {as_typed(given)}, but this version reads format {FORMAT}; {remedy}"
+        )

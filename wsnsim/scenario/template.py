@@ -1,0 +1,37 @@
+"""Writes a new scenario for the user to edit."""
+
+import os
+from pathlib import Path
+
+from wsnsim.base.errors import InputError
+from wsnsim.results.files import require_writable, writing
+from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.writing import to_toml
+
+_TITLE = (
+    "A wsnsim scenario, in metres and seconds. Edit it, then `wsnsim check` and `wsnsim run` it."
+)
+
+
+def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
+    """Write `scenario` with comments to `name`, adding .toml if it lacks that. Return the path."""
+    path = name if name.suffix == ".toml" else Path(f"{name}.toml")
+    if os.path.lexists(path) and not force:
+        raise InputError(
+            f"{path} exists; choose another name, or overwrite with --force (force=True in Python)"
+        )
+    require_writable(path.parent)
+    moved = {key: _from(path.parent, file.path) for key, file in scenario.files.items()}
+    text = to_toml(
+        scenario.sections.with_files(moved), scenario.kind, scenario.protocol_settings, _TITLE
+    )
+    with writing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return path
+
+
+def _from(folder: Path, file: Path) -> str:
+    try:
+        return Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return file.as_posix()

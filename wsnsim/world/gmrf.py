@@ -1,0 +1,49 @@
+"""The Gaussian Markov random field: a Matérn field with ν = 1 on a lattice.
+
+Its precision is Q ∝ (κ²h²I + L)², with L the five-point Laplacian, h the cell size and
+κ = √8 / correlation length (Lindgren, Rue and Lindström 2011). A cosine transform diagonalises L
+on a rectangle, so a draw costs one transform and no matrix.
+"""
+
+import math
+
+import numpy as np
+import scipy.fft
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats
+
+_PADDING = 1.5
+"""In correlation lengths. Without it, edges have twice the variance and corners four times."""
+
+
+def draw_gmrf(
+    shape: tuple[int, int], cell: float, correlation_length: float, random: np.random.Generator
+) -> Floats:
+    """Return a draw with mean 0 and deviation 1 on a grid of `shape` (rows, columns)."""
+    padding = math.ceil(_PADDING * correlation_length / cell) + 1
+    limits.require_at_most(
+        limits.LATTICE,
+        math.prod(side + 2.0 * padding for side in shape),
+        f"field.correlation_length = {correlation_length:g} m with site.cell = {cell:g} m",
+        "cells in the padded lattice",
+        "use larger cells or a shorter length",
+    )
+    rows, columns = (side + 2 * padding for side in shape)
+    (row_eigenvalues, row_shares), (column_eigenvalues, column_shares) = map(
+        _modes, (rows, columns)
+    )
+    kappa_h = math.sqrt(8) * cell / correlation_length
+    amplitudes = 1 / (kappa_h**2 + row_eigenvalues[:, None] + column_eigenvalues)
+    variance = row_shares @ amplitudes**2 @ column_shares
+    amplitudes *= random.standard_normal((rows, columns)) / math.sqrt(variance)
+    lattice = scipy.fft.idctn(amplitudes, norm="ortho", overwrite_x=True)
+    return lattice[padding:-padding, padding:-padding].copy()
+
+
+def _modes(length: int) -> tuple[Floats, Floats]:
+    """Return the eigenvalues of a path's Laplacian, and each eigenvector's square at its middle."""
+    angles = np.pi * np.arange(length) / length
+    shares = 2 / length * np.cos(angles * (length // 2 + 0.5)) ** 2
+    shares[0] = 1 / length
+    return 2 - 2 * np.cos(angles), shares
