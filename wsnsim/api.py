@@ -70,8 +70,9 @@ def run(
     from wsnsim.scenario.running import claim_output, run_deployment
 
     folder = None if out is None else Path(out)
-    deployment = deploy(load_scenario(scenario, overrides))
-    claim_output(deployment, folder, force=force)
+    loaded = load_scenario(scenario, overrides)
+    deployment = deploy(loaded)
+    claim_output(deployment, folder, loaded.path, force=force)
     deployment.warn()
     with progress_bar("simulating", progress) as show:
         result = run_deployment(deployment, folder, show)

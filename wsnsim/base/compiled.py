@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
+from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[1]
@@ -44,10 +46,23 @@ def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
 
 def specialised(compiled: Any, *examples: Any) -> Callable[..., Any]:
     """Return a kernel's code for arguments typed as `examples`. It does not check its arguments."""
-    signature = tuple(map(numba.typeof, examples))
-    if signature not in compiled.overloads:
-        compiled.compile(signature)
-    return compiled.get_overload(signature)
+    if not is_jitted(compiled):
+        raise TypeError(f"{compiled!r} is not a kernel; decorate it with @wsnsim.kernel")
+    signature = tuple(map(_type_of, examples))
+    code = compiled.overloads.get(signature)
+    return code.entry_point if code else compiled.compile(signature)
+
+
+def _type_of(value: Any) -> Any:
+    """Return `numba.typeof(value)`, which for a plain array is slow enough to show in set-up."""
+    if type(value) is np.ndarray and value.flags.carray:
+        return _plain_array_type(value.dtype, value.ndim)
+    return numba.typeof(value)
+
+
+@cache
+def _plain_array_type(dtype: np.dtype, dimensions: int) -> Any:
+    return numba.typeof(np.empty((1,) * dimensions, dtype))
 
 
 @cache

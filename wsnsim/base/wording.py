@@ -55,9 +55,10 @@ def listed(items: Sequence[object], most: int = 12) -> str:
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return a remedy for an unknown `word`: the nearest of `choices`, or else all of them."""
-    known = list(choices)
-    nearest = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"did you mean {nearest[0]}?" if nearest else f"use one of {listed(known, 20)}"
+    known = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(word.lower(), known, n=1):
+        return f"did you mean {known[nearest[0]]}?"
+    return f"use one of {listed([*known.values()], 20)}"
 
 
 def as_typed(value: object) -> str:

@@ -5,7 +5,6 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NoReturn
 
 import typer
@@ -49,8 +48,8 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
 def _protocol_origin(error: Exception) -> str | None:
     """Return the node, time and line at which a protocol raised `error`, if one did."""
     note = next((note for note in getattr(error, "__notes__", ()) if note.startswith(BLAME)), None)
-    package = Path(__file__).parents[1]
-    for frame in traceback.extract_tb(error.__traceback__):
-        if note and not Path(frame.filename).is_relative_to(package):
-            return f"{note}, in {frame.filename}, line {frame.lineno}"
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if note and package not in {"wsnsim", "simpy"}:
+            return f"{note}, in {frame.f_code.co_filename}, line {line}"
     return note

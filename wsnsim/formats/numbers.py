@@ -11,7 +11,7 @@ from wsnsim.base.wording import as_typed
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '’\xa0\u202f][0-9]{{3}})+)"
     return re.compile(
-        rf"[-+−]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+        rf"[-+−]?(?:{whole}(?:[{decimal}][0-9]+)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     )
 
 

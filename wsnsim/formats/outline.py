@@ -9,6 +9,7 @@ import shapely
 
 from wsnsim.base.errors import InputError
 from wsnsim.base.settings import LARGEST
+from wsnsim.formats.degrees import looks_like_degrees
 
 _EXAMPLE = "POLYGON((0 0, 30 0, 30 10, 0 10, 0 0))"
 
@@ -44,7 +45,8 @@ def parse_outline(text: str) -> shapely.Polygon | shapely.MultiPolygon:
         raise InputError(f"it holds no polygon; write one like {_EXAMPLE}")
     if not (np.abs(shapely.get_coordinates(shape)) <= LARGEST).all():
         raise InputError(f"a corner is not a finite number within ±{LARGEST:g} m; correct it")
-    if _in_degrees(shape, text):
+    declared = re.search(r"CRS84|EPSG:+4326", text) is not None
+    if looks_like_degrees(*shape.bounds, declared=declared):
         raise InputError("its coordinates look like longitude and latitude; project them to metres")
     return shapely.force_2d(shape)
 
@@ -57,13 +59,3 @@ def _from_geojson(text: str) -> Any:
     if len(areas) > 1:
         raise InputError(f"it holds {len(areas)} polygons; keep only the outline, with its holes")
     return areas[0] if areas else None
-
-
-def _in_degrees(shape: Any, text: str) -> bool:
-    """Say whether a shape is declared to be in degrees, or is far too small for where it lies."""
-    west, south, east, north = shape.bounds
-    if not (-180 <= west <= east <= 360 and -90 <= south <= north <= 90):
-        return False
-    declared = re.search(r"CRS84|EPSG:+4326", text) is not None
-    extent = max(east - west, north - south)
-    return declared or (extent < 0.5 and max(abs(west), abs(south)) > 2 * extent)

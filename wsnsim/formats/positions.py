@@ -13,12 +13,15 @@ from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.settings import LARGEST
 from wsnsim.base.wording import as_typed, counted, listed
+from wsnsim.formats.degrees import looks_like_degrees
 from wsnsim.formats.numbers import is_number, read_numbers
 from wsnsim.formats.rows import SPACES, Row, split_rows
 
 _AXES = {"x": "x", "east": "x", "easting": "x", "y": "y", "north": "y", "northing": "y"}
 _METRES = {"m", "metre", "metres", "meter", "meters"}
 _OTHER_UNITS = {"mm", "cm", "km", "ft", "feet", "inch", "inches", "px", "deg", "degrees"}
+_ANGLES = {"lat", "latitude", "lon", "lng", "longitude"}
+_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 _FILLERS = {"pos", "position", "loc", "location", "coord", "coordinate", "node", "sensor", "in"}
 _ID_NAMES = "id nodeid moteid sensorid stationid node mote sensor station name label mac".split()  # noqa: SIM905
 _NAME_THEM = "name the columns id, x and y in a header row, with x and y in metres"
@@ -57,6 +60,8 @@ def parse_positions(text: str) -> Positions:
     if (far := np.abs(points).max(axis=1) > LARGEST).any():
         line = body[far.argmax()].line
         raise InputError(f"line {line} is over {LARGEST:g} m from the origin; correct it")
+    if len(points) > 1 and looks_like_degrees(*points.min(axis=0), *points.max(axis=0)):
+        notes.append("x and y look like longitude and latitude, but are taken as metres")
     ids = tuple(range(len(body))) if columns.id is None else _ids(body, columns.id)
     return Positions(ids, points, tuple(notes))
 
@@ -99,32 +104,26 @@ def _heads(comment: Row, below: list[Row]) -> bool:
 
 
 def _by_order(rows: list[Row], notes: list[str]) -> tuple[_Columns, list[Row]]:
-    """With no header, take three columns as id, x, y and two as x, y."""
+    """With no header that names x and y, take three columns as id, x and y."""
     plain = [row for row in rows if not row.comment]
     first = next((row for row in plain if sum(map(is_number, row.cells)) >= 2), None)
-    if first is None:
-        return _Columns(0, 1, 2, 3), rows
-    width = len(first.cells)
-    if width == 2 and any(len(row.cells) == 3 for row in plain[plain.index(first) :]):
-        width = 3
-    titles = [row for row in plain if row.line < first.line and not any(map(is_number, row.cells))]
-    for title in titles:
-        if len(title.cells) == width:
-            raise InputError(
-                f"line {title.line} has the columns {listed(title.cells)}; {_NAME_THEM}"
-            )
-        notes.append(f"line {title.line} has no position, and was skipped as a title")
-    if width > 3:
+    titles = []
+    for row in rows[: rows.index(first)] if first else ():
+        is_text = not row.comment and not any(map(is_number, row.cells))
+        angles = _ANGLES & {word for cell in row.cells for word in _words(cell)}
+        if angles or (first and is_text and len(row.cells) == len(first.cells)):
+            raise InputError(f"line {row.line} has the columns {listed(row.cells)}; {_NAME_THEM}")
+        if is_text:
+            titles.append(row)
+            notes.append(f"line {row.line} has no position, and was skipped as a title")
+    if first and (len(first.cells) > 3 or all(len(row.cells) < 3 for row in plain)):
         raise InputError(
-            f"line {first.line} has {width} values and there is no header; {_NAME_THEM}"
+            f"line {first.line} has {len(first.cells)} values and there is no header; {_NAME_THEM}"
         )
-    body = [row for row in rows if row not in titles]
-    if width == 2:
-        return _Columns(None, 0, 1, 2), body
-    for row in body:
-        if not row.comment and re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", row.cells[0]):
+    for row in plain:
+        if re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", row.cells[0]):
             raise InputError(f"line {row.line} could be id, x, y or x, y, z; {_NAME_THEM}")
-    return _Columns(0, 1, 2, 3), body
+    return _Columns(0, 1, 2, 3), [row for row in rows if row not in titles]
 
 
 def _words(name: str) -> list[str]:
@@ -174,6 +173,8 @@ def _ids(body: Sequence[Row], column: int) -> tuple[NodeId, ...]:
     names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names]
     wholes = [_whole(name) for name in names]
     ids: list[NodeId] = [*names] if None in wholes else [int(whole or 0) for whole in wholes]
+    if len(ids) > 1 and str(ids[-1]).lower().rstrip(":") in _SUMMARIES:
+        raise InputError(f"line {body[-1].line} looks like a row of totals; remove or rename it")
     lines: dict[NodeId, int] = {}
     for row, name in zip(body, ids, strict=True):
         if name == "" or any(unicodedata.category(letter) == "Cc" for letter in str(name)):

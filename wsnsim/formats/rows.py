@@ -12,6 +12,7 @@ from wsnsim.formats.numbers import is_number
 SPACES = " "
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _SAMPLE = 200
+_END = "\uffff"
 
 
 class Row(NamedTuple):
@@ -31,12 +32,12 @@ def split_rows(text: str) -> tuple[list[Row], str]:
 
 
 def _merit(text: str, separator: str) -> int:
-    """Count the first rows that `separator` splits into cells, two of which are numbers, or one."""
+    """Score the first rows that `separator` splits, by whether it leaves numbers in them."""
     merit = 0
     try:
         for row in itertools.islice(_rows(text[:1_000_000], separator), _SAMPLE):
             if len(row.cells) > 1 and not row.comment:
-                merit += min(2, sum(map(is_number, row.cells))) ** 2
+                merit += 1 + 10 * min(2, sum(map(is_number, row.cells))) ** 2
     except InputError:
         pass
     return merit
@@ -52,10 +53,17 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
                 line = line[mark.end() :].replace('"', "")
             yield (" ".join(line.split()) if separator == SPACES else line) + "\n"
 
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    # A quote that is never closed would swallow the rest of the file, and this mark with it.
+    reader = csv.reader(
+        itertools.chain(lines(), [_END]), delimiter=separator, skipinitialspace=True
+    )
     line = 1
     try:
         for raw in reader:
+            if raw == [_END]:
+                return
+            if raw and raw[-1].endswith(_END):
+                raise csv.Error("a quote is not closed")
             cells = [cell.strip() for cell in raw]
             while cells and not cells[-1]:
                 cells.pop()

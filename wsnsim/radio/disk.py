@@ -25,7 +25,7 @@ class DiskRadio(Settings):
     """How messages travel."""
 
     kind: Literal["disk"] = Field(default="disk", description="everything within range hears")
-    range: NonNegative = Field(default=4.0, description="m, inclusive")
+    range: NonNegative = Field(default=5.0, description="m, inclusive")
     latency: Annotated[Delay, completed_from(_LATENCY)] = Field(
         default=_LATENCY, description="s from sending to arrival, drawn for each receiver"
     )

@@ -23,7 +23,7 @@ def four_panels(result: Result) -> tuple[Figure, list[Axes]]:
     """Return a figure shaped for the site, with the truth drawn in the first of its four axes."""
     figure = Figure(figsize=(8.4, 2 * (2.9 * maps.map_shape(result) + 0.75)), layout="constrained")
     FigureCanvasAgg(figure)
-    axes = list(figure.subplots(2, 2).flat)
+    axes = list(figure.subplots(2, 2, gridspec_kw={"wspace": 0.06}).flat)
     summary = result.summary
     draw_map(result, "truth", network=True, ax=axes[0])
     axes[0].set_title(

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,8 @@ class Scenario:
 
     origin: str
     """What messages call it."""
-    folder: Path
+    path: Path | None
+    """Its file, if it came from one."""
     given: Table
     """Its keys as written, overrides included."""
     sections: Sections
@@ -52,7 +53,9 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
     """Read and validate a scenario. Paths in `overrides` start from the current folder."""
     if isinstance(source, Scenario) and not overrides:
         return source
-    origin, folder, table = _opened(source)
+    origin, path, table = _opened(source)
+    folder = path.parent if path else Path.cwd()
+    held = source.files.values() if isinstance(source, Scenario) else ()
     folders = [folder, folder / INPUTS, Path.cwd()]
     with blaming(origin):
         require_known_format(table.get("format", FORMAT))
@@ -69,17 +72,17 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
         kind = keys.pop("kind", "sgn")
         protocol, module = find_protocol(kind, folders)
         settings = validated(protocol.Settings, keys, "protocol")
-        files = _named_files(sections) | ({"protocol.kind": module} if module else {})
+        files = _named_files(sections, held) | ({"protocol.kind": module} if module else {})
     return Scenario(
-        origin, folder, table, sections, name_of(kind), protocol, settings, files, tuple(notes)
+        origin, path, table, sections, name_of(kind), protocol, settings, files, tuple(notes)
     )
 
 
-def _opened(source: Source) -> tuple[str, Path, Table]:
+def _opened(source: Source) -> tuple[str, Path | None, Table]:
     if isinstance(source, Scenario):
-        return source.origin, source.folder, plain(source.given)
+        return source.origin, source.path, plain(source.given)
     if isinstance(source, Mapping):
-        return "scenario", Path.cwd(), plain(source)
+        return "scenario", None, plain(source)
     origin, bundled = os.fspath(source), bundled_files()
     path = Path(origin)
     with blaming(origin):
@@ -96,18 +99,19 @@ def _opened(source: Source) -> tuple[str, Path, Table]:
                 )
         text = InputFile.read(path).text()
         try:
-            return origin, path.absolute().parent, tomllib.loads(text)
+            return origin, path.absolute(), tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             hint = "; put a Windows path in 'single quotes'" if "\\" in text else ""
             raise InputError(f"it is not valid TOML: {error}; correct that line{hint}") from None
 
 
-def _named_files(sections: Sections) -> dict[str, InputFile]:
-    files = {}
+def _named_files(sections: Sections, held: Iterable[InputFile]) -> dict[str, InputFile]:
+    """Read the files that the keys name, but for those already `held`."""
+    files, known = {}, {file.path: file for file in held}
     for key in FILE_KEYS:
         section, name = key.split(".")
         path = getattr(getattr(sections, section), name)
         if path is not None and not is_wkt(path):
             with blaming(f"{key} = {path}"):
-                files[key] = InputFile.read(Path(path))
+                files[key] = known.get(Path(path)) or InputFile.read(Path(path))
     return files

@@ -47,9 +47,9 @@ def build_site(scenario: Scenario, nodes: Positions | None) -> tuple[Site, SiteS
             outline = parse_outline(file.text() if file else section.outline)
             require_valid(outline)
     elif section.width is None and nodes is not None:
-        cell = section.cell or default_cell(*np.ptp(nodes.points, axis=0))
-        outline = outline_around(nodes.points, cell)
-        section = SiteSection(outline=wkt(outline), cell=cell)
+        cell = section.cell or max(1.0, default_cell(*np.ptp(nodes.points, axis=0)))
+        section = SiteSection(outline=wkt(outline_around(nodes.points, cell)), cell=cell)
+        outline = shapely.from_wkt(section.outline)  # rounded as the stored scenario will have it
     else:
         width, height = section.width or _DEFAULT_SIDE, section.height or _DEFAULT_SIDE
         outline = shapely.box(0, 0, width, height)
@@ -60,7 +60,7 @@ def build_site(scenario: Scenario, nodes: Positions | None) -> tuple[Site, SiteS
 
 
 def wkt(outline: shapely.Geometry) -> str:
-    """Return an outline as WKT that reads back exactly."""
+    """Return an outline as WKT, with all the digits that it gives."""
     return shapely.to_wkt(outline, rounding_precision=-1)
 
 

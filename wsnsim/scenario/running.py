@@ -17,9 +17,16 @@ from wsnsim.results.trace import Trace
 from wsnsim.scenario.deployment import Deployment
 
 
-def claim_output(deployment: Deployment, out: Path | None, *, force: bool) -> None:
+def claim_output(
+    deployment: Deployment, out: Path | None, source: Path | None, *, force: bool
+) -> None:
     """Refuse, before any work, an output that could not or should not be written."""
     if out is not None:
+        stored = out / folder.SCENARIO
+        if source and source.resolve() == stored.resolve() and not (out / folder.DATA).exists():
+            raise InputError(
+                f"a run in {out} would overwrite the scenario itself; use another folder"
+            )
         repeat = folder.holds_run_of(out, deployment.scene.scenario, deployment.inputs)
         folder.claim(out, force=force or repeat)
     elif deployment.trace:

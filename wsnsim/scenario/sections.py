@@ -71,7 +71,7 @@ class NodesSection(Settings):
     )
     connected: bool = Field(default=False, description="insist that the network is in one piece")
     connect_range: NonNegative | None = Field(
-        default=None, description="m at which it must be; radio.range by default", examples=[4.0]
+        default=None, description="m at which it must be; radio.range by default", examples=[5.0]
     )
 
     @model_validator(mode="after")

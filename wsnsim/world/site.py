@@ -94,7 +94,9 @@ def require_valid(outline: Outline) -> None:
 def default_cell(width: float, height: float) -> float:
     """Return 1 m, or a round size if that would give under 25 or over 10,000 cells."""
     area = max(width * height, max(width, height) ** 2 / 100)
-    return 1.0 if area == 0 or 25 <= area <= 10_000 else round_number(math.sqrt(area / 2_500))
+    if area > 10_000:
+        return round_number(math.sqrt(area / 2_500))
+    return round_number(math.sqrt(area / 400)) if 0 < area < 25 else 1.0
 
 
 def outline_around(positions: Floats, cell: float) -> Outline:

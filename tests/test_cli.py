@@ -1,0 +1,101 @@
+"""The commands, as a user types them."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support import SMALL
+
+import wsnsim
+
+COMMAND = [sys.executable, "-m", "wsnsim"]
+
+
+def test_run_plot_and_animate(cli):
+    outcome = cli(
+        "run", wsnsim.new("s", SMALL), "--out", "out", "--no-plots", "--set", "record.nodes=all"
+    )
+    assert (outcome.exit_code, outcome.stderr) == (0, "")
+    assert "8 nodes" in outcome.stdout
+    assert not Path("out/overview.png").exists()
+    assert cli("plot", "out", "--node", 5).exit_code == 0
+    assert Path("out/overview.png").read_bytes().startswith(b"\x89PNG")
+    assert cli("plot", "out", "--format", "pdf", "--out", "paper").exit_code == 0
+    assert Path("paper/snapshots.pdf").read_bytes().startswith(b"%PDF")
+    assert cli("animate", "out", "--out", "five.gif", "--node", 5).stdout == "Wrote five.gif\n"
+    assert cli("animate", "out", "--out", "five.mov").exit_code == 2
+    assert cli("plot", "out", "--format", "bmp").exit_code == 2
+    assert cli("plot", "nowhere").exit_code == 2
+
+
+def test_check_and_scenarios(cli):
+    report = cli("check", "paper-field").stdout
+    assert all(word in report for word in ("200 nodes", "connected", "safe step", "kB/s", "MB"))
+    assert "courtyard" in cli("scenarios").stdout
+    assert list(Path().iterdir()) == []
+
+
+def test_a_protocols_exception_is_one_line_with_its_place(cli):
+    lines = [
+        "from support import Idle",
+        "class Bad(Idle):",
+        "    def update(self):",
+        "        1 / 0",
+    ]
+    Path("bad.py").write_text("\n".join(lines))
+    Path("s.toml").write_text(
+        '[timing]\nprocessing = 2\nstagger = false\n[protocol]\nkind = "bad:Bad"'
+    )
+    outcome = cli("run", "s.toml", "--out", "out")
+    assert outcome.exit_code == 1
+    assert outcome.stderr.startswith("error: ZeroDivisionError: division by zero (raised by")
+    assert outcome.stderr.endswith(f"at node 0, at 2 s, in {Path('bad.py').absolute()}, line 4)\n")
+
+
+def test_help_imports_nothing_heavy():
+    probe = "import sys, wsnsim.cli; print({'numpy', 'pydantic', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_result():
+    reader, terminal = os.openpty()
+    words = [
+        "run",
+        "paper-field",
+        "--out",
+        "out",
+        "--set",
+        "duration=50000",
+        "--set",
+        "record.every=500",
+    ]
+    process = subprocess.Popen(
+        [*COMMAND, *words],
+        stderr=terminal,
+        env={**os.environ, "TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    os.close(terminal)
+    try:
+        screen, deadline = b"", time.monotonic() + 200
+        while b" 1%" not in screen and time.monotonic() < deadline:
+            screen += os.read(reader, 4096)
+        process.send_signal(signal.SIGINT)
+        with contextlib.suppress(OSError):
+            while more := os.read(reader, 4096):
+                screen += more
+        assert process.wait(60) == 130
+    finally:
+        process.kill()
+        os.close(reader)
+    assert b"simulating" in screen and b"the result is partial" in screen
+    assert b"Traceback" not in screen
+    result = wsnsim.load_result("out")
+    assert result.summary["stop_reason"] == "interrupted"
+    assert 0 < result.data.time[-1] == result.summary["stop_time"] < 50000

@@ -1,0 +1,127 @@
+"""Positions files as people save them."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import run
+
+import wsnsim
+from wsnsim.formats.positions import parse_positions
+from wsnsim.formats.text import InputFile
+
+POINTS = [[21.5, 23], [-4.25, 20], [1200.5, 0.5]]
+CLEAN = "id,x,y\n1,21.5,23\n2,-4.25,20\n7,1200.5,0.5\n"
+
+
+def read(content):
+    content = content.encode() if isinstance(content, str) else content
+    return parse_positions(InputFile(Path("nodes.csv"), content).text())
+
+
+def saved_by_numpy(**options):
+    text = io.StringIO()
+    np.savetxt(text, np.column_stack([[1, 2, 7], POINTS]), **options)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.partition("\n")[2],
+        "  1  21.5 23\n2\t-4.25 20 \n\n7 1200.5 .5",
+        "moteid x_location y_location\n1 21.5 23\n2 -4.25 20\n7 1200.5 0.5\n",
+        "1 21,5 23\n2 -4,25 20\n7 1200,5 0,5\n",
+        "sep=;\nID;X (m);Y (m);\n1;21,5;23;\n2;−4,25;20;\n7;1.200,5;0,5;\n;;;\n",
+        'Survey of 2024\n\n"y_m", "x_m", "z", "Node"\n'
+        '23, 21.5, 1, 1\n20, -4.25, 1, 2\n0.5, "1,200.5", 1, 7\n',
+        ",id,x,y\n0,1.0,21.5,23\n1,2.0,-4.25,20\n2,7.0,1200.5,0.5\n",
+        "# where x and y are metres\nid,x,y\n,m,m\n1,21.5,23\n# 9,0,0\n"
+        "2,-4.25,20\nid,x,y\n7,1200.5,5e-1\n",
+        CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.replace("\n", "\r").encode("utf-8-sig"),
+        saved_by_numpy(),
+        saved_by_numpy(header="id x y"),
+    ],
+)
+def test_the_same_nodes_however_they_were_saved(content):
+    nodes = read(content)
+    assert (nodes.ids, nodes.points.tolist(), nodes.notes) == ((1, 2, 7), POINTS, ())
+
+
+def test_text_ids_are_kept_as_written():
+    content = 'name,x,y\nKüche 1,0,0\n007,1,0\n"a, b",2,0\nNA,3,0\n"#5",4,0\n'.encode("cp1252")
+    assert read(content).ids == ("Küche 1", "007", "a, b", "NA", "#5")
+
+
+def test_nodes_without_ids_are_numbered():
+    assert read("x,y,z\n1,2,3\n4,5,6").ids == (0, 1)
+
+
+def test_degrees_without_a_header_are_reported():
+    assert "look like longitude and latitude" in read("1 7.43 46.94\n2 7.48 46.95").notes[0]
+
+
+def test_a_line_skipped_on_a_guess_is_reported():
+    assert read("East wing\n1,0,0\n").notes == (
+        "line 1 has no position, and was skipped as a title",
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("", "lists no nodes"),
+        ("id,x,y\n", "lists no nodes"),
+        ("1,0,0\n2,nan,0\n", 'line 2: x = "nan" is not a finite number'),
+        ("1,abc,0\n2,1,0\n", 'line 1: x = "abc"'),
+        ("1,0,0\n2,1e999,0\n", "line 2 is too large"),
+        ("id,x,y\n1,0,\n", "line 2: y is missing"),
+        ("1,0\n2,1,0\n", "line 1: y is missing"),
+        ("id x y z\n1 0 0\n", "line 2 has 3 values, not 4"),
+        ("id,x,y\n1,21,5,23,5\n", "line 2 has 5 values, not 3"),
+        ("1,21,5,23,5\n", "5 values and there is no header"),
+        ("1,21.5,\n2,24.5,\n", "2 values and there is no header"),
+        ("1,1,1\n2,2,2\nTotal,3,3\n", "line 3 looks like a row of totals"),
+        ("1.5 2.5 0\n", "could be id, x, y or x, y, z"),
+        ("1,0,0\n2,1,0\n1,2,0\n", "lines 1 and 3 both have the id 1"),
+        ("id,x,y\n,0,0\n", "line 2: the id is missing"),
+        ("id,lat,lon\n1,46.9,7.4\n", "has the columns id, lat, lon"),
+        ("id lat lon height\n1 46.9 7.4 500\n", "has the columns id, lat, lon, height"),
+        ("# id lat lon\n1 46.9 7.4\n", "has the columns id, lat, lon"),
+        ("id,x_cm,y_cm\n1,10,20\n", "not in metres"),
+        ("1\t1,234\t5\n", "decimal comma or grouped thousands"),
+        ("1;1,5;2\n2;1.5;2\n", "line 1 has a decimal comma, but .* line 2 has a decimal point"),
+        ("1,0,0\n#2,1,0\n", "line 2 could be a comment or a node"),
+        ("1,0,0\nid,x,y\n2,1,0\n", "line 1 is above the header"),
+        ('id,x,y,note\n1,0,0,"open\n2,1,0,b\n3,2,0,c\n', "line 2 .* check its quotes"),
+        (b"PK\x03\x04....", "spreadsheet"),
+    ],
+)
+def test_what_cannot_be_read_safely_is_refused(content, complaint):
+    with pytest.raises(wsnsim.InputError, match=complaint):
+        read(content)
+
+
+@given(st.text('0123456789,;.\t \n"#-exyid', max_size=60) | st.binary(max_size=40))
+def test_any_file_gives_nodes_or_our_own_error(content):
+    try:
+        nodes = read(content)
+    except wsnsim.InputError:
+        return
+    assert len(set(nodes.ids)) == len(nodes.points) > 0
+    assert np.isfinite(nodes.points).all()
+
+
+@pytest.mark.parametrize("name", ["mote_locs.txt", "mote_locs_with_header.txt"])
+def test_the_intel_lab(real_data, name):
+    scenario = {"nodes": {"file": real_data / "intel-lab" / name}, "radio": {"range": 6.0}}
+    result = run({"duration": 30, "record.frames": 4}, "out", scenario, plots=True)
+    assert [result.summary[key] for key in ("nodes", "links", "components")] == [54, 91, 1]
+    assert result.summary["node_rmse"] < result.data.node_rmse[0]
+    assert Path("out/convergence.gif").read_bytes().startswith(b"GIF89a")
