@@ -19,6 +19,7 @@ lint: $(VENV)/.has-lint
 benchmark: $(VENV)/.has-wsnsim
 	$(BIN)/python benchmarks/update.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/prediction.py
 
 assets: demo
 	cp out/demo/convergence.gif out/demo/overview.png out/demo/snapshots.png assets/

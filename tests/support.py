@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from scipy.linalg import block_diag
 
 import wsnsim
 
@@ -21,7 +22,10 @@ LOCK_STEP = {"timing.processing": 1.0, "timing.stagger": False}
 
 
 def run(overrides=None, out=None, base=SMALL, **options):
-    """Run the small scenario, by default without pictures."""
+    """Run the small scenario, by default without pictures. A table replaces a whole section."""
+    if isinstance(base, dict) and overrides:
+        base = base | {key: table for key, table in overrides.items() if "." not in key}
+        overrides = {key: value for key, value in overrides.items() if "." in key}
     return wsnsim.run(base, out, overrides=overrides, **{"plots": False, **options})
 
 
@@ -54,6 +58,54 @@ def readings_of(overrides, base=SMALL):
     kept = {key: value for key, value in overrides.items() if not key.startswith("protocol.")}
     run_quietly(kept | {"protocol.kind": Reader, "record.trace": False}, base=base)
     return taken
+
+
+def random_model(rows=(4, 7, 3, 5), terms=3, seed=0, fixed=False, **changes):
+    """Return the arguments of a LinearModel in which every node differs."""
+    random = np.random.default_rng(seed)
+    designs = [random.normal(0.3, 1, (count, terms)) for count in rows]
+    truth = random.uniform(1, 4, terms)
+    arguments = {
+        "designs": designs,
+        "truth": truth,
+        "noise": random.uniform(0.5, 1.5, len(rows)),
+        "common": [random.normal(0, 0.8, count) for count in rows],
+    }
+    if fixed:
+        arguments["responses"] = [x @ truth + random.normal(0, 1, len(x)) for x in designs]
+    return arguments | changes
+
+
+def linear(arguments, **sections):
+    """Return a lock-step scenario for a model, on a path through its nodes."""
+    count = len(arguments["designs"])
+    return {
+        "duration": 30,
+        "sensing": {"model": wsnsim.LinearModel(**arguments)},
+        "timing": {"processing": 1, "stagger": False},
+        "radio": {"edges": [[k, k + 1] for k in range(count - 1)]},
+        "protocol": {"step": 0.03, "penalty": 20.0, "start": 0},
+        "record": {"every": 1, "frames": 2},
+        **sections,
+    }
+
+
+def dense(arguments, penalty=20.0):
+    """Return q, the matrix of the dynamics on that path, and the gains of ε and ξ, all dense."""
+    designs, count = arguments["designs"], len(arguments["designs"])
+    variances = [s**2 + c**2 for s, c in zip(arguments["noise"], arguments["common"], strict=True)]
+    q = np.array([1 / variance.sum() for variance in variances])
+    gains = [x.T / variance for x, variance in zip(designs, variances, strict=True)]
+    linked = np.eye(count, k=1) + np.eye(count, k=-1)
+    coupling = np.kron(np.diag(linked @ q) - linked * q, np.eye(designs[0].shape[1]))
+    matrix = block_diag(*(g @ x for g, x in zip(gains, designs, strict=True))) + penalty * coupling
+    own = block_diag(*(s * gain for s, gain in zip(arguments["noise"], gains, strict=True)))
+    width = max(map(len, designs))
+    common = [
+        np.pad(g * c, ((0, 0), (0, width - len(c))))
+        for g, c in zip(gains, arguments["common"], strict=True)
+    ]
+    return q, matrix, own, np.vstack(common)
 
 
 def flat(grids):

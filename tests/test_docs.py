@@ -17,7 +17,7 @@ from support import run
 
 import wsnsim
 from wsnsim.protocols import BUILT_IN
-from wsnsim.scenario.sections import Sections
+from wsnsim.scenario.sections import RADIOS, SENSINGS, Sections
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -61,9 +61,10 @@ def test_links_lead_somewhere(page):
 def test_the_scenario_reference_lists_just_the_keys_there_are():
     keys = {"protocol.kind"}
     keys |= {f"protocol.{key}" for kind in BUILT_IN.values() for key in kind.Settings.model_fields}
-    for name, section in Sections():
-        if isinstance(section, BaseModel):
-            keys |= {f"{name}.{key}" for key in type(section).model_fields}
+    sections = [(name, type(part)) for name, part in Sections() if isinstance(part, BaseModel)]
+    sections += [("sensing", kind) for kind in SENSINGS.values()]
+    sections += [("radio", kind) for kind in RADIOS.values()]
+    keys |= {f"{name}.{key}" for name, section in sections for key in section.model_fields}
     first_cells = re.findall(r"^\| (`.*?) \|", PAGES["scenario.md"][1], re.M)
     assert set(re.findall(r"`([a-z]+\.\w+)`", " ".join(first_cells))) == keys
 

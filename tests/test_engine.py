@@ -153,6 +153,7 @@ def test_unicast_reaches_one_node_or_is_lost_out_of_range():
     [
         (lambda node: node.send("Z", [1.0]), "no node has the id 'Z'"),
         (lambda node: node.broadcast(np.zeros((2, 2))), "must be flat"),
+        (lambda node: node.broadcast(None), "must be flat"),
         (lambda node: node.broadcast([1.0], size=-1), "whole number of bytes"),
         (lambda node: node.facts.guess.fill(0), "read-only"),
         (lambda node: node.position.fill(0), "read-only"),

@@ -14,6 +14,7 @@ import xarray as xr
 from support import SMALL, Idle, at, run, run_quietly, trace_of
 
 import wsnsim
+from wsnsim.protocols.sgn import Sgn
 
 
 def contents(folder):
@@ -69,6 +70,47 @@ def test_other_work_is_not_overwritten_without_force():
     assert Path("notes/thesis.txt").read_text() == "mine"
     assert set(contents("out")) == {"result.nc", "summary.json", "nodes.csv", "scenario.toml"}
     assert run({"seed": 2}, "out").summary["seed"] == 2  # the same work again
+
+
+def test_a_repeat_loses_nothing(monkeypatch):
+    keys = {"record.trace": True}
+    run(keys, "out")
+    Path("out/overview.pdf").write_text("drawn earlier")
+    before = contents("out")
+
+    def interrupt(self):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Sgn, "update", interrupt)
+        assert run_quietly(keys, "out").summary["stop_reason"] == "interrupted"
+    assert contents("out") == before
+    run(keys, "out")
+    wsnsim.load_result("out").save("out", force=True)
+    assert set(contents("out")) == set(before)
+
+    run_quietly({"protocol.kind": Idle}, "own")
+    with pytest.raises(wsnsim.InputError, match="holds other work"):  # its code may have changed
+        run_quietly({"protocol.kind": Idle}, "own")
+
+
+def test_a_tilde_is_the_home_folder(monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    run(out="~/out")
+    assert Path("home/out/result.nc").exists()
+
+
+def test_an_overflow_reports_no_error_figure():
+    summary = run_quietly(
+        {
+            "protocol.step": 1e12,
+            "record.frames": 2,
+            "record.every": 500,
+            "record.snapshots": [0],
+            "duration": 500,
+        }
+    ).summary
+    assert (summary["stop_reason"], summary["ensemble_error"]) == ("diverged", None)
 
 
 def test_a_run_does_not_overwrite_the_scenario_that_it_was_given():

@@ -25,3 +25,6 @@ def test_it_clears_and_settles_as_the_model_does():
     likeness = [np.corrcoef(estimate, data.truth.values.ravel())[0, 1] for estimate in maps]
     assert likeness == sorted(likeness)
     assert likeness[0] < 0.3 and likeness[2] > 0.8 and likeness[3] > 0.9999
+
+    predicted = wsnsim.predict("paper-field").summary["long_run"]["ensemble_error"]
+    assert predicted == pytest.approx(np.sqrt(float((late.ensemble_error**2).mean())), rel=0.05)

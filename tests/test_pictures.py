@@ -11,6 +11,7 @@ from support import Idle, at, run, run_quietly
 
 import wsnsim
 from wsnsim.render.figures import overview, snapshots
+from wsnsim.render.style import house_style
 from wsnsim.render.video import write_video
 
 
@@ -123,6 +124,22 @@ def test_an_id_is_not_read_as_mathematics():
     result = run(out="out", base=at({r"$\nope$": (0, 0)}, 1, record={"frames": 2}), plots=True)
     wsnsim.animate(result, "a.gif", node=r"$\nope$")
     assert r"Node $\nope$" in wsnsim.plot(result, "out", format="svg")[1].read_text()
+
+
+@pytest.mark.parametrize(("width", "height"), [(6, 40), (4, 100), (300, 3)])
+def test_a_long_thin_site_keeps_its_titles_apart_and_its_maps_wide(width, height):
+    site = {"width": width, "height": height, "cell": 1}
+    result = run_quietly(
+        {"site": site, "nodes.connected": False, "record.snapshots": [1, 2, 5, 20]}
+    )
+    with house_style():
+        for figure in overview(result), snapshots(result, None):
+            figure.draw_without_rendering()
+            panels = [ax for ax in figure.axes if ax.images]
+            titles = [ax.title.get_window_extent() for ax in panels]
+            assert all(title.count_overlaps(titles) == 1 for title in titles)
+            assert all(0 <= title.x0 < title.x1 <= figure.bbox.x1 for title in titles)
+            assert min(min(ax.get_window_extent().size) for ax in panels) > 0.5 * figure.dpi
 
 
 def test_a_flat_field_known_exactly_can_be_drawn():

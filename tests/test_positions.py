@@ -67,6 +67,20 @@ def test_degrees_without_a_header_are_reported():
     assert "look like longitude and latitude" in read("1 7.43 46.94\n2 7.48 46.95").notes[0]
 
 
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        ("row,device_id,x,y\n1,A7,0,0", ("A7",)),
+        (",tag,x,y\n0,A7,0,0", ("A7",)),
+        ("z,x,y\n3,0,0", (0,)),
+        ("1, 1 2\n2, 3 4", (1, 2)),
+        ("East wing plan\nid\tx\ty\nroom 1\t1\t2\nroom 2\t3\t4", ("room 1", "room 2")),
+    ],
+)
+def test_the_column_of_ids_is_found(content, ids):
+    assert read(content).ids == ids
+
+
 def test_a_line_skipped_on_a_guess_is_reported():
     assert read("East wing\n1,0,0\n").notes == (
         "line 1 has no position, and was skipped as a title",
@@ -88,6 +102,8 @@ def test_a_line_skipped_on_a_guess_is_reported():
         ("1,21,5,23,5\n", "5 values and there is no header"),
         ("1,21.5,\n2,24.5,\n", "2 values and there is no header"),
         ("1,1,1\n2,2,2\nTotal,3,3\n", "line 3 looks like a row of totals"),
+        ("1.0,2.0,1\n", "could be id, x, y"),
+        ("id,X (in),Y (in)\n1,10,20\n", "not in metres"),
         ("1.5 2.5 0\n", "could be id, x, y or x, y, z"),
         ("1,0,0\n2,1,0\n1,2,0\n", "lines 1 and 3 both have the id 1"),
         ("id,x,y\n,0,0\n", "line 2: the id is missing"),

@@ -1,6 +1,7 @@
 """Reading, overriding and writing scenarios, and what a wrong one is told."""
 
 import re
+import sys
 import tomllib
 from pathlib import Path
 
@@ -14,7 +15,19 @@ WRONG = [
     ("duratoin = 5", "duratoin is not a known key; did you mean duration?"),
     ("[raido]", "raido is not a known key; did you mean radio?"),
     ("[radio]\nrnage = 2", "radio.rnage is not a known key; did you mean range?"),
-    ("[radio]\nwalls = 2", "radio.walls is not a known key; use one of kind, range, latency, loss"),
+    ("[radio]\nwalls = 2", "radio.walls is not a known key; use one of kind, latency, loss, range"),
+    ("step = 1", "step is not a known key; did you mean protocol.step?"),
+    ("[radio]\nkind = 'grahp'", 'radio.kind = "grahp" is unknown; did you mean graph?'),
+    ("[radio]\nedges = [[0, 100]]", "radio.edges: no node has the id 100"),
+    ("[radio]\nedges = [[0, 1, 2]]", "radio.edges = [[0, 1, 2]] is not allowed; use a file"),
+    ("[radio]\nkeep = 0\n[nodes]\nconnected = true", "the graph was not connected"),
+    ("[sensing]\nkind = 'synthetic'\n[site]\ncell = 1", "site has no meaning with sensing.kind"),
+    ("[sensing]\nkind = 'synthetic'\n[radio]\nkind = 'disk'", "which has no map; use"),
+    ("[sensing]\nkind = 'synthetic'\nrows = 9999999", "values of X, and the limit is"),
+    ("[sensing]\nkind = 'synthetic'\nbatch = 0", "sensing.batch = 0 is too small"),
+    ("[sensing]\nkind = 'linear'", "sensing.model is missing"),
+    ("[sensing]\nmodel = 'wrong.toml'", "it is not a model that wsnsim stored"),
+    ("[nodes]\nids = [1, 1]", "nodes.ids has a name twice"),
     ("radio = 2", "radio = 2 is not a table"),
     ('[radio]\nrange = "2 m"', 'radio.range = "2 m" is not a number'),
     ("[radio]\nrange = true", "radio.range = true is not a number"),
@@ -88,7 +101,7 @@ def test_an_unknown_scenario_suggests_a_bundled_one():
         wsnsim.load_scenario("paperfield")
 
 
-@pytest.mark.parametrize("name", ["paper-field", "lossy-slow", "courtyard"])
+@pytest.mark.parametrize("name", ["paper-field", "lossy-slow", "courtyard", "synthetic"])
 def test_a_bundled_scenario_is_sound_and_new_copies_it(name):
     assert name in wsnsim.scenarios()
     short = {"duration": 3}
@@ -138,6 +151,7 @@ def test_set_reads_toml_or_plain_text(cli):
     ("assignment", "dropped"),
     [
         ("protocol.kind=local", "protocol.penalty"),
+        ("radio.keep=0.1", "radio.range, radio.kind"),
         ("timing.processing.kind=constant", "timing.processing.mean"),
         ("site.outline=POLYGON((0 0, 20 0, 20 20, 0 20, 0 0))", "site.width, site.height"),
         ("nodes.file=one.csv", "nodes.count, nodes.layout, nodes.connected, nodes.connect_range"),
@@ -145,9 +159,21 @@ def test_set_reads_toml_or_plain_text(cli):
 )
 def test_an_override_drops_the_keys_that_it_outdates_with_a_note(cli, assignment, dropped):
     Path("one.csv").write_text("1,2,3")
-    outcome = cli("check", "paper-field", "--set", assignment)
+    outcome = cli("check", "paper-field", "--set", assignment, "--set", "protocol.step=")
     assert outcome.exit_code == 0
     assert outcome.stderr == f"warning: setting {assignment.split('=')[0]} drops {dropped}\n"
+
+
+def test_a_table_as_an_override_changes_only_its_own_keys():
+    assert wsnsim.check("paper-field", overrides={"radio": {"loss": 0.2}}).links == 580
+
+
+def test_a_field_scenario_can_be_turned_into_a_linear_one(cli):
+    outcome = cli(
+        "check", "paper-field", "--set", "sensing.kind=synthetic", "--set", "protocol.step="
+    )
+    assert "200 nodes, 19,900 links" in outcome.stdout
+    assert "drops sensing.common_gain, site, field" in outcome.stderr
 
 
 def test_an_override_is_never_dropped_in_silence():
@@ -191,6 +217,36 @@ def test_a_users_protocol_declares_its_keys_and_is_found_beside_its_scenario():
     np.testing.assert_allclose(run(base="out/scenario.toml").data.estimate, 9)
     with pytest.raises(wsnsim.InputError, match=r"protocol\.levle .* did you mean level"):
         run({"protocol.levle": 9}, base="a/s.toml")
+
+
+def test_a_users_kernel_helpers_and_settings_are_never_stale():
+    source = """
+import enum, numpy as np, wsnsim
+class Mode(enum.Enum):
+    SUM = "sum"
+@wsnsim.kernel
+def level():
+    return LEVEL
+class Lazy(wsnsim.Protocol):
+    class Settings(wsnsim.Protocol.Settings):
+        gains: tuple[float, float] = (1.0, 2.0)
+        mode: Mode = Mode.SUM
+    def estimate(self):
+        global LEVEL
+        from lazy_helper import LEVEL
+        return np.full(400, level() * self.settings.gains[1])
+"""
+    Path("proj").mkdir()
+    Path("proj/lazy.py").write_text(source)
+    Path("proj/s.toml").write_text('duration = 0\n[protocol]\nkind = "lazy:Lazy"')
+    for level, scenario, out in (
+        (1, "proj/s.toml", "out"),
+        (10, "proj/../proj/s.toml", None),
+        (100, "out", None),
+    ):
+        Path("proj/lazy_helper.py").write_text(f"LEVEL = {level}")
+        sys.modules.pop("lazy_helper", None)
+        np.testing.assert_allclose(run(out=out, base=scenario).data.estimate, 2 * level)
 
 
 def test_a_module_that_does_not_import_is_explained():

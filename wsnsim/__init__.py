@@ -11,15 +11,29 @@ from wsnsim.base.errors import InputError, WsnsimError, WsnsimWarning
 from wsnsim.base.version import VERSION
 
 if TYPE_CHECKING:
-    from wsnsim.api import animate, check, load_result, load_scenario, new, plot, run, scenarios
+    from wsnsim.api import (
+        animate,
+        check,
+        fit,
+        load_result,
+        load_scenario,
+        new,
+        plot,
+        predict,
+        run,
+        scenarios,
+        yardsticks,
+    )
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
     from wsnsim.render.panels import draw_error, draw_map
     from wsnsim.results.result import Result
     from wsnsim.scenario.loading import Scenario
+    from wsnsim.world.linear_model import LinearModel
 
 __version__ = VERSION
 __all__ = [
     "InputError",
+    "LinearModel",
     "Message",
     "Node",
     "Protocol",
@@ -32,18 +46,22 @@ __all__ = [
     "check",
     "draw_error",
     "draw_map",
+    "fit",
     "kernel",
     "load_result",
     "load_scenario",
     "new",
     "plot",
+    "predict",
     "run",
     "scenarios",
+    "yardsticks",
 ]
 
 _HOMES = {
     **dict.fromkeys(["Message", "Node", "Protocol", "bind", "kernel"], "engine.interface"),
     **dict.fromkeys(["draw_error", "draw_map"], "render.panels"),
+    "LinearModel": "world.linear_model",
     "Result": "results.result",
     "Scenario": "scenario.loading",
 }

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,11 @@ from wsnsim.base.progress import progress_bar
 from wsnsim.scenario import bundled
 
 if TYPE_CHECKING:
+    import pandas
+    import xarray
+
+    from wsnsim.results.fit import Fit
+    from wsnsim.results.prediction import Prediction
     from wsnsim.results.result import Result
     from wsnsim.scenario.checkup import Checkup
     from wsnsim.scenario.loading import Scenario, Source
@@ -37,7 +43,7 @@ def new(name: str | Path, source: Source = "paper-field", *, force: bool = False
     """Write `source` as a commented scenario to edit, and return its path, NAME.toml."""
     from wsnsim.scenario.template import write_template
 
-    return write_template(load_scenario(source), Path(name), force=force)
+    return write_template(load_scenario(source), _path(name), force=force)
 
 
 def check(scenario: Source, *, overrides: Overrides = None) -> Checkup:
@@ -69,16 +75,19 @@ def run(
     from wsnsim.scenario.deployment import deploy
     from wsnsim.scenario.running import claim_output, run_deployment
 
-    folder = None if out is None else Path(out)
-    loaded = load_scenario(scenario, overrides)
-    deployment = deploy(loaded)
-    claim_output(deployment, folder, loaded.path, force=force)
+    folder = None if out is None else _path(out)
+    deployment = deploy(load_scenario(scenario, overrides))
+    repeat = claim_output(deployment, folder, force=force)
     deployment.warn()
     with progress_bar("simulating", progress) as show:
-        result = run_deployment(deployment, folder, show)
+        result = run_deployment(deployment, folder, show, repeat=repeat)
     if folder and plots and result.summary["stop_reason"] != "interrupted":
-        plot(result, folder)
-        animate(result, folder / ANIMATION, progress=progress)
+        try:
+            plot(result, folder)
+            animate(result, folder / ANIMATION, progress=progress)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"the data is saved in {folder}; `plot` and `animate` can draw it")
+            raise
     if detail := result.summary["stop_detail"]:
         warn(detail, StoppedEarly)
     return result
@@ -89,7 +98,7 @@ def load_result(path: str | Path) -> Result:
     from wsnsim.results import folder
     from wsnsim.results.result import Result
 
-    return Result(*folder.read(Path(path)))
+    return Result(*folder.read(_path(path)))
 
 
 def plot(
@@ -106,11 +115,11 @@ def plot(
     from wsnsim.render.figures import save_figures
 
     if isinstance(result, str | Path):
-        saved, result = Path(result), load_result(result)
+        saved, result = _path(result), load_result(result)
         out = out or (saved if saved.is_dir() else saved.parent)
     if out is None:
         raise InputError("a result in memory has no folder for its pictures; pass `out`")
-    return save_figures(result, Path(out), node, format)
+    return save_figures(result, _path(out), node, format)
 
 
 def animate(
@@ -127,5 +136,85 @@ def animate(
     if isinstance(result, str | Path):
         result = load_result(result)
     with progress_bar("animating", progress) as show:
-        save_animation(result, Path(out), node, fps, show)
-    return Path(out)
+        save_animation(result, _path(out), node, fps, show)
+    return _path(out)
+
+
+def predict(
+    scenario: Source,
+    out: str | Path | None = None,
+    *,
+    overrides: Overrides = None,
+    target_error: float | None = None,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Prediction:
+    """Work out a scenario's expected consistency and regularity, and the bounds, without a run.
+
+    With a `target_error` for the ensemble, also find when it is reached, and the step and penalty
+    that reach it soonest. Given a folder `out`, write the tables and a figure there.
+    """
+    from wsnsim.scenario.deployment import deploy
+    from wsnsim.studies.prediction import predict_deployment
+
+    deployment = deploy(load_scenario(scenario, overrides))
+    folder = None if out is None else _path(out)
+    target = None if target_error is None else float(target_error)
+    with progress_bar("predicting", progress) as show:
+        return predict_deployment(deployment, folder, target, force, show)
+
+
+def yardsticks(
+    scenario: Source, *, overrides: Overrides = None, level: float = 0.95
+) -> xarray.Dataset:
+    """Return centralised GLS with intervals at `level`, centralised SGD, and SGN's fixed point."""
+    from wsnsim.scenario.deployment import deploy
+    from wsnsim.studies.yardsticks import yardsticks_of
+
+    return yardsticks_of(deploy(load_scenario(scenario, overrides)), level)
+
+
+def fit(
+    table: str | Path | pandas.DataFrame,
+    response: str,
+    predictors: Sequence[str],
+    group: str,
+    out: str | Path | None = None,
+    *,
+    categorical: Sequence[str] = (),
+    nodes: int = 15,
+    step: float = 0.001,
+    penalty: float = 100.0,
+    batch: int = 10,
+    updates: int = 3000,
+    runs: int = 20,
+    level: float = 0.97,
+    seed: int = 1,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Fit:
+    """Regress a table's `response` on its `predictors` by SGN and by feasible GLS.
+
+    The rows of each `group` stay together on one of the `nodes`. Predictors that hold text, or are
+    named as `categorical`, become indicators. The defaults are those of the paper's section 4.2.
+    """
+    from wsnsim.scenario.overrides import plain
+    from wsnsim.scenario.validation import validated
+    from wsnsim.studies.fitting import FitSettings, fit_regression, read_regression
+
+    given = {"nodes": nodes, "step": step, "penalty": penalty, "batch": batch, "updates": updates}
+    settings = validated(FitSettings, plain(given | {"runs": runs, "level": level, "seed": seed}))
+    regression = read_regression(table, response, _names(predictors), group, _names(categorical))
+    folder = None if out is None else _path(out)
+    with progress_bar("fitting", progress) as show:
+        return fit_regression(regression, settings, folder, force, show)
+
+
+def _names(columns: Sequence[str]) -> list[str]:
+    """Return a list of names, given one or a string of them with commas between."""
+    names = columns.split(",") if isinstance(columns, str) else map(str, columns)
+    return [name.strip() for name in names if name.strip()]
+
+
+def _path(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's raises on an unknown user)

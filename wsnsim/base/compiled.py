@@ -20,11 +20,12 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile `function` with Numba when it is first called, and keep the result on disk.
+    """Compile `function` with Numba when it is first called.
 
-    Inside it, `sensor.read()` and `mailbox.values()` work as they do in Python.
+    Inside it, `sensor.read()`, `sensor.rows()` and `mailbox.values()` work as they do in Python.
+    Only our own kernels are kept on disk, as a user's may depend on values that change unseen.
     """
-    folder = _cache_folder()
+    folder = _cache_folder() if function.__module__.startswith("wsnsim.") else ""
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
         # Numba refuses to cache a function that has no source file.

@@ -1,15 +1,14 @@
 """Distributions of a delay in seconds, for processing times and for latency."""
 
-from functools import partial
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import Period, Seconds
-from wsnsim.base.settings import Settings, branch, refuse, require_in_order
-from wsnsim.base.wording import as_typed, suggestion
+from wsnsim.base.settings import Settings, one_of, refuse, require_in_order
+from wsnsim.base.wording import as_typed
 
 
 class Constant(Settings):
@@ -87,39 +86,24 @@ KINDS: dict[str, type[Settings]] = {
 }
 
 
-def _tag(delay: Any) -> str:
-    return branch(delay["kind"] if isinstance(delay, dict) else delay.kind)
+Delay = Constant | Exponential | Uniform | Gamma | Lognormal
 
 
-Delay = Annotated[
-    Annotated[Constant, Tag(branch("constant"))]
-    | Annotated[Exponential, Tag(branch("exponential"))]
-    | Annotated[Uniform, Tag(branch("uniform"))]
-    | Annotated[Gamma, Tag(branch("gamma"))]
-    | Annotated[Lognormal, Tag(branch("lognormal"))],
-    Discriminator(_tag),
-]
-
-
-def completed_from(default: Constant | Exponential) -> BeforeValidator:
+def delay_like(default: Constant | Exponential) -> PlainValidator:
     """Return a validator that reads a number as a constant, and fills gaps from `default`."""
-    return BeforeValidator(partial(_complete, default))
+    by_kind: Any = one_of(KINDS, default.kind).func
+    return PlainValidator(lambda given: by_kind(_completed(given, default)))
 
 
-def _complete(default: Constant | Exponential, given: Any) -> Any:
-    if isinstance(given, Settings):
-        return given
+def _completed(given: Any, default: Constant | Exponential) -> Any:
     if isinstance(given, int | float):
         return {"kind": "constant", "value": given}
     if not isinstance(given, dict):
         example = '{ kind = "exponential", mean = 1.0 }'
         refuse("", f"= {as_typed(given)} is not a delay; give seconds, or {example}")
-    kind = given.get("kind", default.kind)
-    if not isinstance(kind, str) or kind not in KINDS:
-        refuse("kind", f"= {as_typed(kind)} is unknown; {suggestion(str(kind), KINDS)}")
-    mean = default.mean
+    kind, mean = given.get("kind", default.kind), default.mean
     if kind == "uniform":
         scale = {} if {"low", "high"} & given.keys() else {"low": mean / 2, "high": 1.5 * mean}
     else:
         scale = {"value" if kind == "constant" else "mean": mean}
-    return {"kind": kind, **scale, **given}
+    return scale | given

@@ -13,8 +13,16 @@ RECORDS = 1_000_000
 FRAMES = 5_000
 SOURCES = 1_000
 UPDATES = 10_000_000_000
+TERMS = 1_000
+DESIGN_VALUES = 10_000_000
+"""In the design matrices of all nodes together."""
+MODES = 4_000
+"""Nodes × terms in one block of the exact moments."""
+MODE_RECORDS = 20_000_000
+MOMENT_WORK = 500_000_000_000
+"""Blocks × modes² × (modes + records + 1,000)."""
 TEXT_BYTES = 100_000_000
-"""The size of a scenario, a positions file or an outline."""
+"""The size of any file that a user brings."""
 
 
 def require_at_most(limit: float, amount: float, cause: str, what: str, remedy: str) -> None:

@@ -50,7 +50,16 @@ def next_bits(state: State) -> tuple[np.uint64, State]:
 
 
 @kernel
-def _next_uniform(state: State) -> tuple[float, State]:
+def seeded(key: NDArray[np.uint64], i: int, j: int, k: int) -> State:
+    """Return the state for `key` and three labels."""
+    state = (key[0] ^ np.uint64(i), key[1] ^ np.uint64(j), key[2] ^ np.uint64(k), np.uint64(1))
+    for _ in range(20):  # labels that differ in one bit must give unrelated draws
+        state = next_bits(state)[1]
+    return state
+
+
+@kernel
+def next_uniform(state: State) -> tuple[float, State]:
     """Return a draw from (0, 1] and the state after it."""
     bits, state = next_bits(state)
     return (np.int64(bits >> np.uint64(11)) + 1) / 2.0**53, state  # type: ignore[return-value]
@@ -60,12 +69,12 @@ def _next_uniform(state: State) -> tuple[float, State]:
 def _beyond_the_core(x: float, layer: int, state: State) -> tuple[float, State]:
     """Settle a point in a layer's ragged end: return a normal draw, or NaN to try again."""
     if layer > 0:
-        u, state = _next_uniform(state)
+        u, state = next_uniform(state)
         height = _HEIGHTS[layer] + u * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
         return (x if height < math.exp(-x * x / 2) else math.nan), state
     while True:
-        u, state = _next_uniform(state)
-        v, state = _next_uniform(state)
+        u, state = next_uniform(state)
+        v, state = next_uniform(state)
         excess = -math.log(u) / _TAIL
         if -2 * math.log(v) > excess * excess:
             return math.copysign(_TAIL + excess, x), state
@@ -74,9 +83,7 @@ def _beyond_the_core(x: float, layer: int, state: State) -> tuple[float, State]:
 @kernel
 def fill_normal(out: Floats, key: NDArray[np.uint64], i: int, j: int, k: int) -> None:
     """Fill `out` with normal draws that depend on `key` and the labels `i`, `j`, `k` alone."""
-    state = (key[0] ^ np.uint64(i), key[1] ^ np.uint64(j), key[2] ^ np.uint64(k), np.uint64(1))
-    for _ in range(20):  # labels that differ in one bit must give unrelated draws
-        state = next_bits(state)[1]
+    state = seeded(key, i, j, k)
     for index in range(len(out)):
         while True:
             bits, state = next_bits(state)

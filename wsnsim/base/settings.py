@@ -1,9 +1,9 @@
 """The base of all settings, which are frozen and strictly validated, and their number types."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NoReturn
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from wsnsim.base.wording import as_typed, shortened, suggestion
@@ -46,10 +46,12 @@ class Settings(BaseModel):
         if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
             for key in map(str, given):
                 if key not in cls.model_fields:
-                    known = cls.model_fields
-                    remedy = suggestion(key, known) if known else "remove it"
-                    refuse(shortened(key), f"is not a known key; {remedy}")
+                    refuse(shortened(key), f"is not a known key; {cls._remedy_for(key)}")
         return given
+
+    @classmethod
+    def _remedy_for(cls, key: str) -> str:
+        return suggestion(key, cls.model_fields) if cls.model_fields else "remove it"
 
 
 def or_else(remedy: str) -> Callable[[Any, Callable[[Any], Any]], Any]:
@@ -62,3 +64,19 @@ def or_else(remedy: str) -> Callable[[Any, Callable[[Any], Any]], Any]:
             refuse("", f"= {as_typed(given)} is not allowed; {remedy}")
 
     return validate
+
+
+def one_of(kinds: Mapping[str, type[Settings]], default: str) -> PlainValidator:
+    """Return a validator that picks the settings for a table by its `kind`."""
+
+    def validate(given: Any) -> Settings:
+        kind = (
+            given.get("kind", default)
+            if isinstance(given, dict)
+            else getattr(given, "kind", default)
+        )
+        if not isinstance(kind, str) or kind not in kinds:
+            refuse("kind", f"= {as_typed(kind)} is unknown; {suggestion(str(kind), kinds)}")
+        return kinds[kind].model_validate(given)
+
+    return PlainValidator(validate)

@@ -19,6 +19,13 @@ class Purpose(IntEnum):
     GUESS = 7
     NOISE_LEVELS = 8
     SPEEDS = 9
+    BATCHES = 10
+    DESIGN = 11
+    TRUTH = 12
+    EXPOSURE_LEVELS = 13
+    EDGES = 14
+    FIXED_DATA = 15
+    YARDSTICK = 16
 
 
 def stream(seed: int, purpose: Purpose, node: int = 0) -> np.random.Generator:

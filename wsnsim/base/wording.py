@@ -66,3 +66,8 @@ def as_typed(value: object) -> str:
     if isinstance(value, bool | str):
         return shortened(json.dumps(value, ensure_ascii=False))
     return shortened(repr(value))
+
+
+def in_unit(value: float, unit: str) -> str:
+    """Return a figure with its unit, unless that is "1"."""
+    return f"{value:.4g}" if unit == "1" else f"{value:.4g} {unit}"

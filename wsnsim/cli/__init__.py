@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from wsnsim.base.version import VERSION
-from wsnsim.cli import animate, check, new, plot, run, scenarios
+from wsnsim.cli import animate, check, fit, new, plot, predict, run, scenarios
 from wsnsim.cli.reporting import reported
 
 app = typer.Typer(
@@ -16,7 +16,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in run.run, new.new, scenarios.scenarios, check.check, plot.plot, animate.animate:
+for command in (
+    run.run,
+    new.new,
+    scenarios.scenarios,
+    check.check,
+    plot.plot,
+    animate.animate,
+    predict.predict,
+    fit.fit,
+):
     app.command()(reported(command))
 
 

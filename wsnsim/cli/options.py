@@ -12,6 +12,8 @@ ScenarioArgument = Annotated[
     str, typer.Argument(metavar="SCENARIO", help="A scenario file, or the name of a bundled one.")
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")]
+OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Write even if DIR holds other work.")]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

@@ -31,8 +31,8 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
             warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
             try:
                 command(**arguments)
-            except KeyboardInterrupt:
-                fail("interrupted", INTERRUPTED)
+            except KeyboardInterrupt as interrupt:
+                fail("; ".join(["interrupted", *getattr(interrupt, "__notes__", ())]), INTERRUPTED)
             except MemoryError:
                 fail("out of memory; use fewer nodes, cells or records", FAILED)
             except Exception as error:

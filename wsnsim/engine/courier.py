@@ -13,7 +13,7 @@ from wsnsim.base.wording import listed
 from wsnsim.engine.mailbox import Mailbox, Message, new_mailbox
 from wsnsim.engine.post import LINK, NOTHING, SENDER, new_post, post_letter, settle
 from wsnsim.engine.scheduler import Phase, Scheduler
-from wsnsim.radio.disk import LOST
+from wsnsim.radio.channel import LOST
 from wsnsim.radio.links import Links
 from wsnsim.results.recording import Traffic
 from wsnsim.results.trace import Trace
@@ -58,9 +58,9 @@ class Courier:
 
     def send(self, sender: int, to: NodeId | None, values: Floats, size: int | None) -> None:
         """Send `values` to the node with the id `to`, or with None to all in range."""
-        values = np.ascontiguousarray(values, np.float64)
+        values = np.asarray(values, np.float64, order="C")
         if values.ndim != 1:
-            raise ValueError(f"a message must be flat, not of shape {values.shape}; ravel it")
+            raise ValueError(f"a message must be flat, as [1.5] is, not of shape {values.shape}")
         if size is None:
             size = values.nbytes
         elif not isinstance(size, int | np.integer) or not 0 <= size < 2**31:

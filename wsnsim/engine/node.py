@@ -22,12 +22,12 @@ class Facts:
     """What every node is told at set-up. The arrays are read-only."""
 
     ids: tuple[NodeId, ...]
-    positions: Floats
-    """Of all nodes, in metres, shape (nodes, 2)."""
-    cells: Floats
-    """The centre of each cell of a map, in metres, shape (cells, 2)."""
+    positions: Floats | None
+    """Of all nodes, in metres, shape (nodes, 2). None without a site."""
+    cells: Floats | None
+    """The centre of each cell of a map, in metres, shape (cells, 2). None without a site."""
     guess: Floats
-    """A map of uniform draws from the field's plausible range, to start from."""
+    """An estimate of uniform draws from a plausible range, to start from."""
     max_degree: int
     """No node has more neighbours than this."""
 
@@ -49,7 +49,7 @@ class Node:
         self, index: int, facts: Facts, sensor: Sensor, mailbox: Mailbox, services: Services
     ) -> None:
         self.id = facts.ids[index]
-        self.position = facts.positions[index]
+        self.position = None if facts.positions is None else facts.positions[index]
         self.facts = facts
         self.sensor = sensor
         self.mailbox = mailbox

@@ -15,7 +15,7 @@ from numba.typed import List
 
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.compiled import kernel
-from wsnsim.radio.disk import LOST
+from wsnsim.radio.channel import LOST
 
 NOTHING = -1
 """A link's newest letter before any has arrived."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from scipy import sparse
@@ -21,7 +22,7 @@ class Survey:
     weights: Floats
     """q_i = 1 / tr Ω_i, by node."""
     curvatures: Floats
-    """The largest eigenvalue of H_i = X_iᵀ Ω_i⁻¹ X_i, by node."""
+    """The largest eigenvalue of H_i = X_iᵀ Ω_i⁻¹ X_i, by node, or a bound for any batch."""
     hears: sparse.csr_array
     """`hears[i, j]` is 1 where node i hears node j."""
 
@@ -38,8 +39,12 @@ class Protocol(ABC):
     def __init__(self, node: Node, settings: Any) -> None:
         self.node = node
         self.settings = settings
-        self.weight = 1 / float(node.sensor.variance.sum())
-        """The node's weight in the ensemble estimate: q_i, unless the protocol sets another."""
+
+    @cached_property
+    def weight(self) -> float:
+        """The node's weight in the ensemble: q_i = 1 / tr Ω_i, unless the protocol sets another."""
+        sensor = self.node.sensor
+        return 1 / float(sensor.variance.mean() * len(sensor.rows()))
 
     def start(self) -> None:  # noqa: B027
         """Set up the node's state. Called once, at time 0."""
@@ -52,7 +57,7 @@ class Protocol(ABC):
 
     @abstractmethod
     def estimate(self) -> Floats:
-        """Return the node's map, shape (cells,), and change nothing. Called only to record it."""
+        """Return the node's map or coefficients, and change nothing. Called only to record it."""
 
     @classmethod
     def step_limit(cls, settings: Any, survey: Survey) -> float | None:

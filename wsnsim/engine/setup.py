@@ -8,9 +8,9 @@ from wsnsim.engine.node import Facts
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.recorder import Timetable
 from wsnsim.engine.timing import Pace
-from wsnsim.radio.disk import DiskRadio
+from wsnsim.radio.channel import Channel
 from wsnsim.radio.links import Links
-from wsnsim.world.sensing import WholeFieldSensing
+from wsnsim.world.sensing import Sensing
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Setup:
     seed: int
     facts: Facts
     truth: Floats
-    sensing: WholeFieldSensing
+    sensing: Sensing
     pace: Pace
-    radio: DiskRadio
+    radio: Channel
     links: Links
     protocol: type[Protocol]
     settings: Any

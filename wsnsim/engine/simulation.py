@@ -47,7 +47,7 @@ def simulate(
             traffic=network.courier.traffic(),
             stop_reason=reason,
             stop_time=to_seconds(scheduler.now),
-            failure=failure if isinstance(failure, Exception) else None,
+            failure=failure if reason == "failed" else None,
             cpu_seconds=stopwatch.seconds,
         )
 
@@ -59,7 +59,7 @@ def _run(scheduler: Scheduler, recorder: Recorder) -> tuple[StopReason, BaseExce
             recorder.take(last=True)
     except KeyboardInterrupt as interrupt:
         return "interrupted", interrupt
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return "failed", error
     if recorder.diverged:
         return "diverged", None

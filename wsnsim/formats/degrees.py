@@ -8,4 +8,4 @@ def looks_like_degrees(
     if not (-180 <= west <= east <= 360 and -90 <= south <= north <= 90):
         return False
     extent = max(east - west, north - south)
-    return declared or (0 < extent < 0.5 and max(abs(west), abs(south)) > 10 * extent)
+    return declared or (0 < extent < 2 and max(abs(west), abs(south)) > 10 * extent)

@@ -28,7 +28,7 @@ def parse_outline(text: str) -> shapely.Polygon | shapely.MultiPolygon:
             shape = (
                 _from_geojson(text)
                 if text.lstrip().startswith("{")
-                else shapely.from_wkt(text.strip())
+                else shapely.from_wkt(re.sub(r"^SRID=\d+;", "", text.strip()))
             )
     except InputError:
         raise
@@ -45,7 +45,7 @@ def parse_outline(text: str) -> shapely.Polygon | shapely.MultiPolygon:
         raise InputError(f"it holds no polygon; write one like {_EXAMPLE}")
     if not (np.abs(shapely.get_coordinates(shape)) <= LARGEST).all():
         raise InputError(f"a corner is not a finite number within ±{LARGEST:g} m; correct it")
-    declared = re.search(r"CRS84|EPSG:+4326", text) is not None
+    declared = re.search(r"CRS84|(EPSG:+|SRID=)4326", text) is not None
     if looks_like_degrees(*shape.bounds, declared=declared):
         raise InputError("its coordinates look like longitude and latitude; project them to metres")
     return shapely.force_2d(shape)

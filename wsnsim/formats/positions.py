@@ -1,7 +1,6 @@
 """A positions file: an id, x and y in metres for each node."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.settings import LARGEST
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.degrees import looks_like_degrees
+from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.numbers import is_number, read_numbers
 from wsnsim.formats.rows import SPACES, Row, split_rows
 
@@ -78,23 +78,36 @@ def _by_header(rows: list[Row], notes: list[str]) -> tuple[_Columns, list[Row]] 
             raise InputError(f"line {header.line} names x or y twice; keep one column for each")
         x, y = axes.index("x"), axes.index("y")
         for cell in header.cells[x], header.cells[y]:
-            if _OTHER_UNITS & set(_words(cell)):
+            if _OTHER_UNITS & set(_words(cell)) or _words(cell)[-1] == "in":
                 raise InputError(f"the column {as_typed(cell)} is not in metres; convert it")
         if above := [row for row in rows[:start] if _has_point(row, x, y) and not row.comment]:
             raise InputError(
                 f"line {above[0].line} is above the header; move the header to the top"
             )
-        names = ["".join(_words(cell)) for cell in header.cells]
-        first = 0 if min(x, y) > 0 else None
-        id_column = next((names.index(name) for name in _ID_NAMES if name in names), first)
-        if id_column is None and set(names) - {names[x], names[y], "z"}:
-            notes.append("no column is named id, so the nodes are numbered from 0")
+        id_column = _id_column(header.cells, x, y, notes)
         columns = _Columns(id_column, x, y, len(header.cells))
         body = [row for row in rows[start + 1 :] if row.cells != header.cells]
         if body and len(body[0].cells) > x and "".join(_words(body[0].cells[x])) in _METRES:
             del body[0]
         return columns, body
     return None
+
+
+def _id_column(headings: list[str], x: int, y: int, notes: list[str]) -> int | None:
+    """Find the ids by their heading, or else take the first column that could hold them."""
+    words = {k: _words(heading) for k, heading in enumerate(headings) if k not in (x, y)}
+    named = [k for name in _ID_NAMES for k in words if "".join(words[k]) == name]
+    named += [k for k in words if "id" in words[k]]
+    others = [k for k in words if not {"z", "height", "elevation"} & set(words[k])]
+    if named or not others:
+        return next(iter(named), None)
+    column = next((k for k in others if words[k]), others[0])
+    if column > min(x, y):
+        notes.append("no column is named id, so the nodes are numbered from 0")
+        return None
+    if len(others) > 1:
+        notes.append(f"no column is named id, so {as_typed(headings[column])} gives the ids")
+    return column
 
 
 def _heads(comment: Row, below: list[Row]) -> bool:
@@ -121,7 +134,8 @@ def _by_order(rows: list[Row], notes: list[str]) -> tuple[_Columns, list[Row]]:
             f"line {first.line} has {len(first.cells)} values and there is no header; {_NAME_THEM}"
         )
     for row in plain:
-        if re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", row.cells[0]):
+        fraction = re.fullmatch(r"-?\d+[.,](\d+)", row.cells[0])
+        if fraction and (int(fraction[1]) or row.cell(2).isdigit()):
             raise InputError(f"line {row.line} could be id, x, y or x, y, z; {_NAME_THEM}")
     return _Columns(0, 1, 2, 3), [row for row in rows if row not in titles]
 
@@ -156,7 +170,7 @@ def _is_node(row: Row, columns: _Columns, separator: str) -> bool:
             "each column, and put any that holds the separator in quotes"
         )
     for axis, column in ("x", columns.x), ("y", columns.y):
-        cell = row.cells[column] if column < count else ""
+        cell = row.cell(column)
         if not is_number(cell):
             fault = (
                 f"{axis} = {as_typed(cell)} is not a finite number"
@@ -168,16 +182,12 @@ def _is_node(row: Row, columns: _Columns, separator: str) -> bool:
 
 
 def _ids(body: Sequence[Row], column: int) -> tuple[NodeId, ...]:
-    names = [row.cells[column] if column < len(row.cells) else "" for row in body]
-    # An apostrophe is how spreadsheets, and our own nodes.csv, mark such ids as text.
-    names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names]
-    wholes = [_whole(name) for name in names]
-    ids: list[NodeId] = [*names] if None in wholes else [int(whole or 0) for whole in wholes]
+    ids = as_ids(row.cell(column).rstrip(",;") for row in body)
     if len(ids) > 1 and str(ids[-1]).lower().rstrip(":") in _SUMMARIES:
         raise InputError(f"line {body[-1].line} looks like a row of totals; remove or rename it")
     lines: dict[NodeId, int] = {}
     for row, name in zip(body, ids, strict=True):
-        if name == "" or any(unicodedata.category(letter) == "Cc" for letter in str(name)):
+        if not is_plain(name):
             fault = "holds a control character" if name else "is missing"
             raise InputError(f"line {row.line}: the id {fault}; give each node a plain name")
         if lines.setdefault(name, row.line) != row.line:
@@ -185,13 +195,4 @@ def _ids(body: Sequence[Row], column: int) -> tuple[NodeId, ...]:
                 f"lines {lines[name]} and {row.line} both have the id {as_typed(name)}; give each "
                 "node its own"
             )
-    return tuple(ids)
-
-
-def _whole(name: str) -> str | None:
-    """Return the digits of an integer id: 7, or 7.0 as a spreadsheet saves it, but not 007."""
-    if plain := re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0+)?", name):
-        return plain[1]
-    if re.fullmatch(r"[0-9]\.[0-9]{6,}e\+0[0-9]", name) and float(name).is_integer():
-        return str(int(float(name)))  # as numpy.savetxt writes it
-    return None
+    return ids

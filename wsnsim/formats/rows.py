@@ -24,10 +24,25 @@ class Row(NamedTuple):
     comment: str
     """What marks it as a comment: "#" and any space after that, or ""."""
 
+    def cell(self, column: int) -> str:
+        """Return a cell, which is empty if the row is too short."""
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def uncommented(self) -> "Row":
+        """Return the row with its "#", if it has one, as part of the first cell."""
+        return (
+            Row(self.line, [self.comment + self.cells[0], *self.cells[1:]], "")
+            if self.comment
+            else self
+        )
+
 
 def split_rows(text: str) -> tuple[list[Row], str]:
     """Return the rows of `text`, and the separator: the one that splits off the most numbers."""
-    separator = max(_SEPARATORS, key=lambda separator: _merit(text, separator))
+    merits = {separator: _merit(text, separator) for separator in _SEPARATORS}
+    # Spaces also split titles and names, so a close second that is a true separator wins.
+    enough = 0.8 * max(merits.values())
+    separator = next(separator for separator, merit in merits.items() if merit >= enough)
     return list(_rows(text, separator)), separator
 
 

@@ -1,7 +1,8 @@
 """What a node does. Each protocol is written on the public node interface alone."""
 
 from wsnsim.engine.interface import Protocol
+from wsnsim.protocols.diffusion import Diffusion
 from wsnsim.protocols.local import Local
 from wsnsim.protocols.sgn import Sgn
 
-BUILT_IN: dict[str, type[Protocol]] = {"sgn": Sgn, "local": Local}
+BUILT_IN: dict[str, type[Protocol]] = {"sgn": Sgn, "local": Local, "diffusion": Diffusion}

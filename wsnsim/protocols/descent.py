@@ -7,7 +7,8 @@ from pydantic import Field, WrapValidator
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.settings import LARGEST, Real, or_else
-from wsnsim.engine.interface import Node, Protocol, Sensor, kernel
+from wsnsim.engine.interface import Node, Protocol, Sensor, Survey, kernel
+from wsnsim.protocols.covariance import first_window, fitted
 
 Start = Annotated[
     Literal["random", "first-reading"] | Real,
@@ -15,32 +16,80 @@ Start = Annotated[
 ]
 
 
-class DescentSettings(Protocol.Settings):
-    """The step, and the map to start from."""
+class Descent(Protocol):
+    """A node with an estimate, a weight, and the loss ½ (y − X w)ᵀ Ω⁻¹ (y − X w), equation (5)."""
 
-    step: float | None = Field(
-        default=None,
-        gt=0,
-        le=LARGEST,
-        description="Γ; without it, a safe one is picked",
-        examples=[0.01],
-    )
-    start: Start = Field(default="random", description='"random", "first-reading" or a number')
+    class Settings(Protocol.Settings):
+        step: float | None = Field(
+            default=None,
+            gt=0,
+            le=LARGEST,
+            description="Γ; without it, a safe one is picked",
+            examples=[0.01],
+        )
+        start: Start = Field(default="random", description='"random", "first-reading" or a number')
+        covariance: Literal["known", "estimated"] = Field(
+            default="known", description='of its noise: "known" to each node, or "estimated" by it'
+        )
+
+    def __init__(self, node: Node, settings: Any) -> None:
+        super().__init__(node, settings)
+        sensor = node.sensor
+        start = starting_estimate(sensor, node.facts.guess, settings.start)
+        window = first_window(sensor, start) if settings.covariance == "estimated" else None
+        variance = sensor.variance if window is None else window.variance
+        self.state = np.append(start, 1 / (variance.mean() * len(sensor.rows())))
+        """The estimate, and then the weight q_i."""
+        self.loss = (1 / variance, sensor.design, window, sensor)
+        """What a kernel needs for the gradient: the precision, X, the window and the sensor."""
+
+    @property
+    def weight(self) -> float:  # type: ignore[override]
+        return float(self.state[-1])
+
+    def estimate(self) -> Floats:
+        return self.state[:-1]
+
+    @classmethod
+    def step_limit(cls, settings: Any, survey: Survey) -> float | None:
+        if settings.covariance == "estimated" and settings.step is not None:
+            return None  # each node then shortens its own step as need be
+        return 2 / max(cls.stiffness(settings, survey).max(), 1 / LARGEST)
+
+    @classmethod
+    def stiffness(cls, settings: Any, survey: Survey) -> Floats:
+        """Return, by node, what the step must stay under 2 over."""
+        return survey.curvatures
 
 
-def starting_map(node: Node, settings: Any) -> Floats:
-    """Return a new array that holds the node's estimate at time 0."""
-    if settings.start == "random":
-        return node.facts.guess.copy()
-    if settings.start == "first-reading":
-        return node.sensor.read()
-    return np.full(len(node.facts.guess), float(settings.start))
+def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
+    """Return a node's estimate at time 0. Only "first-reading" needs the sensor."""
+    if start == "random":
+        return guess
+    if start != "first-reading":
+        return np.full(len(guess), float(start))
+    reading = sensor.read()
+    if sensor.design is None:
+        return reading
+    return np.linalg.lstsq(sensor.design[sensor.rows()], reading)[0]
 
 
 @kernel
-def own_gradient(estimate: Floats, precision: Floats, sensor: Sensor) -> Floats:
-    """Take a reading y, and return Ω⁻¹ (w − y) for the diagonal `precision` Ω⁻¹."""
-    gradient = sensor.read()
-    for cell in range(len(gradient)):
-        gradient[cell] = precision[cell] * (estimate[cell] - gradient[cell])
+def own_gradient(
+    estimate: Floats, reading: Floats, precision: Floats, design: Any, window: Any, sensor: Sensor
+) -> Floats:
+    """Return Xᵀ Ω⁻¹ (X w − y) for the sensor's last `reading`."""
+    if design is None:
+        gradient = np.empty(len(estimate))
+        for k in range(len(estimate)):
+            gradient[k] = precision[k] * (estimate[k] - reading[k])
+        return gradient
+    gradient = np.zeros(len(estimate))
+    for k, row in enumerate(sensor.rows()):
+        # A known precision belongs to the row, and an estimated one to the place in the reading.
+        force = precision[row if window is None else k] * (
+            fitted(design, row, estimate) - reading[k]
+        )
+        for term in range(len(estimate)):
+            gradient[term] += force * design[row, term]
     return gradient

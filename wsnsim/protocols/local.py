@@ -2,39 +2,20 @@
 
 from typing import Any
 
-from wsnsim.base.arrays import Floats
-from wsnsim.engine.interface import Protocol, Sensor, Survey, bind, kernel
-from wsnsim.protocols.descent import DescentSettings, own_gradient, starting_map
+from wsnsim.engine.interface import Survey, bind
+from wsnsim.protocols.descent import Descent
+from wsnsim.protocols.sgn import descend
 
 
-class Local(Protocol):
-    """w_i ← w_i − Γ Ω_i⁻¹ (w_i − y_i)."""
-
-    class Settings(DescentSettings):
-        pass
+class Local(Descent):
+    """w_i ← w_i − Γ X_iᵀ Ω_i⁻¹ (X_i w_i − y_i), which is SGN with nobody to hear."""
 
     def start(self) -> None:
-        sensor = self.node.sensor
-        self._estimate = starting_map(self.node, self.settings)
-        self._step = bind(_step, self._estimate, 1 / sensor.variance, sensor, self.settings.step)
+        self._descend = bind(descend, self.state, *self.loss, self.settings.step, None, 0.0)
 
     def update(self) -> None:
-        self._step()
-
-    def estimate(self) -> Floats:
-        return self._estimate
-
-    @classmethod
-    def step_limit(cls, settings: Any, survey: Survey) -> float:
-        return 2 / survey.curvatures.max()
+        self._descend()
 
     @classmethod
     def bytes_per_update(cls, settings: Any, survey: Survey) -> float:
         return 0
-
-
-@kernel
-def _step(estimate: Floats, precision: Floats, sensor: Sensor, step: float) -> None:
-    gradient = own_gradient(estimate, precision, sensor)
-    for cell in range(len(gradient)):
-        estimate[cell] -= step * gradient[cell]

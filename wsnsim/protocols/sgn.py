@@ -2,50 +2,37 @@
 
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.settings import NonNegative
-from wsnsim.engine.interface import Mailbox, Protocol, Sensor, Survey, bind, kernel
-from wsnsim.protocols.descent import DescentSettings, own_gradient, starting_map
+from wsnsim.engine.interface import Sensor, Survey, bind, kernel
+from wsnsim.protocols.covariance import curvature, learn
+from wsnsim.protocols.descent import Descent, own_gradient
 
 
-class Sgn(Protocol):
-    """w_i ← w_i − Γ (Ω_i⁻¹ (w_i − y_i) + λ Σ_j q_j (w_i − w_j)), equations (8) and (9).
+class Sgn(Descent):
+    """w_i ← w_i − Γ (X_iᵀ Ω_i⁻¹ (X_i w_i − y_i) + λ Σ_j q_j (w_i − w_j)), equations (8) and (9).
 
     The sum is over the neighbours heard so far. A message is the estimate, and then the weight.
     """
 
-    class Settings(DescentSettings):
+    class Settings(Descent.Settings):
         penalty: NonNegative = Field(
             default=100.0, description="λ, for disagreeing with neighbours"
         )
 
     def start(self) -> None:
-        node, settings = self.node, self.settings
-        self._message = np.append(starting_map(node, settings), self.weight)
-        self._step = bind(
-            _step,
-            self.estimate(),
-            1 / node.sensor.variance,
-            node.sensor,
-            node.mailbox,
-            settings.step,
-            settings.penalty,
-        )
+        step, penalty = self.settings.step, self.settings.penalty
+        self._descend = bind(descend, self.state, *self.loss, step, self.node.mailbox, penalty)
 
     def update(self) -> None:
-        self._step()
-        self.node.broadcast(self._message)
-
-    def estimate(self) -> Floats:
-        return self._message[:-1]
+        self._descend()
+        self.node.broadcast(self.state)
 
     @classmethod
-    def step_limit(cls, settings: Any, survey: Survey) -> float:
-        pull = settings.penalty * (survey.hears @ survey.weights)
-        return 2 / (survey.curvatures + 2 * pull).max()
+    def stiffness(cls, settings: Any, survey: Survey) -> Floats:
+        return survey.curvatures + 2 * settings.penalty * (survey.hears @ survey.weights)
 
     @classmethod
     def bytes_per_update(cls, settings: Any, survey: Survey) -> float:
@@ -53,18 +40,29 @@ class Sgn(Protocol):
 
 
 @kernel
-def _step(
-    estimate: Floats,
+def descend(
+    state: Floats,
     precision: Floats,
+    design: Any,
+    window: Any,
     sensor: Sensor,
-    mailbox: Mailbox,
     step: float,
+    mailbox: Any,
     penalty: float,
 ) -> None:
-    gradient = own_gradient(estimate, precision, sensor)
-    for theirs in mailbox.values():
-        pull = penalty * theirs[-1]
-        for cell in range(len(gradient)):
-            gradient[cell] += pull * (estimate[cell] - theirs[cell])
-    for cell in range(len(gradient)):
-        estimate[cell] -= step * gradient[cell]
+    """Take one step. The parts that an argument of None leaves out are not even compiled."""
+    estimate, reading = state[:-1], sensor.read()
+    gradient = own_gradient(estimate, reading, precision, design, window, sensor)
+    total_pull = 0.0
+    if mailbox is not None:
+        for theirs in mailbox.values():
+            pull = penalty * theirs[-1]
+            total_pull += pull
+            for k in range(len(gradient)):
+                gradient[k] += pull * (estimate[k] - theirs[k])
+    if window is not None:
+        # With weights that are not known beforehand, no fixed step is safe.
+        step /= max(1.0, step * (curvature(precision, design, sensor) + total_pull))
+        state[-1] = learn(window, reading, estimate, precision, design, sensor)
+    for k in range(len(gradient)):
+        estimate[k] -= step * gradient[k]

@@ -19,9 +19,9 @@ class Links:
     matrix: sparse.csr_array
 
     @classmethod
-    def from_pairs(cls, pairs: Ints, count: int) -> "Links":
-        """Link each pair, shape (pairs, 2), both ways among `count` nodes."""
-        senders, receivers = np.vstack([pairs, pairs[:, ::-1]]).T
+    def from_pairs(cls, pairs: Ints, count: int, *, one_way: bool = False) -> "Links":
+        """Link distinct pairs, shape (pairs, 2), of `count` nodes: both ways, or first to last."""
+        senders, receivers = (pairs if one_way else np.vstack([pairs, pairs[:, ::-1]])).T
         matrix = sparse.csr_array((np.ones(len(senders)), (senders, receivers)), (count, count))
         matrix.sort_indices()
         return cls(matrix)

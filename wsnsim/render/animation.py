@@ -10,9 +10,10 @@ from matplotlib.colors import to_rgb
 
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.progress import Progress
-from wsnsim.render import maps, style
+from wsnsim.render import style
 from wsnsim.render.curves import show_curves
 from wsnsim.render.figures import four_panels
+from wsnsim.render.painters import painter_for
 from wsnsim.render.video import Pixels, require_video, write_video
 from wsnsim.render.views import View, view_of
 from wsnsim.results.result import Result
@@ -33,25 +34,17 @@ def save_animation(
 
 def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterator[Pixels]:
     """Yield the RGBA pixels of each frame. Each array is overwritten by the next."""
-    figure, (truth_ax, estimate_ax, error_ax, curve_ax) = four_panels(result)
+    painter = painter_for(result, view)
+    figure, (_, estimate_ax, error_ax, curve_ax) = four_panels(result, painter)
     figure.set_dpi(dpi)
     truth, first = result.data.truth.values, view.maps[0]
-    scale = maps.temperature_scale(result)
-    estimate = maps.show_map(estimate_ax, result, first, scale, style.TEMPERATURE_COLOURS)
-    maps.add_colour_bar(estimate, estimate_ax, result, "temperature", "both")
-    scale = maps.shrinking_error_scale(truth, view.maps)
-    error = maps.show_map(error_ax, result, first - truth, scale, style.ERROR_COLOURS)
-    maps.add_colour_bar(error, error_ax, result, "estimate − truth", "both")
+    estimate = painter.estimate(estimate_ax, first, [estimate_ax])
+    error = painter.error(error_ax, first - truth, shrinking=True)
     error_ax.set_title("Error")
     title = estimate_ax.set_title(view.title, parse_math=False)
-    if view.position is not None:
-        for ax in truth_ax, estimate_ax, error_ax:
-            maps.mark_node(ax, view.position)
     curves = {line: line.get_data() for line in show_curves(curve_ax, result, view)}
 
-    moving: list[Any] = [title, *curves]
-    for ax in estimate_ax, error_ax:
-        moving += [*ax.images, *ax.collections, *ax.spines.values(), *ax.lines]
+    moving: list[Any] = [title, *curves, *estimate.artists, *error.artists]
     canvas: Any = figure.canvas
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
@@ -65,8 +58,8 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
     background = canvas.copy_from_bbox(figure.bbox)
 
     for index, (time, current) in enumerate(zip(view.times, view.maps, strict=True)):
-        estimate.set_data(current)
-        error.set_data(current - truth)
+        estimate.show(current)
+        error.show(current - truth)
         title.set_text(f"{view.title} at {style.seconds(time)}")
         for line, (times, values) in curves.items():
             count = np.searchsorted(times, time, side="right")

@@ -10,67 +10,63 @@ from matplotlib.figure import Figure
 
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
-from wsnsim.base.wording import as_typed, counted, listed
-from wsnsim.render import maps, style
-from wsnsim.render.panels import draw_error, draw_map
+from wsnsim.base.wording import as_typed, listed
+from wsnsim.render import style
+from wsnsim.render.curves import show_curves
+from wsnsim.render.painters import MapPainter, TermPainter, painter_for
 from wsnsim.render.views import map_at, view_of
 from wsnsim.results.files import require_writable, writing
 from wsnsim.results.folder import FIGURE_FORMATS
 from wsnsim.results.result import Result
 
 
-def four_panels(result: Result) -> tuple[Figure, list[Axes]]:
-    """Return a figure shaped for the site, with the truth drawn in the first of its four axes."""
-    figure = Figure(figsize=(8.4, 2 * (2.9 * maps.map_shape(result) + 0.75)), layout="constrained")
+def four_panels(result: Result, painter: MapPainter | TermPainter) -> tuple[Figure, list[Axes]]:
+    """Return a figure shaped for the result, with its setting in the first of four axes."""
+    figure = Figure(figsize=(8.4, 2 * (2.9 * max(painter.shape, 0.6) + 0.75)), layout="constrained")
     FigureCanvasAgg(figure)
     axes = list(figure.subplots(2, 2, gridspec_kw={"wspace": 0.06}).flat)
-    summary = result.summary
-    draw_map(result, "truth", network=True, ax=axes[0])
-    axes[0].set_title(
-        f"Truth, with {counted(summary['nodes'], 'node')} and {counted(summary['links'], 'link')}"
-    )
+    painter.setting(axes[0])
     axes[3].set_title("Error against time")
     _flag_partial(figure, result)
     return figure, axes
 
 
 def overview(result: Result) -> Figure:
-    """Return the truth with the network, the last estimate, its error, and the error over time."""
-    figure, axes = four_panels(result)
-    draw_map(result, "estimate", ax=axes[1])
-    draw_map(result, "error", ax=axes[2])
-    draw_error(result, ax=axes[3])
+    """Return the truth or network, the last estimate, its error, and the error over time."""
+    painter = painter_for(result, view_of(result, None))
+    figure, (_, estimate_ax, error_ax, curve_ax) = four_panels(result, painter)
+    time, estimate = map_at(result, None, None)
+    painter.estimate(estimate_ax, estimate, [estimate_ax])
+    estimate_ax.set_title(f"Ensemble estimate at {style.seconds(time)}")
+    painter.error(error_ax, estimate - result.data.truth.values, shrinking=False)
+    error_ax.set_title(f"Error at {style.seconds(time)}")
+    show_curves(curve_ax, result)
     return figure
 
 
 def snapshots(result: Result, node: NodeId | None) -> Figure:
-    """Return one node's map at the chosen times. A partial run also shows its last."""
+    """Return one node's estimate at the chosen times. A partial run also shows its last."""
     view, data = view_of(result, node), result.data
-    times = data.snapshot_time.values.tolist()
+    painter, times = painter_for(result, view), data.snapshot_time.values.tolist()
     if result.summary["stop_reason"] != "completed" or not times:
         times = sorted({*times, float(view.times[-1])})
-    shape = maps.map_shape(result)
-    columns = min(len(times), 4 if shape > 0.75 else 2)
+    columns = min(len(times), 4 if painter.shape > 0.75 else 2)
     rows, width = math.ceil(len(times) / columns), 2.1 if columns > 2 else 3.4
-    size = (columns * width + 1.3, rows * (width * shape + 0.45) + 0.55)
-    figure = Figure(figsize=size, layout="compressed")
+    size = (columns * width + 1.3, rows * (width * painter.shape + 0.45) + 0.55)
+    # Pushing narrow maps together would leave no room for their titles.
+    figure = Figure(figsize=size, layout="compressed" if painter.shape <= 1.1 else "constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).flat)
-    scale, unit = maps.temperature_scale(result), style.symbol(result.summary["unit"])
+    unit = style.symbol(result.summary["unit"])
     for ax, time in zip(axes, times, strict=False):
         estimate = map_at(result, time, node)[1]
-        image = maps.show_map(ax, result, estimate, scale, style.TEMPERATURE_COLOURS)
+        painter.estimate(ax, estimate, axes if time == times[-1] else [])
         rmse = np.sqrt(np.nanmean((estimate - data.truth.values) ** 2))
         ax.set_title(f"{style.seconds(time)}: RMSE {rmse:.3g} {unit}", fontsize="medium")
         ax.label_outer()
-        if view.position is not None:
-            maps.mark_node(ax, view.position)
     for ax in axes[len(times) :]:
         ax.set_axis_off()
-    maps.add_colour_bar(image, axes, result, "temperature", "both")
-    title = view.title
-    if view.position is not None:
-        title += ", at ({:.1f} m, {:.1f} m)".format(*view.position)
-    _flag_partial(figure, result, title)
+    place = "" if view.position is None else ", at ({:.1f} m, {:.1f} m)".format(*view.position)
+    _flag_partial(figure, result, view.title + place)
     return figure
 
 

@@ -15,8 +15,8 @@ from wsnsim.base.arrays import Floats
 from wsnsim.render import style
 from wsnsim.results.result import Result
 
-_MOST_LINKS = 30_000
-"""More would cover the map."""
+_SHAPES = (0.25, 3.0)
+"""The least and greatest height over width of a map. A site beyond them is stretched."""
 
 
 def temperature_scale(result: Result) -> Normalize:
@@ -56,14 +56,30 @@ def show_map(ax: Axes, result: Result, grid: Floats, scale: Normalize, colours: 
     west, south, east, north = outline.bounds
     ax.set(xlim=(west, east), ylim=(south, north), xlabel="x (m)", ylabel="y (m)")
     ax.set_facecolor(style.OFF_SITE_COLOUR)
-    ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    _fit_axes(ax, (north - south) / (east - west))
     return image
+
+
+def _fit_axes(ax: Axes, shape: float) -> None:
+    """Stretch a sliver, and tick each axis as densely as its length and its numbers allow."""
+    drawn = min(max(shape, _SHAPES[0]), _SHAPES[1])
+    ax.set_aspect(drawn / shape)
+    if drawn != shape:
+        axis = ax.yaxis if drawn > shape else ax.xaxis
+        axis.set_label_text(axis.get_label_text().replace("(m)", "(m, stretched)"))
+    digits = len(f"{max(map(abs, ax.get_xlim())):.0f}")
+    across = (2 if digits > 4 else 5) if drawn < 1.8 else (1 if digits > 2 else 2)
+    ax.locator_params("x", nbins=across, steps=[1, 2, 5, 10], min_n_ticks=min(across, 2))
+    ax.locator_params("y", nbins=5 if drawn > 0.5 else 2, steps=[1, 2, 5, 10])
+    ax.ticklabel_format(style="plain", useOffset=False)
 
 
 def add_colour_bar(image: AxesImage, axes: Any, result: Result, label: str, extend: str) -> None:
     """Put a labelled colour bar beside one or more axes."""
-    label = f"{label} ({style.symbol(result.summary['unit'])})"
-    bar = image.axes.figure.colorbar(image, ax=axes, label=label, extend=extend, pad=0.03)
+    label = style.with_unit(label, result.summary["unit"])
+    bar = image.axes.figure.colorbar(
+        image, ax=axes, label=label, extend=extend, pad=0.03, panchor=False
+    )
     if isinstance(image.norm, SymLogNorm):
         bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
         bar.minorticks_off()
@@ -73,8 +89,9 @@ def show_network(ax: Axes, result: Result) -> None:
     """Draw the nodes and their links."""
     data = result.data
     points = np.column_stack([data.node_x, data.node_y])
-    size = min(1.0, math.sqrt(200 / len(points)))
-    if data.sizes["link"] <= _MOST_LINKS:
+    shape = data.sizes["y"] / data.sizes["x"]
+    size = min(1.0, math.sqrt(200 / len(points) * max(min(shape, 1 / shape), 0.4)))
+    if data.sizes["link"] <= style.MOST_LINKS:
         width = 0.6 * min(size, math.sqrt(1000 / max(data.sizes["link"], 1)))
         segments = list(points[data.link_nodes.values])
         links = LineCollection(segments, colors="white", linewidths=width, alpha=0.65)

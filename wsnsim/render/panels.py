@@ -7,6 +7,7 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, suggestion
 from wsnsim.render import maps, style
 from wsnsim.render.curves import show_curves
+from wsnsim.render.painters import MapPainter
 from wsnsim.render.views import map_at, view_of
 from wsnsim.results.result import Result
 
@@ -29,29 +30,26 @@ def draw_map(
     """
     if what not in _MAPS:
         raise InputError(f"what = {as_typed(what)} is unknown; {suggestion(str(what), _MAPS)}")
+    if "term" in result.data.dims:
+        raise InputError("this result has no map; `plot` draws its coefficients")
     view, truth = view_of(result, node), result.data.truth.values
     when, estimate = map_at(result, time, node)
-    ax = ax or _new_axes()
+    ax, painter = ax or _new_axes(), MapPainter(result, view)
     if what == "error":
-        errors = estimate - truth
-        image = maps.show_map(ax, result, errors, maps.error_scale(errors), style.ERROR_COLOURS)
-        maps.add_colour_bar(image, ax, result, "estimate − truth", "neither")
+        painter.error(ax, estimate - truth, shrinking=False)
     else:
-        grid, scale = truth if what == "truth" else estimate, maps.temperature_scale(result)
-        image = maps.show_map(ax, result, grid, scale, style.TEMPERATURE_COLOURS)
-        maps.add_colour_bar(image, ax, result, "temperature", "both")
+        painter.estimate(ax, truth if what == "truth" else estimate, [ax])
     subject = view.title if what == "estimate" else "Error"
-    title = "Truth" if what == "truth" else f"{subject} at {style.seconds(when)}"
-    ax.set_title(title, parse_math=False)
+    ax.set_title(
+        "Truth" if what == "truth" else f"{subject} at {style.seconds(when)}", parse_math=False
+    )
     if network:
         maps.show_network(ax, result)
-    if view.position is not None:
-        maps.mark_node(ax, view.position)
     return ax
 
 
 def draw_error(result: Result, *, ax: Axes | None = None) -> Axes:
-    """Draw the ensemble error and the nodes' RMSE against time, and return the axes."""
+    """Draw the errors against time, with the centralised lines, and return the axes."""
     ax = ax or _new_axes()
     show_curves(ax, result)
     return ax

@@ -12,7 +12,10 @@ NODES_COLOUR = "#d55e00"
 MARK_COLOUR = "#00c896"
 OFF_SITE_COLOUR = "#d9d9d9"
 
-_SYMBOLS = {"degC": "°C", "degF": "°F"}
+MOST_LINKS = 30_000
+"""More would cover all else."""
+
+_SYMBOLS = {"degC": "°C", "degF": "°F", "1": ""}
 _STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -24,8 +27,13 @@ _STYLE = {
 
 
 def symbol(unit: str) -> str:
-    """Return a unit as a label shows it."""
+    """Return a unit as a label shows it, which for a plain number is not at all."""
     return _SYMBOLS.get(unit, unit)
+
+
+def with_unit(label: str, unit: str, power: str = "") -> str:
+    """Return an axis label."""
+    return f"{label} ({symbol(unit)}{power})" if symbol(unit) else label
 
 
 def seconds(time: float) -> str:

@@ -14,18 +14,23 @@ from wsnsim.results.result import Result
 class View:
     """The estimate of the ensemble, or of one node, at each frame."""
 
-    title: str
+    node: str | None
+    """Its id, as a label shows it."""
     times: Floats
     maps: Floats
     position: tuple[float, float] | None
-    """The node's, or None for the ensemble."""
+    """The node's, if it has one."""
+
+    @property
+    def title(self) -> str:
+        return "Ensemble estimate" if self.node is None else f"Node {self.node}"
 
 
 def view_of(result: Result, node: NodeId | None) -> View:
     """Return the frames of a recorded node, or with None those of the ensemble."""
     data = result.data
     if node is None:
-        return View("Ensemble estimate", data.frame_time.values, data.frame_estimate.values, None)
+        return View(None, data.frame_time.values, data.frame_estimate.values, None)
     recorded, everyone = (
         [str(name) for name in data[axis].values] for axis in ("recorded_node", "node")
     )
@@ -35,15 +40,15 @@ def view_of(result: Result, node: NodeId | None) -> View:
     if name not in recorded:
         kept = f"only those of {listed(recorded)}" if recorded else "nor any other node's"
         raise InputError(
-            f"the maps of node {shortened(name)} were not recorded, {kept}; run again with its id "
-            "in record.nodes, or with --set record.nodes=all"
+            f"the estimates of node {shortened(name)} were not recorded, {kept}; run again with "
+            "its id in record.nodes, or with --set record.nodes=all"
         )
     index = everyone.index(name)
     return View(
-        f"Node {shortened(name, 24)}",
+        shortened(name, 24),
         data.frame_time.values,
         data.node_estimate.values[:, recorded.index(name)],
-        (float(data.node_x[index]), float(data.node_y[index])),
+        (float(data.node_x[index]), float(data.node_y[index])) if "node_x" in data else None,
     )
 
 
@@ -60,12 +65,8 @@ def map_at(result: Result, time: float | None, node: NodeId | None) -> tuple[flo
     return float(times[index]), maps[index]
 
 
-def error_curves(result: Result) -> tuple[Floats, Floats, Floats]:
-    """Return the times of all records and frames, and φ and the nodes' RMSE at each."""
+def error_curve(result: Result, name: str) -> tuple[Floats, Floats]:
+    """Return the times of all records and frames, and the variable `name` at each."""
     data = result.data
     times, order = np.unique(np.concatenate([data.time, data.frame_time]), return_index=True)
-    ensemble, nodes = (
-        np.concatenate([data[name], data[f"frame_{name}"]])[order]
-        for name in ("ensemble_error", "node_rmse")
-    )
-    return times, ensemble, nodes
+    return times, np.concatenate([data[name], data[f"frame_{name}"]])[order]

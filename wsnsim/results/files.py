@@ -3,11 +3,13 @@
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wsnsim.base.errors import InputError, WsnsimError
+from wsnsim.base.interrupts import uninterrupted
+from wsnsim.base.wording import listed
 
 
 @contextmanager
@@ -43,3 +45,22 @@ def require_writable(folder: Path) -> None:
         raise InputError(
             f"{folder} is not a folder that can be written to ({reason}); choose another"
         ) from None
+
+
+def claim(folder: Path, *, force: bool) -> None:
+    """Make sure that `folder` can be written to, and that nothing would be overwritten unasked."""
+    require_writable(folder)
+    held = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+    if held and not force:
+        raise InputError(
+            f"{folder} holds other work ({listed(held, 3)}); choose another folder, or overwrite "
+            "with --force (force=True in Python)"
+        )
+
+
+def write_all(folder: Path, files: Mapping[str, bytes | Callable[[Path], object]]) -> None:
+    """Write files, each from bytes or by a function. None replaces another until all are done."""
+    with uninterrupted(), ExitStack() as drafts:
+        for name, content in files.items():
+            draft = drafts.enter_context(writing(folder / name))
+            draft.write_bytes(content) if isinstance(content, bytes) else content(draft)

@@ -1,18 +1,19 @@
 """A run's folder: which files are in it, and what may be overwritten."""
 
+import re
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from wsnsim.base.errors import InputError
 from wsnsim.base.interrupts import uninterrupted
-from wsnsim.base.wording import listed
-from wsnsim.results.cells import as_text
+from wsnsim.base.version import VERSION
+from wsnsim.results.cells import to_csv
 from wsnsim.results.dataset import FORMAT
-from wsnsim.results.files import require_writable, writing
+from wsnsim.results.files import require_writable, write_all
 
 DATA = "result.nc"
 SCENARIO = "scenario.toml"
@@ -28,46 +29,47 @@ _DERIVED = [
 ]
 
 
-def claim(folder: Path, *, force: bool) -> None:
-    """Make sure that a run can be written into `folder`, and would overwrite nothing unasked."""
-    require_writable(folder)
-    held = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
-    if held and not force:
-        raise InputError(
-            f"{folder} holds other work ({listed(held, 3)}); choose another folder, or overwrite "
-            "with --force (force=True in Python)"
-        )
-
-
-def holds_run_of(folder: Path, scenario: str, inputs: Mapping[str, bytes]) -> bool:
-    """Say whether `folder` holds a run of just this scenario, which running again would repeat."""
-    files = {SCENARIO: scenario.encode(), **inputs}
+def run_of(folder: Path, scenario: str, inputs: Mapping[str, bytes]) -> str | None:
+    """Return the stop reason of the run in `folder`, if running this scenario would repeat it."""
+    stored, files = _attributes(folder), {SCENARIO: scenario.encode(), **inputs}
+    if (stored.get("scenario"), stored.get("version")) != (scenario, VERSION):
+        return None
     try:
-        with xr.open_dataset(folder / DATA, engine="h5netcdf") as data:
-            stored = data.attrs.get("scenario")
-        return stored == scenario and all(
-            (folder / name).read_bytes() == content for name, content in files.items()
-        )
-    except (OSError, ValueError):
-        return False
+        same = all((folder / name).read_bytes() == content for name, content in files.items())
+    except OSError:
+        return None
+    return stored["stop_reason"] if same else None
 
 
 def write(folder: Path, data: xr.Dataset, nodes: pd.DataFrame, inputs: Mapping[str, bytes]) -> None:
-    """Write a run's data files. No earlier file is touched until all the new ones are complete."""
-    files = {
-        SCENARIO: data.attrs["scenario"].encode(),
-        "summary.json": f"{data.attrs['summary']}\n".encode(),
-        "nodes.csv": nodes.rename(index=as_text).to_csv(lineterminator="\n").encode(),
-        **inputs,
-    }
+    """Write a run's data files, and remove the pictures and trace of any other run."""
     if inputs:
         require_writable(folder / INPUTS)
-    with uninterrupted(), ExitStack() as drafts:
-        for name, content in files.items():
-            drafts.enter_context(writing(folder / name)).write_bytes(content)
-        data.to_netcdf(drafts.enter_context(writing(folder / DATA)), engine="h5netcdf")
-        for name in _DERIVED:  # they would describe an earlier run
+    is_same_run = _outcome(_attributes(folder)) == _outcome(data.attrs)
+    files: dict[str, Any] = {
+        SCENARIO: data.attrs["scenario"].encode(),
+        "summary.json": f"{data.attrs['summary']}\n".encode(),
+        "nodes.csv": to_csv(nodes),
+        DATA: lambda path: data.to_netcdf(path, engine="h5netcdf"),
+    }
+    with uninterrupted():
+        write_all(folder, files | dict(inputs))
+        for name in () if is_same_run else _DERIVED:
             (folder / name).unlink(missing_ok=True)
+
+
+def _attributes(folder: Path) -> dict[str, Any]:
+    try:
+        with xr.open_dataset(folder / DATA, engine="h5netcdf") as data:
+            return dict(data.attrs)
+    except (OSError, ValueError, KeyError, RuntimeError):
+        return {}
+
+
+def _outcome(attributes: Mapping[str, Any]) -> tuple[Any, ...]:
+    """Return what tells one run from another: its scenario, and its summary but for CPU time."""
+    summary = re.sub(r'"cpu_seconds": [^,]*', "", attributes.get("summary", ""))
+    return attributes.get("scenario"), summary
 
 
 def read(path: Path) -> tuple[xr.Dataset, dict[str, bytes]]:

@@ -51,5 +51,5 @@ class Recording:
     traffic: Traffic
     stop_reason: StopReason
     stop_time: float
-    failure: Exception | None
+    failure: BaseException | None
     cpu_seconds: float

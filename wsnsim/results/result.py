@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from wsnsim.base.wording import counted
 from wsnsim.results import folder
+from wsnsim.results.files import claim
 
 if TYPE_CHECKING:
     import networkx
@@ -28,43 +30,45 @@ class Result:
     def __repr__(self) -> str:
         summary = self.summary
         return (
-            f"<Result of {summary['protocol']} on {summary['nodes']} nodes: "
-            f"{summary['stop_reason']} at {summary['stop_time']:g} s, "
-            f"ensemble error {summary['ensemble_error']:.3g} {summary['unit']}>"
+            f"<Result of {summary['protocol']} on {counted(summary['nodes'], 'node')}: "
+            f"{summary['stop_reason']} at {summary['stop_time']:g} s>"
         )
 
     @property
     def nodes(self) -> pd.DataFrame:
         """The contents of nodes.csv, indexed by id."""
         data, unit = self.data, self.summary["unit"]
+        suffix, per_square = ("", "") if unit == "1" else (f"_{unit}", f"_per_{unit}2")
         columns = {
-            "x_m": data.node_x,
-            "y_m": data.node_y,
+            **{f"{axis}_m": data[f"node_{axis}"] for axis in "xy" if f"node_{axis}" in data},
             "neighbours": np.bincount(data.link_nodes.values.ravel(), minlength=data.node.size),
             "group": data.node_group,
-            f"noise_{unit}": data.node_noise,
+            f"noise{suffix}": data.node_noise,
             "speed": data.node_speed,
-            f"weight_per_{unit}2": data.node_weight,
+            f"weight{per_square}": data.node_weight,
             "updates": data.node_updates,
             "messages_sent": data.node_sent,
             "bytes_sent": data.node_bytes_sent,
             "messages_received": data.node_received,
-            f"rmse_{unit}": data.node_final_rmse,
+            f"rmse{suffix}": data.node_final_rmse,
         }
         index = pd.Index(data.node.values.tolist(), name="id")
         return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}, index)
 
     def graph(self) -> "networkx.Graph":
-        """Return the links as a graph on the nodes' ids. Each node's `pos` is its (x, y)."""
+        """Return the linked pairs as a graph on the nodes' ids. On a site, `pos` is (x, y)."""
         import networkx
 
-        ids, x, y = (self.data[name].values.tolist() for name in ("node", "node_x", "node_y"))
-        graph = networkx.Graph()
-        graph.add_nodes_from((name, {"pos": (x[k], y[k])}) for k, name in enumerate(ids))
-        graph.add_edges_from((ids[i], ids[j]) for i, j in self.data.link_nodes.values.tolist())
+        data, ids = self.data, self.data.node.values.tolist()
+        graph = networkx.empty_graph(ids)
+        graph.add_edges_from((ids[i], ids[j]) for i, j in data.link_nodes.values.tolist())
+        if "node_x" in data:
+            places = zip(data.node_x.values.tolist(), data.node_y.values.tolist(), strict=True)
+            networkx.set_node_attributes(graph, dict(zip(ids, places, strict=True)), "pos")
         return graph
 
     def save(self, out: str | Path, *, force: bool = False) -> None:
         """Write the data files into the folder `out`, which must be new or empty unless `force`."""
-        folder.claim(Path(out), force=force)
-        folder.write(Path(out), self.data, self.nodes, self._inputs)
+        path = Path(out).expanduser()
+        claim(path, force=force)
+        folder.write(path, self.data, self.nodes, self._inputs)

@@ -7,18 +7,19 @@ import numpy as np
 from wsnsim.base.clock import to_seconds
 from wsnsim.base.wording import byte_size, counted, round_down, round_up
 from wsnsim.radio.links import joining_range
-from wsnsim.scenario.deployment import Deployment
+from wsnsim.scenario.deployment import Deployment, advice
 
 
 @dataclass(frozen=True)
 class Checkup:
-    """What `check` finds. None stands for a figure that the protocol does not give."""
+    """What `check` finds. None stands for a figure that does not apply, or is not known."""
 
     nodes: int
-    cells: int
+    cells: int | None
+    terms: int | None
     links: int
     components: int
-    joining_range: float
+    joining_range: float | None
     """The least range in metres that would connect all nodes."""
     step: float | None
     step_limit: float | None
@@ -34,12 +35,14 @@ class Checkup:
 
     def __str__(self) -> str:
         pieces = "connected" if self.components == 1 else f"{self.components:,} separate groups"
-        least = round_up(self.joining_range)
+        if self.joining_range is not None:
+            pieces += f"; the least range that connects is {round_up(self.joining_range):g} m"
+        values = counted(self.cells, "cell") if self.cells else counted(self.terms or 0, "term")
         rows = {
             "network": f"{counted(self.nodes, 'node')}, {counted(self.links, 'link')}, "
             f"{2 * self.links / self.nodes:.1f} neighbours a node",
-            "connectivity": f"{pieces}; the least range that connects is {least:g} m",
-            "work": f"about {self.updates:,.0f} updates of {counted(self.cells, 'cell')}",
+            "connectivity": pieces,
+            "work": f"about {self.updates:,.0f} updates of {values}",
         }
         if self.step is not None and self.step_limit is not None:
             rows["step"] = (
@@ -59,15 +62,17 @@ def check_up(deployment: Deployment) -> Checkup:
     """Size up a deployment."""
     setup, survey = deployment.setup, deployment.survey
     rates = setup.pace.rates
-    size = setup.protocol.bytes_per_update(setup.settings, survey)
+    size = advice(deployment.scenario, "bytes_per_update", setup.settings, survey)
+    positions = setup.facts.positions
     return Checkup(
         nodes=len(rates),
-        cells=survey.size,
+        cells=None if positions is None else survey.size,
+        terms=survey.size if positions is None else None,
         links=len(setup.links.pairs),
         components=setup.links.components,
-        joining_range=joining_range(setup.facts.positions),
-        step=getattr(setup.settings, "step", None),
-        step_limit=None if deployment.step_limit is None else float(deployment.step_limit),
+        joining_range=None if positions is None else joining_range(positions),
+        step=deployment.step,
+        step_limit=deployment.step_limit,
         safe_step=deployment.safe_step,
         updates=float(rates.sum() * to_seconds(setup.timetable.records[-1])),
         bytes_per_second=None if size is None else float(size * rates.sum()),

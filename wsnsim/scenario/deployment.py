@@ -7,25 +7,28 @@ from typing import Any
 import numpy as np
 
 from wsnsim.base import limits
-from wsnsim.base.arrays import frozen
-from wsnsim.base.errors import blaming, warn
+from wsnsim.base.arrays import NodeId, frozen
+from wsnsim.base.errors import BLAME, blaming, warn
 from wsnsim.base.streams import Purpose, stream
-from wsnsim.base.wording import round_down, round_up
+from wsnsim.base.wording import round_down
 from wsnsim.engine.node import Facts
 from wsnsim.engine.protocol import Survey
 from wsnsim.engine.setup import Setup
 from wsnsim.engine.timing import Pace
-from wsnsim.radio.links import joining_range
 from wsnsim.results.dataset import Scene
 from wsnsim.results.folder import INPUTS
+from wsnsim.scenario.field_stage import field_stage
+from wsnsim.scenario.linear_stage import linear_stage
+from wsnsim.scenario.linking import build_links, listed_edges, split_warning
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.memory import estimate_memory, require_room
+from wsnsim.scenario.memory import estimate_memory
 from wsnsim.scenario.per_node import by_node
-from wsnsim.scenario.placing import DEFAULT_COUNT, build_site, listed_nodes, place_nodes, wkt
 from wsnsim.scenario.recording import plan_records
 from wsnsim.scenario.sections import Sections
+from wsnsim.scenario.sensing_keys import WholeFieldKeys
+from wsnsim.scenario.stage import Stage
 from wsnsim.scenario.writing import to_toml
-from wsnsim.world.sensing import WholeFieldSensing
+from wsnsim.world.sensing import Sensing
 
 _TITLE = "Every setting of a run, as used. Running this file gives the same result."
 
@@ -34,19 +37,26 @@ _TITLE = "Every setting of a run, as used. Running this file gives the same resu
 class Deployment:
     """A scenario made concrete."""
 
+    scenario: Scenario
     setup: Setup
     """For the engine."""
     scene: Scene
     """For the result."""
+    surveyed: Sensing
+    """For the theory."""
     inputs: dict[str, bytes]
     """Copies of the files that the scenario names, by their path in a run's folder."""
     survey: Survey
     step_limit: float | None
     memory: float
     """An estimate, in bytes."""
-    trace: bool
     notes: tuple[str, ...]
     """On how the input was taken. Warnings about the run itself are in the scene."""
+
+    @property
+    def step(self) -> float | None:
+        """The protocol's step, if it has one."""
+        return getattr(self.setup.settings, "step", None)
 
     @property
     def safe_step(self) -> float | None:
@@ -65,80 +75,80 @@ def deploy(scenario: Scenario) -> Deployment:
         return _deploy(scenario)
 
 
-def _deploy(scenario: Scenario) -> Deployment:
-    sections, seed = scenario.sections, scenario.sections.seed
-    listed = listed_nodes(scenario)
-    site, site_used = build_site(scenario, listed)
-    require_room(len(listed.ids) if listed else sections.nodes.count or DEFAULT_COUNT, site)
-    placement = place_nodes(scenario, site, listed)
-    ids, positions = placement.ids, placement.positions
-    links = sections.radio.links(positions)
-    noise = by_node(
-        sections.sensing.noise, "sensing.noise", ids, stream(seed, Purpose.NOISE_LEVELS)
-    )
-    pace = _pace(sections, ids)
-    timetable, snapshots, record_used = plan_records(
-        sections.record, sections.duration, 1 / float(pace.rates.mean()), placement
-    )
-    memory = estimate_memory(site, links, pace, sections.radio, timetable)
+def advice(scenario: Scenario, method: str, settings: Any, survey: Survey) -> float | None:
+    """Call one of a protocol's class methods, blaming it for what it raises."""
+    try:
+        answer = getattr(scenario.protocol, method)(settings, survey)
+        return None if answer is None else float(answer)
+    except Exception as error:
+        error.add_note(f"{BLAME} before the run")
+        raise
 
-    truth = sections.field.draw(site, stream(seed, Purpose.FIELD))
-    guess = stream(seed, Purpose.GUESS).uniform(*sections.field.plausible, len(truth))
-    gain, period = sections.sensing.common_gain, sections.sensing.common_period
-    sensing = WholeFieldSensing(positions, site.centres, noise, gain, period)
-    survey = Survey(len(truth), *sensing.weights_and_curvatures(), links.matrix.T.tocsr())
-    step_limit = scenario.protocol.step_limit(scenario.protocol_settings, survey)
+
+def _deploy(scenario: Scenario) -> Deployment:
+    sections, keys, edges = scenario.sections, scenario.sections.sensing, listed_edges(scenario)
+    stage = (
+        field_stage(scenario, keys)
+        if isinstance(keys, WholeFieldKeys)
+        else linear_stage(scenario, keys, edges)
+    )
+    links = build_links(scenario, stage.ids, stage.positions, edges)
+    pace = _pace(sections, stage.ids)
+    timetable, snapshots, record_used = plan_records(
+        sections.record, sections.duration, 1 / float(pace.rates.mean()), stage
+    )
+    windows = getattr(scenario.protocol_settings, "covariance", None) == "estimated"
+    memory = estimate_memory(stage.space, links, pace, sections.radio, timetable, windows)
+
+    survey = Survey(
+        stage.space.size, *stage.surveyed.weights_and_curvatures(), links.matrix.T.tocsr()
+    )
+    step_limit = advice(scenario, "step_limit", scenario.protocol_settings, survey)
     settings = _with_step(scenario.protocol_settings, step_limit)
+    degree = int(max(links.degrees.max(), survey.hears.sum(axis=1).max()))
     setup = Setup(
-        seed=seed,
-        facts=Facts(ids, positions, site.centres, frozen(guess), int(links.degrees.max())),
-        truth=truth,
-        sensing=sensing,
+        seed=sections.seed,
+        facts=Facts(stage.ids, stage.positions, stage.cells, frozen(stage.guess), degree),
+        truth=stage.truth,
+        sensing=stage.sensing,
         pace=pace,
         radio=sections.radio,
         links=links,
         protocol=scenario.protocol,
         settings=settings,
         timetable=timetable,
-        scale=max(
-            np.abs(truth).max(),
-            np.abs(guess).max(),
-            1 / math.sqrt(survey.weights.min() * len(truth)),
-        ),
+        scale=_scale(stage, survey),
     )
 
-    used = sections.model_copy(
-        update={"site": site_used, "nodes": placement.used, "record": record_used}
-    )
     paths = _copy_paths(scenario)
-    inputs = {paths[key]: file.content for key, file in scenario.files.items()}
+    used = sections.model_copy(update=stage.used | {"record": record_used}).with_files(paths)
+    warnings = (
+        split_warning(sections.radio, links, stage.positions),
+        _step_warning(settings, step_limit),
+    )
     scene = Scene(
-        scenario=to_toml(used.with_files(paths), scenario.kind, settings, _TITLE),
+        scenario=to_toml(used, scenario.kind, settings, _TITLE),
         protocol=scenario.kind,
-        seed=seed,
-        unit=sections.field.unit,
-        outline=wkt(site.outline),
-        cell=site.cell,
-        x=site.x,
-        y=site.y,
-        inside=site.inside,
-        truth=truth,
-        ids=ids,
-        positions=positions,
+        seed=sections.seed,
+        space=stage.space,
+        truth=stage.truth,
+        ids=stage.ids,
+        positions=stage.positions,
         pairs=links.pairs,
         groups=links.groups,
-        noise=noise,
+        noise=stage.surveyed.noise,
         speeds=pace.speeds,
         snapshots=snapshots,
-        warnings=_warnings(sections, setup, step_limit),
+        warnings=(*filter(None, warnings), *stage.warnings),
     )
-    notes = (*scenario.notes, *(f"nodes.file: {note}" for note in (listed.notes if listed else ())))
+    inputs = {paths[key]: file.content for key, file in scenario.files.items()}
+    notes = (*scenario.notes, *stage.notes)
     return Deployment(
-        setup, scene, inputs, survey, step_limit, memory, sections.record.trace, notes
+        scenario, setup, scene, stage.surveyed, inputs, survey, step_limit, memory, notes
     )
 
 
-def _pace(sections: Sections, ids: tuple[Any, ...]) -> Pace:
+def _pace(sections: Sections, ids: tuple[NodeId, ...]) -> Pace:
     timing = sections.timing
     speeds = by_node(timing.speed, "timing.speed", ids, stream(sections.seed, Purpose.SPEEDS))
     pace = Pace(timing.processing, speeds, timing.stagger)
@@ -152,8 +162,15 @@ def _pace(sections: Sections, ids: tuple[Any, ...]) -> Pace:
     return pace
 
 
+def _scale(stage: Stage, survey: Survey) -> float:
+    """Return the largest of the truth, the guess, and the noise in a reading or an estimate."""
+    informed = survey.curvatures[survey.curvatures > 0]
+    precision = min(survey.weights.min() * survey.size, informed.min(initial=np.inf))
+    return max(np.abs(stage.truth).max(), np.abs(stage.guess).max(), 1 / math.sqrt(precision))
+
+
 def _safe_step(limit: float) -> float:
-    """Return half the limit, where SGN's update is a weighted mean and so cannot overshoot."""
+    """Return half the limit, at which an update cannot overshoot."""
     return round_down(limit / 2, 2)
 
 
@@ -163,6 +180,16 @@ def _with_step(settings: Any, limit: float | None) -> Any:
     return settings.model_copy(update={"step": _safe_step(limit)})
 
 
+def _step_warning(settings: Any, limit: float | None) -> str | None:
+    step = getattr(settings, "step", None)
+    if step is None or limit is None or step < limit:
+        return None
+    return (
+        f"protocol.step = {step:g} may diverge: stability is assured only below "
+        f"{round_down(limit):g}; {_safe_step(limit):g} is safe"
+    )
+
+
 def _copy_paths(scenario: Scenario) -> dict[str, str]:
     """Return where in a run's folder the file of each key is copied to."""
     paths: dict[str, str] = {}
@@ -170,26 +197,3 @@ def _copy_paths(scenario: Scenario) -> dict[str, str]:
         path = f"{INPUTS}/{file.path.name}"
         paths[key] = f"{INPUTS}/{key}-{file.path.name}" if path in paths.values() else path
     return paths
-
-
-def _warnings(sections: Sections, setup: Setup, step_limit: float | None) -> tuple[str, ...]:
-    found = []
-    if setup.links.components > 1:
-        enough = round_up(joining_range(setup.facts.positions))
-        found.append(
-            f"radio.range = {setup.radio.range:g} m leaves {setup.links.components:,} separate "
-            f"groups; {enough:g} m would join them"
-        )
-    step = getattr(setup.settings, "step", None)
-    if step is not None and step_limit is not None and step >= step_limit:
-        found.append(
-            f"protocol.step = {step:g} may diverge: stability is assured only below "
-            f"{round_down(step_limit):g}; {_safe_step(step_limit):g} is safe"
-        )
-    for index, source in enumerate(sections.field.sources):
-        if not source.heat(setup.facts.cells, sections.field.mean).any():
-            found.append(
-                f"field.sources[{index}] heats no cell; put it nearer a cell's centre, with a peak "
-                f"above field.mean = {sections.field.mean:g}"
-            )
-    return tuple(found)

@@ -13,8 +13,9 @@ from wsnsim.base.wording import suggestion
 from wsnsim.engine.protocol import Protocol
 from wsnsim.formats.outline import is_wkt
 from wsnsim.formats.text import InputFile
-from wsnsim.results.folder import INPUTS
+from wsnsim.results.folder import INPUTS, SCENARIO
 from wsnsim.scenario.bundled import bundled_files
+from wsnsim.scenario.objects import spell_out_graph, store_model
 from wsnsim.scenario.overrides import Table, anchor_files, override, plain
 from wsnsim.scenario.plugins import find_protocol, name_of
 from wsnsim.scenario.sections import FILE_KEYS, FORMAT, Sections, require_known_format
@@ -55,7 +56,7 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
         return source
     origin, path, table = _opened(source)
     folder = path.parent if path else Path.cwd()
-    held = source.files.values() if isinstance(source, Scenario) else ()
+    held = [*source.files.values()] if isinstance(source, Scenario) else []
     folders = [folder, folder / INPUTS, Path.cwd()]
     with blaming(origin):
         require_known_format(table.get("format", FORMAT))
@@ -66,6 +67,8 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
             lambda kind: find_protocol(kind, folders)[0].Settings.model_fields,
         )
         require_known_format(table.get("format", FORMAT))
+        held += store_model(table)
+        spell_out_graph(table)
         anchor_files(table, Path.cwd())
         sections = validated(Sections, table)
         keys = dict(sections.protocol)
@@ -84,7 +87,7 @@ def _opened(source: Source) -> tuple[str, Path | None, Table]:
     if isinstance(source, Mapping):
         return "scenario", None, plain(source)
     origin, bundled = os.fspath(source), bundled_files()
-    path = Path(origin)
+    path = Path(os.path.expanduser(origin))  # noqa: PTH111
     with blaming(origin):
         if not os.path.isfile(path):  # noqa: PTH113  (Path's raises on a name that is too long)
             if origin in bundled:
@@ -92,6 +95,8 @@ def _opened(source: Source) -> tuple[str, Path | None, Table]:
             elif os.path.isfile(f"{origin}.toml"):  # noqa: PTH113
                 origin += ".toml"
                 path = Path(origin)
+            elif os.path.isfile(path / SCENARIO):  # noqa: PTH113
+                path /= SCENARIO
             elif not os.path.exists(path):  # noqa: PTH110
                 remedy = suggestion(path.stem, bundled)
                 raise InputError(
@@ -110,8 +115,8 @@ def _named_files(sections: Sections, held: Iterable[InputFile]) -> dict[str, Inp
     files, known = {}, {file.path: file for file in held}
     for key in FILE_KEYS:
         section, name = key.split(".")
-        path = getattr(getattr(sections, section), name)
-        if path is not None and not is_wkt(path):
+        path = getattr(getattr(sections, section), name, None)
+        if isinstance(path, str) and not is_wkt(path):
             with blaming(f"{key} = {path}"):
                 files[key] = known.get(Path(path)) or InputFile.read(Path(path))
     return files

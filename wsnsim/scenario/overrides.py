@@ -1,7 +1,7 @@
 """Changing a scenario's keys from outside its file, as `--set` does."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,12 @@ from wsnsim.base import delays
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, listed
 from wsnsim.formats.outline import is_wkt
-from wsnsim.scenario.sections import FILE_KEYS, RIVALS
+from wsnsim.scenario.sections import FILE_KEYS, MAP_KEYS, RADIOS, RIVALS
+from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
 
 _DELAYS = ("timing.processing", "radio.latency")
+_KINDS = {"sensing": SENSINGS, "radio": RADIOS, **dict.fromkeys(_DELAYS, delays.KINDS)}
+_IMPLIED_KINDS = {"sensing.model": "linear", "radio.edges": "graph", "radio.keep": "graph"}
 
 Table = dict[str, Any]
 
@@ -45,13 +48,9 @@ def override(
 
     A key of the table is dropped where an override leaves it no meaning. Overrides never are.
     """
-    notes = []
+    notes, overrides = [], dict(_flattened(overrides))
     for key, value in overrides.items():
-        section, _, name = str(key).rpartition(".")
-        displaced = RIVALS.get(key, ()) if value is not None else ()
-        if name == "kind" and (known := _keys_of(section, value, protocol_keys)) is not None:
-            present = _section(table, section)
-            displaced = tuple(f"{section}.{old}" for old in present if old not in {"kind", *known})
+        displaced = _displaced(table, key, value, protocol_keys) if value is not None else []
         dropped = [old for old in displaced if _remove(table, old) and old not in overrides]
         if dropped:
             notes.append(f"setting {key} drops {listed(dropped)}")
@@ -64,15 +63,36 @@ def override(
     return notes
 
 
-def _keys_of(
-    section: str, kind: Any, protocol_keys: Callable[[Any], Collection[str]]
-) -> Collection[str] | None:
-    """Return the keys that `section` has under `kind`, or None if there is nothing to drop."""
-    if section == "protocol" and kind is not None:
-        return protocol_keys(kind)
-    if section in _DELAYS and isinstance(kind, str) and kind in delays.KINDS:
-        return delays.KINDS[kind].model_fields
-    return None
+def _flattened(overrides: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield dotted keys, so that a table given for a section changes only the keys that it has."""
+    for key, value in overrides.items():
+        if isinstance(value, Mapping) and value and "." not in str(key):
+            yield from ((f"{key}.{name}", member) for name, member in value.items())
+        else:
+            yield str(key), value
+
+
+def _displaced(
+    table: Table, key: str, value: Any, protocol_keys: Callable[[Any], Collection[str]]
+) -> list[str]:
+    """Return the keys that can have no meaning once `key` is set to `value`."""
+    section, _, name = key.rpartition(".")
+    if key in _IMPLIED_KINDS:
+        name, value = "kind", _IMPLIED_KINDS[key]
+    if name != "kind":
+        return list(RIVALS.get(key, ()))
+    kinds, present = _KINDS.get(section, {}), _section(table, section)
+    if section != "protocol" and not (isinstance(value, str) and value in kinds):
+        return []
+    known = protocol_keys(value) if section == "protocol" else kinds[value].model_fields
+    displaced = [f"{section}.{old}" for old in present if old not in {"kind", *known}]
+    if key in _IMPLIED_KINDS and present.get("kind", value) != value:
+        displaced.append(f"{section}.kind")
+    if section == "sensing" and value != "whole-field":
+        displaced += [*MAP_KEYS, "radio.range"]
+        displaced += ["radio.kind"] if _section(table, "radio").get("kind") == "disk" else []
+        displaced += ["nodes.count"] if value == "linear" else []
+    return displaced
 
 
 def _section(table: Table, path: str) -> Table:
@@ -91,4 +111,6 @@ def _section(table: Table, path: str) -> Table:
 
 def _remove(table: Table, key: str) -> bool:
     section, _, name = key.rpartition(".")
+    if section.partition(".")[0] not in {"", *table}:
+        return False
     return _section(table, section).pop(name, None) is not None

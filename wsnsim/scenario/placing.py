@@ -1,7 +1,5 @@
 """Builds the site, and puts the nodes in it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import shapely
 
@@ -9,25 +7,17 @@ from wsnsim.base.arrays import Floats, NodeId, frozen
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.base.wording import as_typed, counted, listed, round_up
+from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.outline import parse_outline
 from wsnsim.formats.positions import Positions, parse_positions
 from wsnsim.radio.links import joining_range, links_within
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.sections import NodesSection, SiteSection
+from wsnsim.scenario.stage import DEFAULT_COUNT
 from wsnsim.world.layouts import LAYOUTS, REGULAR
 from wsnsim.world.site import Site, default_cell, outline_around, require_valid
 
-DEFAULT_COUNT = 100
 _DEFAULT_SIDE = 20.0
-
-
-@dataclass(frozen=True)
-class Placement:
-    """The nodes in their site, and the settings that give just this."""
-
-    ids: tuple[NodeId, ...]
-    positions: Floats
-    used: NodesSection
 
 
 def listed_nodes(scenario: Scenario) -> Positions | None:
@@ -64,31 +54,56 @@ def wkt(outline: shapely.Geometry) -> str:
     return shapely.to_wkt(outline, rounding_precision=-1)
 
 
-def place_nodes(scenario: Scenario, site: Site, nodes: Positions | None) -> Placement:
-    """Take the listed nodes or lay some out, in one piece if the scenario insists."""
-    section = scenario.sections.nodes
-    key = "radio.range" if section.connect_range is None else "nodes.connect_range"
-    reach = (
-        scenario.sections.radio.range if section.connect_range is None else section.connect_range
-    )
+def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[NodeId, ...]:
+    """Return the ids that a file or a model has `given`, or else those of the section."""
+    named = as_ids(section.ids) if section.ids else None
+    if named and (len(set(named)) < len(named) or not all(map(is_plain, named))):
+        raise InputError(
+            "nodes.ids has a name twice, or an unprintable one; give each node its own"
+        )
+    if named and given and (strays := set(named) ^ set(given)):
+        raise InputError(
+            "nodes.ids, or the graph, and the file or model differ in the nodes "
+            f"{listed(sorted(strays, key=str))}; make them agree"
+        )
+    ids = given or named or tuple(range(section.count or DEFAULT_COUNT))
+    if section.count not in (None, len(ids)):
+        raise InputError(
+            f"nodes.count = {section.count}, but there are {len(ids):,} nodes; remove it"
+        )
+    return ids
+
+
+def place_nodes(
+    scenario: Scenario, site: Site, nodes: Positions | None, count: int
+) -> tuple[Floats, NodesSection]:
+    """Take the listed nodes or lay some out, in one piece if the scenario insists.
+
+    Return their positions, and the section with nothing left to work out.
+    """
+    section, key = scenario.sections.nodes, "nodes.connect_range"
+    reach = section.connect_range
+    if reach is None:
+        key, reach = "radio.range", getattr(scenario.sections.radio, "range", None)
     if nodes is None:
-        count, layout = section.count or DEFAULT_COUNT, section.layout or "random"
-        section = section.model_copy(update={"count": count, "layout": layout})
+        layout = section.layout or "random"
+        section = section.model_copy(
+            update={"count": None if section.ids else count, "layout": layout}
+        )
         random = stream(scenario.sections.seed, Purpose.LAYOUT)
         tries = 1 if layout in REGULAR else max(3, min(2_000, 1_000_000 // count))
-        ids: tuple[NodeId, ...] = tuple(range(count))
         drafts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
     else:
         _require_inside(site, nodes)
-        tries, ids, drafts = 1, nodes.ids, (nodes.points for _ in range(1))
-    if section.connected:
-        section = section.model_copy(update={"connect_range": reach})
+        tries, drafts = 1, (nodes.points for _ in range(1))
+    if not section.connected or reach is None:
+        return frozen(next(drafts)), section
 
     first_drafts: list[Floats] = []
     for positions in drafts:
-        if not section.connected or links_within(positions, reach, key).components == 1:
-            return Placement(ids, frozen(positions), section)
-        if len(first_drafts) * len(ids) < 10_000:
+        if links_within(positions, reach, key).components == 1:
+            return frozen(positions), section.model_copy(update={"connect_range": reach})
+        if len(first_drafts) * count < 10_000:
             first_drafts.append(positions)
     enough = round_up(min(map(joining_range, first_drafts)))
     failure = "the nodes are not" if tries == 1 else f"none of {counted(tries, 'layout')} was"

@@ -61,6 +61,8 @@ def find_protocol(kind: Any, folders: Sequence[Path]) -> tuple[type[Protocol], I
         present = [name for name, member in vars(module).items() if _is_protocol(member)]
         remedy = f"it has {listed(present)}" if present else "define it there"
         raise InputError(f"{setting}: {module_name} has no {class_name}; {remedy}")
+    if file and str(file.path.parent) not in sys.path:
+        sys.path.append(str(file.path.parent))  # for what its methods import as they run
     return _checked(getattr(module, class_name), setting), file
 
 

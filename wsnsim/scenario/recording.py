@@ -8,12 +8,12 @@ from wsnsim.base.clock import to_ticks
 from wsnsim.base.wording import round_down, round_number
 from wsnsim.engine.recorder import Timetable
 from wsnsim.scenario.per_node import known_ids
-from wsnsim.scenario.placing import Placement
 from wsnsim.scenario.sections import RecordSection
+from wsnsim.scenario.stage import Stage
 
 
 def plan_records(
-    section: RecordSection, duration: float, first_update: float, placement: Placement
+    section: RecordSection, duration: float, first_update: float, stage: Stage
 ) -> tuple[Timetable, Ints, RecordSection]:
     """Return the timetable, the snapshots' ticks, and the section with nothing left to work out.
 
@@ -37,12 +37,12 @@ def plan_records(
     frames = [0.0, *_geometric(start, duration, section.frames - 1, digits), *snapshots]
 
     if section.nodes == "all":
-        nodes = placement.ids
+        nodes = stage.ids
     elif section.nodes is None:
-        offsets = placement.positions - placement.positions.mean(axis=0)
-        nodes = (placement.ids[np.hypot(*offsets.T).argmin()],)
+        places = np.zeros((1, 2)) if stage.positions is None else stage.positions
+        nodes = (stage.ids[np.hypot(*(places - places.mean(axis=0)).T).argmin()],)
     else:
-        nodes = tuple(dict.fromkeys(known_ids(section.nodes, "record.nodes", placement.ids)))
+        nodes = tuple(dict.fromkeys(known_ids(section.nodes, "record.nodes", stage.ids)))
 
     records = np.append(np.arange(0, end, to_ticks(every), dtype=np.int64), end)
     used = {"every": every, "snapshots": tuple(snapshots), "nodes": section.nodes or nodes}

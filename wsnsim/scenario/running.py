@@ -4,50 +4,92 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.clock import TICKS_PER_SECOND
 from wsnsim.base.errors import InputError
 from wsnsim.base.interrupts import on_interrupt
 from wsnsim.base.progress import Progress
 from wsnsim.engine.simulation import simulate
+from wsnsim.protocols import BUILT_IN
 from wsnsim.results import folder
 from wsnsim.results.dataset import to_dataset
-from wsnsim.results.files import writing
+from wsnsim.results.files import claim, writing
 from wsnsim.results.recording import Recording
 from wsnsim.results.result import Result
 from wsnsim.results.trace import Trace
 from wsnsim.scenario.deployment import Deployment
+from wsnsim.theory.centralised import Centralised
 
 
-def claim_output(
-    deployment: Deployment, out: Path | None, source: Path | None, *, force: bool
-) -> None:
-    """Refuse, before any work, an output that could not or should not be written."""
-    if out is not None:
-        stored = out / folder.SCENARIO
-        if source and source.resolve() == stored.resolve() and not (out / folder.DATA).exists():
-            raise InputError(
-                f"a run in {out} would overwrite the scenario itself; use another folder"
-            )
-        repeat = folder.holds_run_of(out, deployment.scene.scenario, deployment.inputs)
-        folder.claim(out, force=force or repeat)
-    elif deployment.trace:
-        raise InputError("record.trace = true needs a folder to write trace.csv in; pass `out`")
+def claim_output(deployment: Deployment, out: Path | None, *, force: bool) -> bool:
+    """Refuse, before any work, an output that could not or should not be written.
+
+    Return whether `out` already holds this very run, complete.
+    """
+    scenario = deployment.scenario
+    if out is None:
+        if scenario.sections.record.trace:
+            raise InputError("record.trace = true needs a folder to write trace.csv in; pass `out`")
+        return False
+    is_source = scenario.path and scenario.path.resolve() == (out / folder.SCENARIO).resolve()
+    if is_source and not (out / folder.DATA).exists():
+        raise InputError(f"a run in {out} would overwrite the scenario itself; use another folder")
+    # A user's protocol may have changed in ways that the scenario does not show.
+    stored = scenario.kind in BUILT_IN and folder.run_of(
+        out, deployment.scene.scenario, deployment.inputs
+    )
+    claim(out, force=force or bool(stored))
+    traced = (out / folder.TRACE).exists() or not scenario.sections.record.trace
+    return stored == "completed" and traced
 
 
-def run_deployment(deployment: Deployment, out: Path | None, progress: Progress) -> Result:
+def run_deployment(
+    deployment: Deployment, out: Path | None, progress: Progress, *, repeat: bool = False
+) -> Result:
     """Simulate, and write the data into a claimed folder, if given.
 
-    A protocol's exception is raised as it is, once what was recorded before it has been saved.
+    A `repeat` that ends early leaves the complete run there alone. A protocol's exception is raised
+    as it is, once what was recorded before it has been saved.
     """
-    with _tracing(out / folder.TRACE if out and deployment.trace else None) as trace:
+    traced = deployment.scenario.sections.record.trace and not repeat
+    with _tracing(out / folder.TRACE if out and traced else None) as trace:
         recording = simulate(deployment.setup, trace, progress)
-        with on_interrupt(lambda: None):  # the run is over, so all that Ctrl-C could do is lose it
-            data = to_dataset(deployment.scene, recording, _stop_detail(deployment, recording))
-            result = Result(data, deployment.inputs)
-            if out is not None:
+        with on_interrupt(lambda: None):  # the run is over, so Ctrl-C could only lose it
+            yardsticks, detail = (
+                _yardsticks(deployment, recording),
+                _stop_detail(deployment, recording),
+            )
+            result = Result(
+                to_dataset(deployment.scene, recording, yardsticks, detail), deployment.inputs
+            )
+            if out is not None and (recording.stop_reason == "completed" or not repeat):
                 result.save(out, force=True)
     if recording.failure is not None:
         raise recording.failure
     return result
+
+
+def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
+    """Return the rounds of a centralised learner by each time, at the nodes' mean rate."""
+    return np.floor(ticks / TICKS_PER_SECOND * deployment.setup.pace.rates.mean() + 1e-6)
+
+
+def _yardsticks(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
+    truth, step = deployment.setup.truth, deployment.step
+    learner = Centralised.of(deployment.surveyed.rows(), truth)
+    start = recording.records.estimates[0] - truth
+    lines = {}
+    for prefix, series in ("", recording.records), ("frame_", recording.frames):
+        rounds = centralised_rounds(deployment, series.ticks)
+        lines[f"{prefix}centralised_gls_error"] = learner.gls_error(rounds)
+        lines[f"{prefix}centralised_sgd_error"] = (
+            learner.sgd_error(start, learner.stable_step(step), rounds)
+            if isinstance(step, float) and step > 0
+            else np.full(len(rounds), np.nan)
+        )
+    return lines
 
 
 @contextmanager
@@ -64,15 +106,13 @@ def _stop_detail(deployment: Deployment, recording: Recording) -> str | None:
     if recording.stop_reason == "interrupted":
         return f"the run was interrupted at {when}, so the result is partial"
     if failure := recording.failure:
-        return "; ".join(
-            [f"{type(failure).__name__}: {failure}", *getattr(failure, "__notes__", ())]
-        )
+        notes = getattr(failure, "__notes__", ())
+        return "; ".join([f"{type(failure).__name__}: {failure}", *notes])
     if recording.stop_reason != "diverged":
         return None
-    step = getattr(deployment.setup.settings, "step", None)
-    if step is None or deployment.safe_step is None:
+    if deployment.step is None or deployment.safe_step is None:
         return f"the estimates diverged by {when}; check the protocol's update and its settings"
     return (
-        f"the estimates diverged by {when} with protocol.step = {step:g}; "
+        f"the estimates diverged by {when} with protocol.step = {deployment.step:g}; "
         f"protocol.step = {deployment.safe_step:g} is safe"
     )

@@ -10,24 +10,34 @@ from pydantic import Field, WrapValidator, model_validator
 
 from wsnsim.base import limits
 from wsnsim.base.clock import Period, Seconds
-from wsnsim.base.delays import Delay, Exponential, completed_from
+from wsnsim.base.delays import Delay, Exponential, delay_like
 from wsnsim.base.errors import InputError
-from wsnsim.base.settings import NonNegative, Positive, Settings, or_else, refuse
+from wsnsim.base.settings import NonNegative, Positive, Settings, one_of, or_else, refuse
 from wsnsim.base.wording import as_typed
+from wsnsim.protocols.sgn import Sgn
 from wsnsim.radio.disk import DiskRadio
+from wsnsim.radio.graph import GraphRadio
 from wsnsim.scenario.per_node import PerNode
+from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
+from wsnsim.scenario.sensing_keys import LinearKeys, SyntheticKeys, WholeFieldKeys
 from wsnsim.world.field import GmrfField
 
 FORMAT = 1
 
-FILE_KEYS = ("nodes.file", "site.outline")
+FILE_KEYS = ("nodes.file", "site.outline", "sensing.model", "radio.edges")
+
+RADIOS: dict[str, type[Settings]] = {"disk": DiskRadio, "graph": GraphRadio}
+
+MAP_KEYS = ("site", "field", "nodes.layout", "nodes.file", "nodes.connect_range")
+"""What only a field has."""
 
 RIVALS = {
     "site.outline": ("site.width", "site.height"),
     "site.width": ("site.outline",),
     "site.height": ("site.outline",),
     "nodes.file": ("nodes.count", "nodes.layout", "nodes.connected", "nodes.connect_range"),
-    "nodes.count": ("nodes.file",),
+    "nodes.count": ("nodes.file", "nodes.ids"),
+    "nodes.ids": ("nodes.count",),
     "nodes.layout": ("nodes.file",),
 }
 """The keys that an override of each key displaces."""
@@ -58,10 +68,17 @@ class SiteSection(Settings):
 
 
 class NodesSection(Settings):
-    """Where the nodes stand: a count and a layout, or a file."""
+    """The nodes: how many, and in a field a layout or a file of positions."""
 
     count: int | None = Field(
         default=None, ge=1, le=limits.NODES, description="how many", examples=[100]
+    )
+    ids: Annotated[
+        Annotated[tuple[int | str, ...], Field(strict=False, min_length=1, max_length=limits.NODES)]
+        | None,
+        WrapValidator(or_else('use a list of names or whole numbers, such as ["a", "b"]')),
+    ] = Field(
+        default=None, description="names for them, in place of a count", examples=[["a", "b"]]
     )
     layout: Literal["random", "grid", "hex", "poisson-disk"] | None = Field(
         default=None, description="random, grid, hex or poisson-disk", examples=["random"]
@@ -82,23 +99,10 @@ class NodesSection(Settings):
         return self
 
 
-class SensingSection(Settings):
-    """What a node reads."""
-
-    kind: Literal["whole-field"] = Field(
-        default="whole-field", description="each node reads every cell"
-    )
-    noise: PerNode = Field(default=0.15, description="σ, the deviation of a node's own noise")
-    common_gain: NonNegative = Field(
-        default=0.05, description="the common noise's deviation, a metre away"
-    )
-    common_period: Period = Field(default=1.0, description="s between draws of the common noise")
-
-
 class TimingSection(Settings):
     """When a node acts."""
 
-    processing: Annotated[Delay, completed_from(_PROCESSING)] = Field(
+    processing: Annotated[Delay, delay_like(_PROCESSING)] = Field(
         default=_PROCESSING, description="s from one update to the next"
     )
     speed: PerNode = Field(default=1.0, description="divides a node's processing times")
@@ -143,11 +147,52 @@ class Sections(Settings):
     site: SiteSection = SiteSection()
     field: GmrfField = GmrfField()
     nodes: NodesSection = NodesSection()
-    sensing: SensingSection = SensingSection()
+    sensing: Annotated[
+        WholeFieldKeys | LinearKeys | SyntheticKeys, one_of(SENSINGS, "whole-field")
+    ] = WholeFieldKeys()
     timing: TimingSection = TimingSection()
-    radio: DiskRadio = DiskRadio()
+    radio: Annotated[DiskRadio | GraphRadio, one_of(RADIOS, "disk")] = DiskRadio()
     protocol: dict[str, Any] = Field(default_factory=dict)
     record: RecordSection = RecordSection()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _infer_kinds(cls, given: Any) -> Any:
+        sensing, radio = given.get("sensing", {}), given.get("radio", {})
+        if not (isinstance(sensing, dict) and isinstance(radio, dict)):
+            return given
+        sensing = {"kind": "linear" if "model" in sensing else "whole-field", **sensing}
+        is_graph = sensing["kind"] != "whole-field" or {"edges", "keep"} & radio.keys()
+        return given | {
+            "sensing": sensing,
+            "radio": {"kind": "graph" if is_graph else "disk", **radio},
+        }
+
+    @model_validator(mode="after")
+    def _have_a_map_or_not(self) -> Self:
+        without = f'has no meaning with sensing.kind = "{self.sensing.kind}", which has no map'
+        for key in self.unused:
+            section, _, name = key.rpartition(".")
+            if name in (getattr(self, section) if section else self).model_fields_set:
+                refuse(key, f"{without}; remove it")
+        if self.unused and isinstance(self.radio, DiskRadio):
+            refuse("radio.kind", f'= "disk" {without}; use "graph"')
+        return self
+
+    @classmethod
+    def _remedy_for(cls, key: str) -> str:
+        sections = dict(cls()) | {"protocol": Sgn.Settings()}
+        homes = [
+            f"{name}.{key}"
+            for name, section in sections.items()
+            if key in getattr(type(section), "model_fields", ())
+        ]
+        return f"did you mean {' or '.join(homes)}?" if homes else super()._remedy_for(key)
+
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The keys and sections that this kind of sensing does not have."""
+        return () if isinstance(self.sensing, WholeFieldKeys) else MAP_KEYS
 
     def with_files(self, paths: Mapping[str, str]) -> Self:
         """Return a copy in which those of FILE_KEYS that are in `paths` name other files."""

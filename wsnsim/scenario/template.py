@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
-from wsnsim.base.errors import InputError
+from wsnsim.base.errors import InputError, warn
 from wsnsim.results.files import require_writable, writing
 from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.objects import IN_MEMORY
 from wsnsim.scenario.writing import to_toml
 
 _TITLE = (
@@ -15,12 +16,21 @@ _TITLE = (
 
 def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
     """Write `scenario` with comments to `name`, adding .toml if it lacks that. Return the path."""
+    if name.name in {"", ".."}:
+        raise InputError(f"{name} is a folder; give a name for the scenario, such as my-site")
     path = name if name.suffix == ".toml" else Path(f"{name}.toml")
     if os.path.lexists(path) and not force:
         raise InputError(
             f"{path} exists; choose another name, or overwrite with --force (force=True in Python)"
         )
     require_writable(path.parent)
+    if any(IN_MEMORY.name in file.path.parts for file in scenario.files.values()):
+        raise InputError(
+            "sensing.model has no file yet; run it with `out`, and start from that run"
+        )
+    module = scenario.files.get("protocol.kind")
+    if module and module.path.parent.resolve() != path.parent.resolve():
+        warn(f"{path} needs {module.path.name} beside it; copy it from {module.path.parent}")
     moved = {key: _from(path.parent, file.path) for key, file in scenario.files.items()}
     text = to_toml(
         scenario.sections.with_files(moved), scenario.kind, scenario.protocol_settings, _TITLE

@@ -34,7 +34,18 @@ def validated(model: type[_Model], given: Mapping[str, Any], section: str = "") 
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        raise InputError(_explained(error.errors()[0], section)) from None
+        faults = error.errors()
+    # TOML has no tuple, set or enum, so a protocol that declares one must take a list or a value.
+    if section and all(map(_is_a_spelling, faults)):
+        try:
+            return model.model_validate(given, strict=False)
+        except ValidationError as error:
+            faults = error.errors()
+    raise InputError(_explained(faults[0], section))
+
+
+def _is_a_spelling(fault: Any) -> bool:
+    return fault["type"] in {"tuple_type", "set_type", "frozen_set_type", "is_instance_of"}
 
 
 def _explained(fault: Any, section: str) -> str:

@@ -5,11 +5,12 @@ from typing import Any
 
 import tomlkit
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from wsnsim.scenario.sections import Sections
 
 _COMMENT_COLUMN = 32
-_KINDS = "sgn, local, or your own as module:Class"
+_KINDS = "sgn, local, diffusion, or your own as module:Class"
 
 
 def to_toml(sections: Sections, kind: str, protocol_settings: BaseModel, title: str) -> str:
@@ -17,19 +18,21 @@ def to_toml(sections: Sections, kind: str, protocol_settings: BaseModel, title: 
     tables = {name: member for name, member in sections if isinstance(member, BaseModel | dict)}
     lines = [f"# {title}", "", *_keys(sections, skip=set(tables))]
     for name, table in tables.items():
-        if name == "protocol":
+        if isinstance(table, dict):
             lines += ["", "[protocol]  # What a node does.", _line("kind", kind, _KINDS)]
             lines += _keys(protocol_settings, skip=set())
-        else:
-            lines += ["", f"[{name}]  # {table.__doc__}", *_keys(table, skip=set())]
+        elif name not in sections.unused:
+            unused = {key.removeprefix(f"{name}.") for key in sections.unused}
+            lines += ["", f"[{name}]  # {table.__doc__}", *_keys(table, skip=unused)]
     return "\n".join(lines) + "\n"
 
 
-def _keys(settings: Any, skip: set[str]) -> Iterator[str]:
-    values = settings.model_dump(mode="json", exclude_none=True, exclude=skip)
+def _keys(settings: BaseModel, skip: set[str]) -> Iterator[str]:
     for name, field in type(settings).model_fields.items():
-        if name in values:
-            yield _line(name, values[name], field.description)
+        if name in skip:
+            continue
+        if (value := getattr(settings, name)) is not None:
+            yield _line(name, to_jsonable_python(value, exclude_none=True), field.description)
         elif field.examples:
             yield _line(name, field.examples[0], field.description, prefix="# ")
 

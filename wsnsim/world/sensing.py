@@ -1,43 +1,61 @@
-"""Whole-field sensing: every node reads every cell, and far cells worse."""
+"""What any kind of sensing offers: sensors for the engine, and its linear model for the theory."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy import sparse
 
 from wsnsim.base.arrays import Floats, Ints
-from wsnsim.base.clock import to_ticks
-from wsnsim.base.streams import Purpose, stream_key
-from wsnsim.world.sensor import Sensor, new_noise, new_sensor
+from wsnsim.world.sensor import Sensor
 
 
 @dataclass(frozen=True)
-class WholeFieldSensing:
-    """The model X_i = I, with Λ_i = `common_gain` × the distance from node i to each cell."""
+class Rows:
+    """The rows of all nodes' X, stacked, for some *blocks*: problems that share nothing.
 
-    positions: Floats
-    centres: Floats
-    noise: Floats
-    """σ_i, shape (nodes,)."""
-    common_gain: float
-    common_period: float
+    A general model is one block. Each cell of a field is a block, with a row for each node.
+    """
 
-    def exposure(self, node: int) -> Floats:
-        """Return the diagonal of Λ_i, shape (cells,)."""
-        return self.common_gain * cdist(self.positions[node : node + 1], self.centres)[0]
+    design: Floats
+    """Shape (rows, terms), the same in each block."""
+    node: Ints
+    """The index of each row's node."""
+    slot: Ints
+    """Which value of the common noise ξ each row gets."""
+    variance: Floats
+    """σ², by row."""
+    exposure: Floats
+    """Λ, shape (rows, blocks)."""
+    share: Floats
+    """The chance that each row is in a reading: 1, unless readings are batches."""
+    responses: Floats | None = None
+    """y by row, for a fixed data set."""
 
-    def weights_and_curvatures(self) -> tuple[Floats, Floats]:
-        """Return each node's q_i = 1 / tr Ω_i, and the largest eigenvalue of its H_i = Ω_i⁻¹."""
-        weights, curvatures = np.empty((2, len(self.positions)))
-        for node, deviation in enumerate(self.noise):
-            variance = deviation**2 + self.exposure(node) ** 2
-            weights[node], curvatures[node] = 1 / variance.sum(), 1 / variance.min()
-        return weights, curvatures
+
+def sums_by(group: Ints, values: Floats) -> Floats:
+    """Add up the rows of `values` that have the same number in `group`."""
+    members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
+    return (members @ values.reshape(len(group), -1)).reshape(-1, *values.shape[1:])
+
+
+class Sensing(Protocol):
+    """A way for nodes to observe the truth."""
+
+    @property
+    def noise(self) -> Floats:
+        """σ_i, by node."""
+
+    @property
+    def common_period(self) -> float:
+        """The seconds between draws of ξ."""
 
     def sensors(self, truth: Floats, clock: Ints, seed: int) -> Iterator[Sensor]:
         """Yield a sensor for each node, which reads `truth` at the time in `clock`."""
-        keys = stream_key(seed, Purpose.OWN_NOISE), stream_key(seed, Purpose.COMMON_NOISE)
-        noise = new_noise(clock, *keys, to_ticks(self.common_period), len(truth))
-        for node, deviation in enumerate(self.noise):
-            yield new_sensor(noise, node, truth, deviation, self.exposure(node))
+
+    def weights_and_curvatures(self) -> tuple[Floats, Floats]:
+        """Return each node's q_i = 1 / tr Ω_i, and the largest eigenvalue that its H_i can have."""
+
+    def rows(self) -> Iterator[Rows]:
+        """Yield the model a few blocks at a time, in the order of the values of an estimate."""

@@ -7,11 +7,12 @@ import numpy as np
 from numba import types
 from numba.experimental import structref
 from numba.extending import overload_method
-from numpy.typing import NDArray
 
-from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.arrays import Floats, Ints, frozen
+from wsnsim.base.clock import to_ticks
 from wsnsim.base.compiled import kernel
-from wsnsim.base.normals import fill_normal
+from wsnsim.base.normals import fill_normal, next_uniform, seeded
+from wsnsim.base.streams import Purpose, stream_key
 
 
 @structref.register
@@ -29,19 +30,28 @@ class Noise(structref.StructRefProxy):
 
 
 class Sensor(structref.StructRefProxy):
-    """A node's sensor. A reading is y = signal + σ ε + Λ ξ, equation (1) of the paper."""
+    """A node's data. A reading is y = X w* + σ ε + Λ ξ, equation (1), or some rows of it."""
+
+    design: Floats | None = None
+    """X, read-only, shape (rows, terms). None stands for the identity, as in a field."""
+    fixed: bool = False
+    """Whether readings come from a fixed data set, and not with fresh noise."""
 
     def read(self) -> Floats:
         """Take a reading now, and return it as a new array. This also works inside a kernel.
 
-        The noise is fixed by the seed, the node, the time and the number of readings that the
-        node has already taken at this instant, so protocols can be compared on the same noise.
+        It is fixed by the seed, the node, the time and the number of readings that the node has
+        already taken at this instant, so protocols can be compared on the same noise.
         """
         return _read(self)
 
+    def rows(self) -> Ints:
+        """Return the row of X for each value of the last reading. This also works in a kernel."""
+        return _rows(self)
+
     @property
     def variance(self) -> Floats:
-        """The noise variance of each value in a reading, σ² + Λ²: the diagonal of Ω."""
+        """The noise variance of each row, σ² + Λ²: the diagonal of Ω."""
         return _variance(self)
 
 
@@ -53,50 +63,88 @@ _NOISE = _NoiseType(
         ("clock", types.int64[::1]),
         ("own_key", types.uint64[::1]),
         ("common_key", types.uint64[::1]),
+        ("batch_key", types.uint64[::1]),
         ("period", types.int64),
         ("common", types.float64[::1]),
         ("common_drawn_for", types.int64),
+        ("counting", types.int64[::1]),  # 0, 1, 2 and so on
     ]
 )
 _SENSOR = _SensorType(
     [
         ("noise", _NOISE),
         ("node", types.int64),
-        ("signal", types.float64[::1]),
+        ("signal", types.Array(types.float64, 1, "C", readonly=True)),
         ("deviation", types.float64),
-        ("exposure", types.float64[::1]),
+        ("exposure", types.Array(types.float64, 1, "C", readonly=True)),
+        ("fresh", types.boolean),
+        ("chosen", types.Array(types.int64, 1, "C", readonly=True)),
         ("last_read", types.int64),
         ("repeats", types.int64),
     ]
 )
 
 
+def new_noise(clock: Ints, seed: int, period: float, size: int) -> Noise:
+    """Return the noise of a run, with a ξ of `size` values that lasts for `period` seconds."""
+    purposes = Purpose.OWN_NOISE, Purpose.COMMON_NOISE, Purpose.BATCHES
+    return _new_noise(
+        clock, tuple(stream_key(seed, use) for use in purposes), to_ticks(period), size
+    )
+
+
+def new_sensor(
+    noise: Noise,
+    node: int,
+    signal: Floats,
+    deviation: float,
+    exposure: Floats,
+    *,
+    design: Floats | None = None,
+    fixed: bool = False,
+    batch: int | None = None,
+) -> Sensor:
+    """Return a sensor of `signal`, with own `deviation` σ and `exposure` Λ to the common noise.
+
+    If `fixed`, the signal is a data set that has its noise already. A `batch` limits the rows read.
+    """
+    size = min(batch or len(signal), len(signal))
+    sensor = _new_sensor(noise, node, frozen(signal), deviation, frozen(exposure), not fixed, size)
+    if design is not None:
+        sensor.design, sensor.fixed = frozen(design), fixed
+    return sensor
+
+
 @kernel
-def new_noise(
-    clock: Ints, own_key: NDArray[np.uint64], common_key: NDArray[np.uint64], period: int, size: int
-) -> Noise:
-    """Return the noise of a run, with a ξ of `size` values that lasts for `period` ticks."""
+def _new_noise(clock: Ints, keys: Any, period: int, size: int) -> Noise:
     noise = structref.new(_NOISE)
     noise.clock = clock
-    noise.own_key = own_key
-    noise.common_key = common_key
+    noise.own_key, noise.common_key, noise.batch_key = keys
     noise.period = period
     noise.common = np.empty(size)
     noise.common_drawn_for = -1
+    noise.counting = np.arange(size)
     return noise
 
 
 @kernel
-def new_sensor(
-    noise: Noise, node: int, signal: Floats, deviation: float, exposure: Floats
+def _new_sensor(
+    noise: Any,
+    node: int,
+    signal: Floats,
+    deviation: float,
+    exposure: Floats,
+    fresh: bool,
+    size: int,
 ) -> Sensor:
-    """Return a sensor with own `deviation` σ and `exposure` Λ to the common noise."""
     sensor = structref.new(_SENSOR)
     sensor.noise = noise
     sensor.node = node
     sensor.signal = signal
     sensor.deviation = deviation
     sensor.exposure = exposure
+    sensor.fresh = fresh
+    sensor.chosen = noise.counting[:size]
     sensor.last_read = -1
     sensor.repeats = 0
     return sensor
@@ -113,11 +161,38 @@ def _read(sensor: Any) -> Floats:
     sensor.last_read = now
 
     signal, deviation, exposure = sensor.signal, sensor.deviation, sensor.exposure
-    reading = np.empty(len(signal))
-    fill_normal(reading, noise.own_key, sensor.node, now, sensor.repeats)
-    for k in range(len(reading)):
-        reading[k] = signal[k] + deviation * reading[k] + exposure[k] * common[k]
+    reading = np.empty(len(sensor.chosen))
+    if sensor.fresh:
+        fill_normal(reading, noise.own_key, sensor.node, now, sensor.repeats)
+    if sensor.fresh and len(reading) == len(signal):
+        for k in range(len(reading)):
+            reading[k] = signal[k] + deviation * reading[k] + exposure[k] * common[k]
+        return reading
+    if len(reading) < len(signal):
+        state = seeded(noise.batch_key, sensor.node, now, sensor.repeats)
+        sensor.chosen = _sample(noise.counting, len(signal), len(reading), state)
+    for k, row in enumerate(sensor.chosen):
+        error = deviation * reading[k] + exposure[row] * common[row] if sensor.fresh else 0.0
+        reading[k] = signal[row] + error
     return reading
+
+
+@kernel
+def _sample(counting: Ints, rows: int, size: int, state: Any) -> Ints:
+    """Draw `size` of `rows` without replacement, by a shuffle of `counting` that is then undone."""
+    sample, places = np.empty(size, np.int64), np.empty(size, np.int64)
+    for k in range(size):
+        uniform, state = next_uniform(state)
+        places[k] = k + int((1 - uniform) * (rows - k))
+        sample[k], counting[places[k]] = counting[places[k]], counting[k]
+    for place in places:
+        counting[place] = place
+    return sample
+
+
+@kernel
+def _rows(sensor: Any) -> Ints:
+    return sensor.chosen
 
 
 @kernel
@@ -131,3 +206,11 @@ def _read_in_a_kernel(sensor: Any) -> Callable[[Any], Floats]:
         return _read(sensor)
 
     return read
+
+
+@overload_method(_SensorType, "rows")
+def _rows_in_a_kernel(sensor: Any) -> Callable[[Any], Ints]:
+    def rows(sensor: Any) -> Ints:
+        return _rows(sensor)
+
+    return rows

@@ -1,0 +1,109 @@
+"""A node's own estimate of its noise, from its last readings: the paper's section 4.2."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.settings import SMALLEST
+from wsnsim.engine.interface import Sensor, kernel
+
+_READINGS = 15
+_MEMORY = 0.9
+
+
+class Window(NamedTuple):
+    """The last readings, shape (readings, values), and the diagonal of Ω that they have shown."""
+
+    readings: Floats
+    rows: Ints
+    oldest: Ints
+    variance: Floats
+    floor: float
+    centred: bool
+    """Whether to take the spread about the mean residual, which is the error of the estimate. In
+    a fixed data set, a row's residual is its noise, and that must not be taken out."""
+
+
+def first_window(sensor: Sensor, estimate: Floats) -> Window:
+    """Fill a window with readings taken now."""
+    readings, rows = zip(*((sensor.read(), sensor.rows()) for _ in range(_READINGS)), strict=True)
+    floor = SMALLEST**2
+    if sensor.fixed:
+        # A handful of rows can be fitted exactly, and their node would then outweigh all others.
+        few = len(sensor.variance) < max(10, 2 * len(estimate))
+        floor = max(floor, sensor.variance.mean() * (1 if few else 1e-12))
+    size = len(readings[0])
+    kept = np.array(rows) if sensor.design is not None else np.empty((0, 0), np.int64)
+    window = Window(
+        np.array(readings),
+        kept,
+        np.zeros(1, np.int64),
+        np.zeros(size),
+        float(floor),
+        not sensor.fixed,
+    )
+    _fade(window, estimate, sensor.design, 0.0)
+    return window
+
+
+@kernel
+def fitted(design: Floats, row: int, estimate: Floats) -> float:
+    """Return one row of X w."""
+    total = 0.0
+    for term in range(len(estimate)):
+        total += design[row, term] * estimate[term]
+    return total
+
+
+@kernel
+def learn(
+    window: Window,
+    reading: Floats,
+    estimate: Floats,
+    precision: Floats,
+    design: Any,
+    sensor: Sensor,
+) -> float:
+    """Take in the sensor's last `reading`, renew `precision`, and return the new q_i."""
+    oldest, rows = window.oldest[0], sensor.rows()
+    window.oldest[0] = (oldest + 1) % _READINGS
+    for k in range(len(reading)):
+        window.readings[oldest, k] = reading[k]
+        if design is not None:
+            window.rows[oldest, k] = rows[k]
+    _fade(window, estimate, design, _MEMORY)
+    trace = 0.0
+    for k in range(len(reading)):
+        precision[k] = 1 / window.variance[k]
+        trace += window.variance[k]
+    return 1 / trace
+
+
+@kernel
+def _fade(window: Window, estimate: Floats, design: Any, memory: float) -> None:
+    """Blend the window's variances into the diagonal, and so its trace into the trace."""
+    readings, residuals = window.readings, np.empty(_READINGS)
+    for k in range(readings.shape[1]):
+        mean = 0.0
+        for j in range(_READINGS):
+            model = estimate[k] if design is None else fitted(design, window.rows[j, k], estimate)
+            residuals[j] = readings[j, k] - model
+            mean += residuals[j] / _READINGS
+        squares = 0.0
+        for residual in residuals:
+            squares += (residual - mean if window.centred else residual) ** 2
+        variance = max(squares / (_READINGS - window.centred), window.floor)
+        window.variance[k] = memory * window.variance[k] + (1 - memory) * variance
+
+
+@kernel
+def curvature(precision: Floats, design: Any, sensor: Sensor) -> float:
+    """Return a bound on the largest eigenvalue of Xᵀ Ω⁻¹ X for the sensor's last reading."""
+    bound = 0.0
+    for k, row in enumerate(sensor.rows()):
+        if design is None:
+            bound = max(bound, precision[k])
+        else:
+            bound += precision[k] * fitted(design, row, design[row])
+    return bound

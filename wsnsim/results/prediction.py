@@ -1,0 +1,87 @@
+"""A prediction, as plain data and in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from wsnsim.base.wording import in_unit
+
+BOUNDS = {
+    "theorem_1": "Theorem 1",
+    "theorem_1_a2": "Theorem 1 with the paper's a₂",
+    "theorem_2": "Theorem 2",
+    "theorem_2_a2": "Theorem 2 with the paper's a₂",
+    "total_bound": "The bound on U + V",
+    "bound_22": "Bound (22)",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """What `predict` returns. It prints as the command's report."""
+
+    table: pd.DataFrame
+    """The contents of prediction.csv."""
+    summary: dict[str, Any]
+    """The contents of prediction.json."""
+    curves: pd.DataFrame
+    """The table with the frames' times too, for drawing."""
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        summary, unit = self.summary, self.summary["unit"]
+        for key, when in (
+            ("end", f"at {self.table.time.iloc[-1]:g} s"),
+            ("long_run", "in the long run"),
+        ):
+            figures = summary[key]
+            if figures["ensemble_error"] is None:
+                yield f"The error {when} has no bound: the recursion is unstable at this step."
+            else:
+                yield (
+                    f"Expected {when}: ensemble error {in_unit(figures['ensemble_error'], unit)}, "
+                    f"consistency {figures['consistency']:.4g}, "
+                    f"regularity {figures['regularity']:.4g}."
+                )
+        yield "This is exact." if summary["exact"] else "This is an approximation:"
+        yield from (f"  It approximates {what}." for what in summary["approximates"])
+        yield from (f"  It leaves out {what}." for what in summary["leaves_out"])
+        for name, bound in summary["bounds"].items():
+            yield f"{BOUNDS[name]} {_verdict(bound)}."
+        if target := summary["target"]:
+            yield from _advice(target, summary, unit)
+
+
+def _verdict(bound: dict[str, Any]) -> str:
+    if bound["undefined"]:
+        return f"is undefined: {bound['undefined']}"
+    when = []
+    if bound["exceeded_from"] is not None:
+        when.append(f"from {bound['exceeded_from']:g} to {bound['exceeded_until']:g} s")
+    if bound["exceeded_in_long_run"]:
+        when.append("in the long run")
+    verdict = f"is exceeded {' and '.join(when)}" if when else "holds"
+    if when and not bound["exceeded_by_continuous_limit"]:
+        verdict += ", though not by the continuous-time limit that it concerns"
+    return f"{verdict}; its long-run value is {bound['long_run']:.4g}"
+
+
+def _advice(target: dict[str, Any], summary: dict[str, Any], unit: str) -> Iterator[str]:
+    goal, best = f"An ensemble error of {in_unit(target['error'], unit)}", target["recommended"]
+    given = (
+        "never reached for good" if target["time"] is None else f"reached at {target['time']:.4g} s"
+    )
+    yield f"{goal} is {given} with step {summary['step']:g} and penalty {summary['penalty']:g}."
+    settings = f"--set protocol.step={best['step']:g}"
+    settings += (
+        f" --set protocol.penalty={best['penalty']:g}" if summary["protocol"] == "sgn" else ""
+    )
+    settles = f"settles at {in_unit(best['long_run_error'], unit)}"
+    if best["time"] is None:
+        yield f"No step or penalty reaches it. The nearest, which {settles}, is {settings}"
+    else:
+        yield f"Soonest, at {best['time']:.4g} s, is {settings}, which {settles}."

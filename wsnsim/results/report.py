@@ -1,0 +1,49 @@
+"""Outputs that are a summary and some tables: predictions and fits."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wsnsim.base.version import VERSION
+from wsnsim.results.cells import to_csv
+from wsnsim.results.files import claim, write_all
+
+FORMAT = 1
+
+
+def heading(*inputs: object) -> dict[str, Any]:
+    """Return the start of a summary. Its fingerprint is that of all the `inputs` of the work."""
+    digest = hashlib.sha256(VERSION.encode())
+    for part in inputs:
+        digest.update(
+            hashlib.sha256(part if isinstance(part, bytes) else repr(part).encode()).digest()
+        )
+    return {"format": FORMAT, "version": VERSION, "fingerprint": digest.hexdigest()[:16]}
+
+
+def claim_for(summary_file: Path, start: Mapping[str, Any], *, force: bool) -> None:
+    """Claim a summary's folder, which may hold nothing but work with the same `heading`."""
+    try:
+        same = json.loads(summary_file.read_bytes())["fingerprint"] == start["fingerprint"]
+    except (OSError, ValueError, KeyError, TypeError):
+        same = False
+    claim(summary_file.parent, force=force or same)
+
+
+def save(
+    summary_file: Path, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
+) -> None:
+    """Write a summary, and each table beside it as NAME.csv."""
+    files = {f"{name}.csv": to_csv(table) for name, table in tables.items()}
+    text = json.dumps(summary, indent=2, allow_nan=False)
+    write_all(summary_file.parent, files | {summary_file.name: f"{text}\n".encode()})
+
+
+def finite(value: float) -> float | None:
+    """Return a figure for a summary, where undefined is None."""
+    return float(value) if math.isfinite(value) else None

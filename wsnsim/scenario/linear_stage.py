@@ -1,0 +1,119 @@
+"""Sets the stage for a linear model without a map: the user's own, or a synthetic one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from wsnsim.base.arrays import NodeId
+from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.settings import SMALLEST
+from wsnsim.base.streams import Purpose, stream
+from wsnsim.base.wording import counted
+from wsnsim.formats.bundle import unpack
+from wsnsim.formats.ids import as_ids
+from wsnsim.results.space import Terms
+from wsnsim.scenario.linking import Edges
+from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.per_node import by_node
+from wsnsim.scenario.placing import node_ids
+from wsnsim.scenario.sections import NodesSection
+from wsnsim.scenario.sensing_keys import LinearKeys, SyntheticKeys
+from wsnsim.scenario.stage import Stage
+from wsnsim.theory.gls import feasible_noise, gls
+from wsnsim.world.linear import LinearSensing
+from wsnsim.world.linear_model import LinearModel, require_modest
+from wsnsim.world.synthetic import draw_model
+
+
+def linear_stage(
+    scenario: Scenario, keys: LinearKeys | SyntheticKeys, edges: Edges | None
+) -> Stage:
+    """Build the model of a scenario. Without a truth, errors are taken from the GLS estimate."""
+    nodes, seed = scenario.sections.nodes, scenario.sections.seed
+    if isinstance(keys, SyntheticKeys):
+        unnamed = nodes.count is None and nodes.ids is None
+        ids = node_ids(nodes, _ids_in(edges) if edges and unnamed else None)
+        model = _synthetic(keys, ids, seed)
+        if unnamed and not edges:
+            nodes = nodes.model_copy(update={"count": len(ids)})
+    else:
+        file = scenario.files["sensing.model"]
+        with blaming(f"sensing.model = {file.path}"):
+            model = LinearModel.from_arrays(unpack(file.content))
+        ids = _ids_of(model, nodes)
+
+    sensing = surveyed = LinearSensing(model, _told_noise(model), keys.batch, keys.common_period)
+    if model.noise is None:
+        if getattr(scenario.protocol_settings, "covariance", None) == "known":
+            raise InputError(
+                "sensing.model states no noise; give it some, or "
+                'set protocol.covariance = "estimated"'
+            )
+        surveyed = replace(sensing, noise=feasible_noise(next(sensing.rows())))
+    truth = model.truth
+    if truth is None:
+        assert model.responses is not None
+        truth = gls(next(surveyed.rows()), model.responses[:, None]).estimate[0]
+    rank = np.linalg.matrix_rank(
+        model.design / np.maximum(np.abs(model.design).max(axis=0), 1e-300)
+    )
+    singular = (
+        f"X has rank {rank} for {counted(len(truth), 'term')}, so the data do not fix them all; "
+        "drop a term, or add rows"
+    )
+    return Stage(
+        ids=ids,
+        positions=None,
+        cells=None,
+        space=Terms(model.terms, "gls" if model.truth is None else "truth"),
+        truth=truth.copy(),
+        guess=stream(seed, Purpose.GUESS).uniform(-1, 1, len(truth)),
+        sensing=sensing,
+        surveyed=surveyed,
+        used={"nodes": nodes},
+        warnings=(singular,) if rank < len(truth) else (),
+    )
+
+
+def _told_noise(model: LinearModel) -> np.ndarray:
+    """Return each node's σ. If it is unknown, the most it could be: the spread of all responses."""
+    if model.noise is not None:
+        return model.noise
+    assert model.responses is not None
+    return np.full(len(model.counts), max(model.responses.std(), SMALLEST))
+
+
+def _ids_in(edges: Edges) -> tuple[NodeId, ...]:
+    ids = tuple(dict.fromkeys(as_ids(end for edge in edges for end in edge)))
+    return tuple(sorted(ids)) if isinstance(ids[0], int) else ids
+
+
+def _ids_of(model: LinearModel, nodes: NodesSection) -> tuple[NodeId, ...]:
+    count = len(model.counts)
+    if model.ids is not None:
+        return node_ids(nodes, as_ids(model.ids))
+    ids = node_ids(nodes, None if nodes.ids else tuple(range(count)))
+    if len(ids) != count:
+        raise InputError(
+            f"nodes.ids, or the graph, has {counted(len(ids), 'node')} and sensing.model has "
+            f"{count:,}; make them agree"
+        )
+    return ids
+
+
+def _synthetic(keys: SyntheticKeys, ids: tuple[NodeId, ...], seed: int) -> LinearModel:
+    random = stream(seed, Purpose.TRUTH)
+    truth = random.integers(1, 10, keys.truth) if isinstance(keys.truth, int) else keys.truth
+    rows = by_node(keys.rows, "sensing.rows", ids, random).astype(np.int64)
+    require_modest(rows.sum(), len(truth), "sensing.rows")
+    return draw_model(
+        np.array(truth, np.float64),
+        rows,
+        (keys.feature_mean, keys.feature_sd),
+        by_node(keys.noise, "sensing.noise", ids, stream(seed, Purpose.NOISE_LEVELS)),
+        by_node(
+            keys.common_norm, "sensing.common_norm", ids, stream(seed, Purpose.EXPOSURE_LEVELS)
+        ),
+        fixed=keys.fixed,
+        seed=seed,
+    )

@@ -1,0 +1,41 @@
+"""Python objects in a scenario, turned into the keys and files that can be stored with a run."""
+
+import hashlib
+from pathlib import Path
+
+from wsnsim.base.errors import InputError
+from wsnsim.formats.bundle import pack
+from wsnsim.formats.ids import as_ids
+from wsnsim.formats.text import InputFile
+from wsnsim.scenario.overrides import Table
+from wsnsim.world.linear_model import LinearModel
+
+IN_MEMORY = Path("<memory>")
+"""Where the file of a model that was passed as an object is said to be."""
+
+
+def store_model(table: Table) -> list[InputFile]:
+    """Replace a LinearModel at `sensing.model` by the name of a file, and return that file."""
+    sensing = table.get("sensing")
+    if not isinstance(sensing, dict) or not isinstance(sensing.get("model"), LinearModel):
+        return []
+    content = pack(sensing["model"].to_arrays())
+    path = (IN_MEMORY / hashlib.sha256(content).hexdigest()[:8] / "model.npz").absolute()
+    sensing["model"] = str(path)
+    return [InputFile(path, content)]
+
+
+def spell_out_graph(table: Table) -> None:
+    """Replace a networkx graph at `radio.edges` by its edges, and name the nodes after its own."""
+    radio, nodes = table.get("radio"), table.get("nodes", {})
+    graph = radio.get("edges") if isinstance(radio, dict) and isinstance(nodes, dict) else None
+    if radio is None or graph is None or not hasattr(graph, "is_directed"):
+        return
+    ids = dict(zip(graph, as_ids(graph), strict=True))
+    if not ids or len(set(ids.values())) < len(ids):
+        raise InputError("radio.edges has no nodes, or two whose labels print alike; relabel them")
+    radio["edges"] = [[ids[first], ids[second]] for first, second in graph.edges()]
+    radio["directed"] = graph.is_directed()
+    names = list(ids.values())
+    nodes.pop("count", None)
+    table["nodes"] = nodes | {"ids": sorted(names) if isinstance(names[0], int) else names}

@@ -1,0 +1,1 @@
+"""Work made of several parts or runs: predictions, yardsticks and fits."""

@@ -1,0 +1,209 @@
+"""Fits a table by SGN on a network of its groups, beside feasible GLS: the paper's section 4.2."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.clock import TICKS_PER_SECOND
+from wsnsim.base.errors import InputError, WsnsimError, blaming, warn
+from wsnsim.base.progress import Progress, no_progress
+from wsnsim.base.settings import LARGEST, NonNegative, Settings
+from wsnsim.base.wording import counted, listed
+from wsnsim.engine.simulation import simulate
+from wsnsim.formats.table import columns_of_frame, columns_of_text
+from wsnsim.formats.text import InputFile
+from wsnsim.render.fit import save_fit_figure
+from wsnsim.results import report
+from wsnsim.results.fit import Fit
+from wsnsim.scenario.deployment import Deployment, deploy
+from wsnsim.scenario.loading import load
+from wsnsim.studies.regression import Regression, gap_report, pack_groups, regression_of
+from wsnsim.theory.gls import gls
+from wsnsim.world.linear_model import LinearModel
+
+_MOST_RUNS = 10_000
+
+
+class FitSettings(Settings):
+    """How to fit. The defaults are in `wsnsim.fit`."""
+
+    nodes: int = Field(ge=1, le=1_000)
+    step: float = Field(gt=0, le=LARGEST)
+    penalty: NonNegative
+    batch: int = Field(ge=1, le=1_000_000)
+    updates: int = Field(ge=1, le=10_000_000)
+    runs: int = Field(ge=1, le=_MOST_RUNS)
+    level: float = Field(gt=0, lt=1)
+    seed: int = Field(ge=0, le=2**62)
+
+
+def read_regression(
+    table: Any, response: str, predictors: Sequence[str], group: str, categorical: Sequence[str]
+) -> Regression:
+    """Read the named columns from a file or a DataFrame."""
+    if not predictors:
+        raise InputError("no predictors are named; give one or more columns, separated by commas")
+    lowered = {name.lower() for name in categorical}
+    if strays := sorted(lowered - {name.lower() for name in predictors}):
+        raise InputError(f"{listed(strays)} is named as categorical; name it as a predictor too")
+    names, is_frame = [response, *predictors, group], isinstance(table, pd.DataFrame)
+    with blaming("the table" if is_frame else os.fspath(table)):
+        columns = (
+            columns_of_frame(table, names)
+            if is_frame
+            else columns_of_text(InputFile.read(Path(table).expanduser()).text(), names)
+        )
+        return regression_of(columns[0], columns[1:-1], columns[-1], lowered)
+
+
+def fit_regression(
+    regression: Regression, settings: FitSettings, out: Path | None, force: bool, progress: Progress
+) -> Fit:
+    """Run SGN and GLS, and give both in the table's own units."""
+    names, membership, sizes = np.unique(regression.groups, return_inverse=True, return_counts=True)
+    homes = pack_groups(sizes, settings.nodes)
+    deployment = _deployment(regression, homes[membership], settings)
+    labels = [regression.name, *regression.terms, *names, *regression.means, *regression.scales]
+    start = report.heading(*deployment.inputs.values(), settings, labels)
+    if out:
+        report.claim_for(out / "summary.json", start, force=force)
+    warnings = _warnings(regression, len(names), settings.nodes)
+    for message in warnings:
+        warn(message)
+
+    updates, paths, weights = _runs(deployment, settings, progress)
+    coefficients, residuals = _compared(
+        regression, deployment, paths[:, -1].mean(axis=0), settings.level
+    )
+    residuals.insert(0, "node", homes[membership])
+    norms = _residual_norms(regression, paths)
+    spread = {"mean": norms.mean(axis=0), "least": norms.min(axis=0), "greatest": norms.max(axis=0)}
+    tables = {
+        "coefficients": coefficients,
+        "convergence": pd.DataFrame(spread, pd.Index(updates, name="updates")).add_suffix(
+            "_residual_norm"
+        ),
+        "residuals": residuals,
+        "groups": pd.DataFrame(
+            {"node": homes, "rows": sizes}, pd.Index(names.tolist(), name="group")
+        ),
+    }
+    network = {"nodes": len(weights), "node_weights": weights.tolist(), "warnings": warnings}
+    fit = Fit(
+        **tables, summary=start | settings.model_dump() | _figures(regression, tables) | network
+    )
+    if out:
+        report.save(out / "summary.json", fit.summary, tables)
+        save_fit_figure(fit, out / "fit.png")
+    return fit
+
+
+def _warnings(regression: Regression, groups: int, nodes: int) -> list[str]:
+    found = [gaps] if (gaps := gap_report(regression)) else []
+    if groups < nodes:
+        found.append(
+            f"a group is never split, so there {'is' if groups == 1 else 'are'} "
+            f"{counted(groups, 'node')}, not {nodes}"
+        )
+    return found
+
+
+def _compared(
+    regression: Regression, deployment: Deployment, sgn: Floats, level: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the coefficients and residuals of `sgn` and of feasible GLS, in the table's units."""
+    rows, matrix = next(deployment.surveyed.rows()), regression.to_own_units
+    assert rows.responses is not None
+    central = gls(rows, rows.responses[:, None], known_scale=False)
+    half = replace(central, covariance=matrix @ central.covariance @ matrix.T).half_widths(level)[0]
+    standard = {"sgn": sgn, "gls": central.estimate[0]}
+    own = {name: regression.in_own_units(values) for name, values in standard.items()}
+    own |= {"gls_low": own["gls"] - half, "gls_high": own["gls"] + half}
+    residuals = {name: regression.response - regression.design @ w for name, w in standard.items()}
+    return (
+        pd.DataFrame(own, pd.Index(regression.terms, name="term")),
+        pd.DataFrame(residuals, pd.Index(regression.lines, name="line")) * regression.scales[-1],
+    )
+
+
+def _figures(regression: Regression, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    sgn, best = (float(np.linalg.norm(tables["residuals"][name])) for name in ("sgn", "gls"))
+    coefficients = tables["coefficients"]
+    return {
+        "response": regression.name,
+        "rows": len(regression.response),
+        "rows_left_out": regression.dropped,
+        "gaps": regression.gaps,
+        "groups": len(tables["groups"]),
+        "baselines": regression.baselines,
+        "sgn_residual_norm": sgn,
+        "gls_residual_norm": best,
+        "residual_norm_ratio": sgn / best if best > 1e-9 * regression.scales[-1] else None,
+        "mean_run_residual_norm": float(tables["convergence"].mean_residual_norm.iloc[-1]),
+        "inside_intervals": int(
+            coefficients.sgn.between(coefficients.gls_low, coefficients.gls_high).sum()
+        ),
+    }
+
+
+def _deployment(regression: Regression, node_of_row: Ints, settings: FitSettings) -> Deployment:
+    """Put the rows on a complete graph of nodes that update in step, once a second."""
+    members = [node_of_row == node for node in range(node_of_row.max() + 1)]
+    model = LinearModel(
+        [regression.design[rows] for rows in members],
+        [regression.response[rows] for rows in members],
+    )
+    scenario = {
+        "duration": settings.updates,
+        "sensing": {"model": model, "batch": settings.batch},
+        "timing": {"processing": 1, "stagger": False},
+        "protocol": {
+            "step": settings.step,
+            "penalty": settings.penalty,
+            "start": 0,
+            "covariance": "estimated",
+        },
+        "record": {
+            "every": math.ceil(settings.updates / 150),
+            "frames": 2,
+            "nodes": [],
+            "snapshots": [0],
+        },
+    }
+    return deploy(load(scenario))
+
+
+def _runs(
+    deployment: Deployment, settings: FitSettings, progress: Progress
+) -> tuple[Ints, Floats, Floats]:
+    """Return the updates at each record, each run's ensemble then, and the mean last weights."""
+    paths, weights = [], []
+    for run in range(settings.runs):
+        # The seeds of two fits never overlap, and in a fixed data set they draw only the batches.
+        seed = settings.seed * _MOST_RUNS + run
+        recording = simulate(replace(deployment.setup, seed=seed), None, no_progress)
+        if recording.stop_reason == "interrupted":
+            raise KeyboardInterrupt
+        if recording.stop_reason != "completed":
+            raise recording.failure or WsnsimError("SGN diverged; use a smaller step")
+        paths.append(recording.records.estimates)
+        weights.append(recording.weights)
+        progress((run + 1) / settings.runs)
+    return recording.records.ticks // TICKS_PER_SECOND, np.array(paths), np.mean(weights, axis=0)
+
+
+def _residual_norms(regression: Regression, coefficients: Floats) -> Floats:
+    """Return ‖y − X w‖ in the table's units for many w, without a pass over the rows for each."""
+    triangle: Any = np.linalg.qr(
+        np.column_stack([regression.design, regression.response]), mode="r"
+    )
+    reduced = triangle[:, -1] - coefficients @ triangle[:, :-1].T
+    return regression.scales[-1] * np.linalg.norm(reduced, axis=-1)

@@ -1,0 +1,90 @@
+"""A deployment as the theory sees it, and what is lost on the way."""
+
+import numpy as np
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import counted
+from wsnsim.protocols.descent import starting_estimate
+from wsnsim.scenario.deployment import Deployment
+from wsnsim.theory.clocks import Clocks
+from wsnsim.theory.coupling import Coupling
+from wsnsim.theory.gradients import blocks_of
+from wsnsim.theory.system import System
+
+
+def coupling_of(deployment: Deployment) -> Coupling:
+    """Return how SGN ties the deployment's nodes. A protocol without a penalty does not."""
+    penalty = getattr(deployment.setup.settings, "penalty", 0.0)
+    return Coupling(deployment.survey.weights, deployment.survey.hears, penalty)
+
+
+def starts_of(deployment: Deployment) -> Floats:
+    """Return the estimate that each node starts from in a run, shape (nodes, values)."""
+    setup = deployment.setup
+    start = getattr(setup.settings, "start", "random")
+    if start != "first-reading":
+        one = starting_estimate(None, setup.facts.guess, start)
+        return np.broadcast_to(one, (len(setup.facts.ids), len(one)))
+    sensors = setup.sensing.sensors(setup.truth, np.zeros(1, np.int64), setup.seed)
+    return np.array([starting_estimate(sensor, setup.facts.guess, start) for sensor in sensors])
+
+
+def system_of(deployment: Deployment, passes: int) -> System:
+    """Return the deployment's linear system, or refuse one whose moments cannot be had.
+
+    `passes` is how often its largest block is to be diagonalised.
+    """
+    setup, survey, kind = deployment.setup, deployment.survey, deployment.scenario.kind
+    if kind not in {"sgn", "local"}:
+        raise InputError(
+            f'protocol.kind = "{kind}" has no exact moments; use sgn or local, or run it'
+        )
+    if (survey.hears != survey.hears.T).nnz:
+        raise InputError("exact moments need two-way links; set radio.directed = false, or run it")
+    nodes, terms = len(survey.weights), next(deployment.surveyed.rows()).design.shape[1]
+    blocks, modes, records = survey.size // terms, nodes * terms, len(setup.timetable.records)
+    cause = f"{counted(nodes, 'node')} with {counted(survey.size, deployment.scene.space.noun)}"
+    remedy = "use fewer nodes, cells, terms or records, or run it"
+    limits.require_at_most(limits.MODES, modes, cause, "coupled unknowns", remedy)
+    limits.require_at_most(
+        limits.MODE_RECORDS, modes * records, cause, "unknowns × records", remedy
+    )
+    work = max(blocks, passes) * max(modes, 100) ** 2 * (modes + records + 1000)
+    limits.require_at_most(
+        limits.MOMENT_WORK, work, cause, "steps of work for exact moments", remedy
+    )
+
+    errors = (starts_of(deployment) - setup.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
+    pace = setup.pace
+    clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, setup.sensing.common_period)
+    coupling, model, rest = coupling_of(deployment), deployment.surveyed.rows, None
+    if next(model()).responses is not None:
+        gradients = next(blocks_of(model(), setup.truth))
+        rest = np.nan_to_num(coupling.fixed_point(gradients.curvature, gradients.drive))
+    return System(lambda: blocks_of(model(), setup.truth, rest), errors, coupling, clocks)
+
+
+def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str]]:
+    """Return what the moments approximate in this deployment, and what they leave out."""
+    setup, clocks, rows = deployment.setup, system.clocks, next(deployment.surveyed.rows())
+    radio, talks = setup.radio, system.coupling.penalty > 0 and deployment.survey.hears.nnz > 0
+    held = clocks.period > 1 and rows.responses is None and rows.exposure.any()
+    longest = getattr(radio.latency, "value", getattr(radio.latency, "high", np.inf))
+    in_time = longest * 1e9 <= (clocks.round_ticks if clocks.lock_step else 0)
+    approximates = {
+        "clocks that are not in step": not clocks.lock_step,
+        "a common_period that is not a whole number of updates": held
+        and clocks.lock_step
+        and clocks.period % 1,
+        "the common noise of the first period, which the start has seen": held
+        and setup.settings.start == "first-reading",
+        "the noise of mini-batches, as it is where the nodes settle": (rows.share < 1).any(),
+    }
+    leaves_out = {
+        f"the latency of {radio.latency.mean:g} s": talks and not in_time,
+        f"the loss of {radio.loss:.3g}": talks and radio.loss > 0,
+        "that nodes estimate their covariance": setup.settings.covariance == "estimated",
+    }
+    return [*filter(approximates.get, approximates)], [*filter(leaves_out.get, leaves_out)]

@@ -1,0 +1,73 @@
+"""The errors of a learner that gets every node's data in each round: GLS, and SGD (21)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnsim.base.arrays import Floats
+from wsnsim.theory.gls import gls, information
+from wsnsim.world.sensing import Rows
+
+
+@dataclass(frozen=True)
+class Centralised:
+    """The problem in the eigenvectors of Xᵀ Ω⁻¹ X, where each coordinate goes its own way."""
+
+    curvatures: Floats
+    """The eigenvalues, shape (blocks, terms)."""
+    vectors: Floats
+    offset: Floats | None
+    """For a fixed data set, the error of GLS in each coordinate. None for fresh readings."""
+
+    @classmethod
+    def of(cls, model: Iterable[Rows], truth: Floats) -> "Centralised":
+        """Diagonalise a model, given a few blocks at a time."""
+        parts, fit = [], None
+        for rows in model:
+            parts.append(information(rows))
+            if rows.responses is not None:
+                fit = gls(rows, rows.responses[:, None]).estimate
+        curvatures, vectors = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return cls(curvatures, vectors, None if fit is None else _turned(vectors, fit - truth))
+
+    def stable_step(self, step: float) -> float:
+        """Return `step`, or if that would overshoot, the longest that does not."""
+        return step / max(1.0, step * float(self.curvatures.max()))
+
+    def gls_error(self, rounds: Floats) -> Floats:
+        """Return the RMS error of GLS on all readings of so many rounds. NaN if there is none."""
+        if not self.curvatures.all():
+            return np.full(len(rounds), np.nan)
+        if self.offset is not None:
+            return np.full(len(rounds), np.linalg.norm(self.offset))
+        return np.sqrt((1 / self.curvatures).sum() / np.where(rounds > 0, rounds, np.nan))
+
+    def sgd_error(self, start_error: Floats, step: float, rounds: Floats) -> Floats:
+        """Return the RMS error of SGD after so many rounds, from an estimate `start_error` off."""
+        start = _turned(self.vectors, start_error)
+        moves = (self._after(start, step, count) for count in rounds)
+        return np.sqrt([(mean**2 + variance).sum() for mean, variance in moves])
+
+    def sgd_path(
+        self, start_error: Floats, step: float, rounds: Floats, random: np.random.Generator
+    ) -> Floats:
+        """Return the errors of one run of SGD at rising `rounds`, each drawn exactly."""
+        error, path = _turned(self.vectors, start_error), []
+        for count in np.diff(rounds, prepend=0):
+            mean, variance = self._after(error, step, count)
+            error = mean + np.sqrt(variance) * random.standard_normal(mean.shape)
+            path.append(np.einsum("bij,bj->bi", self.vectors, error).ravel())
+        return np.array(path)
+
+    def _after(self, error: Floats, step: float, rounds: float) -> tuple[Floats, Floats]:
+        """Return the mean and variance of `error` some rounds on. The gradient's variance is H."""
+        shrink = np.minimum(step * self.curvatures, 1.0)
+        decay = (1 - shrink) ** rounds
+        if self.offset is not None:
+            return self.offset + decay * (error - self.offset), np.zeros_like(error)
+        return decay * error, step * (1 - decay**2) / (2 - shrink)
+
+
+def _turned(vectors: Floats, error: Floats) -> Floats:
+    return np.einsum("bij,bi->bj", vectors, error.reshape(len(vectors), -1))

@@ -1,0 +1,116 @@
+"""The step and penalty that bring the expected ensemble error within a target soonest."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize
+
+from wsnsim.base.arrays import Floats
+from wsnsim.base.progress import Progress
+from wsnsim.base.wording import round_down
+from wsnsim.theory.moments import Modes
+from wsnsim.theory.system import System, horizon, rounds_to_reach
+
+SEARCHES = 16
+"""About how many penalties are tried."""
+
+_SAMPLE = 10
+"""The blocks on which penalties are compared. The winner is then timed on all of them."""
+_MARGIN = 0.9
+"""The share of the stability bound that a recommended step may take."""
+_NEVER = 100.0
+"""A cost above the logarithm of any number of rounds."""
+_COARSE = horizon(1.3)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A step and penalty, and what they achieve."""
+
+    step: float
+    penalty: float
+    rounds: float | None
+    """To reach the target, or None if it cannot be reached."""
+    long_run: float
+    """The ensemble error."""
+
+
+def tune(
+    system: System,
+    target: float,
+    step_limit: Callable[[float], float],
+    typical: float,
+    progress: Progress,
+) -> Tuning:
+    """Search penalties around a `typical` one, and for each the steps under its `step_limit`.
+
+    If the target is out of reach, the tuning returned comes nearest to it.
+    """
+    blocks = len(system.errors)
+    every = _stride(blocks)
+    tried: dict[float, tuple[float, float]] = {}
+
+    def cost(penalty: float) -> float:
+        if penalty not in tried:
+            sample = list(_with(system, penalty).modes(every))
+            tried[penalty] = _best_step(sample, blocks, target, _MARGIN * step_limit(penalty))
+            progress(0.7 * min(1, len(tried) / SEARCHES))
+        return tried[penalty][0]
+
+    decades = [round_down(typical * 10.0**power, 1) for power in range(-4, 4)] if typical else []
+    penalty = min([0.0, *decades], key=cost)
+    for ratio in (3.0, 1.7, 1.3) if penalty else ():
+        penalty = min(
+            [penalty, round_down(penalty / ratio, 2), round_down(penalty * ratio, 2)], key=cost
+        )
+
+    highest = _MARGIN * step_limit(penalty)
+    near = np.minimum(
+        tried[penalty][1] * np.array([0.4, 0.6, 0.75, 0.87, 1, 1.15, 1.35, 1.7]), highest
+    )
+    steps = sorted({round_down(step, 2) for step in near})
+    squares, rounds = np.zeros((len(steps), len(_COARSE))), _COARSE
+    for index, modes in enumerate(_with(system, penalty).modes()):
+        squares += [2 * modes.discrete(step, rounds, forms=1)[0] for step in steps]
+        progress(0.7 + 0.3 * index / blocks)
+    errors = np.sqrt(np.maximum(squares, 0))
+    best = min(range(len(steps)), key=lambda k: _cost(target, errors[k]))
+    return Tuning(
+        steps[best], penalty, rounds_to_reach(target, rounds, errors[best]), float(errors[best, -1])
+    )
+
+
+def _stride(blocks: int) -> int:
+    """Return a stride for the sample that does not keep to one column of a square grid."""
+    stride = max(1, blocks // _SAMPLE)
+    while math.gcd(stride, blocks) > 1:
+        stride += 1
+    return stride
+
+
+def _with(system: System, penalty: float) -> System:
+    return replace(system, coupling=replace(system.coupling, penalty=penalty))
+
+
+def _best_step(
+    sample: list[Modes], blocks: int, target: float, highest: float
+) -> tuple[float, float]:
+    """Return the least cost over steps up to `highest`, and that step."""
+
+    def cost(log_step: float) -> float:
+        consistency = sum(
+            modes.discrete(math.exp(log_step), _COARSE, forms=1)[0] for modes in sample
+        )
+        return _cost(target, np.sqrt(np.maximum(2 * consistency * blocks / len(sample), 0)))
+
+    top = math.log(highest)
+    found = optimize.minimize_scalar(cost, bounds=(top - 18, top), options={"xatol": 0.03})
+    return min((found.fun, math.exp(found.x)), (cost(top), highest))
+
+
+def _cost(target: float, errors: Floats) -> float:
+    """Return the log of the rounds to the target, or more than any if it is missed, by how far."""
+    rounds = rounds_to_reach(target, _COARSE, errors)
+    return _NEVER + math.log(errors[-2:].max() / target) if rounds is None else math.log1p(rounds)
