@@ -137,7 +137,7 @@ def test_any_file_gives_nodes_or_our_own_error(content):
 @pytest.mark.parametrize("name", ["mote_locs.txt", "mote_locs_with_header.txt"])
 def test_the_intel_lab(real_data, name):
     scenario = {"nodes": {"file": real_data / "intel-lab" / name}, "radio": {"range": 6.0}}
-    result = run({"duration": 30, "record.frames": 4}, "out", scenario, plots=True)
+    result = run({"duration": 30, "record.frames": 4}, base=scenario)
     assert [result.summary[key] for key in ("nodes", "links", "components")] == [54, 91, 1]
     assert result.summary["node_rmse"] < result.data.node_rmse[0]
-    assert Path("out/convergence.gif").read_bytes().startswith(b"GIF89a")
+    assert wsnsim.animate(result, "lab.gif").read_bytes().startswith(b"GIF89a")

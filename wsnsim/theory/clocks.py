@@ -31,6 +31,8 @@ class Clocks:
     """The rounds that one ξ lasts."""
     scatter: Floats
     """The variance of each node's count of readings in a period, over the rounds in it."""
+    jitter: float
+    """The variance of a processing time over its squared mean."""
 
     @classmethod
     def of(cls, processing: Delay, speeds: Floats, stagger: bool, common_period: float) -> "Clocks":
@@ -39,14 +41,29 @@ class Clocks:
         ticks = processing.mean / speeds.max() * TICKS_PER_SECOND
         if isinstance(processing, Constant) and not stagger and (shares == 1).all():
             ticks = int(delays_in_ticks(np.array([processing.value / speeds[0]]))[0])
-            return cls(True, ticks, shares, 0.0, to_ticks(common_period) / ticks, 0 * shares)
+            return cls(True, ticks, shares, 0.0, to_ticks(common_period) / ticks, 0 * shares, 0.0)
         period = to_ticks(common_period) / ticks
         gaps = processing.draw(np.random.default_rng(0), _DRAWS)
         gaps /= gaps.mean()
         lag = (stagger + 1 - gaps.var()) / 2  # by the renewal theorem
         return cls(
-            False, ticks, shares, lag, period, _count_variance(gaps, shares * period) / period
+            False,
+            ticks,
+            shares,
+            lag,
+            period,
+            _count_variance(gaps, shares * period) / period,
+            gaps.var(),
         )
+
+    def mean_shrink(self, shrink: Floats) -> Floats:
+        """Return the share of its mean that a mode loses in a round, if an update takes `shrink`.
+
+        Out of step it is less: with exponential clocks, the mean decays as e^(−shrink × rounds).
+        """
+        if self.lock_step:
+            return shrink
+        return -np.expm1(-shrink * np.exp((1 - self.jitter) * np.minimum(shrink, 1) / 2))
 
     def rounds(self, ticks: np.ndarray) -> Floats:
         """Return the rounds done by each time."""

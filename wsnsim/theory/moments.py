@@ -95,8 +95,9 @@ class Modes:
     def _whole_rounds(self, step: float, rounds: Floats, forms: Floats) -> Floats:
         shrink, forever = step * self.rates, np.isinf(rounds)
         rounds = np.minimum(rounds, 1e100)
-        after_one = self.start - step * self.first_gradient
-        mean = after_one + _gone(shrink, np.maximum(rounds - 1, 0)) * (self.rest - after_one)
+        fading = self.clocks.mean_shrink(shrink)
+        after_one = self.start - fading / self.rates * self.first_gradient
+        mean = after_one + _gone(fading, np.maximum(rounds - 1, 0)) * (self.rest - after_one)
         mean[rounds == 0] = self.start
         periods = self.clocks.periods()
         white = self.own + self.clocked + sum(w * self.common for n, _, w in periods if n == 1)
