@@ -9,6 +9,7 @@ import resource
 import sys
 import tempfile
 import time
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any
@@ -28,7 +29,7 @@ def memory(overrides: dict[str, Any], plots: bool) -> float:
 
 
 def set_up_seconds(count: int) -> float:
-    """Time a run of no duration, at the paper's degree and number of cells."""
+    """Time a run of no duration, the best of three, at the paper's degree and number of cells."""
     side = 20 * (count / 200) ** 0.5
     scenario = {
         "duration": 0,
@@ -37,9 +38,9 @@ def set_up_seconds(count: int) -> float:
         "radio": {"range": 2.0},
     }
     wsnsim.run({"duration": 0, "nodes": {"count": 1}})  # loads the kernels
-    began = time.process_time()
-    wsnsim.run(scenario, progress=False)
-    return time.process_time() - began
+    return min(
+        timeit.repeat(lambda: wsnsim.run(scenario), timer=time.process_time, number=1, repeat=3)
+    )
 
 
 def alone(function: Any, *arguments: Any) -> float:

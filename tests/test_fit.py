@@ -122,6 +122,16 @@ def test_the_table_may_be_saved_in_other_ways():
         np.testing.assert_allclose(fit(name, updates=5).coefficients, expected, rtol=1e-12)
 
 
+def test_slips_in_a_table_are_not_taken_in_silence():
+    table = made_up()
+    table.loc[5, "diet"] = "Seeds."
+    with pytest.warns(wsnsim.WsnsimWarning, match='"diet=Seeds." and "diet=seeds" are taken as'):
+        fit(table, updates=1)
+    Path("t.csv").write_text(made_up().to_csv(index=False) + "Total,9,9,seeds,9\n")
+    with pytest.raises(wsnsim.InputError, match="line 602 looks like a row of totals"):
+        fit("t.csv")
+
+
 def test_numbers_can_be_categories():
     found = fit(
         made_up().assign(flock=lambda t: t.flock % 3), "flock", categorical=["flock"], updates=1

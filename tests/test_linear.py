@@ -157,6 +157,7 @@ def test_a_directed_graph_has_one_way_links_and_keeps_a_lone_node():
     "text",
     [
         "a b\nb c\n",
+        "note,target,source\nx,b,a\ny,c,b\n",
         "Source;Target\r\na;b\r\n\r\nc;b\r\n",
         "# my net\na b {}\nb c {}\n",
         '"from","to"\n"a","b"\n"b","c"\n',
@@ -166,6 +167,12 @@ def test_an_edge_list_names_the_nodes(text):
     Path("edges.txt").write_text(text, newline="")
     scenario = {"duration": 1, "sensing": {"kind": "synthetic"}, "radio": {"edges": "edges.txt"}}
     assert edges_of(run(base=scenario)) == {frozenset("ab"), frozenset("bc")}
+
+
+def test_ids_in_an_edge_list_may_hold_spaces_and_accents_in_either_form():
+    Path("edges.txt").write_text("hall,bu\u0308ro 2\nb\xfcro 2,loft\n", encoding="utf-8")
+    scenario = {"duration": 0, "sensing": {"kind": "synthetic"}, "radio": {"edges": "edges.txt"}}
+    assert run(base=scenario).nodes.neighbours.to_dict() == {"hall": 1, "büro 2": 2, "loft": 1}
 
 
 def test_an_edge_list_with_weights_is_refused():

@@ -6,9 +6,9 @@ from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted
 from wsnsim.formats.ids import as_ids, is_plain
-from wsnsim.formats.rows import split_rows
+from wsnsim.formats.rows import Row, split_rows
 
-_HEADERS = {
+_HEADERS = [
     ("source", "target"),
     ("from", "to"),
     ("sender", "receiver"),
@@ -16,26 +16,33 @@ _HEADERS = {
     ("node1", "node2"),
     ("nodea", "nodeb"),
     ("id1", "id2"),
-}
+]
 
 
 def parse_edges(text: str) -> list[tuple[NodeId, NodeId]]:
     """Read pairs of ids, below an optional header such as `source,target` or `from,to`."""
-    rows = [row for row in split_rows(text)[0] if not row.comment]
-    for start, row in enumerate(rows[:20]):
-        if tuple(re.sub(r"[\W_]", "", cell.lower()) for cell in row.cells[:2]) in _HEADERS:
-            rows = rows[start + 1 :]
-            break
-    for row in rows:
-        cells = row.cells[:2] if row.cells[2:] == ["{}"] else row.cells  # as networkx writes it
-        if len(cells) != 2:
-            raise InputError(
-                f"line {row.line} has {counted(len(cells), 'value')}; give the ids of two nodes "
-                "and nothing else, as links have no weights"
-            )
-        if not all(map(is_plain, cells)):
-            raise InputError(f"line {row.line}: an id is missing or unprintable; correct it")
+    rows = [row for row in split_rows(text, numeric=False)[0] if not row.comment]
+    columns, rows = _below_header(rows)
     if not rows:
         raise InputError("it lists no edges; give two ids a line, or set radio.keep = 0 for none")
-    ids = as_ids(cell for row in rows for cell in row.cells[:2])
+    for row in rows:
+        # networkx ends each line with {}.
+        if columns is None and len(row.cells) != 2 and row.cells[2:] != ["{}"]:
+            raise InputError(
+                f"line {row.line} has {counted(len(row.cells), 'value')}; give the ids of two "
+                "nodes, as links have no weights, or head their columns source and target"
+            )
+        if not all(is_plain(row.cell(column)) for column in columns or (0, 1)):
+            raise InputError(f"line {row.line}: an id is missing or unprintable; correct it")
+    ids = as_ids(row.cell(column) for row in rows for column in columns or (0, 1))
     return list(zip(ids[::2], ids[1::2], strict=True))
+
+
+def _below_header(rows: list[Row]) -> tuple[tuple[int, int] | None, list[Row]]:
+    """Return the columns that a header names, if there is one, and the rows of edges."""
+    for start, row in enumerate(rows[:20]):
+        names = [re.sub(r"[\W_]", "", cell.lower()) for cell in row.cells]
+        for first, second in _HEADERS:
+            if first in names and second in names:
+                return (names.index(first), names.index(second)), rows[start + 1 :]
+    return None, rows

@@ -1,7 +1,6 @@
 """A positions file: an id, x and y in metres for each node."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,13 +14,12 @@ from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.degrees import looks_like_degrees
 from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.numbers import is_number, read_numbers
-from wsnsim.formats.rows import SPACES, Row, split_rows
+from wsnsim.formats.rows import SPACES, Row, refuse_totals, split_rows
 
 _AXES = {"x": "x", "east": "x", "easting": "x", "y": "y", "north": "y", "northing": "y"}
 _METRES = {"m", "metre", "metres", "meter", "meters"}
 _OTHER_UNITS = {"mm", "cm", "km", "ft", "feet", "inch", "inches", "px", "deg", "degrees"}
 _ANGLES = {"lat", "latitude", "lon", "lng", "longitude"}
-_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 _FILLERS = {"pos", "position", "loc", "location", "coord", "coordinate", "node", "sensor", "in"}
 _ID_NAMES = "id nodeid moteid sensorid stationid node mote sensor station name label mac".split()  # noqa: SIM905
 _NAME_THEM = "name the columns id, x and y in a header row, with x and y in metres"
@@ -181,10 +179,9 @@ def _is_node(row: Row, columns: _Columns, separator: str) -> bool:
     return True
 
 
-def _ids(body: Sequence[Row], column: int) -> tuple[NodeId, ...]:
+def _ids(body: list[Row], column: int) -> tuple[NodeId, ...]:
     ids = as_ids(row.cell(column).rstrip(",;") for row in body)
-    if len(ids) > 1 and str(ids[-1]).lower().rstrip(":") in _SUMMARIES:
-        raise InputError(f"line {body[-1].line} looks like a row of totals; remove or rename it")
+    refuse_totals(body, column)
     lines: dict[NodeId, int] = {}
     for row, name in zip(body, ids, strict=True):
         if not is_plain(name):

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from wsnsim.formats.numbers import is_number
 
 SPACES = " "
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
+_TOTALS = {"total", "totals", "sum", "mean", "average"}
 _SAMPLE = 200
 _END = "\uffff"
 
@@ -37,22 +39,29 @@ class Row(NamedTuple):
         )
 
 
-def split_rows(text: str) -> tuple[list[Row], str]:
-    """Return the rows of `text`, and the separator: the one that splits off the most numbers."""
-    merits = {separator: _merit(text, separator) for separator in _SEPARATORS}
+def split_rows(text: str, *, numeric: bool = True) -> tuple[list[Row], str]:
+    """Return the rows of `text`, and the separator that splits most, into numbers if `numeric`."""
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    merits = {separator: _merit(text, separator, numeric) for separator in _SEPARATORS}
     # Spaces also split titles and names, so a close second that is a true separator wins.
     enough = 0.8 * max(merits.values())
     separator = next(separator for separator, merit in merits.items() if merit >= enough)
     return list(_rows(text, separator)), separator
 
 
-def _merit(text: str, separator: str) -> int:
+def refuse_totals(body: list[Row], column: int) -> None:
+    """Refuse a last row that `column` labels as a total, which would be taken for data."""
+    if len(body) > 1 and body[-1].cell(column).lower().rstrip(":") in _TOTALS:
+        raise InputError(f"line {body[-1].line} looks like a row of totals; remove or rename it")
+
+
+def _merit(text: str, separator: str, numeric: bool) -> int:
     """Score the first rows that `separator` splits, by whether it leaves numbers in them."""
     merit = 0
     try:
         for row in itertools.islice(_rows(text[:1_000_000], separator), _SAMPLE):
             if len(row.cells) > 1 and not row.comment:
-                merit += 1 + 10 * min(2, sum(map(is_number, row.cells))) ** 2
+                merit += 1 + 10 * numeric * min(2, sum(map(is_number, row.cells))) ** 2
     except InputError:
         pass
     return merit

@@ -10,7 +10,7 @@ from wsnsim.base.arrays import Bools, Floats
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.numbers import is_number, read_numbers
-from wsnsim.formats.rows import SPACES, Row, split_rows
+from wsnsim.formats.rows import SPACES, Row, refuse_totals, split_rows
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?", "."}
 
@@ -71,6 +71,7 @@ def columns_of_text(text: str, names: Sequence[str]) -> list[Column]:
                 f"line {row.line} has {counted(count, 'value')} under {counted(width, 'heading')}; "
                 "give one for each, and put any that holds the separator in quotes"
             )
+    refuse_totals(body, 0)
     lines = [row.line for row in body]
     return [
         Column(header.cells[place], [row.cell(place) for row in body], lines, separator)

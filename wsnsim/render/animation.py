@@ -11,7 +11,7 @@ from matplotlib.colors import to_rgb
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.progress import Progress
 from wsnsim.render import style
-from wsnsim.render.curves import show_curves
+from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.figures import four_panels
 from wsnsim.render.painters import painter_for
 from wsnsim.render.video import Pixels, require_video, write_video
@@ -43,6 +43,7 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
     error_ax.set_title("Error")
     title = estimate_ax.set_title(view.title, parse_math=False)
     curves = {line: line.get_data() for line in show_curves(curve_ax, result, view)}
+    move_legend_below(curve_ax)
 
     moving: list[Any] = [title, *curves, *estimate.artists, *error.artists]
     canvas: Any = figure.canvas

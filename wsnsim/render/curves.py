@@ -71,3 +71,13 @@ def finish_curves(ax: Axes, times: Floats, label: str, **legend: Any) -> None:
     ax.grid(color="0.9", linewidth=0.6)
     for text in ax.legend(**legend).get_texts():
         text.set_parse_math(False)
+
+
+def move_legend_below(ax: Axes) -> None:
+    """Move the legend from a small panel, where it would cover the curves, to the figure's foot."""
+    handles, labels = ax.get_legend_handles_labels()
+    ax.legend().remove()
+    columns = len(labels) if len(labels) <= 4 else 3
+    legend = ax.figure.legend(handles, labels, loc="outside lower right", ncols=columns)
+    for text in legend.get_texts():
+        text.set_parse_math(False)

@@ -12,7 +12,7 @@ from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, listed
 from wsnsim.render import style
-from wsnsim.render.curves import show_curves
+from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.painters import MapPainter, TermPainter, painter_for
 from wsnsim.render.views import map_at, view_of
 from wsnsim.results.files import require_writable, writing
@@ -22,7 +22,7 @@ from wsnsim.results.result import Result
 
 def four_panels(result: Result, painter: MapPainter | TermPainter) -> tuple[Figure, list[Axes]]:
     """Return a figure shaped for the result, with its setting in the first of four axes."""
-    figure = Figure(figsize=(8.4, 2 * (2.9 * max(painter.shape, 0.6) + 0.75)), layout="constrained")
+    figure = Figure(figsize=(8.4, 2 * (2.9 * max(painter.shape, 0.6) + 0.85)), layout="constrained")
     FigureCanvasAgg(figure)
     axes = list(figure.subplots(2, 2, gridspec_kw={"wspace": 0.06}).flat)
     painter.setting(axes[0])
@@ -41,6 +41,7 @@ def overview(result: Result) -> Figure:
     painter.error(error_ax, estimate - result.data.truth.values, shrinking=False)
     error_ax.set_title(f"Error at {style.seconds(time)}")
     show_curves(curve_ax, result)
+    move_legend_below(curve_ax)
     return figure
 
 

@@ -107,6 +107,7 @@ def _opened(source: Source) -> tuple[str, Path | None, Table]:
             return origin, path.absolute(), tomllib.loads(text)
         except (ValueError, RecursionError) as error:
             hint = "; put a Windows path in 'single quotes'" if "\\" in text else ""
+            hint += "; replace its no-break spaces with plain ones" if "\xa0" in text else ""
             raise InputError(f"it is not valid TOML: {error}; correct that line{hint}") from None
 
 

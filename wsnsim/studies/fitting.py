@@ -25,7 +25,7 @@ from wsnsim.results import report
 from wsnsim.results.fit import Fit
 from wsnsim.scenario.deployment import Deployment, deploy
 from wsnsim.scenario.loading import load
-from wsnsim.studies.regression import Regression, gap_report, pack_groups, regression_of
+from wsnsim.studies.regression import Regression, gap_report, lookalikes, pack_groups, regression_of
 from wsnsim.theory.gls import gls
 from wsnsim.world.linear_model import LinearModel
 
@@ -107,7 +107,12 @@ def fit_regression(
 
 
 def _warnings(regression: Regression, groups: int, nodes: int) -> list[str]:
-    found = [gaps] if (gaps := gap_report(regression)) else []
+    levels = [
+        *(f"{name}={level}" for name, level in regression.baselines.items()),
+        *regression.terms,
+    ]
+    doubts = gap_report(regression), lookalikes(levels), lookalikes(regression.groups.tolist())
+    found = [doubt for doubt in doubts if doubt]
     if groups < nodes:
         found.append(
             f"a group is never split, so there {'is' if groups == 1 else 'are'} "

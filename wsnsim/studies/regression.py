@@ -1,7 +1,8 @@
 """From the columns of a table to a standardised regression, with its groups packed into nodes."""
 
 import heapq
-from collections.abc import Collection, Sequence
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from wsnsim.base import limits
 from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.errors import InputError
-from wsnsim.base.wording import counted, listed
+from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.table import Column
 from wsnsim.world.linear_model import require_modest
 
@@ -116,6 +117,17 @@ def gap_report(regression: Regression) -> str | None:
         return None
     total = counted(regression.dropped + len(regression.response), "row")
     return f"left out {regression.dropped:,} of {total} for gaps in {_tally(regression.gaps)}"
+
+
+def lookalikes(labels: Iterable[str]) -> str | None:
+    """Warn of labels that differ only in case or a final full stop, as slips of typing do."""
+    seen: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if twin != label:
+            both = f"{as_typed(twin)} and {as_typed(label)}"
+            return f"{both} are taken as different; if they are not, spell them alike"
+    return None
 
 
 def _indicators(column: Column, complete: Bools) -> tuple[str, dict[str, Floats]]:
