@@ -1,6 +1,7 @@
-"""The one family of exceptions, and the one kind of warning."""
+"""The one family of exceptions, the one kind of warning, and notes on what was inferred."""
 
 import inspect
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,11 @@ def warn(message: str, kind: type[WsnsimWarning] = WsnsimWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("wsnsim."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, kind, stacklevel=level)
+
+
+def tell(message: str) -> None:
+    """Say what was inferred from a user's file. Commands print it, and Python logs it as INFO."""
+    logging.getLogger("wsnsim").info("%s", message)
 
 
 @contextmanager

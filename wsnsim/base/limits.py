@@ -21,6 +21,9 @@ MODES = 4_000
 MODE_RECORDS = 20_000_000
 MOMENT_WORK = 500_000_000_000
 """Blocks × modes² × (modes + records + 1,000)."""
+THERMOMETERS = 5_000
+"""Kriging holds a matrix of their square."""
+LOG_VALUES = 100_000_000
 TEXT_BYTES = 100_000_000
 """The size of any file that a user brings."""
 

@@ -1,10 +1,12 @@
 """How errors and warnings reach the terminal, and which exit status each gets."""
 
 import functools
+import logging
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import typer
@@ -25,7 +27,7 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _printing_notes():
             warnings.simplefilter("always", WsnsimWarning)
             warnings.simplefilter("ignore", StoppedEarly)
             warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
@@ -43,6 +45,19 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
                 raise
 
     return wrapped
+
+
+@contextmanager
+def _printing_notes() -> Iterator[None]:
+    logger, handler = logging.getLogger("wsnsim"), logging.StreamHandler(sys.stdout)
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def _protocol_origin(error: Exception) -> str | None:

@@ -1,0 +1,102 @@
+"""A log of temperatures, however it was laid out in its files."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Bools, Floats, Ints, NodeId
+
+_GAP = 4.5
+"""In a sensor's usual intervals. Readings that are further apart have nothing between them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Readings in the order of their sensors and then of time, with none twice and none missing."""
+
+    ids: tuple[NodeId, ...]
+    """A sensor may have no reading left."""
+    sensor: Ints
+    """For each reading, an index into `ids`."""
+    seconds: Floats
+    """For each reading, from the log's first row."""
+    values: Floats
+    unit: str
+    """degC, degF or K."""
+    start: datetime | None
+    """Of the first row, if the log has dates. It has a time zone only if the log gave one."""
+
+    @cached_property
+    def times(self) -> Floats:
+        """Every time at which some sensor has a reading, rising."""
+        return np.unique(self.seconds)
+
+    @cached_property
+    def interval(self) -> float:
+        """The usual seconds between a sensor's readings, or 0 if none has two."""
+        steps = np.diff(self.seconds)[np.diff(self.sensor) == 0]
+        return float(np.median(steps)) if len(steps) else 0.0
+
+    def at(self, times: Floats) -> Floats:
+        """Return each sensor's value at `times`, shape (times, sensors).
+
+        Between readings it is interpolated. Outside them, and in a long gap, it is NaN.
+        """
+        table = np.full((len(times), len(self.ids)), np.nan)
+        for column, (seconds, values, longest) in enumerate(self._series):
+            if len(seconds):
+                after = np.searchsorted(seconds, times).clip(max=len(seconds) - 1)
+                gap = seconds[after] - seconds[np.maximum(after - 1, 0)]
+                known = (gap <= longest) | (seconds[after] == times)
+                table[known, column] = np.interp(times[known], seconds, values, np.nan, np.nan)
+        return table
+
+    def rows(self, most: int) -> tuple[Floats, Floats]:
+        """Return up to `most` times spread over the log, and the values `at` them.
+
+        They are times of the log if its sensors report together, and otherwise evenly spaced.
+        """
+        times = self.times
+        if self.interval and len(times) > 1.5 * np.bincount(self.sensor).max():
+            count = min(most, int((times[-1] - times[0]) / self.interval) + 1)
+            times = np.linspace(times[0], times[-1], count + 2)[1:-1]
+        times = times[
+            np.unique(np.linspace(0, len(times) - 1, min(most, len(times))).round()).astype(int)
+        ]
+        limits.require_at_most(
+            limits.LOG_VALUES, len(times) * len(self.ids), "the log", "values", "use a part of it"
+        )
+        return times, self.at(times)
+
+    def keeping(self, kept: Bools) -> "Log":
+        """Return the log with only the readings that are `kept`."""
+        return replace(
+            self, sensor=self.sensor[kept], seconds=self.seconds[kept], values=self.values[kept]
+        )
+
+    def of(self, ids: tuple[NodeId, ...]) -> "Log":
+        """Return the log of just `ids`, in that order. One that it lacks has no readings."""
+        place = {name: index for index, name in enumerate(ids)}
+        sensor = np.array([place.get(name, -1) for name in self.ids], np.int64)[self.sensor]
+        order = np.argsort(sensor, kind="stable")[np.count_nonzero(sensor < 0) :]
+        return replace(
+            self,
+            ids=ids,
+            sensor=sensor[order],
+            seconds=self.seconds[order],
+            values=self.values[order],
+        )
+
+    @cached_property
+    def _series(self) -> list[tuple[Floats, Floats, float]]:
+        """Each sensor's times and values, and the longest gap that is bridged."""
+        cuts = np.searchsorted(self.sensor, np.arange(1, len(self.ids)))
+        return [
+            (seconds, values, _GAP * float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0)
+            for seconds, values in zip(
+                np.split(self.seconds, cuts), np.split(self.values, cuts), strict=True
+            )
+        ]
