@@ -31,7 +31,7 @@ def test_it_is_the_papers_fading_rule_with_weights_learnt_from_messages():
 
     def variances(i, last, w):
         window = np.array(batches[i][last - 15 : last])
-        return ((y[i][window] - x[i][window] @ w) ** 2).mean(axis=0)
+        return np.full(5, ((y[i][window] - x[i][window] @ w) ** 2).mean())
 
     w = np.zeros((2, 3))
     diagonal = [variances(i, 15, w[i]) for i in (0, 1)]
@@ -77,6 +77,18 @@ def test_a_node_with_one_row_does_not_take_over():
     assert result.summary["ensemble_error"] < 0.3
 
 
-def test_a_data_set_without_noise_needs_it_estimated():
+def test_a_data_set_without_noise_has_it_estimated():
+    base = linear(random_model(fixed=True, noise=None, common=0.0))
+    assert 'covariance = "estimated"' in run(base=base).data.attrs["scenario"]
     with pytest.raises(wsnsim.InputError, match=r'set protocol\.covariance = "estimated"'):
-        run(base=linear(random_model(fixed=True, noise=None, common=0.0)))
+        run({"protocol.covariance": "known"}, base=base)
+
+
+def test_with_no_step_nodes_find_a_data_set_with_little_noise():
+    model = random_model(rows=(30, 30, 30), noise=None, common=0.0)
+    random = np.random.default_rng(1)
+    model["responses"] = [x @ model["truth"] + random.normal(0, 1e-3, 30) for x in model["designs"]]
+    scenario = linear(model, protocol={"start": 0, "penalty": 1}, duration=500)
+    assert run(base=scenario).summary["ensemble_error"] < 1e-2
+    with pytest.raises(wsnsim.InputError, match=r"give a protocol\.step under"):
+        wsnsim.predict(scenario)

@@ -10,6 +10,9 @@ import statsmodels.formula.api as smf
 
 import wsnsim
 
+# Many tests cut the runs short, as they are about something else.
+pytestmark = pytest.mark.filterwarnings("ignore:SGN's residual norm is .* still falling")
+
 QUICK = {"runs": 2, "updates": 600}
 WORDS = [
     "--response",
@@ -19,7 +22,7 @@ WORDS = [
     "--runs",
     1,
     "--updates",
-    50,
+    600,
     "--out",
     "out",
 ]
@@ -208,3 +211,31 @@ def test_real_birds(real_data):
     assert (summary["rows"], summary["groups"], summary["nodes"]) == (6369, 147, 15)
     assert summary["sgn_residual_norm"] <= 1.06 * summary["gls_residual_norm"]
     assert summary["mean_run_residual_norm"] <= 1.06 * summary["gls_residual_norm"]
+
+
+def test_groups_no_larger_than_a_batch_still_converge():
+    table = made_up(rows=150).assign(species=np.arange(150) // 10)
+    assert fit(table, "start,flock", updates=3000).summary["residual_norm_ratio"] < 1.1
+
+
+def test_a_group_with_one_response_does_not_take_over_and_a_quiet_one_is_named():
+    table = made_up().assign(species=np.arange(600) % 6)
+    table.loc[table.species == 0, "distance"] = 10.0
+    weights = fit(table, nodes=6, updates=2000).summary["node_weights"]
+    assert max(weights) < 0.5 * sum(weights)
+    table.loc[table.species == 0, "distance"] += np.random.default_rng(1).normal(0, 0.01, 100)
+    with pytest.warns(wsnsim.WsnsimWarning) as caught:
+        fit(table, nodes=6, updates=2000)
+    assert any("the node with 0 has so little noise" in str(each.message) for each in caught)
+
+
+def test_too_few_updates_are_pointed_out():
+    with pytest.warns(wsnsim.WsnsimWarning, match="still falling, so raise --updates"):
+        fit(made_up(), updates=10)
+
+
+def test_columns_may_be_numbered_and_a_table_must_be_one():
+    table = made_up().set_axis(range(5), axis=1)
+    assert wsnsim.fit(table, 4, [1, 2, 3], 0, **QUICK).summary["response"] == "4"
+    with pytest.raises(wsnsim.InputError, match="give a file or a DataFrame"):
+        wsnsim.fit({"a": [1]}, "a", ["b"], "c")

@@ -20,9 +20,9 @@ class Window(NamedTuple):
     oldest: Ints
     variance: Floats
     floor: float
-    centred: bool
-    """Whether to take the spread about the mean residual, which is the error of the estimate. In
-    a fixed data set, a row's residual is its noise, and that must not be taken out."""
+    fresh: bool
+    """Fresh readings show each place's noise as the spread about its mean residual. In a fixed
+    data set a row's residual is its noise, and one variance is pooled from all of them."""
 
 
 def first_window(sensor: Sensor, estimate: Floats) -> Window:
@@ -30,9 +30,9 @@ def first_window(sensor: Sensor, estimate: Floats) -> Window:
     readings, rows = zip(*((sensor.read(), sensor.rows()) for _ in range(_READINGS)), strict=True)
     floor = SMALLEST**2
     if sensor.fixed:
-        # A handful of rows can be fitted exactly, and their node would then outweigh all others.
-        few = len(sensor.variance) < max(10, 2 * len(estimate))
-        floor = max(floor, sensor.variance.mean() * (1 if few else 1e-12))
+        # A node whose rows can be fitted exactly would come to outweigh all others.
+        exact = _fits_exactly(sensor, np.concatenate(rows), np.concatenate(readings))
+        floor = max(floor, sensor.variance.mean() * (1 if exact else 1e-12))
     size = len(readings[0])
     kept = np.array(rows) if sensor.design is not None else np.empty((0, 0), np.int64)
     window = Window(
@@ -45,6 +45,16 @@ def first_window(sensor: Sensor, estimate: Floats) -> Window:
     )
     _fade(window, estimate, sensor.design, 0.0)
     return window
+
+
+def _fits_exactly(sensor: Any, rows: Ints, readings: Floats) -> bool:
+    """Say whether a data set is too small to show its noise, or these rows of it have none."""
+    count, terms = sensor.design.shape
+    if count < max(10, 2 * terms):
+        return True
+    design = sensor.design[rows]
+    residuals = readings - design @ np.linalg.lstsq(design, readings)[0]
+    return len(set(rows)) > terms and np.square(residuals).mean() < 1e-12 * sensor.variance.mean()
 
 
 @kernel
@@ -84,7 +94,8 @@ def learn(
 def _fade(window: Window, estimate: Floats, design: Any, memory: float) -> None:
     """Blend the window's variances into the diagonal, and so its trace into the trace."""
     readings, residuals = window.readings, np.empty(_READINGS)
-    for k in range(readings.shape[1]):
+    variances, pooled = np.empty(readings.shape[1]), 0.0
+    for k in range(len(variances)):
         mean = 0.0
         for j in range(_READINGS):
             model = estimate[k] if design is None else fitted(design, window.rows[j, k], estimate)
@@ -92,8 +103,11 @@ def _fade(window: Window, estimate: Floats, design: Any, memory: float) -> None:
             mean += residuals[j] / _READINGS
         squares = 0.0
         for residual in residuals:
-            squares += (residual - mean if window.centred else residual) ** 2
-        variance = max(squares / (_READINGS - window.centred), window.floor)
+            squares += (residual - mean if window.fresh else residual) ** 2
+        variances[k] = squares / (_READINGS - window.fresh)
+        pooled += variances[k] / len(variances)
+    for k in range(len(variances)):
+        variance = max(variances[k] if window.fresh else pooled, window.floor)
         window.variance[k] = memory * window.variance[k] + (1 - memory) * variance
 
 

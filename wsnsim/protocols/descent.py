@@ -40,6 +40,7 @@ class Descent(Protocol):
         variance = sensor.variance if window is None else window.variance
         self.state = np.append(start, 1 / (variance.mean() * len(sensor.rows())))
         """The estimate, and then the weight q_i."""
+        self.step = settings.step or LARGEST
         self.loss = (1 / variance, sensor.design, window, sensor)
         """What a kernel needs for the gradient: the precision, X, the window and the sensor."""
 
@@ -52,7 +53,7 @@ class Descent(Protocol):
 
     @classmethod
     def step_limit(cls, settings: Any, survey: Survey) -> float | None:
-        if settings.covariance == "estimated" and settings.step is not None:
+        if settings.covariance == "estimated":
             return None  # each node then shortens its own step as need be
         return 2 / max(cls.stiffness(settings, survey).max(), 1 / LARGEST)
 

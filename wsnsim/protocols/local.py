@@ -11,7 +11,7 @@ class Local(Descent):
     """w_i ← w_i − Γ X_iᵀ Ω_i⁻¹ (X_i w_i − y_i), which is SGN with nobody to hear."""
 
     def start(self) -> None:
-        self._descend = bind(descend, self.state, *self.loss, self.settings.step, None, 0.0)
+        self._descend = bind(descend, self.state, *self.loss, self.step, None, 0.0)
 
     def update(self) -> None:
         self._descend()

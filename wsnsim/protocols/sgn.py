@@ -23,8 +23,8 @@ class Sgn(Descent):
         )
 
     def start(self) -> None:
-        step, penalty = self.settings.step, self.settings.penalty
-        self._descend = bind(descend, self.state, *self.loss, step, self.node.mailbox, penalty)
+        mailbox, penalty = self.node.mailbox, self.settings.penalty
+        self._descend = bind(descend, self.state, *self.loss, self.step, mailbox, penalty)
 
     def update(self) -> None:
         self._descend()

@@ -41,8 +41,9 @@ def show_curves(ax: Axes, result: Result, view: View | None = None) -> list[Line
 
 def show_centralised(ax: Axes, times: Floats, lines: dict[str, Floats], what: str) -> None:
     """Draw φ or U for centralised "sgd" and "gls", where they exist and are not zero."""
-    # An error that dies away altogether would stretch the axis over hundreds of decades.
-    floor = np.nan_to_num(lines["sgd"][0]) * 1e-9 ** (2 if what == "U" else 1)
+    # An error that dies away altogether would stretch the axis, and flatten the other curves.
+    drawn = np.concatenate([line.get_ydata() for line in ax.lines])
+    floor = drawn[drawn > 0].min(initial=np.inf) * 1e-3 ** (2 if what == "U" else 1)
     for (name, values), dashes in zip(lines.items(), ("--", ":"), strict=True):
         new_round = np.diff(values, prepend=np.nan) != 0
         shown = (values > floor) & (new_round | (times == times[-1]))

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from wsnsim.base.arrays import Floats
-from wsnsim.base.wording import counted, shortened
+from wsnsim.base.wording import counted
 from wsnsim.render import maps, style
 from wsnsim.render.views import View
 from wsnsim.results.result import Result
@@ -117,7 +117,7 @@ def name_terms(ax: Axes, names: Sequence[str]) -> None:
     ax.set(xlim=(-0.5, len(names) - 0.5), xlabel="term")
     ax.grid(color="0.9", linewidth=0.6)
     if len(names) <= 20:
-        labels = [shortened(name, 18) for name in names]
+        labels = [name if len(name) <= 22 else f"{name[:9]}…{name[-12:]}" for name in names]
         slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
         crowded = len(names) * max(map(len, labels)) > 24
         ax.set_xticks(np.arange(len(names)), labels, parse_math=False, **(slant if crowded else {}))

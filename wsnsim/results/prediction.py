@@ -67,6 +67,8 @@ def _verdict(bound: dict[str, Any]) -> str:
     verdict = f"is exceeded {' and '.join(when)}" if when else "holds"
     if when and not bound["exceeded_by_continuous_limit"]:
         verdict += ", though not by the continuous-time limit that it concerns"
+        if bound["common_noise_lasts"]:
+            verdict += ", in which the common noise is new at each update"
     return f"{verdict}; its long-run value is {bound['long_run']:.4g}"
 
 
@@ -85,3 +87,5 @@ def _advice(target: dict[str, Any], summary: dict[str, Any], unit: str) -> Itera
         yield f"No step or penalty reaches it. The nearest, which {settles}, is {settings}"
     else:
         yield f"Soonest, at {best['time']:.4g} s, is {settings}, which {settles}."
+        if not summary["exact"]:
+            yield "The approximation is roughest at so long a step, so confirm it with a run."

@@ -15,6 +15,7 @@ from wsnsim.engine.node import Facts
 from wsnsim.engine.protocol import Survey
 from wsnsim.engine.setup import Setup
 from wsnsim.engine.timing import Pace
+from wsnsim.protocols.descent import Descent
 from wsnsim.results.dataset import Scene
 from wsnsim.results.folder import INPUTS
 from wsnsim.scenario.field_stage import field_stage
@@ -97,14 +98,15 @@ def _deploy(scenario: Scenario) -> Deployment:
     timetable, snapshots, record_used = plan_records(
         sections.record, sections.duration, 1 / float(pace.rates.mean()), stage
     )
-    windows = getattr(scenario.protocol_settings, "covariance", None) == "estimated"
+    settings = _with_defaults(scenario, stage.protocol_defaults)
+    windows = getattr(settings, "covariance", None) == "estimated"
     memory = estimate_memory(stage.space, links, pace, sections.radio, timetable, windows)
 
     survey = Survey(
         stage.space.size, *stage.surveyed.weights_and_curvatures(), links.matrix.T.tocsr()
     )
-    step_limit = advice(scenario, "step_limit", scenario.protocol_settings, survey)
-    settings = _with_step(scenario.protocol_settings, step_limit)
+    step_limit = advice(scenario, "step_limit", settings, survey)
+    settings = _with_step(settings, step_limit)
     degree = int(max(links.degrees.max(), survey.hears.sum(axis=1).max()))
     setup = Setup(
         seed=sections.seed,
@@ -172,6 +174,14 @@ def _scale(stage: Stage, survey: Survey) -> float:
 def _safe_step(limit: float) -> float:
     """Return half the limit, at which an update cannot overshoot."""
     return round_down(limit / 2, 2)
+
+
+def _with_defaults(scenario: Scenario, defaults: dict[str, Any]) -> Any:
+    settings = scenario.protocol_settings
+    if not issubclass(scenario.protocol, Descent):
+        return settings
+    unset = type(settings).model_fields.keys() - settings.model_fields_set
+    return settings.model_copy(update={key: defaults[key] for key in unset & defaults.keys()})
 
 
 def _with_step(settings: Any, limit: float | None) -> Any:

@@ -44,7 +44,7 @@ def linear_stage(
 
     sensing = surveyed = LinearSensing(model, _told_noise(model), keys.batch, keys.common_period)
     if model.noise is None:
-        if getattr(scenario.protocol_settings, "covariance", None) == "known":
+        if scenario.sections.protocol.get("covariance") == "known":
             raise InputError(
                 "sensing.model states no noise; give it some, or "
                 'set protocol.covariance = "estimated"'
@@ -71,6 +71,7 @@ def linear_stage(
         sensing=sensing,
         surveyed=surveyed,
         used={"nodes": nodes},
+        protocol_defaults={"covariance": "estimated"} if model.noise is None else {},
         warnings=(singular,) if rank < len(truth) else (),
     )
 

@@ -3,7 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from wsnsim.base.errors import InputError
+from wsnsim.base.errors import InputError, tell
+from wsnsim.base.wording import counted
 from wsnsim.formats.bundle import pack
 from wsnsim.formats.ids import as_ids
 from wsnsim.formats.text import InputFile
@@ -37,5 +38,8 @@ def spell_out_graph(table: Table) -> None:
     radio["edges"] = [[ids[first], ids[second]] for first, second in graph.edges()]
     radio["directed"] = graph.is_directed()
     names = list(ids.values())
-    nodes.pop("count", None)
-    table["nodes"] = nodes | {"ids": sorted(names) if isinstance(names[0], int) else names}
+    if nodes.pop("count", len(names)) != len(names):
+        tell(f"the graph's {counted(len(names), 'node')} take the place of nodes.count")
+    if not (isinstance(nodes.get("ids"), list) and {*map(str, nodes["ids"])} == {*map(str, names)}):
+        nodes["ids"] = sorted(names) if isinstance(names[0], int) else names
+    table["nodes"] = nodes

@@ -77,7 +77,7 @@ def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
 
 
 def _yardsticks(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
-    truth, step = deployment.setup.truth, deployment.step
+    truth, step = deployment.setup.truth, getattr(deployment.setup.settings, "step", 0)
     learner = Centralised.of(deployment.surveyed.rows(), truth)
     start = recording.records.estimates[0] - truth
     lines = {}
@@ -86,7 +86,7 @@ def _yardsticks(deployment: Deployment, recording: Recording) -> dict[str, Float
         lines[f"{prefix}centralised_gls_error"] = learner.gls_error(rounds)
         lines[f"{prefix}centralised_sgd_error"] = (
             learner.sgd_error(start, learner.stable_step(step), rounds)
-            if isinstance(step, float) and step > 0
+            if step is None or (isinstance(step, float) and step > 0)
             else np.full(len(rounds), np.nan)
         )
     return lines

@@ -1,6 +1,7 @@
 """What the nodes are to estimate, and how they observe it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.settings import Settings
@@ -26,5 +27,7 @@ class Stage:
     """As the theory takes it. They differ where a data set's noise has to be estimated."""
     used: dict[str, Settings]
     """The sections in which defaults were worked out."""
+    protocol_defaults: dict[str, Any] = field(default_factory=dict)
+    """For keys of a built-in protocol whose usual defaults do not suit this kind of sensing."""
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

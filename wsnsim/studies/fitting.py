@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -54,7 +54,9 @@ def read_regression(
     lowered = {name.lower() for name in categorical}
     if strays := sorted(lowered - {name.lower() for name in predictors}):
         raise InputError(f"{listed(strays)} is named as categorical; name it as a predictor too")
-    names, is_frame = [response, *predictors, group], isinstance(table, pd.DataFrame)
+    names, is_frame = [str(response), *predictors, str(group)], isinstance(table, pd.DataFrame)
+    if not (is_frame or isinstance(table, str | os.PathLike)):
+        raise InputError(f"the table is a {type(table).__name__}; give a file or a DataFrame")
     with blaming("the table" if is_frame else os.fspath(table)):
         columns = (
             columns_of_frame(table, names)
@@ -96,10 +98,13 @@ def fit_regression(
             {"node": homes, "rows": sizes}, pd.Index(names.tolist(), name="group")
         ),
     }
+    figures = _figures(regression, tables)
+    ratio = figures["residual_norm_ratio"]
+    for message in _doubts(ratio, spread["mean"], weights, tables["groups"]):
+        warn(message)
+        warnings.append(message)
     network = {"nodes": len(weights), "node_weights": weights.tolist(), "warnings": warnings}
-    fit = Fit(
-        **tables, summary=start | settings.model_dump() | _figures(regression, tables) | network
-    )
+    fit = Fit(**tables, summary=start | settings.model_dump() | figures | network)
     if out:
         report.save(out / "summary.json", fit.summary, tables)
         save_fit_figure(fit, out / "fit.png")
@@ -119,6 +124,28 @@ def _warnings(regression: Regression, groups: int, nodes: int) -> list[str]:
             f"{counted(groups, 'node')}, not {nodes}"
         )
     return found
+
+
+def _doubts(
+    ratio: float | None, norms: Floats, weights: Floats, groups: pd.DataFrame
+) -> Iterator[str]:
+    """Yield what casts doubt on SGN's answer, given its mean residual norm at each record."""
+    if ratio is not None and ratio > 1.1:
+        late = norms[3 * len(norms) // 4 - 1 :]
+        falling = late[-1] < 0.99 * late[0] or (np.diff(late) < 0).all()
+        remedy = (
+            "it is still falling, so raise --updates or --step"
+            if falling
+            else "SGN weights the nodes differently; try other --nodes, --updates or --step"
+        )
+        yield f"SGN's residual norm is {ratio:.3g} times GLS's; {remedy}"
+    share = weights.max() / weights.sum()
+    if len(weights) >= 4 and share > 0.5:
+        names = groups.index[groups.node == weights.argmax()].tolist()
+        yield (
+            f"the node with {listed(names, 5)} has so little noise that it holds {share:.0%} of "
+            "the weight, and SGN's coefficients are mostly its own; check those rows"
+        )
 
 
 def _compared(

@@ -26,6 +26,7 @@ def judge_bounds(
     u, v, t = exact["consistency"], exact["regularity"], step * times
     u_limit, v_limit = exact["consistency_continuous"], exact["regularity_continuous"]
     g = exact["centralised_sgd"]
+    lasting = bool(system.clocks.period > 1 and next(system.blocks()).common.any())
     cases: dict[str, Any] = {
         "theorem_1": (v, v_limit, lambda: constants.theorem_1(t, v[0], constants.a2_weighted)),
         "theorem_1_a2": (v, v_limit, lambda: constants.theorem_1(t, v[0], constants.a2)),
@@ -39,6 +40,9 @@ def judge_bounds(
             lambda: relaxing(central_step * times, g[0], kappa_1, c3, gamma),
         ),
     }
+    # Between rounds the recursion stands still while a bound falls, which says nothing of either.
+    rounds = gamma * times[:-1]
+    whole = np.append(np.abs(rounds - np.rint(rounds)) < 1e-6, True)
     columns, verdicts = {}, {}
     for name in BOUNDS:
         quantity, limit, formula = cases[name]
@@ -46,6 +50,8 @@ def judge_bounds(
         columns[name] = np.full(len(times), np.nan) if reason else formula()
         ceiling = columns[name] * (1 + 1e-9) + 1e-12 * (u_limit + v_limit)
         over = ~(quantity <= ceiling) & (not reason)
+        if system.clocks.lock_step or name == "bound_22":
+            over &= whole
         when = times[:-1][over[:-1]].tolist() or [None]
         verdicts[name] = {
             "undefined": reason,
@@ -53,6 +59,7 @@ def judge_bounds(
             "exceeded_from": when[0],
             "exceeded_until": when[-1],
             "exceeded_in_long_run": bool(over[-1]),
+            "common_noise_lasts": name != "bound_22" and lasting,
             "exceeded_by_continuous_limit": bool((limit > ceiling).any()),
         }
     figures = asdict(constants) | {"kappa_1": kappa_1, "c3": c3, "centralised_step": central_step}

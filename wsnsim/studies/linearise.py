@@ -1,11 +1,14 @@
 """A deployment as the theory sees it, and what is lost on the way."""
 
+from typing import Any
+
 import numpy as np
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats
+from wsnsim.base.clock import LONGEST, to_ticks
 from wsnsim.base.errors import InputError
-from wsnsim.base.wording import counted
+from wsnsim.base.wording import counted, round_down
 from wsnsim.protocols.descent import starting_estimate
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.theory.clocks import Clocks
@@ -18,6 +21,11 @@ def coupling_of(deployment: Deployment) -> Coupling:
     """Return how SGN ties the deployment's nodes. A protocol without a penalty does not."""
     penalty = getattr(deployment.setup.settings, "penalty", 0.0)
     return Coupling(deployment.survey.weights, deployment.survey.hears, penalty)
+
+
+def as_if_known(settings: Any) -> Any:
+    """Return a protocol's settings as the theory takes them: with the covariance known."""
+    return settings.model_copy(update={"covariance": "known"})
 
 
 def starts_of(deployment: Deployment) -> Floats:
@@ -43,6 +51,13 @@ def system_of(deployment: Deployment, passes: int) -> System:
         )
     if (survey.hears != survey.hears.T).nnz:
         raise InputError("exact moments need two-way links; set radio.directed = false, or run it")
+    if setup.settings.covariance == "estimated":
+        limit = setup.protocol.step_limit(as_if_known(setup.settings), survey) or 0
+        if not (deployment.step or np.inf) < limit:
+            raise InputError(
+                "nodes that estimate their covariance would shorten their steps, which exact moments "
+                f"cannot follow; give a protocol.step under {round_down(limit):g}, or run it"
+            )
     nodes, terms = len(survey.weights), next(deployment.surveyed.rows()).design.shape[1]
     blocks, modes, records = survey.size // terms, nodes * terms, len(setup.timetable.records)
     cause = f"{counted(nodes, 'node')} with {counted(survey.size, deployment.scene.space.noun)}"
@@ -72,7 +87,7 @@ def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str
     radio, talks = setup.radio, system.coupling.penalty > 0 and deployment.survey.hears.nnz > 0
     held = clocks.period > 1 and rows.responses is None and rows.exposure.any()
     longest = getattr(radio.latency, "value", getattr(radio.latency, "high", np.inf))
-    in_time = longest * 1e9 <= (clocks.round_ticks if clocks.lock_step else 0)
+    in_time = to_ticks(min(longest, LONGEST)) <= (clocks.round_ticks if clocks.lock_step else 0)
     approximates = {
         "clocks that are not in step": not clocks.lock_step,
         "a common_period that is not a whole number of updates": held

@@ -19,7 +19,7 @@ from wsnsim.results.prediction import Prediction
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.scenario.running import centralised_rounds
 from wsnsim.studies.judging import Columns, judge_bounds
-from wsnsim.studies.linearise import caveats, system_of
+from wsnsim.studies.linearise import as_if_known, caveats, system_of
 from wsnsim.theory import tuning
 from wsnsim.theory.centralised import Centralised
 from wsnsim.theory.system import System, horizon, rounds_to_reach
@@ -55,9 +55,8 @@ def predict_deployment(
         )
     learner = Centralised.of(deployment.surveyed.rows(), setup.truth)
     columns |= _centralised(deployment, system, learner, ticks)
-    bounds, verdicts, constants = judge_bounds(
-        system, learner, step, float(setup.pace.rates.mean()), times, columns
-    )
+    gamma = float(setup.pace.rates.mean())
+    bounds, verdicts, constants = judge_bounds(system, learner, step, gamma, times, columns)
     curves = pd.DataFrame({"time": times, **columns, **bounds})[:-1].replace(
         [np.inf, -np.inf], np.nan
     )
@@ -136,7 +135,7 @@ def _target(
 ) -> dict[str, Any]:
     """Return when the scenario reaches `target`, and the settings that would do so soonest."""
     protocol, survey = deployment.setup.protocol, deployment.survey
-    settings = deployment.setup.settings.model_copy(update={"step": None})
+    settings = as_if_known(deployment.setup.settings)
 
     def step_limit(penalty: float) -> float:
         return (

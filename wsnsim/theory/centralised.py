@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnsim.base.arrays import Floats
+from wsnsim.base.settings import LARGEST
 from wsnsim.theory.gls import gls, information
 from wsnsim.world.sensing import Rows
 
@@ -31,8 +32,9 @@ class Centralised:
         curvatures, vectors = (np.concatenate(part) for part in zip(*parts, strict=True))
         return cls(curvatures, vectors, None if fit is None else _turned(vectors, fit - truth))
 
-    def stable_step(self, step: float) -> float:
-        """Return `step`, or if that would overshoot, the longest that does not."""
+    def stable_step(self, step: float | None) -> float:
+        """Return `step`, or if that is None or would overshoot, the longest that does not."""
+        step = step or LARGEST
         return step / max(1.0, step * float(self.curvatures.max()))
 
     def gls_error(self, rounds: Floats) -> Floats:

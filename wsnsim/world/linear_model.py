@@ -1,6 +1,6 @@
 """A linear model that is spread over nodes, as a user states it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -109,7 +109,8 @@ def _numbers(name: str, given: Any) -> Floats:
 
 
 def _designs(designs: Any) -> list[Floats]:
-    matrices = [_numbers(f"designs[{node}]", design) for node, design in enumerate(designs)]
+    parts = designs if isinstance(designs, Iterable) else ()
+    matrices = [_numbers(f"designs[{node}]", design) for node, design in enumerate(parts)]
     if not matrices:
         raise InputError("LinearModel: designs is empty; give a matrix for each node")
     for node, matrix in enumerate(matrices):
@@ -143,7 +144,7 @@ def _shaped(name: str, given: Any, size: int, noun: str, *, spread: bool = False
 
 
 def _names(name: str, given: Any, size: int, noun: str) -> tuple[str, ...]:
-    names = tuple(map(str, given))
+    names = tuple(map(str, given)) if isinstance(given, Iterable) else ()
     if (
         len(set(names)) != size
         or len(names) != size
