@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 from support import run
 
 import wsnsim
-from wsnsim.formats.positions import parse_positions
+from wsnsim.formats.positions import PositionColumns, read_positions
 from wsnsim.formats.text import InputFile
 
 POINTS = [[21.5, 23], [-4.25, 20], [1200.5, 0.5]]
 CLEAN = "id,x,y\n1,21.5,23\n2,-4.25,20\n7,1200.5,0.5\n"
 
 
-def read(content):
+def read(content, **columns):
     content = content.encode() if isinstance(content, str) else content
-    return parse_positions(InputFile(Path("nodes.csv"), content).text())
+    return read_positions(InputFile(Path("nodes.csv"), content), PositionColumns(**columns))
 
 
 def saved_by_numpy(**options):
@@ -51,7 +51,7 @@ def saved_by_numpy(**options):
 )
 def test_the_same_nodes_however_they_were_saved(content):
     nodes = read(content)
-    assert (nodes.ids, nodes.points.tolist(), nodes.notes) == ((1, 2, 7), POINTS, ())
+    assert (nodes.ids, nodes.points.tolist(), nodes.warnings) == ((1, 2, 7), POINTS, ())
 
 
 def test_text_ids_are_kept_as_written():
@@ -64,7 +64,7 @@ def test_nodes_without_ids_are_numbered():
 
 
 def test_degrees_without_a_header_are_reported():
-    assert "look like longitude and latitude" in read("1 7.43 46.94\n2 7.48 46.95").notes[0]
+    assert "look like longitude and latitude" in read("1 7.43 46.94\n2 7.48 46.95").warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_the_column_of_ids_is_found(content, ids):
 
 
 def test_a_line_skipped_on_a_guess_is_reported():
-    assert read("East wing\n1,0,0\n").notes == (
+    assert read("East wing\n1,0,0\n").warnings == (
         "line 1 has no position, and was skipped as a title",
     )
 
@@ -107,9 +107,6 @@ def test_a_line_skipped_on_a_guess_is_reported():
         ("1.5 2.5 0\n", "could be id, x, y or x, y, z"),
         ("1,0,0\n2,1,0\n1,2,0\n", "lines 1 and 3 both have the id 1"),
         ("id,x,y\n,0,0\n", "line 2: the id is missing"),
-        ("id,lat,lon\n1,46.9,7.4\n", "has the columns id, lat, lon"),
-        ("id lat lon height\n1 46.9 7.4 500\n", "has the columns id, lat, lon, height"),
-        ("# id lat lon\n1 46.9 7.4\n", "has the columns id, lat, lon"),
         ("id,x_cm,y_cm\n1,10,20\n", "not in metres"),
         ("1\t1,234\t5\n", "decimal comma or grouped thousands"),
         ("1;1,5;2\n2;1.5;2\n", "line 1 has a decimal comma, but .* line 2 has a decimal point"),

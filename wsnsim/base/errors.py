@@ -41,8 +41,9 @@ def tell(message: str) -> None:
 
 @contextmanager
 def blaming(place: str) -> Iterator[None]:
-    """Put `place` before the message of any `InputError` raised inside."""
+    """Put `place` before the message of any `InputError` raised inside, but no name twice."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error.__cause__
+        message = str(error).removeprefix(place.rpartition(" = ")[2] + ": ")
+        raise InputError(f"{place}: {message}") from error.__cause__

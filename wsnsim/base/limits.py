@@ -24,8 +24,8 @@ MOMENT_WORK = 500_000_000_000
 THERMOMETERS = 5_000
 """Kriging holds a matrix of their square."""
 LOG_VALUES = 100_000_000
-TEXT_BYTES = 100_000_000
-"""The size of any file that a user brings."""
+TEXT_BYTES = 500_000_000
+"""The size of any file that a user brings, packed or unpacked."""
 
 
 def require_at_most(limit: float, amount: float, cause: str, what: str, remedy: str) -> None:

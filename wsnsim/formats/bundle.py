@@ -24,7 +24,7 @@ def unpack(content: bytes) -> dict[str, np.ndarray]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        limits.require_at_most(10 * limits.TEXT_BYTES, size, "it", "bytes", "use a smaller model")
+        limits.require_at_most(2 * limits.TEXT_BYTES, size, "it", "bytes", "use a smaller model")
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
             arrays = dict(stored)
         version = int(arrays.pop("format"))

@@ -1,5 +1,8 @@
 """Telling longitude and latitude from metres."""
 
+DEGREES = "EPSG:4326"
+"""The system of points that are longitude and latitude, in that order."""
+
 
 def looks_like_degrees(
     west: float, south: float, east: float, north: float, *, declared: bool = False

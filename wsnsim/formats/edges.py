@@ -6,7 +6,8 @@ from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted
 from wsnsim.formats.ids import as_ids, is_plain
-from wsnsim.formats.rows import Row, split_rows
+from wsnsim.formats.numbers import is_number
+from wsnsim.formats.rows import Row, Sheet
 
 _HEADERS = [
     ("source", "target"),
@@ -19,9 +20,9 @@ _HEADERS = [
 ]
 
 
-def parse_edges(text: str) -> list[tuple[NodeId, NodeId]]:
+def edges_of(sheet: Sheet) -> list[tuple[NodeId, NodeId]]:
     """Read pairs of ids, below an optional header such as `source,target` or `from,to`."""
-    rows = [row for row in split_rows(text, numeric=False)[0] if not row.comment]
+    rows = [row for row in sheet.rows() if not row.comment]
     columns, rows = _below_header(rows)
     if not rows:
         raise InputError("it lists no edges; give two ids a line, or set radio.keep = 0 for none")
@@ -45,4 +46,7 @@ def _below_header(rows: list[Row]) -> tuple[tuple[int, int] | None, list[Row]]:
         for first, second in _HEADERS:
             if first in names and second in names:
                 return (names.index(first), names.index(second)), rows[start + 1 :]
+    whole = [all(re.fullmatch(r"-?\d+", cell) for cell in row.cells[:2]) for row in rows]
+    if len(rows) > 1 and all(whole[1:]) and not any(map(is_number, rows[0].cells)):
+        return None, rows[1:]
     return None, rows

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed
 
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?", "."})
+"""How tables say that there is no value, in lower case."""
+
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '’\xa0\u202f][0-9]{{3}})+)"

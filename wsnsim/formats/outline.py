@@ -1,61 +1,137 @@
-"""A site's outline, from WKT or GeoJSON with coordinates in metres."""
+"""A site's outline or floor plan, from WKT or GeoJSON."""
 
 import json
 import re
-from typing import Any
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from wsnsim.base.errors import InputError
+from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.settings import LARGEST
-from wsnsim.formats.degrees import looks_like_degrees
+from wsnsim.base.wording import as_typed, counted
+from wsnsim.formats.degrees import DEGREES, looks_like_degrees
+from wsnsim.formats.frame import known_crs
+from wsnsim.formats.text import InputFile
 
 _EXAMPLE = "POLYGON((0 0, 30 0, 30 10, 0 10, 0 0))"
+_OUTLINE = re.compile(r"(building|floor|site|level)?[\W_]*(outline|footprint|boundary)", re.I)
+_SRID = re.compile(r"\s*SRID=(\d+)\s*;", re.I)
+
+
+class Feature(NamedTuple):
+    """A part of a floor plan."""
+
+    geometry: shapely.Geometry
+    type: str | None
+    """Its property `type`, such as wall or door."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A site's shape, in the coordinates of its file. It may still cross itself."""
+
+    shape: shapely.Polygon | shapely.MultiPolygon
+    crs: str | None
+    """None for plain metres."""
+    features: tuple[Feature, ...]
+    inferred: tuple[str, ...]
 
 
 def is_wkt(text: str) -> bool:
     """Say whether `text` is meant as WKT, and not as the name of a file."""
-    return bool(
-        re.match(r"\s*(SRID=\d+;)?(MULTI)?(POLYGON|POINT|LINESTRING)[\sZM]*(\(|EMPTY)", text, re.I)
-    )
+    kinds = "(MULTI)?(POLYGON|POINT|LINESTRING)|GEOMETRYCOLLECTION"
+    return bool(re.match(rf"\s*(SRID=\d+\s*;\s*)?({kinds})[\sZM]*(\(|EMPTY)", text, re.I))
 
 
-def parse_outline(text: str) -> shapely.Polygon | shapely.MultiPolygon:
-    """Return the one polygon or multipolygon in `text`. It may still cross itself."""
+def read_outline(source: InputFile | str) -> Outline:
+    """Read a file, which errors then name, or the text itself."""
+    with nullcontext() if isinstance(source, str) else blaming(str(source.path)):
+        features, declared = _parsed(source if isinstance(source, str) else source.text())
+        corners = shapely.get_coordinates([feature.geometry for feature in features])
+        if not (np.abs(corners) <= LARGEST).all():
+            raise InputError(f"a corner is not a finite number within ±{LARGEST:g} m; correct it")
+        inferred: list[str] = []
+        shape = _outline_of(features, inferred)
+        crs = _system_of(shape, declared, inferred)
+    return Outline(shape, crs, tuple(features), tuple(inferred))
+
+
+def _parsed(text: str) -> tuple[list[Feature], str | None]:
+    """Return the features, and the system that the text declares."""
     try:
         with np.errstate(all="ignore"):
-            shape = (
-                _from_geojson(text)
-                if text.lstrip().startswith("{")
-                else shapely.from_wkt(re.sub(r"^SRID=\d+;", "", text.strip()))
-            )
-    except InputError:
-        raise
-    except (
-        shapely.errors.ShapelyError,
-        ValueError,
-        TypeError,
-        RecursionError,
-        NotImplementedError,
-    ) as error:
+            if text.lstrip().startswith("{"):
+                document = json.loads(text)
+                return list(_features(document, None)), _named_system(document.get("crs"))
+            srid = _SRID.match(text)
+            shape = shapely.force_2d(shapely.from_wkt(text[srid.end() if srid else 0 :].strip()))
+            parts = shape.geoms if isinstance(shape, shapely.GeometryCollection) else [shape]
+            declared = f"EPSG:{srid[1]}" if srid and int(srid[1]) else None
+            return [Feature(part, None) for part in parts], declared
+    except (KeyError, AttributeError, TypeError):
+        reason = "a member is missing or of the wrong kind"
+    except (shapely.errors.ShapelyError, ValueError, RecursionError, NotImplementedError) as error:
         reason = re.sub(r"^\w+Exception: ", "", str(error)).strip()
-        raise InputError(f"it is not WKT or GeoJSON ({reason}); write it like {_EXAMPLE}") from None
-    if not isinstance(shape, shapely.Polygon | shapely.MultiPolygon) or shape.is_empty:
+    raise InputError(f"it is not WKT or GeoJSON ({reason}); write it like {_EXAMPLE}")
+
+
+def _features(member: Any, kind: str | None) -> Iterator[Feature]:
+    if member is None:
+        return
+    if member["type"] == "Feature":
+        properties = {key.lower(): value for key, value in (member.get("properties") or {}).items()}
+        named = properties.get("type")
+        yield from _features(member["geometry"], named if isinstance(named, str) else None)
+    elif member["type"] in ("FeatureCollection", "GeometryCollection"):
+        for part in member["features" if member["type"] == "FeatureCollection" else "geometries"]:
+            yield from _features(part, kind)
+    else:
+        yield Feature(shapely.force_2d(shapely.from_geojson(json.dumps(member))), kind)
+
+
+def _named_system(member: Any) -> str | None:
+    if member is None or isinstance(member, str):
+        return member
+    properties = member["properties"]
+    return f"EPSG:{properties['code']}" if "code" in properties else str(properties["name"])
+
+
+def _outline_of(features: list[Feature], inferred: list[str]) -> Any:
+    areas = [
+        feature
+        for feature in features
+        if feature.geometry.geom_type.endswith("Polygon") and not feature.geometry.is_empty
+    ]
+    if not areas:
         raise InputError(f"it holds no polygon; write one like {_EXAMPLE}")
-    if not (np.abs(shapely.get_coordinates(shape)) <= LARGEST).all():
-        raise InputError(f"a corner is not a finite number within ±{LARGEST:g} m; correct it")
-    declared = re.search(r"CRS84|(EPSG:+|SRID=)4326", text) is not None
-    if looks_like_degrees(*shape.bounds, declared=declared):
-        raise InputError("its coordinates look like longitude and latitude; project them to metres")
-    return shapely.force_2d(shape)
-
-
-def _from_geojson(text: str) -> Any:
-    shape = shapely.from_geojson(json.dumps(json.loads(text)))
-    if not isinstance(shape, shapely.GeometryCollection):
-        return shape
-    areas = [part for part in shape.geoms if part.geom_type.endswith("Polygon")]
+    chosen = [area for area in areas if _OUTLINE.fullmatch(area.type or "")]
     if len(areas) > 1:
-        raise InputError(f"it holds {len(areas)} polygons; keep only the outline, with its holes")
-    return areas[0] if areas else None
+        inferred.append(
+            f"of {len(areas):,} polygons, the outline is what has the type {as_typed(chosen[0].type)}"
+            if chosen
+            else f"the outline is the union of {counted(len(areas), 'polygon')}"
+        )
+    shapes = [area.geometry for area in chosen or areas]
+    if len(shapes) == 1:
+        return shapes[0]
+    for shape in shapes:
+        if not shape.is_valid:
+            raise InputError(f"a polygon is faulty ({shapely.is_valid_reason(shape)}); correct it")
+    return shapely.union_all(shapes)
+
+
+def _system_of(shape: Any, declared: str | None, inferred: list[str]) -> str | None:
+    crs = known_crs(declared) if declared else None
+    if crs == DEGREES and not looks_like_degrees(*shape.bounds, declared=True):
+        raise InputError(
+            f"it declares longitude and latitude, but reaches ({shape.bounds[2]:.10g}, "
+            f"{shape.bounds[3]:.10g}); name its true system, or none for plain metres"
+        )
+    if crs is None and looks_like_degrees(*shape.bounds):
+        inferred.append("the outline names no system, and is taken as longitude and latitude")
+        return DEGREES
+    return crs

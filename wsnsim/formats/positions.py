@@ -1,28 +1,27 @@
-"""A positions file: an id, x and y in metres for each node."""
+"""A positions file: for each node an id, and metres or degrees."""
 
+import itertools
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, NodeId
-from wsnsim.base.errors import InputError
+from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.settings import LARGEST
-from wsnsim.base.wording import as_typed, counted, listed
-from wsnsim.formats.degrees import looks_like_degrees
+from wsnsim.base.wording import as_typed, counted
+from wsnsim.formats.degrees import DEGREES, looks_like_degrees
 from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.numbers import is_number, read_numbers
-from wsnsim.formats.rows import SPACES, Row, refuse_totals, split_rows
+from wsnsim.formats.position_columns import STATE_THEM, Columns, PositionColumns, find_columns
+from wsnsim.formats.rows import SPACES, Row, Sheet, refuse_totals
+from wsnsim.formats.text import InputFile
 
-_AXES = {"x": "x", "east": "x", "easting": "x", "y": "y", "north": "y", "northing": "y"}
-_METRES = {"m", "metre", "metres", "meter", "meters"}
-_OTHER_UNITS = {"mm", "cm", "km", "ft", "feet", "inch", "inches", "px", "deg", "degrees"}
-_ANGLES = {"lat", "latitude", "lon", "lng", "longitude"}
-_FILLERS = {"pos", "position", "loc", "location", "coord", "coordinate", "node", "sensor", "in"}
-_ID_NAMES = "id nodeid moteid sensorid stationid node mote sensor station name label mac".split()  # noqa: SIM905
-_NAME_THEM = "name the columns id, x and y in a header row, with x and y in metres"
+__all__ = ["PositionColumns", "Positions", "read_positions"]
+
+_ROLES = {"sensor", "relay", "base"}
+_NO_ID = {"-", "–", "—"}
 
 
 @dataclass(frozen=True)
@@ -32,151 +31,123 @@ class Positions:
     ids: tuple[NodeId, ...]
     """Integers if every id is one, and otherwise text."""
     points: Floats
-    notes: tuple[str, ...]
-    """What was assumed, where the user should know of it."""
+    crs: str | None = None
+    """None for plain metres, or EPSG:4326 for longitude and latitude."""
+    roles: tuple[str, ...] | None = None
+    inferred: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
-class _Columns(NamedTuple):
-    id: int | None
-    x: int
-    y: int
-    width: int
+def read_positions(
+    file: InputFile, columns: PositionColumns | None = None, *, prefer_degrees: bool = False
+) -> Positions:
+    """Read a row for each node. Errors name the file.
+
+    A file with both metres and degrees gives its metres, unless `prefer_degrees`.
+    """
+    with blaming(str(file.path)):
+        sheet = Sheet.of(file)
+        rows = list(itertools.islice(sheet.rows(), 2 * limits.NODES))
+        warnings = list(sheet.warnings)
+        found, body = find_columns(rows, columns or PositionColumns(), prefer_degrees, warnings)
+        if len(rows) == 2 * limits.NODES or len(body) > limits.NODES:
+            raise InputError(f"it has more than the limit of {limits.NODES:,} nodes; list fewer")
+        body = _named(body, found, warnings)
+        body = [row for row in body if _is_node(row, found, sheet.separator)]
+        if not body:
+            raise InputError("it lists no nodes; give a row of id, x and y for each")
+        cells = [(row.line, row.cells[column]) for row in body for column in (found.x, found.y)]
+        # No angle has thousands, so a comma in one is a decimal mark.
+        separator = ";" if found.unit == "degrees" else sheet.separator
+        points = np.reshape(read_numbers(cells, separator), (-1, 2))
+        crs = _system(points, body, found, warnings)
+        _require_in_range(points, body, crs)
+        ids = tuple(range(len(body))) if found.id is None else _ids(body, found.id)
+    return Positions(
+        ids, points, crs, _roles(body, found), (_summary(found, len(ids), crs),), tuple(warnings)
+    )
 
 
-def parse_positions(text: str) -> Positions:
-    """Read `id, x, y` rows, in any order and among other columns if there is a header."""
-    rows, separator = split_rows(text)
-    notes: list[str] = []
-    columns, body = _by_header(rows, notes) or _by_order(rows, notes)
-    body = [row for row in body if _is_node(row, columns, separator)]
-    if not body:
-        raise InputError("it lists no nodes; give a row of id, x and y for each")
-    limits.require_at_most(limits.NODES, len(body), "it", "nodes", "list fewer")
-
-    cells = [(row.line, row.cells[column]) for row in body for column in (columns.x, columns.y)]
-    points = np.reshape(read_numbers(cells, separator), (-1, 2))
-    if (far := np.abs(points).max(axis=1) > LARGEST).any():
-        line = body[far.argmax()].line
-        raise InputError(f"line {line} is over {LARGEST:g} m from the origin; correct it")
-    if len(points) > 1 and looks_like_degrees(*points.min(axis=0), *points.max(axis=0)):
-        notes.append("x and y look like longitude and latitude, but are taken as metres")
-    ids = tuple(range(len(body))) if columns.id is None else _ids(body, columns.id)
-    return Positions(ids, points, tuple(notes))
-
-
-def _by_header(rows: list[Row], notes: list[str]) -> tuple[_Columns, list[Row]] | None:
-    """Find the first row that names an x and a y column, and return the rows below it."""
-    for start, header in enumerate(rows[:100]):
-        axes = [_axis(cell) for cell in header.cells]
-        if not {"x", "y"} <= set(axes) or (
-            header.comment and not _heads(header, rows[start + 1 :])
-        ):
-            continue
-        if axes.count("x") > 1 or axes.count("y") > 1:
-            raise InputError(f"line {header.line} names x or y twice; keep one column for each")
-        x, y = axes.index("x"), axes.index("y")
-        for cell in header.cells[x], header.cells[y]:
-            if _OTHER_UNITS & set(_words(cell)) or _words(cell)[-1] == "in":
-                raise InputError(f"the column {as_typed(cell)} is not in metres; convert it")
-        if above := [row for row in rows[:start] if _has_point(row, x, y) and not row.comment]:
-            raise InputError(
-                f"line {above[0].line} is above the header; move the header to the top"
-            )
-        id_column = _id_column(header.cells, x, y, notes)
-        columns = _Columns(id_column, x, y, len(header.cells))
-        body = [row for row in rows[start + 1 :] if row.cells != header.cells]
-        if body and len(body[0].cells) > x and "".join(_words(body[0].cells[x])) in _METRES:
-            del body[0]
-        return columns, body
-    return None
-
-
-def _id_column(headings: list[str], x: int, y: int, notes: list[str]) -> int | None:
-    """Find the ids by their heading, or else take the first column that could hold them."""
-    words = {k: _words(heading) for k, heading in enumerate(headings) if k not in (x, y)}
-    named = [k for name in _ID_NAMES for k in words if "".join(words[k]) == name]
-    named += [k for k in words if "id" in words[k]]
-    others = [k for k in words if not {"z", "height", "elevation"} & set(words[k])]
-    if named or not others:
-        return next(iter(named), None)
-    column = next((k for k in others if words[k]), others[0])
-    if column > min(x, y):
-        notes.append("no column is named id, so the nodes are numbered from 0")
-        return None
-    if len(others) > 1:
-        notes.append(f"no column is named id, so {as_typed(headings[column])} gives the ids")
-    return column
-
-
-def _heads(comment: Row, below: list[Row]) -> bool:
-    """Say whether a comment is a header, as `numpy.savetxt` writes one."""
-    following = next((row for row in below if not row.comment), comment)
-    return len(following.cells) == len(comment.cells) and any(map(is_number, following.cells))
-
-
-def _by_order(rows: list[Row], notes: list[str]) -> tuple[_Columns, list[Row]]:
-    """With no header that names x and y, take three columns as id, x and y."""
-    plain = [row for row in rows if not row.comment]
-    first = next((row for row in plain if sum(map(is_number, row.cells)) >= 2), None)
-    titles = []
-    for row in rows[: rows.index(first)] if first else ():
-        is_text = not row.comment and not any(map(is_number, row.cells))
-        angles = _ANGLES & {word for cell in row.cells for word in _words(cell)}
-        if angles or (first and is_text and len(row.cells) == len(first.cells)):
-            raise InputError(f"line {row.line} has the columns {listed(row.cells)}; {_NAME_THEM}")
-        if is_text:
-            titles.append(row)
-            notes.append(f"line {row.line} has no position, and was skipped as a title")
-    if first and (len(first.cells) > 3 or all(len(row.cells) < 3 for row in plain)):
-        raise InputError(
-            f"line {first.line} has {len(first.cells)} values and there is no header; {_NAME_THEM}"
+def _named(body: list[Row], columns: Columns, warnings: list[str]) -> list[Row]:
+    """Leave out the rows that have a dash for an id, as places that are out of use do."""
+    if columns.id is None:
+        return body
+    if lines := [row.line for row in body if row.cell(columns.id) in _NO_ID and not row.comment]:
+        warnings.append(
+            f"left out {counted(len(lines), 'row')} with a dash for an id, from line {lines[0]}"
         )
-    for row in plain:
-        fraction = re.fullmatch(r"-?\d+[.,](\d+)", row.cells[0])
-        if fraction and (int(fraction[1]) or row.cell(2).isdigit()):
-            raise InputError(f"line {row.line} could be id, x, y or x, y, z; {_NAME_THEM}")
-    return _Columns(0, 1, 2, 3), [row for row in rows if row not in titles]
+    return [row for row in body if row.cell(columns.id) not in _NO_ID]
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def _axis(name: str) -> str | None:
-    """Return "x" or "y" for a name such as "X (m)", "pos_y" or "easting"."""
-    words = [word for word in _words(name) if word not in _FILLERS | _METRES | _OTHER_UNITS]
-    return _AXES.get(words[0]) if len(words) == 1 else None
-
-
-def _has_point(row: Row, x: int, y: int) -> bool:
-    return len(row.cells) > max(x, y) and is_number(row.cells[x]) and is_number(row.cells[y])
-
-
-def _is_node(row: Row, columns: _Columns, separator: str) -> bool:
+def _is_node(row: Row, columns: Columns, separator: str) -> bool:
     """Return True for a sound row and False for a comment. Refuse anything else."""
     if row.comment:
-        if row.comment == "#" and _has_point(row, columns.x, columns.y):
+        if row.comment == "#" and is_number(row.cell(columns.x)) and is_number(row.cell(columns.y)):
             raise InputError(
                 f"line {row.line} could be a comment or a node; put a space after the # to leave "
                 "it out, or the id in quotes to keep it"
             )
         return False
-    count = len(row.cells)
-    if count > columns.width or (separator == SPACES and count < columns.width):
+    count, width = len(row.cells), len(columns.headings)
+    if count > width or (separator == SPACES and count < width):
         raise InputError(
-            f"line {row.line} has {counted(count, 'value')}, not {columns.width}; give one for "
+            f"line {row.line} has {counted(count, 'value')}, not {width}; give one for "
             "each column, and put any that holds the separator in quotes"
         )
-    for axis, column in ("x", columns.x), ("y", columns.y):
+    in_degrees = columns.unit == "degrees"
+    for axis, column in zip(
+        ("lon", "lat") if in_degrees else "xy", (columns.x, columns.y), strict=True
+    ):
         cell = row.cell(column)
         if not is_number(cell):
-            fault = (
-                f"{axis} = {as_typed(cell)} is not a finite number"
-                if cell
-                else f"{axis} is missing"
+            fault = f"= {as_typed(cell)} is not a finite number" if cell else "is missing"
+            raise InputError(
+                f"line {row.line}: {axis} {fault}; give it in "
+                f"{'decimal degrees' if in_degrees else 'metres'}, or remove the line"
             )
-            raise InputError(f"line {row.line}: {fault}; give it in metres, or remove the line")
     return True
+
+
+def _system(points: Floats, body: list[Row], columns: Columns, warnings: list[str]) -> str | None:
+    """Tell degrees from metres, by the headings or else by the values."""
+    if columns.unit in ("degrees", "metres"):
+        return DEGREES if columns.unit == "degrees" else None
+    # Any order of longitude and latitude is in doubt.
+    orders = points, points[:, ::-1]
+    if not any(looks_like_degrees(*p.min(axis=0), *p.max(axis=0)) for p in orders):
+        return None
+    finely = (
+        re.search(r"[.,]\d{2}\d*[1-9]", row.cells[k])
+        for row in body
+        for k in (columns.x, columns.y)
+    )
+    if not any(finely):
+        warnings.append("x and y look like longitude and latitude, but are taken as metres")
+        return None
+    if columns.unit == "compass":
+        return DEGREES
+    x, y = columns.x + 1, columns.y + 1
+    raise InputError(
+        f"line {body[0].line}: ({points[0, 0]:.10g}, {points[0, 1]:.10g}) and the rest look like "
+        f"degrees, but no heading says so, nor which is which; {STATE_THEM}: lon={x},lat={y} or "
+        f"lat={x},lon={y} for degrees, and x={x},y={y} for metres"
+    )
+
+
+def _require_in_range(points: Floats, body: list[Row], crs: str | None) -> None:
+    if (far := np.abs(points).max(axis=1) > LARGEST).any():
+        line = body[far.argmax()].line
+        raise InputError(f"line {line} is over {LARGEST:g} m from the origin; correct it")
+    for name, values, low, high in (
+        ("latitude", points[:, 1], -90, 90),
+        ("longitude", points[:, 0], -180, 360),
+    ):
+        if crs and (wrong := (values < low) | (values > high)).any():
+            raise InputError(
+                f"line {body[wrong.argmax()].line}: the {name} {values[wrong][0]:,.10g} is not from "
+                f"{low} to {high}; correct it, or if the columns are swapped or in metres, "
+                f"{STATE_THEM}"
+            )
 
 
 def _ids(body: list[Row], column: int) -> tuple[NodeId, ...]:
@@ -193,3 +164,21 @@ def _ids(body: list[Row], column: int) -> tuple[NodeId, ...]:
                 "node its own"
             )
     return ids
+
+
+def _roles(body: list[Row], columns: Columns) -> tuple[str, ...] | None:
+    for column, heading in enumerate(columns.headings):
+        if heading.lower() == "role":
+            roles = tuple(row.cell(column).lower() for row in body)
+            return roles if set(roles) <= _ROLES else None
+    return None
+
+
+def _summary(columns: Columns, count: int, crs: str | None) -> str:
+    roles = ("id", *(("longitude", "latitude") if crs else "xy"))
+    named = [
+        f"{role} from {as_typed(columns.headings[k]) if columns.headings[k] else f'column {k + 1}'}"
+        for role, k in zip(roles, (columns.id, columns.x, columns.y), strict=True)
+        if k is not None
+    ]
+    return f"{counted(count, 'position')} in {'degrees' if crs else 'metres'}: {', '.join(named)}"

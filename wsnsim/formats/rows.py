@@ -1,18 +1,22 @@
-"""Delimited text as rows of cells, with the separator found from the text."""
+"""The one way from a file's bytes to rows of cells, with the separator found from the text."""
 
 import csv
 import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from wsnsim.base.errors import InputError
 from wsnsim.formats.numbers import is_number
+from wsnsim.formats.text import ZIP, InputFile
+from wsnsim.formats.workbook import workbook_text
 
 SPACES = " "
+TOTALS = {"total", "totals", "sum", "mean", "average"}
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
-_TOTALS = {"total", "totals", "sum", "mean", "average"}
+_TIME = re.compile(r"[\w ./-]{0,30}\d:\d\d[\w .:+-]{0,30}|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
 _SAMPLE = 200
 _END = "\uffff"
 
@@ -39,29 +43,51 @@ class Row(NamedTuple):
         )
 
 
-def split_rows(text: str, *, numeric: bool = True) -> tuple[list[Row], str]:
-    """Return the rows of `text`, and the separator that splits most, into numbers if `numeric`."""
-    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
-    merits = {separator: _merit(text, separator, numeric) for separator in _SEPARATORS}
-    # Spaces also split titles and names, so a close second that is a true separator wins.
-    enough = 0.8 * max(merits.values())
-    separator = next(separator for separator, merit in merits.items() if merit >= enough)
-    return list(_rows(text, separator)), separator
+@dataclass(frozen=True)
+class Sheet:
+    """A table as text, whether its file was text, gzip or xlsx."""
+
+    text: str
+    separator: str
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, file: InputFile, *, numeric: bool = True) -> "Sheet":
+        """Find the separator that splits the most rows: into numbers and times, if `numeric`."""
+        file = file.unpacked()
+        if file.content.startswith(ZIP):
+            text, warnings = workbook_text(file.content)
+            return cls(_plain(text), "\t", warnings)
+        text = _plain(file.text())
+        head = text[:1_000_000]
+        merits = {mark: _merit(head, mark, numeric) if mark in head else 0 for mark in _SEPARATORS}
+        # Spaces also split titles and names, so a close second that is a true separator wins.
+        enough = 0.8 * max(merits.values())
+        return cls(text, next(mark for mark, merit in merits.items() if merit >= enough))
+
+    def rows(self) -> Iterator[Row]:
+        """Yield the rows that are not blank."""
+        return _rows(self.text, self.separator)
 
 
 def refuse_totals(body: list[Row], column: int) -> None:
     """Refuse a last row that `column` labels as a total, which would be taken for data."""
-    if len(body) > 1 and body[-1].cell(column).lower().rstrip(":") in _TOTALS:
+    if len(body) > 1 and body[-1].cell(column).lower().rstrip(":") in TOTALS:
         raise InputError(f"line {body[-1].line} looks like a row of totals; remove or rename it")
 
 
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
 def _merit(text: str, separator: str, numeric: bool) -> int:
-    """Score the first rows that `separator` splits, by whether it leaves numbers in them."""
+    """Score the first rows that `separator` splits, by whether it leaves values in them."""
     merit = 0
     try:
-        for row in itertools.islice(_rows(text[:1_000_000], separator), _SAMPLE):
+        for row in itertools.islice(_rows(text, separator), _SAMPLE):
             if len(row.cells) > 1 and not row.comment:
-                merit += 1 + 10 * numeric * min(2, sum(map(is_number, row.cells))) ** 2
+                values = (cell for cell in row.cells if is_number(cell) or _TIME.fullmatch(cell))
+                merit += 1 + 10 * numeric * len(list(itertools.islice(values, 2))) ** 2
     except InputError:
         pass
     return merit
@@ -71,7 +97,8 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
     comments: dict[int, str] = {}
 
     def lines() -> Iterator[str]:
-        for number, line in enumerate(text.split("\n"), 1):
+        for number, found in enumerate(re.finditer(r"^.*", text, re.M), 1):
+            line = found[0]
             if mark := re.match(r"\s*(#\s*)", line):
                 comments[number] = mark[1]
                 line = line[mark.end() :].replace('"', "")

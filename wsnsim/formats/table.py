@@ -1,5 +1,6 @@
 """Named columns of a data table."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +9,12 @@ import numpy as np
 
 from wsnsim.base.arrays import Bools, Floats
 from wsnsim.base.errors import InputError, blaming
-from wsnsim.base.wording import as_typed, counted, listed
-from wsnsim.formats.numbers import is_number, read_numbers
-from wsnsim.formats.rows import SPACES, Row, refuse_totals, split_rows
+from wsnsim.base.wording import as_typed, counted
+from wsnsim.formats.headings import place_of
+from wsnsim.formats.numbers import MISSING, is_number, read_numbers
+from wsnsim.formats.rows import SPACES, Row, Sheet, refuse_totals
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?", "."}
+_MEASURE = re.compile(r"[-+−$€£<>~]? ?[.,]?\d")
 
 
 @dataclass(frozen=True)
@@ -23,17 +25,26 @@ class Column:
     cells: list[str]
     lines: Sequence[int]
     separator: str
+    categorical: bool = False
+    """Whether its table says so, as a pandas Categorical does."""
 
     @property
     def present(self) -> Bools:
         """Which cells are neither blank nor a word for "missing"."""
-        return np.array([cell.lower() not in _MISSING for cell in self.cells], bool)
+        return np.array([cell.lower() not in MISSING for cell in self.cells], bool)
 
     @property
     def is_numeric(self) -> bool:
-        """Whether at least half of its values are numbers, so that any other is a mistake."""
-        values = [cell for cell in self.cells if cell.lower() not in _MISSING]
-        return 2 * sum(map(is_number, values)) >= len(values)
+        """Whether it is meant as numbers, so that any other value is a mistake.
+
+        It is if half of its values are, or if many different ones begin as numbers, as 12% does.
+        """
+        values = [cell for cell in self.cells if cell.lower() not in MISSING]
+        measures = [cell for cell in values if _MEASURE.match(cell)]
+        return not self.categorical and (
+            2 * sum(map(is_number, values)) >= len(values)
+            or (2 * len(measures) > len(values) and len(set(measures)) >= 10)
+        )
 
     def numbers(self, remedy: str = "correct it, or leave the cell empty") -> Floats:
         """Return the column as numbers, with NaN where it has none."""
@@ -50,9 +61,9 @@ class Column:
         return numbers
 
 
-def columns_of_text(text: str, names: Sequence[str]) -> list[Column]:
+def columns_of_sheet(sheet: Sheet, names: Sequence[str]) -> list[Column]:
     """Return the columns called `names`. The header is the first row that names most of them."""
-    rows, separator = split_rows(text)
+    rows, separator = list(sheet.rows()), sheet.separator
     if not rows:
         raise InputError("it is empty; give a header row, and a row for each observation")
     wanted = {name.lower() for name in names}
@@ -63,7 +74,7 @@ def columns_of_text(text: str, names: Sequence[str]) -> list[Column]:
     header = max(rows[:50], key=likeness)
     body = [row for row in rows if row.line > header.line and row.cells != header.cells]
     body = [row.uncommented() for row in body if not _is_remark(row, len(header.cells))]
-    places = [_place(name, header.cells) for name in names]
+    places = [place_of(name, header.cells) for name in names]
     for row in body:
         count, width = len(row.cells), len(header.cells)
         if count > width or (separator == SPACES and count < width):
@@ -83,29 +94,17 @@ def columns_of_frame(frame: Any, names: Sequence[str]) -> list[Column]:
     """Return the columns called `names` of a pandas DataFrame. Its rows count as lines from 1."""
     headings = [str(heading) for heading in frame.columns]
     columns = []
-    for place in (_place(name, headings) for name in names):
+    for place in (place_of(name, headings) for name in names):
         values = frame.iloc[:, place]
         cells = [
             "" if gap else str(value).strip()
             for value, gap in zip(values, values.isna(), strict=True)
         ]
-        columns.append(Column(headings[place], cells, range(1, len(cells) + 1), ","))
+        lines, categorical = range(1, len(cells) + 1), values.dtype.name == "category"
+        columns.append(Column(headings[place], cells, lines, ",", categorical))
     return columns
 
 
 def _is_remark(row: Row, width: int) -> bool:
     """Tell a comment from a row whose first value begins with #, as #N/A and #3 do."""
     return bool(row.comment) and (row.comment != "#" or len(row.cells) < width)
-
-
-def _place(name: str, headings: list[str]) -> int:
-    """Find a column by its name, or failing that by its name in any case."""
-    places = [k for k, heading in enumerate(headings) if heading == name]
-    places = places or [k for k, heading in enumerate(headings) if heading.lower() == name.lower()]
-    if not places:
-        raise InputError(
-            f"there is no column {as_typed(name)}; the columns are {listed(headings, 60)}"
-        )
-    if len(places) > 1:
-        raise InputError(f"{len(places)} columns are named {as_typed(name)}; rename all but one")
-    return places[0]

@@ -34,7 +34,7 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys) -> Stage:
         sensing=sensing,
         surveyed=sensing,
         used={"site": site_used, "nodes": nodes_used},
-        notes=tuple(f"nodes.file: {note}" for note in (listed.notes if listed else ())),
+        notes=tuple(f"nodes.file: {note}" for note in (listed.warnings if listed else ())),
         warnings=tuple(
             f"field.sources[{index}] heats no cell; put it nearer a cell's centre, with a peak "
             f"above field.mean = {field.mean:g}"

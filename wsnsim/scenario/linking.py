@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from wsnsim.base.arrays import Floats, NodeId
-from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.errors import InputError, blaming, warn
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.base.wording import counted, round_up
-from wsnsim.formats.edges import parse_edges
+from wsnsim.formats.edges import edges_of
+from wsnsim.formats.rows import Sheet
 from wsnsim.radio.disk import DiskRadio
 from wsnsim.radio.links import Links, joining_range, links_within
 from wsnsim.scenario.loading import Scenario
@@ -21,7 +22,10 @@ def listed_edges(scenario: Scenario) -> Edges | None:
     """Return the edges that the scenario lists, in itself or in a file."""
     if file := scenario.files.get("radio.edges"):
         with blaming(f"radio.edges = {file.path}"):
-            return parse_edges(file.text())
+            sheet = Sheet.of(file, numeric=False)
+            for message in sheet.warnings:
+                warn(f"radio.edges: {message}")
+            return edges_of(sheet)
     return getattr(scenario.sections.radio, "edges", None)
 
 

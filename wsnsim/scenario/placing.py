@@ -7,9 +7,10 @@ from wsnsim.base.arrays import Floats, NodeId, frozen
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.base.wording import as_typed, counted, listed, round_up
+from wsnsim.formats.degrees import DEGREES
 from wsnsim.formats.ids import as_ids, is_plain
-from wsnsim.formats.outline import parse_outline
-from wsnsim.formats.positions import Positions, parse_positions
+from wsnsim.formats.outline import read_outline
+from wsnsim.formats.positions import Positions, read_positions
 from wsnsim.radio.links import joining_range, links_within
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.sections import NodesSection, SiteSection
@@ -24,7 +25,9 @@ def listed_nodes(scenario: Scenario) -> Positions | None:
     """Return the nodes of `nodes.file`, if there is one."""
     if file := scenario.files.get("nodes.file"):
         with blaming(f"nodes.file = {file.path}"):
-            return parse_positions(file.text())
+            nodes = read_positions(file)
+            _require_metres(nodes.crs)
+            return nodes
     return None
 
 
@@ -34,7 +37,9 @@ def build_site(scenario: Scenario, nodes: Positions | None) -> tuple[Site, SiteS
     if section.outline is not None:
         file = scenario.files.get("site.outline")
         with blaming(f"site.outline = {file.path if file else as_typed(section.outline)}"):
-            outline = parse_outline(file.text() if file else section.outline)
+            plan = read_outline(file or section.outline)
+            _require_metres(plan.crs)
+            outline = plan.shape
             require_valid(outline)
     elif section.width is None and nodes is not None:
         cell = section.cell or max(1.0, default_cell(*np.ptp(nodes.points, axis=0)))
@@ -111,6 +116,11 @@ def place_nodes(
         f"nodes.connected = true, but {failure} connected at {key} = {reach:g} m; "
         f"{enough:g} m would do, or add nodes, or set nodes.connected = false"
     )
+
+
+def _require_metres(crs: str | None) -> None:
+    if crs == DEGREES:
+        raise InputError("its coordinates are longitude and latitude; project them to metres")
 
 
 def _require_inside(site: Site, nodes: Positions) -> None:

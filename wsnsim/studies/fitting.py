@@ -18,7 +18,8 @@ from wsnsim.base.progress import Progress, no_progress
 from wsnsim.base.settings import LARGEST, NonNegative, Settings
 from wsnsim.base.wording import counted, listed
 from wsnsim.engine.simulation import simulate
-from wsnsim.formats.table import columns_of_frame, columns_of_text
+from wsnsim.formats.rows import Sheet
+from wsnsim.formats.table import columns_of_frame, columns_of_sheet
 from wsnsim.formats.text import InputFile
 from wsnsim.render.fit import save_fit_figure
 from wsnsim.results import report
@@ -56,11 +57,13 @@ def read_regression(
         raise InputError(f"{listed(strays)} is named as categorical; name it as a predictor too")
     names, is_frame = [response, *predictors, group], isinstance(table, pd.DataFrame)
     with blaming("the table" if is_frame else os.fspath(table)):
-        columns = (
-            columns_of_frame(table, names)
-            if is_frame
-            else columns_of_text(InputFile.read(Path(table).expanduser()).text(), names)
-        )
+        if is_frame:
+            columns = columns_of_frame(table, names)
+        else:
+            sheet = Sheet.of(InputFile.read(Path(table).expanduser()))
+            for message in sheet.warnings:
+                warn(f"{table}: {message}")
+            columns = columns_of_sheet(sheet, names)
         return regression_of(columns[0], columns[1:-1], columns[-1], lowered)
 
 

@@ -1,0 +1,80 @@
+"""Options that say how to read a log and a positions file."""
+
+from typing import Annotated, Any
+
+import typer
+
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import as_typed
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Reading the files")
+
+
+ColumnsOption = Annotated[
+    str | None,
+    _option(
+        "--columns",
+        "ROLE=COLUMN,...",
+        "The log's columns, by heading or number: time=8,id=1,value=9. Join several as time=2+3.",
+    ),
+]
+NodeColumnsOption = Annotated[
+    str | None,
+    _option(
+        "--node-columns",
+        "ROLE=COLUMN,...",
+        "The columns of the positions: id, and x and y or lon and lat, as in id=A,lat=B,lon=C.",
+    ),
+]
+TimeFormatOption = Annotated[
+    str | None,
+    _option(
+        "--time-format",
+        "FORMAT",
+        "A pattern such as '%d/%m/%Y %H:%M', or day-first, month-first, epoch, epoch-ms, seconds, "
+        "minutes, hours, days or excel.",
+    ),
+]
+UnitOption = Annotated[str | None, _option("--unit", "UNIT", "The log's unit: degC, degF or K.")]
+StartOption = Annotated[
+    str | None,
+    _option("--start", "TIME", "Read from this ISO time, or these seconds after the first row."),
+]
+EndOption = Annotated[str | None, _option("--end", "TIME", "Read up to, but not at, this time.")]
+KeepFaultsOption = Annotated[
+    bool, _option("--keep-faults", "", "Keep impossible values, spikes and stuck readings.")
+]
+CrsOption = Annotated[
+    str | None, _option("--crs", "CRS", "The map system, in metres, such as EPSG:32632.")
+]
+
+
+def columns_from(text: str | None) -> dict[str, Any] | None:
+    """Read ROLE=COLUMN pairs. Digits are a column's number, and + joins the parts of a time."""
+    if text is None:
+        return None
+    given: dict[str, str] = {}
+    role = ""
+    for part in text.split(","):
+        name, equals, column = part.partition("=")
+        if equals and name.strip().lower() not in given:
+            role = name.strip().lower()
+            given[role] = column
+        elif role and not equals:
+            given[role] += "," + part  # a heading may hold a comma
+        else:
+            raise InputError(
+                f"{as_typed(text)} does not name columns; give each role once, as in id=1,time=Date"
+            )
+    columns = {
+        role: [_column(part) for part in (names.split("+") if role == "time" else [names])]
+        for role, names in given.items()
+    }
+    return {role: parts[0] if len(parts) == 1 else parts for role, parts in columns.items()}
+
+
+def _column(text: str) -> int | str:
+    text = text.strip()
+    return int(text) if text.isdecimal() and len(text) < 10 else text
