@@ -18,6 +18,9 @@ class Grid:
     x: Floats
     y: Floats
     inside: Bools
+    degrees: Floats | None = None
+    """Each cell's longitude and latitude, shape (y, x, 2), if the site is tied to the Earth."""
+    crs: str | None = None
 
     dimensions: ClassVar = "y x"
     noun: ClassVar = "cell"
@@ -29,14 +32,20 @@ class Grid:
 
     @property
     def coordinates(self) -> dict[str, Any]:
-        return {
+        coordinates = {
             "y": ("y", self.y, "m", "cell centre, northward"),
             "x": ("x", self.x, "m", "cell centre, eastward"),
         }
+        if self.degrees is not None:
+            coordinates["lon"] = ("y x", self.degrees[..., 0], "degrees_east", "longitude")
+            coordinates["lat"] = ("y x", self.degrees[..., 1], "degrees_north", "latitude")
+        return coordinates
 
     @property
     def attributes(self) -> dict[str, Any]:
-        return {"outline": self.outline, "cell": self.cell}
+        return {"outline": self.outline, "cell": self.cell} | (
+            {"crs": self.crs} if self.crs else {}
+        )
 
     def spread(self, estimates: Floats) -> Floats:
         """Turn estimates, shape (..., cells), into grids, shape (..., y, x), NaN off the site."""

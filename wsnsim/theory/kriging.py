@@ -59,7 +59,8 @@ class Kriging:
             if not self.prior.matern.known_level:
                 coefficients[members, -1] = level = ones @ white / (ones @ ones)
                 white -= np.outer(ones, level)
-            coefficients[np.ix_(members, np.flatnonzero(present))] = _solve(root, white, "T").T
+            where = np.ix_(np.array(members), np.flatnonzero(present))
+            coefficients[where] = _solve(root, white, "T").T
         return coefficients.reshape(*readings.shape[:-1], -1)
 
     def deviation(self, present: Bools, points: Floats) -> Floats:

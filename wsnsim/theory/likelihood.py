@@ -60,7 +60,8 @@ def fit_matern(points: Floats, rows: Floats) -> Matern:
         # The faint pull settles what a few sensors leave open, and moves nothing else.
         return _deviance(points, groups, *np.exp(logs))[0] + 1e-4 * np.sum((logs - usual) ** 2)
 
-    starts = itertools.product(np.linspace(*bounds[0], 7)[1:-1], np.log([1e-3, 0.03, 0.3, 3]))
+    lengths = np.linspace(bounds[0, 0], bounds[0, 1], 7)[1:-1]
+    starts = itertools.product(lengths, np.log([1e-3, 0.03, 0.3, 3]))
     start = min(map(np.array, starts), key=cost)
     options = {"initial_simplex": start - 0.7 * np.eye(3, 2), "xatol": 2e-3, "fatol": np.inf}
     best = optimize.minimize(cost, start, method="Nelder-Mead", bounds=bounds, options=options)
@@ -115,7 +116,7 @@ def _groups(rows: Floats) -> list[_Group]:
     groups = []
     for present, members in by_pattern(~np.isnan(rows)):
         values = rows[members][:, present]
-        root = np.linalg.qr(values - values[:, :1], mode="r").T
+        root = linalg.qr(values - values[:, :1], mode="r")[0][: present.sum()].T
         columns = np.column_stack([np.ones(len(root)), root])
         groups.append(_Group(np.flatnonzero(present), len(members), columns))
     return groups

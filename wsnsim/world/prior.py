@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from scipy import linalg
 from scipy.spatial import KDTree
 
 from wsnsim.base.arrays import Bools, Floats
@@ -118,4 +119,4 @@ class Learnt:
     def _inverse(self) -> Floats:
         matern = self.matern
         ridge = max(matern.nugget, 1e-6 * matern.sd**2, 1e-300) * np.eye(len(self.places))
-        return np.linalg.inv(matern.covariance(self.places, self.places) + ridge)
+        return linalg.inv(matern.covariance(self.places, self.places) + ridge)
