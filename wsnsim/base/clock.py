@@ -8,6 +8,7 @@ from pydantic import Field
 from wsnsim.base.arrays import Floats, Ints
 
 TICKS_PER_SECOND = 1_000_000_000
+DAY = 86_400
 LONGEST = 1e9
 """Seconds in the longest run. A time plus a delay of twice this still fits 64 bits."""
 

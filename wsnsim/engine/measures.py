@@ -1,15 +1,41 @@
 """How far the nodes are from the truth and from each other: equations (11) to (13)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.compiled import kernel
 from wsnsim.engine.node import blame
 from wsnsim.engine.protocol import Protocol
+from wsnsim.theory.kriging import KrigedMap, Mapper
+
+_VALUES_AT_ONCE = 20_000_000
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Where estimates are recorded: at their own `values`, and then at some *spots* of a site."""
+
+    values: int
+    scored: slice
+    """Those that the truth is of: the estimate's own, or in a replay the first spots."""
+    to_spots: sparse.csr_array | None = None
+    """Interpolates a map."""
+    mapper: Mapper | None = None
+    """With thermometers, draws a kriged map at the cells and at the very spots."""
+
+    @property
+    def size(self) -> int:
+        return self.values + (0 if self.to_spots is None else self.to_spots.shape[0])
+
+    def extended(self, estimate: Floats) -> Floats:
+        """Return an estimate's own values, and then those at the spots."""
+        return estimate if self.to_spots is None else np.append(estimate, self.to_spots @ estimate)
 
 
 @dataclass(frozen=True)
@@ -18,63 +44,102 @@ class Measures:
 
     ensemble: Floats
     """ŵ = Σ q_i w_i / Σ q_i."""
+    finite: bool
+    """False if the estimates have overflowed."""
     ensemble_error: float
     """φ = ‖ŵ − w*‖."""
     regularity: float
     """V = Σ q_i ‖w_i − ŵ‖² / (2 Σ q_i)."""
     node_rmse: float
-    """Over all nodes and cells, unweighted."""
+    """Over all nodes and cells, unweighted. The errors are NaN if no truth is known."""
     rmse_by_node: Floats
     kept: dict[NodeId, Floats]
-    """The estimates of the nodes that were asked for."""
+    """The estimates of the nodes that were asked for, if they have one."""
 
 
-def measure(protocols: Sequence[Protocol], truth: Floats, keep: frozenset[NodeId]) -> Measures:
-    """Ask each node for its estimate once, holding one at a time."""
-    ensemble, squares = np.zeros(len(truth)), np.empty(len(protocols))
+def measure(
+    protocols: Sequence[Protocol], gauge: Gauge, truth: Floats, keep: frozenset[NodeId]
+) -> Measures:
+    """Ask each node for its estimate once, holding few at a time. NaN in `truth` is not scored."""
+    ensemble, squares = np.zeros(gauge.size), np.full(len(protocols), np.nan)
     total = scatter = 0.0
-    kept = {}
-    for index, protocol in enumerate(protocols):
-        try:
-            estimate, weight = _checked(protocol, truth.shape)
-        except Exception as error:
-            blame(error, protocol.node)
-            raise
+    kept, scored = {}, gauge.scored
+    for index, estimate, weight in _estimates(protocols, gauge):
         total += weight
-        squares[index], spread = _include(estimate, weight / total, ensemble, truth)
+        squares[index], spread = _include(estimate, weight / total, ensemble, truth, scored.start)
         scatter += weight * spread
-        if protocol.node.id in keep:
-            kept[protocol.node.id] = estimate.copy()
+        if protocols[index].node.id in keep:
+            kept[protocols[index].node.id] = estimate.copy()
+    known = ~np.isnan(truth)
+    count, blank = known.sum(), 1.0 if known.any() else np.nan
     with np.errstate(over="ignore", invalid="ignore"):
+        node_squares = squares[~np.isnan(squares)].mean() if np.isfinite(ensemble).all() else np.inf
         return Measures(
             ensemble=ensemble,
-            ensemble_error=math.sqrt(np.square(ensemble - truth).sum()),
-            regularity=scatter / (2 * total),
-            node_rmse=math.sqrt(squares.mean() / len(truth)),
-            rmse_by_node=np.sqrt(squares / len(truth)),
+            finite=math.isfinite(node_squares + scatter),
+            ensemble_error=blank * math.sqrt(np.square(ensemble[scored] - truth)[known].sum()),
+            regularity=blank * scatter / (2 * total),
+            node_rmse=math.sqrt(node_squares / count),
+            rmse_by_node=np.sqrt(squares / count),
             kept=kept,
         )
 
 
-def _checked(protocol: Protocol, shape: tuple[int, ...]) -> tuple[Floats, float]:
-    estimate, weight = np.ascontiguousarray(protocol.estimate(), np.float64), protocol.weight
-    if estimate.shape != shape:
-        raise ValueError(f"estimate() must return an array of shape {shape}, not {estimate.shape}")
+def is_finite(estimate: Any) -> bool:
+    """Say whether what a protocol's `estimate` returned is sound."""
+    return estimate is None or bool(np.isfinite(getattr(estimate, "coefficients", estimate)).all())
+
+
+def _estimates(protocols: Sequence[Protocol], gauge: Gauge) -> Iterator[tuple[int, Floats, float]]:
+    """Yield the index, values and weight of each node that has an estimate."""
+    kriged, absent = [], 0
+    for index, protocol in enumerate(protocols):
+        try:
+            estimate, weight = _checked(protocol, gauge)
+            absent += estimate is None
+            if absent == len(protocols):
+                raise ValueError("estimate() must return a value at one node at least, not None")
+        except Exception as error:
+            blame(error, protocol.node)
+            raise
+        if isinstance(estimate, KrigedMap):
+            kriged.append((index, estimate.coefficients, weight))
+        elif estimate is not None:
+            yield index, gauge.extended(estimate), weight
+    at_once = max(1, _VALUES_AT_ONCE // gauge.size)
+    for first in range(0, len(kriged), at_once):
+        assert gauge.mapper is not None
+        indices, coefficients, weights = zip(*kriged[first : first + at_once], strict=True)
+        yield from zip(indices, gauge.mapper(np.array(coefficients)), weights, strict=True)
+
+
+def _checked(protocol: Protocol, gauge: Gauge) -> tuple[Floats | KrigedMap | None, float]:
+    estimate, weight = protocol.estimate(), protocol.weight
+    if not (estimate is None or isinstance(estimate, KrigedMap)):
+        estimate, shape = np.ascontiguousarray(estimate, np.float64), (gauge.values,)
+        if estimate.shape != shape:
+            raise ValueError(
+                f"estimate() must return an array of shape {shape}, not {estimate.shape}"
+            )
     if not 0 < weight < math.inf:
         raise ValueError(f"weight must be a positive number, not {weight}")
     return estimate, weight
 
 
 @kernel
-def _include(estimate: Floats, share: float, mean: Floats, truth: Floats) -> tuple[float, float]:
+def _include(
+    estimate: Floats, share: float, mean: Floats, truth: Floats, first: int
+) -> tuple[float, float]:
     """Move `mean` towards `estimate` by `share`. Return its squared error, and its scatter.
 
-    This is West's running variance, which keeps its digits when the nodes all but agree.
+    This is West's running variance, which keeps its digits when the nodes all but agree. `truth`
+    is that of the values from `first` on.
     """
     square = spread = 0.0
-    for cell in range(len(truth)):
-        gap = estimate[cell] - mean[cell]
-        mean[cell] += share * gap
-        spread += gap * gap
-        square += (estimate[cell] - truth[cell]) ** 2
+    for k in range(len(truth)):
+        if not math.isnan(truth[k]):
+            spread += (estimate[first + k] - mean[first + k]) ** 2
+            square += (estimate[first + k] - truth[k]) ** 2
+    for k in range(len(mean)):
+        mean[k] += share * (estimate[k] - mean[k])
     return square, (1 - share) * spread

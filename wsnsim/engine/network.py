@@ -9,19 +9,20 @@ from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.scheduler import Scheduler
 from wsnsim.engine.setup import Setup
 from wsnsim.results.trace import Trace
+from wsnsim.world.course import Course
 
 
 class Network:
     """The nodes of a run, started and joined by a courier."""
 
-    def __init__(self, setup: Setup, scheduler: Scheduler, trace: Trace | None) -> None:
+    def __init__(self, setup: Setup, scheduler: Scheduler, course: Course, trace: Trace | None) -> None:
         seed, facts = setup.seed, setup.facts
         degrees = setup.links.degrees.tolist()
         transits = [setup.radio.transits(node, degree, seed) for node, degree in enumerate(degrees)]
         handler = None if setup.protocol.receive is Protocol.receive else self._hand_over
         self.courier = Courier(scheduler, setup.links, facts.ids, transits, handler, trace)
         services = Services(scheduler, self.courier, trace, seed)
-        sensors = setup.sensing.sensors(setup.truth, scheduler.clock, seed)
+        sensors = setup.sensing.sensors(course, scheduler.clock, seed)
 
         self.protocols: list[Protocol] = []
         self.processors: list[_Processor] = []

@@ -14,6 +14,8 @@ from wsnsim.engine.courier import Courier
 from wsnsim.engine.mailbox import Mailbox
 from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.results.trace import Trace
+from wsnsim.theory.kriging import KrigedMap, Kriging
+from wsnsim.world.gmrf import Lattice
 from wsnsim.world.sensor import Sensor
 
 
@@ -30,6 +32,22 @@ class Facts:
     """An estimate of uniform draws from a plausible range, to start from."""
     max_degree: int
     """No node has more neighbours than this."""
+    period: float
+    """No node's mean processing time is longer, in seconds."""
+    base: NodeId
+    """The base station."""
+    lattice: Lattice | None = None
+    """With thermometers, the prior as a GMRF."""
+    kriging: Kriging | None = None
+
+    def krige(self, readings: Floats) -> KrigedMap:
+        """Return the best map for a reading from each node, with NaN for those not known."""
+        if self.kriging is None:
+            raise ValueError('krige() needs thermometers; set sensing.kind = "point"')
+        readings = np.asarray(readings, np.float64)
+        if readings.shape != (len(self.ids),):
+            raise ValueError(f"krige() takes a value for each node, not shape {readings.shape}")
+        return KrigedMap(self.kriging.fit(readings))
 
 
 @dataclass(frozen=True)
@@ -49,11 +67,11 @@ class Node:
         self, index: int, facts: Facts, sensor: Sensor, mailbox: Mailbox, services: Services
     ) -> None:
         self.id = facts.ids[index]
+        self.index = index
         self.position = None if facts.positions is None else facts.positions[index]
         self.facts = facts
         self.sensor = sensor
         self.mailbox = mailbox
-        self._index = index
         self._services = services
 
     @property
@@ -64,17 +82,17 @@ class Node:
     @cached_property
     def random(self) -> np.random.Generator:
         """This node's own random stream. Drawing from it disturbs nothing else."""
-        return stream(self._services.seed, Purpose.PROTOCOL, self._index)
+        return stream(self._services.seed, Purpose.PROTOCOL, self.index)
 
     def broadcast(self, values: Floats, *, size: int | None = None) -> None:
         """Send a snapshot of a flat array to all in range. `size` is 8 bytes a value by default."""
-        self._services.courier.send(self._index, None, values, size)
+        self._services.courier.send(self.index, None, values, size)
 
     def send(self, to: NodeId, values: Floats, *, size: int | None = None) -> None:
         """Send to the node with the id `to` alone. Out of range, the message is counted as lost."""
         if to is None:
             raise ValueError("send() needs the id of a node, not None; broadcast() reaches all")
-        self._services.courier.send(self._index, to, values, size)
+        self._services.courier.send(self.index, to, values, size)
 
     def after(self, delay: float, action: Callable[[], None]) -> None:
         """Call `action` once, `delay` seconds from now and at least a nanosecond."""

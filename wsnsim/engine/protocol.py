@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from scipy import sparse
 
@@ -11,6 +11,7 @@ from wsnsim.base import settings
 from wsnsim.base.arrays import Floats
 from wsnsim.engine.mailbox import Message
 from wsnsim.engine.node import Node
+from wsnsim.theory.kriging import KrigedMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,9 @@ class Protocol(ABC):
     class Settings(settings.Settings):
         """The protocol's keys in a scenario. Subclass this, and declare each as a typed field."""
 
+    needs_thermometers: ClassVar[bool] = False
+    """Whether it works only with point sensing."""
+
     def __init__(self, node: Node, settings: Any) -> None:
         self.node = node
         self.settings = settings
@@ -56,8 +60,11 @@ class Protocol(ABC):
         """React to a message as it arrives. Leave this out if the mailbox will do: it is faster."""
 
     @abstractmethod
-    def estimate(self) -> Floats:
-        """Return the node's map or coefficients, and change nothing. Called only to record it."""
+    def estimate(self) -> Floats | KrigedMap | None:
+        """Return the node's map or coefficients, and change nothing. Called only to record it.
+
+        A node that has none returns None, and is left out of the ensemble.
+        """
 
     @classmethod
     def step_limit(cls, settings: Any, survey: Survey) -> float | None:

@@ -1,16 +1,18 @@
 """Takes records and frames at their times, and notices divergence."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from wsnsim.base.arrays import Floats, Ints, NodeId
-from wsnsim.engine.measures import Measures, measure
+from wsnsim.engine.measures import Gauge, Measures, measure
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.results.recording import Series
+from wsnsim.world.course import Course
+from wsnsim.world.sensor import newest_reading
 
 _RUNAWAY = 1_000
 """A run has diverged when the nodes' RMSE is this many times the largest scale of the problem."""
@@ -29,36 +31,35 @@ class Timetable:
 class _Log:
     """A series that fills up as the run goes."""
 
-    def __init__(self, times: Ints, cells: int, nodes: tuple[NodeId, ...]) -> None:
+    def __init__(self, times: Ints, nodes: tuple[NodeId, ...]) -> None:
         self._due, self._nodes, self._length = times, nodes, 0
-        self._times = np.empty(len(times), np.int64)
-        self._errors = np.empty((3, len(times)))
-        self._estimates = np.empty((len(times), cells))
-        self._node_estimates = np.empty((len(times), len(nodes), cells))
+        self._columns: dict[str, np.ndarray] = {}
 
-    def add(self, now: int, measures: Measures, *, last: bool) -> None:
+    def add(self, now: int, measures: Measures, world: dict[str, Floats], *, last: bool) -> None:
         row = self._length
-        if (row and self._times[row - 1] == now) or not (last or self._due[row] == now):
+        if (row and self._columns["ticks"][row - 1] == now) or not (last or self._due[row] == now):
             return
-        self._times[row] = now
-        self._errors[:, row] = measures.ensemble_error, measures.node_rmse, measures.regularity
-        self._estimates[row] = measures.ensemble
+        maps = np.full((len(self._nodes), len(measures.ensemble)), np.nan)
         for column, node in enumerate(self._nodes):
-            self._node_estimates[row, column] = measures.kept[node]
+            maps[column] = measures.kept.get(node, np.nan)
+        entries: dict[str, Any] = world | {
+            "ticks": np.int64(now),
+            "ensemble_error": measures.ensemble_error,
+            "node_rmse": measures.node_rmse,
+            "regularity": measures.regularity,
+            "estimates": measures.ensemble,
+            "node_estimates": maps,
+        }
+        for name, value in entries.items():
+            if not row:
+                shape = (len(self._due), *np.shape(value))
+                self._columns[name] = np.empty(shape, np.result_type(value))
+            self._columns[name][row] = value
         self._length += 1
 
     def series(self) -> Series:
-        rows = slice(self._length)
-        ensemble_error, node_rmse, regularity = self._errors[:, rows]
-        return Series(
-            ticks=self._times[rows],
-            ensemble_error=ensemble_error,
-            node_rmse=node_rmse,
-            regularity=regularity,
-            estimates=self._estimates[rows],
-            nodes=self._nodes,
-            node_estimates=self._node_estimates[rows],
-        )
+        filled: Any = {name: column[: self._length] for name, column in self._columns.items()}
+        return Series(nodes=self._nodes, **filled)
 
 
 class Recorder:
@@ -69,13 +70,15 @@ class Recorder:
         scheduler: Scheduler,
         timetable: Timetable,
         protocols: Sequence[Protocol],
-        truth: Floats,
+        gauge: Gauge,
+        course: Course,
     ) -> None:
-        self._scheduler, self._protocols, self._truth = scheduler, protocols, truth
+        self._scheduler, self._protocols = scheduler, protocols
+        self._gauge, self._course, self._moves = gauge, course, bool(course.span.any())
         self._kept = frozenset(timetable.nodes)
         self._times = iter(np.union1d(timetable.records, timetable.frames).data)
-        self._records = _Log(timetable.records, len(truth), ())
-        self._frames = _Log(timetable.frames, len(truth), timetable.nodes)
+        self._records = _Log(timetable.records, ())
+        self._frames = _Log(timetable.frames, timetable.nodes)
         self._scale = 0.0
         self.latest: Measures | None = None
         """The last measures that were finite."""
@@ -88,15 +91,20 @@ class Recorder:
 
     def take(self, *, last: bool) -> None:
         """Measure the network now. The `last` measure is kept whether it is due or not."""
-        measures = measure(self._protocols, self._truth, self._kept)
-        finite = math.isfinite(measures.node_rmse + measures.regularity)
-        if self.latest is None and finite:
+        now = self._scheduler.now
+        truth = self._course.at(now)
+        measures = measure(self._protocols, self._gauge, truth, self._kept)
+        if self.latest is None and measures.finite:
             self._scale = max(self._scale, measures.node_rmse)
-        self.diverged = not finite or measures.node_rmse > _RUNAWAY * self._scale
-        if finite:
-            self.latest = measures
-            for log in self._records, self._frames:
-                log.add(self._scheduler.now, measures, last=last or self.diverged)
+        self.diverged = not measures.finite or measures.node_rmse > _RUNAWAY * self._scale
+        if not measures.finite:
+            return
+        self.latest, world = measures, {"truths": truth} if self._moves else {}
+        if self._gauge.mapper:
+            sensors = (protocol.node.sensor for protocol in self._protocols)
+            world["readings"] = np.array([newest_reading(sensor) for sensor in sensors])
+        for log in self._records, self._frames:
+            log.add(now, measures, world, last=last or self.diverged)
 
     def series(self) -> tuple[Series, Series]:
         """Return the records and the frames so far."""

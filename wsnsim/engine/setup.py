@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from wsnsim.base.arrays import Floats
+from wsnsim.engine.measures import Gauge
+from wsnsim.world.course import Knots
 from wsnsim.engine.node import Facts
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.recorder import Timetable
@@ -20,6 +22,10 @@ class Setup:
     seed: int
     facts: Facts
     truth: Floats
+    """At time 0."""
+    knots: Knots | None
+    """Of a truth that moves."""
+    gauge: Gauge
     sensing: Sensing
     pace: Pace
     radio: Channel

@@ -1,5 +1,6 @@
 """One run: set the nodes up, let them go, and say why it ended."""
 
+import itertools
 import math
 
 import numpy as np
@@ -8,6 +9,7 @@ from wsnsim.base.clock import to_seconds
 from wsnsim.base.compiled import Stopwatch
 from wsnsim.base.interrupts import on_interrupt
 from wsnsim.base.progress import Progress, no_progress
+from wsnsim.engine.measures import is_finite
 from wsnsim.engine.network import Network
 from wsnsim.engine.node import blame
 from wsnsim.engine.protocol import Protocol
@@ -16,6 +18,7 @@ from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.engine.setup import Setup
 from wsnsim.results.recording import Recording, StopReason
 from wsnsim.results.trace import Trace
+from wsnsim.world.course import Course
 
 _PROGRESS_STEPS = 500
 
@@ -29,8 +32,9 @@ def simulate(
     """
     scheduler, stopwatch = Scheduler(), Stopwatch()
     with on_interrupt(scheduler.stop):
-        network = Network(setup, scheduler, trace)
-        recorder = Recorder(scheduler, setup.timetable, network.protocols, setup.truth)
+        course = _moving_truth(setup, scheduler)
+        network = Network(setup, scheduler, course, trace)
+        recorder = Recorder(scheduler, setup.timetable, network.protocols, setup.gauge, course)
         recorder.start(setup.scale)
         _show_progress(scheduler, int(setup.timetable.records[-1]), progress)
         with stopwatch.running():
@@ -52,6 +56,21 @@ def simulate(
         )
 
 
+def _moving_truth(setup: Setup, scheduler: Scheduler) -> Course:
+    """Return the course of the truth, which an event at each knot keeps up to date."""
+    course = Course.still(setup.truth)
+    knots = itertools.islice(setup.knots() if setup.knots else (), 1, None)
+
+    def advance() -> None:
+        knot = next(knots, None)
+        course.advance(knot)
+        if knot is not None:
+            scheduler.after(knot[0] - scheduler.now, Phase.FIELD, advance)
+
+    advance()
+    return course
+
+
 def _run(scheduler: Scheduler, recorder: Recorder) -> tuple[StopReason, BaseException | None]:
     try:
         scheduler.run()
@@ -68,7 +87,7 @@ def _run(scheduler: Scheduler, recorder: Recorder) -> tuple[StopReason, BaseExce
 
 def _never_finite(protocols: list[Protocol]) -> ValueError:
     error = ValueError("estimate() must be finite from time 0; start from node.facts.guess")
-    faulty = (protocol for protocol in protocols if not np.isfinite(protocol.estimate()).all())
+    faulty = (protocol for protocol in protocols if not is_finite(protocol.estimate()))
     blame(error, next(faulty, protocols[0]).node)
     return error
 

@@ -9,6 +9,7 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.settings import LARGEST, Real, or_else
 from wsnsim.engine.interface import Node, Protocol, Sensor, Survey, kernel
 from wsnsim.protocols.covariance import first_window, fitted
+from wsnsim.protocols.prior_share import share_of
 
 Start = Annotated[
     Literal["random", "first-reading"] | Real,
@@ -36,13 +37,14 @@ class Descent(Protocol):
         super().__init__(node, settings)
         sensor = node.sensor
         start = starting_estimate(sensor, node.facts.guess, settings.start)
+        point = None if sensor.stencil is None else share_of(node)
         window = first_window(sensor, start) if settings.covariance == "estimated" else None
         variance = sensor.variance if window is None else window.variance
         self.state = np.append(start, 1 / (variance.mean() * len(sensor.rows())))
         """The estimate, and then the weight q_i."""
         self.step = settings.step or LARGEST
-        self.loss = (1 / variance, sensor.design, window, sensor)
-        """What a kernel needs for the gradient: the precision, X, the window and the sensor."""
+        self.loss = (1 / variance, sensor.design, window, point, sensor)
+        """What a kernel needs for the gradient: see `descend`."""
 
     @property
     def weight(self) -> float:  # type: ignore[override]
@@ -70,6 +72,8 @@ def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
     if start != "first-reading":
         return np.full(len(guess), float(start))
     reading = sensor.read()
+    if sensor.stencil is not None:
+        return np.full(len(guess), guess.mean() if np.isnan(reading[0]) else reading[0])
     if sensor.design is None:
         return reading
     return np.linalg.lstsq(sensor.design[sensor.rows()], reading)[0]

@@ -9,6 +9,7 @@ from wsnsim.base.settings import NonNegative
 from wsnsim.engine.interface import Sensor, Survey, bind, kernel
 from wsnsim.protocols.covariance import curvature, learn
 from wsnsim.protocols.descent import Descent, own_gradient
+from wsnsim.protocols.prior_share import point_gradient
 
 
 class Sgn(Descent):
@@ -45,6 +46,7 @@ def descend(
     precision: Floats,
     design: Any,
     window: Any,
+    point: Any,
     sensor: Sensor,
     step: float,
     mailbox: Any,
@@ -52,7 +54,10 @@ def descend(
 ) -> None:
     """Take one step. The parts that an argument of None leaves out are not even compiled."""
     estimate, reading = state[:-1], sensor.read()
-    gradient = own_gradient(estimate, reading, precision, design, window, sensor)
+    if point is None:
+        gradient = own_gradient(estimate, reading, precision, design, window, sensor)
+    else:
+        gradient = point_gradient(estimate, reading[0], precision[0], point)
     total_pull = 0.0
     if mailbox is not None:
         for theirs in mailbox.values():

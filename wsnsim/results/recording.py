@@ -17,10 +17,14 @@ class Series:
     node_rmse: Floats
     regularity: Floats
     estimates: Floats
-    """The ensemble's, shape (times, cells)."""
+    """The ensemble's, shape (times, values): the cells or terms, and then any spots."""
     nodes: tuple[NodeId, ...]
     node_estimates: Floats
-    """Those of `nodes`, shape (times, nodes, cells)."""
+    """Those of `nodes`, shape (times, nodes, values). NaN where one has none."""
+    truths: Floats | None = None
+    """If the truth moves."""
+    readings: Floats | None = None
+    """Each thermometer's newest, shape (times, nodes)."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from wsnsim.theory.clocks import Clocks
 from wsnsim.theory.coupling import Coupling
 from wsnsim.theory.gradients import blocks_of
 from wsnsim.theory.system import System
+from wsnsim.world.course import Course
 
 
 def coupling_of(deployment: Deployment) -> Coupling:
@@ -35,7 +36,7 @@ def starts_of(deployment: Deployment) -> Floats:
     if start != "first-reading":
         one = starting_estimate(None, setup.facts.guess, start)
         return np.broadcast_to(one, (len(setup.facts.ids), len(one)))
-    sensors = setup.sensing.sensors(setup.truth, np.zeros(1, np.int64), setup.seed)
+    sensors = setup.sensing.sensors(Course.still(setup.truth), np.zeros(1, np.int64), setup.seed)
     return np.array([starting_estimate(sensor, setup.facts.guess, start) for sensor in sensors])
 
 
@@ -73,7 +74,7 @@ def system_of(deployment: Deployment, passes: int) -> System:
 
     errors = (starts_of(deployment) - setup.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
     pace = setup.pace
-    clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, setup.sensing.common_period)
+    clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, deployment.surveyed.common_period)
     coupling, model, rest = coupling_of(deployment), deployment.surveyed.rows, None
     if next(model()).responses is not None:
         gradients = next(blocks_of(model(), setup.truth))

@@ -15,6 +15,7 @@ from wsnsim.studies.linearise import coupling_of, starts_of
 from wsnsim.theory.centralised import Centralised
 from wsnsim.theory.gls import gls
 from wsnsim.theory.gradients import blocks_of
+from wsnsim.world.course import Course
 from wsnsim.world.linear import LinearSensing
 
 
@@ -67,5 +68,5 @@ def _readings(deployment: Deployment) -> Floats:
     setup, sensing = deployment.setup, deployment.setup.sensing
     if isinstance(sensing, LinearSensing):
         sensing = replace(sensing, batch=None)
-    sensors = sensing.sensors(setup.truth, np.zeros(1, np.int64), setup.seed)
+    sensors = sensing.sensors(Course.still(setup.truth), np.zeros(1, np.int64), setup.seed)
     return np.concatenate([sensor.read() for sensor in sensors])

@@ -1,5 +1,10 @@
-"""The true temperature field: a background, heat sources and a GMRF, clipped to limits."""
+"""A made-up temperature field: a background, a daily cycle, heat sources and a GMRF."""
 
+import functools
+import heapq
+import itertools
+import math
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -7,25 +12,16 @@ from pydantic import Field, model_validator
 
 from wsnsim.base import limits as size_limits
 from wsnsim.base.arrays import Floats
+from wsnsim.base.clock import DAY, TICKS_PER_SECOND, Period, Seconds, to_seconds, to_ticks
+from wsnsim.base.streams import Purpose, stream
+from wsnsim.world.course import Course
+from wsnsim.world.sources import HeatSource
 from wsnsim.base.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim.world.gmrf import draw_gmrf
 from wsnsim.world.site import Site
 
-
-class HeatSource(Settings):
-    """A cone of heat: `peak` at (x, y), falling by `slope` a metre, cut off at `radius`."""
-
-    x: Real
-    y: Real
-    peak: Real
-    slope: NonNegative
-    radius: Positive | None = None
-
-    def heat(self, points: Floats, background: float) -> Floats:
-        """Return what the source adds to `background` at each point."""
-        distance = np.hypot(points[:, 0] - self.x, points[:, 1] - self.y)
-        heat = np.maximum(0, self.peak - background - self.slope * distance)
-        return heat if self.radius is None else np.where(distance <= self.radius, heat, 0.0)
+_KNOTS_A_DAY = 96
+_KNOTS_A_CORRELATION_TIME = 20
 
 
 class GmrfField(Settings):
@@ -38,6 +34,11 @@ class GmrfField(Settings):
     correlation_length: Positive = Field(
         default=6.0, description="m; correlation is 0.14 at this distance"
     )
+    correlation_time: Period | None = Field(
+        default=None, description="s in which the GMRF's memory falls to 1/e", examples=[3600.0]
+    )
+    daily_amplitude: NonNegative = Field(default=0.0, description="half the swing of a day")
+    daily_peak: Seconds = Field(default=54_000.0, description="s at which the day is warmest")
     limits: Annotated[tuple[Real, Real], Field(strict=False)] | None = Field(
         default=None, description="the field is clipped to these", examples=[[0.0, 50.0]]
     )
@@ -66,11 +67,60 @@ class GmrfField(Settings):
         """The range that a node may assume before it has read anything."""
         return self.limits or (self.mean - 3 * self.sd, self.mean + 3 * self.sd)
 
-    def draw(self, site: Site, random: np.random.Generator) -> Floats:
-        """Return the true map, shape (cells,). Where sources overlap, the hotter one counts."""
-        heat = np.zeros(len(site.centres))
-        for source in self.sources:
-            np.maximum(heat, source.heat(site.centres, self.mean), out=heat)
-        texture = draw_gmrf(site.shape, site.cell, self.correlation_length, random)[site.inside]
-        truth = self.mean + heat + self.sd * texture
-        return truth if self.limits is None else np.clip(truth, *self.limits)
+    @property
+    def moves(self) -> bool:
+        """Whether it changes in time."""
+        return self._step is not None or any(any(each.switches()) for each in self.sources)
+
+    def knots_in(self, duration: float) -> float:
+        """Return about how many knots it has in so many seconds."""
+        periods = sum(6 * duration / source.period for source in self.sources if source.period)
+        return periods + (0 if self._step is None else duration * TICKS_PER_SECOND / self._step)
+
+    def knots(self, site: Site, seed: int) -> Iterator[tuple[int, Floats]]:
+        """Yield the true map at each knot. A switch is two knots, a tick apart."""
+        switches = heapq.merge(*(source.switches() for source in self.sources))
+        jumps = heapq.merge(*map(_shifted, itertools.tee(switches), (-1, 0)))
+        regular = [0] if self._step is None else itertools.count(0, self._step)
+        textures = self._textures(site, stream(seed, Purpose.FIELD))
+        texture, heat, burning = Course.still(next(textures)[1]), None, None
+        for now, _ in itertools.groupby(heapq.merge(regular, jumps)):
+            while now >= texture.span[1] and (knot := next(textures, None)):
+                texture.advance(knot)
+            if burning != (burning := [source for source in self.sources if source.burns(now)]):
+                heat = self.heat(site.centres, burning)
+            angle = 2 * math.pi * (to_seconds(now) - self.daily_peak) / DAY
+            cycle = self.daily_amplitude * math.cos(angle)
+            truth = self.mean + heat + self.sd * texture.at(now) + cycle
+            yield now, truth if self.limits is None else np.clip(truth, *self.limits)
+
+    def heat(self, points: Floats, sources: Iterable[HeatSource]) -> Floats:
+        """Return what `sources` add. Where they overlap, the hotter one counts."""
+        heats = (source.heat(points, self.mean) for source in sources)
+        return functools.reduce(np.maximum, heats, np.zeros(len(points)))
+
+    @property
+    def _step(self) -> int | None:
+        """The ticks between evenly spaced knots, if it needs any."""
+        steps = [DAY / _KNOTS_A_DAY] if self.daily_amplitude else []
+        if self.correlation_time:
+            steps.append(self.correlation_time / _KNOTS_A_CORRELATION_TIME)
+        return max(to_ticks(min(steps)), 1) if steps else None
+
+    def _textures(self, site: Site, random: np.random.Generator) -> Iterator[tuple[int, Floats]]:
+        """Yield the GMRF at its knots: the exact samples of an Ornstein–Uhlenbeck process."""
+
+        def draw() -> Floats:
+            return draw_gmrf(site.shape, site.cell, self.correlation_length, random)[site.inside]
+
+        texture = draw()
+        yield 0, texture
+        if self.correlation_time and (step := self._step):
+            kept = math.exp(-to_seconds(step) / self.correlation_time)
+            for now in itertools.count(step, step):
+                texture = kept * texture + math.sqrt(1 - kept**2) * draw()
+                yield now, texture
+
+
+def _shifted(times: Iterable[int], shift: int) -> Iterator[int]:
+    return (time + shift for time in times)

@@ -6,15 +6,47 @@ on a rectangle, so a draw costs one transform and no matrix.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
+from scipy import special
 
 from wsnsim.base import limits
-from wsnsim.base.arrays import Floats
+from wsnsim.base.arrays import Floats, Ints, frozen
+from wsnsim.world.prior import Matern
+from wsnsim.world.site import Site
 
 _PADDING = 1.5
 """In correlation lengths. Without it, edges have twice the variance and corners four times."""
+
+
+class Lattice(NamedTuple):
+    """A prior's precision on a site's own cells, Q = scale × (shift I + L)², for kernels."""
+
+    neighbours: Ints
+    """Each cell's four, shape (cells, 4). One that is off the site is the cell itself."""
+    shift: float
+    scale: float
+    level: float
+    """The mean, or NaN if it is unknown."""
+
+    @classmethod
+    def of(cls, site: Site, prior: Matern) -> "Lattice":
+        """Return the GMRF whose deviation, away from the edges, and length are the prior's."""
+        padded = np.pad(site.numbers, 1, constant_values=-1)
+        beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
+        neighbours = np.column_stack([np.where(n < 0, site.numbers, n)[site.inside] for n in beside])
+        shift = 8 * (site.cell / prior.correlation_length) ** 2
+        # The variance of the endless lattice with scale 1, from its Green's function.
+        variance = 2 * special.ellipe((4 / (4 + shift)) ** 2) / (math.pi * shift * (shift + 8))
+        level = float(prior.level) if prior.known_level else math.nan
+        return cls(frozen(neighbours), shift, float(variance / prior.sd**2), level)
+
+    @property
+    def curvature(self) -> float:
+        """A bound on the largest eigenvalue of Q."""
+        return self.scale * (self.shift + 8) ** 2
 
 
 def draw_gmrf(

@@ -7,6 +7,7 @@ import numpy as np
 
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.world.linear_model import LinearModel
+from wsnsim.world.course import Course
 from wsnsim.world.sensing import Rows, sums_by
 from wsnsim.world.sensor import Sensor, new_noise, new_sensor
 
@@ -20,11 +21,11 @@ class LinearSensing:
     batch: int | None
     common_period: float
 
-    def sensors(self, truth: Floats, clock: Ints, seed: int) -> Iterator[Sensor]:
+    def sensors(self, course: Course, clock: Ints, seed: int) -> Iterator[Sensor]:
         model = self.model
-        noise = new_noise(clock, seed, self.common_period, int(model.counts.max()))
+        noise = new_noise(course, clock, seed, self.common_period, int(model.counts.max()))
         fixed = model.responses is not None
-        signals = model.design @ truth if model.responses is None else model.responses
+        signals = model.design @ course.before if model.responses is None else model.responses
         parts = zip(*map(model.split, (model.design, signals, model.exposure)), strict=True)
         for node, (design, signal, exposure) in enumerate(parts):
             yield new_sensor(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from wsnsim.base.arrays import Floats, Ints
+from wsnsim.world.course import Course
 from wsnsim.world.sensor import Sensor
 
 
@@ -47,15 +48,19 @@ class Sensing(Protocol):
     def noise(self) -> Floats:
         """σ_i, by node."""
 
-    @property
-    def common_period(self) -> float:
-        """The seconds between draws of ξ."""
-
-    def sensors(self, truth: Floats, clock: Ints, seed: int) -> Iterator[Sensor]:
-        """Yield a sensor for each node, which reads `truth` at the time in `clock`."""
+    def sensors(self, course: Course, clock: Ints, seed: int) -> Iterator[Sensor]:
+        """Yield a sensor for each node, which reads the truth at the time in `clock`."""
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
         """Return each node's q_i = 1 / tr Ω_i, and the largest eigenvalue that its H_i can have."""
+
+
+class Linear(Sensing, Protocol):
+    """Sensing of a fixed truth that GLS and the exact moments can follow."""
+
+    @property
+    def common_period(self) -> float:
+        """The seconds between draws of ξ."""
 
     def rows(self) -> Iterator[Rows]:
         """Yield the model a few blocks at a time, in the order of the values of an estimate."""

@@ -1,7 +1,9 @@
 """A node's sensor, which can be read from Python and from inside a kernel alike."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
+
+import math
 
 import numpy as np
 from numba import types
@@ -13,6 +15,8 @@ from wsnsim.base.clock import to_ticks
 from wsnsim.base.compiled import kernel
 from wsnsim.base.normals import fill_normal, next_uniform, seeded
 from wsnsim.base.streams import Purpose, stream_key
+from wsnsim.world.course import Course
+from wsnsim.world.stencil import Stencil
 
 
 @structref.register
@@ -26,7 +30,17 @@ class _SensorType(types.StructRef):
 
 
 class Noise(structref.StructRefProxy):
-    """What all sensors of a run share: the clock, the seeds, and the common noise ξ."""
+    """What all sensors of a run share: the truth, the clock, the seeds and the common noise ξ."""
+
+
+class Flaws(NamedTuple):
+    """What keeps a thermometer from reading the truth."""
+
+    deviation: float
+    bias: float
+    drift: float
+    """In degrees a tick."""
+    resolution: float
 
 
 class Sensor(structref.StructRefProxy):
@@ -36,6 +50,8 @@ class Sensor(structref.StructRefProxy):
     """X, read-only, shape (rows, terms). None stands for the identity, as in a field."""
     fixed: bool = False
     """Whether readings come from a fixed data set, and not with fresh noise."""
+    stencil: Stencil | None = None
+    """For a thermometer, the cells of a map that it stands among. It reads one value, or NaN."""
 
     def read(self) -> Floats:
         """Take a reading now, and return it as a new array. This also works inside a kernel.
@@ -58,9 +74,14 @@ class Sensor(structref.StructRefProxy):
 structref.define_boxing(_NoiseType, Noise)
 structref.define_boxing(_SensorType, Sensor)
 
+_VALUES = types.Array(types.float64, 1, "C", readonly=True)
+_INDICES = types.Array(types.int64, 1, "C", readonly=True)
 _NOISE = _NoiseType(
     [
         ("clock", types.int64[::1]),
+        ("before", _VALUES),
+        ("after", _VALUES),
+        ("span", types.int64[::1]),
         ("own_key", types.uint64[::1]),
         ("common_key", types.uint64[::1]),
         ("batch_key", types.uint64[::1]),
@@ -74,23 +95,27 @@ _SENSOR = _SensorType(
     [
         ("noise", _NOISE),
         ("node", types.int64),
-        ("signal", types.Array(types.float64, 1, "C", readonly=True)),
+        ("signal", _VALUES),
         ("deviation", types.float64),
-        ("exposure", types.Array(types.float64, 1, "C", readonly=True)),
+        ("exposure", _VALUES),
         ("fresh", types.boolean),
-        ("chosen", types.Array(types.int64, 1, "C", readonly=True)),
+        ("chosen", _INDICES),
         ("last_read", types.int64),
         ("repeats", types.int64),
+        ("cells", _INDICES),  # this and the rest are a thermometer's
+        ("bias", types.float64),
+        ("drift", types.float64),
+        ("resolution", types.float64),
+        ("newest", types.float64),
     ]
 )
 
 
-def new_noise(clock: Ints, seed: int, period: float, size: int) -> Noise:
+def new_noise(course: Course, clock: Ints, seed: int, period: float, size: int) -> Noise:
     """Return the noise of a run, with a ξ of `size` values that lasts for `period` seconds."""
     purposes = Purpose.OWN_NOISE, Purpose.COMMON_NOISE, Purpose.BATCHES
-    return _new_noise(
-        clock, tuple(stream_key(seed, use) for use in purposes), to_ticks(period), size
-    )
+    keys = tuple(stream_key(seed, use) for use in purposes)
+    return _new_noise(tuple(course), clock, keys, to_ticks(period), size)
 
 
 def new_sensor(
@@ -115,9 +140,36 @@ def new_sensor(
     return sensor
 
 
+def new_thermometer(
+    noise: Noise,
+    node: int,
+    on_truth: Stencil,
+    on_map: Stencil,
+    flaws: Flaws,
+    variance: float,
+    *,
+    fixed: bool,
+) -> Sensor:
+    """Return a sensor of one point, which takes its own variance to be `variance`."""
+    rest = np.array([math.sqrt(max(variance - flaws.deviation**2, 0))])
+    sensor = _new_sensor(
+        noise, node, frozen(on_truth.shares), flaws.deviation, frozen(rest), not fixed, 1
+    )
+    _make_thermometer(sensor, on_truth.cells, flaws.bias, flaws.drift, flaws.resolution)
+    sensor.stencil, sensor.fixed = Stencil(frozen(on_map.cells), frozen(on_map.shares)), fixed
+    return sensor
+
+
 @kernel
-def _new_noise(clock: Ints, keys: Any, period: int, size: int) -> Noise:
+def newest_reading(sensor: Any) -> float:
+    """Return what a thermometer last read, or NaN."""
+    return sensor.newest
+
+
+@kernel
+def _new_noise(course: Any, clock: Ints, keys: Any, period: int, size: int) -> Noise:
     noise = structref.new(_NOISE)
+    noise.before, noise.after, noise.span = course
     noise.clock = clock
     noise.own_key, noise.common_key, noise.batch_key = keys
     noise.period = period
@@ -147,18 +199,32 @@ def _new_sensor(
     sensor.chosen = noise.counting[:size]
     sensor.last_read = -1
     sensor.repeats = 0
+    sensor.cells = noise.counting[:0]
     return sensor
+
+
+@kernel
+def _make_thermometer(
+    sensor: Any, cells: Ints, bias: float, drift: float, resolution: float
+) -> None:
+    sensor.cells = cells
+    sensor.bias, sensor.drift, sensor.resolution = bias, drift, resolution
+    sensor.newest = np.nan
 
 
 @kernel
 def _read(sensor: Any) -> Floats:
     noise = sensor.noise
     now, common = noise.clock[0], noise.common
+    sensor.repeats = sensor.repeats + 1 if sensor.last_read == now else 0
+    sensor.last_read = now
+    start, end = noise.span[0], noise.span[1]
+    progress = (now - start) / (end - start) if start < end else 0.0
+    if len(sensor.cells):
+        return _read_a_point(sensor, now, progress)
     if noise.common_drawn_for != now // noise.period:
         noise.common_drawn_for = now // noise.period
         fill_normal(common, noise.common_key, 0, noise.common_drawn_for, 0)
-    sensor.repeats = sensor.repeats + 1 if sensor.last_read == now else 0
-    sensor.last_read = now
 
     signal, deviation, exposure = sensor.signal, sensor.deviation, sensor.exposure
     reading = np.empty(len(sensor.chosen))
@@ -167,6 +233,9 @@ def _read(sensor: Any) -> Floats:
     if sensor.fresh and len(reading) == len(signal):
         for k in range(len(reading)):
             reading[k] = signal[k] + deviation * reading[k] + exposure[k] * common[k]
+        if progress:
+            for k in range(len(reading)):
+                reading[k] += progress * (noise.after[k] - signal[k])
         return reading
     if len(reading) < len(signal):
         state = seeded(noise.batch_key, sensor.node, now, sensor.repeats)
@@ -174,6 +243,22 @@ def _read(sensor: Any) -> Floats:
     for k, row in enumerate(sensor.chosen):
         error = deviation * reading[k] + exposure[row] * common[row] if sensor.fresh else 0.0
         reading[k] = signal[row] + error
+    return reading
+
+
+@kernel
+def _read_a_point(sensor: Any, now: int, progress: float) -> Floats:
+    noise, reading = sensor.noise, np.empty(1)
+    moment = (now, sensor.repeats) if sensor.fresh else (0, 0)
+    fill_normal(reading, noise.own_key, sensor.node, moment[0], moment[1])
+    value = sensor.bias + sensor.drift * now + sensor.deviation * reading[0]
+    for k, cell in enumerate(sensor.cells):
+        # At a knot, the truth is known even if that at the next one is not.
+        change = progress * (noise.after[cell] - noise.before[cell]) if progress else 0.0
+        value += sensor.signal[k] * (noise.before[cell] + change)
+    if sensor.resolution:
+        value = sensor.resolution * np.rint(value / sensor.resolution)
+    reading[0] = sensor.newest = value
     return reading
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from wsnsim.base import limits
-from wsnsim.base.arrays import Bools, Floats, frozen
+from wsnsim.base.arrays import Bools, Floats, Ints, frozen
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import round_number
 
@@ -66,6 +66,11 @@ class Site:
         """The centres of the site's cells, shape (cells, 2)."""
         rows, columns = np.nonzero(self.inside)
         return frozen(np.column_stack([self.x[columns], self.y[rows]]))
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """Each cell's index in a map, or −1 if it is off the site, shape (rows, columns)."""
+        return np.where(self.inside, np.cumsum(self.inside).reshape(self.shape) - 1, -1)
 
     def covers(self, points: Floats) -> Bools:
         """Say which points are in the site. The outline counts as inside, to within rounding."""

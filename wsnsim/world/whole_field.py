@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from wsnsim.base.arrays import Floats, Ints
+from wsnsim.world.course import Course
 from wsnsim.world.sensing import Rows
 from wsnsim.world.sensor import Sensor, new_noise, new_sensor
 
@@ -23,11 +24,11 @@ class WholeFieldSensing:
     common_gain: float
     common_period: float
 
-    def sensors(self, truth: Floats, clock: Ints, seed: int) -> Iterator[Sensor]:
-        noise = new_noise(clock, seed, self.common_period, len(truth))
+    def sensors(self, course: Course, clock: Ints, seed: int) -> Iterator[Sensor]:
+        noise = new_noise(course, clock, seed, self.common_period, len(self.centres))
         exposures = self._exposure(self.centres)
         for node, deviation in enumerate(self.noise):
-            yield new_sensor(noise, node, truth, deviation, exposures[node])
+            yield new_sensor(noise, node, course.before, deviation, exposures[node])
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
         trace, least = np.zeros(len(self.noise)), np.full(len(self.noise), np.inf)

@@ -1,0 +1,95 @@
+"""Readings travel up a tree to a base station, which alone draws the map."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from wsnsim.base.arrays import NodeId
+from wsnsim.base.clock import Period
+from wsnsim.engine.interface import KrigedMap, Message, Protocol
+from wsnsim.protocols.readings import merge, new_table, note, packed, size_of
+
+_BEACON_VALUES = 2
+"""No whole number of readings has as many, which is how the two kinds of message are told apart."""
+_BEACON_BYTES = 4 + 2
+_PATIENCE = 10
+
+
+class _Route(NamedTuple):
+    """A way to the base. Of two, the lesser is newer, or as new and shorter."""
+
+    age: float
+    """Minus the number of the base's beacon from which it stems."""
+    hops: float
+
+
+class Sink(Protocol):
+    """At each update a node broadcasts its route, and sends its parent the readings that it holds.
+
+    A node takes as parent only a neighbour whose route is newer than its own, or as new and shorter.
+    No descendant's is, so there is never a loop (the rule of DSDV, Perkins and Bhagwat 1994).
+    """
+
+    needs_thermometers = True
+
+    class Settings(Protocol.Settings):
+        timeout: Period | None = Field(
+            default=None,
+            description="s of silence after which a parent is given up; ten updates by default",
+            examples=[10.0],
+        )
+
+    def start(self) -> None:
+        node = self.node
+        self._is_base = node.id == node.facts.base
+        self._timeout = self.settings.timeout or _PATIENCE * node.facts.period
+        self._table = new_table(len(node.facts.ids))
+        self._route = _Route(0, 0 if self._is_base else math.inf)
+        self._offers: dict[NodeId, tuple[_Route, float]] = {}
+        """Each neighbour's newest route, and when it was last heard."""
+        self._has_read = False
+        self.parent: NodeId | None = None
+        self._read()
+
+    def receive(self, message: Message) -> None:
+        if len(message.values) != _BEACON_VALUES:
+            merge(self._table, message.values)
+            return
+        route = _Route(*message.values.tolist())
+        known = self._offers.get(message.sender, (route,))[0]
+        self._offers[message.sender] = min(route, known), self.node.now
+
+    def update(self) -> None:
+        self._read()
+        if self._is_base:
+            self._route = _Route(self._route.age - 1, 0)
+        elif not self._find_parent():
+            return
+        self.node.broadcast(np.array(self._route), size=_BEACON_BYTES)
+        if self.parent is not None and len(readings := packed(self._table)):
+            self.node.send(self.parent, readings, size=size_of(readings))
+            self._table = new_table(len(self._table))
+
+    def estimate(self) -> KrigedMap | None:
+        return self.node.facts.krige(self._table[:, 1]) if self._is_base else None
+
+    def _read(self) -> None:
+        value = self.node.sensor.read()[0]
+        self._has_read |= not math.isnan(value)
+        if self._has_read:
+            self._table[self.node.index] = self.node.now, value
+
+    def _find_parent(self) -> bool:
+        """Take the safe neighbour that is nearest the base, and say whether there is one."""
+        since = self.node.now - self._timeout
+        safe = {
+            name: route
+            for name, (route, heard) in self._offers.items()
+            if heard >= since and route < self._route
+        }
+        self.parent = min(safe, key=lambda name: (safe[name].hops, name != self.parent), default=None)
+        if self.parent is not None:
+            self._route = _Route(safe[self.parent].age, safe[self.parent].hops + 1)
+        return self.parent is not None
