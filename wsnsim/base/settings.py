@@ -28,11 +28,6 @@ def require_in_order(low: float, high: float) -> None:
         refuse("low", f"= {low:g} is above high = {high:g}; swap them")
 
 
-def branch(name: str) -> str:
-    """Return the tag for one form of a union, marked so that messages can leave it out."""
-    return f"<{name}>"
-
-
 class Settings(BaseModel):
     """Frozen settings. Unknown keys, wrong types and non-finite numbers are refused."""
 

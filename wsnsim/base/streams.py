@@ -26,6 +26,8 @@ class Purpose(IntEnum):
     EDGES = 14
     FIXED_DATA = 15
     YARDSTICK = 16
+    BIASES = 17
+    DRIFTS = 18
 
 
 def stream(seed: int, purpose: Purpose, node: int = 0) -> np.random.Generator:

@@ -12,63 +12,14 @@ from wsnsim.base.arrays import Floats, Ints, NodeId
 from wsnsim.base.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim.base.version import VERSION
 from wsnsim.results.recording import Recording
-from wsnsim.results.space import Space
+from wsnsim.results.report import finite
+from wsnsim.results.scene import Entries, Scene, positions_of
+from wsnsim.results.truth_entries import Kriged, kriging_entries, kriging_figures, spot_coordinates, truth_entries
 
 FORMAT = 1
 
-Entries = dict[str, tuple[str, Any, str | None, str]]
-"""Variables by name, each with its dimensions, values, unit and meaning."""
-
-
-@dataclass(frozen=True)
-class Scene:
-    """What a run took place on, and under which settings."""
-
-    scenario: str
-    protocol: str
-    seed: int
-    space: Space
-    truth: Floats
-    ids: tuple[NodeId, ...]
-    positions: Floats | None
-    pairs: Ints
-    groups: Ints
-    noise: Floats
-    speeds: Floats
-    snapshots: Ints
-    """In ticks. Each is the time of a frame."""
-    warnings: tuple[str, ...]
-
-    def estimates(self, leading: str, values: Floats, meaning: str) -> tuple[str, Any, str, str]:
-        """Return the entry for estimates that have the dimensions `leading` before their own."""
-        return (
-            f"{leading} {self.space.dimensions}",
-            self.space.spread(values),
-            self.space.unit,
-            meaning,
-        )
-
-    def dataset(
-        self, variables: Entries, ticks: Ints, more: Entries, attributes: dict[str, Any]
-    ) -> xr.Dataset:
-        """Return a dataset on this scene, with records at `ticks` and `more` coordinates."""
-        coordinates: Entries = {
-            "time": ("time", ticks / TICKS_PER_SECOND, "s", "time of a record"),
-            **self.space.coordinates,
-            "node": ("node", np.array(self.ids), None, "node id"),
-            **more,
-        }
-        variables = {
-            "truth": self.estimates("", self.truth.copy(), "what errors are taken from"),
-            **variables,
-        }
-        return xr.Dataset(
-            _described(variables), _described(coordinates), attributes | self.space.attributes
-        )
-
-
 def to_dataset(
-    scene: Scene, recording: Recording, yardsticks: Mapping[str, Floats], stop_detail: str | None
+    scene: Scene, recording: Recording, lines: Mapping[str, Floats], kriged: Kriged | None, stop_detail: str | None
 ) -> xr.Dataset:
     """Return everything about a run as one dataset, with the summary among its attributes."""
     records, frames, unit = recording.records, recording.frames, scene.space.unit
@@ -78,8 +29,10 @@ def to_dataset(
         "frame_time": ("frame_time", frames.ticks / TICKS_PER_SECOND, "s", "time of a frame"),
         "snapshot_time": ("snapshot_time", snapshots / TICKS_PER_SECOND, "s", "chosen frame times"),
         "recorded_node": ("recorded_node", recorded, None, "node id"),
+        **spot_coordinates(scene),
     }
     variables: Entries = {
+        **truth_entries(scene, records, frames),
         "estimate": scene.estimates("time", records.estimates, "ensemble estimate"),
         "ensemble_error": ("time", records.ensemble_error, unit, "norm of the ensemble's error"),
         "node_rmse": ("time", records.node_rmse, unit, "RMSE over all nodes and values"),
@@ -93,16 +46,18 @@ def to_dataset(
         ),
         **{
             name: ("frame_time" if name.startswith("frame_") else "time", line, unit, "RMS error")
-            for name, line in yardsticks.items()
+            for name, line in lines.items()
         },
         **_by_node(scene, recording),
+        **(kriging_entries(scene, records, frames, kriged) if kriged else {}),
     }
+    summary = _summary(scene, recording, kriged, stop_detail)
     attributes = {
         "format": FORMAT,
         "version": VERSION,
         "scenario": scene.scenario,
         "stop_reason": recording.stop_reason,
-        "summary": json.dumps(_summary(scene, recording, stop_detail), indent=2, allow_nan=False),
+        "summary": json.dumps(summary, indent=2, allow_nan=False),
     }
     return scene.dataset(variables, records.ticks, coordinates, attributes)
 
@@ -122,8 +77,8 @@ def _by_node(scene: Scene, recording: Recording) -> Entries:
         "link_nodes": ("link end", scene.pairs, None, "indices along node of a linked pair"),
     }
     if scene.positions is not None:
-        entries["node_x"] = ("node", scene.positions[:, 0].copy(), "m", "position, eastward")
-        entries["node_y"] = ("node", scene.positions[:, 1].copy(), "m", "position, northward")
+        entries |= positions_of("node", scene.positions, scene.terrain.node_degrees)
+        entries["node_role"] = ("node", np.array(scene.terrain.roles), None, "sensor, relay or base")
     return entries
 
 
@@ -131,18 +86,7 @@ def _power(unit: str, exponent: int) -> str:
     return unit if unit == "1" else f"{unit}^{exponent}"
 
 
-def _described(entries: Entries) -> dict[str, Any]:
-    return {
-        name: (
-            dimensions.split(),
-            values,
-            {"long_name": meaning} | ({"units": unit} if unit else {}),
-        )
-        for name, (dimensions, values, unit, meaning) in entries.items()
-    }
-
-
-def _summary(scene: Scene, recording: Recording, stop_detail: str | None) -> dict[str, Any]:
+def _summary(scene: Scene, recording: Recording, kriged: Kriged | None, stop_detail: str | None) -> dict[str, Any]:
     records, traffic, space = recording.records, recording.traffic, scene.space
     delivered = int(traffic.received.sum())
     settled = delivered + sum(traffic.lost.values())
@@ -150,6 +94,11 @@ def _summary(scene: Scene, recording: Recording, stop_detail: str | None) -> dic
     overflowed = (
         recording.stop_reason == "diverged" and to_seconds(records.ticks[-1]) < recording.stop_time
     )
+    errors = {
+        "ensemble_error": finite(records.ensemble_error[-1]),
+        "node_rmse": finite(records.node_rmse[-1]),
+        **kriging_figures(scene, records, kriged),
+    }
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -159,14 +108,16 @@ def _summary(scene: Scene, recording: Recording, stop_detail: str | None) -> dic
         "stop_time": recording.stop_time,
         "stop_detail": stop_detail,
         "nodes": len(scene.ids),
+        "base": scene.base,
         "links": len(scene.pairs),
         "components": int(scene.groups.max()) + 1,
         **{f"{noun}s": space.size if space.noun == noun else None for noun in ("cell", "term")},
         "updates": int(recording.updates.sum()),
         "unit": space.unit,
         "reference": space.reference,
-        "ensemble_error": None if overflowed else float(records.ensemble_error[-1]),
-        "node_rmse": None if overflowed else float(records.node_rmse[-1]),
+        "start": scene.terrain.start and scene.terrain.start.isoformat(),
+        "prior": scene.terrain.prior,
+        **(dict.fromkeys(errors) if overflowed else errors),
         "messages_sent": int(traffic.sent.sum()),
         "bytes_sent": int(traffic.bytes_sent.sum()),
         "messages_delivered": delivered,
@@ -174,5 +125,6 @@ def _summary(scene: Scene, recording: Recording, stop_detail: str | None) -> dic
         "messages_in_flight": traffic.in_flight,
         "delivery_ratio": delivered / settled if settled else None,
         "cpu_seconds": recording.cpu_seconds,
+        "inferred": list(scene.inferred),
         "warnings": list(scene.warnings),
     }

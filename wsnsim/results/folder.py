@@ -43,8 +43,8 @@ def run_of(folder: Path, scenario: str, inputs: Mapping[str, bytes]) -> str | No
 
 def write(folder: Path, data: xr.Dataset, nodes: pd.DataFrame, inputs: Mapping[str, bytes]) -> None:
     """Write a run's data files, and remove the pictures and trace of any other run."""
-    if inputs:
-        require_writable(folder / INPUTS)
+    for name in inputs:
+        require_writable((folder / name).parent)
     is_same_run = _outcome(_attributes(folder)) == _outcome(data.attrs)
     files: dict[str, Any] = {
         SCENARIO: data.attrs["scenario"].encode(),
@@ -88,5 +88,5 @@ def read(path: Path) -> tuple[xr.Dataset, dict[str, bytes]]:
             f"{file} has format {data.attrs['format']}, and this version reads format {FORMAT}; "
             "upgrade wsnsim"
         )
-    copies = (copy for copy in file.parent.glob(f"{INPUTS}/*") if copy.is_file())
-    return data, {f"{INPUTS}/{copy.name}": copy.read_bytes() for copy in copies}
+    copies = (copy for copy in (file.parent / INPUTS).rglob("*") if copy.is_file())
+    return data, {copy.relative_to(file.parent).as_posix(): copy.read_bytes() for copy in copies}

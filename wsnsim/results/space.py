@@ -1,6 +1,7 @@
 """What the values of an estimate stand for: the cells of a grid, or the terms of a model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -26,7 +27,7 @@ class Grid:
     noun: ClassVar = "cell"
     reference: ClassVar = "truth"
 
-    @property
+    @cached_property
     def size(self) -> int:
         return int(self.inside.sum())
 

@@ -1,6 +1,7 @@
 """Builds all that a scenario describes, ready to run, and finds what to warn of."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import NodeId, frozen
-from wsnsim.base.errors import BLAME, blaming, warn
+from wsnsim.base.errors import BLAME, InputError, blaming, tell, warn
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.base.wording import round_down
 from wsnsim.engine.node import Facts
@@ -16,7 +17,7 @@ from wsnsim.engine.protocol import Survey
 from wsnsim.engine.setup import Setup
 from wsnsim.engine.timing import Pace
 from wsnsim.protocols.descent import Descent
-from wsnsim.results.dataset import Scene
+from wsnsim.results.scene import Scene
 from wsnsim.results.folder import INPUTS
 from wsnsim.scenario.field_stage import field_stage
 from wsnsim.scenario.linear_stage import linear_stage
@@ -26,10 +27,10 @@ from wsnsim.scenario.memory import estimate_memory
 from wsnsim.scenario.per_node import by_node
 from wsnsim.scenario.recording import plan_records
 from wsnsim.scenario.sections import Sections
-from wsnsim.scenario.sensing_keys import WholeFieldKeys
+from wsnsim.scenario.sensing_keys import PointKeys, WholeFieldKeys
 from wsnsim.scenario.stage import Stage
 from wsnsim.scenario.writing import to_toml
-from wsnsim.world.sensing import Sensing
+from wsnsim.world.sensing import Linear
 
 _TITLE = "Every setting of a run, as used. Running this file gives the same result."
 
@@ -43,16 +44,24 @@ class Deployment:
     """For the engine."""
     scene: Scene
     """For the result."""
-    surveyed: Sensing
-    """For the theory."""
+    linear: Linear | None
+    """For the exact moments, if they apply."""
     inputs: dict[str, bytes]
     """Copies of the files that the scenario names, by their path in a run's folder."""
     survey: Survey
     step_limit: float | None
     memory: float
     """An estimate, in bytes."""
-    notes: tuple[str, ...]
-    """On how the input was taken. Warnings about the run itself are in the scene."""
+
+    @property
+    def surveyed(self) -> Linear:
+        """The sensing as the exact moments take it. A deployment that has none is refused."""
+        if self.linear is None:
+            raise InputError(
+                "exact moments and GLS need whole-field or linear sensing of a field that stands "
+                "still; run it, which for thermometers gives kriging and its uncertainty"
+            )
+        return self.linear
 
     @property
     def step(self) -> float | None:
@@ -65,8 +74,10 @@ class Deployment:
         return None if self.step_limit is None else _safe_step(self.step_limit)
 
     def warn(self) -> None:
-        """Issue the notes and warnings."""
-        for message in (*self.notes, *self.scene.warnings):
+        """Say what was inferred, and issue the notes and warnings."""
+        for message in self.scene.inferred:
+            tell(message)
+        for message in (*self.scenario.notes, *self.scene.warnings):
             warn(message)
 
 
@@ -87,31 +98,34 @@ def advice(scenario: Scenario, method: str, settings: Any, survey: Survey) -> fl
 
 
 def _deploy(scenario: Scenario) -> Deployment:
-    sections, keys, edges = scenario.sections, scenario.sections.sensing, listed_edges(scenario)
+    keys, edges = scenario.sections.sensing, listed_edges(scenario)
     stage = (
         field_stage(scenario, keys)
-        if isinstance(keys, WholeFieldKeys)
+        if isinstance(keys, WholeFieldKeys | PointKeys)
         else linear_stage(scenario, keys, edges)
     )
+    sections = scenario.sections.model_copy(update=stage.used)
     links = build_links(scenario, stage.ids, stage.positions, edges)
     pace = _pace(sections, stage.ids)
     timetable, snapshots, record_used = plan_records(
         sections.record, sections.duration, 1 / float(pace.rates.mean()), stage
     )
     settings = _with_defaults(scenario, stage.protocol_defaults)
-    windows = getattr(settings, "covariance", None) == "estimated"
-    memory = estimate_memory(stage.space, links, pace, sections.radio, timetable, windows)
+    memory = estimate_memory(stage, scenario.protocol, settings, links, pace, sections.radio, timetable)
 
     survey = Survey(
-        stage.space.size, *stage.surveyed.weights_and_curvatures(), links.matrix.T.tocsr()
+        stage.space.size,
+        *(stage.linear or stage.sensing).weights_and_curvatures(),
+        links.matrix.T.tocsr(),
     )
     step_limit = advice(scenario, "step_limit", settings, survey)
     settings = _with_step(settings, step_limit)
-    degree = int(max(links.degrees.max(), survey.hears.sum(axis=1).max()))
     setup = Setup(
         seed=sections.seed,
-        facts=Facts(stage.ids, stage.positions, stage.cells, frozen(stage.guess), degree),
+        facts=_facts(stage, survey, pace),
         truth=stage.truth,
+        knots=stage.knots,
+        gauge=stage.gauge,
         sensing=stage.sensing,
         pace=pace,
         radio=sections.radio,
@@ -122,8 +136,8 @@ def _deploy(scenario: Scenario) -> Deployment:
         scale=_scale(stage, survey),
     )
 
-    paths = _copy_paths(scenario)
-    used = sections.model_copy(update=stage.used | {"record": record_used}).with_files(paths)
+    inputs, paths = _copies(scenario)
+    used = sections.model_copy(update={"record": record_used}).with_files(paths)
     warnings = (
         split_warning(sections.radio, links, stage.positions),
         _step_warning(settings, step_limit),
@@ -133,20 +147,33 @@ def _deploy(scenario: Scenario) -> Deployment:
         protocol=scenario.kind,
         seed=sections.seed,
         space=stage.space,
+        terrain=stage.terrain,
         truth=stage.truth,
         ids=stage.ids,
+        base=stage.base,
         positions=stage.positions,
         pairs=links.pairs,
         groups=links.groups,
-        noise=stage.surveyed.noise,
+        noise=(stage.linear or stage.sensing).noise,
         speeds=pace.speeds,
         snapshots=snapshots,
+        inferred=stage.inferred,
         warnings=(*filter(None, warnings), *stage.warnings),
     )
-    inputs = {paths[key]: file.content for key, file in scenario.files.items()}
-    notes = (*scenario.notes, *stage.notes)
-    return Deployment(
-        scenario, setup, scene, stage.surveyed, inputs, survey, step_limit, memory, notes
+    return Deployment(scenario, setup, scene, stage.linear, inputs, survey, step_limit, memory)
+
+
+def _facts(stage: Stage, survey: Survey, pace: Pace) -> Facts:
+    return Facts(
+        ids=stage.ids,
+        positions=stage.positions,
+        cells=stage.cells,
+        guess=frozen(stage.guess),
+        max_degree=int(max(survey.hears.sum(axis=side).max() for side in (0, 1))),
+        period=float(1 / pace.rates.min()),
+        base=stage.base,
+        lattice=stage.lattice,
+        kriging=stage.kriging,
     )
 
 
@@ -168,7 +195,7 @@ def _scale(stage: Stage, survey: Survey) -> float:
     """Return the largest of the truth, the guess, and the noise in a reading or an estimate."""
     informed = survey.curvatures[survey.curvatures > 0]
     precision = min(survey.weights.min() * survey.size, informed.min(initial=np.inf))
-    return max(np.abs(stage.truth).max(), np.abs(stage.guess).max(), 1 / math.sqrt(precision))
+    return max(np.abs(np.nan_to_num(stage.truth)).max(), np.abs(stage.guess).max(), 1 / math.sqrt(precision))
 
 
 def _safe_step(limit: float) -> float:
@@ -200,10 +227,18 @@ def _step_warning(settings: Any, limit: float | None) -> str | None:
     )
 
 
-def _copy_paths(scenario: Scenario) -> dict[str, str]:
-    """Return where in a run's folder the file of each key is copied to."""
-    paths: dict[str, str] = {}
-    for key, file in reversed(list(scenario.files.items())):  # a module must keep its name
-        path = f"{INPUTS}/{file.path.name}"
-        paths[key] = f"{INPUTS}/{key}-{file.path.name}" if path in paths.values() else path
-    return paths
+def _copies(scenario: Scenario) -> tuple[dict[str, bytes], dict[str, list[str]]]:
+    """Return the copies of the files, by path in a run's folder, and those paths by key.
+
+    A file keeps its name, which may be that of a module or a sensor, so namesakes go in folders.
+    """
+    inputs: dict[str, bytes] = {}
+    paths: dict[str, list[str]] = {}
+    seen: Counter[str] = Counter()
+    for key, files in reversed(list(scenario.files.items())):
+        for file in files:
+            seen[name := file.path.name.lower()] += 1
+            path = f"{INPUTS}/{f'{seen[name]}/' if seen[name] > 1 else ''}{file.path.name}"
+            inputs[path] = file.content
+            paths.setdefault(key, []).append(path)
+    return inputs, paths

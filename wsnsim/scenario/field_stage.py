@@ -1,44 +1,171 @@
 """Sets the stage for a field: the site, the nodes in it, the truth and the sensors."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats, NodeId
+from wsnsim.base.errors import InputError
 from wsnsim.base.streams import Purpose, stream
+from wsnsim.engine.measures import Gauge
+from wsnsim.formats.frame import Frame
 from wsnsim.results.space import Grid
+from wsnsim.results.terrain import Spots, Terrain
+from wsnsim.scenario.ground import Ground, build_ground, fitted_to
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.memory import require_room
 from wsnsim.scenario.per_node import by_node
-from wsnsim.scenario.placing import build_site, listed_nodes, node_ids, place_nodes, wkt
-from wsnsim.scenario.sensing_keys import WholeFieldKeys
+from wsnsim.scenario.placing import base_of, node_ids, place_nodes, require_inside
+from wsnsim.scenario.priors import choose_prior
+from wsnsim.scenario.sensing_keys import PointKeys, WholeFieldKeys
+from wsnsim.scenario.sources import Remarks, Sources, read_sources
 from wsnsim.scenario.stage import Stage
+from wsnsim.theory.kriging import Kriging, Mapper
+from wsnsim.world.gmrf import Lattice
+from wsnsim.world.prior import Matern
+from wsnsim.world.site import Site, wkt
+from wsnsim.world.stencil import Stencil, stencil_of
+from wsnsim.world.thermometers import Thermometers
 from wsnsim.world.whole_field import WholeFieldSensing
 
+_POINT_DEFAULTS = {"start": "first-reading", "penalty": 1.0}
+"""A random map would take the prior ages to smooth, and a large penalty makes the step tiny."""
 
-def field_stage(scenario: Scenario, keys: WholeFieldKeys) -> Stage:
-    """Build the field of a scenario, and the nodes that read all of it."""
-    field, seed = scenario.sections.field, scenario.sections.seed
-    listed = listed_nodes(scenario)
-    site, site_used = build_site(scenario, listed)
-    ids = node_ids(scenario.sections.nodes, listed.ids if listed else None)
-    space = Grid(field.unit, wkt(site.outline), site.cell, site.x, site.y, site.inside)
-    require_room(len(ids), space)
+
+def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys) -> Stage:
+    """Build the field of a scenario, and the nodes that read it."""
+    sections, remarks = scenario.sections, Remarks()
+    sources = read_sources(scenario, remarks)
+    ground = build_ground(sections, sources, remarks)
+    site, listed, seed = ground.site, sources.nodes, sections.seed
+    ids = node_ids(sections.nodes, listed.ids if listed else None)
+    space = grid_of(site, ground.unit, sources.frame)
+    if isinstance(keys, PointKeys):
+        remedy = "use fewer nodes"
+        limits.require_at_most(limits.THERMOMETERS, len(ids), "[nodes]", "thermometers", remedy)
+    require_room(len(ids), space, scenario.protocol)
     positions, nodes_used = place_nodes(scenario, site, listed, len(ids))
-    noise = by_node(keys.noise, "sensing.noise", ids, stream(seed, Purpose.NOISE_LEVELS))
-    sensing = WholeFieldSensing(
-        positions, site.centres, noise, keys.common_gain, keys.common_period
-    )
+    roles = (listed and listed.roles) or ("sensor",) * len(ids)
+    terrain = _terrain(ground, sources, positions, roles)
+    used = {"site": ground.section, "nodes": nodes_used}
+    used |= fitted_to(sections, ground.recorded, remarks)
+
+    if isinstance(keys, WholeFieldKeys):
+        _require_sensors(ids, roles)
+        noise = by_node(keys.noise, "sensing.noise", ids, stream(seed, Purpose.NOISE_LEVELS))
+        sensing = WholeFieldSensing(
+            positions, site.centres, noise, keys.common_gain, keys.common_period
+        )
+        parts = {"sensing": sensing, "linear": None if ground.moves else sensing}
+        kriging = None
+    else:
+        prior = choose_prior(sections, sources, ground, remarks)
+        used["sensing"] = keys = keys.with_noise(replayed=sources.replay is not None)
+        thermometers = _thermometers(keys, seed, ids, positions, terrain, site, prior.matern)
+        kriging = Kriging(prior, positions, thermometers.own_variance)
+        parts = {"sensing": thermometers, "linear": None, "protocol_defaults": _POINT_DEFAULTS}
+        parts |= {"kriging": kriging, "lattice": thermometers.lattice}
+        terrain = replace(terrain, prior=vars(prior.matern))
     return Stage(
         ids=ids,
         positions=positions,
         cells=site.centres,
         space=space,
-        truth=field.draw(site, stream(seed, Purpose.FIELD)),
-        guess=stream(seed, Purpose.GUESS).uniform(*field.plausible, space.size),
-        sensing=sensing,
-        surveyed=sensing,
-        used={"site": site_used, "nodes": nodes_used},
-        notes=tuple(f"nodes.file: {note}" for note in (listed.warnings if listed else ())),
-        warnings=tuple(
-            f"field.sources[{index}] heats no cell; put it nearer a cell's centre, with a peak "
-            f"above field.mean = {field.mean:g}"
-            for index, source in enumerate(field.sources)
-            if not source.heat(site.centres, field.mean).any()
-        ),
+        truth=next(ground.knots())[1].copy(),
+        knots=ground.knots if ground.moves else None,
+        gauge=_gauge(site, terrain, kriging),
+        guess=stream(seed, Purpose.GUESS).uniform(*ground.plausible, space.size),
+        base=base_of(sections.nodes, ids, positions, roles),
+        terrain=terrain,
+        interval=ground.recorded.interval if sources.replay and ground.recorded else 0.0,
+        used=used,
+        inferred=tuple(remarks.inferred),
+        warnings=tuple(remarks.warnings),
+        **parts,
+    )
+
+
+def grid_of(site: Site, unit: str, frame: Frame) -> Grid:
+    """Return a site as results hold it."""
+    degrees = _degrees(frame, np.stack(np.meshgrid(site.x, site.y), axis=-1))
+    return Grid(unit, wkt(site.outline), site.cell, site.x, site.y, site.inside, degrees, frame.crs)
+
+
+def _degrees(frame: Frame, points: Floats) -> Floats | None:
+    return frame.unproject(points) if frame.crs else None
+
+
+def _terrain(
+    ground: Ground, sources: Sources, positions: Floats, roles: tuple[str, ...]
+) -> Terrain:
+    frame, replay, probes = sources.frame, sources.replay, sources.probes
+    if probes:
+        require_inside(ground.site, probes.ids, probes.points, "record.probes", "probe")
+    if replay:
+        require_inside(ground.site, replay.log.ids, replay.points, "nodes.file", "node")
+    return Terrain(
+        roles=roles,
+        node_degrees=_degrees(frame, positions),
+        places=replay and Spots(replay.log.ids, replay.points, _degrees(frame, replay.points)),
+        held_out=replay.held_out if replay else frozenset(),
+        probes=probes and Spots(probes.ids, probes.points, _degrees(frame, probes.points)),
+        start=ground.recorded and ground.recorded.start,
+    )
+
+
+def _gauge(site: Site, terrain: Terrain, kriging: Kriging | None) -> Gauge:
+    cells, spots = len(site.centres), terrain.spots
+    scored = slice(cells, cells + len(terrain.places.ids)) if terrain.places else slice(0, cells)
+    return Gauge(
+        cells,
+        scored,
+        stencil_of(site, spots).matrix(cells) if len(spots) else None,
+        kriging and Mapper(kriging, np.vstack([site.centres, spots])),
+    )
+
+
+def _require_sensors(ids: tuple[NodeId, ...], roles: tuple[str, ...]) -> None:
+    if "relay" in roles:
+        raise InputError(
+            f"nodes.file makes node {ids[roles.index('relay')]} a relay, but with whole-field "
+            'sensing every node reads; set sensing.kind = "point", or remove the column of roles'
+        )
+
+
+def _thermometers(
+    keys: PointKeys,
+    seed: int,
+    ids: tuple[NodeId, ...],
+    positions: Floats,
+    terrain: Terrain,
+    site: Site,
+    prior: Matern,
+) -> Thermometers:
+    on_truth = on_map = stencil_of(site, positions)
+    if terrain.places:
+        place = {name: index for index, name in enumerate(terrain.places.ids)}
+        on_truth = Stencil(np.array([[place.get(name, 0)] for name in ids]), np.ones((len(ids), 1)))
+    senses = np.array(terrain.roles) == "sensor"
+    if not senses.any():
+        raise InputError("nodes.file has no node with the role sensor; give some that role")
+    noise, bias, drift = (
+        by_node(getattr(keys, key), f"sensing.{key}", ids, stream(seed, purpose))
+        for key, purpose in (
+            ("noise", Purpose.NOISE_LEVELS),
+            ("bias", Purpose.BIASES),
+            ("drift", Purpose.DRIFTS),
+        )
+    )
+    return Thermometers(
+        on_truth,
+        on_map,
+        senses,
+        noise,
+        bias,
+        drift,
+        keys.resolution,
+        keys.fixed,
+        prior,
+        Lattice.of(site, prior),
     )

@@ -9,13 +9,14 @@ from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.settings import SMALLEST
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.base.wording import counted
+from wsnsim.engine.measures import Gauge
 from wsnsim.formats.bundle import unpack
 from wsnsim.formats.ids import as_ids
 from wsnsim.results.space import Terms
 from wsnsim.scenario.linking import Edges
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.per_node import by_node
-from wsnsim.scenario.placing import node_ids
+from wsnsim.scenario.placing import base_of, node_ids
 from wsnsim.scenario.sections import NodesSection
 from wsnsim.scenario.sensing_keys import LinearKeys, SyntheticKeys
 from wsnsim.scenario.stage import Stage
@@ -37,7 +38,7 @@ def linear_stage(
         if unnamed and not edges:
             nodes = nodes.model_copy(update={"count": len(ids)})
     else:
-        file = scenario.files["sensing.model"]
+        file = scenario.files["sensing.model"][0]
         with blaming(f"sensing.model = {file.path}"):
             model = LinearModel.from_arrays(unpack(file.content))
         ids = _ids_of(model, nodes)
@@ -63,13 +64,13 @@ def linear_stage(
     )
     return Stage(
         ids=ids,
-        positions=None,
-        cells=None,
+        base=base_of(nodes, ids, None, ()),
+        gauge=Gauge(len(truth), slice(0, len(truth))),
         space=Terms(model.terms, "gls" if model.truth is None else "truth"),
         truth=truth.copy(),
         guess=stream(seed, Purpose.GUESS).uniform(-1, 1, len(truth)),
         sensing=sensing,
-        surveyed=surveyed,
+        linear=surveyed,
         used={"nodes": nodes},
         protocol_defaults={"covariance": "estimated"} if model.noise is None else {},
         warnings=(singular,) if rank < len(truth) else (),

@@ -20,7 +20,7 @@ Edges = Sequence[tuple[NodeId, NodeId]]
 
 def listed_edges(scenario: Scenario) -> Edges | None:
     """Return the edges that the scenario lists, in itself or in a file."""
-    if file := scenario.files.get("radio.edges"):
+    if file := scenario.file("radio.edges"):
         with blaming(f"radio.edges = {file.path}"):
             sheet = Sheet.of(file, numeric=False)
             for message in sheet.warnings:

@@ -2,8 +2,9 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.settings import Settings
 from wsnsim.base.wording import suggestion
 from wsnsim.engine.protocol import Protocol
+from wsnsim.formats.log_reading import log_paths
 from wsnsim.formats.outline import is_wkt
 from wsnsim.formats.text import InputFile
 from wsnsim.results.folder import INPUTS, SCENARIO
@@ -39,12 +41,16 @@ class Scenario:
     kind: str
     protocol: type[Protocol]
     protocol_settings: Settings
-    files: Mapping[str, InputFile]
-    """By the key that names each."""
+    files: Mapping[str, Sequence[InputFile]]
+    """By the key that names them. Only a log has more than one."""
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f"<Scenario {self.origin}>"
+
+    def file(self, key: str) -> InputFile | None:
+        """Return the file that `key` names, if it names one."""
+        return self.files[key][0] if key in self.files else None
 
 
 Source = Scenario | str | os.PathLike[str] | Mapping[str, Any]
@@ -56,7 +62,7 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
         return source
     origin, path, table = _opened(source)
     folder = path.parent if path else Path.cwd()
-    held = [*source.files.values()] if isinstance(source, Scenario) else []
+    held = [*chain(*source.files.values())] if isinstance(source, Scenario) else []
     folders = [folder, folder / INPUTS, Path.cwd()]
     with blaming(origin):
         require_known_format(table.get("format", FORMAT))
@@ -72,10 +78,12 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
         anchor_files(table, Path.cwd())
         sections = validated(Sections, table)
         keys = dict(sections.protocol)
-        kind = keys.pop("kind", "sgn")
+        is_point = sections.sensing.kind == "point"
+        kind = keys.pop("kind", "gossip-kriging" if is_point and not keys else "sgn")
         protocol, module = find_protocol(kind, folders)
         settings = validated(protocol.Settings, keys, "protocol")
-        files = _named_files(sections, held) | ({"protocol.kind": module} if module else {})
+        _require_fitting(kind, protocol, settings, is_point)
+        files = _named_files(sections, held) | ({"protocol.kind": [module]} if module else {})
     return Scenario(
         origin, path, table, sections, name_of(kind), protocol, settings, files, tuple(notes)
     )
@@ -111,13 +119,36 @@ def _opened(source: Source) -> tuple[str, Path | None, Table]:
             raise InputError(f"it is not valid TOML: {error}; correct that line{hint}") from None
 
 
-def _named_files(sections: Sections, held: Iterable[InputFile]) -> dict[str, InputFile]:
+def _require_fitting(kind: Any, protocol: type[Protocol], settings: Any, is_point: bool) -> None:
+    if protocol.needs_thermometers and not is_point:
+        raise InputError(
+            f'protocol.kind = "{name_of(kind)}" needs thermometers; set sensing.kind = "point"'
+        )
+    if is_point and getattr(settings, "covariance", None) == "estimated":
+        raise InputError(
+            'protocol.covariance = "estimated" is not for thermometers; remove it, and give '
+            "sensing.noise"
+        )
+
+
+def _named_files(sections: Sections, held: Iterable[InputFile]) -> dict[str, list[InputFile]]:
     """Read the files that the keys name, but for those already `held`."""
-    files, known = {}, {file.path: file for file in held}
+    files: dict[str, list[InputFile]] = {}
+    known = {file.path: file for file in held}
     for key in FILE_KEYS:
-        section, name = key.split(".")
-        path = getattr(getattr(sections, section), name, None)
-        if isinstance(path, str) and not is_wkt(path):
+        for path in _paths(sections, key):
             with blaming(f"{key} = {path}"):
-                files[key] = known.get(Path(path)) or InputFile.read(Path(path))
+                files.setdefault(key, []).append(known.get(path) or InputFile.read(path))
     return files
+
+
+def _paths(sections: Sections, key: str) -> list[Path]:
+    section, name = key.split(".")
+    value = getattr(getattr(sections, section), name, None)
+    if key == "field.file" and sections.field.kind == "replay":
+        with blaming(key):
+            return log_paths([value] if isinstance(value, str) else value)
+    if not isinstance(value, str) or is_wkt(value):
+        return []
+    is_folder = key == "prior.file" and os.path.isdir(value)  # noqa: PTH112
+    return [Path(value, "model.json") if is_folder else Path(value)]

@@ -1,6 +1,10 @@
 """Estimates the memory that a run needs, and refuses one that this machine cannot hold."""
 
+from typing import Any
+
 from wsnsim.base import limits
+from wsnsim.engine.protocol import Protocol
+from wsnsim.scenario.stage import Stage
 from wsnsim.base.clock import to_seconds
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import byte_size, counted
@@ -14,42 +18,61 @@ _PROGRAM = 350e6
 """Python, the libraries and a picture being drawn."""
 _NODE = 7e3
 """A node's objects and random streams."""
+_KRIGING = 200e6
+"""The maps that are being drawn."""
 _MAPS_A_NODE = 4
 """Its estimate, precision and exposure, and its newest message."""
 _MAPS_A_WINDOW = 16
 """What a node keeps to estimate its noise."""
 
 
-def require_room(nodes: int, space: Space) -> None:
+def require_room(nodes: int, space: Space, protocol: type[Protocol]) -> None:
     """Refuse nodes whose state alone is too large, before any is placed."""
-    _total(_state(nodes, space, _MAPS_A_NODE))
+    _total(_state(nodes, space, _held(nodes, space, protocol) * _MAPS_A_NODE))
 
 
 def estimate_memory(
-    space: Space, links: Links, pace: Pace, radio: Channel, timetable: Timetable, windows: bool
+    stage: Stage,
+    protocol: type[Protocol],
+    settings: Any,
+    links: Links,
+    pace: Pace,
+    radio: Channel,
+    timetable: Timetable,
 ) -> float:
-    """Return the bytes that a run of SGN would need. Other protocols may need more or less."""
-    size = space.size
+    """Return the bytes that a run would need. A user's protocol may need more or less."""
+    nodes, space = len(stage.ids), stage.space
+    size = _held(nodes, space, protocol)
+    windows = getattr(settings, "covariance", None) == "estimated"
     flying = pace.rates * min(radio.latency.mean, to_seconds(timetable.records[-1]))
     # After losses, a sender's receivers hold different messages of it.
     held = (flying + links.degrees * radio.loss / 2).sum()
     messages = 8 * size * held + links.matrix.nnz * (400 + 32 * flying.max())
-    copied = space.inside.size if isinstance(space, Grid) and space.inside.size > size else 0
-    frames = len(timetable.frames) * (1 + len(timetable.nodes))
+    grid = space.inside.size if isinstance(space, Grid) else 0
+    # With thermometers there are also the kriged map, and the errors of both.
+    maps = 1 + (stage.knots is not None) + 4 * (stage.kriging is not None)
+    record = 8 * (stage.gauge.size + (grid if grid > space.size else 0))
+    frames = len(timetable.frames) * (maps + len(timetable.nodes))
     return _total(
-        _state(len(pace.rates), space, _MAPS_A_NODE + windows * _MAPS_A_WINDOW)
+        _state(nodes, space, size * (_MAPS_A_NODE + windows * _MAPS_A_WINDOW))
         | {
             "messages; shorten radio.latency, or have fewer links": messages,
-            "records; raise record.every": 8 * (size + copied) * len(timetable.records),
-            "frames; lower record.frames, or list fewer record.nodes": 8 * (size + copied) * frames,
+            "records; raise record.every": record * maps * len(timetable.records),
+            "frames; lower record.frames, or list fewer record.nodes": record * frames,
+            "kriging; lower nodes.count": _KRIGING + 24 * nodes**2 if stage.kriging else 0,
         }
     )
 
 
-def _state(nodes: int, space: Space, maps: int) -> dict[str, float]:
+def _held(nodes: int, space: Space, protocol: type[Protocol]) -> int:
+    """Return the values in a node's message: a map, or a reading from every node."""
+    return 3 * nodes if protocol.needs_thermometers else space.size
+
+
+def _state(nodes: int, space: Space, values: int) -> dict[str, float]:
     what = f"{counted(nodes, 'node')} with {counted(space.size, space.noun)} each"
     remedy = "raise site.cell or lower" if isinstance(space, Grid) else "lower"
-    return {f"{what}; {remedy} nodes.count": nodes * (_NODE + 8 * space.size * maps)}
+    return {f"{what}; {remedy} nodes.count": nodes * (_NODE + 8 * values)}
 
 
 def _total(parts: dict[str, float]) -> float:

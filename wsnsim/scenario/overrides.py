@@ -11,11 +11,13 @@ from wsnsim.base import delays
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, listed
 from wsnsim.formats.outline import is_wkt
-from wsnsim.scenario.sections import FILE_KEYS, MAP_KEYS, RADIOS, RIVALS
+from wsnsim.scenario.sections import FILE_KEYS, RADIOS, RIVALS, unused_with
 from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
+from wsnsim.scenario.sensing_keys import WITH_A_MAP
+from wsnsim.scenario.field_keys import FIELDS
 
 _DELAYS = ("timing.processing", "radio.latency")
-_KINDS = {"sensing": SENSINGS, "radio": RADIOS, **dict.fromkeys(_DELAYS, delays.KINDS)}
+_KINDS = {"field": FIELDS, "sensing": SENSINGS, "radio": RADIOS, **dict.fromkeys(_DELAYS, delays.KINDS)}
 _IMPLIED_KINDS = {"sensing.model": "linear", "radio.edges": "graph", "radio.keep": "graph"}
 
 Table = dict[str, Any]
@@ -37,8 +39,16 @@ def anchor_files(table: Table, folder: Path) -> None:
     for key in FILE_KEYS:
         section, name = key.split(".")
         value = table[section].get(name) if isinstance(table.get(section), dict) else None
-        if isinstance(value, str) and not is_wkt(value):
-            table[section][name] = str(folder / os.path.expanduser(value))  # noqa: PTH111
+        if value is not None:
+            table[section][name] = _anchored(value, folder)
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    if isinstance(value, list) and all(isinstance(member, str) for member in value):
+        return [_anchored(member, folder) for member in value]
+    if isinstance(value, str) and not is_wkt(value):
+        return str(folder / os.path.expanduser(value))  # noqa: PTH111
+    return value
 
 
 def override(
@@ -88,8 +98,12 @@ def _displaced(
     displaced = [f"{section}.{old}" for old in present if old not in {"kind", *known}]
     if key in _IMPLIED_KINDS and present.get("kind", value) != value:
         displaced.append(f"{section}.kind")
-    if section == "sensing" and value != "whole-field":
-        displaced += [*MAP_KEYS, "radio.range"]
+    if section == "field" and present.get("kind", "gmrf") != value:
+        displaced += ["field.unit", "field.file"]
+    if section == "sensing":
+        displaced += unused_with(value)
+    if section == "sensing" and value not in WITH_A_MAP:
+        displaced += ["radio.range"]
         displaced += ["radio.kind"] if _section(table, "radio").get("kind") == "disk" else []
         displaced += ["nodes.count"] if value == "linear" else []
     return displaced

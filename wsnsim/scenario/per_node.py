@@ -1,22 +1,26 @@
 """A setting that may differ from node to node."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from functools import cache
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import Field, PlainValidator, TypeAdapter, field_validator, model_validator
 
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError
-from wsnsim.base.settings import Positive, Settings, branch, require_in_order
+from wsnsim.base.settings import Settings, require_in_order
 from wsnsim.base.wording import counted, listed, shortened
 
 
-class Spread(Settings):
+_Number = TypeVar("_Number", bound=float)
+
+
+class Spread(Settings, Generic[_Number]):
     """A uniform draw for each node."""
 
-    low: Positive
-    high: Positive
+    low: _Number
+    high: _Number
 
     @model_validator(mode="after")
     def _be_in_order(self) -> Self:
@@ -24,11 +28,11 @@ class Spread(Settings):
         return self
 
 
-class ById(Settings):
+class ById(Settings, Generic[_Number]):
     """A value for each of some nodes, and a default for the rest."""
 
-    default: Positive | None = None
-    nodes: dict[str, Positive]
+    default: _Number | None = None
+    nodes: dict[str, _Number]
 
     @field_validator("nodes", mode="before")
     @classmethod
@@ -40,24 +44,31 @@ class ById(Settings):
         )
 
 
-def _form(given: Any) -> str:
-    if isinstance(given, dict):
-        return branch("spread" if {"low", "high"} & given.keys() else "by id")
-    forms: dict[type, str] = {Spread: "spread", ById: "by id", list: "list", tuple: "list"}
-    return branch(forms.get(type(given), "number"))
+ByNode = float | tuple[float, ...] | Spread | ById
 
 
-PerNode = Annotated[
-    Annotated[Positive, Tag(branch("number"))]
-    | Annotated[tuple[Positive, ...], Field(strict=False), Tag(branch("list"))]
-    | Annotated[Spread, Tag(branch("spread"))]
-    | Annotated[ById, Tag(branch("by id"))],
-    Discriminator(_form),
-]
+def each(number: Any) -> PlainValidator:
+    """Return the validator of a setting by node whose values are of the type `number`."""
+
+    def validate(given: Any) -> ByNode:
+        if isinstance(given, dict):
+            form: Any = Spread if {"low", "high"} & given.keys() else ById
+            return form[number].model_validate(given)
+        if isinstance(given, list | tuple):
+            return _adapter(number, True).validate_python(given)
+        return _adapter(number, False).validate_python(given)
+
+    return PlainValidator(validate)
+
+
+@cache
+def _adapter(number: Any, many: bool) -> TypeAdapter:
+    kind = Annotated[tuple[number, ...], Field(strict=False)] if many else number
+    return TypeAdapter(kind, config={"strict": True, "allow_inf_nan": False})
 
 
 def by_node(
-    setting: PerNode, key: str, ids: Sequence[NodeId], random: np.random.Generator
+    setting: ByNode, key: str, ids: Sequence[NodeId], random: np.random.Generator
 ) -> Floats:
     """Return the value of `setting` for each node. `key` is its name, for messages."""
     if isinstance(setting, Spread):

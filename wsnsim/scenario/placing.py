@@ -1,5 +1,7 @@
-"""Builds the site, and puts the nodes in it."""
+"""Names the nodes, and puts them in the site."""
 
+from collections.abc import Sequence
+from wsnsim.scenario.per_node import known_ids
 import numpy as np
 import shapely
 
@@ -17,47 +19,6 @@ from wsnsim.scenario.sections import NodesSection, SiteSection
 from wsnsim.scenario.stage import DEFAULT_COUNT
 from wsnsim.world.layouts import LAYOUTS, REGULAR
 from wsnsim.world.site import Site, default_cell, outline_around, require_valid
-
-_DEFAULT_SIDE = 20.0
-
-
-def listed_nodes(scenario: Scenario) -> Positions | None:
-    """Return the nodes of `nodes.file`, if there is one."""
-    if file := scenario.files.get("nodes.file"):
-        with blaming(f"nodes.file = {file.path}"):
-            nodes = read_positions(file)
-            _require_metres(nodes.crs)
-            return nodes
-    return None
-
-
-def build_site(scenario: Scenario, nodes: Positions | None) -> tuple[Site, SiteSection]:
-    """Return the site, and its section with nothing left to work out."""
-    section = scenario.sections.site
-    if section.outline is not None:
-        file = scenario.files.get("site.outline")
-        with blaming(f"site.outline = {file.path if file else as_typed(section.outline)}"):
-            plan = read_outline(file or section.outline)
-            _require_metres(plan.crs)
-            outline = plan.shape
-            require_valid(outline)
-    elif section.width is None and nodes is not None:
-        cell = section.cell or max(1.0, default_cell(*np.ptp(nodes.points, axis=0)))
-        section = SiteSection(outline=wkt(outline_around(nodes.points, cell)), cell=cell)
-        outline = shapely.from_wkt(section.outline)  # rounded as the stored scenario will have it
-    else:
-        width, height = section.width or _DEFAULT_SIDE, section.height or _DEFAULT_SIDE
-        outline = shapely.box(0, 0, width, height)
-        section = SiteSection(width=width, height=height, cell=section.cell)
-    west, south, east, north = outline.bounds
-    cell = section.cell or default_cell(east - west, north - south)
-    return Site(outline, cell), section.model_copy(update={"cell": cell})
-
-
-def wkt(outline: shapely.Geometry) -> str:
-    """Return an outline as WKT, with all the digits that it gives."""
-    return shapely.to_wkt(outline, rounding_precision=-1)
-
 
 def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[NodeId, ...]:
     """Return the ids that a file or a model has `given`, or else those of the section."""
@@ -99,7 +60,7 @@ def place_nodes(
         tries = 1 if layout in REGULAR else max(3, min(2_000, 1_000_000 // count))
         drafts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
     else:
-        _require_inside(site, nodes)
+        require_inside(site, nodes.ids, nodes.points, "nodes.file", "node")
         tries, drafts = 1, (nodes.points for _ in range(1))
     if not section.connected or reach is None:
         return frozen(next(drafts)), section
@@ -118,20 +79,36 @@ def place_nodes(
     )
 
 
-def _require_metres(crs: str | None) -> None:
-    if crs == DEGREES:
-        raise InputError("its coordinates are longitude and latitude; project them to metres")
-
-
-def _require_inside(site: Site, nodes: Positions) -> None:
-    outside = np.flatnonzero(~site.covers(nodes.points))
+def require_inside(
+    site: Site, ids: tuple[NodeId, ...], points: Floats, key: str, noun: str
+) -> None:
+    """Refuse the points of the file at `key` if any is off the site."""
+    outside = np.flatnonzero(~site.covers(points))
     if len(outside):
-        names = [nodes.ids[k] for k in outside]
-        x, y = nodes.points[outside[0]]
-        (west, south), (east, north) = nodes.points.min(axis=0), nodes.points.max(axis=0)
-        raise InputError(
-            f"nodes.file has {counted(len(names), 'node')} outside the site or in a hole "
-            f"({listed(names, 5)}), the first at ({x:.10g}, {y:.10g}); move them, or give a site "
-            f"that holds x from {west:.10g} to {east:.10g} and y from {south:.10g} to "
-            f"{north:.10g}, or leave the site out to have one fitted"
+        names = [ids[k] for k in outside]
+        x, y = points[outside[0]]
+        (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
+        remedy = (
+            "move them to where field.file has data"
+            if site.within
+            else f"move them, or give a site that holds x from {west:.10g} to {east:.10g} and y "
+            f"from {south:.10g} to {north:.10g}, or leave the site out to have one fitted"
         )
+        raise InputError(
+            f"{key} has {counted(len(names), noun)} outside the site or in a hole "
+            f"({listed(names, 5)}), the first at ({x:.10g}, {y:.10g}); {remedy}"
+        )
+
+
+def base_of(
+    section: NodesSection, ids: tuple[NodeId, ...], positions: Floats | None, roles: Sequence[str]
+) -> NodeId:
+    """Return the base station: the one named, or with that role, or else the most central node."""
+    bases = [name for name, role in zip(ids, roles, strict=False) if role == "base"]
+    if section.base is not None:
+        return known_ids([section.base], "nodes.base", ids)[0]
+    if len(bases) > 1:
+        raise InputError(f"nodes.file has the base stations {listed(bases)}; name one as nodes.base")
+    if bases or positions is None:
+        return (bases or ids)[0]
+    return ids[np.hypot(*(positions - positions.mean(axis=0)).T).argmin()]

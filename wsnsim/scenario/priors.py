@@ -1,5 +1,11 @@
-"""Turns a stored model into the prior that it describes."""
+"""The prior of a scenario: from a stored model, from its keys, or fitted to its field."""
 
+from dataclasses import replace
+from wsnsim.scenario.ground import Ground
+from wsnsim.scenario.sections import Sections
+from wsnsim.scenario.sources import Remarks, Sources
+from wsnsim.theory.likelihood import fit_matern, flat_map_warning
+from wsnsim.world.field import GmrfField
 import numpy as np
 
 from wsnsim.results.model import Model
@@ -7,6 +13,45 @@ from wsnsim.world.prior import Learnt, Matern, Prior
 
 _DEGREES = {"degC": (1.0, 0.0), "degF": (1.8, 32.0), "K": (1.0, 273.15)}
 """Each unit's degrees in a kelvin, and its value at 0 °C."""
+
+
+def choose_prior(sections: Sections, sources: Sources, ground: Ground, remarks: Remarks) -> Prior:
+    """Return the prior that `[prior]` asks for."""
+    keys = sections.prior
+    if sources.model:
+        prior = prior_of(sources.model, ground.unit)
+        matern = replace(prior.matern, known_level=keys.known_mean)
+        return replace(prior, matern=matern) if isinstance(prior, Learnt) else matern
+    given = {"level": keys.mean, "sd": keys.sd, "nugget": keys.nugget}
+    given["correlation_length"] = keys.correlation_length
+    if isinstance(sections.field, GmrfField):
+        matern = _of_gmrf(sections.field, ground, keys.sd, remarks)
+    elif keys.sd and keys.correlation_length:
+        matern = Matern(sum(ground.plausible) / 2, keys.sd, keys.correlation_length)
+    else:
+        matern = _fitted(ground, remarks)
+    stated = {name: float(value) for name, value in given.items() if value is not None}
+    return replace(matern, known_level=keys.known_mean, **stated)
+
+
+def _of_gmrf(field: GmrfField, ground: Ground, stated: float | None, remarks: Remarks) -> Matern:
+    sd = stated or field.sd
+    if sd < 1e-9:
+        sd = float(field.heat(ground.site.centres, field.sources).std()) or 1.0
+        remarks.inferred.append(f"prior.sd: {sd:.3g}, as no reading could move a prior with 0")
+    return Matern(field.mean, sd, field.correlation_length)
+
+
+def _fitted(ground: Ground, remarks: Remarks) -> Matern:
+    assert ground.recorded is not None
+    points, rows = ground.recorded.sample()
+    matern = fit_matern(points, rows)
+    remarks.inferred.append(
+        f"prior: fitted to field.file, with sd {matern.sd:.3g}, correlation_length "
+        f"{matern.correlation_length:.4g} m and nugget {matern.nugget:.3g}"
+    )
+    remarks.warnings += filter(None, [flat_map_warning(matern, points)])
+    return matern
 
 
 def prior_of(model: Model, unit: str) -> Prior:

@@ -1,5 +1,7 @@
 """Works out when, and from which nodes, a run records."""
 
+import math
+
 import numpy as np
 
 from wsnsim.base import limits
@@ -11,6 +13,9 @@ from wsnsim.scenario.per_node import known_ids
 from wsnsim.scenario.sections import RecordSection
 from wsnsim.scenario.stage import Stage
 
+_VALUES_BY_DEFAULT = 10_000_000
+"""In the records, and in the frames. A large grid gets fewer of both."""
+
 
 def plan_records(
     section: RecordSection, duration: float, first_update: float, stage: Stage
@@ -20,7 +25,9 @@ def plan_records(
     `first_update` is the typical time of a node's first update, before which little can be seen.
     """
     end = to_ticks(duration)
-    every = section.every or round_number(max(duration / 200, 1e-9) if end else 1.0)
+    room = max(5, _VALUES_BY_DEFAULT // stage.gauge.size)
+    every = section.every or _default_every(duration, stage.interval, room)
+    count = section.frames or min(60, room)
     limits.require_at_most(
         limits.RECORDS,
         duration / every,
@@ -28,29 +35,46 @@ def plan_records(
         "records",
         "record less often",
     )
-    if section.snapshots is None:
+    if section.snapshots is None and stage.knots:
+        later = [round_down(duration * share, 2) for share in (1 / 3, 2 / 3)]
+        snapshots = sorted({round_down(min(4 * first_update, duration / 8), 1), *later, duration})
+    elif section.snapshots is None:
         snapshots = _geometric(min(4 * first_update, duration / 8), duration, 4, digits=1)
     else:  # a time past the end shows the end
         snapshots = sorted({min(time, duration) for time in section.snapshots})
-    start = min(first_update, duration / section.frames)
-    digits = 2 if section.frames <= 60 else 5
-    frames = [0.0, *_geometric(start, duration, section.frames - 1, digits), *snapshots]
+    frames = [0.0, *_frames(duration, first_update, count, bool(stage.knots)), *snapshots]
 
     if section.nodes == "all":
         nodes = stage.ids
     elif section.nodes is None:
-        places = np.zeros((1, 2)) if stage.positions is None else stage.positions
-        nodes = (stage.ids[np.hypot(*(places - places.mean(axis=0)).T).argmin()],)
+        nodes = (stage.base,)
     else:
         nodes = tuple(dict.fromkeys(known_ids(section.nodes, "record.nodes", stage.ids)))
 
     records = np.append(np.arange(0, end, to_ticks(every), dtype=np.int64), end)
-    used = {"every": every, "snapshots": tuple(snapshots), "nodes": section.nodes or nodes}
+    used = {"every": every, "frames": count, "snapshots": tuple(snapshots)}
     return (
         Timetable(records, _ticks(frames), nodes),
         _ticks(snapshots),
-        section.model_copy(update=used),
+        section.model_copy(update=used | {"nodes": section.nodes or nodes}),
     )
+
+
+def _default_every(duration: float, interval: float, room: int) -> float:
+    """Return a replay's own interval, or a multiple of it, or else a round number."""
+    if interval >= 1e-9:
+        return interval * max(1, math.ceil(duration / interval / min(room, 5_000)))
+    return round_number(max(duration / min(room, 200), 1e-9) if to_ticks(duration) else 1.0)
+
+
+def _frames(duration: float, first_update: float, count: int, moving: bool) -> list[float]:
+    """Return times in even ratios, or for a field that moves a few such and then even steps."""
+    start, digits = min(first_update, duration / count), 2 if count <= 60 else 5
+    if not moving:
+        return _geometric(start, duration, count - 1, digits)
+    early = count // 6 if 2 * start < duration / count else 1
+    even = np.linspace(0, duration, max(count - early, 1) + 1)[1:].tolist()
+    return _geometric(start, even[0], early, digits) + even[1:]
 
 
 def _geometric(start: float, end: float, count: int, digits: int) -> list[float]:

@@ -19,6 +19,7 @@ from wsnsim.results.files import claim, writing
 from wsnsim.results.recording import Recording
 from wsnsim.results.result import Result
 from wsnsim.results.trace import Trace
+from wsnsim.results.truth_entries import Kriged
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.theory.centralised import Centralised
 
@@ -57,13 +58,14 @@ def run_deployment(
     with _tracing(out / folder.TRACE if out and traced else None) as trace:
         recording = simulate(deployment.setup, trace, progress)
         with on_interrupt(lambda: None):  # the run is over, so Ctrl-C could only lose it
-            yardsticks, detail = (
-                _yardsticks(deployment, recording),
+            data = to_dataset(
+                deployment.scene,
+                recording,
+                _centralised(deployment, recording) if deployment.linear else {},
+                _kriged(deployment, recording),
                 _stop_detail(deployment, recording),
             )
-            result = Result(
-                to_dataset(deployment.scene, recording, yardsticks, detail), deployment.inputs
-            )
+            result = Result(data, deployment.inputs)
             if out is not None and (recording.stop_reason == "completed" or not repeat):
                 result.save(out, force=True)
     if recording.failure is not None:
@@ -76,7 +78,23 @@ def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
     return np.floor(ticks / TICKS_PER_SECOND * deployment.setup.pace.rates.mean() + 1e-6)
 
 
-def _yardsticks(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
+def _kriged(deployment: Deployment, recording: Recording) -> Kriged | None:
+    kriging, mapper = deployment.setup.facts.kriging, deployment.setup.gauge.mapper
+    records, frames = recording.records.readings, recording.frames.readings
+    if kriging is None or mapper is None or records is None or frames is None:
+        return None
+    # A run that ends before any reading still shows what its sensors could tell.
+    present = ~np.isnan(records[-1])
+    if not present.any():
+        present = np.array(deployment.scene.terrain.roles) == "sensor"
+    return Kriged(
+        mapper(kriging.fit(records)),
+        mapper(kriging.fit(frames)),
+        kriging.deviation(present, mapper.points),
+    )
+
+
+def _centralised(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
     truth, step = deployment.setup.truth, getattr(deployment.setup.settings, "step", 0)
     learner = Centralised.of(deployment.surveyed.rows(), truth)
     start = recording.records.estimates[0] - truth

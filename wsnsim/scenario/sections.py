@@ -3,7 +3,7 @@
 A key that defaults to None is worked out from the others when the scenario is built.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, WrapValidator, model_validator
@@ -14,21 +14,24 @@ from wsnsim.base.delays import Delay, Exponential, delay_like
 from wsnsim.base.errors import InputError
 from wsnsim.base.settings import NonNegative, Positive, Settings, one_of, or_else, refuse
 from wsnsim.base.wording import as_typed
+from wsnsim.formats.position_columns import PositionColumns
+from wsnsim.protocols import BUILT_IN
+from wsnsim.scenario.field_keys import FIELDS, PriorSection, RasterField, ReplayField
 from wsnsim.protocols.sgn import Sgn
 from wsnsim.radio.disk import DiskRadio
 from wsnsim.radio.graph import GraphRadio
-from wsnsim.scenario.per_node import PerNode
+from wsnsim.scenario.per_node import ByNode, each
 from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
-from wsnsim.scenario.sensing_keys import LinearKeys, SyntheticKeys, WholeFieldKeys
+from wsnsim.scenario.sensing_keys import WITH_A_MAP, PointKeys, LinearKeys, SyntheticKeys, WholeFieldKeys
 from wsnsim.world.field import GmrfField
 
 FORMAT = 1
 
-FILE_KEYS = ("nodes.file", "site.outline", "sensing.model", "radio.edges")
+FILE_KEYS = ("nodes.file", "site.outline", "field.file", "prior.file", "sensing.model", "radio.edges", "record.probes")
 
 RADIOS: dict[str, type[Settings]] = {"disk": DiskRadio, "graph": GraphRadio}
 
-MAP_KEYS = ("site", "field", "nodes.layout", "nodes.file", "nodes.connect_range")
+MAP_KEYS = ("site", "field", "prior", "nodes.layout", "nodes.file", "nodes.columns", "nodes.connect_range", "record.probes")
 """What only a field has."""
 
 RIVALS = {
@@ -39,6 +42,7 @@ RIVALS = {
     "nodes.count": ("nodes.file", "nodes.ids"),
     "nodes.ids": ("nodes.count",),
     "nodes.layout": ("nodes.file",),
+    "prior.file": ("prior.mean", "prior.sd", "prior.correlation_length", "prior.nugget"),
 }
 """The keys that an override of each key displaces."""
 
@@ -46,15 +50,18 @@ _PROCESSING = Exponential(mean=1.0)
 
 
 class SiteSection(Settings):
-    """The ground to be mapped: a rectangle, an outline, or else the bounds of nodes.file."""
+    """The ground to be mapped: a rectangle, an outline, or else the bounds of the files."""
 
     width: Positive | None = Field(default=None, description="m, along x", examples=[20.0])
     height: Positive | None = Field(default=None, description="m, along y", examples=[20.0])
     outline: str | None = Field(
-        default=None, description="WKT, or a WKT or GeoJSON file, in metres", examples=["site.wkt"]
+        default=None, description="WKT, or a WKT or GeoJSON file", examples=["site.wkt"]
     )
     cell: Positive | None = Field(
         default=None, description="m, the side of a grid cell", examples=[1.0]
+    )
+    crs: str | None = Field(
+        default=None, description="the projection that x and y are in", examples=["EPSG:32632"]
     )
 
     @model_validator(mode="after")
@@ -86,6 +93,14 @@ class NodesSection(Settings):
     file: str | None = Field(
         default=None, description="rows of id, x, y", examples=["positions.csv"]
     )
+    columns: PositionColumns | None = Field(
+        default=None,
+        description="its columns, by heading or number",
+        examples=[{"id": "name", "x": 2, "y": 3}],
+    )
+    base: Annotated[int | str | None, WrapValidator(or_else("give the id of a node"))] = Field(
+        default=None, description="the base station; the most central node by default", examples=[0]
+    )
     connected: bool = Field(default=False, description="insist that the network is in one piece")
     connect_range: NonNegative | None = Field(
         default=None, description="m at which it must be; radio.range by default", examples=[5.0]
@@ -105,7 +120,7 @@ class TimingSection(Settings):
     processing: Annotated[Delay, delay_like(_PROCESSING)] = Field(
         default=_PROCESSING, description="s from one update to the next"
     )
-    speed: PerNode = Field(default=1.0, description="divides a node's processing times")
+    speed: Annotated[ByNode, each(Positive)] = Field(default=1.0, description="divides a node's processing times")
     stagger: bool = Field(
         default=True, description="start each node at a random time within one mean"
     )
@@ -123,7 +138,7 @@ class RecordSection(Settings):
     """What is kept."""
 
     every: Period | None = Field(default=None, description="s between records", examples=[10.0])
-    frames: int = Field(default=60, ge=2, le=limits.FRAMES, description="frames for the animation")
+    frames: int | None = Field(default=None, ge=2, le=limits.FRAMES, description="frames for the animation", examples=[60])
     nodes: Annotated[
         Literal["all"] | Annotated[tuple[int | str, ...], Field(strict=False)] | None,
         WrapValidator(or_else('use a list of ids, such as [3, 7], or "all"')),
@@ -135,6 +150,9 @@ class RecordSection(Settings):
         description="s at which snapshots.png shows a node's map",
         examples=[[4.0, 100.0]],
     )
+    probes: str | None = Field(
+        default=None, description="points at which to record the estimate", examples=["probes.csv"]
+    )
     trace: bool = Field(default=False, description="write every event to trace.csv")
 
 
@@ -145,10 +163,11 @@ class Sections(Settings):
     seed: int = Field(default=1, ge=0, le=2**63 - 1, description="fixes every random draw")
     duration: Seconds = Field(default=1000.0, description="s of simulated time")
     site: SiteSection = SiteSection()
-    field: GmrfField = GmrfField()
+    field: Annotated[GmrfField | RasterField | ReplayField, one_of(FIELDS, "gmrf")] = GmrfField()
+    prior: PriorSection = PriorSection()
     nodes: NodesSection = NodesSection()
     sensing: Annotated[
-        WholeFieldKeys | LinearKeys | SyntheticKeys, one_of(SENSINGS, "whole-field")
+        WholeFieldKeys | PointKeys | LinearKeys | SyntheticKeys, one_of(SENSINGS, "whole-field")
     ] = WholeFieldKeys()
     timing: TimingSection = TimingSection()
     radio: Annotated[DiskRadio | GraphRadio, one_of(RADIOS, "disk")] = DiskRadio()
@@ -161,8 +180,8 @@ class Sections(Settings):
         sensing, radio = given.get("sensing", {}), given.get("radio", {})
         if not (isinstance(sensing, dict) and isinstance(radio, dict)):
             return given
-        sensing = {"kind": "linear" if "model" in sensing else "whole-field", **sensing}
-        is_graph = sensing["kind"] != "whole-field" or {"edges", "keep"} & radio.keys()
+        sensing = {"kind": _implied_sensing(given), **sensing}
+        is_graph = sensing["kind"] not in WITH_A_MAP or {"edges", "keep"} & radio.keys()
         return given | {
             "sensing": sensing,
             "radio": {"kind": "graph" if is_graph else "disk", **radio},
@@ -171,11 +190,15 @@ class Sections(Settings):
     @model_validator(mode="after")
     def _have_a_map_or_not(self) -> Self:
         without = f'has no meaning with sensing.kind = "{self.sensing.kind}", which has no map'
+        if isinstance(self.sensing, WholeFieldKeys):
+            without = 'is for thermometers, and sensing.kind = "whole-field"'
+            if isinstance(self.field, ReplayField):
+                refuse("field.kind", f'= "replay" {without}; set sensing.kind = "point"')
         for key in self.unused:
             section, _, name = key.rpartition(".")
             if name in (getattr(self, section) if section else self).model_fields_set:
                 refuse(key, f"{without}; remove it")
-        if self.unused and isinstance(self.radio, DiskRadio):
+        if self.sensing.kind not in WITH_A_MAP and isinstance(self.radio, DiskRadio):
             refuse("radio.kind", f'= "disk" {without}; use "graph"')
         return self
 
@@ -192,15 +215,37 @@ class Sections(Settings):
     @property
     def unused(self) -> tuple[str, ...]:
         """The keys and sections that this kind of sensing does not have."""
-        return () if isinstance(self.sensing, WholeFieldKeys) else MAP_KEYS
+        return unused_with(self.sensing.kind)
 
-    def with_files(self, paths: Mapping[str, str]) -> Self:
+    def with_files(self, paths: Mapping[str, Sequence[str]]) -> Self:
         """Return a copy in which those of FILE_KEYS that are in `paths` name other files."""
         moved = {}
         for key in paths.keys() & FILE_KEYS:
             section, name = key.split(".")
-            moved[section] = getattr(self, section).model_copy(update={name: paths[key]})
+            named = paths[key][0] if len(paths[key]) == 1 else tuple(paths[key])
+            moved[section] = getattr(self, section).model_copy(update={name: named})
         return self.model_copy(update=moved)
+
+
+def unused_with(sensing: str) -> tuple[str, ...]:
+    """Return the keys and sections that a kind of sensing does not have."""
+    return {"whole-field": ("prior",), "point": ()}.get(sensing, MAP_KEYS)
+
+
+def _implied_sensing(given: dict[str, Any]) -> str:
+    """Return the kind of sensing that the other keys call for."""
+    sensing, field, protocol = (given.get(name, {}) for name in ("sensing", "field", "protocol"))
+    if "model" in sensing:
+        return "linear"
+    kind = protocol.get("kind") if isinstance(protocol, dict) else None
+    runs = BUILT_IN.get(kind) if isinstance(kind, str) else kind
+    signs = (
+        "prior" in given,
+        (PointKeys.model_fields.keys() - WholeFieldKeys.model_fields.keys()) & sensing.keys(),
+        isinstance(field, dict) and field.get("kind") == "replay",
+        getattr(runs, "needs_thermometers", False),
+    )
+    return "point" if any(signs) else "whole-field"
 
 
 def require_known_format(given: Any) -> None:

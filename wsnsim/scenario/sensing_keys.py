@@ -1,17 +1,18 @@
 """The keys of `[sensing]`, for each of its kinds."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, WrapValidator
 
 from wsnsim.base import limits
 from wsnsim.base.clock import Period
-from wsnsim.base.settings import NonNegative, Real, Settings, or_else
-from wsnsim.scenario.per_node import PerNode, Spread
+from wsnsim.base.settings import NonNegative, Positive, Real, Settings, or_else
+from wsnsim.scenario.per_node import ByNode, Spread, each
 
+_NOISE = 0.15
 _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]
 _CommonPeriod = Annotated[Period, Field(description="s between draws of the common noise")]
-_Noise = Annotated[PerNode, Field(description="σ, the deviation of a node's own noise")]
+_Noise = Annotated[ByNode, each(Positive), Field(description="σ, the deviation of a node's own noise")]
 _Batch = Annotated[
     _Count | None, Field(description="rows in a reading, at random; without it, all", examples=[10])
 ]
@@ -23,11 +24,32 @@ class WholeFieldKeys(Settings):
     kind: Literal["whole-field"] = Field(
         default="whole-field", description="each node reads every cell"
     )
-    noise: _Noise = 0.15
+    noise: _Noise = _NOISE
     common_gain: NonNegative = Field(
         default=0.05, description="the common noise's deviation, a metre away"
     )
     common_period: _CommonPeriod = 1.0
+
+
+class PointKeys(Settings):
+    """What a node reads."""
+
+    kind: Literal["point"] = Field(default="point", description="a thermometer at each node")
+    noise: Annotated[ByNode | None, each(NonNegative)] = Field(
+        default=None, description="σ, the deviation of a reading's noise", examples=[0.15]
+    )
+    bias: Annotated[ByNode, each(Real)] = Field(default=0.0, description="added to every reading")
+    drift: Annotated[ByNode, each(Real)] = Field(
+        default=0.0, description="degrees a day by which the bias grows"
+    )
+    resolution: NonNegative = Field(default=0.0, description="readings are multiples of this")
+    fixed: bool = Field(default=False, description="draw each sensor's noise just once")
+
+    def with_noise(self, *, replayed: bool) -> Self:
+        """Return the keys with the default noise, which a log has in it already."""
+        if self.noise is not None:
+            return self
+        return self.model_copy(update={"noise": 0.0 if replayed else _NOISE})
 
 
 class LinearKeys(Settings):
@@ -59,16 +81,16 @@ class SyntheticKeys(Settings):
     feature_mean: Real = Field(default=1.0, description="of the entries of X, which are normal")
     feature_sd: NonNegative = Field(default=0.1, description="their deviation")
     noise: _Noise = Spread(low=0.001, high=0.1)
-    common_norm: Annotated[
-        PerNode | Literal[0], WrapValidator(or_else("use 0 for none, or positive values by node"))
-    ] = Field(default=Spread(low=0.003, high=0.3), description="the Euclidean norm of a node's Λ")
+    common_norm: Annotated[ByNode, each(NonNegative)] = Field(default=Spread(low=0.003, high=0.3), description="the Euclidean norm of a node's Λ")
     fixed: bool = Field(default=False, description="draw the readings once, as a data set")
     batch: _Batch = None
     common_period: _CommonPeriod = 1.0
 
 
+WITH_A_MAP = ("whole-field", "point")
 KINDS: dict[str, type[Settings]] = {
     "whole-field": WholeFieldKeys,
+    "point": PointKeys,
     "linear": LinearKeys,
     "synthetic": SyntheticKeys,
 }

@@ -24,14 +24,14 @@ def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
             f"{path} exists; choose another name, or overwrite with --force (force=True in Python)"
         )
     require_writable(path.parent)
-    if any(IN_MEMORY.name in file.path.parts for file in scenario.files.values()):
+    if (model := scenario.file("sensing.model")) and IN_MEMORY.name in model.path.parts:
         raise InputError(
             "sensing.model has no file yet; run it with `out`, and start from that run"
         )
-    module = scenario.files.get("protocol.kind")
+    module = scenario.file("protocol.kind")
     if module and module.path.parent.resolve() != path.parent.resolve():
         warn(f"{path} needs {module.path.name} beside it; copy it from {module.path.parent}")
-    moved = {key: _from(path.parent, file.path) for key, file in scenario.files.items()}
+    moved = {key: [_from(path.parent, file.path) for file in files] for key, files in scenario.files.items()}
     text = to_toml(
         scenario.sections.with_files(moved), scenario.kind, scenario.protocol_settings, _TITLE
     )

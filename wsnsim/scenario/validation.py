@@ -74,10 +74,10 @@ def _tidy(bound: Any) -> Any:
 
 
 def _dotted(path: list[str | int]) -> str:
-    """Spell a path as field.sources[0].x, without the tags that `branch` makes."""
+    """Spell a path as field.sources[0].x."""
     parts = (
         f"[{part}]" if isinstance(part, int) else f".{part}"
         for part in path
-        if part != "" and not (str(part).startswith("<") and str(part).endswith(">"))
+        if part != ""
     )
     return "".join(parts).lstrip(".")

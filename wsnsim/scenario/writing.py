@@ -7,10 +7,11 @@ import tomlkit
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from wsnsim.protocols import BUILT_IN
 from wsnsim.scenario.sections import Sections
 
 _COMMENT_COLUMN = 32
-_KINDS = "sgn, local, diffusion, or your own as module:Class"
+_KINDS = f"{', '.join(BUILT_IN)}, or module:Class"
 
 
 def to_toml(sections: Sections, kind: str, protocol_settings: BaseModel, title: str) -> str:

@@ -46,6 +46,7 @@ def system_of(deployment: Deployment, passes: int) -> System:
     `passes` is how often its largest block is to be diagonalised.
     """
     setup, survey, kind = deployment.setup, deployment.survey, deployment.scenario.kind
+    model = deployment.surveyed.rows
     if kind not in {"sgn", "local"}:
         raise InputError(
             f'protocol.kind = "{kind}" has no exact moments; use sgn or local, or run it'
@@ -59,7 +60,7 @@ def system_of(deployment: Deployment, passes: int) -> System:
                 "nodes that estimate their covariance would shorten their steps, which exact moments "
                 f"cannot follow; give a protocol.step under {round_down(limit):g}, or run it"
             )
-    nodes, terms = len(survey.weights), next(deployment.surveyed.rows()).design.shape[1]
+    nodes, terms = len(survey.weights), next(model()).design.shape[1]
     blocks, modes, records = survey.size // terms, nodes * terms, len(setup.timetable.records)
     cause = f"{counted(nodes, 'node')} with {counted(survey.size, deployment.scene.space.noun)}"
     remedy = "use fewer nodes, cells, terms or records, or run it"
@@ -75,7 +76,7 @@ def system_of(deployment: Deployment, passes: int) -> System:
     errors = (starts_of(deployment) - setup.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
     pace = setup.pace
     clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, deployment.surveyed.common_period)
-    coupling, model, rest = coupling_of(deployment), deployment.surveyed.rows, None
+    coupling, rest = coupling_of(deployment), None
     if next(model()).responses is not None:
         gradients = next(blocks_of(model(), setup.truth))
         rest = np.nan_to_num(coupling.fixed_point(gradients.curvature, gradients.drive))

@@ -8,7 +8,7 @@ import xarray as xr
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.streams import Purpose, stream
-from wsnsim.results.dataset import Entries
+from wsnsim.results.scene import Entries
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.scenario.running import centralised_rounds
 from wsnsim.studies.linearise import coupling_of, starts_of
@@ -27,8 +27,8 @@ def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
         raise InputError(
             'the yardsticks take a step and a penalty from protocol.kind = "sgn" or "local"'
         )
-    deployment.warn()
     setup, scene, sensing = deployment.setup, deployment.scene, deployment.surveyed
+    deployment.warn()
     coupling, readings = coupling_of(deployment), _readings(deployment)
     known = not isinstance(sensing, LinearSensing) or sensing.model.noise is not None
     fits, rests, done = [], [], 0
@@ -54,6 +54,7 @@ def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
         start, step, centralised_rounds(deployment, ticks), random
     )
     variables: Entries = {
+        "truth": scene.estimates("", scene.truth.copy(), "what errors are taken from"),
         "gls": scene.estimates("", estimate, "centralised GLS"),
         "gls_low": scene.estimates("", estimate - half, "lower end of its confidence interval"),
         "gls_high": scene.estimates("", estimate + half, "upper end of its confidence interval"),

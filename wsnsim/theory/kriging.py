@@ -92,13 +92,13 @@ class Mapper:
     """Turns a kriging's coefficients into values at fixed `points`."""
 
     def __init__(self, kriging: Kriging, points: Floats) -> None:
-        self._kriging, self._points = kriging, points
+        self._kriging, self.points = kriging, points
         small = len(points) * len(kriging.points) <= _VALUES_KEPT
         self._kept = list(self._bases()) if small else None
 
     def __call__(self, coefficients: Floats) -> Floats:
         """Return the posterior mean, shape (..., points), for coefficients (..., sensors + 1)."""
-        values, done = np.empty((*coefficients.shape[:-1], len(self._points))), 0
+        values, done = np.empty((*coefficients.shape[:-1], len(self.points))), 0
         for mean, covariance in self._kept or self._bases():
             piece = values[..., done : done + len(mean)]
             piece[:] = coefficients[..., :-1] @ covariance.T
@@ -109,7 +109,7 @@ class Mapper:
 
     def _bases(self) -> Iterator[tuple[Floats, Floats]]:
         prior, sensors = self._kriging.prior, self._kriging.points
-        for some in _pieces(self._points, len(sensors)):
+        for some in _pieces(self.points, len(sensors)):
             yield prior.mean(some), prior.covariance(some, sensors)
 
 

@@ -27,6 +27,8 @@ class Site:
 
     outline: Outline
     cell: float
+    within: tuple[float, float, float, float] | None = None
+    """Bounds for the grid, if they are not the outline's."""
 
     def __post_init__(self) -> None:
         shapely.prepare(self.outline)
@@ -37,10 +39,15 @@ class Site:
         if not self.inside.any():
             raise InputError(f"{setting} leaves no cell's centre in the site; use smaller cells")
 
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north."""
+        return self.within or self.outline.bounds
+
     @cached_property
     def shape(self) -> tuple[int, int]:
         """The grid's rows and columns."""
-        west, south, east, north = self.outline.bounds
+        west, south, east, north = self.bounds
         rows, columns = (
             math.ceil(side / self.cell - 1e-6) for side in (north - south, east - west)
         )
@@ -49,12 +56,12 @@ class Site:
     @property
     def x(self) -> Floats:
         """The centres of the grid's columns."""
-        return self.outline.bounds[0] + (np.arange(self.shape[1]) + 0.5) * self.cell
+        return self.bounds[0] + (np.arange(self.shape[1]) + 0.5) * self.cell
 
     @property
     def y(self) -> Floats:
         """The centres of the grid's rows."""
-        return self.outline.bounds[1] + (np.arange(self.shape[0]) + 0.5) * self.cell
+        return self.bounds[1] + (np.arange(self.shape[0]) + 0.5) * self.cell
 
     @cached_property
     def inside(self) -> Bools:
@@ -80,6 +87,11 @@ class Site:
             doubtful = shapely.points(points[~covered])
             covered[~covered] = shapely.dwithin(self.outline, doubtful, rounding)
         return covered
+
+
+def wkt(outline: Outline) -> str:
+    """Return an outline as WKT, with all the digits that it gives."""
+    return shapely.to_wkt(outline, rounding_precision=-1)
 
 
 def require_valid(outline: Outline) -> None:

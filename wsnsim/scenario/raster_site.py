@@ -1,0 +1,98 @@
+"""Lays a raster on the site, which is by default the raster's own extent."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import round_number, round_up
+from wsnsim.scenario.sections import SiteSection
+from wsnsim.scenario.sources import Remarks, Sources
+from wsnsim.world.resampling import edges_of, resampled, without_cells
+from wsnsim.world.site import Outline, Site
+
+_MOST_BY_DEFAULT = 40_000
+"""Cells. A finer raster is sampled more coarsely, unless `site.cell` is given."""
+
+
+def lay_raster(
+    sources: Sources, stated: Outline | None, section: SiteSection, remarks: Remarks
+) -> tuple[Site, Floats]:
+    """Return the site less where the raster has no data, and its layers, shape (layers, cells)."""
+    raster, frame = sources.raster, sources.frame
+    assert raster is not None
+    x, y = raster.x, raster.y
+    if x is None or y is None:
+        x, y = _spread(raster.values.shape[1:], stated, section.cell, remarks)
+    spacings = np.concatenate([np.diff(x), np.diff(y)])
+    lone = float(spacings[0]) if len(spacings) else section.cell or 1.0
+    (west, east), (south, north) = edges_of(x, lone), edges_of(y, lone)
+    extent = shapely.box(west, south, east, north)
+    if is_turned := raster.crs not in (None, frame.crs):
+        extent = frame.project_shape(shapely.segmentize(extent, extent.length / 200), raster.crs)
+    outline = extent if stated is None else stated
+    pixel = math.sqrt(extent.area / len(x) / len(y))
+    site = Site(outline, section.cell or _cell(outline, pixel, is_turned, remarks))
+    limits.require_at_most(
+        limits.LOG_VALUES,
+        len(raster.values) * len(site.centres),
+        f"field.file with site.cell = {site.cell:g} m",
+        "values",
+        "use larger cells",
+    )
+
+    points = frame.unproject(site.centres, raster.crs or "") if is_turned else site.centres
+    layers = resampled(raster.values, x, y, points)
+    covered = shapely.intersects_xy(shapely.box(west, south, east, north), *points.T)
+    lost = ~covered | np.isnan(layers).any(axis=0)
+    if lost.all():
+        raise InputError(
+            "field.file has no data in the site, or none in every layer; it spans x from {:.10g} "
+            "to {:.10g} m and y from {:.10g} to {:.10g} m, so move the site or leave it out".format(
+                *np.array(extent.bounds)[[0, 2, 1, 3]]
+            )
+        )
+    if lost.any():
+        lines = remarks.inferred if stated is None else remarks.warnings
+        lines.append(f"field.file has no data for {lost.sum():,} cells, which are left off the site")
+        on_grid = np.zeros(site.shape, bool)
+        on_grid[site.inside] = lost
+        site = replace(site, outline=without_cells(site, on_grid), within=site.bounds)
+        layers = layers[:, site.inside[replace(site, outline=outline).inside]]
+    return site, layers
+
+
+def _spread(
+    shape: tuple[int, ...], stated: Outline | None, cell: float | None, remarks: Remarks
+) -> tuple[Floats, Floats]:
+    """Return the centres of a grid that has no coordinates: over the site, or a cell apart."""
+    rows, columns = shape
+    size = cell or 1.0
+    west, south, east, north = stated.bounds if stated else (0, 0, columns * size, rows * size)
+    across, up = (east - west) / columns, (north - south) / rows
+    remarks.inferred.append(
+        f"field.file: its values are {across:.4g} m apart in x and {up:.4g} m in y, from the corner "
+        f"({west:g}, {south:g})"
+    )
+    if not 0.8 < across / up < 1.25:
+        remarks.warnings.append(
+            f"field.file has {columns:,} columns and {rows:,} rows, so it is stretched to fill the "
+            "site; check that its rows run from north to south"
+        )
+    return west + across * (np.arange(columns) + 0.5), south + up * (np.arange(rows) + 0.5)
+
+
+def _cell(outline: Outline, pixel: float, is_turned: bool, remarks: Remarks) -> float:
+    least = math.sqrt(outline.envelope.area / _MOST_BY_DEFAULT)
+    if pixel >= least * (1 - 1e-9):
+        coarsest = math.sqrt(outline.area) / 2
+        return min(round_up(pixel, 2) if is_turned else float(f"{pixel:.10g}"), round_up(coarsest))
+    cell = round_number(least)
+    remarks.inferred.append(
+        f"site.cell: the raster's pixels of {pixel:.3g} m are sampled every {cell:g} m"
+    )
+    return cell

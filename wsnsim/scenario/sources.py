@@ -1,0 +1,172 @@
+"""Reads the files that a field's scenario names, and brings them into one frame."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import shapely
+
+from wsnsim.base.arrays import Floats, NodeId
+from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.wording import as_typed, listed
+from wsnsim.formats.frame import Frame
+from wsnsim.formats.log import Log
+from wsnsim.formats.log_reading import read_log
+from wsnsim.formats.matching import match_ids
+from wsnsim.formats.outline import read_outline
+from wsnsim.formats.positions import Positions, read_positions
+from wsnsim.formats.raster import Raster, read_raster
+from wsnsim.formats.text import InputFile
+from wsnsim.results.model import Model, parse_model
+from wsnsim.scenario.field_keys import RasterField, ReplayField
+from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.per_node import known_ids
+from wsnsim.world.site import Outline, require_valid
+
+
+@dataclass
+class Remarks:
+    """What there is to say of how a scenario was taken."""
+
+    inferred: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, key: str, reading: Any) -> None:
+        """Keep what a reader had to say of the file that `key` names."""
+        self.inferred += [f"{key}: {line}" for line in getattr(reading, "inferred", ())]
+        self.warnings += [f"{key}: {line}" for line in getattr(reading, "warnings", ())]
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A log of the places that have both a position and readings, in their order."""
+
+    log: Log
+    points: Floats
+    held_out: frozenset[NodeId]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What the files hold. All but the raster is in the frame's metres."""
+
+    frame: Frame
+    outline: Outline | None
+    nodes: Positions | None
+    """Without any that are held out."""
+    probes: Positions | None
+    raster: Raster | None
+    replay: Replay | None
+    model: Model | None
+
+
+def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
+    """Read every file, and project each once."""
+    sections, keys = scenario.sections, scenario.sections.field
+
+    def read(key: str, reader: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        if (file := scenario.file(key)) is None:
+            return None
+        with blaming(f"{key} = {file.path}"):
+            found = reader(file, *arguments, **options)
+        remarks.add(key, found)
+        return found
+
+    model = read("prior.file", _read_model)
+    raster = read("field.file", read_raster, keys) if isinstance(keys, RasterField) else None
+    plan = read("site.outline", read_outline)
+    if plan is None and sections.site.outline is not None:
+        with blaming(f"site.outline = {as_typed(sections.site.outline)}"):
+            remarks.add("site.outline", plan := read_outline(sections.site.outline))
+    on_earth = any(source and source.crs for source in (model, raster, plan)) or sections.site.crs
+    nodes = read("nodes.file", read_positions, sections.nodes.columns, prefer_degrees=bool(on_earth))
+    probes = read("record.probes", read_positions, prefer_degrees=bool(on_earth))
+
+    located = {
+        "site.outline": plan and (plan.crs, shapely.get_coordinates(plan.shape)),
+        "nodes.file": nodes and (nodes.crs, nodes.points),
+        "record.probes": probes and (probes.crs, probes.points),
+        "field.file": raster and raster.x is not None and (raster.crs, _corners(raster)),
+    }
+    stated = sections.site.crs or (model and model.crs)
+    frame = Frame.choose(stated, {key: place for key, place in located.items() if place})
+    if frame.crs and not sections.site.crs:
+        remarks.inferred.append(f"site.crs: x and y are metres in {frame.crs}")
+    nodes, probes = (
+        places and replace(places, points=frame.project(places.points, places.crs), crs=frame.crs)
+        for places in (nodes, probes)
+    )
+    outline = plan and frame.project_shape(plan.shape, plan.crs)
+    if outline is not None:
+        file = scenario.file("site.outline")
+        with blaming(f"site.outline = {file.path if file else as_typed(sections.site.outline)}"):
+            require_valid(outline)
+    replay = None
+    if isinstance(keys, ReplayField):
+        replay, nodes = _replay(keys, scenario.files["field.file"], nodes, probes, remarks)
+    return Sources(frame, outline, nodes, probes, raster, replay, model and _moved(model, frame))
+
+
+def _read_model(file: InputFile) -> Model:
+    return parse_model(file.content)
+
+
+def _corners(raster: Raster) -> Floats:
+    assert raster.x is not None and raster.y is not None
+    return np.array([(x, y) for x in raster.x[[0, -1]] for y in raster.y[[0, -1]]])
+
+
+def _moved(model: Model, frame: Frame) -> Model:
+    """Return the model with its places in `frame`."""
+    if model.places is None or model.crs == frame.crs:
+        return model
+    if model.crs is None:
+        raise InputError(
+            "prior.file has its places in plain metres, and the site is tied to the Earth; "
+            "calibrate again with the same positions, or with --crs"
+        )
+    points = frame.project(np.array(model.places.points), model.crs).tolist()
+    return model.model_copy(update={"places": model.places.model_copy(update={"points": points})})
+
+
+def _replay(
+    keys: ReplayField,
+    files: Sequence[InputFile],
+    nodes: Positions | None,
+    probes: Positions | None,
+    remarks: Remarks,
+) -> tuple[Replay, Positions]:
+    """Return the replay, and the nodes of its network. One with no readings only relays."""
+    if nodes is None:
+        raise InputError('field.kind = "replay" needs the sensors\' positions; give nodes.file')
+    with blaming("field.file"):
+        remarks.add("field.file", reading := read_log(files, keys))
+    # A held-out sensor may have its position among the probes alone.
+    places = dict(zip(nodes.ids, nodes.points, strict=True))
+    missing = set(map(str, keys.holdout)) - set(map(str, places))
+    for name, point in zip(probes.ids, probes.points, strict=True) if probes else ():
+        if str(name) in missing:
+            places[name] = point
+    held_out = frozenset(known_ids(keys.holdout, "field.holdout", list(places)))
+    with blaming("field.file and nodes.file"):
+        log, warnings = match_ids(reading.log, tuple(places))
+    remarks.warnings += warnings
+
+    logged = tuple(log.ids[index] for index in np.unique(log.sensor))
+    if silent := held_out.difference(logged):
+        names = listed([name for name in places if name in silent])
+        raise InputError(f"field.holdout: the log has no readings for {names}; remove from the list")
+    if held_out.issuperset(logged):
+        raise InputError("field.holdout leaves no sensor with readings in the network; list fewer")
+    roles = nodes.roles or ("sensor",) * len(nodes.ids)
+    kept, heard = [k for k, name in enumerate(nodes.ids) if name not in held_out], set(logged)
+    network = Positions(
+        tuple(nodes.ids[k] for k in kept),
+        nodes.points[kept],
+        nodes.crs,
+        tuple(
+            "relay" if roles[k] == "sensor" and nodes.ids[k] not in heard else roles[k] for k in kept
+        ),
+    )
+    return Replay(log.of(logged), np.array([places[name] for name in logged]), held_out), network
