@@ -35,10 +35,6 @@ def read(path=PATH, **options):
     return read_raster(InputFile.read(path), RasterOptions(**options))
 
 
-def said(raster):
-    return "\n".join(raster.inferred)
-
-
 def text(content):
     PATH.write_text(content, encoding="utf-8")
 
@@ -118,6 +114,9 @@ PLACED = {
 BARE = {
     "spaces": lambda: np.savetxt(PATH, FIELD[::-1]),
     "commas": lambda: np.savetxt(PATH, FIELD[::-1], "%.2f", ",", header="hall 3, 1 2 3"),
+    "spaces and decimal commas": lambda: pd.DataFrame(FIELD[::-1]).to_csv(
+        PATH, sep=" ", decimal=",", header=False, index=False
+    ),
     "gzip": lambda: packed(lambda: np.savetxt(PATH, FIELD[::-1])),
     "default index": lambda: pd.DataFrame(FIELD[::-1]).to_csv(PATH),
     "default header": lambda: pd.DataFrame(FIELD[::-1]).to_csv(PATH, index=False),
@@ -166,6 +165,14 @@ def test_blanks_and_words_are_no_data():
     np.testing.assert_array_equal(read().values[0], expected)
 
 
+def test_empty_rows_and_columns_at_the_edge_are_reported():
+    text(",20,22,\n,23,21,\n,,,\n")
+    raster = read()
+    assert raster.values.tolist() == [[[23, 21], [20, 22]]]
+    for words in ("column at the left", "column at the right", "line 3"):
+        assert any(words in warning for warning in raster.warnings)
+
+
 def test_a_list_may_lack_points_and_whole_rows():
     POINTS[(POINTS.y != Y[5]) & (POINTS.index != 0)].to_csv(PATH, index=False)
     expected = FIELD.copy()
@@ -196,6 +203,9 @@ def test_esri_rows_may_be_wrapped():
         ("only words\n", "no grid"),
         ("20,21,25,20\n20,21\n23,20,22,21\n", "line 2 has 2 values"),
         ("20,21,25,20\n20,2l,22,21\n", '"2l" on line 2'),
+        ("2O,21,25\n20,23,21\n22,21,22\n", '"2O" in its first row'),
+        ("20,21,25\n#DIV/0!,23,21\n22,21,22\n", '"#DIV/0!" on line 2'),
+        ("x,y\n0,0\n0,1\n1,0\n1,1\n", "no column of values"),
         ("20,21,25,20\n", "at least 2 × 2"),
         ("y,1,2,2\n0,20,21,22\n1,20,21,22\n", "x = 2 twice"),
         ("x,y,t\n0,0,1\n1,0,2\n0,1,3\n0,0,4\n", "lines 2 and 5"),
@@ -483,4 +493,4 @@ def test_monthly_observations(real_data):
     assert raster.start == times[0]
     np.testing.assert_array_equal(raster.seconds, (times - times[0]).total_seconds())
     assert (raster.crs, raster.unit, raster.warnings) == ("EPSG:4326", "degC", ())
-    assert "variable tas" in said(raster)
+    assert "variable tas" in raster.inferred[0]

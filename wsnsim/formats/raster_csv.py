@@ -1,6 +1,7 @@
 """A table as a raster: a grid of cells, with or without coordinates in its margins."""
 
 import itertools
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -8,15 +9,17 @@ import numpy as np
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
-from wsnsim.base.wording import counted, listed
+from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats import raster_list
 from wsnsim.formats.headings import words
-from wsnsim.formats.numbers import MISSING, is_number
+from wsnsim.formats.numbers import is_number
 from wsnsim.formats.raster_cells import axis_of, is_data, is_text, numbers_of, system_of
 from wsnsim.formats.raster_stored import Stored, require_no_variable, require_size, unit_in
 from wsnsim.formats.rows import SPACES, Row, Sheet, refuse_totals
 from wsnsim.formats.text import ZIP, InputFile
 
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
+_TO_KEEP = "write nan in a cell of any that is part of the grid"
 _TO_PLACE = 'for coordinates, give x in the first row, y in the first column and "y" in the corner'
 
 
@@ -24,7 +27,7 @@ def read(file: InputFile, variable: str | int | None) -> Stored:
     """Read a grid, or a list of x, y and value."""
     sheet = _sheet(file)
     rows = [
-        row.uncommented() if (row.comment + row.cells[0]).lower() in MISSING else row
+        row.uncommented() if _SPREADSHEET_ERROR.fullmatch(row.comment + row.cells[0]) else row
         for row in sheet.rows()
     ]
     grid = raster_list.read_headed(rows, sheet.separator, variable)
@@ -60,7 +63,7 @@ def _read_grid(sheet: Sheet, rows: list[Row], *, is_workbook: bool) -> Stored:
     inferred, warnings = _skipped(titles, lines[0])
     refuse_totals(body, 0)
     if not is_workbook:
-        body = _aligned(body, sheet)
+        body = _aligned(body, sheet, warnings)
     body, corner = _without_labels(_without_margin(body, warnings), inferred)
     table = numbers_of(body, sheet.separator)
     if table.shape[1] == 3 and not corner and (grid := raster_list.read_plain(table, body)):
@@ -91,7 +94,7 @@ def _skipped(titles: list[Row], first: int) -> tuple[list[str], list[str]]:
     )
 
 
-def _aligned(body: list[Row], sheet: Sheet) -> list[Row]:
+def _aligned(body: list[Row], sheet: Sheet, warnings: list[str]) -> list[Row]:
     """Refuse ragged rows. Give a header its empty corner, which pandas and R may leave out."""
     lines = sheet.text.split("\n")
     widths = [
@@ -112,6 +115,10 @@ def _aligned(body: list[Row], sheet: Sheet) -> list[Row]:
                 f"line {row.line} has {counted(len(row.cells), 'value')}, but other rows have "
                 f"{filled}; give one for each column, with nan for no data"
             )
+    if filled < usual and all(len(row.cells) <= filled for row in body):
+        warnings.append(
+            f"left out {counted(usual - filled, 'empty column')} at the right; {_TO_KEEP}"
+        )
     return body
 
 
@@ -119,10 +126,7 @@ def _without_margin(body: list[Row], warnings: list[str]) -> list[Row]:
     """Drop the empty columns at the left, as a spreadsheet has beside its table."""
     margin = min(next(k for k, cell in enumerate(row.cells) if cell) for row in body)
     if margin:
-        warnings.append(
-            f"left out {counted(margin, 'empty column')} at the left; write nan in a cell of any "
-            "that is part of the grid"
-        )
+        warnings.append(f"left out {counted(margin, 'empty column')} at the left; {_TO_KEEP}")
     return [row._replace(cells=row.cells[margin:]) for row in body] if margin else body
 
 
@@ -153,10 +157,7 @@ def _with_empty_rows(
     if inside:
         warnings.append(f"empty rows inside the grid are taken as no data: line {listed(inside)}")
     if not is_workbook and (outside := sorted(set(empty) - set(inside))):
-        warnings.append(
-            f"left out empty rows around the grid: line {listed(outside)}; write nan in a cell of "
-            "any that is part of it"
-        )
+        warnings.append(f"left out empty rows at the ends: line {listed(outside)}; {_TO_KEEP}")
     require_size(1, len(table) + len(inside), table.shape[1])
     return np.insert(table, np.searchsorted(taken, inside), np.nan, axis=0)
 
@@ -166,11 +167,18 @@ def _framed(table: Floats, corner: str) -> Stored:
     top, side = table[0, 1:], table[1:, 0]
     lined = ~np.isnan(table[1:]).all(axis=1)
     both = table[np.append(True, lined)]
-    if corner or _has_both_margins(both):
+    is_named = any(map(axis_of, words(corner)))
+    has_margins = is_named or _has_both_margins(both)
+    if corner and not has_margins:
+        raise InputError(
+            f"{as_typed(corner)} in its first row is not a number, and that row and the first "
+            f"column do not look like coordinates; correct it, or {_TO_PLACE}"
+        )
+    if has_margins:
         side, values = side[lined], both[1:, 1:]
         if not (np.isfinite(top).all() and np.isfinite(side).all()):
             raise InputError("its first row or column lacks a coordinate; give one for each")
-        if any(map(axis_of, words(corner))) or not (_is_count(side) and _is_count(top)):
+        if is_named or not (_is_count(side) and _is_count(top)):
             return _placed(values, top, side, corner)
         note = f"its first row and column only count the cells, and were skipped; {_TO_PLACE}"
         return Stored(table[None, 1:, 1:], inferred=(note,))
@@ -219,11 +227,19 @@ def _has_both_margins(table: Floats) -> bool:
         return False
     top, side = table[0, 1:], table[1:, 0]
     apart = (not _runs_on(table[:, 1:]), not _runs_on(table[1:].T))
+    is_even = _is_even(top) and _is_even(side) and len(top) + len(side) > 5
     if not np.isnan(table[0, 0]):
-        return _is_even(top) and _is_even(side) and all(apart) and len(top) + len(side) > 5
+        return is_even and all(apart)
     if _is_count(top) and _is_count(side):
         return True
-    return _is_monotonic(top) and _is_monotonic(side) and any(apart)
+    if not (_is_monotonic(top) and _is_monotonic(side) and any(apart)):
+        return False
+    # A few temperatures can be in order by chance, but then they are like the others.
+    inner = table[1:, 1:][~np.isnan(table[1:, 1:])]
+    if len(top) + len(side) > 9 or not len(inner):
+        return True
+    is_unlike = np.abs(np.append(top, side) - inner.mean()).max() > 3 * np.ptp(inner)
+    return bool(is_unlike) or is_even
 
 
 def _is_margin(table: Floats) -> bool:

@@ -56,10 +56,10 @@ def read_plain(table: Floats, body: list[Row]) -> Stored | None:
 
 
 def _is_header(row: Row, rows: list[Row]) -> bool:
-    if len(row.cells) < 3 or not {"x", "y"} <= set(map(axis_of, row.cells[:100])):
+    if not {"x", "y"} <= set(map(axis_of, row.cells[:100])):
         return False
     below = next((other for other in rows if other.line > row.line and not other.comment), row)
-    return not row.comment or len(below.cells) == len(row.cells)
+    return len(below.cells) == len(row.cells) or (not row.comment and len(row.cells) > 2)
 
 
 def _value_column(headings: list[str], variable: str | int | None) -> int:
