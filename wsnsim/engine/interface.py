@@ -7,4 +7,15 @@ from wsnsim.engine.protocol import Protocol, Survey
 from wsnsim.theory.kriging import KrigedMap
 from wsnsim.world.sensor import Sensor
 
-__all__ = ["Facts", "KrigedMap", "Mailbox", "Message", "Node", "Protocol", "Sensor", "Survey", "bind", "kernel"]
+__all__ = [
+    "Facts",
+    "KrigedMap",
+    "Mailbox",
+    "Message",
+    "Node",
+    "Protocol",
+    "Sensor",
+    "Survey",
+    "bind",
+    "kernel",
+]

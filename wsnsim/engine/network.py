@@ -15,7 +15,9 @@ from wsnsim.world.course import Course
 class Network:
     """The nodes of a run, started and joined by a courier."""
 
-    def __init__(self, setup: Setup, scheduler: Scheduler, course: Course, trace: Trace | None) -> None:
+    def __init__(
+        self, setup: Setup, scheduler: Scheduler, course: Course, trace: Trace | None
+    ) -> None:
         seed, facts = setup.seed, setup.facts
         degrees = setup.links.degrees.tolist()
         transits = [setup.radio.transits(node, degree, seed) for node, degree in enumerate(degrees)]

@@ -5,13 +5,13 @@ from typing import Any
 
 from wsnsim.base.arrays import Floats
 from wsnsim.engine.measures import Gauge
-from wsnsim.world.course import Knots
 from wsnsim.engine.node import Facts
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.recorder import Timetable
 from wsnsim.engine.timing import Pace
 from wsnsim.radio.channel import Channel
 from wsnsim.radio.links import Links
+from wsnsim.world.course import Knots
 from wsnsim.world.sensing import Sensing
 
 

@@ -35,7 +35,7 @@ def log_paths(names: Sequence[str | Path]) -> list[Path]:
             sorted(path.iterdir())
             if path.is_dir()
             else sorted(map(Path, glob.glob(str(path)))) or [path]
-        )  # noqa: PTH207
+        )
     return paths
 
 

@@ -3,8 +3,14 @@
 from wsnsim.engine.interface import Protocol
 from wsnsim.protocols.diffusion import Diffusion
 from wsnsim.protocols.gossip_kriging import GossipKriging
-from wsnsim.protocols.sink import Sink
 from wsnsim.protocols.local import Local
 from wsnsim.protocols.sgn import Sgn
+from wsnsim.protocols.sink import Sink
 
-BUILT_IN: dict[str, type[Protocol]] = {"sgn": Sgn, "local": Local, "diffusion": Diffusion, "gossip-kriging": GossipKriging, "sink": Sink,}
+BUILT_IN: dict[str, type[Protocol]] = {
+    "sgn": Sgn,
+    "local": Local,
+    "diffusion": Diffusion,
+    "gossip-kriging": GossipKriging,
+    "sink": Sink,
+}

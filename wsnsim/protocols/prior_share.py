@@ -28,7 +28,8 @@ def share_of(node: Node) -> Point:
     """Return the parts of a node's loss."""
     lattice, stencil = node.facts.lattice, node.sensor.stencil
     assert lattice is not None and stencil is not None
-    return Point(*stencil, *lattice._replace(scale=lattice.scale / len(node.facts.ids)))
+    scale = lattice.scale / len(node.facts.ids)
+    return Point(*stencil, lattice.neighbours, lattice.shift, scale, lattice.level)
 
 
 @kernel

@@ -9,7 +9,7 @@ from pydantic import Field
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.clock import Period
 from wsnsim.engine.interface import KrigedMap, Message, Protocol
-from wsnsim.protocols.readings import merge, new_table, note, packed, size_of
+from wsnsim.protocols.readings import merge, new_table, packed, size_of
 
 _BEACON_VALUES = 2
 """No whole number of readings has as many, which is how the two kinds of message are told apart."""
@@ -28,7 +28,7 @@ class _Route(NamedTuple):
 class Sink(Protocol):
     """At each update a node broadcasts its route, and sends its parent the readings that it holds.
 
-    A node takes as parent only a neighbour whose route is newer than its own, or as new and shorter.
+    A parent must have a route that is newer than the node's own, or as new and shorter.
     No descendant's is, so there is never a loop (the rule of DSDV, Perkins and Bhagwat 1994).
     """
 
@@ -89,7 +89,9 @@ class Sink(Protocol):
             for name, (route, heard) in self._offers.items()
             if heard >= since and route < self._route
         }
-        self.parent = min(safe, key=lambda name: (safe[name].hops, name != self.parent), default=None)
+        self.parent = min(
+            safe, key=lambda name: (safe[name].hops, name != self.parent), default=None
+        )
         if self.parent is not None:
             self._route = _Route(safe[self.parent].age, safe[self.parent].hops + 1)
         return self.parent is not None

@@ -2,24 +2,34 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from wsnsim.base.arrays import Floats, Ints, NodeId
+from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim.base.version import VERSION
 from wsnsim.results.recording import Recording
 from wsnsim.results.report import finite
 from wsnsim.results.scene import Entries, Scene, positions_of
-from wsnsim.results.truth_entries import Kriged, kriging_entries, kriging_figures, spot_coordinates, truth_entries
+from wsnsim.results.truth_entries import (
+    Kriged,
+    kriging_entries,
+    kriging_figures,
+    spot_coordinates,
+    truth_entries,
+)
 
 FORMAT = 1
 
+
 def to_dataset(
-    scene: Scene, recording: Recording, lines: Mapping[str, Floats], kriged: Kriged | None, stop_detail: str | None
+    scene: Scene,
+    recording: Recording,
+    lines: Mapping[str, Floats],
+    kriged: Kriged | None,
+    stop_detail: str | None,
 ) -> xr.Dataset:
     """Return everything about a run as one dataset, with the summary among its attributes."""
     records, frames, unit = recording.records, recording.frames, scene.space.unit
@@ -78,7 +88,12 @@ def _by_node(scene: Scene, recording: Recording) -> Entries:
     }
     if scene.positions is not None:
         entries |= positions_of("node", scene.positions, scene.terrain.node_degrees)
-        entries["node_role"] = ("node", np.array(scene.terrain.roles), None, "sensor, relay or base")
+        entries["node_role"] = (
+            "node",
+            np.array(scene.terrain.roles),
+            None,
+            "sensor, relay or base",
+        )
     return entries
 
 
@@ -86,7 +101,9 @@ def _power(unit: str, exponent: int) -> str:
     return unit if unit == "1" else f"{unit}^{exponent}"
 
 
-def _summary(scene: Scene, recording: Recording, kriged: Kriged | None, stop_detail: str | None) -> dict[str, Any]:
+def _summary(
+    scene: Scene, recording: Recording, kriged: Kriged | None, stop_detail: str | None
+) -> dict[str, Any]:
     records, traffic, space = recording.records, recording.traffic, scene.space
     delivered = int(traffic.received.sum())
     settled = delivered + sum(traffic.lost.values())

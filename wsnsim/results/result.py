@@ -41,7 +41,11 @@ class Result:
         suffix, per_square = ("", "") if unit == "1" else (f"_{unit}", f"_per_{unit}2")
         columns = {
             **{f"{axis}_m": data[f"node_{axis}"] for axis in "xy" if f"node_{axis}" in data},
-            **{name: data[f"node_{name}"] for name in ("lon", "lat", "role") if f"node_{name}" in data},
+            **{
+                name: data[f"node_{name}"]
+                for name in ("lon", "lat", "role")
+                if f"node_{name}" in data
+            },
             "neighbours": np.bincount(data.link_nodes.values.ravel(), minlength=data.node.size),
             "group": data.node_group,
             f"noise{suffix}": data.node_noise,

@@ -17,8 +17,8 @@ from wsnsim.engine.protocol import Survey
 from wsnsim.engine.setup import Setup
 from wsnsim.engine.timing import Pace
 from wsnsim.protocols.descent import Descent
-from wsnsim.results.scene import Scene
 from wsnsim.results.folder import INPUTS
+from wsnsim.results.scene import Scene
 from wsnsim.scenario.field_stage import field_stage
 from wsnsim.scenario.linear_stage import linear_stage
 from wsnsim.scenario.linking import build_links, listed_edges, split_warning
@@ -111,7 +111,9 @@ def _deploy(scenario: Scenario) -> Deployment:
         sections.record, sections.duration, 1 / float(pace.rates.mean()), stage
     )
     settings = _with_defaults(scenario, stage.protocol_defaults)
-    memory = estimate_memory(stage, scenario.protocol, settings, links, pace, sections.radio, timetable)
+    memory = estimate_memory(
+        stage, scenario.protocol, settings, links, pace, sections.radio, timetable
+    )
 
     survey = Survey(
         stage.space.size,
@@ -195,7 +197,11 @@ def _scale(stage: Stage, survey: Survey) -> float:
     """Return the largest of the truth, the guess, and the noise in a reading or an estimate."""
     informed = survey.curvatures[survey.curvatures > 0]
     precision = min(survey.weights.min() * survey.size, informed.min(initial=np.inf))
-    return max(np.abs(np.nan_to_num(stage.truth)).max(), np.abs(stage.guess).max(), 1 / math.sqrt(precision))
+    return max(
+        np.abs(np.nan_to_num(stage.truth)).max(),
+        np.abs(stage.guess).max(),
+        1 / math.sqrt(precision),
+    )
 
 
 def _safe_step(limit: float) -> float:

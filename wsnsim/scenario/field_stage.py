@@ -1,6 +1,7 @@
 """Sets the stage for a field: the site, the nodes in it, the truth and the sensors."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys) -> Stage:
     positions, nodes_used = place_nodes(scenario, site, listed, len(ids))
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
     terrain = _terrain(ground, sources, positions, roles)
-    used = {"site": ground.section, "nodes": nodes_used}
+    used: dict[str, Any] = {"site": ground.section, "nodes": nodes_used}
     used |= fitted_to(sections, ground.recorded, remarks)
 
     if isinstance(keys, WholeFieldKeys):
@@ -57,7 +58,7 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys) -> Stage:
         sensing = WholeFieldSensing(
             positions, site.centres, noise, keys.common_gain, keys.common_period
         )
-        parts = {"sensing": sensing, "linear": None if ground.moves else sensing}
+        parts: dict[str, Any] = {"sensing": sensing, "linear": None if ground.moves else sensing}
         kriging = None
     else:
         prior = choose_prior(sections, sources, ground, remarks)
@@ -96,6 +97,10 @@ def _degrees(frame: Frame, points: Floats) -> Floats | None:
     return frame.unproject(points) if frame.crs else None
 
 
+def _spots(frame: Frame, ids: tuple[NodeId, ...], points: Floats) -> Spots:
+    return Spots(ids, points, _degrees(frame, points))
+
+
 def _terrain(
     ground: Ground, sources: Sources, positions: Floats, roles: tuple[str, ...]
 ) -> Terrain:
@@ -107,10 +112,10 @@ def _terrain(
     return Terrain(
         roles=roles,
         node_degrees=_degrees(frame, positions),
-        places=replay and Spots(replay.log.ids, replay.points, _degrees(frame, replay.points)),
+        places=_spots(frame, replay.log.ids, replay.points) if replay else None,
         held_out=replay.held_out if replay else frozenset(),
-        probes=probes and Spots(probes.ids, probes.points, _degrees(frame, probes.points)),
-        start=ground.recorded and ground.recorded.start,
+        probes=_spots(frame, probes.ids, probes.points) if probes else None,
+        start=ground.recorded.start if ground.recorded else None,
     )
 
 
@@ -121,7 +126,7 @@ def _gauge(site: Site, terrain: Terrain, kriging: Kriging | None) -> Gauge:
         cells,
         scored,
         stencil_of(site, spots).matrix(cells) if len(spots) else None,
-        kriging and Mapper(kriging, np.vstack([site.centres, spots])),
+        Mapper(kriging, np.vstack([site.centres, spots])) if kriging else None,
     )
 
 

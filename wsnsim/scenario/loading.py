@@ -144,7 +144,7 @@ def _named_files(sections: Sections, held: Iterable[InputFile]) -> dict[str, lis
 
 def _paths(sections: Sections, key: str) -> list[Path]:
     section, name = key.split(".")
-    value = getattr(getattr(sections, section), name, None)
+    value: Any = getattr(getattr(sections, section), name, None)
     if key == "field.file" and sections.field.kind == "replay":
         with blaming(key):
             return log_paths([value] if isinstance(value, str) else value)

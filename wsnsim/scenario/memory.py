@@ -3,16 +3,16 @@
 from typing import Any
 
 from wsnsim.base import limits
-from wsnsim.engine.protocol import Protocol
-from wsnsim.scenario.stage import Stage
 from wsnsim.base.clock import to_seconds
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import byte_size, counted
+from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.recorder import Timetable
 from wsnsim.engine.timing import Pace
 from wsnsim.radio.channel import Channel
 from wsnsim.radio.links import Links
 from wsnsim.results.space import Grid, Space
+from wsnsim.scenario.stage import Stage
 
 _PROGRAM = 350e6
 """Python, the libraries and a picture being drawn."""

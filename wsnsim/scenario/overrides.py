@@ -11,13 +11,18 @@ from wsnsim.base import delays
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, listed
 from wsnsim.formats.outline import is_wkt
+from wsnsim.scenario.field_keys import FIELDS
 from wsnsim.scenario.sections import FILE_KEYS, RADIOS, RIVALS, unused_with
 from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
 from wsnsim.scenario.sensing_keys import WITH_A_MAP
-from wsnsim.scenario.field_keys import FIELDS
 
 _DELAYS = ("timing.processing", "radio.latency")
-_KINDS = {"field": FIELDS, "sensing": SENSINGS, "radio": RADIOS, **dict.fromkeys(_DELAYS, delays.KINDS)}
+_KINDS = {
+    "field": FIELDS,
+    "sensing": SENSINGS,
+    "radio": RADIOS,
+    **dict.fromkeys(_DELAYS, delays.KINDS),
+}
 _IMPLIED_KINDS = {"sensing.model": "linear", "radio.edges": "graph", "radio.keep": "graph"}
 
 Table = dict[str, Any]

@@ -12,7 +12,6 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.settings import Settings, require_in_order
 from wsnsim.base.wording import counted, listed, shortened
 
-
 _Number = TypeVar("_Number", bound=float)
 
 
@@ -63,7 +62,7 @@ def each(number: Any) -> PlainValidator:
 
 @cache
 def _adapter(number: Any, many: bool) -> TypeAdapter:
-    kind = Annotated[tuple[number, ...], Field(strict=False)] if many else number
+    kind: Any = Annotated[tuple[number, ...], Field(strict=False)] if many else number
     return TypeAdapter(kind, config={"strict": True, "allow_inf_nan": False})
 
 

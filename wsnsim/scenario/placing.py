@@ -1,24 +1,23 @@
 """Names the nodes, and puts them in the site."""
 
 from collections.abc import Sequence
-from wsnsim.scenario.per_node import known_ids
+
 import numpy as np
-import shapely
 
 from wsnsim.base.arrays import Floats, NodeId, frozen
-from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.errors import InputError
 from wsnsim.base.streams import Purpose, stream
-from wsnsim.base.wording import as_typed, counted, listed, round_up
-from wsnsim.formats.degrees import DEGREES
+from wsnsim.base.wording import counted, listed, round_up
 from wsnsim.formats.ids import as_ids, is_plain
-from wsnsim.formats.outline import read_outline
-from wsnsim.formats.positions import Positions, read_positions
+from wsnsim.formats.positions import Positions
 from wsnsim.radio.links import joining_range, links_within
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.sections import NodesSection, SiteSection
+from wsnsim.scenario.per_node import known_ids
+from wsnsim.scenario.sections import NodesSection
 from wsnsim.scenario.stage import DEFAULT_COUNT
 from wsnsim.world.layouts import LAYOUTS, REGULAR
-from wsnsim.world.site import Site, default_cell, outline_around, require_valid
+from wsnsim.world.site import Site
+
 
 def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[NodeId, ...]:
     """Return the ids that a file or a model has `given`, or else those of the section."""
@@ -108,7 +107,9 @@ def base_of(
     if section.base is not None:
         return known_ids([section.base], "nodes.base", ids)[0]
     if len(bases) > 1:
-        raise InputError(f"nodes.file has the base stations {listed(bases)}; name one as nodes.base")
+        raise InputError(
+            f"nodes.file has the base stations {listed(bases)}; name one as nodes.base"
+        )
     if bases or positions is None:
         return (bases or ids)[0]
     return ids[np.hypot(*(positions - positions.mean(axis=0)).T).argmin()]

@@ -1,14 +1,15 @@
 """The prior of a scenario: from a stored model, from its keys, or fitted to its field."""
 
 from dataclasses import replace
+
+import numpy as np
+
+from wsnsim.results.model import Model
 from wsnsim.scenario.ground import Ground
 from wsnsim.scenario.sections import Sections
 from wsnsim.scenario.sources import Remarks, Sources
 from wsnsim.theory.likelihood import fit_matern, flat_map_warning
 from wsnsim.world.field import GmrfField
-import numpy as np
-
-from wsnsim.results.model import Model
 from wsnsim.world.prior import Learnt, Matern, Prior
 
 _DEGREES = {"degC": (1.0, 0.0), "degF": (1.8, 32.0), "K": (1.0, 273.15)}

@@ -58,7 +58,9 @@ def lay_raster(
         )
     if lost.any():
         lines = remarks.inferred if stated is None else remarks.warnings
-        lines.append(f"field.file has no data for {lost.sum():,} cells, which are left off the site")
+        lines.append(
+            f"field.file has no data for {lost.sum():,} cells, which are left off the site"
+        )
         on_grid = np.zeros(site.shape, bool)
         on_grid[site.inside] = lost
         site = replace(site, outline=without_cells(site, on_grid), within=site.bounds)
@@ -75,8 +77,8 @@ def _spread(
     west, south, east, north = stated.bounds if stated else (0, 0, columns * size, rows * size)
     across, up = (east - west) / columns, (north - south) / rows
     remarks.inferred.append(
-        f"field.file: its values are {across:.4g} m apart in x and {up:.4g} m in y, from the corner "
-        f"({west:g}, {south:g})"
+        f"field.file: its values are {across:.4g} m apart in x and {up:.4g} m in y, from the "
+        f"corner ({west:g}, {south:g})"
     )
     if not 0.8 < across / up < 1.25:
         remarks.warnings.append(

@@ -16,22 +16,45 @@ from wsnsim.base.settings import NonNegative, Positive, Settings, one_of, or_els
 from wsnsim.base.wording import as_typed
 from wsnsim.formats.position_columns import PositionColumns
 from wsnsim.protocols import BUILT_IN
-from wsnsim.scenario.field_keys import FIELDS, PriorSection, RasterField, ReplayField
 from wsnsim.protocols.sgn import Sgn
 from wsnsim.radio.disk import DiskRadio
 from wsnsim.radio.graph import GraphRadio
+from wsnsim.scenario.field_keys import FIELDS, PriorSection, RasterField, ReplayField
 from wsnsim.scenario.per_node import ByNode, each
 from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
-from wsnsim.scenario.sensing_keys import WITH_A_MAP, PointKeys, LinearKeys, SyntheticKeys, WholeFieldKeys
+from wsnsim.scenario.sensing_keys import (
+    WITH_A_MAP,
+    LinearKeys,
+    PointKeys,
+    SyntheticKeys,
+    WholeFieldKeys,
+)
 from wsnsim.world.field import GmrfField
 
 FORMAT = 1
 
-FILE_KEYS = ("nodes.file", "site.outline", "field.file", "prior.file", "sensing.model", "radio.edges", "record.probes")
+FILE_KEYS = (
+    "nodes.file",
+    "site.outline",
+    "field.file",
+    "prior.file",
+    "sensing.model",
+    "radio.edges",
+    "record.probes",
+)
 
 RADIOS: dict[str, type[Settings]] = {"disk": DiskRadio, "graph": GraphRadio}
 
-MAP_KEYS = ("site", "field", "prior", "nodes.layout", "nodes.file", "nodes.columns", "nodes.connect_range", "record.probes")
+MAP_KEYS = (
+    "site",
+    "field",
+    "prior",
+    "nodes.layout",
+    "nodes.file",
+    "nodes.columns",
+    "nodes.connect_range",
+    "record.probes",
+)
 """What only a field has."""
 
 RIVALS = {
@@ -120,7 +143,9 @@ class TimingSection(Settings):
     processing: Annotated[Delay, delay_like(_PROCESSING)] = Field(
         default=_PROCESSING, description="s from one update to the next"
     )
-    speed: Annotated[ByNode, each(Positive)] = Field(default=1.0, description="divides a node's processing times")
+    speed: Annotated[ByNode, each(Positive)] = Field(
+        default=1.0, description="divides a node's processing times"
+    )
     stagger: bool = Field(
         default=True, description="start each node at a random time within one mean"
     )
@@ -138,7 +163,9 @@ class RecordSection(Settings):
     """What is kept."""
 
     every: Period | None = Field(default=None, description="s between records", examples=[10.0])
-    frames: int | None = Field(default=None, ge=2, le=limits.FRAMES, description="frames for the animation", examples=[60])
+    frames: int | None = Field(
+        default=None, ge=2, le=limits.FRAMES, description="frames for the animation", examples=[60]
+    )
     nodes: Annotated[
         Literal["all"] | Annotated[tuple[int | str, ...], Field(strict=False)] | None,
         WrapValidator(or_else('use a list of ids, such as [3, 7], or "all"')),

@@ -12,7 +12,9 @@ from wsnsim.scenario.per_node import ByNode, Spread, each
 _NOISE = 0.15
 _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]
 _CommonPeriod = Annotated[Period, Field(description="s between draws of the common noise")]
-_Noise = Annotated[ByNode, each(Positive), Field(description="σ, the deviation of a node's own noise")]
+_Noise = Annotated[
+    ByNode, each(Positive), Field(description="σ, the deviation of a node's own noise")
+]
 _Batch = Annotated[
     _Count | None, Field(description="rows in a reading, at random; without it, all", examples=[10])
 ]
@@ -81,7 +83,9 @@ class SyntheticKeys(Settings):
     feature_mean: Real = Field(default=1.0, description="of the entries of X, which are normal")
     feature_sd: NonNegative = Field(default=0.1, description="their deviation")
     noise: _Noise = Spread(low=0.001, high=0.1)
-    common_norm: Annotated[ByNode, each(NonNegative)] = Field(default=Spread(low=0.003, high=0.3), description="the Euclidean norm of a node's Λ")
+    common_norm: Annotated[ByNode, each(NonNegative)] = Field(
+        default=Spread(low=0.003, high=0.3), description="the Euclidean norm of a node's Λ"
+    )
     fixed: bool = Field(default=False, description="draw the readings once, as a data set")
     batch: _Batch = None
     common_period: _CommonPeriod = 1.0

@@ -80,7 +80,9 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
         with blaming(f"site.outline = {as_typed(sections.site.outline)}"):
             remarks.add("site.outline", plan := read_outline(sections.site.outline))
     on_earth = any(source and source.crs for source in (model, raster, plan)) or sections.site.crs
-    nodes = read("nodes.file", read_positions, sections.nodes.columns, prefer_degrees=bool(on_earth))
+    nodes = read(
+        "nodes.file", read_positions, sections.nodes.columns, prefer_degrees=bool(on_earth)
+    )
     probes = read("record.probes", read_positions, prefer_degrees=bool(on_earth))
 
     located = {
@@ -156,7 +158,9 @@ def _replay(
     logged = tuple(log.ids[index] for index in np.unique(log.sensor))
     if silent := held_out.difference(logged):
         names = listed([name for name in places if name in silent])
-        raise InputError(f"field.holdout: the log has no readings for {names}; remove from the list")
+        raise InputError(
+            f"field.holdout: the log has no readings for {names}; remove from the list"
+        )
     if held_out.issuperset(logged):
         raise InputError("field.holdout leaves no sensor with readings in the network; list fewer")
     roles = nodes.roles or ("sensor",) * len(nodes.ids)
@@ -166,7 +170,8 @@ def _replay(
         nodes.points[kept],
         nodes.crs,
         tuple(
-            "relay" if roles[k] == "sensor" and nodes.ids[k] not in heard else roles[k] for k in kept
+            "relay" if roles[k] == "sensor" and nodes.ids[k] not in heard else roles[k]
+            for k in kept
         ),
     )
     return Replay(log.of(logged), np.array([places[name] for name in logged]), held_out), network

@@ -31,7 +31,10 @@ def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
     module = scenario.file("protocol.kind")
     if module and module.path.parent.resolve() != path.parent.resolve():
         warn(f"{path} needs {module.path.name} beside it; copy it from {module.path.parent}")
-    moved = {key: [_from(path.parent, file.path) for file in files] for key, files in scenario.files.items()}
+    moved = {
+        key: [_from(path.parent, file.path) for file in files]
+        for key, files in scenario.files.items()
+    }
     text = to_toml(
         scenario.sections.with_files(moved), scenario.kind, scenario.protocol_settings, _TITLE
     )

@@ -75,9 +75,5 @@ def _tidy(bound: Any) -> Any:
 
 def _dotted(path: list[str | int]) -> str:
     """Spell a path as field.sources[0].x."""
-    parts = (
-        f"[{part}]" if isinstance(part, int) else f".{part}"
-        for part in path
-        if part != ""
-    )
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path if part != "")
     return "".join(parts).lstrip(".")

@@ -57,8 +57,9 @@ def system_of(deployment: Deployment, passes: int) -> System:
         limit = setup.protocol.step_limit(as_if_known(setup.settings), survey) or 0
         if not (deployment.step or np.inf) < limit:
             raise InputError(
-                "nodes that estimate their covariance would shorten their steps, which exact moments "
-                f"cannot follow; give a protocol.step under {round_down(limit):g}, or run it"
+                "nodes that estimate their covariance would shorten their steps, which exact "
+                f"moments cannot follow; run it, or give a protocol.step under "
+                f"{round_down(limit):g}"
             )
     nodes, terms = len(survey.weights), next(model()).design.shape[1]
     blocks, modes, records = survey.size // terms, nodes * terms, len(setup.timetable.records)
@@ -75,7 +76,9 @@ def system_of(deployment: Deployment, passes: int) -> System:
 
     errors = (starts_of(deployment) - setup.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
     pace = setup.pace
-    clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, deployment.surveyed.common_period)
+    clocks = Clocks.of(
+        pace.processing, pace.speeds, pace.stagger, deployment.surveyed.common_period
+    )
     coupling, rest = coupling_of(deployment), None
     if next(model()).responses is not None:
         gradients = next(blocks_of(model(), setup.truth))

@@ -13,12 +13,12 @@ from pydantic import Field, model_validator
 from wsnsim.base import limits as size_limits
 from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import DAY, TICKS_PER_SECOND, Period, Seconds, to_seconds, to_ticks
+from wsnsim.base.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.world.course import Course
-from wsnsim.world.sources import HeatSource
-from wsnsim.base.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim.world.gmrf import draw_gmrf
 from wsnsim.world.site import Site
+from wsnsim.world.sources import HeatSource
 
 _KNOTS_A_DAY = 96
 _KNOTS_A_CORRELATION_TIME = 20
@@ -83,7 +83,8 @@ class GmrfField(Settings):
         jumps = heapq.merge(*map(_shifted, itertools.tee(switches), (-1, 0)))
         regular = [0] if self._step is None else itertools.count(0, self._step)
         textures = self._textures(site, stream(seed, Purpose.FIELD))
-        texture, heat, burning = Course.still(next(textures)[1]), None, None
+        texture, heat = Course.still(next(textures)[1]), self.heat(site.centres, ())
+        burning: list[HeatSource] = []
         for now, _ in itertools.groupby(heapq.merge(regular, jumps)):
             while now >= texture.span[1] and (knot := next(textures, None)):
                 texture.advance(knot)

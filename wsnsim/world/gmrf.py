@@ -36,7 +36,9 @@ class Lattice(NamedTuple):
         """Return the GMRF whose deviation, away from the edges, and length are the prior's."""
         padded = np.pad(site.numbers, 1, constant_values=-1)
         beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
-        neighbours = np.column_stack([np.where(n < 0, site.numbers, n)[site.inside] for n in beside])
+        neighbours = np.column_stack(
+            [np.where(n < 0, site.numbers, n)[site.inside] for n in beside]
+        )
         shift = 8 * (site.cell / prior.correlation_length) ** 2
         # The variance of the endless lattice with scale 1, from its Green's function.
         variance = 2 * special.ellipe((4 / (4 + shift)) ** 2) / (math.pi * shift * (shift + 8))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnsim.base.arrays import Floats, Ints
-from wsnsim.world.linear_model import LinearModel
 from wsnsim.world.course import Course
+from wsnsim.world.linear_model import LinearModel
 from wsnsim.world.sensing import Rows, sums_by
 from wsnsim.world.sensor import Sensor, new_noise, new_sensor
 

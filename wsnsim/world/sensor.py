@@ -1,9 +1,8 @@
 """A node's sensor, which can be read from Python and from inside a kernel alike."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
-
-import math
 
 import numpy as np
 from numba import types

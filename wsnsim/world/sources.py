@@ -32,7 +32,9 @@ class HeatSource(Settings):
     def _keep_to_a_schedule(self) -> Self:
         on = self.on or 0
         if self.period is None and self.off is not None and self.off <= on:
-            refuse("off", f"= {self.off:g} s is not after on = {on:g} s; swap them, or add a period")
+            refuse(
+                "off", f"= {self.off:g} s is not after on = {on:g} s; swap them, or add a period"
+            )
         if self.period is not None and max(on, self.off or 0) > self.period:
             refuse("period", f"= {self.period:g} s is less than on or off; give times within it")
         return self

@@ -47,7 +47,7 @@ def stencil_of(site: Site, points: Floats) -> Stencil:
 
 
 def _between(axis: Floats, values: Floats) -> tuple[Ints, Floats]:
-    """Return the index of the tick at or before each value, and its share of the way to the next."""
+    """Return the index of the tick at or before each value, and how far on it is to the next."""
     place = np.interp(values, axis, np.arange(len(axis)))
     # A point on a tick but for rounding must not draw on the next one, which may have no data.
     place = np.where(np.abs(place - np.rint(place)) < 1e-9, np.rint(place), place)
