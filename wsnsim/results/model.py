@@ -31,13 +31,13 @@ class Places(Settings):
     """Those of the sensors at each place."""
     points: list[Annotated[list[Real], Field(min_length=2, max_length=2)]]
     means: list[Real]
+    nuggets: list[NonNegative]
     covariance: list[list[Real]]
-    nugget: NonNegative
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         count = len(self.ids)
-        for key in ("points", "means", "covariance"):
+        for key in ("points", "means", "nuggets", "covariance"):
             if len(getattr(self, key)) != count:
                 refuse(key, f"does not have an entry for each of {counted(count, 'place')}")
         if any(len(row) != count for row in self.covariance):

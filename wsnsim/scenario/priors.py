@@ -28,5 +28,5 @@ def prior_of(model: Model, unit: str) -> Prior:
         np.array(places.points),
         scale * np.array(places.means) + shift,
         scale**2 * np.array(places.covariance),
-        scale**2 * places.nugget,
+        scale**2 * np.array(places.nuggets),
     )

@@ -66,19 +66,27 @@ class Kriging:
     def deviation(self, present: Bools, points: Floats) -> Floats:
         """Return the posterior deviation of the field at `points`, given the sensors `present`.
 
-        With none, it is the prior's, as if the level were known.
+        With none, it is the prior's, as if the level were known. For `present` of shape
+        (rows, sensors) the shape is (rows, points).
         """
-        variances = []
+        rows = present.reshape(-1, len(self.points))
+        patterns, variances, done = list(by_pattern(rows)), np.empty((len(rows), len(points))), 0
         for some in _pieces(points, len(self.points)):
-            variance = self.prior.variance(some)
-            if present.any():
-                root, ones = self._system(present.tobytes())
-                white = _solve(root, self.prior.covariance(some, self.points[present]).T)
-                variance -= np.einsum("ij,ij->j", white, white)
-                if not self.prior.matern.known_level:
-                    variance += (1 - ones @ white) ** 2 / (ones @ ones)
-            variances.append(variance)
-        return np.sqrt(np.maximum(np.concatenate(variances), 0))
+            before, covariance = self.prior.variance(some), self.prior.covariance(some, self.points)
+            for pattern, members in patterns:
+                after = before - self._explained(pattern, covariance) if pattern.any() else before
+                variances[members, done : done + len(some)] = np.maximum(after, 0)
+            done += len(some)
+        return np.sqrt(variances, out=variances).reshape(*present.shape[:-1], len(points))
+
+    def _explained(self, present: Bools, covariance: Floats) -> Floats:
+        """Return what the sensors `present` take off the variance, less the level's doubt."""
+        root, ones = self._system(present.tobytes())
+        white = _solve(root, covariance[:, present].T)
+        explained = np.einsum("ij,ij->j", white, white)
+        if not self.prior.matern.known_level:
+            explained -= (1 - ones @ white) ** 2 / (ones @ ones)
+        return explained
 
     def _factorised(self, pattern: bytes) -> _System:
         present = np.frombuffer(pattern, bool)

@@ -37,18 +37,19 @@ class _Group(NamedTuple):
     """Ones, and then a root of the rows' scatter matrix."""
 
 
-def fit_matern(points: Floats, rows: Floats) -> Matern:
+def fit_matern(points: Floats, rows: Floats, effort: float = 1.0) -> Matern:
     """Return the likeliest Matérn field for `rows`, shape (times, sensors), with NaN for gaps.
 
-    A long, wide or ragged log is sampled, so the work is bounded. If no row has two readings that
-    differ there is nothing to fit, and the deviation is 1 and the length the network's width.
+    A long, wide or ragged log is sampled, so the work is bounded, and an `effort` from 0.1 to 1
+    scales that bound. If no row has two readings that differ there is nothing to fit, and the
+    deviation is 1 and the length the network's width.
     """
     read = ~np.isnan(rows).all(axis=0)
     if not read.any():
         raise InputError("there are no readings to fit a field to; check the ids and the times")
     level, points, rows = float(np.nanmean(rows)), points[read], rows[:, read]
     chosen = _some_sensors(points)
-    points, groups = points[chosen], _groups(rows[:, chosen])
+    points, groups = points[chosen], _groups(rows[:, chosen], effort * _MOST_WORK)
     spacing, width = _spacing_and_width(points)
     if not any(group.columns[:, 1:].any() for group in groups):
         return Matern(level, 1.0, width)
@@ -103,14 +104,14 @@ def _deviance(
     return freedom * math.log(squares / freedom) + determinants, float(squares / freedom)
 
 
-def _groups(rows: Floats) -> list[_Group]:
+def _groups(rows: Floats, most_work: float) -> list[_Group]:
     """Group as many of the rows as the work allows, taken from all over the log."""
     rows = rows[np.count_nonzero(~np.isnan(rows), axis=1) > 1]
     # Steps of the golden ratio spread evenly, and cannot fall in step with a daily cycle.
     rows = rows[np.argsort(np.arange(len(rows)) * (math.sqrt(5) - 1) / 2 % 1)[:_MOST_ROWS]]
     patterns = list(by_pattern(~np.isnan(rows)))
     work = np.cumsum([max(present.sum(), 100) ** 2 for present, _ in patterns])
-    affordable = np.count_nonzero(work <= _MOST_WORK)
+    affordable = np.count_nonzero(work <= most_work)
     if affordable < len(patterns):
         rows = rows[: patterns[affordable][1][0]]
     groups = []

@@ -79,8 +79,8 @@ class Learnt:
     means: Floats
     among: Floats
     """The field's covariance among the places."""
-    place_nugget: float
-    """The nugget at a place. The rest of it has been learnt, and is in `among`."""
+    place_nugget: Floats | float
+    """The nugget at each place. The rest of it has been learnt, and is in `among`."""
 
     def mean(self, points: Floats) -> Floats:
         return self.matern.level + self._gains(points)[0] @ (self.means - self.matern.level)
@@ -99,8 +99,9 @@ class Learnt:
         return away * (self.matern.sd**2 - explained) + ((gains @ self.among) * gains).sum(axis=1)
 
     def nugget_at(self, points: Floats) -> Floats:
-        away = self._tree.query(points)[0] > SAME_PLACE
-        return np.where(away, self.matern.nugget, self.place_nugget)
+        distance, nearest = self._tree.query(points)
+        own = np.broadcast_to(self.place_nugget, len(self.places))[nearest]
+        return np.where(distance > SAME_PLACE, self.matern.nugget, own)
 
     def _gains(self, points: Floats) -> tuple[Floats, Bools]:
         """Return each point's weights on the places, and whether it is away from all of them."""
