@@ -13,10 +13,12 @@ from wsnsim.base.version import VERSION
 if TYPE_CHECKING:
     from wsnsim.api import (
         animate,
+        calibrate,
         check,
         fit,
         load_result,
         load_scenario,
+        map_log,
         new,
         plot,
         predict,
@@ -43,6 +45,7 @@ __all__ = [
     "WsnsimWarning",
     "animate",
     "bind",
+    "calibrate",
     "check",
     "draw_error",
     "draw_map",
@@ -50,6 +53,7 @@ __all__ = [
     "kernel",
     "load_result",
     "load_scenario",
+    "map_log",
     "new",
     "plot",
     "predict",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +17,16 @@ if TYPE_CHECKING:
     import xarray
 
     from wsnsim.results.fit import Fit
+    from wsnsim.results.model import Model
     from wsnsim.results.prediction import Prediction
     from wsnsim.results.result import Result
     from wsnsim.scenario.checkup import Checkup
     from wsnsim.scenario.loading import Scenario, Source
+    from wsnsim.studies.survey import Survey
 
 Overrides = Mapping[str, Any] | None
+Logs = str | Path | Sequence[str | Path]
+Moment = float | str | datetime | None
 
 
 def scenarios() -> dict[str, str]:
@@ -94,11 +99,13 @@ def run(
 
 
 def load_result(path: str | Path) -> Result:
-    """Read a saved run, given its folder or its result.nc."""
+    """Read a saved run or mapped log, given its folder or its result.nc."""
     from wsnsim.results import folder
+    from wsnsim.results.mapped import KIND, MappedLog
     from wsnsim.results.result import Result
 
-    return Result(*folder.read(_path(path)))
+    data, inputs = folder.read(_path(path))
+    return (MappedLog if data.attrs.get("kind") == KIND else Result)(data, inputs)
 
 
 def plot(
@@ -112,14 +119,15 @@ def plot(
 
     They go into the folder `out`, which for a saved run is by default its own.
     """
-    from wsnsim.render.figures import save_figures
+    from wsnsim.render import figures, log_pictures
 
     if isinstance(result, str | Path):
         saved, result = _path(result), load_result(result)
         out = out or (saved if saved.is_dir() else saved.parent)
     if out is None:
         raise InputError("a result in memory has no folder for its pictures; pass `out`")
-    return save_figures(result, _path(out), node, format)
+    pictures = log_pictures if _is_log(result) else figures
+    return pictures.save_figures(result, _path(out), node, format)
 
 
 def animate(
@@ -131,12 +139,13 @@ def animate(
     progress: bool | None = None,
 ) -> Path:
     """Write the convergence of the ensemble, or of a recorded `node`, to a .gif or .mp4 file."""
-    from wsnsim.render.animation import save_animation
+    from wsnsim.render import animation, log_pictures
 
     if isinstance(result, str | Path):
         result = load_result(result)
+    pictures = log_pictures if _is_log(result) else animation
     with progress_bar("animating", progress) as show:
-        save_animation(result, _path(out), node, fps, show)
+        pictures.save_animation(result, _path(out), node, fps, show)
     return _path(out)
 
 
@@ -208,6 +217,98 @@ def fit(
     folder = None if out is None else _path(out)
     with progress_bar("fitting", progress) as show:
         return fit_regression(regression, settings, folder, force, show)
+
+
+def calibrate(
+    log: Logs,
+    nodes: str | Path,
+    out: str | Path | None = None,
+    *,
+    exclude: Sequence[int | str] = (),
+    columns: Mapping[str, Any] | None = None,
+    node_columns: Mapping[str, Any] | None = None,
+    time_format: str | None = None,
+    unit: str | None = None,
+    start: Moment = None,
+    end: Moment = None,
+    keep_faults: bool = False,
+    crs: str | None = None,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Model:
+    """Learn a model of the field from a `log` of the sensors whose positions are in `nodes`.
+
+    Given a file `out`, write the model there and its variogram beside it.
+    """
+    from wsnsim.results.model import model_file
+    from wsnsim.studies.calibration import calibrate_survey
+
+    options: dict[str, Any] = {"columns": columns, "node_columns": node_columns, "unit": unit}
+    options |= {"time_format": time_format, "start": start, "end": end}
+    options |= {"keep_faults": keep_faults, "crs": crs}
+    survey = _survey(log, nodes, None, exclude, options)
+    with progress_bar("calibrating", progress) as show:
+        return calibrate_survey(survey, None if out is None else model_file(out), force, show)
+
+
+def map_log(
+    log: Logs,
+    nodes: str | Path,
+    out: str | Path | None = None,
+    *,
+    model: Model | str | Path | None = None,
+    outline: str | Path | None = None,
+    cell: float | None = None,
+    exclude: Sequence[int | str] = (),
+    columns: Mapping[str, Any] | None = None,
+    node_columns: Mapping[str, Any] | None = None,
+    time_format: str | None = None,
+    unit: str | None = None,
+    start: Moment = None,
+    end: Moment = None,
+    keep_faults: bool = False,
+    crs: str | None = None,
+    plots: bool = True,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Result:
+    """Krige a `log` into maps, under a `model` from `calibrate` or else one learnt from this log.
+
+    Given a folder `out`, write the data there, and with `plots` an overview and an animation.
+    """
+    from wsnsim.results.folder import MAP_ANIMATION
+    from wsnsim.studies.mapping import map_survey, read_model
+
+    folder = None if out is None else _path(out)
+    given = read_model(model) if isinstance(model, str | Path) else model
+    options: dict[str, Any] = {"columns": columns, "node_columns": node_columns, "unit": unit}
+    options |= {"time_format": time_format, "start": start, "end": end}
+    options |= {"keep_faults": keep_faults, "crs": crs}
+    survey = _survey(log, nodes, outline, exclude, options | {"cell": cell})
+    with progress_bar("mapping", progress) as show:
+        result = map_survey(survey, given, folder, plots=plots, force=force, progress=show)
+    if folder and plots:
+        plot(result, folder)
+        animate(result, folder / MAP_ANIMATION, progress=progress)
+    return result
+
+
+def _survey(
+    log: Logs, nodes: str | Path, outline: str | Path | None, exclude: Any, options: dict[str, Any]
+) -> Survey:
+    from wsnsim.scenario.overrides import plain
+    from wsnsim.scenario.validation import validated
+    from wsnsim.studies.survey import SurveySettings, read_survey
+
+    settings = validated(SurveySettings, plain(options | {"exclude": _names(exclude)}))
+    logs = [_path(name) for name in ([log] if isinstance(log, str | Path) else log)]
+    return read_survey(logs, _path(nodes), outline, settings)
+
+
+def _is_log(result: Result) -> bool:
+    from wsnsim.results.mapped import MappedLog
+
+    return isinstance(result, MappedLog)
 
 
 def _names(columns: Sequence[str]) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from wsnsim.base.version import VERSION
-from wsnsim.cli import animate, check, fit, new, plot, predict, run, scenarios
+from wsnsim.cli import animate, calibrate, check, fit, map, new, plot, predict, run, scenarios
 from wsnsim.cli.reporting import reported
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for command in (
     animate.animate,
     predict.predict,
     fit.fit,
+    calibrate.calibrate,
+    map.map,
 ):
     app.command()(reported(command))
 

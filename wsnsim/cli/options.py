@@ -14,6 +14,13 @@ ScenarioArgument = Annotated[
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")]
 OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Write even if DIR holds other work.")]
+LogArgument = Annotated[
+    list[str], typer.Argument(metavar="LOG...", help="The log: files, a folder or a pattern.")
+]
+NodesOption = Annotated[
+    Path, typer.Option("--nodes", metavar="POSITIONS", help="A table of each sensor's position.")
+]
+ExcludeOption = Annotated[str, typer.Option(metavar="A,B", help="Ids of sensors to leave out.")]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

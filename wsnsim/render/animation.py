@@ -1,8 +1,7 @@
 """The animation of a run. What does not move is drawn once, and only the rest at each frame."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -11,6 +10,7 @@ from matplotlib.colors import to_rgb
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.progress import Progress
 from wsnsim.render import style
+from wsnsim.render.blitting import Blitter
 from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.figures import four_panels
 from wsnsim.render.painters import painter_for
@@ -26,10 +26,14 @@ def save_animation(
 ) -> None:
     """Write the truth, the estimate, its error and the moving curve as a GIF or an MP4."""
     view = view_of(result, node)
+    save_frames(path, fps, lambda dpi: frames(result, view, dpi, progress))
+
+
+def save_frames(path: Path, fps: float, frames_at: Callable[[float], Iterator[Pixels]]) -> None:
+    """Write a GIF or an MP4 of the frames that `frames_at` yields for a resolution."""
     require_video(path, fps)
     with style.house_style():
-        pictures = frames(result, view, _DPI[path.suffix.lower()], progress)
-        write_video(path, pictures, fps, _palette())
+        write_video(path, frames_at(_DPI[path.suffix.lower()]), fps, _palette())
 
 
 def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterator[Pixels]:
@@ -45,18 +49,10 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
     curves = {line: line.get_data() for line in show_curves(curve_ax, result, view)}
     move_legend_below(curve_ax)
 
-    moving: list[Any] = [title, *curves, *estimate.artists, *error.artists]
-    canvas: Any = figure.canvas
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
-    for artist in moving:
-        artist.set_animated(True)
-    title.set_text("")
+    blitter = Blitter(figure, [title, *curves, *estimate.artists, *error.artists])
     for line, points in curves.items():
         curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
         line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
-    canvas.draw()
-    background = canvas.copy_from_bbox(figure.bbox)
 
     for index, (time, current) in enumerate(zip(view.times, view.maps, strict=True)):
         estimate.show(current)
@@ -65,10 +61,7 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
         for line, (times, values) in curves.items():
             count = np.searchsorted(times, time, side="right")
             line.set_data(times[:count], values[:count])  # type: ignore[index]
-        canvas.restore_region(background)
-        for artist in moving:
-            figure.draw_artist(artist)
-        yield np.asarray(canvas.buffer_rgba())
+        yield blitter.frame()
         progress((index + 1) / len(view.times))
 
 

@@ -73,10 +73,7 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
 
 def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
     """Write the overview, and the snapshots of `node`, by default the first that was recorded."""
-    if kind not in FIGURE_FORMATS:
-        raise InputError(
-            f"format = {as_typed(kind)} is unknown; use one of {listed(FIGURE_FORMATS)}"
-        )
+    require_format(kind)
     require_writable(folder)
     if node is None:
         node = next(iter(result.data.recorded_node.values.tolist()), None)
@@ -90,6 +87,14 @@ def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -
             with writing(paths[-1]) as draft:
                 figure.savefig(draft, format=kind)
     return paths
+
+
+def require_format(kind: str) -> None:
+    """Refuse a type of figure that cannot be written."""
+    if kind not in FIGURE_FORMATS:
+        raise InputError(
+            f"format = {as_typed(kind)} is unknown; use one of {listed(FIGURE_FORMATS)}"
+        )
 
 
 def _flag_partial(figure: Figure, result: Result, title: str = "") -> None:

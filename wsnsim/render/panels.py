@@ -30,6 +30,8 @@ def draw_map(
     """
     if what not in _MAPS:
         raise InputError(f"what = {as_typed(what)} is unknown; {suggestion(str(what), _MAPS)}")
+    if result.data.attrs.get("kind") == "map":
+        raise InputError("this result is a mapped log; `plot` draws it, as does data.estimate.plot")
     if "term" in result.data.dims:
         raise InputError("this result has no map; `plot` draws its coefficients")
     view, truth = view_of(result, node), result.data.truth.values
@@ -50,6 +52,8 @@ def draw_map(
 
 def draw_error(result: Result, *, ax: Axes | None = None) -> Axes:
     """Draw the errors against time, with the centralised lines, and return the axes."""
+    if result.data.attrs.get("kind") == "map":
+        raise InputError("this result is a mapped log, which has no errors; `plot` draws it")
     ax = ax or _new_axes()
     show_curves(ax, result)
     return ax

@@ -14,17 +14,20 @@ from wsnsim.base.version import VERSION
 from wsnsim.results.cells import to_csv
 from wsnsim.results.dataset import FORMAT
 from wsnsim.results.files import require_writable, write_all
+from wsnsim.results.model import MODEL
 
 DATA = "result.nc"
 SCENARIO = "scenario.toml"
 TRACE = "trace.csv"
 ANIMATION = "convergence.gif"
+MAP_ANIMATION = "map.gif"
 INPUTS = "inputs"
 FIGURE_FORMATS = ("png", "pdf", "svg")
 
 _DERIVED = [
     TRACE,
     ANIMATION,
+    MAP_ANIMATION,
     *(f"{name}.{kind}" for name in ("overview", "snapshots") for kind in FIGURE_FORMATS),
 ]
 
@@ -43,11 +46,11 @@ def run_of(folder: Path, scenario: str, inputs: Mapping[str, bytes]) -> str | No
 
 def write(folder: Path, data: xr.Dataset, nodes: pd.DataFrame, inputs: Mapping[str, bytes]) -> None:
     """Write a run's data files, and remove the pictures and trace of any other run."""
-    if inputs:
+    if any(name.startswith(INPUTS) for name in inputs):
         require_writable(folder / INPUTS)
     is_same_run = _outcome(_attributes(folder)) == _outcome(data.attrs)
     files: dict[str, Any] = {
-        SCENARIO: data.attrs["scenario"].encode(),
+        **({SCENARIO: data.attrs["scenario"].encode()} if "scenario" in data.attrs else {}),
         "summary.json": f"{data.attrs['summary']}\n".encode(),
         "nodes.csv": to_csv(nodes),
         DATA: lambda path: data.to_netcdf(path, engine="h5netcdf"),
@@ -81,12 +84,15 @@ def read(path: Path) -> tuple[xr.Dataset, dict[str, bytes]]:
         data = xr.load_dataset(file, engine="h5netcdf")
     except (OSError, ValueError, KeyError, RuntimeError):
         raise InputError(f"{file} is damaged or is not a result; run its scenario again") from None
-    if not {"format", "summary", "scenario"} <= data.attrs.keys():
+    if not any({"format", "summary", key} <= data.attrs.keys() for key in ("scenario", "kind")):
         raise InputError(f"{file} is not a wsnsim result; name a folder that `wsnsim run` wrote")
     if data.attrs["format"] != FORMAT:
         raise InputError(
             f"{file} has format {data.attrs['format']}, and this version reads format {FORMAT}; "
             "upgrade wsnsim"
         )
+    if "scenario" not in data.attrs:
+        model = file.with_name(MODEL)
+        return data, {MODEL: model.read_bytes()} if model.is_file() else {}
     copies = (copy for copy in file.parent.glob(f"{INPUTS}/*") if copy.is_file())
     return data, {f"{INPUTS}/{copy.name}": copy.read_bytes() for copy in copies}

@@ -1,17 +1,21 @@
 """Format 1 of a field model, as `calibrate` stores it. All variances are in the unit squared."""
 
 import json
-from typing import Annotated, Literal, Self
+import os
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
+from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim.base.version import VERSION
 from wsnsim.base.wording import as_typed, counted, shortened
 
 FORMAT = 1
+MODEL = "model.json"
 _REMEDY = "name a file that `wsnsim calibrate` wrote"
 
 
@@ -78,6 +82,8 @@ class Model(Settings):
 
     format: int = FORMAT
     version: str = VERSION
+    fingerprint: str | None = None
+    """Of the files and options that it was learnt from."""
     unit: Literal["degC", "degF", "K"]
     crs: str | None = None
     """The frame of the points, if it is tied to the Earth."""
@@ -109,6 +115,26 @@ class Model(Settings):
         return "\n".join(lines)
 
     __str__ = __repr__
+
+
+class Variogram(NamedTuple):
+    """For each pair of sensors, the distance and half the mean squared difference of readings."""
+
+    distances: Floats
+    semivariances: Floats
+    curve: tuple[Floats, Floats]
+    """The same two, by the model."""
+
+
+def model_file(name: str | Path) -> Path:
+    """Return the file that `name` means. A folder, as a last slash marks one, holds model.json."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path's raises on an unknown user)
+    return path / MODEL if str(name).endswith(("/", os.sep)) or path.is_dir() else path
+
+
+def variogram_file(model: Path) -> Path:
+    """Return where the variogram of the model in a file goes."""
+    return model.with_name(f"{model.stem}-variogram.png")
 
 
 def parse_model(content: bytes) -> Model:

@@ -17,7 +17,7 @@ from wsnsim.results.model import Score
 from wsnsim.theory.contrasts import affordable, contrast_precision, leave_one_out
 from wsnsim.theory.learning import learn_moments, of_readings, places_of
 from wsnsim.theory.likelihood import fit_matern
-from wsnsim.world.prior import Prior
+from wsnsim.world.prior import Matern, Prior
 
 FOLDS = 5
 BLENDS = (0.003, 0.01, 0.03, 0.06, 0.1, 0.2, 0.4, 0.7, 1.0)

@@ -103,6 +103,10 @@ class Learnt:
         own = np.broadcast_to(self.place_nugget, len(self.places))[nearest]
         return np.where(distance > SAME_PLACE, self.matern.nugget, own)
 
+    def knows(self, points: Floats) -> Bools:
+        """Say which points are places."""
+        return self._tree.query(points)[0] <= SAME_PLACE
+
     def _gains(self, points: Floats) -> tuple[Floats, Bools]:
         """Return each point's weights on the places, and whether it is away from all of them."""
         gains = self.matern.covariance(points, self.places) @ self._inverse

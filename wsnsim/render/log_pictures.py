@@ -1,0 +1,114 @@
+"""The overview and the animation of a mapped log."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from wsnsim.base.arrays import NodeId
+from wsnsim.base.errors import InputError
+from wsnsim.base.progress import Progress
+from wsnsim.render import maps, style
+from wsnsim.render.animation import save_frames
+from wsnsim.render.blitting import Blitter
+from wsnsim.render.figures import require_format
+from wsnsim.render.log_panels import Heatmap, Timeline, scale_of
+from wsnsim.render.video import Pixels
+from wsnsim.results.files import require_writable, writing
+from wsnsim.results.result import Result
+
+_MOST_FRAMES = {".gif": 240, ".mp4": 1_500}
+_DEVIATION_COLOURS = "viridis"
+
+
+def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
+    """Write the overview."""
+    _refuse(node)
+    require_format(kind)
+    require_writable(folder)
+    with style.house_style(), writing(folder / f"overview.{kind}") as draft:
+        overview(result).savefig(draft, format=kind)
+    return [folder / f"overview.{kind}"]
+
+
+def save_animation(
+    result: Result, path: Path, node: NodeId | None, fps: float, progress: Progress
+) -> None:
+    """Write the maps in turn, over the readings, as a GIF or an MP4."""
+    _refuse(node)
+    save_frames(
+        path, fps, lambda dpi: frames(result, _MOST_FRAMES[path.suffix.lower()], dpi, progress)
+    )
+
+
+def overview(result: Result) -> Figure:
+    """Return the maps at three telling times, each on its own scale, the doubt and the readings."""
+    data, timeline = result.data, Timeline(result)
+    estimates, readings = data.estimate.values, data.reading.values
+    moments = {"Coldest": timeline.means.argmin(), "Hottest": timeline.means.argmax()}
+    moments["Most uneven"] = np.argmax([np.nanstd(grid) for grid in estimates])
+    if len(estimates) == 1:
+        moments = {"Estimate": moments["Coldest"]}
+    figure, axes, series = _layout(result, (len(moments) + 1) // 2)
+    timeline.draw(series)
+    for ax, (name, index) in zip(axes, moments.items(), strict=False):
+        shown = estimates[index], readings[index]
+        Heatmap(ax, result, scale_of(*shown), style.TEMPERATURE_COLOURS, "temperature").show(*shown)
+        ax.set_title(f"{name}: {timeline.label(int(index))}")
+        series.axvline(timeline.places[index], color=style.NODES_COLOUR, linewidth=0.8, ls="--")
+    deviations = data.deviation.values
+    deviation = np.sqrt(np.einsum("tyx,tyx->yx", deviations, deviations) / len(deviations))
+    # A cell that is right on a sensor may be certain, and would take up the whole scale.
+    scale = Normalize(*np.nanpercentile(deviation, [0.5, 100]))
+    heard = np.where(np.isnan(readings).all(axis=0), np.nan, -1.0)
+    Heatmap(axes[-1], result, scale, _DEVIATION_COLOURS, "deviation").show(deviation, heard)
+    axes[-1].set_title("Uncertainty")
+    return figure
+
+
+def frames(result: Result, most: int, dpi: float, progress: Progress) -> Iterator[Pixels]:
+    """Yield the RGBA pixels of up to `most` frames. Each array is overwritten by the next."""
+    data, timeline = result.data, Timeline(result)
+    estimates, readings, means = data.estimate.values, data.reading.values, timeline.means
+    figure, (left, right), series = _layout(result, 1)
+    figure.set_dpi(dpi)
+    reach = float(np.nanpercentile(np.abs(readings - means[:, None]), 98)) or 1.0
+    scale = scale_of(estimates, np.nanpercentile(readings, [0.5, 99.5]))
+    temperature = Heatmap(left, result, scale, style.TEMPERATURE_COLOURS, "temperature")
+    contrast = Heatmap(right, result, Normalize(-reach, reach), style.ERROR_COLOURS, "difference")
+    left.set_title("Temperature")
+    right.set_title("Difference from the site's mean")
+    timeline.draw(series)
+    title = figure.suptitle(timeline.label(0), fontsize=12)
+    cursor = series.axvline(timeline.places[0], color=style.NODES_COLOUR, clip_on=False)
+    blitter = Blitter(figure, [title, cursor, *temperature.artists, *contrast.artists])
+
+    shown = range(0, len(means), math.ceil(len(means) / most))
+    for done, index in enumerate(shown, 1):
+        temperature.show(estimates[index], readings[index])
+        contrast.show(estimates[index] - means[index], readings[index] - means[index])
+        title.set_text(timeline.label(index))
+        cursor.set_xdata([timeline.places[index]] * 2)
+        yield blitter.frame()
+        progress(done / len(shown))
+
+
+def _layout(result: Result, rows: int) -> tuple[Figure, list[Axes], Axes]:
+    """Return a figure with `rows` of two maps, their axes, and the axes of the readings below."""
+    height = 3.3 * maps.map_shape(result)
+    figure = Figure(figsize=(9.4, rows * (height + 0.8) + 2.4), layout="constrained")
+    FigureCanvasAgg(figure)
+    parts: Any = figure.subfigures(2, height_ratios=(rows * (height + 0.8), 2.1))
+    above, below = parts
+    return figure, list(above.subplots(rows, 2, squeeze=False).flat), below.subplots()
+
+
+def _refuse(node: NodeId | None) -> None:
+    if node is not None:
+        raise InputError("a mapped log has one map for all its sensors; leave the node out")

@@ -1,0 +1,149 @@
+"""Format 1 of a mapped log: the variables of its result.nc, and the figures of its summary."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from wsnsim.base.arrays import Floats, Ints, NodeId
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import counted
+from wsnsim.results.dataset import FORMAT, Entries, _described
+from wsnsim.results.model import Model
+from wsnsim.results.result import Result
+from wsnsim.results.space import Grid
+
+KIND = "map"
+_COUNTS = {
+    "readings": "readings in the log",
+    "impossible": "impossible values",
+    "spikes": "spikes",
+    "stuck": "stuck readings",
+}
+
+
+class Sensors(NamedTuple):
+    """Where the sensors are, and by name the counts of their readings and faults."""
+
+    ids: tuple[NodeId, ...]
+    points: Floats
+    degrees: Floats | None
+    counts: Mapping[str, Ints]
+
+
+class Maps(NamedTuple):
+    """Each has a first axis of time."""
+
+    times: Floats
+    readings: Floats
+    estimates: np.ndarray
+    deviations: np.ndarray
+
+
+class MappedLog(Result):
+    """What `map_log` returns. It prints as the command's report."""
+
+    def __repr__(self) -> str:
+        summary, data = self.summary, self.data
+        span = f" from {summary['first_date']} to {summary['last_date']}" if "date" in data else ""
+        return (
+            f"{counted(summary['times'], 'map')}{span}, of {counted(summary['nodes'], 'sensor')}, "
+            f"on {data.x.size:,} × {data.y.size:,} cells of {summary['cell']:g} m\n"
+            f"Estimates run from {summary['coldest']:.4g} to {summary['hottest']:.4g} "
+            f"{summary['unit']}, with an RMS deviation of {summary['rms_deviation']:.3g}"
+        )
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """The contents of nodes.csv, indexed by id."""
+        data, unit = self.data, self.summary["unit"]
+        names = {"x_m": "x", "y_m": "y", "lon": "lon", "lat": "lat"} | {key: key for key in _COUNTS}
+        readings = data.reading.to_pandas()
+        columns = {
+            **{name: data[f"node_{key}"] for name, key in names.items() if f"node_{key}" in data},
+            **{f"{name}_{unit}": readings.agg(name) for name in ("mean", "min", "max")},
+        }
+        index = pd.Index(data.node.values.tolist(), name="id")
+        return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}, index)
+
+    def graph(self) -> Any:
+        """Refuse, as a log says nothing of links."""
+        raise InputError("a mapped log has no links; run a scenario that replays it")
+
+
+def to_dataset(
+    heading: Mapping[str, Any],
+    grid: Grid,
+    sensors: Sensors,
+    maps: Maps,
+    start: datetime | None,
+    model: Model,
+    warnings: Sequence[str],
+) -> xr.Dataset:
+    """Return everything about a mapped log as one dataset, with the summary as an attribute."""
+    coordinates: Entries = {
+        "time": ("time", maps.times, "s", "time from the log's first row"),
+        **grid.coordinates,
+        "node": ("node", np.array(sensors.ids), None, "node id"),
+    }
+    dates = None
+    if start is not None:
+        elapsed = np.rint(1e6 * maps.times).astype("timedelta64[us]")
+        dates = np.datetime64(start.replace(tzinfo=None)) + elapsed
+        coordinates["date"] = ("time", dates, None, "date and time, on the log's own clock")
+    variables: Entries = {
+        "estimate": ("time y x", maps.estimates, grid.unit, "kriged temperature"),
+        "deviation": ("time y x", maps.deviations, grid.unit, "deviation of the estimate's error"),
+        "reading": ("time node", maps.readings, grid.unit, "reading that was kriged"),
+        **_by_node(sensors),
+    }
+    summary = {
+        **heading,
+        "kind": KIND,
+        "nodes": len(sensors.ids),
+        "times": len(maps.times),
+        "first_date": None if dates is None else str(dates[0].astype("datetime64[s]")),
+        "last_date": None if dates is None else str(dates[-1].astype("datetime64[s]")),
+        "time_zone": start.tzname() if start else None,
+        **_figures(grid, maps),
+        "faults": {key: int(sensors.counts[key].sum()) for key in _COUNTS if key != "readings"},
+        "model": model.model_dump(include={"unit", "matern", "validation"}),
+        "warnings": list(warnings),
+    }
+    text = json.dumps(summary, indent=2, allow_nan=False)
+    attributes = {"format": FORMAT, "version": heading["version"], "kind": KIND, "summary": text}
+    data = xr.Dataset(_described(variables), _described(coordinates), attributes | grid.attributes)
+    # It changes only when a sensor drops out, so chunks that are long in time shrink to little.
+    chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))
+    data["deviation"].encoding = {"zlib": True, "complevel": 1, "chunksizes": chunk}
+    return data
+
+
+def _by_node(sensors: Sensors) -> Entries:
+    entries: Entries = {
+        "node_x": ("node", sensors.points[:, 0].copy(), "m", "position, eastward"),
+        "node_y": ("node", sensors.points[:, 1].copy(), "m", "position, northward"),
+    }
+    if sensors.degrees is not None:
+        entries["node_lon"] = ("node", sensors.degrees[:, 0].copy(), "degrees_east", "longitude")
+        entries["node_lat"] = ("node", sensors.degrees[:, 1].copy(), "degrees_north", "latitude")
+    for key, meaning in _COUNTS.items():
+        entries[f"node_{key}"] = ("node", sensors.counts[key], "1", meaning)
+    return entries
+
+
+def _figures(grid: Grid, maps: Maps) -> dict[str, Any]:
+    variances = [np.nanmean(np.square(each, dtype=np.float64)) for each in maps.deviations]
+    return {
+        "cells": grid.size,
+        "cell": grid.cell,
+        "crs": grid.crs,
+        "unit": grid.unit,
+        "coldest": float(np.nanmin(maps.estimates)),
+        "hottest": float(np.nanmax(maps.estimates)),
+        "rms_deviation": float(np.sqrt(np.mean(variances))),
+    }

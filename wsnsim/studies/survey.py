@@ -1,0 +1,144 @@
+"""Joins a user's log, positions and outline into one survey of a site, in one frame."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+from pydantic import Field
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats, NodeId
+from wsnsim.base.errors import InputError, blaming, tell, warn
+from wsnsim.base.settings import Positive
+from wsnsim.base.wording import listed, shortened
+from wsnsim.formats.frame import Frame, known_crs
+from wsnsim.formats.log import Log
+from wsnsim.formats.log_reading import LogOptions, log_paths, read_log
+from wsnsim.formats.matching import match_ids
+from wsnsim.formats.outline import is_wkt, read_outline
+from wsnsim.formats.positions import PositionColumns, read_positions
+from wsnsim.formats.text import InputFile
+from wsnsim.world.site import Outline, require_valid
+
+
+class SurveySettings(LogOptions):
+    """The options of `calibrate` and `map`."""
+
+    node_columns: PositionColumns | None = None
+    exclude: list[str] = Field(default_factory=list)
+    crs: str | None = None
+    cell: Positive | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The sensors that are both in the log and among the positions."""
+
+    log: Log
+    points: Floats
+    frame: Frame
+    outline: Outline | None
+    faults: pd.DataFrame
+    """A row for each sensor, with the counts of its readings and of each kind of fault."""
+    warnings: tuple[str, ...]
+    files: tuple[InputFile, ...]
+    settings: SurveySettings
+
+    @property
+    def inputs(self) -> tuple[object, ...]:
+        """All that the survey was made from, for a fingerprint."""
+        outline = None if self.outline is None else self.outline.wkb
+        return self.settings, outline, *(file.content for file in self.files)
+
+    def spare(self, outputs: Sequence[Path]) -> None:
+        """Refuse `outputs` that would replace one of the survey's own files."""
+        for path in outputs:
+            if path.exists() and any(path.samefile(file.path) for file in self.files):
+                raise InputError(f"{path} is an input, and would be overwritten; write elsewhere")
+
+
+def read_survey(
+    logs: Sequence[Path], nodes: Path, outline: str | Path | None, settings: SurveySettings
+) -> Survey:
+    """Read the files, saying what was inferred and warning of what was left out."""
+    placed = read_file(nodes)
+    positions = read_positions(placed, settings.node_columns)
+    _tell_all(positions.inferred, f"{nodes}: ")
+    files, sources = [placed], {str(nodes): (positions.crs, positions.points)}
+    if outline is not None:
+        source = outline if isinstance(outline, str) and is_wkt(outline) else read_file(outline)
+        plan = read_outline(source)
+        _tell_all(plan.inferred)
+        files += [] if isinstance(source, str) else [source]
+        sources[shortened(str(outline))] = plan.crs, shapely.get_coordinates(plan.shape)
+        with blaming(shortened(str(outline))):
+            require_valid(plan.shape)
+    frame = Frame.choose(settings.crs and known_crs(settings.crs), sources)
+
+    log_files = [read_file(path) for path in log_paths(logs)]
+    if not log_files:
+        raise InputError("no log was given; name a file, a folder or a pattern")
+    options = LogOptions(**{key: getattr(settings, key) for key in LogOptions.model_fields})
+    reading = read_log(log_files, options)
+    _tell_all(reading.inferred)
+    warnings = [*(f"{nodes}: {text}" for text in positions.warnings), *reading.warnings]
+    log, mismatches = match_ids(reading.log, positions.ids)
+    for text in (warnings := [*warnings, *mismatches]):
+        warn(text)
+    origins = _origins(reading.log, positions.ids)
+    kept = _kept(origins, positions.ids, reading.log.ids, settings.exclude)
+    ids = tuple(positions.ids[index] for index in kept)
+    limits.require_at_most(limits.THERMOMETERS, len(ids), "the log", "sensors", "use fewer")
+    return Survey(
+        log=log.of(ids),
+        points=frame.project(positions.points[kept], positions.crs),
+        frame=frame,
+        outline=None if outline is None else frame.project_shape(plan.shape, plan.crs),
+        faults=reading.faults.iloc[[origins[index] for index in kept]],
+        warnings=tuple(warnings),
+        files=(*files, *log_files),
+        settings=settings,
+    )
+
+
+def read_file(path: str | Path) -> InputFile:
+    """Read a file that errors then name."""
+    with blaming(str(path)):
+        return InputFile.read(Path(os.path.expanduser(path)))  # noqa: PTH111
+
+
+def _tell_all(notes: Sequence[str], prefix: str = "") -> None:
+    for note in notes:
+        tell(prefix + note)
+
+
+def _origins(log: Log, ids: tuple[NodeId, ...]) -> dict[int, int]:
+    """Return, by the index of a position, that of the log's sensor that is matched to it."""
+    order = np.arange(len(log.ids))
+    labelled = replace(log, sensor=order, seconds=np.zeros(len(order)), values=order.astype(float))
+    matched = match_ids(labelled, ids)[0]
+    return dict(zip(matched.sensor.tolist(), matched.values.astype(int).tolist(), strict=True))
+
+
+def _kept(
+    origins: dict[int, int], ids: tuple[NodeId, ...], logged: tuple[NodeId, ...], exclude: list[str]
+) -> list[int]:
+    """Return the positions that are not excluded, by either file's spelling of their ids."""
+    if unknown := sorted(set(exclude) - set(map(str, ids + logged))):
+        raise InputError(
+            f"exclude names {listed(unknown, 5)}, but no sensor has such an id; the ids are "
+            f"{listed(ids)}"
+        )
+    left_out = set(exclude)
+    kept = [
+        index
+        for index, origin in origins.items()
+        if not {str(ids[index]), str(logged[origin])} & left_out
+    ]
+    if not kept:
+        raise InputError("exclude leaves no sensor; name fewer")
+    return kept
