@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from wsnsim import api
-from wsnsim.base.wording import counted, in_unit
+from wsnsim.base.wording import byte_size, counted, in_unit
 from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOption, overrides_from
 from wsnsim.cli.reporting import FAILED, INTERRUPTED, fail
 
@@ -29,14 +29,32 @@ def run(
 
 
 def _account(summary: dict[str, Any]) -> str:
-    unit, ratio = summary["unit"], summary["delivery_ratio"]
-    noun = "cell" if summary["cells"] else "term"
+    ratio = summary["delivery_ratio"]
     delivery = "" if ratio is None else f", {ratio:.1%} delivered"
     return (
         f"{counted(summary['nodes'], 'node')}, {counted(summary['links'], 'link')}, "
         f"{summary['stop_time']:g} s simulated in {summary['cpu_seconds']:.1f} s of CPU\n"
-        f"{counted(summary['updates'], 'update')}, "
-        f"{counted(summary['messages_sent'], 'message')}{delivery}\n"
-        f"Ensemble error {in_unit(summary['ensemble_error'], unit)}, "
-        f"nodes' RMSE {in_unit(summary['node_rmse'], unit)} a {noun}"
+        f"{counted(summary['updates'], 'update')}, {counted(summary['messages_sent'], 'message')} "
+        f"of {byte_size(summary['bytes_sent'])} in all{delivery}\n{_errors(summary)}"
     )
+
+
+def _errors(summary: dict[str, Any]) -> str:
+    def shown(key: str) -> str:
+        return "unknown" if summary[key] is None else in_unit(summary[key], summary["unit"])
+
+    if summary["prior"] is None:
+        noun = "cell" if summary["cells"] else "term"
+        return (
+            f"Ensemble error {shown('ensemble_error')}, nodes' RMSE {shown('node_rmse')} a {noun}"
+        )
+    text = (
+        f"RMSE at the end: ensemble {shown('ensemble_rmse')}, nodes {shown('node_rmse')}, "
+        f"centralised kriging {shown('kriging_rmse')}"
+    )
+    if summary["holdout_rmse"] is not None:
+        text += (
+            f"\nRMSE where held out, over all records: ensemble {shown('holdout_rmse')}, "
+            f"centralised kriging {shown('kriging_holdout_rmse')}"
+        )
+    return text

@@ -12,10 +12,11 @@ from wsnsim.base.progress import Progress
 from wsnsim.render import style
 from wsnsim.render.blitting import Blitter
 from wsnsim.render.curves import move_legend_below, show_curves
-from wsnsim.render.figures import four_panels
+from wsnsim.render.figures import panels
 from wsnsim.render.painters import painter_for
+from wsnsim.render.times import when
 from wsnsim.render.video import Pixels, require_video, write_video
-from wsnsim.render.views import View, view_of
+from wsnsim.render.views import View, moves, view_of
 from wsnsim.results.result import Result
 
 _DPI = {".gif": 100, ".mp4": 150}
@@ -39,27 +40,35 @@ def save_frames(path: Path, fps: float, frames_at: Callable[[float], Iterator[Pi
 def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterator[Pixels]:
     """Yield the RGBA pixels of each frame. Each array is overwritten by the next."""
     painter = painter_for(result, view)
-    figure, (_, estimate_ax, error_ax, curve_ax) = four_panels(result, painter)
+    figure, (truth_ax, estimate_ax, error_ax, curve_ax) = panels(result, painter)
     figure.set_dpi(dpi)
-    truth, first = result.data.truth.values, view.maps[0]
-    estimate = painter.estimate(estimate_ax, first, [estimate_ax])
-    error = painter.error(error_ax, first - truth, shrinking=True)
+    first = view.shot(0)
+    truth = painter.setting(truth_ax, first.truth)
+    estimate = painter.estimate(estimate_ax, first.estimate, [estimate_ax])
+    error = painter.error(error_ax, first.error, shrinking=True)
     error_ax.set_title("Error")
     title = estimate_ax.set_title(view.title, parse_math=False)
     curves = {line: line.get_data() for line in show_curves(curve_ax, result, view)}
     move_legend_below(curve_ax)
 
-    blitter = Blitter(figure, [title, *curves, *estimate.artists, *error.artists])
+    moving = [
+        title,
+        *sorted(curves, key=lambda line: line.get_zorder()),
+        *estimate.artists,
+        *error.artists,
+    ]
+    blitter = Blitter(figure, moving + (truth.artists if moves(result) else []))
     for line, points in curves.items():
         curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
         line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
 
-    for index, (time, current) in enumerate(zip(view.times, view.maps, strict=True)):
-        estimate.show(current)
-        error.show(current - truth)
-        title.set_text(f"{view.title} at {style.seconds(time)}")
+    for index, shot in enumerate(view):
+        truth.show(shot.truth)
+        estimate.show(shot.estimate)
+        error.show(shot.error)
+        title.set_text(f"{view.title} at {when(result, shot.time)}")
         for line, (times, values) in curves.items():
-            count = np.searchsorted(times, time, side="right")
+            count = np.searchsorted(times, shot.time, side="right")
             line.set_data(times[:count], values[:count])  # type: ignore[index]
         yield blitter.frame()
         progress((index + 1) / len(view.times))
@@ -67,8 +76,8 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
 
 def _palette() -> Pixels:
     """Return the 256 colours of a GIF. They are fixed, so a temperature keeps its colour."""
-    fade = np.linspace(0, 1, 9)[1:, None]
-    lines = (style.ENSEMBLE_COLOUR, style.NODES_COLOUR, style.MARK_COLOUR)
+    fade = np.linspace(0, 1, 7)[1:, None]
+    lines = (style.ENSEMBLE_COLOUR, style.NODES_COLOUR, style.MARK_COLOUR, style.HOLDOUT_COLOUR)
     temperatures = colormaps[style.TEMPERATURE_COLOURS]
     colours = [
         temperatures(np.linspace(0, 1, 112))[:, :3],

@@ -5,38 +5,74 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from wsnsim.base.arrays import Floats
 from wsnsim.render import style
-from wsnsim.render.views import View, error_curve
+from wsnsim.render.times import time_unit
+from wsnsim.render.views import View, error_curve, moves
 from wsnsim.results.result import Result
 
 
 def show_curves(ax: Axes, result: Result, view: View | None = None) -> list[Line2D]:
-    """Draw φ, the nodes' RMSE and that of the node in `view`, if any, and return those lines.
+    """Draw the errors of the ensemble, the nodes and the node in `view`, and return those lines.
 
-    Behind them goes φ for centralised SGD and GLS.
+    Behind them go the centralised yardsticks. With thermometers, all are RMSEs.
     """
-    each = "a term" if "term" in result.data.dims else "a cell"
-    times, ensemble = error_curve(result, "ensemble_error")
-    curves = [
-        (times, ensemble, style.ENSEMBLE_COLOUR, "ensemble, φ = ‖ŵ − w*‖"),
-        (*error_curve(result, "node_rmse"), style.NODES_COLOUR, f"all nodes, RMSE {each}"),
-    ]
+    data, names, each = result.data, {}, ""
+    if "kriging_rmse" in data:
+        names["ensemble_rmse"] = style.ENSEMBLE_COLOUR, "ensemble"
+        names["node_rmse"] = style.NODES_COLOUR, "all nodes"
+        names["holdout_rmse"] = style.HOLDOUT_COLOUR, "ensemble, where held out"
+    else:
+        each = ", RMSE a term" if "term" in data.dims else ", RMSE a cell"
+        names["ensemble_error"] = style.ENSEMBLE_COLOUR, "ensemble, φ = ‖ŵ − w*‖"
+        names["node_rmse"] = style.NODES_COLOUR, f"all nodes{each}"
+    if np.isfinite(data.node_final_rmse).sum() == 1 < data.node.size:
+        del names["node_rmse"]  # the one node with an estimate is the ensemble
+    curves = [(*error_curve(result, name), *looks) for name, looks in names.items() if name in data]
     if view is not None and view.node is not None:
-        truth = result.data.truth.values
-        own = np.array([np.sqrt(np.nanmean((estimate - truth) ** 2)) for estimate in view.maps])
-        curves.append((view.times, own, style.MARK_COLOUR, f"node {view.node}, RMSE {each}"))
-    marker = "o" if len(times) == 1 else ""
-    lines = [
-        ax.plot(x, y, marker=marker, color=colour, label=label)[0] for x, y, colour, label in curves
-    ]
-    yardsticks = {
-        name: error_curve(result, f"centralised_{name}_error")[1] for name in ("sgd", "gls")
+        own = np.array([shot.rmse for shot in view])
+        curves.append((view.times, own, style.MARK_COLOUR, f"node {view.node}{each}"))
+    times = curves[0][0]
+    looks: Any = {
+        "marker": "o" if len(times) == 1 else "",
+        "linewidth": 1 if moves(result) else 1.5,
     }
-    show_centralised(ax, times, yardsticks, "φ")
-    finish_curves(ax, times, style.with_unit("error", result.summary["unit"]))
+    lines = [
+        ax.plot(x, y, color=colour, label=label, zorder=2.1 if k == 0 else 2, **looks)[0]
+        for k, (x, y, colour, label) in enumerate(curves)
+    ]
+    if "kriging_rmse" in data:
+        kriging = error_curve(result, "kriging_rmse")
+        ax.plot(*kriging, color="0.75", linewidth=3, label="centralised kriging", zorder=1.9)
+    elif "centralised_sgd_error" in data:
+        kinds = "sgd", "gls"
+        yardsticks = {name: error_curve(result, f"centralised_{name}_error")[1] for name in kinds}
+        show_centralised(ax, times, yardsticks, "φ")
+    quantity = "RMSE" if "kriging_rmse" in data else "error"
+    finish_curves(ax, times, style.with_unit(quantity, result.summary["unit"]))
+    if moves(result) and len(times) > 1:
+        _show_time_evenly(ax, *time_unit(result))
+    if "kriging_rmse" in data:
+        _show_errors_from_zero(ax)
     return lines
+
+
+def _show_time_evenly(ax: Axes, unit: str, seconds: int) -> None:
+    ax.set(xscale="linear", xlabel=f"time ({unit})")
+    steps = [1, 2, 3, 6, 10] if unit == "h" else [1, 2, 5, 10]
+    ticks = MaxNLocator(6, steps=steps).tick_values(0, ax.get_xlim()[1] / seconds)
+    ax.xaxis.set_major_locator(FixedLocator([seconds * tick for tick in ticks]))
+    ax.xaxis.set_major_formatter(lambda time, _: f"{time / seconds:g}")
+
+
+def _show_errors_from_zero(ax: Axes) -> None:
+    """Use a linear axis if the errors keep within a decade or so, as kriging's mostly do."""
+    drawn = np.concatenate([line.get_ydata() for line in ax.lines])
+    drawn = drawn[drawn > 0]
+    if len(drawn) and drawn.max() < 30 * np.median(drawn):
+        ax.set(yscale="linear", ylim=(0, 1.05 * drawn.max()))
 
 
 def show_centralised(ax: Axes, times: Floats, lines: dict[str, Floats], what: str) -> None:

@@ -3,7 +3,6 @@
 import math
 from pathlib import Path
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -14,34 +13,46 @@ from wsnsim.base.wording import as_typed, listed
 from wsnsim.render import style
 from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.painters import MapPainter, TermPainter, painter_for
-from wsnsim.render.views import map_at, view_of
+from wsnsim.render.times import seconds, when
+from wsnsim.render.views import nodes_with_maps, shot_at, view_of
 from wsnsim.results.files import require_writable, writing
 from wsnsim.results.folder import FIGURE_FORMATS
 from wsnsim.results.result import Result
 
 
-def four_panels(result: Result, painter: MapPainter | TermPainter) -> tuple[Figure, list[Axes]]:
-    """Return a figure shaped for the result, with its setting in the first of four axes."""
-    figure = Figure(figsize=(8.4, 2 * (2.9 * max(painter.shape, 0.6) + 0.85)), layout="constrained")
+def panels(
+    result: Result, painter: MapPainter | TermPainter, rows: int = 2
+) -> tuple[Figure, list[Axes]]:
+    """Return a figure shaped for the result, with two axes a row. The last is for the curves."""
+    height = rows * (2.9 * max(painter.shape, 0.6) + 0.85)
+    figure = Figure(figsize=(8.4, height), layout="constrained")
     FigureCanvasAgg(figure)
-    axes = list(figure.subplots(2, 2, gridspec_kw={"wspace": 0.06}).flat)
-    painter.setting(axes[0])
-    axes[3].set_title("Error against time")
+    axes = list(figure.subplots(rows, 2, gridspec_kw={"wspace": 0.06}).flat)
+    axes[-1].set_title("Error against time")
     _flag_partial(figure, result)
     return figure, axes
 
 
 def overview(result: Result) -> Figure:
-    """Return the truth or network, the last estimate, its error, and the error over time."""
-    painter = painter_for(result, view_of(result, None))
-    figure, (_, estimate_ax, error_ax, curve_ax) = four_panels(result, painter)
-    time, estimate = map_at(result, None, None)
-    painter.estimate(estimate_ax, estimate, [estimate_ax])
-    estimate_ax.set_title(f"Ensemble estimate at {style.seconds(time)}")
-    painter.error(error_ax, estimate - result.data.truth.values, shrinking=False)
-    error_ax.set_title(f"Error at {style.seconds(time)}")
-    show_curves(curve_ax, result)
-    move_legend_below(curve_ax)
+    """Return the truth or network, the last estimate, its error, and the error over time.
+
+    With thermometers, centralised kriging and its uncertainty go between them.
+    """
+    shot, kriged = shot_at(result, None, None), "kriging_sd" in result.data
+    painter = painter_for(result, view_of(result, None), shot.truth)
+    figure, axes = panels(result, painter, 2 + kriged)
+    painter.setting(axes[0], shot.truth)
+    painter.estimate(axes[1], shot.estimate, [axes[1]])
+    axes[1].set_title(f"Ensemble estimate at {when(result, shot.time)}")
+    if kriged and isinstance(painter, MapPainter):
+        painter.deviation(axes[2])
+        axes[2].set_title("Uncertainty of kriging")
+        painter.estimate(axes[3], result.data.kriging_estimate.values[-1], [axes[3]])
+        axes[3].set_title("Centralised kriging")
+    painter.error(axes[-2], shot.error, shrinking=False)
+    axes[-2].set_title(f"Error at {when(result, shot.time)}")
+    show_curves(axes[-1], result)
+    move_legend_below(axes[-1])
     return figure
 
 
@@ -59,10 +70,13 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
     axes = list(figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).flat)
     unit = style.symbol(result.summary["unit"])
     for ax, time in zip(axes, times, strict=False):
-        estimate = map_at(result, time, node)[1]
-        painter.estimate(ax, estimate, axes if time == times[-1] else [])
-        rmse = np.sqrt(np.nanmean((estimate - data.truth.values) ** 2))
-        ax.set_title(f"{style.seconds(time)}: RMSE {rmse:.3g} {unit}", fontsize="medium")
+        shot, label = shot_at(result, time, node), when(result, time)
+        painter.estimate(ax, shot.estimate, axes if time == times[-1] else [])
+        if not math.isnan(shot.rmse):
+            label += (
+                ":\n" if len(label) > 12 and columns > 2 else ": "
+            ) + f"RMSE {shot.rmse:.3g} {unit}"
+        ax.set_title(label, fontsize="medium")
         ax.label_outer()
     for ax in axes[len(times) :]:
         ax.set_axis_off()
@@ -76,7 +90,7 @@ def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -
     require_format(kind)
     require_writable(folder)
     if node is None:
-        node = next(iter(result.data.recorded_node.values.tolist()), None)
+        node = next(iter(nodes_with_maps(result)), None)
     paths = []
     with style.house_style():
         for name, figure in {
@@ -100,6 +114,6 @@ def require_format(kind: str) -> None:
 def _flag_partial(figure: Figure, result: Result, title: str = "") -> None:
     """Give the figure its title, with word of why the run ended early, if it did."""
     reason, time = result.summary["stop_reason"], result.summary["stop_time"]
-    flag = "" if reason == "completed" else f"Partial run: {reason} at {style.seconds(time)}"
+    flag = "" if reason == "completed" else f"Partial run: {reason} at {seconds(time)}"
     if title or flag:
         figure.suptitle(". ".join(filter(None, [title, flag])), parse_math=False, fontsize=10)

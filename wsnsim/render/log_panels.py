@@ -10,6 +10,7 @@ from matplotlib.colors import Normalize
 
 from wsnsim.base.arrays import Floats
 from wsnsim.render import maps, style
+from wsnsim.render.times import seconds
 from wsnsim.results.result import Result
 
 _MOST_LINES = 100
@@ -76,7 +77,7 @@ class Timeline:
         if self._dates is None:
             decimals = 3 if self._unit == "days" else 2
             shown = f"{self.places[index]:,.{decimals}f} {self._unit}"
-            return style.seconds(self._seconds[index]) if self._unit == "s" else shown
+            return seconds(self._seconds[index]) if self._unit == "s" else shown
         fine = np.diff(self._seconds).min(initial=60) < 59
         return str(self._dates[index].astype("M8[s]" if fine else "M8[m]")).replace("T", " ")
 

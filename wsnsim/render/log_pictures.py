@@ -24,7 +24,6 @@ from wsnsim.results.files import require_writable, writing
 from wsnsim.results.result import Result
 
 _MOST_FRAMES = {".gif": 240, ".mp4": 1_500}
-_DEVIATION_COLOURS = "viridis"
 
 
 def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
@@ -67,7 +66,7 @@ def overview(result: Result) -> Figure:
     # A cell that is right on a sensor may be certain, and would take up the whole scale.
     scale = Normalize(*np.nanpercentile(deviation, [0.5, 100]))
     heard = np.where(np.isnan(readings).all(axis=0), np.nan, -1.0)
-    Heatmap(axes[-1], result, scale, _DEVIATION_COLOURS, "deviation").show(deviation, heard)
+    Heatmap(axes[-1], result, scale, style.DEVIATION_COLOURS, "deviation").show(deviation, heard)
     axes[-1].set_title("Uncertainty")
     return figure
 

@@ -1,6 +1,7 @@
 """Heatmaps of a site, and the network drawn over them."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,16 @@ _SHAPES = (0.25, 3.0)
 """The least and greatest height over width of a map. A site beyond them is stretched."""
 
 
-def temperature_scale(result: Result) -> Normalize:
-    """Return the one scale of every temperature map of a run.
+def temperature_scale(result: Result, moment: Floats | None = None) -> Normalize:
+    """Return the one scale of a run's temperature maps, or that for the truth of one `moment`.
 
     It is the truth's range, and a little below, so that only what is too cold comes out black.
     """
-    low, high = float(result.data.truth.min()), float(result.data.truth.max())
+    names = "truth", "frame_truth", "place_truth", "frame_place_truth"
+    known: list[Any] = [result.data[name] for name in names if name in result.data]
+    if moment is not None and not np.isnan(moment).all():
+        known = [moment]
+    low, high = (float(pick([pick(each) for each in known])) for pick in (np.nanmin, np.nanmax))
     if high - low <= 1e-9 * max(1, abs(high)):
         return Normalize(low - 1, high + 1)
     return Normalize(low - 0.12 * (high - low), high)
@@ -32,16 +37,20 @@ def temperature_scale(result: Result) -> Normalize:
 
 def error_scale(errors: Floats) -> Normalize:
     """Return a linear scale, centred on zero, that just holds one map of errors."""
-    largest = float(np.nanmax(np.abs(errors))) or 1.0
+    largest = _worst(errors) or 1.0
     return Normalize(-largest, largest)
 
 
-def shrinking_error_scale(truth: Floats, maps: Floats) -> Normalize:
-    """Return one scale, logarithmic to either side, that shows the errors of all `maps`."""
-    worst = [float(np.nanmax(np.abs(estimate - truth))) for estimate in maps]
+def shrinking_error_scale(errors: Iterable[Floats]) -> Normalize:
+    """Return one scale, logarithmic to either side, that shows all maps of `errors`."""
+    worst = [_worst(each) for each in errors]
     top = math.ceil(math.log10(max(worst) or 1.0) - 0.2)
     bottom = math.floor(math.log10(min(worst) or 1.0) - 0.2)
     return SymLogNorm(10.0 ** min(max(bottom, top - 4), top - 1), vmin=-(10.0**top), vmax=10.0**top)
+
+
+def _worst(errors: Floats) -> float:
+    return float(np.nanmax(np.abs(errors), initial=0))
 
 
 def show_map(ax: Axes, result: Result, grid: Floats, scale: Normalize, colours: str) -> AxesImage:
@@ -86,20 +95,39 @@ def add_colour_bar(image: AxesImage, axes: Any, result: Result, label: str, exte
 
 
 def show_network(ax: Axes, result: Result) -> None:
-    """Draw the nodes and their links."""
+    """Draw the links, and the nodes: grey if they have no sensor."""
+    data, size = result.data, dot_size(result)
+    show_links(ax, result, "white")
+    dots: Any = {"edgecolors": "black", "linewidths": 0.4 * size, "clip_on": False, "zorder": 3}
+    colours = np.where(data.node_role == "sensor", "white", "0.6")
+    many = data.node.size > 5000
+    ax.scatter(data.node_x, data.node_y, 12 * size**2, colours, rasterized=many, **dots)
+    show_base(ax, result)
+
+
+def show_links(ax: Axes, result: Result, colour: str) -> None:
+    """Draw the links, unless they are too many."""
     data = result.data
-    points = np.column_stack([data.node_x, data.node_y])
-    shape = data.sizes["y"] / data.sizes["x"]
-    size = min(1.0, math.sqrt(200 / len(points) * max(min(shape, 1 / shape), 0.4)))
     if data.sizes["link"] <= style.MOST_LINKS:
-        width = 0.6 * min(size, math.sqrt(1000 / max(data.sizes["link"], 1)))
-        segments = list(points[data.link_nodes.values])
-        links = LineCollection(segments, colors="white", linewidths=width, alpha=0.65)
+        width = 0.6 * min(dot_size(result), math.sqrt(1000 / max(data.sizes["link"], 1)))
+        segments = list(np.column_stack([data.node_x, data.node_y])[data.link_nodes.values])
+        links = LineCollection(segments, colors=colour, linewidths=width, alpha=0.65)
         ax.add_collection(links, autolim=False)
-    dots: Any = {"c": "white", "edgecolors": "black", "linewidths": 0.4 * size, "clip_on": False}
-    ax.scatter(
-        data.node_x, data.node_y, s=12 * size**2, zorder=3, rasterized=len(points) > 5000, **dots
-    )
+
+
+def show_base(ax: Axes, result: Result) -> None:
+    """Mark the base station, if it has a part to play."""
+    base = result.data[["node_x", "node_y", "node_role"]].sel(node=result.summary["base"])
+    if result.summary["protocol"] == "sink" or base.node_role == "base":
+        looks: Any = {"markerfacecolor": "white", "markeredgecolor": "black", "markersize": 10}
+        ax.plot(base.node_x, base.node_y, "*", markeredgewidth=0.6, zorder=5, **looks)
+
+
+def dot_size(result: Result) -> float:
+    """Return the size for a node's dot, which is 1 unless they are crowded."""
+    sizes = result.data.sizes
+    shape = sizes["y"] / sizes["x"]
+    return min(1.0, math.sqrt(200 / sizes["node"] * max(min(shape, 1 / shape), 0.4)))
 
 
 def mark_node(ax: Axes, position: tuple[float, float]) -> Line2D:

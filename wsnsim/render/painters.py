@@ -1,15 +1,16 @@
-"""How the panels of a run are painted: as maps of a site, or as the coefficients of a model."""
+"""How the panels of a run are painted: as maps, as dots, or as the coefficients of a model."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.wording import counted
 from wsnsim.render import maps, style
-from wsnsim.render.views import View
+from wsnsim.render.views import View, is_replay
 from wsnsim.results.result import Result
 
 
@@ -23,47 +24,123 @@ class Moving(NamedTuple):
 class MapPainter:
     """Heatmaps, with one temperature scale."""
 
-    def __init__(self, result: Result, view: View) -> None:
+    def __init__(self, result: Result, view: View, moment: Floats | None = None) -> None:
         self._result, self._view = result, view
+        self._scale = maps.temperature_scale(result, moment)
         self.shape = maps.map_shape(result)
         """The height over width that suits a panel."""
 
-    def setting(self, ax: Axes) -> None:
-        """Paint what does not change: the truth and the network."""
+    def setting(self, ax: Axes, truth: Floats) -> Moving:
+        """Paint the truth and the network."""
+        moving = self.truth(ax, truth, network=True)
         summary = self._result.summary
-        self.estimate(ax, self._result.data.truth.values, [ax])
-        maps.show_network(ax, self._result)
         ax.set_title(
             f"Truth, with {counted(summary['nodes'], 'node')} "
             f"and {counted(summary['links'], 'link')}"
         )
+        return Moving(self._over(ax), moving.show)
+
+    def truth(self, ax: Axes, values: Floats, *, network: bool) -> Moving:
+        """Paint the truth."""
+        moving = self.estimate(ax, values, [ax])
+        if network:
+            maps.show_network(ax, self._result)
+        return moving
 
     def estimate(self, ax: Axes, values: Floats, key_for: Sequence[Axes]) -> Moving:
         """Paint an estimate, and beside the axes `key_for`, if any, its key."""
-        scale = maps.temperature_scale(self._result)
-        image = maps.show_map(ax, self._result, values, scale, style.TEMPERATURE_COLOURS)
+        image = maps.show_map(ax, self._result, values, self._scale, style.TEMPERATURE_COLOURS)
         if key_for:
             maps.add_colour_bar(image, key_for, self._result, "temperature", "both")
-        return self._moving(ax, image)
+        return self._moving(ax, image.set_data)
 
     def error(self, ax: Axes, errors: Floats, *, shrinking: bool) -> Moving:
         """Paint errors on their own scale, or if `shrinking` on one that fits all frames."""
-        truth = self._result.data.truth.values
         scale = (
-            maps.shrinking_error_scale(truth, self._view.maps)
+            maps.shrinking_error_scale(shot.error for shot in self._view)
             if shrinking
             else maps.error_scale(errors)
         )
-        image = maps.show_map(ax, self._result, errors, scale, style.ERROR_COLOURS)
-        maps.add_colour_bar(
-            image, [ax], self._result, "estimate − truth", "both" if shrinking else "neither"
-        )
-        return self._moving(ax, image)
+        artist, show = self._where_known(ax, errors, scale, style.ERROR_COLOURS)
+        extend = "both" if shrinking else "neither"
+        maps.add_colour_bar(artist, [ax], self._result, "estimate − truth", extend)
+        return self._moving(ax, show)
 
-    def _moving(self, ax: Axes, image: Any) -> Moving:
+    def deviation(self, ax: Axes) -> None:
+        """Paint the uncertainty of kriging, with the sensors that bring it down."""
+        data = self._result.data
+        values = data.kriging_sd.values
+        scale = Normalize(0, float(np.nanmax(values)) or 1.0)
+        image = maps.show_map(ax, self._result, values, scale, style.DEVIATION_COLOURS)
+        maps.add_colour_bar(image, [ax], self._result, "deviation", "neither")
+        senses, size = data.node_role.values == "sensor", 2.5 * maps.dot_size(self._result)
+        ax.plot(data.node_x[senses], data.node_y[senses], "w.", markersize=size)
+
+    def _where_known(
+        self, ax: Axes, values: Floats, scale: Normalize, colours: str
+    ) -> tuple[Any, Callable[[Floats], object]]:
+        """Paint values that exist only where the truth is known."""
+        image = maps.show_map(ax, self._result, values, scale, colours)
+        return image, image.set_data
+
+    def _moving(self, ax: Axes, show: Callable[[Floats], object]) -> Moving:
         if self._view.position is not None:
             maps.mark_node(ax, self._view.position)
-        return Moving([image, *ax.collections, *ax.spines.values(), *ax.lines], image.set_data)
+        return Moving(self._over(ax), show)
+
+    def _over(self, ax: Axes) -> list[Any]:
+        """Return a panel's map, and all that has to be drawn over it again."""
+        artists = [*ax.images, *ax.collections, *ax.spines.values(), *ax.lines]
+        return sorted(artists, key=lambda artist: artist.get_zorder())
+
+
+class PlacePainter(MapPainter):
+    """For a replay, whose truth and errors are dots. Those that are held out are squares."""
+
+    def setting(self, ax: Axes, truth: Floats) -> Moving:
+        moving = super().setting(ax, truth)
+        held_out = int(self._result.data.place_held_out.sum())
+        nodes = counted(self._result.summary["nodes"], "node")
+        ax.set_title(f"Logged at {nodes}" + (f", and {held_out} held out (□)" if held_out else ""))
+        return moving
+
+    def truth(self, ax: Axes, values: Floats, *, network: bool) -> Moving:
+        dots, show = self._where_known(ax, values, self._scale, style.TEMPERATURE_COLOURS)
+        maps.add_colour_bar(dots, [ax], self._result, "temperature", "both")
+        if network:
+            maps.show_links(ax, self._result, "0.45")
+            maps.show_base(ax, self._result)
+        return self._moving(ax, show)
+
+    def _where_known(
+        self, ax: Axes, values: Floats, scale: Normalize, colours: str
+    ) -> tuple[Any, Callable[[Floats], object]]:
+        data = self._result.data
+        maps.show_map(ax, self._result, 0 * data.kriging_sd.values, Normalize(0, 1), "Greys")
+        size, held_out = 40 * maps.dot_size(self._result) ** 2, data.place_held_out.values
+        looks: Any = {"cmap": colours, "norm": scale, "edgecolors": "black", "linewidths": 0.4}
+        groups = [
+            (
+                ax.scatter(
+                    data.place_x[some],
+                    data.place_y[some],
+                    size,
+                    values[some],
+                    marker=marker,
+                    plotnonfinite=True,
+                    zorder=3,
+                    **looks,
+                ),
+                some,
+            )
+            for some, marker in ((~held_out, "o"), (held_out, "s"))
+        ]
+
+        def show(values: Floats) -> None:
+            for dots, some in groups:
+                dots.set_array(values[some])
+
+        return groups[0][0], show
 
 
 class TermPainter:
@@ -75,10 +152,11 @@ class TermPainter:
         self._data, self._view = result.data, view
         self._reference = "GLS" if result.summary["reference"] == "gls" else "truth"
 
-    def setting(self, ax: Axes) -> None:
+    def setting(self, ax: Axes, truth: Floats) -> Moving:
         from wsnsim.render.graphs import show_graph
 
         show_graph(ax, self._data.link_nodes.values, self._data.node_weight.values)
+        return Moving([], lambda _: None)
 
     def estimate(self, ax: Axes, values: Floats, key_for: Sequence[Axes]) -> Moving:
         truth = self._data.truth.values
@@ -94,7 +172,7 @@ class TermPainter:
         ax.axhline(0, color="black", linewidth=0.8)
         moving = self._dots(ax, errors, f"estimate − {self._reference}")
         if shrinking:
-            scale: Any = maps.shrinking_error_scale(self._data.truth.values, self._view.maps)
+            scale: Any = maps.shrinking_error_scale(shot.error for shot in self._view)
             ax.set_yscale("symlog", linthresh=scale.linthresh)
             ax.set_ylim(2 * scale.vmin, 2 * scale.vmax)
         return moving
@@ -123,6 +201,10 @@ def name_terms(ax: Axes, names: Sequence[str]) -> None:
         ax.set_xticks(np.arange(len(names)), labels, parse_math=False, **(slant if crowded else {}))
 
 
-def painter_for(result: Result, view: View) -> MapPainter | TermPainter:
-    """Return the painter that suits a result."""
-    return (TermPainter if "term" in result.data.dims else MapPainter)(result, view)
+def painter_for(
+    result: Result, view: View, moment: Floats | None = None
+) -> MapPainter | TermPainter:
+    """Return the painter that suits a result. Given the truth of a `moment`, it scales to that."""
+    if "term" in result.data.dims:
+        return TermPainter(result, view)
+    return (PlacePainter if is_replay(result) else MapPainter)(result, view, moment)

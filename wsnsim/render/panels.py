@@ -5,13 +5,14 @@ from matplotlib.axes import Axes
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, suggestion
-from wsnsim.render import maps, style
+from wsnsim.render import maps
 from wsnsim.render.curves import show_curves
-from wsnsim.render.painters import MapPainter
-from wsnsim.render.views import map_at, view_of
+from wsnsim.render.painters import MapPainter, painter_for
+from wsnsim.render.times import when
+from wsnsim.render.views import moves, shot_at, view_of
 from wsnsim.results.result import Result
 
-_MAPS = ("estimate", "truth", "error")
+_MAPS = ("estimate", "truth", "error", "uncertainty")
 
 
 def draw_map(
@@ -23,7 +24,7 @@ def draw_map(
     network: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the "estimate", the "truth" or the "error" as a heatmap, and return the axes.
+    """Draw the "estimate", "truth", "error" or "uncertainty" as a heatmap, and return the axes.
 
     The estimate is the ensemble's, or that of a recorded `node`, at the recorded time nearest to
     `time`, by default the last. `network` adds the nodes and links.
@@ -32,20 +33,26 @@ def draw_map(
         raise InputError(f"what = {as_typed(what)} is unknown; {suggestion(str(what), _MAPS)}")
     if result.data.attrs.get("kind") == "map":
         raise InputError("this result is a mapped log; `plot` draws it, as does data.estimate.plot")
-    if "term" in result.data.dims:
-        raise InputError("this result has no map; `plot` draws its coefficients")
-    view, truth = view_of(result, node), result.data.truth.values
-    when, estimate = map_at(result, time, node)
-    ax, painter = ax or _new_axes(), MapPainter(result, view)
-    if what == "error":
-        painter.error(ax, estimate - truth, shrinking=False)
+    painter = None if "kind" in result.data.attrs else painter_for(result, view_of(result, node))
+    if not isinstance(painter, MapPainter):
+        raise InputError("only a run on a site has such maps; `plot` draws this result")
+    if what == "uncertainty" and "kriging_sd" not in result.data:
+        raise InputError('only thermometers have an uncertainty map; set sensing.kind = "point"')
+    shot, ax = shot_at(result, time, node), ax or _new_axes()
+    title = f"{view_of(result, node).title} at {when(result, shot.time)}"
+    if what == "truth":
+        painter.truth(ax, shot.truth, network=network)
+        title = f"Truth at {when(result, shot.time)}" if moves(result) else "Truth"
+    elif what == "error":
+        painter.error(ax, shot.error, shrinking=False)
+        title = f"Error at {when(result, shot.time)}"
+    elif what == "uncertainty":
+        painter.deviation(ax)
+        title = "Uncertainty of kriging"
     else:
-        painter.estimate(ax, truth if what == "truth" else estimate, [ax])
-    subject = view.title if what == "estimate" else "Error"
-    ax.set_title(
-        "Truth" if what == "truth" else f"{subject} at {style.seconds(when)}", parse_math=False
-    )
-    if network:
+        painter.estimate(ax, shot.estimate, [ax])
+    ax.set_title(title, parse_math=False)
+    if network and what != "truth":
         maps.show_network(ax, result)
     return ax
 
@@ -54,6 +61,8 @@ def draw_error(result: Result, *, ax: Axes | None = None) -> Axes:
     """Draw the errors against time, with the centralised lines, and return the axes."""
     if result.data.attrs.get("kind") == "map":
         raise InputError("this result is a mapped log, which has no errors; `plot` draws it")
+    if "kind" in result.data.attrs:
+        raise InputError("only a run has errors to draw; `plot` draws this result")
     ax = ax or _new_axes()
     show_curves(ax, result)
     return ax

@@ -7,9 +7,11 @@ import matplotlib.style
 
 TEMPERATURE_COLOURS = "inferno"
 ERROR_COLOURS = "RdBu_r"
+DEVIATION_COLOURS = "viridis"
 ENSEMBLE_COLOUR = "#0072b2"
 NODES_COLOUR = "#d55e00"
 MARK_COLOUR = "#00c896"
+HOLDOUT_COLOUR = "#cc79a7"
 OFF_SITE_COLOUR = "#d9d9d9"
 
 MOST_LINKS = 30_000
@@ -34,11 +36,6 @@ def symbol(unit: str) -> str:
 def with_unit(label: str, unit: str, power: str = "") -> str:
     """Return an axis label."""
     return f"{label} ({symbol(unit)}{power})" if symbol(unit) else label
-
-
-def seconds(time: float) -> str:
-    """Return a time as a label shows it."""
-    return f"{time:,.0f} s" if time >= 1000 and time % 1 == 0 else f"{time:.6g} s"
 
 
 @contextmanager

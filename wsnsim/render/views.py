@@ -1,6 +1,8 @@
 """Picks the maps and curves that pictures show out of a result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,20 @@ from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import listed, shortened
 from wsnsim.results.result import Result
+
+
+class Shot(NamedTuple):
+    """One moment. In a replay, the truth and the error are by place."""
+
+    time: float
+    estimate: Floats
+    truth: Floats
+    error: Floats
+
+    @property
+    def rmse(self) -> float:
+        known = self.error[~np.isnan(self.error)]
+        return float(np.sqrt(np.mean(known**2))) if known.size else np.nan
 
 
 @dataclass(frozen=True)
@@ -18,19 +34,59 @@ class View:
     """Its id, as a label shows it."""
     times: Floats
     maps: Floats
-    position: tuple[float, float] | None
+    truths: Floats
+    scored: Floats
+    """The estimate where the truth is known."""
+    position: tuple[float, float] | None = None
     """The node's, if it has one."""
 
     @property
     def title(self) -> str:
         return "Ensemble estimate" if self.node is None else f"Node {self.node}"
 
+    def __iter__(self) -> Iterator[Shot]:
+        return map(self.shot, range(len(self.times)))
+
+    def shot(self, index: int) -> Shot:
+        """Return one frame."""
+        truth = self.truths[index]
+        return Shot(float(self.times[index]), self.maps[index], truth, self.scored[index] - truth)
+
+
+def is_replay(result: Result) -> bool:
+    """Say whether the truth is known only at some places."""
+    return "place" in result.data.dims
+
+
+def moves(result: Result) -> bool:
+    """Say whether the truth changes in time."""
+    if is_replay(result):
+        return bool(np.ptp(np.nan_to_num(result.data.place_truth.values), axis=0).any())
+    return "frame_truth" in result.data
+
+
+def nodes_with_maps(result: Result) -> list[str]:
+    """Return the recorded nodes that have an estimate, as all do but under `sink`."""
+    data = result.data
+    last = zip(data.recorded_node.values, data.node_estimate.values[-1], strict=True)
+    return [str(name) for name, estimate in last if not np.isnan(estimate).all()]
+
+
+def _ensemble(result: Result, prefix: str) -> View:
+    data = result.data
+    maps = scored = data[f"{prefix}estimate"].values
+    if is_replay(result):
+        truths, scored = (data[f"{prefix}place_{name}"].values for name in ("truth", "estimate"))
+    else:
+        truths = np.broadcast_to(data.get(f"{prefix}truth", data.truth).values, maps.shape)
+    return View(None, data[f"{prefix}time"].values, maps, truths, scored)
+
 
 def view_of(result: Result, node: NodeId | None) -> View:
     """Return the frames of a recorded node, or with None those of the ensemble."""
-    data = result.data
+    data, ensemble = result.data, _ensemble(result, "frame_")
     if node is None:
-        return View(None, data.frame_time.values, data.frame_estimate.values, None)
+        return ensemble
     recorded, everyone = (
         [str(name) for name in data[axis].values] for axis in ("recorded_node", "node")
     )
@@ -43,26 +99,31 @@ def view_of(result: Result, node: NodeId | None) -> View:
             f"the estimates of node {shortened(name)} were not recorded, {kept}; run again with "
             "its id in record.nodes, or with --set record.nodes=all"
         )
-    index = everyone.index(name)
+    if name not in nodes_with_maps(result):
+        raise InputError(
+            f"node {shortened(name)} has no estimate of its own; leave the node out, to see the "
+            "ensemble's"
+        )
+    index, column = everyone.index(name), recorded.index(name)
     return View(
         shortened(name, 24),
-        data.frame_time.values,
-        data.node_estimate.values[:, recorded.index(name)],
+        ensemble.times,
+        data.node_estimate.values[:, column],
+        ensemble.truths,
+        data.get("node_place_estimate", data.node_estimate).values[:, column],
         (float(data.node_x[index]), float(data.node_y[index])) if "node_x" in data else None,
     )
 
 
-def map_at(result: Result, time: float | None, node: NodeId | None) -> tuple[float, Floats]:
-    """Return the recorded time nearest to `time`, or the last one, and the estimate then."""
-    view = view_of(result, node)
-    times, maps = [*view.times], [*view.maps]
-    if node is None:
-        times += [*result.data.time.values]
-        maps += [*result.data.estimate.values]
-    if time is not None and not 0 <= time <= max(times):
-        raise InputError(f"time = {time} is outside the run; use 0 to {max(times):g} s")
-    index = np.argmax(times) if time is None else np.abs(np.subtract(times, time)).argmin()
-    return float(times[index]), maps[index]
+def shot_at(result: Result, time: float | None, node: NodeId | None) -> Shot:
+    """Return the recorded moment nearest to `time`, or the last one."""
+    views = [view_of(result, node), *([_ensemble(result, "")] if node is None else [])]
+    end = max(view.times[-1] for view in views)
+    if time is not None and not 0 <= time <= end:
+        raise InputError(f"time = {time} is outside the run; use 0 to {end:g} s")
+    gaps = [np.abs(view.times - (end if time is None else time)) for view in views]
+    nearest = int(np.argmin([gap.min() for gap in gaps]))
+    return views[nearest].shot(int(gaps[nearest].argmin()))
 
 
 def error_curve(result: Result, name: str) -> tuple[Floats, Floats]:

@@ -12,9 +12,10 @@ import xarray as xr
 from wsnsim.base.arrays import Floats, Ints, NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted
-from wsnsim.results.dataset import FORMAT, Entries, _described
+from wsnsim.results.dataset import FORMAT
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
+from wsnsim.results.scene import Entries, described
 from wsnsim.results.space import Grid
 
 KIND = "map"
@@ -116,7 +117,7 @@ def to_dataset(
     }
     text = json.dumps(summary, indent=2, allow_nan=False)
     attributes = {"format": FORMAT, "version": heading["version"], "kind": KIND, "summary": text}
-    data = xr.Dataset(_described(variables), _described(coordinates), attributes | grid.attributes)
+    data = xr.Dataset(described(variables), described(coordinates), attributes | grid.attributes)
     # It changes only when a sensor drops out, so chunks that are long in time shrink to little.
     chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))
     data["deviation"].encoding = {"zlib": True, "complevel": 1, "chunksizes": chunk}

@@ -16,13 +16,12 @@ from wsnsim.results import folder, report
 from wsnsim.results.mapped import MappedLog, Maps, Sensors, to_dataset
 from wsnsim.results.model import MODEL, Model, model_file, parse_model, variogram_file
 from wsnsim.results.space import Grid
-from wsnsim.scenario.placing import wkt
 from wsnsim.scenario.priors import prior_of
 from wsnsim.studies.calibration import Calibration, Pilot, calibrate_pilot
 from wsnsim.studies.survey import Survey, read_file
 from wsnsim.theory.kriging import Kriging, Mapper, by_pattern
 from wsnsim.world.prior import SAME_PLACE, Learnt, Prior
-from wsnsim.world.site import Site, outline_around
+from wsnsim.world.site import Site, outline_around, wkt
 
 _MOST_VALUES = 25_000_000
 """In all the maps together."""

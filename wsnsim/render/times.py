@@ -1,0 +1,30 @@
+"""Times as labels show them: seconds, or for a field that moves through days, dates or hours."""
+
+from datetime import datetime, timedelta
+
+from wsnsim.base.clock import DAY
+from wsnsim.render.views import moves
+from wsnsim.results.result import Result
+
+_HOUR = 3_600
+
+
+def seconds(time: float) -> str:
+    """Return a time in seconds."""
+    return f"{time:,.0f} s" if time >= 1000 and time % 1 == 0 else f"{time:.6g} s"
+
+
+def time_unit(result: Result) -> tuple[str, int]:
+    """Return the name of the unit that suits a run, and its seconds."""
+    end = result.summary["stop_time"]
+    if end < 2 * _HOUR or not moves(result):
+        return "s", 1
+    return ("h", _HOUR) if end < 5 * DAY else ("d", DAY)
+
+
+def when(result: Result, time: float) -> str:
+    """Return a time of a run."""
+    (name, size), start = time_unit(result), result.summary["start"]
+    if start and size > 1:
+        return f"{datetime.fromisoformat(start) + timedelta(seconds=time):%Y-%m-%d %H:%M}"
+    return seconds(time) if time < _HOUR or size == 1 else f"{time / size:.1f} {name}"
