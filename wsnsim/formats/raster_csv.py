@@ -172,7 +172,7 @@ def _framed(table: Floats, corner: str) -> Stored:
     if corner and not has_margins:
         raise InputError(
             f"{as_typed(corner)} in its first row is not a number, and that row and the first "
-            f"column do not look like coordinates; correct it, or {_TO_PLACE}"
+            f"column do not look like coordinates; correct it, or, {_TO_PLACE}"
         )
     if has_margins:
         side, values = side[lined], both[1:, 1:]
@@ -229,7 +229,7 @@ def _has_both_margins(table: Floats) -> bool:
     apart = (not _runs_on(table[:, 1:]), not _runs_on(table[1:].T))
     is_even = _is_even(top) and _is_even(side) and len(top) + len(side) > 5
     if not np.isnan(table[0, 0]):
-        return is_even and all(apart)
+        return is_even and all(apart) and min(table.shape) > 3
     if _is_count(top) and _is_count(side):
         return True
     if not (_is_monotonic(top) and _is_monotonic(side) and any(apart)):

@@ -46,7 +46,9 @@ def read_headed(rows: list[Row], separator: str, variable: str | int | None) -> 
 
 def read_plain(table: Floats, body: list[Row]) -> Stored | None:
     """Read three columns as x, y and value if they make a grid, or else return None."""
-    if len(table) < 4 or len(np.unique(table[:, 0])) * len(np.unique(table[:, 1])) > 2 * len(table):
+    cells = len(np.unique(table[:, 0])) * len(np.unique(table[:, 1]))
+    # A few rows of temperatures can fill part of a grid by chance.
+    if len(table) < 4 or cells > len(table) * (2 if len(table) > 12 else 1):
         return None
     try:
         grid = _gridded(table, body)
