@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.special import k1
 
 import wsnsim
 
@@ -125,3 +126,28 @@ def distances(result):
 def trace_of(folder):
     with Path(folder, "trace.csv").open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def matern(first, second, sd, length):
+    """Return the exact Matérn covariance, from SciPy's Bessel function."""
+    x = np.sqrt(8) * np.linalg.norm(first[:, None] - second, axis=2) / length
+    return sd**2 * np.where(x > 0, x * k1(np.maximum(x, 1e-300)), 1)
+
+
+def ordinary_kriging(sensors, readings, points, sd, length, noise):
+    """Return the mean and variance from the textbook's system, with its Lagrange multiplier."""
+    count = len(sensors)
+    system = np.ones((count + 1, count + 1))
+    system[:count, :count] = matern(sensors, sensors, sd, length) + np.diag(noise * np.ones(count))
+    system[-1, -1] = 0
+    right = np.vstack([matern(sensors, points, sd, length), np.ones(len(points))])
+    weights = np.linalg.solve(system, right)
+    return readings @ weights[:count], sd**2 - (weights * right).sum(axis=0)
+
+
+def points_of(result, name="node"):
+    """Return the positions of the nodes, places or probes, or the centres of all the "cell"s."""
+    data = result.data
+    if name == "cell":
+        return np.array([(x, y) for y in data.y.values for x in data.x.values])
+    return np.column_stack([data[f"{name}_x"], data[f"{name}_y"]])

@@ -1,0 +1,228 @@
+"""Scenarios whose truth comes from a file, and sites that are tied to the Earth."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyproj
+import pytest
+import xarray as xr
+from support import matern, ordinary_kriging, points_of, readings_of, run, run_quietly
+
+import wsnsim
+
+PLACES = np.array([(1, 1), (6, 2), (3, 5), (8, 6), (5, 4), (2, 8.0)])
+IDS = [11, 12, 13, 14, 15, 16]
+REPLAY = {
+    "field": {"kind": "replay", "file": "log.csv", "holdout": [15]},
+    "prior": {"sd": 2, "correlation_length": 9, "nugget": 0.1},
+    "nodes": {"file": "nodes.csv"},
+    "timing": {"processing": 10, "stagger": False},
+    "radio": {"range": 10},
+}
+
+
+@pytest.fixture
+def log():
+    """Write a made-up log of six places, a row every 100 s from 5,000 s."""
+    root = np.linalg.cholesky(matern(PLACES, PLACES, 2, 9))
+    values = 20 + np.random.default_rng(0).normal(size=(12, 6)).cumsum(axis=0) @ root.T / 5
+    table = pd.DataFrame(values.round(2), pd.Index(5000 + 100 * np.arange(12), name="time"), IDS)
+    table.to_csv("log.csv")
+    pd.DataFrame(PLACES, pd.Index(IDS, name="id"), ["x", "y"]).to_csv("nodes.csv")
+    return table
+
+
+def test_sensors_read_the_log_from_its_first_row_interpolated_and_without_noise(log):
+    taken = readings_of({}, REPLAY)
+    assert sorted(taken) == [11, 12, 13, 14, 16]
+    for name, readings in taken.items():
+        times, values = np.array([(time, reading[0]) for time, reading in readings]).T
+        assert times[-1] == 1100
+        np.testing.assert_allclose(values, np.interp(times + 5000, log.index, log[name]))
+
+
+def test_errors_are_given_only_at_the_logged_places(log):
+    result = run(base=REPLAY)
+    data, network = result.data, [0, 1, 2, 3, 5]
+    assert "truth" not in data and data.time.values.tolist() == list(range(0, 1200, 100))
+    np.testing.assert_allclose(data.place_truth, log)
+    kriged = ordinary_kriging(PLACES[network], log.values[:, network], PLACES, 2, 9, 0.1)[0]
+    np.testing.assert_allclose(data.place_kriging, kriged)
+    errors = data.place_estimate.values - log.values
+    np.testing.assert_allclose(data.ensemble_error, np.linalg.norm(errors, axis=1))
+    assert result.summary["holdout_rmse"] == pytest.approx(np.sqrt(np.mean(errors[:, 4] ** 2)))
+    central = np.sqrt(np.mean((kriged[:, 4] - log[15]) ** 2))
+    assert result.summary["kriging_holdout_rmse"] == pytest.approx(central)
+    assert np.abs(data.place_estimate - kriged)[1:].max() < 0.1
+
+
+def test_nothing_of_a_held_out_sensor_reaches_the_network_or_its_fitted_prior(log):
+    base = REPLAY | {"prior": {}}
+    first = run_quietly(base=base)
+    log.add([0, 0, 0, 0, 1.5, 0]).to_csv("log.csv")
+    second = run_quietly(base=base)
+    assert first.data.estimate.equals(second.data.estimate)
+    assert first.summary["holdout_rmse"] != second.summary["holdout_rmse"]
+    assert any(line.startswith("prior: fitted") for line in first.summary["inferred"])
+
+
+def test_a_held_out_sensor_may_be_placed_by_the_probes_alone(log):
+    whole = run(base=REPLAY)
+    lines = Path("nodes.csv").read_text().splitlines(keepends=True)
+    Path("probes.csv").write_text(lines[0] + lines.pop(5))
+    Path("nodes.csv").write_text("".join(lines))
+    apart = run({"record.probes": "probes.csv"}, base=REPLAY)
+    assert apart.summary["holdout_rmse"] == pytest.approx(whole.summary["holdout_rmse"])
+    np.testing.assert_allclose(apart.data.probe_estimate[:, 0], whole.data.place_estimate[:, 4])
+
+
+@pytest.mark.parametrize("kind", ["gossip-kriging", "sink", "sgn"])
+def test_a_long_gap_is_no_reading_and_a_short_one_is_bridged(log, kind):
+    log.iloc[2:9, 0] = log.iloc[3, 1] = np.nan
+    log.to_csv("log.csv")
+    result = run_quietly({"protocol.kind": kind}, base=REPLAY)
+    data = result.data
+    assert np.isnan(data.reading[1:]).sum("time").values.tolist() == [7, 0, 0, 0, 0]
+    assert np.isfinite(data.node_rmse).all() and np.isfinite(data.estimate).all()
+    if kind != "sgn":
+        assert np.abs(data.place_estimate - data.place_kriging)[3:9].max() < 0.25
+
+
+def test_a_pause_of_the_whole_network_has_no_truth(log):
+    log.set_axis(log.index + 2000 * (np.arange(12) > 5)).to_csv("log.csv")
+    result = run_quietly({"duration": 1500}, "out", REPLAY, plots=True)
+    assert np.isnan(result.data.node_rmse).values.tolist() == [False] * 6 + [True] * 10
+    assert result.summary["stop_reason"] == "completed" and result.summary["node_rmse"] is None
+
+
+def test_a_log_of_one_row_stands_still(log):
+    log[:1].to_csv("log.csv")
+    data = run_quietly({"duration": 50}, base=REPLAY).data
+    np.testing.assert_allclose(data.place_estimate[-1], data.place_kriging[0])
+
+
+def test_a_duration_past_the_log_and_ids_that_do_not_match_are_warned_of(log):
+    log.rename(columns={16: 61}).to_csv("log.csv")
+    with pytest.warns(wsnsim.WsnsimWarning) as caught:
+        result = run({"duration": 5000}, base=REPLAY)
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "ends at 1100 s" in said and "no position: 61" in said and "1 position: 16" in said
+    assert result.nodes.role[16] == "relay" and result.summary["stop_time"] == 1100
+
+
+def test_a_stored_replay_of_many_files_runs_again_by_itself(log):
+    whole = run(base=REPLAY)
+    for folder, rows in ("monday", log[:6]), ("tuesday", log[6:]):
+        Path(folder).mkdir()
+        rows.to_csv(f"{folder}/log.csv")
+    run({"field.file": ["monday", "tuesday/*.csv"]}, "out", REPLAY)
+    for name in "monday/log.csv", "tuesday/log.csv", "nodes.csv":
+        Path(name).unlink()
+    wsnsim.load_result("out").save("copy")
+    assert run(base="copy").data.equals(whole.data)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"field.holdout": [99]}, "field.holdout: no node has the id 99"),
+        ({"field.holdout": IDS}, "leaves no sensor with readings"),
+        ({"nodes.file": None}, "needs the sensors' positions"),
+        ({"sensing.kind": "whole-field"}, '"replay" is for thermometers'),
+        ({"field.file": None}, "field.file is missing"),
+    ],
+)
+def test_bad_input(log, keys, message):
+    with pytest.raises(wsnsim.InputError, match=message):
+        run(keys, base=REPLAY)
+
+
+def test_longitude_and_latitude_are_projected_once_and_given_back():
+    Path("nodes.csv").write_text("id,lat,lon\na,60,10\nb,60,10.001\nc,60.001,10\n")
+    ring = [[9.9995, 59.9995], [10.002, 59.9995], [10.002, 60.002], [9.9995, 60.002]]
+    Path("site.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring + ring[:1]]}))
+    scenario = {"duration": 1, "nodes": {"file": "nodes.csv"}, "radio": {"range": 120}}
+    for keys in {}, {"site.crs": "EPSG:32632"}, {"site.outline": "site.geojson"}:
+        result = run(keys, "out", scenario, force=True)
+        a, b, c = points_of(result)
+        assert np.hypot(*(b - a)) == pytest.approx(55.8, abs=0.1)
+        assert np.hypot(*(c - a)) == pytest.approx(111.4, abs=0.1)
+        nodes, data = pd.read_csv("out/nodes.csv"), result.data
+        np.testing.assert_allclose(nodes[["lon", "lat"]], [[10, 60], [10.001, 60], [10, 60.001]])
+        corner = pyproj.Proj(data.attrs["crs"])(data.lon[0, 0], data.lat[0, 0])
+        assert corner == pytest.approx((data.x.values[0], data.y.values[0]), abs=1e-6)
+        assert result.summary["links"] == 2 and run(base="out").data.equals(data)
+
+
+def test_metres_beside_degrees_need_their_system():
+    Path("nodes.csv").write_text("id,lat,lon\na,60,10\nb,60,10.001\n")
+    Path("probes.csv").write_text("id,x,y\np,555800,6651830\n")
+    keys = {"nodes": {"file": "nodes.csv"}, "record.probes": "probes.csv", "radio.range": 60}
+    with pytest.raises(wsnsim.InputError, match="record.probes is in plain metres"):
+        run(keys | {"site": {}})
+    assert run(keys | {"site": {"crs": "EPSG:32632"}}).data.probe_lon[0] == pytest.approx(10, 1e-4)
+
+
+def raster(**keys):
+    field = {"kind": "raster", **keys}
+    return {"duration": 2, "field": field, "nodes": {"count": 5}, "radio": {"range": 1e6}}
+
+
+def test_a_bare_grid_is_the_site_with_north_on_top():
+    grid = 20 + np.random.default_rng(0).random((10, 30))
+    grid[7, 25] = 50
+    np.savetxt("grid.csv", grid, delimiter=",")
+    data = run(base=raster(file="grid.csv")).data
+    np.testing.assert_array_equal(data.truth, grid[::-1])
+    assert data.truth.sel(x=25.5, y=2.5) == 50
+    wide = run({"site": {"width": 60, "height": 20}}, base=raster(file="grid.csv")).data
+    assert wide.truth.sel(x=51, y=5) == 50
+
+
+def test_cells_without_data_are_left_off_the_site():
+    header = "ncols 4\nnrows 3\nxllcorner 100\nyllcorner 200\ncellsize 10\nNODATA_value -9999\n"
+    Path("r.asc").write_text(header + "-9999 2 3 4\n-9999 6 -9999 8\n-9999 10 11 12\n")
+    result = run_quietly({"nodes.count": 60, "sensing.kind": "point"}, "out", raster(file="r.asc"))
+    expected = [[np.nan, 10, 11, 12], [np.nan, 6, np.nan, 8], [np.nan, 2, 3, 4]]
+    np.testing.assert_array_equal(result.data.truth, expected)
+    cells = result.data.truth.sel(x=result.data.node_x, y=result.data.node_y, method="nearest")
+    assert np.isfinite(cells).all() and result.summary["cells"] == 8
+    assert run_quietly(base="out").data.equals(result.data)
+    with pytest.raises(wsnsim.InputError, match="no data in the site.* from 100 to 140 m"):
+        run({"site": {"width": 5, "height": 5}}, base=raster(file="r.asc"))
+
+
+def test_a_raster_in_degrees_that_moves():
+    lon, lat = np.linspace(10, 10.02, 11), np.linspace(60.01, 60, 9)
+    plane = 280 + 300 * (lon - 10) + 500 * (lat[:, None] - 60)
+    times = pd.date_range("2024-07-01", periods=2, freq="D")
+    layers = (("time", "lat", "lon"), [plane, plane + 4], {"units": "K"})
+    xr.Dataset({"tas": layers}, {"time": times, "lat": lat, "lon": lon}).to_netcdf("r.nc")
+    scenario = raster(file="r.nc") | {"timing": {"processing": 3600}, "record": {"every": 21_600}}
+    del scenario["duration"]
+    result = run(base=scenario)
+    data = result.data
+    expected = 280 + data.time / 21_600 + 300 * (data.lon - 10) + 500 * (data.lat - 60)
+    assert float(abs(data.truth - expected)[:, 1:-1, 1:-1].max()) < 1e-6
+    assert data.time.size == 5 and result.summary["unit"] == "K"
+    assert result.summary["start"] == "2024-07-01T00:00:00"
+
+
+def test_the_intel_lab_through_the_emulator(real_data):
+    """The first half is the pilot. A reading every 20 s would give the same, in far more time."""
+    log, nodes = (real_data / "intel-lab" / name for name in ("temperature_wide.csv", "mote_locs.txt"))
+    held_out, half = list(range(4, 53, 4)), 576 * 300
+    scenario = {
+        "field": {"kind": "replay", "file": log, "start": half, "holdout": held_out},
+        "prior": {"file": "model.json"},
+        "nodes": {"file": nodes},
+        "timing": {"processing": 60},
+        "radio": {"range": 10},
+        "site": {"cell": 5},
+    }
+    for excluded, most in (held_out, 0.98), ([], 0.45):
+        with pytest.warns(wsnsim.WsnsimWarning):
+            wsnsim.calibrate(log, nodes, "model.json", end=half, exclude=excluded, force=True)
+        assert run_quietly(base=scenario).summary["holdout_rmse"] <= most
