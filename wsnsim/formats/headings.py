@@ -68,4 +68,5 @@ def place_of(name: int | str, headings: Sequence[str]) -> int:
 
 def numbered(cells: Sequence[str]) -> str:
     """Show a row with the numbers of its columns, so that a user can name them."""
-    return listed([f"{k}: {shortened(cell, 30)}" for k, cell in enumerate(cells, 1)], 20)
+    shown = " ".join(f"[{k}] {shortened(cell, 30)}" for k, cell in enumerate(cells[:20], 1))
+    return shown if len(cells) <= 20 else f"{shown} and {len(cells) - 20:,} more"

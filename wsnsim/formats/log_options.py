@@ -4,10 +4,24 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
-from wsnsim.base.settings import NonNegative, Settings, or_else
+from wsnsim.base.settings import NonNegative, Settings, or_else, refuse
+from wsnsim.base.wording import as_typed, suggestion
 from wsnsim.formats.headings import ColumnName
+
+ORDERS = ("day-first", "month-first")
+SPANS = {"milliseconds": 1e-3, "seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}
+EPOCHS = {"epoch": 1, "epoch-ms": 1e-3, "epoch-us": 1e-6, "epoch-ns": 1e-9}
+COUNTS = (*SPANS, *EPOCHS, "excel")
+"""The formats of times that are plain numbers."""
+
+
+def _time_format(given: str) -> str:
+    if "%" not in given and given not in (*ORDERS, *COUNTS):
+        remedy = suggestion(given, (*ORDERS, *COUNTS))
+        refuse("", f"= {as_typed(given)} is no pattern such as %d/%m/%Y %H:%M; {remedy}")
+    return given
 
 
 def _moment(given: Any) -> Any:
@@ -17,7 +31,10 @@ def _moment(given: Any) -> Any:
     if isinstance(given, str):
         with suppress(ValueError):
             return float(given)
-        datetime.fromisoformat(given)
+        try:
+            datetime.fromisoformat(given)
+        except ValueError:
+            return None  # which the type then refuses
     return given
 
 
@@ -41,6 +58,16 @@ class LogColumns(Settings):
     id: ColumnName | None = Field(None, description="The sensor's id.", examples=["sensor"])
     value: ColumnName | None = Field(None, description="The temperature.", examples=[3])
 
+    @property
+    def time_parts(self) -> list[int | str]:
+        """The columns of the time, if they are stated."""
+        return self.time if isinstance(self.time, list) else [self.time] if self.time else []
+
+    @property
+    def names(self) -> list[int | str]:
+        """Every column that is stated."""
+        return [name for name in (*self.time_parts, self.id, self.value) if name]
+
 
 class LogOptions(Settings):
     """How to read a log. Whatever is left out is inferred."""
@@ -50,7 +77,7 @@ class LogOptions(Settings):
         description="The columns of the time, id and value, by heading or by number from 1.",
         examples=[{"time": 1, "id": 2, "value": 3}],
     )
-    time_format: str | None = Field(
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = Field(
         None,
         description="A strptime pattern, or day-first, month-first, epoch, epoch-ms, seconds, ...",
         examples=["%d/%m/%Y %H:%M"],

@@ -1,20 +1,31 @@
 """Reads a log of temperatures from one file or many."""
 
 import glob
-import io
+import os
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from wsnsim.formats.ids import as_ids
+from wsnsim.base.arrays import Bools, Floats
+from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.wording import as_typed, counted, listed
+from wsnsim.formats.faults import fault_lines, fault_table, find_faults
 from wsnsim.formats.log import Log
+from wsnsim.formats.log_file import LogFile, read_log_file
+from wsnsim.formats.log_joining import Joined
 from wsnsim.formats.log_options import LogOptions
 from wsnsim.formats.text import InputFile
 
 __all__ = ["LogOptions", "LogReading", "log_paths", "read_log"]
+
+_SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".xlsx", ".gz"}
+_STATE_UNIT = "state the unit (--unit, or the key `unit`)"
+_MOST_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -25,40 +36,124 @@ class LogReading:
     inferred: tuple[str, ...]
     warnings: tuple[str, ...]
     faults: pd.DataFrame
+    """By sensor id: its readings, and how many of those are impossible, spikes or stuck."""
 
 
 def log_paths(names: Sequence[str | Path]) -> list[Path]:
-    """Return the files that `names` mean: each is a file, a folder or a glob pattern."""
-    paths = []
-    for path in map(Path, names):
-        paths += (
-            sorted(path.iterdir())
-            if path.is_dir()
-            else sorted(map(Path, glob.glob(str(path)))) or [path]
-        )  # noqa: PTH207
-    return paths
+    """Return the files that `names` mean. Each is a file, a folder of tables or a glob pattern."""
+    paths: list[Path] = []
+    for path in (Path(os.path.expanduser(name)) for name in names):  # noqa: PTH111
+        if os.path.isdir(path):  # noqa: PTH112
+            found = [p for p in path.glob("[!.~]*") if p.suffix.lower() in _SUFFIXES]
+            found = [p for p in found if p.stem.lower() not in ("readme", "license")]
+        elif re.search(r"[*?[]", str(path)) and not os.path.exists(path):  # noqa: PTH110
+            found = list(map(Path, glob.glob(str(path))))  # noqa: PTH207
+        else:
+            paths.append(path)
+            continue
+        if not (found := sorted(filter(Path.is_file, found))):
+            raise InputError(f"{path}: no table is there; check the path, or name the files")
+        paths += found
+    return list(dict.fromkeys(paths))
 
 
 def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
-    """Read comma-separated logs with a header: time, id and value, or time and the sensors."""
-    table = pd.concat(pd.read_csv(io.StringIO(file.text())) for file in files)
-    if table.shape[1] != 3 or "id" not in table:
-        table = table.melt(table.columns[0])
-    table = table.set_axis(["time", "id", "value"], axis=1).dropna()
-    start = None
-    if not pd.api.types.is_numeric_dtype(table.time):
-        dates = pd.to_datetime(table.time)
-        start = dates.min().to_pydatetime()
-        table["time"] = (dates - start).dt.total_seconds()
-    table["time"] -= table.time.min()
-    if isinstance(options.start, float):
-        table = table[table.time >= options.start]
-    if isinstance(options.end, float):
-        table = table[table.time < options.end]
-    sensor, labels = pd.factorize(table.id)
-    seconds = (table.time - table.time.min()).to_numpy(float)
-    order = np.lexsort((seconds, sensor))
-    values = table.value.to_numpy(float)[order]
-    log = Log(as_ids(labels), sensor[order], seconds[order], values, options.unit or "degC", start)
-    counts = {"readings": np.bincount(sensor), "impossible": 0, "spikes": 0, "stuck": 0}
-    return LogReading(log, (), (), pd.DataFrame(counts, pd.Index(log.ids, name="id")))
+    """Read `files` as one log. Errors name the file."""
+    if not files:
+        raise InputError("no log is named; give one or more files")
+    parts = []
+    for file in files:
+        with blaming(str(file.path)):
+            parts.append(read_log_file(file, options))
+    warnings = [f"{part.path}: {line}" for part in parts for line in part.warnings]
+    if len(warnings) > _MOST_LINES + 1:
+        rest = warnings[_MOST_LINES:]
+        warnings[_MOST_LINES:] = [
+            f"and {len(rest):,} more such warnings, the last being {rest[-1]}"
+        ]
+
+    joined = Joined(parts, options.time_format, warnings)
+    begin, end = _window(joined, options)
+    whole = joined.log(begin, end, warnings)
+    unit, reason = _unit(parts, whole.values, options.unit, warnings)
+    whole = replace(whole, unit=unit)
+    faults = find_faults(whole)
+    inside = (whole.seconds >= begin) & (whole.seconds < end)
+    if not inside.any():
+        raise InputError(
+            f"{joined.name}: no reading is from `start` to `end`, as the log runs {_span(whole)}; "
+            "change them (--start and --end)"
+        )
+    table = fault_table(whole, faults, inside)
+    warnings += fault_lines(table, kept=options.keep_faults)
+    kept = inside & (np.isfinite(whole.values) if options.keep_faults else faults == 0)
+    if not kept.any():
+        raise InputError(
+            f"{joined.name}: every reading is faulty; check the column and the unit, or keep them "
+            "(--keep-faults, or the key `keep_faults`)"
+        )
+    log = _from(whole, kept, joined.first_row_from(begin))
+    inferred = (
+        *list(dict.fromkeys(part.layout for part in parts))[:3],
+        f"{counted(len(log.values), 'reading')} of {counted(len(log.ids), 'sensor')}"
+        f"{f' in {len(parts):,} files' if len(parts) > 1 else ''}, in {unit} {reason}",
+        f"times read as {joined.times.format}, {_span(log)}",
+    )
+    return LogReading(log, inferred, tuple(warnings), table)
+
+
+def _window(joined: Joined, options: LogOptions) -> tuple[float, float]:
+    """Return `start` and `end` in seconds from the first row."""
+
+    def seconds(key: str, given: float | str) -> float:
+        if not isinstance(given, str):
+            return given
+        moment, first = datetime.fromisoformat(given), joined.start
+        if first is None or (moment.tzinfo and not first.tzinfo):
+            raise InputError(
+                f"{joined.name}: {key} = {as_typed(given)} has a {'time zone' if first else 'date'}"
+                f", but the log has none; give it {'without' if first else 'in seconds'}"
+            )
+        return (moment.replace(tzinfo=moment.tzinfo or first.tzinfo) - first).total_seconds()
+
+    end = np.inf if options.end is None else seconds("end", options.end)
+    return seconds("start", options.start or 0.0), end
+
+
+def _from(log: Log, kept: Bools, origin: float) -> Log:
+    """Return the `kept` readings, with their time counted from `origin`."""
+    log = log if kept.all() else log.keeping(kept)
+    if origin == 0:
+        return log
+    start = log.start and log.start + timedelta(seconds=origin)
+    return replace(log, seconds=(log.seconds - origin).round(6), start=start)
+
+
+def _unit(
+    parts: list[LogFile], values: Floats, stated: str | None, warnings: list[str]
+) -> tuple[str, str]:
+    """Return the unit, and the reason for it."""
+    named = {unit: part.path for part in parts for unit in sorted(part.units)}
+    sources = listed([f"{unit} in {path}" for unit, path in named.items()])
+    if stated:
+        if set(named) - {stated}:
+            warnings.append(f"the unit is stated as {stated}, but the log names {sources}")
+        return stated, "as stated"
+    if len(named) > 1:
+        raise InputError(f"the log mixes units ({sources}); convert them to one, or {_STATE_UNIT}")
+    if named:
+        return next(iter(named)), "as the file says"
+    usual = np.quantile(values[:: len(values) // 10_000 + 1], 0.5, method="lower")
+    if 230 < usual < 340:
+        return "K", "by their size"
+    if usual > 50:
+        warnings.append(f"readings near {usual:.3g} are taken as degC; if not, {_STATE_UNIT}")
+    return "degC", "as no unit is named"
+
+
+def _span(log: Log) -> str:
+    last = float(log.seconds.max())
+    if log.start is None:
+        return f"from 0 to {last:,.10g} s"
+    ends = log.start, log.start + timedelta(seconds=last)
+    return "from {} to {}".format(*(end.isoformat(" ", "seconds") for end in ends))

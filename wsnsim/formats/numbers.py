@@ -19,6 +19,7 @@ def _pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_UNIT = re.compile(r" ?(?:[°º˚] ?[CFK]?|(?:deg)?[CFK]|℃|℉)$")
 _PLAIN = {
     decimal: str.maketrans({**dict.fromkeys(group + " '’\xa0\u202f"), decimal: ".", "−": "-"})
     for decimal, group in (".,", ",.")
@@ -28,6 +29,20 @@ _PLAIN = {
 def is_number(text: str) -> bool:
     """Say whether `text` is a number with either decimal mark."""
     return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
+
+
+def is_measure(text: str) -> bool:
+    """Say whether `text` is a number, perhaps with a unit of temperature."""
+    return is_number(_UNIT.sub("", text))
+
+
+def as_number(text: str, mark: str) -> float:
+    """Convert what `is_measure`, by the decimal `mark` if that fits. Anything else gives NaN."""
+    text = _UNIT.sub("", text)
+    for decimal in (mark, *_PATTERNS):
+        if _PATTERNS[decimal].fullmatch(text):
+            return float(text.translate(_PLAIN[decimal]))
+    return math.nan
 
 
 def read_numbers(cells: Sequence[tuple[int, str]], separator: str) -> list[float]:

@@ -1,0 +1,160 @@
+"""The body of a large table, split by pandas' C parser once its head is understood."""
+
+import io
+import re
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wsnsim.base.arrays import Bools, Floats, Ints
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import counted, shortened
+from wsnsim.formats.numbers import MISSING, as_number
+from wsnsim.formats.rows import SPACES, Row, Sheet
+
+_GAPS = sorted({*MISSING, *map(str.upper, MISSING), "NaN", "None"})
+_MEND = "give one for each column, and put any that holds the separator in quotes"
+
+
+class Texts(NamedTuple):
+    """A column in which few cells differ, or many."""
+
+    codes: Ints
+    """For each row, an index into `labels`."""
+    labels: list[str]
+
+    def joined(self, other: "Texts") -> "Texts":
+        """Return the cells of both columns, with a space between them."""
+        codes, pairs = pd.factorize(self.codes * len(other.labels) + other.codes)
+        left, right = (part.tolist() for part in np.divmod(pairs, len(other.labels)))
+        labels = [f"{self.labels[a]} {other.labels[b]}" for a, b in zip(left, right, strict=True)]
+        return Texts(codes, [label.strip() for label in labels])
+
+
+@dataclass(frozen=True)
+class Body:
+    """The rows below a header, without blank ones, comments and repeats of the header."""
+
+    frame: pd.DataFrame
+    """Indexed by line, with its columns numbered from 0."""
+    decimal: str
+    warnings: tuple[str, ...]
+
+    def texts(self, column: int) -> Texts:
+        """Return a column that was read as text."""
+        codes, labels = pd.factorize(self.frame[column])
+        cells = [label.strip() for label in labels.tolist()]
+        return Texts(np.where(codes < 0, len(cells), codes), [*cells, ""])
+
+    def numbers(self, column: int, *, grouped: bool = False) -> tuple[Floats, Bools]:
+        """Return a column with NaN for what is no number, and which of those are not just gaps.
+
+        A comma is a decimal mark, unless the numbers are large enough to be `grouped`.
+        """
+        cells = self.frame[column]
+        if cells.dtype.kind in "iuf":
+            return cells.to_numpy(float), np.zeros(len(cells), bool)
+        codes, labels = pd.factorize(cells)
+        texts = [*(str(label).strip() for label in labels.tolist()), ""]
+        marks = [self.decimal if grouped else "," if "," in text else "." for text in texts]
+        numbers = np.array(list(map(as_number, texts, marks)))
+        odd = np.isnan(numbers) & [text.lower() not in MISSING for text in texts]
+        return numbers[codes], odd[codes]
+
+
+def read_body(
+    sheet: Sheet, head: Sequence[Row], header: Row | None, width: int, texts: Collection[int]
+) -> Body:
+    """Read from the first row of `head`, a sample of the body. Only `texts` stay as written."""
+    start = re.compile(rf"(?:.*\n){{{head[0].line - 1}}}").match(sheet.text)
+    text = _without_remarks(sheet, start.end() if start else 0, header, width)
+    cells = [cell for row in head for k, cell in enumerate(row.cells) if k not in texts][:2_000]
+    commas, points = (
+        sum(bool(re.search(rf"{mark}\d+$", c)) for c in cells) for mark in (",", r"\.")
+    )
+    decimal = "," if commas > points else "."
+    frame = _split(text, sheet.separator, decimal, width, texts, head[0].line)
+    notes: list[str] = []
+    _number_lines(frame, text, head[0].line, notes)
+    if (long := frame.iloc[:, width:].notna().any(axis=1)).any():
+        raise InputError(f"line {long.idxmax()} has more than {counted(width, 'value')}; {_MEND}")
+    frame = frame.iloc[:, :width]
+    if len(ragged := frame[frame[width - 1].isna()]):
+        dropped = ragged.index[ragged.isna().all(axis=1)]
+        if sheet.separator == SPACES:
+            dropped = _short(ragged.index, text, head[0].line, width, notes)
+        frame = frame.drop(dropped)
+    return Body(frame, decimal, tuple(notes))
+
+
+def _without_remarks(sheet: Sheet, start: int, header: Row | None, width: int) -> str:
+    """Return the text from `start`, with comments and repeats of the header made blank."""
+
+    def blanked(found: re.Match[str]) -> str:
+        line = found[0].strip()  # a row may begin with #N/A, or with an id such as #3
+        is_row = line[1:2].strip() and len(line.split(sheet.separator)) >= width
+        return found[0] if is_row else "\n"
+
+    text = sheet.text[start:]
+    if "#" in text:
+        text = re.sub(r"\n *#.*", blanked, text)
+    if header:
+        line = sheet.text[:start].split("\n")[header.line - 1]
+        text = text.replace(f"\n{line}\n", "\n\n")
+    return text
+
+
+def _split(
+    text: str, separator: str, decimal: str, width: int, texts: Collection[int], first: int
+) -> pd.DataFrame:
+    # pandas lets some rows run over in silence, so a spare column is there to catch them.
+    padded = 0 if separator == SPACES else text[: text.find("\n")].count(separator) + 1
+    columns = range(max(width, padded) + 1)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of mixed types, which `numbers` sorts out
+            return pd.read_csv(
+                io.BytesIO(text.encode()),
+                sep=r"\s+" if separator == SPACES else separator,
+                decimal=decimal,
+                names=columns,
+                index_col=False,
+                dtype=dict.fromkeys(texts, object),
+                keep_default_na=False,
+                na_values={k: [""] if k in texts else _GAPS for k in columns},
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+    except (ValueError, OverflowError) as error:
+        if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
+            fault = f"line {first + int(found[1]) - 1} has {found[2]} values, not {width}; {_MEND}"
+        elif found := re.search(r"string starting at row (\d+)", str(error)):
+            fault = f"line {first + int(found[1])} has a quote that is not closed; close it"
+        else:
+            fault = f"it cannot be split ({shortened(str(error))}); save it again as CSV"
+        raise InputError(fault) from None
+
+
+def _number_lines(frame: pd.DataFrame, text: str, first: int, notes: list[str]) -> None:
+    """Index the rows by the line on which each begins."""
+    lines = first + np.arange(len(frame))
+    if '"' in text and len(frame) < text.count("\n") + (not text.endswith("\n")):
+        breaks = sum(frame[k].astype(str).str.count("\n").fillna(0).to_numpy(int) for k in frame)
+        lines += np.cumsum(breaks) - breaks
+        notes.append(f"a quoted cell runs on from line {lines[np.argmax(breaks > 0)]} as one row")
+    frame.index = lines
+
+
+def _short(suspects: Any, text: str, first: int, width: int, notes: list[str]) -> list[int]:
+    """Return the lines that lack values. With spaces between them, nothing says which."""
+    lines = text.split("\n")
+    counts = {line: len(lines[line - first].split()) for line in suspects.tolist()}
+    if short := [line for line, count in counts.items() if 0 < count < width]:
+        notes.append(
+            f"left out {counted(len(short), 'row')} with fewer than {width} values, from line "
+            f"{short[0]}"
+        )
+    return [line for line, count in counts.items() if count < width]

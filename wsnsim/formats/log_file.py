@@ -1,0 +1,165 @@
+"""One file of a log, as rows whose times are not yet understood."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import as_typed, counted, listed
+from wsnsim.formats.bulk import Body, Texts, read_body
+from wsnsim.formats.dates import zone_in
+from wsnsim.formats.headings import best_matches
+from wsnsim.formats.ids import is_plain
+from wsnsim.formats.log_head import Head, Kind, read_head
+from wsnsim.formats.log_layout import STATE_THEM, Layout, find_layout, name_of
+from wsnsim.formats.log_options import COUNTS, LogColumns, LogOptions
+from wsnsim.formats.rows import Sheet
+from wsnsim.formats.text import InputFile
+from wsnsim.formats.units import units_in, without_unit
+
+
+@dataclass(frozen=True)
+class LogFile:
+    """The rows of a file, and the readings in them."""
+
+    path: Path
+    lines: Ints
+    times: Texts | Floats
+    """For each row."""
+    time_heading: str
+    zone: float | None
+    """The offset from UTC that the heading gives."""
+    labels: list[str]
+    sensor: Ints
+    """For each reading, an index into `labels`."""
+    row: Ints
+    """For each reading, an index into `lines`."""
+    values: Floats
+    units: set[str]
+    layout: str
+    warnings: list[str]
+
+
+def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
+    """Read a file, long or wide. Errors leave it to the caller to name it."""
+    sheet, stated = Sheet.of(file), options.columns or LogColumns()
+    head = read_head(sheet, [name for name in stated.names if isinstance(name, str)])
+    layout = find_layout(head, stated)
+    counts = len(layout.time) == 1 and (
+        options.time_format in COUNTS
+        or (options.time_format is None and head.kinds[layout.time[0]] is Kind.NUMBER)
+    )
+    texts = [*([] if counts else layout.time), *([] if layout.id is None else [layout.id])]
+    body = read_body(sheet, head.rows, head.header, len(head.headings), texts)
+    lines = body.frame.index.to_numpy()
+    size = len(lines) * len(layout.values)
+    limits.require_at_most(limits.LOG_VALUES, size, "it", "values", "use a part of it")
+
+    warnings = [*sheet.warnings, *body.warnings]
+    if head.header is None and (titles := [row for row in head.above if not row.comment]):
+        warnings.append(
+            f"skipped {counted(len(titles), 'line')} as titles, from line {titles[0].line}"
+        )
+    table = _values(body, head, layout, warnings)
+    labels, sensor, row = (
+        _wide(table, head, layout, warnings)
+        if layout.wide
+        else _long(table[0], body, layout, file.path, warnings)
+    )
+    heading_rows = [r for r in head.above if head.header and r.line >= head.header.line]
+    heading = " ".join(r.cell(k) for r in heading_rows for k in layout.time)
+    return LogFile(
+        file.path,
+        lines,
+        body.numbers(layout.time[0], grouped=True)[0] if counts else _time_texts(body, layout),
+        heading,
+        zone_in(heading),
+        labels,
+        sensor,
+        row,
+        table[~np.isnan(table)] if layout.wide else table[0][row],
+        _units(head, layout),
+        layout.summary(head),
+        warnings,
+    )
+
+
+def _time_texts(body: Body, layout: Layout) -> Texts:
+    parts = [body.texts(k) for k in layout.time]
+    if len(parts) > 1:  # a spreadsheet's dates come with midnight, and its whole numbers with .0
+        tidy = re.compile(r"(?<=\d)[T ]00:00(:00)?$|(?<=^\d)\.0$|(?<=^\d\d)\.0$|(?<=^\d{4})\.0$")
+        parts = [Texts(p.codes, [tidy.sub("", label) for label in p.labels]) for p in parts]
+    return reduce(Texts.joined, parts)
+
+
+def _values(body: Body, head: Head, layout: Layout, warnings: list[str]) -> Floats:
+    """Return the temperatures, shape (columns, rows), with NaN where there is none."""
+    table, odd = map(np.array, zip(*map(body.numbers, layout.values), strict=True))
+    if odd.any():
+        row, column = np.argwhere(odd.T)[0]
+        place = layout.values[column]
+        cell = f"{as_typed(str(body.frame[place].iloc[row]))} on line {body.frame.index[row]}"
+        if odd.sum() > np.count_nonzero(~np.isnan(table)):
+            raise InputError(f"{name_of(head, place)} is not numbers, as with {cell}; {STATE_THEM}")
+        warnings.append(f"left out {counted(odd.sum(), 'cell')} with no number, such as {cell}")
+    return table
+
+
+def _wide(
+    table: Floats, head: Head, layout: Layout, warnings: list[str]
+) -> tuple[list[str], Ints, Ints]:
+    """Return the sensors' names, and the sensor and row of each reading."""
+    places: dict[str, int] = {}
+    present = ~np.isnan(table)
+    filled = present.any(axis=1)
+    for column in itertools.compress(layout.values, filled):
+        label = without_unit(head.headings[column])
+        if not is_plain(label):
+            raise InputError(
+                f"the heading of column {column + 1} holds a control character; mend it"
+            )
+        if places.setdefault(label, column) != column:
+            raise InputError(
+                f"columns {places[label] + 1} and {column + 1} both have the id {as_typed(label)}; "
+                "give each sensor its own"
+            )
+    if empty := [name_of(head, k) for k in itertools.compress(layout.values, ~filled)]:
+        warnings.append(f"left out {counted(len(empty), 'empty column')}: {listed(empty)}")
+    sensor, row = np.nonzero(present[filled])
+    return list(places), sensor, row
+
+
+def _long(
+    values: Floats, body: Body, layout: Layout, path: Path, warnings: list[str]
+) -> tuple[list[str], Ints, Ints]:
+    """Return the sensors' names, and the sensor and row of each reading."""
+    if layout.id is None:
+        stem = re.sub(r"(\.[a-z]{2,4})?(\.gz)?$", "", path.name, count=1, flags=re.I)
+        codes, labels = np.zeros(len(values), np.int64), [stem]
+    else:
+        codes, labels = body.texts(layout.id)
+    named = np.array([is_plain(label) for label in labels])[codes]
+    empty = np.isnan(values)
+    for what, rows in ("no id", ~named & ~empty), ("no value", empty):
+        if rows.any():
+            warnings.append(
+                f"left out {counted(rows.sum(), 'row')} with {what}, from line "
+                f"{body.frame.index[rows.argmax()]}"
+            )
+    row = np.flatnonzero(named & ~empty)
+    return labels, codes[row], row
+
+
+def _units(head: Head, layout: Layout) -> set[str]:
+    """Return the units named by the headings, a row of units, the cells, or a column of units."""
+    rows = [row for row in head.above if head.header and row.line >= head.header.line]
+    texts = [[row.cell(k) for k in layout.values] for row in rows]
+    texts += [[cell for k in layout.values[:20] for cell in head.cells(k)[:5]]]
+    texts += [head.cells(k) for k in best_matches(head.headings, ["units?|einheit|unité"])]
+    return set().union(*map(units_in, texts))

@@ -1,0 +1,194 @@
+"""Puts the files of a log on one clock and under one set of ids, with no reading twice."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from wsnsim.base.arrays import Bools, Ints, NodeId
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import as_typed, counted
+from wsnsim.formats.bulk import Texts
+from wsnsim.formats.ids import as_ids
+from wsnsim.formats.log import Log
+from wsnsim.formats.log_file import LogFile
+from wsnsim.formats.log_layout import STATE_THEM
+from wsnsim.formats.times import (
+    STATE_FORMAT,
+    Times,
+    clocks_put_back,
+    times_of_numbers,
+    times_of_texts,
+)
+
+_FEW = 0.05
+"""The share of a log that may be left out for its times. More means that it was misunderstood."""
+
+
+class Joined:
+    """The readings of all files, by sensor and then in the order of their rows."""
+
+    def __init__(
+        self, parts: Sequence[LogFile], time_format: str | None, warnings: list[str]
+    ) -> None:
+        self._parts = parts
+        self._starts = np.cumsum([0, *(len(part.lines) for part in parts)])
+        self.name = str(parts[0].path) + (f" and {len(parts) - 1:,} more" if parts[1:] else "")
+        self._ids, sensor = _sensors(parts)
+        if not len(sensor):
+            raise InputError(f"{self.name}: it has no readings; check the file, or {STATE_THEM}")
+        row = np.concatenate([part.row + at for part, at in zip(parts, self._starts, strict=False)])
+        self._cells: Texts | None = None
+        self.times = self._read_times(time_format)
+        warnings += self.times.warnings
+        seconds = self.times.seconds
+        first = self._first_row(row, warnings)
+        self.start = self.times.moment(first)
+        self._row_seconds = (seconds - seconds[first]).round(6)
+
+        order = np.argsort(sensor.astype(np.min_scalar_type(len(self._ids))), kind="stable")
+        if np.isnan(seconds).any():
+            order = order[~np.isnan(seconds[row[order]])]
+        self._sensor, self._row = sensor[order], row[order]
+        self._values = np.concatenate([part.values for part in parts])[order]
+        if self.times.dated and self.times.offsets is None:
+            self._put_clocks_on(warnings)
+
+    def log(self, begin: float, end: float, warnings: list[str]) -> Log:
+        """Return the log, in degC for now. Conflicts are reported only from `begin` to `end`."""
+        log = Log(
+            self._ids, self._sensor, self._row_seconds[self._row], self._values, "degC", self.start
+        )
+        same = np.diff(log.sensor) == 0
+        if not (same & (np.diff(log.seconds) <= 0)).any():
+            return log
+        order = np.lexsort((log.seconds, log.sensor))
+        log, row = (
+            replace(log, seconds=log.seconds[order], values=log.values[order]),
+            self._row[order],
+        )
+        repeat = np.append(False, same & (np.diff(log.seconds) == 0))
+        differs = repeat & (log.values != np.roll(log.values, 1))
+        group = np.cumsum(~repeat) - 1
+        torn = np.bincount(group, differs)[group] > 0
+        inside = (log.seconds >= begin) & (log.seconds < end)
+        if (differs & inside).any():
+            warnings.append(
+                self._conflict(log, row, int(np.argmax(differs & inside)), torn[inside])
+            )
+        if merged := np.count_nonzero(repeat & ~torn & inside):
+            warnings.append(f"{self.name}: merged {counted(merged, 'repeated reading')}")
+        return log.keeping(~repeat & ~torn)
+
+    def first_row_from(self, begin: float) -> float:
+        """Return the seconds of the first row that is not before `begin`."""
+        return float(self._row_seconds[self._row_seconds >= begin].min()) if begin > 0 else 0.0
+
+    def _cite(self, row: int) -> str:
+        part = int(np.searchsorted(self._starts, row, "right")) - 1
+        return f"{self._parts[part].path}: line {self._parts[part].lines[row - self._starts[part]]}"
+
+    def _read_times(self, stated: str | None) -> Times:
+        """Return each row's time. All files are read together, as one may settle another's dates."""
+        columns = [part.times for part in self._parts]
+        texts = [column for column in columns if isinstance(column, Texts)]
+        if not texts:
+            return self._counts(stated)
+        if len(texts) < len(columns):
+            a, b = (
+                next(p.path for p in self._parts if isinstance(p.times, Texts) == t)
+                for t in (True, False)
+            )
+            raise InputError(f"{a} has times as text, but {b} as numbers; write them in one way")
+        sizes = [len(column.labels) for column in texts]
+        starts = np.cumsum([0, *sizes[:-1]])
+        codes = np.concatenate(
+            [column.codes + at for column, at in zip(texts, starts, strict=True)]
+        )
+        self._cells = Texts(codes, [label for column in texts for label in column.labels])
+        zones = np.repeat(np.array([part.zone for part in self._parts], float), sizes)
+        times = times_of_texts(
+            self._cells.labels,
+            stated,
+            zones,
+            lambda cell: self._cite(int(np.argmax(codes == cell))),
+        )
+        offsets = None if times.offsets is None else times.offsets[codes]
+        return replace(times, seconds=times.seconds[codes], offsets=offsets)
+
+    def _counts(self, stated: str | None) -> Times:
+        each = [times_of_numbers(np.asarray(p.times), stated, p.time_heading) for p in self._parts]
+        filled = [(p, times) for p, times in zip(self._parts, each, strict=True) if len(p.row)]
+        (first, model), seconds = filled[0], np.concatenate([times.seconds for times in each])
+        for part, times in filled:
+            if times.format != model.format:
+                raise InputError(
+                    f"{first.path} has times as {model.format}, but {part.path} as {times.format}; "
+                    f"write them in one way, or {STATE_FORMAT}"
+                )
+        offsets = None if model.offsets is None else np.broadcast_to(0.0, len(seconds))
+        return replace(model, seconds=seconds, offsets=offsets)
+
+    def _first_row(self, filled: Ints, warnings: list[str]) -> int:
+        """Return the earliest row, after reporting those with no time. Some rows are `filled`."""
+        lost = np.isnan(self.times.seconds)
+        if not lost.any():
+            return int(self.times.seconds.argmin())
+        rows = np.unique(filled[lost[filled]])
+        many = len(rows) > max(2, _FEW * len(lost)) or lost[filled].all()
+        for row in rows.tolist():
+            cell = self._cells.labels[self._cells.codes[row]] if self._cells else ""
+            if many or re.search(r"\d", cell):
+                fault = (
+                    f"{as_typed(cell)} is not a time"
+                    if cell
+                    else "the time is missing or unreadable"
+                )
+                if not np.all(lost) or "%" in self.times.format:
+                    fault += f", in a log read as {self.times.format}"
+                raise InputError(f"{self._cite(row)}: {fault}; correct it, or {STATE_FORMAT}")
+        warnings.append(
+            f"{self._cite(int(lost.argmax()))}: left out {counted(lost.sum(), 'row')} with no time, "
+            "from here on"
+        )
+        return int(np.nanargmin(self.times.seconds))
+
+    def _put_clocks_on(self, warnings: list[str]) -> None:
+        """Make time run on where local clocks were put back."""
+        for hour, later in clocks_put_back(self._sensor, self.times.seconds[self._row]):
+            self._row_seconds[np.unique(self._row[later])] += 3600
+            warnings.append(
+                f"{self.name}: the hour from {datetime(1970, 1, 1) + timedelta(seconds=hour)} comes "
+                "twice, as when summer time ends; later times are put on by an hour"
+            )
+
+    def _conflict(self, log: Log, row: Ints, at: int, torn: Bools) -> str:
+        """Return a warning of a few readings that disagree, or refuse many."""
+        other = self._cite(row[at - 1]).removeprefix(self._cite(row[at]).rpartition("line")[0])
+        fault = (
+            f"{self._cite(row[at])}: sensor {as_typed(log.ids[log.sensor[at]])} reads "
+            f"{log.values[at]:.10g}, but {log.values[at - 1]:.10g} at the same time ({other})"
+        )
+        count = counted(torn.sum(), "reading")
+        if torn.mean() > _FEW:
+            raise InputError(
+                f"{fault}, and {count} conflict so; keep one quantity and one reading a time, "
+                f"give times their zone, or {STATE_THEM}"
+            )
+        return f"{fault}; left out {count} that conflict so"
+
+
+def _sensors(parts: Sequence[LogFile]) -> tuple[tuple[NodeId, ...], Ints]:
+    """Return the ids, in the order of numbers or of the alphabet, and each reading's index."""
+    used = [np.flatnonzero(np.bincount(part.sensor)) for part in parts]
+    names = as_ids(part.labels[k] for part, codes in zip(parts, used, strict=True) for k in codes)
+    ids = tuple(sorted(set(names)))
+    place = {name: index for index, name in enumerate(ids)}
+    places, sensors = iter(place[name] for name in names), []
+    for part, codes in zip(parts, used, strict=True):
+        lookup = np.zeros(len(part.labels), np.int64)
+        lookup[codes] = [next(places) for _ in codes]
+        sensors.append(lookup[part.sensor])
+    return ids, np.concatenate(sensors)

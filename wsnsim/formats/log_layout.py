@@ -1,0 +1,193 @@
+"""Which columns of a log hold the times, the ids and the temperatures."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from typing import NoReturn
+
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import as_typed, counted, listed
+from wsnsim.formats.dates import parts_of
+from wsnsim.formats.headings import best_matches, id_columns, numbered, place_of, words
+from wsnsim.formats.log_head import TIME_HEADINGS, Head, Kind
+from wsnsim.formats.log_options import LogColumns
+
+STATE_THEM = "state the columns (--columns, or the key `columns`)"
+
+_PARTS = (
+    "year|yyyy|yr|jahr",
+    "month|mo|monat",
+    "day|dd|tag",
+    "hour|hh|hr|stunde",
+    "minute|min",
+    "second|sec|ss",
+)
+_HEAT = r"temp|temperatur[ea]?|température|temperatuur|tmp|celsius|fahrenheit|kelvin"
+_PLAIN = rf"{_HEAT}|temp[cfk]|value|reading|wert|air|ambient|lufttemperatur|t|in|deg|degrees?|(deg|º|â ?)?[cfk]"
+_VALUES = (
+    rf"(.* )?({_HEAT}|temp[cfk]|lufttemperatur)( .*)?",
+    r"(t|ta|tair|(.* )?deg ?[cfk]|[cfk])( [a-z]+)?",
+    r"(.* )?(value|reading|measurement|wert|messwert|valeur|valor)( .*)?",
+)
+_OTHERS = re.compile(
+    r"(.* )?(humidity|hum|rh|\w*feuchte?\w*|humidité|pressure|hpa|dew ?point|batt(ery|v)?|volt(s|age)?|"
+    r"rssi|lqi|snr|lux|co2|latitude|longitude)( .*)?|index|row|record|seq(uence)?|no|nr|id|light|"
+    r"lat|lon|unnamed \d+|"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns from 0. With no `id`, the headings name the sensors if `wide`, or else the file."""
+
+    time: list[int]
+    id: int | None
+    values: list[int]
+    wide: bool = False
+
+    def summary(self, head: Head) -> str:
+        """Say which columns were taken for what."""
+        time = f"time from {' + '.join(name_of(head, k) for k in self.time)}"
+        if self.wide:
+            used = {*self.time, *self.values}
+            rest = [name_of(head, k) for k in range(len(head.headings)) if k not in used]
+            unused = f", and not {listed(rest)}" if rest else ""
+            return f"a wide log: {time}, sensors from {counted(len(self.values), 'column')}{unused}"
+        source = "the file's name" if self.id is None else name_of(head, self.id)
+        return f"a long log: {time}, id from {source}, value from {name_of(head, self.values[0])}"
+
+
+def name_of(head: Head, column: int) -> str:
+    """Return a column's heading, or else its number, for a message."""
+    return as_typed(head.headings[column]) if head.headings[column] else f"column {column + 1}"
+
+
+def find_layout(head: Head, stated: LogColumns) -> Layout:
+    """Take the `stated` columns, and infer the others."""
+    if head.header is None and any(isinstance(name, str) for name in stated.names):
+        _ask(head, "so columns go by their numbers")
+    time = [place_of(name, head.headings) for name in stated.time_parts]
+    id_, value = (place_of(n, head.headings) if n else None for n in (stated.id, stated.value))
+    if len({*time, id_, value} - {None}) < len(stated.names):
+        raise InputError("one column is stated for two things; give each its own")
+    time = time or _time(head, {id_, value})
+    free = [k for k in range(len(head.kinds)) if k not in (*time, id_, value)]
+    if id_ is None:
+        id_ = _id(head, free, time, value)
+    numeric = [k for k in free if k != id_ and head.kinds[k] in (Kind.NUMBER, Kind.NOTHING)]
+    if value is not None:
+        return Layout(time, id_, [value])
+    if head.header is None:
+        if len(numeric) != 1:
+            _ask(head, "so nothing says which column is the temperature")
+        return Layout(time, id_, numeric)
+    numeric = [k for k in numeric if not _is_other(head.headings[k])]
+    plain = [k for k in numeric if _is_plain(head.headings[k])]
+    if id_ is None and numeric and not plain:
+        return Layout(time, None, numeric, wide=True)
+    named = [numeric[k] for k in best_matches([head.headings[k] for k in numeric], _VALUES)]
+    if id_ is None and len(named) > len(plain):
+        return Layout(time, None, numeric, wide=True)
+    if len(values := named or plain or numeric) != 1:
+        which = listed([name_of(head, k) for k in values])
+        _ask(
+            head,
+            f"{which} could each be the temperature" if values else "no column has temperatures",
+        )
+    return Layout(time, id_, values)
+
+
+def _time(head: Head, taken: set[int | None]) -> list[int]:
+    """Find a date with its time, the two apart, the parts of both, or a count."""
+    parts = {k: parts_of(head.cells(k)[0]) for k in head.having(Kind.TIME) if k not in taken}
+    whole, dates, clocks = (
+        [k for k in parts if parts[k] == kind] for kind in ({"day", "hour"}, {"day"}, {"hour"})
+    )
+    named = [best_matches(head.headings, [part])[:1] for part in _PARTS]
+    if clocks and (dates or not whole):
+        half = [
+            k
+            for k in head.having(Kind.WORD)
+            if k == clocks[0] + 1 and head.cells(k)[0].upper() in ("AM", "PM")
+        ]
+        ymd = [k for part in named[:3] for k in part] if all(named[:3]) else []
+        return [*(dates[:1] or ymd), clocks[0], *half]
+    if whole:
+        if clocks and all(re.search(r"[T ]00:00(:00)?$", cell) for cell in head.cells(whole[0])):
+            return [whole[0], clocks[0]]  # a spreadsheet's dates come with midnight
+        if (
+            len(whole) > 1
+            and len(whole) == len(head.having(Kind.NUMBER))
+            and whole[1] > whole[0] + 1
+        ):
+            _ask(head, "each sensor seems to have its own column of times")
+        return whole[:1]
+    clock = [part[0] for part in itertools.takewhile(bool, named[3:])]
+    if dates or all(named[:3]):
+        return [*(dates[:1] or [part[0] for part in named[:3]]), *clock]
+    if found := [k for k in best_matches(head.headings, TIME_HEADINGS) if k not in taken]:
+        return found[:1]
+    _ask(
+        head,
+        "so nothing says which column is the time"
+        if head.header is None
+        else "no column is headed time or holds dates",
+    )
+
+
+def _id(head: Head, free: list[int], time: list[int], value: int | None) -> int | None:
+    """Find a column of ids by its heading, or as the only one that could be."""
+    labels = [
+        k
+        for k in free
+        if head.kinds[k] is Kind.WORD
+        or (head.kinds[k] is Kind.TIME and id_columns([head.headings[k]]))
+        or (
+            head.kinds[k] is Kind.NUMBER
+            and not any(re.search(r"[.,]\d*[1-9]", c) for c in head.cells(k)[:50])
+        )
+    ]
+    repeating = [k for k in labels if len(set(head.cells(k))) < len(head.cells(k))]
+    moments = {tuple(row.cell(k) for k in time) for row in head.rows}
+    shared = len(moments) < 0.75 * len(head.rows)
+    rest = [k for k in free if head.kinds[k] is Kind.NUMBER]
+    has_value = value is not None or any(_is_plain(head.headings[k]) for k in rest)
+    # A database numbers its rows in a column that is also called id.
+    for columns in repeating, labels if shared or has_value or len(rest) <= 2 else []:
+        if named := id_columns([head.headings[k] for k in columns]):
+            return columns[named[0]]
+    varied = [k for k in labels if len(set(head.cells(k))) > 1 and not _is_plain(head.headings[k])]
+    varied = [k for k in varied if head.header is None or not _is_other(head.headings[k])]
+    likely = [k for k in varied if shared or (head.kinds[k] is Kind.WORD and k in repeating)]
+    likely = [k for k in likely if head.kinds[k] is Kind.WORD] or likely
+    if likely and (has_value or len(set(rest) - set(likely)) == 1):
+        if len(likely) > 1:
+            _ask(head, f"{listed([name_of(head, k) for k in likely])} could each be the id")
+        return likely[0]
+    if head.header is None and value is not None and any(k in repeating for k in labels):
+        _ask(head, "so nothing says which column is the id")
+    return None
+
+
+def _is_plain(heading: str) -> bool:
+    """Say whether a heading says "temperature", and not whose."""
+    said = words(re.sub(r"\([^()]*\)", "", heading))
+    is_letter = len(heading) == 1 and heading != "T"
+    return bool(said) and not is_letter and all(re.fullmatch(_PLAIN, word) for word in said)
+
+
+def _is_other(heading: str) -> bool:
+    """Say whether a heading is that of another quantity, or of a count of the rows."""
+    said = " ".join(words(heading))
+    return "%" in heading or bool(
+        _OTHERS.fullmatch(said)
+        or re.fullmatch(r"status|flag|quality|units?|notes?|comments?|events?", said)
+    )
+
+
+def _ask(head: Head, doubt: str) -> NoReturn:
+    row = head.header or head.rows[0]
+    cause = doubt if head.header else f"it has no header, {doubt}"
+    raise InputError(
+        f"{cause}; {STATE_THEM}, as in time=1,id=2,value=3. Line {row.line} has {numbered(row.cells)}"
+    )
