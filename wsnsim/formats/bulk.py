@@ -47,8 +47,12 @@ class Body:
     def texts(self, column: int) -> Texts:
         """Return a column that was read as text."""
         codes, labels = pd.factorize(self.frame[column])
-        cells = [label.strip() for label in labels.tolist()]
-        return Texts(np.where(codes < 0, len(cells), codes), [*cells, ""])
+        cells = [
+            f"{label:.15g}" if isinstance(label, float) else str(label).strip()
+            for label in labels.tolist()
+        ]
+        codes[codes < 0] = len(cells)
+        return Texts(codes, [*cells, ""])
 
     def numbers(self, column: int, *, grouped: bool = False) -> tuple[Floats, Bools]:
         """Return a column with NaN for what is no number, and which of those are not just gaps.
@@ -72,12 +76,13 @@ def read_body(
     """Read from the first row of `head`, a sample of the body. Only `texts` stay as written."""
     start = re.compile(rf"(?:.*\n){{{head[0].line - 1}}}").match(sheet.text)
     text = _without_remarks(sheet, start.end() if start else 0, header, width)
-    cells = [cell for row in head for k, cell in enumerate(row.cells) if k not in texts][:2_000]
+    cells = [cell for row in head for k, cell in enumerate(row.cells[:12]) if k not in texts]
     commas, points = (
         sum(bool(re.search(rf"{mark}\d+$", c)) for c in cells) for mark in (",", r"\.")
     )
     decimal = "," if commas > points else "."
-    frame = _split(text, sheet.separator, decimal, width, texts, head[0].line)
+    kinds = {k: _cheapest([row.cell(k) for row in head]) for k in texts}
+    frame = _split(text, sheet.separator, decimal, width, kinds, head[0].line)
     notes: list[str] = []
     _number_lines(frame, text, head[0].line, notes)
     if (long := frame.iloc[:, width:].notna().any(axis=1)).any():
@@ -108,8 +113,15 @@ def _without_remarks(sheet: Sheet, start: int, header: Row | None, width: int) -
     return text
 
 
+def _cheapest(cells: list[str]) -> Any:
+    """Return a dtype that keeps such cells as written, without a Python string for each row."""
+    if all(re.fullmatch(r"(0|[1-9][0-9]{0,8})(\.0)?", cell) for cell in cells):
+        return None
+    return "category" if ":" in cells[0] and 2 * len(set(cells)) < len(cells) else object
+
+
 def _split(
-    text: str, separator: str, decimal: str, width: int, texts: Collection[int], first: int
+    text: str, separator: str, decimal: str, width: int, kinds: dict[int, Any], first: int
 ) -> pd.DataFrame:
     # pandas lets some rows run over in silence, so a spare column is there to catch them.
     padded = 0 if separator == SPACES else text[: text.find("\n")].count(separator) + 1
@@ -122,9 +134,9 @@ def _split(
                 decimal=decimal,
                 names=columns,
                 index_col=False,
-                dtype=dict.fromkeys(texts, object),
+                dtype={k: kind for k, kind in kinds.items() if kind},
                 keep_default_na=False,
-                na_values={k: [""] if k in texts else _GAPS for k in columns},
+                na_values={k: [""] if k in kinds else _GAPS for k in columns},
                 skip_blank_lines=False,
                 skipinitialspace=True,
             )

@@ -18,6 +18,9 @@ FIELDS = ("year", "month", "day", "clock", "offset", "family")
 """The clock and the offset from UTC are in seconds. Dates with a family, which numbers their
 spelling, begin with two numbers of unknown order; the first is given as the day."""
 
+MIDNIGHT = re.compile(r"(?<=\d)[T ]00:00(:00)?$")
+"""A spreadsheet adds it to a date that has its time in another column."""
+
 _MONTHS = [
     "jan ene gen jän",
     "feb fév fev",

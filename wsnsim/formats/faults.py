@@ -11,7 +11,10 @@ from wsnsim.base.wording import counted, listed
 from wsnsim.formats.log import Log
 from wsnsim.formats.units import in_celsius
 
-_SENTINELS = (-9999, -999.9, -999, -196.6, -127, -99.99, -99.9, -99, -88.8, 85, 99.9, 185, 255, 327.67, 999, 999.9, 3276.7, 6553.5, 9999, 32767, 65535)  # fmt: skip
+_SENTINELS = (
+    *(-9999, -999.9, -999, -196.6, -127, -99.99, -99.9, -99, -88.8),
+    *(85, 99.9, 185, 255, 327.67, 999, 999.9, 3276.7, 6553.5, 9999, 32767, 65535),
+)
 """What loggers write in place of a reading, in any unit."""
 _AIR = (-90.0, 70.0)
 _POSSIBLE = (-273.0, 2_000.0)
@@ -131,7 +134,7 @@ def _stuck(log: Log) -> Ints:
 
 
 def _habit(values: Floats) -> tuple[float, float] | None:
-    """Return a sensor's resolution and how many readings it usually stays on a value, if it moves."""
+    """Return a sensor's resolution and its usual run of one value, unless it hardly moves."""
     steps = np.abs(np.diff(values))
     changes = np.flatnonzero(steps)
     if len(changes) < 2:
@@ -161,27 +164,31 @@ def _movement(log: Log, series: list[slice], rows: slice, *, alone: bool) -> flo
 
 def _spikes(log: Log) -> Ints:
     """Find one or two readings that leap away from those on both sides, at a sensor on its own."""
-    values, series = log.values, _series(log)
+    found = [own.start + _leaps(log.seconds[own], log.values[own]) for own in _series(log)]
+    return _unshared(log, np.concatenate(found))
+
+
+def _leaps(seconds: Floats, values: Floats) -> Ints:
+    """Find one sensor's readings that are far from the median of the five around them."""
     steps = np.abs(np.diff(values))
     leaps = np.flatnonzero(steps > _JUMP)
-    leaps = leaps[log.sensor[leaps] == log.sensor[leaps + 1]]
-    found = [np.empty(0, np.int64)]
-    for sensor, at in zip(*np.unique(log.sensor[leaps], return_index=True), strict=True):
-        own = series[sensor]
-        if own.stop - own.start < 5:
-            continue
-        mine = leaps[at : np.searchsorted(leaps, own.stop)] - own.start
-        rows = np.union1d(mine, mine + 1)
-        windows = rows[:, None] + np.arange(5)
-        middle = np.median(np.pad(values[own], 2, "reflect")[windows], axis=1)
-        times = np.pad(log.seconds[own], 2, "reflect")[windows]
-        # After a long silence, any value is plausible.
-        watched = np.abs(np.diff(times[:, 1:4])).max(axis=1) <= 10 * np.median(
-            np.diff(log.seconds[own])
-        )
-        least = max(_JUMP, 10 * np.median(steps[own.start : own.stop - 1]))
-        found.append(own.start + rows[watched & (np.abs(values[own][rows] - middle) > least)])
-    return _unshared(log, np.concatenate(found))
+    if len(values) < 5 or not len(leaps):
+        return leaps[:0]
+    rows, last = np.union1d(leaps, leaps + 1), len(values) - 1
+    around = last - np.abs(last - np.abs(rows[:, None] + np.arange(-2, 3)))  # mirrored at the ends
+    height = values[rows] - np.median(values[around], axis=1)
+    # A sensor in the sun drops towards its usual reading when a shadow passes.
+    shaded = (height < 0) & (values[rows] > _usual(values))
+    least = np.maximum(np.where(shaded, 2 * _JUMP, _JUMP), 10 * _usual(steps))
+    # After a long silence, any value is plausible.
+    watched = np.abs(np.diff(seconds[around[:, 1:4]])).max(axis=1) <= 10 * _usual(np.diff(seconds))
+    return rows[watched & (np.abs(height) > least)]
+
+
+def _usual(values: Floats) -> float:
+    """Return the median of a sample."""
+    sample = np.sort(values[:: len(values) // 1_000 + 1])
+    return float(sample[len(sample) // 2])
 
 
 def _unshared(log: Log, rows: Ints) -> Ints:
@@ -203,7 +210,7 @@ def _unshared(log: Log, rows: Ints) -> Ints:
 
 
 def _erratic(log: Log, faults: Ints) -> Ints:
-    """Find the wild readings of a failing sensor: among its faults, and beyond all calm readings."""
+    """Find the wild readings of a failing sensor: among its faults, and beyond all calm ones."""
     bad = np.flatnonzero(faults)
     if not len(bad):
         return bad
@@ -215,7 +222,9 @@ def _erratic(log: Log, faults: Ints) -> Ints:
         return bad[:0]
     calm, rows = log.values[~near], np.flatnonzero(near & (faults == 0))
     low, high = np.quantile(calm[:: len(calm) // _SAMPLE + 1], (0.005, 0.995))
-    wild = (log.values[rows] < low - _JUMP) | (log.values[rows] > high + _JUMP)
+    wild = rows[(log.values[rows] < low - _JUMP) | (log.values[rows] > high + _JUMP)]
     # A sensor that is just warmer than the rest moves smoothly between its faults.
-    rough = np.abs(np.diff(log.values[rows], prepend=np.inf, append=np.inf)) > _JUMP / 5
-    return rows[wild & rough[:-1] & rough[1:]]
+    at = np.searchsorted(rows, wild)
+    beside = rows[np.stack([at - 1, at + 1]).clip(0, len(rows) - 1)]
+    leaps = np.abs(log.values[beside] - log.values[wild]) > _JUMP
+    return wild[(leaps & (log.sensor[beside] == log.sensor[wild])).any(axis=0)]

@@ -14,7 +14,7 @@ from wsnsim.base.wording import as_typed
 from wsnsim.formats.degrees import DEGREES
 
 _DISTORTION = 0.02
-"""Of any length. National grids stay well within it, and Web Mercator does only near the equator."""
+"""Of any length. National grids stay well within it, and Web Mercator only near the equator."""
 _STATE_IT = "--crs, or site.crs"
 
 

@@ -13,7 +13,7 @@ from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.bulk import Body, Texts, read_body
-from wsnsim.formats.dates import zone_in
+from wsnsim.formats.dates import MIDNIGHT, zone_in
 from wsnsim.formats.headings import best_matches
 from wsnsim.formats.ids import is_plain
 from wsnsim.formats.log_head import Head, Kind, read_head
@@ -92,9 +92,8 @@ def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
 
 def _time_texts(body: Body, layout: Layout) -> Texts:
     parts = [body.texts(k) for k in layout.time]
-    if len(parts) > 1:  # a spreadsheet's dates come with midnight, and its whole numbers with .0
-        tidy = re.compile(r"(?<=\d)[T ]00:00(:00)?$|(?<=^\d)\.0$|(?<=^\d\d)\.0$|(?<=^\d{4})\.0$")
-        parts = [Texts(p.codes, [tidy.sub("", label) for label in p.labels]) for p in parts]
+    if len(parts) > 1:
+        parts[0] = Texts(parts[0].codes, [MIDNIGHT.sub("", label) for label in parts[0].labels])
     return reduce(Texts.joined, parts)
 
 
@@ -117,7 +116,7 @@ def _wide(
     """Return the sensors' names, and the sensor and row of each reading."""
     places: dict[str, int] = {}
     present = ~np.isnan(table)
-    filled = present.any(axis=1)
+    filled = np.count_nonzero(present, axis=1) > 0
     for column in itertools.compress(layout.values, filled):
         label = without_unit(head.headings[column])
         if not is_plain(label):

@@ -78,7 +78,7 @@ class Joined:
             warnings.append(
                 self._conflict(log, row, int(np.argmax(differs & inside)), torn[inside])
             )
-        if merged := np.count_nonzero(repeat & ~torn & inside):
+        if merged := int(np.sum(repeat & ~torn & inside)):
             warnings.append(f"{self.name}: merged {counted(merged, 'repeated reading')}")
         return log.keeping(~repeat & ~torn)
 
@@ -91,7 +91,7 @@ class Joined:
         return f"{self._parts[part].path}: line {self._parts[part].lines[row - self._starts[part]]}"
 
     def _read_times(self, stated: str | None) -> Times:
-        """Return each row's time. All files are read together, as one may settle another's dates."""
+        """Return each row's time. Files are read together, as one may settle another's dates."""
         columns = [part.times for part in self._parts]
         texts = [column for column in columns if isinstance(column, Texts)]
         if not texts:
@@ -150,8 +150,8 @@ class Joined:
                     fault += f", in a log read as {self.times.format}"
                 raise InputError(f"{self._cite(row)}: {fault}; correct it, or {STATE_FORMAT}")
         warnings.append(
-            f"{self._cite(int(lost.argmax()))}: left out {counted(lost.sum(), 'row')} with no time, "
-            "from here on"
+            f"{self._cite(int(lost.argmax()))} has no time; left out "
+            f"{counted(lost.sum(), 'such row')}"
         )
         return int(np.nanargmin(self.times.seconds))
 
@@ -159,9 +159,10 @@ class Joined:
         """Make time run on where local clocks were put back."""
         for hour, later in clocks_put_back(self._sensor, self.times.seconds[self._row]):
             self._row_seconds[np.unique(self._row[later])] += 3600
+            moment = datetime(1970, 1, 1) + timedelta(seconds=hour)
             warnings.append(
-                f"{self.name}: the hour from {datetime(1970, 1, 1) + timedelta(seconds=hour)} comes "
-                "twice, as when summer time ends; later times are put on by an hour"
+                f"{self.name}: the hour from {moment} comes twice, as when summer time ends; "
+                "later times are put on by an hour"
             )
 
     def _conflict(self, log: Log, row: Ints, at: int, torn: Bools) -> str:

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted, listed
-from wsnsim.formats.dates import parts_of
+from wsnsim.formats.dates import MIDNIGHT, parts_of
 from wsnsim.formats.headings import best_matches, id_columns, numbered, place_of, words
 from wsnsim.formats.log_head import TIME_HEADINGS, Head, Kind
 from wsnsim.formats.log_options import LogColumns
@@ -22,17 +22,20 @@ _PARTS = (
     "minute|min",
     "second|sec|ss",
 )
-_HEAT = r"temp|temperatur[ea]?|température|temperatuur|tmp|celsius|fahrenheit|kelvin"
-_PLAIN = rf"{_HEAT}|temp[cfk]|value|reading|wert|air|ambient|lufttemperatur|t|in|deg|degrees?|(deg|º|â ?)?[cfk]"
+_HEAT = r"temp[cfk]?|(luft)?temperatur[ea]?|température|temperatuur|tmp|celsius|fahrenheit|kelvin"
+_PLAIN = (
+    rf"{_HEAT}|value|reading|wert|air|ambient|t|in|deg|degrees?|(deg|º)?[cfk]|â"  # â: a misread °
+)
 _VALUES = (
-    rf"(.* )?({_HEAT}|temp[cfk]|lufttemperatur)( .*)?",
-    r"(t|ta|tair|(.* )?deg ?[cfk]|[cfk])( [a-z]+)?",
+    rf"(.* )?({_HEAT})( .*)?",
+    r"(t|ta|tair|(.* )?deg ?[cfk])( [a-z]+)?",
     r"(.* )?(value|reading|measurement|wert|messwert|valeur|valor)( .*)?",
 )
-_OTHERS = re.compile(
-    r"(.* )?(humidity|hum|rh|\w*feuchte?\w*|humidité|pressure|hpa|dew ?point|batt(ery|v)?|volt(s|age)?|"
-    r"rssi|lqi|snr|lux|co2|latitude|longitude)( .*)?|index|row|record|seq(uence)?|no|nr|id|light|"
-    r"lat|lon|unnamed \d+|"
+_OTHERS = (
+    r"(.* )?(humidity|hum|rh|\w*feuchte|\w*feuchtigkeit|humidité|pressure|hpa|dew ?point|"
+    r"batt(ery|v)?|volt(s|age)?|rssi|lqi|snr|lux|co2|latitude|longitude)( .*)?|light|lat|lon|"
+    r"index|row|record|seq(uence)?|no|nr|id|unnamed \d+|status|flag|quality|units?|notes?|"
+    r"comments?|events?|"
 )
 
 
@@ -65,7 +68,7 @@ def name_of(head: Head, column: int) -> str:
 def find_layout(head: Head, stated: LogColumns) -> Layout:
     """Take the `stated` columns, and infer the others."""
     if head.header is None and any(isinstance(name, str) for name in stated.names):
-        _ask(head, "so columns go by their numbers")
+        _ask(head, "its columns go by number")
     time = [place_of(name, head.headings) for name in stated.time_parts]
     id_, value = (place_of(n, head.headings) if n else None for n in (stated.id, stated.value))
     if len({*time, id_, value} - {None}) < len(stated.names):
@@ -79,7 +82,7 @@ def find_layout(head: Head, stated: LogColumns) -> Layout:
         return Layout(time, id_, [value])
     if head.header is None:
         if len(numeric) != 1:
-            _ask(head, "so nothing says which column is the temperature")
+            _ask(head, "nothing says which column is the temperature")
         return Layout(time, id_, numeric)
     numeric = [k for k in numeric if not _is_other(head.headings[k])]
     plain = [k for k in numeric if _is_plain(head.headings[k])]
@@ -103,50 +106,26 @@ def _time(head: Head, taken: set[int | None]) -> list[int]:
     whole, dates, clocks = (
         [k for k in parts if parts[k] == kind] for kind in ({"day", "hour"}, {"day"}, {"hour"})
     )
-    named = [best_matches(head.headings, [part])[:1] for part in _PARTS]
-    if clocks and (dates or not whole):
-        half = [
-            k
-            for k in head.having(Kind.WORD)
-            if k == clocks[0] + 1 and head.cells(k)[0].upper() in ("AM", "PM")
-        ]
-        ymd = [k for part in named[:3] for k in part] if all(named[:3]) else []
-        return [*(dates[:1] or ymd), clocks[0], *half]
-    if whole:
-        if clocks and all(re.search(r"[T ]00:00(:00)?$", cell) for cell in head.cells(whole[0])):
-            return [whole[0], clocks[0]]  # a spreadsheet's dates come with midnight
-        if (
-            len(whole) > 1
-            and len(whole) == len(head.having(Kind.NUMBER))
-            and whole[1] > whole[0] + 1
-        ):
-            _ask(head, "each sensor seems to have its own column of times")
-        return whole[:1]
-    clock = [part[0] for part in itertools.takewhile(bool, named[3:])]
-    if dates or all(named[:3]):
-        return [*(dates[:1] or [part[0] for part in named[:3]]), *clock]
-    if found := [k for k in best_matches(head.headings, TIME_HEADINGS) if k not in taken]:
-        return found[:1]
-    _ask(
-        head,
-        "so nothing says which column is the time"
-        if head.header is None
-        else "no column is headed time or holds dates",
-    )
+    named = [best_matches(head.headings, [part]) for part in _PARTS]
+    date = dates[:1] or ([part[0] for part in named[:3]] if all(named[:3]) else [])
+    if whole and all(MIDNIGHT.search(cell) for cell in head.cells(whole[0])) and clocks:
+        date = whole[:1]
+    if clocks and (date or not whole):
+        after = head.rows[0].cell(clocks[0] + 1).upper()
+        return [*date, clocks[0], *([clocks[0] + 1] if after in ("AM", "PM") else [])]
+    if len(whole) > 1 and whole[1] > whole[0] + 1 and len(whole) == len(head.having(Kind.NUMBER)):
+        _ask(head, "each sensor seems to have its own column of times, but one must serve all")
+    if whole or date:
+        return whole[:1] or [*date, *(part[0] for part in itertools.takewhile(bool, named[3:]))]
+    counts = [k for k in best_matches(head.headings, TIME_HEADINGS) if k not in taken]
+    if not counts:
+        _ask(head, "nothing says which column is the time")
+    return counts[:1]
 
 
 def _id(head: Head, free: list[int], time: list[int], value: int | None) -> int | None:
     """Find a column of ids by its heading, or as the only one that could be."""
-    labels = [
-        k
-        for k in free
-        if head.kinds[k] is Kind.WORD
-        or (head.kinds[k] is Kind.TIME and id_columns([head.headings[k]]))
-        or (
-            head.kinds[k] is Kind.NUMBER
-            and not any(re.search(r"[.,]\d*[1-9]", c) for c in head.cells(k)[:50])
-        )
-    ]
+    labels = [k for k in free if _could_name(head, k)]
     repeating = [k for k in labels if len(set(head.cells(k))) < len(head.cells(k))]
     moments = {tuple(row.cell(k) for k in time) for row in head.rows}
     shared = len(moments) < 0.75 * len(head.rows)
@@ -165,8 +144,18 @@ def _id(head: Head, free: list[int], time: list[int], value: int | None) -> int 
             _ask(head, f"{listed([name_of(head, k) for k in likely])} could each be the id")
         return likely[0]
     if head.header is None and value is not None and any(k in repeating for k in labels):
-        _ask(head, "so nothing says which column is the id")
+        _ask(head, "nothing says which column is the id")
     return None
+
+
+def _could_name(head: Head, column: int) -> bool:
+    """Say whether a column has words or whole numbers, or ids that only look like times."""
+    if head.kinds[column] is Kind.NUMBER:
+        return not any(
+            re.search(r"[.,]\d*[1-9]\d*$", row.cell(column)) for row in head.rows
+        ) or bool(best_matches([head.headings[column]], ["(sensor |node )?id|room"]))
+    is_stamp = head.kinds[column] is Kind.TIME and bool(id_columns([head.headings[column]]))
+    return is_stamp or head.kinds[column] is Kind.WORD
 
 
 def _is_plain(heading: str) -> bool:
@@ -178,16 +167,13 @@ def _is_plain(heading: str) -> bool:
 
 def _is_other(heading: str) -> bool:
     """Say whether a heading is that of another quantity, or of a count of the rows."""
-    said = " ".join(words(heading))
-    return "%" in heading or bool(
-        _OTHERS.fullmatch(said)
-        or re.fullmatch(r"status|flag|quality|units?|notes?|comments?|events?", said)
-    )
+    return "%" in heading or bool(best_matches([heading], [_OTHERS]))
 
 
 def _ask(head: Head, doubt: str) -> NoReturn:
     row = head.header or head.rows[0]
-    cause = doubt if head.header else f"it has no header, {doubt}"
+    cause = doubt if head.header else f"it has no header, so {doubt}"
     raise InputError(
-        f"{cause}; {STATE_THEM}, as in time=1,id=2,value=3. Line {row.line} has {numbered(row.cells)}"
+        f"{cause}; {STATE_THEM}, in the form time=1,id=2,value=3. Line {row.line} has "
+        f"{numbered(row.cells)}"
     )

@@ -53,10 +53,10 @@ class LogColumns(Settings):
     """The columns of a log, each by its heading or its number from 1."""
 
     time: _ColumnNames | None = Field(
-        None, description="The time, or a list of its parts.", examples=["time"]
+        default=None, description="The time, or a list of its parts.", examples=["time"]
     )
-    id: ColumnName | None = Field(None, description="The sensor's id.", examples=["sensor"])
-    value: ColumnName | None = Field(None, description="The temperature.", examples=[3])
+    id: ColumnName | None = Field(default=None, description="The sensor's id.", examples=["sensor"])
+    value: ColumnName | None = Field(default=None, description="The temperature.", examples=[3])
 
     @property
     def time_parts(self) -> list[int | str]:
@@ -73,26 +73,26 @@ class LogOptions(Settings):
     """How to read a log. Whatever is left out is inferred."""
 
     columns: LogColumns | None = Field(
-        None,
+        default=None,
         description="The columns of the time, id and value, by heading or by number from 1.",
         examples=[{"time": 1, "id": 2, "value": 3}],
     )
     time_format: Annotated[str, AfterValidator(_time_format)] | None = Field(
-        None,
+        default=None,
         description="A strptime pattern, or day-first, month-first, epoch, epoch-ms, seconds, ...",
         examples=["%d/%m/%Y %H:%M"],
     )
     unit: Literal["degC", "degF", "K"] | None = Field(
-        None, description="The unit of the file's values.", examples=["degC"]
+        default=None, description="The unit of the file's values.", examples=["degC"]
     )
     start: Moment | None = Field(
-        None,
+        default=None,
         description="Read from this time: seconds after the first row, or a date and time.",
         examples=[3600.0],
     )
     end: Moment | None = Field(
-        None, description="Read up to, but not at, this time.", examples=[86400.0]
+        default=None, description="Read up to, but not at, this time.", examples=[86400.0]
     )
     keep_faults: bool = Field(
-        False, description="Keep impossible values, spikes and stuck readings."
+        default=False, description="Keep impossible values, spikes and stuck readings."
     )

@@ -111,7 +111,7 @@ def _outline_of(features: list[Feature], inferred: list[str]) -> Any:
     chosen = [area for area in areas if _OUTLINE.fullmatch(area.type or "")]
     if len(areas) > 1:
         inferred.append(
-            f"of {len(areas):,} polygons, the outline is what has the type {as_typed(chosen[0].type)}"
+            f"of {len(areas):,} polygons, the outline is that of type {as_typed(chosen[0].type)}"
             if chosen
             else f"the outline is the union of {counted(len(areas), 'polygon')}"
         )

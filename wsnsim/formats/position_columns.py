@@ -33,11 +33,11 @@ _HEAD = 100
 class PositionColumns(Settings):
     """The columns of a positions file, each by its heading or its number from 1."""
 
-    id: ColumnName | None = Field(None, description="The node's id.", examples=["name"])
-    x: ColumnName | None = Field(None, description="Metres east.", examples=[2])
-    y: ColumnName | None = Field(None, description="Metres north.", examples=[3])
-    lon: ColumnName | None = Field(None, description="Degrees east.", examples=[2])
-    lat: ColumnName | None = Field(None, description="Degrees north.", examples=[3])
+    id: ColumnName | None = Field(default=None, description="The node's id.", examples=["name"])
+    x: ColumnName | None = Field(default=None, description="Metres east.", examples=[2])
+    y: ColumnName | None = Field(default=None, description="Metres north.", examples=[3])
+    lon: ColumnName | None = Field(default=None, description="Degrees east.", examples=[2])
+    lat: ColumnName | None = Field(default=None, description="Degrees north.", examples=[3])
 
     @model_validator(mode="after")
     def _in_pairs(self) -> Self:
@@ -140,10 +140,8 @@ def _ids(columns: Columns, warnings: list[str]) -> int | None:
     free = [k for k in range(len(headings)) if k not in (columns.x, columns.y)]
     if named := [free[k] for k in id_columns([headings[k] for k in free])]:
         if len(named) > 1:
-            warnings.append(
-                f"{as_typed(headings[named[0]])} gives the ids, and not "
-                f"{listed([as_typed(headings[k]) for k in named[1:]])}; to change that, {STATE_THEM}"
-            )
+            chosen, *rest = (as_typed(headings[k]) for k in named)
+            warnings.append(f"{chosen} gives the ids; for {listed(rest)}, {STATE_THEM}")
         return named[0]
     unfit = {"z", "height", "elevation", "altitude", "role"}
     others = [k for k in free if not unfit & set(words(headings[k])) and not _axis(headings[k])]

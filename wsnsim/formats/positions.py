@@ -138,15 +138,13 @@ def _require_in_range(points: Floats, body: list[Row], crs: str | None) -> None:
     if (far := np.abs(points).max(axis=1) > LARGEST).any():
         line = body[far.argmax()].line
         raise InputError(f"line {line} is over {LARGEST:g} m from the origin; correct it")
-    for name, values, low, high in (
-        ("latitude", points[:, 1], -90, 90),
-        ("longitude", points[:, 0], -180, 360),
-    ):
-        if crs and (wrong := (values < low) | (values > high)).any():
+    if crs is None:
+        return
+    for name, axis, low, high in ("latitude", 1, -90, 90), ("longitude", 0, -180, 360):
+        for row in np.flatnonzero((points[:, axis] < low) | (points[:, axis] > high)):
             raise InputError(
-                f"line {body[wrong.argmax()].line}: the {name} {values[wrong][0]:,.10g} is not from "
-                f"{low} to {high}; correct it, or if the columns are swapped or in metres, "
-                f"{STATE_THEM}"
+                f"line {body[row].line}: the {name} {points[row, axis]:,.10g} is not from {low} to "
+                f"{high}; correct it, or if the columns are swapped or in metres, {STATE_THEM}"
             )
 
 

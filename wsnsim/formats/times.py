@@ -74,9 +74,9 @@ def _kind_of_count(numbers: Floats, heading: str) -> str:
         # Four days of milliseconds reach as far as the seconds since 1970 do.
         if 3e8 < middle * scale < _LATEST and (kind, span) != ("epoch", "milliseconds"):
             return kind
-    if span is None and 30_000 < middle < 70_000 and np.ptp(sample) < 10_000:
-        if said & {"date", "datum", "datetime"} or (np.diff(sample) < 0.3).any():
-            return "excel"
+    like_days = said & {"date", "datum", "datetime"} or (np.diff(sample) < 0.3).any()
+    if span is None and like_days and 30_000 < middle < 70_000 and np.ptp(sample) < 10_000:
+        return "excel"
     return span or "seconds"
 
 
@@ -95,7 +95,8 @@ def times_of_texts(
         known = ~np.isnan(clock)
         clock[known] += DAY * np.cumsum(np.diff(clock[known], prepend=0) < -DAY / 2)
         return Times(clock, False, None, "times of day")
-    days, orders = day_numbers(fields["year"], fields["month"], fields["day"]), []
+    days = day_numbers(fields["year"], fields["month"], fields["day"])
+    orders: list[str] = []
     if len(open_ := np.flatnonzero(~np.isnan(fields["family"] + clock))):
         days[open_], doubtful, orders = settle_days(
             {k: v[open_] for k, v in fields.items()}, stated
@@ -129,7 +130,9 @@ def _by_pattern(cells: Sequence[str], pattern: str) -> tuple[Floats, Floats]:
     if not re.search("%[zZ]", pattern) or np.isnan(seconds).all():
         return seconds, np.full(len(cells), np.nan)
     offset = (
-        pd.to_datetime(cells[np.nanargmin(seconds)], format=pattern).utcoffset().total_seconds()
+        pd.to_datetime(cells[int(np.nanargmin(seconds))], format=pattern)
+        .utcoffset()
+        .total_seconds()
     )
     return seconds + offset, np.full(len(cells), offset)
 
