@@ -1,6 +1,7 @@
 """The panels of a mapped log: a heatmap under its sensors, and the readings over time."""
 
 import math
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -74,9 +75,8 @@ class Timeline:
     def label(self, index: int) -> str:
         """Return one time in words."""
         if self._dates is None:
-            decimals = 3 if self._unit == "days" else 2
-            shown = f"{self.places[index]:,.{decimals}f} {self._unit}"
-            return style.seconds(self._seconds[index]) if self._unit == "s" else shown
+            time = self._seconds[index]
+            return style.seconds(time) if self._unit == "s" else str(timedelta(seconds=round(time)))
         fine = np.diff(self._seconds).min(initial=60) < 59
         return str(self._dates[index].astype("M8[s]" if fine else "M8[m]")).replace("T", " ")
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError, blaming, tell, warn
@@ -16,7 +17,6 @@ from wsnsim.results import folder, report
 from wsnsim.results.mapped import MappedLog, Maps, Sensors, to_dataset
 from wsnsim.results.model import MODEL, Model, model_file, parse_model, variogram_file
 from wsnsim.results.space import Grid
-from wsnsim.scenario.placing import wkt
 from wsnsim.scenario.priors import prior_of
 from wsnsim.studies.calibration import Calibration, Pilot, calibrate_pilot
 from wsnsim.studies.survey import Survey, read_file
@@ -112,7 +112,9 @@ def _rows(log: Log, site: Site) -> tuple[Floats, Floats]:
     if not len(log.values):
         raise InputError("no sensor has a reading left to map; check the ids and the times")
     sensors = len(log.ids)
-    times, readings = log.rows(min(_MOST_ROWS, _MOST_VALUES // sensors))
+    most = min(_MOST_ROWS, _MOST_VALUES // sensors)
+    times, readings = log.rows(most)
+    is_thinned = len(times) == most < len(log.times)
     read = ~np.isnan(readings).all(axis=1)
     if not read.any():
         raise InputError("the sensors' readings are too far apart in time to map; use a part")
@@ -123,7 +125,7 @@ def _rows(log: Log, site: Site) -> tuple[Floats, Floats]:
     step = math.ceil(len(times) / (_MOST_VALUES // site.inside.size))
     while len(list(by_pattern(np.isnan(readings[::step])))) > affordable:
         step = math.ceil(1.25 * step)
-    if step > 1 or len(log.times) > len(read) == min(_MOST_ROWS, _MOST_VALUES // sensors):
+    if step > 1 or is_thinned:
         tell(
             f"mapping {len(times[::step]):,} of the log's {len(log.times):,} times, evenly spread, "
             "to keep the result modest; for more, use a part (--start, --end) or larger cells"
@@ -158,7 +160,7 @@ def _grid(site: Site, survey: Survey) -> Grid:
     frame, centres = survey.frame, np.stack(np.meshgrid(site.x, site.y), axis=-1)
     return Grid(
         survey.log.unit,
-        wkt(site.outline),
+        shapely.to_wkt(site.outline, rounding_precision=-1),
         site.cell,
         site.x,
         site.y,

@@ -1,0 +1,174 @@
+"""From a log straight to maps and pictures."""
+
+import json
+import logging
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from PIL import Image
+from pilots import draw, matern, ordinary_kriging, write
+
+import wsnsim
+from wsnsim.base.progress import no_progress
+from wsnsim.render import log_pictures
+from wsnsim.results.model import Model, Stationary
+from wsnsim.studies import mapping
+
+MODEL = Model(unit="degC", matern=Stationary(level=20, sd=2, correlation_length=25, nugget=0.09))
+COMMAND = ("map", "log.csv", "--nodes", "positions.csv", "--out", "out", "--cell", 3)
+
+
+def in_degrees(points):
+    """Put metres near 60° N, where a degree is 55.8 km east and 111.4 km north."""
+    return points / (55_800, 111_412) + (10, 60)
+
+
+def test_the_command_writes_a_folder_that_the_other_commands_take(cli):
+    write(*draw(10, 6))
+    outcome = cli(*COMMAND)
+    assert (outcome.exit_code, outcome.stderr) == (0, "")
+    assert "6 maps from 2024-07-01T00:00:00 to 2024-07-01T00:50:00, of 10 sensors" in outcome.stdout
+    data_files = {"result.nc", "summary.json", "nodes.csv", "model.json"}
+    pictures = {"overview.png", "map.gif", "model-variogram.png"}
+    assert {path.name for path in Path("out").iterdir()} == data_files | pictures
+    with Image.open("out/map.gif") as gif:
+        assert gif.n_frames == 6
+    with xr.open_dataset("out/result.nc") as data:
+        assert data.time.values.tolist() == [0.0, 600, 1200, 1800, 2400, 3000]
+        assert data.date.values[-1] == np.datetime64("2024-07-01T00:50")
+        assert data.estimate.dims == data.deviation.dims == ("time", "y", "x")
+        assert (data.kind, data.estimate.units, "lon" in data) == ("map", "degC", False)
+        assert json.loads(data.summary) == json.loads(Path("out/summary.json").read_text())
+    result = wsnsim.load_result("out")
+    pd.testing.assert_frame_equal(result.nodes, pd.read_csv("out/nodes.csv", index_col=0))
+    result.save("copy")
+    assert {path.name for path in Path("copy").iterdir()} == data_files
+    assert cli("plot", "out", "--format", "pdf").exit_code == 0
+    assert cli("animate", "out", "--out", "x.mp4").exit_code == 0
+    assert b"ftyp" in Path("x.mp4").read_bytes()[:12]
+    assert "one map for all" in cli("animate", "out", "--out", "x.gif", "--node", 1).stderr
+
+    assert cli(*COMMAND, "--no-plots").exit_code == 0
+    assert "holds other work" in cli(*COMMAND, "--exclude", 1).stderr
+    assert cli(*COMMAND, "--exclude", 1, "--no-plots", "--force").exit_code == 0
+    assert {path.name for path in Path("out").iterdir()} == data_files
+
+
+def test_the_maps_are_dense_kriging_within_the_outline():
+    points, rows = draw(9, 4)
+    rows[0, 2] = np.nan
+    outline = "POLYGON((0 0, 60 0, 60 30, 0 30, 0 0), (0.1 0.1, 2 0.1, 2 2, 0.1 2, 0.1 0.1))"
+    result = wsnsim.map_log(*write(points, rows), model=MODEL, outline=outline, cell=2)
+    data, read = result.data, ~np.isnan(rows[0])
+    cells = np.stack(np.meshgrid(data.x, data.y), axis=-1).reshape(-1, 2)
+    among = matern(points[read], points[read], 2, 25) + 0.09 * np.eye(8)
+    mean, variance = ordinary_kriging(among, matern(points[read], cells, 2, 25), 4, rows[0, read])
+    mean[0] = variance[0] = np.nan
+    np.testing.assert_allclose(data.estimate[0].values.ravel(), mean, rtol=1e-6)
+    np.testing.assert_allclose(data.deviation[0].values.ravel() ** 2, variance, rtol=1e-5)
+    np.testing.assert_allclose(data.reading, rows)
+    assert result.summary["cells"] == 449
+
+
+def test_with_every_sensor_read_a_learnt_model_maps_as_its_matern_does():
+    files = write(*draw(10, 40, offsets=2))
+    model = wsnsim.calibrate(*files)
+    assert model.places
+    learnt, plain = (
+        wsnsim.map_log(*files, model=used, cell=4).data
+        for used in (model, model.model_copy(update={"places": None}))
+    )
+    np.testing.assert_allclose(learnt.estimate, plain.estimate, atol=1e-4)
+    np.testing.assert_allclose(learnt.deviation, plain.deviation, atol=1e-4)
+
+
+def test_degrees_come_back_and_a_model_follows_into_another_frame():
+    points, rows = draw(10, 40, offsets=2)
+    files = write(in_degrees(points), rows, axes=("lon", "lat"))
+    Path("model.json").write_bytes(wsnsim.calibrate(*files).to_json())
+    result = wsnsim.map_log(*files, model=".", crs="EPSG:32632", cell=2)
+    data, nodes = result.data, result.nodes
+    assert data.crs == "EPSG:32632" and data.lon.dims == ("y", "x")
+    np.testing.assert_allclose(nodes[["lon", "lat"]], in_degrees(points), rtol=0, atol=1e-8)
+    cell = data.sel(x=nodes.x_m[1], y=nodes.y_m[1], method="nearest")
+    assert (cell.lon, cell.lat) == pytest.approx(tuple(in_degrees(points)[0]), abs=3e-5)
+    with pytest.warns(wsnsim.WsnsimWarning, match="no sensor is at a place that the model"):
+        wsnsim.map_log(*write(points + 500, rows), model="model.json", cell=5)
+
+
+def test_one_sensor_under_a_model_in_another_unit():
+    files = write([[3, 4]], [[70.0], [71.0]], ids=["$x^$"])
+    data = wsnsim.map_log(*files, model=MODEL, unit="degF").data
+    np.testing.assert_allclose(data.estimate[1], 71)
+    assert data.deviation.min() == pytest.approx(1.8 * 0.3, abs=0.02)
+
+
+def test_a_long_log_is_thinned_evenly(monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "wsnsim")
+    monkeypatch.setattr(mapping, "_MOST_VALUES", 30 * 200)
+    outline = "POLYGON((0 0, 60 0, 60 30, 0 30, 0 0))"
+    data = wsnsim.map_log(*write(*draw(5, 100)), model=MODEL, outline=outline, cell=3).data
+    assert data.time.values.tolist() == list(range(0, 60_000, 2400))
+    assert "mapping 25 of the log's 100 times" in caplog.text
+
+
+def test_bad_input_is_refused_before_anything_is_written(cli):
+    write(*draw(6, 3))
+    Path("bow.wkt").write_text("POLYGON((0 0, 60 30, 60 0, 0 30, 0 0))")
+    for words, message in (
+        (["--cell", 0], "cell = 0.0 is too small"),
+        (["--cell", 0.001], "use larger cells"),
+        (["--model", "log.csv"], "log.csv: it is damaged, or is not JSON"),
+        (["--model", "none.json"], "none.json: there is no such file"),
+        (["--outline", "bow.wkt"], "bow.wkt: the outline is not a valid polygon"),
+        (["--exclude", "1,2,3,4,5,6"], "leaves no sensor"),
+        (["--crs", "nonsense"], "is unknown"),
+    ):
+        outcome = cli(*COMMAND, *words)
+        assert outcome.exit_code == 2 and message in outcome.stderr
+    assert not Path("out").exists()
+    Path("positions.csv").rename("nodes.csv")
+    assert (
+        "is an input"
+        in cli("map", "log.csv", "--nodes", "nodes.csv", "--out", ".", "--force").stderr
+    )
+
+
+def test_sensors_outside_the_outline_are_named():
+    files = write([[1, 1], [8, 3], [30, 3]], [[20, 21, 22]])
+    with pytest.warns(wsnsim.WsnsimWarning, match="leaves out 1 sensor.*: 3"):
+        wsnsim.map_log(*files, model=MODEL, outline="POLYGON((0 0, 20 0, 20 9, 0 9, 0 0))")
+
+
+def test_the_overview_shows_the_telling_times_with_dots_in_their_read_colour():
+    points, rows = draw(8, 5)
+    rows += np.array([0, 4, 8, -8, 0])[:, None]
+    result = wsnsim.map_log(*write(points, rows), model=MODEL, cell=2, keep_faults=True)
+    coldest, hottest = log_pictures.overview(result).axes[:2]
+    assert coldest.get_title() == "Coldest: 2024-07-01 00:30"
+    assert hottest.get_title() == "Hottest: 2024-07-01 00:20"
+    image, dots = hottest.images[0], hottest.collections[-1]
+    np.testing.assert_array_equal(image.get_array(), result.data.estimate[2])
+    np.testing.assert_allclose(dots.get_offsets(), points)
+    np.testing.assert_allclose(dots.to_rgba(dots.get_array()), image.to_rgba(rows[2]))
+
+
+def test_frames_keep_one_scale_and_move_the_cursor():
+    points, rows = draw(8, 1)
+    rows = rows + np.array([0, 6, 0])[:, None]
+    result = wsnsim.map_log(*write(points, rows), model=MODEL, cell=2, keep_faults=True)
+    first, warm, again = (
+        frame[..., :3].astype(int) for frame in log_pictures.frames(result, 9, 50, no_progress)
+    )
+    height, width = first.shape[:2]
+    maps, series = np.s_[height // 8 : height // 2], np.s_[-height // 4 :]
+    np.testing.assert_array_equal(first[maps], again[maps])
+    assert warm[maps][:, : width // 2].mean() > first[maps][:, : width // 2].mean() + 5
+    assert (first[: height // 12] != again[: height // 12]).any()
+    cursors = [
+        np.argmax((f[series][..., 0] > f[series][..., 2] + 60).sum(0)) for f in (first, warm)
+    ]
+    assert cursors[0] < width / 8 and cursors[1] == pytest.approx(width / 2, rel=0.15)
