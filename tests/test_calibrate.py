@@ -121,6 +121,8 @@ def test_sensors_may_share_a_place():
     points, rows = draw(10, 100, offsets=1.5)
     twin = rows[:, :1] + np.random.default_rng(1).normal(0, 0.4, (100, 1))
     model = wsnsim.calibrate(*write(np.vstack([points, points[0]]), np.hstack([rows, twin])))
+    assert model.matern.nugget == pytest.approx(fit_matern(points, rows).nugget)
+    assert model.validation.piloted_place.readings == 1000
     assert model.places.ids[:2] == [[1, 11], [2]]
     assert model.places.means[0] == pytest.approx((rows[:, 0].mean() + twin.mean()) / 2, abs=0.01)
     assert model.places.nuggets[0] > 0.4**2 / 3 > 1e-12 > max(model.places.nuggets[1:])
@@ -152,11 +154,13 @@ def test_what_is_not_learnt_is_said(caplog, monkeypatch):
     assert "up to 9 sensors" in caplog.text
 
 
+@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 def test_hopeless_pilots_are_refused(monkeypatch):
     points, rows = draw(6, 10)
     for pilot, message in (
         ((points[:2], rows[:, :2]), r"only 2 sensors \(1, 2\)"),
         ((points * 0, rows), "6 sensors are at just 1 spot"),
+        ((points, rows * 1e20), "sensor 1 reads .* the limit is"),
         ((points, np.full_like(rows, 21)), "read the same"),
         ((points, rows[:, :1] + 0 * rows), "read the same"),
         ((points, np.where(np.eye(10, 6), rows, np.nan)), "at the same time"),

@@ -172,3 +172,22 @@ def test_frames_keep_one_scale_and_move_the_cursor():
         np.argmax((f[series][..., 0] > f[series][..., 2] + 60).sum(0)) for f in (first, warm)
     ]
     assert cursors[0] < width / 8 and cursors[1] == pytest.approx(width / 2, rel=0.15)
+
+
+def test_each_sensor_has_its_own_faults_however_its_id_is_spelt():
+    points, rows = draw(4, 12)
+    rows[5, 2] = 999
+    log, positions = write(points, rows, ids=["T1", "T2", "T3", "T4"])
+    pd.DataFrame(points, pd.Index([1, 2, 3, 4], name="id"), ["x", "y"])[::-1].to_csv(positions)
+    with pytest.warns(wsnsim.WsnsimWarning):
+        result = wsnsim.map_log(log, positions, model=MODEL, cell=5, exclude="T1")
+    assert result.nodes.impossible.to_dict() == {4: 0, 3: 1, 2: 0}
+    assert result.summary["hottest"] < 40
+
+
+@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+def test_the_heat_wave_in_bern_is_on_its_dates(real_data):
+    files = real_data / "bern/heatwave_2018.csv", real_data / "bern/loggers.csv"
+    data = wsnsim.map_log(*files, model=MODEL, cell=1000).data
+    assert (data.date == pd.date_range("2018-07-30 06:00", periods=1440, freq="10min")).all()
+    assert (data.lon.mean(), data.lat.mean()) == pytest.approx((7.44, 46.95), abs=0.02)

@@ -49,7 +49,8 @@ class MappedLog(Result):
 
     def __repr__(self) -> str:
         summary, data = self.summary, self.data
-        span = f" from {summary['first_date']} to {summary['last_date']}" if "date" in data else ""
+        first, last = summary["first_date"], summary["last_date"]
+        span = f" from {first} to {last}" if first != last else f" at {first}" if first else ""
         return (
             f"{counted(summary['times'], 'map')}{span}, of {counted(summary['nodes'], 'sensor')}, "
             f"on {data.x.size:,} × {data.y.size:,} cells of {summary['cell']:g} m\n"

@@ -27,8 +27,9 @@ from wsnsim.results.report import heading
 from wsnsim.studies.crossvalidation import choose_blend, score_new_places
 from wsnsim.studies.survey import Survey
 from wsnsim.theory.contrasts import affordable
-from wsnsim.theory.learning import learn_moments, places_of
+from wsnsim.theory.learning import learn_moments
 from wsnsim.theory.likelihood import fit_matern, flat_map_warning
+from wsnsim.theory.places import one_per_place, places_of
 from wsnsim.world.prior import Learnt, Matern
 
 LEAST_PLACES = 3
@@ -72,7 +73,7 @@ class Pilot:
         heard = np.unique(log.sensor)
         _require_places([log.ids[k] for k in heard], survey.points[heard], "readings")
         rows = log.rows(_MOST_ROWS)[1]
-        rows = rows[np.count_nonzero(~np.isnan(rows), axis=1) > 1]
+        rows = rows[np.count_nonzero(~np.isnan(one_per_place(survey.points, rows)[1]), axis=1) > 1]
         read = np.flatnonzero(~np.isnan(rows).all(axis=0))
         ids = [log.ids[k] for k in read]
         _require_places(ids, survey.points[read], "readings at the same time as another's")
@@ -82,7 +83,7 @@ class Pilot:
                 "that the values are the temperatures (--columns)"
             )
         if lonely := [log.ids[k] for k in np.setdiff1d(heard, read)]:
-            warn(f"left out of the model, as they read in no row with another: {listed(lonely)}")
+            warn(f"left out of the model, as no row has them with another place: {listed(lonely)}")
         return cls(survey, ids, survey.points[read], rows[:, read])
 
 
@@ -101,10 +102,11 @@ def calibrate_survey(survey: Survey, out: Path | None, force: bool, progress: Pr
 def calibrate_pilot(pilot: Pilot, progress: Progress) -> Calibration:
     """Fit the Matérn field, learn the places if that does better, and score both."""
     points, rows, survey = pilot.points, pilot.rows, pilot.survey
+    places = one_per_place(points, rows)
     # On matrices this small, more threads only get in each other's way.
     with threadpool_limits(1):
         matern = fit_matern(points, rows)
-        new_place = score_new_places(points, rows, lambda done: progress(0.3 * done))
+        new_place = score_new_places(*places, lambda done: progress(0.3 * done))
         learnt, blend, piloted = _learn(matern, pilot, lambda done: progress(0.3 + 0.7 * done))
     if flat := flat_map_warning(matern, points):
         warn(flat)
@@ -127,7 +129,7 @@ def calibrate_pilot(pilot: Pilot, progress: Progress) -> Calibration:
         ),
         places=_stored(learnt, pilot) if learnt else None,
     )
-    return Calibration(model, _variogram(matern, points, rows), (flat,) if flat else ())
+    return Calibration(model, _variogram(matern, *places), (flat,) if flat else ())
 
 
 def _learn(
@@ -140,7 +142,7 @@ def _learn(
         reason = f"that takes {LEAST_ROWS_TO_LEARN} rows, and the log has {len(pilot.rows)}"
     else:
         rows = affordable(pilot.rows, _LEARNING_WORK, _MOST_ROWS)
-        blend, score = choose_blend(pilot.points, rows, progress)
+        blend, score = choose_blend(*one_per_place(pilot.points, rows), progress)
         if blend is not None:
             return learn_moments(matern, pilot.points, rows).prior(blend), blend, score
         reason = "the Matérn field alone predicts as well"

@@ -1,7 +1,7 @@
 """Chooses a model's blend, and scores the model on readings that it was not learnt from.
 
 Each reading is kriged from the rest of its row. Rows near in time are alike, so they are held out
-in blocks.
+in blocks. No two sensors may share a place.
 """
 
 import itertools
@@ -15,7 +15,7 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.progress import Progress
 from wsnsim.results.model import Score
 from wsnsim.theory.contrasts import affordable, contrast_precision, leave_one_out
-from wsnsim.theory.learning import learn_moments, of_readings, places_of
+from wsnsim.theory.learning import learn_moments, of_readings
 from wsnsim.theory.likelihood import fit_matern
 from wsnsim.world.prior import Matern, Prior
 
@@ -50,15 +50,12 @@ def score_new_places(points: Floats, rows: Floats, progress: Progress) -> Score 
     """
     central = np.argsort(np.hypot(*(points - np.median(points, axis=0)).T))[:_MOST_SENSORS]
     points, rows = points[np.sort(central)], rows[:, np.sort(central)]
-    first, place = places_of(points)
-    # Sensors that share a place would give each other away, so the first stands for all.
-    scored, parts = affordable(rows[:, first], _SCORING_WORK, len(rows)), []
-    for fold in range(FOLDS):
-        held = place % FOLDS == fold
-        if held.any() and not held.all():
-            matern = fit_matern(points[~held], rows[:, ~held], effort=0.5)
-            errors, variances = _predictor(matern, points[first])(scored)
-            parts.append(_summed(errors[:, held[first]], variances[:, held[first]]))
+    scored, parts = affordable(rows, _SCORING_WORK, len(rows)), []
+    for fold in range(min(FOLDS, len(points))):
+        held = np.arange(len(points)) % FOLDS == fold
+        matern = fit_matern(points[~held], rows[:, ~held], effort=0.5)
+        errors, variances = _predictor(matern, points)(scored)
+        parts.append(_summed(errors[:, held], variances[:, held]))
         progress((fold + 1) / FOLDS)
     return _score(parts)
 

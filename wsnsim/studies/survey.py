@@ -24,6 +24,8 @@ from wsnsim.formats.positions import PositionColumns, read_positions
 from wsnsim.formats.text import InputFile
 from wsnsim.world.site import Outline, require_valid
 
+_LARGEST_READING = 100_000
+
 
 class SurveySettings(LogOptions):
     """The options of `calibrate` and `map`."""
@@ -80,8 +82,6 @@ def read_survey(
     frame = Frame.choose(settings.crs and known_crs(settings.crs), sources)
 
     log_files = [read_file(path) for path in log_paths(logs)]
-    if not log_files:
-        raise InputError("no log was given; name a file, a folder or a pattern")
     options = LogOptions(**{key: getattr(settings, key) for key in LogOptions.model_fields})
     reading = read_log(log_files, options)
     _tell_all(reading.inferred)
@@ -93,8 +93,10 @@ def read_survey(
     kept = _kept(origins, positions.ids, reading.log.ids, settings.exclude)
     ids = tuple(positions.ids[index] for index in kept)
     limits.require_at_most(limits.THERMOMETERS, len(ids), "the log", "sensors", "use fewer")
+    log = log.of(ids)
+    _require_temperatures(log)
     return Survey(
-        log=log.of(ids),
+        log=log,
         points=frame.project(positions.points[kept], positions.crs),
         frame=frame,
         outline=None if outline is None else frame.project_shape(plan.shape, plan.crs),
@@ -109,6 +111,14 @@ def read_file(path: str | Path) -> InputFile:
     """Read a file that errors then name."""
     with blaming(str(path)):
         return InputFile.read(Path(os.path.expanduser(path)))  # noqa: PTH111
+
+
+def _require_temperatures(log: Log) -> None:
+    if len(wild := np.flatnonzero(np.abs(log.values) > _LARGEST_READING)):
+        raise InputError(
+            f"sensor {shortened(str(log.ids[log.sensor[wild[0]]]))} reads {log.values[wild[0]]:g}, "
+            f"and the limit is ±{_LARGEST_READING:,}; leave out the faults, or exclude the sensor"
+        )
 
 
 def _tell_all(notes: Sequence[str], prefix: str = "") -> None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial import KDTree
 
-from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.arrays import Floats
 from wsnsim.theory.contrasts import contrast_precision, fill_gaps, level_weights
-from wsnsim.world.prior import SAME_PLACE, Learnt, Matern, Prior
+from wsnsim.theory.places import places_of
+from wsnsim.world.prior import Learnt, Matern, Prior
 
 _ROUNDS = 6
 _FILLING_BLEND = 0.05
@@ -77,14 +77,3 @@ def learn_moments(matern: Matern, points: Floats, rows: Floats) -> Moments:
 def of_readings(prior: Prior, points: Floats) -> Floats:
     """Return the covariance of readings at `points`: the field's, and the nugget."""
     return prior.covariance(points, points) + np.diag(prior.nugget_at(points))
-
-
-def places_of(points: Floats) -> tuple[Ints, Ints]:
-    """Return the first sensor at each distinct place, and each sensor's place."""
-    tree, leader = KDTree(points), np.full(len(points), -1)
-    for sensor, point in enumerate(points):
-        if leader[sensor] < 0:
-            near = np.array(tree.query_ball_point(point, SAME_PLACE))
-            leader[near[leader[near] < 0]] = sensor
-    first, place = np.unique(leader, return_inverse=True)
-    return first, place

@@ -15,8 +15,9 @@ from scipy.spatial import KDTree, distance
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.errors import InputError
 from wsnsim.theory.kriging import by_pattern
+from wsnsim.theory.places import one_per_place, places_of
 from wsnsim.world.matern import correlation
-from wsnsim.world.prior import SAME_PLACE, Matern
+from wsnsim.world.prior import Matern
 
 _MOST_SENSORS = 300
 _MOST_ROWS = 5_000
@@ -41,18 +42,19 @@ def fit_matern(points: Floats, rows: Floats, effort: float = 1.0) -> Matern:
     """Return the likeliest Matérn field for `rows`, shape (times, sensors), with NaN for gaps.
 
     A long, wide or ragged log is sampled, so the work is bounded, and an `effort` from 0.1 to 1
-    scales that bound. If no row has two readings that differ there is nothing to fit, and the
+    scales that bound. If no row has two places that differ there is nothing to fit, and the
     deviation is 1 and the length the network's width.
     """
     read = ~np.isnan(rows).all(axis=0)
     if not read.any():
         raise InputError("there are no readings to fit a field to; check the ids and the times")
-    level, points, rows = float(np.nanmean(rows)), points[read], rows[:, read]
+    level = float(np.nanmean(rows))
+    points, rows = one_per_place(points[read], rows[:, read])
     chosen = _some_sensors(points)
     points, groups = points[chosen], _groups(rows[:, chosen], effort * _MOST_WORK)
     spacing, width = _spacing_and_width(points)
     if not any(group.columns[:, 1:].any() for group in groups):
-        return Matern(level, 1.0, width)
+        return Matern(level, 1.0, float(width))
 
     bounds = np.log([(spacing / 2, _LONGEST * width), _NUGGET_RATIOS])
     usual = np.log([width / 2, 0.1])
@@ -73,6 +75,7 @@ def fit_matern(points: Floats, rows: Floats, effort: float = 1.0) -> Matern:
 
 def flat_map_warning(matern: Matern, points: Floats) -> str | None:
     """Return a warning if, by `matern`, the sensors are hardly more like their neighbours."""
+    points = points[places_of(points)[0]]
     points = points[_some_sensors(points)]
     if len(points) < 4:
         return None
@@ -133,8 +136,6 @@ def _some_sensors(points: Floats) -> Ints:
 
 def _spacing_and_width(points: Floats) -> tuple[float, float]:
     """Return the usual distance to the next place, and the greatest. One place has 1 m of each."""
-    apart = distance.cdist(points, points)
-    if apart.max() <= 2 * SAME_PLACE:
+    if len(points) < 2:
         return 1.0, 1.0
-    nearest = np.where(apart > SAME_PLACE, apart, np.inf).min(axis=1)
-    return float(np.median(nearest)), float(apart.max())
+    return float(np.median(KDTree(points).query(points, 2)[0][:, 1])), distance.pdist(points).max()
