@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import hypothesis
@@ -9,6 +10,8 @@ from typer.testing import CliRunner
 from wsnsim.cli import app
 
 matplotlib.use("agg")
+# A shell starts a background job with Ctrl-C ignored, and some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 hypothesis.settings.register_profile(
     "quick", derandomize=True, max_examples=40, deadline=None, database=None
 )
