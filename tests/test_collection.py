@@ -29,7 +29,13 @@ def test_gossip_moves_a_hop_an_update_at_twenty_bytes_a_reading():
     keys = IN_STEP | {"record.trace": True, "duration": 5, "sensing.fixed": True}
     result = run(keys, "out", line(4, "gossip-kriging"))
     sizes = {time: [size for *_, size in sent] for time, sent in sent_by_time("out").items()}
-    assert sizes == {1: [20] * 4, 2: [40, 60, 60, 40], 3: [60, 80, 80, 60], 4: [80] * 4, 5: [80] * 4}
+    assert sizes == {
+        1: [20] * 4,
+        2: [40, 60, 60, 40],
+        3: [60, 80, 80, 60],
+        4: [80] * 4,
+        5: [80] * 4,
+    }
     assert result.summary["bytes_sent"] == sum(map(sum, sizes.values()))
     assert (result.data.regularity > 1e-20).values.tolist() == [True] * 4 + [False] * 2
 

@@ -13,16 +13,23 @@ from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
-from support import run
+from support import run_quietly
 
 import wsnsim
 from wsnsim.protocols import BUILT_IN
-from wsnsim.scenario.sections import RADIOS, SENSINGS, Sections
+from wsnsim.scenario.sections import FIELDS, RADIOS, SENSINGS, Sections
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
     path.name: (path, path.read_text(encoding="utf-8"))
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+REPLAY = {
+    "site": {},
+    "field": {"kind": "replay", "file": "log.csv", "holdout": ["b"]},
+    "nodes": {"file": "nodes.csv"},
+    "record.probes": "nodes.csv",
+    "protocol": {},
 }
 BLOCK = re.compile(r"^```(python|toml|console|csv)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)
 
@@ -63,6 +70,7 @@ def test_the_scenario_reference_lists_just_the_keys_there_are():
     keys |= {f"protocol.{key}" for kind in BUILT_IN.values() for key in kind.Settings.model_fields}
     sections = [(name, type(part)) for name, part in Sections() if isinstance(part, BaseModel)]
     sections += [("sensing", kind) for kind in SENSINGS.values()]
+    sections += [("field", kind) for kind in FIELDS.values()]
     sections += [("radio", kind) for kind in RADIOS.values()]
     keys |= {f"{name}.{key}" for name, section in sections for key in section.model_fields}
     first_cells = re.findall(r"^\| (`.*?) \|", PAGES["scenario.md"][1], re.M)
@@ -80,7 +88,10 @@ def test_the_reference_has_every_public_name_and_argument():
             assert f"`{name}`" in text
 
 
-def test_the_results_page_has_every_variable_and_figure():
-    result, text = run(), PAGES["results.md"][1]
+@pytest.mark.parametrize("keys", [{}, REPLAY, {"field.daily_amplitude": 1}])
+def test_the_results_page_has_every_variable_and_figure(keys):
+    Path("log.csv").write_text("time,a,b\n0,20,21\n20,22,20\n")
+    Path("nodes.csv").write_text("id,lon,lat\na,10,60\nb,10.0001,60\n")
+    result, text = run_quietly(keys), PAGES["results.md"][1]
     names = [*result.data.data_vars, *result.data.attrs, *result.summary]
     assert [name for name in names if f"`{name}`" not in text] == []

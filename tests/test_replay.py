@@ -142,7 +142,9 @@ def test_bad_input(log, keys, message):
 def test_longitude_and_latitude_are_projected_once_and_given_back():
     Path("nodes.csv").write_text("id,lat,lon\na,60,10\nb,60,10.001\nc,60.001,10\n")
     ring = [[9.9995, 59.9995], [10.002, 59.9995], [10.002, 60.002], [9.9995, 60.002]]
-    Path("site.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring + ring[:1]]}))
+    Path("site.geojson").write_text(
+        json.dumps({"type": "Polygon", "coordinates": [ring + ring[:1]]})
+    )
     scenario = {"duration": 1, "nodes": {"file": "nodes.csv"}, "radio": {"range": 120}}
     for keys in {}, {"site.crs": "EPSG:32632"}, {"site.outline": "site.geojson"}:
         result = run(keys, "out", scenario, force=True)
@@ -160,7 +162,7 @@ def test_metres_beside_degrees_need_their_system():
     Path("nodes.csv").write_text("id,lat,lon\na,60,10\nb,60,10.001\n")
     Path("probes.csv").write_text("id,x,y\np,555800,6651830\n")
     keys = {"nodes": {"file": "nodes.csv"}, "record.probes": "probes.csv", "radio.range": 60}
-    with pytest.raises(wsnsim.InputError, match="record.probes is in plain metres"):
+    with pytest.raises(wsnsim.InputError, match=r"record\.probes is in plain metres"):
         run(keys | {"site": {}})
     assert run(keys | {"site": {"crs": "EPSG:32632"}}).data.probe_lon[0] == pytest.approx(10, 1e-4)
 
@@ -190,7 +192,7 @@ def test_cells_without_data_are_left_off_the_site():
     cells = result.data.truth.sel(x=result.data.node_x, y=result.data.node_y, method="nearest")
     assert np.isfinite(cells).all() and result.summary["cells"] == 8
     assert run_quietly(base="out").data.equals(result.data)
-    with pytest.raises(wsnsim.InputError, match="no data in the site.* from 100 to 140 m"):
+    with pytest.raises(wsnsim.InputError, match=r"no data in the site.* from 100 to 140 m"):
         run({"site": {"width": 5, "height": 5}}, base=raster(file="r.asc"))
 
 
@@ -211,14 +213,16 @@ def test_a_raster_in_degrees_that_moves():
 
 
 def test_the_intel_lab_through_the_emulator(real_data):
-    """The first half is the pilot. A reading every 20 s would give the same, in far more time."""
-    log, nodes = (real_data / "intel-lab" / name for name in ("temperature_wide.csv", "mote_locs.txt"))
+    """The first half is the pilot. Readings every 20 s are fresher, and take longer to run."""
+    log, nodes = (
+        real_data / "intel-lab" / name for name in ("temperature_wide.csv", "mote_locs.txt")
+    )
     held_out, half = list(range(4, 53, 4)), 576 * 300
     scenario = {
         "field": {"kind": "replay", "file": log, "start": half, "holdout": held_out},
         "prior": {"file": "model.json"},
         "nodes": {"file": nodes},
-        "timing": {"processing": 60},
+        "timing": {"processing": 100},
         "radio": {"range": 10},
         "site": {"cell": 5},
     }

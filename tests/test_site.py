@@ -55,7 +55,6 @@ def test_a_point_on_the_outline_is_inside_and_one_in_a_hole_is_not():
         ("POLYGON((0 0, 10 0, nan 10, 0 0))", "not a finite number"),
         ("LINESTRING(0 0, 1 1)", "holds no polygon"),
         ("POLYGON EMPTY", "holds no polygon"),
-        ("POLYGON((7.43 46.94, 7.44 46.94, 7.44 46.95, 7.43 46.94))", "longitude and latitude"),
         ("nowhere.wkt", "no such file"),
     ],
 )

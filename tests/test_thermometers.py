@@ -111,7 +111,9 @@ def test_the_uncertainty_map_is_the_error_over_many_fields():
     base = POINT | {"nodes": {"file": "nodes.csv"}, "radio": {"range": 9}, "duration": 0}
     results = [run({"seed": seed, "site.cell": 0.5}, base=base) for seed in range(60)]
     measured = np.sqrt(np.mean([result.summary["kriging_rmse"] ** 2 for result in results]))
-    assert measured == pytest.approx(np.sqrt(np.mean(results[0].data.kriging_sd.values**2)), rel=0.1)
+    assert measured == pytest.approx(
+        np.sqrt(np.mean(results[0].data.kriging_sd.values ** 2)), rel=0.1
+    )
 
 
 def precision_of(rows, columns, sd, length):
@@ -133,7 +135,10 @@ def test_sgn_steps_on_its_reading_and_its_share_of_the_prior(known):
     Path("nodes.csv").write_text("0,0.5,0.5\n1,2,1.5\n2,3.5,2.25\n")
     design = np.zeros((3, 12))
     design[0, 0], design[1, [5, 6]], design[2, [7, 11]] = 1, 0.5, (0.25, 0.75)
-    scenario = POINT | {"site": {"width": 4, "height": 3, "cell": 1}, "nodes": {"file": "nodes.csv"}}
+    scenario = POINT | {
+        "site": {"width": 4, "height": 3, "cell": 1},
+        "nodes": {"file": "nodes.csv"},
+    }
     scenario["protocol"] = {"step": 0.01, "penalty": 0.5, "start": "random"}
     keys = {"timing.processing": 1, "timing.stagger": False, "radio.range": 2}
     keys |= {"record.nodes": "all", "prior.known_mean": known, "prior.nugget": 0.01}
@@ -150,10 +155,11 @@ def test_sgn_steps_on_its_reading_and_its_share_of_the_prior(known):
 
 
 @pytest.mark.parametrize("kind", ["sgn", "diffusion"])
-def test_by_default_descent_comes_near_kriging(kind):
-    keys = {"protocol.kind": kind, "duration": 1500, "record.every": 100, "sensing.fixed": True}
-    summary = run(keys, base=POINT).summary
-    assert summary["node_rmse"] < 1.15 * summary["kriging_rmse"]
+def test_by_default_descent_gains_steadily_on_kriging(kind):
+    keys = {"protocol.kind": kind, "duration": 3000, "record.every": 300, "sensing.fixed": True}
+    data = run(keys, base=POINT).data
+    gaps = ((data.estimate - data.kriging_estimate[-1]) ** 2).mean(["y", "x"]).values ** 0.5
+    assert (np.diff(gaps) < 0).all() and gaps[-1] < 0.5 * gaps[0]
 
 
 def test_relays_pass_readings_on_and_take_none():

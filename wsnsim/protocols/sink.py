@@ -25,6 +25,17 @@ class _Route(NamedTuple):
     hops: float
 
 
+class _Offer(NamedTuple):
+    """A neighbour's newest beacon."""
+
+    route: _Route
+    sent: float
+    heard: float
+
+
+_NO_ROUTE = _Route(0, math.inf)
+
+
 class Sink(Protocol):
     """At each update a node broadcasts its route, and sends its parent the readings that it holds.
 
@@ -46,9 +57,8 @@ class Sink(Protocol):
         self._is_base = node.id == node.facts.base
         self._timeout = self.settings.timeout or _PATIENCE * node.facts.period
         self._table = new_table(len(node.facts.ids))
-        self._route = _Route(0, 0 if self._is_base else math.inf)
-        self._offers: dict[NodeId, tuple[_Route, float]] = {}
-        """Each neighbour's newest route, and when it was last heard."""
+        self._route = _Route(0, 0) if self._is_base else _NO_ROUTE
+        self._offers: dict[NodeId, _Offer] = {}
         self._has_read = False
         self.parent: NodeId | None = None
         self._read()
@@ -57,15 +67,18 @@ class Sink(Protocol):
         if len(message.values) != _BEACON_VALUES:
             merge(self._table, message.values)
             return
-        route = _Route(*message.values.tolist())
-        known = self._offers.get(message.sender, (route,))[0]
-        self._offers[message.sender] = min(route, known), self.node.now
+        known = self._offers.get(message.sender)
+        if known is None or message.sent >= known.sent:
+            route = _Route(*message.values.tolist())
+            self._offers[message.sender] = _Offer(route, message.sent, self.node.now)
 
     def update(self) -> None:
         self._read()
         if self._is_base:
             self._route = _Route(self._route.age - 1, 0)
         elif not self._find_parent():
+            if self._route != _NO_ROUTE:  # or each hop below would wait out a timeout in turn
+                self.node.broadcast(np.array(_NO_ROUTE), size=_BEACON_BYTES)
             return
         self.node.broadcast(np.array(self._route), size=_BEACON_BYTES)
         if self.parent is not None and len(readings := packed(self._table)):
@@ -86,7 +99,7 @@ class Sink(Protocol):
         since = self.node.now - self._timeout
         safe = {
             name: route
-            for name, (route, heard) in self._offers.items()
+            for name, (route, _, heard) in self._offers.items()
             if heard >= since and route < self._route
         }
         self.parent = min(

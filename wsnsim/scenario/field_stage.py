@@ -30,7 +30,7 @@ from wsnsim.world.stencil import Stencil, stencil_of
 from wsnsim.world.thermometers import Thermometers
 from wsnsim.world.whole_field import WholeFieldSensing
 
-_POINT_DEFAULTS = {"start": "first-reading", "penalty": 1.0}
+_POINT_DEFAULTS = {"start": "first-reading", "penalty": 0.1}
 """A random map would take the prior ages to smooth, and a large penalty makes the step tiny."""
 
 

@@ -97,7 +97,7 @@ def _kriged(deployment: Deployment, recording: Recording) -> Kriged | None:
 def _centralised(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
     truth, step = deployment.setup.truth, getattr(deployment.setup.settings, "step", 0)
     learner = Centralised.of(deployment.surveyed.rows(), truth)
-    start = recording.records.estimates[0] - truth
+    start = recording.records.estimates[0, : len(truth)] - truth
     lines = {}
     for prefix, series in ("", recording.records), ("frame_", recording.frames):
         rounds = centralised_rounds(deployment, series.ticks)
