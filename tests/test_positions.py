@@ -1,5 +1,6 @@
 """Positions files as people save them."""
 
+import gzip
 import io
 from pathlib import Path
 
@@ -45,6 +46,8 @@ def saved_by_numpy(**options):
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         CLEAN.encode("utf-16-le"),
         CLEAN.replace("\n", "\r").encode("utf-8-sig"),
+        gzip.compress(CLEAN.encode(), mtime=0),
+        CLEAN.replace("y\n", "y\n-,-,-\n"),
         saved_by_numpy(),
         saved_by_numpy(header="id x y"),
     ],
@@ -81,6 +84,45 @@ def test_the_column_of_ids_is_found(content, ids):
     assert read(content).ids == ids
 
 
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("id,lat,lon\n1,46.947,7.438\n2,46.952,7.487", {}),
+        ("Longitude (°)\tGPS latitude\tStation\n7,438\t46,947\t1\n7,487\t46,952\t2", {}),
+        ("Log_Nr_1,Name,NORD_CH,OST_CH\n1,A,46.947,7.438\n2,B,46.952,7.487", {}),
+        ("1 46.947 7.438 500\n2 46.952 7.487 510", {"lat": 2, "lon": 3}),
+        ("Sites\nA,B,C\n7.438,46.947,1\n7.487,46.952,2", {"id": "c", "lat": "B", "lon": 1}),
+    ],
+)
+def test_degrees_are_longitude_and_then_latitude(content, columns):
+    nodes = read(content, **columns)
+    assert (nodes.ids, nodes.crs, nodes.warnings) == ((1, 2), "EPSG:4326", ())
+    assert nodes.points.tolist() == [[7.438, 46.947], [7.487, 46.952]]
+
+
+def test_metres_come_before_degrees_unless_those_are_preferred():
+    file = InputFile(Path("nodes.csv"), b"id,x_m,y_m,lon,lat,Role\n1,3,4,7.5,47,Base\n")
+    metres, degrees = read_positions(file), read_positions(file, prefer_degrees=True)
+    assert (metres.points.tolist(), metres.crs, metres.roles) == ([[3, 4]], None, ("base",))
+    assert (degrees.points.tolist(), degrees.crs) == ([[7.5, 47]], "EPSG:4326")
+    assert read("1 7.438 46.947\n2 7.487 46.952", x=2, y=3).crs is None
+    assert read("id,x,y,role\n1,3,4,gateway").roles is None
+
+
+def test_a_second_column_of_ids_and_rows_without_one_are_reported():
+    content = "node_id_old,node_id_new,x,y\n1,-,0,0\n-,5,3,4\n2,6,9,9\n"
+    nodes = read(content)
+    assert (nodes.ids, read(content, id="node_id_new").ids) == ((1, 2), (5, 6))
+    assert '"node_id_new", state the columns' in nodes.warnings[0]
+    assert nodes.warnings[1] == "left out 1 row with a dash for an id, from line 3"
+
+
+def test_the_loggers_of_bern(real_data):
+    nodes = read_positions(InputFile.read(real_data / "bern/loggers.csv"))
+    assert (len(nodes.ids), nodes.ids[:3], nodes.crs) == (82, (1, 2, 3), "EPSG:4326")
+    assert np.abs(nodes.points - [7.44, 46.95]).max() < 0.1
+
+
 def test_a_line_skipped_on_a_guess_is_reported():
     assert read("East wing\n1,0,0\n").warnings == (
         "line 1 has no position, and was skipped as a title",
@@ -107,6 +149,9 @@ def test_a_line_skipped_on_a_guess_is_reported():
         ("1.5 2.5 0\n", "could be id, x, y or x, y, z"),
         ("1,0,0\n2,1,0\n1,2,0\n", "lines 1 and 3 both have the id 1"),
         ("id,x,y\n,0,0\n", "line 2: the id is missing"),
+        ("id,lat,lon\n1,12073405,7.4\n", "line 2: the latitude 12,073,405 is not from -90"),
+        ("1 7.438 46.947\n2 7.487 46.952\n", "line 1: .* like degrees.*lon=2,lat=3 or lat=2,lon=3"),
+        ("id,x,y\n1,7.438,46.947\n2,7.487,46.952\n", "look like degrees"),
         ("id,x_cm,y_cm\n1,10,20\n", "not in metres"),
         ("1\t1,234\t5\n", "decimal comma or grouped thousands"),
         ("1;1,5;2\n2;1.5;2\n", "line 1 has a decimal comma, but .* line 2 has a decimal point"),

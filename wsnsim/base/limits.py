@@ -25,6 +25,7 @@ MOMENT_WORK = 500_000_000_000
 """Blocks × modes² × (modes + records + 1,000)."""
 THERMOMETERS = 5_000
 """Kriging holds a matrix of their square."""
+LOG_SENSORS = 50_000
 LOG_VALUES = 100_000_000
 TEXT_BYTES = 500_000_000
 """The size of any file that a user brings, packed or unpacked."""

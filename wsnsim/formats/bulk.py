@@ -14,7 +14,7 @@ from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted, shortened
 from wsnsim.formats.numbers import MISSING, as_number
-from wsnsim.formats.rows import SPACES, Row, Sheet
+from wsnsim.formats.rows import SPACES, TOTALS, Row, Sheet
 
 _GAPS = sorted({*MISSING, *map(str.upper, MISSING), "NaN", "None"})
 _MEND = "give one for each column, and put any that holds the separator in quotes"
@@ -46,7 +46,7 @@ class Body:
 
     def texts(self, column: int) -> Texts:
         """Return a column that was read as text."""
-        codes, labels = pd.factorize(self.frame[column])
+        codes, labels = pd.factorize(self.frame[column], size_hint=1_000)
         cells = [
             f"{label:.15g}" if isinstance(label, float) else str(label).strip()
             for label in labels.tolist()
@@ -74,43 +74,54 @@ def read_body(
     sheet: Sheet, head: Sequence[Row], header: Row | None, width: int, texts: Collection[int]
 ) -> Body:
     """Read from the first row of `head`, a sample of the body. Only `texts` stay as written."""
-    start = re.compile(rf"(?:.*\n){{{head[0].line - 1}}}").match(sheet.text)
-    text = _without_remarks(sheet, start.end() if start else 0, header, width)
-    cells = [cell for row in head for k, cell in enumerate(row.cells[:12]) if k not in texts]
-    commas, points = (
-        sum(bool(re.search(rf"{mark}\d+$", c)) for c in cells) for mark in (",", r"\.")
+    data, first = _without_remarks(sheet, head[0].line, header, width), head[0].line
+    cells = "\n".join(
+        cell for row in head for k, cell in enumerate(row.cells[:12]) if k not in texts
     )
+    commas, points = (len(re.findall(rf"[{mark}]\d+$", cells, re.M)) for mark in ",.")
     decimal = "," if commas > points else "."
     kinds = {k: _cheapest([row.cell(k) for row in head]) for k in texts}
-    frame = _split(text, sheet.separator, decimal, width, kinds, head[0].line)
+    frame = _split(data, sheet.separator, decimal, width, kinds, first)
     notes: list[str] = []
-    _number_lines(frame, text, head[0].line, notes)
+    _number_lines(frame, data, first, notes)
     if (long := frame.iloc[:, width:].notna().any(axis=1)).any():
         raise InputError(f"line {long.idxmax()} has more than {counted(width, 'value')}; {_MEND}")
     frame = frame.iloc[:, :width]
     if len(ragged := frame[frame[width - 1].isna()]):
         dropped = ragged.index[ragged.isna().all(axis=1)]
         if sheet.separator == SPACES:
-            dropped = _short(ragged.index, text, head[0].line, width, notes)
+            dropped = _short(ragged.index, data, width, notes)
         frame = frame.drop(dropped)
+    if len(frame) > 1 and str(frame.iloc[-1, 0]).strip(" :").lower() in TOTALS:
+        notes.append(f"left out line {frame.index[-1]}, as a row of totals")
+        frame = frame.iloc[:-1]
     return Body(frame, decimal, tuple(notes))
 
 
-def _without_remarks(sheet: Sheet, start: int, header: Row | None, width: int) -> str:
-    """Return the text from `start`, with comments and repeats of the header made blank."""
+def _without_remarks(sheet: Sheet, first: int, header: Row | None, width: int) -> bytes:
+    """Return the text in UTF-8, with comments and headers from line `first` on made blank."""
 
-    def blanked(found: re.Match[str]) -> str:
+    def blanked(found: re.Match[bytes]) -> bytes:
         line = found[0].strip()  # a row may begin with #N/A, or with an id such as #3
-        is_row = line[1:2].strip() and len(line.split(sheet.separator)) >= width
-        return found[0] if is_row else "\n"
+        is_row = line[1:2].strip() and len(line.split(sheet.separator.encode())) >= width
+        return found[0] if is_row else b"\n"
 
-    text = sheet.text[start:]
-    if "#" in text:
-        text = re.sub(r"\n *#.*", blanked, text)
+    data = sheet.text.encode()
+    start = _start_of(first, data)
+    if data.find(b"#", start) >= 0:
+        data = data[:start] + re.sub(rb"\n *#.*", blanked, data[start:])
     if header:
-        line = sheet.text[:start].split("\n")[header.line - 1]
-        text = text.replace(f"\n{line}\n", "\n\n")
-    return text
+        line = b"\n%b\n" % data[:start].split(b"\n")[header.line - 1]
+        if data.find(line, start) >= 0:
+            data = data[:start] + data[start:].replace(line, b"\n\n")
+    return data
+
+
+def _start_of(line: int, data: bytes) -> int:
+    start = 0
+    for _ in range(line - 1):
+        start = data.index(b"\n", start) + 1
+    return start
 
 
 def _cheapest(cells: list[str]) -> Any:
@@ -121,15 +132,18 @@ def _cheapest(cells: list[str]) -> Any:
 
 
 def _split(
-    text: str, separator: str, decimal: str, width: int, kinds: dict[int, Any], first: int
+    data: bytes, separator: str, decimal: str, width: int, kinds: dict[int, Any], first: int
 ) -> pd.DataFrame:
+    stream, start = io.BytesIO(data), _start_of(first, data)
+    stream.seek(start)
+    padded = 0 if separator == SPACES else stream.readline().count(separator.encode()) + 1
+    stream.seek(start)
     # pandas lets some rows run over in silence, so a spare column is there to catch them.
-    padded = 0 if separator == SPACES else text[: text.find("\n")].count(separator) + 1
     columns = range(max(width, padded) + 1)
     try:
         with warnings.catch_warnings(action="ignore"):  # of mixed types, which `numbers` sorts out
             return pd.read_csv(
-                io.BytesIO(text.encode()),
+                stream,
                 sep=r"\s+" if separator == SPACES else separator,
                 decimal=decimal,
                 names=columns,
@@ -150,20 +164,20 @@ def _split(
         raise InputError(fault) from None
 
 
-def _number_lines(frame: pd.DataFrame, text: str, first: int, notes: list[str]) -> None:
+def _number_lines(frame: pd.DataFrame, data: bytes, first: int, notes: list[str]) -> None:
     """Index the rows by the line on which each begins."""
-    lines = first + np.arange(len(frame))
-    if '"' in text and len(frame) < text.count("\n") + (not text.endswith("\n")):
+    frame.index += first
+    if b'"' in data and frame.index[-1] < data.count(b"\n") + (not data.endswith(b"\n")):
         breaks = sum(frame[k].astype(str).str.count("\n").fillna(0).to_numpy(int) for k in frame)
-        lines += np.cumsum(breaks) - breaks
-        notes.append(f"a quoted cell runs on from line {lines[np.argmax(breaks > 0)]} as one row")
-    frame.index = lines
+        frame.index += np.cumsum(breaks) - breaks
+        line = frame.index[np.argmax(breaks > 0)]
+        notes.append(f"a quoted cell runs on from line {line}, as part of one row")
 
 
-def _short(suspects: Any, text: str, first: int, width: int, notes: list[str]) -> list[int]:
+def _short(suspects: Any, data: bytes, width: int, notes: list[str]) -> list[int]:
     """Return the lines that lack values. With spaces between them, nothing says which."""
-    lines = text.split("\n")
-    counts = {line: len(lines[line - first].split()) for line in suspects.tolist()}
+    lines = data.split(b"\n")
+    counts = {line: len(lines[line - 1].split()) for line in suspects.tolist()}
     if short := [line for line, count in counts.items() if 0 < count < width]:
         notes.append(
             f"left out {counted(len(short), 'row')} with fewer than {width} values, from line "

@@ -1,10 +1,11 @@
 """Finds the readings that no sound thermometer gave. Every size here is in degrees Celsius."""
 
-from dataclasses import replace
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.wording import counted, listed
@@ -21,10 +22,18 @@ _POSSIBLE = (-273.0, 2_000.0)
 _REACH = 60.0
 """From the usual reading, if that goes beyond `_AIR`."""
 _JUMP = 5.0
+"""The least height of a spike."""
 _RUN = 20
+"""The fewest readings that can be stuck."""
+_MOVED = 0.3
+"""The least change that a stuck sensor has missed."""
 _PEERS = 9
+"""On each side in the log's order, to judge a run by."""
 _NEAR = 10
-_SAMPLE = 20_000
+"""In readings, from a fault."""
+_SAMPLE = 1_000
+
+Faults = NDArray[np.int8]
 
 
 class Fault(IntEnum):
@@ -35,25 +44,33 @@ class Fault(IntEnum):
     STUCK = 3
 
 
-def find_faults(log: Log) -> Ints:
+class _Series(NamedTuple):
+    """One sensor's readings, and the view of the log's faults that belongs to them."""
+
+    seconds: Floats
+    values: Floats
+    faults: Faults
+
+    def sound(self) -> tuple[Ints, Floats, Floats]:
+        """Return the places, times and values of the readings that no test has faulted yet."""
+        rows = np.flatnonzero(self.faults == 0)
+        return rows, self.seconds[rows], self.values[rows]
+
+
+def find_faults(log: Log) -> Faults:
     """Return each reading's `Fault`, or 0. Each test sees only what the ones before it left."""
-    written, log = log.values, replace(log, values=in_celsius(log.values, log.unit))
-    faults = np.zeros(len(written), np.int64)
-    faults[_impossible(log, written)] = Fault.IMPOSSIBLE
-    for kind, find in (Fault.STUCK, _stuck), (Fault.SPIKES, _spikes):
-        if not faults.any():
-            faults[find(log)] = kind
-        elif not faults.all():
-            faults[np.flatnonzero(faults == 0)[find(log.keeping(faults == 0))]] = kind
-    faults[_erratic(log, faults)] = Fault.SPIKES
+    values, faults = in_celsius(log.values, log.unit), np.zeros(len(log.values), np.int8)
+    sensors = [_Series(log.seconds[own], values[own], faults[own]) for own in _spans(log)]
+    _mark_impossible(sensors, values, in_celsius(np.array(_SENTINELS), log.unit))
+    _mark_stuck(sensors)
+    _mark_spikes(sensors)
+    _mark_erratic(sensors)
     return faults
 
 
-def fault_table(log: Log, faults: Ints, among: Bools) -> pd.DataFrame:
+def fault_table(log: Log, faults: Faults, among: Bools) -> pd.DataFrame:
     """Count each sensor's readings `among` those of the log, and their faults."""
-    counts = np.bincount((4 * log.sensor + faults)[among], minlength=4 * len(log.ids)).reshape(
-        -1, 4
-    )
+    counts = np.array([np.bincount(faults[own][among[own]], minlength=4) for own in _spans(log)])
     columns = {kind.name.lower(): counts[:, kind] for kind in Fault}
     return pd.DataFrame({"readings": counts.sum(axis=1), **columns}, pd.Index(log.ids, name="id"))
 
@@ -72,100 +89,98 @@ def fault_lines(table: pd.DataFrame, *, kept: bool) -> list[str]:
     return lines
 
 
-def _series(log: Log) -> list[slice]:
+def _spans(log: Log) -> list[slice]:
     cuts = np.searchsorted(log.sensor, np.arange(len(log.ids) + 1)).tolist()
     return list(map(slice, cuts[:-1], cuts[1:]))
 
 
-def _impossible(log: Log, written: Floats) -> Bools:
-    """Find values beyond the weather, and far from what this log or this sensor usually reads."""
-    values = log.values
-    wrong = (values < _POSSIBLE[0]) | (values > _POSSIBLE[1])
-    step = len(values) // _SAMPLE + 1
-    sample = values[::step][~wrong[::step] & ~np.isin(written[::step], _SENTINELS)]
-    if not len(sample):
-        return wrong
-    usual = np.median(sample)
-    reach = max(_REACH, 10 * np.median(np.abs(sample - usual)))
-    far = np.flatnonzero((values < usual - reach) | (values > usual + reach))
-    far = far[(values[far] < _AIR[0]) | (values[far] > _AIR[1]) | np.isin(written[far], _SENTINELS)]
-    series = _series(log)
-    for sensor in np.unique(log.sensor[far]):
-        own, rows = (
-            series[sensor],
-            far[slice(*np.searchsorted(far, (series[sensor].start, series[sensor].stop)))],
-        )
-        middle = np.quantile(values[own], 0.5, method="lower")
+def _usual(values: Floats, share: float = 0.5) -> float:
+    """Return the median, or another quantile, of a sample. It is 0 for no values."""
+    sample = np.sort(values[:: len(values) // _SAMPLE + 1])
+    return float(sample[int(share * len(sample))]) if len(sample) else 0.0
+
+
+def _mark_impossible(sensors: list[_Series], every: Floats, sentinels: Floats) -> None:
+    """Mark values beyond the weather, and far from what this log or this sensor usually reads."""
+    sample = every[:: len(every) // 100_000 + 1]
+    sample = sample[(sample > _POSSIBLE[0]) & (sample < _POSSIBLE[1]) & ~np.isin(sample, sentinels)]
+    usual = _usual(sample)
+    reach = max(_REACH, 10 * _usual(np.abs(sample - usual)))
+    for _, values, faults in sensors:
+        if not len(rows := np.flatnonzero(np.abs(values - usual) > reach)):
+            continue
+        far, own = values[rows], _usual(values)
+        wrong = (far < _AIR[0]) | (far > _AIR[1]) | np.isin(far, sentinels)
         # A probe in an oven is far from the rest, but it lives there, and its readings vary.
-        lives_there = not _AIR[0] <= middle <= _AIR[1] and np.mean(values[own] == middle) < 0.25
-        wrong[rows] |= (
-            np.abs(values[rows] - middle) > reach if lives_there and np.isfinite(middle) else True
-        )
-    return wrong
+        apart = _POSSIBLE[0] < own < _POSSIBLE[1] and abs(own - usual) > reach
+        if apart and np.mean(values == own) < 0.25:
+            wrong &= np.abs(far - own) > reach
+        faults[rows[wrong | (far <= _POSSIBLE[0]) | (far >= _POSSIBLE[1])]] = Fault.IMPOSSIBLE
 
 
-def _stuck(log: Log) -> Ints:
-    """Find runs of one value that are long for their sensor, while the temperature moved on."""
-    values, none = log.values, np.empty(0, np.int64)
-    fresh = np.append(True, (values[1:] != values[:-1]) | (log.sensor[1:] != log.sensor[:-1]))
-    starts = np.flatnonzero(fresh)
-    lengths = np.diff(starts, append=len(values))
-    if not len(long := np.flatnonzero(lengths >= _RUN)):
-        return none
-    series, owners = _series(log), log.sensor[starts]
-    habits = [_habit(values[own]) for own in series]
-    if not any(habits):
-        return none
-    common = np.median([habit for habit in habits if habit], axis=0)
-    stuck = np.zeros(len(starts), bool)
-    for run in long:
-        resolution, usual = habits[owners[run]] or common
-        if lengths[run] >= 15 * usual:
-            rows = slice(starts[run], starts[run] + lengths[run])
-            moved = _movement(log, series, rows, alone=lengths[run] >= 100 * usual)
-            stuck[run] = moved >= max(0.3, 10 * resolution)
-    # A sensor that has stuck on a value also drops to it for moments.
-    levels = values[starts]
-    jumps = np.abs(np.diff(levels, prepend=levels[0], append=levels[-1])) > _JUMP / 2
-    for sensor, level in set(zip(owners[stuck], levels[stuck], strict=True)):
-        own = slice(*np.searchsorted(owners, (sensor, sensor + 1)))
-        stuck[own] |= (levels[own] == level) & (jumps[:-1] | jumps[1:])[own]
-    return np.flatnonzero(np.repeat(stuck, lengths))
+def _mark_stuck(sensors: list[_Series]) -> None:
+    """Mark runs of one value that are long for their sensor, while the temperature moved on."""
+    suspects = [k for k, (_, v, _) in enumerate(sensors) if (v[_RUN - 1 :] == v[: 1 - _RUN]).any()]
+    for k in suspects:
+        rows, seconds, values = sensors[k].sound()
+        starts = np.flatnonzero(np.diff(values, prepend=np.inf))
+        lengths = np.diff(starts, append=len(values))
+        if not (lengths >= _RUN).any():
+            continue
+        peers = [other.sound()[1:] for other in sensors[:k][-_PEERS:] + sensors[k + 1 :][:_PEERS]]
+        own = _habit([values])
+        resolution, habit = own or _habit([v for _, v in peers]) or (np.inf, np.inf)
+        # A coarse sensor that has never moved may just be in a cellar.
+        enough = max(_MOVED, (10 if own else 30) * resolution)
+        stuck = np.zeros(len(starts), bool)
+        for run in np.flatnonzero(lengths >= max(_RUN, 15 * habit)):
+            first, end, length = starts[run], starts[run] + lengths[run], lengths[run]
+            moved = _movement(peers, seconds[first], seconds[end - 1])
+            if length >= 100 * habit:  # so long that the sensor's own past and future can judge it
+                sides = values[:first][-length:], values[end:][:length]
+                moved = max(moved, min((np.ptp(side) for side in sides if len(side)), default=0))
+            stuck[run] = moved >= enough
+        # A sensor that has stuck on a value also drops to it for moments.
+        levels = values[starts]
+        jumps = np.abs(np.diff(levels, prepend=levels[0], append=levels[-1])) > _JUMP / 2
+        stuck |= np.isin(levels, levels[stuck]) & (jumps[:-1] | jumps[1:])
+        sensors[k].faults[rows[np.repeat(stuck, lengths)]] = Fault.STUCK
 
 
-def _habit(values: Floats) -> tuple[float, float] | None:
-    """Return a sensor's resolution and its usual run of one value, unless it hardly moves."""
-    steps = np.abs(np.diff(values))
-    changes = np.flatnonzero(steps)
-    if len(changes) < 2:
-        return None
-    lengths = np.diff(changes, prepend=-1, append=len(steps))
-    return float(steps[changes].min()), float(np.quantile(lengths, 0.75, method="lower"))
+def _habit(sensors: list[Floats]) -> tuple[float, float] | None:
+    """Return the resolution and the usual run of one value, of those sensors that move at all."""
+    habits = []
+    for steps in (np.abs(np.diff(values)) for values in sensors):
+        if len(changes := np.flatnonzero(steps)) > 2:
+            lengths = np.diff(changes, prepend=-1, append=len(steps))
+            habits.append((steps[changes].min(), _usual(lengths, 0.75)))
+    return tuple(np.median(habits, axis=0)) if habits else None
 
 
-def _movement(log: Log, series: list[slice], rows: slice, *, alone: bool) -> float:
-    """Return how far most other sensors moved during `rows`.
-
-    If the sensor may be judged `alone`, how far it moved itself around them counts too.
-    """
-    sensor, period = log.sensor[rows.start], log.seconds[[rows.start, rows.stop - 1]]
-    ranges = []
-    for other in series[:sensor][-_PEERS:] + series[sensor + 1 :][:_PEERS]:
-        first, last = np.searchsorted(log.seconds[other], period)
-        if last - first > 1:
-            ranges.append(np.ptp(log.values[other][first:last]))
-    moved = sorted(ranges)[len(ranges) // 2] if ranges else 0.0
-    if not alone:
-        return moved
-    own, length = series[sensor], rows.stop - rows.start
-    sides = log.values[own.start : rows.start][-length:], log.values[rows.stop : own.stop][:length]
-    return max(moved, min((np.ptp(side) for side in sides if len(side)), default=0.0))
+def _movement(peers: list[tuple[Floats, Floats]], start: float, end: float) -> float:
+    """Return how far half of the other sensors moved from `start` to `end`."""
+    spans = (values[slice(*np.searchsorted(seconds, (start, end)))] for seconds, values in peers)
+    return _usual(np.array([np.ptp(span) for span in spans if len(span) > 1]))
 
 
-def _spikes(log: Log) -> Ints:
-    """Find one or two readings that leap away from those on both sides, at a sensor on its own."""
-    found = [own.start + _leaps(log.seconds[own], log.values[own]) for own in _series(log)]
-    return _unshared(log, np.concatenate(found))
+def _mark_spikes(sensors: list[_Series]) -> None:
+    """Mark spikes, unless most sensors leap together, each to its own value: a door has opened."""
+    found = []
+    for sensor in sensors:
+        rows, seconds, values = sensor.sound()
+        found.append(rows[_leaps(seconds, values)])
+    pairs = list(zip(sensors, found, strict=True))
+    times = np.concatenate([sensor.seconds[rows] for sensor, rows in pairs])
+    peaks = np.concatenate([sensor.values[rows] for sensor, rows in pairs])[np.argsort(times)]
+    times, changes = np.sort(times), np.cumsum(np.diff(peaks, prepend=0) != 0)
+    for sensor, rows in pairs:
+        if len(rows):
+            within = 0.99 * _usual(np.diff(sensor.seconds))
+            first, end = (
+                np.searchsorted(times, sensor.seconds[rows] + d) for d in (-within, within)
+            )
+            shared = (end - first > max(2, len(sensors) / 2)) & (changes[end - 1] > changes[first])
+            sensor.faults[rows[~shared]] = Fault.SPIKES
 
 
 def _leaps(seconds: Floats, values: Floats) -> Ints:
@@ -185,46 +200,21 @@ def _leaps(seconds: Floats, values: Floats) -> Ints:
     return rows[watched & (np.abs(height) > least)]
 
 
-def _usual(values: Floats) -> float:
-    """Return the median of a sample."""
-    sample = np.sort(values[:: len(values) // 1_000 + 1])
-    return float(sample[len(sample) // 2])
-
-
-def _unshared(log: Log, rows: Ints) -> Ints:
-    """Drop the spikes that most sensors have together, each with its own value: a door opened."""
-    enough = max(3, len(log.ids) // 2 + 1)
-    if len(rows) < enough:
-        return rows
-    rows = rows[np.argsort(log.seconds[rows], kind="stable")]
-    times = log.seconds[rows]
-    firsts, lasts = (np.searchsorted(times, times + side * log.interval) for side in (-0.99, 0.99))
-    shared = np.zeros(len(rows), bool)
-    for first, last in set(
-        zip(firsts[lasts - firsts >= enough], lasts[lasts - firsts >= enough], strict=True)
-    ):
-        together = rows[first:last]
-        if len(set(log.sensor[together])) >= enough and np.ptp(log.values[together]) > 0:
-            shared[first:last] = True
-    return rows[~shared]
-
-
-def _erratic(log: Log, faults: Ints) -> Ints:
-    """Find the wild readings of a failing sensor: among its faults, and beyond all calm ones."""
-    bad = np.flatnonzero(faults)
-    if not len(bad):
-        return bad
-    near = np.zeros(len(faults), bool)
-    for shift in range(-_NEAR, _NEAR + 1):
-        rows = (bad + shift).clip(0, len(faults) - 1)
-        near[rows[log.sensor[rows] == log.sensor[bad]]] = True
-    if near.mean() > 0.9:
-        return bad[:0]
-    calm, rows = log.values[~near], np.flatnonzero(near & (faults == 0))
-    low, high = np.quantile(calm[:: len(calm) // _SAMPLE + 1], (0.005, 0.995))
-    wild = rows[(log.values[rows] < low - _JUMP) | (log.values[rows] > high + _JUMP)]
-    # A sensor that is just warmer than the rest moves smoothly between its faults.
-    at = np.searchsorted(rows, wild)
-    beside = rows[np.stack([at - 1, at + 1]).clip(0, len(rows) - 1)]
-    leaps = np.abs(log.values[beside] - log.values[wild]) > _JUMP
-    return wild[(leaps & (log.sensor[beside] == log.sensor[wild])).any(axis=0)]
+def _mark_erratic(sensors: list[_Series]) -> None:
+    """Mark the wild readings of a failing sensor: among its faults, and beyond all calm ones."""
+    nears = [np.zeros(len(sensor.faults), bool) for sensor in sensors]
+    for sensor, near in zip(sensors, nears, strict=True):
+        rows = np.flatnonzero(sensor.faults)[:, None] + np.arange(-_NEAR, _NEAR + 1)
+        near[rows.clip(0, len(near) - 1)] = True
+    calm = [s.values[~near] for s, near in zip(sensors, nears, strict=True) if not near.all()]
+    if not calm:
+        return
+    low, high = min(_usual(v, 0.005) for v in calm), max(_usual(v, 0.995) for v in calm)
+    for (_, values, faults), near in zip(sensors, nears, strict=True):
+        if not len(rows := np.flatnonzero(near & (faults == 0))):
+            continue
+        left = values[rows]
+        # A sensor that is just warmer than the rest moves smoothly between its faults.
+        leaps = np.flatnonzero(np.abs(np.diff(left)) > _JUMP)
+        rough = np.isin(np.arange(len(left)), leaps[:, None] + np.arange(-2, 4))
+        faults[rows[rough & ((left < low - _JUMP) | (left > high + _JUMP))]] = Fault.SPIKES

@@ -7,6 +7,7 @@ from functools import reduce
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, Ints
@@ -29,7 +30,7 @@ class LogFile:
     """The rows of a file, and the readings in them."""
 
     path: Path
-    lines: Ints
+    lines: pd.Index
     times: Texts | Floats
     """For each row."""
     time_heading: str
@@ -57,7 +58,7 @@ def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
     )
     texts = [*([] if counts else layout.time), *([] if layout.id is None else [layout.id])]
     body = read_body(sheet, head.rows, head.header, len(head.headings), texts)
-    lines = body.frame.index.to_numpy()
+    lines = body.frame.index
     size = len(lines) * len(layout.values)
     limits.require_at_most(limits.LOG_VALUES, size, "it", "values", "use a part of it")
 
@@ -106,7 +107,7 @@ def _values(body: Body, head: Head, layout: Layout, warnings: list[str]) -> Floa
         cell = f"{as_typed(str(body.frame[place].iloc[row]))} on line {body.frame.index[row]}"
         if odd.sum() > np.count_nonzero(~np.isnan(table)):
             raise InputError(f"{name_of(head, place)} is not numbers, as with {cell}; {STATE_THEM}")
-        warnings.append(f"left out {counted(odd.sum(), 'cell')} with no number, such as {cell}")
+        warnings.append(f"took {counted(odd.sum(), 'cell')} as empty, such as {cell}")
     return table
 
 
@@ -145,14 +146,14 @@ def _long(
         codes, labels = body.texts(layout.id)
     named = np.array([is_plain(label) for label in labels])[codes]
     empty = np.isnan(values)
-    for what, rows in ("no id", ~named & ~empty), ("no value", empty):
+    for what, rows in ("no printable id", ~named & ~empty), ("no number", empty):
         if rows.any():
             warnings.append(
                 f"left out {counted(rows.sum(), 'row')} with {what}, from line "
                 f"{body.frame.index[rows.argmax()]}"
             )
     row = np.flatnonzero(named & ~empty)
-    return labels, codes[row], row
+    return labels, codes if len(row) == len(codes) else codes[row], row
 
 
 def _units(head: Head, layout: Layout) -> set[str]:

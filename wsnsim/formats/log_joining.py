@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from wsnsim.base import limits
 from wsnsim.base.arrays import Bools, Ints, NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted
@@ -36,23 +37,28 @@ class Joined:
         self._parts = parts
         self._starts = np.cumsum([0, *(len(part.lines) for part in parts)])
         self.name = str(parts[0].path) + (f" and {len(parts) - 1:,} more" if parts[1:] else "")
-        self._ids, sensor = _sensors(parts)
-        if not len(sensor):
+        row = _chained(
+            [p.row + at if at else p.row for p, at in zip(parts, self._starts, strict=False)]
+        )
+        if not len(row):
             raise InputError(f"{self.name}: it has no readings; check the file, or {STATE_THEM}")
-        row = np.concatenate([part.row + at for part, at in zip(parts, self._starts, strict=False)])
         self._cells: Texts | None = None
         self.times = self._read_times(time_format)
         warnings += self.times.warnings
         seconds = self.times.seconds
-        first = self._first_row(row, warnings)
+        self._report_untimed(row, warnings)
+        first = self._first_row(row)
         self.start = self.times.moment(first)
-        self._row_seconds = (seconds - seconds[first]).round(6)
+        self._row_seconds = seconds - seconds[first]
+        self._row_seconds.round(6, out=self._row_seconds)
 
-        order = np.argsort(sensor.astype(np.min_scalar_type(len(self._ids))), kind="stable")
-        if np.isnan(seconds).any():
-            order = order[~np.isnan(seconds[row[order]])]
-        self._sensor, self._row = sensor[order], row[order]
-        self._values = np.concatenate([part.values for part in parts])[order]
+        timed = ~np.isnan(seconds)
+        self._ids, sensor = _sensors(parts, np.split(timed, self._starts[1:-1]))
+        order = np.argsort(sensor, kind="stable")
+        if not timed.all():
+            order = order[timed[row[order]]]
+        self._sensor, self._row = sensor[order].astype(np.int64), row[order]
+        self._values = _chained([part.values for part in parts])[order]
         if self.times.dated and self.times.offsets is None:
             self._put_clocks_on(warnings)
 
@@ -61,8 +67,8 @@ class Joined:
         log = Log(
             self._ids, self._sensor, self._row_seconds[self._row], self._values, "degC", self.start
         )
-        same = np.diff(log.sensor) == 0
-        if not (same & (np.diff(log.seconds) <= 0)).any():
+        same = log.sensor[1:] == log.sensor[:-1]
+        if not (same & (log.seconds[1:] <= log.seconds[:-1])).any():
             return log
         order = np.lexsort((log.seconds, log.sensor))
         log, row = (
@@ -104,9 +110,7 @@ class Joined:
             raise InputError(f"{a} has times as text, but {b} as numbers; write them in one way")
         sizes = [len(column.labels) for column in texts]
         starts = np.cumsum([0, *sizes[:-1]])
-        codes = np.concatenate(
-            [column.codes + at for column, at in zip(texts, starts, strict=True)]
-        )
+        codes = _chained([column.codes + at for column, at in zip(texts, starts, strict=True)])
         self._cells = Texts(codes, [label for column in texts for label in column.labels])
         zones = np.repeat(np.array([part.zone for part in self._parts], float), sizes)
         times = times_of_texts(
@@ -121,7 +125,7 @@ class Joined:
     def _counts(self, stated: str | None) -> Times:
         each = [times_of_numbers(np.asarray(p.times), stated, p.time_heading) for p in self._parts]
         filled = [(p, times) for p, times in zip(self._parts, each, strict=True) if len(p.row)]
-        (first, model), seconds = filled[0], np.concatenate([times.seconds for times in each])
+        (first, model), seconds = filled[0], _chained([times.seconds for times in each])
         for part, times in filled:
             if times.format != model.format:
                 raise InputError(
@@ -131,13 +135,13 @@ class Joined:
         offsets = None if model.offsets is None else np.broadcast_to(0.0, len(seconds))
         return replace(model, seconds=seconds, offsets=offsets)
 
-    def _first_row(self, filled: Ints, warnings: list[str]) -> int:
-        """Return the earliest row, after reporting those with no time. Some rows are `filled`."""
+    def _report_untimed(self, filled: Ints, warnings: list[str]) -> None:
+        """Report the rows with no time. Refuse any that is `filled` with readings and has digits."""
         lost = np.isnan(self.times.seconds)
         if not lost.any():
-            return int(self.times.seconds.argmin())
+            return
         rows = np.unique(filled[lost[filled]])
-        many = len(rows) > max(2, _FEW * len(lost)) or lost[filled].all()
+        many = len(rows) > max(5, _FEW * len(lost)) or lost[filled].all()
         for row in rows.tolist():
             cell = self._cells.labels[self._cells.codes[row]] if self._cells else ""
             if many or re.search(r"\d", cell):
@@ -153,7 +157,14 @@ class Joined:
             f"{self._cite(int(lost.argmax()))} has no time; left out "
             f"{counted(lost.sum(), 'such row')}"
         )
-        return int(np.nanargmin(self.times.seconds))
+
+    def _first_row(self, filled: Ints) -> int:
+        """Return the earliest row. One at the end with no reading may be cut off in its time."""
+        seconds = self.times.seconds
+        first = int(np.nanargmin(seconds))
+        if first + 1 in self._starts and first not in filled:
+            return int(filled[np.nanargmin(seconds[filled])])
+        return first
 
     def _put_clocks_on(self, warnings: list[str]) -> None:
         """Make time run on where local clocks were put back."""
@@ -181,15 +192,28 @@ class Joined:
         return f"{fault}; left out {count} that conflict so"
 
 
-def _sensors(parts: Sequence[LogFile]) -> tuple[tuple[NodeId, ...], Ints]:
-    """Return the ids, in the order of numbers or of the alphabet, and each reading's index."""
-    used = [np.flatnonzero(np.bincount(part.sensor)) for part in parts]
+def _sensors(parts: Sequence[LogFile], timed: list[Bools]) -> tuple[tuple[NodeId, ...], Ints]:
+    """Return the sorted ids of the rows that are `timed`, and each reading's index among them."""
+    used = [
+        np.flatnonzero(np.bincount(part.sensor if rows.all() else part.sensor[rows[part.row]]))
+        for part, rows in zip(parts, timed, strict=True)
+    ]
+    if max(map(len, used)) > limits.LOG_SENSORS:
+        raise InputError(
+            f"{parts[np.argmax([*map(len, used)])].path}: it has more than the limit of "
+            f"{limits.LOG_SENSORS:,} ids; if those count the rows, {STATE_THEM}"
+        )
     names = as_ids(part.labels[k] for part, codes in zip(parts, used, strict=True) for k in codes)
     ids = tuple(sorted(set(names)))
     place = {name: index for index, name in enumerate(ids)}
     places, sensors = iter(place[name] for name in names), []
     for part, codes in zip(parts, used, strict=True):
-        lookup = np.zeros(len(part.labels), np.int64)
+        lookup = np.zeros(len(part.labels), np.min_scalar_type(len(ids)))  # which sorts fastest
         lookup[codes] = [next(places) for _ in codes]
         sensors.append(lookup[part.sensor])
-    return ids, np.concatenate(sensors)
+    return ids, _chained(sensors)
+
+
+def _chained(arrays: list[np.ndarray]) -> np.ndarray:
+    """Concatenate, but spare a log of one file the copy."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

@@ -11,6 +11,7 @@ from wsnsim.formats.dates import MIDNIGHT, parts_of
 from wsnsim.formats.headings import best_matches, id_columns, numbered, place_of, words
 from wsnsim.formats.log_head import TIME_HEADINGS, Head, Kind
 from wsnsim.formats.log_options import LogColumns
+from wsnsim.formats.numbers import is_measure
 
 STATE_THEM = "state the columns (--columns, or the key `columns`)"
 
@@ -77,7 +78,7 @@ def find_layout(head: Head, stated: LogColumns) -> Layout:
     free = [k for k in range(len(head.kinds)) if k not in (*time, id_, value)]
     if id_ is None:
         id_ = _id(head, free, time, value)
-    numeric = [k for k in free if k != id_ and head.kinds[k] in (Kind.NUMBER, Kind.NOTHING)]
+    numeric = [k for k in free if k != id_ and _could_measure(head, k)]
     if value is not None:
         return Layout(time, id_, [value])
     if head.header is None:
@@ -132,7 +133,9 @@ def _id(head: Head, free: list[int], time: list[int], value: int | None) -> int 
     rest = [k for k in free if head.kinds[k] is Kind.NUMBER]
     has_value = value is not None or any(_is_plain(head.headings[k]) for k in rest)
     # A database numbers its rows in a column that is also called id.
-    for columns in repeating, labels if shared or has_value or len(rest) <= 2 else []:
+    unique = labels if shared or has_value or len(rest) <= 2 else []
+    specific = [k for k in unique if head.headings[k].lower() != "id" and shared]
+    for columns in repeating, specific, unique:
         if named := id_columns([head.headings[k] for k in columns]):
             return columns[named[0]]
     varied = [k for k in labels if len(set(head.cells(k))) > 1 and not _is_plain(head.headings[k])]
@@ -153,9 +156,16 @@ def _could_name(head: Head, column: int) -> bool:
     if head.kinds[column] is Kind.NUMBER:
         return not any(
             re.search(r"[.,]\d*[1-9]\d*$", row.cell(column)) for row in head.rows
-        ) or bool(best_matches([head.headings[column]], ["(sensor |node )?id|room"]))
+        ) or bool(best_matches([head.headings[column]], ["id|room|(sensor|node|mote)( id)?"]))
     is_stamp = head.kinds[column] is Kind.TIME and bool(id_columns([head.headings[column]]))
     return is_stamp or head.kinds[column] is Kind.WORD
+
+
+def _could_measure(head: Head, column: int) -> bool:
+    """Say whether a column has numbers, among words for errors perhaps, or has nothing yet."""
+    if head.kinds[column] is Kind.WORD:
+        return _is_plain(head.headings[column]) or any(map(is_measure, head.cells(column)))
+    return head.kinds[column] is not Kind.TIME
 
 
 def _is_plain(heading: str) -> bool:

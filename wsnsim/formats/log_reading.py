@@ -13,11 +13,13 @@ import pandas as pd
 
 from wsnsim.base.arrays import Bools, Floats
 from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.settings import LARGEST
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.faults import fault_lines, fault_table, find_faults
 from wsnsim.formats.log import Log
 from wsnsim.formats.log_file import LogFile, read_log_file
 from wsnsim.formats.log_joining import Joined
+from wsnsim.formats.log_layout import STATE_THEM
 from wsnsim.formats.log_options import LogOptions
 from wsnsim.formats.text import InputFile
 
@@ -75,6 +77,8 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
     joined = Joined(parts, options.time_format, warnings)
     begin, end = _window(joined, options)
     whole = joined.log(begin, end, warnings)
+    if 20 < len(whole.ids) == len(whole.values) == len(whole.times):
+        warnings.append(f"each id has one reading; if the ids count the rows, {STATE_THEM}")
     unit, reason = _unit(parts, whole.values, options.unit, warnings)
     whole = replace(whole, unit=unit)
     faults = find_faults(whole)
@@ -86,7 +90,7 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
         )
     table = fault_table(whole, faults, inside)
     warnings += fault_lines(table, kept=options.keep_faults)
-    kept = inside & (np.isfinite(whole.values) if options.keep_faults else faults == 0)
+    kept = inside & (np.abs(whole.values) <= LARGEST if options.keep_faults else faults == 0)
     if not kept.any():
         raise InputError(
             f"{joined.name}: every reading is faulty; check the column and the unit, or keep them "

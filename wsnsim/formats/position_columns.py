@@ -131,7 +131,9 @@ def _below(header: Row, rows: list[Row], columns: Columns) -> list[Row]:
     body = [row for row in rows[start + 1 :] if row.cells != header.cells]
     unit = body[0].cell(columns.x) if body else ""
     units = {"°", *_DEGREES} if columns.unit == "degrees" else _METRES
-    return body[1:] if unit.strip("()[]").lower() in units else body
+    has_units = unit.strip("()[]").lower() in {*units, "-"}
+    # A node that has a dash for its place still has an id.
+    return body[1:] if has_units and (unit != "-" or len(set(body[0].cells) - {""}) == 1) else body
 
 
 def _ids(columns: Columns, warnings: list[str]) -> int | None:

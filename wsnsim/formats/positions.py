@@ -60,9 +60,9 @@ def read_positions(
         # No angle has thousands, so a comma in one is a decimal mark.
         separator = ";" if found.unit == "degrees" else sheet.separator
         points = np.reshape(read_numbers(cells, separator), (-1, 2))
+        ids = tuple(range(len(body))) if found.id is None else _ids(body, found.id)
         crs = _system(points, body, found, warnings)
         _require_in_range(points, body, crs)
-        ids = tuple(range(len(body))) if found.id is None else _ids(body, found.id)
     return Positions(
         ids, points, crs, _roles(body, found), (_summary(found, len(ids), crs),), tuple(warnings)
     )

@@ -17,7 +17,7 @@ SPACES = " "
 TOTALS = {"total", "totals", "sum", "mean", "average"}
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _TIME = re.compile(r"[\w ./-]{0,30}\d:\d\d[\w .:+-]{0,30}|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
-_SAMPLE = 200
+_SAMPLE = 100
 _END = "\uffff"
 
 

@@ -60,7 +60,7 @@ def times_of_numbers(numbers: Floats, stated: str | None, heading: str) -> Times
             seconds = np.round((numbers - _EXCEL_1970) * DAY)
         else:
             seconds = numbers * (SPANS | EPOCHS)[kind]
-    seconds[np.abs(seconds) > _LATEST] = np.nan
+    seconds[(seconds < -_LATEST) | (seconds > _LATEST)] = np.nan
     offsets = np.broadcast_to(0.0, len(seconds)) if kind in EPOCHS else None
     return Times(seconds, kind not in SPANS, offsets, kind)
 
@@ -157,10 +157,11 @@ def clocks_put_back(sensor: Ints, seconds: Floats) -> list[tuple[float, Ints]]:
 
     Return each hour's start, and the readings from its second passing on.
     """
-    steps, same = np.diff(seconds), np.diff(sensor) == 0
-    back = np.flatnonzero(same & (steps <= 0))
-    if not 0 < len(back) < len(steps) / 2 or not (same & (steps > 0)).any():
+    same = sensor[1:] == sensor[:-1]
+    back = np.flatnonzero(same & (seconds[1:] <= seconds[:-1]))
+    if not 0 < len(back) < same.sum() / 10 + 1 < same.sum():
         return []
+    steps = np.diff(seconds)
     hours = seconds[back] // _HOUR
     usual = np.median(steps[same & (steps > 0)])
     fitting = (hours == seconds[back + 1] // _HOUR) & (steps[back] + _HOUR <= 2.5 * usual)

@@ -10,13 +10,14 @@ from typing import Any
 
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, listed, shortened
+from wsnsim.formats.numbers import is_number
 from wsnsim.formats.text import require_small
 
 _ROWS = 1_048_576
 
 
 def workbook_text(content: bytes) -> tuple[str, tuple[str, ...]]:
-    """Return the first visible sheet that has cells, a line a row, and a warning of any others."""
+    """Return the first visible sheet with a table, a line a row, and a warning of any others."""
     import openpyxl
 
     try:
@@ -26,6 +27,7 @@ def workbook_text(content: bytes) -> tuple[str, tuple[str, ...]]:
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             filled = [sheet for sheet in sheets if any(any(row) for row in _rows(sheet))]
+            filled.sort(key=lambda sheet: not _has_table(sheet))
             text = _text(filled[0]) if filled else ""
     except InputError:
         raise
@@ -43,6 +45,15 @@ def workbook_text(content: bytes) -> tuple[str, tuple[str, ...]]:
 def _rows(sheet: Any) -> Any:
     sheet.reset_dimensions()  # some programs write wrong ones
     return itertools.islice(sheet.iter_rows(values_only=True), _ROWS)
+
+
+def _has_table(sheet: Any) -> bool:
+    """Tell a table from notes: at least two of its first rows have several cells and a number."""
+    rows = (
+        [str(cell) for cell in row if cell is not None]
+        for row in itertools.islice(_rows(sheet), 200)
+    )
+    return sum(len(cells) > 1 and any(map(is_number, cells)) for cells in rows) > 1
 
 
 def _text(sheet: Any) -> str:
