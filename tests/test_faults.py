@@ -50,6 +50,12 @@ def test_just_the_planted_faults_are_found(unit, scale, zero):
     assert (faults_of(table, unit) == planted).all()
 
 
+def test_the_wild_readings_of_a_failing_sensor():
+    table = weather()
+    table[0, 100:200] = np.resize([120, 120, 45, 46, 47, 48], 100)
+    assert np.flatnonzero(faults_of(table)).tolist() == [*range(100, 200)]
+
+
 def test_a_sensor_on_its_own_can_be_stuck():
     table = weather()[:1]
     table[0, 300:600] = 12.345

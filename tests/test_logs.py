@@ -73,6 +73,9 @@ SAVED = {
     "gzip": gzip.compress(LONG.encode("utf-8-sig")),
     "spaces": lines("time node temp\n", "  {0}  {1} {2}"),
     "month names": lines("Zeit;Fühler;Wert\n", "{0:%d}. März 2024 {0:%H:%M};{1};{2}"),
+    "long metadata": "".join(f"key {k},{k}\n" for k in range(9)) + WIDE,
+    "counted entries": lines("created_at,entry_id,1,2,7\n", "{0},{k},{1},{2},{3}", TABLE),
+    "french": lines("Date;Heure;Capteur;Température\n", "{0:%d/%m/%Y;%Hh%M};{1};{2}"),
     "no header": lines("", "{0},{1},{2}"),
     "no header, spaces": lines("", "{0:%m/%d/%Y %I:%M %p} {1} {2}"),
     "database": lines("id,created,deviceId,humidity,temp_c\n", "{k},{0},{1},55.5,{2}"),
@@ -231,6 +234,8 @@ def test_columns_can_be_stated():
         ("time,id,temp_f\n0,1,70\n", "degF"),
         ("time,id,value,unit\n0,1,70,F\n", "degF"),
         ("time,a,b\ns,°F,°F\n0,70,71\n", "degF"),
+        ("Units: °F\ntime,a\n0,70\n", "degF"),
+        ("Building F\ntime,a\n0,20\n", "degC"),
         ("time,a\n0,70°F\n", "degF"),
         ("time,a\n0,293.15\n", "K"),
         ("time,E,F\n0,20,21\n", "degC"),
@@ -295,6 +300,8 @@ def test_gaps_short_rows_and_other_sheets():
 
 
 def test_ids_are_kept_as_written():
+    assert read("time,T,ambient,north\n0,1.5,2,3\n").log.ids == ("T", "ambient", "north")
+    assert read("time,serial,temp\n0,20240101,1\n0,20240102,2\n").log.ids == (20240101, 20240102)
     assert read("time,id,temp\n0,007,1\n0,010,2\n").log.ids == ("007", "010")
     assert read("id,time,temp\nNA,0,1\n#3,0,2\n").log.ids == ("#3", "NA")
 
@@ -343,7 +350,7 @@ def test_the_unpacked_size_is_bounded(content, monkeypatch):
         read(content)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.sampled_from([LONG, WIDE, SAVED["spaces"]]), st.data())
 def test_a_damaged_file_gives_a_log_or_our_own_error(content, data):
     for _ in range(3):

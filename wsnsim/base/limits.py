@@ -27,6 +27,8 @@ THERMOMETERS = 5_000
 """Kriging holds a matrix of their square."""
 LOG_SENSORS = 50_000
 LOG_VALUES = 100_000_000
+TABLE_LETTERS = 100_000_000
+"""In a table other than a log."""
 TEXT_BYTES = 500_000_000
 """The size of any file that a user brings, packed or unpacked."""
 

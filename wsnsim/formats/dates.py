@@ -63,7 +63,7 @@ _SPELLINGS = (
     *(rf"{_WEEKDAY}{date}(?:(?:[t _,-]+| at ){_CLOCK})?" for date in _DATES),
     rf"{_DATES[1]}[t _-]?(?P<hour>00)(?:(?P<minute>00)(?:(?P<second>00){_FRACTION})?)?{_ZONE}",
     rf"{_WEEKDAY}{_NAME} +{_DAY} {_CLOCK} (?P<year>0000)",
-    rf"(?P<hour>0{{1,4}}):(?P<minute>00)(?::(?P<second>00){_FRACTION})?{_HALF}{_ZONE}",
+    rf"(?P<hour>0{{1,4}})[:h](?P<minute>00)(?::(?P<second>00){_FRACTION})?{_HALF}{_ZONE}",
 )
 _ZEROS = str.maketrans("123456789\n\u202f", "000000000\n ")
 _LONGEST = 60

@@ -22,7 +22,7 @@ _HEADERS = [
 
 def edges_of(sheet: Sheet) -> list[tuple[NodeId, NodeId]]:
     """Read pairs of ids, below an optional header such as `source,target` or `from,to`."""
-    rows = [row for row in sheet.rows() if not row.comment]
+    rows = [row for row in sheet.all_rows() if not row.comment]
     columns, rows = _below_header(rows)
     if not rows:
         raise InputError("it lists no edges; give two ids a line, or set radio.keep = 0 for none")

@@ -29,6 +29,8 @@ _MOVED = 0.3
 """The least change that a stuck sensor has missed."""
 _PEERS = 9
 """On each side in the log's order, to judge a run by."""
+_FAILING = 0.05
+"""The share of its readings that are faults, past which a sensor is failing."""
 _NEAR = 10
 """In readings, from a fault."""
 _SAMPLE = 1_000
@@ -211,10 +213,6 @@ def _mark_erratic(sensors: list[_Series]) -> None:
         return
     low, high = min(_usual(v, 0.005) for v in calm), max(_usual(v, 0.995) for v in calm)
     for (_, values, faults), near in zip(sensors, nears, strict=True):
-        if not len(rows := np.flatnonzero(near & (faults == 0))):
-            continue
-        left = values[rows]
-        # A sensor that is just warmer than the rest moves smoothly between its faults.
-        leaps = np.flatnonzero(np.abs(np.diff(left)) > _JUMP)
-        rough = np.isin(np.arange(len(left)), leaps[:, None] + np.arange(-2, 4))
-        faults[rows[rough & ((left < low - _JUMP) | (left > high + _JUMP))]] = Fault.SPIKES
+        if np.count_nonzero(faults) > _FAILING * len(faults) and not near.all():
+            wild = (values < low - _JUMP) | (values > high + _JUMP)
+            faults[wild & near & (faults == 0)] = Fault.SPIKES

@@ -157,9 +157,11 @@ def _long(
 
 
 def _units(head: Head, layout: Layout) -> set[str]:
-    """Return the units named by the headings, a row of units, the cells, or a column of units."""
+    """Return the units named by the headings, a row or column of units, cells, or a title."""
     rows = [row for row in head.above if head.header and row.line >= head.header.line]
     texts = [[row.cell(k) for k in layout.values] for row in rows]
     texts += [[cell for k in layout.values[:20] for cell in head.cells(k)[:5]]]
     texts += [head.cells(k) for k in best_matches(head.headings, ["units?|einheit|unité"])]
-    return set().union(*map(units_in, texts))
+    titles = [cell for row in head.above for cell in row.cells if row not in rows]
+    named = set().union(*map(units_in, texts))
+    return named or units_in([f"{title}." for title in titles])  # where a bare letter means nothing

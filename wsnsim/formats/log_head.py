@@ -9,6 +9,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from statistics import median_high
 
+from wsnsim.base import limits
 from wsnsim.base.errors import InputError
 from wsnsim.formats.dates import parts_of
 from wsnsim.formats.headings import best_matches
@@ -58,12 +59,16 @@ class Head:
 def read_head(sheet: Sheet, names: Collection[str]) -> Head:
     """Find the header, which has any `names` that the user gave, and the first rows below it."""
     rows = list(itertools.islice(sheet.rows(), _ROWS))
+    widest = max((len(row.cells) for row in rows), default=0)
+    limits.require_at_most(limits.LOG_SENSORS, widest, "a row", "columns", "use fewer")
     rows = [row.uncommented() if _is_row(row) else row for row in rows]
     plain = [row for row in rows if not row.comment]
     filled = [row for row in plain if {Kind.NUMBER, Kind.TIME} & set(map(_kind, row.cells[:20]))]
     if not filled:
         raise InputError("it has no readings; give rows that each have a time and a temperature")
-    sample = filled[len(filled) // 2 :][:_SAMPLE]
+    sample = filled[max(len(filled) // 2, 2 * len(filled) // 3 - 1) :][
+        -_SAMPLE:
+    ]  # below any titles
     kinds, width = _kinds(sample), median_high(len(row.cells) for row in sample)
     first = next((r for r in plain if len(r.cells) >= width and _is_data(r, kinds)), sample[0])
     spaced = sheet.separator == SPACES

@@ -136,7 +136,7 @@ class Joined:
         return replace(model, seconds=seconds, offsets=offsets)
 
     def _report_untimed(self, filled: Ints, warnings: list[str]) -> None:
-        """Report the rows with no time. Refuse any that is `filled` with readings and has digits."""
+        """Report the rows with no time. Refuse a faulty time in one `filled` with readings."""
         lost = np.isnan(self.times.seconds)
         if not lost.any():
             return
@@ -200,7 +200,7 @@ def _sensors(parts: Sequence[LogFile], timed: list[Bools]) -> tuple[tuple[NodeId
     ]
     if max(map(len, used)) > limits.LOG_SENSORS:
         raise InputError(
-            f"{parts[np.argmax([*map(len, used)])].path}: it has more than the limit of "
+            f"{parts[int(np.argmax([*map(len, used)]))].path}: it has more than the limit of "
             f"{limits.LOG_SENSORS:,} ids; if those count the rows, {STATE_THEM}"
         )
     names = as_ids(part.labels[k] for part, codes in zip(parts, used, strict=True) for k in codes)

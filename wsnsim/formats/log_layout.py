@@ -35,9 +35,10 @@ _VALUES = (
 _OTHERS = (
     r"(.* )?(humidity|hum|rh|\w*feuchte|\w*feuchtigkeit|humidité|pressure|hpa|dew ?point|"
     r"batt(ery|v)?|volt(s|age)?|rssi|lqi|snr|lux|co2|latitude|longitude)( .*)?|light|lat|lon|"
-    r"index|row|record|seq(uence)?|no|nr|id|unnamed \d+|status|flag|quality|units?|notes?|"
-    r"comments?|events?|"
+    r"index|(entry|row|record)( id)?|seq(uence)?|no|nr|id|unnamed \d+|status|flag|quality|units?|"
+    r"notes?|comments?|events?|epoch|seconds|(.* )?(time|timestamp|elapsed)( .*)?|"
 )
+"""Other quantities, counts of the rows, and a blank."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,14 @@ class Layout:
     def summary(self, head: Head) -> str:
         """Say which columns were taken for what."""
         time = f"time from {' + '.join(name_of(head, k) for k in self.time)}"
+        used = {*self.time, self.id, *self.values}
+        rest = [name_of(head, k) for k in range(len(head.headings)) if k not in used]
+        unused = f", and not {listed(rest, 6)}" if rest and self.id is None else ""
         if self.wide:
-            used = {*self.time, *self.values}
-            rest = [name_of(head, k) for k in range(len(head.headings)) if k not in used]
-            unused = f", and not {listed(rest)}" if rest else ""
             return f"a wide log: {time}, sensors from {counted(len(self.values), 'column')}{unused}"
         source = "the file's name" if self.id is None else name_of(head, self.id)
-        return f"a long log: {time}, id from {source}, value from {name_of(head, self.values[0])}"
+        value = name_of(head, self.values[0])
+        return f"a long log: {time}, id from {source}, value from {value}{unused}"
 
 
 def name_of(head: Head, column: int) -> str:
@@ -85,25 +87,28 @@ def find_layout(head: Head, stated: LogColumns) -> Layout:
         if len(numeric) != 1:
             _ask(head, "nothing says which column is the temperature")
         return Layout(time, id_, numeric)
-    numeric = [k for k in numeric if not _is_other(head.headings[k])]
-    plain = [k for k in numeric if _is_plain(head.headings[k])]
-    if id_ is None and numeric and not plain:
-        return Layout(time, None, numeric, wide=True)
-    named = [numeric[k] for k in best_matches([head.headings[k] for k in numeric], _VALUES)]
-    if id_ is None and len(named) > len(plain):
-        return Layout(time, None, numeric, wide=True)
-    if len(values := named or plain or numeric) != 1:
-        which = listed([name_of(head, k) for k in values])
-        _ask(
-            head,
-            f"{which} could each be the temperature" if values else "no column has temperatures",
-        )
+    return _by_heading(head, time, id_, [k for k in numeric if not _is_other(head.headings[k])])
+
+
+def _by_heading(head: Head, time: list[int], id_: int | None, columns: list[int]) -> Layout:
+    """Take all of `columns` as sensors, or the one of them that is the temperature."""
+    headings = [head.headings[k] for k in columns]
+    plain = [k for k in columns if _is_plain(head.headings[k]) or headings == ["T"]]
+    named = [columns[k] for k in best_matches(headings, _VALUES)]
+    if id_ is None and columns and (not plain or len(named) > len(plain)):
+        return Layout(time, None, columns, wide=True)
+    values = named or plain or columns
+    if not values:
+        _ask(head, "no column has temperatures")
+    if len(values) > 1:
+        _ask(head, f"{listed([name_of(head, k) for k in values])} could each be the temperature")
     return Layout(time, id_, values)
 
 
 def _time(head: Head, taken: set[int | None]) -> list[int]:
     """Find a date with its time, the two apart, the parts of both, or a count."""
-    parts = {k: parts_of(head.cells(k)[0]) for k in head.having(Kind.TIME) if k not in taken}
+    timed = [k for k in head.having(Kind.TIME) if k not in taken]
+    parts = {k: parts_of(head.cells(k)[0]) for k in timed if not _is_serial(head, k)}
     whole, dates, clocks = (
         [k for k in parts if parts[k] == kind] for kind in ({"day", "hour"}, {"day"}, {"hour"})
     )
@@ -119,6 +124,9 @@ def _time(head: Head, taken: set[int | None]) -> list[int]:
     if whole or date:
         return whole[:1] or [*date, *(part[0] for part in itertools.takewhile(bool, named[3:]))]
     counts = [k for k in best_matches(head.headings, TIME_HEADINGS) if k not in taken]
+    if head.header is None:
+        epoch = re.compile(r"1\d{9}(\d{3})?([.,]\d+)?")
+        counts = [k for k in head.having(Kind.NUMBER) if all(map(epoch.fullmatch, head.cells(k)))]
     if not counts:
         _ask(head, "nothing says which column is the time")
     return counts[:1]
@@ -128,37 +136,47 @@ def _id(head: Head, free: list[int], time: list[int], value: int | None) -> int 
     """Find a column of ids by its heading, or as the only one that could be."""
     labels = [k for k in free if _could_name(head, k)]
     repeating = [k for k in labels if len(set(head.cells(k))) < len(head.cells(k))]
-    moments = {tuple(row.cell(k) for k in time) for row in head.rows}
-    shared = len(moments) < 0.75 * len(head.rows)
-    rest = [k for k in free if head.kinds[k] is Kind.NUMBER]
-    has_value = value is not None or any(_is_plain(head.headings[k]) for k in rest)
-    # A database numbers its rows in a column that is also called id.
-    unique = labels if shared or has_value or len(rest) <= 2 else []
-    specific = [k for k in unique if head.headings[k].lower() != "id" and shared]
-    for columns in repeating, specific, unique:
+    numeric = {k for k in free if head.kinds[k] is Kind.NUMBER}
+    has_value = value is not None or any(_is_plain(head.headings[k]) for k in numeric)
+    times_repeat = len({tuple(map(row.cell, time)) for row in head.rows}) < 0.75 * len(head.rows)
+
+    # A database numbers its rows in a column that is also called id, so that comes last.
+    choices = [repeating, [k for k in labels if times_repeat and head.headings[k].lower() != "id"]]
+    if times_repeat or has_value or len(numeric) <= 2:
+        choices.append(labels)
+    for columns in choices:
         if named := id_columns([head.headings[k] for k in columns]):
             return columns[named[0]]
-    varied = [k for k in labels if len(set(head.cells(k))) > 1 and not _is_plain(head.headings[k])]
-    varied = [k for k in varied if head.header is None or not _is_other(head.headings[k])]
-    likely = [k for k in varied if shared or (head.kinds[k] is Kind.WORD and k in repeating)]
-    likely = [k for k in likely if head.kinds[k] is Kind.WORD] or likely
-    if likely and (has_value or len(set(rest) - set(likely)) == 1):
+
+    varied = [
+        k
+        for k in (labels if times_repeat else repeating)
+        if len(set(head.cells(k))) > 1
+        and not (head.header and (_is_plain(head.headings[k]) or _is_other(head.headings[k])))
+    ]
+    likely = [k for k in varied if k not in numeric] or (varied if times_repeat else [])
+    if likely and (has_value or len(numeric - set(likely)) == 1):
         if len(likely) > 1:
             _ask(head, f"{listed([name_of(head, k) for k in likely])} could each be the id")
         return likely[0]
-    if head.header is None and value is not None and any(k in repeating for k in labels):
+    if head.header is None and value is not None and varied:
         _ask(head, "nothing says which column is the id")
     return None
 
 
 def _could_name(head: Head, column: int) -> bool:
-    """Say whether a column has words or whole numbers, or ids that only look like times."""
-    if head.kinds[column] is Kind.NUMBER:
-        return not any(
-            re.search(r"[.,]\d*[1-9]\d*$", row.cell(column)) for row in head.rows
-        ) or bool(best_matches([head.headings[column]], ["id|room|(sensor|node|mote)( id)?"]))
-    is_stamp = head.kinds[column] is Kind.TIME and bool(id_columns([head.headings[column]]))
-    return is_stamp or head.kinds[column] is Kind.WORD
+    """Say whether a column has words or whole numbers, or is plainly headed as ids."""
+    if head.kinds[column] is not Kind.NUMBER:
+        return head.kinds[column] is Kind.WORD or _is_serial(head, column)
+    if best_matches([head.headings[column]], ["id|(sensor|node|mote)( id)?"]):
+        return True
+    return not any(re.search(r"[.,]\d*[1-9]\d*$", row.cell(column)) for row in head.rows)
+
+
+def _is_serial(head: Head, column: int) -> bool:
+    """Say whether a column is headed as ids, though its digits could spell dates."""
+    is_stamp = head.kinds[column] is Kind.TIME and head.cells(column)[0].isdecimal()
+    return is_stamp and bool(id_columns([head.headings[column]]))
 
 
 def _could_measure(head: Head, column: int) -> bool:
@@ -171,8 +189,9 @@ def _could_measure(head: Head, column: int) -> bool:
 def _is_plain(heading: str) -> bool:
     """Say whether a heading says "temperature", and not whose."""
     said = words(re.sub(r"\([^()]*\)", "", heading))
-    is_letter = len(heading) == 1 and heading != "T"
-    return bool(said) and not is_letter and all(re.fullmatch(_PLAIN, word) for word in said)
+    if len(heading) == 1 or set(said) <= {"air", "ambient", "in"}:
+        return False  # as likely the name of a sensor
+    return all(re.fullmatch(_PLAIN, word) for word in said)
 
 
 def _is_other(heading: str) -> bool:

@@ -1,6 +1,5 @@
 """A positions file: for each node an id, and metres or degrees."""
 
-import itertools
 import re
 from dataclasses import dataclass
 
@@ -47,11 +46,11 @@ def read_positions(
     """
     with blaming(str(file.path)):
         sheet = Sheet.of(file)
-        rows = list(itertools.islice(sheet.rows(), 2 * limits.NODES))
+        limits.require_at_most(2 * limits.NODES, sheet.text.count("\n"), "it", "lines", "use fewer")
+        rows = sheet.all_rows()
         warnings = list(sheet.warnings)
         found, body = find_columns(rows, columns or PositionColumns(), prefer_degrees, warnings)
-        if len(rows) == 2 * limits.NODES or len(body) > limits.NODES:
-            raise InputError(f"it has more than the limit of {limits.NODES:,} nodes; list fewer")
+        limits.require_at_most(limits.NODES, len(body), "it", "nodes", "list fewer")
         body = _named(body, found, warnings)
         body = [row for row in body if _is_node(row, found, sheet.separator)]
         if not body:

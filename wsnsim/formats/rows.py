@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from wsnsim.base import limits
 from wsnsim.base.errors import InputError
 from wsnsim.formats.numbers import is_number
 from wsnsim.formats.text import ZIP, InputFile
@@ -68,6 +69,12 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         """Yield the rows that are not blank."""
         return _rows(self.text, self.separator)
+
+    def all_rows(self) -> list[Row]:
+        """Return the rows of a table that is small enough to hold cell by cell."""
+        remedy = "check that it is the right file"
+        limits.require_at_most(limits.TABLE_LETTERS, len(self.text), "it", "characters", remedy)
+        return list(self.rows())
 
 
 def refuse_totals(body: list[Row], column: int) -> None:

@@ -63,7 +63,7 @@ class Column:
 
 def columns_of_sheet(sheet: Sheet, names: Sequence[str]) -> list[Column]:
     """Return the columns called `names`. The header is the first row that names most of them."""
-    rows, separator = list(sheet.rows()), sheet.separator
+    rows, separator = sheet.all_rows(), sheet.separator
     if not rows:
         raise InputError("it is empty; give a header row, and a row for each observation")
     wanted = {name.lower() for name in names}

@@ -168,7 +168,7 @@ def clocks_put_back(sensor: Ints, seconds: Floats) -> list[tuple[float, Ints]]:
     found = []
     for hour in np.unique(hours[fitting]) if usual <= _HOUR else ():
         moment = pd.Timestamp(hour * _HOUR, unit="s")
-        if moment.dayofweek == 6 and moment.hour < 4 and moment.month in (3, 4, 9, 10, 11):
+        if moment.weekday() == 6 and moment.hour < 4 and moment.month in (3, 4, 9, 10, 11):
             turn = np.full(sensor[-1] + 1, len(sensor))
             turns = back[fitting & (hours == hour)]
             turn[sensor[turns]] = turns
