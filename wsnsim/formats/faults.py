@@ -29,8 +29,8 @@ _MOVED = 0.3
 """The least change that a stuck sensor has missed."""
 _PEERS = 9
 """On each side in the log's order, to judge a run by."""
-_FAILING = 0.05
-"""The share of its readings that are faults, past which a sensor is failing."""
+_FAILING = 20
+"""The faults from which a sensor counts as failing."""
 _NEAR = 10
 """In readings, from a fault."""
 _SAMPLE = 1_000
@@ -213,6 +213,6 @@ def _mark_erratic(sensors: list[_Series]) -> None:
         return
     low, high = min(_usual(v, 0.005) for v in calm), max(_usual(v, 0.995) for v in calm)
     for (_, values, faults), near in zip(sensors, nears, strict=True):
-        if np.count_nonzero(faults) > _FAILING * len(faults) and not near.all():
+        if np.count_nonzero(faults) >= _FAILING and not near.all():
             wild = (values < low - _JUMP) | (values > high + _JUMP)
             faults[wild & near & (faults == 0)] = Fault.SPIKES
