@@ -1,6 +1,5 @@
 """A positions file: for each node an id, and metres or degrees."""
 
-import itertools
 import re
 from dataclasses import dataclass
 
@@ -47,11 +46,11 @@ def read_positions(
     """
     with blaming(str(file.path)):
         sheet = Sheet.of(file)
-        rows = list(itertools.islice(sheet.rows(), 2 * limits.NODES))
+        limits.require_at_most(2 * limits.NODES, sheet.text.count("\n"), "it", "lines", "use fewer")
+        rows = sheet.all_rows()
         warnings = list(sheet.warnings)
         found, body = find_columns(rows, columns or PositionColumns(), prefer_degrees, warnings)
-        if len(rows) == 2 * limits.NODES or len(body) > limits.NODES:
-            raise InputError(f"it has more than the limit of {limits.NODES:,} nodes; list fewer")
+        limits.require_at_most(limits.NODES, len(body), "it", "nodes", "list fewer")
         body = _named(body, found, warnings)
         body = [row for row in body if _is_node(row, found, sheet.separator)]
         if not body:
@@ -60,9 +59,9 @@ def read_positions(
         # No angle has thousands, so a comma in one is a decimal mark.
         separator = ";" if found.unit == "degrees" else sheet.separator
         points = np.reshape(read_numbers(cells, separator), (-1, 2))
+        ids = tuple(range(len(body))) if found.id is None else _ids(body, found.id)
         crs = _system(points, body, found, warnings)
         _require_in_range(points, body, crs)
-        ids = tuple(range(len(body))) if found.id is None else _ids(body, found.id)
     return Positions(
         ids, points, crs, _roles(body, found), (_summary(found, len(ids), crs),), tuple(warnings)
     )
