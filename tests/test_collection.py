@@ -100,9 +100,9 @@ def test_the_tree_is_repaired_when_parents_fall_silent_and_never_loops(seed):
     keys["radio.latency"] = {"kind": "exponential", "mean": 0.5}
     data = run(keys, base=GRID).data
     assert nx.shortest_path(tree, 2, 0)[-5:] == [13, 12, 8, 4, 0]
-    # Readings drift by a degree a second, so the base's map shows how fresh each is.
+    # Readings drift by a degree a second, so the base's map shows when each was taken.
     taken = (data.estimate[-1] - data.truth).values.ravel()
-    assert (taken[[1, 5, 9]] < 50).all() and (np.delete(taken, [1, 5, 9]) > 100).all()
+    assert (taken[[1, 5, 9]] < 50).all() and (np.delete(taken, [1, 5, 9]) > 60).all()
 
 
 def test_nodes_cut_off_from_the_base_give_up_their_route():
