@@ -99,7 +99,7 @@ def test_a_sensor_that_is_off_when_it_is_hot_does_not_come_out_cold():
 
 def test_the_scores_foretell_the_errors_on_later_rows():
     points, rows = draw(20, 1200, offsets=1.5)
-    model = wsnsim.calibrate(*write(points, with_gaps(rows, 0.002)), end=200 * 600)
+    model = wsnsim.calibrate(*write(points, with_gaps(rows, 0.01)), end=200 * 600)
     scores, prior = model.validation, prior_of(model, "degC")
     assert (scores.sensors, scores.rows) == (20, 200)
     for score, used in (scores.new_place, prior.matern), (scores.piloted_place, prior):
@@ -107,6 +107,18 @@ def test_the_scores_foretell_the_errors_on_later_rows():
         assert score.rmse == pytest.approx(np.sqrt(np.mean(np.square(later))), rel=0.1)
         assert score.coverage == pytest.approx(0.9, abs=0.06)
     assert scores.piloted_place.rmse < 0.7 * scores.new_place.rmse
+
+
+def test_gaps_stay_gaps_but_a_sensor_with_its_own_clock_is_interpolated():
+    points, rows = draw(8, 20)
+    rows[5, :3] = np.nan
+    log, positions = write(points, rows)
+    assert wsnsim.calibrate(log, positions).validation.new_place.readings == 157
+    table = pd.DataFrame(rows, pd.Index(600 * np.arange(20), name="seconds"), range(1, 9))
+    pd.concat(
+        [table.drop(columns=8), table[[8]][::4].rename(lambda time: time + 7)]
+    ).sort_index().to_csv(log)
+    assert wsnsim.calibrate(log, positions).validation.sensors == 8
 
 
 def test_rows_that_repeat_do_not_flatter_the_score():

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -76,7 +75,7 @@ def frames(result: Result, most: int, dpi: float, progress: Progress) -> Iterato
     """Yield the RGBA pixels of up to `most` frames. Each array is overwritten by the next."""
     data, timeline = result.data, Timeline(result)
     estimates, readings, means = data.estimate.values, data.reading.values, timeline.means
-    figure, (left, right), series = _layout(result, 1)
+    figure, (left, right), series = _layout(result, 1, headroom=0.35)
     figure.set_dpi(dpi)
     reach = float(np.nanpercentile(np.abs(readings - means[:, None]), 98)) or 1.0
     scale = scale_of(estimates, np.nanpercentile(readings, [0.5, 99.5]))
@@ -99,14 +98,24 @@ def frames(result: Result, most: int, dpi: float, progress: Progress) -> Iterato
         progress(done / len(shown))
 
 
-def _layout(result: Result, rows: int) -> tuple[Figure, list[Axes], Axes]:
+def _layout(result: Result, rows: int, headroom: float = 0.0) -> tuple[Figure, list[Axes], Axes]:
     """Return a figure with `rows` of two maps, their axes, and the axes of the readings below."""
-    height = 3.3 * maps.map_shape(result)
-    figure = Figure(figsize=(9.4, rows * (height + 0.8) + 2.4), layout="constrained")
+    # In inches, as automatic layout misjudges the room for the labels of a map of fixed shape.
+    width, side, left = 9.6, 2.9, 0.95
+    tall = side * maps.map_shape(result)
+    height = 2.3 + rows * (tall + 0.85) + headroom
+    figure = Figure(figsize=(width, height))
     FigureCanvasAgg(figure)
-    parts: Any = figure.subfigures(2, height_ratios=(rows * (height + 0.8), 2.1))
-    above, below = parts
-    return figure, list(above.subplots(rows, 2, squeeze=False).flat), below.subplots()
+
+    def add(x: float, y: float, across: float, up: float) -> Axes:
+        return figure.add_axes((x / width, y / height, across / width, up / height))
+
+    axes = [
+        add(left + column * width / 2, 2.8 + row * (tall + 0.85), side, tall)
+        for row in reversed(range(rows))
+        for column in range(2)
+    ]
+    return figure, axes, add(left, 0.55, width - left - 0.45, 1.45)
 
 
 def _refuse(node: NodeId | None) -> None:
