@@ -76,8 +76,9 @@ def test_an_outline_is_the_same_as_text_or_in_a_file():
     Path("a.geojson").write_text(
         json.dumps({"type": "FeatureCollection", "features": [feature] * 2})
     )
-    with pytest.raises(wsnsim.InputError, match="holds 2 polygons"):
-        wsnsim.check({"site": {"outline": "a.geojson"}})
+    twice = run_quietly(keys | {"site": {"outline": "a.geojson"}})
+    assert twice.summary["cells"] == 96
+    assert "site.outline: the outline is the union of 2 polygons" in twice.summary["inferred"]
 
 
 def test_a_ten_by_ten_grid_at_its_own_spacing_has_180_links():

@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 
 from wsnsim.base.arrays import Floats
 from wsnsim.render import maps, style
+from wsnsim.render.times import seconds
 from wsnsim.results.result import Result
 
 _MOST_LINES = 100
@@ -76,7 +77,7 @@ class Timeline:
         """Return one time in words."""
         if self._dates is None:
             time = self._seconds[index]
-            return style.seconds(time) if self._unit == "s" else str(timedelta(seconds=round(time)))
+            return seconds(time) if self._unit == "s" else str(timedelta(seconds=round(time)))
         fine = np.diff(self._seconds).min(initial=60) < 59
         return str(self._dates[index].astype("M8[s]" if fine else "M8[m]")).replace("T", " ")
 

@@ -46,8 +46,8 @@ def run_of(folder: Path, scenario: str, inputs: Mapping[str, bytes]) -> str | No
 
 def write(folder: Path, data: xr.Dataset, nodes: pd.DataFrame, inputs: Mapping[str, bytes]) -> None:
     """Write a run's data files, and remove the pictures and trace of any other run."""
-    if any(name.startswith(INPUTS) for name in inputs):
-        require_writable(folder / INPUTS)
+    for name in inputs:
+        require_writable((folder / name).parent)
     is_same_run = _outcome(_attributes(folder)) == _outcome(data.attrs)
     files: dict[str, Any] = {
         **({SCENARIO: data.attrs["scenario"].encode()} if "scenario" in data.attrs else {}),
@@ -94,5 +94,5 @@ def read(path: Path) -> tuple[xr.Dataset, dict[str, bytes]]:
     if "scenario" not in data.attrs:
         model = file.with_name(MODEL)
         return data, {MODEL: model.read_bytes()} if model.is_file() else {}
-    copies = (copy for copy in file.parent.glob(f"{INPUTS}/*") if copy.is_file())
-    return data, {f"{INPUTS}/{copy.name}": copy.read_bytes() for copy in copies}
+    copies = (copy for copy in (file.parent / INPUTS).rglob("*") if copy.is_file())
+    return data, {copy.relative_to(file.parent).as_posix(): copy.read_bytes() for copy in copies}

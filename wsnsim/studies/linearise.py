@@ -15,6 +15,7 @@ from wsnsim.theory.clocks import Clocks
 from wsnsim.theory.coupling import Coupling
 from wsnsim.theory.gradients import blocks_of
 from wsnsim.theory.system import System
+from wsnsim.world.course import Course
 
 
 def coupling_of(deployment: Deployment) -> Coupling:
@@ -35,7 +36,7 @@ def starts_of(deployment: Deployment) -> Floats:
     if start != "first-reading":
         one = starting_estimate(None, setup.facts.guess, start)
         return np.broadcast_to(one, (len(setup.facts.ids), len(one)))
-    sensors = setup.sensing.sensors(setup.truth, np.zeros(1, np.int64), setup.seed)
+    sensors = setup.sensing.sensors(Course.still(setup.truth), np.zeros(1, np.int64), setup.seed)
     return np.array([starting_estimate(sensor, setup.facts.guess, start) for sensor in sensors])
 
 
@@ -45,6 +46,7 @@ def system_of(deployment: Deployment, passes: int) -> System:
     `passes` is how often its largest block is to be diagonalised.
     """
     setup, survey, kind = deployment.setup, deployment.survey, deployment.scenario.kind
+    model = deployment.surveyed.rows
     if kind not in {"sgn", "local"}:
         raise InputError(
             f'protocol.kind = "{kind}" has no exact moments; use sgn or local, or run it'
@@ -55,10 +57,11 @@ def system_of(deployment: Deployment, passes: int) -> System:
         limit = setup.protocol.step_limit(as_if_known(setup.settings), survey) or 0
         if not (deployment.step or np.inf) < limit:
             raise InputError(
-                "nodes that estimate their covariance would shorten their steps, which exact moments "
-                f"cannot follow; give a protocol.step under {round_down(limit):g}, or run it"
+                "nodes that estimate their covariance would shorten their steps, which exact "
+                f"moments cannot follow; run it, or give a protocol.step under "
+                f"{round_down(limit):g}"
             )
-    nodes, terms = len(survey.weights), next(deployment.surveyed.rows()).design.shape[1]
+    nodes, terms = len(survey.weights), next(model()).design.shape[1]
     blocks, modes, records = survey.size // terms, nodes * terms, len(setup.timetable.records)
     cause = f"{counted(nodes, 'node')} with {counted(survey.size, deployment.scene.space.noun)}"
     remedy = "use fewer nodes, cells, terms or records, or run it"
@@ -73,8 +76,10 @@ def system_of(deployment: Deployment, passes: int) -> System:
 
     errors = (starts_of(deployment) - setup.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
     pace = setup.pace
-    clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, setup.sensing.common_period)
-    coupling, model, rest = coupling_of(deployment), deployment.surveyed.rows, None
+    clocks = Clocks.of(
+        pace.processing, pace.speeds, pace.stagger, deployment.surveyed.common_period
+    )
+    coupling, rest = coupling_of(deployment), None
     if next(model()).responses is not None:
         gradients = next(blocks_of(model(), setup.truth))
         rest = np.nan_to_num(coupling.fixed_point(gradients.curvature, gradients.drive))

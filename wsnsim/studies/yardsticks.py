@@ -8,13 +8,14 @@ import xarray as xr
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.streams import Purpose, stream
-from wsnsim.results.dataset import Entries
+from wsnsim.results.scene import Entries
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.scenario.running import centralised_rounds
 from wsnsim.studies.linearise import coupling_of, starts_of
 from wsnsim.theory.centralised import Centralised
 from wsnsim.theory.gls import gls
 from wsnsim.theory.gradients import blocks_of
+from wsnsim.world.course import Course
 from wsnsim.world.linear import LinearSensing
 
 
@@ -26,8 +27,8 @@ def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
         raise InputError(
             'the yardsticks take a step and a penalty from protocol.kind = "sgn" or "local"'
         )
-    deployment.warn()
     setup, scene, sensing = deployment.setup, deployment.scene, deployment.surveyed
+    deployment.warn()
     coupling, readings = coupling_of(deployment), _readings(deployment)
     known = not isinstance(sensing, LinearSensing) or sensing.model.noise is not None
     fits, rests, done = [], [], 0
@@ -53,6 +54,7 @@ def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
         start, step, centralised_rounds(deployment, ticks), random
     )
     variables: Entries = {
+        "truth": scene.estimates("", scene.truth.copy(), "what errors are taken from"),
         "gls": scene.estimates("", estimate, "centralised GLS"),
         "gls_low": scene.estimates("", estimate - half, "lower end of its confidence interval"),
         "gls_high": scene.estimates("", estimate + half, "upper end of its confidence interval"),
@@ -67,5 +69,5 @@ def _readings(deployment: Deployment) -> Floats:
     setup, sensing = deployment.setup, deployment.setup.sensing
     if isinstance(sensing, LinearSensing):
         sensing = replace(sensing, batch=None)
-    sensors = sensing.sensors(setup.truth, np.zeros(1, np.int64), setup.seed)
+    sensors = sensing.sensors(Course.still(setup.truth), np.zeros(1, np.int64), setup.seed)
     return np.concatenate([sensor.read() for sensor in sensors])
