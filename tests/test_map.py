@@ -46,8 +46,10 @@ def test_the_command_writes_a_folder_that_the_other_commands_take(cli):
     pd.testing.assert_frame_equal(result.nodes, pd.read_csv("out/nodes.csv", index_col=0))
     result.save("copy")
     assert {path.name for path in Path("copy").iterdir()} == data_files
-    assert cli("plot", "out", "--format", "pdf").exit_code == 0
+    assert cli("plot", "out", "--format", "svg").stdout == f"Wrote {Path('out/overview.svg')}\n"
     assert cli("animate", "out", "--out", "x.mp4").exit_code == 0
+    with pytest.raises(wsnsim.InputError, match="`plot` draws"):
+        wsnsim.draw_map(result)
     assert b"ftyp" in Path("x.mp4").read_bytes()[:12]
     assert "one map for all" in cli("animate", "out", "--out", "x.gif", "--node", 1).stderr
 

@@ -39,7 +39,7 @@ class Heatmap:
         self._dots.set(cmap=colormaps[colours].with_extremes(bad="white"), norm=scale)
         ax.set(**limits)
         # An inset is as tall as the map itself, whatever the site's shape.
-        width = 0.04 * max(1.0, maps.map_shape(result)) ** 2
+        width = 0.04 * max(1.0, maps.map_shape(result))
         ax.figure.colorbar(
             self._image,
             cax=ax.inset_axes((1 + width, 0, width, 1)),

@@ -62,8 +62,7 @@ def overview(result: Result) -> Figure:
         series.axvline(timeline.places[index], color=style.NODES_COLOUR, linewidth=0.8, ls="--")
     deviations = data.deviation.values
     deviation = np.sqrt(np.einsum("tyx,tyx->yx", deviations, deviations) / len(deviations))
-    # A cell that is right on a sensor may be certain, and would take up the whole scale.
-    scale = Normalize(*np.nanpercentile(deviation, [0.5, 100]))
+    scale = Normalize(0, float(np.nanmax(deviation)))
     heard = np.where(np.isnan(readings).all(axis=0), np.nan, -1.0)
     Heatmap(axes[-1], result, scale, style.DEVIATION_COLOURS, "deviation").show(deviation, heard)
     axes[-1].set_title("Uncertainty")
@@ -100,7 +99,7 @@ def frames(result: Result, most: int, dpi: float, progress: Progress) -> Iterato
 def _layout(result: Result, rows: int, headroom: float = 0.0) -> tuple[Figure, list[Axes], Axes]:
     """Return a figure with `rows` of two maps, their axes, and the axes of the readings below."""
     # In inches, as automatic layout misjudges the room for the labels of a map of fixed shape.
-    width, side, left = 9.6, 2.9, 0.95
+    width, side, left = 9.6, 2.9, 0.85
     tall = side * maps.map_shape(result)
     height = 2.3 + rows * (tall + 0.85) + headroom
     figure = Figure(figsize=(width, height))

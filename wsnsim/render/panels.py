@@ -31,8 +31,6 @@ def draw_map(
     """
     if what not in _MAPS:
         raise InputError(f"what = {as_typed(what)} is unknown; {suggestion(str(what), _MAPS)}")
-    if result.data.attrs.get("kind") == "map":
-        raise InputError("this result is a mapped log; `plot` draws it, as does data.estimate.plot")
     painter = None if "kind" in result.data.attrs else painter_for(result, view_of(result, node))
     if not isinstance(painter, MapPainter):
         raise InputError("only a run on a site has such maps; `plot` draws this result")
@@ -59,8 +57,6 @@ def draw_map(
 
 def draw_error(result: Result, *, ax: Axes | None = None) -> Axes:
     """Draw the errors against time, with the centralised lines, and return the axes."""
-    if result.data.attrs.get("kind") == "map":
-        raise InputError("this result is a mapped log, which has no errors; `plot` draws it")
     if "kind" in result.data.attrs:
         raise InputError("only a run has errors to draw; `plot` draws this result")
     ax = ax or _new_axes()

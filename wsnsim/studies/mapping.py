@@ -22,7 +22,7 @@ from wsnsim.studies.calibration import Calibration, Pilot, calibrate_pilot
 from wsnsim.studies.survey import Survey, read_file
 from wsnsim.theory.kriging import Kriging, Mapper, by_pattern
 from wsnsim.world.prior import SAME_PLACE, Learnt, Prior
-from wsnsim.world.site import Site, outline_around, wkt
+from wsnsim.world.site import Site, outline_around
 
 _MOST_VALUES = 25_000_000
 """In all the maps together."""
