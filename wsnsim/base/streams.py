@@ -28,6 +28,9 @@ class Purpose(IntEnum):
     YARDSTICK = 16
     BIASES = 17
     DRIFTS = 18
+    SHADOWING = 40
+    BACKOFF = 41
+    RECEPTION = 42
 
 
 def stream(seed: int, purpose: Purpose, node: int = 0) -> np.random.Generator:

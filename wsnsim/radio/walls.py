@@ -1,0 +1,73 @@
+"""The loss in the walls that a straight path crosses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+
+from wsnsim.base.arrays import Floats, Ints
+
+_SKIN = 1e-4
+"""m pared off a solid wall, so that a path along its face or past its corner is clear of it."""
+_ON_THE_LINE = 1e-3
+"""m from a wall drawn as a line within which a node stands on it, and hears both sides."""
+_SEAM = 0.02
+"""m along a path within which two walls touch."""
+_BLOCK = 20_000
+
+
+class Walls:
+    """Lines and thin polygons, each with the dB lost in crossing it.
+
+    Walls that touch or overlap where a path meets them are one crossing, at the greatest loss.
+    """
+
+    def __init__(self, walls: Sequence[tuple[Any, float]]) -> None:
+        shapes = shapely.make_valid([shape for shape, _ in walls])
+        # Mending a polygon can give a collection that holds a multipolygon.
+        groups, owners = shapely.get_parts(shapes, return_index=True)
+        parts, members = shapely.get_parts(groups, return_index=True)
+        self._losses = np.array([loss for _, loss in walls], float)[owners[members]]
+        self._solid = shapely.get_dimensions(parts) == 2
+        self._shapes = np.where(
+            self._solid, shapely.buffer(parts, -_SKIN, join_style="mitre"), parts
+        )
+        self._tree = shapely.STRtree(self._shapes)
+
+    def loss(self, first: Floats, second: Floats) -> Floats:
+        """Return the dB lost between paired points, each of shape (paths, 2)."""
+        losses = np.zeros(len(first))
+        apart = np.flatnonzero((first != second).any(axis=1))
+        for start in range(0, len(apart), _BLOCK):
+            block = apart[start : start + _BLOCK]
+            losses[block] = _merged(*self._stretches(first[block], second[block]), len(block))
+        return losses
+
+    def _stretches(self, first: Floats, second: Floats) -> tuple[Ints, Floats, Floats, Floats]:
+        """Return each stretch within a wall: its path, the m to its two ends, and its loss."""
+        lines = shapely.linestrings(np.stack([first, second], axis=1))
+        paths, walls = self._tree.query(lines, predicate="intersects")
+        met = shapely.intersection(lines[paths], self._shapes[walls])
+        pieces, meetings = shapely.get_parts(met, return_index=True)
+        paths, walls = paths[meetings], walls[meetings]
+
+        # A piece is straight, so its bounds tell how far each of its ends is from the start.
+        offsets = np.abs(shapely.bounds(pieces).reshape(-1, 2, 2) - first[paths, None])
+        near, far = np.hypot(*offsets.min(axis=1).T), np.hypot(*offsets.max(axis=1).T)
+        lengths = np.hypot(*(second - first)[paths].T)
+        between = (near > _ON_THE_LINE) & (far < lengths - _ON_THE_LINE)
+        crossed = (self._solid[walls] | between) & ~shapely.is_empty(pieces)
+        return paths[crossed], near[crossed], far[crossed], self._losses[walls[crossed]]
+
+
+def _merged(paths: Ints, near: Floats, far: Floats, losses: Floats, count: int) -> Floats:
+    """Return each path's loss, taking the greatest in each run of stretches that touch."""
+    if len(paths) == 0:
+        return np.zeros(count)
+    # With the paths laid end to end, one sort and one sweep serve them all.
+    shift = paths * (far.max() + 1)
+    order = np.argsort(near + shift)
+    near, reached = (near + shift)[order], np.maximum.accumulate((far + shift)[order])
+    runs = np.flatnonzero(np.r_[True, near[1:] > reached[:-1] + _SEAM])
+    return np.bincount(paths[order][runs], np.maximum.reduceat(losses[order], runs), count)
