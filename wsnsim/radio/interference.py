@@ -251,7 +251,7 @@ def _release_locks(air: Any, sender: int, now: int, whole: bool) -> None:
 
 @kernel
 def _verdict(receiver: Any, luck: float, noise: float, burst: float) -> Fate:
-    """Return a whole frame's fate. It is a collision only if, with the same luck, noise spares it."""
+    """Return a whole frame's fate: a collision only if, with the same luck, noise spares it."""
     survival = math.exp(-receiver.hazard)
     if luck <= survival:
         return Fate.RECEIVED if luck <= survival * (1 - burst) else Fate.BURST

@@ -28,11 +28,12 @@ class Walls:
         # Mending a polygon can give a collection that holds a multipolygon.
         groups, owners = shapely.get_parts(shapes, return_index=True)
         parts, members = shapely.get_parts(groups, return_index=True)
-        self._losses = np.array([loss for _, loss in walls], float)[owners[members]]
-        self._solid = shapely.get_dimensions(parts) == 2
-        self._shapes = np.where(
-            self._solid, shapely.buffer(parts, -_SKIN, join_style="mitre"), parts
-        )
+        losses = np.array([loss for _, loss in walls], float)[owners[members]]
+        solid = shapely.get_dimensions(parts) == 2
+        segments, lines = _segments(parts[~solid])
+        self._shapes = np.concatenate([_pared(parts[solid]), segments])
+        self._losses = np.concatenate([losses[solid], losses[~solid][lines]])
+        self._solid = np.arange(len(self._shapes)) < solid.sum()
         self._tree = shapely.STRtree(self._shapes)
 
     def loss(self, first: Floats, second: Floats) -> Floats:
@@ -48,6 +49,11 @@ class Walls:
         """Return each stretch within a wall: its path, the m to its two ends, and its loss."""
         lines = shapely.linestrings(np.stack([first, second], axis=1))
         paths, walls = self._tree.query(lines, predicate="intersects")
+        crossed = self._solid[walls]
+        drawn = np.flatnonzero(~crossed)
+        ends = shapely.points(np.stack([first[paths[drawn]], second[paths[drawn]]]))
+        crossed[drawn] = (shapely.distance(ends, self._shapes[walls[drawn]]) > _ON_THE_LINE).all(0)
+        paths, walls = paths[crossed], walls[crossed]
         met = shapely.intersection(lines[paths], self._shapes[walls])
         pieces, meetings = shapely.get_parts(met, return_index=True)
         paths, walls = paths[meetings], walls[meetings]
@@ -55,10 +61,24 @@ class Walls:
         # A piece is straight, so its bounds tell how far each of its ends is from the start.
         offsets = np.abs(shapely.bounds(pieces).reshape(-1, 2, 2) - first[paths, None])
         near, far = np.hypot(*offsets.min(axis=1).T), np.hypot(*offsets.max(axis=1).T)
-        lengths = np.hypot(*(second - first)[paths].T)
-        between = (near > _ON_THE_LINE) & (far < lengths - _ON_THE_LINE)
-        crossed = (self._solid[walls] | between) & ~shapely.is_empty(pieces)
-        return paths[crossed], near[crossed], far[crossed], self._losses[walls[crossed]]
+        real = ~shapely.is_empty(pieces)
+        return paths[real], near[real], far[real], self._losses[walls[real]]
+
+
+def _segments(lines: np.ndarray) -> tuple[np.ndarray, Ints]:
+    """Return the straight pieces of `lines`, and the index of the line that each is from."""
+    points, owners = shapely.get_coordinates(lines, return_index=True)
+    joined = owners[:-1] == owners[1:]
+    ends = np.stack([points[:-1], points[1:]], axis=1)
+    return shapely.linestrings(ends[joined]), owners[1:][joined]
+
+
+def _pared(solids: np.ndarray) -> np.ndarray:
+    """Return polygons less a skin on their open faces, so that no gap opens where two join."""
+    grown = shapely.buffer(solids, _SKIN, join_style="mitre")
+    tree = shapely.STRtree(grown)
+    masses = np.array([shapely.union_all(grown[tree.query(shape)]) for shape in grown], object)
+    return shapely.intersection(grown, shapely.buffer(masses, -2 * _SKIN, join_style="mitre"))
 
 
 def _merged(paths: Ints, near: Floats, far: Floats, losses: Floats, count: int) -> Floats:
