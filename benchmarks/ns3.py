@@ -7,6 +7,7 @@ A figure passes if it is within its tolerance plus three standard errors of the 
 
 import argparse
 import csv
+import itertools
 import statistics
 import sys
 import time
@@ -69,7 +70,9 @@ class Gap:
 class Experiment:
     """A row's nodes on a bare SimPy environment, with Poisson traffic."""
 
-    def __init__(self, row: dict, interference: str, cut_off: float = CUT_OFF) -> None:
+    def __init__(
+        self, row: dict, interference: str, cut_off: float = CUT_OFF, seed: int = 1
+    ) -> None:
         if "distance_m" in row:
             self.positions, senders = np.array([[0, 0], [float(row["distance_m"]), 0]]), "0"
         else:
@@ -87,10 +90,10 @@ class Experiment:
             PROPAGATION.powers(self.positions, np.zeros(nodes), cut_off),
             Conditions.fair(nodes),
             windows=None,
-            seed=1,
+            seed=seed,
             deliver=lambda *_: None,
         )
-        self._offers = self._poisson(np.random.default_rng(1))
+        self._offers = self._poisson(np.random.default_rng(seed))
         self._offer_next()
 
     def run(self, seconds: float) -> None:
@@ -167,18 +170,21 @@ def gaps(row: dict, figures: dict[str, tuple[float, float]]) -> Iterator[Gap]:
 def compare_tables(frames: int) -> bool:
     """Print each table's widest gaps and what exact interference changes. Say if all pass."""
     print(f"{'widest gap':<12}{'rows':>5}" + "".join(f"{kind:>17}" for kind in TOLERANCES))
-    everything, changes = [], []
+    everything, changes, seeds = [], [], itertools.count()
     for table in TABLES:
         found = []
         for line, row in enumerate(rows(table), 2):
             # The rows of one link have a closed form, and need few frames.
-            figures = Experiment(row, "ns-3").measure(frames // 2 if table == "link" else frames)
+            count = frames // 2 if table == "link" else frames
+            # With one seed for all rows, their sampling errors would lean the same way.
+            seed = next(seeds)
+            figures = Experiment(row, "ns-3", seed=seed).measure(count)
             for gap in gaps(row, figures):
                 found.append(gap)
                 if not gap.passes:
                     print(f"FAILS: {table}.csv, line {line}: {gap}")
             if table in ("hidden", "grid"):
-                exact = Experiment(row, "exact").measure(frames)
+                exact = Experiment(row, "exact", seed=seed).measure(frames)
                 change = exact["rx_per_sent"][0] / figures["rx_per_sent"][0] - 1
                 changes.append((row.get("case", table), row["rate_hz"], change))
         cells = "".join(f"{_widest(found, kind):>17}" for kind in TOLERANCES)

@@ -126,7 +126,7 @@ class Air:
 
 def _rows(matrix: sparse.csr_array) -> tuple[np.ndarray, ...]:
     parts = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, np.float64)
-    return tuple(np.require(part, dtype, "CW") for part, dtype in parts)
+    return tuple(np.require(part, dtype, ["C", "W"]) for part, dtype in parts)
 
 
 @kernel

@@ -145,6 +145,6 @@ def _pair_normals(first: Floats, second: Floats, seed: int) -> Floats:
 
 def _scrambled(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Return the output function of SplitMix64 (Steele, Lea and Flood 2014)."""
-    words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> 31)
+    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return words ^ (words >> np.uint64(31))

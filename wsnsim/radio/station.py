@@ -149,7 +149,7 @@ class Station:
         else:
             self._patience = Alarm(self._env, frames.ACK_WAIT_DURATION, START, self._unanswered)
             if heard:
-                shared.stations[parcel.to]._answer(self)
+                shared.stations[parcel.to]._answer(self, self._patience)
             else:
                 complete = False
         # Last of all, as whoever is told may send or switch at once.
@@ -185,10 +185,10 @@ class Station:
             self._shared.reassembly.settle(parcel, self.row, int(cause or 0))
         return parcel.unsent
 
-    def _answer(self, asker: "Station") -> None:
+    def _answer(self, asker: "Station", patience: Alarm) -> None:
         """Acknowledge the frame that has just come from `asker`, with no check of the channel."""
         self._shared.air.turn_to_send(self.node)
-        send = partial(self._send_answer, asker, asker.tally.sent, asker._patience)
+        send = partial(self._send_answer, asker, asker.tally.sent, patience)
         self._answer_alarm = Alarm(self._env, frames.TURNAROUND_TIME, START, send)
 
     def _send_answer(self, asker: "Station", sequence: int, patience: Alarm, _: object) -> None:
