@@ -28,6 +28,13 @@ class Purpose(IntEnum):
     YARDSTICK = 16
     BIASES = 17
     DRIFTS = 18
+    RANGES = 19
+    POWERS = 20
+    BATTERIES = 21
+    CLOCK_DRIFTS = 22
+    OUTAGES = 23
+    BURSTS = 24
+    BURST_LOSSES = 25
     SHADOWING = 40
     BACKOFF = 41
     RECEPTION = 42

@@ -1,19 +1,21 @@
 """Takes messages from nodes to the post, and makes events of arrivals where someone is watching."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, Ints, NodeId, frozen
 from wsnsim.base.clock import to_seconds
-from wsnsim.base.compiled import specialised
 from wsnsim.base.wording import listed
 from wsnsim.engine.mailbox import Mailbox, Message, new_mailbox
-from wsnsim.engine.post import LINK, NOTHING, SENDER, new_post, post_letter, settle
+from wsnsim.engine.post import LINK, new_post, settle
 from wsnsim.engine.scheduler import Phase, Scheduler
-from wsnsim.radio.channel import LOST
+from wsnsim.engine.setup import Setup
+from wsnsim.radio.conditions import Conditions
 from wsnsim.radio.links import Links
 from wsnsim.results.recording import Traffic
 from wsnsim.results.trace import Trace
@@ -22,41 +24,38 @@ Handler = Callable[[int, Message], None]
 """Takes the index of a receiver, and the message that has reached it."""
 
 
-class Courier:
-    """Carries the messages of one run. Nodes are named by index."""
+class Courier(ABC):
+    """Carries the messages of one run over the pairs in `reach`. Nodes are named by index."""
 
     def __init__(
         self,
         scheduler: Scheduler,
-        links: Links,
-        ids: Sequence[NodeId],
-        transits: Sequence[Iterator[Ints]],
+        reach: Links,
+        setup: Setup,
+        conditions: Conditions,
         handler: Handler | None,
         trace: Trace | None,
     ) -> None:
-        self._scheduler, self._ids, self._transits = scheduler, ids, transits
+        self._scheduler, self._ids, self._conditions = scheduler, setup.facts.ids, conditions
         self._handler, self._trace = handler, trace
         self._watched = handler is not None or trace is not None
-        self._index = {name: node for node, name in enumerate(ids)}
-        self._first_link = links.matrix.indptr.tolist()
-        self._links = np.zeros(links.matrix.nnz, LINK)
-        self._links["sender"] = np.repeat(np.arange(len(ids)), links.degrees)
-        self._links["receiver"] = links.matrix.indices
-        self._links["newest"] = NOTHING
-        self._senders = np.zeros(len(ids), SENDER)
-        self._out_of_range = 0
-        self._post = new_post(scheduler.clock, self._senders, self._links)
-        self._post_letter = specialised(
-            post_letter, self._post, 0, 0, np.empty(0, np.int64), frozen(np.empty(0)), 0
-        )
+        self._index = {name: node for node, name in enumerate(self._ids)}
+        self._first_link = reach.matrix.indptr.tolist()
+        self._links = np.zeros(reach.matrix.nnz, LINK)
+        self._links["sender"] = np.repeat(np.arange(len(self._ids)), reach.degrees)
+        self._links["receiver"] = reach.matrix.indices
+        self._post = new_post(scheduler.clock, self._links, conditions.on)
+        order = np.argsort(self._links["receiver"], kind="stable")
+        cuts = np.searchsorted(self._links["receiver"][order], np.arange(1, len(self._ids)))
+        self._incoming = np.split(order, cuts)
 
     def mailboxes(self) -> list[Mailbox]:
         """Return each node's mailbox."""
-        order = np.argsort(self._links["receiver"], kind="stable")
-        cuts = np.searchsorted(self._links["receiver"][order], np.arange(1, len(self._ids)))
-        return [new_mailbox(self._post, links, self._ids) for links in np.split(order, cuts)]
+        return [new_mailbox(self._post, links, self._ids) for links in self._incoming]
 
-    def send(self, sender: int, to: NodeId | None, values: Floats, size: int | None) -> None:
+    def send(
+        self, sender: int, to: NodeId | None, values: Floats, size: int | None, topic: int
+    ) -> None:
         """Send `values` to the node with the id `to`, or with None to all in range."""
         values = np.asarray(values, np.float64, order="C")
         if values.ndim != 1:
@@ -65,64 +64,53 @@ class Courier:
             size = values.nbytes
         elif not isinstance(size, int | np.integer) or not 0 <= size < 2**31:
             raise ValueError(f"a message's size is a whole number of bytes, not {size!r}")
-        first, transits = self._first_link[sender], next(self._transits[sender])
-        if to is not None:
-            first, transits = self._only_to(to, first, transits)
-        number = self._post_letter(self._post, sender, first, transits, values, size)
-        if self._watched:
-            sent = to_seconds(self._scheduler.now)
-            message = Message(self._ids[sender], frozen(values.copy()), sent, size)
-            self._follow(message, number, to, first, transits)
+        if topic != 0 and not (isinstance(topic, int | np.integer) and 0 < topic < limits.TOPICS):
+            raise ValueError(f"a topic is a whole number under {limits.TOPICS:,}, not {topic!r}")
+        self._carry(sender, to, values, size, topic)
 
+    def switch(self, node: int, on: bool) -> None:
+        """Turn a node's radio on or off."""
+        settle(self._post, self._incoming[node])
+        self._conditions.on[node] = on
+
+    @abstractmethod
+    def sending_ticks(self, nodes: Ints) -> Ints:
+        """Return how long each of `nodes` has transmitted up to now."""
+
+    @abstractmethod
+    def bytes_sent(self) -> Ints:
+        """Return the bytes of each node's messages up to now."""
+
+    @abstractmethod
     def traffic(self) -> Traffic:
         """Count the messages up to now."""
-        links, count = self._links, len(self._ids)
-        settle(self._post, np.arange(len(links)))
-        received = np.zeros(count, np.int64)
-        np.add.at(received, links["receiver"], links["delivered"])
-        return Traffic(
-            sent=self._senders["messages"].copy(),
-            bytes_sent=self._senders["bytes"].copy(),
-            received=received,
-            lost={"channel": int(links["lost"].sum()), "out_of_range": self._out_of_range},
-            in_flight=int(links["flying"].sum()),
-        )
 
-    def _only_to(self, to: NodeId, first: int, transits: Ints) -> tuple[int, Ints]:
-        """Narrow a broadcast's links to the one that leads to `to`, or to none."""
+    @abstractmethod
+    def _carry(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
+        """Put a sound message on its way."""
+
+    def _index_of(self, to: NodeId) -> int:
         if to not in self._index:
             raise ValueError(f"no node has the id {to!r}; the ids are {listed(self._ids)}")
-        receivers = self._links["receiver"][first : first + len(transits)]
-        k = int(np.searchsorted(receivers, self._index[to]))
-        if k < len(receivers) and receivers[k] == self._index[to]:
-            return first + k, transits[k : k + 1]
-        self._out_of_range += 1
-        return first, transits[:0]
+        return self._index[to]
 
-    def _follow(
-        self, message: Message, number: int, to: NodeId | None, first: int, transits: Ints
-    ) -> None:
-        """Trace a message, and schedule one event for each time at which copies of it arrive."""
-        groups = defaultdict(list)
-        receivers = self._links["receiver"][first : first + len(transits)]
-        for receiver, transit in zip(receivers.tolist(), transits.tolist(), strict=True):
-            groups[transit].append(receiver)
-        lost = groups.pop(LOST, [])
-        if self._trace:
-            now = self._scheduler.now
-            self._trace.write(now, "send", message.sender, to, number, message.size)
-            if to is not None and not len(transits):
-                self._trace.write(now, "out-of-range", to, message.sender, number)
-            for receiver in lost:
-                self._trace.write(now, "lose", self._ids[receiver], message.sender, number)
-        for transit, group in groups.items():
-            arrive = partial(self._arrive, message, number, group)
-            self._scheduler.after(transit, Phase.ARRIVAL, arrive)
+    def _latency(self) -> float | None:
+        """Return the mean seconds from sending to arrival."""
+        settle(self._post, np.arange(len(self._links)))
+        delivered = self._links["delivered"].sum()
+        return float(to_seconds(self._links["latency"].sum()) / delivered) if delivered else None
+
+    def _announce(self, sender: int, letter: Any, delay: int, receivers: list[int]) -> None:
+        """Schedule one event for the copies of a letter that arrive in `delay` ticks."""
+        number, sent, values, size, topic = letter
+        message = Message(self._ids[sender], frozen(values), to_seconds(sent), size, topic)
+        self._scheduler.after(delay, Phase.ARRIVAL, partial(self._arrive, message, number, receivers))
 
     def _arrive(self, message: Message, number: int, receivers: list[int]) -> None:
-        now = self._scheduler.now
+        now, on = self._scheduler.now, self._conditions.on
         for receiver in receivers:
             if self._trace:
-                self._trace.write(now, "deliver", self._ids[receiver], message.sender, number)
-            if self._handler:
+                event = "deliver" if on[receiver] else "lose"
+                self._trace.write(now, event, self._ids[receiver], message.sender, number)
+            if self._handler and on[receiver]:
                 self._handler(receiver, message)

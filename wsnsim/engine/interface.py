@@ -2,14 +2,15 @@
 
 from wsnsim.base.compiled import bind, kernel
 from wsnsim.engine.mailbox import Mailbox, Message
-from wsnsim.engine.node import Facts, Node
-from wsnsim.engine.protocol import Protocol, Survey
+from wsnsim.engine.facts import Facts
+from wsnsim.engine.node import Node
+from wsnsim.engine.protocol import Load, Protocol, Survey
 from wsnsim.theory.kriging import KrigedMap
 from wsnsim.world.sensor import Sensor
 
 __all__ = [
     "Facts",
-    "KrigedMap",
+    "KrigedMap", "Load",
     "Mailbox",
     "Message",
     "Node",

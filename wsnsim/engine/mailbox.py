@@ -9,9 +9,11 @@ from numba.experimental import structref
 from numba.extending import overload_method
 
 from wsnsim.base.arrays import Floats, Ints, NodeId
-from wsnsim.base.clock import to_seconds
+from wsnsim.base.clock import LONGEST, to_seconds, to_ticks
 from wsnsim.base.compiled import kernel
-from wsnsim.engine.post import NOTHING, POST, Post, settle
+from wsnsim.engine.post import NOTHING, POST, Post, clear, settle
+
+_FOR_EVER = 2**62
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Message:
     """When it was sent, in seconds."""
     size: int
     """In bytes."""
+    topic: int = 0
 
 
 @structref.register
@@ -33,22 +36,28 @@ class _MailboxType(types.StructRef):
 
 
 class Mailbox(structref.StructRefProxy):
-    """The newest message that has arrived from each sender, in the order of the nodes."""
+    """The newest message that has arrived from each sender on each topic, in their order."""
 
     _ids: Sequence[NodeId]
 
     def __iter__(self) -> Iterator[Message]:
-        for sender, values, sent, size in _letters(self):
-            yield Message(self._ids[sender], values, to_seconds(sent), size)
+        for sender, values, sent, size, topic in _letters(self):
+            yield Message(self._ids[sender], values, to_seconds(sent), size, topic)
 
     def values(self) -> list[Floats]:
         """Return the read-only values of each message. This also works inside a kernel."""
         return _values(self)
 
+    def forget_after(self, seconds: float | None) -> None:
+        """Leave out messages that arrived more than `seconds` ago. None keeps them for ever."""
+        if seconds is not None and not 0 <= seconds <= LONGEST:
+            raise ValueError(f"forget_after() takes 0 to {LONGEST:g} s or None, not {seconds}")
+        _set_memory(self, _FOR_EVER if seconds is None else to_ticks(seconds))
+
 
 structref.define_boxing(_MailboxType, Mailbox)
 
-_MAILBOX = _MailboxType([("post", POST), ("incoming", types.int64[::1])])
+_MAILBOX = _MailboxType([("post", POST), ("incoming", types.int64[::1]), ("memory", types.int64)])
 
 
 def new_mailbox(post: Post, incoming: Ints, ids: Sequence[NodeId]) -> Mailbox:
@@ -63,27 +72,46 @@ def _new(post: Post, incoming: Ints) -> Mailbox:
     mailbox = structref.new(_MAILBOX)
     mailbox.post = post
     mailbox.incoming = incoming
+    mailbox.memory = _FOR_EVER
     return mailbox
+
+
+@kernel
+def empty(mailbox: Any) -> None:
+    """Make a mailbox as it was at the start."""
+    clear(mailbox.post, mailbox.incoming)
+    mailbox.memory = _FOR_EVER
+
+
+@kernel
+def _set_memory(mailbox: Any, ticks: int) -> None:
+    mailbox.memory = ticks
 
 
 @kernel
 def _values(mailbox: Any) -> list[Floats]:
     post, incoming = mailbox.post, mailbox.incoming
     settle(post, incoming)
-    links, bodies = post.links, post.bodies
-    return [bodies[links[index].newest] for index in incoming if links[index].newest != NOTHING]
+    newest, bodies, since = post.newest, post.bodies, post.clock[0] - mailbox.memory
+    return [
+        bodies[newest[index, topic].letter]
+        for index in incoming
+        for topic in range(newest.shape[1])
+        if newest[index, topic].letter != NOTHING and newest[index, topic].arrival >= since
+    ]
 
 
 @kernel
-def _letters(mailbox: Any) -> list[tuple[int, Floats, int, int]]:
+def _letters(mailbox: Any) -> list[tuple[int, Floats, int, int, int]]:
     post = mailbox.post
     settle(post, mailbox.incoming)
     found = []
     for index in mailbox.incoming:
-        link = post.links[index]
-        if link.newest != NOTHING:
-            letter = post.letters[link.newest]
-            found.append((link.sender, post.bodies[link.newest], letter.sent, letter.size))
+        for topic in range(post.newest.shape[1]):
+            held = post.newest[index, topic]
+            if held.letter != NOTHING and held.arrival >= post.clock[0] - mailbox.memory:
+                sender, letter = post.links[index].sender, post.letters[held.letter]
+                found.append((sender, post.bodies[held.letter], letter.sent, letter.size, topic))
     return found
 
 

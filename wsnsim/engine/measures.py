@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wsnsim.base.arrays import Floats, NodeId
+from wsnsim.base.arrays import Bools, Floats, NodeId
 from wsnsim.base.compiled import kernel
 from wsnsim.engine.node import blame
 from wsnsim.engine.protocol import Protocol
@@ -51,25 +51,27 @@ class Measures:
     regularity: float
     """V = Σ q_i ‖w_i − ŵ‖² / (2 Σ q_i)."""
     node_rmse: float
-    """Over all nodes and cells, unweighted. The errors are NaN if no truth is known."""
+    """Over all nodes and cells, unweighted. The errors are NaN with no truth or no estimate."""
     rmse_by_node: Floats
     kept: dict[NodeId, Floats]
     """The estimates of the nodes that were asked for, if they have one."""
 
 
 def measure(
-    protocols: Sequence[Protocol], gauge: Gauge, truth: Floats, keep: frozenset[NodeId]
+    protocols: Sequence[Protocol], on: Bools, gauge: Gauge, truth: Floats, keep: frozenset[NodeId]
 ) -> Measures:
-    """Ask each node for its estimate once, holding few at a time. NaN in `truth` is not scored."""
+    """Ask each node that is `on` for its estimate, holding few at a time. NaN is not scored."""
     ensemble, squares = np.zeros(gauge.size), np.full(len(protocols), np.nan)
     total = scatter = 0.0
     kept, scored = {}, gauge.scored
-    for index, estimate, weight in _estimates(protocols, gauge):
+    for index, estimate, weight in _estimates(protocols, on, gauge):
         total += weight
         squares[index], spread = _include(estimate, weight / total, ensemble, truth, scored.start)
         scatter += weight * spread
         if protocols[index].node.id in keep:
             kept[protocols[index].node.id] = estimate.copy()
+    if not total:
+        return Measures(ensemble + np.nan, True, np.nan, np.nan, np.nan, squares, kept)
     known = ~np.isnan(truth)
     count, blank = known.sum(), 1.0 if known.any() else np.nan
     with np.errstate(over="ignore", invalid="ignore"):
@@ -90,15 +92,13 @@ def is_finite(estimate: Any) -> bool:
     return estimate is None or bool(np.isfinite(getattr(estimate, "coefficients", estimate)).all())
 
 
-def _estimates(protocols: Sequence[Protocol], gauge: Gauge) -> Iterator[tuple[int, Floats, float]]:
+def _estimates(protocols: Sequence[Protocol], on: Bools, gauge: Gauge) -> Iterator[tuple[int, Floats, float]]:
     """Yield the index, values and weight of each node that has an estimate."""
-    kriged, absent = [], 0
-    for index, protocol in enumerate(protocols):
+    kriged = []
+    for index in np.flatnonzero(on).tolist():
+        protocol = protocols[index]
         try:
             estimate, weight = _checked(protocol, gauge)
-            absent += estimate is None
-            if absent == len(protocols):
-                raise ValueError("estimate() must return a value at one node at least, not None")
         except Exception as error:
             blame(error, protocol.node)
             raise

@@ -1,47 +1,87 @@
-"""The nodes of a run, each with its protocol and its processor."""
+"""The nodes of a run, each with its protocol and its processor, and their going off and on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
+from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.streams import Purpose
+from wsnsim.engine import mailbox
+from wsnsim.engine.air_courier import AirCourier, Capture
 from wsnsim.engine.courier import Courier
-from wsnsim.engine.mailbox import Message
-from wsnsim.engine.node import Node, Services, blame
+from wsnsim.engine.faults import Impairments, follow
+from wsnsim.engine.health import Health
+from wsnsim.engine.ideal_courier import IdealCourier
+from wsnsim.engine.meter import Meter
+from wsnsim.engine.node import Node, blame
+from wsnsim.engine.processor import Processor
 from wsnsim.engine.protocol import Protocol
-from wsnsim.engine.scheduler import Scheduler
+from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.engine.setup import Setup
+from wsnsim.radio.conditions import Conditions
+from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.results.trace import Trace
 from wsnsim.world.course import Course
 
 
 class Network:
-    """The nodes of a run, started and joined by a courier."""
+    """The nodes of a run, started and joined by a courier. It is also their `Services`."""
 
     def __init__(
-        self, setup: Setup, scheduler: Scheduler, course: Course, trace: Trace | None
+        self,
+        setup: Setup,
+        scheduler: Scheduler,
+        course: Course,
+        trace: Trace | None,
+        capture: Capture | None,
     ) -> None:
-        seed, facts = setup.seed, setup.facts
-        degrees = setup.links.degrees.tolist()
-        transits = [setup.radio.transits(node, degree, seed) for node, degree in enumerate(degrees)]
+        self._setup, self._scheduler, self._trace, self.seed = setup, scheduler, trace, setup.seed
+        conditions = Conditions.fair(len(setup.facts.ids))
         handler = None if setup.protocol.receive is Protocol.receive else self._hand_over
-        self.courier = Courier(scheduler, setup.links, facts.ids, transits, handler, trace)
-        services = Services(scheduler, self.courier, trace, seed)
-        sensors = setup.sensing.sensors(course, scheduler.clock, seed)
+        self.courier: Courier = (
+            AirCourier(setup, scheduler, conditions, handler, trace, capture)
+            if isinstance(setup.radio, Ieee802154)
+            else IdealCourier(setup, scheduler, conditions, handler, trace)
+        )
+        self.send, self.on = self.courier.send, conditions.on
+        self.health = Health(setup.wiring.links, conditions, scheduler)
+        self.meter = Meter(
+            setup.supply, scheduler, self.on, self.courier.sending_ticks, self._run_out
+        )
+        impairments, faults = Impairments(conditions, self.health.changed), setup.faults
+        follow(faults.outages, self._outage, scheduler, self.seed, Purpose.OUTAGES)
+        follow(faults.cuts, impairments.cut, scheduler, self.seed, Purpose.OUTAGES)
+        follow(faults.bursts, impairments.burst, scheduler, self.seed, Purpose.BURSTS)
 
+        sensors = setup.sensing.sensors(course, scheduler.clock, self.seed)
+        drifts = setup.pace.drifts.tolist()
         self.protocols: list[Protocol] = []
-        self.processors: list[_Processor] = []
-        for index, (sensor, mailbox) in enumerate(
-            zip(sensors, self.courier.mailboxes(), strict=True)
-        ):
-            node = Node(index, facts, sensor, mailbox, services)
-            try:
-                protocol = setup.protocol(node, setup.settings)
-                protocol.start()
-            except Exception as error:
-                blame(error, node)
-                raise
-            self.protocols.append(protocol)
-            self.processors.append(_Processor(protocol, setup.pace.waits(index, seed), services))
+        self.processors: list[Processor] = []
+        for index, (sensor, box) in enumerate(zip(sensors, self.courier.mailboxes(), strict=True)):
+            self.processors.append(processor := Processor(scheduler, trace))
+            node = Node(index, setup.facts, sensor, box, drifts[index], self)
+            self.protocols.append(processor.boot(setup, node))
+            processor.run(setup.pace.waits(index, self.seed))
 
-    def _hand_over(self, receiver: int, message: Message) -> None:
+    @property
+    def now(self) -> int:
+        return self._scheduler.now
+
+    def set_timer(self, node: int, delay: int, action: Callable[[], None]) -> None:
+        processor = self.processors[node]
+        self._scheduler.after(delay, Phase.TIMER, partial(processor.ring, processor.boots, action))
+
+    def vitals(self) -> tuple[dict[str, float], dict[str, Floats]]:
+        """Return the network's figures up to now, and those by node."""
+        joules = self.meter.joules().sum(axis=0)
+        totals = {
+            "bytes_sent": self.courier.bytes_sent().sum(),
+            "joules": joules.sum(),
+            "nodes_on": self.on.sum(),
+            "components": self.health.components,
+        }
+        return totals, {"node_joules": joules, "node_on": self.on}
+
+    def _hand_over(self, receiver: int, message: mailbox.Message) -> None:
         protocol = self.protocols[receiver]
         try:
             protocol.receive(message)
@@ -49,24 +89,31 @@ class Network:
             blame(error, protocol.node)
             raise
 
+    def _outage(self, nodes: Ints, reboots: float, begins: bool) -> None:
+        """Take nodes off, or bring back those that nothing else keeps off."""
+        for node in nodes.tolist():
+            processor = self.processors[node]
+            processor.outages += 1 if begins else -1
+            processor.has_lost_state |= bool(reboots)
+            if begins and self.on[node]:
+                self._switch(node, False, "fail")
+            elif not processor.outages and processor.has_lost_state:
+                self._switch(node, True, "reboot")
+                mailbox.empty(self.protocols[node].node.mailbox)
+                self.protocols[node] = processor.boot(self._setup, self.protocols[node].node)
+            elif not processor.outages:
+                self._switch(node, True, "rejoin")
+                for action in processor.take_missed_timers():
+                    self.set_timer(node, 0, action)
 
-class _Processor:
-    """Calls a node's `update` at the end of each processing time. This is the hot loop."""
+    def _run_out(self, node: int) -> None:
+        self.processors[node].outages += 1
+        self._switch(node, False, "battery")
 
-    def __init__(self, protocol: Protocol, waits: Iterator[int], services: Services) -> None:
-        self._protocol, self._waits = protocol, waits
-        self._scheduler, self._trace = services.scheduler, services.trace
-        self._timeout = services.scheduler.env.timeout
-        self.updates = 0
-        self._timeout(next(waits)).callbacks.append(self._finish)
-
-    def _finish(self, _: object) -> None:
+    def _switch(self, node: int, on: bool, event: str) -> None:
+        if on != self.on[node]:
+            self.meter.switch(node, on)
+            self.courier.switch(node, on)
+        self.health.note(node, event)
         if self._trace:
-            self._trace.write(self._scheduler.now, "update", self._protocol.node.id)
-        try:
-            self._protocol.update()
-        except Exception as error:
-            blame(error, self._protocol.node)
-            raise
-        self.updates += 1
-        self._timeout(next(self._waits)).callbacks.append(self._finish)
+            self._trace.write(self.now, event, self._setup.facts.ids[node])

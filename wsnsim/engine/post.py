@@ -1,8 +1,8 @@
 """Every message of a run, in flight or held in a mailbox, in arrays that kernels read.
 
-A message is stored once, as a *letter*. Each link holds the letter that is newest at its receiver,
-and the *copies* still on their way. A copy needs no event to arrive: whoever looks at a link first
-settles the copies whose time has come, which gives exactly what an event for each would.
+A message is stored once, as a *letter*. Each link holds, for each topic, the letter that is newest at
+its receiver, and the *copies* still on their way. A copy needs no event to arrive: whoever looks at
+a link first settles those whose time has come, which gives exactly what an event for each would.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from numba import types
 from numba.experimental import structref
 from numba.typed import List
 
-from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.compiled import kernel
 from wsnsim.radio.channel import LOST
 
@@ -25,9 +25,10 @@ def _integers(*names: str) -> np.dtype:
     return np.dtype([(name, np.int64) for name in names])
 
 
-LINK = _integers("sender", "receiver", "newest", "flying", "delivered", "lost")
-SENDER = _integers("messages", "bytes")
-_LETTER = _integers("number", "sent", "size", "holders")
+_COUNTS = _integers("sender", "receiver", "flying", "delivered", "lost", "missed")
+LINK = np.dtype([*_COUNTS.descr, ("latency", np.float64)])
+"""`missed` copies found the receiver off. `latency` is the sum over those delivered."""
+_LETTER = _integers("number", "sent", "size", "topic", "holders")
 _COPY = _integers("letter", "arrival")
 _BODY = types.Array(types.float64, 1, "C", readonly=True)
 
@@ -46,89 +47,116 @@ structref.define_boxing(_PostType, Post)
 POST = _PostType(
     [
         ("clock", types.int64[::1]),
-        ("senders", numba.from_dtype(SENDER)[::1]),
+        ("on", types.boolean[::1]),
         ("links", numba.from_dtype(LINK)[::1]),
         ("copies", numba.from_dtype(_COPY)[:, ::1]),  # a link's first `flying` entries count
+        ("newest", numba.from_dtype(_COPY)[:, ::1]),  # by link and topic
         ("letters", numba.from_dtype(_LETTER)[::1]),
         ("bodies", types.ListType(_BODY)),  # each letter's values
         ("vacant", types.int64[::1]),  # the first `vacancies` entries are unused letters
         ("vacancies", types.int64),
-        ("posted", types.int64),
     ]
 )
 
 
 @kernel
-def new_post(clock: Ints, senders: np.ndarray, links: np.ndarray) -> Post:
-    """Return an empty store, which keeps its counts in `senders` and `links`."""
+def new_post(clock: Ints, links: np.ndarray, on: Bools) -> Post:
+    """Return an empty store, which keeps its counts in `links`."""
     post = structref.new(POST)
     post.clock = clock
-    post.senders = senders
     post.links = links
+    post.on = on
     post.copies = np.empty((len(links), 2), _COPY)
+    post.newest = _widened(np.empty((len(links), 0), _COPY), 1)
     post.letters = np.empty(1, _LETTER)
     post.bodies = List.empty_list(_BODY)
     post.vacant = np.empty(1, np.int64)
     post.vacancies = 0
-    post.posted = 0
     return post
 
 
 @kernel
-def post_letter(
-    post: Any, sender: int, first_link: int, transits: Ints, values: Floats, size: int
-) -> int:
-    """Send a snapshot of `values` on the links from `first_link` on, and return its number.
+def lodge(
+    post: Any,
+    first_link: int,
+    transits: Ints,
+    number: int,
+    sent: int,
+    body: Floats,
+    size: int,
+    topic: int,
+) -> None:
+    """Send a letter on the links from `first_link` on. Nothing may change its `body` again.
 
     `transits` has an entry for each of those links: the ticks that its copy takes, or LOST.
     """
     now, last_link = post.clock[0], first_link + len(transits)
-    post.posted += 1
-    post.senders[sender].messages += 1
-    post.senders[sender].bytes += size
     settle(post, range(first_link, last_link))
+    if topic >= post.newest.shape[1]:
+        post.newest = _widened(post.newest, topic + 1 + topic // 4)
 
-    slot = _store(post, values.copy())
+    slot = _store(post, body)
     letter, links, copies = post.letters[slot], post.links, post.copies
-    letter.number, letter.sent, letter.size, letter.holders = post.posted, now, size, 0
+    letter.number, letter.sent, letter.size, letter.topic = number, sent, size, topic
+    letter.holders = 1
     for index in range(first_link, last_link):
         link, transit = links[index], transits[index - first_link]
         if transit == LOST:
             link.lost += 1
             continue
         if link.flying == copies.shape[1]:
-            copies = post.copies = _widened(copies)
+            copies = post.copies = _widened(copies, 2 * link.flying)
         copy = copies[index, link.flying]
         copy.letter, copy.arrival = slot, now + transit
         link.flying += 1
         letter.holders += 1
-    if letter.holders == 0:
-        post.vacant[post.vacancies] = slot
-        post.vacancies += 1
-    return post.posted
+    post.vacancies += _released(post.letters, post.vacant, post.vacancies, slot)
 
 
 @kernel
 def settle(post: Any, indices: Any) -> None:
     """Deliver the copies that have arrived on these links. An overtaken one changes nothing."""
-    now, links, copies = post.clock[0], post.links, post.copies
-    letters, vacant = post.letters, post.vacant
+    now, links, copies, on = post.clock[0], post.links, post.copies, post.on
+    letters, vacant, newest = post.letters, post.vacant, post.newest
     for index in indices:
         link = links[index]
         for k in range(link.flying - 1, -1, -1):
-            if copies[index, k].arrival > now:
+            spent, arrival = copies[index, k].letter, copies[index, k].arrival
+            if arrival > now:
                 continue
-            spent = copies[index, k].letter
             link.flying -= 1
-            link.delivered += 1
             copies[index, k] = copies[index, link.flying]
-            if link.newest == NOTHING or letters[spent].number > letters[link.newest].number:
-                link.newest, spent = spent, link.newest
+            if on[link.receiver]:
+                letter = letters[spent]
+                link.delivered += 1
+                link.latency += arrival - letter.sent
+                held = newest[index, letter.topic]
+                if held.letter == NOTHING or letter.number > letters[held.letter].number:
+                    held.letter, held.arrival, spent = spent, arrival, held.letter
+            else:
+                link.missed += 1
             if spent != NOTHING:
-                letters[spent].holders -= 1
-                if letters[spent].holders == 0:
-                    vacant[post.vacancies] = spent
-                    post.vacancies += 1
+                post.vacancies += _released(letters, vacant, post.vacancies, spent)
+
+
+@kernel
+def clear(post: Any, indices: Ints) -> None:
+    """Make the receivers on these links forget all that they have been sent."""
+    for index in indices:
+        for topic in range(post.newest.shape[1]):
+            held = post.newest[index, topic]
+            if held.letter != NOTHING:
+                post.vacancies += _released(post.letters, post.vacant, post.vacancies, held.letter)
+                held.letter = NOTHING
+
+
+@kernel
+def _released(letters: np.ndarray, vacant: Ints, vacancies: int, slot: int) -> bool:
+    """Let go of a letter, and say whether that has made one more vacancy."""
+    letters[slot].holders -= 1
+    if letters[slot].holders == 0:
+        vacant[vacancies] = slot
+    return letters[slot].holders == 0
 
 
 @kernel
@@ -150,10 +178,13 @@ def _store(post: Any, body: Floats) -> int:
 
 
 @kernel
-def _widened(copies: np.ndarray) -> np.ndarray:
+def _widened(copies: np.ndarray, width: int) -> np.ndarray:
     rows, columns = copies.shape
-    wider = np.empty((rows, 2 * columns), _COPY)
+    wider = np.empty((rows, width), _COPY)
     for row in range(rows):
-        for column in range(columns):
-            wider[row, column] = copies[row, column]
+        for column in range(width):
+            if column < columns:
+                wider[row, column] = copies[row, column]
+            else:
+                wider[row, column].letter = NOTHING
     return wider

@@ -8,16 +8,22 @@ from typing import Any, ClassVar
 from scipy import sparse
 
 from wsnsim.base import settings
-from wsnsim.base.arrays import Floats
+from wsnsim.base.arrays import Floats, Ints, NodeId
 from wsnsim.engine.mailbox import Message
 from wsnsim.engine.node import Node
 from wsnsim.theory.kriging import KrigedMap
+
+Load = list[tuple[int | Ints, float | Floats]]
+"""Kinds of message, each as its bytes and how many go in an update: for all nodes, or by node."""
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     """The network as its designer knows it before a run. No node sees this."""
 
+    ids: tuple[NodeId, ...]
+    base: int
+    """The index of the base station."""
     size: int
     """The number of values in an estimate."""
     weights: Floats
@@ -51,7 +57,7 @@ class Protocol(ABC):
         return 1 / float(sensor.variance.mean() * len(sensor.rows()))
 
     def start(self) -> None:  # noqa: B027
-        """Set up the node's state. Called once, at time 0."""
+        """Set up the node's state. Called at time 0, and on a new instance after a reboot."""
 
     def update(self) -> None:  # noqa: B027
         """Act. Called whenever one of the node's processing times ends."""
@@ -75,6 +81,6 @@ class Protocol(ABC):
         return None
 
     @classmethod
-    def bytes_per_update(cls, settings: Any, survey: Survey) -> float | None:
-        """Return the bytes that a node sends for each update, if known, for `check` to report."""
+    def messages(cls, settings: Any, survey: Survey) -> Load | None:
+        """Return what a node sends for each update, if known, so that the radio can be checked."""
         return None

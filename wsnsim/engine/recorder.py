@@ -8,7 +8,8 @@ import numpy as np
 
 from wsnsim.base.arrays import Floats, Ints, NodeId
 from wsnsim.engine.measures import Gauge, Measures, measure
-from wsnsim.engine.protocol import Protocol
+from wsnsim.engine.network import Network
+from wsnsim.engine.setup import Timetable
 from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.results.recording import Series
 from wsnsim.world.course import Course
@@ -18,16 +19,6 @@ _RUNAWAY = 1_000
 """A run has diverged when the nodes' RMSE is this many times the largest scale of the problem."""
 
 
-@dataclass(frozen=True)
-class Timetable:
-    """When to record, in ticks. Both lists rise from 0 to the end of the run."""
-
-    records: Ints
-    frames: Ints
-    nodes: tuple[NodeId, ...]
-    """The nodes whose own maps are kept at each frame."""
-
-
 class _Log:
     """A series that fills up as the run goes."""
 
@@ -35,7 +26,7 @@ class _Log:
         self._due, self._nodes, self._length = times, nodes, 0
         self._columns: dict[str, np.ndarray] = {}
 
-    def add(self, now: int, measures: Measures, world: dict[str, Floats], *, last: bool) -> None:
+    def add(self, now: int, measures: Measures, world: dict[str, Any], *, last: bool) -> None:
         row = self._length
         if (row and self._columns["ticks"][row - 1] == now) or not (last or self._due[row] == now):
             return
@@ -69,11 +60,11 @@ class Recorder:
         self,
         scheduler: Scheduler,
         timetable: Timetable,
-        protocols: Sequence[Protocol],
+        network: Network,
         gauge: Gauge,
         course: Course,
     ) -> None:
-        self._scheduler, self._protocols = scheduler, protocols
+        self._scheduler, self._network = scheduler, network
         self._gauge, self._course, self._moves = gauge, course, bool(course.span.any())
         self._kept = frozenset(timetable.nodes)
         self._times = iter(np.union1d(timetable.records, timetable.frames).data)
@@ -93,18 +84,21 @@ class Recorder:
         """Measure the network now. The `last` measure is kept whether it is due or not."""
         now = self._scheduler.now
         truth = self._course.at(now)
-        measures = measure(self._protocols, self._gauge, truth, self._kept)
+        protocols, on = self._network.protocols, self._network.on
+        measures = measure(protocols, on, self._gauge, truth, self._kept)
         if self.latest is None and measures.finite:
             self._scale = max(self._scale, measures.node_rmse)
         self.diverged = not measures.finite or measures.node_rmse > _RUNAWAY * self._scale
         if not measures.finite:
             return
-        self.latest, world = measures, {"truths": truth} if self._moves else {}
+        self.latest = measures
+        totals, by_node = self._network.vitals()
+        world: dict[str, Any] = totals | ({"truths": truth} if self._moves else {})
         if self._gauge.mapper:
-            sensors = (protocol.node.sensor for protocol in self._protocols)
-            world["readings"] = np.array([newest_reading(sensor) for sensor in sensors])
-        for log in self._records, self._frames:
-            log.add(now, measures, world, last=last or self.diverged)
+            readings = [newest_reading(protocol.node.sensor) for protocol in protocols]
+            world["readings"] = np.where(on, readings, np.nan)
+        self._records.add(now, measures, world, last=last or self.diverged)
+        self._frames.add(now, measures, world | by_node, last=last or self.diverged)
 
     def series(self) -> tuple[Series, Series]:
         """Return the records and the frames so far."""

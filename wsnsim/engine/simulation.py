@@ -9,6 +9,7 @@ from wsnsim.base.clock import to_seconds
 from wsnsim.base.compiled import Stopwatch
 from wsnsim.base.interrupts import on_interrupt
 from wsnsim.base.progress import Progress, no_progress
+from wsnsim.engine.air_courier import Capture
 from wsnsim.engine.measures import is_finite
 from wsnsim.engine.network import Network
 from wsnsim.engine.node import blame
@@ -24,7 +25,7 @@ _PROGRESS_STEPS = 500
 
 
 def simulate(
-    setup: Setup, trace: Trace | None = None, progress: Progress = no_progress
+    setup: Setup, trace: Trace | None = None, progress: Progress = no_progress, capture: Capture | None = None
 ) -> Recording:
     """Run to the end of the timetable, or until divergence, Ctrl-C or an exception.
 
@@ -33,8 +34,8 @@ def simulate(
     scheduler, stopwatch = Scheduler(), Stopwatch()
     with on_interrupt(scheduler.stop):
         course = _moving_truth(setup, scheduler)
-        network = Network(setup, scheduler, course, trace)
-        recorder = Recorder(scheduler, setup.timetable, network.protocols, setup.gauge, course)
+        network = Network(setup, scheduler, course, trace, capture)
+        recorder = Recorder(scheduler, setup.timetable, network, setup.gauge, course)
         recorder.start(setup.scale)
         _show_progress(scheduler, int(setup.timetable.records[-1]), progress)
         with stopwatch.running():
@@ -49,6 +50,9 @@ def simulate(
             weights=np.array([protocol.weight for protocol in network.protocols], np.float64),
             rmse_by_node=recorder.latest.rmse_by_node,
             traffic=network.courier.traffic(),
+            joules=network.meter.joules(),
+            events=network.health.events,
+            split=network.health.split,
             stop_reason=reason,
             stop_time=to_seconds(scheduler.now),
             failure=failure if reason == "failed" else None,

@@ -19,15 +19,18 @@ class Pace:
     speeds: Floats
     stagger: bool
     """Whether a node first idles for a uniform share of its mean processing time."""
+    drifts: Floats
+    """The share by which each node's clock is fast."""
 
     @property
     def rates(self) -> Floats:
         """Each node's mean updates a second."""
-        return self.speeds / self.processing.mean
+        return self.speeds * (1 + self.drifts) / self.processing.mean
 
     def waits(self, node: int, seed: int) -> Iterator[int]:
         """Yield the ticks from time 0 to the node's first update, then from each to the next."""
-        random, speed = stream(seed, Purpose.PROCESSING, node), self.speeds[node]
+        random = stream(seed, Purpose.PROCESSING, node)
+        speed = self.speeds[node] * (1 + self.drifts[node])
         idle = min(random.random() * self.processing.mean / speed, LONGEST)
         head_start = to_ticks(idle) if self.stagger else 0
         while True:

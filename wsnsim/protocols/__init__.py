@@ -1,6 +1,7 @@
 """What a node does. Each protocol is written on the public node interface alone."""
 
 from wsnsim.engine.interface import Protocol
+from wsnsim.protocols.beacon import Beacon
 from wsnsim.protocols.diffusion import Diffusion
 from wsnsim.protocols.gossip_kriging import GossipKriging
 from wsnsim.protocols.local import Local
@@ -13,4 +14,5 @@ BUILT_IN: dict[str, type[Protocol]] = {
     "diffusion": Diffusion,
     "gossip-kriging": GossipKriging,
     "sink": Sink,
+    "beacon": Beacon,
 }

@@ -40,8 +40,8 @@ class Descent(Protocol):
         point = None if sensor.stencil is None else share_of(node)
         window = first_window(sensor, start) if settings.covariance == "estimated" else None
         variance = sensor.variance if window is None else window.variance
-        self.state = np.append(start, 1 / (variance.mean() * len(sensor.rows())))
-        """The estimate, and then the weight q_i."""
+        self.state = np.append(start, (0, 1 / (variance.mean() * len(sensor.rows()))))
+        """Laid out as a message is: the estimate, the index of its first value, and q_i."""
         self.step = settings.step or LARGEST
         self.loss = (1 / variance, sensor.design, window, point, sensor)
         """What a kernel needs for the gradient: see `descend`."""
@@ -51,7 +51,7 @@ class Descent(Protocol):
         return float(self.state[-1])
 
     def estimate(self) -> Floats:
-        return self.state[:-1]
+        return self.state[:-2]
 
     @classmethod
     def step_limit(cls, settings: Any, survey: Survey) -> float | None:

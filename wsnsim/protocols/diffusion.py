@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from wsnsim.base.arrays import Floats
-from wsnsim.engine.interface import Mailbox, Survey, bind, kernel
+from wsnsim.engine.interface import Load, Mailbox, Survey, bind, kernel
 from wsnsim.protocols.local import Local
+from wsnsim.protocols.sharing import Sharing, SharingSettings
 
 
 class Diffusion(Local):
@@ -13,15 +16,19 @@ class Diffusion(Local):
     The node stores ψ_i and combines only when it needs w_i, so that it uses all that has arrived.
     """
 
+    class Settings(SharingSettings):
+        pass
+
     def start(self) -> None:
         super().start()
         self._adapted = super().estimate()
         self._combine = bind(_combine, self._adapted, self.node.mailbox)
+        self._share = Sharing(self.settings, len(self._adapted), weighted=False).start(self.node, self.state)
 
     def update(self) -> None:
         self._combine()
         super().update()
-        self.node.broadcast(self._adapted)
+        self._share()
 
     def estimate(self) -> Floats:
         combined = self._adapted.copy()
@@ -29,15 +36,18 @@ class Diffusion(Local):
         return combined
 
     @classmethod
-    def bytes_per_update(cls, settings: Any, survey: Survey) -> float:
-        return 8 * survey.size
+    def messages(cls, settings: Any, survey: Survey) -> Load:
+        return Sharing(settings, survey.size, weighted=False).load()
 
 
 @kernel
 def _combine(own: Floats, mailbox: Mailbox) -> None:
-    heard = mailbox.values()
-    for theirs in heard:
-        for k in range(len(own)):
-            own[k] += theirs[k]
+    counts = np.ones(len(own))
+    for theirs in mailbox.values():
+        first = int(theirs[-2])
+        part, count = own[first:], counts[first:]
+        for k in range(len(theirs) - 2):
+            part[k] += theirs[k]
+            count[k] += 1
     for k in range(len(own)):
-        own[k] /= len(heard) + 1
+        own[k] /= counts[k]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wsnsim.engine.interface import Survey, bind
+from wsnsim.engine.interface import Load, Survey, bind
 from wsnsim.protocols.descent import Descent
 from wsnsim.protocols.sgn import descend
 
@@ -17,5 +17,5 @@ class Local(Descent):
         self._descend()
 
     @classmethod
-    def bytes_per_update(cls, settings: Any, survey: Survey) -> float:
-        return 0
+    def messages(cls, settings: Any, survey: Survey) -> Load:
+        return []

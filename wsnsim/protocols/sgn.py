@@ -6,19 +6,20 @@ from pydantic import Field
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.settings import NonNegative
-from wsnsim.engine.interface import Sensor, Survey, bind, kernel
+from wsnsim.engine.interface import Load, Sensor, Survey, bind, kernel
 from wsnsim.protocols.covariance import curvature, learn
 from wsnsim.protocols.descent import Descent, own_gradient
 from wsnsim.protocols.prior_share import point_gradient
+from wsnsim.protocols.sharing import Sharing, SharingSettings
 
 
 class Sgn(Descent):
     """w_i ← w_i − Γ (X_iᵀ Ω_i⁻¹ (X_i w_i − y_i) + λ Σ_j q_j (w_i − w_j)), equations (8) and (9).
 
-    The sum is over the neighbours heard so far. A message is the estimate, and then the weight.
+    The sum is over the neighbours heard so far. Each sends its weight with its estimate.
     """
 
-    class Settings(Descent.Settings):
+    class Settings(SharingSettings):
         penalty: NonNegative = Field(
             default=100.0, description="λ, for disagreeing with neighbours"
         )
@@ -26,18 +27,19 @@ class Sgn(Descent):
     def start(self) -> None:
         mailbox, penalty = self.node.mailbox, self.settings.penalty
         self._descend = bind(descend, self.state, *self.loss, self.step, mailbox, penalty)
+        self._share = Sharing(self.settings, len(self.estimate()), weighted=True).start(self.node, self.state)
 
     def update(self) -> None:
         self._descend()
-        self.node.broadcast(self.state)
+        self._share()
 
     @classmethod
     def stiffness(cls, settings: Any, survey: Survey) -> Floats:
         return survey.curvatures + 2 * settings.penalty * (survey.hears @ survey.weights)
 
     @classmethod
-    def bytes_per_update(cls, settings: Any, survey: Survey) -> float:
-        return 8 * (survey.size + 1)
+    def messages(cls, settings: Any, survey: Survey) -> Load:
+        return Sharing(settings, survey.size, weighted=True).load()
 
 
 @kernel
@@ -53,7 +55,7 @@ def descend(
     penalty: float,
 ) -> None:
     """Take one step. The parts that an argument of None leaves out are not even compiled."""
-    estimate, reading = state[:-1], sensor.read()
+    estimate, reading = state[:-2], sensor.read()
     if point is None:
         gradient = own_gradient(estimate, reading, precision, design, window, sensor)
     else:
@@ -61,10 +63,12 @@ def descend(
     total_pull = 0.0
     if mailbox is not None:
         for theirs in mailbox.values():
-            pull = penalty * theirs[-1]
+            pull, first = penalty * theirs[-1], int(theirs[-2])
             total_pull += pull
-            for k in range(len(gradient)):
-                gradient[k] += pull * (estimate[k] - theirs[k])
+            # Views from the block's start let the loop be vectorised.
+            part, own = gradient[first:], estimate[first:]
+            for k in range(len(theirs) - 2):
+                part[k] += pull * (own[k] - theirs[k])
     if window is not None:
         # With weights that are not known beforehand, no fixed step is safe.
         step /= max(1.0, step * (curvature(precision, design, sensor) + total_pull))

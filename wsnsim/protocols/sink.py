@@ -1,110 +1,78 @@
 """Readings travel up a tree to a base station, which alone draws the map."""
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from pydantic import Field
+from scipy.sparse import csgraph
 
-from wsnsim.base.arrays import NodeId
-from wsnsim.base.clock import Period
-from wsnsim.engine.interface import KrigedMap, Message, Protocol
-from wsnsim.protocols.readings import merge, new_table, packed, size_of
+from wsnsim.engine.interface import KrigedMap, Load, Message, Protocol, Survey
+from wsnsim.protocols import readings
+from wsnsim.protocols.keys import Block, Timeout
+from wsnsim.protocols.routing import BEACON_BYTES, Router, is_beacon
 
-_BEACON_VALUES = 2
-"""No whole number of readings has as many, which is how the two kinds of message are told apart."""
-_BEACON_BYTES = 4 + 2
 _PATIENCE = 10
-
-
-class _Route(NamedTuple):
-    """A way to the base. Of two, the lesser is newer, or as new and shorter."""
-
-    age: float
-    """Minus the number of the base's beacon from which it stems."""
-    hops: float
-
-
-class _Offer(NamedTuple):
-    """A neighbour's newest beacon."""
-
-    route: _Route
-    sent: float
-    heard: float
-
-
-_NO_ROUTE = _Route(0, math.inf)
+"""Mean processing times for which a silent parent is kept, by default."""
+_BASE_PATIENCE = 5
+"""Timeouts for which the base keeps a reading, as many are lost on the way."""
 
 
 class Sink(Protocol):
-    """At each update a node broadcasts its route, and sends its parent the readings that it holds.
-
-    A parent must have a route that is newer than the node's own, or as new and shorter.
-    No descendant's is, so there is never a loop (the rule of DSDV, Perkins and Bhagwat 1994).
-    """
+    """At each update a node broadcasts its route, and sends its parent the readings it holds."""
 
     needs_thermometers = True
 
     class Settings(Protocol.Settings):
-        timeout: Period | None = Field(
-            default=None,
-            description="s of silence after which a parent is given up; ten updates by default",
-            examples=[10.0],
-        )
+        block: Block = None
+        timeout: Timeout = None
 
     def start(self) -> None:
-        node = self.node
+        node, timeout = self.node, self.settings.timeout
         self._is_base = node.id == node.facts.base
-        self._timeout = self.settings.timeout or _PATIENCE * node.facts.period
-        self._table = new_table(len(node.facts.ids))
-        self._route = _Route(0, 0) if self._is_base else _NO_ROUTE
-        self._offers: dict[NodeId, _Offer] = {}
-        self._has_read = False
-        self.parent: NodeId | None = None
+        self.router = Router(self._is_base, timeout or _PATIENCE * node.facts.period)
+        self._table = readings.new_table(len(node.facts.ids))
+        self._block = readings.WIDTH * readings.block_of(self.settings, len(self._table))
+        self._forwarded = -math.inf
         self._read()
 
     def receive(self, message: Message) -> None:
-        if len(message.values) != _BEACON_VALUES:
-            merge(self._table, message.values)
-            return
-        known = self._offers.get(message.sender)
-        if known is None or message.sent >= known.sent:
-            route = _Route(*message.values.tolist())
-            self._offers[message.sender] = _Offer(route, message.sent, self.node.now)
+        if is_beacon(message):
+            self.router.hear(message, self.node.now)
+        else:
+            readings.merge(self._table, message.values, self.node.now)
 
     def update(self) -> None:
+        node, now = self.node, self.node.now
         self._read()
-        if self._is_base:
-            self._route = _Route(self._route.age - 1, 0)
-        elif not self._find_parent():
-            if self._route != _NO_ROUTE:  # or each hop below would wait out a timeout in turn
-                self.node.broadcast(np.array(_NO_ROUTE), size=_BEACON_BYTES)
+        if (beacon := self.router.renew(now)) is not None:
+            node.broadcast(beacon, size=BEACON_BYTES)
+        if self.router.parent is None:
             return
-        self.node.broadcast(np.array(self._route), size=_BEACON_BYTES)
-        if self.parent is not None and len(readings := packed(self._table)):
-            self.node.send(self.parent, readings, size=size_of(readings))
-            self._table = new_table(len(self._table))
+        news = readings.packed(self._table, 0, len(self._table), self._forwarded)
+        self._forwarded = math.nextafter(now, math.inf)
+        for first in range(0, len(news), self._block):
+            some = news[first : first + self._block]
+            node.send(self.router.parent, some, size=readings.size_of(some))
 
     def estimate(self) -> KrigedMap | None:
-        return self.node.facts.krige(self._table[:, 1]) if self._is_base else None
+        if not self._is_base:
+            return None
+        since = self.node.now - _BASE_PATIENCE * (self.settings.timeout or math.inf)
+        return self.node.facts.krige(readings.values_of(self._table, since))
 
     def _read(self) -> None:
-        value = self.node.sensor.read()[0]
-        self._has_read |= not math.isnan(value)
-        if self._has_read:
-            self._table[self.node.index] = self.node.now, value
+        readings.note(self._table, self.node.index, self.node.now, self.node.sensor.read()[0])
 
-    def _find_parent(self) -> bool:
-        """Take the safe neighbour that is nearest the base, and say whether there is one."""
-        since = self.node.now - self._timeout
-        safe = {
-            name: route
-            for name, (route, _, heard) in self._offers.items()
-            if heard >= since and route < self._route
-        }
-        self.parent = min(
-            safe, key=lambda name: (safe[name].hops, name != self.parent), default=None
-        )
-        if self.parent is not None:
-            self._route = _Route(safe[self.parent].age, safe[self.parent].hops + 1)
-        return self.parent is not None
+    @classmethod
+    def messages(cls, settings: Any, survey: Survey) -> Load:
+        """Take the tree to be one of shortest paths."""
+        order, parents = csgraph.breadth_first_order(survey.hears.T, survey.base)
+        carried = np.zeros(len(survey.ids), np.int64)
+        for node in order[:0:-1]:
+            carried[node] += 1
+            carried[parents[node]] += carried[node]
+        carried[survey.base] = 0
+        block = readings.block_of(settings, len(survey.ids))
+        whole, rest = np.divmod(carried, block)
+        size = readings.READING_BYTES
+        return [(BEACON_BYTES, 1.0), (size * block, 1.0 * whole), (size * rest, 1.0 * (rest > 0))]

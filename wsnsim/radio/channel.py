@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from wsnsim.base.arrays import Ints
+from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.clock import delays_in_ticks
 from wsnsim.base.delays import Constant, Delay, delay_like
 from wsnsim.base.settings import Settings
@@ -31,14 +31,19 @@ class Channel(Settings):
         default=0.0, ge=0, le=1, description="the chance that a receiver misses a message"
     )
 
-    def transits(self, sender: int, receivers: int, seed: int) -> Iterator[Ints]:
-        """Yield, for each message of `sender`, the ticks it takes to each receiver, or LOST."""
-        if self.loss == 0 and isinstance(self.latency, Constant):
-            return itertools.repeat(delays_in_ticks(np.full(receivers, self.latency.value)))
-        return self._random_transits(receivers, stream(seed, Purpose.CHANNEL, sender))
+    def transits(self, sender: int, receivers: int, chances: Floats | None, seed: int) -> Iterator[Ints]:
+        """Yield, for each message of `sender`, the ticks it takes to each receiver, or LOST.
 
-    def _random_transits(self, receivers: int, random: np.random.Generator) -> Iterator[Ints]:
+        Measured `chances` of delivery apply as well as the loss.
+        """
+        if self.loss == 0 and chances is None and isinstance(self.latency, Constant):
+            return itertools.repeat(delays_in_ticks(np.full(receivers, self.latency.value)))
+        loss = np.full(receivers, self.loss) if chances is None else 1 - chances * (1 - self.loss)
+        return self._random_transits(loss, stream(seed, Purpose.CHANNEL, sender))
+
+    def _random_transits(self, loss: Floats, random: np.random.Generator) -> Iterator[Ints]:
+        shape = _BLOCK, len(loss)
         while True:
-            ticks = delays_in_ticks(self.latency.draw(random, _BLOCK * receivers))
-            ticks[random.random(len(ticks)) < self.loss] = LOST
-            yield from ticks.reshape(_BLOCK, receivers)
+            ticks = delays_in_ticks(self.latency.draw(random, _BLOCK * len(loss))).reshape(shape)
+            ticks[random.random(shape) < loss] = LOST
+            yield from ticks

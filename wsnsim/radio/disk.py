@@ -1,9 +1,10 @@
 """The disk radio: all nodes within range hear a message."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from wsnsim.base.per_node import ByNode, each
 from wsnsim.base.settings import NonNegative
 from wsnsim.radio.channel import Channel
 
@@ -12,4 +13,4 @@ class DiskRadio(Channel):
     """How messages travel."""
 
     kind: Literal["disk"] = Field(default="disk", description="everything within range hears")
-    range: NonNegative = Field(default=5.0, description="m, inclusive")
+    range: Annotated[ByNode, each(NonNegative)] = Field(default=5.0, description="m, inclusive")

@@ -42,23 +42,34 @@ class Links:
         """The number of the connected group that each node is in, from 0."""
         return csgraph.connected_components(self.matrix, directed=False)[1].astype(np.int64)
 
+    @cached_property
+    def mutual_components(self) -> int:
+        """How many groups there are in which every node can reach every other."""
+        return int(csgraph.connected_components(self.matrix, connection="strong")[0])
+
     @property
     def components(self) -> int:
         """How many separate groups there are."""
         return int(self.groups.max()) + 1
 
 
-def links_within(positions: Floats, reach: float, setting: str = "radio.range") -> Links:
-    """Link every two nodes that are at most `reach` metres apart, to within rounding."""
+def links_within(positions: Floats, ranges: Floats | float, setting: str = "radio.range") -> Links:
+    """Link each node to those within its range in metres, to within rounding."""
     # Coordinates far from the origin, such as UTM's, are themselves rounded more coarsely.
-    radius = reach * (1 + 1e-9) + 4 * np.spacing(np.abs(positions).max())
+    radii = np.multiply(ranges, 1 + 1e-9) + 4 * np.spacing(np.abs(positions).max())
+    reach, radius = np.max(ranges), radii.max()
     tree, count = KDTree(positions), len(positions)
     if count * (count - 1) / 2 > limits.LINKS:
         sample = positions[:: max(1, count // 500)]
         degree = tree.query_ball_point(sample, radius, return_length=True).mean() - 1
         cause = f"{setting} = {reach:g} m"
         limits.require_at_most(limits.LINKS, count * degree / 2, cause, "links", "shorten it")
-    return Links.from_pairs(tree.query_pairs(radius, output_type="ndarray"), count)
+    pairs = tree.query_pairs(radius, output_type="ndarray")
+    if radii.min() == radius:
+        return Links.from_pairs(pairs, count)
+    pairs = np.vstack([pairs, pairs[:, ::-1]])
+    heard = np.hypot(*(positions[pairs[:, 0]] - positions[pairs[:, 1]]).T) <= radii[pairs[:, 0]]
+    return Links.from_pairs(pairs[heard], count, one_way=True)
 
 
 def joining_range(positions: Floats) -> float:

@@ -10,6 +10,7 @@ import xarray as xr
 from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim.base.version import VERSION
+from wsnsim.results.network_entries import network_coordinates, network_entries, network_figures, network_warnings
 from wsnsim.results.recording import Recording
 from wsnsim.results.report import finite
 from wsnsim.results.scene import Entries, Scene, positions_of
@@ -40,6 +41,7 @@ def to_dataset(
         "snapshot_time": ("snapshot_time", snapshots / TICKS_PER_SECOND, "s", "chosen frame times"),
         "recorded_node": ("recorded_node", recorded, None, "node id"),
         **spot_coordinates(scene),
+        **network_coordinates(),
     }
     variables: Entries = {
         **truth_entries(scene, records, frames),
@@ -59,6 +61,7 @@ def to_dataset(
             for name, line in lines.items()
         },
         **_by_node(scene, recording),
+        **network_entries(scene, recording),
         **(kriging_entries(scene, records, frames, kriged) if kriged else {}),
     }
     summary = _summary(scene, recording, kriged, stop_detail)
@@ -68,23 +71,20 @@ def to_dataset(
         "scenario": scene.scenario,
         "stop_reason": recording.stop_reason,
         "summary": json.dumps(summary, indent=2, allow_nan=False),
+        **({"walls": scene.terrain.walls} if scene.terrain.walls else {}),
     }
     return scene.dataset(variables, records.ticks, coordinates, attributes)
 
 
 def _by_node(scene: Scene, recording: Recording) -> Entries:
-    traffic, unit = recording.traffic, scene.space.unit
+    unit = scene.space.unit
     entries: Entries = {
         "node_group": ("node", scene.groups, None, "connected group"),
         "node_noise": ("node", scene.noise.copy(), unit, "deviation of own noise"),
         "node_speed": ("node", scene.speeds, "1", "relative speed"),
         "node_weight": ("node", recording.weights, _power(unit, -2), "weight in the ensemble"),
         "node_updates": ("node", recording.updates, "1", "updates"),
-        "node_sent": ("node", traffic.sent, "1", "messages sent"),
-        "node_bytes_sent": ("node", traffic.bytes_sent, "byte", "bytes sent"),
-        "node_received": ("node", traffic.received, "1", "messages received"),
         "node_final_rmse": ("node", recording.rmse_by_node, unit, "RMSE at the last record"),
-        "link_nodes": ("link end", scene.pairs, None, "indices along node of a linked pair"),
     }
     if scene.positions is not None:
         entries |= positions_of("node", scene.positions, scene.terrain.node_degrees)
@@ -104,9 +104,7 @@ def _power(unit: str, exponent: int) -> str:
 def _summary(
     scene: Scene, recording: Recording, kriged: Kriged | None, stop_detail: str | None
 ) -> dict[str, Any]:
-    records, traffic, space = recording.records, recording.traffic, scene.space
-    delivered = int(traffic.received.sum())
-    settled = delivered + sum(traffic.lost.values())
+    records, space = recording.records, scene.space
     # Estimates that overflowed were not recorded, and the record before them would flatter.
     overflowed = (
         recording.stop_reason == "diverged" and to_seconds(records.ticks[-1]) < recording.stop_time
@@ -135,13 +133,8 @@ def _summary(
         "start": scene.terrain.start and scene.terrain.start.isoformat(),
         "prior": scene.terrain.prior,
         **(dict.fromkeys(errors) if overflowed else errors),
-        "messages_sent": int(traffic.sent.sum()),
-        "bytes_sent": int(traffic.bytes_sent.sum()),
-        "messages_delivered": delivered,
-        "messages_lost": traffic.lost,
-        "messages_in_flight": traffic.in_flight,
-        "delivery_ratio": delivered / settled if settled else None,
+        **network_figures(scene, recording),
         "cpu_seconds": recording.cpu_seconds,
         "inferred": list(scene.inferred),
-        "warnings": list(scene.warnings),
+        "warnings": [*scene.warnings, *network_warnings(recording)],
     }

@@ -19,6 +19,7 @@ from wsnsim.results.model import MODEL
 DATA = "result.nc"
 SCENARIO = "scenario.toml"
 TRACE = "trace.csv"
+CAPTURE = "frames.pcap"
 ANIMATION = "convergence.gif"
 MAP_ANIMATION = "map.gif"
 INPUTS = "inputs"
@@ -26,9 +27,10 @@ FIGURE_FORMATS = ("png", "pdf", "svg")
 
 _DERIVED = [
     TRACE,
+    CAPTURE,
     ANIMATION,
     MAP_ANIMATION,
-    *(f"{name}.{kind}" for name in ("overview", "snapshots") for kind in FIGURE_FORMATS),
+    *(f"{name}.{kind}" for name in ("overview", "snapshots", "network") for kind in FIGURE_FORMATS),
 ]
 
 

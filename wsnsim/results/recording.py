@@ -1,9 +1,11 @@
 """What the engine hands back, as plain arrays."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from wsnsim.base.arrays import Floats, Ints, NodeId
+from scipy import sparse
+
+from wsnsim.base.arrays import Bools, Floats, Ints, NodeId
 
 StopReason = Literal["completed", "diverged", "interrupted", "failed"]
 
@@ -21,6 +23,14 @@ class Series:
     nodes: tuple[NodeId, ...]
     node_estimates: Floats
     """Those of `nodes`, shape (times, nodes, values). NaN where one has none."""
+    bytes_sent: Ints
+    joules: Floats
+    nodes_on: Ints
+    components: Ints
+    """These four are of the whole network, and the first two since time 0."""
+    node_joules: Floats | None = None
+    node_on: Bools | None = None
+    """These two are kept only at frames."""
     truths: Floats | None = None
     """If the truth moves."""
     readings: Floats | None = None
@@ -33,11 +43,17 @@ class Traffic:
 
     sent: Ints
     bytes_sent: Ints
-    received: Ints
-    """These three are by node."""
+    """These two are by node."""
+    delivered: sparse.csr_array
+    settled: sparse.csr_array
+    """At [sender, receiver]: the copies delivered, and those delivered or lost."""
     lost: dict[str, int]
     """By reason."""
     in_flight: int
+    latency: float | None
+    """The mean seconds from sending to arrival."""
+    frames: dict[str, Any] = field(default_factory=dict)
+    """On 802.15.4, the summary's figures for frames."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,12 @@ class Recording:
     rmse_by_node: Floats
     """At the last record."""
     traffic: Traffic
+    joules: Floats
+    """Shape (states, nodes)."""
+    events: list[tuple[int, int, str]]
+    """The tick, the node and what befell it."""
+    split: int | None
+    """The tick at which the network first split."""
     stop_reason: StopReason
     stop_time: float
     failure: BaseException | None

@@ -55,6 +55,8 @@ class Result:
             "messages_sent": data.node_sent,
             "bytes_sent": data.node_bytes_sent,
             "messages_received": data.node_received,
+            **{f"{state}_J": data.node_joules.sel(state=state) for state in data.state.values},
+            "lifetime_s": data.node_lifetime,
             f"rmse{suffix}": data.node_final_rmse,
         }
         index = pd.Index(data.node.values.tolist(), name="id")

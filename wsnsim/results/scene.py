@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from wsnsim.base.arrays import Floats, Ints, NodeId
+from wsnsim.base.arrays import Bools, Floats, Ints, NodeId
 from wsnsim.base.clock import TICKS_PER_SECOND
 from wsnsim.results.space import Space
 from wsnsim.results.terrain import Terrain
@@ -31,9 +31,13 @@ class Scene:
     base: NodeId
     positions: Floats | None
     pairs: Ints
+    heard: Bools
+    """For each pair, whether the link from its first node is there, and that from its second."""
     groups: Ints
     noise: Floats
     speeds: Floats
+    batteries: Floats
+    """The joules on which each lifetime is projected, or NaN for a node on the mains."""
     snapshots: Ints
     """In ticks. Each is the time of a frame."""
     inferred: tuple[str, ...]

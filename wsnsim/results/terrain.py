@@ -28,6 +28,8 @@ class Terrain:
     """Where a replayed log was taken, which is all that the truth is known of."""
     held_out: frozenset[NodeId] = frozenset()
     probes: Spots | None = None
+    walls: str | None = None
+    """As WKT."""
     start: datetime | None = None
     """The date of time 0."""
     prior: dict[str, Any] | None = None

@@ -24,7 +24,7 @@ from wsnsim.scenario.linear_stage import linear_stage
 from wsnsim.scenario.linking import build_links, listed_edges, split_warning
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.memory import estimate_memory
-from wsnsim.scenario.per_node import by_node
+from wsnsim.base.per_node import by_node
 from wsnsim.scenario.recording import plan_records
 from wsnsim.scenario.sections import Sections
 from wsnsim.scenario.sensing_keys import PointKeys, WholeFieldKeys

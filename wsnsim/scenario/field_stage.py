@@ -16,7 +16,7 @@ from wsnsim.results.terrain import Spots, Terrain
 from wsnsim.scenario.ground import Ground, build_ground, fitted_to
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.memory import require_room
-from wsnsim.scenario.per_node import by_node
+from wsnsim.base.per_node import by_node
 from wsnsim.scenario.placing import base_of, node_ids, place_nodes, require_inside
 from wsnsim.scenario.priors import choose_prior
 from wsnsim.scenario.sensing_keys import PointKeys, WholeFieldKeys

@@ -15,7 +15,7 @@ from wsnsim.formats.ids import as_ids
 from wsnsim.results.space import Terms
 from wsnsim.scenario.linking import Edges
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.per_node import by_node
+from wsnsim.base.per_node import by_node
 from wsnsim.scenario.placing import base_of, node_ids
 from wsnsim.scenario.sections import NodesSection
 from wsnsim.scenario.sensing_keys import LinearKeys, SyntheticKeys

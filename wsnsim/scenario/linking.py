@@ -13,7 +13,7 @@ from wsnsim.formats.rows import Sheet
 from wsnsim.radio.disk import DiskRadio
 from wsnsim.radio.links import Links, joining_range, links_within
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.per_node import known_ids
+from wsnsim.base.per_node import known_ids
 
 Edges = Sequence[tuple[NodeId, NodeId]]
 

@@ -7,7 +7,7 @@ from wsnsim.base.clock import to_seconds
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import byte_size, counted
 from wsnsim.engine.protocol import Protocol
-from wsnsim.engine.recorder import Timetable
+from wsnsim.engine.setup import Timetable
 from wsnsim.engine.timing import Pace
 from wsnsim.radio.channel import Channel
 from wsnsim.radio.links import Links

@@ -12,7 +12,7 @@ from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.positions import Positions
 from wsnsim.radio.links import joining_range, links_within
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.per_node import known_ids
+from wsnsim.base.per_node import known_ids
 from wsnsim.scenario.sections import NodesSection
 from wsnsim.scenario.stage import DEFAULT_COUNT
 from wsnsim.world.layouts import LAYOUTS, REGULAR

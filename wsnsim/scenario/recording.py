@@ -8,8 +8,8 @@ from wsnsim.base import limits
 from wsnsim.base.arrays import Ints
 from wsnsim.base.clock import to_ticks
 from wsnsim.base.wording import round_down, round_number
-from wsnsim.engine.recorder import Timetable
-from wsnsim.scenario.per_node import known_ids
+from wsnsim.engine.setup import Timetable
+from wsnsim.base.per_node import known_ids
 from wsnsim.scenario.sections import RecordSection
 from wsnsim.scenario.stage import Stage
 

@@ -20,7 +20,7 @@ from wsnsim.protocols.sgn import Sgn
 from wsnsim.radio.disk import DiskRadio
 from wsnsim.radio.graph import GraphRadio
 from wsnsim.scenario.field_keys import FIELDS, PriorSection, RasterField, ReplayField
-from wsnsim.scenario.per_node import ByNode, each
+from wsnsim.base.per_node import ByNode, each
 from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
 from wsnsim.scenario.sensing_keys import (
     WITH_A_MAP,

@@ -7,7 +7,7 @@ from pydantic import Field, WrapValidator
 from wsnsim.base import limits
 from wsnsim.base.clock import Period
 from wsnsim.base.settings import NonNegative, Positive, Real, Settings, or_else
-from wsnsim.scenario.per_node import ByNode, Spread, each
+from wsnsim.base.per_node import ByNode, Spread, each
 
 _NOISE = 0.15
 _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]

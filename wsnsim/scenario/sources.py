@@ -21,7 +21,7 @@ from wsnsim.formats.text import InputFile
 from wsnsim.results.model import Model, parse_model
 from wsnsim.scenario.field_keys import RasterField, ReplayField
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.per_node import known_ids
+from wsnsim.base.per_node import known_ids
 from wsnsim.world.site import Outline, require_valid
 
 

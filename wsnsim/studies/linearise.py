@@ -77,7 +77,7 @@ def system_of(deployment: Deployment, passes: int) -> System:
     errors = (starts_of(deployment) - setup.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
     pace = setup.pace
     clocks = Clocks.of(
-        pace.processing, pace.speeds, pace.stagger, deployment.surveyed.common_period
+        pace.processing, pace.speeds * (1 + pace.drifts), pace.stagger, deployment.surveyed.common_period
     )
     coupling, rest = coupling_of(deployment), None
     if next(model()).responses is not None:

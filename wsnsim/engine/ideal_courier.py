@@ -1,0 +1,155 @@
+"""Carries messages of any size that never collide: each copy has its own delay, or is lost."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from wsnsim.base.arrays import Floats, Ints, NodeId, frozen
+from wsnsim.base.compiled import kernel, specialised
+from wsnsim.base.streams import Purpose, stream
+from wsnsim.engine.courier import Courier, Handler
+from wsnsim.engine.post import lodge
+from wsnsim.engine.scheduler import Scheduler
+from wsnsim.engine.setup import Setup
+from wsnsim.radio.channel import LOST, Channel
+from wsnsim.radio.conditions import Conditions
+from wsnsim.radio.fragmentation import air_ticks
+from wsnsim.results.recording import Traffic
+from wsnsim.results.trace import Trace
+
+_SENDER = np.dtype([("messages", np.int64), ("bytes", np.int64), ("air_ticks", np.float64)])
+
+
+class IdealCourier(Courier):
+    """For the disk, a graph and measured links."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        scheduler: Scheduler,
+        conditions: Conditions,
+        handler: Handler | None,
+        trace: Trace | None,
+    ) -> None:
+        super().__init__(scheduler, setup.wiring.reach, setup, conditions, handler, trace)
+        assert isinstance(setup.radio, Channel)
+        chances, starts = setup.wiring.chances, self._first_link
+        self._transits = [
+            setup.radio.transits(
+                node, last - first, None if chances is None else chances[first:last], setup.seed
+            )
+            for node, (first, last) in enumerate(zip(starts, starts[1:], strict=False))
+        ]
+        self._windows, self._faulty = setup.supply.windows, setup.faults.impair_links
+        self._random = stream(setup.seed, Purpose.BURST_LOSSES)
+        self._senders = np.zeros(len(self._ids), _SENDER)
+        self._number = 0
+        self._lost: Counter[str] = Counter(out_of_range=0)
+        example = (0, 0, np.empty(0, np.int64), 0, frozen(np.empty(0)), 0, 0)
+        self._post_letter = specialised(_post_letter, self._post, self._senders, *example)
+
+    def sending_ticks(self, nodes: Ints) -> Ints:
+        return np.minimum(self._senders["air_ticks"][nodes], 2.0**62).astype(np.int64)
+
+    def bytes_sent(self) -> Ints:
+        return self._senders["bytes"].copy()
+
+    def traffic(self) -> Traffic:
+        latency, links, count = self._latency(), self._links, len(self._ids)
+
+        def by_link(values: Ints) -> sparse.csr_array:
+            return sparse.csr_array((values, (links["sender"], links["receiver"])), (count, count))
+
+        faults = self._lost.total() - self._lost["out_of_range"]
+        lost = {"channel": int(links["lost"].sum()) - faults, **self._lost}
+        if missed := int(links["missed"].sum()):
+            lost["receiver_down"] = missed
+        return Traffic(
+            sent=self._senders["messages"].copy(),
+            bytes_sent=self.bytes_sent(),
+            delivered=by_link(links["delivered"]),
+            settled=by_link(links["delivered"] + links["lost"] + links["missed"]),
+            lost=lost,
+            in_flight=int(links["flying"].sum()),
+            latency=latency,
+        )
+
+    def _carry(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
+        first, transits = self._first_link[sender], next(self._transits[sender])
+        if to is not None:
+            first, transits = self._only_to(self._index_of(to), first, transits)
+        if self._faulty:
+            transits = self._impaired(sender, first, transits)
+        if self._windows:
+            wait = self._windows.wait(self._scheduler.now)
+            transits = np.where(transits == LOST, LOST, transits + wait)
+        self._number = number = self._number + 1
+        self._post_letter(
+            self._post, self._senders, sender, first, transits, number, values, size, topic
+        )
+        if self._watched:
+            letter = number, self._scheduler.now, values.copy(), size, topic
+            self._follow(sender, letter, to, first, transits)
+
+    def _receivers(self, first: int, transits: Ints) -> Ints:
+        return self._links["receiver"][first : first + len(transits)]
+
+    def _only_to(self, to: int, first: int, transits: Ints) -> tuple[int, Ints]:
+        """Narrow a broadcast's links to the one that leads to `to`, or to none."""
+        receivers = self._receivers(first, transits)
+        k = int(np.searchsorted(receivers, to))
+        if k < len(receivers) and receivers[k] == to:
+            return first + k, transits[k : k + 1]
+        self._lost["out_of_range"] += 1
+        return first, transits[:0]
+
+    def _impaired(self, sender: int, first: int, transits: Ints) -> Ints:
+        """Lose the copies that would cross a cut, or that a burst of noise takes."""
+        receivers, (_, side, burst) = self._receivers(first, transits), self._conditions
+        for reason, taken in (
+            ("cut_off", side[receivers] != side[sender]),
+            ("burst", self._random.random(len(receivers)) < burst[receivers]),
+        ):
+            if count := int(np.count_nonzero(taken & (transits != LOST))):
+                self._lost[reason] += count
+                transits = np.where(taken, LOST, transits)
+        return transits
+
+    def _follow(
+        self, sender: int, letter: Any, to: NodeId | None, first: int, transits: Ints
+    ) -> None:
+        """Trace a message, and schedule one event for each time at which copies of it arrive."""
+        groups = defaultdict(list)
+        receivers = self._receivers(first, transits)
+        for receiver, transit in zip(receivers.tolist(), transits.tolist(), strict=True):
+            groups[transit].append(receiver)
+        lost = groups.pop(LOST, [])
+        if self._trace:
+            (number, now, _, size, _), name = letter, self._ids[sender]
+            self._trace.write(now, "send", name, to, number, size)
+            if to is not None and not len(transits):
+                self._trace.write(now, "out-of-range", to, name, number)
+            for receiver in lost:
+                self._trace.write(now, "lose", self._ids[receiver], name, number)
+        for transit, group in groups.items():
+            self._announce(sender, letter, transit, group)
+
+
+@kernel
+def _post_letter(
+    post: Any,
+    senders: np.ndarray,
+    sender: int,
+    first_link: int,
+    transits: Ints,
+    number: int,
+    values: Floats,
+    size: int,
+    topic: int,
+) -> None:
+    senders[sender].messages += 1
+    senders[sender].bytes += size
+    senders[sender].air_ticks += air_ticks(size)
+    lodge(post, first_link, transits, number, post.clock[0], values.copy(), size, topic)

@@ -1,0 +1,41 @@
+"""Plain traffic, to try a radio with. It estimates nothing."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, WrapValidator
+
+from wsnsim.base.per_node import known_ids
+from wsnsim.base.settings import or_else
+from wsnsim.engine.interface import Load, Protocol, Survey
+
+_NO_VALUES = np.empty(0)
+
+
+class Beacon(Protocol):
+    """Each of the `senders` broadcasts `payload` bytes whenever a processing time ends."""
+
+    class Settings(Protocol.Settings):
+        payload: int = Field(default=50, ge=0, lt=2**31, description="bytes in a message")
+        senders: Annotated[
+            Annotated[tuple[int | str, ...], Field(strict=False)] | None,
+            WrapValidator(or_else("use a list of ids, such as [0, 2]")),
+        ] = Field(default=None, description="the ids that send; without it, all", examples=[[0]])
+
+    def start(self) -> None:
+        senders = self.settings.senders
+        self._sends = senders is None or str(self.node.id) in map(str, senders)
+
+    def update(self) -> None:
+        if self._sends:
+            self.node.broadcast(_NO_VALUES, size=self.settings.payload)
+
+    def estimate(self) -> None:
+        return None
+
+    @classmethod
+    def messages(cls, settings: Any, survey: Survey) -> Load:
+        if settings.senders is None:
+            return [(settings.payload, 1.0)]
+        senders = set(known_ids(settings.senders, "protocol.senders", survey.ids))
+        return [(settings.payload, np.array([float(name in senders) for name in survey.ids]))]
