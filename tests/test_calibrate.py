@@ -172,7 +172,7 @@ def test_hopeless_pilots_are_refused(monkeypatch):
     for pilot, message in (
         ((points[:2], rows[:, :2]), r"only 2 sensors \(1, 2\)"),
         ((points * 0, rows), "6 sensors are at just 1 spot"),
-        ((points, rows * 1e20), "sensor 1 reads .* the limit is"),
+        ((points, rows * 1e5), "sensor 1 reads .* the limit is"),
         ((points, np.full_like(rows, 21)), "read the same"),
         ((points, rows[:, :1] + 0 * rows), "read the same"),
         ((points, np.where(np.eye(10, 6), rows, np.nan)), "at the same time"),

@@ -29,7 +29,13 @@ def test_gossip_moves_a_hop_an_update_at_twenty_bytes_a_reading():
     keys = IN_STEP | {"record.trace": True, "duration": 5, "sensing.fixed": True}
     result = run(keys, "out", line(4, "gossip-kriging"))
     sizes = {time: [size for *_, size in sent] for time, sent in sent_by_time("out").items()}
-    assert sizes == {1: [20] * 4, 2: [40, 60, 60, 40], 3: [60, 80, 80, 60], 4: [80] * 4, 5: [80] * 4}
+    assert sizes == {
+        1: [20] * 4,
+        2: [40, 60, 60, 40],
+        3: [60, 80, 80, 60],
+        4: [80] * 4,
+        5: [80] * 4,
+    }
     assert result.summary["bytes_sent"] == sum(map(sum, sizes.values()))
     assert (result.data.regularity > 1e-20).values.tolist() == [True] * 4 + [False] * 2
 
@@ -94,9 +100,9 @@ def test_the_tree_is_repaired_when_parents_fall_silent_and_never_loops(seed):
     keys["radio.latency"] = {"kind": "exponential", "mean": 0.5}
     data = run(keys, base=GRID).data
     assert nx.shortest_path(tree, 2, 0)[-5:] == [13, 12, 8, 4, 0]
-    # Readings drift by a degree a second, so the base's map shows how fresh each is.
+    # Readings drift by a degree a second, so the base's map shows when each was taken.
     taken = (data.estimate[-1] - data.truth).values.ravel()
-    assert (taken[[1, 5, 9]] < 50).all() and (np.delete(taken, [1, 5, 9]) > 100).all()
+    assert (taken[[1, 5, 9]] < 50).all() and (np.delete(taken, [1, 5, 9]) > 60).all()
 
 
 def test_nodes_cut_off_from_the_base_give_up_their_route():

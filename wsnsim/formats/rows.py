@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from wsnsim.base import limits
 from wsnsim.base.errors import InputError
 from wsnsim.formats.numbers import is_number
 from wsnsim.formats.text import ZIP, InputFile
@@ -17,7 +18,7 @@ SPACES = " "
 TOTALS = {"total", "totals", "sum", "mean", "average"}
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _TIME = re.compile(r"[\w ./-]{0,30}\d:\d\d[\w .:+-]{0,30}|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
-_SAMPLE = 200
+_SAMPLE = 100
 _END = "\uffff"
 
 
@@ -68,6 +69,12 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         """Yield the rows that are not blank."""
         return _rows(self.text, self.separator)
+
+    def all_rows(self) -> list[Row]:
+        """Return the rows of a table that is small enough to hold cell by cell."""
+        remedy = "check that it is the right file"
+        limits.require_at_most(limits.TABLE_LETTERS, len(self.text), "it", "characters", remedy)
+        return list(self.rows())
 
 
 def refuse_totals(body: list[Row], column: int) -> None:
