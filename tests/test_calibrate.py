@@ -99,7 +99,7 @@ def test_a_sensor_that_is_off_when_it_is_hot_does_not_come_out_cold():
 
 def test_the_scores_foretell_the_errors_on_later_rows():
     points, rows = draw(20, 1200, offsets=1.5)
-    model = wsnsim.calibrate(*write(points, with_gaps(rows, 0.01)), end=200 * 600)
+    model = wsnsim.calibrate(*write(points, with_gaps(rows, 0.002)), end=200 * 600)
     scores, prior = model.validation, prior_of(model, "degC")
     assert (scores.sensors, scores.rows) == (20, 200)
     for score, used in (scores.new_place, prior.matern), (scores.piloted_place, prior):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import shapely
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError, blaming, tell, warn

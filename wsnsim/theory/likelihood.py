@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize
+from scipy.linalg import lapack
 from scipy.spatial import KDTree, distance
 
 from wsnsim.base.arrays import Floats, Ints
@@ -98,10 +99,12 @@ def _deviance(
     shape = correlation(points, points, length) + ratio * np.eye(len(points))
     squares = determinants = freedom = 0.0
     for sensors, rows, columns in groups:
-        root = linalg.cholesky(shape[sensors][:, sensors], lower=True, check_finite=False)
-        white = linalg.solve_triangular(root, columns, lower=True, check_finite=False)
+        # SciPy's wrappers of these two would take longer than the work itself.
+        root = lapack.dpotrf(shape.take(sensors, 0).take(sensors, 1), lower=True)[0]
+        white = lapack.dtrtrs(root, columns, lower=True)[0]
         ones, scatter = white[:, 0], white[:, 1:]
-        squares += np.sum((scatter - np.outer(ones, ones @ scatter / (ones @ ones))) ** 2)
+        rest = scatter - ones[:, None] * (ones @ scatter / (ones @ ones))
+        squares += float(np.vdot(rest, rest))
         determinants += rows * (2 * np.log(root.diagonal()).sum() + math.log(ones @ ones))
         freedom += rows * (len(sensors) - 1)
     return freedom * math.log(squares / freedom) + determinants, float(squares / freedom)
