@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import shapely
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError, blaming, tell, warn
@@ -22,7 +21,7 @@ from wsnsim.studies.calibration import Calibration, Pilot, calibrate_pilot
 from wsnsim.studies.survey import Survey, read_file
 from wsnsim.theory.kriging import Kriging, Mapper, by_pattern
 from wsnsim.world.prior import SAME_PLACE, Learnt, Prior
-from wsnsim.world.site import Site, outline_around
+from wsnsim.world.site import Site, outline_around, wkt
 
 _MOST_VALUES = 25_000_000
 """In all the maps together."""
@@ -160,7 +159,7 @@ def _grid(site: Site, survey: Survey) -> Grid:
     frame, centres = survey.frame, np.stack(np.meshgrid(site.x, site.y), axis=-1)
     return Grid(
         survey.log.unit,
-        shapely.to_wkt(site.outline, rounding_precision=-1),
+        wkt(site.outline),
         site.cell,
         site.x,
         site.y,
