@@ -26,6 +26,10 @@ MOMENT_WORK = 500_000_000_000
 THERMOMETERS = 5_000
 """Kriging holds a matrix of their square."""
 LOG_SENSORS = 50_000
+PLANNED_NODES = 1_000
+"""In a plan: new sensors, relays and existing nodes together."""
+CANDIDATES = 10_000
+EFFORT = 1_000
 LOG_VALUES = 100_000_000
 TABLE_LETTERS = 100_000_000
 """In a table other than a log."""

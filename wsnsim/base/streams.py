@@ -28,6 +28,7 @@ class Purpose(IntEnum):
     YARDSTICK = 16
     BIASES = 17
     DRIFTS = 18
+    PLACEMENT = 30
 
 
 def stream(seed: int, purpose: Purpose, node: int = 0) -> np.random.Generator:

@@ -1,0 +1,1 @@
+"""Where sensors should go, so that the map is good and the network holds together."""

@@ -1,0 +1,77 @@
+"""What a layout must satisfy."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Floats
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import counted
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.links import LinkModel
+from wsnsim.world.site import Outline, Site
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """All nodes form one network. The rules on place bind new nodes, and not those that exist."""
+
+    site: Site
+    links: LinkModel
+    base: tuple[float, float] | int | None = None
+    """A point, where a station that does not sense stands, or the index of an existing node."""
+    no_mount: tuple[Outline, ...] = ()
+    """No new node is in one of these, or on its edge."""
+    candidates: Floats | None = None
+    """The only places for new nodes, one on each. An existing node takes up one that it is on."""
+    existing: Layout = field(default_factory=lambda: Layout.of(np.empty((0, 2))))
+    spacing: float = 0.0
+    """The least distance from a new node to any other, in metres."""
+    robust: bool = False
+    """Whether the network must stay whole when any one node but the base fails."""
+    relays: float = 0
+    """The greatest number of new relays, or `math.inf` for as many as help."""
+    relay_cost: float = 0.5
+    """In sensors."""
+
+    def __post_init__(self) -> None:
+        for setting, value in (("spacing", self.spacing), ("relay_cost", self.relay_cost)):
+            if not 0 <= value < math.inf:
+                raise InputError(f"design.{setting} = {value:g} must be a number from 0 up")
+        if not self.relays >= 0:
+            raise InputError(f"design.relays = {self.relays:g} must be a number from 0 up")
+        count = len(self.existing.points)
+        if isinstance(self.base, int | np.integer) and not 0 <= self.base < count:
+            raise InputError(
+                f"design.base is not one of the {counted(count, 'existing node')}; "
+                "name one of them, or give a point"
+            )
+        if not np.isfinite(self.fixed.points).all():
+            raise InputError("design.base and the existing nodes must have finite coordinates")
+        if self.candidates is not None:
+            places = len(self.candidates)
+            limits.require_at_most(
+                limits.CANDIDATES, places, "design.candidates", "places", "list fewer"
+            )
+
+    @cached_property
+    def fixed(self) -> Layout:
+        """The existing nodes, and after them a base station that was given as a point."""
+        old = self.existing
+        if self.base is None or isinstance(self.base, int | np.integer):
+            base = old.base if self.base is None else int(self.base)
+            return Layout.of(old.points, old.noise, old.senses, base)
+        points = np.vstack([old.points, self.base])
+        noise, senses = np.append(old.noise, 0.0), np.append(old.senses, False)
+        return Layout.of(points, noise, senses, len(old.points))
+
+    @cached_property
+    def forbidden(self) -> shapely.Geometry:
+        """All of `no_mount`."""
+        union = shapely.union_all(self.no_mount)
+        shapely.prepare(union)
+        return union

@@ -1,0 +1,92 @@
+"""Error against the number of sensors, for planned layouts and for simple ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
+
+from wsnsim.base.progress import Progress, no_progress
+from wsnsim.base.streams import Purpose, stream
+from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.graph import holds
+from wsnsim.placement.ground import Draft, Ground
+from wsnsim.placement.objective import Objective
+from wsnsim.placement.planner import GLANCE, Plan, Planner
+from wsnsim.world.layouts import LAYOUTS
+
+_SHARES = (0.15, 0.3, 0.5, 0.75, 1.0, 1.25, 1.5)
+_DRAWS = 5
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The errors with so many new sensors. Grid and random layouts ignore links and spacing."""
+
+    sensors: int
+    planned: float | None
+    """None where no layout was found. Each but the plan's own comes from a quick search."""
+    relays: int | None
+    grid: float
+    grid_connected: bool
+    random: float
+    """The median of a few draws."""
+    random_connected: float
+    """The share of those that are connected."""
+
+
+def error_curve(
+    objective: Objective,
+    constraints: Constraints,
+    plan: Plan,
+    *,
+    seed: int = 0,
+    effort: float = 1.0,
+    progress: Progress = no_progress,
+) -> list[CurvePoint]:
+    """Return errors for a few numbers of new sensors, up to half as many again as `plan` has."""
+    planner, own = Planner(objective, constraints, seed), plan.layout.new_sensors
+    counts = {own, own + 1, *(round(share * max(own, 4)) for share in _SHARES)}
+    counts -= {own + 1} if own > 8 else set()
+    chosen = sorted(count for count in counts if 0 < count <= planner.most)
+    random, curve, last = stream(seed, Purpose.PLACEMENT, 1), list[CurvePoint](), None
+    with threadpool_limits(1):
+        for count in chosen:
+            planned: tuple[float | None, int | None] = plan.error, plan.layout.new_relays
+            if count != own:
+                trial = planner.trial(planner.quota(count), effort * GLANCE / 2, last)
+                planned = (trial.error, trial.draft.relays) if trial else (None, None)
+                last = trial or last
+            grid = _scored(planner, on_grid(planner.ground, count))
+            draws = [_scored(planner, _drawn(planner.ground, count, random)) for _ in range(_DRAWS)]
+            errors, connected = zip(*draws, strict=True)
+            middle, share = float(np.median(errors)), float(np.mean(connected))
+            curve.append(CurvePoint(count, *planned, *grid, middle, share))
+            progress(sum(point.sensors for point in curve) / sum(chosen))
+    return curve
+
+
+def on_grid(ground: Ground, count: int) -> Draft:
+    """Return a square lattice, with each point that may not hold a node moved to one that may."""
+    points = LAYOUTS["grid"](ground.constraints.site, count, np.random.default_rng(0))
+    if not ground.free:
+        places = linear_sum_assignment(cdist(points, ground.places, "sqeuclidean"))[1]
+        return Draft.of_sensors(ground.places[places], places)
+    lines = shapely.shortest_line(ground.region, shapely.points(points))
+    return Draft.of_sensors(shapely.get_coordinates(lines)[::2])
+
+
+def _drawn(ground: Ground, count: int, random: np.random.Generator) -> Draft:
+    """Return uniform points where nodes may be. If that is a sliver of the site, draw places."""
+    if ground.free:
+        points = LAYOUTS["random"](ground.constraints.site, 20 * count, random)
+        if len(allowed := points[ground.allows(points)]) >= count:
+            return Draft.of_sensors(allowed[:count])
+    places = random.choice(len(ground.places), count, replace=count > len(ground.places))
+    return Draft.of_sensors(ground.places[places], places)
+
+
+def _scored(planner: Planner, draft: Draft) -> tuple[float, bool]:
+    return planner.error(draft), holds(planner.ground.network(draft), False, None)

@@ -1,0 +1,188 @@
+"""The constraints as the search uses them: places for nodes, and the links between those."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from scipy.spatial.distance import cdist
+
+from wsnsim.base import limits
+from wsnsim.base.arrays import Bools, Floats, Ints
+from wsnsim.placement import graph
+from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.links import link_matrix
+from wsnsim.placement.stones import stepping_stones
+from wsnsim.world.prior import SAME_PLACE
+
+UNREACHED = 1 << 30
+
+
+class Draft(NamedTuple):
+    """The new nodes of a layout."""
+
+    points: Floats = np.empty((0, 2))
+    senses: Bools = np.empty(0, bool)
+    places: Ints = np.empty(0, np.int64)
+    """Each node's index among the ground's places, or -1."""
+
+    @classmethod
+    def of_sensors(cls, points: Floats, places: Ints | int = -1) -> "Draft":
+        return cls(points, np.ones(len(points), bool), np.full(len(points), places))
+
+    @property
+    def sensors(self) -> int:
+        return int(np.count_nonzero(self.senses))
+
+    @property
+    def relays(self) -> int:
+        return len(self.senses) - self.sensors
+
+    @property
+    def sensing(self) -> Floats:
+        return self.points[self.senses]
+
+    def plus(self, point: Floats, senses: bool, place: int = -1) -> "Draft":
+        points = np.vstack([self.points, point])
+        return Draft(points, np.append(self.senses, senses), np.append(self.places, place))
+
+    def without(self, nodes: Ints | int) -> "Draft":
+        kept = np.ones(len(self.senses), bool)
+        kept[nodes] = False
+        return Draft(self.points[kept], self.senses[kept], self.places[kept])
+
+    def with_role(self, nodes: Ints | int, senses: bool) -> "Draft":
+        roles = self.senses.copy()
+        roles[nodes] = senses
+        return self._replace(senses=roles)
+
+
+class Ground:
+    """Where nodes may go. In a network's matrix the fixed nodes come first, and then a draft's."""
+
+    def __init__(self, constraints: Constraints) -> None:
+        self.constraints, self.links = constraints, constraints.links
+        self.fixed, self.base = constraints.fixed.points, constraints.fixed.base
+        self.robust, self.spacing = constraints.robust, constraints.spacing * (1 - 1e-9)
+        self.free = constraints.candidates is None
+        """Whether nodes may be off `places`."""
+        self.room = limits.PLANNED_NODES - len(self.fixed)
+        smallest = min(constraints.site.cell, self.links.reach or math.inf)
+        self.decimals = max(3, 2 - math.floor(math.log10(smallest)))
+        self.grain = 10.0**-self.decimals
+
+    @cached_property
+    def region(self) -> shapely.Geometry:
+        """Where a node may be, less a margin for rounding."""
+        whole = self.constraints.site.outline.difference(self.constraints.forbidden)
+        region = whole.buffer(-2 * self.grain, join_style="mitre")
+        shapely.prepare(region)
+        return region
+
+    @cached_property
+    def span(self) -> float:
+        """No two nodes can be further apart."""
+        corners = np.reshape(self.constraints.site.outline.bounds, (2, 2))
+        return float(np.hypot(*np.ptp(np.vstack([corners, self.fixed]), axis=0)))
+
+    @cached_property
+    def candidates(self) -> Ints:
+        """The index of each of `places` among the candidates."""
+        listed = self.constraints.candidates
+        if listed is None:
+            return np.full(len(self.places), -1)
+        taken = (cdist(listed, self.constraints.existing.points) <= SAME_PLACE).any(axis=1)
+        return np.flatnonzero(self.allows(listed) & ~taken)
+
+    @cached_property
+    def places(self) -> Floats:
+        """The candidates that can be used, or without any, points all over the region."""
+        if self.constraints.candidates is not None:
+            return np.array(self.constraints.candidates, np.float64)[self.candidates]
+        stones = stepping_stones(self.region, self.fixed, self.links.reach)
+        stones = np.unique(stones.round(self.decimals), axis=0)
+        return stones[self.allows(stones)]
+
+    @cached_property
+    def steps(self) -> Bools:
+        """Which two places could hold neighbours."""
+        return link_matrix(self.links, self.places, self.places, self.spacing)
+
+    def allows(self, points: Floats) -> Bools:
+        barred = shapely.intersects_xy(self.constraints.forbidden, points)
+        return self.constraints.site.covers(points) & ~barred
+
+    def nodes(self, draft: Draft) -> Floats:
+        return np.vstack([self.fixed, draft.points])
+
+    def network(self, draft: Draft) -> Bools:
+        nodes = self.nodes(draft)
+        return link_matrix(self.links, nodes, nodes)
+
+    def holds(self, network: Bools) -> bool:
+        return graph.holds(network, self.robust, self.base)
+
+    def clear(self, draft: Draft, points: Floats) -> Bools:
+        """Say which `points` keep the spacing from all nodes."""
+        if not self.spacing:
+            return np.ones(len(points), bool)
+        return (cdist(self.nodes(draft), points) >= self.spacing).all(axis=0)
+
+    def vacant(self, draft: Draft) -> Bools:
+        """Say which places could take one more node."""
+        vacant = self.clear(draft, self.places)
+        vacant[draft.places[draft.places >= 0]] = False
+        return vacant
+
+    def accepts(self, draft: Draft) -> bool:
+        """Say whether a draft meets the constraints on places and links."""
+        gaps = cdist(draft.points, self.nodes(draft))
+        np.fill_diagonal(gaps[:, len(self.fixed) :], np.inf)
+        return bool(
+            (gaps >= self.spacing).all()
+            and self.holds(self.network(draft))
+            and self.allows(draft.points).all()
+        )
+
+    def hops(self, first: Bools, vacant: Bools, goal: Bools | None = None) -> Ints:
+        """Count the vacant places on the way to each, from those `first`, until one is a `goal`."""
+        hops, front, count = np.full(len(vacant), UNREACHED), first & vacant, 1
+        left = vacant.copy()
+        while front.any():
+            hops[front] = count
+            left &= ~front
+            if not left.any() or (goal is not None and (front & goal).any()):
+                break
+            front, count = self.steps[front].any(axis=0) & left, count + 1
+        return hops
+
+    def around(self, draft: Draft, count: int, random: np.random.Generator) -> Floats:
+        """Propose up to `count` free points about the nodes, most of them at full reach."""
+        nodes = self.nodes(draft)
+        if not self.free or not len(nodes):
+            return np.empty((0, 2))
+        reach = min(self.links.reach, self.span) - 2 * self.grain
+        lengths = np.minimum(
+            reach, self.spacing + (reach - self.spacing) * 3 * random.random(count)
+        )
+        angles = random.uniform(0, 2 * math.pi, count)
+        offsets = lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+        points = (nodes[random.integers(len(nodes), size=count)] + offsets).round(self.decimals)
+        points = points[shapely.intersects_xy(self.region, points)]
+        return points[self.clear(draft, points)]
+
+    def layout(self, draft: Draft, noise: float) -> Layout:
+        """Return the fixed nodes and a draft's, whose sensors have the variance `noise`."""
+        fixed, count = self.constraints.fixed, len(draft.points)
+        listed = np.full(count, -1) if self.free else self.candidates[draft.places]
+        order = np.lexsort((*draft.points.T, listed, ~draft.senses))
+        return Layout(
+            np.vstack([fixed.points, draft.points[order]]),
+            np.append(fixed.senses, draft.senses[order]),
+            np.append(fixed.noise, noise * draft.senses[order]),
+            np.append(fixed.new, np.ones(count, bool)),
+            np.append(fixed.candidates, listed[order]),
+            fixed.base,
+        )

@@ -1,0 +1,115 @@
+"""What the search asks of a score, and the points at which a score is taken."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import shapely
+
+from wsnsim.base.arrays import Floats
+from wsnsim.base.errors import InputError
+from wsnsim.placement.layout import Layout
+from wsnsim.world.site import Outline, Site
+
+
+class Outlook(Protocol):
+    """The error with some sensors in place, and with one more or one fewer."""
+
+    @property
+    def error(self) -> float: ...
+
+    def with_each(self, options: Floats) -> Floats:
+        """Return the error if a sensor were added, for each of `options`."""
+
+    def without_each(self) -> Floats:
+        """Return the error if a sensor were taken away, for each of the new ones."""
+
+    def add(self, point: Floats) -> None:
+        """Put a sensor at `point`."""
+
+
+class Guide(Protocol):
+    """A quick stand-in for an objective, as a function of the new sensors' points."""
+
+    def outlook(self, sensors: Floats) -> Outlook: ...
+
+    def slope(self, sensors: Floats) -> tuple[float, Floats]:
+        """Return a smooth form of the error, and its gradient, shaped as `sensors`."""
+
+    def work(self, points: int, sensors: int) -> float:
+        """Return about how many correlations could be had in the time that `points` take."""
+
+
+class Objective(Protocol):
+    """An error to make small."""
+
+    @property
+    def noise(self) -> float:
+        """The variance of a new sensor's own noise."""
+
+    def error(self, layout: Layout) -> float:
+        """Return the score that is reported."""
+
+    def guides(self, fixed: Layout, sensors: int) -> tuple[Guide, Guide]:
+        """Return a rough guide and a close one, for about so many `sensors` beside `fixed`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The points at which a layout is scored, with weights above 0 that sum to 1."""
+
+    points: Floats
+    weights: Floats
+
+    @classmethod
+    def at(cls, points: Floats, weights: Floats | float = 1.0) -> "Targets":
+        """Score at `points`, but for those of no weight."""
+        weights = np.full(len(points), weights, np.float64)
+        if not (np.isfinite(weights) & (weights >= 0)).all():
+            raise InputError("design.zones must have weights that are numbers from 0 up")
+        if not weights.any():
+            raise InputError("design.zones leaves nothing to score; give some cell a weight")
+        weights /= weights.max()
+        return cls(np.array(points, np.float64)[weights > 0], weights[weights > 0] / weights.sum())
+
+    @classmethod
+    def cells(cls, site: Site, zones: Sequence[tuple[Outline, float]] = ()) -> "Targets":
+        """Score at a site's cells. A cell has the weight of the last zone that it is in, or 1."""
+        weights = np.ones(len(site.centres))
+        for zone, weight in zones:
+            weights[shapely.intersects_xy(zone, site.centres)] = weight
+        return cls.at(site.centres, weights)
+
+    def merged(self, most: int) -> "Targets":
+        """Return at most `most` points: the centres of mass of those in each square of a grid."""
+        if len(self.points) <= most:
+            return self
+        offsets = self.points - self.points.min(axis=0)
+        side = max(math.sqrt(offsets.max(axis=0).prod() / most) / 4, offsets.max() / most, 1e-9)
+        while True:
+            column, row = (offsets / side).astype(np.int64).T
+            squares, square = np.unique(row * (column.max() + 1) + column, return_inverse=True)
+            if len(squares) <= most:
+                break
+            side *= max(1.03, math.sqrt(len(squares) / most))
+        weights = np.bincount(square, self.weights)
+        moments = [np.bincount(square, self.weights * along) for along in self.points.T]
+        return Targets(np.column_stack(moments) / weights[:, None], weights)
+
+    def spread(self, most: int) -> "Targets":
+        """Return at most `most` of the points, far apart, which takes in corners and edges."""
+        if len(self.points) <= most:
+            return Targets.at(self.points)
+        x, y = self.merged(max(50_000, 2 * most)).points.T.copy()
+        chosen, gap = [0], np.full(len(x), np.inf)
+        while len(chosen) < most:
+            np.minimum(gap, (x - x[chosen[-1]]) ** 2 + (y - y[chosen[-1]]) ** 2, out=gap)
+            chosen.append(int(gap.argmax()))
+        return Targets.at(np.column_stack([x[chosen], y[chosen]]))
+
+
+def guide_sizes(sensors: int) -> tuple[int, int]:
+    """Return how many targets a rough guide and a close one have for so many sensors."""
+    return min(max(300, 12 * sensors), 5_000), min(max(2_500, 50 * sensors), 12_000)

@@ -1,0 +1,144 @@
+"""Saying what blocks a request, and the nearest request that can be met."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from wsnsim.base import limits
+from wsnsim.base.errors import InputError, warn
+from wsnsim.base.wording import counted, round_down
+from wsnsim.placement.footing import footing, skeleton
+from wsnsim.placement.graph import groups_and_cuts
+from wsnsim.placement.ground import Draft, Ground
+from wsnsim.placement.growth import Quota
+from wsnsim.placement.links import AlwaysLinked
+
+
+def check_ground(ground: Ground, effort: float) -> None:
+    """Refuse what no number of sensors could mend, and warn of candidates that are left out."""
+    if not 0 < effort <= limits.EFFORT:
+        raise InputError(
+            f"design.effort = {effort:g} must be above 0 and at most {limits.EFFORT:,}"
+        )
+    if ground.room < 1:
+        raise InputError(
+            f"there are {counted(len(ground.fixed), 'existing node')}, and the limit for a plan is "
+            f"{limits.PLANNED_NODES:,} with the new ones; plan the site in parts"
+        )
+    listed = ground.constraints.candidates
+    if listed is None and not len(ground.places):
+        cause = (
+            "design.no_mount leaves" if ground.constraints.no_mount else "the site's outline has"
+        )
+        raise InputError(f"{cause} no room for a node; give design.candidates, or leave more room")
+    if listed is not None and (barred := int((~ground.allows(listed)).sum())):
+        where = "outside the site or in design.no_mount"
+        if barred == len(listed):
+            raise InputError(f"all of design.candidates are {where}; check their coordinates")
+        warn(f"design.candidates: left out {counted(barred, 'place')} {where}")
+
+
+def check_count(ground: Ground, sensors: int) -> None:
+    """Refuse a number of new sensors that is plainly too few or too many."""
+    request, least = f"--sensors {sensors}", 0 if ground.constraints.fixed.senses.any() else 1
+    if sensors < least:
+        raise InputError(f"{request} leaves nothing to place; ask for {least} or more")
+    listed = ground.constraints.candidates
+    if listed is not None and sensors > (usable := len(ground.places)):
+        of = "" if usable == len(listed) else f" free and permitted, of {len(listed):,}"
+        raise InputError(
+            f"{request} is more than the {counted(usable, 'place')} in design.candidates{of}; "
+            f"ask for at most {usable}, or list more places"
+        )
+    nodes = len(ground.fixed) + sensors
+    limits.require_at_most(limits.PLANNED_NODES, nodes, request, "nodes", "plan the site in parts")
+
+
+def refusal(ground: Ground, quota: Quota, request: str) -> InputError:
+    """Return the error for a `request` whose quota no layout was found to meet."""
+    constraints, asked = ground.constraints, counted(quota.sensors, "sensor")
+    if constraints.spacing:
+        unlinked = footing(_changed(ground, links=AlwaysLinked()), Quota(quota.sensors, 0))
+        if (fit := unlinked.sensors if unlinked else 0) < quota.sensors:
+            cause = f"design.spacing = {constraints.spacing:g} m left room for {fit}, not {asked}"
+            return _error(request, cause, [*_other_count(ground, quota), *_closer(ground, quota)])
+    cause = f"no way was found to connect {asked}{_company(ground)} at {ground.links.setting}"
+    if constraints.spacing:
+        cause += f" and design.spacing = {constraints.spacing:g} m"
+    if constraints.robust:
+        cause += ", so that no one failure splits them (design.robust)"
+    radio = ground.links.remedy(lambda links: _works(ground, quota, links=links), ground.span)
+    remedies = [radio] if radio else []
+    remedies += [*_more_relays(ground, quota), *_other_count(ground, quota)]
+    remedies += _closer(ground, quota)
+    if constraints.robust and _works(ground, quota, robust=False):
+        remedies.append("design.robust = false")
+    return _error(request, cause, remedies)
+
+
+def _error(request: str, cause: str, remedies: list[str]) -> InputError:
+    if not remedies:
+        return InputError(f"{request}: {cause}; allow more places, or drop a constraint")
+    any_of = "any one of these would do: " if len(remedies) > 1 else "this would do: "
+    return InputError(f"{request}: {cause}; {any_of}{', or '.join(remedies)}")
+
+
+def _company(ground: Ground) -> str:
+    existing, words = len(ground.constraints.existing.points), []
+    if existing:
+        groups = groups_and_cuts(ground.network(Draft()))[0][:existing]
+        apart = f" in {len(set(groups))} separate groups" if len(set(groups)) > 1 else ""
+        words.append(counted(existing, "existing node") + apart)
+    if len(ground.fixed) > existing:
+        words.append("design.base")
+    places = "" if ground.free else " on design.candidates"
+    return places + (f" with {' and '.join(words)}" if words else "")
+
+
+def _changed(ground: Ground, **changes: Any) -> Ground:
+    return Ground(replace(ground.constraints, **changes))
+
+
+def _works(ground: Ground, quota: Quota, **changes: Any) -> bool:
+    draft = footing(_changed(ground, **changes) if changes else ground, quota)
+    return draft is not None and draft.sensors == quota.sensors
+
+
+def _more_relays(ground: Ground, quota: Quota) -> Iterator[str]:
+    frame = skeleton(ground, 0)
+    if frame is None:
+        return
+    needed = max(frame.relays - quota.sensors, quota.relays + 1)
+    for relays in range(needed, min(needed + 3, ground.room - quota.sensors + 1)):
+        if _works(ground, Quota(quota.sensors, relays)):
+            yield f"design.relays = {relays}"
+            return
+
+
+def _other_count(ground: Ground, quota: Quota) -> Iterator[str]:
+    """Yield the most sensors that there is room for, or the fewest that would join the nodes."""
+    if most := footing(ground, quota):
+        counts = range(most.sensors, max(most.sensors - 3, 0), -1)
+    elif frame := skeleton(ground, 0):
+        needed = max(frame.relays - quota.relays, quota.sensors + 1)
+        counts = range(needed, min(needed + 3, ground.room - quota.relays + 1))
+    else:
+        return
+    for sensors in counts:
+        if _works(ground, Quota(sensors, quota.relays)):
+            yield f"--sensors {sensors}"
+            return
+
+
+def _closer(ground: Ground, quota: Quota) -> Iterator[str]:
+    """Yield about the widest spacing that works."""
+    if not ground.spacing or not _works(ground, quota, spacing=0.0):
+        return
+    roomy = 2 * math.sqrt(ground.constraints.site.outline.area / max(quota.sensors, 1))
+    narrow, wide = 0.0, min(ground.constraints.spacing, ground.links.reach, ground.span)
+    for halving in range(5):
+        middle = round_down((narrow + wide) / 2, 2)
+        middle = middle if halving else min(middle, round_down(roomy / 2, 2))
+        narrow, wide = (middle, wide) if _works(ground, quota, spacing=middle) else (narrow, middle)
+    yield f"design.spacing = {narrow:g} m"
