@@ -22,6 +22,7 @@ benchmark: $(VENV)/.has-wsnsim
 	$(BIN)/python benchmarks/prediction.py
 	$(BIN)/python benchmarks/mapping.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/placement.py
 
 assets: demo
 	cp out/demo/convergence.gif out/demo/overview.png out/demo/snapshots.png assets/

@@ -12,6 +12,9 @@ from wsnsim.placement.growth import Quota
 from wsnsim.placement.planner import GLANCE, Planner, Trial
 from wsnsim.placement.refusal import refusal
 
+_MANY = 60
+"""Past so many sensors, trials are slow enough to ask first whether they are in vain."""
+
 
 class Bargain:
     """Finds the fewest sensors by quick trials, then tries harder for anything cheaper."""
@@ -22,11 +25,10 @@ class Bargain:
         self._request = f"--target-error {target:g}"
         self._least = 0 if planner.constraints.fixed.senses.any() else 1
         self._relay_cost = planner.constraints.relay_cost
-        self._done = 0.0
+        self._done, self._checked = 0.0, False
 
     def cheapest(self) -> Trial:
         planner = self._planner
-        self._check_target()
         if planner.constraints.relays:
             self._count(math.inf)
             used = self._best().draft.relays if self._met() else 1
@@ -50,8 +52,8 @@ class Bargain:
         return self._best()
 
     def _check_target(self) -> None:
-        """Refuse at once a target that as many sensors as a plan may have would miss."""
-        planner, ground = self._planner, self._planner.ground
+        """Refuse a target that as many sensors as a plan may have would miss."""
+        planner, ground, self._checked = self._planner, self._planner.ground, True
         if not ground.free and len(ground.places) <= planner.most:
             return
         error = planner.error(on_grid(ground, planner.most))
@@ -71,8 +73,8 @@ class Bargain:
             constraints.links.setting,
         ]
         return InputError(
-            f"{self._request} is out of reach with {' and '.join(blocks)}: the least error found is "
-            f"{round_up(error):g}, from {means}; ask for that or more"
+            f"{self._request} is out of reach with {' and '.join(blocks)}: the least error "
+            f"found is {round_up(error):g}, from {means}; ask for that or more"
         )
 
     def _count(self, relays: float) -> None:
@@ -88,6 +90,8 @@ class Bargain:
         sensors, errors = (self._best().draft.sensors if self._met() else fewest), {}
         while high - low > 1:
             sensors = min(max(sensors, low + 1), high - 1)
+            if sensors > _MANY and not self._checked:
+                self._check_target()
             quota = planner.quota(sensors, relays)
             trial = self._try(quota, self._effort * GLANCE, last)
             if trial is None:

@@ -37,7 +37,7 @@ def _kept(layout: Layout, constraints: Constraints) -> Iterator[str]:
 
 
 def _places(layout: Layout, constraints: Constraints) -> Iterator[str]:
-    for node in np.flatnonzero(layout.new):
+    for node in np.flatnonzero(layout.new).tolist():
         if not constraints.site.covers(layout.points[[node]])[0]:
             yield f"{_node(layout, node)} is outside the site"
         if any(
@@ -50,7 +50,7 @@ def _candidates(layout: Layout, constraints: Constraints) -> Iterator[str]:
     places, used = constraints.candidates, set()
     if places is None:
         return
-    for node in np.flatnonzero(layout.new):
+    for node in np.flatnonzero(layout.new).tolist():
         index = layout.candidates[node]
         if not 0 <= index < len(places) or (places[index] != layout.points[node]).any():
             yield f"{_node(layout, node)} is not on one of design.candidates"
@@ -61,7 +61,7 @@ def _candidates(layout: Layout, constraints: Constraints) -> Iterator[str]:
 
 def _spacing(layout: Layout, constraints: Constraints) -> Iterator[str]:
     points = layout.points.tolist()
-    for node in np.flatnonzero(layout.new):
+    for node in np.flatnonzero(layout.new).tolist():
         others = points[:node] + points[node + 1 :]
         gap = min((math.dist(points[node], other) for other in others), default=math.inf)
         if gap < constraints.spacing * (1 - 2e-9):

@@ -13,7 +13,7 @@ from wsnsim.base.streams import Purpose, stream
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.graph import holds
 from wsnsim.placement.ground import Draft, Ground
-from wsnsim.placement.objective import Objective
+from wsnsim.placement.objective import Guide, Objective
 from wsnsim.placement.planner import GLANCE, Plan, Planner
 from wsnsim.world.layouts import LAYOUTS
 
@@ -23,7 +23,10 @@ _DRAWS = 5
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """The errors with so many new sensors. Grid and random layouts ignore links and spacing."""
+    """The errors with so many new sensors.
+
+    Grid and random layouts ignore links and spacing. On a large site, fewer cells score them.
+    """
 
     sensors: int
     planned: float | None
@@ -59,8 +62,9 @@ def error_curve(
                 trial = planner.trial(planner.quota(count), effort * GLANCE / 2, last)
                 planned = (trial.error, trial.draft.relays) if trial else (None, None)
                 last = trial or last
-            grid = _scored(planner, on_grid(planner.ground, count))
-            draws = [_scored(planner, _drawn(planner.ground, count, random)) for _ in range(_DRAWS)]
+            ground, guide = planner.ground, objective.guides(constraints.fixed, count)[1]
+            grid = _scored(ground, guide, on_grid(ground, count))
+            draws = [_scored(ground, guide, _drawn(ground, count, random)) for _ in range(_DRAWS)]
             errors, connected = zip(*draws, strict=True)
             middle, share = float(np.median(errors)), float(np.mean(connected))
             curve.append(CurvePoint(count, *planned, *grid, middle, share))
@@ -88,5 +92,5 @@ def _drawn(ground: Ground, count: int, random: np.random.Generator) -> Draft:
     return Draft.of_sensors(ground.places[places], places)
 
 
-def _scored(planner: Planner, draft: Draft) -> tuple[float, bool]:
-    return planner.error(draft), holds(planner.ground.network(draft), False, None)
+def _scored(ground: Ground, guide: Guide, draft: Draft) -> tuple[float, bool]:
+    return guide.outlook(draft.points).error, holds(ground.network(draft), False, None)

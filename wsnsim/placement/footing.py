@@ -16,6 +16,8 @@ from wsnsim.placement.links import link_matrix
 from wsnsim.placement.relaxing import settled
 from wsnsim.placement.stones import packings
 
+_PATIENCE = 1.5e7
+"""The work after which no further start is tried."""
 _SUBSETS = 5_000
 """Up to so many choices of candidates, all are tried."""
 
@@ -36,21 +38,20 @@ def footing(ground: Ground, quota: Quota) -> Draft | None:
 
 def skeleton(ground: Ground, enough: int) -> Draft | None:
     """Return the fewest relays found that make the fixed nodes hold, or else `enough` or fewer."""
-    random, best, spent = stream(0, Purpose.PLACEMENT), None, 0
+    random, best, before = stream(0, Purpose.PLACEMENT), None, ground.work
     for _ in range(12 if ground.free else 40):
         draft = joined(ground, Draft(), Quota(0, ground.room), random)
-        spent += 10 if draft is None else len(draft.points)
         if draft is not None:
             draft = _squeezed(ground, pruned(ground, draft), enough, random)
             best = draft if best is None or draft.relays < best.relays else best
-        if spent > 150 or (best is not None and best.relays <= enough):
+        if ground.work > before + _PATIENCE or (best is not None and best.relays <= enough):
             break
     return best
 
 
 def is_small(ground: Ground, quota: Quota) -> bool:
     """Say whether `every_layout` is quick."""
-    if ground.free or len(ground.fixed) + quota.sensors > 60:
+    if ground.free or len(ground.fixed) + quota.sensors > 60 or len(ground.places) > 1_000:
         return False
     places = len(ground.places)
     relays = range(min(quota.relays, places - quota.sensors) + 1)
@@ -77,7 +78,7 @@ def every_layout(ground: Ground, quota: Quota) -> Iterator[Draft]:
 
 
 def _attempts(ground: Ground, quota: Quota) -> Iterator[Draft]:
-    if is_small(ground, quota) and len(ground.places) <= 1_000:
+    if is_small(ground, quota):
         yield from every_layout(ground, quota)
     frame, random = skeleton(ground, sum(quota)), stream(0, Purpose.PLACEMENT)
     if frame is None or frame.relays > sum(quota) or not len(ground.places):
@@ -87,16 +88,15 @@ def _attempts(ground: Ground, quota: Quota) -> Iterator[Draft]:
     if ground.free:
         yield from _packed(ground, quota, random)
         yield _crammed(ground, swept, quota, random)
-    spent = swept.sensors
+    before = ground.work
     for _ in range(6 if ground.free else 60):
-        if spent > 400:
+        if ground.work > before + _PATIENCE:
             break
         start: Draft | None = seeded(ground, random)
         if len(ground.fixed):
             start = joined(ground, Draft(), quota, random) or frame
         if start is not None and start.sensors <= quota.sensors:
-            yield (swept := grown(ground, start, quota, _Sweep(ground, random), random))
-            spent += swept.sensors
+            yield grown(ground, start, quota, _Sweep(ground, random), random)
 
 
 def seeded(ground: Ground, random: np.random.Generator) -> Draft:

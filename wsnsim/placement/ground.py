@@ -14,7 +14,7 @@ from wsnsim.placement import graph
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import link_matrix
-from wsnsim.placement.stones import stepping_stones
+from wsnsim.placement.stones import across_gaps, stepping_stones
 from wsnsim.world.prior import SAME_PLACE
 
 UNREACHED = 1 << 30
@@ -72,12 +72,17 @@ class Ground:
         smallest = min(constraints.site.cell, self.links.reach or math.inf)
         self.decimals = max(3, 2 - math.floor(math.log10(smallest)))
         self.grain = 10.0**-self.decimals
+        self.work = 0.0
+        """A tally of all that has been done on this ground, in the units of `Guide.work`."""
+
+    @cached_property
+    def mountable(self) -> shapely.Geometry:
+        return self.constraints.site.outline.difference(self.constraints.forbidden)
 
     @cached_property
     def region(self) -> shapely.Geometry:
         """Where a node may be, less a margin for rounding."""
-        whole = self.constraints.site.outline.difference(self.constraints.forbidden)
-        region = whole.buffer(-2 * self.grain, join_style="mitre")
+        region = self.mountable.buffer(-2 * self.grain, join_style="mitre")
         shapely.prepare(region)
         return region
 
@@ -102,6 +107,8 @@ class Ground:
         if self.constraints.candidates is not None:
             return np.array(self.constraints.candidates, np.float64)[self.candidates]
         stones = stepping_stones(self.region, self.fixed, self.links.reach)
+        # A gap may be just as wide as the reach, and leave nothing for a margin.
+        stones = np.vstack([stones, across_gaps(self.mountable, self.fixed, self.links.reach)])
         stones = np.unique(stones.round(self.decimals), axis=0)
         return stones[self.allows(stones)]
 
@@ -114,15 +121,25 @@ class Ground:
         barred = shapely.intersects_xy(self.constraints.forbidden, points)
         return self.constraints.site.covers(points) & ~barred
 
+    def between(self, first: Floats, second: Floats) -> Bools:
+        linked = link_matrix(self.links, first, second)
+        self.work += 6_000 + linked.size / 3 + 2 * np.count_nonzero(linked)
+        return linked
+
     def nodes(self, draft: Draft) -> Floats:
         return np.vstack([self.fixed, draft.points])
 
     def network(self, draft: Draft) -> Bools:
         nodes = self.nodes(draft)
-        return link_matrix(self.links, nodes, nodes)
+        return self.between(nodes, nodes)
 
     def holds(self, network: Bools) -> bool:
+        self.work += 2_000 + network.size / 3
         return graph.holds(network, self.robust, self.base)
+
+    def heard(self, nodes: Floats) -> Bools:
+        """Say which places are linked to any of `nodes`."""
+        return np.asarray(self.between(nodes, self.places).any(axis=0))
 
     def clear(self, draft: Draft, points: Floats) -> Bools:
         """Say which `points` keep the spacing from all nodes."""
@@ -155,6 +172,7 @@ class Ground:
             left &= ~front
             if not left.any() or (goal is not None and (front & goal).any()):
                 break
+            self.work += 1_500 + np.count_nonzero(front) * len(front) / 80
             front, count = self.steps[front].any(axis=0) & left, count + 1
         return hops
 

@@ -7,12 +7,11 @@ import numpy as np
 from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.placement.graph import groups_and_cuts, isolating
 from wsnsim.placement.ground import UNREACHED, Draft, Ground
-from wsnsim.placement.links import link_matrix
 from wsnsim.placement.objective import Outlook
 
 OPTIONS = 96
 """How many places, and how many free points, are weighed for one sensor."""
-_TRIES = 8
+_TRIES = 5
 
 
 class Quota(NamedTuple):
@@ -111,13 +110,13 @@ def _options(
     if not len(nodes):
         places = some_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
         return ground.places[places], places, np.zeros(len(places), np.int64)
-    hops = ground.hops(link_matrix(ground.links, nodes, ground.places).any(axis=0), vacant)
+    hops = ground.hops(ground.heard(nodes), vacant)
     near = some_of(np.flatnonzero(hops == 1), OPTIONS, random)
     far = some_of(np.flatnonzero((hops > 1) & (hops <= room)), OPTIONS // 2, random)
     loose = ground.around(draft, OPTIONS, random)
     points = np.vstack([ground.places[near], ground.places[far], loose])
     places = np.concatenate([near, far, np.full(len(loose), -1)])
-    heard = link_matrix(ground.links, nodes, points)
+    heard = ground.between(nodes, points)
     helpers = np.concatenate([0 * near, hops[far] - 1, np.zeros(len(loose), np.int64)])
     helpers[(helpers == 0) & ~heard.any(axis=0)] = UNREACHED
     if ground.robust and len(nodes) > 1:
@@ -149,9 +148,9 @@ def _path(
     ground: Ground, draft: Draft, start: Bools, end: Bools, random: np.random.Generator
 ) -> list[int]:
     """Return the fewest vacant places that lead from the nodes `start` to any of `end`."""
-    heard = link_matrix(ground.links, ground.nodes(draft), ground.places)
-    choices = heard[end].any(axis=0)
-    hops = ground.hops(heard[start].any(axis=0), ground.vacant(draft), choices)
+    nodes = ground.nodes(draft)
+    choices = ground.heard(nodes[end])
+    hops = ground.hops(ground.heard(nodes[start]), ground.vacant(draft), choices)
     length, path = hops[choices].min(initial=UNREACHED), list[int]()
     for count in range(length if length < UNREACHED else 0, 0, -1):
         places = np.flatnonzero(choices & (hops == count))
@@ -159,8 +158,7 @@ def _path(
         if not len(places):
             return []
         # A place that hears more nodes may mend other weaknesses too.
-        path.append(
-            int(places[np.argmax(heard[:, places].sum(0) + 2 * random.random(len(places)))])
-        )
+        heard = ground.between(nodes, ground.places[places]).sum(axis=0)
+        path.append(int(places[np.argmax(heard + 2 * random.random(len(places)))]))
         choices = ground.steps[path[-1]]
     return path

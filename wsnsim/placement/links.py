@@ -46,7 +46,7 @@ class Disk:
         return np.hypot(*(first - second).T) <= self.reach * (1 + 1e-9)
 
     def remedy(self, works: Callable[[LinkModel], bool], span: float) -> str | None:
-        short, enough = max(self.reach, span * 1e-6), round_up(span)
+        short, enough = self.reach or span / 1_000, round_up(span)
         if not works(Disk(enough)):
             return None
         while short < (middle := round_up(math.sqrt(short * enough))) < enough:

@@ -94,7 +94,7 @@ class Targets:
             if len(squares) <= most:
                 break
             side *= max(1.03, math.sqrt(len(squares) / most))
-        weights = np.bincount(square, self.weights)
+        weights = np.bincount(square, self.weights).astype(np.float64)
         moments = [np.bincount(square, self.weights * along) for along in self.points.T]
         return Targets(np.column_stack(moments) / weights[:, None], weights)
 

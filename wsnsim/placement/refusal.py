@@ -27,7 +27,7 @@ def check_ground(ground: Ground, effort: float) -> None:
             f"{limits.PLANNED_NODES:,} with the new ones; plan the site in parts"
         )
     listed = ground.constraints.candidates
-    if listed is None and not len(ground.places):
+    if listed is None and (ground.region.is_empty or not len(ground.places)):
         cause = (
             "design.no_mount leaves" if ground.constraints.no_mount else "the site's outline has"
         )

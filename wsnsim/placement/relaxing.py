@@ -13,7 +13,7 @@ import shapely
 from scipy import optimize
 from scipy.spatial.distance import cdist
 
-from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.placement.graph import backbone
 from wsnsim.placement.ground import Draft, Ground
 
@@ -46,7 +46,7 @@ def relaxed(ground: Ground, draft: Draft, slope: Slope, rounds: int, steps: int)
     The draft need not meet the constraints. What is returned does.
     """
     nodes, first = ground.nodes(draft), len(ground.fixed)
-    unit = min(ground.links.reach, math.sqrt(ground.region.area / draft.sensors))
+    unit = max(min(ground.links.reach, math.sqrt(ground.region.area / draft.sensors)), ground.grain)
     ropes = _ropes(ground, draft)
     ties = _with_struts(ground, nodes, ropes, 1.5 * unit)
     sensors, tension = first + np.flatnonzero(draft.senses), np.zeros(len(ties.sign))
@@ -72,41 +72,62 @@ def relaxed(ground: Ground, draft: Draft, slope: Slope, rounds: int, steps: int)
         moves = optimize.minimize(cost, moves, jac=True, method="L-BFGS-B", options=limits).x
         nodes[first:] = draft.points + unit * moves.reshape(-1, 2)
         tension[:] = np.maximum(tension + ties.excess(nodes)[0] / unit, 0)
-    return _projected(ground, draft._replace(points=nodes[first:]), ropes)
+    return _projected(ground, draft, nodes, ropes, 25)
 
 
 def settled(ground: Ground, draft: Draft) -> Draft | None:
     """Move the nodes as little as will meet the constraints, if that can be done."""
-    return _projected(ground, draft, _ropes(ground, draft), 80)
+    return _projected(ground, draft, ground.nodes(draft), _ropes(ground, draft), 80)
 
 
-def _projected(ground: Ground, draft: Draft, ropes: _Ties, steps: int = 25) -> Draft | None:
-    """Take Gauss–Newton steps on the ties that are broken or taut."""
-    nodes, first = ground.nodes(draft), len(ground.fixed)
-    longest = min(ground.links.reach, ground.span) / 2
-    for _ in range(steps):
-        ties = _with_struts(ground, nodes, ropes, 2 * _MARGIN * ground.grain)
-        excess, along = ties.excess(nodes)
-        outside = _outside(ground, nodes[first:])
-        beyond = np.hypot(*outside.T)
-        if max(excess.max(initial=0), beyond.max(initial=0)) < ground.grain / 2:
-            break
-        taut, strays = np.flatnonzero(excess > -ground.grain), np.flatnonzero(beyond)
-        rows = np.zeros((len(taut) + len(strays), len(nodes), 2))
-        rows[np.arange(len(taut)), ties.first[taut]] = along[taut]
-        rows[np.arange(len(taut)), ties.second[taut]] = -along[taut]
-        rows[len(taut) + np.arange(len(strays)), first + strays] = (
-            outside[strays] / beyond[strays, None]
-        )
-        jacobian = rows[:, first:].reshape(len(rows), -1)
-        wanted = np.append(np.maximum(excess[taut], 0), beyond[strays])
-        damping = (1e-5 + 0.1 * wanted.max() / longest) * np.eye(jacobian.shape[1])
-        move = np.linalg.solve(jacobian.T @ jacobian + damping, jacobian.T @ wanted)
-        nodes[first:] -= move.reshape(-1, 2) * longest / max(longest, np.abs(move).max())
-    moved = Draft(
-        nodes[first:].round(ground.decimals), draft.senses, np.full(len(draft.senses), -1)
-    )
+def _projected(
+    ground: Ground, draft: Draft, nodes: Floats, ropes: _Ties, steps: int
+) -> Draft | None:
+    """Return `draft`, moved to near `nodes` so as to meet the constraints."""
+    first = len(ground.fixed)
+    movable = np.arange(len(nodes)) >= first
+    strain = _ease(ground, nodes, movable, ropes, steps)
+    if ground.grain / 2 <= strain.max() < 10 * ground.grain:
+        # Nodes that only just fit have no margin to give. They stay, so that the others can move.
+        movable &= strain < ground.grain / 4
+        nodes[~movable] = ground.nodes(draft)[~movable]
+        _ease(ground, nodes, movable, ropes, steps)
+    points = nodes[first:].round(ground.decimals)
+    moved = Draft(points, draft.senses, np.full(len(points), -1))
     return moved if ground.accepts(moved) else None
+
+
+def _ease(ground: Ground, nodes: Floats, movable: Bools, ropes: _Ties, steps: int) -> Floats:
+    """Move `nodes` by Gauss–Newton steps. Return the worst breach that is left at each."""
+    longest = max(min(ground.links.reach, ground.span) / 2, ground.grain)
+    breach, history = np.zeros(len(nodes)), list[float]()
+    for _ in range(steps):
+        wanted, rows = _taut(ground, nodes, movable, ropes)
+        breach = (rows.any(axis=2) * wanted[:, None]).max(axis=0, initial=0)
+        history.append(wanted @ wanted)
+        stalled = len(history) > 8 and history[-1] > 0.9 * history[-9]
+        if stalled or breach.max() < ground.grain / 2:
+            break
+        jacobian = rows[:, movable].reshape(len(rows), -1)
+        damping = (1e-5 + 0.1 * wanted.max() / longest) * np.eye(len(rows))
+        move = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + damping, wanted)
+        nodes[movable] -= move.reshape(-1, 2) * longest / max(longest, np.abs(move).max())
+        ground.work += 20_000 + jacobian.size * (2 + len(rows) / 200)
+    return breach
+
+
+def _taut(ground: Ground, nodes: Floats, movable: Bools, ropes: _Ties) -> tuple[Floats, Floats]:
+    """Return the excess of each bound that is broken or taut, and its gradient, (nodes, 2)."""
+    ties = _with_struts(ground, nodes, ropes, 2 * _MARGIN * ground.grain)
+    excess, along = ties.excess(nodes)
+    taut = np.flatnonzero((excess > -ground.grain) & (movable[ties.first] | movable[ties.second]))
+    outside = _outside(ground, nodes) * movable[:, None]
+    strays = np.flatnonzero(beyond := np.hypot(*outside.T))
+    rows = np.zeros((len(taut) + len(strays), len(nodes), 2))
+    rows[np.arange(len(taut)), ties.first[taut]] = along[taut]
+    rows[np.arange(len(taut)), ties.second[taut]] = -along[taut]
+    rows[np.arange(len(taut), len(rows)), strays] = outside[strays] / beyond[strays, None]
+    return np.append(np.maximum(excess[taut], 0), beyond[strays]), rows
 
 
 def _outside(ground: Ground, points: Floats) -> Floats:
@@ -125,6 +146,7 @@ def _ropes(ground: Ground, draft: Draft) -> _Ties:
     costs = 1 + cdist(nodes, nodes) / ground.span + ~network
     costs[:fixed, :fixed] = network[:fixed, :fixed] / 2
     pairs = backbone(costs, ground.robust, ground.base)
+    ground.work += 50_000 + len(nodes) * (5 * len(nodes) + ground.robust * (3_000 + costs.size / 2))
     first, second = pairs[pairs[:, 1] >= fixed].T
     lengths = _longest(ground, nodes[first], nodes[second]) - _MARGIN * ground.grain
     return _Ties(first, second, lengths, np.ones(len(first)))
@@ -135,7 +157,7 @@ def _longest(ground: Ground, first: Floats, second: Floats) -> Floats:
     middle, offsets = (first + second) / 2, first - second + [1e-12, 0.0]
     distance = np.hypot(*offsets.T)
 
-    def linked(lengths: Floats) -> np.ndarray:
+    def linked(lengths: Floats) -> Bools:
         half = offsets * (lengths / distance / 2)[:, None]
         return ground.links.linked(middle + half, middle - half)
 
@@ -156,5 +178,5 @@ def _with_struts(ground: Ground, nodes: Floats, ropes: _Ties, slack: float) -> _
     near[:, : len(ground.fixed)] = False
     first, second = np.nonzero(near)
     ones = np.ones(len(first))
-    struts = first, second, (ground.spacing + _MARGIN * ground.grain) * ones, -ones
-    return _Ties(*map(np.append, ropes, struts))
+    struts = _Ties(first, second, (ground.spacing + _MARGIN * ground.grain) * ones, -ones)
+    return _Ties._make(np.concatenate(both) for both in zip(ropes, struts, strict=True))

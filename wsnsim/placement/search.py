@@ -16,11 +16,10 @@ from wsnsim.placement.footing import every_layout, footing, is_small, seeded
 from wsnsim.placement.graph import groups_and_cuts
 from wsnsim.placement.ground import Draft, Ground
 from wsnsim.placement.growth import OPTIONS, Quota, grown, joined, pruned, some_of
-from wsnsim.placement.links import link_matrix
 from wsnsim.placement.objective import Guide
 from wsnsim.placement.relaxing import relaxed
 
-_WORK = 6e8
+_WORK = 3.8e8
 """At an effort of 1, for up to 40 sensors, in the units of `Guide.work`."""
 _CALL = 30_000
 """The work of a step besides its arithmetic."""
@@ -49,12 +48,16 @@ class Search:
         self._ground, self._quota, self._random = ground, quota, random
         self._guide, self._close = guides
         self._effort, self._progress = effort, progress
-        self._budget, self._spent = _WORK * effort * max(1, quota.sensors / 40), 0.0
+        self._budget, self._before = _WORK * effort * max(1, quota.sensors / 40), ground.work
+
+    @property
+    def _spent(self) -> float:
+        return self._ground.work - self._before
 
     def run(self, start: Draft | None = None) -> Draft | None:
         """Search, from `start` among others, which may have been made for another quota."""
         ground, quota = self._ground, self._quota
-        if is_small(ground, quota) and len(ground.places) <= 1_000:
+        if is_small(ground, quota):
             self._guide = self._close
             best = min(map(self._judged, every_layout(ground, quota)), key=_merit, default=None)
             return best and best.draft
@@ -114,14 +117,13 @@ class Search:
         draft = draft.with_role(np.flatnonzero(~draft.senses)[quota.relays :], True)
         roomy = Quota(quota.sensors + max(3, draft.sensors - quota.sensors), quota.relays)
         whole = joined(ground, draft, roomy, self._random)
-        self._spend(0, 2 + len(whole.points) - len(draft.points) if whole else 4)
         while whole and whole.sensors > quota.sensors:
             whole = self._one_fewer(whole)
         if whole is None:
             return None
         whole = pruned(ground, whole)
         self._spend(whole.sensors)
-        self._spend(2 * OPTIONS, quota.sensors - whole.sensors, scanning=True)
+        self._spend(2 * OPTIONS, quota.sensors - whole.sensors)
         whole = grown(ground, whole, quota, self._guide.outlook(whole.sensing), self._random)
         return pruned(ground, whole) if whole.sensors == quota.sensors else None
 
@@ -193,11 +195,11 @@ class Search:
         node = int(draft.senses.argmax())
         rest, here = draft.without(node), (draft.points[node], True, draft.places[node])
         groups, vacant = groups_and_cuts(ground.network(rest))[0], ground.vacant(rest)
-        heard = link_matrix(ground.links, ground.nodes(rest), ground.places)
+        heard = ground.between(ground.nodes(rest), ground.places)
         for group in np.unique(groups):
             vacant &= heard[groups == group].any(axis=0)
         places = some_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
-        self._spend(draft.sensors + len(places), scanning=True)
+        self._spend(draft.sensors + len(places))
         if len(places):
             errors = self._guide.outlook(rest.sensing).with_each(ground.places[places])
             for option in np.argsort(errors, kind="stable")[:12]:
@@ -227,13 +229,9 @@ class Search:
         price = _RELAY_WORTH * min(1, 10 / max(draft.sensors, 1)) if self._ground.free else 1e-7
         return math.log(error) + price * draft.relays
 
-    def _spend(self, points: int, times: int = 1, scanning: bool = False) -> None:
-        """Count the work of weighing so many `points`, and if `scanning`, of finding them."""
-        work = _CALL + self._guide.work(points, self._quota.sensors)
-        if scanning or not points:
-            places, nodes = len(self._ground.places), len(self._ground.fixed) + self._quota.sensors
-            work += _CALL + places * (nodes + places / 100)
-        self._spent += times * work
+    def _spend(self, points: int, times: int = 1) -> None:
+        """Count the work of asking the guide about so many `points`."""
+        self._ground.work += times * (_CALL + self._guide.work(points, self._quota.sensors))
         self._progress(min(self._spent / self._budget, 1.0))
 
 

@@ -21,7 +21,7 @@ def stepping_stones(region: shapely.Geometry, fixed: Floats, reach: float) -> Fl
     pitch = min(max(reach / 3.2, finest), coarsest)
     # The edge leads through any passage too narrow for the lattice.
     edge = _along(region.boundary, max(pitch, region.length / _MOST))
-    crossings = [*_across_gaps(region, fixed, reach), *_chains(fixed, reach)]
+    crossings = [across_gaps(region, fixed, reach), *_chains(fixed, reach)]
     return np.vstack([_lattice(region, pitch, pitch, 0.0), edge, *crossings])
 
 
@@ -56,14 +56,13 @@ def _along(boundary: shapely.Geometry, pitch: float) -> Floats:
     return points[first]
 
 
-def _across_gaps(region: shapely.Geometry, fixed: Floats, reach: float) -> Iterator[Floats]:
-    """Yield the nearest points of parts within reach of each other, or of a fixed node."""
+def across_gaps(region: shapely.Geometry, fixed: Floats, reach: float) -> Floats:
+    """Return the nearest points of parts within reach of each other, or of a fixed node."""
     parts = shapely.get_parts(region)
     shores = np.append(parts, shapely.points(fixed[~shapely.intersects_xy(region, fixed)]))
-    if math.isfinite(reach):
-        shore, part = shapely.STRtree(parts).query(shores, "dwithin", reach)
-        shore, part = shore[shore > part][: _MOST // 4], part[shore > part][: _MOST // 4]
-        yield shapely.get_coordinates(shapely.shortest_line(shores[shore], parts[part]))
+    shore, part = shapely.STRtree(parts).query(shores, "dwithin", min(reach * (1 + 1e-9), 1e12))
+    shore, part = shore[shore > part][: _MOST // 8], part[shore > part][: _MOST // 8]
+    return shapely.get_coordinates(shapely.shortest_line(shores[shore], parts[part]))
 
 
 def _chains(fixed: Floats, reach: float) -> Iterator[Floats]:

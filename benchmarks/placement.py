@@ -1,0 +1,88 @@
+"""The scores of planned layouts, and how the search's time and memory grow with the cells.
+
+    python benchmarks/placement.py
+
+Scores are judged apart from the search, with SciPy's K₁, dense algebra and a known mean.
+"""
+
+import time
+
+import numpy as np
+import shapely
+from scale import alone, peak_megabytes
+from scipy import special
+from scipy.spatial.distance import cdist
+
+from wsnsim.base.arrays import Floats
+from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.links import Disk
+from wsnsim.placement.map_error import MapError
+from wsnsim.placement.objective import Targets
+from wsnsim.placement.planner import Plan
+from wsnsim.placement.planning import best_layout
+from wsnsim.world.layouts import LAYOUTS
+from wsnsim.world.prior import Matern
+from wsnsim.world.site import Site
+
+SD, LENGTH, NOISE = 3.0, 15.0, 0.3
+SITES = {
+    "square": (shapely.box(0, 0, 40, 40), 40, 5.0),
+    "courtyard": (shapely.box(0, 0, 50, 36) - shapely.box(14, 12, 36, 26), 30, 7.0),
+    "L": (shapely.box(0, 0, 50, 50) - shapely.box(18, 18, 50, 50), 25, 7.0),
+    "corridor": (shapely.box(0, 0, 120, 4), 16, 7.0),
+}
+
+
+def judged(sensors: Floats, cells: Floats) -> float:
+    """Return the root mean posterior variance."""
+
+    def covariance(first: Floats, second: Floats) -> Floats:
+        scaled = np.maximum(np.sqrt(8) * cdist(first, second) / LENGTH, 1e-12)
+        return SD**2 * scaled * special.k1(scaled)
+
+    among = covariance(sensors, sensors) + NOISE**2 * np.eye(len(sensors))
+    across = covariance(sensors, cells)
+    return float(np.sqrt(SD**2 - (across * np.linalg.solve(among, across)).sum(axis=0).mean()))
+
+
+def planned(site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0) -> Plan:
+    objective = MapError(Matern(0.0, SD, LENGTH), Targets.cells(site), NOISE**2)
+    return best_layout(objective, Constraints(site, Disk(reach)), sensors, seed=seed, effort=effort)
+
+
+def compile_kernels() -> None:
+    planned(Site(shapely.box(0, 0, 5, 5), 1.0), 2, 2.0, effort=0.01)
+
+
+def large(side: int) -> tuple[float, float, float]:
+    """Place 200 sensors on 200 × 200 m with side × side cells."""
+    compile_kernels()
+    start = time.process_time()
+    plan = planned(Site(shapely.box(0, 0, 200, 200), 200 / side), 200, 12.0)
+    return time.process_time() - start, peak_megabytes(), plan.error
+
+
+def main() -> None:
+    compile_kernels()
+    for name, (outline, sensors, reach) in SITES.items():
+        site, start = Site(outline, 1.0), time.process_time()
+        plans = [planned(site, sensors, reach, seed) for seed in range(3)]
+        seconds = (time.process_time() - start) / len(plans)
+        scores = [judged(plan.layout.points, site.centres) for plan in plans]
+        grid = judged(LAYOUTS["grid"](site, sensors, np.random.default_rng(0)), site.centres)
+        print(
+            f"{name}: {sensors} sensors at {reach:g} m score {min(scores):.3f} to "
+            f"{max(scores):.3f} in {seconds:.1f} s. A grid, connected or not, scores {grid:.3f}."
+        )
+    first = None
+    for side in (100, 200, 400):
+        seconds, megabytes, error = alone(large, side)
+        first = first or seconds
+        print(
+            f"200 sensors on {side} × {side} cells: error {error:.3f}, {megabytes:.0f} MB, "
+            f"{seconds:.0f} s, which is {seconds / first:.2f} times the first."
+        )
+
+
+if __name__ == "__main__":
+    main()
