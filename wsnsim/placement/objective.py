@@ -99,14 +99,16 @@ class Targets:
         return Targets(np.column_stack(moments) / weights[:, None], weights)
 
     def spread(self, most: int) -> "Targets":
-        """Return at most `most` of the points, far apart, which takes in corners and edges."""
+        """Return at most `most` of the points: the outer corners, and others far apart."""
         if len(self.points) <= most:
             return Targets.at(self.points)
         x, y = self.merged(max(50_000, 2 * most)).points.T.copy()
-        chosen, gap = [0], np.full(len(x), np.inf)
+        turns = np.arange(0.1, 2 * math.pi, math.pi / 8)
+        corners = sorted({int((x * math.cos(turn) + y * math.sin(turn)).argmax()) for turn in turns})
+        chosen, gap = list[int](), np.full(len(x), np.inf)
         while len(chosen) < most:
+            chosen.append(corners.pop() if corners else int(gap.argmax()))
             np.minimum(gap, (x - x[chosen[-1]]) ** 2 + (y - y[chosen[-1]]) ** 2, out=gap)
-            chosen.append(int(gap.argmax()))
         return Targets.at(np.column_stack([x[chosen], y[chosen]]))
 
 

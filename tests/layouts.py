@@ -1,0 +1,64 @@
+"""Slow and plain twins of what the placement package does."""
+
+import itertools
+
+import networkx as nx
+import numpy as np
+import shapely
+from scipy import special
+from scipy.spatial.distance import cdist
+
+from wsnsim.placement.map_error import MapError
+from wsnsim.placement.objective import Targets
+from wsnsim.world.prior import Matern
+from wsnsim.world.site import Site
+
+SD, LENGTH, NOISE = 3.0, 15.0, 0.09
+SQUARE = Site(shapely.box(0, 0, 20, 20), 2.0)
+
+
+def map_error(site=SQUARE, objective="mean", known=False, zones=()):
+    prior = Matern(0.0, SD, LENGTH, known_level=known)
+    return MapError(prior, Targets.cells(site, zones), NOISE, objective)
+
+
+def matern(first, second):
+    scaled = np.maximum(np.sqrt(8) * cdist(first, second) / LENGTH, 1e-12)
+    return SD**2 * scaled * special.k1(scaled)
+
+
+def variances(sensors, cells, known=False, noise=NOISE):
+    """Return the posterior variances, from ordinary kriging's bordered system unless `known`."""
+    among, across = matern(sensors, sensors) + noise * np.eye(len(sensors)), matern(sensors, cells)
+    if not known:
+        among = np.pad(among, (0, 1), constant_values=1)
+        among[-1, -1] = 0
+        across = np.vstack([across, np.ones(len(cells))])
+    return SD**2 - (across * np.linalg.solve(among, across)).sum(axis=0)
+
+
+def score(sensors, cells, objective="mean", known=False):
+    variance = variances(sensors, cells, known)
+    return np.sqrt(variance.max() if objective == "worst" else variance.mean())
+
+
+def sound(points, reach, robust=False, base=None):
+    """Say whether the nodes are connected, and if `robust`, without each but the base in turn."""
+    network = nx.from_numpy_array(cdist(points, points) <= reach * (1 + 1e-9))
+    lost = [None, *(node for node in network if robust and node != base and len(points) > 1)]
+    return all(nx.is_connected(network.subgraph(set(network) - {node})) for node in lost)
+
+
+def brute_force(places, count, cells, reach, *, robust=False, spacing=0.0, relays=0, **scoring):
+    """Return the least score of `count` sensors on `places`, or None if no choice will do."""
+    apart = cdist(places, places) + spacing * np.eye(len(places)) >= spacing
+    choices = [list(choice) for choice in itertools.combinations(range(len(places)), count)]
+    scores = [score(places[choice], cells, **scoring) for choice in choices]
+    for index in np.argsort(scores):
+        spare = set(range(len(places))) - set(choices[index])
+        for number in range(relays + 1):
+            for helpers in itertools.combinations(spare, number):
+                nodes = [*choices[index], *helpers]
+                if apart[np.ix_(nodes, nodes)].all() and sound(places[nodes], reach, robust):
+                    return scores[index]
+    return None

@@ -1,0 +1,181 @@
+"""The objectives and their guides, and the evaluation of a given layout."""
+
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+import shapely
+from layouts import LENGTH, NOISE, SD, SQUARE, map_error, matern, score, sound, variances
+
+import wsnsim
+from wsnsim.base.errors import InputError
+from wsnsim.placement.checking import violations
+from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.curve import error_curve
+from wsnsim.placement.ensemble_error import EnsembleError
+from wsnsim.placement.evaluation import evaluate
+from wsnsim.placement.graph import groups_and_cuts
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.links import Disk
+from wsnsim.placement.map_error import MapError
+from wsnsim.placement.objective import Targets
+from wsnsim.placement.planning import best_layout
+from wsnsim.world.prior import Learnt, Matern
+from wsnsim.world.site import Site
+
+
+def points(count, seed=0):
+    return np.random.default_rng(seed).uniform(0, 20, (count, 2))
+
+
+def learnt_error():
+    places = points(6, 5)
+    among = 0.5 * matern(places, places) + np.diag(np.arange(6.0))
+    prior = Learnt(Matern(0.0, SD, LENGTH, 0.2), places, np.zeros(6), among, 0.05)
+    return MapError(prior, Targets.cells(SQUARE), NOISE)
+
+
+def ensemble_error():
+    return EnsembleError(SQUARE.centres, Targets.cells(SQUARE), NOISE, 0.1, 0.01)
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_the_error_is_that_of_dense_kriging(known):
+    layout = Layout.of(points(6), np.arange(6) / 10, np.arange(6) > 0)
+    variance = variances(points(6)[1:], SQUARE.centres, known, np.arange(1, 6) / 10)
+    weights = np.select([SQUARE.centres[:, 0] < 4, SQUARE.centres[:, 0] < 10], [0, 5], 1)
+    zones = [(shapely.box(0, 0, 10, 20), 5.0), (shapely.box(0, 0, 4, 20), 0.0)]
+    mean, worst = (
+        map_error(SQUARE, kind, known, zones).error(layout) for kind in ("mean", "worst")
+    )
+    assert mean**2 == pytest.approx(np.average(variance, weights=weights))
+    assert worst**2 == pytest.approx(variance[weights > 0].max())
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        map_error(),
+        map_error(known=True),
+        map_error(objective="worst"),
+        learnt_error(),
+        ensemble_error(),
+    ],
+)
+def test_a_guide_agrees_with_its_objective(objective):
+    old, new, options = points(2, 1), points(4, 2), points(3, 3)
+    guide = objective.guides(Layout.of(old, 0.5), 4)[1]
+
+    def error(*sensors):
+        nodes = np.vstack([old, *sensors])
+        return objective.error(Layout.of(nodes, np.where(np.arange(len(nodes)) < 2, 0.5, NOISE)))
+
+    outlook = guide.outlook(new[:2])
+    outlook.add(new[2])
+    outlook.add(new[3])
+    assert outlook.error == pytest.approx(error(new), 1e-5)
+    assert outlook.with_each(options) == pytest.approx([error(new, one) for one in options], 1e-5)
+    fewer = [error(np.delete(new, sensor, 0)) for sensor in range(4)]
+    assert outlook.without_each() == pytest.approx(fewer, 1e-5)
+
+    nudges = 1e-3 * np.eye(8).reshape(8, 4, 2)
+    slope = [(guide.slope(new + by)[0] - guide.slope(new - by)[0]) / 2e-3 for by in nudges]
+    assert guide.slope(new)[1].ravel() == pytest.approx(slope, abs=2e-3 * np.abs(slope).max())
+
+
+def test_merged_targets_keep_their_centre_of_mass_and_spread_ones_the_corners():
+    site = Site(shapely.box(0, 0, 60, 50), 1.0)
+    targets = Targets.cells(site, [(shapely.box(0, 0, 9, 9), 7.0)])
+    merged = targets.merged(200)
+    assert 150 < len(merged.points) <= 200
+    assert merged.weights @ merged.points == pytest.approx(targets.weights @ targets.points)
+    assert {(0.5, 49.5), (59.5, 49.5)} < set(map(tuple, targets.spread(20).points))
+
+
+def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
+    scenario = {
+        "duration": 1.0,
+        "site": {"width": 20.0, "height": 20.0, "cell": 2.0},
+        "nodes": {"file": "nodes.csv"},
+        "sensing": {"kind": "whole-field", "noise": 0.3, "common_gain": 0.1},
+        "radio": {"range": 30.0},
+        "protocol": {"step": 1e-5, "penalty": 1e5},
+    }
+    objective = EnsembleError(SQUARE.centres, Targets.cells(SQUARE), NOISE, 0.1, 1e-5)
+    planned = best_layout(objective, Constraints(SQUARE, Disk(30)), 6, effort=0.05).layout.points
+    layouts, predicted = [planned, points(6), points(6) / 4, points(3)], []
+    for nodes in layouts:
+        Path("nodes.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in nodes))
+        predicted.append(wsnsim.predict(scenario).summary["long_run"]["ensemble_error"] / 10)
+    closed = [objective.error(Layout.of(nodes, NOISE)) for nodes in layouts]
+    assert closed == pytest.approx(predicted, rel=0.01)
+    assert np.argsort(closed).tolist() == np.argsort(predicted).tolist()
+    assert np.argmin(predicted) == 0
+
+
+def test_groups_and_cuts_are_those_of_networkx():
+    for seed in range(60):
+        network = nx.gnp_random_graph(1 + seed % 15, 0.22, seed)
+        groups, cuts = groups_and_cuts(nx.to_numpy_array(network) + np.eye(len(network)) > 0)
+        found = {frozenset(np.flatnonzero(groups == group)) for group in groups}
+        assert found == set(map(frozenset, nx.connected_components(network)))
+        assert set(np.flatnonzero(cuts)) == set(nx.articulation_points(network))
+
+
+def test_evaluation_finds_blind_spots_groups_and_weak_points():
+    site = Site(shapely.box(0, 0, 100, 4), 2.0)
+    nodes = np.array([[30.0, 2], [35, 2], [40, 2], [45, 2], [55, 2]])
+    layout = Layout.of(nodes, NOISE, np.arange(5) != 1, base=2)
+    found = evaluate(map_error(site, known=True), site, Disk(5), layout)
+    deviation = np.sqrt(variances(nodes[layout.senses], site.centres, known=True))
+    assert found.deviation == pytest.approx(deviation)
+    assert found.error == found.mean_error == pytest.approx(np.sqrt(np.mean(deviation**2)))
+    assert found.worst_error == pytest.approx(deviation.max())
+    assert found.groups.tolist() == [0, 0, 0, 0, 1]
+    assert found.cut_nodes.tolist() == [1]
+    assert found.links.tolist() == [[0, 1], [1, 2], [2, 3]]
+    east, west = found.blind_spots
+    assert east.x > 60 and west.x < 25
+    assert east.area == 4 * np.sum((deviation >= 0.9 * SD) & (site.centres[:, 0] > 50))
+    assert layout.roles == ["sensor", "relay", "base", "sensor", "sensor"]
+    with pytest.raises(InputError, match="no node that senses"):
+        evaluate(map_error(site), site, Disk(5), Layout.of(nodes, senses=False))
+
+
+def test_the_curve_falls_and_passes_through_the_plan():
+    objective, constraints = map_error(), Constraints(SQUARE, Disk(9))
+    plan = best_layout(objective, constraints, 6, effort=0.05)
+    curve = {
+        point.sensors: point for point in error_curve(objective, constraints, plan, effort=0.3)
+    }
+    assert curve[6].planned == plan.error
+    assert (np.diff([point.planned for point in curve.values()]) < 0).all()
+    assert curve[9].planned < curve[9].random
+    four = np.array([[5.0, 5], [15, 5], [5, 15], [15, 15]])
+    assert curve[4].grid == pytest.approx(score(four, SQUARE.centres), 1e-5)
+    assert curve[9].grid_connected and curve[4].grid_connected == sound(four, 9)
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({"links": Disk(3.9)}, "radio.range = 3.9 m leaves 3 separate groups"),
+        ({"robust": True}, "the loss of the node at (6, 2) splits"),
+        ({"spacing": 4.1}, "4 m from another"),
+        ({"relays": 0}, "does not allow 1 new relay"),
+        ({"site": Site(shapely.box(0, 0, 9, 9), 1.0)}, "(10, 2) is outside"),
+        ({"no_mount": (shapely.box(6, 0, 7, 3),)}, "(6, 2) is in design.no_mount"),
+        ({"candidates": np.array([[6.0, 2], [10, 3]])}, "(10, 2) is not on one"),
+        ({"existing": Layout.of([[2, 3]])}, "not as they were given"),
+        ({"existing": Layout.of([[2, 2]], senses=False)}, "not as they were given"),
+        ({"base": 0}, "not design.base"),
+    ],
+)
+def test_the_check_sees_each_kind_of_fault(changes, fault):
+    nodes, new = np.array([[2.0, 2], [6, 2], [10, 2]]), np.array([False, True, True])
+    layout = Layout(nodes, np.array([True, True, False]), np.zeros(3), new, np.arange(-1, 2))
+    met = {"site": SQUARE, "links": Disk(4), "existing": Layout.of(nodes[:1]), "relays": 1}
+    met |= {"spacing": 4.0, "candidates": nodes[1:]}
+    assert violations(layout, Constraints(**met)) == []
+    assert any(fault in found for found in violations(layout, Constraints(**met | changes)))
