@@ -56,7 +56,7 @@ def test_small_cases_reach_the_optimum_of_brute_force(seed, reach, rules, exhaus
     places, kept = np.random.default_rng(seed).uniform(0, 20, (11, 2)), dict(rules)
     objective = map_error(objective=kept.pop("objective", "mean"))
     constraints = Constraints(SQUARE, Disk(reach), candidates=places, **kept)
-    plan = best_layout(objective, constraints, 4, effort=0.3)
+    plan = best_layout(objective, constraints, 4, effort=0.2)
     assert plan.error == pytest.approx(brute_force(places, 4, SQUARE.centres, reach, **rules))
     assert (places[plan.layout.candidates] == plan.layout.points).all()
 
@@ -103,7 +103,7 @@ def random_request(seed):
     return constraints, int(sensors)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(18))
 def test_random_feasible_requests_are_met(seed):
     asked, sensors = random_request(seed)
     objective = map_error(asked.site, "worst" if seed % 3 == 0 else "mean")

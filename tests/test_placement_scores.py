@@ -100,6 +100,7 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
         "nodes": {"file": "nodes.csv"},
         "sensing": {"kind": "whole-field", "noise": 0.3, "common_gain": 0.1},
         "radio": {"range": 30.0},
+        "record": {"every": 1.0, "frames": 2},
         "protocol": {"step": 1e-5, "penalty": 1e5},
     }
     objective = EnsembleError(SQUARE.centres, Targets.cells(SQUARE), NOISE, 0.1, 1e-5)

@@ -12,8 +12,8 @@ from wsnsim.placement.growth import Quota
 from wsnsim.placement.planner import GLANCE, Planner, Trial
 from wsnsim.placement.refusal import refusal
 
-_MANY = 60
-"""Past so many sensors, trials are slow enough to ask first whether they are in vain."""
+_MANY = 30
+"""Past so many sensors, the errors so far show whether the target is anywhere near."""
 
 
 class Bargain:
@@ -90,8 +90,6 @@ class Bargain:
         sensors, errors = (self._best().draft.sensors if self._met() else fewest), {}
         while high - low > 1:
             sensors = min(max(sensors, low + 1), high - 1)
-            if sensors > _MANY and not self._checked:
-                self._check_target()
             quota = planner.quota(sensors, relays)
             trial = self._try(quota, self._effort * GLANCE, last)
             if trial is None:
@@ -104,7 +102,10 @@ class Bargain:
                 continue
             last, errors[sensors] = trial, trial.error
             low, high = (low, sensors) if trial.error <= self._target else (sensors, high)
-            sensors = self._guess(errors)
+            guess = self._guess(errors)
+            if guess > planner.most and sensors > _MANY and not self._checked:
+                self._check_target()
+            sensors = min(max(guess, sensors // 3), 3 * sensors + 1)
 
     def _guess(self, errors: dict[int, float]) -> int:
         """Return the count that meets the target, if the error goes as a power of it."""
@@ -113,7 +114,7 @@ class Bargain:
         if before and count and larger and error:
             power = max(math.log(larger / error) / math.log(count / before), 1e-3)
         growth = math.log(max(error, 1e-300) / self._target) / power
-        return math.ceil(max(count, 1) * math.exp(min(max(growth, -1.0), 1.2)))
+        return math.ceil(max(count, 1) * math.exp(min(growth, 20)))
 
     def _undercut(self, best: Trial) -> bool:
         """Try the nearest quotas that cost less, and say whether one met the target."""

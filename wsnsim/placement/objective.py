@@ -104,7 +104,9 @@ class Targets:
             return Targets.at(self.points)
         x, y = self.merged(max(50_000, 2 * most)).points.T.copy()
         turns = np.arange(0.1, 2 * math.pi, math.pi / 8)
-        corners = sorted({int((x * math.cos(turn) + y * math.sin(turn)).argmax()) for turn in turns})
+        corners = sorted(
+            {int((x * math.cos(turn) + y * math.sin(turn)).argmax()) for turn in turns}
+        )
         chosen, gap = list[int](), np.full(len(x), np.inf)
         while len(chosen) < most:
             chosen.append(corners.pop() if corners else int(gap.argmax()))

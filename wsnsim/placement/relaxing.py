@@ -104,7 +104,7 @@ def _ease(ground: Ground, nodes: Floats, movable: Bools, ropes: _Ties, steps: in
     for _ in range(steps):
         wanted, rows = _taut(ground, nodes, movable, ropes)
         breach = (rows.any(axis=2) * wanted[:, None]).max(axis=0, initial=0)
-        history.append(wanted @ wanted)
+        history.append(float(wanted @ wanted))
         stalled = len(history) > 8 and history[-1] > 0.9 * history[-9]
         if stalled or breach.max() < ground.grain / 2:
             break

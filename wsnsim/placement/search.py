@@ -19,7 +19,7 @@ from wsnsim.placement.growth import OPTIONS, Quota, grown, joined, pruned, some_
 from wsnsim.placement.objective import Guide
 from wsnsim.placement.relaxing import relaxed
 
-_WORK = 3.8e8
+_WORK = 2.8e8
 """At an effort of 1, for up to 40 sensors, in the units of `Guide.work`."""
 _CALL = 30_000
 """The work of a step besides its arithmetic."""
