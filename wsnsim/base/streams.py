@@ -38,6 +38,7 @@ class Purpose(IntEnum):
     SHADOWING = 40
     BACKOFF = 41
     RECEPTION = 42
+    PLACEMENT = 30
 
 
 def stream(seed: int, purpose: Purpose, node: int = 0) -> np.random.Generator:
