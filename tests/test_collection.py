@@ -52,10 +52,10 @@ def test_a_sink_log_worked_by_hand():
     keys = IN_STEP | {"record.trace": True, "duration": 4, "nodes.base": 0}
     result = run(keys, "out", line(3, "sink"))
     assert sent_by_time("out") == {
-        1: [(0, "", 6)],
-        2: [(0, "", 6), (1, "", 6), (1, "0", 20)],
-        3: [(0, "", 6), (1, "", 6), (1, "0", 20), (2, "", 6), (2, "1", 20)],
-        4: [(0, "", 6), (1, "", 6), (1, "0", 40), (2, "", 6), (2, "1", 20)],
+        1: [(0, "", 12)],
+        2: [(0, "", 12), (1, "", 12), (1, "0", 20)],
+        3: [(0, "", 12), (1, "", 12), (1, "0", 20), (2, "", 12), (2, "1", 20)],
+        4: [(0, "", 12), (1, "", 12), (1, "0", 40), (2, "", 12), (2, "1", 20)],
     }
     assert result.nodes.rmse_degC.notna().tolist() == [True, False, False]
 
@@ -70,8 +70,8 @@ def watched(silent=(), since=np.inf):
                 return
             super().update()
             tree.remove_edges_from(list(tree.out_edges([self.node.id])))
-            if self.parent is not None:
-                tree.add_edge(self.node.id, self.parent)
+            if self.router.parent is not None:
+                tree.add_edge(self.node.id, self.router.parent)
             assert nx.is_directed_acyclic_graph(tree)
 
     return Watched, tree
@@ -96,13 +96,13 @@ def test_the_tree_has_the_shortest_paths():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_tree_is_repaired_when_parents_fall_silent_and_never_loops(seed):
     protocol, tree = watched(silent={1, 5, 9}, since=50)
-    keys = {"protocol.kind": protocol, "seed": seed, "radio.loss": 0.2}
+    keys = {"protocol.kind": protocol, "seed": seed, "radio.loss": 0.2, "duration": 400}
     keys["radio.latency"] = {"kind": "exponential", "mean": 0.5}
     data = run(keys, base=GRID).data
     assert nx.shortest_path(tree, 2, 0)[-5:] == [13, 12, 8, 4, 0]
     # Readings drift by a degree a second, so the base's map shows when each was taken.
     taken = (data.estimate[-1] - data.truth).values.ravel()
-    assert (taken[[1, 5, 9]] < 50).all() and (np.delete(taken, [1, 5, 9]) > 60).all()
+    assert (taken[[1, 5, 9]] < 50).all() and (np.delete(taken, [1, 5, 9]) > 200).all()
 
 
 def test_nodes_cut_off_from_the_base_give_up_their_route():

@@ -1,6 +1,6 @@
 """Names for the kinds of array that pass between floors."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,3 +19,10 @@ def frozen(array: _Array) -> _Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def at_pairs(matrix: Any, pairs: Ints) -> Floats:
+    """Return a sparse matrix's [i, j] and [j, i] for each pair, shape (pairs, 2)."""
+    if not len(pairs):
+        return np.zeros((0, 2))
+    return matrix[pairs.ravel(), pairs[:, ::-1].ravel()].reshape(-1, 2)

@@ -104,7 +104,9 @@ class Courier(ABC):
         """Schedule one event for the copies of a letter that arrive in `delay` ticks."""
         number, sent, values, size, topic = letter
         message = Message(self._ids[sender], frozen(values), to_seconds(sent), size, topic)
-        self._scheduler.after(delay, Phase.ARRIVAL, partial(self._arrive, message, number, receivers))
+        self._scheduler.after(
+            delay, Phase.ARRIVAL, partial(self._arrive, message, number, receivers)
+        )
 
     def _arrive(self, message: Message, number: int, receivers: list[int]) -> None:
         now, on = self._scheduler.now, self._conditions.on

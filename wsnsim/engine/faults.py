@@ -98,7 +98,7 @@ class Impairments:
         self._changed()
 
     def burst(self, nodes: Ints, loss: float, begins: bool) -> None:
-        """Begin or end a burst at `nodes`. Bursts that overlap take their tolls one after another."""
+        """Begin or end a burst at `nodes`. Bursts that overlap each take their toll."""
         for node in nodes.tolist():
             losses = self._bursts.setdefault(node, [])
             losses.append(loss) if begins else losses.remove(loss)

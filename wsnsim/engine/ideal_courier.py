@@ -1,6 +1,7 @@
 """Carries messages of any size that never collide: each copy has its own delay, or is lost."""
 
 from collections import Counter, defaultdict
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class IdealCourier(Courier):
             setup.radio.transits(
                 node, last - first, None if chances is None else chances[first:last], setup.seed
             )
-            for node, (first, last) in enumerate(zip(starts, starts[1:], strict=False))
+            for node, (first, last) in enumerate(pairwise(starts))
         ]
         self._windows, self._faulty = setup.supply.windows, setup.faults.impair_links
         self._random = stream(setup.seed, Purpose.BURST_LOSSES)

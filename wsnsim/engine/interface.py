@@ -1,8 +1,8 @@
 """The public node interface, and the only part of the engine that a protocol imports."""
 
 from wsnsim.base.compiled import bind, kernel
-from wsnsim.engine.mailbox import Mailbox, Message
 from wsnsim.engine.facts import Facts
+from wsnsim.engine.mailbox import Mailbox, Message
 from wsnsim.engine.node import Node
 from wsnsim.engine.protocol import Load, Protocol, Survey
 from wsnsim.theory.kriging import KrigedMap
@@ -10,7 +10,8 @@ from wsnsim.world.sensor import Sensor
 
 __all__ = [
     "Facts",
-    "KrigedMap", "Load",
+    "KrigedMap",
+    "Load",
     "Mailbox",
     "Message",
     "Node",

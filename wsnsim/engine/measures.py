@@ -92,7 +92,9 @@ def is_finite(estimate: Any) -> bool:
     return estimate is None or bool(np.isfinite(getattr(estimate, "coefficients", estimate)).all())
 
 
-def _estimates(protocols: Sequence[Protocol], on: Bools, gauge: Gauge) -> Iterator[tuple[int, Floats, float]]:
+def _estimates(
+    protocols: Sequence[Protocol], on: Bools, gauge: Gauge
+) -> Iterator[tuple[int, Floats, float]]:
     """Yield the index, values and weight of each node that has an estimate."""
     kriged = []
     for index in np.flatnonzero(on).tolist():

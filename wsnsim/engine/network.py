@@ -1,6 +1,6 @@
 """The nodes of a run, each with its protocol and its processor, and their going off and on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from wsnsim.base.arrays import Floats, Ints
@@ -42,7 +42,8 @@ class Network:
             if isinstance(setup.radio, Ieee802154)
             else IdealCourier(setup, scheduler, conditions, handler, trace)
         )
-        self.send, self.on = self.courier.send, conditions.on
+        self.send: Callable[..., None] = self.courier.send
+        self.on = conditions.on
         self.health = Health(setup.wiring.links, conditions, scheduler)
         self.meter = Meter(
             setup.supply, scheduler, self.on, self.courier.sending_ticks, self._run_out

@@ -19,7 +19,7 @@ class Services(Protocol):
     """The parts of a run that all its nodes call on. Protocols do not see them."""
 
     seed: int
-    send: Callable[[int, NodeId | None, Floats, int | None, int], None]
+    send: Callable[..., None]
 
     @property
     def now(self) -> int:

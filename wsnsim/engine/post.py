@@ -1,6 +1,6 @@
 """Every message of a run, in flight or held in a mailbox, in arrays that kernels read.
 
-A message is stored once, as a *letter*. Each link holds, for each topic, the letter that is newest at
+A message is stored once, as a *letter*. Each link holds, by topic, the letter that is newest at
 its receiver, and the *copies* still on their way. A copy needs no event to arrive: whoever looks at
 a link first settles those whose time has come, which gives exactly what an event for each would.
 """

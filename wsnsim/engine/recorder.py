@@ -1,16 +1,14 @@
 """Takes records and frames at their times, and notices divergence."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from wsnsim.base.arrays import Floats, Ints, NodeId
+from wsnsim.base.arrays import Ints, NodeId
 from wsnsim.engine.measures import Gauge, Measures, measure
 from wsnsim.engine.network import Network
-from wsnsim.engine.setup import Timetable
 from wsnsim.engine.scheduler import Phase, Scheduler
+from wsnsim.engine.setup import Timetable
 from wsnsim.results.recording import Series
 from wsnsim.world.course import Course
 from wsnsim.world.sensor import newest_reading

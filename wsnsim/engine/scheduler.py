@@ -1,7 +1,7 @@
 """SimPy's event queue on a clock of whole nanoseconds, with a rule for ties.
 
-Within one instant, the field moves first, then messages arrive, then processing times and timers
-end, and records are taken last. Events of one phase run in the order in which they were scheduled.
+Within one instant, the field moves and faults strike, then messages arrive, then processing times
+and timers end, and records come last. Events of a phase run in the order of their scheduling.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from simpy.events import NORMAL, URGENT, EventPriority
 class Phase(IntEnum):
     """An event's place within its instant."""
 
-    FIELD = URGENT - 1
+    FIELD = URGENT - 2  # the radio checks the channel in between
     ARRIVAL = URGENT
     TIMER = NORMAL
     RECORD = NORMAL + 1

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from wsnsim.base.arrays import Floats, Ints, NodeId
-from wsnsim.engine.measures import Gauge
 from wsnsim.engine.facts import Facts
 from wsnsim.engine.faults import Faults
-from wsnsim.radio.energy import Supply
-from wsnsim.radio.ieee802154 import Ieee802154
+from wsnsim.engine.measures import Gauge
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.timing import Pace
 from wsnsim.radio.channel import Channel
+from wsnsim.radio.energy import Supply
+from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.radio.wiring import Wiring
 from wsnsim.world.course import Knots
 from wsnsim.world.sensing import Sensing

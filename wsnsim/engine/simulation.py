@@ -25,7 +25,10 @@ _PROGRESS_STEPS = 500
 
 
 def simulate(
-    setup: Setup, trace: Trace | None = None, progress: Progress = no_progress, capture: Capture | None = None
+    setup: Setup,
+    trace: Trace | None = None,
+    progress: Progress = no_progress,
+    capture: Capture | None = None,
 ) -> Recording:
     """Run to the end of the timetable, or until divergence, Ctrl-C or an exception.
 

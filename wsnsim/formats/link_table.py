@@ -46,7 +46,7 @@ def read_link_table(file: InputFile) -> LinkTable:
         other, line = found.setdefault((sender, receiver), (chance, row.line))
         if other != chance:
             raise InputError(
-                f"lines {line} and {row.line} give two chances from {sender} to {receiver}; keep one"
+                f"lines {line} and {row.line} differ on the link {sender} → {receiver}; keep one"
             )
     links = {pair: chance for pair, (chance, _) in found.items() if pair[0] != pair[1]}
     loops = f"; {len(found) - len(links):,} from a node to itself are ignored"

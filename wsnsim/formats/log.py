@@ -71,6 +71,20 @@ class Log:
         )
         return times, self.at(times)
 
+    def rows_as_read(self, most: int) -> Floats:
+        """Return up to `most` rows to learn from, in which a gap stays a gap.
+
+        An interpolated value's error would pass for nugget. So only a sensor that mostly reads at
+        other times than the rest is interpolated.
+        """
+        times, rows = self.rows(most)
+        row = np.searchsorted(times, self.seconds).clip(max=len(times) - 1)
+        on_time, read = times[row] == self.seconds, np.zeros(rows.shape, bool)
+        read[row[on_time], self.sensor[on_time]] = True
+        together = read[read.sum(axis=1) > 1].sum(axis=0)
+        in_step = 2 * together >= np.count_nonzero(~np.isnan(rows), axis=0)
+        return np.where(in_step & ~read, np.nan, rows)
+
     def keeping(self, kept: Bools) -> "Log":
         """Return the log with only the readings that are `kept`."""
         return replace(

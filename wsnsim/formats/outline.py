@@ -47,15 +47,21 @@ def is_wkt(text: str) -> bool:
     return bool(re.match(rf"\s*(SRID=\d+\s*;\s*)?({kinds})[\sZM]*(\(|EMPTY)", text, re.I))
 
 
-def read_outline(source: InputFile | str) -> Outline:
-    """Read a file, which errors then name, or the text itself."""
+def read_outline(source: InputFile | str, *, enclosing: bool = True) -> Outline:
+    """Read a file, which errors then name, or the text itself.
+
+    A plan that need not be `enclosing` may be lines alone, and its shape is their bounds.
+    """
     with nullcontext() if isinstance(source, str) else blaming(str(source.path)):
         features, declared = _parsed(source if isinstance(source, str) else source.text())
         corners = shapely.get_coordinates([feature.geometry for feature in features])
         if not (np.abs(corners) <= LARGEST).all():
             raise InputError(f"a corner is not a finite number within ±{LARGEST:g} m; correct it")
         inferred: list[str] = []
-        shape = _outline_of(features, inferred)
+        if enclosing or not len(corners):
+            shape = _outline_of(features, inferred)
+        else:
+            shape = shapely.box(*corners.min(axis=0), *corners.max(axis=0))
         crs = _system_of(shape, declared, inferred)
     return Outline(shape, crs, tuple(features), tuple(inferred))
 

@@ -60,7 +60,7 @@ def read(content: bytes, variable: str | int | None) -> Stored:
 
 def _require_self_contained(content: bytes) -> None:
     """Refuse what xarray would follow to another file, or load whole on opening."""
-    import h5py  # type: ignore[import-untyped]
+    import h5py
 
     with h5py.File(io.BytesIO(content)) as file:
         for name in file:

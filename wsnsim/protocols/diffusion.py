@@ -23,7 +23,9 @@ class Diffusion(Local):
         super().start()
         self._adapted = super().estimate()
         self._combine = bind(_combine, self._adapted, self.node.mailbox)
-        self._share = Sharing(self.settings, len(self._adapted), weighted=False).start(self.node, self.state)
+        self._share = Sharing(self.settings, len(self._adapted), weighted=False).start(
+            self.node, self.state
+        )
 
     def update(self) -> None:
         self._combine()

@@ -49,7 +49,10 @@ class GossipKriging(Protocol):
     def messages(cls, settings: Any, survey: Survey) -> Load:
         block = readings.block_of(settings, len(survey.ids))
         whole, rest = divmod(len(survey.ids), block)
-        return [(readings.READING_BYTES * block, whole), (readings.READING_BYTES * rest, bool(rest))]
+        return [
+            (readings.READING_BYTES * block, whole),
+            (readings.READING_BYTES * rest, bool(rest)),
+        ]
 
 
 @kernel

@@ -57,7 +57,7 @@ def merge(table: Floats, readings: Floats, now: float) -> None:
 
 @kernel
 def packed(table: Floats, first: int, count: int, since: float) -> Floats:
-    """Return, as a message holds them, what was heard `since` then of `count` nodes from `first`."""
+    """Return as a message what was heard `since` then of `count` nodes from `first`."""
     readings, end = np.empty(WIDTH * count), 0
     for index in range(first, min(first + count, len(table))):
         if table[index, _TAKEN] != _NEVER and table[index, _HEARD] >= since:

@@ -27,7 +27,9 @@ class Sgn(Descent):
     def start(self) -> None:
         mailbox, penalty = self.node.mailbox, self.settings.penalty
         self._descend = bind(descend, self.state, *self.loss, self.step, mailbox, penalty)
-        self._share = Sharing(self.settings, len(self.estimate()), weighted=True).start(self.node, self.state)
+        self._share = Sharing(self.settings, len(self.estimate()), weighted=True).start(
+            self.node, self.state
+        )
 
     def update(self) -> None:
         self._descend()

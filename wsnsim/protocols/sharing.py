@@ -52,7 +52,11 @@ class Sharing:
         """Return the messages for each update."""
         (whole, rest), every = divmod(self._size, self._block), self._settings.send_every
         limits.require_at_most(
-            limits.TOPICS, whole + bool(rest), "protocol.block", "blocks", "use larger blocks or cells"
+            limits.TOPICS,
+            whole + bool(rest),
+            "protocol.block",
+            "blocks",
+            "use larger blocks or cells",
         )
         last: Load = [(self._bytes(rest), 1 / every)] if rest else []
         return [(self._bytes(self._block), whole / every), *last]

@@ -75,4 +75,8 @@ class Sink(Protocol):
         block = readings.block_of(settings, len(survey.ids))
         whole, rest = np.divmod(carried, block)
         size = readings.READING_BYTES
-        return [(BEACON_BYTES, 1.0), (size * block, 1.0 * whole), (size * rest, 1.0 * (rest > 0))]
+        return [
+            (BEACON_BYTES, 1.0),
+            (size * block, 1.0 * whole),
+            (size * rest, np.where(rest, 1.0, 0.0)),
+        ]

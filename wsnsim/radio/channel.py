@@ -31,7 +31,9 @@ class Channel(Settings):
         default=0.0, ge=0, le=1, description="the chance that a receiver misses a message"
     )
 
-    def transits(self, sender: int, receivers: int, chances: Floats | None, seed: int) -> Iterator[Ints]:
+    def transits(
+        self, sender: int, receivers: int, chances: Floats | None, seed: int
+    ) -> Iterator[Ints]:
         """Yield, for each message of `sender`, the ticks it takes to each receiver, or LOST.
 
         Measured `chances` of delivery apply as well as the loss.

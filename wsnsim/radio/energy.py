@@ -80,7 +80,7 @@ class EnergySection(Settings):
         send = np.interp(tx_power, [*profile.send], [*profile.send.values()])
         own = self.send_current, self.listen_current, self.sleep_current
         currents = [
-            np.broadcast_to(usual if given is None else given, len(send))
+            np.full(len(send), usual if given is None else given)
             for usual, given in zip((send, profile.listen, profile.sleep), own, strict=True)
         ]
         return self.voltage / 1000 * np.array(currents)

@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 from scipy.spatial import Delaunay, KDTree
 
 from wsnsim.base import limits
-from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.arrays import Bools, Floats, Ints, at_pairs
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class Links:
         """Each linked pair once, lower index first, shape (pairs, 2)."""
         upper = sparse.triu(self.matrix + self.matrix.T, format="csr")
         return np.column_stack(upper.nonzero()).astype(np.int64)
+
+    @property
+    def directions(self) -> Bools:
+        """For each of the pairs, whether it is linked from its first node, and from its second."""
+        return at_pairs(self.matrix, self.pairs) > 0
 
     @property
     def degrees(self) -> Ints:

@@ -40,7 +40,7 @@ class Wiring:
 
     @cached_property
     def hears(self) -> sparse.csr_array:
-        """1 at [i, j] where node i hears node j now and then. One message is kept until the next."""
+        """1 at [i, j] where node i hears node j now and then, which is enough to pull it."""
         if self.chances is None:
             return self.reach.matrix.T.tocsr()
         matrix = self.reach.matrix

@@ -10,7 +10,12 @@ import xarray as xr
 from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim.base.version import VERSION
-from wsnsim.results.network_entries import network_coordinates, network_entries, network_figures, network_warnings
+from wsnsim.results.network_entries import (
+    network_coordinates,
+    network_entries,
+    network_figures,
+    network_warnings,
+)
 from wsnsim.results.recording import Recording
 from wsnsim.results.report import finite
 from wsnsim.results.scene import Entries, Scene, positions_of

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wsnsim.base.arrays import Floats
+from wsnsim.base.arrays import Floats, at_pairs
 from wsnsim.base.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim.results.recording import Recording
 from wsnsim.results.report import finite
@@ -23,7 +23,9 @@ def network_coordinates() -> Entries:
 def network_entries(scene: Scene, recording: Recording) -> Entries:
     """Return the totals in time, and what is known of each node, link and event."""
     traffic, frames = recording.traffic, recording.frames
-    delivered, settled = (_by_pair(scene, counts) for counts in (traffic.delivered, traffic.settled))
+    delivered, settled = (
+        at_pairs(counts, scene.pairs) for counts in (traffic.delivered, traffic.settled)
+    )
     ticks, nodes, kinds = zip(*recording.events, strict=True) if recording.events else ((), (), ())
     entries: Entries = {
         "node_sent": ("node", traffic.sent, "1", "messages sent"),
@@ -55,7 +57,10 @@ def network_figures(scene: Scene, recording: Recording) -> dict[str, Any]:
     """Return the summary's figures."""
     traffic = recording.traffic
     delivered = int(traffic.delivered.sum())
-    on_links = (_by_pair(scene, each)[scene.heard].sum() for each in (traffic.delivered, traffic.settled))
+    on_links = (
+        at_pairs(each, scene.pairs)[scene.heard].sum()
+        for each in (traffic.delivered, traffic.settled)
+    )
     deaths = [tick for tick, _, kind in recording.events if kind == "battery"]
     return {
         "one_way_links": int((~scene.heard.all(axis=1)).sum()),
@@ -85,17 +90,10 @@ def network_warnings(recording: Recording) -> list[str]:
         share = (sum(unsent.values()) - unsent["node_down"]) / max(frames["frames_offered"], 1)
         if share > _SATURATED:
             warnings.append(
-                f"the channel is saturated: {share:.0%} of frames were never sent, for a full queue "
-                "or a busy channel; send less or less often, or lower radio.tx_power"
+                f"the channel is saturated: {share:.0%} of frames were never sent, for a full "
+                "queue or a busy channel; send less or less often, or lower radio.tx_power"
             )
     return warnings
-
-
-def _by_pair(scene: Scene, counts: Any) -> Floats:
-    """Return the counts from each end of each pair, shape (pairs, 2)."""
-    if not len(scene.pairs):
-        return np.zeros((0, 2))
-    return counts[scene.pairs.ravel(), scene.pairs[:, ::-1].ravel()].reshape(-1, 2)
 
 
 def _ratio(part: Any, whole: Any) -> Any:

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from wsnsim.base.clock import to_seconds
 from wsnsim.base.wording import byte_size, counted, round_down, round_up
 from wsnsim.radio.links import joining_range
-from wsnsim.scenario.deployment import Deployment, advice
+from wsnsim.scenario.deployment import Deployment
 
 
 @dataclass(frozen=True)
@@ -18,6 +16,7 @@ class Checkup:
     cells: int | None
     terms: int | None
     links: int
+    one_way_links: int
     components: int
     joining_range: float | None
     """The least range in metres that would connect all nodes."""
@@ -30,6 +29,8 @@ class Checkup:
     """Sent by all nodes together."""
     peak_bytes_per_second: float | None
     """Sent and heard by the node with the busiest neighbourhood."""
+    channel_share: float | None
+    """The share of an 802.15.4 channel that this would fill, where it is the most."""
     memory_bytes: float
     warnings: tuple[str, ...]
 
@@ -40,7 +41,9 @@ class Checkup:
         values = counted(self.cells, "cell") if self.cells else counted(self.terms or 0, "term")
         rows = {
             "network": f"{counted(self.nodes, 'node')}, {counted(self.links, 'link')}, "
-            f"{2 * self.links / self.nodes:.1f} neighbours a node",
+            f"{2 * self.links / self.nodes:.1f} neighbours a node"
+            + f"; {self.one_way_links:,} of the links are one-way"
+            * bool(self.one_way_links),
             "connectivity": pieces,
             "work": f"about {self.updates:,.0f} updates of {values}",
         }
@@ -52,7 +55,8 @@ class Checkup:
         if self.bytes_per_second is not None and self.peak_bytes_per_second is not None:
             rows["channel load"] = (
                 f"{byte_size(self.bytes_per_second)}/s in all, "
-                f"{byte_size(self.peak_bytes_per_second)}/s around the busiest node"
+                f"{byte_size(self.peak_bytes_per_second)}/s around the busiest node: "
+                f"{self.channel_share:.0%} of an 802.15.4 channel"
             )
         rows["memory"] = f"about {byte_size(self.memory_bytes)}"
         return "\n".join(f"{name:14}{text}" for name, text in rows.items())
@@ -60,25 +64,24 @@ class Checkup:
 
 def check_up(deployment: Deployment) -> Checkup:
     """Size up a deployment."""
-    setup, survey = deployment.setup, deployment.survey
-    rates = setup.pace.rates
-    size = advice(deployment.scenario, "bytes_per_update", setup.settings, survey)
-    positions = setup.facts.positions
+    setup, survey, traffic = deployment.setup, deployment.survey, deployment.traffic
+    rates, positions, links = setup.pace.rates, setup.facts.positions, setup.wiring.links
+    by_range = setup.radio.kind == "disk"
     return Checkup(
         nodes=len(rates),
         cells=None if positions is None else survey.size,
         terms=survey.size if positions is None else None,
-        links=len(setup.links.pairs),
-        components=setup.links.components,
-        joining_range=None if positions is None else joining_range(positions),
+        links=len(links.pairs),
+        one_way_links=int((~links.directions.all(axis=1)).sum()),
+        components=links.components,
+        joining_range=joining_range(positions) if by_range and positions is not None else None,
         step=deployment.step,
         step_limit=deployment.step_limit,
         safe_step=deployment.safe_step,
         updates=float(rates.sum() * to_seconds(setup.timetable.records[-1])),
-        bytes_per_second=None if size is None else float(size * rates.sum()),
-        peak_bytes_per_second=None
-        if size is None
-        else float(size * np.max(rates + survey.hears @ rates)),
+        bytes_per_second=traffic.bytes if traffic else None,
+        peak_bytes_per_second=traffic.peak_bytes if traffic else None,
+        channel_share=traffic.channel_share if traffic else None,
         memory_bytes=deployment.memory,
         warnings=deployment.scene.warnings,
     )

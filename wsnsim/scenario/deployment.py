@@ -3,32 +3,33 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from wsnsim.base import limits
-from wsnsim.base.arrays import NodeId, frozen
-from wsnsim.base.errors import BLAME, InputError, blaming, tell, warn
+from wsnsim.base.arrays import Ints, NodeId, frozen
+from wsnsim.base.errors import InputError, blaming, tell, warn
+from wsnsim.base.per_node import by_node
 from wsnsim.base.streams import Purpose, stream
-from wsnsim.base.wording import round_down
-from wsnsim.engine.node import Facts
+from wsnsim.engine.facts import Facts
 from wsnsim.engine.protocol import Survey
 from wsnsim.engine.setup import Setup
 from wsnsim.engine.timing import Pace
-from wsnsim.protocols.descent import Descent
+from wsnsim.radio.energy import TWO_AA_CELLS
 from wsnsim.results.folder import INPUTS
 from wsnsim.results.scene import Scene
 from wsnsim.scenario.field_stage import field_stage
+from wsnsim.scenario.hardship import faults_of, on_the_mains, supply_of
 from wsnsim.scenario.linear_stage import linear_stage
-from wsnsim.scenario.linking import build_links, listed_edges, split_warning
+from wsnsim.scenario.linking import listed_edges, split_warning
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.memory import estimate_memory
-from wsnsim.base.per_node import by_node
+from wsnsim.scenario.protocol_setup import advice, safe_step, step_warning, with_defaults, with_step
 from wsnsim.scenario.recording import plan_records
 from wsnsim.scenario.sections import Sections
 from wsnsim.scenario.sensing_keys import PointKeys, WholeFieldKeys
 from wsnsim.scenario.stage import Stage
+from wsnsim.scenario.traffic import Offered, offered
 from wsnsim.scenario.writing import to_toml
 from wsnsim.world.sensing import Linear
 
@@ -50,6 +51,7 @@ class Deployment:
     """Copies of the files that the scenario names, by their path in a run's folder."""
     survey: Survey
     step_limit: float | None
+    traffic: Offered | None
     memory: float
     """An estimate, in bytes."""
 
@@ -71,7 +73,7 @@ class Deployment:
     @property
     def safe_step(self) -> float | None:
         """The step that would be picked if none were given."""
-        return None if self.step_limit is None else _safe_step(self.step_limit)
+        return None if self.step_limit is None else safe_step(self.step_limit)
 
     def warn(self) -> None:
         """Say what was inferred, and issue the notes and warnings."""
@@ -87,67 +89,70 @@ def deploy(scenario: Scenario) -> Deployment:
         return _deploy(scenario)
 
 
-def advice(scenario: Scenario, method: str, settings: Any, survey: Survey) -> float | None:
-    """Call one of a protocol's class methods, blaming it for what it raises."""
-    try:
-        answer = getattr(scenario.protocol, method)(settings, survey)
-        return None if answer is None else float(answer)
-    except Exception as error:
-        error.add_note(f"{BLAME} before the run")
-        raise
-
-
 def _deploy(scenario: Scenario) -> Deployment:
-    keys, edges = scenario.sections.sensing, listed_edges(scenario)
+    keys, edges, protocol = scenario.sections.sensing, listed_edges(scenario), scenario.protocol
     stage = (
-        field_stage(scenario, keys)
+        field_stage(scenario, keys, edges)
         if isinstance(keys, WholeFieldKeys | PointKeys)
         else linear_stage(scenario, keys, edges)
     )
     sections = scenario.sections.model_copy(update=stage.used)
-    links = build_links(scenario, stage.ids, stage.positions, edges)
-    pace = _pace(sections, stage.ids)
+    pace, mains = _pace(sections, stage.ids), on_the_mains(sections, stage, scenario.kind)
     timetable, snapshots, record_used = plan_records(
         sections.record, sections.duration, 1 / float(pace.rates.mean()), stage
     )
-    settings = _with_defaults(scenario, stage.protocol_defaults)
-    memory = estimate_memory(
-        stage, scenario.protocol, settings, links, pace, sections.radio, timetable
-    )
+    defaults = stage.protocol_defaults
+    settings = with_defaults(protocol, scenario.protocol_settings, sections, pace, defaults)
+    memory = estimate_memory(stage, protocol, settings, pace, sections.radio, timetable)
 
-    survey = Survey(
-        stage.space.size,
-        *(stage.linear or stage.sensing).weights_and_curvatures(),
-        links.matrix.T.tocsr(),
-    )
-    step_limit = advice(scenario, "step_limit", settings, survey)
-    settings = _with_step(settings, step_limit)
+    weights = (stage.linear or stage.sensing).weights_and_curvatures()
+    base = stage.ids.index(stage.base)
+    survey = Survey(stage.ids, base, stage.space.size, *weights, stage.wiring.hears)
+    limit = advice(protocol, "step_limit", settings, survey)
+    step_limit = None if limit is None else float(limit)
     setup = Setup(
         seed=sections.seed,
-        facts=_facts(stage, survey, pace),
+        facts=_facts(stage, pace),
         truth=stage.truth,
         knots=stage.knots,
         gauge=stage.gauge,
         sensing=stage.sensing,
         pace=pace,
         radio=sections.radio,
-        links=links,
-        protocol=scenario.protocol,
-        settings=settings,
+        wiring=stage.wiring,
+        supply=supply_of(sections, stage, mains),
+        faults=faults_of(sections, stage, mains),
+        protocol=protocol,
+        settings=with_step(settings, step_limit),
         timetable=timetable,
         scale=_scale(stage, survey),
     )
+    traffic = offered(advice(protocol, "messages", setup.settings, survey), setup, survey)
 
     inputs, paths = _copies(scenario)
     used = sections.model_copy(update={"record": record_used}).with_files(paths)
     warnings = (
-        split_warning(sections.radio, links, stage.positions),
-        _step_warning(settings, step_limit),
+        split_warning(sections.radio, stage.wiring, stage.positions),
+        step_warning(setup.settings, step_limit),
+        *(traffic.warnings if traffic else ()),
+        *stage.warnings,
     )
-    scene = Scene(
-        scenario=to_toml(used, scenario.kind, settings, _TITLE),
-        protocol=scenario.kind,
-        seed=sections.seed,
+    text = to_toml(used, scenario.kind, setup.settings, _TITLE)
+    scene = _scene(text, scenario.kind, stage, setup, snapshots, tuple(filter(None, warnings)))
+    return Deployment(
+        scenario, setup, scene, stage.linear, inputs, survey, step_limit, traffic, memory
+    )
+
+
+def _scene(
+    text: str, kind: str, stage: Stage, setup: Setup, snapshots: Ints, warnings: tuple[str, ...]
+) -> Scene:
+    links, supply = stage.wiring.links, setup.supply
+    batteries = np.where(np.isfinite(supply.batteries), supply.batteries, TWO_AA_CELLS)
+    return Scene(
+        scenario=text,
+        protocol=kind,
+        seed=setup.seed,
         space=stage.space,
         terrain=stage.terrain,
         truth=stage.truth,
@@ -155,23 +160,24 @@ def _deploy(scenario: Scenario) -> Deployment:
         base=stage.base,
         positions=stage.positions,
         pairs=links.pairs,
+        heard=links.directions,
         groups=links.groups,
         noise=(stage.linear or stage.sensing).noise,
-        speeds=pace.speeds,
+        speeds=setup.pace.speeds,
+        batteries=np.where(supply.mains, np.nan, batteries),
         snapshots=snapshots,
         inferred=stage.inferred,
-        warnings=(*filter(None, warnings), *stage.warnings),
+        warnings=warnings,
     )
-    return Deployment(scenario, setup, scene, stage.linear, inputs, survey, step_limit, memory)
 
 
-def _facts(stage: Stage, survey: Survey, pace: Pace) -> Facts:
+def _facts(stage: Stage, pace: Pace) -> Facts:
     return Facts(
         ids=stage.ids,
         positions=stage.positions,
         cells=stage.cells,
         guess=frozen(stage.guess),
-        max_degree=int(max(survey.hears.sum(axis=side).max() for side in (0, 1))),
+        max_degree=int(max(stage.wiring.reach.matrix.sum(axis=side).max() for side in (0, 1))),
         period=float(1 / pace.rates.min()),
         base=stage.base,
         lattice=stage.lattice,
@@ -182,7 +188,9 @@ def _facts(stage: Stage, survey: Survey, pace: Pace) -> Facts:
 def _pace(sections: Sections, ids: tuple[NodeId, ...]) -> Pace:
     timing = sections.timing
     speeds = by_node(timing.speed, "timing.speed", ids, stream(sections.seed, Purpose.SPEEDS))
-    pace = Pace(timing.processing, speeds, timing.stagger)
+    random = stream(sections.seed, Purpose.CLOCK_DRIFTS)
+    drifts = by_node(sections.faults.clock_drift, "faults.clock_drift", ids, random) / 1e6
+    pace = Pace(timing.processing, speeds, timing.stagger, drifts)
     limits.require_at_most(
         limits.UPDATES,
         pace.rates.sum() * sections.duration,
@@ -201,35 +209,6 @@ def _scale(stage: Stage, survey: Survey) -> float:
         np.abs(np.nan_to_num(stage.truth)).max(),
         np.abs(stage.guess).max(),
         1 / math.sqrt(precision),
-    )
-
-
-def _safe_step(limit: float) -> float:
-    """Return half the limit, at which an update cannot overshoot."""
-    return round_down(limit / 2, 2)
-
-
-def _with_defaults(scenario: Scenario, defaults: dict[str, Any]) -> Any:
-    settings = scenario.protocol_settings
-    if not issubclass(scenario.protocol, Descent):
-        return settings
-    unset = type(settings).model_fields.keys() - settings.model_fields_set
-    return settings.model_copy(update={key: defaults[key] for key in unset & defaults.keys()})
-
-
-def _with_step(settings: Any, limit: float | None) -> Any:
-    if limit is None or getattr(settings, "step", 0) is not None:
-        return settings
-    return settings.model_copy(update={"step": _safe_step(limit)})
-
-
-def _step_warning(settings: Any, limit: float | None) -> str | None:
-    step = getattr(settings, "step", None)
-    if step is None or limit is None or step < limit:
-        return None
-    return (
-        f"protocol.step = {step:g} may diverge: stability is assured only below "
-        f"{round_down(limit):g}; {_safe_step(limit):g} is safe"
     )
 
 

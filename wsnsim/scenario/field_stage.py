@@ -8,19 +8,21 @@ import numpy as np
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError
+from wsnsim.base.per_node import by_node
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.engine.measures import Gauge
 from wsnsim.formats.frame import Frame
 from wsnsim.results.space import Grid
 from wsnsim.results.terrain import Spots, Terrain
 from wsnsim.scenario.ground import Ground, build_ground, fitted_to
+from wsnsim.scenario.linking import Edges, linker_for
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.memory import require_room
-from wsnsim.base.per_node import by_node
 from wsnsim.scenario.placing import base_of, node_ids, place_nodes, require_inside
 from wsnsim.scenario.priors import choose_prior
+from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sensing_keys import PointKeys, WholeFieldKeys
-from wsnsim.scenario.sources import Remarks, Sources, read_sources
+from wsnsim.scenario.sources import Sources, read_sources
 from wsnsim.scenario.stage import Stage
 from wsnsim.theory.kriging import Kriging, Mapper
 from wsnsim.world.gmrf import Lattice
@@ -34,7 +36,7 @@ _POINT_DEFAULTS = {"start": "first-reading", "penalty": 0.1}
 """A random map would take the prior ages to smooth, and a large penalty makes the step tiny."""
 
 
-def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys) -> Stage:
+def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys, edges: Edges | None) -> Stage:
     """Build the field of a scenario, and the nodes that read it."""
     sections, remarks = scenario.sections, Remarks()
     sources = read_sources(scenario, remarks)
@@ -46,9 +48,11 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys) -> Stage:
         remedy = "use fewer nodes"
         limits.require_at_most(limits.THERMOMETERS, len(ids), "[nodes]", "thermometers", remedy)
     require_room(len(ids), space, scenario.protocol)
-    positions, nodes_used = place_nodes(scenario, site, listed, len(ids))
+    held_out = sources.replay.held_out if sources.replay else frozenset()
+    linker = linker_for(scenario, ids, edges, remarks, sources.floor_plan, held_out)
+    positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
-    terrain = _terrain(ground, sources, positions, roles)
+    terrain = replace(_terrain(ground, sources, positions, roles), walls=linker.walls)
     used: dict[str, Any] = {"site": ground.section, "nodes": nodes_used}
     used |= fitted_to(sections, ground.recorded, remarks)
 
@@ -72,6 +76,9 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys) -> Stage:
         ids=ids,
         positions=positions,
         cells=site.centres,
+        frame=sources.frame,
+        wiring=linker.wire(positions),
+        tx_power=linker.tx_power,
         space=space,
         truth=next(ground.knots())[1].copy(),
         knots=ground.knots if ground.moves else None,

@@ -13,8 +13,9 @@ from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.clock import LONGEST, TICKS_PER_SECOND
 from wsnsim.base.wording import round_number
 from wsnsim.scenario.raster_site import lay_raster
+from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sections import Sections, SiteSection
-from wsnsim.scenario.sources import Remarks, Replay, Sources
+from wsnsim.scenario.sources import Replay, Sources
 from wsnsim.world.course import Knots, sampled
 from wsnsim.world.field import GmrfField
 from wsnsim.world.site import Outline, Site, default_cell, outline_around, wkt
@@ -125,7 +126,7 @@ def _of_replay(site: Site, section: SiteSection, replay: Replay) -> Ground:
 
     def sample() -> tuple[Floats, Floats]:
         used = [name not in replay.held_out for name in log.ids]
-        return replay.points[used], log.rows(_SAMPLED_TIMES)[1][:, used]
+        return replay.points[used], log.rows_as_read(_SAMPLED_TIMES)[:, used]
 
     return Ground(
         site,

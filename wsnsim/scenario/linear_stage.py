@@ -6,6 +6,7 @@ import numpy as np
 
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.per_node import by_node
 from wsnsim.base.settings import SMALLEST
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.base.wording import counted
@@ -13,10 +14,10 @@ from wsnsim.engine.measures import Gauge
 from wsnsim.formats.bundle import unpack
 from wsnsim.formats.ids import as_ids
 from wsnsim.results.space import Terms
-from wsnsim.scenario.linking import Edges
+from wsnsim.scenario.linking import Edges, linker_for
 from wsnsim.scenario.loading import Scenario
-from wsnsim.base.per_node import by_node
 from wsnsim.scenario.placing import base_of, node_ids
+from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sections import NodesSection
 from wsnsim.scenario.sensing_keys import LinearKeys, SyntheticKeys
 from wsnsim.scenario.stage import Stage
@@ -62,8 +63,12 @@ def linear_stage(
         f"X has rank {rank} for {counted(len(truth), 'term')}, so the data do not fix them all; "
         "drop a term, or add rows"
     )
+    remarks = Remarks(warnings=[singular] if rank < len(truth) else [])
+    linker = linker_for(scenario, ids, edges, remarks)
     return Stage(
         ids=ids,
+        wiring=linker.wire(np.empty((0, 2))),
+        tx_power=linker.tx_power,
         base=base_of(nodes, ids, None, ()),
         gauge=Gauge(len(truth), slice(0, len(truth))),
         space=Terms(model.terms, "gls" if model.truth is None else "truth"),
@@ -73,7 +78,8 @@ def linear_stage(
         linear=surveyed,
         used={"nodes": nodes},
         protocol_defaults={"covariance": "estimated"} if model.noise is None else {},
-        warnings=(singular,) if rank < len(truth) else (),
+        inferred=tuple(remarks.inferred),
+        warnings=tuple(remarks.warnings),
     )
 
 

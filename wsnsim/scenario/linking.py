@@ -1,21 +1,44 @@
-"""Builds the links among the nodes, by range or from a graph."""
+"""Builds the links among the nodes, for each kind of radio."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import shapely
+from scipy import sparse
 
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError, blaming, warn
+from wsnsim.base.per_node import by_node, known_ids
 from wsnsim.base.streams import Purpose, stream
-from wsnsim.base.wording import counted, round_up
+from wsnsim.base.wording import counted, listed, round_up
 from wsnsim.formats.edges import edges_of
+from wsnsim.formats.link_table import read_link_table
+from wsnsim.formats.outline import Feature
 from wsnsim.formats.rows import Sheet
 from wsnsim.radio.disk import DiskRadio
-from wsnsim.radio.links import Links, joining_range, links_within
+from wsnsim.radio.graph import GraphRadio
+from wsnsim.radio.ieee802154 import Ieee802154
+from wsnsim.radio.links import joining_range, links_within
+from wsnsim.radio.measured import MeasuredRadio
+from wsnsim.radio.propagation import Propagation
+from wsnsim.radio.wiring import Wiring
 from wsnsim.scenario.loading import Scenario
-from wsnsim.base.per_node import known_ids
+from wsnsim.scenario.remarks import Remarks
 
 Edges = Sequence[tuple[NodeId, NodeId]]
+
+
+@dataclass(frozen=True)
+class Linker:
+    """A scenario's radio, for its nodes wherever they may stand."""
+
+    wire: Callable[[Floats], Wiring]
+    tx_power: Floats
+    """In dBm. A radio that has no such setting is taken to send at 0."""
+    walls: str | None = None
+    """As WKT."""
 
 
 def listed_edges(scenario: Scenario) -> Edges | None:
@@ -29,37 +52,127 @@ def listed_edges(scenario: Scenario) -> Edges | None:
     return getattr(scenario.sections.radio, "edges", None)
 
 
-def build_links(
-    scenario: Scenario, ids: Sequence[NodeId], positions: Floats | None, edges: Edges | None
-) -> Links:
-    """Return the links. A graph is thinned again and again if it has to be connected."""
-    sections, radio = scenario.sections, scenario.sections.radio
+def linker_for(
+    scenario: Scenario,
+    ids: Sequence[NodeId],
+    edges: Edges | None,
+    remarks: Remarks,
+    plan: Sequence[Feature] = (),
+    absent: frozenset[NodeId] = frozenset(),
+) -> Linker:
+    """Return the links of `ids`, given the floor `plan`. A table may also name `absent` nodes."""
+    radio, seed, at_zero = scenario.sections.radio, scenario.sections.seed, np.zeros(len(ids))
     if isinstance(radio, DiskRadio):
-        assert positions is not None
-        return links_within(positions, radio.range)
+        ranges = by_node(radio.range, "radio.range", ids, stream(seed, Purpose.RANGES))
+        return Linker(lambda positions: Wiring.of(links_within(positions, ranges)), at_zero)
+    if isinstance(radio, Ieee802154):
+        tx_power = by_node(radio.tx_power, "radio.tx_power", ids, stream(seed, Purpose.POWERS))
+        propagation = propagation_of(radio, plan, seed, remarks)
+        walls = shapely.GeometryCollection([shape for shape, _ in propagation.walls])
+        wire = partial(radio.wiring, propagation, tx_power=tx_power)
+        return Linker(wire, tx_power, None if walls.is_empty else shapely.to_wkt(walls, 3))
+    if isinstance(radio, MeasuredRadio):
+        chances = measured_chances(scenario, ids, absent, remarks)
+        wiring = Wiring.by_chance(chances, radio.least_delivery)
+    else:
+        wiring = _graph(radio, edges, ids, seed, connected=scenario.sections.nodes.connected)
+    return Linker(lambda _: wiring, at_zero)
+
+
+def propagation_of(
+    radio: Ieee802154, plan: Sequence[Feature], seed: int, remarks: Remarks
+) -> Propagation:
+    """Return the radio's path loss, with the walls of a floor `plan`. No type means a wall."""
+    losses = {kind.casefold(): loss for kind, loss in radio.wall_loss.items()}
+    kinds = [(feature.type or "wall").casefold() for feature in plan]
+    if plan and (strays := sorted(losses.keys() - set(kinds))):
+        raise InputError(
+            f"radio.walls has no feature of the type {listed(strays)}; set radio.wall_loss for "
+            f"those that it has: {listed(sorted(set(kinds)))}"
+        )
+    walls = [(part.geometry, losses[k]) for part, k in zip(plan, kinds, strict=True) if k in losses]
+    if plan:
+        counts = [
+            f"{kinds.count(kind):,} of type {kind} at {loss:g} dB" for kind, loss in losses.items()
+        ]
+        ignored = sorted(set(kinds) - losses.keys())
+        others = f"; no loss for {listed(ignored)}" if ignored else ""
+        remarks.inferred.append(f"radio.walls: {listed(counts)}{others}")
+    return Propagation(radio.path_loss_1m, radio.path_loss_exponent, radio.shadowing, walls, seed)
+
+
+def measured_chances(
+    scenario: Scenario, ids: Sequence[NodeId], absent: frozenset[NodeId], remarks: Remarks
+) -> sparse.csr_array:
+    """Return the table's chances at [sender, receiver].
+
+    An unknown id that only listens is commonly the gateway that took the measurements.
+    """
+    file, radio = scenario.files["radio.file"][0], scenario.sections.radio
+    assert isinstance(radio, MeasuredRadio)
+    with blaming(f"radio.file = {file.path}"):
+        remarks.add("radio.file", table := read_link_table(file))
+        index = {str(name): node for node, name in enumerate(ids)}
+        known = {*index, *map(str, absent)}
+        ends = [
+            [pair[end] for pair in table.chances if str(pair[end]) not in known] for end in (0, 1)
+        ]
+        senders, strangers = list(dict.fromkeys(ends[0])), list(dict.fromkeys(ends[0] + ends[1]))
+        if senders and not radio.skip_unknown:
+            raise InputError(
+                f"no node has the id {listed(senders, 5)}; the ids are {listed(ids)}, so correct "
+                "it, add the node, or set radio.skip_unknown = true"
+            )
+    if strangers:
+        remarks.warnings.append(
+            f"radio.file: no node has the id {listed(strangers, 5)}, so those links are left out; "
+            "add the node to keep them"
+        )
+    rows = [
+        (index[str(sender)], index[str(receiver)], chance)
+        for (sender, receiver), chance in table.chances.items()
+        if str(sender) in index and str(receiver) in index
+    ]
+    first, second, chances = np.array(rows).reshape(-1, 3).T
+    return sparse.csr_array((chances, (first.astype(int), second.astype(int))), (len(ids),) * 2)
+
+
+def _graph(
+    radio: GraphRadio, edges: Edges | None, ids: Sequence[NodeId], seed: int, *, connected: bool
+) -> Wiring:
+    """Return the links of a graph, which is thinned again and again if it has to be `connected`."""
     pairs = None
     if edges is not None:
         index = {name: node for node, name in enumerate(ids)}
         ends = known_ids([end for edge in edges for end in edge], "radio.edges", ids)
         pairs = np.array([index[end] for end in ends], np.int64).reshape(-1, 2)
-    pairs, random = radio.distinct(pairs, len(ids)), stream(sections.seed, Purpose.EDGES)
+    pairs, random = radio.distinct(pairs, len(ids)), stream(seed, Purpose.EDGES)
     tries = 1 if radio.keep in (0, 1) else max(3, min(2_000, 5_000_000 // max(len(pairs), 1)))
     for _ in range(tries):
         links = radio.links(pairs, len(ids), random)
-        if not sections.nodes.connected or links.components == 1:
-            return links
+        if not connected or links.components == 1:
+            return Wiring.of(links)
     raise InputError(
         f"nodes.connected = true, but with radio.keep = {radio.keep:g} the graph was not connected "
         f"in {counted(tries, 'draw')}; keep or add more edges, or set nodes.connected = false"
     )
 
 
-def split_warning(radio: object, links: Links, positions: Floats | None) -> str | None:
-    """Return a warning if the network is in pieces."""
-    if links.components == 1:
-        return None
+def split_warning(radio: object, wiring: Wiring, positions: Floats | None) -> str | None:
+    """Return a warning if the network is in pieces, or if news cannot go both ways through it."""
+    links = wiring.links
     groups = f"{links.components:,} separate groups"
+    if isinstance(radio, GraphRadio):
+        remedy = "add to radio.edges or raise radio.keep to join them"
+        return f"the graph has {groups}; {remedy}" if links.components > 1 else None
+    if links.components == 1:
+        groups = f"{links.mutual_components:,} groups with only one-way links between them"
+    if links.mutual_components == 1:
+        return None
     if isinstance(radio, DiskRadio) and positions is not None:
+        shown = f" = {radio.range:g} m" if isinstance(radio.range, float) else ""
         enough = round_up(joining_range(positions))
-        return f"radio.range = {radio.range:g} m leaves {groups}; {enough:g} m would join them"
-    return f"the graph has {groups}; add to radio.edges or raise radio.keep to join them"
+        return f"radio.range{shown} leaves {groups}; {enough:g} m would join them"
+    assert isinstance(radio, Ieee802154 | MeasuredRadio)
+    remedy = "raise radio.tx_power, or add nodes" if wiring.powers is not None else "lower it"
+    return f"links with radio.least_delivery = {radio.least_delivery:g} leave {groups}; {remedy}"

@@ -10,7 +10,7 @@ from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.setup import Timetable
 from wsnsim.engine.timing import Pace
 from wsnsim.radio.channel import Channel
-from wsnsim.radio.links import Links
+from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.results.space import Grid, Space
 from wsnsim.scenario.stage import Stage
 
@@ -35,18 +35,19 @@ def estimate_memory(
     stage: Stage,
     protocol: type[Protocol],
     settings: Any,
-    links: Links,
     pace: Pace,
-    radio: Channel,
+    radio: Channel | Ieee802154,
     timetable: Timetable,
 ) -> float:
     """Return the bytes that a run would need. A user's protocol may need more or less."""
     nodes, space = len(stage.ids), stage.space
     size = _held(nodes, space, protocol)
     windows = getattr(settings, "covariance", None) == "estimated"
-    flying = pace.rates * min(radio.latency.mean, to_seconds(timetable.records[-1]))
+    links, lossy = stage.wiring.reach, stage.wiring.chances is not None
+    latency, loss = (radio.latency.mean, radio.loss) if isinstance(radio, Channel) else (0, 0)
+    flying = pace.rates * min(latency, to_seconds(timetable.records[-1]))
     # After losses, a sender's receivers hold different messages of it.
-    held = (flying + links.degrees * radio.loss / 2).sum()
+    held = (flying + links.degrees * max(loss, lossy) / 2).sum()
     messages = 8 * size * held + links.matrix.nnz * (400 + 32 * flying.max())
     grid = space.inside.size if isinstance(space, Grid) else 0
     # With thermometers there are also the kriged map, and the errors of both.

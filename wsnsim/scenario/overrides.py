@@ -23,7 +23,12 @@ _KINDS = {
     "radio": RADIOS,
     **dict.fromkeys(_DELAYS, delays.KINDS),
 }
-_IMPLIED_KINDS = {"sensing.model": "linear", "radio.edges": "graph", "radio.keep": "graph"}
+_IMPLIED_KINDS = {
+    "sensing.model": "linear",
+    "radio.edges": "graph",
+    "radio.keep": "graph",
+    "radio.file": "measured",
+}
 
 Table = dict[str, Any]
 

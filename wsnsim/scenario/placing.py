@@ -1,19 +1,20 @@
 """Names the nodes, and puts them in the site."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from wsnsim.base.arrays import Floats, NodeId, frozen
 from wsnsim.base.errors import InputError
+from wsnsim.base.per_node import known_ids
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.base.wording import counted, listed, round_up
 from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.positions import Positions
 from wsnsim.radio.links import joining_range, links_within
-from wsnsim.scenario.loading import Scenario
-from wsnsim.base.per_node import known_ids
-from wsnsim.scenario.sections import NodesSection
+from wsnsim.scenario.linking import Linker, split_warning
+from wsnsim.scenario.sections import NodesSection, Sections
 from wsnsim.scenario.stage import DEFAULT_COUNT
 from wsnsim.world.layouts import LAYOUTS, REGULAR
 from wsnsim.world.site import Site
@@ -40,29 +41,32 @@ def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[N
 
 
 def place_nodes(
-    scenario: Scenario, site: Site, nodes: Positions | None, count: int
+    sections: Sections, site: Site, nodes: Positions | None, count: int, linker: Linker
 ) -> tuple[Floats, NodesSection]:
     """Take the listed nodes or lay some out, in one piece if the scenario insists.
 
     Return their positions, and the section with nothing left to work out.
     """
-    section, key = scenario.sections.nodes, "nodes.connect_range"
+    section, key = sections.nodes, "nodes.connect_range"
     reach = section.connect_range
     if reach is None:
-        key, reach = "radio.range", getattr(scenario.sections.radio, "range", None)
+        key, reach = "radio.range", getattr(sections.radio, "range", None)
     if nodes is None:
         layout = section.layout or "random"
         section = section.model_copy(
             update={"count": None if section.ids else count, "layout": layout}
         )
-        random = stream(scenario.sections.seed, Purpose.LAYOUT)
+        random = stream(sections.seed, Purpose.LAYOUT)
         tries = 1 if layout in REGULAR else max(3, min(2_000, 1_000_000 // count))
         drafts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
     else:
         require_inside(site, nodes.ids, nodes.points, "nodes.file", "node")
         tries, drafts = 1, (nodes.points for _ in range(1))
-    if not section.connected or reach is None:
+    if not section.connected or (reach is None and sections.radio.kind == "graph"):
         return frozen(next(drafts)), section
+    if not isinstance(reach, float):
+        slow = min(tries, 30 if linker.walls else 300)
+        return _connected(islice(drafts, slow), sections, linker), section
 
     first_drafts: list[Floats] = []
     for positions in drafts:
@@ -76,6 +80,14 @@ def place_nodes(
         f"nodes.connected = true, but {failure} connected at {key} = {reach:g} m; "
         f"{enough:g} m would do, or add nodes, or set nodes.connected = false"
     )
+
+
+def _connected(drafts: Iterable[Floats], sections: Sections, linker: Linker) -> Floats:
+    """Return the first layout that the radio's own links hold together."""
+    for positions in drafts:
+        if not (fault := split_warning(sections.radio, linker.wire(positions), positions)):
+            return frozen(positions)
+    raise InputError(f"nodes.connected = true, but {fault}, or set nodes.connected = false")
 
 
 def require_inside(

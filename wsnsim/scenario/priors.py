@@ -6,8 +6,9 @@ import numpy as np
 
 from wsnsim.results.model import Model
 from wsnsim.scenario.ground import Ground
+from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sections import Sections
-from wsnsim.scenario.sources import Remarks, Sources
+from wsnsim.scenario.sources import Sources
 from wsnsim.theory.likelihood import fit_matern, flat_map_warning
 from wsnsim.world.field import GmrfField
 from wsnsim.world.prior import Learnt, Matern, Prior

@@ -7,9 +7,9 @@ import numpy as np
 from wsnsim.base import limits
 from wsnsim.base.arrays import Ints
 from wsnsim.base.clock import to_ticks
+from wsnsim.base.per_node import known_ids
 from wsnsim.base.wording import round_down, round_number
 from wsnsim.engine.setup import Timetable
-from wsnsim.base.per_node import known_ids
 from wsnsim.scenario.sections import RecordSection
 from wsnsim.scenario.stage import Stage
 

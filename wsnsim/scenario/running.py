@@ -1,21 +1,22 @@
 """Runs a deployment, and keeps whatever comes of it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.clock import TICKS_PER_SECOND
-from wsnsim.base.errors import InputError
+from wsnsim.base.errors import InputError, warn
 from wsnsim.base.interrupts import on_interrupt
 from wsnsim.base.progress import Progress
 from wsnsim.engine.simulation import simulate
 from wsnsim.protocols import BUILT_IN
+from wsnsim.radio.pcap import Pcap
 from wsnsim.results import folder
 from wsnsim.results.dataset import to_dataset
 from wsnsim.results.files import claim, writing
+from wsnsim.results.network_entries import network_warnings
 from wsnsim.results.recording import Recording
 from wsnsim.results.result import Result
 from wsnsim.results.trace import Trace
@@ -31,8 +32,8 @@ def claim_output(deployment: Deployment, out: Path | None, *, force: bool) -> bo
     """
     scenario = deployment.scenario
     if out is None:
-        if scenario.sections.record.trace:
-            raise InputError("record.trace = true needs a folder to write trace.csv in; pass `out`")
+        for key, name in _streams(deployment).items():
+            raise InputError(f"record.{key} = true needs a folder to write {name} in; pass `out`")
         return False
     is_source = scenario.path and scenario.path.resolve() == (out / folder.SCENARIO).resolve()
     if is_source and not (out / folder.DATA).exists():
@@ -42,8 +43,8 @@ def claim_output(deployment: Deployment, out: Path | None, *, force: bool) -> bo
         out, deployment.scene.scenario, deployment.inputs
     )
     claim(out, force=force or bool(stored))
-    traced = (out / folder.TRACE).exists() or not scenario.sections.record.trace
-    return stored == "completed" and traced
+    streamed = all((out / name).exists() for name in _streams(deployment).values())
+    return stored == "completed" and streamed
 
 
 def run_deployment(
@@ -54,9 +55,15 @@ def run_deployment(
     A `repeat` that ends early leaves the complete run there alone. A protocol's exception is raised
     as it is, once what was recorded before it has been saved.
     """
-    traced = deployment.scenario.sections.record.trace and not repeat
-    with _tracing(out / folder.TRACE if out and traced else None) as trace:
-        recording = simulate(deployment.setup, trace, progress)
+    with ExitStack() as files:
+        names = {} if repeat else _streams(deployment)
+        drafts = {key: files.enter_context(writing(out / names[key])) for key in names if out}
+        trace = capture = None
+        if draft := drafts.get("trace"):
+            trace = Trace(files.enter_context(draft.open("w", encoding="utf-8", newline="")))
+        if draft := drafts.get("pcap"):
+            capture = Pcap(files.enter_context(draft.open("wb"))).write
+        recording = simulate(deployment.setup, trace, progress, capture)
         with on_interrupt(lambda: None):  # the run is over, so Ctrl-C could only lose it
             data = to_dataset(
                 deployment.scene,
@@ -70,6 +77,8 @@ def run_deployment(
                 result.save(out, force=True)
     if recording.failure is not None:
         raise recording.failure
+    for message in network_warnings(recording):
+        warn(message)
     return result
 
 
@@ -110,13 +119,11 @@ def _centralised(deployment: Deployment, recording: Recording) -> dict[str, Floa
     return lines
 
 
-@contextmanager
-def _tracing(path: Path | None) -> Iterator[Trace | None]:
-    if path is None:
-        yield None
-        return
-    with writing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        yield Trace(file)
+def _streams(deployment: Deployment) -> dict[str, str]:
+    """Return the files that are written as the run goes, by the key that asks for each."""
+    record = deployment.scenario.sections.record
+    files = {"trace": folder.TRACE, "pcap": folder.CAPTURE}
+    return {key: name for key, name in files.items() if getattr(record, key)}
 
 
 def _stop_detail(deployment: Deployment, recording: Recording) -> str | None:

@@ -12,15 +12,19 @@ from wsnsim.base import limits
 from wsnsim.base.clock import Period, Seconds
 from wsnsim.base.delays import Delay, Exponential, delay_like
 from wsnsim.base.errors import InputError
+from wsnsim.base.per_node import ByNode, each
 from wsnsim.base.settings import NonNegative, Positive, Settings, one_of, or_else, refuse
 from wsnsim.base.wording import as_typed
 from wsnsim.formats.position_columns import PositionColumns
 from wsnsim.protocols import BUILT_IN
 from wsnsim.protocols.sgn import Sgn
 from wsnsim.radio.disk import DiskRadio
+from wsnsim.radio.energy import EnergySection
 from wsnsim.radio.graph import GraphRadio
+from wsnsim.radio.ieee802154 import Ieee802154
+from wsnsim.radio.measured import MeasuredRadio
+from wsnsim.scenario.fault_keys import FaultsSection
 from wsnsim.scenario.field_keys import FIELDS, PriorSection, RasterField, ReplayField
-from wsnsim.base.per_node import ByNode, each
 from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
 from wsnsim.scenario.sensing_keys import (
     WITH_A_MAP,
@@ -40,10 +44,17 @@ FILE_KEYS = (
     "prior.file",
     "sensing.model",
     "radio.edges",
+    "radio.file",
+    "radio.walls",
     "record.probes",
 )
 
-RADIOS: dict[str, type[Settings]] = {"disk": DiskRadio, "graph": GraphRadio}
+RADIOS: dict[str, type[Settings]] = {
+    "disk": DiskRadio,
+    "graph": GraphRadio,
+    "measured": MeasuredRadio,
+    "802.15.4": Ieee802154,
+}
 
 MAP_KEYS = (
     "site",
@@ -181,6 +192,7 @@ class RecordSection(Settings):
         default=None, description="points at which to record the estimate", examples=["probes.csv"]
     )
     trace: bool = Field(default=False, description="write every event to trace.csv")
+    pcap: bool = Field(default=False, description="on 802.15.4, write every frame to frames.pcap")
 
 
 class Sections(Settings):
@@ -197,7 +209,11 @@ class Sections(Settings):
         WholeFieldKeys | PointKeys | LinearKeys | SyntheticKeys, one_of(SENSINGS, "whole-field")
     ] = WholeFieldKeys()
     timing: TimingSection = TimingSection()
-    radio: Annotated[DiskRadio | GraphRadio, one_of(RADIOS, "disk")] = DiskRadio()
+    radio: Annotated[
+        DiskRadio | GraphRadio | MeasuredRadio | Ieee802154, one_of(RADIOS, "disk")
+    ] = DiskRadio()
+    energy: EnergySection = EnergySection()
+    faults: FaultsSection = FaultsSection()
     protocol: dict[str, Any] = Field(default_factory=dict)
     record: RecordSection = RecordSection()
 
@@ -209,9 +225,10 @@ class Sections(Settings):
             return given
         sensing = {"kind": _implied_sensing(given), **sensing}
         is_graph = sensing["kind"] not in WITH_A_MAP or {"edges", "keep"} & radio.keys()
+        kind = "graph" if is_graph else "disk"
         return given | {
             "sensing": sensing,
-            "radio": {"kind": "graph" if is_graph else "disk", **radio},
+            "radio": {"kind": "measured" if "file" in radio else kind, **radio},
         }
 
     @model_validator(mode="after")
@@ -225,8 +242,10 @@ class Sections(Settings):
             section, _, name = key.rpartition(".")
             if name in (getattr(self, section) if section else self).model_fields_set:
                 refuse(key, f"{without}; remove it")
-        if self.sensing.kind not in WITH_A_MAP and isinstance(self.radio, DiskRadio):
-            refuse("radio.kind", f'= "disk" {without}; use "graph"')
+        if self.sensing.kind not in WITH_A_MAP and isinstance(self.radio, DiskRadio | Ieee802154):
+            refuse("radio.kind", f'= "{self.radio.kind}" {without}; use "graph" or "measured"')
+        if self.record.pcap and not isinstance(self.radio, Ieee802154):
+            refuse("record.pcap", 'needs frames to record; set radio.kind = "802.15.4"')
         return self
 
     @classmethod

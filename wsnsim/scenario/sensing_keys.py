@@ -6,8 +6,8 @@ from pydantic import Field, WrapValidator
 
 from wsnsim.base import limits
 from wsnsim.base.clock import Period
-from wsnsim.base.settings import NonNegative, Positive, Real, Settings, or_else
 from wsnsim.base.per_node import ByNode, Spread, each
+from wsnsim.base.settings import NonNegative, Positive, Real, Settings, or_else
 
 _NOISE = 0.15
 _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]

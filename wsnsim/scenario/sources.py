@@ -1,7 +1,7 @@
 """Reads the files that a field's scenario names, and brings them into one frame."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,33 +9,21 @@ import shapely
 
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.per_node import known_ids
 from wsnsim.base.wording import as_typed, listed
 from wsnsim.formats.frame import Frame
 from wsnsim.formats.log import Log
 from wsnsim.formats.log_reading import read_log
 from wsnsim.formats.matching import match_ids
-from wsnsim.formats.outline import read_outline
+from wsnsim.formats.outline import Feature, read_outline
 from wsnsim.formats.positions import Positions, read_positions
 from wsnsim.formats.raster import Raster, read_raster
 from wsnsim.formats.text import InputFile
 from wsnsim.results.model import Model, parse_model
 from wsnsim.scenario.field_keys import RasterField, ReplayField
 from wsnsim.scenario.loading import Scenario
-from wsnsim.base.per_node import known_ids
+from wsnsim.scenario.remarks import Remarks
 from wsnsim.world.site import Outline, require_valid
-
-
-@dataclass
-class Remarks:
-    """What there is to say of how a scenario was taken."""
-
-    inferred: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    def add(self, key: str, reading: Any) -> None:
-        """Keep what a reader had to say of the file that `key` names."""
-        self.inferred += [f"{key}: {line}" for line in getattr(reading, "inferred", ())]
-        self.warnings += [f"{key}: {line}" for line in getattr(reading, "warnings", ())]
 
 
 @dataclass(frozen=True)
@@ -59,6 +47,7 @@ class Sources:
     raster: Raster | None
     replay: Replay | None
     model: Model | None
+    floor_plan: tuple[Feature, ...]
 
 
 def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
@@ -79,7 +68,11 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
     if plan is None and sections.site.outline is not None:
         with blaming(f"site.outline = {as_typed(sections.site.outline)}"):
             remarks.add("site.outline", plan := read_outline(sections.site.outline))
-    on_earth = any(source and source.crs for source in (model, raster, plan)) or sections.site.crs
+    floor = read("radio.walls", read_outline, enclosing=False)
+    if floor is None and (walls := getattr(sections.radio, "walls", None)):
+        with blaming("radio.walls"):
+            floor = read_outline(walls, enclosing=False)
+    on_earth = sections.site.crs or any(part and part.crs for part in (model, raster, plan, floor))
     nodes = read(
         "nodes.file", read_positions, sections.nodes.columns, prefer_degrees=bool(on_earth)
     )
@@ -87,6 +80,7 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
 
     located = {
         "site.outline": plan and (plan.crs, shapely.get_coordinates(plan.shape)),
+        "radio.walls": floor and (floor.crs, shapely.get_coordinates(floor.shape)),
         "nodes.file": nodes and (nodes.crs, nodes.points),
         "record.probes": probes and (probes.crs, probes.points),
         "field.file": raster and raster.x is not None and (raster.crs, _corners(raster)),
@@ -107,7 +101,12 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
     replay = None
     if isinstance(keys, ReplayField):
         replay, nodes = _replay(keys, scenario.files["field.file"], nodes, probes, remarks)
-    return Sources(frame, outline, nodes, probes, raster, replay, model and _moved(model, frame))
+    features = tuple(
+        Feature(frame.project_shape(shape, floor.crs), kind)
+        for shape, kind in (floor.features if floor else ())
+    )
+    model = model and _moved(model, frame)
+    return Sources(frame, outline, nodes, probes, raster, replay, model, features)
 
 
 def _read_model(file: InputFile) -> Model:

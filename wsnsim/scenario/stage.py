@@ -5,6 +5,8 @@ from typing import Any
 
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.engine.measures import Gauge
+from wsnsim.formats.frame import Frame
+from wsnsim.radio.wiring import Wiring
 from wsnsim.results.space import Space
 from wsnsim.results.terrain import Terrain
 from wsnsim.theory.kriging import Kriging
@@ -23,6 +25,9 @@ class Stage:
     base: NodeId
     positions: Floats | None = None
     cells: Floats | None = None
+    frame: Frame = field(default_factory=Frame)
+    wiring: Wiring
+    tx_power: Floats
     space: Space
     terrain: Terrain = field(default_factory=Terrain)
     truth: Floats

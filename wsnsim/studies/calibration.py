@@ -13,7 +13,6 @@ from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError, tell, warn
 from wsnsim.base.progress import Progress
 from wsnsim.base.wording import counted, listed
-from wsnsim.formats.log import Log
 from wsnsim.results.files import require_writable, write_all
 from wsnsim.results.model import (
     Model,
@@ -73,7 +72,7 @@ class Pilot:
         log = survey.log
         heard = np.unique(log.sensor)
         _require_places([log.ids[k] for k in heard], survey.points[heard], "readings")
-        rows = _as_read(log)
+        rows = log.rows_as_read(_MOST_ROWS)
         rows = rows[np.count_nonzero(~np.isnan(one_per_place(survey.points, rows)[1]), axis=1) > 1]
         read = np.flatnonzero(~np.isnan(rows).all(axis=0))
         ids = [log.ids[k] for k in read]
@@ -131,21 +130,6 @@ def calibrate_pilot(pilot: Pilot, progress: Progress) -> Calibration:
         places=_stored(learnt, pilot) if learnt else None,
     )
     return Calibration(model, _variogram(matern, *places), (flat,) if flat else ())
-
-
-def _as_read(log: Log) -> Floats:
-    """Return rows from all over the log, in which a gap stays a gap.
-
-    An interpolated value's error would pass for nugget. So only a sensor that mostly reads at other
-    times than the rest is interpolated.
-    """
-    times, rows = log.rows(_MOST_ROWS)
-    row = np.searchsorted(times, log.seconds).clip(max=len(times) - 1)
-    on_time, read = times[row] == log.seconds, np.zeros(rows.shape, bool)
-    read[row[on_time], log.sensor[on_time]] = True
-    together = read[read.sum(axis=1) > 1].sum(axis=0)
-    in_step = 2 * together >= np.count_nonzero(~np.isnan(rows), axis=0)
-    return np.where(in_step & ~read, np.nan, rows)
 
 
 def _learn(

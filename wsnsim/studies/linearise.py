@@ -10,6 +10,7 @@ from wsnsim.base.clock import LONGEST, to_ticks
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted, round_down
 from wsnsim.protocols.descent import starting_estimate
+from wsnsim.radio.channel import Channel
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.theory.clocks import Clocks
 from wsnsim.theory.coupling import Coupling
@@ -52,7 +53,7 @@ def system_of(deployment: Deployment, passes: int) -> System:
             f'protocol.kind = "{kind}" has no exact moments; use sgn or local, or run it'
         )
     if (survey.hears != survey.hears.T).nnz:
-        raise InputError("exact moments need two-way links; set radio.directed = false, or run it")
+        raise InputError("exact moments need two-way links; make them so, or run it")
     if setup.settings.covariance == "estimated":
         limit = setup.protocol.step_limit(as_if_known(setup.settings), survey) or 0
         if not (deployment.step or np.inf) < limit:
@@ -77,7 +78,10 @@ def system_of(deployment: Deployment, passes: int) -> System:
     errors = (starts_of(deployment) - setup.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
     pace = setup.pace
     clocks = Clocks.of(
-        pace.processing, pace.speeds * (1 + pace.drifts), pace.stagger, deployment.surveyed.common_period
+        pace.processing,
+        pace.speeds * (1 + pace.drifts),
+        pace.stagger,
+        deployment.surveyed.common_period,
     )
     coupling, rest = coupling_of(deployment), None
     if next(model()).responses is not None:
@@ -91,7 +95,9 @@ def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str
     setup, clocks, rows = deployment.setup, system.clocks, next(deployment.surveyed.rows())
     radio, talks = setup.radio, system.coupling.penalty > 0 and deployment.survey.hears.nnz > 0
     held = clocks.period > 1 and rows.responses is None and rows.exposure.any()
-    longest = getattr(radio.latency, "value", getattr(radio.latency, "high", np.inf))
+    latency, loss = (radio.latency, radio.loss) if isinstance(radio, Channel) else (None, 0)
+    longest = getattr(latency, "value", getattr(latency, "high", np.inf))
+    settings, faults = setup.settings, setup.faults
     in_time = to_ticks(min(longest, LONGEST)) <= (clocks.round_ticks if clocks.lock_step else 0)
     approximates = {
         "clocks that are not in step": not clocks.lock_step,
@@ -103,8 +109,15 @@ def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str
         "the noise of mini-batches, as it is where the nodes settle": (rows.share < 1).any(),
     }
     leaves_out = {
-        f"the latency of {radio.latency.mean:g} s": talks and not in_time,
-        f"the loss of {radio.loss:.3g}": talks and radio.loss > 0,
+        f"the latency of {latency.mean if latency else 0:g} s": talks and latency and not in_time,
+        f"the loss of {loss:.3g}": talks and loss > 0,
+        f"what the {radio.kind} radio delays or loses": talks and setup.wiring.chances is not None,
+        "the wait for a wake window": talks and setup.supply.windows,
+        "that messages are thinned, rounded or forgotten": talks
+        and (settings.send_every > 1 or settings.precision != "float64" or settings.timeout),
+        "faults, and batteries that run out": faults.outages
+        or faults.impair_links
+        or np.isfinite(setup.supply.batteries).any(),
         "that nodes estimate their covariance": setup.settings.covariance == "estimated",
     }
     return [*filter(approximates.get, approximates)], [*filter(leaves_out.get, leaves_out)]

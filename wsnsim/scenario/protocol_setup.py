@@ -1,0 +1,67 @@
+"""Completes a protocol's settings for a network, and asks it for advice."""
+
+from typing import Any
+
+from wsnsim.base.errors import BLAME, InputError
+from wsnsim.base.wording import round_down, round_up
+from wsnsim.engine.protocol import Protocol, Survey
+from wsnsim.engine.timing import Pace
+from wsnsim.protocols import BUILT_IN
+from wsnsim.scenario.sections import Sections
+
+_SILENT_SENDINGS = 20
+
+
+def advice(protocol: type[Protocol], method: str, settings: Any, survey: Survey) -> Any:
+    """Call one of a protocol's class methods, blaming it for anything but bad input."""
+    try:
+        return getattr(protocol, method)(settings, survey)
+    except InputError:
+        raise
+    except Exception as error:
+        error.add_note(f"{BLAME} before the run")
+        raise
+
+
+def with_defaults(
+    protocol: type[Protocol],
+    settings: Any,
+    sections: Sections,
+    pace: Pace,
+    defaults: dict[str, Any],
+) -> Any:
+    """Give a built-in protocol the `defaults` of its sensing, and those of its radio and faults."""
+    if not issubclass(protocol, tuple(BUILT_IN.values())):
+        return settings
+    faults, energy = sections.faults, sections.energy
+    if protocol.needs_thermometers and sections.radio.kind == "802.15.4":
+        defaults = defaults | {"block": "frame"}
+    if faults.failures or faults.cuts or faults.mean_uptime or energy.battery is not None:
+        between = getattr(settings, "send_every", 1) / pace.rates.min()
+        timeout = _SILENT_SENDINGS * max(between, energy.wake_period or 0)
+        defaults = defaults | {"timeout": min(round_up(timeout, 2), 1e9)}
+    unset = type(settings).model_fields.keys() - settings.model_fields_set
+    return settings.model_copy(update={key: defaults[key] for key in unset & defaults.keys()})
+
+
+def safe_step(limit: float) -> float:
+    """Return half the limit, at which an update cannot overshoot."""
+    return round_down(limit / 2, 2)
+
+
+def with_step(settings: Any, limit: float | None) -> Any:
+    """Replace a step of None by the safe one."""
+    if limit is None or getattr(settings, "step", 0) is not None:
+        return settings
+    return settings.model_copy(update={"step": safe_step(limit)})
+
+
+def step_warning(settings: Any, limit: float | None) -> str | None:
+    """Return a warning if the step is past its limit."""
+    step = getattr(settings, "step", None)
+    if step is None or limit is None or step < limit:
+        return None
+    return (
+        f"protocol.step = {step:g} may diverge: stability is assured only below "
+        f"{round_down(limit):g}; {safe_step(limit):g} is safe"
+    )

@@ -1,0 +1,100 @@
+"""Sets what a protocol will send against what the radio can carry."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wsnsim.base.arrays import Floats
+from wsnsim.base.clock import TICKS_PER_SECOND, to_seconds
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import round_up
+from wsnsim.engine.protocol import Load, Survey
+from wsnsim.engine.setup import Setup
+from wsnsim.radio import frames
+from wsnsim.radio.fragmentation import LARGEST_MESSAGE, air_ticks, fragments
+from wsnsim.radio.ieee802154 import Ieee802154
+from wsnsim.radio.medium import least_window
+
+_ACCESS = 3.5 * frames.UNIT_BACKOFF_PERIOD + frames.CCA_TIME + frames.TURNAROUND_TIME
+"""The mean ticks from a frame's turn to its first bit, on a quiet channel."""
+
+
+@dataclass(frozen=True)
+class Offered:
+    """The traffic of a network, a second."""
+
+    bytes: float
+    peak_bytes: float
+    """Sent and heard by the node with the busiest neighbourhood."""
+    channel_share: float
+    """The share of the time awake that this would fill on 802.15.4, where it is the most."""
+    warnings: tuple[str, ...] = ()
+
+
+def offered(load: Load | None, setup: Setup, survey: Survey) -> Offered | None:
+    """Add up the traffic. On 802.15.4, refuse what could never be sent."""
+    radio, windows, rates = setup.radio, setup.supply.windows, setup.pace.rates
+    if isinstance(radio, Ieee802154) and windows and windows.awake < least_window():
+        raise InputError(
+            f"energy.wake_window = {to_seconds(windows.awake):g} s is too short for a frame and "
+            f"its acknowledgement; use {to_seconds(least_window()):g} s or more"
+        )
+    if load is None:
+        return None
+    kinds = [tuple(np.broadcast_to(part, len(rates)) for part in kind) for kind in load]
+
+    def total(cost: Any) -> Floats:
+        """Return by node the cost of an update, given that of a message of some size."""
+        each = np.vectorize(lambda size: cost(int(size)), otypes=[float])
+        return sum((each(sizes * (counts > 0)) * counts for sizes, counts in kinds), 0 * rates)
+
+    awake = TICKS_PER_SECOND * (windows.awake / windows.period if windows else 1)
+    sent, air = rates * total(int), rates * total(air_ticks) / awake
+    share, warnings = float(np.max(air + survey.hears @ air)), []
+    if isinstance(radio, Ieee802154):
+        largest = max((int((sizes * (counts > 0)).max()) for sizes, counts in kinds), default=0)
+        _require_sendable(largest, radio, setup.settings)
+        count = total(lambda size: len(fragments(size)))
+        own = air + rates * count * (_ACCESS + frames.LIFS_PERIOD) / awake
+        share = max(share, float(own.max()))
+        at_once = count.max() * getattr(setup.settings, "send_every", 1)
+        warnings = _doubts(share, at_once, radio, setup.settings)
+    peak = float(np.max(sent + survey.hears @ sent))
+    return Offered(float(sent.sum()), peak, share, tuple(warnings))
+
+
+def _require_sendable(size: int, radio: Ieee802154, settings: Any) -> None:
+    remedy = "send less at a time"
+    if hasattr(settings, "block"):
+        remedy = 'set protocol.block = "frame"'
+        remedy += ', and protocol.precision = "float16" or "int8"' * hasattr(settings, "precision")
+    elif hasattr(settings, "payload"):
+        remedy = "lower protocol.payload"
+    if size > LARGEST_MESSAGE:
+        raise InputError(
+            f"a message of {size:,} bytes is too large to fragment, as 802.15.4 takes "
+            f"{LARGEST_MESSAGE:,}; {remedy}"
+        )
+    if (count := len(fragments(size))) > radio.queue:
+        raise InputError(
+            f"a message of {size:,} bytes is {count} frames, and radio.queue = {radio.queue} "
+            f"cannot hold them; raise it, or {remedy}"
+        )
+
+
+def _doubts(share: float, at_once: float, radio: Ieee802154, settings: Any) -> list[str]:
+    doubts = []
+    if share > 1:
+        remedy = "raise protocol.send_every" if hasattr(settings, "send_every") else "send less"
+        doubts.append(
+            f"the offered traffic exceeds the channel: it is {round_up(share, 2):g} times what the "
+            f"busiest neighbourhood can carry; {remedy}, slow timing.processing, or lower "
+            "radio.tx_power"
+        )
+    if at_once > radio.queue + 1e-9:
+        doubts.append(
+            f"a node sends up to {at_once:.0f} frames at once, so radio.queue = {radio.queue} "
+            "drops the last of them; raise it"
+        )
+    return doubts
