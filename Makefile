@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark assets
+.PHONY: demo setup test lint benchmark assets
 
 demo: $(VENV)/.has-wsnsim
 	$(BIN)/wsnsim run paper-field --out out/demo --force
+
+setup: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[test,lint]"
+	@touch $(VENV)/.has-wsnsim $(VENV)/.has-test $(VENV)/.has-lint
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
@@ -23,6 +27,8 @@ benchmark: $(VENV)/.has-wsnsim
 	$(BIN)/python benchmarks/mapping.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/placement.py
+	$(BIN)/python benchmarks/ns3.py
+	$(BIN)/python benchmarks/radio_cost.py
 
 assets: demo
 	cp out/demo/convergence.gif out/demo/overview.png out/demo/snapshots.png assets/

@@ -29,6 +29,8 @@ REPLAY = {
     "field": {"kind": "replay", "file": "log.csv", "holdout": ["b"]},
     "nodes": {"file": "nodes.csv"},
     "record.probes": "nodes.csv",
+    "radio": {"kind": "802.15.4", "walls": "SRID=4326;LINESTRING(10 59.9999, 10.0001 60.0001)"},
+    "faults": {"failures": [{"nodes": ["a"], "at": 1, "reboot": True}]},
     "protocol": {},
 }
 BLOCK = re.compile(r"^```(python|toml|console|csv)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)

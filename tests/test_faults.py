@@ -1,127 +1,304 @@
-"""Faulty readings are found, and sound ones are spared, in made-up logs and in real ones."""
-
-from datetime import datetime
-from pathlib import Path
+"""Nodes that fail, areas that are cut off, bursts of loss, drifting clocks and batteries."""
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import Idle, at, run, run_quietly, trace_of
 
 import wsnsim
-from wsnsim.formats.faults import Fault, find_faults
-from wsnsim.formats.log import Log
-from wsnsim.formats.log_reading import LogOptions, log_paths, read_log
-from wsnsim.formats.text import InputFile
 
-SECONDS = 300.0 * np.arange(900)
+RADIOS = [{"range": 10}, {"kind": "802.15.4", "tx_power": -22}]
+"""Both reach 10 m, and not 20."""
 
 
-def weather(mean=18.0, swing=5.0, noise=0.1):
-    """Three days of six sensors, shape (sensors, times)."""
-    random = np.random.default_rng(3)
-    daily = mean + swing * np.sin(2 * np.pi * SECONDS / 86_400)
-    return (daily + random.normal(size=(6, 1)) + random.normal(0, noise, (6, 900))).round(2)
+def chain(radio=RADIOS[0], **keys):
+    scenario = at({"A": (0, 0), "B": (10, 0), "C": (20, 0)}, 10, protocol={"kind": "beacon"})
+    return scenario | {"radio": radio, "duration": 10, "timing": {"processing": 1}, **keys}
 
 
-def faults_of(table, unit="degC"):
-    count = len(table)
-    sensor = np.arange(count).repeat(900)
-    log = Log(tuple(range(count)), sensor, np.tile(SECONDS, count), table.ravel(), unit, None)
-    return find_faults(log).reshape(table.shape)
+def events(result):
+    data = result.data
+    return list(
+        zip(
+            *(data[f"event_{key}"].values.tolist() for key in ("time", "node", "kind")), strict=True
+        )
+    )
+
+
+@pytest.mark.parametrize("radio", RADIOS)
+def test_a_chain_splits_when_its_middle_fails(radio):
+    failure = {"faults.failures": [{"nodes": ["B"], "at": 5, "until": 8}], "record.every": 1}
+    result = run(failure, base=chain(radio))
+    assert result.summary["split_time"] == 5 and events(result) == [
+        (5, "B", "fail"),
+        (8, "B", "rejoin"),
+    ]
+    assert result.data.components.values.tolist() == [1] * 5 + [2] * 3 + [1] * 3
+    assert result.nodes.updates.tolist() == [9, 6, 9]
+    assert result.summary["messages_lost"]["receiver_down"] == 6
+    assert (
+        run({"faults.failures": [{"nodes": ["A"], "at": 5}]}, base=chain(radio)).summary[
+            "split_time"
+        ]
+        is None
+    )
+
+
+def test_a_scenario_with_a_node_killed_gives_the_same_result_twice():
+    keys = {"faults.failures": [{"nodes": [3], "at": 5}], "faults.mean_uptime": 30}
+    scenario = wsnsim.load_scenario("paper-field", keys | {"duration": 10})
+    assert run(base=scenario).data.equals(run(base=scenario).data)
 
 
 @pytest.mark.parametrize(
-    ("unit", "scale", "zero"), [("degC", 1, 0), ("degF", 1.8, 32), ("K", 1, 273.15)]
+    ("failure", "expected"),
+    [
+        ({"until": 6}, [(0, "start"), (2, 1, 1), (6, 2, 1), (8, 3, 1), (10, 4, 1)]),
+        (
+            {"until": 6, "reboot": True},
+            [(0, "start"), (2, 1, 1), (6, "start"), (8, 1, 0), (10, 2, 0)],
+        ),
+        (
+            {"reboot": True},
+            [(0, "start"), (2, 1, 1), (3, "start"), (5, 1, 0), (7, 2, 0), (9, 3, 0)],
+        ),
+    ],
 )
-def test_just_the_planted_faults_are_found(unit, scale, zero):
-    table, planted = weather(), np.zeros((6, 900), int)
-    for place, value, kind in [
-        (np.s_[0, 10:14], 122.15, Fault.IMPOSSIBLE),
-        (np.s_[0, 500], 85, Fault.IMPOSSIBLE),
-        (np.s_[1, 0], 0, Fault.SPIKES),
-        (np.s_[1, 300:302], 35, Fault.SPIKES),
-        (np.s_[2, 100:160], table[2, 100], Fault.STUCK),
-        (np.s_[3, :], 20, Fault.STUCK),
-        (np.s_[4, 600:700], -1, Fault.STUCK),
-        (np.s_[4, 50:54], -1, Fault.STUCK),
-    ]:
-        table[place], planted[place] = value, kind
-    table = zero + scale * table
-    table[5, :700], planted[5, :700] = -999, Fault.IMPOSSIBLE
-    assert (faults_of(table, unit) == planted).all()
+def test_a_node_rejoins_with_its_state_mail_and_timers_and_reboots_without(failure, expected):
+    log = []
+
+    class Counting(Idle):
+        def start(self):
+            self.count = 0
+            if self.node.id == "A":
+                self.node.broadcast([1.0])
+            elif self.node.id == "B":
+                log.append((self.node.now, "start"))
+                self.node.after(2, self.tick)
+
+        def tick(self):
+            self.count += 1
+            log.append((self.node.now, self.count, len(self.node.mailbox.values())))
+            self.node.after(2, self.tick)
+
+    keys = {"faults.failures": [{"nodes": ["B"], "at": 3, **failure}], "protocol.kind": Counting}
+    result = run(keys, base=chain())
+    assert log == expected and (result.summary["split_time"] is None) == ("until" not in failure)
 
 
-def test_the_wild_readings_of_a_failing_sensor():
-    table = weather()
-    table[0, 100:200] = np.resize([120, 120, 45, 46, 47, 48], 100)
-    assert np.flatnonzero(faults_of(table)).tolist() == [*range(100, 200)]
+def test_a_message_on_its_way_is_lost_if_it_arrives_during_an_outage():
+    keys = {"radio.latency": 2, "timing.stagger": False, "protocol.senders": ["A"]}
+    keys |= {"faults.failures": [{"nodes": ["B"], "at": 4, "until": 6}], "record.trace": True}
+    summary = run(keys, "out", chain()).summary
+    rows = [(row["event"], float(row["time_s"])) for row in trace_of("out") if row["peer"] == "A"]
+    assert rows == [("lose" if time in (4, 5) else "deliver", time) for time in range(3, 11)]
+    assert (summary["messages_delivered"], summary["messages_lost"]["receiver_down"]) == (6, 2)
+    assert summary["latency_mean"] == 2
 
 
-def test_a_sensor_on_its_own_can_be_stuck():
-    table = weather()[:1]
-    table[0, 300:600] = 12.345
-    assert np.flatnonzero(faults_of(table)).tolist() == [*range(300, 600)]
+def test_random_failures_keep_nodes_off_for_their_share_of_the_time_but_not_the_base():
+    keys = {"faults": {"mean_uptime": 30, "mean_downtime": 10}, "duration": 4000, "nodes.base": 0}
+    keys |= {"protocol": {"kind": "beacon"}, "timing.processing": 1000, "record.every": 5}
+    data = run(keys).data
+    assert float(data.nodes_on.mean() - 1) / 7 == pytest.approx(0.75, abs=0.03)
+    assert 0 not in data.event_node.values
 
 
-def changed(table, place, change):
-    table[place] += change
-    return table
+@pytest.mark.parametrize("radio", RADIOS)
+def test_an_area_is_cut_off_but_talks_within_itself(radio):
+    area = "POLYGON((5 -1, 25 -1, 25 1, 5 1, 5 -1))"
+    result = run({"faults.cuts": [{"area": area, "at": 0, "until": 100}]}, base=chain(radio))
+    assert result.data.link_delivery.values.tolist() == [[0, 0], [1, 1]]
+    assert result.summary["split_time"] == 0 and result.summary["messages_lost"]["cut_off"] >= 18
 
 
-SOUND = {
-    "a quiet room, to half a degree": (weather(21, 0.4, 0.02) * 2).round() / 2,
-    "a cellar among rooms": (np.vstack([weather(), weather(12, 0.1, 0.01)[:1]]) * 2).round() / 2,
-    "nothing changes": np.full((3, 900), 20.0),
-    "a front": changed(weather(), np.s_[:, 400:], -12),
-    "sunlight": changed(changed(weather(), np.s_[2, 40:80], 14), np.s_[2, 60], -8),
-    "a freezer's door": changed(weather(-20, 0.5), np.s_[:, 200], 12),
-    "a kiln": weather(600, 300, 2),
-    "a probe in an oven": changed(weather(), 0, 160),
-    "the Antarctic": weather(-70, 10),
-}
+@pytest.mark.parametrize("radio", RADIOS)
+def test_losses_come_in_bursts(radio):
+    heard = []
+
+    class Listener(Idle):
+        def update(self):
+            if self.node.id == "A":
+                self.node.broadcast([self.node.now])
+
+        def receive(self, message):
+            if self.node.id == "B":
+                heard.append(round(message.values[0]))
+
+    keys = {"protocol.kind": Listener, "timing.stagger": False}
+    run(keys | {"faults.bursts": [{"at": 2.5, "until": 5.5}]}, base=chain(radio))
+    assert heard == [1, 2, 6, 7, 8, 9]
+    heard.clear()
+    run(
+        keys | {"faults": {"burst_gap": 30, "burst_length": 10}, "duration": 8000},
+        base=chain(radio),
+    )
+    gaps = np.diff(heard) - 1
+    assert len(heard) / 8000 == pytest.approx(0.75, abs=0.05) and 8 < gaps[gaps > 0].mean() < 13
 
 
-@pytest.mark.parametrize("name", SOUND)
-def test_sound_readings_are_spared(name):
-    assert not faults_of(SOUND[name]).any()
+def test_a_clock_40_ppm_fast_gains_144_ms_in_an_hour():
+    seen = {}
+
+    class Watch(Idle):
+        def start(self):
+            self.node.after(3600.144, lambda: seen.update({self.node.id: self.node.now}))
+
+    keys = {"faults.clock_drift": [40, 0, -40], "protocol.kind": Watch, "record.trace": True}
+    run(
+        keys | {"duration": 3601, "timing": {"processing": 3600.144, "stagger": False}},
+        "out",
+        chain(),
+    )
+    true = {(row["event"], row["node"]): float(row["time_s"]) for row in trace_of("out")}
+    assert true["timer", "A"] == true["update", "A"] == 3600 and true["timer", "B"] == 3600.144
+    assert seen == pytest.approx(dict.fromkeys("ABC", 3600.144), abs=1e-8)
 
 
-def test_faults_are_reported_by_sensor_and_can_be_kept():
-    files = [InputFile(Path("log.csv"), b"time,a,b\n0,20,21\n60,-127,21.5\n120,20.5,21\n")]
-    left, kept = (read_log(files, LogOptions(keep_faults=keep)) for keep in (False, True))
-    assert (len(left.log.values), len(kept.log.values)) == (5, 6)
-    assert left.warnings == ("left out 1 impossible reading: sensor a (1)",)
-    assert kept.warnings[0].startswith("kept 1 ")
-    assert left.faults.loc["a"].tolist() == kept.faults.loc["a"].tolist() == [3, 1, 0, 0]
+@pytest.mark.parametrize("kind", ["sgn", "diffusion", "gossip-kriging", "sink"])
+def test_protocols_forget_a_node_that_has_failed(kind):
+    keys = {"faults.failures": [{"nodes": ["C"], "at": 4}], "duration": 400, "nodes.base": "A"}
+    keys |= {"protocol": {"kind": kind}, "site.cell": 5}
+    if kind in {"sgn", "diffusion"}:
+        keys["protocol"] |= {"step": 0.001, "start": 500}
+        keys["sensing"] = {"common_gain": 0}
+    else:
+        keys["sensing"] = {"bias": [0, 0, 100]}
+    assert run(keys, base=chain()).summary["node_rmse"] < 4
+    assert run(keys | {"protocol.timeout": 1000}, base=chain()).summary["node_rmse"] > 20
 
 
-def read(path, **columns):
-    return read_log([*map(InputFile.read, log_paths([path]))], LogOptions(columns=columns))
+def test_a_network_that_has_all_died_is_a_result_and_can_be_drawn():
+    result = run(
+        {"energy.battery": {"low": 0.3, "high": 0.9}, "record.frames": 3}, "out", plots=True
+    )
+    assert result.summary["nodes_on"] == 0 and result.summary["node_rmse"] is None
+    assert result.summary["stop_reason"] == "completed" and np.isfinite(result.data.node_rmse[4])
 
 
-def test_the_intel_lab_has_three_faults(real_data):
-    reading = read(real_data / "intel-lab/temperature_wide.csv")
-    assert (len(reading.log.ids), len(reading.log.values)) == (52, 52 * 1152 - 3)
-    assert reading.log.values.min() > 10
+TEN_MILLIWATTS = {"voltage": 2, "listen_current": 5, "send_current": 20, "sleep_current": 0.5}
 
 
-def test_bern_is_read_on_its_right_dates(real_data):
-    reading = read(real_data / "bern/heatwave_2018.csv")
-    assert reading.log.start == datetime.fromisoformat("2018-07-30T06:00+02:00")
-    assert reading.log.times.tolist() == [*range(0, 1440 * 600, 600)]
-    assert reading.faults.iloc[:, 1:].sum().tolist() == [0, 0, 125]  # logger 4, on its last day
+@pytest.mark.parametrize("radio", RADIOS)
+def test_one_joule_at_ten_milliwatts_lasts_100_s(radio):
+    keys = {"energy": TEN_MILLIWATTS | {"battery": 1}, "protocol.senders": [], "duration": 150}
+    result = run(keys, base=chain(radio))
+    assert result.data.event_time.values == pytest.approx([100] * 3, abs=1e-8)
+    assert result.summary["first_death"] == result.summary["lifetime"] == pytest.approx(100)
+    assert result.data.frame_node_joules.max() <= 1 and result.summary["joules"] == pytest.approx(3)
+    short = run(keys | {"duration": 7}, base=chain(radio)).summary
+    assert short["lifetime"] == pytest.approx(100) and short["first_death"] is None
 
 
-def test_sensorscope_has_two_failing_stations(real_data):
-    with pytest.raises(wsnsim.InputError, match="no header"):
-        read(real_data / "sensorscope")
-    reading = read(real_data / "sensorscope", time=8, id=1, value=9)
-    assert reading.faults.index[reading.faults.stuck > 800].tolist() == [2, 6]
-    assert reading.faults.impossible[2] > 0
-    assert not reading.faults.loc[[3, 11]].iloc[:, 1:].any(axis=None)
-    assert -1 < reading.log.values.min() < reading.log.values.max() < 30
+@pytest.mark.parametrize("radio", RADIOS)
+def test_joules_are_the_time_in_each_state_times_its_power(radio):
+    keys = {"energy": TEN_MILLIWATTS | {"wake_period": 2, "wake_window": 0.5}, "duration": 10.4}
+    keys |= {"protocol.senders": ["B"], "protocol.payload": 200, "timing.stagger": False}
+    result = run(keys | {"faults.failures": [{"nodes": ["C"], "at": 4.25}]}, base=chain(radio))
+    # Two fragments, with headers of 4 and 5 bytes, and 17 bytes around each.
+    sending = 10 * (200 + 9 + 2 * 17) * 32e-6
+    expected = [
+        [0, 0.029, 0.0075],
+        [0.04 * sending, 0.01 * (2.9 - sending), 0.0075],
+        [0, 0.0125, 0.003],
+    ]
+    np.testing.assert_allclose(result.nodes[["send_J", "listen_J", "sleep_J"]], expected)
+    assert 0.5 < result.summary["latency_mean"] < 0.6
 
 
-def test_the_ulb_library_is_sound(real_data):
-    reading = read(real_data / "ulb-library/readings.txt", time=1, id=2, value=7)
-    assert (len(reading.log.ids), len(reading.log.values), reading.warnings) == (20, 7114, ())
-    assert reading.log.start.date().isoformat() == "2006-12-01"
+def test_a_battery_runs_out_at_the_right_instant_asleep_or_after_an_outage():
+    energy = TEN_MILLIWATTS | {
+        "wake_period": 10,
+        "wake_window": 1,
+        "battery": [0.015, 0.024, 0.024],
+    }
+    keys = {"energy": energy, "protocol.senders": [], "duration": 50}
+    result = run(keys | {"faults.failures": [{"nodes": ["C"], "at": 5, "until": 25}]}, base=chain())
+    assert result.nodes.lifetime_s.tolist() == pytest.approx([6, 10.5, 30.5], abs=1e-6)
+
+
+def test_the_profiles_draw_what_their_data_sheets_say():
+    keys = {
+        "protocol.payload": 108,
+        "timing.stagger": False,
+        "duration": 10.5,
+        "protocol.senders": ["A"],
+    }
+    for profile, power, send, listen in (
+        ("telosb", 0, 19.5, 21.8),
+        ("cc2420", -10, 11.2, 18.8),
+        ("nrf52840", 0, 6.4, 6.53),
+    ):
+        radio = {"kind": "802.15.4", "tx_power": power}
+        node = run(keys | {"energy.profile": profile}, base=chain(radio)).nodes.loc["A"]
+        assert (node.send_J, node.listen_J) == pytest.approx(
+            (3e-3 * send * 0.04, 3e-3 * listen * 10.46)
+        )
+
+
+@settings(max_examples=25)
+@given(
+    seed=st.integers(0, 99),
+    radio=st.sampled_from([{"range": 2, "loss": 0.2}, {"kind": "802.15.4", "tx_power": -44}]),
+    protocol=st.sampled_from([{"kind": "sink"}, {"kind": "beacon", "payload": 300}]),
+    period=st.sampled_from([0.01, 0.3]),
+    cycle=st.sampled_from([{}, {"wake_period": 0.4, "wake_window": 0.05}]),
+    reboot=st.booleans(),
+)
+def test_messages_frames_and_joules_balance(seed, radio, protocol, period, cycle, reboot):
+    faults = {"mean_uptime": 2, "mean_downtime": 0.5, "reboot": reboot, "burst_gap": 2}
+    faults["cuts"] = [{"nodes": [0, 1, 2], "at": 1, "until": 2}]
+    energy = TEN_MILLIWATTS | cycle | {"battery": {"low": 0.005, "high": 0.08}}
+    keys = {"seed": seed, "radio": radio, "protocol": protocol, "faults": faults, "energy": energy}
+    keys |= {"duration": 3, "timing.processing.mean": period, "nodes": {"count": 8}}
+    result = run_quietly(keys)
+    summary, data = result.summary, result.data
+
+    if protocol["kind"] == "beacon" and "range" in radio:
+        attempts = int((result.nodes.neighbours * result.nodes.messages_sent).sum())
+        fates = summary["messages_delivered"] + sum(summary["messages_lost"].values())
+        assert attempts == fates + summary["messages_in_flight"]
+    if "kind" in radio:
+        unsent = sum(summary["frames_unsent"].values()) + summary["frames_waiting"]
+        assert summary["frames_offered"] == summary["frames_sent"] + unsent
+        fates = summary["frames_received"] + sum(summary["frames_lost"].values())
+        assert summary["frame_attempts"] == fates + summary["frames_in_flight"]
+    assert min(summary["messages_lost"].values()) >= 0
+
+    time_on = dict.fromkeys(range(8), 3.0)
+    off = set()
+    for time, node, kind in events(result) if "event" in data.dims else ():
+        if (kind in {"fail", "battery"}) != (node in off):
+            time_on[node] += (3 - time) * (1 if node in off else -1)
+            off ^= {node}
+    seconds = (data.node_joules / np.array([[0.04], [0.01], [0.001]])).sum("state").values
+    # The disk radio pays for a whole message at once, even its last.
+    whole = [True] * 8 if "kind" in radio else (data.node_lifetime > 3).values
+    np.testing.assert_allclose(seconds[whole], np.array([*time_on.values()])[whole], atol=1e-6)
+    assert not (data.node_joules.sum("state") > data.node_battery * (1 + 1e-12)).any()
+    assert summary["joules"] == pytest.approx(float(data.joules[-1]))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        (
+            {"faults.failures": [{"nodes": ["Z"], "at": 1}]},
+            r"failures\[0\].nodes: no node has the id Z; the ids are A, B, C",
+        ),
+        ({"faults.failures": [{"at": 1}]}, r"failures\[0\].nodes is missing"),
+        ({"faults.cuts": [{"nodes": ["A"], "at": 5, "until": 1}]}, "is before at"),
+        (
+            {"faults.cuts": [{"area": "POLYGON((50 50,90 50,90 90,50 50))", "at": 1}]},
+            "no node is in it",
+        ),
+        ({"faults.mean_downtime": 5}, "faults.mean_uptime is missing"),
+        ({"faults.burst_gap": 1e-7, "faults.burst_length": 1e-7}, "episodes, and the limit is"),
+        ({"energy.wake_period": 5}, "energy.wake_window is missing"),
+        ({"protocol.senders": ["Z"]}, "protocol.senders: no node has the id Z"),
+    ],
+)
+def test_bad_input(keys, message):
+    with pytest.raises(wsnsim.InputError, match=message):
+        run(keys, base=chain())

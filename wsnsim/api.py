@@ -87,9 +87,12 @@ def run(
     with progress_bar("simulating", progress) as show:
         result = run_deployment(deployment, folder, show, repeat=repeat)
     if folder and plots and result.summary["stop_reason"] != "interrupted":
+        from wsnsim.render.views import has_estimates
+
         try:
             plot(result, folder)
-            animate(result, folder / ANIMATION, progress=progress)
+            if has_estimates(result):
+                animate(result, folder / ANIMATION, progress=progress)
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"the data is saved in {folder}; `plot` and `animate` can draw it")
             raise
@@ -115,7 +118,7 @@ def plot(
     node: int | str | None = None,
     format: str = "png",
 ) -> list[Path]:
-    """Write the overview and one recorded node's snapshots as png, pdf or svg. Return their paths.
+    """Write the overview, snapshots and network figures as png, pdf or svg. Return their paths.
 
     They go into the folder `out`, which for a saved run is by default its own.
     """

@@ -42,6 +42,14 @@ def byte_size(size: float) -> str:
     return f"{size:,.1f} TB"
 
 
+def lasting(seconds: float) -> str:
+    """Return a length of time in the largest unit of which it has two."""
+    for unit, size in ("years", 365.25 * 86_400), ("days", 86_400), ("hours", 3_600):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds:.4g} s"
+
+
 def shortened(text: str, width: int = 60) -> str:
     """Return `text`, cut to `width` characters."""
     return text if len(text) <= width else text[: width - 3] + "..."

@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 
 from wsnsim.base.arrays import NodeId
+from wsnsim.base.errors import InputError
 from wsnsim.base.progress import Progress
 from wsnsim.render import style
 from wsnsim.render.blitting import Blitter
@@ -16,7 +17,7 @@ from wsnsim.render.figures import panels
 from wsnsim.render.painters import painter_for
 from wsnsim.render.times import when
 from wsnsim.render.video import Pixels, require_video, write_video
-from wsnsim.render.views import View, moves, view_of
+from wsnsim.render.views import View, has_estimates, moves, view_of
 from wsnsim.results.result import Result
 
 _DPI = {".gif": 100, ".mp4": 150}
@@ -26,6 +27,8 @@ def save_animation(
     result: Result, path: Path, node: NodeId | None, fps: float, progress: Progress
 ) -> None:
     """Write the truth, the estimate, its error and the moving curve as a GIF or an MP4."""
+    if not has_estimates(result):
+        raise InputError("this run estimated nothing, so there is nothing to animate; use `plot`")
     view = view_of(result, node)
     save_frames(path, fps, lambda dpi: frames(result, view, dpi, progress))
 
@@ -43,7 +46,7 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
     figure, (truth_ax, estimate_ax, error_ax, curve_ax) = panels(result, painter)
     figure.set_dpi(dpi)
     first = view.shot(0)
-    truth = painter.setting(truth_ax, first.truth)
+    truth = painter.setting(truth_ax, first)
     estimate = painter.estimate(estimate_ax, first.estimate, [estimate_ax])
     error = painter.error(error_ax, first.error, shrinking=True)
     error_ax.set_title("Error")
@@ -57,13 +60,15 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
         *estimate.artists,
         *error.artists,
     ]
-    blitter = Blitter(figure, moving + (truth.artists if moves(result) else []))
+    blitter = Blitter(
+        figure, moving + (truth.artists if moves(result) or "event" in result.data.dims else [])
+    )
     for line, points in curves.items():
         curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
         line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
 
     for index, shot in enumerate(view):
-        truth.show(shot.truth)
+        truth.show(shot)
         estimate.show(shot.estimate)
         error.show(shot.error)
         title.set_text(f"{view.title} at {when(result, shot.time)}")
@@ -84,7 +89,7 @@ def _palette() -> Pixels:
         (temperatures(np.linspace(0, 1, 24))[:, :3] + 1) / 2,  # under a link
         colormaps[style.ERROR_COLOURS](np.linspace(0, 1, 69))[:, :3],
         *(1 + fade * (np.array(to_rgb(colour)) - 1) for colour in lines),
-        np.linspace((0, 0, 0), (1, 1, 1), 26),
-        [to_rgb(style.OFF_SITE_COLOUR)],
+        np.linspace((0, 0, 0), (1, 1, 1), 25),
+        [to_rgb(style.OFF_SITE_COLOUR), to_rgb(style.OUTAGE_COLOUR)],
     ]
     return np.rint(255 * np.vstack(colours)).astype(np.uint8)

@@ -28,7 +28,7 @@ def show_curves(ax: Axes, result: Result, view: View | None = None) -> list[Line
         each = ", RMSE a term" if "term" in data.dims else ", RMSE a cell"
         names["ensemble_error"] = style.ENSEMBLE_COLOUR, "ensemble, φ = ‖ŵ − w*‖"
         names["node_rmse"] = style.NODES_COLOUR, f"all nodes{each}"
-    if np.isfinite(data.node_final_rmse).sum() == 1 < data.node.size:
+    if result.summary["protocol"] == "sink":
         del names["node_rmse"]  # the one node with an estimate is the ensemble
     curves = [(*error_curve(result, name), *looks) for name, looks in names.items() if name in data]
     if view is not None and view.node is not None:

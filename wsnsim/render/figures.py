@@ -12,9 +12,10 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, listed
 from wsnsim.render import style
 from wsnsim.render.curves import move_legend_below, show_curves
+from wsnsim.render.network import network_figure
 from wsnsim.render.painters import MapPainter, TermPainter, painter_for
 from wsnsim.render.times import seconds, when
-from wsnsim.render.views import nodes_with_maps, shot_at, view_of
+from wsnsim.render.views import has_estimates, nodes_with_maps, shot_at, view_of
 from wsnsim.results.files import require_writable, writing
 from wsnsim.results.folder import FIGURE_FORMATS
 from wsnsim.results.result import Result
@@ -41,13 +42,17 @@ def overview(result: Result) -> Figure:
     shot, kriged = shot_at(result, None, None), "kriging_sd" in result.data
     painter = painter_for(result, view_of(result, None), shot.truth)
     figure, axes = panels(result, painter, 2 + kriged)
-    painter.setting(axes[0], shot.truth)
+    painter.setting(axes[0], shot)
     painter.estimate(axes[1], shot.estimate, [axes[1]])
     axes[1].set_title(f"Ensemble estimate at {when(result, shot.time)}")
     if kriged and isinstance(painter, MapPainter):
         painter.deviation(axes[2])
         axes[2].set_title("Uncertainty of kriging")
-        painter.estimate(axes[3], result.data.kriging_estimate.values[-1], [axes[3]])
+        painter.estimate(
+            axes[3],
+            result.data.kriging_estimate.sel(time=shot.time, method="nearest").values,
+            [axes[3]],
+        )
         axes[3].set_title("Centralised kriging")
     painter.error(axes[-2], shot.error, shrinking=False)
     axes[-2].set_title(f"Error at {when(result, shot.time)}")
@@ -86,17 +91,26 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
 
 
 def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
-    """Write the overview, and the snapshots of `node`, by default the first that was recorded."""
+    """Write the overview, the network, and the snapshots of `node` or the first one recorded.
+
+    Of a run that estimated nothing, the network is the overview.
+    """
     require_format(kind)
     require_writable(folder)
     if node is None:
         node = next(iter(nodes_with_maps(result)), None)
     paths = []
     with style.house_style():
-        for name, figure in {
-            "overview": overview(result),
-            "snapshots": snapshots(result, node),
-        }.items():
+        network = network_figure(result)
+        _flag_partial(network, result)
+        figures = {"overview": network}
+        if has_estimates(result):
+            figures = {
+                "overview": overview(result),
+                "snapshots": snapshots(result, node),
+                "network": network,
+            }
+        for name, figure in figures.items():
             paths.append(folder / f"{name}.{kind}")
             with writing(paths[-1]) as draft:
                 figure.savefig(draft, format=kind)

@@ -1,7 +1,7 @@
 """Heatmaps of a site, and the network drawn over them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -62,11 +62,27 @@ def show_map(ax: Axes, result: Result, grid: Floats, scale: Normalize, colours: 
     outline = shapely.from_wkt(data.attrs["outline"])
     rings = [shapely.get_coordinates(ring) for ring in shapely.get_parts(outline.boundary)]
     ax.add_collection(LineCollection(rings, colors="black", linewidths=0.8), autolim=False)
+    if walls := data.attrs.get("walls"):
+        _show_walls(ax, shapely.from_wkt(walls))
     west, south, east, north = outline.bounds
     ax.set(xlim=(west, east), ylim=(south, north), xlabel="x (m)", ylabel="y (m)")
     ax.set_facecolor(style.OFF_SITE_COLOUR)
     _fit_axes(ax, (north - south) / (east - west))
     return image
+
+
+def show_ground(ax: Axes, result: Result) -> None:
+    """Draw the site with nothing on it."""
+    outline, data = shapely.from_wkt(result.data.attrs["outline"]), result.data
+    inside = shapely.intersects_xy(outline, data.x.values[None, :], data.y.values[:, None])
+    show_map(ax, result, np.where(inside, 0.0, np.nan), Normalize(0, 1), "Greys")
+
+
+def _show_walls(ax: Axes, walls: Any) -> None:
+    parts = shapely.get_parts(shapely.get_parts(walls))
+    edges = [part.boundary if part.geom_type == "Polygon" else part for part in parts]
+    lines = [shapely.get_coordinates(line) for line in shapely.get_parts(edges)]
+    ax.add_collection(LineCollection(lines, colors="0.5", linewidths=0.7), autolim=False)
 
 
 def _fit_axes(ax: Axes, shape: float) -> None:
@@ -121,6 +137,23 @@ def show_base(ax: Axes, result: Result) -> None:
     if result.summary["protocol"] == "sink" or base.node_role == "base":
         looks: Any = {"markerfacecolor": "white", "markeredgecolor": "black", "markersize": 10}
         ax.plot(base.node_x, base.node_y, "*", markeredgewidth=0.6, zorder=5, **looks)
+
+
+def show_outages(ax: Axes, result: Result) -> Callable[[float], None]:
+    """Return a function that crosses out the nodes that are off at a frame's time."""
+    data = result.data
+    looks: Any = {"markersize": 6 * max(dot_size(result), 0.5), "markeredgewidth": 0.5, "zorder": 6}
+    crosses = ax.plot(
+        [], [], "X", color=style.OUTAGE_COLOUR, markeredgecolor="white", clip_on=False, **looks
+    )[0]
+    crosses.set_in_layout(False)
+
+    def show(time: float) -> None:
+        frame = max(np.searchsorted(data.frame_time.values, time, side="right") - 1, 0)
+        off = ~data.frame_node_on.values[frame]
+        crosses.set_data(data.node_x.values[off], data.node_y.values[off])
+
+    return show
 
 
 def dot_size(result: Result) -> float:

@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from wsnsim.base.arrays import Floats
 from wsnsim.base.wording import counted
 from wsnsim.render import maps, style
-from wsnsim.render.views import View, is_replay
+from wsnsim.render.views import Shot, View, is_replay
 from wsnsim.results.result import Result
 
 
@@ -18,7 +18,7 @@ class Moving(NamedTuple):
     """The artists of a panel that an animation redraws, and how to give them new values."""
 
     artists: list[Any]
-    show: Callable[[Floats], object]
+    show: Callable[[Any], object]
 
 
 class MapPainter:
@@ -30,15 +30,17 @@ class MapPainter:
         self.shape = maps.map_shape(result)
         """The height over width that suits a panel."""
 
-    def setting(self, ax: Axes, truth: Floats) -> Moving:
-        """Paint the truth and the network."""
-        moving = self.truth(ax, truth, network=True)
+    def setting(self, ax: Axes, shot: Shot) -> Moving:
+        """Paint the truth and the network, with a cross on each node that is off."""
+        truth = self.truth(ax, shot.truth, network=True)
+        cross_out = maps.show_outages(ax, self._result)
+        cross_out(shot.time)
         summary = self._result.summary
         ax.set_title(
             f"Truth, with {counted(summary['nodes'], 'node')} "
             f"and {counted(summary['links'], 'link')}"
         )
-        return Moving(self._over(ax), moving.show)
+        return Moving(self._over(ax), lambda shot: (truth.show(shot.truth), cross_out(shot.time)))
 
     def truth(self, ax: Axes, values: Floats, *, network: bool) -> Moving:
         """Paint the truth."""
@@ -97,8 +99,8 @@ class MapPainter:
 class PlacePainter(MapPainter):
     """For a replay, whose truth and errors are dots. Those that are held out are squares."""
 
-    def setting(self, ax: Axes, truth: Floats) -> Moving:
-        moving = super().setting(ax, truth)
+    def setting(self, ax: Axes, shot: Shot) -> Moving:
+        moving = super().setting(ax, shot)
         held_out = int(self._result.data.place_held_out.sum())
         nodes = counted(self._result.summary["nodes"], "node")
         ax.set_title(f"Logged at {nodes}" + (f", and {held_out} held out (□)" if held_out else ""))
@@ -116,7 +118,7 @@ class PlacePainter(MapPainter):
         self, ax: Axes, values: Floats, scale: Normalize, colours: str
     ) -> tuple[Any, Callable[[Floats], object]]:
         data = self._result.data
-        maps.show_map(ax, self._result, 0 * data.kriging_sd.values, Normalize(0, 1), "Greys")
+        maps.show_ground(ax, self._result)
         size, held_out = 40 * maps.dot_size(self._result) ** 2, data.place_held_out.values
         looks: Any = {"cmap": colours, "norm": scale, "edgecolors": "black", "linewidths": 0.4}
         groups = [
@@ -152,7 +154,7 @@ class TermPainter:
         self._data, self._view = result.data, view
         self._reference = "GLS" if result.summary["reference"] == "gls" else "truth"
 
-    def setting(self, ax: Axes, truth: Floats) -> Moving:
+    def setting(self, ax: Axes, shot: Shot) -> Moving:
         from wsnsim.render.graphs import show_graph
 
         show_graph(ax, self._data.link_nodes.values, self._data.node_weight.values)
@@ -162,7 +164,7 @@ class TermPainter:
         truth = self._data.truth.values
         ax.plot(truth, "_", color="black", markersize=2.5 * self._size, label=self._reference)
         moving = self._dots(ax, values, "coefficient")
-        ax.update_datalim([(0, self._view.maps.min()), (0, self._view.maps.max())])
+        ax.update_datalim([(0, pick(self._view.maps)) for pick in (np.nanmin, np.nanmax)])
         ax.margins(y=0.08)
         if key_for:
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0.2, handletextpad=0.2)

@@ -65,11 +65,16 @@ def moves(result: Result) -> bool:
     return "frame_truth" in result.data
 
 
+def has_estimates(result: Result) -> bool:
+    """Say whether the protocol estimated anything, as `beacon` does not."""
+    return not np.isnan(result.data.frame_estimate.values).all()
+
+
 def nodes_with_maps(result: Result) -> list[str]:
     """Return the recorded nodes that have an estimate, as all do but under `sink`."""
     data = result.data
-    last = zip(data.recorded_node.values, data.node_estimate.values[-1], strict=True)
-    return [str(name) for name, estimate in last if not np.isnan(estimate).all()]
+    each = zip(data.recorded_node.values, data.node_estimate.values.swapaxes(0, 1), strict=True)
+    return [str(name) for name, estimates in each if not np.isnan(estimates).all()]
 
 
 def _ensemble(result: Result, prefix: str) -> View:
@@ -116,9 +121,13 @@ def view_of(result: Result, node: NodeId | None) -> View:
 
 
 def shot_at(result: Result, time: float | None, node: NodeId | None) -> Shot:
-    """Return the recorded moment nearest to `time`, or the last one."""
+    """Return the recorded moment nearest to `time`, or the last one that has an estimate."""
     views = [view_of(result, node), *([_ensemble(result, "")] if node is None else [])]
     end = max(view.times[-1] for view in views)
+    if time is None and has_estimates(result) and np.isnan(views[-1].maps[-1]).all():
+        time = max(
+            shot.time for view in views for shot in view if not np.isnan(shot.estimate).all()
+        )
     if time is not None and not 0 <= time <= end:
         raise InputError(f"time = {time} is outside the run; use 0 to {end:g} s")
     gaps = [np.abs(view.times - (end if time is None else time)) for view in views]

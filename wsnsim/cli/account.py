@@ -1,0 +1,54 @@
+"""A run's summary in a few lines."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from wsnsim.base.wording import byte_size, counted, in_unit, lasting
+
+
+def account(summary: dict[str, Any]) -> Iterator[str]:
+    """Yield the lines: the work, the traffic, the energy, any faults, and the errors."""
+    yield (
+        f"{counted(summary['nodes'], 'node')}, {counted(summary['links'], 'link')}, "
+        f"{counted(summary['updates'], 'update')}: {summary['stop_time']:.12g} s simulated in "
+        f"{summary['cpu_seconds']:.1f} s of CPU"
+    )
+    ratio = summary["link_delivery_ratio"]
+    yield (
+        f"{counted(summary['messages_sent'], 'message')}, {byte_size(summary['bytes_sent'])} in all"
+        + ("" if ratio is None else f", {ratio:.1%} delivered over the links")
+    )
+    if summary["frames_offered"] is not None:
+        yield (
+            f"{counted(summary['frames_offered'], 'frame')} offered and {summary['frames_sent']:,} "
+            f"sent, with {counted(summary['access_failures'], 'access failure')}"
+        )
+    lifetime, verb = summary["lifetime"], "would last"
+    if summary["first_death"] is not None:
+        verb = "ran out after"
+    battery = "" if lifetime is None else f"; the first battery {verb} {lasting(lifetime)}"
+    yield f"{summary['joules']:,.5g} J used{battery}"
+    if summary["split_time"] is not None:
+        yield f"The network split at {summary['split_time']:.12g} s"
+    if off := summary["nodes"] - summary["nodes_on"]:
+        yield f"At the end, {counted(off, 'node')} {'was' if off == 1 else 'were'} off"
+    yield from _errors(summary)
+
+
+def _errors(summary: dict[str, Any]) -> Iterator[str]:
+    def shown(key: str) -> str:
+        return in_unit(summary[key], summary["unit"])
+
+    if summary["node_rmse"] is not None and summary["prior"] is None:
+        noun = "cell" if summary["cells"] else "term"
+        yield f"Ensemble error {shown('ensemble_error')}, nodes' RMSE {shown('node_rmse')} a {noun}"
+    elif summary["node_rmse"] is not None:
+        yield (
+            f"RMSE at the end: ensemble {shown('ensemble_rmse')}, nodes {shown('node_rmse')}, "
+            f"centralised kriging {shown('kriging_rmse')}"
+        )
+    if summary["holdout_rmse"] is not None:
+        yield (
+            f"RMSE where held out, over all records: ensemble {shown('holdout_rmse')}, "
+            f"centralised kriging {shown('kriging_holdout_rmse')}"
+        )
