@@ -11,6 +11,8 @@ import numpy as np
 import simpy
 from simpy.events import NORMAL, URGENT, EventPriority
 
+from wsnsim.base.alarm import Alarm
+
 
 class Phase(IntEnum):
     """An event's place within its instant."""
@@ -19,15 +21,6 @@ class Phase(IntEnum):
     ARRIVAL = URGENT
     TIMER = NORMAL
     RECORD = NORMAL + 1
-
-
-class _Moment(simpy.Event):
-    """A timeout in a chosen phase. SimPy's own are always in the timers' phase."""
-
-    def __init__(self, env: simpy.Environment, delay: int, phase: Phase) -> None:
-        super().__init__(env)
-        self._ok, self._value = True, None
-        env.schedule(self, EventPriority(phase), delay)
 
 
 class Scheduler:
@@ -46,7 +39,7 @@ class Scheduler:
 
     def after(self, delay: int, phase: Phase, action: Callable[[], None]) -> None:
         """Call `action` in `delay` ticks."""
-        _Moment(self.env, delay, phase).callbacks.append(lambda _: action())
+        Alarm(self.env, delay, EventPriority(phase), lambda _: action())
 
     def stop(self) -> None:
         """Make `run` return when the present instant is over."""

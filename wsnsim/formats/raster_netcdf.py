@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from wsnsim.base import limits
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted, listed, suggestion
 from wsnsim.formats.degrees import DEGREES
 from wsnsim.formats.raster_stored import (
-    MOST_VALUES,
     REGRID,
     Stored,
     metres_in,
@@ -71,7 +71,7 @@ def _require_self_contained(content: bytes) -> None:
                     f"{as_typed(name)} is a link to values kept elsewhere; save a whole copy, as "
                     "nccopy does"
                 )
-            if is_array and item.ndim == 1 and item.size > MOST_VALUES:
+            if is_array and item.ndim == 1 and item.size > limits.RASTER_VALUES:
                 require_size(1, 1, item.size)
 
 

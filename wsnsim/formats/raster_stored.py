@@ -10,7 +10,6 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, listed
 
-MOST_VALUES = 50_000_000
 METRES = "metres"
 REGRID = "regrid it so that its rows run east, as gdalwarp and cdo remapbil do"
 
@@ -62,7 +61,7 @@ def require_size(layers: int, rows: int, columns: int) -> None:
     """Refuse a grid that is too large to hold, or too thin to be a map."""
     shape = f"a grid of {columns:,} × {rows:,} cells"
     limits.require_at_most(
-        MOST_VALUES,
+        limits.RASTER_VALUES,
         layers * rows * columns,
         shape + (f" in {layers:,} layers" if layers > 1 else ""),
         "values",

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import simpy
 from numpy.typing import NDArray
 from simpy.events import NORMAL, URGENT, EventPriority
 
+from wsnsim.base.alarm import Action, Alarm, call_off
 from wsnsim.base.compiled import kernel, specialised
 from wsnsim.base.normals import next_bits, seeded
 from wsnsim.base.streams import Purpose, stream_key
@@ -20,24 +20,6 @@ from wsnsim.radio.interference import Air
 # Within an instant, checks of the channel end, then frames end, and then frames start. That is the
 # order in which a node would see them if signals took any time at all to reach it.
 CHECK, END, START = EventPriority(URGENT - 1), URGENT, NORMAL
-
-Action = Callable[[Any], None]
-
-
-class Alarm(simpy.Event):
-    """A timeout with a place within its instant, which can be called off."""
-
-    def __init__(
-        self, env: simpy.Environment, delay: int, place: EventPriority, action: Action
-    ) -> None:
-        self.env, self.callbacks, self._ok, self._value = env, [action], True, None
-        env.schedule(self, place, delay)
-
-
-def call_off(alarm: Alarm | None) -> None:
-    """Keep an alarm from ringing, if it has not yet."""
-    if alarm and alarm.callbacks:
-        alarm.callbacks.clear()
 
 
 def exchange_time(payload: int, acknowledged: bool) -> int:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from wsnsim.base.alarm import Alarm, call_off
 from wsnsim.base.arrays import Bools, Ints
 from wsnsim.radio import frames
-from wsnsim.radio.access import END, START, Access, Alarm, call_off, exchange_time
+from wsnsim.radio.access import END, START, Access, exchange_time
 from wsnsim.radio.conditions import Windows
 from wsnsim.radio.counts import UNACKNOWLEDGED, UNSENT, Fate
 from wsnsim.radio.fragmentation import fragment_bytes

@@ -15,7 +15,7 @@ from wsnsim.base.wording import counted
 from wsnsim.results.dataset import FORMAT
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
-from wsnsim.results.scene import Entries, described
+from wsnsim.results.scene import Entries, described, positions_of
 from wsnsim.results.space import Grid
 
 KIND = "map"
@@ -126,13 +126,7 @@ def to_dataset(
 
 
 def _by_node(sensors: Sensors) -> Entries:
-    entries: Entries = {
-        "node_x": ("node", sensors.points[:, 0].copy(), "m", "position, eastward"),
-        "node_y": ("node", sensors.points[:, 1].copy(), "m", "position, northward"),
-    }
-    if sensors.degrees is not None:
-        entries["node_lon"] = ("node", sensors.degrees[:, 0].copy(), "degrees_east", "longitude")
-        entries["node_lat"] = ("node", sensors.degrees[:, 1].copy(), "degrees_north", "latitude")
+    entries = positions_of("node", sensors.points, sensors.degrees)
     for key, meaning in _COUNTS.items():
         entries[f"node_{key}"] = ("node", sensors.counts[key], "1", meaning)
     return entries

@@ -36,7 +36,9 @@ def with_defaults(
     faults, energy = sections.faults, sections.energy
     if protocol.needs_thermometers and sections.radio.kind == "802.15.4":
         defaults = defaults | {"block": "frame"}
-    if faults.failures or faults.cuts or faults.mean_uptime or energy.battery is not None:
+    # An estimate that once got through on a poor link would hold its receiver back for good.
+    poor_links = sections.radio.kind in {"measured", "802.15.4"}
+    if poor_links or faults.failures or faults.cuts or faults.mean_uptime or energy.battery:
         between = getattr(settings, "send_every", 1) / pace.rates.min()
         timeout = _SILENT_SENDINGS * max(between, energy.wake_period or 0)
         defaults = defaults | {"timeout": min(round_up(timeout, 2), 1e9)}

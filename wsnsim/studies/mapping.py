@@ -16,12 +16,13 @@ from wsnsim.results import folder, report
 from wsnsim.results.mapped import MappedLog, Maps, Sensors, to_dataset
 from wsnsim.results.model import MODEL, Model, model_file, parse_model, variogram_file
 from wsnsim.results.space import Grid
+from wsnsim.scenario.field_stage import grid_of
 from wsnsim.scenario.priors import prior_of
 from wsnsim.studies.calibration import Calibration, Pilot, calibrate_pilot
 from wsnsim.studies.survey import Survey, read_file
 from wsnsim.theory.kriging import Kriging, Mapper, by_pattern
 from wsnsim.world.prior import SAME_PLACE, Learnt, Prior
-from wsnsim.world.site import Site, outline_around, wkt
+from wsnsim.world.site import Site, outline_around
 
 _MOST_VALUES = 25_000_000
 """In all the maps together."""
@@ -67,7 +68,7 @@ def map_survey(
     for doubt in _doubts(survey, site, prior):
         warn(doubt)
         warnings.append(doubt)
-    grid = _grid(site, survey)
+    grid = grid_of(site, survey.log.unit, survey.frame)
     maps = _krige(Kriging(prior, survey.points), site, grid, times, readings)
     progress(1.0)
     result = MappedLog(
@@ -153,20 +154,6 @@ def _doubts(survey: Survey, site: Site, prior: Prior) -> list[str]:
             "site, with its positions given in the same way"
         )
     return doubts
-
-
-def _grid(site: Site, survey: Survey) -> Grid:
-    frame, centres = survey.frame, np.stack(np.meshgrid(site.x, site.y), axis=-1)
-    return Grid(
-        survey.log.unit,
-        wkt(site.outline),
-        site.cell,
-        site.x,
-        site.y,
-        site.inside,
-        degrees=frame.unproject(centres) if frame.crs else None,
-        crs=frame.crs,
-    )
 
 
 def _sensors(survey: Survey) -> Sensors:
