@@ -42,6 +42,11 @@ def byte_size(size: float) -> str:
     return f"{size:,.1f} TB"
 
 
+def energy(joules: float) -> str:
+    """Return an energy with three digits or more, and no exponent if it is large."""
+    return f"{joules:,.0f} J" if joules >= 100 else f"{joules:.3g} J"
+
+
 def lasting(seconds: float) -> str:
     """Return a length of time in the largest unit of which it has two."""
     for unit, size in ("years", 365.25 * 86_400), ("days", 86_400), ("hours", 3_600):

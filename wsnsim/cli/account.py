@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wsnsim.base.wording import byte_size, counted, in_unit, lasting
+from wsnsim.base.wording import byte_size, counted, energy, in_unit, lasting
 
 
 def account(summary: dict[str, Any]) -> Iterator[str]:
@@ -27,7 +27,7 @@ def account(summary: dict[str, Any]) -> Iterator[str]:
     if summary["first_death"] is not None:
         verb = "ran out after"
     battery = "" if lifetime is None else f"; the first battery {verb} {lasting(lifetime)}"
-    yield f"{summary['joules']:,.5g} J used{battery}"
+    yield f"{energy(summary['joules'])} used{battery}"
     if summary["split_time"] is not None:
         yield f"The network split at {summary['split_time']:.12g} s"
     if off := summary["nodes"] - summary["nodes_on"]:

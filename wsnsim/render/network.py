@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
 
 from wsnsim.base.arrays import Floats
-from wsnsim.base.wording import lasting
+from wsnsim.base.wording import energy, lasting
 from wsnsim.render import maps, style
 from wsnsim.render.views import error_curve, has_estimates
 from wsnsim.results.result import Result
@@ -92,7 +92,7 @@ def _show_fates(ax: Axes, result: Result) -> None:
 
 def _show_states(ax: Axes, result: Result) -> None:
     states, lifetime = result.summary["joules_by_state"], result.summary["lifetime"]
-    _show_bars(ax, states, [f"{joules:,.4g} J" for joules in states.values()], ["0.45"])
+    _show_bars(ax, states, list(map(energy, states.values())), ["0.45"])
     verb = "lasted" if result.summary["first_death"] is not None else "would last"
     note = "" if lifetime is None else f"The first battery {verb} {lasting(lifetime)}"
     ax.set(title="Energy by state", xlabel=note)
