@@ -17,7 +17,7 @@ from wsnsim.placement.ensemble_error import EnsembleError
 from wsnsim.placement.evaluation import evaluate
 from wsnsim.placement.graph import groups_and_cuts
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import Disk
+from wsnsim.placement.links import Disk, link_matrix
 from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Targets
 from wsnsim.placement.planning import best_layout
@@ -128,7 +128,8 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
     site = Site(shapely.box(0, 0, 100, 4), 2.0)
     nodes = np.array([[30.0, 2], [35, 2], [40, 2], [45, 2], [55, 2]])
     layout = Layout.of(nodes, NOISE, np.arange(5) != 1, base=2)
-    found = evaluate(map_error(site, known=True), site, Disk(5), layout)
+    network = link_matrix(Disk(5), nodes, nodes)
+    found = evaluate(map_error(site, known=True), site, network, layout)
     deviation = np.sqrt(variances(nodes[layout.senses], site.centres, known=True))
     assert found.deviation == pytest.approx(deviation)
     assert found.error == found.mean_error == pytest.approx(np.sqrt(np.mean(deviation**2)))
@@ -141,7 +142,7 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
     assert east.area == 4 * np.sum((deviation >= 0.9 * SD) & (site.centres[:, 0] > 50))
     assert layout.roles == ["sensor", "relay", "base", "sensor", "sensor"]
     with pytest.raises(InputError, match="no node that senses"):
-        evaluate(map_error(site), site, Disk(5), Layout.of(nodes, senses=False))
+        evaluate(map_error(site), site, network, Layout.of(nodes, senses=False))
 
 
 def test_the_curve_falls_and_passes_through_the_plan():

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from wsnsim.results.fit import Fit
     from wsnsim.results.model import Model
+    from wsnsim.results.plan import Plan
     from wsnsim.results.prediction import Prediction
     from wsnsim.results.result import Result
     from wsnsim.scenario.checkup import Checkup
@@ -294,6 +295,28 @@ def map_log(
         plot(result, folder)
         animate(result, folder / MAP_ANIMATION, progress=progress)
     return result
+
+
+def design(
+    scenario: Source,
+    out: str | Path | None = None,
+    *,
+    sensors: int | None = None,
+    target_error: float | None = None,
+    evaluate: bool = False,
+    overrides: Overrides = None,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Plan:
+    """Place so many new `sensors`, or the fewest for a `target_error`, or `evaluate` a layout.
+
+    Given a folder `out`, write the positions, the pictures and a scenario that runs there.
+    """
+    from wsnsim.studies.design.planning import Question, plan_for
+
+    question = Question(sensors, target_error, evaluate)
+    folder = None if out is None else _path(out)
+    return plan_for(load_scenario(scenario, overrides), question, folder, force, progress)
 
 
 def _survey(

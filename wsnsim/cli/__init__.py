@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 from wsnsim.base.version import VERSION
-from wsnsim.cli import animate, calibrate, check, fit, map, new, plot, predict, run, scenarios
+from wsnsim.cli import (
+    animate,
+    calibrate,
+    check,
+    design,
+    fit,
+    map,
+    new,
+    plot,
+    predict,
+    run,
+    scenarios,
+)
 from wsnsim.cli.reporting import reported
 
 app = typer.Typer(
@@ -27,6 +39,7 @@ for command in (
     fit.fit,
     calibrate.calibrate,
     map.map,
+    design.design,
 ):
     app.command()(reported(command))
 

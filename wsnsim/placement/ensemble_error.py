@@ -44,6 +44,11 @@ class EnsembleError:
     def error(self, layout: Layout) -> float:
         return _Guide(self, layout, self.targets).outlook(np.empty((0, 2))).error
 
+    def deviation(self, layout: Layout) -> Floats:
+        """Return the root of that variance at each of the cells."""
+        guide = _Guide(self, layout, Targets.at(self.cells))
+        return np.sqrt(guide.variance(guide.old_sums))
+
     def guides(self, fixed: Layout, sensors: int) -> tuple[Guide, Guide]:
         # A node's pull is sharply peaked, so merged cells would draw nodes to their centres.
         guide = _Guide(self, fixed, self.targets.merged(guide_sizes(sensors)[1]))
@@ -72,11 +77,14 @@ class _Guide:
         return np.stack([np.broadcast_to(weight, pull.shape), pull, own, pull * exposure])
 
     def error(self, sums: Floats) -> Floats:
+        return np.sqrt(self.variance(sums) @ self._targets.weights)
+
+    def variance(self, sums: Floats) -> Floats:
         weight, pull, own, common = sums
         noise, rate = own + self.score.period * common**2, 2 * weight * pull
         # With no sensor the error is unbounded, and the search needs a number.
         variance = np.divide(noise, rate, out=np.full_like(noise, 1e12), where=rate > 0)
-        return np.sqrt(self.score.step * np.abs(variance) @ self._targets.weights)
+        return self.score.step * np.abs(variance)
 
     def outlook(self, sensors: Floats) -> "_Sums":
         return _Sums(self, sensors)

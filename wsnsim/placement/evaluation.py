@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from wsnsim.base import limits
-from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.errors import InputError
 from wsnsim.placement.graph import groups_and_cuts
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import LinkModel, link_matrix
 from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Objective
 from wsnsim.world.site import Site
@@ -53,13 +51,10 @@ class Evaluation:
     """From the largest."""
 
 
-def evaluate(objective: Objective, site: Site, links: LinkModel, layout: Layout) -> Evaluation:
-    """Score a layout, whether or not it meets any constraint."""
-    nodes = len(layout.points)
-    limits.require_at_most(limits.THERMOMETERS, nodes, "the layout", "nodes", "score it in parts")
+def evaluate(objective: Objective, site: Site, network: Bools, layout: Layout) -> Evaluation:
+    """Score a layout with the two-way links of `network`, whatever constraints it breaks."""
     if not layout.senses.any():
         raise InputError("the layout has no node that senses, so there is nothing to score")
-    network = link_matrix(links, layout.points, layout.points)
     groups, cuts = groups_and_cuts(network, layout.base)
     structure = groups, np.flatnonzero(cuts), np.argwhere(np.triu(network, 1))
     if not isinstance(objective, MapError):

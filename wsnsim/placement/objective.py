@@ -76,11 +76,16 @@ class Targets:
 
     @classmethod
     def cells(cls, site: Site, zones: Sequence[tuple[Outline, float]] = ()) -> "Targets":
-        """Score at a site's cells. A cell has the weight of the last zone that it is in, or 1."""
-        weights = np.ones(len(site.centres))
+        """Score at a site's cells."""
+        return cls.zoned(site.centres, zones)
+
+    @classmethod
+    def zoned(cls, points: Floats, zones: Sequence[tuple[Outline, float]]) -> "Targets":
+        """Score at `points`. Each has the weight of the last zone that it is in, or 1."""
+        weights = np.ones(len(points))
         for zone, weight in zones:
-            weights[shapely.intersects_xy(zone, site.centres)] = weight
-        return cls.at(site.centres, weights)
+            weights[shapely.intersects_xy(zone, points)] = weight
+        return cls.at(points, weights)
 
     def merged(self, most: int) -> "Targets":
         """Return at most `most` points: the centres of mass of those in each square of a grid."""

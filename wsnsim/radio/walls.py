@@ -8,11 +8,11 @@ import shapely
 
 from wsnsim.base.arrays import Floats, Ints
 
-_SKIN = 1e-4
+SKIN = 1e-4
 """m pared off a solid wall, so that a path along its face or past its corner is clear of it."""
-_ON_THE_LINE = 1e-3
+ON_THE_LINE = 1e-3
 """m from a wall drawn as a line within which a node stands on it, and hears both sides."""
-_SEAM = 0.02
+SEAM = 0.02
 """m along a path within which two walls touch."""
 _BLOCK = 20_000
 
@@ -52,7 +52,7 @@ class Walls:
         crossed = self._solid[walls]
         drawn = np.flatnonzero(~crossed)
         ends = shapely.points(np.stack([first[paths[drawn]], second[paths[drawn]]]))
-        crossed[drawn] = (shapely.distance(ends, self._shapes[walls[drawn]]) > _ON_THE_LINE).all(0)
+        crossed[drawn] = (shapely.distance(ends, self._shapes[walls[drawn]]) > ON_THE_LINE).all(0)
         paths, walls = paths[crossed], walls[crossed]
         met = shapely.intersection(lines[paths], self._shapes[walls])
         pieces, meetings = shapely.get_parts(met, return_index=True)
@@ -75,10 +75,10 @@ def _segments(lines: np.ndarray) -> tuple[np.ndarray, Ints]:
 
 def _pared(solids: np.ndarray) -> np.ndarray:
     """Return polygons less a skin on their open faces, so that no gap opens where two join."""
-    grown = shapely.buffer(solids, _SKIN, join_style="mitre")
+    grown = shapely.buffer(solids, SKIN, join_style="mitre")
     tree = shapely.STRtree(grown)
     masses = np.array([shapely.union_all(grown[tree.query(shape)]) for shape in grown], object)
-    return shapely.intersection(grown, shapely.buffer(masses, -2 * _SKIN, join_style="mitre"))
+    return shapely.intersection(grown, shapely.buffer(masses, -2 * SKIN, join_style="mitre"))
 
 
 def _merged(paths: Ints, near: Floats, far: Floats, losses: Floats, count: int) -> Floats:
@@ -89,6 +89,6 @@ def _merged(paths: Ints, near: Floats, far: Floats, losses: Floats, count: int) 
     shift = paths * (far.max() + 1)
     order = np.argsort(near + shift)
     near, reached = (near + shift)[order], np.maximum.accumulate((far + shift)[order])
-    runs = np.flatnonzero(np.r_[True, near[1:] > reached[:-1] + _SEAM])
+    runs = np.flatnonzero(np.r_[True, near[1:] > reached[:-1] + SEAM])
     greatest = np.maximum.reduceat(losses[order], runs)
     return np.bincount(paths[order][runs], greatest, count).astype(float)

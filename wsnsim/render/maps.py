@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 
 from wsnsim.base.arrays import Floats
 from wsnsim.render import style
+from wsnsim.results.plan import Plan
 from wsnsim.results.result import Result
 
 _SHAPES = (0.25, 3.0)
@@ -53,7 +54,9 @@ def _worst(errors: Floats) -> float:
     return float(np.nanmax(np.abs(errors), initial=0))
 
 
-def show_map(ax: Axes, result: Result, grid: Floats, scale: Normalize, colours: str) -> AxesImage:
+def show_map(
+    ax: Axes, result: Result | Plan, grid: Floats, scale: Normalize, colours: str
+) -> AxesImage:
     """Draw `grid`, shape (y, x), with north up, inside the site's outline."""
     data, half = result.data, result.data.attrs["cell"] / 2
     x, y = data.x.values, data.y.values

@@ -129,7 +129,7 @@ def _deploy(scenario: Scenario) -> Deployment:
     )
     traffic = offered(advice(protocol, "messages", setup.settings, survey), setup, survey)
 
-    inputs, paths = _copies(scenario)
+    inputs, paths = copies_of(scenario)
     used = sections.model_copy(update={"record": record_used}).with_files(paths)
     warnings = (
         split_warning(sections.radio, stage.wiring, stage.positions),
@@ -212,7 +212,7 @@ def _scale(stage: Stage, survey: Survey) -> float:
     )
 
 
-def _copies(scenario: Scenario) -> tuple[dict[str, bytes], dict[str, list[str]]]:
+def copies_of(scenario: Scenario) -> tuple[dict[str, bytes], dict[str, list[str]]]:
     """Return the copies of the files, by path in a run's folder, and those paths by key.
 
     A file keeps its name, which may be that of a module or a sensor, so namesakes go in folders.

@@ -80,9 +80,9 @@ def build_ground(sections: Sections, sources: Sources, remarks: Remarks) -> Grou
 def _site(
     section: SiteSection, outline: Outline | None, sources: Sources
 ) -> tuple[Site, SiteSection]:
-    if outline is None and sources.nodes is not None:
-        listed = sources.nodes, sources.probes, sources.replay
-        points = np.vstack([places.points for places in listed if places])
+    if outline is None and (sources.nodes or sources.candidates):
+        listed = sources.nodes, sources.probes, sources.replay, sources.candidates
+        points = np.vstack([sources.station, *(places.points for places in listed if places)])
         cell = section.cell or max(1.0, default_cell(*np.ptp(points, axis=0)))
         text = wkt(outline_around(points, cell))
         section = section.model_copy(update={"outline": text, "cell": cell})

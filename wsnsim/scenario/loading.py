@@ -17,6 +17,7 @@ from wsnsim.formats.outline import is_wkt
 from wsnsim.formats.text import InputFile
 from wsnsim.results.folder import INPUTS, SCENARIO
 from wsnsim.scenario.bundled import bundled_files
+from wsnsim.scenario.design_keys import AREA_KEYS
 from wsnsim.scenario.objects import spell_out_graph, store_model
 from wsnsim.scenario.overrides import Table, anchor_files, override, plain
 from wsnsim.scenario.plugins import find_protocol, name_of
@@ -148,6 +149,8 @@ def _paths(sections: Sections, key: str) -> list[Path]:
     if key == "field.file" and sections.field.kind == "replay":
         with blaming(key):
             return log_paths([value] if isinstance(value, str) else value)
+    if key in AREA_KEYS:
+        return [Path(area) for area in sections.design.areas(name) if not is_wkt(area)]
     if not isinstance(value, str) or is_wkt(value):
         return []
     is_folder = key == "prior.file" and os.path.isdir(value)  # noqa: PTH112

@@ -54,8 +54,10 @@ def anchor_files(table: Table, folder: Path) -> None:
 
 
 def _anchored(value: Any, folder: Path) -> Any:
-    if isinstance(value, list) and all(isinstance(member, str) for member in value):
+    if isinstance(value, list):
         return [_anchored(member, folder) for member in value]
+    if isinstance(value, dict) and "area" in value:
+        return value | {"area": _anchored(value["area"], folder)}
     if isinstance(value, str) and not is_wkt(value):
         return str(folder / os.path.expanduser(value))  # noqa: PTH111
     return value

@@ -23,6 +23,7 @@ from wsnsim.radio.energy import EnergySection
 from wsnsim.radio.graph import GraphRadio
 from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.radio.measured import MeasuredRadio
+from wsnsim.scenario.design_keys import AREA_KEYS, DesignSection
 from wsnsim.scenario.fault_keys import FaultsSection
 from wsnsim.scenario.field_keys import FIELDS, PriorSection, RasterField, ReplayField
 from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
@@ -47,6 +48,8 @@ FILE_KEYS = (
     "radio.file",
     "radio.walls",
     "record.probes",
+    "design.candidates",
+    *AREA_KEYS,
 )
 
 RADIOS: dict[str, type[Settings]] = {
@@ -65,6 +68,7 @@ MAP_KEYS = (
     "nodes.columns",
     "nodes.connect_range",
     "record.probes",
+    "design",
 )
 """What only a field has."""
 
@@ -216,6 +220,7 @@ class Sections(Settings):
     faults: FaultsSection = FaultsSection()
     protocol: dict[str, Any] = Field(default_factory=dict)
     record: RecordSection = RecordSection()
+    design: DesignSection = DesignSection()
 
     @model_validator(mode="before")
     @classmethod
@@ -265,11 +270,13 @@ class Sections(Settings):
 
     def with_files(self, paths: Mapping[str, Sequence[str]]) -> Self:
         """Return a copy in which those of FILE_KEYS that are in `paths` name other files."""
-        moved = {}
+        moved: dict[str, Any] = {}
         for key in paths.keys() & FILE_KEYS:
             section, name = key.split(".")
             named = paths[key][0] if len(paths[key]) == 1 else tuple(paths[key])
-            moved[section] = getattr(self, section).model_copy(update={name: named})
+            value = self.design.moved(name, paths[key]) if key in AREA_KEYS else named
+            keys = moved.get(section, getattr(self, section))
+            moved[section] = keys.model_copy(update={name: value})
         return self.model_copy(update=moved)
 
 

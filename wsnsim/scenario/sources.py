@@ -48,6 +48,9 @@ class Sources:
     replay: Replay | None
     model: Model | None
     floor_plan: tuple[Feature, ...]
+    candidates: Positions | None
+    station: Floats
+    """The point of `design.base`, if it is one."""
 
 
 def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
@@ -77,21 +80,30 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
         "nodes.file", read_positions, sections.nodes.columns, prefer_degrees=bool(on_earth)
     )
     probes = read("record.probes", read_positions, prefer_degrees=bool(on_earth))
+    candidates = nodes
+    if not lists_its_nodes(scenario):
+        candidates = read(
+            "design.candidates",
+            read_positions,
+            sections.design.columns,
+            prefer_degrees=bool(on_earth),
+        )
 
     located = {
         "site.outline": plan and (plan.crs, shapely.get_coordinates(plan.shape)),
         "radio.walls": floor and (floor.crs, shapely.get_coordinates(floor.shape)),
         "nodes.file": nodes and (nodes.crs, nodes.points),
         "record.probes": probes and (probes.crs, probes.points),
+        "design.candidates": candidates and (candidates.crs, candidates.points),
         "field.file": raster and raster.x is not None and (raster.crs, _corners(raster)),
     }
     stated = sections.site.crs or (model and model.crs)
     frame = Frame.choose(stated, {key: place for key, place in located.items() if place})
     if frame.crs and not sections.site.crs:
         remarks.inferred.append(f"site.crs: x and y are metres in {frame.crs}")
-    nodes, probes = (
+    nodes, probes, candidates = (
         places and replace(places, points=frame.project(places.points, places.crs), crs=frame.crs)
-        for places in (nodes, probes)
+        for places in (nodes, probes, candidates)
     )
     outline = plan and frame.project_shape(plan.shape, plan.crs)
     if outline is not None:
@@ -106,7 +118,16 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
         for shape, kind in (floor.features if floor else ())
     )
     model = model and _moved(model, frame)
-    return Sources(frame, outline, nodes, probes, raster, replay, model, features)
+    station = sections.design.station(frame)
+    return Sources(
+        frame, outline, nodes, probes, raster, replay, model, features, candidates, station
+    )
+
+
+def lists_its_nodes(scenario: Scenario) -> bool:
+    """Say whether `design.candidates` is `nodes.file`, or a copy of it."""
+    nodes, candidates = scenario.file("nodes.file"), scenario.file("design.candidates")
+    return bool(nodes and candidates and nodes.content == candidates.content)
 
 
 def _read_model(file: InputFile) -> Model:

@@ -1,0 +1,36 @@
+"""`wsnsim design`."""
+
+from typing import Annotated
+
+import typer
+
+from wsnsim import api
+from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOption, overrides_from
+
+
+def design(
+    scenario: ScenarioArgument,
+    out: OutOption,
+    sensors: Annotated[
+        int | None, typer.Option(metavar="K", help="Find the best places for so many new sensors.")
+    ] = None,
+    target_error: Annotated[
+        float | None, typer.Option(metavar="E", help="Find the fewest sensors for this error.")
+    ] = None,
+    evaluate: Annotated[
+        bool, typer.Option("--evaluate", help="Score the scenario's own layout.")
+    ] = False,
+    assignments: SetOption = None,
+    force: ForceOption = False,
+) -> None:
+    """Plan how many sensors to use and where, so that the network holds together."""
+    plan = api.design(
+        scenario,
+        out,
+        sensors=sensors,
+        target_error=target_error,
+        evaluate=evaluate,
+        overrides=overrides_from(assignments),
+        force=force,
+    )
+    print(f"{plan}\nSaved in {out}: see plan.png and positions.csv; `wsnsim run` takes the folder")

@@ -1,0 +1,165 @@
+"""The scenario of a plan: the given one, with the plan's nodes in it."""
+
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from wsnsim.base.errors import blaming
+from wsnsim.base.wording import listed
+from wsnsim.formats.outline import read_outline
+from wsnsim.formats.position_columns import PositionColumns
+from wsnsim.formats.positions import Positions
+from wsnsim.formats.text import InputFile
+from wsnsim.placement.layout import Layout
+from wsnsim.results.cells import to_csv
+from wsnsim.results.folder import SCENARIO
+from wsnsim.results.plan import POSITIONS
+from wsnsim.scenario.deployment import Deployment, copies_of, deploy
+from wsnsim.scenario.fault_keys import Episode
+from wsnsim.scenario.linking import listed_edges
+from wsnsim.scenario.sections import NodesSection, Sections
+from wsnsim.scenario.sources import lists_its_nodes
+from wsnsim.scenario.validation import validated
+from wsnsim.scenario.writing import to_toml
+from wsnsim.studies.design.brief import Brief
+from wsnsim.studies.design.roster import joined, some
+
+_TITLE = "The scenario of a plan. `wsnsim run` takes it as it is."
+_IN_METRES = PositionColumns(id="id", x="x", y="y")
+"""A way through degrees and back could stretch a link past its range."""
+
+Changes = dict[str, Any]
+"""By dotted key."""
+
+
+@dataclass(frozen=True)
+class Handover:
+    """A plan's nodes and scenario, and what a run makes of them."""
+
+    nodes: pd.DataFrame
+    files: dict[str, bytes]
+    """The scenario and all that it names, by their paths in the plan's folder."""
+    deployment: Deployment
+    warnings: list[str]
+
+
+def hand_over(brief: Brief, layout: Layout) -> Handover:
+    """Write the scenario for a layout, and deploy it from that very text."""
+    scenario, nodes, warnings = brief.scenario, brief.roster.named(layout), list[str]()
+    base = None if layout.base is None else nodes.ids[layout.base]
+    changes: Changes = {key: values.written(nodes.ids) for key, values in brief.values.items()}
+    changes |= _mentions(brief, nodes, warnings) | _radio(brief, nodes) | {"design.base": None}
+    table, files = _table(brief, nodes), dict(scenario.files)
+    listing = InputFile(Path(POSITIONS), to_csv(table))
+    for key in "nodes.file", "radio.edges":
+        files.pop(key, None)
+    if brief.sources.replay:
+        held_out = _held_out(brief, nodes, warnings)
+        changes["field.holdout"] = held_out.ids
+        everyone = to_csv(_table(brief, joined(nodes, held_out)))
+        files["nodes.file"] = [InputFile(Path("with-held-out.csv"), everyone)]
+    if lists_its_nodes(scenario):
+        changes["design.columns"] = scenario.sections.nodes.columns
+    connected = scenario.sections.nodes.connected and scenario.sections.radio.kind == "graph"
+    section = NodesSection(file=POSITIONS, columns=_IN_METRES, base=base, connected=connected)
+    sections = _changed(scenario.sections, changes).model_copy(update={"nodes": section})
+    settings = scenario.protocol_settings
+    if senders := scenario.kind == "beacon" and getattr(settings, "senders", None):
+        kept = _present(senders, "protocol.senders", nodes, warnings)
+        settings = settings.model_copy(update={"senders": kept})
+
+    inputs, paths = copies_of(replace(scenario, files=files))
+    text = to_toml(sections.with_files(paths), scenario.kind, settings, _TITLE)
+    with blaming(scenario.origin):
+        written = validated(Sections, tomllib.loads(text))
+    files = {"nodes.file": [listing], **files}
+    deployment = deploy(
+        replace(scenario, sections=written, protocol_settings=settings, files=files)
+    )
+    outputs = {SCENARIO: text.encode(), POSITIONS: listing.content, **inputs}
+    return Handover(table, outputs, deployment, warnings)
+
+
+def _table(brief: Brief, nodes: Positions) -> pd.DataFrame:
+    x, y = nodes.points.T + 0.0
+    table = pd.DataFrame({"x": x, "y": y, "role": nodes.roles}, pd.Index(nodes.ids, name="id"))
+    if brief.sources.frame.crs:
+        table["lon"], table["lat"] = brief.sources.frame.unproject(nodes.points).round(9).T
+    return table
+
+
+def _changed(sections: Sections, changes: Changes) -> Sections:
+    for key, value in changes.items():
+        section, name = key.split(".")
+        keys = getattr(sections, section).model_copy(update={name: value})
+        sections = sections.model_copy(update={section: keys})
+    return sections
+
+
+def _held_out(brief: Brief, nodes: Positions, warnings: list[str]) -> Positions:
+    """Return the logged places that the plan leaves empty, at which a replay can score it."""
+    replay, ids = brief.sources.replay, set(map(str, nodes.ids))
+    assert replay is not None and nodes.roles is not None
+    logged = set(map(str, replay.log.ids))
+    sensors = [name for name, role in zip(nodes.ids, nodes.roles, strict=True) if role == "sensor"]
+    if unread := [name for name in sensors if str(name) not in logged]:
+        warnings.append(
+            f"field.file has no readings for {listed(unread, 5)}, so in a run they only relay"
+        )
+    empty = np.array([str(name) not in ids for name in replay.log.ids])
+    return some(Positions(replay.log.ids, replay.points), empty)
+
+
+def _radio(brief: Brief, nodes: Positions) -> Changes:
+    if brief.scenario.sections.radio.kind == "measured":
+        return {"radio.skip_unknown": True}
+    if (edges := listed_edges(brief.scenario)) is None:
+        return {}
+    ids = set(map(str, nodes.ids))
+    return {"radio.edges": tuple(edge for edge in edges if ids.issuperset(map(str, edge)))}
+
+
+def _mentions(brief: Brief, nodes: Positions, warnings: list[str]) -> Changes:
+    """Return the keys that name nodes, without those nodes that the plan lacks."""
+    sections, changes = brief.scenario.sections, Changes()
+    if isinstance(recorded := sections.record.nodes, tuple):
+        changes["record.nodes"] = _present(recorded, "record.nodes", nodes, warnings) or None
+    for name in "failures", "cuts", "bursts":
+        episodes = (
+            _episode(episode, f"faults.{name}[{index}]", brief, nodes, warnings)
+            for index, episode in enumerate(getattr(sections.faults, name))
+        )
+        changes[f"faults.{name}"] = tuple(filter(None, episodes))
+    return changes
+
+
+def _episode(
+    episode: Episode, key: str, brief: Brief, nodes: Positions, warnings: list[str]
+) -> Episode | None:
+    if episode.nodes is not None:
+        kept = _present(episode.nodes, f"{key}.nodes", nodes, warnings)
+        return episode.model_copy(update={"nodes": kept}) if kept else None
+    if episode.area is not None:
+        with blaming(f"{brief.scenario.origin}: {key}.area"):
+            outline = read_outline(episode.area)
+            area = brief.sources.frame.project_shape(outline.shape, outline.crs)
+        if not shapely.intersects_xy(area, nodes.points).any():
+            warnings.append(
+                f"{key}.area holds no node of the plan, so its scenario leaves that out"
+            )
+            return None
+    return episode
+
+
+def _present(names: Any, key: str, nodes: Positions, warnings: list[str]) -> tuple[Any, ...]:
+    ids = set(map(str, nodes.ids))
+    if absent := [name for name in names if str(name) not in ids]:
+        warnings.append(
+            f"{key}: the plan has no node {listed(absent, 5)}, so its scenario leaves that out"
+        )
+    return tuple(name for name in names if str(name) in ids)

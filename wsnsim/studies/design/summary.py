@@ -1,0 +1,92 @@
+"""A plan as plain data: the figures of design.json, and the map of its uncertainty."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from wsnsim.base.version import VERSION
+from wsnsim.placement.curve import CurvePoint
+from wsnsim.placement.evaluation import Evaluation
+from wsnsim.placement.layout import Layout
+from wsnsim.results.report import FORMAT
+from wsnsim.scenario.deployment import Deployment
+from wsnsim.scenario.field_stage import grid_of
+from wsnsim.studies.design.brief import Brief
+from wsnsim.world.site import wkt
+
+
+def summary_of(
+    brief: Brief, layout: Layout, nodes: pd.DataFrame, found: Evaluation, curve: list[CurvePoint]
+) -> dict[str, Any]:
+    """Return a plan's figures, with its nodes named by their ids."""
+    sections, ids = brief.scenario.sections, np.array(nodes.index.tolist(), object)
+    keys, groups = sections.design, int(found.groups.max()) + 1
+    return {
+        "unit": brief.ground.unit,
+        "crs": brief.sources.frame.crs,
+        "sensing": sections.sensing.kind,
+        "objective": keys.objective,
+        "score_at": keys.score_at,
+        "scored_points": len(brief.targets.points),
+        "expected_error": found.error,
+        "mean_error": found.mean_error,
+        "worst_error": found.worst_error,
+        "nodes": len(ids),
+        "sensors": int(layout.senses.sum()),
+        "relays": int((nodes.role == "relay").sum()),
+        "existing_nodes": len(brief.roster.existing.ids),
+        "new_sensors": layout.new_sensors,
+        "new_relays": layout.new_relays,
+        "new_nodes": ids[layout.new].tolist(),
+        "cost": layout.new_sensors + keys.relay_cost * layout.new_relays,
+        "base": None if layout.base is None else ids[layout.base],
+        "constraints": _constraints(brief),
+        "links": len(found.links),
+        "components": groups,
+        "groups": [ids[found.groups == group].tolist() for group in range(groups)],
+        "cut_nodes": ids[found.cut_nodes].tolist(),
+        "blind_spots": [asdict(spot) for spot in found.blind_spots],
+        "curve": [asdict(point) for point in curve],
+        "seed": sections.seed,
+        "effort": keys.effort,
+    }
+
+
+def _constraints(brief: Brief) -> dict[str, Any]:
+    sections, candidates = brief.scenario.sections, brief.roster.candidates
+    return {
+        "radio": sections.radio.kind,
+        "links": brief.constraints.links.setting,
+        "candidates": len(candidates.ids) if candidates else None,
+        "no_mount": [wkt(area) for area in brief.constraints.no_mount],
+        "zones": [{"area": wkt(area), "weight": weight} for area, weight in brief.zones],
+        **sections.design.model_dump(include={"spacing", "robust", "relays", "relay_cost"}),
+    }
+
+
+def map_of(brief: Brief, deployment: Deployment, found: Evaluation) -> xr.Dataset:
+    """Return the expected error at each cell, with all else that a drawing of the plan needs."""
+    assert found.deviation is not None
+    grid = grid_of(brief.ground.site, brief.ground.unit, brief.sources.frame)
+    coordinates = {
+        name: (dimensions.split(), values, {"units": unit, "long_name": meaning})
+        for name, (dimensions, values, unit, meaning) in grid.coordinates.items()
+    }
+    error = {"units": grid.unit, "long_name": "expected error"}
+    variables: dict[str, Any] = {
+        "uncertainty": (("y", "x"), grid.spread(found.deviation), error),
+        "link_nodes": (
+            ("link", "end"),
+            found.links,
+            {"long_name": "rows of positions.csv, from 0"},
+        ),
+    }
+    if brief.scenario.sections.design.score_at == "places":
+        variables["scored_at"] = (("place", "axis"), brief.targets.points, {"units": "m"})
+    attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
+    if walls := deployment.scene.terrain.walls:
+        attributes["walls"] = walls
+    return xr.Dataset(variables, coordinates, attributes)

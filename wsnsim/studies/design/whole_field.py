@@ -1,0 +1,81 @@
+"""The score of a layout under whole-field sensing: SGN's ensemble error in the long run."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wsnsim.base.arrays import Floats
+from wsnsim.base.errors import InputError
+from wsnsim.placement.ensemble_error import EnsembleError
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.objective import Guide
+from wsnsim.scenario.deployment import Deployment
+from wsnsim.scenario.sensing_keys import WholeFieldKeys
+from wsnsim.studies.design.brief import Brief
+from wsnsim.studies.design.handover import hand_over
+from wsnsim.studies.linearise import system_of
+from wsnsim.theory.clocks import Clocks
+
+
+class LongRun(NamedTuple):
+    deviation: Floats
+    """The root mean square error at each cell."""
+    doubt: str | None
+    """Why the figure is the closed form's, where it is not that of `predict`."""
+
+    @property
+    def error(self) -> float:
+        return float(np.linalg.norm(self.deviation))
+
+
+@dataclass(frozen=True)
+class PredictedError:
+    """Judges a layout as `predict` would, and lets the closed form lead the search."""
+
+    brief: Brief
+    closed_form: EnsembleError
+
+    @property
+    def noise(self) -> float:
+        return self.closed_form.noise
+
+    def error(self, layout: Layout) -> float:
+        return long_run(self.brief, hand_over(self.brief, layout).deployment, layout).error
+
+    def guides(self, fixed: Layout, sensors: int) -> tuple[Guide, Guide]:
+        return self.closed_form.guides(fixed, sensors)
+
+
+def closed_form(brief: Brief, deployment: Deployment) -> EnsembleError:
+    """Return the error under strong coupling, at a deployment's step and with its clocks."""
+    keys, pace = brief.scenario.sections.sensing, deployment.setup.pace
+    assert isinstance(keys, WholeFieldKeys)
+    if deployment.step is None:
+        raise InputError(
+            f'{brief.scenario.origin}: protocol.kind = "{brief.scenario.kind}" has no step, and '
+            "whole-field sensing is scored by SGN's error; use sgn"
+        )
+    clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, keys.common_period)
+    period = max(clocks.period, 1.0) if clocks.lock_step else clocks.period
+    noises = brief.noise, keys.common_gain
+    timing = deployment.step, period, float(clocks.scatter.mean())
+    return EnsembleError(brief.ground.site.centres, brief.targets, *noises, *timing)
+
+
+def long_run(brief: Brief, deployment: Deployment, layout: Layout) -> LongRun:
+    """Return the errors that `predict` finds, or where it finds none, those of the closed form."""
+    try:
+        return LongRun(_predicted(deployment), None)
+    except InputError as refusal:
+        doubt = str(refusal).partition(";")[0]
+        return LongRun(closed_form(brief, deployment).deviation(layout), doubt)
+
+
+def _predicted(deployment: Deployment) -> Floats:
+    system, step, halves = system_of(deployment, passes=1), deployment.setup.settings.step, []
+    for modes in system.modes():
+        if step * modes.rates[-1] >= 2:
+            raise InputError(f"a run would diverge at protocol.step = {step:g}")
+        halves.append(modes.discrete(step, np.array([np.inf]), forms=1)[0, 0])
+    return np.sqrt(2 * np.maximum(halves, 0))
