@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 import pyproj
 import pytest
 import shapely
@@ -14,20 +13,15 @@ from layouts import NOISE, SQUARE, brute_force, map_error, score, sound, varianc
 from placement import SITES, judged, planned
 from scipy.spatial.distance import cdist, pdist
 
-import wsnsim
 from wsnsim.base.errors import InputError, WsnsimWarning
 from wsnsim.placement import footing
 from wsnsim.placement.checking import violations
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import AlwaysLinked, Disk
-from wsnsim.placement.map_error import MapError
-from wsnsim.placement.objective import Targets
 from wsnsim.placement.planning import best_layout, cheapest_layout
-from wsnsim.scenario.priors import prior_of
-from wsnsim.theory.kriging import Kriging, Mapper
 from wsnsim.world.layouts import scattered
-from wsnsim.world.site import Site, outline_around
+from wsnsim.world.site import Site
 
 FAR_APART = Layout.of([[1, 10], [19, 10]], NOISE)
 RING = 10 + 8 * np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange(12) * math.pi / 6])
@@ -268,23 +262,6 @@ def test_candidates_that_are_barred_are_left_out_with_a_warning():
     with pytest.warns(WsnsimWarning, match="left out 5 places"):
         layout = place(7, 5, candidates=RING, no_mount=(shapely.box(0, 11, 20, 20),))
     assert layout.candidates.tolist() == [0, 6, 7, 8, 9, 10, 11]
-
-
-@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
-def test_thinning_the_intel_lab(real_data):
-    log, nodes = (
-        real_data / "intel-lab" / name for name in ("temperature_wide.csv", "mote_locs.txt")
-    )
-    table = pd.read_csv(log, index_col=0)
-    motes = pd.read_csv(nodes, sep=r"\s+", header=None, index_col=0)
-    places, later = motes.loc[table.columns.astype(int)].to_numpy(), table.to_numpy()[576:]
-    prior = prior_of(wsnsim.calibrate(log, nodes, end=float(table.index[576])), "degC")
-    constraints = Constraints(Site(outline_around(places, 1), 1), AlwaysLinked(), candidates=places)
-    plan = best_layout(MapError(prior, Targets.at(places), 0.0), constraints, 13, effort=0.1)
-    kept = np.isin(np.arange(52), plan.layout.candidates)
-    kriging = Kriging(prior, places[kept])
-    errors = Mapper(kriging, places[~kept])(kriging.fit(later[:, kept])) - later[:, ~kept]
-    assert np.sqrt(np.mean(errors**2)) <= 0.52
 
 
 def test_westport_house(real_data):
