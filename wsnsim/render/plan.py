@@ -107,7 +107,7 @@ def _show_nodes(ax: Axes, plan: Plan) -> None:
     size = 42 * min(1.0, math.sqrt(_MOST_LABELS / len(nodes)))
     if "scored_at" in plan.data:
         x, y = plan.data.scored_at.values.T
-        ax.scatter(x, y, 14, "white", marker="x", linewidths=0.8, label="scored")
+        ax.scatter(x, y, 14, "white", marker="x", linewidths=0.8, label="scored place")
     old = ~nodes.index.isin(summary["new_nodes"]) & (not summary["question"]["evaluate"])
     base = nodes.index.isin([summary["base"]]) | (nodes.role == "base")
     dots: Any = {"linewidths": 0.7, "clip_on": False, "zorder": 3}
@@ -122,7 +122,7 @@ def _show_nodes(ax: Axes, plan: Plan) -> None:
             x, y = nodes.x[chosen], nodes.y[chosen]
             ax.scatter(x, y, area, colour, marker=marker, edgecolors="black", label=label, **dots)
     if len(cuts := nodes[nodes.index.isin(summary["cut_nodes"])]):
-        ax.scatter(cuts.x, cuts.y, size / 6, "#d00000", label="its loss splits", **dots)
+        ax.scatter(cuts.x, cuts.y, size / 6, "#d00000", label="its loss splits the network", **dots)
     for name, x, y in nodes[["x", "y"]].itertuples() if len(nodes) <= _MOST_LABELS else ():
         _label(ax, shortened(str(name), 16), (x, y), (4, 4), 7)
 

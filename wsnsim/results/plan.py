@@ -71,7 +71,7 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
         area, largest = sum(spot["area"] for spot in spots), spots[0]
         yield (
             f"{counted(len(spots), 'blind spot')} of {area:,.6g} m² in all; the largest is around "
-            f"({largest['x']:.10g}, {largest['y']:.10g})."
+            f"({largest['x']:.2f}, {largest['y']:.2f})."
         )
 
 

@@ -77,11 +77,5 @@ def _kriged(scenario: Scenario, remarks: Remarks) -> Scenario:
         "the kriged map in good time"
     )
     protocol = BUILT_IN[_KRIGING]
-    files = {key: files for key, files in scenario.files.items() if key != "protocol.kind"}
-    return replace(
-        scenario,
-        kind=_KRIGING,
-        protocol=protocol,
-        protocol_settings=protocol.Settings(),
-        files=files,
-    )
+    settings = protocol.Settings()
+    return replace(scenario, kind=_KRIGING, protocol=protocol, protocol_settings=settings)
