@@ -27,6 +27,7 @@ benchmark: $(VENV)/.has-wsnsim
 	$(BIN)/python benchmarks/mapping.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/placement.py
+	$(BIN)/python benchmarks/design.py
 	$(BIN)/python benchmarks/ns3.py
 	$(BIN)/python benchmarks/radio_cost.py
 

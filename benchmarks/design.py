@@ -1,6 +1,6 @@
 """The error that a plan promises, beside the RMSE of runs of its scenario over many fields.
 
-    python benchmarks/design.py
+python benchmarks/design.py
 """
 
 import tempfile

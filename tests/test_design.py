@@ -101,6 +101,9 @@ def test_the_command_meets_every_constraint_and_its_folder_stands_alone(cli):
 
     for name in "pond.wkt", "east.wkt", "site.toml":
         Path(name).unlink()
+    Path("plan.toml").touch()
+    with pytest.warns(WsnsimWarning, match="is taken as plan.toml"):
+        wsnsim.load_scenario("plan")
     Path("plan").rename("moved")
     run = wsnsim.run("moved").summary
     assert (run["nodes"], run["links"], run["components"]) == (len(nodes), summary["links"], 1)

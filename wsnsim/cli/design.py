@@ -33,4 +33,6 @@ def design(
         overrides=overrides_from(assignments),
         force=force,
     )
-    print(f"{plan}\nSaved in {out}: see plan.png and positions.csv; `wsnsim run` takes the folder")
+    print(
+        f"{plan}\nSaved in {out}: see plan.png and positions.csv, and run {out / 'scenario.toml'}"
+    )

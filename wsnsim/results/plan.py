@@ -58,8 +58,8 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
     if summary["sensing"] == "whole-field":
         yield f"Expected ensemble error in the long run: {error}, which is {mean} a cell."
         yield (
-            "Under whole-field sensing the layout changes this by only about 1%, once it is "
-            "connected; the number of nodes and the step matter more."
+            "Under whole-field sensing, connected layouts differ by only about 1% as measured so "
+            "far; the step matters far more."
         )
     elif summary["objective"] == "worst":
         yield f"Expected error: {worst} at the worst of {points}, and {mean} over all."

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.errors import InputError, blaming, warn
 from wsnsim.base.settings import Settings
 from wsnsim.base.wording import suggestion
 from wsnsim.engine.protocol import Protocol
@@ -16,6 +16,7 @@ from wsnsim.formats.log_reading import log_paths
 from wsnsim.formats.outline import is_wkt
 from wsnsim.formats.text import InputFile
 from wsnsim.results.folder import INPUTS, SCENARIO
+from wsnsim.results.plan import SUMMARY as PLAN_SUMMARY
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.design_keys import AREA_KEYS
 from wsnsim.scenario.objects import spell_out_graph, store_model
@@ -102,6 +103,8 @@ def _opened(source: Source) -> tuple[str, Path | None, Table]:
             if origin in bundled:
                 path = bundled[origin]
             elif os.path.isfile(f"{origin}.toml"):  # noqa: PTH113
+                if os.path.isfile(path / PLAN_SUMMARY):  # noqa: PTH113
+                    warn(f"{origin} is taken as {origin}.toml; the plan is {path / SCENARIO}")
                 origin += ".toml"
                 path = Path(origin)
             elif os.path.isfile(path / SCENARIO):  # noqa: PTH113
