@@ -30,8 +30,9 @@ def main() -> None:
             runs = [wsnsim.run(folder, overrides={"seed": seed}).summary for seed in range(FIELDS)]
         rmse = np.sqrt(np.mean([run["node_rmse"] ** 2 for run in runs]))
         score = judged(plan.nodes[["x", "y"]].to_numpy(), Site(outline, 1.0).centres)
+        expected = plan.summary["expected_error"]
         print(
-            f"{name}: {score:.3f} with a known mean. Expected {plan.summary['expected_error']:.3f}, "
+            f"{name}: {score:.3f} with a known mean. Expected {expected:.3f}, "
             f"and the nodes' RMSE over {FIELDS} fields is {rmse:.3f}."
         )
 
