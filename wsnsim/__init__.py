@@ -19,12 +19,14 @@ if TYPE_CHECKING:
         fit,
         load_result,
         load_scenario,
+        load_sweep,
         map_log,
         new,
         plot,
         predict,
         run,
         scenarios,
+        sweep,
         yardsticks,
     )
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
@@ -55,12 +57,14 @@ __all__ = [
     "kernel",
     "load_result",
     "load_scenario",
+    "load_sweep",
     "map_log",
     "new",
     "plot",
     "predict",
     "run",
     "scenarios",
+    "sweep",
     "yardsticks",
 ]
 

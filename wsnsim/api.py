@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +15,8 @@ from wsnsim.base.progress import progress_bar
 from wsnsim.scenario import bundled
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     import pandas
     import xarray
 
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from wsnsim.results.plan import Plan
     from wsnsim.results.prediction import Prediction
     from wsnsim.results.result import Result
+    from wsnsim.results.sweep import Sweep
     from wsnsim.scenario.checkup import Checkup
     from wsnsim.scenario.loading import Scenario, Source
     from wsnsim.studies.survey import Survey
@@ -113,7 +118,7 @@ def load_result(path: str | Path) -> Result:
 
 
 def plot(
-    result: Result | str | Path,
+    result: Result | Sweep | str | Path,
     out: str | Path | None = None,
     *,
     node: int | str | None = None,
@@ -121,15 +126,22 @@ def plot(
 ) -> list[Path]:
     """Write the overview, snapshots and network figures as png, pdf or svg. Return their paths.
 
-    They go into the folder `out`, which for a saved run is by default its own.
+    They go into the folder `out`, which for a saved run is by default its own. Of a sweep, they
+    are its curves and summary.
     """
     from wsnsim.render import figures, log_pictures
+    from wsnsim.render import sweep as sweep_pictures
+    from wsnsim.results.journal import ABOUT
+    from wsnsim.results.sweep import Sweep
 
     if isinstance(result, str | Path):
-        saved, result = _path(result), load_result(result)
+        saved = _path(result)
+        result = load_sweep(saved) if os.path.isfile(saved / ABOUT) else load_result(saved)  # noqa: PTH113
         out = out or (saved if saved.is_dir() else saved.parent)
     if out is None:
         raise InputError("a result in memory has no folder for its pictures; pass `out`")
+    if isinstance(result, Sweep):
+        return sweep_pictures.save_figures(result, _path(out), format)
     pictures = log_pictures if _is_log(result) else figures
     return pictures.save_figures(result, _path(out), node, format)
 
@@ -317,6 +329,55 @@ def design(
     question = Question(sensors, target_error, evaluate)
     folder = None if out is None else _path(out)
     return plan_for(load_scenario(scenario, overrides), question, folder, force, progress)
+
+
+def sweep(
+    scenario: Source,
+    out: str | Path | None = None,
+    *,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    variants: Mapping[str, Mapping[str, Any]] | None = None,
+    repeats: int | None = None,
+    overrides: Overrides = None,
+    target_error: float | None = None,
+    error: str | None = None,
+    baseline: int | str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    executor: Executor | None = None,
+    plots: bool = True,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Sweep:
+    """Run each of the `variants` with every combination of the values in `vary`, on the same seeds.
+
+    `scenario` may also be a study. The runs go to local `workers`, a Dask `scheduler` or any
+    `executor`. Given a folder `out`, each is saved there as it ends, and the same call resumes.
+    """
+    from wsnsim.studies.sweep.study import study_of
+    from wsnsim.studies.sweep.sweeping import Where, sweep_study, warn_of_losses
+
+    where = Where(workers, scheduler, executor)
+    options = {
+        "repeats": repeats,
+        "target_error": target_error,
+        "error": error,
+        "baseline": baseline,
+    }
+    study = study_of(scenario, vary or {}, variants or {}, overrides or {}, options)
+    with tempfile.TemporaryDirectory() if out is None else nullcontext(out) as folder:
+        done = sweep_study(study, _path(folder), where, force=force, progress=progress)
+    if out is not None and plots:
+        plot(done, out)
+    warn_of_losses(done)
+    return done
+
+
+def load_sweep(path: str | Path) -> Sweep:
+    """Read a sweep from its folder. Of one that is not finished, read the runs so far."""
+    from wsnsim.results.sweep import read_sweep
+
+    return read_sweep(_path(path))
 
 
 def _survey(

@@ -33,6 +33,9 @@ PLANNED_NODES = 1_000
 """In a plan: new sensors, relays and existing nodes together."""
 CANDIDATES = 10_000
 EFFORT = 1_000
+RUNS = 100_000
+"""In a sweep."""
+CASES = 10_000
 RASTER_VALUES = 50_000_000
 LOG_VALUES = 100_000_000
 TABLE_LETTERS = 100_000_000

@@ -17,6 +17,7 @@ from wsnsim.cli import (
     predict,
     run,
     scenarios,
+    sweep,
 )
 from wsnsim.cli.reporting import reported
 
@@ -40,6 +41,7 @@ for command in (
     calibrate.calibrate,
     map.map,
     design.design,
+    sweep.sweep,
 ):
     app.command()(reported(command))
 

@@ -1,5 +1,6 @@
 """Arguments that several commands take."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,13 +32,37 @@ SetOption = Annotated[
 
 def overrides_from(assignments: list[str] | None) -> dict[str, Any]:
     """Read KEY=VALUE pairs. A value is TOML, or else plain text. An empty one removes the key."""
-    overrides = {}
+    pairs = (_split("--set", each, "KEY=VALUE", "0.2") for each in assignments or [])
+    return {key: _value(text) for key, text in pairs}
+
+
+def values_from(assignments: list[str] | None) -> dict[str, list[Any]]:
+    """Read KEY=A,B pairs, with values as for --set. A comma in brackets or quotes parts nothing."""
+    varied: dict[str, list[Any]] = {}
     for assignment in assignments or []:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not equals or not all(key.split(".")):
-            raise InputError(f"--set {assignment}: write it as KEY=VALUE, such as radio.loss=0.2")
-        try:
-            overrides[key] = tomllib.loads(f"value = {text}")["value"]
-        except (ValueError, RecursionError):
-            overrides[key] = text or None
-    return overrides
+        key, text = _split("--vary", assignment, "KEY=A,B", "0,0.2")
+        texts, depth = [""], 0
+        for token in re.findall(r""""[^"]*"|'[^']*'|.""", text, re.DOTALL):
+            depth += (token in "[{(") - (token in ")}]")
+            if token == "," and not depth:
+                texts.append("")
+            else:
+                texts[-1] += token
+        if not all(each.strip() for each in texts):
+            raise InputError(f'--vary {assignment} has an empty value; write "" for the default')
+        varied.setdefault(key, []).extend(_value(each.strip()) for each in texts)
+    return varied
+
+
+def _split(flag: str, assignment: str, form: str, example: str) -> tuple[str, str]:
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not equals or not all(key.split(".")):
+        raise InputError(f"{flag} {assignment}: write it as {form}, such as radio.loss={example}")
+    return key, text
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text or None

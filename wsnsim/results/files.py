@@ -22,13 +22,18 @@ def writing(path: Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise WsnsimError(
-            f"{path} could not be written ({reason}); make room, or write somewhere else"
-        ) from error
+        raise unwritable(path, error) from error
     finally:
         with suppress(OSError):
             draft.unlink(missing_ok=True)
+
+
+def unwritable(path: Path, error: OSError) -> WsnsimError:
+    """Return our error for a write that the system refused."""
+    reason = os.strerror(error.errno) if error.errno else error
+    return WsnsimError(
+        f"{path} could not be written ({reason}); make room, or write somewhere else"
+    )
 
 
 def require_writable(folder: Path) -> None:

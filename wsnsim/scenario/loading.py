@@ -21,7 +21,7 @@ from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.design_keys import AREA_KEYS
 from wsnsim.scenario.objects import spell_out_graph, store_model
 from wsnsim.scenario.overrides import Table, anchor_files, override, plain
-from wsnsim.scenario.plugins import find_protocol, name_of
+from wsnsim.scenario.plugins import find_protocol, name_of, protocol_in
 from wsnsim.scenario.sections import FILE_KEYS, FORMAT, Sections, require_known_format
 from wsnsim.scenario.validation import validated
 
@@ -54,18 +54,41 @@ class Scenario:
         """Return the file that `key` names, if it names one."""
         return self.files[key][0] if key in self.files else None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A protocol's own file is in `files`, since another process could not import it.
+        protocol = None if self.file("protocol.kind") else self.protocol
+        return _unpickled, (vars(self) | {"protocol": protocol, "protocol_settings": None},)
+
+
+def _unpickled(fields: dict[str, Any]) -> Scenario:
+    protocol = fields["protocol"] or protocol_in(
+        fields["files"]["protocol.kind"][0], fields["kind"]
+    )
+    keys = {key: value for key, value in fields["sections"].protocol.items() if key != "kind"}
+    settings = validated(protocol.Settings, keys, "protocol")
+    return Scenario(**fields | {"protocol": protocol, "protocol_settings": settings})
+
 
 Source = Scenario | str | os.PathLike[str] | Mapping[str, Any]
 
 
-def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
-    """Read and validate a scenario. Paths in `overrides` start from the current folder."""
+def load(
+    source: Source,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    known: Iterable[InputFile] = (),
+    modules: Sequence[Path] = (),
+) -> Scenario:
+    """Read and validate a scenario. Paths in `overrides` start from the current folder.
+
+    The `known` files are not read again. A protocol is also looked for in the folders `modules`.
+    """
     if isinstance(source, Scenario) and not overrides:
         return source
-    origin, path, table = _opened(source)
+    origin, path, table = opened(source, bundled_files())
     folder = path.parent if path else Path.cwd()
-    held = [*chain(*source.files.values())] if isinstance(source, Scenario) else []
-    folders = [folder, folder / INPUTS, Path.cwd()]
+    held = [*known, *chain(*source.files.values() if isinstance(source, Scenario) else ())]
+    folders = [folder, folder / INPUTS, *modules, Path.cwd()]
     with blaming(origin):
         require_known_format(table.get("format", FORMAT))
         anchor_files(table, folder)
@@ -91,12 +114,13 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
     )
 
 
-def _opened(source: Source) -> tuple[str, Path | None, Table]:
+def opened(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | None, Table]:
+    """Return what messages call a source, its file if it has one, and its keys as written."""
     if isinstance(source, Scenario):
         return source.origin, source.path, plain(source.given)
     if isinstance(source, Mapping):
         return "scenario", None, plain(source)
-    origin, bundled = os.fspath(source), bundled_files()
+    origin = os.fspath(source)
     path = Path(os.path.expanduser(origin))  # noqa: PTH111
     with blaming(origin):
         if not os.path.isfile(path):  # noqa: PTH113  (Path's raises on a name that is too long)

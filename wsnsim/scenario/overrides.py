@@ -53,9 +53,18 @@ def anchor_files(table: Table, folder: Path) -> None:
             table[section][name] = _anchored(value, folder)
 
 
+def anchored_overrides(overrides: Mapping[str, Any], folder: Path) -> Table:
+    """Return overrides by dotted key, with relative paths taken from `folder`."""
+    return {
+        key: _anchored(plain(value), folder) if key in FILE_KEYS else value
+        for key, value in _flattened(overrides)
+    }
+
+
 def _anchored(value: Any, folder: Path) -> Any:
     if isinstance(value, list):
-        return [_anchored(member, folder) for member in value]
+        # A list within a list is an edge, whose texts are ids.
+        return [each if isinstance(each, list) else _anchored(each, folder) for each in value]
     if isinstance(value, dict) and "area" in value:
         return value | {"area": _anchored(value["area"], folder)}
     if isinstance(value, str) and not is_wkt(value):

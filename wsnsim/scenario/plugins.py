@@ -61,9 +61,21 @@ def find_protocol(kind: Any, folders: Sequence[Path]) -> tuple[type[Protocol], I
         present = [name for name, member in vars(module).items() if _is_protocol(member)]
         remedy = f"it has {listed(present)}" if present else "define it there"
         raise InputError(f"{setting}: {module_name} has no {class_name}; {remedy}")
-    if file and str(file.path.parent) not in sys.path:
-        sys.path.append(str(file.path.parent))  # for what its methods import as they run
+    if file:
+        _keep_searching(file.path.parent)
     return _checked(getattr(module, class_name), setting), file
+
+
+def protocol_in(file: InputFile, kind: str) -> type[Protocol]:
+    """Return the protocol that `find_protocol` found in `file`, which need not be on this disk."""
+    _keep_searching(file.path.parent)
+    return getattr(_executed(file), kind.rpartition(":")[2])
+
+
+def _keep_searching(folder: Path) -> None:
+    """Let a protocol's methods import its neighbours as they run."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
 
 
 def _is_protocol(member: Any) -> bool:

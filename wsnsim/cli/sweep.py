@@ -1,0 +1,72 @@
+"""`wsnsim sweep`."""
+
+from typing import Annotated
+
+import typer
+
+from wsnsim import api
+from wsnsim.cli.options import OutOption, SetOption, overrides_from, values_from
+from wsnsim.cli.reporting import FAILED, fail
+
+WorkersOption = Annotated[
+    int | None, typer.Option(metavar="W", help="Local processes. By default, one a core.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+AfreshOption = Annotated[
+    bool, typer.Option("--force", help="Start afresh, even if DIR holds other work.")
+]
+
+
+def sweep(
+    scenario: Annotated[
+        str,
+        typer.Argument(
+            metavar="SCENARIO", help="A scenario or a study: a file, or the name of a bundled one."
+        ),
+    ],
+    out: OutOption,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="Try each value. Repeatable, for all combinations."),
+    ] = None,
+    repeats: Annotated[
+        int | None, typer.Option(metavar="R", help="Seeds for each case, from the scenario's up.")
+    ] = None,
+    assignments: SetOption = None,
+    target_error: Annotated[
+        float | None,
+        typer.Option(metavar="E", help="Give the time, bytes and joules to reach this error."),
+    ] = None,
+    error: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which error to compare, such as node_rmse.")
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="CASE", help="The name or number of the case to compare with."),
+    ] = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    no_plots: Annotated[bool, typer.Option("--no-plots", help="Write the tables only.")] = False,
+    force: AfreshOption = False,
+) -> None:
+    """Run many cases on the same seeds, and compare them. The same command resumes."""
+    done = api.sweep(
+        scenario,
+        out,
+        vary=values_from(vary),
+        repeats=repeats,
+        overrides=overrides_from(assignments),
+        target_error=target_error,
+        error=error,
+        baseline=baseline,
+        workers=workers,
+        scheduler=scheduler,
+        plots=not no_plots,
+        force=force,
+    )
+    print(done)
+    if (done.runs.stop_reason == "failed").all():
+        fail(f"every run failed; {out / 'runs.csv'} has the reasons", FAILED)
+    print(f"Saved in {out}: see {'summary.csv and runs.csv' if no_plots else 'report.html'}")

@@ -1,0 +1,198 @@
+"""What a sweep is asked to do, from a study file and the arguments."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import tomlkit
+from pydantic import Field
+
+from wsnsim.base import limits
+from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.settings import Positive, Settings
+from wsnsim.base.wording import as_typed
+from wsnsim.scenario.bundled import bundled_files
+from wsnsim.scenario.loading import Source, opened
+from wsnsim.scenario.overrides import Table, anchored_overrides, plain
+from wsnsim.scenario.sections import require_known_format
+from wsnsim.scenario.validation import validated
+
+_SIGNS = {"scenario", "vary", "variants"}
+"""Keys that a study has and a scenario cannot."""
+
+
+class StudyKeys(Settings):
+    """The keys of a study file."""
+
+    format: int = 1
+    scenario: str | dict[str, Any] | None = None
+    repeats: int | None = Field(default=None, ge=1)
+    error: Literal["ensemble_error", "ensemble_rmse", "node_rmse", "holdout_rmse"] | None = None
+    target_error: Positive | None = None
+    baseline: Any = 1
+    set: dict[str, Any] = Field(default_factory=dict)
+    vary: dict[str, Any] = Field(default_factory=dict)
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Combination:
+    """One variant, with one value for each varied key."""
+
+    name: str
+    labels: Table
+    """The variant and the values, as a table's cells."""
+    source: Source
+    overrides: Table
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study with its paths resolved."""
+
+    origin: str
+    folder: Path
+    keys: StudyKeys
+    combinations: list[Combination]
+    seeds: list[int] | None
+    """If they are listed. Otherwise they count up from the scenario's."""
+    repeats: int
+
+
+def study_of(
+    source: Source,
+    vary: Mapping[str, Any],
+    variants: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    options: Mapping[str, Any],
+) -> Study:
+    """Read a study or a scenario. The arguments add to a study's keys, and win over them."""
+    origin, path, table = opened(source, bundled_files() | bundled_files("studies"))
+    is_study, here = bool(_SIGNS & table.keys()), Path.cwd()
+    folder = path.parent if path and is_study else here
+    with blaming(origin):
+        require_known_format(table.get("format", 1))
+        keys = validated(StudyKeys, (table if is_study else {}) | plain(options))
+        base = _source(keys.scenario, folder) if is_study else source
+        common = _overrides(keys.set, folder) | _overrides(overrides, here)
+        axes = _axes(keys.vary, folder) | _axes(vary, here)
+        kinds = _variants(keys.variants, base, folder) | _variants(variants, base, here)
+        if not kinds and base is None:
+            raise InputError('scenario is missing; name one, as in scenario = "paper-field"')
+        seeds = _listed_seeds(axes.pop("seed", None), keys.repeats)
+        repeats = len(seeds) if seeds else keys.repeats or 1
+        _require_few(max(len(kinds), 1) * math.prod(map(len, axes.values())), repeats)
+        for key in axes.keys() & _overrides(overrides, here).keys() & _axes(vary, here).keys():
+            raise InputError(f"{key} is both set and varied; keep one or the other")
+        for key in axes.keys() & _overrides(overrides, here).keys():
+            del axes[key]
+        combinations = list(_combinations(kinds or {None: (base, {})}, common, axes))
+    return Study(origin, folder, keys, combinations, seeds, repeats)
+
+
+_Values = list[tuple[Any, Any]]
+"""Each as a cell shows it, and as the scenario takes it."""
+
+
+def _combinations(
+    kinds: Mapping[Any, tuple[Any, Table]], common: Table, axes: Mapping[str, _Values]
+) -> Iterator[Combination]:
+    for (variant, (source, own)), *chosen in product(kinds.items(), *axes.values()):
+        labels = dict(zip(axes, (label for label, _ in chosen), strict=True))
+        values = dict(zip(axes, (value for _, value in chosen), strict=True))
+        named = {} if variant is None else {"variant": variant}
+        name = ", ".join([*named.values(), *(f"{key}={label}" for key, label in labels.items())])
+        yield Combination(name or "as given", named | labels, source, common | own | values)
+
+
+def _source(named: Any, folder: Path) -> Any:
+    """Return a scenario that a study names, by its path from the study if there is such."""
+    if not isinstance(named, str):
+        return named
+    beside = folder / named
+    return beside if beside.is_file() or named not in bundled_files() else named
+
+
+def _overrides(given: Mapping[str, Any], folder: Path) -> Table:
+    """Return dotted keys. TOML has no None, so there "" removes a key."""
+    flat = anchored_overrides(given, folder)
+    return {
+        key: None if isinstance(value, str) and not value else value for key, value in flat.items()
+    }
+
+
+def _variants(given: Mapping[str, Any], base: Any, folder: Path) -> dict[str, tuple[Any, Table]]:
+    found = {}
+    for name, keys in given.items():
+        if not isinstance(keys, Mapping):
+            raise InputError(f"variants.{name} is not a table; give the keys that it changes")
+        if "seed" in keys:
+            raise InputError(f"variants.{name} sets the seed, which all share; put it in [set]")
+        own = dict(keys)
+        source = _source(own.pop("scenario"), folder) if "scenario" in own else base
+        if source is None:
+            raise InputError(f'variants.{name} has no scenario; add scenario = "..." at the top')
+        found[str(name)] = source, _overrides(own, folder)
+    return found
+
+
+def _axes(vary: Mapping[str, Any], folder: Path, prefix: str = "") -> dict[str, _Values]:
+    axes = {}
+    for name, values in vary.items():
+        key = f"{prefix}{name}"
+        if isinstance(values, Mapping):
+            axes |= _axes(values, folder, f"{key}.")
+            continue
+        if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
+            raise InputError(f"vary {key} = {as_typed(values)} is not a list of values; give one")
+        limits.require_at_most(limits.RUNS, len(values), f"vary {key}", "runs", "list fewer")
+        labels = [_label(value, place) for place, value in enumerate(values, 1)]
+        if len(set(labels)) < len(labels):
+            raise InputError(
+                f"vary {key} has a value twice; list each once, and write decimals with a point"
+            )
+        axes[key] = [
+            (label, value if "." not in key else _overrides({key: value}, folder)[key])
+            for label, value in zip(labels, map(plain, values), strict=True)
+        ]
+    return axes
+
+
+def _label(value: Any, place: int) -> Any:
+    """Return a value as a cell shows it: a number or text as it is, and the rest as in TOML."""
+    value = plain(value)
+    if value is None or (isinstance(value, str) and not value):
+        return "default"
+    if isinstance(value, str) or (isinstance(value, int | float) and np.isfinite(float(value))):
+        return value
+    if isinstance(value, type):
+        return value.__name__
+    try:
+        wrapper = tomlkit.array()
+        wrapper.append(value)
+        return wrapper.as_string()[1:-1]
+    except (ValueError, TypeError):
+        return f"{type(value).__name__} {place}"
+
+
+def _listed_seeds(values: _Values | None, repeats: int | None) -> list[int] | None:
+    if values is None:
+        return None
+    seeds = [seed for _, seed in values]
+    if repeats not in {None, 1, len(seeds)}:
+        raise InputError("the seeds are listed, so repeats has no meaning; keep one or the other")
+    for seed in seeds:
+        if type(seed) is not int or not 0 <= seed < 2**63:
+            raise InputError(f"vary seed has {as_typed(seed)}; list whole numbers from 0 up")
+    return seeds
+
+
+def _require_few(cases: int, repeats: int) -> None:
+    remedy = "vary fewer values, or split the sweep"
+    asked = f"{cases:,} combinations × {repeats:,} repeats"
+    limits.require_at_most(limits.RUNS, cases * repeats, asked, "runs", remedy)
+    limits.require_at_most(limits.CASES, cases, "the sweep", "combinations", remedy)

@@ -1,0 +1,218 @@
+"""A sweep from start to end: validate every case, do the runs that are missing, make the tables."""
+
+import pickle
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from wsnsim.base import limits
+from wsnsim.base.errors import InputError, WsnsimError, tell, warn
+from wsnsim.base.progress import progress_bar
+from wsnsim.base.version import VERSION
+from wsnsim.base.wording import as_typed, counted, suggestion
+from wsnsim.results.journal import FORMAT, Journal, Key
+from wsnsim.results.sweep import Sweep, case_names, write_tables
+from wsnsim.results.sweep_tables import tables
+from wsnsim.scenario.deployment import deploy
+from wsnsim.studies.sweep.cases import Case, load_cases
+from wsnsim.studies.sweep.dispatch import outcomes
+from wsnsim.studies.sweep.folder import prepare
+from wsnsim.studies.sweep.study import Study
+from wsnsim.studies.sweep.workers import (
+    Cluster,
+    LocalWorkers,
+    Workers,
+    check_choice,
+    closing,
+    usable_cores,
+)
+
+_MOST_REMARKS = 5
+_UNKNOWN_WORKERS = 128
+
+
+@dataclass(frozen=True)
+class Where:
+    """The user's choice of where to run."""
+
+    workers: int | None = None
+    scheduler: str | None = None
+    executor: Executor | None = None
+
+    def __post_init__(self) -> None:
+        check_choice(self.workers, self.scheduler, self.executor)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """What building a case showed."""
+
+    unit: str
+    errors: tuple[str, ...]
+    memory: float
+
+
+def sweep_study(
+    study: Study, folder: Path, where: Where, *, force: bool, progress: bool | None
+) -> Sweep:
+    """Do the runs that `folder` lacks, saving each at once, and write the tables there."""
+    cases = load_cases(study)
+    first = cases[0].scenario.sections.seed
+    seeds = study.seeds or [(first + repeat) % 2**63 for repeat in range(study.repeats)]
+    baseline = _baseline(study.keys.baseline, cases)
+    with ExitStack() as stack:
+        workers = (
+            stack.enter_context(closing(Cluster(where.scheduler))) if where.scheduler else None
+        )
+        trials = _try_out(cases, seeds[0], progress)
+        about = _about(study, cases, trials, seeds, baseline)
+        journal = prepare(folder, about, cases, force)
+        by_print = {case.fingerprint: case for case in cases}
+        wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_print]
+        missing = [key for key in wanted if not journal.is_final(key)]
+        if len(missing) < len(wanted):
+            tell(
+                f"{len(wanted) - len(missing):,} of {counted(len(wanted), 'run')} are done already."
+            )
+        if missing:
+            workers = workers or stack.enter_context(closing(_hired(where, trials, len(missing))))
+            _do(missing, by_print, workers, journal, progress)
+    sweep = Sweep(about, *tables(about, journal))
+    write_tables(sweep, folder)
+    return sweep
+
+
+def warn_of_losses(sweep: Sweep) -> None:
+    """Say how many runs diverged or failed, and why the first of them did."""
+    for reason in "diverged", "failed":
+        if len(runs := sweep.runs[sweep.runs.stop_reason == reason]):
+            first = runs.iloc[0]
+            warn(
+                f"{len(runs):,} of {counted(len(sweep.runs), 'run')} {reason}, and the means leave "
+                f"them out. The first is {case_names(sweep)[first.case]} with seed {first.seed}: "
+                f"{first.stop_detail}"
+            )
+
+
+def _do(
+    keys: list[Key], cases: dict[str, Case], workers: Workers, journal: Journal, shown: bool | None
+) -> None:
+    def parcel(key: Key) -> bytes:
+        return cloudpickle.dumps(cases[key[0]].seeded(key[1]))
+
+    try:
+        with progress_bar(f"running {len(keys):,}", shown) as show:
+            for done, (key, outcome) in enumerate(outcomes(keys, parcel, workers), 1):
+                journal.add(key, outcome)
+                show(done / len(keys))
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(_kept(journal))
+        raise
+    except WsnsimError as error:
+        raise WsnsimError(f"{error}. So far {_kept(journal)}") from error.__cause__
+
+
+def _kept(journal: Journal) -> str:
+    return f"{counted(len(journal), 'run')} saved; the same command goes on from there"
+
+
+def _hired(where: Where, trials: Sequence[_Trial], runs: int) -> Workers:
+    if where.executor is not None:
+        return Workers(where.executor, where.workers or _UNKNOWN_WORKERS)
+    fitting = int(min(limits.machine_memory() / max(trial.memory for trial in trials), runs)) or 1
+    wanted = min(where.workers or usable_cores(), runs)
+    if fitting < wanted:
+        tell(f"This machine's memory holds {counted(fitting, 'worker')}, so no more are started.")
+    return LocalWorkers(min(wanted, fitting))
+
+
+def _try_out(cases: Sequence[Case], seed: int, progress: bool | None) -> list[_Trial]:
+    """Build every case once, which shows all that is wrong with it whatever the seed."""
+    trials, notes, warnings = [], dict[str, None](), dict[str, Case]()
+    with progress_bar("checking", progress) as show:
+        for case in cases:
+            with case.blamed():
+                deployment = deploy(case.seeded(seed))
+                _require_portable(case)
+            scene, record = deployment.scene, case.scenario.sections.record
+            errors = ("ensemble_rmse",) * bool(deployment.setup.facts.kriging)
+            errors += (
+                "ensemble_error",
+                "node_rmse",
+                *["holdout_rmse"] * bool(scene.terrain.held_out),
+            )
+            trials.append(_Trial(scene.space.unit, errors, deployment.memory))
+            notes |= dict.fromkeys([*scene.inferred, *case.scenario.notes])
+            streams = ["a sweep writes no trace or pcap; run the case alone for those"]
+            for message in [*scene.warnings, *streams * (record.trace or record.pcap)]:
+                warnings.setdefault(message, case)
+            show(len(trials) / len(cases))
+    for note in list(notes)[: 4 * _MOST_REMARKS]:
+        tell(note)
+    for message, case in list(warnings.items())[:_MOST_REMARKS]:
+        warn(f"case {case.combination.name}: {message}" if len(cases) > 1 else message)
+    if len(warnings) > _MOST_REMARKS:
+        warn(f"there are {len(warnings) - _MOST_REMARKS:,} more warnings; runs.csv will have all")
+    return trials
+
+
+def _require_portable(case: Case) -> None:
+    try:
+        cloudpickle.dumps(case.scenario.protocol if not case.scenario.file("protocol.kind") else 0)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(
+            f"the protocol cannot be sent to a worker ({error}); put it in a file of its own, and "
+            "name it as module:Class"
+        ) from None
+
+
+def _baseline(wanted: Any, cases: Sequence[Case]) -> int:
+    """Return the number of the case that is given by its name, its only value, or its number."""
+    names = {case.combination.name: number for number, case in enumerate(cases, 1)}
+    if str(wanted) in names:
+        return names[str(wanted)]
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(cases):
+        return int(wanted)
+    for number, case in enumerate(cases, 1):
+        if [*map(str, case.combination.labels.values())] == [str(wanted)]:
+            return number
+    raise InputError(
+        f"baseline = {as_typed(wanted)} is no case's name or number; {suggestion(str(wanted), names)}"
+    )
+
+
+def _about(
+    study: Study, cases: Sequence[Case], trials: Sequence[_Trial], seeds: list[int], baseline: int
+) -> dict[str, Any]:
+    shared = [name for name in trials[0].errors if all(name in trial.errors for trial in trials)]
+    error, units = study.keys.error or shared[0], {trial.unit for trial in trials}
+    if error not in shared:
+        raise InputError(
+            f"error = {as_typed(error)} is not measured in every case; use {' or '.join(shared)}"
+        )
+    if len(units) > 1:
+        warn(f"the cases' errors are in {' and '.join(sorted(units))}, and none is converted")
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "scenario": Path(study.origin).name,
+        "unit": units.pop() if len(units) == 1 else "1",
+        "error": error,
+        "target_error": study.keys.target_error,
+        "baseline": baseline,
+        "seeds": seeds,
+        "cases": [
+            {
+                "name": case.combination.name,
+                "keys": case.combination.labels,
+                "fingerprint": case.fingerprint,
+                "parts": case.parts,
+            }
+            for case in cases
+        ],
+    }
