@@ -358,12 +358,8 @@ def sweep(
     from wsnsim.studies.sweep.sweeping import Where, sweep_study, warn_of_losses
 
     where = Where(workers, scheduler, executor)
-    options = {
-        "repeats": repeats,
-        "target_error": target_error,
-        "error": error,
-        "baseline": baseline,
-    }
+    options: dict[str, Any] = {"repeats": repeats, "baseline": baseline}
+    options |= {"error": error, "target_error": target_error}
     study = study_of(scenario, vary or {}, variants or {}, overrides or {}, options)
     with tempfile.TemporaryDirectory() if out is None else nullcontext(out) as folder:
         done = sweep_study(study, _path(folder), where, force=force, progress=progress)

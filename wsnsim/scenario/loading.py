@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -61,12 +61,12 @@ class Scenario:
 
 
 def _unpickled(fields: dict[str, Any]) -> Scenario:
-    protocol = fields["protocol"] or protocol_in(
-        fields["files"]["protocol.kind"][0], fields["kind"]
-    )
-    keys = {key: value for key, value in fields["sections"].protocol.items() if key != "kind"}
+    bare = Scenario(**fields)
+    file = bare.file("protocol.kind")
+    protocol = protocol_in(file, bare.kind) if file else bare.protocol
+    keys = {key: value for key, value in bare.sections.protocol.items() if key != "kind"}
     settings = validated(protocol.Settings, keys, "protocol")
-    return Scenario(**fields | {"protocol": protocol, "protocol_settings": settings})
+    return replace(bare, protocol=protocol, protocol_settings=settings)
 
 
 Source = Scenario | str | os.PathLike[str] | Mapping[str, Any]

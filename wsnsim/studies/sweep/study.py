@@ -78,19 +78,23 @@ def study_of(
         require_known_format(table.get("format", 1))
         keys = validated(StudyKeys, (table if is_study else {}) | plain(options))
         base = _source(keys.scenario, folder) if is_study else source
-        common = _overrides(keys.set, folder) | _overrides(overrides, here)
-        axes = _axes(keys.vary, folder) | _axes(vary, here)
+        fixed, varied = _overrides(overrides, here), _axes(vary, here)
+        for key in fixed.keys() & varied.keys():
+            raise InputError(f"{key} is both set and varied; keep one or the other")
+        axes = {key: each for key, each in _axes(keys.vary, folder).items() if key not in fixed}
+        axes |= varied
         kinds = _variants(keys.variants, base, folder) | _variants(variants, base, here)
         if not kinds and base is None:
             raise InputError('scenario is missing; name one, as in scenario = "paper-field"')
         seeds = _listed_seeds(axes.pop("seed", None), keys.repeats)
         repeats = len(seeds) if seeds else keys.repeats or 1
         _require_few(max(len(kinds), 1) * math.prod(map(len, axes.values())), repeats)
-        for key in axes.keys() & _overrides(overrides, here).keys() & _axes(vary, here).keys():
-            raise InputError(f"{key} is both set and varied; keep one or the other")
-        for key in axes.keys() & _overrides(overrides, here).keys():
-            del axes[key]
-        combinations = list(_combinations(kinds or {None: (base, {})}, common, axes))
+        common = _overrides(keys.set, folder)
+        layered = {
+            name: (named, common | own | fixed)
+            for name, (named, own) in (kinds or {"": (base, {})}).items()
+        }
+        combinations = list(_combinations(layered, axes))
     return Study(origin, folder, keys, combinations, seeds, repeats)
 
 
@@ -99,14 +103,14 @@ _Values = list[tuple[Any, Any]]
 
 
 def _combinations(
-    kinds: Mapping[Any, tuple[Any, Table]], common: Table, axes: Mapping[str, _Values]
+    kinds: Mapping[str, tuple[Any, Table]], axes: Mapping[str, _Values]
 ) -> Iterator[Combination]:
     for (variant, (source, own)), *chosen in product(kinds.items(), *axes.values()):
         labels = dict(zip(axes, (label for label, _ in chosen), strict=True))
         values = dict(zip(axes, (value for _, value in chosen), strict=True))
-        named = {} if variant is None else {"variant": variant}
+        named = {"variant": variant} if variant else {}
         name = ", ".join([*named.values(), *(f"{key}={label}" for key, label in labels.items())])
-        yield Combination(name or "as given", named | labels, source, common | own | values)
+        yield Combination(name or "as given", named | labels, source, own | values)
 
 
 def _source(named: Any, folder: Path) -> Any:
@@ -141,7 +145,7 @@ def _variants(given: Mapping[str, Any], base: Any, folder: Path) -> dict[str, tu
 
 
 def _axes(vary: Mapping[str, Any], folder: Path, prefix: str = "") -> dict[str, _Values]:
-    axes = {}
+    axes: dict[str, _Values] = {}
     for name, values in vary.items():
         key = f"{prefix}{name}"
         if isinstance(values, Mapping):

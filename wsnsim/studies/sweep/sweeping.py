@@ -15,10 +15,10 @@ from wsnsim.base.errors import InputError, WsnsimError, tell, warn
 from wsnsim.base.progress import progress_bar
 from wsnsim.base.version import VERSION
 from wsnsim.base.wording import as_typed, counted, suggestion
-from wsnsim.results.journal import FORMAT, Journal, Key
+from wsnsim.results.journal import ERRORS, FORMAT, Journal, Key
 from wsnsim.results.sweep import Sweep, case_names, write_tables
 from wsnsim.results.sweep_tables import tables
-from wsnsim.scenario.deployment import deploy
+from wsnsim.scenario.deployment import Deployment, deploy
 from wsnsim.studies.sweep.cases import Case, load_cases
 from wsnsim.studies.sweep.dispatch import outcomes
 from wsnsim.studies.sweep.folder import prepare
@@ -66,19 +66,17 @@ def sweep_study(
     seeds = study.seeds or [(first + repeat) % 2**63 for repeat in range(study.repeats)]
     baseline = _baseline(study.keys.baseline, cases)
     with ExitStack() as stack:
-        workers = (
-            stack.enter_context(closing(Cluster(where.scheduler))) if where.scheduler else None
-        )
+        workers = None
+        if where.scheduler is not None:  # first, so that a wrong address fails at once
+            workers = stack.enter_context(closing(Cluster(where.scheduler)))
         trials = _try_out(cases, seeds[0], progress)
         about = _about(study, cases, trials, seeds, baseline)
         journal = prepare(folder, about, cases, force)
         by_print = {case.fingerprint: case for case in cases}
         wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_print]
         missing = [key for key in wanted if not journal.is_final(key)]
-        if len(missing) < len(wanted):
-            tell(
-                f"{len(wanted) - len(missing):,} of {counted(len(wanted), 'run')} are done already."
-            )
+        if done := len(wanted) - len(missing):
+            tell(f"Done already: {done:,} of {counted(len(wanted), 'run')}.")
         if missing:
             workers = workers or stack.enter_context(closing(_hired(where, trials, len(missing))))
             _do(missing, by_print, workers, journal, progress)
@@ -140,13 +138,7 @@ def _try_out(cases: Sequence[Case], seed: int, progress: bool | None) -> list[_T
                 deployment = deploy(case.seeded(seed))
                 _require_portable(case)
             scene, record = deployment.scene, case.scenario.sections.record
-            errors = ("ensemble_rmse",) * bool(deployment.setup.facts.kriging)
-            errors += (
-                "ensemble_error",
-                "node_rmse",
-                *["holdout_rmse"] * bool(scene.terrain.held_out),
-            )
-            trials.append(_Trial(scene.space.unit, errors, deployment.memory))
+            trials.append(_Trial(scene.space.unit, _errors_of(deployment), deployment.memory))
             notes |= dict.fromkeys([*scene.inferred, *case.scenario.notes])
             streams = ["a sweep writes no trace or pcap; run the case alone for those"]
             for message in [*scene.warnings, *streams * (record.trace or record.pcap)]:
@@ -161,9 +153,18 @@ def _try_out(cases: Sequence[Case], seed: int, progress: bool | None) -> list[_T
     return trials
 
 
+def _errors_of(deployment: Deployment) -> tuple[str, ...]:
+    """Return the errors that its runs record, the most telling first."""
+    optional = {
+        "ensemble_rmse": deployment.setup.facts.kriging is not None,
+        "holdout_rmse": bool(deployment.scene.terrain.held_out),
+    }
+    return tuple(name for name in ERRORS if optional.get(name, True))
+
+
 def _require_portable(case: Case) -> None:
     try:
-        cloudpickle.dumps(case.scenario.protocol if not case.scenario.file("protocol.kind") else 0)
+        cloudpickle.dumps(case.scenario)
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
             f"the protocol cannot be sent to a worker ({error}); put it in a file of its own, and "
@@ -181,9 +182,8 @@ def _baseline(wanted: Any, cases: Sequence[Case]) -> int:
     for number, case in enumerate(cases, 1):
         if [*map(str, case.combination.labels.values())] == [str(wanted)]:
             return number
-    raise InputError(
-        f"baseline = {as_typed(wanted)} is no case's name or number; {suggestion(str(wanted), names)}"
-    )
+    remedy = suggestion(str(wanted), names)
+    raise InputError(f"baseline = {as_typed(wanted)} is no case's name or number; {remedy}")
 
 
 def _about(

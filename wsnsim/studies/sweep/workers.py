@@ -127,7 +127,7 @@ def check_choice(workers: Any, scheduler: Any, executor: Any) -> None:
 
 @contextmanager
 def closing(workers: Workers) -> Iterator[Workers]:
-    """Use `workers` without their libraries' remarks on matters that are in hand, then stop them."""
+    """Use `workers`, without their libraries' remarks on what is in hand, and then stop them."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph|A worker stopped while")
         try:
