@@ -1,0 +1,1 @@
+"""Pages to explore: each one HTML file that works offline."""

@@ -1,0 +1,75 @@
+"""Fills a template, and folds its styles, scripts, data and pictures into the one file."""
+
+import base64
+import hashlib
+import io
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+
+from wsnsim.base.version import VERSION
+from wsnsim.results.files import writing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_HERE = Path(__file__).parent
+
+
+def render(
+    template: str, title: str, *, scripts: Sequence[str] = (), data: Any = None, **context: Any
+) -> str:
+    """Return the page of a template that extends base.html. All of `context` is escaped.
+
+    `scripts` are files in scripts/, joined in order into the only script that the page may run.
+    `data` goes in as JSON, which they find in the element `#data`.
+    """
+    script = "\n".join(_source("scripts", name) for name in scripts)
+    page = _environment().get_template(template)
+    return page.render(
+        title=title,
+        version=VERSION,
+        styles=Markup("\n".join(_source("styles", name) for name in ("base.css", "views.css"))),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=data,
+        **context,
+    )
+
+
+def data_uri(picture: "Figure | bytes", dpi: int = 150) -> str:
+    """Return a figure, or the bytes of a PNG, as the `src` of an image."""
+    if not isinstance(picture, bytes):
+        buffer = io.BytesIO()
+        picture.savefig(buffer, format="png", dpi=dpi)
+        picture = buffer.getvalue()
+    return f"data:image/png;base64,{base64.b64encode(picture).decode()}"
+
+
+def save(page: str, path: Path) -> Path:
+    """Write a page whole or not at all, and return its path."""
+    with writing(path) as draft:
+        draft.write_bytes(page.encode(errors="replace"))
+    return path
+
+
+def _source(folder: str, name: str) -> str:
+    return (_HERE / folder / name).read_text(encoding="utf-8")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # A browser's JSON has no NaN, so one that slips through must fail here and not there.
+    environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
+    return environment
