@@ -7,6 +7,7 @@ The names in `__all__` are the whole public interface. Each is imported when fir
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from wsnsim.base import display as _display
 from wsnsim.base.errors import InputError, WsnsimError, WsnsimWarning
 from wsnsim.base.version import VERSION
 
@@ -71,6 +72,15 @@ _HOMES = {
     "Result": "results.result",
     "Scenario": "scenario.loading",
 }
+
+
+def _as_html(outcome: object) -> str | None:
+    from wsnsim.render.report.notebook import as_html
+
+    return as_html(outcome)
+
+
+_display.Displayed._as_html = _as_html
 
 
 def __getattr__(name: str) -> Any:

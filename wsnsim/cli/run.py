@@ -10,7 +10,7 @@ from wsnsim.cli.account import account
 from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOption, overrides_from
 from wsnsim.cli.reporting import FAILED, INTERRUPTED, fail
 
-_PICTURES = ("overview.png", "snapshots.png", "network.png", "convergence.gif")
+_PICTURES = ("overview.png", "snapshots.png", "network.png", "convergence.gif", "report.html")
 
 
 def run(

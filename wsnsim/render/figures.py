@@ -14,10 +14,12 @@ from wsnsim.render import style
 from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.network import network_figure
 from wsnsim.render.painters import MapPainter, TermPainter, painter_for
+from wsnsim.render.report import page
+from wsnsim.render.report.run import run_page
 from wsnsim.render.times import seconds, when
 from wsnsim.render.views import has_estimates, nodes_with_maps, shot_at, view_of
 from wsnsim.results.files import require_writable, writing
-from wsnsim.results.folder import FIGURE_FORMATS
+from wsnsim.results.folder import FIGURE_FORMATS, REPORT
 from wsnsim.results.result import Result
 
 
@@ -91,12 +93,13 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
 
 
 def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
-    """Write the overview, the network, and the snapshots of `node` or the first one recorded.
+    """Write the overview, network and report, and snapshots of `node` or the first one recorded.
 
     Of a run that estimated nothing, the network is the overview.
     """
     require_format(kind)
     require_writable(folder)
+    report = run_page(result, node)
     if node is None:
         node = next(iter(nodes_with_maps(result)), None)
     paths = []
@@ -114,7 +117,7 @@ def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -
             paths.append(folder / f"{name}.{kind}")
             with writing(paths[-1]) as draft:
                 figure.savefig(draft, format=kind)
-    return paths
+    return [*paths, page.save(report, folder / REPORT)]
 
 
 def require_format(kind: str) -> None:

@@ -15,9 +15,8 @@ from wsnsim.render import style
 _MOST_FOR_SPRINGS = 400
 
 
-def show_graph(ax: Axes, pairs: Ints, weights: Floats) -> None:
-    """Draw nodes coloured by weight: in a ring if they are dense or many, or else by springs."""
-    count = len(weights)
+def graph_layout(count: int, pairs: Ints) -> Floats:
+    """Place nodes within ±1: in a ring if they are dense or many, or else by springs."""
     graph = nx.empty_graph(count)
     if count <= _MOST_FOR_SPRINGS and 0 < len(pairs) < count**2 / 8:
         graph.add_edges_from(pairs.tolist())
@@ -28,7 +27,13 @@ def show_graph(ax: Axes, pairs: Ints, weights: Floats) -> None:
         )
     else:
         places = nx.circular_layout(graph)
-    points = np.array([places[node] for node in range(count)])
+    return np.array([places[node] for node in range(count)])
+
+
+def show_graph(ax: Axes, pairs: Ints, weights: Floats) -> None:
+    """Draw nodes coloured by weight."""
+    count = len(weights)
+    points = graph_layout(count, pairs)
     if len(pairs) <= style.MOST_LINKS:
         width = 0.7 * min(1, math.sqrt(150 / max(len(pairs), 1)))
         ax.add_collection(LineCollection(list(points[pairs]), colors="0.55", linewidths=width))

@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from wsnsim.base.display import Displayed
 from wsnsim.base.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Displayed):
     """What `fit` returns: the contents of its files. It prints as the command's report."""
 
     coefficients: pd.DataFrame

@@ -22,6 +22,7 @@ TRACE = "trace.csv"
 CAPTURE = "frames.pcap"
 ANIMATION = "convergence.gif"
 MAP_ANIMATION = "map.gif"
+REPORT = "report.html"
 INPUTS = "inputs"
 FIGURE_FORMATS = ("png", "pdf", "svg")
 
@@ -30,6 +31,7 @@ _DERIVED = [
     CAPTURE,
     ANIMATION,
     MAP_ANIMATION,
+    REPORT,
     *(f"{name}.{kind}" for name in ("overview", "snapshots", "network") for kind in FIGURE_FORMATS),
 ]
 

@@ -9,8 +9,10 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from wsnsim.base.display import Displayed
 from wsnsim.base.wording import counted, in_unit, listed
 from wsnsim.results.files import require_writable, write_all
+from wsnsim.results.folder import REPORT
 
 SUMMARY = "design.json"
 POSITIONS = "positions.csv"
@@ -21,7 +23,7 @@ BUDGET = "budget.png"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan:
+class Plan(Displayed):
     """What `design` returns. It prints as the command's report."""
 
     summary: dict[str, Any]
@@ -96,7 +98,7 @@ def save_plan(plan: Plan, folder: Path, scenario: Mapping[str, bytes]) -> None:
         **({GEOJSON: _json(_features(plan))} if plan.summary["crs"] else {}),
     }
     write_all(folder, files | dict(scenario))
-    for name in {GEOJSON, DRAWING, BUDGET} - files.keys():
+    for name in {GEOJSON, DRAWING, BUDGET, REPORT} - files.keys():
         (folder / name).unlink(missing_ok=True)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from wsnsim.base.display import Displayed
 from wsnsim.base.wording import in_unit
 
 BOUNDS = {
@@ -19,7 +20,7 @@ BOUNDS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
+class Prediction(Displayed):
     """What `predict` returns. It prints as the command's report."""
 
     table: pd.DataFrame

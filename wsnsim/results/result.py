@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from wsnsim.base.display import Displayed
 from wsnsim.base.wording import counted
 from wsnsim.results import folder
 from wsnsim.results.files import claim
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     import networkx
 
 
-class Result:
+class Result(Displayed):
     """What `run` returns and `load_result` reads."""
 
     def __init__(self, data: xr.Dataset, inputs: Mapping[str, bytes]) -> None:

@@ -29,8 +29,8 @@ def render(
     `data` goes in as JSON, which they find in the element `#data`.
     """
     script = "\n".join(_source("scripts", name) for name in scripts)
-    page = _environment().get_template(template)
-    return page.render(
+    return fragment(
+        template,
         title=title,
         version=VERSION,
         styles=Markup("\n".join(_source("styles", name) for name in ("base.css", "views.css"))),
@@ -39,6 +39,11 @@ def render(
         data=data,
         **context,
     )
+
+
+def fragment(template: str, **context: Any) -> str:
+    """Return a template filled in, with all of `context` escaped."""
+    return _environment().get_template(template).render(**context)
 
 
 def data_uri(picture: "Figure | bytes", dpi: int = 150) -> str:

@@ -25,7 +25,10 @@ from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Objective
 from wsnsim.placement.planning import best_layout, cheapest_layout
 from wsnsim.render.plan import save_plan_figures
+from wsnsim.render.report import page
+from wsnsim.render.report.plan import plan_page
 from wsnsim.results import report
+from wsnsim.results.folder import REPORT
 from wsnsim.results.plan import SUMMARY, Plan, save_plan
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.sections import FILE_KEYS
@@ -106,6 +109,7 @@ def plan_for(
     if out:
         save_plan(plan, out, handover.files)
         save_plan_figures(plan, out)
+        page.save(plan_page(plan), out / REPORT)
     return plan
 
 

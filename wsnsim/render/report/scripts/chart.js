@@ -1,0 +1,188 @@
+// A chart of lines with bands, a legend that toggles them, a cursor, and values under the pointer.
+//
+// An axis is {label, kind, unit, whole}. Its kind is "linear", "zero" (linear from 0), "log" (if
+// the values span enough) or "early" (logarithmic, but showing 0).
+// A series is {label, looks, x, y}, and perhaps low, high, colour, dots and hollow.
+
+const MARGIN = { left: 58, right: 16, top: 10, bottom: 40 };
+const MOST_TIP_ROWS = 12;
+
+function axisScale(axis, arrays, padding) {
+  let [low, least, high] = [Infinity, Infinity, -Infinity];
+  for (const values of arrays) {
+    for (const value of values.filter(Number.isFinite)) {
+      [low, high] = [Math.min(low, value), Math.max(high, value)];
+      if (value > 0) least = Math.min(least, value);
+    }
+  }
+  if (low > high) return linearScale(0, 1);
+  const isWide = high > 20 * least;
+  if (isWide && axis.kind === "early") {
+    return kneeScale(0, high, 10 ** Math.ceil(Math.log10(least) - 0.3), 0.4);
+  }
+  if (isWide && axis.kind === "log") {
+    const room = 10 ** (padding * (Math.log10(high) - Math.log10(least)));
+    return logScale(least / room, Math.min(high * room, Number.MAX_VALUE));
+  }
+  const start = axis.kind === "linear" ? low - padding * (high - low) : Math.min(low, 0);
+  return linearScale(start, high + padding * (high - start), axis.whole);
+}
+
+function swatch({ looks = "", colour }) {
+  return html("i", { class: `swatch ${looks}`, style: colour ? `color: ${colour}` : "" });
+}
+
+class Chart {
+  /** `seek(chart, x)` is called with the pixel at which the chart is pressed or dragged. */
+  constructor(figure, { height = 260, seek = null, toggled = () => {} } = {}) {
+    Object.assign(this, { height, toggled, off: new Set(), cursor: NaN });
+    this.plot = svg("svg", { class: "chart", role: "img", height });
+    this.legend = html("div", { class: "legend" });
+    find("h2, .heading", figure).after(this.plot, this.legend);
+    tip.follow(this.plot, (x, y) => this.describe(x, y), () => this.marks.replaceChildren());
+    whenResized(figure, () => this.draw());
+    if (!seek) return;
+    this.plot.classList.add("seeks");
+    const drag = (event) => {
+      if (event.buttons === 1) seek(this, event.clientX - this.plot.getBoundingClientRect().left);
+    };
+    this.plot.addEventListener("pointerdown", drag);
+    this.plot.addEventListener("pointermove", drag);
+  }
+
+  show(xAxis, yAxis, series) {
+    Object.assign(this, { xAxis, yAxis, series });
+    this.plot.setAttribute("aria-label", `${yAxis.label} against ${xAxis.label}`);
+    this.legend.replaceChildren(...series.map((each, k) => this.toggle(each, k)));
+    this.draw();
+  }
+
+  toggle(series, index) {
+    const key = series.key ?? series.label;
+    const onclick = () => {
+      if (!this.off.delete(key)) this.off.add(key);
+      button.setAttribute("aria-pressed", !this.off.has(key));
+      this.draw();
+      this.toggled(index, !this.off.has(key));
+    };
+    const attributes = { onclick, "aria-pressed": !this.off.has(key), title: "Show or hide" };
+    const button = html("button", attributes, swatch(series), series.label);
+    return button;
+  }
+
+  get shown() {
+    return this.series.filter((series) => !this.off.has(series.key ?? series.label));
+  }
+
+  left(value) {
+    return MARGIN.left + this.x.share(value) * (this.width - MARGIN.left - MARGIN.right);
+  }
+
+  top(value) {
+    return MARGIN.top + (1 - this.y.share(value)) * (this.height - MARGIN.top - MARGIN.bottom);
+  }
+
+  draw() {
+    const shown = this.shown;
+    // A yardstick that dies away altogether would stretch the axis, and flatten the other curves.
+    const own = shown.filter((series) => !series.looks?.includes("yardstick"));
+    const floor = axisScale(this.yAxis, own.map((series) => series.y), 0).low / 1000;
+    const heights = shown.flatMap((series) => {
+      const y = own.includes(series) ? series.y : series.y.filter((value) => value > floor);
+      return series.high ? [y, series.high, series.low.filter((low, k) => low > y[k] / 10)] : [y];
+    });
+    this.width = this.plot.clientWidth;
+    this.x = axisScale(this.xAxis, shown.map((series) => series.x), this.xAxis.padding ?? 0);
+    this.y = axisScale(this.yAxis, heights, 0.05);
+    this.marks = svg("g");
+    this.rule = svg("line", { class: "cursor", y1: MARGIN.top, y2: this.height - MARGIN.bottom });
+    const lines = shown.toReversed().map((series) => this.line(series));
+    this.plot.replaceChildren(...this.axes(), ...lines, this.rule, this.marks);
+    this.moveCursor(this.cursor);
+  }
+
+  axes() {
+    const [right, bottom] = [this.width - MARGIN.right, this.height - MARGIN.bottom];
+    const text = (x, y, anchor, words, more) =>
+      svg("text", { x, y, "text-anchor": anchor, ...more }, words);
+    const label = (axis, tick) => (axis.unit ? prefixed(tick, axis.unit) : tickLabel(tick));
+    return [
+      ...this.x.ticks(Math.max(3, this.width / 90)).flatMap((tick) => {
+        const x = this.left(tick);
+        const grid = svg("line", { class: "grid", x1: x, x2: x, y1: MARGIN.top, y2: bottom });
+        return [grid, text(x, bottom + 15, "middle", label(this.xAxis, tick))];
+      }),
+      ...this.y.ticks(this.height / 38).flatMap((tick) => {
+        const y = this.top(tick);
+        const grid = svg("line", { class: "grid", x1: MARGIN.left, x2: right, y1: y, y2: y });
+        return [grid, text(MARGIN.left - 6, y + 4, "end", label(this.yAxis, tick))];
+      }),
+      text((MARGIN.left + right) / 2, this.height - 6, "middle", this.xAxis.label),
+      text(-(MARGIN.top + bottom) / 2, 11, "middle", this.yAxis.label, { transform: "rotate(-90)" }),
+    ];
+  }
+
+  /** Return the pixels of a series' point, or null if the axes have no place for it. */
+  point(series, k) {
+    const [x, y] = [this.left(series.x[k]), this.top(series.y[k])];
+    return Number.isFinite(x + y) && y <= this.height - MARGIN.bottom + 0.5 ? [x, y] : null;
+  }
+
+  group(series, ...children) {
+    const style = series.colour ? `color: ${series.colour}` : "";
+    return svg("g", { class: `series ${series.looks ?? ""}`, style }, ...children);
+  }
+
+  line(series) {
+    const points = indices(series.x.length).map((k) => this.point(series, k));
+    const steps = points.map((point, k) => (point ? `${points[k - 1] ? "L" : "M"}${point}` : ""));
+    const dots = points.map((point, k) => {
+      if (!point || (!series.dots && (points[k - 1] || points[k + 1]))) return null;
+      const looks = series.hollow?.[k] ? "hollow" : "";
+      return svg("circle", { cx: point[0], cy: point[1], r: 3.5, class: looks });
+    });
+    const path = svg("path", { d: steps.join("") });
+    return this.group(series, series.high && this.band(series, points), path, ...dots);
+  }
+
+  band({ low, high }, points) {
+    const known = indices(points.length).filter((k) => points[k] && Number.isFinite(high[k] - low[k]));
+    const edge = (values) => known.map((k) => `${points[k][0]},${this.top(Math.max(values[k], this.y.low))}`);
+    return svg("polygon", { points: [...edge(high), ...edge(low).reverse()].join(" ") });
+  }
+
+  moveCursor(value) {
+    this.cursor = value;
+    const x = this.left(value);
+    this.rule.style.display = Number.isFinite(x) ? "" : "none";
+    if (Number.isFinite(x)) fill(this.rule, { x1: x, x2: x }, []);
+  }
+
+  /** Mark and list each series' point at the x that is nearest to the pointer. */
+  describe(x, y) {
+    const nearestTo = (pixel) =>
+      this.shown.flatMap((series) => {
+        const k = nearest(series.x.length, (j) => Math.abs((this.point(series, j)?.[0] ?? NaN) - pixel));
+        return k === null ? [] : [{ series, k, at: this.point(series, k) }];
+      });
+    const near = nearestTo(x);
+    const best = near[nearest(near.length, (j) => Math.abs(near[j].at[0] - x) + Math.abs(near[j].at[1] - y) / 50)];
+    this.marks.replaceChildren();
+    if (!best) return null;
+    const found = nearestTo(best.at[0])
+      .filter(({ at }) => Math.abs(at[0] - best.at[0]) < 12)
+      .sort((a, b) => Math.abs(a.at[1] - y) - Math.abs(b.at[1] - y))
+      .slice(0, MOST_TIP_ROWS)
+      .sort((a, b) => a.at[1] - b.at[1]);
+    const words = (axis, value) => (axis.unit ? prefixed(value, axis.unit, 4) : number(value, axis.digits ?? 4));
+    const where = best.series.x[best.k];
+    const rows = found.map(({ series, k, at }) => {
+      this.marks.append(this.group(series, svg("circle", { cx: at[0], cy: at[1], r: 4.5 })));
+      const [value, low, high] = [series.y, series.low, series.high].map((each) => each?.[k] ?? NaN);
+      const band = Number.isNaN(low) ? "" : ` (${words(this.yAxis, low)} to ${words(this.yAxis, high)})`;
+      const aside = series.x[k] === where ? "" : ` at ${words(this.xAxis, series.x[k])}`;
+      return [series.label, words(this.yAxis, value) + band + aside, swatch(series)];
+    });
+    return { title: `${this.xAxis.label}: ${words(this.xAxis, where)}`, rows };
+  }
+}

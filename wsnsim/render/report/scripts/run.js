@@ -1,0 +1,122 @@
+// Joins the parts of a run's page.
+
+const { curves } = data;
+const atFrames = (values) => Float64Array.from(curves.frames, (point) => values[point]);
+
+const AXES = {
+  time: { label: `time (${curves.timeUnit})`, kind: curves.evenTime ? "zero" : "early", digits: 7 },
+  bytes: { label: "sent by all nodes", kind: "log", unit: "B" },
+  joules: { label: "energy used by all nodes", kind: "log", unit: "J" },
+};
+
+function errorChart(along) {
+  const x = curves[along];
+  const { owner, rmse } = shownEstimate();
+  // A yardstick sends nothing, so it has no place among the costs.
+  const series = curves.errors
+    .filter((each) => along === "time" || !each.looks.includes("yardstick"))
+    .map((each) => ({ ...each, x }));
+  if (owner !== null) series.unshift({ label: `node ${owner}, RMSE`, looks: "own", x: atFrames(x), y: rmse });
+  return { along, y: { label: curves.label, kind: "log" }, series };
+}
+
+function totalsChart(y, ...lines) {
+  const looks = ["ensemble", "nodes"];
+  const series = lines.map(([label, key], k) => ({ label, looks: looks[k], x: curves.time, y: curves[key] }));
+  return { along: "time", x: { ...AXES.time, kind: "zero" }, y: { kind: "zero", ...y }, series };
+}
+
+const CHARTS = {
+  ...(frames && {
+    Error: () => errorChart("time"),
+    "By bytes": () => errorChart("bytes"),
+    "By joules": () => errorChart("joules"),
+  }),
+  Traffic: () => totalsChart({ label: "", unit: "B" }, ["sent by all nodes", "bytes"]),
+  Energy: () => totalsChart({ label: "", unit: "J" }, ["used by all nodes", "joules"]),
+  Nodes: () => totalsChart({ label: "", whole: true }, ["nodes on", "on"], ["separate groups", "groups"]),
+};
+
+const player = new Player(data.times, (frame) => {
+  state.frame = frame;
+  showFrame();
+});
+
+const chart = new Chart(find("#curves"), {
+  height: 250,
+  seek(_, pixel) {
+    const frame = nearest(data.times.length, (k) => Math.abs(chart.left(cursors[k]) - pixel));
+    if (frame !== null) player.seek(frame);
+  },
+});
+let chartName, cursors;
+
+function showChart() {
+  const { along, x, y, series } = CHARTS[chartName]();
+  cursors = atFrames(curves[along]);
+  chart.cursor = cursors[state.frame];
+  chart.show(x ?? AXES[along], y, series);
+}
+
+function mapIn(selector, paint) {
+  const press = (view, x, y) => {
+    const node = view.pointAt(nodes, x, y, 14);
+    if (paint === paintSetting) pick(node === state.node ? null : node);
+  };
+  return new MapView(find(selector), site, { paint, press, describe: describePixel, tallest: frames ? 310 : 420 });
+}
+
+const views = [mapIn("#setting", paintSetting)];
+if (frames && site) views.push(mapIn("#estimate", paintEstimate), mapIn("#error", paintError));
+else if (frames) views.push(new TermsView(find("#estimate")));
+
+const present = html("div");
+
+function showFrame() {
+  if (frames) {
+    const { owner, rmse } = shownEstimate();
+    find("#estimate h2").textContent = owner === null ? "Ensemble estimate" : `Estimate of node ${owner}`;
+    find("#error .heading span")?.replaceChildren(`RMSE ${measure(rmse[state.frame], data.unit, 3)}`);
+  }
+  views.forEach((view) => view.draw());
+  chart.moveCursor(cursors[state.frame]);
+  if (state.node === null) find("#details").replaceChildren(...networkPanel());
+  else present.replaceChildren(...nodeNow(state.node).filter(Boolean));
+  tip.refresh();
+}
+
+function pick(node) {
+  state.node = node;
+  find("#node").value = node ?? "";
+  if (node !== null) find("#details").replaceChildren(...nodePanel(node, present, pick).filter(Boolean));
+  showChart();
+  showFrame();
+}
+
+function fillPicker(picker) {
+  const group = (label, members) => {
+    const options = members.map((k) => html("option", { value: k }, `Node ${nodes.names[k]}`));
+    return members.length > 0 && html("optgroup", { label }, ...options);
+  };
+  const others = indices(nodes.names.length).filter((k) => !nodes.mapped.includes(k));
+  fill(picker, { onchange: () => pick(picker.value === "" ? null : Number(picker.value)) }, [
+    html("option", { value: "" }, "Whole network"),
+    group("With an estimate of their own", nodes.mapped),
+    group("Links, traffic and battery only", others),
+  ]);
+}
+
+Object.assign(state, data.opening);
+fillPicker(find("#node"));
+addEventListener("keydown", (event) => event.key === "Escape" && pick(null));
+tabs(find("#curves .tabs"), Object.keys(CHARTS), (name) => {
+  chartName = name;
+  showChart();
+});
+tabs(find("#setting .tabs"), frames && site ? ["Both", "Field", "Links"] : ["Links"], (name) => {
+  state.setting = name;
+  find("#setting h2").textContent = name === "Links" ? "Network" : places ? "Log" : "Truth";
+  views[0].draw();
+});
+pick(state.node);
+player.go(state.frame);

@@ -1,0 +1,96 @@
+// The panel beside a run's curves: the picked node, or else the whole network.
+
+function networkPanel() {
+  const { curves } = data;
+  const point = curves.frames[state.frame];
+  const errors = frames ? curves.errors : [];
+  return [
+    html("h2", {}, `The network at ${data.times[state.frame]}`),
+    facts([
+      ...errors.map((each) => [each.label, measure(each.y[point], data.unit, 4), swatch(each)]),
+      ["nodes on", number(curves.on[point])],
+      ["separate groups", number(curves.groups[point])],
+      ["sent", prefixed(curves.bytes[point], "B")],
+      ["energy used", prefixed(curves.joules[point], "J")],
+    ]),
+    html(
+      "p",
+      { class: "soft small" },
+      "Click a node to see its links, traffic and battery. Space plays, and the arrow keys step.",
+      places?.heldOut.includes(1) && " A square is a place that was held out.",
+    ),
+  ];
+}
+
+/** Return the part of a node's panel that changes from frame to frame. */
+function nodeNow(node) {
+  const [used, battery] = [now(nodes.joules)[node], nodes.battery[node]];
+  const charge = clamp(1 - used / battery, 0, 1);
+  const estimate = frames && shownEstimate();
+  const hasOwn = frames && estimate.owner !== null;
+  const level = html("b", { style: `width: ${100 * charge}%` });
+  return [
+    html("h3", {}, `At ${data.times[state.frame]}`),
+    facts([
+      ["state", now(nodes.on)[node] ? "on" : html("span", { class: "bad" }, "off")],
+      hasOwn && ["own RMSE", measure(estimate.rmse[state.frame], data.unit, 4)],
+      ["energy used", prefixed(used, "J", 4)],
+      ["battery", Number.isNaN(battery) ? "on the mains" : measure(100 * charge, "%", 4)],
+    ]),
+    !Number.isNaN(battery) && html("div", { class: "gauge battery" }, level),
+  ];
+}
+
+function nodeTotals(node) {
+  const count = nodes.names.length;
+  const lifetime = nodes.lifetime[node];
+  return [
+    html("h3", {}, "Over the whole run"),
+    facts([
+      ["updates", number(nodes.updates[node])],
+      ["messages sent", number(nodes.sent[node])],
+      ["bytes sent", prefixed(nodes.bytes_sent[node], "B")],
+      ["messages received", number(nodes.received[node])],
+      ...nodes.states.map((name, k) => [`energy to ${name}`, prefixed(nodes.joulesByState[k * count + node], "J")]),
+      Number.isFinite(lifetime) && ["battery life", lasting(lifetime)],
+    ]),
+  ];
+}
+
+function nodeLinks(node, pick) {
+  const delivered = (end) => (links.heard[end] ? measure(links.delivery[end], "%", 3) : "no link");
+  const cell = (tag, text) => html(tag, { class: "number" }, text);
+  const rows = indices(links.ends.length)
+    .filter((end) => links.ends[end] === node)
+    .map((end) => {
+      const other = links.ends[end ^ 1];
+      const name = html("button", { class: "link", onclick: () => pick(other) }, nodes.names[other]);
+      return html("tr", {}, html("td", {}, name), cell("td", delivered(end)), cell("td", delivered(end ^ 1)));
+    });
+  const count = nodes.neighbours[node];
+  const shown = rows.length < count ? `, ${number(rows.length)} in this page` : "";
+  const head = html("tr", {}, html("th", {}, "with"), cell("th", "delivered to"), cell("th", "from"));
+  const table = html("table", { id: "links" }, html("thead", {}, head), html("tbody", {}, ...rows));
+  return [
+    html("h3", {}, `${number(count)} link${count === 1 ? "" : "s"}${shown}`),
+    rows.length > 0 && html("div", { class: "scroll" }, table),
+  ];
+}
+
+/** Return a node's panel. `present` is the element for what `nodeNow` returns. */
+function nodePanel(node, present, pick) {
+  const where = site ? `${nodes.roles[node]} at ${position(nodes.x[node], nodes.y[node])}` : "";
+  const lacksOwn = frames && !nodes.mapped.includes(node);
+  const title = html("h2", {}, `Node ${nodes.names[node]} `, html("span", { class: "soft small" }, where));
+  const close = html("button", { onclick: () => pick(null), title: "Escape" }, "Close");
+  return [
+    html("div", { class: "heading" }, title, close),
+    lacksOwn && html("p", { class: "soft small" }, `The estimate shown is the ensemble's. ${data.whyNoMap}`),
+    html(
+      "div",
+      { class: "node" },
+      html("div", {}, present, ...nodeTotals(node)),
+      html("div", {}, ...nodeLinks(node, pick)),
+    ),
+  ];
+}

@@ -1,0 +1,86 @@
+// Scales, which turn a value into a share of an axis, and colour ramps.
+
+function roundTicks(low, high, most, whole = false) {
+  const least = Math.max((high - low) / most, whole ? 1 : 0);
+  const decade = 10 ** Math.floor(Math.log10(least));
+  const step = decade * [1, 2, 5, 10].find((digit) => digit * decade >= least * 0.999);
+  const first = Math.ceil(low / step - 1e-9);
+  const count = Math.floor(high / step + 1e-9) - first + 1;
+  return count > 0 ? indices(count).map((k) => +((first + k) * step).toPrecision(12)) : [];
+}
+
+function decadeTicks(low, high, most) {
+  const [bottom, top] = [Math.log10(low), Math.log10(high)];
+  if (top - bottom < 1) return roundTicks(low, high, most);
+  if (3 * (top - bottom) > most) return roundTicks(bottom, top, most, true).map((e) => 10 ** e);
+  return roundTicks(Math.floor(bottom), top, most, true)
+    .flatMap((exponent) => [1, 2, 5].map((digit) => digit * 10 ** exponent))
+    .filter((tick) => tick >= low && tick <= high);
+}
+
+function scaleOf(low, high, warp, ticks) {
+  const [start, end] = [warp(low), warp(high)];
+  return { low, high, ticks, share: (value) => (warp(value) - start) / (end - start) };
+}
+
+function linearScale(low, high, whole = false) {
+  if (!(high - low > 1e-9 * Math.abs(high))) {
+    const margin = Math.abs(high) / 10 || 1;
+    [low, high] = [low ? low - margin : 0, high + margin];
+  }
+  return scaleOf(low, high, (value) => value, (most) => roundTicks(low, high, most, whole));
+}
+
+function logScale(low, high) {
+  return scaleOf(low, high, Math.log10, (most) => decadeTicks(low, high, most));
+}
+
+/** Linear from zero to the `knee`, which takes as much room as `decades`, and then logarithmic. */
+function kneeScale(low, high, knee, decades = 1) {
+  const warp = (value) => {
+    const size = Math.abs(value) / knee;
+    return Math.sign(value) * (size < 1 ? size * decades : decades + Math.log10(size));
+  };
+  const ticks = (most) => {
+    const exponents = roundTicks(Math.log10(knee), Math.log10(high), low < 0 ? most / 2 : most, true);
+    const above = exponents.map((exponent) => 10 ** exponent);
+    return [...(low < 0 ? above.map((tick) => -tick) : []), 0, ...above];
+  };
+  return scaleOf(low, high, warp, ticks);
+}
+
+function tickLabel(value) {
+  const isRound = value >= 1e6 && Number(value.toPrecision(2)) === value;
+  return isRound ? value.toExponential().replace("+", "") : number(value, 10);
+}
+
+class Ramp {
+  constructor({ colours, low, high, knee, label }) {
+    this.colours = colours;
+    this.label = label;
+    this.scale = knee ? kneeScale(low, high, knee) : linearScale(low, high);
+  }
+
+  /** Return where a value's red, green and blue start in `colours`. */
+  offset(value) {
+    return 3 * clamp(Math.floor(256 * this.scale.share(value)), 0, 255);
+  }
+
+  css(offset) {
+    return `rgb(${this.colours.subarray(offset, offset + 3).join()})`;
+  }
+
+  colour(value) {
+    return Number.isNaN(value) ? "#9aa1a9" : this.css(this.offset(value));
+  }
+
+  /** Return the colour bar. */
+  bar() {
+    const stops = indices(18).map((k) => this.css(45 * k));
+    const ticks = this.scale.ticks(5).map((tick) => {
+      return html("span", { style: `left: ${100 * this.scale.share(tick)}%` }, tickLabel(tick));
+    });
+    const strip = html("div", { style: `background: linear-gradient(90deg, ${stops})` }, ...ticks);
+    return html("div", { class: "ramp" }, strip, this.label);
+  }
+}
