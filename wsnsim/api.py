@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from wsnsim.results.model import Model
     from wsnsim.results.plan import Plan
     from wsnsim.results.prediction import Prediction
+    from wsnsim.results.reproduction import Reproduction
     from wsnsim.results.result import Result
     from wsnsim.results.sweep import Sweep
     from wsnsim.scenario.checkup import Checkup
@@ -374,6 +375,34 @@ def load_sweep(path: str | Path) -> Sweep:
     from wsnsim.results.sweep import read_sweep
 
     return read_sweep(_path(path))
+
+
+def reproduce(
+    out: str | Path,
+    *,
+    birds: str | Path | pandas.DataFrame | None = None,
+    response: str = "FID",
+    predictors: Sequence[str] = ("start_dist", "diet", "latitude", "flock", "habitat"),
+    group: str = "species",
+    repeats: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    executor: Executor | None = None,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Reproduction:
+    """Write the paper's figures into `out`, and a page of its claims beside our measurements.
+
+    Figure 3 and Table 1 need the table of `birds`, with columns as for `fit`. It resumes as sweeps
+    do.
+    """
+    from wsnsim.studies.paper.reproducing import Effort, claim_folder, reproduce_paper
+    from wsnsim.studies.sweep.sweeping import Where
+
+    effort = Effort(repeats, Where(workers, scheduler, executor), force, progress)
+    claim_folder(_path(out), force=force)
+    fitted = None if birds is None else fit(birds, response, predictors, group, progress=progress)
+    return reproduce_paper(_path(out), fitted, effort)
 
 
 def _survey(

@@ -15,6 +15,7 @@ from wsnsim.cli import (
     new,
     plot,
     predict,
+    reproduce,
     run,
     scenarios,
     sweep,
@@ -42,6 +43,7 @@ for command in (
     map.map,
     design.design,
     sweep.sweep,
+    reproduce.reproduce,
 ):
     app.command()(reported(command))
 

@@ -22,6 +22,15 @@ NodesOption = Annotated[
     Path, typer.Option("--nodes", metavar="POSITIONS", help="A table of each sensor's position.")
 ]
 ExcludeOption = Annotated[str, typer.Option(metavar="A,B", help="Ids of sensors to leave out.")]
+WorkersOption = Annotated[
+    int | None, typer.Option(metavar="W", help="Local processes. By default, one a core.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+AfreshOption = Annotated[
+    bool, typer.Option("--force", help="Start afresh, even if DIR holds other work.")
+]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

@@ -5,18 +5,16 @@ from typing import Annotated
 import typer
 
 from wsnsim import api
-from wsnsim.cli.options import OutOption, SetOption, overrides_from, values_from
+from wsnsim.cli.options import (
+    AfreshOption,
+    OutOption,
+    SchedulerOption,
+    SetOption,
+    WorkersOption,
+    overrides_from,
+    values_from,
+)
 from wsnsim.cli.reporting import FAILED, fail
-
-WorkersOption = Annotated[
-    int | None, typer.Option(metavar="W", help="Local processes. By default, one a core.")
-]
-SchedulerOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-]
-AfreshOption = Annotated[
-    bool, typer.Option("--force", help="Start afresh, even if DIR holds other work.")
-]
 
 
 def sweep(

@@ -114,10 +114,15 @@ def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -
                 "network": network,
             }
         for name, figure in figures.items():
-            paths.append(folder / f"{name}.{kind}")
-            with writing(paths[-1]) as draft:
-                figure.savefig(draft, format=kind)
+            paths.append(save(figure, folder / f"{name}.{kind}"))
     return [*paths, page.save(report, folder / REPORT)]
+
+
+def save(figure: Figure, path: Path) -> Path:
+    """Write a figure whole or not at all, in the format of its suffix. Return the path."""
+    with writing(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:])
+    return path
 
 
 def require_format(kind: str) -> None:

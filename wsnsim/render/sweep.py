@@ -12,8 +12,8 @@ from matplotlib.ticker import NullLocator
 
 from wsnsim.base.wording import counted, shortened
 from wsnsim.render import style
-from wsnsim.render.figures import require_format
-from wsnsim.results.files import require_writable, writing
+from wsnsim.render.figures import require_format, save
+from wsnsim.results.files import require_writable
 from wsnsim.results.intervals import LEVEL
 from wsnsim.results.sweep import Sweep, case_names
 from wsnsim.results.sweep_tables import TO_TARGET
@@ -35,12 +35,9 @@ def save_figures(sweep: Sweep, folder: Path, kind: str = "png") -> list[Path]:
     """Write the curves and the summary."""
     require_format(kind)
     require_writable(folder)
-    paths = [folder / f"{name}.{kind}" for name in ("curves", "summary")]
     with style.house_style():
-        for path, draw in zip(paths, (curves_figure, summary_figure), strict=True):
-            with writing(path) as draft:
-                draw(sweep).savefig(draft, format=kind)
-    return paths
+        figures = {"curves": curves_figure(sweep), "summary": summary_figure(sweep)}
+        return [save(figure, folder / f"{name}.{kind}") for name, figure in figures.items()]
 
 
 def curves_figure(sweep: Sweep) -> Figure:
@@ -70,7 +67,7 @@ def curves_figure(sweep: Sweep) -> Figure:
 
 
 def summary_figure(sweep: Sweep) -> Figure:
-    """Return the last error, its paired difference and the costs: a row a case, or as lines."""
+    """Return the last error, its paired difference and the costs, a row a case."""
     about, summary = sweep.about, sweep.summary
     error, target = about["error"], about["target_error"]
     panels = {error: style.with_unit(f"last {ERROR_NAMES[error]}", about["unit"])}

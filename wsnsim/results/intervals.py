@@ -46,3 +46,12 @@ def mean_of(rows: Floats) -> Estimate:
     for row in rows:
         tally.add(row)
     return tally.estimate()
+
+
+def ratio_of(values: Floats, reference: Floats) -> Estimate:
+    """Return the ratio of paired values' means, with the delta method's interval of its log."""
+    known = ~np.isnan(values + reference)
+    values, reference = values[known], reference[known]
+    above, below = mean_of(values).mean, mean_of(reference).mean
+    ratio, factor = above / below, np.exp(mean_of(values / above - reference / below).high)
+    return Estimate(ratio, ratio / factor, ratio * factor)

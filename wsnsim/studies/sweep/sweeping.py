@@ -32,7 +32,8 @@ from wsnsim.studies.sweep.workers import (
     usable_cores,
 )
 
-_MOST_REMARKS = 5
+_MOST_NOTES, _MOST_WARNINGS = 20, 5
+_NO_STREAMS = "a sweep writes no trace or pcap; run the case alone for those"
 _UNKNOWN_WORKERS = 128
 
 
@@ -55,12 +56,23 @@ class _Trial:
     unit: str
     errors: tuple[str, ...]
     memory: float
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
 
 
 def sweep_study(
-    study: Study, folder: Path, where: Where, *, force: bool, progress: bool | None
+    study: Study,
+    folder: Path,
+    where: Where,
+    *,
+    force: bool,
+    progress: bool | None,
+    quiet: bool = False,
 ) -> Sweep:
-    """Do the runs that `folder` lacks, saving each at once, and write the tables there."""
+    """Do the runs that `folder` lacks, saving each at once, and write the tables there.
+
+    `quiet` keeps back the notes and warnings on the cases.
+    """
     cases = load_cases(study)
     first = cases[0].scenario.sections.seed
     seeds = study.seeds or [(first + repeat) % 2**63 for repeat in range(study.repeats)]
@@ -70,6 +82,8 @@ def sweep_study(
         if where.scheduler is not None:  # first, so that a wrong address fails at once
             workers = stack.enter_context(closing(Cluster(where.scheduler)))
         trials = _try_out(cases, seeds[0], progress)
+        if not quiet:
+            _remark(cases, trials)
         about = _about(study, cases, trials, seeds, baseline)
         journal = prepare(folder, about, cases, force)
         by_print = {case.fingerprint: case for case in cases}
@@ -131,26 +145,33 @@ def _hired(where: Where, trials: Sequence[_Trial], runs: int) -> Workers:
 
 def _try_out(cases: Sequence[Case], seed: int, progress: bool | None) -> list[_Trial]:
     """Build every case once, which shows all that is wrong with it whatever the seed."""
-    trials, notes, warnings = [], dict[str, None](), dict[str, Case]()
+    trials = []
     with progress_bar("checking", progress) as show:
         for case in cases:
             with case.blamed():
                 deployment = deploy(case.seeded(seed))
                 _require_portable(case)
             scene, record = deployment.scene, case.scenario.sections.record
-            trials.append(_Trial(scene.space.unit, _errors_of(deployment), deployment.memory))
-            notes |= dict.fromkeys([*scene.inferred, *case.scenario.notes])
-            streams = ["a sweep writes no trace or pcap; run the case alone for those"]
-            for message in [*scene.warnings, *streams * (record.trace or record.pcap)]:
-                warnings.setdefault(message, case)
+            notes = (*scene.inferred, *case.scenario.notes)
+            warnings = scene.warnings + (_NO_STREAMS,) * (record.trace or record.pcap)
+            errors = _errors_of(deployment)
+            trials.append(_Trial(scene.space.unit, errors, deployment.memory, notes, warnings))
             show(len(trials) / len(cases))
-    for note in list(notes)[: 4 * _MOST_REMARKS]:
-        tell(note)
-    for message, case in list(warnings.items())[:_MOST_REMARKS]:
-        warn(f"case {case.combination.name}: {message}" if len(cases) > 1 else message)
-    if len(warnings) > _MOST_REMARKS:
-        warn(f"there are {len(warnings) - _MOST_REMARKS:,} more warnings; runs.csv will have all")
     return trials
+
+
+def _remark(cases: Sequence[Case], trials: Sequence[_Trial]) -> None:
+    """Give each note and warning once, and only the first few."""
+    for note in list(dict.fromkeys(note for trial in trials for note in trial.notes))[:_MOST_NOTES]:
+        tell(note)
+    warnings: dict[str, str] = {}
+    for case, trial in zip(cases, trials, strict=True):
+        for message in trial.warnings:
+            warnings.setdefault(message, f"case {case.combination.name}: " * (len(cases) > 1))
+    for message, place in list(warnings.items())[:_MOST_WARNINGS]:
+        warn(place + message)
+    if len(warnings) > _MOST_WARNINGS:
+        warn(f"there are {len(warnings) - _MOST_WARNINGS:,} more warnings; runs.csv will have all")
 
 
 def _errors_of(deployment: Deployment) -> tuple[str, ...]:
@@ -173,14 +194,14 @@ def _require_portable(case: Case) -> None:
 
 
 def _baseline(wanted: Any, cases: Sequence[Case]) -> int:
-    """Return the number of the case that is given by its name, its only value, or its number."""
+    """Return the number of the case that is given by its name, its number or its first value."""
     names = {case.combination.name: number for number, case in enumerate(cases, 1)}
     if str(wanted) in names:
         return names[str(wanted)]
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(cases):
         return int(wanted)
     for number, case in enumerate(cases, 1):
-        if [*map(str, case.combination.labels.values())] == [str(wanted)]:
+        if [*map(str, case.combination.labels.values())][:1] == [str(wanted)]:
             return number
     remedy = suggestion(str(wanted), names)
     raise InputError(f"baseline = {as_typed(wanted)} is no case's name or number; {remedy}")

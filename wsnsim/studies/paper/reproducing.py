@@ -1,0 +1,140 @@
+"""Runs the bundled scenario and studies of the paper, and writes its figures and the page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from wsnsim.base.errors import WsnsimError, tell
+from wsnsim.base.progress import progress_bar
+from wsnsim.render import paper
+from wsnsim.render.fit import save_fit_figure
+from wsnsim.render.report.paper import save_paper_page
+from wsnsim.results import report
+from wsnsim.results.cells import to_csv
+from wsnsim.results.files import claim, write_all
+from wsnsim.results.fit import Fit
+from wsnsim.results.reproduction import Claim, Reproduction
+from wsnsim.results.result import Result
+from wsnsim.results.sweep import Sweep
+from wsnsim.scenario.bundled import bundled_files
+from wsnsim.scenario.deployment import deploy
+from wsnsim.scenario.loading import load
+from wsnsim.scenario.running import run_deployment
+from wsnsim.studies.paper import claims
+from wsnsim.studies.paper.theorems import of_the_theorems
+from wsnsim.studies.sweep.study import study_of
+from wsnsim.studies.sweep.sweeping import Where, sweep_study, warn_of_losses
+
+SUMMARY = "reproduction.json"
+_STUDIES = {
+    "field": "the field of Figures 1 and 2",
+    "size": "Figure 4(a)",
+    "edges": "Figure 4(b)",
+    "penalty": "Figure 4(c)",
+    "consistency": "Lemma 2",
+}
+_SHOWN_NODE = (10.0, 7.0)
+"""Where the node of the paper's Figure 2 stands."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How and where the sweeps run."""
+
+    repeats: int | None
+    where: Where
+    force: bool
+    progress: bool | None
+
+
+def claim_folder(folder: Path, *, force: bool) -> None:
+    """Refuse a folder that holds anything but an earlier reproduction, whole or not."""
+    claim(folder, force=force or (folder / "studies" / "field").is_dir())
+
+
+def reproduce_paper(folder: Path, fit: Fit | None, effort: Effort) -> Reproduction:
+    """Do all that a claimed `folder` lacks, and write the figures, the tables and the page."""
+    sweeps = {name: _swept(name, folder, effort) for name in _STUDIES}
+    result = _pictured_run(folder / "studies" / "field" / "cases" / "1", effort.progress)
+    points = pd.concat(
+        [
+            claims.points_of("Figure 4(a)", sweeps["size"], "nodes_mean", scaled=True)[1:],
+            claims.points_of("Figure 4(b)", sweeps["edges"], "radio.keep", scaled=True),
+            claims.points_of("Figure 4(c)", sweeps["penalty"], "protocol.penalty", scaled=True),
+            claims.points_of("Lemma 2", sweeps["consistency"], "nodes_mean", scaled=False),
+        ],
+        ignore_index=True,
+    )
+    judged = pd.DataFrame(
+        [
+            *claims.of_the_field(sweeps["field"], result.data.snapshot_time.values),
+            *claims.of_the_birds(fit),
+            *_trends(sweeps, points),
+            *of_the_theorems(),
+        ]
+    )
+    seeds = {name: len(sweep.about["seeds"]) for name, sweep in sweeps.items()}
+    summary = report.heading(judged.to_json()) | {
+        "seeds": seeds,
+        "claims": judged.to_dict("records"),
+    }
+    reproduction = Reproduction(judged, points, summary)
+
+    paper.save_figures(result, sweeps["field"], points, folder)
+    tables = {"claims.csv": to_csv(judged, index=False), "points.csv": to_csv(points, index=False)}
+    if fit:
+        save_fit_figure(fit, folder / "figure-3.png")
+        tables["table-1.csv"] = to_csv(fit.coefficients)
+    write_all(folder, tables)
+    report.save(folder / SUMMARY, summary, {})
+    save_paper_page(reproduction, fit, folder)
+    return reproduction
+
+
+def _swept(name: str, folder: Path, effort: Effort) -> Sweep:
+    tell(f"Running {_STUDIES[name]}.")
+    file = bundled_files("studies")[f"paper-{name}" if name != "field" else "paper-seeds"]
+    study = study_of(file, {}, {}, {}, {"repeats": effort.repeats})
+    sweep = sweep_study(
+        study,
+        folder / "studies" / name,
+        effort.where,
+        force=effort.force,
+        progress=effort.progress,
+        quiet=True,
+    )
+    warn_of_losses(sweep)
+    if not sweep.summary.completed.all():
+        raise WsnsimError(f"a case of {_STUDIES[name]} has no completed run; see the warning above")
+    return sweep
+
+
+def _pictured_run(scenario: Path, progress: bool | None) -> Result:
+    """Run the first seed again, keeping the maps of the node nearest to the paper's."""
+    scene = deploy(load(scenario)).scene
+    assert scene.positions is not None
+    node = scene.ids[np.linalg.norm(scene.positions - _SHOWN_NODE, axis=1).argmin()]
+    with progress_bar("simulating", progress) as show:
+        result = run_deployment(deploy(load(scenario, {"record.nodes": [node]})), None, show)
+    if result.summary["stop_reason"] == "interrupted":
+        raise KeyboardInterrupt
+    return result
+
+
+def _trends(sweeps: dict[str, Sweep], points: pd.DataFrame) -> Iterator[Claim]:
+    for name, first, last, what, share in (
+        ("size", 1, -1, "the nodes go", 0.15),
+        ("edges", 0, -1, "the share of edges kept goes", 0.20),
+        ("penalty", 0, 1, "λ goes", 0.02),
+        ("penalty", 1, -1, "λ goes", None),
+        ("consistency", 0, -1, "the nodes go", None),
+    ):
+        part, errors = _STUDIES[name], claims.last_errors(sweeps[name])
+        # The first case of Figure 4(a) is its scale, and not one of its points.
+        x = points.x[points.part == part].to_numpy()[[first - len(errors), last]]
+        error = "The long-run error" if name == "consistency" else "The last error"
+        said = f"{error} falls as {what} from {x[0]:,g} to {x[1]:,g}"
+        yield claims.fall(part, said, errors[first], errors[last], share)
