@@ -11,6 +11,7 @@ import xarray as xr
 from support import matern, ordinary_kriging, points_of, readings_of, run, run_quietly
 
 import wsnsim
+from wsnsim.scenario.deployment import deploy
 
 PLACES = np.array([(1, 1), (6, 2), (3, 5), (8, 6), (5, 4), (2, 8.0)])
 IDS = [11, 12, 13, 14, 15, 16]
@@ -52,8 +53,8 @@ def test_errors_are_given_only_at_the_logged_places(log):
     np.testing.assert_allclose(data.place_kriging, kriged)
     errors = data.place_estimate.values - log.values
     np.testing.assert_allclose(data.ensemble_error, np.linalg.norm(errors, axis=1))
-    assert result.summary["holdout_rmse"] == pytest.approx(np.sqrt(np.mean(errors[:, 4] ** 2)))
-    central = np.sqrt(np.mean((kriged[:, 4] - log[15]) ** 2))
+    assert result.summary["holdout_rmse"] == pytest.approx(np.sqrt(np.mean(errors[1:, 4] ** 2)))
+    central = np.sqrt(np.mean((kriged[:, 4] - log.values[:, 4])[1:] ** 2))
     assert result.summary["kriging_holdout_rmse"] == pytest.approx(central)
     assert np.abs(data.place_estimate - kriged)[1:].max() < 0.1
 
@@ -76,6 +77,42 @@ def test_a_held_out_sensor_may_be_placed_by_the_probes_alone(log):
     apart = run({"record.probes": "probes.csv"}, base=REPLAY)
     assert apart.summary["holdout_rmse"] == pytest.approx(whole.summary["holdout_rmse"])
     np.testing.assert_allclose(apart.data.probe_estimate[:, 0], whole.data.place_estimate[:, 4])
+
+
+def test_probes_without_ids_place_no_held_out_sensor(log):
+    log.rename(columns={15: 1}).to_csv("log.csv")
+    Path("probes.csv").write_text("x,y\n5,4\n2,2\n")
+    with pytest.raises(wsnsim.InputError, match=r"names 1, .*record\.probes has no ids"):
+        run({"record.probes": "probes.csv", "field.holdout": [1]}, base=REPLAY)
+
+
+def test_new_leaves_open_what_a_run_works_out(log):
+    log.set_axis(100 * log.index).to_csv("log.csv")
+    source = REPLAY | {"timing": {}, "protocol": {"kind": "sgn"}}
+    copy = wsnsim.new("mine", source)
+    assert "# duration = " in copy.read_text(encoding="utf-8")
+    used = [deploy(wsnsim.load_scenario(each)).scene.scenario for each in (source, copy)]
+    assert used[0] == used[1] and "duration = 110000.0" in used[1] and "penalty = 0.1" in used[1]
+    stated = wsnsim.new("stated", source | {"duration": 1000})
+    assert "\nduration = 1000.0" in stated.read_text(encoding="utf-8")
+
+
+def test_a_logger_may_change_its_interval(log):
+    log = log.set_axis(pd.Index([*range(0, 80, 10), 670, 1270, 1870, 2470], name="time"))
+    log.to_csv("log.csv")
+    data = run({"record.every": 130}, base=REPLAY).data
+    np.testing.assert_allclose(data.reading[:, 0], np.interp(data.time, log.index, log[11]))
+
+
+def test_loggers_that_are_out_of_step_all_read_at_the_start_and_the_end(log):
+    rows = log.rename_axis(columns="id").stack().rename("temp").reset_index()
+    rows["time"] += 15 * (rows["id"] - 11)
+    rows.to_csv("log.csv", index=False)
+    truth = run(base=REPLAY).data.place_truth
+    np.testing.assert_allclose(truth[[0, -1]], log.values[[0, -1]])
+    log.iloc[0, 0] = log.iloc[-1, 1] = np.nan
+    log.to_csv("log.csv")
+    assert np.isnan(run_quietly(base=REPLAY).data.place_truth).sum() == 2
 
 
 @pytest.mark.parametrize("kind", ["gossip-kriging", "sink", "sgn"])

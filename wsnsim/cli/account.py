@@ -49,6 +49,6 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
         )
     if summary["holdout_rmse"] is not None:
         yield (
-            f"RMSE where held out, over all records: ensemble {shown('holdout_rmse')}, "
+            f"RMSE where held out, after time 0: ensemble {shown('holdout_rmse')}, "
             f"centralised kriging {shown('kriging_holdout_rmse')}"
         )

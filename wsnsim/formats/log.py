@@ -8,9 +8,10 @@ import numpy as np
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Bools, Floats, Ints, NodeId
+from wsnsim.base.gaps import GAP, usual_steps
 
-_GAP = 4.5
-"""In a sensor's usual intervals. Readings that are further apart have nothing between them."""
+_HOLD = 0.99
+"""In usual steps. Under 1, so that among sensors that read together a missed row stays missed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +44,20 @@ class Log:
     def at(self, times: Floats) -> Floats:
         """Return each sensor's value at `times`, shape (times, sensors).
 
-        Between readings it is interpolated. Outside them, and in a long gap, it is NaN.
+        Between readings it is interpolated, and in a long gap it is NaN. The first and the last
+        hold for almost an interval, as sensors that are out of step start and end apart.
         """
         table = np.full((len(times), len(self.ids)), np.nan)
-        for column, (seconds, values, longest) in enumerate(self._series):
-            if len(seconds):
-                after = np.searchsorted(seconds, times).clip(max=len(seconds) - 1)
-                gap = seconds[after] - seconds[np.maximum(after - 1, 0)]
-                known = (gap <= longest) | (seconds[after] == times)
-                table[known, column] = np.interp(times[known], seconds, values, np.nan, np.nan)
+        for column, (seconds, values, usual) in enumerate(self._series):
+            if len(seconds) == 1:
+                table[times == seconds[0], column] = values[0]
+            elif len(seconds):
+                step = np.searchsorted(seconds, times).clip(1, len(usual)) - 1
+                before, after = seconds[step], seconds[step + 1]
+                beyond = np.maximum(before - times, times - after)
+                bridged = after - before <= GAP * usual[step]
+                known = np.where(beyond < 0, bridged, beyond <= _HOLD * usual[step])
+                table[known, column] = np.interp(times[known], seconds, values)
         return table
 
     def rows(self, most: int) -> tuple[Floats, Floats]:
@@ -105,11 +111,11 @@ class Log:
         )
 
     @cached_property
-    def _series(self) -> list[tuple[Floats, Floats, float]]:
-        """Each sensor's times and values, and the longest gap that is bridged."""
+    def _series(self) -> list[tuple[Floats, Floats, Floats]]:
+        """Each sensor's times and values, and its usual step from each time to the next."""
         cuts = np.searchsorted(self.sensor, np.arange(1, len(self.ids)))
         return [
-            (seconds, values, _GAP * float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0)
+            (seconds, values, usual_steps(np.diff(seconds)))
             for seconds, values in zip(
                 np.split(self.seconds, cuts), np.split(self.values, cuts), strict=True
             )

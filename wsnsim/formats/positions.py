@@ -35,6 +35,8 @@ class Positions:
     roles: tuple[str, ...] | None = None
     inferred: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    numbered: bool = False
+    """Whether the file has no ids, so that these only count its rows."""
 
 
 def read_positions(
@@ -62,9 +64,8 @@ def read_positions(
         ids = tuple(range(len(body))) if found.id is None else _ids(body, found.id)
         crs = _system(points, body, found, warnings)
         _require_in_range(points, body, crs)
-    return Positions(
-        ids, points, crs, _roles(body, found), (_summary(found, len(ids), crs),), tuple(warnings)
-    )
+    roles, inferred = _roles(body, found), (_summary(found, len(ids), crs),)
+    return Positions(ids, points, crs, roles, inferred, tuple(warnings), found.id is None)
 
 
 def _named(body: list[Row], columns: Columns, warnings: list[str]) -> list[Row]:

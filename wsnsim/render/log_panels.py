@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from wsnsim.base.arrays import Floats
+from wsnsim.base.gaps import GAP, usual_steps
 from wsnsim.render import maps, style
 from wsnsim.render.times import seconds
 from wsnsim.results.result import Result
@@ -84,7 +85,7 @@ class Timeline:
     def draw(self, ax: Axes) -> None:
         """Draw the readings and the site's mean. Lines break where the log does."""
         readings, steps = self._result.data.reading.values, np.diff(self._seconds)
-        breaks = np.flatnonzero(steps > 4.5 * (np.median(steps) if len(steps) else 0)) + 1
+        breaks = np.flatnonzero(steps > GAP * usual_steps(steps)) + 1
         places, means, readings = (
             np.insert(values, breaks, np.nan, axis=0)
             for values in (self.places, self.means, readings)

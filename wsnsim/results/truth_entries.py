@@ -81,13 +81,16 @@ def kriging_entries(scene: Scene, records: Series, frames: Series, kriged: Krige
 
 
 def kriging_figures(scene: Scene, records: Series, kriged: Kriged | None) -> dict[str, Any]:
-    """Return the summary's RMSEs: at the last record, and for the held-out places over all."""
+    """Return the summary's RMSEs: at the last record, and for the held-out places over all.
+
+    The record at time 0 is not among those, as it shows only what nodes guess before they read.
+    """
     names = "ensemble_rmse", "kriging_rmse", "holdout_rmse", "kriging_holdout_rmse"
     if kriged is None:
         return dict.fromkeys(names)
     errors = [_errors(scene, records, maps) for maps in (records.estimates, kriged.records)]
     held_out = _held_out(scene) if scene.terrain.places else slice(0)
-    parts = [each[-1] for each in errors] + [each[:, held_out] for each in errors]
+    parts = [each[-1] for each in errors] + [each[1:, held_out] for each in errors]
     return {name: finite(_rms(part, None)) for name, part in zip(names, parts, strict=True)}
 
 

@@ -137,7 +137,7 @@ def _deploy(scenario: Scenario) -> Deployment:
         *(traffic.warnings if traffic else ()),
         *stage.warnings,
     )
-    text = to_toml(used, scenario.kind, setup.settings, _TITLE)
+    text = to_toml(used, scenario.kind, setup.settings, _TITLE, as_used=True)
     scene = _scene(text, scenario.kind, stage, setup, snapshots, tuple(filter(None, warnings)))
     return Deployment(
         scenario, setup, scene, stage.linear, inputs, survey, step_limit, traffic, memory

@@ -21,7 +21,7 @@ from wsnsim.scenario.memory import require_room
 from wsnsim.scenario.placing import base_of, node_ids, place_nodes, require_inside
 from wsnsim.scenario.priors import choose_prior
 from wsnsim.scenario.remarks import Remarks
-from wsnsim.scenario.sensing_keys import PointKeys, WholeFieldKeys
+from wsnsim.scenario.sensing_keys import POINT_DEFAULTS, PointKeys, WholeFieldKeys
 from wsnsim.scenario.sources import Sources, read_sources
 from wsnsim.scenario.stage import Stage
 from wsnsim.theory.kriging import Kriging, Mapper
@@ -31,9 +31,6 @@ from wsnsim.world.site import Site, wkt
 from wsnsim.world.stencil import Stencil, stencil_of
 from wsnsim.world.thermometers import Thermometers
 from wsnsim.world.whole_field import WholeFieldSensing
-
-_POINT_DEFAULTS = {"start": "first-reading", "penalty": 0.1}
-"""A random map would take the prior ages to smooth, and a large penalty makes the step tiny."""
 
 
 def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys, edges: Edges | None) -> Stage:
@@ -69,7 +66,7 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys, edges: Edg
         used["sensing"] = keys = keys.with_noise(replayed=sources.replay is not None)
         thermometers = _thermometers(keys, seed, ids, positions, terrain, site, prior.matern)
         kriging = Kriging(prior, positions, thermometers.own_variance)
-        parts = {"sensing": thermometers, "linear": None, "protocol_defaults": _POINT_DEFAULTS}
+        parts = {"sensing": thermometers, "linear": None, "protocol_defaults": POINT_DEFAULTS}
         parts |= {"kriging": kriging, "lattice": thermometers.lattice}
         terrain = replace(terrain, prior=vars(prior.matern))
     return Stage(

@@ -1,6 +1,6 @@
 """The keys of `[sensing]`, for each of its kinds."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, WrapValidator
 
@@ -8,6 +8,10 @@ from wsnsim.base import limits
 from wsnsim.base.clock import Period
 from wsnsim.base.per_node import ByNode, Spread, each
 from wsnsim.base.settings import NonNegative, Positive, Real, Settings, or_else
+
+POINT_DEFAULTS: dict[str, Any] = {"start": "first-reading", "penalty": 0.1}
+"""Of the protocol, with thermometers. A random map would take the prior ages to smooth, and a large
+penalty makes the step tiny."""
 
 _NOISE = 0.15
 _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]

@@ -167,6 +167,11 @@ def _replay(
     # A held-out sensor may have its position among the probes alone.
     places = dict(zip(nodes.ids, nodes.points, strict=True))
     missing = set(map(str, keys.holdout)) - set(map(str, places))
+    if missing and probes and probes.numbered:
+        raise InputError(
+            f"field.holdout names {listed(sorted(missing), 5)}, which nodes.file lacks, and "
+            "record.probes has no ids to find them by; give it a column headed id"
+        )
     for name, point in zip(probes.ids, probes.points, strict=True) if probes else ():
         if str(name) in missing:
             places[name] = point

@@ -1,6 +1,6 @@
 """A scenario as TOML, with a comment on every key."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import tomlkit
@@ -9,30 +9,58 @@ from pydantic_core import to_jsonable_python
 
 from wsnsim.protocols import BUILT_IN
 from wsnsim.scenario.sections import Sections
+from wsnsim.scenario.sensing_keys import POINT_DEFAULTS
 
 _COMMENT_COLUMN = 32
 _KINDS = f"{', '.join(BUILT_IN)}, or module:Class"
 
 
-def to_toml(sections: Sections, kind: str, protocol_settings: BaseModel, title: str) -> str:
-    """Return the text of a scenario. Keys without a value are there too, commented out."""
+def to_toml(
+    sections: Sections,
+    kind: str,
+    protocol_settings: BaseModel,
+    title: str,
+    *,
+    as_used: bool = False,
+) -> str:
+    """Return the text of a scenario. Keys without a value are there too, commented out.
+
+    So are those that a run would work out, unless the settings are `as_used` by one.
+    """
+    open_keys = {} if as_used else _worked_out(sections, kind)
     tables = {name: member for name, member in sections if isinstance(member, BaseModel | dict)}
-    lines = [f"# {title}", "", *_keys(sections, skip=set(tables))]
+    lines = [f"# {title}", "", *_keys(sections, set(tables), open_keys.get("", {}))]
     for name, table in tables.items():
         if isinstance(table, dict):
             lines += ["", "[protocol]  # What a node does.", _line("kind", kind, _KINDS)]
-            lines += _keys(protocol_settings, skip=set())
+            lines += _keys(protocol_settings, set(), open_keys.get(name, {}))
         elif name not in sections.unused:
             unused = {key.removeprefix(f"{name}.") for key in sections.unused}
-            lines += ["", f"[{name}]  # {table.__doc__}", *_keys(table, skip=unused)]
+            lines += ["", f"[{name}]  # {table.__doc__}"]
+            lines += _keys(table, unused, open_keys.get(name, {}))
     return "\n".join(lines) + "\n"
 
 
-def _keys(settings: BaseModel, skip: set[str]) -> Iterator[str]:
+def _worked_out(sections: Sections, kind: str) -> dict[str, Mapping[str, Any]]:
+    """Return, by section, the keys whose defaults follow from the rest, each with an example."""
+    keys: dict[str, Mapping[str, Any]] = {}
+    if sections.field.kind != "gmrf":
+        keys[""] = {"duration": sections.duration}
+        keys["timing"] = {"processing": to_jsonable_python(sections.timing.processing)}
+    if kind in BUILT_IN:
+        by_sensing = {"point": POINT_DEFAULTS, "linear": {"covariance": "estimated"}}
+        keys["protocol"] = by_sensing.get(sections.sensing.kind, {})
+    return keys
+
+
+def _keys(settings: BaseModel, skip: set[str], open_keys: Mapping[str, Any]) -> Iterator[str]:
     for name, field in type(settings).model_fields.items():
         if name in skip:
             continue
-        if (value := getattr(settings, name)) is not None:
+        if name in open_keys and name not in settings.model_fields_set:
+            comment = f"{field.description}; worked out if not given"
+            yield _line(name, open_keys[name], comment, prefix="# ")
+        elif (value := getattr(settings, name)) is not None:
             yield _line(name, to_jsonable_python(value, exclude_none=True), field.description)
         elif field.examples:
             yield _line(name, field.examples[0], field.description, prefix="# ")
