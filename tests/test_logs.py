@@ -91,6 +91,23 @@ SAVED = {
         '"{0}",{k},{1},{2},{3}',
         TABLE,
     ),
+    "logger with other quantities": lines(
+        '"TOA5","Site","CR1000","1234","CR1000.Std.32","CPU:a.CR1","5678","Table1"\n'
+        '"TIMESTAMP","RECORD","BattV_Min","1","2","7","WS_ms_Avg"\n'
+        '"TS","RN","Volts","Deg C","Deg C","Deg C","meters/second"\n'
+        '"","","Min","Avg","Avg","Avg","Avg"\n',
+        '"{0}",{k},12.6,{1},{2},{3},"NAN"',
+        TABLE,
+    ).replace('"NAN"', "3.5", 2),
+    **{
+        f"rows numbered under # and {mark!r}": lines(
+            'Plot Title: 1\n#|"Date, Time"|"1 (°C)"|"2 (°C)"|"7 (°C)"\n',
+            "{k}|{0:%m/%d/%y %I:%M:%S %p}|{1}|{2}|{3}",
+            TABLE,
+        ).replace("|", mark)
+        for mark in ",\t"
+    },
+    "commented header, tabs": "#\t" + WIDE.replace(",", "\t"),
     "units in headings": WIDE.replace("1,2,7", "1 (°C),2 (°C),7 (°C)"),
     "appended": "# by the gate\n"
     + LONG.replace(
@@ -165,6 +182,46 @@ def test_times_as_numbers(heading, scale, since, start):
     origin = datetime(since, 1, 1) if since else START - timedelta(hours=1)
     rows = [(round((t - origin).total_seconds() * scale), *rest) for t, *rest in ROWS]
     assert_is_the_log(read(lines(f"{heading},id,temp\n", "{0},{1},{2}", rows)).log, start)
+
+
+@pytest.mark.parametrize("pattern", ["%Hh%M on %d|%m|%Y", "day %j of %Y, %H:%M"])
+def test_a_stated_time_format_finds_the_header_too(pattern):
+    content = lines("Site 4\nwhen;1;2;7\n", "{0:" + pattern + "};{1};{2};{3}", TABLE)
+    assert_is_the_log(read(content, time_format=pattern).log)
+
+
+def test_a_stated_time_format_may_span_columns():
+    content = lines("day,at,1,2,7\n", "{0:%Y_%j,%H:%M},{1},{2},{3}", TABLE)
+    assert_is_the_log(read(content, time_format="%Y_%j %H:%M").log)
+
+
+@pytest.mark.parametrize("heading", ["Temp({})", "Temperature (Sensor {})", "T_C_Avg({}) [°C]"])
+@pytest.mark.parametrize("place", ["{}", "sensor {}", "heading"])
+def test_sensors_that_are_named_in_brackets(heading, place):
+    log = read(WIDE.replace("1,2,7", ",".join(map(heading.format, VALUES)))).log
+    ids = log.ids if place == "heading" else tuple(map(place.format, VALUES))
+    assert match_ids(log, ids[::-1])[0].values.reshape(3, 4).tolist() == [*VALUES.values()][::-1]
+
+
+@pytest.mark.parametrize("heading", ["variable", "what"])
+def test_only_the_temperatures_of_a_log_of_several_quantities(heading):
+    content = lines(
+        f"time,room,{heading},value,unit\n", "{0},{1},humidity,55,%\n{0},{1},temperature,{2},F"
+    )
+    reading = read(content)
+    assert_is_the_log(reading.log)
+    assert reading.log.unit == "degF" and "12 rows of humidity" in reading.warnings[0]
+
+
+def test_temperatures_may_come_long_after_another_quantity():
+    rows = "".join(f"{k},a,wind,3,m/s\n" for k in range(300)) + "7,a,air_temp,70,°F\n"
+    log = read("time,id,parameter,value,unit\n" + rows).log
+    assert (log.values.tolist(), log.unit) == ([70], "degF")
+
+
+def test_a_melted_table_has_its_ids_under_variable():
+    content = "time,variable,value\n0,temp_in,20\n0,temp_out,5\n9,temp_in,21\n9,temp_out,6\n"
+    assert read(content).log.ids == ("temp_in", "temp_out")
 
 
 def test_times_of_day_run_on_through_midnight():
@@ -322,7 +379,10 @@ def test_ids_are_kept_as_written():
         (LONG + '2024-03-15 10:00:00,"1,2\n', {}, "line 14 .*quote"),
         (LONG.replace(",7,", ",2,"), {}, "line 4: sensor 2 reads 3.5, but 2 at the same time"),
         ("time,a\n24/01/05,1\n24/01/06,2\n24/01/07,2\n", {}, "ambiguous"),
-        ("time,a (°C),b (°F)\n0,20,68\n", {}, "mixes units"),
+        ("time,a (°C),b (°F)\n0,20,68\n", {}, "mixes units.*convert them to one. If"),
+        ("time,Temp (°C),Temp (°F)\n0,20,68\n", {}, "could each be the temperature"),
+        ("time,id,variable,value\n0,1,water temp,2\n1,1,soil temp,3\n", {}, "keep only the rows"),
+        ("time,id,variable,value\n0,1,humidity,2\n1,1,wind,3\n", {}, "no temperature"),
         ("time,a\n0,-999\n1,-999\n", {}, "every reading is faulty"),
         (LONG, {"time_format": "%d/%m/%Y"}, "line 2: .* is not a time"),
         (LONG, {"time_format": "%Q"}, "time format .* is faulty"),

@@ -6,6 +6,7 @@ then cut from all of its cells together.
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
@@ -69,10 +70,19 @@ _ZEROS = str.maketrans("123456789\n\u202f", "000000000\n ")
 _LONGEST = 60
 
 
-def parts_of(cell: str) -> set[str]:
-    """Return which of "day" and "hour" a cell gives, which is neither if it is no time."""
-    found = _matched(cell.translate(_ZEROS))
-    return {part for part in ("day", "hour") if found and found.groupdict().get(part)}
+def parts_of(cell: str, pattern: str | None = None) -> set[str]:
+    """Return which of "day" and "hour" a cell gives, which is neither if it is no time.
+
+    It may also be spelt as a stated `pattern` is, or as the date or the clock in that.
+    """
+    if found := _matched(cell.translate(_ZEROS)):
+        return {part for part in ("day", "hour") if found.groupdict().get(part)}
+    for piece in (pattern, *pattern.split()) if pattern and re.search(r"\d", cell) else ():
+        with suppress(ValueError, re.error):  # a faulty pattern is refused when the times are read
+            if piece.count("%") > 1 and pd.notna(pd.to_datetime(cell, format=piece)):
+                codes = {"day": "%[dj]", "hour": "%[HI]"}
+                return {part for part, code in codes.items() if re.search(code, piece)}
+    return set()
 
 
 def zone_in(heading: str) -> float | None:

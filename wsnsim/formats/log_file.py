@@ -20,6 +20,7 @@ from wsnsim.formats.ids import is_plain
 from wsnsim.formats.log_head import Head, Kind, read_head
 from wsnsim.formats.log_layout import STATE_THEM, Layout, find_layout, name_of
 from wsnsim.formats.log_options import COUNTS, LogColumns, LogOptions
+from wsnsim.formats.quantities import temperatures_of
 from wsnsim.formats.rows import Sheet
 from wsnsim.formats.text import InputFile
 from wsnsim.formats.units import units_in, without_unit
@@ -50,19 +51,23 @@ class LogFile:
 def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
     """Read a file, long or wide. Errors leave it to the caller to name it."""
     sheet, stated = Sheet.of(file), options.columns or LogColumns()
-    head = read_head(sheet, [name for name in stated.names if isinstance(name, str)])
+    pattern = options.time_format if "%" in (options.time_format or "") else None
+    head = read_head(sheet, [name for name in stated.names if isinstance(name, str)], pattern)
     layout = find_layout(head, stated)
     counts = len(layout.time) == 1 and (
         options.time_format in COUNTS
         or (options.time_format is None and head.kinds[layout.time[0]] is Kind.NUMBER)
     )
     texts = [*([] if counts else layout.time), *([] if layout.id is None else [layout.id])]
+    texts += [] if layout.quantity is None else [layout.quantity]
     body = read_body(sheet, head.rows, head.header, len(head.headings), texts)
+    warnings = [*sheet.warnings, *body.warnings]
+    if layout.quantity is not None:
+        body = temperatures_of(body, layout.quantity, name_of(head, layout.quantity), warnings)
     lines = body.frame.index
     size = len(lines) * len(layout.values)
     limits.require_at_most(limits.LOG_VALUES, size, "it", "values", "use a part of it")
 
-    warnings = [*sheet.warnings, *body.warnings]
     if head.header is None and (titles := [row for row in head.above if not row.comment]):
         warnings.append(
             f"skipped {counted(len(titles), 'line')} as titles, from line {titles[0].line}"
@@ -85,7 +90,7 @@ def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
         sensor,
         row,
         table[~np.isnan(table)] if layout.wide else table[0][row],
-        _units(head, layout),
+        _units(head, body, layout),
         layout.summary(head),
         warnings,
     )
@@ -156,12 +161,16 @@ def _long(
     return labels, codes if len(row) == len(codes) else codes[row], row
 
 
-def _units(head: Head, layout: Layout) -> set[str]:
+def _units(head: Head, body: Body, layout: Layout) -> set[str]:
     """Return the units named by the headings, a row or column of units, cells, or a title."""
     rows = [row for row in head.above if head.header and row.line >= head.header.line]
     texts = [[row.cell(k) for k in layout.values] for row in rows]
     texts += [[cell for k in layout.values[:20] for cell in head.cells(k)[:5]]]
-    texts += [head.cells(k) for k in best_matches(head.headings, ["units?|einheit|unité"])]
+    columns = best_matches(head.headings, ["units?|einheit|unité"])
+    if layout.quantity is None:
+        texts += [head.cells(k) for k in columns]
+    else:  # the first rows may be of other quantities
+        texts += [list(filter(None, body.texts(k).labels)) for k in (*columns, layout.quantity)]
     titles = [cell for row in head.above for cell in row.cells if row not in rows]
     named = set().union(*map(units_in, texts))
     return named or units_in([f"{title}." for title in titles])  # where a bare letter means nothing

@@ -2,16 +2,24 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.dates import MIDNIGHT, parts_of
-from wsnsim.formats.headings import best_matches, id_columns, numbered, place_of, words
+from wsnsim.formats.headings import best_matches, id_columns, numbered, place_of
 from wsnsim.formats.log_head import TIME_HEADINGS, Head, Kind
 from wsnsim.formats.log_options import LogColumns
 from wsnsim.formats.numbers import is_measure
+from wsnsim.formats.quantities import (
+    VALUES,
+    heads_quantities,
+    is_other,
+    names_quantities,
+    says_temperature,
+)
+from wsnsim.formats.units import units_in, without_unit
 
 STATE_THEM = "state the columns (--columns, or the key `columns`)"
 
@@ -23,22 +31,6 @@ _PARTS = (
     "minute|min",
     "second|sec|ss",
 )
-_HEAT = r"temp[cfk]?|(luft)?temperatur[ea]?|température|temperatuur|tmp|celsius|fahrenheit|kelvin"
-_PLAIN = (
-    rf"{_HEAT}|value|reading|wert|air|ambient|t|in|deg|degrees?|(deg|º)?[cfk]|â"  # â: a misread °
-)
-_VALUES = (
-    rf"(.* )?({_HEAT})( .*)?",
-    r"(t|ta|tair|(.* )?deg ?[cfk])( [a-z]+)?",
-    r"(.* )?(value|reading|measurement|wert|messwert|valeur|valor)( .*)?",
-)
-_OTHERS = (
-    r"(.* )?(humidity|hum|rh|\w*feuchte|\w*feuchtigkeit|humidité|pressure|hpa|dew ?point|"
-    r"batt(ery|v)?|volt(s|age)?|rssi|lqi|snr|lux|co2|latitude|longitude)( .*)?|light|lat|lon|"
-    r"index|(entry|row|record)( id)?|seq(uence)?|no|nr|id|unnamed \d+|status|flag|quality|units?|"
-    r"notes?|comments?|events?|epoch|seconds|(.* )?(time|timestamp|elapsed)( .*)?|"
-)
-"""Other quantities, counts of the rows, and a blank."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +41,13 @@ class Layout:
     id: int | None
     values: list[int]
     wide: bool = False
+    quantity: int | None = None
+    """Names what each row measures."""
 
     def summary(self, head: Head) -> str:
         """Say which columns were taken for what."""
         time = f"time from {' + '.join(name_of(head, k) for k in self.time)}"
-        used = {*self.time, self.id, *self.values}
+        used = {*self.time, self.id, self.quantity, *self.values}
         rest = [name_of(head, k) for k in range(len(head.headings)) if k not in used]
         unused = f", and not {listed(rest, 6)}" if rest and self.id is None else ""
         if self.wide:
@@ -78,24 +72,49 @@ def find_layout(head: Head, stated: LogColumns) -> Layout:
         raise InputError("one column is stated for two things; give each its own")
     time = time or _time(head, {id_, value})
     free = [k for k in range(len(head.kinds)) if k not in (*time, id_, value)]
+    texts = [k for k in head.having(Kind.WORD) if k in free]
+    kinds = [k for k in texts if names_quantities(head.headings[k], head.cells(k))]
     if id_ is None:
-        id_ = _id(head, free, time, value)
-    numeric = [k for k in free if k != id_ and _could_measure(head, k)]
+        id_ = _id(head, [k for k in free if k not in kinds], time, value)
+    kinds += [k for k in texts if k != id_ and heads_quantities(head.headings[k])]
+    layout = _with_values(head, time, id_, value, [k for k in free if k not in (id_, *kinds)])
+    return replace(layout, quantity=next(iter(kinds), None))
+
+
+def _with_values(
+    head: Head, time: list[int], id_: int | None, value: int | None, free: list[int]
+) -> Layout:
+    """Find the temperatures among the `free` columns, unless their column is stated."""
+    numeric = [k for k in free if _could_measure(head, k)]
     if value is not None:
         return Layout(time, id_, [value])
     if head.header is None:
         if len(numeric) != 1:
             _ask(head, "nothing says which column is the temperature")
         return Layout(time, id_, numeric)
-    return _by_heading(head, time, id_, [k for k in numeric if not _is_other(head.headings[k])])
+    columns = [k for k in numeric if not is_other(head.headings[k])]
+    return _by_heading(head, time, id_, _in_degrees(head, columns))
+
+
+def _in_degrees(head: Head, columns: list[int]) -> list[int]:
+    """Return `columns` without those to which a row of units gives that of another quantity."""
+    for row in head.above:
+        if head.header and row.line > head.header.line:
+            degrees = {k for k in columns if units_in([row.cell(k)])}
+            if any(re.search("[°º˚℃℉]|deg|celsius", row.cell(k), re.I) for k in degrees):
+                return [k for k in columns if k in degrees or not row.cell(k)]
+    return columns
 
 
 def _by_heading(head: Head, time: list[int], id_: int | None, columns: list[int]) -> Layout:
     """Take all of `columns` as sensors, or the one of them that is the temperature."""
     headings = [head.headings[k] for k in columns]
-    plain = [k for k in columns if _is_plain(head.headings[k]) or headings == ["T"]]
-    named = [columns[k] for k in best_matches(headings, _VALUES)]
-    if id_ is None and columns and (not plain or len(named) > len(plain)):
+    plain = [k for k in columns if says_temperature(head.headings[k]) or headings == ["T"]]
+    named = [columns[k] for k in best_matches(headings, VALUES)]
+    # Temp(1) and Temp(2) say whose they are, though either alone would not.
+    bracketed = {name for k in plain if "(" in (name := without_unit(head.headings[k]))}
+    is_wide = not plain or len(named) > len(plain) or len(bracketed) == len(plain) > 1
+    if id_ is None and columns and is_wide:
         return Layout(time, None, columns, wide=True)
     values = named or plain or columns
     if not values:
@@ -108,7 +127,7 @@ def _by_heading(head: Head, time: list[int], id_: int | None, columns: list[int]
 def _time(head: Head, taken: set[int | None]) -> list[int]:
     """Find a date with its time, the two apart, the parts of both, or a count."""
     timed = [k for k in head.having(Kind.TIME) if k not in taken]
-    parts = {k: parts_of(head.cells(k)[0]) for k in timed if not _is_serial(head, k)}
+    parts = {k: parts_of(head.cells(k)[0], head.pattern) for k in timed if not _is_serial(head, k)}
     whole, dates, clocks = (
         [k for k in parts if parts[k] == kind] for kind in ({"day", "hour"}, {"day"}, {"hour"})
     )
@@ -137,7 +156,7 @@ def _id(head: Head, free: list[int], time: list[int], value: int | None) -> int 
     labels = [k for k in free if _could_name(head, k)]
     repeating = [k for k in labels if len(set(head.cells(k))) < len(head.cells(k))]
     numeric = {k for k in free if head.kinds[k] is Kind.NUMBER}
-    has_value = value is not None or any(_is_plain(head.headings[k]) for k in numeric)
+    has_value = value is not None or any(says_temperature(head.headings[k]) for k in numeric)
     times_repeat = len({tuple(map(row.cell, time)) for row in head.rows}) < 0.75 * len(head.rows)
 
     # A database numbers its rows in a column that is also called id, so that comes last.
@@ -152,7 +171,7 @@ def _id(head: Head, free: list[int], time: list[int], value: int | None) -> int 
         k
         for k in (labels if times_repeat else repeating)
         if len(set(head.cells(k))) > 1
-        and not (head.header and (_is_plain(head.headings[k]) or _is_other(head.headings[k])))
+        and not (head.header and (says_temperature(head.headings[k]) or is_other(head.headings[k])))
     ]
     likely = [k for k in varied if k not in numeric] or (varied if times_repeat else [])
     if likely and (has_value or len(numeric - set(likely)) == 1):
@@ -182,21 +201,8 @@ def _is_serial(head: Head, column: int) -> bool:
 def _could_measure(head: Head, column: int) -> bool:
     """Say whether a column has numbers, among words for errors perhaps, or has nothing yet."""
     if head.kinds[column] is Kind.WORD:
-        return _is_plain(head.headings[column]) or any(map(is_measure, head.cells(column)))
+        return says_temperature(head.headings[column]) or any(map(is_measure, head.cells(column)))
     return head.kinds[column] is not Kind.TIME
-
-
-def _is_plain(heading: str) -> bool:
-    """Say whether a heading says "temperature", and not whose."""
-    said = words(re.sub(r"\([^()]*\)", "", heading))
-    if len(heading) == 1 or set(said) <= {"air", "ambient", "in"}:
-        return False  # as likely the name of a sensor
-    return all(re.fullmatch(_PLAIN, word) for word in said)
-
-
-def _is_other(heading: str) -> bool:
-    """Say whether a heading is that of another quantity, or of a count of the rows."""
-    return "%" in heading or bool(best_matches([heading], [_OTHERS]))
 
 
 def _ask(head: Head, doubt: str) -> NoReturn:

@@ -144,7 +144,10 @@ def _unit(
             warnings.append(f"the unit is stated as {stated}, but the log names {sources}")
         return stated, "as stated"
     if len(named) > 1:
-        raise InputError(f"the log mixes units ({sources}); convert them to one, or {_STATE_UNIT}")
+        raise InputError(
+            f"the log mixes units ({sources}); convert them to one. If the values are in one "
+            f"already, and only the names differ, {_STATE_UNIT}"
+        )
     if named:
         return next(iter(named)), "as the file says"
     usual = np.quantile(values[:: len(values) // 10_000 + 1], 0.5, method="lower")

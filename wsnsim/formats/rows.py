@@ -100,13 +100,24 @@ def _merit(text: str, separator: str, numeric: bool) -> int:
     return merit
 
 
+def _is_heading(line: re.Match[str], separator: str) -> bool:
+    """Tell a first column headed #, as loggers number their rows, from the mark of a comment."""
+    if separator == SPACES or not re.match(rf"#[{separator}]+[^{separator}]", line[0]):
+        return False
+    if separator != "\t":
+        return True
+    # A tab may also just follow the mark, and then the line has one more than the next.
+    following = line.string[line.end() + 1 : line.end() + 100_000].partition("\n")[0]
+    return line[0].count("\t") == following.count("\t") and not following.startswith("#")
+
+
 def _rows(text: str, separator: str) -> Iterator[Row]:
     comments: dict[int, str] = {}
 
     def lines() -> Iterator[str]:
         for number, found in enumerate(re.finditer(r"^.*", text, re.M), 1):
             line = found[0]
-            if mark := re.match(r"\s*(#\s*)", line):
+            if (mark := re.match(r"\s*(#\s*)", line)) and not _is_heading(found, separator):
                 comments[number] = mark[1]
                 line = line[mark.end() :].replace('"', "")
             yield (" ".join(line.split()) if separator == SPACES else line) + "\n"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from wsnsim.base.wording import listed, shortened
 from wsnsim.formats.frame import Frame, known_crs
 from wsnsim.formats.log import Log
 from wsnsim.formats.log_reading import LogOptions, log_paths, read_log
-from wsnsim.formats.matching import match_ids
+from wsnsim.formats.matching import match_ids, pair_ids
 from wsnsim.formats.outline import is_wkt, read_outline
 from wsnsim.formats.positions import PositionColumns, read_positions
 from wsnsim.formats.text import InputFile
@@ -89,7 +89,7 @@ def read_survey(
     log, mismatches = match_ids(reading.log, positions.ids)
     for text in (warnings := [*warnings, *mismatches]):
         warn(text)
-    origins = _origins(reading.log, positions.ids)
+    origins = {place: name for name, place in pair_ids(reading.log.ids, positions.ids).items()}
     kept = _kept(origins, positions.ids, reading.log.ids, settings.exclude)
     ids = tuple(positions.ids[index] for index in kept)
     limits.require_at_most(limits.THERMOMETERS, len(ids), "the log", "sensors", "use fewer")
@@ -100,7 +100,7 @@ def read_survey(
         points=frame.project(positions.points[kept], positions.crs),
         frame=frame,
         outline=None if outline is None else frame.project_shape(plan.shape, plan.crs),
-        faults=reading.faults.iloc[[origins[index] for index in kept]],
+        faults=reading.faults.iloc[[reading.log.ids.index(origins[name]) for name in ids]],
         warnings=tuple(warnings),
         files=(*files, *log_files),
         settings=settings,
@@ -126,16 +126,11 @@ def _tell_all(notes: Sequence[str], prefix: str = "") -> None:
         tell(prefix + note)
 
 
-def _origins(log: Log, ids: tuple[NodeId, ...]) -> dict[int, int]:
-    """Return, by the index of a position, that of the log's sensor that is matched to it."""
-    order = np.arange(len(log.ids))
-    labelled = replace(log, sensor=order, seconds=np.zeros(len(order)), values=order.astype(float))
-    matched = match_ids(labelled, ids)[0]
-    return dict(zip(matched.sensor.tolist(), matched.values.astype(int).tolist(), strict=True))
-
-
 def _kept(
-    origins: dict[int, int], ids: tuple[NodeId, ...], logged: tuple[NodeId, ...], exclude: list[str]
+    origins: dict[NodeId, NodeId],
+    ids: tuple[NodeId, ...],
+    logged: tuple[NodeId, ...],
+    exclude: list[str],
 ) -> list[int]:
     """Return the positions that are not excluded, by either file's spelling of their ids."""
     if unknown := sorted(set(exclude) - set(map(str, ids + logged))):
@@ -146,8 +141,8 @@ def _kept(
     left_out = set(exclude)
     kept = [
         index
-        for index, origin in origins.items()
-        if not {str(ids[index]), str(logged[origin])} & left_out
+        for index, name in enumerate(ids)
+        if name in origins and not {str(name), str(origins[name])} & left_out
     ]
     if not kept:
         raise InputError("exclude leaves no sensor; name fewer")
