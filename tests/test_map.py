@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyproj
 import pytest
 import xarray as xr
 from PIL import Image
@@ -16,6 +17,7 @@ from wsnsim.base.progress import no_progress
 from wsnsim.render import log_pictures
 from wsnsim.results.model import Model, Stationary
 from wsnsim.studies import mapping
+from wsnsim.studies.survey import SurveySettings, read_survey
 
 MODEL = Model(unit="degC", matern=Stationary(level=20, sd=2, correlation_length=25, nugget=0.09))
 COMMAND = ("map", "log.csv", "--nodes", "positions.csv", "--out", "out", "--cell", 3)
@@ -193,3 +195,35 @@ def test_the_heat_wave_in_bern_is_on_its_dates(real_data):
     data = wsnsim.map_log(*files, model=MODEL, cell=1000).data
     assert (data.date == pd.date_range("2018-07-30 06:00", periods=1440, freq="10min")).all()
     assert (data.lon.mean(), data.lat.mean()) == pytest.approx((7.44, 46.95), abs=0.02)
+
+
+def test_data_frames_are_read_as_their_files_are():
+    write(*draw(10, 6))
+    log, nodes = pd.read_csv("log.csv", index_col=0, parse_dates=True), pd.read_csv("positions.csv")
+    saved = read_survey("log.csv", "positions.csv", None, SurveySettings())
+    for given in log, log.reset_index(), [log[:3], log[3:]]:
+        survey = read_survey(given, nodes, None, SurveySettings())
+        survey.spare([Path("log.csv")])
+        assert (survey.log.ids, survey.log.start) == (saved.log.ids, saved.log.start)
+        np.testing.assert_allclose(survey.log.values, saved.log.values)
+        np.testing.assert_allclose(survey.points, saved.points)
+    with pytest.raises(
+        wsnsim.InputError, match="nodes cannot be of type ndarray; give a path or a DataFrame"
+    ):
+        read_survey(log, nodes.to_numpy(), None, SurveySettings())
+
+
+def test_a_model_in_plain_metres_needs_their_system_on_the_earth():
+    points, rows = draw(10, 60)
+    write((*points, 500000, 6650000), rows)
+    model = wsnsim.calibrate("log.csv", "positions.csv")
+    nodes = pd.read_csv("positions.csv")
+    nodes["x"], nodes["y"] = pyproj.Proj("EPSG:32632")(nodes.x, nodes.y, inverse=True)
+    nodes.rename(columns={"x": "lon", "y": "lat"}).to_csv("degrees.csv", index=False)
+    with pytest.raises(wsnsim.InputError, match="places in plain metres.*--crs"):
+        wsnsim.map_log("log.csv", "degrees.csv", model=model, cell=10)
+    maps = [
+        wsnsim.map_log("log.csv", name, model=model, cell=10, crs="EPSG:32632").data.estimate
+        for name in ("positions.csv", "degrees.csv")
+    ]
+    np.testing.assert_allclose(*maps, atol=1e-4)

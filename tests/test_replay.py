@@ -7,10 +7,14 @@ import numpy as np
 import pandas as pd
 import pyproj
 import pytest
+import shapely
 import xarray as xr
 from support import matern, ordinary_kriging, points_of, readings_of, run, run_quietly
 
 import wsnsim
+from wsnsim.render.figures import overview
+from wsnsim.render.style import house_style
+from wsnsim.results.model import Model
 from wsnsim.scenario.deployment import deploy
 
 PLACES = np.array([(1, 1), (6, 2), (3, 5), (8, 6), (5, 4), (2, 8.0)])
@@ -161,6 +165,58 @@ def test_a_stored_replay_of_many_files_runs_again_by_itself(log):
     assert run(base="copy").data.equals(whole.data)
 
 
+def test_a_model_may_be_an_object_and_is_warned_of_in_another_frame(log):
+    model = learnt_at(PLACES)
+    Path("model.json").write_bytes(model.to_json())
+    result = run({"prior": {"file": model}}, "out", REPLAY)
+    assert result.data.equals(run({"prior": {"file": "model.json"}}, base=REPLAY).data)
+    assert result.data.equals(run(base="out").data)
+    with pytest.warns(wsnsim.WsnsimWarning, match="has learnt, and the nearest is 0.5 m"):
+        wsnsim.check(REPLAY | {"prior": {"file": learnt_at(PLACES + np.array([0, 0.5]))}})
+
+
+def learnt_at(points):
+    places = {"ids": IDS, "points": points.tolist(), "means": [20.0] * 6, "nuggets": [0.1] * 6}
+    return Model(
+        unit="degC",
+        matern={"level": 20, "sd": 2, "correlation_length": 9, "nugget": 0.1},
+        places=places | {"covariance": matern(points, points, 2, 9).tolist()},
+    )
+
+
+def test_the_remedies_for_probes_can_be_followed():
+    Path("probes.csv").write_text("a,b,c\np,25,3\n")
+    scenario = {"duration": 0, "record": {"probes": "probes.csv"}, "radio": {"range": 30}}
+    with pytest.raises(wsnsim.InputError, match="the key `columns`"):
+        run(base=scenario)
+    keys = {"record.columns": {"id": "a", "x": "b", "y": "c"}}
+    with pytest.raises(wsnsim.InputError, match=r"holds x from 25 to 25 and y from 3 to 3$"):
+        run(keys, base=scenario)
+    assert run(keys | {"site": {"width": 25, "height": 3}}, base=scenario).data.probe_x == 25
+
+
+def test_thermometers_on_a_bench_get_cells_to_suit(log):
+    pd.DataFrame(PLACES / 10, pd.Index(IDS, name="id"), ["x", "y"]).to_csv("nodes.csv")
+    sizes = run_quietly({"duration": 1}, base=REPLAY).data.sizes
+    assert 10 < min(sizes["x"], sizes["y"]) <= max(sizes["x"], sizes["y"]) < 40
+
+
+def test_the_picture_of_a_dated_replay_over_kilometres(log):
+    log.set_axis(pd.date_range("2024-07-01", periods=12, freq="h", name="time")).drop(
+        columns=16
+    ).to_csv("log.csv")
+    pd.DataFrame(PLACES * (2000, 700), pd.Index(IDS, name="id"), ["x", "y"]).to_csv("nodes.csv")
+    result = run_quietly({"timing.processing": 1800, "radio.range": 1e5}, base=REPLAY)
+    with house_style():
+        figure = overview(result)
+        figure.draw_without_rendering()
+    logged, estimate = figure.axes[:2]
+    assert logged.get_title().startswith("Logged at 4 nodes")
+    ticks = {label.get_text(): label.get_position()[0] for label in logged.get_xticklabels()}
+    assert logged.get_xlabel() == "x (km)" and ticks["10"] == 10_000
+    assert estimate.title.get_window_extent().width < estimate.get_window_extent().width
+
+
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
@@ -247,6 +303,38 @@ def test_a_raster_in_degrees_that_moves():
     assert float(abs(data.truth - expected)[:, 1:-1, 1:-1].max()) < 1e-6
     assert data.time.size == 5 and result.summary["unit"] == "K"
     assert result.summary["start"] == "2024-07-01T00:00:00"
+
+
+def test_a_local_site_on_a_raster_of_the_globe():
+    lon, lat = np.arange(-179.5, 180), np.arange(-89.5, 90)
+    layer = (("lat", "lon"), 20 + lon / 20 + lat[:, None] / 10, {"units": "degC"})
+    xr.Dataset({"t": layer}, {"lat": lat, "lon": lon}).to_netcdf("r.nc")
+    site = {"outline": f"SRID=4326;{shapely.box(10, 60, 10.1, 60.1)}", "cell": 1000}
+    data = run({"site": site}, "out", raster(file="r.nc")).data
+    assert float(abs(data.truth - (20 + data.lon / 20 + data.lat / 10)).max()) < 1e-6
+    assert run(base="out").data.equals(data)
+    with pytest.raises(wsnsim.InputError, match="outline of a smaller site"):
+        run(base=raster(file="r.nc"))
+
+
+def test_a_node_on_a_pixel_with_data_keeps_its_coarse_cell():
+    grid = np.full((8, 8), 20.0)
+    grid[4:, 4:], grid[7, 7] = np.nan, 25
+    np.savetxt("grid.csv", grid, delimiter=",")
+    keys = {"site": {"width": 8, "height": 8, "cell": 4}, "nodes": {"file": "nodes.csv"}}
+    Path("nodes.csv").write_text("a,1,1\nb,7.2,0.8\n")
+    truth = run(keys, base=raster(file="grid.csv")).data.truth
+    assert truth.values.tolist() == [[20, 25], [20, 20]]
+    Path("nodes.csv").write_text("a,1,1\nb,5,2\n")
+    with pytest.raises(wsnsim.InputError, match=r"\(b\).*where field\.file has data"):
+        run(keys, base=raster(file="grid.csv"))
+
+
+def test_no_sliver_of_the_outline_is_left_beside_cells_without_data():
+    np.savetxt("grid.csv", np.tile([20, 20, 20, np.nan, np.nan, np.nan], (4, 1)), delimiter=",")
+    keys = {"site": {"width": 6.3, "height": 4.3, "cell": 1}}
+    outline = shapely.from_wkt(run_quietly(keys, base=raster(file="grid.csv")).data.outline)
+    assert outline.equals(shapely.box(0, 0, 3, 4.3))
 
 
 def test_the_intel_lab_through_the_emulator(real_data):

@@ -75,6 +75,18 @@ def test_with_fixed_readings_the_network_reaches_centralised_kriging_which_is_de
         assert result.summary[name] == pytest.approx(rmse)
 
 
+def test_kriged_maps_are_scored_some_cells_at_a_time(monkeypatch):
+    monkeypatch.setattr("wsnsim.theory.kriging._VALUES_AT_ONCE", 500)
+    sensing = {"kind": "point", "noise": {"low": 0.1, "high": 0.5}}
+    data = run({"sensing": sensing, "protocol": {}, "record.nodes": "all"}).data
+    maps, weights = data.node_estimate.values[-1], data.node_weight.values
+    mean = np.average(maps, 0, weights)
+    scatter = np.average(((maps - mean) ** 2).sum(axis=(1, 2)), 0, weights)
+    np.testing.assert_allclose(data.estimate[-1], mean)
+    assert data.regularity[-1] == pytest.approx(scatter / 2) and scatter > 1e-6
+    assert data.node_rmse[-1] == pytest.approx(np.sqrt(np.mean((maps - data.truth.values) ** 2)))
+
+
 def test_two_readings_at_one_spot_under_a_known_mean():
     scenario = at({1: (2.5, 2.5), 2: (2.5, 2.5)}, 1, field={"mean": 0, "sd": 0})
     scenario |= {"prior": {"sd": 1, "known_mean": True}, "duration": 20}

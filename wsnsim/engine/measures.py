@@ -14,8 +14,6 @@ from wsnsim.engine.node import blame
 from wsnsim.engine.protocol import Protocol
 from wsnsim.theory.kriging import KrigedMap, Mapper
 
-_VALUES_AT_ONCE = 20_000_000
-
 
 @dataclass(frozen=True)
 class Gauge:
@@ -63,13 +61,33 @@ def measure(
     """Ask each node that is `on` for its estimate, holding few at a time. NaN is not scored."""
     ensemble, squares = np.zeros(gauge.size), np.full(len(protocols), np.nan)
     total = scatter = 0.0
-    kept, scored = {}, gauge.scored
+    kept, scored, kriged = {}, gauge.scored, []
+    target = np.full(gauge.size, np.nan)
+    target[scored] = truth
     for index, estimate, weight in _estimates(protocols, on, gauge):
+        if isinstance(estimate, KrigedMap):
+            kriged.append((index, estimate.coefficients, weight))
+            continue
         total += weight
-        squares[index], spread = _include(estimate, weight / total, ensemble, truth, scored.start)
+        squares[index], spread = _include(estimate, weight / total, ensemble, target)
         scatter += weight * spread
         if protocols[index].node.id in keep:
             kept[protocols[index].node.id] = estimate.copy()
+    if kriged:
+        # All nodes at some cells, and then at the next, as the cells' covariances are dear.
+        assert gauge.mapper is not None
+        indices, coefficients, weights = map(np.array, zip(*kriged, strict=True))
+        totals = total + np.cumsum(weights, dtype=float)
+        total, squares[indices] = totals[-1], 0
+        ids = [protocols[index].node.id for index in indices]
+        rows = {row: np.empty(gauge.size) for row, name in enumerate(ids) if name in keep}
+        for some, maps in gauge.mapper.pieces(coefficients):
+            sums = _include_each(maps, weights / totals, ensemble[some], target[some])
+            squares[indices] += sums[0]
+            scatter += weights @ sums[1]
+            for row, values in rows.items():
+                values[some] = maps[row]
+        kept |= {ids[row]: values for row, values in rows.items()}
     if not total:
         return Measures(ensemble + np.nan, True, np.nan, np.nan, np.nan, squares, kept)
     known = ~np.isnan(truth)
@@ -94,9 +112,8 @@ def is_finite(estimate: Any) -> bool:
 
 def _estimates(
     protocols: Sequence[Protocol], on: Bools, gauge: Gauge
-) -> Iterator[tuple[int, Floats, float]]:
+) -> Iterator[tuple[int, Floats | KrigedMap, float]]:
     """Yield the index, values and weight of each node that has an estimate."""
-    kriged = []
     for index in np.flatnonzero(on).tolist():
         protocol = protocols[index]
         try:
@@ -105,14 +122,9 @@ def _estimates(
             blame(error, protocol.node)
             raise
         if isinstance(estimate, KrigedMap):
-            kriged.append((index, estimate.coefficients, weight))
+            yield index, estimate, weight
         elif estimate is not None:
             yield index, gauge.extended(estimate), weight
-    at_once = max(1, _VALUES_AT_ONCE // gauge.size)
-    for first in range(0, len(kriged), at_once):
-        assert gauge.mapper is not None
-        indices, coefficients, weights = zip(*kriged[first : first + at_once], strict=True)
-        yield from zip(indices, gauge.mapper(np.array(coefficients)), weights, strict=True)
 
 
 def _checked(protocol: Protocol, gauge: Gauge) -> tuple[Floats | KrigedMap | None, float]:
@@ -129,19 +141,24 @@ def _checked(protocol: Protocol, gauge: Gauge) -> tuple[Floats | KrigedMap | Non
 
 
 @kernel
-def _include(
-    estimate: Floats, share: float, mean: Floats, truth: Floats, first: int
-) -> tuple[float, float]:
+def _include(estimate: Floats, share: float, mean: Floats, truth: Floats) -> tuple[float, float]:
     """Move `mean` towards `estimate` by `share`. Return its squared error, and its scatter.
 
-    This is West's running variance, which keeps its digits when the nodes all but agree. `truth`
-    is that of the values from `first` on.
+    This is West's running variance, which keeps its digits when the nodes all but agree. Both
+    sums leave out the values whose `truth` is NaN.
     """
     square = spread = 0.0
-    for k in range(len(truth)):
-        if not math.isnan(truth[k]):
-            spread += (estimate[first + k] - mean[first + k]) ** 2
-            square += (estimate[first + k] - truth[k]) ** 2
     for k in range(len(mean)):
+        if not math.isnan(truth[k]):
+            spread += (estimate[k] - mean[k]) ** 2
+            square += (estimate[k] - truth[k]) ** 2
         mean[k] += share * (estimate[k] - mean[k])
     return square, (1 - share) * spread
+
+
+@kernel
+def _include_each(estimates: Floats, shares: Floats, mean: Floats, truth: Floats) -> Floats:
+    sums = np.empty((2, len(shares)))
+    for row in range(len(shares)):
+        sums[0, row], sums[1, row] = _include(estimates[row], shares[row], mean, truth)
+    return sums

@@ -53,7 +53,8 @@ class Frame:
         else:
             frame = cls(next(iter(placed.values()))[0])
         frame._require_true(
-            placed, "check for swapped longitude and latitude, or use a smaller site"
+            placed,
+            "check for swapped longitude and latitude, or give the outline of a smaller site",
         )
         return frame
 

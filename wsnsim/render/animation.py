@@ -15,7 +15,7 @@ from wsnsim.render.blitting import Blitter
 from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.figures import panels
 from wsnsim.render.painters import painter_for
-from wsnsim.render.times import when
+from wsnsim.render.times import title_at
 from wsnsim.render.video import Pixels, require_video, write_video
 from wsnsim.render.views import View, has_estimates, moves, view_of
 from wsnsim.results.result import Result
@@ -50,7 +50,7 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
     estimate = painter.estimate(estimate_ax, first.estimate, [estimate_ax])
     error = painter.error(error_ax, first.error, shrinking=True)
     error_ax.set_title("Error")
-    title = estimate_ax.set_title(view.title, parse_math=False)
+    title = estimate_ax.set_title(title_at(result, view.title, first.time), parse_math=False)
     curves = {line: line.get_data() for line in show_curves(curve_ax, result, view)}
     move_legend_below(curve_ax)
 
@@ -71,7 +71,7 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
         truth.show(shot)
         estimate.show(shot.estimate)
         error.show(shot.error)
-        title.set_text(f"{view.title} at {when(result, shot.time)}")
+        title.set_text(title_at(result, view.title, shot.time))
         for line, (times, values) in curves.items():
             count = np.searchsorted(times, shot.time, side="right")
             line.set_data(times[:count], values[:count])  # type: ignore[index]

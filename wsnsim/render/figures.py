@@ -14,7 +14,7 @@ from wsnsim.render import style
 from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.network import network_figure
 from wsnsim.render.painters import MapPainter, TermPainter, painter_for
-from wsnsim.render.times import seconds, when
+from wsnsim.render.times import seconds, title_at, when
 from wsnsim.render.views import has_estimates, nodes_with_maps, shot_at, view_of
 from wsnsim.results.files import require_writable, writing
 from wsnsim.results.folder import FIGURE_FORMATS
@@ -44,7 +44,7 @@ def overview(result: Result) -> Figure:
     figure, axes = panels(result, painter, 2 + kriged)
     painter.setting(axes[0], shot)
     painter.estimate(axes[1], shot.estimate, [axes[1]])
-    axes[1].set_title(f"Ensemble estimate at {when(result, shot.time)}")
+    axes[1].set_title(title_at(result, "Ensemble estimate", shot.time))
     if kriged and isinstance(painter, MapPainter):
         painter.deviation(axes[2])
         axes[2].set_title("Uncertainty of kriging")

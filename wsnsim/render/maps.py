@@ -19,6 +19,8 @@ from wsnsim.results.result import Result
 
 _SHAPES = (0.25, 3.0)
 """The least and greatest height over width of a map. A site beyond them is stretched."""
+_IN_KILOMETRES = 2_000
+"""The metres across from which a site is labelled so."""
 
 
 def temperature_scale(result: Result, moment: Floats | None = None) -> Normalize:
@@ -68,9 +70,9 @@ def show_map(
     if walls := data.attrs.get("walls"):
         _show_walls(ax, shapely.from_wkt(walls))
     west, south, east, north = outline.bounds
-    ax.set(xlim=(west, east), ylim=(south, north), xlabel="x (m)", ylabel="y (m)")
+    ax.set(xlim=(west, east), ylim=(south, north))
     ax.set_facecolor(style.OFF_SITE_COLOUR)
-    _fit_axes(ax, (north - south) / (east - west))
+    _fit_axes(ax, east - west, north - south)
     return image
 
 
@@ -88,18 +90,21 @@ def _show_walls(ax: Axes, walls: Any) -> None:
     ax.add_collection(LineCollection(lines, colors="0.5", linewidths=0.7), autolim=False)
 
 
-def _fit_axes(ax: Axes, shape: float) -> None:
+def _fit_axes(ax: Axes, width: float, height: float) -> None:
     """Stretch a sliver, and tick each axis as densely as its length and its numbers allow."""
+    shape = height / width
     drawn = min(max(shape, _SHAPES[0]), _SHAPES[1])
     ax.set_aspect(drawn / shape)
-    if drawn != shape:
-        axis = ax.yaxis if drawn > shape else ax.xaxis
-        axis.set_label_text(axis.get_label_text().replace("(m)", "(m, stretched)"))
-    digits = len(f"{max(map(abs, ax.get_xlim())):.0f}")
+    unit, metres = ("km", 1_000) if max(width, height) >= _IN_KILOMETRES else ("m", 1)
+    for name, axis, stretched in ("x", ax.xaxis, drawn < shape), ("y", ax.yaxis, drawn > shape):
+        axis.set_label_text(f"{name} ({unit}{', stretched' if stretched else ''})")
+        axis.set_major_formatter(
+            lambda at, _: f"{round(at / metres, 9) + 0:.12g}".replace("-", "−")
+        )
+    digits = len(f"{max(map(abs, ax.get_xlim())) / metres:.0f}") + (metres > 1 and width < 5_000)
     across = (2 if digits > 4 else 5) if drawn < 1.8 else (1 if digits > 2 else 2)
     ax.locator_params("x", nbins=across, steps=[1, 2, 5, 10], min_n_ticks=min(across, 2))
     ax.locator_params("y", nbins=5 if drawn > 0.5 else 2, steps=[1, 2, 5, 10])
-    ax.ticklabel_format(style="plain", useOffset=False)
 
 
 def add_colour_bar(image: AxesImage, axes: Any, result: Result, label: str, extend: str) -> None:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.wording import energy, lasting
@@ -95,7 +95,9 @@ def _show_states(ax: Axes, result: Result) -> None:
     _show_bars(ax, states, list(map(energy, states.values())), ["0.45"])
     verb = "lasted" if result.summary["first_death"] is not None else "would last"
     note = "" if lifetime is None else f"The first battery {verb} {lasting(lifetime)}"
-    ax.set(title="Energy by state", xlabel=note)
+    ax.set_title("Energy by state")
+    # There are three bars and room for four.
+    ax.annotate(note, (0, 3), (3, 0), textcoords="offset points", va="center", fontsize=8)
 
 
 def _show_bars(ax: Axes, values: dict[str, Any], labels: list[str], colours: list[str]) -> None:
@@ -131,6 +133,7 @@ def _show_cost(ax: Axes, result: Result, costs: Floats, name: str, unit: str) ->
         wide = values.max() > 20 * values.min()
         ax.set(**{f"{axis}scale": "log"} if wide else {f"{axis}lim": (0, 1.05 * values.max())})
     ax.xaxis.set_major_formatter(EngFormatter(unit))
+    ax.xaxis.set_minor_formatter(NullFormatter())
     ax.xaxis.set_major_locator(
         LogLocator(numticks=5) if ax.get_xscale() == "log" else MaxNLocator(4)
     )

@@ -102,8 +102,8 @@ class PlacePainter(MapPainter):
     def setting(self, ax: Axes, shot: Shot) -> Moving:
         moving = super().setting(ax, shot)
         held_out = int(self._result.data.place_held_out.sum())
-        nodes = counted(self._result.summary["nodes"], "node")
-        ax.set_title(f"Logged at {nodes}" + (f", and {held_out} held out (□)" if held_out else ""))
+        nodes = counted(self._result.data.sizes["place"] - held_out, "node")
+        ax.set_title(f"Logged at {nodes}" + (f",\nand {held_out} held out (□)" if held_out else ""))
         return moving
 
     def truth(self, ax: Axes, values: Floats, *, network: bool) -> Moving:

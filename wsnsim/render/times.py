@@ -28,3 +28,9 @@ def when(result: Result, time: float) -> str:
     if start and size > 1:
         return f"{datetime.fromisoformat(start) + timedelta(seconds=time):%Y-%m-%d %H:%M}"
     return seconds(time) if time < _HOUR or size == 1 else f"{time / size:.1f} {name}"
+
+
+def title_at(result: Result, name: str, time: float) -> str:
+    """Return a panel's title. A date has its own line, as it would run into the colour bar."""
+    is_dated = result.summary["start"] and time_unit(result)[1] > 1
+    return name + ("\nat " if is_dated else " at ") + when(result, time)

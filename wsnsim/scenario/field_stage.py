@@ -19,14 +19,14 @@ from wsnsim.scenario.linking import Edges, linker_for
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.memory import require_room
 from wsnsim.scenario.placing import base_of, node_ids, place_nodes, require_inside
-from wsnsim.scenario.priors import choose_prior
+from wsnsim.scenario.priors import choose_prior, strange_places_warning
 from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sensing_keys import POINT_DEFAULTS, PointKeys, WholeFieldKeys
 from wsnsim.scenario.sources import Sources, read_sources
 from wsnsim.scenario.stage import Stage
 from wsnsim.theory.kriging import Kriging, Mapper
 from wsnsim.world.gmrf import Lattice
-from wsnsim.world.prior import Matern
+from wsnsim.world.prior import Learnt, Matern
 from wsnsim.world.site import Site, wkt
 from wsnsim.world.stencil import Stencil, stencil_of
 from wsnsim.world.thermometers import Thermometers
@@ -63,6 +63,9 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys, edges: Edg
         kriging = None
     else:
         prior = choose_prior(sections, sources, ground, remarks)
+        # Nodes that are laid out here are not meant to be at the places, only on the same site.
+        if listed or (isinstance(prior, Learnt) and not site.covers(prior.places).any()):
+            remarks.warnings += filter(None, [strange_places_warning(prior, positions)])
         used["sensing"] = keys = keys.with_noise(replayed=sources.replay is not None)
         thermometers = _thermometers(keys, seed, ids, positions, terrain, site, prior.matern)
         kriging = Kriging(prior, positions, thermometers.own_variance)
@@ -110,7 +113,9 @@ def _terrain(
 ) -> Terrain:
     frame, replay, probes = sources.frame, sources.replay, sources.probes
     if probes:
-        require_inside(ground.site, probes.ids, probes.points, "record.probes", "probe")
+        require_inside(
+            ground.site, probes.ids, probes.points, "record.probes", "probe", fitted=False
+        )
     if replay:
         require_inside(ground.site, replay.log.ids, replay.points, "nodes.file", "node")
     return Terrain(

@@ -18,9 +18,10 @@ from wsnsim.scenario.sections import Sections, SiteSection
 from wsnsim.scenario.sources import Replay, Sources
 from wsnsim.world.course import Knots, sampled
 from wsnsim.world.field import GmrfField
+from wsnsim.world.prior import SAME_PLACE
 from wsnsim.world.site import Outline, Site, default_cell, outline_around, wkt
 
-_DEFAULT_SIDE = 20.0
+_DEFAULT_SIDE, _SMALL_SIDE = 20.0, 5.0
 _SAMPLED_CELLS, _SAMPLED_TIMES = 200, 600
 
 
@@ -60,7 +61,7 @@ def build_ground(sections: Sections, sources: Sources, remarks: Remarks) -> Grou
     if sources.raster:
         site, layers = lay_raster(sources, stated, section, remarks)
         return _of_raster(site, section.model_copy(update={"cell": site.cell}), sources, layers)
-    site, section = _site(section, stated, sources)
+    site, section = _site(section, stated, sources, fine=sections.sensing.kind == "point")
     if sources.replay:
         return _of_replay(site, section, sources.replay)
     assert isinstance(field, GmrfField)
@@ -78,12 +79,16 @@ def build_ground(sections: Sections, sources: Sources, remarks: Remarks) -> Grou
 
 
 def _site(
-    section: SiteSection, outline: Outline | None, sources: Sources
+    section: SiteSection, outline: Outline | None, sources: Sources, *, fine: bool
 ) -> tuple[Site, SiteSection]:
     if outline is None and (sources.nodes or sources.candidates):
         listed = sources.nodes, sources.probes, sources.replay, sources.candidates
         points = np.vstack([sources.station, *(places.points for places in listed if places)])
-        cell = section.cell or max(1.0, default_cell(*np.ptp(points, axis=0)))
+        # A node that reads the whole field pays for each cell, but a map of thermometers does not.
+        sides = np.ptp(points, axis=0)
+        is_small = fine and SAME_PLACE < sides.max() < _SMALL_SIDE
+        usual = default_cell(*[sides.max()] * 2) if is_small else max(1.0, default_cell(*sides))
+        cell = section.cell or usual
         text = wkt(outline_around(points, cell))
         section = section.model_copy(update={"outline": text, "cell": cell})
         outline = shapely.from_wkt(text)  # rounded as the stored scenario will have it

@@ -19,7 +19,7 @@ from wsnsim.results.folder import INPUTS, SCENARIO
 from wsnsim.results.plan import SUMMARY as PLAN_SUMMARY
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.design_keys import AREA_KEYS
-from wsnsim.scenario.objects import spell_out_graph, store_model
+from wsnsim.scenario.objects import spell_out_graph, store_models
 from wsnsim.scenario.overrides import Table, anchor_files, override, plain
 from wsnsim.scenario.plugins import find_protocol, name_of
 from wsnsim.scenario.sections import FILE_KEYS, FORMAT, Sections, require_known_format
@@ -75,7 +75,7 @@ def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario
             lambda kind: find_protocol(kind, folders)[0].Settings.model_fields,
         )
         require_known_format(table.get("format", FORMAT))
-        held += store_model(table)
+        held += store_models(table)
         spell_out_graph(table)
         anchor_files(table, Path.cwd())
         sections = validated(Sections, table)

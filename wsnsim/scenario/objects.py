@@ -8,6 +8,7 @@ from wsnsim.base.wording import counted
 from wsnsim.formats.bundle import pack
 from wsnsim.formats.ids import as_ids
 from wsnsim.formats.text import InputFile
+from wsnsim.results.model import MODEL, Model
 from wsnsim.scenario.overrides import Table
 from wsnsim.world.linear_model import LinearModel
 
@@ -15,15 +16,21 @@ IN_MEMORY = Path("<memory>")
 """Where the file of a model that was passed as an object is said to be."""
 
 
-def store_model(table: Table) -> list[InputFile]:
-    """Replace a LinearModel at `sensing.model` by the name of a file, and return that file."""
-    sensing = table.get("sensing")
-    if not isinstance(sensing, dict) or not isinstance(sensing.get("model"), LinearModel):
-        return []
-    content = pack(sensing["model"].to_arrays())
-    path = (IN_MEMORY / hashlib.sha256(content).hexdigest()[:8] / "model.npz").absolute()
-    sensing["model"] = str(path)
-    return [InputFile(path, content)]
+def store_models(table: Table) -> list[InputFile]:
+    """Replace models at `sensing.model` and `prior.file` by names of files, and return those."""
+    sensing, prior, files = table.get("sensing"), table.get("prior"), []
+    if isinstance(sensing, dict) and isinstance(sensing.get("model"), LinearModel):
+        files.append(_in_memory("model.npz", pack(sensing["model"].to_arrays())))
+        sensing["model"] = str(files[-1].path)
+    if isinstance(prior, dict) and isinstance(prior.get("file"), Model):
+        files.append(_in_memory(MODEL, prior["file"].to_json()))
+        prior["file"] = str(files[-1].path)
+    return files
+
+
+def _in_memory(name: str, content: bytes) -> InputFile:
+    folder = IN_MEMORY / hashlib.sha256(content).hexdigest()[:8]
+    return InputFile((folder / name).absolute(), content)
 
 
 def spell_out_graph(table: Table) -> None:

@@ -60,7 +60,14 @@ def place_nodes(
         tries = 1 if layout in REGULAR else max(3, min(2_000, 1_000_000 // count))
         drafts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
     else:
-        require_inside(site, nodes.ids, nodes.points, "nodes.file", "node")
+        require_inside(
+            site,
+            nodes.ids,
+            nodes.points,
+            "nodes.file",
+            "node",
+            fitted=sections.field.kind != "raster",
+        )
         tries, drafts = 1, (nodes.points for _ in range(1))
     if not section.connected or (reach is None and sections.radio.kind == "graph"):
         return frozen(next(drafts)), section
@@ -91,19 +98,20 @@ def _connected(drafts: Iterable[Floats], sections: Sections, linker: Linker) -> 
 
 
 def require_inside(
-    site: Site, ids: tuple[NodeId, ...], points: Floats, key: str, noun: str
+    site: Site, ids: tuple[NodeId, ...], points: Floats, key: str, noun: str, *, fitted: bool = True
 ) -> None:
-    """Refuse the points of the file at `key` if any is off the site."""
+    """Refuse the points of the file at `key` if any is off the site, which may be `fitted`."""
     outside = np.flatnonzero(~site.covers(points))
     if len(outside):
         names = [ids[k] for k in outside]
         x, y = points[outside[0]]
         (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
         remedy = (
-            "move them to where field.file has data"
+            "move them into the site, where field.file has data"
             if site.within
-            else f"move them, or give a site that holds x from {west:.10g} to {east:.10g} and y "
-            f"from {south:.10g} to {north:.10g}, or leave the site out to have one fitted"
+            else f"move them, or give a site.outline that holds x from {west:.10g} to "
+            f"{east:.10g} and y from {south:.10g} to {north:.10g}"
+            + (", or leave the site out to have one fitted" if fitted else "")
         )
         raise InputError(
             f"{key} has {counted(len(names), noun)} outside the site or in a hole "

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from wsnsim.base.arrays import Floats
 from wsnsim.results.model import Model
 from wsnsim.scenario.ground import Ground
 from wsnsim.scenario.remarks import Remarks
@@ -54,6 +56,18 @@ def _fitted(ground: Ground, remarks: Remarks) -> Matern:
     )
     remarks.warnings += filter(None, [flat_map_warning(matern, points)])
     return matern
+
+
+def strange_places_warning(prior: Prior, points: Floats) -> str | None:
+    """Return a warning if a prior has learnt some places, and no sensor is at any of them."""
+    if not isinstance(prior, Learnt) or prior.knows(points).any():
+        return None
+    nearest = KDTree(prior.places).query(points)[0].min()
+    return (
+        f"no sensor is at a place that the model has learnt, and the nearest is {nearest:,.3g} m "
+        "from one; if they should be, check that the model is of this site, with its positions "
+        "given in the same way"
+    )
 
 
 def prior_of(model: Model, unit: str) -> Prior:

@@ -13,7 +13,7 @@ from wsnsim.base.wording import round_number, round_up
 from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sections import SiteSection
 from wsnsim.scenario.sources import Sources
-from wsnsim.world.resampling import edges_of, resampled, without_cells
+from wsnsim.world.resampling import edges_of, nearest, resampled, without_cells
 from wsnsim.world.site import Outline, Site
 
 _MOST_BY_DEFAULT = 40_000
@@ -32,11 +32,21 @@ def lay_raster(
     spacings = np.concatenate([np.diff(x), np.diff(y)])
     lone = float(spacings[0]) if len(spacings) else section.cell or 1.0
     (west, east), (south, north) = edges_of(x, lone), edges_of(y, lone)
-    extent = shapely.box(west, south, east, north)
-    if is_turned := raster.crs not in (None, frame.crs):
-        extent = frame.project_shape(shapely.segmentize(extent, extent.length / 200), raster.crs)
-    outline = extent if stated is None else stated
-    pixel = math.sqrt(extent.area / len(x) / len(y))
+    extent, is_turned = shapely.box(west, south, east, north), raster.crs not in (None, frame.crs)
+
+    def on_site(shape: Outline) -> Outline:
+        dense = shapely.segmentize(shape, shape.length / 200)
+        return frame.project_shape(dense, raster.crs) if is_turned else shape
+
+    def on_raster(points: Floats) -> Floats:
+        return frame.unproject(points, raster.crs or "") if is_turned else points
+
+    outline = on_site(extent) if stated is None else stated
+    pixel = math.sqrt((outline if stated is None else extent).area / len(x) / len(y))
+    if stated is not None and is_turned:  # the rest of the raster may be too far to project
+        middle = on_raster(shapely.get_coordinates(stated.centroid))[0]
+        speck = shapely.box(*middle - pixel / 2_000, *middle + pixel / 2_000)
+        pixel = 1_000 * math.sqrt(on_site(speck).area)
     site = Site(outline, section.cell or _cell(outline, pixel, is_turned, remarks))
     limits.require_at_most(
         limits.LOG_VALUES,
@@ -46,16 +56,23 @@ def lay_raster(
         "use larger cells",
     )
 
-    points = frame.unproject(site.centres, raster.crs or "") if is_turned else site.centres
+    points = on_raster(site.centres)
     layers = resampled(raster.values, x, y, points)
-    covered = shapely.intersects_xy(shapely.box(west, south, east, north), *points.T)
-    lost = ~covered | np.isnan(layers).any(axis=0)
+    layers[:, ~shapely.intersects_xy(extent, *points.T)] = np.nan
+    for places in filter(None, (sources.candidates, sources.probes, sources.nodes)):
+        # A coarse cell may have no data at its centre, and yet some where a node stands in it.
+        points, cells = on_raster(places.points), site.cells_at(places.points)
+        values = nearest(raster.values, x, y, points)
+        sound = shapely.intersects_xy(extent, *points.T) & ~np.isnan(values).any(axis=0)
+        saves = sound & (cells >= 0) & np.isnan(layers[:, cells]).any(axis=0)
+        layers[:, cells[saves]] = values[:, saves]
+    lost = np.isnan(layers).any(axis=0)
     if lost.all():
+        unit = f"in {raster.crs}" if is_turned else "m"
         raise InputError(
-            "field.file has no data in the site, or none in every layer; it spans x from {:.10g} "
-            "to {:.10g} m and y from {:.10g} to {:.10g} m, so move the site or leave it out".format(
-                *np.array(extent.bounds)[[0, 2, 1, 3]]
-            )
+            "field.file has no data in the site, or none in every layer; it spans x from "
+            f"{west:.10g} to {east:.10g} {unit} and y from {south:.10g} to {north:.10g} {unit}, so "
+            "move the site or leave it out"
         )
     if lost.any():
         lines = remarks.inferred if stated is None else remarks.warnings

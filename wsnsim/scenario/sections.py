@@ -68,6 +68,7 @@ MAP_KEYS = (
     "nodes.columns",
     "nodes.connect_range",
     "record.probes",
+    "record.columns",
     "design",
 )
 """What only a field has."""
@@ -194,6 +195,11 @@ class RecordSection(Settings):
     )
     probes: str | None = Field(
         default=None, description="points at which to record the estimate", examples=["probes.csv"]
+    )
+    columns: PositionColumns | None = Field(
+        default=None,
+        description="the probes' columns, by heading or number",
+        examples=[{"id": "name", "x": 2, "y": 3}],
     )
     trace: bool = Field(default=False, description="write every event to trace.csv")
     pcap: bool = Field(default=False, description="on 802.15.4, write every frame to frames.pcap")

@@ -11,6 +11,7 @@ from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.per_node import known_ids
 from wsnsim.base.wording import as_typed, listed
+from wsnsim.formats.degrees import DEGREES
 from wsnsim.formats.frame import Frame
 from wsnsim.formats.log import Log
 from wsnsim.formats.log_reading import read_log
@@ -79,7 +80,9 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
     nodes = read(
         "nodes.file", read_positions, sections.nodes.columns, prefer_degrees=bool(on_earth)
     )
-    probes = read("record.probes", read_positions, prefer_degrees=bool(on_earth))
+    probes = read(
+        "record.probes", read_positions, sections.record.columns, prefer_degrees=bool(on_earth)
+    )
     candidates = nodes
     if not lists_its_nodes(scenario):
         candidates = read(
@@ -95,9 +98,12 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
         "nodes.file": nodes and (nodes.crs, nodes.points),
         "record.probes": probes and (probes.crs, probes.points),
         "design.candidates": candidates and (candidates.crs, candidates.points),
-        "field.file": raster and raster.x is not None and (raster.crs, _corners(raster)),
     }
     stated = sections.site.crs or (model and model.crs)
+    # Only the site has to be flat, and not all of a raster that it is a part of.
+    is_placed = (plan and plan.crs) or (stated and (plan or sections.site.width))
+    if raster and raster.x is not None and not (raster.crs and is_placed):
+        located["field.file"] = raster.crs, _corners(raster)
     frame = Frame.choose(stated, {key: place for key, place in located.items() if place})
     if frame.crs and not sections.site.crs:
         remarks.inferred.append(f"site.crs: x and y are metres in {frame.crs}")
@@ -117,7 +123,7 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
         Feature(frame.project_shape(shape, floor.crs), kind)
         for shape, kind in (floor.features if floor else ())
     )
-    model = model and _moved(model, frame)
+    model = model and model_in(frame, model, stated=bool(stated))
     station = sections.design.station(frame)
     return Sources(
         frame, outline, nodes, probes, raster, replay, model, features, candidates, station
@@ -136,17 +142,22 @@ def _read_model(file: InputFile) -> Model:
 
 def _corners(raster: Raster) -> Floats:
     assert raster.x is not None and raster.y is not None
+    if raster.crs == DEGREES and np.ptp(raster.x) > 90:  # whose corners may be close, at the poles
+        raise InputError(
+            f"field.file spans {np.ptp(raster.x):.0f}° of longitude, which no flat map holds; give "
+            "the outline of a smaller site, in longitude and latitude, as site.outline"
+        )
     return np.array([(x, y) for x in raster.x[[0, -1]] for y in raster.y[[0, -1]]])
 
 
-def _moved(model: Model, frame: Frame) -> Model:
-    """Return the model with its places in `frame`."""
-    if model.places is None or model.crs == frame.crs:
+def model_in(frame: Frame, model: Model, *, stated: bool) -> Model:
+    """Return the model with its places in `frame`. Plain metres are in one that was `stated`."""
+    if model.places is None or frame.crs in (None, model.crs):
         return model
-    if model.crs is None:
+    if model.crs is None and not stated:
         raise InputError(
-            "prior.file has its places in plain metres, and the site is tied to the Earth; "
-            "calibrate again with the same positions, or with --crs"
+            "the model has its places in plain metres, and the site is tied to the Earth; name the "
+            "system of those metres (--crs, or site.crs), or calibrate with these positions"
         )
     points = frame.project(np.array(model.places.points), model.crs).tolist()
     return model.model_copy(update={"places": model.places.model_copy(update={"points": points})})

@@ -24,10 +24,9 @@ def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
             f"{path} exists; choose another name, or overwrite with --force (force=True in Python)"
         )
     require_writable(path.parent)
-    if (model := scenario.file("sensing.model")) and IN_MEMORY.name in model.path.parts:
-        raise InputError(
-            "sensing.model has no file yet; run it with `out`, and start from that run"
-        )
+    for key, files in scenario.files.items():
+        if IN_MEMORY.name in files[0].path.parts:
+            raise InputError(f"{key} has no file yet; run it with `out`, and start from that run")
     module = scenario.file("protocol.kind")
     if module and module.path.parent.resolve() != path.parent.resolve():
         warn(f"{path} needs {module.path.name} beside it; copy it from {module.path.parent}")

@@ -1,7 +1,6 @@
 """Kriges the rows of a survey's log into maps."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +9,18 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError, blaming, tell, warn
 from wsnsim.base.progress import Progress
 from wsnsim.base.wording import counted, listed, round_number
-from wsnsim.formats.frame import Frame
 from wsnsim.formats.log import Log
 from wsnsim.results import folder, report
 from wsnsim.results.mapped import MappedLog, Maps, Sensors, to_dataset
 from wsnsim.results.model import MODEL, Model, model_file, parse_model, variogram_file
 from wsnsim.results.space import Grid
 from wsnsim.scenario.field_stage import grid_of
-from wsnsim.scenario.priors import prior_of
+from wsnsim.scenario.priors import prior_of, strange_places_warning
+from wsnsim.scenario.sources import model_in
 from wsnsim.studies.calibration import Calibration, Pilot, calibrate_pilot
 from wsnsim.studies.survey import Survey, read_file
 from wsnsim.theory.kriging import Kriging, Mapper, by_pattern
-from wsnsim.world.prior import SAME_PLACE, Learnt, Prior
+from wsnsim.world.prior import SAME_PLACE, Prior
 from wsnsim.world.site import Site, outline_around
 
 _MOST_VALUES = 25_000_000
@@ -52,6 +51,7 @@ def map_survey(
 ) -> MappedLog:
     """Map a survey, calibrating on it if there is no `model`. Write the data into `out`, if any."""
     site = _site(survey)
+    moved = model and model_in(survey.frame, model, stated=bool(survey.settings.crs))
     source = model or Pilot.of(survey)
     times, readings = _rows(survey.log, site)
     start = report.heading(*survey.inputs, model and model.to_json())
@@ -64,7 +64,7 @@ def map_survey(
         source = calibration.model
         warnings += calibration.warnings
         tell(str(source))
-    prior = _in_frame(prior_of(source, survey.log.unit), source.crs, survey.frame)
+    prior = prior_of(moved or source, survey.log.unit)
     for doubt in _doubts(survey, site, prior):
         warn(doubt)
         warnings.append(doubt)
@@ -133,14 +133,6 @@ def _rows(log: Log, site: Site) -> tuple[Floats, Floats]:
     return times[::step], readings[::step]
 
 
-def _in_frame(prior: Prior, crs: str | None, frame: Frame) -> Prior:
-    """Move a model's places from its own frame into the survey's."""
-    if isinstance(prior, Learnt) and crs and frame.crs:
-        with blaming("the model"):
-            return replace(prior, places=frame.project(prior.places, crs))
-    return prior
-
-
 def _doubts(survey: Survey, site: Site, prior: Prior) -> list[str]:
     doubts = []
     if outside := [survey.log.ids[k] for k in np.flatnonzero(~site.covers(survey.points))]:
@@ -148,12 +140,7 @@ def _doubts(survey: Survey, site: Site, prior: Prior) -> list[str]:
             f"the outline leaves out {counted(len(outside), 'sensor')}, whose readings are used "
             f"all the same: {listed(outside)}"
         )
-    if isinstance(prior, Learnt) and not prior.knows(survey.points).any():
-        doubts.append(
-            "no sensor is at a place that the model has learnt; check that the model is of this "
-            "site, with its positions given in the same way"
-        )
-    return doubts
+    return [*doubts, *filter(None, [strange_places_warning(prior, survey.points)])]
 
 
 def _sensors(survey: Survey) -> Sensors:

@@ -1,9 +1,10 @@
 """Joins a user's log, positions and outline into one survey of a site, in one frame."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ from wsnsim.formats.outline import is_wkt, read_outline
 from wsnsim.formats.positions import PositionColumns, read_positions
 from wsnsim.formats.text import InputFile
 from wsnsim.world.site import Outline, require_valid
+
+Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _LARGEST_READING = 100_000
 
@@ -59,18 +62,22 @@ class Survey:
     def spare(self, outputs: Sequence[Path]) -> None:
         """Refuse `outputs` that would replace one of the survey's own files."""
         for path in outputs:
-            if path.exists() and any(path.samefile(file.path) for file in self.files):
+            if path.exists() and any(f.path.exists() and path.samefile(f.path) for f in self.files):
                 raise InputError(f"{path} is an input, and would be overwritten; write elsewhere")
 
 
 def read_survey(
-    logs: Sequence[Path], nodes: Path, outline: str | Path | None, settings: SurveySettings
+    logs: Table | Sequence[Table],
+    nodes: Table,
+    outline: str | Path | None,
+    settings: SurveySettings,
 ) -> Survey:
     """Read the files, saying what was inferred and warning of what was left out."""
-    placed = read_file(nodes)
+    placed = _table(nodes, "nodes")
+    name = str(placed.path)
     positions = read_positions(placed, settings.node_columns)
-    _tell_all(positions.inferred, f"{nodes}: ")
-    files, sources = [placed], {str(nodes): (positions.crs, positions.points)}
+    _tell_all(positions.inferred, f"{name}: ")
+    files, sources = [placed], {name: (positions.crs, positions.points)}
     if outline is not None:
         source = outline if isinstance(outline, str) and is_wkt(outline) else read_file(outline)
         plan = read_outline(source)
@@ -81,11 +88,11 @@ def read_survey(
             require_valid(plan.shape)
     frame = Frame.choose(settings.crs and known_crs(settings.crs), sources)
 
-    log_files = [read_file(path) for path in log_paths(logs)]
+    log_files = _log_files(logs)
     options = LogOptions(**{key: getattr(settings, key) for key in LogOptions.model_fields})
     reading = read_log(log_files, options)
     _tell_all(reading.inferred)
-    warnings = [*(f"{nodes}: {text}" for text in positions.warnings), *reading.warnings]
+    warnings = [*(f"{name}: {text}" for text in positions.warnings), *reading.warnings]
     log, mismatches = match_ids(reading.log, positions.ids)
     for text in (warnings := [*warnings, *mismatches]):
         warn(text)
@@ -111,6 +118,28 @@ def read_file(path: str | Path) -> InputFile:
     """Read a file that errors then name."""
     with blaming(str(path)):
         return InputFile.read(Path(os.path.expanduser(path)))  # noqa: PTH111
+
+
+def _log_files(logs: Table | Sequence[Table]) -> list[InputFile]:
+    is_one = isinstance(logs, str | pd.DataFrame | pd.Series) or not isinstance(logs, Iterable)
+    given: list[Any] = [logs] if is_one else [*logs]  # type: ignore[misc]
+    names = [each for each in given if isinstance(each, str | os.PathLike)]
+    rest = [each for each in given if not isinstance(each, str | os.PathLike)]
+    return [_table(each, "log") for each in (*log_paths([Path(name) for name in names]), *rest)]
+
+
+def _table(given: Table, argument: str) -> InputFile:
+    """Read a file, or take a DataFrame as the file that it would be saved as."""
+    if isinstance(given, str | os.PathLike):
+        return read_file(os.fspath(given))
+    if not isinstance(given, pd.DataFrame):
+        raise InputError(
+            f"{argument} cannot be of type {type(given).__name__}; give a path or a DataFrame"
+        )
+    if given.columns.nlevels > 1:
+        raise InputError(f"{argument} has several levels of headings; keep one, as droplevel does")
+    counts_rows = given.index.name is None and given.index.equals(pd.RangeIndex(len(given)))
+    return InputFile(Path(f"<{argument}>"), given.to_csv(index=not counts_rows).encode())
 
 
 def _require_temperatures(log: Log) -> None:

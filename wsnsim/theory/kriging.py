@@ -106,14 +106,20 @@ class Mapper:
 
     def __call__(self, coefficients: Floats) -> Floats:
         """Return the posterior mean, shape (..., points), for coefficients (..., sensors + 1)."""
-        values, done = np.empty((*coefficients.shape[:-1], len(self.points))), 0
+        values = np.empty((*coefficients.shape[:-1], len(self.points)))
+        for some, piece in self.pieces(coefficients):
+            values[..., some] = piece
+        return values
+
+    def pieces(self, coefficients: Floats) -> Iterator[tuple[slice, Floats]]:
+        """Yield some of the points at a time, and the posterior mean there."""
+        done = 0
         for mean, covariance in self._kept or self._bases():
-            piece = values[..., done : done + len(mean)]
-            piece[:] = coefficients[..., :-1] @ covariance.T
+            piece = coefficients[..., :-1] @ covariance.T
             piece += mean
             piece += coefficients[..., -1:]
+            yield slice(done, done + len(mean)), piece
             done += len(mean)
-        return values
 
     def _bases(self) -> Iterator[tuple[Floats, Floats]]:
         prior, sensors = self._kriging.prior, self._kriging.points

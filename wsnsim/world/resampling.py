@@ -2,6 +2,7 @@
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from wsnsim.base.arrays import Bools, Floats
 from wsnsim.world.site import Outline, Site
@@ -28,9 +29,22 @@ def resampled(layers: Floats, x: Floats, y: Floats, points: Floats) -> Floats:
     return values
 
 
+def nearest(layers: Floats, x: Floats, y: Floats, points: Floats) -> Floats:
+    """Return the values of the pixel that each of `points` is in, shape (layers, points)."""
+    rows, columns, shares = bilinear(x, y, points)
+    most = np.arange(len(points)), shares.argmax(axis=1)
+    return layers[:, rows[most], columns[most]]
+
+
 def without_cells(site: Site, lost: Bools) -> Outline:
-    """Return the site's outline less the cells that are `lost`, shape (rows, columns)."""
-    west, south = site.bounds[:2]
+    """Return the site's outline less the cells that are `lost`, shape (rows, columns).
+
+    The outline also runs through cells whose centres are off the site. Beside lost cells those
+    would be left as slivers, so they go too, unless they are the rim of a cell that stays.
+    """
+    west, south = np.array(site.bounds[:2]) - site.cell
+    lost, kept = np.pad(lost, 1), np.pad(site.inside & ~lost, 1)
+    lost |= ndimage.binary_dilation(lost, np.ones((5, 5))) & ~ndimage.binary_dilation(kept)
     steps = np.diff(np.pad(lost, ((0, 0), (1, 1))).astype(np.int8), axis=1)
     (rows, starts), ends = np.nonzero(steps == 1), np.nonzero(steps == -1)[1]
     left, right = west + site.cell * starts, west + site.cell * ends

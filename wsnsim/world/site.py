@@ -79,6 +79,14 @@ class Site:
         """Each cell's index in a map, or −1 if it is off the site, shape (rows, columns)."""
         return np.where(self.inside, np.cumsum(self.inside).reshape(self.shape) - 1, -1)
 
+    def cells_at(self, points: Floats) -> Ints:
+        """Return the index in a map of the cell that each point is in, or −1 if there is none."""
+        places = (points - self.bounds[:2]) / self.cell
+        last = np.array(self.shape[::-1]) - 1
+        columns, rows = places.clip(0, last).astype(np.int64).T
+        on_grid = ((places >= 0) & (places <= last + 1)).all(axis=1)
+        return np.where(on_grid, self.numbers[rows, columns], -1)
+
     def covers(self, points: Floats) -> Bools:
         """Say which points are in the site. The outline counts as inside, to within rounding."""
         covered = shapely.intersects_xy(self.outline, points[:, 0], points[:, 1])
