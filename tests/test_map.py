@@ -215,7 +215,7 @@ def test_data_frames_are_read_as_their_files_are():
 
 def test_a_model_in_plain_metres_needs_their_system_on_the_earth():
     points, rows = draw(10, 60)
-    write((*points, 500000, 6650000), rows)
+    write(points + np.array([500_000, 6_650_000]), rows)
     model = wsnsim.calibrate("log.csv", "positions.csv")
     nodes = pd.read_csv("positions.csv")
     nodes["x"], nodes["y"] = pyproj.Proj("EPSG:32632")(nodes.x, nodes.y, inverse=True)

@@ -176,7 +176,8 @@ def test_a_model_may_be_an_object_and_is_warned_of_in_another_frame(log):
 
 
 def learnt_at(points):
-    places = {"ids": IDS, "points": points.tolist(), "means": [20.0] * 6, "nuggets": [0.1] * 6}
+    places = {"ids": [[name] for name in IDS], "points": points.tolist()}
+    places |= {"means": [20.0] * 6, "nuggets": [0.1] * 6}
     return Model(
         unit="degC",
         matern={"level": 20, "sd": 2, "correlation_length": 9, "nugget": 0.1},
