@@ -214,7 +214,7 @@ def test_data_frames_are_read_as_their_files_are():
 
 
 def test_a_model_in_plain_metres_needs_their_system_on_the_earth():
-    points, rows = draw(10, 60)
+    points, rows = draw(20, 60, offsets=0.7)
     write(points + np.array([500_000, 6_650_000]), rows)
     model = wsnsim.calibrate("log.csv", "positions.csv")
     nodes = pd.read_csv("positions.csv")
