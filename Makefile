@@ -20,7 +20,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.has-wsnsim
+benchmark: $(VENV)/.has-test
 	$(BIN)/python benchmarks/update.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/prediction.py
@@ -30,6 +30,7 @@ benchmark: $(VENV)/.has-wsnsim
 	$(BIN)/python benchmarks/design.py
 	$(BIN)/python benchmarks/ns3.py
 	$(BIN)/python benchmarks/radio_cost.py
+	$(BIN)/python benchmarks/sweep.py
 
 assets: demo
 	cp out/demo/convergence.gif out/demo/overview.png out/demo/snapshots.png assets/

@@ -21,11 +21,14 @@ SCENARIO = """
 duration = 20.0
 [nodes]
 file = "nodes.csv"
+[sensing]
+noise = 0.5
 [radio]
 range = 2.0
 [protocol]
 kind = "mortal:Mortal"
 step = 0.01
+penalty = 1.0
 """
 # A file named by ORDERS tells a worker what to do in a run, without changing any number.
 MORTAL = """

@@ -31,8 +31,10 @@ if TYPE_CHECKING:
     from wsnsim.scenario.loading import Scenario, Source
     from wsnsim.studies.survey import Survey
 
+    Tabular = str | Path | pandas.DataFrame
+    Logs = Tabular | Sequence[Tabular]
+
 Overrides = Mapping[str, Any] | None
-Logs = str | Path | Sequence[str | Path]
 Moment = float | str | datetime | None
 
 
@@ -201,7 +203,7 @@ def yardsticks(
 
 
 def fit(
-    table: str | Path | pandas.DataFrame,
+    table: Tabular,
     response: str,
     predictors: Sequence[str],
     group: str,
@@ -238,7 +240,7 @@ def fit(
 
 def calibrate(
     log: Logs,
-    nodes: str | Path,
+    nodes: Tabular,
     out: str | Path | None = None,
     *,
     exclude: Sequence[int | str] = (),
@@ -270,7 +272,7 @@ def calibrate(
 
 def map_log(
     log: Logs,
-    nodes: str | Path,
+    nodes: Tabular,
     out: str | Path | None = None,
     *,
     model: Model | str | Path | None = None,
@@ -380,7 +382,7 @@ def load_sweep(path: str | Path) -> Sweep:
 def reproduce(
     out: str | Path,
     *,
-    birds: str | Path | pandas.DataFrame | None = None,
+    birds: Tabular | None = None,
     response: str = "FID",
     predictors: Sequence[str] = ("start_dist", "diet", "latitude", "flock", "habitat"),
     group: str = "species",
@@ -406,15 +408,14 @@ def reproduce(
 
 
 def _survey(
-    log: Logs, nodes: str | Path, outline: str | Path | None, exclude: Any, options: dict[str, Any]
+    log: Logs, nodes: Tabular, outline: str | Path | None, exclude: Any, options: dict[str, Any]
 ) -> Survey:
     from wsnsim.scenario.overrides import plain
     from wsnsim.scenario.validation import validated
     from wsnsim.studies.survey import SurveySettings, read_survey
 
     settings = validated(SurveySettings, plain(options | {"exclude": _names(exclude)}))
-    logs = [_path(name) for name in ([log] if isinstance(log, str | Path) else log)]
-    return read_survey(logs, _path(nodes), outline, settings)
+    return read_survey(log, nodes, outline, settings)
 
 
 def _is_log(result: Result) -> bool:
