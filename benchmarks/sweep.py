@@ -53,7 +53,7 @@ def main() -> None:
     for place, name in (1, "The command"), (2, "A worker"):
         ratio = many[place] / few[place]
         print(
-            f"{name} peaks at {many[place]:.0f} MB for 2,000 runs, {ratio:.2f} times that for 200."
+            f"{name}: {many[place]:.0f} MB at most for 2,000 runs, {ratio:.2f} times 200's."
         )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wsnsim.base.errors import InputError, StoppedEarly, warn
 from wsnsim.base.progress import progress_bar
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from wsnsim.scenario.loading import Scenario, Source
     from wsnsim.studies.survey import Survey
 
-    Tabular = str | Path | pandas.DataFrame
-    Logs = Tabular | Sequence[Tabular]
+    Tabular: TypeAlias = str | Path | pandas.DataFrame
+    Logs: TypeAlias = Tabular | Sequence[Tabular]
 
 Overrides = Mapping[str, Any] | None
 Moment = float | str | datetime | None

@@ -95,7 +95,7 @@ def load(
         notes = override(
             table,
             overrides or {},
-            lambda kind: find_protocol(kind, folders)[0].Settings.model_fields,
+            lambda kind: find_protocol(kind, folders, held)[0].Settings.model_fields,
         )
         require_known_format(table.get("format", FORMAT))
         held += store_models(table)
@@ -105,7 +105,7 @@ def load(
         keys = dict(sections.protocol)
         is_point = sections.sensing.kind == "point"
         kind = keys.pop("kind", "gossip-kriging" if is_point and not keys else "sgn")
-        protocol, module = find_protocol(kind, folders)
+        protocol, module = find_protocol(kind, folders, held)
         settings = validated(protocol.Settings, keys, "protocol")
         _require_fitting(kind, protocol, settings, is_point)
         files = _named_files(sections, held) | ({"protocol.kind": [module]} if module else {})

@@ -24,11 +24,11 @@ def name_of(kind: Any) -> str:
     return f"{kind.__module__}:{kind.__name__}" if isinstance(kind, type) else kind
 
 
-def find_protocol(kind: Any, folders: Sequence[Path]) -> tuple[type[Protocol], InputFile | None]:
+def find_protocol(kind: Any, folders: Sequence[Path], held: Sequence[InputFile]) -> tuple[type[Protocol], InputFile | None]:
     """Return the protocol for a built-in name, a `module:Class` or a class.
 
     A module is looked for in `folders` before the installed ones. If it is a single file there,
-    that file is returned too.
+    that file is returned too. One that is `held` is not read again.
     """
     if isinstance(kind, str) and kind in BUILT_IN:
         return BUILT_IN[kind], None
@@ -41,7 +41,9 @@ def find_protocol(kind: Any, folders: Sequence[Path]) -> tuple[type[Protocol], I
         raise InputError(f"{setting} is unknown; {remedy} (your own is named as module:Class)")
     module_name, class_name = named.groups()
     paths = (folder / f"{module_name}.py" for folder in folders)
-    file = next((InputFile.read(path) for path in paths if path.is_file()), None)
+    known = {file.path: file for file in held}
+    found = next((path for path in paths if path in known or path.is_file()), None)
+    file = found and (known.get(found) or InputFile.read(found))
     try:
         with _searching(folders):
             module = _executed(file) if file else importlib.import_module(module_name)
