@@ -34,5 +34,5 @@ def design(
         force=force,
     )
     print(
-        f"{plan}\nSaved in {out}: see plan.png and positions.csv, and run {out / 'scenario.toml'}"
+        f"{plan}\nSaved in {out}: see report.html and positions.csv, and run {out / 'scenario.toml'}"
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from wsnsim.base.display import Displayed
 from wsnsim.base.wording import counted, in_unit, shortened
 from wsnsim.results.cells import to_csv
 from wsnsim.results.files import write_all
@@ -20,7 +21,7 @@ _SHOWN = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(Displayed):
     """What `sweep` returns and `load_sweep` reads. It prints as the command's report."""
 
     about: dict[str, Any]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _HERE = Path(__file__).parent
+_STYLES = ("base.css", "controls.css", "plots.css", "pages.css")
 
 
 def render(
@@ -33,7 +34,7 @@ def render(
         template,
         title=title,
         version=VERSION,
-        styles=Markup("\n".join(_source("styles", name) for name in ("base.css", "views.css"))),
+        styles=Markup("\n".join(_source("styles", name) for name in _STYLES)),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=data,

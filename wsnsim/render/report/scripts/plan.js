@@ -9,13 +9,19 @@ const state = { node: null, layers: null };
 function drawNode(view, k, radius) {
   const [x, y, role] = [nodes.x[k], nodes.y[k], nodes.roles[k]];
   const plain = nodes.existing[k] ? "#a6a6a6" : role === "relay" ? "#f0a030" : "#fff";
-  const shape = { base: "star", relay: "triangle" }[role] ?? (nodes.existing[k] ? "square" : "circle");
+  const shape =
+    { base: "star", relay: "triangle" }[role] ?? (nodes.existing[k] ? "square" : "circle");
   const size = radius * (role === "base" ? 1.7 : 1) * (k === state.node ? 1.4 : 1);
   view.mark(x, y, size, k === state.node ? MARK_COLOUR : plain, shape);
   if (nodes.cut[k]) view.mark(x, y, radius / 2.4, "#d00000", "circle", "#d00000");
   if (nodes.names.length > MOST_LABELS && k !== state.node) return;
   const isEast = view.left(x) > view.width - 60;
-  const label = [nodes.names[k], view.left(x) + (isEast ? -7 : 7), Math.max(view.top(y) - 6, 10), 120];
+  const label = [
+    nodes.names[k],
+    view.left(x) + (isEast ? -7 : 7),
+    Math.max(view.top(y) - 6, 10),
+    120,
+  ];
   const textAlign = isEast ? "right" : "left";
   Object.assign(view.pen, { textAlign, fillStyle: "#111", strokeStyle: "#fffd", lineWidth: 3 });
   view.pen.strokeText(...label);
@@ -32,7 +38,11 @@ function paint(view) {
   view.lines(data.zones, "#ee8fc3", 2, [6, 4]);
   view.pen.restore();
   view.lines(linkPoints(nodes, links), "#fffc", linkWidth(links));
-  view.lines(linkPoints(nodes, links, (a, b) => a === state.node || b === state.node), MARK_COLOUR, 2.5);
+  view.lines(
+    linkPoints(nodes, links, (a, b) => a === state.node || b === state.node),
+    MARK_COLOUR,
+    2.5,
+  );
   for (let k = 0; k < data.scored.length; k += 2) {
     view.mark(data.scored[k], data.scored[k + 1], 3.5, "#fff", "cross", "#fff");
   }
@@ -76,17 +86,22 @@ tabs(find("#plan .tabs"), ["With network", "Map alone"], (name) => {
 
 if (budget) {
   const chart = new Chart(find("#budget"), { height: 230 });
-  const line = (label, looks, y, hollow) => ({ label, looks, x: budget.sensors, y, hollow, dots: true });
+  const line = (label, looks, y, hollow) => ({
+    label,
+    looks,
+    y,
+    hollow,
+    x: budget.sensors,
+    dots: true,
+    on: true,
+  });
   const series = [
     line("planned", "ensemble", budget.planned),
     line("grid", "nodes", budget.grid, budget.gridApart),
     line("random, median", "plain", budget.random, budget.randomApart),
   ];
-  if (budget.target) {
-    const y = budget.sensors.map(() => budget.target);
-    series.push({ label: "target", looks: "plain dotted", x: budget.sensors, y });
-  }
+  fillLegend(find("#budget .legend"), series, () => chart.draw());
   chart.cursor = budget.own;
   const xAxis = { label: budget.xLabel, kind: "linear", whole: true, padding: 0.03 };
-  chart.show(xAxis, { label: budget.yLabel, kind: "linear" }, series);
+  chart.show(xAxis, { label: budget.yLabel, kind: "linear", target: budget.target }, series);
 }

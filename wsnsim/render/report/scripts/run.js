@@ -16,13 +16,19 @@ function errorChart(along) {
   const series = curves.errors
     .filter((each) => along === "time" || !each.looks.includes("yardstick"))
     .map((each) => ({ ...each, x }));
-  if (owner !== null) series.unshift({ label: `node ${owner}, RMSE`, looks: "own", x: atFrames(x), y: rmse });
+  if (owner !== null)
+    series.unshift({ label: `node ${owner}, RMSE`, looks: "own", x: atFrames(x), y: rmse });
   return { along, y: { label: curves.label, kind: "log" }, series };
 }
 
 function totalsChart(y, ...lines) {
   const looks = ["ensemble", "nodes"];
-  const series = lines.map(([label, key], k) => ({ label, looks: looks[k], x: curves.time, y: curves[key] }));
+  const series = lines.map(([label, key], k) => ({
+    label,
+    looks: looks[k],
+    x: curves.time,
+    y: curves[key],
+  }));
   return { along: "time", x: { ...AXES.time, kind: "zero" }, y: { kind: "zero", ...y }, series };
 }
 
@@ -34,7 +40,8 @@ const CHARTS = {
   }),
   Traffic: () => totalsChart({ label: "", unit: "B" }, ["sent by all nodes", "bytes"]),
   Energy: () => totalsChart({ label: "", unit: "J" }, ["used by all nodes", "joules"]),
-  Nodes: () => totalsChart({ label: "", whole: true }, ["nodes on", "on"], ["separate groups", "groups"]),
+  Nodes: () =>
+    totalsChart({ label: "", whole: true }, ["nodes on", "on"], ["separate groups", "groups"]),
 };
 
 const player = new Player(data.times, (frame) => {
@@ -43,8 +50,8 @@ const player = new Player(data.times, (frame) => {
 });
 
 const chart = new Chart(find("#curves"), {
-  height: 250,
-  seek(_, pixel) {
+  height: 230,
+  seek(pixel) {
     const frame = nearest(data.times.length, (k) => Math.abs(chart.left(cursors[k]) - pixel));
     if (frame !== null) player.seek(frame);
   },
@@ -55,6 +62,9 @@ function showChart() {
   const { along, x, y, series } = CHARTS[chartName]();
   cursors = atFrames(curves[along]);
   chart.cursor = cursors[state.frame];
+  const off = chart.series?.filter((each) => !each.on).map((each) => each.label) ?? [];
+  series.forEach((each) => (each.on = !off.includes(each.label)));
+  fillLegend(find("#curves .legend"), series, () => chart.draw());
   chart.show(x ?? AXES[along], y, series);
 }
 
@@ -63,7 +73,9 @@ function mapIn(selector, paint) {
     const node = view.pointAt(nodes, x, y, 14);
     if (paint === paintSetting) pick(node === state.node ? null : node);
   };
-  return new MapView(find(selector), site, { paint, press, describe: describePixel, tallest: frames ? 310 : 420 });
+  // The maps leave room for the curves in the window, where it is tall enough.
+  const tallest = frames ? clamp(innerHeight - 630, 250, 400) : 380;
+  return new MapView(find(selector), site, { paint, press, describe: describePixel, tallest });
 }
 
 const views = [mapIn("#setting", paintSetting)];
@@ -75,8 +87,11 @@ const present = html("div");
 function showFrame() {
   if (frames) {
     const { owner, rmse } = shownEstimate();
-    find("#estimate h2").textContent = owner === null ? "Ensemble estimate" : `Estimate of node ${owner}`;
-    find("#error .heading span")?.replaceChildren(`RMSE ${measure(rmse[state.frame], data.unit, 3)}`);
+    find("#estimate h2").textContent =
+      owner === null ? "Ensemble estimate" : `Estimate of node ${owner}`;
+    find("#error .heading span")?.replaceChildren(
+      `RMSE ${measure(rmse[state.frame], data.unit, 3)}`,
+    );
   }
   views.forEach((view) => view.draw());
   chart.moveCursor(cursors[state.frame]);
@@ -88,7 +103,8 @@ function showFrame() {
 function pick(node) {
   state.node = node;
   find("#node").value = node ?? "";
-  if (node !== null) find("#details").replaceChildren(...nodePanel(node, present, pick).filter(Boolean));
+  if (node !== null)
+    find("#details").replaceChildren(...nodePanel(node, present, pick).filter(Boolean));
   showChart();
   showFrame();
 }
