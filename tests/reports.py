@@ -29,7 +29,7 @@ def odd_names():
 
 
 def crowded(side, frames, nodes, recorded):
-    """Return a result of any size, as a small run's with its axes drawn out. Each node has 20 links."""
+    """Return a small run's result with its axes drawn out to any size, and 20 links a node."""
     small, random = run({"field.correlation_time": 5.0}), np.random.default_rng(0)
     sizes = {"x": side, "y": side, "frame_time": frames, "node": nodes, "recorded_node": recorded}
     picks = {name: np.zeros(size, int) for name, size in (sizes | {"link": 10 * nodes}).items()}

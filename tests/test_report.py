@@ -1,11 +1,13 @@
 """The pages in a real browser, where any console error or use of the network fails a test."""
 
+import io
 import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from reports import MARKUP, ODD_NAMES, crowded, odd_names, small_sweep
 from support import SMALL, linear, random_model, run, run_quietly
@@ -18,33 +20,41 @@ HOLED = "POLYGON((0 0, 6 0, 6 4, 0 4, 0 0), (2 1, 4 1, 4 3, 2 3, 2 1))"
 
 
 @pytest.fixture(scope="module")
-def context():
+def tab():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         pytest.skip("Chromium is not on PATH; on Debian, install the package chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path)
-        yield browser.new_context(viewport={"width": 1200, "height": 1100}, offline=True)
+        yield browser.new_page(offline=True)
         browser.close()
 
 
 @pytest.fixture
-def visit(context):
+def visit(tab):
     """Open a page, given its text or its file."""
-    page, faults = context.new_page(), []
-    page.set_default_timeout(20_000)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("request", lambda request: request.is_navigation_request() or faults.append(request))
+    faults = []
+    listeners = {
+        "console": lambda message: faults.append(message.text),
+        "pageerror": lambda error: faults.append(error.stack),
+        "request": lambda request: faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size({"width": 1200, "height": 1100})
 
     def open_page(source):
         if isinstance(source, str):
             Path("page.html").write_text(source, encoding="utf-8")
-        page.goto((Path("page.html") if isinstance(source, str) else source).resolve().as_uri())
-        return page
+        address = (Path("page.html") if isinstance(source, str) else source).resolve().as_uri()
+        tab.goto(address)
+        faults.remove(address)
+        return tab
 
     yield open_page
-    page.close()
+    tab.goto("about:blank")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert faults == []
 
 
@@ -71,10 +81,13 @@ def pixel(page, map_id, bounds, x, y):
     left, top, right, bottom = page.locator(f"#{map_id} canvas").evaluate(
         """(canvas) => {
           const { width, height } = canvas, corner = canvas.getBoundingClientRect();
-          const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+          const copy = new OffscreenCanvas(width, height).getContext("2d");
+          copy.drawImage(canvas, 0, 0);
+          const { data } = copy.getImageData(0, 0, width, height);
           const range = (count) => [...Array(count).keys()];
           const solid = (x, y) => data[4 * (y * width + x) + 3] === 255;
-          const xs = range(width).filter((x) => range(height).filter((y) => solid(x, y)).length > 50);
+          const isTall = (x) => range(height).filter((y) => solid(x, y)).length > 50;
+          const xs = range(width).filter(isTall);
           const ys = range(height).filter((y) => xs.every((x) => solid(x, y)));
           const [x, y] = [corner.left, corner.top];
           return [x + xs[0], y + ys[0], x + xs.at(-1) + 1, y + ys.at(-1) + 1];
@@ -109,12 +122,9 @@ def test_hovering_gives_the_results_own_numbers_at_each_frame(visit, result):
 def test_a_hot_spot_in_the_south_east_is_drawn_bottom_right(visit, result):
     page = visit(run_page(result))
     page.get_by_role("button", name="Field").click()
-    brightness = """([x, y]) => {
-      const canvas = document.querySelector("#setting canvas"), at = canvas.getBoundingClientRect();
-      return canvas.getContext("2d").getImageData(x - at.left, y - at.top, 1, 1).data[1];
-    }"""
-    corners = [(5.5, 0.5), (0.5, 0.5), (5.5, 2.5), (0.5, 2.5)]
-    hot, *rest = (page.evaluate(brightness, pixel(page, "setting", (6, 3), *at)) for at in corners)
+    corners = [pixel(page, "setting", (6, 3), x, y) for y in (0.5, 2.5) for x in (5.5, 0.5)]
+    screen = Image.open(io.BytesIO(page.screenshot())).getchannel("G")
+    hot, *rest = (screen.getpixel((int(x), int(y))) for x, y in corners)
     assert hot > 240 and max(rest) < 100
 
 

@@ -31,14 +31,14 @@ def test_a_report_comes_with_the_pictures_and_goes_with_its_run():
 @pytest.mark.parametrize(
     ("sizes", "thinned"),
     [
-        ((20, 130, 2500, 30), "120 of 130 frames; 18 of 30 recorded nodes' own estimates; 2,000 of"),
+        ((20, 130, 2500, 30), "120 of 130 frames; 18 of 30 recorded nodes' own estimates; 2,000"),
         ((250, 30, 8, 4), "one cell in 4 along each side; 24 of 30 frames."),
     ],
 )
 def test_a_large_run_is_thinned_to_the_bound_and_says_so(sizes, thinned):
     result = crowded(*sizes)
     long_names = [f"{k}{'🌡' * 99}" for k in range(result.data.sizes["node"])]
-    long_names[: sizes[3]] = map(str, range(sizes[3]))
+    long_names[:30] = map(str, range(min(30, sizes[2])))  # the recorded nodes and the base
     result.data = result.data.assign_coords(node=long_names)
     result.data.attrs["scenario"] *= 1000
     result.data.attrs["outline"] = shapely.Point(10, 10).buffer(10, quad_segs=10_000).wkt
@@ -60,7 +60,7 @@ def test_a_sweep_writes_its_page_and_a_large_one_is_thinned():
     assert "3 of 9 runs did not complete" in Path("out/report.html").read_text(encoding="utf-8")
 
     def copies(table, rows, count):
-        picked = table.iloc[np.tile(rows, count)]
+        picked = table.iloc[np.tile(rows, count)].reset_index(drop=True)
         return picked.assign(case=np.repeat(np.arange(count) + 1, len(rows)))
 
     large = replace(

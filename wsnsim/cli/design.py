@@ -33,6 +33,4 @@ def design(
         overrides=overrides_from(assignments),
         force=force,
     )
-    print(
-        f"{plan}\nSaved in {out}: see report.html and positions.csv, and run {out / 'scenario.toml'}"
-    )
+    print(f"{plan}\nSaved in {out}: see report.html, and run {out / 'scenario.toml'}")

@@ -78,7 +78,9 @@ def _curves(sweep: Sweep, names: dict[int, str], errors: list[str]) -> tuple[lis
     for number in (numbers[k] for k in evenly(len(numbers), _MOST_CURVES, first)):
         rows = rows_of[number]
         longest = max(longest, len(rows))
-        curve = sweep.curves.iloc[rows[evenly(len(rows), _MOST_POINTS, range(min(len(rows), _EARLY)))]]
+        curve = sweep.curves.iloc[
+            rows[evenly(len(rows), _MOST_POINTS, range(min(len(rows), _EARLY)))]
+        ]
         parts = {"y": "mean", "low": "low", "high": "high"}
         bands = [{key: packed(curve[f"{e}_{part}"]) for key, part in parts.items()} for e in errors]
         costs = {"time": curve.time, "bytes": curve.bytes_sent_mean, "joules": curve.joules_mean}
