@@ -44,6 +44,7 @@ def test_the_command_writes_a_folder_that_the_other_commands_take(cli):
         assert json.loads(data.summary) == json.loads(Path("out/summary.json").read_text())
     result = wsnsim.load_result("out")
     pd.testing.assert_frame_equal(result.nodes, pd.read_csv("out/nodes.csv", index_col=0))
+    assert result._repr_html_().count("<tr>") == 1 + 10
     result.save("copy")
     assert {path.name for path in Path("copy").iterdir()} == data_files
     assert cli("plot", "out", "--format", "svg").stdout == f"Wrote {Path('out/overview.svg')}\n"

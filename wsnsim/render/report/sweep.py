@@ -78,9 +78,8 @@ def _curves(sweep: Sweep, names: dict[int, str], errors: list[str]) -> tuple[lis
     for number in (numbers[k] for k in evenly(len(numbers), _MOST_CURVES, first)):
         rows = rows_of[number]
         longest = max(longest, len(rows))
-        curve = sweep.curves.iloc[
-            rows[evenly(len(rows), _MOST_POINTS, range(min(len(rows), _EARLY)))]
-        ]
+        kept = evenly(len(rows), _MOST_POINTS, range(len(rows))[:_EARLY])
+        curve = sweep.curves.iloc[rows[kept]]
         parts = {"y": "mean", "low": "low", "high": "high"}
         bands = [{key: packed(curve[f"{e}_{part}"]) for key, part in parts.items()} for e in errors]
         costs = {"time": curve.time, "bytes": curve.bytes_sent_mean, "joules": curve.joules_mean}
@@ -96,6 +95,8 @@ def _measures(about: dict[str, Any], errors: list[str]) -> dict[str, tuple[str, 
     """Return the label and unit of each figure that is compared."""
     unit = style.symbol(about["unit"])
     measures = {name: (f"Last {ERROR_NAMES[name]}", unit) for name in errors}
+    if "holdout_rmse" in measures:
+        measures["holdout_rmse"] = f"{ERROR_NAMES['holdout_rmse']}, over all records", unit
     if goal := tables.measure(about["target_error"], about["unit"]):
         costs = zip(TO_TARGET, ("Time", "Bytes", "Energy"), ("s", "B", "J"), strict=True)
         measures |= {name: (f"{cost} to {goal}", unit) for name, cost, unit in costs}

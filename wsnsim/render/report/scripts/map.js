@@ -82,7 +82,8 @@ class MapView {
       this.drawTicks();
     }
     const ramp = this.paint(this);
-    if (ramp !== this.ramp) this.foot.replaceChildren(ramp.bar());
+    const remark = this.stretched ? "Stretched: the axes have different scales." : "";
+    if (ramp !== this.ramp) this.foot.replaceChildren(ramp.bar(), remark);
     this.ramp = ramp;
     const width = Math.max(this.box.width, Math.min(240, this.width - 24));
     const left = clamp(this.box.left + (this.box.width - width) / 2, 12, this.width - width);
@@ -122,8 +123,7 @@ class MapView {
     pen.textAlign = "center";
     const spacing = 30 + 8 * east.toFixed(0).length;
     roundTicks(west, east, Math.max(1.5, box.width / spacing)).forEach((x, k) => {
-      const unit = this.stretched && box.width > box.height ? " m, not to scale" : " m";
-      pen.fillText(k ? x : x + unit, this.left(x), box.top + box.height + 16);
+      pen.fillText(k ? x : `${x} m`, this.left(x), box.top + box.height + 16);
     });
   }
 
