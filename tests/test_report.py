@@ -13,6 +13,7 @@ from reports import MARKUP, ODD_NAMES, crowded, odd_names, small_sweep
 from support import SMALL, linear, random_model, run, run_quietly
 
 import wsnsim
+from wsnsim.render.report.plan import plan_page
 from wsnsim.render.report.run import run_page
 from wsnsim.render.report.sweep import sweep_page
 
@@ -32,7 +33,7 @@ def tab():
 
 @pytest.fixture
 def visit(tab):
-    """Open a page, given its text or its file."""
+    """Open a page, given its text."""
     faults = []
     listeners = {
         "console": lambda message: faults.append(message.text),
@@ -44,9 +45,8 @@ def visit(tab):
     tab.set_viewport_size({"width": 1200, "height": 1100})
 
     def open_page(source):
-        if isinstance(source, str):
-            Path("page.html").write_text(source, encoding="utf-8")
-        address = (Path("page.html") if isinstance(source, str) else source).resolve().as_uri()
+        Path("page.html").write_text(source, encoding="utf-8")
+        address = Path("page.html").resolve().as_uri()
         tab.goto(address)
         faults.remove(address)
         return tab
@@ -144,7 +144,8 @@ def test_it_plays_and_follows_the_keys_and_the_curve(visit, result):
 
 
 def test_a_picked_node_shows_its_own_map_links_traffic_and_battery(visit, result):
-    page, data, row = visit(run_page(result)), result.data, result.nodes.loc[5]
+    page, data, row = visit(run_page(result, 2)), result.data, result.nodes.loc[5]
+    assert page.inner_text("#estimate h2") == "Estimate of node 2"
     page.mouse.click(*pixel(page, "setting", (6, 3), row.x_m, row.y_m))
     page.fill("#time", "2")
     own = data.node_estimate.sel(recorded_node=5)[2]
@@ -240,8 +241,8 @@ def test_a_thinned_page_still_has_true_values_at_the_places_that_it_names(visit)
 
 def test_a_plan_has_its_map_curve_and_nodes(visit):
     scenario = {key: SMALL[key] for key in ("site", "radio")} | {"sensing": {"kind": "point"}}
-    plan = wsnsim.design(scenario, "plan", sensors=3, overrides={"design.effort": 0.01})
-    page = visit(Path("plan/report.html"))
+    plan = wsnsim.design(scenario, sensors=3, overrides={"design.effort": 0.01})
+    page = visit(plan_page(plan))
     shown = hover(page, "plan", (4, 3), 3.5, 0.5)["expected error"]
     assert float(plan.data.uncertainty.sel(x=3.5, y=0.5)) == figure(shown)
     page.locator("#budget .ensemble circle").first.hover(force=True)
@@ -254,8 +255,7 @@ def test_a_plan_has_its_map_curve_and_nodes(visit):
 def test_a_scored_layout_has_no_curve_and_its_names_stay_text(visit):
     scenario = odd_names().data.attrs["scenario"]
     Path("layout.toml").write_text(scenario.replace("inputs/", ""), encoding="utf-8")
-    wsnsim.design("layout.toml", "plan", evaluate=True)
-    page = visit(Path("plan/report.html"))
+    page = visit(plan_page(wsnsim.design("layout.toml", evaluate=True)))
     assert page.locator("#nodes td:first-child").all_inner_texts() == ODD_NAMES
     assert page.locator("#budget, img").count() == 0
 
