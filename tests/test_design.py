@@ -96,7 +96,9 @@ def test_the_command_meets_every_constraint_and_its_folder_stands_alone(cli):
     assert {point["sensors"]: point["planned"] for point in summary["curve"]}[5] == (
         pytest.approx(summary["expected_error"])
     )
-    assert {"plan.png", "budget.png", "report.html"} < {path.name for path in Path("plan").iterdir()}
+    assert {"plan.png", "budget.png", "report.html"} < {
+        path.name for path in Path("plan").iterdir()
+    }
     assert "holds other work" in cli("design", "site.toml", "--sensors", 6, "--out", "plan").output
 
     for name in "pond.wkt", "east.wkt", "site.toml":
