@@ -127,13 +127,16 @@ def plot(
     node: int | str | None = None,
     format: str = "png",
 ) -> list[Path]:
-    """Write the overview, snapshots and network figures as png, pdf or svg. Return their paths.
+    """Write the overview, snapshots and network as png, pdf or svg, and the report. Return paths.
 
     They go into the folder `out`, which for a saved run is by default its own. Of a sweep, they
     are its curves and summary.
     """
     from wsnsim.render import figures, log_pictures
     from wsnsim.render import sweep as sweep_pictures
+    from wsnsim.render.report import page
+    from wsnsim.render.report.sweep import sweep_page
+    from wsnsim.results.folder import REPORT
     from wsnsim.results.journal import ABOUT
     from wsnsim.results.sweep import Sweep
 
@@ -144,7 +147,8 @@ def plot(
     if out is None:
         raise InputError("a result in memory has no folder for its pictures; pass `out`")
     if isinstance(result, Sweep):
-        return sweep_pictures.save_figures(result, _path(out), format)
+        drawn = sweep_pictures.save_figures(result, _path(out), format)
+        return [*drawn, page.save(sweep_page(result), _path(out) / REPORT)]
     pictures = log_pictures if _is_log(result) else figures
     return pictures.save_figures(result, _path(out), node, format)
 

@@ -5,11 +5,13 @@ import pandas as pd
 from wsnsim.render.report import page, tables
 from wsnsim.render.report.plan import plan_page
 from wsnsim.render.report.run import run_page
+from wsnsim.render.report.sweep import sweep_page
 from wsnsim.results.fit import Fit
 from wsnsim.results.mapped import MappedLog
 from wsnsim.results.plan import Plan
 from wsnsim.results.prediction import Prediction
 from wsnsim.results.result import Result
+from wsnsim.results.sweep import Sweep
 
 _MOST_ROWS = 60
 
@@ -27,6 +29,8 @@ def as_html(outcome: object) -> str | None:
             return _framed(outcome, run_page(outcome))
         case Plan():
             return _framed(outcome, plan_page(outcome))
+        case Sweep():
+            return _framed(outcome, sweep_page(outcome))
     return None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.colors import Normalize
+from matplotlib.colors import Colormap, Normalize
 
 from wsnsim.base.arrays import Ints
 from wsnsim.base.wording import shortened
@@ -28,9 +28,9 @@ def names(ids: Any) -> list[str]:
     return [shortened(str(name), NAME_WIDTH) for name in ids]
 
 
-def ramp(colours: str, scale: Normalize, label: str) -> Data:
+def ramp(colours: str | Colormap, scale: Normalize, label: str) -> Data:
     """Return a colour scale. One with a `knee` is linear within it and logarithmic beyond."""
-    table = matplotlib.colormaps[colours](np.linspace(0, 1, 256), bytes=True)[:, :3]
+    table = matplotlib.colormaps.get_cmap(colours)(np.linspace(0, 1, 256), bytes=True)[:, :3]
     return {
         "colours": packed(table, "u1"),
         "low": float(scale.vmin or 0),

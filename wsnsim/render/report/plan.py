@@ -82,7 +82,7 @@ def _nodes(plan: Plan) -> pd.DataFrame:
     if existing := _existing(plan):
         nodes["new"] = np.where(nodes.index.isin(existing), "no", "yes")
     if summary["cut_nodes"]:
-        nodes["loss splits network"] = np.where(nodes.index.isin(summary["cut_nodes"]), "yes", "no")
+        nodes["cut node"] = np.where(nodes.index.isin(summary["cut_nodes"]), "yes", "no")
     return nodes
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import Normalize
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.wording import byte_size, counted, energy, lasting, shortened
@@ -17,6 +17,8 @@ from wsnsim.render.times import seconds, when
 from wsnsim.results.result import Result
 
 _SCRIPTS = ("basics", "scales", "chart", "map", "player", "run_views", "run_node", "run")
+# Each of these shows on both a light and a dark page, as the ends of viridis do not.
+_DELIVERY_COLOURS = LinearSegmentedColormap.from_list("delivery", ["#d62718", "#e8b020", "#3a8fd0"])
 _BY_NODE = ("x", "y", "updates", "sent", "bytes_sent", "received", "battery", "lifetime")
 
 
@@ -106,7 +108,7 @@ def _links(result: Result, network: ground.Network) -> Data:
         "ends": packed(network.pairs, "u2"),
         "heard": packed(result.data.link_heard.values[network.links], "u1"),
         "delivery": packed(100 * result.data.link_delivery.values[network.links], "f4"),
-        "ramp": ramp(style.DEVIATION_COLOURS, Normalize(0, 100), "% delivered"),
+        "ramp": ramp(_DELIVERY_COLOURS, Normalize(0, 100), "% delivered"),
     }
 
 
@@ -129,15 +131,15 @@ def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
         "Ensemble's RMSE": "ensemble_rmse",
         "Nodes' RMSE": "node_rmse",
         "Kriging's RMSE": "kriging_rmse",
-        "RMSE where held out": "holdout_rmse",
+        "Held-out RMSE": "holdout_rmse",
     }
     ratio, lifetime, split = (summary[k] for k in ("link_delivery_ratio", "lifetime", "split_time"))
-    verb = "would last" if summary["first_death"] is None else "lasted"
+    battery = "Least battery life" if summary["first_death"] is None else "First battery died"
     return {
         **{label: tables.measure(summary[key], summary["unit"]) for label, key in errors.items()},
         "Sent": byte_size(summary["bytes_sent"]),
         "Delivered on links": None if ratio is None else f"{ratio:.1%}",
         "Energy": energy(summary["joules"]),
-        f"First battery {verb}": None if lifetime is None else lasting(lifetime),
+        battery: None if lifetime is None else lasting(lifetime),
         "Network split at": None if split is None else seconds(split),
     }

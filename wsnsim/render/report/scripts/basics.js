@@ -59,11 +59,19 @@ const position = (x, y) => `(${[x, y].map((v) => +v.toFixed(3)).join(", ")}) m`;
 /** Return a value with the decimal prefix that suits it, as in 1.2 MB. */
 function prefixed(value, unit, digits = 3) {
   const power = clamp(Math.floor(Math.log10(Math.abs(value) || 1) / 3), -2, 4);
-  return measure(value / 1000 ** power, ["µ", "m", "", "k", "M", "G", "T"][power + 2] + unit, digits);
+  return measure(
+    value / 1000 ** power,
+    ["µ", "m", "", "k", "M", "G", "T"][power + 2] + unit,
+    digits,
+  );
 }
 
 function lasting(seconds) {
-  const units = [["years", 31557600], ["days", 86400], ["hours", 3600]];
+  const units = [
+    ["years", 31557600],
+    ["days", 86400],
+    ["hours", 3600],
+  ];
   const [unit, size] = units.find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
   return measure(seconds / size, unit, 3);
 }
@@ -112,7 +120,10 @@ const tip = {
     element.addEventListener("pointermove", move);
     element.addEventListener("pointerdown", move);
     // A finger leaves as soon as it lifts, and would take the tip with it.
-    element.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.hide());
+    element.addEventListener(
+      "pointerleave",
+      (event) => event.pointerType === "touch" || this.hide(),
+    );
   },
 
   hide() {

@@ -1,11 +1,14 @@
 // A chart of lines with bands, a legend that toggles them, a cursor, and values under the pointer.
 //
-// An axis is {label, kind, unit, whole}. Its kind is "linear", "zero" (linear from 0), "log" (if
-// the values span enough) or "early" (logarithmic, but showing 0).
-// A series is {label, looks, x, y}, and perhaps low, high, colour, dots and hollow.
+// An axis is {label, kind}, and perhaps unit, digits, whole, padding and target. Its kind is
+// "linear", "zero" (linear from 0), "log" (if the values span enough) or "early" (that, with 0).
+// A series is {label, looks, on, x, y}, and perhaps low, high, dots and hollow.
 
 const MARGIN = { left: 58, right: 16, top: 10, bottom: 40 };
 const MOST_TIP_ROWS = 12;
+
+const words = (axis, value) =>
+  axis.unit ? prefixed(value, axis.unit, 4) : number(value, axis.digits ?? 4);
 
 function axisScale(axis, arrays, padding) {
   let [low, least, high] = [Infinity, Infinity, -Infinity];
@@ -28,23 +31,48 @@ function axisScale(axis, arrays, padding) {
   return linearScale(start, high + padding * (high - start), axis.whole);
 }
 
-function swatch({ looks = "", colour }) {
-  return html("i", { class: `swatch ${looks}`, style: colour ? `color: ${colour}` : "" });
+const swatch = ({ looks }) => html("i", { class: `swatch ${looks}` });
+
+/** Fill `legend` with a button for each series, which turns its `on`, and then calls `redraw`. */
+function fillLegend(legend, series, redraw) {
+  const buttons = series.map((each) =>
+    html("button", { title: "Show or hide" }, swatch(each), each.label),
+  );
+  const mark = () =>
+    buttons.forEach((button, k) => button.setAttribute("aria-pressed", series[k].on));
+  const turn = (some, on) => {
+    some.forEach((each) => (each.on = on));
+    mark();
+    redraw();
+  };
+  buttons.forEach((button, k) =>
+    button.addEventListener("click", () => turn([series[k]], !series[k].on)),
+  );
+  const all = (label, on) =>
+    html("button", { class: "link", onclick: () => turn(series, on) }, label);
+  legend.replaceChildren(
+    ...buttons,
+    ...(series.length > 5 ? [all("All", true), all("None", false)] : []),
+  );
+  mark();
 }
 
 class Chart {
-  /** `seek(chart, x)` is called with the pixel at which the chart is pressed or dragged. */
-  constructor(figure, { height = 260, seek = null, toggled = () => {} } = {}) {
-    Object.assign(this, { height, toggled, off: new Set(), cursor: NaN });
+  /** `seek(x)` is called with the pixel at which the chart is pressed or dragged. */
+  constructor(figure, { height, seek = null }) {
+    Object.assign(this, { height, cursor: NaN });
     this.plot = svg("svg", { class: "chart", role: "img", height });
-    this.legend = html("div", { class: "legend" });
-    find("h2, .heading", figure).after(this.plot, this.legend);
-    tip.follow(this.plot, (x, y) => this.describe(x, y), () => this.marks.replaceChildren());
+    figure.insertBefore(this.plot, find(".legend", figure));
+    tip.follow(
+      this.plot,
+      (x, y) => this.describe(x, y),
+      () => this.marks.replaceChildren(),
+    );
     whenResized(figure, () => this.draw());
     if (!seek) return;
     this.plot.classList.add("seeks");
     const drag = (event) => {
-      if (event.buttons === 1) seek(this, event.clientX - this.plot.getBoundingClientRect().left);
+      if (event.buttons === 1) seek(event.clientX - this.plot.getBoundingClientRect().left);
     };
     this.plot.addEventListener("pointerdown", drag);
     this.plot.addEventListener("pointermove", drag);
@@ -53,25 +81,11 @@ class Chart {
   show(xAxis, yAxis, series) {
     Object.assign(this, { xAxis, yAxis, series });
     this.plot.setAttribute("aria-label", `${yAxis.label} against ${xAxis.label}`);
-    this.legend.replaceChildren(...series.map((each, k) => this.toggle(each, k)));
     this.draw();
   }
 
-  toggle(series, index) {
-    const key = series.key ?? series.label;
-    const onclick = () => {
-      if (!this.off.delete(key)) this.off.add(key);
-      button.setAttribute("aria-pressed", !this.off.has(key));
-      this.draw();
-      this.toggled(index, !this.off.has(key));
-    };
-    const attributes = { onclick, "aria-pressed": !this.off.has(key), title: "Show or hide" };
-    const button = html("button", attributes, swatch(series), series.label);
-    return button;
-  }
-
   get shown() {
-    return this.series.filter((series) => !this.off.has(series.key ?? series.label));
+    return this.series.filter((series) => series.on);
   }
 
   left(value) {
@@ -85,19 +99,28 @@ class Chart {
   draw() {
     const shown = this.shown;
     // A yardstick that dies away altogether would stretch the axis, and flatten the other curves.
-    const own = shown.filter((series) => !series.looks?.includes("yardstick"));
-    const floor = axisScale(this.yAxis, own.map((series) => series.y), 0).low / 1000;
+    const own = shown.filter((series) => !series.looks.includes("yardstick"));
+    const floor =
+      axisScale(
+        this.yAxis,
+        own.map((series) => series.y),
+        0,
+      ).low / 1000;
     const heights = shown.flatMap((series) => {
       const y = own.includes(series) ? series.y : series.y.filter((value) => value > floor);
       return series.high ? [y, series.high, series.low.filter((low, k) => low > y[k] / 10)] : [y];
     });
     this.width = this.plot.clientWidth;
-    this.x = axisScale(this.xAxis, shown.map((series) => series.x), this.xAxis.padding ?? 0);
-    this.y = axisScale(this.yAxis, heights, 0.05);
+    this.x = axisScale(
+      this.xAxis,
+      shown.map((series) => series.x),
+      this.xAxis.padding ?? 0,
+    );
+    this.y = axisScale(this.yAxis, [...heights, [this.yAxis.target]], 0.05);
     this.marks = svg("g");
     this.rule = svg("line", { class: "cursor", y1: MARGIN.top, y2: this.height - MARGIN.bottom });
     const lines = shown.toReversed().map((series) => this.line(series));
-    this.plot.replaceChildren(...this.axes(), ...lines, this.rule, this.marks);
+    this.plot.replaceChildren(...this.axes(), ...this.target(), ...lines, this.rule, this.marks);
     this.moveCursor(this.cursor);
   }
 
@@ -107,18 +130,29 @@ class Chart {
       svg("text", { x, y, "text-anchor": anchor, ...more }, words);
     const label = (axis, tick) => (axis.unit ? prefixed(tick, axis.unit) : tickLabel(tick));
     return [
-      ...this.x.ticks(Math.max(3, this.width / 90)).flatMap((tick) => {
+      ...this.x.ticks(Math.max(3, this.width / 75)).flatMap((tick) => {
         const x = this.left(tick);
         const grid = svg("line", { class: "grid", x1: x, x2: x, y1: MARGIN.top, y2: bottom });
         return [grid, text(x, bottom + 15, "middle", label(this.xAxis, tick))];
       }),
-      ...this.y.ticks(this.height / 38).flatMap((tick) => {
+      ...this.y.ticks(this.height / 34).flatMap((tick) => {
         const y = this.top(tick);
         const grid = svg("line", { class: "grid", x1: MARGIN.left, x2: right, y1: y, y2: y });
         return [grid, text(MARGIN.left - 6, y + 4, "end", label(this.yAxis, tick))];
       }),
       text((MARGIN.left + right) / 2, this.height - 6, "middle", this.xAxis.label),
-      text(-(MARGIN.top + bottom) / 2, 11, "middle", this.yAxis.label, { transform: "rotate(-90)" }),
+      text(-(MARGIN.top + bottom) / 2, 11, "middle", this.yAxis.label, {
+        transform: "rotate(-90)",
+      }),
+    ];
+  }
+
+  target() {
+    if (!this.yAxis.target) return [];
+    const [x2, y] = [this.width - MARGIN.right, this.top(this.yAxis.target)];
+    return [
+      svg("line", { class: "target", x1: MARGIN.left, x2, y1: y, y2: y }),
+      svg("text", { x: MARGIN.left + 4, y: y - 4 }, "target"),
     ];
   }
 
@@ -129,8 +163,7 @@ class Chart {
   }
 
   group(series, ...children) {
-    const style = series.colour ? `color: ${series.colour}` : "";
-    return svg("g", { class: `series ${series.looks ?? ""}`, style }, ...children);
+    return svg("g", { class: `series ${series.looks}` }, ...children);
   }
 
   line(series) {
@@ -146,8 +179,11 @@ class Chart {
   }
 
   band({ low, high }, points) {
-    const known = indices(points.length).filter((k) => points[k] && Number.isFinite(high[k] - low[k]));
-    const edge = (values) => known.map((k) => `${points[k][0]},${this.top(Math.max(values[k], this.y.low))}`);
+    const known = indices(points.length).filter(
+      (k) => points[k] && Number.isFinite(high[k] - low[k]),
+    );
+    const edge = (values) =>
+      known.map((k) => `${points[k][0]},${this.top(Math.max(values[k], this.y.low))}`);
     return svg("polygon", { points: [...edge(high), ...edge(low).reverse()].join(" ") });
   }
 
@@ -158,15 +194,18 @@ class Chart {
     if (Number.isFinite(x)) fill(this.rule, { x1: x, x2: x }, []);
   }
 
-  /** Mark and list each series' point at the x that is nearest to the pointer. */
+  /** Mark and list the point nearest to the pointer, and those of other series above and below it. */
   describe(x, y) {
     const nearestTo = (pixel) =>
       this.shown.flatMap((series) => {
-        const k = nearest(series.x.length, (j) => Math.abs((this.point(series, j)?.[0] ?? NaN) - pixel));
+        const k = nearest(series.x.length, (j) =>
+          Math.abs((this.point(series, j)?.[0] ?? NaN) - pixel),
+        );
         return k === null ? [] : [{ series, k, at: this.point(series, k) }];
       });
     const near = nearestTo(x);
-    const best = near[nearest(near.length, (j) => Math.abs(near[j].at[0] - x) + Math.abs(near[j].at[1] - y) / 50)];
+    const best =
+      near[nearest(near.length, (j) => Math.hypot(near[j].at[0] - x, near[j].at[1] - y))];
     this.marks.replaceChildren();
     if (!best) return null;
     const found = nearestTo(best.at[0])
@@ -174,12 +213,15 @@ class Chart {
       .sort((a, b) => Math.abs(a.at[1] - y) - Math.abs(b.at[1] - y))
       .slice(0, MOST_TIP_ROWS)
       .sort((a, b) => a.at[1] - b.at[1]);
-    const words = (axis, value) => (axis.unit ? prefixed(value, axis.unit, 4) : number(value, axis.digits ?? 4));
     const where = best.series.x[best.k];
     const rows = found.map(({ series, k, at }) => {
       this.marks.append(this.group(series, svg("circle", { cx: at[0], cy: at[1], r: 4.5 })));
-      const [value, low, high] = [series.y, series.low, series.high].map((each) => each?.[k] ?? NaN);
-      const band = Number.isNaN(low) ? "" : ` (${words(this.yAxis, low)} to ${words(this.yAxis, high)})`;
+      const [value, low, high] = [series.y, series.low, series.high].map(
+        (each) => each?.[k] ?? NaN,
+      );
+      const band = Number.isNaN(low)
+        ? ""
+        : ` (${words(this.yAxis, low)} to ${words(this.yAxis, high)})`;
       const aside = series.x[k] === where ? "" : ` at ${words(this.xAxis, series.x[k])}`;
       return [series.label, words(this.yAxis, value) + band + aside, swatch(series)];
     });

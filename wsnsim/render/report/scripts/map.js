@@ -5,6 +5,8 @@ const MARK_COLOUR = "#00c896";
 const themeColour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
 class MapView {
+  static all = [];
+
   /**
    * `paint(view)` draws the content and returns its Ramp. `describe(view, x, y)` gives the tip for
    * a pixel, and `press(view, x, y)` takes a click.
@@ -15,8 +17,19 @@ class MapView {
     this.pen = this.canvas.getContext("2d");
     this.heading = find("h2", figure);
     this.foot = html("div", { class: "foot" });
-    find(".heading", figure).after(this.canvas, this.foot);
-    tip.follow(this.canvas, (x, y) => describe(this, x, y));
+    this.frame = html("div", { class: "cell", hidden: "" });
+    find(".heading", figure).after(
+      html("div", { class: "map" }, this.canvas, this.frame),
+      this.foot,
+    );
+    MapView.all.push(this);
+    const frameAll = (cell) => MapView.all.forEach((view) => view.frameCell(cell));
+    const follow = (x, y) => {
+      const content = describe(this, x, y);
+      frameAll(content && this.cellAt(x, y));
+      return content;
+    };
+    tip.follow(this.canvas, follow, () => frameAll(null));
     this.canvas.addEventListener("click", (event) => press(this, event.offsetX, event.offsetY));
     whenResized(figure, () => this.draw());
   }
@@ -40,7 +53,18 @@ class MapView {
     const column = along(left, (value) => this.left(value), corner[0]);
     const row = along(top, (value) => this.top(value), corner[1]);
     if (!(column in x && row in y)) return null;
-    return { index: row * x.length + column, x: x[column], y: y[row] };
+    return { index: row * x.length + column, column, row, x: x[column], y: y[row] };
+  }
+
+  /** Outline the cell that the pointer is on, in this map or in one beside it. */
+  frameCell(cell) {
+    this.frame.hidden = !cell;
+    if (!cell) return;
+    const { corner, block } = this.site;
+    const [west, south] = [corner[0] + cell.column * block, corner[1] + cell.row * block];
+    const [left, top] = [this.left(west), this.top(south + block)];
+    const [width, height] = [this.left(west + block) - left, this.top(south) - top];
+    this.frame.style.cssText = `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`;
   }
 
   /** Return the index of the one among `points`, {x, y}, that is at a pixel, or null. */
@@ -58,7 +82,8 @@ class MapView {
       this.drawTicks();
     }
     const ramp = this.paint(this);
-    if (ramp !== this.ramp) this.foot.replaceChildren(ramp.bar());
+    const remark = this.stretched ? "Stretched: the axes have different scales." : "";
+    if (ramp !== this.ramp) this.foot.replaceChildren(ramp.bar(), remark);
     this.ramp = ramp;
     const width = Math.max(this.box.width, Math.min(240, this.width - 24));
     const left = clamp(this.box.left + (this.box.width - width) / 2, 12, this.width - width);
@@ -98,8 +123,7 @@ class MapView {
     pen.textAlign = "center";
     const spacing = 30 + 8 * east.toFixed(0).length;
     roundTicks(west, east, Math.max(1.5, box.width / spacing)).forEach((x, k) => {
-      const unit = this.stretched && box.width > box.height ? " m, not to scale" : " m";
-      pen.fillText(k ? x : x + unit, this.left(x), box.top + box.height + 16);
+      pen.fillText(k ? x : `${x} m`, this.left(x), box.top + box.height + 16);
     });
   }
 
@@ -116,7 +140,7 @@ class MapView {
       pen.fill("evenodd");
     }
     pen.restore();
-    this.lines(site.walls, values ? "#b9bec5" : themeColour("soft"), 1.5);
+    this.lines(site.walls, values ? "#000" : themeColour("soft"), 1.5);
     this.lines(site.outline, themeColour("soft"), 1);
   }
 
@@ -174,7 +198,11 @@ class MapView {
       pen.lineTo(left + reach * Math.sin(angle), top - reach * Math.cos(angle));
     }
     pen.closePath();
-    Object.assign(pen, { fillStyle: colour, strokeStyle: edge, lineWidth: Math.min(radius / 3, 1) });
+    Object.assign(pen, {
+      fillStyle: colour,
+      strokeStyle: edge,
+      lineWidth: Math.min(radius / 3, 1),
+    });
     pen.fill();
     pen.stroke();
   }

@@ -45,7 +45,8 @@ class Player {
   }
 
   press(event) {
-    if (event.altKey || event.ctrlKey || event.metaKey || event.target.closest?.("select, .scroll")) return;
+    if (event.altKey || event.ctrlKey || event.metaKey || event.target.closest?.("select, .scroll"))
+      return;
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (step) this.seek(this.frame + step * (event.shiftKey ? 10 : 1));
     else if (event.key === " " && !event.target.closest?.("button, summary")) this.toggle();

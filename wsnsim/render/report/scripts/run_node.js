@@ -51,7 +51,10 @@ function nodeTotals(node) {
       ["messages sent", number(nodes.sent[node])],
       ["bytes sent", prefixed(nodes.bytes_sent[node], "B")],
       ["messages received", number(nodes.received[node])],
-      ...nodes.states.map((name, k) => [`energy to ${name}`, prefixed(nodes.joulesByState[k * count + node], "J")]),
+      ...nodes.states.map((name, k) => [
+        `energy to ${name}`,
+        prefixed(nodes.joulesByState[k * count + node], "J"),
+      ]),
       Number.isFinite(lifetime) && ["battery life", lasting(lifetime)],
     ]),
   ];
@@ -64,12 +67,28 @@ function nodeLinks(node, pick) {
     .filter((end) => links.ends[end] === node)
     .map((end) => {
       const other = links.ends[end ^ 1];
-      const name = html("button", { class: "link", onclick: () => pick(other) }, nodes.names[other]);
-      return html("tr", {}, html("td", {}, name), cell("td", delivered(end)), cell("td", delivered(end ^ 1)));
+      const name = html(
+        "button",
+        { class: "link", onclick: () => pick(other) },
+        nodes.names[other],
+      );
+      return html(
+        "tr",
+        {},
+        html("td", {}, name),
+        cell("td", delivered(end)),
+        cell("td", delivered(end ^ 1)),
+      );
     });
   const count = nodes.neighbours[node];
   const shown = rows.length < count ? `, ${number(rows.length)} in this page` : "";
-  const head = html("tr", {}, html("th", {}, "with"), cell("th", "delivered to"), cell("th", "from"));
+  const head = html(
+    "tr",
+    {},
+    html("th", {}, "with"),
+    cell("th", "delivered to"),
+    cell("th", "from"),
+  );
   const table = html("table", { id: "links" }, html("thead", {}, head), html("tbody", {}, ...rows));
   return [
     html("h3", {}, `${number(count)} link${count === 1 ? "" : "s"}${shown}`),
@@ -81,11 +100,17 @@ function nodeLinks(node, pick) {
 function nodePanel(node, present, pick) {
   const where = site ? `${nodes.roles[node]} at ${position(nodes.x[node], nodes.y[node])}` : "";
   const lacksOwn = frames && !nodes.mapped.includes(node);
-  const title = html("h2", {}, `Node ${nodes.names[node]} `, html("span", { class: "soft small" }, where));
+  const title = html(
+    "h2",
+    {},
+    `Node ${nodes.names[node]} `,
+    html("span", { class: "soft small" }, where),
+  );
   const close = html("button", { onclick: () => pick(null), title: "Escape" }, "Close");
   return [
     html("div", { class: "heading" }, title, close),
-    lacksOwn && html("p", { class: "soft small" }, `The estimate shown is the ensemble's. ${data.whyNoMap}`),
+    lacksOwn &&
+      html("p", { class: "soft small" }, `The estimate shown is the ensemble's. ${data.whyNoMap}`),
     html(
       "div",
       { class: "node" },

@@ -49,7 +49,7 @@ function drawDelivery(view) {
     if (!halves.has(colour)) halves.set(colour, []);
     halves.get(colour).push(nodes.x[from], nodes.y[from], ...middle, NaN, NaN);
   });
-  halves.forEach((points, colour) => view.lines(points, colour, 2 * linkWidth(links.ends)));
+  halves.forEach((points, colour) => view.lines(points, colour, 1.5 * linkWidth(links.ends)));
 }
 
 function drawPlaces(view, values, ramp) {
@@ -104,7 +104,10 @@ function paintError(view) {
 function describePixel(view, x, y) {
   const node = view.paint === paintSetting ? view.pointAt(nodes, x, y) : null;
   view.canvas.style.cursor = node === null ? "" : "pointer";
-  const ofNode = node !== null && ["node", nodes.names[node] + (now(nodes.on)[node] ? "" : " (off)")];
+  const ofNode = node !== null && [
+    "node",
+    nodes.names[node] + (now(nodes.on)[node] ? "" : " (off)"),
+  ];
   const [cell, place] = [view.cellAt(x, y), places ? view.pointAt(places, x, y) : null];
   const values = frames && site && moment();
   const row = (label, value, digits) => [label, measure(value, data.unit, digits)];
@@ -132,7 +135,9 @@ class TermsView {
     const cells = headings.map((name) => html("th", { class: "number" }, name));
     this.body = html("tbody");
     const head = html("thead", {}, html("tr", {}, html("th", {}, "term"), html("th"), ...cells));
-    figure.append(html("div", { class: "scroll" }, html("table", { class: "terms" }, head, this.body)));
+    figure.append(
+      html("div", { class: "scroll" }, html("table", { class: "terms" }, head, this.body)),
+    );
   }
 
   draw() {
@@ -142,7 +147,12 @@ class TermsView {
     const rows = frames.terms.map((name, k) => {
       const [from, to] = [at(0), at(estimate[k] || 0)].sort((a, b) => a - b);
       const bar = html("b", { style: `left: ${from}%; width: ${to - from}%` });
-      const gauge = html("div", { class: "gauge" }, bar, html("i", { style: `left: ${at(truth[k])}%` }));
+      const gauge = html(
+        "div",
+        { class: "gauge" },
+        bar,
+        html("i", { style: `left: ${at(truth[k])}%` }),
+      );
       const figures = [number(estimate[k]), number(truth[k]), number(error[k], 3)];
       const cells = figures.map((text) => html("td", { class: "number" }, text));
       return html("tr", {}, html("td", {}, name), html("td", {}, gauge), ...cells);

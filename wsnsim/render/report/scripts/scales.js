@@ -28,7 +28,12 @@ function linearScale(low, high, whole = false) {
     const margin = Math.abs(high) / 10 || 1;
     [low, high] = [low ? low - margin : 0, high + margin];
   }
-  return scaleOf(low, high, (value) => value, (most) => roundTicks(low, high, most, whole));
+  return scaleOf(
+    low,
+    high,
+    (value) => value,
+    (most) => roundTicks(low, high, most, whole),
+  );
 }
 
 function logScale(low, high) {
@@ -42,7 +47,12 @@ function kneeScale(low, high, knee, decades = 1) {
     return Math.sign(value) * (size < 1 ? size * decades : decades + Math.log10(size));
   };
   const ticks = (most) => {
-    const exponents = roundTicks(Math.log10(knee), Math.log10(high), low < 0 ? most / 2 : most, true);
+    const exponents = roundTicks(
+      Math.log10(knee),
+      Math.log10(high),
+      low < 0 ? most / 2 : most,
+      true,
+    );
     const above = exponents.map((exponent) => 10 ** exponent);
     return [...(low < 0 ? above.map((tick) => -tick) : []), 0, ...above];
   };
@@ -58,6 +68,7 @@ class Ramp {
   constructor({ colours, low, high, knee, label }) {
     this.colours = colours;
     this.label = label;
+    this.ticks = knee ? 5 : 6;
     this.scale = knee ? kneeScale(low, high, knee) : linearScale(low, high);
   }
 
@@ -77,7 +88,7 @@ class Ramp {
   /** Return the colour bar. */
   bar() {
     const stops = indices(18).map((k) => this.css(45 * k));
-    const ticks = this.scale.ticks(5).map((tick) => {
+    const ticks = this.scale.ticks(this.ticks).map((tick) => {
       return html("span", { style: `left: ${100 * this.scale.share(tick)}%` }, tickLabel(tick));
     });
     const strip = html("div", { style: `background: linear-gradient(90deg, ${stops})` }, ...ticks);
