@@ -13,15 +13,7 @@ import time
 import psutil
 
 FIELD = ["paper-field", "--vary", "radio.loss=0,0.2", "--repeats", "10", "--set", "duration=1000"]
-SMALL = [
-    "synthetic",
-    "--vary",
-    "radio.loss=0,0.2",
-    "--set",
-    "nodes.count=5",
-    "--set",
-    "duration=50",
-]
+SMALL = ["synthetic", "--vary", "nodes.count=4,5", "--set", "duration=50"]
 
 
 def sweep(*words: str) -> tuple[float, float, float]:
@@ -52,9 +44,7 @@ def main() -> None:
     few, many = (sweep(*SMALL, "--workers", "2", "--repeats", count) for count in ("100", "1000"))
     for place, name in (1, "The command"), (2, "A worker"):
         ratio = many[place] / few[place]
-        print(
-            f"{name}: {many[place]:.0f} MB at most for 2,000 runs, {ratio:.2f} times 200's."
-        )
+        print(f"{name}: {many[place]:.0f} MB at most for 2,000 runs, {ratio:.2f} times 200's.")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,9 @@ def name_of(kind: Any) -> str:
     return f"{kind.__module__}:{kind.__name__}" if isinstance(kind, type) else kind
 
 
-def find_protocol(kind: Any, folders: Sequence[Path], held: Sequence[InputFile]) -> tuple[type[Protocol], InputFile | None]:
+def find_protocol(
+    kind: Any, folders: Sequence[Path], held: Sequence[InputFile]
+) -> tuple[type[Protocol], InputFile | None]:
     """Return the protocol for a built-in name, a `module:Class` or a class.
 
     A module is looked for in `folders` before the installed ones. If it is a single file there,
@@ -43,7 +45,7 @@ def find_protocol(kind: Any, folders: Sequence[Path], held: Sequence[InputFile])
     paths = (folder / f"{module_name}.py" for folder in folders)
     known = {file.path: file for file in held}
     found = next((path for path in paths if path in known or path.is_file()), None)
-    file = found and (known.get(found) or InputFile.read(found))
+    file = (known.get(found) or InputFile.read(found)) if found else None
     try:
         with _searching(folders):
             module = _executed(file) if file else importlib.import_module(module_name)
