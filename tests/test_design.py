@@ -182,6 +182,9 @@ def test_thinning_a_replay_holds_out_the_rest_and_leaves_out_a_silent_sensor():
     assert (plan.summary["score_at"], plan.summary["scored_points"]) == ("places", 7)
     assert sorted([*plan.nodes.index, *written()["field"]["holdout"]]) == NAMES[:7]
     assert wsnsim.check("plan").nodes == 3
+    with pytest.warns(WsnsimWarning) as caught:
+        wsnsim.design("plan", sensors=0)
+    assert any("left out 4 places in field.holdout" in str(warning.message) for warning in caught)
 
 
 @quickly
@@ -246,6 +249,26 @@ def test_a_plan_for_802_15_4_holds_with_its_shadowing_and_without():
 
 
 @quickly
+def test_no_node_is_put_in_a_wall_even_where_the_map_would_gain():
+    pillar = shapely.box(7, 7, 13, 13)
+    plan = wsnsim.design(ROOM | {"radio": {"kind": "802.15.4", "walls": pillar.wkt}}, sensors=1)
+    assert 0.049 < pillar.distance(shapely.Point(points_of(plan)[0])) < 0.5
+
+
+@quickly
+def test_what_the_radio_cannot_reach_is_named_with_the_range_that_would():
+    keys = {"design.no_mount": shapely.box(8, 0, 17, 20).wkt, "design.base": [1, 1]}
+    gap = "cannot join 60 m² of the site .*; radio.range = 9 m would"
+    with pytest.warns(WsnsimWarning, match=gap):
+        assert re.search(gap, design(keys, sensors=2).summary["warnings"][0])
+    with pytest.raises(InputError, match=gap):
+        design(keys, target_error=0.5)
+    places = listing("places.csv", NAMES[:4], [(1, 1), (6, 1), (1, 6), (18, 1)])
+    with pytest.warns(WsnsimWarning, match=r"1 place .*\(18.00, 1.00\); radio.range = 12 m"):
+        design({"design.candidates": places}, sensors=2)
+
+
+@quickly
 @pytest.mark.filterwarnings("ignore:setting radio.file drops", "ignore:radio.file. no node")
 def test_measured_links_must_be_good_both_ways():
     good = ["ab", "bc", "cd"]
@@ -255,7 +278,8 @@ def test_measured_links_must_be_good_both_ways():
     with pytest.raises(InputError, match=r"list those places as design\.candidates"):
         design(keys, sensors=2)
     keys["design.candidates"] = listing("places.csv", NAMES, PLACES)
-    chosen = design(keys, "plan", sensors=3).nodes.index
+    with pytest.warns(WsnsimWarning, match="cannot join 4 places"):
+        chosen = design(keys, "plan", sensors=3).nodes.index
     assert nx.is_connected(nx.Graph(map(tuple, good)).subgraph(chosen)) and "e" not in chosen
     assert wsnsim.check("plan").components == 1
     with pytest.raises(InputError, match=r"radio\.least_delivery = 0\.05, or --sensors 4"):
@@ -275,7 +299,7 @@ def test_whole_field_sensing_is_scored_as_predict_does():
     keys |= {"protocol.penalty": 10.0, "timing.processing": 1.0, "timing.stagger": False}
     plan = design(keys, "plan", sensors=3)
     error = wsnsim.predict("plan").summary["long_run"]["ensemble_error"]
-    assert plan.summary["expected_error"] == pytest.approx(error) and "about 1%" in str(plan)
+    assert plan.summary["expected_error"] == pytest.approx(error) and "matters little" in str(plan)
     assert design(keys, target_error=1.05 * error).summary["expected_error"] <= 1.05 * error
     with pytest.warns(WsnsimWarning, match="only the closed form's"):
         moving = design(keys | {"field.daily_amplitude": 1.0}, sensors=3)

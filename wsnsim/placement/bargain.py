@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from wsnsim.base import limits
 from wsnsim.base.errors import InputError
 from wsnsim.base.progress import Progress
@@ -11,6 +13,7 @@ from wsnsim.placement.footing import footing, skeleton
 from wsnsim.placement.growth import Quota
 from wsnsim.placement.planner import GLANCE, Planner, Trial
 from wsnsim.placement.refusal import refusal
+from wsnsim.placement.stranding import Stranded
 
 _MANY = 30
 """Past so many sensors, the errors so far show whether the target is anywhere near."""
@@ -56,13 +59,22 @@ class Bargain:
         planner, ground, self._checked = self._planner, self._planner.ground, True
         if not ground.free and len(ground.places) <= planner.most:
             return
-        error = planner.error(on_grid(ground, planner.most))
+        grid, stranded = on_grid(ground, planner.most), self._stranded()
+        if stranded:
+            grid = grid.without(np.flatnonzero(stranded.has(grid.points)))
+        error = planner.error(grid)
+        if error > self._target and stranded and not ground.spacing:
+            raise self._beyond(error, f"a grid of {counted(grid.sensors, 'sensor')}")
         if error > self._target and not ground.spacing:
             raise InputError(
                 f"{self._request} is out of reach: the limit for a plan is "
                 f"{limits.PLANNED_NODES:,} nodes, and a grid of so many has an error of "
                 f"{round_up(error):g}; ask for that or more"
             )
+
+    def _stranded(self) -> Stranded:
+        ground, nearest = self._planner.ground, min(self._trials, key=lambda trial: trial.error)
+        return Stranded(ground, ground.nodes(nearest.draft))
 
     def _beyond(self, error: float, means: str) -> InputError:
         constraints = self._planner.constraints
@@ -72,9 +84,11 @@ class Bargain:
             *([f"design.spacing = {constraints.spacing:g} m"] if constraints.spacing else []),
             constraints.links.setting,
         ]
+        stranded = self._stranded()
+        gap = f". Also, {stranded.cause}; {stranded.remedy}" if stranded else ""
         return InputError(
             f"{self._request} is out of reach with {' and '.join(blocks)}: the least error "
-            f"found is {round_up(error):g}, from {means}; ask for that or more"
+            f"found is {round_up(error):g}, from {means}; ask for that or more{gap}"
         )
 
     def _count(self, relays: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from wsnsim.base.wording import counted
-from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.constraints import CLEARANCE, Constraints
 from wsnsim.placement.layout import Layout
 
 
@@ -44,6 +44,9 @@ def _places(layout: Layout, constraints: Constraints) -> Iterator[str]:
             zone.intersects(shapely.Point(layout.points[node])) for zone in constraints.no_mount
         ):
             yield f"{_node(layout, node)} is in design.no_mount"
+        gaps = shapely.distance(shapely.Point(layout.points[node]), constraints.walls)
+        if constraints.candidates is None and (gaps < 0.99 * CLEARANCE).any():
+            yield f"{_node(layout, node)} is in one of radio.walls"
 
 
 def _candidates(layout: Layout, constraints: Constraints) -> Iterator[str]:

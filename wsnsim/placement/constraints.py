@@ -15,6 +15,9 @@ from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import LinkModel
 from wsnsim.world.site import Outline, Site
 
+CLEARANCE = 0.05
+"""m. No node can be built into a wall, and one on a wall's line would hear both sides for free."""
+
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
@@ -37,6 +40,8 @@ class Constraints:
     """The greatest number of new relays, or `math.inf` for as many as help."""
     relay_cost: float = 0.5
     """In sensors."""
+    walls: tuple[shapely.Geometry, ...] = ()
+    """A new node keeps `CLEARANCE` from these, unless it is on a candidate."""
 
     def __post_init__(self) -> None:
         for setting, value in (("spacing", self.spacing), ("relay_cost", self.relay_cost)):
@@ -71,7 +76,9 @@ class Constraints:
 
     @cached_property
     def forbidden(self) -> shapely.Geometry:
-        """All of `no_mount`."""
-        union = shapely.union_all(self.no_mount)
+        """All of `no_mount`, and what the walls take up."""
+        walls = shapely.make_valid(self.walls) if self.candidates is None else ()
+        margins = shapely.buffer(walls, CLEARANCE, cap_style="square", join_style="mitre")
+        union = shapely.union_all([*self.no_mount, *margins])
         shapely.prepare(union)
         return union

@@ -22,6 +22,7 @@ class Crossings:
     """Lines and thin polygons, each with the dB lost in crossing it."""
 
     def __init__(self, walls: Sequence[tuple[Any, float]]) -> None:
+        self.shapes = tuple(shape for shape, _ in walls)
         self._losses = np.array([loss for _, loss in walls], np.float64)
         bundles: list[Floats] = []
         for wall, (shape, _) in enumerate(walls):

@@ -48,6 +48,7 @@ def _drawing(plan: Plan) -> Figure:
     label = style.with_unit("expected error", summary["unit"])
     figure.colorbar(image, ax=ax, label=label, pad=0.03, aspect=max(8, 25 * min(shape, 1)))
     _show_areas(ax, plan)
+    _show_places(ax, plan)
     _show_links(ax, plan)
     _show_nodes(ax, plan)
     relays = f" and {counted(summary['relays'], 'relay')}" if summary["relays"] else ""
@@ -92,6 +93,19 @@ def _patch(area: str, **looks: Any) -> PathPatch:
     return PathPatch(Trace.make_compound_path(*rings), fill=False, **looks)
 
 
+def _show_places(ax: Axes, plan: Plan) -> None:
+    if "scored_at" in plan.data:
+        x, y = plan.data.scored_at.values.T
+        ax.scatter(x, y, 14, "white", marker="x", linewidths=0.8, label="scored place")
+        return
+    if "candidates" in plan.data:
+        x, y = plan.data.candidates.values.T
+        size = 14 * min(1.0, math.sqrt(200 / max(len(x), 1)))
+        ax.scatter(x, y, size, "white", marker="+", linewidths=0.6, label="candidate")
+    if len(spots := pd.DataFrame(plan.summary["blind_spots"][:_MOST_LABELS])):
+        ax.scatter(spots.x, spots.y, 45, "black", marker="$?$", linewidths=0.4, label="blind spot")
+
+
 def _show_links(ax: Axes, plan: Plan) -> None:
     pairs = plan.data.link_nodes.values
     if 0 < len(pairs) <= style.MOST_LINKS:
@@ -105,9 +119,6 @@ def _show_links(ax: Axes, plan: Plan) -> None:
 def _show_nodes(ax: Axes, plan: Plan) -> None:
     nodes, summary = plan.nodes, plan.summary
     size = 42 * min(1.0, math.sqrt(_MOST_LABELS / len(nodes)))
-    if "scored_at" in plan.data:
-        x, y = plan.data.scored_at.values.T
-        ax.scatter(x, y, 14, "white", marker="x", linewidths=0.8, label="scored place")
     old = ~nodes.index.isin(summary["new_nodes"]) & (not summary["question"]["evaluate"])
     base = nodes.index.isin([summary["base"]]) | (nodes.role == "base")
     dots: Any = {"linewidths": 0.7, "clip_on": False, "zorder": 3}

@@ -57,10 +57,7 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
     points = counted(summary["scored_points"], summary["score_at"].removesuffix("s"))
     if summary["sensing"] == "whole-field":
         yield f"Expected ensemble error in the long run: {error}, which is {mean} a cell."
-        yield (
-            "Under whole-field sensing, connected layouts differ by only about 1% as measured so "
-            "far; the step matters far more."
-        )
+        yield "Under whole-field sensing the layout matters little, and protocol.step far more."
     elif summary["objective"] == "worst":
         yield f"Expected error: {worst} at the worst of {points}, and {mean} over all."
     else:

@@ -15,6 +15,7 @@ from wsnsim.formats.positions import Positions
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objective import Targets
+from wsnsim.placement.radios import PathLoss
 from wsnsim.scenario.deployment import deploy
 from wsnsim.scenario.ground import Ground, build_ground
 from wsnsim.scenario.loading import Scenario
@@ -99,9 +100,10 @@ def _brief(
             "design.base is a station that does not sense, but with whole-field sensing every "
             "node reads; list it in nodes.file"
         )
+    links = links_of(scenario, sources, roster, values, remarks)
     constraints = Constraints(
         site,
-        links_of(scenario, sources, roster, values, remarks),
+        links,
         base=tuple(sources.station[0]) if len(sources.station) else roster.base,
         no_mount=_areas(scenario, "no_mount", sources, site, remarks),
         candidates=roster.candidates.points if roster.candidates and not evaluating else None,
@@ -110,6 +112,7 @@ def _brief(
         robust=keys.robust,
         relays=math.inf if keys.relays is True else int(keys.relays),
         relay_cost=keys.relay_cost,
+        walls=links.walls.shapes if isinstance(links, PathLoss) and links.walls else (),
     )
     areas = _areas(scenario, "zones", sources, site, remarks)
     zones = tuple((area, zone.weight) for area, zone in zip(areas, keys.zones, strict=True))

@@ -20,10 +20,12 @@ from wsnsim.placement.curve import CurvePoint, error_curve
 from wsnsim.placement.ensemble_error import EnsembleError
 from wsnsim.placement.evaluation import Evaluation, evaluate
 from wsnsim.placement.graph import holds
+from wsnsim.placement.ground import Ground
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Objective
 from wsnsim.placement.planning import best_layout, cheapest_layout
+from wsnsim.placement.stranding import Stranded
 from wsnsim.render.plan import save_plan_figures
 from wsnsim.results import report
 from wsnsim.results.plan import SUMMARY, Plan, save_plan
@@ -95,6 +97,8 @@ def plan_for(
             _require_sound(brief, layout, handover)
             objective = _objective(brief, handover)
             curve = _curve(brief, objective, layout, show)
+            if stranded := Stranded(Ground(brief.constraints), layout.points):
+                handover.warnings.append(f"{stranded.cause}; {stranded.remedy}")
         evaluation, method = _evaluated(brief, objective, layout, handover)
     warnings = _late_warnings(brief, handover)
     for message in warnings:

@@ -97,6 +97,11 @@ def _vacant(
     """Return the candidates that are free, under ids that no existing node has."""
     held_out = set(map(str, sources.replay.held_out if sources.replay else ()))
     free = np.array([str(name) not in held_out for name in candidates.ids])
+    if barred := some(candidates, ~free).ids:
+        remarks.warnings.append(
+            f"design.candidates: left out {counted(len(barred), 'place')} in field.holdout "
+            f"({listed(barred, 5)}); to choose among them, thin the whole pilot again"
+        )
     candidates = some(candidates, free & ~stands_on(candidates.points, existing.points))
     taken = set(map(str, existing.ids))
     if twice := [name for name in candidates.ids if str(name) in taken]:

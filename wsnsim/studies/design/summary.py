@@ -86,6 +86,8 @@ def map_of(brief: Brief, deployment: Deployment, found: Evaluation) -> xr.Datase
     }
     if brief.scenario.sections.design.score_at == "places":
         variables["scored_at"] = (("place", "axis"), brief.targets.points, {"units": "m"})
+    if (places := brief.constraints.candidates) is not None:
+        variables["candidates"] = (("candidate", "axis"), places, {"units": "m"})
     attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
     if walls := deployment.scene.terrain.walls:
         attributes["walls"] = walls
