@@ -207,6 +207,13 @@ def test_joules_are_the_time_in_each_state_times_its_power(radio):
     assert 0.5 < result.summary["latency_mean"] < 0.6
 
 
+@pytest.mark.parametrize("duration", [3, 10, 10.5, 27])
+def test_the_lifetime_does_not_depend_on_where_in_a_wake_period_the_run_ends(duration):
+    energy = TEN_MILLIWATTS | {"wake_period": 10, "wake_window": 1, "battery": 19}
+    result = run({"energy": energy, "protocol.senders": [], "duration": duration}, base=chain())
+    assert result.summary["lifetime"] == pytest.approx(19 / (0.1 * 0.01 + 0.9 * 0.001))
+
+
 def test_a_battery_runs_out_at_the_right_instant_asleep_or_after_an_outage():
     energy = TEN_MILLIWATTS | {
         "wake_period": 10,

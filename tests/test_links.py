@@ -1,5 +1,6 @@
 """Links by range, path loss and measurement, and messages that fit 802.15.4, through scenarios."""
 
+import re
 import struct
 from pathlib import Path
 
@@ -39,7 +40,7 @@ def test_each_wall_costs_what_its_type_does():
     plan = {"type": "FeatureCollection", "features": [feature(3, "Wall"), feature(6, "glass")]}
     pd.Series(plan).to_json("plan.geojson")
     # At 10 m the path takes 70.07 dB, and a full frame needs about −94.9 dBm.
-    for losses, links in ({"wall": 23}, 1), ({"wall": 26}, 0), ({"wall": 20, "glass": 6}, 0):
+    for losses, links in ({"wall": 23}, 1), (26, 0), ({"wall": 20, "glass": 6}, 0):
         radio = AIR | {"walls": "plan.geojson", "wall_loss": losses}
         assert run_quietly(base=pair(10, radio)).summary["links"] == links
     with pytest.raises(wsnsim.InputError, match=r"no feature of the type brick.*glass, wall"):
@@ -82,6 +83,35 @@ def test_measured_links_deliver_with_their_chances(table):
     assert run_quietly(base=measured(table, least_delivery=0.95)).summary["components"] == 2
 
 
+def test_a_split_network_is_told_the_least_change_that_would_join_it():
+    def said(scenario):
+        with pytest.warns(wsnsim.WsnsimWarning) as caught:
+            run({"duration": 0}, base=scenario)
+        return str(caught[0].message)
+
+    table = "1 2 1\n2 1 1\n2 3 0.5\n#3 2 1\n"
+    assert "; 0.043 would join them" in said(measured(table + "3 2 0.0437\n3 1 0.01\n"))
+    assert "no lower value would" in said(measured(table))
+    weak = pair(100, AIR | {"tx_power": -5})
+    enough = -5 + int(re.search(r"raise radio\.tx_power by (\d+) dB", said(weak))[1])
+    assert "by 1 dB" in said(pair(100, AIR | {"tx_power": enough - 1}))
+    assert run_quietly({"radio.tx_power": enough}, base=weak).summary["links"] == 1
+    assert "by over 20 dB" in said(pair(1000, AIR))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"radio.walls": "LINESTRING(500 0, 500 9)"}, "radio.walls is wholly outside"),
+        ({"radio.tx_power": 14}, "sends at 0 dBm at the most"),
+        ({"energy": {"wake_period": 41, "wake_window": 1}}, "40 frames between wake windows"),
+    ],
+)
+def test_what_would_mislead_is_warned_of(keys, message):
+    with pytest.warns(wsnsim.WsnsimWarning, match=message):
+        run({"duration": 0} | keys, base=pair(5, AIR))
+
+
 def test_what_a_link_table_cannot_use_is_named():
     table = " 1 2 1\n 2 1 1\n 2 3 1\n 3 2 1\n 1 0 0.7\n 0 3 \n"
     with pytest.warns(wsnsim.WsnsimWarning) as caught:
@@ -102,6 +132,8 @@ def test_what_a_link_table_cannot_use_is_named():
         ("a b c\n1 2 0.5\n", "head its columns sender, receiver and probability"),
         ("1 2 0.5 -80\n", "line 1 has 4 values"),
         ("\n", "lists no links"),
+        ("1 2 0.5\n#REF! 1 0.5\n", 'line 2 could be a comment or a link from "#REF!"'),
+        ("1 2 0.5\n#1 #2 0.5\n", "could be a comment"),
     ],
 )
 def test_a_bad_link_table(table, message):

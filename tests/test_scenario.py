@@ -15,7 +15,11 @@ WRONG = [
     ("duratoin = 5", "duratoin is not a known key; did you mean duration?"),
     ("[raido]", "raido is not a known key; did you mean radio?"),
     ("[radio]\nrnage = 2", "radio.rnage is not a known key; did you mean range?"),
-    ("[radio]\nwalls = 2", "radio.walls is not a known key; use one of kind, latency, loss, range"),
+    (
+        "[radio]\nwalls = 2",
+        'of the kind "disk"; set kind = "802.15.4", or use one of kind',
+    ),
+    ("[radio]\nfloors = 2", "radio.floors is not a known key; "),
     ("step = 1", "step is not a known key; did you mean protocol.step?"),
     ("[radio]\nkind = 'grahp'", 'radio.kind = "grahp" is unknown; did you mean graph?'),
     ("[radio]\nedges = [[0, 100]]", "radio.edges: no node has the id 100"),

@@ -72,6 +72,14 @@ def one_of(kinds: Mapping[str, type[Settings]], default: str) -> PlainValidator:
         )
         if not isinstance(kind, str) or kind not in kinds:
             refuse("kind", f"= {as_typed(kind)} is unknown; {suggestion(str(kind), kinds)}")
+        for key in given if isinstance(given, dict) else ():
+            owners = [as_typed(name) for name in kinds if key in kinds[name].model_fields]
+            if owners and key not in kinds[kind].model_fields:
+                refuse(
+                    key,
+                    f"is not a known key of the kind {as_typed(kind)}; set kind = "
+                    f"{' or '.join(owners)}, or {kinds[kind]._remedy_for(key)}",
+                )
         return kinds[kind].model_validate(given)
 
     return PlainValidator(validate)

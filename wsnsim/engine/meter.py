@@ -47,6 +47,17 @@ class Meter:
         total = np.maximum(used.sum(axis=0), 1e-300)
         return used * np.minimum(total, self._supply.batteries[nodes]) / total
 
+    def steady_joules(self) -> Floats:
+        """Return each node's joules, had the run held just its due share of wake windows.
+
+        It begins with a window, so one that ends in mid-period has had more than that.
+        """
+        (now, awake), windows, scale = self._so_far(), self._supply.windows, np.ones(3)
+        if windows and now:
+            due = now * (windows.awake / windows.period)
+            scale = np.array([due / awake, due / awake, (now - due) / max(now - awake, 1)])
+        return scale @ self.joules()
+
     def _so_far(self) -> Ints:
         now, windows = self._scheduler.now, self._supply.windows
         return np.array([now, windows.awake_by(now) if windows else now])

@@ -54,6 +54,7 @@ def simulate(
             rmse_by_node=recorder.latest.rmse_by_node,
             traffic=network.courier.traffic(),
             joules=network.meter.joules(),
+            steady_joules=network.meter.steady_joules(),
             events=network.health.events,
             split=network.health.split,
             stop_reason=reason,

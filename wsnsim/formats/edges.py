@@ -4,9 +4,9 @@ import re
 
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
-from wsnsim.base.wording import counted
+from wsnsim.base.wording import as_typed, counted
 from wsnsim.formats.ids import as_ids, is_plain
-from wsnsim.formats.numbers import is_number
+from wsnsim.formats.numbers import SPREADSHEET_ERROR, is_number
 from wsnsim.formats.rows import Row, Sheet
 
 _HEADERS = [
@@ -22,8 +22,7 @@ _HEADERS = [
 
 def edges_of(sheet: Sheet) -> list[tuple[NodeId, NodeId]]:
     """Read pairs of ids, below an optional header such as `source,target` or `from,to`."""
-    rows = [row for row in sheet.all_rows() if not row.comment]
-    columns, rows = _below_header(rows)
+    columns, rows = _below_header(without_comments(sheet))
     if not rows:
         raise InputError("it lists no edges; give two ids a line, or set radio.keep = 0 for none")
     for row in rows:
@@ -37,6 +36,22 @@ def edges_of(sheet: Sheet) -> list[tuple[NodeId, NodeId]]:
             raise InputError(f"line {row.line}: an id is missing or unprintable; correct it")
     ids = as_ids(row.cell(column) for row in rows for column in columns or (0, 1))
     return list(zip(ids[::2], ids[1::2], strict=True))
+
+
+def without_comments(sheet: Sheet) -> list[Row]:
+    """Return the rows of a list of links. Refuse a comment that may be a link from #3 or #N/A."""
+    rows = list(sheet.all_rows())
+    links = [row for row in rows if not row.comment]
+    widths, ids = {len(row.cells) for row in links}, {cell for row in links for cell in row.cells}
+    for row in rows:
+        first = row.uncommented().cells[0]
+        is_id = first in ids or row.cell(1).startswith("#") or SPREADSHEET_ERROR.fullmatch(first)
+        if row.comment == "#" and is_id and len(row.cells) in widths:
+            raise InputError(
+                f"line {row.line} could be a comment or a link from {as_typed(first)}; put a space "
+                "after the # to leave it out, or the id in quotes to keep it"
+            )
+    return links
 
 
 def _below_header(rows: list[Row]) -> tuple[tuple[int, int] | None, list[Row]]:

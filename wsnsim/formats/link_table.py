@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted, listed
+from wsnsim.formats.edges import without_comments
 from wsnsim.formats.headings import best_matches
 from wsnsim.formats.ids import as_ids, is_plain
-from wsnsim.formats.numbers import is_number, read_numbers
+from wsnsim.formats.numbers import MISSING, is_number, read_numbers
 from wsnsim.formats.rows import Row, Sheet
 from wsnsim.formats.text import InputFile
 
@@ -16,7 +17,6 @@ _HEADINGS = (
     [r"(receiver|target|destination|dst|dest|to|rx)( ?(id|node))?"],
     [r"p|(.* )?(probability|prob|pdr|prr|delivery|chance|ratio|success|quality)( .*)?"],
 )
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-"}
 _NAME_THEM = "head its columns sender, receiver and probability"
 
 
@@ -32,9 +32,9 @@ class LinkTable:
 def read_link_table(file: InputFile) -> LinkTable:
     """Read a table with a header, or with just those three columns. The caller names the file."""
     sheet = Sheet.of(file)
-    columns, percent, rows = _below_header([row for row in sheet.all_rows() if not row.comment])
-    blank = [row.line for row in rows if row.cell(columns[2]).lower() in _MISSING]
-    rows = [row for row in rows if row.cell(columns[2]).lower() not in _MISSING]
+    columns, percent, rows = _below_header(without_comments(sheet))
+    blank = [row.line for row in rows if row.cell(columns[2]).lower() in MISSING]
+    rows = [row for row in rows if row.cell(columns[2]).lower() not in MISSING]
     if not rows:
         raise InputError("it lists no links; give a sender, a receiver and a chance on each line")
     chances = _chances(rows, columns[2], percent, sheet.separator)

@@ -9,6 +9,7 @@ from wsnsim.base.wording import as_typed
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?", "."})
 """How tables say that there is no value, in lower case."""
+SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:

@@ -1,7 +1,6 @@
 """A table as a raster: a grid of cells, with or without coordinates in its margins."""
 
 import itertools
-import re
 from collections import Counter
 from dataclasses import replace
 
@@ -12,13 +11,12 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats import raster_list
 from wsnsim.formats.headings import words
-from wsnsim.formats.numbers import is_number
+from wsnsim.formats.numbers import SPREADSHEET_ERROR, is_number
 from wsnsim.formats.raster_cells import axis_of, is_data, is_text, numbers_of, system_of
 from wsnsim.formats.raster_stored import Stored, require_no_variable, require_size, unit_in
 from wsnsim.formats.rows import SPACES, Row, Sheet, refuse_totals
 from wsnsim.formats.text import ZIP, InputFile
 
-_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _TO_KEEP = "write nan in a cell of any that is part of the grid"
 _TO_PLACE = 'for coordinates, give x in the first row, y in the first column and "y" in the corner'
 
@@ -27,7 +25,7 @@ def read(file: InputFile, variable: str | int | None) -> Stored:
     """Read a grid, or a list of x, y and value."""
     sheet = _sheet(file)
     rows = [
-        row.uncommented() if _SPREADSHEET_ERROR.fullmatch(row.comment + row.cells[0]) else row
+        row.uncommented() if SPREADSHEET_ERROR.fullmatch(row.comment + row.cells[0]) else row
         for row in sheet.rows()
     ]
     grid = raster_list.read_headed(rows, sheet.separator, variable)

@@ -74,6 +74,16 @@ class EnergySection(Settings):
             return None
         return Windows(to_ticks(self.wake_period), to_ticks(self.wake_window))
 
+    def doubt(self, tx_power: Floats) -> str | None:
+        """Return a warning if the profile's part cannot send as loudly as asked."""
+        greatest = max(_PROFILES[self.profile].send)
+        if self.send_current is not None or tx_power.max() <= greatest:
+            return None
+        return (
+            f'energy.profile = "{self.profile}" sends at {greatest:g} dBm at the most, so '
+            f"radio.tx_power = {tx_power.max():g} is charged as that; give energy.send_current"
+        )
+
     def watts(self, tx_power: Floats) -> Floats:
         """Return the draw of nodes that send at `tx_power` dBm, shape (states, nodes)."""
         profile = _PROFILES[self.profile]

@@ -1,9 +1,9 @@
 """The settings of the IEEE 802.15.4 radio, and the links that they give."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.per_node import ByNode, each
@@ -48,6 +48,11 @@ class Ieee802154(Settings):
     least_delivery: float = Field(
         default=0.9, gt=0, lt=1, description="the chance of a full frame that makes a pair a link"
     )
+
+    @field_validator("wall_loss", mode="before")
+    @classmethod
+    def _take_a_number_for_walls(cls, given: Any) -> Any:
+        return {"wall": given} if isinstance(given, int | float) else given
 
     @property
     def mac(self) -> MacParameters:

@@ -36,19 +36,24 @@ class Wiring:
         chances = chances.copy()
         chances.eliminate_zeros()
         chances.sort_indices()
-        return cls(_at_least(chances, least), _at_least(chances, 0), chances.data, powers)
+        return cls(at_least(chances, least), at_least(chances, 0), chances.data, powers)
 
     @cached_property
     def hears(self) -> sparse.csr_array:
         """1 at [i, j] where node i hears node j now and then, which is enough to pull it."""
         if self.chances is None:
             return self.reach.matrix.T.tocsr()
+        return at_least(self.chance_matrix, _RARE).matrix.maximum(self.links.matrix).T.tocsr()
+
+    @property
+    def chance_matrix(self) -> sparse.csr_array:
+        """The `chances` at [sender, receiver]."""
         matrix = self.reach.matrix
-        chances = sparse.csr_array((self.chances, matrix.indices, matrix.indptr), matrix.shape)
-        return _at_least(chances, _RARE).matrix.maximum(self.links.matrix).T.tocsr()
+        return sparse.csr_array((self.chances, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def _at_least(chances: sparse.csr_array, least: float) -> Links:
+def at_least(chances: sparse.csr_array, least: float) -> Links:
+    """Return the one-way links of the entries that are `least` or more."""
     entries = chances.tocoo()
     pairs = np.column_stack(entries.coords)[entries.data >= least]
     return Links.from_pairs(pairs, chances.shape[0], one_way=True)

@@ -102,7 +102,7 @@ def _ratio(part: Any, whole: Any) -> Any:
 
 def _lifetimes(scene: Scene, recording: Recording) -> Floats:
     """Return when each battery ran out, or would at the node's mean draw so far."""
-    lifetimes = _ratio(scene.batteries * recording.stop_time, recording.joules.sum(axis=0))
+    lifetimes = _ratio(scene.batteries * recording.stop_time, recording.steady_joules)
     for tick, node, kind in recording.events:
         if kind == "battery":
             lifetimes[node] = to_seconds(tick)

@@ -71,6 +71,8 @@ class Recording:
     traffic: Traffic
     joules: Floats
     """Shape (states, nodes)."""
+    steady_joules: Floats
+    """By node, as if the duty cycle were spread evenly over the run."""
     events: list[tuple[int, int, str]]
     """The tick, the node and what befell it."""
     split: int | None

@@ -134,6 +134,7 @@ def _deploy(scenario: Scenario) -> Deployment:
     warnings = (
         split_warning(sections.radio, stage.wiring, stage.positions),
         step_warning(setup.settings, step_limit),
+        sections.energy.doubt(stage.tx_power),
         *(traffic.warnings if traffic else ()),
         *stage.warnings,
     )

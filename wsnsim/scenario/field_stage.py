@@ -50,6 +50,7 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys, edges: Edg
     require_room(len(ids), space, scenario.protocol)
     held_out = sources.replay.held_out if sources.replay else frozenset()
     linker = linker_for(scenario, ids, edges, remarks, sources.floor_plan, held_out)
+    remarks.warnings += linker.stray_walls(site.outline)
     positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
     terrain = replace(_terrain(ground, sources, positions, roles), walls=linker.walls)

@@ -1,5 +1,6 @@
 """Builds the links among the nodes, for each kind of radio."""
 
+import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,7 @@ from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError, blaming, warn
 from wsnsim.base.per_node import by_node, known_ids
 from wsnsim.base.streams import Purpose, stream
-from wsnsim.base.wording import counted, listed, round_up
+from wsnsim.base.wording import counted, listed, round_down, round_up
 from wsnsim.formats.edges import edges_of
 from wsnsim.formats.link_table import read_link_table
 from wsnsim.formats.outline import Feature
@@ -23,7 +24,7 @@ from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.radio.links import joining_range, links_within
 from wsnsim.radio.measured import MeasuredRadio
 from wsnsim.radio.propagation import Propagation
-from wsnsim.radio.wiring import Wiring
+from wsnsim.radio.wiring import Wiring, at_least
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.remarks import Remarks
 
@@ -39,6 +40,12 @@ class Linker:
     """In dBm. A radio that has no such setting is taken to send at 0."""
     walls: str | None = None
     """As WKT."""
+
+    def stray_walls(self, site: shapely.Geometry) -> list[str]:
+        """Return a warning if there are walls, but none that a link could cross."""
+        if self.walls is None or shapely.from_wkt(self.walls).intersects(site.convex_hull):
+            return []
+        return ["radio.walls is wholly outside the site; check its coordinates"]
 
 
 def listed_edges(scenario: Scenario) -> Edges | None:
@@ -174,5 +181,28 @@ def split_warning(radio: object, wiring: Wiring, positions: Floats | None) -> st
         enough = round_up(joining_range(positions))
         return f"radio.range{shown} leaves {groups}; {enough:g} m would join them"
     assert isinstance(radio, Ieee802154 | MeasuredRadio)
-    remedy = "raise radio.tx_power, or add nodes" if wiring.powers is not None else "lower it"
+    remedy = _joining(radio, wiring)
     return f"links with radio.least_delivery = {radio.least_delivery:g} leave {groups}; {remedy}"
+
+
+def _joining(radio: Ieee802154 | MeasuredRadio, wiring: Wiring) -> str:
+    """Name the least change after which news could go from every node to every other."""
+    if isinstance(radio, Ieee802154):
+        assert wiring.powers is not None
+        needs = [10 ** ((radio.least_level - gain) / 10) for gain in range(int(radio.cut_off) + 1)]
+        gain = _first_that_joins(wiring.powers, needs)
+        by = f"over {radio.cut_off:g}" if gain is None else gain
+        return f"raise radio.tx_power by {by} dB, or add nodes"
+    chances = wiring.chance_matrix
+    lower = sorted({round_down(chance, 2) for chance in np.unique(chances.data)}, reverse=True)
+    if (found := _first_that_joins(chances, lower)) is None:
+        return "no lower value would join them, so add links to radio.file, or remove those nodes"
+    return f"{lower[found]:g} would join them"
+
+
+def _first_that_joins(strengths: sparse.csr_array, falling: list[float]) -> int | None:
+    def joins(least: float) -> bool:
+        return at_least(strengths, least).mutual_components == 1
+
+    found = bisect.bisect_left(falling, True, key=joins)
+    return found if found < len(falling) else None

@@ -60,6 +60,13 @@ def offered(load: Load | None, setup: Setup, survey: Survey) -> Offered | None:
         share = max(share, float(own.max()))
         at_once = count.max() * getattr(setup.settings, "send_every", 1)
         warnings = _doubts(share, at_once, radio, setup.settings)
+        asleep = to_seconds(windows.period - windows.awake) if windows else 0.0
+        if (waiting := float(np.max(rates * count)) * asleep) > radio.queue:
+            warnings.append(
+                f"a node makes about {waiting:,.0f} frames between wake windows, and radio.queue = "
+                f"{radio.queue} drops the rest; raise it, slow timing.processing, or shorten "
+                "energy.wake_period"
+            )
     peak = float(np.max(sent + survey.hears @ sent))
     return Offered(float(sent.sum()), peak, share, tuple(warnings))
 
