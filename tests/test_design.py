@@ -19,6 +19,7 @@ import wsnsim
 from wsnsim import InputError, WsnsimWarning
 from wsnsim.placement.crossings import Crossings
 from wsnsim.radio.walls import Walls
+from wsnsim.render.plan import _drawing
 from wsnsim.studies.design import planning
 
 ROOM = {
@@ -246,6 +247,14 @@ def test_a_plan_for_802_15_4_holds_with_its_shadowing_and_without():
     assert design(keys | {"radio.tx_power": enough}, sensors=2).summary["links"] == 1
     with pytest.raises(InputError):
         design(keys | {"radio.tx_power": enough - 1}, sensors=2)
+
+
+@quickly
+def test_long_ids_are_told_apart_in_the_drawing():
+    ids = [f"14-15-92-00-12-91-cc-{k:02}" for k in range(8)]
+    plan = design({"design.candidates": listing("macs.csv", ids, PLACES), "radio.range": 30}, sensors=3)
+    labels = [text.get_text() for text in _drawing(plan).axes[0].texts]
+    assert [label[-5:] for label in labels] == [name[-5:] for name in plan.nodes.index]
 
 
 @quickly

@@ -23,6 +23,7 @@ from wsnsim.results.files import writing
 from wsnsim.results.plan import BUDGET, DRAWING, Plan
 
 _MOST_LABELS = 60
+_LONGEST_TAG = 16
 _HALO = [patheffects.withStroke(linewidth=1.8, foreground="white")]
 
 
@@ -134,8 +135,16 @@ def _show_nodes(ax: Axes, plan: Plan) -> None:
             ax.scatter(x, y, area, colour, marker=marker, edgecolors="black", label=label, **dots)
     if len(cuts := nodes[nodes.index.isin(summary["cut_nodes"])]):
         ax.scatter(cuts.x, cuts.y, size / 6, "#d00000", label="its loss splits the network", **dots)
-    for name, x, y in nodes[["x", "y"]].itertuples() if len(nodes) <= _MOST_LABELS else ():
-        _label(ax, shortened(str(name), 16), (x, y), (4, 4), 7)
+    if len(nodes) <= _MOST_LABELS:
+        for name, x, y in zip(_tags(list(map(str, nodes.index))), nodes.x, nodes.y, strict=True):
+            _label(ax, name, (x, y), (4, 4), 7)
+
+
+def _tags(ids: list[str]) -> list[str]:
+    """Shorten long ids at the end that tells them apart less. Addresses differ at their last."""
+    heads = [shortened(name, _LONGEST_TAG) for name in ids]
+    tails = [shortened(name[::-1], _LONGEST_TAG)[::-1] for name in ids]
+    return max(heads, tails, key=lambda tags: len(set(tags)))
 
 
 def _label(ax: Axes, text: str, point: Any, offset: tuple[int, int], size: int) -> None:
