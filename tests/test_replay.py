@@ -7,10 +7,15 @@ import numpy as np
 import pandas as pd
 import pyproj
 import pytest
+import shapely
 import xarray as xr
 from support import matern, ordinary_kriging, points_of, readings_of, run, run_quietly
 
 import wsnsim
+from wsnsim.render.figures import overview
+from wsnsim.render.style import house_style
+from wsnsim.results.model import Model
+from wsnsim.scenario.deployment import deploy
 
 PLACES = np.array([(1, 1), (6, 2), (3, 5), (8, 6), (5, 4), (2, 8.0)])
 IDS = [11, 12, 13, 14, 15, 16]
@@ -52,8 +57,8 @@ def test_errors_are_given_only_at_the_logged_places(log):
     np.testing.assert_allclose(data.place_kriging, kriged)
     errors = data.place_estimate.values - log.values
     np.testing.assert_allclose(data.ensemble_error, np.linalg.norm(errors, axis=1))
-    assert result.summary["holdout_rmse"] == pytest.approx(np.sqrt(np.mean(errors[:, 4] ** 2)))
-    central = np.sqrt(np.mean((kriged[:, 4] - log[15]) ** 2))
+    assert result.summary["holdout_rmse"] == pytest.approx(np.sqrt(np.mean(errors[1:, 4] ** 2)))
+    central = np.sqrt(np.mean((kriged[:, 4] - log.values[:, 4])[1:] ** 2))
     assert result.summary["kriging_holdout_rmse"] == pytest.approx(central)
     assert np.abs(data.place_estimate - kriged)[1:].max() < 0.1
 
@@ -76,6 +81,42 @@ def test_a_held_out_sensor_may_be_placed_by_the_probes_alone(log):
     apart = run({"record.probes": "probes.csv"}, base=REPLAY)
     assert apart.summary["holdout_rmse"] == pytest.approx(whole.summary["holdout_rmse"])
     np.testing.assert_allclose(apart.data.probe_estimate[:, 0], whole.data.place_estimate[:, 4])
+
+
+def test_probes_without_ids_place_no_held_out_sensor(log):
+    log.rename(columns={15: 1}).to_csv("log.csv")
+    Path("probes.csv").write_text("x,y\n5,4\n2,2\n")
+    with pytest.raises(wsnsim.InputError, match=r"names 1, .*record\.probes has no ids"):
+        run({"record.probes": "probes.csv", "field.holdout": [1]}, base=REPLAY)
+
+
+def test_new_leaves_open_what_a_run_works_out(log):
+    log.set_axis(100 * log.index).to_csv("log.csv")
+    source = REPLAY | {"timing": {}, "protocol": {"kind": "sgn"}}
+    copy = wsnsim.new("mine", source)
+    assert "# duration = " in copy.read_text(encoding="utf-8")
+    used = [deploy(wsnsim.load_scenario(each)).scene.scenario for each in (source, copy)]
+    assert used[0] == used[1] and "duration = 110000.0" in used[1] and "penalty = 0.1" in used[1]
+    stated = wsnsim.new("stated", source | {"duration": 1000})
+    assert "\nduration = 1000.0" in stated.read_text(encoding="utf-8")
+
+
+def test_a_logger_may_change_its_interval(log):
+    log = log.set_axis(pd.Index([*range(0, 80, 10), 670, 1270, 1870, 2470], name="time"))
+    log.to_csv("log.csv")
+    data = run({"record.every": 130}, base=REPLAY).data
+    np.testing.assert_allclose(data.reading[:, 0], np.interp(data.time, log.index, log[11]))
+
+
+def test_loggers_that_are_out_of_step_all_read_at_the_start_and_the_end(log):
+    rows = log.rename_axis(columns="id").stack().rename("temp").reset_index()
+    rows["time"] += 15 * (rows["id"] - 11)
+    rows.to_csv("log.csv", index=False)
+    truth = run(base=REPLAY).data.place_truth
+    np.testing.assert_allclose(truth[[0, -1]], log.values[[0, -1]])
+    log.iloc[0, 0] = log.iloc[-1, 1] = np.nan
+    log.to_csv("log.csv")
+    assert np.isnan(run_quietly(base=REPLAY).data.place_truth).sum() == 2
 
 
 @pytest.mark.parametrize("kind", ["gossip-kriging", "sink", "sgn"])
@@ -122,6 +163,59 @@ def test_a_stored_replay_of_many_files_runs_again_by_itself(log):
         Path(name).unlink()
     wsnsim.load_result("out").save("copy")
     assert run(base="copy").data.equals(whole.data)
+
+
+def test_a_model_may_be_an_object_and_is_warned_of_in_another_frame(log):
+    model = learnt_at(PLACES)
+    Path("model.json").write_bytes(model.to_json())
+    result = run({"prior": {"file": model}}, "out", REPLAY)
+    assert result.data.equals(run({"prior": {"file": "model.json"}}, base=REPLAY).data)
+    assert result.data.equals(run(base="out").data)
+    with pytest.warns(wsnsim.WsnsimWarning, match="has learnt, and the nearest is 0.5 m"):
+        wsnsim.check(REPLAY | {"prior": {"file": learnt_at(PLACES + np.array([0, 0.5]))}})
+
+
+def learnt_at(points):
+    places = {"ids": [[name] for name in IDS], "points": points.tolist()}
+    places |= {"means": [20.0] * 6, "nuggets": [0.1] * 6}
+    return Model(
+        unit="degC",
+        matern={"level": 20, "sd": 2, "correlation_length": 9, "nugget": 0.1},
+        places=places | {"covariance": matern(points, points, 2, 9).tolist()},
+    )
+
+
+def test_the_remedies_for_probes_can_be_followed():
+    Path("probes.csv").write_text("a,b,c\np,25,3\n")
+    scenario = {"duration": 0, "record": {"probes": "probes.csv"}, "radio": {"range": 30}}
+    with pytest.raises(wsnsim.InputError, match="the key `columns`"):
+        run(base=scenario)
+    keys = {"record.columns": {"id": "a", "x": "b", "y": "c"}}
+    with pytest.raises(wsnsim.InputError, match=r"holds x from 25 to 25 and y from 3 to 3$"):
+        run(keys, base=scenario)
+    assert run(keys | {"site": {"width": 25, "height": 3}}, base=scenario).data.probe_x == 25
+
+
+def test_thermometers_on_a_bench_get_cells_to_suit(log):
+    pd.DataFrame(PLACES / 10, pd.Index(IDS, name="id"), ["x", "y"]).to_csv("nodes.csv")
+    sizes = run_quietly({"duration": 1}, base=REPLAY).data.sizes
+    assert 10 < min(sizes["x"], sizes["y"]) <= max(sizes["x"], sizes["y"]) < 40
+
+
+def test_the_picture_of_a_dated_replay_over_kilometres(log):
+    log.set_axis(pd.date_range("2024-07-01", periods=12, freq="h", name="time")).drop(
+        columns=16
+    ).to_csv("log.csv")
+    pd.DataFrame(PLACES * (2000, 700), pd.Index(IDS, name="id"), ["x", "y"]).to_csv("nodes.csv")
+    result = run_quietly({"timing.processing": 1800, "radio.range": 1e5}, base=REPLAY)
+    with house_style():
+        figure = overview(result)
+        figure.draw_without_rendering()
+    logged, estimate = figure.axes[:2]
+    assert logged.get_title().startswith("Logged at 4 nodes")
+    ticks = {label.get_text(): label.get_position()[0] for label in logged.get_xticklabels()}
+    assert logged.get_xlabel() == "x (km)" and ticks["10"] == 10_000
+    assert estimate.title.get_window_extent().width < estimate.get_window_extent().width
 
 
 @pytest.mark.parametrize(
@@ -210,6 +304,38 @@ def test_a_raster_in_degrees_that_moves():
     assert float(abs(data.truth - expected)[:, 1:-1, 1:-1].max()) < 1e-6
     assert data.time.size == 5 and result.summary["unit"] == "K"
     assert result.summary["start"] == "2024-07-01T00:00:00"
+
+
+def test_a_local_site_on_a_raster_of_the_globe():
+    lon, lat = np.arange(-179.5, 180), np.arange(-89.5, 90)
+    layer = (("lat", "lon"), 20 + lon / 20 + lat[:, None] / 10, {"units": "degC"})
+    xr.Dataset({"t": layer}, {"lat": lat, "lon": lon}).to_netcdf("r.nc")
+    site = {"outline": f"SRID=4326;{shapely.box(10, 60, 10.1, 60.1)}", "cell": 1000}
+    data = run({"site": site}, "out", raster(file="r.nc")).data
+    assert float(abs(data.truth - (20 + data.lon / 20 + data.lat / 10)).max()) < 1e-6
+    assert run(base="out").data.equals(data)
+    with pytest.raises(wsnsim.InputError, match="outline of a smaller site"):
+        run(base=raster(file="r.nc"))
+
+
+def test_a_node_on_a_pixel_with_data_keeps_its_coarse_cell():
+    grid = np.full((8, 8), 20.0)
+    grid[4:, 4:], grid[7, 7] = np.nan, 25
+    np.savetxt("grid.csv", grid, delimiter=",")
+    keys = {"site": {"width": 8, "height": 8, "cell": 4}, "nodes": {"file": "nodes.csv"}}
+    Path("nodes.csv").write_text("a,1,1\nb,7.2,0.8\n")
+    truth = run(keys, base=raster(file="grid.csv")).data.truth
+    assert truth.values.tolist() == [[20, 25], [20, 20]]
+    Path("nodes.csv").write_text("a,1,1\nb,5,2\n")
+    with pytest.raises(wsnsim.InputError, match=r"\(b\).*where field\.file has data"):
+        run(keys, base=raster(file="grid.csv"))
+
+
+def test_no_sliver_of_the_outline_is_left_beside_cells_without_data():
+    np.savetxt("grid.csv", np.tile([20, 20, 20, np.nan, np.nan, np.nan], (4, 1)), delimiter=",")
+    keys = {"site": {"width": 6.3, "height": 4.3, "cell": 1}}
+    outline = shapely.from_wkt(run_quietly(keys, base=raster(file="grid.csv")).data.outline)
+    assert outline.equals(shapely.box(0, 0, 3, 4.3))
 
 
 def test_the_intel_lab_through_the_emulator(real_data):

@@ -16,7 +16,7 @@ from wsnsim.render.network import network_figure
 from wsnsim.render.painters import MapPainter, TermPainter, painter_for
 from wsnsim.render.report import page
 from wsnsim.render.report.run import run_page
-from wsnsim.render.times import seconds, when
+from wsnsim.render.times import seconds, title_at, when
 from wsnsim.render.views import has_estimates, nodes_with_maps, shot_at, view_of
 from wsnsim.results.files import require_writable, writing
 from wsnsim.results.folder import FIGURE_FORMATS, REPORT
@@ -46,7 +46,7 @@ def overview(result: Result) -> Figure:
     figure, axes = panels(result, painter, 2 + kriged)
     painter.setting(axes[0], shot)
     painter.estimate(axes[1], shot.estimate, [axes[1]])
-    axes[1].set_title(f"Ensemble estimate at {when(result, shot.time)}")
+    axes[1].set_title(title_at(result, "Ensemble estimate", shot.time))
     if kriged and isinstance(painter, MapPainter):
         painter.deviation(axes[2])
         axes[2].set_title("Uncertainty of kriging")
@@ -114,10 +114,15 @@ def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -
                 "network": network,
             }
         for name, figure in figures.items():
-            paths.append(folder / f"{name}.{kind}")
-            with writing(paths[-1]) as draft:
-                figure.savefig(draft, format=kind)
+            paths.append(save(figure, folder / f"{name}.{kind}"))
     return [*paths, page.save(report, folder / REPORT)]
+
+
+def save(figure: Figure, path: Path) -> Path:
+    """Write a figure whole or not at all, in the format of its suffix. Return the path."""
+    with writing(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:])
+    return path
 
 
 def require_format(kind: str) -> None:
