@@ -252,9 +252,18 @@ def test_a_plan_for_802_15_4_holds_with_its_shadowing_and_without():
 @quickly
 def test_long_ids_are_told_apart_in_the_drawing():
     ids = [f"14-15-92-00-12-91-cc-{k:02}" for k in range(8)]
-    plan = design({"design.candidates": listing("macs.csv", ids, PLACES), "radio.range": 30}, sensors=3)
+    plan = design(
+        {"design.candidates": listing("macs.csv", ids, PLACES), "radio.range": 30}, sensors=3
+    )
     labels = [text.get_text() for text in _drawing(plan).axes[0].texts]
     assert [label[-5:] for label in labels] == [name[-5:] for name in plan.nodes.index]
+
+
+@quickly
+def test_a_grid_too_coarse_for_its_sensors_is_warned_of_with_a_cell_that_would_do():
+    with pytest.warns(WsnsimWarning, match=r"16 cells for 4 sensors.*site.cell = 3 or less"):
+        design({"site.cell": 5.0}, sensors=4)
+    assert not design({"site.cell": 3.0}, sensors=4).summary["warnings"]
 
 
 @quickly

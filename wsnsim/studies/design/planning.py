@@ -14,6 +14,7 @@ from wsnsim.base.arrays import Bools
 from wsnsim.base.errors import InputError, WsnsimError, blaming, tell, warn
 from wsnsim.base.progress import Progress, progress_bar
 from wsnsim.base.settings import LARGEST, SMALLEST
+from wsnsim.base.wording import counted, round_down
 from wsnsim.placement import planner
 from wsnsim.placement.checking import violations
 from wsnsim.placement.curve import CurvePoint, error_curve
@@ -41,6 +42,8 @@ from wsnsim.studies.design.whole_field import PredictedError, closed_form, long_
 
 _SEARCH = 0.85
 """The share of the bar that is not the curve's."""
+_CELLS_A_SENSOR = 8
+"""With fewer, runs were measured to have errors up to a fifth above the plan's."""
 
 
 @dataclass(frozen=True)
@@ -232,4 +235,17 @@ def _late_warnings(brief: Brief, handover: Handover) -> list[str]:
         for message in handover.deployment.scene.warnings
         if message not in brief.remarks.warnings and message.partition(":")[0] not in FILE_KEYS
     ]
-    return [*handover.warnings, *of_the_run]
+    return [*handover.warnings, *_coarseness(brief, handover), *of_the_run]
+
+
+def _coarseness(brief: Brief, handover: Handover) -> list[str]:
+    """Warn where sensors would sit on the few points that are scored, and flatter the plan."""
+    site, sensors = brief.ground.site, int((handover.nodes.role == "sensor").sum())
+    share = len(site.centres) / (_CELLS_A_SENSOR * sensors)
+    if share >= 1 or not brief.prior or brief.scenario.sections.design.score_at != "cells":
+        return []
+    return [
+        f"with {len(site.centres):,} cells for {counted(sensors, 'sensor')}, the expected error "
+        f"may be a tenth or more too low; set site.cell = "
+        f"{round_down(site.cell * math.sqrt(share), 1):g} or less"
+    ]
