@@ -14,16 +14,19 @@ from wsnsim.base.arrays import Bools
 from wsnsim.base.errors import InputError, WsnsimError, blaming, tell, warn
 from wsnsim.base.progress import Progress, progress_bar
 from wsnsim.base.settings import LARGEST, SMALLEST
+from wsnsim.base.wording import counted, round_down
 from wsnsim.placement import planner
 from wsnsim.placement.checking import violations
 from wsnsim.placement.curve import CurvePoint, error_curve
 from wsnsim.placement.ensemble_error import EnsembleError
 from wsnsim.placement.evaluation import Evaluation, evaluate
 from wsnsim.placement.graph import holds
+from wsnsim.placement.ground import Ground
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Objective
 from wsnsim.placement.planning import best_layout, cheapest_layout
+from wsnsim.placement.stranding import Stranded
 from wsnsim.render.plan import save_plan_figures
 from wsnsim.render.report import page
 from wsnsim.render.report.plan import plan_page
@@ -39,6 +42,8 @@ from wsnsim.studies.design.whole_field import PredictedError, closed_form, long_
 
 _SEARCH = 0.85
 """The share of the bar that is not the curve's."""
+_CELLS_A_SENSOR = 8
+"""With fewer, runs were measured to have errors up to a fifth above the plan's."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +103,8 @@ def plan_for(
             _require_sound(brief, layout, handover)
             objective = _objective(brief, handover)
             curve = _curve(brief, objective, layout, show)
+            if stranded := Stranded(Ground(brief.constraints), layout.points):
+                handover.warnings.append(f"{stranded.cause}; {stranded.remedy}")
         evaluation, method = _evaluated(brief, objective, layout, handover)
     warnings = _late_warnings(brief, handover)
     for message in warnings:
@@ -228,4 +235,17 @@ def _late_warnings(brief: Brief, handover: Handover) -> list[str]:
         for message in handover.deployment.scene.warnings
         if message not in brief.remarks.warnings and message.partition(":")[0] not in FILE_KEYS
     ]
-    return [*handover.warnings, *of_the_run]
+    return [*handover.warnings, *_coarseness(brief, handover), *of_the_run]
+
+
+def _coarseness(brief: Brief, handover: Handover) -> list[str]:
+    """Warn where sensors would sit on the few points that are scored, and flatter the plan."""
+    site, sensors = brief.ground.site, int((handover.nodes.role == "sensor").sum())
+    share = len(site.centres) / (_CELLS_A_SENSOR * sensors)
+    if share >= 1 or not brief.prior or brief.scenario.sections.design.score_at != "cells":
+        return []
+    return [
+        f"with {len(site.centres):,} cells for {counted(sensors, 'sensor')}, the expected error "
+        f"may be a tenth or more too low; set site.cell = "
+        f"{round_down(site.cell * math.sqrt(share), 1):g} or less"
+    ]
