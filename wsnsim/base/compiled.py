@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 import platformdirs
-from numba.core import event
+from numba.core import caching, event, sigutils
 from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -26,14 +26,36 @@ def kernel(function: _Function) -> _Function:
     Only our own kernels are kept on disk, as a user's may depend on values that change unseen.
     """
     folder = _cache_folder() if function.__module__.startswith("wsnsim.") else ""
+    compiled: Any = numba.njit(function)
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
         # Numba refuses to cache a function that has no source file.
         with suppress(RuntimeError):
-            return numba.njit(function, cache=bool(folder))
-        return numba.njit(function)
+            if folder:
+                compiled._cache = _ForgivingCache(function)
     finally:
         numba.config.CACHE_DIR = before
+    return compiled
+
+
+class _ForgivingCache(caching.FunctionCache):
+    """Numba's cache, but a damaged file or a full disk costs only the time to compile."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            code = super().load_overload(sig, target_context)
+        except Exception:  # unpickling damage can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+        # The index is saved before the code. After a failure between the two, or when processes
+        # save at once, it can name the code for other types.
+        types = sigutils.normalize_signature(sig)[0]
+        return code if code and code.signature.args == types else None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # it reads the index too, which may be past mending
+            super().save_overload(sig, data)
 
 
 def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
