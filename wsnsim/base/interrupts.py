@@ -5,32 +5,44 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_USUAL = signal.default_int_handler
+
+
+def interrupt_on_sigterm() -> None:
+    """Take SIGTERM for Ctrl-C. That is for a program to decide, so the library does not call it."""
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, _USUAL)
+
 
 @contextmanager
 def on_interrupt(react: Callable[[], None]) -> Iterator[None]:
-    """Call `react` at the first Ctrl-C inside the block. A second one interrupts as usual."""
-    usual = signal.default_int_handler
-    in_charge = threading.current_thread() is threading.main_thread()
-    if not in_charge or signal.getsignal(signal.SIGINT) is not usual:
-        yield
-        return
+    """Call `react` at the first Ctrl-C inside the block. A second one interrupts as usual.
 
-    def handle(*_: object) -> None:
-        signal.signal(signal.SIGINT, usual)
+    A second SIGTERM does not, since `timeout` and job schedulers send it more than once.
+    """
+    in_charge = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if in_charge else ()
+    taken = [number for number in signals if signal.getsignal(number) is _USUAL]
+
+    def handle(number: int, _: object) -> None:
+        if number == signal.SIGINT:
+            signal.signal(number, _USUAL)
         react()
 
-    signal.signal(signal.SIGINT, handle)
+    for number in taken:
+        signal.signal(number, handle)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, usual)
+        for number in taken:
+            signal.signal(number, _USUAL)
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
     """Let the block finish before a first Ctrl-C takes effect."""
-    pressed = threading.Event()
-    with on_interrupt(pressed.set):
+    pressed: list[bool] = []
+    with on_interrupt(lambda: pressed.append(True)):
         yield
-    if pressed.is_set():
+    if pressed:
         raise KeyboardInterrupt

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from wsnsim.base.interrupts import interrupt_on_sigterm
 from wsnsim.base.version import VERSION
 from wsnsim.cli import (
     animate,
@@ -65,4 +66,5 @@ def _options(
 
 def main() -> None:
     """Run the command line."""
+    interrupt_on_sigterm()
     app(prog_name="wsnsim")
