@@ -1,7 +1,5 @@
 """The sizes past which input is refused. The scenario reference lists them for users."""
 
-import os
-
 from wsnsim.base.errors import InputError
 
 NODES = 1_000_000
@@ -49,11 +47,3 @@ def require_at_most(limit: float, amount: float, cause: str, what: str, remedy: 
     if amount > limit:
         shown = f"{amount:,.0f}" if amount < 1e15 else f"{amount:.1e}"
         raise InputError(f"{cause} gives {shown} {what}, and the limit is {limit:,.0f}; {remedy}")
-
-
-def machine_memory() -> float:
-    """Return the bytes of memory in this machine, or infinity where the system does not say."""
-    try:
-        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError, OSError):
-        return float("inf")

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from wsnsim.base import limits
 from wsnsim.base.clock import to_seconds
-from wsnsim.base.errors import InputError
-from wsnsim.base.wording import byte_size, counted
+from wsnsim.base.machine import require_memory
+from wsnsim.base.wording import counted
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.setup import Timetable
 from wsnsim.engine.timing import Pace
@@ -14,8 +13,6 @@ from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.results.space import Grid, Space
 from wsnsim.scenario.stage import Stage
 
-_PROGRAM = 350e6
-"""Python, the libraries and a picture being drawn."""
 _NODE = 7e3
 """A node's objects and random streams."""
 _KRIGING = 200e6
@@ -28,7 +25,7 @@ _MAPS_A_WINDOW = 16
 
 def require_room(nodes: int, space: Space, protocol: type[Protocol]) -> None:
     """Refuse nodes whose state alone is too large, before any is placed."""
-    _total(_state(nodes, space, _held(nodes, space, protocol) * _MAPS_A_NODE))
+    require_memory(_state(nodes, space, _held(nodes, space, protocol) * _MAPS_A_NODE))
 
 
 def estimate_memory(
@@ -54,7 +51,7 @@ def estimate_memory(
     maps = 1 + (stage.knots is not None) + 4 * (stage.kriging is not None)
     record = 8 * (stage.gauge.size + (grid if grid > space.size else 0))
     frames = len(timetable.frames) * (maps + len(timetable.nodes))
-    return _total(
+    return require_memory(
         _state(nodes, space, size * (_MAPS_A_NODE + windows * _MAPS_A_WINDOW))
         | {
             "messages; shorten radio.latency, or have fewer links": messages,
@@ -74,14 +71,3 @@ def _state(nodes: int, space: Space, values: int) -> dict[str, float]:
     what = f"{counted(nodes, 'node')} with {counted(space.size, space.noun)} each"
     remedy = "raise site.cell or lower" if isinstance(space, Grid) else "lower"
     return {f"{what}; {remedy} nodes.count": nodes * (_NODE + 8 * values)}
-
-
-def _total(parts: dict[str, float]) -> float:
-    """Add up the needs, each keyed by its cause and remedy."""
-    total, available = _PROGRAM + sum(parts.values()), limits.machine_memory()
-    if total > available:
-        raise InputError(
-            f"the run needs about {byte_size(total)} of memory and this machine has "
-            f"{byte_size(available)}. Most is for {max(parts, key=parts.__getitem__)}"
-        )
-    return float(total)

@@ -1,12 +1,15 @@
 """A sweep's folder: whether the runs in it are this sweep's, and making it ready for more."""
 
+import errno
 import json
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from wsnsim.base.errors import InputError
+from wsnsim.base.interrupts import uninterrupted
 from wsnsim.base.wording import counted, listed
 from wsnsim.results.files import claim, require_writable, write_all
 from wsnsim.results.folder import FIGURE_FORMATS
@@ -14,6 +17,7 @@ from wsnsim.results.journal import ABOUT, RUNS, Journal, read_about
 from wsnsim.results.sweep import TABLES
 from wsnsim.studies.sweep.cases import CASES, Case
 
+_LOCK = ".lock"
 _DERIVED = [
     "report.html",
     *(f"{name}.csv" for name in TABLES),
@@ -21,37 +25,75 @@ _DERIVED = [
 ]
 
 
-def prepare(folder: Path, about: Mapping[str, Any], cases: Sequence[Case], force: bool) -> Journal:
-    """Write what is asked for, and return the runs that are already done.
+@contextmanager
+def prepared(
+    folder: Path, about: Mapping[str, Any], cases: Sequence[Case], force: bool
+) -> Iterator[Journal]:
+    """Write what is asked for, yield the runs that are already done, and keep other sweeps out.
 
     A sweep may grow by cases and seeds. Anything else would leave runs behind, and needs `force`.
     """
-    is_sweep = (folder / ABOUT).is_file()
-    claim(folder, force=force or is_sweep)
-    if force:
-        (folder / RUNS).unlink(missing_ok=True)
-    journal = Journal(folder)
-    if is_sweep and len(journal) and (change := next(_changes(read_about(folder), about), None)):
+    claim(folder, force=force or (folder / ABOUT).is_file())
+    with _locked(folder):
+        yield _ready(folder, about, cases, force)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Hold a lock, where the system has them. It ends with the process, however that ends."""
+    if os.name != "posix":
+        yield
+        return
+    import fcntl
+
+    with (folder / _LOCK).open("ab") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # unlike flock, no worker inherits it
+        except OSError as error:
+            if error.errno in {errno.EACCES, errno.EAGAIN}:
+                raise InputError(
+                    f"another sweep is running in {folder}; wait for it, or choose another folder"
+                ) from None
+        yield
+
+
+def _ready(folder: Path, about: Mapping[str, Any], cases: Sequence[Case], force: bool) -> Journal:
+    """Nothing is removed until the new files are written, so a full disk costs no earlier sweep."""
+    asked, is_sweep = f"{json.dumps(about, indent=1)}\n".encode(), (folder / ABOUT).is_file()
+    journal = None if force else Journal(folder)
+    if is_sweep and journal and (change := next(_changes(read_about(folder), about), None)):
         raise InputError(
             f"{folder} holds {counted(len(journal), 'run')} of another sweep: {change}. Choose "
             "another folder, or start afresh with --force (force=True in Python)"
         )
-    for name in _DERIVED:
-        (folder / name).unlink(missing_ok=True)
-    if is_sweep:
-        shutil.rmtree(folder / CASES, ignore_errors=True)
-    write_all(folder, {ABOUT: f"{json.dumps(about, indent=1)}\n".encode()})
+    is_same = is_sweep and (folder / ABOUT).read_bytes() == asked
+    keys = ((case.fingerprint, seed) for case in cases for seed in about["seeds"])
+    outdated = [] if is_same and journal and all(map(journal.is_final, keys)) else _DERIVED
+
+    files: dict[str, bytes] = {}
     for number, case in enumerate(cases, 1):
-        files = {name: data for name, data in case.files(number).items() if _is_new(folder, name)}
-        for name in files:
-            require_writable((folder / name).parent)
-        write_all(folder, files)
-    return journal
+        files |= case.files(number)
+    new = {name: data for name, data in files.items() if not _holds(folder / name, data)}
+    for parent in {(folder / name).parent for name in new}:
+        require_writable(parent)
+    with uninterrupted():
+        write_all(folder, new if is_same else new | {ABOUT: asked})
+        for name in [RUNS] * force + outdated:
+            (folder / name).unlink(missing_ok=True)
+    if is_sweep:
+        _remove_other_cases(folder, files)
+    return journal or Journal(folder)
 
 
-def _is_new(folder: Path, name: str) -> bool:
-    """Say whether to write a file. A copied input is named after its contents."""
-    return name.split("/")[1].isdigit() or not (folder / name).exists()
+def _holds(file: Path, content: bytes) -> bool:
+    return file.is_file() and file.read_bytes() == content
+
+
+def _remove_other_cases(folder: Path, files: Collection[str]) -> None:
+    for path in sorted((folder / CASES).rglob("*"), reverse=True):  # a folder after its contents
+        if path.relative_to(folder).as_posix() not in files:
+            with suppress(OSError):
+                path.rmdir() if path.is_dir() else path.unlink()
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:

@@ -10,8 +10,8 @@ from typing import Any
 
 import cloudpickle
 
-from wsnsim.base import limits
 from wsnsim.base.errors import InputError, WsnsimError, tell, warn
+from wsnsim.base.machine import shared_memory
 from wsnsim.base.progress import progress_bar
 from wsnsim.base.version import VERSION
 from wsnsim.base.wording import as_typed, counted, suggestion
@@ -21,7 +21,7 @@ from wsnsim.results.sweep_tables import tables
 from wsnsim.scenario.deployment import Deployment, deploy
 from wsnsim.studies.sweep.cases import Case, load_cases
 from wsnsim.studies.sweep.dispatch import outcomes
-from wsnsim.studies.sweep.folder import prepare
+from wsnsim.studies.sweep.folder import prepared
 from wsnsim.studies.sweep.study import Study
 from wsnsim.studies.sweep.workers import (
     Cluster,
@@ -85,7 +85,7 @@ def sweep_study(
         if not quiet:
             _remark(cases, trials)
         about = _about(study, cases, trials, seeds, baseline)
-        journal = prepare(folder, about, cases, force)
+        journal = stack.enter_context(prepared(folder, about, cases, force))
         by_print = {case.fingerprint: case for case in cases}
         wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_print]
         missing = [key for key in wanted if not journal.is_final(key)]
@@ -94,8 +94,8 @@ def sweep_study(
         if missing:
             workers = workers or stack.enter_context(closing(_hired(where, trials, len(missing))))
             _do(missing, by_print, workers, journal, progress)
-    sweep = Sweep(about, *tables(about, journal))
-    write_tables(sweep, folder)
+        sweep = Sweep(about, *tables(about, journal))
+        write_tables(sweep, folder)
     return sweep
 
 
@@ -136,10 +136,10 @@ def _kept(journal: Journal) -> str:
 def _hired(where: Where, trials: Sequence[_Trial], runs: int) -> Workers:
     if where.executor is not None:
         return Workers(where.executor, where.workers or _UNKNOWN_WORKERS)
-    fitting = int(min(limits.machine_memory() / max(trial.memory for trial in trials), runs)) or 1
+    fitting = int(min(shared_memory().size / max(trial.memory for trial in trials), runs)) or 1
     wanted = min(where.workers or usable_cores(), runs)
     if fitting < wanted:
-        tell(f"This machine's memory holds {counted(fitting, 'worker')}, so no more are started.")
+        tell(f"The memory holds {counted(fitting, 'worker')}, so no more are started.")
     return LocalWorkers(min(wanted, fitting))
 
 

@@ -1,0 +1,80 @@
+"""How much memory there is: in the machine, in this job or container, and for this process."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from wsnsim.base.errors import InputError
+from wsnsim.base.wording import byte_size
+
+PROGRAM = 350e6
+"""The bytes for Python, the libraries and a picture being drawn."""
+
+_ROOT = Path("/")
+_CAPS = {"RLIMIT_AS": ("VmSize", "ulimit -v"), "RLIMIT_DATA": ("VmData", "ulimit -d")}
+
+
+class Room(NamedTuple):
+    """So many bytes, and who says so."""
+
+    size: float
+    source: str
+
+
+def shared_memory() -> Room:
+    """Return the memory that this process and its workers have between them."""
+    rooms = [Room(size, "this job or container may use") for size in _cgroup_limits()]
+    with suppress(AttributeError, ValueError, OSError):
+        installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        rooms.append(Room(installed, "this machine has"))
+    return min(rooms, default=Room(math.inf, "this machine has"))
+
+
+def require_memory(parts: dict[str, float], work: str = "the run") -> float:
+    """Return the program's and the `parts`' bytes together, or refuse more than there are.
+
+    Each part is keyed by its cause and remedy.
+    """
+    total, room = PROGRAM + sum(parts.values()), min([shared_memory(), *_process_caps()])
+    if total > room.size:
+        raise InputError(
+            f"{work} needs about {byte_size(total)} of memory and {room.source} "
+            f"{byte_size(room.size)}. Most is for {max(parts, key=parts.__getitem__)}"
+        )
+    return float(total)
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Yield the limits of this process's control group and those above it, in version 1 or 2."""
+    for controllers, group in re.findall(r"(?m)^\d+:([^:\n]*):/(.*)", _text("proc/self/cgroup")):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        tree, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        for level in PurePosixPath(group), *PurePosixPath(group).parents:
+            if (limit := _text("sys/fs/cgroup", tree, level, name).strip()).isdecimal():
+                yield int(limit)
+
+
+def _process_caps() -> Iterator[Room]:
+    """Yield what `ulimit` leaves. It also counts what libraries have reserved and do not use."""
+    if os.name != "posix":
+        return
+    import resource
+
+    status = re.findall(r"(\w+):\s+(\d+) kB", _text("proc/self/status"))
+    held = {name: 1024 * int(size) for name, size in status}
+    for name, (counted, command) in _CAPS.items():
+        if (cap := resource.getrlimit(getattr(resource, name))[0]) != resource.RLIM_INFINITY:
+            idle = max(0, held.get(counted, 0) - held.get("VmRSS", 0))
+            yield Room(max(0, cap - idle), f"`{command}` leaves it")
+
+
+def _text(*path: str | PurePosixPath) -> str:
+    try:
+        return _ROOT.joinpath(*path).read_text(errors="replace")
+    except OSError:
+        return ""
