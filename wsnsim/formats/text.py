@@ -40,7 +40,7 @@ class InputFile:
         try:
             require_small(path.stat().st_size)
             with path.open("rb") as file:
-                content = file.read(limits.TEXT_BYTES + 1)
+                content = _head(file)
         except InputError:
             raise
         except FileNotFoundError:
@@ -56,7 +56,7 @@ class InputFile:
         if not self.content.startswith(_GZIP):
             return self
         try:
-            content = gzip.GzipFile(fileobj=io.BytesIO(self.content)).read(limits.TEXT_BYTES + 1)
+            content = _head(gzip.GzipFile(fileobj=io.BytesIO(self.content)))
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"it is a damaged gzip file ({error}); get it again") from None
         require_small(len(content), "unpacked, it")
@@ -86,6 +86,14 @@ def require_small(size: int, subject: str = "it") -> None:
             f"{subject} is larger than the limit of {byte_size(limits.TEXT_BYTES)}; check that it "
             "is the right file, or use a part of it"
         )
+
+
+def _head(file: io.BufferedIOBase) -> bytes:
+    """Read to just past the limit. One read would reserve so much, which a memory cap counts."""
+    head = io.BytesIO()
+    while head.tell() <= limits.TEXT_BYTES and (block := file.read(2**20)):
+        head.write(block)
+    return head.getvalue()
 
 
 def _encoding(content: bytes) -> str:
