@@ -48,7 +48,8 @@ def read_positions(
     """
     with blaming(str(file.path)):
         sheet = Sheet.of(file)
-        limits.require_at_most(2 * limits.NODES, sheet.text.count("\n"), "it", "lines", "use fewer")
+        lines = sheet.text.count("\n") - sheet.text.count("\n\n")
+        limits.require_at_most(limits.NODES + 1_000, lines, "it", "lines", "list fewer nodes")
         rows = sheet.all_rows()
         warnings = list(sheet.warnings)
         found, body = find_columns(rows, columns or PositionColumns(), prefer_degrees, warnings)
