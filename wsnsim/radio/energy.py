@@ -12,8 +12,11 @@ from pydantic import Field, model_validator
 from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.clock import TICKS_PER_SECOND, Period, to_ticks
 from wsnsim.base.per_node import ByNode, each
-from wsnsim.base.settings import NonNegative, Positive, Settings, refuse
+from wsnsim.base.settings import Positive, Settings, refuse
 from wsnsim.radio.conditions import Windows
+
+_Current = Annotated[float, Field(ge=0, le=5_000)]
+"""In mA. A battery is looked at as often as its greatest draw could empty it."""
 
 TWO_AA_CELLS = 21_600.0
 """Joules: 2,000 mAh at 3 V."""
@@ -42,11 +45,11 @@ class EnergySection(Settings):
     profile: Literal["telosb", "cc2420", "nrf52840"] = Field(
         default="telosb", description="telosb, cc2420 or nrf52840"
     )
-    send_current: NonNegative | None = Field(
+    send_current: _Current | None = Field(
         default=None, description="mA, in place of the profile's", examples=[19.5]
     )
-    listen_current: NonNegative | None = Field(default=None, description="mA", examples=[21.8])
-    sleep_current: NonNegative | None = Field(default=None, description="mA", examples=[0.007])
+    listen_current: _Current | None = Field(default=None, description="mA", examples=[21.8])
+    sleep_current: _Current | None = Field(default=None, description="mA", examples=[0.007])
     voltage: Positive = Field(default=3.0, description="V")
     battery: Annotated[ByNode | None, each(Positive)] = Field(
         default=None, description="J; without it, none runs out", examples=[TWO_AA_CELLS]
