@@ -1,5 +1,6 @@
 """The `wsnsim` command. Each of its commands parses, calls the library and prints."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -21,7 +22,7 @@ from wsnsim.cli import (
     scenarios,
     sweep,
 )
-from wsnsim.cli.reporting import reported
+from wsnsim.cli.reporting import BAD_INPUT, reported
 
 app = typer.Typer(
     help="Emulate wireless sensor networks that estimate a temperature field.",
@@ -67,4 +68,10 @@ def _options(
 def main() -> None:
     """Run the command line."""
     interrupt_on_sigterm()
-    app(prog_name="wsnsim")
+    gc.set_threshold(50_000)  # at the usual 700, collecting is a sixth of the time to import
+    try:
+        app(prog_name="wsnsim")
+    except SystemExit as stop:
+        if stop.code == BAD_INPUT:  # no work was done, so exit need not look for what to close
+            gc.freeze()
+        raise

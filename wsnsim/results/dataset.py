@@ -1,11 +1,12 @@
 """Format 1 of a run: the variables of result.nc, and the figures of summary.json."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import TICKS_PER_SECOND, to_seconds
@@ -26,6 +27,9 @@ from wsnsim.results.truth_entries import (
     spot_coordinates,
     truth_entries,
 )
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 FORMAT = 1
 

@@ -1,12 +1,11 @@
 """A run's folder: which files are in it, and what may be overwritten."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
-import xarray as xr
+from typing import TYPE_CHECKING, Any
 
 from wsnsim.base.errors import InputError
 from wsnsim.base.interrupts import uninterrupted
@@ -15,6 +14,10 @@ from wsnsim.results.cells import to_csv
 from wsnsim.results.dataset import FORMAT
 from wsnsim.results.files import require_writable, write_all
 from wsnsim.results.model import MODEL
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
 
 DATA = "result.nc"
 SCENARIO = "scenario.toml"
@@ -66,6 +69,8 @@ def write(folder: Path, data: xr.Dataset, nodes: pd.DataFrame, inputs: Mapping[s
 
 
 def _attributes(folder: Path) -> dict[str, Any]:
+    import xarray as xr
+
     try:
         with xr.open_dataset(folder / DATA, engine="h5netcdf") as data:
             return dict(data.attrs)
@@ -81,6 +86,8 @@ def _outcome(attributes: Mapping[str, Any]) -> tuple[Any, ...]:
 
 def read(path: Path) -> tuple[xr.Dataset, dict[str, bytes]]:
     """Return the dataset and the copied inputs of a run, given its folder or its result.nc."""
+    import xarray as xr
+
     file = path / DATA if path.is_dir() else path
     if not file.is_file():
         raise InputError(f"{file} does not exist; name a folder that `wsnsim run` wrote")

@@ -1,18 +1,21 @@
 """A plan, as plain data, in words and in its folder."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
-import xarray as xr
+from typing import TYPE_CHECKING, Any
 
 from wsnsim.base.display import Displayed
 from wsnsim.base.wording import counted, in_unit, listed
 from wsnsim.results.files import require_writable, write_all
 from wsnsim.results.folder import REPORT
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
 
 SUMMARY = "design.json"
 POSITIONS = "positions.csv"

@@ -1,17 +1,20 @@
 """Outputs that are a summary and some tables: predictions and fits."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from wsnsim.base.version import VERSION
 from wsnsim.results.cells import to_csv
 from wsnsim.results.files import claim, write_all
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 

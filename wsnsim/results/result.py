@@ -1,13 +1,13 @@
 """The result of a run, in memory."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
 from wsnsim.base.display import Displayed
 from wsnsim.base.wording import counted
@@ -16,6 +16,8 @@ from wsnsim.results.files import claim
 
 if TYPE_CHECKING:
     import networkx
+    import pandas as pd
+    import xarray as xr
 
 
 class Result(Displayed):
@@ -38,6 +40,8 @@ class Result(Displayed):
     @property
     def nodes(self) -> pd.DataFrame:
         """The contents of nodes.csv, indexed by id."""
+        import pandas as pd
+
         data, unit = self.data, self.summary["unit"]
         suffix, per_square = ("", "") if unit == "1" else (f"_{unit}", f"_per_{unit}2")
         columns = {
@@ -63,7 +67,7 @@ class Result(Displayed):
         index = pd.Index(data.node.values.tolist(), name="id")
         return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}, index)
 
-    def graph(self) -> "networkx.Graph":
+    def graph(self) -> networkx.Graph:
         """Return the linked pairs as a graph on the nodes' ids. On a site, `pos` is (x, y)."""
         import networkx
 

@@ -1,15 +1,19 @@
 """What a run took place on, and datasets on that."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 
 from wsnsim.base.arrays import Bools, Floats, Ints, NodeId
 from wsnsim.base.clock import TICKS_PER_SECOND
 from wsnsim.results.space import Space
 from wsnsim.results.terrain import Terrain
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 Entry = tuple[str, Any, str | None, str]
 """A variable's dimensions, values, unit and meaning."""
@@ -53,6 +57,8 @@ class Scene:
         self, variables: Entries, ticks: Ints, more: Entries, attributes: dict[str, Any]
     ) -> xr.Dataset:
         """Return a dataset on this scene, with records at `ticks` and `more` coordinates."""
+        import xarray as xr
+
         coordinates: Entries = {
             "time": ("time", ticks / TICKS_PER_SECOND, "s", "time of a record"),
             **self.space.coordinates,

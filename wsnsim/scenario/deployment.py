@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnsim.base import limits
-from wsnsim.base.arrays import Ints, NodeId, frozen
+from wsnsim.base.arrays import Ints, frozen
+from wsnsim.base.clock import DAY
 from wsnsim.base.errors import InputError, blaming, tell, warn
-from wsnsim.base.per_node import by_node
-from wsnsim.base.streams import Purpose, stream
 from wsnsim.engine.facts import Facts
 from wsnsim.engine.protocol import Survey
 from wsnsim.engine.setup import Setup
@@ -24,6 +22,7 @@ from wsnsim.scenario.linear_stage import linear_stage
 from wsnsim.scenario.linking import listed_edges, split_warning
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.memory import estimate_memory
+from wsnsim.scenario.pacing import pace_of
 from wsnsim.scenario.protocol_setup import advice, safe_step, step_warning, with_defaults, with_step
 from wsnsim.scenario.recording import plan_records
 from wsnsim.scenario.sections import Sections
@@ -32,6 +31,7 @@ from wsnsim.scenario.stage import Stage
 from wsnsim.scenario.traffic import Offered, offered
 from wsnsim.scenario.writing import to_toml
 from wsnsim.world.sensing import Linear
+from wsnsim.world.thermometers import Thermometers
 
 _TITLE = "Every setting of a run, as used. Running this file gives the same result."
 
@@ -97,7 +97,7 @@ def _deploy(scenario: Scenario) -> Deployment:
         else linear_stage(scenario, keys, edges)
     )
     sections = scenario.sections.model_copy(update=stage.used)
-    pace, mains = _pace(sections, stage.ids), on_the_mains(sections, stage, scenario.kind)
+    pace, mains = pace_of(sections, stage.ids), on_the_mains(sections, stage, scenario.kind)
     timetable, snapshots, record_used = plan_records(
         sections.record, sections.duration, 1 / float(pace.rates.mean()), stage
     )
@@ -125,7 +125,7 @@ def _deploy(scenario: Scenario) -> Deployment:
         protocol=protocol,
         settings=with_step(settings, step_limit),
         timetable=timetable,
-        scale=_scale(stage, survey),
+        scale=_scale(sections, stage, survey),
     )
     traffic = offered(advice(protocol, "messages", setup.settings, survey), setup, survey)
 
@@ -186,31 +186,26 @@ def _facts(stage: Stage, pace: Pace) -> Facts:
     )
 
 
-def _pace(sections: Sections, ids: tuple[NodeId, ...]) -> Pace:
-    timing = sections.timing
-    speeds = by_node(timing.speed, "timing.speed", ids, stream(sections.seed, Purpose.SPEEDS))
-    random = stream(sections.seed, Purpose.CLOCK_DRIFTS)
-    drifts = by_node(sections.faults.clock_drift, "faults.clock_drift", ids, random) / 1e6
-    pace = Pace(timing.processing, speeds, timing.stagger, drifts)
-    limits.require_at_most(
-        limits.UPDATES,
-        pace.rates.sum() * sections.duration,
-        f"duration = {sections.duration:g} s with updates every {1 / pace.rates.mean():g} s",
-        "updates",
-        "shorten the run, or slow the nodes",
-    )
-    return pace
-
-
-def _scale(stage: Stage, survey: Survey) -> float:
-    """Return the largest of the truth, the guess, and the noise in a reading or an estimate."""
+def _scale(sections: Sections, stage: Stage, survey: Survey) -> float:
+    """Return the largest of the truth, the guess, the prior, and the errors of a reading."""
     informed = survey.curvatures[survey.curvatures > 0]
     precision = min(survey.weights.min() * survey.size, informed.min(initial=np.inf))
     return max(
         np.abs(np.nan_to_num(stage.truth)).max(),
         np.abs(stage.guess).max(),
         1 / math.sqrt(precision),
+        *np.abs(_departures(sections, stage)),
     )
+
+
+def _departures(sections: Sections, stage: Stage) -> list[float]:
+    """Return the sizes of what may draw sound estimates far from the truth at time 0."""
+    sizes = [source.peak for source in getattr(sections.field, "sources", ())]
+    sizes.append(getattr(sections.field, "daily_amplitude", 0.0))
+    if isinstance(sensors := stage.sensing, Thermometers):
+        sizes += [sensors.prior.level, np.abs(sensors.bias).max()]
+        sizes.append(np.abs(sensors.drift).max() * sections.duration / DAY)
+    return sizes
 
 
 def copies_of(scenario: Scenario) -> tuple[dict[str, bytes], dict[str, list[str]]]:

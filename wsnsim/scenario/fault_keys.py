@@ -72,6 +72,11 @@ class FaultsSection(Settings):
         default=0.0, description="parts per million by which a clock is fast"
     )
 
+    @property
+    def downtime(self) -> float | None:
+        """The mean length of a random failure, or None if it is for good."""
+        return self.mean_downtime or (1e-9 if self.reboot else None)
+
     @model_validator(mode="after")
     def _have_a_cause(self) -> Self:
         if self.mean_uptime is None and (self.mean_downtime or self.reboot):

@@ -18,6 +18,7 @@ from wsnsim.scenario.ground import Ground, build_ground, fitted_to
 from wsnsim.scenario.linking import Edges, linker_for
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.memory import require_room
+from wsnsim.scenario.pacing import require_few_events
 from wsnsim.scenario.placing import base_of, node_ids, place_nodes, require_inside
 from wsnsim.scenario.priors import choose_prior, strange_places_warning
 from wsnsim.scenario.remarks import Remarks
@@ -42,17 +43,18 @@ def field_stage(scenario: Scenario, keys: WholeFieldKeys | PointKeys, edges: Edg
     ids = node_ids(sections.nodes, listed.ids if listed else None)
     space = grid_of(site, ground.unit, sources.frame)
     if isinstance(keys, PointKeys):
-        remedy = "use fewer nodes"
-        limits.require_at_most(limits.THERMOMETERS, len(ids), "[nodes]", "thermometers", remedy)
+        cause, remedy = "nodes.file" if listed else "nodes.count", "use fewer nodes"
+        limits.require_at_most(limits.THERMOMETERS, len(ids), cause, "thermometers", remedy)
     require_room(len(ids), space, scenario.protocol)
+    used: dict[str, Any] = fitted_to(sections, ground.recorded, remarks)
+    require_few_events(sections.model_copy(update=used), ids)
     held_out = sources.replay.held_out if sources.replay else frozenset()
     linker = linker_for(scenario, ids, edges, remarks, sources.floor_plan, held_out)
     remarks.warnings += linker.stray_walls(site.outline)
     positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
     terrain = replace(_terrain(ground, sources, positions, roles), walls=linker.walls)
-    used: dict[str, Any] = {"site": ground.section, "nodes": nodes_used}
-    used |= fitted_to(sections, ground.recorded, remarks)
+    used |= {"site": ground.section, "nodes": nodes_used}
 
     if isinstance(keys, WholeFieldKeys):
         _require_sensors(ids, roles)

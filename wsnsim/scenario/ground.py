@@ -12,7 +12,6 @@ from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.clock import LONGEST, TICKS_PER_SECOND
 from wsnsim.base.wording import round_number
-from wsnsim.scenario.raster_site import lay_raster
 from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sections import Sections, SiteSection
 from wsnsim.scenario.sources import Replay, Sources
@@ -59,6 +58,8 @@ def build_ground(sections: Sections, sources: Sources, remarks: Remarks) -> Grou
     if section.width and section.height:
         stated = shapely.box(0, 0, section.width, section.height)
     if sources.raster:
+        from wsnsim.scenario.raster_site import lay_raster
+
         site, layers = lay_raster(sources, stated, section, remarks)
         return _of_raster(site, section.model_copy(update={"cell": site.cell}), sources, layers)
     site, section = _site(section, stated, sources, fine=sections.sensing.kind == "point")

@@ -3,7 +3,6 @@
 import numpy as np
 import shapely
 
-from wsnsim.base import limits
 from wsnsim.base.arrays import Bools, Ints
 from wsnsim.base.clock import to_ticks
 from wsnsim.base.errors import InputError, blaming
@@ -48,13 +47,6 @@ def faults_of(sections: Sections, stage: Stage, mains: Bools) -> Faults:
             nodes, to_ticks(episode.at), None if until is None else to_ticks(until), strength
         )
 
-    def recurring(key: str, spec: Recurring) -> Recurring:
-        count = len(spec.nodes) * (
-            sections.duration / (spec.gap + spec.length) if spec.length else 1
-        )
-        limits.require_at_most(limits.FAULTS, count, f"faults.{key}", "episodes", "raise it")
-        return spec
-
     outages: list[Spell | Recurring] = [
         spell(
             "failures",
@@ -69,12 +61,11 @@ def faults_of(sections: Sections, stage: Stage, mains: Bools) -> Faults:
         spell("bursts", k, each, each.loss, each.until) for k, each in enumerate(keys.bursts)
     ]
     if keys.mean_uptime:
-        downtime = keys.mean_downtime or (1e-9 if keys.reboot else None)
-        spec = Recurring(np.flatnonzero(~mains), keys.mean_uptime, downtime, keys.reboot)
-        outages.append(recurring("mean_uptime", spec))
+        spec = Recurring(np.flatnonzero(~mains), keys.mean_uptime, keys.downtime, keys.reboot)
+        outages.append(spec)
     if keys.burst_gap:
         spec = Recurring(np.arange(len(mains)), keys.burst_gap, keys.burst_length, keys.burst_loss)
-        bursts.append(recurring("burst_gap", spec))
+        bursts.append(spec)
     cuts = (spell("cuts", k, each, 0, each.until) for k, each in enumerate(keys.cuts))
     return Faults(tuple(outages), tuple(cuts), tuple(bursts))
 

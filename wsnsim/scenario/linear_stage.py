@@ -14,8 +14,10 @@ from wsnsim.engine.measures import Gauge
 from wsnsim.formats.bundle import unpack
 from wsnsim.formats.ids import as_ids
 from wsnsim.results.space import Terms
+from wsnsim.scenario.crowding import require_few_edges
 from wsnsim.scenario.linking import Edges, linker_for
 from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.pacing import require_few_events
 from wsnsim.scenario.placing import base_of, node_ids
 from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sections import NodesSection
@@ -35,6 +37,8 @@ def linear_stage(
     if isinstance(keys, SyntheticKeys):
         unnamed = nodes.count is None and nodes.ids is None
         ids = node_ids(nodes, _ids_in(edges) if edges and unnamed else None)
+        require_few_events(scenario.sections, ids)
+        require_few_edges(scenario.sections.radio, len(ids))
         model = _synthetic(keys, ids, seed)
         if unnamed and not edges:
             nodes = nodes.model_copy(update={"count": len(ids)})
@@ -43,6 +47,7 @@ def linear_stage(
         with blaming(f"sensing.model = {file.path}"):
             model = LinearModel.from_arrays(unpack(file.content))
         ids = _ids_of(model, nodes)
+        require_few_events(scenario.sections, ids)
 
     sensing = surveyed = LinearSensing(model, _told_noise(model), keys.batch, keys.common_period)
     if model.noise is None:

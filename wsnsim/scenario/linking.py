@@ -25,6 +25,7 @@ from wsnsim.radio.links import joining_range, links_within
 from wsnsim.radio.measured import MeasuredRadio
 from wsnsim.radio.propagation import Propagation
 from wsnsim.radio.wiring import Wiring, at_least
+from wsnsim.scenario.crowding import Reach, audible_reach, require_few_edges
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.remarks import Remarks
 
@@ -40,6 +41,7 @@ class Linker:
     """In dBm. A radio that has no such setting is taken to send at 0."""
     walls: str | None = None
     """As WKT."""
+    reach: Reach | None = None
 
     def stray_walls(self, site: shapely.Geometry) -> list[str]:
         """Return a warning if there are walls, but none that a link could cross."""
@@ -71,13 +73,16 @@ def linker_for(
     radio, seed, at_zero = scenario.sections.radio, scenario.sections.seed, np.zeros(len(ids))
     if isinstance(radio, DiskRadio):
         ranges = by_node(radio.range, "radio.range", ids, stream(seed, Purpose.RANGES))
-        return Linker(lambda positions: Wiring.of(links_within(positions, ranges)), at_zero)
+        reach = Reach(ranges.min(), f"radio.range = {ranges.min():g} m")
+        return Linker(lambda points: Wiring.of(links_within(points, ranges)), at_zero, reach=reach)
     if isinstance(radio, Ieee802154):
         tx_power = by_node(radio.tx_power, "radio.tx_power", ids, stream(seed, Purpose.POWERS))
         propagation = propagation_of(radio, plan, seed, remarks)
         walls = shapely.GeometryCollection([shape for shape, _ in propagation.walls])
         wire = partial(radio.wiring, propagation, tx_power=tx_power)
-        return Linker(wire, tx_power, None if walls.is_empty else shapely.to_wkt(walls, 3))
+        if walls.is_empty:
+            return Linker(wire, tx_power, reach=audible_reach(radio, tx_power.min()))
+        return Linker(wire, tx_power, shapely.to_wkt(walls, 3))
     if isinstance(radio, MeasuredRadio):
         chances = measured_chances(scenario, ids, absent, remarks)
         wiring = Wiring.by_chance(chances, radio.least_delivery)
@@ -148,6 +153,7 @@ def _graph(
     radio: GraphRadio, edges: Edges | None, ids: Sequence[NodeId], seed: int, *, connected: bool
 ) -> Wiring:
     """Return the links of a graph, which is thinned again and again if it has to be `connected`."""
+    require_few_edges(radio, len(ids))
     pairs = None
     if edges is not None:
         index = {name: node for node, name in enumerate(ids)}

@@ -12,7 +12,6 @@ from wsnsim.base.errors import InputError, blaming, warn
 from wsnsim.base.settings import Settings
 from wsnsim.base.wording import suggestion
 from wsnsim.engine.protocol import Protocol
-from wsnsim.formats.log_reading import log_paths
 from wsnsim.formats.outline import is_wkt
 from wsnsim.formats.text import InputFile
 from wsnsim.results.folder import INPUTS, SCENARIO
@@ -174,11 +173,13 @@ def _paths(sections: Sections, key: str) -> list[Path]:
     section, name = key.split(".")
     value: Any = getattr(getattr(sections, section), name, None)
     if key == "field.file" and sections.field.kind == "replay":
+        from wsnsim.formats.log_reading import log_paths
+
         with blaming(key):
             return log_paths([value] if isinstance(value, str) else value)
     if key in AREA_KEYS:
         return [Path(area) for area in sections.design.areas(name) if not is_wkt(area)]
-    if not isinstance(value, str) or is_wkt(value):
+    if not isinstance(value, str) or (name in {"outline", "walls"} and is_wkt(value)):
         return []
     is_folder = key == "prior.file" and os.path.isdir(value)  # noqa: PTH112
     return [Path(value, "model.json") if is_folder else Path(value)]

@@ -15,6 +15,8 @@ from wsnsim.scenario.stage import Stage
 
 _NODE = 7e3
 """A node's objects and random streams."""
+LINK = 400
+"""Each way."""
 _KRIGING = 200e6
 """The maps that are being drawn."""
 _MAPS_A_NODE = 4
@@ -45,7 +47,7 @@ def estimate_memory(
     flying = pace.rates * min(latency, to_seconds(timetable.records[-1]))
     # After losses, a sender's receivers hold different messages of it.
     held = (flying + links.degrees * max(loss, lossy) / 2).sum()
-    messages = 8 * size * held + links.matrix.nnz * (400 + 32 * flying.max())
+    messages = 8 * size * held + links.matrix.nnz * (LINK + 32 * flying.max())
     grid = space.inside.size if isinstance(space, Grid) else 0
     # With thermometers there are also the kriged map, and the errors of both.
     maps = 1 + (stage.knots is not None) + 4 * (stage.kriging is not None)

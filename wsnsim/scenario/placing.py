@@ -13,6 +13,7 @@ from wsnsim.base.wording import counted, listed, round_up
 from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.positions import Positions
 from wsnsim.radio.links import joining_range, links_within
+from wsnsim.scenario.crowding import require_few_within
 from wsnsim.scenario.linking import Linker, split_warning
 from wsnsim.scenario.sections import NodesSection, Sections
 from wsnsim.scenario.stage import DEFAULT_COUNT
@@ -51,6 +52,8 @@ def place_nodes(
     reach = section.connect_range
     if reach is None:
         key, reach = "radio.range", getattr(sections.radio, "range", None)
+    if linker.reach:
+        require_few_within(linker.reach, site, count, nodes.points if nodes else None)
     if nodes is None:
         layout = section.layout or "random"
         section = section.model_copy(

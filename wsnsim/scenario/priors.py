@@ -11,7 +11,6 @@ from wsnsim.scenario.ground import Ground
 from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.sections import Sections
 from wsnsim.scenario.sources import Sources
-from wsnsim.theory.likelihood import fit_matern, flat_map_warning
 from wsnsim.world.field import GmrfField
 from wsnsim.world.prior import Learnt, Matern, Prior
 
@@ -47,6 +46,8 @@ def _of_gmrf(field: GmrfField, ground: Ground, stated: float | None, remarks: Re
 
 
 def _fitted(ground: Ground, remarks: Remarks) -> Matern:
+    from wsnsim.theory.likelihood import fit_matern, flat_map_warning
+
     assert ground.recorded is not None
     points, rows = ground.recorded.sample()
     matern = fit_matern(points, rows)

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from wsnsim.base import limits
 from wsnsim.base.arrays import Ints
 from wsnsim.base.clock import to_ticks
 from wsnsim.base.per_node import known_ids
@@ -28,13 +27,6 @@ def plan_records(
     room = max(5, _VALUES_BY_DEFAULT // stage.gauge.size)
     every = section.every or _default_every(duration, stage.interval, room)
     count = section.frames or min(60, room)
-    limits.require_at_most(
-        limits.RECORDS,
-        duration / every,
-        f"record.every = {every:g} s over duration = {duration:g} s",
-        "records",
-        "record less often",
-    )
     if section.snapshots is None and stage.knots:
         later = [round_down(duration * share, 2) for share in (1 / 3, 2 / 3)]
         snapshots = sorted({round_down(min(4 * first_update, duration / 8), 1), *later, duration})

@@ -14,7 +14,6 @@ from wsnsim.base.wording import as_typed, listed
 from wsnsim.formats.degrees import DEGREES
 from wsnsim.formats.frame import Frame
 from wsnsim.formats.log import Log
-from wsnsim.formats.log_reading import read_log
 from wsnsim.formats.matching import match_ids
 from wsnsim.formats.outline import Feature, read_outline
 from wsnsim.formats.positions import Positions, read_positions
@@ -171,6 +170,8 @@ def _replay(
     remarks: Remarks,
 ) -> tuple[Replay, Positions]:
     """Return the replay, and the nodes of its network. One with no readings only relays."""
+    from wsnsim.formats.log_reading import read_log
+
     if nodes is None:
         raise InputError('field.kind = "replay" needs the sensors\' positions; give nodes.file')
     with blaming("field.file"):
