@@ -11,11 +11,24 @@ from typing import NamedTuple
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import byte_size
 
-PROGRAM = 350e6
+_PROGRAM = 400e6
 """The bytes for Python, the libraries and a picture being drawn."""
 
 _ROOT = Path("/")
-_CAPS = {"RLIMIT_AS": ("VmSize", "ulimit -v"), "RLIMIT_DATA": ("VmData", "ulimit -d")}
+
+
+class _Cap(NamedTuple):
+    name: str
+    command: str
+    counted: str
+    idle: float
+    """What the libraries reserve and do not use, once all are loaded, with one thread."""
+
+
+_CAPS = (
+    _Cap("RLIMIT_AS", "ulimit -v", "VmSize", 380e6),
+    _Cap("RLIMIT_DATA", "ulimit -d", "VmData", 30e6),
+)
 
 
 class Room(NamedTuple):
@@ -34,12 +47,24 @@ def shared_memory() -> Room:
     return min(rooms, default=Room(math.inf, "this machine has"))
 
 
+def fit_under_caps() -> None:
+    """Call before NumPy loads, since under too low a cap its BLAS hangs or ends the process."""
+    for cap, size in _caps():
+        if size < _PROGRAM + cap.idle:
+            raise InputError(
+                f"wsnsim needs {byte_size(_PROGRAM + cap.idle)} of memory to start, and "
+                f"`{cap.command}` allows {byte_size(size)}; raise it"
+            )
+        if "OMP_NUM_THREADS" not in os.environ:  # each thread would reserve 80 MB
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def require_memory(parts: dict[str, float], work: str = "the run") -> float:
     """Return the program's and the `parts`' bytes together, or refuse more than there are.
 
     Each part is keyed by its cause and remedy.
     """
-    total, room = PROGRAM + sum(parts.values()), min([shared_memory(), *_process_caps()])
+    total, room = _PROGRAM + sum(parts.values()), min([shared_memory(), *_process_room()])
     if total > room.size:
         raise InputError(
             f"{work} needs about {byte_size(total)} of memory and {room.source} "
@@ -59,18 +84,22 @@ def _cgroup_limits() -> Iterator[int]:
                 yield int(limit)
 
 
-def _process_caps() -> Iterator[Room]:
+def _process_room() -> Iterator[Room]:
     """Yield what `ulimit` leaves. It also counts what libraries have reserved and do not use."""
-    if os.name != "posix":
-        return
-    import resource
-
     status = re.findall(r"(\w+):\s+(\d+) kB", _text("proc/self/status"))
     held = {name: 1024 * int(size) for name, size in status}
-    for name, (counted, command) in _CAPS.items():
-        if (cap := resource.getrlimit(getattr(resource, name))[0]) != resource.RLIM_INFINITY:
-            idle = max(0, held.get(counted, 0) - held.get("VmRSS", 0))
-            yield Room(max(0, cap - idle), f"`{command}` leaves it")
+    for cap, size in _caps():
+        idle = max(cap.idle, held.get(cap.counted, 0) - held.get("VmRSS", 0))
+        yield Room(max(0, size - idle), f"`{cap.command}` leaves it")
+
+
+def _caps() -> list[tuple[_Cap, int]]:
+    if os.name != "posix":
+        return []
+    import resource
+
+    sizes = ((cap, resource.getrlimit(getattr(resource, cap.name))[0]) for cap in _CAPS)
+    return [(cap, size) for cap, size in sizes if size != resource.RLIM_INFINITY]
 
 
 def _text(*path: str | PurePosixPath) -> str:

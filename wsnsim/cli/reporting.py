@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import typer
 
 from wsnsim.base.errors import BLAME, InputError, StoppedEarly, WsnsimError, WsnsimWarning
+from wsnsim.base.machine import fit_under_caps
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -32,6 +33,7 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
             warnings.simplefilter("ignore", StoppedEarly)
             warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
             try:
+                fit_under_caps()
                 command(**arguments)
             except KeyboardInterrupt as interrupt:
                 fail("; ".join(["interrupted", *getattr(interrupt, "__notes__", ())]), INTERRUPTED)
