@@ -20,7 +20,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.has-test
+benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/update.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/prediction.py
@@ -44,6 +44,6 @@ $(VENV)/.has-wsnsim: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/.has-test $(VENV)/.has-lint: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-benchmark: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	@touch $@

@@ -12,7 +12,7 @@ import time
 
 import psutil
 
-FIELD = ["paper-field", "--vary", "radio.loss=0,0.2", "--repeats", "10", "--set", "duration=1000"]
+FIELD = ["paper-field", "--vary", "radio.loss=0,0.2", "--repeats", "10"]
 SMALL = ["synthetic", "--vary", "nodes.count=4,5", "--set", "duration=50"]
 
 

@@ -1,4 +1,4 @@
-"""The CPU cost of one node update on `paper-field`, against the fixed baseline.
+"""The CPU cost of one node update on `paper-field`, against the fixed baseline and wsnsimpy.
 
     python benchmarks/update.py [--seconds 400] [--rounds 5]
 
@@ -11,6 +11,7 @@ import statistics
 import time
 
 import plain_simpy
+import with_wsnsimpy
 
 import wsnsim
 
@@ -28,14 +29,16 @@ def main() -> None:
     arguments = parser.parse_args()
 
     microseconds_per_update(5)  # compiles the kernels, or loads them
-    ratios = []
-    print(f"{'baseline, µs':>14}{'wsnsim, µs':>14}{'ratio':>8}")
+    rounds = []
+    print(f"{'baseline, µs':>14}{'wsnsimpy, µs':>14}{'wsnsim, µs':>14}")
     for _ in range(arguments.rounds):
-        theirs = plain_simpy.microseconds_per_update(200, arguments.seconds)
+        baseline = plain_simpy.microseconds_per_update(200, arguments.seconds)
         ours = microseconds_per_update(arguments.seconds)
-        ratios.append(theirs / ours)
-        print(f"{theirs:14.1f}{ours:14.1f}{ratios[-1]:8.1f}")
-    print(f"An update is {statistics.median(ratios):.1f} times cheaper than the baseline's.")
+        rival = with_wsnsimpy.microseconds_per_update(200, arguments.seconds)
+        rounds.append((baseline / ours, rival / ours))
+        print(f"{baseline:14.1f}{rival:14.1f}{ours:14.1f}")
+    for name, ratios in zip(("the baseline", "wsnsimpy"), zip(*rounds, strict=True), strict=True):
+        print(f"An update is {statistics.median(ratios):.1f} times cheaper than in {name}.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +13,6 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
-from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parents[1]
@@ -36,19 +35,8 @@ def kernel(function: _Function) -> _Function:
         numba.config.CACHE_DIR = before
 
 
-def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
-    """Return a function that calls a kernel with these very arguments.
-
-    Their types are looked up once, not at each call, where that costs as much as a whole update.
-    Arrays are shared, not copied, so change them in place.
-    """
-    return partial(specialised(compiled, *arguments), *arguments)
-
-
 def specialised(compiled: Any, *examples: Any) -> Callable[..., Any]:
     """Return a kernel's code for arguments typed as `examples`. It does not check its arguments."""
-    if not is_jitted(compiled):
-        raise TypeError(f"{compiled!r} is not a kernel; decorate it with @wsnsim.kernel")
     signature = tuple(map(_type_of, examples))
     code = compiled.overloads.get(signature)
     return code.entry_point if code else compiled.compile(signature)
@@ -58,7 +46,14 @@ def _type_of(value: Any) -> Any:
     """Return `numba.typeof(value)`, which for a plain array is slow enough to show in set-up."""
     if type(value) is np.ndarray and value.flags.carray:
         return _plain_array_type(value.dtype, value.ndim)
-    return numba.typeof(value)
+    if type(value) is tuple:
+        return _tuple_type(*map(_type_of, value))
+    return getattr(value, "_numba_type_", None) or numba.typeof(value)
+
+
+@cache
+def _tuple_type(*members: Any) -> Any:
+    return numba.types.BaseTuple.from_types(members)
 
 
 @cache

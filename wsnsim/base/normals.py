@@ -83,15 +83,24 @@ def _beyond_the_core(x: float, layer: int, state: State) -> tuple[float, State]:
 @kernel
 def fill_normal(out: Floats, key: NDArray[np.uint64], i: int, j: int, k: int) -> None:
     """Fill `out` with normal draws that depend on `key` and the labels `i`, `j`, `k` alone."""
-    state = seeded(key, i, j, k)
-    for index in range(len(out)):
-        while True:
-            bits, state = next_bits(state)
-            layer = bits & np.uint64(_LAYERS - 1)
-            x = (np.int64(bits) >> 11) * _SCALES[layer]
-            if abs(x) < _EDGES[layer + np.uint64(1)]:
-                break
-            x, state = _beyond_the_core(x, np.int64(layer), state)  # type: ignore[arg-type]
-            if not math.isnan(x):
-                break
-        out[index] = x
+    state, filled = seeded(key, i, j, k), 0
+    while filled < len(out):
+        filled, layer, state = _fill_from_cores(out, filled, state)
+        if filled < len(out):
+            out[filled], state = _beyond_the_core(out[filled], layer, state)
+            filled += not math.isnan(out[filled])
+
+
+@kernel
+def _fill_from_cores(out: Floats, first: int, state: State) -> tuple[int, int, State]:
+    """Fill `out` from `first` on, and stop at a point beyond a core. Return its place and layer.
+
+    With no call inside it, this loop keeps the state in registers.
+    """
+    for index in range(np.uint64(first), np.uint64(len(out))):
+        bits, state = next_bits(state)
+        layer = bits & np.uint64(_LAYERS - 1)
+        out[index] = x = (np.int64(bits) >> 11) * _SCALES[layer]
+        if abs(x) >= _EDGES[layer + np.uint64(1)]:
+            return np.int64(index), np.int64(layer), state  # type: ignore[return-value]
+    return len(out), 0, state

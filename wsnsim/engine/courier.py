@@ -58,15 +58,13 @@ class Courier(ABC):
     ) -> None:
         """Send `values` to the node with the id `to`, or with None to all in range."""
         values = np.asarray(values, np.float64, order="C")
-        if values.ndim != 1:
-            raise ValueError(f"a message must be flat, as [1.5] is, not of shape {values.shape}")
-        if size is None:
-            size = values.nbytes
-        elif not isinstance(size, int | np.integer) or not 0 <= size < 2**31:
-            raise ValueError(f"a message's size is a whole number of bytes, not {size!r}")
         if topic != 0 and not (isinstance(topic, int | np.integer) and 0 < topic < limits.TOPICS):
             raise ValueError(f"a topic is a whole number under {limits.TOPICS:,}, not {topic!r}")
-        self._carry(sender, to, values, size, topic)
+        self._carry(sender, to, values, _size_of(values, size), topic)
+
+    def repeater(self, sender: int, values: Floats, size: int | None) -> Callable[[], None]:
+        """Return a function that broadcasts what is in `values` when it is called."""
+        return self._carrier(sender, values, _size_of(values, size))
 
     def switch(self, node: int, on: bool) -> None:
         """Turn a node's radio on or off."""
@@ -88,6 +86,9 @@ class Courier(ABC):
     @abstractmethod
     def _carry(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
         """Put a sound message on its way."""
+
+    def _carrier(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
+        return partial(self._carry, sender, None, values, size, 0)
 
     def _index_of(self, to: NodeId) -> int:
         if to not in self._index:
@@ -116,3 +117,14 @@ class Courier(ABC):
                 self._trace.write(now, event, self._ids[receiver], message.sender, number)
             if self._handler and on[receiver]:
                 self._handler(receiver, message)
+
+
+def _size_of(values: Floats, size: int | None) -> int:
+    """Return the bytes of a message, and refuse one that is not sound."""
+    if values.ndim != 1:
+        raise ValueError(f"a message must be flat, as [1.5] is, not of shape {values.shape}")
+    if size is None:
+        return values.nbytes
+    if not isinstance(size, int | np.integer) or not 0 <= size < 2**31:
+        raise ValueError(f"a message's size is a whole number of bytes, not {size!r}")
+    return int(size)

@@ -1,6 +1,7 @@
 """Carries messages of any size that never collide: each copy has its own delay, or is lost."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from wsnsim.base.arrays import Floats, Ints, NodeId, frozen
+from wsnsim.base.binding import bind
 from wsnsim.base.compiled import kernel, specialised
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.engine.courier import Courier, Handler
@@ -44,12 +46,14 @@ class IdealCourier(Courier):
             for node, (first, last) in enumerate(pairwise(starts))
         ]
         self._windows, self._faulty = setup.supply.windows, setup.faults.impair_links
+        self._steady = setup.radio.is_steady and chances is None
         self._random = stream(setup.seed, Purpose.BURST_LOSSES)
         self._senders = np.zeros(len(self._ids), _SENDER)
-        self._number = 0
+        self._counter = np.zeros(1, np.int64)
         self._lost: Counter[str] = Counter(out_of_range=0)
-        example = (0, 0, np.empty(0, np.int64), 0, frozen(np.empty(0)), 0, 0)
-        self._post_letter = specialised(_post_letter, self._post, self._senders, *example)
+        self._books = self._post, self._senders, self._counter
+        example = (0, 0, np.empty(0, np.int64), frozen(np.empty(0)), 0, 0)
+        self._post_letter = specialised(_post_letter, *self._books, *example)
 
     def sending_ticks(self, nodes: Ints) -> Ints:
         return np.minimum(self._senders["air_ticks"][nodes], 2.0**62).astype(np.int64)
@@ -86,13 +90,17 @@ class IdealCourier(Courier):
         if self._windows:
             wait = self._windows.wait(self._scheduler.now)
             transits = np.where(transits == LOST, LOST, transits + wait)
-        self._number = number = self._number + 1
-        self._post_letter(
-            self._post, self._senders, sender, first, transits, number, values, size, topic
-        )
+        self._post_letter(*self._books, sender, first, transits, values, size, topic)
         if self._watched:
-            letter = number, self._scheduler.now, values.copy(), size, topic
+            letter = int(self._counter[0]), self._scheduler.now, values.copy(), size, topic
             self._follow(sender, letter, to, first, transits)
+
+    def _carrier(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
+        """Where every message fares alike, a broadcast is one call of a kernel."""
+        if not self._steady or self._faulty or self._windows or self._watched:
+            return super()._carrier(sender, values, size)
+        first, transits = self._first_link[sender], next(self._transits[sender])
+        return bind(_post_letter, *self._books, sender, first, transits, values, size, 0)
 
     def _receivers(self, first: int, transits: Ints) -> Ints:
         return self._links["receiver"][first : first + len(transits)]
@@ -142,10 +150,10 @@ class IdealCourier(Courier):
 def _post_letter(
     post: Any,
     senders: np.ndarray,
+    counter: Ints,
     sender: int,
     first_link: int,
     transits: Ints,
-    number: int,
     values: Floats,
     size: int,
     topic: int,
@@ -153,4 +161,5 @@ def _post_letter(
     senders[sender].messages += 1
     senders[sender].bytes += size
     senders[sender].air_ticks += air_ticks(size)
-    lodge(post, first_link, transits, number, post.clock[0], values.copy(), size, topic)
+    counter[0] += 1
+    lodge(post, first_link, transits, counter[0], post.clock[0], values.copy(), size, topic)

@@ -1,6 +1,7 @@
 """The public node interface, and the only part of the engine that a protocol imports."""
 
-from wsnsim.base.compiled import bind, kernel
+from wsnsim.base.binding import bind
+from wsnsim.base.compiled import kernel
 from wsnsim.engine.facts import Facts
 from wsnsim.engine.mailbox import Mailbox, Message
 from wsnsim.engine.node import Node

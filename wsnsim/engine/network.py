@@ -43,6 +43,7 @@ class Network:
             else IdealCourier(setup, scheduler, conditions, handler, trace)
         )
         self.send: Callable[..., None] = self.courier.send
+        self.repeater: Callable[..., Callable[[], None]] = self.courier.repeater
         self.on = conditions.on
         self.health = Health(setup.wiring.links, conditions, scheduler)
         self.meter = Meter(

@@ -20,6 +20,7 @@ class Services(Protocol):
 
     seed: int
     send: Callable[..., None]
+    repeater: Callable[..., Callable[[], None]]
 
     @property
     def now(self) -> int:
@@ -67,6 +68,12 @@ class Node:
         In a mailbox it takes the place of this node's last message on the same `topic`.
         """
         self._services.send(self.index, None, values, size, topic)
+
+    def broadcaster(self, values: Floats, *, size: int | None = None) -> Callable[[], None]:
+        """Return a faster `broadcast`, of an array of floats that is changed in place."""
+        if np.asarray(values, np.float64, order="C") is not values:
+            raise ValueError("broadcaster() needs a contiguous NumPy array of float64")
+        return self._services.repeater(self.index, values, size)
 
     def send(self, to: NodeId, values: Floats, *, size: int | None = None, topic: int = 0) -> None:
         """Send to the node with the id `to` alone. Out of range, the message is counted as lost."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from simpy.events import NORMAL, Event
+
 from wsnsim.engine.node import Node, blame
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.scheduler import Scheduler
@@ -12,8 +14,13 @@ from wsnsim.results.trace import Trace
 class Processor:
     """Calls a node's `update` at the end of each processing time. This is the hot loop."""
 
+    __slots__ = (
+        *("_scheduler", "_trace", "_schedule", "_protocol", "_waits", "_callbacks"),
+        *("updates", "boots", "outages", "has_lost_state", "_missed_timers"),
+    )
+
     def __init__(self, scheduler: Scheduler, trace: Trace | None) -> None:
-        self._scheduler, self._trace, self._timeout = scheduler, trace, scheduler.env.timeout
+        self._scheduler, self._trace, self._schedule = scheduler, trace, scheduler.env.schedule
         self.updates = self.boots = self.outages = 0
         self.has_lost_state = False
         self._missed_timers: list[Callable[[], None]] = []
@@ -32,8 +39,8 @@ class Processor:
 
     def run(self, waits: Iterator[int]) -> None:
         """Begin. Processing times run on through an outage, so that it shifts no later one."""
-        self._waits = waits
-        self._timeout(next(waits)).callbacks.append(self._finish)
+        self._waits, self._callbacks = waits, [self._finish]
+        self._scheduler.env.timeout(next(waits)).callbacks = self._callbacks
 
     def ring(self, boots: int, action: Callable[[], None]) -> None:
         """End a timer that was set after so many boots."""
@@ -55,7 +62,7 @@ class Processor:
         missed, self._missed_timers = self._missed_timers, []
         return missed
 
-    def _finish(self, _: object) -> None:
+    def _finish(self, timeout: Event) -> None:
         if not self.outages:
             if self._trace:
                 self._trace.write(self._scheduler.now, "update", self._protocol.node.id)
@@ -65,4 +72,6 @@ class Processor:
                 blame(error, self._protocol.node)
                 raise
             self.updates += 1
-        self._timeout(next(self._waits)).callbacks.append(self._finish)
+        # Scheduling the same event again costs half of what a new one does.
+        timeout.callbacks = self._callbacks
+        self._schedule(timeout, NORMAL, next(self._waits))

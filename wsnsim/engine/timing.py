@@ -1,6 +1,7 @@
 """When each node's processing times end."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from wsnsim.base.arrays import Floats
@@ -28,7 +29,10 @@ class Pace:
         return self.speeds * (1 + self.drifts) / self.processing.mean
 
     def waits(self, node: int, seed: int) -> Iterator[int]:
-        """Yield the ticks from time 0 to the node's first update, then from each to the next."""
+        """Return the ticks from time 0 to the node's first update, then from each to the next."""
+        return itertools.chain.from_iterable(self._blocks(node, seed))
+
+    def _blocks(self, node: int, seed: int) -> Iterator[Iterable[int]]:
         random = stream(seed, Purpose.PROCESSING, node)
         speed = self.speeds[node] * (1 + self.drifts[node])
         idle = min(random.random() * self.processing.mean / speed, LONGEST)
@@ -37,4 +41,4 @@ class Pace:
             waits = delays_in_ticks(self.processing.draw(random, _BLOCK) / speed)
             waits[0] += head_start
             head_start = 0
-            yield from waits.data
+            yield waits.data

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
 from wsnsim.base.arrays import Floats
@@ -65,12 +66,10 @@ def descend(
     total_pull = 0.0
     if mailbox is not None:
         for theirs in mailbox.values():
-            pull, first = penalty * theirs[-1], int(theirs[-2])
+            pull, first = penalty * theirs[-1], np.uint64(theirs[-2])
             total_pull += pull
-            # Views from the block's start let the loop be vectorised.
-            part, own = gradient[first:], estimate[first:]
-            for k in range(len(theirs) - 2):
-                part[k] += pull * (own[k] - theirs[k])
+            for k in range(np.uint64(len(theirs) - 2)):  # unsigned, so that it is vectorised
+                gradient[first + k] += pull * (estimate[first + k] - theirs[k])
     if window is not None:
         # With weights that are not known beforehand, no fixed step is safe.
         step /= max(1.0, step * (curvature(precision, design, sensor) + total_pull))

@@ -67,7 +67,7 @@ class Sharing:
         node.mailbox.forget_after(settings.timeout)
         send: Callable[[], None] = partial(self._send, node, state)
         if self._block == self._size and settings.precision == "float64":
-            send = partial(node.broadcast, state, size=self._bytes(self._size))
+            send = node.broadcaster(state, size=self._bytes(self._size))
         if settings.send_every == 1:
             return send
         # Nodes take turns, or equal clocks would have them all send at once.

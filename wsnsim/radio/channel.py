@@ -31,6 +31,11 @@ class Channel(Settings):
         default=0.0, ge=0, le=1, description="the chance that a receiver misses a message"
     )
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether every message arrives, after the same delay."""
+        return self.loss == 0 and isinstance(self.latency, Constant)
+
     def transits(
         self, sender: int, receivers: int, chances: Floats | None, seed: int
     ) -> Iterator[Ints]:
@@ -38,8 +43,8 @@ class Channel(Settings):
 
         Measured `chances` of delivery apply as well as the loss.
         """
-        if self.loss == 0 and chances is None and isinstance(self.latency, Constant):
-            return itertools.repeat(delays_in_ticks(np.full(receivers, self.latency.value)))
+        if self.is_steady and chances is None:
+            return itertools.repeat(delays_in_ticks(np.full(receivers, self.latency.mean)))
         loss = np.full(receivers, self.loss) if chances is None else 1 - chances * (1 - self.loss)
         return self._random_transits(loss, stream(seed, Purpose.CHANNEL, sender))
 
