@@ -138,8 +138,8 @@ def test_a_failed_write_leaves_the_earlier_run_whole(monkeypatch):
     Path("out/overview.png").write_text("drawn earlier")
     before = contents("out")
 
-    def fill_the_disk(self, path, **_):
-        path.write_bytes(b"half")
+    def fill_the_disk(self, file, **_):
+        file.write(b"half")
         raise OSError(28, "full")
 
     monkeypatch.setattr(xr.Dataset, "to_netcdf", fill_the_disk)

@@ -16,7 +16,12 @@ from wsnsim.results.drafts import clear_abandoned, new_draft
 def writing(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to, which takes the place of `path` if the block succeeds."""
     clear_abandoned(path.parent)
-    draft = new_draft(path.parent)
+    with _replacing(path, new_draft(path.parent)) as draft:
+        yield draft
+
+
+@contextmanager
+def _replacing(path: Path, draft: Path) -> Iterator[Path]:
     try:
         yield draft
         _flush(draft)
@@ -81,8 +86,9 @@ def _is_work(path: Path) -> bool:
 
 def write_all(folder: Path, files: Mapping[str, bytes | Callable[[Path], object]]) -> None:
     """Write files, each from bytes or by a function. None replaces another until all are done."""
+    clear_abandoned(folder)
     with uninterrupted(), ExitStack() as drafts:
         for name, content in files.items():
-            draft = drafts.enter_context(writing(folder / name))
+            draft = drafts.enter_context(_replacing(folder / name, new_draft(folder)))
             draft.write_bytes(content) if isinstance(content, bytes) else content(draft)
             _flush(draft)  # a network disk may say only now that it is full

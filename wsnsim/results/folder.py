@@ -14,6 +14,7 @@ from wsnsim.results.cells import to_csv
 from wsnsim.results.dataset import FORMAT
 from wsnsim.results.files import require_writable, write_all
 from wsnsim.results.model import MODEL
+from wsnsim.results.netcdf import write_netcdf
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +61,7 @@ def write(folder: Path, data: xr.Dataset, nodes: pd.DataFrame, inputs: Mapping[s
         **({SCENARIO: data.attrs["scenario"].encode()} if "scenario" in data.attrs else {}),
         "summary.json": f"{data.attrs['summary']}\n".encode(),
         "nodes.csv": to_csv(nodes),
-        DATA: lambda path: data.to_netcdf(path, engine="h5netcdf"),
+        DATA: lambda path: write_netcdf(data, path),
     }
     with uninterrupted():
         write_all(folder, files | dict(inputs))

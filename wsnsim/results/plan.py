@@ -12,6 +12,7 @@ from wsnsim.base.display import Displayed
 from wsnsim.base.wording import counted, in_unit, listed
 from wsnsim.results.files import require_writable, write_all
 from wsnsim.results.folder import REPORT
+from wsnsim.results.netcdf import write_netcdf
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,7 +95,7 @@ def save_plan(plan: Plan, folder: Path, scenario: Mapping[str, bytes]) -> None:
         require_writable((folder / name).parent)
     files: dict[str, Any] = {
         SUMMARY: _json(plan.summary),
-        UNCERTAINTY: lambda path: plan.data.to_netcdf(path, engine="h5netcdf"),
+        UNCERTAINTY: lambda path: write_netcdf(plan.data, path),
         **({GEOJSON: _json(_features(plan))} if plan.summary["crs"] else {}),
     }
     write_all(folder, files | dict(scenario))

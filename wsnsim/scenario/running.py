@@ -64,6 +64,8 @@ def run_deployment(
         if draft := drafts.get("pcap"):
             capture = Pcap(files.enter_context(draft.open("wb"))).write
         recording = simulate(deployment.setup, trace, progress, capture)
+        if isinstance(recording.failure, OSError) and drafts and _holds_a_run(out):
+            raise recording.failure  # a stream found no room, which must not cost the earlier run
         with on_interrupt(lambda: None):  # the run is over, so Ctrl-C could only lose it
             data = to_dataset(
                 deployment.scene,
@@ -80,6 +82,10 @@ def run_deployment(
     for message in network_warnings(recording):
         warn(message)
     return result
+
+
+def _holds_a_run(out: Path | None) -> bool:
+    return out is not None and (out / folder.DATA).exists()
 
 
 def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
