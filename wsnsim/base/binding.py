@@ -7,9 +7,9 @@ from typing import Any
 
 from numba import types
 from numba.experimental import structref
-from numba.extending import is_jitted
+from numba.core.dispatcher import Dispatcher
 
-from wsnsim.base.compiled import kernel, specialised
+from wsnsim.base.compiled import kernel, type_of
 
 
 @structref.register
@@ -32,10 +32,19 @@ def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     They are converted once, not at each call, where that costs as much as a whole update. Arrays
     are shared, not copied, so change them in place.
     """
-    if not is_jitted(compiled):
+    if not isinstance(compiled, Dispatcher):
         raise TypeError(f"{compiled!r} is not a kernel; decorate it with @wsnsim.kernel")
-    box = specialised(_boxed, arguments)(arguments)
-    return partial(specialised(_caller_of(compiled), box), box)
+    box_up, call = _code_for(compiled, *map(type_of, arguments))
+    return partial(call, box_up(arguments))
+
+
+@cache
+def _code_for(compiled: Any, *kinds: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Return what boxes arguments of these types, and what calls `compiled` with such a box."""
+    together = types.BaseTuple.from_types(kinds)
+    box_up: Any = _boxed
+    box = _BoxType([("arguments", together)])
+    return box_up.compile((together,)), _caller_of(compiled).compile((box,))
 
 
 @kernel
@@ -47,7 +56,6 @@ def _call(box: Any) -> Any:
     return _target(*box.arguments)
 
 
-@cache
 def _caller_of(compiled: Any) -> Any:
     """Return `_call` as a kernel whose `_target` is `compiled`. A closure could not be cached."""
     module = __name__ if compiled.__module__.startswith("wsnsim.") else "__main__"

@@ -15,6 +15,7 @@ import platformdirs
 from numba.core import event
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_SCALARS = {int: numba.int64, float: numba.float64, type(None): numba.none}
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -37,23 +38,18 @@ def kernel(function: _Function) -> _Function:
 
 def specialised(compiled: Any, *examples: Any) -> Callable[..., Any]:
     """Return a kernel's code for arguments typed as `examples`. It does not check its arguments."""
-    signature = tuple(map(_type_of, examples))
+    signature = tuple(map(type_of, examples))
     code = compiled.overloads.get(signature)
     return code.entry_point if code else compiled.compile(signature)
 
 
-def _type_of(value: Any) -> Any:
-    """Return `numba.typeof(value)`, which for a plain array is slow enough to show in set-up."""
+def type_of(value: Any) -> Any:
+    """Return `numba.typeof(value)`, which for the usual values is slow enough to show in set-up."""
     if type(value) is np.ndarray and value.flags.carray:
         return _plain_array_type(value.dtype, value.ndim)
-    if type(value) is tuple:
-        return _tuple_type(*map(_type_of, value))
+    if type(value) in _SCALARS:
+        return _SCALARS[type(value)]
     return getattr(value, "_numba_type_", None) or numba.typeof(value)
-
-
-@cache
-def _tuple_type(*members: Any) -> Any:
-    return numba.types.BaseTuple.from_types(members)
 
 
 @cache

@@ -71,8 +71,8 @@ class Node:
 
     def broadcaster(self, values: Floats, *, size: int | None = None) -> Callable[[], None]:
         """Return a faster `broadcast`, of an array of floats that is changed in place."""
-        if np.asarray(values, np.float64, order="C") is not values:
-            raise ValueError("broadcaster() needs a contiguous NumPy array of float64")
+        if not (type(values) is np.ndarray and values.dtype == np.float64 and values.flags.carray):
+            raise ValueError("broadcaster() needs a writable, contiguous NumPy array of float64")
         return self._services.repeater(self.index, values, size)
 
     def send(self, to: NodeId, values: Floats, *, size: int | None = None, topic: int = 0) -> None:

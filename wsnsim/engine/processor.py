@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+from typing import Any
+
 from simpy.events import NORMAL, Event
 
 from wsnsim.engine.node import Node, blame
@@ -39,7 +41,8 @@ class Processor:
 
     def run(self, waits: Iterator[int]) -> None:
         """Begin. Processing times run on through an outage, so that it shifts no later one."""
-        self._waits, self._callbacks = waits, [self._finish]
+        self._waits = waits
+        self._callbacks: list[Callable[[Any], None]] = [self._finish]
         self._scheduler.env.timeout(next(waits)).callbacks = self._callbacks
 
     def ring(self, boots: int, action: Callable[[], None]) -> None:

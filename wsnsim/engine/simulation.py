@@ -1,7 +1,10 @@
 """One run: set the nodes up, let them go, and say why it ended."""
 
+import gc
 import itertools
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -37,7 +40,8 @@ def simulate(
     scheduler, stopwatch = Scheduler(), Stopwatch()
     with on_interrupt(scheduler.stop):
         course = _moving_truth(setup, scheduler)
-        network = Network(setup, scheduler, course, trace, capture)
+        with _collector_paused():
+            network = Network(setup, scheduler, course, trace, capture)
         recorder = Recorder(scheduler, setup.timetable, network, setup.gauge, course)
         recorder.start(setup.scale)
         _show_progress(scheduler, int(setup.timetable.records[-1]), progress)
@@ -62,6 +66,18 @@ def simulate(
             failure=failure if reason == "failed" else None,
             cpu_seconds=stopwatch.seconds,
         )
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Spare set-up the searches for garbage, of which it makes none."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _moving_truth(setup: Setup, scheduler: Scheduler) -> Course:
