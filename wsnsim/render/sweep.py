@@ -50,7 +50,7 @@ def curves_figure(sweep: Sweep) -> Figure:
     axes, error = figure.subplots(1, 3, sharey=True), about["error"]
     for ax, (cost, label) in zip(axes, _COSTS.items(), strict=True):
         for number, curve in shown:
-            if f"{error}_mean" in curve:
+            if f"{error}_mean" in curve and curve[f"{error}_mean"][curve[cost] > 0].notna().any():
                 show_band(ax, curve[curve[cost] > 0], cost, error, _looks(number))
         _scale(ax, "x")
         if about["target_error"] is not None:
