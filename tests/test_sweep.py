@@ -266,3 +266,38 @@ def test_other_work_a_later_format_and_damage():
         Path("out/sweep.json").write_text(text)
         with pytest.raises(wsnsim.InputError, match=words):
             wsnsim.load_sweep("out")
+
+
+def test_beacons_are_compared_by_delivery_and_drawn():
+    scenario = SMALL | {"protocol": {"kind": "beacon"}, "record": {"every": 0.2}}
+    done, _ = sweep(scenario, vary={"radio.loss": [0.0, 1.0]}, plots=True)
+    heads, _, lossy = str(done).splitlines()[1:]
+    assert "link_delivery_ratio" in heads and lossy.split()[-2:] == ["0", "-1"]
+    assert Path("out/curves.png").exists()
+
+
+def test_the_baseline_is_the_first_case_whatever_the_names():
+    done, _ = sweep(variants={2: {}, 1: {}}, vary={"timing.stagger": [True]})
+    assert done.about["baseline"] == 1
+    assert done.about["cases"][0]["name"] == "2, timing.stagger=true"
+
+
+def test_listed_seeds_win_over_a_studys_repeats():
+    done, _ = sweep({"scenario": SMALL, "repeats": 5}, vary={"seed": [7, 9]})
+    assert done.runs.seed.tolist() == [7, 9]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"vary": ["radio.loss"]}, "vary = .* is not a mapping"),
+        ({"variants": [{"radio.loss": 0.1}]}, "variants = .* is not a mapping"),
+        ({"variants": {1: {}, "1": {}}}, "empty or twice"),
+        ({"vary": {"nodes.count": np.array(3)}}, "is not a list"),
+        ({"vary": {"nodes.count": [10**400]}}, "is too large"),
+        ({"vary": {"radio": [{"loss": 0.1}]}, "overrides": {"radio.loss": 0}}, "set and varied"),
+    ],
+)
+def test_bad_arguments_from_python(options, message):
+    with pytest.raises(wsnsim.InputError, match=message):
+        sweep(**options)

@@ -103,6 +103,7 @@ def test_a_sweep_is_killed_and_resumed(expected, cli, how):
     with subprocess.Popen(COMMAND, stderr=subprocess.PIPE, text=True) as process:
         wait_for(lambda: journal.exists() and journal.read_bytes().count(b"\n") == 2)
         workers = psutil.Process(process.pid).children()
+        assert "another sweep is running in out" in cli(*COMMAND[3:], "--force").output
         process.send_signal(getattr(signal, how))
         errors = process.communicate(timeout=60)[1]
     if how == "SIGINT":

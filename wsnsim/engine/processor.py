@@ -1,7 +1,6 @@
 """A node's processor, which runs its protocol's code."""
 
 from collections.abc import Callable, Iterator
-
 from typing import Any
 
 from simpy.events import NORMAL, Event

@@ -70,6 +70,8 @@ def _rounded(value: float, digits: int, sign: str = "") -> str:
 def _lines(sweep: Sweep) -> Iterator[str]:
     about, names = sweep.about, case_names(sweep)
     seeds, error, target = len(about["seeds"]), about["error"], about["target_error"]
+    if sweep.runs[error].isna().all() and "link_delivery_ratio" in sweep.runs:
+        error = "link_delivery_ratio"  # beacons estimate nothing
     yield (
         f"{counted(len(names), 'case')} on {counted(seeds, 'seed')}: "
         + (f"means of the completed runs, with {LEVEL:.0%} intervals." if seeds > 1 else "")

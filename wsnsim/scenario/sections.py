@@ -52,6 +52,9 @@ FILE_KEYS = (
     *AREA_KEYS,
 )
 
+STUDY_KEYS = {"scenario", "vary", "variants"}
+"""What a study has and a scenario cannot."""
+
 RADIOS: dict[str, type[Settings]] = {
     "disk": DiskRadio,
     "graph": GraphRadio,
@@ -261,6 +264,8 @@ class Sections(Settings):
 
     @classmethod
     def _remedy_for(cls, key: str) -> str:
+        if key in STUDY_KEYS:
+            return "it is a study's, so give this file to `wsnsim sweep`"
         sections = dict(cls()) | {"protocol": Sgn.Settings()}
         homes = [
             f"{name}.{key}"

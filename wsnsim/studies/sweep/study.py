@@ -7,7 +7,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import tomlkit
 from pydantic import Field
 
@@ -18,11 +17,8 @@ from wsnsim.base.wording import as_typed
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.loading import Source, opened
 from wsnsim.scenario.overrides import Table, anchored_overrides, plain
-from wsnsim.scenario.sections import require_known_format
+from wsnsim.scenario.sections import STUDY_KEYS, require_known_format
 from wsnsim.scenario.validation import validated
-
-_SIGNS = {"scenario", "vary", "variants"}
-"""Keys that a study has and a scenario cannot."""
 
 
 class StudyKeys(Settings):
@@ -33,7 +29,7 @@ class StudyKeys(Settings):
     repeats: int | None = Field(default=None, ge=1)
     error: Literal["ensemble_error", "ensemble_rmse", "node_rmse", "holdout_rmse"] | None = None
     target_error: Positive | None = None
-    baseline: Any = 1
+    baseline: Any = None
     set: dict[str, Any] = Field(default_factory=dict)
     vary: dict[str, Any] = Field(default_factory=dict)
     variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -72,15 +68,19 @@ def study_of(
 ) -> Study:
     """Read a study or a scenario. The arguments add to a study's keys, and win over them."""
     origin, path, table = opened(source, bundled_files() | bundled_files("studies"))
-    is_study, here = bool(_SIGNS & table.keys()), Path.cwd()
+    is_study, here = bool(STUDY_KEYS & table.keys()), Path.cwd()
     folder = path.parent if path and is_study else here
     with blaming(origin):
         require_known_format(table.get("format", 1))
+        _require_mappings(vary, variants)
+        if "seed" in vary:  # an argument wins over the study's own keys
+            table.pop("repeats", None)
         keys = validated(StudyKeys, (table if is_study else {}) | plain(options))
         base = _source(keys.scenario, folder) if is_study else source
         fixed, varied = _overrides(overrides, here), _axes(vary, here)
-        for key in fixed.keys() & varied.keys():
-            raise InputError(f"{key} is both set and varied; keep one or the other")
+        for key in fixed:
+            if key in varied or _is_in_a_varied_table(key, varied):
+                raise InputError(f"{key} is both set and varied; keep one or the other")
         axes = {key: each for key, each in _axes(keys.vary, folder).items() if key not in fixed}
         axes |= varied
         kinds = _variants(keys.variants, base, folder) | _variants(variants, base, here)
@@ -102,6 +102,25 @@ _Values = list[tuple[Any, Any]]
 """Each as a cell shows it, and as the scenario takes it."""
 
 
+def _require_mappings(vary: object, variants: object) -> None:
+    for name, given, example in (
+        ("vary", vary, '{"radio.loss": [0, 0.2]}'),
+        ("variants", variants, '{"lossy": {"radio.loss": 0.2}}'),
+    ):
+        if not isinstance(given, Mapping):
+            raise InputError(f"{name} = {as_typed(given)} is not a mapping; write it as {example}")
+
+
+def _is_in_a_varied_table(key: str, varied: Mapping[str, _Values]) -> bool:
+    section, _, name = key.partition(".")
+    return any(isinstance(value, dict) and name in value for _, value in varied.get(section, ()))
+
+
+def spelled(label: Any) -> str:
+    """Return a label as it is typed in a command."""
+    return as_typed(label) if isinstance(label, bool) else str(label)
+
+
 def _combinations(
     kinds: Mapping[str, tuple[Any, Table]], axes: Mapping[str, _Values]
 ) -> Iterator[Combination]:
@@ -109,7 +128,8 @@ def _combinations(
         labels = dict(zip(axes, (label for label, _ in chosen), strict=True))
         values = dict(zip(axes, (value for _, value in chosen), strict=True))
         named = {"variant": variant} if variant else {}
-        name = ", ".join([*named.values(), *(f"{key}={label}" for key, label in labels.items())])
+        pairs = (f"{key}={spelled(label)}" for key, label in labels.items())
+        name = ", ".join([*named.values(), *pairs])
         yield Combination(name or "as given", named | labels, source, own | values)
 
 
@@ -136,6 +156,8 @@ def _variants(given: Mapping[str, Any], base: Any, folder: Path) -> dict[str, tu
             raise InputError(f"variants.{name} is not a table; give the keys that it changes")
         if "seed" in keys:
             raise InputError(f"variants.{name} sets the seed, which all share; put it in [set]")
+        if str(name) in found or not str(name).strip():
+            raise InputError(f"variants has the name {as_typed(name)}, empty or twice; rename it")
         own = dict(keys)
         source = _source(own.pop("scenario"), folder) if "scenario" in own else base
         if source is None:
@@ -151,7 +173,8 @@ def _axes(vary: Mapping[str, Any], folder: Path, prefix: str = "") -> dict[str, 
         if isinstance(values, Mapping):
             axes |= _axes(values, folder, f"{key}.")
             continue
-        if isinstance(values, str) or not hasattr(values, "__len__") or not len(values):
+        is_list = hasattr(values, "__len__") and getattr(values, "ndim", None) != 0
+        if isinstance(values, str) or not is_list or not len(values):
             raise InputError(f"vary {key} = {as_typed(values)} is not a list of values; give one")
         limits.require_at_most(limits.RUNS, len(values), f"vary {key}", "runs", "list fewer")
         labels = [_label(value, place) for place, value in enumerate(values, 1)]
@@ -171,7 +194,7 @@ def _label(value: Any, place: int) -> Any:
     value = plain(value)
     if value is None or (isinstance(value, str) and not value):
         return "default"
-    if isinstance(value, str) or (isinstance(value, int | float) and np.isfinite(float(value))):
+    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, type):
         return value.__name__

@@ -22,7 +22,7 @@ from wsnsim.scenario.deployment import Deployment, deploy
 from wsnsim.studies.sweep.cases import Case, load_cases
 from wsnsim.studies.sweep.dispatch import outcomes
 from wsnsim.studies.sweep.folder import prepared
-from wsnsim.studies.sweep.study import Study
+from wsnsim.studies.sweep.study import Study, spelled
 from wsnsim.studies.sweep.workers import (
     Cluster,
     LocalWorkers,
@@ -195,13 +195,15 @@ def _require_portable(case: Case) -> None:
 
 def _baseline(wanted: Any, cases: Sequence[Case]) -> int:
     """Return the number of the case that is given by its name, its number or its first value."""
+    if wanted is None:
+        return 1
     names = {case.combination.name: number for number, case in enumerate(cases, 1)}
     if str(wanted) in names:
         return names[str(wanted)]
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(cases):
         return int(wanted)
     for number, case in enumerate(cases, 1):
-        if [*map(str, case.combination.labels.values())][:1] == [str(wanted)]:
+        if [*map(spelled, case.combination.labels.values())][:1] == [spelled(wanted)]:
             return number
     remedy = suggestion(str(wanted), names)
     raise InputError(f"baseline = {as_typed(wanted)} is no case's name or number; {remedy}")
