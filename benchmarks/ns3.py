@@ -1,6 +1,6 @@
-"""The 802.15.4 medium against ns-3's tables in tests/ns3, and the CPU cost of a frame.
+"""The 802.15.4 medium against ns-3's tables in tests/ns3.
 
-    python benchmarks/ns3.py [--frames 20000] [--only tables|cut-off|speed]
+    python benchmarks/ns3.py [--frames 20000] [--only tables|cut-off]
 
 A figure passes if it is within its tolerance plus three standard errors of the difference.
 """
@@ -8,15 +8,12 @@ A figure passes if it is within its tolerance plus three standard errors of the 
 import argparse
 import csv
 import itertools
-import statistics
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import plain_simpy
 import simpy
 from scipy.spatial.distance import cdist
 
@@ -224,36 +221,14 @@ def compare_cut_off(frames: int) -> None:
         print()
 
 
-def microseconds_per_frame(nodes: int, frames: int) -> float:
-    experiment = Experiment(_random_layout(nodes), "exact")
-    began = time.process_time()
-    experiment.run(frames / experiment.rate)
-    return (time.process_time() - began) / experiment.medium.counts().frames_sent.sum() * 1e6
-
-
-def compare_speed(frames: int) -> None:
-    print(f"\n{'baseline update, µs':>20}{'frame at 200, µs':>20}{'at 1,000, µs':>16}")
-    shares, growths = [], []
-    for _ in range(5):
-        baseline = plain_simpy.microseconds_per_update(200, 50)
-        small, large = (microseconds_per_frame(nodes, frames) for nodes in (200, 1000))
-        shares.append(small / baseline)
-        growths.append(large / small)
-        print(f"{baseline:20.1f}{small:20.1f}{large:16.1f}")
-    print(f"A frame costs {statistics.median(shares):.2f} baseline updates,", end=" ")
-    print(f"and {statistics.median(growths):.2f} times as much at 1,000 nodes.")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=20_000, help="offered in each experiment")
-    parser.add_argument("--only", choices=["tables", "cut-off", "speed"])
+    parser.add_argument("--only", choices=["tables", "cut-off"])
     arguments = parser.parse_args()
     passed = compare_tables(arguments.frames) if arguments.only in (None, "tables") else True
     if arguments.only in (None, "cut-off"):
         compare_cut_off(arguments.frames)
-    if arguments.only in (None, "speed"):
-        compare_speed(arguments.frames)
     sys.exit(not passed)
 
 
