@@ -15,6 +15,7 @@ from pilots import draw, matern, ordinary_kriging, write
 import wsnsim
 from wsnsim.base.progress import no_progress
 from wsnsim.render import log_pictures
+from wsnsim.render.blitting import blitted
 from wsnsim.results.model import Model, Stationary
 from wsnsim.studies import mapping
 from wsnsim.studies.survey import SurveySettings, read_survey
@@ -166,7 +167,7 @@ def test_frames_keep_one_scale_and_move_the_cursor():
     rows = rows + np.array([0, 6, 0])[:, None]
     result = wsnsim.map_log(*write(points, rows), model=MODEL, cell=2, keep_faults=True)
     first, warm, again = (
-        frame[..., :3].astype(int) for frame in log_pictures.frames(result, 9, 50, no_progress)
+        frame[..., :3].astype(int) for frame in blitted(log_pictures.film_of(result, 9, 50), no_progress)
     )
     height, width = first.shape[:2]
     maps, series = np.s_[height // 8 : height // 2], np.s_[-height // 4 :]

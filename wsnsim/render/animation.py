@@ -1,17 +1,19 @@
 """The animation of a run. What does not move is drawn once, and only the rest at each frame."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
 
 from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.progress import Progress
 from wsnsim.render import style
-from wsnsim.render.blitting import Blitter
+from wsnsim.render.blitting import Film, blitted
 from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.figures import panels
 from wsnsim.render.painters import painter_for
@@ -20,7 +22,7 @@ from wsnsim.render.video import Pixels, require_video, write_video
 from wsnsim.render.views import View, has_estimates, moves, view_of
 from wsnsim.results.result import Result
 
-_DPI = {".gif": 100, ".mp4": 150}
+DPI = {".gif": 100, ".mp4": 150}
 
 
 def save_animation(
@@ -30,18 +32,19 @@ def save_animation(
     if not has_estimates(result):
         raise InputError("this run estimated nothing, so there is nothing to animate; use `plot`")
     view = view_of(result, node)
-    save_frames(path, fps, lambda dpi: frames(result, view, dpi, progress))
+    save_film(path, fps, lambda dpi: film_of(result, view, dpi), progress)
 
 
-def save_frames(path: Path, fps: float, frames_at: Callable[[float], Iterator[Pixels]]) -> None:
-    """Write a GIF or an MP4 of the frames that `frames_at` yields for a resolution."""
+def save_film(path: Path, fps: float, film_at: Callable[[float], Film], progress: Progress) -> None:
+    """Write a GIF or an MP4 of the film that `film_at` returns for a resolution."""
     require_video(path, fps)
     with style.house_style():
-        write_video(path, frames_at(_DPI[path.suffix.lower()]), fps, _palette())
+        film = film_at(DPI[path.suffix.lower()])
+        write_video(path, blitted(film, progress), fps, palette())
 
 
-def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterator[Pixels]:
-    """Yield the RGBA pixels of each frame. Each array is overwritten by the next."""
+def film_of(result: Result, view: View, dpi: float) -> Film:
+    """Return the figure of a run, with a frame for each that `view` has."""
     painter = painter_for(result, view)
     figure, (truth_ax, estimate_ax, error_ax, curve_ax) = panels(result, painter)
     figure.set_dpi(dpi)
@@ -53,33 +56,36 @@ def frames(result: Result, view: View, dpi: float, progress: Progress) -> Iterat
     title = estimate_ax.set_title(title_at(result, view.title, first.time), parse_math=False)
     curves = {line: line.get_data() for line in show_curves(curve_ax, result, view)}
     move_legend_below(curve_ax)
-
-    moving = [
-        title,
-        *sorted(curves, key=lambda line: line.get_zorder()),
-        *estimate.artists,
-        *error.artists,
-    ]
-    blitter = Blitter(
-        figure, moving + (truth.artists if moves(result) or "event" in result.data.dims else [])
-    )
+    _fix_layout(figure)
     for line, points in curves.items():
         curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
         line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
+    truth_changes = moves(result) or "event" in result.data.dims
 
-    for index, shot in enumerate(view):
-        truth.show(shot)
+    def show(index: int) -> None:
+        shot = view.shot(index)
+        if truth_changes:
+            truth.show(shot)
         estimate.show(shot.estimate)
         error.show(shot.error)
         title.set_text(title_at(result, view.title, shot.time))
         for line, (times, values) in curves.items():
             count = np.searchsorted(times, shot.time, side="right")
             line.set_data(times[:count], values[:count])  # type: ignore[index]
-        yield blitter.frame()
-        progress((index + 1) / len(view.times))
+
+    lines = sorted(curves, key=lambda line: line.get_zorder())
+    moving = [title, *lines, *estimate.artists, *error.artists]
+    return Film(figure, moving + truth.artists * truth_changes, len(view.times), show)
 
 
-def _palette() -> Pixels:
+def _fix_layout(figure: Figure) -> None:
+    """Lay the figure out once, so that no panel shifts as its title changes."""
+    engine: Any = figure.get_layout_engine()
+    engine.execute(figure)
+    figure.set_layout_engine(None)
+
+
+def palette() -> Pixels:
     """Return the 256 colours of a GIF. They are fixed, so a temperature keeps its colour."""
     fade = np.linspace(0, 1, 7)[1:, None]
     lines = (style.ENSEMBLE_COLOUR, style.NODES_COLOUR, style.MARK_COLOUR, style.HOLDOUT_COLOUR)

@@ -1,7 +1,6 @@
 """The overview and the animation of a mapped log."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +13,10 @@ from wsnsim.base.arrays import NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.progress import Progress
 from wsnsim.render import maps, style
-from wsnsim.render.animation import save_frames
-from wsnsim.render.blitting import Blitter
+from wsnsim.render.animation import save_film
+from wsnsim.render.blitting import Film
 from wsnsim.render.figures import require_format
 from wsnsim.render.log_panels import Heatmap, Timeline, scale_of
-from wsnsim.render.video import Pixels
 from wsnsim.results.files import require_writable, writing
 from wsnsim.results.result import Result
 
@@ -40,9 +38,8 @@ def save_animation(
 ) -> None:
     """Write the maps in turn, over the readings, as a GIF or an MP4."""
     _refuse(node)
-    save_frames(
-        path, fps, lambda dpi: frames(result, _MOST_FRAMES[path.suffix.lower()], dpi, progress)
-    )
+    kind = path.suffix.lower()
+    save_film(path, fps, lambda dpi: film_of(result, _MOST_FRAMES[kind], dpi), progress)
 
 
 def overview(result: Result) -> Figure:
@@ -69,8 +66,8 @@ def overview(result: Result) -> Figure:
     return figure
 
 
-def frames(result: Result, most: int, dpi: float, progress: Progress) -> Iterator[Pixels]:
-    """Yield the RGBA pixels of up to `most` frames. Each array is overwritten by the next."""
+def film_of(result: Result, most: int, dpi: float) -> Film:
+    """Return the figure of a mapped log, with up to `most` frames."""
     data, timeline = result.data, Timeline(result)
     estimates, readings, means = data.estimate.values, data.reading.values, timeline.means
     figure, (left, right), series = _layout(result, 1, headroom=0.35)
@@ -84,16 +81,16 @@ def frames(result: Result, most: int, dpi: float, progress: Progress) -> Iterato
     timeline.draw(series)
     title = figure.suptitle(timeline.label(0), fontsize=12)
     cursor = series.axvline(timeline.places[0], color=style.NODES_COLOUR, clip_on=False)
-    blitter = Blitter(figure, [title, cursor, *temperature.artists, *contrast.artists])
-
     shown = range(0, len(means), math.ceil(len(means) / most))
-    for done, index in enumerate(shown, 1):
+
+    def show(frame: int) -> None:
+        index = shown[frame]
         temperature.show(estimates[index], readings[index])
         contrast.show(estimates[index] - means[index], readings[index] - means[index])
         title.set_text(timeline.label(index))
         cursor.set_xdata([timeline.places[index]] * 2)
-        yield blitter.frame()
-        progress(done / len(shown))
+
+    return Film(figure, [title, cursor, *temperature.artists, *contrast.artists], len(shown), show)
 
 
 def _layout(result: Result, rows: int, headroom: float = 0.0) -> tuple[Figure, list[Axes], Axes]:

@@ -39,7 +39,7 @@ def write_video(path: Path, frames: Iterator[Pixels], fps: float, palette: Pixel
     with tempfile.TemporaryDirectory() as scratch, writing(path) as draft:
         command = [_ffmpeg(), "-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"]
         command += ["-video_size", f"{width}x{height}", "-framerate", str(fps), "-i", "pipe:"]
-        command += _gif(palette, Path(scratch)) if path.suffix.lower() == ".gif" else _mp4()
+        command += encoding(path, palette, Path(scratch))
         log = Path(scratch) / "log"
         with log.open("wb") as errors:
             encoder = subprocess.Popen(
@@ -52,6 +52,11 @@ def write_video(path: Path, frames: Iterator[Pixels], fps: float, palette: Pixel
                 encoder.stdin.write(frame.data)
         if encoder.returncode != 0:
             raise OSError(f"ffmpeg: {log.read_text(errors='replace').strip()[-300:]}")
+
+
+def encoding(path: Path, palette: Pixels, scratch: Path) -> list[str]:
+    """Return ffmpeg's options for the type of `path`. They may name a file put in `scratch`."""
+    return _gif(palette, scratch) if path.suffix.lower() == ".gif" else _mp4()
 
 
 def _gif(palette: Pixels, scratch: Path) -> list[str]:
