@@ -46,7 +46,7 @@ def judged(sensors: Floats, cells: Floats) -> float:
 
 
 def planned(site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0) -> Plan:
-    objective = MapError(Matern(0.0, SD, LENGTH), Targets.cells(site), NOISE**2)
+    objective = MapError(Matern(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
     return best_layout(objective, Constraints(site, Disk(reach)), sensors, seed=seed, effort=effort)
 
 

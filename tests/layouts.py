@@ -19,7 +19,7 @@ SQUARE = Site(shapely.box(0, 0, 20, 20), 2.0)
 
 def map_error(site=SQUARE, objective="mean", known=False, zones=()):
     prior = Matern(0.0, SD, LENGTH, known_level=known)
-    return MapError(prior, Targets.cells(site, zones), NOISE, objective)
+    return MapError(prior, Targets.zoned(site.centres, zones), NOISE, objective)
 
 
 def matern(first, second):

@@ -166,9 +166,8 @@ def test_frames_keep_one_scale_and_move_the_cursor():
     points, rows = draw(8, 1)
     rows = rows + np.array([0, 6, 0])[:, None]
     result = wsnsim.map_log(*write(points, rows), model=MODEL, cell=2, keep_faults=True)
-    first, warm, again = (
-        frame[..., :3].astype(int) for frame in blitted(log_pictures.film_of(result, 9, 50), no_progress)
-    )
+    frames = blitted(log_pictures.film_of(result, 9, 50), no_progress)
+    first, warm, again = (frame[..., :3].astype(int) for frame in frames)
     height, width = first.shape[:2]
     maps, series = np.s_[height // 8 : height // 2], np.s_[-height // 4 :]
     np.testing.assert_array_equal(first[maps], again[maps])

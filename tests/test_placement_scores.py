@@ -33,11 +33,11 @@ def learnt_error():
     places = points(6, 5)
     among = 0.5 * matern(places, places) + np.diag(np.arange(6.0))
     prior = Learnt(Matern(0.0, SD, LENGTH, 0.2), places, np.zeros(6), among, 0.05)
-    return MapError(prior, Targets.cells(SQUARE), NOISE)
+    return MapError(prior, Targets.zoned(SQUARE.centres), NOISE)
 
 
 def ensemble_error():
-    return EnsembleError(SQUARE.centres, Targets.cells(SQUARE), NOISE, 0.1, 0.01)
+    return EnsembleError(SQUARE.centres, Targets.zoned(SQUARE.centres), NOISE, 0.1, 0.01)
 
 
 @pytest.mark.parametrize("known", [False, True])
@@ -86,7 +86,7 @@ def test_a_guide_agrees_with_its_objective(objective):
 
 def test_merged_targets_keep_their_centre_of_mass_and_spread_ones_the_corners():
     site = Site(shapely.box(0, 0, 60, 50), 1.0)
-    targets = Targets.cells(site, [(shapely.box(0, 0, 9, 9), 7.0)])
+    targets = Targets.zoned(site.centres, [(shapely.box(0, 0, 9, 9), 7.0)])
     merged = targets.merged(200)
     assert 150 < len(merged.points) <= 200
     assert merged.weights @ merged.points == pytest.approx(targets.weights @ targets.points)
@@ -103,7 +103,7 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
         "record": {"every": 1.0, "frames": 2},
         "protocol": {"step": 1e-5, "penalty": 1e5},
     }
-    objective = EnsembleError(SQUARE.centres, Targets.cells(SQUARE), NOISE, 0.1, 1e-5)
+    objective = EnsembleError(SQUARE.centres, Targets.zoned(SQUARE.centres), NOISE, 0.1, 1e-5)
     planned = best_layout(objective, Constraints(SQUARE, Disk(30)), 6, effort=0.05).layout.points
     layouts, predicted = [planned, points(6), points(6) / 4, points(3)], []
     for nodes in layouts:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from wsnsim.base import display as _display
 from wsnsim.base.errors import InputError, WsnsimError, WsnsimWarning
-from wsnsim.base.version import VERSION
+from wsnsim.base.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
     from wsnsim.api import (
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from wsnsim.scenario.loading import Scenario
     from wsnsim.world.linear_model import LinearModel
 
-__version__ = VERSION
+__version__ = _VERSION
 __all__ = [
     "InputError",
     "LinearModel",

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from wsnsim.base.arrays import Floats
+from wsnsim.base.clock import DAY
 
-DAY = 86_400
 FIELDS = ("year", "month", "day", "clock", "offset", "family")
 """The clock and the offset from UTC are in seconds. Dates with a family, which numbers their
 spelling, begin with two numbers of unknown order; the first is given as the day."""

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from wsnsim.base.arrays import Bools, Floats, Ints
-from wsnsim.formats.dates import DAY, day_numbers
+from wsnsim.base.clock import DAY
+from wsnsim.formats.dates import day_numbers
 from wsnsim.formats.log_options import ORDERS
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 
 from wsnsim.base.arrays import Bools, Floats
 from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.paths import user_path
 from wsnsim.base.settings import LARGEST
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.faults import fault_lines, fault_table, find_faults
@@ -44,7 +45,7 @@ class LogReading:
 def log_paths(names: Sequence[str | Path]) -> list[Path]:
     """Return the files that `names` mean. Each is a file, a folder of tables or a glob pattern."""
     paths: list[Path] = []
-    for path in (Path(os.path.expanduser(name)) for name in names):  # noqa: PTH111
+    for path in map(user_path, names):
         if os.path.isdir(path):  # noqa: PTH112
             found = [p for p in path.glob("[!.~]*") if p.suffix.lower() in _SUFFIXES]
             found = [p for p in found if p.stem.lower() not in ("readme", "license")]

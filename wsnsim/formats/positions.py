@@ -14,7 +14,7 @@ from wsnsim.formats.degrees import DEGREES, looks_like_degrees
 from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.numbers import is_number, read_numbers
 from wsnsim.formats.position_columns import STATE_THEM, Columns, PositionColumns, find_columns
-from wsnsim.formats.rows import SPACES, Row, Sheet, refuse_totals
+from wsnsim.formats.rows import Row, Sheet, refuse_totals
 from wsnsim.formats.text import InputFile
 
 __all__ = ["PositionColumns", "Positions", "read_positions"]
@@ -89,7 +89,7 @@ def _is_node(row: Row, columns: Columns, separator: str) -> bool:
             )
         return False
     count, width = len(row.cells), len(columns.headings)
-    if count > width or (separator == SPACES and count < width):
+    if row.misfits(width, separator):
         raise InputError(
             f"line {row.line} has {counted(count, 'value')}, not {width}; give one for "
             "each column, and put any that holds the separator in quotes"

@@ -7,11 +7,11 @@ import numpy as np
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.errors import InputError
 from wsnsim.base.settings import LARGEST
-from wsnsim.base.wording import counted, listed
+from wsnsim.base.wording import listed
 from wsnsim.formats.headings import place_of
 from wsnsim.formats.raster_cells import axis_of, is_text, numbers_of, system_of
 from wsnsim.formats.raster_stored import Stored, require_size, the_temperature, unit_in
-from wsnsim.formats.rows import SPACES, Row
+from wsnsim.formats.rows import Row, require_width
 
 _SPARSEST = 0.1
 """The least share of its cells that a list must fill. Rounded scattered points fill fewer."""
@@ -28,7 +28,7 @@ def read_headed(rows: list[Row], separator: str, variable: str | int | None) -> 
     body, skipped = [], []
     for row in rows:
         if row.line > header.line and not row.comment and row.cells != headings:
-            _require_width(row, len(headings), separator)
+            require_width(row, len(headings), separator)
             body.append(row._replace(cells=[row.cell(place) for place in places]))
         elif row is not header:
             skipped.append(row.line)
@@ -73,14 +73,6 @@ def _value_column(headings: list[str], variable: str | int | None) -> int:
             raise InputError("it has no column of values beside x and y; add one with a heading")
         variable = the_temperature(others, "columns")
     return place_of(variable, headings)
-
-
-def _require_width(row: Row, width: int, separator: str) -> None:
-    if len(row.cells) > width or (separator == SPACES and len(row.cells) < width):
-        raise InputError(
-            f"line {row.line} has {counted(len(row.cells), 'value')} under "
-            f"{counted(width, 'heading')}; give one for each"
-        )
 
 
 def _gridded(table: Floats, body: list[Row]) -> Stored:

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 
 from wsnsim.base.arrays import Floats
+from wsnsim.base.clock import DAY
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed
 
-_DAY = 86_400.0
 _SECONDS = {
     "ns|nanoseconds?": 1e-9,
     "us|microseconds?": 1e-6,
@@ -17,8 +17,8 @@ _SECONDS = {
     "s|secs?|seconds?": 1.0,
     "mins?|minutes?": 60.0,
     "h|hrs?|hours?": 3600.0,
-    "d|days?": _DAY,
-    "weeks?": 7 * _DAY,
+    "d|days?": DAY,
+    "weeks?": 7 * DAY,
 }
 _MONTHS = {"month": 1, "year": 12}
 _PLAIN_YEAR = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
@@ -47,7 +47,7 @@ def read_times(
     if size:
         elapsed, seconds = times[0] * size, (times - times[0]) * size
     elif months and parts:
-        since = _days_in(times * months, date, calendar) * _DAY
+        since = _days_in(times * months, date, calendar) * DAY
         elapsed, seconds = since[0], since - since[0]
     elif len(times) == 1:
         return np.zeros(1), None, ()
@@ -78,7 +78,7 @@ def _days_in(months: Floats, date: _Date, calendar: str) -> Floats:
 
 def _start(parts: re.Match[str], date: _Date, elapsed: float, calendar: str) -> datetime | None:
     hour, minute, second = (float(part or 0) for part in parts.group(4, 5, 6))
-    days, rest = divmod(round(elapsed + 3600 * hour + 60 * minute + second, 3), _DAY)
+    days, rest = divmod(round(elapsed + 3600 * hour + 60 * minute + second, 3), DAY)
     try:
         start = _days_after(date, int(days), calendar) + timedelta(seconds=round(rest, 3))
         if not (parts[7] or parts[8]):

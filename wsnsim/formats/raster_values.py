@@ -7,6 +7,7 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.settings import LARGEST
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.raster_stored import Stored, temperature_unit
+from wsnsim.formats.units import in_celsius
 
 _NINES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99_999, 999_999)
 _FILLS = (*(-nines for nines in _NINES), *_NINES[3:], -32_768, -32_767, 32_767, 65_535)
@@ -43,7 +44,7 @@ def temperatures(
         )
     found = unit or _unit(grid, values, inferred)
     if not valid:
-        cold = _cold_island(_celsius(values, found))
+        cold = _cold_island(in_celsius(values, found))
         warnings += _drop(values, cold, f"far colder than all the rest; {_OVERRIDE}")
     warnings += _doubts(grid, values, found, stated=bool(unit), scaled=scale * grid.scale != 1)
     if missing := np.count_nonzero(np.isnan(values)):
@@ -117,12 +118,12 @@ def _doubts(grid: Stored, values: Floats, unit: str, *, stated: bool, scaled: bo
     """Refuse or question values that are unlikely to be whole degrees of `unit`."""
     known = values[~np.isnan(values)]
     span = f"its values run from {known.min():g} to {known.max():g}"
-    if _celsius(known.min(), unit) < -273.16:
+    if in_celsius(known.min(), unit) < -273.16:
         raise InputError(
             f"{span} {unit}, which is below absolute zero; set field.scale or field.unit, or "
             "leave cells out with field.valid"
         )
-    low, high = _celsius(np.percentile(known, [5, 95]), unit)
+    low, high = in_celsius(np.percentile(known, [5, 95]), unit)
     unearthly = low < _OUTDOORS[0] or high > _OUTDOORS[1]
     assumed = not stated and not temperature_unit(grid.unit)
     if not scaled and (unearthly or (assumed and unit == "K")) and (known % 1 == 0).all():
@@ -138,9 +139,3 @@ def _doubts(grid: Stored, values: Floats, unit: str, *, stated: bool, scaled: bo
         remedy = "check field.unit, and field.scale (0.1 for tenths of a degree)"
         return [f"{span} {unit}, which is beyond any weather; {remedy}"]
     return []
-
-
-def _celsius(values: Floats, unit: str) -> Floats:
-    if unit == "degF":
-        return (values - 32) / 1.8
-    return values - 273.15 if unit == "K" else values

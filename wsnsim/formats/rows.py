@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from wsnsim.base import limits
 from wsnsim.base.errors import InputError
+from wsnsim.base.wording import counted
 from wsnsim.formats.numbers import is_number
 from wsnsim.formats.text import ZIP, InputFile
 from wsnsim.formats.workbook import workbook_text
@@ -34,6 +35,10 @@ class Row(NamedTuple):
     def cell(self, column: int) -> str:
         """Return a cell, which is empty if the row is too short."""
         return self.cells[column] if column < len(self.cells) else ""
+
+    def misfits(self, width: int, separator: str) -> bool:
+        """Say whether it has too many cells, or too few where nothing shows which are missing."""
+        return len(self.cells) > width or (separator == SPACES and len(self.cells) < width)
 
     def uncommented(self) -> "Row":
         """Return the row with its "#", if it has one, as part of the first cell."""
@@ -75,6 +80,16 @@ class Sheet:
         remedy = "check that it is the right file"
         limits.require_at_most(limits.TABLE_LETTERS, len(self.text), "it", "characters", remedy)
         return list(self.rows())
+
+
+def require_width(row: Row, width: int, separator: str) -> None:
+    """Refuse a row that does not fit under `width` headings."""
+    if row.misfits(width, separator):
+        raise InputError(
+            f"line {row.line} has {counted(len(row.cells), 'value')} under "
+            f"{counted(width, 'heading')}; give one for each, and put any that holds the "
+            "separator in quotes"
+        )
 
 
 def refuse_totals(body: list[Row], column: int) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from wsnsim.base.arrays import Bools, Floats
 from wsnsim.base.errors import InputError, blaming
-from wsnsim.base.wording import as_typed, counted
+from wsnsim.base.wording import as_typed
 from wsnsim.formats.headings import place_of
 from wsnsim.formats.numbers import MISSING, is_number, read_numbers
-from wsnsim.formats.rows import SPACES, Row, Sheet, refuse_totals
+from wsnsim.formats.rows import Row, Sheet, refuse_totals, require_width
 
 _MEASURE = re.compile(r"[-+−$€£<>~]? ?[.,]?\d")
 
@@ -76,12 +76,7 @@ def columns_of_sheet(sheet: Sheet, names: Sequence[str]) -> list[Column]:
     body = [row.uncommented() for row in body if not _is_remark(row, len(header.cells))]
     places = [place_of(name, header.cells) for name in names]
     for row in body:
-        count, width = len(row.cells), len(header.cells)
-        if count > width or (separator == SPACES and count < width):
-            raise InputError(
-                f"line {row.line} has {counted(count, 'value')} under {counted(width, 'heading')}; "
-                "give one for each, and put any that holds the separator in quotes"
-            )
+        require_width(row, len(header.cells), separator)
     refuse_totals(body, 0)
     lines = [row.line for row in body]
     return [

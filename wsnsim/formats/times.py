@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.clock import DAY
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed
-from wsnsim.formats.dates import DAY, day_numbers, fields_of
+from wsnsim.formats.dates import day_numbers, fields_of
 from wsnsim.formats.day_order import settle_days
 from wsnsim.formats.headings import words
 from wsnsim.formats.log_options import EPOCHS, ORDERS, SPANS

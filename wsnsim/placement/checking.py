@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import shapely
 
+from wsnsim.base.errors import WsnsimError
 from wsnsim.base.wording import counted
 from wsnsim.placement.constraints import CLEARANCE, Constraints
 from wsnsim.placement.layout import Layout
@@ -16,6 +17,12 @@ def violations(layout: Layout, constraints: Constraints) -> list[str]:
     """Return a sentence for each way in which `layout` breaks `constraints`."""
     checks = (_kept, _places, _candidates, _spacing, _network)
     return [fault for check in checks for fault in check(layout, constraints)]
+
+
+def require_none(faults: list[str]) -> None:
+    """Refuse to hand out a layout that has any such faults."""
+    if faults:
+        raise WsnsimError(f"the search made a faulty layout: {faults[0]}; try another seed")
 
 
 def _node(layout: Layout, node: int) -> str:

@@ -11,7 +11,7 @@ import shapely
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.placement.layout import Layout
-from wsnsim.world.site import Outline, Site
+from wsnsim.world.site import Outline
 
 
 class Outlook(Protocol):
@@ -75,12 +75,7 @@ class Targets:
         return cls(np.array(points, np.float64)[weights > 0], weights[weights > 0] / weights.sum())
 
     @classmethod
-    def cells(cls, site: Site, zones: Sequence[tuple[Outline, float]] = ()) -> "Targets":
-        """Score at a site's cells."""
-        return cls.zoned(site.centres, zones)
-
-    @classmethod
-    def zoned(cls, points: Floats, zones: Sequence[tuple[Outline, float]]) -> "Targets":
+    def zoned(cls, points: Floats, zones: Sequence[tuple[Outline, float]] = ()) -> "Targets":
         """Score at `points`. Each has the weight of the last zone that it is in, or 1."""
         weights = np.ones(len(points))
         for zone, weight in zones:

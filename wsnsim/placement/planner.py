@@ -3,10 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from wsnsim.base.errors import WsnsimError
 from wsnsim.base.progress import Progress, no_progress
 from wsnsim.base.streams import Purpose, stream
-from wsnsim.placement.checking import violations
+from wsnsim.placement.checking import require_none, violations
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.ground import Draft, Ground
 from wsnsim.placement.growth import Quota
@@ -62,8 +61,7 @@ class Planner:
 
     def plan(self, trial: Trial) -> Plan:
         layout = self.ground.layout(trial.draft, self.objective.noise)
-        if faults := violations(layout, self.constraints):
-            raise WsnsimError(f"the search made a faulty layout: {faults[0]}; try another seed")
+        require_none(violations(layout, self.constraints))
         return Plan(layout, trial.error)
 
     def error(self, draft: Draft) -> float:

@@ -105,9 +105,8 @@ def finish_curves(ax: Axes, times: Floats, label: str, **legend: Any) -> None:
     if any((np.asarray(line.get_ydata()) > 0).any() for line in ax.lines):
         ax.set_yscale("log", nonpositive="mask")
     ax.set(xlabel="time (s)", ylabel=label)
-    ax.grid(color="0.9", linewidth=0.6)
-    for text in ax.legend(**legend).get_texts():
-        text.set_parse_math(False)
+    style.show_grid(ax)
+    style.keep_plain(ax.legend(**legend))
 
 
 def move_legend_below(ax: Axes) -> None:
@@ -115,6 +114,4 @@ def move_legend_below(ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     ax.legend().remove()
     columns = len(labels) if len(labels) <= 4 else 3
-    legend = ax.figure.legend(handles, labels, loc="outside lower right", ncols=columns)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    style.keep_plain(ax.figure.legend(handles, labels, loc="outside lower right", ncols=columns))

@@ -8,18 +8,16 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from wsnsim.base.arrays import NodeId
-from wsnsim.base.errors import InputError
-from wsnsim.base.wording import as_typed, listed
 from wsnsim.render import style
 from wsnsim.render.curves import move_legend_below, show_curves
 from wsnsim.render.network import network_figure
 from wsnsim.render.painters import MapPainter, TermPainter, painter_for
 from wsnsim.render.report import page
 from wsnsim.render.report.run import run_page
+from wsnsim.render.saving import save_all
 from wsnsim.render.times import seconds, title_at, when
 from wsnsim.render.views import has_estimates, nodes_with_maps, shot_at, view_of
-from wsnsim.results.files import require_writable, writing
-from wsnsim.results.folder import FIGURE_FORMATS, REPORT
+from wsnsim.results.folder import REPORT
 from wsnsim.results.result import Result
 
 
@@ -93,44 +91,20 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
 
 
 def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
-    """Write the overview, network and report, and snapshots of `node` or the first one recorded.
-
-    Of a run that estimated nothing, the network is the overview.
-    """
-    require_format(kind)
-    require_writable(folder)
-    report = run_page(result, node)
-    if node is None:
-        node = next(iter(nodes_with_maps(result)), None)
-    paths = []
-    with style.house_style():
-        network = network_figure(result)
-        _flag_partial(network, result)
-        figures = {"overview": network}
-        if has_estimates(result):
-            figures = {
-                "overview": overview(result),
-                "snapshots": snapshots(result, node),
-                "network": network,
-            }
-        for name, figure in figures.items():
-            paths.append(save(figure, folder / f"{name}.{kind}"))
-    return [*paths, page.save(report, folder / REPORT)]
+    """Write the overview, network and report, and snapshots of `node` or the first one recorded."""
+    paths = save_all(lambda: _figures(result, node), folder, kind)
+    return [*paths, page.save(run_page(result, node), folder / REPORT)]
 
 
-def save(figure: Figure, path: Path) -> Path:
-    """Write a figure whole or not at all, in the format of its suffix. Return the path."""
-    with writing(path) as draft:
-        figure.savefig(draft, format=path.suffix[1:])
-    return path
-
-
-def require_format(kind: str) -> None:
-    """Refuse a type of figure that cannot be written."""
-    if kind not in FIGURE_FORMATS:
-        raise InputError(
-            f"format = {as_typed(kind)} is unknown; use one of {listed(FIGURE_FORMATS)}"
-        )
+def _figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
+    """Of a run that estimated nothing, the network is the overview."""
+    view_of(result, node)  # refuses a node that has no estimate, and says why
+    network = network_figure(result)
+    _flag_partial(network, result)
+    if not has_estimates(result):
+        return {"overview": network}
+    shown = next(iter(nodes_with_maps(result)), None) if node is None else node
+    return {"overview": overview(result), "snapshots": snapshots(result, shown), "network": network}
 
 
 def _flag_partial(figure: Figure, result: Result, title: str = "") -> None:

@@ -10,7 +10,7 @@ from wsnsim.base.wording import counted, shortened
 from wsnsim.render import style
 from wsnsim.render.graphs import show_graph
 from wsnsim.render.painters import name_terms
-from wsnsim.results.files import writing
+from wsnsim.render.saving import save
 from wsnsim.results.fit import Fit
 
 
@@ -24,8 +24,7 @@ def save_fit_figure(fit: Fit, path: Path) -> None:
         _show_convergence(convergence, fit)
         _show_residuals(residuals, fit)
         _show_coefficients(coefficients, fit)
-        with writing(path) as draft:
-            figure.savefig(draft, format="png")
+        save(figure, path)
 
 
 def _show_convergence(ax: Axes, fit: Fit) -> None:

@@ -15,9 +15,8 @@ from wsnsim.base.progress import Progress
 from wsnsim.render import maps, style
 from wsnsim.render.animation import save_film
 from wsnsim.render.blitting import Film
-from wsnsim.render.figures import require_format
 from wsnsim.render.log_panels import Heatmap, Timeline, scale_of
-from wsnsim.results.files import require_writable, writing
+from wsnsim.render.saving import save_all
 from wsnsim.results.result import Result
 
 _MOST_FRAMES = {".gif": 240, ".mp4": 1_500}
@@ -26,11 +25,7 @@ _MOST_FRAMES = {".gif": 240, ".mp4": 1_500}
 def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
     """Write the overview."""
     _refuse(node)
-    require_format(kind)
-    require_writable(folder)
-    with style.house_style(), writing(folder / f"overview.{kind}") as draft:
-        overview(result).savefig(draft, format=kind)
-    return [folder / f"overview.{kind}"]
+    return save_all(lambda: {"overview": overview(result)}, folder, kind)
 
 
 def save_animation(

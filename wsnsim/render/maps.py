@@ -65,10 +65,9 @@ def show_map(
     extent = (x[0] - half, x[-1] + half, y[0] - half, y[-1] + half)
     image = ax.imshow(grid, colours, scale, origin="lower", extent=extent, interpolation="nearest")
     outline = shapely.from_wkt(data.attrs["outline"])
-    rings = [shapely.get_coordinates(ring) for ring in shapely.get_parts(outline.boundary)]
-    ax.add_collection(LineCollection(rings, colors="black", linewidths=0.8), autolim=False)
+    show_shape(ax, outline, colors="black", linewidths=0.8)
     if walls := data.attrs.get("walls"):
-        _show_walls(ax, shapely.from_wkt(walls))
+        show_shape(ax, shapely.from_wkt(walls), colors="0.5", linewidths=0.7)
     west, south, east, north = outline.bounds
     ax.set(xlim=(west, east), ylim=(south, north))
     ax.set_facecolor(style.OFF_SITE_COLOUR)
@@ -83,11 +82,17 @@ def show_ground(ax: Axes, result: Result) -> None:
     show_map(ax, result, np.where(inside, 0.0, np.nan), Normalize(0, 1), "Greys")
 
 
-def _show_walls(ax: Axes, walls: Any) -> None:
-    parts = shapely.get_parts(shapely.get_parts(walls))
-    edges = [part.boundary if part.geom_type == "Polygon" else part for part in parts]
-    lines = [shapely.get_coordinates(line) for line in shapely.get_parts(edges)]
-    ax.add_collection(LineCollection(lines, colors="0.5", linewidths=0.7), autolim=False)
+def show_shape(ax: Axes, shape: Any, **looks: Any) -> None:
+    """Draw the lines and rings of a shapely geometry."""
+    lines = [shapely.get_coordinates(line) for line in strokes_of(shape)]
+    ax.add_collection(LineCollection(lines, **looks), autolim=False)
+
+
+def strokes_of(shape: Any) -> np.ndarray:
+    """Return the lines of a shapely geometry, and the rings of its polygons."""
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    solid = shapely.get_dimensions(parts) == 2
+    return np.concatenate([parts[~solid], shapely.get_rings(parts[solid])])
 
 
 def _fit_axes(ax: Axes, width: float, height: float) -> None:

@@ -137,4 +137,4 @@ def _show_cost(ax: Axes, result: Result, costs: Floats, name: str, unit: str) ->
     ax.xaxis.set_major_locator(
         LogLocator(numticks=5) if ax.get_xscale() == "log" else MaxNLocator(4)
     )
-    ax.grid(color="0.9", linewidth=0.6)
+    style.show_grid(ax)

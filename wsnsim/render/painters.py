@@ -195,7 +195,7 @@ class TermPainter:
 def name_terms(ax: Axes, names: Sequence[str]) -> None:
     """Put the terms along the x axis, by name if there is room."""
     ax.set(xlim=(-0.5, len(names) - 0.5), xlabel="term")
-    ax.grid(color="0.9", linewidth=0.6)
+    style.show_grid(ax)
     if len(names) <= 20:
         labels = [name if len(name) <= 22 else f"{name[:9]}…{name[-12:]}" for name in names]
         slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from wsnsim.render import style
 from wsnsim.render.curves import finish_curves
-from wsnsim.render.figures import save, snapshots
+from wsnsim.render.figures import snapshots
 from wsnsim.render.panels import draw_map
+from wsnsim.render.saving import save
 from wsnsim.render.sweep import show_band
 from wsnsim.render.views import nodes_with_maps
 from wsnsim.results.result import Result
@@ -73,4 +74,4 @@ def _consistency(points: pd.DataFrame) -> Figure:
 def _show_points(ax: Axes, points: pd.DataFrame) -> None:
     table = points.rename(columns=lambda name: name if name == "x" else f"error_{name}")
     show_band(ax, table, "x", "error", {"color": style.ENSEMBLE_COLOUR, "marker": "o"})
-    ax.grid(color="0.9", linewidth=0.6)
+    style.show_grid(ax)

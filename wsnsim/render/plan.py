@@ -18,8 +18,8 @@ from matplotlib.ticker import MaxNLocator
 
 from wsnsim.base.wording import counted, shortened
 from wsnsim.render import style
-from wsnsim.render.maps import show_map
-from wsnsim.results.files import writing
+from wsnsim.render.maps import show_map, show_shape
+from wsnsim.render.saving import save
 from wsnsim.results.plan import BUDGET, DRAWING, Plan
 
 _MOST_LABELS = 60
@@ -34,8 +34,7 @@ def save_plan_figures(plan: Plan, folder: Path) -> None:
         if plan.summary["curve"]:
             figures[BUDGET] = _budget(plan)
         for name, figure in figures.items():
-            with writing(folder / name) as draft:
-                figure.savefig(draft, format="png", bbox_inches="tight", pad_inches=0.15)
+            save(figure, folder / name, bbox_inches="tight", pad_inches=0.15)
 
 
 def _drawing(plan: Plan) -> Figure:
@@ -69,11 +68,7 @@ def _drawing(plan: Plan) -> Figure:
 def _show_areas(ax: Axes, plan: Plan) -> None:
     constraints = plan.summary["constraints"]
     if walls := plan.data.attrs.get("walls"):
-        parts = shapely.get_parts(shapely.get_parts(shapely.from_wkt(walls)))
-        solid = shapely.get_dimensions(parts) == 2
-        lines = map(shapely.get_coordinates, [*parts[~solid], *shapely.get_rings(parts[solid])])
-        drawn = LineCollection(list(lines), colors="black", linewidths=0.9, label="wall")
-        ax.add_collection(drawn, autolim=False)
+        show_shape(ax, shapely.from_wkt(walls), colors="black", linewidths=0.9, label="wall")
     for index, area in enumerate(constraints["no_mount"]):
         looks: Any = {"hatch": "////", "edgecolor": style.NODES_COLOUR, "linewidth": 1}
         ax.add_patch(_patch(area, label=None if index else "no mounting", **looks))
@@ -176,6 +171,6 @@ def _budget(plan: Plan) -> Figure:
     ax.set_xlabel("new sensors" if summary["existing_nodes"] else "sensors")
     ax.set_ylabel(style.with_unit(f"expected {score}", summary["unit"]))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.grid(color="0.92")
+    style.show_grid(ax)
     ax.legend()
     return figure

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from wsnsim.render import style
 from wsnsim.render.curves import finish_curves, show_centralised
-from wsnsim.results.files import writing
+from wsnsim.render.saving import save
 from wsnsim.results.prediction import Prediction
 
 
@@ -54,5 +54,4 @@ def save_prediction_figure(prediction: Prediction, path: Path) -> None:
                 bbox_to_anchor=(0.5, -0.14),
                 ncols=2,
             )
-        with writing(path) as draft:
-            figure.savefig(draft, format="png")
+        save(figure, path)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.legend import Legend
 
 TEMPERATURE_COLOURS = "inferno"
 ERROR_COLOURS = "RdBu_r"
@@ -37,6 +39,17 @@ def symbol(unit: str) -> str:
 def with_unit(label: str, unit: str, power: str = "") -> str:
     """Return an axis label."""
     return f"{label} ({symbol(unit)}{power})" if symbol(unit) else label
+
+
+def show_grid(ax: Axes) -> None:
+    """Draw a faint grid."""
+    ax.grid(color="0.9", linewidth=0.6)
+
+
+def keep_plain(legend: Legend) -> None:
+    """Keep a legend's labels, which may hold users' names, from being read as mathematics."""
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 @contextmanager

@@ -12,8 +12,7 @@ from matplotlib.ticker import NullLocator
 
 from wsnsim.base.wording import counted, shortened
 from wsnsim.render import style
-from wsnsim.render.figures import require_format, save
-from wsnsim.results.files import require_writable
+from wsnsim.render.saving import save_all
 from wsnsim.results.intervals import LEVEL
 from wsnsim.results.sweep import Sweep, case_names
 from wsnsim.results.sweep_tables import TO_TARGET
@@ -31,13 +30,11 @@ _MOST_ROWS = 60
 _COSTS = {"time": "time (s)", "bytes_sent_mean": "bytes sent", "joules_mean": "energy (J)"}
 
 
-def save_figures(sweep: Sweep, folder: Path, kind: str = "png") -> list[Path]:
+def save_figures(sweep: Sweep, folder: Path, kind: str) -> list[Path]:
     """Write the curves and the summary."""
-    require_format(kind)
-    require_writable(folder)
-    with style.house_style():
-        figures = {"curves": curves_figure(sweep), "summary": summary_figure(sweep)}
-        return [save(figure, folder / f"{name}.{kind}") for name, figure in figures.items()]
+    return save_all(
+        lambda: {"curves": curves_figure(sweep), "summary": summary_figure(sweep)}, folder, kind
+    )
 
 
 def curves_figure(sweep: Sweep) -> Figure:
@@ -56,12 +53,12 @@ def curves_figure(sweep: Sweep) -> Figure:
         if about["target_error"] is not None:
             ax.axhline(about["target_error"], color="0.4", linewidth=0.8, linestyle="-.")
         ax.set_xlabel(label)
-        ax.grid(color="0.9", linewidth=0.6)
+        style.show_grid(ax)
     _scale(axes[0], "y")
     axes[0].set_ylabel(style.with_unit(ERROR_NAMES[error], about["unit"]))
     if shown:
         handles = [axes[0].plot([], [], **_looks(number))[0] for number, _ in shown]
-        _plain(figure.legend(handles, labels, loc="outside lower center", ncols=columns))
+        style.keep_plain(figure.legend(handles, labels, loc="outside lower center", ncols=columns))
     _title(figure, sweep, len(shown))
     return figure
 
@@ -119,7 +116,7 @@ def _show_rows(ax: Axes, rows: pd.DataFrame, name: str, seeds: int) -> None:
         ax.axvline(0, color="0.4", linewidth=0.8)
     elif not _scale(ax, "x") and not np.isfinite(_drawn(ax, "x")).any():
         ax.xaxis.set_major_locator(NullLocator())
-    ax.grid(color="0.9", linewidth=0.6)
+    style.show_grid(ax)
 
 
 def _drawn(ax: Axes, axis: str) -> np.ndarray:
@@ -140,11 +137,6 @@ def _scale(ax: Axes, axis: str) -> bool:
 def _looks(number: int) -> dict[str, Any]:
     turn, colour = divmod(number - 1, len(COLOURS))
     return {"color": COLOURS[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
-
-
-def _plain(legend: Any) -> None:
-    for text in legend.get_texts():
-        text.set_parse_math(False)
 
 
 def _title(figure: Figure, sweep: Sweep, shown: int) -> None:

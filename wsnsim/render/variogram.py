@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wsnsim.render import style
-from wsnsim.results.files import writing
+from wsnsim.render.saving import save
 from wsnsim.results.model import Model, Variogram
 
 _BINS = 14
@@ -14,8 +14,8 @@ _BINS = 14
 
 def save_variogram(variogram: Variogram, model: Model, path: Path) -> None:
     """Write the figure as a PNG file."""
-    with style.house_style(), writing(path) as draft:
-        variogram_figure(variogram, model).savefig(draft, format="png")
+    with style.house_style():
+        save(variogram_figure(variogram, model), path)
 
 
 def variogram_figure(variogram: Variogram, model: Model) -> Figure:

@@ -1,1 +1,1 @@
-"""Work made of several parts or runs: predictions, yardsticks and fits."""
+"""Work made of several parts or runs: predictions, fits, calibration, plans and sweeps."""

@@ -14,6 +14,7 @@ from pydantic import Field
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.clock import TICKS_PER_SECOND
 from wsnsim.base.errors import InputError, WsnsimError, blaming, warn
+from wsnsim.base.paths import user_path
 from wsnsim.base.progress import Progress, no_progress
 from wsnsim.base.settings import LARGEST, NonNegative, Settings
 from wsnsim.base.wording import counted, listed
@@ -62,7 +63,7 @@ def read_regression(
         if is_frame:
             columns = columns_of_frame(table, names)
         else:
-            sheet = Sheet.of(InputFile.read(Path(table).expanduser()))
+            sheet = Sheet.of(InputFile.read(user_path(table)))
             for message in sheet.warnings:
                 warn(f"{table}: {message}")
             columns = columns_of_sheet(sheet, names)

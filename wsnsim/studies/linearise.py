@@ -1,5 +1,6 @@
 """A deployment as the theory sees it, and what is lost on the way."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from wsnsim.theory.coupling import Coupling
 from wsnsim.theory.gradients import blocks_of
 from wsnsim.theory.system import System
 from wsnsim.world.course import Course
+from wsnsim.world.sensing import Sensing
+from wsnsim.world.sensor import Sensor
 
 
 def coupling_of(deployment: Deployment) -> Coupling:
@@ -30,6 +33,12 @@ def as_if_known(settings: Any) -> Any:
     return settings.model_copy(update={"covariance": "known"})
 
 
+def sensors_at_start(deployment: Deployment, sensing: Sensing) -> Iterator[Sensor]:
+    """Yield sensors that read as those of a run do at time 0."""
+    setup = deployment.setup
+    return sensing.sensors(Course.still(setup.truth), np.zeros(1, np.int64), setup.seed)
+
+
 def starts_of(deployment: Deployment) -> Floats:
     """Return the estimate that each node starts from in a run, shape (nodes, values)."""
     setup = deployment.setup
@@ -37,7 +46,7 @@ def starts_of(deployment: Deployment) -> Floats:
     if start != "first-reading":
         one = starting_estimate(None, setup.facts.guess, start)
         return np.broadcast_to(one, (len(setup.facts.ids), len(one)))
-    sensors = setup.sensing.sensors(Course.still(setup.truth), np.zeros(1, np.int64), setup.seed)
+    sensors = sensors_at_start(deployment, setup.sensing)
     return np.array([starting_estimate(sensor, setup.facts.guess, start) for sensor in sensors])
 
 

@@ -14,6 +14,7 @@ from pydantic import Field
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError, blaming, tell, warn
+from wsnsim.base.paths import user_path
 from wsnsim.base.settings import Positive
 from wsnsim.base.wording import listed, shortened
 from wsnsim.formats.frame import Frame, known_crs
@@ -117,7 +118,7 @@ def read_survey(
 def read_file(path: str | Path) -> InputFile:
     """Read a file that errors then name."""
     with blaming(str(path)):
-        return InputFile.read(Path(os.path.expanduser(path)))  # noqa: PTH111
+        return InputFile.read(user_path(path))
 
 
 def _log_files(logs: Table | Sequence[Table]) -> list[InputFile]:

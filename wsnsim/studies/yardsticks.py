@@ -11,11 +11,10 @@ from wsnsim.base.streams import Purpose, stream
 from wsnsim.results.scene import Entries
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.scenario.running import centralised_rounds
-from wsnsim.studies.linearise import coupling_of, starts_of
+from wsnsim.studies.linearise import coupling_of, sensors_at_start, starts_of
 from wsnsim.theory.centralised import Centralised
 from wsnsim.theory.gls import gls
 from wsnsim.theory.gradients import blocks_of
-from wsnsim.world.course import Course
 from wsnsim.world.linear import LinearSensing
 
 
@@ -66,8 +65,7 @@ def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
 
 
 def _readings(deployment: Deployment) -> Floats:
-    setup, sensing = deployment.setup, deployment.setup.sensing
+    sensing = deployment.setup.sensing
     if isinstance(sensing, LinearSensing):
         sensing = replace(sensing, batch=None)
-    sensors = sensing.sensors(Course.still(setup.truth), np.zeros(1, np.int64), setup.seed)
-    return np.concatenate([sensor.read() for sensor in sensors])
+    return np.concatenate([sensor.read() for sensor in sensors_at_start(deployment, sensing)])

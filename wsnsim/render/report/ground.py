@@ -9,6 +9,7 @@ import shapely
 import xarray as xr
 
 from wsnsim.base.arrays import Floats, Ints
+from wsnsim.render.maps import strokes_of
 from wsnsim.render.report.packing import Data, evenly, packed, share
 
 MOST_NODES = 2_000
@@ -62,9 +63,7 @@ def site(data: xr.Dataset, cells: Cells) -> Data:
 
 def lines(shape: Any) -> Data:
     """Return a shape's lines and rings as points with NaN after each, simplified if intricate."""
-    parts = shapely.get_parts(shapely.get_parts(shape))
-    solid = shapely.get_dimensions(parts) == 2
-    parts = np.concatenate([parts[~solid], shapely.get_rings(parts[solid])])
+    parts = strokes_of(shape)
     parts = parts[np.argsort(-shapely.length(parts))][: _MOST_CORNERS // 5]
     tolerance = shapely.length(parts).sum() * 1e-6 or 1.0
     while shapely.get_num_coordinates(parts).sum() > _MOST_CORNERS:

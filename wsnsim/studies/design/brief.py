@@ -71,6 +71,11 @@ def brief_of(scenario: Scenario, *, evaluating: bool) -> Brief:
         return _brief(scenario, sources_as_run, ground, evaluating, remarks)
 
 
+def rounding_of(scenario: Scenario) -> float:
+    """Return the variance that a thermometer's resolution adds to its noise."""
+    return getattr(scenario.sections.sensing, "resolution", 0) ** 2 / 12
+
+
 def _brief(
     scenario: Scenario, sources: Sources, ground: Ground, evaluating: bool, remarks: Remarks
 ) -> Brief:
@@ -90,7 +95,7 @@ def _brief(
     if not evaluating:
         roster = _without_unread(roster, sources, prior, thinning, at_places, remarks)
     values = values_of(sections, roster)
-    noise, rounding = values["sensing.noise"], getattr(sections.sensing, "resolution", 0) ** 2 / 12
+    noise, rounding = values["sensing.noise"], rounding_of(scenario)
     on_offer = noise.of(roster.candidates.ids) if roster.candidates else np.empty(0)
     new_noise = float(max(on_offer, default=noise.default)) ** 2 + rounding
     senses = np.array([role == "sensor" or not prior for role in roles_of(roster.existing)], bool)

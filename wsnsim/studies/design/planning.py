@@ -11,12 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Bools
-from wsnsim.base.errors import InputError, WsnsimError, blaming, tell, warn
+from wsnsim.base.errors import InputError, blaming, tell, warn
 from wsnsim.base.progress import Progress, progress_bar
 from wsnsim.base.settings import LARGEST, SMALLEST
 from wsnsim.base.wording import counted, round_down
 from wsnsim.placement import planner
-from wsnsim.placement.checking import violations
+from wsnsim.placement.checking import require_none, violations
 from wsnsim.placement.curve import CurvePoint, error_curve
 from wsnsim.placement.ensemble_error import EnsembleError
 from wsnsim.placement.evaluation import Evaluation, evaluate
@@ -35,7 +35,7 @@ from wsnsim.results.folder import REPORT
 from wsnsim.results.plan import SUMMARY, Plan, save_plan
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.sections import FILE_KEYS
-from wsnsim.studies.design.brief import Brief, brief_of
+from wsnsim.studies.design.brief import Brief, brief_of, rounding_of
 from wsnsim.studies.design.handover import Handover, hand_over
 from wsnsim.studies.design.summary import map_of, summary_of
 from wsnsim.studies.design.whole_field import PredictedError, closed_form, long_run
@@ -181,8 +181,7 @@ def _require_sound(brief: Brief, layout: Layout, handover: Handover) -> None:
     is_bound = brief.scenario.sections.radio.kind != "graph"
     if is_bound and not holds(_network(handover), constraints.robust, layout.base):
         faults.append("it does not hold together under the run's own links")
-    if faults:
-        raise WsnsimError(f"the search made a faulty layout: {faults[0]}; try another seed")
+    require_none(faults)
 
 
 def _curve(brief: Brief, objective: Objective, layout: Layout, show: Progress) -> list[CurvePoint]:
@@ -211,8 +210,7 @@ def _evaluated(
 ) -> tuple[Evaluation, str]:
     """Score the layout with the noise and links that a run has. Name the method too."""
     deployment = handover.deployment
-    rounding = getattr(brief.scenario.sections.sensing, "resolution", 0) ** 2 / 12
-    layout = replace(layout, noise=deployment.scene.noise**2 + rounding)
+    layout = replace(layout, noise=deployment.scene.noise**2 + rounding_of(brief.scenario))
     found = evaluate(objective, brief.ground.site, _network(handover), layout)
     if brief.prior:
         return found, "kriging"

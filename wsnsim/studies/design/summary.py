@@ -12,6 +12,7 @@ from wsnsim.placement.curve import CurvePoint
 from wsnsim.placement.evaluation import Evaluation
 from wsnsim.placement.layout import Layout
 from wsnsim.results.report import FORMAT
+from wsnsim.results.scene import described
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.scenario.field_stage import grid_of
 from wsnsim.studies.design.brief import Brief
@@ -71,10 +72,6 @@ def map_of(brief: Brief, deployment: Deployment, found: Evaluation) -> xr.Datase
     """Return the expected error at each cell, with all else that a drawing of the plan needs."""
     assert found.deviation is not None
     grid = grid_of(brief.ground.site, brief.ground.unit, brief.sources.frame)
-    coordinates = {
-        name: (dimensions.split(), values, {"units": unit, "long_name": meaning})
-        for name, (dimensions, values, unit, meaning) in grid.coordinates.items()
-    }
     error = {"units": grid.unit, "long_name": "expected error"}
     variables: dict[str, Any] = {
         "uncertainty": (("y", "x"), grid.spread(found.deviation), error),
@@ -91,4 +88,4 @@ def map_of(brief: Brief, deployment: Deployment, found: Evaluation) -> xr.Datase
     attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
     if walls := deployment.scene.terrain.walls:
         attributes["walls"] = walls
-    return xr.Dataset(variables, coordinates, attributes)
+    return xr.Dataset(variables, described(grid.coordinates), attributes)

@@ -1,0 +1,74 @@
+"""Pictures and animations of saved or fresh work."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wsnsim.api.opening import load_result, load_sweep
+from wsnsim.base.errors import InputError
+from wsnsim.base.paths import user_path
+from wsnsim.base.progress import progress_bar
+
+if TYPE_CHECKING:
+    from wsnsim.results.result import Result
+    from wsnsim.results.sweep import Sweep
+
+
+def plot(
+    result: Result | Sweep | str | Path,
+    out: str | Path | None = None,
+    *,
+    node: int | str | None = None,
+    format: str = "png",
+) -> list[Path]:
+    """Write the overview, snapshots and network as png, pdf or svg, and the report. Return paths.
+
+    They go into the folder `out`, which for a saved run is by default its own. Of a sweep, they
+    are its curves and summary.
+    """
+    from wsnsim.render import figures, log_pictures
+    from wsnsim.render import sweep as sweep_pictures
+    from wsnsim.render.report import page
+    from wsnsim.render.report.sweep import sweep_page
+    from wsnsim.results.folder import REPORT
+    from wsnsim.results.journal import ABOUT
+    from wsnsim.results.sweep import Sweep
+
+    if isinstance(result, str | Path):
+        saved = user_path(result)
+        result = load_sweep(saved) if os.path.isfile(saved / ABOUT) else load_result(saved)  # noqa: PTH113
+        out = out or (saved if saved.is_dir() else saved.parent)
+    if out is None:
+        raise InputError("a result in memory has no folder for its pictures; pass `out`")
+    if isinstance(result, Sweep):
+        drawn = sweep_pictures.save_figures(result, user_path(out), format)
+        return [*drawn, page.save(sweep_page(result), user_path(out) / REPORT)]
+    pictures = log_pictures if _is_log(result) else figures
+    return pictures.save_figures(result, user_path(out), node, format)
+
+
+def animate(
+    result: Result | str | Path,
+    out: str | Path,
+    *,
+    node: int | str | None = None,
+    fps: float = 8,
+    progress: bool | None = None,
+) -> Path:
+    """Write the convergence of the ensemble, or of a recorded `node`, to a .gif or .mp4 file."""
+    from wsnsim.render import animation, log_pictures
+
+    if isinstance(result, str | Path):
+        result = load_result(result)
+    pictures = log_pictures if _is_log(result) else animation
+    with progress_bar("animating", progress) as show:
+        pictures.save_animation(result, user_path(out), node, fps, show)
+    return user_path(out)
+
+
+def _is_log(result: Result) -> bool:
+    from wsnsim.results.mapped import MappedLog
+
+    return isinstance(result, MappedLog)

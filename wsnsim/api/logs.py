@@ -1,0 +1,97 @@
+"""Models and maps from a log of readings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wsnsim.api.arguments import Logs, Moment, Tabular, folder_of, names_in
+from wsnsim.api.drawing import animate, plot
+from wsnsim.base.progress import progress_bar
+
+if TYPE_CHECKING:
+    from wsnsim.results.model import Model
+    from wsnsim.results.result import Result
+    from wsnsim.studies.survey import Survey
+
+
+def calibrate(
+    log: Logs,
+    nodes: Tabular,
+    out: str | Path | None = None,
+    *,
+    exclude: Sequence[int | str] = (),
+    columns: Mapping[str, Any] | None = None,
+    node_columns: Mapping[str, Any] | None = None,
+    time_format: str | None = None,
+    unit: str | None = None,
+    start: Moment = None,
+    end: Moment = None,
+    keep_faults: bool = False,
+    crs: str | None = None,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Model:
+    """Learn a model of the field from a `log` of the sensors whose positions are in `nodes`.
+
+    Given a file `out`, write the model there and its variogram beside it.
+    """
+    from wsnsim.results.model import model_file
+    from wsnsim.studies.calibration import calibrate_survey
+
+    survey = _survey(log, nodes, None, locals())
+    with progress_bar("calibrating", progress) as show:
+        return calibrate_survey(survey, None if out is None else model_file(out), force, show)
+
+
+def map_log(
+    log: Logs,
+    nodes: Tabular,
+    out: str | Path | None = None,
+    *,
+    model: Model | str | Path | None = None,
+    outline: str | Path | None = None,
+    cell: float | None = None,
+    exclude: Sequence[int | str] = (),
+    columns: Mapping[str, Any] | None = None,
+    node_columns: Mapping[str, Any] | None = None,
+    time_format: str | None = None,
+    unit: str | None = None,
+    start: Moment = None,
+    end: Moment = None,
+    keep_faults: bool = False,
+    crs: str | None = None,
+    plots: bool = True,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Result:
+    """Krige a `log` into maps, under a `model` from `calibrate` or else one learnt from this log.
+
+    Given a folder `out`, write the data there, and with `plots` an overview and an animation.
+    """
+    from wsnsim.results.folder import MAP_ANIMATION
+    from wsnsim.studies.mapping import map_survey, read_model
+
+    folder = folder_of(out)
+    given = read_model(model) if isinstance(model, str | Path) else model
+    survey = _survey(log, nodes, outline, locals())
+    with progress_bar("mapping", progress) as show:
+        result = map_survey(survey, given, folder, plots=plots, force=force, progress=show)
+    if folder and plots:
+        plot(result, folder)
+        animate(result, folder / MAP_ANIMATION, progress=progress)
+    return result
+
+
+def _survey(
+    log: Logs, nodes: Tabular, outline: str | Path | None, arguments: Mapping[str, Any]
+) -> Survey:
+    """Read the files, by those of the caller's `arguments` that are a survey's settings."""
+    from wsnsim.scenario.overrides import plain
+    from wsnsim.scenario.validation import validated
+    from wsnsim.studies.survey import SurveySettings, read_survey
+
+    options = {key: arguments.get(key) for key in SurveySettings.model_fields}
+    options["exclude"] = names_in(arguments["exclude"])
+    return read_survey(log, nodes, outline, validated(SurveySettings, plain(options)))

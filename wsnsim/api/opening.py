@@ -1,0 +1,54 @@
+"""Scenarios to list, load and copy, and saved work to open again."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wsnsim.api.arguments import Overrides
+from wsnsim.base.paths import user_path
+from wsnsim.scenario import bundled
+
+if TYPE_CHECKING:
+    from wsnsim.results.result import Result
+    from wsnsim.results.sweep import Sweep
+    from wsnsim.scenario.loading import Scenario, Source
+
+
+def scenarios() -> dict[str, str]:
+    """Return the name and a line of description for each bundled scenario."""
+    return {name: bundled.description(path) for name, path in bundled.bundled_files().items()}
+
+
+def load_scenario(scenario: Source, overrides: Overrides = None) -> Scenario:
+    """Read and validate a scenario: a file, a bundled name, a mapping of keys, or a `Scenario`.
+
+    `overrides` sets dotted keys as `--set` does, as in `{"radio.loss": 0.2}`. None removes a key.
+    """
+    from wsnsim.scenario.loading import load
+
+    return load(scenario, overrides)
+
+
+def new(name: str | Path, source: Source = "paper-field", *, force: bool = False) -> Path:
+    """Write `source` as a commented scenario to edit, and return its path, NAME.toml."""
+    from wsnsim.scenario.template import write_template
+
+    return write_template(load_scenario(source), user_path(name), force=force)
+
+
+def load_result(path: str | Path) -> Result:
+    """Read a saved run or mapped log, given its folder or its result.nc."""
+    from wsnsim.results import folder
+    from wsnsim.results.mapped import KIND, MappedLog
+    from wsnsim.results.result import Result
+
+    data, inputs = folder.read(user_path(path))
+    return (MappedLog if data.attrs.get("kind") == KIND else Result)(data, inputs)
+
+
+def load_sweep(path: str | Path) -> Sweep:
+    """Read a sweep from its folder. Of one that is not finished, read the runs so far."""
+    from wsnsim.results.sweep import read_sweep
+
+    return read_sweep(user_path(path))

@@ -1,0 +1,104 @@
+"""One scenario: checked, run, or worked out without a run."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wsnsim.api.arguments import Overrides, folder_of
+from wsnsim.api.drawing import animate, plot
+from wsnsim.api.opening import load_scenario
+from wsnsim.base.errors import StoppedEarly, warn
+from wsnsim.base.progress import progress_bar
+
+if TYPE_CHECKING:
+    import xarray
+
+    from wsnsim.results.prediction import Prediction
+    from wsnsim.results.result import Result
+    from wsnsim.scenario.checkup import Checkup
+    from wsnsim.scenario.loading import Source
+
+
+def check(scenario: Source, *, overrides: Overrides = None) -> Checkup:
+    """Report a scenario's connectivity, safe step, channel load and memory, without running it."""
+    from wsnsim.scenario.checkup import check_up
+    from wsnsim.scenario.deployment import deploy
+
+    deployment = deploy(load_scenario(scenario, overrides))
+    deployment.warn()
+    return check_up(deployment)
+
+
+def run(
+    scenario: Source,
+    out: str | Path | None = None,
+    *,
+    overrides: Overrides = None,
+    plots: bool = True,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Result:
+    """Simulate a scenario. Given a folder `out`, write the data there, and with `plots` pictures.
+
+    Divergence and Ctrl-C end the run early with a warning, and `summary["stop_reason"]` says so.
+    A folder that holds other work is refused without `force`. Bars show on a terminal, unless
+    `progress` says otherwise.
+    """
+    from wsnsim.results.folder import ANIMATION
+    from wsnsim.scenario.deployment import deploy
+    from wsnsim.scenario.running import claim_output, run_deployment
+
+    folder = folder_of(out)
+    deployment = deploy(load_scenario(scenario, overrides))
+    repeat = claim_output(deployment, folder, force=force)
+    deployment.warn()
+    with progress_bar("simulating", progress) as show:
+        result = run_deployment(deployment, folder, show, repeat=repeat)
+    if folder and plots and result.summary["stop_reason"] != "interrupted":
+        from wsnsim.render.views import has_estimates
+
+        try:
+            plot(result, folder)
+            if has_estimates(result):
+                animate(result, folder / ANIMATION, progress=progress)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"the data is saved in {folder}; `plot` and `animate` can draw it")
+            raise
+    if detail := result.summary["stop_detail"]:
+        warn(detail, StoppedEarly)
+    return result
+
+
+def predict(
+    scenario: Source,
+    out: str | Path | None = None,
+    *,
+    overrides: Overrides = None,
+    target_error: float | None = None,
+    force: bool = False,
+    progress: bool | None = None,
+) -> Prediction:
+    """Work out a scenario's expected consistency and regularity, and the bounds, without a run.
+
+    With a `target_error` for the ensemble, also find when it is reached, and the step and penalty
+    that reach it soonest. Given a folder `out`, write the tables and a figure there.
+    """
+    from wsnsim.scenario.deployment import deploy
+    from wsnsim.studies.prediction import predict_deployment
+
+    deployment = deploy(load_scenario(scenario, overrides))
+    folder = folder_of(out)
+    target = None if target_error is None else float(target_error)
+    with progress_bar("predicting", progress) as show:
+        return predict_deployment(deployment, folder, target, force, show)
+
+
+def yardsticks(
+    scenario: Source, *, overrides: Overrides = None, level: float = 0.95
+) -> xarray.Dataset:
+    """Return centralised GLS with intervals at `level`, centralised SGD, and SGN's fixed point."""
+    from wsnsim.scenario.deployment import deploy
+    from wsnsim.studies.yardsticks import yardsticks_of
+
+    return yardsticks_of(deploy(load_scenario(scenario, overrides)), level)
