@@ -1,6 +1,6 @@
 """The CPU for a frame of `paper-field`'s animation, against FuncAnimation, and its memory.
 
-    python benchmarks/animation.py [--rounds 5]
+    python benchmarks/animation.py [--rounds 3]
 
 The rival redraws the very same figure. It is given every saving short of blitting, which
 `FuncAnimation.save` does not use: the layout is fixed, the artists are updated in place, and each
@@ -27,7 +27,7 @@ import wsnsim
 from wsnsim.render import animation, style, video, views
 
 FPS = 8
-FEW_FRAMES, MANY_FRAMES = 200, 2_000
+FEW_FRAMES, MANY_FRAMES = 100, 1_000
 
 
 class SameEncoder(FFMpegWriter):
@@ -97,7 +97,7 @@ def peak_megabytes(run: Path, path: Path) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
 
     with tempfile.TemporaryDirectory() as scratch:

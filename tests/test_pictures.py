@@ -10,9 +10,13 @@ from PIL import Image, ImageSequence
 from support import Idle, at, run, run_quietly
 
 import wsnsim
+from wsnsim.base.progress import no_progress
+from wsnsim.render.animation import film_of
+from wsnsim.render.blitting import blitted
 from wsnsim.render.figures import overview, snapshots
 from wsnsim.render.style import house_style
 from wsnsim.render.video import write_video
+from wsnsim.render.views import view_of
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +89,37 @@ def test_a_gif_keeps_one_colour_scale_throughout():
     assert moving[: height // 2, width // 2 :].mean() > 0.3
     assert moving[height // 2 :, : width // 2].mean() > 0.3
     assert moving[height // 2 :, width // 2 :].any()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"site": {"outline": "POLYGON((0 0, 4.4 0, 4.4 1.2, 2 1.2, 2 3.3, 0 3.3, 0 0))"}},
+        {"site.cell": 0.01, "field.correlation_length": 0.5, "field.daily_amplitude": 3},
+    ],
+    ids=["cells off the site and past its bounds", "more cells than pixels, and a moving truth"],
+)
+def test_a_frame_is_what_matplotlib_draws_of_the_whole_figure(keys):
+    result = run(keys | {"duration": 2, "record.frames": 2})
+    with house_style():
+        ours, theirs = (film_of(result, view_of(result, None), 60) for _ in range(2))
+        for index, frame in enumerate(blitted(ours, no_progress)):
+            theirs.show(index)
+            theirs.figure.canvas.draw()
+            differs = np.abs(frame - np.array(theirs.figure.canvas.buffer_rgba(), int)) > 8
+            # A pixel whose centre is on the very edge of a cell may go to either side.
+            assert differs.any(axis=2).mean() < 0.003
+    assert index == result.data.frame_time.size - 1
+
+
+def test_a_plan_or_a_scenario_is_told_from_its_run():
+    Path("plan").mkdir()
+    Path("plan/design.json").touch()
+    for path, kind in ("plan", "plan"), ("office", "scenario"), (wsnsim.new("mine"), "scenario"):
+        with pytest.raises(wsnsim.InputError, match=f"is a {kind}, .*`wsnsim run {path} --out"):
+            wsnsim.animate(path, "a.gif")
+    run(out="office")
+    assert wsnsim.load_result("office").summary["nodes"] == 8
 
 
 def test_an_mp4_of_one_node_plays():

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wsnsim.api.arguments import Overrides
+from wsnsim.base.errors import InputError
 from wsnsim.base.paths import user_path
 from wsnsim.scenario import bundled
 
@@ -43,7 +45,9 @@ def load_result(path: str | Path) -> Result:
     from wsnsim.results.mapped import KIND, MappedLog
     from wsnsim.results.result import Result
 
-    data, inputs = folder.read(user_path(path))
+    saved = user_path(path)
+    _refuse_unrun(saved)
+    data, inputs = folder.read(saved)
     return (MappedLog if data.attrs.get("kind") == KIND else Result)(data, inputs)
 
 
@@ -52,3 +56,17 @@ def load_sweep(path: str | Path) -> Sweep:
     from wsnsim.results.sweep import read_sweep
 
     return read_sweep(user_path(path))
+
+
+def _refuse_unrun(path: Path) -> None:
+    """Say what to do with a plan or a scenario that is given in place of its result."""
+    from wsnsim.results.folder import DATA
+    from wsnsim.results.plan import SUMMARY
+
+    files = {each for each in (path, path / DATA, path / SUMMARY) if os.path.isfile(each)}  # noqa: PTH113
+    is_scenario = path.suffix == ".toml" if path in files else str(path) in bundled.bundled_files()
+    if path / DATA not in files and (is_scenario or path / SUMMARY in files):
+        raise InputError(
+            f"{path} is a {'plan' if path / SUMMARY in files else 'scenario'}, and not a run; "
+            f"simulate it with `wsnsim run {path} --out DIR`, and name that folder"
+        )

@@ -109,7 +109,9 @@ def _fit_axes(ax: Axes, width: float, height: float) -> None:
     digits = len(f"{max(map(abs, ax.get_xlim())) / metres:.0f}") + (metres > 1 and width < 5_000)
     across = (2 if digits > 4 else 5) if drawn < 1.8 else (1 if digits > 2 else 2)
     ax.locator_params("x", nbins=across, steps=[1, 2, 5, 10], min_n_ticks=min(across, 2))
-    ax.locator_params("y", nbins=5 if drawn > 0.5 else 2, steps=[1, 2, 5, 10])
+    ax.locator_params(
+        "y", nbins=5 if drawn > 0.5 else 3 if drawn > 0.35 else 2, steps=[1, 2, 5, 10]
+    )
 
 
 def add_colour_bar(image: AxesImage, axes: Any, result: Result, label: str, extend: str) -> None:

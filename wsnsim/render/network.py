@@ -76,14 +76,16 @@ def _show_batteries(ax: Axes, result: Result) -> None:
 
 def _show_fates(ax: Axes, result: Result) -> None:
     summary = result.summary
-    fates, noun = (
-        {"delivered": summary["messages_delivered"]} | summary["messages_lost"],
-        "messages",
-    )
-    if summary["frames_offered"] is not None:
-        unsent = {f"not sent, {why}": count for why, count in summary["frames_unsent"].items()}
-        fates = {"received": summary["frames_received"]} | summary["frames_lost"] | unsent
-        noun = "frames"
+
+    def by_reason(key: str, fate: str) -> dict[str, int]:
+        return {f"{fate}, {why}": count for why, count in summary[key].items()}
+
+    if summary["frames_offered"] is None:
+        noun, fates = "messages", {"delivered": summary["messages_delivered"]}
+        fates |= by_reason("messages_lost", "lost")
+    else:
+        noun, fates = "frames", {"received": summary["frames_received"]}
+        fates |= by_reason("frames_lost", "lost") | by_reason("frames_unsent", "not sent")
     shown = {why: count for k, (why, count) in enumerate(fates.items()) if count or not k}
     colours = [style.ENSEMBLE_COLOUR] + [style.NODES_COLOUR] * (len(shown) - 1)
     _show_bars(ax, shown, [f"{count:,}" for count in shown.values()], colours)

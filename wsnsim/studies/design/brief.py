@@ -153,6 +153,10 @@ def _check(
                 raise InputError(
                     f'design.{key} is for thermometers; remove it, or set sensing.kind = "point"'
                 )
+    elif getattr(sections.field, "sources", None):
+        remarks.inferred.append(
+            "field.sources: not in the expected error, so a run's is greater while they burn"
+        )
     if evaluating:
         return
     if sections.radio.kind == "measured" and not sources.candidates:
