@@ -112,12 +112,3 @@ class Timeline:
         zone = self._result.summary["time_zone"]
         span = f"{self.label(0)} to {self.label(-1)}" if last > first else self.label(0)
         ax.set_xlabel(span + (f" ({zone})" if zone else ""), parse_math=False)
-
-
-def scale_of(*arrays: np.ndarray) -> Normalize:
-    """Return a scale that holds all values, and a little below, so that none comes out black."""
-    low = min(float(np.nanmin(values)) for values in arrays)
-    high = max(float(np.nanmax(values)) for values in arrays)
-    if high - low <= 1e-6 * max(1, abs(high)):
-        return Normalize(low - 1, high + 1)
-    return Normalize(low - 0.05 * (high - low), high)

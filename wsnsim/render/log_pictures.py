@@ -15,8 +15,9 @@ from wsnsim.base.progress import Progress
 from wsnsim.render import maps, style
 from wsnsim.render.animation import save_film
 from wsnsim.render.blitting import Film
-from wsnsim.render.log_panels import Heatmap, Timeline, scale_of
+from wsnsim.render.log_panels import Heatmap, Timeline
 from wsnsim.render.saving import save_all
+from wsnsim.render.scales import scale_of
 from wsnsim.results.result import Result
 
 _MOST_FRAMES = {".gif": 240, ".mp4": 1_500}

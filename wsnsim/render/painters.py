@@ -9,7 +9,7 @@ from matplotlib.colors import Normalize
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.wording import counted
-from wsnsim.render import maps, style
+from wsnsim.render import maps, scales, style
 from wsnsim.render.views import Shot, View, is_replay
 from wsnsim.results.result import Result
 
@@ -26,7 +26,7 @@ class MapPainter:
 
     def __init__(self, result: Result, view: View, moment: Floats | None = None) -> None:
         self._result, self._view = result, view
-        self._scale = maps.temperature_scale(result, moment)
+        self._scale = scales.temperature_scale(result, moment)
         self.shape = maps.map_shape(result)
         """The height over width that suits a panel."""
 
@@ -59,9 +59,9 @@ class MapPainter:
     def error(self, ax: Axes, errors: Floats, *, shrinking: bool) -> Moving:
         """Paint errors on their own scale, or if `shrinking` on one that fits all frames."""
         scale = (
-            maps.shrinking_error_scale(shot.error for shot in self._view)
+            scales.shrinking_error_scale(shot.error for shot in self._view)
             if shrinking
-            else maps.error_scale(errors)
+            else scales.error_scale(errors)
         )
         artist, show = self._where_known(ax, errors, scale, style.ERROR_COLOURS)
         extend = "both" if shrinking else "neither"
@@ -174,7 +174,7 @@ class TermPainter:
         ax.axhline(0, color="black", linewidth=0.8)
         moving = self._dots(ax, errors, f"estimate − {self._reference}")
         if shrinking:
-            scale: Any = maps.shrinking_error_scale(shot.error for shot in self._view)
+            scale: Any = scales.shrinking_error_scale(shot.error for shot in self._view)
             ax.set_yscale("symlog", linthresh=scale.linthresh)
             ax.set_ylim(2 * scale.vmin, 2 * scale.vmax)
         return moving

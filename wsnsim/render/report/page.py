@@ -2,20 +2,16 @@
 
 import base64
 import hashlib
-import io
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from wsnsim.base.version import VERSION
 from wsnsim.results.files import writing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _HERE = Path(__file__).parent
 _STYLES = ("base.css", "controls.css", "plots.css", "pages.css")
@@ -47,13 +43,9 @@ def fragment(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(**context)
 
 
-def data_uri(picture: "Figure | bytes", dpi: int = 150) -> str:
-    """Return a figure, or the bytes of a PNG, as the `src` of an image."""
-    if not isinstance(picture, bytes):
-        buffer = io.BytesIO()
-        picture.savefig(buffer, format="png", dpi=dpi)
-        picture = buffer.getvalue()
-    return f"data:image/png;base64,{base64.b64encode(picture).decode()}"
+def data_uri(png: bytes) -> str:
+    """Return a picture as the `src` of an image."""
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
 def save(page: str, path: Path) -> Path:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnsim.base.arrays import Floats, Ints
-from wsnsim.render import maps, style, views
+from wsnsim.render import scales, style, views
 from wsnsim.render.report.ground import Cells
 from wsnsim.render.report.packing import Data, evenly, names, packed, ramp, share
 from wsnsim.results.result import Result
@@ -78,12 +78,14 @@ def frames_of(result: Result, chosen: Selection) -> Data:
         worst += largest[np.isfinite(largest), None].tolist()
         places = thinned(compared) if replay else None
         estimates.append({"values": thinned(values), "places": places, "rmse": packed(rmse)})
-    errors_scale = maps.shrinking_error_scale(np.array(worst or [[0.0]]))
+    errors_scale = scales.shrinking_error_scale(np.array(worst or [[0.0]]))
     return {
         "truth": thinned(ensemble.truths, chosen.frames[: None if views.moves(result) else 1]),
         "reference": "GLS" if result.summary["reference"] == "gls" else "truth",
         "estimates": estimates,
-        "heat": ramp(style.TEMPERATURE_COLOURS, maps.temperature_scale(result), style.symbol(unit)),
+        "heat": ramp(
+            style.TEMPERATURE_COLOURS, scales.temperature_scale(result), style.symbol(unit)
+        ),
         "error": ramp(style.ERROR_COLOURS, errors_scale, style.symbol(unit)),
         "places": _places(result, chosen.spots) if replay else None,
         "terms": names(data.term.values[chosen.spots]) if "term" in data.dims else None,

@@ -88,7 +88,7 @@ def _brief(
         if sources.model and not given.field.model_fields_set:
             ground = replace(ground, unit=sources.model.unit)
         prior = choose_prior(given, sources, ground, remarks)
-    at_places = _is_scored_at_places(given, sources, roster, thinning)
+    at_places = _is_scored_at_places(given, sources, thinning)
     points = _places(sources, prior, remarks) if at_places else site.centres
     scenario = completed(scenario, sources, ground, prior, at_places, remarks)
     sections, keys = scenario.sections, scenario.sections.design
@@ -168,9 +168,7 @@ def _check(
         remarks.inferred.append(f"{listed(ignored)}: ignored, as the plan places the nodes")
 
 
-def _is_scored_at_places(
-    sections: Sections, sources: Sources, roster: Roster, thinning: bool
-) -> bool:
+def _is_scored_at_places(sections: Sections, sources: Sources, thinning: bool) -> bool:
     if sections.design.score_at:
         return sections.design.score_at == "places"
     has_site = sources.outline is not None or sections.site.width or sources.raster
