@@ -61,8 +61,9 @@ def show_curves(ax: Axes, result: Result, view: View | None = None) -> list[Line
 
 def _show_time_evenly(ax: Axes, unit: str, seconds: int) -> None:
     ax.set(xscale="linear", xlabel=f"time ({unit})")
-    steps = [1, 2, 3, 6, 10] if unit == "h" else [1, 2, 5, 10]
-    ticks = MaxNLocator(6, steps=steps).tick_values(0, ax.get_xlim()[1] / seconds)
+    end = ax.get_xlim()[1] / seconds
+    steps = [1, 2, 3, 6, 10] if unit == "h" and end > 6 else [1, 2, 5, 10]
+    ticks = MaxNLocator(6, steps=steps).tick_values(0, end)
     ax.xaxis.set_major_locator(FixedLocator([seconds * tick for tick in ticks]))
     ax.xaxis.set_major_formatter(lambda time, _: f"{time / seconds:g}")
 
