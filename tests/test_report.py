@@ -239,6 +239,7 @@ def test_a_thinned_page_still_has_true_values_at_the_places_that_it_names(visit)
     assert "one cell in 2 along each side; 2,000 of 2,100 nodes" in page.inner_text("#thinned")
 
 
+@pytest.mark.filterwarnings("ignore:with .* cells for")
 def test_a_plan_has_its_map_curve_and_nodes(visit):
     scenario = {key: SMALL[key] for key in ("site", "radio")} | {"sensing": {"kind": "point"}}
     plan = wsnsim.design(scenario, sensors=3, overrides={"design.effort": 0.01})
@@ -252,6 +253,7 @@ def test_a_plan_has_its_map_curve_and_nodes(visit):
     assert sorted(plan.nodes.x) == list(map(figure, column))
 
 
+@pytest.mark.filterwarnings("ignore:with .* cells for")
 def test_a_scored_layout_has_no_curve_and_its_names_stay_text(visit):
     scenario = odd_names().data.attrs["scenario"]
     Path("layout.toml").write_text(scenario.replace("inputs/", ""), encoding="utf-8")
