@@ -71,6 +71,11 @@ def brief_of(scenario: Scenario, *, evaluating: bool) -> Brief:
         return _brief(scenario, sources_as_run, ground, evaluating, remarks)
 
 
+def rounding_of(scenario: Scenario) -> float:
+    """Return the variance that a thermometer's resolution adds to its noise."""
+    return getattr(scenario.sections.sensing, "resolution", 0) ** 2 / 12
+
+
 def _brief(
     scenario: Scenario, sources: Sources, ground: Ground, evaluating: bool, remarks: Remarks
 ) -> Brief:
@@ -83,14 +88,14 @@ def _brief(
         if sources.model and not given.field.model_fields_set:
             ground = replace(ground, unit=sources.model.unit)
         prior = choose_prior(given, sources, ground, remarks)
-    at_places = _is_scored_at_places(given, sources, roster, thinning)
+    at_places = _is_scored_at_places(given, sources, thinning)
     points = _places(sources, prior, remarks) if at_places else site.centres
     scenario = completed(scenario, sources, ground, prior, at_places, remarks)
     sections, keys = scenario.sections, scenario.sections.design
     if not evaluating:
         roster = _without_unread(roster, sources, prior, thinning, at_places, remarks)
     values = values_of(sections, roster)
-    noise, rounding = values["sensing.noise"], getattr(sections.sensing, "resolution", 0) ** 2 / 12
+    noise, rounding = values["sensing.noise"], rounding_of(scenario)
     on_offer = noise.of(roster.candidates.ids) if roster.candidates else np.empty(0)
     new_noise = float(max(on_offer, default=noise.default)) ** 2 + rounding
     senses = np.array([role == "sensor" or not prior for role in roles_of(roster.existing)], bool)
@@ -148,6 +153,10 @@ def _check(
                 raise InputError(
                     f'design.{key} is for thermometers; remove it, or set sensing.kind = "point"'
                 )
+    elif getattr(sections.field, "sources", None):
+        remarks.inferred.append(
+            "field.sources: not in the expected error, so a run's is greater while they burn"
+        )
     if evaluating:
         return
     if sections.radio.kind == "measured" and not sources.candidates:
@@ -159,9 +168,7 @@ def _check(
         remarks.inferred.append(f"{listed(ignored)}: ignored, as the plan places the nodes")
 
 
-def _is_scored_at_places(
-    sections: Sections, sources: Sources, roster: Roster, thinning: bool
-) -> bool:
+def _is_scored_at_places(sections: Sections, sources: Sources, thinning: bool) -> bool:
     if sections.design.score_at:
         return sections.design.score_at == "places"
     has_site = sources.outline is not None or sections.site.width or sources.raster
