@@ -61,8 +61,9 @@ def show_curves(ax: Axes, result: Result, view: View | None = None) -> list[Line
 
 def _show_time_evenly(ax: Axes, unit: str, seconds: int) -> None:
     ax.set(xscale="linear", xlabel=f"time ({unit})")
-    steps = [1, 2, 3, 6, 10] if unit == "h" else [1, 2, 5, 10]
-    ticks = MaxNLocator(6, steps=steps).tick_values(0, ax.get_xlim()[1] / seconds)
+    end = ax.get_xlim()[1] / seconds
+    steps = [1, 2, 3, 6, 10] if unit == "h" and end > 6 else [1, 2, 5, 10]
+    ticks = MaxNLocator(6, steps=steps).tick_values(0, end)
     ax.xaxis.set_major_locator(FixedLocator([seconds * tick for tick in ticks]))
     ax.xaxis.set_major_formatter(lambda time, _: f"{time / seconds:g}")
 
@@ -105,9 +106,8 @@ def finish_curves(ax: Axes, times: Floats, label: str, **legend: Any) -> None:
     if any((np.asarray(line.get_ydata()) > 0).any() for line in ax.lines):
         ax.set_yscale("log", nonpositive="mask")
     ax.set(xlabel="time (s)", ylabel=label)
-    ax.grid(color="0.9", linewidth=0.6)
-    for text in ax.legend(**legend).get_texts():
-        text.set_parse_math(False)
+    style.show_grid(ax)
+    style.keep_plain(ax.legend(**legend))
 
 
 def move_legend_below(ax: Axes) -> None:
@@ -115,6 +115,4 @@ def move_legend_below(ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     ax.legend().remove()
     columns = len(labels) if len(labels) <= 4 else 3
-    legend = ax.figure.legend(handles, labels, loc="outside lower right", ncols=columns)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    style.keep_plain(ax.figure.legend(handles, labels, loc="outside lower right", ncols=columns))

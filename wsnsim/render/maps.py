@@ -1,7 +1,7 @@
 """Heatmaps of a site, and the network drawn over them."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,39 +23,6 @@ _IN_KILOMETRES = 2_000
 """The metres across from which a site is labelled so."""
 
 
-def temperature_scale(result: Result, moment: Floats | None = None) -> Normalize:
-    """Return the one scale of a run's temperature maps, or that for the truth of one `moment`.
-
-    It is the truth's range, and a little below, so that only what is too cold comes out black.
-    """
-    names = "truth", "frame_truth", "place_truth", "frame_place_truth"
-    known: list[Any] = [result.data[name] for name in names if name in result.data]
-    if moment is not None and not np.isnan(moment).all():
-        known = [moment]
-    low, high = (float(pick([pick(each) for each in known])) for pick in (np.nanmin, np.nanmax))
-    if high - low <= 1e-9 * max(1, abs(high)):
-        return Normalize(low - 1, high + 1)
-    return Normalize(low - 0.12 * (high - low), high)
-
-
-def error_scale(errors: Floats) -> Normalize:
-    """Return a linear scale, centred on zero, that just holds one map of errors."""
-    largest = _worst(errors) or 1.0
-    return Normalize(-largest, largest)
-
-
-def shrinking_error_scale(errors: Iterable[Floats]) -> Normalize:
-    """Return one scale, logarithmic to either side, that shows all maps of `errors`."""
-    worst = [_worst(each) for each in errors]
-    top = math.ceil(math.log10(max(worst) or 1.0) - 0.2)
-    bottom = math.floor(math.log10(min(worst) or 1.0) - 0.2)
-    return SymLogNorm(10.0 ** min(max(bottom, top - 4), top - 1), vmin=-(10.0**top), vmax=10.0**top)
-
-
-def _worst(errors: Floats) -> float:
-    return float(np.nanmax(np.abs(errors), initial=0))
-
-
 def show_map(
     ax: Axes, result: Result | Plan, grid: Floats, scale: Normalize, colours: str
 ) -> AxesImage:
@@ -65,10 +32,9 @@ def show_map(
     extent = (x[0] - half, x[-1] + half, y[0] - half, y[-1] + half)
     image = ax.imshow(grid, colours, scale, origin="lower", extent=extent, interpolation="nearest")
     outline = shapely.from_wkt(data.attrs["outline"])
-    rings = [shapely.get_coordinates(ring) for ring in shapely.get_parts(outline.boundary)]
-    ax.add_collection(LineCollection(rings, colors="black", linewidths=0.8), autolim=False)
+    show_shape(ax, outline, colors="black", linewidths=0.8)
     if walls := data.attrs.get("walls"):
-        _show_walls(ax, shapely.from_wkt(walls))
+        show_shape(ax, shapely.from_wkt(walls), colors="0.5", linewidths=0.7)
     west, south, east, north = outline.bounds
     ax.set(xlim=(west, east), ylim=(south, north))
     ax.set_facecolor(style.OFF_SITE_COLOUR)
@@ -83,11 +49,17 @@ def show_ground(ax: Axes, result: Result) -> None:
     show_map(ax, result, np.where(inside, 0.0, np.nan), Normalize(0, 1), "Greys")
 
 
-def _show_walls(ax: Axes, walls: Any) -> None:
-    parts = shapely.get_parts(shapely.get_parts(walls))
-    edges = [part.boundary if part.geom_type == "Polygon" else part for part in parts]
-    lines = [shapely.get_coordinates(line) for line in shapely.get_parts(edges)]
-    ax.add_collection(LineCollection(lines, colors="0.5", linewidths=0.7), autolim=False)
+def show_shape(ax: Axes, shape: Any, **looks: Any) -> None:
+    """Draw the lines and rings of a shapely geometry."""
+    lines = [shapely.get_coordinates(line) for line in strokes_of(shape)]
+    ax.add_collection(LineCollection(lines, **looks), autolim=False)
+
+
+def strokes_of(shape: Any) -> np.ndarray:
+    """Return the lines of a shapely geometry, and the rings of its polygons."""
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    solid = shapely.get_dimensions(parts) == 2
+    return np.concatenate([parts[~solid], shapely.get_rings(parts[solid])])
 
 
 def _fit_axes(ax: Axes, width: float, height: float) -> None:
@@ -104,7 +76,9 @@ def _fit_axes(ax: Axes, width: float, height: float) -> None:
     digits = len(f"{max(map(abs, ax.get_xlim())) / metres:.0f}") + (metres > 1 and width < 5_000)
     across = (2 if digits > 4 else 5) if drawn < 1.8 else (1 if digits > 2 else 2)
     ax.locator_params("x", nbins=across, steps=[1, 2, 5, 10], min_n_ticks=min(across, 2))
-    ax.locator_params("y", nbins=5 if drawn > 0.5 else 2, steps=[1, 2, 5, 10])
+    ax.locator_params(
+        "y", nbins=5 if drawn > 0.5 else 3 if drawn > 0.35 else 2, steps=[1, 2, 5, 10]
+    )
 
 
 def add_colour_bar(image: AxesImage, axes: Any, result: Result, label: str, extend: str) -> None:
