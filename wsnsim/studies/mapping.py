@@ -7,6 +7,7 @@ import numpy as np
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError, blaming, tell, warn
+from wsnsim.base.machine import require_memory
 from wsnsim.base.progress import Progress
 from wsnsim.base.wording import counted, listed, round_number
 from wsnsim.formats.log import Log
@@ -25,6 +26,7 @@ from wsnsim.world.site import Site, outline_around
 
 _MOST_VALUES = 25_000_000
 """In all the maps together."""
+_BYTES_A_VALUE = 20
 _MOST_ROWS = 20_000
 _MOST_WORK = 3e11
 """Patterns of gaps × sensors² × (cells + sensors), which is what the deviations cost."""
@@ -54,6 +56,9 @@ def map_survey(
     moved = model and model_in(survey.frame, model, stated=bool(survey.settings.crs))
     source = model or Pilot.of(survey)
     times, readings = _rows(survey.log, site)
+    maps_of = f"{counted(len(times), 'map')} of {site.inside.size:,} cells"
+    cause = f"{maps_of}; raise --cell, or use a part (--start, --end)"
+    require_memory({cause: _BYTES_A_VALUE * len(times) * site.inside.size}, "mapping")
     start = report.heading(*survey.inputs, model and model.to_json())
     if out:
         survey.spare([out / name for name in (folder.DATA, "nodes.csv", "summary.json")])

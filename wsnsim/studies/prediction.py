@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.clock import TICKS_PER_SECOND
 from wsnsim.base.errors import InputError, blaming
+from wsnsim.base.machine import require_memory
 from wsnsim.base.progress import Progress
 from wsnsim.base.settings import LARGEST, SMALLEST
 from wsnsim.render.prediction import save_prediction_figure
@@ -37,6 +38,9 @@ def predict_deployment(
         )
     with blaming(deployment.scenario.origin):
         system = system_of(deployment, passes=tuning.SEARCHES if target else 1)
+        modes = system.errors[0].size
+        cause = f"{modes:,} coupled unknowns; lower nodes.count, or have fewer terms"
+        require_memory({cause: 90 * modes**2}, "the prediction")  # about 11 such matrices
     start = report.heading(deployment.scene.scenario, *deployment.inputs.values(), target)
     if out:
         report.claim_for(out / "prediction.json", start, force=force)

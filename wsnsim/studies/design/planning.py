@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from wsnsim.base import limits
 from wsnsim.base.arrays import Bools
 from wsnsim.base.errors import InputError, blaming, tell, warn
+from wsnsim.base.machine import require_memory
 from wsnsim.base.progress import Progress, progress_bar
 from wsnsim.base.settings import LARGEST, SMALLEST
 from wsnsim.base.wording import counted, round_down
@@ -78,6 +79,7 @@ def plan_for(
 ) -> Plan:
     """Find or score a layout, check it by the run's own links, and if asked save it."""
     brief = brief_of(scenario, evaluating=question.evaluate)
+    _require_room(brief, question)
     layout = brief.constraints.fixed if question.evaluate else _stand_in(brief)
     handover = _rehearsed(brief, layout)
     with blaming(scenario.origin):
@@ -118,6 +120,15 @@ def plan_for(
         save_plan_figures(plan, out)
         page.save(plan_page(plan), out / REPORT)
     return plan
+
+
+def _require_room(brief: Brief, question: Question) -> None:
+    """Refuse before the search a plan that could not be scored, or whose run would not fit."""
+    cells = len(brief.ground.site.centres)
+    nodes = len(brief.constraints.fixed.points) + min(question.sensors or 0, limits.PLANNED_NODES)
+    needs = cells * (350 + (0 if brief.prior else 32 * nodes))
+    with blaming(brief.scenario.origin):
+        require_memory({f"{cells:,} cells; raise site.cell": needs}, "the plan")
 
 
 def _stand_in(brief: Brief) -> Layout:
