@@ -23,6 +23,8 @@ lint: $(VENV)/.has-lint
 benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/update.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/frame.py
+	$(BIN)/python benchmarks/animation.py
 	$(BIN)/python benchmarks/prediction.py
 	$(BIN)/python benchmarks/mapping.py
 	$(BIN)/python benchmarks/reading.py

@@ -47,7 +47,7 @@ CASES: dict[str, tuple[Any, dict[str, Any], int]] = {
     ),
     "20 nodes, speeds 0.5 to 2": (SMALL, {"timing.speed": {"low": 0.5, "high": 2}}, 100),
     "10 nodes, general X": (LINEAR, {}, 200),
-    "10 nodes, batches of 1": (LINEAR, {"sensing.batch": 1, "protocol.step": 0.0005}, 200),
+    "10 nodes, batches of 1": (LINEAR, {"sensing.batch": 1, "protocol.step": 0.00001}, 200),
     "courtyard, 4 m cells": ("courtyard", {"site.cell": 4}, 30),
 }
 
