@@ -6,8 +6,8 @@ from types import FunctionType
 from typing import Any
 
 from numba import types
-from numba.experimental import structref
 from numba.core.dispatcher import Dispatcher
+from numba.experimental import structref
 
 from wsnsim.base.compiled import kernel, type_of
 

@@ -1,7 +1,6 @@
 """A node's processor, which runs its protocol's code."""
 
 from collections.abc import Callable, Iterator
-
 from typing import Any
 
 from simpy.events import NORMAL, Event
@@ -10,19 +9,20 @@ from wsnsim.engine.node import Node, blame
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.scheduler import Scheduler
 from wsnsim.engine.setup import Setup
+from wsnsim.engine.timing import Waits
 from wsnsim.results.trace import Trace
 
 
-class Processor:
-    """Calls a node's `update` at the end of each processing time. This is the hot loop."""
+class Processor(Event):
+    """Calls a node's `update` at the end of each processing time. This is the hot loop.
 
-    __slots__ = (
-        *("_scheduler", "_trace", "_schedule", "_protocol", "_waits", "_callbacks"),
-        *("updates", "boots", "outages", "has_lost_state", "_missed_timers"),
-    )
+    It is itself the SimPy event, scheduled again and again, which costs half of what new ones do.
+    """
 
     def __init__(self, scheduler: Scheduler, trace: Trace | None) -> None:
-        self._scheduler, self._trace, self._schedule = scheduler, trace, scheduler.env.schedule
+        super().__init__(scheduler.env)
+        self._ok, self._value = True, None
+        self._scheduler, self._trace = scheduler, trace
         self.updates = self.boots = self.outages = 0
         self.has_lost_state = False
         self._missed_timers: list[Callable[[], None]] = []
@@ -39,11 +39,11 @@ class Processor:
             raise
         return self._protocol
 
-    def run(self, waits: Iterator[int]) -> None:
+    def run(self, blocks: Iterator[Waits]) -> None:
         """Begin. Processing times run on through an outage, so that it shifts no later one."""
-        self._waits = waits
-        self._callbacks: list[Callable[[Any], None]] = [self._finish]
-        self._scheduler.env.timeout(next(waits)).callbacks = self._callbacks
+        self._blocks, self._waits = blocks, next(blocks)
+        self.callbacks = _FINISH
+        self.env.schedule(self, NORMAL, self._waits.pop())
 
     def ring(self, boots: int, action: Callable[[], None]) -> None:
         """End a timer that was set after so many boots."""
@@ -65,7 +65,7 @@ class Processor:
         missed, self._missed_timers = self._missed_timers, []
         return missed
 
-    def _finish(self, timeout: Event) -> None:
+    def _finish(self) -> None:
         if not self.outages:
             if self._trace:
                 self._trace.write(self._scheduler.now, "update", self._protocol.node.id)
@@ -75,6 +75,10 @@ class Processor:
                 blame(error, self._protocol.node)
                 raise
             self.updates += 1
-        # Scheduling the same event again costs half of what a new one does.
-        timeout.callbacks = self._callbacks
-        self._schedule(timeout, NORMAL, next(self._waits))
+        if not self._waits:
+            self._waits = next(self._blocks)
+        self.callbacks = _FINISH
+        self.env.schedule(self, NORMAL, self._waits.pop())
+
+
+_FINISH: list[Callable[[Any], None]] = [Processor._finish]

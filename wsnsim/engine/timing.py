@@ -1,7 +1,7 @@
 """When each node's processing times end."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterator, MutableSequence
 from dataclasses import dataclass
 
 from wsnsim.base.arrays import Floats
@@ -9,6 +9,8 @@ from wsnsim.base.clock import LONGEST, delays_in_ticks, to_ticks
 from wsnsim.base.delays import Delay
 from wsnsim.base.streams import Purpose, stream
 
+Waits = MutableSequence[int]
+"""Some processing times in ticks, with the next one last."""
 _BLOCK = 128
 
 
@@ -28,11 +30,8 @@ class Pace:
         """Each node's mean updates a second."""
         return self.speeds * (1 + self.drifts) / self.processing.mean
 
-    def waits(self, node: int, seed: int) -> Iterator[int]:
-        """Return the ticks from time 0 to the node's first update, then from each to the next."""
-        return itertools.chain.from_iterable(self._blocks(node, seed))
-
-    def _blocks(self, node: int, seed: int) -> Iterator[Iterable[int]]:
+    def waits(self, node: int, seed: int) -> Iterator[Waits]:
+        """Yield the ticks from time 0 to the node's first update, then from each to the next."""
         random = stream(seed, Purpose.PROCESSING, node)
         speed = self.speeds[node] * (1 + self.drifts[node])
         idle = min(random.random() * self.processing.mean / speed, LONGEST)
@@ -41,4 +40,4 @@ class Pace:
             waits = delays_in_ticks(self.processing.draw(random, _BLOCK) / speed)
             waits[0] += head_start
             head_start = 0
-            yield waits.data
+            yield array("q", waits[::-1].tobytes())

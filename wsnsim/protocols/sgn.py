@@ -65,14 +65,33 @@ def descend(
         gradient = point_gradient(estimate, reading[0], precision[0], point)
     total_pull = 0.0
     if mailbox is not None:
-        for theirs in mailbox.values():
-            pull, first = penalty * theirs[-1], np.uint64(theirs[-2])
-            total_pull += pull
-            for k in range(np.uint64(len(theirs) - 2)):  # unsigned, so that it is vectorised
-                gradient[first + k] += pull * (estimate[first + k] - theirs[k])
+        total_pull = _add_pulls(gradient, state, mailbox.values(), penalty)
     if window is not None:
         # With weights that are not known beforehand, no fixed step is safe.
         step /= max(1.0, step * (curvature(precision, design, sensor) + total_pull))
         state[-1] = learn(window, reading, estimate, precision, design, sensor)
     for k in range(len(gradient)):
         estimate[k] -= step * gradient[k]
+
+
+@kernel
+def _add_pulls(gradient: Floats, state: Floats, heard: list[Floats], penalty: float) -> float:
+    """Add λ Σ_j q_j (w_i − w_j) to the gradient, and return λ Σ_j q_j."""
+    total, done = 0.0, 0
+    # Whole estimates go three at a time, since in a large network each must be waited for.
+    while done + 3 <= len(heard):
+        a, b, c = heard[done], heard[done + 1], heard[done + 2]
+        if not len(a) == len(b) == len(c) == len(state):
+            break
+        p, q, r = penalty * a[-1], penalty * b[-1], penalty * c[-1]
+        total, done = total + p + q + r, done + 3
+        for k in range(len(gradient)):
+            own = state[k]
+            gradient[k] = gradient[k] + p * (own - a[k]) + q * (own - b[k]) + r * (own - c[k])
+    for index in range(done, len(heard)):
+        theirs = heard[index]
+        pull, first = penalty * theirs[-1], np.uint64(theirs[-2])
+        total += pull
+        for k in range(np.uint64(len(theirs) - 2)):  # unsigned, so that it is vectorised
+            gradient[first + k] += pull * (state[first + k] - theirs[k])
+    return total
