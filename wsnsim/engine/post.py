@@ -28,7 +28,7 @@ def _integers(*names: str) -> np.dtype:
 _COUNTS = _integers("sender", "receiver", "flying", "delivered", "lost", "missed")
 LINK = np.dtype([*_COUNTS.descr, ("latency", np.float64)])
 """`missed` copies found the receiver off. `latency` is the sum over those delivered."""
-_LETTER = _integers("number", "sent", "size", "topic", "holders")
+_LETTER = _integers("number", "sent", "size", "topic", "holders", "next_vacant")
 _COPY = _integers("letter", "arrival")
 _BODY = types.Array(types.float64, 1, "C", readonly=True)
 
@@ -53,8 +53,7 @@ POST = _PostType(
         ("newest", numba.from_dtype(_COPY)[:, ::1]),  # by link and topic
         ("letters", numba.from_dtype(_LETTER)[::1]),
         ("bodies", types.ListType(_BODY)),  # each letter's values
-        ("vacant", types.int64[::1]),  # the first `vacancies` entries are unused letters
-        ("vacancies", types.int64),
+        ("vacant", types.int64),  # the first in a chain of unused letters
     ]
 )
 
@@ -70,8 +69,7 @@ def new_post(clock: Ints, links: np.ndarray, on: Bools) -> Post:
     post.newest = _widened(np.empty((len(links), 0), _COPY), 1)
     post.letters = np.empty(1, _LETTER)
     post.bodies = List.empty_list(_BODY)
-    post.vacant = np.empty(1, np.int64)
-    post.vacancies = 0
+    post.vacant = NOTHING
     return post
 
 
@@ -110,14 +108,14 @@ def lodge(
         copy.letter, copy.arrival = slot, now + transit
         link.flying += 1
         letter.holders += 1
-    post.vacancies += _released(post.letters, post.vacant, post.vacancies, slot)
+    post.vacant = _released(letter, slot, post.vacant)
 
 
 @kernel
 def settle(post: Any, indices: Any) -> None:
     """Deliver the copies that have arrived on these links. An overtaken one changes nothing."""
     now, links, copies, on = post.clock[0], post.links, post.copies, post.on
-    letters, vacant, newest = post.letters, post.vacant, post.newest
+    letters, newest = post.letters, post.newest
     for index in indices:
         link = links[index]
         for k in range(link.flying - 1, -1, -1):
@@ -136,7 +134,7 @@ def settle(post: Any, indices: Any) -> None:
             else:
                 link.missed += 1
             if spent != NOTHING:
-                post.vacancies += _released(letters, vacant, post.vacancies, spent)
+                post.vacant = _released(letters[spent], spent, post.vacant)
 
 
 @kernel
@@ -146,25 +144,24 @@ def clear(post: Any, indices: Ints) -> None:
         for topic in range(post.newest.shape[1]):
             held = post.newest[index, topic]
             if held.letter != NOTHING:
-                post.vacancies += _released(post.letters, post.vacant, post.vacancies, held.letter)
+                post.vacant = _released(post.letters[held.letter], held.letter, post.vacant)
                 held.letter = NOTHING
 
 
 @kernel
-def _released(letters: np.ndarray, vacant: Ints, vacancies: int, slot: int) -> bool:
-    """Let go of a letter, and say whether that has made one more vacancy."""
-    letters[slot].holders -= 1
-    if letters[slot].holders == 0:
-        vacant[vacancies] = slot
-    return letters[slot].holders == 0
+def _released(letter: Any, slot: int, vacant: int) -> int:
+    """Let go of the letter in `slot`, and return the first of the vacant ones."""
+    letter.holders -= 1
+    letter.next_vacant = vacant
+    return vacant if letter.holders else slot
 
 
 @kernel
 def _store(post: Any, body: Floats) -> int:
     """Keep `body` in a vacant letter or a new one, and return that letter's index."""
-    if post.vacancies:
-        post.vacancies -= 1
-        slot = post.vacant[post.vacancies]
+    slot = post.vacant
+    if slot != NOTHING:
+        post.vacant = post.letters[slot].next_vacant
         post.bodies[slot] = body
         return slot
     slot = len(post.bodies)
@@ -173,7 +170,7 @@ def _store(post: Any, body: Floats) -> int:
         letters = np.empty(2 * slot, _LETTER)
         for k in range(slot):
             letters[k] = post.letters[k]
-        post.letters, post.vacant = letters, np.empty(2 * slot, np.int64)
+        post.letters = letters
     return slot
 
 
