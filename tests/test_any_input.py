@@ -56,7 +56,7 @@ def test_any_scenario(monkeypatch):
         monkeypatch.setattr(limits, name, limit)
     write_files()
     outcomes = []
-    for seed in range(120 * TRIES):
+    for seed in range(200 * TRIES):
         scenario = draw_scenario(Random(seed))
         try:
             outcomes.append(outcome_of(scenario))

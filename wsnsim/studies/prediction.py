@@ -14,7 +14,6 @@ from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.machine import require_memory
 from wsnsim.base.progress import Progress
 from wsnsim.base.settings import LARGEST, SMALLEST
-from wsnsim.render.prediction import save_prediction_figure
 from wsnsim.results import report
 from wsnsim.results.prediction import Prediction
 from wsnsim.scenario.deployment import Deployment
@@ -85,6 +84,8 @@ def predict_deployment(
     prediction = Prediction(table, summary, curves)
     if out:
         report.save(out / "prediction.json", summary, {"prediction": table.set_index("time")})
+        from wsnsim.render.prediction import save_prediction_figure
+
         save_prediction_figure(prediction, out / "prediction.png")
     return prediction
 

@@ -28,9 +28,6 @@ from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Objective
 from wsnsim.placement.planning import best_layout, cheapest_layout
 from wsnsim.placement.stranding import Stranded
-from wsnsim.render.plan import save_plan_figures
-from wsnsim.render.report import page
-from wsnsim.render.report.plan import plan_page
 from wsnsim.results import report
 from wsnsim.results.folder import REPORT
 from wsnsim.results.plan import SUMMARY, Plan, save_plan
@@ -117,9 +114,17 @@ def plan_for(
     plan = Plan(summary, handover.nodes, map_of(brief, handover.deployment, evaluation))
     if out:
         save_plan(plan, out, handover.files)
-        save_plan_figures(plan, out)
-        page.save(plan_page(plan), out / REPORT)
+        _draw(plan, out)
     return plan
+
+
+def _draw(plan: Plan, out: Path) -> None:
+    from wsnsim.render.plan import save_plan_figures
+    from wsnsim.render.report import page
+    from wsnsim.render.report.plan import plan_page
+
+    save_plan_figures(plan, out)
+    page.save(plan_page(plan), out / REPORT)
 
 
 def _require_room(brief: Brief, question: Question) -> None:
