@@ -49,7 +49,8 @@ def test_the_sample_refuses_no_network_within_the_limit(layout, monkeypatch):
     monkeypatch.setattr(limits, "LINKS", links + 100)
     assert wsnsim.check(scenario).links == links
     monkeypatch.setattr(limits, "LINKS", links // 2)
-    with pytest.raises(wsnsim.InputError, match="links or more"):
+    monkeypatch.setattr(placing, "LAYOUTS", {})
+    with pytest.raises(wsnsim.InputError, match="links, and the limit"):
         wsnsim.check(scenario)
 
 

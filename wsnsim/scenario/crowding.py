@@ -51,16 +51,16 @@ def require_few_within(reach: Reach, site: Site, count: int, points: Floats | No
     pairs = (tree.count_neighbors(tree, reach.metres) - size) / 2
     if pairs > 100:
         links = (pairs - 4 * math.sqrt(pairs)) * (count / size) ** 2 - _BY_LAYOUT * count
-        _require_few(links, "links or more", reach.cause, reach.remedy, reach.size)
+        _require_few(links, reach.cause, reach.remedy, reach.size)
 
 
 def require_few_edges(radio: object, count: int) -> None:
     """Judge a complete graph, of which `radio.keep` is kept."""
     if isinstance(radio, GraphRadio) and radio.edges is None:
         cause, pairs = f"a complete graph on {count:,} nodes", count * (count - 1) / 2
-        _require_few(pairs, "links", cause, "give radio.edges", LINK * radio.keep)
+        _require_few(pairs, cause, "give radio.edges", LINK * radio.keep)
 
 
-def _require_few(links: float, what: str, cause: str, remedy: str, size: float) -> None:
-    limits.require_at_most(limits.LINKS, links, cause, what, remedy)
+def _require_few(links: float, cause: str, remedy: str, size: float) -> None:
+    limits.require_at_most(limits.LINKS, links, cause, "links", remedy)
     require_memory({f"the links that {cause} gives; {remedy}": 2 * size * links})
