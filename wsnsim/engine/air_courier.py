@@ -1,6 +1,5 @@
 """Takes messages through the 802.15.4 medium, and to the post when they have arrived whole."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,9 @@ from wsnsim.radio.conditions import Conditions
 from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.radio.links import Links
 from wsnsim.radio.medium import Counts, Medium
+from wsnsim.radio.station import Capture
 from wsnsim.results.recording import Traffic
 from wsnsim.results.trace import Trace
-
-Capture = Callable[[int, bytes], None]
-"""Takes the time and the bytes of each frame that goes on the air."""
 
 
 class AirCourier(Courier):

@@ -6,7 +6,7 @@ from functools import partial
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.streams import Purpose
 from wsnsim.engine import mailbox
-from wsnsim.engine.air_courier import AirCourier, Capture
+from wsnsim.engine.air_courier import AirCourier
 from wsnsim.engine.courier import Courier
 from wsnsim.engine.faults import Impairments, follow
 from wsnsim.engine.health import Health
@@ -19,6 +19,7 @@ from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.engine.setup import Setup
 from wsnsim.radio.conditions import Conditions
 from wsnsim.radio.ieee802154 import Ieee802154
+from wsnsim.radio.station import Capture
 from wsnsim.results.trace import Trace
 from wsnsim.world.course import Course
 

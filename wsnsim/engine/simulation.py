@@ -12,7 +12,6 @@ from wsnsim.base.clock import to_seconds
 from wsnsim.base.compiled import Stopwatch
 from wsnsim.base.interrupts import on_interrupt
 from wsnsim.base.progress import Progress, no_progress
-from wsnsim.engine.air_courier import Capture
 from wsnsim.engine.measures import is_finite
 from wsnsim.engine.network import Network
 from wsnsim.engine.node import blame
@@ -20,6 +19,7 @@ from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.recorder import Recorder
 from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.engine.setup import Setup
+from wsnsim.radio.station import Capture
 from wsnsim.results.recording import Recording, StopReason
 from wsnsim.results.trace import Trace
 from wsnsim.world.course import Course

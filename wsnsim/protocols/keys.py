@@ -7,9 +7,6 @@ from pydantic import Field, WrapValidator
 from wsnsim.base.clock import Period
 from wsnsim.base.settings import or_else
 
-FRAME_BYTES = 116
-"""What one 802.15.4 frame carries."""
-
 Block = Annotated[
     Annotated[int, Field(ge=1)] | Literal["frame"] | None,
     WrapValidator(or_else('use a whole number from 1, or "frame" for as many as fit in one')),

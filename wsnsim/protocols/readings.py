@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from wsnsim.base.arrays import Floats
-from wsnsim.engine.interface import kernel
-from wsnsim.protocols.keys import FRAME_BYTES
+from wsnsim.engine.interface import FRAME_BYTES, kernel
 
 WIDTH = 3
 """A reading in a message is its node's index, its time and its value."""

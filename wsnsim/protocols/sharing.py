@@ -10,9 +10,9 @@ from pydantic import Field
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats
-from wsnsim.engine.interface import Load, Node, kernel
+from wsnsim.engine.interface import FRAME_BYTES, Load, Node, kernel
 from wsnsim.protocols.descent import Descent
-from wsnsim.protocols.keys import FRAME_BYTES, Block, Timeout
+from wsnsim.protocols.keys import Block, Timeout
 
 _VALUE_BYTES = {"float64": 8, "float32": 4, "float16": 2, "int8": 1}
 _RANGE_BYTES = 8

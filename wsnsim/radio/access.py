@@ -14,7 +14,6 @@ from wsnsim.base.normals import next_bits, seeded
 from wsnsim.base.streams import Purpose, stream_key
 from wsnsim.radio import frames
 from wsnsim.radio.conditions import Windows
-from wsnsim.radio.fragmentation import fragments
 from wsnsim.radio.interference import Air
 
 # Within an instant, checks of the channel end, then frames end, and then frames start. That is the
@@ -28,10 +27,10 @@ def exchange_time(payload: int, acknowledged: bool) -> int:
     return frames.TURNAROUND_TIME + frames.air_time(payload) + answer
 
 
-def least_window(size: int = frames.MAX_PAYLOAD, *, acknowledged: bool = True) -> int:
-    """Return the ticks of a window that, if quiet, is sure to carry a frame of such a message."""
+def least_window() -> int:
+    """Return the ticks of a window that, if quiet, is sure to carry any frame and its answer."""
     backoff = (2**frames.MIN_BE - 1) * frames.UNIT_BACKOFF_PERIOD
-    return backoff + frames.CCA_TIME + exchange_time(max(fragments(size)), acknowledged)
+    return backoff + frames.CCA_TIME + exchange_time(frames.MAX_PAYLOAD, True)
 
 
 def backoff_draws(seed: int) -> Callable[[int, int, int], int]:

@@ -19,6 +19,7 @@ from wsnsim.radio.reassembly import Parcel, Reassembly
 
 Deliver = Callable[[Any, int, Bools], None]
 Capture = Callable[[int, bytes], None]
+"""Takes the time and the bytes of each frame that goes on the air."""
 
 
 @dataclass(slots=True)
