@@ -49,6 +49,10 @@ def curves_figure(sweep: Sweep) -> Figure:
         for number, curve in shown:
             if f"{error}_mean" in curve and curve[f"{error}_mean"][curve[cost] > 0].notna().any():
                 show_band(ax, curve[curve[cost] > 0], cost, error, _looks(number))
+        if not ax.lines:
+            ax.text(0.5, 0.5, "no error to show", transform=ax.transAxes, ha="center", color="0.4")
+            ax.set_xticks([])
+            ax.tick_params(left=False, labelleft=False)
         _scale(ax, "x")
         if about["target_error"] is not None:
             ax.axhline(about["target_error"], color="0.4", linewidth=0.8, linestyle="-.")
