@@ -367,3 +367,32 @@ def test_a_users_kernel_sees_what_python_sees():
 
     slow, fast = (run_quietly({"protocol.kind": kind}).data for kind in (InPython, Compiled))
     np.testing.assert_allclose(fast.estimate, slow.estimate, rtol=1e-13)
+
+
+@pytest.mark.parametrize("radio", [{}, {"loss": 0.3}, {"kind": "802.15.4"}])
+def test_a_broadcaster_sends_what_broadcast_does(radio):
+    class Plain(wsnsim.Protocol):
+        def start(self):
+            self.map = self.node.facts.guess + self.node.index
+            self.share = lambda: self.node.broadcast(self.map, size=40)
+
+        def update(self):
+            self.map[:] = np.mean([self.node.sensor.read(), *self.node.mailbox.values()], axis=0)
+            self.share()
+            self.map += 1
+
+        def estimate(self):
+            return self.map
+
+    class Quick(Plain):
+        def start(self):
+            super().start()
+            self.share = self.node.broadcaster(self.map, size=40)
+            with pytest.raises(ValueError, match="contiguous"):
+                self.node.broadcaster(self.map[::2])
+
+    keys = {f"radio.{key}": value for key, value in radio.items()} | {"protocol": {}}
+    plain, quick = (run_quietly(keys | {"protocol.kind": kind}) for kind in (Plain, Quick))
+    assert plain.summary["messages_delivered"] > 100
+    for name in "estimate", "node_bytes_sent", "node_joules", "link_delivery":
+        np.testing.assert_array_equal(quick.data[name], plain.data[name])

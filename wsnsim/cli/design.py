@@ -23,7 +23,7 @@ def design(
     assignments: SetOption = None,
     force: ForceOption = False,
 ) -> None:
-    """Plan how many sensors to use and where, so that the network holds together."""
+    """Plan how many sensors to use, and where."""
     plan = api.design(
         scenario,
         out,

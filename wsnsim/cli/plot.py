@@ -21,6 +21,6 @@ def plot(
     ] = None,
     kind: Annotated[str, typer.Option("--format", help="png, pdf or svg.")] = "png",
 ) -> None:
-    """Draw the figures of a saved run."""
+    """Draw the figures of a saved run or sweep."""
     for path in api.plot(folder, out, node=node, format=kind):
         print(f"Wrote {path}")

@@ -37,6 +37,8 @@ def reported(command: Callable[..., None]) -> Callable[..., None]:
                 command(**arguments)
             except KeyboardInterrupt as interrupt:
                 fail("; ".join(["interrupted", *getattr(interrupt, "__notes__", ())]), INTERRUPTED)
+            except BrokenPipeError:
+                raise  # Typer ends quietly, as a command piped into `head` should
             except MemoryError:
                 fail("out of memory; use fewer nodes, cells or records", FAILED)
             except Exception as error:

@@ -15,6 +15,7 @@ from wsnsim.results.dataset import FORMAT
 from wsnsim.results.files import require_writable, write_all
 from wsnsim.results.model import MODEL
 from wsnsim.results.netcdf import write_netcdf
+from wsnsim.results.versions import require_format
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,11 +99,7 @@ def read(path: Path) -> tuple[xr.Dataset, dict[str, bytes]]:
         raise InputError(f"{file} is damaged or is not a result; run its scenario again") from None
     if not any({"format", "summary", key} <= data.attrs.keys() for key in ("scenario", "kind")):
         raise InputError(f"{file} is not a wsnsim result; name a folder that `wsnsim run` wrote")
-    if data.attrs["format"] != FORMAT:
-        raise InputError(
-            f"{file} has format {data.attrs['format']}, and this version reads format {FORMAT}; "
-            "upgrade wsnsim"
-        )
+    require_format(file, data.attrs["format"], FORMAT)
     if "scenario" not in data.attrs:
         model = file.with_name(MODEL)
         return data, {MODEL: model.read_bytes()} if model.is_file() else {}

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from wsnsim.base.errors import InputError, warn
 from wsnsim.results.files import unwritable
+from wsnsim.results.versions import require_format
 
 FORMAT = 1
 ABOUT = "sweep.json"
@@ -94,10 +95,7 @@ def read_about(folder: Path) -> dict[str, Any]:
         stored = about["format"]
     except (OSError, ValueError, KeyError, TypeError):
         about, stored = {}, FORMAT
-    if stored != FORMAT:
-        raise InputError(
-            f"{file} has format {stored}, and this version reads format {FORMAT}; upgrade wsnsim"
-        )
+    require_format(file, stored, FORMAT)
     if not about.keys() >= _KEYS:
         raise InputError(f"{file} is damaged or is not a sweep's; start afresh with --force")
     return about

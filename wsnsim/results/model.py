@@ -10,9 +10,11 @@ from pydantic import Field, ValidationError, model_validator
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
+from wsnsim.base.paths import user_path
 from wsnsim.base.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim.base.version import VERSION
-from wsnsim.base.wording import as_typed, counted, shortened
+from wsnsim.base.wording import counted, shortened
+from wsnsim.results.versions import require_format
 
 FORMAT = 1
 MODEL = "model.json"
@@ -128,7 +130,7 @@ class Variogram(NamedTuple):
 
 def model_file(name: str | Path) -> Path:
     """Return the file that `name` means. A folder, as a last slash marks one, holds model.json."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path's raises on an unknown user)
+    path = user_path(name)
     return path / MODEL if str(name).endswith(("/", os.sep)) or path.is_dir() else path
 
 
@@ -147,11 +149,7 @@ def parse_model(content: bytes) -> Model:
         later = isinstance(given, dict) and given.get("format", FORMAT) != FORMAT
         if not (later and "version" in given):
             raise InputError(f"it is not a wsnsim model; {_REMEDY}")
-    if given["format"] != FORMAT:
-        raise InputError(
-            f"it has format {as_typed(given['format'])}, and this version reads format {FORMAT}; "
-            "upgrade wsnsim"
-        )
+    require_format("it", given["format"], FORMAT)
     try:
         return Model.model_validate(given)
     except ValidationError as error:

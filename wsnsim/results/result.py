@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wsnsim.base.display import Displayed
+from wsnsim.base.paths import user_path
 from wsnsim.base.wording import counted
 from wsnsim.results import folder
 from wsnsim.results.files import claim
@@ -81,6 +82,6 @@ class Result(Displayed):
 
     def save(self, out: str | Path, *, force: bool = False) -> None:
         """Write the data files into the folder `out`, which must be new or empty unless `force`."""
-        path = Path(out).expanduser()
+        path = user_path(out)
         claim(path, force=force)
         folder.write(path, self.data, self.nodes, self._inputs)

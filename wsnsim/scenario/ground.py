@@ -13,7 +13,8 @@ from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.clock import LONGEST, TICKS_PER_SECOND
 from wsnsim.base.wording import round_number
 from wsnsim.scenario.remarks import Remarks
-from wsnsim.scenario.sections import Sections, SiteSection
+from wsnsim.scenario.section_keys import SiteSection
+from wsnsim.scenario.sections import Sections
 from wsnsim.scenario.sources import Replay, Sources
 from wsnsim.world.course import Knots, sampled
 from wsnsim.world.field import GmrfField

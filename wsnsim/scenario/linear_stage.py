@@ -20,7 +20,7 @@ from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.pacing import require_few_events
 from wsnsim.scenario.placing import base_of, node_ids
 from wsnsim.scenario.remarks import Remarks
-from wsnsim.scenario.sections import NodesSection
+from wsnsim.scenario.section_keys import NodesSection
 from wsnsim.scenario.sensing_keys import LinearKeys, SyntheticKeys
 from wsnsim.scenario.stage import Stage
 from wsnsim.theory.gls import feasible_noise, gls

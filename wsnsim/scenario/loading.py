@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wsnsim.base.errors import InputError, blaming, warn
+from wsnsim.base.paths import user_path
 from wsnsim.base.settings import Settings
 from wsnsim.base.wording import suggestion
 from wsnsim.engine.protocol import Protocol
@@ -120,7 +121,7 @@ def opened(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | Non
     if isinstance(source, Mapping):
         return "scenario", None, plain(source)
     origin = os.fspath(source)
-    path = Path(os.path.expanduser(origin))  # noqa: PTH111
+    path = user_path(origin)
     with blaming(origin):
         if not os.path.isfile(path):  # noqa: PTH113  (Path's raises on a name that is too long)
             if origin in bundled:
@@ -134,9 +135,7 @@ def opened(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | Non
                 path /= SCENARIO
             elif not os.path.exists(path):  # noqa: PTH110
                 remedy = suggestion(path.stem, bundled)
-                raise InputError(
-                    f"there is no such file or bundled scenario; check the path, or {remedy}"
-                )
+                raise InputError(f"there is no such file or bundled scenario; {remedy}")
         text = InputFile.read(path).text()
         try:
             return origin, path.absolute(), tomllib.loads(text)

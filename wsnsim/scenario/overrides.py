@@ -9,6 +9,7 @@ import numpy as np
 
 from wsnsim.base import delays
 from wsnsim.base.errors import InputError
+from wsnsim.base.paths import user_path
 from wsnsim.base.wording import as_typed, listed
 from wsnsim.formats.outline import is_wkt
 from wsnsim.scenario.field_keys import FIELDS
@@ -68,7 +69,7 @@ def _anchored(value: Any, folder: Path) -> Any:
     if isinstance(value, dict) and "area" in value:
         return value | {"area": _anchored(value["area"], folder)}
     if isinstance(value, str) and not is_wkt(value):
-        return str(folder / os.path.expanduser(value))  # noqa: PTH111
+        return str(folder / user_path(value))
     return value
 
 

@@ -15,7 +15,8 @@ from wsnsim.formats.positions import Positions
 from wsnsim.radio.links import joining_range, links_within
 from wsnsim.scenario.crowding import require_few_within
 from wsnsim.scenario.linking import Linker, split_warning
-from wsnsim.scenario.sections import NodesSection, Sections
+from wsnsim.scenario.section_keys import NodesSection
+from wsnsim.scenario.sections import Sections
 from wsnsim.scenario.stage import DEFAULT_COUNT
 from wsnsim.world.layouts import LAYOUTS, REGULAR
 from wsnsim.world.site import Site

@@ -11,7 +11,7 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import round_number, round_up
 from wsnsim.scenario.remarks import Remarks
-from wsnsim.scenario.sections import SiteSection
+from wsnsim.scenario.section_keys import SiteSection
 from wsnsim.scenario.sources import Sources
 from wsnsim.world.resampling import edges_of, nearest, resampled, without_cells
 from wsnsim.world.site import Outline, Site

@@ -9,7 +9,7 @@ from wsnsim.base.clock import to_ticks
 from wsnsim.base.per_node import known_ids
 from wsnsim.base.wording import round_down, round_number
 from wsnsim.engine.setup import Timetable
-from wsnsim.scenario.sections import RecordSection
+from wsnsim.scenario.section_keys import RecordSection
 from wsnsim.scenario.stage import Stage
 
 _VALUES_BY_DEFAULT = 10_000_000

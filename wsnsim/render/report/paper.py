@@ -4,6 +4,7 @@ from pathlib import Path
 
 from wsnsim.render.report import page
 from wsnsim.results.fit import Fit
+from wsnsim.results.folder import REPORT
 from wsnsim.results.reproduction import Reproduction
 
 _PICTURES = ("figure-1", "figure-2", "figure-3", "figure-4", "lemma-2")
@@ -24,4 +25,4 @@ def save_paper_page(reproduction: Reproduction, fit: Fit | None, folder: Path) -
         pictures=pictures,
         coefficients=list(fit.coefficients.itertuples()) if fit else [],
     )
-    return page.save(text, folder / "report.html")
+    return page.save(text, folder / REPORT)

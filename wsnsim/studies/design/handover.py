@@ -22,7 +22,8 @@ from wsnsim.results.plan import POSITIONS
 from wsnsim.scenario.deployment import Deployment, copies_of, deploy
 from wsnsim.scenario.fault_keys import Episode
 from wsnsim.scenario.linking import listed_edges
-from wsnsim.scenario.sections import NodesSection, Sections
+from wsnsim.scenario.section_keys import NodesSection
+from wsnsim.scenario.sections import Sections
 from wsnsim.scenario.sources import lists_its_nodes
 from wsnsim.scenario.validation import validated
 from wsnsim.scenario.writing import to_toml

@@ -12,14 +12,14 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.interrupts import uninterrupted
 from wsnsim.base.wording import counted, listed
 from wsnsim.results.files import claim, require_writable, write_all
-from wsnsim.results.folder import FIGURE_FORMATS
+from wsnsim.results.folder import FIGURE_FORMATS, REPORT
 from wsnsim.results.journal import ABOUT, RUNS, Journal, read_about
 from wsnsim.results.sweep import TABLES
 from wsnsim.studies.sweep.cases import CASES, Case
 
 _LOCK = ".lock"
 _DERIVED = [
-    "report.html",
+    REPORT,
     *(f"{name}.csv" for name in TABLES),
     *(f"{name}.{kind}" for name in ("curves", "summary") for kind in FIGURE_FORMATS),
 ]
