@@ -15,6 +15,7 @@ from numba.typed import List
 
 from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.compiled import kernel
+from wsnsim.base.prefetch import prefetch
 from wsnsim.radio.channel import LOST
 
 NOTHING = -1
@@ -116,6 +117,13 @@ def settle(post: Any, indices: Any) -> None:
     """Deliver the copies that have arrived on these links. An overtaken one changes nothing."""
     now, links, copies, on = post.clock[0], post.links, post.copies, post.on
     letters, newest = post.letters, post.newest
+    for index in indices:
+        prefetch(links, index)
+        prefetch(copies, index)
+        prefetch(newest, index)
+    for index in indices:
+        prefetch(letters, copies[index, 0].letter)
+        prefetch(letters, newest[index, 0].letter)
     for index in indices:
         link = links[index]
         for k in range(link.flying - 1, -1, -1):
