@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scale import alone, peak_megabytes
+from peaks import alone, peak_megabytes
 
 import wsnsim
 

@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 import shapely
-from scale import alone, peak_megabytes
+from peaks import alone, peak_megabytes
 from scipy import special
 from scipy.spatial.distance import cdist
 

@@ -6,16 +6,14 @@ Memory is the peak of a process that does one run (Linux and macOS). Times are C
 is the median of rounds in which the two sides take turns.
 """
 
-import resource
 import statistics
-import sys
 import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from typing import Any
+
+from peaks import alone, peak_megabytes
 
 import wsnsim
 
@@ -57,14 +55,12 @@ def compared(small: Callable[[], float], large: Callable[[], float]) -> tuple[fl
 def _peak(scenario: Any, plots: bool, overrides: dict[str, Any]) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as out:
         result = wsnsim.run(scenario, out, overrides=overrides, plots=plots, progress=False)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6, result.data.nbytes / 1e6
+    return peak_megabytes(), result.data.nbytes / 1e6
 
 
 def megabytes(scenario: Any, plots: bool = False, **overrides: Any) -> tuple[float, float]:
     """Return the peak memory of a run, and the size of its records."""
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return pool.submit(_peak, scenario, plots, overrides).result()
+    return alone(_peak, scenario, plots, overrides)
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ def test_gossip_moves_a_hop_an_update_at_twenty_bytes_a_reading():
 
 
 def test_gossip_keeps_the_newest_reading_whatever_the_order_of_arrival():
-    keys = {"radio.latency": {"kind": "exponential", "mean": 3}, "duration": 200}
+    keys = {"radio.latency": {"kind": "exponential", "mean": 3}, "duration": 200, "site.cell": 1}
     keys |= {"sensing.noise": 0, "sensing.drift": 86_400, "record.nodes": [0], "record.frames": 300}
     data = run(keys, base=line(3, "gossip-kriging")).data
     far_end = data.node_estimate[:, 0].sel(x=2.5, y=0.5).sel(frame_time=slice(30, None))

@@ -40,7 +40,7 @@ NO_SITE = dict.fromkeys(["site.width", "site.height"])
 def _quickly(monkeypatch):
     """Leave out the curve and the pictures, which take most of a small plan's time."""
     monkeypatch.setattr(planning, "error_curve", lambda *_, **__: [])
-    monkeypatch.setattr(planning, "save_plan_figures", lambda *_: None)
+    monkeypatch.setattr("wsnsim.render.plan.save_plan_figures", lambda *_: None)
 
 
 quickly = pytest.mark.usefixtures("_quickly")
