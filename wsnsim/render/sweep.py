@@ -80,8 +80,8 @@ def summary_figure(sweep: Sweep) -> Figure:
         goal = f"to reach {target:g} {style.symbol(about['unit'])}"
         costs = (f"{cost} {goal}" for cost in ("seconds", "bytes", "joules"))
         panels |= dict(zip(TO_TARGET, costs, strict=True))
-    rows = summary.head(_MOST_ROWS)
-    labels = [f"{number} {shortened(case_names(sweep)[number])}" for number in rows.case]
+    rows, names = summary.head(_MOST_ROWS), case_names(sweep)
+    labels = [f"{number} {shortened(names[number])}" for number in rows.case]
     width = 2.1 * len(panels) + 0.07 * max(map(len, labels))
     figure = Figure(figsize=(width, 1.2 + 0.27 * len(rows)), layout="constrained")
     axes = figure.subplots(1, len(panels), sharey=True)

@@ -21,6 +21,7 @@ from wsnsim.formats.text import InputFile
 from wsnsim.results.folder import INPUTS, SCENARIO
 from wsnsim.scenario.loading import Scenario, load
 from wsnsim.scenario.overrides import Table, plain
+from wsnsim.scenario.sections import FORMAT
 from wsnsim.studies.sweep.study import Combination, Study
 
 CASES = "cases"
@@ -89,7 +90,7 @@ class Case:
             value = getattr(getattr(moved, section), name)
             table[section][name] = to_jsonable_python(value, exclude_none=True)
         own = scenario.protocol_settings.model_dump(mode="json", exclude_unset=True)
-        return table | {"format": 1, "protocol": {"kind": scenario.kind, **plain(own)}}
+        return table | {"format": FORMAT, "protocol": {"kind": scenario.kind, **plain(own)}}
 
 
 def load_cases(study: Study) -> list[Case]:

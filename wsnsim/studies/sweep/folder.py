@@ -82,7 +82,7 @@ def _ready(folder: Path, about: Mapping[str, Any], cases: Sequence[Case], force:
             (folder / name).unlink(missing_ok=True)
     if is_sweep:
         _remove_other_cases(folder, files)
-    return journal or Journal(folder)
+    return Journal(folder) if journal is None else journal
 
 
 def _holds(file: Path, content: bytes) -> bool:

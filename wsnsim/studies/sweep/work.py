@@ -75,8 +75,8 @@ def _flat(summary: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _curves(result: Result) -> dict[str, list[float | None]]:
     names = [name for name in (*ERRORS, *COSTS[1:]) if name in result.data]
-    lines = {"time": error_curve(result, names[0])[0]}
-    lines |= {name: error_curve(result, name)[1] for name in names}
+    times, values = zip(*(error_curve(result, name) for name in names), strict=True)
+    lines = {"time": times[0], **dict(zip(names, values, strict=True))}
     kept = np.arange(count := len(lines["time"]))
     if count > POINTS:  # some evenly spaced, and some ever closer towards the start
         spaced = np.linspace(0, count - 1, POINTS // 2), np.geomspace(1, count - 1, POINTS // 2)
