@@ -39,7 +39,10 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
     def shown(key: str) -> str:
         return in_unit(summary[key], summary["unit"])
 
-    if summary["node_rmse"] is not None and summary["prior"] is None:
+    if summary["field_moves"]:  # the last instant says little of the rest
+        if summary["mean_rmse"] is not None:
+            yield f"RMSE over the run, after its warm-up: {shown('mean_rmse')}"
+    elif summary["node_rmse"] is not None and summary["prior"] is None:
         noun = "cell" if summary["cells"] else "term"
         yield f"Ensemble error {shown('ensemble_error')}, nodes' RMSE {shown('node_rmse')} a {noun}"
     elif summary["node_rmse"] is not None:

@@ -24,6 +24,11 @@ ERROR_NAMES = {
     "node_rmse": "nodes' RMSE",
     "holdout_rmse": "RMSE where held out",
 }
+FIGURE_NAMES = {name: f"last {label}" for name, label in ERROR_NAMES.items()} | {
+    "mean_rmse": "RMSE over the run",
+    "holdout_rmse": f"{ERROR_NAMES['holdout_rmse']}, over all records",
+}
+"""What the one figure of a run is, where `ERROR_NAMES` has the name of its curve."""
 _DASHES = ("-", "--", ":")
 _MOST_CURVES = len(COLOURS) * len(_DASHES)
 _MOST_ROWS = 60
@@ -44,7 +49,7 @@ def curves_figure(sweep: Sweep) -> Figure:
     labels = [shortened(names[number]) for number, _ in shown]
     columns = max(1, min(5, 130 // (max(map(len, labels), default=0) + 10)))
     figure = Figure(figsize=(10, 3.7 + 0.17 * len(shown) / columns), layout="constrained")
-    axes, error = figure.subplots(1, 3, sharey=True), about["error"]
+    axes, error = figure.subplots(1, 3, sharey=True), about["curve"]
     for ax, (cost, label) in zip(axes, _COSTS.items(), strict=True):
         for number, curve in shown:
             if f"{error}_mean" in curve and curve[f"{error}_mean"][curve[cost] > 0].notna().any():
@@ -68,10 +73,10 @@ def curves_figure(sweep: Sweep) -> Figure:
 
 
 def summary_figure(sweep: Sweep) -> Figure:
-    """Return the last error, its paired difference and the costs, a row a case."""
+    """Return the error, its paired difference and the costs, a row a case."""
     about, summary = sweep.about, sweep.summary
     error, target = about["error"], about["target_error"]
-    panels = {error: style.with_unit(f"last {ERROR_NAMES[error]}", about["unit"])}
+    panels = {error: style.with_unit(FIGURE_NAMES[error], about["unit"])}
     if len(summary) > 1:
         panels[f"{error}_diff"] = f"minus case {about['baseline']}, seed by seed"
     if target is None:

@@ -24,6 +24,7 @@ from wsnsim.results.truth_entries import (
     Kriged,
     kriging_entries,
     kriging_figures,
+    mean_rmse,
     spot_coordinates,
     truth_entries,
 )
@@ -119,6 +120,7 @@ def _summary(
         recording.stop_reason == "diverged" and to_seconds(records.ticks[-1]) < recording.stop_time
     )
     errors = {
+        "mean_rmse": mean_rmse(scene, records),
         "ensemble_error": finite(records.ensemble_error[-1]),
         "node_rmse": finite(records.node_rmse[-1]),
         **kriging_figures(scene, records, kriged),
@@ -141,6 +143,7 @@ def _summary(
         "reference": space.reference,
         "start": scene.terrain.start and scene.terrain.start.isoformat(),
         "prior": scene.terrain.prior,
+        "field_moves": records.truths is not None,
         **(dict.fromkeys(errors) if overflowed else errors),
         **network_figures(scene, recording),
         "cpu_seconds": recording.cpu_seconds,

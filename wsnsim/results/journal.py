@@ -18,6 +18,7 @@ FORMAT = 1
 ABOUT = "sweep.json"
 RUNS = "runs.jsonl"
 ERRORS = ("ensemble_rmse", "ensemble_error", "node_rmse", "holdout_rmse")
+"""The errors that have a curve in time."""
 COSTS = ("time", "bytes_sent", "joules")
 FINAL = ("completed", "diverged")
 """The stop reasons that another try would not change."""
@@ -98,4 +99,4 @@ def read_about(folder: Path) -> dict[str, Any]:
     require_format(file, stored, FORMAT)
     if not about.keys() >= _KEYS:
         raise InputError(f"{file} is damaged or is not a sweep's; start afresh with --force")
-    return about
+    return {"curve": about["error"]} | about  # version 0.1.0 compared only errors with curves

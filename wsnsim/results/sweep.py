@@ -79,7 +79,9 @@ def _lines(sweep: Sweep) -> Iterator[str]:
     )
     heads = ["case", "completed", error, f"minus case {about['baseline']}"]
     if target is not None:
-        heads += [f"reached {in_unit(target, about['unit'])}", "seconds", "bytes", "joules"]
+        subject = "" if about["curve"] == about["error"] else f"{about['curve']} "
+        heads += [f"{subject}reached {in_unit(target, about['unit'])}"]
+        heads += ["seconds", "bytes", "joules"]
     table = [heads]
     for row in sweep.summary.head(_SHOWN).to_dict("records"):
         cells = [f"{row['case']} {shortened(names[row['case']])}", f"{row['completed']} of {seeds}"]

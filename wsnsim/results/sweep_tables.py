@@ -11,7 +11,7 @@ from wsnsim.results.intervals import Tally, mean_of
 from wsnsim.results.journal import COSTS, ERRORS, Journal
 
 TO_TARGET = ("time_to_target", "bytes_to_target", "joules_to_target")
-_FIRST = ("stop_reason", "stop_detail", *ERRORS, *TO_TARGET, "bytes_sent", "joules")
+_FIRST = ("stop_reason", "stop_detail", "mean_rmse", *ERRORS, *TO_TARGET, "bytes_sent", "joules")
 _NOT_FIGURES = {"case", "seed", "base", "stop_reason", "stop_detail", "stop_time"}
 
 
@@ -40,9 +40,9 @@ def tables(about: Mapping[str, Any], journal: Journal) -> tuple[pd.DataFrame, ..
 
 def _to_target(lines: Mapping[str, Floats], about: Mapping[str, Any]) -> dict[str, float]:
     """Return the costs at the first record or frame whose error is within the target."""
-    if about["target_error"] is None or about["error"] not in lines:
+    if about["target_error"] is None or about["curve"] not in lines:
         return {}
-    reached = np.flatnonzero(lines[about["error"]] <= about["target_error"])
+    reached = np.flatnonzero(lines[about["curve"]] <= about["target_error"])
     costs = zip(TO_TARGET, COSTS, strict=True)
     return {name: float(lines[cost][reached[0]]) for name, cost in costs if len(reached)}
 

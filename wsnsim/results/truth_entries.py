@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from wsnsim.base.arrays import Floats
+from wsnsim.base.clock import TICKS_PER_SECOND
 from wsnsim.results.recording import Series
 from wsnsim.results.report import finite
 from wsnsim.results.scene import Entries, Scene, positions_of
+
+_LONGEST_WARM_UP = 3600 * TICKS_PER_SECOND
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,16 @@ def kriging_figures(scene: Scene, records: Series, kriged: Kriged | None) -> dic
     held_out = _held_out(scene) if scene.terrain.places else slice(0)
     parts = [each[-1] for each in errors] + [each[1:, held_out] for each in errors]
     return {name: finite(_rms(part, None)) for name, part in zip(names, parts, strict=True)}
+
+
+def mean_rmse(scene: Scene, records: Series) -> float | None:
+    """Return the RMS over time of the ensemble's RMSE, at the records where that is known.
+
+    The warm-up is left out: the first tenth of the run or the first hour, whichever is shorter.
+    """
+    is_warm = records.ticks >= min(records.ticks[-1] // 10, _LONGEST_WARM_UP)
+    scored = (~np.isnan(scene.truth if records.truths is None else records.truths)).sum(-1)
+    return finite(_rms((records.ensemble_error / np.sqrt(scored))[is_warm], None))
 
 
 def _held_out(scene: Scene) -> np.ndarray:

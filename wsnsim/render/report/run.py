@@ -126,13 +126,16 @@ def _lead(summary: dict[str, Any]) -> str:
 
 
 def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
-    errors = {"Ensemble error, φ": "ensemble_error"} if summary["prior"] is None else {}
-    errors |= {
-        "Ensemble's RMSE": "ensemble_rmse",
-        "Nodes' RMSE": "node_rmse",
-        "Kriging's RMSE": "kriging_rmse",
-        "Held-out RMSE": "holdout_rmse",
-    }
+    if summary.get("field_moves"):  # runs stored by version 0.1.0 do not say
+        errors = {"RMSE over the run": "mean_rmse"}
+    else:
+        errors = {"Last ensemble error, φ": "ensemble_error"} if summary["prior"] is None else {}
+        errors |= {
+            "Ensemble's last RMSE": "ensemble_rmse",
+            "Nodes' last RMSE": "node_rmse",
+            "Kriging's last RMSE": "kriging_rmse",
+        }
+    errors["Held-out RMSE"] = "holdout_rmse"
     ratio, lifetime, split = (summary[k] for k in ("link_delivery_ratio", "lifetime", "split_time"))
     battery = "Least battery life" if summary["first_death"] is None else "First battery died"
     return {

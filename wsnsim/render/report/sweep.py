@@ -10,7 +10,7 @@ from wsnsim.base.wording import counted, shortened
 from wsnsim.render import style
 from wsnsim.render.report import page, tables
 from wsnsim.render.report.packing import Data, evenly, packed, share
-from wsnsim.render.sweep import ERROR_NAMES
+from wsnsim.render.sweep import ERROR_NAMES, FIGURE_NAMES
 from wsnsim.results.intervals import LEVEL
 from wsnsim.results.sweep import Sweep, case_names
 from wsnsim.results.sweep_tables import TO_TARGET
@@ -34,7 +34,7 @@ def sweep_page(sweep: Sweep) -> str:
     rows = sweep.summary.iloc[evenly(len(names), _MOST_ROWS, [baseline - 1])]
     errors = [
         name
-        for name in dict.fromkeys([about["error"], *ERROR_NAMES])
+        for name in dict.fromkeys([about["curve"], *ERROR_NAMES])
         if f"{name}_mean" in sweep.curves and sweep.curves[f"{name}_mean"].notna().any()
     ]
     curves, thinned = _curves(sweep, names, errors)
@@ -49,7 +49,7 @@ def sweep_page(sweep: Sweep) -> str:
             "cases": curves,
             "errors": [_capital(ERROR_NAMES[name]) for name in errors],
             "unit": style.symbol(about["unit"]),
-            "target": about["target_error"] if errors[:1] == [about["error"]] else None,
+            "target": about["target_error"] if errors[:1] == [about["curve"]] else None,
         },
         seeds=seeds,
         level=f"{LEVEL:.0%}",
@@ -94,9 +94,8 @@ def _curves(sweep: Sweep, names: dict[int, str], errors: list[str]) -> tuple[lis
 def _measures(about: dict[str, Any], errors: list[str]) -> dict[str, tuple[str, str]]:
     """Return the label and unit of each figure that is compared."""
     unit = style.symbol(about["unit"])
-    measures = {name: (f"Last {ERROR_NAMES[name]}", unit) for name in errors}
-    if "holdout_rmse" in measures:
-        measures["holdout_rmse"] = f"{ERROR_NAMES['holdout_rmse']}, over all records", unit
+    compared = [about["error"], *errors, "mean_rmse"] if errors else []
+    measures = {name: (_capital(FIGURE_NAMES[name]), unit) for name in compared}
     if goal := tables.measure(about["target_error"], about["unit"]):
         costs = zip(TO_TARGET, ("Time", "Bytes", "Energy"), ("s", "B", "J"), strict=True)
         measures |= {name: (f"{cost} to {goal}", unit) for name, cost, unit in costs}

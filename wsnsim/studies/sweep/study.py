@@ -27,7 +27,9 @@ class StudyKeys(Settings):
     format: int = 1
     scenario: str | dict[str, Any] | None = None
     repeats: int | None = Field(default=None, ge=1)
-    error: Literal["ensemble_error", "ensemble_rmse", "node_rmse", "holdout_rmse"] | None = None
+    error: (
+        Literal["mean_rmse", "ensemble_error", "ensemble_rmse", "node_rmse", "holdout_rmse"] | None
+    ) = None
     target_error: Positive | None = None
     baseline: Any = None
     set: dict[str, Any] = Field(default_factory=dict)

@@ -55,6 +55,7 @@ class _Trial:
 
     unit: str
     errors: tuple[str, ...]
+    field_moves: bool
     memory: float
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
@@ -154,8 +155,10 @@ def _try_out(cases: Sequence[Case], seed: int, progress: bool | None) -> list[_T
             scene, record = deployment.scene, case.scenario.sections.record
             notes = (*scene.inferred, *case.scenario.notes)
             warnings = scene.warnings + (_NO_STREAMS,) * (record.trace or record.pcap)
-            errors = _errors_of(deployment)
-            trials.append(_Trial(scene.space.unit, errors, deployment.memory, notes, warnings))
+            errors, moves = _errors_of(deployment), deployment.setup.knots is not None
+            trials.append(
+                _Trial(scene.space.unit, errors, moves, deployment.memory, notes, warnings)
+            )
             show(len(trials) / len(cases))
     return trials
 
@@ -213,10 +216,11 @@ def _about(
     study: Study, cases: Sequence[Case], trials: Sequence[_Trial], seeds: list[int], baseline: int
 ) -> dict[str, Any]:
     shared = [name for name in trials[0].errors if all(name in trial.errors for trial in trials)]
-    error, units = study.keys.error or shared[0], {trial.unit for trial in trials}
-    if error not in shared:
+    moves, units = any(trial.field_moves for trial in trials), {trial.unit for trial in trials}
+    error, known = study.keys.error or ("mean_rmse" if moves else shared[0]), [*shared, "mean_rmse"]
+    if error not in known:
         raise InputError(
-            f"error = {as_typed(error)} is not measured in every case; use {' or '.join(shared)}"
+            f"error = {as_typed(error)} is not measured in every case; use {' or '.join(known)}"
         )
     if len(units) > 1:
         warn(f"the cases' errors are in {' and '.join(sorted(units))}, and none is converted")
@@ -226,6 +230,7 @@ def _about(
         "scenario": Path(study.origin).name,
         "unit": units.pop() if len(units) == 1 else "1",
         "error": error,
+        "curve": error if error in shared else shared[0],
         "target_error": study.keys.target_error,
         "baseline": baseline,
         "seeds": seeds,

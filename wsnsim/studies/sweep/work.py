@@ -25,7 +25,7 @@ Outcome = dict[str, Any]
 POINTS = 1_000
 """The most that are kept of a run's curves."""
 
-_LEFT_OUT = {"format", "version", "seed", "inferred"}
+_LEFT_OUT = {"format", "version", "seed", "inferred", "field_moves"}
 _ONE_AT_A_TIME = threading.Lock()
 """Threads would gain nothing, and the settings in `_alone` are the whole process's."""
 
