@@ -10,6 +10,7 @@ import pytest
 import xarray as xr
 
 import wsnsim
+from wsnsim.results.versions import migrate
 from wsnsim.studies.mapping import read_model
 
 
@@ -90,3 +91,18 @@ def test_a_plan_runs_and_scores_as_it_did():
     xr.testing.assert_allclose(
         scored.data.uncertainty, xr.load_dataset("plan/uncertainty.nc").uncertainty
     )
+
+
+def test_what_is_saved_from_format_1_has_format_2():
+    result = wsnsim.run("run", out="again", plots=False)
+    assert result.summary["format"] == result.data.format == 2
+    for path in "again/scenario.toml", wsnsim.new("copy", "scenario.toml"):
+        assert "\nformat = 2 " in Path(path).read_text(encoding="utf-8")
+
+
+def test_migrations_run_from_the_stored_format_on():
+    steps = {1: lambda content: content | {"score": content["error"]}}
+    assert migrate("it", {"format": 1, "error": 3}, steps) == {"format": 2, "error": 3, "score": 3}
+    assert migrate("it", {"format": 2, "error": 3}, steps) == {"format": 2, "error": 3}
+    with pytest.raises(wsnsim.InputError, match=r"it has format 3.*upgrade wsnsim"):
+        migrate("it", {"format": 3}, steps)

@@ -43,7 +43,7 @@ WRONG = [
     ("duration = inf", "duration = inf is not a finite number"),
     ("seed = 1.5", "seed = 1.5 is not a whole number"),
     ("seed = -1", "seed = -1 is too small"),
-    ("format = 2\n[future]", "format = 2, but this version reads format 1; upgrade wsnsim"),
+    ("format = 3\n[future]", "format = 3, but this version reads formats up to 2; upgrade wsnsim"),
     ("[timing]\nprocessing = 0", "timing.processing takes no time"),
     ('[timing]\nprocessing = { kind = "gama" }', 'kind = "gama" is unknown; did you mean gamma?'),
     ('[timing]\nprocessing = { kind = "constant", mean = 1 }', "processing.mean is not a known"),

@@ -1,4 +1,4 @@
-"""Format 1 of a run: the variables of result.nc, and the figures of summary.json."""
+"""A stored run: the variables of result.nc, and the figures of summary.json."""
 
 from __future__ import annotations
 
@@ -28,11 +28,10 @@ from wsnsim.results.truth_entries import (
     spot_coordinates,
     truth_entries,
 )
+from wsnsim.results.versions import FORMAT
 
 if TYPE_CHECKING:
     import xarray as xr
-
-FORMAT = 1
 
 
 def to_dataset(

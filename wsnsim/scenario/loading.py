@@ -19,10 +19,11 @@ from wsnsim.results.folder import INPUTS, SCENARIO
 from wsnsim.results.plan import SUMMARY as PLAN_SUMMARY
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.design_keys import AREA_KEYS
+from wsnsim.scenario.migration import migrate_scenario
 from wsnsim.scenario.objects import spell_out_graph, store_models
 from wsnsim.scenario.overrides import Table, anchor_files, override, plain
 from wsnsim.scenario.plugins import find_protocol, name_of, protocol_in
-from wsnsim.scenario.sections import FILE_KEYS, FORMAT, Sections, require_known_format
+from wsnsim.scenario.sections import FILE_KEYS, Sections
 from wsnsim.scenario.validation import validated
 
 
@@ -90,14 +91,14 @@ def load(
     held = [*known, *chain(*source.files.values() if isinstance(source, Scenario) else ())]
     folders = [folder, folder / INPUTS, *modules, Path.cwd()]
     with blaming(origin):
-        require_known_format(table.get("format", FORMAT))
         anchor_files(table, folder)
+        table = migrate_scenario(table)
         notes = override(
             table,
             overrides or {},
             lambda kind: find_protocol(kind, folders, held)[0].Settings.model_fields,
         )
-        require_known_format(table.get("format", FORMAT))
+        table = migrate_scenario(table)  # an override may state a format too
         held += store_models(table)
         spell_out_graph(table)
         anchor_files(table, Path.cwd())

@@ -19,6 +19,7 @@ from wsnsim.radio.energy import EnergySection
 from wsnsim.radio.graph import GraphRadio
 from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.radio.measured import MeasuredRadio
+from wsnsim.results.versions import FORMAT
 from wsnsim.scenario.design_keys import AREA_KEYS, DesignSection
 from wsnsim.scenario.fault_keys import FaultsSection
 from wsnsim.scenario.field_keys import FIELDS, PriorSection, RasterField, ReplayField
@@ -32,8 +33,6 @@ from wsnsim.scenario.sensing_keys import (
     WholeFieldKeys,
 )
 from wsnsim.world.field import GmrfField
-
-FORMAT = 1
 
 FILE_KEYS = (
     "nodes.file",
@@ -192,10 +191,10 @@ def _implied_sensing(given: dict[str, Any]) -> str:
 
 def require_known_format(given: Any) -> None:
     """Refuse a later format, before its keys are mistaken for wrong ones."""
-    if given != FORMAT:
+    if type(given) is not int or not 1 <= given <= FORMAT:
         remedy = (
             "upgrade wsnsim" if isinstance(given, int) and given > FORMAT else f"write {FORMAT}"
         )
         raise InputError(
-            f"format = {as_typed(given)}, but this version reads format {FORMAT}; {remedy}"
+            f"format = {as_typed(given)}, but this version reads formats up to {FORMAT}; {remedy}"
         )
