@@ -1,6 +1,7 @@
 """Compiling kernels with Numba, caching them safely, and calling them cheaply."""
 
 import hashlib
+import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ from numba.core import caching, event, sigutils
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, type(None): numba.none}
 _PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"(?:from|import) (wsnsim[\w.]*)(?: import (\([^)]*\)|.*))?")
+"""Parsing the files would add a tenth of a second to every start. Our imports are all absolute."""
 
 
 def kernel(function: _Function) -> _Function:
@@ -83,11 +86,10 @@ def _plain_array_type(dtype: np.dtype, dimensions: int) -> Any:
 def _cache_folder() -> str:
     """Return a writable folder named after the source of all our kernels, or "" if there is none.
 
-    Numba sees a change only in a kernel's own file. In its usual folder, a kernel that calls into
-    another file would go on running old code after an upgrade.
+    Numba sees a change only in a kernel's own file. In its usual folder, a kernel that takes a
+    function or a constant from another file would go on running old code after an upgrade.
     """
-    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py")))
-    digest = hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text))
+    digest = hashlib.sha256("".join(_kernel_sources()).encode())
     for root in (
         numba.config.CACHE_DIR or platformdirs.user_cache_dir("wsnsim"),
         _PACKAGE / "__pycache__",
@@ -98,6 +100,23 @@ def _cache_folder() -> str:
             tempfile.TemporaryFile(dir=folder).close()
             return str(folder)
     return ""
+
+
+def _kernel_sources() -> list[str]:
+    """Return the source of each module with compiled code, and of all ours that those import."""
+    sources = {}
+    for path in _PACKAGE.rglob("*.py"):
+        name = ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts)
+        sources[name.removesuffix(".__init__")] = path.read_text(encoding="utf-8")
+    waiting = [name for name, text in sources.items() if "@kernel" in text or "numba" in text]
+    found = set()
+    while waiting:
+        name = waiting.pop()
+        if name in sources and name not in found:
+            found.add(name)
+            for module, members in _IMPORT.findall(sources[name]):
+                waiting += [module, *(f"{module}.{each}" for each in re.findall(r"\w+", members))]
+    return [sources[name] for name in sorted(found)]
 
 
 class Stopwatch(event.Listener):
