@@ -31,9 +31,7 @@ def require_in_order(low: float, high: float) -> None:
 class Settings(BaseModel):
     """Frozen settings. Unknown keys, wrong types and non-finite numbers are refused."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
