@@ -5,6 +5,7 @@ import pytest
 from scipy import special, stats
 from support import run
 
+import wsnsim
 from wsnsim.world.gmrf import draw_gmrf
 
 
@@ -75,3 +76,44 @@ def test_sources_fall_off_overlap_and_are_clipped():
     field = {"mean": 10, "sd": 0, "limits": [0, 95], "sources": sources}
     truth = run({"site.width": 7, "field": field, "nodes.count": 1, "duration": 0}).data.truth
     assert truth.values[0].tolist() == [95, 80, 70, 45, 20, 10, 10]
+
+
+def row_of(sources, **field):
+    """Return the truth along seven cells, in time if it moves, about a mean of 10."""
+    field = {"mean": 10, "sd": 0, "sources": [{"y": 0.5} | each for each in sources], **field}
+    keys = {"site.width": 7, "field": field, "nodes.count": 1, "protocol": {"kind": "beacon"}}
+    keys |= {"duration": 86_400, "timing.processing": 1e5, "record.every": 21_600}
+    return run(keys).data.truth.isel(y=0).values
+
+
+COLD = {"x": 0.5, "peak": -2, "slope": 3}
+
+
+@pytest.mark.parametrize(
+    ("sources", "field", "expected"),
+    [
+        ([COLD], {}, [-2, 1, 4, 7, 10, 10, 10]),
+        ([COLD | {"radius": 1}], {}, [-2, 1, 10, 10, 10, 10, 10]),
+        ([COLD | {"slope": 0, "radius": 2}], {}, [-2, -2, -2, 10, 10, 10, 10]),
+        ([COLD], {"limits": [0, 50]}, [0, 1, 4, 7, 10, 10, 10]),
+        ([COLD], {"mean": -1}, [-2, -1, -1, -1, -1, -1, -1]),
+        ([COLD], {"mean": -8}, [-2, -5, -8, -8, -8, -8, -8]),
+        ([COLD, COLD | {"x": 2.5, "peak": 2}], {}, [-2, 1, 2, 5, 8, 10, 10]),
+        ([COLD, {"x": 3.5, "peak": 18, "slope": 4}], {}, [-2, 1, 8, 15, 14, 10, 10]),
+        ([{"x": 3.5, "peak": 18, "slope": 4}, COLD], {}, [-2, 1, 8, 15, 14, 10, 10]),
+    ],
+)
+def test_a_source_below_the_mean_cools(sources, field, expected):
+    assert row_of(sources, **field).tolist() == expected
+
+
+def test_a_cold_source_switches_and_follows_the_daily_cycle():
+    door = COLD | {"on": 20_000, "off": 50_000, "period": 86_400}
+    at_the_door = row_of([door], daily_amplitude=2, daily_peak=43_200)[:, 0]
+    assert at_the_door == pytest.approx([8, -2, 0, 10, 8])
+
+
+@pytest.mark.parametrize("source", [COLD | {"peak": 10}, COLD | {"x": 40}])
+def test_a_source_that_changes_nothing_is_warned_of(source):
+    with pytest.warns(wsnsim.WsnsimWarning, match=r"field.sources\[0\] \w+ no cell"):
+        assert (row_of([source]) == 10).all()

@@ -1,6 +1,5 @@
 """A made-up temperature field: a background, a daily cycle, heat sources and a GMRF."""
 
-import functools
 import heapq
 import itertools
 import math
@@ -46,7 +45,7 @@ class GmrfField(Settings):
         default=(),
         strict=False,
         max_length=size_limits.SOURCES,
-        description="hot spots; slope is in degrees a metre",
+        description="hot and cold spots; slope is in degrees a metre",
     )
 
     @model_validator(mode="after")
@@ -96,9 +95,12 @@ class GmrfField(Settings):
             yield now, truth if self.limits is None else np.clip(truth, *self.limits)
 
     def heat(self, points: Floats, sources: Iterable[HeatSource]) -> Floats:
-        """Return what `sources` add. Where they overlap, the hotter one counts."""
-        heats = (source.heat(points, self.mean) for source in sources)
-        return functools.reduce(np.maximum, heats, np.zeros(len(points)))
+        """Return what `sources` add: at each point, the most warming less the most cooling."""
+        warmest = coldest = np.zeros(len(points))
+        for source in sources:
+            heat = source.heat(points, self.mean)
+            warmest, coldest = np.maximum(warmest, heat), np.minimum(coldest, heat)
+        return warmest + coldest
 
     @property
     def _step(self) -> int | None:

@@ -1,4 +1,4 @@
-"""Heat sources, which may switch on and off."""
+"""Warm and cold sources, which may switch on and off."""
 
 import itertools
 import math
@@ -14,7 +14,7 @@ from wsnsim.base.settings import NonNegative, Positive, Real, Settings, refuse
 
 
 class HeatSource(Settings):
-    """A cone of heat: `peak` at (x, y), falling by `slope` a metre, cut off at `radius`.
+    """A warm or cold cone: `peak` at (x, y), fading by `slope` a metre, cut off at `radius`.
 
     It burns from the time `on` until `off`, and with a `period` again in each one.
     """
@@ -40,9 +40,13 @@ class HeatSource(Settings):
         return self
 
     def heat(self, points: Floats, background: float) -> Floats:
-        """Return what the source adds to `background` at each point, when it burns."""
+        """Return what the source adds to `background` at each point, when it burns.
+
+        That is negative if its peak is below the background.
+        """
         distance = np.hypot(points[:, 0] - self.x, points[:, 1] - self.y)
-        heat = np.maximum(0, self.peak - background - self.slope * distance)
+        contrast = self.peak - background
+        heat = np.sign(contrast) * np.maximum(0, abs(contrast) - self.slope * distance)
         return heat if self.radius is None else np.where(distance <= self.radius, heat, 0.0)
 
     def burns(self, now: int) -> bool:
