@@ -116,3 +116,73 @@ def test_only_the_base_has_a_map_to_show():
     with pytest.raises(wsnsim.InputError, match="node 2 has no estimate of its own"):
         wsnsim.draw_map(result, node=2)
     assert wsnsim.draw_map(result, node=0).get_title() == "Node 0 at 3 s"
+
+
+def counts(result):
+    names = ("taken", "reported", "delivered", "superseded")
+    return [result.summary[f"readings_{name}"] for name in names]
+
+
+@pytest.mark.parametrize(("kind", "delivered"), [("sink", 8 + 6), ("gossip-kriging", 9 + 8)])
+def test_readings_are_counted_as_by_hand(kind, delivered):
+    """Three nodes read at 0 to 10 s. Two report from 1 s on, and routes and hops take time."""
+    result = run(IN_STEP | {"duration": 10, "nodes.base": 0}, base=line(3, kind))
+    assert counts(result) == [33, 20, delivered, 0]
+
+
+def test_a_slow_relay_passes_on_only_the_newest_reading():
+    keys = IN_STEP | {"duration": 4000, "nodes.base": 0, "timing.speed": [1, 0.25, 1]}
+    _, reported, delivered, superseded = counts(run(keys, base=line(3, "sink")))
+    assert reported == 1000 + 4000
+    assert (delivered, superseded) == pytest.approx((1000 + 1000, 3000), abs=8)
+
+
+def test_a_reading_arrives_as_often_as_all_its_hops_succeed():
+    keys = IN_STEP | {"duration": 4000, "nodes.base": 0, "radio.loss": 0.2, "record.every": 4000}
+    _, reported, delivered, _ = counts(run(keys, base=line(3, "sink")))
+    assert delivered / reported == pytest.approx((0.8 + 0.8**2) / 2, abs=0.02)
+
+
+def test_a_protocol_that_collects_no_readings_has_no_counts():
+    assert counts(run()) == [None] * 4
+
+
+SUNNY = {
+    "duration": 21_600,
+    "site": {"width": 4, "height": 4, "cell": 1},
+    "field": {"kind": "gmrf", "sd": 0.5, "correlation_length": 4, "daily_amplitude": 8},
+    "nodes": {"count": 16, "layout": "grid", "base": 0},
+    "sensing": {"kind": "point", "noise": 0.1},
+    "timing": {"processing": 300},
+    "radio": {"range": 1.5},
+    "record": {"every": 300},
+}
+
+
+def error_from(start, keys):
+    errors = run(keys, base=SUNNY).data.node_rmse.sel(time=slice(start, None))
+    return float((errors**2).mean() ** 0.5)
+
+
+@pytest.mark.parametrize("kind", ["sink", "gossip-kriging"])
+def test_soon_after_a_node_dies_the_map_is_as_if_it_had_never_lived(kind):
+    keys = {"protocol.kind": kind, "faults.failures": [{"nodes": [10, 15], "at": 12_000}]}
+    never = keys | {"faults.failures": [{"nodes": [10, 15], "at": 0}], "protocol.timeout": 1000}
+    soon = 12_000 + 10 * 300
+    assert error_from(soon, keys) == pytest.approx(error_from(soon, never), rel=0.1)
+    assert error_from(soon, keys | {"protocol.timeout": 30_000}) > 1.5 * error_from(soon, keys)
+
+
+@pytest.mark.parametrize("kind", ["sink", "gossip-kriging"])
+@pytest.mark.parametrize(
+    "keys", [{"radio.loss": 0.4}, {"energy.wake_period": 1500, "energy.wake_window": 5}]
+)
+def test_nodes_that_are_seldom_heard_are_not_taken_for_dead(kind, keys):
+    keys = keys | {"protocol.kind": kind, "energy.battery": 1e9}
+    assert error_from(7200, keys) < 1.03 * error_from(7200, keys | {"protocol.timeout": 1e6})
+
+
+def test_in_a_field_that_stands_still_no_reading_expires():
+    keys = {"protocol.kind": "sink", "faults.failures": [{"nodes": [15], "at": 6000}]}
+    data = run(keys | {"field.daily_amplitude": 0, "sensing.fixed": True}, base=SUNNY).data
+    np.testing.assert_allclose(data.estimate[-1], data.estimate.sel(time=5700))

@@ -23,6 +23,9 @@ def account(summary: dict[str, Any]) -> Iterator[str]:
             f"{counted(summary['frames_offered'], 'frame')} offered and {summary['frames_sent']:,} "
             f"sent, with {counted(summary['access_failures'], 'access failure')}"
         )
+    if reported := summary["readings_reported"]:
+        share = summary["readings_delivered"] / reported
+        yield f"{counted(reported, 'reading')} reported, and {share:.1%} reached the base"
     lifetime, verb = summary["lifetime"], "would last"
     if summary["first_death"] is not None:
         verb = "ran out after"

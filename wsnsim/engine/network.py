@@ -1,6 +1,8 @@
 """The nodes of a run, each with its protocol and its processor, and their going off and on."""
 
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 
 from wsnsim.base.arrays import Floats, Ints
@@ -83,6 +85,14 @@ class Network:
             "components": self.health.components,
         }
         return totals, {"node_joules": joules, "node_on": self.on}
+
+    def reading_counts(self) -> dict[str, int | None]:
+        """Return the summary's counts of readings, which are None if the protocol keeps none."""
+        totals: Counter[str] = Counter()
+        for protocol in self.protocols:
+            totals.update(asdict(protocol.node.readings))
+        kept = any(totals.values())
+        return {f"readings_{name}": total if kept else None for name, total in totals.items()}
 
     def _hand_over(self, receiver: int, message: mailbox.Message) -> None:
         protocol = self.protocols[receiver]

@@ -1,6 +1,7 @@
 """All that a protocol can see and do: its own node."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
@@ -30,6 +31,19 @@ class Services(Protocol):
         """Call `action` in `delay` ticks."""
 
 
+@dataclass(slots=True)
+class ReadingCounts:
+    """What a protocol that collects readings has counted at one node, for the run's summary."""
+
+    taken: int = 0
+    reported: int = 0
+    """Its own that it chose to send to a base, whether or not it had a route."""
+    delivered: int = 0
+    """Other nodes' that reached it, if it is a base."""
+    superseded: int = 0
+    """Other nodes' that it did not pass on, as it had a newer one."""
+
+
 class Node:
     """One node, as its protocol sees it."""
 
@@ -48,6 +62,7 @@ class Node:
         self.facts = facts
         self.sensor = sensor
         self.mailbox = mailbox
+        self.readings = ReadingCounts()
         self._drift = drift
         self._services = services
 

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def simulate(
             updates=np.array([processor.updates for processor in network.processors]),
             weights=np.array([protocol.weight for protocol in network.protocols], np.float64),
             rmse_by_node=recorder.latest.rmse_by_node,
-            traffic=network.courier.traffic(),
+            traffic=replace(network.courier.traffic(), readings=network.reading_counts()),
             joules=network.meter.joules(),
             steady_joules=network.meter.steady_joules(),
             events=network.health.events,

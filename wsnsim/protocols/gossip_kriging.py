@@ -6,7 +6,7 @@ from typing import Any
 from wsnsim.base.arrays import Floats
 from wsnsim.engine.interface import KrigedMap, Load, Mailbox, Protocol, Survey, kernel
 from wsnsim.protocols import readings
-from wsnsim.protocols.keys import Block, Timeout
+from wsnsim.protocols.keys import Block, Expiry, Timeout
 from wsnsim.protocols.readings import merge
 
 
@@ -21,29 +21,37 @@ class GossipKriging(Protocol):
     class Settings(Protocol.Settings):
         block: Block = None
         timeout: Timeout = None
+        expiry: Expiry = None
 
     def start(self) -> None:
-        self._table = readings.new_table(len(self.node.facts.ids))
+        self._expiry = self.settings.expiry or math.inf
+        self._table = readings.new_table(len(self.node.facts.ids), self._expiry)
+        self._is_base, self._started = self.node.id == self.node.facts.base, self.node.now
         self._block = readings.block_of(self.settings, len(self._table))
         self._memory = self.settings.timeout or math.inf
         self.node.mailbox.forget_after(self.settings.timeout)
-        self._read(self.node.now)
+        readings.take(self.node, self._table, self.node.now)
 
     def update(self) -> None:
         node, table, now = self.node, self._table, self.node.now
-        self._read(now)
-        _gather(table, node.mailbox, now)
+        has_value, since, expiry = readings.take(node, table, now), now - self._memory, self._expiry
+        if self._is_base:
+            # Readings from before a reboot may have been counted already.
+            news = readings.count_news(table, node.mailbox.values(), self._started)
+            node.readings.delivered += news
+        else:
+            node.readings.reported += has_value
+        _gather(table, node.mailbox, now, expiry)
         for topic, first in enumerate(range(0, len(table), self._block)):
-            if len(some := readings.packed(table, first, self._block, now - self._memory)):
+            if len(some := readings.packed(table, first, self._block, since, now, expiry)):
                 node.broadcast(some, size=readings.size_of(some), topic=topic)
 
     def estimate(self) -> KrigedMap:
         table, now = self._table.copy(), self.node.now
-        _gather(table, self.node.mailbox, now)
-        return self.node.facts.krige(readings.values_of(table, now - self._memory))
-
-    def _read(self, now: float) -> None:
-        readings.note(self._table, self.node.index, now, self.node.sensor.read()[0])
+        _gather(table, self.node.mailbox, now, self._expiry)
+        return self.node.facts.krige(
+            readings.values_of(table, now - self._memory, now, self._expiry)
+        )
 
     @classmethod
     def messages(cls, settings: Any, survey: Survey) -> Load:
@@ -56,6 +64,6 @@ class GossipKriging(Protocol):
 
 
 @kernel
-def _gather(table: Floats, mailbox: Mailbox, now: float) -> None:
+def _gather(table: Floats, mailbox: Mailbox, now: float, expiry: float) -> None:
     for message in mailbox.values():
-        merge(table, message, now)
+        merge(table, message, now, expiry)

@@ -12,6 +12,7 @@ import numpy as np
 
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.engine.interface import Message
+from wsnsim.protocols.silence import learn_gap, new_gaps, patience
 
 BEACON_BYTES = 8 + 2 + 2
 """The base's time, the hops, and the sender's own count."""
@@ -40,6 +41,8 @@ class _Neighbour:
     count: float
     """These three are of its newest beacon."""
     heard: float
+    gaps: Floats
+    """What has been learnt of the times between its beacons."""
     tries: float = 1.0
     """The beacons that it sends for each that arrives."""
 
@@ -55,10 +58,13 @@ def is_beacon(message: Message) -> bool:
 
 
 class Router:
-    """One node's place in the tree. A neighbour that is silent for `timeout` s is not used."""
+    """One node's place in the tree. A neighbour that is silent for `timeout` s is not used.
 
-    def __init__(self, is_base: bool, timeout: float) -> None:
-        self._is_base, self._timeout = is_base, timeout
+    A `watchful` node leaves a parent that is overdue before that, if it has another.
+    """
+
+    def __init__(self, is_base: bool, timeout: float, *, watchful: bool) -> None:
+        self._is_base, self._timeout, self._watchful = is_base, timeout, watchful
         self._route, self._count = _NO_ROUTE, 0
         self._neighbours: dict[NodeId, _Neighbour] = {}
         self.parent: NodeId | None = None
@@ -66,9 +72,13 @@ class Router:
     def hear(self, beacon: Message, now: float) -> None:
         """Take in a beacon, unless a newer one has overtaken it."""
         age, hops, count = beacon.values.tolist()
-        new, known = _Neighbour(_Route(age, hops), beacon.sent, count, now), self._neighbours
-        if (old := known.get(beacon.sender)) and new.sent < old.sent:
+        known = self._neighbours
+        if (old := known.get(beacon.sender)) and beacon.sent < old.sent:
             return
+        gaps = old.gaps if old else new_gaps(1)[0]
+        new = _Neighbour(_Route(age, hops), beacon.sent, count, now, gaps)
+        if old and self._watchful:
+            learn_gap(gaps, now - old.heard, 0.0)
         if old and count > old.count:  # or else it has rebooted
             new.tries = _MEMORY * old.tries + (1 - _MEMORY) * (count - old.count)
         known[beacon.sender] = new
@@ -78,7 +88,7 @@ class Router:
         if self._is_base:
             # Unlike a count, the time goes on rising through a reboot.
             route = self._route = _Route(-1 - now, 0)
-        elif parent := self._choose(now - self._timeout):
+        elif parent := self._choose(now):
             route = self._route = _Route(parent.route.age, parent.route.hops + 1)
         elif self._route == _NO_ROUTE:
             return None
@@ -87,9 +97,13 @@ class Router:
         self._count += 1
         return np.array([*route, self._count])
 
-    def _choose(self, since: float) -> _Neighbour | None:
+    def _choose(self, now: float) -> _Neighbour | None:
+        since = now - self._timeout
         costs = {
-            name: neighbour.cost - _LOYALTY * (name == self.parent)
+            name: (
+                self._watchful and now - neighbour.heard > patience(neighbour.gaps, 0.0),
+                neighbour.cost - _LOYALTY * (name == self.parent),
+            )
             for name, neighbour in self._neighbours.items()
             if neighbour.heard >= since and neighbour.route < self._route
         }

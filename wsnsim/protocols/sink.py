@@ -8,13 +8,13 @@ from scipy.sparse import csgraph
 
 from wsnsim.engine.interface import KrigedMap, Load, Message, Protocol, Survey
 from wsnsim.protocols import readings
-from wsnsim.protocols.keys import Block, Timeout
+from wsnsim.protocols.keys import Block, Expiry, Timeout
 from wsnsim.protocols.routing import BEACON_BYTES, Router, is_beacon
 
 _PATIENCE = 10
 """Mean processing times for which a silent parent is kept, by default."""
 _BASE_PATIENCE = 5
-"""Timeouts for which the base keeps a reading, as many are lost on the way."""
+"""Timeouts for which the base keeps a reading at the most, as many are lost on the way."""
 
 
 class Sink(Protocol):
@@ -25,30 +25,40 @@ class Sink(Protocol):
     class Settings(Protocol.Settings):
         block: Block = None
         timeout: Timeout = None
+        expiry: Expiry = None
 
     def start(self) -> None:
         node, timeout = self.node, self.settings.timeout
         self._is_base = node.id == node.facts.base
-        self.router = Router(self._is_base, timeout or _PATIENCE * node.facts.period)
-        self._table = readings.new_table(len(node.facts.ids))
+        self._expiry = self.settings.expiry or math.inf
+        timeout = timeout or _PATIENCE * node.facts.period
+        self.router = Router(self._is_base, timeout, watchful=self._expiry < math.inf)
+        self._table = readings.new_table(len(node.facts.ids), self._expiry)
         self._block = readings.WIDTH * readings.block_of(self.settings, len(self._table))
         self._forwarded = -math.inf
-        self._read()
+        readings.take(node, self._table, node.now)
 
     def receive(self, message: Message) -> None:
+        node, values = self.node, message.values
         if is_beacon(message):
-            self.router.hear(message, self.node.now)
-        else:
-            readings.merge(self._table, message.values, self.node.now)
+            self.router.hear(message, node.now)
+            return
+        if self._is_base:
+            node.readings.delivered += readings.count_values(values)
+        elif self.router.parent is not None:
+            superseded = readings.count_superseded(self._table, values, self._forwarded)
+            node.readings.superseded += superseded
+        readings.merge(self._table, values, node.now, self._expiry)
 
     def update(self) -> None:
         node, now = self.node, self.node.now
-        self._read()
+        if readings.take(node, self._table, now) and not self._is_base:
+            node.readings.reported += 1
         if (beacon := self.router.renew(now)) is not None:
             node.broadcast(beacon, size=BEACON_BYTES)
         if self.router.parent is None:
             return
-        news = readings.packed(self._table, 0, len(self._table), self._forwarded)
+        news = readings.packed(self._table, 0, len(self._table), self._forwarded, now, self._expiry)
         self._forwarded = math.nextafter(now, math.inf)
         for first in range(0, len(news), self._block):
             some = news[first : first + self._block]
@@ -57,11 +67,9 @@ class Sink(Protocol):
     def estimate(self) -> KrigedMap | None:
         if not self._is_base:
             return None
-        since = self.node.now - _BASE_PATIENCE * (self.settings.timeout or math.inf)
-        return self.node.facts.krige(readings.values_of(self._table, since))
-
-    def _read(self) -> None:
-        readings.note(self._table, self.node.index, self.node.now, self.node.sensor.read()[0])
+        now = self.node.now
+        since = now - _BASE_PATIENCE * (self.settings.timeout or math.inf)
+        return self.node.facts.krige(readings.values_of(self._table, since, now, self._expiry))
 
     @classmethod
     def messages(cls, settings: Any, survey: Survey) -> Load:

@@ -72,6 +72,7 @@ def network_figures(scene: Scene, recording: Recording) -> dict[str, Any]:
         "delivery_ratio": finite(_ratio(delivered, delivered + sum(traffic.lost.values()))),
         "link_delivery_ratio": finite(_ratio(*on_links)),
         "latency_mean": traffic.latency,
+        **traffic.readings,
         **dict.fromkeys(_FRAME_FIGURES) | traffic.frames,
         "joules": float(recording.joules.sum()),
         "joules_by_state": dict(zip(STATES, recording.joules.sum(axis=1).tolist(), strict=True)),

@@ -101,8 +101,7 @@ def _deploy(scenario: Scenario) -> Deployment:
     timetable, snapshots, record_used = plan_records(
         sections.record, sections.duration, 1 / float(pace.rates.mean()), stage
     )
-    defaults = stage.protocol_defaults
-    settings = with_defaults(protocol, scenario.protocol_settings, sections, pace, defaults)
+    settings = with_defaults(protocol, scenario.protocol_settings, sections, pace, stage)
     memory = estimate_memory(stage, protocol, settings, pace, sections.radio, timetable)
 
     weights = (stage.linear or stage.sensing).weights_and_curvatures()

@@ -53,8 +53,9 @@ def estimate_memory(
     maps = 1 + (stage.knots is not None) + 4 * (stage.kriging is not None)
     record = 8 * (stage.gauge.size + (grid if grid > space.size else 0))
     frames = len(timetable.frames) * (maps + len(timetable.nodes))
+    gaps = getattr(settings, "expiry", None) is not None
     return require_memory(
-        _state(nodes, space, size * (_MAPS_A_NODE + windows * _MAPS_A_WINDOW))
+        _state(nodes, space, size * (_MAPS_A_NODE + windows * _MAPS_A_WINDOW + gaps))
         | {
             "messages; shorten radio.latency, or have fewer links": messages,
             "records; raise record.every": record * maps * len(timetable.records),

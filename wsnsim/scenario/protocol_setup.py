@@ -2,14 +2,21 @@
 
 from typing import Any
 
+from wsnsim.base.clock import LONGEST
 from wsnsim.base.errors import BLAME, InputError
 from wsnsim.base.wording import round_down, round_up
 from wsnsim.engine.protocol import Protocol, Survey
 from wsnsim.engine.timing import Pace
 from wsnsim.protocols import BUILT_IN
 from wsnsim.scenario.sections import Sections
+from wsnsim.scenario.stage import Stage
+from wsnsim.world.field import GmrfField
 
 _SILENT_SENDINGS = 20
+_FRESH_SENDINGS = 3
+"""A reading never expires in fewer, as gaps that were learnt within a wake window are too short."""
+_STALE_CHANGE = 0.25
+"""The share of its deviation by which the field may change before a reading can expire."""
 
 
 def advice(protocol: type[Protocol], method: str, settings: Any, survey: Survey) -> Any:
@@ -28,22 +35,31 @@ def with_defaults(
     settings: Any,
     sections: Sections,
     pace: Pace,
-    defaults: dict[str, Any],
+    stage: Stage,
 ) -> Any:
-    """Give a built-in protocol the `defaults` of its sensing, and those of its radio and faults."""
+    """Give a built-in protocol the defaults of its sensing, radio, faults and field."""
     if not issubclass(protocol, tuple(BUILT_IN.values())):
         return settings
-    faults, energy = sections.faults, sections.energy
+    faults, energy, defaults = sections.faults, sections.energy, stage.protocol_defaults
     if protocol.needs_thermometers and sections.radio.kind == "802.15.4":
         defaults = defaults | {"block": "frame"}
     # An estimate that once got through on a poor link would hold its receiver back for good.
     poor_links = sections.radio.kind in {"measured", "802.15.4"}
-    if poor_links or faults.failures or faults.cuts or faults.mean_uptime or energy.battery:
-        between = getattr(settings, "send_every", 1) / pace.rates.min()
-        timeout = _SILENT_SENDINGS * max(between, energy.wake_period or 0)
-        defaults = defaults | {"timeout": min(round_up(timeout, 2), 1e9)}
+    outages = faults.failures or faults.cuts or faults.mean_uptime or energy.battery
+    between = max(getattr(settings, "send_every", 1) / pace.rates.min(), energy.wake_period or 0)
+    if poor_links or outages:
+        defaults = defaults | {"timeout": _rounded(_SILENT_SENDINGS * between)}
+    # Where the field stands still, a dead node's last reading is as good as ever.
+    if outages and stage.knots and "timeout" not in settings.model_fields_set:
+        field = sections.field
+        stale = field.time_to_change(_STALE_CHANGE) if isinstance(field, GmrfField) else 0
+        defaults = defaults | {"expiry": _rounded(max(stale, _FRESH_SENDINGS * between))}
     unset = type(settings).model_fields.keys() - settings.model_fields_set
     return settings.model_copy(update={key: defaults[key] for key in unset & defaults.keys()})
+
+
+def _rounded(seconds: float) -> float:
+    return min(round_up(seconds, 2), LONGEST)
 
 
 def safe_step(limit: float) -> float:

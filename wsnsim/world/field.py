@@ -71,6 +71,15 @@ class GmrfField(Settings):
         """Whether it changes in time."""
         return self._step is not None or any(any(each.switches()) for each in self.sources)
 
+    def time_to_change(self, share: float) -> float:
+        """Return the seconds in which a cell may change by this share of its deviation."""
+        times = [0.0 for source in self.sources if any(source.switches())]
+        if self.correlation_time:
+            times.append(self.correlation_time * share**2 / 2)
+        if self.daily_amplitude:
+            times.append(share * self.sd / self.daily_amplitude * DAY / (2 * math.pi))
+        return min(times, default=math.inf)
+
     def knots_in(self, duration: float) -> float:
         """Return about how many knots it has in so many seconds."""
         periods = sum(6 * duration / source.period for source in self.sources if source.period)
