@@ -154,7 +154,7 @@ def test_the_command(cli):
     assert [line.split(",")[0] for line in lines[1:3]] == ["intercept", "'=$start"]
     summary = json.loads(Path("out/summary.json").read_text())
     assert [summary[key] for key in ("format", "step", "penalty", "batch", "nodes")] == [
-        1,
+        2,
         0.001,
         100,
         10,

@@ -269,7 +269,7 @@ def test_the_command(cli):
     data = run().data
     assert table.time.tolist() == data.time.values.tolist()
     assert table.consistency[0] == pytest.approx(float(data.consistency[0]))
-    assert json.loads(Path("out/prediction.json").read_text())["format"] == 1
+    assert json.loads(Path("out/prediction.json").read_text())["format"] == 2
     assert Path("out/prediction.png").exists()
     assert cli("predict", scenario, "--out", "out").exit_code == 2
 

@@ -11,6 +11,7 @@ import numpy as np
 from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim.base.version import VERSION
+from wsnsim.results.cf import follow_cf
 from wsnsim.results.network_entries import (
     network_coordinates,
     network_entries,
@@ -82,7 +83,8 @@ def to_dataset(
         "summary": json.dumps(summary, indent=2, allow_nan=False),
         **({"walls": scene.terrain.walls} if scene.terrain.walls else {}),
     }
-    return scene.dataset(variables, records.ticks, coordinates, attributes)
+    data = scene.dataset(variables, records.ticks, coordinates, attributes)
+    return follow_cf(data, scene.terrain.start)
 
 
 def _by_node(scene: Scene, recording: Recording) -> Entries:

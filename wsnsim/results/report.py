@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 from wsnsim.base.version import VERSION
 from wsnsim.results.cells import to_csv
 from wsnsim.results.files import claim, write_all
+from wsnsim.results.versions import FORMAT
 
 if TYPE_CHECKING:
     import pandas as pd
-
-FORMAT = 1
 
 
 def heading(*inputs: object) -> dict[str, Any]:
