@@ -9,9 +9,10 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import distributed
 import psutil
 import pytest
 
@@ -40,6 +41,8 @@ class Mortal(Sgn):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         orders = Path(os.environ["ORDERS"])
+        with (orders / "started").open("a") as started:
+            print(self.settings.step, os.getpid(), file=started)
         try:
             (orders / "die once").unlink()
             os._exit(1)
@@ -49,6 +52,11 @@ class Mortal(Sgn):
             os._exit(1)
         while (orders / "hang").exists() and self.settings.step == 0.005:
             time.sleep(0.05)
+        while (orders / "hang second").exists() and len(steps(orders / "started")) > 1:
+            time.sleep(0.05)
+
+def steps(log):
+    return set(log.read_text().split()[::2])
 """
 ASKED = {"vary": {"protocol.step": [0.01, 0.005]}, "repeats": 3, "plots": False}
 COMMAND = [sys.executable, "-m", "wsnsim", "sweep", "work/site.toml", "--out", "out", "--no-plots"]
@@ -123,42 +131,114 @@ def is_alive(process):
         return False
 
 
-def test_a_dask_cluster_that_shares_no_disk_and_loses_a_worker(expected):
-    scenario = wsnsim.load_scenario("work/site.toml", {"protocol.step": 0.01})
-    Path("far").mkdir()
-    with ExitStack() as stack:
+class Dask:
+    """A scheduler and its workers, as processes on this machine that work in the folder far/."""
 
-        def dask(*words):
-            command = [sys.executable, "-m", "dask", *words, "--no-dashboard"]
-            command += ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
-            process = subprocess.Popen(command, cwd="far", stderr=subprocess.DEVNULL)
-            stack.callback(process.wait)
-            stack.callback(process.kill)
-            return process
-
-        card = Path("far/scheduler.json")
-        scheduler = dask("scheduler", "--port", "0", "--scheduler-file", card.name)
-        options = "--scheduler-file", card.name, "--nthreads", "1", "--no-nanny"
-        workers = [dask("worker", *options) for _ in range(2)]
+    def __init__(self, stack):
+        self._stack, card = stack, Path("far/scheduler.json")
+        card.parent.mkdir()
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", card.name)
         wait_for(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
-        address = json.loads(card.read_text())["address"]
-        shutil.rmtree("work")
-        Path("die once").touch()
-        wsnsim.sweep(scenario, "out", scheduler=address, **ASKED)
-        assert sorted(worker.poll() is None for worker in workers) == [False, True]
-        assert tables("out") == expected
+        self.address = json.loads(card.read_text())["address"]
 
-        Path("hang").touch()
-        with ThreadPoolExecutor(1) as thread:
-            cut = thread.submit(wsnsim.sweep, scenario, "cut", scheduler=address, **ASKED)
-            wait_for(Path("cut/sweep.json").exists)
-            scheduler.kill()
-            with pytest.raises(wsnsim.WsnsimError, match="the same command goes on"):
-                cut.result(timeout=120)
+    def worker(self, *options):
+        return self._start("worker", self.address, *options)
+
+    def _start(self, *words):
+        command = [sys.executable, "-m", "dask", *words, "--no-dashboard"]
+        command += ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+        process = psutil.Popen(command, cwd="far", stderr=subprocess.DEVNULL)
+        self._stack.callback(self._kill, process)
+        return process
+
+    @staticmethod
+    def _kill(process):
+        with suppress(psutil.NoSuchProcess):
+            for each in [process, *process.children(recursive=True)]:
+                each.kill()
+        process.wait()
+
+
+@pytest.fixture
+def dask(expected, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "1")
+    with ExitStack() as stack:
+        yield Dask(stack)
+
+
+@pytest.fixture(params=["scheduler", "executor"])
+def on_dask(request, dask):
+    """The arguments of `sweep` for each of the two ways to use a cluster."""
+    if request.param == "scheduler":
+        yield {"scheduler": dask.address}
+    else:
+        with distributed.Client(dask.address, set_as_default=False) as client:
+            yield {"executor": client.get_executor()}
+
+
+def test_a_dask_cluster_that_shares_no_disk_and_loses_a_worker(expected, dask):
+    scenario = wsnsim.load_scenario("work/site.toml", {"protocol.step": 0.01})
+    workers = [dask.worker("--nthreads", "1", "--no-nanny") for _ in range(2)]
+    shutil.rmtree("work")
+    Path("die once").touch()
+    wsnsim.sweep(scenario, "out", scheduler=dask.address, **ASKED)
+    assert sorted(worker.poll() is None for worker in workers) == [False, True]
+    assert tables("out") == expected
+
+
+def test_on_dask_only_the_run_that_kills_its_worker_is_given_up(dask, on_dask):
+    dask.worker("--nthreads", "4")
+    Path("die always").touch()
+    vary = {"protocol.step": [0.005, 0.01, 0.02, 0.03]}
+    with pytest.warns(wsnsim.WsnsimWarning, match="1 of 4 runs failed.*its worker died"):
+        done = wsnsim.sweep("work/site.toml", vary=vary, **on_dask)
+    assert done.runs.stop_reason.tolist() == ["failed", "completed", "completed", "completed"]
+
+
+def starts():
+    """Return the step and the process of each run that a worker has begun, in order."""
+    return list(dict.fromkeys(tuple(line.split()) for line in lines("started")))
+
+
+def lines(name):
+    return Path(name).read_text().splitlines() if Path(name).exists() else []
+
+
+def test_dask_does_not_compute_a_saved_run_again_when_its_worker_dies(dask, on_dask):
+    Path("started").unlink()
+    Path("hang second").touch()
+    first = dask.worker("--nthreads", "1", "--no-nanny")
+    asked = ASKED | {"repeats": 1} | on_dask
+    with ThreadPoolExecutor(1) as thread:
+        done = thread.submit(wsnsim.sweep, "work/site.toml", "out", **asked)
+        wait_for(lambda: len(starts()) == 2 and len(lines("out/runs.jsonl")) == 1)
+        first.kill()
+        Path("hang second").unlink()
+        dask.worker("--nthreads", "1", "--no-nanny")
+        assert done.result(timeout=120).runs.stop_reason.tolist() == ["completed"] * 2
+    saved, lost, *again = (step for step, _ in starts())
+    assert saved != lost and again == [lost]
+
+
+@pytest.mark.parametrize("how", ["terminate", "kill"])
+def test_a_scheduler_that_closes_gives_one_line(dask, how):
+    Path("started").unlink()
+    Path("hang second").touch()
+    dask.worker("--nthreads", "1", "--no-nanny")
+    command = [*COMMAND[:-4], "--scheduler", dask.address]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        wait_for(lambda: len(lines("out/runs.jsonl")) == 1)
+        getattr(dask.scheduler, how)()
+        errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 1
+    assert errors == (
+        "error: the scheduler or executor has gone; start it again. So far 1 run saved; the same "
+        "command goes on from there\n"
+    )
 
 
 def test_an_unreachable_scheduler_and_a_missing_extra(cli, monkeypatch):
-    monkeypatch.setattr("wsnsim.studies.sweep.workers._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("wsnsim.studies.sweep.cluster._CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -20,11 +20,11 @@ from wsnsim.results.sweep import Sweep, case_names, write_tables
 from wsnsim.results.sweep_tables import tables
 from wsnsim.scenario.deployment import Deployment, deploy
 from wsnsim.studies.sweep.cases import Case, load_cases
+from wsnsim.studies.sweep.cluster import cluster_behind, connect
 from wsnsim.studies.sweep.dispatch import outcomes
 from wsnsim.studies.sweep.folder import prepared
 from wsnsim.studies.sweep.study import Study, spelled
 from wsnsim.studies.sweep.workers import (
-    Cluster,
     LocalWorkers,
     Workers,
     check_choice,
@@ -79,9 +79,9 @@ def sweep_study(
     seeds = study.seeds or [(first + repeat) % 2**63 for repeat in range(study.repeats)]
     baseline = _baseline(study.keys.baseline, cases)
     with ExitStack() as stack:
-        workers = None
+        workers: Workers | None = None
         if where.scheduler is not None:  # first, so that a wrong address fails at once
-            workers = stack.enter_context(closing(Cluster(where.scheduler)))
+            workers = stack.enter_context(closing(stack.enter_context(connect(where.scheduler))))
         trials = _try_out(cases, seeds[0], progress)
         if not quiet:
             _remark(cases, trials)
@@ -136,7 +136,8 @@ def _kept(journal: Journal) -> str:
 
 def _hired(where: Where, trials: Sequence[_Trial], runs: int) -> Workers:
     if where.executor is not None:
-        return Workers(where.executor, where.workers or _UNKNOWN_WORKERS)
+        count = where.workers or _UNKNOWN_WORKERS
+        return cluster_behind(where.executor) or Workers(where.executor, count)
     fitting = int(min(shared_memory().size / max(trial.memory for trial in trials), runs)) or 1
     wanted = min(where.workers or usable_cores(), runs)
     if fitting < wanted:

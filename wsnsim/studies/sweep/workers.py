@@ -1,35 +1,44 @@
-"""Where a sweep's runs go: local processes, a Dask cluster, or the user's own executor."""
+"""Where a sweep's runs go: local processes, or the user's own executor."""
 
 import os
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from typing import Any
 
-from wsnsim.base.errors import InputError, WsnsimError, tell
+from wsnsim.base.errors import InputError, WsnsimError
 
-_CONNECT_SECONDS = 4
+GONE = "the scheduler or executor has gone; start it again"
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 class Workers:
     """An executor that is the user's to start and to stop."""
 
-    lethal: tuple[type[BaseException], ...] = ()
-    """What a run raises once it has killed several workers."""
-
     def __init__(self, executor: Executor, count: int) -> None:
         self.executor, self._count = executor, count
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Have a worker call `function`."""
+        return self.executor.submit(function, *arguments)
+
+    def release(self, future: Future[Any]) -> None:
+        """Let go of a call, whether or not it has ended."""
+        future.cancel()
 
     def room(self) -> int:
         """Return how many runs to have under way, so that no worker waits for its next."""
         return 2 * self._count
 
-    def restart(self, error: BrokenExecutor) -> None:
+    def deaths(self, error: BaseException) -> int:
+        """Return how many workers died under a call that ended in `error`."""
+        return int(isinstance(error, BrokenExecutor))
+
+    def restart(self, error: BaseException) -> None:
         """Replace an executor that a worker's death has broken."""
         raise WsnsimError(f"the executor has broken ({error}); start another")
 
@@ -43,7 +52,7 @@ class LocalWorkers(Workers):
     def __init__(self, count: int) -> None:
         super().__init__(self._started(count), count)
 
-    def restart(self, error: BrokenExecutor) -> None:
+    def restart(self, error: BaseException) -> None:
         self.close()
         self.executor = self._started(self._count)
 
@@ -70,39 +79,6 @@ def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # elsewhere the parent may be a launcher, and never changes
         threading.Thread(target=watch, daemon=True).start()
-
-
-class Cluster(Workers):
-    """The workers of a Dask scheduler, which itself gives a lost worker's runs to another."""
-
-    def __init__(self, address: str) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError(
-                "--scheduler needs dask.distributed; install it with pip install 'wsnsim[cluster]'"
-            ) from None
-        try:
-            self._client = distributed.Client(
-                address, timeout=_CONNECT_SECONDS, set_as_default=False
-            )
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(
-                f"there is no Dask scheduler at {address} ({error}); start one with "
-                "`dask scheduler`, and give the address that it prints"
-            ) from None
-        super().__init__(self._client.get_executor(), 0)
-        self.lethal, self._asked = (distributed.KilledWorker,), -float("inf")
-        if not self._client.nthreads():
-            tell(f"The scheduler has no workers yet. Waiting for `dask worker {address}`.")
-
-    def room(self) -> int:
-        if time.monotonic() > self._asked + 2 and self._client.status == "running":
-            self._count, self._asked = sum(self._client.nthreads().values()), time.monotonic()
-        return 2 * self._count + 2
-
-    def close(self) -> None:
-        self._client.close()
 
 
 def usable_cores() -> int:
