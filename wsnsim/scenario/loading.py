@@ -8,18 +8,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from wsnsim.base.errors import InputError, blaming, warn
-from wsnsim.base.paths import user_path
+from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.settings import Settings
-from wsnsim.base.wording import suggestion
 from wsnsim.engine.protocol import Protocol
 from wsnsim.formats.outline import is_wkt
 from wsnsim.formats.text import InputFile
-from wsnsim.results.folder import INPUTS, SCENARIO
-from wsnsim.results.plan import SUMMARY as PLAN_SUMMARY
+from wsnsim.results.folder import INPUTS
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.design_keys import AREA_KEYS
 from wsnsim.scenario.migration import migrate_scenario
+from wsnsim.scenario.names import find_scenario
 from wsnsim.scenario.objects import spell_out_graph, store_models
 from wsnsim.scenario.overrides import Table, anchor_files, override, plain
 from wsnsim.scenario.plugins import find_protocol, name_of, protocol_in
@@ -121,22 +119,8 @@ def opened(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | Non
         return source.origin, source.path, plain(source.given)
     if isinstance(source, Mapping):
         return "scenario", None, plain(source)
-    origin = os.fspath(source)
-    path = user_path(origin)
+    origin, path = find_scenario(os.fspath(source), bundled)
     with blaming(origin):
-        if not os.path.isfile(path):  # noqa: PTH113  (Path's raises on a name that is too long)
-            if origin in bundled:
-                path = bundled[origin]
-            elif os.path.isfile(f"{origin}.toml"):  # noqa: PTH113
-                if os.path.isfile(path / PLAN_SUMMARY):  # noqa: PTH113
-                    warn(f"{origin} is taken as {origin}.toml; the plan is {path / SCENARIO}")
-                origin += ".toml"
-                path = Path(origin)
-            elif os.path.isfile(path / SCENARIO):  # noqa: PTH113
-                path /= SCENARIO
-            elif not os.path.exists(path):  # noqa: PTH110
-                remedy = suggestion(path.stem, bundled)
-                raise InputError(f"there is no such file or bundled scenario; {remedy}")
         text = InputFile.read(path).text()
         try:
             return origin, path.absolute(), tomllib.loads(text)
