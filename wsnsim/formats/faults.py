@@ -1,5 +1,6 @@
 """Finds the readings that no sound thermometer gave. Every size here is in degrees Celsius."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.wording import counted, listed
 from wsnsim.formats.log import Log
+from wsnsim.formats.other_units import Stretch
 from wsnsim.formats.units import in_celsius
 
 _SENTINELS = (
@@ -17,12 +19,17 @@ _SENTINELS = (
     *(85, 99.9, 185, 255, 327.67, 999, 999.9, 3276.7, 6553.5, 9999, 32767, 65535),
 )
 """What loggers write in place of a reading, in any unit."""
+_CODES = (0, -40, -45, -46.85, -50, -55, -128, 125, 127, 128)
+"""What sensors give when they drop out: zero, or an end of their range. Air may give it too."""
+_DROP = 2.0
+"""The least step to a code that is taken for a dropout."""
 _AIR = (-90.0, 70.0)
 _POSSIBLE = (-273.0, 2_000.0)
 _REACH = 60.0
 """From the usual reading, if that goes beyond `_AIR`."""
 _JUMP = 5.0
-"""The least height of a spike."""
+_SPIKE = (10.0, 30.0)
+"""The least height of a spike that is over in a quarter of an hour, and of one that lasts hours."""
 _RUN = 20
 """The fewest readings that can be stuck."""
 _MOVED = 0.3
@@ -59,11 +66,17 @@ class _Series(NamedTuple):
         return rows, self.seconds[rows], self.values[rows]
 
 
-def find_faults(log: Log) -> Faults:
+def find_faults(log: Log, other_units: Sequence[Stretch] = ()) -> Faults:
     """Return each reading's `Fault`, or 0. Each test sees only what the ones before it left."""
     values, faults = in_celsius(log.values, log.unit), np.zeros(len(log.values), np.int8)
-    sensors = [_Series(log.seconds[own], values[own], faults[own]) for own in _spans(log)]
-    _mark_impossible(sensors, values, in_celsius(np.array(_SENTINELS), log.unit))
+    sensors = [_Series(log.seconds[own], values[own], faults[own]) for own in log.spans]
+    for stretch in other_units:
+        faults[stretch.readings] = Fault.IMPOSSIBLE
+    sentinels = in_celsius(np.array(_SENTINELS), log.unit)
+    _mark_impossible(sensors, values, sentinels)
+    # 85 °F is just a warm day, and a logger may convert its sensor's code from Celsius.
+    codes = np.array([*in_celsius(np.array(_CODES), log.unit), *_CODES, *_SENTINELS])
+    _mark_dropouts(sensors, np.append(codes, sentinels[(sentinels < 0) | (sentinels > _AIR[1])]))
     _mark_stuck(sensors)
     _mark_spikes(sensors)
     _mark_erratic(sensors)
@@ -72,7 +85,7 @@ def find_faults(log: Log) -> Faults:
 
 def fault_table(log: Log, faults: Faults, among: Bools) -> pd.DataFrame:
     """Count each sensor's readings `among` those of the log, and their faults."""
-    counts = np.array([np.bincount(faults[own][among[own]], minlength=4) for own in _spans(log)])
+    counts = np.array([np.bincount(faults[own][among[own]], minlength=4) for own in log.spans])
     columns = {kind.name.lower(): counts[:, kind] for kind in Fault}
     return pd.DataFrame({"readings": counts.sum(axis=1), **columns}, pd.Index(log.ids, name="id"))
 
@@ -91,9 +104,8 @@ def fault_lines(table: pd.DataFrame, *, kept: bool) -> list[str]:
     return lines
 
 
-def _spans(log: Log) -> list[slice]:
-    cuts = np.searchsorted(log.sensor, np.arange(len(log.ids) + 1)).tolist()
-    return list(map(slice, cuts[:-1], cuts[1:]))
+def _peers(sensors: list[_Series], k: int) -> list[_Series]:
+    return sensors[max(0, k - _PEERS) : k] + sensors[k + 1 : k + 1 + _PEERS]
 
 
 def _usual(values: Floats, share: float = 0.5) -> float:
@@ -120,6 +132,36 @@ def _mark_impossible(sensors: list[_Series], every: Floats, sentinels: Floats) -
         faults[rows[wrong | (far <= _POSSIBLE[0]) | (far >= _POSSIBLE[1])]] = Fault.IMPOSSIBLE
 
 
+def _mark_dropouts(sensors: list[_Series], codes: Floats) -> None:
+    """Mark runs of one of the `codes` that a sensor steps to and from, and its neighbours do not.
+
+    Frost passes through 0 by degrees, and a draught reaches the sensors around as well.
+    """
+    coded = [np.isin(sensor.values.round(6), codes.round(6)) for sensor in sensors]
+    plain = [s._replace(faults=s.faults | mask) for s, mask in zip(sensors, coded, strict=True)]
+    for k, (seconds, values, faults) in enumerate(sensors):
+        if not len(rows := np.flatnonzero(coded[k] & (faults == 0))):
+            continue
+        code, (own, _, readings) = values[rows], plain[k].sound()
+        peers = [series[1:] for peer in _peers(plain, k) if len((series := peer.sound())[0])]
+        if not len(own):  # it reads nothing else, so only the others can judge it
+            gaps = [np.abs(np.interp(seconds[rows], *peer) - code) for peer in peers]
+            if gaps:
+                faults[rows[np.median(gaps, axis=0) > _SPIKE[0]]] = Fault.IMPOSSIBLE
+            continue
+        after = np.searchsorted(own, rows)
+        sides = own[np.clip([after - 1, after], 0, len(own) - 1)]
+        height, steps = np.abs(values[sides] - code).min(axis=0), np.abs(np.diff(readings))
+        wrong = height > np.clip(5 * _usual(steps[steps > 0]), _DROP, _SPIKE[0])
+        for peer in peers:
+            around = np.abs(np.interp(seconds[sides], *peer) - code).max(axis=0)
+            meanwhile = np.abs(np.interp(seconds[rows], *peer) - code)
+            # A neighbour reads much as this sensor does. One that is outdoors may cross 0 anyway.
+            is_neighbour = np.abs(np.interp(seconds[sides], *peer) - values[sides]) < height / 2
+            wrong &= ~(is_neighbour.any(axis=0) & (meanwhile < np.minimum(height, around) / 2))
+        faults[rows[wrong]] = Fault.IMPOSSIBLE
+
+
 def _mark_stuck(sensors: list[_Series]) -> None:
     """Mark runs of one value that are long for their sensor, while the temperature moved on."""
     suspects = [k for k, (_, v, _) in enumerate(sensors) if (v[_RUN - 1 :] == v[: 1 - _RUN]).any()]
@@ -129,13 +171,17 @@ def _mark_stuck(sensors: list[_Series]) -> None:
         lengths = np.diff(starts, append=len(values))
         if not (lengths >= _RUN).any():
             continue
-        peers = [other.sound()[1:] for other in sensors[:k][-_PEERS:] + sensors[k + 1 :][:_PEERS]]
+        peers = [other.sound()[1:] for other in _peers(sensors, k)]
         own = _habit([values])
         resolution, habit = own or _habit([v for _, v in peers]) or (np.inf, np.inf)
         # A coarse sensor that has never moved may just be in a cellar.
         enough = max(_MOVED, (10 if own else 30) * resolution)
-        stuck = np.zeros(len(starts), bool)
-        for run in np.flatnonzero(lengths >= max(_RUN, 15 * habit)):
+        stuck, levels = np.zeros(len(starts), bool), values[starts]
+        steps = np.abs(np.diff(levels, prepend=np.inf, append=np.inf))
+        # Deep soil rests at its turning points, and wet ground at freezing. Both move on gently.
+        gentle = np.maximum(steps[:-1], steps[1:]) <= _MOVED
+        resting = gentle & ((lengths < 100 * habit) | (np.abs(levels) <= _MOVED))
+        for run in np.flatnonzero((lengths >= max(_RUN, 15 * habit)) & ~resting):
             first, end, length = starts[run], starts[run] + lengths[run], lengths[run]
             moved = _movement(peers, seconds[first], seconds[end - 1])
             if length >= 100 * habit:  # so long that the sensor's own past and future can judge it
@@ -143,7 +189,6 @@ def _mark_stuck(sensors: list[_Series]) -> None:
                 moved = max(moved, min((np.ptp(side) for side in sides if len(side)), default=0))
             stuck[run] = moved >= enough
         # A sensor that has stuck on a value also drops to it for moments.
-        levels = values[starts]
         jumps = np.abs(np.diff(levels, prepend=levels[0], append=levels[-1])) > _JUMP / 2
         stuck |= np.isin(levels, levels[stuck]) & (jumps[:-1] | jumps[1:])
         sensors[k].faults[rows[np.repeat(stuck, lengths)]] = Fault.STUCK
@@ -194,9 +239,9 @@ def _leaps(seconds: Floats, values: Floats) -> Ints:
     rows, last = np.union1d(leaps, leaps + 1), len(values) - 1
     around = last - np.abs(last - np.abs(rows[:, None] + np.arange(-2, 3)))  # mirrored at the ends
     height = values[rows] - np.median(values[around], axis=1)
-    # A sensor in the sun drops towards its usual reading when a shadow passes.
-    shaded = (height < 0) & (values[rows] > _usual(values))
-    least = np.maximum(np.where(shaded, 2 * _JUMP, _JUMP), 10 * _usual(steps))
+    # The longer it may have lasted, the more an open door or the sun could have done.
+    hours = (seconds[np.minimum(rows + 1, last)] - seconds[np.maximum(rows - 1, 0)]) / 3600
+    least = np.maximum(np.interp(hours, (0.25, 2), _SPIKE), 10 * _usual(steps))
     # After a long silence, any value is plausible.
     watched = np.abs(np.diff(seconds[around[:, 1:4]])).max(axis=1) <= 10 * _usual(np.diff(seconds))
     return rows[watched & (np.abs(height) > least)]

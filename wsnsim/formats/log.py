@@ -36,6 +36,12 @@ class Log:
         return np.unique(self.seconds)
 
     @cached_property
+    def spans(self) -> list[slice]:
+        """Where each sensor's readings are."""
+        cuts = np.searchsorted(self.sensor, np.arange(len(self.ids) + 1)).tolist()
+        return list(map(slice, cuts[:-1], cuts[1:]))
+
+    @cached_property
     def interval(self) -> float:
         """The usual seconds between a sensor's readings, or 0 if none has two."""
         steps = np.diff(self.seconds)[np.diff(self.sensor) == 0]
@@ -113,10 +119,7 @@ class Log:
     @cached_property
     def _series(self) -> list[tuple[Floats, Floats, Floats]]:
         """Each sensor's times and values, and its usual step from each time to the next."""
-        cuts = np.searchsorted(self.sensor, np.arange(1, len(self.ids)))
         return [
-            (seconds, values, usual_steps(np.diff(seconds)))
-            for seconds, values in zip(
-                np.split(self.seconds, cuts), np.split(self.values, cuts), strict=True
-            )
+            (self.seconds[own], self.values[own], usual_steps(np.diff(self.seconds[own])))
+            for own in self.spans
         ]

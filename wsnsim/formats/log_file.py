@@ -44,6 +44,8 @@ class LogFile:
     """For each reading, an index into `lines`."""
     values: Floats
     units: set[str]
+    names_every_unit: bool
+    """Whether `units` speaks for all of its sensors."""
     layout: str
     warnings: list[str]
 
@@ -80,6 +82,8 @@ def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
     )
     heading_rows = [r for r in head.above if head.header and r.line >= head.header.line]
     heading = " ".join(r.cell(k) for r in heading_rows for k in layout.time)
+    units = _units(head, body, layout)
+    headed = {bool(units_in([f"{head.headings[k]}."])) for k in layout.values}
     return LogFile(
         file.path,
         lines,
@@ -90,7 +94,8 @@ def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
         sensor,
         row,
         table[~np.isnan(table)] if layout.wide else table[0][row],
-        _units(head, body, layout),
+        units,
+        bool(units) and len(headed) == 1,
         layout.summary(head),
         warnings,
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wsnsim.base.arrays import Bools, Floats
+from wsnsim.base.arrays import Bools
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.paths import user_path
 from wsnsim.base.settings import LARGEST
@@ -22,6 +22,7 @@ from wsnsim.formats.log_file import LogFile, read_log_file
 from wsnsim.formats.log_joining import Joined
 from wsnsim.formats.log_layout import STATE_THEM
 from wsnsim.formats.log_options import LogOptions
+from wsnsim.formats.other_units import Stretch, find_other_units
 from wsnsim.formats.text import InputFile
 
 __all__ = ["LogOptions", "LogReading", "log_paths", "read_log"]
@@ -80,9 +81,10 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
     whole = joined.log(begin, end, warnings)
     if 20 < len(whole.ids) == len(whole.values) == len(whole.times):
         warnings.append(f"each id has one reading; if the ids count the rows, {STATE_THEM}")
-    unit, reason = _unit(parts, whole.values, options.unit, warnings)
+    unit, reason = _unit(parts, whole, options.unit, warnings)
     whole = replace(whole, unit=unit)
-    faults = find_faults(whole)
+    other_units = find_other_units(whole)
+    faults = find_faults(whole, other_units)
     inside = (whole.seconds >= begin) & (whole.seconds < end)
     if not inside.any():
         raise InputError(
@@ -91,6 +93,7 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
         )
     table = fault_table(whole, faults, inside)
     warnings += fault_lines(table, kept=options.keep_faults)
+    warnings += _unit_lines(whole, [each for each in other_units if inside[each.readings].any()])
     kept = inside & (np.abs(whole.values) <= LARGEST if options.keep_faults else faults == 0)
     if not kept.any():
         raise InputError(
@@ -135,9 +138,9 @@ def _from(log: Log, kept: Bools, origin: float) -> Log:
 
 
 def _unit(
-    parts: list[LogFile], values: Floats, stated: str | None, warnings: list[str]
+    parts: list[LogFile], log: Log, stated: str | None, warnings: list[str]
 ) -> tuple[str, str]:
-    """Return the unit, and the reason for it."""
+    """Return the unit of most of a `log` that is taken as degC so far, and the reason for it."""
     named = {unit: part.path for part in parts for unit in sorted(part.units)}
     sources = listed([f"{unit} in {path}" for unit, path in named.items()])
     if stated:
@@ -150,13 +153,32 @@ def _unit(
             f"already, and only the names differ, {_STATE_UNIT}"
         )
     if named:
-        return next(iter(named)), "as the file says"
-    usual = np.quantile(values[:: len(values) // 10_000 + 1], 0.5, method="lower")
+        unit = next(iter(named))
+        if unit == "degC" or all(part.names_every_unit for part in parts):
+            return unit, "as the file says"
+        if unit not in {stretch.unit for stretch in find_other_units(log)}:
+            return unit, "as the file says"
+        return "degC", "as most sensors name no unit"
+    usual = np.quantile(log.values[:: len(log.values) // 10_000 + 1], 0.5, method="lower")
     if 230 < usual < 340:
         return "K", "by their size"
     if usual > 50:
+        if "degC" in {stretch.unit for stretch in find_other_units(replace(log, unit="degF"))}:
+            return "degF", "by their size"
         warnings.append(f"readings near {usual:.3g} are taken as degC; if not, {_STATE_UNIT}")
     return "degC", "as no unit is named"
+
+
+def _unit_lines(log: Log, stretches: list[Stretch]) -> list[str]:
+    """Return a warning for each unit that some sensors are in, though the log is not."""
+    names: dict[str, dict[str, None]] = {}
+    for stretch in stretches:
+        names.setdefault(stretch.unit, {})[f"sensor {log.ids[stretch.sensor]}"] = None
+    return [
+        f"the impossible readings of {listed(list(sensors))} match the others as {unit}, but the "
+        f"log is in {log.unit}; convert them to use them"
+        for unit, sensors in names.items()
+    ]
 
 
 def _span(log: Log) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from wsnsim.base.arrays import Floats
 
+UNITS = ("degC", "degF", "K")
+
 _UNITS = {"c": "degC", "f": "degF", "k": "K", "℃": "degC", "℉": "degF"}
 _NAMED = re.compile(
     r"(?:[°º˚]|(?<![a-z])deg(?:rees?)?)[ _.]?([cfk])(?![a-z])|(celsius|fahrenheit|kelvin|℃|℉)", re.I
@@ -34,3 +36,8 @@ def without_unit(heading: str) -> str:
 def in_celsius(values: Floats, unit: str) -> Floats:
     """Convert from degC, degF or K."""
     return values if unit == "degC" else values - 273.15 if unit == "K" else (values - 32) / 1.8
+
+
+def from_celsius(values: Floats, unit: str) -> Floats:
+    """Convert to degC, degF or K."""
+    return values if unit == "degC" else values + 273.15 if unit == "K" else 1.8 * values + 32
