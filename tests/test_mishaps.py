@@ -16,6 +16,7 @@ from support import SMALL, run
 import wsnsim
 from wsnsim.base import compiled
 from wsnsim.results import drafts
+from wsnsim.results.ledger import LEDGER
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
@@ -93,7 +94,7 @@ write_all(folder, {"inputs/a": b"a", "summary.json": b"{}", "z": lambda _: os.ki
     assert before.items() < contents().items() and len(contents()) == len(before) + 2
     for folder in "out", "new":
         run(out=folder)
-        assert [path for path in contents(folder) if path.name.startswith(".")] == []
+        assert [path.name for path in contents(folder) if path.name.startswith(".")] == [LEDGER]
 
 
 def test_a_draft_in_use_or_a_fresh_one_of_another_machine_stays(monkeypatch):

@@ -15,10 +15,18 @@ from support import SMALL, Idle, at, run, run_quietly, trace_of
 
 import wsnsim
 from wsnsim.protocols.sgn import Sgn
+from wsnsim.results.files import writing
+from wsnsim.results.ledger import LEDGER
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
+    files = (path for path in Path(folder).iterdir() if path.name != LEDGER)
+    return {path.name: path.read_bytes() for path in files if path.is_file()}
+
+
+def draw(path):
+    with writing(Path(path)) as draft:
+        draft.write_text("drawn earlier")
 
 
 def test_the_files_open_without_wsnsim():
@@ -31,7 +39,7 @@ def test_the_files_open_without_wsnsim():
         assert (data.truth.dims, data.estimate.dims) == (("y", "x"), ("time", "y", "x"))
         assert data.x.values.tolist() == [0.5, 1.5, 2.5, 3.5]
         assert (data.estimate.units, data.x.units, data.time.units) == ("degC", "m", "s")
-        assert (data.format, data.version) == (1, wsnsim.__version__)
+        assert (data.format, data.version) == (2, wsnsim.__version__)
         assert data.scenario == Path("out/scenario.toml").read_text(encoding="utf-8")
     summary = json.loads(Path("out/summary.json").read_text())
     assert summary == result.summary
@@ -59,7 +67,7 @@ def test_other_work_is_not_overwritten_without_force():
     Path("notes").mkdir()
     Path("notes/thesis.txt").write_text("mine")
     run({"record.trace": True}, "out")
-    Path("out/convergence.gif").write_text("drawn earlier")
+    draw("out/convergence.gif")
     before = contents("out")
     for folder in "notes", "out":
         with pytest.raises(wsnsim.InputError, match=r"holds other work.*--force"):
@@ -76,7 +84,7 @@ def test_other_work_is_not_overwritten_without_force():
 def test_a_repeat_loses_nothing(monkeypatch):
     keys = {"record.trace": True}
     run(keys, "out")
-    Path("out/overview.pdf").write_text("drawn earlier")
+    draw("out/overview.pdf")
     before = contents("out")
 
     def interrupt(self):
@@ -117,7 +125,7 @@ def test_an_overflow_reports_no_error_figure():
 def test_a_run_does_not_overwrite_the_scenario_that_it_was_given():
     source = wsnsim.new("scenario", SMALL)
     text = source.read_bytes()
-    with pytest.raises(wsnsim.InputError, match="would overwrite the scenario"):
+    with pytest.raises(wsnsim.InputError, match=r"scenario\.toml is an input"):
         run(out=".", base=source, force=True)
     assert source.read_bytes() == text
 
@@ -135,7 +143,7 @@ def test_an_unwritable_folder_is_refused_before_the_work_starts():
 
 def test_a_failed_write_leaves_the_earlier_run_whole(monkeypatch):
     run(out="out")
-    Path("out/overview.png").write_text("drawn earlier")
+    draw("out/overview.png")
     before = contents("out")
 
     def fill_the_disk(self, file, **_):
@@ -201,11 +209,11 @@ def test_ctrl_c_keeps_the_partial_result():
 
 def test_what_is_not_a_result_is_refused():
     result = run(out="out")
-    result.data.assign_attrs(format=2).to_netcdf("later.nc", engine="h5netcdf")
+    result.data.assign_attrs(format=3).to_netcdf("later.nc", engine="h5netcdf")
     xr.Dataset({"a": 1}).to_netcdf("other.nc", engine="h5netcdf")
     Path("cut.nc").write_bytes(Path("out/result.nc").read_bytes()[:5000])
     complaints = {
-        "later.nc": "format 2.*upgrade",
+        "later.nc": "format 3.*upgrade",
         "other.nc": "not a wsnsim result",
         "cut.nc": "damaged",
         "absent": "does not exist",

@@ -1,5 +1,6 @@
 """The forms in which the public functions take their arguments."""
 
+import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -19,6 +20,11 @@ Moment = float | str | datetime | None
 def folder_of(out: str | Path | None) -> Path | None:
     """Return the folder to write to, if one is given."""
     return None if out is None else user_path(out)
+
+
+def paths_in(*given: object) -> list[Path]:
+    """Return the paths among arguments that may also be objects in memory."""
+    return [user_path(each) for each in given if isinstance(each, str | os.PathLike)]
 
 
 def names_in(given: Sequence[int | str]) -> list[str]:

@@ -26,7 +26,7 @@ def plot(
     """Write the overview, snapshots and network as png, pdf or svg, and the report. Return paths.
 
     They go into the folder `out`, which for a saved run is by default its own. Of a sweep, they
-    are its curves and summary.
+    are its curves and summary. They replace only pictures that wsnsim drew.
     """
     from wsnsim.render import figures, log_pictures
     from wsnsim.render import sweep as sweep_pictures
@@ -34,6 +34,7 @@ def plot(
     from wsnsim.render.report.sweep import sweep_page
     from wsnsim.results.folder import REPORT
     from wsnsim.results.journal import ABOUT
+    from wsnsim.results.output import protect
     from wsnsim.results.sweep import Sweep
 
     if isinstance(result, str | Path):
@@ -42,11 +43,26 @@ def plot(
         out = out or (saved if saved.is_dir() else saved.parent)
     if out is None:
         raise InputError("a result in memory has no folder for its pictures; pass `out`")
+    folder = user_path(out)
     if isinstance(result, Sweep):
-        drawn = sweep_pictures.save_figures(result, user_path(out), format)
-        return [*drawn, page.save(sweep_page(result), user_path(out) / REPORT)]
-    pictures = log_pictures if _is_log(result) else figures
-    return pictures.save_figures(result, user_path(out), node, format)
+        protect(folder, sweep_pictures_in(format))
+        drawn = sweep_pictures.save_figures(result, folder, format)
+        return [*drawn, page.save(sweep_page(result), folder / REPORT)]
+    if _is_log(result):
+        protect(folder, [f"overview.{format}"])
+        return log_pictures.save_figures(result, folder, node, format)
+    protect(folder, run_pictures_in(format))
+    return figures.save_figures(result, folder, node, format)
+
+
+def run_pictures_in(format: str) -> list[str]:
+    """Return the names of the files that `plot` may write for a run."""
+    return [f"overview.{format}", f"snapshots.{format}", f"network.{format}", "report.html"]
+
+
+def sweep_pictures_in(format: str) -> list[str]:
+    """Return the names of the files that `plot` writes for a sweep."""
+    return [f"curves.{format}", f"summary.{format}", "report.html"]
 
 
 def animate(
@@ -57,7 +73,10 @@ def animate(
     fps: float = 8,
     progress: bool | None = None,
 ) -> Path:
-    """Write the convergence of the ensemble, or of a recorded `node`, to a .gif or .mp4 file."""
+    """Write the convergence of the ensemble, or of a recorded `node`, to a .gif or .mp4 file.
+
+    It replaces only an animation that wsnsim wrote there.
+    """
     from wsnsim.render import animation, log_pictures
 
     if isinstance(result, str | Path):

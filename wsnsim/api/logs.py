@@ -37,12 +37,16 @@ def calibrate(
 
     Given a file `out`, write the model there and its variogram beside it.
     """
-    from wsnsim.results.model import model_file
+    from wsnsim.results.model import model_file, variogram_file
+    from wsnsim.results.output import protect
     from wsnsim.studies.calibration import calibrate_survey
 
     survey = _survey(log, nodes, None, locals())
+    if file := None if out is None else model_file(out):
+        names, inputs = [file.name, variogram_file(file).name], [each.path for each in survey.files]
+        protect(file.parent, names, inputs, clearing=False)
     with progress_bar("calibrating", progress) as show:
-        return calibrate_survey(survey, None if out is None else model_file(out), force, show)
+        return calibrate_survey(survey, file, force, show)
 
 
 def map_log(
@@ -70,14 +74,23 @@ def map_log(
 
     Given a folder `out`, write the data there, and with `plots` an overview and an animation.
     """
-    from wsnsim.results.folder import MAP_ANIMATION
+    from wsnsim.results.folder import MAP_ANIMATION, data_files
+    from wsnsim.results.model import MODEL, model_file
+    from wsnsim.results.output import VARIOGRAM, protect
     from wsnsim.studies.mapping import map_survey, read_model
 
     folder = folder_of(out)
     given = read_model(model) if isinstance(model, str | Path) else model
     survey = _survey(log, nodes, outline, locals())
+    inputs = [file.path.absolute() for file in survey.files]
+    inputs += [model_file(model).absolute()] if isinstance(model, str | Path) else []
+    if folder:
+        pictures = ["overview.png", MAP_ANIMATION, *[VARIOGRAM] * (given is None)] if plots else []
+        files = data_files(None, {}) | {MODEL: None if given is None else given.to_json()}
+        protect(folder, files | dict.fromkeys(pictures), inputs)
     with progress_bar("mapping", progress) as show:
         result = map_survey(survey, given, folder, plots=plots, force=force, progress=show)
+    result.sources = tuple(inputs)
     if folder and plots:
         plot(result, folder)
         animate(result, folder / MAP_ANIMATION, progress=progress)

@@ -26,17 +26,40 @@ def load_scenario(scenario: Source, overrides: Overrides = None) -> Scenario:
     """Read and validate a scenario: a file, a bundled name, a mapping of keys, or a `Scenario`.
 
     `overrides` sets dotted keys as `--set` does, as in `{"radio.loss": 0.2}`. None removes a key.
+    A name that could mean two scenarios, such as west.toml and the folder west, is refused.
     """
     from wsnsim.scenario.loading import load
 
     return load(scenario, overrides)
 
 
-def new(name: str | Path, source: Source = "paper-field", *, force: bool = False) -> Path:
+def new(name: str | Path, source: Source = "bundled:paper-field", *, force: bool = False) -> Path:
     """Write `source` as a commented scenario to edit, and return its path, NAME.toml."""
-    from wsnsim.scenario.template import write_template
+    from wsnsim.scenario.template import template_file, write_template
 
+    source = apart_from(template_file(user_path(name)), source)
     return write_template(load_scenario(source), user_path(name), force=force)
+
+
+def apart_from(output: Path, scenario: Source) -> Source:
+    """Return `scenario`, named so that it does not mean `output`, the file to be written."""
+    from wsnsim.scenario.names import name_apart_from
+
+    if not isinstance(scenario, str | os.PathLike):
+        return scenario
+    return name_apart_from(output, os.fspath(scenario), bundled.bundled_files())
+
+
+def load_for(folder: Path | None, summary: str, scenario: Source, overrides: Overrides) -> Scenario:
+    """Load the scenario of work that writes a scenario and a file named `summary` into `folder`.
+
+    Earlier work of that kind is not what the name means, so that a command can be repeated.
+    """
+    from wsnsim.results.folder import SCENARIO
+
+    if folder and os.path.isfile(folder / summary):  # noqa: PTH113
+        scenario = apart_from(folder / SCENARIO, scenario)
+    return load_scenario(scenario, overrides)
 
 
 def load_result(path: str | Path) -> Result:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wsnsim.api.arguments import Overrides, folder_of
-from wsnsim.api.drawing import animate, plot
-from wsnsim.api.opening import load_scenario
+from wsnsim.api.drawing import animate, plot, run_pictures_in
+from wsnsim.api.opening import load_for, load_scenario
 from wsnsim.base.errors import StoppedEarly, warn
 from wsnsim.base.progress import progress_bar
 
@@ -42,19 +42,20 @@ def run(
     """Simulate a scenario. Given a folder `out`, write the data there, and with `plots` pictures.
 
     Divergence and Ctrl-C end the run early with a warning, and `summary["stop_reason"]` says so.
-    A folder that holds other work is refused without `force`. Bars show on a terminal, unless
-    `progress` says otherwise.
+    A folder that holds other work is refused without `force`, which replaces what wsnsim wrote
+    there and nothing else. Bars show on a terminal, unless `progress` says otherwise.
     """
-    from wsnsim.results.folder import ANIMATION
+    from wsnsim.results.folder import ANIMATION, DATA
     from wsnsim.scenario.deployment import deploy
     from wsnsim.scenario.running import claim_output, run_deployment
 
     folder = folder_of(out)
-    deployment = deploy(load_scenario(scenario, overrides))
-    repeat = claim_output(deployment, folder, force=force)
+    deployment = deploy(load_for(folder, DATA, scenario, overrides))
+    pictures = [*run_pictures_in("png"), ANIMATION] if plots else []
+    repeat = claim_output(deployment, folder, pictures, force=force)
     deployment.warn()
     with progress_bar("simulating", progress) as show:
-        result = run_deployment(deployment, folder, show, repeat=repeat)
+        result = run_deployment(deployment, folder, show, repeat=repeat, force=force)
     if folder and plots and result.summary["stop_reason"] != "interrupted":
         from wsnsim.render.views import has_estimates
 
@@ -84,11 +85,16 @@ def predict(
     With a `target_error` for the ensemble, also find when it is reached, and the step and penalty
     that reach it soonest. Given a folder `out`, write the tables and a figure there.
     """
+    from wsnsim.results.output import protect
     from wsnsim.scenario.deployment import deploy
+    from wsnsim.scenario.running import input_paths
     from wsnsim.studies.prediction import predict_deployment
 
     deployment = deploy(load_scenario(scenario, overrides))
     folder = folder_of(out)
+    if folder:
+        files = ["prediction.json", "prediction.csv", "prediction.png"]
+        protect(folder, files, input_paths(deployment.scenario))
     target = None if target_error is None else float(target_error)
     with progress_bar("predicting", progress) as show:
         return predict_deployment(deployment, folder, target, force, show)

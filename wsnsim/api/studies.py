@@ -8,9 +8,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wsnsim.api.arguments import Overrides, Tabular, folder_of, names_in
-from wsnsim.api.drawing import plot
-from wsnsim.api.opening import load_scenario
+from wsnsim.api.arguments import Overrides, Tabular, folder_of, names_in, paths_in
+from wsnsim.api.drawing import plot, sweep_pictures_in
+from wsnsim.api.opening import load_for
 from wsnsim.base.paths import user_path
 from wsnsim.base.progress import progress_bar
 
@@ -39,11 +39,20 @@ def design(
 
     Given a folder `out`, write the positions, the pictures and a scenario that runs there.
     """
+    from wsnsim.results.output import protect
+    from wsnsim.results.plan import FILES, SUMMARY
+    from wsnsim.scenario.deployment import copies_of
+    from wsnsim.scenario.running import input_paths
     from wsnsim.studies.design.planning import Question, plan_for
 
     question = Question(sensors, target_error, evaluate)
     folder = folder_of(out)
-    return plan_for(load_scenario(scenario, overrides), question, folder, force, progress)
+    loaded = load_for(folder, SUMMARY, scenario, overrides)
+    if folder:
+        # Apart from the copies, since a plan does not keep a copy of every input, as a run does.
+        protect(folder, FILES, input_paths(loaded))
+        protect(folder, copies_of(loaded)[0])
+    return plan_for(loaded, question, folder, force, progress)
 
 
 def fit(
@@ -70,6 +79,7 @@ def fit(
     The rows of each `group` stay together on one of the `nodes`. Predictors that hold text, or are
     named as `categorical`, become indicators. The defaults are those of the paper's section 4.2.
     """
+    from wsnsim.results.output import protect
     from wsnsim.scenario.overrides import plain
     from wsnsim.scenario.validation import validated
     from wsnsim.studies.fitting import FitSettings, fit_regression, read_regression
@@ -80,6 +90,9 @@ def fit(
         table, response, names_in(predictors), group, names_in(categorical)
     )
     folder = folder_of(out)
+    if folder:
+        tables = [f"{name}.csv" for name in ("coefficients", "convergence", "residuals", "groups")]
+        protect(folder, ["summary.json", "fit.png", *tables], paths_in(table))
     with progress_bar("fitting", progress) as show:
         return fit_regression(regression, settings, folder, force, show)
 
@@ -107,6 +120,7 @@ def sweep(
     `scenario` may also be a study. The runs go to local `workers`, a Dask `scheduler` or any
     `executor`. Given a folder `out`, each is saved there as it ends, and the same call resumes.
     """
+    from wsnsim.results.output import protect
     from wsnsim.studies.sweep.study import study_of
     from wsnsim.studies.sweep.sweeping import Where, sweep_study, warn_of_losses
 
@@ -114,6 +128,8 @@ def sweep(
     options: dict[str, Any] = {"repeats": repeats, "baseline": baseline}
     options |= {"error": error, "target_error": target_error}
     study = study_of(scenario, vary or {}, variants or {}, overrides or {}, options)
+    if out is not None and plots:
+        protect(user_path(out), sweep_pictures_in("png"))
     with tempfile.TemporaryDirectory() if out is None else nullcontext(out) as folder:
         done = sweep_study(study, user_path(folder), where, force=force, progress=progress)
     if out is not None and plots:
@@ -145,6 +161,6 @@ def reproduce(
     from wsnsim.studies.sweep.sweeping import Where
 
     effort = Effort(repeats, Where(workers, scheduler, executor), force, progress)
-    claim_folder(user_path(out), force=force)
+    claim_folder(user_path(out), paths_in(birds), birds=birds is not None, force=force)
     fitted = None if birds is None else fit(birds, response, predictors, group, progress=progress)
     return reproduce_paper(user_path(out), fitted, effort)

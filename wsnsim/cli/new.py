@@ -12,7 +12,7 @@ def new(
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The file to write, NAME.toml.")],
     source: Annotated[
         str, typer.Option("--from", metavar="SCENARIO", help="The scenario to start from.")
-    ] = "paper-field",
+    ] = "bundled:paper-field",
     force: Annotated[
         bool, typer.Option("--force", help="Overwrite the file if it exists.")
     ] = False,

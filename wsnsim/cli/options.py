@@ -10,11 +10,17 @@ import typer
 from wsnsim.base.errors import InputError
 
 ScenarioArgument = Annotated[
-    str, typer.Argument(metavar="SCENARIO", help="A scenario file, or the name of a bundled one.")
+    str,
+    typer.Argument(
+        metavar="SCENARIO",
+        help="A scenario file, the folder of a plan or a run, or a bundled name.",
+    ),
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")]
 OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
-ForceOption = Annotated[bool, typer.Option("--force", help="Write even if DIR holds other work.")]
+ForceOption = Annotated[
+    bool, typer.Option("--force", help="Replace what wsnsim wrote in DIR. Other files stay.")
+]
 LogArgument = Annotated[
     list[str], typer.Argument(metavar="LOG...", help="The log: files, a folder or a pattern.")
 ]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from wsnsim.base.errors import InputError, WsnsimError
 from wsnsim.results.files import require_writable, writing
+from wsnsim.results.output import protect
 
 Pixels = NDArray[np.uint8]
 
@@ -28,8 +29,7 @@ def require_video(path: Path, fps: float) -> None:
     if not 0.1 <= fps <= 50:
         raise InputError(f"fps = {fps} is out of range; use 0.1 to 50 frames a second")
     require_writable(path.parent)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a file")
+    protect(path.parent, [path.name])
 
 
 def write_video(path: Path, frames: Iterator[Pixels], fps: float, palette: Pixels) -> None:

@@ -8,12 +8,23 @@ from pathlib import Path
 
 from wsnsim.base.errors import InputError, WsnsimError
 from wsnsim.base.interrupts import uninterrupted
-from wsnsim.base.wording import listed
 from wsnsim.results.drafts import clear_abandoned, new_draft
+from wsnsim.results.ledger import LEDGER, record
+
+Content = bytes | Callable[[Path], object]
+"""A file's bytes, or a function that writes them to a path."""
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
+    """As `replacing`, and list the file as wsnsim's own."""
+    with replacing(path) as draft:
+        yield draft
+        record(path.parent, {path.name: draft})
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to, which takes the place of `path` if the block succeeds."""
     clear_abandoned(path.parent)
     with _replacing(path, new_draft(path.parent)) as draft:
@@ -63,32 +74,21 @@ def require_writable(folder: Path) -> None:
         ) from None
 
 
-def claim(folder: Path, *, force: bool) -> None:
-    """Make sure that `folder` can be written to, and that nothing would be overwritten unasked."""
-    require_writable(folder)
-    held = sorted(path.name for path in folder.iterdir() if _is_work(path))
-    if held and not force:
-        raise InputError(
-            f"{folder} holds other work ({listed(held, 3)}); choose another folder, or overwrite "
-            "with --force (force=True in Python)"
-        )
-
-
-def _is_work(path: Path) -> bool:
-    """A write that failed or was killed leaves at most hidden files, and folders made for it."""
-    if path.name.startswith("."):
-        return False
-    try:
-        return path.is_symlink() or any(map(_is_work, path.iterdir()))
-    except OSError:  # it is a file, or not ours to look into
-        return True
-
-
-def write_all(folder: Path, files: Mapping[str, bytes | Callable[[Path], object]]) -> None:
-    """Write files, each from bytes or by a function. None replaces another until all are done."""
+def write_all(folder: Path, files: Mapping[str, Content]) -> None:
+    """Write files, and list them as wsnsim's own. None replaces another until all are done."""
     clear_abandoned(folder)
-    with uninterrupted(), ExitStack() as drafts:
+    drafts = {name: new_draft(folder) for name in files}
+    with uninterrupted(), ExitStack() as stack:
         for name, content in files.items():
-            draft = drafts.enter_context(_replacing(folder / name, new_draft(folder)))
+            draft = stack.enter_context(_replacing(folder / name, drafts[name]))
             draft.write_bytes(content) if isinstance(content, bytes) else content(draft)
             _flush(draft)  # a network disk may say only now that it is full
+        list_as_own(folder, drafts)
+
+
+def list_as_own(folder: Path, files: Mapping[str, Path]) -> None:
+    """Note that wsnsim writes these names in `folder`, with the content of these files."""
+    try:
+        record(folder, files)
+    except OSError as error:
+        raise unwritable(folder / LEDGER, error) from error

@@ -1,20 +1,19 @@
-"""A run's folder: which files are in it, and what may be overwritten."""
+"""A run's folder: which files are in it, and writing and reading them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnsim.base.errors import InputError
-from wsnsim.base.interrupts import uninterrupted
 from wsnsim.base.version import VERSION
 from wsnsim.results.cells import to_csv
 from wsnsim.results.dataset import FORMAT
-from wsnsim.results.files import require_writable, write_all
 from wsnsim.results.model import MODEL
 from wsnsim.results.netcdf import write_netcdf
+from wsnsim.results.output import replace_work
 from wsnsim.results.versions import require_format
 
 if TYPE_CHECKING:
@@ -31,14 +30,11 @@ REPORT = "report.html"
 INPUTS = "inputs"
 FIGURE_FORMATS = ("png", "pdf", "svg")
 
-_DERIVED = [
-    TRACE,
-    CAPTURE,
-    ANIMATION,
-    MAP_ANIMATION,
-    REPORT,
-    *(f"{name}.{kind}" for name in ("overview", "snapshots", "network") for kind in FIGURE_FORMATS),
-]
+
+def data_files(scenario: str | None, inputs: Mapping[str, bytes]) -> dict[str, bytes | None]:
+    """Return the names of a result's data files, with the bytes of those known before the work."""
+    stated = {} if scenario is None else {SCENARIO: scenario.encode()}
+    return {**stated, **dict.fromkeys(("summary.json", "nodes.csv", DATA)), **inputs}
 
 
 def run_of(folder: Path, scenario: str, inputs: Mapping[str, bytes]) -> str | None:
@@ -53,21 +49,27 @@ def run_of(folder: Path, scenario: str, inputs: Mapping[str, bytes]) -> str | No
     return stored["stop_reason"] if same else None
 
 
-def write(folder: Path, data: xr.Dataset, nodes: pd.DataFrame, inputs: Mapping[str, bytes]) -> None:
-    """Write a run's data files, and remove the pictures and trace of any other run."""
-    for name in inputs:
-        require_writable((folder / name).parent)
-    is_same_run = _outcome(_attributes(folder)) == _outcome(data.attrs)
+def write(
+    folder: Path,
+    data: xr.Dataset,
+    nodes: pd.DataFrame,
+    inputs: Mapping[str, bytes],
+    *,
+    afresh: bool = False,
+    keep: Collection[str] = (),
+) -> None:
+    """Write a result's data files in place of the earlier work, but for the names in `keep`.
+
+    The pictures and trace of the very same result stay too, unless it is written `afresh`.
+    """
+    is_same = not afresh and _outcome(_attributes(folder)) == _outcome(data.attrs)
     files: dict[str, Any] = {
-        **({SCENARIO: data.attrs["scenario"].encode()} if "scenario" in data.attrs else {}),
+        **data_files(data.attrs.get("scenario"), inputs),
         "summary.json": f"{data.attrs['summary']}\n".encode(),
         "nodes.csv": to_csv(nodes),
         DATA: lambda path: write_netcdf(data, path),
     }
-    with uninterrupted():
-        write_all(folder, files | dict(inputs))
-        for name in () if is_same_run else _DERIVED:
-            (folder / name).unlink(missing_ok=True)
+    replace_work(folder, files, lambda name: is_same or name in keep)
 
 
 def _attributes(folder: Path) -> dict[str, Any]:

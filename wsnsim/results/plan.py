@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from wsnsim.base.display import Displayed
 from wsnsim.base.wording import counted, in_unit, listed
-from wsnsim.results.files import require_writable, write_all
-from wsnsim.results.folder import REPORT
+from wsnsim.results.folder import REPORT, SCENARIO
 from wsnsim.results.netcdf import write_netcdf
+from wsnsim.results.output import replace_work
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,8 @@ GEOJSON = "positions.geojson"
 UNCERTAINTY = "uncertainty.nc"
 DRAWING = "plan.png"
 BUDGET = "budget.png"
+FILES = (SUMMARY, SCENARIO, POSITIONS, GEOJSON, UNCERTAINTY, DRAWING, BUDGET, REPORT)
+"""All that a plan may write beside its `inputs/`. They are checked before the search."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,17 +92,13 @@ def _network(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def save_plan(plan: Plan, folder: Path, scenario: Mapping[str, bytes]) -> None:
-    """Write a plan's data with the files of its `scenario`, and remove those of any other plan."""
-    for name in scenario:
-        require_writable((folder / name).parent)
+    """Write a plan's data with the files of its `scenario`, in place of the earlier work."""
     files: dict[str, Any] = {
         SUMMARY: _json(plan.summary),
         UNCERTAINTY: lambda path: write_netcdf(plan.data, path),
         **({GEOJSON: _json(_features(plan))} if plan.summary["crs"] else {}),
     }
-    write_all(folder, files | dict(scenario))
-    for name in {GEOJSON, DRAWING, BUDGET, REPORT} - files.keys():
-        (folder / name).unlink(missing_ok=True)
+    replace_work(folder, files | dict(scenario))
 
 
 def _json(content: object) -> bytes:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from wsnsim.base.version import VERSION
 from wsnsim.results.cells import to_csv
-from wsnsim.results.files import claim, write_all
+from wsnsim.results.output import claim, replace_work
 from wsnsim.results.versions import FORMAT
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def heading(*inputs: object) -> dict[str, Any]:
     """Return the start of a summary. Its fingerprint is that of all the `inputs` of the work."""
-    digest = hashlib.sha256(VERSION.encode())
+    digest = hashlib.sha256(f"{VERSION} {FORMAT}".encode())
     for part in inputs:
         digest.update(
             hashlib.sha256(part if isinstance(part, bytes) else repr(part).encode()).digest()
@@ -40,10 +40,14 @@ def claim_for(summary_file: Path, start: Mapping[str, Any], *, force: bool) -> N
 def save(
     summary_file: Path, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
 ) -> None:
-    """Write a summary, and each table beside it as NAME.csv."""
+    """Write a summary, and each table beside it as NAME.csv, in place of the earlier work."""
     files = {f"{name}.csv": to_csv(table) for name, table in tables.items()}
-    text = json.dumps(summary, indent=2, allow_nan=False)
-    write_all(summary_file.parent, files | {summary_file.name: f"{text}\n".encode()})
+    replace_work(summary_file.parent, files | {summary_file.name: to_json(summary)})
+
+
+def to_json(summary: Mapping[str, Any]) -> bytes:
+    """Return the contents of a summary's file."""
+    return f"{json.dumps(summary, indent=2, allow_nan=False)}\n".encode()
 
 
 def finite(value: float) -> float | None:

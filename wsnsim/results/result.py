@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from wsnsim.base.display import Displayed
 from wsnsim.base.paths import user_path
 from wsnsim.base.wording import counted
 from wsnsim.results import folder
-from wsnsim.results.files import claim
+from wsnsim.results.output import claim, protect
 
 if TYPE_CHECKING:
     import networkx
@@ -24,11 +24,15 @@ if TYPE_CHECKING:
 class Result(Displayed):
     """What `run` returns and `load_result` reads."""
 
-    def __init__(self, data: xr.Dataset, inputs: Mapping[str, bytes]) -> None:
+    def __init__(
+        self, data: xr.Dataset, inputs: Mapping[str, bytes], sources: Collection[Path] = ()
+    ) -> None:
         self.data = data
         """The contents of result.nc."""
         self.summary: dict[str, Any] = json.loads(data.attrs["summary"])
         """The contents of summary.json."""
+        self.sources = tuple(sources)
+        """The files that it was computed from, which `save` does not replace."""
         self._inputs = dict(inputs)
 
     def __repr__(self) -> str:
@@ -83,5 +87,8 @@ class Result(Displayed):
     def save(self, out: str | Path, *, force: bool = False) -> None:
         """Write the data files into the folder `out`, which must be new or empty unless `force`."""
         path = user_path(out)
+        protect(
+            path, folder.data_files(self.data.attrs.get("scenario"), self._inputs), self.sources
+        )
         claim(path, force=force)
         folder.write(path, self.data, self.nodes, self._inputs)

@@ -1,5 +1,6 @@
 """Runs a deployment, and keeps whatever comes of it."""
 
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,17 +16,27 @@ from wsnsim.protocols import BUILT_IN
 from wsnsim.radio.pcap import Pcap
 from wsnsim.results import folder
 from wsnsim.results.dataset import to_dataset
-from wsnsim.results.files import claim, writing
+from wsnsim.results.files import writing
 from wsnsim.results.network_entries import network_warnings
+from wsnsim.results.output import claim, protect
 from wsnsim.results.recording import Recording
 from wsnsim.results.result import Result
 from wsnsim.results.trace import Trace
 from wsnsim.results.truth_entries import Kriged
 from wsnsim.scenario.deployment import Deployment
+from wsnsim.scenario.loading import Scenario
 from wsnsim.theory.centralised import Centralised
 
 
-def claim_output(deployment: Deployment, out: Path | None, *, force: bool) -> bool:
+def input_paths(scenario: Scenario) -> list[Path]:
+    """Return the scenario's own file, and those that it names."""
+    named = [file.path for files in scenario.files.values() for file in files]
+    return [scenario.path, *named] if scenario.path else named
+
+
+def claim_output(
+    deployment: Deployment, out: Path | None, pictures: Collection[str], *, force: bool
+) -> bool:
     """Refuse, before any work, an output that could not or should not be written.
 
     Return whether `out` already holds this very run, complete.
@@ -35,9 +46,9 @@ def claim_output(deployment: Deployment, out: Path | None, *, force: bool) -> bo
         for key, name in _streams(deployment).items():
             raise InputError(f"record.{key} = true needs a folder to write {name} in; pass `out`")
         return False
-    is_source = scenario.path and scenario.path.resolve() == (out / folder.SCENARIO).resolve()
-    if is_source and not (out / folder.DATA).exists():
-        raise InputError(f"a run in {out} would overwrite the scenario itself; use another folder")
+    data = folder.data_files(deployment.scene.scenario, deployment.inputs)
+    others = dict.fromkeys([*_streams(deployment).values(), *pictures])
+    protect(out, data | others, input_paths(scenario))
     # A user's protocol may have changed in ways that the scenario does not show.
     stored = scenario.kind in BUILT_IN and folder.run_of(
         out, deployment.scene.scenario, deployment.inputs
@@ -48,7 +59,12 @@ def claim_output(deployment: Deployment, out: Path | None, *, force: bool) -> bo
 
 
 def run_deployment(
-    deployment: Deployment, out: Path | None, progress: Progress, *, repeat: bool = False
+    deployment: Deployment,
+    out: Path | None,
+    progress: Progress,
+    *,
+    repeat: bool = False,
+    force: bool = False,
 ) -> Result:
     """Simulate, and write the data into a claimed folder, if given.
 
@@ -74,9 +90,10 @@ def run_deployment(
                 _kriged(deployment, recording),
                 _stop_detail(deployment, recording),
             )
-            result = Result(data, deployment.inputs)
+            result = Result(data, deployment.inputs, input_paths(deployment.scenario))
             if out is not None and (recording.stop_reason == "completed" or not repeat):
-                result.save(out, force=True)
+                streams = _streams(deployment).values()
+                folder.write(out, data, result.nodes, deployment.inputs, afresh=force, keep=streams)
     if recording.failure is not None:
         raise recording.failure
     for message in network_warnings(recording):

@@ -4,9 +4,11 @@ import os
 from pathlib import Path
 
 from wsnsim.base.errors import InputError, warn
-from wsnsim.results.files import require_writable, writing
+from wsnsim.results.files import replacing, require_writable
+from wsnsim.results.output import spare
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.objects import IN_MEMORY
+from wsnsim.scenario.running import input_paths
 from wsnsim.scenario.writing import to_toml
 
 _TITLE = (
@@ -14,11 +16,17 @@ _TITLE = (
 )
 
 
+def template_file(name: Path) -> Path:
+    """Return `name`, with .toml added if it lacks that."""
+    return name if name.suffix == ".toml" else Path(f"{name}.toml")
+
+
 def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
-    """Write `scenario` with comments to `name`, adding .toml if it lacks that. Return the path."""
+    """Write `scenario` with comments to the `template_file` of `name`. Return the path."""
     if name.name in {"", ".."}:
         raise InputError(f"{name} is a folder; give a name for the scenario, such as my-site")
-    path = name if name.suffix == ".toml" else Path(f"{name}.toml")
+    path = template_file(name)
+    spare(path, input_paths(scenario))
     if os.path.lexists(path) and not force:
         raise InputError(
             f"{path} exists; choose another name, or overwrite with --force (force=True in Python)"
@@ -37,7 +45,7 @@ def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
     text = to_toml(
         scenario.sections.with_files(moved), scenario.kind, scenario.protocol_settings, _TITLE
     )
-    with writing(path) as draft:
+    with replacing(path) as draft:  # not listed as ours, since it is the user's to keep
         draft.write_text(text, encoding="utf-8")
     return path
 

@@ -1,6 +1,6 @@
 """Runs the bundled scenario and studies of the paper, and writes its figures and the page."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +14,11 @@ from wsnsim.render.fit import save_fit_figure
 from wsnsim.render.report.paper import save_paper_page
 from wsnsim.results import report
 from wsnsim.results.cells import to_csv
-from wsnsim.results.files import claim, write_all
+from wsnsim.results.files import list_as_own
 from wsnsim.results.fit import Fit
+from wsnsim.results.folder import REPORT
+from wsnsim.results.journal import ABOUT
+from wsnsim.results.output import claim, own_files, protect, replace_work
 from wsnsim.results.reproduction import Claim, Reproduction
 from wsnsim.results.result import Result
 from wsnsim.results.sweep import Sweep
@@ -25,6 +28,7 @@ from wsnsim.scenario.loading import load
 from wsnsim.scenario.running import run_deployment
 from wsnsim.studies.paper import claims
 from wsnsim.studies.paper.theorems import of_the_theorems
+from wsnsim.studies.sweep.folder import DATA_FILES
 from wsnsim.studies.sweep.study import study_of
 from wsnsim.studies.sweep.sweeping import Where, sweep_study, warn_of_losses
 
@@ -36,6 +40,18 @@ _STUDIES = {
     "penalty": "Figure 4(c)",
     "consistency": "Lemma 2",
 }
+_PARTS = tuple(f"studies/{name}/" for name in _STUDIES)
+_FILES = (
+    SUMMARY,
+    REPORT,
+    "claims.csv",
+    "points.csv",
+    "lemma-2.png",
+    "figure-1.png",
+    "figure-2.png",
+    "figure-4.png",
+)
+_OF_THE_BIRDS = ("figure-3.png", "table-1.csv")
 _SHOWN_NODE = (10.0, 7.0)
 """Where the node of the paper's Figure 2 stands."""
 
@@ -50,9 +66,13 @@ class Effort:
     progress: bool | None
 
 
-def claim_folder(folder: Path, *, force: bool) -> None:
+def claim_folder(folder: Path, inputs: Collection[Path], *, birds: bool, force: bool) -> None:
     """Refuse a folder that holds anything but an earlier reproduction, whole or not."""
-    claim(folder, force=force or (folder / "studies" / "field").is_dir())
+    protect(folder, _FILES + _OF_THE_BIRDS * birds, inputs)
+    for part in _PARTS:
+        protect(folder / part, DATA_FILES)
+    claim(folder, force=force or _PARTS[0] + ABOUT in own_files(folder))
+    list_as_own(folder, {part: folder / part for part in _PARTS})
 
 
 def reproduce_paper(folder: Path, fit: Fit | None, effort: Effort) -> Reproduction:
@@ -83,13 +103,15 @@ def reproduce_paper(folder: Path, fit: Fit | None, effort: Effort) -> Reproducti
     }
     reproduction = Reproduction(judged, points, summary)
 
-    paper.save_figures(result, sweeps["field"], points, folder)
     tables = {"claims.csv": to_csv(judged, index=False), "points.csv": to_csv(points, index=False)}
     if fit:
-        save_fit_figure(fit, folder / "figure-3.png")
         tables["table-1.csv"] = to_csv(fit.coefficients)
-    write_all(folder, tables)
-    report.save(folder / SUMMARY, summary, {})
+    kept = _PARTS if effort.force else _PARTS + _OF_THE_BIRDS
+    files = tables | {SUMMARY: report.to_json(summary)}
+    replace_work(folder, files, lambda name: name.startswith(kept))
+    paper.save_figures(result, sweeps["field"], points, folder)
+    if fit:
+        save_fit_figure(fit, folder / "figure-3.png")
     save_paper_page(reproduction, fit, folder)
     return reproduction
 

@@ -3,21 +3,23 @@
 import errno
 import json
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from wsnsim.base.errors import InputError
-from wsnsim.base.interrupts import uninterrupted
 from wsnsim.base.wording import counted, listed
-from wsnsim.results.files import claim, require_writable, write_all
+from wsnsim.results.files import list_as_own
 from wsnsim.results.folder import FIGURE_FORMATS, REPORT
 from wsnsim.results.journal import ABOUT, RUNS, Journal, read_about
+from wsnsim.results.output import claim, protect, replace_work
 from wsnsim.results.sweep import TABLES
+from wsnsim.scenario.running import input_paths
 from wsnsim.studies.sweep.cases import CASES, Case
 
 _LOCK = ".lock"
+DATA_FILES = (ABOUT, RUNS, *(f"{name}.csv" for name in TABLES))
 _DERIVED = [
     REPORT,
     *(f"{name}.csv" for name in TABLES),
@@ -33,9 +35,14 @@ def prepared(
 
     A sweep may grow by cases and seeds. Anything else would leave runs behind, and needs `force`.
     """
+    files: dict[str, bytes] = {}
+    for number, case in enumerate(cases, 1):
+        files |= case.files(number)
+    inputs = {path for case in cases for path in input_paths(case.scenario)}
+    protect(folder, dict.fromkeys(DATA_FILES) | files, inputs)
     claim(folder, force=force or (folder / ABOUT).is_file())
     with _locked(folder):
-        yield _ready(folder, about, cases, force)
+        yield _ready(folder, about, cases, files, force)
 
 
 @contextmanager
@@ -57,7 +64,13 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def _ready(folder: Path, about: Mapping[str, Any], cases: Sequence[Case], force: bool) -> Journal:
+def _ready(
+    folder: Path,
+    about: Mapping[str, Any],
+    cases: Sequence[Case],
+    files: Mapping[str, bytes],
+    force: bool,
+) -> Journal:
     """Nothing is removed until the new files are written, so a full disk costs no earlier sweep."""
     asked, is_sweep = f"{json.dumps(about, indent=1)}\n".encode(), (folder / ABOUT).is_file()
     journal = None if force else Journal(folder)
@@ -70,30 +83,13 @@ def _ready(folder: Path, about: Mapping[str, Any], cases: Sequence[Case], force:
     keys = ((case.fingerprint, seed) for case in cases for seed in about["seeds"])
     outdated = [] if is_same and journal and all(map(journal.is_final, keys)) else _DERIVED
 
-    files: dict[str, bytes] = {}
-    for number, case in enumerate(cases, 1):
-        files |= case.files(number)
-    new = {name: data for name, data in files.items() if not _holds(folder / name, data)}
-    for parent in {(folder / name).parent for name in new}:
-        require_writable(parent)
-    with uninterrupted():
-        write_all(folder, new if is_same else new | {ABOUT: asked})
-        for name in [RUNS] * force + outdated:
-            (folder / name).unlink(missing_ok=True)
-    if is_sweep:
-        _remove_other_cases(folder, files)
+    def keep(name: str) -> bool:
+        is_stale = force or name in outdated or name.startswith(f"{CASES}/")
+        return name == _LOCK or not is_stale
+
+    replace_work(folder, {**files, ABOUT: asked}, keep)
+    list_as_own(folder, {name: folder / name for name in (RUNS, _LOCK)})
     return Journal(folder) if journal is None else journal
-
-
-def _holds(file: Path, content: bytes) -> bool:
-    return file.is_file() and file.read_bytes() == content
-
-
-def _remove_other_cases(folder: Path, files: Collection[str]) -> None:
-    for path in sorted((folder / CASES).rglob("*"), reverse=True):  # a folder after its contents
-        if path.relative_to(folder).as_posix() not in files:
-            with suppress(OSError):
-                path.rmdir() if path.is_dir() else path.unlink()
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
