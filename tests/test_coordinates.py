@@ -88,11 +88,11 @@ def plan(*features, **members):
 def test_a_floor_plan_gives_its_outline_or_else_the_union():
     rooms = [("room", shapely.box(0, 0, 5, 4)), ("room", shapely.box(5, 0, 9, 4)), ("note", None)]
     wall = ("wall", shapely.LineString([(5, 0), (5, 4)]))
-    union = read_outline(plan(*rooms, wall))
+    union = read_outline(plan(*rooms, wall, crs="metres"))
     assert (union.shape.area, union.crs) == (36, None)
     assert union.inferred == ("the outline is the union of 2 polygons",)
     assert [feature.type for feature in union.features] == ["room", "room", "wall"]
-    typed = read_outline(plan(*rooms, ("building_outline", shapely.box(0, 0, 10, 4))))
+    typed = read_outline(plan(*rooms, ("building_outline", shapely.box(0, 0, 10, 4)), crs="metres"))
     assert (typed.shape.area, "building_outline" in typed.inferred[0]) == (40, True)
 
 
@@ -108,7 +108,8 @@ def test_an_outline_names_its_system_or_shows_it():
         plan((None, large), crs=named("urn:ogc:def:crs:OGC:1.3:CRS84")): DEGREES,
         plan((None, large), crs=named("urn:ogc:def:crs:EPSG::2056")): "EPSG:2056",
         f"SRID=32632;{large.wkt}": "EPSG:32632",
-        plan((None, large)): None,
+        plan((None, large), crs="metres"): None,
+        large.wkt: None,
     }
     assert [read_outline(text).crs for text in texts] == [*texts.values()]
     with pytest.raises(wsnsim.InputError, match=r"a\.wkt: it declares longitude and latitude"):

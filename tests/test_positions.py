@@ -100,6 +100,110 @@ def test_degrees_are_longitude_and_then_latitude(content, columns):
     assert nodes.points.tolist() == [[7.438, 46.947], [7.487, 46.952]]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,Latitude (S),Longitude (W)\n1,33.5,70.75",
+        "id,Latitude (S),Longitude (W)\n1,-33.5,-70.75",
+        "id;Lat °S;Lon °W\n1;33,5;70,75",
+        "id,LAT_S,LONG_W\n1,33.5,70.75",
+        "id,latS,lonW\n1,33.5,70.75",
+        "id,South latitude,West longitude\n1,33.5,70.75",
+        "id,lat (degrees_south),lon (deg. positive west)\n1,33.5,70.75",
+        "id,Latitud Sur,Longitud (O)\n1,33.5,70.75",
+        "id,lat (N/S),lon (E/W)\n1,-33.5,-70.75",
+        "id,Latitude North,Longitude East\n1,-33.5,-70.75",
+        "id,lat,lon\n,°S,°W\n1,33.5,70.75",
+        "id,lat,lon\n1,33.5 S,W70.75°",
+        "id,lat (N),lon (E)\n1,33.5s,70.75w",
+        "id\tlat\tlon\n1\t33°30'S\t70° 45′ 00″ W",
+        "id,lat,lon\n1,-33:30:00,-70 45",
+        "id,lat,N/S,lon,E/W\n1,33.5,S,70.75,W",
+        "id,GPS Latitude Ref,lon_ref,lat,lon\n1,South,West,33.5,70.75",
+    ],
+)
+def test_south_and_west_are_negative(content):
+    assert read(content).points.tolist() == [[-70.75, -33.5]]
+
+
+def test_west_is_negative_only_where_the_file_counts_westward():
+    across = read("id,lat,Longitude (W)\n1,51.5,0.1\n2,51.5,-0.05", lat=2, lon=3)
+    assert across.points[:, 0].tolist() == [-0.1, 0.05]
+    for heading in "lon (W negative)", "lon (-W)", "lon (E/W)", "Längengrad (O)":
+        assert read(f"id,lat,{heading},wing\n1,47,7.5,W").points.tolist() == [[7.5, 47]]
+    assert read("id,westing,southing\n1,30,40").points.tolist() == [[-30, -40]]
+
+
+@pytest.mark.parametrize(
+    ("spellings", "metres"),
+    [
+        (("_usft", " (ftUS)", " (US survey feet)", " [U.S. ft]", "_sft", "_ft_us"), 1200 / 3937),
+        (("_ft", " (feet)", " in feet", "Ft", " (intl ft)", " (')"), 0.3048),
+        (("_km", " (Kilometres)", " [1000 m]"), 1000),
+        (("_cm",), 0.01),
+        ((" (mm)",), 0.001),
+        ((" (in)", "_inches"), 0.0254),
+        ((" (yd)",), 0.9144),
+        (("_mi", " (miles)"), 1609.344),
+        (("_m", " in m", " (meters)"), 1),
+    ],
+)
+def test_a_unit_of_length_is_converted(spellings, metres):
+    for unit in spellings:
+        for x, y in ("x", "y"), ("Easting", "Northing"):
+            for columns in {}, {"x": 2, "y": 3}:
+                points = read(f"id,{x}{unit},{y}{unit}\n1,30,400\n", **columns).points
+                assert points[0] == pytest.approx([30 * metres, 400 * metres], rel=1e-12), unit
+
+
+@pytest.mark.parametrize("head", ["id,x,y\n,ft,ft", "id,x,y (ft)", "id,x (ft),y (in)"])
+def test_units_may_be_below_the_headings_or_differ(head):
+    y = 240 if "(in)" in head else 20
+    assert read(f"{head}\n1,10,{y}").points[0] == pytest.approx([3.048, 6.096])
+
+
+BERN = "".join(f"{k},{46.9 + k / 5000:.4f},{7.4 + k % 3 / 2000:.4f}\n" for k in range(1, 7))
+SWISS = "1,46.2,6.1\n2,47.6,7.6\n3,46.0,8.9\n4,47.4,9.4\n"
+UTM = "1,381200,5200900\n2,381250,5200950\n3,381290,5200910\n"
+
+
+@pytest.mark.parametrize(
+    ("head", "rest", "stray"),
+    [
+        ("id,lat,lon", BERN, "0,0"),
+        ("id,north,east", BERN, "0.0,0.0"),
+        ("id,lat,lon", SWISS, "0,0"),
+        ("id,lat,lon", "1,46.9,7.4\n", "0,0"),
+        ("id,lat,lon", BERN, "46.9,0"),
+        ("id,lat,lon", BERN, "7.4,46.9"),
+        ("id,lat,lon", BERN, "46.9,-7.4"),
+        ("id,x,y", UTM, "0,0"),
+        ("id,x,y", UTM, "381200,520090"),
+        ("id,x,y", "1,0,0\n2,30,5\n3,10,20\n", "-999,-999"),
+    ],
+    ids=lambda text: text[:14],
+)
+def test_a_missing_or_mistyped_position_is_refused_by_its_row(head, rest, stray):
+    with pytest.raises(wsnsim.InputError, match=r'line 2: node "?lost"? is at .* km from the rest'):
+        read(f"{head}\nlost,{stray}\n{rest}")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"id,lat,lon\n{BERN}airport,46.6,7.9",
+        f"id,lat,lon\n{SWISS}Rome,41.9,12.5",
+        "id,lat,lon\n1,-17,179.999\n2,-17.001,179.998\n3,-17.002,179.999\n4,-17,-179.999",
+        "id,lat,lon\n1,0,0\n2,0.001,0\n3,0,0.001",
+        "id,x,y\ngateway,0,0\n1,15000,20\n2,15030,0\n3,15010,40",
+        "id,x,y\n1,0,0\n2,90000,0\n3,0,90000\n4,90000,90000",
+    ],
+    ids=range(6),
+)
+def test_a_real_outpost_is_kept(content):
+    assert len(read(content).ids) == content.count("\n")
+
+
 def test_metres_come_before_degrees_unless_those_are_preferred():
     file = InputFile(Path("nodes.csv"), b"id,x_m,y_m,lon,lat,Role\n1,3,4,7.5,47,Base\n")
     metres, degrees = read_positions(file), read_positions(file, prefer_degrees=True)
@@ -145,14 +249,19 @@ def test_a_line_skipped_on_a_guess_is_reported():
         ("1,21.5,\n2,24.5,\n", "2 values and there is no header"),
         ("1,1,1\n2,2,2\nTotal,3,3\n", "line 3 looks like a row of totals"),
         ("1.0,2.0,1\n", "could be id, x, y"),
-        ("id,X (in),Y (in)\n1,10,20\n", "not in metres"),
+        ("id,X (px),Y (px)\n1,10,20\n", "not in metres"),
         ("1.5 2.5 0\n", "could be id, x, y or x, y, z"),
         ("1,0,0\n2,1,0\n1,2,0\n", "lines 1 and 3 both have the id 1"),
         ("id,x,y\n,0,0\n", "line 2: the id is missing"),
         ("id,lat,lon\n1,12073405,7.4\n", "line 2: the latitude 12,073,405 is not from -90"),
         ("1 7.438 46.947\n2 7.487 46.952\n", "line 1: .* like degrees.*lon=2,lat=3 or lat=2,lon=3"),
         ("id,x,y\n1,7.438,46.947\n2,7.487,46.952\n", "look like degrees"),
-        ("id,x_cm,y_cm\n1,10,20\n", "not in metres"),
+        ("id,lat_rad,lon_rad\n1,0.8,0.1\n", "not in metres or degrees"),
+        ("id,lat,Longitude (O)\n1,48,3\n", "could be Ost, or ouest"),
+        ("id,lat,lon\n1,105 W,40 N\n", 'line 2: "40 N" is not a longitude'),
+        ("id,lat,lon\n1,40°75'N,105 W\n", "is not a latitude"),
+        ("id,lat,lon\n1,-40 N,105 W\n", "is not a latitude"),
+        ("id,lat,lon\n1,0,0\n2,0,0\n", "line 2: node 1 is at .* open sea"),
         ("1\t1,234\t5\n", "decimal comma or grouped thousands"),
         ("1;1,5;2\n2;1.5;2\n", "line 1 has a decimal comma, but .* line 2 has a decimal point"),
         ("1,0,0\n#2,1,0\n", "line 2 could be a comment or a node"),

@@ -66,7 +66,9 @@ def test_a_bad_outline_is_refused(outline, complaint):
 def test_an_outline_is_the_same_as_text_or_in_a_file():
     geometry = json.loads(shapely.to_geojson(shapely.from_wkt(HOLED)))
     feature = {"type": "Feature", "properties": {}, "geometry": geometry}
-    Path("a.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": [feature]}))
+    Path("a.geojson").write_text(
+        json.dumps({"type": "FeatureCollection", "features": [feature], "crs": "metres"})
+    )
     Path("b.wkt").write_text(HOLED + "\r\n", encoding="utf-16")
     keys = {"nodes.connected": False, "duration": 0}
     results = [run_quietly(keys | {"site": {"outline": o}}) for o in (HOLED, "a.geojson", "b.wkt")]
@@ -75,7 +77,7 @@ def test_an_outline_is_the_same_as_text_or_in_a_file():
     Path("a.geojson").write_text(
         json.dumps({"type": "FeatureCollection", "features": [feature] * 2})
     )
-    twice = run_quietly(keys | {"site": {"outline": "a.geojson"}})
+    twice = run_quietly(keys | {"site": {"outline": "a.geojson", "crs": "metres"}})
     assert twice.summary["cells"] == 96
     assert "site.outline: the outline is the union of 2 polygons" in twice.summary["inferred"]
 

@@ -1,7 +1,20 @@
 """Telling longitude and latitude from metres."""
 
+from typing import Literal
+
 DEGREES = "EPSG:4326"
 """The system of points that are longitude and latitude, in that order."""
+METRES = "metres"
+"""What is stated in place of a system, for plain metres."""
+
+Unnamed = Literal["degrees", "metres", "guess"]
+"""How shapes that name no system are read. With "degrees", GeoJSON is in degrees if it fits the
+globe. With "guess" it is read as WKT is: in metres, unless it `looks_like_degrees`."""
+
+
+def means_metres(crs: str | None) -> bool:
+    """Say whether a stated system is a spelling of plain metres."""
+    return crs is not None and crs.lower() in (METRES, "meters", "m")
 
 
 def looks_like_degrees(

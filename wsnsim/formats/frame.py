@@ -11,7 +11,7 @@ import shapely
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.wording import as_typed
-from wsnsim.formats.degrees import DEGREES
+from wsnsim.formats.degrees import DEGREES, METRES, Unnamed, means_metres
 
 _DISTORTION = 0.02
 """Of any length. National grids stay well within it, and Web Mercator only near the equator."""
@@ -23,6 +23,8 @@ class Frame:
     """Where x and y are on the Earth. With no `crs`, they are just metres."""
 
     crs: str | None = None
+    unnamed: Unnamed = "degrees"
+    """How to read a further shape on the site, such as a zone, if it names no system."""
 
     @classmethod
     def choose(
@@ -31,23 +33,29 @@ class Frame:
         """Return the `stated` frame, or one that suits each source's system and points."""
         sources = {name: source for name, source in sources.items() if len(source[1])}
         placed = {name: (crs, points) for name, (crs, points) in sources.items() if crs}
+        if means_metres(stated):
+            for name, (crs, _) in placed.items():
+                raise InputError(
+                    f"{name} is in {_described(crs)}, but the site is stated to be in plain "
+                    f"metres; leave that out, or name the system of the metres ({_STATE_IT})"
+                )
+            return cls(None, "metres")
         if stated is not None:
             frame = cls(stated)
             frame._require_true(sources, "name a local system, or leave it out to have one made")
             return frame
         if not placed:
-            return cls()
+            return cls(None, "guess")
         for name, (crs, points) in placed.items():
             with blaming(name):
                 if _is_in_metres(crs) and cls(crs)._distortion(points) <= _DISTORTION:
                     continue
                 frame = cls(_local(_moved(points, crs, DEGREES)))
             if plain := [other for other in sources if other not in placed]:
-                system = "longitude and latitude" if _system(crs).is_geographic else crs
                 raise InputError(
-                    f"{name} is in {system}, but {plain[0]} is in plain metres, so nothing says "
-                    "where one lies in the other; give both in the same way, or name the system "
-                    f"of those metres ({_STATE_IT})"
+                    f"{name} is in {_described(crs)}, but {plain[0]} is in plain metres, so "
+                    "nothing says where one lies in the other; give both in the same way, or name "
+                    f"the system of those metres ({_STATE_IT})"
                 )
             break
         else:
@@ -95,10 +103,19 @@ class Frame:
 
 def known_crs(name: str) -> str:
     """Return the short name of a system, such as EPSG:2056, or refuse one that is unknown."""
+    if means_metres(name):
+        return METRES
     system = _system(name)
     if system.equals(DEGREES, ignore_axis_order=True):
         return DEGREES
     return ":".join(code) if (code := system.to_authority(min_confidence=100)) else name
+
+
+def _described(crs: str) -> str:
+    system = _system(crs)
+    if system.is_geographic:
+        return "longitude and latitude"
+    return system.name if "[" in crs else crs
 
 
 def _local(degrees: Floats) -> str:

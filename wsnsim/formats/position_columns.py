@@ -8,7 +8,9 @@ from pydantic import Field, model_validator
 from wsnsim.base.errors import InputError
 from wsnsim.base.settings import Settings, refuse
 from wsnsim.base.wording import as_typed, listed
+from wsnsim.formats.angles import SIDES, is_angle, side_of
 from wsnsim.formats.headings import ColumnName, id_columns, numbered, place_of, words
+from wsnsim.formats.lengths import metres_in, split_length
 from wsnsim.formats.numbers import is_number
 from wsnsim.formats.rows import Row
 
@@ -18,14 +20,15 @@ _NAME_THEM = f"head the columns id, x and y in metres, or id, lon and lat, or {S
 _AXES = {
     "x": {"x"},
     "y": {"y"},
-    "east": {"east", "easting", "ost", "rechtswert"},
-    "north": {"north", "northing", "nord", "hochwert"},
+    "east": {"east", "easting", "westing", "ost", "rechtswert"},
+    "north": {"north", "northing", "southing", "nord", "hochwert"},
     "lon": {"lon", "lng", "long", "longitude", "longitud", "längengrad"},
     "lat": {"lat", "latitude", "latitud", "breitengrad"},
 }
-_METRES = {"m", "metre", "metres", "meter", "meters"}
 _DEGREES = {"deg", "degree", "degrees"}
-_OTHER_UNITS = {"mm", "cm", "km", "ft", "feet", "inch", "inches", "px", "rad"}
+_OTHER_UNITS = {"px", "pixel", "pixels", "rad", "radians", "gon", "chain", "chains", "links"}
+_SIGNS = {"positive", "pos", "negative", "neg", "minus", "is", "o"}
+_HEMISPHERE = {"hemisphere", "hem", "hemi", "ref", "dir", "direction", "indicator", "ns", "ew"}
 _FILLERS = {"pos", "position", "loc", "location", "coord", "coordinate", "node", "sensor", "in"}
 _HEAD = 100
 
@@ -56,6 +59,10 @@ class Columns(NamedTuple):
     unit: Literal["metres", "degrees", "compass", "unknown"]
     """With "compass", the headings say which way each axis points, but not in what unit."""
     headings: list[str]
+    metres: tuple[float, float] = (1.0, 1.0)
+    """In one unit of x, and of y."""
+    sides: tuple[int, int] = (1, 1)
+    """-1 for an axis that is headed as west or south."""
 
 
 def find_columns(
@@ -70,7 +77,8 @@ def find_columns(
         else:
             columns = _by_heading(header, prefer_degrees)
         if columns:
-            body = _below(header, rows, columns)
+            body, units = _below(header, rows, columns)
+            columns = _with_units(columns, units)
             place = place_of(stated.id, header.cells) if stated.id else _ids(columns, warnings)
             return _distinct(columns._replace(id=place)), body
     return _by_order(rows, stated, warnings)
@@ -78,17 +86,17 @@ def find_columns(
 
 def _by_heading(header: Row, prefer_degrees: bool) -> Columns | None:
     axes = [_axis(cell) for cell in header.cells]
+    for k, cell in enumerate(header.cells):  # such as lat_ref, beside lat
+        if axes[k] and axes.count(axes[k]) > 1 and _HEMISPHERE & set(words(cell)):
+            axes[k] = None
     pairs = [("x", "y"), ("east", "north")]
     pairs.insert(0 if prefer_degrees else 2, ("lon", "lat"))
     for first, second in (pair for pair in pairs if set(pair) <= set(axes)):
         if axes.count(first) > 1 or axes.count(second) > 1:
             raise InputError(f"line {header.line} names {first} or {second} twice; {STATE_THEM}")
         x, y = axes.index(first), axes.index(second)
-        for cell in header.cells[x], header.cells[y]:
-            if _OTHER_UNITS & set(words(cell)) or words(cell)[-1] == "in":
-                raise InputError(f"the column {as_typed(cell)} is not in metres; convert it")
         said = {*words(header.cells[x]), *words(header.cells[y])}
-        if said & _METRES:
+        if any(split_length(header.cells[k])[1] for k in (x, y)):
             return Columns(None, x, y, "metres", header.cells)
         if first == "lon" or said & _DEGREES:
             return Columns(None, x, y, "degrees", header.cells)
@@ -98,11 +106,42 @@ def _by_heading(header: Row, prefer_degrees: bool) -> Columns | None:
 
 def _axis(heading: str) -> str | None:
     """Return the axis of a heading such as "X (m)", "pos_y", "GPS latitude" or "UTM_east"."""
-    said = set(words(heading)) - _FILLERS - _METRES - _DEGREES - _OTHER_UNITS
+    said = set(split_length(heading)[0]) - _FILLERS - _DEGREES - _OTHER_UNITS
+    if said & (_AXES["lon"] | _AXES["lat"]):
+        said -= {*SIDES[0], *SIDES[1], *_SIGNS}
     axes = [axis for axis, names in _AXES.items() if said & names]
     if len(axes) != 1 or len(said) > (1 if axes[0] in "xy" else 3):
         return None
     return axes[0]
+
+
+def _with_units(columns: Columns, units: Row | None) -> Columns:
+    """Return `columns` with what their headings, and any row of `units`, say of size and sign."""
+    x, y = (
+        f"{columns.headings[k]} {units.cell(k) if units else ''}" for k in (columns.x, columns.y)
+    )
+    for heading in x, y:
+        if _OTHER_UNITS & set(words(heading)):
+            raise InputError(
+                f"the column {as_typed(heading.strip())} is not in metres or degrees; convert it"
+            )
+    sides = side_of(x, 0), side_of(y, 1)
+    along, across = split_length(x)[1], split_length(y)[1]
+    if columns.unit == "degrees" or not (either := along or across):
+        return columns._replace(sides=sides)
+    return columns._replace(unit="metres", metres=(along or either, across or either), sides=sides)
+
+
+def hemisphere_column(columns: Columns, body: list[Row], axis: int) -> int | None:
+    """Return the column that has E or W (`axis` 0), or N or S, for each row, as GPS units write."""
+    for k, heading in enumerate(columns.headings):
+        said = set(words(heading))
+        is_next = k - 1 == (columns.x, columns.y)[axis]
+        is_named = said & _HEMISPHERE or said <= SIDES[axis].keys()
+        is_its = is_next or said & (_AXES[("lon", "lat")[axis]] | {"hemisphere", "ns", "ew"})
+        if is_named and is_its and all(row.cell(k).lower() in SIDES[axis] for row in body):
+            return k
+    return None
 
 
 def _as_stated(header: Row, below: list[Row], stated: PositionColumns) -> Columns | None:
@@ -122,18 +161,22 @@ def _as_stated(header: Row, below: list[Row], stated: PositionColumns) -> Column
     return Columns(None, x, y, "metres" if stated.x else "degrees", header.cells)
 
 
-def _below(header: Row, rows: list[Row], columns: Columns) -> list[Row]:
-    """Return the rows below a header, without its repeats and any row of units."""
+def _below(header: Row, rows: list[Row], columns: Columns) -> tuple[list[Row], Row | None]:
+    """Return the rows below a header, without its repeats, and apart from them any of units."""
     start = rows.index(header)
     for row in rows[:start]:
         if _has_point(row, columns.x, columns.y) and not row.comment:
             raise InputError(f"line {row.line} is above the header; move the header to the top")
     body = [row for row in rows[start + 1 :] if row.cells != header.cells]
-    unit = body[0].cell(columns.x) if body else ""
-    units = {"°", *_DEGREES} if columns.unit == "degrees" else _METRES
-    has_units = unit.strip("()[]").lower() in {*units, "-"}
+    unit = body[0].cell(columns.x).strip("()[]") if body else ""
+    is_angular = (unit == "°" or words(unit)) and set(words(unit)) <= {*_DEGREES, *SIDES[0]}
     # A node that has a dash for its place still has an id.
-    return body[1:] if has_units and (unit != "-" or len(set(body[0].cells) - {""}) == 1) else body
+    is_dash = unit == "-" and len(set(body[0].cells) - {""}) == 1
+    if is_dash or (
+        is_angular if columns.unit == "degrees" else unit[:1].isalpha() and metres_in(unit)
+    ):
+        return body[1:], body[0]
+    return body, None
 
 
 def _ids(columns: Columns, warnings: list[str]) -> int | None:
@@ -216,4 +259,4 @@ def _distinct(columns: Columns) -> Columns:
 
 
 def _has_point(row: Row, x: int, y: int) -> bool:
-    return is_number(row.cell(x)) and is_number(row.cell(y))
+    return is_angle(row.cell(x)) and is_angle(row.cell(y))

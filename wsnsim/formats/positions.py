@@ -1,26 +1,39 @@
 """A positions file: for each node an id, and metres or degrees."""
 
+import json
 import re
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.settings import LARGEST
-from wsnsim.base.wording import as_typed, counted
-from wsnsim.formats.degrees import DEGREES, looks_like_degrees
+from wsnsim.base.wording import as_typed, counted, listed
+from wsnsim.formats.angles import SIDES, is_angle, read_angles
+from wsnsim.formats.degrees import DEGREES, Unnamed, looks_like_degrees
+from wsnsim.formats.headings import id_columns, place_of
 from wsnsim.formats.ids import as_ids, is_plain
 from wsnsim.formats.numbers import is_number, read_numbers
-from wsnsim.formats.position_columns import STATE_THEM, Columns, PositionColumns, find_columns
+from wsnsim.formats.outline import is_geojson, read_outline
+from wsnsim.formats.position_columns import (
+    STATE_THEM,
+    Columns,
+    PositionColumns,
+    find_columns,
+    hemisphere_column,
+)
 from wsnsim.formats.rows import Row, Sheet, refuse_totals
+from wsnsim.formats.strays import find_strays
 from wsnsim.formats.text import InputFile
 
 __all__ = ["PositionColumns", "Positions", "read_positions"]
 
 _ROLES = {"sensor", "relay", "base"}
 _NO_ID = {"-", "–", "—"}
+_MOST_PROPERTIES = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +44,7 @@ class Positions:
     """Integers if every id is one, and otherwise text."""
     points: Floats
     crs: str | None = None
-    """None for plain metres, or EPSG:4326 for longitude and latitude."""
+    """None for plain metres, EPSG:4326 for longitude and latitude, or what GeoJSON names."""
     roles: tuple[str, ...] | None = None
     inferred: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -40,14 +53,20 @@ class Positions:
 
 
 def read_positions(
-    file: InputFile, columns: PositionColumns | None = None, *, prefer_degrees: bool = False
+    file: InputFile,
+    columns: PositionColumns | None = None,
+    *,
+    prefer_degrees: bool = False,
+    unnamed: Unnamed = "degrees",
 ) -> Positions:
-    """Read a row for each node. Errors name the file.
+    """Read a row or a GeoJSON point for each node. Errors name the file.
 
     A file with both metres and degrees gives its metres, unless `prefer_degrees`.
     """
     with blaming(str(file.path)):
         sheet = Sheet.of(file)
+        if is_geojson(sheet.text):
+            return _from_geojson(file.text(), columns or PositionColumns(), unnamed)
         lines = sheet.text.count("\n") - sheet.text.count("\n\n")
         limits.require_at_most(limits.NODES + 1_000, lines, "it", "lines", "list fewer nodes")
         rows = sheet.all_rows()
@@ -58,15 +77,57 @@ def read_positions(
         body = [row for row in body if _is_node(row, found, sheet.separator)]
         if not body:
             raise InputError("it lists no nodes; give a row of id, x and y for each")
-        cells = [(row.line, row.cells[column]) for row in body for column in (found.x, found.y)]
-        # No angle has thousands, so a comma in one is a decimal mark.
-        separator = ";" if found.unit == "degrees" else sheet.separator
-        points = np.reshape(read_numbers(cells, separator), (-1, 2))
+        if found.unit == "degrees":
+            points = np.column_stack([_angles(body, found, axis) for axis in (0, 1)])
+        else:
+            cells = [(row.line, row.cells[column]) for row in body for column in (found.x, found.y)]
+            numbers = np.reshape(read_numbers(cells, sheet.separator), (-1, 2))
+            with np.errstate(over="ignore"):
+                points = numbers * found.metres * found.sides + 0.0
         ids = tuple(range(len(body))) if found.id is None else _ids(body, found.id)
         crs = _system(points, body, found, warnings)
         _require_in_range(points, body, crs)
-    roles, inferred = _roles(body, found), (_summary(found, len(ids), crs),)
+        _require_together(points, body, ids, crs)
+    roles, inferred = _roles(body, found.headings), (_summary(found, len(ids), crs),)
     return Positions(ids, points, crs, roles, inferred, tuple(warnings), found.id is None)
+
+
+def _from_geojson(text: str, stated: PositionColumns, unnamed: Unnamed) -> Positions:
+    """Read points, whose properties are taken as the columns of a table."""
+    plan = read_outline(text, enclosing=False, unnamed=unnamed)
+    limits.require_at_most(limits.NODES, len(plan.features), "it", "nodes", "list fewer")
+    # A feature with no geometry is no part of a plan, but here it is a node that has no position.
+    document = json.loads(text)
+    members = document["features"] if document["type"] == "FeatureCollection" else ()
+    for number, member in enumerate(members, 1):
+        if member and member.get("geometry", True) is None:
+            raise InputError(f"feature {number} is not one point; give a Point for each node")
+    for number, (shape, *_) in enumerate(plan.features, 1):
+        if not isinstance(shape, shapely.Point) or shape.is_empty:
+            raise InputError(f"feature {number} is not one point; give a Point for each node")
+    tables = [feature.properties or {} for feature in plan.features]
+    headings = list(tables[0])[:_MOST_PROPERTIES]
+    body = [
+        Row(number, ["" if table.get(key) is None else str(table[key]) for key in headings], "")
+        for number, table in enumerate(tables, 1)
+    ]
+    points = shapely.get_coordinates([feature.geometry for feature in plan.features])
+    column = place_of(stated.id, headings) if stated.id else next(iter(id_columns(headings)), None)
+    ids = tuple(range(len(body))) if column is None else _ids(body, column, "feature")
+    _require_together(points, body, ids, plan.crs, "feature")
+    system = {None: "metres", DEGREES: "degrees"}.get(plan.crs, plan.crs)
+    named = "numbered from 0" if column is None else f"id from {as_typed(headings[column])}"
+    inferred = (f"{counted(len(ids), 'GeoJSON point')} in {system}: {named}", *plan.inferred)
+    return Positions(ids, points, plan.crs, _roles(body, headings), inferred, (), column is None)
+
+
+def _angles(body: list[Row], columns: Columns, axis: int) -> Floats:
+    column = (columns.x, columns.y)[axis]
+    cells = [(row.line, row.cells[column]) for row in body]
+    degrees = read_angles(cells, axis, columns.sides[axis])
+    if (letters := hemisphere_column(columns, body, axis)) is None:
+        return degrees
+    return np.abs(degrees) * [SIDES[axis][row.cells[letters].lower()] for row in body]
 
 
 def _named(body: list[Row], columns: Columns, warnings: list[str]) -> list[Row]:
@@ -100,7 +161,7 @@ def _is_node(row: Row, columns: Columns, separator: str) -> bool:
         ("lon", "lat") if in_degrees else "xy", (columns.x, columns.y), strict=True
     ):
         cell = row.cell(column)
-        if not is_number(cell):
+        if not (is_angle if in_degrees else is_number)(cell):
             fault = f"= {as_typed(cell)} is not a finite number" if cell else "is missing"
             raise InputError(
                 f"line {row.line}: {axis} {fault}; give it in "
@@ -113,8 +174,11 @@ def _system(points: Floats, body: list[Row], columns: Columns, warnings: list[st
     """Tell degrees from metres, by the headings or else by the values."""
     if columns.unit in ("degrees", "metres"):
         return DEGREES if columns.unit == "degrees" else None
+    # A row of zeros, for a node that has no position, must not hide that the rest are degrees.
+    placed = points[points.any(axis=1)]
+    placed = placed if len(placed) >= 3 else points
     # Any order of longitude and latitude is in doubt.
-    orders = points, points[:, ::-1]
+    orders = placed, placed[:, ::-1]
     if not any(looks_like_degrees(*p.min(axis=0), *p.max(axis=0)) for p in orders):
         return None
     finely = (
@@ -149,24 +213,42 @@ def _require_in_range(points: Floats, body: list[Row], crs: str | None) -> None:
             )
 
 
-def _ids(body: list[Row], column: int) -> tuple[NodeId, ...]:
+def _require_together(
+    points: Floats, body: list[Row], ids: tuple[NodeId, ...], crs: str | None, noun: str = "line"
+) -> None:
+    strays, distances = find_strays(points, in_degrees=crs == DEGREES)
+    if not strays.any():
+        return
+    first, *others = np.flatnonzero(strays)
+    where = (
+        "in the open sea" if strays.all() else f"{distances[first] / 1000:,.0f} km from the rest"
+    )
+    also = f" (and likewise {listed([f'{noun} {body[k].line}' for k in others], 5)})"
+    raise InputError(
+        f"{noun} {body[first].line}: node {as_typed(ids[first])} is at ({points[first, 0]:.10g}, "
+        f"{points[first, 1]:.10g}), {where}{also if others else ''}, so its position is missing "
+        f"or mistyped; correct it, or remove the {noun}"
+    )
+
+
+def _ids(body: list[Row], column: int, noun: str = "line") -> tuple[NodeId, ...]:
     ids = as_ids(row.cell(column).rstrip(",;") for row in body)
     refuse_totals(body, column)
     lines: dict[NodeId, int] = {}
     for row, name in zip(body, ids, strict=True):
         if not is_plain(name):
             fault = "holds a control character" if name else "is missing"
-            raise InputError(f"line {row.line}: the id {fault}; give each node a plain name")
+            raise InputError(f"{noun} {row.line}: the id {fault}; give each node a plain name")
         if lines.setdefault(name, row.line) != row.line:
             raise InputError(
-                f"lines {lines[name]} and {row.line} both have the id {as_typed(name)}; give each "
-                "node its own"
+                f"{noun}s {lines[name]} and {row.line} both have the id {as_typed(name)}; give "
+                "each node its own"
             )
     return ids
 
 
-def _roles(body: list[Row], columns: Columns) -> tuple[str, ...] | None:
-    for column, heading in enumerate(columns.headings):
+def _roles(body: list[Row], headings: list[str]) -> tuple[str, ...] | None:
+    for column, heading in enumerate(headings):
         if heading.lower() == "role":
             roles = tuple(row.cell(column).lower() for row in body)
             return roles if set(roles) <= _ROLES else None
@@ -180,4 +262,9 @@ def _summary(columns: Columns, count: int, crs: str | None) -> str:
         for role, k in zip(roles, (columns.id, columns.x, columns.y), strict=True)
         if k is not None
     ]
+    if columns.metres != (1, 1):
+        sizes = dict.fromkeys(f"{size:.7g} m" for size in columns.metres)
+        named.append(f"converted from units of {' and '.join(sizes)}")
+    if -1 in columns.sides:
+        named.append("with west and south as negative")
     return f"{counted(count, 'position')} in {'degrees' if crs else 'metres'}: {', '.join(named)}"

@@ -1,7 +1,9 @@
 """A raster of temperatures, from a CSV grid, an ESRI ASCII grid, NetCDF or GeoTIFF."""
 
+import os
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -54,6 +56,11 @@ class RasterOptions(Settings):
         description='the file\'s coordinate system, or "metres" for plain metres',
         examples=["EPSG:4326"],
     )
+    prj: str | None = Field(
+        default=None,
+        description="a file that has the system; by default the .prj beside the raster",
+        examples=["grid.prj"],
+    )
 
     @model_validator(mode="after")
     def _valid_is_in_order(self) -> Self:
@@ -83,9 +90,9 @@ class Raster:
     warnings: tuple[str, ...]
 
 
-def read_raster(file: InputFile, options: RasterOptions) -> Raster:
+def read_raster(file: InputFile, options: RasterOptions, prj: InputFile | None = None) -> Raster:
     """Read a raster, whose format is told by its content. The caller names the file in errors."""
-    grid = place(_read_stored(file.unpacked(), options.variable), options.crs)
+    grid = place(_read_stored(file.unpacked(), options.variable), options.crs, prj)
     values, unit, inferred, warnings = temperatures(
         grid, options.unit, options.scale, options.valid
     )
@@ -100,6 +107,14 @@ def read_raster(file: InputFile, options: RasterOptions) -> Raster:
         inferred=(*grid.inferred, *inferred),
         warnings=(*grid.warnings, *warnings),
     )
+
+
+def prj_beside(raster: Path) -> Path | None:
+    """Return the .prj file that goes with a raster, which may be packed, if there is one."""
+    name = raster.stem if raster.suffix.lower() == ".gz" else raster.name
+    stems = Path(name).stem, name
+    paths = (raster.parent / f"{stem}.{end}" for stem in stems for end in ("prj", "PRJ"))
+    return next(filter(os.path.isfile, paths), None)
 
 
 def _read_stored(file: InputFile, variable: str | int | None) -> Stored:

@@ -9,8 +9,9 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed
 from wsnsim.formats.degrees import DEGREES
 from wsnsim.formats.headings import words
+from wsnsim.formats.lengths import split_length
 from wsnsim.formats.numbers import MISSING, is_number, read_numbers
-from wsnsim.formats.raster_stored import metres_in, require_size
+from wsnsim.formats.raster_stored import require_size
 from wsnsim.formats.rows import Row
 
 _ANGLES = {"x": "lon|lng|long|longitude", "y": "lat|latitude"}
@@ -56,7 +57,7 @@ def numbers_of(rows: list[Row], separator: str) -> Floats:
 
 def axis_of(heading: str) -> str | None:
     """Return "x" or "y" for a heading such as "X (km)" or "latitude"."""
-    name = " ".join(word for word in words(heading) if word not in _FILLERS and not metres_in(word))
+    name = " ".join(word for word in split_length(heading)[0] if word not in _FILLERS)
     return next((axis for axis, names in _AXES.items() if re.fullmatch(names, name)), None)
 
 
@@ -64,4 +65,4 @@ def system_of(heading: str) -> tuple[str | None, float | None]:
     """Return the coordinate system and the metres in a unit, as far as a heading gives them."""
     if any(re.fullmatch("|".join(_ANGLES.values()), word) for word in words(heading)):
         return DEGREES, None
-    return None, next(filter(None, map(metres_in, words(heading))), None)
+    return None, split_length(heading)[1]

@@ -13,10 +13,10 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted, listed, suggestion
 from wsnsim.formats.degrees import DEGREES
+from wsnsim.formats.lengths import metres_in
 from wsnsim.formats.raster_stored import (
     REGRID,
     Stored,
-    metres_in,
     require_size,
     the_temperature,
 )
@@ -34,6 +34,9 @@ _AXES = {
     "x": _ANGLES["x"] + r"|n?x|x_?(c|k?m|dim)|east(ing)?|west_east|rlon|projection_x_coordinate",
     "y": _ANGLES["y"] + r"|n?y|y_?(c|k?m|dim)|north(ing)?|south_north|rlat|projection_y_coordinate",
 }
+_FALSE_ORIGIN = ("false_easting", "false_northing")
+_FARTHEST_ORIGIN = 7e7
+"""Metres. A false easting that starts with the number of its zone reaches 64,500 km."""
 
 
 def read(content: bytes, variable: str | int | None) -> Stored:
@@ -227,10 +230,18 @@ def _crs(dataset: Any, array: Any, x: Any) -> str | None:
         raise InputError(f"its grid has a rotated pole; {REGRID}")
     in_degrees = _role(x, _ANGLES) or _unit(x).lower().startswith("deg")
     try:
-        stated = pyproj.CRS.from_cf(mapping)
+        stated = pyproj.CRS.from_cf({**mapping, **_false_origin(mapping, x)})
     except (pyproj.exceptions.CRSError, KeyError, ValueError):
         return DEGREES if in_degrees else None
     return DEGREES if in_degrees and not stated.is_geographic else stated.to_wkt()
+
+
+def _false_origin(mapping: Any, x: Any) -> dict[str, float]:
+    """Return the false easting and northing in metres. CF gives them in the unit of the axes."""
+    origin = {key: float(mapping[key]) for key in _FALSE_ORIGIN if key in mapping}
+    scaled = {key: value * (metres_in(_unit(x).lower()) or 1) for key, value in origin.items()}
+    # Some files in km give them in metres all the same, which shows in their size.
+    return scaled if all(abs(value) < _FARTHEST_ORIGIN for value in scaled.values()) else origin
 
 
 def _length(x: Any, y: Any) -> float | None:

@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from wsnsim.base.arrays import Floats, Ints
-from wsnsim.base.errors import InputError
+from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.settings import LARGEST
 from wsnsim.base.wording import as_typed
-from wsnsim.formats.degrees import DEGREES, looks_like_degrees
-from wsnsim.formats.raster_stored import METRES, REGRID, Stored
+from wsnsim.formats.degrees import DEGREES, METRES, looks_like_degrees, means_metres
+from wsnsim.formats.raster_stored import REGRID, Stored
+from wsnsim.formats.text import InputFile
 
-_PLAIN = (METRES, "meters", "m")
 
+def place(grid: Stored, stated: str | None, prj: InputFile | None) -> Stored:
+    """Return `grid` with rising axes, and a `crs` that is None for plain metres.
 
-def place(grid: Stored, stated: str | None) -> Stored:
-    """Return `grid` with rising axes, and a `crs` that is None for plain metres."""
-    if stated is not None and stated.lower() in _PLAIN:
+    The system is the `stated` one, or else the grid's own, or else that of its `prj` file.
+    """
+    if means_metres(stated):
         stated = METRES
     if grid.x is None or grid.y is None:
         if stated not in (None, METRES):
@@ -28,11 +30,20 @@ def place(grid: Stored, stated: str | None) -> Stored:
     x, y = grid.x, grid.y
     if not (np.abs(np.append(x, y)) <= LARGEST).all():
         raise InputError("some of its coordinates are missing or far too large; correct them")
+    if prj and not (stated or grid.crs):
+        with blaming(prj.path.name):
+            if text := prj.text().strip():
+                _system(text)
+                note = f"its coordinate system is that of {prj.path.name}"
+                grid = replace(grid, crs=text, inferred=(*grid.inferred, note))
     name = stated or grid.crs or (METRES if grid.length else None)
     if name is None:
         name, inferred, warnings = _guess(x, y)
         grid = replace(grid, inferred=grid.inferred + inferred, warnings=grid.warnings + warnings)
     system = _system(name)
+    if system and system.is_engineering:  # a unit of length, with no place on Earth
+        grid = replace(grid, length=grid.length or system.axis_info[0].unit_conversion_factor)
+        system = None
     if system and system.is_geographic:
         x, y = _longitude_and_latitude(x, y, system)
         crs: str | None = DEGREES
@@ -96,9 +107,7 @@ def _system(name: str) -> Any:
         raise InputError(f"the coordinate system {as_typed(name)} is unknown; {remedy}")
     if system.is_geographic and system.is_derived:
         raise InputError(f"its grid has a rotated pole; {REGRID}")
-    if system.is_engineering and system.axis_info[0].unit_conversion_factor == 1:
-        return None
-    if not (system.is_geographic or system.is_projected):
+    if not (system.is_geographic or system.is_projected or system.is_engineering):
         raise InputError(f"the coordinate system {as_typed(system.name)} is not a map's; {remedy}")
     return system
 

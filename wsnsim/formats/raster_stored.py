@@ -10,21 +10,12 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, listed
 
-METRES = "metres"
 REGRID = "regrid it so that its rows run east, as gdalwarp and cdo remapbil do"
 
 _UNITS = {
     "degC": "c|celsius|centigrade|cel|℃",
     "degF": "f|fahrenheit|℉",
     "K": "k|kelvins?",
-}
-_LENGTHS = {
-    r"m|met(er|re)s?": 1.0,
-    r"km|kilomet(er|re)s?": 1000.0,
-    r"cm|centimet(er|re)s?": 0.01,
-    r"mm|millimet(er|re)s?": 0.001,
-    r"ft|f(oo|ee)t": 0.3048,
-    r"us_survey_f(oo|ee)t": 1200 / 3937,
 }
 _UNIT_IN_TEXT = re.compile(
     r"[°º] ?[cf]\b|[℃℉]|(?<![a-z])deg(rees?)?[ _]?[cfk]\b|celsius|fahrenheit|kelvin"
@@ -44,7 +35,7 @@ class Stored:
     y: Floats | None = None
     """Cell centres. Without them, the first row is north."""
     crs: str | None = None
-    """What the file states: something that pyproj reads, or `METRES`."""
+    """What the file states: something that pyproj reads."""
     length: float | None = None
     """Metres in one unit of x and y, if the file says so apart from its `crs`."""
     scale: float = 1.0
@@ -83,11 +74,6 @@ def unit_in(text: str) -> str:
     """Return the one unit of temperature that a heading or a title names, or ""."""
     units = {temperature_unit(found[0]) or "" for found in _UNIT_IN_TEXT.finditer(text)}
     return units.pop() if len(units) == 1 else ""
-
-
-def metres_in(unit: str) -> float | None:
-    """Return the size of a unit of length, or None if it is not one."""
-    return next((size for words, size in _LENGTHS.items() if re.fullmatch(words, unit)), None)
 
 
 def the_temperature(choices: Mapping[str, tuple[str, str]], noun: str) -> str:

@@ -11,7 +11,9 @@ import shapely
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.clock import LONGEST, TICKS_PER_SECOND
+from wsnsim.base.errors import InputError
 from wsnsim.base.wording import round_number
+from wsnsim.formats.outline import suggesting_metres
 from wsnsim.scenario.remarks import Remarks
 from wsnsim.scenario.section_keys import SiteSection
 from wsnsim.scenario.sections import Sections
@@ -54,7 +56,17 @@ class Ground:
 
 def build_ground(sections: Sections, sources: Sources, remarks: Remarks) -> Ground:
     """Build the site and its field."""
-    section, field = sections.site.model_copy(update={"crs": sources.frame.crs}), sections.field
+    with suggesting_metres(sources.assumed):
+        ground = _ground(sections, sources, remarks)
+        walls = [feature.geometry for feature in sources.floor_plan]
+        if sources.assumed and walls and not shapely.intersects(walls, ground.site.outline).any():
+            raise InputError("radio.walls lies wholly outside the site")
+    return ground
+
+
+def _ground(sections: Sections, sources: Sources, remarks: Remarks) -> Ground:
+    crs = sources.frame.crs or sections.site.crs
+    section, field = sections.site.model_copy(update={"crs": crs}), sections.field
     stated = sources.outline
     if section.width and section.height:
         stated = shapely.box(0, 0, section.width, section.height)

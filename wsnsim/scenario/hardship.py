@@ -9,7 +9,7 @@ from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.per_node import by_node, known_ids
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.engine.faults import Faults, Recurring, Spell
-from wsnsim.formats.outline import read_outline
+from wsnsim.formats.outline import read_area
 from wsnsim.radio.energy import Supply
 from wsnsim.scenario.fault_keys import Episode
 from wsnsim.scenario.sections import Sections
@@ -79,8 +79,7 @@ def _nodes(episode: Episode, key: str, stage: Stage) -> Ints:
     with blaming(f"{key}.area"):
         if stage.positions is None:
             raise InputError("there is no map; list the nodes instead")
-        plan = read_outline(episode.area)
-        require_valid(area := stage.frame.project_shape(plan.shape, plan.crs))
+        require_valid(area := read_area(episode.area, stage.frame))
         inside = np.flatnonzero(shapely.intersects_xy(area, *stage.positions.T))
         if not len(inside):
             raise InputError("no node is in it; check its corners, which are in the site's metres")

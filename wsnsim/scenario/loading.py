@@ -12,10 +12,12 @@ from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.settings import Settings
 from wsnsim.engine.protocol import Protocol
 from wsnsim.formats.outline import is_wkt
+from wsnsim.formats.raster import prj_beside
 from wsnsim.formats.text import InputFile
 from wsnsim.results.folder import INPUTS
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.design_keys import AREA_KEYS
+from wsnsim.scenario.field_keys import RasterField
 from wsnsim.scenario.migration import migrate_scenario
 from wsnsim.scenario.names import find_scenario
 from wsnsim.scenario.objects import spell_out_graph, store_models
@@ -90,7 +92,7 @@ def load(
     folders = [folder, folder / INPUTS, *modules, Path.cwd()]
     with blaming(origin):
         anchor_files(table, folder)
-        table = migrate_scenario(table)
+        table = migrate_scenario(table, path)
         notes = override(
             table,
             overrides or {},
@@ -100,7 +102,7 @@ def load(
         held += store_models(table)
         spell_out_graph(table)
         anchor_files(table, Path.cwd())
-        sections = validated(Sections, table)
+        sections = _with_prj(validated(Sections, table))
         keys = dict(sections.protocol)
         is_point = sections.sensing.kind == "point"
         kind = keys.pop("kind", "gossip-kriging" if is_point and not keys else "sgn")
@@ -128,6 +130,15 @@ def opened(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | Non
             hint = "; put a Windows path in 'single quotes'" if "\\" in text else ""
             hint += "; replace its no-break spaces with plain ones" if "\xa0" in text else ""
             raise InputError(f"it is not valid TOML: {error}; correct that line{hint}") from None
+
+
+def _with_prj(sections: Sections) -> Sections:
+    """Name the .prj beside a raster, so that it is read and copied as any other input is."""
+    field = sections.field
+    if not isinstance(field, RasterField) or field.crs or field.prj:
+        return sections
+    prj = prj_beside(Path(field.file))
+    return sections.with_files({"field.prj": [str(prj)]}) if prj else sections
 
 
 def _require_fitting(kind: Any, protocol: type[Protocol], settings: Any, is_point: bool) -> None:

@@ -26,7 +26,12 @@ class SiteSection(Settings):
         default=None, description="m, the side of a grid cell", examples=[1.0]
     )
     crs: str | None = Field(
-        default=None, description="the projection that x and y are in", examples=["EPSG:32632"]
+        default=None,
+        description='the projection that x and y are in, or "metres" for none',
+        examples=["EPSG:32632"],
+    )
+    guess_degrees: bool | None = Field(
+        default=None, description="tell the degrees of GeoJSON from metres by size, as for WKT"
     )
 
     @model_validator(mode="after")

@@ -38,6 +38,7 @@ FILE_KEYS = (
     "nodes.file",
     "site.outline",
     "field.file",
+    "field.prj",
     "prior.file",
     "sensing.model",
     "radio.edges",
@@ -73,13 +74,14 @@ MAP_KEYS = (
 """What only a field has."""
 
 RIVALS = {
-    "site.outline": ("site.width", "site.height"),
+    "site.outline": ("site.width", "site.height", "site.guess_degrees"),
     "site.width": ("site.outline",),
     "site.height": ("site.outline",),
     "nodes.file": ("nodes.count", "nodes.layout", "nodes.connected", "nodes.connect_range"),
     "nodes.count": ("nodes.file", "nodes.ids"),
     "nodes.ids": ("nodes.count",),
     "nodes.layout": ("nodes.file",),
+    "field.file": ("field.prj",),
     "prior.file": ("prior.mean", "prior.sd", "prior.correlation_length", "prior.nugget"),
 }
 """The keys that an override of each key displaces."""

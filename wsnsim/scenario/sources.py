@@ -11,11 +11,11 @@ from wsnsim.base.arrays import Floats, NodeId
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.per_node import known_ids
 from wsnsim.base.wording import as_typed, listed
-from wsnsim.formats.degrees import DEGREES
+from wsnsim.formats.degrees import DEGREES, Unnamed, means_metres
 from wsnsim.formats.frame import Frame
 from wsnsim.formats.log import Log
 from wsnsim.formats.matching import match_ids
-from wsnsim.formats.outline import Feature, read_outline
+from wsnsim.formats.outline import Feature, read_outline, suggesting_metres
 from wsnsim.formats.positions import Positions, read_positions
 from wsnsim.formats.raster import Raster, read_raster
 from wsnsim.formats.text import InputFile
@@ -51,6 +51,8 @@ class Sources:
     candidates: Positions | None
     station: Floats
     """The point of `design.base`, if it is one."""
+    assumed: bool = False
+    """Whether the outline or the walls are in degrees only because they are GeoJSON."""
 
 
 def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
@@ -65,31 +67,37 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
         remarks.add(key, found)
         return found
 
+    def read_shape(key: str, text: str | None, **options: Any) -> Any:
+        if text is None or scenario.file(key):
+            return read(key, read_outline, **options)
+        with blaming(f"{key} = {as_typed(text)}"):
+            remarks.add(key, found := read_outline(text, **options))
+        return found
+
+    site, walls = sections.site, getattr(sections.radio, "walls", None) or None
+    in_metres = means_metres(site.crs)
+    unnamed: Unnamed = "metres" if in_metres else "guess" if site.guess_degrees else "degrees"
     model = read("prior.file", _read_model)
-    raster = read("field.file", read_raster, keys) if isinstance(keys, RasterField) else None
-    plan = read("site.outline", read_outline)
-    if plan is None and sections.site.outline is not None:
-        with blaming(f"site.outline = {as_typed(sections.site.outline)}"):
-            remarks.add("site.outline", plan := read_outline(sections.site.outline))
-    floor = read("radio.walls", read_outline, enclosing=False)
-    if floor is None and (walls := getattr(sections.radio, "walls", None)):
-        with blaming("radio.walls"):
-            floor = read_outline(walls, enclosing=False)
-    on_earth = sections.site.crs or any(part and part.crs for part in (model, raster, plan, floor))
-    nodes = read(
-        "nodes.file", read_positions, sections.nodes.columns, prefer_degrees=bool(on_earth)
-    )
-    probes = read(
-        "record.probes", read_positions, sections.record.columns, prefer_degrees=bool(on_earth)
-    )
+    raster = None
+    if isinstance(keys, RasterField):
+        raster = read("field.file", read_raster, keys, scenario.file("field.prj"))
+    plan = read_shape("site.outline", site.outline, unnamed=unnamed)
+    on_earth = not in_metres and bool(site.crs or _any_placed(model, raster, plan))
+    # A site that is given in plain metres says that what lies on it is in those too.
+    on_site: Unnamed = unnamed if in_metres or on_earth else "guess"
+    floor = read_shape("radio.walls", walls, enclosing=False, unnamed=on_site)
+    options = {
+        "prefer_degrees": on_earth or _any_placed(floor),
+        "unnamed": on_site if plan or site.width or raster else unnamed,
+    }
+    nodes = read("nodes.file", read_positions, sections.nodes.columns, **options)
+    probes = read("record.probes", read_positions, sections.record.columns, **options)
     candidates = nodes
     if not lists_its_nodes(scenario):
-        candidates = read(
-            "design.candidates",
-            read_positions,
-            sections.design.columns,
-            prefer_degrees=bool(on_earth),
-        )
+        candidates = read("design.candidates", read_positions, sections.design.columns, **options)
+    if on_site != unnamed and _any_placed(nodes, probes, candidates) and not _any_placed(floor):
+        floor = read_shape("radio.walls", walls, enclosing=False, unnamed=unnamed)
+    assumed = any(shape and shape.assumed for shape in (plan, floor))
 
     located = {
         "site.outline": plan and (plan.crs, shapely.get_coordinates(plan.shape)),
@@ -98,12 +106,15 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
         "record.probes": probes and (probes.crs, probes.points),
         "design.candidates": candidates and (candidates.crs, candidates.points),
     }
-    stated = sections.site.crs or (model and model.crs)
+    stated = site.crs or (model and model.crs)
     # Only the site has to be flat, and not all of a raster that it is a part of.
-    is_placed = (plan and plan.crs) or (stated and (plan or sections.site.width))
+    is_placed = (plan and plan.crs) or (stated and not in_metres and (plan or site.width))
     if raster and raster.x is not None and not (raster.crs and is_placed):
         located["field.file"] = raster.crs, _corners(raster)
-    frame = Frame.choose(stated, {key: place for key, place in located.items() if place})
+    with suggesting_metres(assumed):
+        frame = Frame.choose(stated, {key: place for key, place in located.items() if place})
+    if site.guess_degrees and not in_metres:
+        frame = replace(frame, unnamed="guess")
     if frame.crs and not sections.site.crs:
         remarks.inferred.append(f"site.crs: x and y are metres in {frame.crs}")
     nodes, probes, candidates = (
@@ -119,13 +130,13 @@ def read_sources(scenario: Scenario, remarks: Remarks) -> Sources:
     if isinstance(keys, ReplayField):
         replay, nodes = _replay(keys, scenario.files["field.file"], nodes, probes, remarks)
     features = tuple(
-        Feature(frame.project_shape(shape, floor.crs), kind)
-        for shape, kind in (floor.features if floor else ())
+        Feature(frame.project_shape(feature.geometry, floor.crs), feature.type)
+        for feature in (floor.features if floor else ())
     )
     model = model and model_in(frame, model, stated=bool(stated))
     station = sections.design.station(frame)
     return Sources(
-        frame, outline, nodes, probes, raster, replay, model, features, candidates, station
+        frame, outline, nodes, probes, raster, replay, model, features, candidates, station, assumed
     )
 
 
@@ -133,6 +144,10 @@ def lists_its_nodes(scenario: Scenario) -> bool:
     """Say whether `design.candidates` is `nodes.file`, or a copy of it."""
     nodes, candidates = scenario.file("nodes.file"), scenario.file("design.candidates")
     return bool(nodes and candidates and nodes.content == candidates.content)
+
+
+def _any_placed(*parts: Any) -> bool:
+    return any(part and part.crs for part in parts)
 
 
 def _read_model(file: InputFile) -> Model:
