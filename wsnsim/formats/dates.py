@@ -14,6 +14,7 @@ import pandas as pd
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import DAY
+from wsnsim.formats.zones import HOURS
 
 FIELDS = ("year", "month", "day", "clock", "offset", "family")
 """The clock and the offset from UTC are in seconds. Dates with a family, which numbers their
@@ -36,9 +37,6 @@ _MONTHS = [
     "nov",
     "dec dez déc dic",
 ]
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2}
-_ZONES |= {"eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "est": -5, "edt": -4}
-_ZONES |= {"cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 
 _NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
 _DAY = r"(?P<day>00?)(?:st|nd|rd|th|\.)?"
@@ -46,7 +44,7 @@ _WEEKDAY = r"(?:[^\W\d_]{2,10}\.?,? )?"
 _FRACTION = r"(?:[.,](?P<fraction>0{1,9})0*)?"
 _HALF = r"(?: ?(?P<half>[ap])\.? ?m\.?)?"
 _ZONE = (
-    rf" ?(?P<zone>{'|'.join(_ZONES)})? ?"
+    rf" ?(?P<zone>{'|'.join(HOURS)})? ?"
     r"(?:(?P<sign>[-+−]) ?(?P<hours>00?)(?::?(?P<minutes>00))?(?: [a-z]{3,4})?)?"
 )
 _CLOCK = (
@@ -83,18 +81,6 @@ def parts_of(cell: str, pattern: str | None = None) -> set[str]:
                 codes = {"day": "%[dj]", "hour": "%[HI]"}
                 return {part for part, code in codes.items() if re.search(code, piece)}
     return set()
-
-
-def zone_in(heading: str) -> float | None:
-    """Return the offset in seconds that a heading such as "Time, GMT+02:00" gives."""
-    found = re.search(
-        r"(?<![a-z])(?:utc|gmt)(?: ?([-+−]) ?(1[0-4]|0?\d)(?::?([0-5]\d))?|(?![a-z]))",
-        heading,
-        re.I,
-    )
-    if found is None:
-        return None
-    return (1 if found[1] == "+" else -1) * (int(found[2] or 0) * 3600 + int(found[3] or 0) * 60)
 
 
 def fields_of(cells: Sequence[str]) -> dict[str, Floats]:
@@ -169,5 +155,5 @@ def _cut(found: re.Match[str], digits: np.ndarray) -> dict[str, Floats | float]:
         sound &= offset <= 14 * 3600
         fields["offset"] = offset if said["sign"] == "+" else -offset
     elif "zone" in said:
-        fields["offset"] = 3600 * _ZONES[said["zone"]]
+        fields["offset"] = 3600 * HOURS[said["zone"]]
     return fields | {"clock": np.where(sound, clock, np.nan)}

@@ -8,6 +8,7 @@ import numpy as np
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Bools, Floats, Ints, NodeId
+from wsnsim.base.calendar import Calendar
 from wsnsim.base.gaps import GAP, usual_steps
 
 _HOLD = 0.99
@@ -27,8 +28,13 @@ class Log:
     values: Floats
     unit: str
     """degC, degF or K."""
-    start: datetime | None
-    """Of the first row, if the log has dates. It has a time zone only if the log gave one."""
+    calendar: Calendar | None
+    """If the log has dates."""
+
+    @property
+    def start(self) -> datetime | None:
+        """The date of the first row. It has a time zone only if the log gave one."""
+        return self.calendar.start if self.calendar else None
 
     @cached_property
     def times(self) -> Floats:

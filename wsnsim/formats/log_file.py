@@ -14,7 +14,7 @@ from wsnsim.base.arrays import Floats, Ints
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted, listed
 from wsnsim.formats.bulk import Body, Texts, read_body
-from wsnsim.formats.dates import MIDNIGHT, zone_in
+from wsnsim.formats.dates import MIDNIGHT
 from wsnsim.formats.headings import best_matches
 from wsnsim.formats.ids import is_plain
 from wsnsim.formats.log_head import Head, Kind, read_head
@@ -24,6 +24,7 @@ from wsnsim.formats.quantities import temperatures_of
 from wsnsim.formats.rows import Sheet
 from wsnsim.formats.text import InputFile
 from wsnsim.formats.units import units_in, without_unit
+from wsnsim.formats.zones import Zone, zone_in
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class LogFile:
     times: Texts | Floats
     """For each row."""
     time_heading: str
-    zone: float | None
-    """The offset from UTC that the heading gives."""
+    zone: Zone
+    wide: bool
     labels: list[str]
     sensor: Ints
     """For each reading, an index into `labels`."""
@@ -90,6 +91,7 @@ def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
         body.numbers(layout.time[0], grouped=True)[0] if counts else _time_texts(body, layout),
         heading,
         zone_in(heading),
+        layout.wide,
         labels,
         sensor,
         row,

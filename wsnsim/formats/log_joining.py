@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
 from wsnsim.base import limits
-from wsnsim.base.arrays import Bools, Ints, NodeId
+from wsnsim.base.arrays import Bools, Floats, Ints, NodeId
+from wsnsim.base.calendar import Calendar
+from wsnsim.base.clock import DAY
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed, counted
 from wsnsim.formats.bulk import Texts
@@ -16,13 +18,9 @@ from wsnsim.formats.ids import as_ids
 from wsnsim.formats.log import Log
 from wsnsim.formats.log_file import LogFile
 from wsnsim.formats.log_layout import STATE_THEM
-from wsnsim.formats.times import (
-    STATE_FORMAT,
-    Times,
-    clocks_put_back,
-    times_of_numbers,
-    times_of_texts,
-)
+from wsnsim.formats.summer_time import LocalTimes, offsets_in
+from wsnsim.formats.times import STATE_FORMAT, Times, times_of_numbers, times_of_texts
+from wsnsim.formats.zones import Zone
 
 _FEW = 0.05
 """The share of a log that may be left out for its times. More means that it was misunderstood."""
@@ -45,12 +43,15 @@ class Joined:
         self._cells: Texts | None = None
         self.times = self._read_times(time_format)
         warnings += self.times.warnings
-        seconds = self.times.seconds
         self._report_untimed(row, warnings)
-        first = self._first_row(row)
-        self.start = self.times.moment(first)
+        offsets = self._follow_clocks(warnings) if self.times.dated else None
+        seconds, first = self.times.seconds, self._first_row(row)
         self._row_seconds = seconds - seconds[first]
         self._row_seconds.round(6, out=self._row_seconds)
+        start = self.times.moment(first)
+        if start and offsets is not None and not start.tzinfo:
+            start += timedelta(seconds=offsets[first])
+        self.calendar = start and Calendar(start, _changes(self._row_seconds, offsets))
 
         timed = ~np.isnan(seconds)
         self._ids, sensor = _sensors(parts, np.split(timed, self._starts[1:-1]))
@@ -59,13 +60,16 @@ class Joined:
             order = order[timed[row[order]]]
         self._sensor, self._row = sensor[order].astype(np.int64), row[order]
         self._values = _chained([part.values for part in parts])[order]
-        if self.times.dated and self.times.offsets is None:
-            self._put_clocks_on(warnings)
 
     def log(self, begin: float, end: float, warnings: list[str]) -> Log:
         """Return the log, in degC for now. Conflicts are reported only from `begin` to `end`."""
         log = Log(
-            self._ids, self._sensor, self._row_seconds[self._row], self._values, "degC", self.start
+            self._ids,
+            self._sensor,
+            self._row_seconds[self._row],
+            self._values,
+            "degC",
+            self.calendar,
         )
         same = log.sensor[1:] == log.sensor[:-1]
         if not (same & (log.seconds[1:] <= log.seconds[:-1])).any():
@@ -112,7 +116,7 @@ class Joined:
         starts = np.cumsum([0, *sizes[:-1]])
         codes = _chained([column.codes + at for column, at in zip(texts, starts, strict=True)])
         self._cells = Texts(codes, [label for column in texts for label in column.labels])
-        zones = np.repeat(np.array([part.zone for part in self._parts], float), sizes)
+        zones = np.repeat(np.array([_placeholder(part.zone) for part in self._parts], float), sizes)
         times = times_of_texts(
             self._cells.labels,
             stated,
@@ -166,15 +170,42 @@ class Joined:
             return int(filled[np.nanargmin(seconds[filled])])
         return first
 
-    def _put_clocks_on(self, warnings: list[str]) -> None:
-        """Make time run on where local clocks were put back."""
-        for hour, later in clocks_put_back(self._sensor, self.times.seconds[self._row]):
-            self._row_seconds[np.unique(self._row[later])] += 3600
-            moment = datetime(1970, 1, 1) + timedelta(seconds=hour)
+    def _follow_clocks(self, warnings: list[str]) -> Floats | None:
+        """Make time run on where clocks change. Return each row's offset, if any is not 0."""
+        times, zones = self.times, [part.zone for part in self._parts]
+        local = times.seconds if times.offsets is None else times.seconds + times.offsets
+        series = _chained(
+            [_series(p, at) for p, at in zip(self._parts, self._starts, strict=False)]
+        )
+        if times.offsets is None:
+            clock = LocalTimes(local, series)
+            if not (changes := clock.changes_shown()):
+                return None
+            offsets = clock.shifts(changes)
+        else:
+            offsets, changes = times.offsets, []
+            for zone in dict.fromkeys(zone for zone in zones if zone.region):
+                rows = np.repeat([each == zone for each in zones], np.diff(self._starts))
+                rows &= (times.offsets == _placeholder(zone)) & ~np.isnan(local)
+                if rows.any() and (
+                    found := offsets_in(zone, LocalTimes(local[rows], series[rows]))
+                ):
+                    offsets = offsets.copy()
+                    offsets[rows], changes = found
+            if offsets is times.offsets:
+                return offsets
+        for change in changes:
+            if np.nanmin(local) < change.end and change.start <= np.nanmax(local):
+                warnings.append(f"{self.name}: {change}; intervals allow for that")
+        if (lost := np.isnan(offsets) & ~np.isnan(local)).any():
             warnings.append(
-                f"{self.name}: the hour from {moment} comes twice, as when summer time ends; "
-                "later times are put on by an hour"
+                f"{self._cite(int(lost.argmax()))} is in the hour that comes twice as summer time "
+                f"ends, and the order of the rows does not show in which passing; left out "
+                f"{counted(lost.sum(), 'such row')}"
             )
+        zoned = None if times.offsets is None else offsets
+        self.times = replace(times, seconds=local - offsets, offsets=zoned)
+        return offsets
 
     def _conflict(self, log: Log, row: Ints, at: int, torn: Bools) -> str:
         """Return a warning of a few readings that disagree, or refuse many."""
@@ -190,6 +221,31 @@ class Joined:
                 f"give times their zone, or {STATE_THEM}"
             )
         return f"{fault}; left out {count} that conflict so"
+
+
+def _placeholder(zone: Zone) -> float | None:
+    """Return the offset that a file's times have until its region's clocks are followed."""
+    return 0.0 if zone.offset is None and zone.region else zone.offset
+
+
+def _series(part: LogFile, start: int) -> Ints:
+    """Number the rows of a wide file alike, and those of a long one by their sensor."""
+    series = np.full(len(part.lines), 2 * start)
+    if not part.wide:
+        series[part.row] += 1 + part.sensor
+    return series
+
+
+def _changes(seconds: Floats, offsets: Floats | None) -> tuple[tuple[float, float], ...]:
+    """Return a `Calendar`'s changes. There are none if several clocks were in use at once."""
+    if offsets is None or np.nanmin(offsets) == np.nanmax(offsets):
+        return ()
+    order = np.argsort(seconds, kind="stable")[: np.count_nonzero(~np.isnan(seconds))]
+    seconds, offsets = seconds[order], offsets[order]
+    at = np.flatnonzero(np.diff(offsets)) + 1
+    if (np.diff(seconds[at]) < 7 * DAY).any() or (seconds[at] == seconds[at - 1]).any():
+        return ()
+    return tuple(zip(seconds[at].tolist(), (offsets[at] - offsets[0]).tolist(), strict=True))
 
 
 def _sensors(parts: Sequence[LogFile], timed: list[Bools]) -> tuple[tuple[NodeId, ...], Ints]:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -116,13 +116,14 @@ def _window(joined: Joined, options: LogOptions) -> tuple[float, float]:
     def seconds(key: str, given: float | str) -> float:
         if not isinstance(given, str):
             return given
-        moment, first = datetime.fromisoformat(given), joined.start
-        if first is None or (moment.tzinfo and not first.tzinfo):
+        moment, calendar = datetime.fromisoformat(given), joined.calendar
+        first = calendar and calendar.start
+        if calendar is None or (moment.tzinfo and not calendar.start.tzinfo):
             raise InputError(
                 f"{joined.name}: {key} = {as_typed(given)} has a {'time zone' if first else 'date'}"
                 f", but the log has none; give it {'without' if first else 'in seconds'}"
             )
-        return (moment.replace(tzinfo=moment.tzinfo or first.tzinfo) - first).total_seconds()
+        return calendar.seconds_at(moment)
 
     end = np.inf if options.end is None else seconds("end", options.end)
     return seconds("start", options.start or 0.0), end
@@ -133,8 +134,8 @@ def _from(log: Log, kept: Bools, origin: float) -> Log:
     log = log if kept.all() else log.keeping(kept)
     if origin == 0:
         return log
-    start = log.start and log.start + timedelta(seconds=origin)
-    return replace(log, seconds=(log.seconds - origin).round(6), start=start)
+    calendar = log.calendar and log.calendar.since(origin)
+    return replace(log, seconds=(log.seconds - origin).round(6), calendar=calendar)
 
 
 def _unit(
@@ -183,7 +184,7 @@ def _unit_lines(log: Log, stretches: list[Stretch]) -> list[str]:
 
 def _span(log: Log) -> str:
     last = float(log.seconds.max())
-    if log.start is None:
+    if log.calendar is None:
         return f"from 0 to {last:,.10g} s"
-    ends = log.start, log.start + timedelta(seconds=last)
+    ends = log.calendar.start, log.calendar.moment(last)
     return "from {} to {}".format(*(end.isoformat(" ", "seconds") for end in ends))

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 import pandas as pd
 
-from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.arrays import Floats
 from wsnsim.base.clock import DAY
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed
@@ -28,7 +28,6 @@ _SPAN_WORDS = {
 }
 _EXCEL_1970 = 25_569
 _LATEST = 7e9
-_HOUR = 3600
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,8 @@ def _by_pattern(cells: Sequence[str], pattern: str) -> tuple[Floats, Floats]:
         .utcoffset()
         .total_seconds()
     )
-    return seconds + offset, np.full(len(cells), offset)
+    offsets = np.nan_to_num(fields_of(cells)["offset"], nan=offset)
+    return seconds + offsets, offsets
 
 
 def _on_one_clock(
@@ -151,28 +151,3 @@ def _on_one_clock(
             f"{cite(int(np.argmax(read & zoned)))} has; give one for all times or for none"
         )
     return Times(seconds - offsets, True, offsets, name)
-
-
-def clocks_put_back(sensor: Ints, seconds: Floats) -> list[tuple[float, Ints]]:
-    """Find the hours that come twice, as summer time ends, in readings by sensor and then by row.
-
-    Return each hour's start, and the readings from its second passing on.
-    """
-    same = sensor[1:] == sensor[:-1]
-    back = np.flatnonzero(same & (seconds[1:] <= seconds[:-1]))
-    if not 0 < len(back) < same.sum() / 10 + 1 < same.sum():
-        return []
-    steps = np.diff(seconds)
-    hours = seconds[back] // _HOUR
-    usual = np.median(steps[same & (steps > 0)])
-    fitting = (hours == seconds[back + 1] // _HOUR) & (steps[back] + _HOUR <= 2.5 * usual)
-    found = []
-    for hour in np.unique(hours[fitting]) if usual <= _HOUR else ():
-        moment = pd.Timestamp(hour * _HOUR, unit="s")
-        if moment.weekday() == 6 and moment.hour < 4 and moment.month in (3, 4, 9, 10, 11):
-            turn = np.full(sensor[-1] + 1, len(sensor))
-            turns = back[fitting & (hours == hour)]
-            turn[sensor[turns]] = turns
-            again = (seconds >= hour * _HOUR) & (np.arange(len(sensor)) > turn[sensor])
-            found.append((hour * _HOUR, np.flatnonzero(again | (seconds >= (hour + 1) * _HOUR))))
-    return found
