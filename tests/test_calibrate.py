@@ -245,7 +245,7 @@ def test_a_model_converts_its_unit():
     [
         ("]]}}", "]]", "not JSON"),
         ('"matern"', '"nodes"', "not a wsnsim model"),
-        ('"format": 1', '"format": 2', "format 2.*upgrade"),
+        ('"format": 1', '"format": 3', "format 3.*upgrade"),
         ('"degC"', '"furlong"', "unit is wrong"),
         ('"sd": 2', '"sd": NaN', "matern.sd is wrong"),
         ('"sd": 2', '"sd": -2', "matern.sd is wrong"),

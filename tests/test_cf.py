@@ -11,6 +11,7 @@ import xarray as xr
 from support import run_quietly
 
 import wsnsim
+from wsnsim.render.log_panels import Timeline
 
 LONGITUDES, LATITUDES = [7.44, 7.441, 7.4405], [46.95, 46.95, 46.9507]
 REPLAY = {
@@ -75,6 +76,17 @@ def test_a_runs_time_units_have_the_offset(zone, fraction, units, first):
     for data in result.data, xr.load_dataset("out/result.nc"), wsnsim.load_result("out").data:
         assert (data.date.values == dates).all()
         assert data.time.values.tolist() == [0, 600, 1200]
+
+
+@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+def test_a_map_is_placed_and_is_labelled_by_the_logs_own_clock():
+    write_pilot("+02:00")
+    matern = '{"level": 20.0, "sd": 2.0, "correlation_length": 50.0, "nugget": 0.1}'
+    Path("m.json").write_text(f'{{"format": 2, "unit": "degC", "matern": {matern}}}')
+    wsnsim.map_log("log.csv", "nodes.csv", "out", model="m.json", cell=5, plots=False)
+    assert_gdal_places("out/result.nc", "estimate")
+    assert xr.load_dataset("out/result.nc").date[0] == np.datetime64("2024-07-01T10:00")
+    assert Timeline(wsnsim.load_result("out")).label(0) == "2024-07-01 12:00"
 
 
 def test_a_run_on_a_raster_of_the_far_future_still_opens():

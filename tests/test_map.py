@@ -194,7 +194,7 @@ def test_each_sensor_has_its_own_faults_however_its_id_is_spelt():
 def test_the_heat_wave_in_bern_is_on_its_dates(real_data):
     files = real_data / "bern/heatwave_2018.csv", real_data / "bern/loggers.csv"
     data = wsnsim.map_log(*files, model=MODEL, cell=1000).data
-    assert (data.date == pd.date_range("2018-07-30 06:00", periods=1440, freq="10min")).all()
+    assert (data.date == pd.date_range("2018-07-30 04:00", periods=1440, freq="10min")).all()  # UTC
     assert (data.lon.mean(), data.lat.mean()) == pytest.approx((7.44, 46.95), abs=0.02)
 
 

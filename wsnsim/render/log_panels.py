@@ -13,6 +13,7 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.gaps import GAP, usual_steps
 from wsnsim.render import maps, style
 from wsnsim.render.times import seconds
+from wsnsim.results.cf import local_dates
 from wsnsim.results.result import Result
 
 _MOST_LINES = 100
@@ -64,7 +65,7 @@ class Timeline:
     def __init__(self, result: Result) -> None:
         self._result, data = result, result.data
         self._seconds = data.time.values
-        self._dates = data.date.values if "date" in data else None
+        self._dates = local_dates(data) if "date" in data else None
         span = self._seconds[-1]
         self._unit = next((unit for unit, size in _SPANS.items() if span >= 3 * size), "s")
         self.places = self._seconds / _SPANS.get(self._unit, 1)

@@ -1,4 +1,4 @@
-"""Format 1 of a mapped log: the variables of its result.nc, and the figures of its summary."""
+"""A mapped log: the variables of its result.nc, and the figures of its summary."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -12,11 +12,12 @@ import xarray as xr
 from wsnsim.base.arrays import Floats, Ints, NodeId
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted
-from wsnsim.results.dataset import FORMAT
+from wsnsim.results.cf import follow_cf
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
 from wsnsim.results.scene import Entries, described, positions_of
 from wsnsim.results.space import Grid
+from wsnsim.results.versions import FORMAT
 
 KIND = "map"
 _COUNTS = {
@@ -122,7 +123,7 @@ def to_dataset(
     # It changes only when a sensor drops out, so chunks that are long in time shrink to little.
     chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))
     data["deviation"].encoding = {"zlib": True, "complevel": 1, "chunksizes": chunk}
-    return data
+    return follow_cf(data, start)
 
 
 def _by_node(sensors: Sensors) -> Entries:

@@ -1,4 +1,4 @@
-"""Format 1 of a field model, as `calibrate` stores it. All variances are in the unit squared."""
+"""A field model, as `calibrate` stores it. All variances are in the unit squared."""
 
 import json
 import os
@@ -14,9 +14,8 @@ from wsnsim.base.paths import user_path
 from wsnsim.base.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim.base.version import VERSION
 from wsnsim.base.wording import counted, shortened
-from wsnsim.results.versions import require_format
+from wsnsim.results.versions import FORMAT, require_format
 
-FORMAT = 1
 MODEL = "model.json"
 _REMEDY = "name a file that `wsnsim calibrate` wrote"
 
@@ -146,10 +145,10 @@ def parse_model(content: bytes) -> Model:
     except (ValueError, RecursionError):
         raise InputError(f"it is damaged, or is not JSON; {_REMEDY}") from None
     if not isinstance(given, dict) or not {"format", "matern"} <= given.keys():
-        later = isinstance(given, dict) and given.get("format", FORMAT) != FORMAT
+        later = isinstance(given, dict) and given.get("format", FORMAT) not in range(1, FORMAT + 1)
         if not (later and "version" in given):
             raise InputError(f"it is not a wsnsim model; {_REMEDY}")
-    require_format("it", given["format"], FORMAT)
+    require_format("it", given["format"])
     try:
         return Model.model_validate(given)
     except ValidationError as error:
