@@ -17,8 +17,9 @@ from wsnsim.base.progress import no_progress
 from wsnsim.render import log_pictures
 from wsnsim.render.blitting import blitted
 from wsnsim.results.model import Model, Stationary
-from wsnsim.studies import mapping
+from wsnsim.studies import extremes, mapping
 from wsnsim.studies.survey import SurveySettings, read_survey
+from wsnsim.theory.likelihood import fit_matern
 
 MODEL = Model(unit="degC", matern=Stationary(level=20, sd=2, correlation_length=25, nugget=0.09))
 COMMAND = ("map", "log.csv", "--nodes", "positions.csv", "--out", "out", "--cell", 3)
@@ -71,7 +72,8 @@ def test_the_maps_are_dense_kriging_within_the_outline():
     data, read = result.data, ~np.isnan(rows[0])
     cells = np.stack(np.meshgrid(data.x, data.y), axis=-1).reshape(-1, 2)
     among = matern(points[read], points[read], 2, 25) + 0.09 * np.eye(8)
-    mean, variance = ordinary_kriging(among, matern(points[read], cells, 2, 25), 4, rows[0, read])
+    towards = matern(points[read], cells, 2, 25)
+    mean, variance = ordinary_kriging(among, towards, 4 + 0.09, rows[0, read])
     mean[0] = variance[0] = np.nan
     np.testing.assert_allclose(data.estimate[0].values.ravel(), mean, rtol=1e-6)
     np.testing.assert_allclose(data.deviation[0].values.ravel() ** 2, variance, rtol=1e-5)
@@ -109,16 +111,84 @@ def test_one_sensor_under_a_model_in_another_unit():
     files = write([[3, 4]], [[70.0], [71.0]], ids=["$x^$"])
     data = wsnsim.map_log(*files, model=MODEL, unit="degF").data
     np.testing.assert_allclose(data.estimate[1], 71)
-    assert data.deviation.min() == pytest.approx(1.8 * 0.3, abs=0.02)
+    assert data.deviation.min() == pytest.approx(1.8 * 0.3 * np.sqrt(2), abs=0.02)
 
 
-def test_a_long_log_is_thinned_evenly(monkeypatch, caplog):
+@pytest.mark.parametrize(
+    "limit", [("_MOST_VALUES", 30 * 1800), ("_MOST_ROWS", 30), ("_MOST_WORK", 1)]
+)
+def test_a_thinned_log_has_the_figures_and_extremes_of_every_row(monkeypatch, caplog, limit):
     caplog.set_level(logging.INFO, "wsnsim")
-    monkeypatch.setattr(mapping, "_MOST_VALUES", 30 * 200)
-    outline = "POLYGON((0 0, 60 0, 60 30, 0 30, 0 0))"
-    data = wsnsim.map_log(*write(*draw(5, 100)), model=MODEL, outline=outline, cell=3).data
-    assert data.time.values.tolist() == list(range(0, 60_000, 2400))
-    assert "mapping 25 of the log's 100 times" in caplog.text
+    points, rows = draw(6, 600)
+    rows[101:140, 2] = rows[333:339, :3] = np.nan
+    files, outline = write(points, rows), "POLYGON((0 0, 60 0, 60 30, 0 30, 0 0))"
+    whole = wsnsim.map_log(*files, model=MODEL, outline=outline, cell=1)
+    monkeypatch.setattr(mapping, *limit)
+    monkeypatch.setattr(extremes, "_READINGS_AT_ONCE", 6 * 280)
+    thinned = wsnsim.map_log(*files, model=MODEL, outline=outline, cell=1)
+    stored = thinned.summary["times"]
+    assert stored < 60 and f"{stored} of the log's 600" in caplog.text
+    assert np.diff(thinned.data.time).max() <= 600 * 27
+    for key in "coldest", "hottest", "rms_deviation":
+        assert thinned.summary[key] == pytest.approx(whole.summary[key], rel=1e-6)
+    assert thinned.summary["last_date"] == "2024-07-05T03:50:00"
+    assert whole.summary["rms_deviation"] ** 2 == pytest.approx((whole.data.deviation**2).mean())
+    expected = pd.DataFrame(rows).agg(["mean", "min", "max"]).T
+    np.testing.assert_allclose(thinned.nodes[["mean_degC", "min_degC", "max_degC"]], expected)
+    titles = [[ax.get_title() for ax in log_pictures.overview(r).axes] for r in (thinned, whole)]
+    assert titles[0] == titles[1]
+
+
+def test_sensors_out_of_step_keep_their_extremes_across_a_long_pause():
+    seconds = np.append(np.arange(0, 90), np.arange(0, 90) + 3 * 10**8)
+    log = pd.DataFrame({"seconds": seconds, "id": 1 + seconds % 3, "temp": 20 + seconds % 7 / 10})
+    log.loc[40, "temp"] = 12.0
+    result = wsnsim.map_log(log, write(*draw(3, 1))[1], model=MODEL, cell=5)
+    assert result.data.reading.min() == result.nodes.min_degC.min() == 12
+    assert 58 < result.summary["times"] < 66
+
+
+@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+def test_dates_follow_the_logs_clock_through_summer_time():
+    times = pd.date_range("2024-03-01", "2024-11-30", freq="h", tz="Europe/Berlin", name="time")
+    points, rows = draw(3, len(times))
+    log = pd.DataFrame(rows, times.tz_localize(None), [1, 2, 3])
+    result = wsnsim.map_log(
+        log, write(points, rows[:1])[1], "out", model=MODEL, cell=30, plots=False
+    )
+    for data in result.data, xr.load_dataset("out/result.nc"):
+        assert (data.date == log.index).all() and set(np.diff(data.time)) == {3600}
+
+
+def held_out_coverage(data, points, readings):
+    """Return the share of readings within 1.96 deviations of the map at their cells."""
+    x, y = map(xr.DataArray, points.T)
+    at = data.sel(x=x, y=y, method="nearest")
+    scores = (readings - at.estimate.values) / at.deviation.values
+    return np.mean(np.abs(scores[~np.isnan(scores)]) < 1.96)
+
+
+def test_the_deviation_covers_readings_that_were_held_out():
+    points, rows = draw(40, 200)
+    rows += np.random.default_rng(1).normal(0, 1, rows.shape)
+    files, outline = write(points[:30], rows[:, :30]), "POLYGON((0 0, 60 0, 60 30, 0 30, 0 0))"
+    data = wsnsim.map_log(*files, outline=outline, cell=0.5).data
+    assert held_out_coverage(data, points[30:], rows[:, 30:]) == pytest.approx(0.95, abs=0.015)
+
+
+@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+def test_the_deviation_covers_stations_that_were_held_out_in_bern(real_data):
+    files = real_data / "bern/heatwave_2018.csv", real_data / "bern/loggers.csv"
+    survey, half = read_survey(*files, None, SurveySettings()), 720 * 600
+    ids, shares = np.array(survey.log.ids), []
+    for held in (ids % 4 == k for k in range(4)):
+        fit = fit_matern(survey.points[~held], survey.log.at(np.arange(0, half, 600.0))[:, ~held])
+        matern = Stationary(**{key: getattr(fit, key) for key in Stationary.model_fields})
+        options = {"exclude": ids[held].tolist(), "start": half, "end": half + 86_400, "cell": 100}
+        data = wsnsim.map_log(*files, model=Model(unit="degC", matern=matern), **options).data
+        readings = survey.log.at(half + data.time.values)[:, held]
+        shares.append(held_out_coverage(data, survey.points[held], readings))
+    assert np.mean(shares) == pytest.approx(0.95, abs=0.03)
 
 
 def test_bad_input_is_refused_before_anything_is_written(cli):

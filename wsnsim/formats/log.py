@@ -72,15 +72,25 @@ class Log:
                 table[known, column] = np.interp(times[known], seconds, values)
         return table
 
-    def rows(self, most: int) -> tuple[Floats, Floats]:
-        """Return up to `most` times spread over the log, and the values `at` them.
+    @cached_property
+    def in_step(self) -> bool:
+        """Whether the sensors report together."""
+        return not self.interval or len(self.times) <= 1.5 * np.bincount(self.sensor).max()
 
-        They are times of the log if its sensors report together, and otherwise evenly spaced.
-        """
-        times = self.times
-        if self.interval and len(times) > 1.5 * np.bincount(self.sensor).max():
-            count = min(most, int((times[-1] - times[0]) / self.interval) + 1)
-            times = np.linspace(times[0], times[-1], count + 2)[1:-1]
+    @cached_property
+    def row_times(self) -> Floats:
+        """The log's times if it is `in_step`, and otherwise even ones, apart from its pauses."""
+        if self.in_step:
+            return self.times
+        first, span = self.times[0], self.times[-1] - self.times[0]
+        count = int(span / self.interval) + 1
+        near = np.unique(((self.times - first) * ((count + 1) / span)).round())
+        reach = np.arange(-2, 3)  # as far as `at` bridges a gap
+        return first + span / (count + 1) * np.unique((near[:, None] + reach).clip(1, count))
+
+    def rows(self, most: int) -> tuple[Floats, Floats]:
+        """Return up to `most` of the `row_times`, spread over the log, and the values `at` them."""
+        times = self.row_times
         times = times[
             np.unique(np.linspace(0, len(times) - 1, min(most, len(times))).round()).astype(int)
         ]

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from wsnsim.base.arrays import Floats, Ints, NodeId
+from wsnsim.base.calendar import Calendar
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted
 from wsnsim.results.cf import follow_cf
@@ -26,28 +26,38 @@ _COUNTS = {
     "spikes": "spikes",
     "stuck": "stuck readings",
 }
+STATISTICS = {"mean": "mean reading", "min": "least reading", "max": "greatest reading"}
 
 
 class Sensors(NamedTuple):
-    """Where the sensors are, and by name the counts of their readings and faults."""
+    """Where the sensors are, and by name the counts and `STATISTICS` of their readings."""
 
     ids: tuple[NodeId, ...]
     points: Floats
     degrees: Floats | None
     counts: Mapping[str, Ints]
+    statistics: Mapping[str, Floats]
 
 
 class Maps(NamedTuple):
-    """Each has a first axis of time."""
+    """Each array has a first axis of time."""
 
     times: Floats
     readings: Floats
     estimates: np.ndarray
     deviations: np.ndarray
+    rms_deviation: float
+    """Over every row of the log, whether its map is stored or not."""
 
 
 class MappedLog(Result):
     """What `map_log` returns. It prints as the command's report."""
+
+    def __init__(self, data: xr.Dataset, inputs: Mapping[str, bytes]) -> None:
+        if "node_mean" not in data:  # format 1 has them only for the times that it mapped
+            readings = data.reading.to_pandas()
+            data = data.assign({f"node_{k}": ("node", readings.agg(k).values) for k in STATISTICS})
+        super().__init__(data, inputs)
 
     def __repr__(self) -> str:
         summary, data = self.summary, self.data
@@ -65,10 +75,9 @@ class MappedLog(Result):
         """The contents of nodes.csv, indexed by id."""
         data, unit = self.data, self.summary["unit"]
         names = {"x_m": "x", "y_m": "y", "lon": "lon", "lat": "lat"} | {key: key for key in _COUNTS}
-        readings = data.reading.to_pandas()
         columns = {
             **{name: data[f"node_{key}"] for name, key in names.items() if f"node_{key}" in data},
-            **{f"{name}_{unit}": readings.agg(name) for name in ("mean", "min", "max")},
+            **{f"{name}_{unit}": data[f"node_{name}"] for name in STATISTICS},
         }
         index = pd.Index(data.node.values.tolist(), name="id")
         return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}, index)
@@ -83,7 +92,7 @@ def to_dataset(
     grid: Grid,
     sensors: Sensors,
     maps: Maps,
-    start: datetime | None,
+    calendar: Calendar | None,
     model: Model,
     warnings: Sequence[str],
 ) -> xr.Dataset:
@@ -93,16 +102,16 @@ def to_dataset(
         **grid.coordinates,
         "node": ("node", np.array(sensors.ids), None, "node id"),
     }
-    dates = None
-    if start is not None:
-        elapsed = np.rint(1e6 * maps.times).astype("timedelta64[us]")
-        dates = np.datetime64(start.replace(tzinfo=None)) + elapsed
+    dates, start = None, calendar.start if calendar else None
+    if calendar:
+        # Dates with a zone are all given in the one that the summary names.
+        dates = (Calendar(calendar.start) if calendar.start.tzinfo else calendar).dates(maps.times)
         coordinates["date"] = ("time", dates, None, "date and time, on the log's own clock")
     variables: Entries = {
         "estimate": ("time y x", maps.estimates, grid.unit, "kriged temperature"),
-        "deviation": ("time y x", maps.deviations, grid.unit, "deviation of the estimate's error"),
+        "deviation": ("time y x", maps.deviations, grid.unit, "standard error, with the nugget"),
         "reading": ("time node", maps.readings, grid.unit, "reading that was kriged"),
-        **_by_node(sensors),
+        **_by_node(sensors, grid.unit),
     }
     summary = {
         **heading,
@@ -126,15 +135,16 @@ def to_dataset(
     return follow_cf(data, start)
 
 
-def _by_node(sensors: Sensors) -> Entries:
+def _by_node(sensors: Sensors, unit: str) -> Entries:
     entries = positions_of("node", sensors.points, sensors.degrees)
     for key, meaning in _COUNTS.items():
         entries[f"node_{key}"] = ("node", sensors.counts[key], "1", meaning)
+    for key, meaning in STATISTICS.items():
+        entries[f"node_{key}"] = ("node", sensors.statistics[key], unit, meaning)
     return entries
 
 
 def _figures(grid: Grid, maps: Maps) -> dict[str, Any]:
-    variances = [np.nanmean(np.square(each, dtype=np.float64)) for each in maps.deviations]
     return {
         "cells": grid.size,
         "cell": grid.cell,
@@ -142,5 +152,5 @@ def _figures(grid: Grid, maps: Maps) -> dict[str, Any]:
         "unit": grid.unit,
         "coldest": float(np.nanmin(maps.estimates)),
         "hottest": float(np.nanmax(maps.estimates)),
-        "rms_deviation": float(np.sqrt(np.mean(variances))),
+        "rms_deviation": maps.rms_deviation,
     }

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError, blaming, tell, warn
@@ -12,13 +13,14 @@ from wsnsim.base.progress import Progress
 from wsnsim.base.wording import counted, listed, round_number
 from wsnsim.formats.log import Log
 from wsnsim.results import folder, report
-from wsnsim.results.mapped import MappedLog, Maps, Sensors, to_dataset
+from wsnsim.results.mapped import STATISTICS, MappedLog, Maps, Sensors, to_dataset
 from wsnsim.results.model import MODEL, Model, model_file, parse_model, variogram_file
 from wsnsim.results.space import Grid
 from wsnsim.scenario.field_stage import grid_of
 from wsnsim.scenario.priors import prior_of, strange_places_warning
 from wsnsim.scenario.sources import model_in
 from wsnsim.studies.calibration import Calibration, Pilot, calibrate_pilot
+from wsnsim.studies.extremes import TELLING, scan
 from wsnsim.studies.survey import Survey, read_file
 from wsnsim.theory.kriging import Kriging, Mapper, by_pattern
 from wsnsim.world.prior import SAME_PLACE, Prior
@@ -55,7 +57,7 @@ def map_survey(
     site = _site(survey)
     moved = model and model_in(survey.frame, model, stated=bool(survey.settings.crs))
     source = model or Pilot.of(survey)
-    times, readings = _rows(survey.log, site)
+    every, times = _rows(survey.log, site)
     maps_of = f"{counted(len(times), 'map')} of {site.inside.size:,} cells"
     cause = f"{maps_of}; raise --cell, or use a part (--start, --end)"
     require_memory({cause: _BYTES_A_VALUE * len(times) * site.inside.size}, "mapping")
@@ -74,10 +76,13 @@ def map_survey(
         warn(doubt)
         warnings.append(doubt)
     grid = grid_of(site, survey.log.unit, survey.frame)
-    maps = _krige(Kriging(prior, survey.points), site, grid, times, readings)
+    kriging, begun = Kriging(prior, survey.points), 0.7 if calibration else 0.0
+    maps = _krige(
+        kriging, site, grid, survey.log, (every, times), lambda d: progress(begun + (1 - begun) * d)
+    )
     progress(1.0)
     result = MappedLog(
-        to_dataset(start, grid, _sensors(survey), maps, survey.log.start, source, warnings),
+        to_dataset(start, grid, _sensors(survey), maps, survey.log.calendar, source, warnings),
         {MODEL: source.to_json()},
     )
     if out:
@@ -113,29 +118,22 @@ def _site(survey: Survey) -> Site:
 
 
 def _rows(log: Log, site: Site) -> tuple[Floats, Floats]:
-    """Return as many times as keep the size and the work modest, and the readings then."""
+    """Return the times of all rows, and as many of them as keep the size and the work modest."""
     if not len(log.values):
         raise InputError("no sensor has a reading left to map; check the ids and the times")
-    sensors = len(log.ids)
-    most = min(_MOST_ROWS, _MOST_VALUES // sensors)
-    times, readings = log.rows(most)
-    is_thinned = len(times) == most < len(log.times)
-    read = ~np.isnan(readings).all(axis=1)
-    if not read.any():
-        raise InputError("the sensors' readings are too far apart in time to map; use a part")
-    times, readings = times[read], readings[read]
-    if not np.isin(times, log.times).all():
+    every, sensors = log.row_times, len(log.ids)
+    if not log.in_step:
         tell("the sensors do not read together, so their readings are interpolated to even times")
+        every = np.union1d(every, log.seconds[[log.values.argmin(), log.values.argmax()]])
+    most = min(_MOST_ROWS, _MOST_VALUES // max(sensors, site.inside.size))
+    step = 1 if len(every) <= most else math.ceil(len(every) / max(most - TELLING, 1))
+    present = ~np.isnan(log.at(every[::step]))
+    times, present = every[::step][present.any(axis=1)], present[present.any(axis=1)]
     affordable = max(2, _MOST_WORK / sensors**2 / (len(site.centres) + sensors))
-    step = math.ceil(len(times) / (_MOST_VALUES // site.inside.size))
-    while len(list(by_pattern(np.isnan(readings[::step])))) > affordable:
-        step = math.ceil(1.25 * step)
-    if step > 1 or is_thinned:
-        tell(
-            f"mapping {len(times[::step]):,} of the log's {len(log.times):,} times, evenly spread, "
-            "to keep the result modest; for more, use a part (--start, --end) or larger cells"
-        )
-    return times[::step], readings[::step]
+    further = 1
+    while len(list(by_pattern(present[::further]))) > affordable:
+        further = math.ceil(1.25 * further)
+    return times if step == 1 else every, times[::further]
 
 
 def _doubts(survey: Survey, site: Site, prior: Prior) -> list[str]:
@@ -151,16 +149,38 @@ def _doubts(survey: Survey, site: Site, prior: Prior) -> list[str]:
 def _sensors(survey: Survey) -> Sensors:
     degrees = survey.frame.unproject(survey.points).round(9) if survey.frame.crs else None
     counts = {name: column.to_numpy(np.int64) for name, column in survey.faults.items()}
-    return Sensors(survey.log.ids, survey.points, degrees, counts)
+    log = survey.log
+    each = pd.Series(log.values).groupby(log.sensor).agg(list(STATISTICS))
+    statistics = {name: each[name].reindex(range(len(log.ids))).to_numpy() for name in each}
+    return Sensors(log.ids, survey.points, degrees, counts, statistics)
 
 
-def _krige(kriging: Kriging, site: Site, grid: Grid, times: Floats, readings: Floats) -> Maps:
-    def stored(values: Floats) -> np.ndarray:
-        return grid.spread(values).astype(np.float32)
-
+def _krige(
+    kriging: Kriging,
+    site: Site,
+    grid: Grid,
+    log: Log,
+    rows: tuple[Floats, Floats],
+    progress: Progress,
+) -> Maps:
+    """Map the chosen times of `rows`, and those of the rest that hold the log's extremes."""
+    (every, times), cells = rows, site.centres
+    scanned = scan(kriging, cells, log, every, progress) if len(times) < len(every) else None
+    if scanned:
+        times = np.union1d(times, every[scanned.rows])
+        tell(
+            f"storing the maps of {len(times):,} of the log's {len(every):,} times, evenly spread "
+            "and at its extremes; for more, use a part (--start, --end) or larger cells"
+        )
+    readings, nugget = log.at(times), kriging.prior.nugget_at(cells)
+    estimates = grid.spread(Mapper(kriging, cells)(kriging.fit(readings))).astype(np.float32)
+    deviations = kriging.deviation(~np.isnan(readings), cells)
+    # A map is held against thermometers, and the nugget is the part of those that is not smooth.
+    np.hypot(deviations, np.sqrt(nugget), out=deviations)
+    if scanned:
+        variance = scanned.variance + nugget.mean()
+    else:
+        variance = np.einsum("ij,ij->", deviations, deviations) / deviations.size
     return Maps(
-        times,
-        readings,
-        stored(Mapper(kriging, site.centres)(kriging.fit(readings))),
-        stored(kriging.deviation(~np.isnan(readings), site.centres)),
+        times, readings, estimates, grid.spread(deviations).astype(np.float32), math.sqrt(variance)
     )

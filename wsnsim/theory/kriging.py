@@ -79,6 +79,28 @@ class Kriging:
             done += len(some)
         return np.sqrt(variances, out=variances).reshape(*present.shape[:-1], len(points))
 
+    def mean_variance(self, present: Bools, points: Floats) -> Floats:
+        """Return for each row of `present`, none empty, the mean of `deviation`² over `points`.
+
+        It is a quadratic form in the points' covariances with the sensors, so the points are gone
+        through once, however many patterns there are.
+        """
+        before, first, second = 0.0, np.zeros(len(self.points)), np.zeros_like(self._covariance)
+        for some in _pieces(points, len(self.points)):
+            covariance = self.prior.covariance(some, self.points)
+            before += self.prior.variance(some).sum() / len(points)
+            first += covariance.sum(axis=0) / len(points)
+            second += covariance.T @ covariance / len(points)
+        variances = np.empty(len(present))
+        for pattern, members in by_pattern(present):
+            root, ones = self._system(pattern.tobytes())
+            white = _solve(root, _solve(root, second[np.ix_(pattern, pattern)]).T)
+            variances[members] = before - np.trace(white)
+            if not self.prior.matern.known_level:
+                doubt = 1 - 2 * ones @ _solve(root, first[pattern]) + ones @ white @ ones
+                variances[members] += doubt / (ones @ ones)
+        return np.maximum(variances, 0)
+
     def _explained(self, present: Bools, covariance: Floats) -> Floats:
         """Return what the sensors `present` take off the variance, less the level's doubt."""
         root, ones = self._system(present.tobytes())
