@@ -193,18 +193,20 @@ def test_one_joule_at_ten_milliwatts_lasts_100_s(radio):
 
 @pytest.mark.parametrize("radio", RADIOS)
 def test_joules_are_the_time_in_each_state_times_its_power(radio):
-    keys = {"energy": TEN_MILLIWATTS | {"wake_period": 2, "wake_window": 0.5}, "duration": 10.4}
+    keys = {"energy": TEN_MILLIWATTS | {"wake_period": 2, "wake_window": 0.5}, "duration": 10.5}
     keys |= {"protocol.senders": ["B"], "protocol.payload": 200, "timing.stagger": False}
     result = run(keys | {"faults.failures": [{"nodes": ["C"], "at": 4.25}]}, base=chain(radio))
     # Two fragments, with headers of 4 and 5 bytes, and 17 bytes around each.
     sending = 10 * (200 + 9 + 2 * 17) * 32e-6
     expected = [
-        [0, 0.029, 0.0075],
-        [0.04 * sending, 0.01 * (2.9 - sending), 0.0075],
+        [0, 0.03, 0.0075],
+        [0.04 * sending, 0.01 * (3 - sending), 0.0075],
         [0, 0.0125, 0.003],
     ]
     np.testing.assert_allclose(result.nodes[["send_J", "listen_J", "sleep_J"]], expected)
-    assert 0.5 < result.summary["latency_mean"] < 0.6
+    # Half wait a second for the window, and on 802.15.4 all then wait for their moment in it.
+    low, high = (0.5, 0.6) if "range" in radio else (0.6, 0.9)
+    assert low < result.summary["latency_mean"] < high
 
 
 @pytest.mark.parametrize("duration", [3, 10, 10.5, 27])

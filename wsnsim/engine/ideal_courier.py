@@ -1,4 +1,7 @@
-"""Carries messages of any size that never collide: each copy has its own delay, or is lost."""
+"""Carries messages of any size that never collide: each copy has its own delay, or is lost.
+
+Under a duty cycle, they must also fit the time awake.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -16,6 +19,7 @@ from wsnsim.engine.courier import Courier, Handler
 from wsnsim.engine.post import lodge
 from wsnsim.engine.scheduler import Scheduler
 from wsnsim.engine.setup import Setup
+from wsnsim.radio.airtime import Airtime
 from wsnsim.radio.channel import LOST, Channel
 from wsnsim.radio.conditions import Conditions
 from wsnsim.radio.fragmentation import air_ticks
@@ -45,7 +49,8 @@ class IdealCourier(Courier):
             )
             for node, (first, last) in enumerate(pairwise(starts))
         ]
-        self._windows, self._faulty = setup.supply.windows, setup.faults.impair_links
+        windows, self._faulty = setup.supply.windows, setup.faults.impair_links
+        self._airtime = Airtime(windows, len(self._ids)) if windows else None
         self._steady = setup.radio.is_steady and chances is None
         self._random = stream(setup.seed, Purpose.BURST_LOSSES)
         self._senders = np.zeros(len(self._ids), _SENDER)
@@ -56,6 +61,8 @@ class IdealCourier(Courier):
         self._post_letter = specialised(_post_letter, *self._books, *example)
 
     def sending_ticks(self, nodes: Ints) -> Ints:
+        if self._airtime:
+            return self._airtime.sending[nodes]
         return np.minimum(self._senders["air_ticks"][nodes], 2.0**62).astype(np.int64)
 
     def bytes_sent(self) -> Ints:
@@ -83,13 +90,14 @@ class IdealCourier(Courier):
 
     def _carry(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
         first, transits = self._first_link[sender], next(self._transits[sender])
+        row, hearers = first, self._receivers(first, transits)
         if to is not None:
             first, transits = self._only_to(self._index_of(to), first, transits)
         if self._faulty:
             transits = self._impaired(sender, first, transits)
-        if self._windows:
-            wait = self._windows.wait(self._scheduler.now)
-            transits = np.where(transits == LOST, LOST, transits + wait)
+        if self._airtime:
+            waits = self._airtime.book(self._scheduler.now, sender, hearers, size)
+            transits = self._delayed(transits, waits[first - row :][: len(transits)])
         self._post_letter(*self._books, sender, first, transits, values, size, topic)
         if self._watched:
             letter = int(self._counter[0]), self._scheduler.now, values.copy(), size, topic
@@ -97,7 +105,7 @@ class IdealCourier(Courier):
 
     def _carrier(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
         """Where every message fares alike, a broadcast is one call of a kernel."""
-        if not self._steady or self._faulty or self._windows or self._watched:
+        if not self._steady or self._faulty or self._airtime or self._watched:
             return super()._carrier(sender, values, size)
         first, transits = self._first_link[sender], next(self._transits[sender])
         return bind(_post_letter, *self._books, sender, first, transits, values, size, 0)
@@ -125,6 +133,12 @@ class IdealCourier(Courier):
                 self._lost[reason] += count
                 transits = np.where(taken, LOST, transits)
         return transits
+
+    def _delayed(self, transits: Ints, waits: Ints) -> Ints:
+        """Add each copy's wait for time awake, and lose those for which there is none."""
+        if count := int(np.count_nonzero((waits == LOST) & (transits != LOST))):
+            self._lost["no_airtime"] += count
+        return np.where((waits == LOST) | (transits == LOST), LOST, transits + waits)
 
     def _follow(
         self, sender: int, letter: Any, to: NodeId | None, first: int, transits: Ints

@@ -86,13 +86,12 @@ class Network:
         }
         return totals, {"node_joules": joules, "node_on": self.on}
 
-    def reading_counts(self) -> dict[str, int | None]:
-        """Return the summary's counts of readings, which are None if the protocol keeps none."""
+    def reading_counts(self) -> Counter[str]:
+        """Return the totals up to now of all nodes' `ReadingCounts`."""
         totals: Counter[str] = Counter()
         for protocol in self.protocols:
             totals.update(asdict(protocol.node.readings))
-        kept = any(totals.values())
-        return {f"readings_{name}": total if kept else None for name, total in totals.items()}
+        return totals
 
     def _hand_over(self, receiver: int, message: mailbox.Message) -> None:
         protocol = self.protocols[receiver]

@@ -3,7 +3,8 @@
 import gc
 import itertools
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -67,6 +68,17 @@ def simulate(
             failure=failure if reason == "failed" else None,
             cpu_seconds=stopwatch.seconds,
         )
+
+
+def count_readings(setup: Setup, times: Iterable[int]) -> Iterator[Counter[str]]:
+    """Run the network alone, with no field and no records, and yield its counts at these ticks."""
+    scheduler = Scheduler()
+    network = Network(setup, scheduler, Course.still(np.zeros_like(setup.truth)), None, None)
+    for time in times:
+        scheduler.stopping = False
+        scheduler.after(time - scheduler.now, Phase.RECORD, scheduler.stop)
+        scheduler.run()
+        yield network.reading_counts()
 
 
 @contextmanager

@@ -75,7 +75,8 @@ class EnergySection(Settings):
         """The duty cycle, if there is one."""
         if self.wake_period is None or self.wake_window is None:
             return None
-        return Windows(to_ticks(self.wake_period), to_ticks(self.wake_window))
+        period, awake = to_ticks(self.wake_period), to_ticks(self.wake_window)
+        return Windows(period, awake) if awake < period else None
 
     def doubt(self, tx_power: Floats) -> str | None:
         """Return a warning if the profile's part cannot send as loudly as asked."""
@@ -114,5 +115,5 @@ class Supply:
 
 def joules(watts: Floats, on: Ints, awake: Ints, sending: Ints) -> Floats:
     """Return the joules in each state, given the ticks that nodes were on, awake and sending."""
-    sending = np.minimum(sending, awake)  # the disk radio takes any traffic, even too much
+    sending = np.minimum(sending, awake)  # the disk radio is charged before a message goes
     return watts * np.array([sending, awake - sending, on - awake]) / TICKS_PER_SECOND

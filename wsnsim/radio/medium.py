@@ -76,7 +76,7 @@ class Medium:
             env,
             air,
             Reassembly(air.reach, air.fates),
-            windows if windows and windows.awake < windows.period else None,
+            windows,
             backoff_draws(seed),
             parameters.retries,
             deliver,
@@ -105,7 +105,7 @@ class Medium:
         )
         tally.offered += len(payloads)
         if self._on[sender] and station.queued + len(payloads) <= self._capacity:
-            station.accept(parcel)
+            station.accept(parcel, self._capacity)
         else:
             cause = Fate.QUEUE_FULL if self._on[sender] else Fate.NODE_DOWN
             tally.unsent[cause.name.lower()] += len(payloads)

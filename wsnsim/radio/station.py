@@ -10,7 +10,7 @@ from typing import Any
 from wsnsim.base.alarm import Alarm, call_off
 from wsnsim.base.arrays import Bools, Ints
 from wsnsim.radio import frames
-from wsnsim.radio.access import END, START, Access, exchange_time
+from wsnsim.radio.access import END, START, Access, exchange_time, service_time
 from wsnsim.radio.conditions import Windows
 from wsnsim.radio.counts import UNACKNOWLEDGED, UNSENT, Fate
 from wsnsim.radio.fragmentation import fragment_bytes
@@ -64,7 +64,14 @@ class Station:
         """Frames in the queue, counting the one being served."""
         self._shared, self._env = shared, shared.env
         self._access = Access(
-            shared.env, shared.air, shared.windows, shared.draw, node, self._send, self._shut_out
+            shared.env,
+            shared.air,
+            shared.windows,
+            shared.draw,
+            node,
+            self._send,
+            self._shut_out,
+            self._backlog,
         )
         self._rested = self._sending_ticks = 0
         self._sending_since: int | None = None
@@ -94,12 +101,14 @@ class Station:
             return nothing, slice(*self.links_to(self._answering.node))
         return slice(self.queue[0].first_link, self.queue[0].last_link), nothing
 
-    def accept(self, parcel: Parcel) -> None:
-        """Put a parcel at the back of the queue."""
+    def accept(self, parcel: Parcel, capacity: int) -> None:
+        """Put a parcel at the back of the queue, which can hold `capacity` frames."""
         self.queue.append(parcel)
         self.queued += len(parcel.payloads)
         if len(self.queue) == 1:
             self._contend()
+        elif 2 * self.queued > capacity:
+            self._access.hurry()
 
     def switch_off(self) -> None:
         """Cut short any frame on the air, and drop the whole queue."""
@@ -117,6 +126,13 @@ class Station:
             self.tally.unacknowledged["node_down"] += 1
         while self.queue:
             self.tally.unsent["node_down"] += self._drop(Fate.NODE_DOWN)
+
+    def _backlog(self) -> int:
+        return sum(
+            service_time(payload, parcel.to is not None)
+            for parcel in self.queue
+            for payload in parcel.payloads[parcel.fragment :]
+        )
 
     def _contend(self) -> None:
         if self.queue:

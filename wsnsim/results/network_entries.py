@@ -61,6 +61,7 @@ def network_figures(scene: Scene, recording: Recording) -> dict[str, Any]:
         at_pairs(each, scene.pairs)[scene.heard].sum()
         for each in (traffic.delivered, traffic.settled)
     )
+    counted = any(traffic.readings.values())
     deaths = [tick for tick, _, kind in recording.events if kind == "battery"]
     return {
         "one_way_links": int((~scene.heard.all(axis=1)).sum()),
@@ -72,7 +73,7 @@ def network_figures(scene: Scene, recording: Recording) -> dict[str, Any]:
         "delivery_ratio": finite(_ratio(delivered, delivered + sum(traffic.lost.values()))),
         "link_delivery_ratio": finite(_ratio(*on_links)),
         "latency_mean": traffic.latency,
-        **traffic.readings,
+        **{f"readings_{name}": n if counted else None for name, n in traffic.readings.items()},
         **dict.fromkeys(_FRAME_FIGURES) | traffic.frames,
         "joules": float(recording.joules.sum()),
         "joules_by_state": dict(zip(STATES, recording.joules.sum(axis=1).tolist(), strict=True)),
@@ -94,6 +95,13 @@ def network_warnings(recording: Recording) -> list[str]:
                 f"the channel is saturated: {share:.0%} of frames were never sent, for a full "
                 "queue or a busy channel; send less or less often, or lower radio.tx_power"
             )
+    traffic = recording.traffic
+    copies = traffic.delivered.sum() + sum(traffic.lost.values()) + traffic.in_flight
+    if (share := traffic.lost.get("no_airtime", 0) / max(copies, 1)) > _SATURATED:
+        warnings.append(
+            f"{share:.0%} of messages did not fit the time awake, and the batteries last as they "
+            "do only because those were lost; lengthen energy.wake_window, or send less"
+        )
     return warnings
 
 

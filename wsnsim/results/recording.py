@@ -54,8 +54,8 @@ class Traffic:
     """The mean seconds from sending to arrival."""
     frames: dict[str, Any] = field(default_factory=dict)
     """On 802.15.4, the summary's figures for frames."""
-    readings: dict[str, int | None] = field(default_factory=dict)
-    """The summary's counts of readings."""
+    readings: dict[str, int] = field(default_factory=dict)
+    """The readings taken, reported, delivered and superseded. All 0 if the protocol counts none."""
 
 
 @dataclass(frozen=True)

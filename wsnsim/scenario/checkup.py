@@ -1,11 +1,14 @@
-"""What can be said of a scenario without running it."""
+"""What can be said of a scenario before it is run."""
 
 from dataclasses import dataclass
 
 from wsnsim.base.clock import to_seconds
 from wsnsim.base.wording import byte_size, counted, round_down, round_up
+from wsnsim.protocols.gossip_kriging import GossipKriging
+from wsnsim.protocols.sink import Sink
 from wsnsim.radio.links import joining_range
 from wsnsim.scenario.deployment import Deployment
+from wsnsim.scenario.forecast import forecast_delivery
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Checkup:
     """Sent and heard by the node with the busiest neighbourhood."""
     channel_share: float | None
     """The share of an 802.15.4 channel that this would fill, where it is the most."""
+    collects_readings: bool
+    delivery: float | None
+    """The share of the readings reported that will reach the base."""
+    superseded: float | None
+    """The share that a sink's relays will replace by newer ones."""
     memory_bytes: float
     warnings: tuple[str, ...]
 
@@ -58,6 +66,12 @@ class Checkup:
                 f"{byte_size(self.peak_bytes_per_second)}/s around the busiest node: "
                 f"{self.channel_share:.0%} of an 802.15.4 channel"
             )
+        if self.delivery is not None:
+            rows["readings"] = f"about {self.delivery:.0%} will reach the base"
+            if self.superseded and self.superseded >= 0.005:
+                rows["readings"] += f"; relays replace {self.superseded:.0%} by newer ones"
+        elif self.collects_readings:
+            rows["readings"] = "too many or too few for a short trial; a run counts what arrives"
         rows["memory"] = f"about {byte_size(self.memory_bytes)}"
         return "\n".join(f"{name:14}{text}" for name, text in rows.items())
 
@@ -67,6 +81,8 @@ def check_up(deployment: Deployment) -> Checkup:
     setup, survey, traffic = deployment.setup, deployment.survey, deployment.traffic
     rates, positions, links = setup.pace.rates, setup.facts.positions, setup.wiring.links
     by_range = setup.radio.kind == "disk"
+    collects = issubclass(setup.protocol, Sink | GossipKriging)
+    forecast = forecast_delivery(deployment) if collects else None
     return Checkup(
         nodes=len(rates),
         cells=None if positions is None else survey.size,
@@ -82,6 +98,9 @@ def check_up(deployment: Deployment) -> Checkup:
         bytes_per_second=traffic.bytes if traffic else None,
         peak_bytes_per_second=traffic.peak_bytes if traffic else None,
         channel_share=traffic.channel_share if traffic else None,
+        collects_readings=collects,
+        delivery=forecast.delivered if forecast else None,
+        superseded=forecast.superseded if forecast else None,
         memory_bytes=deployment.memory,
         warnings=deployment.scene.warnings,
     )

@@ -12,12 +12,12 @@ from wsnsim.base.wording import round_up
 from wsnsim.engine.protocol import Load, Survey
 from wsnsim.engine.setup import Setup
 from wsnsim.radio import frames
+from wsnsim.radio.access import service_time
+from wsnsim.radio.airtime import least_awake
+from wsnsim.radio.conditions import Windows
 from wsnsim.radio.fragmentation import LARGEST_MESSAGE, air_ticks, fragments
 from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.radio.medium import least_window
-
-_ACCESS = 3.5 * frames.UNIT_BACKOFF_PERIOD + frames.CCA_TIME + frames.TURNAROUND_TIME
-"""The mean ticks from a frame's turn to its first bit, on a quiet channel."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Offered:
     """Sent and heard by the node with the busiest neighbourhood."""
     channel_share: float
     """The share of the time awake that this would fill on 802.15.4, where it is the most."""
+    frames: Floats
+    """About how many each node sends."""
     warnings: tuple[str, ...] = ()
 
 
@@ -52,11 +54,12 @@ def offered(load: Load | None, setup: Setup, survey: Survey) -> Offered | None:
     awake = TICKS_PER_SECOND * (windows.awake / windows.period if windows else 1)
     sent, air = rates * total(int), rates * total(air_ticks) / awake
     share, warnings = float(np.max(air + survey.hears @ air)), []
+    largest = max((int((sizes * (counts > 0)).max()) for sizes, counts in kinds), default=0)
     if isinstance(radio, Ieee802154):
-        largest = max((int((sizes * (counts > 0)).max()) for sizes, counts in kinds), default=0)
         _require_sendable(largest, radio, setup.settings)
         count = total(lambda size: len(fragments(size)))
-        own = air + rates * count * (_ACCESS + frames.LIFS_PERIOD) / awake
+        serving = total(lambda size: sum(service_time(part, False) for part in fragments(size)))
+        own = rates * serving / awake
         share = max(share, float(own.max()))
         at_once = count.max() * getattr(setup.settings, "send_every", 1)
         warnings = _doubts(share, at_once, radio, setup.settings)
@@ -67,8 +70,24 @@ def offered(load: Load | None, setup: Setup, survey: Survey) -> Offered | None:
                 f"{radio.queue} drops the rest; raise it, slow timing.processing, or shorten "
                 "energy.wake_period"
             )
+    elif windows and share:
+        warnings = _shortage(share, largest, windows)
     peak = float(np.max(sent + survey.hears @ sent))
-    return Offered(float(sent.sum()), peak, share, tuple(warnings))
+    each = rates * total(lambda size: 1 + size // frames.MAX_PAYLOAD)
+    return Offered(float(sent.sum()), peak, share, each, tuple(warnings))
+
+
+def _shortage(share: float, largest: int, windows: Windows) -> list[str]:
+    """Return a warning if a radio without collisions is awake for too little of the time."""
+    needed = to_seconds(round(max(share * windows.awake, least_awake(largest))))
+    if needed <= (awake := to_seconds(windows.awake)):
+        return []
+    remedy = "send less or less often"
+    if round_up(needed, 2) < to_seconds(windows.period):
+        remedy = f"lengthen it to over {round_up(needed, 2):g} s, or {remedy}"
+    return [
+        f"the traffic does not fit energy.wake_window = {awake:g} s, so messages are lost; {remedy}"
+    ]
 
 
 def _require_sendable(size: int, radio: Ieee802154, settings: Any) -> None:
