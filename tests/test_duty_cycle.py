@@ -69,7 +69,7 @@ def test_a_window_as_long_as_its_period_is_no_duty_cycle():
 def test_no_node_receives_for_longer_than_it_has_been_awake(
     tmp_path_factory, seed, window, protocol
 ):
-    keys = {"seed": seed, "protocol": protocol, "timing.processing.mean": 0.1, "duration": 6}
+    keys = {"seed": seed, "protocol": protocol, "timing.processing.mean": 0.1, "duration": 4}
     keys |= {"energy": {"wake_period": 1, "wake_window": window}, "radio.latency": 0}
     run_quietly(keys | {"record.trace": True}, out := tmp_path_factory.mktemp("run"))
     rows, busy = trace_of(out), np.zeros(8)

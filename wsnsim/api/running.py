@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def check(scenario: Source, *, overrides: Overrides = None) -> Checkup:
-    """Report a scenario's connectivity, safe step, channel load and memory, without running it."""
+    """Report a scenario's connectivity, safe step, channel load, delivery and memory."""
     from wsnsim.scenario.checkup import check_up
     from wsnsim.scenario.deployment import deploy
 

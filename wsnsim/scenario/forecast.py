@@ -57,7 +57,7 @@ def _trial_length(deployment: Deployment, duration: int) -> int:
     hops = csgraph.shortest_path(setup.wiring.links.matrix, unweighted=True, indices=survey.base)
     # A route spreads by a hop a round, and a reading comes back at the same pace.
     least = 2 * (_SETTLING_ROUNDS + 2 * hops[np.isfinite(hops)].max()) * interval
-    work = traffic.frames @ (setup.wiring.reach.degrees + _FRAME_WORK)
+    work = float(traffic.frames @ (setup.wiring.reach.degrees + _FRAME_WORK))
     seconds = min(
         max(least, min(_USUAL_WORK / work, _MOST_ROUNDS * interval)), to_seconds(duration)
     )
