@@ -198,7 +198,10 @@ def test_the_command_writes_where_it_is_told_and_spares_other_work(cli):
     assert "is an input" in cli(*COMMAND, "log.csv", "--force").stderr
     assert cli(*COMMAND, "log.csv/model.json").exit_code == 2
     assert cli(*COMMAND, "site/").exit_code == 0
-    assert {path.name for path in Path("site").iterdir()} == {"model.json", "model-variogram.png"}
+    assert {path.name for path in Path("site").glob("[!.]*")} == {
+        "model.json",
+        "model-variogram.png",
+    }
 
 
 def test_the_variogram_shows_every_pair():

@@ -35,7 +35,7 @@ def test_the_command_writes_a_folder_that_the_other_commands_take(cli):
     outcome = cli(*COMMAND)
     assert (outcome.exit_code, outcome.stderr) == (0, "")
     assert "6 maps from 2024-07-01T00:00:00 to 2024-07-01T00:50:00, of 10 sensors" in outcome.stdout
-    data_files = {"result.nc", "summary.json", "nodes.csv", "model.json"}
+    data_files = {"result.nc", "summary.json", "nodes.csv", "model.json", ".wsnsim-files"}
     pictures = {"overview.png", "map.gif", "model-variogram.png"}
     assert {path.name for path in Path("out").iterdir()} == data_files | pictures
     with Image.open("out/map.gif") as gif:
@@ -274,7 +274,6 @@ def test_data_frames_are_read_as_their_files_are():
     saved = read_survey("log.csv", "positions.csv", None, SurveySettings())
     for given in log, log.reset_index(), [log[:3], log[3:]]:
         survey = read_survey(given, nodes, None, SurveySettings())
-        survey.spare([Path("log.csv")])
         assert (survey.log.ids, survey.log.start) == (saved.log.ids, saved.log.start)
         np.testing.assert_allclose(survey.log.values, saved.log.values)
         np.testing.assert_allclose(survey.points, saved.points)

@@ -201,13 +201,9 @@ def _fingerprint(survey: Survey) -> str:
 def _claim(file: Path, survey: Survey, force: bool) -> None:
     """Make sure that the model can be written, and that it replaces nothing but itself unasked."""
     require_writable(file.parent)
-    outputs = [file, variogram_file(file)]
-    survey.spare(outputs)
     with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
         force = force or json.loads(file.read_bytes())["fingerprint"] == _fingerprint(survey)
-    for path in outputs:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder; choose another name")
+    for path in file, variogram_file(file):
         if path.exists() and not force:
             raise InputError(
                 f"{path} holds other work; choose another name, or overwrite with --force "

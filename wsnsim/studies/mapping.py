@@ -14,12 +14,12 @@ from wsnsim.base.wording import counted, listed, round_number
 from wsnsim.formats.log import Log
 from wsnsim.results import folder, report
 from wsnsim.results.mapped import STATISTICS, MappedLog, Maps, Sensors, to_dataset
-from wsnsim.results.model import MODEL, Model, model_file, parse_model, variogram_file
+from wsnsim.results.model import MODEL, Model, model_file, parse_model
 from wsnsim.results.space import Grid
 from wsnsim.scenario.field_stage import grid_of
 from wsnsim.scenario.priors import prior_of, strange_places_warning
 from wsnsim.scenario.sources import model_in
-from wsnsim.studies.calibration import Calibration, Pilot, calibrate_pilot
+from wsnsim.studies.calibration import Pilot, calibrate_pilot
 from wsnsim.studies.extremes import TELLING, scan
 from wsnsim.studies.survey import Survey, read_file
 from wsnsim.theory.kriging import Kriging, Mapper, by_pattern
@@ -63,7 +63,6 @@ def map_survey(
     require_memory({cause: _BYTES_A_VALUE * len(times) * site.inside.size}, "mapping")
     start = report.heading(*survey.inputs, model and model.to_json())
     if out:
-        survey.spare([out / name for name in (folder.DATA, "nodes.csv", "summary.json")])
         report.claim_for(out / "summary.json", start, force=force)
     calibration, warnings = None, list(survey.warnings)
     if isinstance(source, Pilot):
@@ -81,24 +80,16 @@ def map_survey(
         kriging, site, grid, survey.log, (every, times), lambda d: progress(begun + (1 - begun) * d)
     )
     progress(1.0)
+    files = {MODEL: source.to_json()}
     result = MappedLog(
         to_dataset(start, grid, _sensors(survey), maps, survey.log.calendar, source, warnings),
-        {MODEL: source.to_json()},
+        files,
     )
     if out:
-        _save(result, source, out, calibration if plots else None)
+        folder.write(out, result.data, result.nodes, files, afresh=force)
+        if calibration and plots:
+            calibration.draw(out / MODEL)
     return result
-
-
-def _save(result: MappedLog, model: Model, out: Path, calibration: Calibration | None) -> None:
-    """Write the data, and leave no variogram of another model beside it."""
-    file = out / MODEL
-    is_same_model = file.is_file() and file.read_bytes() == model.to_json()
-    result.save(out, force=True)
-    if calibration:
-        calibration.draw(file)
-    elif not is_same_model:
-        variogram_file(file).unlink(missing_ok=True)
 
 
 def _site(survey: Survey) -> Site:

@@ -60,12 +60,6 @@ class Survey:
         outline = None if self.outline is None else self.outline.wkb
         return self.settings, outline, *(file.content for file in self.files)
 
-    def spare(self, outputs: Sequence[Path]) -> None:
-        """Refuse `outputs` that would replace one of the survey's own files."""
-        for path in outputs:
-            if path.exists() and any(f.path.exists() and path.samefile(f.path) for f in self.files):
-                raise InputError(f"{path} is an input, and would be overwritten; write elsewhere")
-
 
 def read_survey(
     logs: Table | Sequence[Table],
