@@ -262,7 +262,7 @@ def test_other_work_a_later_format_and_damage():
     with pytest.warns(wsnsim.WsnsimWarning, match="line 1 is damaged"):
         assert sweep(repeats=2)[1] == 1
     about = json.loads(Path("out/sweep.json").read_text())
-    for text, words in (json.dumps(about | {"format": 2}), "upgrade wsnsim"), ("[", "damaged"):
+    for text, words in (json.dumps(about | {"format": 3}), "upgrade wsnsim"), ("[", "damaged"):
         Path("out/sweep.json").write_text(text)
         with pytest.raises(wsnsim.InputError, match=words):
             wsnsim.load_sweep("out")

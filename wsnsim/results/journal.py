@@ -1,4 +1,4 @@
-"""Format 1 of a sweep: what was asked for, and a line for each run as it finished.
+"""A stored sweep: what was asked for, and a line for each run as it finished.
 
 A run is known by its case's fingerprint and its seed. The tables are worked out from these two
 files, so a sweep that was cut short opens like any other.
@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 
 from wsnsim.base.errors import InputError, warn
 from wsnsim.results.files import unwritable
-from wsnsim.results.versions import require_format
+from wsnsim.results.versions import FORMAT, require_format
 
-FORMAT = 1
 ABOUT = "sweep.json"
 RUNS = "runs.jsonl"
 ERRORS = ("ensemble_rmse", "ensemble_error", "node_rmse", "holdout_rmse")
@@ -96,7 +95,7 @@ def read_about(folder: Path) -> dict[str, Any]:
         stored = about["format"]
     except (OSError, ValueError, KeyError, TypeError):
         about, stored = {}, FORMAT
-    require_format(file, stored, FORMAT)
+    require_format(file, stored)
     if not about.keys() >= _KEYS:
         raise InputError(f"{file} is damaged or is not a sweep's; start afresh with --force")
     return {"curve": about["error"]} | about  # version 0.1.0 compared only errors with curves

@@ -17,14 +17,14 @@ from wsnsim.base.wording import as_typed
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.loading import Source, opened
 from wsnsim.scenario.overrides import Table, anchored_overrides, plain
-from wsnsim.scenario.sections import STUDY_KEYS, require_known_format
+from wsnsim.scenario.sections import FORMAT, STUDY_KEYS, require_known_format
 from wsnsim.scenario.validation import validated
 
 
 class StudyKeys(Settings):
     """The keys of a study file."""
 
-    format: int = 1
+    format: int = FORMAT
     scenario: str | dict[str, Any] | None = None
     repeats: int | None = Field(default=None, ge=1)
     error: (
@@ -73,7 +73,7 @@ def study_of(
     is_study, here = bool(STUDY_KEYS & table.keys()), Path.cwd()
     folder = path.parent if path and is_study else here
     with blaming(origin):
-        require_known_format(table.get("format", 1))
+        require_known_format(table.get("format", FORMAT))
         _require_mappings(vary, variants)
         if "seed" in vary:  # an argument wins over the study's own keys
             table.pop("repeats", None)
