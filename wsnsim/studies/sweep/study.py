@@ -16,6 +16,7 @@ from wsnsim.base.settings import Positive, Settings
 from wsnsim.base.wording import as_typed
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.loading import Source, opened
+from wsnsim.scenario.names import name_from
 from wsnsim.scenario.overrides import Table, anchored_overrides, plain
 from wsnsim.scenario.sections import FORMAT, STUDY_KEYS, require_known_format
 from wsnsim.scenario.validation import validated
@@ -137,10 +138,7 @@ def _combinations(
 
 def _source(named: Any, folder: Path) -> Any:
     """Return a scenario that a study names, by its path from the study if there is such."""
-    if not isinstance(named, str):
-        return named
-    beside = folder / named
-    return beside if beside.is_file() or named not in bundled_files() else named
+    return name_from(folder, named, bundled_files()) if isinstance(named, str) else named
 
 
 def _overrides(given: Mapping[str, Any], folder: Path) -> Table:
