@@ -88,8 +88,9 @@ def _cache_folder() -> str:
 
     Numba sees a change only in a kernel's own file. In its usual folder, a kernel that takes a
     function or a constant from another file would go on running old code after an upgrade.
+    Numba's version is in the name too, since two versions would overwrite each other's files.
     """
-    digest = hashlib.sha256("".join(_kernel_sources()).encode())
+    digest = hashlib.sha256("".join([numba.__version__, *_kernel_sources()]).encode())
     for root in (
         numba.config.CACHE_DIR or platformdirs.user_cache_dir("wsnsim"),
         _PACKAGE / "__pycache__",
