@@ -1,24 +1,32 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := .venv-lowest
+PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo setup test lint benchmark assets
+.PHONY: demo setup setup-lowest test test-lowest lint benchmark assets
 
 demo: $(VENV)/.has-wsnsim
 	$(BIN)/wsnsim run paper-field --out out/demo --force
 
-setup: pyproject.toml | $(BIN)/pip
+setup: pyproject.toml node_modules/.package-lock.json | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[test,lint]"
 	@touch $(VENV)/.has-wsnsim $(VENV)/.has-test $(VENV)/.has-lint
 
-test: $(VENV)/.has-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+setup-lowest: $(LOWEST)/.has-test
 
-lint: $(VENV)/.has-lint
+test: $(VENV)/.has-test
+	$(BIN)/$(PYTEST) $(TESTS)
+
+test-lowest: $(LOWEST)/.has-test
+	$(LOWEST)/bin/$(PYTEST) $(TESTS)
+
+lint: $(VENV)/.has-lint node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/eslint --max-warnings 0 .
 
 benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/update.py
@@ -49,3 +57,16 @@ $(VENV)/.has-wsnsim: pyproject.toml | $(BIN)/pip
 $(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-benchmark: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	@touch $@
+
+# Each ">=" of pyproject.toml becomes "==", so a bound that has no wheel or clashes is an error.
+$(LOWEST)/.has-test: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '[[:alnum:]_.-]+>=[0-9.]+' $< | sed 's/>=/==/' > $(LOWEST)/bounds.txt
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --only-binary :all: --no-binary wsnsim \
+		--constraints $(LOWEST)/bounds.txt --build-constraints $(LOWEST)/bounds.txt \
+		--editable ".[benchmark,cluster,geo,test]"
+	@touch $@
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
