@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from support import SMALL, run
 
 import wsnsim
+from wsnsim.results.files import writing
 from wsnsim.results.ledger import LEDGER
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
@@ -156,6 +157,16 @@ def test_force_clears_animations_and_spares_copies_models_and_other_folders(fres
         RUN | {"trace.csv", "inputs/places.csv"} | kept
     )
     assert contents("out/other") == contents(fresh / "run")
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_repeat_without_force_removes_nothing(command, fresh, monkeypatch):
+    monkeypatch.chdir(fresh)  # the same inputs, by the same paths
+    shutil.copytree(command, out := fresh / f"repeated-{command}")
+    with writing(out / "talk.mp4") as draft:
+        draft.write_text("animated earlier")
+    WRITERS[command](out, **({"plots": False} if command in {"run", "map", "sweep"} else {}))
+    assert contents(out).keys() == {"talk.mp4", *contents(command)}
 
 
 def test_a_corrected_plan_survives_the_same_command(fresh, no_computing):

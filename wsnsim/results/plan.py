@@ -13,6 +13,7 @@ from wsnsim.base.wording import counted, in_unit, listed
 from wsnsim.results.folder import REPORT, SCENARIO
 from wsnsim.results.netcdf import write_netcdf
 from wsnsim.results.output import replace_work
+from wsnsim.results.report import repeats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,7 +99,8 @@ def save_plan(plan: Plan, folder: Path, scenario: Mapping[str, bytes]) -> None:
         UNCERTAINTY: lambda path: write_netcdf(plan.data, path),
         **({GEOJSON: _json(_features(plan))} if plan.summary["crs"] else {}),
     }
-    replace_work(folder, files | dict(scenario))
+    is_same = repeats(folder / SUMMARY, plan.summary)
+    replace_work(folder, files | dict(scenario), lambda _: is_same)
 
 
 def _json(content: object) -> bytes:

@@ -30,19 +30,26 @@ def heading(*inputs: object) -> dict[str, Any]:
 
 def claim_for(summary_file: Path, start: Mapping[str, Any], *, force: bool) -> None:
     """Claim a summary's folder, which may hold nothing but work with the same `heading`."""
+    claim(summary_file.parent, force=force or repeats(summary_file, start))
+
+
+def repeats(summary_file: Path, start: Mapping[str, Any]) -> bool:
+    """Say whether the summary in a file is of work with the same `heading`."""
     try:
-        same = json.loads(summary_file.read_bytes())["fingerprint"] == start["fingerprint"]
+        return json.loads(summary_file.read_bytes())["fingerprint"] == start["fingerprint"]
     except (OSError, ValueError, KeyError, TypeError):
-        same = False
-    claim(summary_file.parent, force=force or same)
+        return False
 
 
 def save(
     summary_file: Path, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
 ) -> None:
-    """Write a summary, and each table beside it as NAME.csv, in place of the earlier work."""
+    """Write a summary, and each table beside it as NAME.csv, in place of any other work."""
     files = {f"{name}.csv": to_csv(table) for name, table in tables.items()}
-    replace_work(summary_file.parent, files | {summary_file.name: to_json(summary)})
+    is_same = repeats(summary_file, summary)
+    replace_work(
+        summary_file.parent, files | {summary_file.name: to_json(summary)}, lambda _: is_same
+    )
 
 
 def to_json(summary: Mapping[str, Any]) -> bytes:

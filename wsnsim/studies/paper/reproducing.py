@@ -106,9 +106,9 @@ def reproduce_paper(folder: Path, fit: Fit | None, effort: Effort) -> Reproducti
     tables = {"claims.csv": to_csv(judged, index=False), "points.csv": to_csv(points, index=False)}
     if fit:
         tables["table-1.csv"] = to_csv(fit.coefficients)
-    kept = _PARTS if effort.force else _PARTS + _OF_THE_BIRDS
+    is_repeat = not effort.force and (folder / SUMMARY).exists()
     files = tables | {SUMMARY: report.to_json(summary)}
-    replace_work(folder, files, lambda name: name.startswith(kept))
+    replace_work(folder, files, lambda name: is_repeat or name.startswith(_PARTS))
     paper.save_figures(result, sweeps["field"], points, folder)
     if fit:
         save_fit_figure(fit, folder / "figure-3.png")
