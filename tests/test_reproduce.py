@@ -1,5 +1,6 @@
 """`reproduce`, on the bundled studies made small, and its verdicts on made-up figures."""
 
+import shutil
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -8,8 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import tomlkit
+from support import run
 
 import wsnsim
+from wsnsim.results.ledger import LEDGER
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.studies.paper import claims, reproducing
 from wsnsim.studies.sweep.cases import load_cases
@@ -78,6 +81,14 @@ def test_the_figures_and_the_page_with_and_without_birds(monkeypatch):
     assert Path("out/figure-3.png").exists()
     assert pd.read_csv("out/table-1.csv").gls[1] == pytest.approx(2, abs=0.15)
     assert "<td>&lt;b&gt;</td>" in Path("out/report.html").read_text(encoding="utf-8")
+
+    shutil.copytree("out", "unlisted", ignore=shutil.ignore_patterns(LEDGER))
+    for folder in Path("out"), Path("unlisted"):
+        (folder / "studies/size/notes.txt").touch()
+        run(out=folder, force=True)
+        left = {path.name for path in folder.rglob("*")} - {LEDGER, "studies", "size", "notes.txt"}
+        assert left == {"result.nc", "summary.json", "nodes.csv", "scenario.toml"}
+        assert (folder / "studies/size/notes.txt").exists()
 
 
 def test_a_wrong_bird_table_or_a_full_folder_is_refused_before_any_run(cli):
