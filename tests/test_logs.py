@@ -2,6 +2,7 @@
 
 import gzip
 import io
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta, timezone
 from pathlib import Path
 
@@ -219,6 +220,115 @@ def test_temperatures_may_come_long_after_another_quantity():
     assert (log.values.tolist(), log.unit) == ([70], "degF")
 
 
+@pytest.mark.parametrize(
+    ("columns", "heat", "other"),
+    [
+        ("_field,_measurement", "temperature,air", "battery,air"),
+        ("_field,_measurement", "temp_c,air", "wind,air"),
+        ("_field,_measurement", "value,temperature", "value,humidity"),
+        ("_field,_measurement", "value,°C", "value,%"),
+        ("sensor_type", "sht31_temperature", "sht31_humidity"),
+        ("what", "Temperature", "Pressure"),
+        ("unit", "°C", "%"),
+    ],
+)
+def test_a_database_gives_one_quantity_after_another(columns, heat, other):
+    header = f"#datatype,long,dateTime\n,table,_time,_value,device_id,{columns}\n"
+    first = lines(header, ",0,{0},60,{1}," + other, ROWS * 20)
+    reading = read(lines(first, ",1,{0},{2},{1}," + heat))
+    assert_is_the_log(reading.log)
+    assert "left out 240 rows" in reading.warnings[0]
+
+
+def test_a_query_with_no_temperature_is_refused():
+    with pytest.raises(wsnsim.InputError, match="names no temperature"):
+        read(lines("_time,_value,_field,device\n", "{0},{2},humidity,{1}"))
+
+
+def loggers(header, pattern, *, late=0):
+    """A file for each of three loggers, with 12 rows. Each starts `late` after the one before."""
+    return {
+        f"{name}.csv": lines(
+            header,
+            pattern,
+            [(START + timedelta(seconds=600 * k + late * name), name + k / 4) for k in range(12)],
+        )
+        for name in VALUES
+    }
+
+
+def assert_are_the_loggers(log):
+    assert log.ids == (1, 2, 7)
+    assert log.values.tolist() == [name + k / 4 for name in VALUES for k in range(12)]
+
+
+@pytest.mark.parametrize("late", [0, 37])
+@pytest.mark.parametrize(
+    ("header", "pattern"),
+    [
+        ("created_at,entry_id,field1\n", "{0} UTC,{k},{1}"),
+        ("created_at,entry_id,field2,latitude,elevation,status\n", "{0} UTC,{k}0,{1},46.9,540,"),
+        ("time,reading_id,temperature\n", "{0},{k}7,{1}"),
+        ("id,time,temperature\n", "{k},{0},{1}"),
+        ("Sensor,Time,Celsius(°C)\n", "{k},{0},{1}"),
+        ("time,DS18B20\n", "{0},{1}"),
+    ],
+)
+def test_a_file_a_logger_whose_rows_are_numbered(header, pattern, late):
+    assert_are_the_loggers(read(loggers(header, pattern, late=late)).log)
+
+
+def test_channels_of_several_fields_need_the_temperature_stated():
+    files = loggers("created_at,entry_id,field1,field2\n", "{0},{k},{1},55.5", late=37)
+    with pytest.raises(wsnsim.InputError, match=r"1.csv and 2.csv .*--columns value=field1"):
+        read(files)
+    assert_are_the_loggers(read(files, columns={"value": "field1"}).log)
+
+
+def test_downloads_of_one_channel_stay_one_sensor():
+    rows = [(START + timedelta(minutes=k), 20 + k / 10) for k in range(30)]
+    for parts in (rows[:15], rows[15:]), (rows[:20], rows[5:]):
+        files = {f"{k}.csv": lines("time,porch\n", "{0},{1}", part) for k, part in enumerate(parts)}
+        log = read(files).log
+        assert (log.ids, len(log.values)) == (("porch",), 30)
+
+
+@pytest.mark.parametrize("end", ["", ","])
+def test_a_serial_number_on_the_first_row_alone(end):
+    files = loggers("shed,Time,Celsius(°C),Humidity(%rh),Serial Number\n", "{k},{0},{1},55" + end)
+    for name, text in files.items():
+        files[name] = text.replace(f"55{end}\n", f"55,031{name[0]}9\n", 1).encode("cp1252")
+    reading = read(files)
+    assert (reading.log.ids, reading.warnings) == (("03119", "03129", "03179"), ())
+    by_serial = match_ids(reading.log, reading.log.ids)[0]
+    assert_are_the_loggers(replace(by_serial, ids=(1, 2, 7)))
+    assert_are_the_loggers(match_ids(reading.log, (1, 2, 7))[0])  # by the files' names
+
+
+def test_an_id_at_the_top_of_each_block():
+    rows = [(t, "" if t > START else n, v) for t, n, v in sorted(ROWS, key=lambda row: row[1])]
+    assert_is_the_log(read(lines("time,id,temp\n", "{0},{1},{2}", rows)).log)
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("Temp, (*F)", "Temp *F", "Temperature (oF)", "Temp ('F)", "Temp (?F)", "Temp (\ufffdF)"),
+        *("Temp (Â°F)", "Temp (¡F)", "Temp &deg;F", "Temp (deg. F)", "Temp (F) c:1", "TempF_Avg"),
+        *("Temp, *F (LGR S/N: 123)", "Temp (° F)", "Temperatur (Grad F)"),
+    ],
+)
+def test_fahrenheit_however_it_is_spelt(heading):
+    log = read(loggers(f'Time,"{heading}","RH, (%)","DewPt, (*F)"\n', "{0},{1},55,3.5")).log
+    assert_are_the_loggers(log)
+    assert log.unit == "degF"
+
+
+@pytest.mark.parametrize("names", ["roof,hoof", "TOP OF RACK,END OF ROW"])
+def test_names_that_only_look_like_fahrenheit(names):
+    assert read(f"time,{names}\n0,20,21\n").log.unit == "degC"
+
+
 def test_a_melted_table_has_its_ids_under_variable():
     content = "time,variable,value\n0,temp_in,20\n0,temp_out,5\n9,temp_in,21\n9,temp_out,6\n"
     assert read(content).log.ids == ("temp_in", "temp_out")
@@ -292,8 +402,10 @@ def test_columns_can_be_stated():
         ("time,id,value,unit\n0,1,70,F\n", "degF"),
         ("time,a,b\ns,°F,°F\n0,70,71\n", "degF"),
         ("Units: °F\ntime,a\n0,70\n", "degF"),
+        ("Block 'F'\nRoom (F)\ntime,a\n0,20\n", "degC"),
         ("Building F\ntime,a\n0,20\n", "degC"),
         ("time,a\n0,70°F\n", "degF"),
+        ("time,a\n0,70 *F\n", "degF"),
         ("time,a\n0,293.15\n", "K"),
         ("time,E,F\n0,20,21\n", "degC"),
     ],

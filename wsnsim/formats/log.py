@@ -1,6 +1,7 @@
 """A log of temperatures, however it was laid out in its files."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -30,6 +31,8 @@ class Log:
     """degC, degF or K."""
     calendar: Calendar | None
     """If the log has dates."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Second names, by id."""
 
     @property
     def start(self) -> datetime | None:

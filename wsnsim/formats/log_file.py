@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from wsnsim.formats.ids import is_plain
 from wsnsim.formats.log_head import Head, Kind, read_head
 from wsnsim.formats.log_layout import STATE_THEM, Layout, find_layout, name_of
 from wsnsim.formats.log_options import COUNTS, LogColumns, LogOptions
-from wsnsim.formats.quantities import temperatures_of
+from wsnsim.formats.quantities import quantity_column, temperatures_of
 from wsnsim.formats.rows import Sheet
 from wsnsim.formats.text import InputFile
 from wsnsim.formats.units import units_in, without_unit
@@ -49,14 +49,21 @@ class LogFile:
     """Whether `units` speaks for all of its sensors."""
     layout: str
     warnings: list[str]
+    alias: str | None
+    """The file's name, if it holds one sensor whose id it gives just once, as a serial number."""
+
+    def by_name(self) -> "LogFile":
+        """Return a wide file of one column as that of the sensor that the file is named after."""
+        layout = f"a file a sensor: id from the file's name, value from {as_typed(self.labels[0])}"
+        return replace(self, labels=[_stem(self.path)], layout=layout)
 
 
-def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
-    """Read a file, long or wide. Errors leave it to the caller to name it."""
+def read_log_file(file: InputFile, options: LogOptions, *, alone: bool) -> LogFile:
+    """Read a file, long or wide, that may not be `alone` in its log. Errors do not name it."""
     sheet, stated = Sheet.of(file), options.columns or LogColumns()
     pattern = options.time_format if "%" in (options.time_format or "") else None
     head = read_head(sheet, [name for name in stated.names if isinstance(name, str)], pattern)
-    layout = find_layout(head, stated)
+    layout = find_layout(head, stated, alone=alone)
     counts = len(layout.time) == 1 and (
         options.time_format in COUNTS
         or (options.time_format is None and head.kinds[layout.time[0]] is Kind.NUMBER)
@@ -65,6 +72,10 @@ def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
     texts += [] if layout.quantity is None else [layout.quantity]
     body = read_body(sheet, head.rows, head.header, len(head.headings), texts)
     warnings = [*sheet.warnings, *body.warnings]
+    if layout.quantity is None and len(layout.values) == 1:
+        words = set(head.having(Kind.WORD)) - {layout.id, *layout.time, *layout.values}
+        headings = {k: head.headings[k] for k in sorted(words)}
+        layout = replace(layout, quantity=quantity_column(body, headings))
     if layout.quantity is not None:
         body = temperatures_of(body, layout.quantity, name_of(head, layout.quantity), warnings)
     lines = body.frame.index
@@ -100,6 +111,9 @@ def read_log_file(file: InputFile, options: LogOptions) -> LogFile:
         bool(units) and len(headed) == 1,
         layout.summary(head),
         warnings,
+        _stem(file.path)
+        if layout.id is not None and body.frame[layout.id].count() == 1 < len(row)
+        else None,
     )
 
 
@@ -152,10 +166,9 @@ def _long(
 ) -> tuple[list[str], Ints, Ints]:
     """Return the sensors' names, and the sensor and row of each reading."""
     if layout.id is None:
-        stem = re.sub(r"(\.[a-z]{2,4})?(\.gz)?$", "", path.name, count=1, flags=re.I)
-        codes, labels = np.zeros(len(values), np.int64), [stem]
+        codes, labels = np.zeros(len(values), np.int64), [_stem(path)]
     else:
-        codes, labels = body.texts(layout.id)
+        codes, labels = _filled_down(body.texts(layout.id))
     named = np.array([is_plain(label) for label in labels])[codes]
     empty = np.isnan(values)
     for what, rows in ("no printable id", ~named & ~empty), ("no number", empty):
@@ -166,6 +179,20 @@ def _long(
             )
     row = np.flatnonzero(named & ~empty)
     return labels, codes if len(row) == len(codes) else codes[row], row
+
+
+def _stem(path: Path) -> str:
+    return re.sub(r"(\.[a-z]{2,4})?(\.gz)?$", "", path.name, count=1, flags=re.I)
+
+
+def _filled_down(ids: Texts) -> Texts:
+    """Where each id is given just once, above rows that have none, give it to those too."""
+    given = np.array([bool(label) for label in ids.labels])[ids.codes]
+    if not len(given) or not given[0] or given.mean() > 0.5:
+        return ids
+    if np.bincount(ids.codes[given]).max() > 1:
+        return ids
+    return Texts(ids.codes[given][np.cumsum(given) - 1], ids.labels)
 
 
 def _units(head: Head, body: Body, layout: Layout) -> set[str]:

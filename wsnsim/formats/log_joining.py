@@ -1,6 +1,8 @@
 """Puts the files of a log on one clock and under one set of ids, with no reading twice."""
 
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -32,7 +34,7 @@ class Joined:
     def __init__(
         self, parts: Sequence[LogFile], time_format: str | None, warnings: list[str]
     ) -> None:
-        self._parts = parts
+        self.parts = list(parts)
         self._starts = np.cumsum([0, *(len(part.lines) for part in parts)])
         self.name = str(parts[0].path) + (f" and {len(parts) - 1:,} more" if parts[1:] else "")
         row = _chained(
@@ -54,7 +56,9 @@ class Joined:
         self.calendar = start and Calendar(start, _changes(self._row_seconds, offsets))
 
         timed = ~np.isnan(seconds)
-        self._ids, sensor = _sensors(parts, np.split(timed, self._starts[1:-1]))
+        if self._are_loggers():
+            self.parts = [part.by_name() if part.wide and part.labels else part for part in parts]
+        self._ids, sensor = _sensors(self.parts, np.split(timed, self._starts[1:-1]))
         order = np.argsort(sensor, kind="stable")
         if not timed.all():
             order = order[timed[row[order]]]
@@ -70,6 +74,7 @@ class Joined:
             self._values,
             "degC",
             self.calendar,
+            self._aliases(),
         )
         same = log.sensor[1:] == log.sensor[:-1]
         if not (same & (log.seconds[1:] <= log.seconds[:-1])).any():
@@ -98,17 +103,17 @@ class Joined:
 
     def _cite(self, row: int) -> str:
         part = int(np.searchsorted(self._starts, row, "right")) - 1
-        return f"{self._parts[part].path}: line {self._parts[part].lines[row - self._starts[part]]}"
+        return f"{self.parts[part].path}: line {self.parts[part].lines[row - self._starts[part]]}"
 
     def _read_times(self, stated: str | None) -> Times:
         """Return each row's time. Files are read together, as one may settle another's dates."""
-        columns = [part.times for part in self._parts]
+        columns = [part.times for part in self.parts]
         texts = [column for column in columns if isinstance(column, Texts)]
         if not texts:
             return self._counts(stated)
         if len(texts) < len(columns):
             a, b = (
-                next(p.path for p in self._parts if isinstance(p.times, Texts) == t)
+                next(p.path for p in self.parts if isinstance(p.times, Texts) == t)
                 for t in (True, False)
             )
             raise InputError(f"{a} has times as text, but {b} as numbers; write them in one way")
@@ -116,7 +121,7 @@ class Joined:
         starts = np.cumsum([0, *sizes[:-1]])
         codes = _chained([column.codes + at for column, at in zip(texts, starts, strict=True)])
         self._cells = Texts(codes, [label for column in texts for label in column.labels])
-        zones = np.repeat(np.array([_placeholder(part.zone) for part in self._parts], float), sizes)
+        zones = np.repeat(np.array([_placeholder(part.zone) for part in self.parts], float), sizes)
         times = times_of_texts(
             self._cells.labels,
             stated,
@@ -127,8 +132,8 @@ class Joined:
         return replace(times, seconds=times.seconds[codes], offsets=offsets)
 
     def _counts(self, stated: str | None) -> Times:
-        each = [times_of_numbers(np.asarray(p.times), stated, p.time_heading) for p in self._parts]
-        filled = [(p, times) for p, times in zip(self._parts, each, strict=True) if len(p.row)]
+        each = [times_of_numbers(np.asarray(p.times), stated, p.time_heading) for p in self.parts]
+        filled = [(p, times) for p, times in zip(self.parts, each, strict=True) if len(p.row)]
         (first, model), seconds = filled[0], _chained([times.seconds for times in each])
         for part, times in filled:
             if times.format != model.format:
@@ -172,11 +177,9 @@ class Joined:
 
     def _follow_clocks(self, warnings: list[str]) -> Floats | None:
         """Make time run on where clocks change. Return each row's offset, if any is not 0."""
-        times, zones = self.times, [part.zone for part in self._parts]
+        times, zones = self.times, [part.zone for part in self.parts]
         local = times.seconds if times.offsets is None else times.seconds + times.offsets
-        series = _chained(
-            [_series(p, at) for p, at in zip(self._parts, self._starts, strict=False)]
-        )
+        series = _chained([_series(p, at) for p, at in zip(self.parts, self._starts, strict=False)])
         if times.offsets is None:
             clock = LocalTimes(local, series)
             if not (changes := clock.changes_shown()):
@@ -206,6 +209,37 @@ class Joined:
         zoned = None if times.offsets is None else offsets
         self.times = replace(times, seconds=local - offsets, offsets=zoned)
         return offsets
+
+    def _are_loggers(self) -> bool:
+        """Say whether wide files share a heading, such as field1, that names no one sensor.
+
+        They then have different readings under it during the same hours.
+        """
+        columns = defaultdict(list)
+        for part, start in zip(self.parts, self._starts, strict=False):
+            if part.wide and part.labels and len(self.parts) > 1:
+                own = part.sensor == 0
+                seconds = self._row_seconds[start + part.row[own]]
+                readings = (seconds + 1j * part.values[own])[~np.isnan(seconds)]
+                if len(readings):
+                    columns[part.labels[0]].append((np.sort(readings), part))
+        for heading, files in columns.items():
+            files.sort(key=lambda file: file[0][0].real)
+            for (early, a), (late, b) in itertools.pairwise(files):
+                both = late[late.real <= early[-1].real]
+                if len(both) < min(len(early), len(late)) / 2 or np.isin(both, early).mean() >= 0.5:
+                    continue
+                if all(len(part.labels) <= 1 for part in self.parts if part.wide):
+                    return True
+                raise InputError(
+                    f"{a.path} and {b.path} have different readings under {as_typed(heading)} in "
+                    "the same hours; if each file is one sensor's, state its temperature's column "
+                    f"(--columns value={heading}, or the key `columns`)"
+                )
+        return False
+
+    def _aliases(self) -> dict[str, str]:
+        return {part.labels[0]: part.alias for part in self.parts if part.alias}
 
     def _conflict(self, log: Log, row: Ints, at: int, torn: Bools) -> str:
         """Return a warning of a few readings that disagree, or refuse many."""

@@ -14,6 +14,7 @@ from wsnsim.formats.log_options import LogColumns
 from wsnsim.formats.numbers import is_measure
 from wsnsim.formats.quantities import (
     VALUES,
+    counts_rows,
     heads_quantities,
     is_other,
     names_quantities,
@@ -23,6 +24,8 @@ from wsnsim.formats.units import units_in, without_unit
 
 STATE_THEM = "state the columns (--columns, or the key `columns`)"
 
+_COUNTED = 10
+"""The fewest rows that show a column to be counting them."""
 _PARTS = (
     "year|yyyy|yr|jahr",
     "month|mo|monat",
@@ -62,8 +65,8 @@ def name_of(head: Head, column: int) -> str:
     return as_typed(head.headings[column]) if head.headings[column] else f"column {column + 1}"
 
 
-def find_layout(head: Head, stated: LogColumns) -> Layout:
-    """Take the `stated` columns, and infer the others."""
+def find_layout(head: Head, stated: LogColumns, *, alone: bool) -> Layout:
+    """Take the `stated` columns, and infer the others. The file may not be `alone` in its log."""
     if head.header is None and any(isinstance(name, str) for name in stated.names):
         _ask(head, "its columns go by number")
     time = [place_of(name, head.headings) for name in stated.time_parts]
@@ -74,6 +77,7 @@ def find_layout(head: Head, stated: LogColumns) -> Layout:
     free = [k for k in range(len(head.kinds)) if k not in (*time, id_, value)]
     texts = [k for k in head.having(Kind.WORD) if k in free]
     kinds = [k for k in texts if names_quantities(head.headings[k], head.cells(k))]
+    free = [k for k in free if not _counts_rows(head, k, alone)]
     if id_ is None:
         id_ = _id(head, [k for k in free if k not in kinds], time, value)
     kinds += [k for k in texts if k != id_ and heads_quantities(head.headings[k])]
@@ -181,6 +185,18 @@ def _id(head: Head, free: list[int], time: list[int], value: int | None) -> int 
     if head.header is None and value is not None and varied:
         _ask(head, "nothing says which column is the id")
     return None
+
+
+def _counts_rows(head: Head, column: int, alone: bool) -> bool:
+    """Say whether a column numbers the rows. In a file that is `alone`, it could number sensors."""
+    cells = head.cells(column)
+    if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
+        return False
+    if counts_rows(head.headings[column]):
+        return True
+    times = {tuple(map(row.cell, head.having(Kind.TIME))) for row in head.rows}
+    steps = {int(b) - int(a) for a, b in itertools.pairwise(cells)}
+    return not alone and len(times) == len(cells) >= _COUNTED and steps in ({1}, {-1})
 
 
 def _could_name(head: Head, column: int) -> bool:

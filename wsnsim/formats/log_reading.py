@@ -68,7 +68,7 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
     parts = []
     for file in files:
         with blaming(str(file.path)):
-            parts.append(read_log_file(file, options))
+            parts.append(read_log_file(file, options, alone=len(files) == 1))
     warnings = [f"{part.path}: {line}" for part in parts for line in part.warnings]
     if len(warnings) > _MOST_LINES + 1:
         rest = warnings[_MOST_LINES:]
@@ -77,6 +77,7 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
         ]
 
     joined = Joined(parts, options.time_format, warnings)
+    parts = joined.parts
     begin, end = _window(joined, options)
     whole = joined.log(begin, end, warnings)
     if 20 < len(whole.ids) == len(whole.values) == len(whole.times):

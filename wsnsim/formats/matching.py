@@ -15,8 +15,15 @@ from wsnsim.formats.log import Log
 _REMARK = re.compile(r"\([^()]*\)|\[[^][]*\]")
 
 
-def pair_ids(logged: tuple[NodeId, ...], ids: tuple[NodeId, ...]) -> dict[NodeId, NodeId]:
-    """Return, for each of the `logged` ids that has one, its match among `ids`."""
+def pair_ids(log: Log, ids: tuple[NodeId, ...]) -> dict[NodeId, NodeId]:
+    """Return, for each id of the log that has one, its match among `ids`, or else its alias's."""
+    pairs = _paired(log.ids, ids)
+    rest = {log.aliases[str(n)]: n for n in log.ids if n not in pairs and str(n) in log.aliases}
+    free = tuple(set(ids) - set(pairs.values())) if rest else ()
+    return pairs | {rest[str(alias)]: place for alias, place in _paired(tuple(rest), free).items()}
+
+
+def _paired(logged: tuple[NodeId, ...], ids: tuple[NodeId, ...]) -> dict[NodeId, NodeId]:
     known = {str(name): name for name in ids}
     pairs = {name: known[str(name)] for name in logged if str(name) in known}
     ours, theirs = _spellings(logged), _spellings(ids)
@@ -35,7 +42,7 @@ def pair_ids(logged: tuple[NodeId, ...], ids: tuple[NodeId, ...]) -> dict[NodeId
 
 def match_ids(log: Log, ids: tuple[NodeId, ...]) -> tuple[Log, tuple[str, ...]]:
     """Return the log of exactly `ids`, and warnings of loose matches and of what has no match."""
-    pairs = pair_ids(log.ids, ids)
+    pairs = pair_ids(log, ids)
     if not pairs:
         raise InputError(
             f"no id of the log ({listed(log.ids, 5)}) is among those of the positions "

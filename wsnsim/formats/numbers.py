@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import as_typed
+from wsnsim.formats.units import DEGREE
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "-", "?", "."})
 """How tables say that there is no value, in lower case."""
@@ -20,7 +21,7 @@ def _pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_UNIT = re.compile(r" ?(?:[°º˚] ?[CFK]?|(?:deg)?[CFK]|℃|℉)$")
+_UNIT = re.compile(rf" ?(?:[°º˚]|(?:{DEGREE} ?|deg ?)?[CFK]|℃|℉)$")
 _PLAIN = {
     decimal: str.maketrans({**dict.fromkeys(group + " '’\xa0\u202f"), decimal: ".", "−": "-"})
     for decimal, group in (".,", ",.")

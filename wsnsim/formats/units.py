@@ -8,11 +8,17 @@ from wsnsim.base.arrays import Floats
 UNITS = ("degC", "degF", "K")
 
 _UNITS = {"c": "degC", "f": "degF", "k": "K", "℃": "degC", "℉": "degF"}
+DEGREE = r"(?:Â?[°º˚]|&deg;|[*?\ufffd¡∞ø]|(?<![^\W\d_])['^]|(?<![^\W\d_])(?-i:o))"
+"""The sign, what is typed in its place, and what a wrong encoding makes of it."""
 _NAMED = re.compile(
-    r"(?:[°º˚]|(?<![a-z])deg(?:rees?)?)[ _.]?([cfk])(?![a-z])|(celsius|fahrenheit|kelvin|℃|℉)", re.I
+    rf"(?:{DEGREE}|(?<![a-z])(?:deg(?:rees?)?|grad)\.?)[ _]?((?-i:[CFK]))(?![a-z'])"
+    r"|(?:[°º˚]|(?<![a-z])deg(?:rees?)?)[ _.]?([cfk])(?![a-z])"
+    r"|(celsius|centigrade|fahrenheit|kelvin|℃|℉)"
+    r"|temp[a-z]*[ ,.]*[(\[]([cfk])[)\]]|temp_?([cfk])_(?:avg|mean|smp)",
+    re.I,
 )
 _LETTER = re.compile(r"(?:^|[ _(\[/\d]|temp|temperature)([cfk])[)\]]?$", re.I)
-_BRACKETED = re.compile(r" ?[(\[](?:(?:Â?[°º˚]|deg ?)?[CFK]|℃|℉)[)\]]$")
+_BRACKETED = re.compile(rf",? ?[(\[](?:(?:{DEGREE} ?|deg\.? ?)?[CFK]|℃|℉)[)\]]$")
 
 
 def units_in(texts: Sequence[str]) -> set[str]:
@@ -20,7 +26,7 @@ def units_in(texts: Sequence[str]) -> set[str]:
 
     A bare C, F or K may be a sensor's name, so it counts only if all of them end in it.
     """
-    named = [found[1] or found[2] for text in texts if (found := _NAMED.search(text))]
+    named = [found[found.lastindex or 0] for text in texts if (found := _NAMED.search(text))]
     letters = {found[1].lower() if (found := _LETTER.search(text)) else "" for text in texts}
     if not named and len(letters) == 1:
         named = [letter for letter in letters if letter]

@@ -91,7 +91,7 @@ def read_survey(
     log, mismatches = match_ids(reading.log, positions.ids)
     for text in (warnings := [*warnings, *mismatches]):
         warn(text)
-    origins = {place: name for name, place in pair_ids(reading.log.ids, positions.ids).items()}
+    origins = {place: name for name, place in pair_ids(reading.log, positions.ids).items()}
     kept = _kept(origins, positions.ids, reading.log.ids, settings.exclude)
     ids = tuple(positions.ids[index] for index in kept)
     limits.require_at_most(limits.THERMOMETERS, len(ids), "the log", "sensors", "use fewer")
