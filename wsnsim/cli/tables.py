@@ -47,7 +47,7 @@ KeepFaultsOption = Annotated[
     bool, _option("--keep-faults", "", "Keep impossible values, spikes and stuck readings.")
 ]
 CrsOption = Annotated[
-    str | None, _option("--crs", "CRS", "The map system, in metres, such as EPSG:32632.")
+    str | None, _option("--crs", "CRS", "A map system such as EPSG:32632, or plain metres.")
 ]
 
 

@@ -17,11 +17,12 @@ from wsnsim.base.errors import InputError, blaming, tell, warn
 from wsnsim.base.paths import user_path
 from wsnsim.base.settings import Positive
 from wsnsim.base.wording import listed, shortened
+from wsnsim.formats.degrees import Unnamed, means_metres
 from wsnsim.formats.frame import Frame, known_crs
 from wsnsim.formats.log import Log
 from wsnsim.formats.log_reading import LogOptions, log_paths, read_log
 from wsnsim.formats.matching import match_ids, pair_ids
-from wsnsim.formats.outline import is_wkt, read_outline
+from wsnsim.formats.outline import is_wkt, read_outline, suggesting_metres
 from wsnsim.formats.positions import PositionColumns, read_positions
 from wsnsim.formats.text import InputFile
 from wsnsim.world.site import Outline, require_valid
@@ -70,18 +71,20 @@ def read_survey(
     """Read the files, saying what was inferred and warning of what was left out."""
     placed = _table(nodes, "nodes")
     name = str(placed.path)
-    positions = read_positions(placed, settings.node_columns)
+    unnamed: Unnamed = "metres" if means_metres(settings.crs) else "degrees"
+    positions = read_positions(placed, settings.node_columns, unnamed=unnamed)
     _tell_all(positions.inferred, f"{name}: ")
     files, sources = [placed], {name: (positions.crs, positions.points)}
     if outline is not None:
         source = outline if isinstance(outline, str) and is_wkt(outline) else read_file(outline)
-        plan = read_outline(source)
+        plan = read_outline(source, unnamed=unnamed)
         _tell_all(plan.inferred)
         files += [] if isinstance(source, str) else [source]
         sources[shortened(str(outline))] = plan.crs, shapely.get_coordinates(plan.shape)
         with blaming(shortened(str(outline))):
             require_valid(plan.shape)
-    frame = Frame.choose(settings.crs and known_crs(settings.crs), sources)
+    with suggesting_metres(outline is not None and plan.assumed):
+        frame = Frame.choose(settings.crs and known_crs(settings.crs), sources)
 
     log_files = _log_files(logs)
     options = LogOptions(**{key: getattr(settings, key) for key in LogOptions.model_fields})
