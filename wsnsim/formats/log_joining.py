@@ -53,7 +53,7 @@ class Joined:
         start = self.times.moment(first)
         if start and offsets is not None and not start.tzinfo:
             start += timedelta(seconds=offsets[first])
-        self.calendar = start and Calendar(start, _changes(self._row_seconds, offsets))
+        self.calendar = Calendar(start, _changes(self._row_seconds, offsets)) if start else None
 
         timed = ~np.isnan(seconds)
         if self._are_loggers():

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 from zoneinfo import available_timezones
 
-_REGIONS = {
+_REGIONS: dict[str, tuple[float, *tuple[str, ...]]] = {
     "Europe/Berlin": (1, "cet cest", "mez mesz"),
     "Europe/London": (0, "gmt bst", "wet west"),
     "Europe/Athens": (2, "eet eest"),

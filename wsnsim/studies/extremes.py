@@ -33,21 +33,21 @@ def scan(kriging: Kriging, cells: Floats, log: Log, times: Floats, progress: Pro
         readings = log.at(times[first : first + size])
         read = ~np.isnan(readings).all(axis=1)
         coefficients = kriging.fit(readings)
-        least, most = np.full(len(read), np.inf), np.full(len(read), -np.inf)
-        sums, squares = np.zeros((2, len(read)))
+        least, most = np.full(len(readings), np.inf), np.full(len(readings), -np.inf)
+        sums, squares = np.zeros((2, len(readings)))
         for done in range(0, len(cells), _CELLS):
             mapper = Mapper(kriging, cells[done : done + _CELLS])
-            for rows in (slice(k, k + _ROWS) for k in range(0, len(read), _ROWS)):
+            for rows in (slice(k, k + _ROWS) for k in range(0, len(readings), _ROWS)):
                 maps = mapper(coefficients[rows])
                 least[rows] = np.minimum(least[rows], maps.min(axis=1))
                 most[rows] = np.maximum(most[rows], maps.max(axis=1))
                 sums[rows] += maps.sum(axis=1)
                 squares[rows] += np.einsum("ij,ij->i", maps, maps)
-            progress((first + len(read) * done / len(cells)) / len(times))
-        means, order = sums / len(cells), first + np.arange(len(read))
+            progress((first + len(readings) * done / len(cells)) / len(times))
+        means, order = sums / len(cells), first + np.arange(len(readings))
         spreads = squares / len(cells) - means**2
         figures.append(np.array([order, -order, -least, most, -means, means, spreads])[:, read])
         variance += kriging.mean_variance(~np.isnan(readings[read]), cells).sum()
     table = np.hstack(figures)
-    rows = np.unique(table[0, table.argmax(axis=1)]).astype(np.int64)
-    return Scan(rows, variance / table.shape[1])
+    telling = np.unique(table[0, table.argmax(axis=1)]).astype(np.int64)
+    return Scan(telling, variance / table.shape[1])
