@@ -68,9 +68,10 @@ def test_a_prj_that_is_local_or_unreadable():
     esri(*FEET)
     Path("grid.prj").write_text('LOCAL_CS["Plant",UNIT["foot",0.3048]]')
     assert side_of(run_quietly(base=scenario("grid.asc"))) == pytest.approx(60.96)
-    Path("grid.prj").write_text("Projection STATEPLANE\nFipszone 3104\nUnits FEET\n")
-    with pytest.raises(wsnsim.InputError, match=r"(?s)grid\.prj: .* unknown; set field\.crs"):
-        run_quietly(base=scenario("grid.asc"))
+    for text in "Projection STATEPLANE\nFipszone 3104\nUnits FEET\n", "":
+        Path("grid.prj").write_text(text)
+        with pytest.raises(wsnsim.InputError, match=r"(?s)grid\.prj: .* unknown; set field\.crs"):
+            run_quietly(base=scenario("grid.asc"))
 
 
 @pytest.mark.parametrize(

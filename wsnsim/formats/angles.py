@@ -59,7 +59,11 @@ def read_angles(cells: Sequence[tuple[int, str]], axis: int, side: int) -> Float
 
     A cell's own hemisphere wins over the `side` of its heading.
     """
-    degrees, sides = np.array([_angle(line, text, axis) for line, text in cells]).T
+    if all(is_number(text) for _, text in cells):
+        # No angle has thousands, so a comma in one is a decimal mark.
+        degrees, sides = np.array(read_numbers(cells, ";")), np.zeros(len(cells))
+    else:
+        degrees, sides = np.array([_angle(line, text, axis) for line, text in cells]).T
     # People head a column "W" and write its minus signs too.
     if (degrees[sides == 0] <= 0).all():
         side = 1

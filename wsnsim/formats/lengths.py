@@ -28,7 +28,7 @@ def split_length(heading: str) -> tuple[list[str], float | None]:
     text = " ".join(words(re.sub(r"[(\[]['′][)\]]", " ft", heading)))
     for spelling, metres in _LENGTHS.items():
         # A multiple, as in "1000 m" or "100km". Other numbers belong to names such as "UTM 32".
-        if found := re.search(rf"\b(?:(10+) ?)?(?:{spelling})\b", text):
+        if found := re.search(rf"\b(?:(10{{1,6}}) ?)?(?:{spelling})\b", text):
             rest = f"{text[: found.start()]} {text[found.end() :]}".split()
             return rest, metres * float(found[1] or 1)
     return text.split(), None

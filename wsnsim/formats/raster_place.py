@@ -32,10 +32,9 @@ def place(grid: Stored, stated: str | None, prj: InputFile | None) -> Stored:
         raise InputError("some of its coordinates are missing or far too large; correct them")
     if prj and not (stated or grid.crs):
         with blaming(prj.path.name):
-            if text := prj.text().strip():
-                _system(text)
-                note = f"its coordinate system is that of {prj.path.name}"
-                grid = replace(grid, crs=text, inferred=(*grid.inferred, note))
+            _system(text := prj.text().strip())
+        note = f"its coordinate system is that of {prj.path.name}"
+        grid = replace(grid, crs=text, inferred=(*grid.inferred, note))
     name = stated or grid.crs or (METRES if grid.length else None)
     if name is None:
         name, inferred, warnings = _guess(x, y)
