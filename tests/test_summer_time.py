@@ -1,9 +1,14 @@
 """Logs on a clock that goes to summer time and back. pandas says what is true."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from test_logs import read
+
+import wsnsim
+from wsnsim.render.times import when
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 
@@ -142,3 +147,19 @@ def test_loggers_that_were_started_in_winter_and_in_summer():
     log = read(files).log
     assert_is_true(log, times.tz_convert("Etc/GMT-1"))
     assert log.start == times[0]
+
+
+def test_a_replay_has_the_files_dates():
+    times = moments("2024-10-26 20:00", "2024-10-27 08:00")
+    table(times).to_csv("log.csv")
+    Path("nodes.csv").write_text("id,x,y\na,0,0\nb,5,5\n")
+    scenario = {
+        "field": {"kind": "replay", "file": "log.csv"},
+        "nodes": {"file": "nodes.csv"},
+        "prior": {"sd": 1.0, "correlation_length": 5.0},
+        "timing": {"processing": 1800},
+        "radio": {"range": 10},
+    }
+    result = wsnsim.run(scenario)
+    assert (result.data.date == times.tz_localize(None)).all()
+    assert when(result, 11.5 * 3600) == "2024-10-27 08:30"

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from wsnsim.base.clock import DAY
 from wsnsim.render.views import moves
+from wsnsim.results.cf import local_dates
 from wsnsim.results.result import Result
 
 _HOUR = 3_600
@@ -26,7 +27,12 @@ def when(result: Result, time: float) -> str:
     """Return a time of a run."""
     (name, size), start = time_unit(result), result.summary["start"]
     if start and size > 1:
-        return f"{datetime.fromisoformat(start) + timedelta(seconds=time):%Y-%m-%d %H:%M}"
+        moment, since = datetime.fromisoformat(start), 0.0
+        if "date" in result.data:  # whose clock may have changed since the start
+            record = max(result.data.time.values.searchsorted(time, "right") - 1, 0)
+            moment = local_dates(result.data)[record].astype("M8[us]").item()
+            since = float(result.data.time[record])
+        return f"{moment + timedelta(seconds=time - since):%Y-%m-%d %H:%M}"
     return seconds(time) if time < _HOUR or size == 1 else f"{time / size:.1f} {name}"
 
 

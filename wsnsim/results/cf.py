@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import warnings
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from wsnsim.base.calendar import Calendar
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,15 +25,14 @@ _EARLIEST, _LATEST = np.datetime64("1678-01-01"), np.datetime64("2262-01-01")
 """xarray cannot open a file that has dates beyond these."""
 
 
-def follow_cf(data: xr.Dataset, start: datetime | None = None) -> xr.Dataset:
-    """Return `data` with a grid mapping for its attribute `crs`, and dates from `start` on.
+def follow_cf(data: xr.Dataset, calendar: Calendar | None = None) -> xr.Dataset:
+    """Return `data` with a grid mapping for its attribute `crs`, and dates by the `calendar`.
 
-    Where `start` has a zone, `date` is in UTC, as a reader of CF decodes it. Where it has none,
-    any `date` that `data` has already is kept.
+    Where that has a zone, `date` is in UTC, as a reader of CF decodes it.
     """
     data = data.assign_attrs(Conventions="CF-1.9")
-    if start and (start.tzinfo or "date" not in data):
-        data = _with_dates(data, start)
+    if calendar and (calendar.start.tzinfo or "date" not in data):
+        data = _with_dates(data, calendar)
     for name, coordinate in data.coords.items():
         coordinate.attrs.update(_COORDINATES.get(str(name), {}))
         coordinate.encoding["_FillValue"] = None
@@ -53,17 +53,17 @@ def local_dates(data: xr.Dataset) -> np.ndarray:
     return data.date.values + np.timedelta64(int(data.date.attrs.get(_OFFSET, 0)), "s")
 
 
-def _with_dates(data: xr.Dataset, start: datetime) -> xr.Dataset:
+def _with_dates(data: xr.Dataset, calendar: Calendar) -> xr.Dataset:
+    start = calendar.start
     origin, offset = start.replace(microsecond=0), start.utcoffset()
-    elapsed = np.rint(1e6 * data.time.values).astype(np.int64) + start.microsecond
-    dates = np.datetime64(origin.replace(tzinfo=None), "us") + elapsed.astype("timedelta64[us]")
-    if not _EARLIEST < dates[0] <= dates[-1] < _LATEST:
+    dates = (calendar if offset is None else Calendar(start)).dates(data.time.values)
+    if not _EARLIEST < dates.min() <= dates.max() < _LATEST:
         return data
     attributes: dict[str, object] = {"long_name": "date and time, in no stated zone"}
     if offset is not None:
         dates -= np.timedelta64(offset)
         attributes = {"long_name": "date and time", _OFFSET: int(offset.total_seconds())}
     data = data.assign_coords(date=("time", dates, attributes))
-    unit = "microseconds" if (elapsed % 1_000_000).any() else "seconds"
+    unit = "microseconds" if (dates != dates.astype("M8[s]")).any() else "seconds"
     data.date.encoding.update(units=f"{unit} since {origin.isoformat()}", dtype="int64")
     return data

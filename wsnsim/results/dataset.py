@@ -84,7 +84,7 @@ def to_dataset(
         **({"walls": scene.terrain.walls} if scene.terrain.walls else {}),
     }
     data = scene.dataset(variables, records.ticks, coordinates, attributes)
-    return follow_cf(data, scene.terrain.start)
+    return follow_cf(data, scene.terrain.calendar)
 
 
 def _by_node(scene: Scene, recording: Recording) -> Entries:
@@ -142,7 +142,7 @@ def _summary(
         "updates": int(recording.updates.sum()),
         "unit": space.unit,
         "reference": space.reference,
-        "start": scene.terrain.start and scene.terrain.start.isoformat(),
+        "start": scene.terrain.calendar and scene.terrain.calendar.start.isoformat(),
         "prior": scene.terrain.prior,
         "field_moves": records.truths is not None,
         **(dict.fromkeys(errors) if overflowed else errors),

@@ -132,7 +132,7 @@ def to_dataset(
     # It changes only when a sensor drops out, so chunks that are long in time shrink to little.
     chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))
     data["deviation"].encoding = {"zlib": True, "complevel": 1, "chunksizes": chunk}
-    return follow_cf(data, start)
+    return follow_cf(data, calendar)
 
 
 def _by_node(sensors: Sensors, unit: str) -> Entries:

@@ -1,12 +1,12 @@
 """What a run on a site has besides its grid: roles, spots, and its place on Earth and in time."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from wsnsim.base.arrays import Floats, NodeId
+from wsnsim.base.calendar import Calendar
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Terrain:
     probes: Spots | None = None
     walls: str | None = None
     """As WKT."""
-    start: datetime | None = None
-    """The date of time 0."""
+    calendar: Calendar | None = None
+    """If the field has dates."""
     prior: dict[str, Any] | None = None
     """With thermometers, the Matérn parameters."""
 

@@ -127,7 +127,7 @@ def _terrain(
         places=_spots(frame, replay.log.ids, replay.points) if replay else None,
         held_out=replay.held_out if replay else frozenset(),
         probes=_spots(frame, probes.ids, probes.points) if probes else None,
-        start=ground.recorded.start if ground.recorded else None,
+        calendar=ground.recorded.calendar if ground.recorded else None,
     )
 
 

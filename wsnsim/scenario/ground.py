@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 
 import numpy as np
@@ -10,6 +9,7 @@ import shapely
 
 from wsnsim.base import limits
 from wsnsim.base.arrays import Floats, Ints
+from wsnsim.base.calendar import Calendar
 from wsnsim.base.clock import LONGEST, TICKS_PER_SECOND
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import round_number
@@ -36,7 +36,7 @@ class Recorded:
     span: float
     interval: float
     """The seconds from the first value to the last, and the usual ones from one to the next."""
-    start: datetime | None
+    calendar: Calendar | None
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,9 @@ def _of_raster(site: Site, section: SiteSection, sources: Sources, layers: Float
         sampled(_ticks(seconds), layers[: len(seconds)].__getitem__),
         len(seconds) > 1,
         (layers.min(), layers.max()),
-        Recorded(sample, float(seconds[-1]), interval, raster.start),
+        Recorded(
+            sample, float(seconds[-1]), interval, Calendar(raster.start) if raster.start else None
+        ),
     )
 
 
@@ -154,7 +156,7 @@ def _of_replay(site: Site, section: SiteSection, replay: Replay) -> Ground:
         sampled(_ticks(times), lambda some: log.at(times[some])),
         len(times) > 1,
         (log.values.min(), log.values.max()),
-        Recorded(sample, float(times[-1]), log.interval, log.start),
+        Recorded(sample, float(times[-1]), log.interval, log.calendar),
     )
 
 
