@@ -86,8 +86,8 @@ def network_figures(scene: Scene, recording: Recording) -> dict[str, Any]:
 
 def network_warnings(recording: Recording) -> list[str]:
     """Return what a user should be told of how the network fared."""
-    frames, warnings = recording.traffic.frames, []
-    if frames:
+    traffic, warnings = recording.traffic, []
+    if frames := traffic.frames:
         unsent = frames["frames_unsent"]
         share = (sum(unsent.values()) - unsent["node_down"]) / max(frames["frames_offered"], 1)
         if share > _SATURATED:
@@ -95,7 +95,6 @@ def network_warnings(recording: Recording) -> list[str]:
                 f"the channel is saturated: {share:.0%} of frames were never sent, for a full "
                 "queue or a busy channel; send less or less often, or lower radio.tx_power"
             )
-    traffic = recording.traffic
     copies = traffic.delivered.sum() + sum(traffic.lost.values()) + traffic.in_flight
     if (share := traffic.lost.get("no_airtime", 0) / max(copies, 1)) > _SATURATED:
         warnings.append(
