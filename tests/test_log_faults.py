@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pilots import draw, write
 
 import wsnsim
 from wsnsim.formats.faults import Fault, find_faults
@@ -183,6 +184,28 @@ def test_faults_are_reported_by_sensor_and_can_be_kept():
     assert left.warnings == ("left out 1 impossible reading: sensor a (1)",)
     assert kept.warnings[0].startswith("kept 1 ")
     assert left.faults.loc["a"].tolist() == kept.faults.loc["a"].tolist() == [3, 1, 0, 0]
+
+
+@pytest.mark.parametrize("fault", ["sentinel", "dropout", "fahrenheit"])
+def test_maps_models_and_replays_all_do_without_gross_errors(fault):
+    table = weather(25, 2)[:, :24]
+    place = np.s_[2] if fault == "fahrenheit" else np.s_[2, 8:18]
+    table[place] = {"sentinel": 85, "dropout": 0, "fahrenheit": 32 + 1.8 * table[place]}[fault]
+    files = write(draw(6, 1)[0], table.T)
+    scenario = {
+        "field": {"kind": "replay", "file": "log.csv"},
+        "nodes": {"file": "positions.csv"},
+        "timing": {"processing": 600},
+        "radio": {"range": 70},
+        "protocol": {"kind": "sink"},
+    }
+    with pytest.warns(wsnsim.WsnsimWarning) as said:
+        model, mapped = wsnsim.calibrate(*files), wsnsim.map_log(*files, cell=5)
+        replayed = wsnsim.run(scenario).data.place_truth
+    assert sum("impossible readings: sensor 3" in str(each.message) for each in said) == 3
+    assert model.matern.sd**2 + model.matern.nugget < 9
+    assert 20 < mapped.summary["coldest"] < mapped.summary["hottest"] < 30
+    assert 20 < replayed.min() < replayed.max() < 30
 
 
 def read(path, **columns):

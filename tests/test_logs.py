@@ -108,6 +108,7 @@ SAVED = {
         ).replace("|", mark)
         for mark in ",\t"
     },
+    "spaces after the headings": lines("# ,time ,1 ,2 ,7 \n", "{k},{0},{1},{2},{3}", TABLE),
     "commented header, tabs": "#\t" + WIDE.replace(",", "\t"),
     "units in headings": WIDE.replace("1,2,7", "1 (°C),2 (°C),7 (°C)"),
     "appended": "# by the gate\n"

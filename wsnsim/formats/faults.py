@@ -137,7 +137,10 @@ def _mark_dropouts(sensors: list[_Series], codes: Floats) -> None:
 
     Frost passes through 0 by degrees, and a draught reaches the sensors around as well.
     """
-    coded = [np.isin(sensor.values.round(6), codes.round(6)) for sensor in sensors]
+    warmest_cold, coldest_warm = codes[codes <= 0].max() + 1e-6, codes[codes > 0].min() - 1e-6
+    coded = [(s.values < warmest_cold) | (s.values > coldest_warm) for s in sensors]
+    for sensor, mask in zip(sensors, coded, strict=True):
+        mask[mask] = np.isin(sensor.values[mask].round(6), codes.round(6))
     plain = [s._replace(faults=s.faults | mask) for s, mask in zip(sensors, coded, strict=True)]
     for k, (seconds, values, faults) in enumerate(sensors):
         if not len(rows := np.flatnonzero(coded[k] & (faults == 0))):

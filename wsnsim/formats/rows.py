@@ -117,7 +117,7 @@ def _merit(text: str, separator: str, numeric: bool) -> int:
 
 def _is_heading(line: re.Match[str], separator: str) -> bool:
     """Tell a first column headed #, as loggers number their rows, from the mark of a comment."""
-    if separator == SPACES or not re.match(rf"#[{separator}]+[^{separator}]", line[0]):
+    if separator == SPACES or not re.match(rf"# *[{separator}]+[^{separator}]", line[0]):
         return False
     if separator != "\t":
         return True

@@ -63,7 +63,7 @@ class LocalTimes:
     def __init__(self, seconds: Floats, series: Ints) -> None:
         self._seconds, self._series = seconds, series
         self.span = float(np.nanmin(seconds)), float(np.nanmax(seconds))
-        self._near = cache(self._rows_near)
+        self._weekend = cache(self._rows_around)
         self._evidence = cache(self._shows)
 
     def changes_shown(self, regions: Sequence[str] = REGIONS) -> list[Change]:
@@ -89,9 +89,13 @@ class LocalTimes:
                 shifts[rows] += change.shift * later
         return shifts
 
-    def _rows_near(self, change: Change) -> Ints:
-        start, end = change.start - 2 * _HOUR, change.end + 2 * _HOUR
-        return np.flatnonzero((self._seconds >= start) & (self._seconds < end))
+    def _rows_around(self, day: float) -> Ints:
+        return np.flatnonzero((self._seconds >= day - DAY) & (self._seconds < day + 2 * DAY))
+
+    def _near(self, change: Change) -> Ints:
+        rows = self._weekend(change.start // DAY * DAY)  # which several regions share
+        seconds = self._seconds[rows]
+        return rows[(seconds >= change.start - 2 * _HOUR) & (seconds < change.end + 2 * _HOUR)]
 
     @cached_property
     def _times(self) -> Floats:
