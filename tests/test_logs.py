@@ -347,6 +347,8 @@ def test_zones_are_put_on_one_clock():
     assert log.start.utcoffset() == east.utcoffset(None)
     headed = read(WIDE.replace("time", '"Date Time, GMT+05:30"')).log
     assert_is_the_log(headed, START.replace(tzinfo=east))
+    serial = read(SAVED["serial days"].replace("Date", "Date (GMT+05:30)")).log
+    assert_is_the_log(serial, START.replace(tzinfo=east))
 
 
 @pytest.mark.parametrize("minutes", [10, 60])

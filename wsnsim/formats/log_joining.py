@@ -21,7 +21,7 @@ from wsnsim.formats.log import Log
 from wsnsim.formats.log_file import LogFile
 from wsnsim.formats.log_layout import STATE_THEM
 from wsnsim.formats.summer_time import LocalTimes, offsets_in
-from wsnsim.formats.times import STATE_FORMAT, Times, times_of_numbers, times_of_texts
+from wsnsim.formats.times import STATE_FORMAT, Times, on_one_clock, times_of_numbers, times_of_texts
 from wsnsim.formats.zones import Zone
 
 _FEW = 0.05
@@ -141,6 +141,10 @@ class Joined:
                     f"{first.path} has times as {model.format}, but {part.path} as {times.format}; "
                     f"write them in one way, or {STATE_FORMAT}"
                 )
+        if model.format == "excel":
+            zones = np.array([_placeholder(part.zone) for part in self.parts], float)
+            zones = np.repeat(zones, np.diff(self._starts))
+            return on_one_clock(seconds, zones, zones, model.format, self._cite)
         offsets = None if model.offsets is None else np.broadcast_to(0.0, len(seconds))
         return replace(model, seconds=seconds, offsets=offsets)
 

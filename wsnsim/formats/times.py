@@ -88,7 +88,7 @@ def times_of_texts(
     `zones` has the offset, or NaN, that each has by its heading. `cite` gives a cell's place.
     """
     if stated and stated not in ORDERS:
-        return _on_one_clock(*_by_pattern(cells, stated), zones, stated, cite)
+        return on_one_clock(*_by_pattern(cells, stated), zones, stated, cite)
     fields = fields_of(cells)
     clock, dated = fields["clock"], ~np.isnan(fields["year"])
     if not dated.any():
@@ -109,7 +109,7 @@ def times_of_texts(
                 "month-first, or a pattern such as %y/%m/%d %H:%M"
             )
     name = f"{' and '.join(orders)} dates".strip()
-    times = _on_one_clock(days * DAY + clock, fields["offset"], zones, name, cite)
+    times = on_one_clock(days * DAY + clock, fields["offset"], zones, name, cite)
     if len(orders) < 2:
         return times
     doubt = "day and month change places within the log; each date was read so that rows run on"
@@ -138,9 +138,10 @@ def _by_pattern(cells: Sequence[str], pattern: str) -> tuple[Floats, Floats]:
     return seconds + offsets, offsets
 
 
-def _on_one_clock(
+def on_one_clock(
     seconds: Floats, offsets: Floats, zones: Floats, name: str, cite: Callable[[int], str]
 ) -> Times:
+    """Turn local `seconds` into UTC by their own `offsets`, or else their headings' `zones`."""
     offsets = np.where(np.isnan(offsets), zones, offsets)
     read, zoned = ~np.isnan(seconds), ~np.isnan(offsets)
     if not (read & zoned).any():
