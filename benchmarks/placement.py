@@ -15,11 +15,11 @@ from scipy.spatial.distance import cdist
 
 from wsnsim.base.arrays import Floats
 from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.links import Disk
 from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Targets
 from wsnsim.placement.planner import Plan
 from wsnsim.placement.planning import best_layout
+from wsnsim.placement.radios import Disk
 from wsnsim.world.layouts import LAYOUTS
 from wsnsim.world.prior import Matern
 from wsnsim.world.site import Site
@@ -47,7 +47,9 @@ def judged(sensors: Floats, cells: Floats) -> float:
 
 def planned(site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0) -> Plan:
     objective = MapError(Matern(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
-    return best_layout(objective, Constraints(site, Disk(reach)), sensors, seed=seed, effort=effort)
+    return best_layout(
+        objective, Constraints(site, Disk.of(reach)), sensors, seed=seed, effort=effort
+    )
 
 
 def compile_kernels() -> None:

@@ -1,15 +1,17 @@
 """Slow and plain twins of what the placement package does."""
 
+import functools
 import itertools
 
 import networkx as nx
 import numpy as np
 import shapely
-from scipy import special
+from scipy import interpolate, special
 from scipy.spatial.distance import cdist
 
 from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Targets
+from wsnsim.placement.trend import Trend
 from wsnsim.world.prior import Matern
 from wsnsim.world.site import Site
 
@@ -17,14 +19,39 @@ SD, LENGTH, NOISE = 3.0, 15.0, 0.09
 SQUARE = Site(shapely.box(0, 0, 20, 20), 2.0)
 
 
-def map_error(site=SQUARE, objective="mean", known=False, zones=()):
+def map_error(site=SQUARE, objective="mean", known=False, zones=(), maps=None):
     prior = Matern(0.0, SD, LENGTH, known_level=known)
-    return MapError(prior, Targets.zoned(site.centres, zones), NOISE, objective)
+    trend = None if maps is None else Trend.of(site, maps, prior)
+    return MapError(prior, Targets.zoned(site.centres, zones), NOISE, objective, trend)
 
 
 def matern(first, second):
     scaled = np.maximum(np.sqrt(8) * cdist(first, second) / LENGTH, 1e-12)
     return SD**2 * scaled * special.k1(scaled)
+
+
+def run_variances(sensors, noise=NOISE, offsets=0.0):
+    """Return the mean square errors at the cells of SQUARE, where the truth is a lattice's.
+
+    Kriging knows of the `noise`, but not of the `offsets`. Both are variances.
+    """
+    cells, count = SQUARE.centres, len(sensors)
+    among = np.pad(matern(sensors, sensors) + noise * np.eye(count), (0, 1), constant_values=1)
+    among[-1, -1] = 0
+    weights = np.linalg.solve(among, np.vstack([matern(sensors, cells), np.ones(100)]))[:-1].T
+    each_cell = np.eye(100).reshape(10, 10, 100)
+    read = interpolate.interpn((SQUARE.y, SQUARE.x), each_cell, sensors[:, ::-1].clip(1, 19))
+    missed = np.eye(100) - weights @ read
+    return np.diag(missed @ _lattice() @ missed.T) + weights**2 @ np.full(count, noise + offsets)
+
+
+@functools.cache
+def _lattice():
+    """Return the covariance of SQUARE's cells, from the dense precision of a far wider lattice."""
+    laplacian = nx.laplacian_matrix(nx.grid_2d_graph(44, 44)).toarray()
+    root = np.linalg.inv(8 * (SQUARE.cell / LENGTH) ** 2 * np.eye(44**2) + laplacian)
+    root = root[np.arange(44**2).reshape(44, 44)[17:27, 17:27].ravel()]
+    return SD**2 * root @ root.T / (root[55] @ root[55])
 
 
 def variances(sensors, cells, known=False, noise=NOISE):

@@ -53,6 +53,14 @@ def test_gdal_places_a_run(crs):
     assert_gdal_places("out/result.nc", "kriging_estimate")
 
 
+@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+def test_gdal_places_a_plan():
+    write_pilot()
+    keys = {name: REPLAY[name] for name in ("nodes", "prior", "radio", "site")}
+    wsnsim.design(keys, out="out", evaluate=True)
+    assert_gdal_places("out/uncertainty.nc", "uncertainty")
+
+
 def test_gdal_gives_a_site_in_plain_metres_its_bounds_and_no_system():
     run_quietly({"site": {"width": 8.0, "height": 5.0}}, "out")
     with rasterio.open("netcdf:out/result.nc:estimate") as grid:

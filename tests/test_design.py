@@ -12,7 +12,7 @@ import pyproj
 import pytest
 import shapely
 import xarray as xr
-from layouts import LENGTH, SD, SQUARE, brute_force, score, sound, variances
+from layouts import LENGTH, SD, SQUARE, brute_force, run_variances, score, sound
 from scipy.spatial.distance import pdist
 
 import wsnsim
@@ -32,6 +32,8 @@ ROOM = {
     "design": {"effort": 0.02},
 }
 PLACES = np.random.default_rng(1).uniform(1, 19, (8, 2))
+LATTICE = 1e-3
+"""The oracle's lattice is wide but not endless."""
 NAMES = list("abcdefgh")
 NO_SITE = dict.fromkeys(["site.width", "site.height"])
 
@@ -88,25 +90,23 @@ def test_the_command_meets_every_constraint_and_its_folder_stands_alone(cli):
     assert nodes.iloc[0].tolist() == [0, 1, 1, "base"]
     assert sound(points, 9, robust=True, base=0) and pdist(points).min() >= 3 - 1e-8
     assert not shapely.intersects_xy(barred, points).any()
-    variance = variances(points[senses], SQUARE.centres)
+    variance = run_variances(points[senses])
     weights = np.where(SQUARE.centres[:, 0] > 10, 4, 1)
-    assert summary["expected_error"] ** 2 == pytest.approx(np.average(variance, weights=weights))
-    assert xr.load_dataset("plan/uncertainty.nc").uncertainty.values.ravel() ** 2 == (
-        pytest.approx(variance)
-    )
+    assert summary["fresh_error"] ** 2 == pytest.approx(variance.mean(), rel=LATTICE)
+    squares = xr.load_dataset("plan/uncertainty.nc").uncertainty.values.ravel() ** 2
+    assert summary["expected_error"] ** 2 == pytest.approx(squares.mean())
+    assert summary["score"] ** 2 == pytest.approx(np.average(squares, weights=weights))
+    assert np.corrcoef(squares, variance)[0, 1] > 0.9999
     assert {point["sensors"]: point["planned"] for point in summary["curve"]}[5] == (
-        pytest.approx(summary["expected_error"])
+        pytest.approx(summary["score"])
     )
-    assert {"plan.png", "budget.png", "report.html"} < {
+    assert {"plan.png", "links.csv", "budget.png", "report.html"} < {
         path.name for path in Path("plan").iterdir()
     }
     assert "holds other work" in cli("design", "site.toml", "--sensors", 6, "--out", "plan").output
 
     for name in "pond.wkt", "east.wkt", "site.toml":
         Path(name).unlink()
-    Path("plan.toml").touch()
-    with pytest.warns(WsnsimWarning, match="is taken as plan.toml"):
-        wsnsim.load_scenario("plan")
     Path("plan").rename("moved")
     run = wsnsim.run("moved").summary
     assert (run["nodes"], run["links"], run["components"]) == (len(nodes), summary["links"], 1)
@@ -116,21 +116,13 @@ def test_the_command_meets_every_constraint_and_its_folder_stands_alone(cli):
 
 
 @quickly
-def test_the_expected_error_is_that_of_runs_over_many_fields():
-    plan = design({"site.cell": 1.0, "duration": 12.0}, "plan", sensors=8)
-    runs = [wsnsim.run("plan", overrides={"seed": seed}).summary for seed in range(40)]
-    rmse = np.sqrt(np.mean([run["ensemble_rmse"] ** 2 for run in runs]))
-    assert plan.summary["expected_error"] == pytest.approx(rmse, rel=0.1)
-
-
-@quickly
 def test_candidates_keep_their_ids_and_give_the_optimum_and_the_fewest():
     keys = {"design.candidates": listing("places.csv", NAMES, PLACES), "radio.range": 10.0}
     plan = design(keys, sensors=3)
     best = brute_force(PLACES, 3, SQUARE.centres, 10)
-    assert plan.summary["expected_error"] == pytest.approx(best)
+    assert score(points_of(plan), SQUARE.centres) == pytest.approx(best)
     assert (PLACES[[NAMES.index(name) for name in plan.nodes.index]] == points_of(plan)).all()
-    assert len(design(keys, target_error=best + 1e-6).nodes) == 3
+    assert len(design(keys, target_error=1.02 * plan.summary["score"]).nodes) == 3
     bounds = shapely.from_wkt(design(keys | NO_SITE, sensors=1).data.outline)
     assert shapely.contains_xy(bounds, PLACES).all()
 
@@ -145,8 +137,8 @@ def test_existing_nodes_keep_their_ids_roles_and_settings():
     assert plan.nodes.role.to_dict() == {7: "base", 3: "relay"} | dict.fromkeys(
         [9, 10, 11], "sensor"
     )
-    variance = variances(points_of(plan)[2:], SQUARE.centres, noise=np.array([1, 0.09, 0.09]))
-    assert plan.summary["expected_error"] ** 2 == pytest.approx(variance.mean())
+    variance = run_variances(points_of(plan)[2:], noise=np.array([1, 0.09, 0.09]))
+    assert plan.summary["fresh_error"] ** 2 == pytest.approx(variance.mean(), rel=LATTICE)
     assert written()["radio"]["range"] == {"default": 4, "nodes": {"7": 4, "3": 5, "9": 9}}
     assert sound(points_of(plan), 4) and wsnsim.check("plan").components == 1
 
@@ -161,8 +153,11 @@ def test_evaluation_names_groups_and_weak_nodes_and_without_a_file_takes_the_dra
     keys = {"nodes.count": 6, "radio.range": 30.0}
     data = wsnsim.run(ROOM, overrides=keys | {"sensing.kind": "point"}).data
     drawn = np.column_stack([data.node_x, data.node_y])
-    error = design(keys, evaluate=True).summary["expected_error"]
-    assert error == pytest.approx(score(drawn, SQUARE.centres))
+    error = design(keys, evaluate=True).summary["fresh_error"]
+    assert error**2 == pytest.approx(run_variances(drawn).mean(), rel=LATTICE)
+    relays = listing("relays.csv", NAMES[:2], PLACES[:2], role="relay")
+    with pytest.raises(InputError, match="no node that senses"):
+        design({"nodes.file": relays}, evaluate=True)
 
 
 @quickly
@@ -202,7 +197,7 @@ def test_a_model_is_scored_at_its_places_in_its_unit_unless_a_site_is_stated():
     scenario["design"] = {"candidates": listing("pilot.csv", NAMES[:4], PLACES[:4])}
     plan = wsnsim.design(scenario, "plan", sensors=1)
     assert (plan.nodes.index.tolist(), plan.summary["unit"]) == (["a"], "degF")
-    assert plan.summary["expected_error"] ** 2 == pytest.approx((3 + 9 * 0.5 / 9.5) / 4)
+    assert plan.summary["score"] ** 2 == pytest.approx((3 + 9 * 0.5 / 9.5) / 4)
     assert written()["field"]["mean"] == 70
     sited = wsnsim.design(scenario | {"site": ROOM["site"]}, sensors=1)
     assert sited.summary["scored_points"] == 100
@@ -235,7 +230,7 @@ def test_the_quick_count_of_walls_is_the_radios_own():
 
 
 @quickly
-@pytest.mark.filterwarnings("ignore:setting radio.kind drops")
+@pytest.mark.filterwarnings("ignore:setting radio.kind drops", "ignore:energy.profile")
 def test_a_plan_for_802_15_4_holds_with_its_shadowing_and_without():
     keys = {"radio.kind": "802.15.4", "radio.tx_power": -24.0, "radio.shadowing": 4.0}
     keys |= {"radio.walls": "LINESTRING(10 0, 10 20)", "radio.wall_loss": {"wall": 12.0}}
@@ -247,8 +242,9 @@ def test_a_plan_for_802_15_4_holds_with_its_shadowing_and_without():
         design(keys, sensors=2)
     enough = float(re.search(r"tx_power = (\S+) dBm", str(refused.value).split("would do")[1])[1])
     assert design(keys | {"radio.tx_power": enough}, sensors=2).summary["links"] == 1
+    # A remedy is sure to work. It has at most one deviation more to spare than any link needs.
     with pytest.raises(InputError):
-        design(keys | {"radio.tx_power": enough - 1}, sensors=2)
+        design(keys | {"radio.tx_power": enough - 5}, sensors=2)
 
 
 @quickly
@@ -262,23 +258,24 @@ def test_long_ids_are_told_apart_in_the_drawing():
 
 
 @quickly
-def test_a_grid_too_coarse_for_its_sensors_is_warned_of_with_a_cell_that_would_do():
-    with pytest.warns(WsnsimWarning, match=r"16 cells for 4 sensors.*site.cell = 3 or less"):
-        design({"site.cell": 5.0}, sensors=4)
-    assert not design({"site.cell": 3.0}, sensors=4).summary["warnings"]
+def test_candidates_that_are_barred_are_warned_of_once():
+    keys = {"design.candidates": listing("places.csv", NAMES, PLACES), "radio.range": 30.0}
+    with pytest.warns(WsnsimWarning, match=f"left out {(PLACES[:, 0] > 10).sum()} places") as said:
+        design(keys | {"design.no_mount": shapely.box(10, 0, 20, 20).wkt}, sensors=2)
+    assert len(said) == 1
 
 
 @quickly
 def test_no_node_is_put_in_a_wall_even_where_the_map_would_gain():
     pillar = shapely.box(7, 7, 13, 13)
     plan = wsnsim.design(ROOM | {"radio": {"kind": "802.15.4", "walls": pillar.wkt}}, sensors=1)
-    assert 0.049 < pillar.distance(shapely.Point(points_of(plan)[0])) < 0.5
+    assert 0.249 < pillar.distance(shapely.Point(points_of(plan)[0])) < 0.5
 
 
 @quickly
 def test_what_the_radio_cannot_reach_is_named_with_the_range_that_would():
     keys = {"design.no_mount": shapely.box(8, 0, 17, 20).wkt, "design.base": [1, 1]}
-    gap = "cannot join 60 m² of the site .*; radio.range = 9 m would"
+    gap = "cannot join 60 m² of the site .*; radio.range = 9.5 m would"
     with pytest.warns(WsnsimWarning, match=gap):
         assert re.search(gap, design(keys, sensors=2).summary["warnings"][0])
     with pytest.raises(InputError, match=gap):

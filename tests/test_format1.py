@@ -81,16 +81,16 @@ def test_a_study_asks_for_what_it_did():
     assert (new.about["baseline"], new.about["target_error"]) == (2, 5.0)
 
 
-@pytest.mark.filterwarnings("ignore:with 18 cells")
-def test_a_plan_runs_and_scores_as_it_did():
+def test_a_plan_runs_with_the_uncertainty_that_it_stored():
     old, result = stored("plan/design.json"), wsnsim.run("plan")
     assert (result.summary["nodes"], result.summary["links"]) == (8, 24)
+    # The expected error of format 1 was kriging's own deviation.
+    deviation = result.data.kriging_sd.values
+    assert deviation == pytest.approx(xr.load_dataset("plan/uncertainty.nc").uncertainty.values)
+    assert (deviation**2).mean() == pytest.approx(old["expected_error"] ** 2)
     scored = wsnsim.design("plan/scenario.toml", evaluate=True)
-    assert scored.summary["expected_error"] == pytest.approx(old["expected_error"])
+    assert scored.summary.keys() >= old.keys()
     assert_holds(scored.nodes.reset_index(), "plan/positions.csv")
-    xr.testing.assert_allclose(
-        scored.data.uncertainty, xr.load_dataset("plan/uncertainty.nc").uncertainty
-    )
 
 
 def test_what_is_saved_from_format_1_has_format_2():

@@ -13,13 +13,14 @@ from layouts import NOISE, SQUARE, brute_force, map_error, score, sound, varianc
 from placement import SITES, judged, planned
 from scipy.spatial.distance import cdist, pdist
 
-from wsnsim.base.errors import InputError, WsnsimWarning
+from wsnsim.base.errors import InputError
 from wsnsim.placement import footing
 from wsnsim.placement.checking import violations
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import AlwaysLinked, Disk
+from wsnsim.placement.links import AlwaysLinked
 from wsnsim.placement.planning import best_layout, cheapest_layout
+from wsnsim.placement.radios import Disk
 from wsnsim.world.layouts import scattered
 from wsnsim.world.site import Site
 
@@ -28,7 +29,7 @@ RING = 10 + 8 * np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange
 
 
 def place(sensors, reach, site=SQUARE, effort=0.02, **constraints):
-    constraints = Constraints(site, Disk(reach), **constraints)
+    constraints = Constraints(site, Disk.of(reach), **constraints)
     return best_layout(map_error(site), constraints, sensors, effort=effort).layout
 
 
@@ -49,7 +50,7 @@ def test_small_cases_reach_the_optimum_of_brute_force(seed, reach, rules, exhaus
         monkeypatch.setattr(footing, "_SUBSETS", 0)
     places, kept = np.random.default_rng(seed).uniform(0, 20, (11, 2)), dict(rules)
     objective = map_error(objective=kept.pop("objective", "mean"))
-    constraints = Constraints(SQUARE, Disk(reach), candidates=places, **kept)
+    constraints = Constraints(SQUARE, Disk.of(reach), candidates=places, **kept)
     plan = best_layout(objective, constraints, 4, effort=0.2)
     assert plan.error == pytest.approx(brute_force(places, 4, SQUARE.centres, reach, **rules))
     assert (places[plan.layout.candidates] == plan.layout.points).all()
@@ -85,7 +86,7 @@ def random_request(seed):
     reach = next(r for r in np.geomspace(1, 50, 40) if sound(hidden, r / 1.02, robust))
     constraints = Constraints(
         site,
-        Disk(reach),
+        Disk.of(reach),
         base=0 if old and random.random() < 0.5 else None,
         no_mount=(barred,),
         candidates=places[old:] if random.random() < 0.4 else None,
@@ -102,7 +103,7 @@ def test_random_feasible_requests_are_met(seed):
     asked, sensors = random_request(seed)
     objective = map_error(asked.site, "worst" if seed % 3 == 0 else "mean")
     layout = best_layout(objective, asked, sensors, seed=seed, effort=0.02).layout
-    nodes, new, reach = layout.points, layout.points[layout.new], asked.links.reach
+    nodes, new, reach = layout.points, layout.points[layout.new], asked.links.max_range
     assert layout.new_sensors == sensors and layout.new_relays <= asked.relays
     assert (nodes[~layout.new] == asked.existing.points).all()
     assert sound(nodes, reach, asked.robust, asked.base)
@@ -147,7 +148,7 @@ def test_the_network_crosses_a_gap_or_a_narrow_passage(passage):
 
 
 def test_a_seed_gives_one_layout_and_the_bar_only_rises():
-    shown, constraints = [], Constraints(SQUARE, Disk(5))
+    shown, constraints = [], Constraints(SQUARE, Disk.of(5))
     first, again, other = (
         best_layout(map_error(), constraints, 5, seed=seed, effort=0.03, progress=shown.append)
         for seed in (1, 1, 2)
@@ -175,11 +176,15 @@ class Walled(Disk):
 
     def linked(self, first, second):
         through = (first[:, 0] < 10) != (second[:, 0] < 10)
-        return np.hypot(*(first - second).T) <= np.where(through, self.reach / 4, self.reach)
+        return np.hypot(*(first - second).T) <= np.where(
+            through, self.max_range / 4, self.max_range
+        )
 
 
 def test_links_need_not_be_disks():
-    nodes = best_layout(map_error(), Constraints(SQUARE, Walled(8)), 8, effort=0.05).layout.points
+    nodes = best_layout(
+        map_error(), Constraints(SQUARE, Walled.of(8)), 8, effort=0.05
+    ).layout.points
     west, east = nodes[nodes[:, 0] < 10], nodes[nodes[:, 0] >= 10]
     assert min(len(west), len(east)) >= 3 and cdist(west, east).min() <= 2
 
@@ -195,7 +200,7 @@ def test_the_cheapest_layout_is_that_of_brute_force(target, relay_cost):
         for relays in range(min(most, 8 - sensors) + 1)
     }
     constraints = Constraints(
-        SQUARE, Disk(4.2), candidates=places, relays=most, relay_cost=relay_cost or 0
+        SQUARE, Disk.of(4.2), candidates=places, relays=most, relay_cost=relay_cost or 0
     )
     plan = cheapest_layout(map_error(), constraints, target, effort=0.1)
     cost = plan.layout.new_sensors + (relay_cost or 0) * plan.layout.new_relays
@@ -204,7 +209,7 @@ def test_the_cheapest_layout_is_that_of_brute_force(target, relay_cost):
 
 
 def test_one_sensor_fewer_than_the_cheapest_misses_the_target():
-    constraints = Constraints(SQUARE, Disk(6))
+    constraints = Constraints(SQUARE, Disk.of(6))
     plan = cheapest_layout(map_error(), constraints, 1.7, effort=0.1)
     fewer = best_layout(map_error(), constraints, plan.layout.new_sensors - 1, effort=0.1)
     assert plan.error <= 1.7 < fewer.error
@@ -226,14 +231,14 @@ def test_a_refusal_says_how_many_fit_and_a_spacing_that_works():
 
 
 def test_a_target_out_of_reach_names_an_error_that_can_be_had():
-    constraints = Constraints(SQUARE, Disk(30), candidates=RING[:5])
+    constraints = Constraints(SQUARE, Disk.of(30), candidates=RING[:5])
     with pytest.raises(InputError, match=r"design\.candidates") as refused:
         cheapest_layout(map_error(), constraints, 0.5)
     offered = float(re.search(r"found is (\S+), from 5 sensors", str(refused.value))[1])
     assert offered == pytest.approx(score(RING[:5], SQUARE.centres), abs=0.01)
     assert cheapest_layout(map_error(), constraints, offered).error <= offered
     with pytest.raises(InputError, match="limit for a plan is 1,000 nodes"):
-        cheapest_layout(map_error(), Constraints(SQUARE, Disk(30)), 0.001, effort=0.01)
+        cheapest_layout(map_error(), Constraints(SQUARE, Disk.of(30)), 0.001, effort=0.01)
 
 
 @pytest.mark.parametrize(
@@ -258,9 +263,8 @@ def test_bad_requests_are_refused(sensors, settings, message):
         place(sensors, 5, **settings)
 
 
-def test_candidates_that_are_barred_are_left_out_with_a_warning():
-    with pytest.warns(WsnsimWarning, match="left out 5 places"):
-        layout = place(7, 5, candidates=RING, no_mount=(shapely.box(0, 11, 20, 20),))
+def test_candidates_that_are_barred_are_left_out():
+    layout = place(7, 5, candidates=RING, no_mount=(shapely.box(0, 11, 20, 20),))
     assert layout.candidates.tolist() == [0, 6, 7, 8, 9, 10, 11]
 
 
@@ -270,6 +274,6 @@ def test_westport_house(real_data):
     project = pyproj.Transformer.from_crs(4326, 32630, always_xy=True).transform
     site = Site(shapely.transform(degrees, lambda xy: np.column_stack(project(*xy.T))), 1.0)
     layout = place(15, 8, site, 0.1)
-    assert violations(layout, Constraints(site, Disk(8))) == []
+    assert violations(layout, Constraints(site, Disk.of(8))) == []
     unlinked = [scattered(site, 15, np.random.default_rng(seed)) for seed in range(10)]
     assert score(layout.points, site.centres) < min(score(one, site.centres) for one in unlinked)

@@ -7,26 +7,33 @@ import numpy as np
 import pytest
 import shapely
 from layouts import LENGTH, NOISE, SD, SQUARE, map_error, matern, score, sound, variances
+from scipy.spatial.distance import cdist
 
 import wsnsim
-from wsnsim.base.errors import InputError
 from wsnsim.placement.checking import violations
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.curve import error_curve
 from wsnsim.placement.ensemble_error import EnsembleError
-from wsnsim.placement.evaluation import evaluate
+from wsnsim.placement.evaluation import Topology, blind_spots
 from wsnsim.placement.graph import groups_and_cuts
+from wsnsim.placement.grids import best_grid
+from wsnsim.placement.ground import Ground
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import Disk, link_matrix
+from wsnsim.placement.links import link_matrix
 from wsnsim.placement.map_error import MapError
 from wsnsim.placement.objective import Targets
 from wsnsim.placement.planning import best_layout
+from wsnsim.placement.radios import Disk
 from wsnsim.world.prior import Learnt, Matern
 from wsnsim.world.site import Site
 
 
 def points(count, seed=0):
     return np.random.default_rng(seed).uniform(0, 20, (count, 2))
+
+
+HEATERS = np.maximum(12 - 1.5 * cdist([[5, 5], [15, 12], [15, 12], [50, 50]], SQUARE.centres), 0)
+"""At four times: one, another twice, and none."""
 
 
 def learnt_error():
@@ -50,7 +57,7 @@ def test_the_error_is_that_of_dense_kriging(known):
         map_error(SQUARE, kind, known, zones).error(layout) for kind in ("mean", "worst")
     )
     assert mean**2 == pytest.approx(np.average(variance, weights=weights))
-    assert worst**2 == pytest.approx(variance[weights > 0].max())
+    assert worst**2 == pytest.approx((weights * variance).max())
 
 
 @pytest.mark.parametrize(
@@ -59,6 +66,10 @@ def test_the_error_is_that_of_dense_kriging(known):
         map_error(),
         map_error(known=True),
         map_error(objective="worst"),
+        map_error(objective="worst", zones=[(shapely.box(0, 0, 8, 8), 3.0)]),
+        map_error(maps=HEATERS),
+        map_error(known=True, maps=HEATERS),
+        map_error(objective="worst", zones=[(shapely.box(0, 0, 8, 8), 3.0)], maps=HEATERS),
         learnt_error(),
         ensemble_error(),
     ],
@@ -84,6 +95,17 @@ def test_a_guide_agrees_with_its_objective(objective):
     assert guide.slope(new)[1].ravel() == pytest.approx(slope, abs=2e-3 * np.abs(slope).max())
 
 
+def test_a_trend_adds_the_mean_square_of_what_kriging_misses_of_it():
+    cells = [3, 27, 50, 68, 95]
+    sensors = SQUARE.centres[cells]
+    among = np.pad(matern(sensors, sensors) + NOISE * np.eye(5), (0, 1), constant_values=1)
+    among[-1, -1] = 0
+    across = np.vstack([matern(sensors, SQUARE.centres), np.ones(100)])
+    missed = HEATERS - HEATERS[:, cells] @ np.linalg.solve(among, across)[:-1]
+    expected = variances(sensors, SQUARE.centres).mean() + np.mean(missed**2)
+    assert map_error(maps=HEATERS).error(Layout.of(sensors, NOISE)) ** 2 == pytest.approx(expected)
+
+
 def test_merged_targets_keep_their_centre_of_mass_and_spread_ones_the_corners():
     site = Site(shapely.box(0, 0, 60, 50), 1.0)
     targets = Targets.zoned(site.centres, [(shapely.box(0, 0, 9, 9), 7.0)])
@@ -104,7 +126,7 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
         "protocol": {"step": 1e-5, "penalty": 1e5},
     }
     objective = EnsembleError(SQUARE.centres, Targets.zoned(SQUARE.centres), NOISE, 0.1, 1e-5)
-    planned = best_layout(objective, Constraints(SQUARE, Disk(30)), 6, effort=0.05).layout.points
+    planned = best_layout(objective, Constraints(SQUARE, Disk.of(30)), 6, effort=0.05).layout.points
     layouts, predicted = [planned, points(6), points(6) / 4, points(3)], []
     for nodes in layouts:
         Path("nodes.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in nodes))
@@ -128,25 +150,21 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
     site = Site(shapely.box(0, 0, 100, 4), 2.0)
     nodes = np.array([[30.0, 2], [35, 2], [40, 2], [45, 2], [55, 2]])
     layout = Layout.of(nodes, NOISE, np.arange(5) != 1, base=2)
-    network = link_matrix(Disk(5), nodes, nodes)
-    found = evaluate(map_error(site, known=True), site, network, layout)
-    deviation = np.sqrt(variances(nodes[layout.senses], site.centres, known=True))
-    assert found.deviation == pytest.approx(deviation)
-    assert found.error == found.mean_error == pytest.approx(np.sqrt(np.mean(deviation**2)))
-    assert found.worst_error == pytest.approx(deviation.max())
+    network = link_matrix(Disk.of(5), nodes, nodes)
+    found = Topology.of(network, layout.base)
+    deviation = map_error(site, known=True).deviation(layout, site.centres)
+    assert deviation**2 == pytest.approx(variances(nodes[layout.senses], site.centres, known=True))
     assert found.groups.tolist() == [0, 0, 0, 0, 1]
     assert found.cut_nodes.tolist() == [1]
     assert found.links.tolist() == [[0, 1], [1, 2], [2, 3]]
-    east, west = found.blind_spots
+    east, west = blind_spots(site, deviation, np.full(len(deviation), SD))
     assert east.x > 60 and west.x < 25
     assert east.area == 4 * np.sum((deviation >= 0.9 * SD) & (site.centres[:, 0] > 50))
     assert layout.roles == ["sensor", "relay", "base", "sensor", "sensor"]
-    with pytest.raises(InputError, match="no node that senses"):
-        evaluate(map_error(site), site, network, Layout.of(nodes, senses=False))
 
 
 def test_the_curve_falls_and_passes_through_the_plan():
-    objective, constraints = map_error(), Constraints(SQUARE, Disk(9))
+    objective, constraints = map_error(), Constraints(SQUARE, Disk.of(9))
     plan = best_layout(objective, constraints, 6, effort=0.05)
     curve = {
         point.sensors: point for point in error_curve(objective, constraints, plan, effort=0.3)
@@ -155,14 +173,31 @@ def test_the_curve_falls_and_passes_through_the_plan():
     assert (np.diff([point.planned for point in curve.values()]) < 0).all()
     assert curve[9].planned < curve[9].random
     four = np.array([[5.0, 5], [15, 5], [5, 15], [15, 15]])
-    assert curve[4].grid == pytest.approx(score(four, SQUARE.centres), 1e-5)
+    assert curve[4].planned <= curve[4].grid <= score(four, SQUARE.centres)
     assert curve[9].grid_connected and curve[4].grid_connected == sound(four, 9)
+
+
+@pytest.mark.parametrize(("count", "turn"), [(30, 0), (15, 0), (7, 0), (30, 35)])
+def test_the_grid_of_the_curve_is_no_worse_than_any_plain_one(count, turn):
+    def turned(shape):
+        return shapely.affinity.rotate(shape, turn, (0, 0))
+
+    site, errors = Site(turned(shapely.box(0, 0, 48, 30)), 1.5), []
+    for rows in (rows for rows in range(1, count + 1) if count % rows == 0):
+        x, y = np.meshgrid(*((np.arange(k) + 0.5) / k for k in (count // rows, rows)))
+        grid = turned(shapely.multipoints(np.column_stack([48 * x.ravel(), 30 * y.ravel()])))
+        errors.append(score(shapely.get_coordinates(grid), site.centres))
+    constraints = Constraints(site, Disk.of(9))
+    best = best_grid(
+        Ground(constraints), count, map_error(site).guides(constraints.fixed, count)[1]
+    )
+    assert len(best.points) == count and score(best.points, site.centres) <= 1.0001 * min(errors)
 
 
 @pytest.mark.parametrize(
     ("changes", "fault"),
     [
-        ({"links": Disk(3.9)}, "radio.range = 3.9 m leaves 3 separate groups"),
+        ({"links": Disk.of(3.9)}, "radio.range = 3.9 m leaves 3 separate groups"),
         ({"robust": True}, "the loss of the node at (6, 2) splits"),
         ({"spacing": 4.1}, "4 m from another"),
         ({"relays": 0}, "does not allow 1 new relay"),
@@ -177,7 +212,7 @@ def test_the_curve_falls_and_passes_through_the_plan():
 def test_the_check_sees_each_kind_of_fault(changes, fault):
     nodes, new = np.array([[2.0, 2], [6, 2], [10, 2]]), np.array([False, True, True])
     layout = Layout(nodes, np.array([True, True, False]), np.zeros(3), new, np.arange(-1, 2))
-    met = {"site": SQUARE, "links": Disk(4), "existing": Layout.of(nodes[:1]), "relays": 1}
+    met = {"site": SQUARE, "links": Disk.of(4), "existing": Layout.of(nodes[:1]), "relays": 1}
     met |= {"spacing": 4.0, "candidates": nodes[1:]}
     assert violations(layout, Constraints(**met)) == []
     assert any(fault in found for found in violations(layout, Constraints(**met | changes)))

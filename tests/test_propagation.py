@@ -19,19 +19,31 @@ def test_loss_grows_with_the_logarithm_of_distance_from_one_metre():
     assert Propagation(40, 3, 0, (), 1).loss([0, 0], points) == pytest.approx([40, 40, 40, 70, 100])
 
 
+def shadowing(first, second, seed, **more):
+    return Propagation(0, 0, 4, (), seed, **more).loss(first, second) / 4
+
+
 def test_shadowing_is_normal_and_depends_on_the_seed_and_the_two_places_alone():
-    first, second = np.random.default_rng(0).integers(-50, 50, (2, 20_000, 2)).astype(float)
-    model = Propagation(40, 3, 4, (), 1)
-    loss, median = model.loss(first, second), model.loss(first, second, shadowed=False)
-    assert stats.kstest((loss - median) / 4, "norm").pvalue > 0.01
-    assert np.array_equal(model.loss(second[::-1], first[::-1]), loss[::-1])
-    assert model.loss(first + 2e-4, second - 2e-4) == pytest.approx(loss, abs=0.01)
-    for other in (
-        Propagation(40, 3, 4, (), 2).loss(first, second),
-        model.loss(first, second + np.array([0.001, 0])),
-        model.loss(first[:, ::-1], second[:, ::-1]),
-    ):
-        assert abs(np.corrcoef(loss - median, other - median)[0, 1]) < 0.03
+    first, second = np.random.default_rng(0).uniform(-5_000, 5_000, (2, 20_000, 2))
+    drawn = shadowing(first, second, 1)
+    assert stats.kstest(drawn, "norm").pvalue > 0.01
+    assert np.array_equal(shadowing(second[::-1], first[::-1], 1), drawn[::-1])
+    assert shadowing(first + 1e-3, second - 1e-3, 1) == pytest.approx(drawn, abs=0.1)
+    for other in shadowing(first, second, 2), shadowing(first[:, ::-1], second[:, ::-1], 1):
+        assert abs(np.corrcoef(drawn, other)[0, 1]) < 0.03
+
+
+@pytest.mark.parametrize("distance", [6.0, 1.5])
+def test_shadowing_keeps_gudmundsons_correlation_when_one_end_moves(distance):
+    moves = np.array([0.0, 0.001, 0.25, 2, 6, 20])
+    ends = np.vstack([np.column_stack([100 + 0.6 * moves, 0.8 * moves]), [[0.5, 0]]])
+    draws = np.array(
+        [shadowing([0, 0], ends, seed, shadowing_distance=distance) for seed in range(3_000)]
+    )
+    assert np.corrcoef(draws.T)[0, :-1] == pytest.approx(np.exp(-moves / distance), abs=0.05)
+    # The last link is short, so that its two ends share their surroundings.
+    assert draws.std(axis=0) == pytest.approx(1, abs=0.05)
+    assert draws.mean(axis=0) == pytest.approx(0, abs=0.06)
 
 
 @pytest.mark.parametrize("cut_off", [-75, -np.inf, 0])

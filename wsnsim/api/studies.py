@@ -43,7 +43,8 @@ def design(
     from wsnsim.results.plan import FILES, SUMMARY
     from wsnsim.scenario.deployment import copies_of
     from wsnsim.scenario.running import input_paths
-    from wsnsim.studies.design.planning import Question, plan_for
+    from wsnsim.studies.design.planning import plan_for
+    from wsnsim.studies.design.question import Question
 
     question = Question(sensors, target_error, evaluate)
     folder = folder_of(out)

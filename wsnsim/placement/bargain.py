@@ -8,15 +8,21 @@ from wsnsim.base import limits
 from wsnsim.base.errors import InputError
 from wsnsim.base.progress import Progress
 from wsnsim.base.wording import counted, round_up
-from wsnsim.placement.curve import on_grid
 from wsnsim.placement.footing import footing, skeleton
+from wsnsim.placement.grids import plain_grid
 from wsnsim.placement.growth import Quota
+from wsnsim.placement.layout import Layout
 from wsnsim.placement.planner import GLANCE, Planner, Trial
-from wsnsim.placement.refusal import refusal
 from wsnsim.placement.stranding import Stranded
 
 _MANY = 30
 """Past so many sensors, the errors so far show whether the target is anywhere near."""
+
+
+class OutOfReach(InputError):
+    """No layout was found to reach an error."""
+
+    nearest: Layout
 
 
 class Bargain:
@@ -40,13 +46,16 @@ class Bargain:
         else:
             self._count(0)
         if not self._trials:
-            raise refusal(planner.ground, planner.quota(min(1, planner.most)), self._request)
+            raise planner.refusal(planner.quota(min(1, planner.most)), self._request)
         if not self._met():
             nearest = min(self._trials, key=lambda trial: trial.error)
             self._try(planner.quota(nearest.draft.sensors), self._effort / 2, nearest)
         if not self._met():
             nearest = min(self._trials, key=lambda trial: trial.error)
-            raise self._beyond(nearest.error, counted(nearest.draft.sensors, "sensor"))
+            means = counted(nearest.draft.sensors, "sensor")
+            refused = OutOfReach(self._beyond(nearest.error, means))
+            refused.nearest = planner.plan(nearest).layout
+            raise refused
         for _ in range(20):
             if not self._undercut(self._best()):
                 break
@@ -59,12 +68,12 @@ class Bargain:
         planner, ground, self._checked = self._planner, self._planner.ground, True
         if not ground.free and len(ground.places) <= planner.most:
             return
-        grid, stranded = on_grid(ground, planner.most), self._stranded()
+        grid, stranded = plain_grid(ground, planner.most), self._stranded()
         if stranded:
             grid = grid.without(np.flatnonzero(stranded.has(grid.points)))
         error = planner.error(grid)
         if error > self._target and stranded and not ground.spacing:
-            raise self._beyond(error, f"a grid of {counted(grid.sensors, 'sensor')}")
+            raise InputError(self._beyond(error, f"a grid of {counted(grid.sensors, 'sensor')}"))
         if error > self._target and not ground.spacing:
             raise InputError(
                 f"{self._request} is out of reach: the limit for a plan is "
@@ -76,7 +85,7 @@ class Bargain:
         ground, nearest = self._planner.ground, min(self._trials, key=lambda trial: trial.error)
         return Stranded(ground, ground.nodes(nearest.draft))
 
-    def _beyond(self, error: float, means: str) -> InputError:
+    def _beyond(self, error: float, means: str) -> str:
         constraints = self._planner.constraints
         blocks = [
             *(["design.candidates"] if constraints.candidates is not None else []),
@@ -86,7 +95,7 @@ class Bargain:
         ]
         stranded = self._stranded()
         gap = f". Also, {stranded.cause}; {stranded.remedy}" if stranded else ""
-        return InputError(
+        return (
             f"{self._request} is out of reach with {' and '.join(blocks)}: the least error "
             f"found is {round_up(error):g}, from {means}; ask for that or more{gap}"
         )

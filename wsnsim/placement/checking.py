@@ -9,7 +9,7 @@ import shapely
 
 from wsnsim.base.errors import WsnsimError
 from wsnsim.base.wording import counted
-from wsnsim.placement.constraints import CLEARANCE, Constraints
+from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
 
 
@@ -52,7 +52,7 @@ def _places(layout: Layout, constraints: Constraints) -> Iterator[str]:
         ):
             yield f"{_node(layout, node)} is in design.no_mount"
         gaps = shapely.distance(shapely.Point(layout.points[node]), constraints.walls)
-        if constraints.candidates is None and (gaps < 0.99 * CLEARANCE).any():
+        if constraints.candidates is None and (gaps < 0.99 * constraints.clearance).any():
             yield f"{_node(layout, node)} is in one of radio.walls"
 
 

@@ -12,10 +12,10 @@ from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import LinkModel
+from wsnsim.placement.links import LinkModel, tolerance_of
 from wsnsim.world.site import Outline, Site
 
-CLEARANCE = 0.05
+_LEAST_CLEARANCE = 0.05
 """m. No node can be built into a wall, and one on a wall's line would hear both sides for free."""
 
 
@@ -41,7 +41,7 @@ class Constraints:
     relay_cost: float = 0.5
     """In sensors."""
     walls: tuple[shapely.Geometry, ...] = ()
-    """A new node keeps `CLEARANCE` from these, unless it is on a candidate."""
+    """A new node keeps its `clearance` from these, unless it is on a candidate."""
 
     def __post_init__(self) -> None:
         for setting, value in (("spacing", self.spacing), ("relay_cost", self.relay_cost)):
@@ -74,11 +74,16 @@ class Constraints:
         noise, senses = np.append(old.noise, 0.0), np.append(old.senses, False)
         return Layout.of(points, noise, senses, len(old.points))
 
+    @property
+    def clearance(self) -> float:
+        """The metres from a wall at which a node is sure to be mounted on the planned side."""
+        return max(_LEAST_CLEARANCE, tolerance_of(self.links))
+
     @cached_property
     def forbidden(self) -> shapely.Geometry:
         """All of `no_mount`, and what the walls take up."""
         walls = shapely.make_valid(self.walls) if self.candidates is None else ()
-        margins = shapely.buffer(walls, CLEARANCE, cap_style="square", join_style="mitre")
+        margins = shapely.buffer(walls, self.clearance, cap_style="square", join_style="mitre")
         union = shapely.union_all([*self.no_mount, *margins])
         shapely.prepare(union)
         return union

@@ -3,29 +3,29 @@
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
 from wsnsim.base.progress import Progress, no_progress
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.graph import holds
+from wsnsim.placement.grids import best_grid
 from wsnsim.placement.ground import Draft, Ground
-from wsnsim.placement.objective import Guide, Objective
+from wsnsim.placement.objective import Objective
 from wsnsim.placement.planner import GLANCE, Plan, Planner
 from wsnsim.world.layouts import LAYOUTS
 
 _SHARES = (0.15, 0.3, 0.5, 0.75, 1.0, 1.25, 1.5)
 _DRAWS = 5
+_FEW = 50
+"""Up to so many sensors, the close guide chooses among the grids."""
 
 
 @dataclass(frozen=True)
 class CurvePoint:
     """The errors with so many new sensors.
 
-    Grid and random layouts ignore links and spacing. On a large site, fewer cells score them.
+    Grid and random layouts ignore links and spacing.
     """
 
     sensors: int
@@ -33,6 +33,7 @@ class CurvePoint:
     """None where no layout was found. Each but the plan's own comes from a quick search."""
     relays: int | None
     grid: float
+    """The best that was found, among grids with other rows and borders."""
     grid_connected: bool
     random: float
     """The median of a few draws."""
@@ -62,24 +63,17 @@ def error_curve(
                 trial = planner.trial(planner.quota(count), effort * GLANCE / 2, last)
                 planned = (trial.error, trial.draft.relays) if trial else (None, None)
                 last = trial or last
-            ground, guide = planner.ground, objective.guides(constraints.fixed, count)[1]
-            grid = _scored(ground, guide, on_grid(ground, count))
-            draws = [_scored(ground, guide, _drawn(ground, count, random)) for _ in range(_DRAWS)]
+            ground, guide = (
+                planner.ground,
+                objective.guides(constraints.fixed, count)[count <= _FEW],
+            )
+            grid = _scored(planner, best_grid(ground, count, guide))
+            draws = [_scored(planner, _drawn(ground, count, random)) for _ in range(_DRAWS)]
             errors, connected = zip(*draws, strict=True)
             middle, share = float(np.median(errors)), float(np.mean(connected))
             curve.append(CurvePoint(count, *planned, *grid, middle, share))
             progress(sum(point.sensors for point in curve) / sum(chosen))
     return curve
-
-
-def on_grid(ground: Ground, count: int) -> Draft:
-    """Return a square lattice, with each point that may not hold a node moved to one that may."""
-    points = LAYOUTS["grid"](ground.constraints.site, count, np.random.default_rng(0))
-    if not ground.free:
-        places = linear_sum_assignment(cdist(points, ground.places, "sqeuclidean"))[1]
-        return Draft.of_sensors(ground.places[places], places)
-    lines = shapely.shortest_line(ground.region, shapely.points(points))
-    return Draft.of_sensors(shapely.get_coordinates(lines)[::2])
 
 
 def _drawn(ground: Ground, count: int, random: np.random.Generator) -> Draft:
@@ -92,5 +86,5 @@ def _drawn(ground: Ground, count: int, random: np.random.Generator) -> Draft:
     return Draft.of_sensors(ground.places[places], places)
 
 
-def _scored(ground: Ground, guide: Guide, draft: Draft) -> tuple[float, bool]:
-    return guide.outlook(draft.points).error, holds(ground.network(draft), False, None)
+def _scored(planner: Planner, draft: Draft) -> tuple[float, bool]:
+    return planner.error(draft), holds(planner.ground.network(draft), False, None)

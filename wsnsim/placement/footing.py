@@ -129,7 +129,7 @@ def _crammed(ground: Ground, draft: Draft, quota: Quota, random: np.random.Gener
     failures = 0
     while 0 < draft.sensors < min(quota.sensors, 100) and failures < 4:
         gaps = cdist(ground.nodes(draft), ground.places).min(axis=0)
-        gaps = np.where(gaps <= ground.links.reach, gaps, 0) * random.uniform(0.7, 1, len(gaps))
+        gaps = np.where(gaps <= ground.reach, gaps, 0) * random.uniform(0.7, 1, len(gaps))
         more = settled(ground, draft.plus(ground.places[gaps.argmax()], True))
         draft, failures = (draft, failures + 1) if more is None else (more, 0)
     return draft

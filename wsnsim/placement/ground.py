@@ -13,7 +13,7 @@ from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.placement import graph
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import link_matrix
+from wsnsim.placement.links import link_matrix, reach_of, tolerance_of
 from wsnsim.placement.stones import across_gaps, stepping_stones
 from wsnsim.world.prior import SAME_PLACE
 
@@ -69,7 +69,9 @@ class Ground:
         self.free = constraints.candidates is None
         """Whether nodes may be off `places`."""
         self.room = limits.PLANNED_NODES - len(self.fixed)
-        smallest = min(constraints.site.cell, self.links.reach or math.inf)
+        self.reach = reach_of(self.links) if self.free else self.links.max_range
+        """Metres beyond which a new node is linked to none."""
+        smallest = min(constraints.site.cell, self.reach or math.inf)
         self.decimals = max(3, 2 - math.floor(math.log10(smallest)))
         self.grain = 10.0**-self.decimals
         self.work = 0.0
@@ -81,8 +83,14 @@ class Ground:
 
     @cached_property
     def region(self) -> shapely.Geometry:
-        """Where a node may be, less a margin for rounding."""
+        """Where a node is put. If there is room, it stays inside wherever it is mounted."""
         region = self.mountable.buffer(-2 * self.grain, join_style="mitre")
+        if inset := tolerance_of(self.links):
+            constraints, inset = self.constraints, inset + 2 * self.grain
+            allowed = constraints.site.outline.difference(shapely.union_all(constraints.no_mount))
+            core = allowed.buffer(-inset, join_style="mitre")
+            rim = core.buffer(inset + self.grain, join_style="mitre").difference(core)
+            region = region.difference(rim)
         shapely.prepare(region)
         return region
 
@@ -106,9 +114,9 @@ class Ground:
         """The candidates that can be used, or without any, points all over the region."""
         if self.constraints.candidates is not None:
             return np.array(self.constraints.candidates, np.float64)[self.candidates]
-        stones = stepping_stones(self.region, self.fixed, self.links.reach)
+        stones = stepping_stones(self.region, self.fixed, self.reach)
         # A gap may be just as wide as the reach, and leave nothing for a margin.
-        stones = np.vstack([stones, across_gaps(self.mountable, self.fixed, self.links.reach)])
+        stones = np.vstack([stones, across_gaps(self.mountable, self.fixed, self.reach)])
         stones = np.unique(stones.round(self.decimals), axis=0)
         return stones[self.allows(stones)]
 
@@ -181,7 +189,7 @@ class Ground:
         nodes = self.nodes(draft)
         if not self.free or not len(nodes):
             return np.empty((0, 2))
-        reach = min(self.links.reach, self.span) - 2 * self.grain
+        reach = min(self.reach, self.span) - 2 * self.grain
         lengths = np.minimum(
             reach, self.spacing + (reach - self.spacing) * 3 * random.random(count)
         )

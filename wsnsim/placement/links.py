@@ -8,65 +8,77 @@ from typing import Protocol
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wsnsim.base.arrays import Bools, Floats
-from wsnsim.base.wording import round_up
+from wsnsim.base.arrays import Bools, Floats, Ints
+from wsnsim.placement.tolerance import EXACT, Tolerance
 
 _PAIRS_AT_ONCE = 1_000_000
 
 
 class LinkModel(Protocol):
-    """A rule for two-way links between any points."""
+    """A rule for two-way links. `first` and `second` hold the ends of one link in each row."""
 
     @property
-    def reach(self) -> float:
-        """Metres beyond which no pair is linked. It may be infinite."""
+    def tolerance(self) -> Tolerance: ...
+
+    @property
+    def max_range(self) -> float:
+        """Metres beyond which no pair is `linked`. It may be infinite."""
 
     @property
     def setting(self) -> str:
         """What a refusal blames, such as "radio.range = 5 m"."""
 
     def linked(self, first: Floats, second: Floats) -> Bools:
-        """Say whether each point of `first` and the same row of `second` hear each other."""
+        """Say which links have enough margin to rely on."""
+
+    def margin(self, first: Floats, second: Floats) -> Floats:
+        """Return the dB that each link has to spare as planned, or NaN if that has no meaning."""
+
+    def delivery(self, first: Floats, second: Floats) -> Floats:
+        """Return the chance that a lone message crosses each link in its worse direction."""
+
+    def built(self, planned: Floats, mounted: Floats, seed: int) -> Callable[[Ints], Bools]:
+        """Return a function that says which pairs of nodes hear each other in one build."""
 
     def remedy(self, works: Callable[["LinkModel"], bool], span: float) -> str | None:
         """Name the nearest radio that `works`, if any, for points up to `span` metres apart."""
 
 
 @dataclass(frozen=True)
-class Disk:
-    """Links every two points within `reach`, to within rounding."""
-
-    reach: float
-
-    @property
-    def setting(self) -> str:
-        return f"radio.range = {self.reach:g} m"
-
-    def linked(self, first: Floats, second: Floats) -> Bools:
-        return np.hypot(*(first - second).T) <= self.reach * (1 + 1e-9)
-
-    def remedy(self, works: Callable[[LinkModel], bool], span: float) -> str | None:
-        short, enough = self.reach or span / 1_000, round_up(span)
-        if not works(Disk(enough)):
-            return None
-        while short < (middle := round_up(math.sqrt(short * enough))) < enough:
-            short, enough = (short, middle) if works(Disk(middle)) else (middle, enough)
-        last = round_up(short * (1 + 1e-6))
-        return Disk(last if last < enough and works(Disk(last)) else enough).setting
-
-
-@dataclass(frozen=True)
 class AlwaysLinked:
     """For a radio whose links do not depend on where the nodes are."""
 
-    reach: float = math.inf
-    setting: str = "the radio"
+    tolerance: Tolerance = EXACT
+    max_range: float = math.inf
+
+    @property
+    def setting(self) -> str:
+        return "the radio"
 
     def linked(self, first: Floats, second: Floats) -> Bools:
         return np.ones(len(first), bool)
 
+    def margin(self, first: Floats, second: Floats) -> Floats:
+        return np.full(len(first), np.nan)
+
+    def delivery(self, first: Floats, second: Floats) -> Floats:
+        return np.ones(len(first))
+
+    def built(self, planned: Floats, mounted: Floats, seed: int) -> Callable[[Ints], Bools]:
+        return lambda pairs: self.linked(*planned[pairs.T])
+
     def remedy(self, works: Callable[[LinkModel], bool], span: float) -> str | None:
         return None
+
+
+def tolerance_of(links: LinkModel) -> float:
+    """Return the metres by which a node that is not on an exact point may be off."""
+    return links.tolerance.at(links.max_range)
+
+
+def reach_of(links: LinkModel) -> float:
+    """Return the metres beyond which such a node is linked to none."""
+    return max(links.max_range - 2 * tolerance_of(links), 0.0)
 
 
 def link_matrix(links: LinkModel, first: Floats, second: Floats, apart: float = 0.0) -> Bools:
@@ -75,7 +87,7 @@ def link_matrix(links: LinkModel, first: Floats, second: Floats, apart: float = 
     step = max(1, _PAIRS_AT_ONCE // max(len(second), 1))
     for start in range(0, len(first), step):
         distance = cdist(first[start : start + step], second)
-        near = np.flatnonzero((distance <= links.reach * (1 + 1e-6)) & (distance >= apart))
+        near = np.flatnonzero((distance <= links.max_range * (1 + 1e-6)) & (distance >= apart))
         rows, columns = np.divmod(near, max(len(second), 1))
         rows += start
         matrix[rows, columns] = links.linked(first.take(rows, 0), second.take(columns, 0))

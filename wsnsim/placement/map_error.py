@@ -11,7 +11,8 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.wording import suggestion
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objective import Guide, Targets, guide_sizes
-from wsnsim.theory.kriging import Kriging
+from wsnsim.placement.trend import Trend
+from wsnsim.theory.kriging import Kriging, Mapper
 from wsnsim.world.prior import Learnt, Prior
 
 OBJECTIVES = ("mean", "worst")
@@ -26,13 +27,16 @@ _NUDGE = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class MapError:
-    """The posterior deviation at `targets`: its weighted root mean square, or its largest."""
+    """The error at `targets`: its weighted root mean square, or its largest."""
 
     prior: Prior
     targets: Targets
     noise: float
     """The variance of a new sensor's own noise."""
     objective: str = "mean"
+    trend: Trend | None = None
+    offsets: float = 0.0
+    """The variance of the sensors' bias and drift, which is taken as more noise."""
 
     def __post_init__(self) -> None:
         if self.objective not in OBJECTIVES:
@@ -45,14 +49,28 @@ class MapError:
         """Return the posterior deviation of the field at `points`."""
         if not layout.senses.any():
             return np.sqrt(self.prior.variance(points))
-        kriging = Kriging(self.prior, layout.points[layout.senses], layout.noise[layout.senses])
+        kriging = self._kriging(layout)
         return kriging.deviation(np.ones(len(kriging.points), bool), points)
 
     def error(self, layout: Layout) -> float:
-        deviation = self.deviation(layout, self.targets.points)
-        if self.objective == "worst":
-            return float(deviation.max())
-        return float(np.sqrt(self.targets.weights @ deviation**2))
+        return self.targets.error(self.mean_squares(layout), self.objective)
+
+    def mean_squares(self, layout: Layout) -> Floats:
+        """Return the posterior variance at the targets, with what is missed of the trend."""
+        points = self.targets.points
+        variance = self.deviation(layout, points) ** 2
+        if self.trend:
+            missed = self.trend(points).T
+            if layout.senses.any():
+                kriging = self._kriging(layout)
+                fit = kriging.fit(self.prior.mean(kriging.points) + self.trend(kriging.points).T)
+                missed -= Mapper(kriging, points)(fit) - self.prior.mean(points)
+            variance += (missed**2).sum(axis=0)
+        return variance
+
+    def _kriging(self, layout: Layout) -> Kriging:
+        noise = layout.noise[layout.senses] + self.offsets
+        return Kriging(self.prior, layout.points[layout.senses], noise)
 
     def guides(self, fixed: Layout, sensors: int) -> tuple[Guide, Guide]:
         few, many = guide_sizes(sensors + int(fixed.senses.sum()))
@@ -67,7 +85,7 @@ class MapError:
 
 @dataclass(frozen=True, eq=False)
 class _Guide:
-    """The root of a power mean of the posterior variance."""
+    """The root of a power mean of the squared error."""
 
     score: MapError
     old_points: Floats
@@ -90,20 +108,30 @@ class _Guide:
     def variance(self) -> Floats:
         return self.score.prior.variance(self.targets.points) + self.level
 
+    @cached_property
+    def modes(self) -> Floats:
+        """The trend at the targets, shape (modes, targets)."""
+        return self.trend(self.targets.points).T
+
+    def trend(self, points: Floats) -> Floats:
+        return self.score.trend(points) if self.score.trend else np.empty((len(points), 0))
+
     def noise(self, points: Floats, own: Floats | float) -> Floats:
-        return np.maximum(own + self.score.prior.nugget_at(points), _LEAST_NOISE * self._typical)
+        noise = own + self.score.offsets + self.score.prior.nugget_at(points)
+        return np.maximum(noise, _LEAST_NOISE * self._typical)
 
     def error(self, variance: Floats, smooth: bool = False) -> Floats:
         """Return the error for variances at the targets, which lie along the last axis."""
         if self.power == 1:
             return np.sqrt(np.maximum(variance @ self.targets.weights, 1e-12 * self._typical))
+        variance = variance * self.targets.emphasis
         largest = np.maximum(variance.max(axis=-1), 1e-12 * self._typical)
         if self.sharp and not smooth:
             return np.sqrt(largest)
         powers = np.maximum(variance / largest[..., None], 1e-3)
         for _ in range(self.power.bit_length() - 1):
             powers *= powers
-        return np.sqrt(largest * (powers @ self.targets.weights) ** (1 / self.power))
+        return np.sqrt(largest * powers.mean(axis=-1) ** (1 / self.power))
 
     def outlook(self, sensors: Floats) -> "_Posterior":
         return _Posterior(self, sensors)
@@ -113,7 +141,9 @@ class _Guide:
         error = float(self.error(posterior.variance, smooth=True))
         pull = self.targets.weights / (2 * error)
         if self.power > 1:
-            pull = pull * np.maximum(posterior.variance / error**2, 1e-3) ** (self.power - 1)
+            emphasis = self.targets.emphasis
+            shares = np.maximum(emphasis * posterior.variance / error**2, 1e-3)
+            pull = emphasis * shares ** (self.power - 1) / (2 * error * len(shares))
         # With kriging weights a, a target's variance changes by aᵀ dK a − 2 aᵀ dk.
         gains, old = posterior.inverse_root.T @ posterior.white, len(self.old_points)
         pulled = gains[old:] * pull
@@ -122,12 +152,24 @@ class _Guide:
         nudged = (sensors + nudge * np.eye(2)[:, None]).reshape(-1, 2)
         change = prior.covariance(nudged, posterior.columns).reshape(2, len(sensors), -1)
         change -= posterior.first_covariance[old:]
-        return error, np.einsum("aij,ij->ia", change, by_covariance) / nudge
+        if not self.score.trend:
+            return error, np.einsum("aij,ij->ia", change, by_covariance) / nudge
+        # With α = K⁻¹ h at the sensors, what is missed of a mode h changes by
+        # aᵀ dK α − dkᵀ α − aᵀ dh.
+        alphas, tugs = posterior.inverse_root.T @ posterior.white_trend, 2 * posterior.missed * pull
+        by_trend = gains @ tugs.T
+        among = by_trend[old:] @ alphas.T + alphas[old:] @ by_trend.T
+        by_covariance += np.hstack([-alphas[old:] @ tugs, among])
+        rise = self.trend(nudged).reshape(2, len(sensors), -1) - posterior.first_trend[old:]
+        gradient = np.einsum("aij,ij->ia", change, by_covariance)
+        return error, (gradient - np.einsum("aij,ij->ia", rise, by_trend[old:])) / nudge
 
     def work(self, points: int, sensors: int) -> float:
         prior, sensors = self.score.prior, sensors + len(self.old_points)
         columns = len(self.targets.points) + sensors
         work = (points + len(self.old_points)) * columns * (1 + sensors / 200)
+        if self.score.trend:
+            work += 10_000 + points * columns * (0.2 + len(self.modes) / 100)
         if isinstance(prior, Learnt):
             places = len(prior.places)
             work += 40_000 + (points + 2 * columns) * (60 + places * (1 + places / 200))
@@ -135,7 +177,7 @@ class _Guide:
 
 
 class _Posterior:
-    """The variance at a guide's targets. One sensor more or fewer is a change of rank one."""
+    """The squared error at a guide's targets. One sensor more or fewer is a change of rank one."""
 
     def __init__(self, guide: _Guide, sensors: Floats) -> None:
         self._guide, self._targets = guide, len(guide.targets.points)
@@ -152,31 +194,45 @@ class _Posterior:
         if len(points):
             self.inverse_root = lapack.dtrtri(np.linalg.cholesky(among), lower=True)[0]
         self.white = self.inverse_root @ (self.first_covariance[:, : self._targets] + guide.level)
+        self.first_trend = guide.trend(points)
+        self.white_trend = self.inverse_root @ self.first_trend
+        self.missed = guide.modes - self.white_trend.T @ self.white
+        """What kriging misses of the trend, shape (modes, targets)."""
         self.variance = guide.variance - np.einsum("ij,ij->j", self.white, self.white)
+        self.variance += (self.missed**2).sum(axis=0)
 
     @property
     def error(self) -> float:
         return float(self._guide.error(self.variance))
 
     def with_each(self, options: Floats) -> Floats:
-        rows = self._rows(options)[0]
-        return self._guide.error(self.variance - rows * rows)
+        rows, news = self._rows(options)[:2]
+        return self._guide.error(self._changed(rows, news, -1))
 
     def without_each(self) -> Floats:
         inverse = self.inverse_root[:, len(self._guide.old_points) :]
-        rows = (inverse / np.linalg.norm(inverse, axis=0)).T @ self.white
-        return self._guide.error(self.variance + rows * rows)
+        units = (inverse / np.linalg.norm(inverse, axis=0)).T
+        return self._guide.error(self._changed(units @ self.white, units @ self.white_trend, 1))
 
     def add(self, point: Floats) -> None:
-        row, shared, surprise = self._rows(point[None])
+        row, news, shared, surprise = self._rows(point[None])
         last = np.append(-shared @ self.inverse_root, 1.0) / surprise
         self.inverse_root = np.vstack([np.pad(self.inverse_root, (0, 1))[:-1], last])
         self.white = np.vstack([self.white, row])
         self.columns = np.vstack([self.columns, point])
-        self.variance = self.variance - row[0] ** 2
+        self.variance = self._changed(row, news, -1)[0]
+        self.white_trend = np.vstack([self.white_trend, news])
+        self.missed = self.missed - news.T @ row
 
-    def _rows(self, options: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the row that each option would add to `white`, to L, and to L's diagonal."""
+    def _changed(self, rows: Floats, news: Floats, sign: int) -> Floats:
+        """Return the squared errors with each of some sensors added (−1) or taken away (1)."""
+        if not news.size:
+            return self.variance + sign * rows * rows
+        growth = sign + (news**2).sum(axis=1, keepdims=True)
+        return self.variance + rows * (growth * rows + 2 * sign * news @ self.missed)
+
+    def _rows(self, options: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return what each option would add to `white`, `white_trend`, L, and L's diagonal."""
         guide, prior = self._guide, self._guide.score.prior
         covariance = prior.covariance(options, self.columns)
         covariance += guide.level
@@ -185,4 +241,5 @@ class _Posterior:
         surprise = np.sqrt(np.maximum(unexplained, 0) + guide.noise(options, guide.score.noise))
         rows = covariance[:, : self._targets] - shared @ self.white
         rows /= surprise[:, None]
-        return rows, shared, surprise
+        news = (guide.trend(options) - shared @ self.white_trend) / surprise[:, None]
+        return rows, news, shared, surprise

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
-from wsnsim.base.arrays import Floats
+from wsnsim.base.arrays import Bools, Floats, Ints
 from wsnsim.base.errors import InputError
 from wsnsim.placement.layout import Layout
 from wsnsim.world.site import Outline
@@ -62,6 +64,19 @@ class Targets:
 
     points: Floats
     weights: Floats
+    total: float
+    """The sum of the weights as they were given."""
+
+    @cached_property
+    def emphasis(self) -> Floats:
+        """The weights as they were given."""
+        return self.weights * self.total
+
+    def error(self, variance: Floats, objective: str) -> float:
+        """Return the root of the weighted mean, or of the largest weighted variance."""
+        if objective == "worst":
+            return math.sqrt((self.emphasis * variance).max())
+        return math.sqrt(self.weights @ variance)
 
     @classmethod
     def at(cls, points: Floats, weights: Floats | float = 1.0) -> "Targets":
@@ -71,8 +86,8 @@ class Targets:
             raise InputError("design.zones must have weights that are numbers from 0 up")
         if not weights.any():
             raise InputError("design.zones leaves nothing to score; give some cell a weight")
-        weights /= weights.max()
-        return cls(np.array(points, np.float64)[weights > 0], weights[weights > 0] / weights.sum())
+        total = float(weights.sum())
+        return cls(np.array(points, np.float64)[weights > 0], weights[weights > 0] / total, total)
 
     @classmethod
     def zoned(cls, points: Floats, zones: Sequence[tuple[Outline, float]] = ()) -> "Targets":
@@ -81,6 +96,9 @@ class Targets:
         for zone, weight in zones:
             weights[shapely.intersects_xy(zone, points)] = weight
         return cls.at(points, weights)
+
+    def some(self, kept: Ints | Bools) -> "Targets":
+        return Targets.at(self.points[kept], self.emphasis[kept])
 
     def merged(self, most: int) -> "Targets":
         """Return at most `most` points: the centres of mass of those in each square of a grid."""
@@ -96,22 +114,26 @@ class Targets:
             side *= max(1.03, math.sqrt(len(squares) / most))
         weights = np.bincount(square, self.weights).astype(np.float64)
         moments = [np.bincount(square, self.weights * along) for along in self.points.T]
-        return Targets(np.column_stack(moments) / weights[:, None], weights)
+        return Targets(np.column_stack(moments) / weights[:, None], weights, self.total)
 
     def spread(self, most: int) -> "Targets":
-        """Return at most `most` of the points: the outer corners, and others far apart."""
+        """Return at most `most` of the points: the outer corners, and others far apart.
+
+        They are closer together where the weights are greater.
+        """
         if len(self.points) <= most:
-            return Targets.at(self.points)
-        x, y = self.merged(max(50_000, 2 * most)).points.T.copy()
+            return self
+        points = self.merged(max(50_000, 2 * most)).points
+        (x, y), emphasis = points.T.copy(), self.emphasis[KDTree(self.points).query(points)[1]]
         turns = np.arange(0.1, 2 * math.pi, math.pi / 8)
         corners = sorted(
             {int((x * math.cos(turn) + y * math.sin(turn)).argmax()) for turn in turns}
         )
         chosen, gap = list[int](), np.full(len(x), np.inf)
         while len(chosen) < most:
-            chosen.append(corners.pop() if corners else int(gap.argmax()))
+            chosen.append(corners.pop() if corners else int((gap * emphasis).argmax()))
             np.minimum(gap, (x - x[chosen[-1]]) ** 2 + (y - y[chosen[-1]]) ** 2, out=gap)
-        return Targets.at(np.column_stack([x[chosen], y[chosen]]))
+        return Targets.at(points[chosen], emphasis[chosen])
 
 
 def guide_sizes(sensors: int) -> tuple[int, int]:

@@ -1,8 +1,9 @@
 """Searches for one objective under one set of constraints, and the plans that come of them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from wsnsim.base.errors import InputError
 from wsnsim.base.progress import Progress, no_progress
 from wsnsim.base.streams import Purpose, stream
 from wsnsim.placement.checking import require_none, violations
@@ -10,7 +11,9 @@ from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.ground import Draft, Ground
 from wsnsim.placement.growth import Quota
 from wsnsim.placement.layout import Layout
+from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objective import Objective
+from wsnsim.placement.refusal import refusal
 from wsnsim.placement.search import Search
 
 GLANCE = 0.06
@@ -34,7 +37,15 @@ class Trial:
 class Planner:
     """Runs searches for one objective on one ground."""
 
-    def __init__(self, objective: Objective, constraints: Constraints, seed: int) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        constraints: Constraints,
+        seed: int,
+        advice: LinkModel | None = None,
+    ) -> None:
+        """A refusal's remedies are sure to work under the links of `advice`, if that is given."""
+        self._advice = advice or constraints.links
         self.objective, self.constraints, self.ground = objective, constraints, Ground(constraints)
         self._random = stream(seed, Purpose.PLACEMENT)
 
@@ -63,6 +74,9 @@ class Planner:
         layout = self.ground.layout(trial.draft, self.objective.noise)
         require_none(violations(layout, self.constraints))
         return Plan(layout, trial.error)
+
+    def refusal(self, quota: Quota, request: str) -> InputError:
+        return refusal(Ground(replace(self.constraints, links=self._advice)), quota, request)
 
     def error(self, draft: Draft) -> float:
         return self.objective.error(self.ground.layout(draft, self.objective.noise))

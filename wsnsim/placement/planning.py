@@ -8,9 +8,10 @@ from wsnsim.base.errors import InputError
 from wsnsim.base.progress import Progress, no_progress
 from wsnsim.placement.bargain import Bargain
 from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objective import Objective
 from wsnsim.placement.planner import Plan, Planner
-from wsnsim.placement.refusal import check_count, check_ground, refusal
+from wsnsim.placement.refusal import check_count, check_ground
 
 
 def best_layout(
@@ -21,16 +22,17 @@ def best_layout(
     seed: int = 0,
     effort: float = 1.0,
     progress: Progress = no_progress,
+    advice: LinkModel | None = None,
 ) -> Plan:
     """Place so many new `sensors` for the least error, with no relay that could be spared."""
-    planner = Planner(objective, constraints, seed)
+    planner = Planner(objective, constraints, seed, advice)
     check_ground(planner.ground, effort)
     check_count(planner.ground, sensors)
     quota = planner.quota(sensors)
     with threadpool_limits(1):
         trial = planner.trial(quota, effort, progress=progress)
         if trial is None:
-            raise refusal(planner.ground, quota, f"--sensors {sensors}")
+            raise planner.refusal(quota, f"--sensors {sensors}")
     progress(1.0)
     return planner.plan(trial)
 
@@ -43,11 +45,12 @@ def cheapest_layout(
     seed: int = 0,
     effort: float = 1.0,
     progress: Progress = no_progress,
+    advice: LinkModel | None = None,
 ) -> Plan:
     """Reach `target_error` at the least cost: new sensors + `relay_cost` × new relays."""
     if not 0 < target_error < math.inf:
         raise InputError(f"--target-error {target_error:g} must be a number above 0")
-    planner = Planner(objective, constraints, seed)
+    planner = Planner(objective, constraints, seed, advice)
     check_ground(planner.ground, effort)
     with threadpool_limits(1):
         trial = Bargain(planner, target_error, effort, progress).cheapest()

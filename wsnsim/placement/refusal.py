@@ -6,17 +6,20 @@ from dataclasses import replace
 from typing import Any
 
 from wsnsim.base import limits
-from wsnsim.base.errors import InputError, warn
+from wsnsim.base.errors import InputError
 from wsnsim.base.wording import counted, round_down
 from wsnsim.placement.footing import footing, skeleton
 from wsnsim.placement.graph import groups_and_cuts
 from wsnsim.placement.ground import Draft, Ground
 from wsnsim.placement.growth import Quota
-from wsnsim.placement.links import AlwaysLinked
+from wsnsim.placement.links import AlwaysLinked, tolerance_of
+from wsnsim.placement.radios import PathLoss
+
+_BARRED = "outside the site or in design.no_mount"
 
 
 def check_ground(ground: Ground, effort: float) -> None:
-    """Refuse what no number of sensors could mend, and warn of candidates that are left out."""
+    """Refuse what no number of sensors could mend."""
     if not 0 < effort <= limits.EFFORT:
         raise InputError(
             f"design.effort = {effort:g} must be above 0 and at most {limits.EFFORT:,}"
@@ -32,11 +35,16 @@ def check_ground(ground: Ground, effort: float) -> None:
             "design.no_mount leaves" if ground.constraints.no_mount else "the site's outline has"
         )
         raise InputError(f"{cause} no room for a node; give design.candidates, or leave more room")
-    if listed is not None and (barred := int((~ground.allows(listed)).sum())):
-        where = "outside the site or in design.no_mount"
-        if barred == len(listed):
-            raise InputError(f"all of design.candidates are {where}; check their coordinates")
-        warn(f"design.candidates: left out {counted(barred, 'place')} {where}")
+    if listed is not None and len(listed) and not ground.allows(listed).any():
+        raise InputError(f"all of design.candidates are {_BARRED}; check their coordinates")
+
+
+def barred_warning(ground: Ground) -> str | None:
+    """Return a warning if some of the candidates, but not all, can hold no node."""
+    listed = ground.constraints.candidates
+    if listed is None or not 0 < (barred := int((~ground.allows(listed)).sum())) < len(listed):
+        return None
+    return f"design.candidates: left out {counted(barred, 'place')} {_BARRED}"
 
 
 def check_count(ground: Ground, sensors: int) -> None:
@@ -64,17 +72,28 @@ def refusal(ground: Ground, quota: Quota, request: str) -> InputError:
             cause = f"design.spacing = {constraints.spacing:g} m left room for {fit}, not {asked}"
             return _error(request, cause, [*_other_count(ground, quota), *_closer(ground, quota)])
     cause = f"no way was found to connect {asked}{_company(ground)} at {ground.links.setting}"
+    if margins := _margins(ground):
+        cause += f", with margin for {margins},"
     if constraints.spacing:
         cause += f" and design.spacing = {constraints.spacing:g} m"
     if constraints.robust:
-        cause += ", so that no one failure splits them (design.robust)"
+        cause = cause.removesuffix(",") + ", so that no one failure splits them (design.robust)"
     radio = ground.links.remedy(lambda links: _works(ground, quota, links=links), ground.span)
     remedies = [radio] if radio else []
     remedies += [*_more_relays(ground, quota), *_other_count(ground, quota)]
     remedies += _closer(ground, quota)
     if constraints.robust and _works(ground, quota, robust=False):
         remedies.append("design.robust = false")
-    return _error(request, cause, remedies)
+    return _error(request, cause.removesuffix(","), remedies)
+
+
+def _margins(ground: Ground) -> str:
+    links, parts = ground.links, []
+    if tolerance_of(links) and (ground.free or links.tolerance.moves(ground.fixed).any()):
+        parts.append(f"design.tolerance = {tolerance_of(links):g} m")
+    if isinstance(links, PathLoss) and links.open_space.shadowing:
+        parts.append(f"radio.shadowing = {links.open_space.shadowing:g} dB")
+    return " and ".join(parts)
 
 
 def _error(request: str, cause: str, remedies: list[str]) -> InputError:
@@ -136,7 +155,7 @@ def _closer(ground: Ground, quota: Quota) -> Iterator[str]:
     if not ground.spacing or not _works(ground, quota, spacing=0.0):
         return
     roomy = 2 * math.sqrt(ground.constraints.site.outline.area / max(quota.sensors, 1))
-    narrow, wide = 0.0, min(ground.constraints.spacing, ground.links.reach, ground.span)
+    narrow, wide = 0.0, min(ground.constraints.spacing, ground.reach, ground.span)
     for halving in range(5):
         middle = round_down((narrow + wide) / 2, 2)
         middle = middle if halving else min(middle, round_down(roomy / 2, 2))

@@ -46,7 +46,7 @@ def relaxed(ground: Ground, draft: Draft, slope: Slope, rounds: int, steps: int)
     The draft need not meet the constraints. What is returned does.
     """
     nodes, first = ground.nodes(draft), len(ground.fixed)
-    unit = max(min(ground.links.reach, math.sqrt(ground.region.area / draft.sensors)), ground.grain)
+    unit = max(min(ground.reach, math.sqrt(ground.region.area / draft.sensors)), ground.grain)
     ropes = _ropes(ground, draft)
     ties = _with_struts(ground, nodes, ropes, 1.5 * unit)
     sensors, tension = first + np.flatnonzero(draft.senses), np.zeros(len(ties.sign))
@@ -99,7 +99,7 @@ def _projected(
 
 def _ease(ground: Ground, nodes: Floats, movable: Bools, ropes: _Ties, steps: int) -> Floats:
     """Move `nodes` by Gauss–Newton steps. Return the worst breach that is left at each."""
-    longest = max(min(ground.links.reach, ground.span) / 2, ground.grain)
+    longest = max(min(ground.reach, ground.span) / 2, ground.grain)
     breach, history = np.zeros(len(nodes)), list[float]()
     for _ in range(steps):
         wanted, rows = _taut(ground, nodes, movable, ropes)
@@ -161,7 +161,7 @@ def _longest(ground: Ground, first: Floats, second: Floats) -> Floats:
         half = offsets * (lengths / distance / 2)[:, None]
         return ground.links.linked(middle + half, middle - half)
 
-    long = np.full(len(middle), min(ground.links.reach, 2 * ground.span) - ground.grain / 10)
+    long = np.full(len(middle), min(ground.reach, 2 * ground.span) - ground.grain / 10)
     short = np.where(linked(long), long, distance * ground.links.linked(first, second))
     while (long - short > ground.grain).any():
         between = (short + long) / 2

@@ -9,7 +9,7 @@ import shapely
 from wsnsim.base.arrays import Bools, Floats
 from wsnsim.base.wording import counted
 from wsnsim.placement.ground import Ground
-from wsnsim.placement.links import LinkModel, link_matrix
+from wsnsim.placement.links import LinkModel, link_matrix, reach_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Stranded:
         front = np.append(front, pieces[~left])
         while len(front) and left.any():
             if ground.free:
-                near = shapely.dwithin(front[:, None], pieces[left], links.reach * (1 + 1e-9))
+                near = shapely.dwithin(front[:, None], pieces[left], reach_of(links) * (1 + 1e-9))
             else:
                 near = link_matrix(links, shapely.get_coordinates(front), ground.places[left])
             reached = np.flatnonzero(left)[near.any(axis=0)]

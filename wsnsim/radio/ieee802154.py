@@ -12,6 +12,7 @@ from wsnsim.radio.frames import MAX_FRAME_RETRIES, MAX_PAYLOAD
 from wsnsim.radio.medium import MacParameters
 from wsnsim.radio.oqpsk import delivery_ratio, least_snr
 from wsnsim.radio.propagation import CUT_OFF_BELOW_NOISE, Propagation
+from wsnsim.radio.shadowing import DECORRELATION_DISTANCE
 from wsnsim.radio.wiring import Wiring
 
 _Level = Annotated[float, Field(ge=-200, le=100)]
@@ -26,6 +27,9 @@ class Ieee802154(Settings):
     path_loss_1m: _Loss = Field(default=40.07, description="dB at 1 m")
     path_loss_exponent: float = Field(default=3.0, ge=1, le=10, description="2 in free space")
     shadowing: float = Field(default=0.0, ge=0, le=20, description="dB, a deviation by link")
+    shadowing_distance: float = Field(
+        default=DECORRELATION_DISTANCE, ge=1e-3, le=1e6, description="m in which it changes"
+    )
     walls: str | None = Field(
         default=None, description="a floor plan: WKT or GeoJSON", examples=["floor.geojson"]
     )

@@ -20,7 +20,7 @@ from wsnsim.base.wording import counted, shortened
 from wsnsim.render import style
 from wsnsim.render.maps import show_map, show_shape
 from wsnsim.render.saving import save
-from wsnsim.results.plan import BUDGET, DRAWING, Plan
+from wsnsim.results.plan import BUDGET, DRAWING, Plan, score_name
 
 _MOST_LABELS = 60
 _LONGEST_TAG = 16
@@ -52,12 +52,11 @@ def _drawing(plan: Plan) -> Figure:
     _show_links(ax, plan)
     _show_nodes(ax, plan)
     relays = f" and {counted(summary['relays'], 'relay')}" if summary["relays"] else ""
-    score = "ensemble" if summary["sensing"] == "whole-field" else summary["objective"]
-    where = f" at {summary['scored_points']:,} places" if summary["score_at"] == "places" else ""
+    kind = "ensemble" if summary["sensing"] == "whole-field" else "expected"
     groups = f", in {summary['components']:,} groups" if summary["components"] > 1 else ""
     ax.set_title(
-        f"{counted(summary['sensors'], 'sensor')}{relays}{groups}: {score} error "
-        f"{summary['expected_error']:.3g} {style.symbol(summary['unit'])}{where}",
+        f"{counted(summary['sensors'], 'sensor')}{relays}{groups}: {kind} error "
+        f"{summary['expected_error']:.3g} {style.symbol(summary['unit'])}",
         pad=12,
     )
     key: Any = {"frameon": True, "facecolor": "0.8", "edgecolor": "none"}
@@ -103,13 +102,19 @@ def _show_places(ax: Axes, plan: Plan) -> None:
 
 
 def _show_links(ax: Axes, plan: Plan) -> None:
-    pairs = plan.data.link_nodes.values
-    if 0 < len(pairs) <= style.MOST_LINKS:
-        thinning = min(1.0, math.sqrt(100 / len(pairs)))
-        segments = list(plan.nodes[["x", "y"]].to_numpy()[pairs])
-        looks: Any = {"linewidths": 0.2 + 0.8 * thinning, "alpha": 0.3 + 0.6 * thinning}
-        links = LineCollection(segments, colors="white", label="link", **looks)
-        ax.add_collection(links, autolim=False)
+    reliable, heard = plan.data.reliable_link_nodes.values, plan.data.link_nodes.values
+    others = np.array(sorted({*map(tuple, heard)} - {*map(tuple, reliable)}), int).reshape(-1, 2)
+    thinning = min(1.0, math.sqrt(100 / max(len(reliable), len(heard), 1)))
+    for pairs, label, dashes, strength in (
+        (others, "link with little margin", ":", 0.6),
+        (reliable, "link to rely on", "-", 1.0),
+    ):
+        if 0 < len(pairs) <= style.MOST_LINKS:
+            segments = list(plan.nodes[["x", "y"]].to_numpy()[pairs])
+            looks: Any = {"linewidths": 0.2 + thinning * strength, "linestyles": dashes}
+            looks["alpha"] = (0.3 + 0.65 * thinning) * strength
+            links = LineCollection(segments, colors="white", label=label, **looks)
+            ax.add_collection(links, autolim=False)
 
 
 def _show_nodes(ax: Axes, plan: Plan) -> None:
@@ -129,7 +134,9 @@ def _show_nodes(ax: Axes, plan: Plan) -> None:
             x, y = nodes.x[chosen], nodes.y[chosen]
             ax.scatter(x, y, area, colour, marker=marker, edgecolors="black", label=label, **dots)
     if len(cuts := nodes[nodes.index.isin(summary["cut_nodes"])]):
-        ax.scatter(cuts.x, cuts.y, size / 6, "#d00000", label="its loss splits the network", **dots)
+        ax.scatter(
+            cuts.x, cuts.y, size / 6, "#d00000", label="its loss could split the network", **dots
+        )
     if len(nodes) <= _MOST_LABELS:
         for name, x, y in zip(_tags(list(map(str, nodes.index))), nodes.x, nodes.y, strict=True):
             _label(ax, name, (x, y), (4, 4), 7)
@@ -153,7 +160,7 @@ def _budget(plan: Plan) -> Figure:
     ax = figure.subplots()
     for name, label, colour, connected in (
         ("random", "random (median)", "0.5", curve.random_connected > 0.5),
-        ("grid", "grid", style.NODES_COLOUR, curve.grid_connected > 0),
+        ("grid", "best grid", style.NODES_COLOUR, curve.grid_connected > 0),
         ("planned", "planned", style.ENSEMBLE_COLOUR, curve.planned.notna()),
     ):
         ax.plot(curve.sensors, curve[name], "o-", color=colour, markersize=5, label=label)
@@ -167,7 +174,7 @@ def _budget(plan: Plan) -> Figure:
     is_whole = summary["sensing"] == "whole-field"
     if (target := summary["question"]["target_error"]) and not is_whole:
         ax.axhline(target, color="black", linewidth=0.7, linestyle=":", label="target")
-    score = "ensemble error under strong coupling" if is_whole else f"{summary['objective']} error"
+    score = "ensemble error under strong coupling" if is_whole else score_name(summary)
     ax.set_xlabel("new sensors" if summary["existing_nodes"] else "sensors")
     ax.set_ylabel(style.with_unit(f"expected {score}", summary["unit"]))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))

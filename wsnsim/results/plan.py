@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnsim.base.display import Displayed
-from wsnsim.base.wording import counted, in_unit, listed
+from wsnsim.base.wording import counted, in_unit, lasting, listed
+from wsnsim.results.cells import to_csv
 from wsnsim.results.folder import REPORT, SCENARIO
 from wsnsim.results.netcdf import write_netcdf
 from wsnsim.results.output import replace_work
@@ -21,12 +23,14 @@ if TYPE_CHECKING:
 
 SUMMARY = "design.json"
 POSITIONS = "positions.csv"
+LINKS = "links.csv"
 GEOJSON = "positions.geojson"
 UNCERTAINTY = "uncertainty.nc"
 DRAWING = "plan.png"
 BUDGET = "budget.png"
-FILES = (SUMMARY, SCENARIO, POSITIONS, GEOJSON, UNCERTAINTY, DRAWING, BUDGET, REPORT)
+FILES = (SUMMARY, SCENARIO, POSITIONS, LINKS, GEOJSON, UNCERTAINTY, DRAWING, BUDGET, REPORT)
 """All that a plan may write beside its `inputs/`. They are checked before the search."""
+_NOTABLE = 1.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,10 +43,19 @@ class Plan(Displayed):
     """The contents of positions.csv."""
     data: xr.Dataset
     """The contents of uncertainty.nc."""
+    links: pd.DataFrame
+    """The contents of links.csv."""
 
     def __repr__(self) -> str:
         summary = self.summary
-        return "\n".join([_counts(summary), *_errors(summary), *_network(summary)])
+        return "\n".join(
+            [_counts(summary), *_errors(summary), *_network(summary), *_trials(summary)]
+        )
+
+
+def score_name(summary: dict[str, Any]) -> str:
+    """Return what a plan's score is, such as "weighted worst error"."""
+    return f"{'weighted ' if summary['constraints']['zones'] else ''}{summary['objective']} error"
 
 
 def _counts(summary: dict[str, Any]) -> str:
@@ -60,17 +73,21 @@ def _counts(summary: dict[str, Any]) -> str:
 
 
 def _errors(summary: dict[str, Any]) -> Iterator[str]:
-    error, mean, worst = (
-        in_unit(summary[f"{name}_error"], summary["unit"]) for name in ("expected", "mean", "worst")
+    error, score, mean, worst = (
+        in_unit(summary[key], summary["unit"])
+        for key in ("expected_error", "score", "mean_error", "worst_error")
     )
     points = counted(summary["scored_points"], summary["score_at"].removesuffix("s"))
     if summary["sensing"] == "whole-field":
         yield f"Expected ensemble error in the long run: {error}, which is {mean} a cell."
         yield "Under whole-field sensing the layout matters little, and protocol.step far more."
-    elif summary["objective"] == "worst":
-        yield f"Expected error: {worst} at the worst of {points}, and {mean} over all."
     else:
-        yield f"Expected error: {mean} over {points}, and {worst} at the worst."
+        yield f"Expected error: {error} over a run, and {worst} at the worst of {points}."
+        if summary["expected_error"] > _NOTABLE * summary["fresh_error"]:
+            fresh = in_unit(summary["fresh_error"], summary["unit"])
+            yield f"If no reading were late or lost, it would be {fresh}."
+    if score != error:
+        yield f"Score: {score}, the {score_name(summary)} of {points}."
     if (target := summary["question"]["target_error"]) is not None:
         yield f"No cheaper layout was found that reaches {in_unit(target, summary['unit'])}."
     if (spots := summary["blind_spots"]) and summary["score_at"] == "cells":
@@ -82,20 +99,56 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _network(summary: dict[str, Any]) -> Iterator[str]:
-    groups, cuts = summary["components"], summary["cut_nodes"]
+    groups, cuts, verified = summary["components"], summary["cut_nodes"], summary["verified"]
     state = "is connected" if groups == 1 else f"is in {groups:,} separate groups"
-    yield f"The network {state}, with {counted(summary['links'], 'two-way link')}."
+    yield (
+        f"The network {state}, with {counted(summary['links'], 'two-way link')}, of which "
+        f"{summary['reliable_links']:,} can be relied on."
+    )
+    if summary["reliable_components"] > groups:
+        yield f"Those alone leave {summary['reliable_components']:,} separate groups."
+    if verified["builds"]:
+        tolerance = verified["tolerance"]
+        off = f", at a tolerance of {tolerance:g} m" if tolerance else ""
+        builds = counted(verified["builds"], "build")
+        yield f"It is connected in {percent(verified['connected'])} of {builds}{off}."
     if cuts:
-        yield f"The loss of any one of {counted(len(cuts), 'node')} would split it: {listed(cuts)}."
-    elif groups == 1 and summary["nodes"] > 2:
+        yield f"The loss of any one of {counted(len(cuts), 'node')} could split it: {listed(cuts)}."
+    elif groups == summary["reliable_components"] == 1 and summary["nodes"] > 2:
         but = "" if summary["base"] is None else " but the base"
-        yield f"It stays so if any one node{but} fails."
+        yield f"It stays connected if any one node{but} fails."
+
+
+def _trials(summary: dict[str, Any]) -> Iterator[str]:
+    verified, unit = summary["verified"], summary["unit"]
+    if not verified["seeds"]:
+        return
+    runs = counted(len(verified["seeds"]), "trial run")
+    yield f"{runs} of {lasting(verified['duration'])}, on other seeds, gave:"
+    if verified["error"] is not None:
+        aside = " at their end" if summary["sensing"] == "whole-field" else ""
+        if verified["expected_error"] != summary["expected_error"]:
+            aside = f", where {in_unit(verified['expected_error'], unit)} is expected of that time"
+        yield f"  an error of {in_unit(verified['error'], unit)}{aside}"
+    if verified["delivery"] is not None:
+        links, aside = verified["link_delivery"], ""
+        if links is not None and links != verified["delivery"]:
+            aside = f" of all readings to the base, and {percent(links)} of messages over the links"
+        yield f"  a delivery of {percent(verified['delivery'])}{aside}"
+    if verified["lifetime"] is not None:
+        yield f"  a least battery life of {lasting(verified['lifetime'])}"
+
+
+def percent(share: float) -> str:
+    """Return a share, rounded down so that 100% means all."""
+    return f"{math.floor(round(1000 * share, 6)) / 10:g}%"
 
 
 def save_plan(plan: Plan, folder: Path, scenario: Mapping[str, bytes]) -> None:
     """Write a plan's data with the files of its `scenario`, in place of the earlier work."""
     files: dict[str, Any] = {
         SUMMARY: _json(plan.summary),
+        LINKS: to_csv(plan.links.set_index("a")),
         UNCERTAINTY: lambda path: write_netcdf(plan.data, path),
         **({GEOJSON: _json(_features(plan))} if plan.summary["crs"] else {}),
     }

@@ -97,12 +97,14 @@ def kriging_figures(scene: Scene, records: Series, kriged: Kriged | None) -> dic
     return {name: finite(_rms(part, None)) for name, part in zip(names, parts, strict=True)}
 
 
-def mean_rmse(scene: Scene, records: Series) -> float | None:
-    """Return the RMS over time of the ensemble's RMSE, at the records where that is known.
+def warm_up(end: int) -> int:
+    """Return the ticks of a run's start: its first tenth or first hour, whichever is shorter."""
+    return min(end // 10, _LONGEST_WARM_UP)
 
-    The warm-up is left out: the first tenth of the run or the first hour, whichever is shorter.
-    """
-    is_warm = records.ticks >= min(records.ticks[-1] // 10, _LONGEST_WARM_UP)
+
+def mean_rmse(scene: Scene, records: Series) -> float | None:
+    """Return the RMS over time of the ensemble's RMSE, after the warm-up, where it is known."""
+    is_warm = records.ticks >= warm_up(records.ticks[-1])
     scored = (~np.isnan(scene.truth if records.truths is None else records.truths)).sum(-1)
     return finite(_rms((records.ensemble_error / np.sqrt(scored))[is_warm], None))
 

@@ -58,6 +58,9 @@ class DesignSection(Settings):
     )
     objective: Literal["mean", "worst"] = Field(default="mean", description="mean or worst")
     spacing: NonNegative = Field(default=0.0, description="m, at least, around a new node")
+    tolerance: NonNegative | None = Field(
+        default=None, description="m from its point that a node may be mounted", examples=[0.25]
+    )
     robust: bool = Field(default=False, description="stay connected if any one node fails")
     relays: Annotated[
         bool | Annotated[int, Field(ge=0)],

@@ -110,7 +110,8 @@ def propagation_of(
         ignored = sorted(set(kinds) - losses.keys())
         others = f"; no loss for {listed(ignored)}" if ignored else ""
         remarks.inferred.append(f"radio.walls: {listed(counts)}{others}")
-    return Propagation(radio.path_loss_1m, radio.path_loss_exponent, radio.shadowing, walls, seed)
+    figures = radio.path_loss_1m, radio.path_loss_exponent, radio.shadowing
+    return Propagation(*figures, walls, seed, radio.shadowing_distance)
 
 
 def measured_chances(

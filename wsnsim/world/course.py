@@ -49,3 +49,14 @@ def sampled(ticks: Ints, values_at: Callable[[slice], Floats]) -> Knots:
             yield from zip(ticks[some].tolist(), values_at(some), strict=True)
 
     return knots
+
+
+def values_at(knots: Knots, ticks: Ints) -> Floats:
+    """Return the truth at each of some rising `ticks`, shape (ticks, values)."""
+    later = knots()
+    course, rows = Course.still(next(later)[1]), []
+    for now in ticks.tolist():
+        while now >= course.span[1] and (knot := next(later, None)):
+            course.advance(knot)
+        rows.append(course.after.copy() if now >= course.span[1] else course.at(now).copy())
+    return np.array(rows)

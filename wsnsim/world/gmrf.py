@@ -75,6 +75,15 @@ def draw_gmrf(
     return lattice[padding:-padding, padding:-padding].copy()
 
 
+def lattice_correlation(shape: tuple[int, int], cell: float, correlation_length: float) -> Floats:
+    """Return the correlation of two cells in a draw, by the rows and columns between them."""
+    padding = math.ceil(_PADDING * correlation_length / cell) + 1
+    rows, columns = (2 - 2 * np.cos(np.linspace(0, np.pi, side + padding)) for side in shape)
+    kappa_h = math.sqrt(8) * cell / correlation_length
+    covariance = scipy.fft.dctn((kappa_h**2 + rows[:, None] + columns) ** -2.0, type=1)
+    return covariance[: shape[0], : shape[1]] / covariance[0, 0]
+
+
 def _modes(length: int) -> tuple[Floats, Floats]:
     """Return the eigenvalues of a path's Laplacian, and each eigenvector's square at its middle."""
     angles = np.pi * np.arange(length) / length

@@ -7,11 +7,11 @@ import pandas as pd
 import shapely
 from matplotlib.colors import Normalize
 
-from wsnsim.base.wording import counted
+from wsnsim.base.wording import counted, lasting
 from wsnsim.render import style
 from wsnsim.render.report import ground, page, tables
 from wsnsim.render.report.packing import NAME_WIDTH, Data, evenly, names, packed, ramp, share
-from wsnsim.results.plan import Plan
+from wsnsim.results.plan import Plan, percent, score_name
 
 _SCRIPTS = ("basics", "scales", "chart", "map", "sorting", "plan")
 _MOST_CELLS = 250_000
@@ -21,7 +21,7 @@ def plan_page(plan: Plan) -> str:
     """Return the page: the layout over its uncertainty, the curve, and the nodes."""
     data, summary = plan.data, plan.summary
     cells, grid = ground.Cells.of(data, _MOST_CELLS), data.uncertainty.values
-    nodes, pairs = _nodes(plan), data.link_nodes.values.reshape(-1, 2)
+    nodes, pairs = _nodes(plan), data.reliable_link_nodes.values.reshape(-1, 2)
     network = ground.Network.of(len(nodes), pairs, np.flatnonzero(nodes.role == "base").tolist())
     nodes, constraints = nodes.iloc[network.nodes], summary["constraints"]
     scored = data.scored_at.values if "scored_at" in data else np.empty((0, 2))
@@ -59,7 +59,7 @@ def plan_page(plan: Plan) -> str:
         f"A {kind} of {counted(summary['sensors'], 'sensor')}{relays}",
         scripts=[f"{name}.js" for name in _SCRIPTS],
         data=content,
-        account=tables.notices(repr(plan).splitlines()),
+        account=tables.notices(repr(plan).replace(":\n ", "").replace("\n  ", "; ").splitlines()),
         figures=_figures(summary),
         warnings=tables.notices(summary["warnings"]),
         thinned=cells.thinned + network.thinned + share(len(places), len(scored), "scored places"),
@@ -78,7 +78,7 @@ def _existing(plan: Plan) -> list[Any]:
 def _nodes(plan: Plan) -> pd.DataFrame:
     nodes, summary = plan.nodes.round({"x": 3, "y": 3}), plan.summary
     nodes["role"] = nodes.role.where(~nodes.index.isin([summary["base"]]), "base")
-    nodes["links"] = np.bincount(plan.data.link_nodes.values.ravel(), minlength=len(nodes))
+    nodes["links"] = np.bincount(plan.data.reliable_link_nodes.values.ravel(), minlength=len(nodes))
     if existing := _existing(plan):
         nodes["new"] = np.where(nodes.index.isin(existing), "no", "yes")
     if summary["cut_nodes"]:
@@ -93,7 +93,7 @@ def _areas(texts: list[str]) -> Data:
 def _budget(summary: dict[str, Any]) -> Data:
     curve = pd.DataFrame(summary["curve"], dtype=float)
     is_whole = summary["sensing"] == "whole-field"
-    score = "ensemble error, strong coupling" if is_whole else f"{summary['objective']} error"
+    score = "ensemble error, strong coupling" if is_whole else score_name(summary)
     return {
         **{key: packed(curve[key]) for key in ("sensors", "planned", "grid", "random")},
         "gridApart": packed(curve.grid_connected == 0, "u1"),
@@ -106,10 +106,16 @@ def _budget(summary: dict[str, Any]) -> Data:
 
 
 def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
-    errors = {"Ensemble error, φ": "expected_error"} if summary["sensing"] == "whole-field" else {}
-    errors |= {"Mean error": "mean_error", "Worst error": "worst_error"}
-    counts = {"Sensors": "sensors", "Relays": "relays", "Links": "links", "Groups": "components"}
+    verified, unit = summary["verified"], summary["unit"]
+    expected = "Ensemble error, φ" if summary["sensing"] == "whole-field" else "Expected error"
+    counts = {"Sensors": "sensors", "Relays": "relays", "Links to rely on": "reliable_links"}
+    shares = {"Builds connected": verified["connected"], "Delivery": verified["delivery"]}
     return {
-        **{label: tables.measure(summary[key], summary["unit"]) for label, key in errors.items()},
+        expected: tables.measure(summary["expected_error"], unit),
+        "Error in trial runs": tables.measure(verified["error"], unit),
+        "Worst error": tables.measure(summary["worst_error"], unit),
+        **{label: None if share is None else percent(share) for label, share in shares.items()},
+        "Least battery life": verified["lifetime"] and lasting(verified["lifetime"]),
         **{label: f"{summary[key]:,}" for label, key in counts.items()},
+        "Groups": f"{summary['components']:,}",
     }

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import shapely
 
 from wsnsim.base.arrays import Floats
 from wsnsim.base.errors import InputError, blaming
 from wsnsim.base.wording import counted, listed
-from wsnsim.formats.outline import is_wkt, read_outline
+from wsnsim.formats.outline import is_wkt, read_area
 from wsnsim.formats.positions import Positions
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objective import Targets
 from wsnsim.placement.radios import PathLoss
+from wsnsim.placement.tolerance import Tolerance
 from wsnsim.scenario.deployment import deploy
 from wsnsim.scenario.ground import Ground, build_ground
 from wsnsim.scenario.loading import Scenario
@@ -27,7 +27,7 @@ from wsnsim.scenario.sensing_keys import PointKeys
 from wsnsim.scenario.sources import Sources, lists_its_nodes, read_sources
 from wsnsim.studies.design.assuming import completed, with_sensing
 from wsnsim.studies.design.linking import links_of
-from wsnsim.studies.design.roster import Roster, roles_of, roster_of, some
+from wsnsim.studies.design.roster import NOBODY, Roster, roles_of, roster_of, some
 from wsnsim.studies.design.values import Values, values_of
 from wsnsim.world.prior import Learnt, Prior
 from wsnsim.world.site import Outline, Site, require_valid
@@ -105,7 +105,9 @@ def _brief(
             "design.base is a station that does not sense, but with whole-field sensing every "
             "node reads; list it in nodes.file"
         )
-    links = links_of(scenario, sources, roster, values, remarks)
+    exact = (sources.candidates or NOBODY) if evaluating else roster.places
+    tolerance = Tolerance.of(keys.tolerance, site.outline, exact.points)
+    links = links_of(scenario, sources, roster, values, tolerance, remarks)
     constraints = Constraints(
         site,
         links,
@@ -153,10 +155,6 @@ def _check(
                 raise InputError(
                     f'design.{key} is for thermometers; remove it, or set sensing.kind = "point"'
                 )
-    elif getattr(sections.field, "sources", None):
-        remarks.inferred.append(
-            "field.sources: not in the expected error, so a run's is greater while they burn"
-        )
     if evaluating:
         return
     if sections.radio.kind == "measured" and not sources.candidates:
@@ -229,10 +227,7 @@ def _areas(
     files, found = iter(scenario.files.get(f"design.{name}", ())), []
     for index, text in enumerate(scenario.sections.design.areas(name)):
         with blaming(key := f"design.{name}[{index}]"):
-            outline = read_outline(text if is_wkt(text) else next(files))
-            # A small area in metres can look like degrees.
-            is_plain = not sources.frame.crs and shapely.intersects(outline.shape, site.outline)
-            area = sources.frame.project_shape(outline.shape, None if is_plain else outline.crs)
+            area = read_area(text if is_wkt(text) else next(files), sources.frame, site.outline)
             require_valid(area)
         if not area.intersects(site.outline):
             remarks.warnings.append(f"{key} is wholly outside the site; check its coordinates")

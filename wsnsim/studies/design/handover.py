@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,15 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from wsnsim.base.arrays import Bools
 from wsnsim.base.errors import blaming
 from wsnsim.base.wording import listed
-from wsnsim.formats.outline import read_outline
+from wsnsim.formats.outline import read_area
 from wsnsim.formats.position_columns import PositionColumns
 from wsnsim.formats.positions import Positions
 from wsnsim.formats.text import InputFile
 from wsnsim.placement.layout import Layout
+from wsnsim.placement.links import tolerance_of
 from wsnsim.results.cells import to_csv
 from wsnsim.results.folder import SCENARIO
 from wsnsim.results.plan import POSITIONS
@@ -48,6 +51,12 @@ class Handover:
     deployment: Deployment
     warnings: list[str]
 
+    @cached_property
+    def network(self) -> Bools:
+        """Which pairs hear each other in a run."""
+        heard = self.deployment.setup.wiring.links.matrix.toarray() > 0
+        return heard & heard.T
+
 
 def hand_over(brief: Brief, layout: Layout) -> Handover:
     """Write the scenario for a layout, and deploy it from that very text."""
@@ -55,6 +64,7 @@ def hand_over(brief: Brief, layout: Layout) -> Handover:
     base = None if layout.base is None else nodes.ids[layout.base]
     changes: Changes = {key: values.written(nodes.ids) for key, values in brief.values.items()}
     changes |= _mentions(brief, nodes, warnings) | _radio(brief, nodes) | {"design.base": None}
+    changes["design.tolerance"] = tolerance_of(brief.constraints.links)
     table, files = _table(brief, nodes), dict(scenario.files)
     listing = InputFile(Path(POSITIONS), to_csv(table))
     for key in "nodes.file", "radio.edges":
@@ -147,8 +157,7 @@ def _episode(
         return episode.model_copy(update={"nodes": kept}) if kept else None
     if episode.area is not None:
         with blaming(f"{brief.scenario.origin}: {key}.area"):
-            outline = read_outline(episode.area)
-            area = brief.sources.frame.project_shape(outline.shape, outline.crs)
+            area = read_area(episode.area, brief.sources.frame)
         if not shapely.intersects_xy(area, nodes.points).any():
             warnings.append(
                 f"{key}.area holds no node of the plan, so its scenario leaves that out"

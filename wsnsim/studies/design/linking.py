@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from wsnsim.base.errors import InputError
 from wsnsim.placement.crossings import Crossings
-from wsnsim.placement.links import AlwaysLinked, Disk, LinkModel
-from wsnsim.placement.radios import Lookup, Measured, PathLoss, Ranges, spots
+from wsnsim.placement.links import AlwaysLinked, LinkModel
+from wsnsim.placement.lookup import Lookup, spots
+from wsnsim.placement.radios import Disk, Measured, PathLoss
+from wsnsim.placement.tolerance import Tolerance
 from wsnsim.radio.disk import DiskRadio
 from wsnsim.radio.ieee802154 import Ieee802154
 from wsnsim.radio.measured import MeasuredRadio
@@ -24,18 +24,19 @@ def links_of(
     sources: Sources,
     roster: Roster,
     values: dict[str, Values],
+    tolerance: Tolerance,
     remarks: Remarks,
 ) -> LinkModel:
-    """Return the links that a run is sure to have, both ways."""
+    """Return the links that hold both ways, so far with no margin for shadowing."""
     radio = scenario.sections.radio
     if isinstance(radio, DiskRadio):
-        ranges = _by_spot(values["radio.range"], roster)
-        return Ranges(ranges) if len(ranges.values) else Disk(ranges.default)
+        return Disk(_by_spot(values["radio.range"], roster), tolerance)
     if isinstance(radio, Ieee802154):
         propagation = propagation_of(radio, sources.floor_plan, scenario.sections.seed, remarks)
         walls = Crossings(propagation.walls) if propagation.walls else None
         powers = _by_spot(values["radio.tx_power"], roster)
-        return PathLoss(replace(propagation, walls=()), walls, powers, radio.least_level)
+        levels = radio.least_level, radio.noise_floor
+        return PathLoss(replace(propagation, walls=()), walls, powers, *levels, tolerance)
     if isinstance(radio, MeasuredRadio):
         if len(sources.station):
             raise InputError(
@@ -52,5 +53,5 @@ def _by_spot(values: Values, roster: Roster) -> Lookup:
     places = roster.places
     own = values.of(places.ids)
     if (own == values.default).all():
-        return Lookup(np.empty(0), np.empty(0), values.default)
+        return Lookup.constant(values.default)
     return Lookup(spots(places.points), own, values.default)

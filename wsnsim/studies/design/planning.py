@@ -1,8 +1,7 @@
 """Answers a question about a scenario with a plan."""
 
 import math
-import numbers
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,65 +9,40 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wsnsim.base import limits
-from wsnsim.base.arrays import Bools
 from wsnsim.base.errors import InputError, blaming, tell, warn
 from wsnsim.base.machine import require_memory
 from wsnsim.base.progress import Progress, progress_bar
-from wsnsim.base.settings import LARGEST, SMALLEST
-from wsnsim.base.wording import counted, round_down
 from wsnsim.placement import planner
 from wsnsim.placement.checking import require_none, violations
 from wsnsim.placement.curve import CurvePoint, error_curve
 from wsnsim.placement.ensemble_error import EnsembleError
-from wsnsim.placement.evaluation import Evaluation, evaluate
+from wsnsim.placement.evaluation import Topology
 from wsnsim.placement.graph import holds
 from wsnsim.placement.ground import Ground
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.map_error import MapError
-from wsnsim.placement.objective import Objective
-from wsnsim.placement.planning import best_layout, cheapest_layout
+from wsnsim.placement.links import tolerance_of
+from wsnsim.placement.objective import Objective, guide_sizes
+from wsnsim.placement.refusal import barred_warning
 from wsnsim.placement.stranding import Stranded
 from wsnsim.results import report
 from wsnsim.results.folder import REPORT
 from wsnsim.results.plan import SUMMARY, Plan, save_plan
+from wsnsim.results.truth_entries import warm_up
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.sections import FILE_KEYS
-from wsnsim.studies.design.brief import Brief, brief_of, rounding_of
+from wsnsim.studies.design.accuracy import Accuracy, of_thermometers, of_whole_field
+from wsnsim.studies.design.brief import Brief, brief_of
 from wsnsim.studies.design.handover import Handover, hand_over
+from wsnsim.studies.design.question import Question
+from wsnsim.studies.design.reliability import BUILDS, link_table, reliable_network, share_connected
+from wsnsim.studies.design.run_error import RunError
+from wsnsim.studies.design.searching import Found, search
 from wsnsim.studies.design.summary import map_of, summary_of
-from wsnsim.studies.design.whole_field import PredictedError, closed_form, long_run
+from wsnsim.studies.design.trials import Trials
+from wsnsim.studies.design.whole_field import PredictedError, closed_form
 
-_SEARCH = 0.85
-"""The share of the bar that is not the curve's."""
-_CELLS_A_SENSOR = 8
-"""With fewer, runs were measured to have errors up to a fifth above the plan's."""
-
-
-@dataclass(frozen=True)
-class Question:
-    """Just one of the three is asked."""
-
-    sensors: int | None
-    target_error: float | None
-    evaluate: bool
-
-    def __post_init__(self) -> None:
-        sensors, target = self.sensors, self.target_error
-        if (sensors is not None) + (target is not None) + bool(self.evaluate) != 1:
-            raise InputError("give just one of --sensors K, --target-error E and --evaluate")
-        if isinstance(sensors, bool) or not isinstance(sensors, numbers.Integral | None):
-            raise InputError(f"--sensors {sensors!r} is not a whole number; give one, such as 20")
-        is_number = isinstance(target, numbers.Real)
-        if target is not None and not (is_number and SMALLEST <= target <= LARGEST):
-            raise InputError(f"--target-error {target} is not an error; give a number above 0")
-
-    @property
-    def stored(self) -> dict[str, object]:
-        return {
-            "sensors": None if self.sensors is None else int(self.sensors),
-            "target_error": None if self.target_error is None else float(self.target_error),
-            "evaluate": bool(self.evaluate),
-        }
+_SEARCH, _CURVE = 0.75, 0.15
+"""Their shares of the bar. The rest is for the trial runs."""
 
 
 def plan_for(
@@ -86,34 +60,21 @@ def plan_for(
     start = report.heading(*given, *contents)
     if out:
         report.claim_for(out / SUMMARY, start, force=force)
+    if not question.evaluate and (barred := barred_warning(Ground(brief.constraints))):
+        brief.remarks.warnings.append(barred)
     for message in brief.remarks.inferred:
         tell(message)
     for message in brief.remarks.warnings:
         warn(message)
 
-    curve: list[CurvePoint] = []
     with progress_bar("designing", bar) as show, threadpool_limits(1):
-        if not question.evaluate:
-            judge = (
-                objective if isinstance(objective, MapError) else PredictedError(brief, objective)
-            )
-            found = _searched(brief, judge if question.target_error else objective, question, show)
-            layout, handover = found.layout, hand_over(brief, found.layout)
-            _require_sound(brief, layout, handover)
-            objective = _objective(brief, handover)
-            curve = _curve(brief, objective, layout, show)
-            if stranded := Stranded(Ground(brief.constraints), layout.points):
-                handover.warnings.append(f"{stranded.cause}; {stranded.remedy}")
-        evaluation, method = _evaluated(brief, objective, layout, handover)
-    warnings = _late_warnings(brief, handover)
-    for message in warnings:
-        warn(message)
-    summary = start | {"question": question.stored, "method": method}
-    summary |= summary_of(brief, layout, handover.nodes, evaluation, curve)
-    summary["warnings"] = [*brief.remarks.warnings, *warnings]
-    plan = Plan(summary, handover.nodes, map_of(brief, handover.deployment, evaluation))
+        if question.evaluate:
+            found = _as_it_stands(brief, layout, handover, objective)
+        else:
+            found = _searched(brief, objective, question, lambda done: show(_SEARCH * done))
+        plan = _appraised(found, start, question, lambda done: show(_SEARCH + _CURVE * done))
     if out:
-        save_plan(plan, out, handover.files)
+        save_plan(plan, out, found.handover.files)
         _draw(plan, out)
     return plan
 
@@ -157,36 +118,54 @@ def _rehearsed(brief: Brief, layout: Layout) -> Handover:
     with blaming(brief.scenario.origin):
         nodes, remedy = len(layout.points), "take the site in parts"
         limits.require_at_most(limits.THERMOMETERS, nodes, "[nodes]", "nodes to score", remedy)
+    if not layout.senses.any():
+        raise InputError("the layout has no node that senses, so there is nothing to score")
     return hand_over(brief, layout)
 
 
-def _objective(brief: Brief, handover: Handover) -> MapError | EnsembleError:
+def _objective(brief: Brief, handover: Handover) -> Objective:
     if brief.prior is None:
         return closed_form(brief, handover.deployment)
-    return MapError(
-        brief.prior, brief.targets, brief.noise, brief.scenario.sections.design.objective
-    )
+    records = handover.deployment.setup.timetable.records
+    return RunError.of(brief, records[records >= warm_up(records[-1])])
 
 
-def _searched(
-    brief: Brief, objective: Objective, question: Question, show: Progress
-) -> planner.Plan:
-    sections = brief.scenario.sections
-    search: Any = best_layout if question.target_error is None else cheapest_layout
-    return search(
-        objective,
-        brief.constraints,
-        question.target_error or question.sensors,
-        seed=sections.seed,
-        effort=sections.design.effort,
-        progress=lambda done: show(_SEARCH * done),
-    )
+def _as_it_stands(brief: Brief, layout: Layout, handover: Handover, objective: Objective) -> Found:
+    if isinstance(objective, RunError):
+        objective = objective.measured(layout, Trials(handover.deployment))
+    return Found(brief, layout, handover, objective)
 
 
-def _network(handover: Handover) -> Bools:
-    """Say which pairs hear each other in a run."""
-    heard = handover.deployment.setup.wiring.links.matrix.toarray() > 0
-    return heard & heard.T
+def _searched(brief: Brief, objective: Objective, question: Question, show: Progress) -> Found:
+    """Search, check what is found, and warn of places that the network cannot reach."""
+    if isinstance(objective, EnsembleError) and question.target_error:
+        objective = PredictedError(brief, objective)
+    found = search(brief, objective, question, show)
+    _require_sound(found.brief, found.layout, found.handover)
+    if stranded := Stranded(Ground(found.brief.constraints), found.layout.points):
+        found.handover.warnings.append(f"{stranded.cause}; {stranded.remedy}")
+    return found
+
+
+def _appraised(found: Found, start: dict[str, Any], question: Question, show: Progress) -> Plan:
+    """Score a layout, compare it with others, and try it out."""
+    brief, layout, handover = found.brief, found.layout, found.handover
+    if isinstance(found.objective, RunError):
+        accuracy = of_thermometers(found.objective, layout)
+    else:
+        accuracy = of_whole_field(brief, handover, layout)
+    curve = [] if question.evaluate else _curve(found, accuracy.score, show)
+    verified = _verified(found, accuracy, trials := Trials(handover.deployment))
+    warnings = [*_late_warnings(brief, handover), *trials.warnings]
+    for message in warnings:
+        warn(message)
+    networks = handover.network, reliable_network(brief, layout, handover)
+    as_run, reliable = (Topology.of(network, layout.base) for network in networks)
+    summary = start | {"question": question.stored}
+    summary |= summary_of(brief, layout, handover.nodes, accuracy, as_run, reliable, curve)
+    summary |= {"verified": verified, "warnings": [*brief.remarks.warnings, *warnings]}
+    data = map_of(brief, handover.deployment, accuracy, as_run.links, reliable.links)
+    return Plan(summary, handover.nodes, data, link_table(brief, handover.nodes, reliable.links))
 
 
 def _require_sound(brief: Brief, layout: Layout, handover: Handover) -> None:
@@ -195,24 +174,29 @@ def _require_sound(brief: Brief, layout: Layout, handover: Handover) -> None:
     assert points is not None
     faults = violations(replace(layout, points=points), constraints)
     is_bound = brief.scenario.sections.radio.kind != "graph"
-    if is_bound and not holds(_network(handover), constraints.robust, layout.base):
+    if is_bound and not holds(handover.network, constraints.robust, layout.base):
         faults.append("it does not hold together under the run's own links")
     require_none(faults)
 
 
-def _curve(brief: Brief, objective: Objective, layout: Layout, show: Progress) -> list[CurvePoint]:
-    sections = brief.scenario.sections
+def _curve(found: Found, score: float, show: Progress) -> list[CurvePoint]:
+    """Return the scores of other layouts, from a quicker objective that is scaled to the plan's."""
+    brief, layout, sections = found.brief, found.layout, found.brief.scenario.sections
+    quick: Objective
+    if isinstance(found.objective, RunError):
+        quick = found.objective.thinned(guide_sizes(int(layout.senses.sum()))[1], 200)
+        scale = score / (quick.error(layout) or 1)
+    else:
+        quick = closed_form(brief, found.handover.deployment)
+        scale = math.sqrt(len(brief.ground.site.centres))
     curve = error_curve(
-        objective,
+        quick,
         brief.constraints,
-        planner.Plan(layout, objective.error(layout)),
+        planner.Plan(layout, quick.error(layout)),
         seed=sections.seed,
         effort=sections.design.effort,
-        progress=lambda done: show(_SEARCH + (1 - _SEARCH) * done),
+        progress=show,
     )
-    if brief.prior:
-        return curve
-    scale = math.sqrt(len(brief.ground.site.centres))
     return [
         replace(
             p, planned=p.planned and scale * p.planned, grid=scale * p.grid, random=scale * p.random
@@ -221,25 +205,21 @@ def _curve(brief: Brief, objective: Objective, layout: Layout, show: Progress) -
     ]
 
 
-def _evaluated(
-    brief: Brief, objective: Objective, layout: Layout, handover: Handover
-) -> tuple[Evaluation, str]:
-    """Score the layout with the noise and links that a run has. Name the method too."""
-    deployment = handover.deployment
-    layout = replace(layout, noise=deployment.scene.noise**2 + rounding_of(brief.scenario))
-    found = evaluate(objective, brief.ground.site, _network(handover), layout)
-    if brief.prior:
-        return found, "kriging"
-    errors = long_run(brief, deployment, layout)
-    if errors.doubt:
-        handover.warnings.append(
-            f"the error is only the closed form's for strong coupling, as {errors.doubt}"
-        )
-    mean, worst = math.sqrt(np.mean(errors.deviation**2)), float(errors.deviation.max())
-    found = replace(found, error=errors.error, deviation=errors.deviation)
-    return replace(
-        found, mean_error=mean, worst_error=worst
-    ), "closed form" if errors.doubt else "predict"
+def _verified(found: Found, accuracy: Accuracy, trials: Trials) -> dict[str, Any]:
+    """Return what trial runs give, and builds. A graph's links are drawn by the runs alone."""
+    brief, layout, objective = found.brief, found.layout, found.objective
+    sections, links = brief.scenario.sections, brief.constraints.links
+    verified: dict[str, Any] = trials.verified() | {"expected_error": accuracy.expected_error}
+    if isinstance(objective, RunError) and not trials.is_whole:
+        fresh = RunError.of(brief, trials.scored_ticks).fresh_errors(layout)
+        verified["expected_error"] = math.sqrt(fresh.plus(objective.network).mean_square)
+    verified["tolerance"] = (
+        tolerance_of(links) if links.tolerance.moves(layout.points).any() else 0.0
+    )
+    if sections.radio.kind == "graph":
+        return verified | {"builds": len(verified["seeds"])}
+    connected = share_connected(links, layout, sections.seed, 1)
+    return verified | {"connected": connected, "builds": BUILDS}
 
 
 def _late_warnings(brief: Brief, handover: Handover) -> list[str]:
@@ -249,17 +229,4 @@ def _late_warnings(brief: Brief, handover: Handover) -> list[str]:
         for message in handover.deployment.scene.warnings
         if message not in brief.remarks.warnings and message.partition(":")[0] not in FILE_KEYS
     ]
-    return [*handover.warnings, *_coarseness(brief, handover), *of_the_run]
-
-
-def _coarseness(brief: Brief, handover: Handover) -> list[str]:
-    """Warn where sensors would sit on the few points that are scored, and flatter the plan."""
-    site, sensors = brief.ground.site, int((handover.nodes.role == "sensor").sum())
-    share = len(site.centres) / (_CELLS_A_SENSOR * sensors)
-    if share >= 1 or not brief.prior or brief.scenario.sections.design.score_at != "cells":
-        return []
-    return [
-        f"with {len(site.centres):,} cells for {counted(sensors, 'sensor')}, the expected error "
-        f"may be a tenth or more too low; set site.cell = "
-        f"{round_down(site.cell * math.sqrt(share), 1):g} or less"
-    ]
+    return [*handover.warnings, *of_the_run]

@@ -7,24 +7,34 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from wsnsim.base.arrays import Ints
 from wsnsim.base.version import VERSION
 from wsnsim.placement.curve import CurvePoint
-from wsnsim.placement.evaluation import Evaluation
+from wsnsim.placement.evaluation import Topology
 from wsnsim.placement.layout import Layout
-from wsnsim.results.report import FORMAT
+from wsnsim.placement.links import tolerance_of
+from wsnsim.results.cf import follow_cf
 from wsnsim.results.scene import described
+from wsnsim.results.versions import FORMAT
 from wsnsim.scenario.deployment import Deployment
 from wsnsim.scenario.field_stage import grid_of
+from wsnsim.studies.design.accuracy import Accuracy
 from wsnsim.studies.design.brief import Brief
 from wsnsim.world.site import wkt
 
 
 def summary_of(
-    brief: Brief, layout: Layout, nodes: pd.DataFrame, found: Evaluation, curve: list[CurvePoint]
+    brief: Brief,
+    layout: Layout,
+    nodes: pd.DataFrame,
+    accuracy: Accuracy,
+    as_run: Topology,
+    reliable: Topology,
+    curve: list[CurvePoint],
 ) -> dict[str, Any]:
     """Return a plan's figures, with its nodes named by their ids."""
     sections, ids = brief.scenario.sections, np.array(nodes.index.tolist(), object)
-    keys, groups = sections.design, int(found.groups.max()) + 1
+    keys, groups = sections.design, int(as_run.groups.max()) + 1
     return {
         "unit": brief.ground.unit,
         "crs": brief.sources.frame.crs,
@@ -32,9 +42,12 @@ def summary_of(
         "objective": keys.objective,
         "score_at": keys.score_at,
         "scored_points": len(brief.targets.points),
-        "expected_error": found.error,
-        "mean_error": found.mean_error,
-        "worst_error": found.worst_error,
+        "method": accuracy.method,
+        "expected_error": accuracy.expected_error,
+        "fresh_error": accuracy.fresh_error,
+        "score": accuracy.score,
+        "mean_error": accuracy.mean_error,
+        "worst_error": accuracy.worst_error,
         "nodes": len(ids),
         "sensors": int(layout.senses.sum()),
         "relays": int((nodes.role == "relay").sum()),
@@ -45,11 +58,13 @@ def summary_of(
         "cost": layout.new_sensors + keys.relay_cost * layout.new_relays,
         "base": None if layout.base is None else ids[layout.base],
         "constraints": _constraints(brief),
-        "links": len(found.links),
+        "links": len(as_run.links),
+        "reliable_links": len(reliable.links),
+        "reliable_components": int(reliable.groups.max()) + 1,
         "components": groups,
-        "groups": [ids[found.groups == group].tolist() for group in range(groups)],
-        "cut_nodes": ids[found.cut_nodes].tolist(),
-        "blind_spots": [asdict(spot) for spot in found.blind_spots],
+        "groups": [ids[as_run.groups == group].tolist() for group in range(groups)],
+        "cut_nodes": ids[np.union1d(as_run.cut_nodes, reliable.cut_nodes)].tolist(),
+        "blind_spots": [asdict(spot) for spot in accuracy.blind_spots],
         "curve": [asdict(point) for point in curve],
         "seed": sections.seed,
         "effort": keys.effort,
@@ -61,6 +76,8 @@ def _constraints(brief: Brief) -> dict[str, Any]:
     return {
         "radio": sections.radio.kind,
         "links": brief.constraints.links.setting,
+        "tolerance": tolerance_of(brief.constraints.links),
+        "fade_margin": getattr(brief.constraints.links, "fade_margin", None),
         "candidates": len(candidates.ids) if candidates else None,
         "no_mount": [wkt(area) for area in brief.constraints.no_mount],
         "zones": [{"area": wkt(area), "weight": weight} for area, weight in brief.zones],
@@ -68,18 +85,17 @@ def _constraints(brief: Brief) -> dict[str, Any]:
     }
 
 
-def map_of(brief: Brief, deployment: Deployment, found: Evaluation) -> xr.Dataset:
+def map_of(
+    brief: Brief, deployment: Deployment, accuracy: Accuracy, links: Ints, reliable: Ints
+) -> xr.Dataset:
     """Return the expected error at each cell, with all else that a drawing of the plan needs."""
-    assert found.deviation is not None
     grid = grid_of(brief.ground.site, brief.ground.unit, brief.sources.frame)
     error = {"units": grid.unit, "long_name": "expected error"}
+    rows = {"long_name": "rows of positions.csv, from 0"}
     variables: dict[str, Any] = {
-        "uncertainty": (("y", "x"), grid.spread(found.deviation), error),
-        "link_nodes": (
-            ("link", "end"),
-            found.links,
-            {"long_name": "rows of positions.csv, from 0"},
-        ),
+        "uncertainty": (("y", "x"), grid.spread(accuracy.deviation), error),
+        "link_nodes": (("link", "end"), links, rows),
+        "reliable_link_nodes": (("reliable_link", "end"), reliable, rows),
     }
     if brief.scenario.sections.design.score_at == "places":
         variables["scored_at"] = (("place", "axis"), brief.targets.points, {"units": "m"})
@@ -88,4 +104,4 @@ def map_of(brief: Brief, deployment: Deployment, found: Evaluation) -> xr.Datase
     attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
     if walls := deployment.scene.terrain.walls:
         attributes["walls"] = walls
-    return xr.Dataset(variables, described(grid.coordinates), attributes)
+    return follow_cf(xr.Dataset(variables, described(grid.coordinates), attributes))

@@ -36,6 +36,18 @@ class Values:
     def of(self, ids: Sequence[NodeId]) -> Floats:
         return np.array([self.by_id.get(str(name), self.default) for name in ids], np.float64)
 
+    def mean_of(self, ids: Sequence[NodeId]) -> Floats:
+        """Return the mean over all seeds."""
+        if isinstance(self.setting, Spread):
+            return np.full(len(ids), (self.setting.low + self.setting.high) / 2)
+        return self.of(ids)
+
+    @property
+    def variance(self) -> float:
+        """Over all seeds."""
+        spread = self.setting
+        return (spread.high - spread.low) ** 2 / 12 if isinstance(spread, Spread) else 0.0
+
     def written(self, ids: Sequence[NodeId]) -> ByNode:
         """Return the setting for a plan's nodes. Existing ones come first, so keep their draws."""
         if isinstance(self.setting, Spread):

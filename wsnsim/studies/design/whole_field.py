@@ -28,6 +28,11 @@ class LongRun(NamedTuple):
     def error(self) -> float:
         return float(np.linalg.norm(self.deviation))
 
+    def score(self, brief: Brief) -> float:
+        """Return the error with the zones' weights."""
+        squares = self.deviation[brief.ground.site.cells_at(brief.targets.points)] ** 2
+        return brief.targets.error(len(self.deviation) * squares, "mean")
+
 
 @dataclass(frozen=True)
 class PredictedError:
@@ -41,7 +46,8 @@ class PredictedError:
         return self.closed_form.noise
 
     def error(self, layout: Layout) -> float:
-        return long_run(self.brief, hand_over(self.brief, layout).deployment, layout).error
+        deployment = hand_over(self.brief, layout).deployment
+        return long_run(self.brief, deployment, layout).score(self.brief)
 
     def guides(self, fixed: Layout, sensors: int) -> tuple[Guide, Guide]:
         return self.closed_form.guides(fixed, sensors)

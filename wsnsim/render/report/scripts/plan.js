@@ -59,7 +59,7 @@ function describe(view, x, y) {
   if (node === null) return error && { title: position(cell.x, cell.y), rows: [error] };
   const about = [
     [nodes.roles[node], position(nodes.x[node], nodes.y[node])],
-    ["links", number(nodes.links[node])],
+    ["links to rely on", number(nodes.links[node])],
     nodes.cut[node] > 0 && ["its loss", "splits the network"],
   ];
   return { title: `Node ${nodes.names[node]}`, rows: [...about, error] };
@@ -97,7 +97,7 @@ if (budget) {
   });
   const series = [
     line("planned", "ensemble", budget.planned),
-    line("grid", "nodes", budget.grid, budget.gridApart),
+    line("best grid", "nodes", budget.grid, budget.gridApart),
     line("random, median", "plain", budget.random, budget.randomApart),
   ];
   fillLegend(find("#budget .legend"), series, () => chart.draw());

@@ -1,0 +1,79 @@
+"""Layouts on a rectangular grid, which is what one would install without a plan."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from wsnsim.base.arrays import Floats
+from wsnsim.placement.ground import Draft, Ground
+from wsnsim.placement.objective import Guide
+from wsnsim.world.layouts import LAYOUTS
+
+_BORDERS = (0.5, 0.35, 0.2)
+"""From the outer rows to the site's bounds, as shares of the gap between rows."""
+
+
+def best_grid(ground: Ground, count: int, guide: Guide) -> Draft:
+    """Return the grid of least error, among those with other rows, borders and axes."""
+    tries, outline = min(max(600 // count, 2), 8), ground.constraints.site.outline
+    best, least = plain_grid(ground, count), math.inf
+    for points in best.points, *_grids(outline, count, tries):
+        draft = _snapped(ground, _thinned(points, count, guide, tries))
+        if (error := guide.outlook(draft.points).error) < least:
+            best, least = draft, error
+    return best
+
+
+def plain_grid(ground: Ground, count: int) -> Draft:
+    """Return a square lattice."""
+    points = LAYOUTS["grid"](ground.constraints.site, count, np.random.default_rng(0))
+    return _snapped(ground, points)
+
+
+def _grids(outline: shapely.Geometry, count: int, tries: int) -> Iterator[Floats]:
+    """Yield grids with `count` points in the site or a few more, whose cells are near squares."""
+    boxes = [outline.envelope]
+    if (turned := shapely.oriented_envelope(outline)).area < 0.98 * boxes[0].area:
+        boxes.append(turned)
+    for box in boxes:
+        origin, first, _, second = shapely.get_coordinates(box)[:4]
+        sides = np.array([first, second]) - origin
+        lengths, pitch = np.hypot(*sides.T), math.sqrt(outline.area / count)
+        if lengths[0] > lengths[1]:
+            sides, lengths = sides[::-1], lengths[::-1]
+        even = lengths[0] / pitch
+        choices = sorted(range(1, 2 * math.ceil(even) + 2), key=lambda rows: abs(rows - even))
+        for rows in choices[: max(tries // 2, 2)]:
+            for border in _BORDERS[:tries]:
+                fewest = math.ceil(count / rows)
+                for columns in range(fewest, math.ceil(2 * fewest * box.area / outline.area) + 1):
+                    shares = np.meshgrid(_shares(rows, border), _shares(columns, border))
+                    points = origin + np.stack(shares, axis=-1).reshape(-1, 2) @ sides
+                    if len(inside := points[shapely.intersects_xy(outline, points)]) >= count:
+                        yield inside
+                        break
+
+
+def _shares(count: int, border: float) -> Floats:
+    return (np.arange(count) + border) / (count - 1 + 2 * border)
+
+
+def _thinned(points: Floats, count: int, guide: Guide, rounds: int) -> Floats:
+    """Drop the spare points that are of least use."""
+    batch = math.ceil((len(points) - count) / rounds)
+    while spare := min(len(points) - count, batch):
+        points = np.delete(points, np.argsort(guide.outlook(points).without_each())[:spare], 0)
+    return points
+
+
+def _snapped(ground: Ground, points: Floats) -> Draft:
+    """Move each point that may not hold a node to the nearest one that may."""
+    if not ground.free:
+        places = linear_sum_assignment(cdist(points, ground.places, "sqeuclidean"))[1]
+        return Draft.of_sensors(ground.places[places], places)
+    lines = shapely.shortest_line(ground.region, shapely.points(points))
+    return Draft.of_sensors(shapely.get_coordinates(lines)[::2])
