@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import distributed
@@ -88,6 +88,16 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
+@contextmanager
+def started(command):
+    """Kill the command at the end, so that a test that fails does not wait for it for ever."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 def test_one_worker_and_two_of_which_one_is_killed(expected):
     wsnsim.sweep("work/site.toml", "one", workers=1, **ASKED)
     Path("die once").touch()
@@ -108,7 +118,7 @@ def test_only_the_run_that_kills_its_worker_is_given_up(expected):
 def test_a_sweep_is_killed_and_resumed(expected, cli, how):
     Path("hang").touch()
     journal = Path("out/runs.jsonl")
-    with subprocess.Popen(COMMAND, stderr=subprocess.PIPE, text=True) as process:
+    with started(COMMAND) as process:
         wait_for(lambda: journal.exists() and journal.read_bytes().count(b"\n") == 2)
         workers = psutil.Process(process.pid).children()
         assert "another sweep is running in out" in cli(*COMMAND[3:], "--force").output
@@ -140,6 +150,8 @@ class Dask:
         self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", card.name)
         wait_for(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
         self.address = json.loads(card.read_text())["address"]
+        # A scheduler imports much for its first client, which on a busy machine takes long.
+        distributed.Client(self.address, timeout=120, set_as_default=False).close()
 
     def worker(self, *options):
         return self._start("worker", self.address, *options)
@@ -211,10 +223,12 @@ def test_dask_does_not_compute_a_saved_run_again_when_its_worker_dies(dask, on_d
     asked = ASKED | {"repeats": 1} | on_dask
     with ThreadPoolExecutor(1) as thread:
         done = thread.submit(wsnsim.sweep, "work/site.toml", "out", **asked)
-        wait_for(lambda: len(starts()) == 2 and len(lines("out/runs.jsonl")) == 1)
-        first.kill()
-        Path("hang second").unlink()
-        dask.worker("--nthreads", "1", "--no-nanny")
+        try:
+            wait_for(lambda: len(starts()) == 2 and len(lines("out/runs.jsonl")) == 1)
+        finally:  # lets the sweep end, even if the wait fails
+            first.kill()
+            Path("hang second").unlink()
+            dask.worker("--nthreads", "1", "--no-nanny")
         assert done.result(timeout=120).runs.stop_reason.tolist() == ["completed"] * 2
     saved, lost, *again = (step for step, _ in starts())
     assert saved != lost and again == [lost]
@@ -226,7 +240,7 @@ def test_a_scheduler_that_closes_gives_one_line(dask, how):
     Path("hang second").touch()
     dask.worker("--nthreads", "1", "--no-nanny")
     command = [*COMMAND[:-4], "--scheduler", dask.address]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with started(command) as process:
         wait_for(lambda: len(lines("out/runs.jsonl")) == 1)
         getattr(dask.scheduler, how)()
         errors = process.communicate(timeout=120)[1]

@@ -11,7 +11,7 @@ from typing import Any
 from wsnsim.base.errors import InputError, WsnsimError, tell
 from wsnsim.studies.sweep.workers import GONE, Workers
 
-_CONNECT_SECONDS = 4
+_CONNECT_SECONDS = 10
 _COUNT_EVERY = 2
 
 
