@@ -15,12 +15,12 @@ from wsnsim.base.machine import shared_memory
 from wsnsim.base.progress import progress_bar
 from wsnsim.base.version import VERSION
 from wsnsim.base.wording import as_typed, counted, suggestion
-from wsnsim.results.journal import ERRORS, Journal, Key, has_format1_runs
+from wsnsim.results.journal import ABOUT, ERRORS, Journal, Key, has_format1_runs, read_about
 from wsnsim.results.sweep import Sweep, case_names, write_tables
 from wsnsim.results.sweep_tables import tables
 from wsnsim.results.versions import FORMAT
 from wsnsim.scenario.deployment import Deployment, deploy
-from wsnsim.studies.sweep.cases import Case, load_cases
+from wsnsim.studies.sweep.cases import VERSION_PART, Case, load_cases
 from wsnsim.studies.sweep.cluster import cluster_behind, connect
 from wsnsim.studies.sweep.dispatch import outcomes
 from wsnsim.studies.sweep.folder import prepared
@@ -76,7 +76,9 @@ def sweep_study(
 
     `quiet` keeps back the notes and warnings on the cases.
     """
-    cases = load_cases(study)
+    is_old = not force and (folder / ABOUT).is_file() and has_format1_runs(folder)
+    version = read_about(folder)["cases"][0]["parts"][VERSION_PART] if is_old else VERSION
+    cases = load_cases(study, version)
     first = cases[0].scenario.sections.seed
     seeds = study.seeds or [(first + repeat) % 2**63 for repeat in range(study.repeats)]
     baseline = _baseline(study.keys.baseline, cases)
@@ -87,7 +89,6 @@ def sweep_study(
         trials = _try_out(cases, seeds[0], progress)
         if not quiet:
             _remark(cases, trials)
-        is_old = not force and has_format1_runs(folder)
         about = _about(study, cases, trials, seeds, baseline, is_old)
         journal = stack.enter_context(prepared(folder, about, cases, force))
         by_print = {case.fingerprint: case for case in cases}
