@@ -40,7 +40,8 @@ NO_SITE = dict.fromkeys(["site.width", "site.height"])
 
 @pytest.fixture
 def _quickly(monkeypatch):
-    """Leave out the curve and the pictures, which take most of a small plan's time."""
+    """Leave out the curve and the pictures, and cut trial runs short. They take most of the time."""
+    monkeypatch.setattr("wsnsim.studies.design.trials._ONE_RUN", 3e5)
     monkeypatch.setattr(planning, "error_curve", lambda *_, **__: [])
     monkeypatch.setattr("wsnsim.render.plan.save_plan_figures", lambda *_: None)
 
@@ -377,5 +378,5 @@ def test_westport_house(real_data):
     plan = design(keys | {"radio.range": 8.0}, sensors=15)
     document = json.loads(keys["site.outline"].read_text())
     house = shapely.geometry.shape(document["features"][0]["geometry"])
-    assert shapely.dwithin(house, shapely.points(plan.nodes[["lon", "lat"]]), 1e-8).all()
+    assert shapely.dwithin(house, shapely.points(plan.nodes.lon, plan.nodes.lat), 1e-8).all()
     assert len(plan.nodes) == 15 and sound(points_of(plan), 8)

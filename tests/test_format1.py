@@ -73,6 +73,13 @@ def test_a_sweep_opens_whole_and_is_drawn():
     assert "sink, radio.loss=0.2" in wsnsim.plot("sweep")[-1].read_text(encoding="utf-8")
 
 
+def test_a_sweep_is_not_continued_with_the_runs_of_another_version():
+    journal = Path("sweep/runs.jsonl").read_bytes()
+    with pytest.raises(wsnsim.InputError, match="the version of wsnsim changed"):
+        wsnsim.sweep("study.toml", "sweep", repeats=3)
+    assert Path("sweep/runs.jsonl").read_bytes() == journal
+
+
 def test_a_study_asks_for_what_it_did():
     with ThreadPoolExecutor(1) as executor:
         new, old = wsnsim.sweep("study.toml", executor=executor), wsnsim.load_sweep("sweep")

@@ -1,7 +1,5 @@
 """The error over a whole run, and where it is the headline."""
 
-import re
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,32 +61,3 @@ def test_a_sweep_compares_it_if_any_field_moves(times, error):
     assert sweep.runs.mean_rmse.iloc[-1] == alone["mean_rmse"]
     assert sweep.runs.time_to_target.notna().all()
     assert "RMSE over the run" in Path("out/report.html").read_text(encoding="utf-8")
-
-
-def test_a_sweep_of_format_1_resumes_and_keeps_its_runs():
-    shutil.copytree(Path(__file__).with_name("format1"), ".", dirs_exist_ok=True)
-    old, journal = wsnsim.load_sweep("sweep").runs, Path("sweep/runs.jsonl")
-    kept = b"".join(journal.read_bytes().splitlines(keepends=True)[:3])
-    journal.write_bytes(kept)
-    with ThreadPoolExecutor(1) as executor, pytest.warns(wsnsim.WsnsimWarning, match="earlier rel"):
-        new = wsnsim.sweep("study.toml", "sweep", executor=executor, plots=False).runs
-    assert journal.read_bytes().startswith(kept) and journal.read_bytes().count(b"\n") == 4
-    assert new.stop_reason.tolist() == ["completed"] * 4
-    is_kept = new.mean_rmse.isna()
-    assert is_kept.sum() == 3 and new.ensemble_rmse[is_kept].equals(old.ensemble_rmse[is_kept])
-
-
-def test_runs_that_were_saved_without_it_are_compared_by_an_error_that_all_have():
-    def sweep(**asked):
-        with ThreadPoolExecutor(1) as executor:
-            return wsnsim.sweep(MOVING, "out", executor=executor, plots=False, **asked)
-
-    sweep()
-    journal = Path("out/runs.jsonl")
-    journal.write_text(re.sub(r'"mean_rmse":[^,]*,', "", journal.read_text()))
-    with pytest.warns(wsnsim.WsnsimWarning, match="earlier release"):
-        assert sweep(repeats=2).about["error"] == "ensemble_error"
-    assert sweep(repeats=2).about["error"] == "ensemble_error"
-    with pytest.raises(wsnsim.InputError, match="have no mean_rmse; compare ensemble_error, or"):
-        sweep(repeats=2, error="mean_rmse")
-    assert sweep(repeats=2, force=True).about["error"] == "mean_rmse"

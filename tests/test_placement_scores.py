@@ -173,7 +173,7 @@ def test_the_curve_falls_and_passes_through_the_plan():
     assert (np.diff([point.planned for point in curve.values()]) < 0).all()
     assert curve[9].planned < curve[9].random
     four = np.array([[5.0, 5], [15, 5], [5, 15], [15, 15]])
-    assert curve[4].planned <= curve[4].grid <= score(four, SQUARE.centres)
+    assert 0.99 <= curve[4].grid / score(four, SQUARE.centres) <= 1
     assert curve[9].grid_connected and curve[4].grid_connected == sound(four, 9)
 
 

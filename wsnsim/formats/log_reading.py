@@ -84,8 +84,9 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
         warnings.append(f"each id has one reading; if the ids count the rows, {STATE_THEM}")
     unit, reason = _unit(parts, whole, options.unit, warnings)
     whole = replace(whole, unit=unit)
-    other_units = find_other_units(whole)
-    faults = find_faults(whole, other_units)
+    with np.errstate(over="ignore"):  # a damaged reading may be near the largest float
+        other_units = find_other_units(whole)
+        faults = find_faults(whole, other_units)
     inside = (whole.seconds >= begin) & (whole.seconds < end)
     if not inside.any():
         raise InputError(

@@ -7,7 +7,6 @@ files, so a sweep that was cut short opens like any other.
 import json
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,18 +83,6 @@ class Journal:
     def _note(self, run: Mapping[str, Any], offset: int) -> None:
         is_final = run["summary"]["stop_reason"] in FINAL
         self._places[run["case"], run["seed"]] = _Place(offset, is_final)
-
-
-def has_format1_runs(folder: Path) -> bool:
-    """Say whether `folder` holds runs of format 1, which have no `mean_rmse`. They come first."""
-    if not (folder / RUNS).is_file():
-        return False
-    with (folder / RUNS).open("rb") as file:
-        for line in file:
-            with suppress(ValueError, KeyError, TypeError):  # `Journal` reports the damage
-                if (summary := json.loads(line)["summary"])["stop_reason"] in FINAL:
-                    return "mean_rmse" not in summary
-    return False
 
 
 def read_about(folder: Path) -> dict[str, Any]:

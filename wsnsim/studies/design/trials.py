@@ -23,7 +23,7 @@ from wsnsim.world.field import GmrfField
 _ONE_RUN, _ALL_RUNS = 5e6, 5e6
 """The work of a run at the most, and of a set of runs at an effort of 1. Work is counted and not
 timed, so that a seed gives one answer. A unit is about a microsecond."""
-_FEWEST_RUNS, _MOST_RUNS = 3, 20
+_MOST_RUNS = 20
 _FEWEST_RECORDS = 8
 
 
@@ -56,7 +56,7 @@ class Trials:
             self._every = min(self._every, self.duration / _FEWEST_RECORDS)
         work = at_start + self.duration * (a_second + a_record / self._every)
         affordable = int(_ALL_RUNS * self._scenario.sections.design.effort / work)
-        self._count = min(max(affordable, _FEWEST_RUNS), _MOST_RUNS)
+        self._count = min(max(affordable, 3 if work < _ONE_RUN else 2), _MOST_RUNS)
 
     @property
     def scored_ticks(self) -> Ints:

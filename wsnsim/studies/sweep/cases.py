@@ -25,7 +25,6 @@ from wsnsim.scenario.sections import FORMAT
 from wsnsim.studies.sweep.study import Combination, Study
 
 CASES = "cases"
-VERSION_PART = "the version of wsnsim"
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,6 @@ class Case:
     scenario: Scenario
     digests: dict[Path, str]
     """Of its files, by path."""
-    version: str
-    """Of the wsnsim that began its sweep."""
 
     def seeded(self, seed: int) -> Scenario:
         """Return the scenario of one run."""
@@ -52,7 +49,7 @@ class Case:
     def parts(self) -> dict[str, str]:
         """A digest of each thing that decides the outcome, by what a message calls it."""
         scenario = self.scenario
-        parts = {VERSION_PART: self.version}
+        parts = {"the version of wsnsim": VERSION}
         for key, files in scenario.files.items():
             contents = [(file.path.name, self.digests[file.path]) for file in files]
             parts[f"the file of {key}"] = _digest(contents)
@@ -96,7 +93,7 @@ class Case:
         return table | {"format": FORMAT, "protocol": {"kind": scenario.kind, **plain(own)}}
 
 
-def load_cases(study: Study, version: str = VERSION) -> list[Case]:
+def load_cases(study: Study) -> list[Case]:
     """Validate the keys of every combination. A file that several name is read once."""
     cases, known, digests = [], dict[Path, InputFile](), dict[Path, str]()
     for combination in study.combinations:
@@ -111,7 +108,7 @@ def load_cases(study: Study, version: str = VERSION) -> list[Case]:
             if file.path not in known:
                 known[file.path] = file
                 digests[file.path] = hashlib.sha256(file.content).hexdigest()[:12]
-        cases.append(Case(combination, scenario, digests, version))
+        cases.append(Case(combination, scenario, digests))
     return cases
 
 

@@ -15,12 +15,12 @@ from wsnsim.base.machine import shared_memory
 from wsnsim.base.progress import progress_bar
 from wsnsim.base.version import VERSION
 from wsnsim.base.wording import as_typed, counted, suggestion
-from wsnsim.results.journal import ABOUT, ERRORS, Journal, Key, has_format1_runs, read_about
+from wsnsim.results.journal import ERRORS, Journal, Key
 from wsnsim.results.sweep import Sweep, case_names, write_tables
 from wsnsim.results.sweep_tables import tables
 from wsnsim.results.versions import FORMAT
 from wsnsim.scenario.deployment import Deployment, deploy
-from wsnsim.studies.sweep.cases import VERSION_PART, Case, load_cases
+from wsnsim.studies.sweep.cases import Case, load_cases
 from wsnsim.studies.sweep.cluster import cluster_behind, connect
 from wsnsim.studies.sweep.dispatch import outcomes
 from wsnsim.studies.sweep.folder import prepared
@@ -35,7 +35,6 @@ from wsnsim.studies.sweep.workers import (
 
 _MOST_NOTES, _MOST_WARNINGS = 20, 5
 _NO_STREAMS = "a sweep writes no trace or pcap; run the case alone for those"
-_REDO = "use --force (force=True in Python) to do them all again"
 _UNKNOWN_WORKERS = 128
 
 
@@ -76,9 +75,7 @@ def sweep_study(
 
     `quiet` keeps back the notes and warnings on the cases.
     """
-    is_old = not force and (folder / ABOUT).is_file() and has_format1_runs(folder)
-    version = read_about(folder)["cases"][0]["parts"][VERSION_PART] if is_old else VERSION
-    cases = load_cases(study, version)
+    cases = load_cases(study)
     first = cases[0].scenario.sections.seed
     seeds = study.seeds or [(first + repeat) % 2**63 for repeat in range(study.repeats)]
     baseline = _baseline(study.keys.baseline, cases)
@@ -89,15 +86,13 @@ def sweep_study(
         trials = _try_out(cases, seeds[0], progress)
         if not quiet:
             _remark(cases, trials)
-        about = _about(study, cases, trials, seeds, baseline, is_old)
+        about = _about(study, cases, trials, seeds, baseline)
         journal = stack.enter_context(prepared(folder, about, cases, force))
         by_print = {case.fingerprint: case for case in cases}
         wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_print]
         missing = [key for key in wanted if not journal.is_final(key)]
         if done := len(wanted) - len(missing):
             tell(f"Done already: {done:,} of {counted(len(wanted), 'run')}.")
-        if missing and is_old:
-            warn(f"{folder} holds runs of an earlier release, whose results can differ; {_REDO}")
         if missing:
             workers = workers or stack.enter_context(closing(_hired(where, trials, len(missing))))
             _do(missing, by_print, workers, journal, progress)
@@ -220,22 +215,11 @@ def _baseline(wanted: Any, cases: Sequence[Case]) -> int:
 
 
 def _about(
-    study: Study,
-    cases: Sequence[Case],
-    trials: Sequence[_Trial],
-    seeds: list[int],
-    baseline: int,
-    is_old: bool,
+    study: Study, cases: Sequence[Case], trials: Sequence[_Trial], seeds: list[int], baseline: int
 ) -> dict[str, Any]:
     shared = [name for name in trials[0].errors if all(name in trial.errors for trial in trials)]
     moves, units = any(trial.field_moves for trial in trials), {trial.unit for trial in trials}
-    error = study.keys.error or ("mean_rmse" if moves and not is_old else shared[0])
-    known = [*shared, "mean_rmse"]
-    if is_old and error == "mean_rmse":
-        raise InputError(
-            f"the saved runs are of an earlier release, and have no mean_rmse; compare "
-            f"{shared[0]}, or {_REDO}"
-        )
+    error, known = study.keys.error or ("mean_rmse" if moves else shared[0]), [*shared, "mean_rmse"]
     if error not in known:
         raise InputError(
             f"error = {as_typed(error)} is not measured in every case; use {' or '.join(known)}"
