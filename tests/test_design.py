@@ -40,7 +40,7 @@ NO_SITE = dict.fromkeys(["site.width", "site.height"])
 
 @pytest.fixture
 def _quickly(monkeypatch):
-    """Leave out the curve and the pictures, and cut trial runs short. They take most of the time."""
+    """Leave out the curve and the pictures, and cut trials short. They take most of the time."""
     monkeypatch.setattr("wsnsim.studies.design.trials._ONE_RUN", 3e5)
     monkeypatch.setattr(planning, "error_curve", lambda *_, **__: [])
     monkeypatch.setattr("wsnsim.render.plan.save_plan_figures", lambda *_: None)
