@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import js from "@eslint/js";
 import globals from "globals";
 
-const FOLDER = "wsnsim/render/report/scripts";
+const FOLDER = "wsnsim/plotting/html/scripts";
 const DECLARATION = /^(?:const|let|class|function|async function) (\w+|\{[^}]*\})/gm;
 
 const scripts = readdirSync(new URL(FOLDER, import.meta.url)).map((name) => {

@@ -24,7 +24,9 @@ import psutil
 from matplotlib.animation import FFMpegWriter, FuncAnimation
 
 import wsnsim
-from wsnsim.render import animation, style, video, views
+from wsnsim.plotting import style, views
+from wsnsim.plotting.animation import run as animation
+from wsnsim.plotting.animation import video
 
 FPS = 8
 FEW_FRAMES, MANY_FRAMES = 100, 1_000

@@ -19,7 +19,7 @@ import pandas as pd
 from placement import LENGTH, NOISE, SD, SITES
 
 import wsnsim
-from wsnsim.scenario.deployment import deploy
+from wsnsim.scenario.build.deployment import deploy
 
 FIELDS, BUILDS = 20, 200
 _FIRST_SEED = 5_000

@@ -17,10 +17,10 @@ import numpy as np
 import simpy
 from scipy.spatial.distance import cdist
 
-from wsnsim.base.clock import TICKS_PER_SECOND, to_ticks
-from wsnsim.radio.conditions import Conditions
-from wsnsim.radio.medium import MacParameters, Medium
-from wsnsim.radio.propagation import CUT_OFF_BELOW_NOISE, Propagation
+from wsnsim._core.clock import TICKS_PER_SECOND, to_ticks
+from wsnsim.radio.ieee802154.medium import MacParameters, Medium
+from wsnsim.radio.link_state import LinkState
+from wsnsim.radio.propagation.link_budget import CUT_OFF_BELOW_NOISE, Propagation
 
 FOLDER = Path(__file__).parents[1] / "tests" / "ns3"
 TABLES = ("link", "clique", "hidden", "grid")
@@ -85,7 +85,7 @@ class Experiment:
             MacParameters(NOISE_FLOOR, CCA_THRESHOLD, QUEUE, interference),
             self.positions,
             PROPAGATION.powers(self.positions, np.zeros(nodes), cut_off),
-            Conditions.fair(nodes),
+            LinkState.fair(nodes),
             windows=None,
             seed=seed,
             deliver=lambda *_: None,

@@ -13,16 +13,16 @@ from peaks import alone, peak_megabytes
 from scipy import special
 from scipy.spatial.distance import cdist
 
-from wsnsim.base.arrays import Floats
+from wsnsim._core.arrays import Floats
+from wsnsim.field.model import Matern
+from wsnsim.geometry.layouts import LAYOUTS
+from wsnsim.geometry.site import Site
 from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.map_error import MapError
-from wsnsim.placement.objective import Targets
-from wsnsim.placement.planner import Plan
-from wsnsim.placement.planning import best_layout
-from wsnsim.placement.radios import Disk
-from wsnsim.world.layouts import LAYOUTS
-from wsnsim.world.prior import Matern
-from wsnsim.world.site import Site
+from wsnsim.placement.links.radios import Disk
+from wsnsim.placement.objectives.kriging_variance import KrigingVariance
+from wsnsim.placement.objectives.objective import Targets
+from wsnsim.placement.search.planner import SearchResult
+from wsnsim.placement.solve import best_layout
 
 SD, LENGTH, NOISE = 3.0, 15.0, 0.3
 SITES = {
@@ -45,8 +45,10 @@ def judged(sensors: Floats, cells: Floats) -> float:
     return float(np.sqrt(SD**2 - (across * np.linalg.solve(among, across)).sum(axis=0).mean()))
 
 
-def planned(site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0) -> Plan:
-    objective = MapError(Matern(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
+def planned(
+    site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0
+) -> SearchResult:
+    objective = KrigingVariance(Matern(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
     return best_layout(
         objective, Constraints(site, Disk.of(reach)), sensors, seed=seed, effort=effort
     )

@@ -15,7 +15,7 @@ import plain_simpy
 
 import wsnsim
 from wsnsim.engine.simulation import simulate
-from wsnsim.scenario.deployment import deploy
+from wsnsim.scenario.build.deployment import deploy
 
 SMALL = {
     "duration": 300,

@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wsnsim.formats.log_reading import LogOptions, read_log
-from wsnsim.formats.text import InputFile
+from wsnsim.io.logs.reading import LogOptions, read_log
+from wsnsim.io.text import InputFile
 
 SENSORS = 100
 

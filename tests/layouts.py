@@ -9,11 +9,11 @@ import shapely
 from scipy import interpolate, special
 from scipy.spatial.distance import cdist
 
-from wsnsim.placement.map_error import MapError
-from wsnsim.placement.objective import Targets
-from wsnsim.placement.trend import Trend
-from wsnsim.world.prior import Matern
-from wsnsim.world.site import Site
+from wsnsim.field.model import Matern
+from wsnsim.geometry.site import Site
+from wsnsim.placement.objectives.kriging_variance import KrigingVariance
+from wsnsim.placement.objectives.objective import Targets
+from wsnsim.placement.objectives.trend import Trend
 
 SD, LENGTH, NOISE = 3.0, 15.0, 0.09
 SQUARE = Site(shapely.box(0, 0, 20, 20), 2.0)
@@ -22,7 +22,7 @@ SQUARE = Site(shapely.box(0, 0, 20, 20), 2.0)
 def map_error(site=SQUARE, objective="mean", known=False, zones=(), maps=None):
     prior = Matern(0.0, SD, LENGTH, known_level=known)
     trend = None if maps is None else Trend.of(site, maps, prior)
-    return MapError(prior, Targets.zoned(site.centres, zones), NOISE, objective, trend)
+    return KrigingVariance(prior, Targets.zoned(site.centres, zones), NOISE, objective, trend)
 
 
 def matern(first, second):

@@ -7,9 +7,9 @@ The names in `__all__` are the whole public interface. Each is imported when fir
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from wsnsim.base import display as _display
-from wsnsim.base.errors import InputError, WsnsimError, WsnsimWarning
-from wsnsim.base.version import VERSION as _VERSION
+from wsnsim._core import display as _display
+from wsnsim._core.errors import InputError, WsnsimError, WsnsimWarning
+from wsnsim._core.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
     from wsnsim.api import (
@@ -32,10 +32,10 @@ if TYPE_CHECKING:
         yardsticks,
     )
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
-    from wsnsim.render.panels import draw_error, draw_map
+    from wsnsim.field.sensing.linear_model import LinearModel
+    from wsnsim.plotting.axes import draw_error, draw_map
     from wsnsim.results.result import Result
     from wsnsim.scenario.loading import Scenario
-    from wsnsim.world.linear_model import LinearModel
 
 __version__ = _VERSION
 __all__ = [
@@ -73,15 +73,15 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(["Message", "Node", "Protocol", "bind", "kernel"], "engine.interface"),
-    **dict.fromkeys(["draw_error", "draw_map"], "render.panels"),
-    "LinearModel": "world.linear_model",
+    **dict.fromkeys(["draw_error", "draw_map"], "plotting.axes"),
+    "LinearModel": "field.sensing.linear_model",
     "Result": "results.result",
     "Scenario": "scenario.loading",
 }
 
 
 def _as_html(outcome: object) -> str | None:
-    from wsnsim.render.report.notebook import as_html
+    from wsnsim.plotting.html.notebook import as_html
 
     return as_html(outcome)
 

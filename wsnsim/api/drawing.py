@@ -6,14 +6,14 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wsnsim._core.errors import InputError
+from wsnsim._core.paths import user_path
+from wsnsim._core.progress import progress_bar
 from wsnsim.api.opening import load_result, load_sweep
-from wsnsim.base.errors import InputError
-from wsnsim.base.paths import user_path
-from wsnsim.base.progress import progress_bar
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result
-    from wsnsim.results.sweep import Sweep
+    from wsnsim.results.sweeps.sweep import Sweep
 
 
 def plot(
@@ -28,14 +28,14 @@ def plot(
     They go into the folder `out`, which for a saved run is by default its own. Of a sweep, they
     are its curves and summary. They replace only pictures that wsnsim drew.
     """
-    from wsnsim.render import figures, log_pictures
-    from wsnsim.render import sweep as sweep_pictures
-    from wsnsim.render.report import page
-    from wsnsim.render.report.sweep import sweep_page
-    from wsnsim.results.folder import REPORT
-    from wsnsim.results.journal import ABOUT
-    from wsnsim.results.output import protect
-    from wsnsim.results.sweep import Sweep
+    from wsnsim.plotting.figures import log, run
+    from wsnsim.plotting.figures import sweep as sweep_pictures
+    from wsnsim.plotting.html import page
+    from wsnsim.plotting.html.sweep import sweep_page
+    from wsnsim.results.runs.folder import REPORT
+    from wsnsim.results.storage.output import protect
+    from wsnsim.results.sweeps.journal import ABOUT
+    from wsnsim.results.sweeps.sweep import Sweep
 
     if isinstance(result, str | Path):
         saved = user_path(result)
@@ -50,9 +50,9 @@ def plot(
         return [*drawn, page.save(sweep_page(result), folder / REPORT)]
     if _is_log(result):
         protect(folder, [f"overview.{format}"])
-        return log_pictures.save_figures(result, folder, node, format)
+        return log.save_figures(result, folder, node, format)
     protect(folder, run_pictures_in(format))
-    return figures.save_figures(result, folder, node, format)
+    return run.save_figures(result, folder, node, format)
 
 
 def run_pictures_in(format: str) -> list[str]:
@@ -77,17 +77,18 @@ def animate(
 
     It replaces only an animation that wsnsim wrote there.
     """
-    from wsnsim.render import animation, log_pictures
+    from wsnsim.plotting.animation import run
+    from wsnsim.plotting.figures import log
 
     if isinstance(result, str | Path):
         result = load_result(result)
-    pictures = log_pictures if _is_log(result) else animation
+    pictures = log if _is_log(result) else run
     with progress_bar("animating", progress) as show:
         pictures.save_animation(result, user_path(out), node, fps, show)
     return user_path(out)
 
 
 def _is_log(result: Result) -> bool:
-    from wsnsim.results.mapped import MappedLog
+    from wsnsim.results.runs.mapped import MappedLog
 
     return isinstance(result, MappedLog)

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wsnsim._core.progress import progress_bar
 from wsnsim.api.arguments import Logs, Moment, Tabular, folder_of, names_in
 from wsnsim.api.drawing import animate, plot
-from wsnsim.base.progress import progress_bar
 
 if TYPE_CHECKING:
     from wsnsim.results.model import Model
     from wsnsim.results.result import Result
-    from wsnsim.studies.survey import Survey
+    from wsnsim.workflows.observations import Observations
 
 
 def calibrate(
@@ -38,8 +38,8 @@ def calibrate(
     Given a file `out`, write the model there and its variogram beside it.
     """
     from wsnsim.results.model import model_file, variogram_file
-    from wsnsim.results.output import protect
-    from wsnsim.studies.calibration import calibrate_survey
+    from wsnsim.results.storage.output import protect
+    from wsnsim.workflows.calibration.calibrating import calibrate_survey
 
     survey = _survey(log, nodes, None, locals())
     if file := None if out is None else model_file(out):
@@ -74,10 +74,10 @@ def map_log(
 
     Given a folder `out`, write the data there, and with `plots` an overview and an animation.
     """
-    from wsnsim.results.folder import MAP_ANIMATION, data_files
     from wsnsim.results.model import MODEL, model_file
-    from wsnsim.results.output import VARIOGRAM, protect
-    from wsnsim.studies.mapping import map_survey, read_model
+    from wsnsim.results.runs.folder import MAP_ANIMATION, data_files
+    from wsnsim.results.storage.output import VARIOGRAM, protect
+    from wsnsim.workflows.mapping.mapping import map_survey, read_model
 
     folder = folder_of(out)
     given = read_model(model) if isinstance(model, str | Path) else model
@@ -99,11 +99,11 @@ def map_log(
 
 def _survey(
     log: Logs, nodes: Tabular, outline: str | Path | None, arguments: Mapping[str, Any]
-) -> Survey:
+) -> Observations:
     """Read the files, by those of the caller's `arguments` that are a survey's settings."""
     from wsnsim.scenario.overrides import plain
-    from wsnsim.scenario.validation import validated
-    from wsnsim.studies.survey import SurveySettings, read_survey
+    from wsnsim.scenario.schema.validation import validated
+    from wsnsim.workflows.observations import SurveySettings, read_survey
 
     options = {key: arguments.get(key) for key in SurveySettings.model_fields}
     options["exclude"] = names_in(arguments["exclude"])

@@ -6,14 +6,14 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wsnsim._core.errors import InputError
+from wsnsim._core.paths import user_path
 from wsnsim.api.arguments import Overrides
-from wsnsim.base.errors import InputError
-from wsnsim.base.paths import user_path
 from wsnsim.scenario import bundled
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result
-    from wsnsim.results.sweep import Sweep
+    from wsnsim.results.sweeps.sweep import Sweep
     from wsnsim.scenario.loading import Scenario, Source
 
 
@@ -55,7 +55,7 @@ def load_for(folder: Path | None, summary: str, scenario: Source, overrides: Ove
 
     Earlier work of that kind is not what the name means, so that a command can be repeated.
     """
-    from wsnsim.results.folder import SCENARIO
+    from wsnsim.results.runs.folder import SCENARIO
 
     if folder and os.path.isfile(folder / summary):  # noqa: PTH113
         scenario = apart_from(folder / SCENARIO, scenario)
@@ -64,9 +64,9 @@ def load_for(folder: Path | None, summary: str, scenario: Source, overrides: Ove
 
 def load_result(path: str | Path) -> Result:
     """Read a saved run or mapped log, given its folder or its result.nc."""
-    from wsnsim.results import folder
-    from wsnsim.results.mapped import KIND, MappedLog
     from wsnsim.results.result import Result
+    from wsnsim.results.runs import folder
+    from wsnsim.results.runs.mapped import KIND, MappedLog
 
     saved = user_path(path)
     _refuse_unrun(saved)
@@ -76,15 +76,15 @@ def load_result(path: str | Path) -> Result:
 
 def load_sweep(path: str | Path) -> Sweep:
     """Read a sweep from its folder. Of one that is not finished, read the runs so far."""
-    from wsnsim.results.sweep import read_sweep
+    from wsnsim.results.sweeps.sweep import read_sweep
 
     return read_sweep(user_path(path))
 
 
 def _refuse_unrun(path: Path) -> None:
     """Say what to do with a plan or a scenario that is given in place of its result."""
-    from wsnsim.results.folder import DATA
     from wsnsim.results.plan import SUMMARY
+    from wsnsim.results.runs.folder import DATA
 
     files = {each for each in (path, path / DATA, path / SUMMARY) if os.path.isfile(each)}  # noqa: PTH113
     is_scenario = path.suffix == ".toml" if path in files else str(path) in bundled.bundled_files()

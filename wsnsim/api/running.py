@@ -5,25 +5,25 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wsnsim._core.errors import StoppedEarly, warn
+from wsnsim._core.progress import progress_bar
 from wsnsim.api.arguments import Overrides, folder_of
 from wsnsim.api.drawing import animate, plot, run_pictures_in
 from wsnsim.api.opening import load_for, load_scenario
-from wsnsim.base.errors import StoppedEarly, warn
-from wsnsim.base.progress import progress_bar
 
 if TYPE_CHECKING:
     import xarray
 
     from wsnsim.results.prediction import Prediction
     from wsnsim.results.result import Result
-    from wsnsim.scenario.checkup import Checkup
     from wsnsim.scenario.loading import Source
+    from wsnsim.workflows.simulation.check import CheckReport
 
 
-def check(scenario: Source, *, overrides: Overrides = None) -> Checkup:
+def check(scenario: Source, *, overrides: Overrides = None) -> CheckReport:
     """Report a scenario's connectivity, safe step, channel load, delivery and memory."""
-    from wsnsim.scenario.checkup import check_up
-    from wsnsim.scenario.deployment import deploy
+    from wsnsim.scenario.build.deployment import deploy
+    from wsnsim.workflows.simulation.check import check_up
 
     deployment = deploy(load_scenario(scenario, overrides))
     deployment.warn()
@@ -45,9 +45,9 @@ def run(
     A folder that holds other work is refused without `force`, which replaces what wsnsim wrote
     there and nothing else. Bars show on a terminal, unless `progress` says otherwise.
     """
-    from wsnsim.results.folder import ANIMATION, DATA
-    from wsnsim.scenario.deployment import deploy
-    from wsnsim.scenario.running import claim_output, run_deployment
+    from wsnsim.results.runs.folder import ANIMATION, DATA
+    from wsnsim.scenario.build.deployment import deploy
+    from wsnsim.workflows.simulation.running import claim_output, run_deployment
 
     folder = folder_of(out)
     deployment = deploy(load_for(folder, DATA, scenario, overrides))
@@ -57,7 +57,7 @@ def run(
     with progress_bar("simulating", progress) as show:
         result = run_deployment(deployment, folder, show, repeat=repeat, force=force)
     if folder and plots and result.summary["stop_reason"] != "interrupted":
-        from wsnsim.render.views import has_estimates
+        from wsnsim.plotting.views import has_estimates
 
         try:
             plot(result, folder)
@@ -85,10 +85,10 @@ def predict(
     With a `target_error` for the ensemble, also find when it is reached, and the step and penalty
     that reach it soonest. Given a folder `out`, write the tables and a figure there.
     """
-    from wsnsim.results.output import protect
-    from wsnsim.scenario.deployment import deploy
-    from wsnsim.scenario.running import input_paths
-    from wsnsim.studies.prediction import predict_deployment
+    from wsnsim.results.storage.output import protect
+    from wsnsim.scenario.build.deployment import deploy
+    from wsnsim.scenario.loading import input_paths
+    from wsnsim.workflows.prediction.predicting import predict_deployment
 
     deployment = deploy(load_scenario(scenario, overrides))
     folder = folder_of(out)
@@ -104,7 +104,7 @@ def yardsticks(
     scenario: Source, *, overrides: Overrides = None, level: float = 0.95
 ) -> xarray.Dataset:
     """Return centralised GLS with intervals at `level`, centralised SGD, and SGN's fixed point."""
-    from wsnsim.scenario.deployment import deploy
-    from wsnsim.studies.yardsticks import yardsticks_of
+    from wsnsim.scenario.build.deployment import deploy
+    from wsnsim.workflows.prediction.baselines import yardsticks_of
 
     return yardsticks_of(deploy(load_scenario(scenario, overrides)), level)

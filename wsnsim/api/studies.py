@@ -8,11 +8,11 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wsnsim._core.paths import user_path
+from wsnsim._core.progress import progress_bar
 from wsnsim.api.arguments import Overrides, Tabular, folder_of, names_in, paths_in
 from wsnsim.api.drawing import plot, sweep_pictures_in
 from wsnsim.api.opening import load_for
-from wsnsim.base.paths import user_path
-from wsnsim.base.progress import progress_bar
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from wsnsim.results.fit import Fit
     from wsnsim.results.plan import Plan
     from wsnsim.results.reproduction import Reproduction
-    from wsnsim.results.sweep import Sweep
+    from wsnsim.results.sweeps.sweep import Sweep
     from wsnsim.scenario.loading import Source
 
 
@@ -39,14 +39,14 @@ def design(
 
     Given a folder `out`, write the positions, the pictures and a scenario that runs there.
     """
-    from wsnsim.results.output import protect
     from wsnsim.results.plan import FILES, SUMMARY
-    from wsnsim.scenario.deployment import copies_of
-    from wsnsim.scenario.running import input_paths
-    from wsnsim.studies.design.planning import plan_for
-    from wsnsim.studies.design.question import Question
+    from wsnsim.results.storage.output import protect
+    from wsnsim.scenario.build.deployment import copies_of
+    from wsnsim.scenario.loading import input_paths
+    from wsnsim.workflows.planning.goal import DesignGoal
+    from wsnsim.workflows.planning.planning import plan_for
 
-    question = Question(sensors, target_error, evaluate)
+    question = DesignGoal(sensors, target_error, evaluate)
     folder = folder_of(out)
     loaded = load_for(folder, SUMMARY, scenario, overrides)
     if folder:
@@ -80,10 +80,10 @@ def fit(
     The rows of each `group` stay together on one of the `nodes`. Predictors that hold text, or are
     named as `categorical`, become indicators. The defaults are those of the paper's section 4.2.
     """
-    from wsnsim.results.output import protect
+    from wsnsim.results.storage.output import protect
     from wsnsim.scenario.overrides import plain
-    from wsnsim.scenario.validation import validated
-    from wsnsim.studies.fitting import FitSettings, fit_regression, read_regression
+    from wsnsim.scenario.schema.validation import validated
+    from wsnsim.workflows.regression.fitting import FitSettings, fit_regression, read_regression
 
     given = {"nodes": nodes, "step": step, "penalty": penalty, "batch": batch, "updates": updates}
     settings = validated(FitSettings, plain(given | {"runs": runs, "level": level, "seed": seed}))
@@ -121,9 +121,9 @@ def sweep(
     `scenario` may also be a study. The runs go to local `workers`, a Dask `scheduler` or any
     `executor`. Given a folder `out`, each is saved there as it ends, and the same call resumes.
     """
-    from wsnsim.results.output import protect
-    from wsnsim.studies.sweep.study import study_of
-    from wsnsim.studies.sweep.sweeping import Where, sweep_study, warn_of_losses
+    from wsnsim.results.storage.output import protect
+    from wsnsim.workflows.sweeps.study import study_of
+    from wsnsim.workflows.sweeps.sweeping import Where, sweep_study, warn_of_losses
 
     where = Where(workers, scheduler, executor)
     options: dict[str, Any] = {"repeats": repeats, "baseline": baseline}
@@ -158,10 +158,10 @@ def reproduce(
     Figure 3 and Table 1 need the table of `birds`, with columns as for `fit`. It resumes as sweeps
     do.
     """
-    from wsnsim.studies.paper.reproducing import Effort, claim_folder, reproduce_paper
-    from wsnsim.studies.sweep.sweeping import Where
+    from wsnsim.workflows.paper.reproducing import RunOptions, claim_folder, reproduce_paper
+    from wsnsim.workflows.sweeps.sweeping import Where
 
-    effort = Effort(repeats, Where(workers, scheduler, executor), force, progress)
+    effort = RunOptions(repeats, Where(workers, scheduler, executor), force, progress)
     claim_folder(user_path(out), paths_in(birds), birds=birds is not None, force=force)
     fitted = None if birds is None else fit(birds, response, predictors, group, progress=progress)
     return reproduce_paper(user_path(out), fitted, effort)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from wsnsim.base.interrupts import interrupt_on_sigterm
-from wsnsim.base.version import VERSION
+from wsnsim._core.interrupts import interrupt_on_sigterm
+from wsnsim._core.version import VERSION
 from wsnsim.cli import (
     animate,
     calibrate,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wsnsim.base.wording import byte_size, counted, energy, in_unit, lasting
+from wsnsim._core.format import byte_size, counted, energy, in_unit, lasting
 
 
 def account(summary: dict[str, Any]) -> Iterator[str]:

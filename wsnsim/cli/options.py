@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from wsnsim.base.errors import InputError
+from wsnsim._core.errors import InputError
 
 ScenarioArgument = Annotated[
     str,

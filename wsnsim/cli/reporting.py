@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 import typer
 
-from wsnsim.base.errors import BLAME, InputError, StoppedEarly, WsnsimError, WsnsimWarning
-from wsnsim.base.machine import fit_under_caps
+from wsnsim._core.errors import BLAME, InputError, StoppedEarly, WsnsimError, WsnsimWarning
+from wsnsim._core.memory import fit_under_caps
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from wsnsim import api
-from wsnsim.base.wording import listed
+from wsnsim._core.format import listed
 from wsnsim.cli.account import account
 from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOption, overrides_from
 from wsnsim.cli.reporting import FAILED, INTERRUPTED, fail

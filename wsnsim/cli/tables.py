@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from wsnsim.base.errors import InputError
-from wsnsim.base.wording import as_typed
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed
 
 
 def _option(name: str, metavar: str, text: str) -> Any:

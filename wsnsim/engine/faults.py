@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wsnsim.base.arrays import Bools, Ints
-from wsnsim.base.clock import delays_in_ticks
-from wsnsim.base.streams import Purpose, stream
+from wsnsim._core.arrays import Bools, Ints
+from wsnsim._core.clock import delays_in_ticks
+from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.scheduler import Phase, Scheduler
-from wsnsim.radio.conditions import Conditions
+from wsnsim.radio.link_state import LinkState
 
 
-class Spell(NamedTuple):
+class FaultInterval(NamedTuple):
     """A time for which something holds at some nodes. With no `until`, it holds for good."""
 
     nodes: Ints
@@ -24,7 +24,7 @@ class Spell(NamedTuple):
     """For an outage, 1 if the nodes come back without their state. For a burst, its loss."""
 
 
-class Recurring(NamedTuple):
+class RandomFaultProcess(NamedTuple):
     """Spells at each of some nodes apart, whose gaps and lengths are exponential."""
 
     nodes: Ints
@@ -38,9 +38,9 @@ class Recurring(NamedTuple):
 class Faults:
     """All the faults of a run."""
 
-    outages: tuple[Spell | Recurring, ...] = ()
-    cuts: tuple[Spell, ...] = ()
-    bursts: tuple[Spell | Recurring, ...] = ()
+    outages: tuple[FaultInterval | RandomFaultProcess, ...] = ()
+    cuts: tuple[FaultInterval, ...] = ()
+    bursts: tuple[FaultInterval | RandomFaultProcess, ...] = ()
 
     @property
     def impair_links(self) -> bool:
@@ -52,7 +52,7 @@ Change = Callable[[Ints, float, bool], None]
 
 
 def follow(
-    spells: tuple[Spell | Recurring, ...],
+    spells: tuple[FaultInterval | RandomFaultProcess, ...],
     change: Change,
     scheduler: Scheduler,
     seed: int,
@@ -60,7 +60,9 @@ def follow(
 ) -> None:
     """Call `change` as each spell begins and ends, before all else in that instant."""
 
-    def recur(node: Ints, spec: Recurring, random: np.random.Generator, begins: bool) -> None:
+    def recur(
+        node: Ints, spec: RandomFaultProcess, random: np.random.Generator, begins: bool
+    ) -> None:
         def fire() -> None:
             change(node, spec.strength, begins)
             recur(node, spec, random, not begins)
@@ -69,7 +71,7 @@ def follow(
             scheduler.after(int(delays_in_ticks(random.exponential(mean, 1))[0]), Phase.FIELD, fire)
 
     for spell in spells:
-        if isinstance(spell, Recurring):
+        if isinstance(spell, RandomFaultProcess):
             for node in spell.nodes.tolist():
                 recur(np.array([node]), spell, stream(seed, purpose, node), True)
             continue
@@ -79,10 +81,10 @@ def follow(
                 scheduler.after(time, Phase.FIELD, action)
 
 
-class Impairments:
+class LinkFaults:
     """Keeps the conditions up to date as cuts and bursts come and go."""
 
-    def __init__(self, conditions: Conditions, changed: Callable[[], None]) -> None:
+    def __init__(self, conditions: LinkState, changed: Callable[[], None]) -> None:
         self._conditions, self._changed = conditions, changed
         self._cuts: list[Ints] = []
         self._bursts: dict[int, list[float]] = {}

@@ -1,26 +1,26 @@
 """The public node interface, and the only part of the engine that a protocol imports."""
 
-from wsnsim.base.binding import bind
-from wsnsim.base.compiled import kernel
-from wsnsim.engine.facts import Facts
+from wsnsim._jit.binding import bind
+from wsnsim._jit.compiled import kernel
+from wsnsim.engine.constants import NetworkConstants
 from wsnsim.engine.mailbox import Mailbox, Message
 from wsnsim.engine.node import Node
-from wsnsim.engine.protocol import Load, Protocol, Survey
-from wsnsim.radio.frames import MAX_PAYLOAD as FRAME_BYTES
-from wsnsim.theory.kriging import KrigedMap
-from wsnsim.world.sensor import Sensor
+from wsnsim.engine.protocol import Load, NetworkInfo, Protocol
+from wsnsim.estimation.kriging import KrigedMap
+from wsnsim.field.sensing.sensor import Sensor
+from wsnsim.radio.ieee802154.frames import MAX_PAYLOAD as FRAME_BYTES
 
 __all__ = [
     "FRAME_BYTES",
-    "Facts",
     "KrigedMap",
     "Load",
     "Mailbox",
     "Message",
+    "NetworkConstants",
+    "NetworkInfo",
     "Node",
     "Protocol",
     "Sensor",
-    "Survey",
     "bind",
     "kernel",
 ]

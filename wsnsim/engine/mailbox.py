@@ -8,10 +8,10 @@ from numba import types
 from numba.experimental import structref
 from numba.extending import overload_method
 
-from wsnsim.base.arrays import Floats, Ints, NodeId
-from wsnsim.base.clock import LONGEST, to_seconds, to_ticks
-from wsnsim.base.compiled import kernel
-from wsnsim.engine.post import NOTHING, POST, Post, clear, settle
+from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
+from wsnsim._jit.compiled import kernel
+from wsnsim.engine.message_store import NOTHING, POST, MessageStore, clear, settle
 
 _FOR_EVER = 2**62
 
@@ -60,7 +60,7 @@ structref.define_boxing(_MailboxType, Mailbox)
 _MAILBOX = _MailboxType([("post", POST), ("incoming", types.int64[::1]), ("memory", types.int64)])
 
 
-def new_mailbox(post: Post, incoming: Ints, ids: Sequence[NodeId]) -> Mailbox:
+def new_mailbox(post: MessageStore, incoming: Ints, ids: Sequence[NodeId]) -> Mailbox:
     """Return the mailbox at the end of the links with the indices `incoming`."""
     mailbox = _new(post, incoming)
     mailbox._ids = ids
@@ -68,7 +68,7 @@ def new_mailbox(post: Post, incoming: Ints, ids: Sequence[NodeId]) -> Mailbox:
 
 
 @kernel
-def _new(post: Post, incoming: Ints) -> Mailbox:
+def _new(post: MessageStore, incoming: Ints) -> Mailbox:
     mailbox = structref.new(_MAILBOX)
     mailbox.post = post
     mailbox.incoming = incoming

@@ -5,25 +5,25 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 
-from wsnsim.base.arrays import Floats, Ints
-from wsnsim.base.streams import Purpose
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.streams import Purpose
 from wsnsim.engine import mailbox
-from wsnsim.engine.air_courier import AirCourier
-from wsnsim.engine.courier import Courier
-from wsnsim.engine.faults import Impairments, follow
-from wsnsim.engine.health import Health
-from wsnsim.engine.ideal_courier import IdealCourier
-from wsnsim.engine.meter import Meter
-from wsnsim.engine.node import Node, blame
+from wsnsim.engine.config import SimulationConfig
+from wsnsim.engine.connectivity import ConnectivityMonitor
+from wsnsim.engine.csma_link_layer import CsmaLinkLayer
+from wsnsim.engine.energy_meter import EnergyMeter
+from wsnsim.engine.faults import LinkFaults, follow
+from wsnsim.engine.ideal_link_layer import IdealLinkLayer
+from wsnsim.engine.link_layer import LinkLayer
+from wsnsim.engine.node import Node, add_node_note
 from wsnsim.engine.processor import Processor
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.scheduler import Phase, Scheduler
-from wsnsim.engine.setup import Setup
-from wsnsim.radio.conditions import Conditions
-from wsnsim.radio.ieee802154 import Ieee802154
-from wsnsim.radio.station import Capture
-from wsnsim.results.trace import Trace
-from wsnsim.world.course import Course
+from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.radio.ieee802154.mac import Capture
+from wsnsim.radio.ieee802154.radio import Ieee802154
+from wsnsim.radio.link_state import LinkState
+from wsnsim.results.runs.trace import Trace
 
 
 class Network:
@@ -31,28 +31,28 @@ class Network:
 
     def __init__(
         self,
-        setup: Setup,
+        setup: SimulationConfig,
         scheduler: Scheduler,
-        course: Course,
+        course: FieldInterpolator,
         trace: Trace | None,
         capture: Capture | None,
     ) -> None:
         self._setup, self._scheduler, self._trace, self.seed = setup, scheduler, trace, setup.seed
-        conditions = Conditions.fair(len(setup.facts.ids))
+        conditions = LinkState.fair(len(setup.facts.ids))
         handler = None if setup.protocol.receive is Protocol.receive else self._hand_over
-        self.courier: Courier = (
-            AirCourier(setup, scheduler, conditions, handler, trace, capture)
+        self.courier: LinkLayer = (
+            CsmaLinkLayer(setup, scheduler, conditions, handler, trace, capture)
             if isinstance(setup.radio, Ieee802154)
-            else IdealCourier(setup, scheduler, conditions, handler, trace)
+            else IdealLinkLayer(setup, scheduler, conditions, handler, trace)
         )
         self.send: Callable[..., None] = self.courier.send
         self.repeater: Callable[..., Callable[[], None]] = self.courier.repeater
         self.on = conditions.on
-        self.health = Health(setup.wiring.links, conditions, scheduler)
-        self.meter = Meter(
+        self.health = ConnectivityMonitor(setup.wiring.links, conditions, scheduler)
+        self.meter = EnergyMeter(
             setup.supply, scheduler, self.on, self.courier.sending_ticks, self._run_out
         )
-        impairments, faults = Impairments(conditions, self.health.changed), setup.faults
+        impairments, faults = LinkFaults(conditions, self.health.changed), setup.faults
         follow(faults.outages, self._outage, scheduler, self.seed, Purpose.OUTAGES)
         follow(faults.cuts, impairments.cut, scheduler, self.seed, Purpose.OUTAGES)
         follow(faults.bursts, impairments.burst, scheduler, self.seed, Purpose.BURSTS)
@@ -98,7 +98,7 @@ class Network:
         try:
             protocol.receive(message)
         except Exception as error:
-            blame(error, protocol.node)
+            add_node_note(error, protocol.node)
             raise
 
     def _outage(self, nodes: Ints, reboots: float, begins: bool) -> None:

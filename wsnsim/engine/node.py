@@ -7,13 +7,13 @@ from typing import Protocol
 
 import numpy as np
 
-from wsnsim.base.arrays import Floats, NodeId
-from wsnsim.base.clock import LONGEST, to_seconds, to_ticks
-from wsnsim.base.errors import BLAME
-from wsnsim.base.streams import Purpose, stream
-from wsnsim.engine.facts import Facts
+from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
+from wsnsim._core.errors import BLAME
+from wsnsim._core.streams import Purpose, stream
+from wsnsim.engine.constants import NetworkConstants
 from wsnsim.engine.mailbox import Mailbox
-from wsnsim.world.sensor import Sensor
+from wsnsim.field.sensing.sensor import Sensor
 
 
 class Services(Protocol):
@@ -50,7 +50,7 @@ class Node:
     def __init__(
         self,
         index: int,
-        facts: Facts,
+        facts: NetworkConstants,
         sensor: Sensor,
         mailbox: Mailbox,
         drift: float,
@@ -103,6 +103,6 @@ class Node:
         self._services.set_timer(self.index, max(to_ticks(delay / (1 + self._drift)), 1), action)
 
 
-def blame(error: Exception, node: Node) -> None:
+def add_node_note(error: Exception, node: Node) -> None:
     """Note on a protocol's exception where and when it was raised."""
     error.add_note(f"{BLAME} at node {node.id}, at {to_seconds(node._services.now):.12g} s")

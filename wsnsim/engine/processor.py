@@ -5,12 +5,12 @@ from typing import Any
 
 from simpy.events import NORMAL, Event
 
-from wsnsim.engine.node import Node, blame
+from wsnsim.engine.config import SimulationConfig
+from wsnsim.engine.node import Node, add_node_note
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.scheduler import Scheduler
-from wsnsim.engine.setup import Setup
 from wsnsim.engine.timing import Waits
-from wsnsim.results.trace import Trace
+from wsnsim.results.runs.trace import Trace
 
 
 class Processor(Event):
@@ -27,7 +27,7 @@ class Processor(Event):
         self.has_lost_state = False
         self._missed_timers: list[Callable[[], None]] = []
 
-    def boot(self, setup: Setup, node: Node) -> Protocol:
+    def boot(self, setup: SimulationConfig, node: Node) -> Protocol:
         """Start the protocol afresh."""
         self.boots += 1
         self.has_lost_state, self._missed_timers = False, []
@@ -35,7 +35,7 @@ class Processor(Event):
             self._protocol = setup.protocol(node, setup.settings)
             self._protocol.start()
         except Exception as error:
-            blame(error, node)
+            add_node_note(error, node)
             raise
         return self._protocol
 
@@ -57,7 +57,7 @@ class Processor(Event):
         try:
             action()
         except Exception as error:
-            blame(error, self._protocol.node)
+            add_node_note(error, self._protocol.node)
             raise
 
     def take_missed_timers(self) -> list[Callable[[], None]]:
@@ -72,7 +72,7 @@ class Processor(Event):
             try:
                 self._protocol.update()
             except Exception as error:
-                blame(error, self._protocol.node)
+                add_node_note(error, self._protocol.node)
                 raise
             self.updates += 1
         if not self._waits:

@@ -7,18 +7,18 @@ from typing import Any, ClassVar
 
 from scipy import sparse
 
-from wsnsim.base import settings
-from wsnsim.base.arrays import Floats, Ints, NodeId
+from wsnsim._core import settings
+from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim.engine.mailbox import Message
 from wsnsim.engine.node import Node
-from wsnsim.theory.kriging import KrigedMap
+from wsnsim.estimation.kriging import KrigedMap
 
 Load = list[tuple[int | Ints, float | Floats]]
 """Kinds of message, each as its bytes and how many go in an update: for all nodes, or by node."""
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class NetworkInfo:
     """The network as its designer knows it before a run. No node sees this."""
 
     ids: tuple[NodeId, ...]
@@ -73,7 +73,7 @@ class Protocol(ABC):
         """
 
     @classmethod
-    def step_limit(cls, settings: Any, survey: Survey) -> float | None:
+    def step_limit(cls, settings: Any, survey: NetworkInfo) -> float | None:
         """Return a bound under which the setting `step` is sure to be stable, if one is known.
 
         A `step` of None is then replaced by half the bound, and one past it gets a warning.
@@ -81,6 +81,6 @@ class Protocol(ABC):
         return None
 
     @classmethod
-    def messages(cls, settings: Any, survey: Survey) -> Load | None:
+    def messages(cls, settings: Any, survey: NetworkInfo) -> Load | None:
         """Return what a node sends for each update, if known, so that the radio can be checked."""
         return None

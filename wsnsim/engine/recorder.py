@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from wsnsim.base.arrays import Ints, NodeId
-from wsnsim.engine.measures import Gauge, Measures, measure
+from wsnsim._core.arrays import Ints, NodeId
+from wsnsim.engine.config import RecordSchedule
+from wsnsim.engine.metrics import ErrorMetrics, EvaluationPoints, measure
 from wsnsim.engine.network import Network
 from wsnsim.engine.scheduler import Phase, Scheduler
-from wsnsim.engine.setup import Timetable
-from wsnsim.results.recording import Series
-from wsnsim.world.course import Course
-from wsnsim.world.sensor import newest_reading
+from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.field.sensing.sensor import newest_reading
+from wsnsim.results.runs.recording import Series
 
 _RUNAWAY = 1_000
 """A run has diverged when the nodes' RMSE is this many times the largest scale of the problem."""
@@ -24,7 +24,7 @@ class _Log:
         self._due, self._nodes, self._length = times, nodes, 0
         self._columns: dict[str, np.ndarray] = {}
 
-    def add(self, now: int, measures: Measures, world: dict[str, Any], *, last: bool) -> None:
+    def add(self, now: int, measures: ErrorMetrics, world: dict[str, Any], *, last: bool) -> None:
         row = self._length
         if (row and self._columns["ticks"][row - 1] == now) or not (last or self._due[row] == now):
             return
@@ -57,10 +57,10 @@ class Recorder:
     def __init__(
         self,
         scheduler: Scheduler,
-        timetable: Timetable,
+        timetable: RecordSchedule,
         network: Network,
-        gauge: Gauge,
-        course: Course,
+        gauge: EvaluationPoints,
+        course: FieldInterpolator,
     ) -> None:
         self._scheduler, self._network = scheduler, network
         self._gauge, self._course, self._moves = gauge, course, bool(course.span.any())
@@ -69,7 +69,7 @@ class Recorder:
         self._records = _Log(timetable.records, ())
         self._frames = _Log(timetable.frames, timetable.nodes)
         self._scale = 0.0
-        self.latest: Measures | None = None
+        self.latest: ErrorMetrics | None = None
         """The last measures that were finite."""
         self.completed = self.diverged = False
 

@@ -11,7 +11,7 @@ import numpy as np
 import simpy
 from simpy.events import NORMAL, URGENT, EventPriority
 
-from wsnsim.base.alarm import Alarm
+from wsnsim._core.timer import Timer
 
 
 class Phase(IntEnum):
@@ -39,7 +39,7 @@ class Scheduler:
 
     def after(self, delay: int, phase: Phase, action: Callable[[], None]) -> None:
         """Call `action` in `delay` ticks."""
-        Alarm(self.env, delay, EventPriority(phase), lambda _: action())
+        Timer(self.env, delay, EventPriority(phase), lambda _: action())
 
     def stop(self) -> None:
         """Make `run` return when the present instant is over."""

@@ -10,27 +10,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from wsnsim.base.clock import to_seconds
-from wsnsim.base.compiled import Stopwatch
-from wsnsim.base.interrupts import on_interrupt
-from wsnsim.base.progress import Progress, no_progress
-from wsnsim.engine.measures import is_finite
+from wsnsim._core.clock import to_seconds
+from wsnsim._core.interrupts import on_interrupt
+from wsnsim._core.progress import Progress, no_progress
+from wsnsim._jit.compiled import Stopwatch
+from wsnsim.engine.config import SimulationConfig
+from wsnsim.engine.metrics import is_finite
 from wsnsim.engine.network import Network
-from wsnsim.engine.node import blame
+from wsnsim.engine.node import add_node_note
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.recorder import Recorder
 from wsnsim.engine.scheduler import Phase, Scheduler
-from wsnsim.engine.setup import Setup
-from wsnsim.radio.station import Capture
-from wsnsim.results.recording import Recording, StopReason
-from wsnsim.results.trace import Trace
-from wsnsim.world.course import Course
+from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.radio.ieee802154.mac import Capture
+from wsnsim.results.runs.recording import Recording, StopReason
+from wsnsim.results.runs.trace import Trace
 
 _PROGRESS_STEPS = 500
 
 
 def simulate(
-    setup: Setup,
+    setup: SimulationConfig,
     trace: Trace | None = None,
     progress: Progress = no_progress,
     capture: Capture | None = None,
@@ -70,10 +70,12 @@ def simulate(
         )
 
 
-def count_readings(setup: Setup, times: Iterable[int]) -> Iterator[Counter[str]]:
+def count_readings(setup: SimulationConfig, times: Iterable[int]) -> Iterator[Counter[str]]:
     """Run the network alone, with no field and no records, and yield its counts at these ticks."""
     scheduler = Scheduler()
-    network = Network(setup, scheduler, Course.still(np.zeros_like(setup.truth)), None, None)
+    network = Network(
+        setup, scheduler, FieldInterpolator.still(np.zeros_like(setup.truth)), None, None
+    )
     for time in times:
         scheduler.stopping = False
         scheduler.after(time - scheduler.now, Phase.RECORD, scheduler.stop)
@@ -93,9 +95,9 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _moving_truth(setup: Setup, scheduler: Scheduler) -> Course:
+def _moving_truth(setup: SimulationConfig, scheduler: Scheduler) -> FieldInterpolator:
     """Return the course of the truth, which an event at each knot keeps up to date."""
-    course = Course.still(setup.truth)
+    course = FieldInterpolator.still(setup.truth)
     knots = itertools.islice(setup.knots() if setup.knots else (), 1, None)
 
     def advance() -> None:
@@ -125,7 +127,7 @@ def _run(scheduler: Scheduler, recorder: Recorder) -> tuple[StopReason, BaseExce
 def _never_finite(protocols: list[Protocol]) -> ValueError:
     error = ValueError("estimate() must be finite from time 0; start from node.facts.guess")
     faulty = (protocol for protocol in protocols if not is_finite(protocol.estimate()))
-    blame(error, next(faulty, protocols[0]).node)
+    add_node_note(error, next(faulty, protocols[0]).node)
     return error
 
 

@@ -4,10 +4,10 @@ from array import array
 from collections.abc import Iterator, MutableSequence
 from dataclasses import dataclass
 
-from wsnsim.base.arrays import Floats
-from wsnsim.base.clock import LONGEST, delays_in_ticks, to_ticks
-from wsnsim.base.delays import Delay
-from wsnsim.base.streams import Purpose, stream
+from wsnsim._core.arrays import Floats
+from wsnsim._core.clock import LONGEST, delays_in_ticks, to_ticks
+from wsnsim._core.delays import Delay
+from wsnsim._core.streams import Purpose, stream
 
 Waits = MutableSequence[int]
 """Some processing times in ticks, with the next one last."""
@@ -15,7 +15,7 @@ _BLOCK = 128
 
 
 @dataclass(frozen=True)
-class Pace:
+class NodeTiming:
     """Processing times: draws of `processing`, divided by the node's speed."""
 
     processing: Delay

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from wsnsim.base import limits
-from wsnsim.base.arrays import Floats
-from wsnsim.base.errors import InputError
-from wsnsim.base.wording import counted
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted
+from wsnsim.geometry.site import Outline, Site
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import LinkModel, tolerance_of
-from wsnsim.world.site import Outline, Site
+from wsnsim.placement.links.model import LinkModel, tolerance_of
 
 _LEAST_CLEARANCE = 0.05
 """m. No node can be built into a wall, and one on a wall's line would hear both sides for free."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from wsnsim.base.arrays import Bools, Floats, Ints
+from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim.geometry.site import Site
 from wsnsim.placement.graph import groups_and_cuts
-from wsnsim.world.site import Site
 
 BLIND = 0.9
 """A cell is blind if its deviation is at least this share of the prior's."""
@@ -27,7 +27,7 @@ class BlindSpot:
 
 
 @dataclass(frozen=True, eq=False)
-class Topology:
+class Connectivity:
     """The shape of a network. Nodes are named by their index in the layout."""
 
     groups: Ints
@@ -38,7 +38,7 @@ class Topology:
     """Each linked pair once, shape (pairs, 2)."""
 
     @classmethod
-    def of(cls, network: Bools, base: int | None) -> "Topology":
+    def of(cls, network: Bools, base: int | None) -> "Connectivity":
         groups, cuts = groups_and_cuts(network, base)
         return cls(groups, np.flatnonzero(cuts), np.argwhere(np.triu(network, 1)))
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from wsnsim.base.arrays import Bools, Floats, Ints
-from wsnsim.base.compiled import kernel
+from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._jit.compiled import kernel
 
 
 def groups_and_cuts(linked: Bools, base: int | None = None) -> tuple[Ints, Bools]:

@@ -8,16 +8,16 @@ import shapely
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from wsnsim.base.arrays import Floats
-from wsnsim.placement.ground import Draft, Ground
-from wsnsim.placement.objective import Guide
-from wsnsim.world.layouts import LAYOUTS
+from wsnsim._core.arrays import Floats
+from wsnsim.geometry.layouts import LAYOUTS
+from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
+from wsnsim.placement.objectives.objective import Surrogate
 
 _BORDERS = (0.5, 0.35, 0.2)
 """From the outer rows to the site's bounds, as shares of the gap between rows."""
 
 
-def best_grid(ground: Ground, count: int, guide: Guide) -> Draft:
+def best_grid(ground: FeasibleRegion, count: int, guide: Surrogate) -> PartialLayout:
     """Return the grid of least error, among those with other rows, borders and axes."""
     tries, outline = min(max(600 // count, 2), 8), ground.constraints.site.outline
     best, least = plain_grid(ground, count), math.inf
@@ -28,7 +28,7 @@ def best_grid(ground: Ground, count: int, guide: Guide) -> Draft:
     return best
 
 
-def plain_grid(ground: Ground, count: int) -> Draft:
+def plain_grid(ground: FeasibleRegion, count: int) -> PartialLayout:
     """Return a square lattice."""
     points = LAYOUTS["grid"](ground.constraints.site, count, np.random.default_rng(0))
     return _snapped(ground, points)
@@ -62,7 +62,7 @@ def _shares(count: int, border: float) -> Floats:
     return (np.arange(count) + border) / (count - 1 + 2 * border)
 
 
-def _thinned(points: Floats, count: int, guide: Guide, rounds: int) -> Floats:
+def _thinned(points: Floats, count: int, guide: Surrogate, rounds: int) -> Floats:
     """Drop the spare points that are of least use."""
     batch = math.ceil((len(points) - count) / rounds)
     while spare := min(len(points) - count, batch):
@@ -70,10 +70,10 @@ def _thinned(points: Floats, count: int, guide: Guide, rounds: int) -> Floats:
     return points
 
 
-def _snapped(ground: Ground, points: Floats) -> Draft:
+def _snapped(ground: FeasibleRegion, points: Floats) -> PartialLayout:
     """Move each point that may not hold a node to the nearest one that may."""
     if not ground.free:
         places = linear_sum_assignment(cdist(points, ground.places, "sqeuclidean"))[1]
-        return Draft.of_sensors(ground.places[places], places)
+        return PartialLayout.of_sensors(ground.places[places], places)
     lines = shapely.shortest_line(ground.region, shapely.points(points))
-    return Draft.of_sensors(shapely.get_coordinates(lines)[::2])
+    return PartialLayout.of_sensors(shapely.get_coordinates(lines)[::2])

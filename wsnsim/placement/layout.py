@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnsim.base.arrays import Bools, Floats, Ints
+from wsnsim._core.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,11 @@
 
 from wsnsim.engine.interface import Protocol
 from wsnsim.protocols.beacon import Beacon
-from wsnsim.protocols.diffusion import Diffusion
-from wsnsim.protocols.gossip_kriging import GossipKriging
-from wsnsim.protocols.local import Local
-from wsnsim.protocols.sgn import Sgn
-from wsnsim.protocols.sink import Sink
+from wsnsim.protocols.collection.gossip_kriging import GossipKriging
+from wsnsim.protocols.collection.sink import Sink
+from wsnsim.protocols.gradient.diffusion import Diffusion
+from wsnsim.protocols.gradient.local import Local
+from wsnsim.protocols.gradient.sgn import Sgn
 
 BUILT_IN: dict[str, type[Protocol]] = {
     "sgn": Sgn,

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, WrapValidator
 
-from wsnsim.base.per_node import known_ids
-from wsnsim.base.settings import or_else
-from wsnsim.engine.interface import Load, Protocol, Survey
+from wsnsim._core.per_node import known_ids
+from wsnsim._core.settings import or_else
+from wsnsim.engine.interface import Load, NetworkInfo, Protocol
 
 _NO_VALUES = np.empty(0)
 
@@ -34,7 +34,7 @@ class Beacon(Protocol):
         return None
 
     @classmethod
-    def messages(cls, settings: Any, survey: Survey) -> Load:
+    def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
         if settings.senders is None:
             return [(settings.payload, 1.0)]
         senders = set(known_ids(settings.senders, "protocol.senders", survey.ids))

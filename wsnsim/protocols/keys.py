@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, WrapValidator
 
-from wsnsim.base.clock import Period
-from wsnsim.base.settings import or_else
+from wsnsim._core.clock import Period
+from wsnsim._core.settings import or_else
 
 Block = Annotated[
     Annotated[int, Field(ge=1)] | Literal["frame"] | None,

@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import Delaunay, KDTree
 
-from wsnsim.base import limits
-from wsnsim.base.arrays import Bools, Floats, Ints, at_pairs
+from wsnsim._core import limits
+from wsnsim._core.arrays import Bools, Floats, Ints, at_pairs
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from wsnsim.base.display import Displayed
-from wsnsim.base.wording import counted
+from wsnsim._core.display import Displayed
+from wsnsim._core.format import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)

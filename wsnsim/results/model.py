@@ -8,13 +8,13 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
-from wsnsim.base.arrays import Floats
-from wsnsim.base.errors import InputError
-from wsnsim.base.paths import user_path
-from wsnsim.base.settings import NonNegative, Positive, Real, Settings, refuse
-from wsnsim.base.version import VERSION
-from wsnsim.base.wording import counted, shortened
-from wsnsim.results.versions import FORMAT, require_format
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted, shortened
+from wsnsim._core.paths import user_path
+from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
+from wsnsim._core.version import VERSION
+from wsnsim.results.storage.versions import FORMAT, require_format
 
 MODEL = "model.json"
 _REMEDY = "name a file that `wsnsim calibrate` wrote"

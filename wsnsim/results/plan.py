@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wsnsim.base.display import Displayed
-from wsnsim.base.wording import counted, in_unit, lasting, listed
-from wsnsim.results.cells import to_csv
-from wsnsim.results.folder import REPORT, SCENARIO
-from wsnsim.results.netcdf import write_netcdf
-from wsnsim.results.output import replace_work
-from wsnsim.results.report import repeats
+from wsnsim._core.display import Displayed
+from wsnsim._core.format import counted, in_unit, lasting, listed
+from wsnsim.results.runs.folder import REPORT, SCENARIO
+from wsnsim.results.storage.csv import to_csv
+from wsnsim.results.storage.netcdf import write_netcdf
+from wsnsim.results.storage.output import replace_work
+from wsnsim.results.storage.summary import repeats
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from wsnsim.base.display import Displayed
-from wsnsim.base.wording import in_unit
+from wsnsim._core.display import Displayed
+from wsnsim._core.format import in_unit
 
 BOUNDS = {
     "theorem_1": "Theorem 1",

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from wsnsim.base.display import Displayed
+from wsnsim._core.display import Displayed
 
 Verdict = Literal["agrees", "differs in size", "not shown", "disagrees", "skipped"]
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsnsim.base.display import Displayed
-from wsnsim.base.paths import user_path
-from wsnsim.base.wording import counted
-from wsnsim.results import folder
-from wsnsim.results.output import claim, protect
+from wsnsim._core.display import Displayed
+from wsnsim._core.format import counted
+from wsnsim._core.paths import user_path
+from wsnsim.results.runs import folder
+from wsnsim.results.storage.output import claim, protect
 
 if TYPE_CHECKING:
     import networkx

@@ -8,23 +8,23 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from wsnsim.base.errors import InputError, blaming
-from wsnsim.base.settings import Settings
+from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.settings import Settings
 from wsnsim.engine.protocol import Protocol
-from wsnsim.formats.outline import is_wkt
-from wsnsim.formats.raster import prj_beside
-from wsnsim.formats.text import InputFile
-from wsnsim.results.folder import INPUTS
+from wsnsim.io.geo.outline import is_wkt
+from wsnsim.io.rasters.raster import prj_beside
+from wsnsim.io.text import InputFile
+from wsnsim.results.runs.folder import INPUTS
 from wsnsim.scenario.bundled import bundled_files
-from wsnsim.scenario.design_keys import AREA_KEYS
-from wsnsim.scenario.field_keys import RasterField
 from wsnsim.scenario.migration import migrate_scenario
 from wsnsim.scenario.names import find_scenario
-from wsnsim.scenario.objects import spell_out_graph, store_models
 from wsnsim.scenario.overrides import Table, anchor_files, override, plain
 from wsnsim.scenario.plugins import find_protocol, name_of, protocol_in
-from wsnsim.scenario.sections import FILE_KEYS, Sections
-from wsnsim.scenario.validation import validated
+from wsnsim.scenario.schema.config import FILE_KEYS, ScenarioConfig
+from wsnsim.scenario.schema.design import AREA_KEYS
+from wsnsim.scenario.schema.field import RasterField
+from wsnsim.scenario.schema.validation import validated
+from wsnsim.scenario.serialise import spell_out_graph, store_models
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +40,7 @@ class Scenario:
     """Its file, if it came from one."""
     given: Table
     """Its keys as written, overrides included."""
-    sections: Sections
+    sections: ScenarioConfig
     kind: str
     protocol: type[Protocol]
     protocol_settings: Settings
@@ -90,7 +90,7 @@ def load(
     folder = path.parent if path else Path.cwd()
     held = [*known, *chain(*source.files.values() if isinstance(source, Scenario) else ())]
     folders = [folder, folder / INPUTS, *modules, Path.cwd()]
-    with blaming(origin):
+    with error_context(origin):
         anchor_files(table, folder)
         table = migrate_scenario(table, path)
         notes = override(
@@ -102,7 +102,7 @@ def load(
         held += store_models(table)
         spell_out_graph(table)
         anchor_files(table, Path.cwd())
-        sections = _with_prj(validated(Sections, table))
+        sections = _with_prj(validated(ScenarioConfig, table))
         keys = dict(sections.protocol)
         is_point = sections.sensing.kind == "point"
         kind = keys.pop("kind", "gossip-kriging" if is_point and not keys else "sgn")
@@ -122,7 +122,7 @@ def opened(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | Non
     if isinstance(source, Mapping):
         return "scenario", None, plain(source)
     origin, path = find_scenario(os.fspath(source), bundled)
-    with blaming(origin):
+    with error_context(origin):
         text = InputFile.read(path).text()
         try:
             return origin, path.absolute(), tomllib.loads(text)
@@ -132,7 +132,7 @@ def opened(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | Non
             raise InputError(f"it is not valid TOML: {error}; correct that line{hint}") from None
 
 
-def _with_prj(sections: Sections) -> Sections:
+def _with_prj(sections: ScenarioConfig) -> ScenarioConfig:
     """Name the .prj beside a raster, so that it is read and copied as any other input is."""
     field = sections.field
     if not isinstance(field, RasterField) or field.crs or field.prj:
@@ -153,24 +153,24 @@ def _require_fitting(kind: Any, protocol: type[Protocol], settings: Any, is_poin
         )
 
 
-def _named_files(sections: Sections, held: Iterable[InputFile]) -> dict[str, list[InputFile]]:
+def _named_files(sections: ScenarioConfig, held: Iterable[InputFile]) -> dict[str, list[InputFile]]:
     """Read the files that the keys name, but for those already `held`."""
     files: dict[str, list[InputFile]] = {}
     known = {file.path: file for file in held}
     for key in FILE_KEYS:
         for path in _paths(sections, key):
-            with blaming(f"{key} = {path}"):
+            with error_context(f"{key} = {path}"):
                 files.setdefault(key, []).append(known.get(path) or InputFile.read(path))
     return files
 
 
-def _paths(sections: Sections, key: str) -> list[Path]:
+def _paths(sections: ScenarioConfig, key: str) -> list[Path]:
     section, name = key.split(".")
     value: Any = getattr(getattr(sections, section), name, None)
     if key == "field.file" and sections.field.kind == "replay":
-        from wsnsim.formats.log_reading import log_paths
+        from wsnsim.io.logs.reading import log_paths
 
-        with blaming(key):
+        with error_context(key):
             return log_paths([value] if isinstance(value, str) else value)
     if key in AREA_KEYS:
         return [Path(area) for area in sections.design.areas(name) if not is_wkt(area)]
@@ -178,3 +178,9 @@ def _paths(sections: Sections, key: str) -> list[Path]:
         return []
     is_folder = key == "prior.file" and os.path.isdir(value)  # noqa: PTH112
     return [Path(value, "model.json") if is_folder else Path(value)]
+
+
+def input_paths(scenario: Scenario) -> list[Path]:
+    """Return the scenario's own file, and those that it names."""
+    named = [file.path for files in scenario.files.values() for file in files]
+    return [scenario.path, *named] if scenario.path else named

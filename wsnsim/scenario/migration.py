@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from wsnsim.formats.outline import is_geojson
-from wsnsim.results.folder import DATA, INPUTS, SCENARIO
-from wsnsim.results.journal import ABOUT
+from wsnsim.io.geo.outline import is_geojson
 from wsnsim.results.plan import SUMMARY
-from wsnsim.results.versions import FORMAT, migrate
+from wsnsim.results.runs.folder import DATA, INPUTS, SCENARIO
+from wsnsim.results.storage.versions import FORMAT, migrate
+from wsnsim.results.sweeps.journal import ABOUT
 from wsnsim.scenario.overrides import Table
-from wsnsim.scenario.sections import require_known_format
+from wsnsim.scenario.schema.config import require_known_format
 
 
 def migrate_scenario(table: Table, path: Path | None = None) -> Table:

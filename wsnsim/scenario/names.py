@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from wsnsim.base.errors import InputError
-from wsnsim.base.paths import user_path
-from wsnsim.base.wording import suggestion
-from wsnsim.results.folder import SCENARIO
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import suggestion
+from wsnsim._core.paths import user_path
+from wsnsim.results.runs.folder import SCENARIO
 
 BUNDLED = "bundled:"
 """Before a name, it means the bundled scenario whatever files there are."""

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from wsnsim.base import delays
-from wsnsim.base.errors import InputError
-from wsnsim.base.paths import user_path
-from wsnsim.base.wording import as_typed, listed
-from wsnsim.formats.outline import is_wkt
-from wsnsim.scenario.field_keys import FIELDS
-from wsnsim.scenario.sections import FILE_KEYS, RADIOS, RIVALS, unused_with
-from wsnsim.scenario.sensing_keys import KINDS as SENSINGS
-from wsnsim.scenario.sensing_keys import WITH_A_MAP
+from wsnsim._core import delays
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed, listed
+from wsnsim._core.paths import user_path
+from wsnsim.io.geo.outline import is_wkt
+from wsnsim.scenario.schema.config import FILE_KEYS, RADIOS, RIVALS, unused_with
+from wsnsim.scenario.schema.field import FIELDS
+from wsnsim.scenario.schema.sensing import KINDS as SENSINGS
+from wsnsim.scenario.schema.sensing import WITH_A_MAP
 
 _DELAYS = ("timing.processing", "radio.latency")
 _KINDS = {

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from wsnsim.base.errors import InputError
-from wsnsim.base.wording import as_typed, listed, suggestion
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed, listed, suggestion
 from wsnsim.engine.protocol import Protocol
-from wsnsim.formats.text import InputFile
+from wsnsim.io.text import InputFile
 from wsnsim.protocols import BUILT_IN
 
 _NAME = r"[^\W\d]\w*"

@@ -3,12 +3,11 @@
 import os
 from pathlib import Path
 
-from wsnsim.base.errors import InputError, warn
-from wsnsim.results.files import replacing, require_writable
-from wsnsim.results.output import spare
-from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.objects import IN_MEMORY
-from wsnsim.scenario.running import input_paths
+from wsnsim._core.errors import InputError, warn
+from wsnsim.results.storage.atomic import replacing, require_writable
+from wsnsim.results.storage.output import spare
+from wsnsim.scenario.loading import Scenario, input_paths
+from wsnsim.scenario.serialise import IN_MEMORY
 from wsnsim.scenario.writing import to_toml
 
 _TITLE = (

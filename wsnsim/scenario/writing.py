@@ -8,15 +8,15 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from wsnsim.protocols import BUILT_IN
-from wsnsim.scenario.sections import Sections
-from wsnsim.scenario.sensing_keys import POINT_DEFAULTS
+from wsnsim.scenario.schema.config import ScenarioConfig
+from wsnsim.scenario.schema.sensing import POINT_DEFAULTS
 
 _COMMENT_COLUMN = 32
 _KINDS = f"{', '.join(BUILT_IN)}, or module:Class"
 
 
 def to_toml(
-    sections: Sections,
+    sections: ScenarioConfig,
     kind: str,
     protocol_settings: BaseModel,
     title: str,
@@ -41,7 +41,7 @@ def to_toml(
     return "\n".join(lines) + "\n"
 
 
-def _worked_out(sections: Sections, kind: str) -> dict[str, Mapping[str, Any]]:
+def _worked_out(sections: ScenarioConfig, kind: str) -> dict[str, Mapping[str, Any]]:
     """Return, by section, the keys whose defaults follow from the rest, each with an example."""
     keys: dict[str, Mapping[str, Any]] = {}
     if sections.field.kind != "gmrf":

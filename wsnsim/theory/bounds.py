@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg
 from scipy.sparse import csgraph
 
-from wsnsim.base.arrays import Floats
+from wsnsim._core.arrays import Floats
 from wsnsim.theory.coupling import Coupling
 from wsnsim.theory.gradients import Gradients
 

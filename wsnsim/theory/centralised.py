@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnsim.base.arrays import Floats
-from wsnsim.base.settings import LARGEST
+from wsnsim._core.arrays import Floats
+from wsnsim._core.settings import LARGEST
+from wsnsim.field.sensing.base import ObservationModel
 from wsnsim.theory.gls import gls, information
-from wsnsim.world.sensing import Rows
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Centralised:
     """For a fixed data set, the error of GLS in each coordinate. None for fresh readings."""
 
     @classmethod
-    def of(cls, model: Iterable[Rows], truth: Floats) -> "Centralised":
+    def of(cls, model: Iterable[ObservationModel], truth: Floats) -> "Centralised":
         """Diagonalise a model, given a few blocks at a time."""
         parts, fit = [], None
         for rows in model:

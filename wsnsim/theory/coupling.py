@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import linalg
 
-from wsnsim.base.arrays import Floats
+from wsnsim._core.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from wsnsim.base.arrays import Floats
-from wsnsim.base.settings import SMALLEST
-from wsnsim.world.sensing import Rows, sums_by
+from wsnsim._core.arrays import Floats
+from wsnsim._core.settings import SMALLEST
+from wsnsim.field.sensing.base import ObservationModel, sums_by
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Gls:
         return quantile * np.sqrt(np.diagonal(self.covariance, axis1=1, axis2=2))
 
 
-def whiten(rows: Rows, columns: Floats) -> Floats:
+def whiten(rows: ObservationModel, columns: Floats) -> Floats:
     """Return W for `columns` A, shape (rows, blocks, k), such that WᵀW = Aᵀ Ω⁻¹ A in each block.
 
     This is the Woodbury identity, whose inner matrix is diagonal since each row gets one value of
@@ -40,19 +40,19 @@ def whiten(rows: Rows, columns: Floats) -> Floats:
     )
 
 
-def whitened_design(rows: Rows) -> Floats:
+def whitened_design(rows: ObservationModel) -> Floats:
     """Return the W for X, shape (blocks, rows and slots, terms)."""
     return whiten(rows, rows.design[:, None, :]).transpose(1, 0, 2)
 
 
-def information(rows: Rows) -> tuple[Floats, Floats]:
+def information(rows: ObservationModel) -> tuple[Floats, Floats]:
     """Return each block's eigenvalues of Xᵀ Ω⁻¹ X, exactly 0 if singular, and its vectors."""
     whitened = whitened_design(rows)
     values, vectors = np.linalg.eigh(whitened.mT @ whitened)
     return np.where(values > 1e-14 * values[:, -1:], values, 0.0), vectors
 
 
-def gls(rows: Rows, responses: Floats, *, known_scale: bool = True) -> Gls:
+def gls(rows: ObservationModel, responses: Floats, *, known_scale: bool = True) -> Gls:
     """Fit `responses`, shape (rows, blocks). Unless `known_scale`, Ω is known up to a factor."""
     design = whitened_design(rows)
     whitened = whiten(rows, responses[:, :, None]).transpose(1, 0, 2)
@@ -71,7 +71,7 @@ def gls(rows: Rows, responses: Floats, *, known_scale: bool = True) -> Gls:
     return Gls(estimate[:, :, 0], covariance, freedom)
 
 
-def feasible_noise(rows: Rows) -> Floats:
+def feasible_noise(rows: ObservationModel) -> Floats:
     """Return each node's σ for a fixed data set: the RMS of its ordinary least-squares residuals.
 
     A node with too few rows to tell gets that of all rows, if that is larger.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from wsnsim.base.arrays import Floats
-from wsnsim.world.sensing import Rows
+from wsnsim._core.arrays import Floats
+from wsnsim.field.sensing.base import ObservationModel
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Gradients:
 
 
 def blocks_of(
-    model: Iterable[Rows], truth: Floats, rest: Floats | None = None
+    model: Iterable[ObservationModel], truth: Floats, rest: Floats | None = None
 ) -> Iterator[Gradients]:
     """Yield the gradients of each block of a model in turn.
 
@@ -36,7 +36,9 @@ def blocks_of(
             yield _gradients(rows, exposure, truth, rest)
 
 
-def _gradients(rows: Rows, exposure: Floats, truth: Floats, rest: Floats | None) -> Gradients:
+def _gradients(
+    rows: ObservationModel, exposure: Floats, truth: Floats, rest: Floats | None
+) -> Gradients:
     design, node, share = rows.design, rows.node, rows.share
     nodes, terms = node[-1] + 1, design.shape[1]
     gain = design / (rows.variance + exposure**2)[:, None]

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnsim.base.arrays import Floats
-from wsnsim.theory.clocks import Clocks
+from wsnsim._core.arrays import Floats
+from wsnsim.theory.asynchrony import Clocks
 from wsnsim.theory.coupling import Coupling, block_diagonal
 from wsnsim.theory.gradients import Gradients
 
 
 @dataclass(frozen=True)
-class Modes:
+class Eigenmodes:
     """One block in its modes. The step is not yet chosen."""
 
     rates: Floats
@@ -37,7 +37,7 @@ class Modes:
     @classmethod
     def of(
         cls, gradients: Gradients, coupling: Coupling, clocks: Clocks, errors: Floats
-    ) -> "Modes":
+    ) -> "Eigenmodes":
         """Diagonalise a block whose nodes start with `errors`, shape (nodes, terms)."""
         nodes, terms = errors.shape
         weights, shares, scatter = (

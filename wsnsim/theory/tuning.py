@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize
 
-from wsnsim.base.arrays import Floats
-from wsnsim.base.progress import Progress
-from wsnsim.base.wording import round_down
-from wsnsim.theory.moments import Modes
-from wsnsim.theory.system import System, horizon, rounds_to_reach
+from wsnsim._core.arrays import Floats
+from wsnsim._core.format import round_down
+from wsnsim._core.progress import Progress
+from wsnsim.theory.moments import Eigenmodes
+from wsnsim.theory.sgn_dynamics import System, horizon, rounds_to_reach
 
 SEARCHES = 16
 """About how many penalties are tried."""
@@ -95,7 +95,7 @@ def _with(system: System, penalty: float) -> System:
 
 
 def _best_step(
-    sample: list[Modes], blocks: int, target: float, highest: float
+    sample: list[Eigenmodes], blocks: int, target: float, highest: float
 ) -> tuple[float, float]:
     """Return the least cost over steps up to `highest`, and that step."""
 

@@ -1,0 +1,101 @@
+"""The docs' examples run, and their tables are complete.
+
+On each page, in order: a block marked `file=NAME` is saved, Python is run, TOML is checked as a
+scenario, and a `console` block's commands must succeed and print the lines that follow them.
+"""
+
+import inspect
+import re
+import shlex
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+from support import run_quietly
+
+import wsnsim
+from wsnsim.protocols import BUILT_IN
+from wsnsim.scenario.schema.config import FIELDS, RADIOS, SENSINGS, ScenarioConfig
+
+ROOT = Path(__file__).parents[2]
+PAGES = {
+    path.name: (path, path.read_text(encoding="utf-8"))
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+REPLAY = {
+    "site": {},
+    "field": {"kind": "replay", "file": "log.csv", "holdout": ["b"]},
+    "nodes": {"file": "nodes.csv"},
+    "record.probes": "nodes.csv",
+    "radio": {"kind": "802.15.4", "walls": "SRID=4326;LINESTRING(10 59.9999, 10.0001 60.0001)"},
+    "faults": {"failures": [{"nodes": ["a"], "at": 1, "reboot": True}]},
+    "protocol": {},
+}
+BLOCK = re.compile(r"^```(python|toml|console|csv)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)
+
+
+@pytest.mark.filterwarnings("ignore:setting protocol.kind drops")
+@pytest.mark.parametrize("page", [name for name, (_, text) in PAGES.items() if BLOCK.search(text)])
+def test_the_examples_run(page, cli, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    names = {"__name__": "example"}
+    for language, file, body in BLOCK.findall(PAGES[page][1]):
+        if file:
+            Path(file).write_text(body, encoding="utf-8")
+            sys.modules.pop(Path(file).stem, None)
+        elif language == "python":
+            exec(compile(body, f"<{page}>", "exec"), names)
+        elif language == "toml":
+            wsnsim.check(tomllib.loads(body))
+        else:
+            for command, printed in re.findall(r"^\$ wsnsim (.*)\n((?:[^$].*\n)*)", body, re.M):
+                outcome = cli(*shlex.split(command))
+                assert outcome.exit_code == 0, outcome.output
+                assert set(printed.splitlines()) <= set(outcome.output.splitlines())
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    path, text = PAGES[page]
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
+        file = path.parent / target if target else path
+        assert file.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+def test_the_scenario_reference_lists_just_the_keys_there_are():
+    keys = {"protocol.kind"}
+    keys |= {f"protocol.{key}" for kind in BUILT_IN.values() for key in kind.Settings.model_fields}
+    sections = [
+        (name, type(part)) for name, part in ScenarioConfig() if isinstance(part, BaseModel)
+    ]
+    sections += [("sensing", kind) for kind in SENSINGS.values()]
+    sections += [("field", kind) for kind in FIELDS.values()]
+    sections += [("radio", kind) for kind in RADIOS.values()]
+    keys |= {f"{name}.{key}" for name, section in sections for key in section.model_fields}
+    first_cells = re.findall(r"^\| (`.*?) \|", PAGES["scenario.md"][1], re.M)
+    assert set(re.findall(r"`([a-z]+\.\w+)`", " ".join(first_cells))) == keys
+
+
+def test_the_reference_has_every_public_name_and_argument():
+    text = PAGES["reference.md"][1]
+    for name in wsnsim.__all__:
+        member = getattr(wsnsim, name)
+        if call := re.search(rf"^\| `{name}\((.*?)\)`", text, re.M):
+            documented = re.findall(r"(?:^|, )(\w+)", call[1])
+            assert documented == list(inspect.signature(member).parameters)
+        else:
+            assert f"`{name}`" in text
+
+
+@pytest.mark.parametrize("keys", [{}, REPLAY, {"field.daily_amplitude": 1}])
+def test_the_results_page_has_every_variable_and_figure(keys):
+    Path("log.csv").write_text("time,a,b\n0,20,21\n20,22,20\n")
+    Path("nodes.csv").write_text("id,lon,lat\na,10,60\nb,10.0001,60\n")
+    result, text = run_quietly(keys), PAGES["results.md"][1]
+    names = [*result.data.data_vars, *result.data.attrs, *result.summary]
+    assert [name for name in names if f"`{name}`" not in text] == []

@@ -1,0 +1,188 @@
+"""How readings travel under `gossip-kriging` and `sink`."""
+
+from collections import defaultdict
+
+import networkx as nx
+import numpy as np
+import pytest
+from support import at, run, run_quietly, trace_of
+
+import wsnsim
+from wsnsim.protocols.collection.sink import Sink
+
+IN_STEP = {"timing.processing": 1, "timing.stagger": False, "record.every": 1}
+
+
+def line(count, kind):
+    return at({k: (k + 0.5, 0.5) for k in range(count)}, 1, protocol={"kind": kind})
+
+
+def sent_by_time(folder):
+    sent = defaultdict(list)
+    for row in trace_of(folder):
+        if row["event"] == "send":
+            sent[float(row["time_s"])].append((int(row["node"]), row["peer"], int(row["bytes"])))
+    return sent
+
+
+def test_gossip_moves_a_hop_an_update_at_twenty_bytes_a_reading():
+    keys = IN_STEP | {"record.trace": True, "duration": 5, "sensing.fixed": True}
+    result = run(keys, "out", line(4, "gossip-kriging"))
+    sizes = {time: [size for *_, size in sent] for time, sent in sent_by_time("out").items()}
+    assert sizes == {
+        1: [20] * 4,
+        2: [40, 60, 60, 40],
+        3: [60, 80, 80, 60],
+        4: [80] * 4,
+        5: [80] * 4,
+    }
+    assert result.summary["bytes_sent"] == sum(map(sum, sizes.values()))
+    assert (result.data.regularity > 1e-20).values.tolist() == [True] * 4 + [False] * 2
+
+
+def test_gossip_keeps_the_newest_reading_whatever_the_order_of_arrival():
+    keys = {"radio.latency": {"kind": "exponential", "mean": 3}, "duration": 200, "site.cell": 1}
+    keys |= {"sensing.noise": 0, "sensing.drift": 86_400, "record.nodes": [0], "record.frames": 300}
+    data = run(keys, base=line(3, "gossip-kriging")).data
+    far_end = data.node_estimate[:, 0].sel(x=2.5, y=0.5).sel(frame_time=slice(30, None))
+    assert (np.diff(far_end) > -1e-6).all() and far_end[-1] > 190
+
+
+def test_a_sink_log_worked_by_hand():
+    keys = IN_STEP | {"record.trace": True, "duration": 4, "nodes.base": 0}
+    result = run(keys, "out", line(3, "sink"))
+    assert sent_by_time("out") == {
+        1: [(0, "", 12)],
+        2: [(0, "", 12), (1, "", 12), (1, "0", 20)],
+        3: [(0, "", 12), (1, "", 12), (1, "0", 20), (2, "", 12), (2, "1", 20)],
+        4: [(0, "", 12), (1, "", 12), (1, "0", 40), (2, "", 12), (2, "1", 20)],
+    }
+    assert result.nodes.rmse_degC.notna().tolist() == [True, False, False]
+
+
+def watched(silent=(), since=np.inf):
+    """Return a sink in which some nodes fall silent, and its tree, checked at every update."""
+    tree = nx.DiGraph()
+
+    class Watched(Sink):
+        def update(self):
+            if self.node.id in silent and self.node.now >= since:
+                return
+            super().update()
+            tree.remove_edges_from(list(tree.out_edges([self.node.id])))
+            if self.router.parent is not None:
+                tree.add_edge(self.node.id, self.router.parent)
+            assert nx.is_directed_acyclic_graph(tree)
+
+    return Watched, tree
+
+
+GRID = {
+    "duration": 150,
+    "site": {"width": 4, "height": 4, "cell": 1},
+    "nodes": {"count": 16, "layout": "grid", "base": 0},
+    "sensing": {"noise": 0, "drift": 86_400},
+    "radio": {"range": 1},
+}
+
+
+def test_the_tree_has_the_shortest_paths():
+    protocol, tree = watched()
+    result = run({"protocol.kind": protocol, "protocol.timeout": 30}, base=GRID)
+    hops = nx.shortest_path_length(result.graph(), target=0)
+    assert nx.shortest_path_length(tree, target=0) == hops
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_tree_is_repaired_when_parents_fall_silent_and_never_loops(seed):
+    protocol, tree = watched(silent={1, 5, 9}, since=50)
+    keys = {"protocol.kind": protocol, "seed": seed, "radio.loss": 0.2, "duration": 400}
+    keys["radio.latency"] = {"kind": "exponential", "mean": 0.5}
+    data = run(keys, base=GRID).data
+    assert nx.shortest_path(tree, 2, 0)[-5:] == [13, 12, 8, 4, 0]
+    # Readings drift by a degree a second, so the base's map shows when each was taken.
+    taken = (data.estimate[-1] - data.truth).values.ravel()
+    assert (taken[[1, 5, 9]] < 50).all() and (np.delete(taken, [1, 5, 9]) > 200).all()
+
+
+def test_nodes_cut_off_from_the_base_give_up_their_route():
+    protocol, tree = watched(silent={1, 4}, since=50)
+    run({"protocol.kind": protocol}, base=GRID)
+    assert set(tree.edges) == {(1, 0), (4, 0)}
+
+
+def test_only_the_base_has_a_map_to_show():
+    result = run_quietly({"record.nodes": [2, 0], "nodes.base": 0}, base=line(3, "sink"))
+    with pytest.raises(wsnsim.InputError, match="node 2 has no estimate of its own"):
+        wsnsim.draw_map(result, node=2)
+    assert wsnsim.draw_map(result, node=0).get_title() == "Node 0 at 3 s"
+
+
+def counts(result):
+    names = ("taken", "reported", "delivered", "superseded")
+    return [result.summary[f"readings_{name}"] for name in names]
+
+
+@pytest.mark.parametrize(("kind", "delivered"), [("sink", 8 + 6), ("gossip-kriging", 9 + 8)])
+def test_readings_are_counted_as_by_hand(kind, delivered):
+    """Three nodes read at 0 to 10 s. Two report from 1 s on, and routes and hops take time."""
+    result = run(IN_STEP | {"duration": 10, "nodes.base": 0}, base=line(3, kind))
+    assert counts(result) == [33, 20, delivered, 0]
+
+
+def test_a_slow_relay_passes_on_only_the_newest_reading():
+    keys = IN_STEP | {"duration": 4000, "nodes.base": 0, "timing.speed": [1, 0.25, 1]}
+    _, reported, delivered, superseded = counts(run(keys, base=line(3, "sink")))
+    assert reported == 1000 + 4000
+    assert (delivered, superseded) == pytest.approx((1000 + 1000, 3000), abs=8)
+
+
+def test_a_reading_arrives_as_often_as_all_its_hops_succeed():
+    keys = IN_STEP | {"duration": 4000, "nodes.base": 0, "radio.loss": 0.2, "record.every": 4000}
+    _, reported, delivered, _ = counts(run(keys, base=line(3, "sink")))
+    assert delivered / reported == pytest.approx((0.8 + 0.8**2) / 2, abs=0.02)
+
+
+def test_a_protocol_that_collects_no_readings_has_no_counts():
+    assert counts(run()) == [None] * 4
+
+
+SUNNY = {
+    "duration": 21_600,
+    "site": {"width": 4, "height": 4, "cell": 1},
+    "field": {"kind": "gmrf", "sd": 0.5, "correlation_length": 4, "daily_amplitude": 8},
+    "nodes": {"count": 16, "layout": "grid", "base": 0},
+    "sensing": {"kind": "point", "noise": 0.1},
+    "timing": {"processing": 300},
+    "radio": {"range": 1.5},
+    "record": {"every": 300},
+}
+
+
+def error_from(start, keys):
+    errors = run(keys, base=SUNNY).data.node_rmse.sel(time=slice(start, None))
+    return float((errors**2).mean() ** 0.5)
+
+
+@pytest.mark.parametrize("kind", ["sink", "gossip-kriging"])
+def test_soon_after_a_node_dies_the_map_is_as_if_it_had_never_lived(kind):
+    keys = {"protocol.kind": kind, "faults.failures": [{"nodes": [10, 15], "at": 12_000}]}
+    never = keys | {"faults.failures": [{"nodes": [10, 15], "at": 0}], "protocol.timeout": 1000}
+    soon = 12_000 + 10 * 300
+    assert error_from(soon, keys) == pytest.approx(error_from(soon, never), rel=0.1)
+    assert error_from(soon, keys | {"protocol.timeout": 30_000}) > 1.5 * error_from(soon, keys)
+
+
+@pytest.mark.parametrize("kind", ["sink", "gossip-kriging"])
+@pytest.mark.parametrize(
+    "keys", [{"radio.loss": 0.4}, {"energy.wake_period": 1500, "energy.wake_window": 5}]
+)
+def test_nodes_that_are_seldom_heard_are_not_taken_for_dead(kind, keys):
+    keys = keys | {"protocol.kind": kind, "energy.battery": 1e9}
+    assert error_from(7200, keys) < 1.03 * error_from(7200, keys | {"protocol.timeout": 1e6})
+
+
+def test_in_a_field_that_stands_still_no_reading_expires():
+    keys = {"protocol.kind": "sink", "faults.failures": [{"nodes": [15], "at": 6000}]}
+    data = run(keys | {"field.daily_amplitude": 0, "sensing.fixed": True}, base=SUNNY).data
+    np.testing.assert_allclose(data.estimate[-1], data.estimate.sel(time=5700))

@@ -1,0 +1,1 @@
+"""Errors, settings, time, random streams and size limits."""

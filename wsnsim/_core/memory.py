@@ -1,0 +1,109 @@
+"""How much memory there is: in the machine, in this job or container, and for this process."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import byte_size
+
+_PROGRAM = 400e6
+"""The bytes for Python, the libraries and a picture being drawn."""
+
+_ROOT = Path("/")
+
+
+class _Cap(NamedTuple):
+    name: str
+    command: str
+    counted: str
+    idle: float
+    """What the libraries reserve and do not use, once all are loaded, with one thread."""
+
+
+_CAPS = (
+    _Cap("RLIMIT_AS", "ulimit -v", "VmSize", 380e6),
+    _Cap("RLIMIT_DATA", "ulimit -d", "VmData", 30e6),
+)
+
+
+class MemoryLimit(NamedTuple):
+    """So many bytes, and who says so."""
+
+    size: float
+    source: str
+
+
+def shared_memory() -> MemoryLimit:
+    """Return the memory that this process and its workers have between them."""
+    rooms = [MemoryLimit(size, "this job or container may use") for size in _cgroup_limits()]
+    with suppress(AttributeError, ValueError, OSError):
+        installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        rooms.append(MemoryLimit(installed, "this machine has"))
+    return min(rooms, default=MemoryLimit(math.inf, "this machine has"))
+
+
+def fit_under_caps() -> None:
+    """Call before NumPy loads, since under too low a cap its BLAS hangs or ends the process."""
+    for cap, size in _caps():
+        if size < _PROGRAM + cap.idle:
+            raise InputError(
+                f"wsnsim needs {byte_size(_PROGRAM + cap.idle)} of memory to start, and "
+                f"`{cap.command}` allows {byte_size(size)}; raise it"
+            )
+        if "OMP_NUM_THREADS" not in os.environ:  # each thread would reserve 80 MB
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def require_memory(parts: dict[str, float], work: str = "the run") -> float:
+    """Return the program's and the `parts`' bytes together, or refuse more than there are.
+
+    Each part is keyed by its cause and remedy.
+    """
+    total, room = _PROGRAM + sum(parts.values()), min([shared_memory(), *_process_room()])
+    if total > room.size:
+        raise InputError(
+            f"{work} needs about {byte_size(total)} of memory and {room.source} "
+            f"{byte_size(room.size)}. Most is for {max(parts, key=parts.__getitem__)}"
+        )
+    return float(total)
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Yield the limits of this process's control group and those above it, in version 1 or 2."""
+    for controllers, group in re.findall(r"(?m)^\d+:([^:\n]*):/(.*)", _text("proc/self/cgroup")):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        tree, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        for level in PurePosixPath(group), *PurePosixPath(group).parents:
+            if (limit := _text("sys/fs/cgroup", tree, level, name).strip()).isdecimal():
+                yield int(limit)
+
+
+def _process_room() -> Iterator[MemoryLimit]:
+    """Yield what `ulimit` leaves. It also counts what libraries have reserved and do not use."""
+    status = re.findall(r"(\w+):\s+(\d+) kB", _text("proc/self/status"))
+    held = {name: 1024 * int(size) for name, size in status}
+    for cap, size in _caps():
+        idle = max(cap.idle, held.get(cap.counted, 0) - held.get("VmRSS", 0))
+        yield MemoryLimit(max(0, size - idle), f"`{cap.command}` leaves it")
+
+
+def _caps() -> list[tuple[_Cap, int]]:
+    if os.name != "posix":
+        return []
+    import resource
+
+    sizes = ((cap, resource.getrlimit(getattr(resource, cap.name))[0]) for cap in _CAPS)
+    return [(cap, size) for cap, size in sizes if size != resource.RLIM_INFINITY]
+
+
+def _text(*path: str | PurePosixPath) -> str:
+    try:
+        return _ROOT.joinpath(*path).read_text(errors="replace")
+    except OSError:
+        return ""

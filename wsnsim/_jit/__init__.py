@@ -1,0 +1,1 @@
+"""The glue for Numba: compiling, caching and calling kernels."""

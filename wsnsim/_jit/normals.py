@@ -1,0 +1,106 @@
+"""Standard normal draws inside a kernel, where a NumPy Generator is too slow to pass.
+
+The bits come from SFC64 (Doty-Humphrey), as in NumPy. The normals come from a ziggurat of 1,024
+layers (Marsaglia and Tsang 2000), which is exact, tails included.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wsnsim._core.arrays import Floats
+from wsnsim._jit.compiled import kernel
+
+State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
+
+_LAYERS = 1024
+_TAIL = 4.038849846109504
+"""Where the tail begins: the one value at which layers of equal area close at the top."""
+
+
+def _layer_edges() -> Floats:
+    """Return each layer's half-width from the bottom up, and then 0. The first holds the tail."""
+    height = math.exp(-(_TAIL**2) / 2)
+    area = _TAIL * height + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
+    edges = [area / height, _TAIL]
+    while len(edges) < _LAYERS:
+        height += area / edges[-1]
+        edges.append(math.sqrt(-2 * math.log(height)))
+    return np.array([*edges, 0.0])
+
+
+_EDGES = _layer_edges()
+_HEIGHTS = np.exp(-(_EDGES**2) / 2)
+_SCALES = _EDGES / 2.0**52
+
+
+@kernel
+def next_bits(state: State) -> tuple[np.uint64, State]:
+    """Return 64 random bits and the state after them."""
+    a, b, c, counter = state
+    bits = a + b + counter
+    rotated = (c << np.uint64(24)) | (c >> np.uint64(40))
+    return bits, (
+        b ^ (b >> np.uint64(11)),
+        c + (c << np.uint64(3)),
+        rotated + bits,
+        counter + np.uint64(1),
+    )
+
+
+@kernel
+def seeded(key: NDArray[np.uint64], i: int, j: int, k: int) -> State:
+    """Return the state for `key` and three labels."""
+    state = (key[0] ^ np.uint64(i), key[1] ^ np.uint64(j), key[2] ^ np.uint64(k), np.uint64(1))
+    for _ in range(20):  # labels that differ in one bit must give unrelated draws
+        state = next_bits(state)[1]
+    return state
+
+
+@kernel
+def next_uniform(state: State) -> tuple[float, State]:
+    """Return a draw from (0, 1] and the state after it."""
+    bits, state = next_bits(state)
+    return (np.int64(bits >> np.uint64(11)) + 1) / 2.0**53, state  # type: ignore[return-value]
+
+
+@kernel
+def _beyond_the_core(x: float, layer: int, state: State) -> tuple[float, State]:
+    """Settle a point in a layer's ragged end: return a normal draw, or NaN to try again."""
+    if layer > 0:
+        u, state = next_uniform(state)
+        height = _HEIGHTS[layer] + u * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
+        return (x if height < math.exp(-x * x / 2) else math.nan), state
+    while True:
+        u, state = next_uniform(state)
+        v, state = next_uniform(state)
+        excess = -math.log(u) / _TAIL
+        if -2 * math.log(v) > excess * excess:
+            return math.copysign(_TAIL + excess, x), state
+
+
+@kernel
+def fill_normal(out: Floats, key: NDArray[np.uint64], i: int, j: int, k: int) -> None:
+    """Fill `out` with normal draws that depend on `key` and the labels `i`, `j`, `k` alone."""
+    state, filled = seeded(key, i, j, k), 0
+    while filled < len(out):
+        filled, layer, state = _fill_from_cores(out, filled, state)
+        if filled < len(out):
+            out[filled], state = _beyond_the_core(out[filled], layer, state)
+            filled += not math.isnan(out[filled])
+
+
+@kernel
+def _fill_from_cores(out: Floats, first: int, state: State) -> tuple[int, int, State]:
+    """Fill `out` from `first` on, and stop at a point beyond a core. Return its place and layer.
+
+    With no call inside it, this loop keeps the state in registers.
+    """
+    for index in range(np.uint64(first), np.uint64(len(out))):
+        bits, state = next_bits(state)
+        layer = bits & np.uint64(_LAYERS - 1)
+        out[index] = x = (np.int64(bits) >> 11) * _SCALES[layer]
+        if abs(x) >= _EDGES[layer + np.uint64(1)]:
+            return np.int64(index), np.int64(layer), state  # type: ignore[return-value]
+    return len(out), 0, state

@@ -1,1 +1,0 @@
-"""What every floor needs: errors, settings, time, random streams and compilation."""

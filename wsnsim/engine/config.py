@@ -1,0 +1,51 @@
+"""What goes into the engine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim.energy.devices import PowerSource
+from wsnsim.engine.constants import NetworkConstants
+from wsnsim.engine.faults import Faults
+from wsnsim.engine.metrics import EvaluationPoints
+from wsnsim.engine.protocol import Protocol
+from wsnsim.engine.timing import NodeTiming
+from wsnsim.field.interpolator import Knots
+from wsnsim.field.sensing.base import Sensing
+from wsnsim.radio.ideal.base import IdealRadio
+from wsnsim.radio.ieee802154.radio import Ieee802154
+from wsnsim.radio.topology import Topology
+
+
+@dataclass(frozen=True)
+class RecordSchedule:
+    """When to record, in ticks. Both lists rise from 0 to the end of the run."""
+
+    records: Ints
+    frames: Ints
+    nodes: tuple[NodeId, ...]
+    """The nodes whose own maps are kept at each frame."""
+
+
+@dataclass(frozen=True)
+class SimulationConfig:
+    """Everything that fixes a run. Running it changes none of it."""
+
+    seed: int
+    facts: NetworkConstants
+    truth: Floats
+    """At time 0."""
+    knots: Knots | None
+    """Of a truth that moves."""
+    gauge: EvaluationPoints
+    sensing: Sensing
+    pace: NodeTiming
+    radio: IdealRadio | Ieee802154
+    wiring: Topology
+    supply: PowerSource
+    faults: Faults
+    protocol: type[Protocol]
+    settings: Any
+    timetable: RecordSchedule
+    scale: float
+    """The largest error that the field or the noise could explain, to tell divergence by."""

@@ -1,0 +1,40 @@
+"""What every node is told at set-up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats, NodeId
+from wsnsim.estimation.kriging import KrigedMap, Kriging
+from wsnsim.field.gmrf import GmrfPrecision
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkConstants:
+    """The same at every node. The arrays are read-only."""
+
+    ids: tuple[NodeId, ...]
+    positions: Floats | None
+    """Of all nodes, in metres, shape (nodes, 2). None without a site."""
+    cells: Floats | None
+    """The centre of each cell of a map, in metres, shape (cells, 2). None without a site."""
+    guess: Floats
+    """An estimate of uniform draws from a plausible range, to start from."""
+    max_degree: int
+    """No node has more neighbours than this."""
+    period: float
+    """No node's mean processing time is longer, in seconds."""
+    base: NodeId
+    """The base station."""
+    lattice: GmrfPrecision | None = None
+    """With thermometers, the prior as a GMRF."""
+    kriging: Kriging | None = None
+
+    def krige(self, readings: Floats) -> KrigedMap:
+        """Return the best map for a reading from each node, with NaN for those not known."""
+        if self.kriging is None:
+            raise ValueError('krige() needs thermometers; set sensing.kind = "point"')
+        readings = np.asarray(readings, np.float64)
+        if readings.shape != (len(self.ids),):
+            raise ValueError(f"krige() takes a value for each node, not shape {readings.shape}")
+        return KrigedMap(self.kriging.fit(readings))

@@ -1,0 +1,1 @@
+"""Kriging, and fitting field models to readings."""

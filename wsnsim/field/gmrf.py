@@ -1,0 +1,92 @@
+"""The Gaussian Markov random field: a Matérn field with ν = 1 on a lattice.
+
+Its precision is Q ∝ (κ²h²I + L)², with L the five-point Laplacian, h the cell size and
+κ = √8 / correlation length (Lindgren, Rue and Lindström 2011). A cosine transform diagonalises L
+on a rectangle, so a draw costs one transform and no matrix.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+from scipy import special
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats, Ints, frozen
+from wsnsim.field.model import Matern
+from wsnsim.geometry.site import Site
+
+_PADDING = 1.5
+"""In correlation lengths. Without it, edges have twice the variance and corners four times."""
+
+
+class GmrfPrecision(NamedTuple):
+    """A prior's precision on a site's own cells, Q = scale × (shift I + L)², for kernels."""
+
+    neighbours: Ints
+    """Each cell's four, shape (cells, 4). One that is off the site is the cell itself."""
+    shift: float
+    scale: float
+    level: float
+    """The mean, or NaN if it is unknown."""
+
+    @classmethod
+    def of(cls, site: Site, prior: Matern) -> "GmrfPrecision":
+        """Return the GMRF whose deviation, away from the edges, and length are the prior's."""
+        padded = np.pad(site.numbers, 1, constant_values=-1)
+        beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
+        neighbours = np.column_stack(
+            [np.where(n < 0, site.numbers, n)[site.inside] for n in beside]
+        )
+        shift = 8 * (site.cell / prior.correlation_length) ** 2
+        # The variance of the endless lattice with scale 1, from its Green's function.
+        variance = 2 * special.ellipe((4 / (4 + shift)) ** 2) / (math.pi * shift * (shift + 8))
+        level = float(prior.level) if prior.known_level else math.nan
+        return cls(frozen(neighbours), shift, float(variance / prior.sd**2), level)
+
+    @property
+    def curvature(self) -> float:
+        """A bound on the largest eigenvalue of Q."""
+        return self.scale * (self.shift + 8) ** 2
+
+
+def draw_gmrf(
+    shape: tuple[int, int], cell: float, correlation_length: float, random: np.random.Generator
+) -> Floats:
+    """Return a draw with mean 0 and deviation 1 on a grid of `shape` (rows, columns)."""
+    padding = math.ceil(_PADDING * correlation_length / cell) + 1
+    limits.require_at_most(
+        limits.LATTICE,
+        math.prod(side + 2.0 * padding for side in shape),
+        f"field.correlation_length = {correlation_length:g} m with site.cell = {cell:g} m",
+        "cells in the padded lattice",
+        "use larger cells or a shorter length",
+    )
+    rows, columns = (side + 2 * padding for side in shape)
+    (row_eigenvalues, row_shares), (column_eigenvalues, column_shares) = map(
+        _modes, (rows, columns)
+    )
+    kappa_h = math.sqrt(8) * cell / correlation_length
+    amplitudes = 1 / (kappa_h**2 + row_eigenvalues[:, None] + column_eigenvalues)
+    variance = row_shares @ amplitudes**2 @ column_shares
+    amplitudes *= random.standard_normal((rows, columns)) / math.sqrt(variance)
+    lattice = scipy.fft.idctn(amplitudes, norm="ortho", overwrite_x=True)
+    return lattice[padding:-padding, padding:-padding].copy()
+
+
+def lattice_correlation(shape: tuple[int, int], cell: float, correlation_length: float) -> Floats:
+    """Return the correlation of two cells in a draw, by the rows and columns between them."""
+    padding = math.ceil(_PADDING * correlation_length / cell) + 1
+    rows, columns = (2 - 2 * np.cos(np.linspace(0, np.pi, side + padding)) for side in shape)
+    kappa_h = math.sqrt(8) * cell / correlation_length
+    covariance = scipy.fft.dctn((kappa_h**2 + rows[:, None] + columns) ** -2.0, type=1)
+    return covariance[: shape[0], : shape[1]] / covariance[0, 0]
+
+
+def _modes(length: int) -> tuple[Floats, Floats]:
+    """Return the eigenvalues of a path's Laplacian, and each eigenvector's square at its middle."""
+    angles = np.pi * np.arange(length) / length
+    shares = 2 / length * np.cos(angles * (length // 2 + 0.5)) ** 2
+    shares[0] = 1 / length
+    return 2 - 2 * np.cos(angles), shares

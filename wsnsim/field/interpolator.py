@@ -1,0 +1,62 @@
+"""The truth as time passes: values at *knots*, and a straight line from each knot to the next."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats, Ints
+
+Knots = Callable[[], Iterator[tuple[int, Floats]]]
+"""Yields rising times in ticks, from 0, each with the truth then. It is NaN where it is unknown."""
+
+_CHUNK = 256
+
+
+class FieldInterpolator(NamedTuple):
+    """The two knots around the present, in arrays that sensors share and that change in place."""
+
+    before: Floats
+    after: Floats
+    span: Ints
+    """The ticks of both. They are equal when the truth no longer changes."""
+
+    @classmethod
+    def still(cls, truth: Floats) -> "FieldInterpolator":
+        """Return the course of a truth that stays as it is, until `advance` is called."""
+        return cls(truth.copy(), truth.copy(), np.zeros(2, np.int64))
+
+    def advance(self, knot: tuple[int, Floats] | None) -> None:
+        """Move on to the stretch that ends at `knot`, or with None to standing still."""
+        self.before[:], self.span[0] = self.after, self.span[1]
+        if knot is not None:
+            self.span[1], self.after[:] = knot
+
+    def at(self, now: int) -> Floats:
+        """Return the truth at a time in the present stretch."""
+        start, end = self.span
+        if not start < now <= end:
+            return self.before
+        return self.before + (now - start) / (end - start) * (self.after - self.before)
+
+
+def sampled(ticks: Ints, values_at: Callable[[slice], Floats]) -> Knots:
+    """Return knots at `ticks`, whose values are asked for a few at a time."""
+
+    def knots() -> Iterator[tuple[int, Floats]]:
+        for first in range(0, len(ticks), _CHUNK):
+            some = slice(first, first + _CHUNK)
+            yield from zip(ticks[some].tolist(), values_at(some), strict=True)
+
+    return knots
+
+
+def values_at(knots: Knots, ticks: Ints) -> Floats:
+    """Return the truth at each of some rising `ticks`, shape (ticks, values)."""
+    later = knots()
+    course, rows = FieldInterpolator.still(next(later)[1]), []
+    for now in ticks.tolist():
+        while now >= course.span[1] and (knot := next(later, None)):
+            course.advance(knot)
+        rows.append(course.after.copy() if now >= course.span[1] else course.at(now).copy())
+    return np.array(rows)

@@ -1,0 +1,1 @@
+"""How nodes observe the field."""

@@ -1,0 +1,157 @@
+"""A linear model that is spread over nodes, as a user states it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats, NodeId, frozen
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted
+from wsnsim._core.settings import LARGEST, SMALLEST
+
+
+class LinearModel:
+    """y_i = X_i w* + σ_i ε + Λ_i ξ at each node i, equation (1). Row k of any node gets ξ_k.
+
+    `designs` has each node's X_i, shape (its rows, terms). With `responses`, each node's y_i, the
+    data set is fixed. Without, readings are drawn afresh, which takes `truth`, w*, and `noise`.
+    `noise` is σ, one number or one for each node. `common` is the diagonal of Λ: one number, or for
+    each node a number or a value for each row. `ids` name the nodes, and `terms` the coefficients.
+    """
+
+    def __init__(
+        self,
+        designs: Sequence[ArrayLike],
+        responses: Sequence[ArrayLike] | None = None,
+        *,
+        truth: ArrayLike | None = None,
+        noise: ArrayLike | None = None,
+        common: float | Sequence[ArrayLike] = 0.0,
+        ids: Sequence[NodeId] | None = None,
+        terms: Sequence[str] | None = None,
+    ) -> None:
+        matrices = _designs(designs)
+        self.counts = frozen(np.array([len(matrix) for matrix in matrices]))
+        self.design = frozen(np.vstack(matrices))
+        nodes, size = len(matrices), self.design.shape[1]
+        self.responses = None if responses is None else self._by_row("responses", responses)
+        self.truth = None if truth is None else _shaped("truth", truth, size, "term")
+        self.noise = None if noise is None else _shaped("noise", noise, nodes, "node", spread=True)
+        common = [common] * nodes if np.isscalar(common) else common  # type: ignore[assignment]
+        self.exposure = self._by_row("common", common, spread=True)
+        self.ids = None if ids is None else _names("ids", ids, nodes, "node")
+        self.terms = _names(
+            "terms", [f"w{k}" for k in range(size)] if terms is None else terms, size, "term"
+        )
+
+        if responses is None and (truth is None or noise is None):
+            raise InputError(
+                "LinearModel: give responses for a fixed data set, "
+                "or truth and noise for fresh readings"
+            )
+        if self.noise is None and self.exposure.any():
+            raise InputError("LinearModel: common is given without noise; give both, or neither")
+        if self.noise is not None and self.noise.min() < SMALLEST:
+            raise InputError(
+                f"LinearModel: noise has {self.noise.min():g}; use {SMALLEST:g} or more"
+            )
+
+    def __repr__(self) -> str:
+        size = self.design.shape[1]
+        return f"<LinearModel: {counted(len(self.counts), 'node')}, {counted(size, 'term')}>"
+
+    def split(self, stacked: np.ndarray) -> list[np.ndarray]:
+        """Cut an array with an entry for each row into each node's part."""
+        return np.split(stacked, np.cumsum(self.counts)[:-1])
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Return the model as plain arrays, to be stored."""
+        return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "LinearModel":
+        """Return the model that `to_arrays` gave, checked again."""
+        if not {"counts", "design", "exposure"} <= arrays.keys():
+            raise InputError("it lacks the arrays of a linear model; pass a wsnsim.LinearModel")
+        cuts = np.cumsum(arrays["counts"])[:-1]
+        plain: Any = {name: arrays.get(name) for name in ("truth", "noise", "ids", "terms")}
+        responses = np.split(arrays["responses"], cuts) if "responses" in arrays else None
+        common = np.split(arrays["exposure"], cuts)
+        return cls(np.split(arrays["design"], cuts), responses, common=common, **plain)
+
+    def _by_row(self, name: str, parts: Any, *, spread: bool = False) -> Floats:
+        if not hasattr(parts, "__len__") or len(parts) != len(self.counts):
+            raise InputError(
+                f"LinearModel: {name} must have an entry for each of "
+                f"{counted(len(self.counts), 'node')}"
+            )
+        shaped = [
+            _shaped(f"{name}[{node}]", part, count, "row", spread=spread)
+            for node, (part, count) in enumerate(zip(parts, self.counts, strict=True))
+        ]
+        return frozen(np.concatenate(shaped))
+
+
+def _numbers(name: str, given: Any) -> Floats:
+    try:
+        numbers = np.array(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"LinearModel: {name} is not an array of numbers; convert it") from None
+    if not (np.abs(numbers) <= LARGEST).all():
+        raise InputError(
+            f"LinearModel: {name} has a value that is NaN or beyond ±{LARGEST:g}; "
+            "remove or rescale it"
+        )
+    return numbers
+
+
+def _designs(designs: Any) -> list[Floats]:
+    parts = designs if isinstance(designs, Iterable) else ()
+    matrices = [_numbers(f"designs[{node}]", design) for node, design in enumerate(parts)]
+    if not matrices:
+        raise InputError("LinearModel: designs is empty; give a matrix for each node")
+    for node, matrix in enumerate(matrices):
+        if matrix.ndim != 2 or not matrix.size or matrix.shape[1] != matrices[0].shape[1]:
+            raise InputError(
+                f"LinearModel: designs[{node}] has shape {matrix.shape}; give each node a matrix "
+                "with one row or more, and the same number of columns"
+            )
+    require_modest(sum(map(len, matrices)), matrices[0].shape[1], "LinearModel")
+    return matrices
+
+
+def require_modest(rows: float, terms: int, cause: str) -> None:
+    """Refuse a model past the size limits."""
+    limits.require_at_most(limits.TERMS, terms, cause, "terms", "use fewer")
+    limits.require_at_most(
+        limits.DESIGN_VALUES, rows * terms, cause, "values of X", "use fewer rows"
+    )
+
+
+def _shaped(name: str, given: Any, size: int, noun: str, *, spread: bool = False) -> Floats:
+    numbers = _numbers(name, given)
+    if spread and numbers.ndim == 0:
+        numbers = np.full(size, numbers)
+    if numbers.shape != (size,):
+        raise InputError(
+            f"LinearModel: {name} has shape {numbers.shape}; "
+            f"give a flat array for {counted(size, noun)}"
+        )
+    return frozen(numbers)
+
+
+def _names(name: str, given: Any, size: int, noun: str) -> tuple[str, ...]:
+    names = tuple(map(str, given)) if isinstance(given, Iterable) else ()
+    if (
+        len(set(names)) != size
+        or len(names) != size
+        or not all(text and text.isprintable() for text in names)
+    ):
+        raise InputError(
+            f"LinearModel: {name} must be a different printable name for each of "
+            f"{counted(size, noun)}"
+        )
+    return names

@@ -1,0 +1,303 @@
+"""A node's sensor, which can be read from Python and from inside a kernel alike."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.experimental import structref
+from numba.extending import overload_method
+
+from wsnsim._core.arrays import Floats, Ints, frozen
+from wsnsim._core.clock import to_ticks
+from wsnsim._core.streams import Purpose, stream_key
+from wsnsim._jit.compiled import kernel
+from wsnsim._jit.normals import fill_normal, next_uniform, seeded
+from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.geometry.interpolation import InterpolationWeights
+
+
+@structref.register
+class _NoiseType(types.StructRef):
+    pass
+
+
+@structref.register
+class _SensorType(types.StructRef):
+    pass
+
+
+class Noise(structref.StructRefProxy):
+    """What all sensors of a run share: the truth, the clock, the seeds and the common noise ξ."""
+
+
+class SensorErrors(NamedTuple):
+    """What keeps a thermometer from reading the truth."""
+
+    deviation: float
+    bias: float
+    drift: float
+    """In degrees a tick."""
+    resolution: float
+
+
+class Sensor(structref.StructRefProxy):
+    """A node's data. A reading is y = X w* + σ ε + Λ ξ, equation (1), or some rows of it."""
+
+    design: Floats | None = None
+    """X, read-only, shape (rows, terms). None stands for the identity, as in a field."""
+    fixed: bool = False
+    """Whether readings come from a fixed data set, and not with fresh noise."""
+    stencil: InterpolationWeights | None = None
+    """For a thermometer, the cells of a map that it stands among. It reads one value, or NaN."""
+
+    def read(self) -> Floats:
+        """Take a reading now, and return it as a new array. This also works inside a kernel.
+
+        It is fixed by the seed, the node, the time and the number of readings that the node has
+        already taken at this instant, so protocols can be compared on the same noise.
+        """
+        return _read(self)
+
+    def rows(self) -> Ints:
+        """Return the row of X for each value of the last reading. This also works in a kernel."""
+        return _rows(self)
+
+    @property
+    def variance(self) -> Floats:
+        """The noise variance of each row, σ² + Λ²: the diagonal of Ω."""
+        return _variance(self)
+
+
+structref.define_boxing(_NoiseType, Noise)
+structref.define_boxing(_SensorType, Sensor)
+
+_VALUES = types.Array(types.float64, 1, "C", readonly=True)
+_INDICES = types.Array(types.int64, 1, "C", readonly=True)
+_NOISE = _NoiseType(
+    [
+        ("clock", types.int64[::1]),
+        ("before", _VALUES),
+        ("after", _VALUES),
+        ("span", types.int64[::1]),
+        ("own_key", types.uint64[::1]),
+        ("common_key", types.uint64[::1]),
+        ("batch_key", types.uint64[::1]),
+        ("period", types.int64),
+        ("common", types.float64[::1]),
+        ("common_drawn_for", types.int64),
+        ("counting", types.int64[::1]),  # 0, 1, 2 and so on
+    ]
+)
+_SENSOR = _SensorType(
+    [
+        ("noise", _NOISE),
+        ("node", types.int64),
+        ("signal", _VALUES),
+        ("deviation", types.float64),
+        ("exposure", _VALUES),
+        ("fresh", types.boolean),
+        ("chosen", _INDICES),
+        ("last_read", types.int64),
+        ("repeats", types.int64),
+        ("cells", _INDICES),  # this and the rest are a thermometer's
+        ("bias", types.float64),
+        ("drift", types.float64),
+        ("resolution", types.float64),
+        ("newest", types.float64),
+    ]
+)
+
+
+def new_noise(course: FieldInterpolator, clock: Ints, seed: int, period: float, size: int) -> Noise:
+    """Return the noise of a run, with a ξ of `size` values that lasts for `period` seconds."""
+    purposes = Purpose.OWN_NOISE, Purpose.COMMON_NOISE, Purpose.BATCHES
+    keys = tuple(stream_key(seed, use) for use in purposes)
+    return _new_noise(tuple(course), clock, keys, to_ticks(period), size)
+
+
+def new_sensor(
+    noise: Noise,
+    node: int,
+    signal: Floats,
+    deviation: float,
+    exposure: Floats,
+    *,
+    design: Floats | None = None,
+    fixed: bool = False,
+    batch: int | None = None,
+) -> Sensor:
+    """Return a sensor of `signal`, with own `deviation` σ and `exposure` Λ to the common noise.
+
+    If `fixed`, the signal is a data set that has its noise already. A `batch` limits the rows read.
+    """
+    size = min(batch or len(signal), len(signal))
+    sensor = _new_sensor(noise, node, frozen(signal), deviation, frozen(exposure), not fixed, size)
+    if design is not None:
+        sensor.design, sensor.fixed = frozen(design), fixed
+    return sensor
+
+
+def new_thermometer(
+    noise: Noise,
+    node: int,
+    on_truth: InterpolationWeights,
+    on_map: InterpolationWeights,
+    flaws: SensorErrors,
+    variance: float,
+    *,
+    fixed: bool,
+) -> Sensor:
+    """Return a sensor of one point, which takes its own variance to be `variance`."""
+    rest = np.array([math.sqrt(max(variance - flaws.deviation**2, 0))])
+    sensor = _new_sensor(
+        noise, node, frozen(on_truth.shares), flaws.deviation, frozen(rest), not fixed, 1
+    )
+    _make_thermometer(sensor, on_truth.cells, flaws.bias, flaws.drift, flaws.resolution)
+    sensor.stencil, sensor.fixed = (
+        InterpolationWeights(frozen(on_map.cells), frozen(on_map.shares)),
+        fixed,
+    )
+    return sensor
+
+
+@kernel
+def newest_reading(sensor: Any) -> float:
+    """Return what a thermometer last read, or NaN."""
+    return sensor.newest
+
+
+@kernel
+def _new_noise(course: Any, clock: Ints, keys: Any, period: int, size: int) -> Noise:
+    noise = structref.new(_NOISE)
+    noise.before, noise.after, noise.span = course
+    noise.clock = clock
+    noise.own_key, noise.common_key, noise.batch_key = keys
+    noise.period = period
+    noise.common = np.empty(size)
+    noise.common_drawn_for = -1
+    noise.counting = np.arange(size)
+    return noise
+
+
+@kernel
+def _new_sensor(
+    noise: Any,
+    node: int,
+    signal: Floats,
+    deviation: float,
+    exposure: Floats,
+    fresh: bool,
+    size: int,
+) -> Sensor:
+    sensor = structref.new(_SENSOR)
+    sensor.noise = noise
+    sensor.node = node
+    sensor.signal = signal
+    sensor.deviation = deviation
+    sensor.exposure = exposure
+    sensor.fresh = fresh
+    sensor.chosen = noise.counting[:size]
+    sensor.last_read = -1
+    sensor.repeats = 0
+    sensor.cells = noise.counting[:0]
+    return sensor
+
+
+@kernel
+def _make_thermometer(
+    sensor: Any, cells: Ints, bias: float, drift: float, resolution: float
+) -> None:
+    sensor.cells = cells
+    sensor.bias, sensor.drift, sensor.resolution = bias, drift, resolution
+    sensor.newest = np.nan
+
+
+@kernel
+def _read(sensor: Any) -> Floats:
+    noise = sensor.noise
+    now, common = noise.clock[0], noise.common
+    sensor.repeats = sensor.repeats + 1 if sensor.last_read == now else 0
+    sensor.last_read = now
+    start, end = noise.span[0], noise.span[1]
+    progress = (now - start) / (end - start) if start < end else 0.0
+    if len(sensor.cells):
+        return _read_a_point(sensor, now, progress)
+    if noise.common_drawn_for != now // noise.period:
+        noise.common_drawn_for = now // noise.period
+        fill_normal(common, noise.common_key, 0, noise.common_drawn_for, 0)
+
+    signal, deviation, exposure = sensor.signal, sensor.deviation, sensor.exposure
+    reading = np.empty(len(sensor.chosen))
+    if sensor.fresh:
+        fill_normal(reading, noise.own_key, sensor.node, now, sensor.repeats)
+    if sensor.fresh and len(reading) == len(signal):
+        for k in range(len(reading)):
+            reading[k] = signal[k] + deviation * reading[k] + exposure[k] * common[k]
+        if progress:
+            for k in range(len(reading)):
+                reading[k] += progress * (noise.after[k] - signal[k])
+        return reading
+    if len(reading) < len(signal):
+        state = seeded(noise.batch_key, sensor.node, now, sensor.repeats)
+        sensor.chosen = _sample(noise.counting, len(signal), len(reading), state)
+    for k, row in enumerate(sensor.chosen):
+        error = deviation * reading[k] + exposure[row] * common[row] if sensor.fresh else 0.0
+        reading[k] = signal[row] + error
+    return reading
+
+
+@kernel
+def _read_a_point(sensor: Any, now: int, progress: float) -> Floats:
+    noise, reading = sensor.noise, np.empty(1)
+    moment = (now, sensor.repeats) if sensor.fresh else (0, 0)
+    fill_normal(reading, noise.own_key, sensor.node, moment[0], moment[1])
+    value = sensor.bias + sensor.drift * now + sensor.deviation * reading[0]
+    for k, cell in enumerate(sensor.cells):
+        # At a knot, the truth is known even if that at the next one is not.
+        change = progress * (noise.after[cell] - noise.before[cell]) if progress else 0.0
+        value += sensor.signal[k] * (noise.before[cell] + change)
+    if sensor.resolution:
+        value = sensor.resolution * np.rint(value / sensor.resolution)
+    reading[0] = sensor.newest = value
+    return reading
+
+
+@kernel
+def _sample(counting: Ints, rows: int, size: int, state: Any) -> Ints:
+    """Draw `size` of `rows` without replacement, by a shuffle of `counting` that is then undone."""
+    sample, places = np.empty(size, np.int64), np.empty(size, np.int64)
+    for k in range(size):
+        uniform, state = next_uniform(state)
+        places[k] = k + int((1 - uniform) * (rows - k))
+        sample[k], counting[places[k]] = counting[places[k]], counting[k]
+    for place in places:
+        counting[place] = place
+    return sample
+
+
+@kernel
+def _rows(sensor: Any) -> Ints:
+    return sensor.chosen
+
+
+@kernel
+def _variance(sensor: Any) -> Floats:
+    return sensor.deviation**2 + sensor.exposure**2
+
+
+@overload_method(_SensorType, "read")
+def _read_in_a_kernel(sensor: Any) -> Callable[[Any], Floats]:
+    def read(sensor: Any) -> Floats:
+        return _read(sensor)
+
+    return read
+
+
+@overload_method(_SensorType, "rows")
+def _rows_in_a_kernel(sensor: Any) -> Callable[[Any], Ints]:
+    def rows(sensor: Any) -> Ints:
+        return _rows(sensor)
+
+    return rows

@@ -1,0 +1,63 @@
+"""Point sensing: each node reads the temperature where it stands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.clock import DAY, TICKS_PER_SECOND
+from wsnsim.field.gmrf import GmrfPrecision
+from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.field.model import Matern
+from wsnsim.field.sensing.sensor import Sensor, SensorErrors, new_noise, new_thermometer
+from wsnsim.geometry.interpolation import InterpolationWeights
+
+
+@dataclass(frozen=True)
+class Thermometers:
+    """A reading is the truth at the node + bias + drift × time + σ ε, rounded to a resolution."""
+
+    on_truth: InterpolationWeights
+    on_map: InterpolationWeights
+    """These differ where the truth is known only at the sensors."""
+    senses: Bools
+    """A node that does not reads NaN."""
+    noise: Floats
+    bias: Floats
+    drift: Floats
+    """In degrees a day."""
+    resolution: float
+    fixed: bool
+    """Whether each sensor's noise is drawn just once."""
+    prior: Matern
+    lattice: GmrfPrecision
+
+    @property
+    def own_variance(self) -> Floats:
+        """The variance that a sensor's data sheet would give. Bias and drift are not known."""
+        return self.noise**2 + self.resolution**2 / 12
+
+    @property
+    def variance(self) -> Floats:
+        """What a node takes its variance to be. Exact sensors get a small one, all the same."""
+        variance = self.own_variance + self.prior.nugget
+        return np.where(variance > 1e-12 * self.prior.sd**2, variance, (self.prior.sd / 10) ** 2)
+
+    def sensors(self, course: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
+        noise, variance = new_noise(course, clock, seed, 1.0, 1), self.variance
+        bias, drift = np.where(self.senses, self.bias, np.nan), self.drift / DAY / TICKS_PER_SECOND
+        for node, deviation in enumerate(self.noise):
+            yield new_thermometer(
+                noise,
+                node,
+                InterpolationWeights(self.on_truth.cells[node], self.on_truth.shares[node]),
+                InterpolationWeights(self.on_map.cells[node], self.on_map.shares[node]),
+                SensorErrors(deviation, bias[node], drift[node], self.resolution),
+                variance[node],
+                fixed=self.fixed,
+            )
+
+    def weights_and_curvatures(self) -> tuple[Floats, Floats]:
+        own = self.senses * np.square(self.on_map.shares).sum(axis=1) / self.variance
+        return 1 / self.variance, own + self.lattice.curvature / len(own)

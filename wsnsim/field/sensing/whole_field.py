@@ -1,0 +1,52 @@
+"""Whole-field sensing: every node reads every cell, and far cells worse."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.field.sensing.base import ObservationModel
+from wsnsim.field.sensing.sensor import Sensor, new_noise, new_sensor
+
+_VALUES_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class WholeFieldSensing:
+    """The model X_i = I, with Λ_i = `common_gain` × the distance from node i to each cell."""
+
+    positions: Floats
+    centres: Floats
+    noise: Floats
+    common_gain: float
+    common_period: float
+
+    def sensors(self, course: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
+        noise = new_noise(course, clock, seed, self.common_period, len(self.centres))
+        exposures = self._exposure(self.centres)
+        for node, deviation in enumerate(self.noise):
+            yield new_sensor(noise, node, course.before, deviation, exposures[node])
+
+    def weights_and_curvatures(self) -> tuple[Floats, Floats]:
+        trace, least = np.zeros(len(self.noise)), np.full(len(self.noise), np.inf)
+        for rows in self.rows():
+            variance = rows.variance[:, None] + rows.exposure**2
+            trace += variance.sum(axis=1)
+            least = np.minimum(least, variance.min(axis=1))
+        return 1 / trace, 1 / least
+
+    def rows(self) -> Iterator[ObservationModel]:
+        count = len(self.noise)
+        ones, nodes, slots = np.ones(count), np.arange(count), np.zeros(count, np.int64)
+        cells = max(1, _VALUES_AT_ONCE // count)
+        for first in range(0, len(self.centres), cells):
+            exposure = self._exposure(self.centres[first : first + cells])
+            yield ObservationModel(ones[:, None], nodes, slots, self.noise**2, exposure, ones)
+
+    def _exposure(self, centres: Floats) -> Floats:
+        exposure = cdist(self.positions, centres)
+        exposure *= self.common_gain
+        return exposure

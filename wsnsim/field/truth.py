@@ -1,0 +1,138 @@
+"""A made-up temperature field: a background, a daily cycle, heat sources and a GMRF."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from wsnsim._core import limits as size_limits
+from wsnsim._core.arrays import Floats
+from wsnsim._core.clock import DAY, TICKS_PER_SECOND, Period, Seconds, to_seconds, to_ticks
+from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
+from wsnsim._core.streams import Purpose, stream
+from wsnsim.field.gmrf import draw_gmrf
+from wsnsim.field.heat_sources import HeatSource
+from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.geometry.site import Site
+
+_KNOTS_A_DAY = 96
+_KNOTS_A_CORRELATION_TIME = 20
+
+
+class GmrfField(Settings):
+    """The true temperature, which the nodes estimate."""
+
+    kind: Literal["gmrf"] = Field(default="gmrf", description="a Gaussian Markov random field")
+    unit: Literal["degC", "degF", "K"] = Field(default="degC", description="degC, degF or K")
+    mean: Real = Field(default=20.0, description="the background temperature")
+    sd: NonNegative = Field(default=2.0, description="a cell's deviation from the background")
+    correlation_length: Positive = Field(
+        default=6.0, description="m; correlation is 0.14 at this distance"
+    )
+    correlation_time: Period | None = Field(
+        default=None, description="s in which the GMRF's memory falls to 1/e", examples=[3600.0]
+    )
+    daily_amplitude: NonNegative = Field(default=0.0, description="half the swing of a day")
+    daily_peak: Seconds = Field(default=54_000.0, description="s at which the day is warmest")
+    limits: Annotated[tuple[Real, Real], Field(strict=False)] | None = Field(
+        default=None, description="the field is clipped to these", examples=[[0.0, 50.0]]
+    )
+    sources: tuple[HeatSource, ...] = Field(
+        default=(),
+        strict=False,
+        max_length=size_limits.SOURCES,
+        description="hot and cold spots; slope is in degrees a metre",
+    )
+
+    @model_validator(mode="after")
+    def _be_within_limits(self) -> Self:
+        if self.limits is not None:
+            low, high = self.limits
+            if low >= high:
+                refuse("limits", f"= [{low:g}, {high:g}] must be [lowest, highest], in that order")
+            if not low <= self.mean <= high:
+                refuse(
+                    "mean",
+                    f"= {self.mean:g} is outside field.limits = [{low:g}, {high:g}]; change either",
+                )
+        return self
+
+    @property
+    def plausible(self) -> tuple[float, float]:
+        """The range that a node may assume before it has read anything."""
+        return self.limits or (self.mean - 3 * self.sd, self.mean + 3 * self.sd)
+
+    @property
+    def moves(self) -> bool:
+        """Whether it changes in time."""
+        return self._step is not None or any(any(each.switches()) for each in self.sources)
+
+    def time_to_change(self, share: float) -> float:
+        """Return the seconds in which a cell may change by this share of its deviation."""
+        times = [0.0 for source in self.sources if any(source.switches())]
+        if self.correlation_time:
+            times.append(self.correlation_time * share**2 / 2)
+        if self.daily_amplitude:
+            times.append(share * self.sd / self.daily_amplitude * DAY / (2 * math.pi))
+        return min(times, default=math.inf)
+
+    def knots_in(self, duration: float) -> float:
+        """Return about how many knots it has in so many seconds."""
+        periods = sum(6 * duration / source.period for source in self.sources if source.period)
+        return periods + (0 if self._step is None else duration * TICKS_PER_SECOND / self._step)
+
+    def knots(self, site: Site, seed: int) -> Iterator[tuple[int, Floats]]:
+        """Yield the true map at each knot. A switch is two knots, a tick apart."""
+        switches = heapq.merge(*(source.switches() for source in self.sources))
+        jumps = heapq.merge(*map(_shifted, itertools.tee(switches), (-1, 0)))
+        regular = [0] if self._step is None else itertools.count(0, self._step)
+        textures = self._textures(site, stream(seed, Purpose.FIELD))
+        texture, heat = FieldInterpolator.still(next(textures)[1]), self.heat(site.centres, ())
+        burning: list[HeatSource] = []
+        for now, _ in itertools.groupby(heapq.merge(regular, jumps)):
+            while now >= texture.span[1] and (knot := next(textures, None)):
+                texture.advance(knot)
+            if burning != (burning := [source for source in self.sources if source.burns(now)]):
+                heat = self.heat(site.centres, burning)
+            angle = 2 * math.pi * (to_seconds(now) - self.daily_peak) / DAY
+            cycle = self.daily_amplitude * math.cos(angle)
+            truth = self.mean + heat + self.sd * texture.at(now) + cycle
+            yield now, truth if self.limits is None else np.clip(truth, *self.limits)
+
+    def heat(self, points: Floats, sources: Iterable[HeatSource]) -> Floats:
+        """Return what `sources` add: at each point, the most warming less the most cooling."""
+        warmest = coldest = np.zeros(len(points))
+        for source in sources:
+            heat = source.heat(points, self.mean)
+            warmest, coldest = np.maximum(warmest, heat), np.minimum(coldest, heat)
+        return warmest + coldest
+
+    @property
+    def _step(self) -> int | None:
+        """The ticks between evenly spaced knots, if it needs any."""
+        steps = [DAY / _KNOTS_A_DAY] if self.daily_amplitude else []
+        if self.correlation_time:
+            steps.append(self.correlation_time / _KNOTS_A_CORRELATION_TIME)
+        return max(to_ticks(min(steps)), 1) if steps else None
+
+    def _textures(self, site: Site, random: np.random.Generator) -> Iterator[tuple[int, Floats]]:
+        """Yield the GMRF at its knots: the exact samples of an Ornstein–Uhlenbeck process."""
+
+        def draw() -> Floats:
+            return draw_gmrf(site.shape, site.cell, self.correlation_length, random)[site.inside]
+
+        texture = draw()
+        yield 0, texture
+        if self.correlation_time and (step := self._step):
+            kept = math.exp(-to_seconds(step) / self.correlation_time)
+            for now in itertools.count(step, step):
+                texture = kept * texture + math.sqrt(1 - kept**2) * draw()
+                yield now, texture
+
+
+def _shifted(times: Iterable[int], shift: int) -> Iterator[int]:
+    return (time + shift for time in times)

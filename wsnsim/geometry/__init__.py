@@ -1,0 +1,1 @@
+"""Sites, grids, projections and layouts of nodes."""

@@ -1,0 +1,54 @@
+"""Reading a map between its cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim.geometry.site import Site
+
+
+class InterpolationWeights(NamedTuple):
+    """For each of some points, the values of a map that it is a weighted mean of."""
+
+    cells: Ints
+    shares: Floats
+    """Both have a row for each point."""
+
+    def matrix(self, size: int) -> sparse.csr_array:
+        """Return the matrix that takes a map of `size` values to the points."""
+        points = np.repeat(np.arange(len(self.cells)), self.cells.shape[1])
+        entries = self.shares.ravel(), (points, self.cells.ravel())
+        return sparse.csr_array(entries, (len(self.cells), size))
+
+
+def bilinear(x: Floats, y: Floats, points: Floats) -> tuple[Ints, Ints, Floats]:
+    """Return the rows, columns and shares of the four grid points around each of `points`.
+
+    `x` and `y` rise. Past the outermost, a point takes the values at the edge.
+    """
+    (left, east), (below, north) = _between(x, points[:, 0]), _between(y, points[:, 1])
+    columns = np.minimum(left[:, None] + [0, 1, 0, 1], len(x) - 1)
+    rows = np.minimum(below[:, None] + [0, 0, 1, 1], len(y) - 1)
+    across = np.column_stack([1 - east, east, 1 - east, east])
+    return rows, columns, across * np.column_stack([1 - north, 1 - north, north, north])
+
+
+def interpolation_weights(site: Site, points: Floats) -> InterpolationWeights:
+    """Interpolate among the cells around each point that are in the site, or take the nearest."""
+    rows, columns, shares = bilinear(site.x, site.y, points)
+    cells = site.numbers[rows, columns]
+    shares[cells < 0] = 0
+    if len(lonely := np.flatnonzero(shares.sum(axis=1) < 1e-9)):
+        cells[lonely], shares[lonely] = KDTree(site.centres).query(points[lonely])[1][:, None], 1
+    return InterpolationWeights(np.maximum(cells, 0), shares / shares.sum(axis=1, keepdims=True))
+
+
+def _between(axis: Floats, values: Floats) -> tuple[Ints, Floats]:
+    """Return the index of the tick at or before each value, and how far on it is to the next."""
+    place = np.interp(values, axis, np.arange(len(axis)))
+    # A point on a tick but for rounding must not draw on the next one, which may have no data.
+    place = np.where(np.abs(place - np.rint(place)) < 1e-9, np.rint(place), place)
+    return place.astype(np.int64), place % 1

@@ -1,0 +1,79 @@
+"""Ways to place exactly `count` nodes in a site. Each returns positions of shape (count, 2)."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from wsnsim._core.arrays import Floats
+from wsnsim.geometry.site import Site
+
+Layout = Callable[[Site, int, np.random.Generator], Floats]
+
+
+def scattered(site: Site, count: int, random: np.random.Generator) -> Floats:
+    """Place nodes independently and uniformly."""
+    west, south, east, north = site.outline.bounds
+    batch = min(math.ceil(count * site.outline.envelope.area / site.outline.area), 1_000_000)
+    positions = np.empty((0, 2))
+    while len(positions) < count:
+        darts = random.uniform((west, south), (east, north), (batch, 2))
+        positions = np.vstack([positions, _inside(site, darts)])
+    return positions[:count]
+
+
+def poisson_disk(site: Site, count: int, random: np.random.Generator) -> Floats:
+    """Place nodes at random, but no two closer than 0.75 √(area / count).
+
+    Dart throwing jams at about 0.83 of that root. In a site that jams sooner, the spacing shrinks.
+    """
+    spacing = 0.75 * math.sqrt(site.outline.area / count)
+    positions = np.empty((0, 2))
+    while len(positions) < count:
+        darts = scattered(site, max(count, 256), random)
+        if len(positions):
+            darts = darts[KDTree(positions).query(darts)[0] >= spacing]
+        if not len(darts):
+            spacing *= 0.98
+            continue
+        crowded = KDTree(darts).query_pairs(spacing, output_type="ndarray")[:, 1]
+        positions = np.vstack([positions, np.delete(darts, crowded, axis=0)])
+    return positions[:count]
+
+
+def lattice(site: Site, count: int, _: np.random.Generator, *, hexagonal: bool) -> Floats:
+    """Place nodes on the widest centred lattice that has room, less its outermost spare points."""
+    west, south, east, north = site.outline.bounds
+    middle = np.array([west + east, south + north]) / 2
+    pitch = math.sqrt(3) / 2 if hexagonal else 1.0
+    spacing = max(
+        math.sqrt(site.outline.area / count / pitch), max(east - west, north - south) / count
+    )
+    while True:
+        columns = max(1, round((east - west) / spacing))
+        rows = max(1, round((north - south) / (spacing * pitch)))
+        column, row = np.meshgrid(np.arange(columns), np.arange(rows))
+        shift = (row % 2 - 0.5) / 2 if hexagonal and rows > 1 else 0.0
+        offsets = np.stack([column - (columns - 1) / 2 + shift, (row - (rows - 1) / 2) * pitch], -1)
+        points = _inside(site, middle + spacing * offsets.reshape(-1, 2))
+        if len(points) >= count:
+            innermost = np.argsort(np.hypot(*(points - middle).T), kind="stable")[:count]
+            return points[np.sort(innermost)]
+        spacing *= 0.995
+
+
+def _inside(site: Site, points: Floats) -> Floats:
+    return points[shapely.intersects_xy(site.outline, points[:, 0], points[:, 1])]
+
+
+LAYOUTS: dict[str, Layout] = {
+    "random": scattered,
+    "grid": partial(lattice, hexagonal=False),
+    "hex": partial(lattice, hexagonal=True),
+    "poisson-disk": poisson_disk,
+}
+REGULAR = frozenset({"grid", "hex"})
+"""The layouts that come out the same at every draw."""

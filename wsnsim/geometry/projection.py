@@ -1,0 +1,170 @@
+"""The one frame of coordinates, in metres, into which every file of a site is projected."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import shapely
+
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.format import as_typed
+from wsnsim.geometry.degrees import DEGREES, METRES, Unnamed, means_metres
+
+_DISTORTION = 0.02
+"""Of any length. National grids stay well within it, and Web Mercator only near the equator."""
+_STATE_IT = "--crs, or site.crs"
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Where x and y are on the Earth. With no `crs`, they are just metres."""
+
+    crs: str | None = None
+    unnamed: Unnamed = "degrees"
+    """How to read a further shape on the site, such as a zone, if it names no system."""
+
+    @classmethod
+    def choose(
+        cls, stated: str | None, sources: Mapping[str, tuple[str | None, Floats]]
+    ) -> "Projection":
+        """Return the `stated` frame, or one that suits each source's system and points."""
+        sources = {name: source for name, source in sources.items() if len(source[1])}
+        placed = {name: (crs, points) for name, (crs, points) in sources.items() if crs}
+        if means_metres(stated):
+            for name, (crs, _) in placed.items():
+                raise InputError(
+                    f"{name} is in {_described(crs)}, but the site is stated to be in plain "
+                    f"metres; leave that out, or name the system of the metres ({_STATE_IT})"
+                )
+            return cls(None, "metres")
+        if stated is not None:
+            frame = cls(stated)
+            frame._require_true(sources, "name a local system, or leave it out to have one made")
+            return frame
+        if not placed:
+            return cls(None, "guess")
+        for name, (crs, points) in placed.items():
+            with error_context(name):
+                if _is_in_metres(crs) and cls(crs)._distortion(points) <= _DISTORTION:
+                    continue
+                frame = cls(_local(_moved(points, crs, DEGREES)))
+            if plain := [other for other in sources if other not in placed]:
+                raise InputError(
+                    f"{name} is in {_described(crs)}, but {plain[0]} is in plain metres, so "
+                    "nothing says where one lies in the other; give both in the same way, or name "
+                    f"the system of those metres ({_STATE_IT})"
+                )
+            break
+        else:
+            frame = cls(next(iter(placed.values()))[0])
+        frame._require_true(
+            placed,
+            "check for swapped longitude and latitude, or give the outline of a smaller site",
+        )
+        return frame
+
+    def project(self, points: Floats, crs: str | None) -> Floats:
+        """Return `points` of `crs`, shape (n, 2), in the frame. Plain metres are in it already."""
+        return points if crs in (None, self.crs) else _moved(points, crs, self.crs)
+
+    def project_shape(self, geometry: Any, crs: str | None) -> Any:
+        """Return a shapely geometry of `crs` in the frame."""
+        return shapely.transform(geometry, lambda points: self.project(points, crs))
+
+    def unproject(self, points: Floats, crs: str = DEGREES) -> Floats:
+        """Return `points` of the frame in `crs`: by default as longitude and latitude."""
+        return points if crs == self.crs else _moved(points, self.crs, crs)
+
+    def _require_true(self, sources: Mapping[str, tuple[str | None, Floats]], remedy: str) -> None:
+        if not _is_in_metres(self.crs):
+            raise InputError(f"the crs {as_typed(self.crs)} is not a map in metres; {remedy}")
+        for name, (crs, points) in sources.items():
+            with error_context(name):
+                distortion = self._distortion(self.project(points, crs))
+            if not distortion <= _DISTORTION:
+                fault = f"distorts {name} by {distortion:.0%}"
+                raise InputError(
+                    f"the crs {as_typed(self.crs)} "
+                    f"{fault if distortion < 100 else f'does not reach {name}'}; {remedy}"
+                )
+
+    def _distortion(self, points: Floats) -> float:
+        """Return the greatest relative error of a short length, at the outermost points."""
+        ends = points[[*points.argmin(axis=0), *points.argmax(axis=0)]]
+        start, errors = self.unproject(ends), []
+        for step in (1, 0), (0, 1), (0.6, 0.8):
+            lengths = _system(DEGREES).get_geod().inv(*start.T, *self.unproject(ends + step).T)[2]
+            errors.append(np.abs(1 / np.maximum(lengths, 1e-9) - 1))
+        return float(np.max(errors))
+
+
+def known_crs(name: str) -> str:
+    """Return the short name of a system, such as EPSG:2056, or refuse one that is unknown."""
+    if means_metres(name):
+        return METRES
+    system = _system(name)
+    if system.equals(DEGREES, ignore_axis_order=True):
+        return DEGREES
+    return ":".join(code) if (code := system.to_authority(min_confidence=100)) else name
+
+
+def _described(crs: str) -> str:
+    system = _system(crs)
+    if system.is_geographic:
+        return "longitude and latitude"
+    return system.name if "[" in crs else crs
+
+
+def _local(degrees: Floats) -> str:
+    """Return a transverse Mercator about the centre of points, which may straddle 180°."""
+    east = (degrees[:, 0] - degrees[0, 0] + 180) % 360 - 180
+    longitude = (degrees[0, 0] + (east.min() + east.max()) / 2 + 180) % 360 - 180
+    latitude = (degrees[:, 1].min() + degrees[:, 1].max()) / 2
+    return f"+proj=tmerc +lat_0={latitude:.3f} +lon_0={longitude:.3f} +datum=WGS84"
+
+
+def _is_in_metres(crs: str | None) -> bool:
+    system = _system(crs)
+    return system.is_projected and system.axis_info[0].unit_conversion_factor == 1
+
+
+def _moved(points: Floats, source: str | None, target: str | None) -> Floats:
+    if source is None or target is None:
+        raise InputError(f"the site is in plain metres, with no place on Earth; give {_STATE_IT}")
+    moved = np.stack(_transformer(source, target).transform(points[..., 0], points[..., 1]), -1)
+    if not (sound := np.isfinite(moved).all(axis=-1)).all():
+        x, y = points[~sound][0]
+        raise InputError(
+            f"({x:.10g}, {y:.10g}) in {as_typed(source)} has no place in {as_typed(target)}; "
+            "check the coordinates and their system"
+        )
+    return moved
+
+
+@lru_cache(maxsize=32)
+def _system(name: str) -> Any:
+    import pyproj
+
+    try:
+        return pyproj.CRS(name)
+    except (pyproj.exceptions.CRSError, ValueError, RecursionError):
+        raise InputError(
+            f"the crs {as_typed(name)} is unknown; give a code such as EPSG:32632, or a PROJ string"
+        ) from None
+
+
+@lru_cache(maxsize=32)
+def _transformer(source: str, target: str) -> Any:
+    import pyproj
+
+    # A downloaded datum grid would make the result depend on the machine.
+    pyproj.network.set_network_enabled(False)
+    try:
+        return pyproj.Transformer.from_crs(_system(source), _system(target), always_xy=True)
+    except pyproj.exceptions.ProjError:
+        raise InputError(
+            f"{as_typed(source)} cannot be turned into {as_typed(target)}; name other systems"
+        ) from None

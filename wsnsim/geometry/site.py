@@ -1,0 +1,131 @@
+"""A site: its outline, and the grid of square cells laid over it."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import shapely
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Bools, Floats, Ints, frozen
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import round_number
+
+Outline: TypeAlias = shapely.Polygon | shapely.MultiPolygon
+
+
+@dataclass(frozen=True)
+class Site:
+    """An outline and a cell size, in metres. The grid starts at the lower left of its bounds.
+
+    A *map* is a vector with a value for each cell whose centre is in the site, row by row from
+    the south.
+    """
+
+    outline: Outline
+    cell: float
+    within: tuple[float, float, float, float] | None = None
+    """Bounds for the grid, if they are not the outline's."""
+
+    def __post_init__(self) -> None:
+        shapely.prepare(self.outline)
+        setting = f"site.cell = {self.cell:g} m"
+        limits.require_at_most(
+            limits.CELLS, math.prod(self.shape), setting, "cells", "use larger cells"
+        )
+        if not self.inside.any():
+            raise InputError(f"{setting} leaves no cell's centre in the site; use smaller cells")
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north."""
+        return self.within or self.outline.bounds
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """The grid's rows and columns."""
+        west, south, east, north = self.bounds
+        rows, columns = (
+            math.ceil(side / self.cell - 1e-6) for side in (north - south, east - west)
+        )
+        return max(rows, 1), max(columns, 1)
+
+    @property
+    def x(self) -> Floats:
+        """The centres of the grid's columns."""
+        return self.bounds[0] + (np.arange(self.shape[1]) + 0.5) * self.cell
+
+    @property
+    def y(self) -> Floats:
+        """The centres of the grid's rows."""
+        return self.bounds[1] + (np.arange(self.shape[0]) + 0.5) * self.cell
+
+    @cached_property
+    def inside(self) -> Bools:
+        """Which cells belong to the site, shape (rows, columns)."""
+        return shapely.intersects_xy(self.outline, self.x[None, :], self.y[:, None])
+
+    @cached_property
+    def centres(self) -> Floats:
+        """The centres of the site's cells, shape (cells, 2)."""
+        rows, columns = np.nonzero(self.inside)
+        return frozen(np.column_stack([self.x[columns], self.y[rows]]))
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """Each cell's index in a map, or −1 if it is off the site, shape (rows, columns)."""
+        return np.where(self.inside, np.cumsum(self.inside).reshape(self.shape) - 1, -1)
+
+    def cells_at(self, points: Floats) -> Ints:
+        """Return the index in a map of the cell that each point is in, or −1 if there is none."""
+        places = (points - self.bounds[:2]) / self.cell
+        last = np.array(self.shape[::-1]) - 1
+        columns, rows = places.clip(0, last).astype(np.int64).T
+        on_grid = ((places >= 0) & (places <= last + 1)).all(axis=1)
+        return np.where(on_grid, self.numbers[rows, columns], -1)
+
+    def covers(self, points: Floats) -> Bools:
+        """Say which points are in the site. The outline counts as inside, to within rounding."""
+        covered = shapely.intersects_xy(self.outline, points[:, 0], points[:, 1])
+        if not covered.all():
+            rounding = 1e-9 + 16 * np.spacing(np.abs(self.outline.bounds).max())
+            doubtful = shapely.points(points[~covered])
+            covered[~covered] = shapely.dwithin(self.outline, doubtful, rounding)
+        return covered
+
+
+def wkt(outline: Outline) -> str:
+    """Return an outline as WKT, with all the digits that it gives."""
+    return shapely.to_wkt(outline, rounding_precision=-1)
+
+
+def require_valid(outline: Outline) -> None:
+    """Refuse an outline that crosses itself or has no area, saying where."""
+    if not outline.is_valid:
+        reason = shapely.is_valid_reason(outline)
+        found = re.fullmatch(r"(.*)\[(\S+) (\S+).*\]", reason)
+        fault = f"{found[1].lower()} at ({found[2]}, {found[3]})" if found else reason
+        raise InputError(
+            f"the outline is not a valid polygon: {fault}; list the corners in order around the "
+            "site, and keep holes inside it"
+        )
+    if outline.area < 1e-4 * outline.envelope.area or outline.area == 0:
+        raise InputError("the outline has next to no area; check its corners")
+
+
+def default_cell(width: float, height: float) -> float:
+    """Return 1 m, or a round size if that would give under 25 or over 10,000 cells."""
+    area = max(width * height, max(width, height) ** 2 / 100)
+    if area > 10_000:
+        return round_number(math.sqrt(area / 2_500))
+    return round_number(math.sqrt(area / 400)) if 0 < area < 25 else 1.0
+
+
+def outline_around(positions: Floats, cell: float) -> Outline:
+    """Return a rectangle of whole cells that holds `positions` with a cell or more to spare."""
+    west, south = (np.floor(positions.min(axis=0) / cell) - 1) * cell
+    east, north = (np.ceil(positions.max(axis=0) / cell) + 1) * cell
+    return shapely.box(west, south, east, north)

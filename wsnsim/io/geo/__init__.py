@@ -1,0 +1,1 @@
+"""Positions, outlines and floor plans."""

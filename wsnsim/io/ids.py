@@ -1,0 +1,29 @@
+"""Node ids, as files and graphs spell them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from wsnsim._core.arrays import NodeId
+
+
+def as_ids(labels: Iterable[object]) -> tuple[NodeId, ...]:
+    """Return `labels` as integers if all of them spell one, and otherwise as text."""
+    # An apostrophe is how spreadsheets, and our own CSV files, mark such ids as text.
+    names = [re.sub(r"^'(?=[=+\-@])", "", str(label)) for label in labels]
+    wholes = [_whole(name) for name in names]
+    return tuple(names) if None in wholes else tuple(whole or 0 for whole in wholes)
+
+
+def is_plain(name: NodeId) -> bool:
+    """Say whether an id can be shown and stored: it is not empty, and has no control character."""
+    return name != "" and all(unicodedata.category(letter) != "Cc" for letter in str(name))
+
+
+def _whole(name: str) -> int | None:
+    """Return the integer that 7 spells, or 7.0 as a spreadsheet saves it, but not 007."""
+    if plain := re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0+)?", name):
+        return int(plain[1])
+    if re.fullmatch(r"[0-9]\.[0-9]{6,}e\+0[0-9]", name) and float(name).is_integer():
+        return int(float(name))  # as numpy.savetxt writes it
+    return None

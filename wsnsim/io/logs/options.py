@@ -1,0 +1,98 @@
+"""What a user can state about a log, where it should not be inferred."""
+
+from contextlib import suppress
+from datetime import date, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
+
+from wsnsim._core.format import as_typed, suggestion
+from wsnsim._core.settings import NonNegative, Settings, or_else, refuse
+from wsnsim.io.tables.headings import ColumnName
+
+ORDERS = ("day-first", "month-first")
+SPANS = {"milliseconds": 1e-3, "seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}
+EPOCHS = {"epoch": 1, "epoch-ms": 1e-3, "epoch-us": 1e-6, "epoch-ns": 1e-9}
+COUNTS = (*SPANS, *EPOCHS, "excel")
+"""The formats of times that are plain numbers."""
+
+
+def _time_format(given: str) -> str:
+    if "%" not in given and given not in (*ORDERS, *COUNTS):
+        remedy = suggestion(given, (*ORDERS, *COUNTS))
+        refuse("", f"= {as_typed(given)} is no pattern such as %d/%m/%Y %H:%M; {remedy}")
+    return given
+
+
+def _moment(given: Any) -> Any:
+    """Take seconds as the command line spells them, and a date as ISO text, which can be stored."""
+    if isinstance(given, date):
+        return given.isoformat()
+    if isinstance(given, str):
+        with suppress(ValueError):
+            return float(given)
+        try:
+            datetime.fromisoformat(given)
+        except ValueError:
+            return None  # which the type then refuses
+    return given
+
+
+Moment = Annotated[
+    NonNegative | str,
+    BeforeValidator(_moment),
+    WrapValidator(or_else("give seconds from the first row, or a time such as 2024-07-01T12:00")),
+]
+_ColumnNames = Annotated[
+    ColumnName | Annotated[list[ColumnName], Field(min_length=1, max_length=7)],
+    WrapValidator(or_else("give a heading, a column's number from 1, or a list of them")),
+]
+
+
+class LogColumns(Settings):
+    """The columns of a log, each by its heading or its number from 1."""
+
+    time: _ColumnNames | None = Field(
+        default=None, description="The time, or a list of its parts.", examples=["time"]
+    )
+    id: ColumnName | None = Field(default=None, description="The sensor's id.", examples=["sensor"])
+    value: ColumnName | None = Field(default=None, description="The temperature.", examples=[3])
+
+    @property
+    def time_parts(self) -> list[int | str]:
+        """The columns of the time, if they are stated."""
+        return self.time if isinstance(self.time, list) else [self.time] if self.time else []
+
+    @property
+    def names(self) -> list[int | str]:
+        """Every column that is stated."""
+        return [name for name in (*self.time_parts, self.id, self.value) if name]
+
+
+class LogOptions(Settings):
+    """How to read a log. Whatever is left out is inferred."""
+
+    columns: LogColumns | None = Field(
+        default=None,
+        description="The columns of the time, id and value, by heading or by number from 1.",
+        examples=[{"time": 1, "id": 2, "value": 3}],
+    )
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = Field(
+        default=None,
+        description="A strptime pattern, or day-first, month-first, epoch, epoch-ms, seconds, ...",
+        examples=["%d/%m/%Y %H:%M"],
+    )
+    unit: Literal["degC", "degF", "K"] | None = Field(
+        default=None, description="The unit of the file's values.", examples=["degC"]
+    )
+    start: Moment | None = Field(
+        default=None,
+        description="Read from this time: seconds after the first row, or a date and time.",
+        examples=[3600.0],
+    )
+    end: Moment | None = Field(
+        default=None, description="Read up to, but not at, this time.", examples=[86400.0]
+    )
+    keep_faults: bool = Field(
+        default=False, description="Keep impossible values, spikes and stuck readings."
+    )

@@ -1,0 +1,266 @@
+"""Finds the readings that no sound thermometer gave. Every size here is in degrees Celsius."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.format import counted, listed
+from wsnsim.io.logs.log import Log
+from wsnsim.io.logs.other_units import Stretch
+from wsnsim.io.units import in_celsius
+
+_SENTINELS = (
+    *(-9999, -999.9, -999, -196.6, -127, -99.99, -99.9, -99, -88.8),
+    *(85, 99.9, 185, 255, 327.67, 999, 999.9, 3276.7, 6553.5, 9999, 32767, 65535),
+)
+"""What loggers write in place of a reading, in any unit."""
+_CODES = (0, -40, -45, -46.85, -50, -55, -128, 125, 127, 128)
+"""What sensors give when they drop out: zero, or an end of their range. Air may give it too."""
+_DROP = 2.0
+"""The least step to a code that is taken for a dropout."""
+_AIR = (-90.0, 70.0)
+_POSSIBLE = (-273.0, 2_000.0)
+_REACH = 60.0
+"""From the usual reading, if that goes beyond `_AIR`."""
+_JUMP = 5.0
+_SPIKE = (10.0, 30.0)
+"""The least height of a spike that is over in a quarter of an hour, and of one that lasts hours."""
+_RUN = 20
+"""The fewest readings that can be stuck."""
+_MOVED = 0.3
+"""The least change that a stuck sensor has missed."""
+_PEERS = 9
+"""On each side in the log's order, to judge a run by."""
+_FAILING = 20
+"""The faults from which a sensor counts as failing."""
+_NEAR = 10
+"""In readings, from a fault."""
+_SAMPLE = 1_000
+
+Faults = NDArray[np.int8]
+
+
+class Fault(IntEnum):
+    """The kinds of fault, named as the columns of the table. A sound reading has 0."""
+
+    IMPOSSIBLE = 1
+    SPIKES = 2
+    STUCK = 3
+
+
+class _Series(NamedTuple):
+    """One sensor's readings, and the view of the log's faults that belongs to them."""
+
+    seconds: Floats
+    values: Floats
+    faults: Faults
+
+    def sound(self) -> tuple[Ints, Floats, Floats]:
+        """Return the places, times and values of the readings that no test has faulted yet."""
+        rows = np.flatnonzero(self.faults == 0)
+        return rows, self.seconds[rows], self.values[rows]
+
+
+def find_faults(log: Log, other_units: Sequence[Stretch] = ()) -> Faults:
+    """Return each reading's `Fault`, or 0. Each test sees only what the ones before it left."""
+    values, faults = in_celsius(log.values, log.unit), np.zeros(len(log.values), np.int8)
+    sensors = [_Series(log.seconds[own], values[own], faults[own]) for own in log.spans]
+    for stretch in other_units:
+        faults[stretch.readings] = Fault.IMPOSSIBLE
+    sentinels = in_celsius(np.array(_SENTINELS), log.unit)
+    _mark_impossible(sensors, values, sentinels)
+    # 85 °F is just a warm day, and a logger may convert its sensor's code from Celsius.
+    codes = np.array([*in_celsius(np.array(_CODES), log.unit), *_CODES, *_SENTINELS])
+    _mark_dropouts(sensors, np.append(codes, sentinels[(sentinels < 0) | (sentinels > _AIR[1])]))
+    _mark_stuck(sensors)
+    _mark_spikes(sensors)
+    _mark_erratic(sensors)
+    return faults
+
+
+def fault_table(log: Log, faults: Faults, among: Bools) -> pd.DataFrame:
+    """Count each sensor's readings `among` those of the log, and their faults."""
+    counts = np.array([np.bincount(faults[own][among[own]], minlength=4) for own in log.spans])
+    columns = {kind.name.lower(): counts[:, kind] for kind in Fault}
+    return pd.DataFrame({"readings": counts.sum(axis=1), **columns}, pd.Index(log.ids, name="id"))
+
+
+def fault_lines(table: pd.DataFrame, *, kept: bool) -> list[str]:
+    """Return a warning for each kind of fault that was found, with the worst sensors first."""
+    lines = []
+    nouns = {"impossible": "impossible reading", "spikes": "spike", "stuck": "stuck reading"}
+    for column, noun in nouns.items():
+        counts = table[column][table[column] > 0].sort_values(ascending=False, kind="stable")
+        if len(counts):
+            sensors = listed([f"sensor {name} ({count:,})" for name, count in counts.items()])
+            lines.append(
+                f"{'kept' if kept else 'left out'} {counted(counts.sum(), noun)}: {sensors}"
+            )
+    return lines
+
+
+def _peers(sensors: list[_Series], k: int) -> list[_Series]:
+    return sensors[max(0, k - _PEERS) : k] + sensors[k + 1 : k + 1 + _PEERS]
+
+
+def _usual(values: Floats, share: float = 0.5) -> float:
+    """Return the median, or another quantile, of a sample. It is 0 for no values."""
+    sample = np.sort(values[:: len(values) // _SAMPLE + 1])
+    return float(sample[int(share * len(sample))]) if len(sample) else 0.0
+
+
+def _mark_impossible(sensors: list[_Series], every: Floats, sentinels: Floats) -> None:
+    """Mark values beyond the weather, and far from what this log or this sensor usually reads."""
+    sample = every[:: len(every) // 100_000 + 1]
+    sample = sample[(sample > _POSSIBLE[0]) & (sample < _POSSIBLE[1]) & ~np.isin(sample, sentinels)]
+    usual = _usual(sample)
+    reach = max(_REACH, 10 * _usual(np.abs(sample - usual)))
+    for _, values, faults in sensors:
+        if not len(rows := np.flatnonzero(np.abs(values - usual) > reach)):
+            continue
+        far, own = values[rows], _usual(values)
+        wrong = (far < _AIR[0]) | (far > _AIR[1]) | np.isin(far, sentinels)
+        # A probe in an oven is far from the rest, but it lives there, and its readings vary.
+        apart = _POSSIBLE[0] < own < _POSSIBLE[1] and abs(own - usual) > reach
+        if apart and np.mean(values == own) < 0.25:
+            wrong &= np.abs(far - own) > reach
+        faults[rows[wrong | (far <= _POSSIBLE[0]) | (far >= _POSSIBLE[1])]] = Fault.IMPOSSIBLE
+
+
+def _mark_dropouts(sensors: list[_Series], codes: Floats) -> None:
+    """Mark runs of one of the `codes` that a sensor steps to and from, and its neighbours do not.
+
+    Frost passes through 0 by degrees, and a draught reaches the sensors around as well.
+    """
+    warmest_cold, coldest_warm = codes[codes <= 0].max() + 1e-6, codes[codes > 0].min() - 1e-6
+    coded = [(s.values < warmest_cold) | (s.values > coldest_warm) for s in sensors]
+    for sensor, mask in zip(sensors, coded, strict=True):
+        mask[mask] = np.isin(sensor.values[mask].round(6), codes.round(6))
+    plain = [s._replace(faults=s.faults | mask) for s, mask in zip(sensors, coded, strict=True)]
+    for k, (seconds, values, faults) in enumerate(sensors):
+        if not len(rows := np.flatnonzero(coded[k] & (faults == 0))):
+            continue
+        code, (own, _, readings) = values[rows], plain[k].sound()
+        peers = [series[1:] for peer in _peers(plain, k) if len((series := peer.sound())[0])]
+        if not len(own):  # it reads nothing else, so only the others can judge it
+            gaps = [np.abs(np.interp(seconds[rows], *peer) - code) for peer in peers]
+            if gaps:
+                faults[rows[np.median(gaps, axis=0) > _SPIKE[0]]] = Fault.IMPOSSIBLE
+            continue
+        after = np.searchsorted(own, rows)
+        sides = own[np.clip([after - 1, after], 0, len(own) - 1)]
+        height, steps = np.abs(values[sides] - code).min(axis=0), np.abs(np.diff(readings))
+        wrong = height > np.clip(5 * _usual(steps[steps > 0]), _DROP, _SPIKE[0])
+        for peer in peers:
+            around = np.abs(np.interp(seconds[sides], *peer) - code).max(axis=0)
+            meanwhile = np.abs(np.interp(seconds[rows], *peer) - code)
+            # A neighbour reads much as this sensor does. One that is outdoors may cross 0 anyway.
+            is_neighbour = np.abs(np.interp(seconds[sides], *peer) - values[sides]) < height / 2
+            wrong &= ~(is_neighbour.any(axis=0) & (meanwhile < np.minimum(height, around) / 2))
+        faults[rows[wrong]] = Fault.IMPOSSIBLE
+
+
+def _mark_stuck(sensors: list[_Series]) -> None:
+    """Mark runs of one value that are long for their sensor, while the temperature moved on."""
+    suspects = [k for k, (_, v, _) in enumerate(sensors) if (v[_RUN - 1 :] == v[: 1 - _RUN]).any()]
+    for k in suspects:
+        rows, seconds, values = sensors[k].sound()
+        starts = np.flatnonzero(np.diff(values, prepend=np.inf))
+        lengths = np.diff(starts, append=len(values))
+        if not (lengths >= _RUN).any():
+            continue
+        peers = [other.sound()[1:] for other in _peers(sensors, k)]
+        own = _habit([values])
+        resolution, habit = own or _habit([v for _, v in peers]) or (np.inf, np.inf)
+        # A coarse sensor that has never moved may just be in a cellar.
+        enough = max(_MOVED, (10 if own else 30) * resolution)
+        stuck, levels = np.zeros(len(starts), bool), values[starts]
+        steps = np.abs(np.diff(levels, prepend=np.inf, append=np.inf))
+        # Deep soil rests at its turning points, and wet ground at freezing. Both move on gently.
+        gentle = np.maximum(steps[:-1], steps[1:]) <= _MOVED
+        resting = gentle & ((lengths < 100 * habit) | (np.abs(levels) <= _MOVED))
+        for run in np.flatnonzero((lengths >= max(_RUN, 15 * habit)) & ~resting):
+            first, end, length = starts[run], starts[run] + lengths[run], lengths[run]
+            moved = _movement(peers, seconds[first], seconds[end - 1])
+            if length >= 100 * habit:  # so long that the sensor's own past and future can judge it
+                sides = values[:first][-length:], values[end:][:length]
+                moved = max(moved, min((np.ptp(side) for side in sides if len(side)), default=0))
+            stuck[run] = moved >= enough
+        # A sensor that has stuck on a value also drops to it for moments.
+        jumps = np.abs(np.diff(levels, prepend=levels[0], append=levels[-1])) > _JUMP / 2
+        stuck |= np.isin(levels, levels[stuck]) & (jumps[:-1] | jumps[1:])
+        sensors[k].faults[rows[np.repeat(stuck, lengths)]] = Fault.STUCK
+
+
+def _habit(sensors: list[Floats]) -> tuple[float, float] | None:
+    """Return the resolution and the usual run of one value, of those sensors that move at all."""
+    habits = []
+    for steps in (np.abs(np.diff(values)) for values in sensors):
+        if len(changes := np.flatnonzero(steps)) > 2:
+            lengths = np.diff(changes, prepend=-1, append=len(steps))
+            habits.append((steps[changes].min(), _usual(lengths, 0.75)))
+    return tuple(np.median(habits, axis=0)) if habits else None
+
+
+def _movement(peers: list[tuple[Floats, Floats]], start: float, end: float) -> float:
+    """Return how far half of the other sensors moved from `start` to `end`."""
+    spans = (values[slice(*np.searchsorted(seconds, (start, end)))] for seconds, values in peers)
+    return _usual(np.array([np.ptp(span) for span in spans if len(span) > 1]))
+
+
+def _mark_spikes(sensors: list[_Series]) -> None:
+    """Mark spikes, unless most sensors leap together, each to its own value: a door has opened."""
+    found = []
+    for sensor in sensors:
+        rows, seconds, values = sensor.sound()
+        found.append(rows[_leaps(seconds, values)])
+    pairs = list(zip(sensors, found, strict=True))
+    times = np.concatenate([sensor.seconds[rows] for sensor, rows in pairs])
+    peaks = np.concatenate([sensor.values[rows] for sensor, rows in pairs])[np.argsort(times)]
+    times, changes = np.sort(times), np.cumsum(np.diff(peaks, prepend=0) != 0)
+    for sensor, rows in pairs:
+        if len(rows):
+            within = 0.99 * _usual(np.diff(sensor.seconds))
+            first, end = (
+                np.searchsorted(times, sensor.seconds[rows] + d) for d in (-within, within)
+            )
+            shared = (end - first > max(2, len(sensors) / 2)) & (changes[end - 1] > changes[first])
+            sensor.faults[rows[~shared]] = Fault.SPIKES
+
+
+def _leaps(seconds: Floats, values: Floats) -> Ints:
+    """Find one sensor's readings that are far from the median of the five around them."""
+    steps = np.abs(np.diff(values))
+    leaps = np.flatnonzero(steps > _JUMP)
+    if len(values) < 5 or not len(leaps):
+        return leaps[:0]
+    rows, last = np.union1d(leaps, leaps + 1), len(values) - 1
+    around = last - np.abs(last - np.abs(rows[:, None] + np.arange(-2, 3)))  # mirrored at the ends
+    height = values[rows] - np.median(values[around], axis=1)
+    # The longer it may have lasted, the more an open door or the sun could have done.
+    hours = (seconds[np.minimum(rows + 1, last)] - seconds[np.maximum(rows - 1, 0)]) / 3600
+    least = np.maximum(np.interp(hours, (0.25, 2), _SPIKE), 10 * _usual(steps))
+    # After a long silence, any value is plausible.
+    watched = np.abs(np.diff(seconds[around[:, 1:4]])).max(axis=1) <= 10 * _usual(np.diff(seconds))
+    return rows[watched & (np.abs(height) > least)]
+
+
+def _mark_erratic(sensors: list[_Series]) -> None:
+    """Mark the wild readings of a failing sensor: among its faults, and beyond all calm ones."""
+    nears = [np.zeros(len(sensor.faults), bool) for sensor in sensors]
+    for sensor, near in zip(sensors, nears, strict=True):
+        rows = np.flatnonzero(sensor.faults)[:, None] + np.arange(-_NEAR, _NEAR + 1)
+        near[rows.clip(0, len(near) - 1)] = True
+    calm = [s.values[~near] for s, near in zip(sensors, nears, strict=True) if not near.all()]
+    if not calm:
+        return
+    low, high = min(_usual(v, 0.005) for v in calm), max(_usual(v, 0.995) for v in calm)
+    for (_, values, faults), near in zip(sensors, nears, strict=True):
+        if np.count_nonzero(faults) >= _FAILING and not near.all():
+            wild = (values < low - _JUMP) | (values > high + _JUMP)
+            faults[wild & near & (faults == 0)] = Fault.SPIKES

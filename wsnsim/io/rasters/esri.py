@@ -1,0 +1,129 @@
+"""An ESRI ASCII grid: a header of keys and numbers, then the rows from north to south."""
+
+import re
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed, counted, suggestion
+from wsnsim.io.rasters.raw import RawRaster, require_size
+
+_KEYS = (
+    *("ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter"),
+    *("cellsize", "dx", "dy", "nodata_value"),
+)
+_SPELLINGS = {"xllcentre": "xllcenter", "yllcentre": "yllcenter", "nodata": "nodata_value"}
+# The format has no grouped thousands, so a comma is the decimal mark of the writer's locale.
+_PLAIN = str.maketrans(",−", ".-")
+_ENTRY = re.compile(r"\s*(?!(?:nan?|inf|null)\b)([a-z_]+)[\s=:;,]+(\S+?)[\s;,]*", re.I)
+
+
+def has_header(text: str) -> bool:
+    """Say whether `text` begins as an ESRI grid does, perhaps below a title."""
+    return bool(re.search(r"^\s*n(cols|rows)[\s=:;,]+\d", text[:2000], re.I | re.M))
+
+
+def read(text: str) -> RawRaster:
+    """Read the grid. Its rows may be wrapped over several lines."""
+    lines = [
+        (number, line)
+        for number, line in enumerate(text.split("\n"), 1)
+        if line.strip() and not line.lstrip().startswith("#")
+    ]
+    first = next((k for k, (_, line) in enumerate(lines) if _key(line) in _KEYS), 0)
+    end = next((k for k in range(first, len(lines)) if not _key(lines[k][1])), len(lines))
+    header = _header(lines[first:end])
+    rows, columns = _count(header, "nrows"), _count(header, "ncols")
+    require_size(1, rows, columns)
+    x, y = _centres(header, "x", columns), _centres(header, "y", rows)
+    values = _values(lines[end:], rows, columns)
+    # GDAL writes the mark with more digits than the cells, which it holds in single precision.
+    values[np.isclose(values, header.get("nodata_value", np.nan), rtol=1e-6, atol=0)] = np.nan
+    notes = [f"line {number} was skipped as a title" for number, _ in lines[:first]]
+    return RawRaster(values[None], x, y[::-1], inferred=("ESRI ASCII grid", *notes))
+
+
+def _key(line: str) -> str:
+    entry = _ENTRY.fullmatch(line) if len(line) < 1000 else None
+    return _SPELLINGS.get(entry[1].lower(), entry[1].lower()) if entry else ""
+
+
+def _header(lines: list[tuple[int, str]]) -> dict[str, float]:
+    header: dict[str, float] = {}
+    for number, line in lines:
+        key = _key(line)
+        if key not in _KEYS:
+            raise InputError(f"line {number}: {key} is not a known key; {suggestion(key, _KEYS)}")
+        if key in header:
+            raise InputError(f"line {number} gives {key} a second time; keep one")
+        header[key] = _number(
+            number, re.split(r"[\s=:;,]+", line.strip(), maxsplit=1)[1].rstrip(";, \t")
+        )
+        if key != "nodata_value" and not np.isfinite(header[key]):
+            raise InputError(f"line {number}: {key} is not a finite number; correct it")
+    return header
+
+
+def _entry(header: dict[str, float], *keys: str) -> float:
+    if not (given := [key for key in keys if key in header]):
+        raise InputError(f"its header has no {keys[0]}; add a line with that word and one number")
+    if len(given) > 1:
+        raise InputError(f"its header has both {given[0]} and {given[1]}; keep one")
+    return header[given[0]]
+
+
+def _count(header: dict[str, float], key: str) -> int:
+    count = _entry(header, key)
+    if count < 1 or count % 1:
+        raise InputError(f"{key} is {count:g}; give a whole number above 0")
+    return int(min(count, 1e15))
+
+
+def _centres(header: dict[str, float], axis: str, count: int) -> Floats:
+    cell = _entry(header, "cellsize", f"d{axis}")
+    if cell <= 0:
+        raise InputError(f"its cell size is {cell:g}; give one above 0")
+    origin = _entry(header, f"{axis}llcorner", f"{axis}llcenter")
+    with np.errstate(over="ignore"):
+        return origin + cell * (np.arange(count) + 0.5 * (f"{axis}llcorner" in header))
+
+
+def _values(lines: list[tuple[int, str]], rows: int, columns: int) -> Floats:
+    parts = [_numbers(number, line) for number, line in lines]
+    counts = [len(part) for part in parts]
+    if len(parts) == rows or 2 * counts.count(columns) > len(parts):
+        for (number, _), count in zip(lines, counts, strict=True):
+            if count != columns:
+                raise InputError(
+                    f"line {number} has {counted(count, 'value')}, but ncols is {columns}; "
+                    "give one for each column, with NODATA_value for none"
+                )
+    if sum(counts) != rows * columns:
+        raise InputError(
+            f"it has {counted(sum(counts), 'value')}, but ncols × nrows is {rows * columns:,}; "
+            "check the header, and that the file is whole"
+        )
+    if len(parts) == columns != rows and set(counts) == {rows}:
+        raise InputError(
+            f"it has {columns} lines of {rows} values, so ncols and nrows look swapped; "
+            "correct the header"
+        )
+    return np.concatenate(parts).reshape(rows, columns)
+
+
+def _numbers(number: int, line: str) -> Floats:
+    words = line.translate(_PLAIN).split()
+    try:
+        return np.array(words, np.float64)
+    except ValueError:
+        return np.array([_number(number, word) for word in line.split()])
+
+
+def _number(number: int, word: str) -> float:
+    try:
+        return np.nan if word.lower() in ("na", "null", "*") else float(word.translate(_PLAIN))
+    except ValueError:
+        raise InputError(
+            f"{as_typed(word)} on line {number} is not a number; give numbers with spaces between"
+        ) from None

@@ -1,0 +1,83 @@
+"""One band of a GeoTIFF, by rasterio."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed, counted
+from wsnsim.io.rasters.raw import REGRID, RawRaster, require_size, the_temperature
+
+MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+def read(content: bytes, variable: str | int | None) -> RawRaster:
+    """Read the band that `variable` numbers or describes, or else the one temperature."""
+    try:
+        import rasterio
+    except ImportError:
+        raise InputError(
+            'it is a GeoTIFF, which needs the geo extra; run pip install ".[geo]" in a clone of '
+            "wsnsim"
+        ) from None
+    errors = rasterio.errors
+    try:
+        with warnings.catch_warnings(), rasterio.MemoryFile(content) as memory:
+            warnings.simplefilter("ignore", errors.NotGeoreferencedWarning)
+            # Other drivers follow references to other files and to the network.
+            with memory.open(driver="GTiff") as tiff:
+                return _stored(tiff, _band(tiff, variable))
+    except (errors.RasterioError, errors.CRSError, UnicodeDecodeError):
+        raise InputError(
+            "it is a TIFF that is damaged or cut short; copy or export it again"
+        ) from None
+
+
+def _band(tiff: Any, variable: str | int | None) -> int:
+    if variable is None:
+        if {"red", "palette"} & {colour.name for colour in tiff.colorinterp}:
+            raise InputError(
+                "it is a picture, which holds colours and no temperatures; export the values, or "
+                "name a band that does hold them with field.variable"
+            )
+        bands = {
+            str(band): (tiff.descriptions[band - 1] or "", _unit(tiff, band))
+            for band, colour in zip(tiff.indexes, tiff.colorinterp, strict=True)
+            if colour.name != "alpha" or band == 1
+        }
+        return int(the_temperature(bands, "bands"))
+    for band, description in zip(tiff.indexes, tiff.descriptions, strict=True):
+        if str(variable) in (str(band), description):
+            return band
+    raise InputError(
+        f"field.variable = {as_typed(variable)} is not a band of it; it has "
+        f"{counted(tiff.count, 'band')}, numbered from 1"
+    )
+
+
+def _unit(tiff: Any, band: int) -> str:
+    tags = {key.lower(): text for key, text in (tiff.tags() | tiff.tags(band)).items()}
+    return tiff.units[band - 1] or tags.get("units") or tags.get("unit") or ""
+
+
+def _stored(tiff: Any, band: int) -> RawRaster:
+    require_size(1, tiff.height, tiff.width)
+    if "complex" in tiff.dtypes[band - 1]:
+        raise InputError("it holds complex numbers; name a raster of temperatures")
+    step = tiff.transform
+    turned = max(abs(step.b) * tiff.height, abs(step.d) * tiff.width) > 0.01 * abs(step.a)
+    if turned or (step.is_identity and (tiff.gcps[0] or tiff.rpcs)):
+        raise InputError(f"its grid is rotated, or placed by control points; {REGRID}")
+    # GDAL gives the identity for a TIFF that has no coordinates.
+    placed = bool(tiff.crs) or not step.is_identity
+    return RawRaster(
+        values=tiff.read([band], masked=True).astype(np.float64).filled(np.nan),
+        x=step.c + step.a * (np.arange(tiff.width) + 0.5) if placed else None,
+        y=step.f + step.e * (np.arange(tiff.height) + 0.5) if placed else None,
+        crs=tiff.crs.to_wkt() if tiff.crs else None,
+        scale=tiff.scales[band - 1],
+        offset=tiff.offsets[band - 1],
+        unit=_unit(tiff, band),
+        inferred=(f"GeoTIFF, band {band} of {tiff.count}",),
+    )

@@ -1,0 +1,72 @@
+"""The headings of columns: their words, and finding a column that a user names."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field, WrapValidator
+
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed, counted, listed, shortened
+from wsnsim._core.settings import or_else
+
+ColumnName = Annotated[
+    Annotated[int, Field(ge=1)] | Annotated[str, Field(min_length=1)],
+    WrapValidator(or_else("give a heading, or a column's number from 1")),
+]
+
+_THINGS = "node|mote|sensor|station|device|logger|log|probe|capteur|sonde|fühler|thermometer"
+_NUMBERS = "id|nr|no|num|number|nummer"
+_IDS = (
+    "id",
+    rf"({_THINGS}) ?({_NUMBERS})",
+    _THINGS,
+    r"(.* )?id( .*)?",
+    rf"({_THINGS}) ({_NUMBERS}) .*",
+    rf"(({_THINGS}) ?)?(name|label|mac|eui|serial|code)( ({_NUMBERS}|address))?|dev ?eui",
+)
+
+
+def words(heading: str) -> list[str]:
+    """Return the words of a heading such as "nodeId" or "X (m)", in lower case."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+
+
+def best_matches(headings: Sequence[str], patterns: Sequence[str]) -> list[int]:
+    """Return the columns whose words match the first of `patterns` that any matches."""
+    spelt = [" ".join(words(heading)) for heading in headings]
+    for pattern in patterns:
+        if found := [k for k, text in enumerate(spelt) if re.fullmatch(pattern, text)]:
+            return found
+    return []
+
+
+def id_columns(headings: Sequence[str]) -> list[int]:
+    """Return the columns whose headings are the most like that of ids."""
+    return best_matches(headings, _IDS)
+
+
+def place_of(name: int | str, headings: Sequence[str]) -> int:
+    """Find a column by its number from 1, its heading, or failing that its heading in any case."""
+    if isinstance(name, int):
+        if name > len(headings):
+            raise InputError(
+                f"there is no column {name}, as it has {counted(len(headings), 'column')}; "
+                "count them from 1"
+            )
+        return name - 1
+    places = [k for k, heading in enumerate(headings) if heading == name]
+    places = places or [k for k, heading in enumerate(headings) if heading.lower() == name.lower()]
+    if not places:
+        raise InputError(
+            f"there is no column {as_typed(name)}; the columns are {listed(headings, 60)}"
+        )
+    if len(places) > 1:
+        raise InputError(f"{len(places)} columns are named {as_typed(name)}; rename all but one")
+    return places[0]
+
+
+def numbered(cells: Sequence[str]) -> str:
+    """Show a row with the numbers of its columns, so that a user can name them."""
+    shown = " ".join(f"[{k}] {shortened(cell, 30)}" for k, cell in enumerate(cells[:20], 1))
+    return shown if len(cells) <= 20 else f"{shown} and {len(cells) - 20:,} more"

@@ -1,0 +1,214 @@
+"""The constraints as the search uses them: places for nodes, and the links between those."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from scipy.spatial.distance import cdist
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim.field.model import SAME_PLACE
+from wsnsim.placement import graph
+from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.links.model import link_matrix, reach_of, tolerance_of
+from wsnsim.placement.search.candidates import across_gaps, candidate_points
+
+UNREACHED = 1 << 30
+
+
+class PartialLayout(NamedTuple):
+    """The new nodes of a layout."""
+
+    points: Floats = np.empty((0, 2))
+    senses: Bools = np.empty(0, bool)
+    places: Ints = np.empty(0, np.int64)
+    """Each node's index among the ground's places, or -1."""
+
+    @classmethod
+    def of_sensors(cls, points: Floats, places: Ints | int = -1) -> "PartialLayout":
+        return cls(points, np.ones(len(points), bool), np.full(len(points), places))
+
+    @property
+    def sensors(self) -> int:
+        return int(np.count_nonzero(self.senses))
+
+    @property
+    def relays(self) -> int:
+        return len(self.senses) - self.sensors
+
+    @property
+    def sensing(self) -> Floats:
+        return self.points[self.senses]
+
+    def plus(self, point: Floats, senses: bool, place: int = -1) -> "PartialLayout":
+        points = np.vstack([self.points, point])
+        return PartialLayout(points, np.append(self.senses, senses), np.append(self.places, place))
+
+    def without(self, nodes: Ints | int) -> "PartialLayout":
+        kept = np.ones(len(self.senses), bool)
+        kept[nodes] = False
+        return PartialLayout(self.points[kept], self.senses[kept], self.places[kept])
+
+    def with_role(self, nodes: Ints | int, senses: bool) -> "PartialLayout":
+        roles = self.senses.copy()
+        roles[nodes] = senses
+        return self._replace(senses=roles)
+
+
+class FeasibleRegion:
+    """Where nodes may go. In a network's matrix the fixed nodes come first, and then a draft's."""
+
+    def __init__(self, constraints: Constraints) -> None:
+        self.constraints, self.links = constraints, constraints.links
+        self.fixed, self.base = constraints.fixed.points, constraints.fixed.base
+        self.robust, self.spacing = constraints.robust, constraints.spacing * (1 - 1e-9)
+        self.free = constraints.candidates is None
+        """Whether nodes may be off `places`."""
+        self.room = limits.PLANNED_NODES - len(self.fixed)
+        self.reach = reach_of(self.links) if self.free else self.links.max_range
+        """Metres beyond which a new node is linked to none."""
+        smallest = min(constraints.site.cell, self.reach or math.inf)
+        self.decimals = max(3, 2 - math.floor(math.log10(smallest)))
+        self.grain = 10.0**-self.decimals
+        self.work = 0.0
+        """A tally of all that has been done on this ground, in the units of `Guide.work`."""
+
+    @cached_property
+    def mountable(self) -> shapely.Geometry:
+        return self.constraints.site.outline.difference(self.constraints.forbidden)
+
+    @cached_property
+    def region(self) -> shapely.Geometry:
+        """Where a node is put. If there is room, it stays inside wherever it is mounted."""
+        region = self.mountable.buffer(-2 * self.grain, join_style="mitre")
+        if inset := tolerance_of(self.links):
+            constraints, inset = self.constraints, inset + 2 * self.grain
+            allowed = constraints.site.outline.difference(shapely.union_all(constraints.no_mount))
+            core = allowed.buffer(-inset, join_style="mitre")
+            rim = core.buffer(inset + self.grain, join_style="mitre").difference(core)
+            region = region.difference(rim)
+        shapely.prepare(region)
+        return region
+
+    @cached_property
+    def span(self) -> float:
+        """No two nodes can be further apart."""
+        corners = np.reshape(self.constraints.site.outline.bounds, (2, 2))
+        return float(np.hypot(*np.ptp(np.vstack([corners, self.fixed]), axis=0)))
+
+    @cached_property
+    def candidates(self) -> Ints:
+        """The index of each of `places` among the candidates."""
+        listed = self.constraints.candidates
+        if listed is None:
+            return np.full(len(self.places), -1)
+        taken = (cdist(listed, self.constraints.existing.points) <= SAME_PLACE).any(axis=1)
+        return np.flatnonzero(self.allows(listed) & ~taken)
+
+    @cached_property
+    def places(self) -> Floats:
+        """The candidates that can be used, or without any, points all over the region."""
+        if self.constraints.candidates is not None:
+            return np.array(self.constraints.candidates, np.float64)[self.candidates]
+        stones = candidate_points(self.region, self.fixed, self.reach)
+        # A gap may be just as wide as the reach, and leave nothing for a margin.
+        stones = np.vstack([stones, across_gaps(self.mountable, self.fixed, self.reach)])
+        stones = np.unique(stones.round(self.decimals), axis=0)
+        return stones[self.allows(stones)]
+
+    @cached_property
+    def steps(self) -> Bools:
+        """Which two places could hold neighbours."""
+        return link_matrix(self.links, self.places, self.places, self.spacing)
+
+    def allows(self, points: Floats) -> Bools:
+        barred = shapely.intersects_xy(self.constraints.forbidden, points)
+        return self.constraints.site.covers(points) & ~barred
+
+    def between(self, first: Floats, second: Floats) -> Bools:
+        linked = link_matrix(self.links, first, second)
+        self.work += 6_000 + linked.size / 3 + 2 * np.count_nonzero(linked)
+        return linked
+
+    def nodes(self, draft: PartialLayout) -> Floats:
+        return np.vstack([self.fixed, draft.points])
+
+    def network(self, draft: PartialLayout) -> Bools:
+        nodes = self.nodes(draft)
+        return self.between(nodes, nodes)
+
+    def holds(self, network: Bools) -> bool:
+        self.work += 2_000 + network.size / 3
+        return graph.holds(network, self.robust, self.base)
+
+    def heard(self, nodes: Floats) -> Bools:
+        """Say which places are linked to any of `nodes`."""
+        return np.asarray(self.between(nodes, self.places).any(axis=0))
+
+    def clear(self, draft: PartialLayout, points: Floats) -> Bools:
+        """Say which `points` keep the spacing from all nodes."""
+        if not self.spacing:
+            return np.ones(len(points), bool)
+        return (cdist(self.nodes(draft), points) >= self.spacing).all(axis=0)
+
+    def vacant(self, draft: PartialLayout) -> Bools:
+        """Say which places could take one more node."""
+        vacant = self.clear(draft, self.places)
+        vacant[draft.places[draft.places >= 0]] = False
+        return vacant
+
+    def accepts(self, draft: PartialLayout) -> bool:
+        """Say whether a draft meets the constraints on places and links."""
+        gaps = cdist(draft.points, self.nodes(draft))
+        np.fill_diagonal(gaps[:, len(self.fixed) :], np.inf)
+        return bool(
+            (gaps >= self.spacing).all()
+            and self.holds(self.network(draft))
+            and self.allows(draft.points).all()
+        )
+
+    def hops(self, first: Bools, vacant: Bools, goal: Bools | None = None) -> Ints:
+        """Count the vacant places on the way to each, from those `first`, until one is a `goal`."""
+        hops, front, count = np.full(len(vacant), UNREACHED), first & vacant, 1
+        left = vacant.copy()
+        while front.any():
+            hops[front] = count
+            left &= ~front
+            if not left.any() or (goal is not None and (front & goal).any()):
+                break
+            self.work += 1_500 + np.count_nonzero(front) * len(front) / 80
+            front, count = self.steps[front].any(axis=0) & left, count + 1
+        return hops
+
+    def around(self, draft: PartialLayout, count: int, random: np.random.Generator) -> Floats:
+        """Propose up to `count` free points about the nodes, most of them at full reach."""
+        nodes = self.nodes(draft)
+        if not self.free or not len(nodes):
+            return np.empty((0, 2))
+        reach = min(self.reach, self.span) - 2 * self.grain
+        lengths = np.minimum(
+            reach, self.spacing + (reach - self.spacing) * 3 * random.random(count)
+        )
+        angles = random.uniform(0, 2 * math.pi, count)
+        offsets = lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+        points = (nodes[random.integers(len(nodes), size=count)] + offsets).round(self.decimals)
+        points = points[shapely.intersects_xy(self.region, points)]
+        return points[self.clear(draft, points)]
+
+    def layout(self, draft: PartialLayout, noise: float) -> Layout:
+        """Return the fixed nodes and a draft's, whose sensors have the variance `noise`."""
+        fixed, count = self.constraints.fixed, len(draft.points)
+        listed = np.full(count, -1) if self.free else self.candidates[draft.places]
+        order = np.lexsort((*draft.points.T, listed, ~draft.senses))
+        return Layout(
+            np.vstack([fixed.points, draft.points[order]]),
+            np.append(fixed.senses, draft.senses[order]),
+            np.append(fixed.noise, noise * draft.senses[order]),
+            np.append(fixed.new, np.ones(count, bool)),
+            np.append(fixed.candidates, listed[order]),
+            fixed.base,
+        )

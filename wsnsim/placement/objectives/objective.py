@@ -1,0 +1,141 @@
+"""What the search asks of a score, and the points at which a score is taken."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.errors import InputError
+from wsnsim.geometry.site import Outline
+from wsnsim.placement.layout import Layout
+
+
+class IncrementalPosterior(Protocol):
+    """The error with some sensors in place, and with one more or one fewer."""
+
+    @property
+    def error(self) -> float: ...
+
+    def with_each(self, options: Floats) -> Floats:
+        """Return the error if a sensor were added, for each of `options`."""
+
+    def without_each(self) -> Floats:
+        """Return the error if a sensor were taken away, for each of the new ones."""
+
+    def add(self, point: Floats) -> None:
+        """Put a sensor at `point`."""
+
+
+class Surrogate(Protocol):
+    """A quick stand-in for an objective, as a function of the new sensors' points."""
+
+    def outlook(self, sensors: Floats) -> IncrementalPosterior: ...
+
+    def slope(self, sensors: Floats) -> tuple[float, Floats]:
+        """Return a smooth form of the error, and its gradient, shaped as `sensors`."""
+
+    def work(self, points: int, sensors: int) -> float:
+        """Return about how many correlations could be had in the time that `points` take."""
+
+
+class Objective(Protocol):
+    """An error to make small."""
+
+    @property
+    def noise(self) -> float:
+        """The variance of a new sensor's own noise."""
+
+    def error(self, layout: Layout) -> float:
+        """Return the score that is reported."""
+
+    def guides(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+        """Return a rough guide and a close one, for about so many `sensors` beside `fixed`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The points at which a layout is scored, with weights above 0 that sum to 1."""
+
+    points: Floats
+    weights: Floats
+    total: float
+    """The sum of the weights as they were given."""
+
+    @cached_property
+    def emphasis(self) -> Floats:
+        """The weights as they were given."""
+        return self.weights * self.total
+
+    def error(self, variance: Floats, objective: str) -> float:
+        """Return the root of the weighted mean, or of the largest weighted variance."""
+        if objective == "worst":
+            return math.sqrt((self.emphasis * variance).max())
+        return math.sqrt(self.weights @ variance)
+
+    @classmethod
+    def at(cls, points: Floats, weights: Floats | float = 1.0) -> "Targets":
+        """Score at `points`, but for those of no weight."""
+        weights = np.full(len(points), weights, np.float64)
+        if not (np.isfinite(weights) & (weights >= 0)).all():
+            raise InputError("design.zones must have weights that are numbers from 0 up")
+        if not weights.any():
+            raise InputError("design.zones leaves nothing to score; give some cell a weight")
+        total = float(weights.sum())
+        return cls(np.array(points, np.float64)[weights > 0], weights[weights > 0] / total, total)
+
+    @classmethod
+    def zoned(cls, points: Floats, zones: Sequence[tuple[Outline, float]] = ()) -> "Targets":
+        """Score at `points`. Each has the weight of the last zone that it is in, or 1."""
+        weights = np.ones(len(points))
+        for zone, weight in zones:
+            weights[shapely.intersects_xy(zone, points)] = weight
+        return cls.at(points, weights)
+
+    def some(self, kept: Ints | Bools) -> "Targets":
+        return Targets.at(self.points[kept], self.emphasis[kept])
+
+    def merged(self, most: int) -> "Targets":
+        """Return at most `most` points: the centres of mass of those in each square of a grid."""
+        if len(self.points) <= most:
+            return self
+        offsets = self.points - self.points.min(axis=0)
+        side = max(math.sqrt(offsets.max(axis=0).prod() / most) / 4, offsets.max() / most, 1e-9)
+        while True:
+            column, row = (offsets / side).astype(np.int64).T
+            squares, square = np.unique(row * (column.max() + 1) + column, return_inverse=True)
+            if len(squares) <= most:
+                break
+            side *= max(1.03, math.sqrt(len(squares) / most))
+        weights = np.bincount(square, self.weights).astype(np.float64)
+        moments = [np.bincount(square, self.weights * along) for along in self.points.T]
+        return Targets(np.column_stack(moments) / weights[:, None], weights, self.total)
+
+    def spread(self, most: int) -> "Targets":
+        """Return at most `most` of the points: the outer corners, and others far apart.
+
+        They are closer together where the weights are greater.
+        """
+        if len(self.points) <= most:
+            return self
+        points = self.merged(max(50_000, 2 * most)).points
+        (x, y), emphasis = points.T.copy(), self.emphasis[KDTree(self.points).query(points)[1]]
+        turns = np.arange(0.1, 2 * math.pi, math.pi / 8)
+        corners = sorted(
+            {int((x * math.cos(turn) + y * math.sin(turn)).argmax()) for turn in turns}
+        )
+        chosen, gap = list[int](), np.full(len(x), np.inf)
+        while len(chosen) < most:
+            chosen.append(corners.pop() if corners else int((gap * emphasis).argmax()))
+            np.minimum(gap, (x - x[chosen[-1]]) ** 2 + (y - y[chosen[-1]]) ** 2, out=gap)
+        return Targets.at(points[chosen], emphasis[chosen])
+
+
+def guide_sizes(sensors: int) -> tuple[int, int]:
+    """Return how many targets a rough guide and a close one have for so many sensors."""
+    return min(max(300, 12 * sensors), 5_000), min(max(2_500, 50 * sensors), 12_000)

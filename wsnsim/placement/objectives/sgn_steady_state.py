@@ -1,0 +1,126 @@
+"""SGN's long-run error under whole-field sensing, in the limit of strong coupling and a small step.
+
+Node i reads a cell with variance σ_i² + Λ_i², and h_i is the inverse of that. Strong coupling holds
+all nodes at the ensemble's estimate. Sum update (8) with the shares p_i = q_i / Σ q, and the
+coupling cancels: a round takes Γ Σ p h of the error away, and adds Γ Σ p_i h_i (ε_i + Λ_i ξ). So
+the cell's variance settles at
+
+    Γ (Σ p² h² (σ² + scatter Λ²) + period (Σ p h Λ)²) / (2 Σ p h),
+
+where `period` and `scatter` are those of `theory.clocks.Clocks`. The links do not come into it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.objectives.objective import Surrogate, Targets, guide_sizes
+
+
+@dataclass(frozen=True, eq=False)
+class SgnSteadyState:
+    """The root of the weighted mean of that variance: with equal weights, φ / √cells."""
+
+    cells: Floats
+    """All that a node reads, which set its weight q."""
+    targets: Targets
+    noise: float
+    """σ² of a new sensor."""
+    common_gain: float
+    step: float
+    period: float = 1.0
+    """The rounds that one draw of the common noise lasts."""
+    scatter: float = 1.0
+    """1 for exponential clocks at one round a period, and 0 for clocks in step."""
+
+    def __post_init__(self) -> None:
+        if not self.noise > 0:
+            raise InputError("whole-field sensing needs sensing.noise above 0")
+
+    def error(self, layout: Layout) -> float:
+        return _Surrogate(self, layout, self.targets).outlook(np.empty((0, 2))).error
+
+    def deviation(self, layout: Layout) -> Floats:
+        """Return the root of that variance at each of the cells."""
+        guide = _Surrogate(self, layout, Targets.at(self.cells))
+        return np.sqrt(guide.variance(guide.old_sums))
+
+    def guides(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+        # A node's pull is sharply peaked, so merged cells would draw nodes to their centres.
+        guide = _Surrogate(self, fixed, self.targets.merged(guide_sizes(sensors)[1]))
+        return guide, guide
+
+
+class _Surrogate:
+    """Holds the formula as four sums over the sensors, shape (4, targets)."""
+
+    def __init__(self, score: SgnSteadyState, fixed: Layout, targets: Targets) -> None:
+        self.score, self._targets = score, targets
+        self._middle, self._spread = score.cells.mean(axis=0), score.cells.var(axis=0).sum()
+        self._nudge = 1e-6 * np.sqrt(self._spread or 1.0)
+        self.old_sums = np.zeros((4, len(targets.points)))
+        for node in np.flatnonzero(fixed.senses):
+            self.old_sums += self.terms(fixed.points[[node]], fixed.noise[node])[:, 0]
+
+    def terms(self, points: Floats, noise: float) -> Floats:
+        """Return what sensors at `points` add to the sums, shape (4, points, targets)."""
+        gain = self.score.common_gain
+        mean_square = ((points - self._middle) ** 2).sum(axis=1, keepdims=True) + self._spread
+        weight = 1 / (noise + gain**2 * mean_square)
+        exposure = gain * cdist(points, self._targets.points)
+        pull = weight / np.maximum(noise + exposure**2, 1e-12 * self.score.noise)
+        own = pull**2 * (noise + self.score.scatter * exposure**2)
+        return np.stack([np.broadcast_to(weight, pull.shape), pull, own, pull * exposure])
+
+    def error(self, sums: Floats) -> Floats:
+        return np.sqrt(self.variance(sums) @ self._targets.weights)
+
+    def variance(self, sums: Floats) -> Floats:
+        weight, pull, own, common = sums
+        noise, rate = own + self.score.period * common**2, 2 * weight * pull
+        # With no sensor the error is unbounded, and the search needs a number.
+        variance = np.divide(noise, rate, out=np.full_like(noise, 1e12), where=rate > 0)
+        return self.score.step * np.abs(variance)
+
+    def outlook(self, sensors: Floats) -> "_Sums":
+        return _Sums(self, sensors)
+
+    def slope(self, sensors: Floats) -> tuple[float, Floats]:
+        terms = self.terms(sensors, self.score.noise)
+        sums = self.old_sums + terms.sum(axis=1)
+        error, others = self.error(sums), sums[:, None] - terms
+        nudged = [
+            self.error(others + self.terms(sensors + nudge, self.score.noise))
+            for nudge in self._nudge * np.eye(2)
+        ]
+        return float(error), (np.column_stack(nudged) - error) / self._nudge
+
+    def work(self, points: int, sensors: int) -> float:
+        return 3.0 * points * len(self._targets.points)
+
+
+class _Sums:
+    def __init__(self, guide: _Surrogate, sensors: Floats) -> None:
+        self._guide, self._sensors = guide, sensors
+        self._sums = guide.old_sums[:, None] + self._terms(sensors).sum(axis=1, keepdims=True)
+
+    @property
+    def error(self) -> float:
+        return float(self._guide.error(self._sums)[0])
+
+    def with_each(self, options: Floats) -> Floats:
+        return self._guide.error(self._sums + self._terms(options))
+
+    def without_each(self) -> Floats:
+        return self._guide.error(self._sums - self._terms(self._sensors))
+
+    def add(self, point: Floats) -> None:
+        self._sensors = np.vstack([self._sensors, point])
+        self._sums += self._terms(point[None])
+
+    def _terms(self, points: Floats) -> Floats:
+        return self._guide.terms(points, self._guide.score.noise)

@@ -1,0 +1,1 @@
+"""The searches for a layout: greedy, local and for the least cost."""

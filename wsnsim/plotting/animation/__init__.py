@@ -1,0 +1,1 @@
+"""Animations, as GIF or MP4."""

@@ -1,0 +1,142 @@
+"""Picks the maps and curves that pictures show out of a result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import listed, shortened
+from wsnsim.results.result import Result
+
+
+class Shot(NamedTuple):
+    """One moment. In a replay, the truth and the error are by place."""
+
+    time: float
+    estimate: Floats
+    truth: Floats
+    error: Floats
+
+    @property
+    def rmse(self) -> float:
+        known = self.error[~np.isnan(self.error)]
+        return float(np.sqrt(np.mean(known**2))) if known.size else np.nan
+
+
+@dataclass(frozen=True)
+class EstimateSeries:
+    """The estimate of the ensemble, or of one node, at each frame."""
+
+    node: str | None
+    """Its id, as a label shows it."""
+    times: Floats
+    maps: Floats
+    truths: Floats
+    scored: Floats
+    """The estimate where the truth is known."""
+    position: tuple[float, float] | None = None
+    """The node's, if it has one."""
+
+    @property
+    def title(self) -> str:
+        return "Ensemble estimate" if self.node is None else f"Node {self.node}"
+
+    def __iter__(self) -> Iterator[Shot]:
+        return map(self.shot, range(len(self.times)))
+
+    def shot(self, index: int) -> Shot:
+        """Return one frame."""
+        truth = self.truths[index]
+        return Shot(float(self.times[index]), self.maps[index], truth, self.scored[index] - truth)
+
+
+def is_replay(result: Result) -> bool:
+    """Say whether the truth is known only at some places."""
+    return "place" in result.data.dims
+
+
+def moves(result: Result) -> bool:
+    """Say whether the truth changes in time."""
+    if is_replay(result):
+        return bool(np.ptp(np.nan_to_num(result.data.place_truth.values), axis=0).any())
+    return "frame_truth" in result.data
+
+
+def has_estimates(result: Result) -> bool:
+    """Say whether the protocol estimated anything, as `beacon` does not."""
+    return not np.isnan(result.data.frame_estimate.values).all()
+
+
+def nodes_with_maps(result: Result) -> list[str]:
+    """Return the recorded nodes that have an estimate, as all do but under `sink`."""
+    data = result.data
+    each = zip(data.recorded_node.values, data.node_estimate.values.swapaxes(0, 1), strict=True)
+    return [str(name) for name, estimates in each if not np.isnan(estimates).all()]
+
+
+def _ensemble(result: Result, prefix: str) -> EstimateSeries:
+    data = result.data
+    maps = scored = data[f"{prefix}estimate"].values
+    if is_replay(result):
+        truths, scored = (data[f"{prefix}place_{name}"].values for name in ("truth", "estimate"))
+    else:
+        truths = np.broadcast_to(data.get(f"{prefix}truth", data.truth).values, maps.shape)
+    return EstimateSeries(None, data[f"{prefix}time"].values, maps, truths, scored)
+
+
+def view_of(result: Result, node: NodeId | None) -> EstimateSeries:
+    """Return the frames of a recorded node, or with None those of the ensemble."""
+    data, ensemble = result.data, _ensemble(result, "frame_")
+    if node is None:
+        return ensemble
+    recorded, everyone = (
+        [str(name) for name in data[axis].values] for axis in ("recorded_node", "node")
+    )
+    name = str(node)
+    if name not in everyone:
+        raise InputError(f"no node has the id {shortened(name)}; the ids are {listed(everyone)}")
+    if name not in recorded:
+        kept = f"only those of {listed(recorded)}" if recorded else "nor any other node's"
+        raise InputError(
+            f"the estimates of node {shortened(name)} were not recorded, {kept}; run again with "
+            "its id in record.nodes, or with --set record.nodes=all"
+        )
+    if name not in nodes_with_maps(result):
+        raise InputError(
+            f"node {shortened(name)} has no estimate of its own; leave the node out, to see the "
+            "ensemble's"
+        )
+    index, column = everyone.index(name), recorded.index(name)
+    return EstimateSeries(
+        shortened(name, 24),
+        ensemble.times,
+        data.node_estimate.values[:, column],
+        ensemble.truths,
+        data.get("node_place_estimate", data.node_estimate).values[:, column],
+        (float(data.node_x[index]), float(data.node_y[index])) if "node_x" in data else None,
+    )
+
+
+def shot_at(result: Result, time: float | None, node: NodeId | None) -> Shot:
+    """Return the recorded moment nearest to `time`, or the last one that has an estimate."""
+    views = [view_of(result, node), *([_ensemble(result, "")] if node is None else [])]
+    end = max(view.times[-1] for view in views)
+    if time is None and has_estimates(result) and np.isnan(views[-1].maps[-1]).all():
+        time = max(
+            shot.time for view in views for shot in view if not np.isnan(shot.estimate).all()
+        )
+    if time is not None and not 0 <= time <= end:
+        raise InputError(f"time = {time} is outside the run; use 0 to {end:g} s")
+    gaps = [np.abs(view.times - (end if time is None else time)) for view in views]
+    nearest = int(np.argmin([gap.min() for gap in gaps]))
+    return views[nearest].shot(int(gaps[nearest].argmin()))
+
+
+def error_curve(result: Result, name: str) -> tuple[Floats, Floats]:
+    """Return the times of all records and frames, and the variable `name` at each."""
+    data = result.data
+    times, order = np.unique(np.concatenate([data.time, data.frame_time]), return_index=True)
+    return times, np.concatenate([data[name], data[f"frame_{name}"]])[order]

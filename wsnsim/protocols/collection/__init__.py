@@ -1,0 +1,1 @@
+"""Protocols that collect readings and krige them."""

@@ -1,0 +1,1 @@
+"""Protocols that take stochastic gradient steps."""

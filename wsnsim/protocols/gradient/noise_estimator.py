@@ -1,0 +1,123 @@
+"""A node's own estimate of its noise, from its last readings: the paper's section 4.2."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.settings import SMALLEST
+from wsnsim.engine.interface import Sensor, kernel
+
+_READINGS = 15
+_MEMORY = 0.9
+
+
+class Window(NamedTuple):
+    """The last readings, shape (readings, values), and the diagonal of Ω that they have shown."""
+
+    readings: Floats
+    rows: Ints
+    oldest: Ints
+    variance: Floats
+    floor: float
+    fresh: bool
+    """Fresh readings show each place's noise as the spread about its mean residual. In a fixed
+    data set a row's residual is its noise, and one variance is pooled from all of them."""
+
+
+def first_window(sensor: Sensor, estimate: Floats) -> Window:
+    """Fill a window with readings taken now."""
+    readings, rows = zip(*((sensor.read(), sensor.rows()) for _ in range(_READINGS)), strict=True)
+    floor = SMALLEST**2
+    if sensor.fixed:
+        # A node whose rows can be fitted exactly would come to outweigh all others.
+        exact = _fits_exactly(sensor, np.concatenate(rows), np.concatenate(readings))
+        floor = max(floor, sensor.variance.mean() * (1 if exact else 1e-12))
+    size = len(readings[0])
+    kept = np.array(rows) if sensor.design is not None else np.empty((0, 0), np.int64)
+    window = Window(
+        np.array(readings),
+        kept,
+        np.zeros(1, np.int64),
+        np.zeros(size),
+        float(floor),
+        not sensor.fixed,
+    )
+    _fade(window, estimate, sensor.design, 0.0)
+    return window
+
+
+def _fits_exactly(sensor: Any, rows: Ints, readings: Floats) -> bool:
+    """Say whether a data set is too small to show its noise, or these rows of it have none."""
+    count, terms = sensor.design.shape
+    if count < max(10, 2 * terms):
+        return True
+    design = sensor.design[rows]
+    residuals = readings - design @ np.linalg.lstsq(design, readings)[0]
+    return len(set(rows)) > terms and np.square(residuals).mean() < 1e-12 * sensor.variance.mean()
+
+
+@kernel
+def fitted(design: Floats, row: int, estimate: Floats) -> float:
+    """Return one row of X w."""
+    total = 0.0
+    for term in range(len(estimate)):
+        total += design[row, term] * estimate[term]
+    return total
+
+
+@kernel
+def learn(
+    window: Window,
+    reading: Floats,
+    estimate: Floats,
+    precision: Floats,
+    design: Any,
+    sensor: Sensor,
+) -> float:
+    """Take in the sensor's last `reading`, renew `precision`, and return the new q_i."""
+    oldest, rows = window.oldest[0], sensor.rows()
+    window.oldest[0] = (oldest + 1) % _READINGS
+    for k in range(len(reading)):
+        window.readings[oldest, k] = reading[k]
+        if design is not None:
+            window.rows[oldest, k] = rows[k]
+    _fade(window, estimate, design, _MEMORY)
+    trace = 0.0
+    for k in range(len(reading)):
+        precision[k] = 1 / window.variance[k]
+        trace += window.variance[k]
+    return 1 / trace
+
+
+@kernel
+def _fade(window: Window, estimate: Floats, design: Any, memory: float) -> None:
+    """Blend the window's variances into the diagonal, and so its trace into the trace."""
+    readings, residuals = window.readings, np.empty(_READINGS)
+    variances, pooled = np.empty(readings.shape[1]), 0.0
+    for k in range(len(variances)):
+        mean = 0.0
+        for j in range(_READINGS):
+            model = estimate[k] if design is None else fitted(design, window.rows[j, k], estimate)
+            residuals[j] = readings[j, k] - model
+            mean += residuals[j] / _READINGS
+        squares = 0.0
+        for residual in residuals:
+            squares += (residual - mean if window.fresh else residual) ** 2
+        variances[k] = squares / (_READINGS - window.fresh)
+        pooled += variances[k] / len(variances)
+    for k in range(len(variances)):
+        variance = max(variances[k] if window.fresh else pooled, window.floor)
+        window.variance[k] = memory * window.variance[k] + (1 - memory) * variance
+
+
+@kernel
+def curvature(precision: Floats, design: Any, sensor: Sensor) -> float:
+    """Return a bound on the largest eigenvalue of Xᵀ Ω⁻¹ X for the sensor's last reading."""
+    bound = 0.0
+    for k, row in enumerate(sensor.rows()):
+        if design is None:
+            bound = max(bound, precision[k])
+        else:
+            bound += precision[k] * fitted(design, row, design[row])
+    return bound

@@ -1,0 +1,61 @@
+"""The loss of a node with a thermometer: its one reading, and its share of the prior.
+
+It is (y − xᵀw)² / 2σ² + (w − level)ᵀ Q (w − level) / 2N, so that the losses of all N nodes add up
+to the posterior's. An unknown level is the one that makes the second term least: the mean of w.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim.engine.interface import Node, kernel
+
+
+class PointLoss(NamedTuple):
+    """x as its `cells` and `shares`, and Q / N as scale × (shift I + L)²."""
+
+    cells: Ints
+    shares: Floats
+    neighbours: Ints
+    shift: float
+    scale: float
+    level: float
+
+
+def share_of(node: Node) -> PointLoss:
+    """Return the parts of a node's loss."""
+    lattice, stencil = node.facts.lattice, node.sensor.stencil
+    assert lattice is not None and stencil is not None
+    scale = lattice.scale / len(node.facts.ids)
+    return PointLoss(*stencil, lattice.neighbours, lattice.shift, scale, lattice.level)
+
+
+@kernel
+def point_gradient(estimate: Floats, reading: float, precision: float, point: Any) -> Floats:
+    """Return the gradient of the loss. With no reading, NaN, it is that of the prior alone."""
+    total = 0.0
+    for value in estimate:
+        total += value
+    level = total / len(estimate) if math.isnan(point.level) else point.level
+    gradient = _smoothed(_smoothed(estimate, level, 1.0, point), 0.0, point.scale, point)
+    if not math.isnan(reading):
+        residual = -reading
+        for k, cell in enumerate(point.cells):
+            residual += point.shares[k] * estimate[cell]
+        for k, cell in enumerate(point.cells):
+            gradient[cell] += precision * residual * point.shares[k]
+    return gradient
+
+
+@kernel
+def _smoothed(values: Floats, level: float, scale: float, point: Any) -> Floats:
+    """Return scale × (shift I + L) (values − level)."""
+    out, neighbours = np.empty(len(values)), point.neighbours
+    for cell in range(len(values)):
+        laplacian = 4 * values[cell]
+        for side in range(4):
+            laplacian -= values[neighbours[cell, side]]
+        out[cell] = scale * (point.shift * (values[cell] - level) + laplacian)
+    return out

@@ -1,0 +1,100 @@
+"""What the protocols that take stochastic gradient steps on a node's own loss have in common."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, WrapValidator
+
+from wsnsim._core.arrays import Floats
+from wsnsim._core.settings import LARGEST, Real, or_else
+from wsnsim.engine.interface import NetworkInfo, Node, Protocol, Sensor, kernel
+from wsnsim.protocols.gradient.noise_estimator import first_window, fitted
+from wsnsim.protocols.gradient.point_loss import share_of
+
+Start = Annotated[
+    Literal["random", "first-reading"] | Real,
+    WrapValidator(or_else('use "random", "first-reading" or a number')),
+]
+
+
+class Descent(Protocol):
+    """A node with an estimate, a weight, and the loss ½ (y − X w)ᵀ Ω⁻¹ (y − X w), equation (5)."""
+
+    class Settings(Protocol.Settings):
+        step: float | None = Field(
+            default=None,
+            gt=0,
+            le=LARGEST,
+            description="Γ; without it, a safe one is picked",
+            examples=[0.01],
+        )
+        start: Start = Field(default="random", description='"random", "first-reading" or a number')
+        covariance: Literal["known", "estimated"] = Field(
+            default="known", description='of its noise: "known" to each node, or "estimated" by it'
+        )
+
+    def __init__(self, node: Node, settings: Any) -> None:
+        super().__init__(node, settings)
+        sensor = node.sensor
+        start = starting_estimate(sensor, node.facts.guess, settings.start)
+        point = None if sensor.stencil is None else share_of(node)
+        window = first_window(sensor, start) if settings.covariance == "estimated" else None
+        variance = sensor.variance if window is None else window.variance
+        self.state = np.append(start, (0, 1 / (variance.mean() * len(sensor.rows()))))
+        """Laid out as a message is: the estimate, the index of its first value, and q_i."""
+        self.step = settings.step or LARGEST
+        self.loss = (1 / variance, sensor.design, window, point, sensor)
+        """What a kernel needs for the gradient: see `descend`."""
+
+    @property
+    def weight(self) -> float:  # type: ignore[override]
+        return float(self.state[-1])
+
+    def estimate(self) -> Floats:
+        return self.state[:-2]
+
+    @classmethod
+    def step_limit(cls, settings: Any, survey: NetworkInfo) -> float | None:
+        if settings.covariance == "estimated":
+            return None  # each node then shortens its own step as need be
+        return 2 / max(cls.stiffness(settings, survey).max(), 1 / LARGEST)
+
+    @classmethod
+    def stiffness(cls, settings: Any, survey: NetworkInfo) -> Floats:
+        """Return, by node, what the step must stay under 2 over."""
+        return survey.curvatures
+
+
+def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
+    """Return a node's estimate at time 0. Only "first-reading" needs the sensor."""
+    if start == "random":
+        return guess
+    if start != "first-reading":
+        return np.full(len(guess), float(start))
+    reading = sensor.read()
+    if sensor.stencil is not None:
+        return np.full(len(guess), guess.mean() if np.isnan(reading[0]) else reading[0])
+    if sensor.design is None:
+        return reading
+    return np.linalg.lstsq(sensor.design[sensor.rows()], reading)[0]
+
+
+@kernel
+def own_gradient(
+    estimate: Floats, reading: Floats, precision: Floats, design: Any, window: Any, sensor: Sensor
+) -> Floats:
+    """Return Xᵀ Ω⁻¹ (X w − y) for the sensor's last `reading`."""
+    if design is None:
+        gradient = np.empty(len(estimate))
+        for k in range(len(estimate)):
+            gradient[k] = precision[k] * (estimate[k] - reading[k])
+        return gradient
+    gradient = np.zeros(len(estimate))
+    for k, row in enumerate(sensor.rows()):
+        # A known precision belongs to the row, and an estimated one to the place in the reading.
+        force = precision[row if window is None else k] * (
+            fitted(design, row, estimate) - reading[k]
+        )
+        for term in range(len(estimate)):
+            gradient[term] += force * design[row, term]
+    return gradient

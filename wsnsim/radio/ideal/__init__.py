@@ -1,0 +1,1 @@
+"""Radios without collisions: the disk, a graph and measured links."""

@@ -1,0 +1,60 @@
+"""The error curve of IEEE 802.15.4's O-QPSK at 2.4 GHz (annex E.4.1 of the 2006 standard)."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wsnsim._core.arrays import Floats
+from wsnsim._jit.compiled import kernel
+from wsnsim.radio.ieee802154.frames import BIT, air_time
+
+LOCK_LEVEL = -5.0
+"""dB: the least signal to interference and noise at which a receiver locks on a frame."""
+
+_ORDERS = np.arange(2, 17)
+_WEIGHTS = np.array([(-1) ** k * math.comb(16, k) / 30 for k in range(2, 17)])
+_RATES = 20 * (1 / _ORDERS - 1)
+_FLAWLESS = 4.0
+"""Above this ratio, under one frame in 10¹³ has an error."""
+
+
+def from_decibels(level: ArrayLike) -> Floats:
+    """Return dB as a plain ratio, or dBm as mW."""
+    return 10 ** (np.asarray(level, float) / 10)
+
+
+def bit_error_rate(sinr: ArrayLike) -> Floats:
+    """Return the chance that a bit is wrong, at a plain ratio (not dB) of signal to the rest."""
+    ratio = np.asarray(sinr, float)
+    terms = (weight * np.exp(rate * ratio) for weight, rate in zip(_WEIGHTS, _RATES, strict=True))
+    return sum(terms, np.zeros_like(ratio))
+
+
+@kernel
+def bit_hazard(sinr: float) -> float:
+    """Return −log(1 − `bit_error_rate`) in a kernel: n bits survive with chance exp(−n × this)."""
+    if sinr > _FLAWLESS:
+        return 0.0
+    errors = 0.0
+    for k in range(len(_WEIGHTS)):
+        errors += _WEIGHTS[k] * math.exp(_RATES[k] * sinr)
+    return -math.log1p(-errors)
+
+
+def delivery_ratio(snr: ArrayLike, payload_bytes: int) -> Floats:
+    """Return the chance that a frame arrives on a quiet channel, `snr` dB above the noise."""
+    bits = air_time(payload_bytes) // BIT
+    survival = np.exp(bits * np.log1p(-bit_error_rate(from_decibels(snr))))
+    return np.where(np.asarray(snr) >= LOCK_LEVEL, survival, 0.0)
+
+
+def least_snr(ratio: float, payload_bytes: int) -> float:
+    """Return the least dB above the noise at which `delivery_ratio` reaches `ratio`, at most 1."""
+    from scipy.optimize import brentq
+
+    if ratio <= delivery_ratio(LOCK_LEVEL, payload_bytes):
+        return LOCK_LEVEL
+    # The curve only tends to 1, so aim for what rounding can tell from it.
+    aim = min(ratio, 1 - 1e-12)
+    return brentq(lambda snr: delivery_ratio(snr, payload_bytes) - aim, LOCK_LEVEL, 10.0)

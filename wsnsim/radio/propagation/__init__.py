@@ -1,0 +1,1 @@
+"""The link budget: path loss, shadowing and walls."""

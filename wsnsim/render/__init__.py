@@ -1,1 +1,0 @@
-"""Pictures and animations, drawn from results alone."""

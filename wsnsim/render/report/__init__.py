@@ -1,1 +1,0 @@
-"""Pages to explore: each one HTML file that works offline."""

@@ -1,0 +1,1 @@
+"""The data of a run or a mapped log."""

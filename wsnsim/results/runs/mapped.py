@@ -1,0 +1,156 @@
+"""A mapped log: the variables of its result.nc, and the figures of its summary."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim._core.calendar import Calendar
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted
+from wsnsim.results.model import Model
+from wsnsim.results.result import Result
+from wsnsim.results.runs.domain import Grid
+from wsnsim.results.runs.metadata import Entries, described, positions_of
+from wsnsim.results.storage.cf import follow_cf
+from wsnsim.results.storage.versions import FORMAT
+
+KIND = "map"
+_COUNTS = {
+    "readings": "readings in the log",
+    "impossible": "impossible values",
+    "spikes": "spikes",
+    "stuck": "stuck readings",
+}
+STATISTICS = {"mean": "mean reading", "min": "least reading", "max": "greatest reading"}
+
+
+class Sensors(NamedTuple):
+    """Where the sensors are, and by name the counts and `STATISTICS` of their readings."""
+
+    ids: tuple[NodeId, ...]
+    points: Floats
+    degrees: Floats | None
+    counts: Mapping[str, Ints]
+    statistics: Mapping[str, Floats]
+
+
+class Maps(NamedTuple):
+    """Each array has a first axis of time."""
+
+    times: Floats
+    readings: Floats
+    estimates: np.ndarray
+    deviations: np.ndarray
+    rms_deviation: float
+    """Over every row of the log, whether its map is stored or not."""
+
+
+class MappedLog(Result):
+    """What `map_log` returns. It prints as the command's report."""
+
+    def __init__(self, data: xr.Dataset, inputs: Mapping[str, bytes]) -> None:
+        if "node_mean" not in data:  # format 1 has them only for the times that it mapped
+            readings = data.reading.to_pandas()
+            data = data.assign({f"node_{k}": ("node", readings.agg(k).values) for k in STATISTICS})
+        super().__init__(data, inputs)
+
+    def __repr__(self) -> str:
+        summary, data = self.summary, self.data
+        first, last = summary["first_date"], summary["last_date"]
+        span = f" from {first} to {last}" if first != last else f" at {first}" if first else ""
+        return (
+            f"{counted(summary['times'], 'map')}{span}, of {counted(summary['nodes'], 'sensor')}, "
+            f"on {data.x.size:,} × {data.y.size:,} cells of {summary['cell']:g} m\n"
+            f"Estimates run from {summary['coldest']:.4g} to {summary['hottest']:.4g} "
+            f"{summary['unit']}, with an RMS deviation of {summary['rms_deviation']:.3g}"
+        )
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """The contents of nodes.csv, indexed by id."""
+        data, unit = self.data, self.summary["unit"]
+        names = {"x_m": "x", "y_m": "y", "lon": "lon", "lat": "lat"} | {key: key for key in _COUNTS}
+        columns = {
+            **{name: data[f"node_{key}"] for name, key in names.items() if f"node_{key}" in data},
+            **{f"{name}_{unit}": data[f"node_{name}"] for name in STATISTICS},
+        }
+        index = pd.Index(data.node.values.tolist(), name="id")
+        return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}, index)
+
+    def graph(self) -> Any:
+        """Refuse, as a log says nothing of links."""
+        raise InputError("a mapped log has no links; run a scenario that replays it")
+
+
+def to_dataset(
+    heading: Mapping[str, Any],
+    grid: Grid,
+    sensors: Sensors,
+    maps: Maps,
+    calendar: Calendar | None,
+    model: Model,
+    warnings: Sequence[str],
+) -> xr.Dataset:
+    """Return everything about a mapped log as one dataset, with the summary as an attribute."""
+    coordinates: Entries = {
+        "time": ("time", maps.times, "s", "time from the log's first row"),
+        **grid.coordinates,
+        "node": ("node", np.array(sensors.ids), None, "node id"),
+    }
+    dates, start = None, calendar.start if calendar else None
+    if calendar:
+        # Dates with a zone are all given in the one that the summary names.
+        dates = (Calendar(calendar.start) if calendar.start.tzinfo else calendar).dates(maps.times)
+        coordinates["date"] = ("time", dates, None, "date and time, on the log's own clock")
+    variables: Entries = {
+        "estimate": ("time y x", maps.estimates, grid.unit, "kriged temperature"),
+        "deviation": ("time y x", maps.deviations, grid.unit, "standard error, with the nugget"),
+        "reading": ("time node", maps.readings, grid.unit, "reading that was kriged"),
+        **_by_node(sensors, grid.unit),
+    }
+    summary = {
+        **heading,
+        "kind": KIND,
+        "nodes": len(sensors.ids),
+        "times": len(maps.times),
+        "first_date": None if dates is None else str(dates[0].astype("datetime64[s]")),
+        "last_date": None if dates is None else str(dates[-1].astype("datetime64[s]")),
+        "time_zone": start.tzname() if start else None,
+        **_figures(grid, maps),
+        "faults": {key: int(sensors.counts[key].sum()) for key in _COUNTS if key != "readings"},
+        "model": model.model_dump(include={"unit", "matern", "validation"}),
+        "warnings": list(warnings),
+    }
+    text = json.dumps(summary, indent=2, allow_nan=False)
+    attributes = {"format": FORMAT, "version": heading["version"], "kind": KIND, "summary": text}
+    data = xr.Dataset(described(variables), described(coordinates), attributes | grid.attributes)
+    # It changes only when a sensor drops out, so chunks that are long in time shrink to little.
+    chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))
+    data["deviation"].encoding = {"zlib": True, "complevel": 1, "chunksizes": chunk}
+    return follow_cf(data, calendar)
+
+
+def _by_node(sensors: Sensors, unit: str) -> Entries:
+    entries = positions_of("node", sensors.points, sensors.degrees)
+    for key, meaning in _COUNTS.items():
+        entries[f"node_{key}"] = ("node", sensors.counts[key], "1", meaning)
+    for key, meaning in STATISTICS.items():
+        entries[f"node_{key}"] = ("node", sensors.statistics[key], unit, meaning)
+    return entries
+
+
+def _figures(grid: Grid, maps: Maps) -> dict[str, Any]:
+    return {
+        "cells": grid.size,
+        "cell": grid.cell,
+        "crs": grid.crs,
+        "unit": grid.unit,
+        "coldest": float(np.nanmin(maps.estimates)),
+        "hottest": float(np.nanmax(maps.estimates)),
+        "rms_deviation": maps.rms_deviation,
+    }

@@ -1,0 +1,85 @@
+"""What the engine hands back, as plain arrays."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from scipy import sparse
+
+from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
+
+StopReason = Literal["completed", "diverged", "interrupted", "failed"]
+
+
+@dataclass(frozen=True)
+class Series:
+    """The network's state at a number of times, which is the first axis of every array."""
+
+    ticks: Ints
+    ensemble_error: Floats
+    node_rmse: Floats
+    regularity: Floats
+    estimates: Floats
+    """The ensemble's, shape (times, values): the cells or terms, and then any spots."""
+    nodes: tuple[NodeId, ...]
+    node_estimates: Floats
+    """Those of `nodes`, shape (times, nodes, values). NaN where one has none."""
+    bytes_sent: Ints
+    joules: Floats
+    nodes_on: Ints
+    components: Ints
+    """These four are of the whole network, and the first two since time 0."""
+    node_joules: Floats | None = None
+    node_on: Bools | None = None
+    """These two are kept only at frames."""
+    truths: Floats | None = None
+    """If the truth moves."""
+    readings: Floats | None = None
+    """Each thermometer's newest, shape (times, nodes)."""
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Counts of messages. A broadcast is sent once, and has a fate at each receiver."""
+
+    sent: Ints
+    bytes_sent: Ints
+    """These two are by node."""
+    delivered: sparse.csr_array
+    settled: sparse.csr_array
+    """At [sender, receiver]: the copies delivered, and those delivered or lost."""
+    lost: dict[str, int]
+    """By reason."""
+    in_flight: int
+    latency: float | None
+    """The mean seconds from sending to arrival."""
+    frames: dict[str, Any] = field(default_factory=dict)
+    """On 802.15.4, the summary's figures for frames."""
+    readings: dict[str, int] = field(default_factory=dict)
+    """The readings taken, reported, delivered and superseded. All 0 if the protocol counts none."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """All that a run recorded, and why it ended."""
+
+    records: Series
+    """At even intervals."""
+    frames: Series
+    """Crowded towards the start, for pictures."""
+    updates: Ints
+    weights: Floats
+    rmse_by_node: Floats
+    """At the last record."""
+    traffic: Traffic
+    joules: Floats
+    """Shape (states, nodes)."""
+    steady_joules: Floats
+    """By node, as if the duty cycle were spread evenly over the run."""
+    events: list[tuple[int, int, str]]
+    """The tick, the node and what befell it."""
+    split: int | None
+    """The tick at which the network first split."""
+    stop_reason: StopReason
+    stop_time: float
+    failure: BaseException | None
+    cpu_seconds: float

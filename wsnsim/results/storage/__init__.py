@@ -1,0 +1,1 @@
+"""How outputs are written, recognised and migrated."""

@@ -1,0 +1,210 @@
+"""The one policy for what a command may replace or remove.
+
+A file is wsnsim's own if wsnsim wrote it there and nobody has changed it since. No other file is
+ever replaced or removed, and neither is an input. A command calls `protect` and `claim` before it
+computes, and `replace_work` afterwards.
+"""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import listed
+from wsnsim._core.interrupts import uninterrupted
+from wsnsim.results.model import MODEL, variogram_file
+from wsnsim.results.storage import ledger
+from wsnsim.results.storage.atomic import Content, replacing, require_writable, write_all
+from wsnsim.results.storage.recognition import SUMMARIES, is_map, is_model, looks_drawn, recognised
+
+VARIOGRAM = variogram_file(Path(MODEL)).name
+
+Targets = Collection[str] | Mapping[str, Content | None]
+"""The names to be written in a folder. A mapping has the bytes of those that are known already."""
+
+
+def protect(
+    folder: Path, targets: Targets, inputs: Collection[Path] = (), *, clearing: bool = True
+) -> None:
+    """Refuse to write `targets` if that would cost one of the `inputs`, or a file that is not ours.
+
+    `clearing` says that the folder's earlier work will be removed too. Nothing is changed here.
+    """
+    unchanged = _unchanged(folder, targets)
+    in_the_way = {name for name in targets if os.path.lexists(folder / name)} - unchanged
+    _spare([folder / name for name in sorted(in_the_way)], inputs, "overwritten")
+    if clearing and any(_is_within(path, folder) for path in inputs):
+        _spare([folder / name for name in sorted(_work_in(folder) - unchanged)], inputs, "removed")
+    parents = {parent for name in targets for parent in Path(name).parents[:-1]}
+    in_the_way |= {
+        parent.as_posix()
+        for parent in parents
+        if os.path.lexists(folder / parent) and not (folder / parent).is_dir()
+    }
+    if strangers := sorted(in_the_way - own_files(folder, in_the_way)):
+        raise _refusal(folder, strangers)
+
+
+def spare(file: Path, inputs: Collection[Path]) -> None:
+    """Refuse to write a `file` that is one of the `inputs`, under any name."""
+    _spare([file], inputs, "overwritten")
+
+
+def _spare(files: Iterable[Path], inputs: Collection[Path], fate: str) -> None:
+    sources = {_identity(path) for path in inputs} - {None}
+    for file in files:
+        if _identity(file) in sources:
+            raise InputError(f"{file} is an input, and would be {fate}; write elsewhere")
+
+
+def _refusal(folder: Path, strangers: list[str]) -> InputError:
+    first, *others = strangers
+    if (folder / first).is_dir():
+        cause = "is a folder"
+    elif first in ledger.recorded(folder):
+        cause = "has been changed since wsnsim wrote it"
+    else:
+        cause = "is not a file that wsnsim is known to have written"
+    also = f" (nor will {listed(others, 3)})" if others else ""
+    return InputError(
+        f"{folder / first} {cause}, so it will not be replaced{also}; move or delete "
+        f"{'them' if others else 'it'}, or write elsewhere"
+    )
+
+
+def claim(folder: Path, *, force: bool) -> None:
+    """Make sure that `folder` can be written to, and that it is new or empty unless `force`."""
+    require_writable(folder)
+    held = sorted(path.name for path in folder.iterdir() if _is_work(path))
+    if held and not force:
+        raise InputError(
+            f"{folder} holds other work ({listed(held, 3)}); choose another folder, or replace "
+            "what wsnsim wrote there with --force (force=True in Python)"
+        )
+
+
+def _is_work(path: Path) -> bool:
+    """A write that failed or was killed leaves at most hidden files, and folders made for it."""
+    if path.name.startswith("."):
+        return False
+    try:
+        return path.is_symlink() or any(map(_is_work, path.iterdir()))
+    except OSError:  # it is a file, or not ours to look into
+        return True
+
+
+def replace_work(
+    folder: Path, files: Mapping[str, Content], keep: Callable[[str], bool] = lambda _: False
+) -> None:
+    """Write `files`, and then remove the rest of the earlier work but for what `keep` accepts.
+
+    A file that already has the right bytes is not touched, so one of the user's stays the user's.
+    """
+    protect(folder, files)
+    unchanged, own = _unchanged(folder, files), own_files(folder)
+    stale = {name for name in _work_in(folder, own) - files.keys() if not keep(name)}
+    if MODEL in unchanged:  # a variogram goes with its model
+        stale.discard(VARIOGRAM)
+    elif MODEL in files:
+        stale |= own_files(folder, [VARIOGRAM])
+    new = {name: content for name, content in files.items() if name not in unchanged}
+    for parent in {(folder / name).parent for name in new}:
+        require_writable(parent)
+    with uninterrupted():
+        write_all(folder, new)
+        for name in sorted(stale, reverse=True):  # a folder after its contents
+            _remove(folder, name)
+        _relist(folder, (own - stale) | new.keys())
+
+
+def _remove(folder: Path, name: str) -> None:
+    path = Path(name)
+    if not name.endswith("/"):
+        (folder / path).unlink(missing_ok=True)
+    with suppress(OSError):  # at the first folder that is not empty
+        for part in [path] * name.endswith("/") + list(path.parents[:-1]):
+            (folder / part).rmdir()
+
+
+def _relist(folder: Path, names: Iterable[str]) -> None:
+    """Drop from the list what is gone, and add what was only recognised."""
+    entries = ledger.lines({name: folder / name for name in sorted(names)})
+    with replacing(folder / ledger.LEDGER) as draft:
+        draft.write_bytes(entries)
+
+
+def own_files(folder: Path, among: Collection[str] | None = None) -> set[str]:
+    """Return the names of wsnsim's own files in `folder`, or of those `among` some."""
+    entries = ledger.recorded(folder)
+
+    def is_listed(name: str) -> bool:
+        with suppress(OSError):
+            return name in entries and ledger.digest(name, folder / name) in entries[name]
+        return False
+
+    known = recognised(folder, [name for name in SUMMARIES if not is_listed(name)])
+    names = {*entries, *known} if among is None else among
+    own = {
+        name
+        for name in names
+        if _is_plain(folder, name)
+        and (
+            name in known
+            or (is_listed(name) if name in entries else _is_calibration(folder / name))
+        )
+    }
+    for part in [name for name in own if name.endswith("/")]:
+        own |= {part + name for name in (*own_files(folder / part), ledger.LEDGER)}
+    return {name for name in own if os.path.lexists(folder / name)}
+
+
+def _work_in(folder: Path, own: set[str] | None = None) -> set[str]:
+    """Return our files but for the models of `calibrate`, which other scenarios go on using."""
+    of_a_map = {MODEL, VARIOGRAM} if is_map(folder) else ()
+    return {
+        name
+        for name in (own_files(folder) if own is None else own)
+        if "/" in name or name in of_a_map or not _is_calibration(folder / name)
+    }
+
+
+def _is_calibration(file: Path) -> bool:
+    """Say whether `file` is a model, or the variogram of one beside it."""
+    if not file.name.endswith("-variogram.png"):
+        return is_model(file)
+    models = (each for each in file.parent.iterdir() if variogram_file(each) == file)
+    return looks_drawn(file) and any(map(is_model, models))
+
+
+def _is_plain(folder: Path, name: str) -> bool:
+    """Say whether `name` is in `folder` itself, with no link or `..` on the way."""
+    with suppress(OSError, ValueError, RuntimeError):
+        root, path = folder.resolve(), (folder / name).resolve()
+        is_there = path.is_dir() if name.endswith("/") else path.is_file()
+        return is_there and path == root / name and root in path.parents
+    return False
+
+
+def _unchanged(folder: Path, targets: Targets) -> set[str]:
+    contents = targets.items() if isinstance(targets, Mapping) else ()
+    return {name for name, new in contents if isinstance(new, bytes) and _holds(folder / name, new)}
+
+
+def _holds(file: Path, content: bytes) -> bool:
+    with suppress(OSError, ValueError):
+        is_alike = file.is_file() and file.stat().st_size == len(content)
+        return is_alike and file.read_bytes() == content
+    return False
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """Return what is the same for all the names and links of one file."""
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return status.st_dev, status.st_ino
+    return None
+
+
+def _is_within(path: Path, folder: Path) -> bool:
+    return _identity(folder) in {_identity(parent) for parent in path.resolve().parents} - {None}

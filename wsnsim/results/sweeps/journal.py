@@ -1,0 +1,101 @@
+"""A stored sweep: what was asked for, and a line for each run as it finished.
+
+A run is known by its case's fingerprint and its seed. The tables are worked out from these two
+files, so a sweep that was cut short opens like any other.
+"""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wsnsim._core.errors import InputError, warn
+from wsnsim.results.storage.atomic import unwritable
+from wsnsim.results.storage.versions import FORMAT, require_format
+
+ABOUT = "sweep.json"
+RUNS = "runs.jsonl"
+ERRORS = ("ensemble_rmse", "ensemble_error", "node_rmse", "holdout_rmse")
+"""The errors that have a curve in time."""
+COSTS = ("time", "bytes_sent", "joules")
+FINAL = ("completed", "diverged")
+"""The stop reasons that another try would not change."""
+
+_KEYS = {"scenario", "unit", "error", "target_error", "baseline", "seeds", "cases"}
+
+Key = tuple[str, int]
+
+
+class _Place(NamedTuple):
+    offset: int
+    is_final: bool
+
+
+class Journal:
+    """The runs in a folder. Only their places in the file are kept in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path, self._end = folder / RUNS, 0
+        self._places: dict[Key, _Place] = {}
+        if not self._path.is_file():
+            return
+        with self._path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if not line.endswith(b"\n"):  # cut short by a kill
+                    break
+                try:
+                    self._note(json.loads(line), self._end)
+                except (ValueError, KeyError, TypeError):
+                    warn(f"{self._path}, line {number} is damaged, so its run counts as not done")
+                self._end += len(line)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def is_final(self, key: Key) -> bool:
+        """Say whether a run is done for good. One that failed is worth another try."""
+        return key in self._places and self._places[key].is_final
+
+    def get(self, key: Key) -> dict[str, Any] | None:
+        """Return a run's `summary` and `curves`, if it is here."""
+        if key not in self._places:
+            return None
+        with self._path.open("rb") as file:
+            file.seek(self._places[key].offset)
+            return json.loads(file.readline())
+
+    def add(self, key: Key, outcome: Mapping[str, Any]) -> None:
+        """Put a run on the disk before returning."""
+        run = {"case": key[0], "seed": key[1], **outcome}
+        line = f"{json.dumps(run, separators=(',', ':'), allow_nan=False)}\n".encode()
+        try:
+            with self._path.open("ab") as file:
+                file.truncate(self._end)
+                file.write(line)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise unwritable(self._path, error) from error
+        self._note(run, self._end)
+        self._end += len(line)
+
+    def _note(self, run: Mapping[str, Any], offset: int) -> None:
+        is_final = run["summary"]["stop_reason"] in FINAL
+        self._places[run["case"], run["seed"]] = _Place(offset, is_final)
+
+
+def read_about(folder: Path) -> dict[str, Any]:
+    """Return what the sweep in `folder` was asked to do."""
+    file = folder / ABOUT
+    if not file.is_file():
+        raise InputError(f"{file} does not exist; name a folder that `wsnsim sweep` wrote")
+    try:
+        about = json.loads(file.read_bytes())
+        stored = about["format"]
+    except (OSError, ValueError, KeyError, TypeError):
+        about, stored = {}, FORMAT
+    require_format(file, stored)
+    if not about.keys() >= _KEYS:
+        raise InputError(f"{file} is damaged or is not a sweep's; start afresh with --force")
+    return {"curve": about["error"]} | about  # version 0.1.0 compared only errors with curves

@@ -1,0 +1,188 @@
+"""The site of a scenario and the truth on it, for each kind of field."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import shapely
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.calendar import Calendar
+from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import round_number
+from wsnsim.field.interpolator import Knots, sampled
+from wsnsim.field.model import SAME_PLACE
+from wsnsim.field.truth import GmrfField
+from wsnsim.geometry.site import Outline, Site, default_cell, outline_around, wkt
+from wsnsim.io.geo.outline import suggesting_metres
+from wsnsim.scenario.build.diagnostics import Diagnostics
+from wsnsim.scenario.build.inputs import Inputs, Replay
+from wsnsim.scenario.schema.config import ScenarioConfig
+from wsnsim.scenario.schema.sections import SiteSection
+
+_DEFAULT_SIDE, _SMALL_SIDE = 20.0, 5.0
+_SAMPLED_CELLS, _SAMPLED_TIMES = 200, 600
+
+
+@dataclass(frozen=True)
+class RecordedField:
+    """What is known of a truth that comes from a file."""
+
+    sample: Callable[[], tuple[Floats, Floats]]
+    """Returns some points and rows of values there, to fit a prior to."""
+    span: float
+    interval: float
+    """The seconds from the first value to the last, and the usual ones from one to the next."""
+    calendar: Calendar | None
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A site, and the truth at its cells or, in a replay, at the logged places."""
+
+    site: Site
+    section: SiteSection
+    """With nothing left to work out."""
+    unit: str
+    knots: Knots
+    moves: bool
+    plausible: tuple[float, float]
+    """The range that a node may assume before it has read anything."""
+    recorded: RecordedField | None = None
+
+
+def build_environment(
+    sections: ScenarioConfig, sources: Inputs, remarks: Diagnostics
+) -> Environment:
+    """Build the site and its field."""
+    with suggesting_metres(sources.assumed):
+        ground = _ground(sections, sources, remarks)
+        walls = [feature.geometry for feature in sources.floor_plan]
+        if sources.assumed and walls and not shapely.intersects(walls, ground.site.outline).any():
+            raise InputError("radio.walls lies wholly outside the site")
+    return ground
+
+
+def _ground(sections: ScenarioConfig, sources: Inputs, remarks: Diagnostics) -> Environment:
+    crs = sources.frame.crs or sections.site.crs
+    section, field = sections.site.model_copy(update={"crs": crs}), sections.field
+    stated = sources.outline
+    if section.width and section.height:
+        stated = shapely.box(0, 0, section.width, section.height)
+    if sources.raster:
+        from wsnsim.scenario.build.raster_site import lay_raster
+
+        site, layers = lay_raster(sources, stated, section, remarks)
+        return _of_raster(site, section.model_copy(update={"cell": site.cell}), sources, layers)
+    site, section = _site(section, stated, sources, fine=sections.sensing.kind == "point")
+    if sources.replay:
+        return _of_replay(site, section, sources.replay)
+    assert isinstance(field, GmrfField)
+    knots = field.knots_in(sections.duration)
+    cause, remedy = f"duration = {sections.duration:g} s", "shorten it, or slow the field down"
+    limits.require_at_most(limits.KNOTS, knots, cause, "steps of the field", remedy)
+    remarks.warnings += [
+        f"field.sources[{index}] heats no cell; put it nearer a cell's centre, with a peak above "
+        f"field.mean = {field.mean:g}"
+        for index, source in enumerate(field.sources)
+        if not source.heat(site.centres, field.mean).any()
+    ]
+    knots_of = partial(field.knots, site, sections.seed)
+    return Environment(site, section, field.unit, knots_of, field.moves, field.plausible)
+
+
+def _site(
+    section: SiteSection, outline: Outline | None, sources: Inputs, *, fine: bool
+) -> tuple[Site, SiteSection]:
+    if outline is None and (sources.nodes or sources.candidates):
+        listed = sources.nodes, sources.probes, sources.replay, sources.candidates
+        points = np.vstack([sources.station, *(places.points for places in listed if places)])
+        # A node that reads the whole field pays for each cell, but a map of thermometers does not.
+        sides = np.ptp(points, axis=0)
+        is_small = fine and SAME_PLACE < sides.max() < _SMALL_SIDE
+        usual = default_cell(*[sides.max()] * 2) if is_small else max(1.0, default_cell(*sides))
+        cell = section.cell or usual
+        text = wkt(outline_around(points, cell))
+        section = section.model_copy(update={"outline": text, "cell": cell})
+        outline = shapely.from_wkt(text)  # rounded as the stored scenario will have it
+    elif outline is None:
+        outline = shapely.box(0, 0, _DEFAULT_SIDE, _DEFAULT_SIDE)
+        section = section.model_copy(update={"width": _DEFAULT_SIDE, "height": _DEFAULT_SIDE})
+    west, south, east, north = outline.bounds
+    cell = section.cell or default_cell(east - west, north - south)
+    return Site(outline, cell), section.model_copy(update={"cell": cell})
+
+
+def _of_raster(site: Site, section: SiteSection, sources: Inputs, layers: Floats) -> Environment:
+    raster = sources.raster
+    assert raster is not None
+
+    def sample() -> tuple[Floats, Floats]:
+        cells = np.random.default_rng(0).permutation(layers.shape[1])[:_SAMPLED_CELLS]
+        return site.centres[cells], layers[:, cells]
+
+    seconds = raster.seconds[raster.seconds <= 2 * LONGEST]
+    interval = float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0.0
+    return Environment(
+        site,
+        section,
+        raster.unit,
+        sampled(_ticks(seconds), layers[: len(seconds)].__getitem__),
+        len(seconds) > 1,
+        (layers.min(), layers.max()),
+        RecordedField(
+            sample, float(seconds[-1]), interval, Calendar(raster.start) if raster.start else None
+        ),
+    )
+
+
+def _of_replay(site: Site, section: SiteSection, replay: Replay) -> Environment:
+    log = replay.log
+    times = np.union1d(0.0, log.times[log.times <= 2 * LONGEST])
+    # A knot within each pause lets the log say which sensors it is too long for.
+    pauses = np.flatnonzero(np.diff(times) > 2 * log.interval)
+    times = np.union1d(times, (times[pauses] + times[pauses + 1]) / 2)
+    times = times[np.unique(_ticks(times), return_index=True)[1]]
+
+    def sample() -> tuple[Floats, Floats]:
+        used = [name not in replay.held_out for name in log.ids]
+        return replay.points[used], log.rows_as_read(_SAMPLED_TIMES)[:, used]
+
+    return Environment(
+        site,
+        section,
+        log.unit,
+        sampled(_ticks(times), lambda some: log.at(times[some])),
+        len(times) > 1,
+        (log.values.min(), log.values.max()),
+        RecordedField(sample, float(times[-1]), log.interval, log.calendar),
+    )
+
+
+def _ticks(seconds: Floats) -> Ints:
+    return np.rint(seconds * TICKS_PER_SECOND).astype(np.int64)
+
+
+def fitted_to(
+    sections: ScenarioConfig, recorded: RecordedField | None, remarks: Diagnostics
+) -> dict[str, object]:
+    """Return the duration and timing that suit a recorded field, where they are not given."""
+    if recorded is None or not recorded.span:
+        return {}
+    duration = min(recorded.span, LONGEST)
+    if "duration" in sections.model_fields_set:
+        if sections.duration > duration:
+            remarks.warnings.append(
+                f"duration = {sections.duration:.12g} s is past the end of field.file, so the run "
+                f"ends at {duration:.12g} s"
+            )
+        duration = min(duration, sections.duration)
+    timing = sections.timing
+    if "processing" not in timing.model_fields_set:
+        mean = round_number(max(1, min(duration / 2_000, recorded.interval / 15)))
+        processing = timing.processing.model_copy(update={"mean": mean})
+        timing = timing.model_copy(update={"processing": processing})
+    return {"duration": duration, "timing": timing}

@@ -1,0 +1,194 @@
+"""Sets the stage for a field: the site, the nodes in it, the truth and the sensors."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.errors import InputError
+from wsnsim._core.per_node import by_node
+from wsnsim._core.streams import Purpose, stream
+from wsnsim.engine.metrics import EvaluationPoints
+from wsnsim.estimation.kriging import Kriging, Mapper
+from wsnsim.field.gmrf import GmrfPrecision
+from wsnsim.field.model import EmpiricalCovariance, Matern
+from wsnsim.field.sensing.thermometers import Thermometers
+from wsnsim.field.sensing.whole_field import WholeFieldSensing
+from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_weights
+from wsnsim.geometry.projection import Projection
+from wsnsim.geometry.site import Site, wkt
+from wsnsim.results.runs.domain import Grid
+from wsnsim.results.runs.site_metadata import Points, SiteMetadata
+from wsnsim.scenario.build.diagnostics import Diagnostics
+from wsnsim.scenario.build.environment import Environment, build_environment, fitted_to
+from wsnsim.scenario.build.inputs import Inputs, read_inputs
+from wsnsim.scenario.build.memory import require_room
+from wsnsim.scenario.build.nodes import base_of, node_ids, place_nodes, require_inside
+from wsnsim.scenario.build.priors import choose_prior, strange_places_warning
+from wsnsim.scenario.build.problem import Problem
+from wsnsim.scenario.build.radio import Edges, linker_for
+from wsnsim.scenario.build.timing import require_few_events
+from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.schema.sensing import POINT_DEFAULTS, PointKeys, WholeFieldKeys
+
+
+def build_field_problem(
+    scenario: Scenario, keys: WholeFieldKeys | PointKeys, edges: Edges | None
+) -> Problem:
+    """Build the field of a scenario, and the nodes that read it."""
+    sections, remarks = scenario.sections, Diagnostics()
+    sources = read_inputs(scenario, remarks)
+    ground = build_environment(sections, sources, remarks)
+    site, listed, seed = ground.site, sources.nodes, sections.seed
+    ids = node_ids(sections.nodes, listed.ids if listed else None)
+    space = grid_of(site, ground.unit, sources.frame)
+    if isinstance(keys, PointKeys):
+        cause, remedy = "nodes.file" if listed else "nodes.count", "use fewer nodes"
+        limits.require_at_most(limits.THERMOMETERS, len(ids), cause, "thermometers", remedy)
+    require_room(len(ids), space, scenario.protocol)
+    used: dict[str, Any] = fitted_to(sections, ground.recorded, remarks)
+    require_few_events(sections.model_copy(update=used), ids)
+    held_out = sources.replay.held_out if sources.replay else frozenset()
+    linker = linker_for(scenario, ids, edges, remarks, sources.floor_plan, held_out)
+    remarks.warnings += linker.stray_walls(site.outline)
+    positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
+    roles = (listed and listed.roles) or ("sensor",) * len(ids)
+    terrain = replace(_terrain(ground, sources, positions, roles), walls=linker.walls)
+    used |= {"site": ground.section, "nodes": nodes_used}
+
+    if isinstance(keys, WholeFieldKeys):
+        _require_sensors(ids, roles)
+        noise = by_node(keys.noise, "sensing.noise", ids, stream(seed, Purpose.NOISE_LEVELS))
+        sensing = WholeFieldSensing(
+            positions, site.centres, noise, keys.common_gain, keys.common_period
+        )
+        parts: dict[str, Any] = {"sensing": sensing, "linear": None if ground.moves else sensing}
+        kriging = None
+    else:
+        prior = choose_prior(sections, sources, ground, remarks)
+        # Nodes that are laid out here are not meant to be at the places, only on the same site.
+        if listed or (
+            isinstance(prior, EmpiricalCovariance) and not site.covers(prior.places).any()
+        ):
+            remarks.warnings += filter(None, [strange_places_warning(prior, positions)])
+        used["sensing"] = keys = keys.with_noise(replayed=sources.replay is not None)
+        thermometers = _thermometers(keys, seed, ids, positions, terrain, site, prior.matern)
+        kriging = Kriging(prior, positions, thermometers.own_variance)
+        parts = {"sensing": thermometers, "linear": None, "protocol_defaults": POINT_DEFAULTS}
+        parts |= {"kriging": kriging, "lattice": thermometers.lattice}
+        terrain = replace(terrain, prior=vars(prior.matern))
+    return Problem(
+        ids=ids,
+        positions=positions,
+        cells=site.centres,
+        frame=sources.frame,
+        wiring=linker.wire(positions),
+        tx_power=linker.tx_power,
+        space=space,
+        truth=next(ground.knots())[1].copy(),
+        knots=ground.knots if ground.moves else None,
+        gauge=_gauge(site, terrain, kriging),
+        guess=stream(seed, Purpose.GUESS).uniform(*ground.plausible, space.size),
+        base=base_of(sections.nodes, ids, positions, roles),
+        terrain=terrain,
+        interval=ground.recorded.interval if sources.replay and ground.recorded else 0.0,
+        used=used,
+        inferred=tuple(remarks.inferred),
+        warnings=tuple(remarks.warnings),
+        **parts,
+    )
+
+
+def grid_of(site: Site, unit: str, frame: Projection) -> Grid:
+    """Return a site as results hold it."""
+    degrees = _degrees(frame, np.stack(np.meshgrid(site.x, site.y), axis=-1))
+    return Grid(unit, wkt(site.outline), site.cell, site.x, site.y, site.inside, degrees, frame.crs)
+
+
+def _degrees(frame: Projection, points: Floats) -> Floats | None:
+    return frame.unproject(points) if frame.crs else None
+
+
+def _spots(frame: Projection, ids: tuple[NodeId, ...], points: Floats) -> Points:
+    return Points(ids, points, _degrees(frame, points))
+
+
+def _terrain(
+    ground: Environment, sources: Inputs, positions: Floats, roles: tuple[str, ...]
+) -> SiteMetadata:
+    frame, replay, probes = sources.frame, sources.replay, sources.probes
+    if probes:
+        require_inside(
+            ground.site, probes.ids, probes.points, "record.probes", "probe", fitted=False
+        )
+    if replay:
+        require_inside(ground.site, replay.log.ids, replay.points, "nodes.file", "node")
+    return SiteMetadata(
+        roles=roles,
+        node_degrees=_degrees(frame, positions),
+        places=_spots(frame, replay.log.ids, replay.points) if replay else None,
+        held_out=replay.held_out if replay else frozenset(),
+        probes=_spots(frame, probes.ids, probes.points) if probes else None,
+        calendar=ground.recorded.calendar if ground.recorded else None,
+    )
+
+
+def _gauge(site: Site, terrain: SiteMetadata, kriging: Kriging | None) -> EvaluationPoints:
+    cells, spots = len(site.centres), terrain.spots
+    scored = slice(cells, cells + len(terrain.places.ids)) if terrain.places else slice(0, cells)
+    return EvaluationPoints(
+        cells,
+        scored,
+        interpolation_weights(site, spots).matrix(cells) if len(spots) else None,
+        Mapper(kriging, np.vstack([site.centres, spots])) if kriging else None,
+    )
+
+
+def _require_sensors(ids: tuple[NodeId, ...], roles: tuple[str, ...]) -> None:
+    if "relay" in roles:
+        raise InputError(
+            f"nodes.file makes node {ids[roles.index('relay')]} a relay, but with whole-field "
+            'sensing every node reads; set sensing.kind = "point", or remove the column of roles'
+        )
+
+
+def _thermometers(
+    keys: PointKeys,
+    seed: int,
+    ids: tuple[NodeId, ...],
+    positions: Floats,
+    terrain: SiteMetadata,
+    site: Site,
+    prior: Matern,
+) -> Thermometers:
+    on_truth = on_map = interpolation_weights(site, positions)
+    if terrain.places:
+        place = {name: index for index, name in enumerate(terrain.places.ids)}
+        on_truth = InterpolationWeights(
+            np.array([[place.get(name, 0)] for name in ids]), np.ones((len(ids), 1))
+        )
+    senses = np.array(terrain.roles) == "sensor"
+    if not senses.any():
+        raise InputError("nodes.file has no node with the role sensor; give some that role")
+    noise, bias, drift = (
+        by_node(getattr(keys, key), f"sensing.{key}", ids, stream(seed, purpose))
+        for key, purpose in (
+            ("noise", Purpose.NOISE_LEVELS),
+            ("bias", Purpose.BIASES),
+            ("drift", Purpose.DRIFTS),
+        )
+    )
+    return Thermometers(
+        on_truth,
+        on_map,
+        senses,
+        noise,
+        bias,
+        drift,
+        keys.resolution,
+        keys.fixed,
+        prior,
+        GmrfPrecision.of(site, prior),
+    )

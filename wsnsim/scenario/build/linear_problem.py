@@ -1,0 +1,132 @@
+"""Sets the stage for a linear model without a map: the user's own, or a synthetic one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from wsnsim._core.arrays import NodeId
+from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.format import counted
+from wsnsim._core.per_node import by_node
+from wsnsim._core.settings import SMALLEST
+from wsnsim._core.streams import Purpose, stream
+from wsnsim.engine.metrics import EvaluationPoints
+from wsnsim.field.sensing.linear import LinearSensing
+from wsnsim.field.sensing.linear_model import LinearModel, require_modest
+from wsnsim.field.sensing.synthetic import draw_model
+from wsnsim.io.ids import as_ids
+from wsnsim.io.npz import unpack
+from wsnsim.results.runs.domain import Terms
+from wsnsim.scenario.build.diagnostics import Diagnostics
+from wsnsim.scenario.build.link_limits import require_few_edges
+from wsnsim.scenario.build.nodes import base_of, node_ids
+from wsnsim.scenario.build.problem import Problem
+from wsnsim.scenario.build.radio import Edges, linker_for
+from wsnsim.scenario.build.timing import require_few_events
+from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.schema.sections import NodesSection
+from wsnsim.scenario.schema.sensing import LinearKeys, SyntheticKeys
+from wsnsim.theory.gls import feasible_noise, gls
+
+
+def build_linear_problem(
+    scenario: Scenario, keys: LinearKeys | SyntheticKeys, edges: Edges | None
+) -> Problem:
+    """Build the model of a scenario. Without a truth, errors are taken from the GLS estimate."""
+    nodes, seed = scenario.sections.nodes, scenario.sections.seed
+    if isinstance(keys, SyntheticKeys):
+        unnamed = nodes.count is None and nodes.ids is None
+        ids = node_ids(nodes, _ids_in(edges) if edges and unnamed else None)
+        require_few_events(scenario.sections, ids)
+        require_few_edges(scenario.sections.radio, len(ids))
+        model = _synthetic(keys, ids, seed)
+        if unnamed and not edges:
+            nodes = nodes.model_copy(update={"count": len(ids)})
+    else:
+        file = scenario.files["sensing.model"][0]
+        with error_context(f"sensing.model = {file.path}"):
+            model = LinearModel.from_arrays(unpack(file.content))
+        ids = _ids_of(model, nodes)
+        require_few_events(scenario.sections, ids)
+
+    sensing = surveyed = LinearSensing(model, _told_noise(model), keys.batch, keys.common_period)
+    if model.noise is None:
+        if scenario.sections.protocol.get("covariance") == "known":
+            raise InputError(
+                "sensing.model states no noise; give it some, or "
+                'set protocol.covariance = "estimated"'
+            )
+        surveyed = replace(sensing, noise=feasible_noise(next(sensing.rows())))
+    truth = model.truth
+    if truth is None:
+        assert model.responses is not None
+        truth = gls(next(surveyed.rows()), model.responses[:, None]).estimate[0]
+    rank = np.linalg.matrix_rank(
+        model.design / np.maximum(np.abs(model.design).max(axis=0), 1e-300)
+    )
+    singular = (
+        f"X has rank {rank} for {counted(len(truth), 'term')}, so the data do not fix them all; "
+        "drop a term, or add rows"
+    )
+    remarks = Diagnostics(warnings=[singular] if rank < len(truth) else [])
+    linker = linker_for(scenario, ids, edges, remarks)
+    return Problem(
+        ids=ids,
+        wiring=linker.wire(np.empty((0, 2))),
+        tx_power=linker.tx_power,
+        base=base_of(nodes, ids, None, ()),
+        gauge=EvaluationPoints(len(truth), slice(0, len(truth))),
+        space=Terms(model.terms, "gls" if model.truth is None else "truth"),
+        truth=truth.copy(),
+        guess=stream(seed, Purpose.GUESS).uniform(-1, 1, len(truth)),
+        sensing=sensing,
+        linear=surveyed,
+        used={"nodes": nodes},
+        protocol_defaults={"covariance": "estimated"} if model.noise is None else {},
+        inferred=tuple(remarks.inferred),
+        warnings=tuple(remarks.warnings),
+    )
+
+
+def _told_noise(model: LinearModel) -> np.ndarray:
+    """Return each node's σ. If it is unknown, the most it could be: the spread of all responses."""
+    if model.noise is not None:
+        return model.noise
+    assert model.responses is not None
+    return np.full(len(model.counts), max(model.responses.std(), SMALLEST))
+
+
+def _ids_in(edges: Edges) -> tuple[NodeId, ...]:
+    ids = tuple(dict.fromkeys(as_ids(end for edge in edges for end in edge)))
+    return tuple(sorted(ids)) if isinstance(ids[0], int) else ids
+
+
+def _ids_of(model: LinearModel, nodes: NodesSection) -> tuple[NodeId, ...]:
+    count = len(model.counts)
+    if model.ids is not None:
+        return node_ids(nodes, as_ids(model.ids))
+    ids = node_ids(nodes, None if nodes.ids else tuple(range(count)))
+    if len(ids) != count:
+        raise InputError(
+            f"nodes.ids, or the graph, has {counted(len(ids), 'node')} and sensing.model has "
+            f"{count:,}; make them agree"
+        )
+    return ids
+
+
+def _synthetic(keys: SyntheticKeys, ids: tuple[NodeId, ...], seed: int) -> LinearModel:
+    random = stream(seed, Purpose.TRUTH)
+    truth = random.integers(1, 10, keys.truth) if isinstance(keys.truth, int) else keys.truth
+    rows = by_node(keys.rows, "sensing.rows", ids, random).astype(np.int64)
+    require_modest(rows.sum(), len(truth), "sensing.rows")
+    return draw_model(
+        np.array(truth, np.float64),
+        rows,
+        (keys.feature_mean, keys.feature_sd),
+        by_node(keys.noise, "sensing.noise", ids, stream(seed, Purpose.NOISE_LEVELS)),
+        by_node(
+            keys.common_norm, "sensing.common_norm", ids, stream(seed, Purpose.EXPOSURE_LEVELS)
+        ),
+        fixed=keys.fixed,
+        seed=seed,
+    )

@@ -1,0 +1,139 @@
+"""Names the nodes, and puts them in the site."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats, NodeId, frozen
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted, listed, round_up
+from wsnsim._core.per_node import known_ids
+from wsnsim._core.streams import Purpose, stream
+from wsnsim.geometry.layouts import LAYOUTS, REGULAR
+from wsnsim.geometry.site import Site
+from wsnsim.io.geo.positions import Positions
+from wsnsim.io.ids import as_ids, is_plain
+from wsnsim.radio.links import joining_range, links_within
+from wsnsim.scenario.build.link_limits import require_few_within
+from wsnsim.scenario.build.problem import DEFAULT_COUNT
+from wsnsim.scenario.build.radio import Linker, split_warning
+from wsnsim.scenario.schema.config import ScenarioConfig
+from wsnsim.scenario.schema.sections import NodesSection
+
+
+def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[NodeId, ...]:
+    """Return the ids that a file or a model has `given`, or else those of the section."""
+    named = as_ids(section.ids) if section.ids else None
+    if named and (len(set(named)) < len(named) or not all(map(is_plain, named))):
+        raise InputError(
+            "nodes.ids has a name twice, or an unprintable one; give each node its own"
+        )
+    if named and given and (strays := set(named) ^ set(given)):
+        raise InputError(
+            "nodes.ids, or the graph, and the file or model differ in the nodes "
+            f"{listed(sorted(strays, key=str))}; make them agree"
+        )
+    ids = given or named or tuple(range(section.count or DEFAULT_COUNT))
+    if section.count not in (None, len(ids)):
+        raise InputError(
+            f"nodes.count = {section.count}, but there are {len(ids):,} nodes; remove it"
+        )
+    return ids
+
+
+def place_nodes(
+    sections: ScenarioConfig, site: Site, nodes: Positions | None, count: int, linker: Linker
+) -> tuple[Floats, NodesSection]:
+    """Take the listed nodes or lay some out, in one piece if the scenario insists.
+
+    Return their positions, and the section with nothing left to work out.
+    """
+    section, key = sections.nodes, "nodes.connect_range"
+    reach = section.connect_range
+    if reach is None:
+        key, reach = "radio.range", getattr(sections.radio, "range", None)
+    if linker.reach:
+        require_few_within(linker.reach, site, count, nodes.points if nodes else None)
+    if nodes is None:
+        layout = section.layout or "random"
+        section = section.model_copy(
+            update={"count": None if section.ids else count, "layout": layout}
+        )
+        random = stream(sections.seed, Purpose.LAYOUT)
+        tries = 1 if layout in REGULAR else max(3, min(2_000, 1_000_000 // count))
+        drafts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
+    else:
+        require_inside(
+            site,
+            nodes.ids,
+            nodes.points,
+            "nodes.file",
+            "node",
+            fitted=sections.field.kind != "raster",
+        )
+        tries, drafts = 1, (nodes.points for _ in range(1))
+    if not section.connected or (reach is None and sections.radio.kind == "graph"):
+        return frozen(next(drafts)), section
+    if not isinstance(reach, float):
+        slow = min(tries, 30 if linker.walls else 300)
+        return _connected(islice(drafts, slow), sections, linker), section
+
+    first_drafts: list[Floats] = []
+    for positions in drafts:
+        if links_within(positions, reach, key).components == 1:
+            return frozen(positions), section.model_copy(update={"connect_range": reach})
+        if len(first_drafts) * count < 10_000:
+            first_drafts.append(positions)
+    enough = round_up(min(map(joining_range, first_drafts)))
+    failure = "the nodes are not" if tries == 1 else f"none of {counted(tries, 'layout')} was"
+    raise InputError(
+        f"nodes.connected = true, but {failure} connected at {key} = {reach:g} m; "
+        f"{enough:g} m would do, or add nodes, or set nodes.connected = false"
+    )
+
+
+def _connected(drafts: Iterable[Floats], sections: ScenarioConfig, linker: Linker) -> Floats:
+    """Return the first layout that the radio's own links hold together."""
+    for positions in drafts:
+        if not (fault := split_warning(sections.radio, linker.wire(positions), positions)):
+            return frozen(positions)
+    raise InputError(f"nodes.connected = true, but {fault}, or set nodes.connected = false")
+
+
+def require_inside(
+    site: Site, ids: tuple[NodeId, ...], points: Floats, key: str, noun: str, *, fitted: bool = True
+) -> None:
+    """Refuse the points of the file at `key` if any is off the site, which may be `fitted`."""
+    outside = np.flatnonzero(~site.covers(points))
+    if len(outside):
+        names = [ids[k] for k in outside]
+        x, y = points[outside[0]]
+        (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
+        remedy = (
+            "move them into the site, where field.file has data"
+            if site.within
+            else f"move them, or give a site.outline that holds x from {west:.10g} to "
+            f"{east:.10g} and y from {south:.10g} to {north:.10g}"
+            + (", or leave the site out to have one fitted" if fitted else "")
+        )
+        raise InputError(
+            f"{key} has {counted(len(names), noun)} outside the site or in a hole "
+            f"({listed(names, 5)}), the first at ({x:.10g}, {y:.10g}); {remedy}"
+        )
+
+
+def base_of(
+    section: NodesSection, ids: tuple[NodeId, ...], positions: Floats | None, roles: Sequence[str]
+) -> NodeId:
+    """Return the base station: the one named, or with that role, or else the most central node."""
+    bases = [name for name, role in zip(ids, roles, strict=False) if role == "base"]
+    if section.base is not None:
+        return known_ids([section.base], "nodes.base", ids)[0]
+    if len(bases) > 1:
+        raise InputError(
+            f"nodes.file has the base stations {listed(bases)}; name one as nodes.base"
+        )
+    if bases or positions is None:
+        return (bases or ids)[0]
+    return ids[np.hypot(*(positions - positions.mean(axis=0)).T).argmin()]

@@ -1,0 +1,52 @@
+"""What the nodes are to estimate, and how they observe it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from wsnsim._core.arrays import Floats, NodeId
+from wsnsim.engine.metrics import EvaluationPoints
+from wsnsim.estimation.kriging import Kriging
+from wsnsim.field.gmrf import GmrfPrecision
+from wsnsim.field.interpolator import Knots
+from wsnsim.field.sensing.base import Linear, Sensing
+from wsnsim.geometry.projection import Projection
+from wsnsim.radio.topology import Topology
+from wsnsim.results.runs.domain import Domain
+from wsnsim.results.runs.site_metadata import SiteMetadata
+
+DEFAULT_COUNT = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """The part of a deployment that differs between a field and a model without a map."""
+
+    ids: tuple[NodeId, ...]
+    base: NodeId
+    positions: Floats | None = None
+    cells: Floats | None = None
+    frame: Projection = field(default_factory=Projection)
+    wiring: Topology
+    tx_power: Floats
+    space: Domain
+    terrain: SiteMetadata = field(default_factory=SiteMetadata)
+    truth: Floats
+    """At time 0."""
+    knots: Knots | None = None
+    """Of a truth that moves."""
+    interval: float = 0.0
+    """In a replay, the usual seconds between a sensor's readings."""
+    gauge: EvaluationPoints
+    guess: Floats
+    sensing: Sensing
+    """As the nodes are told it."""
+    linear: Linear | None
+    """As the exact moments take it, if they can. A data set's noise may have been estimated."""
+    kriging: Kriging | None = None
+    lattice: GmrfPrecision | None = None
+    used: dict[str, Any]
+    """The keys and sections in which defaults were worked out."""
+    protocol_defaults: dict[str, Any] = field(default_factory=dict)
+    """For keys of a built-in protocol whose usual defaults do not suit this kind of sensing."""
+    inferred: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()

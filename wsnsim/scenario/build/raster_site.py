@@ -1,0 +1,118 @@
+"""Lays a raster on the site, which is by default the raster's own extent."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import round_number, round_up
+from wsnsim.geometry.resampling import edges_of, nearest, resampled, without_cells
+from wsnsim.geometry.site import Outline, Site
+from wsnsim.scenario.build.diagnostics import Diagnostics
+from wsnsim.scenario.build.inputs import Inputs
+from wsnsim.scenario.schema.sections import SiteSection
+
+_MOST_BY_DEFAULT = 40_000
+"""Cells. A finer raster is sampled more coarsely, unless `site.cell` is given."""
+
+
+def lay_raster(
+    sources: Inputs, stated: Outline | None, section: SiteSection, remarks: Diagnostics
+) -> tuple[Site, Floats]:
+    """Return the site less where the raster has no data, and its layers, shape (layers, cells)."""
+    raster, frame = sources.raster, sources.frame
+    assert raster is not None
+    x, y = raster.x, raster.y
+    if x is None or y is None:
+        x, y = _spread(raster.values.shape[1:], stated, section.cell, remarks)
+    spacings = np.concatenate([np.diff(x), np.diff(y)])
+    lone = float(spacings[0]) if len(spacings) else section.cell or 1.0
+    (west, east), (south, north) = edges_of(x, lone), edges_of(y, lone)
+    extent, is_turned = shapely.box(west, south, east, north), raster.crs not in (None, frame.crs)
+
+    def on_site(shape: Outline) -> Outline:
+        dense = shapely.segmentize(shape, shape.length / 200)
+        return frame.project_shape(dense, raster.crs) if is_turned else shape
+
+    def on_raster(points: Floats) -> Floats:
+        return frame.unproject(points, raster.crs or "") if is_turned else points
+
+    outline = on_site(extent) if stated is None else stated
+    pixel = math.sqrt((outline if stated is None else extent).area / len(x) / len(y))
+    if stated is not None and is_turned:  # the rest of the raster may be too far to project
+        middle = on_raster(shapely.get_coordinates(stated.centroid))[0]
+        speck = shapely.box(*middle - pixel / 2_000, *middle + pixel / 2_000)
+        pixel = 1_000 * math.sqrt(on_site(speck).area)
+    site = Site(outline, section.cell or _cell(outline, pixel, is_turned, remarks))
+    limits.require_at_most(
+        limits.LOG_VALUES,
+        len(raster.values) * len(site.centres),
+        f"field.file with site.cell = {site.cell:g} m",
+        "values",
+        "use larger cells",
+    )
+
+    points = on_raster(site.centres)
+    layers = resampled(raster.values, x, y, points)
+    layers[:, ~shapely.intersects_xy(extent, *points.T)] = np.nan
+    for places in filter(None, (sources.candidates, sources.probes, sources.nodes)):
+        # A coarse cell may have no data at its centre, and yet some where a node stands in it.
+        points, cells = on_raster(places.points), site.cells_at(places.points)
+        values = nearest(raster.values, x, y, points)
+        sound = shapely.intersects_xy(extent, *points.T) & ~np.isnan(values).any(axis=0)
+        saves = sound & (cells >= 0) & np.isnan(layers[:, cells]).any(axis=0)
+        layers[:, cells[saves]] = values[:, saves]
+    lost = np.isnan(layers).any(axis=0)
+    if lost.all():
+        unit = f"in {raster.crs}" if is_turned else "m"
+        raise InputError(
+            "field.file has no data in the site, or none in every layer; it spans x from "
+            f"{west:.10g} to {east:.10g} {unit} and y from {south:.10g} to {north:.10g} {unit}, so "
+            "move the site or leave it out"
+        )
+    if lost.any():
+        lines = remarks.inferred if stated is None else remarks.warnings
+        lines.append(
+            f"field.file has no data for {lost.sum():,} cells, which are left off the site"
+        )
+        on_grid = np.zeros(site.shape, bool)
+        on_grid[site.inside] = lost
+        site = replace(site, outline=without_cells(site, on_grid), within=site.bounds)
+        layers = layers[:, site.inside[replace(site, outline=outline).inside]]
+    return site, layers
+
+
+def _spread(
+    shape: tuple[int, ...], stated: Outline | None, cell: float | None, remarks: Diagnostics
+) -> tuple[Floats, Floats]:
+    """Return the centres of a grid that has no coordinates: over the site, or a cell apart."""
+    rows, columns = shape
+    size = cell or 1.0
+    west, south, east, north = stated.bounds if stated else (0, 0, columns * size, rows * size)
+    across, up = (east - west) / columns, (north - south) / rows
+    remarks.inferred.append(
+        f"field.file: its values are {across:.4g} m apart in x and {up:.4g} m in y, from the "
+        f"corner ({west:g}, {south:g})"
+    )
+    if not 0.8 < across / up < 1.25:
+        remarks.warnings.append(
+            f"field.file has {columns:,} columns and {rows:,} rows, so it is stretched to fill the "
+            "site; check that its rows run from north to south"
+        )
+    return west + across * (np.arange(columns) + 0.5), south + up * (np.arange(rows) + 0.5)
+
+
+def _cell(outline: Outline, pixel: float, is_turned: bool, remarks: Diagnostics) -> float:
+    least = math.sqrt(outline.envelope.area / _MOST_BY_DEFAULT)
+    if pixel >= least * (1 - 1e-9):
+        coarsest = math.sqrt(outline.area) / 2
+        return min(round_up(pixel, 2) if is_turned else float(f"{pixel:.10g}"), round_up(coarsest))
+    cell = round_number(least)
+    remarks.inferred.append(
+        f"site.cell: the raster's pixels of {pixel:.3g} m are sampled every {cell:g} m"
+    )
+    return cell

@@ -1,0 +1,202 @@
+"""The keys of a scenario. Each description becomes a comment in the scenarios that we write.
+
+A key that defaults to None is worked out from the others when the scenario is built.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from wsnsim._core.clock import Seconds
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed
+from wsnsim._core.settings import Settings, one_of, refuse
+from wsnsim.energy.devices import EnergySection
+from wsnsim.field.truth import GmrfField
+from wsnsim.protocols import BUILT_IN
+from wsnsim.protocols.gradient.sgn import Sgn
+from wsnsim.radio.ideal.disk import DiskRadio
+from wsnsim.radio.ideal.graph import GraphRadio
+from wsnsim.radio.ideal.measured import MeasuredRadio
+from wsnsim.radio.ieee802154.radio import Ieee802154
+from wsnsim.results.storage.versions import FORMAT
+from wsnsim.scenario.schema.design import AREA_KEYS, DesignSection
+from wsnsim.scenario.schema.faults import FaultsSection
+from wsnsim.scenario.schema.field import FIELDS, PriorSection, RasterField, ReplayField
+from wsnsim.scenario.schema.sections import NodesSection, RecordSection, SiteSection, TimingSection
+from wsnsim.scenario.schema.sensing import KINDS as SENSINGS
+from wsnsim.scenario.schema.sensing import (
+    WITH_A_MAP,
+    LinearKeys,
+    PointKeys,
+    SyntheticKeys,
+    WholeFieldKeys,
+)
+
+FILE_KEYS = (
+    "nodes.file",
+    "site.outline",
+    "field.file",
+    "field.prj",
+    "prior.file",
+    "sensing.model",
+    "radio.edges",
+    "radio.file",
+    "radio.walls",
+    "record.probes",
+    "design.candidates",
+    *AREA_KEYS,
+)
+
+STUDY_KEYS = {"scenario", "vary", "variants"}
+"""What a study has and a scenario cannot."""
+
+RADIOS: dict[str, type[Settings]] = {
+    "disk": DiskRadio,
+    "graph": GraphRadio,
+    "measured": MeasuredRadio,
+    "802.15.4": Ieee802154,
+}
+
+MAP_KEYS = (
+    "site",
+    "field",
+    "prior",
+    "nodes.layout",
+    "nodes.file",
+    "nodes.columns",
+    "nodes.connect_range",
+    "record.probes",
+    "record.columns",
+    "design",
+)
+"""What only a field has."""
+
+RIVALS = {
+    "site.outline": ("site.width", "site.height", "site.guess_degrees"),
+    "site.width": ("site.outline",),
+    "site.height": ("site.outline",),
+    "nodes.file": ("nodes.count", "nodes.layout", "nodes.connected", "nodes.connect_range"),
+    "nodes.count": ("nodes.file", "nodes.ids"),
+    "nodes.ids": ("nodes.count",),
+    "nodes.layout": ("nodes.file",),
+    "field.file": ("field.prj",),
+    "prior.file": ("prior.mean", "prior.sd", "prior.correlation_length", "prior.nugget"),
+}
+"""The keys that an override of each key displaces."""
+
+
+class ScenarioConfig(Settings):
+    """A whole scenario. The protocol's section is validated by the protocol."""
+
+    format: int = Field(default=FORMAT, description="the version of this file's format")
+    seed: int = Field(default=1, ge=0, le=2**63 - 1, description="fixes every random draw")
+    duration: Seconds = Field(default=1000.0, description="s of simulated time")
+    site: SiteSection = SiteSection()
+    field: Annotated[GmrfField | RasterField | ReplayField, one_of(FIELDS, "gmrf")] = GmrfField()
+    prior: PriorSection = PriorSection()
+    nodes: NodesSection = NodesSection()
+    sensing: Annotated[
+        WholeFieldKeys | PointKeys | LinearKeys | SyntheticKeys, one_of(SENSINGS, "whole-field")
+    ] = WholeFieldKeys()
+    timing: TimingSection = TimingSection()
+    radio: Annotated[
+        DiskRadio | GraphRadio | MeasuredRadio | Ieee802154, one_of(RADIOS, "disk")
+    ] = DiskRadio()
+    energy: EnergySection = EnergySection()
+    faults: FaultsSection = FaultsSection()
+    protocol: dict[str, Any] = Field(default_factory=dict)
+    record: RecordSection = RecordSection()
+    design: DesignSection = DesignSection()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _infer_kinds(cls, given: Any) -> Any:
+        sensing, radio = given.get("sensing", {}), given.get("radio", {})
+        if not (isinstance(sensing, dict) and isinstance(radio, dict)):
+            return given
+        sensing = {"kind": _implied_sensing(given), **sensing}
+        is_graph = sensing["kind"] not in WITH_A_MAP or {"edges", "keep"} & radio.keys()
+        kind = "graph" if is_graph else "disk"
+        return given | {
+            "sensing": sensing,
+            "radio": {"kind": "measured" if "file" in radio else kind, **radio},
+        }
+
+    @model_validator(mode="after")
+    def _have_a_map_or_not(self) -> Self:
+        without = f'has no meaning with sensing.kind = "{self.sensing.kind}", which has no map'
+        if isinstance(self.sensing, WholeFieldKeys):
+            without = 'is for thermometers, and sensing.kind = "whole-field"'
+            if isinstance(self.field, ReplayField):
+                refuse("field.kind", f'= "replay" {without}; set sensing.kind = "point"')
+        for key in self.unused:
+            section, _, name = key.rpartition(".")
+            if name in (getattr(self, section) if section else self).model_fields_set:
+                refuse(key, f"{without}; remove it")
+        if self.sensing.kind not in WITH_A_MAP and isinstance(self.radio, DiskRadio | Ieee802154):
+            refuse("radio.kind", f'= "{self.radio.kind}" {without}; use "graph" or "measured"')
+        if self.record.pcap and not isinstance(self.radio, Ieee802154):
+            refuse("record.pcap", 'needs frames to record; set radio.kind = "802.15.4"')
+        return self
+
+    @classmethod
+    def _remedy_for(cls, key: str) -> str:
+        if key in STUDY_KEYS:
+            return "it is a study's, so give this file to `wsnsim sweep`"
+        sections = dict(cls()) | {"protocol": Sgn.Settings()}
+        homes = [
+            f"{name}.{key}"
+            for name, section in sections.items()
+            if key in getattr(type(section), "model_fields", ())
+        ]
+        return f"did you mean {' or '.join(homes)}?" if homes else super()._remedy_for(key)
+
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The keys and sections that this kind of sensing does not have."""
+        return unused_with(self.sensing.kind)
+
+    def with_files(self, paths: Mapping[str, Sequence[str]]) -> Self:
+        """Return a copy in which those of FILE_KEYS that are in `paths` name other files."""
+        moved: dict[str, Any] = {}
+        for key in paths.keys() & FILE_KEYS:
+            section, name = key.split(".")
+            named = paths[key][0] if len(paths[key]) == 1 else tuple(paths[key])
+            value = self.design.moved(name, paths[key]) if key in AREA_KEYS else named
+            keys = moved.get(section, getattr(self, section))
+            moved[section] = keys.model_copy(update={name: value})
+        return self.model_copy(update=moved)
+
+
+def unused_with(sensing: str) -> tuple[str, ...]:
+    """Return the keys and sections that a kind of sensing does not have."""
+    return {"whole-field": ("prior",), "point": ()}.get(sensing, MAP_KEYS)
+
+
+def _implied_sensing(given: dict[str, Any]) -> str:
+    """Return the kind of sensing that the other keys call for."""
+    sensing, field, protocol = (given.get(name, {}) for name in ("sensing", "field", "protocol"))
+    if "model" in sensing:
+        return "linear"
+    kind = protocol.get("kind") if isinstance(protocol, dict) else None
+    runs = BUILT_IN.get(kind) if isinstance(kind, str) else kind
+    signs = (
+        "prior" in given,
+        (PointKeys.model_fields.keys() - WholeFieldKeys.model_fields.keys()) & sensing.keys(),
+        isinstance(field, dict) and field.get("kind") == "replay",
+        getattr(runs, "needs_thermometers", False),
+    )
+    return "point" if any(signs) else "whole-field"
+
+
+def require_known_format(given: Any) -> None:
+    """Refuse a later format, before its keys are mistaken for wrong ones."""
+    if type(given) is not int or not 1 <= given <= FORMAT:
+        remedy = (
+            "upgrade wsnsim" if isinstance(given, int) and given > FORMAT else f"write {FORMAT}"
+        )
+        raise InputError(
+            f"format = {as_typed(given)}, but this version reads formats up to {FORMAT}; {remedy}"
+        )

@@ -1,0 +1,110 @@
+"""The keys of `[design]`, which `wsnsim design` plans by."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, WrapValidator, field_validator
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import error_context
+from wsnsim._core.settings import NonNegative, Real, Settings, or_else
+from wsnsim.geometry.degrees import DEGREES
+from wsnsim.geometry.projection import Projection
+from wsnsim.io.geo.outline import is_wkt
+from wsnsim.io.geo.position_columns import PositionColumns
+
+AREA_KEYS = ("design.no_mount", "design.zones")
+"""Each lists areas, some of which may be files."""
+
+
+class Zone(Settings):
+    """An area in which errors count `weight` times."""
+
+    area: str
+    weight: NonNegative
+
+
+class Metres(Settings):
+    x: Real
+    y: Real
+
+
+class Degrees(Settings):
+    lon: float = Field(ge=-180, le=360)
+    lat: float = Field(ge=-90, le=90)
+
+
+class DesignSection(Settings):
+    """Where `wsnsim design` may put nodes, and what it aims for."""
+
+    candidates: str | None = Field(
+        default=None, description="the only places for new nodes", examples=["places.csv"]
+    )
+    columns: PositionColumns | None = Field(
+        default=None,
+        description="its columns, by heading or number",
+        examples=[{"id": "name", "x": 2, "y": 3}],
+    )
+    no_mount: tuple[str, ...] = Field(
+        default=(), strict=False, description="areas without new nodes: WKT, or files"
+    )
+    zones: tuple[Zone, ...] = Field(
+        default=(), strict=False, description='as { area = "POLYGON(...)", weight = 3.0 }'
+    )
+    score_at: Literal["cells", "places"] | None = Field(
+        default=None, description="the site's cells, or a pilot's places", examples=["cells"]
+    )
+    objective: Literal["mean", "worst"] = Field(default="mean", description="mean or worst")
+    spacing: NonNegative = Field(default=0.0, description="m, at least, around a new node")
+    tolerance: NonNegative | None = Field(
+        default=None, description="m from its point that a node may be mounted", examples=[0.25]
+    )
+    robust: bool = Field(default=False, description="stay connected if any one node fails")
+    relays: Annotated[
+        bool | Annotated[int, Field(ge=0)],
+        WrapValidator(or_else("give the most that may be used, or true for as many as help")),
+    ] = Field(default=0, description="at most so many, or true for as many as help")
+    relay_cost: NonNegative = Field(default=0.5, description="in sensors")
+    base: Annotated[
+        int | str | Metres | Degrees | None,
+        WrapValidator(or_else("give an id, { x = 1.0, y = 2.0 }, or { lon = 8.5, lat = 47.4 }")),
+    ] = Field(
+        default=None, description="a base station's place, or id", examples=[{"x": 0, "y": 0}]
+    )
+    effort: float = Field(
+        default=1.0, gt=0, le=limits.EFFORT, description="multiplies the work of the search"
+    )
+
+    @field_validator("no_mount", mode="before")
+    @classmethod
+    def _take_one_area(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("base", mode="before")
+    @classmethod
+    def _take_a_pair(cls, given: Any) -> Any:
+        is_pair = isinstance(given, list) and len(given) == 2
+        return dict(zip("xy", given, strict=True)) if is_pair else given
+
+    def station(self, frame: Projection) -> Floats:
+        """Return the base's point in `frame`, shape (1, 2), or (0, 2) if none is given."""
+        if isinstance(self.base, Degrees):
+            with error_context("design.base"):
+                return frame.project(np.array([[self.base.lon, self.base.lat]]), DEGREES)
+        if isinstance(self.base, Metres):
+            return np.array([[self.base.x, self.base.y]])
+        return np.empty((0, 2))
+
+    def areas(self, name: str) -> Sequence[str]:
+        """Return the areas of `no_mount` or of `zones`."""
+        return self.no_mount if name == "no_mount" else [zone.area for zone in self.zones]
+
+    def moved(self, name: str, paths: Sequence[str]) -> tuple[Any, ...]:
+        """Return `no_mount` or `zones` with `paths` in place of its files."""
+        left = iter(paths)
+        areas = tuple(area if is_wkt(area) else next(left) for area in self.areas(name))
+        if name == "no_mount":
+            return areas
+        return tuple(Zone(area=a, weight=z.weight) for a, z in zip(areas, self.zones, strict=True))

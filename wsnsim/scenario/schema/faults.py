@@ -1,0 +1,86 @@
+"""The keys of `[faults]`."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, WrapValidator, model_validator
+
+from wsnsim._core.clock import Period, Seconds
+from wsnsim._core.per_node import ByNode, each
+from wsnsim._core.settings import Settings, or_else, refuse
+
+_Chance = Annotated[float, Field(ge=0, le=1)]
+_Drift = Annotated[float, Field(ge=-100_000, le=100_000)]
+
+
+class Episode(Settings):
+    """What holds from `at` until `until`, at some `nodes` or at all those in an `area`."""
+
+    at: Seconds
+    until: Seconds | None = None
+    nodes: Annotated[
+        Annotated[tuple[int | str, ...], Field(strict=False)] | None,
+        WrapValidator(or_else("use a list of ids, such as [7]")),
+    ] = None
+    area: str | None = None
+
+    @model_validator(mode="after")
+    def _be_sound(self) -> Self:
+        if self.until is not None and self.until < self.at:
+            refuse("until", f"= {self.until:g} s is before at = {self.at:g} s; swap them")
+        if self.nodes is not None and self.area is not None:
+            refuse("area", "is given with nodes; keep one or the other")
+        if self.nodes is None and self.area is None and not isinstance(self, Burst):
+            refuse("nodes", "is missing; list their ids, or give an area")
+        return self
+
+
+class Failure(Episode):
+    """The nodes are off. With `reboot` they are back without their state, by default at once."""
+
+    reboot: bool = False
+
+
+class Burst(Episode):
+    """The nodes, by default all, lose a share of what reaches them."""
+
+    loss: _Chance = 1.0
+
+
+class FaultsSection(Settings):
+    """What goes wrong. Episodes are as { nodes = [7], at = 100.0, until = 200.0 }."""
+
+    failures: tuple[Failure, ...] = Field(
+        default=(), strict=False, description="nodes that are off"
+    )
+    cuts: tuple[Episode, ...] = Field(
+        default=(), strict=False, description="nodes that are cut off from the rest"
+    )
+    bursts: tuple[Burst, ...] = Field(default=(), strict=False, description="times of loss")
+    mean_uptime: Period | None = Field(
+        default=None, description="s until a node fails at random", examples=[3600.0]
+    )
+    mean_downtime: Period | None = Field(
+        default=None, description="s until it is back; without it, never", examples=[60.0]
+    )
+    reboot: bool = Field(default=False, description="it is back without its state")
+    burst_gap: Period | None = Field(
+        default=None, description="mean s between a node's random bursts", examples=[60.0]
+    )
+    burst_length: Period = Field(default=1.0, description="mean s that each lasts")
+    burst_loss: _Chance = Field(default=1.0, description="the chance of a loss during one")
+    clock_drift: Annotated[ByNode, each(_Drift)] = Field(
+        default=0.0, description="parts per million by which a clock is fast"
+    )
+
+    @property
+    def downtime(self) -> float | None:
+        """The mean length of a random failure, or None if it is for good."""
+        return self.mean_downtime or (1e-9 if self.reboot else None)
+
+    @model_validator(mode="after")
+    def _have_a_cause(self) -> Self:
+        if self.mean_uptime is None and (self.mean_downtime or self.reboot):
+            refuse("mean_uptime", "is missing, so no node fails at random; give it")
+        if self.burst_gap is None and (self.burst_length, self.burst_loss) != (1, 1):
+            refuse("burst_gap", "is missing, so there are no random bursts; give it")
+        return self

@@ -1,1 +1,0 @@
-"""Work made of several parts or runs: predictions, fits, calibration, plans and sweeps."""

@@ -1,1 +1,0 @@
-"""Sweeps: many runs of many cases on the same seeds, wherever there are workers."""

@@ -1,0 +1,1 @@
+"""Learning a field model from a log."""

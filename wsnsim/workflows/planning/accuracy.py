@@ -1,0 +1,69 @@
+"""How good the map of a layout is, by each measure that a plan reports."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats
+from wsnsim.placement.evaluation import BlindSpot, blind_spots
+from wsnsim.placement.layout import Layout
+from wsnsim.workflows.planning.export import PlannedScenario
+from wsnsim.workflows.planning.problem import DesignProblem
+from wsnsim.workflows.planning.run_error import ExpectedRmse
+from wsnsim.workflows.planning.whole_field import long_run
+
+
+@dataclass(frozen=True, eq=False)
+class Accuracy:
+    """Errors, in the field's unit."""
+
+    method: str
+    expected_error: float
+    """What runs give. It knows no zones."""
+    fresh_error: float | None
+    """The same, if every reading reached the map at once."""
+    score: float
+    mean_error: float
+    worst_error: float
+    """These three are taken at the objective's targets."""
+    deviation: Floats
+    """At each cell."""
+    blind_spots: tuple[BlindSpot, ...] = ()
+
+
+def of_thermometers(objective: ExpectedRmse, layout: Layout) -> Accuracy:
+    """Score a layout whose readings are kriged."""
+    brief, under_prior = objective.brief, objective.under_prior
+    site, fresh = brief.ground.site, objective.fresh_errors(layout)
+    errors, kriged = fresh.plus(objective.network), under_prior.deviation(layout, site.centres)
+    targets, squares = objective.at_targets(layout, errors)
+    return Accuracy(
+        "kriging",
+        math.sqrt(errors.mean_square),
+        math.sqrt(fresh.mean_square),
+        targets.error(squares, under_prior.objective),
+        targets.error(squares, "mean"),
+        math.sqrt(squares.max()),
+        kriged if brief.sources.replay else np.sqrt(errors.squares),
+        blind_spots(site, kriged, np.sqrt(under_prior.prior.variance(site.centres))),
+    )
+
+
+def of_whole_field(brief: DesignProblem, handover: PlannedScenario, layout: Layout) -> Accuracy:
+    """Score a layout by SGN's ensemble error in the long run."""
+    deployment = handover.deployment
+    errors = long_run(brief, deployment, replace(layout, noise=deployment.scene.noise**2))
+    if errors.doubt:
+        handover.warnings.append(
+            f"the error is only the closed form's for strong coupling, as {errors.doubt}"
+        )
+    return Accuracy(
+        "closed form" if errors.doubt else "predict",
+        errors.error,
+        None,
+        errors.score(brief),
+        math.sqrt(np.mean(errors.deviation**2)),
+        float(errors.deviation.max()),
+        errors.deviation,
+    )

@@ -1,0 +1,247 @@
+"""What a scenario asks of a plan."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.format import counted, listed
+from wsnsim.field.model import EmpiricalCovariance, FieldModel
+from wsnsim.geometry.site import Outline, Site, require_valid
+from wsnsim.io.geo.outline import is_wkt, read_area
+from wsnsim.io.geo.positions import Positions
+from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.links.radios import PathLoss
+from wsnsim.placement.links.tolerance import Tolerance
+from wsnsim.placement.objectives.objective import Targets
+from wsnsim.scenario.build.deployment import deploy
+from wsnsim.scenario.build.diagnostics import Diagnostics
+from wsnsim.scenario.build.environment import Environment, build_environment
+from wsnsim.scenario.build.inputs import Inputs, lists_its_nodes, read_inputs
+from wsnsim.scenario.build.nodes import require_inside
+from wsnsim.scenario.build.priors import choose_prior
+from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.schema.config import ScenarioConfig
+from wsnsim.scenario.schema.sensing import PointKeys
+from wsnsim.workflows.planning.defaults import completed, with_sensing
+from wsnsim.workflows.planning.inventory import (
+    NOBODY,
+    NodeInventory,
+    build_inventory,
+    roles_of,
+    some,
+)
+from wsnsim.workflows.planning.linking import links_of
+from wsnsim.workflows.planning.per_node import PerNodeSetting, values_of
+
+
+@dataclass(frozen=True)
+class DesignProblem:
+    """All that planning needs of a scenario."""
+
+    scenario: Scenario
+    """With nothing left to assume."""
+    sources: Inputs
+    ground: Environment
+    prior: FieldModel | None
+    """None for whole-field sensing."""
+    roster: NodeInventory
+    values: dict[str, PerNodeSetting]
+    constraints: Constraints
+    zones: tuple[tuple[Outline, float], ...]
+    targets: Targets
+    noise: float
+    """The variance of a new sensor's own noise, at the most."""
+    remarks: Diagnostics
+
+
+def build_design_problem(scenario: Scenario, *, evaluating: bool) -> DesignProblem:
+    """Read a scenario as a request for a plan, or for the score of its own nodes."""
+    remarks = Diagnostics()
+    scenario = with_sensing(scenario, remarks)
+    with error_context(scenario.origin):
+        sources = read_inputs(scenario, remarks)
+    if evaluating and not sources.nodes:
+        scene = deploy(scenario).scene
+        assert scene.positions is not None
+        sources_as_run = replace(sources, nodes=Positions(scene.ids, scene.positions))
+        remarks.inferred.append("nodes: without nodes.file, the layout is the one that `run` draws")
+    else:
+        sources_as_run = sources
+    with error_context(scenario.origin):
+        ground = build_environment(scenario.sections, sources, remarks)
+        return _brief(scenario, sources_as_run, ground, evaluating, remarks)
+
+
+def rounding_of(scenario: Scenario) -> float:
+    """Return the variance that a thermometer's resolution adds to its noise."""
+    return getattr(scenario.sections.sensing, "resolution", 0) ** 2 / 12
+
+
+def _brief(
+    scenario: Scenario, sources: Inputs, ground: Environment, evaluating: bool, remarks: Diagnostics
+) -> DesignProblem:
+    given, site = scenario.sections, ground.site
+    thinning = lists_its_nodes(scenario) and not evaluating
+    roster = build_inventory(given, sources, thinning, remarks)
+    _check(given, sources, site, roster, evaluating, remarks)
+    prior = None
+    if isinstance(given.sensing, PointKeys):
+        if sources.model and not given.field.model_fields_set:
+            ground = replace(ground, unit=sources.model.unit)
+        prior = choose_prior(given, sources, ground, remarks)
+    at_places = _is_scored_at_places(given, sources, thinning)
+    points = _places(sources, prior, remarks) if at_places else site.centres
+    scenario = completed(scenario, sources, ground, prior, at_places, remarks)
+    sections, keys = scenario.sections, scenario.sections.design
+    if not evaluating:
+        roster = _without_unread(roster, sources, prior, thinning, at_places, remarks)
+    values = values_of(sections, roster)
+    noise, rounding = values["sensing.noise"], rounding_of(scenario)
+    on_offer = noise.of(roster.candidates.ids) if roster.candidates else np.empty(0)
+    new_noise = float(max(on_offer, default=noise.default)) ** 2 + rounding
+    senses = np.array([role == "sensor" or not prior for role in roles_of(roster.existing)], bool)
+    own = noise.of(roster.existing.ids) ** 2 + rounding
+    if len(sources.station) and not prior:
+        raise InputError(
+            "design.base is a station that does not sense, but with whole-field sensing every "
+            "node reads; list it in nodes.file"
+        )
+    exact = (sources.candidates or NOBODY) if evaluating else roster.places
+    tolerance = Tolerance.of(keys.tolerance, site.outline, exact.points)
+    links = links_of(scenario, sources, roster, values, tolerance, remarks)
+    constraints = Constraints(
+        site,
+        links,
+        base=tuple(sources.station[0]) if len(sources.station) else roster.base,
+        no_mount=_areas(scenario, "no_mount", sources, site, remarks),
+        candidates=roster.candidates.points if roster.candidates and not evaluating else None,
+        existing=Layout.of(roster.existing.points, own, senses),
+        spacing=keys.spacing,
+        robust=keys.robust,
+        relays=math.inf if keys.relays is True else int(keys.relays),
+        relay_cost=keys.relay_cost,
+        walls=links.walls.shapes if isinstance(links, PathLoss) and links.walls else (),
+    )
+    areas = _areas(scenario, "zones", sources, site, remarks)
+    zones = tuple((area, zone.weight) for area, zone in zip(areas, keys.zones, strict=True))
+    targets = Targets.zoned(points, zones)
+    parts: tuple[Any, ...] = roster, values, constraints, zones, targets, new_noise, remarks
+    return DesignProblem(scenario, sources, ground, prior, *parts)
+
+
+def _check(
+    sections: ScenarioConfig,
+    sources: Inputs,
+    site: Site,
+    roster: NodeInventory,
+    evaluating: bool,
+    remarks: Diagnostics,
+) -> None:
+    """Refuse keys that do not go together, and name those that are ignored."""
+    keys, nodes = sections.design, sections.nodes
+    require_inside(site, roster.existing.ids, roster.existing.points, "nodes.file", "node")
+    if not site.covers(sources.station).all():
+        x, y = sources.station[0]
+        raise InputError(
+            f"design.base at ({x:.10g}, {y:.10g}) is outside the site or in a hole, where no node "
+            "can run; move it, or widen the site and give the rest a weight of 0 in design.zones"
+        )
+    if not isinstance(sections.sensing, PointKeys):
+        for key, used in (
+            ("relays", keys.relays),
+            ("objective", keys.objective == "worst"),
+            ("score_at", keys.score_at == "places"),
+        ):
+            if used:
+                raise InputError(
+                    f'design.{key} is for thermometers; remove it, or set sensing.kind = "point"'
+                )
+    if evaluating:
+        return
+    if sections.radio.kind == "measured" and not sources.candidates:
+        raise InputError(
+            'radio.kind = "measured" has links only where they were measured; list those places '
+            "as design.candidates"
+        )
+    if ignored := [f"nodes.{key}" for key in ("count", "ids", "layout") if getattr(nodes, key)]:
+        remarks.inferred.append(f"{listed(ignored)}: ignored, as the plan places the nodes")
+
+
+def _is_scored_at_places(sections: ScenarioConfig, sources: Inputs, thinning: bool) -> bool:
+    if sections.design.score_at:
+        return sections.design.score_at == "places"
+    has_site = sources.outline is not None or sections.site.width or sources.raster
+    has_pilot = thinning or (sources.model and sources.candidates and not sources.nodes)
+    return bool(has_pilot and not has_site and isinstance(sections.sensing, PointKeys))
+
+
+def _places(sources: Inputs, prior: FieldModel | None, remarks: Diagnostics) -> Floats:
+    """Return the places that the model has learnt, or else the logged ones, or the candidates."""
+    listed_places = sources.replay or sources.candidates
+    if isinstance(prior, EmpiricalCovariance) and (
+        not listed_places or prior.knows(listed_places.points).any()
+    ):
+        return prior.places
+    if isinstance(prior, EmpiricalCovariance):
+        remarks.warnings.append(
+            "no candidate is within 1 cm of a place in prior.file, so what was learnt there is "
+            "only extended to them; to thin that pilot, list its very positions"
+        )
+    if not listed_places:
+        raise InputError(
+            'design.score_at = "places" has no places; give design.candidates, or a prior.file '
+            "that has learnt some"
+        )
+    return listed_places.points
+
+
+def _without_unread(
+    roster: NodeInventory,
+    sources: Inputs,
+    prior: FieldModel | None,
+    thinning: bool,
+    at_places: bool,
+    remarks: Diagnostics,
+) -> NodeInventory:
+    """Leave out of a pilot's places those that gave no readings: nothing vouches for them."""
+    places = roster.candidates
+    if places is None:
+        return roster
+    read = np.ones(len(places.ids), bool)
+    if thinning and sources.replay:
+        read = np.array([name in sources.replay.log.ids for name in places.ids], bool)
+    if (
+        isinstance(prior, EmpiricalCovariance)
+        and at_places
+        and (known := prior.knows(places.points)).any()
+    ):
+        read &= known
+    if read.all():
+        return roster
+    unread = some(places, ~read).ids
+    remedy = "" if sources.replay else '; design.score_at = "cells" would let them in'
+    remarks.warnings.append(
+        f"design.candidates: left out {counted(len(unread), 'place')} that the pilot has no "
+        f"readings for ({listed(unread, 5)}){remedy}"
+    )
+    return replace(roster, candidates=some(places, read))
+
+
+def _areas(
+    scenario: Scenario, name: str, sources: Inputs, site: Site, remarks: Diagnostics
+) -> tuple[Outline, ...]:
+    """Return the areas of `design.no_mount` or `design.zones`, in the frame."""
+    files, found = iter(scenario.files.get(f"design.{name}", ())), []
+    for index, text in enumerate(scenario.sections.design.areas(name)):
+        with error_context(key := f"design.{name}[{index}]"):
+            area = read_area(text if is_wkt(text) else next(files), sources.frame, site.outline)
+            require_valid(area)
+        if not area.intersects(site.outline):
+            remarks.warnings.append(f"{key} is wholly outside the site; check its coordinates")
+        found.append(area)
+    return tuple(found)

@@ -1,0 +1,107 @@
+"""A plan as plain data: the figures of design.json, and the map of its uncertainty."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from wsnsim._core.arrays import Ints
+from wsnsim._core.version import VERSION
+from wsnsim.geometry.site import wkt
+from wsnsim.placement.budget_curve import CurvePoint
+from wsnsim.placement.evaluation import Connectivity
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.links.model import tolerance_of
+from wsnsim.results.runs.metadata import described
+from wsnsim.results.storage.cf import follow_cf
+from wsnsim.results.storage.versions import FORMAT
+from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.scenario.build.field_problem import grid_of
+from wsnsim.workflows.planning.accuracy import Accuracy
+from wsnsim.workflows.planning.problem import DesignProblem
+
+
+def summary_of(
+    brief: DesignProblem,
+    layout: Layout,
+    nodes: pd.DataFrame,
+    accuracy: Accuracy,
+    as_run: Connectivity,
+    reliable: Connectivity,
+    curve: list[CurvePoint],
+) -> dict[str, Any]:
+    """Return a plan's figures, with its nodes named by their ids."""
+    sections, ids = brief.scenario.sections, np.array(nodes.index.tolist(), object)
+    keys, groups = sections.design, int(as_run.groups.max()) + 1
+    return {
+        "unit": brief.ground.unit,
+        "crs": brief.sources.frame.crs,
+        "sensing": sections.sensing.kind,
+        "objective": keys.objective,
+        "score_at": keys.score_at,
+        "scored_points": len(brief.targets.points),
+        "method": accuracy.method,
+        "expected_error": accuracy.expected_error,
+        "fresh_error": accuracy.fresh_error,
+        "score": accuracy.score,
+        "mean_error": accuracy.mean_error,
+        "worst_error": accuracy.worst_error,
+        "nodes": len(ids),
+        "sensors": int(layout.senses.sum()),
+        "relays": int((nodes.role == "relay").sum()),
+        "existing_nodes": len(brief.roster.existing.ids),
+        "new_sensors": layout.new_sensors,
+        "new_relays": layout.new_relays,
+        "new_nodes": ids[layout.new].tolist(),
+        "cost": layout.new_sensors + keys.relay_cost * layout.new_relays,
+        "base": None if layout.base is None else ids[layout.base],
+        "constraints": _constraints(brief),
+        "links": len(as_run.links),
+        "reliable_links": len(reliable.links),
+        "reliable_components": int(reliable.groups.max()) + 1,
+        "components": groups,
+        "groups": [ids[as_run.groups == group].tolist() for group in range(groups)],
+        "cut_nodes": ids[np.union1d(as_run.cut_nodes, reliable.cut_nodes)].tolist(),
+        "blind_spots": [asdict(spot) for spot in accuracy.blind_spots],
+        "curve": [asdict(point) for point in curve],
+        "seed": sections.seed,
+        "effort": keys.effort,
+    }
+
+
+def _constraints(brief: DesignProblem) -> dict[str, Any]:
+    sections, candidates = brief.scenario.sections, brief.roster.candidates
+    return {
+        "radio": sections.radio.kind,
+        "links": brief.constraints.links.setting,
+        "tolerance": tolerance_of(brief.constraints.links),
+        "fade_margin": getattr(brief.constraints.links, "fade_margin", None),
+        "candidates": len(candidates.ids) if candidates else None,
+        "no_mount": [wkt(area) for area in brief.constraints.no_mount],
+        "zones": [{"area": wkt(area), "weight": weight} for area, weight in brief.zones],
+        **sections.design.model_dump(include={"spacing", "robust", "relays", "relay_cost"}),
+    }
+
+
+def map_of(
+    brief: DesignProblem, deployment: Deployment, accuracy: Accuracy, links: Ints, reliable: Ints
+) -> xr.Dataset:
+    """Return the expected error at each cell, with all else that a drawing of the plan needs."""
+    grid = grid_of(brief.ground.site, brief.ground.unit, brief.sources.frame)
+    error = {"units": grid.unit, "long_name": "expected error"}
+    rows = {"long_name": "rows of positions.csv, from 0"}
+    variables: dict[str, Any] = {
+        "uncertainty": (("y", "x"), grid.spread(accuracy.deviation), error),
+        "link_nodes": (("link", "end"), links, rows),
+        "reliable_link_nodes": (("reliable_link", "end"), reliable, rows),
+    }
+    if brief.scenario.sections.design.score_at == "places":
+        variables["scored_at"] = (("place", "axis"), brief.targets.points, {"units": "m"})
+    if (places := brief.constraints.candidates) is not None:
+        variables["candidates"] = (("candidate", "axis"), places, {"units": "m"})
+    attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
+    if walls := deployment.scene.terrain.walls:
+        attributes["walls"] = walls
+    return follow_cf(xr.Dataset(variables, described(grid.coordinates), attributes))

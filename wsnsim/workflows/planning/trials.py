@@ -1,0 +1,160 @@
+"""Short runs of a plan on other seeds."""
+
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy.sparse import csgraph
+
+from wsnsim._core.arrays import Bools, Ints
+from wsnsim._core.clock import to_seconds, to_ticks
+from wsnsim._core.errors import WsnsimWarning
+from wsnsim._core.progress import no_progress
+from wsnsim.field.truth import GmrfField
+from wsnsim.results.runs.truth_variables import warm_up
+from wsnsim.scenario.build.deployment import Deployment, deploy
+from wsnsim.scenario.schema.sections import RecordSection
+from wsnsim.workflows.simulation.running import run_deployment
+
+_ONE_RUN, _ALL_RUNS = 5e6, 5e6
+"""The work of a run at the most, and of a set of runs at an effort of 1. Work is counted and not
+timed, so that a seed gives one answer. A unit is about a microsecond."""
+_MOST_RUNS = 20
+_FEWEST_RECORDS = 8
+
+
+class Trial(NamedTuple):
+    """A run that came to its end."""
+
+    deployment: Deployment
+    summary: dict[str, Any]
+    data: xr.Dataset
+    scored: Bools
+    """Which records come after the warm-up."""
+
+
+class Trials:
+    """Runs of a deployment, each for as much of its duration as is quick."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._scenario, setup = deployment.scenario, deployment.setup
+        end = int(setup.timetable.records[-1])
+        whole, self._warm_up = to_seconds(end), warm_up(end)
+        a_second, a_record, at_start = _work(deployment)
+        self.duration = min(whole, max(_ONE_RUN / a_second, _settling_time(deployment)))
+        self.is_whole = self.duration == whole
+        self.warnings: list[str] = []
+        self._every = every = to_seconds(int(np.diff(setup.timetable.records).max(initial=1)))
+        records = max(_ONE_RUN / 2 / a_record, _FEWEST_RECORDS)
+        if self.duration / every > records:
+            self._every = every * math.ceil(self.duration / every / records)
+        if not self.is_whole:
+            self._every = min(self._every, self.duration / _FEWEST_RECORDS)
+        work = at_start + self.duration * (a_second + a_record / self._every)
+        affordable = int(_ALL_RUNS * self._scenario.sections.design.effort / work)
+        self._count = min(max(affordable, 3 if work < _ONE_RUN else 2), _MOST_RUNS)
+
+    @property
+    def scored_ticks(self) -> Ints:
+        """The records of a run that come after its warm-up."""
+        end = to_ticks(self.duration)
+        ticks = np.append(np.arange(0, end, to_ticks(self._every)), end)
+        return ticks[ticks >= min(self._warm_up, end // 2)]
+
+    def to_learn_from(self) -> Iterator[Trial]:
+        """Yield runs on seeds that `verified` does not use."""
+        return self._runs(range(1_001, 1_001 + self._count))
+
+    def verified(self) -> dict[str, Any]:
+        """Return what runs on the next seeds give."""
+        runs = [
+            (trial.summary, self._error(trial)) for trial in self._runs(range(1, self._count + 1))
+        ]
+        summaries = [summary for summary, _ in runs]
+        lifetimes = [summary["lifetime"] for summary in summaries if summary["lifetime"]]
+        return {
+            "seeds": [summary["seed"] for summary in summaries],
+            "duration": self.duration,
+            "error": _mean((error**2 for _, error in runs if error is not None), 0.5),
+            "delivery": _mean(map(_delivery, summaries)),
+            "link_delivery": _mean(summary["link_delivery_ratio"] for summary in summaries),
+            "lifetime": min(lifetimes, default=None),
+            "connected": _mean(summary["components"] == 1 for summary in summaries),
+        }
+
+    def _runs(self, steps: range) -> Iterator[Trial]:
+        sections = self._scenario.sections
+        record = RecordSection(every=self._every, frames=2, snapshots=(self.duration,))
+        for step in steps:
+            changes = {"seed": sections.seed + step, "duration": self.duration, "record": record}
+            scenario = replace(self._scenario, sections=sections.model_copy(update=changes))
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore", WsnsimWarning)
+                    deployment = deploy(scenario)
+                    result = run_deployment(deployment, None, no_progress)
+            except Exception as error:  # a user's protocol may raise anything
+                self._note(f"a trial run failed ({error}), so the plan is not verified")
+                return
+            summary, ticks = result.summary, deployment.setup.timetable.records
+            if summary["stop_reason"] == "interrupted":
+                raise KeyboardInterrupt
+            if summary["stop_reason"] != "completed":
+                self._note(f"in a trial run, {summary['stop_detail']}")
+                return
+            for message in summary["warnings"][len(deployment.scene.warnings) :]:
+                self._note(f"in a trial run, {message}")
+            scored = ticks >= self.scored_ticks[0]
+            yield Trial(deployment, summary, result.data, scored)
+
+    def _note(self, message: str) -> None:
+        self.warnings = self.warnings or [message]
+
+    @staticmethod
+    def _error(trial: Trial) -> float | None:
+        if "ensemble_rmse" not in trial.data:
+            return trial.summary["ensemble_error"]
+        squares = trial.data.ensemble_rmse.values[trial.scored] ** 2
+        return _mean(squares[~np.isnan(squares)], 0.5)
+
+
+def _mean(values: Iterable[float | None], power: float = 1.0) -> float | None:
+    listed = [value for value in values if value is not None]
+    return float(np.mean(listed) ** power) if listed else None
+
+
+def _delivery(summary: dict[str, Any]) -> float | None:
+    """Return the share of readings that reach the base, or where none do, that of messages."""
+    if reported := summary["readings_reported"]:
+        return summary["readings_delivered"] / reported
+    return summary["link_delivery_ratio"]
+
+
+def _work(deployment: Deployment) -> tuple[float, float, float]:
+    """Return about how much work a simulated second is, and a record, and the set-up."""
+    setup, nodes = deployment.setup, len(deployment.scene.ids)
+    site = deployment.scenario.sections.site
+    updates, degree = float(setup.pace.rates.sum()), setup.wiring.reach.matrix.nnz / nodes
+    sent = deployment.traffic.bytes if deployment.traffic else 100 * updates
+    a_second = updates * (50 + degree) + sent * degree / 1_000
+    if setup.wiring.powers is not None:
+        a_second += (updates + sent / 80) * (100 + degree)
+    if isinstance(field := deployment.scenario.sections.field, GmrfField):
+        side = math.sqrt(setup.gauge.size) + 3 * field.correlation_length / (site.cell or 1)
+        a_second += field.knots_in(1.0) * (100 + bool(field.correlation_time) * side**2 / 10)
+    maps = 1 if deployment.scenario.kind == "sink" else nodes
+    a_record = 200 + maps * (100 + nodes**2 / 500) + setup.gauge.size * nodes * (maps + 5) / 10_000
+    files = sum(len(content) for content in deployment.inputs.values())
+    return a_second, a_record, 30_000 + files / 3 + setup.gauge.size * nodes / 10
+
+
+def _settling_time(deployment: Deployment) -> float:
+    """Return seconds in which news from every node reaches every other, several times over."""
+    setup = deployment.setup
+    hops = csgraph.shortest_path(setup.wiring.links.matrix, unweighted=True, indices=0)
+    asleep = to_seconds(setup.supply.windows.period) if setup.supply.windows else 0.0
+    return (20 + 6 * float(hops[np.isfinite(hops)].max())) * max(setup.facts.period, asleep)

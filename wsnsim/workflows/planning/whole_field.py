@@ -1,0 +1,87 @@
+"""The score of a layout under whole-field sensing: SGN's ensemble error in the long run."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.objectives.objective import Surrogate
+from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
+from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.scenario.schema.sensing import WholeFieldKeys
+from wsnsim.theory.asynchrony import Clocks
+from wsnsim.workflows.planning.export import export_scenario
+from wsnsim.workflows.planning.problem import DesignProblem
+from wsnsim.workflows.prediction.linearise import system_of
+
+
+class LongRun(NamedTuple):
+    deviation: Floats
+    """The root mean square error at each cell."""
+    doubt: str | None
+    """Why the figure is the closed form's, where it is not that of `predict`."""
+
+    @property
+    def error(self) -> float:
+        return float(np.linalg.norm(self.deviation))
+
+    def score(self, brief: DesignProblem) -> float:
+        """Return the error with the zones' weights."""
+        squares = self.deviation[brief.ground.site.cells_at(brief.targets.points)] ** 2
+        return brief.targets.error(len(self.deviation) * squares, "mean")
+
+
+@dataclass(frozen=True)
+class PredictedError:
+    """Judges a layout as `predict` would, and lets the closed form lead the search."""
+
+    brief: DesignProblem
+    closed_form: SgnSteadyState
+
+    @property
+    def noise(self) -> float:
+        return self.closed_form.noise
+
+    def error(self, layout: Layout) -> float:
+        deployment = export_scenario(self.brief, layout).deployment
+        return long_run(self.brief, deployment, layout).score(self.brief)
+
+    def guides(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+        return self.closed_form.guides(fixed, sensors)
+
+
+def closed_form(brief: DesignProblem, deployment: Deployment) -> SgnSteadyState:
+    """Return the error under strong coupling, at a deployment's step and with its clocks."""
+    keys, pace = brief.scenario.sections.sensing, deployment.setup.pace
+    assert isinstance(keys, WholeFieldKeys)
+    if deployment.step is None:
+        raise InputError(
+            f'{brief.scenario.origin}: protocol.kind = "{brief.scenario.kind}" has no step, and '
+            "whole-field sensing is scored by SGN's error; use sgn"
+        )
+    clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, keys.common_period)
+    period = max(clocks.period, 1.0) if clocks.lock_step else clocks.period
+    noises = brief.noise, keys.common_gain
+    timing = deployment.step, period, float(clocks.scatter.mean())
+    return SgnSteadyState(brief.ground.site.centres, brief.targets, *noises, *timing)
+
+
+def long_run(brief: DesignProblem, deployment: Deployment, layout: Layout) -> LongRun:
+    """Return the errors that `predict` finds, or where it finds none, those of the closed form."""
+    try:
+        return LongRun(_predicted(deployment), None)
+    except InputError as refusal:
+        doubt = str(refusal).partition(";")[0]
+        return LongRun(closed_form(brief, deployment).deviation(layout), doubt)
+
+
+def _predicted(deployment: Deployment) -> Floats:
+    system, step, halves = system_of(deployment, passes=1), deployment.setup.settings.step, []
+    for modes in system.modes():
+        if step * modes.rates[-1] >= 2:
+            raise InputError(f"a run would diverge at protocol.step = {step:g}")
+        halves.append(modes.discrete(step, np.array([np.inf]), forms=1)[0, 0])
+    return np.sqrt(2 * np.maximum(halves, 0))

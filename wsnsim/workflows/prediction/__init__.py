@@ -1,0 +1,1 @@
+"""SGN's errors without a run."""

@@ -1,0 +1,71 @@
+"""What SGN is measured against: centralised GLS, centralised SGD, and its own fixed point."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError
+from wsnsim._core.streams import Purpose, stream
+from wsnsim.field.sensing.linear import LinearSensing
+from wsnsim.results.runs.metadata import Entries
+from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.theory.centralised import Centralised
+from wsnsim.theory.gls import gls
+from wsnsim.theory.gradients import blocks_of
+from wsnsim.workflows.prediction.linearise import coupling_of, sensors_at_start, starts_of
+from wsnsim.workflows.simulation.running import centralised_rounds
+
+
+def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
+    """Return the yardsticks for the fixed data set, or for one reading of all rows at time 0."""
+    if not 0 < level < 1:
+        raise InputError(f"level = {level:g} is not between 0 and 1; for 95% intervals give 0.95")
+    if deployment.scenario.kind not in {"sgn", "local"}:
+        raise InputError(
+            'the yardsticks take a step and a penalty from protocol.kind = "sgn" or "local"'
+        )
+    setup, scene, sensing = deployment.setup, deployment.scene, deployment.surveyed
+    deployment.warn()
+    coupling, readings = coupling_of(deployment), _readings(deployment)
+    known = not isinstance(sensing, LinearSensing) or sensing.model.noise is not None
+    fits, rests, done = [], [], 0
+    for rows in sensing.rows():
+        responses = readings.reshape(len(rows.node), -1)[:, done : done + rows.exposure.shape[1]]
+        done += responses.shape[1]
+        fit = gls(rows, responses, known_scale=known)
+        fits.append(np.stack([fit.estimate.ravel(), fit.half_widths(level).ravel()]))
+        for exposure, column in zip(rows.exposure.T, responses.T, strict=True):
+            block = replace(rows, exposure=exposure[:, None], responses=column)
+            gradients = next(blocks_of([block], np.zeros(rows.design.shape[1])))
+            rests.append(coupling.fixed_point(gradients.curvature, gradients.drive))
+    (estimate, half), rest = np.hstack(fits), np.hstack(rests)
+
+    shares, ticks = coupling.weights / coupling.weights.sum(), setup.timetable.records
+    learner = Centralised.of(sensing.rows(), setup.truth)
+    step, start = (
+        learner.stable_step(setup.settings.step),
+        shares @ starts_of(deployment) - setup.truth,
+    )
+    random = stream(setup.seed, Purpose.YARDSTICK)
+    path = setup.truth + learner.sgd_path(
+        start, step, centralised_rounds(deployment, ticks), random
+    )
+    variables: Entries = {
+        "truth": scene.estimates("", scene.truth.copy(), "what errors are taken from"),
+        "gls": scene.estimates("", estimate, "centralised GLS"),
+        "gls_low": scene.estimates("", estimate - half, "lower end of its confidence interval"),
+        "gls_high": scene.estimates("", estimate + half, "upper end of its confidence interval"),
+        "fixed_point": scene.estimates("node", rest, "where SGN rests on these data"),
+        "fixed_point_ensemble": scene.estimates("", shares @ rest, "its weighted mean"),
+        "sgd": scene.estimates("time", path, "one run of centralised SGD"),
+    }
+    return scene.dataset(variables, ticks, {}, {"level": level, "sgd_step": step})
+
+
+def _readings(deployment: Deployment) -> Floats:
+    sensing = deployment.setup.sensing
+    if isinstance(sensing, LinearSensing):
+        sensing = replace(sensing, batch=None)
+    return np.concatenate([sensor.read() for sensor in sensors_at_start(deployment, sensing)])

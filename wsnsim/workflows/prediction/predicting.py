@@ -1,0 +1,171 @@
+"""Predicts a deployment's errors without running it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.clock import TICKS_PER_SECOND
+from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.memory import require_memory
+from wsnsim._core.progress import Progress
+from wsnsim._core.settings import LARGEST, SMALLEST
+from wsnsim.results.prediction import Prediction
+from wsnsim.results.storage import summary as report
+from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.theory import tuning
+from wsnsim.theory.centralised import Centralised
+from wsnsim.theory.sgn_dynamics import System, horizon, rounds_to_reach
+from wsnsim.workflows.prediction.bound_checks import Columns, judge_bounds
+from wsnsim.workflows.prediction.linearise import as_if_known, caveats, system_of
+from wsnsim.workflows.simulation.running import centralised_rounds
+
+_HORIZON = horizon(1.1)
+
+
+def predict_deployment(
+    deployment: Deployment, out: Path | None, target: float | None, force: bool, progress: Progress
+) -> Prediction:
+    """Work out the moments and bounds, and for a `target` error the best step and penalty."""
+    if target is not None and not SMALLEST <= target <= LARGEST:
+        raise InputError(
+            f"the target error is {target:g}; give an ensemble error of {SMALLEST:g} or more"
+        )
+    with error_context(deployment.scenario.origin):
+        system = system_of(deployment, passes=tuning.SEARCHES if target else 1)
+        modes = system.errors[0].size
+        cause = f"{modes:,} coupled unknowns; lower nodes.count, or have fewer terms"
+        require_memory({cause: 90 * modes**2}, "the prediction")  # about 11 such matrices
+    start = report.heading(deployment.scene.scenario, *deployment.inputs.values(), target)
+    if out:
+        report.claim_for(out / "prediction.json", start, force=force)
+    deployment.warn()
+
+    setup, step, share = deployment.setup, deployment.setup.settings.step, 0.3 if target else 1.0
+    ticks = np.union1d(setup.timetable.records, setup.timetable.frames)
+    times = np.append(ticks / TICKS_PER_SECOND, np.inf)
+    # On small matrices, more threads double the CPU time and save none.
+    with threadpool_limits(1 if system.errors[0].size < 1_000 else None):
+        columns, far = _moments(
+            system, step, ticks, bool(target), lambda done: progress(share * done)
+        )
+        advice = target and _target(
+            deployment, system, target, far, lambda done: progress(0.3 + 0.7 * done)
+        )
+    learner = Centralised.of(deployment.surveyed.rows(), setup.truth)
+    columns |= _centralised(deployment, system, learner, ticks)
+    gamma = float(setup.pace.rates.mean())
+    bounds, verdicts, constants = judge_bounds(system, learner, step, gamma, times, columns)
+    curves = pd.DataFrame({"time": times, **columns, **bounds})[:-1].replace(
+        [np.inf, -np.inf], np.nan
+    )
+    approximates, leaves_out = caveats(deployment, system)
+    summary = start | {
+        "protocol": deployment.scenario.kind,
+        "step": step,
+        "penalty": system.coupling.penalty,
+        "unit": deployment.scene.space.unit,
+        "exact": not (approximates or leaves_out),
+        "approximates": approximates,
+        "leaves_out": leaves_out,
+        "end": {name: report.finite(values[-2]) for name, values in columns.items()},
+        "long_run": {name: report.finite(values[-1]) for name, values in columns.items()},
+        "constants": constants,
+        "bounds": verdicts,
+        "target": advice,
+        "warnings": list(deployment.scene.warnings),
+        "scenario": deployment.scene.scenario,
+    }
+    table = curves[np.isin(ticks, setup.timetable.records)].reset_index(drop=True)
+    prediction = Prediction(table, summary, curves)
+    if out:
+        report.save(out / "prediction.json", summary, {"prediction": table.set_index("time")})
+        from wsnsim.plotting.figures.prediction import save_prediction_figure
+
+        save_prediction_figure(prediction, out / "prediction.png")
+    return prediction
+
+
+def _moments(
+    system: System, step: float, ticks: Ints, look_far: bool, progress: Progress
+) -> tuple[Columns, Floats]:
+    """Return the moments at `ticks` and in the long run, and if asked φ along the horizon."""
+    rounds = np.append(system.clocks.rounds(ticks), np.inf)
+    elapsed = np.append(ticks / system.clocks.round_ticks, np.inf)
+    discrete, continuous = np.zeros((2, 2, len(rounds)))
+    far = np.zeros(len(_HORIZON))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for index, modes in enumerate(system.modes()):
+            discrete += modes.discrete(step, rounds)
+            continuous += modes.continuous(step, elapsed)
+            if look_far:
+                far += modes.discrete(step, _HORIZON, forms=1)[0]
+            if step * modes.rates[-1] >= 2:
+                discrete[:, -1] = far[-1] = np.nan
+            progress((index + 1) / len(system.errors))
+        discrete[discrete > 1e300] = np.nan  # of an unstable step
+        (u, v), (u_limit, v_limit) = _apart(discrete), _apart(continuous)
+        columns = {"consistency": u, "regularity": v, "ensemble_error": np.sqrt(2 * u)}
+        columns |= {"consistency_continuous": u_limit, "regularity_continuous": v_limit}
+        return columns, np.sqrt(2 * np.maximum(far, 0))
+
+
+def _apart(moments: Floats) -> tuple[Floats, Floats]:
+    """Turn U and U + V into U and V, taking a V that is lost in the rounding of the sum as 0."""
+    consistency, total = np.maximum(moments, 0)
+    regularity = total - consistency
+    return consistency, np.where(regularity < 1e-13 * total, 0.0, regularity)
+
+
+def _centralised(
+    deployment: Deployment, system: System, learner: Centralised, ticks: Ints
+) -> Columns:
+    """Return half the mean squared error of centralised SGD and of GLS, to compare with U."""
+    weights = system.coupling.weights
+    start = np.tensordot(weights / weights.sum(), system.errors, (0, 1))
+    rounds = np.append(centralised_rounds(deployment, ticks), np.inf)
+    step = learner.stable_step(deployment.setup.settings.step)
+    return {
+        "centralised_sgd": learner.sgd_error(start, step, rounds) ** 2 / 2,
+        "centralised_gls": learner.gls_error(rounds) ** 2 / 2,
+    }
+
+
+def _target(
+    deployment: Deployment, system: System, target: float, far: Floats, progress: Progress
+) -> dict[str, Any]:
+    """Return when the scenario reaches `target`, and the settings that would do so soonest."""
+    protocol, survey = deployment.setup.protocol, deployment.survey
+    settings = as_if_known(deployment.setup.settings)
+
+    def step_limit(penalty: float) -> float:
+        return (
+            protocol.step_limit(settings.model_copy(update={"penalty": penalty}), survey)
+            or math.inf
+        )
+
+    def seconds(rounds: float | None) -> float | None:
+        return None if rounds is None else system.clocks.seconds(rounds)
+
+    pull = (survey.hears @ survey.weights).mean() if deployment.scenario.kind == "sgn" else 0
+    typical = survey.curvatures.mean() / pull if pull else 0
+    best = tuning.tune(system, target, step_limit, typical, progress)
+    rounds = rounds_to_reach(target, _HORIZON, far)
+    if rounds is not None and (best.rounds is None or rounds < best.rounds):
+        given = deployment.setup.settings.step, system.coupling.penalty
+        if given[0] < step_limit(given[1]):
+            best = tuning.Tuning(*given, rounds, float(far[-1]))
+    return {
+        "error": target,
+        "time": seconds(rounds),
+        "recommended": {
+            "step": best.step,
+            "penalty": best.penalty,
+            "time": seconds(best.rounds),
+            "long_run_error": best.long_run,
+        },
+    }

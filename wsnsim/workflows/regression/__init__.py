@@ -1,0 +1,1 @@
+"""Fitting a table by SGN and by GLS."""

@@ -1,0 +1,251 @@
+"""Fits a table by SGN on a network of its groups, beside feasible GLS: the paper's section 4.2."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.clock import TICKS_PER_SECOND
+from wsnsim._core.errors import InputError, WsnsimError, error_context, warn
+from wsnsim._core.format import counted, listed
+from wsnsim._core.paths import user_path
+from wsnsim._core.progress import Progress, no_progress
+from wsnsim._core.settings import LARGEST, NonNegative, Settings
+from wsnsim.engine.simulation import simulate
+from wsnsim.field.sensing.linear_model import LinearModel
+from wsnsim.io.tables.table import columns_of_frame, columns_of_sheet
+from wsnsim.io.tables.text_table import TextTable
+from wsnsim.io.text import InputFile
+from wsnsim.plotting.figures.fit import save_fit_figure
+from wsnsim.results.fit import Fit
+from wsnsim.results.storage import summary as report
+from wsnsim.scenario.build.deployment import Deployment, deploy
+from wsnsim.scenario.loading import load
+from wsnsim.theory.gls import gls
+from wsnsim.workflows.regression.design_matrix import (
+    Regression,
+    gap_report,
+    lookalikes,
+    pack_groups,
+    regression_of,
+)
+
+_MOST_RUNS = 10_000
+
+
+class FitSettings(Settings):
+    """How to fit. The defaults are in `wsnsim.fit`."""
+
+    nodes: int = Field(ge=1, le=1_000)
+    step: float = Field(gt=0, le=LARGEST)
+    penalty: NonNegative
+    batch: int = Field(ge=1, le=1_000_000)
+    updates: int = Field(ge=1, le=10_000_000)
+    runs: int = Field(ge=1, le=_MOST_RUNS)
+    level: float = Field(gt=0, lt=1)
+    seed: int = Field(ge=0, le=2**62)
+
+
+def read_regression(
+    table: Any, response: str, predictors: Sequence[str], group: str, categorical: Sequence[str]
+) -> Regression:
+    """Read the named columns from a file or a DataFrame."""
+    if not predictors:
+        raise InputError("no predictors are named; give one or more columns, separated by commas")
+    lowered = {name.lower() for name in categorical}
+    if strays := sorted(lowered - {name.lower() for name in predictors}):
+        raise InputError(f"{listed(strays)} is named as categorical; name it as a predictor too")
+    names, is_frame = [str(response), *predictors, str(group)], isinstance(table, pd.DataFrame)
+    if not (is_frame or isinstance(table, str | os.PathLike)):
+        raise InputError(f"the table is a {type(table).__name__}; give a file or a DataFrame")
+    with error_context("the table" if is_frame else os.fspath(table)):
+        if is_frame:
+            columns = columns_of_frame(table, names)
+        else:
+            sheet = TextTable.of(InputFile.read(user_path(table)))
+            for message in sheet.warnings:
+                warn(f"{table}: {message}")
+            columns = columns_of_sheet(sheet, names)
+        return regression_of(columns[0], columns[1:-1], columns[-1], lowered)
+
+
+def fit_regression(
+    regression: Regression, settings: FitSettings, out: Path | None, force: bool, progress: Progress
+) -> Fit:
+    """Run SGN and GLS, and give both in the table's own units."""
+    names, membership, sizes = np.unique(regression.groups, return_inverse=True, return_counts=True)
+    homes = pack_groups(sizes, settings.nodes)
+    deployment = _deployment(regression, homes[membership], settings)
+    labels = [regression.name, *regression.terms, *names, *regression.means, *regression.scales]
+    start = report.heading(*deployment.inputs.values(), settings, labels)
+    if out:
+        report.claim_for(out / "summary.json", start, force=force)
+    warnings = _warnings(regression, len(names), settings.nodes)
+    for message in warnings:
+        warn(message)
+
+    updates, paths, weights = _runs(deployment, settings, progress)
+    coefficients, residuals = _compared(
+        regression, deployment, paths[:, -1].mean(axis=0), settings.level
+    )
+    residuals.insert(0, "node", homes[membership])
+    norms = _residual_norms(regression, paths)
+    spread = {"mean": norms.mean(axis=0), "least": norms.min(axis=0), "greatest": norms.max(axis=0)}
+    tables = {
+        "coefficients": coefficients,
+        "convergence": pd.DataFrame(spread, pd.Index(updates, name="updates")).add_suffix(
+            "_residual_norm"
+        ),
+        "residuals": residuals,
+        "groups": pd.DataFrame(
+            {"node": homes, "rows": sizes}, pd.Index(names.tolist(), name="group")
+        ),
+    }
+    figures = _figures(regression, tables)
+    ratio = figures["residual_norm_ratio"]
+    for message in _doubts(ratio, spread["mean"], weights, tables["groups"]):
+        warn(message)
+        warnings.append(message)
+    network = {"nodes": len(weights), "node_weights": weights.tolist(), "warnings": warnings}
+    fit = Fit(**tables, summary=start | settings.model_dump() | figures | network)
+    if out:
+        report.save(out / "summary.json", fit.summary, tables)
+        save_fit_figure(fit, out / "fit.png")
+    return fit
+
+
+def _warnings(regression: Regression, groups: int, nodes: int) -> list[str]:
+    levels = [
+        *(f"{name}={level}" for name, level in regression.baselines.items()),
+        *regression.terms,
+    ]
+    doubts = gap_report(regression), lookalikes(levels), lookalikes(regression.groups.tolist())
+    found = [doubt for doubt in doubts if doubt]
+    if groups < nodes:
+        found.append(
+            f"a group is never split, so there {'is' if groups == 1 else 'are'} "
+            f"{counted(groups, 'node')}, not {nodes}"
+        )
+    return found
+
+
+def _doubts(
+    ratio: float | None, norms: Floats, weights: Floats, groups: pd.DataFrame
+) -> Iterator[str]:
+    """Yield what casts doubt on SGN's answer, given its mean residual norm at each record."""
+    if ratio is not None and ratio > 1.1:
+        late = norms[3 * len(norms) // 4 - 1 :]
+        falling = late[-1] < 0.99 * late[0] or (np.diff(late) < 0).all()
+        remedy = (
+            "it is still falling, so raise --updates or --step"
+            if falling
+            else "SGN weights the nodes differently; try other --nodes, --updates or --step"
+        )
+        yield f"SGN's residual norm is {ratio:.3g} times GLS's; {remedy}"
+    share = weights.max() / weights.sum()
+    if len(weights) >= 4 and share > 0.5:
+        names = groups.index[groups.node == weights.argmax()].tolist()
+        yield (
+            f"the node with {listed(names, 5)} has so little noise that it holds {share:.0%} of "
+            "the weight, and SGN's coefficients are mostly its own; check those rows"
+        )
+
+
+def _compared(
+    regression: Regression, deployment: Deployment, sgn: Floats, level: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the coefficients and residuals of `sgn` and of feasible GLS, in the table's units."""
+    rows, matrix = next(deployment.surveyed.rows()), regression.to_own_units
+    assert rows.responses is not None
+    central = gls(rows, rows.responses[:, None], known_scale=False)
+    half = replace(central, covariance=matrix @ central.covariance @ matrix.T).half_widths(level)[0]
+    standard = {"sgn": sgn, "gls": central.estimate[0]}
+    own = {name: regression.in_own_units(values) for name, values in standard.items()}
+    own |= {"gls_low": own["gls"] - half, "gls_high": own["gls"] + half}
+    residuals = {name: regression.response - regression.design @ w for name, w in standard.items()}
+    return (
+        pd.DataFrame(own, pd.Index(regression.terms, name="term")),
+        pd.DataFrame(residuals, pd.Index(regression.lines, name="line")) * regression.scales[-1],
+    )
+
+
+def _figures(regression: Regression, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    sgn, best = (float(np.linalg.norm(tables["residuals"][name])) for name in ("sgn", "gls"))
+    coefficients = tables["coefficients"]
+    return {
+        "response": regression.name,
+        "rows": len(regression.response),
+        "rows_left_out": regression.dropped,
+        "gaps": regression.gaps,
+        "groups": len(tables["groups"]),
+        "baselines": regression.baselines,
+        "sgn_residual_norm": sgn,
+        "gls_residual_norm": best,
+        "residual_norm_ratio": sgn / best if best > 1e-9 * regression.scales[-1] else None,
+        "mean_run_residual_norm": float(tables["convergence"].mean_residual_norm.iloc[-1]),
+        "inside_intervals": int(
+            coefficients.sgn.between(coefficients.gls_low, coefficients.gls_high).sum()
+        ),
+    }
+
+
+def _deployment(regression: Regression, node_of_row: Ints, settings: FitSettings) -> Deployment:
+    """Put the rows on a complete graph of nodes that update in step, once a second."""
+    members = [node_of_row == node for node in range(node_of_row.max() + 1)]
+    model = LinearModel(
+        [regression.design[rows] for rows in members],
+        [regression.response[rows] for rows in members],
+    )
+    scenario = {
+        "duration": settings.updates,
+        "sensing": {"model": model, "batch": settings.batch},
+        "timing": {"processing": 1, "stagger": False},
+        "protocol": {
+            "step": settings.step,
+            "penalty": settings.penalty,
+            "start": 0,
+            "covariance": "estimated",
+        },
+        "record": {
+            "every": math.ceil(settings.updates / 150),
+            "frames": 2,
+            "nodes": [],
+            "snapshots": [0],
+        },
+    }
+    return deploy(load(scenario))
+
+
+def _runs(
+    deployment: Deployment, settings: FitSettings, progress: Progress
+) -> tuple[Ints, Floats, Floats]:
+    """Return the updates at each record, each run's ensemble then, and the mean last weights."""
+    paths, weights = [], []
+    for run in range(settings.runs):
+        # The seeds of two fits never overlap, and in a fixed data set they draw only the batches.
+        seed = settings.seed * _MOST_RUNS + run
+        recording = simulate(replace(deployment.setup, seed=seed), None, no_progress)
+        if recording.stop_reason == "interrupted":
+            raise KeyboardInterrupt
+        if recording.stop_reason != "completed":
+            raise recording.failure or WsnsimError("SGN diverged; use a smaller step")
+        paths.append(recording.records.estimates)
+        weights.append(recording.weights)
+        progress((run + 1) / settings.runs)
+    return recording.records.ticks // TICKS_PER_SECOND, np.array(paths), np.mean(weights, axis=0)
+
+
+def _residual_norms(regression: Regression, coefficients: Floats) -> Floats:
+    """Return ‖y − X w‖ in the table's units for many w, without a pass over the rows for each."""
+    triangle: Any = np.linalg.qr(
+        np.column_stack([regression.design, regression.response]), mode="r"
+    )
+    reduced = triangle[:, -1] - coefficients @ triangle[:, :-1].T
+    return regression.scales[-1] * np.linalg.norm(reduced, axis=-1)

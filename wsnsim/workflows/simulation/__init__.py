@@ -1,0 +1,1 @@
+"""Checking and running one scenario."""

@@ -1,0 +1,106 @@
+"""What can be said of a scenario before it is run."""
+
+from dataclasses import dataclass
+
+from wsnsim._core.clock import to_seconds
+from wsnsim._core.format import byte_size, counted, round_down, round_up
+from wsnsim.protocols.collection.gossip_kriging import GossipKriging
+from wsnsim.protocols.collection.sink import Sink
+from wsnsim.radio.links import joining_range
+from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.workflows.simulation.forecast import forecast_delivery
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """What `check` finds. None stands for a figure that does not apply, or is not known."""
+
+    nodes: int
+    cells: int | None
+    terms: int | None
+    links: int
+    one_way_links: int
+    components: int
+    joining_range: float | None
+    """The least range in metres that would connect all nodes."""
+    step: float | None
+    step_limit: float | None
+    safe_step: float | None
+    updates: float
+    """Expected in the whole run."""
+    bytes_per_second: float | None
+    """Sent by all nodes together."""
+    peak_bytes_per_second: float | None
+    """Sent and heard by the node with the busiest neighbourhood."""
+    channel_share: float | None
+    """The share of an 802.15.4 channel that this would fill, where it is the most."""
+    collects_readings: bool
+    delivery: float | None
+    """The share of the readings reported that will reach the base."""
+    superseded: float | None
+    """The share that a sink's relays will replace by newer ones."""
+    memory_bytes: float
+    warnings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        pieces = "connected" if self.components == 1 else f"{self.components:,} separate groups"
+        if self.joining_range is not None:
+            pieces += f"; the least range that connects is {round_up(self.joining_range):g} m"
+        values = counted(self.cells, "cell") if self.cells else counted(self.terms or 0, "term")
+        rows = {
+            "network": f"{counted(self.nodes, 'node')}, {counted(self.links, 'link')}, "
+            f"{2 * self.links / self.nodes:.1f} neighbours a node"
+            + f"; {self.one_way_links:,} of the links are one-way"
+            * bool(self.one_way_links),
+            "connectivity": pieces,
+            "work": f"about {self.updates:,.0f} updates of {values}",
+        }
+        if self.step is not None and self.step_limit is not None:
+            rows["step"] = (
+                f"{self.step:g}; stable below {round_down(self.step_limit):g}, "
+                f"and the safe step is {self.safe_step:g}"
+            )
+        if self.bytes_per_second is not None and self.peak_bytes_per_second is not None:
+            rows["channel load"] = (
+                f"{byte_size(self.bytes_per_second)}/s in all, "
+                f"{byte_size(self.peak_bytes_per_second)}/s around the busiest node: "
+                f"{self.channel_share:.0%} of an 802.15.4 channel"
+            )
+        if self.delivery is not None:
+            rows["readings"] = f"about {self.delivery:.0%} will reach the base"
+            if self.superseded and self.superseded >= 0.005:
+                rows["readings"] += f"; relays replace {self.superseded:.0%} by newer ones"
+        elif self.collects_readings:
+            rows["readings"] = "too many or too few for a short trial; a run counts what arrives"
+        rows["memory"] = f"about {byte_size(self.memory_bytes)}"
+        return "\n".join(f"{name:14}{text}" for name, text in rows.items())
+
+
+def check_up(deployment: Deployment) -> CheckReport:
+    """Size up a deployment."""
+    setup, survey, traffic = deployment.setup, deployment.survey, deployment.traffic
+    rates, positions, links = setup.pace.rates, setup.facts.positions, setup.wiring.links
+    by_range = setup.radio.kind == "disk"
+    collects = issubclass(setup.protocol, Sink | GossipKriging)
+    forecast = forecast_delivery(deployment) if collects else None
+    return CheckReport(
+        nodes=len(rates),
+        cells=None if positions is None else survey.size,
+        terms=survey.size if positions is None else None,
+        links=len(links.pairs),
+        one_way_links=int((~links.directions.all(axis=1)).sum()),
+        components=links.components,
+        joining_range=joining_range(positions) if by_range and positions is not None else None,
+        step=deployment.step,
+        step_limit=deployment.step_limit,
+        safe_step=deployment.safe_step,
+        updates=float(rates.sum() * to_seconds(setup.timetable.records[-1])),
+        bytes_per_second=traffic.bytes if traffic else None,
+        peak_bytes_per_second=traffic.peak_bytes if traffic else None,
+        channel_share=traffic.channel_share if traffic else None,
+        collects_readings=collects,
+        delivery=forecast.delivered if forecast else None,
+        superseded=forecast.superseded if forecast else None,
+        memory_bytes=deployment.memory,
+        warnings=deployment.scene.warnings,
+    )

@@ -1,0 +1,225 @@
+"""What a sweep is asked to do, from a study file and the arguments."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+import tomlkit
+from pydantic import Field
+
+from wsnsim._core import limits
+from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.format import as_typed
+from wsnsim._core.settings import Positive, Settings
+from wsnsim.scenario.bundled import bundled_files
+from wsnsim.scenario.loading import Source, opened
+from wsnsim.scenario.names import name_from
+from wsnsim.scenario.overrides import Table, anchored_overrides, plain
+from wsnsim.scenario.schema.config import FORMAT, STUDY_KEYS, require_known_format
+from wsnsim.scenario.schema.validation import validated
+
+
+class StudyKeys(Settings):
+    """The keys of a study file."""
+
+    format: int = FORMAT
+    scenario: str | dict[str, Any] | None = None
+    repeats: int | None = Field(default=None, ge=1)
+    error: (
+        Literal["mean_rmse", "ensemble_error", "ensemble_rmse", "node_rmse", "holdout_rmse"] | None
+    ) = None
+    target_error: Positive | None = None
+    baseline: Any = None
+    set: dict[str, Any] = Field(default_factory=dict)
+    vary: dict[str, Any] = Field(default_factory=dict)
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Combination:
+    """One variant, with one value for each varied key."""
+
+    name: str
+    labels: Table
+    """The variant and the values, as a table's cells."""
+    source: Source
+    overrides: Table
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study with its paths resolved."""
+
+    origin: str
+    folder: Path
+    keys: StudyKeys
+    combinations: list[Combination]
+    seeds: list[int] | None
+    """If they are listed. Otherwise they count up from the scenario's."""
+    repeats: int
+
+
+def study_of(
+    source: Source,
+    vary: Mapping[str, Any],
+    variants: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    options: Mapping[str, Any],
+) -> Study:
+    """Read a study or a scenario. The arguments add to a study's keys, and win over them."""
+    origin, path, table = opened(source, bundled_files() | bundled_files("studies"))
+    is_study, here = bool(STUDY_KEYS & table.keys()), Path.cwd()
+    folder = path.parent if path and is_study else here
+    with error_context(origin):
+        require_known_format(table.get("format", FORMAT))
+        _require_mappings(vary, variants)
+        if "seed" in vary:  # an argument wins over the study's own keys
+            table.pop("repeats", None)
+        keys = validated(StudyKeys, (table if is_study else {}) | plain(options))
+        base = _source(keys.scenario, folder) if is_study else source
+        fixed, varied = _overrides(overrides, here), _axes(vary, here)
+        for key in fixed:
+            if key in varied or _is_in_a_varied_table(key, varied):
+                raise InputError(f"{key} is both set and varied; keep one or the other")
+        axes = {key: each for key, each in _axes(keys.vary, folder).items() if key not in fixed}
+        axes |= varied
+        kinds = _variants(keys.variants, base, folder) | _variants(variants, base, here)
+        if not kinds and base is None:
+            raise InputError('scenario is missing; name one, as in scenario = "paper-field"')
+        seeds = _listed_seeds(axes.pop("seed", None), keys.repeats)
+        repeats = len(seeds) if seeds else keys.repeats or 1
+        _require_few(max(len(kinds), 1) * math.prod(map(len, axes.values())), repeats)
+        common = _overrides(keys.set, folder)
+        layered = {
+            name: (named, common | own | fixed)
+            for name, (named, own) in (kinds or {"": (base, {})}).items()
+        }
+        combinations = list(_combinations(layered, axes))
+    return Study(origin, folder, keys, combinations, seeds, repeats)
+
+
+_Values = list[tuple[Any, Any]]
+"""Each as a cell shows it, and as the scenario takes it."""
+
+
+def _require_mappings(vary: object, variants: object) -> None:
+    for name, given, example in (
+        ("vary", vary, '{"radio.loss": [0, 0.2]}'),
+        ("variants", variants, '{"lossy": {"radio.loss": 0.2}}'),
+    ):
+        if not isinstance(given, Mapping):
+            raise InputError(f"{name} = {as_typed(given)} is not a mapping; write it as {example}")
+
+
+def _is_in_a_varied_table(key: str, varied: Mapping[str, _Values]) -> bool:
+    section, _, name = key.partition(".")
+    return any(isinstance(value, dict) and name in value for _, value in varied.get(section, ()))
+
+
+def spelled(label: Any) -> str:
+    """Return a label as it is typed in a command."""
+    return as_typed(label) if isinstance(label, bool) else str(label)
+
+
+def _combinations(
+    kinds: Mapping[str, tuple[Any, Table]], axes: Mapping[str, _Values]
+) -> Iterator[Combination]:
+    for (variant, (source, own)), *chosen in product(kinds.items(), *axes.values()):
+        labels = dict(zip(axes, (label for label, _ in chosen), strict=True))
+        values = dict(zip(axes, (value for _, value in chosen), strict=True))
+        named = {"variant": variant} if variant else {}
+        pairs = (f"{key}={spelled(label)}" for key, label in labels.items())
+        name = ", ".join([*named.values(), *pairs])
+        yield Combination(name or "as given", named | labels, source, own | values)
+
+
+def _source(named: Any, folder: Path) -> Any:
+    """Return a scenario that a study names, by its path from the study if there is such."""
+    return name_from(folder, named, bundled_files()) if isinstance(named, str) else named
+
+
+def _overrides(given: Mapping[str, Any], folder: Path) -> Table:
+    """Return dotted keys. TOML has no None, so there "" removes a key."""
+    flat = anchored_overrides(given, folder)
+    return {
+        key: None if isinstance(value, str) and not value else value for key, value in flat.items()
+    }
+
+
+def _variants(given: Mapping[str, Any], base: Any, folder: Path) -> dict[str, tuple[Any, Table]]:
+    found = {}
+    for name, keys in given.items():
+        if not isinstance(keys, Mapping):
+            raise InputError(f"variants.{name} is not a table; give the keys that it changes")
+        if "seed" in keys:
+            raise InputError(f"variants.{name} sets the seed, which all share; put it in [set]")
+        if str(name) in found or not str(name).strip():
+            raise InputError(f"variants has the name {as_typed(name)}, empty or twice; rename it")
+        own = dict(keys)
+        source = _source(own.pop("scenario"), folder) if "scenario" in own else base
+        if source is None:
+            raise InputError(f'variants.{name} has no scenario; add scenario = "..." at the top')
+        found[str(name)] = source, _overrides(own, folder)
+    return found
+
+
+def _axes(vary: Mapping[str, Any], folder: Path, prefix: str = "") -> dict[str, _Values]:
+    axes: dict[str, _Values] = {}
+    for name, values in vary.items():
+        key = f"{prefix}{name}"
+        if isinstance(values, Mapping):
+            axes |= _axes(values, folder, f"{key}.")
+            continue
+        is_list = hasattr(values, "__len__") and getattr(values, "ndim", None) != 0
+        if isinstance(values, str) or not is_list or not len(values):
+            raise InputError(f"vary {key} = {as_typed(values)} is not a list of values; give one")
+        limits.require_at_most(limits.RUNS, len(values), f"vary {key}", "runs", "list fewer")
+        labels = [_label(value, place) for place, value in enumerate(values, 1)]
+        if len(set(labels)) < len(labels):
+            raise InputError(
+                f"vary {key} has a value twice; list each once, and write decimals with a point"
+            )
+        axes[key] = [
+            (label, value if "." not in key else _overrides({key: value}, folder)[key])
+            for label, value in zip(labels, map(plain, values), strict=True)
+        ]
+    return axes
+
+
+def _label(value: Any, place: int) -> Any:
+    """Return a value as a cell shows it: a number or text as it is, and the rest as in TOML."""
+    value = plain(value)
+    if value is None or (isinstance(value, str) and not value):
+        return "default"
+    if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, type):
+        return value.__name__
+    try:
+        wrapper = tomlkit.array()
+        wrapper.append(value)
+        return wrapper.as_string()[1:-1]
+    except (ValueError, TypeError):
+        return f"{type(value).__name__} {place}"
+
+
+def _listed_seeds(values: _Values | None, repeats: int | None) -> list[int] | None:
+    if values is None:
+        return None
+    seeds = [seed for _, seed in values]
+    if repeats not in {None, 1, len(seeds)}:
+        raise InputError("the seeds are listed, so repeats has no meaning; keep one or the other")
+    for seed in seeds:
+        if type(seed) is not int or not 0 <= seed < 2**63:
+            raise InputError(f"vary seed has {as_typed(seed)}; list whole numbers from 0 up")
+    return seeds
+
+
+def _require_few(cases: int, repeats: int) -> None:
+    remedy = "vary fewer values, or split the sweep"
+    asked = f"{cases:,} combinations × {repeats:,} repeats"
+    limits.require_at_most(limits.RUNS, cases * repeats, asked, "runs", remedy)
+    limits.require_at_most(limits.CASES, cases, "the sweep", "combinations", remedy)

@@ -1,0 +1,84 @@
+"""One run of a sweep, on whichever worker gets it. Only plain data goes back."""
+
+import pickle
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from wsnsim._core.errors import WsnsimError, WsnsimWarning
+from wsnsim._core.progress import no_progress
+from wsnsim._core.version import VERSION
+from wsnsim.plotting.views import error_curve
+from wsnsim.results.result import Result
+from wsnsim.results.storage.summary import finite
+from wsnsim.results.sweeps.journal import COSTS, ERRORS
+from wsnsim.scenario.build.deployment import deploy
+from wsnsim.workflows.simulation.running import run_deployment
+
+Outcome = dict[str, Any]
+POINTS = 1_000
+"""The most that are kept of a run's curves."""
+
+_LEFT_OUT = {"format", "version", "seed", "inferred", "field_moves"}
+_ONE_AT_A_TIME = threading.Lock()
+"""Threads would gain nothing, and the settings in `_alone` are the whole process's."""
+
+
+def perform(version: str, parcel: bytes) -> Outcome:
+    """Run a pickled scenario, and return its summary and curves, or why it failed."""
+    if version != VERSION:
+        raise WsnsimError(f"a worker has wsnsim {VERSION}, not {version}; install the same on all")
+    with _alone():
+        try:
+            result = run_deployment(deploy(pickle.loads(parcel)), None, no_progress)
+        except (Exception, SystemExit) as error:
+            kind = "" if isinstance(error, WsnsimError) else f"{type(error).__name__}: "
+            return failure("; ".join([f"{kind}{error}", *getattr(error, "__notes__", ())]))
+    if result.summary["stop_reason"] == "interrupted":
+        raise KeyboardInterrupt
+    return {"summary": dict(_flat(result.summary)), "curves": _curves(result)}
+
+
+def failure(reason: str) -> Outcome:
+    """Return the outcome of a run that gave no result."""
+    return {"summary": {"stop_reason": "failed", "stop_detail": reason}, "curves": {}}
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    """Keep to one thread, since the last digits of a matrix product depend on how many do it."""
+    with _ONE_AT_A_TIME, _libraries().limit(limits=1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", WsnsimWarning)  # the summary has them
+        yield
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _flat(summary: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in summary.items():
+        if name == "warnings":
+            yield name, "; ".join(value) or None
+        elif isinstance(value, dict) and name != "prior":
+            yield from ((f"{name}_{part}", figure) for part, figure in value.items())
+        elif name not in _LEFT_OUT and not isinstance(value, dict):
+            yield name, value
+
+
+def _curves(result: Result) -> dict[str, list[float | None]]:
+    names = [name for name in (*ERRORS, *COSTS[1:]) if name in result.data]
+    times, values = zip(*(error_curve(result, name) for name in names), strict=True)
+    lines = {"time": times[0], **dict(zip(names, values, strict=True))}
+    kept = np.arange(count := len(lines["time"]))
+    if count > POINTS:  # some evenly spaced, and some ever closer towards the start
+        spaced = np.linspace(0, count - 1, POINTS // 2), np.geomspace(1, count - 1, POINTS // 2)
+        kept = np.unique(np.concatenate(spaced).round().astype(int))
+    return {name: [finite(value) for value in line[kept]] for name, line in lines.items()}
