@@ -18,6 +18,10 @@ class InputError(WsnsimError, ValueError):
     """A scenario, file or argument is wrong. Raised before any work is done."""
 
 
+class Cancelled(WsnsimError):
+    """The work was cancelled before it had any result."""
+
+
 class WsnsimWarning(UserWarning):
     """The work goes on, but its result may not be what was meant."""
 

@@ -9,6 +9,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from wsnsim._core.arrays import Floats
+from wsnsim.geometry.distance import distance
 from wsnsim.geometry.site import Site
 
 Layout = Callable[[Site, int, np.random.Generator], Floats]
@@ -60,7 +61,7 @@ def lattice(site: Site, count: int, _: np.random.Generator, *, hexagonal: bool) 
         offsets = np.stack([column - (columns - 1) / 2 + shift, (row - (rows - 1) / 2) * pitch], -1)
         points = _inside(site, middle + spacing * offsets.reshape(-1, 2))
         if len(points) >= count:
-            innermost = np.argsort(np.hypot(*(points - middle).T), kind="stable")[:count]
+            innermost = np.argsort(distance(points, middle), kind="stable")[:count]
             return points[np.sort(innermost)]
         spacing *= 0.995
 

@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim.field.model import SAME_PLACE
+from wsnsim.geometry.distance import distance
 from wsnsim.placement import graph
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
@@ -98,7 +99,7 @@ class FeasibleRegion:
     def span(self) -> float:
         """No two nodes can be further apart."""
         corners = np.reshape(self.constraints.site.outline.bounds, (2, 2))
-        return float(np.hypot(*np.ptp(np.vstack([corners, self.fixed]), axis=0)))
+        return float(distance(np.ptp(np.vstack([corners, self.fixed]), axis=0)))
 
     @cached_property
     def candidates(self) -> Ints:

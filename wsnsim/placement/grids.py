@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Floats
+from wsnsim.geometry.distance import distance
 from wsnsim.geometry.layouts import LAYOUTS
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.objectives.objective import Surrogate
@@ -42,7 +43,7 @@ def _grids(outline: shapely.Geometry, count: int, tries: int) -> Iterator[Floats
     for box in boxes:
         origin, first, _, second = shapely.get_coordinates(box)[:4]
         sides = np.array([first, second]) - origin
-        lengths, pitch = np.hypot(*sides.T), math.sqrt(outline.area / count)
+        lengths, pitch = distance(sides), math.sqrt(outline.area / count)
         if lengths[0] > lengths[1]:
             sides, lengths = sides[::-1], lengths[::-1]
         even = lengths[0] / pitch

@@ -10,6 +10,7 @@ from scipy.spatial import Delaunay, KDTree
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints, at_pairs
+from wsnsim.geometry.distance import distance
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def links_within(positions: Floats, ranges: Floats | float, setting: str = "radi
     if radii.min() == radius:
         return Links.from_pairs(pairs, count)
     pairs = np.vstack([pairs, pairs[:, ::-1]])
-    heard = np.hypot(*(positions[pairs[:, 0]] - positions[pairs[:, 1]]).T) <= radii[pairs[:, 0]]
+    heard = distance(positions[pairs[:, 0]], positions[pairs[:, 1]]) <= radii[pairs[:, 0]]
     return Links.from_pairs(pairs[heard], count, one_way=True)
 
 
@@ -89,6 +90,6 @@ def joining_range(positions: Floats) -> float:
         corners = Delaunay(points, qhull_options="QJ").simplices
         edges = np.vstack([corners[:, [0, 1]], corners[:, [1, 2]], corners[:, [2, 0]]])
         first, second = np.unique(np.sort(edges, axis=1), axis=0).T
-    lengths = np.hypot(*(points[first] - points[second]).T)
+    lengths = distance(points[first], points[second])
     graph = sparse.csr_matrix((lengths, (first, second)), (len(points), len(points)))
     return float(csgraph.minimum_spanning_tree(graph).max())

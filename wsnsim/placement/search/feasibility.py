@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.streams import Purpose, stream
+from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.links.model import link_matrix
 from wsnsim.placement.search.candidates import packings
@@ -148,7 +149,7 @@ class _Sweep:
 
     def __init__(self, ground: FeasibleRegion, random: np.random.Generator) -> None:
         self._origin, direction = ground.places[0], random.normal(size=2)
-        self._direction = direction / np.hypot(*direction) / (4 * ground.span)
+        self._direction = direction / distance(direction) / (4 * ground.span)
 
     def with_each(self, options: Floats) -> Floats:
         return 1 + (options - self._origin) @ self._direction

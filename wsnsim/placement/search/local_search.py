@@ -12,6 +12,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.progress import Progress, no_progress
+from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import groups_and_cuts
 from wsnsim.placement.objectives.objective import Surrogate
@@ -154,7 +155,7 @@ class LocalSearch:
         random, nodes = self._random, len(draft.points)
         order = random.permutation(nodes)
         if random.random() < 0.6:
-            order = np.argsort(np.hypot(*(draft.points - draft.points[order[0]]).T), kind="stable")
+            order = np.argsort(distance(draft.points, draft.points[order[0]]), kind="stable")
         return draft.without(order[: random.integers(1, 3 + min(nodes // 3, 4))])
 
     def _leapt(self, draft: PartialLayout) -> PartialLayout:

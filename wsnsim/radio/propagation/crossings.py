@@ -12,6 +12,7 @@ import shapely
 
 from wsnsim._core.arrays import Floats
 from wsnsim._jit.compiled import kernel
+from wsnsim.geometry.distance import distance
 from wsnsim.radio.propagation.walls import ON_THE_LINE, SEAM, SKIN
 
 _BUNDLE = 8
@@ -53,7 +54,7 @@ def _outlines(shape: Any) -> list[tuple[Floats, bool]]:
 def _circle(edges: Floats) -> Floats:
     corners = edges[:, :4].reshape(-1, 2)
     centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
-    return np.append(centre, np.hypot(*(corners - centre).T).max() + 1e-6)
+    return np.append(centre, distance(corners, centre).max() + 1e-6)
 
 
 @kernel

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats, Ints
+from wsnsim.geometry.distance import distance
 from wsnsim.radio.ieee802154.oqpsk import from_decibels
 from wsnsim.radio.propagation.shadowing import DECORRELATION_DISTANCE, TAIL, shadowing_among
 from wsnsim.radio.propagation.walls import Walls
@@ -53,7 +54,7 @@ class Propagation:
         """Return a function from pairs of rows of `points` to the dB lost, without walls."""
 
         def median(pairs: Ints) -> Floats:
-            return self.median_loss(np.hypot(*(points[pairs[:, 0]] - points[pairs[:, 1]]).T))
+            return self.median_loss(distance(points[pairs[:, 0]], points[pairs[:, 1]]))
 
         if not self.shadowing:
             return median

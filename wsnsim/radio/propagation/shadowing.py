@@ -13,6 +13,7 @@ import numpy as np
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.streams import Purpose, stream
 from wsnsim._jit.compiled import kernel
+from wsnsim.geometry.distance import distance
 
 DECORRELATION_DISTANCE = 6.0
 """m. That of an indoor office without line of sight, in 3GPP TR 38.901, Table 7.5-6."""
@@ -22,18 +23,18 @@ TAIL = 4.0
 _PAIRS_OF_WAVES = 32
 
 
-def shadowing_among(points: Floats, distance: float, seed: int) -> Callable[[Ints], Floats]:
+def shadowing_among(points: Floats, length: float, seed: int) -> Callable[[Ints], Floats]:
     """Return a function from pairs of rows of `points` to their shadowing, in deviations."""
     random = stream(seed, Purpose.SHADOWING)
     quantile, heading, phase = random.random((3, 2 * _PAIRS_OF_WAVES))
     # The spectrum of an exponential correlation in the plane is a Cauchy distribution.
-    wave_number = np.sqrt((1 - quantile) ** -2 - 1) / distance
+    wave_number = np.sqrt((1 - quantile) ** -2 - 1) / length
     east, north = wave_number * [np.cos(2 * np.pi * heading), np.sin(2 * np.pi * heading)]
     waves = np.sqrt(2) * np.cos(points[:, :1] * east + points[:, 1:] * north + 2 * np.pi * phase)
 
     def shadowing(pairs: Ints) -> Floats:
-        apart = np.hypot(*(points[pairs[:, 0]] - points[pairs[:, 1]]).T)
-        variance = 2 * _PAIRS_OF_WAVES * (1 + np.exp(-2 * apart / distance))
+        apart = distance(points[pairs[:, 0]], points[pairs[:, 1]])
+        variance = 2 * _PAIRS_OF_WAVES * (1 + np.exp(-2 * apart / length))
         sums = _crossed(waves, np.ascontiguousarray(pairs, np.int64))
         return np.clip(sums / np.sqrt(variance), -TAIL, TAIL)
 

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from wsnsim._core.arrays import Floats, Ints
+from wsnsim.geometry.distance import distance
 
 SKIN = 1e-4
 """m pared off a solid wall, so that a path along its face or past its corner is clear of it."""
@@ -60,7 +61,7 @@ class Walls:
 
         # A piece is straight, so its bounds tell how far each of its ends is from the start.
         offsets = np.abs(shapely.bounds(pieces).reshape(-1, 2, 2) - first[paths, None])
-        near, far = np.hypot(*offsets.min(axis=1).T), np.hypot(*offsets.max(axis=1).T)
+        near, far = distance(offsets.min(axis=1)), distance(offsets.max(axis=1))
         real = ~shapely.is_empty(pieces)
         return paths[real], near[real], far[real], self._losses[walls[real]]
 

@@ -10,6 +10,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed, round_up
 from wsnsim._core.per_node import known_ids
 from wsnsim._core.streams import Purpose, stream
+from wsnsim.geometry.distance import distance
 from wsnsim.geometry.layouts import LAYOUTS, REGULAR
 from wsnsim.geometry.site import Site
 from wsnsim.io.geo.positions import Positions
@@ -136,4 +137,4 @@ def base_of(
         )
     if bases or positions is None:
         return (bases or ids)[0]
-    return ids[np.hypot(*(positions - positions.mean(axis=0)).T).argmin()]
+    return ids[distance(positions, positions.mean(axis=0)).argmin()]

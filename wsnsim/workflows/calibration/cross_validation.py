@@ -17,6 +17,7 @@ from wsnsim.estimation.empirical import learn_moments, of_readings
 from wsnsim.estimation.loo import affordable, contrast_precision, leave_one_out
 from wsnsim.estimation.reml import fit_matern
 from wsnsim.field.model import FieldModel, Matern
+from wsnsim.geometry.distance import distance
 from wsnsim.results.model import Score
 
 FOLDS = 5
@@ -48,7 +49,7 @@ def score_new_places(points: Floats, rows: Floats, progress: Progress) -> Score 
 
     Of a very large network, the middle is scored.
     """
-    central = np.argsort(np.hypot(*(points - np.median(points, axis=0)).T))[:_MOST_SENSORS]
+    central = np.argsort(distance(points, np.median(points, axis=0)))[:_MOST_SENSORS]
     points, rows = points[np.sort(central)], rows[:, np.sort(central)]
     scored, parts = affordable(rows, _SCORING_WORK, len(rows)), []
     for fold in range(min(FOLDS, len(points))):

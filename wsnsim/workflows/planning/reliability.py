@@ -3,11 +3,11 @@
 import itertools
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.streams import Purpose, stream
+from wsnsim.geometry.distance import distance
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.builds import connected_builds
 from wsnsim.placement.links.model import LinkModel, link_matrix
@@ -38,7 +38,7 @@ def link_table(brief: DesignProblem, nodes: pd.DataFrame, pairs: Ints) -> pd.Dat
         {
             "a": nodes.index[pairs[:, 0]],
             "b": nodes.index[pairs[:, 1]],
-            "distance_m": np.hypot(*(first - second).T).round(3),
+            "distance_m": distance(first, second).round(3),
             "margin_db": links.margin(first, second).round(2) + 0.0,
             "delivery": (kept * links.delivery(first, second)).round(4),
         }
