@@ -21,7 +21,7 @@ def scenario(case: int) -> dict:
     random = np.random.default_rng(case)
     window = [None, 0.03, 0.1, 0.3, 1.0][random.integers(5)]
     period = INTERVAL * random.choice([0.25, 1])
-    pace = [INTERVAL, {"kind": "uniform", "low": 50, "high": 70}, {"mean": INTERVAL}]
+    timing = [INTERVAL, {"kind": "uniform", "low": 50, "high": 70}, {"mean": INTERVAL}]
     return {
         "seed": case,
         "duration": ROUNDS * INTERVAL,
@@ -29,7 +29,7 @@ def scenario(case: int) -> dict:
         "field": {"kind": "gmrf", "correlation_length": 50},
         "nodes": {"count": int(random.integers(10, 31))},
         "sensing": {"kind": "point"},
-        "timing": {"processing": pace[random.integers(3)]},
+        "timing": {"processing": timing[random.integers(3)]},
         "radio": RADIOS[case % len(RADIOS)],
         "energy": {"wake_period": float(period), "wake_window": window} if window else {},
         "protocol": {"kind": "sink" if case % 3 else "gossip-kriging"},

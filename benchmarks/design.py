@@ -110,7 +110,7 @@ def connected_share(folder: Path, tolerance: float, builds: int) -> float:
             planned[["id", "role"]].assign(x=x, y=y).to_csv(moved, index=False)
             changes = {"seed": seed} | ({"nodes.file": moved} if tolerance else {})
             connected += (
-                deploy(wsnsim.load_scenario(folder, changes)).setup.wiring.links.components == 1
+                deploy(wsnsim.load_scenario(folder, changes)).config.topology.links.components == 1
             )
     return connected / builds
 

@@ -54,8 +54,8 @@ CASES: dict[str, tuple[Any, dict[str, Any], int]] = {
 
 def gaps(scenario: wsnsim.Scenario, runs: int) -> tuple[float, float, float]:
     """Return the prediction's relative errors: in φ early and late, and in √V late."""
-    setup = deploy(scenario).setup
-    records = [simulate(replace(setup, seed=seed)).records for seed in range(runs)]
+    config = deploy(scenario).config
+    records = [simulate(replace(config, seed=seed)).records for seed in range(runs)]
     squares = np.mean([(series.ensemble_error**2, series.regularity) for series in records], axis=0)
     table = wsnsim.predict(scenario, progress=False).table
     predicted, half = np.array([2 * table.consistency, table.regularity]), len(table) // 2

@@ -95,7 +95,7 @@ def test_new_leaves_open_what_a_run_works_out(log):
     source = REPLAY | {"timing": {}, "protocol": {"kind": "sgn"}}
     copy = wsnsim.new("mine", source)
     assert "# duration = " in copy.read_text(encoding="utf-8")
-    used = [deploy(wsnsim.load_scenario(each)).scene.scenario for each in (source, copy)]
+    used = [deploy(wsnsim.load_scenario(each)).metadata.scenario for each in (source, copy)]
     assert used[0] == used[1] and "duration = 110000.0" in used[1] and "penalty = 0.1" in used[1]
     stated = wsnsim.new("stated", source | {"duration": 1000})
     assert "\nduration = 1000.0" in stated.read_text(encoding="utf-8")

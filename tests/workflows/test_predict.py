@@ -135,8 +135,8 @@ def test_moments_are_those_of_a_dense_recursion(step, period, fixed, start):
 
 def many_runs(scenario, count):
     """Return U and V, shape (runs, 2, records), with the layout, field and start kept."""
-    setup = deploy(scenario).setup
-    series = [simulate(replace(setup, seed=seed)).records for seed in range(count)]
+    config = deploy(scenario).config
+    series = [simulate(replace(config, seed=seed)).records for seed in range(count)]
     return np.array([(records.ensemble_error**2 / 2, records.regularity) for records in series])
 
 

@@ -10,7 +10,7 @@ from wsnsim.engine.faults import Faults
 from wsnsim.engine.metrics import EvaluationPoints
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.timing import NodeTiming
-from wsnsim.field.interpolator import Knots
+from wsnsim.field.interpolator import Keyframes
 from wsnsim.field.sensing.base import Sensing
 from wsnsim.radio.ideal.base import IdealRadio
 from wsnsim.radio.ieee802154.radio import Ieee802154
@@ -35,17 +35,17 @@ class SimulationConfig:
     facts: NetworkConstants
     truth: Floats
     """At time 0."""
-    knots: Knots | None
+    keyframes: Keyframes | None
     """Of a truth that moves."""
-    gauge: EvaluationPoints
+    evaluation: EvaluationPoints
     sensing: Sensing
-    pace: NodeTiming
+    timing: NodeTiming
     radio: IdealRadio | Ieee802154
-    wiring: Topology
-    supply: PowerSource
+    topology: Topology
+    power: PowerSource
     faults: Faults
     protocol: type[Protocol]
     settings: Any
-    timetable: RecordSchedule
+    schedule: RecordSchedule
     scale: float
     """The largest error that the field or the noise could explain, to tell divergence by."""

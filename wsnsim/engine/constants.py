@@ -26,7 +26,7 @@ class NetworkConstants:
     """No node's mean processing time is longer, in seconds."""
     base: NodeId
     """The base station."""
-    lattice: GmrfPrecision | None = None
+    gmrf: GmrfPrecision | None = None
     """With thermometers, the prior as a GMRF."""
     kriging: Kriging | None = None
 

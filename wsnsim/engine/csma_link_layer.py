@@ -27,26 +27,26 @@ class CsmaLinkLayer(LinkLayer):
 
     def __init__(
         self,
-        setup: SimulationConfig,
+        config: SimulationConfig,
         scheduler: Scheduler,
         conditions: LinkState,
         handler: Handler | None,
         trace: Trace | None,
         capture: Capture | None,
     ) -> None:
-        assert isinstance(setup.radio, Ieee802154) and setup.facts.positions is not None
+        assert isinstance(config.radio, Ieee802154) and config.facts.positions is not None
         self._medium = Medium(
             scheduler.env,
-            setup.radio.mac,
-            setup.facts.positions,
-            setup.wiring.powers,
+            config.radio.mac,
+            config.facts.positions,
+            config.topology.powers,
             conditions,
-            setup.supply.windows,
-            setup.seed,
+            config.power.windows,
+            config.seed,
             self._deliver,
             capture,
         )
-        super().__init__(scheduler, Links(self._medium.reach), setup, conditions, handler, trace)
+        super().__init__(scheduler, Links(self._medium.reach), config, conditions, handler, trace)
         self._offered = 0
         self._messages, self._bytes = [0] * len(self._ids), [0] * len(self._ids)
         example = (0, 0, frozen(np.empty(0)), 0, 0)

@@ -16,19 +16,19 @@ class EnergyMeter:
 
     def __init__(
         self,
-        supply: PowerSource,
+        power: PowerSource,
         scheduler: Scheduler,
         on: Bools,
         sending_ticks: Callable[[Ints], Ints],
         run_out: Callable[[int], None],
     ) -> None:
-        self._supply, self._scheduler, self._on = supply, scheduler, on
+        self._power, self._scheduler, self._on = power, scheduler, on
         self._sending_ticks, self._run_out = sending_ticks, run_out
         self._ticks = np.zeros((2, len(on)), np.int64)
         """The ticks on and awake, less for a node that is on those since time 0."""
         self._idle: set[int] = set()
         """Nodes that were off when last looked at."""
-        for node in np.flatnonzero(np.isfinite(supply.batteries)).tolist():
+        for node in np.flatnonzero(np.isfinite(power.batteries)).tolist():
             scheduler.after(0, Phase.FIELD, partial(self._watch, node))
 
     def switch(self, node: int, on: bool) -> None:
@@ -42,30 +42,30 @@ class EnergyMeter:
         """Return what `nodes`, or all, have used in each state, shape (states, nodes)."""
         nodes = np.arange(len(self._on)) if nodes is None else nodes
         on, awake = self._ticks[:, nodes] + np.outer(self._so_far(), self._on[nodes])
-        used = joules(self._supply.watts[:, nodes], on, awake, self._sending_ticks(nodes))
+        used = joules(self._power.watts[:, nodes], on, awake, self._sending_ticks(nodes))
         # The disk radio pays for a message at once, which may be more than is left.
         total = np.maximum(used.sum(axis=0), 1e-300)
-        return used * np.minimum(total, self._supply.batteries[nodes]) / total
+        return used * np.minimum(total, self._power.batteries[nodes]) / total
 
     def steady_joules(self) -> Floats:
         """Return each node's joules, had the run held just its due share of wake windows.
 
         It begins with a window, so one that ends in mid-period has had more than that.
         """
-        (now, awake), windows, scale = self._so_far(), self._supply.windows, np.ones(3)
+        (now, awake), windows, scale = self._so_far(), self._power.windows, np.ones(3)
         if windows and now:
             due = now * (windows.awake / windows.period)
             scale = np.array([due / awake, due / awake, (now - due) / max(now - awake, 1)])
         return scale @ self.joules()
 
     def _so_far(self) -> Ints:
-        now, windows = self._scheduler.now, self._supply.windows
+        now, windows = self._scheduler.now, self._power.windows
         return np.array([now, windows.awake_by(now) if windows else now])
 
     def _watch(self, node: int) -> None:
         """Look at a battery again at the soonest that it could be empty."""
-        left = self._supply.batteries[node] - self.joules(np.array([node])).sum()
-        watts, windows = self._supply.watts[:, node], self._supply.windows
+        left = self._power.batteries[node] - self.joules(np.array([node])).sum()
+        watts, windows = self._power.watts[:, node], self._power.windows
 
         def lasts(draw: float) -> int:
             return to_ticks(min(left / draw if draw else LONGEST, 2 * LONGEST))

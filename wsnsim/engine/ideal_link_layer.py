@@ -34,25 +34,25 @@ class IdealLinkLayer(LinkLayer):
 
     def __init__(
         self,
-        setup: SimulationConfig,
+        config: SimulationConfig,
         scheduler: Scheduler,
         conditions: LinkState,
         handler: Handler | None,
         trace: Trace | None,
     ) -> None:
-        super().__init__(scheduler, setup.wiring.reach, setup, conditions, handler, trace)
-        assert isinstance(setup.radio, IdealRadio)
-        chances, starts = setup.wiring.chances, self._first_link
+        super().__init__(scheduler, config.topology.reach, config, conditions, handler, trace)
+        assert isinstance(config.radio, IdealRadio)
+        chances, starts = config.topology.chances, self._first_link
         self._transits = [
-            setup.radio.transits(
-                node, last - first, None if chances is None else chances[first:last], setup.seed
+            config.radio.transits(
+                node, last - first, None if chances is None else chances[first:last], config.seed
             )
             for node, (first, last) in enumerate(pairwise(starts))
         ]
-        windows, self._faulty = setup.supply.windows, setup.faults.impair_links
+        windows, self._faulty = config.power.windows, config.faults.impair_links
         self._airtime = Airtime(windows, len(self._ids)) if windows else None
-        self._steady = setup.radio.is_steady and chances is None
-        self._random = stream(setup.seed, Purpose.BURST_LOSSES)
+        self._steady = config.radio.is_steady and chances is None
+        self._random = stream(config.seed, Purpose.BURST_LOSSES)
         self._senders = np.zeros(len(self._ids), _SENDER)
         self._counter = np.zeros(1, np.int64)
         self._lost: Counter[str] = Counter(out_of_range=0)

@@ -31,12 +31,12 @@ class LinkLayer(ABC):
         self,
         scheduler: Scheduler,
         reach: Links,
-        setup: SimulationConfig,
+        config: SimulationConfig,
         conditions: LinkState,
         handler: Handler | None,
         trace: Trace | None,
     ) -> None:
-        self._scheduler, self._ids, self._conditions = scheduler, setup.facts.ids, conditions
+        self._scheduler, self._ids, self._conditions = scheduler, config.facts.ids, conditions
         self._handler, self._trace = handler, trace
         self._watched = handler is not None or trace is not None
         self._index = {name: node for node, name in enumerate(self._ids)}

@@ -58,17 +58,17 @@ class ErrorMetrics:
 def measure(
     protocols: Sequence[Protocol],
     on: Bools,
-    gauge: EvaluationPoints,
+    evaluation: EvaluationPoints,
     truth: Floats,
     keep: frozenset[NodeId],
 ) -> ErrorMetrics:
     """Ask each node that is `on` for its estimate, holding few at a time. NaN is not scored."""
-    ensemble, squares = np.zeros(gauge.size), np.full(len(protocols), np.nan)
+    ensemble, squares = np.zeros(evaluation.size), np.full(len(protocols), np.nan)
     total = scatter = 0.0
-    kept, scored, kriged = {}, gauge.scored, []
-    target = np.full(gauge.size, np.nan)
+    kept, scored, kriged = {}, evaluation.scored, []
+    target = np.full(evaluation.size, np.nan)
     target[scored] = truth
-    for index, estimate, weight in _estimates(protocols, on, gauge):
+    for index, estimate, weight in _estimates(protocols, on, evaluation):
         if isinstance(estimate, KrigedMap):
             kriged.append((index, estimate.coefficients, weight))
             continue
@@ -79,13 +79,13 @@ def measure(
             kept[protocols[index].node.id] = estimate.copy()
     if kriged:
         # All nodes at some cells, and then at the next, as the cells' covariances are dear.
-        assert gauge.mapper is not None
+        assert evaluation.mapper is not None
         indices, coefficients, weights = map(np.array, zip(*kriged, strict=True))
         totals = total + np.cumsum(weights, dtype=float)
         total, squares[indices] = totals[-1], 0
         ids = [protocols[index].node.id for index in indices]
-        rows = {row: np.empty(gauge.size) for row, name in enumerate(ids) if name in keep}
-        for some, maps in gauge.mapper.pieces(coefficients):
+        rows = {row: np.empty(evaluation.size) for row, name in enumerate(ids) if name in keep}
+        for some, maps in evaluation.mapper.pieces(coefficients):
             sums = _include_each(maps, weights / totals, ensemble[some], target[some])
             squares[indices] += sums[0]
             scatter += weights @ sums[1]
@@ -115,28 +115,28 @@ def is_finite(estimate: Any) -> bool:
 
 
 def _estimates(
-    protocols: Sequence[Protocol], on: Bools, gauge: EvaluationPoints
+    protocols: Sequence[Protocol], on: Bools, evaluation: EvaluationPoints
 ) -> Iterator[tuple[int, Floats | KrigedMap, float]]:
     """Yield the index, values and weight of each node that has an estimate."""
     for index in np.flatnonzero(on).tolist():
         protocol = protocols[index]
         try:
-            estimate, weight = _checked(protocol, gauge)
+            estimate, weight = _checked(protocol, evaluation)
         except Exception as error:
             add_node_note(error, protocol.node)
             raise
         if isinstance(estimate, KrigedMap):
             yield index, estimate, weight
         elif estimate is not None:
-            yield index, gauge.extended(estimate), weight
+            yield index, evaluation.extended(estimate), weight
 
 
 def _checked(
-    protocol: Protocol, gauge: EvaluationPoints
+    protocol: Protocol, evaluation: EvaluationPoints
 ) -> tuple[Floats | KrigedMap | None, float]:
     estimate, weight = protocol.estimate(), protocol.weight
     if not (estimate is None or isinstance(estimate, KrigedMap)):
-        estimate, shape = np.ascontiguousarray(estimate, np.float64), (gauge.values,)
+        estimate, shape = np.ascontiguousarray(estimate, np.float64), (evaluation.values,)
         if estimate.shape != shape:
             raise ValueError(
                 f"estimate() must return an array of shape {shape}, not {estimate.shape}"

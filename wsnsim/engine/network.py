@@ -31,41 +31,46 @@ class Network:
 
     def __init__(
         self,
-        setup: SimulationConfig,
+        config: SimulationConfig,
         scheduler: Scheduler,
         course: FieldInterpolator,
         trace: Trace | None,
         capture: Capture | None,
     ) -> None:
-        self._setup, self._scheduler, self._trace, self.seed = setup, scheduler, trace, setup.seed
-        conditions = LinkState.fair(len(setup.facts.ids))
-        handler = None if setup.protocol.receive is Protocol.receive else self._hand_over
+        self._config, self._scheduler, self._trace, self.seed = (
+            config,
+            scheduler,
+            trace,
+            config.seed,
+        )
+        conditions = LinkState.fair(len(config.facts.ids))
+        handler = None if config.protocol.receive is Protocol.receive else self._hand_over
         self.courier: LinkLayer = (
-            CsmaLinkLayer(setup, scheduler, conditions, handler, trace, capture)
-            if isinstance(setup.radio, Ieee802154)
-            else IdealLinkLayer(setup, scheduler, conditions, handler, trace)
+            CsmaLinkLayer(config, scheduler, conditions, handler, trace, capture)
+            if isinstance(config.radio, Ieee802154)
+            else IdealLinkLayer(config, scheduler, conditions, handler, trace)
         )
         self.send: Callable[..., None] = self.courier.send
         self.repeater: Callable[..., Callable[[], None]] = self.courier.repeater
         self.on = conditions.on
-        self.health = ConnectivityMonitor(setup.wiring.links, conditions, scheduler)
+        self.health = ConnectivityMonitor(config.topology.links, conditions, scheduler)
         self.meter = EnergyMeter(
-            setup.supply, scheduler, self.on, self.courier.sending_ticks, self._run_out
+            config.power, scheduler, self.on, self.courier.sending_ticks, self._run_out
         )
-        impairments, faults = LinkFaults(conditions, self.health.changed), setup.faults
+        impairments, faults = LinkFaults(conditions, self.health.changed), config.faults
         follow(faults.outages, self._outage, scheduler, self.seed, Purpose.OUTAGES)
         follow(faults.cuts, impairments.cut, scheduler, self.seed, Purpose.OUTAGES)
         follow(faults.bursts, impairments.burst, scheduler, self.seed, Purpose.BURSTS)
 
-        sensors = setup.sensing.sensors(course, scheduler.clock, self.seed)
-        drifts = setup.pace.drifts.tolist()
+        sensors = config.sensing.sensors(course, scheduler.clock, self.seed)
+        drifts = config.timing.drifts.tolist()
         self.protocols: list[Protocol] = []
         self.processors: list[Processor] = []
         for index, (sensor, box) in enumerate(zip(sensors, self.courier.mailboxes(), strict=True)):
             self.processors.append(processor := Processor(scheduler, trace))
-            node = Node(index, setup.facts, sensor, box, drifts[index], self)
-            self.protocols.append(processor.boot(setup, node))
-            processor.run(setup.pace.waits(index, self.seed))
+            node = Node(index, config.facts, sensor, box, drifts[index], self)
+            self.protocols.append(processor.boot(config, node))
+            processor.run(config.timing.waits(index, self.seed))
 
     @property
     def now(self) -> int:
@@ -112,7 +117,7 @@ class Network:
             elif not processor.outages and processor.has_lost_state:
                 self._switch(node, True, "reboot")
                 mailbox.empty(self.protocols[node].node.mailbox)
-                self.protocols[node] = processor.boot(self._setup, self.protocols[node].node)
+                self.protocols[node] = processor.boot(self._config, self.protocols[node].node)
             elif not processor.outages:
                 self._switch(node, True, "rejoin")
                 for action in processor.take_missed_timers():
@@ -128,4 +133,4 @@ class Network:
             self.courier.switch(node, on)
         self.health.note(node, event)
         if self._trace:
-            self._trace.write(self.now, event, self._setup.facts.ids[node])
+            self._trace.write(self.now, event, self._config.facts.ids[node])

@@ -27,12 +27,12 @@ class Processor(Event):
         self.has_lost_state = False
         self._missed_timers: list[Callable[[], None]] = []
 
-    def boot(self, setup: SimulationConfig, node: Node) -> Protocol:
+    def boot(self, config: SimulationConfig, node: Node) -> Protocol:
         """Start the protocol afresh."""
         self.boots += 1
         self.has_lost_state, self._missed_timers = False, []
         try:
-            self._protocol = setup.protocol(node, setup.settings)
+            self._protocol = config.protocol(node, config.settings)
             self._protocol.start()
         except Exception as error:
             add_node_note(error, node)

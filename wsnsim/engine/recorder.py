@@ -57,17 +57,17 @@ class Recorder:
     def __init__(
         self,
         scheduler: Scheduler,
-        timetable: RecordSchedule,
+        schedule: RecordSchedule,
         network: Network,
-        gauge: EvaluationPoints,
+        evaluation: EvaluationPoints,
         course: FieldInterpolator,
     ) -> None:
         self._scheduler, self._network = scheduler, network
-        self._gauge, self._course, self._moves = gauge, course, bool(course.span.any())
-        self._kept = frozenset(timetable.nodes)
-        self._times = iter(np.union1d(timetable.records, timetable.frames).data)
-        self._records = _Log(timetable.records, ())
-        self._frames = _Log(timetable.frames, timetable.nodes)
+        self._evaluation, self._course, self._moves = evaluation, course, bool(course.span.any())
+        self._kept = frozenset(schedule.nodes)
+        self._times = iter(np.union1d(schedule.records, schedule.frames).data)
+        self._records = _Log(schedule.records, ())
+        self._frames = _Log(schedule.frames, schedule.nodes)
         self._scale = 0.0
         self.latest: ErrorMetrics | None = None
         """The last measures that were finite."""
@@ -83,7 +83,7 @@ class Recorder:
         now = self._scheduler.now
         truth = self._course.at(now)
         protocols, on = self._network.protocols, self._network.on
-        measures = measure(protocols, on, self._gauge, truth, self._kept)
+        measures = measure(protocols, on, self._evaluation, truth, self._kept)
         if self.latest is None and measures.finite:
             self._scale = max(self._scale, measures.node_rmse)
         self.diverged = not measures.finite or measures.node_rmse > _RUNAWAY * self._scale
@@ -92,7 +92,7 @@ class Recorder:
         self.latest = measures
         totals, by_node = self._network.vitals()
         world: dict[str, Any] = totals | ({"truths": truth} if self._moves else {})
-        if self._gauge.mapper:
+        if self._evaluation.mapper:
             readings = [newest_reading(protocol.node.sensor) for protocol in protocols]
             world["readings"] = np.where(on, readings, np.nan)
         self._records.add(now, measures, world, last=last or self.diverged)

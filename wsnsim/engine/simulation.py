@@ -30,7 +30,7 @@ _PROGRESS_STEPS = 500
 
 
 def simulate(
-    setup: SimulationConfig,
+    config: SimulationConfig,
     trace: Trace | None = None,
     progress: Progress = no_progress,
     capture: Capture | None = None,
@@ -41,12 +41,12 @@ def simulate(
     """
     scheduler, stopwatch = Scheduler(), Stopwatch()
     with on_interrupt(scheduler.stop):
-        course = _moving_truth(setup, scheduler)
+        course = _moving_truth(config, scheduler)
         with _collector_paused():
-            network = Network(setup, scheduler, course, trace, capture)
-        recorder = Recorder(scheduler, setup.timetable, network, setup.gauge, course)
-        recorder.start(setup.scale)
-        _show_progress(scheduler, int(setup.timetable.records[-1]), progress)
+            network = Network(config, scheduler, course, trace, capture)
+        recorder = Recorder(scheduler, config.schedule, network, config.evaluation, course)
+        recorder.start(config.scale)
+        _show_progress(scheduler, int(config.schedule.records[-1]), progress)
         with stopwatch.running():
             reason, failure = _run(scheduler, recorder)
         if recorder.latest is None:
@@ -70,11 +70,11 @@ def simulate(
         )
 
 
-def count_readings(setup: SimulationConfig, times: Iterable[int]) -> Iterator[Counter[str]]:
+def count_readings(config: SimulationConfig, times: Iterable[int]) -> Iterator[Counter[str]]:
     """Run the network alone, with no field and no records, and yield its counts at these ticks."""
     scheduler = Scheduler()
     network = Network(
-        setup, scheduler, FieldInterpolator.still(np.zeros_like(setup.truth)), None, None
+        config, scheduler, FieldInterpolator.still(np.zeros_like(config.truth)), None, None
     )
     for time in times:
         scheduler.stopping = False
@@ -95,13 +95,13 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _moving_truth(setup: SimulationConfig, scheduler: Scheduler) -> FieldInterpolator:
+def _moving_truth(config: SimulationConfig, scheduler: Scheduler) -> FieldInterpolator:
     """Return the course of the truth, which an event at each knot keeps up to date."""
-    course = FieldInterpolator.still(setup.truth)
-    knots = itertools.islice(setup.knots() if setup.knots else (), 1, None)
+    course = FieldInterpolator.still(config.truth)
+    keyframes = itertools.islice(config.keyframes() if config.keyframes else (), 1, None)
 
     def advance() -> None:
-        knot = next(knots, None)
+        knot = next(keyframes, None)
         course.advance(knot)
         if knot is not None:
             scheduler.after(knot[0] - scheduler.now, Phase.FIELD, advance)

@@ -7,7 +7,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
 
-Knots = Callable[[], Iterator[tuple[int, Floats]]]
+Keyframes = Callable[[], Iterator[tuple[int, Floats]]]
 """Yields rising times in ticks, from 0, each with the truth then. It is NaN where it is unknown."""
 
 _CHUNK = 256
@@ -40,20 +40,20 @@ class FieldInterpolator(NamedTuple):
         return self.before + (now - start) / (end - start) * (self.after - self.before)
 
 
-def sampled(ticks: Ints, values_at: Callable[[slice], Floats]) -> Knots:
+def sampled(ticks: Ints, values_at: Callable[[slice], Floats]) -> Keyframes:
     """Return knots at `ticks`, whose values are asked for a few at a time."""
 
-    def knots() -> Iterator[tuple[int, Floats]]:
+    def keyframes() -> Iterator[tuple[int, Floats]]:
         for first in range(0, len(ticks), _CHUNK):
             some = slice(first, first + _CHUNK)
             yield from zip(ticks[some].tolist(), values_at(some), strict=True)
 
-    return knots
+    return keyframes
 
 
-def values_at(knots: Knots, ticks: Ints) -> Floats:
+def values_at(keyframes: Keyframes, ticks: Ints) -> Floats:
     """Return the truth at each of some rising `ticks`, shape (ticks, values)."""
-    later = knots()
+    later = keyframes()
     course, rows = FieldInterpolator.still(next(later)[1]), []
     for now in ticks.tolist():
         while now >= course.span[1] and (knot := next(later, None)):

@@ -85,7 +85,7 @@ class GmrfField(Settings):
         periods = sum(6 * duration / source.period for source in self.sources if source.period)
         return periods + (0 if self._step is None else duration * TICKS_PER_SECOND / self._step)
 
-    def knots(self, site: Site, seed: int) -> Iterator[tuple[int, Floats]]:
+    def keyframes(self, site: Site, seed: int) -> Iterator[tuple[int, Floats]]:
         """Yield the true map at each knot. A switch is two knots, a tick apart."""
         switches = heapq.merge(*(source.switches() for source in self.sources))
         jumps = heapq.merge(*map(_shifted, itertools.tee(switches), (-1, 0)))

@@ -31,7 +31,7 @@ class Thermometers:
     fixed: bool
     """Whether each sensor's noise is drawn just once."""
     prior: Matern
-    lattice: GmrfPrecision
+    gmrf: GmrfPrecision
 
     @property
     def own_variance(self) -> Floats:
@@ -60,4 +60,4 @@ class Thermometers:
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
         own = self.senses * np.square(self.on_map.shares).sum(axis=1) / self.variance
-        return 1 / self.variance, own + self.lattice.curvature / len(own)
+        return 1 / self.variance, own + self.gmrf.curvature / len(own)

@@ -26,10 +26,10 @@ class PointLoss(NamedTuple):
 
 def share_of(node: Node) -> PointLoss:
     """Return the parts of a node's loss."""
-    lattice, stencil = node.facts.lattice, node.sensor.stencil
-    assert lattice is not None and stencil is not None
-    scale = lattice.scale / len(node.facts.ids)
-    return PointLoss(*stencil, lattice.neighbours, lattice.shift, scale, lattice.level)
+    gmrf, stencil = node.facts.gmrf, node.sensor.stencil
+    assert gmrf is not None and stencil is not None
+    scale = gmrf.scale / len(node.facts.ids)
+    return PointLoss(*stencil, gmrf.neighbours, gmrf.shift, scale, gmrf.level)
 
 
 @kernel

@@ -71,7 +71,7 @@ class Ieee802154(Settings):
         """The dBm that a link needs."""
         return self.noise_floor + least_snr(self.least_delivery, MAX_PAYLOAD)
 
-    def wiring(self, propagation: Propagation, positions: Floats, tx_power: Floats) -> Topology:
+    def topology(self, propagation: Propagation, positions: Floats, tx_power: Floats) -> Topology:
         """Return the links among nodes at `positions` that send at `tx_power`."""
         powers = propagation.powers(positions, tx_power, self.noise_floor - self.cut_off)
         chances = powers.copy()

@@ -36,72 +36,72 @@ if TYPE_CHECKING:
 
 
 def to_dataset(
-    scene: RunMetadata,
+    metadata: RunMetadata,
     recording: Recording,
     lines: Mapping[str, Floats],
     kriged: Kriged | None,
     stop_detail: str | None,
 ) -> xr.Dataset:
     """Return everything about a run as one dataset, with the summary among its attributes."""
-    records, frames, unit = recording.records, recording.frames, scene.space.unit
-    snapshots = scene.snapshots[np.isin(scene.snapshots, frames.ticks)]
-    recorded = np.array(frames.nodes, np.array(scene.ids).dtype)
+    records, frames, unit = recording.records, recording.frames, metadata.domain.unit
+    snapshots = metadata.snapshots[np.isin(metadata.snapshots, frames.ticks)]
+    recorded = np.array(frames.nodes, np.array(metadata.ids).dtype)
     coordinates: Entries = {
         "frame_time": ("frame_time", frames.ticks / TICKS_PER_SECOND, "s", "time of a frame"),
         "snapshot_time": ("snapshot_time", snapshots / TICKS_PER_SECOND, "s", "chosen frame times"),
         "recorded_node": ("recorded_node", recorded, None, "node id"),
-        **spot_coordinates(scene),
+        **spot_coordinates(metadata),
         **network_coordinates(),
     }
     variables: Entries = {
-        **truth_entries(scene, records, frames),
-        "estimate": scene.estimates("time", records.estimates, "ensemble estimate"),
+        **truth_entries(metadata, records, frames),
+        "estimate": metadata.estimates("time", records.estimates, "ensemble estimate"),
         "ensemble_error": ("time", records.ensemble_error, unit, "norm of the ensemble's error"),
         "node_rmse": ("time", records.node_rmse, unit, "RMSE over all nodes and values"),
         "consistency": ("time", records.ensemble_error**2 / 2, _power(unit, 2), "consistency U"),
         "regularity": ("time", records.regularity, _power(unit, 2), "regularity V"),
-        "frame_estimate": scene.estimates("frame_time", frames.estimates, "ensemble estimate"),
+        "frame_estimate": metadata.estimates("frame_time", frames.estimates, "ensemble estimate"),
         "frame_ensemble_error": ("frame_time", frames.ensemble_error, unit, "as ensemble_error"),
         "frame_node_rmse": ("frame_time", frames.node_rmse, unit, "as node_rmse"),
-        "node_estimate": scene.estimates(
+        "node_estimate": metadata.estimates(
             "frame_time recorded_node", frames.node_estimates, "a node's own"
         ),
         **{
             name: ("frame_time" if name.startswith("frame_") else "time", line, unit, "RMS error")
             for name, line in lines.items()
         },
-        **_by_node(scene, recording),
-        **network_entries(scene, recording),
-        **(kriging_entries(scene, records, frames, kriged) if kriged else {}),
+        **_by_node(metadata, recording),
+        **network_entries(metadata, recording),
+        **(kriging_entries(metadata, records, frames, kriged) if kriged else {}),
     }
-    summary = _summary(scene, recording, kriged, stop_detail)
+    summary = _summary(metadata, recording, kriged, stop_detail)
     attributes = {
         "format": FORMAT,
         "version": VERSION,
-        "scenario": scene.scenario,
+        "scenario": metadata.scenario,
         "stop_reason": recording.stop_reason,
         "summary": json.dumps(summary, indent=2, allow_nan=False),
-        **({"walls": scene.terrain.walls} if scene.terrain.walls else {}),
+        **({"walls": metadata.site.walls} if metadata.site.walls else {}),
     }
-    data = scene.dataset(variables, records.ticks, coordinates, attributes)
-    return follow_cf(data, scene.terrain.calendar)
+    data = metadata.dataset(variables, records.ticks, coordinates, attributes)
+    return follow_cf(data, metadata.site.calendar)
 
 
-def _by_node(scene: RunMetadata, recording: Recording) -> Entries:
-    unit = scene.space.unit
+def _by_node(metadata: RunMetadata, recording: Recording) -> Entries:
+    unit = metadata.domain.unit
     entries: Entries = {
-        "node_group": ("node", scene.groups, None, "connected group"),
-        "node_noise": ("node", scene.noise.copy(), unit, "deviation of own noise"),
-        "node_speed": ("node", scene.speeds, "1", "relative speed"),
+        "node_group": ("node", metadata.groups, None, "connected group"),
+        "node_noise": ("node", metadata.noise.copy(), unit, "deviation of own noise"),
+        "node_speed": ("node", metadata.speeds, "1", "relative speed"),
         "node_weight": ("node", recording.weights, _power(unit, -2), "weight in the ensemble"),
         "node_updates": ("node", recording.updates, "1", "updates"),
         "node_final_rmse": ("node", recording.rmse_by_node, unit, "RMSE at the last record"),
     }
-    if scene.positions is not None:
-        entries |= positions_of("node", scene.positions, scene.terrain.node_degrees)
+    if metadata.positions is not None:
+        entries |= positions_of("node", metadata.positions, metadata.site.node_degrees)
         entries["node_role"] = (
             "node",
-            np.array(scene.terrain.roles),
+            np.array(metadata.site.roles),
             None,
             "sensor, relay or base",
         )
@@ -113,41 +113,41 @@ def _power(unit: str, exponent: int) -> str:
 
 
 def _summary(
-    scene: RunMetadata, recording: Recording, kriged: Kriged | None, stop_detail: str | None
+    metadata: RunMetadata, recording: Recording, kriged: Kriged | None, stop_detail: str | None
 ) -> dict[str, Any]:
-    records, space = recording.records, scene.space
+    records, domain = recording.records, metadata.domain
     # Estimates that overflowed were not recorded, and the record before them would flatter.
     overflowed = (
         recording.stop_reason == "diverged" and to_seconds(records.ticks[-1]) < recording.stop_time
     )
     errors = {
-        "mean_rmse": mean_rmse(scene, records),
+        "mean_rmse": mean_rmse(metadata, records),
         "ensemble_error": finite(records.ensemble_error[-1]),
         "node_rmse": finite(records.node_rmse[-1]),
-        **kriging_figures(scene, records, kriged),
+        **kriging_figures(metadata, records, kriged),
     }
     return {
         "format": FORMAT,
         "version": VERSION,
-        "protocol": scene.protocol,
-        "seed": scene.seed,
+        "protocol": metadata.protocol,
+        "seed": metadata.seed,
         "stop_reason": recording.stop_reason,
         "stop_time": recording.stop_time,
         "stop_detail": stop_detail,
-        "nodes": len(scene.ids),
-        "base": scene.base,
-        "links": len(scene.pairs),
-        "components": int(scene.groups.max()) + 1,
-        **{f"{noun}s": space.size if space.noun == noun else None for noun in ("cell", "term")},
+        "nodes": len(metadata.ids),
+        "base": metadata.base,
+        "links": len(metadata.pairs),
+        "components": int(metadata.groups.max()) + 1,
+        **{f"{noun}s": domain.size if domain.noun == noun else None for noun in ("cell", "term")},
         "updates": int(recording.updates.sum()),
-        "unit": space.unit,
-        "reference": space.reference,
-        "start": scene.terrain.calendar and scene.terrain.calendar.start.isoformat(),
-        "prior": scene.terrain.prior,
+        "unit": domain.unit,
+        "reference": domain.reference,
+        "start": metadata.site.calendar and metadata.site.calendar.start.isoformat(),
+        "prior": metadata.site.prior,
         "field_moves": records.truths is not None,
         **(dict.fromkeys(errors) if overflowed else errors),
-        **network_figures(scene, recording),
+        **network_figures(metadata, recording),
         "cpu_seconds": recording.cpu_seconds,
-        "inferred": list(scene.inferred),
-        "warnings": [*scene.warnings, *network_warnings(recording)],
+        "inferred": list(metadata.inferred),
+        "warnings": [*metadata.warnings, *network_warnings(recording)],
     }

@@ -27,8 +27,8 @@ class RunMetadata:
     scenario: str
     protocol: str
     seed: int
-    space: Domain
-    terrain: SiteMetadata
+    domain: Domain
+    site: SiteMetadata
     truth: Floats
     """At time 0."""
     ids: tuple[NodeId, ...]
@@ -49,24 +49,24 @@ class RunMetadata:
 
     def estimates(self, leading: str, values: Floats, meaning: str) -> Entry:
         """Return the entry for estimates that have the dimensions `leading` before their own."""
-        space = self.space
-        own = space.spread(values[..., : space.size])
-        return f"{leading} {space.dimensions}", own, space.unit, meaning
+        domain = self.domain
+        own = domain.spread(values[..., : domain.size])
+        return f"{leading} {domain.dimensions}", own, domain.unit, meaning
 
     def dataset(
         self, variables: Entries, ticks: Ints, more: Entries, attributes: dict[str, Any]
     ) -> xr.Dataset:
-        """Return a dataset on this scene, with records at `ticks` and `more` coordinates."""
+        """Return a dataset of this run, with records at `ticks` and `more` coordinates."""
         import xarray as xr
 
         coordinates: Entries = {
             "time": ("time", ticks / TICKS_PER_SECOND, "s", "time of a record"),
-            **self.space.coordinates,
+            **self.domain.coordinates,
             "node": ("node", np.array(self.ids), None, "node id"),
             **more,
         }
         return xr.Dataset(
-            described(variables), described(coordinates), attributes | self.space.attributes
+            described(variables), described(coordinates), attributes | self.domain.attributes
         )
 
 

@@ -20,11 +20,11 @@ def network_coordinates() -> Entries:
     return {"state": ("state", np.array(STATES), None, "of the radio")}
 
 
-def network_entries(scene: RunMetadata, recording: Recording) -> Entries:
+def network_entries(metadata: RunMetadata, recording: Recording) -> Entries:
     """Return the totals in time, and what is known of each node, link and event."""
     traffic, frames = recording.traffic, recording.frames
     delivered, settled = (
-        at_pairs(counts, scene.pairs) for counts in (traffic.delivered, traffic.settled)
+        at_pairs(counts, metadata.pairs) for counts in (traffic.delivered, traffic.settled)
     )
     ticks, nodes, kinds = zip(*recording.events, strict=True) if recording.events else ((), (), ())
     entries: Entries = {
@@ -32,12 +32,17 @@ def network_entries(scene: RunMetadata, recording: Recording) -> Entries:
         "node_bytes_sent": ("node", traffic.bytes_sent, "byte", "bytes sent"),
         "node_received": ("node", traffic.delivered.sum(axis=0), "1", "messages received"),
         "node_joules": ("state node", recording.joules, "J", "energy used"),
-        "node_battery": ("node", scene.batteries, "J", "what the lifetime is projected on"),
-        "node_lifetime": ("node", _lifetimes(scene, recording), "s", "until the battery is empty"),
+        "node_battery": ("node", metadata.batteries, "J", "what the lifetime is projected on"),
+        "node_lifetime": (
+            "node",
+            _lifetimes(metadata, recording),
+            "s",
+            "until the battery is empty",
+        ),
         "frame_node_joules": ("frame_time node", frames.node_joules, "J", "energy used so far"),
         "frame_node_on": ("frame_time node", frames.node_on, None, "whether it is working"),
-        "link_nodes": ("link end", scene.pairs, None, "indices along node of a linked pair"),
-        "link_heard": ("link end", scene.heard, None, "whether there is a link from this end"),
+        "link_nodes": ("link end", metadata.pairs, None, "indices along node of a linked pair"),
+        "link_heard": ("link end", metadata.heard, None, "whether there is a link from this end"),
         "link_delivery": ("link end", _ratio(delivered, settled), "1", "of messages from this end"),
     }
     for prefix, series in ("", recording.records), ("frame_", frames):
@@ -48,23 +53,23 @@ def network_entries(scene: RunMetadata, recording: Recording) -> Entries:
         entries[f"{prefix}components"] = (axis, series.components, "1", "groups among those")
     if ticks:
         entries["event_time"] = ("event", np.array(ticks) / TICKS_PER_SECOND, "s", "of a fault")
-        entries["event_node"] = ("event", np.array(scene.ids)[list(nodes)], None, "node id")
+        entries["event_node"] = ("event", np.array(metadata.ids)[list(nodes)], None, "node id")
         entries["event_kind"] = ("event", np.array(kinds), None, "fail, rejoin, reboot or battery")
     return entries
 
 
-def network_figures(scene: RunMetadata, recording: Recording) -> dict[str, Any]:
+def network_figures(metadata: RunMetadata, recording: Recording) -> dict[str, Any]:
     """Return the summary's figures."""
     traffic = recording.traffic
     delivered = int(traffic.delivered.sum())
     on_links = (
-        at_pairs(each, scene.pairs)[scene.heard].sum()
+        at_pairs(each, metadata.pairs)[metadata.heard].sum()
         for each in (traffic.delivered, traffic.settled)
     )
     counted = any(traffic.readings.values())
     deaths = [tick for tick, _, kind in recording.events if kind == "battery"]
     return {
-        "one_way_links": int((~scene.heard.all(axis=1)).sum()),
+        "one_way_links": int((~metadata.heard.all(axis=1)).sum()),
         "messages_sent": int(traffic.sent.sum()),
         "bytes_sent": int(traffic.bytes_sent.sum()),
         "messages_delivered": delivered,
@@ -77,7 +82,7 @@ def network_figures(scene: RunMetadata, recording: Recording) -> dict[str, Any]:
         **dict.fromkeys(_FRAME_FIGURES) | traffic.frames,
         "joules": float(recording.joules.sum()),
         "joules_by_state": dict(zip(STATES, recording.joules.sum(axis=1).tolist(), strict=True)),
-        "lifetime": finite(np.nanmin(_lifetimes(scene, recording), initial=np.inf)),
+        "lifetime": finite(np.nanmin(_lifetimes(metadata, recording), initial=np.inf)),
         "first_death": to_seconds(deaths[0]) if deaths else None,
         "nodes_on": int(recording.records.nodes_on[-1]),
         "split_time": None if recording.split is None else to_seconds(recording.split),
@@ -108,9 +113,9 @@ def _ratio(part: Any, whole: Any) -> Any:
     return part / np.where(whole > 0, whole, np.nan)
 
 
-def _lifetimes(scene: RunMetadata, recording: Recording) -> Floats:
+def _lifetimes(metadata: RunMetadata, recording: Recording) -> Floats:
     """Return when each battery ran out, or would at the node's mean draw so far."""
-    lifetimes = _ratio(scene.batteries * recording.stop_time, recording.steady_joules)
+    lifetimes = _ratio(metadata.batteries * recording.stop_time, recording.steady_joules)
     for tick, node, kind in recording.events:
         if kind == "battery":
             lifetimes[node] = to_seconds(tick)

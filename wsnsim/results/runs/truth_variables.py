@@ -24,9 +24,9 @@ class Kriged:
     """At the last record."""
 
 
-def spot_coordinates(scene: RunMetadata) -> Entries:
+def spot_coordinates(metadata: RunMetadata) -> Entries:
     """Return the ids of the places and probes."""
-    both = {"place": scene.terrain.places, "probe": scene.terrain.probes}
+    both = {"place": metadata.site.places, "probe": metadata.site.probes}
     return {
         name: (name, np.array(spots.ids), None, f"{name} id")
         for name, spots in both.items()
@@ -34,56 +34,60 @@ def spot_coordinates(scene: RunMetadata) -> Entries:
     }
 
 
-def truth_entries(scene: RunMetadata, records: Series, frames: Series) -> Entries:
+def truth_entries(metadata: RunMetadata, records: Series, frames: Series) -> Entries:
     """Return the truth where it is known, and the estimates at the places and probes."""
-    terrain, unit, meaning = scene.terrain, scene.space.unit, "what errors are taken from"
+    site, unit, meaning = metadata.site, metadata.domain.unit, "what errors are taken from"
     entries: Entries = {}
-    if places := terrain.places:
+    if places := site.places:
         entries |= positions_of("place", places.points, places.degrees)
-        entries["place_held_out"] = ("place", _held_out(scene), None, "kept out of the network")
-        own = terrain.at_places(frames.node_estimates)
+        entries["place_held_out"] = ("place", _held_out(metadata), None, "kept out of the network")
+        own = site.at_places(frames.node_estimates)
         entries["node_place_estimate"] = ("frame_time recorded_node place", own, unit, "a node's")
         for prefix, series in ("", records), ("frame_", frames):
-            axes, estimate = f"{prefix}time place", terrain.at_places(series.estimates)
-            entries[f"{prefix}place_truth"] = (axes, _truths(scene, series), unit, meaning)
+            axes, estimate = f"{prefix}time place", site.at_places(series.estimates)
+            entries[f"{prefix}place_truth"] = (axes, _truths(metadata, series), unit, meaning)
             entries[f"{prefix}place_estimate"] = (axes, estimate, unit, "ensemble estimate")
     elif records.truths is None or frames.truths is None:
-        entries["truth"] = scene.estimates("", scene.truth.copy(), meaning)
+        entries["truth"] = metadata.estimates("", metadata.truth.copy(), meaning)
     else:
-        entries["truth"] = scene.estimates("time", records.truths, meaning)
-        entries["frame_truth"] = scene.estimates("frame_time", frames.truths, meaning)
-    if probes := terrain.probes:
+        entries["truth"] = metadata.estimates("time", records.truths, meaning)
+        entries["frame_truth"] = metadata.estimates("frame_time", frames.truths, meaning)
+    if probes := site.probes:
         entries |= positions_of("probe", probes.points, probes.degrees)
-        estimate = terrain.at_probes(records.estimates)
+        estimate = site.at_probes(records.estimates)
         entries["probe_estimate"] = ("time probe", estimate, unit, "ensemble estimate")
     return entries
 
 
-def kriging_entries(scene: RunMetadata, records: Series, frames: Series, kriged: Kriged) -> Entries:
+def kriging_entries(
+    metadata: RunMetadata, records: Series, frames: Series, kriged: Kriged
+) -> Entries:
     """Return the readings, the yardstick, and the errors as RMSEs."""
-    terrain, unit, meaning = scene.terrain, scene.space.unit, "centralised kriging"
+    site, unit, meaning = metadata.site, metadata.domain.unit, "centralised kriging"
     entries: Entries = {
         "reading": ("time node", records.readings, unit, "a thermometer's newest"),
-        "kriging_estimate": scene.estimates("time", kriged.records, meaning),
-        "kriging_sd": scene.estimates("", kriged.deviation, "its deviation, at the last record"),
+        "kriging_estimate": metadata.estimates("time", kriged.records, meaning),
+        "kriging_sd": metadata.estimates("", kriged.deviation, "its deviation, at the last record"),
     }
-    for name, pick in ("place", terrain.at_places), ("probe", terrain.at_probes):
+    for name, pick in ("place", site.at_places), ("probe", site.at_probes):
         if pick(kriged.deviation).size:
             entries[f"{name}_kriging"] = (f"time {name}", pick(kriged.records), unit, meaning)
             entries[f"{name}_kriging_sd"] = (name, pick(kriged.deviation), unit, "its deviation")
     for prefix, series, maps in ("", records, kriged.records), ("frame_", frames, kriged.frames):
         errors = {
-            "ensemble_rmse": _errors(scene, series, series.estimates),
-            "kriging_rmse": _errors(scene, series, maps),
+            "ensemble_rmse": _errors(metadata, series, series.estimates),
+            "kriging_rmse": _errors(metadata, series, maps),
         }
-        if terrain.held_out:
-            errors["holdout_rmse"] = errors["ensemble_rmse"][:, _held_out(scene)]
+        if site.held_out:
+            errors["holdout_rmse"] = errors["ensemble_rmse"][:, _held_out(metadata)]
         for name, values in errors.items():
             entries[prefix + name] = (f"{prefix}time", _rms(values, 1), unit, "RMSE")
     return entries
 
 
-def kriging_figures(scene: RunMetadata, records: Series, kriged: Kriged | None) -> dict[str, Any]:
+def kriging_figures(
+    metadata: RunMetadata, records: Series, kriged: Kriged | None
+) -> dict[str, Any]:
     """Return the summary's RMSEs: at the last record, and for the held-out places over all.
 
     The record at time 0 is not among those, as it shows only what nodes guess before they read.
@@ -91,8 +95,8 @@ def kriging_figures(scene: RunMetadata, records: Series, kriged: Kriged | None) 
     names = "ensemble_rmse", "kriging_rmse", "holdout_rmse", "kriging_holdout_rmse"
     if kriged is None:
         return dict.fromkeys(names)
-    errors = [_errors(scene, records, maps) for maps in (records.estimates, kriged.records)]
-    held_out = _held_out(scene) if scene.terrain.places else slice(0)
+    errors = [_errors(metadata, records, maps) for maps in (records.estimates, kriged.records)]
+    held_out = _held_out(metadata) if metadata.site.places else slice(0)
     parts = [each[-1] for each in errors] + [each[1:, held_out] for each in errors]
     return {name: finite(_rms(part, None)) for name, part in zip(names, parts, strict=True)}
 
@@ -102,26 +106,28 @@ def warm_up(end: int) -> int:
     return min(end // 10, _LONGEST_WARM_UP)
 
 
-def mean_rmse(scene: RunMetadata, records: Series) -> float | None:
+def mean_rmse(metadata: RunMetadata, records: Series) -> float | None:
     """Return the RMS over time of the ensemble's RMSE, after the warm-up, where it is known."""
     is_warm = records.ticks >= warm_up(records.ticks[-1])
-    scored = (~np.isnan(scene.truth if records.truths is None else records.truths)).sum(-1)
+    scored = (~np.isnan(metadata.truth if records.truths is None else records.truths)).sum(-1)
     return finite(_rms((records.ensemble_error / np.sqrt(scored))[is_warm], None))
 
 
-def _held_out(scene: RunMetadata) -> np.ndarray:
-    assert scene.terrain.places
-    return np.array([name in scene.terrain.held_out for name in scene.terrain.places.ids])
+def _held_out(metadata: RunMetadata) -> np.ndarray:
+    assert metadata.site.places
+    return np.array([name in metadata.site.held_out for name in metadata.site.places.ids])
 
 
-def _truths(scene: RunMetadata, series: Series) -> Floats:
-    return np.tile(scene.truth, (len(series.ticks), 1)) if series.truths is None else series.truths
+def _truths(metadata: RunMetadata, series: Series) -> Floats:
+    return (
+        np.tile(metadata.truth, (len(series.ticks), 1)) if series.truths is None else series.truths
+    )
 
 
-def _errors(scene: RunMetadata, series: Series, maps: Floats) -> Floats:
-    terrain = scene.terrain
-    scored = terrain.at_places(maps) if terrain.places else maps[:, : scene.space.size]
-    return scored - (scene.truth if series.truths is None else series.truths)
+def _errors(metadata: RunMetadata, series: Series, maps: Floats) -> Floats:
+    site = metadata.site
+    scored = site.at_places(maps) if site.places else maps[:, : metadata.domain.size]
+    return scored - (metadata.truth if series.truths is None else series.truths)
 
 
 def _rms(errors: Floats, axis: int | None) -> Any:

@@ -18,7 +18,7 @@ from wsnsim.field.sensing.base import Linear
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.results.runs.folder import INPUTS
 from wsnsim.results.runs.metadata import RunMetadata
-from wsnsim.scenario.build.faults import faults_of, on_the_mains, supply_of
+from wsnsim.scenario.build.faults import build_power, faults_of, on_the_mains
 from wsnsim.scenario.build.field_problem import build_field_problem
 from wsnsim.scenario.build.linear_problem import build_linear_problem
 from wsnsim.scenario.build.memory import estimate_memory
@@ -26,7 +26,7 @@ from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.build.protocol import advice, safe_step, step_warning, with_defaults, with_step
 from wsnsim.scenario.build.radio import listed_edges, split_warning
 from wsnsim.scenario.build.recording import plan_records
-from wsnsim.scenario.build.timing import pace_of
+from wsnsim.scenario.build.timing import build_timing
 from wsnsim.scenario.build.traffic import OfferedLoad, offered_load
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig
@@ -41,23 +41,22 @@ class Deployment:
     """A scenario made concrete."""
 
     scenario: Scenario
-    setup: SimulationConfig
+    config: SimulationConfig
     """For the engine."""
-    scene: RunMetadata
+    metadata: RunMetadata
     """For the result."""
     linear: Linear | None
     """For the exact moments, if they apply."""
     inputs: dict[str, bytes]
     """Copies of the files that the scenario names, by their path in a run's folder."""
-    survey: NetworkInfo
+    network: NetworkInfo
     step_limit: float | None
     traffic: OfferedLoad | None
     memory: float
     """An estimate, in bytes."""
 
-    @property
-    def surveyed(self) -> Linear:
-        """The sensing as the exact moments take it. A deployment that has none is refused."""
+    def require_linear(self) -> Linear:
+        """Return the sensing as the exact moments take it, or refuse a deployment that has none."""
         if self.linear is None:
             raise InputError(
                 "exact moments and GLS need whole-field or linear sensing of a field that stands "
@@ -68,7 +67,7 @@ class Deployment:
     @property
     def step(self) -> float | None:
         """The protocol's step, if it has one."""
-        return getattr(self.setup.settings, "step", None)
+        return getattr(self.config.settings, "step", None)
 
     @property
     def safe_step(self) -> float | None:
@@ -77,9 +76,9 @@ class Deployment:
 
     def warn(self) -> None:
         """Say what was inferred, and issue the notes and warnings."""
-        for message in self.scene.inferred:
+        for message in self.metadata.inferred:
             tell(message)
-        for message in (*self.scenario.notes, *self.scene.warnings):
+        for message in (*self.scenario.notes, *self.metadata.warnings):
             warn(message)
 
 
@@ -91,122 +90,127 @@ def deploy(scenario: Scenario) -> Deployment:
 
 def _deploy(scenario: Scenario) -> Deployment:
     keys, edges, protocol = scenario.sections.sensing, listed_edges(scenario), scenario.protocol
-    stage = (
+    problem = (
         build_field_problem(scenario, keys, edges)
         if isinstance(keys, WholeFieldKeys | PointKeys)
         else build_linear_problem(scenario, keys, edges)
     )
-    sections = scenario.sections.model_copy(update=stage.used)
-    pace, mains = pace_of(sections, stage.ids), on_the_mains(sections, stage, scenario.kind)
-    timetable, snapshots, record_used = plan_records(
-        sections.record, sections.duration, 1 / float(pace.rates.mean()), stage
+    sections = scenario.sections.model_copy(update=problem.used)
+    timing, mains = (
+        build_timing(sections, problem.ids),
+        on_the_mains(sections, problem, scenario.kind),
     )
-    settings = with_defaults(protocol, scenario.protocol_settings, sections, pace, stage)
-    memory = estimate_memory(stage, protocol, settings, pace, sections.radio, timetable)
+    schedule, snapshots, record_used = plan_records(
+        sections.record, sections.duration, 1 / float(timing.rates.mean()), problem
+    )
+    settings = with_defaults(protocol, scenario.protocol_settings, sections, timing, problem)
+    memory = estimate_memory(problem, protocol, settings, timing, sections.radio, schedule)
 
-    weights = (stage.linear or stage.sensing).weights_and_curvatures()
-    base = stage.ids.index(stage.base)
-    survey = NetworkInfo(stage.ids, base, stage.space.size, *weights, stage.wiring.hears)
-    limit = advice(protocol, "step_limit", settings, survey)
+    weights = (problem.linear or problem.sensing).weights_and_curvatures()
+    base = problem.ids.index(problem.base)
+    network = NetworkInfo(problem.ids, base, problem.domain.size, *weights, problem.topology.hears)
+    limit = advice(protocol, "step_limit", settings, network)
     step_limit = None if limit is None else float(limit)
-    setup = SimulationConfig(
+    config = SimulationConfig(
         seed=sections.seed,
-        facts=_facts(stage, pace),
-        truth=stage.truth,
-        knots=stage.knots,
-        gauge=stage.gauge,
-        sensing=stage.sensing,
-        pace=pace,
+        facts=_facts(problem, timing),
+        truth=problem.truth,
+        keyframes=problem.keyframes,
+        evaluation=problem.evaluation,
+        sensing=problem.sensing,
+        timing=timing,
         radio=sections.radio,
-        wiring=stage.wiring,
-        supply=supply_of(sections, stage, mains),
-        faults=faults_of(sections, stage, mains),
+        topology=problem.topology,
+        power=build_power(sections, problem, mains),
+        faults=faults_of(sections, problem, mains),
         protocol=protocol,
         settings=with_step(settings, step_limit),
-        timetable=timetable,
-        scale=_scale(sections, stage, survey),
+        schedule=schedule,
+        scale=_scale(sections, problem, network),
     )
-    traffic = offered_load(advice(protocol, "messages", setup.settings, survey), setup, survey)
+    traffic = offered_load(advice(protocol, "messages", config.settings, network), config, network)
 
     inputs, paths = copies_of(scenario)
     used = sections.model_copy(update={"record": record_used}).with_files(paths)
     warnings = (
-        split_warning(sections.radio, stage.wiring, stage.positions),
-        step_warning(setup.settings, step_limit),
-        sections.energy.doubt(stage.tx_power),
+        split_warning(sections.radio, problem.topology, problem.positions),
+        step_warning(config.settings, step_limit),
+        sections.energy.doubt(problem.tx_power),
         *(traffic.warnings if traffic else ()),
-        *stage.warnings,
+        *problem.warnings,
     )
-    text = to_toml(used, scenario.kind, setup.settings, _TITLE, as_used=True)
-    scene = _scene(text, scenario.kind, stage, setup, snapshots, tuple(filter(None, warnings)))
+    text = to_toml(used, scenario.kind, config.settings, _TITLE, as_used=True)
+    metadata = _metadata(
+        text, scenario.kind, problem, config, snapshots, tuple(filter(None, warnings))
+    )
     return Deployment(
-        scenario, setup, scene, stage.linear, inputs, survey, step_limit, traffic, memory
+        scenario, config, metadata, problem.linear, inputs, network, step_limit, traffic, memory
     )
 
 
-def _scene(
+def _metadata(
     text: str,
     kind: str,
-    stage: Problem,
-    setup: SimulationConfig,
+    problem: Problem,
+    config: SimulationConfig,
     snapshots: Ints,
     warnings: tuple[str, ...],
 ) -> RunMetadata:
-    links, supply = stage.wiring.links, setup.supply
-    batteries = np.where(np.isfinite(supply.batteries), supply.batteries, TWO_AA_CELLS)
+    links, power = problem.topology.links, config.power
+    batteries = np.where(np.isfinite(power.batteries), power.batteries, TWO_AA_CELLS)
     return RunMetadata(
         scenario=text,
         protocol=kind,
-        seed=setup.seed,
-        space=stage.space,
-        terrain=stage.terrain,
-        truth=stage.truth,
-        ids=stage.ids,
-        base=stage.base,
-        positions=stage.positions,
+        seed=config.seed,
+        domain=problem.domain,
+        site=problem.site,
+        truth=problem.truth,
+        ids=problem.ids,
+        base=problem.base,
+        positions=problem.positions,
         pairs=links.pairs,
         heard=links.directions,
         groups=links.groups,
-        noise=(stage.linear or stage.sensing).noise,
-        speeds=setup.pace.speeds,
-        batteries=np.where(supply.mains, np.nan, batteries),
+        noise=(problem.linear or problem.sensing).noise,
+        speeds=config.timing.speeds,
+        batteries=np.where(power.mains, np.nan, batteries),
         snapshots=snapshots,
-        inferred=stage.inferred,
+        inferred=problem.inferred,
         warnings=warnings,
     )
 
 
-def _facts(stage: Problem, pace: NodeTiming) -> NetworkConstants:
+def _facts(problem: Problem, timing: NodeTiming) -> NetworkConstants:
     return NetworkConstants(
-        ids=stage.ids,
-        positions=stage.positions,
-        cells=stage.cells,
-        guess=frozen(stage.guess),
-        max_degree=int(max(stage.wiring.reach.matrix.sum(axis=side).max() for side in (0, 1))),
-        period=float(1 / pace.rates.min()),
-        base=stage.base,
-        lattice=stage.lattice,
-        kriging=stage.kriging,
+        ids=problem.ids,
+        positions=problem.positions,
+        cells=problem.cells,
+        guess=frozen(problem.guess),
+        max_degree=int(max(problem.topology.reach.matrix.sum(axis=side).max() for side in (0, 1))),
+        period=float(1 / timing.rates.min()),
+        base=problem.base,
+        gmrf=problem.gmrf,
+        kriging=problem.kriging,
     )
 
 
-def _scale(sections: ScenarioConfig, stage: Problem, survey: NetworkInfo) -> float:
+def _scale(sections: ScenarioConfig, problem: Problem, network: NetworkInfo) -> float:
     """Return the largest of the truth, the guess, the prior, and the errors of a reading."""
-    informed = survey.curvatures[survey.curvatures > 0]
-    precision = min(survey.weights.min() * survey.size, informed.min(initial=np.inf))
+    informed = network.curvatures[network.curvatures > 0]
+    precision = min(network.weights.min() * network.size, informed.min(initial=np.inf))
     return max(
-        np.abs(np.nan_to_num(stage.truth)).max(),
-        np.abs(stage.guess).max(),
+        np.abs(np.nan_to_num(problem.truth)).max(),
+        np.abs(problem.guess).max(),
         1 / math.sqrt(precision),
-        *np.abs(_departures(sections, stage)),
+        *np.abs(_departures(sections, problem)),
     )
 
 
-def _departures(sections: ScenarioConfig, stage: Problem) -> list[float]:
+def _departures(sections: ScenarioConfig, problem: Problem) -> list[float]:
     """Return the sizes of what may draw sound estimates far from the truth at time 0."""
     sizes = [source.peak for source in getattr(sections.field, "sources", ())]
     sizes.append(getattr(sections.field, "daily_amplitude", 0.0))
-    if isinstance(sensors := stage.sensing, Thermometers):
+    if isinstance(sensors := problem.sensing, Thermometers):
         sizes += [sensors.prior.level, np.abs(sensors.bias).max()]
         sizes.append(np.abs(sensors.drift).max() * sections.duration / DAY)
     return sizes

@@ -13,7 +13,7 @@ from wsnsim._core.calendar import Calendar
 from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number
-from wsnsim.field.interpolator import Knots, sampled
+from wsnsim.field.interpolator import Keyframes, sampled
 from wsnsim.field.model import SAME_PLACE
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.site import Outline, Site, default_cell, outline_around, wkt
@@ -47,7 +47,7 @@ class Environment:
     section: SiteSection
     """With nothing left to work out."""
     unit: str
-    knots: Knots
+    keyframes: Keyframes
     moves: bool
     plausible: tuple[float, float]
     """The range that a node may assume before it has read anything."""
@@ -81,16 +81,16 @@ def _ground(sections: ScenarioConfig, sources: Inputs, remarks: Diagnostics) -> 
     if sources.replay:
         return _of_replay(site, section, sources.replay)
     assert isinstance(field, GmrfField)
-    knots = field.knots_in(sections.duration)
+    keyframes = field.knots_in(sections.duration)
     cause, remedy = f"duration = {sections.duration:g} s", "shorten it, or slow the field down"
-    limits.require_at_most(limits.KNOTS, knots, cause, "steps of the field", remedy)
+    limits.require_at_most(limits.KNOTS, keyframes, cause, "steps of the field", remedy)
     remarks.warnings += [
         f"field.sources[{index}] heats no cell; put it nearer a cell's centre, with a peak above "
         f"field.mean = {field.mean:g}"
         for index, source in enumerate(field.sources)
         if not source.heat(site.centres, field.mean).any()
     ]
-    knots_of = partial(field.knots, site, sections.seed)
+    knots_of = partial(field.keyframes, site, sections.seed)
     return Environment(site, section, field.unit, knots_of, field.moves, field.plausible)
 
 

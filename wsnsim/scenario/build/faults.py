@@ -17,32 +17,32 @@ from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.faults import Episode
 
 
-def on_the_mains(sections: ScenarioConfig, stage: Problem, kind: str) -> Bools:
+def on_the_mains(sections: ScenarioConfig, problem: Problem, kind: str) -> Bools:
     """Say which node is a base station in earnest. It has no battery, and no random failures."""
-    base, roles = stage.ids.index(stage.base), stage.terrain.roles
+    base, roles = problem.ids.index(problem.base), problem.site.roles
     in_earnest = (
         kind == "sink" or sections.nodes.base is not None or (roles and roles[base] == "base")
     )
-    return (np.arange(len(stage.ids)) == base) & bool(in_earnest)
+    return (np.arange(len(problem.ids)) == base) & bool(in_earnest)
 
 
-def supply_of(sections: ScenarioConfig, stage: Problem, mains: Bools) -> PowerSource:
+def build_power(sections: ScenarioConfig, problem: Problem, mains: Bools) -> PowerSource:
     """Return each node's draw and battery."""
     energy, batteries = sections.energy, np.full(len(mains), np.inf)
     if energy.battery is not None:
         random = stream(sections.seed, Purpose.BATTERIES)
-        batteries[~mains] = by_node(energy.battery, "energy.battery", stage.ids, random)[~mains]
-    return PowerSource(energy.watts(stage.tx_power), batteries, mains, energy.windows)
+        batteries[~mains] = by_node(energy.battery, "energy.battery", problem.ids, random)[~mains]
+    return PowerSource(energy.watts(problem.tx_power), batteries, mains, energy.windows)
 
 
-def faults_of(sections: ScenarioConfig, stage: Problem, mains: Bools) -> Faults:
+def faults_of(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Faults:
     """Return the faults, with nodes by index and times in ticks."""
     keys = sections.faults
 
     def spell(
         key: str, index: int, episode: Episode, strength: float, until: float | None
     ) -> FaultInterval:
-        nodes = _nodes(episode, f"faults.{key}[{index}]", stage)
+        nodes = _nodes(episode, f"faults.{key}[{index}]", problem)
         return FaultInterval(
             nodes, to_ticks(episode.at), None if until is None else to_ticks(until), strength
         )
@@ -74,17 +74,17 @@ def faults_of(sections: ScenarioConfig, stage: Problem, mains: Bools) -> Faults:
     return Faults(tuple(outages), tuple(cuts), tuple(bursts))
 
 
-def _nodes(episode: Episode, key: str, stage: Problem) -> Ints:
+def _nodes(episode: Episode, key: str, problem: Problem) -> Ints:
     if episode.nodes is not None:
-        names = set(known_ids(episode.nodes, f"{key}.nodes", stage.ids))
-        return np.flatnonzero([name in names for name in stage.ids])
+        names = set(known_ids(episode.nodes, f"{key}.nodes", problem.ids))
+        return np.flatnonzero([name in names for name in problem.ids])
     if episode.area is None:
-        return np.arange(len(stage.ids))
+        return np.arange(len(problem.ids))
     with error_context(f"{key}.area"):
-        if stage.positions is None:
+        if problem.positions is None:
             raise InputError("there is no map; list the nodes instead")
-        require_valid(area := read_area(episode.area, stage.frame))
-        inside = np.flatnonzero(shapely.intersects_xy(area, *stage.positions.T))
+        require_valid(area := read_area(episode.area, problem.projection))
+        inside = np.flatnonzero(shapely.intersects_xy(area, *problem.positions.T))
         if not len(inside):
             raise InputError("no node is in it; check its corners, which are in the site's metres")
     return inside

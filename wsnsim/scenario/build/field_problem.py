@@ -1,4 +1,4 @@
-"""Sets the stage for a field: the site, the nodes in it, the truth and the sensors."""
+"""Builds the problem of a field: the site, the nodes in it, the truth and the sensors."""
 
 from dataclasses import replace
 from typing import Any
@@ -43,11 +43,11 @@ def build_field_problem(
     ground = build_environment(sections, sources, remarks)
     site, listed, seed = ground.site, sources.nodes, sections.seed
     ids = node_ids(sections.nodes, listed.ids if listed else None)
-    space = grid_of(site, ground.unit, sources.frame)
+    domain = grid_of(site, ground.unit, sources.frame)
     if isinstance(keys, PointKeys):
         cause, remedy = "nodes.file" if listed else "nodes.count", "use fewer nodes"
         limits.require_at_most(limits.THERMOMETERS, len(ids), cause, "thermometers", remedy)
-    require_room(len(ids), space, scenario.protocol)
+    require_room(len(ids), domain, scenario.protocol)
     used: dict[str, Any] = fitted_to(sections, ground.recorded, remarks)
     require_few_events(sections.model_copy(update=used), ids)
     held_out = sources.replay.held_out if sources.replay else frozenset()
@@ -55,7 +55,7 @@ def build_field_problem(
     remarks.warnings += linker.stray_walls(site.outline)
     positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
-    terrain = replace(_terrain(ground, sources, positions, roles), walls=linker.walls)
+    metadata = replace(_site_metadata(ground, sources, positions, roles), walls=linker.walls)
     used |= {"site": ground.section, "nodes": nodes_used}
 
     if isinstance(keys, WholeFieldKeys):
@@ -74,25 +74,25 @@ def build_field_problem(
         ):
             remarks.warnings += filter(None, [strange_places_warning(prior, positions)])
         used["sensing"] = keys = keys.with_noise(replayed=sources.replay is not None)
-        thermometers = _thermometers(keys, seed, ids, positions, terrain, site, prior.matern)
+        thermometers = _thermometers(keys, seed, ids, positions, metadata, site, prior.matern)
         kriging = Kriging(prior, positions, thermometers.own_variance)
         parts = {"sensing": thermometers, "linear": None, "protocol_defaults": POINT_DEFAULTS}
-        parts |= {"kriging": kriging, "lattice": thermometers.lattice}
-        terrain = replace(terrain, prior=vars(prior.matern))
+        parts |= {"kriging": kriging, "gmrf": thermometers.gmrf}
+        metadata = replace(metadata, prior=vars(prior.matern))
     return Problem(
         ids=ids,
         positions=positions,
         cells=site.centres,
-        frame=sources.frame,
-        wiring=linker.wire(positions),
+        projection=sources.frame,
+        topology=linker.wire(positions),
         tx_power=linker.tx_power,
-        space=space,
-        truth=next(ground.knots())[1].copy(),
-        knots=ground.knots if ground.moves else None,
-        gauge=_gauge(site, terrain, kriging),
-        guess=stream(seed, Purpose.GUESS).uniform(*ground.plausible, space.size),
+        domain=domain,
+        truth=next(ground.keyframes())[1].copy(),
+        keyframes=ground.keyframes if ground.moves else None,
+        evaluation=_evaluation_points(site, metadata, kriging),
+        guess=stream(seed, Purpose.GUESS).uniform(*ground.plausible, domain.size),
         base=base_of(sections.nodes, ids, positions, roles),
-        terrain=terrain,
+        site=metadata,
         interval=ground.recorded.interval if sources.replay and ground.recorded else 0.0,
         used=used,
         inferred=tuple(remarks.inferred),
@@ -101,24 +101,26 @@ def build_field_problem(
     )
 
 
-def grid_of(site: Site, unit: str, frame: Projection) -> Grid:
+def grid_of(site: Site, unit: str, projection: Projection) -> Grid:
     """Return a site as results hold it."""
-    degrees = _degrees(frame, np.stack(np.meshgrid(site.x, site.y), axis=-1))
-    return Grid(unit, wkt(site.outline), site.cell, site.x, site.y, site.inside, degrees, frame.crs)
+    degrees = _degrees(projection, np.stack(np.meshgrid(site.x, site.y), axis=-1))
+    return Grid(
+        unit, wkt(site.outline), site.cell, site.x, site.y, site.inside, degrees, projection.crs
+    )
 
 
-def _degrees(frame: Projection, points: Floats) -> Floats | None:
-    return frame.unproject(points) if frame.crs else None
+def _degrees(projection: Projection, points: Floats) -> Floats | None:
+    return projection.unproject(points) if projection.crs else None
 
 
-def _spots(frame: Projection, ids: tuple[NodeId, ...], points: Floats) -> Points:
-    return Points(ids, points, _degrees(frame, points))
+def _spots(projection: Projection, ids: tuple[NodeId, ...], points: Floats) -> Points:
+    return Points(ids, points, _degrees(projection, points))
 
 
-def _terrain(
+def _site_metadata(
     ground: Environment, sources: Inputs, positions: Floats, roles: tuple[str, ...]
 ) -> SiteMetadata:
-    frame, replay, probes = sources.frame, sources.replay, sources.probes
+    projection, replay, probes = sources.frame, sources.replay, sources.probes
     if probes:
         require_inside(
             ground.site, probes.ids, probes.points, "record.probes", "probe", fitted=False
@@ -127,17 +129,19 @@ def _terrain(
         require_inside(ground.site, replay.log.ids, replay.points, "nodes.file", "node")
     return SiteMetadata(
         roles=roles,
-        node_degrees=_degrees(frame, positions),
-        places=_spots(frame, replay.log.ids, replay.points) if replay else None,
+        node_degrees=_degrees(projection, positions),
+        places=_spots(projection, replay.log.ids, replay.points) if replay else None,
         held_out=replay.held_out if replay else frozenset(),
-        probes=_spots(frame, probes.ids, probes.points) if probes else None,
+        probes=_spots(projection, probes.ids, probes.points) if probes else None,
         calendar=ground.recorded.calendar if ground.recorded else None,
     )
 
 
-def _gauge(site: Site, terrain: SiteMetadata, kriging: Kriging | None) -> EvaluationPoints:
-    cells, spots = len(site.centres), terrain.spots
-    scored = slice(cells, cells + len(terrain.places.ids)) if terrain.places else slice(0, cells)
+def _evaluation_points(
+    site: Site, metadata: SiteMetadata, kriging: Kriging | None
+) -> EvaluationPoints:
+    cells, spots = len(site.centres), metadata.spots
+    scored = slice(cells, cells + len(metadata.places.ids)) if metadata.places else slice(0, cells)
     return EvaluationPoints(
         cells,
         scored,
@@ -159,17 +163,17 @@ def _thermometers(
     seed: int,
     ids: tuple[NodeId, ...],
     positions: Floats,
-    terrain: SiteMetadata,
+    metadata: SiteMetadata,
     site: Site,
     prior: Matern,
 ) -> Thermometers:
     on_truth = on_map = interpolation_weights(site, positions)
-    if terrain.places:
-        place = {name: index for index, name in enumerate(terrain.places.ids)}
+    if metadata.places:
+        place = {name: index for index, name in enumerate(metadata.places.ids)}
         on_truth = InterpolationWeights(
             np.array([[place.get(name, 0)] for name in ids]), np.ones((len(ids), 1))
         )
-    senses = np.array(terrain.roles) == "sensor"
+    senses = np.array(metadata.roles) == "sensor"
     if not senses.any():
         raise InputError("nodes.file has no node with the role sensor; give some that role")
     noise, bias, drift = (

@@ -1,4 +1,4 @@
-"""Sets the stage for a linear model without a map: the user's own, or a synthetic one."""
+"""Builds the problem of a linear model without a map: the user's own, or a synthetic one."""
 
 from dataclasses import replace
 
@@ -49,18 +49,18 @@ def build_linear_problem(
         ids = _ids_of(model, nodes)
         require_few_events(scenario.sections, ids)
 
-    sensing = surveyed = LinearSensing(model, _told_noise(model), keys.batch, keys.common_period)
+    sensing = estimated = LinearSensing(model, _told_noise(model), keys.batch, keys.common_period)
     if model.noise is None:
         if scenario.sections.protocol.get("covariance") == "known":
             raise InputError(
                 "sensing.model states no noise; give it some, or "
                 'set protocol.covariance = "estimated"'
             )
-        surveyed = replace(sensing, noise=feasible_noise(next(sensing.rows())))
+        estimated = replace(sensing, noise=feasible_noise(next(sensing.rows())))
     truth = model.truth
     if truth is None:
         assert model.responses is not None
-        truth = gls(next(surveyed.rows()), model.responses[:, None]).estimate[0]
+        truth = gls(next(estimated.rows()), model.responses[:, None]).estimate[0]
     rank = np.linalg.matrix_rank(
         model.design / np.maximum(np.abs(model.design).max(axis=0), 1e-300)
     )
@@ -72,15 +72,15 @@ def build_linear_problem(
     linker = linker_for(scenario, ids, edges, remarks)
     return Problem(
         ids=ids,
-        wiring=linker.wire(np.empty((0, 2))),
+        topology=linker.wire(np.empty((0, 2))),
         tx_power=linker.tx_power,
         base=base_of(nodes, ids, None, ()),
-        gauge=EvaluationPoints(len(truth), slice(0, len(truth))),
-        space=Terms(model.terms, "gls" if model.truth is None else "truth"),
+        evaluation=EvaluationPoints(len(truth), slice(0, len(truth))),
+        domain=Terms(model.terms, "gls" if model.truth is None else "truth"),
         truth=truth.copy(),
         guess=stream(seed, Purpose.GUESS).uniform(-1, 1, len(truth)),
         sensing=sensing,
-        linear=surveyed,
+        linear=estimated,
         used={"nodes": nodes},
         protocol_defaults={"covariance": "estimated"} if model.noise is None else {},
         inferred=tuple(remarks.inferred),

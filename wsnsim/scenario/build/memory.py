@@ -25,52 +25,52 @@ _MAPS_A_WINDOW = 16
 """What a node keeps to estimate its noise."""
 
 
-def require_room(nodes: int, space: Domain, protocol: type[Protocol]) -> None:
+def require_room(nodes: int, domain: Domain, protocol: type[Protocol]) -> None:
     """Refuse nodes whose state alone is too large, before any is placed."""
-    require_memory(_state(nodes, space, _held(nodes, space, protocol) * _MAPS_A_NODE))
+    require_memory(_state(nodes, domain, _held(nodes, domain, protocol) * _MAPS_A_NODE))
 
 
 def estimate_memory(
-    stage: Problem,
+    problem: Problem,
     protocol: type[Protocol],
     settings: Any,
-    pace: NodeTiming,
+    timing: NodeTiming,
     radio: IdealRadio | Ieee802154,
-    timetable: RecordSchedule,
+    schedule: RecordSchedule,
 ) -> float:
     """Return the bytes that a run would need. A user's protocol may need more or less."""
-    nodes, space = len(stage.ids), stage.space
-    size = _held(nodes, space, protocol)
+    nodes, domain = len(problem.ids), problem.domain
+    size = _held(nodes, domain, protocol)
     windows = getattr(settings, "covariance", None) == "estimated"
-    links, lossy = stage.wiring.reach, stage.wiring.chances is not None
+    links, lossy = problem.topology.reach, problem.topology.chances is not None
     latency, loss = (radio.latency.mean, radio.loss) if isinstance(radio, IdealRadio) else (0, 0)
-    flying = pace.rates * min(latency, to_seconds(timetable.records[-1]))
+    flying = timing.rates * min(latency, to_seconds(schedule.records[-1]))
     # After losses, a sender's receivers hold different messages of it.
     held = (flying + links.degrees * max(loss, lossy) / 2).sum()
     messages = 8 * size * held + links.matrix.nnz * (LINK + 32 * flying.max())
-    grid = space.inside.size if isinstance(space, Grid) else 0
+    grid = domain.inside.size if isinstance(domain, Grid) else 0
     # With thermometers there are also the kriged map, and the errors of both.
-    maps = 1 + (stage.knots is not None) + 4 * (stage.kriging is not None)
-    record = 8 * (stage.gauge.size + (grid if grid > space.size else 0))
-    frames = len(timetable.frames) * (maps + len(timetable.nodes))
+    maps = 1 + (problem.keyframes is not None) + 4 * (problem.kriging is not None)
+    record = 8 * (problem.evaluation.size + (grid if grid > domain.size else 0))
+    frames = len(schedule.frames) * (maps + len(schedule.nodes))
     gaps = getattr(settings, "expiry", None) is not None
     return require_memory(
-        _state(nodes, space, size * (_MAPS_A_NODE + windows * _MAPS_A_WINDOW + gaps))
+        _state(nodes, domain, size * (_MAPS_A_NODE + windows * _MAPS_A_WINDOW + gaps))
         | {
             "messages; shorten radio.latency, or have fewer links": messages,
-            "records; raise record.every": record * maps * len(timetable.records),
+            "records; raise record.every": record * maps * len(schedule.records),
             "frames; lower record.frames, or list fewer record.nodes": record * frames,
-            "kriging; lower nodes.count": _KRIGING + 24 * nodes**2 if stage.kriging else 0,
+            "kriging; lower nodes.count": _KRIGING + 24 * nodes**2 if problem.kriging else 0,
         }
     )
 
 
-def _held(nodes: int, space: Domain, protocol: type[Protocol]) -> int:
+def _held(nodes: int, domain: Domain, protocol: type[Protocol]) -> int:
     """Return the values in a node's message: a map, or a reading from every node."""
-    return 3 * nodes if protocol.needs_thermometers else space.size
+    return 3 * nodes if protocol.needs_thermometers else domain.size
 
 
-def _state(nodes: int, space: Domain, values: int) -> dict[str, float]:
-    what = f"{counted(nodes, 'node')} with {counted(space.size, space.noun)} each"
-    remedy = "raise site.cell or lower" if isinstance(space, Grid) else "lower"
+def _state(nodes: int, domain: Domain, values: int) -> dict[str, float]:
+    what = f"{counted(nodes, 'node')} with {counted(domain.size, domain.noun)} each"
+    remedy = "raise site.cell or lower" if isinstance(domain, Grid) else "lower"
     return {f"{what}; {remedy} nodes.count": nodes * (_NODE + 8 * values)}

@@ -7,7 +7,7 @@ from wsnsim._core.arrays import Floats, NodeId
 from wsnsim.engine.metrics import EvaluationPoints
 from wsnsim.estimation.kriging import Kriging
 from wsnsim.field.gmrf import GmrfPrecision
-from wsnsim.field.interpolator import Knots
+from wsnsim.field.interpolator import Keyframes
 from wsnsim.field.sensing.base import Linear, Sensing
 from wsnsim.geometry.projection import Projection
 from wsnsim.radio.topology import Topology
@@ -25,25 +25,25 @@ class Problem:
     base: NodeId
     positions: Floats | None = None
     cells: Floats | None = None
-    frame: Projection = field(default_factory=Projection)
-    wiring: Topology
+    projection: Projection = field(default_factory=Projection)
+    topology: Topology
     tx_power: Floats
-    space: Domain
-    terrain: SiteMetadata = field(default_factory=SiteMetadata)
+    domain: Domain
+    site: SiteMetadata = field(default_factory=SiteMetadata)
     truth: Floats
     """At time 0."""
-    knots: Knots | None = None
+    keyframes: Keyframes | None = None
     """Of a truth that moves."""
     interval: float = 0.0
     """In a replay, the usual seconds between a sensor's readings."""
-    gauge: EvaluationPoints
+    evaluation: EvaluationPoints
     guess: Floats
     sensing: Sensing
     """As the nodes are told it."""
     linear: Linear | None
     """As the exact moments take it, if they can. A data set's noise may have been estimated."""
     kriging: Kriging | None = None
-    lattice: GmrfPrecision | None = None
+    gmrf: GmrfPrecision | None = None
     used: dict[str, Any]
     """The keys and sections in which defaults were worked out."""
     protocol_defaults: dict[str, Any] = field(default_factory=dict)

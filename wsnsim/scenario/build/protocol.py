@@ -19,10 +19,10 @@ _STALE_CHANGE = 0.25
 """The share of its deviation by which the field may change before a reading can expire."""
 
 
-def advice(protocol: type[Protocol], method: str, settings: Any, survey: NetworkInfo) -> Any:
+def advice(protocol: type[Protocol], method: str, settings: Any, network: NetworkInfo) -> Any:
     """Call one of a protocol's class methods, blaming it for anything but bad input."""
     try:
-        return getattr(protocol, method)(settings, survey)
+        return getattr(protocol, method)(settings, network)
     except InputError:
         raise
     except Exception as error:
@@ -34,23 +34,23 @@ def with_defaults(
     protocol: type[Protocol],
     settings: Any,
     sections: ScenarioConfig,
-    pace: NodeTiming,
-    stage: Problem,
+    timing: NodeTiming,
+    problem: Problem,
 ) -> Any:
     """Give a built-in protocol the defaults of its sensing, radio, faults and field."""
     if not issubclass(protocol, tuple(BUILT_IN.values())):
         return settings
-    faults, energy, defaults = sections.faults, sections.energy, stage.protocol_defaults
+    faults, energy, defaults = sections.faults, sections.energy, problem.protocol_defaults
     if protocol.needs_thermometers and sections.radio.kind == "802.15.4":
         defaults = defaults | {"block": "frame"}
     # An estimate that once got through on a poor link would hold its receiver back for good.
     poor_links = sections.radio.kind in {"measured", "802.15.4"}
     outages = faults.failures or faults.cuts or faults.mean_uptime or energy.battery
-    between = max(getattr(settings, "send_every", 1) / pace.rates.min(), energy.wake_period or 0)
+    between = max(getattr(settings, "send_every", 1) / timing.rates.min(), energy.wake_period or 0)
     if poor_links or outages:
         defaults = defaults | {"timeout": _rounded(_SILENT_SENDINGS * between)}
     # Where the field stands still, a dead node's last reading is as good as ever.
-    if outages and stage.knots and "timeout" not in settings.model_fields_set:
+    if outages and problem.keyframes and "timeout" not in settings.model_fields_set:
         field = sections.field
         stale = field.time_to_change(_STALE_CHANGE) if isinstance(field, GmrfField) else 0
         defaults = defaults | {"expiry": _rounded(max(stale, _FRESH_SENDINGS * between))}

@@ -81,16 +81,16 @@ def linker_for(
         tx_power = by_node(radio.tx_power, "radio.tx_power", ids, stream(seed, Purpose.POWERS))
         propagation = propagation_of(radio, plan, seed, remarks)
         walls = shapely.GeometryCollection([shape for shape, _ in propagation.walls])
-        wire = partial(radio.wiring, propagation, tx_power=tx_power)
+        wire = partial(radio.topology, propagation, tx_power=tx_power)
         if walls.is_empty:
             return Linker(wire, tx_power, reach=audible_reach(radio, tx_power.min()))
         return Linker(wire, tx_power, shapely.to_wkt(walls, 3))
     if isinstance(radio, MeasuredRadio):
         chances = measured_chances(scenario, ids, absent, remarks)
-        wiring = Topology.by_chance(chances, radio.least_delivery)
+        topology = Topology.by_chance(chances, radio.least_delivery)
     else:
-        wiring = _graph(radio, edges, ids, seed, connected=scenario.sections.nodes.connected)
-    return Linker(lambda _: wiring, at_zero)
+        topology = _graph(radio, edges, ids, seed, connected=scenario.sections.nodes.connected)
+    return Linker(lambda _: topology, at_zero)
 
 
 def propagation_of(
@@ -174,9 +174,9 @@ def _graph(
     )
 
 
-def split_warning(radio: object, wiring: Topology, positions: Floats | None) -> str | None:
+def split_warning(radio: object, topology: Topology, positions: Floats | None) -> str | None:
     """Return a warning if the network is in pieces, or if news cannot go both ways through it."""
-    links = wiring.links
+    links = topology.links
     groups = f"{links.components:,} separate groups"
     if isinstance(radio, GraphRadio):
         remedy = "add to radio.edges or raise radio.keep to join them"
@@ -190,19 +190,19 @@ def split_warning(radio: object, wiring: Topology, positions: Floats | None) -> 
         enough = round_up(joining_range(positions))
         return f"radio.range{shown} leaves {groups}; {enough:g} m would join them"
     assert isinstance(radio, Ieee802154 | MeasuredRadio)
-    remedy = _joining(radio, wiring)
+    remedy = _joining(radio, topology)
     return f"links with radio.least_delivery = {radio.least_delivery:g} leave {groups}; {remedy}"
 
 
-def _joining(radio: Ieee802154 | MeasuredRadio, wiring: Topology) -> str:
+def _joining(radio: Ieee802154 | MeasuredRadio, topology: Topology) -> str:
     """Name the least change after which news could go from every node to every other."""
     if isinstance(radio, Ieee802154):
-        assert wiring.powers is not None
+        assert topology.powers is not None
         needs = [10 ** ((radio.least_level - gain) / 10) for gain in range(int(radio.cut_off) + 1)]
-        gain = _first_that_joins(wiring.powers, needs)
+        gain = _first_that_joins(topology.powers, needs)
         by = f"over {radio.cut_off:g}" if gain is None else gain
         return f"raise radio.tx_power by {by} dB, or add nodes"
-    chances = wiring.chance_matrix
+    chances = topology.chance_matrix
     lower = sorted({round_down(chance, 2) for chance in np.unique(chances.data)}, reverse=True)
     if (found := _first_that_joins(chances, lower)) is None:
         return "no lower value would join them, so add links to radio.file, or remove those nodes"

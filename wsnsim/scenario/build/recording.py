@@ -17,31 +17,31 @@ _VALUES_BY_DEFAULT = 10_000_000
 
 
 def plan_records(
-    section: RecordSection, duration: float, first_update: float, stage: Problem
+    section: RecordSection, duration: float, first_update: float, problem: Problem
 ) -> tuple[RecordSchedule, Ints, RecordSection]:
     """Return the timetable, the snapshots' ticks, and the section with nothing left to work out.
 
     `first_update` is the typical time of a node's first update, before which little can be seen.
     """
     end = to_ticks(duration)
-    room = max(5, _VALUES_BY_DEFAULT // stage.gauge.size)
-    every = section.every or _default_every(duration, stage.interval, room)
+    room = max(5, _VALUES_BY_DEFAULT // problem.evaluation.size)
+    every = section.every or _default_every(duration, problem.interval, room)
     count = section.frames or min(60, room)
-    if section.snapshots is None and stage.knots:
+    if section.snapshots is None and problem.keyframes:
         later = [round_down(duration * share, 2) for share in (1 / 3, 2 / 3)]
         snapshots = sorted({round_down(min(4 * first_update, duration / 8), 1), *later, duration})
     elif section.snapshots is None:
         snapshots = _geometric(min(4 * first_update, duration / 8), duration, 4, digits=1)
     else:  # a time past the end shows the end
         snapshots = sorted({min(time, duration) for time in section.snapshots})
-    frames = [0.0, *_frames(duration, first_update, count, bool(stage.knots)), *snapshots]
+    frames = [0.0, *_frames(duration, first_update, count, bool(problem.keyframes)), *snapshots]
 
     if section.nodes == "all":
-        nodes = stage.ids
+        nodes = problem.ids
     elif section.nodes is None:
-        nodes = (stage.base,)
+        nodes = (problem.base,)
     else:
-        nodes = tuple(dict.fromkeys(known_ids(section.nodes, "record.nodes", stage.ids)))
+        nodes = tuple(dict.fromkeys(known_ids(section.nodes, "record.nodes", problem.ids)))
 
     records = np.append(np.arange(0, end, to_ticks(every), dtype=np.int64), end)
     used = {"every": every, "frames": count, "snapshots": tuple(snapshots)}

@@ -8,7 +8,7 @@ from wsnsim.engine.timing import NodeTiming
 from wsnsim.scenario.schema.config import ScenarioConfig
 
 
-def pace_of(sections: ScenarioConfig, ids: tuple[NodeId, ...]) -> NodeTiming:
+def build_timing(sections: ScenarioConfig, ids: tuple[NodeId, ...]) -> NodeTiming:
     """Return the nodes' processing times."""
     timing = sections.timing
     speeds = by_node(timing.speed, "timing.speed", ids, stream(sections.seed, Purpose.SPEEDS))
@@ -19,7 +19,7 @@ def pace_of(sections: ScenarioConfig, ids: tuple[NodeId, ...]) -> NodeTiming:
 
 def require_few_events(sections: ScenarioConfig, ids: tuple[NodeId, ...]) -> None:
     """Refuse too many updates, records or random faults."""
-    duration, rates, faults = sections.duration, pace_of(sections, ids).rates, sections.faults
+    duration, rates, faults = sections.duration, build_timing(sections, ids).rates, sections.faults
     limits.require_at_most(
         limits.UPDATES,
         rates.sum() * duration,

@@ -35,10 +35,10 @@ class OfferedLoad:
 
 
 def offered_load(
-    load: Load | None, setup: SimulationConfig, survey: NetworkInfo
+    load: Load | None, config: SimulationConfig, network: NetworkInfo
 ) -> OfferedLoad | None:
     """Add up the traffic. On 802.15.4, refuse what could never be sent."""
-    radio, windows, rates = setup.radio, setup.supply.windows, setup.pace.rates
+    radio, windows, rates = config.radio, config.power.windows, config.timing.rates
     if isinstance(radio, Ieee802154) and windows and windows.awake < least_window():
         raise InputError(
             f"energy.wake_window = {to_seconds(windows.awake):g} s is too short for a frame and "
@@ -55,16 +55,16 @@ def offered_load(
 
     awake = TICKS_PER_SECOND * (windows.awake / windows.period if windows else 1)
     sent, air = rates * total(int), rates * total(air_ticks) / awake
-    share, warnings = float(np.max(air + survey.hears @ air)), []
+    share, warnings = float(np.max(air + network.hears @ air)), []
     largest = max((int((sizes * (counts > 0)).max()) for sizes, counts in kinds), default=0)
     if isinstance(radio, Ieee802154):
-        _require_sendable(largest, radio, setup.settings)
+        _require_sendable(largest, radio, config.settings)
         count = total(lambda size: len(fragments(size)))
         serving = total(lambda size: sum(service_time(part, False) for part in fragments(size)))
         own = rates * serving / awake
         share = max(share, float(own.max()))
-        at_once = count.max() * getattr(setup.settings, "send_every", 1)
-        warnings = _doubts(share, at_once, radio, setup.settings)
+        at_once = count.max() * getattr(config.settings, "send_every", 1)
+        warnings = _doubts(share, at_once, radio, config.settings)
         asleep = to_seconds(windows.period - windows.awake) if windows else 0.0
         if (waiting := float(np.max(rates * count)) * asleep) > radio.queue:
             warnings.append(
@@ -74,7 +74,7 @@ def offered_load(
             )
     elif windows and share:
         warnings = _shortage(share, largest, windows)
-    peak = float(np.max(sent + survey.hears @ sent))
+    peak = float(np.max(sent + network.hears @ sent))
     each = rates * total(lambda size: 1 + size // frames.MAX_PAYLOAD)
     return OfferedLoad(float(sent.sum()), peak, share, each, tuple(warnings))
 

@@ -136,9 +136,9 @@ def _swept(name: str, folder: Path, effort: RunOptions) -> Sweep:
 
 def _pictured_run(scenario: Path, progress: bool | None) -> Result:
     """Run the first seed again, keeping the maps of the node nearest to the paper's."""
-    scene = deploy(load(scenario)).scene
-    assert scene.positions is not None
-    node = scene.ids[np.linalg.norm(scene.positions - _SHOWN_NODE, axis=1).argmin()]
+    metadata = deploy(load(scenario)).metadata
+    assert metadata.positions is not None
+    node = metadata.ids[np.linalg.norm(metadata.positions - _SHOWN_NODE, axis=1).argmin()]
     with progress_bar("simulating", progress) as show:
         result = run_deployment(deploy(load(scenario, {"record.nodes": [node]})), None, show)
     if result.summary["stop_reason"] == "interrupted":

@@ -54,7 +54,7 @@ class PlannedScenario:
     @cached_property
     def network(self) -> Bools:
         """Which pairs hear each other in a run."""
-        heard = self.deployment.setup.wiring.links.matrix.toarray() > 0
+        heard = self.deployment.config.topology.links.matrix.toarray() > 0
         return heard & heard.T
 
 

@@ -131,7 +131,7 @@ def _rehearsed(brief: DesignProblem, layout: Layout) -> PlannedScenario:
 def _objective(brief: DesignProblem, handover: PlannedScenario) -> Objective:
     if brief.prior is None:
         return closed_form(brief, handover.deployment)
-    records = handover.deployment.setup.timetable.records
+    records = handover.deployment.config.schedule.records
     return ExpectedRmse.of(brief, records[records >= warm_up(records[-1])])
 
 
@@ -179,7 +179,7 @@ def _appraised(found: Found, start: dict[str, Any], question: DesignGoal, show: 
 
 def _require_sound(brief: DesignProblem, layout: Layout, handover: PlannedScenario) -> None:
     """Check the nodes as a run reads them, under the links that it finds."""
-    points, constraints = handover.deployment.scene.positions, brief.constraints
+    points, constraints = handover.deployment.metadata.positions, brief.constraints
     assert points is not None
     faults = violations(replace(layout, points=points), constraints)
     is_bound = brief.scenario.sections.radio.kind != "graph"
@@ -235,7 +235,7 @@ def _late_warnings(brief: DesignProblem, handover: PlannedScenario) -> list[str]
     """Return what only the finished plan shows. What its files give rise to has been said."""
     of_the_run = [
         message
-        for message in handover.deployment.scene.warnings
+        for message in handover.deployment.metadata.warnings
         if message not in brief.remarks.warnings and message.partition(":")[0] not in FILE_KEYS
     ]
     return [*handover.warnings, *of_the_run]

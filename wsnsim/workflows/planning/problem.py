@@ -66,9 +66,9 @@ def build_design_problem(scenario: Scenario, *, evaluating: bool) -> DesignProbl
     with error_context(scenario.origin):
         sources = read_inputs(scenario, remarks)
     if evaluating and not sources.nodes:
-        scene = deploy(scenario).scene
-        assert scene.positions is not None
-        sources_as_run = replace(sources, nodes=Positions(scene.ids, scene.positions))
+        metadata = deploy(scenario).metadata
+        assert metadata.positions is not None
+        sources_as_run = replace(sources, nodes=Positions(metadata.ids, metadata.positions))
         remarks.inferred.append("nodes: without nodes.file, the layout is the one that `run` draws")
     else:
         sources_as_run = sources

@@ -93,11 +93,11 @@ class ExpectedRmse:
         ticks = ticks[_sample(len(ticks), min(_MOST_TIMES, max(5, _MOST_VALUES // len(points))))]
         if isinstance(field, GmrfField):
             known = field.model_copy(update={"sd": 0.0, "correlation_time": None, "limits": None})
-            truths = values_at(lambda: known.knots(site, 0), ticks)
+            truths = values_at(lambda: known.keyframes(site, 0), ticks)
             correlation = lattice_correlation(site.shape, site.cell, field.correlation_length)
             trend = Trend.of(site, truths, brief.prior)
         else:
-            truths = values_at(brief.ground.knots, ticks)
+            truths = values_at(brief.ground.keyframes, ticks)
         keys, offsets = brief.scenario.sections.design, _unknown_offsets(brief, ticks)
         under_prior = KrigingVariance(
             brief.prior, brief.targets, brief.noise, keys.objective, trend, offsets
@@ -162,14 +162,16 @@ class ExpectedRmse:
 
     def _if_fresh(self, layout: Layout, sensors: _Sensors, trial: Trial) -> float:
         """Return the mean square error that a trial's field, biases and drifts alone give."""
-        setup, field = trial.deployment.setup, self.brief.scenario.sections.field
-        ticks, drawn = setup.timetable.records[trial.scored], setup.sensing
+        config, field = trial.deployment.config, self.brief.scenario.sections.field
+        ticks, drawn = config.schedule.records[trial.scored], config.sensing
         assert isinstance(drawn, Thermometers)
         if isinstance(field, GmrfField):
             unclipped = field.model_copy(update={"limits": None})
-            truths = values_at(lambda: unclipped.knots(self.brief.ground.site, setup.seed), ticks)
+            truths = values_at(
+                lambda: unclipped.keyframes(self.brief.ground.site, config.seed), ticks
+            )
         else:
-            truths = values_at(self.brief.ground.knots, ticks)
+            truths = values_at(self.brief.ground.keyframes, ticks)
         bias = drawn.bias[layout.senses] + 0 * sensors.bias
         sensors = sensors._replace(bias=bias, drift=drawn.drift[layout.senses])
         readings = _read(sensors.stencil, truths) + _offsets(sensors, ticks)

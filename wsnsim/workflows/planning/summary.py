@@ -102,6 +102,6 @@ def map_of(
     if (places := brief.constraints.candidates) is not None:
         variables["candidates"] = (("candidate", "axis"), places, {"units": "m"})
     attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
-    if walls := deployment.scene.terrain.walls:
+    if walls := deployment.metadata.site.walls:
         attributes["walls"] = walls
     return follow_cf(xr.Dataset(variables, described(grid.coordinates), attributes))

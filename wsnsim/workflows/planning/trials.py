@@ -41,14 +41,14 @@ class Trials:
     """Runs of a deployment, each for as much of its duration as is quick."""
 
     def __init__(self, deployment: Deployment) -> None:
-        self._scenario, setup = deployment.scenario, deployment.setup
-        end = int(setup.timetable.records[-1])
+        self._scenario, config = deployment.scenario, deployment.config
+        end = int(config.schedule.records[-1])
         whole, self._warm_up = to_seconds(end), warm_up(end)
         a_second, a_record, at_start = _work(deployment)
         self.duration = min(whole, max(_ONE_RUN / a_second, _settling_time(deployment)))
         self.is_whole = self.duration == whole
         self.warnings: list[str] = []
-        self._every = every = to_seconds(int(np.diff(setup.timetable.records).max(initial=1)))
+        self._every = every = to_seconds(int(np.diff(config.schedule.records).max(initial=1)))
         records = max(_ONE_RUN / 2 / a_record, _FEWEST_RECORDS)
         if self.duration / every > records:
             self._every = every * math.ceil(self.duration / every / records)
@@ -100,13 +100,13 @@ class Trials:
             except Exception as error:  # a user's protocol may raise anything
                 self._note(f"a trial run failed ({error}), so the plan is not verified")
                 return
-            summary, ticks = result.summary, deployment.setup.timetable.records
+            summary, ticks = result.summary, deployment.config.schedule.records
             if summary["stop_reason"] == "interrupted":
                 raise KeyboardInterrupt
             if summary["stop_reason"] != "completed":
                 self._note(f"in a trial run, {summary['stop_detail']}")
                 return
-            for message in summary["warnings"][len(deployment.scene.warnings) :]:
+            for message in summary["warnings"][len(deployment.metadata.warnings) :]:
                 self._note(f"in a trial run, {message}")
             scored = ticks >= self.scored_ticks[0]
             yield Trial(deployment, summary, result.data, scored)
@@ -136,25 +136,27 @@ def _delivery(summary: dict[str, Any]) -> float | None:
 
 def _work(deployment: Deployment) -> tuple[float, float, float]:
     """Return about how much work a simulated second is, and a record, and the set-up."""
-    setup, nodes = deployment.setup, len(deployment.scene.ids)
+    config, nodes = deployment.config, len(deployment.metadata.ids)
     site = deployment.scenario.sections.site
-    updates, degree = float(setup.pace.rates.sum()), setup.wiring.reach.matrix.nnz / nodes
+    updates, degree = float(config.timing.rates.sum()), config.topology.reach.matrix.nnz / nodes
     sent = deployment.traffic.bytes if deployment.traffic else 100 * updates
     a_second = updates * (50 + degree) + sent * degree / 1_000
-    if setup.wiring.powers is not None:
+    if config.topology.powers is not None:
         a_second += (updates + sent / 80) * (100 + degree)
     if isinstance(field := deployment.scenario.sections.field, GmrfField):
-        side = math.sqrt(setup.gauge.size) + 3 * field.correlation_length / (site.cell or 1)
+        side = math.sqrt(config.evaluation.size) + 3 * field.correlation_length / (site.cell or 1)
         a_second += field.knots_in(1.0) * (100 + bool(field.correlation_time) * side**2 / 10)
     maps = 1 if deployment.scenario.kind == "sink" else nodes
-    a_record = 200 + maps * (100 + nodes**2 / 500) + setup.gauge.size * nodes * (maps + 5) / 10_000
+    a_record = (
+        200 + maps * (100 + nodes**2 / 500) + config.evaluation.size * nodes * (maps + 5) / 10_000
+    )
     files = sum(len(content) for content in deployment.inputs.values())
-    return a_second, a_record, 30_000 + files / 3 + setup.gauge.size * nodes / 10
+    return a_second, a_record, 30_000 + files / 3 + config.evaluation.size * nodes / 10
 
 
 def _settling_time(deployment: Deployment) -> float:
     """Return seconds in which news from every node reaches every other, several times over."""
-    setup = deployment.setup
-    hops = csgraph.shortest_path(setup.wiring.links.matrix, unweighted=True, indices=0)
-    asleep = to_seconds(setup.supply.windows.period) if setup.supply.windows else 0.0
-    return (20 + 6 * float(hops[np.isfinite(hops)].max())) * max(setup.facts.period, asleep)
+    config = deployment.config
+    hops = csgraph.shortest_path(config.topology.links.matrix, unweighted=True, indices=0)
+    asleep = to_seconds(config.power.windows.period) if config.power.windows else 0.0
+    return (20 + 6 * float(hops[np.isfinite(hops)].max())) * max(config.facts.period, asleep)

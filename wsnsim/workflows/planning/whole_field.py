@@ -55,18 +55,18 @@ class PredictedError:
 
 def closed_form(brief: DesignProblem, deployment: Deployment) -> SgnSteadyState:
     """Return the error under strong coupling, at a deployment's step and with its clocks."""
-    keys, pace = brief.scenario.sections.sensing, deployment.setup.pace
+    keys, timing = brief.scenario.sections.sensing, deployment.config.timing
     assert isinstance(keys, WholeFieldKeys)
     if deployment.step is None:
         raise InputError(
             f'{brief.scenario.origin}: protocol.kind = "{brief.scenario.kind}" has no step, and '
             "whole-field sensing is scored by SGN's error; use sgn"
         )
-    clocks = Clocks.of(pace.processing, pace.speeds, pace.stagger, keys.common_period)
+    clocks = Clocks.of(timing.processing, timing.speeds, timing.stagger, keys.common_period)
     period = max(clocks.period, 1.0) if clocks.lock_step else clocks.period
     noises = brief.noise, keys.common_gain
-    timing = deployment.step, period, float(clocks.scatter.mean())
-    return SgnSteadyState(brief.ground.site.centres, brief.targets, *noises, *timing)
+    asynchrony = deployment.step, period, float(clocks.scatter.mean())
+    return SgnSteadyState(brief.ground.site.centres, brief.targets, *noises, *asynchrony)
 
 
 def long_run(brief: DesignProblem, deployment: Deployment, layout: Layout) -> LongRun:
@@ -79,7 +79,7 @@ def long_run(brief: DesignProblem, deployment: Deployment, layout: Layout) -> Lo
 
 
 def _predicted(deployment: Deployment) -> Floats:
-    system, step, halves = system_of(deployment, passes=1), deployment.setup.settings.step, []
+    system, step, halves = system_of(deployment, passes=1), deployment.config.settings.step, []
     for modes in system.modes():
         if step * modes.rates[-1] >= 2:
             raise InputError(f"a run would diverge at protocol.step = {step:g}")

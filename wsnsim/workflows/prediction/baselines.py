@@ -26,7 +26,7 @@ def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
         raise InputError(
             'the yardsticks take a step and a penalty from protocol.kind = "sgn" or "local"'
         )
-    setup, scene, sensing = deployment.setup, deployment.scene, deployment.surveyed
+    config, metadata, sensing = deployment.config, deployment.metadata, deployment.require_linear()
     deployment.warn()
     coupling, readings = coupling_of(deployment), _readings(deployment)
     known = not isinstance(sensing, LinearSensing) or sensing.model.noise is not None
@@ -42,30 +42,30 @@ def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
             rests.append(coupling.fixed_point(gradients.curvature, gradients.drive))
     (estimate, half), rest = np.hstack(fits), np.hstack(rests)
 
-    shares, ticks = coupling.weights / coupling.weights.sum(), setup.timetable.records
-    learner = Centralised.of(sensing.rows(), setup.truth)
+    shares, ticks = coupling.weights / coupling.weights.sum(), config.schedule.records
+    learner = Centralised.of(sensing.rows(), config.truth)
     step, start = (
-        learner.stable_step(setup.settings.step),
-        shares @ starts_of(deployment) - setup.truth,
+        learner.stable_step(config.settings.step),
+        shares @ starts_of(deployment) - config.truth,
     )
-    random = stream(setup.seed, Purpose.YARDSTICK)
-    path = setup.truth + learner.sgd_path(
+    random = stream(config.seed, Purpose.YARDSTICK)
+    path = config.truth + learner.sgd_path(
         start, step, centralised_rounds(deployment, ticks), random
     )
     variables: Entries = {
-        "truth": scene.estimates("", scene.truth.copy(), "what errors are taken from"),
-        "gls": scene.estimates("", estimate, "centralised GLS"),
-        "gls_low": scene.estimates("", estimate - half, "lower end of its confidence interval"),
-        "gls_high": scene.estimates("", estimate + half, "upper end of its confidence interval"),
-        "fixed_point": scene.estimates("node", rest, "where SGN rests on these data"),
-        "fixed_point_ensemble": scene.estimates("", shares @ rest, "its weighted mean"),
-        "sgd": scene.estimates("time", path, "one run of centralised SGD"),
+        "truth": metadata.estimates("", metadata.truth.copy(), "what errors are taken from"),
+        "gls": metadata.estimates("", estimate, "centralised GLS"),
+        "gls_low": metadata.estimates("", estimate - half, "lower end of its confidence interval"),
+        "gls_high": metadata.estimates("", estimate + half, "upper end of its confidence interval"),
+        "fixed_point": metadata.estimates("node", rest, "where SGN rests on these data"),
+        "fixed_point_ensemble": metadata.estimates("", shares @ rest, "its weighted mean"),
+        "sgd": metadata.estimates("time", path, "one run of centralised SGD"),
     }
-    return scene.dataset(variables, ticks, {}, {"level": level, "sgd_step": step})
+    return metadata.dataset(variables, ticks, {}, {"level": level, "sgd_step": step})
 
 
 def _readings(deployment: Deployment) -> Floats:
-    sensing = deployment.setup.sensing
+    sensing = deployment.config.sensing
     if isinstance(sensing, LinearSensing):
         sensing = replace(sensing, batch=None)
     return np.concatenate([sensor.read() for sensor in sensors_at_start(deployment, sensing)])

@@ -24,8 +24,8 @@ from wsnsim.theory.sgn_dynamics import System
 
 def coupling_of(deployment: Deployment) -> Coupling:
     """Return how SGN ties the deployment's nodes. A protocol without a penalty does not."""
-    penalty = getattr(deployment.setup.settings, "penalty", 0.0)
-    return Coupling(deployment.survey.weights, deployment.survey.hears, penalty)
+    penalty = getattr(deployment.config.settings, "penalty", 0.0)
+    return Coupling(deployment.network.weights, deployment.network.hears, penalty)
 
 
 def as_if_known(settings: Any) -> Any:
@@ -35,19 +35,21 @@ def as_if_known(settings: Any) -> Any:
 
 def sensors_at_start(deployment: Deployment, sensing: Sensing) -> Iterator[Sensor]:
     """Yield sensors that read as those of a run do at time 0."""
-    setup = deployment.setup
-    return sensing.sensors(FieldInterpolator.still(setup.truth), np.zeros(1, np.int64), setup.seed)
+    config = deployment.config
+    return sensing.sensors(
+        FieldInterpolator.still(config.truth), np.zeros(1, np.int64), config.seed
+    )
 
 
 def starts_of(deployment: Deployment) -> Floats:
     """Return the estimate that each node starts from in a run, shape (nodes, values)."""
-    setup = deployment.setup
-    start = getattr(setup.settings, "start", "random")
+    config = deployment.config
+    start = getattr(config.settings, "start", "random")
     if start != "first-reading":
-        one = starting_estimate(None, setup.facts.guess, start)
-        return np.broadcast_to(one, (len(setup.facts.ids), len(one)))
-    sensors = sensors_at_start(deployment, setup.sensing)
-    return np.array([starting_estimate(sensor, setup.facts.guess, start) for sensor in sensors])
+        one = starting_estimate(None, config.facts.guess, start)
+        return np.broadcast_to(one, (len(config.facts.ids), len(one)))
+    sensors = sensors_at_start(deployment, config.sensing)
+    return np.array([starting_estimate(sensor, config.facts.guess, start) for sensor in sensors])
 
 
 def system_of(deployment: Deployment, passes: int) -> System:
@@ -55,25 +57,27 @@ def system_of(deployment: Deployment, passes: int) -> System:
 
     `passes` is how often its largest block is to be diagonalised.
     """
-    setup, survey, kind = deployment.setup, deployment.survey, deployment.scenario.kind
-    model = deployment.surveyed.rows
+    config, network, kind = deployment.config, deployment.network, deployment.scenario.kind
+    model = deployment.require_linear().rows
     if kind not in {"sgn", "local"}:
         raise InputError(
             f'protocol.kind = "{kind}" has no exact moments; use sgn or local, or run it'
         )
-    if (survey.hears != survey.hears.T).nnz:
+    if (network.hears != network.hears.T).nnz:
         raise InputError("exact moments need two-way links; make them so, or run it")
-    if setup.settings.covariance == "estimated":
-        limit = setup.protocol.step_limit(as_if_known(setup.settings), survey) or 0
+    if config.settings.covariance == "estimated":
+        limit = config.protocol.step_limit(as_if_known(config.settings), network) or 0
         if not (deployment.step or np.inf) < limit:
             raise InputError(
                 "nodes that estimate their covariance would shorten their steps, which exact "
                 f"moments cannot follow; run it, or give a protocol.step under "
                 f"{round_down(limit):g}"
             )
-    nodes, terms = len(survey.weights), next(model()).design.shape[1]
-    blocks, modes, records = survey.size // terms, nodes * terms, len(setup.timetable.records)
-    cause = f"{counted(nodes, 'node')} with {counted(survey.size, deployment.scene.space.noun)}"
+    nodes, terms = len(network.weights), next(model()).design.shape[1]
+    blocks, modes, records = network.size // terms, nodes * terms, len(config.schedule.records)
+    cause = (
+        f"{counted(nodes, 'node')} with {counted(network.size, deployment.metadata.domain.noun)}"
+    )
     remedy = "use fewer nodes, cells, terms or records, or run it"
     limits.require_at_most(limits.MODES, modes, cause, "coupled unknowns", remedy)
     limits.require_at_most(
@@ -84,29 +88,33 @@ def system_of(deployment: Deployment, passes: int) -> System:
         limits.MOMENT_WORK, work, cause, "steps of work for exact moments", remedy
     )
 
-    errors = (starts_of(deployment) - setup.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
-    pace = setup.pace
+    errors = (starts_of(deployment) - config.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
+    timing = config.timing
     clocks = Clocks.of(
-        pace.processing,
-        pace.speeds * (1 + pace.drifts),
-        pace.stagger,
-        deployment.surveyed.common_period,
+        timing.processing,
+        timing.speeds * (1 + timing.drifts),
+        timing.stagger,
+        deployment.require_linear().common_period,
     )
     coupling, rest = coupling_of(deployment), None
     if next(model()).responses is not None:
-        gradients = next(blocks_of(model(), setup.truth))
+        gradients = next(blocks_of(model(), config.truth))
         rest = np.nan_to_num(coupling.fixed_point(gradients.curvature, gradients.drive))
-    return System(lambda: blocks_of(model(), setup.truth, rest), errors, coupling, clocks)
+    return System(lambda: blocks_of(model(), config.truth, rest), errors, coupling, clocks)
 
 
 def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str]]:
     """Return what the moments approximate in this deployment, and what they leave out."""
-    setup, clocks, rows = deployment.setup, system.clocks, next(deployment.surveyed.rows())
-    radio, talks = setup.radio, system.coupling.penalty > 0 and deployment.survey.hears.nnz > 0
+    config, clocks, rows = (
+        deployment.config,
+        system.clocks,
+        next(deployment.require_linear().rows()),
+    )
+    radio, talks = config.radio, system.coupling.penalty > 0 and deployment.network.hears.nnz > 0
     held = clocks.period > 1 and rows.responses is None and rows.exposure.any()
     latency, loss = (radio.latency, radio.loss) if isinstance(radio, IdealRadio) else (None, 0)
     longest = getattr(latency, "value", getattr(latency, "high", np.inf))
-    settings, faults = setup.settings, setup.faults
+    settings, faults = config.settings, config.faults
     in_time = to_ticks(min(longest, LONGEST)) <= (clocks.round_ticks if clocks.lock_step else 0)
     approximates = {
         "clocks that are not in step": not clocks.lock_step,
@@ -114,19 +122,20 @@ def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str
         and clocks.lock_step
         and clocks.period % 1,
         "the common noise of the first period, which the start has seen": held
-        and setup.settings.start == "first-reading",
+        and config.settings.start == "first-reading",
         "the noise of mini-batches, as it is where the nodes settle": (rows.share < 1).any(),
     }
     leaves_out = {
         f"the latency of {latency.mean if latency else 0:g} s": talks and latency and not in_time,
         f"the loss of {loss:.3g}": talks and loss > 0,
-        f"what the {radio.kind} radio delays or loses": talks and setup.wiring.chances is not None,
-        "the wait for a wake window": talks and setup.supply.windows,
+        f"what the {radio.kind} radio delays or loses": talks
+        and config.topology.chances is not None,
+        "the wait for a wake window": talks and config.power.windows,
         "that messages are thinned, rounded or forgotten": talks
         and (settings.send_every > 1 or settings.precision != "float64" or settings.timeout),
         "faults, and batteries that run out": faults.outages
         or faults.impair_links
-        or np.isfinite(setup.supply.batteries).any(),
-        "that nodes estimate their covariance": setup.settings.covariance == "estimated",
+        or np.isfinite(config.power.batteries).any(),
+        "that nodes estimate their covariance": config.settings.covariance == "estimated",
     }
     return [*filter(approximates.get, approximates)], [*filter(leaves_out.get, leaves_out)]

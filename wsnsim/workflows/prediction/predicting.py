@@ -40,13 +40,13 @@ def predict_deployment(
         modes = system.errors[0].size
         cause = f"{modes:,} coupled unknowns; lower nodes.count, or have fewer terms"
         require_memory({cause: 90 * modes**2}, "the prediction")  # about 11 such matrices
-    start = report.heading(deployment.scene.scenario, *deployment.inputs.values(), target)
+    start = report.heading(deployment.metadata.scenario, *deployment.inputs.values(), target)
     if out:
         report.claim_for(out / "prediction.json", start, force=force)
     deployment.warn()
 
-    setup, step, share = deployment.setup, deployment.setup.settings.step, 0.3 if target else 1.0
-    ticks = np.union1d(setup.timetable.records, setup.timetable.frames)
+    config, step, share = deployment.config, deployment.config.settings.step, 0.3 if target else 1.0
+    ticks = np.union1d(config.schedule.records, config.schedule.frames)
     times = np.append(ticks / TICKS_PER_SECOND, np.inf)
     # On small matrices, more threads double the CPU time and save none.
     with threadpool_limits(1 if system.errors[0].size < 1_000 else None):
@@ -56,9 +56,9 @@ def predict_deployment(
         advice = target and _target(
             deployment, system, target, far, lambda done: progress(0.3 + 0.7 * done)
         )
-    learner = Centralised.of(deployment.surveyed.rows(), setup.truth)
+    learner = Centralised.of(deployment.require_linear().rows(), config.truth)
     columns |= _centralised(deployment, system, learner, ticks)
-    gamma = float(setup.pace.rates.mean())
+    gamma = float(config.timing.rates.mean())
     bounds, verdicts, constants = judge_bounds(system, learner, step, gamma, times, columns)
     curves = pd.DataFrame({"time": times, **columns, **bounds})[:-1].replace(
         [np.inf, -np.inf], np.nan
@@ -68,7 +68,7 @@ def predict_deployment(
         "protocol": deployment.scenario.kind,
         "step": step,
         "penalty": system.coupling.penalty,
-        "unit": deployment.scene.space.unit,
+        "unit": deployment.metadata.domain.unit,
         "exact": not (approximates or leaves_out),
         "approximates": approximates,
         "leaves_out": leaves_out,
@@ -77,10 +77,10 @@ def predict_deployment(
         "constants": constants,
         "bounds": verdicts,
         "target": advice,
-        "warnings": list(deployment.scene.warnings),
-        "scenario": deployment.scene.scenario,
+        "warnings": list(deployment.metadata.warnings),
+        "scenario": deployment.metadata.scenario,
     }
-    table = curves[np.isin(ticks, setup.timetable.records)].reset_index(drop=True)
+    table = curves[np.isin(ticks, config.schedule.records)].reset_index(drop=True)
     prediction = Prediction(table, summary, curves)
     if out:
         report.save(out / "prediction.json", summary, {"prediction": table.set_index("time")})
@@ -128,7 +128,7 @@ def _centralised(
     weights = system.coupling.weights
     start = np.tensordot(weights / weights.sum(), system.errors, (0, 1))
     rounds = np.append(centralised_rounds(deployment, ticks), np.inf)
-    step = learner.stable_step(deployment.setup.settings.step)
+    step = learner.stable_step(deployment.config.settings.step)
     return {
         "centralised_sgd": learner.sgd_error(start, step, rounds) ** 2 / 2,
         "centralised_gls": learner.gls_error(rounds) ** 2 / 2,
@@ -139,24 +139,24 @@ def _target(
     deployment: Deployment, system: System, target: float, far: Floats, progress: Progress
 ) -> dict[str, Any]:
     """Return when the scenario reaches `target`, and the settings that would do so soonest."""
-    protocol, survey = deployment.setup.protocol, deployment.survey
-    settings = as_if_known(deployment.setup.settings)
+    protocol, network = deployment.config.protocol, deployment.network
+    settings = as_if_known(deployment.config.settings)
 
     def step_limit(penalty: float) -> float:
         return (
-            protocol.step_limit(settings.model_copy(update={"penalty": penalty}), survey)
+            protocol.step_limit(settings.model_copy(update={"penalty": penalty}), network)
             or math.inf
         )
 
     def seconds(rounds: float | None) -> float | None:
         return None if rounds is None else system.clocks.seconds(rounds)
 
-    pull = (survey.hears @ survey.weights).mean() if deployment.scenario.kind == "sgn" else 0
-    typical = survey.curvatures.mean() / pull if pull else 0
+    pull = (network.hears @ network.weights).mean() if deployment.scenario.kind == "sgn" else 0
+    typical = network.curvatures.mean() / pull if pull else 0
     best = tuning.tune(system, target, step_limit, typical, progress)
     rounds = rounds_to_reach(target, _HORIZON, far)
     if rounds is not None and (best.rounds is None or rounds < best.rounds):
-        given = deployment.setup.settings.step, system.coupling.penalty
+        given = deployment.config.settings.step, system.coupling.penalty
         if given[0] < step_limit(given[1]):
             best = tuning.Tuning(*given, rounds, float(far[-1]))
     return {

@@ -162,7 +162,7 @@ def _compared(
     regression: Regression, deployment: Deployment, sgn: Floats, level: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the coefficients and residuals of `sgn` and of feasible GLS, in the table's units."""
-    rows, matrix = next(deployment.surveyed.rows()), regression.to_own_units
+    rows, matrix = next(deployment.require_linear().rows()), regression.to_own_units
     assert rows.responses is not None
     central = gls(rows, rows.responses[:, None], known_scale=False)
     half = replace(central, covariance=matrix @ central.covariance @ matrix.T).half_widths(level)[0]
@@ -231,7 +231,7 @@ def _runs(
     for run in range(settings.runs):
         # The seeds of two fits never overlap, and in a fixed data set they draw only the batches.
         seed = settings.seed * _MOST_RUNS + run
-        recording = simulate(replace(deployment.setup, seed=seed), None, no_progress)
+        recording = simulate(replace(deployment.config, seed=seed), None, no_progress)
         if recording.stop_reason == "interrupted":
             raise KeyboardInterrupt
         if recording.stop_reason != "completed":

@@ -78,15 +78,15 @@ class CheckReport:
 
 def check_up(deployment: Deployment) -> CheckReport:
     """Size up a deployment."""
-    setup, survey, traffic = deployment.setup, deployment.survey, deployment.traffic
-    rates, positions, links = setup.pace.rates, setup.facts.positions, setup.wiring.links
-    by_range = setup.radio.kind == "disk"
-    collects = issubclass(setup.protocol, Sink | GossipKriging)
+    config, network, traffic = deployment.config, deployment.network, deployment.traffic
+    rates, positions, links = config.timing.rates, config.facts.positions, config.topology.links
+    by_range = config.radio.kind == "disk"
+    collects = issubclass(config.protocol, Sink | GossipKriging)
     forecast = forecast_delivery(deployment) if collects else None
     return CheckReport(
         nodes=len(rates),
-        cells=None if positions is None else survey.size,
-        terms=survey.size if positions is None else None,
+        cells=None if positions is None else network.size,
+        terms=network.size if positions is None else None,
         links=len(links.pairs),
         one_way_links=int((~links.directions.all(axis=1)).sum()),
         components=links.components,
@@ -94,7 +94,7 @@ def check_up(deployment: Deployment) -> CheckReport:
         step=deployment.step,
         step_limit=deployment.step_limit,
         safe_step=deployment.safe_step,
-        updates=float(rates.sum() * to_seconds(setup.timetable.records[-1])),
+        updates=float(rates.sum() * to_seconds(config.schedule.records[-1])),
         bytes_per_second=traffic.bytes if traffic else None,
         peak_bytes_per_second=traffic.peak_bytes if traffic else None,
         channel_share=traffic.channel_share if traffic else None,
@@ -102,5 +102,5 @@ def check_up(deployment: Deployment) -> CheckReport:
         delivery=forecast.delivered if forecast else None,
         superseded=forecast.superseded if forecast else None,
         memory_bytes=deployment.memory,
-        warnings=deployment.scene.warnings,
+        warnings=deployment.metadata.warnings,
     )

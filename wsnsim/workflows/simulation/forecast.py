@@ -35,10 +35,10 @@ def forecast_delivery(deployment: Deployment) -> Forecast | None:
 
     Returns None if no reading is reported, or if a trial that is long enough would be slow.
     """
-    setup, duration = deployment.setup, int(deployment.setup.timetable.records[-1])
+    config, duration = deployment.config, int(deployment.config.schedule.records[-1])
     if not (end := _trial_length(deployment, duration)):
         return None
-    halfway, counts = count_readings(_without_mishaps(setup), (end // 2, end))
+    halfway, counts = count_readings(_without_mishaps(config), (end // 2, end))
     rest = (duration - end) / (end - end // 2)
     reported, delivered, superseded = (
         counts[name] + rest * (counts[name] - halfway[name])
@@ -49,22 +49,24 @@ def forecast_delivery(deployment: Deployment) -> Forecast | None:
 
 def _trial_length(deployment: Deployment, duration: int) -> int:
     """Return the ticks of a trial whose first half lets the network settle, or 0 for none."""
-    setup, survey, traffic = deployment.setup, deployment.survey, deployment.traffic
+    config, network, traffic = deployment.config, deployment.network, deployment.traffic
     if traffic is None:
         return 0
-    windows = setup.supply.windows
-    interval = max(setup.facts.period, to_seconds(windows.period) if windows else 0)
-    hops = csgraph.shortest_path(setup.wiring.links.matrix, unweighted=True, indices=survey.base)
+    windows = config.power.windows
+    interval = max(config.facts.period, to_seconds(windows.period) if windows else 0)
+    hops = csgraph.shortest_path(
+        config.topology.links.matrix, unweighted=True, indices=network.base
+    )
     # A route spreads by a hop a round, and a reading comes back at the same pace.
     least = 2 * (_SETTLING_ROUNDS + 2 * hops[np.isfinite(hops)].max()) * interval
-    work = float(traffic.frames @ (setup.wiring.reach.degrees + _FRAME_WORK))
+    work = float(traffic.frames @ (config.topology.reach.degrees + _FRAME_WORK))
     seconds = min(
         max(least, min(_USUAL_WORK / work, _MOST_ROUNDS * interval)), to_seconds(duration)
     )
     return min(to_ticks(seconds), duration) if seconds * work <= _MOST_WORK else 0
 
 
-def _without_mishaps(setup: SimulationConfig) -> SimulationConfig:
+def _without_mishaps(config: SimulationConfig) -> SimulationConfig:
     """Keep only the faults that come and go at random, as a trial is a fair sample of no other."""
 
     def passing(
@@ -74,6 +76,6 @@ def _without_mishaps(setup: SimulationConfig) -> SimulationConfig:
             each for each in spells if isinstance(each, RandomFaultProcess) and each.length
         )
 
-    supply = replace(setup.supply, batteries=np.full_like(setup.supply.batteries, np.inf))
-    faults = Faults(outages=passing(setup.faults.outages), bursts=passing(setup.faults.bursts))
-    return replace(setup, supply=supply, faults=faults)
+    power = replace(config.power, batteries=np.full_like(config.power.batteries, np.inf))
+    faults = Faults(outages=passing(config.faults.outages), bursts=passing(config.faults.bursts))
+    return replace(config, power=power, faults=faults)

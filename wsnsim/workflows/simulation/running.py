@@ -40,12 +40,12 @@ def claim_output(
         for key, name in _streams(deployment).items():
             raise InputError(f"record.{key} = true needs a folder to write {name} in; pass `out`")
         return False
-    data = folder.data_files(deployment.scene.scenario, deployment.inputs)
+    data = folder.data_files(deployment.metadata.scenario, deployment.inputs)
     others = dict.fromkeys([*_streams(deployment).values(), *pictures])
     protect(out, data | others, input_paths(scenario))
     # A user's protocol may have changed in ways that the scenario does not show.
     stored = scenario.kind in BUILT_IN and folder.run_of(
-        out, deployment.scene.scenario, deployment.inputs
+        out, deployment.metadata.scenario, deployment.inputs
     )
     claim(out, force=force or bool(stored))
     streamed = all((out / name).exists() for name in _streams(deployment).values())
@@ -73,12 +73,12 @@ def run_deployment(
             trace = Trace(files.enter_context(draft.open("w", encoding="utf-8", newline="")))
         if draft := drafts.get("pcap"):
             capture = Pcap(files.enter_context(draft.open("wb"))).write
-        recording = simulate(deployment.setup, trace, progress, capture)
+        recording = simulate(deployment.config, trace, progress, capture)
         if isinstance(recording.failure, OSError) and drafts and _holds_a_run(out):
             raise recording.failure  # a stream found no room, which must not cost the earlier run
         with on_interrupt(lambda: None):  # the run is over, so Ctrl-C could only lose it
             data = to_dataset(
-                deployment.scene,
+                deployment.metadata,
                 recording,
                 _centralised(deployment, recording) if deployment.linear else {},
                 _kriged(deployment, recording),
@@ -101,18 +101,18 @@ def _holds_a_run(out: Path | None) -> bool:
 
 def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
     """Return the rounds of a centralised learner by each time, at the nodes' mean rate."""
-    return np.floor(ticks / TICKS_PER_SECOND * deployment.setup.pace.rates.mean() + 1e-6)
+    return np.floor(ticks / TICKS_PER_SECOND * deployment.config.timing.rates.mean() + 1e-6)
 
 
 def _kriged(deployment: Deployment, recording: Recording) -> Kriged | None:
-    kriging, mapper = deployment.setup.facts.kriging, deployment.setup.gauge.mapper
+    kriging, mapper = deployment.config.facts.kriging, deployment.config.evaluation.mapper
     records, frames = recording.records.readings, recording.frames.readings
     if kriging is None or mapper is None or records is None or frames is None:
         return None
     # A run that ends before any reading still shows what its sensors could tell.
     present = ~np.isnan(records[-1])
     if not present.any():
-        present = np.array(deployment.scene.terrain.roles) == "sensor"
+        present = np.array(deployment.metadata.site.roles) == "sensor"
     return Kriged(
         mapper(kriging.fit(records)),
         mapper(kriging.fit(frames)),
@@ -121,8 +121,8 @@ def _kriged(deployment: Deployment, recording: Recording) -> Kriged | None:
 
 
 def _centralised(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
-    truth, step = deployment.setup.truth, getattr(deployment.setup.settings, "step", 0)
-    learner = Centralised.of(deployment.surveyed.rows(), truth)
+    truth, step = deployment.config.truth, getattr(deployment.config.settings, "step", 0)
+    learner = Centralised.of(deployment.require_linear().rows(), truth)
     start = recording.records.estimates[0, : len(truth)] - truth
     lines = {}
     for prefix, series in ("", recording.records), ("frame_", recording.frames):

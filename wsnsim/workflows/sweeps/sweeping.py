@@ -154,12 +154,12 @@ def _try_out(cases: Sequence[Case], seed: int, progress: bool | None) -> list[_T
             with case.blamed():
                 deployment = deploy(case.seeded(seed))
                 _require_portable(case)
-            scene, record = deployment.scene, case.scenario.sections.record
-            notes = (*scene.inferred, *case.scenario.notes)
-            warnings = scene.warnings + (_NO_STREAMS,) * (record.trace or record.pcap)
-            errors, moves = _errors_of(deployment), deployment.setup.knots is not None
+            metadata, record = deployment.metadata, case.scenario.sections.record
+            notes = (*metadata.inferred, *case.scenario.notes)
+            warnings = metadata.warnings + (_NO_STREAMS,) * (record.trace or record.pcap)
+            errors, moves = _errors_of(deployment), deployment.config.keyframes is not None
             trials.append(
-                _Trial(scene.space.unit, errors, moves, deployment.memory, notes, warnings)
+                _Trial(metadata.domain.unit, errors, moves, deployment.memory, notes, warnings)
             )
             show(len(trials) / len(cases))
     return trials
@@ -182,8 +182,8 @@ def _remark(cases: Sequence[Case], trials: Sequence[_Trial]) -> None:
 def _errors_of(deployment: Deployment) -> tuple[str, ...]:
     """Return the errors that its runs record, the most telling first."""
     optional = {
-        "ensemble_rmse": deployment.setup.facts.kriging is not None,
-        "holdout_rmse": bool(deployment.scene.terrain.held_out),
+        "ensemble_rmse": deployment.config.facts.kriging is not None,
+        "holdout_rmse": bool(deployment.metadata.site.held_out),
     }
     return tuple(name for name in ERRORS if optional.get(name, True))
 
