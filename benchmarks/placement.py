@@ -5,13 +5,13 @@
 Scores are judged apart from the search, with SciPy's K₁, dense algebra and a known mean.
 """
 
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import shapely
 from peaks import alone, peak_megabytes
-from scipy import special
-from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Floats
 from wsnsim.field.model import Matern
@@ -24,6 +24,9 @@ from wsnsim.placement.objectives.objective import Targets
 from wsnsim.placement.search.planner import SearchResult
 from wsnsim.placement.solve import best_layout
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from oracles.kriging import matern_weights
+
 SD, LENGTH, NOISE = 3.0, 15.0, 0.3
 SITES = {
     "square": (shapely.box(0, 0, 40, 40), 40, 5.0),
@@ -35,14 +38,7 @@ SITES = {
 
 def judged(sensors: Floats, cells: Floats) -> float:
     """Return the root mean posterior variance."""
-
-    def covariance(first: Floats, second: Floats) -> Floats:
-        scaled = np.maximum(np.sqrt(8) * cdist(first, second) / LENGTH, 1e-12)
-        return SD**2 * scaled * special.k1(scaled)
-
-    among = covariance(sensors, sensors) + NOISE**2 * np.eye(len(sensors))
-    across = covariance(sensors, cells)
-    return float(np.sqrt(SD**2 - (across * np.linalg.solve(among, across)).sum(axis=0).mean()))
+    return float(np.sqrt(matern_weights(sensors, cells, SD, LENGTH, NOISE**2, True)[1].mean()))
 
 
 def planned(

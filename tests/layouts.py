@@ -6,7 +6,8 @@ import itertools
 import networkx as nx
 import numpy as np
 import shapely
-from scipy import interpolate, special
+from oracles.kriging import matern_weights
+from scipy import interpolate
 from scipy.spatial.distance import cdist
 
 from wsnsim.field.model import Matern
@@ -25,20 +26,13 @@ def map_error(site=SQUARE, objective="mean", known=False, zones=(), maps=None):
     return KrigingVariance(prior, Targets.zoned(site.centres, zones), NOISE, objective, trend)
 
 
-def matern(first, second):
-    scaled = np.maximum(np.sqrt(8) * cdist(first, second) / LENGTH, 1e-12)
-    return SD**2 * scaled * special.k1(scaled)
-
-
 def run_variances(sensors, noise=NOISE, offsets=0.0):
     """Return the mean square errors at the cells of SQUARE, where the truth is a lattice's.
 
     Kriging knows of the `noise`, but not of the `offsets`. Both are variances.
     """
     cells, count = SQUARE.centres, len(sensors)
-    among = np.pad(matern(sensors, sensors) + noise * np.eye(count), (0, 1), constant_values=1)
-    among[-1, -1] = 0
-    weights = np.linalg.solve(among, np.vstack([matern(sensors, cells), np.ones(100)]))[:-1].T
+    weights = matern_weights(sensors, cells, SD, LENGTH, noise)[0].T
     each_cell = np.eye(100).reshape(10, 10, 100)
     read = interpolate.interpn((SQUARE.y, SQUARE.x), each_cell, sensors[:, ::-1].clip(1, 19))
     missed = np.eye(100) - weights @ read
@@ -56,12 +50,7 @@ def _lattice():
 
 def variances(sensors, cells, known=False, noise=NOISE):
     """Return the posterior variances, from ordinary kriging's bordered system unless `known`."""
-    among, across = matern(sensors, sensors) + noise * np.eye(len(sensors)), matern(sensors, cells)
-    if not known:
-        among = np.pad(among, (0, 1), constant_values=1)
-        among[-1, -1] = 0
-        across = np.vstack([across, np.ones(len(cells))])
-    return SD**2 - (across * np.linalg.solve(among, across)).sum(axis=0)
+    return matern_weights(sensors, cells, SD, LENGTH, noise, known)[1]
 
 
 def score(sensors, cells, objective="mean", known=False):

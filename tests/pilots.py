@@ -1,25 +1,10 @@
-"""Made-up pilots, and kriging by dense algebra with SciPy's Bessel function."""
+"""Made-up pilots: logs drawn from a known field."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import special
-from scipy.spatial.distance import cdist
-
-
-def matern(first, second, sd, length):
-    x = np.maximum(np.sqrt(8) * cdist(first, second) / length, 1e-200)
-    return sd**2 * x * special.k1(x)
-
-
-def ordinary_kriging(among, towards, own, values):
-    """Return the estimates and variances from the bordered system, with its Lagrange multiplier."""
-    ones = np.ones((len(among), 1))
-    system = np.block([[among, ones], [ones.T, np.zeros((1, 1))]])
-    right = np.vstack([towards, np.ones(towards.shape[1])])
-    weights = np.linalg.solve(system, right)
-    return values @ weights[:-1], own - (weights * right).sum(axis=0)
+from oracles.kriging import matern
 
 
 def draw(sensors, times, *, offsets=0.0, seed=0):

@@ -6,8 +6,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.special import k1
 
 import wsnsim
 
@@ -91,24 +89,6 @@ def linear(arguments, **sections):
     }
 
 
-def dense(arguments, penalty=20.0):
-    """Return q, the matrix of the dynamics on that path, and the gains of ε and ξ, all dense."""
-    designs, count = arguments["designs"], len(arguments["designs"])
-    variances = [s**2 + c**2 for s, c in zip(arguments["noise"], arguments["common"], strict=True)]
-    q = np.array([1 / variance.sum() for variance in variances])
-    gains = [x.T / variance for x, variance in zip(designs, variances, strict=True)]
-    linked = np.eye(count, k=1) + np.eye(count, k=-1)
-    coupling = np.kron(np.diag(linked @ q) - linked * q, np.eye(designs[0].shape[1]))
-    matrix = block_diag(*(g @ x for g, x in zip(gains, designs, strict=True))) + penalty * coupling
-    own = block_diag(*(s * gain for s, gain in zip(arguments["noise"], gains, strict=True)))
-    width = max(map(len, designs))
-    common = [
-        np.pad(g * c, ((0, 0), (0, width - len(c))))
-        for g, c in zip(gains, arguments["common"], strict=True)
-    ]
-    return q, matrix, own, np.vstack(common)
-
-
 def flat(grids):
     """Turn grids, shape (..., y, x), of a rectangular site into maps."""
     values = np.asarray(grids)
@@ -126,23 +106,6 @@ def distances(result):
 def trace_of(folder):
     with Path(folder, "trace.csv").open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
-
-
-def matern(first, second, sd, length):
-    """Return the exact Matérn covariance, from SciPy's Bessel function."""
-    x = np.sqrt(8) * np.linalg.norm(first[:, None] - second, axis=2) / length
-    return sd**2 * np.where(x > 0, x * k1(np.maximum(x, 1e-300)), 1)
-
-
-def ordinary_kriging(sensors, readings, points, sd, length, noise):
-    """Return the mean and variance from the textbook's system, with its Lagrange multiplier."""
-    count = len(sensors)
-    system = np.ones((count + 1, count + 1))
-    system[:count, :count] = matern(sensors, sensors, sd, length) + np.diag(noise * np.ones(count))
-    system[-1, -1] = 0
-    right = np.vstack([matern(sensors, points, sd, length), np.ones(len(points))])
-    weights = np.linalg.solve(system, right)
-    return readings @ weights[:count], sd**2 - (weights * right).sum(axis=0)
 
 
 def points_of(result, name="node"):

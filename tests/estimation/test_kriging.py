@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from pilots import draw, matern, ordinary_kriging
+from oracles.kriging import krige, matern
+from pilots import draw
 
 from wsnsim.estimation import kriging, loo
 from wsnsim.estimation.kriging import Kriging, Mapper
@@ -50,7 +51,7 @@ def test_kriging_is_the_bordered_system(is_learnt, in_pieces, monkeypatch):
     for row, estimate, deviation in zip(rows[:4], estimates, deviations, strict=False):
         read = ~np.isnan(row)
         at = points[read]
-        mean, variance = ordinary_kriging(
+        mean, variance = krige(
             prior.covariance(at, at) + np.diag(noise[read] + prior.nugget_at(at)),
             prior.covariance(at, targets),
             prior.variance(targets),
@@ -98,7 +99,7 @@ def test_the_closed_forms_are_kriging_each_reading_and_gap_in_turn():
     gap_variances = np.zeros(9)
     for (time, sensor), value in np.ndenumerate(rows):
         rest = ~np.isnan(rows[time]) & (np.arange(9) != sensor)
-        (mean,), (variance,) = ordinary_kriging(
+        (mean,), (variance,) = krige(
             covariance[rest][:, rest], covariance[rest][:, [sensor]], 4.09, rows[time, rest]
         )
         if np.isnan(value):

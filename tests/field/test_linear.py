@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from oracles.sgn import dense
 from scipy import stats
 from support import (
     LOCK_STEP,
     Idle,
-    dense,
     flat,
     linear,
     random_model,

@@ -6,7 +6,8 @@ import networkx as nx
 import numpy as np
 import pytest
 import shapely
-from layouts import LENGTH, NOISE, SD, SQUARE, map_error, matern, score, sound, variances
+from layouts import LENGTH, NOISE, SD, SQUARE, map_error, score, sound, variances
+from oracles.kriging import matern, matern_weights
 from scipy.spatial.distance import cdist
 
 import wsnsim
@@ -38,7 +39,7 @@ HEATERS = np.maximum(12 - 1.5 * cdist([[5, 5], [15, 12], [15, 12], [50, 50]], SQ
 
 def learnt_error():
     places = points(6, 5)
-    among = 0.5 * matern(places, places) + np.diag(np.arange(6.0))
+    among = 0.5 * matern(places, places, SD, LENGTH) + np.diag(np.arange(6.0))
     prior = EmpiricalCovariance(Matern(0.0, SD, LENGTH, 0.2), places, np.zeros(6), among, 0.05)
     return KrigingVariance(prior, Targets.zoned(SQUARE.centres), NOISE)
 
@@ -98,10 +99,8 @@ def test_a_guide_agrees_with_its_objective(objective):
 def test_a_trend_adds_the_mean_square_of_what_kriging_misses_of_it():
     cells = [3, 27, 50, 68, 95]
     sensors = SQUARE.centres[cells]
-    among = np.pad(matern(sensors, sensors) + NOISE * np.eye(5), (0, 1), constant_values=1)
-    among[-1, -1] = 0
-    across = np.vstack([matern(sensors, SQUARE.centres), np.ones(100)])
-    missed = HEATERS - HEATERS[:, cells] @ np.linalg.solve(among, across)[:-1]
+    weights = matern_weights(sensors, SQUARE.centres, SD, LENGTH, NOISE)[0]
+    missed = HEATERS - HEATERS[:, cells] @ weights
     expected = variances(sensors, SQUARE.centres).mean() + np.mean(missed**2)
     assert map_error(maps=HEATERS).error(Layout.of(sensors, NOISE)) ** 2 == pytest.approx(expected)
 

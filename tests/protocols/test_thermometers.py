@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from oracles.kriging import ordinary_kriging
 from scipy.interpolate import RegularGridInterpolator
-from support import at, flat, ordinary_kriging, points_of, readings_of, run, run_quietly
+from support import at, flat, points_of, readings_of, run, run_quietly
 
 import wsnsim
 

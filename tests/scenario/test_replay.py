@@ -9,7 +9,8 @@ import pyproj
 import pytest
 import shapely
 import xarray as xr
-from support import matern, ordinary_kriging, points_of, readings_of, run, run_quietly
+from oracles.kriging import matern, ordinary_kriging
+from support import points_of, readings_of, run, run_quietly
 
 import wsnsim
 from wsnsim.plotting.figures.run import overview

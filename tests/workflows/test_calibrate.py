@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pilots import draw, matern, write
+from oracles.kriging import matern
+from pilots import draw, write
 from scipy import linalg, stats
 
 import wsnsim

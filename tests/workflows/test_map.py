@@ -9,8 +9,9 @@ import pandas as pd
 import pyproj
 import pytest
 import xarray as xr
+from oracles.kriging import krige, matern
 from PIL import Image
-from pilots import draw, matern, ordinary_kriging, write
+from pilots import draw, write
 
 import wsnsim
 from wsnsim._core.progress import no_progress
@@ -73,7 +74,7 @@ def test_the_maps_are_dense_kriging_within_the_outline():
     cells = np.stack(np.meshgrid(data.x, data.y), axis=-1).reshape(-1, 2)
     among = matern(points[read], points[read], 2, 25) + 0.09 * np.eye(8)
     towards = matern(points[read], cells, 2, 25)
-    mean, variance = ordinary_kriging(among, towards, 4 + 0.09, rows[0, read])
+    mean, variance = krige(among, towards, 4 + 0.09, rows[0, read])
     mean[0] = variance[0] = np.nan
     np.testing.assert_allclose(data.estimate[0].values.ravel(), mean, rtol=1e-6)
     np.testing.assert_allclose(data.deviation[0].values.ravel() ** 2, variance, rtol=1e-5)

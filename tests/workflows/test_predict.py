@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from oracles.sgn import dense
 from scipy import stats
 from scipy.linalg import block_diag
-from support import LOCK_STEP, SMALL, dense, linear, random_model, run
+from support import LOCK_STEP, SMALL, linear, random_model, run
 
 import wsnsim
 from wsnsim.engine.simulation import simulate
