@@ -8,7 +8,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from wsnsim._core import display as _display
-from wsnsim._core.errors import InputError, WsnsimError, WsnsimWarning
+from wsnsim._core.errors import Cancelled, InputError, WsnsimError, WsnsimWarning
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
@@ -39,9 +40,11 @@ if TYPE_CHECKING:
 
 __version__ = _VERSION
 __all__ = [
+    "Cancelled",
     "InputError",
     "LinearModel",
     "Message",
+    "Monitor",
     "Node",
     "Protocol",
     "Result",

@@ -26,16 +26,16 @@ class WsnsimWarning(UserWarning):
     """The work goes on, but its result may not be what was meant."""
 
 
-class StoppedEarly(WsnsimWarning):
-    """A run ended before its time. The command reports this as an error."""
+class EarlyStop(str):
+    """The text of the warning that a run ended before its time."""
 
 
-def warn(message: str, kind: type[WsnsimWarning] = WsnsimWarning) -> None:
+def warn(message: str) -> None:
     """Issue a warning, from the line of the user's own code that led to it."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("wsnsim."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, kind, stacklevel=level)
+    warnings.warn(message, WsnsimWarning, stacklevel=level)
 
 
 def tell(message: str) -> None:

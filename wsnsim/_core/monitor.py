@@ -1,86 +1,132 @@
 """Progress, notes and cancelling, as one object that is passed down to the work."""
 
-import copy
 import logging
-import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
-from wsnsim._core.errors import Cancelled, WsnsimWarning, warn
-
-
-@dataclass
-class _Job:
-    """What a monitor shares with its parts."""
-
-    fraction: float = 0.0
-    stage: str = ""
-    started: float | None = None
-    cancelled: threading.Event = field(default_factory=threading.Event)
+from wsnsim._core.errors import Cancelled, warn
 
 
 class Monitor:
-    """Follows a piece of work, and can cancel it from any thread."""
+    """Follows a call of wsnsim, and can cancel it from any thread.
+
+    Pass one as `progress` to a function. To take that call's notes and warnings yourself, make a
+    subclass with its own `note` and `warn`.
+
+    Parameters
+    ----------
+    progress : callable, optional
+        Called with the fraction of the whole call that is done, in the thread that does the work.
+
+    Attributes
+    ----------
+    fraction : float
+        The fraction that is done. Within one call it never falls.
+    stage : str
+        What is being done, such as "simulating".
+
+    Examples
+    --------
+    >>> def halfway(fraction):
+    ...     if fraction >= 0.5:
+    ...         monitor.cancel()
+    >>> class Quiet(wsnsim.Monitor):
+    ...     def warn(self, message):
+    ...         print(message)
+    >>> monitor = Quiet(halfway)
+    >>> result = wsnsim.run({"duration": 10, "nodes": {"count": 1}}, progress=monitor)
+    the run was interrupted at 5 s, so the result is partial
+    """
 
     def __init__(self, progress: Callable[[float], object] | None = None) -> None:
-        self._progress, self._job = progress, _Job()
-        self._start, self._span = 0.0, 1.0
+        self.fraction, self.stage = 0.0, ""
+        self._progress, self._started = progress, time.monotonic()
+        self._root, self._cancelled = self, False
+        self._reactions: list[Callable[[], object]] = []
 
-    @property
-    def fraction(self) -> float:
-        """The share of the whole work that is done. It never falls."""
-        return self._job.fraction
+    def __enter__(self) -> Self:
+        self.fraction, self.stage, self._started = 0.0, "", time.monotonic()
+        return self
 
-    @property
-    def stage(self) -> str:
-        """What is being done, such as "simulating"."""
-        return self._job.stage
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None and not self.cancelled:
+            self.report(1.0)
 
     @property
     def remaining(self) -> float | None:
         """An estimate of the seconds that are left, or None while it is too early to tell."""
-        job = self._job
-        if job.started is None or job.fraction < 0.01:
-            return None
-        return (time.monotonic() - job.started) * (1 - job.fraction) / job.fraction
+        done, elapsed = self._root.fraction, time.monotonic() - self._root._started
+        return None if done < 0.01 else elapsed * (1 - done) / done
 
     @property
     def cancelled(self) -> bool:
         """Whether `cancel` has been called."""
-        return self._job.cancelled.is_set()
+        return self._root._cancelled
 
     def cancel(self) -> None:
-        """Ask the work to stop as soon as it can do so cleanly."""
-        self._job.cancelled.set()
+        """Ask the work to stop as soon as it can do so cleanly. This cannot be undone."""
+        self._root._cancelled = True  # no lock, as a signal handler may call this
+        for react in list(self._root._reactions):
+            react()
 
     def note(self, message: str) -> None:
-        """Take a note on what was inferred from a file. By default it is logged as INFO."""
+        """Take a note, such as what was inferred from a file. By default it is logged as INFO."""
         logging.getLogger("wsnsim").info("%s", message)
 
-    def warn(self, message: str, kind: type[WsnsimWarning] = WsnsimWarning) -> None:
-        """Take a warning. By default it is issued as a Python warning."""
-        warn(message, kind)
+    def warn(self, message: str) -> None:
+        """Take a warning. By default it is issued as a `WsnsimWarning`."""
+        warn(message)
 
-    def part(self, start: float, end: float, stage: str | None = None) -> Self:
-        """Return the monitor of a step that takes this one's work from `start` to `end`."""
-        part = copy.copy(self)
-        part._start, part._span = self._start + start * self._span, (end - start) * self._span
-        self._job.stage = stage or self._job.stage
-        part.report(0.0)
-        return part
+    def part(
+        self, start: float, end: float, stage: str | None = None, *, quiet: bool = False
+    ) -> "Monitor":
+        """Return the monitor of a step that takes this one's work from `start` to `end`.
+
+        A `quiet` step's notes and warnings are dropped.
+        """
+        self._root.stage = stage or self._root.stage
+        self.report(start)
+        return _Step(self, start, end, quiet)
 
     def report(self, fraction: float) -> None:
-        """Record the share of this step that is done. For work that looks at `cancelled` itself."""
-        job = self._job
-        job.started = job.started or time.monotonic()
-        job.fraction = min(1.0, max(job.fraction, self._start + fraction * self._span))
+        """Record the fraction that is done. For work that looks at `cancelled` itself."""
+        self.fraction = min(1.0, max(self.fraction, float(fraction)))
         if self._progress:
-            self._progress(job.fraction)
+            self._progress(self.fraction)
 
     def checkpoint(self, fraction: float) -> None:
-        """Record the share of this step that is done, and raise `Cancelled` if that was asked."""
+        """Record the fraction that is done, and raise `Cancelled` if that was asked."""
         self.report(fraction)
         if self.cancelled:
             raise Cancelled("the work was cancelled")
+
+    __call__ = checkpoint
+
+    @contextmanager
+    def on_cancel(self, react: Callable[[], object]) -> Iterator[None]:
+        """Call `react` on a `cancel` before or within the block. For loops too tight to ask."""
+        self._root._reactions.append(react)
+        try:
+            if self.cancelled:
+                react()
+            yield
+        finally:
+            self._root._reactions.remove(react)
+
+
+class _Step(Monitor):
+    """One step of a call. It passes everything on to the monitor of the enclosing work."""
+
+    def __init__(self, parent: Monitor, start: float, end: float, quiet: bool) -> None:
+        super().__init__(lambda done: parent.report(start + done * (end - start)))
+        self._root, self._parent, self._quiet = parent._root, parent, quiet
+
+    def note(self, message: str) -> None:
+        if not self._quiet:
+            self._parent.note(message)
+
+    def warn(self, message: str) -> None:
+        if not self._quiet:
+            self._parent.warn(message)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.paths import user_path
-from wsnsim._core.progress import progress_bar
 from wsnsim.api.opening import load_result, load_sweep
+from wsnsim.api.progress import Progress, monitor_for
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result
@@ -71,7 +71,7 @@ def animate(
     *,
     node: int | str | None = None,
     fps: float = 8,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Path:
     """Write the convergence of the ensemble, or of a recorded `node`, to a .gif or .mp4 file.
 
@@ -83,8 +83,8 @@ def animate(
     if isinstance(result, str | Path):
         result = load_result(result)
     pictures = log if _is_log(result) else run
-    with progress_bar("animating", progress) as show:
-        pictures.save_animation(result, user_path(out), node, fps, show)
+    with monitor_for(progress) as monitor:
+        pictures.save_animation(result, user_path(out), node, fps, monitor.part(0, 1, "animating"))
     return user_path(out)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wsnsim._core.progress import progress_bar
 from wsnsim.api.arguments import Logs, Moment, Tabular, folder_of, names_in
 from wsnsim.api.drawing import animate, plot
+from wsnsim.api.progress import Progress, monitor_for
 
 if TYPE_CHECKING:
     from wsnsim.results.model import Model
@@ -31,7 +31,7 @@ def calibrate(
     keep_faults: bool = False,
     crs: str | None = None,
     force: bool = False,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Model:
     """Learn a model of the field from a `log` of the sensors whose positions are in `nodes`.
 
@@ -45,8 +45,8 @@ def calibrate(
     if file := None if out is None else model_file(out):
         names, inputs = [file.name, variogram_file(file).name], [each.path for each in survey.files]
         protect(file.parent, names, inputs, clearing=False)
-    with progress_bar("calibrating", progress) as show:
-        return calibrate_survey(survey, file, force, show)
+    with monitor_for(progress) as monitor:
+        return calibrate_survey(survey, file, force, monitor.part(0, 1, "calibrating"))
 
 
 def map_log(
@@ -68,7 +68,7 @@ def map_log(
     crs: str | None = None,
     plots: bool = True,
     force: bool = False,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Result:
     """Krige a `log` into maps, under a `model` from `calibrate` or else one learnt from this log.
 
@@ -88,12 +88,14 @@ def map_log(
         pictures = ["overview.png", MAP_ANIMATION, *[VARIOGRAM] * (given is None)] if plots else []
         files = data_files(None, {}) | {MODEL: None if given is None else given.to_json()}
         protect(folder, files | dict.fromkeys(pictures), inputs)
-    with progress_bar("mapping", progress) as show:
-        result = map_survey(survey, given, folder, plots=plots, force=force, progress=show)
-    result.sources = tuple(inputs)
-    if folder and plots:
-        plot(result, folder)
-        animate(result, folder / MAP_ANIMATION, progress=progress)
+    with monitor_for(progress) as monitor:
+        split = 0.3 if folder and plots else 1
+        mapping = monitor.part(0, split, "mapping")
+        result = map_survey(survey, given, folder, plots=plots, force=force, progress=mapping)
+        result.sources = tuple(inputs)
+        if folder and plots:
+            plot(result, folder)
+            animate(result, folder / MAP_ANIMATION, progress=monitor.part(split, 1))
     return result
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wsnsim._core.errors import StoppedEarly, warn
-from wsnsim._core.progress import progress_bar
+from wsnsim._core.errors import EarlyStop
 from wsnsim.api.arguments import Overrides, folder_of
 from wsnsim.api.drawing import animate, plot, run_pictures_in
 from wsnsim.api.opening import load_for, load_scenario
+from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for
 
 if TYPE_CHECKING:
     import xarray
@@ -37,7 +37,7 @@ def run(
     overrides: Overrides = None,
     plots: bool = True,
     force: bool = False,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Result:
     """Simulate a scenario. Given a folder `out`, write the data there, and with `plots` pictures.
 
@@ -54,20 +54,25 @@ def run(
     pictures = [*run_pictures_in("png"), ANIMATION] if plots else []
     repeat = claim_output(deployment, folder, pictures, force=force)
     deployment.warn()
-    with progress_bar("simulating", progress) as show:
-        result = run_deployment(deployment, folder, show, repeat=repeat, force=force)
-    if folder and plots and result.summary["stop_reason"] != "interrupted":
-        from wsnsim.plotting.views import has_estimates
+    with monitor_for(progress) as monitor:
+        split = 0.7 if folder and plots else 1
+        with ctrl_c_cancels(monitor):
+            simulating = monitor.part(0, split, "simulating")
+            result = run_deployment(deployment, folder, simulating, repeat=repeat, force=force)
+        if folder and plots and result.summary["stop_reason"] != "interrupted":
+            from wsnsim.plotting.views import has_estimates
 
-        try:
-            plot(result, folder)
-            if has_estimates(result):
-                animate(result, folder / ANIMATION, progress=progress)
-        except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"the data is saved in {folder}; `plot` and `animate` can draw it")
-            raise
-    if detail := result.summary["stop_detail"]:
-        warn(detail, StoppedEarly)
+            try:
+                plot(result, folder)
+                if has_estimates(result):
+                    animate(result, folder / ANIMATION, progress=monitor.part(split, 1))
+            except KeyboardInterrupt as interrupt:
+                interrupt.add_note(
+                    f"the data is saved in {folder}; `plot` and `animate` can draw it"
+                )
+                raise
+        if detail := result.summary["stop_detail"]:
+            monitor.warn(EarlyStop(detail))
     return result
 
 
@@ -78,7 +83,7 @@ def predict(
     overrides: Overrides = None,
     target_error: float | None = None,
     force: bool = False,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Prediction:
     """Work out a scenario's expected consistency and regularity, and the bounds, without a run.
 
@@ -96,8 +101,10 @@ def predict(
         files = ["prediction.json", "prediction.csv", "prediction.png"]
         protect(folder, files, input_paths(deployment.scenario))
     target = None if target_error is None else float(target_error)
-    with progress_bar("predicting", progress) as show:
-        return predict_deployment(deployment, folder, target, force, show)
+    with monitor_for(progress) as monitor:
+        return predict_deployment(
+            deployment, folder, target, force, monitor.part(0, 1, "predicting")
+        )
 
 
 def yardsticks(

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnsim._core.paths import user_path
-from wsnsim._core.progress import progress_bar
 from wsnsim.api.arguments import Overrides, Tabular, folder_of, names_in, paths_in
 from wsnsim.api.drawing import plot, sweep_pictures_in
 from wsnsim.api.opening import load_for
+from wsnsim.api.progress import Progress, monitor_for
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -33,7 +33,7 @@ def design(
     evaluate: bool = False,
     overrides: Overrides = None,
     force: bool = False,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Plan:
     """Place so many new `sensors`, or the fewest for a `target_error`, or `evaluate` a layout.
 
@@ -53,7 +53,8 @@ def design(
         # Apart from the copies, since a plan does not keep a copy of every input, as a run does.
         protect(folder, FILES, input_paths(loaded))
         protect(folder, copies_of(loaded)[0])
-    return plan_for(loaded, question, folder, force, progress)
+    with monitor_for(progress) as monitor:
+        return plan_for(loaded, question, folder, force, monitor.part(0, 1, "designing"))
 
 
 def fit(
@@ -73,7 +74,7 @@ def fit(
     level: float = 0.97,
     seed: int = 1,
     force: bool = False,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Fit:
     """Regress a table's `response` on its `predictors` by SGN and by feasible GLS.
 
@@ -94,8 +95,8 @@ def fit(
     if folder:
         tables = [f"{name}.csv" for name in ("coefficients", "convergence", "residuals", "groups")]
         protect(folder, ["summary.json", "fit.png", *tables], paths_in(table))
-    with progress_bar("fitting", progress) as show:
-        return fit_regression(regression, settings, folder, force, show)
+    with monitor_for(progress) as monitor:
+        return fit_regression(regression, settings, folder, force, monitor.part(0, 1, "fitting"))
 
 
 def sweep(
@@ -114,7 +115,7 @@ def sweep(
     executor: Executor | None = None,
     plots: bool = True,
     force: bool = False,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Sweep:
     """Run each of the `variants` with every combination of the values in `vary`, on the same seeds.
 
@@ -132,7 +133,7 @@ def sweep(
     if out is not None and plots:
         protect(user_path(out), sweep_pictures_in("png"))
     with tempfile.TemporaryDirectory() if out is None else nullcontext(out) as folder:
-        done = sweep_study(study, user_path(folder), where, force=force, progress=progress)
+        done = sweep_study(study, user_path(folder), where, force=force, progress=_bar(progress))
     if out is not None and plots:
         plot(done, out)
     warn_of_losses(done)
@@ -151,7 +152,7 @@ def reproduce(
     scheduler: str | None = None,
     executor: Executor | None = None,
     force: bool = False,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Reproduction:
     """Write the paper's figures into `out`, and a page of its claims beside our measurements.
 
@@ -161,7 +162,13 @@ def reproduce(
     from wsnsim.workflows.paper.reproducing import RunOptions, claim_folder, reproduce_paper
     from wsnsim.workflows.sweeps.sweeping import Where
 
-    effort = RunOptions(repeats, Where(workers, scheduler, executor), force, progress)
+    effort = RunOptions(repeats, Where(workers, scheduler, executor), force, _bar(progress))
     claim_folder(user_path(out), paths_in(birds), birds=birds is not None, force=force)
-    fitted = None if birds is None else fit(birds, response, predictors, group, progress=progress)
+    fitted = (
+        None if birds is None else fit(birds, response, predictors, group, progress=_bar(progress))
+    )
     return reproduce_paper(user_path(out), fitted, effort)
+
+
+def _bar(progress: Progress) -> bool | None:
+    return progress if isinstance(progress, bool) else None

@@ -22,7 +22,7 @@ from wsnsim.cli import (
     scenarios,
     sweep,
 )
-from wsnsim.cli.reporting import BAD_INPUT, reported
+from wsnsim.cli.terminal import BAD_INPUT, Command
 
 app = typer.Typer(
     help="Emulate wireless sensor networks that estimate a temperature field.",
@@ -47,7 +47,7 @@ for command in (
     sweep.sweep,
     reproduce.reproduce,
 ):
-    app.command()(reported(command))
+    app.command(cls=Command)(command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,6 +10,7 @@ from wsnsim.cli.options import RunArgument
 
 
 def animate(
+    ctx: typer.Context,
     folder: RunArgument,
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="A .gif or .mp4 file.")],
     node: Annotated[
@@ -18,4 +19,4 @@ def animate(
     fps: Annotated[float, typer.Option("--fps", help="Frames a second.")] = 8,
 ) -> None:
     """Animate a saved run as a GIF or an MP4."""
-    print(f"Wrote {api.animate(folder, out, node=node, fps=fps)}")
+    print(f"Wrote {api.animate(folder, out, node=node, fps=fps, progress=ctx.obj)}")

@@ -10,6 +10,7 @@ from wsnsim.cli.options import ExcludeOption, LogArgument, NodesOption
 
 
 def calibrate(
+    ctx: typer.Context,
     log: LogArgument,
     nodes: NodesOption,
     out: Annotated[
@@ -43,6 +44,7 @@ def calibrate(
         keep_faults=keep_faults,
         crs=crs,
         force=force,
+        progress=ctx.obj,
     )
     file = model_file(out)
-    print(f"{model}\nSaved {file} and {variogram_file(file)}")
+    ctx.obj.note(f"{model}\nSaved {file} and {variogram_file(file)}")

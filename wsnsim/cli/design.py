@@ -9,6 +9,7 @@ from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOpti
 
 
 def design(
+    ctx: typer.Context,
     scenario: ScenarioArgument,
     out: OutOption,
     sensors: Annotated[
@@ -20,7 +21,7 @@ def design(
     evaluate: Annotated[
         bool, typer.Option("--evaluate", help="Score the scenario's own layout.")
     ] = False,
-    assignments: SetOption = None,
+    overrides: SetOption = None,
     force: ForceOption = False,
 ) -> None:
     """Plan how many sensors to use, and where."""
@@ -30,7 +31,8 @@ def design(
         sensors=sensors,
         target_error=target_error,
         evaluate=evaluate,
-        overrides=overrides_from(assignments),
+        overrides=overrides_from(overrides),
         force=force,
+        progress=ctx.obj,
     )
-    print(f"{plan}\nSaved in {out}: see report.html, and run {out / 'scenario.toml'}")
+    ctx.obj.note(f"{plan}\nSaved in {out}: see report.html, and run {out / 'scenario.toml'}")

@@ -12,6 +12,7 @@ _DEFAULTS: Any = api.fit.__kwdefaults__
 
 
 def fit(
+    ctx: typer.Context,
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="A text table with a header row.")],
     response: Annotated[str, typer.Option(metavar="COL", help="The column to explain.")],
     predictors: Annotated[
@@ -53,5 +54,6 @@ def fit(
         level=level,
         seed=seed,
         force=force,
+        progress=ctx.obj,
     )
-    print(f"{fitted}\nSaved in {out}: see coefficients.csv and fit.png")
+    ctx.obj.note(f"{fitted}\nSaved in {out}: see coefficients.csv and fit.png")

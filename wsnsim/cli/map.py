@@ -11,6 +11,7 @@ from wsnsim.cli.options import ExcludeOption, ForceOption, LogArgument, NodesOpt
 
 
 def map(
+    ctx: typer.Context,
     log: LogArgument,
     nodes: NodesOption,
     out: OutOption,
@@ -55,5 +56,8 @@ def map(
         crs=crs,
         plots=not no_plots,
         force=force,
+        progress=ctx.obj,
     )
-    print(f"{result}\nSaved in {out}" + ("" if no_plots else ": see overview.png and map.gif"))
+    ctx.obj.note(
+        f"{result}\nSaved in {out}" + ("" if no_plots else ": see overview.png and map.gif")
+    )

@@ -19,8 +19,8 @@ def plot(
         str | None,
         typer.Option("--node", metavar="ID", help="The recorded node for the snapshots."),
     ] = None,
-    kind: Annotated[str, typer.Option("--format", help="png, pdf or svg.")] = "png",
+    format: Annotated[str, typer.Option("--format", help="png, pdf or svg.")] = "png",
 ) -> None:
     """Draw the figures of a saved run or sweep."""
-    for path in api.plot(folder, out, node=node, format=kind):
+    for path in api.plot(folder, out, node=node, format=format):
         print(f"Wrote {path}")

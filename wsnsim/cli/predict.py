@@ -9,9 +9,10 @@ from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOpti
 
 
 def predict(
+    ctx: typer.Context,
     scenario: ScenarioArgument,
     out: OutOption,
-    assignments: SetOption = None,
+    overrides: SetOption = None,
     target_error: Annotated[
         float | None,
         typer.Option(
@@ -21,6 +22,14 @@ def predict(
     force: ForceOption = False,
 ) -> None:
     """Work out the expected errors and the bounds, without a run."""
-    overrides = overrides_from(assignments)
-    print(api.predict(scenario, out, overrides=overrides, target_error=target_error, force=force))
-    print(f"Saved in {out}: see prediction.csv and prediction.png")
+    ctx.obj.note(
+        api.predict(
+            scenario,
+            out,
+            overrides=overrides_from(overrides),
+            target_error=target_error,
+            force=force,
+            progress=ctx.obj,
+        )
+    )
+    ctx.obj.note(f"Saved in {out}: see prediction.csv and prediction.png")

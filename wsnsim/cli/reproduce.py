@@ -13,6 +13,7 @@ _PREDICTORS = ",".join(_DEFAULTS["predictors"])
 
 
 def reproduce(
+    ctx: typer.Context,
     out: OutOption,
     birds: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="The bird table, for Figure 3 and Table 1.")
@@ -42,5 +43,6 @@ def reproduce(
         workers=workers,
         scheduler=scheduler,
         force=force,
+        progress=ctx.obj,
     )
-    print(f"{done}\nSaved in {out}: see report.html")
+    ctx.obj.note(f"{done}\nSaved in {out}: see report.html")

@@ -14,10 +14,11 @@ from wsnsim.cli.options import (
     overrides_from,
     values_from,
 )
-from wsnsim.cli.reporting import FAILED, fail
+from wsnsim.cli.terminal import FAILED
 
 
 def sweep(
+    ctx: typer.Context,
     scenario: Annotated[
         str,
         typer.Argument(
@@ -32,7 +33,7 @@ def sweep(
     repeats: Annotated[
         int | None, typer.Option(metavar="R", help="Seeds for each case, from the scenario's up.")
     ] = None,
-    assignments: SetOption = None,
+    overrides: SetOption = None,
     target_error: Annotated[
         float | None,
         typer.Option(metavar="E", help="Give the time, bytes and joules to reach this error."),
@@ -55,7 +56,7 @@ def sweep(
         out,
         vary=values_from(vary),
         repeats=repeats,
-        overrides=overrides_from(assignments),
+        overrides=overrides_from(overrides),
         target_error=target_error,
         error=error,
         baseline=baseline,
@@ -63,8 +64,9 @@ def sweep(
         scheduler=scheduler,
         plots=not no_plots,
         force=force,
+        progress=ctx.obj,
     )
-    print(done)
+    ctx.obj.note(done)
     if (done.runs.stop_reason == "failed").all():
-        fail(f"every run failed; {out / 'runs.csv'} has the reasons", FAILED)
-    print(f"Saved in {out}: see {'summary.csv and runs.csv' if no_plots else 'report.html'}")
+        ctx.obj.fail(f"every run failed; {out / 'runs.csv'} has the reasons", FAILED)
+    ctx.obj.note(f"Saved in {out}: see {'summary.csv and runs.csv' if no_plots else 'report.html'}")

@@ -5,14 +5,13 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from wsnsim._core.clock import to_seconds
-from wsnsim._core.interrupts import on_interrupt
-from wsnsim._core.progress import Progress, no_progress
+from wsnsim._core.monitor import Monitor
 from wsnsim._jit.compiled import Stopwatch
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.metrics import is_finite
@@ -32,21 +31,22 @@ _PROGRESS_STEPS = 500
 def simulate(
     config: SimulationConfig,
     trace: Trace | None = None,
-    progress: Progress = no_progress,
+    monitor: Monitor | None = None,
     capture: Capture | None = None,
 ) -> Recording:
-    """Run to the end of the timetable, or until divergence, Ctrl-C or an exception.
+    """Run to the end of the timetable, or until divergence, cancelling or an exception.
 
     Whatever was recorded is returned. An exception is raised only if nothing was.
     """
     scheduler, stopwatch = Scheduler(), Stopwatch()
-    with on_interrupt(scheduler.stop):
+    with monitor.on_cancel(scheduler.stop) if monitor else nullcontext():
         course = _moving_truth(config, scheduler)
         with _collector_paused():
             network = Network(config, scheduler, course, trace, capture)
         recorder = Recorder(scheduler, config.schedule, network, config.evaluation, course)
         recorder.start(config.scale)
-        _show_progress(scheduler, int(config.schedule.records[-1]), progress)
+        if monitor:
+            _show_progress(scheduler, int(config.schedule.records[-1]), monitor)
         with stopwatch.running():
             reason, failure = _run(scheduler, recorder)
         if recorder.latest is None:
@@ -131,10 +131,10 @@ def _never_finite(protocols: list[Protocol]) -> ValueError:
     return error
 
 
-def _show_progress(scheduler: Scheduler, end: int, progress: Progress) -> None:
+def _show_progress(scheduler: Scheduler, end: int, monitor: Monitor) -> None:
     def show() -> None:
-        progress(scheduler.now / end)
+        monitor.report(scheduler.now / end)
         scheduler.after(math.ceil(end / _PROGRESS_STEPS), Phase.RECORD, show)
 
-    if end and progress is not no_progress:
+    if end:
         show()

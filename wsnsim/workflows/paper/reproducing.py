@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wsnsim._core.errors import WsnsimError, tell
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.progress import progress_bar
 from wsnsim.plotting.figures import paper
 from wsnsim.plotting.figures.fit import save_fit_figure
@@ -140,7 +141,9 @@ def _pictured_run(scenario: Path, progress: bool | None) -> Result:
     assert metadata.positions is not None
     node = metadata.ids[np.linalg.norm(metadata.positions - _SHOWN_NODE, axis=1).argmin()]
     with progress_bar("simulating", progress) as show:
-        result = run_deployment(deploy(load(scenario, {"record.nodes": [node]})), None, show)
+        result = run_deployment(
+            deploy(load(scenario, {"record.nodes": [node]})), None, Monitor(show)
+        )
     if result.summary["stop_reason"] == "interrupted":
         raise KeyboardInterrupt
     return result

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from wsnsim._core import limits
 from wsnsim._core.errors import InputError, error_context, tell, warn
 from wsnsim._core.memory import require_memory
-from wsnsim._core.progress import Progress, progress_bar
+from wsnsim._core.monitor import Monitor
+from wsnsim._core.progress import Progress
 from wsnsim.placement.budget_curve import CurvePoint, error_curve
 from wsnsim.placement.evaluation import Connectivity
 from wsnsim.placement.feasible_region import FeasibleRegion
@@ -51,7 +52,7 @@ _SEARCH, _CURVE = 0.75, 0.15
 
 
 def plan_for(
-    scenario: Scenario, question: DesignGoal, out: Path | None, force: bool, bar: bool | None
+    scenario: Scenario, question: DesignGoal, out: Path | None, force: bool, monitor: Monitor
 ) -> Plan:
     """Find or score a layout, check it by the run's own links, and if asked save it."""
     brief = build_design_problem(scenario, evaluating=question.evaluate)
@@ -72,7 +73,8 @@ def plan_for(
     for message in brief.remarks.warnings:
         warn(message)
 
-    with progress_bar("designing", bar) as show, threadpool_limits(1):
+    show = monitor.checkpoint
+    with threadpool_limits(1):
         if question.evaluate:
             found = _as_it_stands(brief, layout, handover, objective)
         else:

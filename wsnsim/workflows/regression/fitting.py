@@ -16,7 +16,7 @@ from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError, WsnsimError, error_context, warn
 from wsnsim._core.format import counted, listed
 from wsnsim._core.paths import user_path
-from wsnsim._core.progress import Progress, no_progress
+from wsnsim._core.progress import Progress
 from wsnsim._core.settings import LARGEST, NonNegative, Settings
 from wsnsim.engine.simulation import simulate
 from wsnsim.field.sensing.linear_model import LinearModel
@@ -231,7 +231,7 @@ def _runs(
     for run in range(settings.runs):
         # The seeds of two fits never overlap, and in a fixed data set they draw only the batches.
         seed = settings.seed * _MOST_RUNS + run
-        recording = simulate(replace(deployment.config, seed=seed), None, no_progress)
+        recording = simulate(replace(deployment.config, seed=seed))
         if recording.stop_reason == "interrupted":
             raise KeyboardInterrupt
         if recording.stop_reason != "completed":

@@ -8,9 +8,8 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
-from wsnsim._core.errors import InputError, warn
-from wsnsim._core.interrupts import on_interrupt
-from wsnsim._core.progress import Progress
+from wsnsim._core.errors import InputError
+from wsnsim._core.monitor import Monitor
 from wsnsim.engine.simulation import simulate
 from wsnsim.protocols import BUILT_IN
 from wsnsim.radio.ieee802154.pcap import Pcap
@@ -55,7 +54,7 @@ def claim_output(
 def run_deployment(
     deployment: Deployment,
     out: Path | None,
-    progress: Progress,
+    monitor: Monitor,
     *,
     repeat: bool = False,
     force: bool = False,
@@ -73,25 +72,24 @@ def run_deployment(
             trace = Trace(files.enter_context(draft.open("w", encoding="utf-8", newline="")))
         if draft := drafts.get("pcap"):
             capture = Pcap(files.enter_context(draft.open("wb"))).write
-        recording = simulate(deployment.config, trace, progress, capture)
+        recording = simulate(deployment.config, trace, monitor, capture)
         if isinstance(recording.failure, OSError) and drafts and _holds_a_run(out):
             raise recording.failure  # a stream found no room, which must not cost the earlier run
-        with on_interrupt(lambda: None):  # the run is over, so Ctrl-C could only lose it
-            data = to_dataset(
-                deployment.metadata,
-                recording,
-                _centralised(deployment, recording) if deployment.linear else {},
-                _kriged(deployment, recording),
-                _stop_detail(deployment, recording),
-            )
-            result = Result(data, deployment.inputs, input_paths(deployment.scenario))
-            if out is not None and (recording.stop_reason == "completed" or not repeat):
-                streams = _streams(deployment).values()
-                folder.write(out, data, result.nodes, deployment.inputs, afresh=force, keep=streams)
+        data = to_dataset(
+            deployment.metadata,
+            recording,
+            _centralised(deployment, recording) if deployment.linear else {},
+            _kriged(deployment, recording),
+            _stop_detail(deployment, recording),
+        )
+        result = Result(data, deployment.inputs, input_paths(deployment.scenario))
+        if out is not None and (recording.stop_reason == "completed" or not repeat):
+            streams = _streams(deployment).values()
+            folder.write(out, data, result.nodes, deployment.inputs, afresh=force, keep=streams)
     if recording.failure is not None:
         raise recording.failure
     for message in network_warnings(recording):
-        warn(message)
+        monitor.warn(message)
     return result
 
 

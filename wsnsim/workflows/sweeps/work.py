@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from wsnsim._core.errors import WsnsimError, WsnsimWarning
-from wsnsim._core.progress import no_progress
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION
 from wsnsim.plotting.views import error_curve
 from wsnsim.results.result import Result
@@ -36,7 +36,7 @@ def perform(version: str, parcel: bytes) -> Outcome:
         raise WsnsimError(f"a worker has wsnsim {VERSION}, not {version}; install the same on all")
     with _alone():
         try:
-            result = run_deployment(deploy(pickle.loads(parcel)), None, no_progress)
+            result = run_deployment(deploy(pickle.loads(parcel)), None, Monitor())
         except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, WsnsimError) else f"{type(error).__name__}: "
             return failure("; ".join([f"{kind}{error}", *getattr(error, "__notes__", ())]))

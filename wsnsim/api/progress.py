@@ -1,0 +1,94 @@
+"""Turns a call's `progress` argument, and Ctrl-C, into its `Monitor`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from wsnsim._core.errors import Cancelled, InputError
+from wsnsim._core.format import as_typed
+from wsnsim._core.interrupts import on_interrupt
+from wsnsim._core.monitor import Monitor
+
+Progress = Monitor | Callable[[float], object] | bool | None
+
+
+def monitor_for(progress: Progress) -> Monitor:
+    """Return the monitor of one call. Use it in a `with` block, at whose end it reaches 1."""
+    if isinstance(progress, Monitor):
+        return progress
+    if callable(progress):
+        return Monitor(progress)
+    if progress not in (None, True, False):
+        raise InputError(
+            f"`progress` = {as_typed(progress)} is not allowed; "
+            "give True, False, a function of the fraction done, or a Monitor"
+        )
+    return ProgressBar(progress)
+
+
+@contextmanager
+def ctrl_c_cancels(monitor: Monitor) -> Iterator[None]:
+    """Take a first Ctrl-C inside the block for `monitor.cancel()`, so that the work ends cleanly.
+
+    If the work then has no result, the caller gets the usual KeyboardInterrupt.
+    """
+    interrupt: KeyboardInterrupt | None = None
+
+    def cancel() -> None:
+        nonlocal interrupt
+        interrupt = KeyboardInterrupt()
+        monitor.cancel()
+
+    try:
+        with on_interrupt(cancel):
+            yield
+    except Cancelled as error:
+        if interrupt is None:
+            raise
+        for note in getattr(error, "__notes__", ()):
+            interrupt.add_note(note)
+        raise interrupt from None
+
+
+class ProgressBar(Monitor):
+    """Shows the stage, a bar and the time left: if `shown`, or by default on a terminal."""
+
+    def __init__(self, shown: bool | None = None) -> None:
+        super().__init__()
+        self._shown = sys.stderr.isatty() if shown is None else shown
+        self._bar: Any = None
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        super().__exit__(kind)
+        self.hide()
+
+    def report(self, fraction: float) -> None:
+        super().report(fraction)
+        if self._shown and self.stage:
+            self._bar = self._bar or _start_bar()
+            left = "" if self.remaining is None else f"{timedelta(0, round(self.remaining))} left"
+            self._bar.update(0, description=self.stage, completed=self.fraction, left=left)
+
+    def hide(self) -> None:
+        """Take the bar off the screen, until the next report."""
+        if self._bar:
+            self._bar.stop()
+        self._bar = None
+
+
+def _start_bar() -> Any:
+    from rich import console, progress
+
+    columns = "{task.description}", progress.BarColumn(), progress.TaskProgressColumn()
+    bar = progress.Progress(
+        *columns,
+        "{task.fields[left]}",
+        console=console.Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    bar.add_task("", total=1.0, left="")
+    bar.start()
+    return bar

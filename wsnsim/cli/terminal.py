@@ -1,0 +1,102 @@
+"""How notes, warnings and errors reach the terminal, and which exit status each error gets."""
+
+import logging
+import re
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import typer
+from typer.core import TyperCommand
+
+from wsnsim._core.errors import BLAME, EarlyStop, InputError, WsnsimError, WsnsimWarning
+from wsnsim._core.memory import fit_under_caps
+from wsnsim.api.progress import ProgressBar
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+class Terminal(ProgressBar):
+    """A command's monitor. It prints the library's messages with `flags` for parameter names."""
+
+    def __init__(self, flags: Mapping[str, str]) -> None:
+        super().__init__()
+        self._flags = flags
+
+    def reword(self, message: object) -> str:
+        """Turn "pass `force`" into "pass --force", and "`sensors` = 3" into "--sensors 3"."""
+
+        def flag(match: re.Match[str]) -> str:
+            name, equals = match.groups()
+            return self._flags[name] + " " * bool(equals) if name in self._flags else match[0]
+
+        return re.sub(r"`(\w+)`( = )?", flag, str(message))
+
+    def note(self, message: object) -> None:
+        self.hide()
+        print(self.reword(message), flush=True)
+
+    def warn(self, message: str) -> None:
+        self.hide()
+        if not isinstance(message, EarlyStop):  # `wsnsim run` makes an error of that
+            print(f"warning: {self.reword(message)}", file=sys.stderr)
+
+    def fail(self, message: str, status: int) -> NoReturn:
+        """Print an error and exit."""
+        print(f"error: {self.reword(message)}", file=sys.stderr)
+        raise typer.Exit(status)
+
+
+class Command(TyperCommand):
+    """A command with a `Terminal` as `ctx.obj`. All errors but wsnsim's own bugs are one line."""
+
+    def invoke(self, ctx: Any) -> None:
+        options = (each for each in self.params if each.param_type_name == "option")
+        ctx.obj = terminal = Terminal({str(each.name): each.opts[0] for each in options})
+        with warnings.catch_warnings(), _printing_notes(terminal):
+            warnings.simplefilter("always", WsnsimWarning)
+            warnings.showwarning = lambda message, *_: terminal.warn(str(message))
+            try:
+                fit_under_caps()
+                super().invoke(ctx)
+            except KeyboardInterrupt as interrupt:
+                notes = getattr(interrupt, "__notes__", ())
+                terminal.fail("; ".join(["interrupted", *notes]), INTERRUPTED)
+            except BrokenPipeError:
+                raise  # Typer ends quietly, as a command piped into `head` should
+            except MemoryError:
+                terminal.fail("out of memory; use fewer nodes, cells or records", FAILED)
+            except Exception as error:
+                if origin := _protocol_origin(error):
+                    terminal.fail(f"{type(error).__name__}: {error} ({origin})", FAILED)
+                if isinstance(error, WsnsimError | OSError):
+                    status = BAD_INPUT if isinstance(error, InputError) else FAILED
+                    terminal.fail(str(error), status)
+                raise
+
+
+@contextmanager
+def _printing_notes(terminal: Terminal) -> Iterator[None]:
+    logger, handler = logging.getLogger("wsnsim"), logging.Handler()
+    handler.emit = lambda record: terminal.note(record.getMessage())  # type: ignore[method-assign]
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def _protocol_origin(error: Exception) -> str | None:
+    """Return the node, time and line at which a protocol raised `error`, if one did."""
+    note = next((note for note in getattr(error, "__notes__", ()) if note.startswith(BLAME)), None)
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if note and package not in {"wsnsim", "simpy"}:
+            return f"{note}, in {frame.f_code.co_filename}, line {line}"
+    return note
