@@ -97,6 +97,6 @@ def _protocol_origin(error: Exception) -> str | None:
     note = next((note for note in getattr(error, "__notes__", ()) if note.startswith(BLAME)), None)
     for frame, line in traceback.walk_tb(error.__traceback__):
         package = frame.f_globals.get("__name__", "").partition(".")[0]
-        if note and package not in {"wsnsim", "simpy"}:
+        if note and package not in {"wsnsim", "simpy", "typer", "click"}:
             return f"{note}, in {frame.f_code.co_filename}, line {line}"
     return note
