@@ -7,15 +7,14 @@ import numpy as np
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim.estimation.kriging import KrigedMap, Kriging
 from wsnsim.field.gmrf import GmrfPrecision
+from wsnsim.geometry.nodes import Nodes
 
 
 @dataclass(frozen=True, eq=False)
 class NetworkConstants:
     """The same at every node. The arrays are read-only."""
 
-    ids: tuple[NodeId, ...]
-    positions: Floats | None
-    """Of all nodes, in metres, shape (nodes, 2). None without a site."""
+    nodes: Nodes
     cells: Floats | None
     """The centre of each cell of a map, in metres, shape (cells, 2). None without a site."""
     guess: Floats
@@ -29,6 +28,16 @@ class NetworkConstants:
     gmrf: GmrfPrecision | None = None
     """With thermometers, the prior as a GMRF."""
     kriging: Kriging | None = None
+
+    @property
+    def ids(self) -> tuple[NodeId, ...]:
+        """The id of each node."""
+        return self.nodes.ids
+
+    @property
+    def positions(self) -> Floats | None:
+        """Of all nodes, in metres, shape (nodes, 2). None without a site."""
+        return self.nodes.points
 
     def krige(self, readings: Floats) -> KrigedMap:
         """Return the best map for a reading from each node, with NaN for those not known."""

@@ -12,6 +12,7 @@ from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim.engine.mailbox import Message
 from wsnsim.engine.node import Node
 from wsnsim.estimation.kriging import KrigedMap
+from wsnsim.geometry.nodes import Nodes
 
 Load = list[tuple[int | Ints, float | Floats]]
 """Kinds of message, each as its bytes and how many go in an update: for all nodes, or by node."""
@@ -21,7 +22,7 @@ Load = list[tuple[int | Ints, float | Floats]]
 class NetworkInfo:
     """The network as its designer knows it before a run. No node sees this."""
 
-    ids: tuple[NodeId, ...]
+    nodes: Nodes
     base: int
     """The index of the base station."""
     size: int
@@ -32,6 +33,11 @@ class NetworkInfo:
     """The largest eigenvalue of H_i = X_iᵀ Ω_i⁻¹ X_i, by node, or a bound for any batch."""
     hears: sparse.csr_array
     """`hears[i, j]` is 1 where node i hears node j."""
+
+    @property
+    def ids(self) -> tuple[NodeId, ...]:
+        """The id of each node."""
+        return self.nodes.ids
 
 
 class Protocol(ABC):

@@ -45,7 +45,7 @@ def to_dataset(
     """Return everything about a run as one dataset, with the summary among its attributes."""
     records, frames, unit = recording.records, recording.frames, metadata.domain.unit
     snapshots = metadata.snapshots[np.isin(metadata.snapshots, frames.ticks)]
-    recorded = np.array(frames.nodes, np.array(metadata.ids).dtype)
+    recorded = np.array(frames.nodes, np.array(metadata.nodes.ids).dtype)
     coordinates: Entries = {
         "frame_time": ("frame_time", frames.ticks / TICKS_PER_SECOND, "s", "time of a frame"),
         "snapshot_time": ("snapshot_time", snapshots / TICKS_PER_SECOND, "s", "chosen frame times"),
@@ -90,18 +90,25 @@ def to_dataset(
 def _by_node(metadata: RunMetadata, recording: Recording) -> Entries:
     unit = metadata.domain.unit
     entries: Entries = {
-        "node_group": ("node", metadata.groups, None, "connected group"),
-        "node_noise": ("node", metadata.noise.copy(), unit, "deviation of own noise"),
-        "node_speed": ("node", metadata.speeds, "1", "relative speed"),
+        "node_group": ("node", metadata.nodes.values["component"], None, "connected group"),
+        "node_noise": (
+            "node",
+            metadata.nodes.values["noise"].copy(),
+            unit,
+            "deviation of own noise",
+        ),
+        "node_speed": ("node", metadata.nodes.values["speed"], "1", "relative speed"),
         "node_weight": ("node", recording.weights, _power(unit, -2), "weight in the ensemble"),
         "node_updates": ("node", recording.updates, "1", "updates"),
         "node_final_rmse": ("node", recording.rmse_by_node, unit, "RMSE at the last record"),
     }
-    if metadata.positions is not None:
-        entries |= positions_of("node", metadata.positions, metadata.site.node_degrees)
+    if metadata.nodes.points is not None:
+        entries |= positions_of(
+            "node", metadata.nodes.positions, metadata.nodes.values.get("degrees")
+        )
         entries["node_role"] = (
             "node",
-            np.array(metadata.site.roles),
+            np.array(metadata.nodes.roles),
             None,
             "sensor, relay or base",
         )
@@ -134,10 +141,10 @@ def _summary(
         "stop_reason": recording.stop_reason,
         "stop_time": recording.stop_time,
         "stop_detail": stop_detail,
-        "nodes": len(metadata.ids),
+        "nodes": len(metadata.nodes),
         "base": metadata.base,
         "links": len(metadata.pairs),
-        "components": int(metadata.groups.max()) + 1,
+        "components": int(metadata.nodes.values["component"].max()) + 1,
         **{f"{noun}s": domain.size if domain.noun == noun else None for noun in ("cell", "term")},
         "updates": int(recording.updates.sum()),
         "unit": domain.unit,

@@ -9,6 +9,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.clock import TICKS_PER_SECOND
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.runs.domain import Domain
 from wsnsim.results.runs.site_metadata import SiteMetadata
 
@@ -31,17 +32,13 @@ class RunMetadata:
     site: SiteMetadata
     truth: Floats
     """At time 0."""
-    ids: tuple[NodeId, ...]
+    nodes: Nodes
+    """Its values are each node's `component`, `noise`, `speed`, and `battery`: the joules on which
+    its lifetime is projected, or NaN on the mains. On a geographic site it has `degrees` too."""
     base: NodeId
-    positions: Floats | None
     pairs: Ints
     heard: Bools
     """For each pair, whether the link from its first node is there, and that from its second."""
-    groups: Ints
-    noise: Floats
-    speeds: Floats
-    batteries: Floats
-    """The joules on which each lifetime is projected, or NaN for a node on the mains."""
     snapshots: Ints
     """In ticks. Each is the time of a frame."""
     inferred: tuple[str, ...]
@@ -62,7 +59,7 @@ class RunMetadata:
         coordinates: Entries = {
             "time": ("time", ticks / TICKS_PER_SECOND, "s", "time of a record"),
             **self.domain.coordinates,
-            "node": ("node", np.array(self.ids), None, "node id"),
+            "node": ("node", np.array(self.nodes.ids), None, "node id"),
             **more,
         }
         return xr.Dataset(
@@ -77,8 +74,8 @@ def positions_of(name: str, points: Floats, degrees: Floats | None) -> Entries:
         f"{name}_y": (name, points[:, 1].copy(), "m", "position, northward"),
     }
     if degrees is not None:
-        entries[f"{name}_lon"] = (name, degrees[:, 0], "degrees_east", "longitude")
-        entries[f"{name}_lat"] = (name, degrees[:, 1], "degrees_north", "latitude")
+        entries[f"{name}_lon"] = (name, degrees[:, 0].copy(), "degrees_east", "longitude")
+        entries[f"{name}_lat"] = (name, degrees[:, 1].copy(), "degrees_north", "latitude")
     return entries
 
 

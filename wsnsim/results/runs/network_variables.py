@@ -32,7 +32,12 @@ def network_entries(metadata: RunMetadata, recording: Recording) -> Entries:
         "node_bytes_sent": ("node", traffic.bytes_sent, "byte", "bytes sent"),
         "node_received": ("node", traffic.delivered.sum(axis=0), "1", "messages received"),
         "node_joules": ("state node", recording.joules, "J", "energy used"),
-        "node_battery": ("node", metadata.batteries, "J", "what the lifetime is projected on"),
+        "node_battery": (
+            "node",
+            metadata.nodes.values["battery"],
+            "J",
+            "what the lifetime is projected on",
+        ),
         "node_lifetime": (
             "node",
             _lifetimes(metadata, recording),
@@ -53,7 +58,12 @@ def network_entries(metadata: RunMetadata, recording: Recording) -> Entries:
         entries[f"{prefix}components"] = (axis, series.components, "1", "groups among those")
     if ticks:
         entries["event_time"] = ("event", np.array(ticks) / TICKS_PER_SECOND, "s", "of a fault")
-        entries["event_node"] = ("event", np.array(metadata.ids)[list(nodes)], None, "node id")
+        entries["event_node"] = (
+            "event",
+            np.array(metadata.nodes.ids)[list(nodes)],
+            None,
+            "node id",
+        )
         entries["event_kind"] = ("event", np.array(kinds), None, "fail, rejoin, reboot or battery")
     return entries
 
@@ -115,7 +125,9 @@ def _ratio(part: Any, whole: Any) -> Any:
 
 def _lifetimes(metadata: RunMetadata, recording: Recording) -> Floats:
     """Return when each battery ran out, or would at the node's mean draw so far."""
-    lifetimes = _ratio(metadata.batteries * recording.stop_time, recording.steady_joules)
+    lifetimes = _ratio(
+        metadata.nodes.values["battery"] * recording.stop_time, recording.steady_joules
+    )
     for tick, node, kind in recording.events:
         if kind == "battery":
             lifetimes[node] = to_seconds(tick)

@@ -1,4 +1,4 @@
-"""What a run on a site has besides its grid: roles, spots, and its place on Earth and in time."""
+"""What a run on a site has besides its grid: places, probes, walls and dates."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,27 +7,17 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.calendar import Calendar
-
-
-@dataclass(frozen=True)
-class Points:
-    """Named points at which estimates are recorded."""
-
-    ids: tuple[NodeId, ...]
-    points: Floats
-    degrees: Floats | None
+from wsnsim.geometry.nodes import Nodes
 
 
 @dataclass(frozen=True)
 class SiteMetadata:
     """A recorded estimate has its cells, then the `places`, and then the `probes`."""
 
-    roles: tuple[str, ...] | None = None
-    node_degrees: Floats | None = None
-    places: Points | None = None
+    places: Nodes | None = None
     """Where a replayed log was taken, which is all that the truth is known of."""
     held_out: frozenset[NodeId] = frozenset()
-    probes: Points | None = None
+    probes: Nodes | None = None
     walls: str | None = None
     """As WKT."""
     calendar: Calendar | None = None
@@ -38,7 +28,9 @@ class SiteMetadata:
     @property
     def spots(self) -> Floats:
         """The places and then the probes, shape (spots, 2)."""
-        return np.vstack([np.empty((0, 2)), *(s.points for s in (self.places, self.probes) if s)])
+        return np.vstack(
+            [np.empty((0, 2)), *(s.positions for s in (self.places, self.probes) if s)]
+        )
 
     def at_places(self, values: Floats) -> Floats:
         """Pick the places from recorded estimates."""

@@ -39,7 +39,7 @@ def truth_entries(metadata: RunMetadata, records: Series, frames: Series) -> Ent
     site, unit, meaning = metadata.site, metadata.domain.unit, "what errors are taken from"
     entries: Entries = {}
     if places := site.places:
-        entries |= positions_of("place", places.points, places.degrees)
+        entries |= positions_of("place", places.positions, places.values.get("degrees"))
         entries["place_held_out"] = ("place", _held_out(metadata), None, "kept out of the network")
         own = site.at_places(frames.node_estimates)
         entries["node_place_estimate"] = ("frame_time recorded_node place", own, unit, "a node's")
@@ -53,7 +53,7 @@ def truth_entries(metadata: RunMetadata, records: Series, frames: Series) -> Ent
         entries["truth"] = metadata.estimates("time", records.truths, meaning)
         entries["frame_truth"] = metadata.estimates("frame_time", frames.truths, meaning)
     if probes := site.probes:
-        entries |= positions_of("probe", probes.points, probes.degrees)
+        entries |= positions_of("probe", probes.positions, probes.values.get("degrees"))
         estimate = site.at_probes(records.estimates)
         entries["probe_estimate"] = ("time probe", estimate, unit, "ensemble estimate")
     return entries

@@ -97,7 +97,7 @@ def _deploy(scenario: Scenario) -> Deployment:
     )
     sections = scenario.sections.model_copy(update=problem.used)
     timing, mains = (
-        build_timing(sections, problem.ids),
+        build_timing(sections, problem.nodes.ids),
         on_the_mains(sections, problem, scenario.kind),
     )
     schedule, snapshots, record_used = plan_records(
@@ -107,8 +107,10 @@ def _deploy(scenario: Scenario) -> Deployment:
     memory = estimate_memory(problem, protocol, settings, timing, sections.radio, schedule)
 
     weights = (problem.linear or problem.sensing).weights_and_curvatures()
-    base = problem.ids.index(problem.base)
-    network = NetworkInfo(problem.ids, base, problem.domain.size, *weights, problem.topology.hears)
+    base = problem.nodes.row(problem.base)
+    network = NetworkInfo(
+        problem.nodes, base, problem.domain.size, *weights, problem.topology.hears
+    )
     limit = advice(protocol, "step_limit", settings, network)
     step_limit = None if limit is None else float(limit)
     config = SimulationConfig(
@@ -133,7 +135,7 @@ def _deploy(scenario: Scenario) -> Deployment:
     inputs, paths = copies_of(scenario)
     used = sections.model_copy(update={"record": record_used}).with_files(paths)
     warnings = (
-        split_warning(sections.radio, problem.topology, problem.positions),
+        split_warning(sections.radio, problem.topology, problem.nodes.points),
         step_warning(config.settings, step_limit),
         sections.energy.doubt(problem.tx_power),
         *(traffic.warnings if traffic else ()),
@@ -165,15 +167,15 @@ def _metadata(
         domain=problem.domain,
         site=problem.site,
         truth=problem.truth,
-        ids=problem.ids,
+        nodes=problem.nodes.with_values(
+            component=links.groups,
+            noise=(problem.linear or problem.sensing).noise,
+            speed=config.timing.speeds,
+            battery=np.where(power.mains, np.nan, batteries),
+        ),
         base=problem.base,
-        positions=problem.positions,
         pairs=links.pairs,
         heard=links.directions,
-        groups=links.groups,
-        noise=(problem.linear or problem.sensing).noise,
-        speeds=config.timing.speeds,
-        batteries=np.where(power.mains, np.nan, batteries),
         snapshots=snapshots,
         inferred=problem.inferred,
         warnings=warnings,
@@ -182,8 +184,7 @@ def _metadata(
 
 def _facts(problem: Problem, timing: NodeTiming) -> NetworkConstants:
     return NetworkConstants(
-        ids=problem.ids,
-        positions=problem.positions,
+        nodes=problem.nodes,
         cells=problem.cells,
         guess=frozen(problem.guess),
         max_degree=int(max(problem.topology.reach.matrix.sum(axis=side).max() for side in (0, 1))),

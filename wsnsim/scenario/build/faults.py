@@ -19,11 +19,11 @@ from wsnsim.scenario.schema.faults import Episode
 
 def on_the_mains(sections: ScenarioConfig, problem: Problem, kind: str) -> Bools:
     """Say which node is a base station in earnest. It has no battery, and no random failures."""
-    base, roles = problem.ids.index(problem.base), problem.site.roles
+    base = problem.nodes.row(problem.base)
     in_earnest = (
-        kind == "sink" or sections.nodes.base is not None or (roles and roles[base] == "base")
+        kind == "sink" or sections.nodes.base is not None or problem.nodes.has_role("base")[base]
     )
-    return (np.arange(len(problem.ids)) == base) & bool(in_earnest)
+    return (np.arange(len(problem.nodes)) == base) & bool(in_earnest)
 
 
 def build_power(sections: ScenarioConfig, problem: Problem, mains: Bools) -> PowerSource:
@@ -31,7 +31,9 @@ def build_power(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Pow
     energy, batteries = sections.energy, np.full(len(mains), np.inf)
     if energy.battery is not None:
         random = stream(sections.seed, Purpose.BATTERIES)
-        batteries[~mains] = by_node(energy.battery, "energy.battery", problem.ids, random)[~mains]
+        batteries[~mains] = by_node(energy.battery, "energy.battery", problem.nodes.ids, random)[
+            ~mains
+        ]
     return PowerSource(energy.watts(problem.tx_power), batteries, mains, energy.windows)
 
 
@@ -76,15 +78,15 @@ def faults_of(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Fault
 
 def _nodes(episode: Episode, key: str, problem: Problem) -> Ints:
     if episode.nodes is not None:
-        names = set(known_ids(episode.nodes, f"{key}.nodes", problem.ids))
-        return np.flatnonzero([name in names for name in problem.ids])
+        names = set(known_ids(episode.nodes, f"{key}.nodes", problem.nodes.ids))
+        return np.flatnonzero([name in names for name in problem.nodes.ids])
     if episode.area is None:
-        return np.arange(len(problem.ids))
+        return np.arange(len(problem.nodes))
     with error_context(f"{key}.area"):
-        if problem.positions is None:
+        if problem.nodes.points is None:
             raise InputError("there is no map; list the nodes instead")
         require_valid(area := read_area(episode.area, problem.projection))
-        inside = np.flatnonzero(shapely.intersects_xy(area, *problem.positions.T))
+        inside = np.flatnonzero(shapely.intersects_xy(area, *problem.nodes.positions.T))
         if not len(inside):
             raise InputError("no node is in it; check its corners, which are in the site's metres")
     return inside

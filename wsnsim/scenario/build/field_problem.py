@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wsnsim._core import limits
-from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.arrays import NodeId, frozen
 from wsnsim._core.errors import InputError
 from wsnsim._core.per_node import by_node
 from wsnsim._core.streams import Purpose, stream
@@ -17,10 +17,11 @@ from wsnsim.field.model import EmpiricalCovariance, Matern
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.field.sensing.whole_field import WholeFieldSensing
 from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_weights
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
 from wsnsim.geometry.site import Site, wkt
 from wsnsim.results.runs.domain import Grid
-from wsnsim.results.runs.site_metadata import Points, SiteMetadata
+from wsnsim.results.runs.site_metadata import SiteMetadata
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment, build_environment, fitted_to
 from wsnsim.scenario.build.inputs import Inputs, read_inputs
@@ -55,7 +56,8 @@ def build_field_problem(
     remarks.warnings += linker.stray_walls(site.outline)
     positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
-    metadata = replace(_site_metadata(ground, sources, positions, roles), walls=linker.walls)
+    nodes = _with_degrees(Nodes(ids, positions, roles), sources.frame)
+    metadata = replace(_site_metadata(ground, sources), walls=linker.walls)
     used |= {"site": ground.section, "nodes": nodes_used}
 
     if isinstance(keys, WholeFieldKeys):
@@ -74,14 +76,13 @@ def build_field_problem(
         ):
             remarks.warnings += filter(None, [strange_places_warning(prior, positions)])
         used["sensing"] = keys = keys.with_noise(replayed=sources.replay is not None)
-        thermometers = _thermometers(keys, seed, ids, positions, metadata, site, prior.matern)
+        thermometers = _thermometers(keys, seed, nodes, metadata, site, prior.matern)
         kriging = Kriging(prior, positions, thermometers.own_variance)
         parts = {"sensing": thermometers, "linear": None, "protocol_defaults": POINT_DEFAULTS}
         parts |= {"kriging": kriging, "gmrf": thermometers.gmrf}
         metadata = replace(metadata, prior=vars(prior.matern))
     return Problem(
-        ids=ids,
-        positions=positions,
+        nodes=nodes,
         cells=site.centres,
         projection=sources.frame,
         topology=linker.wire(positions),
@@ -91,7 +92,7 @@ def build_field_problem(
         keyframes=ground.keyframes if ground.moves else None,
         evaluation=_evaluation_points(site, metadata, kriging),
         guess=stream(seed, Purpose.GUESS).uniform(*ground.plausible, domain.size),
-        base=base_of(sections.nodes, ids, positions, roles),
+        base=base_of(sections.nodes, nodes),
         site=metadata,
         interval=ground.recorded.interval if sources.replay and ground.recorded else 0.0,
         used=used,
@@ -103,23 +104,23 @@ def build_field_problem(
 
 def grid_of(site: Site, unit: str, projection: Projection) -> Grid:
     """Return a site as results hold it."""
-    degrees = _degrees(projection, np.stack(np.meshgrid(site.x, site.y), axis=-1))
+    centres = np.stack(np.meshgrid(site.x, site.y), axis=-1)
+    degrees = projection.unproject(centres) if projection.crs else None
     return Grid(
         unit, wkt(site.outline), site.cell, site.x, site.y, site.inside, degrees, projection.crs
     )
 
 
-def _degrees(projection: Projection, points: Floats) -> Floats | None:
-    return projection.unproject(points) if projection.crs else None
+def _with_degrees(nodes: Nodes, projection: Projection) -> Nodes:
+    """Add the longitude and latitude of each node, on a geographic site."""
+    return (
+        nodes.with_values(degrees=frozen(projection.unproject(nodes.positions)))
+        if projection.crs
+        else nodes
+    )
 
 
-def _spots(projection: Projection, ids: tuple[NodeId, ...], points: Floats) -> Points:
-    return Points(ids, points, _degrees(projection, points))
-
-
-def _site_metadata(
-    ground: Environment, sources: Inputs, positions: Floats, roles: tuple[str, ...]
-) -> SiteMetadata:
+def _site_metadata(ground: Environment, sources: Inputs) -> SiteMetadata:
     projection, replay, probes = sources.frame, sources.replay, sources.probes
     if probes:
         require_inside(
@@ -128,11 +129,9 @@ def _site_metadata(
     if replay:
         require_inside(ground.site, replay.log.ids, replay.points, "nodes.file", "node")
     return SiteMetadata(
-        roles=roles,
-        node_degrees=_degrees(projection, positions),
-        places=_spots(projection, replay.log.ids, replay.points) if replay else None,
+        places=_with_degrees(Nodes(replay.log.ids, replay.points), projection) if replay else None,
         held_out=replay.held_out if replay else frozenset(),
-        probes=_spots(projection, probes.ids, probes.points) if probes else None,
+        probes=_with_degrees(Nodes(probes.ids, probes.points), projection) if probes else None,
         calendar=ground.recorded.calendar if ground.recorded else None,
     )
 
@@ -161,19 +160,19 @@ def _require_sensors(ids: tuple[NodeId, ...], roles: tuple[str, ...]) -> None:
 def _thermometers(
     keys: PointKeys,
     seed: int,
-    ids: tuple[NodeId, ...],
-    positions: Floats,
+    nodes: Nodes,
     metadata: SiteMetadata,
     site: Site,
     prior: Matern,
 ) -> Thermometers:
-    on_truth = on_map = interpolation_weights(site, positions)
+    ids = nodes.ids
+    on_truth = on_map = interpolation_weights(site, nodes.positions)
     if metadata.places:
         place = {name: index for index, name in enumerate(metadata.places.ids)}
         on_truth = InterpolationWeights(
             np.array([[place.get(name, 0)] for name in ids]), np.ones((len(ids), 1))
         )
-    senses = np.array(metadata.roles) == "sensor"
+    senses = nodes.has_role("sensor")
     if not senses.any():
         raise InputError("nodes.file has no node with the role sensor; give some that role")
     noise, bias, drift = (

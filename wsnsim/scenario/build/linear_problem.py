@@ -14,6 +14,7 @@ from wsnsim.engine.metrics import EvaluationPoints
 from wsnsim.field.sensing.linear import LinearSensing
 from wsnsim.field.sensing.linear_model import LinearModel, require_modest
 from wsnsim.field.sensing.synthetic import draw_model
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.io.ids import as_ids
 from wsnsim.io.npz import unpack
 from wsnsim.results.runs.domain import Terms
@@ -71,10 +72,10 @@ def build_linear_problem(
     remarks = Diagnostics(warnings=[singular] if rank < len(truth) else [])
     linker = linker_for(scenario, ids, edges, remarks)
     return Problem(
-        ids=ids,
+        nodes=Nodes(ids),
         topology=linker.wire(np.empty((0, 2))),
         tx_power=linker.tx_power,
-        base=base_of(nodes, ids, None, ()),
+        base=base_of(nodes, Nodes(ids)),
         evaluation=EvaluationPoints(len(truth), slice(0, len(truth))),
         domain=Terms(model.terms, "gls" if model.truth is None else "truth"),
         truth=truth.copy(),

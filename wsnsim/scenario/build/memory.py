@@ -39,7 +39,7 @@ def estimate_memory(
     schedule: RecordSchedule,
 ) -> float:
     """Return the bytes that a run would need. A user's protocol may need more or less."""
-    nodes, domain = len(problem.ids), problem.domain
+    nodes, domain = len(problem.nodes), problem.domain
     size = _held(nodes, domain, protocol)
     windows = getattr(settings, "covariance", None) == "estimated"
     links, lossy = problem.topology.reach, problem.topology.chances is not None

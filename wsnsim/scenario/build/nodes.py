@@ -1,6 +1,6 @@
 """Names the nodes, and puts them in the site."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
@@ -12,6 +12,7 @@ from wsnsim._core.per_node import known_ids
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.layouts import LAYOUTS, REGULAR
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Site
 from wsnsim.io.geo.positions import Positions
 from wsnsim.io.ids import as_ids, is_plain
@@ -124,11 +125,9 @@ def require_inside(
         )
 
 
-def base_of(
-    section: NodesSection, ids: tuple[NodeId, ...], positions: Floats | None, roles: Sequence[str]
-) -> NodeId:
+def base_of(section: NodesSection, nodes: Nodes) -> NodeId:
     """Return the base station: the one named, or with that role, or else the most central node."""
-    bases = [name for name, role in zip(ids, roles, strict=False) if role == "base"]
+    ids, positions, bases = nodes.ids, nodes.points, nodes.take(nodes.has_role("base")).ids
     if section.base is not None:
         return known_ids([section.base], "nodes.base", ids)[0]
     if len(bases) > 1:

@@ -9,6 +9,7 @@ from wsnsim.estimation.kriging import Kriging
 from wsnsim.field.gmrf import GmrfPrecision
 from wsnsim.field.interpolator import Keyframes
 from wsnsim.field.sensing.base import Linear, Sensing
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
 from wsnsim.radio.topology import Topology
 from wsnsim.results.runs.domain import Domain
@@ -21,9 +22,8 @@ DEFAULT_COUNT = 100
 class Problem:
     """The part of a deployment that differs between a field and a model without a map."""
 
-    ids: tuple[NodeId, ...]
+    nodes: Nodes
     base: NodeId
-    positions: Floats | None = None
     cells: Floats | None = None
     projection: Projection = field(default_factory=Projection)
     topology: Topology

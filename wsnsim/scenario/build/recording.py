@@ -37,11 +37,11 @@ def plan_records(
     frames = [0.0, *_frames(duration, first_update, count, bool(problem.keyframes)), *snapshots]
 
     if section.nodes == "all":
-        nodes = problem.ids
+        nodes = problem.nodes.ids
     elif section.nodes is None:
         nodes = (problem.base,)
     else:
-        nodes = tuple(dict.fromkeys(known_ids(section.nodes, "record.nodes", problem.ids)))
+        nodes = tuple(dict.fromkeys(known_ids(section.nodes, "record.nodes", problem.nodes.ids)))
 
     records = np.append(np.arange(0, end, to_ticks(every), dtype=np.int64), end)
     used = {"every": every, "frames": count, "snapshots": tuple(snapshots)}

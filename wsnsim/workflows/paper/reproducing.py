@@ -138,8 +138,9 @@ def _swept(name: str, folder: Path, effort: RunOptions) -> Sweep:
 def _pictured_run(scenario: Path, progress: bool | None) -> Result:
     """Run the first seed again, keeping the maps of the node nearest to the paper's."""
     metadata = deploy(load(scenario)).metadata
-    assert metadata.positions is not None
-    node = metadata.ids[np.linalg.norm(metadata.positions - _SHOWN_NODE, axis=1).argmin()]
+    node = metadata.nodes.ids[
+        np.linalg.norm(metadata.nodes.positions - _SHOWN_NODE, axis=1).argmin()
+    ]
     with progress_bar("simulating", progress) as show:
         result = run_deployment(
             deploy(load(scenario, {"record.nodes": [node]})), None, Monitor(show)

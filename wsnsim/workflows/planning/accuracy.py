@@ -53,7 +53,9 @@ def of_thermometers(objective: ExpectedRmse, layout: Layout) -> Accuracy:
 def of_whole_field(brief: DesignProblem, handover: PlannedScenario, layout: Layout) -> Accuracy:
     """Score a layout by SGN's ensemble error in the long run."""
     deployment = handover.deployment
-    errors = long_run(brief, deployment, replace(layout, noise=deployment.metadata.noise**2))
+    errors = long_run(
+        brief, deployment, replace(layout, noise=deployment.metadata.nodes.values["noise"] ** 2)
+    )
     if errors.doubt:
         handover.warnings.append(
             f"the error is only the closed form's for strong coupling, as {errors.doubt}"

@@ -181,7 +181,7 @@ def _appraised(found: Found, start: dict[str, Any], question: DesignGoal, show: 
 
 def _require_sound(brief: DesignProblem, layout: Layout, handover: PlannedScenario) -> None:
     """Check the nodes as a run reads them, under the links that it finds."""
-    points, constraints = handover.deployment.metadata.positions, brief.constraints
+    points, constraints = handover.deployment.metadata.nodes.positions, brief.constraints
     assert points is not None
     faults = violations(replace(layout, points=points), constraints)
     is_bound = brief.scenario.sections.radio.kind != "graph"

@@ -67,8 +67,9 @@ def build_design_problem(scenario: Scenario, *, evaluating: bool) -> DesignProbl
         sources = read_inputs(scenario, remarks)
     if evaluating and not sources.nodes:
         metadata = deploy(scenario).metadata
-        assert metadata.positions is not None
-        sources_as_run = replace(sources, nodes=Positions(metadata.ids, metadata.positions))
+        sources_as_run = replace(
+            sources, nodes=Positions(metadata.nodes.ids, metadata.nodes.positions)
+        )
         remarks.inferred.append("nodes: without nodes.file, the layout is the one that `run` draws")
     else:
         sources_as_run = sources

@@ -136,7 +136,7 @@ def _delivery(summary: dict[str, Any]) -> float | None:
 
 def _work(deployment: Deployment) -> tuple[float, float, float]:
     """Return about how much work a simulated second is, and a record, and the set-up."""
-    config, nodes = deployment.config, len(deployment.metadata.ids)
+    config, nodes = deployment.config, len(deployment.metadata.nodes)
     site = deployment.scenario.sections.site
     updates, degree = float(config.timing.rates.sum()), config.topology.reach.matrix.nnz / nodes
     sent = deployment.traffic.bytes if deployment.traffic else 100 * updates

@@ -110,7 +110,7 @@ def _kriged(deployment: Deployment, recording: Recording) -> Kriged | None:
     # A run that ends before any reading still shows what its sensors could tell.
     present = ~np.isnan(records[-1])
     if not present.any():
-        present = np.array(deployment.metadata.site.roles) == "sensor"
+        present = deployment.metadata.nodes.has_role("sensor")
     return Kriged(
         mapper(kriging.fit(records)),
         mapper(kriging.fit(frames)),
