@@ -83,9 +83,8 @@ class Experiment:
         self.medium = Medium(
             self.env,
             MacParameters(NOISE_FLOOR, CCA_THRESHOLD, QUEUE, interference),
-            self.positions,
             PROPAGATION.powers(self.positions, np.zeros(nodes), cut_off),
-            LinkState.fair(nodes),
+            LinkState.nominal(nodes),
             windows=None,
             seed=seed,
             deliver=lambda *_: None,
@@ -125,7 +124,7 @@ class Experiment:
 
     def _totals(self) -> dict[str, tuple[float, float]]:
         """Return the numerator and denominator of each of ns-3's columns, so far."""
-        counts, links = self.medium.counts(), self.medium.reach.tocoo()
+        counts, links = self.medium.statistics(), self.medium.links.tocoo()
         offered, received = counts.frames_offered.sum(), counts.frames_received.sum()
         distances = cdist(self.positions, self.positions)
 

@@ -83,7 +83,7 @@ def test_no_node_receives_for_longer_than_it_has_been_awake(
 
 @pytest.mark.parametrize("early", [0, 300 * MS])
 def test_frames_that_wait_for_a_window_start_evenly_over_it(early):
-    bench = Bench(PAIR, windows=DutyCycle(SECOND, 400 * MS))
+    bench = Bench(PAIR, duty_cycle=DutyCycle(SECOND, 400 * MS))
     for period in range(1, 401):
         bench.at(period * SECOND - early, bench.send, 0, None, 50, period)
     bench.run()
@@ -93,14 +93,14 @@ def test_frames_that_wait_for_a_window_start_evenly_over_it(early):
 
 
 def test_a_frame_that_is_offered_while_awake_goes_at_once():
-    bench = Bench(PAIR, windows=DutyCycle(SECOND, 400 * MS))
+    bench = Bench(PAIR, duty_cycle=DutyCycle(SECOND, 400 * MS))
     bench.at(10 * MS, bench.send, 0, None, 50, 0)
     bench.run()
     assert bench.captured[0][0] < 13 * MS
 
 
 def test_holding_back_does_not_overfill_the_queue():
-    bench = Bench(PAIR, queue=16, windows=DutyCycle(20 * SECOND, 10 * SECOND))
+    bench = Bench(PAIR, queue=16, duty_cycle=DutyCycle(20 * SECOND, 10 * SECOND))
     for second in range(400):
         bench.at(second * SECOND + MS, bench.send, 0, None, 50, second)
     bench.run()

@@ -17,8 +17,8 @@ from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.csma_ca import backoff_draws
 from wsnsim.radio.ieee802154.fragmentation import fragments
-from wsnsim.radio.ieee802154.medium import MacParameters, Medium, least_window
-from wsnsim.radio.ieee802154.oqpsk import bit_error_rate, delivery_ratio
+from wsnsim.radio.ieee802154.medium import MacParameters, Medium, min_wake_window
+from wsnsim.radio.ieee802154.oqpsk import bit_error_rate, packet_reception_ratio
 from wsnsim.radio.ieee802154.pcap import Pcap
 from wsnsim.radio.link_state import LinkState
 from wsnsim.radio.propagation.link_budget import Propagation
@@ -32,20 +32,19 @@ FRAME = frames.air_time(50)
 class Bench:
     """A medium whose links are given as dB above the noise, with a log of all that happens."""
 
-    def __init__(self, links, *, queue=32, interference="exact", windows=None, seed=1):
+    def __init__(self, links, *, queue=32, interference="exact", duty_cycle=None, seed=1):
         nodes = 1 + max(map(max, links))
         powers = np.zeros((nodes, nodes))
         for link, snr in links.items():
             powers[link] = 10 ** ((NOISE + snr) / 10)
-        self.env, self.conditions, self.seed = simpy.Environment(), LinkState.fair(nodes), seed
+        self.env, self.link_state, self.seed = simpy.Environment(), LinkState.nominal(nodes), seed
         self.delivered, self.captured = [], []
         self.medium = Medium(
             self.env,
             MacParameters(NOISE, NOISE + 10, queue, interference),
-            np.zeros((nodes, 2)),
             sparse.csr_array(powers),
-            self.conditions,
-            windows,
+            self.link_state,
+            duty_cycle,
             seed,
             self._deliver,
             lambda *frame: self.captured.append(frame),
@@ -53,7 +52,7 @@ class Bench:
         self.send = self.medium.send
 
     def _deliver(self, message, sender, received):
-        receivers = self.medium.reach[[sender]].indices[received]
+        receivers = self.medium.links[[sender]].indices[received]
         self.delivered.append((message, receivers.tolist()))
 
     def at(self, time, action, *arguments):
@@ -65,12 +64,12 @@ class Bench:
         self.at(time - lead, self.send, sender, to, size, sender)
 
     def switch(self, node, on):
-        self.conditions.on[node] = on
+        self.link_state.on[node] = on
         self.medium.switch(node, on)
 
     def run(self, until=None):
         self.env.run(until)
-        return self.medium.counts()
+        return self.medium.statistics()
 
 
 def occurring(tally):
@@ -140,10 +139,10 @@ def test_an_interferer_that_ends_first_harms_only_the_bits_that_it_covers(interf
 
 def test_noise_and_bursts_each_take_their_share():
     bench = Bench({(0, 1): -1}, queue=2000)
-    bench.conditions.burst[1] = 0.25
+    bench.link_state.burst[1] = 0.25
     for _ in range(2000):
         bench.send(0, None, 50, None)
-    weak = 1 - delivery_ratio(-1, 50)
+    weak = 1 - packet_reception_ratio(-1, 50)
     expected = {"weak_signal": 2000 * weak, "burst": 2000 * (1 - weak) * 0.25}
     assert occurring(bench.run().frames.lost) == pytest.approx(expected, abs=60)
 
@@ -156,7 +155,7 @@ def test_a_one_way_link_delivers_once_though_nothing_is_acknowledged():
     bench.send(0, 1, 50, "there")
     bench.at(SECOND, bench.send, 1, 0, 50, "back")
     counts = bench.run()
-    assert bench.medium.reach.nnz == 1
+    assert bench.medium.links.nnz == 1
     assert bench.delivered == [("there", [1])]
     assert counts.retransmissions.tolist() == [3, 3]
     assert counts.acknowledgements.tolist() == counts.frames_received.tolist() == [0, 4]
@@ -177,7 +176,7 @@ def test_a_unicast_is_acknowledged_after_a_turnaround():
 
 def test_lost_acknowledgements_bring_retries_but_no_duplicates():
     bench = Bench(PAIR, queue=1000)
-    bench.conditions.burst[0] = 0.5
+    bench.link_state.burst[0] = 0.5
     for number in range(300):
         bench.send(0, 1, 200, number)
     counts = bench.run()
@@ -246,7 +245,7 @@ def test_a_receiver_that_restarts_between_fragments_has_lost_the_first():
 
 def test_a_frame_from_another_side_neither_arrives_nor_interferes():
     bench = Bench({(0, 1): 10, (2, 1): 60, (2, 0): 60})
-    bench.conditions.side[2] = 1
+    bench.link_state.partition[2] = 1
     bench.start_at(10 * MS, 2)
     bench.start_at(11 * MS, 0)
     assert occurring(bench.run().frames.lost) == {"cut_off": 2}
@@ -256,7 +255,7 @@ def test_a_frame_from_another_side_neither_arrives_nor_interferes():
 
 @pytest.mark.parametrize(("period", "lost"), [(SECOND, {}), (61 * SECOND, {"fragment": 1})])
 def test_the_least_window_carries_a_frame_and_fragments_wait_a_minute(period, lost):
-    bench = Bench(PAIR, windows=DutyCycle(period, least_window()))
+    bench = Bench(PAIR, duty_cycle=DutyCycle(period, min_wake_window()))
     for _ in range(20):
         bench.send(0, 1, 116, None)
     bench.send(0, 1, 216, None)
@@ -265,7 +264,7 @@ def test_the_least_window_carries_a_frame_and_fragments_wait_a_minute(period, lo
 
 
 def assert_balanced(bench, offered):
-    counts, reach = bench.medium.counts(), bench.medium.reach
+    counts, reach = bench.medium.statistics(), bench.medium.links
     accounted = counts.frames_sent + sum(counts.frames_unsent.values()) + counts.frames_waiting
     assert counts.frames_offered.tolist() == accounted.tolist()
     assert counts.frames_offered.sum() == sum(len(fragments(size)) for _, _, size in offered)
@@ -287,14 +286,14 @@ def assert_balanced(bench, offered):
 
 @given(
     seed=st.integers(0, 2**32),
-    windows=st.sampled_from([None, DutyCycle(20 * MS, 8 * MS), DutyCycle(30 * MS, 30 * MS - 1)]),
+    duty_cycle=st.sampled_from([None, DutyCycle(20 * MS, 8 * MS), DutyCycle(30 * MS, 30 * MS - 1)]),
     interference=st.sampled_from(["exact", "ns-3"]),
     queue=st.sampled_from([1, 4, 32]),
 )
-def test_everything_balances_at_any_moment(seed, windows, interference, queue):
+def test_everything_balances_at_any_moment(seed, duty_cycle, interference, queue):
     random = np.random.default_rng(seed)
     links = {link: random.uniform(-12, 20) for link in itertools.permutations(range(5), 2)}
-    bench = Bench(links, queue=queue, interference=interference, windows=windows, seed=seed)
+    bench = Bench(links, queue=queue, interference=interference, duty_cycle=duty_cycle, seed=seed)
     offered = []
     for step in range(150):
         # Times on the radio's own lattice make ties common.
@@ -307,15 +306,16 @@ def test_everything_balances_at_any_moment(seed, windows, interference, queue):
             bench.switch(node, False)
             bench.switch(node, choice < 0.88)
         else:
-            bench.conditions.side[node], bench.conditions.burst[to] = random.random(2) ** 3 * [2, 1]
+            state = bench.link_state
+            state.partition[node], state.burst[to] = random.random(2) ** 3 * [2, 1]
         if step % 50 == 0:
             assert (assert_balanced(bench, offered).frames_waiting <= queue).all()
     bench.run()
     counts = assert_balanced(bench, offered)
     assert not (counts.frames_waiting.any() or counts.messages.in_flight.any())
     assert len({message for message, _ in bench.delivered}) == len(bench.delivered)
-    for time, frame in bench.captured if windows else ():
-        assert time % windows.period + (len(frame) + 6) * 32 * US <= windows.awake
+    for time, frame in bench.captured if duty_cycle else ():
+        assert time % duty_cycle.period + (len(frame) + 6) * 32 * US <= duty_cycle.awake
 
 
 @pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
@@ -341,7 +341,7 @@ def test_tshark_reads_a_capture():
 
 def test_the_delivery_ratio_is_that_of_ns3s_single_link():
     for row in ns3.rows("link"):
-        ratio = delivery_ratio(float(row["snr_db"]), int(row["msdu_bytes"]))
+        ratio = packet_reception_ratio(float(row["snr_db"]), int(row["msdu_bytes"]))
         assert ratio == pytest.approx(float(row["pdr_mean"]), abs=0.01)
 
 

@@ -71,7 +71,7 @@ class EnergySection(Settings):
         return self
 
     @property
-    def windows(self) -> DutyCycle | None:
+    def duty_cycle(self) -> DutyCycle | None:
         """The duty cycle, if there is one."""
         if self.wake_period is None or self.wake_window is None:
             return None
@@ -110,7 +110,7 @@ class PowerSource:
     """In joules. Infinite where none runs out."""
     mains: Bools
     """Which nodes have no battery at all."""
-    windows: DutyCycle | None
+    duty_cycle: DutyCycle | None
 
 
 def joules(watts: Floats, on: Ints, awake: Ints, sending: Ints) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from wsnsim.engine.scheduler import Phase, Scheduler
+from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim.radio.link_state import LinkState
 from wsnsim.radio.links import Links
 
@@ -12,8 +12,8 @@ from wsnsim.radio.links import Links
 class ConnectivityMonitor:
     """A split is a time with more groups, among the nodes that are on, than there were at first."""
 
-    def __init__(self, links: Links, conditions: LinkState, scheduler: Scheduler) -> None:
-        self._links, self._conditions, self._scheduler = links, conditions, scheduler
+    def __init__(self, links: Links, link_state: LinkState, scheduler: Scheduler) -> None:
+        self._links, self._link_state, self._scheduler = links, link_state, scheduler
         self._components: int | None = links.components
         self.events: list[tuple[int, int, str]] = []
         """The tick, the node and what befell it."""
@@ -23,8 +23,8 @@ class ConnectivityMonitor:
     def components(self) -> int:
         """How many groups the nodes that are on now form."""
         if self._components is None:
-            (on, side, _), (first, second) = self._conditions, self._links.pairs.T
-            whole = on[first] & on[second] & (side[first] == side[second])
+            (on, partition, _), (first, second) = self._link_state, self._links.pairs.T
+            whole = on[first] & on[second] & (partition[first] == partition[second])
             ends = np.ones(whole.sum()), (first[whole], second[whole])
             graph = sparse.csr_array(ends, self._links.matrix.shape)
             self._components = csgraph.connected_components(graph, False)[0] - int((~on).sum())

@@ -1,4 +1,4 @@
-"""Takes messages through the 802.15.4 medium, and to the post when they have arrived whole."""
+"""Takes messages through the 802.15.4 medium, and to the store when they have arrived whole."""
 
 from typing import Any
 
@@ -7,29 +7,28 @@ from scipy import sparse
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId, frozen
 from wsnsim._core.clock import to_seconds
+from wsnsim._core.scheduler import Scheduler
 from wsnsim._jit.compiled import kernel, specialised
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.link_layer import Handler, LinkLayer
-from wsnsim.engine.message_store import lodge
-from wsnsim.engine.scheduler import Scheduler
-from wsnsim.radio.ideal.base import LOST
 from wsnsim.radio.ieee802154.mac import Capture
 from wsnsim.radio.ieee802154.medium import MacStatistics, Medium
 from wsnsim.radio.ieee802154.radio import Ieee802154
 from wsnsim.radio.link_state import LinkState
 from wsnsim.radio.links import Links
+from wsnsim.radio.message_store import LOST, enqueue
 from wsnsim.results.runs.recording import Traffic
 from wsnsim.results.runs.trace import Trace
 
 
 class CsmaLinkLayer(LinkLayer):
-    """A courier whose messages queue, collide and are cut into frames."""
+    """A link_layer whose messages queue, collide and are cut into frames."""
 
     def __init__(
         self,
         config: SimulationConfig,
         scheduler: Scheduler,
-        conditions: LinkState,
+        link_state: LinkState,
         handler: Handler | None,
         trace: Trace | None,
         capture: Capture | None,
@@ -38,19 +37,18 @@ class CsmaLinkLayer(LinkLayer):
         self._medium = Medium(
             scheduler.env,
             config.radio.mac,
-            config.facts.positions,
             config.topology.powers,
-            conditions,
-            config.power.windows,
+            link_state,
+            config.power.duty_cycle,
             config.seed,
             self._deliver,
             capture,
         )
-        super().__init__(scheduler, Links(self._medium.reach), config, conditions, handler, trace)
+        super().__init__(scheduler, Links(self._medium.links), config, link_state, handler, trace)
         self._offered = 0
         self._messages, self._bytes = [0] * len(self._ids), [0] * len(self._ids)
         example = (0, 0, frozen(np.empty(0)), 0, 0)
-        self._lodge = specialised(_lodge_received, self._post, 0, np.empty(0, bool), *example)
+        self._enqueue = specialised(_enqueue_received, self._store, 0, np.empty(0, bool), *example)
 
     def switch(self, node: int, on: bool) -> None:
         super().switch(node, on)
@@ -63,7 +61,7 @@ class CsmaLinkLayer(LinkLayer):
         return np.array(self._bytes, np.int64)
 
     def traffic(self) -> Traffic:
-        counts, reach = self._medium.counts(), self._medium.reach
+        counts, reach = self._medium.statistics(), self._medium.links
         messages = counts.messages
 
         def by_link(values: Ints) -> sparse.csr_array:
@@ -80,7 +78,9 @@ class CsmaLinkLayer(LinkLayer):
             frames=_frame_figures(counts),
         )
 
-    def _carry(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
+    def _transmit(
+        self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int
+    ) -> None:
         addressee = None if to is None else self._index_of(to)
         self._offered += 1
         self._messages[sender] += 1
@@ -89,20 +89,20 @@ class CsmaLinkLayer(LinkLayer):
             self._trace.write(
                 self._scheduler.now, "send", self._ids[sender], to, self._offered, size
             )
-        letter = self._offered, self._scheduler.now, values.copy(), size, topic
-        self._medium.send(sender, addressee, size, letter)
+        message = self._offered, self._scheduler.now, values.copy(), size, topic
+        self._medium.send(sender, addressee, size, message)
 
-    def _deliver(self, letter: Any, sender: int, received: Bools) -> None:
+    def _deliver(self, message: Any, sender: int, received: Bools) -> None:
         first = self._first_link[sender]
-        self._lodge(self._post, first, received, *letter)
-        if self._watched:
+        self._enqueue(self._store, first, received, *message)
+        if self._needs_events:
             receivers = self._links["receiver"][first : first + len(received)][received]
-            self._announce(sender, letter, 0, receivers.tolist())
+            self._schedule_arrival(sender, message, 0, receivers.tolist())
 
 
 @kernel
-def _lodge_received(
-    post: Any,
+def _enqueue_received(
+    store: Any,
     first_link: int,
     received: Bools,
     number: int,
@@ -111,10 +111,10 @@ def _lodge_received(
     size: int,
     topic: int,
 ) -> None:
-    transits = np.empty(len(received), np.int64)
+    delays = np.empty(len(received), np.int64)
     for k in range(len(received)):
-        transits[k] = 0 if received[k] else LOST
-    lodge(post, first_link, transits, number, sent, values, size, topic)
+        delays[k] = 0 if received[k] else LOST
+    enqueue(store, first_link, delays, number, sent, values, size, topic)
 
 
 def _totals(by_reason: dict[str, Ints]) -> dict[str, int]:

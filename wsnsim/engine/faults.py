@@ -9,8 +9,8 @@ import numpy as np
 
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import delays_in_ticks
+from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.radio.link_state import LinkState
 
 
@@ -48,17 +48,17 @@ class Faults:
 
 
 Change = Callable[[Ints, float, bool], None]
-"""Takes the nodes and strength of a spell, and whether it begins or else ends."""
+"""Takes the nodes and strength of a fault, and whether it begins or else ends."""
 
 
-def follow(
-    spells: tuple[FaultInterval | RandomFaultProcess, ...],
+def schedule_faults(
+    faults: tuple[FaultInterval | RandomFaultProcess, ...],
     change: Change,
     scheduler: Scheduler,
     seed: int,
     purpose: Purpose,
 ) -> None:
-    """Call `change` as each spell begins and ends, before all else in that instant."""
+    """Call `change` as each fault begins and ends, before all else in that instant."""
 
     def recur(
         node: Ints, spec: RandomFaultProcess, random: np.random.Generator, begins: bool
@@ -70,33 +70,33 @@ def follow(
         if (mean := spec.gap if begins else spec.length) is not None:
             scheduler.after(int(delays_in_ticks(random.exponential(mean, 1))[0]), Phase.FIELD, fire)
 
-    for spell in spells:
-        if isinstance(spell, RandomFaultProcess):
-            for node in spell.nodes.tolist():
-                recur(np.array([node]), spell, stream(seed, purpose, node), True)
+    for fault in faults:
+        if isinstance(fault, RandomFaultProcess):
+            for node in fault.nodes.tolist():
+                recur(np.array([node]), fault, stream(seed, purpose, node), True)
             continue
-        for time, begins in (spell.at, True), (spell.until, False):
+        for time, begins in (fault.at, True), (fault.until, False):
             if time is not None:
-                action = partial(change, spell.nodes, spell.strength, begins)
+                action = partial(change, fault.nodes, fault.strength, begins)
                 scheduler.after(time, Phase.FIELD, action)
 
 
 class LinkFaults:
-    """Keeps the conditions up to date as cuts and bursts come and go."""
+    """Keeps the link_state up to date as cuts and bursts come and go."""
 
-    def __init__(self, conditions: LinkState, changed: Callable[[], None]) -> None:
-        self._conditions, self._changed = conditions, changed
+    def __init__(self, link_state: LinkState, changed: Callable[[], None]) -> None:
+        self._link_state, self._changed = link_state, changed
         self._cuts: list[Ints] = []
         self._bursts: dict[int, list[float]] = {}
 
     def cut(self, nodes: Ints, _: float, begins: bool) -> None:
         """Part `nodes` from the rest, or join them again."""
         self._cuts = [*self._cuts, nodes] if begins else [c for c in self._cuts if c is not nodes]
-        side = self._conditions.side
-        side[:] = 0
+        partition = self._link_state.partition
+        partition[:] = 0
         for inside in self._cuts:
-            within: Bools = np.isin(np.arange(len(side)), inside)
-            side[:] = np.unique(2 * side + within, return_inverse=True)[1]
+            within: Bools = np.isin(np.arange(len(partition)), inside)
+            partition[:] = np.unique(2 * partition + within, return_inverse=True)[1]
         self._changed()
 
     def burst(self, nodes: Ints, loss: float, begins: bool) -> None:
@@ -104,4 +104,4 @@ class LinkFaults:
         for node in nodes.tolist():
             losses = self._bursts.setdefault(node, [])
             losses.append(loss) if begins else losses.remove(loss)
-            self._conditions.burst[node] = 1 - np.prod(1 - np.array(losses))
+            self._link_state.burst[node] = 1 - np.prod(1 - np.array(losses))

@@ -1,4 +1,4 @@
-"""Takes messages from nodes to the post, and makes events of arrivals where someone is watching."""
+"""Link layers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,12 +11,12 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats, Ints, NodeId, frozen
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.format import listed
+from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim.engine.config import SimulationConfig
-from wsnsim.engine.mailbox import Mailbox, Message, new_mailbox
-from wsnsim.engine.message_store import LINK, new_post, settle
-from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.radio.link_state import LinkState
 from wsnsim.radio.links import Links
+from wsnsim.radio.mailbox import Mailbox, Message, new_mailbox
+from wsnsim.radio.message_store import LINK, deliver_due, new_store
 from wsnsim.results.runs.recording import Traffic
 from wsnsim.results.runs.trace import Trace
 
@@ -32,26 +32,26 @@ class LinkLayer(ABC):
         scheduler: Scheduler,
         reach: Links,
         config: SimulationConfig,
-        conditions: LinkState,
+        link_state: LinkState,
         handler: Handler | None,
         trace: Trace | None,
     ) -> None:
-        self._scheduler, self._ids, self._conditions = scheduler, config.facts.ids, conditions
+        self._scheduler, self._ids, self._link_state = scheduler, config.facts.ids, link_state
         self._handler, self._trace = handler, trace
-        self._watched = handler is not None or trace is not None
+        self._needs_events = handler is not None or trace is not None
         self._index = {name: node for node, name in enumerate(self._ids)}
         self._first_link = reach.matrix.indptr.tolist()
         self._links = np.zeros(reach.matrix.nnz, LINK)
         self._links["sender"] = np.repeat(np.arange(len(self._ids)), reach.degrees)
         self._links["receiver"] = reach.matrix.indices
-        self._post = new_post(scheduler.clock, self._links, conditions.on)
+        self._store = new_store(scheduler.clock, self._links, link_state.on)
         order = np.argsort(self._links["receiver"], kind="stable")
         cuts = np.searchsorted(self._links["receiver"][order], np.arange(1, len(self._ids)))
         self._incoming = np.split(order, cuts)
 
     def mailboxes(self) -> list[Mailbox]:
         """Return each node's mailbox."""
-        return [new_mailbox(self._post, links, self._ids) for links in self._incoming]
+        return [new_mailbox(self._store, links, self._ids) for links in self._incoming]
 
     def send(
         self, sender: int, to: NodeId | None, values: Floats, size: int | None, topic: int
@@ -60,16 +60,16 @@ class LinkLayer(ABC):
         values = np.asarray(values, np.float64, order="C")
         if topic != 0 and not (isinstance(topic, int | np.integer) and 0 < topic < limits.TOPICS):
             raise ValueError(f"a topic is a whole number under {limits.TOPICS:,}, not {topic!r}")
-        self._carry(sender, to, values, _size_of(values, size), topic)
+        self._transmit(sender, to, values, _size_of(values, size), topic)
 
-    def repeater(self, sender: int, values: Floats, size: int | None) -> Callable[[], None]:
+    def broadcaster(self, sender: int, values: Floats, size: int | None) -> Callable[[], None]:
         """Return a function that broadcasts what is in `values` when it is called."""
-        return self._carrier(sender, values, _size_of(values, size))
+        return self._broadcaster(sender, values, _size_of(values, size))
 
     def switch(self, node: int, on: bool) -> None:
         """Turn a node's radio on or off."""
-        settle(self._post, self._incoming[node])
-        self._conditions.on[node] = on
+        deliver_due(self._store, self._incoming[node])
+        self._link_state.on[node] = on
 
     @abstractmethod
     def sending_ticks(self, nodes: Ints) -> Ints:
@@ -84,11 +84,13 @@ class LinkLayer(ABC):
         """Count the messages up to now."""
 
     @abstractmethod
-    def _carry(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
+    def _transmit(
+        self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int
+    ) -> None:
         """Put a sound message on its way."""
 
-    def _carrier(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
-        return partial(self._carry, sender, None, values, size, 0)
+    def _broadcaster(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
+        return partial(self._transmit, sender, None, values, size, 0)
 
     def _index_of(self, to: NodeId) -> int:
         if to not in self._index:
@@ -97,20 +99,22 @@ class LinkLayer(ABC):
 
     def _latency(self) -> float | None:
         """Return the mean seconds from sending to arrival."""
-        settle(self._post, np.arange(len(self._links)))
+        deliver_due(self._store, np.arange(len(self._links)))
         delivered = self._links["delivered"].sum()
         return float(to_seconds(self._links["latency"].sum()) / delivered) if delivered else None
 
-    def _announce(self, sender: int, letter: Any, delay: int, receivers: list[int]) -> None:
-        """Schedule one event for the copies of a letter that arrive in `delay` ticks."""
-        number, sent, values, size, topic = letter
+    def _schedule_arrival(
+        self, sender: int, envelope: Any, delay: int, receivers: list[int]
+    ) -> None:
+        """Schedule one event for the deliveries of a message that arrive in `delay` ticks."""
+        number, sent, values, size, topic = envelope
         message = Message(self._ids[sender], frozen(values), to_seconds(sent), size, topic)
         self._scheduler.after(
             delay, Phase.ARRIVAL, partial(self._arrive, message, number, receivers)
         )
 
     def _arrive(self, message: Message, number: int, receivers: list[int]) -> None:
-        now, on = self._scheduler.now, self._conditions.on
+        now, on = self._scheduler.now, self._link_state.on
         for receiver in receivers:
             if self._trace:
                 event = "deliver" if on[receiver] else "lose"

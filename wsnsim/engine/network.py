@@ -6,20 +6,20 @@ from dataclasses import asdict
 from functools import partial
 
 from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.streams import Purpose
-from wsnsim.engine import mailbox
+from wsnsim.energy.meter import EnergyMeter
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.connectivity import ConnectivityMonitor
 from wsnsim.engine.csma_link_layer import CsmaLinkLayer
-from wsnsim.engine.energy_meter import EnergyMeter
-from wsnsim.engine.faults import LinkFaults, follow
+from wsnsim.engine.faults import LinkFaults, schedule_faults
 from wsnsim.engine.ideal_link_layer import IdealLinkLayer
 from wsnsim.engine.link_layer import LinkLayer
 from wsnsim.engine.node import Node, add_node_note
 from wsnsim.engine.processor import Processor
 from wsnsim.engine.protocol import Protocol
-from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.radio import mailbox
 from wsnsim.radio.ieee802154.mac import Capture
 from wsnsim.radio.ieee802154.radio import Ieee802154
 from wsnsim.radio.link_state import LinkState
@@ -27,7 +27,7 @@ from wsnsim.results.runs.trace import Trace
 
 
 class Network:
-    """The nodes of a run, started and joined by a courier. It is also their `Services`."""
+    """The nodes of a run, started and joined by a link_layer. It is also their `Services`."""
 
     def __init__(
         self,
@@ -43,30 +43,32 @@ class Network:
             trace,
             config.seed,
         )
-        conditions = LinkState.fair(len(config.facts.ids))
+        link_state = LinkState.nominal(len(config.facts.ids))
         handler = None if config.protocol.receive is Protocol.receive else self._hand_over
-        self.courier: LinkLayer = (
-            CsmaLinkLayer(config, scheduler, conditions, handler, trace, capture)
+        self.link_layer: LinkLayer = (
+            CsmaLinkLayer(config, scheduler, link_state, handler, trace, capture)
             if isinstance(config.radio, Ieee802154)
-            else IdealLinkLayer(config, scheduler, conditions, handler, trace)
+            else IdealLinkLayer(config, scheduler, link_state, handler, trace)
         )
-        self.send: Callable[..., None] = self.courier.send
-        self.repeater: Callable[..., Callable[[], None]] = self.courier.repeater
-        self.on = conditions.on
-        self.health = ConnectivityMonitor(config.topology.links, conditions, scheduler)
+        self.send: Callable[..., None] = self.link_layer.send
+        self.broadcaster: Callable[..., Callable[[], None]] = self.link_layer.broadcaster
+        self.on = link_state.on
+        self.connectivity = ConnectivityMonitor(config.topology.links, link_state, scheduler)
         self.meter = EnergyMeter(
-            config.power, scheduler, self.on, self.courier.sending_ticks, self._run_out
+            config.power, scheduler, self.on, self.link_layer.sending_ticks, self._run_out
         )
-        impairments, faults = LinkFaults(conditions, self.health.changed), config.faults
-        follow(faults.outages, self._outage, scheduler, self.seed, Purpose.OUTAGES)
-        follow(faults.cuts, impairments.cut, scheduler, self.seed, Purpose.OUTAGES)
-        follow(faults.bursts, impairments.burst, scheduler, self.seed, Purpose.BURSTS)
+        link_faults, faults = LinkFaults(link_state, self.connectivity.changed), config.faults
+        schedule_faults(faults.outages, self._outage, scheduler, self.seed, Purpose.OUTAGES)
+        schedule_faults(faults.cuts, link_faults.cut, scheduler, self.seed, Purpose.OUTAGES)
+        schedule_faults(faults.bursts, link_faults.burst, scheduler, self.seed, Purpose.BURSTS)
 
         sensors = config.sensing.sensors(course, scheduler.clock, self.seed)
         drifts = config.timing.drifts.tolist()
         self.protocols: list[Protocol] = []
         self.processors: list[Processor] = []
-        for index, (sensor, box) in enumerate(zip(sensors, self.courier.mailboxes(), strict=True)):
+        for index, (sensor, box) in enumerate(
+            zip(sensors, self.link_layer.mailboxes(), strict=True)
+        ):
             self.processors.append(processor := Processor(scheduler, trace))
             node = Node(index, config.facts, sensor, box, drifts[index], self)
             self.protocols.append(processor.boot(config, node))
@@ -78,16 +80,18 @@ class Network:
 
     def set_timer(self, node: int, delay: int, action: Callable[[], None]) -> None:
         processor = self.processors[node]
-        self._scheduler.after(delay, Phase.TIMER, partial(processor.ring, processor.boots, action))
+        self._scheduler.after(
+            delay, Phase.TIMER, partial(processor.fire_timer, processor.boots, action)
+        )
 
-    def vitals(self) -> tuple[dict[str, float], dict[str, Floats]]:
+    def totals(self) -> tuple[dict[str, float], dict[str, Floats]]:
         """Return the network's figures up to now, and those by node."""
         joules = self.meter.joules().sum(axis=0)
         totals = {
-            "bytes_sent": self.courier.bytes_sent().sum(),
+            "bytes_sent": self.link_layer.bytes_sent().sum(),
             "joules": joules.sum(),
             "nodes_on": self.on.sum(),
-            "components": self.health.components,
+            "components": self.connectivity.components,
         }
         return totals, {"node_joules": joules, "node_on": self.on}
 
@@ -116,7 +120,7 @@ class Network:
                 self._switch(node, False, "fail")
             elif not processor.outages and processor.has_lost_state:
                 self._switch(node, True, "reboot")
-                mailbox.empty(self.protocols[node].node.mailbox)
+                mailbox.reset(self.protocols[node].node.mailbox)
                 self.protocols[node] = processor.boot(self._config, self.protocols[node].node)
             elif not processor.outages:
                 self._switch(node, True, "rejoin")
@@ -130,7 +134,7 @@ class Network:
     def _switch(self, node: int, on: bool, event: str) -> None:
         if on != self.on[node]:
             self.meter.switch(node, on)
-            self.courier.switch(node, on)
-        self.health.note(node, event)
+            self.link_layer.switch(node, on)
+        self.connectivity.note(node, event)
         if self._trace:
             self._trace.write(self.now, event, self._config.facts.ids[node])

@@ -12,8 +12,8 @@ from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
 from wsnsim._core.errors import BLAME
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.constants import NetworkConstants
-from wsnsim.engine.mailbox import Mailbox
 from wsnsim.field.sensing.sensor import Sensor
+from wsnsim.radio.mailbox import Mailbox
 
 
 class Services(Protocol):
@@ -21,7 +21,7 @@ class Services(Protocol):
 
     seed: int
     send: Callable[..., None]
-    repeater: Callable[..., Callable[[], None]]
+    broadcaster: Callable[..., Callable[[], None]]
 
     @property
     def now(self) -> int:
@@ -88,7 +88,7 @@ class Node:
         """Return a faster `broadcast`, of an array of floats that is changed in place."""
         if not (type(values) is np.ndarray and values.dtype == np.float64 and values.flags.carray):
             raise ValueError("broadcaster() needs a writable, contiguous NumPy array of float64")
-        return self._services.repeater(self.index, values, size)
+        return self._services.broadcaster(self.index, values, size)
 
     def send(self, to: NodeId, values: Floats, *, size: int | None = None, topic: int = 0) -> None:
         """Send to the node with the id `to` alone. Out of range, the message is counted as lost."""

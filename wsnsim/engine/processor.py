@@ -5,10 +5,10 @@ from typing import Any
 
 from simpy.events import NORMAL, Event
 
+from wsnsim._core.scheduler import Scheduler
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.node import Node, add_node_note
 from wsnsim.engine.protocol import Protocol
-from wsnsim.engine.scheduler import Scheduler
 from wsnsim.engine.timing import Waits
 from wsnsim.results.runs.trace import Trace
 
@@ -45,7 +45,7 @@ class Processor(Event):
         self.callbacks = _FINISH
         self.env.schedule(self, NORMAL, self._waits.pop())
 
-    def ring(self, boots: int, action: Callable[[], None]) -> None:
+    def fire_timer(self, boots: int, action: Callable[[], None]) -> None:
         """End a timer that was set after so many boots."""
         if boots != self.boots:
             return

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from wsnsim._core import settings
 from wsnsim._core.arrays import Floats, Ints, NodeId
-from wsnsim.engine.mailbox import Message
 from wsnsim.engine.node import Node
 from wsnsim.estimation.kriging import KrigedMap
 from wsnsim.geometry.nodes import Nodes
+from wsnsim.radio.mailbox import Message
 
 Load = list[tuple[int | Ints, float | Floats]]
 """Kinds of message, each as its bytes and how many go in an update: for all nodes, or by node."""

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from wsnsim._core.arrays import Ints, NodeId
+from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim.engine.config import RecordSchedule
 from wsnsim.engine.metrics import ErrorMetrics, EvaluationPoints, measure
 from wsnsim.engine.network import Network
-from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.sensor import newest_reading
 from wsnsim.results.runs.recording import Series
@@ -90,7 +90,7 @@ class Recorder:
         if not measures.finite:
             return
         self.latest = measures
-        totals, by_node = self._network.vitals()
+        totals, by_node = self._network.totals()
         world: dict[str, Any] = totals | ({"truths": truth} if self._moves else {})
         if self._evaluation.mapper:
             readings = [newest_reading(protocol.node.sensor) for protocol in protocols]

@@ -12,6 +12,7 @@ import numpy as np
 
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._jit.compiled import Stopwatch
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.metrics import is_finite
@@ -19,7 +20,6 @@ from wsnsim.engine.network import Network
 from wsnsim.engine.node import add_node_note
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.recorder import Recorder
-from wsnsim.engine.scheduler import Phase, Scheduler
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.radio.ieee802154.mac import Capture
 from wsnsim.results.runs.recording import Recording, StopReason
@@ -58,11 +58,11 @@ def simulate(
             updates=np.array([processor.updates for processor in network.processors]),
             weights=np.array([protocol.weight for protocol in network.protocols], np.float64),
             rmse_by_node=recorder.latest.rmse_by_node,
-            traffic=replace(network.courier.traffic(), readings=network.reading_counts()),
+            traffic=replace(network.link_layer.traffic(), readings=network.reading_counts()),
             joules=network.meter.joules(),
             steady_joules=network.meter.steady_joules(),
-            events=network.health.events,
-            split=network.health.split,
+            events=network.connectivity.events,
+            split=network.connectivity.split,
             stop_reason=reason,
             stop_time=to_seconds(scheduler.now),
             failure=failure if reason == "failed" else None,

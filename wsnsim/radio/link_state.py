@@ -11,12 +11,12 @@ class LinkState(NamedTuple):
     """By node. Faults change these arrays in place, and kernels read them."""
 
     on: Bools
-    side: Ints
-    """Nodes hear each other only if they are on the same side of every cut."""
+    partition: Ints
+    """Nodes hear each other only if they are on the same partition of every cut."""
     burst: Floats
     """The chance that a burst of noise takes whatever is reaching the node."""
 
     @classmethod
-    def fair(cls, nodes: int) -> "LinkState":
-        """Return conditions with nothing wrong."""
+    def nominal(cls, nodes: int) -> "LinkState":
+        """Return link_state with nothing wrong."""
         return cls(np.ones(nodes, bool), np.zeros(nodes, np.int64), np.zeros(nodes))

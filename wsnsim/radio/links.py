@@ -44,19 +44,19 @@ class Links:
         return np.diff(self.matrix.indptr).astype(np.int64)
 
     @cached_property
-    def groups(self) -> Ints:
+    def component_labels(self) -> Ints:
         """The number of the connected group that each node is in, from 0."""
         return csgraph.connected_components(self.matrix, directed=False)[1].astype(np.int64)
 
     @cached_property
-    def mutual_components(self) -> int:
+    def strong_components(self) -> int:
         """How many groups there are in which every node can reach every other."""
         return int(csgraph.connected_components(self.matrix, connection="strong")[0])
 
     @property
     def components(self) -> int:
         """How many separate groups there are."""
-        return int(self.groups.max()) + 1
+        return int(self.component_labels.max()) + 1
 
 
 def links_within(positions: Floats, ranges: Floats | float, setting: str = "radio.range") -> Links:

@@ -17,9 +17,9 @@ class Topology:
     """The pairs that a message can cross, and those among them that are good enough to count."""
 
     links: Links
-    reach: Links
-    chances: Floats | None = None
-    """Of a lone message on each link of `reach`, in its order, where they are not all alike."""
+    audible: Links
+    prr: Floats | None = None
+    """Of a lone message on each link of `audible`, in its order, where they are not all alike."""
     powers: sparse.csr_array | None = None
     """On a shared medium, the mW at [sender, receiver]."""
 
@@ -29,31 +29,31 @@ class Topology:
         return cls(links, links)
 
     @classmethod
-    def by_chance(
-        cls, chances: sparse.csr_array, least: float, powers: sparse.csr_array | None = None
+    def from_prr(
+        cls, prr: sparse.csr_array, least: float, powers: sparse.csr_array | None = None
     ) -> "Topology":
-        """Return the links of `chances`, at [sender, receiver], that have the `least` or more."""
-        chances = chances.copy()
-        chances.eliminate_zeros()
-        chances.sort_indices()
-        return cls(at_least(chances, least), at_least(chances, 0), chances.data, powers)
+        """Return the links of `prr`, at [sender, receiver], that have the `least` or more."""
+        prr = prr.copy()
+        prr.eliminate_zeros()
+        prr.sort_indices()
+        return cls(at_least(prr, least), at_least(prr, 0), prr.data, powers)
 
     @cached_property
-    def hears(self) -> sparse.csr_array:
-        """1 at [i, j] where node i hears node j now and then, which is enough to pull it."""
-        if self.chances is None:
-            return self.reach.matrix.T.tocsr()
-        return at_least(self.chance_matrix, _RARE).matrix.maximum(self.links.matrix).T.tocsr()
+    def adjacency(self) -> sparse.csr_array:
+        """1 at [i, j] where node i adjacency node j now and then, which is enough to pull it."""
+        if self.prr is None:
+            return self.audible.matrix.T.tocsr()
+        return at_least(self.prr_matrix, _RARE).matrix.maximum(self.links.matrix).T.tocsr()
 
     @property
-    def chance_matrix(self) -> sparse.csr_array:
-        """The `chances` at [sender, receiver]."""
-        matrix = self.reach.matrix
-        return sparse.csr_array((self.chances, matrix.indices, matrix.indptr), matrix.shape)
+    def prr_matrix(self) -> sparse.csr_array:
+        """The `prr` at [sender, receiver]."""
+        matrix = self.audible.matrix
+        return sparse.csr_array((self.prr, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def at_least(chances: sparse.csr_array, least: float) -> Links:
+def at_least(prr: sparse.csr_array, least: float) -> Links:
     """Return the one-way links of the entries that are `least` or more."""
-    entries = chances.tocoo()
+    entries = prr.tocoo()
     pairs = np.column_stack(entries.coords)[entries.data >= least]
-    return Links.from_pairs(pairs, chances.shape[0], one_way=True)
+    return Links.from_pairs(pairs, prr.shape[0], one_way=True)

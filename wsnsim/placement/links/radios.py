@@ -15,7 +15,7 @@ from wsnsim.placement.links.lookup import Lookup, spots
 from wsnsim.placement.links.model import AlwaysLinked, LinkModel, tolerance_of
 from wsnsim.placement.links.tolerance import EXACT, Tolerance
 from wsnsim.radio.ieee802154.frames import MAX_PAYLOAD
-from wsnsim.radio.ieee802154.oqpsk import delivery_ratio
+from wsnsim.radio.ieee802154.oqpsk import packet_reception_ratio
 from wsnsim.radio.propagation.crossings import Crossings
 from wsnsim.radio.propagation.link_budget import Propagation
 
@@ -89,7 +89,7 @@ class PathLoss:
     walls: Crossings | None
     powers: Lookup
     """dBm, by spot."""
-    least_level: float
+    sensitivity: float
     noise_floor: float
     tolerance: Tolerance = EXACT
     fade_margin: float = 0.0
@@ -97,7 +97,7 @@ class PathLoss:
 
     @cached_property
     def max_range(self) -> float:
-        budget = self.powers.greatest - self.least_level - self.fade_margin - 2 * _ROUNDING
+        budget = self.powers.greatest - self.sensitivity - self.fade_margin - 2 * _ROUNDING
         spare = budget - self.open_space.path_loss_1m
         decades = spare / (10 * self.open_space.path_loss_exponent)
         return 0.0 if spare < 0 else 10 ** min(decades, 12)
@@ -134,10 +134,10 @@ class PathLoss:
 
     def delivery(self, first: Floats, second: Floats) -> Floats:
         """Take the mean over the shadowing, for a full frame."""
-        snr = self.margin(first, second) + self.least_level - self.noise_floor
+        snr = self.margin(first, second) + self.sensitivity - self.noise_floor
         levels, level = np.unique(snr.round(2), return_inverse=True)
         shadowed = levels[:, None] + self.open_space.shadowing * _QUANTILES
-        return delivery_ratio(shadowed, MAX_PAYLOAD).mean(axis=1)[level]
+        return packet_reception_ratio(shadowed, MAX_PAYLOAD).mean(axis=1)[level]
 
     def built(self, planned: Floats, mounted: Floats, seed: int) -> Callable[[Ints], Bools]:
         open_loss = replace(self.open_space, seed=seed).open_loss(mounted)
@@ -154,7 +154,7 @@ class PathLoss:
         return at(powers[found]).setting if found < len(powers) else None
 
     def _budget(self, first: Floats, second: Floats) -> Floats | float:
-        return self.powers.lesser(first, second) - self.least_level - _ROUNDING
+        return self.powers.lesser(first, second) - self.sensitivity - _ROUNDING
 
     def _wall_loss(self, first: Floats, second: Floats) -> Floats:
         return self.walls.loss(first, second) if self.walls else np.zeros(len(first))

@@ -10,9 +10,9 @@ from wsnsim._core.arrays import Ints
 from wsnsim._core.clock import LONGEST, to_ticks
 from wsnsim._jit.compiled import kernel
 from wsnsim.energy.duty_cycle import DutyCycle
-from wsnsim.radio.ideal.base import LOST
 from wsnsim.radio.ieee802154.fragmentation import air_ticks
 from wsnsim.radio.ieee802154.frames import MAX_PAYLOAD, air_time
+from wsnsim.radio.message_store import LOST
 
 _FULL_FRAME = air_time(MAX_PAYLOAD)
 _QUEUE = 16
@@ -28,24 +28,24 @@ def least_awake(size: int) -> int:
 class Airtime:
     """What each node has booked of the time awake."""
 
-    def __init__(self, windows: DutyCycle, nodes: int) -> None:
-        self._windows = windows
+    def __init__(self, duty_cycle: DutyCycle, nodes: int) -> None:
+        self._duty_cycle = duty_cycle
         self._booked = np.zeros(nodes, np.int64)
         """The ticks awake since time 0 by which each node has dealt with all that it has taken."""
-        self._backlog = max(windows.awake, _QUEUE * _FULL_FRAME)
+        self._backlog = max(duty_cycle.awake, _QUEUE * _FULL_FRAME)
         """A node refuses a message that would wait for this much of its time awake."""
         self.sending = np.zeros(nodes, np.int64)
         """The ticks that each node has booked for its own messages."""
 
     def book(self, now: int, sender: int, hearers: Ints, size: int) -> Ints:
         """Return the ticks until each of `hearers` has a message, or LOST if there is no time."""
-        windows, frame = self._windows, least_awake(size)
-        awake = windows.awake_by(now)
+        duty_cycle, frame = self._duty_cycle, least_awake(size)
+        awake = duty_cycle.awake_by(now)
         full = awake + self._backlog
-        if frame > windows.awake or self._booked[sender] >= full:
+        if frame > duty_cycle.awake or self._booked[sender] >= full:
             return np.full(len(hearers), LOST)
         self.sending[sender] += (air := air_ticks(size))
-        timing = now, awake, full, windows.awake, windows.period
+        timing = now, awake, full, duty_cycle.awake, duty_cycle.period
         return _book(self._booked, sender, hearers, air, frame, timing)
 
 

@@ -12,9 +12,7 @@ from wsnsim._core.clock import delays_in_ticks
 from wsnsim._core.delays import Constant, Delay, delay_like
 from wsnsim._core.settings import Settings
 from wsnsim._core.streams import Purpose, stream
-
-LOST = -1
-"""The transit time of a copy that never arrives."""
+from wsnsim.radio.message_store import LOST
 
 _LATENCY = Constant(value=0.01)
 _BLOCK = 32
@@ -36,19 +34,17 @@ class IdealRadio(Settings):
         """Whether every message arrives, after the same delay."""
         return self.loss == 0 and isinstance(self.latency, Constant)
 
-    def transits(
-        self, sender: int, receivers: int, chances: Floats | None, seed: int
-    ) -> Iterator[Ints]:
+    def delays(self, sender: int, receivers: int, prr: Floats | None, seed: int) -> Iterator[Ints]:
         """Yield, for each message of `sender`, the ticks it takes to each receiver, or LOST.
 
-        Measured `chances` of delivery apply as well as the loss.
+        Measured `prr` of delivery apply as well as the loss.
         """
-        if self.is_steady and chances is None:
+        if self.is_steady and prr is None:
             return itertools.repeat(delays_in_ticks(np.full(receivers, self.latency.mean)))
-        loss = np.full(receivers, self.loss) if chances is None else 1 - chances * (1 - self.loss)
-        return self._random_transits(loss, stream(seed, Purpose.CHANNEL, sender))
+        loss = np.full(receivers, self.loss) if prr is None else 1 - prr * (1 - self.loss)
+        return self._random_delays(loss, stream(seed, Purpose.CHANNEL, sender))
 
-    def _random_transits(self, loss: Floats, random: np.random.Generator) -> Iterator[Ints]:
+    def _random_delays(self, loss: Floats, random: np.random.Generator) -> Iterator[Ints]:
         shape = _BLOCK, len(loss)
         while True:
             ticks = delays_in_ticks(self.latency.draw(random, _BLOCK * len(loss))).reshape(shape)

@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 
 from wsnsim._core.arrays import Bools, Ints
-from wsnsim._core.timer import Timer, call_off
+from wsnsim._core.scheduler import Action, Timer, cancel
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.csma_ca import END, START, CsmaCa, exchange_time, service_time
 from wsnsim.radio.ieee802154.fragmentation import fragment_bytes
 from wsnsim.radio.ieee802154.phy import SharedChannel
-from wsnsim.radio.ieee802154.reassembly import Parcel, Reassembly
+from wsnsim.radio.ieee802154.reassembly import Datagram, Reassembly
 from wsnsim.radio.ieee802154.statistics import UNACKNOWLEDGED, UNSENT, DropReason
 
 Deliver = Callable[[Any, int, Bools], None]
@@ -24,23 +24,23 @@ Capture = Callable[[int, bytes], None]
 
 @dataclass(slots=True)
 class MacContext:
-    """What all the stations of a medium have in common."""
+    """What all the MACs of a medium have in common."""
 
     env: Any
-    air: SharedChannel
+    channel: SharedChannel
     reassembly: Reassembly
-    windows: DutyCycle | None
+    duty_cycle: DutyCycle | None
     draw: Callable[[int, int, int], int]
     retries: int
     deliver: Deliver
     capture: Capture | None
-    acknowledgement_fates: Ints
-    stations: list["Mac"] = field(default_factory=list)
+    ack_outcomes: Ints
+    macs: list["Mac"] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class MacCounters:
-    """One node's share of the `Counts`."""
+    """One node's share of the `MacStatistics`."""
 
     offered: int = 0
     sent: int = 0
@@ -53,32 +53,32 @@ class MacCounters:
 
 
 class Mac:
-    """Serves a queue of parcels, first in and first out."""
+    """Serves a queue of datagrams, first in and first out."""
 
-    def __init__(self, shared: MacContext, node: int) -> None:
-        self.node, self.tally = node, MacCounters()
-        self.row = slice(*shared.air.reach.indptr[node : node + 2].tolist())
-        """Its links."""
-        self.queue: deque[Parcel] = deque()
+    def __init__(self, context: MacContext, node: int) -> None:
+        self.node, self.counters = node, MacCounters()
+        self.row = slice(*context.channel.links.indptr[node : node + 2].tolist())
+        """The indices of its outgoing links."""
+        self.queue: deque[Datagram] = deque()
         self.queued = 0
         """Frames in the queue, counting the one being served."""
-        self._shared, self._env = shared, shared.env
-        self._access = CsmaCa(
-            shared.env,
-            shared.air,
-            shared.windows,
-            shared.draw,
+        self._context, self._env = context, context.env
+        self._csma = CsmaCa(
+            context.env,
+            context.channel,
+            context.duty_cycle,
+            context.draw,
             node,
             self._send,
-            self._shut_out,
+            self._on_access_failure,
             self._backlog,
         )
-        self._rested = self._sending_ticks = 0
+        self._ifs_end = self._sending_ticks = 0
         self._sending_since: int | None = None
-        self._answering: Mac | None = None
-        self._frame_alarm: Timer | None = None
-        self._answer_alarm: Timer | None = None
-        self._patience: Timer | None = None
+        self._acknowledging: Mac | None = None
+        self._frame_timer: Timer | None = None
+        self._ack_timer: Timer | None = None
+        self._ack_timeout: Timer | None = None
 
     @property
     def sending_ticks(self) -> int:
@@ -88,7 +88,7 @@ class Mac:
 
     def links_to(self, node: int) -> tuple[int, int]:
         """Return the range of links to `node`, which has one link or none."""
-        receivers, row = self._shared.air.reach.indices, self.row
+        receivers, row = self._context.channel.links.indices, self.row
         link = bisect_left(receivers, node, row.start, row.stop)
         return link, link + int(link < row.stop and receivers[link] == node)
 
@@ -97,149 +97,150 @@ class Mac:
         nothing = slice(0, 0)
         if self._sending_since is None:
             return nothing, nothing
-        if self._answering:
-            return nothing, slice(*self.links_to(self._answering.node))
+        if self._acknowledging:
+            return nothing, slice(*self.links_to(self._acknowledging.node))
         return slice(self.queue[0].first_link, self.queue[0].last_link), nothing
 
-    def accept(self, parcel: Parcel, capacity: int) -> None:
-        """Put a parcel at the back of the queue, which can hold `capacity` frames."""
-        self.queue.append(parcel)
-        self.queued += len(parcel.payloads)
+    def accept(self, datagram: Datagram, capacity: int) -> None:
+        """Put a datagram at the back of the queue, which can hold `capacity` frames."""
+        self.queue.append(datagram)
+        self.queued += len(datagram.payloads)
         if len(self.queue) == 1:
             self._contend()
         elif 2 * self.queued > capacity:
-            self._access.hurry()
+            self._csma.expedite()
 
     def switch_off(self) -> None:
         """Cut short any frame on the air, and drop the whole queue."""
-        self._access.stop()
-        for alarm in (self._frame_alarm, self._answer_alarm, self._patience):
-            call_off(alarm)
+        self._csma.stop()
+        for timer in (self._frame_timer, self._ack_timer, self._ack_timeout):
+            cancel(timer)
         if self._sending_since is not None:
-            self._leave_air(whole=False)
-            if self._answering:
-                self._count_answer(self._answering)
+            self._end_transmission(whole=False)
+            if self._acknowledging:
+                self._count_ack(self._acknowledging)
             else:
-                self._shared.reassembly.take(self.queue[0], self._env.now)
-        self._answering = None
+                self._context.reassembly.receive(self.queue[0], self._env.now)
+        self._acknowledging = None
         if self.queue and self.queue[0].transmissions and self.queue[0].to is not None:
-            self.tally.unacknowledged["node_down"] += 1
+            self.counters.unacknowledged["node_down"] += 1
         while self.queue:
-            self.tally.unsent["node_down"] += self._drop(DropReason.NODE_DOWN)
+            self.counters.unsent["node_down"] += self._drop(DropReason.NODE_DOWN)
 
     def _backlog(self) -> int:
         return sum(
-            service_time(payload, parcel.to is not None)
-            for parcel in self.queue
-            for payload in parcel.payloads[parcel.fragment :]
+            service_time(payload, datagram.to is not None)
+            for datagram in self.queue
+            for payload in datagram.payloads[datagram.fragment :]
         )
 
     def _contend(self) -> None:
         if self.queue:
-            parcel = self.queue[0]
-            needed = exchange_time(parcel.payloads[parcel.fragment], parcel.to is not None)
-            self._access.contend(max(self._rested - self._env.now, 0), needed)
+            datagram = self.queue[0]
+            needed = exchange_time(datagram.payloads[datagram.fragment], datagram.to is not None)
+            self._csma.contend(max(self._ifs_end - self._env.now, 0), needed)
 
     def _send(self, _: object) -> None:
-        parcel, capture = self.queue[0], self._shared.capture
-        if parcel.transmissions:
-            self.tally.retransmissions += 1
+        datagram, capture = self.queue[0], self._context.capture
+        if datagram.transmissions:
+            self.counters.retransmissions += 1
         else:
-            self.tally.sent += 1
-        parcel.transmissions += 1
-        duration = frames.air_time(parcel.payloads[parcel.fragment])
-        self._frame_alarm = self._take_air(duration, self._sent)
+            self.counters.sent += 1
+        datagram.transmissions += 1
+        duration = frames.air_time(datagram.payloads[datagram.fragment])
+        self._frame_timer = self._start_transmission(duration, self._end_frame)
         if capture:
-            payload = fragment_bytes(parcel.size, parcel.fragment, parcel.tag)
-            frame = frames.data_frame(self.node, parcel.to, self.tally.sent, payload)
+            payload = fragment_bytes(datagram.size, datagram.fragment, datagram.tag)
+            frame = frames.data_frame(self.node, datagram.to, self.counters.sent, payload)
             capture(self._env.now, frame)
 
-    def _sent(self, _: object) -> None:
-        parcel, shared, now = self.queue[0], self._shared, self._env.now
-        self._leave_air(whole=True)
-        if parcel.transmissions == 1:
-            self.tally.delay_ticks += now - parcel.offered
-            self.tally.delay_count += 1
-        heard = shared.reassembly.take(parcel, now)
-        complete = parcel.fragment == len(parcel.payloads) - 1 and not parcel.settled
-        if parcel.to is None:
+    def _end_frame(self, _: object) -> None:
+        datagram, context, now = self.queue[0], self._context, self._env.now
+        self._end_transmission(whole=True)
+        if datagram.transmissions == 1:
+            self.counters.delay_ticks += now - datagram.offered
+            self.counters.delay_count += 1
+        heard = context.reassembly.receive(datagram, now)
+        complete = datagram.fragment == len(datagram.payloads) - 1 and not datagram.finished
+        if datagram.to is None:
             self._next_frame()
         else:
-            self._patience = Timer(self._env, frames.ACK_WAIT_DURATION, START, self._unanswered)
+            self._ack_timeout = Timer(self._env, frames.ACK_WAIT_DURATION, START, self._retry)
             if heard:
-                shared.stations[parcel.to]._answer(self, self._patience)
+                context.macs[datagram.to]._acknowledge(self, self._ack_timeout)
             else:
                 complete = False
-        # Last of all, as whoever is told may send or switch at once.
-        if complete and (received := shared.reassembly.settle(parcel, self.row)) is not None:
-            shared.deliver(parcel.message, self.node, received)
+        # This comes last, since a receiver's protocol may send, or a node may fail, at once.
+        if complete and (received := context.reassembly.finish(datagram, self.row)) is not None:
+            context.deliver(datagram.message, self.node, received)
 
     def _next_frame(self) -> None:
-        parcel = self.queue[0]
-        self._rested = self._env.now + frames.interframe_space(parcel.payloads[parcel.fragment])
+        datagram = self.queue[0]
+        space = frames.interframe_space(datagram.payloads[datagram.fragment])
+        self._ifs_end = self._env.now + space
         self.queued -= 1
-        parcel.fragment, parcel.transmissions = parcel.fragment + 1, 0
-        if parcel.fragment == len(parcel.payloads):
+        datagram.fragment, datagram.transmissions = datagram.fragment + 1, 0
+        if datagram.fragment == len(datagram.payloads):
             self.queue.popleft()
         self._contend()
 
-    def _unanswered(self, _: object) -> None:
-        if self.queue[0].transmissions > self._shared.retries:
-            self.tally.unacknowledged["out_of_retries"] += 1
-            self.tally.unsent["abandoned"] += self._drop(None)
+    def _retry(self, _: object) -> None:
+        if self.queue[0].transmissions > self._context.retries:
+            self.counters.unacknowledged["out_of_retries"] += 1
+            self.counters.unsent["abandoned"] += self._drop(None)
         self._contend()
 
-    def _shut_out(self) -> None:
+    def _on_access_failure(self) -> None:
         retrying = self.queue[0].transmissions > 0
-        (self.tally.unacknowledged if retrying else self.tally.unsent)["access_failure"] += 1
-        self.tally.unsent["abandoned"] += self._drop(DropReason.ACCESS_FAILURE) - (not retrying)
+        (self.counters.unacknowledged if retrying else self.counters.unsent)["access_failure"] += 1
+        self.counters.unsent["abandoned"] += self._drop(DropReason.ACCESS_FAILURE) - (not retrying)
         self._contend()
 
     def _drop(self, cause: DropReason | None) -> int:
-        """Give up the parcel at the head, and return how many of its frames were never sent."""
-        parcel = self.queue.popleft()
-        self.queued -= len(parcel.payloads) - parcel.fragment
-        if not parcel.settled:
-            self._shared.reassembly.settle(parcel, self.row, int(cause or 0))
-        return parcel.unsent
+        """Give up the datagram at the head, and return how many of its frames were never sent."""
+        datagram = self.queue.popleft()
+        self.queued -= len(datagram.payloads) - datagram.fragment
+        if not datagram.finished:
+            self._context.reassembly.finish(datagram, self.row, int(cause or 0))
+        return datagram.unsent
 
-    def _answer(self, asker: "Mac", patience: Timer) -> None:
-        """Acknowledge the frame that has just come from `asker`, with no check of the channel."""
-        self._shared.air.turn_to_send(self.node)
-        send = partial(self._send_answer, asker, asker.tally.sent, patience)
-        self._answer_alarm = Timer(self._env, frames.TURNAROUND_TIME, START, send)
+    def _acknowledge(self, sender: "Mac", ack_timeout: Timer) -> None:
+        """Acknowledge the frame that has just come from `sender`, without a CCA."""
+        self._context.channel.turn_to_send(self.node)
+        send = partial(self._send_ack, sender, sender.counters.sent, ack_timeout)
+        self._ack_timer = Timer(self._env, frames.TURNAROUND_TIME, START, send)
 
-    def _send_answer(self, asker: "Mac", sequence: int, patience: Timer, _: object) -> None:
-        self.tally.acknowledgements += 1
-        self._answering = asker
-        self._answer_alarm = self._take_air(
-            frames.ACK_AIR_TIME, partial(self._answered, asker, patience)
+    def _send_ack(self, sender: "Mac", sequence: int, ack_timeout: Timer, _: object) -> None:
+        self.counters.acknowledgements += 1
+        self._acknowledging = sender
+        self._ack_timer = self._start_transmission(
+            frames.ACK_AIR_TIME, partial(self._end_ack, sender, ack_timeout)
         )
-        if self._shared.capture:
-            self._shared.capture(self._env.now, frames.acknowledgement_frame(sequence))
+        if self._context.capture:
+            self._context.capture(self._env.now, frames.acknowledgement_frame(sequence))
 
-    def _answered(self, asker: "Mac", patience: Timer, _: object) -> None:
-        self._leave_air(whole=True)
-        self._answering = None
-        # An asker that has been off in the meantime is no longer waiting.
-        if self._count_answer(asker) and patience.callbacks:
-            call_off(patience)
-            asker._next_frame()
+    def _end_ack(self, sender: "Mac", ack_timeout: Timer, _: object) -> None:
+        self._end_transmission(whole=True)
+        self._acknowledging = None
+        # A sender that has been off in the meantime is no longer waiting.
+        if self._count_ack(sender) and ack_timeout.callbacks:
+            cancel(ack_timeout)
+            sender._next_frame()
 
-    def _count_answer(self, asker: "Mac") -> bool:
-        """Count the fate of the acknowledgement that has just ended, and say if it arrived."""
-        link, beyond = self.links_to(asker.node)
+    def _count_ack(self, sender: "Mac") -> bool:
+        """Count the outcome of the acknowledgement that has just ended, and say if it arrived."""
+        link, beyond = self.links_to(sender.node)
         if link == beyond:
             return False
-        fate = self._shared.air.fates[link]
-        self._shared.acknowledgement_fates[fate, link] += 1
-        return fate == DropReason.RECEIVED.value
+        outcome = self._context.channel.outcomes[link]
+        self._context.ack_outcomes[outcome, link] += 1
+        return outcome == DropReason.RECEIVED.value
 
-    def _take_air(self, duration: int, then: Callable[[Any], None]) -> Timer:
+    def _start_transmission(self, duration: int, then: Action) -> Timer:
         now = self._sending_since = self._env.now
-        self._shared.air.begin(self.node, now, now + duration)
+        self._context.channel.begin(self.node, now, now + duration)
         return Timer(self._env, duration, END, then)
 
-    def _leave_air(self, *, whole: bool) -> None:
+    def _end_transmission(self, *, whole: bool) -> None:
         self._sending_ticks, self._sending_since = self.sending_ticks, None
-        self._shared.air.end(self.node, self._env.now, whole)
+        self._context.channel.end(self.node, self._env.now, whole)

@@ -10,12 +10,12 @@ from wsnsim._core.per_node import ByNode, each
 from wsnsim._core.settings import Settings
 from wsnsim.radio.ieee802154.frames import MAX_FRAME_RETRIES, MAX_PAYLOAD
 from wsnsim.radio.ieee802154.medium import MacParameters
-from wsnsim.radio.ieee802154.oqpsk import delivery_ratio, least_snr
+from wsnsim.radio.ieee802154.oqpsk import packet_reception_ratio, required_snr
 from wsnsim.radio.propagation.link_budget import CUT_OFF_BELOW_NOISE, Propagation
 from wsnsim.radio.propagation.shadowing import DECORRELATION_DISTANCE
 from wsnsim.radio.topology import Topology
 
-_Level = Annotated[float, Field(ge=-200, le=100)]
+_Dbm = Annotated[float, Field(ge=-200, le=100)]
 _Loss = Annotated[float, Field(ge=0, le=200)]
 
 
@@ -23,7 +23,7 @@ class Ieee802154(Settings):
     """How messages travel."""
 
     kind: Literal["802.15.4"] = Field(default="802.15.4", description="one shared channel")
-    tx_power: Annotated[ByNode, each(_Level)] = Field(default=0.0, description="dBm")
+    tx_power: Annotated[ByNode, each(_Dbm)] = Field(default=0.0, description="dBm")
     path_loss_1m: _Loss = Field(default=40.07, description="dB at 1 m")
     path_loss_exponent: float = Field(default=3.0, ge=1, le=10, description="2 in free space")
     shadowing: float = Field(default=0.0, ge=0, le=20, description="dB, a deviation by link")
@@ -36,11 +36,11 @@ class Ieee802154(Settings):
     wall_loss: dict[str, _Loss] = Field(
         default={"wall": 5.0}, description="dB for crossing a feature, by its type"
     )
-    noise_floor: _Level = Field(default=-95.4, description="dBm")
-    cca_threshold: _Level | None = Field(
+    noise_floor: _Dbm = Field(default=-95.4, description="dBm")
+    cca_threshold: _Dbm | None = Field(
         default=None, description="dBm at which the channel is busy", examples=[-85.0]
     )
-    queue: int = Field(default=16, ge=1, le=10_000, description="frames that a node can hold")
+    queue: int = Field(default=16, ge=1, le=10_000, description="frames that a node can defer")
     retries: int = Field(default=MAX_FRAME_RETRIES, ge=0, le=7, description="of a unicast frame")
     interference: Literal["exact", "ns-3"] = Field(default="exact", description="exact or ns-3")
     cut_off: float = Field(
@@ -67,13 +67,15 @@ class Ieee802154(Settings):
         )
 
     @property
-    def least_level(self) -> float:
+    def sensitivity(self) -> float:
         """The dBm that a link needs."""
-        return self.noise_floor + least_snr(self.least_delivery, MAX_PAYLOAD)
+        return self.noise_floor + required_snr(self.least_delivery, MAX_PAYLOAD)
 
     def topology(self, propagation: Propagation, positions: Floats, tx_power: Floats) -> Topology:
         """Return the links among nodes at `positions` that send at `tx_power`."""
         powers = propagation.powers(positions, tx_power, self.noise_floor - self.cut_off)
         chances = powers.copy()
-        chances.data = delivery_ratio(10 * np.log10(powers.data) - self.noise_floor, MAX_PAYLOAD)
-        return Topology.by_chance(chances, self.least_delivery, powers)
+        chances.data = packet_reception_ratio(
+            10 * np.log10(powers.data) - self.noise_floor, MAX_PAYLOAD
+        )
+        return Topology.from_prr(chances, self.least_delivery, powers)

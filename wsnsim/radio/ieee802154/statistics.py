@@ -19,27 +19,22 @@ class DropReason(IntEnum):
     BURST = 7
     NODE_DOWN = 8
     """The sender was switched off."""
-    # The rest befall messages only.
+    # The rest apply to whole messages only.
     QUEUE_FULL = 9
     ACCESS_FAILURE = 10
     FRAGMENT = 11
 
 
-FRAME_FATES = DropReason.NODE_DOWN + 1
+FRAME_OUTCOMES = DropReason.NODE_DOWN + 1
 UNSENT = ("queue_full", "access_failure", "abandoned", "node_down")
 """Why an offered frame never goes on the air. `abandoned`: an earlier fragment failed."""
 UNACKNOWLEDGED = ("out_of_retries", "access_failure", "node_down")
 """Why a sender gives up on a unicast frame that it has sent."""
 
 
-def losses_by_name(tally: Ints) -> dict[str, Ints]:
-    """Return a copy of each row of a tally by `DropReason` that is a loss, under its name."""
-    return {DropReason(row).name.lower(): tally[row].copy() for row in range(1, len(tally))}
-
-
 @dataclass(frozen=True)
 class LinkCounters:
-    """By link, in the order of the medium's `reach`: tried = received + lost + in flight."""
+    """By link, in the order of the medium's `links`: tried = received + lost + in flight."""
 
     tried: Ints
     received: Ints
@@ -49,7 +44,7 @@ class LinkCounters:
 
 @dataclass(frozen=True)
 class MacStatistics:
-    """The tally at one moment. Arrays are by node, and those in a `LinkCounters` by link.
+    """The counts at one moment. Arrays are by node, and those in a `LinkCounters` by link.
 
     At every node, frames offered = sent + unsent + waiting.
     """
@@ -76,4 +71,4 @@ class MacStatistics:
     messages: LinkCounters
     """Each offered message, at each receiver that it is meant for."""
     messages_out_of_range: Ints
-    """By sender: unicasts to a node out of reach, which have no link to be counted on."""
+    """By sender: unicasts to a node out of range, which have no link to be counted on."""

@@ -42,7 +42,7 @@ class Crossings:
 
 
 def _outlines(shape: Any) -> list[tuple[Floats, bool]]:
-    """Return the corners of each line and ring, and whether the wall is solid to its left."""
+    """Return the corners of each line and fire_timer, and whether the wall is solid to its left."""
     found = []
     for part in shapely.get_parts(shapely.get_parts(shapely.make_valid(shape))):
         solid = isinstance(part, shapely.Polygon)

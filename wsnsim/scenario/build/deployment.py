@@ -109,7 +109,7 @@ def _deploy(scenario: Scenario) -> Deployment:
     weights = (problem.linear or problem.sensing).weights_and_curvatures()
     base = problem.nodes.row(problem.base)
     network = NetworkInfo(
-        problem.nodes, base, problem.domain.size, *weights, problem.topology.hears
+        problem.nodes, base, problem.domain.size, *weights, problem.topology.adjacency
     )
     limit = advice(protocol, "step_limit", settings, network)
     step_limit = None if limit is None else float(limit)
@@ -168,7 +168,7 @@ def _metadata(
         site=problem.site,
         truth=problem.truth,
         nodes=problem.nodes.with_values(
-            component=links.groups,
+            component=links.component_labels,
             noise=(problem.linear or problem.sensing).noise,
             speed=config.timing.speeds,
             battery=np.where(power.mains, np.nan, batteries),
@@ -187,7 +187,9 @@ def _facts(problem: Problem, timing: NodeTiming) -> NetworkConstants:
         nodes=problem.nodes,
         cells=problem.cells,
         guess=frozen(problem.guess),
-        max_degree=int(max(problem.topology.reach.matrix.sum(axis=side).max() for side in (0, 1))),
+        max_degree=int(
+            max(problem.topology.audible.matrix.sum(axis=side).max() for side in (0, 1))
+        ),
         period=float(1 / timing.rates.min()),
         base=problem.base,
         gmrf=problem.gmrf,

@@ -34,14 +34,14 @@ def build_power(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Pow
         batteries[~mains] = by_node(energy.battery, "energy.battery", problem.nodes.ids, random)[
             ~mains
         ]
-    return PowerSource(energy.watts(problem.tx_power), batteries, mains, energy.windows)
+    return PowerSource(energy.watts(problem.tx_power), batteries, mains, energy.duty_cycle)
 
 
 def faults_of(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Faults:
     """Return the faults, with nodes by index and times in ticks."""
     keys = sections.faults
 
-    def spell(
+    def fault(
         key: str, index: int, episode: Episode, strength: float, until: float | None
     ) -> FaultInterval:
         nodes = _nodes(episode, f"faults.{key}[{index}]", problem)
@@ -50,7 +50,7 @@ def faults_of(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Fault
         )
 
     outages: list[FaultInterval | RandomFaultProcess] = [
-        spell(
+        fault(
             "failures",
             k,
             each,
@@ -60,7 +60,7 @@ def faults_of(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Fault
         for k, each in enumerate(keys.failures)
     ]
     bursts: list[FaultInterval | RandomFaultProcess] = [
-        spell("bursts", k, each, each.loss, each.until) for k, each in enumerate(keys.bursts)
+        fault("bursts", k, each, each.loss, each.until) for k, each in enumerate(keys.bursts)
     ]
     if keys.mean_uptime:
         spec = RandomFaultProcess(
@@ -72,7 +72,7 @@ def faults_of(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Fault
             np.arange(len(mains)), keys.burst_gap, keys.burst_length, keys.burst_loss
         )
         bursts.append(spec)
-    cuts = (spell("cuts", k, each, 0, each.until) for k, each in enumerate(keys.cuts))
+    cuts = (fault("cuts", k, each, 0, each.until) for k, each in enumerate(keys.cuts))
     return Faults(tuple(outages), tuple(cuts), tuple(bursts))
 
 

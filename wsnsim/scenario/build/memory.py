@@ -42,7 +42,7 @@ def estimate_memory(
     nodes, domain = len(problem.nodes), problem.domain
     size = _held(nodes, domain, protocol)
     windows = getattr(settings, "covariance", None) == "estimated"
-    links, lossy = problem.topology.reach, problem.topology.chances is not None
+    links, lossy = problem.topology.audible, problem.topology.prr is not None
     latency, loss = (radio.latency.mean, radio.loss) if isinstance(radio, IdealRadio) else (0, 0)
     flying = timing.rates * min(latency, to_seconds(schedule.records[-1]))
     # After losses, a sender's receivers hold different messages of it.

@@ -87,7 +87,7 @@ def linker_for(
         return Linker(wire, tx_power, shapely.to_wkt(walls, 3))
     if isinstance(radio, MeasuredRadio):
         chances = measured_chances(scenario, ids, absent, remarks)
-        topology = Topology.by_chance(chances, radio.least_delivery)
+        topology = Topology.from_prr(chances, radio.least_delivery)
     else:
         topology = _graph(radio, edges, ids, seed, connected=scenario.sections.nodes.connected)
     return Linker(lambda _: topology, at_zero)
@@ -182,8 +182,8 @@ def split_warning(radio: object, topology: Topology, positions: Floats | None) -
         remedy = "add to radio.edges or raise radio.keep to join them"
         return f"the graph has {groups}; {remedy}" if links.components > 1 else None
     if links.components == 1:
-        groups = f"{links.mutual_components:,} groups with only one-way links between them"
-    if links.mutual_components == 1:
+        groups = f"{links.strong_components:,} groups with only one-way links between them"
+    if links.strong_components == 1:
         return None
     if isinstance(radio, DiskRadio) and positions is not None:
         shown = f" = {radio.range:g} m" if isinstance(radio.range, float) else ""
@@ -198,11 +198,11 @@ def _joining(radio: Ieee802154 | MeasuredRadio, topology: Topology) -> str:
     """Name the least change after which news could go from every node to every other."""
     if isinstance(radio, Ieee802154):
         assert topology.powers is not None
-        needs = [10 ** ((radio.least_level - gain) / 10) for gain in range(int(radio.cut_off) + 1)]
+        needs = [10 ** ((radio.sensitivity - gain) / 10) for gain in range(int(radio.cut_off) + 1)]
         gain = _first_that_joins(topology.powers, needs)
         by = f"over {radio.cut_off:g}" if gain is None else gain
         return f"raise radio.tx_power by {by} dB, or add nodes"
-    chances = topology.chance_matrix
+    chances = topology.prr_matrix
     lower = sorted({round_down(chance, 2) for chance in np.unique(chances.data)}, reverse=True)
     if (found := _first_that_joins(chances, lower)) is None:
         return "no lower value would join them, so add links to radio.file, or remove those nodes"
@@ -211,7 +211,7 @@ def _joining(radio: Ieee802154 | MeasuredRadio, topology: Topology) -> str:
 
 def _first_that_joins(strengths: sparse.csr_array, falling: list[float]) -> int | None:
     def joins(least: float) -> bool:
-        return at_least(strengths, least).mutual_components == 1
+        return at_least(strengths, least).strong_components == 1
 
     found = bisect.bisect_left(falling, True, key=joins)
     return found if found < len(falling) else None

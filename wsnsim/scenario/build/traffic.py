@@ -16,7 +16,7 @@ from wsnsim.radio.ideal.airtime import least_awake
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.csma_ca import service_time
 from wsnsim.radio.ieee802154.fragmentation import LARGEST_MESSAGE, air_ticks, fragments
-from wsnsim.radio.ieee802154.medium import least_window
+from wsnsim.radio.ieee802154.medium import min_wake_window
 from wsnsim.radio.ieee802154.radio import Ieee802154
 
 
@@ -38,11 +38,11 @@ def offered_load(
     load: Load | None, config: SimulationConfig, network: NetworkInfo
 ) -> OfferedLoad | None:
     """Add up the traffic. On 802.15.4, refuse what could never be sent."""
-    radio, windows, rates = config.radio, config.power.windows, config.timing.rates
-    if isinstance(radio, Ieee802154) and windows and windows.awake < least_window():
+    radio, duty_cycle, rates = config.radio, config.power.duty_cycle, config.timing.rates
+    if isinstance(radio, Ieee802154) and duty_cycle and duty_cycle.awake < min_wake_window():
         raise InputError(
-            f"energy.wake_window = {to_seconds(windows.awake):g} s is too short for a frame and "
-            f"its acknowledgement; use {to_seconds(least_window()):g} s or more"
+            f"energy.wake_window = {to_seconds(duty_cycle.awake):g} s is too short for a frame and "
+            f"its acknowledgement; use {to_seconds(min_wake_window()):g} s or more"
         )
     if load is None:
         return None
@@ -53,7 +53,7 @@ def offered_load(
         each = np.vectorize(lambda size: cost(int(size)), otypes=[float])
         return sum((each(sizes * (counts > 0)) * counts for sizes, counts in kinds), 0 * rates)
 
-    awake = TICKS_PER_SECOND * (windows.awake / windows.period if windows else 1)
+    awake = TICKS_PER_SECOND * (duty_cycle.awake / duty_cycle.period if duty_cycle else 1)
     sent, air = rates * total(int), rates * total(air_ticks) / awake
     share, warnings = float(np.max(air + network.hears @ air)), []
     largest = max((int((sizes * (counts > 0)).max()) for sizes, counts in kinds), default=0)
@@ -65,27 +65,27 @@ def offered_load(
         share = max(share, float(own.max()))
         at_once = count.max() * getattr(config.settings, "send_every", 1)
         warnings = _doubts(share, at_once, radio, config.settings)
-        asleep = to_seconds(windows.period - windows.awake) if windows else 0.0
+        asleep = to_seconds(duty_cycle.period - duty_cycle.awake) if duty_cycle else 0.0
         if (waiting := float(np.max(rates * count)) * asleep) > radio.queue:
             warnings.append(
                 f"a node makes about {waiting:,.0f} frames between wake windows, and radio.queue = "
                 f"{radio.queue} drops the rest; raise it, slow timing.processing, or shorten "
                 "energy.wake_period"
             )
-    elif windows and share:
-        warnings = _shortage(share, largest, windows)
+    elif duty_cycle and share:
+        warnings = _shortage(share, largest, duty_cycle)
     peak = float(np.max(sent + network.hears @ sent))
     each = rates * total(lambda size: 1 + size // frames.MAX_PAYLOAD)
     return OfferedLoad(float(sent.sum()), peak, share, each, tuple(warnings))
 
 
-def _shortage(share: float, largest: int, windows: DutyCycle) -> list[str]:
+def _shortage(share: float, largest: int, duty_cycle: DutyCycle) -> list[str]:
     """Return a warning if a radio without collisions is awake for too little of the time."""
-    needed = to_seconds(round(max(share * windows.awake, least_awake(largest))))
-    if needed <= (awake := to_seconds(windows.awake)):
+    needed = to_seconds(round(max(share * duty_cycle.awake, least_awake(largest))))
+    if needed <= (awake := to_seconds(duty_cycle.awake)):
         return []
     remedy = "send less or less often"
-    if round_up(needed, 2) < to_seconds(windows.period):
+    if round_up(needed, 2) < to_seconds(duty_cycle.period):
         remedy = f"lengthen it to over {round_up(needed, 2):g} s, or {remedy}"
     return [
         f"the traffic does not fit energy.wake_window = {awake:g} s, so messages are lost; {remedy}"

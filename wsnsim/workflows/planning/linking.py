@@ -35,7 +35,7 @@ def links_of(
         propagation = propagation_of(radio, sources.floor_plan, scenario.sections.seed, remarks)
         walls = Crossings(propagation.walls) if propagation.walls else None
         powers = _by_spot(values["radio.tx_power"], roster)
-        levels = radio.least_level, radio.noise_floor
+        levels = radio.sensitivity, radio.noise_floor
         return PathLoss(replace(propagation, walls=()), walls, powers, *levels, tolerance)
     if isinstance(radio, MeasuredRadio):
         if len(sources.station):

@@ -138,7 +138,7 @@ def _work(deployment: Deployment) -> tuple[float, float, float]:
     """Return about how much work a simulated second is, and a record, and the set-up."""
     config, nodes = deployment.config, len(deployment.metadata.nodes)
     site = deployment.scenario.sections.site
-    updates, degree = float(config.timing.rates.sum()), config.topology.reach.matrix.nnz / nodes
+    updates, degree = float(config.timing.rates.sum()), config.topology.audible.matrix.nnz / nodes
     sent = deployment.traffic.bytes if deployment.traffic else 100 * updates
     a_second = updates * (50 + degree) + sent * degree / 1_000
     if config.topology.powers is not None:
@@ -158,5 +158,5 @@ def _settling_time(deployment: Deployment) -> float:
     """Return seconds in which news from every node reaches every other, several times over."""
     config = deployment.config
     hops = csgraph.shortest_path(config.topology.links.matrix, unweighted=True, indices=0)
-    asleep = to_seconds(config.power.windows.period) if config.power.windows else 0.0
+    asleep = to_seconds(config.power.duty_cycle.period) if config.power.duty_cycle else 0.0
     return (20 + 6 * float(hops[np.isfinite(hops)].max())) * max(config.facts.period, asleep)

@@ -128,9 +128,8 @@ def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str
     leaves_out = {
         f"the latency of {latency.mean if latency else 0:g} s": talks and latency and not in_time,
         f"the loss of {loss:.3g}": talks and loss > 0,
-        f"what the {radio.kind} radio delays or loses": talks
-        and config.topology.chances is not None,
-        "the wait for a wake window": talks and config.power.windows,
+        f"what the {radio.kind} radio delays or loses": talks and config.topology.prr is not None,
+        "the wait for a wake window": talks and config.power.duty_cycle,
         "that messages are thinned, rounded or forgotten": talks
         and (settings.send_every > 1 or settings.precision != "float64" or settings.timeout),
         "faults, and batteries that run out": faults.outages

@@ -52,14 +52,14 @@ def _trial_length(deployment: Deployment, duration: int) -> int:
     config, network, traffic = deployment.config, deployment.network, deployment.traffic
     if traffic is None:
         return 0
-    windows = config.power.windows
-    interval = max(config.facts.period, to_seconds(windows.period) if windows else 0)
+    duty_cycle = config.power.duty_cycle
+    interval = max(config.facts.period, to_seconds(duty_cycle.period) if duty_cycle else 0)
     hops = csgraph.shortest_path(
         config.topology.links.matrix, unweighted=True, indices=network.base
     )
     # A route spreads by a hop a round, and a reading comes back at the same pace.
     least = 2 * (_SETTLING_ROUNDS + 2 * hops[np.isfinite(hops)].max()) * interval
-    work = float(traffic.frames @ (config.topology.reach.degrees + _FRAME_WORK))
+    work = float(traffic.frames @ (config.topology.audible.degrees + _FRAME_WORK))
     seconds = min(
         max(least, min(_USUAL_WORK / work, _MOST_ROUNDS * interval)), to_seconds(duration)
     )
@@ -70,10 +70,10 @@ def _without_mishaps(config: SimulationConfig) -> SimulationConfig:
     """Keep only the faults that come and go at random, as a trial is a fair sample of no other."""
 
     def passing(
-        spells: tuple[FaultInterval | RandomFaultProcess, ...],
+        faults: tuple[FaultInterval | RandomFaultProcess, ...],
     ) -> tuple[RandomFaultProcess, ...]:
         return tuple(
-            each for each in spells if isinstance(each, RandomFaultProcess) and each.length
+            each for each in faults if isinstance(each, RandomFaultProcess) and each.length
         )
 
     power = replace(config.power, batteries=np.full_like(config.power.batteries, np.inf))

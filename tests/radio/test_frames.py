@@ -8,25 +8,30 @@ import pytest
 from wsnsim._core.errors import InputError
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.fragmentation import LARGEST_MESSAGE, fragments
-from wsnsim.radio.ieee802154.oqpsk import bit_error_rate, bit_hazard, delivery_ratio, least_snr
+from wsnsim.radio.ieee802154.oqpsk import (
+    bit_error_rate,
+    bit_log_loss,
+    packet_reception_ratio,
+    required_snr,
+)
 
 
 def test_the_error_curve_has_its_known_values():
     ratios = 10 ** (np.array([-5, -3, -2, -1, 0, 1, 2, 3]) / 10)
     known = [7.5172e-2, 1.6419e-2, 5.1970e-3, 1.1489e-3, 1.6153e-4, 1.2912e-5, 5.1314e-7, 8.5972e-9]
     assert bit_error_rate(ratios) == pytest.approx(known, rel=1e-4)
-    assert [-math.expm1(-bit_hazard(ratio)) for ratio in ratios] == pytest.approx(known, rel=1e-4)
+    assert [-math.expm1(-bit_log_loss(ratio)) for ratio in ratios] == pytest.approx(known, rel=1e-4)
     assert bit_error_rate([0, np.inf]) == pytest.approx([0.5, 0])
 
 
 @pytest.mark.parametrize("ratio", [0.01, 0.5, 0.99, 1])
 def test_the_least_snr_gives_its_delivery_ratio(ratio):
-    assert delivery_ratio(least_snr(ratio, 50), 50) == pytest.approx(ratio)
+    assert packet_reception_ratio(required_snr(ratio, 50), 50) == pytest.approx(ratio)
 
 
 def test_nothing_arrives_under_the_lock_level():
-    assert delivery_ratio(-5.001, 0) == 0 < delivery_ratio(-5, 0)
-    assert least_snr(0, 50) == -5
+    assert packet_reception_ratio(-5.001, 0) == 0 < packet_reception_ratio(-5, 0)
+    assert required_snr(0, 50) == -5
 
 
 def test_the_largest_frame_lasts_4256_microseconds():

@@ -7,8 +7,8 @@ import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.clock import LONGEST, to_ticks
+from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim.energy.devices import PowerSource, joules
-from wsnsim.engine.scheduler import Phase, Scheduler
 
 
 class EnergyMeter:
@@ -52,20 +52,20 @@ class EnergyMeter:
 
         It begins with a window, so one that ends in mid-period has had more than that.
         """
-        (now, awake), windows, scale = self._so_far(), self._power.windows, np.ones(3)
-        if windows and now:
-            due = now * (windows.awake / windows.period)
+        (now, awake), duty_cycle, scale = self._so_far(), self._power.duty_cycle, np.ones(3)
+        if duty_cycle and now:
+            due = now * (duty_cycle.awake / duty_cycle.period)
             scale = np.array([due / awake, due / awake, (now - due) / max(now - awake, 1)])
         return scale @ self.joules()
 
     def _so_far(self) -> Ints:
-        now, windows = self._scheduler.now, self._power.windows
-        return np.array([now, windows.awake_by(now) if windows else now])
+        now, duty_cycle = self._scheduler.now, self._power.duty_cycle
+        return np.array([now, duty_cycle.awake_by(now) if duty_cycle else now])
 
     def _watch(self, node: int) -> None:
         """Look at a battery again at the soonest that it could be empty."""
         left = self._power.batteries[node] - self.joules(np.array([node])).sum()
-        watts, windows = self._power.watts[:, node], self._power.windows
+        watts, duty_cycle = self._power.watts[:, node], self._power.duty_cycle
 
         def lasts(draw: float) -> int:
             return to_ticks(min(left / draw if draw else LONGEST, 2 * LONGEST))
@@ -74,8 +74,8 @@ class EnergyMeter:
         if delay < 1:
             self._run_out(node)
         elif self._on[node]:
-            if windows:
-                delay = max(delay, min(windows.wait(self._scheduler.now), lasts(watts[-1])))
+            if duty_cycle:
+                delay = max(delay, min(duty_cycle.wait(self._scheduler.now), lasts(watts[-1])))
             self._scheduler.after(delay, Phase.FIELD, partial(self._watch, node))
         else:
             self._idle.add(node)

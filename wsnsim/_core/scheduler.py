@@ -6,16 +6,33 @@ and timers end, and records come last. Events of a phase run in the order of the
 
 from collections.abc import Callable
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 import simpy
 from simpy.events import NORMAL, URGENT, EventPriority
 
-from wsnsim._core.timer import Timer
+Action = Callable[[Any], None]
+
+
+class Timer(simpy.Event):
+    """A timeout with a priority within its instant, which can be cancelled."""
+
+    def __init__(
+        self, env: simpy.Environment, delay: int, priority: EventPriority, action: Action
+    ) -> None:
+        self.env, self.callbacks, self._ok, self._value = env, [action], True, None
+        env.schedule(self, priority, delay)
+
+
+def cancel(timer: Timer | None) -> None:
+    """Keep a timer from firing, if it has not yet."""
+    if timer and timer.callbacks:
+        timer.callbacks.clear()
 
 
 class Phase(IntEnum):
-    """An event's place within its instant."""
+    """An event's priority within its instant."""
 
     FIELD = URGENT - 2  # the radio checks the channel in between
     ARRIVAL = URGENT

@@ -11,7 +11,7 @@ from numba.extending import overload_method
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
 from wsnsim._jit.compiled import kernel
-from wsnsim.engine.message_store import NOTHING, POST, MessageStore, clear, settle
+from wsnsim.radio.message_store import NOTHING, STORE, MessageStore, clear, deliver_due
 
 _FOR_EVER = 2**62
 
@@ -36,12 +36,12 @@ class _MailboxType(types.StructRef):
 
 
 class Mailbox(structref.StructRefProxy):
-    """The newest message that has arrived from each sender on each topic, in their order."""
+    """The newest message that has arrived from each sender on each topic, in node order."""
 
     _ids: Sequence[NodeId]
 
     def __iter__(self) -> Iterator[Message]:
-        for sender, values, sent, size, topic in _letters(self):
+        for sender, values, sent, size, topic in _messages(self):
             yield Message(self._ids[sender], values, to_seconds(sent), size, topic)
 
     def values(self) -> list[Floats]:
@@ -52,66 +52,69 @@ class Mailbox(structref.StructRefProxy):
         """Leave out messages that arrived more than `seconds` ago. None keeps them for ever."""
         if seconds is not None and not 0 <= seconds <= LONGEST:
             raise ValueError(f"forget_after() takes 0 to {LONGEST:g} s or None, not {seconds}")
-        _set_memory(self, _FOR_EVER if seconds is None else to_ticks(seconds))
+        _set_max_age(self, _FOR_EVER if seconds is None else to_ticks(seconds))
 
 
 structref.define_boxing(_MailboxType, Mailbox)
 
-_MAILBOX = _MailboxType([("post", POST), ("incoming", types.int64[::1]), ("memory", types.int64)])
+_MAILBOX = _MailboxType(
+    [("store", STORE), ("incoming", types.int64[::1]), ("max_age", types.int64)]
+)
 
 
-def new_mailbox(post: MessageStore, incoming: Ints, ids: Sequence[NodeId]) -> Mailbox:
+def new_mailbox(store: MessageStore, incoming: Ints, ids: Sequence[NodeId]) -> Mailbox:
     """Return the mailbox at the end of the links with the indices `incoming`."""
-    mailbox = _new(post, incoming)
+    mailbox = _new(store, incoming)
     mailbox._ids = ids
     return mailbox
 
 
 @kernel
-def _new(post: MessageStore, incoming: Ints) -> Mailbox:
+def _new(store: MessageStore, incoming: Ints) -> Mailbox:
     mailbox = structref.new(_MAILBOX)
-    mailbox.post = post
+    mailbox.store = store
     mailbox.incoming = incoming
-    mailbox.memory = _FOR_EVER
+    mailbox.max_age = _FOR_EVER
     return mailbox
 
 
 @kernel
-def empty(mailbox: Any) -> None:
+def reset(mailbox: Any) -> None:
     """Make a mailbox as it was at the start."""
-    clear(mailbox.post, mailbox.incoming)
-    mailbox.memory = _FOR_EVER
+    clear(mailbox.store, mailbox.incoming)
+    mailbox.max_age = _FOR_EVER
 
 
 @kernel
-def _set_memory(mailbox: Any, ticks: int) -> None:
-    mailbox.memory = ticks
+def _set_max_age(mailbox: Any, ticks: int) -> None:
+    mailbox.max_age = ticks
 
 
 @kernel
 def _values(mailbox: Any) -> list[Floats]:
-    post, incoming = mailbox.post, mailbox.incoming
-    settle(post, incoming)
-    newest, bodies, since = post.newest, post.bodies, post.clock[0] - mailbox.memory
+    store, incoming = mailbox.store, mailbox.incoming
+    deliver_due(store, incoming)
+    newest, bodies, since = store.newest, store.bodies, store.clock[0] - mailbox.max_age
     return [
-        bodies[newest[index, topic].letter]
+        bodies[newest[index, topic].message]
         for index in incoming
         for topic in range(newest.shape[1])
-        if newest[index, topic].letter != NOTHING and newest[index, topic].arrival >= since
+        if newest[index, topic].message != NOTHING and newest[index, topic].arrival >= since
     ]
 
 
 @kernel
-def _letters(mailbox: Any) -> list[tuple[int, Floats, int, int, int]]:
-    post = mailbox.post
-    settle(post, mailbox.incoming)
+def _messages(mailbox: Any) -> list[tuple[int, Floats, int, int, int]]:
+    store = mailbox.store
+    deliver_due(store, mailbox.incoming)
     found = []
     for index in mailbox.incoming:
-        for topic in range(post.newest.shape[1]):
-            held = post.newest[index, topic]
-            if held.letter != NOTHING and held.arrival >= post.clock[0] - mailbox.memory:
-                sender, letter = post.links[index].sender, post.letters[held.letter]
-                found.append((sender, post.bodies[held.letter], letter.sent, letter.size, topic))
+        for topic in range(store.newest.shape[1]):
+            held = store.newest[index, topic]
+            if held.message != NOTHING and held.arrival >= store.clock[0] - mailbox.max_age:
+                sender, slot = store.links[index].sender, held.message
+                message = store.messages[slot]
+                found.append((sender, store.bodies[slot], message.sent, message.size, topic))
     return found
 
 
