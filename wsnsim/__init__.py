@@ -7,7 +7,6 @@ The names in `__all__` are the whole public interface. Each is imported when fir
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from wsnsim._core import display as _display
 from wsnsim._core.errors import Cancelled, InputError, WsnsimError, WsnsimWarning
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION as _VERSION
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
         check,
         design,
         fit,
+        load_model,
+        load_plan,
         load_result,
         load_scenario,
         load_sweep,
@@ -35,7 +36,10 @@ if TYPE_CHECKING:
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
     from wsnsim.field.sensing.linear_model import LinearModel
     from wsnsim.plotting.axes import draw_error, draw_map
+    from wsnsim.results.model import Model
+    from wsnsim.results.plan import Plan
     from wsnsim.results.result import Result
+    from wsnsim.results.sweeps.sweep import Sweep
     from wsnsim.scenario.loading import Scenario
 
 __version__ = _VERSION
@@ -44,11 +48,14 @@ __all__ = [
     "InputError",
     "LinearModel",
     "Message",
+    "Model",
     "Monitor",
     "Node",
+    "Plan",
     "Protocol",
     "Result",
     "Scenario",
+    "Sweep",
     "WsnsimError",
     "WsnsimWarning",
     "animate",
@@ -60,6 +67,8 @@ __all__ = [
     "draw_map",
     "fit",
     "kernel",
+    "load_model",
+    "load_plan",
     "load_result",
     "load_scenario",
     "load_sweep",
@@ -78,18 +87,12 @@ _HOMES = {
     **dict.fromkeys(["Message", "Node", "Protocol", "bind", "kernel"], "engine.interface"),
     **dict.fromkeys(["draw_error", "draw_map"], "plotting.axes"),
     "LinearModel": "field.sensing.linear_model",
+    "Model": "results.model",
+    "Plan": "results.plan",
     "Result": "results.result",
+    "Sweep": "results.sweeps.sweep",
     "Scenario": "scenario.loading",
 }
-
-
-def _as_html(outcome: object) -> str | None:
-    from wsnsim.plotting.html.notebook import as_html
-
-    return as_html(outcome)
-
-
-_display.Displayed._as_html = _as_html
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,6 @@ import xarray as xr
 
 import wsnsim
 from wsnsim.results.storage.versions import migrate
-from wsnsim.workflows.mapping.mapping import read_model
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +50,7 @@ def test_the_runs_values():
 
 
 def test_a_model_opens_whole():
-    model, old = read_model("model"), stored("model/model.json")
+    model, old = wsnsim.load_model("model"), stored("model/model.json")
     assert model.model_dump(mode="json", exclude_unset=True) == old
     assert model.matern.correlation_length == pytest.approx(112.848261)
 

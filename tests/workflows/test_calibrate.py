@@ -19,7 +19,7 @@ from wsnsim.estimation.kriging import Kriging, Mapper
 from wsnsim.estimation.reml import fit_matern, flat_map_warning
 from wsnsim.field.model import Matern
 from wsnsim.plotting.figures.variogram import variogram_figure
-from wsnsim.results.model import Model, parse_model
+from wsnsim.results.model import Model, parse_model, with_origin
 from wsnsim.scenario.build.priors import prior_of
 from wsnsim.workflows.calibration import calibrating
 from wsnsim.workflows.calibration.cross_validation import choose_blend, score_new_places
@@ -212,8 +212,9 @@ def test_the_variogram_shows_every_pair():
     pairs = zip(*np.triu_indices(7, 1), strict=True)
     halves = [np.nanmean((rows[:, i] - rows[:, j]) ** 2) / 2 for i, j in pairs]
     np.testing.assert_allclose(variogram.semivariances, halves)
-    assert variogram.curve[1][0] == pytest.approx(0.09)
-    ax, counts = variogram_figure(variogram, Model.model_validate(STORED)).axes
+    model = with_origin(Model.model_validate(STORED), variogram, [])
+    ax, counts = variogram_figure(model).axes
+    assert ax.lines[1].get_ydata()[0] == pytest.approx(model.matern.nugget)
     heights = np.array([bar.get_height() for bar in counts.patches])
     assert ax.lines[2].get_ydata() @ heights[heights > 0] == pytest.approx(sum(halves))
 

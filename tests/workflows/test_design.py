@@ -43,7 +43,7 @@ def _quickly(monkeypatch):
     """Leave out the curve and the pictures, and cut trials short. They take most of the time."""
     monkeypatch.setattr("wsnsim.workflows.planning.trials._ONE_RUN", 3e5)
     monkeypatch.setattr(planning, "error_curve", lambda *_, **__: [])
-    monkeypatch.setattr("wsnsim.plotting.figures.plan.save_plan_figures", lambda *_: None)
+    monkeypatch.setattr("wsnsim.plotting.figures.plan.figures", lambda *_: {})
 
 
 quickly = pytest.mark.usefixtures("_quickly")

@@ -2,7 +2,15 @@
 
 from wsnsim.api.drawing import animate, plot
 from wsnsim.api.logs import calibrate, map_log
-from wsnsim.api.opening import load_result, load_scenario, load_sweep, new, scenarios
+from wsnsim.api.opening import (
+    load_model,
+    load_plan,
+    load_result,
+    load_scenario,
+    load_sweep,
+    new,
+    scenarios,
+)
 from wsnsim.api.running import check, predict, run, yardsticks
 from wsnsim.api.studies import design, fit, reproduce, sweep
 
@@ -12,6 +20,8 @@ __all__ = [
     "check",
     "design",
     "fit",
+    "load_model",
+    "load_plan",
     "load_result",
     "load_scenario",
     "load_sweep",

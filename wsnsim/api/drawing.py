@@ -3,56 +3,97 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.paths import user_path
-from wsnsim.api.opening import load_result, load_sweep
+from wsnsim.api.opening import load_model, load_plan, load_result, load_sweep
 from wsnsim.api.progress import Progress, monitor_for
 
 if TYPE_CHECKING:
+    from wsnsim.results.base import Displayed
+    from wsnsim.results.model import Model
     from wsnsim.results.result import Result
-    from wsnsim.results.sweeps.sweep import Sweep
+
+    Drawable = Displayed | Model
 
 
 def plot(
-    result: Result | Sweep | str | Path,
+    result: Drawable | str | Path,
     out: str | Path | None = None,
     *,
     node: int | str | None = None,
     format: str = "png",
 ) -> list[Path]:
-    """Write the overview, snapshots and network as png, pdf or svg, and the report. Return paths.
+    """Write the figures and the report of a run, a mapped log, a plan, a sweep or a model.
 
-    They go into the folder `out`, which for a saved run is by default its own. Of a sweep, they
-    are its curves and summary. They replace only pictures that wsnsim drew.
+    They replace only pictures that wsnsim drew.
+
+    Parameters
+    ----------
+    result : Result, Plan, Sweep, Model, str or Path
+        The object, or the place where it is saved. What `predict`, `fit` and `reproduce` return
+        can be drawn too.
+    out : str or Path, optional
+        The folder to write in. For saved work it is by default the work's own.
+    node : int or str, optional
+        The recorded node of a run whose maps the snapshots and the report show.
+    format : {"png", "pdf", "svg"}
+        Of the figures.
+
+    Returns
+    -------
+    list of Path
+        The files that were written.
+
+    Examples
+    --------
+    >>> import wsnsim
+    >>> result = wsnsim.run("paper-field", overrides={"duration": 1, "site.cell": 1})
+    >>> [path.name for path in wsnsim.plot(result, "figures", format="svg")]
+    ['overview.svg', 'snapshots.svg', 'network.svg', 'report.html']
     """
-    from wsnsim.plotting.figures import log, run
-    from wsnsim.plotting.figures import sweep as sweep_pictures
-    from wsnsim.plotting.html import page
-    from wsnsim.plotting.html.sweep import sweep_page
-    from wsnsim.results.runs.folder import REPORT
-    from wsnsim.results.storage.output import protect
-    from wsnsim.results.sweeps.journal import ABOUT
-    from wsnsim.results.sweeps.sweep import Sweep
+    from wsnsim.plotting.saving import save_pictures
+    from wsnsim.results.model import MODEL
 
-    if isinstance(result, str | Path):
-        saved = user_path(result)
-        result = load_sweep(saved) if os.path.isfile(saved / ABOUT) else load_result(saved)  # noqa: PTH113
-        out = out or (saved if saved.is_dir() else saved.parent)
-    if out is None:
-        raise InputError("a result in memory has no folder for its pictures; pass `out`")
-    folder = user_path(out)
-    if isinstance(result, Sweep):
-        protect(folder, sweep_pictures_in(format))
-        drawn = sweep_pictures.save_figures(result, folder, format)
-        return [*drawn, page.save(sweep_page(result), folder / REPORT)]
-    if _is_log(result):
-        protect(folder, [f"overview.{format}"])
-        return log.save_figures(result, folder, node, format)
-    protect(folder, run_pictures_in(format))
-    return run.save_figures(result, folder, node, format)
+    if not isinstance(result, str | os.PathLike):
+        if out is None:
+            raise InputError("a result in memory has no folder for its pictures; pass `out`")
+        return save_pictures(result, user_path(out), node, format)
+    saved = user_path(result)
+    loaded = _load_any(saved)
+    folder, name = (saved, MODEL) if saved.is_dir() else (saved.parent, saved.name)
+    return save_pictures(loaded, user_path(out or folder), node, format, name)
+
+
+def _load_any(path: Path) -> Drawable:
+    """Read whatever is saved at `path`. Other work comes before a model that lies beside it."""
+    from wsnsim.results import model, plan
+    from wsnsim.results.runs.folder import DATA
+    from wsnsim.results.storage.recognition import is_model
+    from wsnsim.results.sweeps.journal import ABOUT
+
+    loaders: dict[str, Callable[[Path], Drawable]] = {
+        ABOUT: load_sweep,
+        DATA: load_result,
+        plan.SUMMARY: load_plan,
+        model.MODEL: load_model,
+    }
+    for name, load in loaders.items():
+        if os.path.isfile(path / name):  # noqa: PTH113
+            return load(path)
+    if path.name in {ABOUT, plan.SUMMARY}:
+        return loaders[path.name](path.parent)
+    return load_model(path) if path.suffix == ".json" or is_model(path) else load_result(path)
+
+
+def plot_variogram(model: Model, file: Path) -> None:
+    """Write the variogram of a model beside the `file` in which it is saved."""
+    from wsnsim.plotting.saving import save_pictures
+
+    save_pictures(model, file.parent, None, "png", file.name)
 
 
 def run_pictures_in(format: str) -> list[str]:

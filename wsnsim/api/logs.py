@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnsim.api.arguments import Logs, Moment, Tabular, folder_of, names_in
-from wsnsim.api.drawing import animate, plot
+from wsnsim.api.drawing import animate, plot, plot_variogram
+from wsnsim.api.opening import load_model
 from wsnsim.api.progress import Progress, monitor_for
 
 if TYPE_CHECKING:
@@ -46,7 +47,10 @@ def calibrate(
         names, inputs = [file.name, variogram_file(file).name], [each.path for each in survey.files]
         protect(file.parent, names, inputs, clearing=False)
     with monitor_for(progress) as monitor:
-        return calibrate_survey(survey, file, force, monitor.part(0, 1, "calibrating"))
+        model = calibrate_survey(survey, file, force, monitor.part(0, 1, "calibrating"))
+    if file:
+        plot_variogram(model, file)
+    return model
 
 
 def map_log(
@@ -77,10 +81,10 @@ def map_log(
     from wsnsim.results.model import MODEL, model_file
     from wsnsim.results.runs.folder import MAP_ANIMATION, data_files
     from wsnsim.results.storage.output import VARIOGRAM, protect
-    from wsnsim.workflows.mapping.mapping import map_survey, read_model
+    from wsnsim.workflows.mapping.mapping import map_survey
 
     folder = folder_of(out)
-    given = read_model(model) if isinstance(model, str | Path) else model
+    given = load_model(model) if isinstance(model, str | Path) else model
     survey = _survey(log, nodes, outline, locals())
     inputs = [file.path.absolute() for file in survey.files]
     inputs += [model_file(model).absolute()] if isinstance(model, str | Path) else []
@@ -91,9 +95,11 @@ def map_log(
     with monitor_for(progress) as monitor:
         split = 0.3 if folder and plots else 1
         mapping = monitor.part(0, split, "mapping")
-        result = map_survey(survey, given, folder, plots=plots, force=force, progress=mapping)
+        result = map_survey(survey, given, folder, force=force, progress=mapping)
         result.sources = tuple(inputs)
         if folder and plots:
+            if result.learnt_model:
+                plot_variogram(result.learnt_model, folder / MODEL)
             plot(result, folder)
             animate(result, folder / MAP_ANIMATION, progress=monitor.part(split, 1))
     return result

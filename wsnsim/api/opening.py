@@ -6,12 +6,14 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wsnsim._core.errors import InputError
+from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.paths import user_path
 from wsnsim.api.arguments import Overrides
 from wsnsim.scenario import bundled
 
 if TYPE_CHECKING:
+    from wsnsim.results.model import Model
+    from wsnsim.results.plan import Plan
     from wsnsim.results.result import Result
     from wsnsim.results.sweeps.sweep import Sweep
     from wsnsim.scenario.loading import Scenario, Source
@@ -79,6 +81,62 @@ def load_sweep(path: str | Path) -> Sweep:
     from wsnsim.results.sweeps.sweep import read_sweep
 
     return read_sweep(user_path(path))
+
+
+def load_plan(path: str | Path) -> Plan:
+    """Read a saved plan.
+
+    Parameters
+    ----------
+    path : str or Path
+        The folder that `design` or `Plan.save` wrote.
+
+    Returns
+    -------
+    Plan
+        Equal to the one that was saved.
+
+    Examples
+    --------
+    >>> import wsnsim
+    >>> small = {"duration": 600, "site.cell": 2}
+    >>> wsnsim.design("greenhouse", evaluate=True, overrides=small).save("saved-plan")
+    >>> wsnsim.load_plan("saved-plan").summary["components"]
+    1
+    """
+    from wsnsim.results.plan import read_plan
+
+    return read_plan(user_path(path))
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a saved model of the field.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file that `calibrate` or `Model.save` wrote, or a folder that has a model.json.
+
+    Returns
+    -------
+    Model
+        Equal to the one that was saved.
+
+    Examples
+    --------
+    >>> import pandas as pd, wsnsim
+    >>> nodes = pd.DataFrame({"id": [*"abcd"], "x": [0, 10, 20, 30], "y": [0, 5, 0, 5]})
+    >>> log = pd.DataFrame({"time": [0, 60], "a": [20, 21], "b": [21, 22], "c": [23, 23.5]})
+    >>> wsnsim.calibrate(log.assign(d=[24, 25.5]), nodes).save("saved-model.json")
+    >>> wsnsim.load_model("saved-model.json").unit
+    'degC'
+    """
+    from wsnsim.io.text import InputFile
+    from wsnsim.results.model import model_file, parse_model
+
+    file = model_file(path)
+    with error_context(str(file)):
+        return parse_model(InputFile.read(file).content)
 
 
 def _refuse_unrun(path: Path) -> None:

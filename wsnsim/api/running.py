@@ -102,9 +102,12 @@ def predict(
         protect(folder, files, input_paths(deployment.scenario))
     target = None if target_error is None else float(target_error)
     with monitor_for(progress) as monitor:
-        return predict_deployment(
+        prediction = predict_deployment(
             deployment, folder, target, force, monitor.part(0, 1, "predicting")
         )
+    if folder:
+        plot(prediction, folder)
+    return prediction
 
 
 def yardsticks(

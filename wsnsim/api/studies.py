@@ -54,7 +54,10 @@ def design(
         protect(folder, FILES, input_paths(loaded))
         protect(folder, copies_of(loaded)[0])
     with monitor_for(progress) as monitor:
-        return plan_for(loaded, question, folder, force, monitor.part(0, 1, "designing"))
+        plan = plan_for(loaded, question, folder, force, monitor.part(0, 1, "designing"))
+    if folder:
+        plot(plan, folder)
+    return plan
 
 
 def fit(
@@ -96,7 +99,10 @@ def fit(
         tables = [f"{name}.csv" for name in ("coefficients", "convergence", "residuals", "groups")]
         protect(folder, ["summary.json", "fit.png", *tables], paths_in(table))
     with monitor_for(progress) as monitor:
-        return fit_regression(regression, settings, folder, force, monitor.part(0, 1, "fitting"))
+        fitted = fit_regression(regression, settings, folder, force, monitor.part(0, 1, "fitting"))
+    if folder:
+        plot(fitted, folder)
+    return fitted
 
 
 def sweep(
@@ -123,6 +129,7 @@ def sweep(
     `executor`. Given a folder `out`, each is saved there as it ends, and the same call resumes.
     """
     from wsnsim.results.storage.output import protect
+    from wsnsim.results.sweeps.sweep import in_memory
     from wsnsim.workflows.sweeps.study import study_of
     from wsnsim.workflows.sweeps.sweeping import Where, sweep_study, warn_of_losses
 
@@ -134,6 +141,7 @@ def sweep(
         protect(user_path(out), sweep_pictures_in("png"))
     with tempfile.TemporaryDirectory() if out is None else nullcontext(out) as folder:
         done = sweep_study(study, user_path(folder), where, force=force, progress=_bar(progress))
+        done = in_memory(done) if out is None else done
     if out is not None and plots:
         plot(done, out)
     warn_of_losses(done)
@@ -167,7 +175,9 @@ def reproduce(
     fitted = (
         None if birds is None else fit(birds, response, predictors, group, progress=_bar(progress))
     )
-    return reproduce_paper(user_path(out), fitted, effort)
+    reproduction = reproduce_paper(user_path(out), fitted, effort)
+    plot(reproduction, out)
+    return reproduction
 
 
 def _bar(progress: Progress) -> bool | None:

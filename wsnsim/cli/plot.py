@@ -13,7 +13,7 @@ def plot(
     folder: RunArgument,
     out: Annotated[
         Path | None,
-        typer.Option("--out", metavar="DIR", help="Write here, not in the run's folder."),
+        typer.Option("--out", metavar="DIR", help="Write here, not beside the saved work."),
     ] = None,
     node: Annotated[
         str | None,
@@ -21,6 +21,6 @@ def plot(
     ] = None,
     format: Annotated[str, typer.Option("--format", help="png, pdf or svg.")] = "png",
 ) -> None:
-    """Draw the figures of a saved run or sweep."""
+    """Draw the figures of a saved run, mapped log, plan, sweep or model."""
     for path in api.plot(folder, out, node=node, format=format):
         print(f"Wrote {path}")

@@ -1,31 +1,107 @@
-"""Writes figures to files."""
+"""Writes the figures and the page of any result."""
 
-from collections.abc import Callable, Mapping
+import io
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed
 from wsnsim.plotting import style
-from wsnsim.results.runs.folder import FIGURE_FORMATS
-from wsnsim.results.storage.atomic import require_writable, writing
+from wsnsim.plotting.figures import log, paper, plan, run, sweep
+from wsnsim.plotting.figures.fit import fit_figure
+from wsnsim.plotting.figures.prediction import prediction_figure
+from wsnsim.plotting.figures.variogram import variogram_figure
+from wsnsim.plotting.html.paper import paper_page
+from wsnsim.plotting.html.plan import plan_page
+from wsnsim.plotting.html.run import run_page
+from wsnsim.plotting.html.sweep import sweep_page
+from wsnsim.results.fit import Fit
+from wsnsim.results.model import MODEL, Model, variogram_file
+from wsnsim.results.plan import Plan
+from wsnsim.results.prediction import Prediction
+from wsnsim.results.reproduction import Reproduction
+from wsnsim.results.result import Result
+from wsnsim.results.runs.folder import FIGURE_FORMATS, REPORT
+from wsnsim.results.runs.mapped import MappedLog
+from wsnsim.results.storage.atomic import require_writable, write_all
+from wsnsim.results.storage.output import protect
+from wsnsim.results.sweeps.sweep import Sweep
 
 
-def save(figure: Figure, path: Path, **options: Any) -> Path:
-    """Write a figure whole or not at all, in the format of its suffix. Return the path."""
-    with writing(path) as draft:
-        figure.savefig(draft, format=path.suffix[1:], **options)
-    return path
+def save_pictures(
+    result: object, folder: Path, node: NodeId | None, format: str, model_name: str = MODEL
+) -> list[Path]:
+    """Write a result's figures and page, all or none, and return their paths.
 
-
-def save_all(draw: Callable[[], Mapping[str, Figure]], folder: Path, kind: str) -> list[Path]:
-    """Write the figures that `draw` returns by name, in our style and the format `kind`."""
-    if kind not in FIGURE_FORMATS:
+    A model's variogram is named after `model_name`, the name of the model's own file.
+    """
+    if format not in FIGURE_FORMATS:
         raise InputError(
-            f"format = {as_typed(kind)} is unknown; use one of {listed(FIGURE_FORMATS)}"
+            f"`format` = {as_typed(format)} is unknown; use one of {listed(FIGURE_FORMATS)}"
         )
+    if node is not None and type(result) is not Result:
+        raise InputError("only a run has a map for each node; leave the node out")
     require_writable(folder)
+    # A plan's drawing takes the shape of its site, which leaves margins to trim.
+    trim: Any = {"bbox_inches": "tight", "pad_inches": 0.15} if isinstance(result, Plan) else {}
     with style.house_style():
-        return [save(figure, folder / f"{name}.{kind}") for name, figure in draw().items()]
+        figures = _figures(result, node, model_name)
+        files = {
+            f"{name}.{format}": _encode(each, format, **trim) for name, each in figures.items()
+        }
+        if page := _page(result, node, figures, files):
+            files[REPORT] = page.encode(errors="replace")
+    protect(folder, list(files))
+    write_all(folder, files)
+    return [folder / name for name in files]
+
+
+def _figures(result: object, node: NodeId | None, model_name: str) -> dict[str, Figure]:
+    match result:
+        case MappedLog():
+            return {"overview": log.overview(result)}
+        case Result():
+            return run.figures(result, node)
+        case Plan():
+            return plan.figures(result)
+        case Sweep():
+            return sweep.figures(result)
+        case Model():
+            return {variogram_file(Path(model_name)).stem: variogram_figure(result)}
+        case Prediction():
+            return {"prediction": prediction_figure(result)}
+        case Fit():
+            return {"fit": fit_figure(result)}
+        case Reproduction():
+            return paper.figures(result)
+    raise InputError(
+        f"an object of type {type(result).__name__} cannot be drawn; give a run, a mapped log, a "
+        "plan, a sweep or a model, or the place where one is saved"
+    )
+
+
+def _page(
+    result: object, node: NodeId | None, figures: dict[str, Figure], files: dict[str, bytes]
+) -> str | None:
+    match result:
+        case Result() if not isinstance(result, MappedLog):
+            return run_page(result, node)
+        case Plan():
+            return plan_page(result)
+        case Sweep():
+            return sweep_page(result)
+        case Reproduction():
+            pictures = {
+                name: files.get(f"{name}.png") or _encode(figure, "png")
+                for name, figure in figures.items()
+            }
+            return paper_page(result, pictures)
+    return None
+
+
+def _encode(figure: Figure, format: str, **options: Any) -> bytes:
+    figure.savefig(content := io.BytesIO(), format=format, **options)
+    return content.getvalue()

@@ -1,16 +1,24 @@
 """A regression fitted by SGN and by GLS, as plain data and in words."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from wsnsim._core.display import Displayed
 from wsnsim._core.format import counted
+from wsnsim.results.base import Output
+from wsnsim.results.storage.csv import to_csv
+from wsnsim.results.storage.summary import repeats, to_json
+
+SUMMARY = "summary.json"
+_TABLES = ("coefficients", "convergence", "residuals", "groups")
+FILES = (SUMMARY, "fit.png", *(f"{name}.csv" for name in _TABLES))
+"""All that `save` and `plot` write."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Displayed):
+class Fit(Output):
     """What `fit` returns: the contents of its files. It prints as the command's report."""
 
     coefficients: pd.DataFrame
@@ -18,6 +26,13 @@ class Fit(Displayed):
     residuals: pd.DataFrame
     groups: pd.DataFrame
     summary: dict[str, Any]
+
+    def _files(self) -> dict[str, bytes]:
+        tables = {f"{name}.csv": to_csv(getattr(self, name)) for name in _TABLES}
+        return tables | {SUMMARY: to_json(self.summary)}
+
+    def _is_in(self, folder: Path) -> bool:
+        return repeats(folder / SUMMARY, self.summary)
 
     def __repr__(self) -> str:
         summary, ratio = self.summary, self.summary["residual_norm_ratio"]

@@ -1,12 +1,14 @@
 """A field model, as `calibrate` stores it. All variances are in the unit squared."""
 
 import json
+import math
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
@@ -17,6 +19,7 @@ from wsnsim._core.version import VERSION
 from wsnsim.results.storage.versions import FORMAT, require_format
 
 MODEL = "model.json"
+_BINS = 14
 _REMEDY = "name a file that `wsnsim calibrate` wrote"
 
 
@@ -27,6 +30,13 @@ class Stationary(Settings):
     sd: Positive
     correlation_length: Positive
     nugget: NonNegative
+
+    def semivariance(self, distances: Floats) -> Floats:
+        """Return half the expected squared difference of two readings that are so far apart."""
+        from scipy.special import k1
+
+        scaled = np.maximum(math.sqrt(8) * distances / self.correlation_length, 1e-12)
+        return self.nugget + self.sd**2 * (1 - scaled * k1(scaled))
 
 
 class Places(Settings):
@@ -78,8 +88,68 @@ class Validation(Settings):
     """The Matérn's share in the covariance among the places."""
 
 
+class Variogram(Settings):
+    """The empirical variogram. Each list has an entry for each bin of distance that has a pair."""
+
+    bin_width: Positive
+    pairs: list[int] = Field(min_length=1)
+    distances: list[NonNegative]
+    semivariances: list[Real]
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        if not len(self.pairs) == len(self.distances) == len(self.semivariances):
+            refuse("pairs", "does not have an entry for each bin")
+        return self
+
+
+class VariogramCloud(NamedTuple):
+    """For each pair of sensors, the distance and half the mean squared difference of readings."""
+
+    distances: Floats
+    semivariances: Floats
+
+    def binned(self) -> Variogram:
+        """Return the means in equal bins of distance."""
+        width = float(self.distances.max()) * (1 + 1e-9) / _BINS or 1.0
+        bins = np.unique(self.distances // width, return_inverse=True)[1]
+        pairs = np.bincount(bins)
+        distances, semivariances = ((np.bincount(bins, each) / pairs).tolist() for each in self)
+        return Variogram(
+            bin_width=width, pairs=pairs.tolist(), distances=distances, semivariances=semivariances
+        )
+
+
 class Model(Settings):
-    """What `calibrate` returns: the contents of its file. It prints as the command's report."""
+    """A model of the field, learnt from a log. `calibrate` and `load_model` return one.
+
+    It prints as the command's report. Its attributes are the keys of its file.
+
+    Attributes
+    ----------
+    unit : {"degC", "degF", "K"}
+        Of the temperatures. Variances are in its square.
+    crs : str or None
+        The coordinate system of the points, if they are tied to the Earth.
+    matern
+        The stationary field: `level`, `sd`, `correlation_length` in metres, and `nugget`.
+    validation
+        The size of the log, and the cross-validated `rmse` and `coverage`.
+    places
+        The means and the covariance at the sensors' places, or None if they were not learnt.
+    variogram
+        The empirical variogram, in bins of distance.
+
+    Examples
+    --------
+    >>> import pandas as pd, wsnsim
+    >>> nodes = pd.DataFrame({"id": [*"abcd"], "x": [0, 10, 20, 30], "y": [0, 5, 0, 5]})
+    >>> log = pd.DataFrame({"time": [0, 60], "a": [20, 21], "b": [21, 22], "c": [23, 23.5]})
+    >>> model = wsnsim.calibrate(log.assign(d=[24, 25.5]), nodes)
+    >>> model.save("my-model.json")
+    >>> wsnsim.load_model("my-model.json") == model
+    True
+    """
 
     format: int = FORMAT
     version: str = VERSION
@@ -87,14 +157,40 @@ class Model(Settings):
     """Of the files and options that it was learnt from."""
     unit: Literal["degC", "degF", "K"]
     crs: str | None = None
-    """The frame of the points, if it is tied to the Earth."""
     matern: Stationary
     validation: Validation | None = None
     places: Places | None = None
+    variogram: Variogram | None = None
+
+    _cloud: VariogramCloud | None = PrivateAttr(None)
+    _sources: tuple[Path, ...] = PrivateAttr(())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.matern)
 
     def to_json(self) -> bytes:
         """Return the contents of the file."""
-        return f"{self.model_dump_json(indent=1)}\n".encode()
+        absent = None if self.variogram else {"variogram"}
+        return f"{self.model_dump_json(indent=1, exclude=absent)}\n".encode()
+
+    def save(self, out: str | Path, *, force: bool = False) -> None:
+        """Write the model as JSON. `wsnsim.plot` adds the picture of its variogram.
+
+        Parameters
+        ----------
+        out : str or Path
+            The file. A folder, existing or ending in a slash, means its model.json.
+        force : bool
+            Replace another model that wsnsim wrote there. No file of yours is ever replaced.
+        """
+        from wsnsim.results.storage.atomic import write_all
+
+        file = model_file(out)
+        claim_model_file(file, self.fingerprint, self._sources, force=force)
+        write_all(file.parent, {file.name: self.to_json()})
 
     def __repr__(self) -> str:
         matern, unit, checked = self.matern, self.unit, self.validation
@@ -118,13 +214,36 @@ class Model(Settings):
     __str__ = __repr__
 
 
-class Variogram(NamedTuple):
-    """For each pair of sensors, the distance and half the mean squared difference of readings."""
+def with_origin(model: Model, cloud: VariogramCloud, sources: Iterable[Path]) -> Model:
+    """Return a model with its variogram, and the files that it was learnt from and must spare.
 
-    distances: Floats
-    semivariances: Floats
-    curve: tuple[Floats, Floats]
-    """The same two, by the model."""
+    Only the bins are stored. The `cloud`, which has every pair, is kept in memory to be drawn.
+    """
+    model = model.model_copy(update={"variogram": cloud.binned()})
+    model._cloud, model._sources = cloud, tuple(sources)
+    return model
+
+
+def cloud_of(model: Model) -> VariogramCloud | None:
+    """Return the variogram of every pair, which only a model that has just been learnt has."""
+    return model._cloud
+
+
+def claim_model_file(
+    file: Path, fingerprint: str | None, sources: Iterable[Path], *, force: bool
+) -> None:
+    """Refuse a `file` that cannot be written, or that without `force` holds another model."""
+    from wsnsim.results.storage.atomic import require_writable
+    from wsnsim.results.storage.output import protect
+    from wsnsim.results.storage.summary import repeats
+
+    both = file, variogram_file(file)
+    protect(file.parent, [path.name for path in both], list(sources), clearing=False)
+    require_writable(file.parent)
+    force = force or repeats(file, {"fingerprint": fingerprint})
+    for path in both:
+        if path.exists() and not force:
+            raise InputError(f"{path} holds other work; choose another name, or pass `force`")
 
 
 def model_file(name: str | Path) -> Path:

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wsnsim._core.display import Displayed
-from wsnsim._core.format import counted, in_unit, lasting, listed
-from wsnsim.results.runs.folder import REPORT, SCENARIO
-from wsnsim.results.storage.csv import to_csv
+import numpy as np
+
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted, in_unit, lasting, listed, shortened
+from wsnsim.geometry.distance import distance
+from wsnsim.results.base import Output
+from wsnsim.results.runs.folder import REPORT, SCENARIO, read_inputs
+from wsnsim.results.storage.atomic import Content
+from wsnsim.results.storage.csv import as_text, to_csv
 from wsnsim.results.storage.netcdf import write_netcdf
-from wsnsim.results.storage.output import replace_work
-from wsnsim.results.storage.summary import repeats
+from wsnsim.results.storage.summary import repeats, to_json
+from wsnsim.results.storage.versions import require_format
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,17 +41,50 @@ _NOTABLE = 1.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plan(Displayed):
-    """What `design` returns. It prints as the command's report."""
+class Plan(Output):
+    """Where the nodes go, and the error to expect. `design` and `load_plan` return one.
+
+    It prints as the command's report. `save` writes a folder that `run` takes as a scenario.
+
+    Attributes
+    ----------
+    summary : dict
+        The contents of design.json.
+    nodes : pandas.DataFrame
+        The contents of positions.csv, indexed by id.
+    data : xarray.Dataset
+        The contents of uncertainty.nc: the expected error of each cell.
+    links : pandas.DataFrame
+        The contents of links.csv: the links that have enough margin to rely on.
+
+    Examples
+    --------
+    >>> import wsnsim
+    >>> small = {"duration": 600, "site.cell": 2}
+    >>> plan = wsnsim.design("greenhouse", evaluate=True, overrides=small)
+    >>> plan.save("my-plan")
+    >>> wsnsim.load_plan("my-plan") == plan
+    True
+    """
 
     summary: dict[str, Any]
-    """The contents of design.json."""
     nodes: pd.DataFrame
-    """The contents of positions.csv."""
     data: xr.Dataset
-    """The contents of uncertainty.nc."""
     links: pd.DataFrame
-    """The contents of links.csv."""
+    scenario_files: Mapping[str, bytes]
+    """The scenario, positions.csv and the inputs, by their paths in the plan's folder."""
+
+    def _files(self) -> dict[str, Content]:
+        return {
+            SUMMARY: to_json(self.summary),
+            LINKS: to_csv(self.links, index=False),
+            UNCERTAINTY: lambda path: write_netcdf(self.data, path),
+            **({GEOJSON: to_json(_features(self))} if self.summary["crs"] else {}),
+            **self.scenario_files,
+        }
+
+    def _is_in(self, folder: Path) -> bool:
+        return repeats(folder / SUMMARY, self.summary)
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -101,10 +141,11 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
 def _network(summary: dict[str, Any]) -> Iterator[str]:
     groups, cuts, verified = summary["components"], summary["cut_nodes"], summary["verified"]
     state = "is connected" if groups == 1 else f"is in {groups:,} separate groups"
-    yield (
-        f"The network {state}, with {counted(summary['links'], 'two-way link')}, of which "
-        f"{summary['reliable_links']:,} can be relied on."
-    )
+    network = f"The network {state}, with {counted(summary['links'], 'two-way link')}"
+    if not verified:
+        yield f"{network}. Version {summary['version']} did not check their margins."
+        return
+    yield f"{network}, of which {summary['reliable_links']:,} can be relied on."
     if summary["reliable_components"] > groups:
         yield f"Those alone leave {summary['reliable_components']:,} separate groups."
     if verified["builds"]:
@@ -121,7 +162,7 @@ def _network(summary: dict[str, Any]) -> Iterator[str]:
 
 def _trials(summary: dict[str, Any]) -> Iterator[str]:
     verified, unit = summary["verified"], summary["unit"]
-    if not verified["seeds"]:
+    if not verified or not verified["seeds"]:
         return
     runs = counted(len(verified["seeds"]), "trial run")
     yield f"{runs} of {lasting(verified['duration'])}, on other seeds, gave:"
@@ -144,20 +185,66 @@ def percent(share: float) -> str:
     return f"{math.floor(round(1000 * share, 6)) / 10:g}%"
 
 
-def save_plan(plan: Plan, folder: Path, scenario: Mapping[str, bytes]) -> None:
-    """Write a plan's data with the files of its `scenario`, in place of the earlier work."""
-    files: dict[str, Any] = {
-        SUMMARY: _json(plan.summary),
-        LINKS: to_csv(plan.links.set_index("a")),
-        UNCERTAINTY: lambda path: write_netcdf(plan.data, path),
-        **({GEOJSON: _json(_features(plan))} if plan.summary["crs"] else {}),
-    }
-    is_same = repeats(folder / SUMMARY, plan.summary)
-    replace_work(folder, files | dict(scenario), lambda _: is_same)
+def read_plan(folder: Path) -> Plan:
+    """Return the plan that is saved in `folder`."""
+    import xarray as xr
+
+    if not (folder / SUMMARY).is_file():
+        raise InputError(
+            f"{folder / SUMMARY} does not exist; name a folder that `wsnsim design` wrote"
+        )
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        require_format(folder / SUMMARY, summary["format"])
+        data = xr.load_dataset(folder / UNCERTAINTY, engine="h5netcdf")
+        files = {name: (folder / name).read_bytes() for name in (SCENARIO, POSITIONS)}
+        ids = {str(as_text(name)): name for group in summary["groups"] for name in group}
+        nodes = _read_table(files[POSITIONS], ["id"], ids).set_index("id")
+        if len(nodes) != summary["nodes"]:
+            raise ValueError(f"{POSITIONS} has {counted(len(nodes), 'row')}")
+        if summary["format"] == 1:
+            summary, links = _from_format_1(summary, nodes, data)
+        else:
+            links = _read_table((folder / LINKS).read_bytes(), ["a", "b"], ids)
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"the plan in {folder} is damaged or was edited ({shortened(str(error), 200)}); "
+            "score its scenario anew, with `wsnsim design` and `evaluate`"
+        ) from None
+    return Plan(summary, nodes, data, links, files | read_inputs(folder))
 
 
-def _json(content: object) -> bytes:
-    return f"{json.dumps(content, indent=2, allow_nan=False)}\n".encode()
+def _read_table(content: bytes, id_columns: list[str], ids: Mapping[str, Any]) -> pd.DataFrame:
+    """Read a plan's CSV file. `ids` gives each id its type back, since "7" and 7 look alike."""
+    import pandas as pd
+
+    header, *rows = csv.reader(io.StringIO(content.decode()))
+    parsers: dict[str, Callable[[str], Any]] = dict.fromkeys(id_columns, ids.__getitem__)
+    parsers["role"] = str
+    return pd.DataFrame(
+        {
+            name: [parsers.get(name, lambda text: float(text or "nan"))(row[k]) for row in rows]
+            for k, name in enumerate(header)
+        }
+    )
+
+
+def _from_format_1(
+    summary: dict[str, Any], nodes: pd.DataFrame, data: xr.Dataset
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """Return the summary and the links of a plan that has no margins and no trial runs."""
+    import pandas as pd
+
+    unknown = dict.fromkeys(["reliable_links", "reliable_components", "verified"])
+    errors = dict.fromkeys(["score", "fresh_error"], summary["expected_error"])
+    first, second = data.link_nodes.values.reshape(-1, 2).T
+    points = nodes[["x", "y"]].to_numpy()
+    links = {"a": nodes.index[first], "b": nodes.index[second]}
+    links["distance_m"] = distance(points[first], points[second]).round(3)
+    table = pd.DataFrame(links).assign(margin_db=np.nan, delivery=np.nan)
+    return summary | errors | unknown, table
 
 
 def _features(plan: Plan) -> dict[str, Any]:

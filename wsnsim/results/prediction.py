@@ -2,13 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from wsnsim._core.display import Displayed
 from wsnsim._core.format import in_unit
+from wsnsim.results.base import Output
+from wsnsim.results.storage.csv import to_csv
+from wsnsim.results.storage.summary import repeats, to_json
 
+SUMMARY = "prediction.json"
+_TABLE = "prediction.csv"
+FILES = (SUMMARY, _TABLE, "prediction.png")
+"""All that `save` and `plot` write."""
 BOUNDS = {
     "theorem_1": "Theorem 1",
     "theorem_1_a2": "Theorem 1 with the paper's a₂",
@@ -20,7 +27,7 @@ BOUNDS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Displayed):
+class Prediction(Output):
     """What `predict` returns. It prints as the command's report."""
 
     table: pd.DataFrame
@@ -29,6 +36,12 @@ class Prediction(Displayed):
     """The contents of prediction.json."""
     curves: pd.DataFrame
     """The table with the frames' times too, for drawing."""
+
+    def _files(self) -> dict[str, bytes]:
+        return {_TABLE: to_csv(self.table.set_index("time")), SUMMARY: to_json(self.summary)}
+
+    def _is_in(self, folder: Path) -> bool:
+        return repeats(folder / SUMMARY, self.summary)
 
     def __repr__(self) -> str:
         return "\n".join(self._lines())

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsnsim._core.display import Displayed
 from wsnsim._core.format import counted
 from wsnsim._core.paths import user_path
+from wsnsim.results.base import Displayed
 from wsnsim.results.runs import folder
 from wsnsim.results.storage.output import claim, protect
 

@@ -1,7 +1,5 @@
 """The figure of a fit, after the paper's Figure 3."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,21 +8,19 @@ from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.graphs import show_graph
 from wsnsim.plotting.panels import name_terms
-from wsnsim.plotting.saving import save
 from wsnsim.results.fit import Fit
 
 
-def save_fit_figure(fit: Fit, path: Path) -> None:
+def fit_figure(fit: Fit) -> Figure:
     """Draw the network, the residual norm over the updates, the residuals and the coefficients."""
     weights = np.array(fit.summary["node_weights"])
-    with style.house_style():
-        figure = Figure(figsize=(9, 7), layout="constrained")
-        network, convergence, residuals, coefficients = figure.subplots(2, 2).flat
-        show_graph(network, np.column_stack(np.triu_indices(len(weights), 1)), weights)
-        _show_convergence(convergence, fit)
-        _show_residuals(residuals, fit)
-        _show_coefficients(coefficients, fit)
-        save(figure, path)
+    figure = Figure(figsize=(9, 7), layout="constrained")
+    network, convergence, residuals, coefficients = figure.subplots(2, 2).flat
+    show_graph(network, np.column_stack(np.triu_indices(len(weights), 1)), weights)
+    _show_convergence(convergence, fit)
+    _show_residuals(residuals, fit)
+    _show_coefficients(coefficients, fit)
+    return figure
 
 
 def _show_convergence(ax: Axes, fit: Fit) -> None:

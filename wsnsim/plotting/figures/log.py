@@ -16,17 +16,10 @@ from wsnsim.plotting import maps, style
 from wsnsim.plotting.animation.blitting import Film
 from wsnsim.plotting.animation.run import save_film
 from wsnsim.plotting.figures.log_panels import Heatmap, Timeline
-from wsnsim.plotting.saving import save_all
 from wsnsim.plotting.scales import scale_of
 from wsnsim.results.result import Result
 
 _MOST_FRAMES = {".gif": 240, ".mp4": 1_500}
-
-
-def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
-    """Write the overview."""
-    _refuse(node)
-    return save_all(lambda: {"overview": overview(result)}, folder, kind)
 
 
 def save_animation(

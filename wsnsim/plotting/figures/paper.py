@@ -1,7 +1,5 @@
 """Our versions of the paper's Figures 1, 2 and 4, and a figure for its Lemma 2."""
 
-from pathlib import Path
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,10 +7,11 @@ from matplotlib.figure import Figure
 from wsnsim.plotting import style
 from wsnsim.plotting.axes import draw_map
 from wsnsim.plotting.figures.curves import finish_curves
+from wsnsim.plotting.figures.fit import fit_figure
 from wsnsim.plotting.figures.run import snapshots
 from wsnsim.plotting.figures.sweep import show_band
-from wsnsim.plotting.saving import save
 from wsnsim.plotting.views import nodes_with_maps
+from wsnsim.results.reproduction import Reproduction
 from wsnsim.results.result import Result
 from wsnsim.results.sweeps.sweep import Sweep
 
@@ -23,13 +22,16 @@ _TRENDS = {
 }
 
 
-def save_figures(result: Result, field: Sweep, points: pd.DataFrame, folder: Path) -> None:
-    """Write them, given a run of the field, a sweep of it over seeds, and the trends' points."""
-    with style.house_style():
-        save(_field(result, field), folder / "figure-1.png")
-        save(snapshots(result, nodes_with_maps(result)[0]), folder / "figure-2.png")
-        save(_trends(points), folder / "figure-4.png")
-        save(_consistency(points[points.part == "Lemma 2"]), folder / "lemma-2.png")
+def figures(reproduction: Reproduction) -> dict[str, Figure]:
+    """Return the figures by name. Figure 3 needs the fit of the birds."""
+    run, points, fit = reproduction.run, reproduction.points, reproduction.fit
+    return {
+        "figure-1": _field(run, reproduction.field),
+        "figure-2": snapshots(run, nodes_with_maps(run)[0]),
+        **({"figure-3": fit_figure(fit)} if fit else {}),
+        "figure-4": _trends(points),
+        "lemma-2": _consistency(points[points.part == "Lemma 2"]),
+    }
 
 
 def _field(result: Result, field: Sweep) -> Figure:

@@ -1,7 +1,6 @@
 """The pictures of a plan: its drawing, and its error against the number of sensors."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,22 +18,16 @@ from matplotlib.ticker import MaxNLocator
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.maps import show_map, show_shape
-from wsnsim.plotting.saving import save
-from wsnsim.results.plan import BUDGET, DRAWING, Plan, score_name
+from wsnsim.results.plan import Plan, score_name
 
 _MOST_LABELS = 60
 _LONGEST_TAG = 16
 _HALO = [patheffects.withStroke(linewidth=1.8, foreground="white")]
 
 
-def save_plan_figures(plan: Plan, folder: Path) -> None:
-    """Write the drawing, and the curve if the plan has one."""
-    with style.house_style():
-        figures = {DRAWING: _drawing(plan)}
-        if plan.summary["curve"]:
-            figures[BUDGET] = _budget(plan)
-        for name, figure in figures.items():
-            save(figure, folder / name, bbox_inches="tight", pad_inches=0.15)
+def figures(plan: Plan) -> dict[str, Figure]:
+    """Return the drawing, and the curve if the plan has one."""
+    return {"plan": _drawing(plan)} | ({"budget": _budget(plan)} if plan.summary["curve"] else {})
 
 
 def _drawing(plan: Plan) -> Figure:
@@ -102,7 +95,8 @@ def _show_places(ax: Axes, plan: Plan) -> None:
 
 
 def _show_links(ax: Axes, plan: Plan) -> None:
-    reliable, heard = plan.data.reliable_link_nodes.values, plan.data.link_nodes.values
+    heard = plan.data.link_nodes.values
+    reliable = plan.data.get("reliable_link_nodes", plan.data.link_nodes).values
     others = np.array(sorted({*map(tuple, heard)} - {*map(tuple, reliable)}), int).reshape(-1, 2)
     thinning = min(1.0, math.sqrt(100 / max(len(reliable), len(heard), 1)))
     for pairs, label, dashes, strength in (

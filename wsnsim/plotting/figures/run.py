@@ -1,7 +1,6 @@
 """The still figures of a run."""
 
 import math
-from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -11,14 +10,10 @@ from wsnsim._core.arrays import NodeId
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import move_legend_below, show_curves
 from wsnsim.plotting.figures.network import network_figure
-from wsnsim.plotting.html import page
-from wsnsim.plotting.html.run import run_page
 from wsnsim.plotting.panels import MapPainter, TermPainter, painter_for
-from wsnsim.plotting.saving import save_all
 from wsnsim.plotting.times import seconds, title_at, when
 from wsnsim.plotting.views import has_estimates, nodes_with_maps, shot_at, view_of
 from wsnsim.results.result import Result
-from wsnsim.results.runs.folder import REPORT
 
 
 def panels(
@@ -90,14 +85,11 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
     return figure
 
 
-def save_figures(result: Result, folder: Path, node: NodeId | None, kind: str) -> list[Path]:
-    """Write the overview, network and report, and snapshots of `node` or the first one recorded."""
-    paths = save_all(lambda: _figures(result, node), folder, kind)
-    return [*paths, page.save(run_page(result, node), folder / REPORT)]
+def figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
+    """Return the overview, the network, and snapshots of `node` or of the first one recorded.
 
-
-def _figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
-    """Of a run that estimated nothing, the network is the overview."""
+    Of a run that estimated nothing, the network is the overview.
+    """
     view_of(result, node)  # refuses a node that has no estimate, and says why
     network = network_figure(result)
     _flag_partial(network, result)

@@ -1,7 +1,6 @@
 """The pictures of a sweep."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from matplotlib.ticker import NullLocator
 
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
-from wsnsim.plotting.saving import save_all
 from wsnsim.results.sweeps.intervals import LEVEL
 from wsnsim.results.sweeps.sweep import Sweep, case_names
 from wsnsim.results.sweeps.tables import TO_TARGET
@@ -35,11 +33,9 @@ _MOST_ROWS = 60
 _COSTS = {"time": "time (s)", "bytes_sent_mean": "bytes sent", "joules_mean": "energy (J)"}
 
 
-def save_figures(sweep: Sweep, folder: Path, kind: str) -> list[Path]:
-    """Write the curves and the summary."""
-    return save_all(
-        lambda: {"curves": curves_figure(sweep), "summary": summary_figure(sweep)}, folder, kind
-    )
+def figures(sweep: Sweep) -> dict[str, Figure]:
+    """Return the curves and the summary."""
+    return {"curves": curves_figure(sweep), "summary": summary_figure(sweep)}
 
 
 def curves_figure(sweep: Sweep) -> Figure:

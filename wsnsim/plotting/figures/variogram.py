@@ -1,50 +1,42 @@
 """The variogram of a calibration: how readings differ with distance, beside the fitted curve."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.figure import Figure
 
 from wsnsim.plotting import style
-from wsnsim.plotting.saving import save
-from wsnsim.results.model import Model, Variogram
-
-_BINS = 14
+from wsnsim.results.model import Model, cloud_of
 
 
-def save_variogram(variogram: Variogram, model: Model, path: Path) -> None:
-    """Write the figure as a PNG file."""
-    with style.house_style():
-        save(variogram_figure(variogram, model), path)
-
-
-def variogram_figure(variogram: Variogram, model: Model) -> Figure:
-    """Return each pair's semivariance, the means by distance, the curve, and the pairs counted."""
-    distances, semivariances, (along, curve) = variogram
-    edges = np.linspace(0, along[-1] * (1 + 1e-9) or 1.0, _BINS + 1)
-    counts, apart, sums = (
-        np.histogram(distances, edges, weights=weights)[0]
-        for weights in (None, distances, semivariances)
-    )
-    used = counts > 0
-    apart, means = apart[used] / counts[used], sums[used] / counts[used]
+def variogram_figure(model: Model) -> Figure:
+    """Return the fitted curve, over as much of the empirical variogram as the model has."""
+    bins, cloud = model.variogram, cloud_of(model)
+    reach = 2 * model.matern.correlation_length
+    if bins:
+        centres = (np.array(bins.distances) // bins.bin_width + 0.5) * bins.bin_width
+        reach = centres[-1] + bins.bin_width / 2
+    along = np.linspace(0, reach, 300)
+    curve = model.matern.semivariance(along)
+    top = 1.5 * max(curve.max(), *(bins.semivariances if bins else [0]))
 
     figure = Figure(figsize=(6.8, 5), layout="constrained")
-    ax, below = figure.subplots(2, sharex=True, height_ratios=(4, 1))
-    top = 1.5 * max(means.max(initial=0), curve.max())
-    hidden = np.count_nonzero(semivariances > top)
-    label = "a pair of sensors" + (f" ({hidden:,} are above the top)" if hidden else "")
-    size = float(np.clip(120 / np.sqrt(len(distances) + 1), 0.7, 6))
-    ax.plot(distances, semivariances, ".", color="0.72", markersize=size, mew=0, label=label)
+    axes = figure.subplots(2, sharex=True, height_ratios=(4, 1)) if bins else [figure.subplots()]
+    ax, below = axes[0], axes[-1]
+    if cloud:
+        hidden = np.count_nonzero(cloud.semivariances > top)
+        label = "a pair of sensors" + (f" ({hidden:,} are above the top)" if hidden else "")
+        size = float(np.clip(120 / np.sqrt(len(cloud.distances) + 1), 0.7, 6))
+        ax.plot(*cloud, ".", color="0.72", markersize=size, mew=0, label=label)
     ax.plot(along, curve, color=style.NODES_COLOUR, linewidth=2, label="fitted Matérn")
-    ax.plot(apart, means, "o", color=style.ENSEMBLE_COLOUR, label="mean of a bin", clip_on=False)
-    ax.set(xlim=edges[[0, -1]], ylim=(0, top), title=_title(model))
+    if bins:
+        colour, means = style.ENSEMBLE_COLOUR, (bins.distances, bins.semivariances)
+        ax.plot(*means, "o", color=colour, label="mean of a bin", clip_on=False)
+        bars = below.bar(centres, bins.pairs, 0.9 * bins.bin_width, color=colour)
+        below.bar_label(bars, fmt="{:,.0f}", fontsize=7)
+        below.set(ylabel="pairs", yticks=[], ylim=(0, 1.35 * max(bins.pairs)))
+    ax.set(xlim=(0, reach), ylim=(0, top), title=_title(model))
     ax.set_ylabel(style.with_unit("half the mean squared difference", model.unit, "²"))
+    below.set_xlabel("distance (m)")
     figure.legend(loc="outside lower center", ncols=3).get_lines()[0].set_markersize(6)
-    width = edges[1]
-    bars = below.bar(edges[:-1] + width / 2, counts, 0.9 * width, color=style.ENSEMBLE_COLOUR)
-    below.bar_label(bars, [f"{count:,}" if count else "" for count in counts], fontsize=7)
-    below.set(xlabel="distance (m)", ylabel="pairs", yticks=[], ylim=(0, 1.35 * counts.max() or 1))
     return figure
 
 

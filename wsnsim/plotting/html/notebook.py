@@ -17,7 +17,7 @@ _MOST_ROWS = 60
 
 
 def as_html(outcome: object) -> str | None:
-    """Return a piece of HTML, or None for an object that is best shown as text."""
+    """Return a piece of HTML, or None for a result that is best shown as text."""
     match outcome:
         case MappedLog():
             return _plain(repr(outcome), outcome.nodes)

@@ -11,7 +11,6 @@ import jinja2
 from markupsafe import Markup
 
 from wsnsim._core.version import VERSION
-from wsnsim.results.storage.atomic import writing
 
 _HERE = Path(__file__).parent
 _STYLES = ("base.css", "controls.css", "plots.css", "pages.css")
@@ -46,13 +45,6 @@ def fragment(template: str, **context: Any) -> str:
 def data_uri(png: bytes) -> str:
     """Return a picture as the `src` of an image."""
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
-
-
-def save(page: str, path: Path) -> Path:
-    """Write a page whole or not at all, and return its path."""
-    with writing(path) as draft:
-        draft.write_bytes(page.encode(errors="replace"))
-    return path
 
 
 def _source(folder: str, name: str) -> str:

@@ -1,5 +1,6 @@
 """The page of a plan."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ def plan_page(plan: Plan) -> str:
     """Return the page: the layout over its uncertainty, the curve, and the nodes."""
     data, summary = plan.data, plan.summary
     cells, grid = geometry.Cells.of(data, _MOST_CELLS), data.uncertainty.values
-    nodes, pairs = _nodes(plan), data.reliable_link_nodes.values.reshape(-1, 2)
+    nodes, pairs = (
+        _nodes(plan),
+        data.get("reliable_link_nodes", data.link_nodes).values.reshape(-1, 2),
+    )
     network = geometry.NetworkSample.of(
         len(nodes), pairs, np.flatnonzero(nodes.role == "base").tolist()
     )
@@ -80,7 +84,10 @@ def _existing(plan: Plan) -> list[Any]:
 def _nodes(plan: Plan) -> pd.DataFrame:
     nodes, summary = plan.nodes.round({"x": 3, "y": 3}), plan.summary
     nodes["role"] = nodes.role.where(~nodes.index.isin([summary["base"]]), "base")
-    nodes["links"] = np.bincount(plan.data.reliable_link_nodes.values.ravel(), minlength=len(nodes))
+    nodes["links"] = np.bincount(
+        plan.data.get("reliable_link_nodes", plan.data.link_nodes).values.ravel(),
+        minlength=len(nodes),
+    )
     if existing := _existing(plan):
         nodes["new"] = np.where(nodes.index.isin(existing), "no", "yes")
     if summary["cut_nodes"]:
@@ -108,7 +115,7 @@ def _budget(summary: dict[str, Any]) -> Data:
 
 
 def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
-    verified, unit = summary["verified"], summary["unit"]
+    verified, unit = defaultdict[str, Any](lambda: None, summary["verified"] or {}), summary["unit"]
     expected = "Ensemble error, φ" if summary["sensing"] == "whole-field" else "Expected error"
     counts = {"Sensors": "sensors", "Relays": "relays", "Links to rely on": "reliable_links"}
     shares = {"Builds connected": verified["connected"], "Delivery": verified["delivery"]}
@@ -118,6 +125,6 @@ def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
         "Worst error": tables.measure(summary["worst_error"], unit),
         **{label: None if share is None else percent(share) for label, share in shares.items()},
         "Least battery life": verified["lifetime"] and lasting(verified["lifetime"]),
-        **{label: f"{summary[key]:,}" for label, key in counts.items()},
+        **{label: f"{summary[key]:,}" for label, key in counts.items() if summary[key] is not None},
         "Groups": f"{summary['components']:,}",
     }

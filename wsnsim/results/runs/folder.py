@@ -105,5 +105,10 @@ def read(path: Path) -> tuple[xr.Dataset, dict[str, bytes]]:
     if "scenario" not in data.attrs:
         model = file.with_name(MODEL)
         return data, {MODEL: model.read_bytes()} if model.is_file() else {}
-    copies = (copy for copy in (file.parent / INPUTS).rglob("*") if copy.is_file())
-    return data, {copy.relative_to(file.parent).as_posix(): copy.read_bytes() for copy in copies}
+    return data, read_inputs(file.parent)
+
+
+def read_inputs(folder: Path) -> dict[str, bytes]:
+    """Return the copies of a scenario's files in a run's or a plan's folder, by their paths."""
+    copies = (copy for copy in (folder / INPUTS).rglob("*") if copy.is_file())
+    return {copy.relative_to(folder).as_posix(): copy.read_bytes() for copy in copies}

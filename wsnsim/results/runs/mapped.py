@@ -53,11 +53,15 @@ class Maps(NamedTuple):
 class MappedLog(Result):
     """What `map_log` returns. It prints as the command's report."""
 
-    def __init__(self, data: xr.Dataset, inputs: Mapping[str, bytes]) -> None:
+    def __init__(
+        self, data: xr.Dataset, inputs: Mapping[str, bytes], learnt_model: Model | None = None
+    ) -> None:
         if "node_mean" not in data:  # format 1 has them only for the times that it mapped
             readings = data.reading.to_pandas()
             data = data.assign({f"node_{k}": ("node", readings.agg(k).values) for k in STATISTICS})
         super().__init__(data, inputs)
+        self.learnt_model = learnt_model
+        """The model, if it has just been learnt from this log."""
 
     def __repr__(self) -> str:
         summary, data = self.summary, self.data

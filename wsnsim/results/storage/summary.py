@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnsim._core.version import VERSION
-from wsnsim.results.storage.csv import to_csv
-from wsnsim.results.storage.output import claim, replace_work
+from wsnsim.results.storage.output import claim
 from wsnsim.results.storage.versions import FORMAT
 
 if TYPE_CHECKING:
-    import pandas as pd
+    pass
 
 
 def heading(*inputs: object) -> dict[str, Any]:
@@ -39,17 +38,6 @@ def repeats(summary_file: Path, start: Mapping[str, Any]) -> bool:
         return json.loads(summary_file.read_bytes())["fingerprint"] == start["fingerprint"]
     except (OSError, ValueError, KeyError, TypeError):
         return False
-
-
-def save(
-    summary_file: Path, summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
-) -> None:
-    """Write a summary, and each table beside it as NAME.csv, in place of any other work."""
-    files = {f"{name}.csv": to_csv(table) for name, table in tables.items()}
-    is_same = repeats(summary_file, summary)
-    replace_work(
-        summary_file.parent, files | {summary_file.name: to_json(summary)}, lambda _: is_same
-    )
 
 
 def to_json(summary: Mapping[str, Any]) -> bytes:

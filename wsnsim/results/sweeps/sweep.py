@@ -1,51 +1,111 @@
 """A sweep, as plain data and in words."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from wsnsim._core.display import Displayed
+from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, in_unit, shortened
+from wsnsim.results.base import Output
 from wsnsim.results.storage.atomic import write_all
 from wsnsim.results.storage.csv import to_csv
+from wsnsim.results.storage.output import own_files
 from wsnsim.results.sweeps.intervals import LEVEL
-from wsnsim.results.sweeps.journal import Journal, read_about
+from wsnsim.results.sweeps.journal import ABOUT, RUNS, Journal, read_about
 from wsnsim.results.sweeps.tables import TO_TARGET, tables
 
 TABLES = ("runs", "summary", "curves")
+CASES = "cases"
+"""The folder that has a scenario for each case."""
 _SHOWN = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep(Displayed):
-    """What `sweep` returns and `load_sweep` reads. It prints as the command's report."""
+class Sweep(Output):
+    """Runs of several cases on the same seeds. `sweep` and `load_sweep` return one.
+
+    It prints as the command's report. `save` writes a folder in which the sweep can be resumed,
+    and whose `cases/1`, `cases/2`, ... are scenarios that `run` takes.
+
+    Attributes
+    ----------
+    about : dict
+        The contents of sweep.json: the cases, the seeds and the error that is compared.
+    runs : pandas.DataFrame
+        The contents of runs.csv, with a row for each run.
+    summary : pandas.DataFrame
+        The contents of summary.csv, with the means and intervals of each case.
+    curves : pandas.DataFrame
+        The contents of curves.csv, with each case's mean errors against time.
+
+    Examples
+    --------
+    >>> import wsnsim
+    >>> small = {"duration": 1, "site.cell": 1}
+    >>> vary = {"radio.loss": [0, 0.5]}
+    >>> sweep = wsnsim.sweep("paper-field", vary=vary, repeats=1, overrides=small, workers=1)
+    >>> sweep.summary.completed.tolist()
+    [1, 1]
+    >>> sweep.save("my-sweep")
+    >>> wsnsim.load_sweep("my-sweep") == sweep
+    True
+    """
 
     about: dict[str, Any]
-    """The contents of sweep.json."""
     runs: pd.DataFrame
-    """The contents of runs.csv."""
     summary: pd.DataFrame
-    """The contents of summary.csv."""
     curves: pd.DataFrame
-    """The contents of curves.csv."""
+    _store: Path | Mapping[str, bytes] = field(compare=False)
+    """The folder with the journal and the cases, which may be large, or else those files."""
 
     def __repr__(self) -> str:
         return "\n".join(_lines(self))
 
+    def _files(self) -> dict[str, bytes]:
+        return _table_files(self) | self._stored_files()
 
-def read_sweep(folder: Path) -> Sweep:
-    """Return the sweep in a folder, with as many runs as have ended."""
+    def _is_in(self, folder: Path) -> bool:
+        stored = self._stored_files()
+        return all(_content(folder / name) == stored[name] for name in (ABOUT, RUNS))
+
+    def _stored_files(self) -> dict[str, bytes]:
+        if not isinstance(folder := self._store, Path):
+            return dict(folder)
+        if not (folder / ABOUT).is_file() or read_about(folder) != self.about:
+            raise InputError(
+                f"{folder} no longer holds the runs of this sweep; run the sweep again"
+            )
+        cases = [name for name in own_files(folder) if name.startswith(f"{CASES}/")]
+        return {name: _content(folder / name) for name in (ABOUT, RUNS, *cases)}
+
+
+def read_sweep(folder: Path, journal: Journal | None = None) -> Sweep:
+    """Return the sweep in a folder, with as many runs as have ended. Its `journal` may be open."""
     about = read_about(folder)
-    return Sweep(about, *tables(about, Journal(folder)))
+    runs, summary, curves = tables(about, journal or Journal(folder))
+    return Sweep(about, runs, summary, curves, folder.absolute())
+
+
+def in_memory(sweep: Sweep) -> Sweep:
+    """Return a sweep that can still be saved once its folder is gone."""
+    return replace(sweep, _store=sweep._stored_files())
 
 
 def write_tables(sweep: Sweep, folder: Path) -> None:
-    """Write the three tables."""
-    write_all(folder, {f"{name}.csv": to_csv(getattr(sweep, name), index=False) for name in TABLES})
+    """Write the three tables beside the journal."""
+    write_all(folder, _table_files(sweep))
+
+
+def _table_files(sweep: Sweep) -> dict[str, bytes]:
+    return {f"{name}.csv": to_csv(getattr(sweep, name), index=False) for name in TABLES}
+
+
+def _content(file: Path) -> bytes:
+    return file.read_bytes() if file.is_file() else b""
 
 
 def case_names(sweep: Sweep) -> dict[int, str]:

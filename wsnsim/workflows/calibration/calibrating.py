@@ -1,7 +1,5 @@
 """Learns a model of the field from a survey, and stores it."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,10 +22,10 @@ from wsnsim.results.model import (
     Score,
     Stationary,
     Validation,
-    Variogram,
-    variogram_file,
+    VariogramCloud,
+    claim_model_file,
+    with_origin,
 )
-from wsnsim.results.storage.atomic import require_writable, write_all
 from wsnsim.results.storage.summary import heading
 from wsnsim.workflows.calibration.cross_validation import choose_blend, score_new_places
 from wsnsim.workflows.observations import Observations
@@ -44,17 +42,10 @@ _LEAST_DIFFERENCE = 1e-6
 
 @dataclass(frozen=True)
 class Calibration:
-    """A model, and what there is to show and say beside it."""
+    """A model, and the warnings on it."""
 
     model: Model
-    variogram: Variogram
     warnings: tuple[str, ...]
-
-    def draw(self, model_file: Path) -> None:
-        """Write the variogram beside the model's file."""
-        from wsnsim.plotting.figures.variogram import save_variogram
-
-        save_variogram(self.variogram, self.model, variogram_file(model_file))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +81,13 @@ class Pilot:
 def calibrate_survey(
     survey: Observations, out: Path | None, force: bool, progress: Progress
 ) -> Model:
-    """Return the model, and if there is a file `out`, write it there with its variogram."""
+    """Return the model, and if there is a file `out`, write it there."""
     pilot = Pilot.of(survey)
     if out:
-        _claim(out, survey, force)
+        claim_model_file(out, _fingerprint(survey), (), force=force)
     calibration = calibrate_pilot(pilot, progress)
     if out:
-        write_all(out.parent, {out.name: calibration.model.to_json()})
-        calibration.draw(out)
+        calibration.model.save(out, force=force)
     return calibration.model
 
 
@@ -131,7 +121,9 @@ def calibrate_pilot(pilot: Pilot, progress: Progress) -> Calibration:
         ),
         places=_stored(learnt, pilot) if learnt else None,
     )
-    return Calibration(model, _variogram(matern, *places), (flat,) if flat else ())
+    sources = [file.path.absolute() for file in survey.files]
+    model = with_origin(model, _variogram(matern, *places), sources)
+    return Calibration(model, (flat,) if flat else ())
 
 
 def _learn(
@@ -165,19 +157,16 @@ def _stored(learnt: EmpiricalCovariance, pilot: Pilot) -> Places:
     )
 
 
-def _variogram(matern: Matern, points: Floats, rows: Floats) -> Variogram:
+def _variogram(matern: Matern, points: Floats, rows: Floats) -> VariogramCloud:
     step = -(-len(points) // _MOST_VARIOGRAM_SENSORS)
     points, rows = points[::step], rows[:, ::step] - matern.level
     present, values = (~np.isnan(rows)).astype(float), np.nan_to_num(rows)
     halves = ((values**2).T @ present - values.T @ values) / 2
     pairs = np.triu_indices(len(points), 1)
     shared, apart = (present.T @ present)[pairs], distance.pdist(points)
-    along = np.linspace(0, apart.max(), 300)
-    covariance = matern.covariance(np.zeros((1, 2)), np.column_stack([along, 0 * along]))[0]
-    return Variogram(
+    return VariogramCloud(
         distances=apart[shared > 0],
         semivariances=(halves + halves.T)[pairs][shared > 0] / shared[shared > 0],
-        curve=(along, matern.nugget + matern.sd**2 - covariance),
     )
 
 
@@ -198,16 +187,3 @@ def _require_places(ids: list[NodeId], points: Floats, what: str) -> None:
 
 def _fingerprint(survey: Observations) -> str:
     return heading(*survey.inputs)["fingerprint"]
-
-
-def _claim(file: Path, survey: Observations, force: bool) -> None:
-    """Make sure that the model can be written, and that it replaces nothing but itself unasked."""
-    require_writable(file.parent)
-    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-        force = force or json.loads(file.read_bytes())["fingerprint"] == _fingerprint(survey)
-    for path in file, variogram_file(file):
-        if path.exists() and not force:
-            raise InputError(
-                f"{path} holds other work; choose another name, or overwrite with --force "
-                "(force=True in Python)"
-            )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.errors import InputError, error_context, tell, warn
+from wsnsim._core.errors import InputError, tell, warn
 from wsnsim._core.format import counted, listed, round_number
 from wsnsim._core.memory import require_memory
 from wsnsim._core.progress import Progress
@@ -15,7 +15,7 @@ from wsnsim.estimation.kriging import Kriging, Mapper, by_pattern
 from wsnsim.field.model import SAME_PLACE, FieldModel
 from wsnsim.geometry.site import Site, outline_around
 from wsnsim.io.logs.log import Log
-from wsnsim.results.model import MODEL, Model, model_file, parse_model
+from wsnsim.results.model import MODEL, Model
 from wsnsim.results.runs import folder
 from wsnsim.results.runs.domain import Grid
 from wsnsim.results.runs.mapped import STATISTICS, MappedLog, Maps, Sensors, to_dataset
@@ -25,7 +25,7 @@ from wsnsim.scenario.build.inputs import model_in
 from wsnsim.scenario.build.priors import prior_of, strange_places_warning
 from wsnsim.workflows.calibration.calibrating import Pilot, calibrate_pilot
 from wsnsim.workflows.mapping.extremes import TELLING, scan
-from wsnsim.workflows.observations import Observations, read_file
+from wsnsim.workflows.observations import Observations
 
 _MOST_VALUES = 25_000_000
 """In all the maps together."""
@@ -38,19 +38,11 @@ _MARGIN = 0.05
 _LONE_SENSOR_SIDE = 20.0
 
 
-def read_model(path: str | Path) -> Model:
-    """Return the model in a file, or in a folder's model.json."""
-    file = read_file(model_file(path))
-    with error_context(str(file.path)):
-        return parse_model(file.content)
-
-
 def map_survey(
     survey: Observations,
     model: Model | None,
     out: Path | None,
     *,
-    plots: bool,
     force: bool,
     progress: Progress,
 ) -> MappedLog:
@@ -85,11 +77,10 @@ def map_survey(
     result = MappedLog(
         to_dataset(start, grid, _sensors(survey), maps, survey.log.calendar, source, warnings),
         files,
+        learnt_model=calibration.model if calibration else None,
     )
     if out:
         folder.write(out, result.data, result.nodes, files, afresh=force)
-        if calibration and plots:
-            calibration.draw(out / MODEL)
     return result
 
 

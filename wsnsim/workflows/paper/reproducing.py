@@ -1,4 +1,4 @@
-"""Runs the bundled scenario and studies of the paper, and writes its figures and the page."""
+"""Runs the bundled scenario and studies of the paper, and judges its claims."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -10,18 +10,12 @@ import pandas as pd
 from wsnsim._core.errors import WsnsimError, tell
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.progress import progress_bar
-from wsnsim.plotting.figures import paper
-from wsnsim.plotting.figures.fit import save_fit_figure
-from wsnsim.plotting.html.paper import save_paper_page
 from wsnsim.results.fit import Fit
-from wsnsim.results.reproduction import Claim, Reproduction
+from wsnsim.results.reproduction import BIRD_FILES, FILES, Claim, Reproduction, holds_reproduction
 from wsnsim.results.result import Result
-from wsnsim.results.runs.folder import REPORT
 from wsnsim.results.storage import summary as report
 from wsnsim.results.storage.atomic import list_as_own
-from wsnsim.results.storage.csv import to_csv
-from wsnsim.results.storage.output import claim, own_files, protect, replace_work
-from wsnsim.results.sweeps.journal import ABOUT
+from wsnsim.results.storage.output import claim, protect
 from wsnsim.results.sweeps.sweep import Sweep
 from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.bundled import bundled_files
@@ -33,7 +27,6 @@ from wsnsim.workflows.sweeps.folder import DATA_FILES
 from wsnsim.workflows.sweeps.study import study_of
 from wsnsim.workflows.sweeps.sweeping import Where, sweep_study, warn_of_losses
 
-SUMMARY = "reproduction.json"
 _STUDIES = {
     "field": "the field of Figures 1 and 2",
     "size": "Figure 4(a)",
@@ -42,17 +35,6 @@ _STUDIES = {
     "consistency": "Lemma 2",
 }
 _PARTS = tuple(f"studies/{name}/" for name in _STUDIES)
-_FILES = (
-    SUMMARY,
-    REPORT,
-    "claims.csv",
-    "points.csv",
-    "lemma-2.png",
-    "figure-1.png",
-    "figure-2.png",
-    "figure-4.png",
-)
-_OF_THE_BIRDS = ("figure-3.png", "table-1.csv")
 _SHOWN_NODE = (10.0, 7.0)
 """Where the node of the paper's Figure 2 stands."""
 
@@ -69,15 +51,15 @@ class RunOptions:
 
 def claim_folder(folder: Path, inputs: Collection[Path], *, birds: bool, force: bool) -> None:
     """Refuse a folder that holds anything but an earlier reproduction, whole or not."""
-    protect(folder, _FILES + _OF_THE_BIRDS * birds, inputs)
+    protect(folder, FILES + BIRD_FILES * birds, inputs)
     for part in _PARTS:
         protect(folder / part, DATA_FILES)
-    claim(folder, force=force or _PARTS[0] + ABOUT in own_files(folder))
+    claim(folder, force=force or holds_reproduction(folder))
     list_as_own(folder, {part: folder / part for part in _PARTS})
 
 
 def reproduce_paper(folder: Path, fit: Fit | None, effort: RunOptions) -> Reproduction:
-    """Do all that a claimed `folder` lacks, and write the figures, the tables and the page."""
+    """Do all that a claimed `folder` lacks, and write the tables."""
     sweeps = {name: _swept(name, folder, effort) for name in _STUDIES}
     result = _pictured_run(folder / "studies" / "field" / "cases" / "1", effort.progress)
     points = pd.concat(
@@ -102,18 +84,8 @@ def reproduce_paper(folder: Path, fit: Fit | None, effort: RunOptions) -> Reprod
         "seeds": seeds,
         "claims": judged.to_dict("records"),
     }
-    reproduction = Reproduction(judged, points, summary)
-
-    tables = {"claims.csv": to_csv(judged, index=False), "points.csv": to_csv(points, index=False)}
-    if fit:
-        tables["table-1.csv"] = to_csv(fit.coefficients)
-    is_repeat = not effort.force and (folder / SUMMARY).exists()
-    files = tables | {SUMMARY: report.to_json(summary)}
-    replace_work(folder, files, lambda name: is_repeat or name.startswith(_PARTS))
-    paper.save_figures(result, sweeps["field"], points, folder)
-    if fit:
-        save_fit_figure(fit, folder / "figure-3.png")
-    save_paper_page(reproduction, fit, folder)
+    reproduction = Reproduction(judged, points, summary, result, sweeps["field"], fit)
+    reproduction.save(folder, force=effort.force)
     return reproduction
 
 

@@ -25,11 +25,10 @@ from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.placement.reachability import UnreachableRegion
 from wsnsim.placement.search import planner
 from wsnsim.placement.verify import require_none, violations
-from wsnsim.results.plan import SUMMARY, Plan, save_plan
-from wsnsim.results.runs.folder import REPORT
+from wsnsim.results.plan import SUMMARY, Plan
 from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.results.storage import summary as report
-from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.loading import Scenario, input_paths
 from wsnsim.scenario.schema.config import FILE_KEYS
 from wsnsim.workflows.planning.accuracy import Accuracy, of_thermometers, of_whole_field
 from wsnsim.workflows.planning.export import PlannedScenario, export_scenario
@@ -81,18 +80,8 @@ def plan_for(
             found = _searched(brief, objective, question, lambda done: show(_SEARCH * done))
         plan = _appraised(found, start, question, lambda done: show(_SEARCH + _CURVE * done))
     if out:
-        save_plan(plan, out, found.handover.files)
-        _draw(plan, out)
+        plan.save(out, force=force)
     return plan
-
-
-def _draw(plan: Plan, out: Path) -> None:
-    from wsnsim.plotting.figures.plan import save_plan_figures
-    from wsnsim.plotting.html import page
-    from wsnsim.plotting.html.plan import plan_page
-
-    save_plan_figures(plan, out)
-    page.save(plan_page(plan), out / REPORT)
 
 
 def _require_room(brief: DesignProblem, question: DesignGoal) -> None:
@@ -176,7 +165,8 @@ def _appraised(found: Found, start: dict[str, Any], question: DesignGoal, show: 
     summary |= summary_of(brief, layout, handover.nodes, accuracy, as_run, reliable, curve)
     summary |= {"verified": verified, "warnings": [*brief.remarks.warnings, *warnings]}
     data = map_of(brief, handover.deployment, accuracy, as_run.links, reliable.links)
-    return Plan(summary, handover.nodes, data, link_table(brief, handover.nodes, reliable.links))
+    links, sources = link_table(brief, handover.nodes, reliable.links), input_paths(brief.scenario)
+    return Plan(summary, handover.nodes, data, links, handover.files, sources=tuple(sources))
 
 
 def _require_sound(brief: DesignProblem, layout: Layout, handover: PlannedScenario) -> None:

@@ -83,10 +83,7 @@ def predict_deployment(
     table = curves[np.isin(ticks, config.schedule.records)].reset_index(drop=True)
     prediction = Prediction(table, summary, curves)
     if out:
-        report.save(out / "prediction.json", summary, {"prediction": table.set_index("time")})
-        from wsnsim.plotting.figures.prediction import save_prediction_figure
-
-        save_prediction_figure(prediction, out / "prediction.png")
+        prediction.save(out, force=force)
     return prediction
 
 

@@ -23,7 +23,6 @@ from wsnsim.field.sensing.linear_model import LinearModel
 from wsnsim.io.tables.table import columns_of_frame, columns_of_sheet
 from wsnsim.io.tables.text_table import TextTable
 from wsnsim.io.text import InputFile
-from wsnsim.plotting.figures.fit import save_fit_figure
 from wsnsim.results.fit import Fit
 from wsnsim.results.storage import summary as report
 from wsnsim.scenario.build.deployment import Deployment, deploy
@@ -116,8 +115,7 @@ def fit_regression(
     network = {"nodes": len(weights), "node_weights": weights.tolist(), "warnings": warnings}
     fit = Fit(**tables, summary=start | settings.model_dump() | figures | network)
     if out:
-        report.save(out / "summary.json", fit.summary, tables)
-        save_fit_figure(fit, out / "fit.png")
+        fit.save(out, force=force)
     return fit
 
 

@@ -19,12 +19,11 @@ from wsnsim._core.errors import error_context
 from wsnsim._core.version import VERSION
 from wsnsim.io.text import InputFile
 from wsnsim.results.runs.folder import INPUTS, SCENARIO
+from wsnsim.results.sweeps.sweep import CASES
 from wsnsim.scenario.loading import Scenario, load
 from wsnsim.scenario.overrides import Table, plain
 from wsnsim.scenario.schema.config import FORMAT
 from wsnsim.workflows.sweeps.study import Combination, Study
-
-CASES = "cases"
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from wsnsim.results.runs.folder import FIGURE_FORMATS, REPORT
 from wsnsim.results.storage.atomic import list_as_own
 from wsnsim.results.storage.output import claim, protect, replace_work
 from wsnsim.results.sweeps.journal import ABOUT, RUNS, Journal, read_about
-from wsnsim.results.sweeps.sweep import TABLES
+from wsnsim.results.sweeps.sweep import CASES, TABLES
 from wsnsim.scenario.loading import input_paths
-from wsnsim.workflows.sweeps.cases import CASES, Case
+from wsnsim.workflows.sweeps.cases import Case
 
 _LOCK = ".lock"
 DATA_FILES = (ABOUT, RUNS, *(f"{name}.csv" for name in TABLES))

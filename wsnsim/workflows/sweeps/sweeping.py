@@ -17,8 +17,7 @@ from wsnsim._core.progress import progress_bar
 from wsnsim._core.version import VERSION
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.results.sweeps.journal import ERRORS, Journal, Key
-from wsnsim.results.sweeps.sweep import Sweep, case_names, write_tables
-from wsnsim.results.sweeps.tables import tables
+from wsnsim.results.sweeps.sweep import Sweep, case_names, read_sweep, write_tables
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.workflows.sweeps.cases import Case, load_cases
 from wsnsim.workflows.sweeps.cluster import cluster_behind, connect
@@ -96,7 +95,7 @@ def sweep_study(
         if missing:
             workers = workers or stack.enter_context(closing(_hired(where, trials, len(missing))))
             _do(missing, by_print, workers, journal, progress)
-        sweep = Sweep(about, *tables(about, journal))
+        sweep = read_sweep(folder, journal)
         write_tables(sweep, folder)
     return sweep
 
