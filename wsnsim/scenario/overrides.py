@@ -12,7 +12,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed
 from wsnsim._core.paths import user_path
 from wsnsim.io.geo.outline import is_wkt
-from wsnsim.scenario.schema.config import FILE_KEYS, RADIOS, RIVALS, unused_with
+from wsnsim.scenario.schema.config import EXCLUSIVE_KEYS, FILE_KEYS, RADIOS, unused_with
 from wsnsim.scenario.schema.field import FIELDS
 from wsnsim.scenario.schema.sensing import KINDS as SENSINGS
 from wsnsim.scenario.schema.sensing import WITH_A_MAP
@@ -112,7 +112,7 @@ def _displaced(
     if key in _IMPLIED_KINDS:
         name, value = "kind", _IMPLIED_KINDS[key]
     if name != "kind":
-        return list(RIVALS.get(key, ()))
+        return list(EXCLUSIVE_KEYS.get(key, ()))
     kinds, present = _KINDS.get(section, {}), _section(table, section)
     if section != "protocol" and not (isinstance(value, str) and value in kinds):
         return []

@@ -30,7 +30,7 @@ from wsnsim.scenario.build.timing import build_timing
 from wsnsim.scenario.build.traffic import OfferedLoad, offered_load
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig
-from wsnsim.scenario.schema.sensing import PointKeys, WholeFieldKeys
+from wsnsim.scenario.schema.sensing import PointSection, WholeFieldSection
 from wsnsim.scenario.writing import to_toml
 
 _TITLE = "Every setting of a run, as used. Running this file gives the same result."
@@ -92,7 +92,7 @@ def _deploy(scenario: Scenario) -> Deployment:
     keys, edges, protocol = scenario.sections.sensing, listed_edges(scenario), scenario.protocol
     problem = (
         build_field_problem(scenario, keys, edges)
-        if isinstance(keys, WholeFieldKeys | PointKeys)
+        if isinstance(keys, WholeFieldSection | PointSection)
         else build_linear_problem(scenario, keys, edges)
     )
     sections = scenario.sections.model_copy(update=problem.used)

@@ -21,7 +21,7 @@ from wsnsim.io.geo.outline import suggesting_metres
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs, Replay
 from wsnsim.scenario.schema.config import ScenarioConfig
-from wsnsim.scenario.schema.sections import SiteSection
+from wsnsim.scenario.schema.site import SiteSection
 
 _DEFAULT_SIDE, _SMALL_SIDE = 20.0, 5.0
 _SAMPLED_CELLS, _SAMPLED_TIMES = 200, 600

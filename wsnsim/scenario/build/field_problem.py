@@ -32,11 +32,11 @@ from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.build.radio import Edges, linker_for
 from wsnsim.scenario.build.timing import require_few_events
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.schema.sensing import POINT_DEFAULTS, PointKeys, WholeFieldKeys
+from wsnsim.scenario.schema.sensing import POINT_DEFAULTS, PointSection, WholeFieldSection
 
 
 def build_field_problem(
-    scenario: Scenario, keys: WholeFieldKeys | PointKeys, edges: Edges | None
+    scenario: Scenario, keys: WholeFieldSection | PointSection, edges: Edges | None
 ) -> Problem:
     """Build the field of a scenario, and the nodes that read it."""
     sections, remarks = scenario.sections, Diagnostics()
@@ -45,7 +45,7 @@ def build_field_problem(
     site, listed, seed = ground.site, sources.nodes, sections.seed
     ids = node_ids(sections.nodes, listed.ids if listed else None)
     domain = grid_of(site, ground.unit, sources.frame)
-    if isinstance(keys, PointKeys):
+    if isinstance(keys, PointSection):
         cause, remedy = "nodes.file" if listed else "nodes.count", "use fewer nodes"
         limits.require_at_most(limits.THERMOMETERS, len(ids), cause, "thermometers", remedy)
     require_room(len(ids), domain, scenario.protocol)
@@ -60,7 +60,7 @@ def build_field_problem(
     metadata = replace(_site_metadata(ground, sources), walls=linker.walls)
     used |= {"site": ground.section, "nodes": nodes_used}
 
-    if isinstance(keys, WholeFieldKeys):
+    if isinstance(keys, WholeFieldSection):
         _require_sensors(ids, roles)
         noise = by_node(keys.noise, "sensing.noise", ids, stream(seed, Purpose.NOISE_LEVELS))
         sensing = WholeFieldSensing(
@@ -158,7 +158,7 @@ def _require_sensors(ids: tuple[NodeId, ...], roles: tuple[str, ...]) -> None:
 
 
 def _thermometers(
-    keys: PointKeys,
+    keys: PointSection,
     seed: int,
     nodes: Nodes,
     metadata: SiteMetadata,

@@ -136,7 +136,7 @@ def read_inputs(scenario: Scenario, remarks: Diagnostics) -> Inputs:
         for feature in (floor.features if floor else ())
     )
     model = model and model_in(frame, model, stated=bool(stated))
-    station = sections.design.station(frame)
+    station = sections.design.base_point(frame)
     return Inputs(
         frame, outline, nodes, probes, raster, replay, model, features, candidates, station, assumed
     )

@@ -25,17 +25,17 @@ from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.build.radio import Edges, linker_for
 from wsnsim.scenario.build.timing import require_few_events
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.schema.sections import NodesSection
-from wsnsim.scenario.schema.sensing import LinearKeys, SyntheticKeys
+from wsnsim.scenario.schema.nodes import NodesSection
+from wsnsim.scenario.schema.sensing import LinearSection, SyntheticSection
 from wsnsim.theory.gls import feasible_noise, gls
 
 
 def build_linear_problem(
-    scenario: Scenario, keys: LinearKeys | SyntheticKeys, edges: Edges | None
+    scenario: Scenario, keys: LinearSection | SyntheticSection, edges: Edges | None
 ) -> Problem:
     """Build the model of a scenario. Without a truth, errors are taken from the GLS estimate."""
     nodes, seed = scenario.sections.nodes, scenario.sections.seed
-    if isinstance(keys, SyntheticKeys):
+    if isinstance(keys, SyntheticSection):
         unnamed = nodes.count is None and nodes.ids is None
         ids = node_ids(nodes, _ids_in(edges) if edges and unnamed else None)
         require_few_events(scenario.sections, ids)
@@ -115,7 +115,7 @@ def _ids_of(model: LinearModel, nodes: NodesSection) -> tuple[NodeId, ...]:
     return ids
 
 
-def _synthetic(keys: SyntheticKeys, ids: tuple[NodeId, ...], seed: int) -> LinearModel:
+def _synthetic(keys: SyntheticSection, ids: tuple[NodeId, ...], seed: int) -> LinearModel:
     random = stream(seed, Purpose.TRUTH)
     truth = random.integers(1, 10, keys.truth) if isinstance(keys.truth, int) else keys.truth
     rows = by_node(keys.rows, "sensing.rows", ids, random).astype(np.int64)

@@ -21,7 +21,7 @@ from wsnsim.scenario.build.link_limits import require_few_within
 from wsnsim.scenario.build.problem import DEFAULT_COUNT
 from wsnsim.scenario.build.radio import Linker, split_warning
 from wsnsim.scenario.schema.config import ScenarioConfig
-from wsnsim.scenario.schema.sections import NodesSection
+from wsnsim.scenario.schema.nodes import NodesSection
 
 
 def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[NodeId, ...]:

@@ -14,7 +14,7 @@ from wsnsim.geometry.resampling import edges_of, nearest, resampled, without_cel
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs
-from wsnsim.scenario.schema.sections import SiteSection
+from wsnsim.scenario.schema.site import SiteSection
 
 _MOST_BY_DEFAULT = 40_000
 """Cells. A finer raster is sampled more coarsely, unless `site.cell` is given."""

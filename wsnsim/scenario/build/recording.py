@@ -10,7 +10,7 @@ from wsnsim._core.format import round_down, round_number
 from wsnsim._core.per_node import known_ids
 from wsnsim.engine.config import RecordSchedule
 from wsnsim.scenario.build.problem import Problem
-from wsnsim.scenario.schema.sections import RecordSection
+from wsnsim.scenario.schema.record import RecordSection
 
 _VALUES_BY_DEFAULT = 10_000_000
 """In the records, and in the frames. A large grid gets fewer of both."""

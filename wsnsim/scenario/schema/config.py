@@ -23,16 +23,20 @@ from wsnsim.radio.ieee802154.radio import Ieee802154
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.scenario.schema.design import AREA_KEYS, DesignSection
 from wsnsim.scenario.schema.faults import FaultsSection
-from wsnsim.scenario.schema.field import FIELDS, PriorSection, RasterField, ReplayField
-from wsnsim.scenario.schema.sections import NodesSection, RecordSection, SiteSection, TimingSection
+from wsnsim.scenario.schema.field import FIELDS, RasterField, ReplayField
+from wsnsim.scenario.schema.nodes import NodesSection
+from wsnsim.scenario.schema.prior import PriorSection
+from wsnsim.scenario.schema.record import RecordSection
 from wsnsim.scenario.schema.sensing import KINDS as SENSINGS
 from wsnsim.scenario.schema.sensing import (
     WITH_A_MAP,
-    LinearKeys,
-    PointKeys,
-    SyntheticKeys,
-    WholeFieldKeys,
+    LinearSection,
+    PointSection,
+    SyntheticSection,
+    WholeFieldSection,
 )
+from wsnsim.scenario.schema.site import SiteSection
+from wsnsim.scenario.schema.timing import TimingSection
 
 FILE_KEYS = (
     "nodes.file",
@@ -73,7 +77,7 @@ MAP_KEYS = (
 )
 """What only a field has."""
 
-RIVALS = {
+EXCLUSIVE_KEYS = {
     "site.outline": ("site.width", "site.height", "site.guess_degrees"),
     "site.width": ("site.outline",),
     "site.height": ("site.outline",),
@@ -98,8 +102,9 @@ class ScenarioConfig(Settings):
     prior: PriorSection = PriorSection()
     nodes: NodesSection = NodesSection()
     sensing: Annotated[
-        WholeFieldKeys | PointKeys | LinearKeys | SyntheticKeys, one_of(SENSINGS, "whole-field")
-    ] = WholeFieldKeys()
+        WholeFieldSection | PointSection | LinearSection | SyntheticSection,
+        one_of(SENSINGS, "whole-field"),
+    ] = WholeFieldSection()
     timing: TimingSection = TimingSection()
     radio: Annotated[
         DiskRadio | GraphRadio | MeasuredRadio | Ieee802154, one_of(RADIOS, "disk")
@@ -125,9 +130,9 @@ class ScenarioConfig(Settings):
         }
 
     @model_validator(mode="after")
-    def _have_a_map_or_not(self) -> Self:
+    def _check_against_sensing(self) -> Self:
         without = f'has no meaning with sensing.kind = "{self.sensing.kind}", which has no map'
-        if isinstance(self.sensing, WholeFieldKeys):
+        if isinstance(self.sensing, WholeFieldSection):
             without = 'is for thermometers, and sensing.kind = "whole-field"'
             if isinstance(self.field, ReplayField):
                 refuse("field.kind", f'= "replay" {without}; set sensing.kind = "point"')
@@ -184,7 +189,7 @@ def _implied_sensing(given: dict[str, Any]) -> str:
     runs = BUILT_IN.get(kind) if isinstance(kind, str) else kind
     signs = (
         "prior" in given,
-        (PointKeys.model_fields.keys() - WholeFieldKeys.model_fields.keys()) & sensing.keys(),
+        (PointSection.model_fields.keys() - WholeFieldSection.model_fields.keys()) & sensing.keys(),
         isinstance(field, dict) and field.get("kind") == "replay",
         getattr(runs, "needs_thermometers", False),
     )

@@ -88,11 +88,11 @@ class DesignSection(Settings):
         is_pair = isinstance(given, list) and len(given) == 2
         return dict(zip("xy", given, strict=True)) if is_pair else given
 
-    def station(self, frame: Projection) -> Floats:
-        """Return the base's point in `frame`, shape (1, 2), or (0, 2) if none is given."""
+    def base_point(self, projection: Projection) -> Floats:
+        """Return the base's point in metres, shape (1, 2), or (0, 2) if none is given."""
         if isinstance(self.base, Degrees):
             with error_context("design.base"):
-                return frame.project(np.array([[self.base.lon, self.base.lat]]), DEGREES)
+                return projection.project(np.array([[self.base.lon, self.base.lat]]), DEGREES)
         if isinstance(self.base, Metres):
             return np.array([[self.base.x, self.base.y]])
         return np.empty((0, 2))

@@ -8,7 +8,7 @@ from wsnsim._core.clock import Period, Seconds
 from wsnsim._core.per_node import ByNode, each
 from wsnsim._core.settings import Settings, or_else, refuse
 
-_Chance = Annotated[float, Field(ge=0, le=1)]
+_Probability = Annotated[float, Field(ge=0, le=1)]
 _Drift = Annotated[float, Field(ge=-100_000, le=100_000)]
 
 
@@ -24,7 +24,7 @@ class Episode(Settings):
     area: str | None = None
 
     @model_validator(mode="after")
-    def _be_sound(self) -> Self:
+    def _check(self) -> Self:
         if self.until is not None and self.until < self.at:
             refuse("until", f"= {self.until:g} s is before at = {self.at:g} s; swap them")
         if self.nodes is not None and self.area is not None:
@@ -43,7 +43,7 @@ class Failure(Episode):
 class Burst(Episode):
     """The nodes, by default all, lose a share of what reaches them."""
 
-    loss: _Chance = 1.0
+    loss: _Probability = 1.0
 
 
 class FaultsSection(Settings):
@@ -67,7 +67,7 @@ class FaultsSection(Settings):
         default=None, description="mean s between a node's random bursts", examples=[60.0]
     )
     burst_length: Period = Field(default=1.0, description="mean s that each lasts")
-    burst_loss: _Chance = Field(default=1.0, description="the chance of a loss during one")
+    burst_loss: _Probability = Field(default=1.0, description="the chance of a loss during one")
     clock_drift: Annotated[ByNode, each(_Drift)] = Field(
         default=0.0, description="parts per million by which a clock is fast"
     )
@@ -78,7 +78,7 @@ class FaultsSection(Settings):
         return self.mean_downtime or (1e-9 if self.reboot else None)
 
     @model_validator(mode="after")
-    def _have_a_cause(self) -> Self:
+    def _require_rates(self) -> Self:
         if self.mean_uptime is None and (self.mean_downtime or self.reboot):
             refuse("mean_uptime", "is missing, so no node fails at random; give it")
         if self.burst_gap is None and (self.burst_length, self.burst_loss) != (1, 1):

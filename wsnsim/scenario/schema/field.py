@@ -1,10 +1,10 @@
-"""The keys of `[field]` for each of its kinds, and those of `[prior]`."""
+"""The keys of `[field]`, for each of its kinds."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, WrapValidator, model_validator
+from pydantic import Field, WrapValidator
 
-from wsnsim._core.settings import NonNegative, Positive, Real, Settings, or_else, refuse
+from wsnsim._core.settings import Settings, or_else
 from wsnsim.field.truth import GmrfField
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.rasters.raster import RasterOptions
@@ -41,25 +41,3 @@ FIELDS: dict[str, type[Settings]] = {
     "raster": RasterField,
     "replay": ReplayField,
 }
-
-
-class PriorSection(Settings):
-    """What is believed of the field. What is left out is the GMRF's own, or else is fitted."""
-
-    file: str | None = Field(
-        default=None, description="a model from `wsnsim calibrate`", examples=["model.json"]
-    )
-    mean: Real | None = Field(default=None, description="the overall level", examples=[20.0])
-    sd: Positive | None = Field(default=None, description="the deviation from it", examples=[2.0])
-    correlation_length: Positive | None = Field(default=None, description="m", examples=[6.0])
-    nugget: NonNegative | None = Field(
-        default=None, description="a variance that adds to each sensor's", examples=[0.1]
-    )
-    known_mean: bool = Field(default=False, description="trust the mean, and do not estimate it")
-
-    @model_validator(mode="after")
-    def _have_one_source(self) -> Self:
-        for key in "mean", "sd", "correlation_length", "nugget":
-            if self.file is not None and getattr(self, key) is not None:
-                refuse(key, "is given with prior.file; keep one or the other")
-        return self

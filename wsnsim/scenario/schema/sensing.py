@@ -24,7 +24,7 @@ _Batch = Annotated[
 ]
 
 
-class WholeFieldKeys(Settings):
+class WholeFieldSection(Settings):
     """What a node reads."""
 
     kind: Literal["whole-field"] = Field(
@@ -37,7 +37,7 @@ class WholeFieldKeys(Settings):
     common_period: _CommonPeriod = 1.0
 
 
-class PointKeys(Settings):
+class PointSection(Settings):
     """What a node reads."""
 
     kind: Literal["point"] = Field(default="point", description="a thermometer at each node")
@@ -58,7 +58,7 @@ class PointKeys(Settings):
         return self.model_copy(update={"noise": 0.0 if replayed else _NOISE})
 
 
-class LinearKeys(Settings):
+class LinearSection(Settings):
     """What a node reads."""
 
     kind: Literal["linear"] = Field(default="linear", description="a linear model of your own")
@@ -69,7 +69,7 @@ class LinearKeys(Settings):
     common_period: _CommonPeriod = 1.0
 
 
-class SyntheticKeys(Settings):
+class SyntheticSection(Settings):
     """What a node reads."""
 
     kind: Literal["synthetic"] = Field(default="synthetic", description="a random linear model")
@@ -97,8 +97,8 @@ class SyntheticKeys(Settings):
 
 WITH_A_MAP = ("whole-field", "point")
 KINDS: dict[str, type[Settings]] = {
-    "whole-field": WholeFieldKeys,
-    "point": PointKeys,
-    "linear": LinearKeys,
-    "synthetic": SyntheticKeys,
+    "whole-field": WholeFieldSection,
+    "point": PointSection,
+    "linear": LinearSection,
+    "synthetic": SyntheticSection,
 }

@@ -12,7 +12,7 @@ from wsnsim.scenario.build.environment import Environment, fitted_to
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.loading import Scenario, load
 from wsnsim.scenario.schema.field import ReplayField
-from wsnsim.scenario.schema.sensing import WITH_A_MAP, PointKeys
+from wsnsim.scenario.schema.sensing import WITH_A_MAP, PointSection
 
 _KRIGING = "gossip-kriging"
 _LONGEST = 300
@@ -29,7 +29,7 @@ def with_sensing(scenario: Scenario, remarks: Diagnostics) -> Scenario:
             'or "whole-field"'
         )
     telling = {"kind", "common_gain", "common_period"} & scenario.given.get("sensing", {}).keys()
-    if telling or isinstance(sensing, PointKeys):
+    if telling or isinstance(sensing, PointSection):
         return scenario
     remarks.inferred.append('sensing.kind: not given, so the plan is for thermometers ("point")')
     return load(scenario, {"sensing.kind": "point"})
@@ -50,7 +50,7 @@ def completed(
     update |= fitted_to(sections, ground.recorded, remarks)
     if prior is None:
         return replace(scenario, sections=sections.model_copy(update=update))
-    assert isinstance(sections.sensing, PointKeys)
+    assert isinstance(sections.sensing, PointSection)
     matern = prior.matern
     update["sensing"] = sections.sensing.with_noise(replayed=bool(sources.replay or sources.model))
     if sources.model and sections.sensing.noise is None:

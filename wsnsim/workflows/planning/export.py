@@ -27,7 +27,7 @@ from wsnsim.scenario.build.inputs import lists_its_nodes
 from wsnsim.scenario.build.radio import listed_edges
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.faults import Episode
-from wsnsim.scenario.schema.sections import NodesSection
+from wsnsim.scenario.schema.nodes import NodesSection
 from wsnsim.scenario.schema.validation import validated
 from wsnsim.scenario.writing import to_toml
 from wsnsim.workflows.planning.inventory import joined, some

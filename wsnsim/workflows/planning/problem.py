@@ -26,7 +26,7 @@ from wsnsim.scenario.build.nodes import require_inside
 from wsnsim.scenario.build.priors import choose_prior
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig
-from wsnsim.scenario.schema.sensing import PointKeys
+from wsnsim.scenario.schema.sensing import PointSection
 from wsnsim.workflows.planning.defaults import completed, with_sensing
 from wsnsim.workflows.planning.inventory import (
     NOBODY,
@@ -91,7 +91,7 @@ def _brief(
     roster = build_inventory(given, sources, thinning, remarks)
     _check(given, sources, site, roster, evaluating, remarks)
     prior = None
-    if isinstance(given.sensing, PointKeys):
+    if isinstance(given.sensing, PointSection):
         if sources.model and not given.field.model_fields_set:
             ground = replace(ground, unit=sources.model.unit)
         prior = choose_prior(given, sources, ground, remarks)
@@ -152,7 +152,7 @@ def _check(
             f"design.base at ({x:.10g}, {y:.10g}) is outside the site or in a hole, where no node "
             "can run; move it, or widen the site and give the rest a weight of 0 in design.zones"
         )
-    if not isinstance(sections.sensing, PointKeys):
+    if not isinstance(sections.sensing, PointSection):
         for key, used in (
             ("relays", keys.relays),
             ("objective", keys.objective == "worst"),
@@ -178,7 +178,7 @@ def _is_scored_at_places(sections: ScenarioConfig, sources: Inputs, thinning: bo
         return sections.design.score_at == "places"
     has_site = sources.outline is not None or sections.site.width or sources.raster
     has_pilot = thinning or (sources.model and sources.candidates and not sources.nodes)
-    return bool(has_pilot and not has_site and isinstance(sections.sensing, PointKeys))
+    return bool(has_pilot and not has_site and isinstance(sections.sensing, PointSection))
 
 
 def _places(sources: Inputs, prior: FieldModel | None, remarks: Diagnostics) -> Floats:

@@ -17,7 +17,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.field.truth import GmrfField
 from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.scenario.build.deployment import Deployment, deploy
-from wsnsim.scenario.schema.sections import RecordSection
+from wsnsim.scenario.schema.record import RecordSection
 from wsnsim.workflows.simulation.running import run_deployment
 
 _ONE_RUN, _ALL_RUNS = 5e6, 5e6

@@ -11,7 +11,7 @@ from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.objective import Surrogate
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.scenario.build.deployment import Deployment
-from wsnsim.scenario.schema.sensing import WholeFieldKeys
+from wsnsim.scenario.schema.sensing import WholeFieldSection
 from wsnsim.theory.asynchrony import Clocks
 from wsnsim.workflows.planning.export import export_scenario
 from wsnsim.workflows.planning.problem import DesignProblem
@@ -56,7 +56,7 @@ class PredictedError:
 def closed_form(brief: DesignProblem, deployment: Deployment) -> SgnSteadyState:
     """Return the error under strong coupling, at a deployment's step and with its clocks."""
     keys, timing = brief.scenario.sections.sensing, deployment.config.timing
-    assert isinstance(keys, WholeFieldKeys)
+    assert isinstance(keys, WholeFieldSection)
     if deployment.step is None:
         raise InputError(
             f'{brief.scenario.origin}: protocol.kind = "{brief.scenario.kind}" has no step, and '

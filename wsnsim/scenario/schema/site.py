@@ -1,0 +1,37 @@
+"""The keys of `[site]`."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from wsnsim._core.settings import Positive, Settings, refuse
+
+
+class SiteSection(Settings):
+    """The ground to be mapped: a rectangle, an outline, or else the bounds of the files."""
+
+    width: Positive | None = Field(default=None, description="m, along x", examples=[20.0])
+    height: Positive | None = Field(default=None, description="m, along y", examples=[20.0])
+    outline: str | None = Field(
+        default=None, description="WKT, or a WKT or GeoJSON file", examples=["site.wkt"]
+    )
+    cell: Positive | None = Field(
+        default=None, description="m, the side of a grid cell", examples=[1.0]
+    )
+    crs: str | None = Field(
+        default=None,
+        description='the projection that x and y are in, or "metres" for none',
+        examples=["EPSG:32632"],
+    )
+    guess_degrees: bool | None = Field(
+        default=None, description="tell the degrees of GeoJSON from metres by size, as for WKT"
+    )
+
+    @model_validator(mode="after")
+    def _have_one_shape(self) -> Self:
+        if self.outline is not None and (self.width or self.height):
+            refuse("outline", "is given with site.width or site.height; keep one or the other")
+        if (self.width is None) != (self.height is None):
+            missing = "width" if self.width is None else "height"
+            refuse(missing, "is missing; a rectangle needs both site.width and site.height")
+        return self
