@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numba
@@ -15,7 +15,7 @@ from support import SMALL, run
 
 import wsnsim
 from wsnsim._jit import compiled
-from wsnsim.results.storage import drafts
+from wsnsim.results.storage import atomic
 from wsnsim.results.storage.ledger import LEDGER
 
 resource = pytest.importorskip("resource")
@@ -79,7 +79,7 @@ def test_a_full_disk_leaves_the_earlier_work_as_it_was(command):
     assert contents() == before
 
 
-def test_a_kill_in_a_write_leaves_the_run_and_its_drafts_are_cleared():
+def test_a_kill_in_a_write_leaves_the_run_and_its_staged_files_are_cleared():
     run(out="out")
     before = contents()
     killed = """
@@ -94,20 +94,28 @@ write_all(folder, {"inputs/a": b"a", "summary.json": b"{}", "z": lambda _: os.ki
     assert before.items() < contents().items() and len(contents()) == len(before) + 2
     for folder in "out", "new":
         run(out=folder)
-        assert [path.name for path in contents(folder) if path.name.startswith(".")] == [LEDGER]
+        assert [path.name for path in Path(folder).rglob(".*")] == [LEDGER]
 
 
-def test_a_draft_in_use_or_a_fresh_one_of_another_machine_stays(monkeypatch):
-    kept = [drafts.new_draft(Path())]
-    with monkeypatch.context() as patch:
-        patch.setattr("platform.node", lambda: "another machine")
-        kept.append(drafts.new_draft(Path()))
-        old = drafts.new_draft(Path())
-    for path in *kept, old:
-        path.touch()
-    os.utime(old, (0, 0))
-    drafts.clear_abandoned(Path())
-    assert set(Path().iterdir()) == set(kept)
+def test_a_write_under_way_or_a_fresh_one_of_another_machine_stays(monkeypatch):
+    with ExitStack() as writes:
+        kept = [writes.enter_context(atomic.replacing(Path("a")))]
+        with monkeypatch.context() as patch:
+            patch.setattr("platform.node", lambda: "another machine")
+            kept.append(writes.enter_context(atomic.replacing(Path("b"))))
+        old = Path(".wsnsim-00000000-1-old.part")
+        old.mkdir()
+        for path in *kept, old / "file":
+            path.touch()
+        os.utime(old, (0, 0))
+        atomic.clear_abandoned(Path())
+        assert set(Path().resolve().rglob("file")) == {path.resolve() for path in kept}
+
+
+def test_outputs_have_the_permissions_of_any_new_file():
+    run(out="out")
+    Path("plain").touch()
+    assert {path.stat().st_mode for path in contents()} == {Path("plain").stat().st_mode}
 
 
 def test_sigterm_saves_the_run_even_if_it_comes_twice():

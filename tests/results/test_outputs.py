@@ -25,8 +25,8 @@ def contents(folder):
 
 
 def draw(path):
-    with writing(Path(path)) as draft:
-        draft.write_text("drawn earlier")
+    with writing(Path(path)) as staged:
+        staged.write_text("drawn earlier")
 
 
 def test_the_files_open_without_wsnsim():
@@ -70,7 +70,7 @@ def test_other_work_is_not_overwritten_without_force():
     draw("out/convergence.gif")
     before = contents("out")
     for folder in "notes", "out":
-        with pytest.raises(wsnsim.InputError, match=r"holds other work.*--force"):
+        with pytest.raises(wsnsim.InputError, match=r"holds other work.*`force`"):
             run({"seed": 2}, folder)
     assert contents("out") == before
 
@@ -146,8 +146,7 @@ def test_a_failed_write_leaves_the_earlier_run_whole(monkeypatch):
     draw("out/overview.png")
     before = contents("out")
 
-    def fill_the_disk(self, file, **_):
-        file.write(b"half")
+    def fill_the_disk(self, **_):
         raise OSError(28, "full")
 
     monkeypatch.setattr(xr.Dataset, "to_netcdf", fill_the_disk)
@@ -161,7 +160,7 @@ def test_a_trace_is_streamed_and_needs_a_folder():
 
     class Watcher(Idle):
         def estimate(self):
-            sizes.append(sum(map(len, contents("out").values())))
+            sizes.append(sum(path.stat().st_size for path in Path("out").rglob("*")))
             return super().estimate()
 
     run_quietly({"protocol.kind": Watcher, "record.trace": True, "timing.processing": 0.01}, "out")

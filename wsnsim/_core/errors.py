@@ -6,24 +6,87 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-BLAME = "raised by the protocol"
+PROTOCOL_NOTE = "raised by the protocol"
 """How the note on a protocol's own exception begins."""
 
 
 class WsnsimError(Exception):
-    """Something that wsnsim could not do. The message gives the place, cause and remedy."""
+    """Something that wsnsim could not do. The message reads "place and cause; remedy".
+
+    Parameters
+    ----------
+    message : str
+        It names a function's parameter in backticks, for a front end to put in its own words.
+    key : str, optional
+        The scenario key at fault, such as "radio.loss". It is kept as the attribute `key`.
+
+    Examples
+    --------
+    >>> try:
+    ...     wsnsim.load_scenario("paper-field", {"radio.loss": 2})
+    ... except wsnsim.WsnsimError as error:
+    ...     error.key, error.remedy
+    ('radio.loss', 'use 1 or less')
+    """
+
+    def __init__(self, message: str, key: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
+
+    @property
+    def remedy(self) -> str | None:
+        """The part of the message that says what to do, if it has one."""
+        return str(self).partition("; ")[2] or None
 
 
 class InputError(WsnsimError, ValueError):
-    """A scenario, file or argument is wrong. Raised before any work is done."""
+    """A scenario, file or argument is wrong. It is raised before any work is done.
+
+    Parameters
+    ----------
+    message, key
+        As for `WsnsimError`.
+
+    Examples
+    --------
+    >>> try:
+    ...     wsnsim.check({"radio": {"rang": 5}})
+    ... except wsnsim.InputError as error:
+    ...     print(error)
+    scenario: radio.rang is not a known key; did you mean range?
+    """
 
 
 class Cancelled(WsnsimError):
-    """The work was cancelled before it had any result."""
+    """A `Monitor` cancelled the work before it had a result.
+
+    Parameters
+    ----------
+    message, key
+        As for `WsnsimError`.
+
+    Examples
+    --------
+    >>> monitor = wsnsim.Monitor()
+    >>> monitor.cancel()
+    >>> try:
+    ...     wsnsim.sweep("synthetic", progress=monitor)
+    ... except wsnsim.Cancelled as error:
+    ...     print(error)
+    the work was cancelled
+    """
 
 
 class WsnsimWarning(UserWarning):
-    """The work goes on, but its result may not be what was meant."""
+    """The work goes on, but its result may not be what was meant.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=wsnsim.WsnsimWarning):
+    ...     wsnsim.check("paper-field", overrides={"protocol.step": 1.0}).step
+    1.0
+    """
 
 
 class EarlyStop(str):
@@ -50,4 +113,4 @@ def error_context(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         message = str(error).removeprefix(place.rpartition(" = ")[2] + ": ")
-        raise InputError(f"{place}: {message}") from error.__cause__
+        raise InputError(f"{place}: {message}", error.key) from error.__cause__

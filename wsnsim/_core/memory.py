@@ -1,10 +1,8 @@
 """How much memory there is: in the machine, in this job or container, and for this process."""
 
-import math
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -21,18 +19,19 @@ class _Cap(NamedTuple):
     name: str
     command: str
     counted: str
+    """The field of psutil's `memory_info` that the cap applies to."""
     idle: float
     """What the libraries reserve and do not use, once all are loaded, with one thread."""
 
 
 _CAPS = (
-    _Cap("RLIMIT_AS", "ulimit -v", "VmSize", 380e6),
-    _Cap("RLIMIT_DATA", "ulimit -d", "VmData", 30e6),
+    _Cap("RLIMIT_AS", "ulimit -v", "vms", 380e6),
+    _Cap("RLIMIT_DATA", "ulimit -d", "data", 30e6),
 )
 
 
 class MemoryLimit(NamedTuple):
-    """So many bytes, and who says so."""
+    """A number of bytes, and the words with which a message names what sets it."""
 
     size: float
     source: str
@@ -40,11 +39,11 @@ class MemoryLimit(NamedTuple):
 
 def shared_memory() -> MemoryLimit:
     """Return the memory that this process and its workers have between them."""
-    rooms = [MemoryLimit(size, "this job or container may use") for size in _cgroup_limits()]
-    with suppress(AttributeError, ValueError, OSError):
-        installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        rooms.append(MemoryLimit(installed, "this machine has"))
-    return min(rooms, default=MemoryLimit(math.inf, "this machine has"))
+    import psutil
+
+    installed = MemoryLimit(psutil.virtual_memory().total, "this machine has")
+    of_job = (MemoryLimit(size, "this job or container may use") for size in _cgroup_limits())
+    return min([installed, *of_job])
 
 
 def fit_under_caps() -> None:
@@ -64,11 +63,11 @@ def require_memory(parts: dict[str, float], work: str = "the run") -> float:
 
     Each part is keyed by its cause and remedy.
     """
-    total, room = _PROGRAM + sum(parts.values()), min([shared_memory(), *_process_room()])
-    if total > room.size:
+    total, limit = _PROGRAM + sum(parts.values()), min([shared_memory(), *_process_limits()])
+    if total > limit.size:
         raise InputError(
-            f"{work} needs about {byte_size(total)} of memory and {room.source} "
-            f"{byte_size(room.size)}. Most is for {max(parts, key=parts.__getitem__)}"
+            f"{work} needs about {byte_size(total)} of memory and {limit.source} "
+            f"{byte_size(limit.size)}. Most is for {max(parts, key=parts.__getitem__)}"
         )
     return float(total)
 
@@ -84,12 +83,13 @@ def _cgroup_limits() -> Iterator[int]:
                 yield int(limit)
 
 
-def _process_room() -> Iterator[MemoryLimit]:
+def _process_limits() -> Iterator[MemoryLimit]:
     """Yield what `ulimit` leaves. It also counts what libraries have reserved and do not use."""
-    status = re.findall(r"(\w+):\s+(\d+) kB", _text("proc/self/status"))
-    held = {name: 1024 * int(size) for name, size in status}
+    import psutil
+
     for cap, size in _caps():
-        idle = max(cap.idle, held.get(cap.counted, 0) - held.get("VmRSS", 0))
+        held = psutil.Process().memory_info()
+        idle = max(cap.idle, getattr(held, cap.counted, 0) - held.rss)
         yield MemoryLimit(max(0, size - idle), f"`{cap.command}` leaves it")
 
 

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from wsnsim._core.errors import BLAME, EarlyStop, InputError, WsnsimError, WsnsimWarning
+from wsnsim._core.errors import PROTOCOL_NOTE, EarlyStop, InputError, WsnsimError, WsnsimWarning
 from wsnsim._core.memory import fit_under_caps
 from wsnsim.api.progress import ProgressBar
 
@@ -94,7 +94,9 @@ def _printing_notes(terminal: Terminal) -> Iterator[None]:
 
 def _protocol_origin(error: Exception) -> str | None:
     """Return the node, time and line at which a protocol raised `error`, if one did."""
-    note = next((note for note in getattr(error, "__notes__", ()) if note.startswith(BLAME)), None)
+    note = next(
+        (note for note in getattr(error, "__notes__", ()) if note.startswith(PROTOCOL_NOTE)), None
+    )
     for frame, line in traceback.walk_tb(error.__traceback__):
         package = frame.f_globals.get("__name__", "").partition(".")[0]
         if note and package not in {"wsnsim", "simpy", "typer", "click"}:

@@ -9,7 +9,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
-from wsnsim._core.errors import BLAME
+from wsnsim._core.errors import PROTOCOL_NOTE
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.constants import NetworkConstants
 from wsnsim.field.sensing.sensor import Sensor
@@ -105,4 +105,4 @@ class Node:
 
 def add_node_note(error: Exception, node: Node) -> None:
     """Note on a protocol's exception where and when it was raised."""
-    error.add_note(f"{BLAME} at node {node.id}, at {to_seconds(node._services.now):.12g} s")
+    error.add_note(f"{PROTOCOL_NOTE} at node {node.id}, at {to_seconds(node._services.now):.12g} s")

@@ -20,7 +20,7 @@ from wsnsim.scenario.migration import migrate_scenario
 from wsnsim.scenario.names import find_scenario
 from wsnsim.scenario.overrides import Table, anchor_files, override, plain
 from wsnsim.scenario.plugins import find_protocol, name_of, protocol_in
-from wsnsim.scenario.schema.config import FILE_KEYS, ScenarioConfig
+from wsnsim.scenario.schema.config import FILE_KEYS, ScenarioConfig, scenario_errors
 from wsnsim.scenario.schema.design import AREA_KEYS
 from wsnsim.scenario.schema.field import RasterField
 from wsnsim.scenario.schema.validation import validated
@@ -90,7 +90,7 @@ def load(
     folder = path.parent if path else Path.cwd()
     held = [*known, *chain(*source.files.values() if isinstance(source, Scenario) else ())]
     folders = [folder, folder / INPUTS, *modules, Path.cwd()]
-    with error_context(origin):
+    with scenario_errors(origin):
         anchor_files(table, folder)
         table = migrate_scenario(table, path)
         notes = override(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wsnsim._core.errors import InputError, warn
 from wsnsim.results.storage.atomic import replacing, require_writable
-from wsnsim.results.storage.output import spare
+from wsnsim.results.storage.output import protect_inputs
 from wsnsim.scenario.loading import Scenario, input_paths
 from wsnsim.scenario.serialise import IN_MEMORY
 from wsnsim.scenario.writing import to_toml
@@ -25,11 +25,9 @@ def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
     if name.name in {"", ".."}:
         raise InputError(f"{name} is a folder; give a name for the scenario, such as my-site")
     path = template_file(name)
-    spare(path, input_paths(scenario))
+    protect_inputs(path, input_paths(scenario))
     if os.path.lexists(path) and not force:
-        raise InputError(
-            f"{path} exists; choose another name, or overwrite with --force (force=True in Python)"
-        )
+        raise InputError(f"{path} exists; choose another name, or overwrite with `force`")
     require_writable(path.parent)
     for key, files in scenario.files.items():
         if IN_MEMORY.name in files[0].path.parts:
@@ -44,8 +42,8 @@ def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
     text = to_toml(
         scenario.sections.with_files(moved), scenario.kind, scenario.protocol_settings, _TITLE
     )
-    with replacing(path) as draft:  # not listed as ours, since it is the user's to keep
-        draft.write_text(text, encoding="utf-8")
+    with replacing(path) as staged:  # not listed as ours, since it is the user's to keep
+        staged.write_text(text, encoding="utf-8")
     return path
 
 

@@ -32,7 +32,7 @@ def lines(files: Mapping[str, Path]) -> bytes:
     return "".join(f"\n{entry}" for entry in entries).encode()
 
 
-def record(folder: Path, files: Mapping[str, Path]) -> None:
+def append(folder: Path, files: Mapping[str, Path]) -> None:
     """Add `files`, by their names in `folder`, to its list."""
     entries = lines(files)
     # In a shared folder the list may be another user's. Unlisted files are merely never replaced.
@@ -40,7 +40,7 @@ def record(folder: Path, files: Mapping[str, Path]) -> None:
         ledger.write(entries)
 
 
-def recorded(folder: Path) -> dict[str, set[str]]:
+def read(folder: Path) -> dict[str, set[str]]:
     """Return the digests of all that wsnsim wrote under each name in `folder`."""
     entries = defaultdict(set)
     with suppress(OSError, ValueError):

@@ -33,36 +33,38 @@ def protect(
     """
     unchanged = _unchanged(folder, targets)
     in_the_way = {name for name in targets if os.path.lexists(folder / name)} - unchanged
-    _spare([folder / name for name in sorted(in_the_way)], inputs, "overwritten")
+    _refuse_inputs([folder / name for name in sorted(in_the_way)], inputs, "overwritten")
     if clearing and any(_is_within(path, folder) for path in inputs):
-        _spare([folder / name for name in sorted(_work_in(folder) - unchanged)], inputs, "removed")
+        _refuse_inputs(
+            [folder / name for name in sorted(_work_in(folder) - unchanged)], inputs, "removed"
+        )
     parents = {parent for name in targets for parent in Path(name).parents[:-1]}
     in_the_way |= {
         parent.as_posix()
         for parent in parents
         if os.path.lexists(folder / parent) and not (folder / parent).is_dir()
     }
-    if strangers := sorted(in_the_way - own_files(folder, in_the_way)):
-        raise _refusal(folder, strangers)
+    if foreign := sorted(in_the_way - own_files(folder, in_the_way)):
+        raise _refusal(folder, foreign)
 
 
-def spare(file: Path, inputs: Collection[Path]) -> None:
+def protect_inputs(file: Path, inputs: Collection[Path]) -> None:
     """Refuse to write a `file` that is one of the `inputs`, under any name."""
-    _spare([file], inputs, "overwritten")
+    _refuse_inputs([file], inputs, "overwritten")
 
 
-def _spare(files: Iterable[Path], inputs: Collection[Path], fate: str) -> None:
+def _refuse_inputs(files: Iterable[Path], inputs: Collection[Path], fate: str) -> None:
     sources = {_identity(path) for path in inputs} - {None}
     for file in files:
         if _identity(file) in sources:
             raise InputError(f"{file} is an input, and would be {fate}; write elsewhere")
 
 
-def _refusal(folder: Path, strangers: list[str]) -> InputError:
-    first, *others = strangers
+def _refusal(folder: Path, foreign: list[str]) -> InputError:
+    first, *others = foreign
     if (folder / first).is_dir():
         cause = "is a folder"
-    elif first in ledger.recorded(folder):
+    elif first in ledger.read(folder):
         cause = "has been changed since wsnsim wrote it"
     else:
         cause = "is not a file that wsnsim is known to have written"
@@ -80,7 +82,7 @@ def claim(folder: Path, *, force: bool) -> None:
     if held and not force:
         raise InputError(
             f"{folder} holds other work ({listed(held, 3)}); choose another folder, or replace "
-            "what wsnsim wrote there with --force (force=True in Python)"
+            "what wsnsim wrote there with `force`"
         )
 
 
@@ -115,7 +117,7 @@ def replace_work(
         write_all(folder, new)
         for name in sorted(stale, reverse=True):  # a folder after its contents
             _remove(folder, name)
-        _relist(folder, (own - stale) | new.keys())
+        _rewrite_ledger(folder, (own - stale) | new.keys())
 
 
 def _remove(folder: Path, name: str) -> None:
@@ -127,16 +129,16 @@ def _remove(folder: Path, name: str) -> None:
             (folder / part).rmdir()
 
 
-def _relist(folder: Path, names: Iterable[str]) -> None:
+def _rewrite_ledger(folder: Path, names: Iterable[str]) -> None:
     """Drop from the list what is gone, and add what was only recognised."""
     entries = ledger.lines({name: folder / name for name in sorted(names)})
-    with replacing(folder / ledger.LEDGER) as draft:
-        draft.write_bytes(entries)
+    with replacing(folder / ledger.LEDGER) as staged:
+        staged.write_bytes(entries)
 
 
 def own_files(folder: Path, among: Collection[str] | None = None) -> set[str]:
     """Return the names of wsnsim's own files in `folder`, or of those `among` some."""
-    entries = ledger.recorded(folder)
+    entries = ledger.read(folder)
 
     def is_listed(name: str) -> bool:
         with suppress(OSError):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wsnsim._core.errors import InputError, warn
-from wsnsim.results.storage.atomic import unwritable
+from wsnsim.results.storage.atomic import write_errors
 from wsnsim.results.storage.versions import FORMAT, require_format
 
 ABOUT = "sweep.json"
@@ -27,17 +27,17 @@ _KEYS = {"scenario", "unit", "error", "target_error", "baseline", "seeds", "case
 Key = tuple[str, int]
 
 
-class _Place(NamedTuple):
+class _Entry(NamedTuple):
     offset: int
     is_final: bool
 
 
 class Journal:
-    """The runs in a folder. Only their places in the file are kept in memory."""
+    """The runs in a folder. Only their offsets in the file are kept in memory."""
 
     def __init__(self, folder: Path) -> None:
         self._path, self._end = folder / RUNS, 0
-        self._places: dict[Key, _Place] = {}
+        self._entries: dict[Key, _Entry] = {}
         if not self._path.is_file():
             return
         with self._path.open("rb") as file:
@@ -45,44 +45,41 @@ class Journal:
                 if not line.endswith(b"\n"):  # cut short by a kill
                     break
                 try:
-                    self._note(json.loads(line), self._end)
+                    self._index(json.loads(line), self._end)
                 except (ValueError, KeyError, TypeError):
                     warn(f"{self._path}, line {number} is damaged, so its run counts as not done")
                 self._end += len(line)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._entries)
 
     def is_final(self, key: Key) -> bool:
         """Say whether a run is done for good. One that failed is worth another try."""
-        return key in self._places and self._places[key].is_final
+        return key in self._entries and self._entries[key].is_final
 
     def get(self, key: Key) -> dict[str, Any] | None:
         """Return a run's `summary` and `curves`, if it is here."""
-        if key not in self._places:
+        if key not in self._entries:
             return None
         with self._path.open("rb") as file:
-            file.seek(self._places[key].offset)
+            file.seek(self._entries[key].offset)
             return json.loads(file.readline())
 
     def add(self, key: Key, outcome: Mapping[str, Any]) -> None:
         """Put a run on the disk before returning."""
         run = {"case": key[0], "seed": key[1], **outcome}
         line = f"{json.dumps(run, separators=(',', ':'), allow_nan=False)}\n".encode()
-        try:
-            with self._path.open("ab") as file:
-                file.truncate(self._end)
-                file.write(line)
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise unwritable(self._path, error) from error
-        self._note(run, self._end)
+        with write_errors(self._path), self._path.open("ab") as file:
+            file.truncate(self._end)
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        self._index(run, self._end)
         self._end += len(line)
 
-    def _note(self, run: Mapping[str, Any], offset: int) -> None:
+    def _index(self, run: Mapping[str, Any], offset: int) -> None:
         is_final = run["summary"]["stop_reason"] in FINAL
-        self._places[run["case"], run["seed"]] = _Place(offset, is_final)
+        self._entries[run["case"], run["seed"]] = _Entry(offset, is_final)
 
 
 def read_about(folder: Path) -> dict[str, Any]:
@@ -97,5 +94,5 @@ def read_about(folder: Path) -> dict[str, Any]:
         about, stored = {}, FORMAT
     require_format(file, stored)
     if not about.keys() >= _KEYS:
-        raise InputError(f"{file} is damaged or is not a sweep's; start afresh with --force")
+        raise InputError(f"{file} is damaged or is not a sweep's; start afresh with `force`")
     return {"curve": about["error"]} | about  # version 0.1.0 compared only errors with curves

@@ -8,7 +8,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Ints, frozen
 from wsnsim._core.clock import DAY
-from wsnsim._core.errors import InputError, error_context, tell, warn
+from wsnsim._core.errors import InputError, tell, warn
 from wsnsim.energy.devices import TWO_AA_CELLS
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.constants import NetworkConstants
@@ -29,7 +29,7 @@ from wsnsim.scenario.build.recording import plan_records
 from wsnsim.scenario.build.timing import build_timing
 from wsnsim.scenario.build.traffic import OfferedLoad, offered_load
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.schema.config import ScenarioConfig
+from wsnsim.scenario.schema.config import ScenarioConfig, scenario_errors
 from wsnsim.scenario.schema.sensing import PointSection, WholeFieldSection
 from wsnsim.scenario.writing import to_toml
 
@@ -84,7 +84,7 @@ class Deployment:
 
 def deploy(scenario: Scenario) -> Deployment:
     """Build a scenario. Everything that can be wrong with it comes to light here."""
-    with error_context(scenario.origin):
+    with scenario_errors(scenario.origin):
         return _deploy(scenario)
 
 

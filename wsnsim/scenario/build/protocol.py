@@ -3,7 +3,7 @@
 from typing import Any
 
 from wsnsim._core.clock import LONGEST
-from wsnsim._core.errors import BLAME, InputError
+from wsnsim._core.errors import PROTOCOL_NOTE, InputError
 from wsnsim._core.format import round_down, round_up
 from wsnsim.engine.protocol import NetworkInfo, Protocol
 from wsnsim.engine.timing import NodeTiming
@@ -26,7 +26,7 @@ def advice(protocol: type[Protocol], method: str, settings: Any, network: Networ
     except InputError:
         raise
     except Exception as error:
-        error.add_note(f"{BLAME} before the run")
+        error.add_note(f"{PROTOCOL_NOTE} before the run")
         raise
 
 

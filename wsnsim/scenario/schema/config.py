@@ -3,13 +3,15 @@
 A key that defaults to None is worked out from the others when the scenario is built.
 """
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from wsnsim._core.clock import Seconds
-from wsnsim._core.errors import InputError
+from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed
 from wsnsim._core.settings import Settings, one_of, refuse
 from wsnsim.energy.devices import EnergySection
@@ -173,6 +175,22 @@ class ScenarioConfig(Settings):
             keys = moved.get(section, getattr(self, section))
             moved[section] = keys.model_copy(update={name: value})
         return self.model_copy(update=moved)
+
+
+@contextmanager
+def scenario_errors(origin: str) -> Iterator[None]:
+    """Name the scenario in any `InputError` raised inside, and set the error's `key`.
+
+    A message about a key begins with that key, so lower floors need not state it twice.
+    """
+    with error_context(origin):
+        try:
+            yield
+        except InputError as error:
+            start = re.match(r"(\w+)((\.\w+|\[\d+\])+|(?= = ))", str(error))
+            if start and start[1] in ScenarioConfig.model_fields:
+                error.key = error.key or start[0]
+            raise
 
 
 def unused_with(sensing: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from wsnsim._core.format import as_typed, suggestion
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
-_FAULTS = {
+_REASONS = {
     "finite_number": "is not a finite number; give one",
     "float_type": "is not a number; write one without quotes or a unit, such as 2.5",
     "int_type": "is not a whole number; write one without quotes or a point, such as 20",
@@ -36,37 +36,37 @@ def validated(model: type[_Model], given: Mapping[str, Any], section: str = "") 
     except ValidationError as error:
         faults = error.errors()
     # TOML has no tuple, set or enum, so a protocol that declares one must take a list or a value.
-    if section and all(map(_is_a_spelling, faults)):
+    if section and all(map(_is_container_mismatch, faults)):
         try:
             return model.model_validate(given, strict=False)
         except ValidationError as error:
             faults = error.errors()
-    raise InputError(_explained(faults[0], section))
+    raise _to_error(faults[0], section)
 
 
-def _is_a_spelling(fault: Any) -> bool:
+def _is_container_mismatch(fault: Any) -> bool:
     return fault["type"] in {"tuple_type", "set_type", "frozen_set_type", "is_instance_of"}
 
 
-def _explained(fault: Any, section: str) -> str:
+def _to_error(fault: Any, section: str) -> InputError:
     context = fault.get("ctx", {})
     key = _dotted([section, *fault["loc"], context.get("key", "")])
     if fault["type"] == "setting":
-        return f"{key} {context['reason']}"
+        return InputError(f"{key} {context['reason']}", key)
     if fault["type"] == "missing":
-        return f"{key} is missing; give it a value"
+        return InputError(f"{key} is missing; give it a value", key)
     value = fault["input"]
     if isinstance(value, float) and value - value != 0:
-        reason = _FAULTS["finite_number"]
+        reason = _REASONS["finite_number"]
     elif fault["type"] == "literal_error":
         choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
         reason = f"is unknown; {suggestion(str(value), choices)}"
-    elif fault["type"] in _FAULTS:
+    elif fault["type"] in _REASONS:
         bounds = {name: _tidy(bound) for name, bound in context.items()}
-        reason = _FAULTS[fault["type"]].format(**bounds)
+        reason = _REASONS[fault["type"]].format(**bounds)
     else:
         reason = f"is not allowed: {fault['msg']}"
-    return f"{key} = {as_typed(value)} {reason}"
+    return InputError(f"{key} = {as_typed(value)} {reason}", key)
 
 
 def _tidy(bound: Any) -> Any:
