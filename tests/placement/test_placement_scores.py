@@ -17,7 +17,7 @@ from wsnsim.placement.budget_curve import error_curve
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.evaluation import Connectivity, blind_spots
 from wsnsim.placement.feasible_region import FeasibleRegion
-from wsnsim.placement.graph import groups_and_cuts
+from wsnsim.placement.graph import components_and_articulations
 from wsnsim.placement.grids import best_grid
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import link_matrix
@@ -77,23 +77,29 @@ def test_the_error_is_that_of_dense_kriging(known):
 )
 def test_a_guide_agrees_with_its_objective(objective):
     old, new, options = points(2, 1), points(4, 2), points(3, 3)
-    guide = objective.guides(Layout.of(old, 0.5), 4)[1]
+    surrogate = objective.surrogates(Layout.of(old, 0.5), 4)[1]
 
     def error(*sensors):
         nodes = np.vstack([old, *sensors])
         return objective.error(Layout.of(nodes, np.where(np.arange(len(nodes)) < 2, 0.5, NOISE)))
 
-    outlook = guide.outlook(new[:2])
-    outlook.add(new[2])
-    outlook.add(new[3])
-    assert outlook.error == pytest.approx(error(new), 1e-5)
-    assert outlook.with_each(options) == pytest.approx([error(new, one) for one in options], 1e-5)
+    posterior = surrogate.posterior(new[:2])
+    posterior.add(new[2])
+    posterior.add(new[3])
+    assert posterior.error == pytest.approx(error(new), 1e-5)
+    assert posterior.score_additions(options) == pytest.approx(
+        [error(new, one) for one in options], 1e-5
+    )
     fewer = [error(np.delete(new, sensor, 0)) for sensor in range(4)]
-    assert outlook.without_each() == pytest.approx(fewer, 1e-5)
+    assert posterior.score_removals() == pytest.approx(fewer, 1e-5)
 
     nudges = 1e-3 * np.eye(8).reshape(8, 4, 2)
-    slope = [(guide.slope(new + by)[0] - guide.slope(new - by)[0]) / 2e-3 for by in nudges]
-    assert guide.slope(new)[1].ravel() == pytest.approx(slope, abs=2e-3 * np.abs(slope).max())
+    slope = [
+        (surrogate.gradient(new + by)[0] - surrogate.gradient(new - by)[0]) / 2e-3 for by in nudges
+    ]
+    assert surrogate.gradient(new)[1].ravel() == pytest.approx(
+        slope, abs=2e-3 * np.abs(slope).max()
+    )
 
 
 def test_a_trend_adds_the_mean_square_of_what_kriging_misses_of_it():
@@ -139,7 +145,9 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
 def test_groups_and_cuts_are_those_of_networkx():
     for seed in range(60):
         network = nx.gnp_random_graph(1 + seed % 15, 0.22, seed)
-        groups, cuts = groups_and_cuts(nx.to_numpy_array(network) + np.eye(len(network)) > 0)
+        groups, cuts = components_and_articulations(
+            nx.to_numpy_array(network) + np.eye(len(network)) > 0
+        )
         found = {frozenset(np.flatnonzero(groups == group)) for group in groups}
         assert found == set(map(frozenset, nx.connected_components(network)))
         assert set(np.flatnonzero(cuts)) == set(nx.articulation_points(network))
@@ -153,7 +161,7 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
     found = Connectivity.of(network, layout.base)
     deviation = map_error(site, known=True).deviation(layout, site.centres)
     assert deviation**2 == pytest.approx(variances(nodes[layout.senses], site.centres, known=True))
-    assert found.groups.tolist() == [0, 0, 0, 0, 1]
+    assert found.components.tolist() == [0, 0, 0, 0, 1]
     assert found.cut_nodes.tolist() == [1]
     assert found.links.tolist() == [[0, 1], [1, 2], [2, 3]]
     east, west = blind_spots(site, deviation, np.full(len(deviation), SD))
@@ -188,7 +196,7 @@ def test_the_grid_of_the_curve_is_no_worse_than_any_plain_one(count, turn):
         errors.append(score(shapely.get_coordinates(grid), site.centres))
     constraints = Constraints(site, Disk.of(9))
     best = best_grid(
-        FeasibleRegion(constraints), count, map_error(site).guides(constraints.fixed, count)[1]
+        FeasibleRegion(constraints), count, map_error(site).surrogates(constraints.fixed, count)[1]
     )
     assert len(best.points) == count and score(best.points, site.centres) <= 1.0001 * min(errors)
 

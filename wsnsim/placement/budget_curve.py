@@ -10,10 +10,10 @@ from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.layouts import LAYOUTS
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
-from wsnsim.placement.graph import holds
+from wsnsim.placement.graph import is_connected
 from wsnsim.placement.grids import best_grid
 from wsnsim.placement.objectives.objective import Objective
-from wsnsim.placement.search.planner import GLANCE, Planner, SearchResult
+from wsnsim.placement.search.planner import QUICK_EFFORT, Planner, SearchResult
 
 _SHARES = (0.15, 0.3, 0.5, 0.75, 1.0, 1.25, 1.5)
 _DRAWS = 5
@@ -60,15 +60,15 @@ def error_curve(
         for count in chosen:
             planned: tuple[float | None, int | None] = plan.error, plan.layout.new_relays
             if count != own:
-                trial = planner.trial(planner.quota(count), effort * GLANCE / 2, last)
-                planned = (trial.error, trial.draft.relays) if trial else (None, None)
-                last = trial or last
-            ground, guide = (
-                planner.ground,
-                objective.guides(constraints.fixed, count)[count <= _FEW],
+                solution = planner.search(planner.budget(count), effort * QUICK_EFFORT / 2, last)
+                planned = (solution.error, solution.partial.relays) if solution else (None, None)
+                last = solution or last
+            region, surrogate = (
+                planner.region,
+                objective.surrogates(constraints.fixed, count)[count <= _FEW],
             )
-            grid = _scored(planner, best_grid(ground, count, guide))
-            draws = [_scored(planner, _drawn(ground, count, random)) for _ in range(_DRAWS)]
+            grid = _scored(planner, best_grid(region, count, surrogate))
+            draws = [_scored(planner, _draw_random(region, count, random)) for _ in range(_DRAWS)]
             errors, connected = zip(*draws, strict=True)
             middle, share = float(np.median(errors)), float(np.mean(connected))
             curve.append(CurvePoint(count, *planned, *grid, middle, share))
@@ -76,15 +76,15 @@ def error_curve(
     return curve
 
 
-def _drawn(ground: FeasibleRegion, count: int, random: np.random.Generator) -> PartialLayout:
+def _draw_random(region: FeasibleRegion, count: int, random: np.random.Generator) -> PartialLayout:
     """Return uniform points where nodes may be. If that is a sliver of the site, draw places."""
-    if ground.free:
-        points = LAYOUTS["random"](ground.constraints.site, 20 * count, random)
-        if len(allowed := points[ground.allows(points)]) >= count:
+    if region.free:
+        points = LAYOUTS["random"](region.constraints.site, 20 * count, random)
+        if len(allowed := points[region.allows(points)]) >= count:
             return PartialLayout.of_sensors(allowed[:count])
-    places = random.choice(len(ground.places), count, replace=count > len(ground.places))
-    return PartialLayout.of_sensors(ground.places[places], places)
+    places = random.choice(len(region.places), count, replace=count > len(region.places))
+    return PartialLayout.of_sensors(region.places[places], places)
 
 
-def _scored(planner: Planner, draft: PartialLayout) -> tuple[float, bool]:
-    return planner.error(draft), holds(planner.ground.network(draft), False, None)
+def _scored(planner: Planner, partial: PartialLayout) -> tuple[float, bool]:
+    return planner.error(partial), is_connected(planner.region.network(partial), False, None)

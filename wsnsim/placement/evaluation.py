@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim.geometry.site import Site
-from wsnsim.placement.graph import groups_and_cuts
+from wsnsim.placement.graph import components_and_articulations
 
 BLIND = 0.9
 """A cell is blind if its deviation is at least this share of the prior's."""
@@ -30,7 +30,7 @@ class BlindSpot:
 class Connectivity:
     """The shape of a network. Nodes are named by their index in the layout."""
 
-    groups: Ints
+    components: Ints
     """The number of the connected group that each node is in, from 0."""
     cut_nodes: Ints
     """The nodes, other than the base, whose loss splits their group."""
@@ -39,8 +39,8 @@ class Connectivity:
 
     @classmethod
     def of(cls, network: Bools, base: int | None) -> "Connectivity":
-        groups, cuts = groups_and_cuts(network, base)
-        return cls(groups, np.flatnonzero(cuts), np.argwhere(np.triu(network, 1)))
+        components, articulations = components_and_articulations(network, base)
+        return cls(components, np.flatnonzero(articulations), np.argwhere(np.triu(network, 1)))
 
 
 def blind_spots(site: Site, deviation: Floats, before: Floats) -> tuple[BlindSpot, ...]:

@@ -74,7 +74,7 @@ class FeasibleRegion:
         """Metres beyond which a new node is linked to none."""
         smallest = min(constraints.site.cell, self.reach or math.inf)
         self.decimals = max(3, 2 - math.floor(math.log10(smallest)))
-        self.grain = 10.0**-self.decimals
+        self.resolution = 10.0**-self.decimals
         self.work = 0.0
         """A tally of all that has been done on this ground, in the units of `Guide.work`."""
 
@@ -83,17 +83,17 @@ class FeasibleRegion:
         return self.constraints.site.outline.difference(self.constraints.forbidden)
 
     @cached_property
-    def region(self) -> shapely.Geometry:
+    def interior(self) -> shapely.Geometry:
         """Where a node is put. If there is room, it stays inside wherever it is mounted."""
-        region = self.mountable.buffer(-2 * self.grain, join_style="mitre")
+        interior = self.mountable.buffer(-2 * self.resolution, join_style="mitre")
         if inset := tolerance_of(self.links):
-            constraints, inset = self.constraints, inset + 2 * self.grain
+            constraints, inset = self.constraints, inset + 2 * self.resolution
             allowed = constraints.site.outline.difference(shapely.union_all(constraints.no_mount))
             core = allowed.buffer(-inset, join_style="mitre")
-            rim = core.buffer(inset + self.grain, join_style="mitre").difference(core)
-            region = region.difference(rim)
-        shapely.prepare(region)
-        return region
+            rim = core.buffer(inset + self.resolution, join_style="mitre").difference(core)
+            interior = interior.difference(rim)
+        shapely.prepare(interior)
+        return interior
 
     @cached_property
     def span(self) -> float:
@@ -115,14 +115,14 @@ class FeasibleRegion:
         """The candidates that can be used, or without any, points all over the region."""
         if self.constraints.candidates is not None:
             return np.array(self.constraints.candidates, np.float64)[self.candidates]
-        stones = candidate_points(self.region, self.fixed, self.reach)
+        points = candidate_points(self.interior, self.fixed, self.reach)
         # A gap may be just as wide as the reach, and leave nothing for a margin.
-        stones = np.vstack([stones, across_gaps(self.mountable, self.fixed, self.reach)])
-        stones = np.unique(stones.round(self.decimals), axis=0)
-        return stones[self.allows(stones)]
+        points = np.vstack([points, across_gaps(self.mountable, self.fixed, self.reach)])
+        points = np.unique(points.round(self.decimals), axis=0)
+        return points[self.allows(points)]
 
     @cached_property
-    def steps(self) -> Bools:
+    def place_links(self) -> Bools:
         """Which two places could hold neighbours."""
         return link_matrix(self.links, self.places, self.places, self.spacing)
 
@@ -135,41 +135,41 @@ class FeasibleRegion:
         self.work += 6_000 + linked.size / 3 + 2 * np.count_nonzero(linked)
         return linked
 
-    def nodes(self, draft: PartialLayout) -> Floats:
-        return np.vstack([self.fixed, draft.points])
+    def nodes(self, partial: PartialLayout) -> Floats:
+        return np.vstack([self.fixed, partial.points])
 
-    def network(self, draft: PartialLayout) -> Bools:
-        nodes = self.nodes(draft)
+    def network(self, partial: PartialLayout) -> Bools:
+        nodes = self.nodes(partial)
         return self.between(nodes, nodes)
 
-    def holds(self, network: Bools) -> bool:
+    def is_connected(self, network: Bools) -> bool:
         self.work += 2_000 + network.size / 3
-        return graph.holds(network, self.robust, self.base)
+        return graph.is_connected(network, self.robust, self.base)
 
-    def heard(self, nodes: Floats) -> Bools:
+    def linked_places(self, nodes: Floats) -> Bools:
         """Say which places are linked to any of `nodes`."""
         return np.asarray(self.between(nodes, self.places).any(axis=0))
 
-    def clear(self, draft: PartialLayout, points: Floats) -> Bools:
+    def keeps_spacing(self, partial: PartialLayout, points: Floats) -> Bools:
         """Say which `points` keep the spacing from all nodes."""
         if not self.spacing:
             return np.ones(len(points), bool)
-        return (cdist(self.nodes(draft), points) >= self.spacing).all(axis=0)
+        return (cdist(self.nodes(partial), points) >= self.spacing).all(axis=0)
 
-    def vacant(self, draft: PartialLayout) -> Bools:
+    def vacant(self, partial: PartialLayout) -> Bools:
         """Say which places could take one more node."""
-        vacant = self.clear(draft, self.places)
-        vacant[draft.places[draft.places >= 0]] = False
+        vacant = self.keeps_spacing(partial, self.places)
+        vacant[partial.places[partial.places >= 0]] = False
         return vacant
 
-    def accepts(self, draft: PartialLayout) -> bool:
+    def accepts(self, partial: PartialLayout) -> bool:
         """Say whether a draft meets the constraints on places and links."""
-        gaps = cdist(draft.points, self.nodes(draft))
+        gaps = cdist(partial.points, self.nodes(partial))
         np.fill_diagonal(gaps[:, len(self.fixed) :], np.inf)
         return bool(
             (gaps >= self.spacing).all()
-            and self.holds(self.network(draft))
-            and self.allows(draft.points).all()
+            and self.is_connected(self.network(partial))
+            and self.allows(partial.points).all()
         )
 
     def hops(self, first: Bools, vacant: Bools, goal: Bools | None = None) -> Ints:
@@ -182,33 +182,35 @@ class FeasibleRegion:
             if not left.any() or (goal is not None and (front & goal).any()):
                 break
             self.work += 1_500 + np.count_nonzero(front) * len(front) / 80
-            front, count = self.steps[front].any(axis=0) & left, count + 1
+            front, count = self.place_links[front].any(axis=0) & left, count + 1
         return hops
 
-    def around(self, draft: PartialLayout, count: int, random: np.random.Generator) -> Floats:
+    def points_near(
+        self, partial: PartialLayout, count: int, random: np.random.Generator
+    ) -> Floats:
         """Propose up to `count` free points about the nodes, most of them at full reach."""
-        nodes = self.nodes(draft)
+        nodes = self.nodes(partial)
         if not self.free or not len(nodes):
             return np.empty((0, 2))
-        reach = min(self.reach, self.span) - 2 * self.grain
+        reach = min(self.reach, self.span) - 2 * self.resolution
         lengths = np.minimum(
             reach, self.spacing + (reach - self.spacing) * 3 * random.random(count)
         )
         angles = random.uniform(0, 2 * math.pi, count)
         offsets = lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
         points = (nodes[random.integers(len(nodes), size=count)] + offsets).round(self.decimals)
-        points = points[shapely.intersects_xy(self.region, points)]
-        return points[self.clear(draft, points)]
+        points = points[shapely.intersects_xy(self.interior, points)]
+        return points[self.keeps_spacing(partial, points)]
 
-    def layout(self, draft: PartialLayout, noise: float) -> Layout:
+    def layout(self, partial: PartialLayout, noise: float) -> Layout:
         """Return the fixed nodes and a draft's, whose sensors have the variance `noise`."""
-        fixed, count = self.constraints.fixed, len(draft.points)
-        listed = np.full(count, -1) if self.free else self.candidates[draft.places]
-        order = np.lexsort((*draft.points.T, listed, ~draft.senses))
+        fixed, count = self.constraints.fixed, len(partial.points)
+        listed = np.full(count, -1) if self.free else self.candidates[partial.places]
+        order = np.lexsort((*partial.points.T, listed, ~partial.senses))
         return Layout(
-            np.vstack([fixed.points, draft.points[order]]),
-            np.append(fixed.senses, draft.senses[order]),
-            np.append(fixed.noise, noise * draft.senses[order]),
+            np.vstack([fixed.points, partial.points[order]]),
+            np.append(fixed.senses, partial.senses[order]),
+            np.append(fixed.noise, noise * partial.senses[order]),
             np.append(fixed.new, np.ones(count, bool)),
             np.append(fixed.candidates, listed[order]),
             fixed.base,

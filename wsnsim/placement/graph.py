@@ -8,23 +8,23 @@ from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._jit.compiled import kernel
 
 
-def groups_and_cuts(linked: Bools, base: int | None = None) -> tuple[Ints, Bools]:
+def components_and_articulations(linked: Bools, base: int | None = None) -> tuple[Ints, Bools]:
     """Return each node's group, from 0, and the nodes but `base` whose loss splits a group."""
     state = np.zeros((6, len(linked)), np.int64)
     _depth_first(np.ascontiguousarray(linked), state)
-    cuts = state[1] > 1
+    articulations = state[1] > 1
     if base is not None:
-        cuts[base] = False
-    return state[0], cuts
+        articulations[base] = False
+    return state[0], articulations
 
 
-def holds(linked: Bools, robust: bool, base: int | None) -> bool:
+def is_connected(linked: Bools, robust: bool, base: int | None) -> bool:
     """Say whether the network is whole, and if `robust`, stays so without any node but `base`."""
-    groups, cuts = groups_and_cuts(linked, base)
-    return not (groups.any() or (robust and cuts.any()))
+    components, articulations = components_and_articulations(linked, base)
+    return not (components.any() or (robust and articulations.any()))
 
 
-def isolating(linked: Bools, node: int) -> Bools:
+def without_node(linked: Bools, node: int) -> Bools:
     """Return the links without those of `node`."""
     rest = linked.copy()
     rest[node] = rest[:, node] = False
@@ -37,7 +37,7 @@ def backbone(costs: Floats, robust: bool, base: int | None) -> Ints:
     Costs are above 0, and 0 marks a pair that cannot be linked.
     """
     left, chosen = np.triu(costs, 1), np.zeros(costs.shape, bool)
-    while left.any() and not holds(chosen, robust, base):
+    while left.any() and not is_connected(chosen, robust, base):
         first, second = csgraph.minimum_spanning_tree(sparse.csr_matrix(left)).nonzero()
         chosen[first, second] = chosen[second, first] = True
         left[first, second] = 0
@@ -46,7 +46,7 @@ def backbone(costs: Floats, robust: bool, base: int | None) -> Ints:
         for one, other in pairs[np.argsort(-costs[*pairs.T], kind="stable")]:
             if base in (one, other) or min(chosen[one].sum(), chosen[other].sum()) > 2:
                 chosen[one, other] = chosen[other, one] = False
-                chosen[one, other] = chosen[other, one] = not holds(chosen, robust, base)
+                chosen[one, other] = chosen[other, one] = not is_connected(chosen, robust, base)
     return pairs[chosen[*pairs.T]]
 
 
@@ -55,7 +55,7 @@ def _depth_first(linked: Bools, state: Ints) -> None:
     """Hopcroft and Tarjan's search. Fills in each node's group, and the pieces left without it."""
     group, pieces, order, low = state[0], state[1], state[2], state[3]
     parent, tried = state[4], state[5]
-    count, seen, groups = len(linked), 0, 0
+    count, seen, components = len(linked), 0, 0
     for root in range(count):
         if order[root]:
             continue
@@ -63,7 +63,7 @@ def _depth_first(linked: Bools, state: Ints) -> None:
         while node >= 0:
             if not order[node]:
                 seen += 1
-                order[node], low[node], group[node] = seen, seen, groups
+                order[node], low[node], group[node] = seen, seen, components
             other = tried[node]
             while other < count and not (linked[node, other] and not order[other]):
                 if linked[node, other] and order[other] < low[node]:
@@ -79,4 +79,4 @@ def _depth_first(linked: Bools, state: Ints) -> None:
             elif above >= 0 and low[node] < low[above]:
                 low[above] = low[node]
             node = above
-        groups += 1
+        components += 1

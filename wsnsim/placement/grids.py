@@ -18,21 +18,21 @@ _BORDERS = (0.5, 0.35, 0.2)
 """From the outer rows to the site's bounds, as shares of the gap between rows."""
 
 
-def best_grid(ground: FeasibleRegion, count: int, guide: Surrogate) -> PartialLayout:
+def best_grid(region: FeasibleRegion, count: int, surrogate: Surrogate) -> PartialLayout:
     """Return the grid of least error, among those with other rows, borders and axes."""
-    tries, outline = min(max(600 // count, 2), 8), ground.constraints.site.outline
-    best, least = plain_grid(ground, count), math.inf
+    tries, outline = min(max(600 // count, 2), 8), region.constraints.site.outline
+    best, least = plain_grid(region, count), math.inf
     for points in best.points, *_grids(outline, count, tries):
-        draft = _snapped(ground, _thinned(points, count, guide, tries))
-        if (error := guide.outlook(draft.points).error) < least:
-            best, least = draft, error
+        partial = _snap(region, _drop_extra(points, count, surrogate, tries))
+        if (error := surrogate.posterior(partial.points).error) < least:
+            best, least = partial, error
     return best
 
 
-def plain_grid(ground: FeasibleRegion, count: int) -> PartialLayout:
+def plain_grid(region: FeasibleRegion, count: int) -> PartialLayout:
     """Return a square lattice."""
-    points = LAYOUTS["grid"](ground.constraints.site, count, np.random.default_rng(0))
-    return _snapped(ground, points)
+    points = LAYOUTS["grid"](region.constraints.site, count, np.random.default_rng(0))
+    return _snap(region, points)
 
 
 def _grids(outline: shapely.Geometry, count: int, tries: int) -> Iterator[Floats]:
@@ -63,18 +63,20 @@ def _shares(count: int, border: float) -> Floats:
     return (np.arange(count) + border) / (count - 1 + 2 * border)
 
 
-def _thinned(points: Floats, count: int, guide: Surrogate, rounds: int) -> Floats:
+def _drop_extra(points: Floats, count: int, surrogate: Surrogate, rounds: int) -> Floats:
     """Drop the spare points that are of least use."""
     batch = math.ceil((len(points) - count) / rounds)
-    while spare := min(len(points) - count, batch):
-        points = np.delete(points, np.argsort(guide.outlook(points).without_each())[:spare], 0)
+    while extra := min(len(points) - count, batch):
+        points = np.delete(
+            points, np.argsort(surrogate.posterior(points).score_removals())[:extra], 0
+        )
     return points
 
 
-def _snapped(ground: FeasibleRegion, points: Floats) -> PartialLayout:
+def _snap(region: FeasibleRegion, points: Floats) -> PartialLayout:
     """Move each point that may not hold a node to the nearest one that may."""
-    if not ground.free:
-        places = linear_sum_assignment(cdist(points, ground.places, "sqeuclidean"))[1]
-        return PartialLayout.of_sensors(ground.places[places], places)
-    lines = shapely.shortest_line(ground.region, shapely.points(points))
+    if not region.free:
+        places = linear_sum_assignment(cdist(points, region.places, "sqeuclidean"))[1]
+        return PartialLayout.of_sensors(region.places[places], places)
+    lines = shapely.shortest_line(region.interior, shapely.points(points))
     return PartialLayout.of_sensors(shapely.get_coordinates(lines)[::2])

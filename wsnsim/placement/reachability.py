@@ -16,7 +16,7 @@ from wsnsim.placement.links.model import LinkModel, link_matrix, reach_of
 class UnreachableRegion:
     """What is out of reach of `nodes`. Without candidates, only gaps count, and not walls."""
 
-    ground: FeasibleRegion
+    region: FeasibleRegion
     nodes: Floats
 
     def __bool__(self) -> bool:
@@ -26,18 +26,18 @@ class UnreachableRegion:
     def cause(self) -> str:
         lost = self._lost
         what = counted(len(lost), "place") + " in design.candidates"
-        if self.ground.free:
+        if self.region.free:
             what = f"{shapely.area(lost).sum():,.6g} m² of the site"
         spot = shapely.point_on_surface(lost[shapely.area(lost).argmax()])
         return (
-            f"{self.ground.links.setting} cannot join {what} to the rest, as at "
+            f"{self.region.links.setting} cannot join {what} to the rest, as at "
             f"({spot.x:.2f}, {spot.y:.2f})"
         )
 
     @property
     def remedy(self) -> str:
-        ground = self.ground
-        radio = ground.links.remedy(lambda links: not self._left(links).any(), ground.span)
+        region = self.region
+        radio = region.links.remedy(lambda links: not self._left(links).any(), region.span)
         return f"{radio} would" if radio else "allow places in between"
 
     def has(self, points: Floats) -> Bools:
@@ -46,25 +46,25 @@ class UnreachableRegion:
 
     @cached_property
     def _pieces(self) -> np.ndarray:
-        ground = self.ground
-        return shapely.get_parts(ground.mountable) if ground.free else shapely.points(ground.places)
+        region = self.region
+        return shapely.get_parts(region.mountable) if region.free else shapely.points(region.places)
 
     @cached_property
     def _lost(self) -> np.ndarray:
-        return self._pieces[self._left(self.ground.links)]
+        return self._pieces[self._left(self.region.links)]
 
     def _left(self, links: LinkModel) -> Bools:
         """Spread from the nodes a hop at a time, and say which pieces are never reached."""
-        ground, pieces = self.ground, self._pieces
+        region, pieces = self.region, self._pieces
         front = shapely.points(self.nodes)
         left = ~shapely.intersects(shapely.multipoints(front), pieces)
         front = np.append(front, pieces[~left])
         while len(front) and left.any():
-            if ground.free:
+            if region.free:
                 near = shapely.dwithin(front[:, None], pieces[left], reach_of(links) * (1 + 1e-9))
             else:
-                near = link_matrix(links, shapely.get_coordinates(front), ground.places[left])
+                near = link_matrix(links, shapely.get_coordinates(front), region.places[left])
             reached = np.flatnonzero(left)[near.any(axis=0)]
             left[reached], front = False, pieces[reached]
         # A sliver between two barred areas is no loss.
-        return left & (not ground.free or shapely.area(pieces) >= ground.constraints.site.cell**2)
+        return left & (not region.free or shapely.area(pieces) >= region.constraints.site.cell**2)

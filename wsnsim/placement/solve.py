@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 from wsnsim._core.errors import InputError
 from wsnsim._core.progress import Progress, no_progress
 from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.infeasibility import check_count, check_ground
+from wsnsim.placement.infeasibility import check_count, check_region
 from wsnsim.placement.links.model import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.min_cost import MinCostSearch
@@ -26,15 +26,15 @@ def best_layout(
 ) -> SearchResult:
     """Place so many new `sensors` for the least error, with no relay that could be spared."""
     planner = Planner(objective, constraints, seed, advice)
-    check_ground(planner.ground, effort)
-    check_count(planner.ground, sensors)
-    quota = planner.quota(sensors)
+    check_region(planner.region, effort)
+    check_count(planner.region, sensors)
+    budget = planner.budget(sensors)
     with threadpool_limits(1):
-        trial = planner.trial(quota, effort, progress=progress)
-        if trial is None:
-            raise planner.refusal(quota, f"--sensors {sensors}")
+        solution = planner.search(budget, effort, progress=progress)
+        if solution is None:
+            raise planner.explain_infeasible(budget, f"--sensors {sensors}")
     progress(1.0)
-    return planner.plan(trial)
+    return planner.plan(solution)
 
 
 def cheapest_layout(
@@ -51,8 +51,8 @@ def cheapest_layout(
     if not 0 < target_error < math.inf:
         raise InputError(f"--target-error {target_error:g} must be a number above 0")
     planner = Planner(objective, constraints, seed, advice)
-    check_ground(planner.ground, effort)
+    check_region(planner.region, effort)
     with threadpool_limits(1):
-        trial = MinCostSearch(planner, target_error, effort, progress).cheapest()
+        solution = MinCostSearch(planner, target_error, effort, progress).cheapest()
     progress(1.0)
-    return planner.plan(trial)
+    return planner.plan(solution)

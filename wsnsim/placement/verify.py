@@ -83,8 +83,8 @@ def _network(layout: Layout, constraints: Constraints) -> Iterator[str]:
     linked = constraints.links.linked(layout.points[pairs[:, 0]], layout.points[pairs[:, 1]])
     network = nx.empty_graph(len(layout.points))
     network.add_edges_from(pairs[linked].tolist())
-    if (groups := nx.number_connected_components(network)) > 1:
-        yield f"{constraints.links.setting} leaves {groups} separate groups"
+    if (components := nx.number_connected_components(network)) > 1:
+        yield f"{constraints.links.setting} leaves {components} separate groups"
     if constraints.robust:
         for node in sorted(set(nx.articulation_points(network)) - {layout.base}):
             yield f"the loss of {_node(layout, node)} splits the network, against design.robust"

@@ -12,7 +12,7 @@ from wsnsim._core.format import suggestion
 from wsnsim.estimation.kriging import Kriging, Mapper
 from wsnsim.field.model import EmpiricalCovariance, FieldModel
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.objectives.objective import Surrogate, Targets, guide_sizes
+from wsnsim.placement.objectives.objective import Surrogate, Targets, surrogate_sizes
 from wsnsim.placement.objectives.trend import Trend
 
 OBJECTIVES = ("mean", "worst")
@@ -72,8 +72,8 @@ class KrigingVariance:
         noise = layout.noise[layout.senses] + self.offsets
         return Kriging(self.prior, layout.points[layout.senses], noise)
 
-    def guides(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
-        few, many = guide_sizes(sensors + int(fixed.senses.sum()))
+    def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+        few, many = surrogate_sizes(sensors + int(fixed.senses.sum()))
         old = fixed.points[fixed.senses], fixed.noise[fixed.senses]
         if self.objective == "mean":
             rough, close = self.targets.merged(few), self.targets.merged(many)
@@ -133,10 +133,10 @@ class _Surrogate:
             powers *= powers
         return np.sqrt(largest * powers.mean(axis=-1) ** (1 / self.power))
 
-    def outlook(self, sensors: Floats) -> "_Posterior":
+    def posterior(self, sensors: Floats) -> "_Posterior":
         return _Posterior(self, sensors)
 
-    def slope(self, sensors: Floats) -> tuple[float, Floats]:
+    def gradient(self, sensors: Floats) -> tuple[float, Floats]:
         posterior, prior = _Posterior(self, sensors), self.score.prior
         error = float(self.error(posterior.variance, smooth=True))
         pull = self.targets.weights / (2 * error)
@@ -179,40 +179,42 @@ class _Surrogate:
 class _Posterior:
     """The squared error at a guide's targets. One sensor more or fewer is a change of rank one."""
 
-    def __init__(self, guide: _Surrogate, sensors: Floats) -> None:
-        self._guide, self._targets = guide, len(guide.targets.points)
-        points = np.vstack([guide.old_points, sensors])
-        self.columns = np.vstack([guide.targets.points, points])
+    def __init__(self, surrogate: _Surrogate, sensors: Floats) -> None:
+        self._surrogate, self._targets = surrogate, len(surrogate.targets.points)
+        points = np.vstack([surrogate.old_points, sensors])
+        self.columns = np.vstack([surrogate.targets.points, points])
         """The targets, and then all sensors."""
-        self.first_covariance = guide.score.prior.covariance(points, self.columns)
+        self.first_covariance = surrogate.score.prior.covariance(points, self.columns)
         """Between the sensors that were there at first, and the columns."""
-        own = np.append(guide.old_noise, np.full(len(sensors), guide.score.noise))
-        among = self.first_covariance[:, self._targets :] + guide.level
-        among += np.diag(guide.noise(points, own))
+        own = np.append(surrogate.old_noise, np.full(len(sensors), surrogate.score.noise))
+        among = self.first_covariance[:, self._targets :] + surrogate.level
+        among += np.diag(surrogate.noise(points, own))
         self.inverse_root = among
         """L⁻¹, where L Lᵀ is the covariance of the readings."""
         if len(points):
             self.inverse_root = lapack.dtrtri(np.linalg.cholesky(among), lower=True)[0]
-        self.white = self.inverse_root @ (self.first_covariance[:, : self._targets] + guide.level)
-        self.first_trend = guide.trend(points)
+        self.white = self.inverse_root @ (
+            self.first_covariance[:, : self._targets] + surrogate.level
+        )
+        self.first_trend = surrogate.trend(points)
         self.white_trend = self.inverse_root @ self.first_trend
-        self.missed = guide.modes - self.white_trend.T @ self.white
+        self.missed = surrogate.modes - self.white_trend.T @ self.white
         """What kriging misses of the trend, shape (modes, targets)."""
-        self.variance = guide.variance - np.einsum("ij,ij->j", self.white, self.white)
+        self.variance = surrogate.variance - np.einsum("ij,ij->j", self.white, self.white)
         self.variance += (self.missed**2).sum(axis=0)
 
     @property
     def error(self) -> float:
-        return float(self._guide.error(self.variance))
+        return float(self._surrogate.error(self.variance))
 
-    def with_each(self, options: Floats) -> Floats:
+    def score_additions(self, options: Floats) -> Floats:
         rows, news = self._rows(options)[:2]
-        return self._guide.error(self._changed(rows, news, -1))
+        return self._surrogate.error(self._changed(rows, news, -1))
 
-    def without_each(self) -> Floats:
-        inverse = self.inverse_root[:, len(self._guide.old_points) :]
+    def score_removals(self) -> Floats:
+        inverse = self.inverse_root[:, len(self._surrogate.old_points) :]
         units = (inverse / np.linalg.norm(inverse, axis=0)).T
-        return self._guide.error(self._changed(units @ self.white, units @ self.white_trend, 1))
+        return self._surrogate.error(self._changed(units @ self.white, units @ self.white_trend, 1))
 
     def add(self, point: Floats) -> None:
         row, news, shared, surprise = self._rows(point[None])
@@ -233,13 +235,15 @@ class _Posterior:
 
     def _rows(self, options: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Return what each option would add to `white`, `white_trend`, L, and L's diagonal."""
-        guide, prior = self._guide, self._guide.score.prior
+        surrogate, prior = self._surrogate, self._surrogate.score.prior
         covariance = prior.covariance(options, self.columns)
-        covariance += guide.level
+        covariance += surrogate.level
         shared = covariance[:, self._targets :] @ self.inverse_root.T
-        unexplained = prior.variance(options) + guide.level - (shared * shared).sum(axis=1)
-        surprise = np.sqrt(np.maximum(unexplained, 0) + guide.noise(options, guide.score.noise))
+        unexplained = prior.variance(options) + surrogate.level - (shared * shared).sum(axis=1)
+        surprise = np.sqrt(
+            np.maximum(unexplained, 0) + surrogate.noise(options, surrogate.score.noise)
+        )
         rows = covariance[:, : self._targets] - shared @ self.white
         rows /= surprise[:, None]
-        news = (guide.trend(options) - shared @ self.white_trend) / surprise[:, None]
+        news = (surrogate.trend(options) - shared @ self.white_trend) / surprise[:, None]
         return rows, news, shared, surprise

@@ -22,10 +22,10 @@ class IncrementalPosterior(Protocol):
     @property
     def error(self) -> float: ...
 
-    def with_each(self, options: Floats) -> Floats:
+    def score_additions(self, options: Floats) -> Floats:
         """Return the error if a sensor were added, for each of `options`."""
 
-    def without_each(self) -> Floats:
+    def score_removals(self) -> Floats:
         """Return the error if a sensor were taken away, for each of the new ones."""
 
     def add(self, point: Floats) -> None:
@@ -35,9 +35,9 @@ class IncrementalPosterior(Protocol):
 class Surrogate(Protocol):
     """A quick stand-in for an objective, as a function of the new sensors' points."""
 
-    def outlook(self, sensors: Floats) -> IncrementalPosterior: ...
+    def posterior(self, sensors: Floats) -> IncrementalPosterior: ...
 
-    def slope(self, sensors: Floats) -> tuple[float, Floats]:
+    def gradient(self, sensors: Floats) -> tuple[float, Floats]:
         """Return a smooth form of the error, and its gradient, shaped as `sensors`."""
 
     def work(self, points: int, sensors: int) -> float:
@@ -54,7 +54,7 @@ class Objective(Protocol):
     def error(self, layout: Layout) -> float:
         """Return the score that is reported."""
 
-    def guides(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+    def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
         """Return a rough guide and a close one, for about so many `sensors` beside `fixed`."""
 
 
@@ -136,6 +136,6 @@ class Targets:
         return Targets.at(points[chosen], emphasis[chosen])
 
 
-def guide_sizes(sensors: int) -> tuple[int, int]:
+def surrogate_sizes(sensors: int) -> tuple[int, int]:
     """Return how many targets a rough guide and a close one have for so many sensors."""
     return min(max(300, 12 * sensors), 5_000), min(max(2_500, 50 * sensors), 12_000)

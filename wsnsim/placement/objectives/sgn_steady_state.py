@@ -18,7 +18,7 @@ from scipy.spatial.distance import cdist
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.objectives.objective import Surrogate, Targets, guide_sizes
+from wsnsim.placement.objectives.objective import Surrogate, Targets, surrogate_sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +42,17 @@ class SgnSteadyState:
             raise InputError("whole-field sensing needs sensing.noise above 0")
 
     def error(self, layout: Layout) -> float:
-        return _Surrogate(self, layout, self.targets).outlook(np.empty((0, 2))).error
+        return _Surrogate(self, layout, self.targets).posterior(np.empty((0, 2))).error
 
     def deviation(self, layout: Layout) -> Floats:
         """Return the root of that variance at each of the cells."""
-        guide = _Surrogate(self, layout, Targets.at(self.cells))
-        return np.sqrt(guide.variance(guide.old_sums))
+        surrogate = _Surrogate(self, layout, Targets.at(self.cells))
+        return np.sqrt(surrogate.variance(surrogate.old_sums))
 
-    def guides(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+    def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
         # A node's pull is sharply peaked, so merged cells would draw nodes to their centres.
-        guide = _Surrogate(self, fixed, self.targets.merged(guide_sizes(sensors)[1]))
-        return guide, guide
+        surrogate = _Surrogate(self, fixed, self.targets.merged(surrogate_sizes(sensors)[1]))
+        return surrogate, surrogate
 
 
 class _Surrogate:
@@ -86,10 +86,10 @@ class _Surrogate:
         variance = np.divide(noise, rate, out=np.full_like(noise, 1e12), where=rate > 0)
         return self.score.step * np.abs(variance)
 
-    def outlook(self, sensors: Floats) -> "_Sums":
+    def posterior(self, sensors: Floats) -> "_Sums":
         return _Sums(self, sensors)
 
-    def slope(self, sensors: Floats) -> tuple[float, Floats]:
+    def gradient(self, sensors: Floats) -> tuple[float, Floats]:
         terms = self.terms(sensors, self.score.noise)
         sums = self.old_sums + terms.sum(axis=1)
         error, others = self.error(sums), sums[:, None] - terms
@@ -104,23 +104,23 @@ class _Surrogate:
 
 
 class _Sums:
-    def __init__(self, guide: _Surrogate, sensors: Floats) -> None:
-        self._guide, self._sensors = guide, sensors
-        self._sums = guide.old_sums[:, None] + self._terms(sensors).sum(axis=1, keepdims=True)
+    def __init__(self, surrogate: _Surrogate, sensors: Floats) -> None:
+        self._surrogate, self._sensors = surrogate, sensors
+        self._sums = surrogate.old_sums[:, None] + self._terms(sensors).sum(axis=1, keepdims=True)
 
     @property
     def error(self) -> float:
-        return float(self._guide.error(self._sums)[0])
+        return float(self._surrogate.error(self._sums)[0])
 
-    def with_each(self, options: Floats) -> Floats:
-        return self._guide.error(self._sums + self._terms(options))
+    def score_additions(self, options: Floats) -> Floats:
+        return self._surrogate.error(self._sums + self._terms(options))
 
-    def without_each(self) -> Floats:
-        return self._guide.error(self._sums - self._terms(self._sensors))
+    def score_removals(self) -> Floats:
+        return self._surrogate.error(self._sums - self._terms(self._sensors))
 
     def add(self, point: Floats) -> None:
         self._sensors = np.vstack([self._sensors, point])
         self._sums += self._terms(point[None])
 
     def _terms(self, points: Floats) -> Floats:
-        return self._guide.terms(points, self._guide.score.noise)
+        return self._surrogate.terms(points, self._surrogate.score.noise)

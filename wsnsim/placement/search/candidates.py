@@ -25,15 +25,17 @@ def candidate_points(region: shapely.Geometry, fixed: Floats, reach: float) -> F
     return np.vstack([_lattice(region, pitch, pitch, 0.0), edge, *crossings])
 
 
-def packings(outline: shapely.Geometry, spacing: float, grain: float) -> Iterator[Floats]:
+def packings(outline: shapely.Geometry, spacing: float, resolution: float) -> Iterator[Floats]:
     """Yield square and hexagonal lattices of whole grains that just keep the `spacing`."""
     if not spacing or outline.area / spacing**2 > _MOST:
         return
-    pitch, rise = (math.ceil(side / grain - 1e-6) * grain for side in (spacing, 0.8661 * spacing))
+    pitch, rise = (
+        math.ceil(side / resolution - 1e-6) * resolution for side in (spacing, 0.8661 * spacing)
+    )
     yield _lattice(outline, pitch, pitch, 0.0)
-    yield _lattice(outline, pitch + grain, rise + grain, 0.5)
+    yield _lattice(outline, pitch + resolution, rise + resolution, 0.5)
     turned = shapely.transform(outline, lambda points: points[:, ::-1])
-    yield _lattice(turned, pitch + grain, rise + grain, 0.5)[:, ::-1]
+    yield _lattice(turned, pitch + resolution, rise + resolution, 0.5)[:, ::-1]
 
 
 def _lattice(region: shapely.Geometry, pitch: float, rise: float, shift: float) -> Floats:
@@ -59,10 +61,10 @@ def _along(boundary: shapely.Geometry, pitch: float) -> Floats:
 def across_gaps(region: shapely.Geometry, fixed: Floats, reach: float) -> Floats:
     """Return the nearest points of parts within reach of each other, or of a fixed node."""
     parts = shapely.get_parts(region)
-    shores = np.append(parts, shapely.points(fixed[~shapely.intersects_xy(region, fixed)]))
-    shore, part = shapely.STRtree(parts).query(shores, "dwithin", min(reach * (1 + 1e-9), 1e12))
-    shore, part = shore[shore > part][: _MOST // 8], part[shore > part][: _MOST // 8]
-    return shapely.get_coordinates(shapely.shortest_line(shores[shore], parts[part]))
+    shapes = np.append(parts, shapely.points(fixed[~shapely.intersects_xy(region, fixed)]))
+    shape, part = shapely.STRtree(parts).query(shapes, "dwithin", min(reach * (1 + 1e-9), 1e12))
+    shape, part = shape[shape > part][: _MOST // 8], part[shape > part][: _MOST // 8]
+    return shapely.get_coordinates(shapely.shortest_line(shapes[shape], parts[part]))
 
 
 def _chains(fixed: Floats, reach: float) -> Iterator[Floats]:

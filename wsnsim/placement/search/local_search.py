@@ -14,16 +14,16 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.progress import Progress, no_progress
 from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
-from wsnsim.placement.graph import groups_and_cuts
+from wsnsim.placement.graph import components_and_articulations
 from wsnsim.placement.objectives.objective import Surrogate
-from wsnsim.placement.search.feasibility import every_layout, find_feasible, is_small, seeded
+from wsnsim.placement.search.feasibility import every_layout, find_feasible, is_small, random_start
 from wsnsim.placement.search.greedy import (
     OPTIONS,
     Budget,
     connect_components,
     drop_spare_relays,
     greedy_add,
-    some_of,
+    sample_of,
 )
 from wsnsim.placement.search.refine import refine
 
@@ -35,10 +35,10 @@ _RELAY_WORTH = 1e-3
 """The share of the error that a relay must save, where sensors could be moved a little instead."""
 
 
-class _Found(NamedTuple):
-    merit: float
+class _Scored(NamedTuple):
+    cost: float
     """The logarithm of the error, and a little for each relay. Less is better."""
-    draft: PartialLayout
+    partial: PartialLayout
 
 
 class LocalSearch:
@@ -46,202 +46,217 @@ class LocalSearch:
 
     def __init__(
         self,
-        ground: FeasibleRegion,
-        guides: tuple[Surrogate, Surrogate],
-        quota: Budget,
+        region: FeasibleRegion,
+        surrogates: tuple[Surrogate, Surrogate],
+        budget: Budget,
         effort: float,
         random: np.random.Generator,
         progress: Progress = no_progress,
     ) -> None:
-        self._ground, self._quota, self._random = ground, quota, random
-        self._guide, self._close = guides
+        self._region, self._budget, self._random = region, budget, random
+        self._surrogate, self._close = surrogates
         self._effort, self._progress = effort, progress
-        self._budget, self._before = _WORK * effort * max(1, quota.sensors / 40), ground.work
+        self._work_limit, self._before = _WORK * effort * max(1, budget.sensors / 40), region.work
 
     @property
     def _spent(self) -> float:
-        return self._ground.work - self._before
+        return self._region.work - self._before
 
     def run(self, start: PartialLayout | None = None) -> PartialLayout | None:
         """Search, from `start` among others, which may have been made for another quota."""
-        ground, quota = self._ground, self._quota
-        if is_small(ground, quota):
-            self._guide = self._close
-            best = min(map(self._judged, every_layout(ground, quota)), key=_merit, default=None)
-            return best and best.draft
-        first = (start and self._mended(start)) or self._fresh(True) or find_feasible(ground, quota)
-        if first is None or first.sensors < quota.sensors:
+        region, budget = self._region, self._budget
+        if is_small(region, budget):
+            self._surrogate = self._close
+            best = min(map(self._score, every_layout(region, budget)), key=_cost, default=None)
+            return best and best.partial
+        first = (
+            (start and self._repair(start))
+            or self._construct(True)
+            or find_feasible(region, budget)
+        )
+        if first is None or first.sensors < budget.sensors:
             return None
-        if not quota.sensors:
+        if not budget.sensors:
             return first
-        found = self._improved(first)
+        found = self._descend(first)
         for _ in range(math.ceil(12 * self._effort)):
-            if self._spent < 0.25 * self._budget and (other := self._fresh(False)):
-                found = min(found, self._improved(other), key=_merit)
-        found = self._wandered(found, 0.85 if ground.free else 0.6)
-        self._guide = self._close
-        found = self._judged(found.draft)
-        if ground.free:
+            if self._spent < 0.25 * self._work_limit and (other := self._construct(False)):
+                found = min(found, self._descend(other), key=_cost)
+        found = self._anneal(found, 0.85 if region.free else 0.6)
+        self._surrogate = self._close
+        found = self._score(found.partial)
+        if region.free:
             rounds = 4 if self._effort >= 0.5 else 1
-            return self._relaxed(found, rounds, 20 if quota.sensors < 100 else 10).draft
-        return self._wandered(self._improved(found.draft), 1.0).draft
+            return self._refine(found, rounds, 20 if budget.sensors < 100 else 10).partial
+        return self._anneal(self._descend(found.partial), 1.0).partial
 
-    def _wandered(self, best: _Found, share: float) -> _Found:
+    def _anneal(self, best: _Scored, share: float) -> _Scored:
         """Disturb and mend until a `share` of the work is done, or nothing more comes of it."""
         current, idle = best, 0
-        patience = self._effort * (40 + 8 * self._quota.sensors)
-        while self._spent < share * self._budget and idle < patience:
+        patience = self._effort * (40 + 8 * self._budget.sensors)
+        while self._spent < share * self._work_limit and idle < patience:
             idle += 1
-            if not (found := self._disturbed(current.draft)):
+            if not (found := self._perturb(current.partial)):
                 continue
             # Early on, a slightly worse layout is taken too, as a way out of a hollow.
-            heat = 0.05 / self._quota.sensors * (1 - self._spent / (share * self._budget))
-            if found.merit < current.merit + heat * self._random.exponential():
+            temperature = (
+                0.05 / self._budget.sensors * (1 - self._spent / (share * self._work_limit))
+            )
+            if found.cost < current.cost + temperature * self._random.exponential():
                 current = found
-            if found.merit < best.merit:
-                best, idle = found, 0 if found.merit < best.merit - 1e-4 else idle
+            if found.cost < best.cost:
+                best, idle = found, 0 if found.cost < best.cost - 1e-4 else idle
         return best
 
-    def _disturbed(self, draft: PartialLayout) -> _Found | None:
-        ground, choice = self._ground, self._random.random()
+    def _perturb(self, partial: PartialLayout) -> _Scored | None:
+        region, choice = self._region, self._random.random()
         self._spend(0)
-        if ground.free and choice < 0.6:
-            leap = self._relay_changed(draft) if choice < 0.25 and self._quota.relays else None
-            moved = refine(ground, leap or self._leapt(draft), self._slope, 2, 12)
-            return moved and self._judged(drop_spare_relays(ground, moved))
-        other = self._fresh(False) if choice > 0.95 else self._mended(self._thinned(draft))
-        return other and self._improved(other, draft)
+        if region.free and choice < 0.6:
+            changed = self._change_relay(partial) if choice < 0.25 and self._budget.relays else None
+            moved = refine(region, changed or self._relocate(partial), self._gradient, 2, 12)
+            return moved and self._score(drop_spare_relays(region, moved))
+        other = self._construct(False) if choice > 0.95 else self._repair(self._drop_some(partial))
+        return other and self._descend(other, partial)
 
-    def _fresh(self, greedy: bool) -> PartialLayout | None:
+    def _construct(self, greedy: bool) -> PartialLayout | None:
         """Grow a network from the fixed nodes alone, or with none, from one sensor."""
-        if not len(self._ground.places):
+        if not len(self._region.places):
             return None
-        bare = greedy or len(self._ground.fixed)
-        return self._mended(PartialLayout() if bare else seeded(self._ground, self._random))
+        bare = greedy or len(self._region.fixed)
+        return self._repair(PartialLayout() if bare else random_start(self._region, self._random))
 
-    def _mended(self, draft: PartialLayout) -> PartialLayout | None:
+    def _repair(self, partial: PartialLayout) -> PartialLayout | None:
         """Return a draft made to hold and to meet the quota."""
-        ground, quota = self._ground, self._quota
-        draft = draft.with_role(np.flatnonzero(~draft.senses)[quota.relays :], True)
-        roomy = Budget(quota.sensors + max(3, draft.sensors - quota.sensors), quota.relays)
-        whole = connect_components(ground, draft, roomy, self._random)
-        while whole and whole.sensors > quota.sensors:
-            whole = self._one_fewer(whole)
+        region, budget = self._region, self._budget
+        partial = partial.with_role(np.flatnonzero(~partial.senses)[budget.relays :], True)
+        roomy = Budget(budget.sensors + max(3, partial.sensors - budget.sensors), budget.relays)
+        whole = connect_components(region, partial, roomy, self._random)
+        while whole and whole.sensors > budget.sensors:
+            whole = self._remove_sensor(whole)
         if whole is None:
             return None
-        whole = drop_spare_relays(ground, whole)
+        whole = drop_spare_relays(region, whole)
         self._spend(whole.sensors)
-        self._spend(2 * OPTIONS, quota.sensors - whole.sensors)
-        whole = greedy_add(ground, whole, quota, self._guide.outlook(whole.sensing), self._random)
-        return drop_spare_relays(ground, whole) if whole.sensors == quota.sensors else None
+        self._spend(2 * OPTIONS, budget.sensors - whole.sensors)
+        whole = greedy_add(
+            region, whole, budget, self._surrogate.posterior(whole.sensing), self._random
+        )
+        return drop_spare_relays(region, whole) if whole.sensors == budget.sensors else None
 
-    def _one_fewer(self, draft: PartialLayout) -> PartialLayout | None:
+    def _remove_sensor(self, partial: PartialLayout) -> PartialLayout | None:
         """Take away the least useful sensor that the network can spare, or make it a relay."""
-        for node in self._by_use(draft):
-            if self._ground.holds(self._ground.network(fewer := draft.without(node))):
+        for node in self._least_useful_first(partial):
+            if self._region.is_connected(self._region.network(fewer := partial.without(node))):
                 return fewer
-            if draft.relays < self._quota.relays:
-                return draft.with_role(node, False)
+            if partial.relays < self._budget.relays:
+                return partial.with_role(node, False)
         return None
 
-    def _by_use(self, draft: PartialLayout) -> Ints:
+    def _least_useful_first(self, partial: PartialLayout) -> Ints:
         """Return the sensors, from the one that would be missed least."""
-        self._spend(2 * draft.sensors)
-        errors = self._guide.outlook(draft.sensing).without_each()
-        return np.flatnonzero(draft.senses)[np.argsort(errors, kind="stable")]
+        self._spend(2 * partial.sensors)
+        errors = self._surrogate.posterior(partial.sensing).score_removals()
+        return np.flatnonzero(partial.senses)[np.argsort(errors, kind="stable")]
 
-    def _thinned(self, draft: PartialLayout) -> PartialLayout:
+    def _drop_some(self, partial: PartialLayout) -> PartialLayout:
         """Take away a few nodes, which are neighbours more often than not."""
-        random, nodes = self._random, len(draft.points)
+        random, nodes = self._random, len(partial.points)
         order = random.permutation(nodes)
         if random.random() < 0.6:
-            order = np.argsort(distance(draft.points, draft.points[order[0]]), kind="stable")
-        return draft.without(order[: random.integers(1, 3 + min(nodes // 3, 4))])
+            order = np.argsort(distance(partial.points, partial.points[order[0]]), kind="stable")
+        return partial.without(order[: random.integers(1, 3 + min(nodes // 3, 4))])
 
-    def _leapt(self, draft: PartialLayout) -> PartialLayout:
+    def _relocate(self, partial: PartialLayout) -> PartialLayout:
         """Move a sensor of little use to a good spot, whatever that does to the network."""
-        ground, random = self._ground, self._random
-        rest = draft.without(self._by_use(draft)[int(draft.sensors * random.random() ** 2)])
-        anywhere = ground.places[some_of(np.arange(len(ground.places)), 4, random)]
-        options = ground.around(rest, 24, random)
+        region, random = self._region, self._random
+        rest = partial.without(
+            self._least_useful_first(partial)[int(partial.sensors * random.random() ** 2)]
+        )
+        anywhere = region.places[sample_of(np.arange(len(region.places)), 4, random)]
+        options = region.points_near(rest, 24, random)
         if not len(options) or random.random() < 0.2:
             options = anywhere
-        self._spend(draft.sensors + len(options))
-        errors = self._guide.outlook(rest.sensing).with_each(options)
+        self._spend(partial.sensors + len(options))
+        errors = self._surrogate.posterior(rest.sensing).score_additions(options)
         return rest.plus(options[errors.argmin()], True)
 
-    def _relay_changed(self, draft: PartialLayout) -> PartialLayout:
+    def _change_relay(self, partial: PartialLayout) -> PartialLayout:
         """Take a relay away, put one halfway along a link, or both."""
         random = self._random
-        if draft.relays and (draft.relays == self._quota.relays or random.random() < 0.5):
-            draft = draft.without(random.choice(np.flatnonzero(~draft.senses)))
+        if partial.relays and (partial.relays == self._budget.relays or random.random() < 0.5):
+            partial = partial.without(random.choice(np.flatnonzero(~partial.senses)))
             if random.random() < 0.6:
-                return draft
-        pairs = np.argwhere(np.triu(self._ground.network(draft), 1))
+                return partial
+        pairs = np.argwhere(np.triu(self._region.network(partial), 1))
         if not len(pairs):
-            return draft
-        return draft.plus(self._ground.nodes(draft)[random.choice(pairs)].mean(axis=0), False)
+            return partial
+        return partial.plus(self._region.nodes(partial)[random.choice(pairs)].mean(axis=0), False)
 
-    def _improved(self, draft: PartialLayout, before: PartialLayout | None = None) -> _Found:
+    def _descend(self, partial: PartialLayout, before: PartialLayout | None = None) -> _Scored:
         """Go downhill from a draft, which differs little from one `before`, if that is given."""
-        if self._ground.free and before is not None:
-            return self._relaxed(self._judged(draft), 2, 12)
-        found = self._judged(draft)
+        if self._region.free and before is not None:
+            return self._refine(self._score(partial), 2, 12)
+        found = self._score(partial)
         while True:
             last = found
-            for _ in range(draft.sensors):
-                if self._spent < (0.25 if self._ground.free else 1.0) * self._budget:
-                    found = self._exchanged(found)
-            if self._ground.free:
-                return self._relaxed(self._relaxed(found, 2, 12), 2, 12)
-            if found.merit > last.merit - 1e-9:
-                return found._replace(draft=drop_spare_relays(self._ground, found.draft))
+            for _ in range(partial.sensors):
+                if self._spent < (0.25 if self._region.free else 1.0) * self._work_limit:
+                    found = self._exchange(found)
+            if self._region.free:
+                return self._refine(self._refine(found, 2, 12), 2, 12)
+            if found.cost > last.cost - 1e-9:
+                return found._replace(partial=drop_spare_relays(self._region, found.partial))
 
-    def _exchanged(self, found: _Found) -> _Found:
+    def _exchange(self, found: _Scored) -> _Scored:
         """Move the first sensor to the best place at which the network holds, and list it last."""
-        ground, draft, random = self._ground, found.draft, self._random
-        node = int(draft.senses.argmax())
-        rest, here = draft.without(node), (draft.points[node], True, draft.places[node])
-        groups, vacant = groups_and_cuts(ground.network(rest))[0], ground.vacant(rest)
-        heard = ground.between(ground.nodes(rest), ground.places)
-        for group in np.unique(groups):
-            vacant &= heard[groups == group].any(axis=0)
-        places = some_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
-        self._spend(draft.sensors + len(places))
+        region, partial, random = self._region, found.partial, self._random
+        node = int(partial.senses.argmax())
+        rest, here = partial.without(node), (partial.points[node], True, partial.places[node])
+        components, vacant = (
+            components_and_articulations(region.network(rest))[0],
+            region.vacant(rest),
+        )
+        linked = region.between(region.nodes(rest), region.places)
+        for group in np.unique(components):
+            vacant &= linked[components == group].any(axis=0)
+        places = sample_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
+        self._spend(partial.sensors + len(places))
         if len(places):
-            errors = self._guide.outlook(rest.sensing).with_each(ground.places[places])
+            errors = self._surrogate.posterior(rest.sensing).score_additions(region.places[places])
             for option in np.argsort(errors, kind="stable")[:12]:
-                merit = self._merit(errors[option], draft)
-                if merit > found.merit - 1e-9:
+                cost = self._cost(errors[option], partial)
+                if cost > found.cost - 1e-9:
                     break
-                moved = rest.plus(ground.places[places[option]], True, places[option])
-                if ground.holds(ground.network(moved)):
-                    return _Found(merit, moved)
-        return _Found(found.merit, rest.plus(*here))
+                moved = rest.plus(region.places[places[option]], True, places[option])
+                if region.is_connected(region.network(moved)):
+                    return _Scored(cost, moved)
+        return _Scored(found.cost, rest.plus(*here))
 
-    def _relaxed(self, found: _Found, rounds: int, steps: int) -> _Found:
-        moved = refine(self._ground, found.draft, self._slope, rounds, steps)
+    def _refine(self, found: _Scored, rounds: int, steps: int) -> _Scored:
+        moved = refine(self._region, found.partial, self._gradient, rounds, steps)
         if moved is None:
             return found
-        return min(found, self._judged(drop_spare_relays(self._ground, moved)), key=_merit)
+        return min(found, self._score(drop_spare_relays(self._region, moved)), key=_cost)
 
-    def _slope(self, sensors: Floats) -> tuple[float, Floats]:
+    def _gradient(self, sensors: Floats) -> tuple[float, Floats]:
         self._spend(3 * len(sensors))
-        return self._guide.slope(sensors)
+        return self._surrogate.gradient(sensors)
 
-    def _judged(self, draft: PartialLayout) -> _Found:
-        self._spend(draft.sensors)
-        return _Found(self._merit(self._guide.outlook(draft.sensing).error, draft), draft)
+    def _score(self, partial: PartialLayout) -> _Scored:
+        self._spend(partial.sensors)
+        return _Scored(
+            self._cost(self._surrogate.posterior(partial.sensing).error, partial), partial
+        )
 
-    def _merit(self, error: float, draft: PartialLayout) -> float:
-        price = _RELAY_WORTH * min(1, 10 / max(draft.sensors, 1)) if self._ground.free else 1e-7
-        return math.log(error) + price * draft.relays
+    def _cost(self, error: float, partial: PartialLayout) -> float:
+        price = _RELAY_WORTH * min(1, 10 / max(partial.sensors, 1)) if self._region.free else 1e-7
+        return math.log(error) + price * partial.relays
 
     def _spend(self, points: int, times: int = 1) -> None:
         """Count the work of asking the guide about so many `points`."""
-        self._ground.work += times * (_CALL + self._guide.work(points, self._quota.sensors))
-        self._progress(min(self._spent / self._budget, 1.0))
+        self._region.work += times * (_CALL + self._surrogate.work(points, self._budget.sensors))
+        self._progress(min(self._spent / self._work_limit, 1.0))
 
 
-def _merit(found: _Found) -> float:
-    return found.merit
+def _cost(found: _Scored) -> float:
+    return found.cost

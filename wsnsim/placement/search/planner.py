@@ -8,7 +8,7 @@ from wsnsim._core.progress import Progress, no_progress
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
-from wsnsim.placement.infeasibility import refusal
+from wsnsim.placement.infeasibility import explain_infeasible
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import LinkModel
 from wsnsim.placement.objectives.objective import Objective
@@ -16,7 +16,7 @@ from wsnsim.placement.search.greedy import Budget
 from wsnsim.placement.search.local_search import LocalSearch
 from wsnsim.placement.verify import require_none, violations
 
-GLANCE = 0.06
+QUICK_EFFORT = 0.06
 """The share of the effort that goes into a layout which only shows the way."""
 
 
@@ -29,8 +29,8 @@ class SearchResult:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    draft: PartialLayout
+class Solution:
+    partial: PartialLayout
     error: float
 
 
@@ -46,7 +46,7 @@ class Planner:
     ) -> None:
         """A refusal's remedies are sure to work under the links of `advice`, if that is given."""
         self._advice = advice or constraints.links
-        self.objective, self.constraints, self.ground = (
+        self.objective, self.constraints, self.region = (
             objective,
             constraints,
             FeasibleRegion(constraints),
@@ -56,33 +56,33 @@ class Planner:
     @property
     def most(self) -> int:
         """No more sensors can be placed."""
-        ground = self.ground
-        return ground.room if ground.free else min(ground.room, len(ground.places))
+        region = self.region
+        return region.room if region.free else min(region.room, len(region.places))
 
-    def quota(self, sensors: int, relays: float = math.inf) -> Budget:
+    def budget(self, sensors: int, relays: float = math.inf) -> Budget:
         return Budget(sensors, int(min(relays, self.constraints.relays, self.most - sensors)))
 
-    def trial(
+    def search(
         self,
-        quota: Budget,
+        budget: Budget,
         effort: float,
-        start: Trial | None = None,
+        start: Solution | None = None,
         progress: Progress = no_progress,
-    ) -> Trial | None:
-        guides = self.objective.guides(self.constraints.fixed, quota.sensors)
-        search = LocalSearch(self.ground, guides, quota, effort, self._random, progress)
-        draft = search.run(start.draft if start else None)
-        return None if draft is None else Trial(draft, self.error(draft))
+    ) -> Solution | None:
+        surrogates = self.objective.surrogates(self.constraints.fixed, budget.sensors)
+        local = LocalSearch(self.region, surrogates, budget, effort, self._random, progress)
+        partial = local.run(start.partial if start else None)
+        return None if partial is None else Solution(partial, self.error(partial))
 
-    def plan(self, trial: Trial) -> SearchResult:
-        layout = self.ground.layout(trial.draft, self.objective.noise)
+    def plan(self, solution: Solution) -> SearchResult:
+        layout = self.region.layout(solution.partial, self.objective.noise)
         require_none(violations(layout, self.constraints))
-        return SearchResult(layout, trial.error)
+        return SearchResult(layout, solution.error)
 
-    def refusal(self, quota: Budget, request: str) -> InputError:
-        return refusal(
-            FeasibleRegion(replace(self.constraints, links=self._advice)), quota, request
+    def explain_infeasible(self, budget: Budget, request: str) -> InputError:
+        return explain_infeasible(
+            FeasibleRegion(replace(self.constraints, links=self._advice)), budget, request
         )
 
-    def error(self, draft: PartialLayout) -> float:
-        return self.objective.error(self.ground.layout(draft, self.objective.noise))
+    def error(self, partial: PartialLayout) -> float:
+        return self.objective.error(self.region.layout(partial, self.objective.noise))

@@ -17,14 +17,14 @@ from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import backbone
 
-Slope = Callable[[Floats], tuple[float, Floats]]
+Gradient = Callable[[Floats], tuple[float, Floats]]
 
-_STIFFNESS = 4.0
+_PENALTY = 4.0
 _MARGIN = 2.0
 """In grains. Rounding changes a distance by up to √2 of them."""
 
 
-class _Ties(NamedTuple):
+class _DistanceBounds(NamedTuple):
     """Bounds on the distances between pairs of nodes."""
 
     first: Ints
@@ -41,148 +41,172 @@ class _Ties(NamedTuple):
 
 
 def refine(
-    ground: FeasibleRegion, draft: PartialLayout, slope: Slope, rounds: int, steps: int
+    region: FeasibleRegion,
+    partial: PartialLayout,
+    error_gradient: Gradient,
+    rounds: int,
+    steps: int,
 ) -> PartialLayout | None:
     """Go down the `slope` of the sensors' error, by the method of multipliers.
 
     The draft need not meet the constraints. What is returned does.
     """
-    nodes, first = ground.nodes(draft), len(ground.fixed)
-    unit = max(min(ground.reach, math.sqrt(ground.region.area / draft.sensors)), ground.grain)
-    ropes = _ropes(ground, draft)
-    ties = _with_struts(ground, nodes, ropes, 1.5 * unit)
-    sensors, tension = first + np.flatnonzero(draft.senses), np.zeros(len(ties.sign))
+    nodes, first = region.nodes(partial), len(region.fixed)
+    unit = max(
+        min(region.reach, math.sqrt(region.interior.area / partial.sensors)), region.resolution
+    )
+    max_distances = _max_distances(region, partial)
+    bounds = _with_min_distances(region, nodes, max_distances, 1.5 * unit)
+    sensors, multipliers = first + np.flatnonzero(partial.senses), np.zeros(len(bounds.sign))
 
     def cost(moves: Floats) -> tuple[float, Floats]:
-        nodes[first:] = draft.points + unit * moves.reshape(-1, 2)
-        error, gradient = slope(nodes[sensors])
-        excess, along = ties.excess(nodes)
-        strain = np.maximum(tension + excess / unit, 0)
-        outside = _outside(ground, nodes[first:]) / unit
+        nodes[first:] = partial.points + unit * moves.reshape(-1, 2)
+        error, gradient = error_gradient(nodes[sensors])
+        excess, along = bounds.excess(nodes)
+        strain = np.maximum(multipliers + excess / unit, 0)
+        outside = _outside(region, nodes[first:]) / unit
         forces = np.zeros_like(nodes)
-        np.add.at(forces, ties.first, strain[:, None] * along)
-        np.add.at(forces, ties.second, -strain[:, None] * along)
+        np.add.at(forces, bounds.first, strain[:, None] * along)
+        np.add.at(forces, bounds.second, -strain[:, None] * along)
         forces[first:] += 4 * outside
-        forces *= _STIFFNESS
+        forces *= _PENALTY
         forces[sensors] += gradient * (len(sensors) * unit / error)
-        penalty = _STIFFNESS * (strain @ strain + 4 * (outside**2).sum()) / 2
+        penalty = _PENALTY * (strain @ strain + 4 * (outside**2).sum()) / 2
         return len(sensors) * math.log(error) + penalty, forces[first:].ravel()
 
-    moves = np.zeros(draft.points.size)
+    moves = np.zeros(partial.points.size)
     for _ in range(rounds):
         limits = {"maxfun": steps, "maxls": 6, "ftol": 0.0, "gtol": 1e-4}
         moves = optimize.minimize(cost, moves, jac=True, method="L-BFGS-B", options=limits).x
-        nodes[first:] = draft.points + unit * moves.reshape(-1, 2)
-        tension[:] = np.maximum(tension + ties.excess(nodes)[0] / unit, 0)
-    return _projected(ground, draft, nodes, ropes, 25)
+        nodes[first:] = partial.points + unit * moves.reshape(-1, 2)
+        multipliers[:] = np.maximum(multipliers + bounds.excess(nodes)[0] / unit, 0)
+    return _project(region, partial, nodes, max_distances, 25)
 
 
-def project_onto_constraints(ground: FeasibleRegion, draft: PartialLayout) -> PartialLayout | None:
-    """Move the nodes as little as will meet the constraints, if that can be done."""
-    return _projected(ground, draft, ground.nodes(draft), _ropes(ground, draft), 80)
-
-
-def _projected(
-    ground: FeasibleRegion, draft: PartialLayout, nodes: Floats, ropes: _Ties, steps: int
+def project_onto_constraints(
+    region: FeasibleRegion, partial: PartialLayout
 ) -> PartialLayout | None:
-    """Return `draft`, moved to near `nodes` so as to meet the constraints."""
-    first = len(ground.fixed)
+    """Move the nodes as little as will meet the constraints, if that can be done."""
+    return _project(region, partial, region.nodes(partial), _max_distances(region, partial), 80)
+
+
+def _project(
+    region: FeasibleRegion,
+    partial: PartialLayout,
+    nodes: Floats,
+    max_distances: _DistanceBounds,
+    steps: int,
+) -> PartialLayout | None:
+    """Return `partial`, moved to near `nodes` so as to meet the constraints."""
+    first = len(region.fixed)
     movable = np.arange(len(nodes)) >= first
-    strain = _ease(ground, nodes, movable, ropes, steps)
-    if ground.grain / 2 <= strain.max() < 10 * ground.grain:
+    strain = _gauss_newton(region, nodes, movable, max_distances, steps)
+    if region.resolution / 2 <= strain.max() < 10 * region.resolution:
         # Nodes that only just fit have no margin to give. They stay, so that the others can move.
-        movable &= strain < ground.grain / 4
-        nodes[~movable] = ground.nodes(draft)[~movable]
-        _ease(ground, nodes, movable, ropes, steps)
-    points = nodes[first:].round(ground.decimals)
-    moved = PartialLayout(points, draft.senses, np.full(len(points), -1))
-    return moved if ground.accepts(moved) else None
+        movable &= strain < region.resolution / 4
+        nodes[~movable] = region.nodes(partial)[~movable]
+        _gauss_newton(region, nodes, movable, max_distances, steps)
+    points = nodes[first:].round(region.decimals)
+    moved = PartialLayout(points, partial.senses, np.full(len(points), -1))
+    return moved if region.accepts(moved) else None
 
 
-def _ease(
-    ground: FeasibleRegion, nodes: Floats, movable: Bools, ropes: _Ties, steps: int
+def _gauss_newton(
+    region: FeasibleRegion,
+    nodes: Floats,
+    movable: Bools,
+    max_distances: _DistanceBounds,
+    steps: int,
 ) -> Floats:
     """Move `nodes` by Gauss–Newton steps. Return the worst breach that is left at each."""
-    longest = max(min(ground.reach, ground.span) / 2, ground.grain)
+    longest = max(min(region.reach, region.span) / 2, region.resolution)
     breach, history = np.zeros(len(nodes)), list[float]()
     for _ in range(steps):
-        wanted, rows = _taut(ground, nodes, movable, ropes)
+        wanted, rows = _active_constraints(region, nodes, movable, max_distances)
         breach = (rows.any(axis=2) * wanted[:, None]).max(axis=0, initial=0)
         history.append(float(wanted @ wanted))
         stalled = len(history) > 8 and history[-1] > 0.9 * history[-9]
-        if stalled or breach.max() < ground.grain / 2:
+        if stalled or breach.max() < region.resolution / 2:
             break
         jacobian = rows[:, movable].reshape(len(rows), -1)
         damping = (1e-5 + 0.1 * wanted.max() / longest) * np.eye(len(rows))
         move = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + damping, wanted)
         nodes[movable] -= move.reshape(-1, 2) * longest / max(longest, np.abs(move).max())
-        ground.work += 20_000 + jacobian.size * (2 + len(rows) / 200)
+        region.work += 20_000 + jacobian.size * (2 + len(rows) / 200)
     return breach
 
 
-def _taut(
-    ground: FeasibleRegion, nodes: Floats, movable: Bools, ropes: _Ties
+def _active_constraints(
+    region: FeasibleRegion, nodes: Floats, movable: Bools, max_distances: _DistanceBounds
 ) -> tuple[Floats, Floats]:
     """Return the excess of each bound that is broken or taut, and its gradient, (nodes, 2)."""
-    ties = _with_struts(ground, nodes, ropes, 2 * _MARGIN * ground.grain)
-    excess, along = ties.excess(nodes)
-    taut = np.flatnonzero((excess > -ground.grain) & (movable[ties.first] | movable[ties.second]))
-    outside = _outside(ground, nodes) * movable[:, None]
+    bounds = _with_min_distances(region, nodes, max_distances, 2 * _MARGIN * region.resolution)
+    excess, along = bounds.excess(nodes)
+    active = np.flatnonzero(
+        (excess > -region.resolution) & (movable[bounds.first] | movable[bounds.second])
+    )
+    outside = _outside(region, nodes) * movable[:, None]
     strays = np.flatnonzero(beyond := np.hypot(*outside.T))
-    rows = np.zeros((len(taut) + len(strays), len(nodes), 2))
-    rows[np.arange(len(taut)), ties.first[taut]] = along[taut]
-    rows[np.arange(len(taut)), ties.second[taut]] = -along[taut]
-    rows[np.arange(len(taut), len(rows)), strays] = outside[strays] / beyond[strays, None]
-    return np.append(np.maximum(excess[taut], 0), beyond[strays]), rows
+    rows = np.zeros((len(active) + len(strays), len(nodes), 2))
+    rows[np.arange(len(active)), bounds.first[active]] = along[active]
+    rows[np.arange(len(active)), bounds.second[active]] = -along[active]
+    rows[np.arange(len(active), len(rows)), strays] = outside[strays] / beyond[strays, None]
+    return np.append(np.maximum(excess[active], 0), beyond[strays]), rows
 
 
-def _outside(ground: FeasibleRegion, points: Floats) -> Floats:
+def _outside(region: FeasibleRegion, points: Floats) -> Floats:
     """Return each point less the nearest point of the region."""
     offsets = np.zeros_like(points)
-    strays = ~shapely.intersects_xy(ground.region, points[:, 0], points[:, 1])
+    strays = ~shapely.intersects_xy(region.interior, points[:, 0], points[:, 1])
     if strays.any():
-        lines = shapely.shortest_line(ground.region, shapely.points(points[strays]))
+        lines = shapely.shortest_line(region.interior, shapely.points(points[strays]))
         offsets[strays] = points[strays] - shapely.get_coordinates(lines)[::2]
     return offsets
 
 
-def _ropes(ground: FeasibleRegion, draft: PartialLayout) -> _Ties:
+def _max_distances(region: FeasibleRegion, partial: PartialLayout) -> _DistanceBounds:
     """Return a backbone of the shortest links, and where those will not do, the shortest gaps."""
-    nodes, network, fixed = ground.nodes(draft), ground.network(draft), len(ground.fixed)
-    costs = 1 + cdist(nodes, nodes) / ground.span + ~network
+    nodes, network, fixed = region.nodes(partial), region.network(partial), len(region.fixed)
+    costs = 1 + cdist(nodes, nodes) / region.span + ~network
     costs[:fixed, :fixed] = network[:fixed, :fixed] / 2
-    pairs = backbone(costs, ground.robust, ground.base)
-    ground.work += 50_000 + len(nodes) * (5 * len(nodes) + ground.robust * (3_000 + costs.size / 2))
+    pairs = backbone(costs, region.robust, region.base)
+    region.work += 50_000 + len(nodes) * (5 * len(nodes) + region.robust * (3_000 + costs.size / 2))
     first, second = pairs[pairs[:, 1] >= fixed].T
-    lengths = _longest(ground, nodes[first], nodes[second]) - _MARGIN * ground.grain
-    return _Ties(first, second, lengths, np.ones(len(first)))
+    lengths = _longest_links(region, nodes[first], nodes[second]) - _MARGIN * region.resolution
+    return _DistanceBounds(first, second, lengths, np.ones(len(first)))
 
 
-def _longest(ground: FeasibleRegion, first: Floats, second: Floats) -> Floats:
+def _longest_links(region: FeasibleRegion, first: Floats, second: Floats) -> Floats:
     """Return how long each pair's link could be, about its present middle and direction."""
     middle, offsets = (first + second) / 2, first - second + [1e-12, 0.0]
     distance = np.hypot(*offsets.T)
 
     def linked(lengths: Floats) -> Bools:
         half = offsets * (lengths / distance / 2)[:, None]
-        return ground.links.linked(middle + half, middle - half)
+        return region.links.linked(middle + half, middle - half)
 
-    long = np.full(len(middle), min(ground.reach, 2 * ground.span) - ground.grain / 10)
-    short = np.where(linked(long), long, distance * ground.links.linked(first, second))
-    while (long - short > ground.grain).any():
+    long = np.full(len(middle), min(region.reach, 2 * region.span) - region.resolution / 10)
+    short = np.where(linked(long), long, distance * region.links.linked(first, second))
+    while (long - short > region.resolution).any():
         between = (short + long) / 2
         works = linked(between)
         short, long = np.where(works, between, short), np.where(works, long, between)
     return short
 
 
-def _with_struts(ground: FeasibleRegion, nodes: Floats, ropes: _Ties, slack: float) -> _Ties:
+def _with_min_distances(
+    region: FeasibleRegion, nodes: Floats, max_distances: _DistanceBounds, slack: float
+) -> _DistanceBounds:
     """Add the spacing for each pair that has less than `slack` to spare."""
-    if not ground.spacing:
-        return ropes
-    near = np.triu(cdist(nodes, nodes) < ground.spacing + slack, 1)
-    near[:, : len(ground.fixed)] = False
+    if not region.spacing:
+        return max_distances
+    near = np.triu(cdist(nodes, nodes) < region.spacing + slack, 1)
+    near[:, : len(region.fixed)] = False
     first, second = np.nonzero(near)
     ones = np.ones(len(first))
-    struts = _Ties(first, second, (ground.spacing + _MARGIN * ground.grain) * ones, -ones)
-    return _Ties._make(np.concatenate(both) for both in zip(ropes, struts, strict=True))
+    min_distances = _DistanceBounds(
+        first, second, (region.spacing + _MARGIN * region.resolution) * ones, -ones
+    )
+    return _DistanceBounds._make(
+        np.concatenate(both) for both in zip(max_distances, min_distances, strict=True)
+    )

@@ -16,11 +16,11 @@ from wsnsim._core.progress import Progress
 from wsnsim.placement.budget_curve import CurvePoint, error_curve
 from wsnsim.placement.evaluation import Connectivity
 from wsnsim.placement.feasible_region import FeasibleRegion
-from wsnsim.placement.graph import holds
+from wsnsim.placement.graph import is_connected
 from wsnsim.placement.infeasibility import barred_warning
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import tolerance_of
-from wsnsim.placement.objectives.objective import Objective, guide_sizes
+from wsnsim.placement.objectives.objective import Objective, surrogate_sizes
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.placement.reachability import UnreachableRegion
 from wsnsim.placement.search import planner
@@ -175,7 +175,7 @@ def _require_sound(brief: DesignProblem, layout: Layout, handover: PlannedScenar
     assert points is not None
     faults = violations(replace(layout, points=points), constraints)
     is_bound = brief.scenario.sections.radio.kind != "graph"
-    if is_bound and not holds(handover.network, constraints.robust, layout.base):
+    if is_bound and not is_connected(handover.network, constraints.robust, layout.base):
         faults.append("it does not hold together under the run's own links")
     require_none(faults)
 
@@ -185,7 +185,7 @@ def _curve(found: Found, score: float, show: Progress) -> list[CurvePoint]:
     brief, layout, sections = found.brief, found.layout, found.brief.scenario.sections
     quick: Objective
     if isinstance(found.objective, ExpectedRmse):
-        quick = found.objective.thinned(guide_sizes(int(layout.senses.sum()))[1], 200)
+        quick = found.objective.thinned(surrogate_sizes(int(layout.senses.sum()))[1], 200)
         scale = score / (quick.error(layout) or 1)
     else:
         quick = closed_form(brief, found.handover.deployment)

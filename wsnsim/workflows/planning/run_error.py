@@ -112,8 +112,8 @@ class ExpectedRmse:
     def noise(self) -> float:
         return self.under_prior.noise
 
-    def guides(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
-        return self.under_prior.guides(fixed, sensors)
+    def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+        return self.under_prior.surrogates(fixed, sensors)
 
     def error(self, layout: Layout) -> float:
         if self.targets is None or not layout.senses.any():

@@ -9,13 +9,13 @@ from scipy import special
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_up
 from wsnsim._core.progress import Progress
-from wsnsim.placement.graph import holds
+from wsnsim.placement.graph import is_connected
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import LinkModel
 from wsnsim.placement.links.radios import PathLoss
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.min_cost import OutOfReach
-from wsnsim.placement.search.planner import GLANCE
+from wsnsim.placement.search.planner import QUICK_EFFORT
 from wsnsim.placement.solve import best_layout, cheapest_layout
 from wsnsim.workflows.planning.export import PlannedScenario, export_scenario
 from wsnsim.workflows.planning.goal import DesignGoal
@@ -95,7 +95,7 @@ def _layout(
     show: Progress,
 ) -> Layout:
     sections, constraints = brief.scenario.sections, brief.constraints
-    effort = sections.design.effort * (GLANCE if quick else 1)
+    effort = sections.design.effort * (QUICK_EFFORT if quick else 1)
     how: dict[str, Any] = {
         "seed": sections.seed,
         "effort": effort,
@@ -148,6 +148,6 @@ def _stands(brief: DesignProblem, layout: Layout, handover: PlannedScenario) -> 
     """Say whether the plan's own run holds together, and nearly every build."""
     constraints, seed = brief.constraints, brief.scenario.sections.seed
     return (
-        holds(handover.network, constraints.robust, layout.base)
+        is_connected(handover.network, constraints.robust, layout.base)
         and share_connected(constraints.links, layout, seed, 0, _STANDING) >= _STANDING
     )

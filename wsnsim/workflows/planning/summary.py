@@ -34,7 +34,7 @@ def summary_of(
 ) -> dict[str, Any]:
     """Return a plan's figures, with its nodes named by their ids."""
     sections, ids = brief.scenario.sections, np.array(nodes.index.tolist(), object)
-    keys, groups = sections.design, int(as_run.groups.max()) + 1
+    keys, groups = sections.design, int(as_run.components.max()) + 1
     return {
         "unit": brief.ground.unit,
         "crs": brief.sources.frame.crs,
@@ -60,9 +60,9 @@ def summary_of(
         "constraints": _constraints(brief),
         "links": len(as_run.links),
         "reliable_links": len(reliable.links),
-        "reliable_components": int(reliable.groups.max()) + 1,
+        "reliable_components": int(reliable.components.max()) + 1,
         "components": groups,
-        "groups": [ids[as_run.groups == group].tolist() for group in range(groups)],
+        "groups": [ids[as_run.components == group].tolist() for group in range(groups)],
         "cut_nodes": ids[np.union1d(as_run.cut_nodes, reliable.cut_nodes)].tolist(),
         "blind_spots": [asdict(spot) for spot in accuracy.blind_spots],
         "curve": [asdict(point) for point in curve],

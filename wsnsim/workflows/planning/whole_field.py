@@ -49,8 +49,8 @@ class PredictedError:
         deployment = export_scenario(self.brief, layout).deployment
         return long_run(self.brief, deployment, layout).score(self.brief)
 
-    def guides(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
-        return self.closed_form.guides(fixed, sensors)
+    def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+        return self.closed_form.surrogates(fixed, sensors)
 
 
 def closed_form(brief: DesignProblem, deployment: Deployment) -> SgnSteadyState:
