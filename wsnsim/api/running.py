@@ -91,21 +91,24 @@ def predict(
     that reach it soonest. Given a folder `out`, write the tables and a figure there.
     """
     from wsnsim.results.storage.output import protect
+    from wsnsim.results.storage.summary import claim_for
     from wsnsim.scenario.build.deployment import deploy
     from wsnsim.scenario.loading import input_paths
-    from wsnsim.workflows.prediction.predicting import predict_deployment
+    from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
 
     deployment = deploy(load_scenario(scenario, overrides))
     folder = folder_of(out)
     if folder:
         files = ["prediction.json", "prediction.csv", "prediction.png"]
         protect(folder, files, input_paths(deployment.scenario))
-    target = None if target_error is None else float(target_error)
-    with monitor_for(progress) as monitor:
-        prediction = predict_deployment(
-            deployment, folder, target, force, monitor.part(0, 1, "predicting")
-        )
+    problem = prepare_prediction(deployment, None if target_error is None else float(target_error))
     if folder:
+        claim_for(folder / "prediction.json", problem.provenance, force=force)
+    with monitor_for(progress) as monitor:
+        deployment.warn()
+        prediction = predict_errors(problem, monitor.part(0, 1, "predicting"))
+    if folder:
+        prediction.save(folder, force=force)
         plot(prediction, folder)
     return prediction
 
@@ -115,6 +118,9 @@ def yardsticks(
 ) -> xarray.Dataset:
     """Return centralised GLS with intervals at `level`, centralised SGD, and SGN's fixed point."""
     from wsnsim.scenario.build.deployment import deploy
-    from wsnsim.workflows.prediction.baselines import yardsticks_of
+    from wsnsim.workflows.prediction.baselines import compute_baselines
 
-    return yardsticks_of(deploy(load_scenario(scenario, overrides)), level)
+    deployment = deploy(load_scenario(scenario, overrides))
+    baselines = compute_baselines(deployment, level)
+    deployment.warn()
+    return baselines

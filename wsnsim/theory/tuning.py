@@ -9,7 +9,7 @@ from scipy import optimize
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.format import round_down
-from wsnsim._core.progress import Progress
+from wsnsim._core.monitor import Monitor
 from wsnsim.theory.moments import Eigenmodes
 from wsnsim.theory.sgn_dynamics import System, horizon, rounds_to_reach
 
@@ -42,7 +42,7 @@ def tune(
     target: float,
     step_limit: Callable[[float], float],
     typical: float,
-    progress: Progress,
+    monitor: Monitor,
 ) -> Tuning:
     """Search penalties around a `typical` one, and for each the steps under its `step_limit`.
 
@@ -56,7 +56,7 @@ def tune(
         if penalty not in tried:
             sample = list(_with(system, penalty).modes(every))
             tried[penalty] = _best_step(sample, blocks, target, _MARGIN * step_limit(penalty))
-            progress(0.7 * min(1, len(tried) / SEARCHES))
+            monitor.checkpoint(0.7 * min(1, len(tried) / SEARCHES))
         return tried[penalty][0]
 
     decades = [round_down(typical * 10.0**power, 1) for power in range(-4, 4)] if typical else []
@@ -74,7 +74,7 @@ def tune(
     squares, rounds = np.zeros((len(steps), len(_COARSE))), _COARSE
     for index, modes in enumerate(_with(system, penalty).modes()):
         squares += [2 * modes.discrete(step, rounds, forms=1)[0] for step in steps]
-        progress(0.7 + 0.3 * index / blocks)
+        monitor.checkpoint(0.7 + 0.3 * index / blocks)
     errors = np.sqrt(np.maximum(squares, 0))
     best = min(range(len(steps)), key=lambda k: _cost(target, errors[k]))
     return Tuning(

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from wsnsim._core.progress import no_progress
+from wsnsim._core.monitor import Monitor
 from wsnsim.field.sensing.linear_model import LinearModel
 from wsnsim.results.prediction import Prediction
 from wsnsim.results.reproduction import Claim
 from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.loading import load
-from wsnsim.workflows.prediction.predicting import predict_deployment
+from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
 
 
 def of_the_theorems() -> Iterator[Claim]:
@@ -51,4 +51,4 @@ def _two_nodes(x: Sequence[float], noise: Any, common: Any, step: float) -> Pred
         "timing": {"processing": 1, "stagger": False},
         "protocol": {"step": step, "penalty": 1.0, "start": 10},
     }
-    return predict_deployment(deploy(load(scenario)), None, None, False, no_progress)
+    return predict_errors(prepare_prediction(deploy(load(scenario)), None), Monitor())

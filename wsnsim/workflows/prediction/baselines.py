@@ -18,7 +18,7 @@ from wsnsim.workflows.prediction.linearise import coupling_of, sensors_at_start,
 from wsnsim.workflows.simulation.running import centralised_rounds
 
 
-def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
+def compute_baselines(deployment: Deployment, level: float) -> xr.Dataset:
     """Return the yardsticks for the fixed data set, or for one reading of all rows at time 0."""
     if not 0 < level < 1:
         raise InputError(f"level = {level:g} is not between 0 and 1; for 95% intervals give 0.95")
@@ -27,7 +27,6 @@ def yardsticks_of(deployment: Deployment, level: float) -> xr.Dataset:
             'the yardsticks take a step and a penalty from protocol.kind = "sgn" or "local"'
         )
     config, metadata, sensing = deployment.config, deployment.metadata, deployment.require_linear()
-    deployment.warn()
     coupling, readings = coupling_of(deployment), _readings(deployment)
     known = not isinstance(sensing, LinearSensing) or sensing.model.noise is not None
     fits, rests, done = [], [], 0

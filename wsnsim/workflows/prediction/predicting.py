@@ -1,8 +1,7 @@
 """Predicts a deployment's errors without running it."""
 
 import math
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,12 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.memory import require_memory
-from wsnsim._core.progress import Progress
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.settings import LARGEST, SMALLEST
 from wsnsim.results.prediction import Prediction
 from wsnsim.results.storage import summary as report
 from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.scenario.loading import input_paths
 from wsnsim.theory import tuning
 from wsnsim.theory.centralised import Centralised
 from wsnsim.theory.sgn_dynamics import System, horizon, rounds_to_reach
@@ -27,10 +27,18 @@ from wsnsim.workflows.simulation.running import centralised_rounds
 _HORIZON = horizon(1.1)
 
 
-def predict_deployment(
-    deployment: Deployment, out: Path | None, target: float | None, force: bool, progress: Progress
-) -> Prediction:
-    """Work out the moments and bounds, and for a `target` error the best step and penalty."""
+class PredictionProblem(NamedTuple):
+    """A deployment whose moments can be had, and the ensemble error to tune it for, if any."""
+
+    deployment: Deployment
+    system: System
+    target: float | None
+    provenance: dict[str, Any]
+    """The start of the summary, with the fingerprint of the inputs."""
+
+
+def prepare_prediction(deployment: Deployment, target: float | None) -> PredictionProblem:
+    """Refuse, before any work, what cannot be predicted."""
     if target is not None and not SMALLEST <= target <= LARGEST:
         raise InputError(
             f"the target error is {target:g}; give an ensemble error of {SMALLEST:g} or more"
@@ -40,22 +48,20 @@ def predict_deployment(
         modes = system.errors[0].size
         cause = f"{modes:,} coupled unknowns; lower nodes.count, or have fewer terms"
         require_memory({cause: 90 * modes**2}, "the prediction")  # about 11 such matrices
-    start = report.heading(deployment.metadata.scenario, *deployment.inputs.values(), target)
-    if out:
-        report.claim_for(out / "prediction.json", start, force=force)
-    deployment.warn()
+    provenance = report.heading(deployment.metadata.scenario, *deployment.inputs.values(), target)
+    return PredictionProblem(deployment, system, target, provenance)
 
+
+def predict_errors(problem: PredictionProblem, monitor: Monitor) -> Prediction:
+    """Work out the moments and bounds, and for a target error the best step and penalty."""
+    deployment, system, target, provenance = problem
     config, step, share = deployment.config, deployment.config.settings.step, 0.3 if target else 1.0
     ticks = np.union1d(config.schedule.records, config.schedule.frames)
     times = np.append(ticks / TICKS_PER_SECOND, np.inf)
     # On small matrices, more threads double the CPU time and save none.
     with threadpool_limits(1 if system.errors[0].size < 1_000 else None):
-        columns, far = _moments(
-            system, step, ticks, bool(target), lambda done: progress(share * done)
-        )
-        advice = target and _target(
-            deployment, system, target, far, lambda done: progress(0.3 + 0.7 * done)
-        )
+        columns, far = _moments(system, step, ticks, bool(target), monitor.part(0, share))
+        advice = target and _target(deployment, system, target, far, monitor.part(share, 1))
     learner = Centralised.of(deployment.require_linear().rows(), config.truth)
     columns |= _centralised(deployment, system, learner, ticks)
     gamma = float(config.timing.rates.mean())
@@ -64,7 +70,7 @@ def predict_deployment(
         [np.inf, -np.inf], np.nan
     )
     approximates, leaves_out = caveats(deployment, system)
-    summary = start | {
+    summary = provenance | {
         "protocol": deployment.scenario.kind,
         "step": step,
         "penalty": system.coupling.penalty,
@@ -81,14 +87,11 @@ def predict_deployment(
         "scenario": deployment.metadata.scenario,
     }
     table = curves[np.isin(ticks, config.schedule.records)].reset_index(drop=True)
-    prediction = Prediction(table, summary, curves)
-    if out:
-        prediction.save(out, force=force)
-    return prediction
+    return Prediction(table, summary, curves, sources=tuple(input_paths(deployment.scenario)))
 
 
 def _moments(
-    system: System, step: float, ticks: Ints, look_far: bool, progress: Progress
+    system: System, step: float, ticks: Ints, look_far: bool, monitor: Monitor
 ) -> tuple[Columns, Floats]:
     """Return the moments at `ticks` and in the long run, and if asked φ along the horizon."""
     rounds = np.append(system.clocks.rounds(ticks), np.inf)
@@ -103,7 +106,7 @@ def _moments(
                 far += modes.discrete(step, _HORIZON, forms=1)[0]
             if step * modes.rates[-1] >= 2:
                 discrete[:, -1] = far[-1] = np.nan
-            progress((index + 1) / len(system.errors))
+            monitor.checkpoint((index + 1) / len(system.errors))
         discrete[discrete > 1e300] = np.nan  # of an unstable step
         (u, v), (u_limit, v_limit) = _apart(discrete), _apart(continuous)
         columns = {"consistency": u, "regularity": v, "ensemble_error": np.sqrt(2 * u)}
@@ -133,7 +136,7 @@ def _centralised(
 
 
 def _target(
-    deployment: Deployment, system: System, target: float, far: Floats, progress: Progress
+    deployment: Deployment, system: System, target: float, far: Floats, monitor: Monitor
 ) -> dict[str, Any]:
     """Return when the scenario reaches `target`, and the settings that would do so soonest."""
     protocol, network = deployment.config.protocol, deployment.network
@@ -150,7 +153,7 @@ def _target(
 
     pull = (network.hears @ network.weights).mean() if deployment.scenario.kind == "sgn" else 0
     typical = network.curvatures.mean() / pull if pull else 0
-    best = tuning.tune(system, target, step_limit, typical, progress)
+    best = tuning.tune(system, target, step_limit, typical, monitor)
     rounds = rounds_to_reach(target, _HORIZON, far)
     if rounds is not None and (best.rounds is None or rounds < best.rounds):
         given = deployment.config.settings.step, system.coupling.penalty
