@@ -43,8 +43,8 @@ def _quickly(request, monkeypatch):
         monkeypatch.setattr(planning, "_draw", lambda *_: None)
 
 
-def design(keys=None, out=None, **question):
-    return wsnsim.design(wsnsim.load_scenario(ROOM, keys), out, **question)
+def design(keys=None, out=None, **goal):
+    return wsnsim.design(wsnsim.load_scenario(ROOM, keys), out, **goal)
 
 
 def listing(points):

@@ -49,8 +49,8 @@ def _quickly(monkeypatch):
 quickly = pytest.mark.usefixtures("_quickly")
 
 
-def design(keys=None, out=None, **question):
-    return wsnsim.design(wsnsim.load_scenario(ROOM, keys), out, **question)
+def design(keys=None, out=None, **goal):
+    return wsnsim.design(wsnsim.load_scenario(ROOM, keys), out, **goal)
 
 
 def listing(name, ids, points, **columns):
@@ -325,7 +325,7 @@ def test_whole_field_sensing_is_scored_as_predict_does():
 
 
 @pytest.mark.parametrize(
-    ("keys", "question", "message"),
+    ("keys", "goal", "message"),
     [
         ({}, {}, "just one of"),
         ({}, {"sensors": 2, "evaluate": True}, "just one of"),
@@ -348,9 +348,9 @@ def test_whole_field_sensing_is_scored_as_predict_does():
         ({"sensing.kind": "synthetic"}, None, "no site to plan"),
     ],
 )
-def test_bad_requests_are_refused(keys, question, message):
+def test_bad_requests_are_refused(keys, goal, message):
     with pytest.raises(InputError, match=message):
-        design(keys, **({"sensors": 2} if question is None else question))
+        design(keys, **({"sensors": 2} if goal is None else goal))
 
 
 @quickly

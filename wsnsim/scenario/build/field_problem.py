@@ -39,26 +39,26 @@ def build_field_problem(
     scenario: Scenario, keys: WholeFieldSection | PointSection, edges: Edges | None
 ) -> Problem:
     """Build the field of a scenario, and the nodes that read it."""
-    sections, remarks = scenario.sections, Diagnostics()
-    sources = read_inputs(scenario, remarks)
-    ground = build_environment(sections, sources, remarks)
-    site, listed, seed = ground.site, sources.nodes, sections.seed
+    sections, diagnostics = scenario.sections, Diagnostics()
+    inputs = read_inputs(scenario, diagnostics)
+    environment = build_environment(sections, inputs, diagnostics)
+    site, listed, seed = environment.site, inputs.nodes, sections.seed
     ids = node_ids(sections.nodes, listed.ids if listed else None)
-    domain = grid_of(site, ground.unit, sources.frame)
+    domain = grid_of(site, environment.unit, inputs.frame)
     if isinstance(keys, PointSection):
         cause, remedy = "nodes.file" if listed else "nodes.count", "use fewer nodes"
         limits.require_at_most(limits.THERMOMETERS, len(ids), cause, "thermometers", remedy)
     require_room(len(ids), domain, scenario.protocol)
-    used: dict[str, Any] = fitted_to(sections, ground.recorded, remarks)
+    used: dict[str, Any] = fitted_to(sections, environment.recorded, diagnostics)
     require_few_events(sections.model_copy(update=used), ids)
-    held_out = sources.replay.held_out if sources.replay else frozenset()
-    linker = linker_for(scenario, ids, edges, remarks, sources.floor_plan, held_out)
-    remarks.warnings += linker.stray_walls(site.outline)
+    held_out = inputs.replay.held_out if inputs.replay else frozenset()
+    linker = linker_for(scenario, ids, edges, diagnostics, inputs.floor_plan, held_out)
+    diagnostics.warnings += linker.stray_walls(site.outline)
     positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
-    nodes = _with_degrees(Nodes(ids, positions, roles), sources.frame)
-    metadata = replace(_site_metadata(ground, sources), walls=linker.walls)
-    used |= {"site": ground.section, "nodes": nodes_used}
+    nodes = _with_degrees(Nodes(ids, positions, roles), inputs.frame)
+    metadata = replace(_site_metadata(environment, inputs), walls=linker.walls)
+    used |= {"site": environment.section, "nodes": nodes_used}
 
     if isinstance(keys, WholeFieldSection):
         _require_sensors(ids, roles)
@@ -66,16 +66,19 @@ def build_field_problem(
         sensing = WholeFieldSensing(
             positions, site.centres, noise, keys.common_gain, keys.common_period
         )
-        parts: dict[str, Any] = {"sensing": sensing, "linear": None if ground.moves else sensing}
+        parts: dict[str, Any] = {
+            "sensing": sensing,
+            "linear": None if environment.moves else sensing,
+        }
         kriging = None
     else:
-        prior = choose_prior(sections, sources, ground, remarks)
+        prior = choose_prior(sections, inputs, environment, diagnostics)
         # Nodes that are laid out here are not meant to be at the places, only on the same site.
         if listed or (
             isinstance(prior, EmpiricalCovariance) and not site.covers(prior.places).any()
         ):
-            remarks.warnings += filter(None, [strange_places_warning(prior, positions)])
-        used["sensing"] = keys = keys.with_noise(replayed=sources.replay is not None)
+            diagnostics.warnings += filter(None, [strange_places_warning(prior, positions)])
+        used["sensing"] = keys = keys.with_noise(replayed=inputs.replay is not None)
         thermometers = _thermometers(keys, seed, nodes, metadata, site, prior.matern)
         kriging = Kriging(prior, positions, thermometers.own_variance)
         parts = {"sensing": thermometers, "linear": None, "protocol_defaults": POINT_DEFAULTS}
@@ -84,20 +87,20 @@ def build_field_problem(
     return Problem(
         nodes=nodes,
         cells=site.centres,
-        projection=sources.frame,
+        projection=inputs.frame,
         topology=linker.wire(positions),
         tx_power=linker.tx_power,
         domain=domain,
-        truth=next(ground.keyframes())[1].copy(),
-        keyframes=ground.keyframes if ground.moves else None,
+        truth=next(environment.keyframes())[1].copy(),
+        keyframes=environment.keyframes if environment.moves else None,
         evaluation=_evaluation_points(site, metadata, kriging),
-        guess=stream(seed, Purpose.GUESS).uniform(*ground.plausible, domain.size),
+        guess=stream(seed, Purpose.GUESS).uniform(*environment.plausible, domain.size),
         base=base_of(sections.nodes, nodes),
         site=metadata,
-        interval=ground.recorded.interval if sources.replay and ground.recorded else 0.0,
+        interval=environment.recorded.interval if inputs.replay and environment.recorded else 0.0,
         used=used,
-        inferred=tuple(remarks.inferred),
-        warnings=tuple(remarks.warnings),
+        inferred=tuple(diagnostics.inferred),
+        warnings=tuple(diagnostics.warnings),
         **parts,
     )
 
@@ -120,19 +123,19 @@ def _with_degrees(nodes: Nodes, projection: Projection) -> Nodes:
     )
 
 
-def _site_metadata(ground: Environment, sources: Inputs) -> SiteMetadata:
-    projection, replay, probes = sources.frame, sources.replay, sources.probes
+def _site_metadata(environment: Environment, inputs: Inputs) -> SiteMetadata:
+    projection, replay, probes = inputs.frame, inputs.replay, inputs.probes
     if probes:
         require_inside(
-            ground.site, probes.ids, probes.points, "record.probes", "probe", fitted=False
+            environment.site, probes.ids, probes.points, "record.probes", "probe", fitted=False
         )
     if replay:
-        require_inside(ground.site, replay.log.ids, replay.points, "nodes.file", "node")
+        require_inside(environment.site, replay.log.ids, replay.points, "nodes.file", "node")
     return SiteMetadata(
         places=_with_degrees(Nodes(replay.log.ids, replay.points), projection) if replay else None,
         held_out=replay.held_out if replay else frozenset(),
         probes=_with_degrees(Nodes(probes.ids, probes.points), projection) if probes else None,
-        calendar=ground.recorded.calendar if ground.recorded else None,
+        calendar=environment.recorded.calendar if environment.recorded else None,
     )
 
 

@@ -69,8 +69,8 @@ def build_linear_problem(
         f"X has rank {rank} for {counted(len(truth), 'term')}, so the data do not fix them all; "
         "drop a term, or add rows"
     )
-    remarks = Diagnostics(warnings=[singular] if rank < len(truth) else [])
-    linker = linker_for(scenario, ids, edges, remarks)
+    diagnostics = Diagnostics(warnings=[singular] if rank < len(truth) else [])
+    linker = linker_for(scenario, ids, edges, diagnostics)
     return Problem(
         nodes=Nodes(ids),
         topology=linker.wire(np.empty((0, 2))),
@@ -84,8 +84,8 @@ def build_linear_problem(
         linear=estimated,
         used={"nodes": nodes},
         protocol_defaults={"covariance": "estimated"} if model.noise is None else {},
-        inferred=tuple(remarks.inferred),
-        warnings=tuple(remarks.warnings),
+        inferred=tuple(diagnostics.inferred),
+        warnings=tuple(diagnostics.warnings),
     )
 
 

@@ -64,7 +64,7 @@ def place_nodes(
         )
         random = stream(sections.seed, Purpose.LAYOUT)
         tries = 1 if layout in REGULAR else max(3, min(2_000, 1_000_000 // count))
-        drafts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
+        layouts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
     else:
         require_inside(
             site,
@@ -74,20 +74,20 @@ def place_nodes(
             "node",
             fitted=sections.field.kind != "raster",
         )
-        tries, drafts = 1, (nodes.points for _ in range(1))
+        tries, layouts = 1, (nodes.points for _ in range(1))
     if not section.connected or (reach is None and sections.radio.kind == "graph"):
-        return frozen(next(drafts)), section
+        return frozen(next(layouts)), section
     if not isinstance(reach, float):
         slow = min(tries, 30 if linker.walls else 300)
-        return _connected(islice(drafts, slow), sections, linker), section
+        return _connected(islice(layouts, slow), sections, linker), section
 
-    first_drafts: list[Floats] = []
-    for positions in drafts:
+    first_layouts: list[Floats] = []
+    for positions in layouts:
         if links_within(positions, reach, key).components == 1:
             return frozen(positions), section.model_copy(update={"connect_range": reach})
-        if len(first_drafts) * count < 10_000:
-            first_drafts.append(positions)
-    enough = round_up(min(map(joining_range, first_drafts)))
+        if len(first_layouts) * count < 10_000:
+            first_layouts.append(positions)
+    enough = round_up(min(map(joining_range, first_layouts)))
     failure = "the nodes are not" if tries == 1 else f"none of {counted(tries, 'layout')} was"
     raise InputError(
         f"nodes.connected = true, but {failure} connected at {key} = {reach:g} m; "
@@ -95,9 +95,9 @@ def place_nodes(
     )
 
 
-def _connected(drafts: Iterable[Floats], sections: ScenarioConfig, linker: Linker) -> Floats:
+def _connected(layouts: Iterable[Floats], sections: ScenarioConfig, linker: Linker) -> Floats:
     """Return the first layout that the radio's own links hold together."""
-    for positions in drafts:
+    for positions in layouts:
         if not (fault := split_warning(sections.radio, linker.wire(positions), positions)):
             return frozen(positions)
     raise InputError(f"nodes.connected = true, but {fault}, or set nodes.connected = false")

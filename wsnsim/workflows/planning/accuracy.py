@@ -34,8 +34,8 @@ class Accuracy:
 
 def of_thermometers(objective: ExpectedRmse, layout: Layout) -> Accuracy:
     """Score a layout whose readings are kriged."""
-    brief, under_prior = objective.brief, objective.under_prior
-    site, fresh = brief.ground.site, objective.fresh_errors(layout)
+    problem, under_prior = objective.problem, objective.under_prior
+    site, fresh = problem.environment.site, objective.fresh_errors(layout)
     errors, kriged = fresh.plus(objective.network), under_prior.deviation(layout, site.centres)
     targets, squares = objective.at_targets(layout, errors)
     return Accuracy(
@@ -45,26 +45,26 @@ def of_thermometers(objective: ExpectedRmse, layout: Layout) -> Accuracy:
         targets.error(squares, under_prior.objective),
         targets.error(squares, "mean"),
         math.sqrt(squares.max()),
-        kriged if brief.sources.replay else np.sqrt(errors.squares),
+        kriged if problem.inputs.replay else np.sqrt(errors.squares),
         blind_spots(site, kriged, np.sqrt(under_prior.prior.variance(site.centres))),
     )
 
 
-def of_whole_field(brief: DesignProblem, handover: PlannedScenario, layout: Layout) -> Accuracy:
+def of_whole_field(problem: DesignProblem, planned: PlannedScenario, layout: Layout) -> Accuracy:
     """Score a layout by SGN's ensemble error in the long run."""
-    deployment = handover.deployment
+    deployment = planned.deployment
     errors = long_run(
-        brief, deployment, replace(layout, noise=deployment.metadata.nodes.values["noise"] ** 2)
+        problem, deployment, replace(layout, noise=deployment.metadata.nodes.values["noise"] ** 2)
     )
     if errors.doubt:
-        handover.warnings.append(
+        planned.warnings.append(
             f"the error is only the closed form's for strong coupling, as {errors.doubt}"
         )
     return Accuracy(
         "closed form" if errors.doubt else "predict",
         errors.error,
         None,
-        errors.score(brief),
+        errors.score(problem),
         math.sqrt(np.mean(errors.deviation**2)),
         float(errors.deviation.max()),
         errors.deviation,

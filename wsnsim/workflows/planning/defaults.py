@@ -19,9 +19,9 @@ _LONGEST = 300
 """Cells in the correlation length of a field that is made up for a run. More are slow to draw."""
 
 
-def with_sensing(scenario: Scenario, remarks: Diagnostics) -> Scenario:
+def with_sensing(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
     """Return the scenario with thermometers, unless it asks for whole-field sensing."""
-    remarks.warnings += scenario.notes
+    diagnostics.warnings += scenario.notes
     sensing = scenario.sections.sensing
     if sensing.kind not in WITH_A_MAP:
         raise InputError(
@@ -31,48 +31,52 @@ def with_sensing(scenario: Scenario, remarks: Diagnostics) -> Scenario:
     telling = {"kind", "common_gain", "common_period"} & scenario.given.get("sensing", {}).keys()
     if telling or isinstance(sensing, PointSection):
         return scenario
-    remarks.inferred.append('sensing.kind: not given, so the plan is for thermometers ("point")')
+    diagnostics.inferred.append(
+        'sensing.kind: not given, so the plan is for thermometers ("point")'
+    )
     return load(scenario, {"sensing.kind": "point"})
 
 
 def completed(
     scenario: Scenario,
-    sources: Inputs,
-    ground: Environment,
+    inputs: Inputs,
+    environment: Environment,
     prior: FieldModel | None,
     at_places: bool,
-    remarks: Diagnostics,
+    diagnostics: Diagnostics,
 ) -> Scenario:
     """Write out all that would otherwise change with the nodes, so a run has what the plan had."""
     sections = scenario.sections
     design = sections.design.model_copy(update={"score_at": "places" if at_places else "cells"})
-    update: dict[str, Any] = {"site": ground.section, "design": design}
-    update |= fitted_to(sections, ground.recorded, remarks)
+    update: dict[str, Any] = {"site": environment.section, "design": design}
+    update |= fitted_to(sections, environment.recorded, diagnostics)
     if prior is None:
         return replace(scenario, sections=sections.model_copy(update=update))
     assert isinstance(sections.sensing, PointSection)
     matern = prior.matern
-    update["sensing"] = sections.sensing.with_noise(replayed=bool(sources.replay or sources.model))
-    if sources.model and sections.sensing.noise is None:
-        remarks.inferred.append("sensing.noise: not given, so the model's nugget is the noise")
+    update["sensing"] = sections.sensing.with_noise(replayed=bool(inputs.replay or inputs.model))
+    if inputs.model and sections.sensing.noise is None:
+        diagnostics.inferred.append("sensing.noise: not given, so the model's nugget is the noise")
     shape = {"mean": matern.level, "sd": matern.sd, "correlation_length": matern.correlation_length}
-    if isinstance(sections.field, ReplayField) and not sources.model:
+    if isinstance(sections.field, ReplayField) and not inputs.model:
         update["prior"] = sections.prior.model_copy(update=shape | {"nugget": matern.nugget})
-    elif not sections.field.model_fields_set and (sources.model or sections.prior.sd):
-        if not sources.model:
+    elif not sections.field.model_fields_set and (inputs.model or sections.prior.sd):
+        if not inputs.model:
             update["prior"] = sections.prior.model_copy(update=shape)
-        length = min(matern.correlation_length, _LONGEST * ground.site.cell)
-        drawn = shape | {"correlation_length": length, "unit": ground.unit}
+        length = min(matern.correlation_length, _LONGEST * environment.site.cell)
+        drawn = shape | {"correlation_length": length, "unit": environment.unit}
         update["field"] = GmrfField().model_copy(update=drawn)
-        remarks.inferred.append("field: not given, so a run of the plan draws one like the prior")
-    return _kriged(replace(scenario, sections=sections.model_copy(update=update)), remarks)
+        diagnostics.inferred.append(
+            "field: not given, so a run of the plan draws one like the prior"
+        )
+    return _kriged(replace(scenario, sections=sections.model_copy(update=update)), diagnostics)
 
 
-def _kriged(scenario: Scenario, remarks: Diagnostics) -> Scenario:
+def _kriged(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
     """Replace a built-in protocol that would not reach the map which the plan is scored by."""
     if scenario.kind not in BUILT_IN or scenario.protocol.needs_thermometers:
         return scenario
-    remarks.inferred.append(
+    diagnostics.inferred.append(
         f"protocol.kind: the plan's scenario has {_KRIGING}, as {scenario.kind} does not reach "
         "the kriged map in good time"
     )

@@ -58,21 +58,21 @@ class PlannedScenario:
         return heard & heard.T
 
 
-def export_scenario(brief: DesignProblem, layout: Layout) -> PlannedScenario:
+def export_scenario(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     """Write the scenario for a layout, and deploy it from that very text."""
-    scenario, nodes, warnings = brief.scenario, brief.roster.named(layout), list[str]()
+    scenario, nodes, warnings = problem.scenario, problem.inventory.named(layout), list[str]()
     base = None if layout.base is None else nodes.ids[layout.base]
-    changes: Changes = {key: values.written(nodes.ids) for key, values in brief.values.items()}
-    changes |= _mentions(brief, nodes, warnings) | _radio(brief, nodes) | {"design.base": None}
-    changes["design.tolerance"] = tolerance_of(brief.constraints.links)
-    table, files = _table(brief, nodes), dict(scenario.files)
+    changes: Changes = {key: values.written(nodes.ids) for key, values in problem.values.items()}
+    changes |= _mentions(problem, nodes, warnings) | _radio(problem, nodes) | {"design.base": None}
+    changes["design.tolerance"] = tolerance_of(problem.constraints.links)
+    table, files = _table(problem, nodes), dict(scenario.files)
     listing = InputFile(Path(POSITIONS), to_csv(table))
     for key in "nodes.file", "radio.edges":
         files.pop(key, None)
-    if brief.sources.replay:
-        held_out = _held_out(brief, nodes, warnings)
+    if problem.inputs.replay:
+        held_out = _held_out(problem, nodes, warnings)
         changes["field.holdout"] = held_out.ids
-        everyone = to_csv(_table(brief, joined(nodes, held_out)))
+        everyone = to_csv(_table(problem, joined(nodes, held_out)))
         files["nodes.file"] = [InputFile(Path("with-held-out.csv"), everyone)]
     if lists_its_nodes(scenario):
         changes["design.columns"] = scenario.sections.nodes.columns
@@ -84,7 +84,7 @@ def export_scenario(brief: DesignProblem, layout: Layout) -> PlannedScenario:
         kept = _present(senders, "protocol.senders", nodes, warnings)
         settings = settings.model_copy(update={"senders": kept})
 
-    inputs, paths = copies_of(replace(scenario, files=files))
+    copies, paths = copies_of(replace(scenario, files=files))
     text = to_toml(sections.with_files(paths), scenario.kind, settings, _TITLE)
     with error_context(scenario.origin):
         written = validated(ScenarioConfig, tomllib.loads(text))
@@ -92,15 +92,15 @@ def export_scenario(brief: DesignProblem, layout: Layout) -> PlannedScenario:
     deployment = deploy(
         replace(scenario, sections=written, protocol_settings=settings, files=files)
     )
-    outputs = {SCENARIO: text.encode(), POSITIONS: listing.content, **inputs}
+    outputs = {SCENARIO: text.encode(), POSITIONS: listing.content, **copies}
     return PlannedScenario(table, outputs, deployment, warnings)
 
 
-def _table(brief: DesignProblem, nodes: Positions) -> pd.DataFrame:
+def _table(problem: DesignProblem, nodes: Positions) -> pd.DataFrame:
     x, y = nodes.points.T + 0.0
     table = pd.DataFrame({"x": x, "y": y, "role": nodes.roles}, pd.Index(nodes.ids, name="id"))
-    if brief.sources.frame.crs:
-        table["lon"], table["lat"] = brief.sources.frame.unproject(nodes.points).round(9).T
+    if problem.inputs.frame.crs:
+        table["lon"], table["lat"] = problem.inputs.frame.unproject(nodes.points).round(9).T
     return table
 
 
@@ -112,9 +112,9 @@ def _changed(sections: ScenarioConfig, changes: Changes) -> ScenarioConfig:
     return sections
 
 
-def _held_out(brief: DesignProblem, nodes: Positions, warnings: list[str]) -> Positions:
+def _held_out(problem: DesignProblem, nodes: Positions, warnings: list[str]) -> Positions:
     """Return the logged places that the plan leaves empty, at which a replay can score it."""
-    replay, ids = brief.sources.replay, set(map(str, nodes.ids))
+    replay, ids = problem.inputs.replay, set(map(str, nodes.ids))
     assert replay is not None and nodes.roles is not None
     logged = set(map(str, replay.log.ids))
     sensors = [name for name, role in zip(nodes.ids, nodes.roles, strict=True) if role == "sensor"]
@@ -126,23 +126,23 @@ def _held_out(brief: DesignProblem, nodes: Positions, warnings: list[str]) -> Po
     return some(Positions(replay.log.ids, replay.points), empty)
 
 
-def _radio(brief: DesignProblem, nodes: Positions) -> Changes:
-    if brief.scenario.sections.radio.kind == "measured":
+def _radio(problem: DesignProblem, nodes: Positions) -> Changes:
+    if problem.scenario.sections.radio.kind == "measured":
         return {"radio.skip_unknown": True}
-    if (edges := listed_edges(brief.scenario)) is None:
+    if (edges := listed_edges(problem.scenario)) is None:
         return {}
     ids = set(map(str, nodes.ids))
     return {"radio.edges": tuple(edge for edge in edges if ids.issuperset(map(str, edge)))}
 
 
-def _mentions(brief: DesignProblem, nodes: Positions, warnings: list[str]) -> Changes:
+def _mentions(problem: DesignProblem, nodes: Positions, warnings: list[str]) -> Changes:
     """Return the keys that name nodes, without those nodes that the plan lacks."""
-    sections, changes = brief.scenario.sections, Changes()
+    sections, changes = problem.scenario.sections, Changes()
     if isinstance(recorded := sections.record.nodes, tuple):
         changes["record.nodes"] = _present(recorded, "record.nodes", nodes, warnings) or None
     for name in "failures", "cuts", "bursts":
         episodes = (
-            _episode(episode, f"faults.{name}[{index}]", brief, nodes, warnings)
+            _episode(episode, f"faults.{name}[{index}]", problem, nodes, warnings)
             for index, episode in enumerate(getattr(sections.faults, name))
         )
         changes[f"faults.{name}"] = tuple(filter(None, episodes))
@@ -150,14 +150,14 @@ def _mentions(brief: DesignProblem, nodes: Positions, warnings: list[str]) -> Ch
 
 
 def _episode(
-    episode: Episode, key: str, brief: DesignProblem, nodes: Positions, warnings: list[str]
+    episode: Episode, key: str, problem: DesignProblem, nodes: Positions, warnings: list[str]
 ) -> Episode | None:
     if episode.nodes is not None:
         kept = _present(episode.nodes, f"{key}.nodes", nodes, warnings)
         return episode.model_copy(update={"nodes": kept}) if kept else None
     if episode.area is not None:
-        with error_context(f"{brief.scenario.origin}: {key}.area"):
-            area = read_area(episode.area, brief.sources.frame)
+        with error_context(f"{problem.scenario.origin}: {key}.area"):
+            area = read_area(episode.area, problem.inputs.frame)
         if not shapely.intersects_xy(area, nodes.points).any():
             warnings.append(
                 f"{key}.area holds no node of the plan, so its scenario leaves that out"

@@ -71,18 +71,18 @@ def joined(first: Positions, second: Positions) -> Positions:
 
 
 def build_inventory(
-    sections: ScenarioConfig, sources: Inputs, thinning: bool, remarks: Diagnostics
+    sections: ScenarioConfig, inputs: Inputs, thinning: bool, diagnostics: Diagnostics
 ) -> NodeInventory:
     """Sort the files' rows. In `thinning`, the nodes are only places, but for a base station."""
-    existing, candidates = sources.nodes or NOBODY, sources.candidates
+    existing, candidates = inputs.nodes or NOBODY, inputs.candidates
     filed, known = existing.ids, tuple(dict.fromkeys(existing.ids + (candidates or NOBODY).ids))
     if thinning:
         candidates, existing = existing, NOBODY
     elif candidates:
-        candidates = _vacant(candidates, existing, sources, remarks)
+        candidates = _vacant(candidates, existing, inputs, diagnostics)
     base = None
-    if not len(sources.station):
-        base = _base(sections, joined(existing, candidates or NOBODY), remarks)
+    if not len(inputs.station):
+        base = _base(sections, joined(existing, candidates or NOBODY), diagnostics)
     elif "base" in roles_of(existing):
         raise InputError("design.base is a point, but nodes.file has a base station; remove one")
     if candidates and base is not None and base not in existing.ids:
@@ -94,20 +94,20 @@ def build_inventory(
 
 
 def _vacant(
-    candidates: Positions, existing: Positions, sources: Inputs, remarks: Diagnostics
+    candidates: Positions, existing: Positions, inputs: Inputs, diagnostics: Diagnostics
 ) -> Positions:
     """Return the candidates that are free, under ids that no existing node has."""
-    held_out = set(map(str, sources.replay.held_out if sources.replay else ()))
+    held_out = set(map(str, inputs.replay.held_out if inputs.replay else ()))
     free = np.array([str(name) not in held_out for name in candidates.ids])
     if barred := some(candidates, ~free).ids:
-        remarks.warnings.append(
+        diagnostics.warnings.append(
             f"design.candidates: left out {counted(len(barred), 'place')} in field.holdout "
             f"({listed(barred, 5)}); to choose among them, thin the whole pilot again"
         )
     candidates = some(candidates, free & ~stands_on(candidates.points, existing.points))
     taken = set(map(str, existing.ids))
     if twice := [name for name in candidates.ids if str(name) in taken]:
-        remarks.warnings.append(
+        diagnostics.warnings.append(
             f"design.candidates has {counted(len(twice), 'id')} that nodes.file gives to other "
             f"places ({listed(twice, 5)}), so a node there gets one such as new-{twice[0]}"
         )
@@ -120,7 +120,7 @@ def stands_on(points: Floats, others: Floats) -> Bools:
     return KDTree(others).query(points)[0] <= SAME_PLACE
 
 
-def _base(sections: ScenarioConfig, places: Positions, remarks: Diagnostics) -> NodeId | None:
+def _base(sections: ScenarioConfig, places: Positions, diagnostics: Diagnostics) -> NodeId | None:
     if isinstance(name := sections.design.base, int | str):
         if not places.ids:
             raise InputError(
@@ -131,7 +131,7 @@ def _base(sections: ScenarioConfig, places: Positions, remarks: Diagnostics) -> 
     if sections.nodes.base is not None and places.ids:
         return known_ids([sections.nodes.base], "nodes.base", places.ids)[0]
     if sections.nodes.base is not None:
-        remarks.warnings.append("nodes.base is ignored without nodes.file; give design.base")
+        diagnostics.warnings.append("nodes.base is ignored without nodes.file; give design.base")
     bases = [
         name for name, role in zip(places.ids, roles_of(places), strict=True) if role == "base"
     ]

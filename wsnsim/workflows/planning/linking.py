@@ -21,36 +21,38 @@ from wsnsim.workflows.planning.per_node import PerNodeSetting
 
 def links_of(
     scenario: Scenario,
-    sources: Inputs,
-    roster: NodeInventory,
+    inputs: Inputs,
+    inventory: NodeInventory,
     values: dict[str, PerNodeSetting],
     tolerance: Tolerance,
-    remarks: Diagnostics,
+    diagnostics: Diagnostics,
 ) -> LinkModel:
     """Return the links that hold both ways, so far with no margin for shadowing."""
     radio = scenario.sections.radio
     if isinstance(radio, DiskRadio):
-        return Disk(_by_spot(values["radio.range"], roster), tolerance)
+        return Disk(_by_spot(values["radio.range"], inventory), tolerance)
     if isinstance(radio, Ieee802154):
-        propagation = propagation_of(radio, sources.floor_plan, scenario.sections.seed, remarks)
+        propagation = propagation_of(radio, inputs.floor_plan, scenario.sections.seed, diagnostics)
         walls = Crossings(propagation.walls) if propagation.walls else None
-        powers = _by_spot(values["radio.tx_power"], roster)
+        powers = _by_spot(values["radio.tx_power"], inventory)
         levels = radio.sensitivity, radio.noise_floor
         return PathLoss(replace(propagation, walls=()), walls, powers, *levels, tolerance)
     if isinstance(radio, MeasuredRadio):
-        if len(sources.station):
+        if len(inputs.station):
             raise InputError(
                 "design.base is a point, which radio.file has no links for; give an id"
             )
-        held_out = sources.replay.held_out if sources.replay else frozenset()
-        places = roster.places
-        chances = measured_chances(scenario, places.ids, held_out | set(roster.known), remarks)
+        held_out = inputs.replay.held_out if inputs.replay else frozenset()
+        places = inventory.places
+        chances = measured_chances(
+            scenario, places.ids, held_out | set(inventory.known), diagnostics
+        )
         return Measured.of(places.points, chances, radio.least_delivery)
     return AlwaysLinked()
 
 
-def _by_spot(values: PerNodeSetting, roster: NodeInventory) -> Lookup:
-    places = roster.places
+def _by_spot(values: PerNodeSetting, inventory: NodeInventory) -> Lookup:
+    places = inventory.places
     own = values.of(places.ids)
     if (own == values.default).all():
         return Lookup.constant(values.default)

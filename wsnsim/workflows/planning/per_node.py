@@ -56,30 +56,30 @@ class PerNodeSetting:
         return ById[float](default=self.default, nodes=nodes) if nodes else self.default
 
 
-def values_of(sections: ScenarioConfig, roster: NodeInventory) -> dict[str, PerNodeSetting]:
+def values_of(sections: ScenarioConfig, inventory: NodeInventory) -> dict[str, PerNodeSetting]:
     """Return the values of each setting by node that the scenario has."""
     found = {}
     for key in _KEYS:
         section, name = key.split(".")
         if (setting := getattr(getattr(sections, section), name, None)) is not None:
-            found[key] = _values(setting, key, roster, sections.seed)
+            found[key] = _values(setting, key, inventory, sections.seed)
     return found
 
 
-def _values(setting: ByNode, key: str, roster: NodeInventory, seed: int) -> PerNodeSetting:
+def _values(setting: ByNode, key: str, inventory: NodeInventory, seed: int) -> PerNodeSetting:
     purpose, cautious = _KEYS[key]
     if isinstance(setting, ById):
-        given = dict(setting.nodes) if roster.known else {}
-        known_ids(list(given), f"{key}.nodes", roster.known)
+        given = dict(setting.nodes) if inventory.known else {}
+        known_ids(list(given), f"{key}.nodes", inventory.known)
         if setting.default is not None:
             return PerNodeSetting(setting, given, setting.default)
         if not setting.nodes:
             raise InputError(f"{key}.nodes is empty; give {key}.default")
         return PerNodeSetting(setting, given, cautious(list(setting.nodes.values())))
     if isinstance(setting, Spread):
-        ids, default = roster.existing.ids, cautious([setting.low, setting.high])
+        ids, default = inventory.existing.ids, cautious([setting.low, setting.high])
     elif isinstance(setting, tuple):
-        ids, default = roster.filed, cautious(setting or [0.0])
+        ids, default = inventory.filed, cautious(setting or [0.0])
     else:
         return PerNodeSetting(setting, {}, setting)
     values = by_node(setting, key, ids, stream(seed, purpose)).tolist() if ids else []

@@ -45,37 +45,39 @@ class DesignProblem:
 
     scenario: Scenario
     """With nothing left to assume."""
-    sources: Inputs
-    ground: Environment
+    inputs: Inputs
+    environment: Environment
     prior: FieldModel | None
     """None for whole-field sensing."""
-    roster: NodeInventory
+    inventory: NodeInventory
     values: dict[str, PerNodeSetting]
     constraints: Constraints
     zones: tuple[tuple[Outline, float], ...]
     targets: Targets
     noise: float
     """The variance of a new sensor's own noise, at the most."""
-    remarks: Diagnostics
+    diagnostics: Diagnostics
 
 
 def build_design_problem(scenario: Scenario, *, evaluating: bool) -> DesignProblem:
     """Read a scenario as a request for a plan, or for the score of its own nodes."""
-    remarks = Diagnostics()
-    scenario = with_sensing(scenario, remarks)
+    diagnostics = Diagnostics()
+    scenario = with_sensing(scenario, diagnostics)
     with error_context(scenario.origin):
-        sources = read_inputs(scenario, remarks)
-    if evaluating and not sources.nodes:
+        inputs = read_inputs(scenario, diagnostics)
+    if evaluating and not inputs.nodes:
         metadata = deploy(scenario).metadata
         sources_as_run = replace(
-            sources, nodes=Positions(metadata.nodes.ids, metadata.nodes.positions)
+            inputs, nodes=Positions(metadata.nodes.ids, metadata.nodes.positions)
         )
-        remarks.inferred.append("nodes: without nodes.file, the layout is the one that `run` draws")
+        diagnostics.inferred.append(
+            "nodes: without nodes.file, the layout is the one that `run` draws"
+        )
     else:
-        sources_as_run = sources
+        sources_as_run = inputs
     with error_context(scenario.origin):
-        ground = build_environment(scenario.sections, sources, remarks)
-        return _brief(scenario, sources_as_run, ground, evaluating, remarks)
+        environment = build_environment(scenario.sections, inputs, diagnostics)
+        return _assemble(scenario, sources_as_run, environment, evaluating, diagnostics)
 
 
 def rounding_of(scenario: Scenario) -> float:
@@ -83,71 +85,77 @@ def rounding_of(scenario: Scenario) -> float:
     return getattr(scenario.sections.sensing, "resolution", 0) ** 2 / 12
 
 
-def _brief(
-    scenario: Scenario, sources: Inputs, ground: Environment, evaluating: bool, remarks: Diagnostics
+def _assemble(
+    scenario: Scenario,
+    inputs: Inputs,
+    environment: Environment,
+    evaluating: bool,
+    diagnostics: Diagnostics,
 ) -> DesignProblem:
-    given, site = scenario.sections, ground.site
+    given, site = scenario.sections, environment.site
     thinning = lists_its_nodes(scenario) and not evaluating
-    roster = build_inventory(given, sources, thinning, remarks)
-    _check(given, sources, site, roster, evaluating, remarks)
+    inventory = build_inventory(given, inputs, thinning, diagnostics)
+    _check(given, inputs, site, inventory, evaluating, diagnostics)
     prior = None
     if isinstance(given.sensing, PointSection):
-        if sources.model and not given.field.model_fields_set:
-            ground = replace(ground, unit=sources.model.unit)
-        prior = choose_prior(given, sources, ground, remarks)
-    at_places = _is_scored_at_places(given, sources, thinning)
-    points = _places(sources, prior, remarks) if at_places else site.centres
-    scenario = completed(scenario, sources, ground, prior, at_places, remarks)
+        if inputs.model and not given.field.model_fields_set:
+            environment = replace(environment, unit=inputs.model.unit)
+        prior = choose_prior(given, inputs, environment, diagnostics)
+    at_places = _is_scored_at_places(given, inputs, thinning)
+    points = _places(inputs, prior, diagnostics) if at_places else site.centres
+    scenario = completed(scenario, inputs, environment, prior, at_places, diagnostics)
     sections, keys = scenario.sections, scenario.sections.design
     if not evaluating:
-        roster = _without_unread(roster, sources, prior, thinning, at_places, remarks)
-    values = values_of(sections, roster)
+        inventory = _without_unread(inventory, inputs, prior, thinning, at_places, diagnostics)
+    values = values_of(sections, inventory)
     noise, rounding = values["sensing.noise"], rounding_of(scenario)
-    on_offer = noise.of(roster.candidates.ids) if roster.candidates else np.empty(0)
+    on_offer = noise.of(inventory.candidates.ids) if inventory.candidates else np.empty(0)
     new_noise = float(max(on_offer, default=noise.default)) ** 2 + rounding
-    senses = np.array([role == "sensor" or not prior for role in roles_of(roster.existing)], bool)
-    own = noise.of(roster.existing.ids) ** 2 + rounding
-    if len(sources.station) and not prior:
+    senses = np.array(
+        [role == "sensor" or not prior for role in roles_of(inventory.existing)], bool
+    )
+    own = noise.of(inventory.existing.ids) ** 2 + rounding
+    if len(inputs.station) and not prior:
         raise InputError(
             "design.base is a station that does not sense, but with whole-field sensing every "
             "node reads; list it in nodes.file"
         )
-    exact = (sources.candidates or NOBODY) if evaluating else roster.places
+    exact = (inputs.candidates or NOBODY) if evaluating else inventory.places
     tolerance = Tolerance.of(keys.tolerance, site.outline, exact.points)
-    links = links_of(scenario, sources, roster, values, tolerance, remarks)
+    links = links_of(scenario, inputs, inventory, values, tolerance, diagnostics)
     constraints = Constraints(
         site,
         links,
-        base=tuple(sources.station[0]) if len(sources.station) else roster.base,
-        no_mount=_areas(scenario, "no_mount", sources, site, remarks),
-        candidates=roster.candidates.points if roster.candidates and not evaluating else None,
-        existing=Layout.of(roster.existing.points, own, senses),
+        base=tuple(inputs.station[0]) if len(inputs.station) else inventory.base,
+        no_mount=_areas(scenario, "no_mount", inputs, site, diagnostics),
+        candidates=inventory.candidates.points if inventory.candidates and not evaluating else None,
+        existing=Layout.of(inventory.existing.points, own, senses),
         spacing=keys.spacing,
         robust=keys.robust,
         relays=math.inf if keys.relays is True else int(keys.relays),
         relay_cost=keys.relay_cost,
         walls=links.walls.shapes if isinstance(links, PathLoss) and links.walls else (),
     )
-    areas = _areas(scenario, "zones", sources, site, remarks)
+    areas = _areas(scenario, "zones", inputs, site, diagnostics)
     zones = tuple((area, zone.weight) for area, zone in zip(areas, keys.zones, strict=True))
     targets = Targets.zoned(points, zones)
-    parts: tuple[Any, ...] = roster, values, constraints, zones, targets, new_noise, remarks
-    return DesignProblem(scenario, sources, ground, prior, *parts)
+    parts: tuple[Any, ...] = inventory, values, constraints, zones, targets, new_noise, diagnostics
+    return DesignProblem(scenario, inputs, environment, prior, *parts)
 
 
 def _check(
     sections: ScenarioConfig,
-    sources: Inputs,
+    inputs: Inputs,
     site: Site,
-    roster: NodeInventory,
+    inventory: NodeInventory,
     evaluating: bool,
-    remarks: Diagnostics,
+    diagnostics: Diagnostics,
 ) -> None:
     """Refuse keys that do not go together, and name those that are ignored."""
     keys, nodes = sections.design, sections.nodes
-    require_inside(site, roster.existing.ids, roster.existing.points, "nodes.file", "node")
-    if not site.covers(sources.station).all():
-        x, y = sources.station[0]
+    require_inside(site, inventory.existing.ids, inventory.existing.points, "nodes.file", "node")
+    if not site.covers(inputs.station).all():
+        x, y = inputs.station[0]
         raise InputError(
             f"design.base at ({x:.10g}, {y:.10g}) is outside the site or in a hole, where no node "
             "can run; move it, or widen the site and give the rest a weight of 0 in design.zones"
@@ -164,32 +172,32 @@ def _check(
                 )
     if evaluating:
         return
-    if sections.radio.kind == "measured" and not sources.candidates:
+    if sections.radio.kind == "measured" and not inputs.candidates:
         raise InputError(
             'radio.kind = "measured" has links only where they were measured; list those places '
             "as design.candidates"
         )
     if ignored := [f"nodes.{key}" for key in ("count", "ids", "layout") if getattr(nodes, key)]:
-        remarks.inferred.append(f"{listed(ignored)}: ignored, as the plan places the nodes")
+        diagnostics.inferred.append(f"{listed(ignored)}: ignored, as the plan places the nodes")
 
 
-def _is_scored_at_places(sections: ScenarioConfig, sources: Inputs, thinning: bool) -> bool:
+def _is_scored_at_places(sections: ScenarioConfig, inputs: Inputs, thinning: bool) -> bool:
     if sections.design.score_at:
         return sections.design.score_at == "places"
-    has_site = sources.outline is not None or sections.site.width or sources.raster
-    has_pilot = thinning or (sources.model and sources.candidates and not sources.nodes)
+    has_site = inputs.outline is not None or sections.site.width or inputs.raster
+    has_pilot = thinning or (inputs.model and inputs.candidates and not inputs.nodes)
     return bool(has_pilot and not has_site and isinstance(sections.sensing, PointSection))
 
 
-def _places(sources: Inputs, prior: FieldModel | None, remarks: Diagnostics) -> Floats:
+def _places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) -> Floats:
     """Return the places that the model has learnt, or else the logged ones, or the candidates."""
-    listed_places = sources.replay or sources.candidates
+    listed_places = inputs.replay or inputs.candidates
     if isinstance(prior, EmpiricalCovariance) and (
         not listed_places or prior.knows(listed_places.points).any()
     ):
         return prior.places
     if isinstance(prior, EmpiricalCovariance):
-        remarks.warnings.append(
+        diagnostics.warnings.append(
             "no candidate is within 1 cm of a place in prior.file, so what was learnt there is "
             "only extended to them; to thin that pilot, list its very positions"
         )
@@ -202,20 +210,20 @@ def _places(sources: Inputs, prior: FieldModel | None, remarks: Diagnostics) -> 
 
 
 def _without_unread(
-    roster: NodeInventory,
-    sources: Inputs,
+    inventory: NodeInventory,
+    inputs: Inputs,
     prior: FieldModel | None,
     thinning: bool,
     at_places: bool,
-    remarks: Diagnostics,
+    diagnostics: Diagnostics,
 ) -> NodeInventory:
     """Leave out of a pilot's places those that gave no readings: nothing vouches for them."""
-    places = roster.candidates
+    places = inventory.candidates
     if places is None:
-        return roster
+        return inventory
     read = np.ones(len(places.ids), bool)
-    if thinning and sources.replay:
-        read = np.array([name in sources.replay.log.ids for name in places.ids], bool)
+    if thinning and inputs.replay:
+        read = np.array([name in inputs.replay.log.ids for name in places.ids], bool)
     if (
         isinstance(prior, EmpiricalCovariance)
         and at_places
@@ -223,26 +231,26 @@ def _without_unread(
     ):
         read &= known
     if read.all():
-        return roster
+        return inventory
     unread = some(places, ~read).ids
-    remedy = "" if sources.replay else '; design.score_at = "cells" would let them in'
-    remarks.warnings.append(
+    remedy = "" if inputs.replay else '; design.score_at = "cells" would let them in'
+    diagnostics.warnings.append(
         f"design.candidates: left out {counted(len(unread), 'place')} that the pilot has no "
         f"readings for ({listed(unread, 5)}){remedy}"
     )
-    return replace(roster, candidates=some(places, read))
+    return replace(inventory, candidates=some(places, read))
 
 
 def _areas(
-    scenario: Scenario, name: str, sources: Inputs, site: Site, remarks: Diagnostics
+    scenario: Scenario, name: str, inputs: Inputs, site: Site, diagnostics: Diagnostics
 ) -> tuple[Outline, ...]:
     """Return the areas of `design.no_mount` or `design.zones`, in the frame."""
     files, found = iter(scenario.files.get(f"design.{name}", ())), []
     for index, text in enumerate(scenario.sections.design.areas(name)):
         with error_context(key := f"design.{name}[{index}]"):
-            area = read_area(text if is_wkt(text) else next(files), sources.frame, site.outline)
+            area = read_area(text if is_wkt(text) else next(files), inputs.frame, site.outline)
             require_valid(area)
         if not area.intersects(site.outline):
-            remarks.warnings.append(f"{key} is wholly outside the site; check its coordinates")
+            diagnostics.warnings.append(f"{key} is wholly outside the site; check its coordinates")
         found.append(area)
     return tuple(found)

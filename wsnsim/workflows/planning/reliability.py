@@ -20,20 +20,20 @@ LEAST_FADE = 2.0
 """The deviations of the shadowing that a link needs to spare, so as to hold in 97.7% of builds."""
 
 
-def reliable_network(brief: DesignProblem, layout: Layout, handover: PlannedScenario) -> Bools:
+def reliable_network(problem: DesignProblem, layout: Layout, planned: PlannedScenario) -> Bools:
     """Say which pairs of nodes have enough margin to rely on."""
-    if brief.scenario.sections.radio.kind == "graph":
-        return handover.network
-    links = brief.constraints.links
+    if problem.scenario.sections.radio.kind == "graph":
+        return planned.network
+    links = problem.constraints.links
     if isinstance(links, PathLoss):
         links = replace(links, fade_margin=LEAST_FADE * links.open_space.shadowing)
     return link_matrix(links, layout.points, layout.points)
 
 
-def link_table(brief: DesignProblem, nodes: pd.DataFrame, pairs: Ints) -> pd.DataFrame:
+def link_table(problem: DesignProblem, nodes: pd.DataFrame, pairs: Ints) -> pd.DataFrame:
     """Return the contents of links.csv."""
-    links, (first, second) = brief.constraints.links, nodes[["x", "y"]].to_numpy()[pairs.T]
-    kept = 1 - getattr(brief.scenario.sections.radio, "loss", 0.0)
+    links, (first, second) = problem.constraints.links, nodes[["x", "y"]].to_numpy()[pairs.T]
+    kept = 1 - getattr(problem.scenario.sections.radio, "loss", 0.0)
     return pd.DataFrame(
         {
             "a": nodes.index[pairs[:, 0]],

@@ -70,7 +70,7 @@ class _Sensors(NamedTuple):
 class ExpectedRmse:
     """An objective that judges a layout by its runs, and lets `under_prior` lead the search."""
 
-    brief: DesignProblem
+    problem: DesignProblem
     under_prior: KrigingVariance
     ticks: Ints
     truths: Floats
@@ -85,28 +85,30 @@ class ExpectedRmse:
     """What late and lost readings add to the mean square."""
 
     @classmethod
-    def of(cls, brief: DesignProblem, ticks: Ints) -> "ExpectedRmse":
+    def of(cls, problem: DesignProblem, ticks: Ints) -> "ExpectedRmse":
         """Prepare for any layout of a brief, whose runs are scored at `ticks`."""
-        assert brief.prior is not None
-        site, field, trend = brief.ground.site, brief.scenario.sections.field, None
-        correlation, points = None, _scored_points(brief)
+        assert problem.prior is not None
+        site, field, trend = problem.environment.site, problem.scenario.sections.field, None
+        correlation, points = None, _scored_points(problem)
         ticks = ticks[_sample(len(ticks), min(_MOST_TIMES, max(5, _MOST_VALUES // len(points))))]
         if isinstance(field, GmrfField):
             known = field.model_copy(update={"sd": 0.0, "correlation_time": None, "limits": None})
             truths = values_at(lambda: known.keyframes(site, 0), ticks)
             correlation = lattice_correlation(site.shape, site.cell, field.correlation_length)
-            trend = Trend.of(site, truths, brief.prior)
+            trend = Trend.of(site, truths, problem.prior)
         else:
-            truths = values_at(brief.ground.keyframes, ticks)
-        keys, offsets = brief.scenario.sections.design, _unknown_offsets(brief, ticks)
+            truths = values_at(problem.environment.keyframes, ticks)
+        keys, offsets = problem.scenario.sections.design, _unknown_offsets(problem, ticks)
         under_prior = KrigingVariance(
-            brief.prior, brief.targets, brief.noise, keys.objective, trend, offsets
+            problem.prior, problem.targets, problem.noise, keys.objective, trend, offsets
         )
-        gaps, nearest = KDTree(points).query(brief.targets.points)
+        gaps, nearest = KDTree(points).query(problem.targets.points)
         read, targets = np.isfinite(truths[:, nearest]).sum(axis=0) > 0, None
         if gaps.max() <= SAME_PLACE and read.any():
-            targets = brief.targets.some(read), nearest[read]
-        return cls(brief, under_prior, ticks, truths, correlation, np.arange(len(points)), targets)
+            targets = problem.targets.some(read), nearest[read]
+        return cls(
+            problem, under_prior, ticks, truths, correlation, np.arange(len(points)), targets
+        )
 
     @property
     def noise(self) -> float:
@@ -162,28 +164,33 @@ class ExpectedRmse:
 
     def _if_fresh(self, layout: Layout, sensors: _Sensors, trial: Trial) -> float:
         """Return the mean square error that a trial's field, biases and drifts alone give."""
-        config, field = trial.deployment.config, self.brief.scenario.sections.field
+        config, field = trial.deployment.config, self.problem.scenario.sections.field
         ticks, drawn = config.schedule.records[trial.scored], config.sensing
         assert isinstance(drawn, Thermometers)
         if isinstance(field, GmrfField):
             unclipped = field.model_copy(update={"limits": None})
             truths = values_at(
-                lambda: unclipped.keyframes(self.brief.ground.site, config.seed), ticks
+                lambda: unclipped.keyframes(self.problem.environment.site, config.seed), ticks
             )
         else:
-            truths = values_at(self.brief.ground.keyframes, ticks)
+            truths = values_at(self.problem.environment.keyframes, ticks)
         bias = drawn.bias[layout.senses] + 0 * sensors.bias
         sensors = sensors._replace(bias=bias, drift=drawn.drift[layout.senses])
         readings = _read(sensors.stencil, truths) + _offsets(sensors, ticks)
         return self._errors(sensors, readings, truths, 0.0, None).mean_square
 
     def _sensors(self, layout: Layout) -> _Sensors:
-        brief, points = self.brief, layout.points[layout.senses]
-        ids = np.array(brief.roster.named(layout).ids, object)[layout.senses].tolist()
-        noise, bias, drift = (brief.values[f"sensing.{key}"] for key in ("noise", "bias", "drift"))
-        variance = noise.mean_of(ids) ** 2 + noise.variance + rounding_of(brief.scenario)
-        stencil, silent = interpolation_weights(brief.ground.site, points), np.zeros(len(ids))
-        if replay := brief.sources.replay:
+        problem, points = self.problem, layout.points[layout.senses]
+        ids = np.array(problem.inventory.named(layout).ids, object)[layout.senses].tolist()
+        noise, bias, drift = (
+            problem.values[f"sensing.{key}"] for key in ("noise", "bias", "drift")
+        )
+        variance = noise.mean_of(ids) ** 2 + noise.variance + rounding_of(problem.scenario)
+        stencil, silent = (
+            interpolation_weights(problem.environment.site, points),
+            np.zeros(len(ids)),
+        )
+        if replay := problem.inputs.replay:
             gaps, places = KDTree(replay.points).query(points)
             stencil = InterpolationWeights(places[:, None], np.ones((len(ids), 1)))
             silent[gaps > SAME_PLACE] = np.nan
@@ -200,7 +207,7 @@ class ExpectedRmse:
     ) -> ErrorMap:
         """Krige `readings`, and add what the noise, unknown `offsets` and a random field do."""
         kriging, count = sensors.kriging, len(sensors.noise)
-        points, prior = _scored_points(self.brief)[self.scored], kriging.prior
+        points, prior = _scored_points(self.problem)[self.scored], kriging.prior
         known = ~np.isnan(truths[:, self.scored])
         counts = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
         # A reading of 1 above the mean at one sensor gives that sensor's kriging weights.
@@ -225,11 +232,11 @@ class ExpectedRmse:
     @cached_property
     def _indices(self) -> Ints:
         """The row and the column of each cell."""
-        return np.array(np.nonzero(self.brief.ground.site.inside))
+        return np.array(np.nonzero(self.problem.environment.site.inside))
 
     @property
     def _variance(self) -> float:
-        return getattr(self.brief.scenario.sections.field, "sd", 0.0) ** 2
+        return getattr(self.problem.scenario.sections.field, "sd", 0.0) ** 2
 
     def _covariance(
         self, correlation: Floats, stencil: InterpolationWeights, cells: Ints
@@ -243,8 +250,10 @@ class ExpectedRmse:
         return self._variance * found
 
 
-def _scored_points(brief: DesignProblem) -> Floats:
-    return brief.sources.replay.points if brief.sources.replay else brief.ground.site.centres
+def _scored_points(problem: DesignProblem) -> Floats:
+    return (
+        problem.inputs.replay.points if problem.inputs.replay else problem.environment.site.centres
+    )
 
 
 def _sample(count: int, most: int) -> Ints:
@@ -267,7 +276,7 @@ def _offsets(sensors: _Sensors, ticks: Ints) -> Floats:
     return sensors.bias + sensors.drift * _days(ticks)[:, None]
 
 
-def _unknown_offsets(brief: DesignProblem, ticks: Ints) -> float:
+def _unknown_offsets(problem: DesignProblem, ticks: Ints) -> float:
     """Return the variance of a bias and a drift that are drawn for each sensor."""
-    bias, drift = brief.values["sensing.bias"], brief.values["sensing.drift"]
+    bias, drift = problem.values["sensing.bias"], problem.values["sensing.drift"]
     return bias.variance + drift.variance * float(np.mean(_days(ticks) ** 2))

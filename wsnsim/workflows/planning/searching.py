@@ -37,35 +37,33 @@ _RETRIES = 3
 class Found:
     """A layout, with the brief under whose margins it was found."""
 
-    brief: DesignProblem
+    problem: DesignProblem
     layout: Layout
-    handover: PlannedScenario
+    planned: PlannedScenario
     objective: Objective
     """With the network's part as it was measured on this layout."""
 
 
-def search(
-    brief: DesignProblem, objective: Objective, question: DesignGoal, show: Progress
-) -> Found:
+def search(problem: DesignProblem, objective: Objective, goal: DesignGoal, show: Progress) -> Found:
     """Return the best layout that stands, with the least fade margin at which one does.
 
     Quick searches find that margin, and what the network adds to the error, for the full one.
     """
-    ladder, target = _ladder(brief.constraints.links), question.target_error
-    sure = _sure(ladder, len(brief.constraints.fixed.points) + (question.sensors or 100))
+    ladder, target = _ladder(problem.constraints.links), goal.target_error
+    sure = _sure(ladder, len(problem.constraints.fixed.points) + (goal.sensors or 100))
     shadowed = isinstance(sure, PathLoss) and sure.open_space.shadowing > 0
     quick, done, retries = shadowed or bool(target and isinstance(objective, ExpectedRmse)), 0.0, 0
     while ladder:
-        brief = replace(brief, constraints=replace(brief.constraints, links=ladder[0]))
+        problem = replace(problem, constraints=replace(problem.constraints, links=ladder[0]))
         share = (1 - done) * (0.05 if quick else 0.9)
         advice = max(sure, ladder[0], key=lambda links: getattr(links, "fade_margin", 0))
-        layout = _layout(brief, objective, question, advice, quick, _part(show, done, share))
-        handover, done = export_scenario(brief, layout), done + share
-        if isinstance(sure, PathLoss) and not _stands(brief, layout, handover):
+        layout = _layout(problem, objective, goal, advice, quick, _part(show, done, share))
+        planned, done = export_scenario(problem, layout), done + share
+        if isinstance(sure, PathLoss) and not _stands(problem, layout, planned):
             ladder = ladder[1:]
             continue
         if isinstance(objective, ExpectedRmse) and (target or not quick):
-            objective = objective.measured(layout, Trials(handover.deployment))
+            objective = objective.measured(layout, Trials(planned.deployment))
             if target and not quick and (error := objective.error(layout)) > target:
                 retries += 1
                 _require_hope(objective, target, error, retries)
@@ -74,7 +72,7 @@ def search(
                 )
                 continue
         if not quick:
-            return Found(brief, layout, handover, objective)
+            return Found(problem, layout, planned, objective)
         quick = False
     raise InputError(
         "no layout was found that is connected in 95% of builds, whatever its margin; lower "
@@ -87,14 +85,14 @@ def _part(show: Progress, done: float, share: float) -> Progress:
 
 
 def _layout(
-    brief: DesignProblem,
+    problem: DesignProblem,
     objective: Objective,
-    question: DesignGoal,
+    goal: DesignGoal,
     advice: LinkModel,
     quick: bool,
     show: Progress,
 ) -> Layout:
-    sections, constraints = brief.scenario.sections, brief.constraints
+    sections, constraints = problem.scenario.sections, problem.constraints
     effort = sections.design.effort * (QUICK_EFFORT if quick else 1)
     how: dict[str, Any] = {
         "seed": sections.seed,
@@ -102,12 +100,12 @@ def _layout(
         "progress": show,
         "advice": advice,
     }
-    if question.target_error is None:
-        return best_layout(objective, constraints, question.sensors or 0, **how).layout
+    if goal.target_error is None:
+        return best_layout(objective, constraints, goal.sensors or 0, **how).layout
     if isinstance(objective, ExpectedRmse) and objective.targets:
-        _require_hope(objective, question.target_error, 0.0, 0)
+        _require_hope(objective, goal.target_error, 0.0, 0)
     try:
-        return cheapest_layout(objective, constraints, question.target_error, **how).layout
+        return cheapest_layout(objective, constraints, goal.target_error, **how).layout
     except OutOfReach as refusal:
         if quick:
             return refusal.nearest
@@ -144,10 +142,10 @@ def _sure(ladder: list[LinkModel], nodes: int) -> LinkModel:
     )
 
 
-def _stands(brief: DesignProblem, layout: Layout, handover: PlannedScenario) -> bool:
+def _stands(problem: DesignProblem, layout: Layout, planned: PlannedScenario) -> bool:
     """Say whether the plan's own run holds together, and nearly every build."""
-    constraints, seed = brief.constraints, brief.scenario.sections.seed
+    constraints, seed = problem.constraints, problem.scenario.sections.seed
     return (
-        is_connected(handover.network, constraints.robust, layout.base)
+        is_connected(planned.network, constraints.robust, layout.base)
         and share_connected(constraints.links, layout, seed, 0, _STANDING) >= _STANDING
     )

@@ -24,7 +24,7 @@ from wsnsim.workflows.planning.problem import DesignProblem
 
 
 def summary_of(
-    brief: DesignProblem,
+    problem: DesignProblem,
     layout: Layout,
     nodes: pd.DataFrame,
     accuracy: Accuracy,
@@ -33,15 +33,15 @@ def summary_of(
     curve: list[CurvePoint],
 ) -> dict[str, Any]:
     """Return a plan's figures, with its nodes named by their ids."""
-    sections, ids = brief.scenario.sections, np.array(nodes.index.tolist(), object)
+    sections, ids = problem.scenario.sections, np.array(nodes.index.tolist(), object)
     keys, groups = sections.design, int(as_run.components.max()) + 1
     return {
-        "unit": brief.ground.unit,
-        "crs": brief.sources.frame.crs,
+        "unit": problem.environment.unit,
+        "crs": problem.inputs.frame.crs,
         "sensing": sections.sensing.kind,
         "objective": keys.objective,
         "score_at": keys.score_at,
-        "scored_points": len(brief.targets.points),
+        "scored_points": len(problem.targets.points),
         "method": accuracy.method,
         "expected_error": accuracy.expected_error,
         "fresh_error": accuracy.fresh_error,
@@ -51,13 +51,13 @@ def summary_of(
         "nodes": len(ids),
         "sensors": int(layout.senses.sum()),
         "relays": int((nodes.role == "relay").sum()),
-        "existing_nodes": len(brief.roster.existing.ids),
+        "existing_nodes": len(problem.inventory.existing.ids),
         "new_sensors": layout.new_sensors,
         "new_relays": layout.new_relays,
         "new_nodes": ids[layout.new].tolist(),
         "cost": layout.new_sensors + keys.relay_cost * layout.new_relays,
         "base": None if layout.base is None else ids[layout.base],
-        "constraints": _constraints(brief),
+        "constraints": _constraints(problem),
         "links": len(as_run.links),
         "reliable_links": len(reliable.links),
         "reliable_components": int(reliable.components.max()) + 1,
@@ -71,25 +71,25 @@ def summary_of(
     }
 
 
-def _constraints(brief: DesignProblem) -> dict[str, Any]:
-    sections, candidates = brief.scenario.sections, brief.roster.candidates
+def _constraints(problem: DesignProblem) -> dict[str, Any]:
+    sections, candidates = problem.scenario.sections, problem.inventory.candidates
     return {
         "radio": sections.radio.kind,
-        "links": brief.constraints.links.setting,
-        "tolerance": tolerance_of(brief.constraints.links),
-        "fade_margin": getattr(brief.constraints.links, "fade_margin", None),
+        "links": problem.constraints.links.setting,
+        "tolerance": tolerance_of(problem.constraints.links),
+        "fade_margin": getattr(problem.constraints.links, "fade_margin", None),
         "candidates": len(candidates.ids) if candidates else None,
-        "no_mount": [wkt(area) for area in brief.constraints.no_mount],
-        "zones": [{"area": wkt(area), "weight": weight} for area, weight in brief.zones],
+        "no_mount": [wkt(area) for area in problem.constraints.no_mount],
+        "zones": [{"area": wkt(area), "weight": weight} for area, weight in problem.zones],
         **sections.design.model_dump(include={"spacing", "robust", "relays", "relay_cost"}),
     }
 
 
 def map_of(
-    brief: DesignProblem, deployment: Deployment, accuracy: Accuracy, links: Ints, reliable: Ints
+    problem: DesignProblem, deployment: Deployment, accuracy: Accuracy, links: Ints, reliable: Ints
 ) -> xr.Dataset:
     """Return the expected error at each cell, with all else that a drawing of the plan needs."""
-    grid = grid_of(brief.ground.site, brief.ground.unit, brief.sources.frame)
+    grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.frame)
     error = {"units": grid.unit, "long_name": "expected error"}
     rows = {"long_name": "rows of positions.csv, from 0"}
     variables: dict[str, Any] = {
@@ -97,9 +97,9 @@ def map_of(
         "link_nodes": (("link", "end"), links, rows),
         "reliable_link_nodes": (("reliable_link", "end"), reliable, rows),
     }
-    if brief.scenario.sections.design.score_at == "places":
-        variables["scored_at"] = (("place", "axis"), brief.targets.points, {"units": "m"})
-    if (places := brief.constraints.candidates) is not None:
+    if problem.scenario.sections.design.score_at == "places":
+        variables["scored_at"] = (("place", "axis"), problem.targets.points, {"units": "m"})
+    if (places := problem.constraints.candidates) is not None:
         variables["candidates"] = (("candidate", "axis"), places, {"units": "m"})
     attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
     if walls := deployment.metadata.site.walls:

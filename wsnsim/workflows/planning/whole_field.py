@@ -28,17 +28,17 @@ class LongRun(NamedTuple):
     def error(self) -> float:
         return float(np.linalg.norm(self.deviation))
 
-    def score(self, brief: DesignProblem) -> float:
+    def score(self, problem: DesignProblem) -> float:
         """Return the error with the zones' weights."""
-        squares = self.deviation[brief.ground.site.cells_at(brief.targets.points)] ** 2
-        return brief.targets.error(len(self.deviation) * squares, "mean")
+        squares = self.deviation[problem.environment.site.cells_at(problem.targets.points)] ** 2
+        return problem.targets.error(len(self.deviation) * squares, "mean")
 
 
 @dataclass(frozen=True)
 class PredictedError:
     """Judges a layout as `predict` would, and lets the closed form lead the search."""
 
-    brief: DesignProblem
+    problem: DesignProblem
     closed_form: SgnSteadyState
 
     @property
@@ -46,36 +46,36 @@ class PredictedError:
         return self.closed_form.noise
 
     def error(self, layout: Layout) -> float:
-        deployment = export_scenario(self.brief, layout).deployment
-        return long_run(self.brief, deployment, layout).score(self.brief)
+        deployment = export_scenario(self.problem, layout).deployment
+        return long_run(self.problem, deployment, layout).score(self.problem)
 
     def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
         return self.closed_form.surrogates(fixed, sensors)
 
 
-def closed_form(brief: DesignProblem, deployment: Deployment) -> SgnSteadyState:
+def closed_form(problem: DesignProblem, deployment: Deployment) -> SgnSteadyState:
     """Return the error under strong coupling, at a deployment's step and with its clocks."""
-    keys, timing = brief.scenario.sections.sensing, deployment.config.timing
+    keys, timing = problem.scenario.sections.sensing, deployment.config.timing
     assert isinstance(keys, WholeFieldSection)
     if deployment.step is None:
         raise InputError(
-            f'{brief.scenario.origin}: protocol.kind = "{brief.scenario.kind}" has no step, and '
-            "whole-field sensing is scored by SGN's error; use sgn"
+            f'{problem.scenario.origin}: protocol.kind = "{problem.scenario.kind}" has no step,'
+            " and whole-field sensing is scored by SGN's error; use sgn"
         )
     clocks = Clocks.of(timing.processing, timing.speeds, timing.stagger, keys.common_period)
     period = max(clocks.period, 1.0) if clocks.lock_step else clocks.period
-    noises = brief.noise, keys.common_gain
+    noises = problem.noise, keys.common_gain
     asynchrony = deployment.step, period, float(clocks.scatter.mean())
-    return SgnSteadyState(brief.ground.site.centres, brief.targets, *noises, *asynchrony)
+    return SgnSteadyState(problem.environment.site.centres, problem.targets, *noises, *asynchrony)
 
 
-def long_run(brief: DesignProblem, deployment: Deployment, layout: Layout) -> LongRun:
+def long_run(problem: DesignProblem, deployment: Deployment, layout: Layout) -> LongRun:
     """Return the errors that `predict` finds, or where it finds none, those of the closed form."""
     try:
         return LongRun(_predicted(deployment), None)
     except InputError as refusal:
         doubt = str(refusal).partition(";")[0]
-        return LongRun(closed_form(brief, deployment).deviation(layout), doubt)
+        return LongRun(closed_form(problem, deployment).deviation(layout), doubt)
 
 
 def _predicted(deployment: Deployment) -> Floats:
