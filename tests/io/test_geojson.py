@@ -128,9 +128,9 @@ def test_points_take_their_ids_and_system_from_the_file():
         return read_positions(InputFile(Path("nodes.json"), text.encode()))
 
     point = {"type": "Point", "coordinates": [3.6, 6.5]}
-    nodes = read(point)
-    assert (nodes.ids, nodes.points.tolist()) == (("a", "b"), [[3.1, 6.4], [3.6, 6.5]])
-    assert (nodes.crs, read(point, crs="metres").crs) == ("EPSG:4326", None)
+    reading = read(point)
+    assert (reading.nodes.ids, reading.points.tolist()) == (("a", "b"), [[3.1, 6.4], [3.6, 6.5]])
+    assert (reading.crs, read(point, crs="metres").crs) == ("EPSG:4326", None)
     for faulty in LAGOS.__geo_interface__, None:
         with pytest.raises(wsnsim.InputError, match="feature 2 is not one point"):
             read(faulty)

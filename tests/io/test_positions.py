@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from support import run
 
 import wsnsim
-from wsnsim.io.geo.positions import PositionColumns, read_positions
+from wsnsim.io.geo.position_columns import PositionColumns
+from wsnsim.io.geo.positions import read_positions
 from wsnsim.io.text import InputFile
 
 POINTS = [[21.5, 23], [-4.25, 20], [1200.5, 0.5]]
@@ -53,17 +54,17 @@ def saved_by_numpy(**options):
     ],
 )
 def test_the_same_nodes_however_they_were_saved(content):
-    nodes = read(content)
-    assert (nodes.ids, nodes.points.tolist(), nodes.warnings) == ((1, 2, 7), POINTS, ())
+    reading = read(content)
+    assert (reading.nodes.ids, reading.points.tolist(), reading.warnings) == ((1, 2, 7), POINTS, ())
 
 
 def test_text_ids_are_kept_as_written():
     content = 'name,x,y\nKüche 1,0,0\n007,1,0\n"a, b",2,0\nNA,3,0\n"#5",4,0\n'.encode("cp1252")
-    assert read(content).ids == ("Küche 1", "007", "a, b", "NA", "#5")
+    assert read(content).nodes.ids == ("Küche 1", "007", "a, b", "NA", "#5")
 
 
 def test_nodes_without_ids_are_numbered():
-    assert read("x,y,z\n1,2,3\n4,5,6").ids == (0, 1)
+    assert read("x,y,z\n1,2,3\n4,5,6").nodes.ids == (0, 1)
 
 
 def test_degrees_without_a_header_are_reported():
@@ -81,7 +82,7 @@ def test_degrees_without_a_header_are_reported():
     ],
 )
 def test_the_column_of_ids_is_found(content, ids):
-    assert read(content).ids == ids
+    assert read(content).nodes.ids == ids
 
 
 @pytest.mark.parametrize(
@@ -95,9 +96,9 @@ def test_the_column_of_ids_is_found(content, ids):
     ],
 )
 def test_degrees_are_longitude_and_then_latitude(content, columns):
-    nodes = read(content, **columns)
-    assert (nodes.ids, nodes.crs, nodes.warnings) == ((1, 2), "EPSG:4326", ())
-    assert nodes.points.tolist() == [[7.438, 46.947], [7.487, 46.952]]
+    reading = read(content, **columns)
+    assert (reading.nodes.ids, reading.crs, reading.warnings) == ((1, 2), "EPSG:4326", ())
+    assert reading.points.tolist() == [[7.438, 46.947], [7.487, 46.952]]
 
 
 @pytest.mark.parametrize(
@@ -201,30 +202,34 @@ def test_a_missing_or_mistyped_position_is_refused_by_its_row(head, rest, stray)
     ids=range(6),
 )
 def test_a_real_outpost_is_kept(content):
-    assert len(read(content).ids) == content.count("\n")
+    assert len(read(content).nodes.ids) == content.count("\n")
 
 
 def test_metres_come_before_degrees_unless_those_are_preferred():
     file = InputFile(Path("nodes.csv"), b"id,x_m,y_m,lon,lat,Role\n1,3,4,7.5,47,Base\n")
     metres, degrees = read_positions(file), read_positions(file, prefer_degrees=True)
-    assert (metres.points.tolist(), metres.crs, metres.roles) == ([[3, 4]], None, ("base",))
+    assert (metres.points.tolist(), metres.crs, metres.nodes.roles) == ([[3, 4]], None, ("base",))
     assert (degrees.points.tolist(), degrees.crs) == ([[7.5, 47]], "EPSG:4326")
     assert read("1 7.438 46.947\n2 7.487 46.952", x=2, y=3).crs is None
-    assert read("id,x,y,role\n1,3,4,gateway").roles is None
+    assert read("id,x,y,role\n1,3,4,gateway").nodes.roles is None
 
 
 def test_a_second_column_of_ids_and_rows_without_one_are_reported():
     content = "node_id_old,node_id_new,x,y\n1,-,0,0\n-,5,3,4\n2,6,9,9\n"
-    nodes = read(content)
-    assert (nodes.ids, read(content, id="node_id_new").ids) == ((1, 2), (5, 6))
-    assert '"node_id_new", state the columns' in nodes.warnings[0]
-    assert nodes.warnings[1] == "left out 1 row with a dash for an id, from line 3"
+    reading = read(content)
+    assert (reading.nodes.ids, read(content, id="node_id_new").nodes.ids) == ((1, 2), (5, 6))
+    assert '"node_id_new", state the columns' in reading.warnings[0]
+    assert reading.warnings[1] == "left out 1 row with a dash for an id, from line 3"
 
 
 def test_the_loggers_of_bern(real_data):
-    nodes = read_positions(InputFile.read(real_data / "bern/loggers.csv"))
-    assert (len(nodes.ids), nodes.ids[:3], nodes.crs) == (82, (1, 2, 3), "EPSG:4326")
-    assert np.abs(nodes.points - [7.44, 46.95]).max() < 0.1
+    reading = read_positions(InputFile.read(real_data / "bern/loggers.csv"))
+    assert (len(reading.nodes.ids), reading.nodes.ids[:3], reading.crs) == (
+        82,
+        (1, 2, 3),
+        "EPSG:4326",
+    )
+    assert np.abs(reading.points - [7.44, 46.95]).max() < 0.1
 
 
 def test_a_line_skipped_on_a_guess_is_reported():
@@ -278,11 +283,11 @@ def test_what_cannot_be_read_safely_is_refused(content, complaint):
 @given(st.text('0123456789,;.\t \n"#-exyid', max_size=60) | st.binary(max_size=40))
 def test_any_file_gives_nodes_or_our_own_error(content):
     try:
-        nodes = read(content)
+        reading = read(content)
     except wsnsim.InputError:
         return
-    assert len(set(nodes.ids)) == len(nodes.points) > 0
-    assert np.isfinite(nodes.points).all()
+    assert len(set(reading.nodes.ids)) == len(reading.points) > 0
+    assert np.isfinite(reading.points).all()
 
 
 @pytest.mark.parametrize("name", ["mote_locs.txt", "mote_locs_with_header.txt"])

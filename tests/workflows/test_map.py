@@ -14,13 +14,14 @@ from PIL import Image
 from pilots import draw, write
 
 import wsnsim
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.progress import no_progress
 from wsnsim.estimation.reml import fit_matern
 from wsnsim.plotting.animation.blitting import blitted
 from wsnsim.plotting.figures import log as log_pictures
 from wsnsim.results.model import Model, Stationary
 from wsnsim.workflows.mapping import extremes, mapping
-from wsnsim.workflows.observations import SurveySettings, read_survey
+from wsnsim.workflows.observations import ObservationOptions, read_observations
 
 MODEL = Model(unit="degC", matern=Stationary(level=20, sd=2, correlation_length=25, nugget=0.09))
 COMMAND = ("map", "log.csv", "--nodes", "positions.csv", "--out", "out", "--cell", 3)
@@ -180,15 +181,17 @@ def test_the_deviation_covers_readings_that_were_held_out():
 @pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 def test_the_deviation_covers_stations_that_were_held_out_in_bern(real_data):
     files = real_data / "bern/heatwave_2018.csv", real_data / "bern/loggers.csv"
-    survey, half = read_survey(*files, None, SurveySettings()), 720 * 600
+    survey, half = read_observations(*files, None, ObservationOptions(), Monitor()), 720 * 600
     ids, shares = np.array(survey.log.ids), []
     for held in (ids % 4 == k for k in range(4)):
-        fit = fit_matern(survey.points[~held], survey.log.at(np.arange(0, half, 600.0))[:, ~held])
+        fit = fit_matern(
+            survey.nodes.positions[~held], survey.log.at(np.arange(0, half, 600.0))[:, ~held]
+        )
         matern = Stationary(**{key: getattr(fit, key) for key in Stationary.model_fields})
         options = {"exclude": ids[held].tolist(), "start": half, "end": half + 86_400, "cell": 100}
         data = wsnsim.map_log(*files, model=Model(unit="degC", matern=matern), **options).data
         readings = survey.log.at(half + data.time.values)[:, held]
-        shares.append(held_out_coverage(data, survey.points[held], readings))
+        shares.append(held_out_coverage(data, survey.nodes.positions[held], readings))
     assert np.mean(shares) == pytest.approx(0.95, abs=0.03)
 
 
@@ -272,16 +275,16 @@ def test_the_heat_wave_in_bern_is_on_its_dates(real_data):
 def test_data_frames_are_read_as_their_files_are():
     write(*draw(10, 6))
     log, nodes = pd.read_csv("log.csv", index_col=0, parse_dates=True), pd.read_csv("positions.csv")
-    saved = read_survey("log.csv", "positions.csv", None, SurveySettings())
+    saved = read_observations("log.csv", "positions.csv", None, ObservationOptions(), Monitor())
     for given in log, log.reset_index(), [log[:3], log[3:]]:
-        survey = read_survey(given, nodes, None, SurveySettings())
+        survey = read_observations(given, nodes, None, ObservationOptions(), Monitor())
         assert (survey.log.ids, survey.log.start) == (saved.log.ids, saved.log.start)
         np.testing.assert_allclose(survey.log.values, saved.log.values)
-        np.testing.assert_allclose(survey.points, saved.points)
+        np.testing.assert_allclose(survey.nodes.positions, saved.nodes.positions)
     with pytest.raises(
         wsnsim.InputError, match="nodes cannot be of type ndarray; give a path or a DataFrame"
     ):
-        read_survey(log, nodes.to_numpy(), None, SurveySettings())
+        read_observations(log, nodes.to_numpy(), None, ObservationOptions(), Monitor())
 
 
 def test_a_model_in_plain_metres_needs_their_system_on_the_earth():

@@ -14,7 +14,7 @@ from wsnsim.api.progress import Progress, monitor_for
 if TYPE_CHECKING:
     from wsnsim.results.model import Model
     from wsnsim.results.result import Result
-    from wsnsim.workflows.observations import Observations
+    from wsnsim.workflows.observations import ObservationOptions
 
 
 def calibrate(
@@ -41,13 +41,28 @@ def calibrate(
     from wsnsim.results.model import model_file, variogram_file
     from wsnsim.results.storage.output import protect
     from wsnsim.workflows.calibration.calibrating import calibrate_survey
+    from wsnsim.workflows.observations import read_observations
 
-    survey = _survey(log, nodes, None, locals())
-    if file := None if out is None else model_file(out):
-        names, inputs = [file.name, variogram_file(file).name], [each.path for each in survey.files]
-        protect(file.parent, names, inputs, clearing=False)
+    options = _options(
+        exclude=exclude,
+        columns=columns,
+        node_columns=node_columns,
+        time_format=time_format,
+        unit=unit,
+        start=start,
+        end=end,
+        keep_faults=keep_faults,
+        crs=crs,
+    )
     with monitor_for(progress) as monitor:
-        model = calibrate_survey(survey, file, force, monitor.part(0, 1, "calibrating"))
+        observations = read_observations(log, nodes, None, options, monitor)
+        if file := None if out is None else model_file(out):
+            names, inputs = (
+                [file.name, variogram_file(file).name],
+                [each.path for each in observations.files],
+            )
+            protect(file.parent, names, inputs, clearing=False)
+        model = calibrate_survey(observations, file, force, monitor.part(0, 1, "calibrating"))
     if file:
         plot_variogram(model, file)
     return model
@@ -82,20 +97,35 @@ def map_log(
     from wsnsim.results.runs.folder import MAP_ANIMATION, data_files
     from wsnsim.results.storage.output import VARIOGRAM, protect
     from wsnsim.workflows.mapping.mapping import map_survey
+    from wsnsim.workflows.observations import read_observations
 
     folder = folder_of(out)
     given = load_model(model) if isinstance(model, str | Path) else model
-    survey = _survey(log, nodes, outline, locals())
-    inputs = [file.path.absolute() for file in survey.files]
-    inputs += [model_file(model).absolute()] if isinstance(model, str | Path) else []
-    if folder:
-        pictures = ["overview.png", MAP_ANIMATION, *[VARIOGRAM] * (given is None)] if plots else []
-        files = data_files(None, {}) | {MODEL: None if given is None else given.to_json()}
-        protect(folder, files | dict.fromkeys(pictures), inputs)
+    options = _options(
+        exclude=exclude,
+        columns=columns,
+        node_columns=node_columns,
+        time_format=time_format,
+        unit=unit,
+        start=start,
+        end=end,
+        keep_faults=keep_faults,
+        crs=crs,
+        cell=cell,
+    )
     with monitor_for(progress) as monitor:
+        observations = read_observations(log, nodes, outline, options, monitor)
+        inputs = [file.path.absolute() for file in observations.files]
+        inputs += [model_file(model).absolute()] if isinstance(model, str | Path) else []
+        if folder:
+            pictures = (
+                ["overview.png", MAP_ANIMATION, *[VARIOGRAM] * (given is None)] if plots else []
+            )
+            files = data_files(None, {}) | {MODEL: None if given is None else given.to_json()}
+            protect(folder, files | dict.fromkeys(pictures), inputs)
         split = 0.3 if folder and plots else 1
         mapping = monitor.part(0, split, "mapping")
-        result = map_survey(survey, given, folder, force=force, progress=mapping)
+        result = map_survey(observations, given, folder, force=force, progress=mapping)
         result.sources = tuple(inputs)
         if folder and plots:
             if result.learnt_model:
@@ -105,14 +135,10 @@ def map_log(
     return result
 
 
-def _survey(
-    log: Logs, nodes: Tabular, outline: str | Path | None, arguments: Mapping[str, Any]
-) -> Observations:
-    """Read the files, by those of the caller's `arguments` that are a survey's settings."""
+def _options(exclude: Sequence[int | str], **options: Any) -> ObservationOptions:
+    """Return the options for the files, validated and frozen."""
     from wsnsim.scenario.overrides import plain
     from wsnsim.scenario.schema.validation import validated
-    from wsnsim.workflows.observations import SurveySettings, read_survey
+    from wsnsim.workflows.observations import ObservationOptions
 
-    options = {key: arguments.get(key) for key in SurveySettings.model_fields}
-    options["exclude"] = names_in(arguments["exclude"])
-    return read_survey(log, nodes, outline, validated(SurveySettings, plain(options)))
+    return validated(ObservationOptions, plain({"exclude": names_in(exclude), **options}))

@@ -6,6 +6,9 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats
 
+SAME_PLACE = 0.01
+"""Metres within which two points count as one place."""
+
 
 def distance(first: Floats, second: Floats | float = 0.0) -> Floats:
     """Return the metres between points whose last axis holds the coordinates. Others broadcast."""

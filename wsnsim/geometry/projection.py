@@ -1,9 +1,9 @@
-"""The one frame of coordinates, in metres, into which every file of a site is projected."""
+"""The one map projection, in metres, that serves every file of a site."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import shapely
@@ -11,11 +11,19 @@ import shapely
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed
-from wsnsim.geometry.degrees import DEGREES, METRES, Unnamed, means_metres
+
+DEGREES = "EPSG:4326"
+"""The system of points that are longitude and latitude, in that order."""
+METRES = "metres"
+"""What is stated in place of a system, for plain metres."""
+
+DefaultCrs = Literal["degrees", "metres", "guess"]
+"""How shapes that name no system are read. With "degrees", GeoJSON is in degrees if it fits the
+globe. With "guess" it is read as WKT is: in metres, unless it `looks_like_degrees`."""
 
 _DISTORTION = 0.02
 """Of any length. National grids stay well within it, and Web Mercator only near the equator."""
-_STATE_IT = "--crs, or site.crs"
+_STATE_IT = "`crs`, or site.crs in a scenario"
 
 
 @dataclass(frozen=True)
@@ -23,62 +31,66 @@ class Projection:
     """Where x and y are on the Earth. With no `crs`, they are just metres."""
 
     crs: str | None = None
-    unnamed: Unnamed = "degrees"
+    default_crs: DefaultCrs = "degrees"
     """How to read a further shape on the site, such as a zone, if it names no system."""
 
     @classmethod
     def choose(
         cls, stated: str | None, sources: Mapping[str, tuple[str | None, Floats]]
     ) -> "Projection":
-        """Return the `stated` frame, or one that suits each source's system and points."""
+        """Return the `stated` projection, or one that suits each source's system and points."""
         sources = {name: source for name, source in sources.items() if len(source[1])}
         placed = {name: (crs, points) for name, (crs, points) in sources.items() if crs}
         if means_metres(stated):
             for name, (crs, _) in placed.items():
                 raise InputError(
-                    f"{name} is in {_described(crs)}, but the site is stated to be in plain "
+                    f"{name} is in {_describe(crs)}, but the site is stated to be in plain "
                     f"metres; leave that out, or name the system of the metres ({_STATE_IT})"
                 )
             return cls(None, "metres")
         if stated is not None:
-            frame = cls(stated)
-            frame._require_true(sources, "name a local system, or leave it out to have one made")
-            return frame
+            projection = cls(stated)
+            projection._require_undistorted(
+                sources, "name a local system, or leave it out to have one made"
+            )
+            return projection
         if not placed:
             return cls(None, "guess")
         for name, (crs, points) in placed.items():
             with error_context(name):
                 if _is_in_metres(crs) and cls(crs)._distortion(points) <= _DISTORTION:
                     continue
-                frame = cls(_local(_moved(points, crs, DEGREES)))
+                projection = cls(_local_mercator(_transform(points, crs, DEGREES)))
             if plain := [other for other in sources if other not in placed]:
                 raise InputError(
-                    f"{name} is in {_described(crs)}, but {plain[0]} is in plain metres, so "
+                    f"{name} is in {_describe(crs)}, but {plain[0]} is in plain metres, so "
                     "nothing says where one lies in the other; give both in the same way, or name "
                     f"the system of those metres ({_STATE_IT})"
                 )
             break
         else:
-            frame = cls(next(iter(placed.values()))[0])
-        frame._require_true(
+            projection = cls(next(iter(placed.values()))[0])
+        projection._require_undistorted(
             placed,
             "check for swapped longitude and latitude, or give the outline of a smaller site",
         )
-        return frame
+        return projection
 
     def project(self, points: Floats, crs: str | None) -> Floats:
-        """Return `points` of `crs`, shape (n, 2), in the frame. Plain metres are in it already."""
-        return points if crs in (None, self.crs) else _moved(points, crs, self.crs)
+        """Project `points` of `crs`, shape (n, 2). Plain metres are taken as projected."""
+        return points if crs in (None, self.crs) else _transform(points, crs, self.crs)
 
     def project_shape(self, geometry: Any, crs: str | None) -> Any:
-        """Return a shapely geometry of `crs` in the frame."""
+        """Return a shapely geometry of `crs` in the projection."""
         return shapely.transform(geometry, lambda points: self.project(points, crs))
 
     def unproject(self, points: Floats, crs: str = DEGREES) -> Floats:
-        """Return `points` of the frame in `crs`: by default as longitude and latitude."""
-        return points if crs == self.crs else _moved(points, self.crs, crs)
+        """Return `points` of the projection in `crs`: by default as longitude and latitude."""
+        return points if crs == self.crs else _transform(points, self.crs, crs)
 
-    def _require_true(self, sources: Mapping[str, tuple[str | None, Floats]], remedy: str) -> None:
+    def _require_undistorted(
+        self, sources: Mapping[str, tuple[str | None, Floats]], remedy: str
+    ) -> None:
         if not _is_in_metres(self.crs):
             raise InputError(f"the crs {as_typed(self.crs)} is not a map in metres; {remedy}")
         for name, (crs, points) in sources.items():
@@ -101,6 +113,21 @@ class Projection:
         return float(np.max(errors))
 
 
+def means_metres(crs: str | None) -> bool:
+    """Say whether a stated system is a spelling of plain metres."""
+    return crs is not None and crs.lower() in (METRES, "meters", "m")
+
+
+def looks_like_degrees(
+    west: float, south: float, east: float, north: float, *, declared: bool = False
+) -> bool:
+    """Say whether bounds fit the globe, and are `declared` so or far too small for their place."""
+    if not (-180 <= west <= east <= 360 and -90 <= south <= north <= 90):
+        return False
+    extent = max(east - west, north - south)
+    return declared or (0 < extent < 2 and max(abs(west), abs(south)) > 10 * extent)
+
+
 def known_crs(name: str) -> str:
     """Return the short name of a system, such as EPSG:2056, or refuse one that is unknown."""
     if means_metres(name):
@@ -111,14 +138,14 @@ def known_crs(name: str) -> str:
     return ":".join(code) if (code := system.to_authority(min_confidence=100)) else name
 
 
-def _described(crs: str) -> str:
+def _describe(crs: str) -> str:
     system = _system(crs)
     if system.is_geographic:
         return "longitude and latitude"
     return system.name if "[" in crs else crs
 
 
-def _local(degrees: Floats) -> str:
+def _local_mercator(degrees: Floats) -> str:
     """Return a transverse Mercator about the centre of points, which may straddle 180°."""
     east = (degrees[:, 0] - degrees[0, 0] + 180) % 360 - 180
     longitude = (degrees[0, 0] + (east.min() + east.max()) / 2 + 180) % 360 - 180
@@ -131,12 +158,12 @@ def _is_in_metres(crs: str | None) -> bool:
     return system.is_projected and system.axis_info[0].unit_conversion_factor == 1
 
 
-def _moved(points: Floats, source: str | None, target: str | None) -> Floats:
+def _transform(points: Floats, source: str | None, target: str | None) -> Floats:
     if source is None or target is None:
         raise InputError(f"the site is in plain metres, with no place on Earth; give {_STATE_IT}")
     moved = np.stack(_transformer(source, target).transform(points[..., 0], points[..., 1]), -1)
-    if not (sound := np.isfinite(moved).all(axis=-1)).all():
-        x, y = points[~sound][0]
+    if not (finite := np.isfinite(moved).all(axis=-1)).all():
+        x, y = points[~finite][0]
         raise InputError(
             f"({x:.10g}, {y:.10g}) in {as_typed(source)} has no place in {as_typed(target)}; "
             "check the coordinates and their system"

@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import shapely
@@ -13,8 +13,18 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints, frozen
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number
+from wsnsim.geometry.distance import SAME_PLACE
 
 Outline: TypeAlias = shapely.Polygon | shapely.MultiPolygon
+GridPurpose = Literal["whole field", "point sensing", "picture"]
+"""What a grid is for, from the coarsest. A node that reads the whole field pays for every cell."""
+
+_PICTURE_CELLS = 200
+"""The most cells along the longer side of a mapped log."""
+_MARGIN, _LONE_MARGIN = 0.05, 10.0
+"""Around the sensors of a mapped log: a share of their extent, or metres if they have none."""
+_SMALL_SIDE = 5.0
+"""Metres. Thermometers within so small a square get cells of under 1 m."""
 
 
 @dataclass(frozen=True)
@@ -116,16 +126,34 @@ def require_valid(outline: Outline) -> None:
         raise InputError("the outline has next to no area; check its corners")
 
 
-def default_cell(width: float, height: float) -> float:
-    """Return 1 m, or a round size if that would give under 25 or over 10,000 cells."""
+def default_site(
+    outline: Outline | None, points: Floats, cell: float | None, purpose: GridPurpose
+) -> Site:
+    """Return a site with a default for what is None: a rectangle around `points`, and a cell."""
+    if outline is not None:
+        west, south, east, north = outline.bounds
+        return Site(outline, cell or _default_cell(np.array([east - west, north - south]), purpose))
+    low, high = points.min(axis=0), points.max(axis=0)
+    side = float(np.max(high - low))
+    if purpose == "picture":
+        margin = _MARGIN * side if side > SAME_PLACE else _LONE_MARGIN
+        low, high = low - margin, high + margin
+        usual = _default_cell(high - low, purpose)
+    elif purpose == "point sensing" and SAME_PLACE < side < _SMALL_SIDE:
+        usual = _default_cell(np.array([side, side]), purpose)
+    else:
+        usual = max(1.0, _default_cell(high - low, purpose))
+    cell = cell or usual
+    box = shapely.box(*(np.floor(low / cell) - 1) * cell, *(np.ceil(high / cell) + 1) * cell)
+    return Site(shapely.from_wkt(wkt(box)), cell)  # rounded as it will be stored
+
+
+def _default_cell(sides: Floats, purpose: GridPurpose) -> float:
+    """Return a round size. For a run it is 1 m, unless that gives under 25 or over 10,000 cells."""
+    width, height = sides.tolist()
+    if purpose == "picture":
+        return round_number(max(width, height) / _PICTURE_CELLS)
     area = max(width * height, max(width, height) ** 2 / 100)
     if area > 10_000:
         return round_number(math.sqrt(area / 2_500))
     return round_number(math.sqrt(area / 400)) if 0 < area < 25 else 1.0
-
-
-def outline_around(positions: Floats, cell: float) -> Outline:
-    """Return a rectangle of whole cells that holds `positions` with a cell or more to spare."""
-    west, south = (np.floor(positions.min(axis=0) / cell) - 1) * cell
-    east, north = (np.ceil(positions.max(axis=0) / cell) + 1) * cell
-    return shapely.box(west, south, east, north)

@@ -1,4 +1,4 @@
-"""Joins a user's log, positions and outline into one survey of a site, in one frame."""
+"""Reads a user's log, positions and outline into the observations of one site."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,32 +8,33 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-import shapely
 from pydantic import Field
 
 from wsnsim._core import limits
-from wsnsim._core.arrays import Floats, NodeId
-from wsnsim._core.errors import InputError, error_context, tell, warn
+from wsnsim._core.arrays import NodeId
+from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import listed, shortened
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.paths import user_path
 from wsnsim._core.settings import Positive
-from wsnsim.geometry.degrees import Unnamed, means_metres
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection, known_crs
-from wsnsim.geometry.site import Outline, require_valid
-from wsnsim.io.geo.outline import is_wkt, read_outline, suggesting_metres
-from wsnsim.io.geo.positions import PositionColumns, read_positions
-from wsnsim.io.logs.id_matching import match_ids, pair_ids
+from wsnsim.geometry.site import Outline
+from wsnsim.io.geo.outline import is_wkt
+from wsnsim.io.geo.position_columns import PositionColumns
 from wsnsim.io.logs.log import Log
-from wsnsim.io.logs.reading import LogOptions, log_paths, read_log
+from wsnsim.io.logs.options import LogOptions
+from wsnsim.io.logs.reading import log_paths, read_log
+from wsnsim.io.site import Source, load_site, locate_log
 from wsnsim.io.text import InputFile
 
-Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Tabular: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _LARGEST_READING = 100_000
 
 
-class SurveySettings(LogOptions):
-    """The options of `calibrate` and `map`."""
+class ObservationOptions(LogOptions):
+    """The options that `calibrate` and `map_log` have for their files."""
 
     node_columns: PositionColumns | None = None
     exclude: list[str] = Field(default_factory=list)
@@ -46,69 +47,65 @@ class Observations:
     """The sensors that are both in the log and among the positions."""
 
     log: Log
-    points: Floats
-    frame: Projection
+    nodes: Nodes
+    """In the order of the log's ids."""
+    projection: Projection
     outline: Outline | None
     faults: pd.DataFrame
     """A row for each sensor, with the counts of its readings and of each kind of fault."""
     warnings: tuple[str, ...]
     files: tuple[InputFile, ...]
-    settings: SurveySettings
+    options: ObservationOptions
 
     @property
     def inputs(self) -> tuple[object, ...]:
-        """All that the survey was made from, for a fingerprint."""
+        """All that they were made from, for a fingerprint."""
         outline = None if self.outline is None else self.outline.wkb
-        return self.settings, outline, *(file.content for file in self.files)
+        return self.options, outline, *(file.content for file in self.files)
 
 
-def read_survey(
-    logs: Table | Sequence[Table],
-    nodes: Table,
+def read_observations(
+    logs: Tabular | Sequence[Tabular],
+    nodes: Tabular,
     outline: str | Path | None,
-    settings: SurveySettings,
+    options: ObservationOptions,
+    monitor: Monitor,
 ) -> Observations:
-    """Read the files, saying what was inferred and warning of what was left out."""
-    placed = _table(nodes, "nodes")
-    name = str(placed.path)
-    unnamed: Unnamed = "metres" if means_metres(settings.crs) else "degrees"
-    positions = read_positions(placed, settings.node_columns, unnamed=unnamed)
-    _tell_all(positions.inferred, f"{name}: ")
-    files, sources = [placed], {name: (positions.crs, positions.points)}
-    if outline is not None:
-        source = outline if isinstance(outline, str) and is_wkt(outline) else read_file(outline)
-        plan = read_outline(source, unnamed=unnamed)
-        _tell_all(plan.inferred)
-        files += [] if isinstance(source, str) else [source]
-        sources[shortened(str(outline))] = plan.crs, shapely.get_coordinates(plan.shape)
-        with error_context(shortened(str(outline))):
-            require_valid(plan.shape)
-    with suggesting_metres(outline is not None and plan.assumed):
-        frame = Projection.choose(settings.crs and known_crs(settings.crs), sources)
+    """Read the files, noting what was inferred and warning of what was left out."""
+    files, border = [_as_file(nodes, "nodes")], None
+    if isinstance(outline, str) and is_wkt(outline):
+        border = Source("outline", outline)
+    elif outline is not None:
+        files.append(read_file(outline))
+        border = Source(str(files[1].path), files[1])
+    source = Source(str(files[0].path), files[0], options.node_columns)
+    site = load_site([source], border, crs=options.crs and known_crs(options.crs))
+    for line in site.inferred:
+        monitor.note(line)
 
-    log_files = _log_files(logs)
-    options = LogOptions(**{key: getattr(settings, key) for key in LogOptions.model_fields})
-    reading = read_log(log_files, options)
-    _tell_all(reading.inferred)
-    warnings = [*(f"{name}: {text}" for text in positions.warnings), *reading.warnings]
-    log, mismatches = match_ids(reading.log, positions.ids)
-    for text in (warnings := [*warnings, *mismatches]):
-        warn(text)
-    origins = {place: name for name, place in pair_ids(reading.log, positions.ids).items()}
-    kept = _kept(origins, positions.ids, reading.log.ids, settings.exclude)
-    ids = tuple(positions.ids[index] for index in kept)
+    reading = read_log(log_files := _log_files(logs), options)
+    for line in reading.inferred:
+        monitor.note(line)
+    positions = site.nodes[source.name]
+    located, logged_as = locate_log(reading, positions)
+    for line in (warnings := (*site.warnings, *reading.warnings, *located.warnings)):
+        monitor.warn(line)
+    _require_known(options.exclude, positions.ids, reading.log.ids)
+    excluded = set(options.exclude)
+    ids = tuple(n for n in located.log.ids if excluded.isdisjoint((str(n), str(logged_as[n]))))
+    if not ids:
+        raise InputError("exclude leaves no sensor; name fewer")
     limits.require_at_most(limits.THERMOMETERS, len(ids), "the log", "sensors", "use fewer")
-    log = log.of(ids)
-    _require_temperatures(log)
+    _require_temperatures(log := located.log.of(ids))
     return Observations(
         log=log,
-        points=frame.project(positions.points[kept], positions.crs),
-        frame=frame,
-        outline=None if outline is None else frame.project_shape(plan.shape, plan.crs),
-        faults=reading.faults.iloc[[reading.log.ids.index(origins[name]) for name in ids]],
-        warnings=tuple(warnings),
+        nodes=positions.take(positions.rows(ids)),
+        projection=site.projection,
+        outline=site.outline,
+        faults=located.faults.loc[list(ids)],
+        warnings=warnings,
         files=(*files, *log_files),
-        settings=settings,
+        options=options,
     )
 
 
@@ -118,15 +115,15 @@ def read_file(path: str | Path) -> InputFile:
         return InputFile.read(user_path(path))
 
 
-def _log_files(logs: Table | Sequence[Table]) -> list[InputFile]:
+def _log_files(logs: Tabular | Sequence[Tabular]) -> list[InputFile]:
     is_one = isinstance(logs, str | pd.DataFrame | pd.Series) or not isinstance(logs, Iterable)
     given: list[Any] = [logs] if is_one else [*logs]  # type: ignore[misc]
-    names = [each for each in given if isinstance(each, str | os.PathLike)]
-    rest = [each for each in given if not isinstance(each, str | os.PathLike)]
-    return [_table(each, "log") for each in (*log_paths([Path(name) for name in names]), *rest)]
+    paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+    tables = [each for each in given if not isinstance(each, str | os.PathLike)]
+    return [_as_file(each, "log") for each in (*log_paths(paths), *tables)]
 
 
-def _table(given: Table, argument: str) -> InputFile:
+def _as_file(given: Tabular, argument: str) -> InputFile:
     """Read a file, or take a DataFrame as the file that it would be saved as."""
     if isinstance(given, str | os.PathLike):
         return read_file(os.fspath(given))
@@ -148,29 +145,10 @@ def _require_temperatures(log: Log) -> None:
         )
 
 
-def _tell_all(notes: Sequence[str], prefix: str = "") -> None:
-    for note in notes:
-        tell(prefix + note)
-
-
-def _kept(
-    origins: dict[NodeId, NodeId],
-    ids: tuple[NodeId, ...],
-    logged: tuple[NodeId, ...],
-    exclude: list[str],
-) -> list[int]:
-    """Return the positions that are not excluded, by either file's spelling of their ids."""
+def _require_known(exclude: list[str], ids: tuple[NodeId, ...], logged: tuple[NodeId, ...]) -> None:
+    """Refuse an excluded id that is neither among the positions' `ids` nor `logged`."""
     if unknown := sorted(set(exclude) - set(map(str, ids + logged))):
         raise InputError(
             f"exclude names {listed(unknown, 5)}, but no sensor has such an id; the ids are "
             f"{listed(ids)}"
         )
-    left_out = set(exclude)
-    kept = [
-        index
-        for index, name in enumerate(ids)
-        if name in origins and not {str(name), str(origins[name])} & left_out
-    ]
-    if not kept:
-        raise InputError("exclude leaves no sensor; name fewer")
-    return kept

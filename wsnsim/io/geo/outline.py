@@ -10,19 +10,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
+from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed, counted
 from wsnsim._core.settings import LARGEST
-from wsnsim.geometry.degrees import DEGREES, METRES, Unnamed, looks_like_degrees
-from wsnsim.geometry.projection import Projection, known_crs
+from wsnsim.geometry.projection import (
+    DEGREES,
+    METRES,
+    DefaultCrs,
+    Projection,
+    known_crs,
+    looks_like_degrees,
+)
 from wsnsim.io.text import InputFile
 
 _EXAMPLE = "POLYGON((0 0, 30 0, 30 10, 0 10, 0 0))"
 _OUTLINE = re.compile(r"(building|floor|site|level)?[\W_]*(outline|footprint|boundary)", re.I)
 _SRID = re.compile(r"\s*SRID=(\d+)\s*;", re.I)
 _STATE_METRES = (
-    'if it is in metres, set site.crs = "metres" (--crs metres), or put "crs": "metres" at the top '
-    "of the GeoJSON"
+    'if it is in metres, set site.crs = "metres" or pass `crs` = metres, or put "crs": "metres" at '
+    "the top of the GeoJSON"
 )
 _BY_THE_STANDARD = f"GeoJSON that names no system is in longitude and latitude; {_STATE_METRES}"
 
@@ -37,7 +44,7 @@ class Feature(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outline:
+class OutlineReading:
     """A site's shape, in the coordinates of its file. It may still cross itself."""
 
     shape: shapely.Polygon | shapely.MultiPolygon
@@ -45,8 +52,13 @@ class Outline:
     """None for plain metres."""
     features: tuple[Feature, ...]
     inferred: tuple[str, ...]
-    assumed: bool = False
+    assumed_degrees: bool = False
     """Whether it is in degrees only because it is GeoJSON. By its size, it could be in metres."""
+
+    @property
+    def points(self) -> Floats:
+        """The corners of its shape."""
+        return shapely.get_coordinates(self.shape)
 
 
 def is_wkt(text: str) -> bool:
@@ -72,8 +84,8 @@ def suggesting_metres(assumed: bool) -> Iterator[None]:
 
 
 def read_outline(
-    source: InputFile | str, *, enclosing: bool = True, unnamed: Unnamed = "degrees"
-) -> Outline:
+    source: InputFile | str, *, enclosing: bool = True, default_crs: DefaultCrs = "degrees"
+) -> OutlineReading:
     """Read a file, which errors then name, or the text itself.
 
     A plan that need not be `enclosing` may be lines alone, and its shape is their bounds.
@@ -89,25 +101,25 @@ def read_outline(
             shape = _outline_of(features, inferred)
         else:
             shape = shapely.box(*corners.min(axis=0), *corners.max(axis=0))
-        declared = declared or (METRES if unnamed == METRES else None)
+        declared = declared or (METRES if default_crs == METRES else None)
         crs = _system_of(shape, declared, inferred)
-        by_standard = unnamed == "degrees" and is_geojson(text) and not (declared or crs)
+        by_standard = default_crs == "degrees" and is_geojson(text) and not (declared or crs)
         if assumed := by_standard and bool((np.abs(corners) <= (180, 90)).all()):
             _require_off_the_origin(shape)
             crs = DEGREES
             inferred.append(_BY_THE_STANDARD)
-    return Outline(shape, crs, tuple(features), tuple(inferred), assumed)
+    return OutlineReading(shape, crs, tuple(features), tuple(inferred), assumed)
 
 
-def read_area(source: InputFile | str, frame: Projection, site: Any = None) -> Any:
-    """Return a zone or a like area in `frame`. If it is `assumed`, it must touch any `site`."""
-    area = read_outline(source, unnamed=frame.unnamed)
+def read_area(source: InputFile | str, projection: Projection, site: Any = None) -> Any:
+    """Return an area such as a zone, projected. One assumed to be in degrees must touch `site`."""
+    area = read_outline(source, default_crs=projection.default_crs)
     # A small area in metres can look like degrees.
-    if site is not None and not frame.crs and shapely.intersects(area.shape, site):
+    if site is not None and not projection.crs and shapely.intersects(area.shape, site):
         return area.shape
-    with suggesting_metres(area.assumed):
-        shape = frame.project_shape(area.shape, area.crs)
-        if area.assumed and site is not None and not shapely.intersects(shape, site):
+    with suggesting_metres(area.assumed_degrees):
+        shape = projection.project_shape(area.shape, area.crs)
+        if area.assumed_degrees and site is not None and not shapely.intersects(shape, site):
             raise InputError("it lies wholly outside the site")
     return shape
 

@@ -12,7 +12,8 @@ from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed, counted, listed
 from wsnsim._core.settings import LARGEST
-from wsnsim.geometry.degrees import DEGREES, Unnamed, looks_like_degrees
+from wsnsim.geometry.nodes import Nodes
+from wsnsim.geometry.projection import DEGREES, DefaultCrs, looks_like_degrees
 from wsnsim.io.geo.angles import SIDES, is_angle, read_angles
 from wsnsim.io.geo.outline import is_geojson, read_outline
 from wsnsim.io.geo.position_columns import (
@@ -29,27 +30,27 @@ from wsnsim.io.tables.numbers import is_number, read_numbers
 from wsnsim.io.tables.text_table import Row, TextTable, refuse_totals
 from wsnsim.io.text import InputFile
 
-__all__ = ["PositionColumns", "Positions", "read_positions"]
-
 _ROLES = {"sensor", "relay", "base"}
 _NO_ID = {"-", "–", "—"}
 _MOST_PROPERTIES = 200
 
 
 @dataclass(frozen=True)
-class Positions:
-    """Nodes in the order of their file."""
+class PositionsReading:
+    """The nodes of a file in its order, with their points as it gives them."""
 
-    ids: tuple[NodeId, ...]
-    """Integers if every id is one, and otherwise text."""
-    points: Floats
-    crs: str | None = None
+    nodes: Nodes
+    crs: str | None
     """None for plain metres, EPSG:4326 for longitude and latitude, or what GeoJSON names."""
-    roles: tuple[str, ...] | None = None
-    inferred: tuple[str, ...] = ()
+    has_ids: bool
+    """If not, the nodes are numbered from 0."""
+    inferred: tuple[str, ...]
     warnings: tuple[str, ...] = ()
-    numbered: bool = False
-    """Whether the file has no ids, so that these only count its rows."""
+
+    @property
+    def points(self) -> Floats:
+        """The nodes' coordinates in `crs`."""
+        return self.nodes.positions
 
 
 def read_positions(
@@ -57,8 +58,8 @@ def read_positions(
     columns: PositionColumns | None = None,
     *,
     prefer_degrees: bool = False,
-    unnamed: Unnamed = "degrees",
-) -> Positions:
+    default_crs: DefaultCrs = "degrees",
+) -> PositionsReading:
     """Read a row or a GeoJSON point for each node. Errors name the file.
 
     A file with both metres and degrees gives its metres, unless `prefer_degrees`.
@@ -66,7 +67,7 @@ def read_positions(
     with error_context(str(file.path)):
         sheet = TextTable.of(file)
         if is_geojson(sheet.text):
-            return _from_geojson(file.text(), columns or PositionColumns(), unnamed)
+            return _from_geojson(file.text(), columns or PositionColumns(), default_crs)
         lines = sheet.text.count("\n") - sheet.text.count("\n\n")
         limits.require_at_most(limits.NODES + 1_000, lines, "it", "lines", "list fewer nodes")
         rows = sheet.all_rows()
@@ -89,12 +90,14 @@ def read_positions(
         _require_in_range(points, body, crs)
         _require_together(points, body, ids, crs)
     roles, inferred = _roles(body, found.headings), (_summary(found, len(ids), crs),)
-    return Positions(ids, points, crs, roles, inferred, tuple(warnings), found.id is None)
+    return PositionsReading(
+        Nodes(ids, points, roles), crs, found.id is not None, inferred, tuple(warnings)
+    )
 
 
-def _from_geojson(text: str, stated: PositionColumns, unnamed: Unnamed) -> Positions:
+def _from_geojson(text: str, stated: PositionColumns, default_crs: DefaultCrs) -> PositionsReading:
     """Read points, whose properties are taken as the columns of a table."""
-    plan = read_outline(text, enclosing=False, unnamed=unnamed)
+    plan = read_outline(text, enclosing=False, default_crs=default_crs)
     limits.require_at_most(limits.NODES, len(plan.features), "it", "nodes", "list fewer")
     # A feature with no geometry is no part of a plan, but here it is a node that has no position.
     document = json.loads(text)
@@ -118,7 +121,9 @@ def _from_geojson(text: str, stated: PositionColumns, unnamed: Unnamed) -> Posit
     system = {None: "metres", DEGREES: "degrees"}.get(plan.crs, plan.crs)
     named = "numbered from 0" if column is None else f"id from {as_typed(headings[column])}"
     inferred = (f"{counted(len(ids), 'GeoJSON point')} in {system}: {named}", *plan.inferred)
-    return Positions(ids, points, plan.crs, _roles(body, headings), inferred, (), column is None)
+    return PositionsReading(
+        Nodes(ids, points, _roles(body, headings)), plan.crs, column is not None, inferred
+    )
 
 
 def _angles(body: list[Row], columns: Columns, axis: int) -> Floats:

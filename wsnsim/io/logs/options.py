@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from datetime import date, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
 from wsnsim._core.format import as_typed, suggestion
 from wsnsim._core.settings import NonNegative, Settings, or_else, refuse
+from wsnsim._core.units import TemperatureUnit
 from wsnsim.io.tables.headings import ColumnName
 
 ORDERS = ("day-first", "month-first")
@@ -82,7 +83,7 @@ class LogOptions(Settings):
         description="A strptime pattern, or day-first, month-first, epoch, epoch-ms, seconds, ...",
         examples=["%d/%m/%Y %H:%M"],
     )
-    unit: Literal["degC", "degF", "K"] | None = Field(
+    unit: TemperatureUnit | None = Field(
         default=None, description="The unit of the file's values.", examples=["degC"]
     )
     start: Moment | None = Field(

@@ -7,7 +7,7 @@ import numpy as np
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed
-from wsnsim.geometry.degrees import DEGREES
+from wsnsim.geometry.projection import DEGREES
 from wsnsim.io.lengths import split_length
 from wsnsim.io.rasters.raw import require_size
 from wsnsim.io.tables.headings import words

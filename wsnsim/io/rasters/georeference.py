@@ -10,7 +10,7 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed
 from wsnsim._core.settings import LARGEST
-from wsnsim.geometry.degrees import DEGREES, METRES, looks_like_degrees, means_metres
+from wsnsim.geometry.projection import DEGREES, METRES, looks_like_degrees, means_metres
 from wsnsim.io.rasters.raw import REGRID, RawRaster
 from wsnsim.io.text import InputFile
 

@@ -12,7 +12,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed, suggestion
-from wsnsim.geometry.degrees import DEGREES
+from wsnsim.geometry.projection import DEGREES
 from wsnsim.io.lengths import metres_in
 from wsnsim.io.rasters.raw import REGRID, RawRaster, require_size, the_temperature
 from wsnsim.io.rasters.time_axis import read_times

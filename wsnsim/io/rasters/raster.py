@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, WrapValidator, model_validator
@@ -12,6 +12,7 @@ from pydantic import Field, WrapValidator, model_validator
 from wsnsim._core.arrays import Floats, frozen
 from wsnsim._core.errors import InputError
 from wsnsim._core.settings import Positive, Real, Settings, or_else, refuse
+from wsnsim._core.units import TemperatureUnit
 from wsnsim.io.rasters import csv_grid, esri, geotiff, netcdf
 from wsnsim.io.rasters.georeference import place
 from wsnsim.io.rasters.raw import RawRaster, require_no_variable
@@ -36,7 +37,7 @@ class RasterOptions(Settings):
         Annotated[str, Field(min_length=1)] | Annotated[int, Field(ge=1)] | None,
         WrapValidator(or_else("give a variable's name, or a band's number from 1")),
     ] = Field(default=None, description="a NetCDF variable, or a band from 1", examples=["tas"])
-    unit: Literal["degC", "degF", "K"] | None = Field(
+    unit: TemperatureUnit | None = Field(
         default=None, description="degC, degF or K, of the file after scaling", examples=["degC"]
     )
     scale: Positive = Field(

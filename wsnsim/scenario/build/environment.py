@@ -14,16 +14,15 @@ from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number
 from wsnsim.field.interpolator import Keyframes, sampled
-from wsnsim.field.model import SAME_PLACE
 from wsnsim.field.truth import GmrfField
-from wsnsim.geometry.site import Outline, Site, default_cell, outline_around, wkt
+from wsnsim.geometry.site import GridPurpose, Outline, Site, default_site, wkt
 from wsnsim.io.geo.outline import suggesting_metres
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs, Replay
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.site import SiteSection
 
-_DEFAULT_SIDE, _SMALL_SIDE = 20.0, 5.0
+_DEFAULT_SIDE = 20.0
 _SAMPLED_CELLS, _SAMPLED_TIMES = 200, 600
 
 
@@ -55,69 +54,66 @@ class Environment:
 
 
 def build_environment(
-    sections: ScenarioConfig, sources: Inputs, remarks: Diagnostics
+    config: ScenarioConfig, inputs: Inputs, diagnostics: Diagnostics
 ) -> Environment:
     """Build the site and its field."""
-    with suggesting_metres(sources.assumed):
-        ground = _ground(sections, sources, remarks)
-        walls = [feature.geometry for feature in sources.floor_plan]
-        if sources.assumed and walls and not shapely.intersects(walls, ground.site.outline).any():
+    with suggesting_metres(inputs.assumed_degrees):
+        environment = _build(config, inputs, diagnostics)
+        walls = [feature.geometry for feature in inputs.floor_plan]
+        if (
+            inputs.assumed_degrees
+            and walls
+            and not shapely.intersects(walls, environment.site.outline).any()
+        ):
             raise InputError("radio.walls lies wholly outside the site")
-    return ground
+    return environment
 
 
-def _ground(sections: ScenarioConfig, sources: Inputs, remarks: Diagnostics) -> Environment:
-    crs = sources.frame.crs or sections.site.crs
-    section, field = sections.site.model_copy(update={"crs": crs}), sections.field
-    stated = sources.outline
+def _build(config: ScenarioConfig, inputs: Inputs, diagnostics: Diagnostics) -> Environment:
+    crs = inputs.projection.crs or config.site.crs
+    section, field = config.site.model_copy(update={"crs": crs}), config.field
+    stated = inputs.outline
     if section.width and section.height:
         stated = shapely.box(0, 0, section.width, section.height)
-    if sources.raster:
+    if inputs.raster:
         from wsnsim.scenario.build.raster_site import lay_raster
 
-        site, layers = lay_raster(sources, stated, section, remarks)
-        return _of_raster(site, section.model_copy(update={"cell": site.cell}), sources, layers)
-    site, section = _site(section, stated, sources, fine=sections.sensing.kind == "point")
-    if sources.replay:
-        return _of_replay(site, section, sources.replay)
+        site, layers = lay_raster(inputs, stated, section, diagnostics)
+        return _from_raster(site, section.model_copy(update={"cell": site.cell}), inputs, layers)
+    purpose: GridPurpose = "point sensing" if config.sensing.kind == "point" else "whole field"
+    site, section = _build_site(section, stated, inputs, purpose)
+    if inputs.replay:
+        return _from_replay(site, section, inputs.replay)
     assert isinstance(field, GmrfField)
-    keyframes = field.knots_in(sections.duration)
-    cause, remedy = f"duration = {sections.duration:g} s", "shorten it, or slow the field down"
-    limits.require_at_most(limits.KNOTS, keyframes, cause, "steps of the field", remedy)
-    remarks.warnings += [
+    steps = field.knots_in(config.duration)
+    cause, remedy = f"duration = {config.duration:g} s", "shorten it, or slow the field down"
+    limits.require_at_most(limits.KNOTS, steps, cause, "steps of the field", remedy)
+    diagnostics.warnings += [
         f"field.sources[{index}] heats no cell; put it nearer a cell's centre, with a peak above "
         f"field.mean = {field.mean:g}"
         for index, source in enumerate(field.sources)
         if not source.heat(site.centres, field.mean).any()
     ]
-    knots_of = partial(field.keyframes, site, sections.seed)
-    return Environment(site, section, field.unit, knots_of, field.moves, field.plausible)
+    keyframes = partial(field.keyframes, site, config.seed)
+    return Environment(site, section, field.unit, keyframes, field.moves, field.plausible)
 
 
-def _site(
-    section: SiteSection, outline: Outline | None, sources: Inputs, *, fine: bool
+def _build_site(
+    section: SiteSection, outline: Outline | None, inputs: Inputs, purpose: GridPurpose
 ) -> tuple[Site, SiteSection]:
-    if outline is None and (sources.nodes or sources.candidates):
-        listed = sources.nodes, sources.probes, sources.replay, sources.candidates
-        points = np.vstack([sources.station, *(places.points for places in listed if places)])
-        # A node that reads the whole field pays for each cell, but a map of thermometers does not.
-        sides = np.ptp(points, axis=0)
-        is_small = fine and SAME_PLACE < sides.max() < _SMALL_SIDE
-        usual = default_cell(*[sides.max()] * 2) if is_small else max(1.0, default_cell(*sides))
-        cell = section.cell or usual
-        text = wkt(outline_around(points, cell))
-        section = section.model_copy(update={"outline": text, "cell": cell})
-        outline = shapely.from_wkt(text)  # rounded as the stored scenario will have it
-    elif outline is None:
+    """Return the site, and its section with the defaults filled in."""
+    tables = inputs.nodes, inputs.probes, inputs.replay and inputs.replay.nodes, inputs.candidates
+    points = np.vstack([inputs.base_point, *(nodes.positions for nodes in tables if nodes)])
+    if outline is None and not (inputs.nodes or inputs.candidates):
         outline = shapely.box(0, 0, _DEFAULT_SIDE, _DEFAULT_SIDE)
         section = section.model_copy(update={"width": _DEFAULT_SIDE, "height": _DEFAULT_SIDE})
-    west, south, east, north = outline.bounds
-    cell = section.cell or default_cell(east - west, north - south)
-    return Site(outline, cell), section.model_copy(update={"cell": cell})
+    site = default_site(outline, points, section.cell, purpose)
+    fitted = {"outline": wkt(site.outline)} if outline is None else {}
+    return site, section.model_copy(update={"cell": site.cell, **fitted})
 
 
-def _of_raster(site: Site, section: SiteSection, sources: Inputs, layers: Floats) -> Environment:
-    raster = sources.raster
+def _from_raster(site: Site, section: SiteSection, inputs: Inputs, layers: Floats) -> Environment:
+    raster = inputs.raster
     assert raster is not None
 
     def sample() -> tuple[Floats, Floats]:
@@ -139,17 +135,17 @@ def _of_raster(site: Site, section: SiteSection, sources: Inputs, layers: Floats
     )
 
 
-def _of_replay(site: Site, section: SiteSection, replay: Replay) -> Environment:
+def _from_replay(site: Site, section: SiteSection, replay: Replay) -> Environment:
     log = replay.log
     times = np.union1d(0.0, log.times[log.times <= 2 * LONGEST])
-    # A knot within each pause lets the log say which sensors it is too long for.
+    # A keyframe within each pause lets the log say which sensors it is too long for.
     pauses = np.flatnonzero(np.diff(times) > 2 * log.interval)
     times = np.union1d(times, (times[pauses] + times[pauses + 1]) / 2)
     times = times[np.unique(_ticks(times), return_index=True)[1]]
 
     def sample() -> tuple[Floats, Floats]:
         used = [name not in replay.held_out for name in log.ids]
-        return replay.points[used], log.rows_as_read(_SAMPLED_TIMES)[:, used]
+        return replay.nodes.positions[used], log.rows_as_read(_SAMPLED_TIMES)[:, used]
 
     return Environment(
         site,
@@ -167,20 +163,20 @@ def _ticks(seconds: Floats) -> Ints:
 
 
 def fitted_to(
-    sections: ScenarioConfig, recorded: RecordedField | None, remarks: Diagnostics
+    config: ScenarioConfig, recorded: RecordedField | None, diagnostics: Diagnostics
 ) -> dict[str, object]:
     """Return the duration and timing that suit a recorded field, where they are not given."""
     if recorded is None or not recorded.span:
         return {}
     duration = min(recorded.span, LONGEST)
-    if "duration" in sections.model_fields_set:
-        if sections.duration > duration:
-            remarks.warnings.append(
-                f"duration = {sections.duration:.12g} s is past the end of field.file, so the run "
+    if "duration" in config.model_fields_set:
+        if config.duration > duration:
+            diagnostics.warnings.append(
+                f"duration = {config.duration:.12g} s is past the end of field.file, so the run "
                 f"ends at {duration:.12g} s"
             )
-        duration = min(duration, sections.duration)
-    timing = sections.timing
+        duration = min(duration, config.duration)
+    timing = config.timing
     if "processing" not in timing.model_fields_set:
         mean = round_number(max(1, min(duration / 2_000, recorded.interval / 15)))
         processing = timing.processing.model_copy(update={"mean": mean})

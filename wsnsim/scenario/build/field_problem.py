@@ -44,7 +44,7 @@ def build_field_problem(
     environment = build_environment(sections, inputs, diagnostics)
     site, listed, seed = environment.site, inputs.nodes, sections.seed
     ids = node_ids(sections.nodes, listed.ids if listed else None)
-    domain = grid_of(site, environment.unit, inputs.frame)
+    domain = grid_of(site, environment.unit, inputs.projection)
     if isinstance(keys, PointSection):
         cause, remedy = "nodes.file" if listed else "nodes.count", "use fewer nodes"
         limits.require_at_most(limits.THERMOMETERS, len(ids), cause, "thermometers", remedy)
@@ -56,7 +56,7 @@ def build_field_problem(
     diagnostics.warnings += linker.stray_walls(site.outline)
     positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
-    nodes = _with_degrees(Nodes(ids, positions, roles), inputs.frame)
+    nodes = _with_degrees(Nodes(ids, positions, roles), inputs.projection)
     metadata = replace(_site_metadata(environment, inputs), walls=linker.walls)
     used |= {"site": environment.section, "nodes": nodes_used}
 
@@ -87,7 +87,7 @@ def build_field_problem(
     return Problem(
         nodes=nodes,
         cells=site.centres,
-        projection=inputs.frame,
+        projection=inputs.projection,
         topology=linker.wire(positions),
         tx_power=linker.tx_power,
         domain=domain,
@@ -124,17 +124,19 @@ def _with_degrees(nodes: Nodes, projection: Projection) -> Nodes:
 
 
 def _site_metadata(environment: Environment, inputs: Inputs) -> SiteMetadata:
-    projection, replay, probes = inputs.frame, inputs.replay, inputs.probes
+    projection, replay, probes = inputs.projection, inputs.replay, inputs.probes
     if probes:
         require_inside(
-            environment.site, probes.ids, probes.points, "record.probes", "probe", fitted=False
+            environment.site, probes.ids, probes.positions, "record.probes", "probe", fitted=False
         )
     if replay:
-        require_inside(environment.site, replay.log.ids, replay.points, "nodes.file", "node")
+        require_inside(
+            environment.site, replay.log.ids, replay.nodes.positions, "nodes.file", "node"
+        )
     return SiteMetadata(
-        places=_with_degrees(Nodes(replay.log.ids, replay.points), projection) if replay else None,
+        places=_with_degrees(replay.nodes, projection) if replay else None,
         held_out=replay.held_out if replay else frozenset(),
-        probes=_with_degrees(Nodes(probes.ids, probes.points), projection) if probes else None,
+        probes=_with_degrees(probes, projection) if probes else None,
         calendar=environment.recorded.calendar if environment.recorded else None,
     )
 

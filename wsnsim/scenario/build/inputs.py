@@ -1,24 +1,22 @@
-"""Reads the files that a field's scenario names, and brings them into one frame."""
+"""Reads the files that a field's scenario names."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-import shapely
 
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.format import as_typed, listed
+from wsnsim._core.format import listed
 from wsnsim._core.per_node import known_ids
-from wsnsim.geometry.degrees import DEGREES, Unnamed, means_metres
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
-from wsnsim.geometry.site import Outline, require_valid
-from wsnsim.io.geo.outline import Feature, read_outline, suggesting_metres
-from wsnsim.io.geo.positions import Positions, read_positions
-from wsnsim.io.logs.id_matching import match_ids
+from wsnsim.geometry.site import Outline
+from wsnsim.io.geo.outline import Feature
+from wsnsim.io.geo.position_columns import PositionColumns
 from wsnsim.io.logs.log import Log
 from wsnsim.io.rasters.raster import Raster, read_raster
+from wsnsim.io.site import LoadedSite, Source, load_site, locate_log
 from wsnsim.io.text import InputFile
 from wsnsim.results.model import Model, parse_model
 from wsnsim.scenario.build.diagnostics import Diagnostics
@@ -28,117 +26,85 @@ from wsnsim.scenario.schema.field import RasterField, ReplayField
 
 @dataclass(frozen=True)
 class Replay:
-    """A log of the places that have both a position and readings, in their order."""
+    """The log of the sensors that have both a position and readings."""
 
     log: Log
-    points: Floats
+    nodes: Nodes
+    """In the order of the log's ids."""
     held_out: frozenset[NodeId]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """What the files hold. All but the raster is in the frame's metres."""
+    """What the files hold. All but the raster is in the projection's metres."""
 
-    frame: Projection
+    projection: Projection
     outline: Outline | None
-    nodes: Positions | None
+    nodes: Nodes | None
     """Without any that are held out."""
-    probes: Positions | None
+    probes: Nodes | None
     raster: Raster | None
     replay: Replay | None
     model: Model | None
     floor_plan: tuple[Feature, ...]
-    candidates: Positions | None
-    station: Floats
-    """The point of `design.base`, if it is one."""
-    assumed: bool = False
+    candidates: Nodes | None
+    base_point: Floats
+    """The point of `design.base`, shape (1, 2), or (0, 2) if that is not a point."""
+    assumed_degrees: bool
     """Whether the outline or the walls are in degrees only because they are GeoJSON."""
 
 
-def read_inputs(scenario: Scenario, remarks: Diagnostics) -> Inputs:
+def read_inputs(scenario: Scenario, diagnostics: Diagnostics) -> Inputs:
     """Read every file, and project each once."""
-    sections, keys = scenario.sections, scenario.sections.field
+    config, field = scenario.sections, scenario.sections.field
+    model = raster = replay = None
+    if file := scenario.file("prior.file"):
+        with error_context(f"prior.file = {file.path}"):
+            model = parse_model(file.content)
+    if isinstance(field, RasterField) and (file := scenario.file("field.file")):
+        with error_context(f"field.file = {file.path}"):
+            raster = read_raster(file, field, scenario.file("field.prj"))
+        diagnostics.add("field.file", raster)
 
-    def read(key: str, reader: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        if (file := scenario.file(key)) is None:
-            return None
-        with error_context(f"{key} = {file.path}"):
-            found = reader(file, *arguments, **options)
-        remarks.add(key, found)
-        return found
+    def source(key: str, text: str | None = None) -> Source | None:
+        content = scenario.file(key) or text
+        return None if content is None else Source(key, content)
 
-    def read_shape(key: str, text: str | None, **options: Any) -> Any:
-        if text is None or scenario.file(key):
-            return read(key, read_outline, **options)
-        with error_context(f"{key} = {as_typed(text)}"):
-            remarks.add(key, found := read_outline(text, **options))
-        return found
-
-    site, walls = sections.site, getattr(sections.radio, "walls", None) or None
-    in_metres = means_metres(site.crs)
-    unnamed: Unnamed = "metres" if in_metres else "guess" if site.guess_degrees else "degrees"
-    model = read("prior.file", _read_model)
-    raster = None
-    if isinstance(keys, RasterField):
-        raster = read("field.file", read_raster, keys, scenario.file("field.prj"))
-    plan = read_shape("site.outline", site.outline, unnamed=unnamed)
-    on_earth = not in_metres and bool(site.crs or _any_placed(model, raster, plan))
-    # A site that is given in plain metres says that what lies on it is in those too.
-    on_site: Unnamed = unnamed if in_metres or on_earth else "guess"
-    floor = read_shape("radio.walls", walls, enclosing=False, unnamed=on_site)
-    options = {
-        "prefer_degrees": on_earth or _any_placed(floor),
-        "unnamed": on_site if plan or site.width or raster else unnamed,
+    tables: dict[str, PositionColumns | None] = {
+        "nodes.file": config.nodes.columns,
+        "record.probes": config.record.columns,
     }
-    nodes = read("nodes.file", read_positions, sections.nodes.columns, **options)
-    probes = read("record.probes", read_positions, sections.record.columns, **options)
-    candidates = nodes
-    if not lists_its_nodes(scenario):
-        candidates = read("design.candidates", read_positions, sections.design.columns, **options)
-    if on_site != unnamed and _any_placed(nodes, probes, candidates) and not _any_placed(floor):
-        floor = read_shape("radio.walls", walls, enclosing=False, unnamed=unnamed)
-    assumed = any(shape and shape.assumed for shape in (plan, floor))
-
-    located = {
-        "site.outline": plan and (plan.crs, shapely.get_coordinates(plan.shape)),
-        "radio.walls": floor and (floor.crs, shapely.get_coordinates(floor.shape)),
-        "nodes.file": nodes and (nodes.crs, nodes.points),
-        "record.probes": probes and (probes.crs, probes.points),
-        "design.candidates": candidates and (candidates.crs, candidates.points),
-    }
-    stated = site.crs or (model and model.crs)
-    # Only the site has to be flat, and not all of a raster that it is a part of.
-    is_placed = (plan and plan.crs) or (stated and not in_metres and (plan or site.width))
-    if raster and raster.x is not None and not (raster.crs and is_placed):
-        located["field.file"] = raster.crs, _corners(raster)
-    with suggesting_metres(assumed):
-        frame = Projection.choose(stated, {key: place for key, place in located.items() if place})
-    if site.guess_degrees and not in_metres:
-        frame = replace(frame, unnamed="guess")
-    if frame.crs and not sections.site.crs:
-        remarks.inferred.append(f"site.crs: x and y are metres in {frame.crs}")
-    nodes, probes, candidates = (
-        places and replace(places, points=frame.project(places.points, places.crs), crs=frame.crs)
-        for places in (nodes, probes, candidates)
+    if not (thinning := lists_its_nodes(scenario)):
+        tables["design.candidates"] = config.design.columns
+    crs = config.site.crs or (model.crs if model else None)
+    site = load_site(
+        [Source(key, file, tables[key]) for key in tables if (file := scenario.file(key))],
+        source("site.outline", config.site.outline),
+        source("radio.walls", getattr(config.radio, "walls", None) or None),
+        crs=crs,
+        raster=raster,
+        has_size=bool(config.site.width),
+        guess_degrees=bool(config.site.guess_degrees),
     )
-    outline = plan and frame.project_shape(plan.shape, plan.crs)
-    if outline is not None:
-        file = scenario.file("site.outline")
-        with error_context(
-            f"site.outline = {file.path if file else as_typed(sections.site.outline)}"
-        ):
-            require_valid(outline)
-    replay = None
-    if isinstance(keys, ReplayField):
-        replay, nodes = _replay(keys, scenario.files["field.file"], nodes, probes, remarks)
-    features = tuple(
-        Feature(frame.project_shape(feature.geometry, floor.crs), feature.type)
-        for feature in (floor.features if floor else ())
-    )
-    model = model and model_in(frame, model, stated=bool(stated))
-    station = sections.design.base_point(frame)
+    diagnostics.inferred += site.inferred
+    diagnostics.warnings += site.warnings
+    if site.projection.crs and not config.site.crs:
+        diagnostics.inferred.append(f"site.crs: x and y are metres in {site.projection.crs}")
+    nodes = site.nodes.get("nodes.file")
+    if isinstance(field, ReplayField):
+        replay, nodes = _read_replay(field, scenario.files["field.file"], site, diagnostics)
     return Inputs(
-        frame, outline, nodes, probes, raster, replay, model, features, candidates, station, assumed
+        projection=site.projection,
+        outline=site.outline,
+        nodes=nodes,
+        probes=site.nodes.get("record.probes"),
+        raster=raster,
+        replay=replay,
+        model=model and project_model(model, site.projection, stated=bool(crs)),
+        floor_plan=site.walls,
+        candidates=site.nodes.get("nodes.file" if thinning else "design.candidates"),
+        base_point=config.design.base_point(site.projection),
+        assumed_degrees=site.assumed_degrees,
     )
 
 
@@ -148,84 +114,58 @@ def lists_its_nodes(scenario: Scenario) -> bool:
     return bool(nodes and candidates and nodes.content == candidates.content)
 
 
-def _any_placed(*parts: Any) -> bool:
-    return any(part and part.crs for part in parts)
-
-
-def _read_model(file: InputFile) -> Model:
-    return parse_model(file.content)
-
-
-def _corners(raster: Raster) -> Floats:
-    assert raster.x is not None and raster.y is not None
-    if raster.crs == DEGREES and np.ptp(raster.x) > 90:  # whose corners may be close, at the poles
-        raise InputError(
-            f"field.file spans {np.ptp(raster.x):.0f}° of longitude, which no flat map holds; give "
-            "the outline of a smaller site, in longitude and latitude, as site.outline"
-        )
-    return np.array([(x, y) for x in raster.x[[0, -1]] for y in raster.y[[0, -1]]])
-
-
-def model_in(frame: Projection, model: Model, *, stated: bool) -> Model:
-    """Return the model with its places in `frame`. Plain metres are in one that was `stated`."""
-    if model.places is None or frame.crs in (None, model.crs):
+def project_model(model: Model, projection: Projection, *, stated: bool) -> Model:
+    """Return the model with its places projected. Plain metres need a `stated` projection."""
+    if model.places is None or projection.crs in (None, model.crs):
         return model
     if model.crs is None and not stated:
         raise InputError(
             "the model has its places in plain metres, and the site is tied to the Earth; name the "
-            "system of those metres (--crs, or site.crs), or calibrate with these positions"
+            "system of those metres (`crs`, or site.crs), or calibrate with these positions"
         )
-    points = frame.project(np.array(model.places.points), model.crs).tolist()
+    points = projection.project(np.array(model.places.points), model.crs).tolist()
     return model.model_copy(update={"places": model.places.model_copy(update={"points": points})})
 
 
-def _replay(
-    keys: ReplayField,
-    files: Sequence[InputFile],
-    nodes: Positions | None,
-    probes: Positions | None,
-    remarks: Diagnostics,
-) -> tuple[Replay, Positions]:
+def _read_replay(
+    field: ReplayField, files: Sequence[InputFile], site: LoadedSite, diagnostics: Diagnostics
+) -> tuple[Replay, Nodes]:
     """Return the replay, and the nodes of its network. One with no readings only relays."""
     from wsnsim.io.logs.reading import read_log
 
-    if nodes is None:
+    if (nodes := site.nodes.get("nodes.file")) is None:
         raise InputError('field.kind = "replay" needs the sensors\' positions; give nodes.file')
     with error_context("field.file"):
-        remarks.add("field.file", reading := read_log(files, keys))
-    # A held-out sensor may have its position among the probes alone.
-    places = dict(zip(nodes.ids, nodes.points, strict=True))
-    missing = set(map(str, keys.holdout)) - set(map(str, places))
-    if missing and probes and probes.numbered:
+        diagnostics.add("field.file", reading := read_log(files, field))
+    places = _with_held_out_probes(nodes, field, site)
+    held_out = frozenset(known_ids(field.holdout, "field.holdout", places.ids))
+    with error_context("field.file and nodes.file"):
+        located, _ = locate_log(reading, places)
+    diagnostics.warnings += located.warnings
+
+    logged = places.take(places.rows(located.log.ids[k] for k in np.unique(located.log.sensor)))
+    if silent := [name for name in places.ids if name in held_out and name not in logged]:
+        raise InputError(
+            f"field.holdout: the log has no readings for {listed(silent)}; remove from the list"
+        )
+    if held_out.issuperset(logged.ids):
+        raise InputError("field.holdout leaves no sensor with readings in the network; list fewer")
+    roles = tuple(
+        "relay" if role == "sensor" and name not in logged else role
+        for name, role in zip(nodes.ids, nodes.roles or ("sensor",) * len(nodes), strict=True)
+    )
+    network = replace(nodes, roles=roles).take([name not in held_out for name in nodes.ids])
+    return Replay(located.log.of(logged.ids), logged, held_out), network
+
+
+def _with_held_out_probes(nodes: Nodes, field: ReplayField, site: LoadedSite) -> Nodes:
+    """Return `nodes`, and then the held-out sensors whose positions are among the probes alone."""
+    missing = set(map(str, field.holdout)) - set(map(str, nodes.ids))
+    if missing and "record.probes" in site.without_ids:
         raise InputError(
             f"field.holdout names {listed(sorted(missing), 5)}, which nodes.file lacks, and "
             "record.probes has no ids to find them by; give it a column headed id"
         )
-    for name, point in zip(probes.ids, probes.points, strict=True) if probes else ():
-        if str(name) in missing:
-            places[name] = point
-    held_out = frozenset(known_ids(keys.holdout, "field.holdout", list(places)))
-    with error_context("field.file and nodes.file"):
-        log, warnings = match_ids(reading.log, tuple(places))
-    remarks.warnings += warnings
-
-    logged = tuple(log.ids[index] for index in np.unique(log.sensor))
-    if silent := held_out.difference(logged):
-        names = listed([name for name in places if name in silent])
-        raise InputError(
-            f"field.holdout: the log has no readings for {names}; remove from the list"
-        )
-    if held_out.issuperset(logged):
-        raise InputError("field.holdout leaves no sensor with readings in the network; list fewer")
-    roles = nodes.roles or ("sensor",) * len(nodes.ids)
-    kept, heard = [k for k, name in enumerate(nodes.ids) if name not in held_out], set(logged)
-    network = Positions(
-        tuple(nodes.ids[k] for k in kept),
-        nodes.points[kept],
-        nodes.crs,
-        tuple(
-            "relay" if roles[k] == "sensor" and nodes.ids[k] not in heard else roles[k]
-            for k in kept
-        ),
-    )
-    return Replay(log.of(logged), np.array([places[name] for name in logged]), held_out), network
+    probes = site.nodes.get("record.probes", nodes)
+    probes = probes.take([str(name) in missing for name in probes.ids])
+    return Nodes(nodes.ids + probes.ids, np.vstack([nodes.positions, probes.positions]))

@@ -14,7 +14,6 @@ from wsnsim.geometry.distance import distance
 from wsnsim.geometry.layouts import LAYOUTS, REGULAR
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Site
-from wsnsim.io.geo.positions import Positions
 from wsnsim.io.ids import as_ids, is_plain
 from wsnsim.radio.links import joining_range, links_within
 from wsnsim.scenario.build.link_limits import require_few_within
@@ -45,7 +44,7 @@ def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[N
 
 
 def place_nodes(
-    sections: ScenarioConfig, site: Site, nodes: Positions | None, count: int, linker: Linker
+    sections: ScenarioConfig, site: Site, nodes: Nodes | None, count: int, linker: Linker
 ) -> tuple[Floats, NodesSection]:
     """Take the listed nodes or lay some out, in one piece if the scenario insists.
 
@@ -56,7 +55,7 @@ def place_nodes(
     if reach is None:
         key, reach = "radio.range", getattr(sections.radio, "range", None)
     if linker.reach:
-        require_few_within(linker.reach, site, count, nodes.points if nodes else None)
+        require_few_within(linker.reach, site, count, nodes.positions if nodes else None)
     if nodes is None:
         layout = section.layout or "random"
         section = section.model_copy(
@@ -69,12 +68,12 @@ def place_nodes(
         require_inside(
             site,
             nodes.ids,
-            nodes.points,
+            nodes.positions,
             "nodes.file",
             "node",
             fitted=sections.field.kind != "raster",
         )
-        tries, layouts = 1, (nodes.points for _ in range(1))
+        tries, layouts = 1, (nodes.positions for _ in range(1))
     if not section.connected or (reach is None and sections.radio.kind == "graph"):
         return frozen(next(layouts)), section
     if not isinstance(reach, float):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wsnsim._core.arrays import Floats
+from wsnsim._core.units import scale_and_shift
 from wsnsim.field.model import EmpiricalCovariance, FieldModel, Matern
 from wsnsim.field.truth import GmrfField
 from wsnsim.results.model import Model
@@ -13,9 +14,6 @@ from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.schema.config import ScenarioConfig
-
-_DEGREES = {"degC": (1.0, 0.0), "degF": (1.8, 32.0), "K": (1.0, 273.15)}
-"""Each unit's degrees in a kelvin, and its value at 0 °C."""
 
 
 def choose_prior(
@@ -77,9 +75,7 @@ def strange_places_warning(prior: FieldModel, points: Floats) -> str | None:
 
 def prior_of(model: Model, unit: str) -> FieldModel:
     """Return the prior of `model` in `unit`, which is degC, degF or K."""
-    (old_size, old_zero), (new_size, new_zero) = _DEGREES[model.unit], _DEGREES[unit]
-    scale = new_size / old_size
-    shift = new_zero - scale * old_zero
+    scale, shift = scale_and_shift(model.unit, unit)
     stored, places = model.matern, model.places
     matern = Matern(
         scale * stored.level + shift,

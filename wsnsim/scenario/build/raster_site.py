@@ -21,33 +21,36 @@ _MOST_BY_DEFAULT = 40_000
 
 
 def lay_raster(
-    sources: Inputs, stated: Outline | None, section: SiteSection, remarks: Diagnostics
+    inputs: Inputs, stated: Outline | None, section: SiteSection, diagnostics: Diagnostics
 ) -> tuple[Site, Floats]:
     """Return the site less where the raster has no data, and its layers, shape (layers, cells)."""
-    raster, frame = sources.raster, sources.frame
+    raster, projection = inputs.raster, inputs.projection
     assert raster is not None
     x, y = raster.x, raster.y
     if x is None or y is None:
-        x, y = _spread(raster.values.shape[1:], stated, section.cell, remarks)
+        x, y = _spread_pixels(raster.values.shape[1:], stated, section.cell, diagnostics)
     spacings = np.concatenate([np.diff(x), np.diff(y)])
-    lone = float(spacings[0]) if len(spacings) else section.cell or 1.0
-    (west, east), (south, north) = edges_of(x, lone), edges_of(y, lone)
-    extent, is_turned = shapely.box(west, south, east, north), raster.crs not in (None, frame.crs)
+    pixel_size = float(spacings[0]) if len(spacings) else section.cell or 1.0
+    (west, east), (south, north) = edges_of(x, pixel_size), edges_of(y, pixel_size)
+    extent, is_reprojected = (
+        shapely.box(west, south, east, north),
+        raster.crs not in (None, projection.crs),
+    )
 
     def on_site(shape: Outline) -> Outline:
         dense = shapely.segmentize(shape, shape.length / 200)
-        return frame.project_shape(dense, raster.crs) if is_turned else shape
+        return projection.project_shape(dense, raster.crs) if is_reprojected else shape
 
     def on_raster(points: Floats) -> Floats:
-        return frame.unproject(points, raster.crs or "") if is_turned else points
+        return projection.unproject(points, raster.crs or "") if is_reprojected else points
 
     outline = on_site(extent) if stated is None else stated
     pixel = math.sqrt((outline if stated is None else extent).area / len(x) / len(y))
-    if stated is not None and is_turned:  # the rest of the raster may be too far to project
+    if stated is not None and is_reprojected:  # the rest of the raster may be too far to project
         middle = on_raster(shapely.get_coordinates(stated.centroid))[0]
-        speck = shapely.box(*middle - pixel / 2_000, *middle + pixel / 2_000)
-        pixel = 1_000 * math.sqrt(on_site(speck).area)
-    site = Site(outline, section.cell or _cell(outline, pixel, is_turned, remarks))
+        patch = shapely.box(*middle - pixel / 2_000, *middle + pixel / 2_000)
+        pixel = 1_000 * math.sqrt(on_site(patch).area)
+    site = Site(outline, section.cell or _default_cell(outline, pixel, is_reprojected, diagnostics))
     limits.require_at_most(
         limits.LOG_VALUES,
         len(raster.values) * len(site.centres),
@@ -59,23 +62,23 @@ def lay_raster(
     points = on_raster(site.centres)
     layers = resampled(raster.values, x, y, points)
     layers[:, ~shapely.intersects_xy(extent, *points.T)] = np.nan
-    for places in filter(None, (sources.candidates, sources.probes, sources.nodes)):
+    for places in filter(None, (inputs.candidates, inputs.probes, inputs.nodes)):
         # A coarse cell may have no data at its centre, and yet some where a node stands in it.
-        points, cells = on_raster(places.points), site.cells_at(places.points)
+        points, cells = on_raster(places.positions), site.cells_at(places.positions)
         values = nearest(raster.values, x, y, points)
-        sound = shapely.intersects_xy(extent, *points.T) & ~np.isnan(values).any(axis=0)
-        saves = sound & (cells >= 0) & np.isnan(layers[:, cells]).any(axis=0)
-        layers[:, cells[saves]] = values[:, saves]
+        has_data = shapely.intersects_xy(extent, *points.T) & ~np.isnan(values).any(axis=0)
+        filled = has_data & (cells >= 0) & np.isnan(layers[:, cells]).any(axis=0)
+        layers[:, cells[filled]] = values[:, filled]
     lost = np.isnan(layers).any(axis=0)
     if lost.all():
-        unit = f"in {raster.crs}" if is_turned else "m"
+        unit = f"in {raster.crs}" if is_reprojected else "m"
         raise InputError(
             "field.file has no data in the site, or none in every layer; it spans x from "
             f"{west:.10g} to {east:.10g} {unit} and y from {south:.10g} to {north:.10g} {unit}, so "
             "move the site or leave it out"
         )
     if lost.any():
-        lines = remarks.inferred if stated is None else remarks.warnings
+        lines = diagnostics.inferred if stated is None else diagnostics.warnings
         lines.append(
             f"field.file has no data for {lost.sum():,} cells, which are left off the site"
         )
@@ -86,33 +89,37 @@ def lay_raster(
     return site, layers
 
 
-def _spread(
-    shape: tuple[int, ...], stated: Outline | None, cell: float | None, remarks: Diagnostics
+def _spread_pixels(
+    shape: tuple[int, ...], stated: Outline | None, cell: float | None, diagnostics: Diagnostics
 ) -> tuple[Floats, Floats]:
     """Return the centres of a grid that has no coordinates: over the site, or a cell apart."""
     rows, columns = shape
     size = cell or 1.0
     west, south, east, north = stated.bounds if stated else (0, 0, columns * size, rows * size)
     across, up = (east - west) / columns, (north - south) / rows
-    remarks.inferred.append(
+    diagnostics.inferred.append(
         f"field.file: its values are {across:.4g} m apart in x and {up:.4g} m in y, from the "
         f"corner ({west:g}, {south:g})"
     )
     if not 0.8 < across / up < 1.25:
-        remarks.warnings.append(
+        diagnostics.warnings.append(
             f"field.file has {columns:,} columns and {rows:,} rows, so it is stretched to fill the "
             "site; check that its rows run from north to south"
         )
     return west + across * (np.arange(columns) + 0.5), south + up * (np.arange(rows) + 0.5)
 
 
-def _cell(outline: Outline, pixel: float, is_turned: bool, remarks: Diagnostics) -> float:
+def _default_cell(
+    outline: Outline, pixel: float, is_reprojected: bool, diagnostics: Diagnostics
+) -> float:
     least = math.sqrt(outline.envelope.area / _MOST_BY_DEFAULT)
     if pixel >= least * (1 - 1e-9):
         coarsest = math.sqrt(outline.area) / 2
-        return min(round_up(pixel, 2) if is_turned else float(f"{pixel:.10g}"), round_up(coarsest))
+        return min(
+            round_up(pixel, 2) if is_reprojected else float(f"{pixel:.10g}"), round_up(coarsest)
+        )
     cell = round_number(least)
-    remarks.inferred.append(
+    diagnostics.inferred.append(
         f"site.cell: the raster's pixels of {pixel:.3g} m are sampled every {cell:g} m"
     )
     return cell

@@ -10,8 +10,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import error_context
 from wsnsim._core.settings import NonNegative, Real, Settings, or_else
-from wsnsim.geometry.degrees import DEGREES
-from wsnsim.geometry.projection import Projection
+from wsnsim.geometry.projection import DEGREES, Projection
 from wsnsim.io.geo.outline import is_wkt
 from wsnsim.io.geo.position_columns import PositionColumns
 

@@ -62,12 +62,14 @@ class Pilot:
         """Take rows from all over the log. Refuse a survey from which nothing can be learnt."""
         log = survey.log
         heard = np.unique(log.sensor)
-        _require_places([log.ids[k] for k in heard], survey.points[heard], "readings")
+        _require_places([log.ids[k] for k in heard], survey.nodes.positions[heard], "readings")
         rows = log.rows_as_read(_MOST_ROWS)
-        rows = rows[np.count_nonzero(~np.isnan(one_per_place(survey.points, rows)[1]), axis=1) > 1]
+        rows = rows[
+            np.count_nonzero(~np.isnan(one_per_place(survey.nodes.positions, rows)[1]), axis=1) > 1
+        ]
         read = np.flatnonzero(~np.isnan(rows).all(axis=0))
         ids = [log.ids[k] for k in read]
-        _require_places(ids, survey.points[read], "readings at the same time as another's")
+        _require_places(ids, survey.nodes.positions[read], "readings at the same time as another's")
         if np.max(np.nanmax(rows, axis=1) - np.nanmin(rows, axis=1)) < _LEAST_DIFFERENCE:
             raise InputError(
                 "all sensors read the same at every time, so there is no field to learn; check "
@@ -75,7 +77,7 @@ class Pilot:
             )
         if lonely := [log.ids[k] for k in np.setdiff1d(heard, read)]:
             warn(f"left out of the model, as no row has them with another place: {listed(lonely)}")
-        return cls(survey, ids, survey.points[read], rows[:, read])
+        return cls(survey, ids, survey.nodes.positions[read], rows[:, read])
 
 
 def calibrate_survey(
@@ -105,7 +107,7 @@ def calibrate_pilot(pilot: Pilot, progress: Progress) -> Calibration:
     model = Model(
         fingerprint=_fingerprint(survey),
         unit=survey.log.unit,  # type: ignore[arg-type]
-        crs=survey.frame.crs,
+        crs=survey.projection.crs,
         matern=Stationary(
             level=learnt.matern.level if learnt else matern.level,
             sd=max(matern.sd, _LEAST_DIFFERENCE),

@@ -8,12 +8,12 @@ import pandas as pd
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, tell, warn
-from wsnsim._core.format import counted, listed, round_number
+from wsnsim._core.format import counted, listed
 from wsnsim._core.memory import require_memory
 from wsnsim._core.progress import Progress
 from wsnsim.estimation.kriging import Kriging, Mapper, by_pattern
-from wsnsim.field.model import SAME_PLACE, FieldModel
-from wsnsim.geometry.site import Site, outline_around
+from wsnsim.field.model import FieldModel
+from wsnsim.geometry.site import Site, default_site
 from wsnsim.io.logs.log import Log
 from wsnsim.results.model import MODEL, Model
 from wsnsim.results.runs import folder
@@ -21,7 +21,7 @@ from wsnsim.results.runs.domain import Grid
 from wsnsim.results.runs.mapped import STATISTICS, MappedLog, Maps, Sensors, to_dataset
 from wsnsim.results.storage import summary as report
 from wsnsim.scenario.build.field_problem import grid_of
-from wsnsim.scenario.build.inputs import model_in
+from wsnsim.scenario.build.inputs import project_model
 from wsnsim.scenario.build.priors import prior_of, strange_places_warning
 from wsnsim.workflows.calibration.calibrating import Pilot, calibrate_pilot
 from wsnsim.workflows.mapping.extremes import TELLING, scan
@@ -33,9 +33,6 @@ _BYTES_A_VALUE = 20
 _MOST_ROWS = 20_000
 _MOST_WORK = 3e11
 """Patterns of gaps × sensors² × (cells + sensors), which is what the deviations cost."""
-_MOST_CELLS_ACROSS = 200
-_MARGIN = 0.05
-_LONE_SENSOR_SIDE = 20.0
 
 
 def map_survey(
@@ -48,7 +45,7 @@ def map_survey(
 ) -> MappedLog:
     """Map a survey, calibrating on it if there is no `model`. Write the data into `out`, if any."""
     site = _site(survey)
-    moved = model and model_in(survey.frame, model, stated=bool(survey.settings.crs))
+    moved = model and project_model(model, survey.projection, stated=bool(survey.options.crs))
     source = model or Pilot.of(survey)
     every, times = _rows(survey.log, site)
     maps_of = f"{counted(len(times), 'map')} of {site.inside.size:,} cells"
@@ -67,8 +64,8 @@ def map_survey(
     for doubt in _doubts(survey, site, prior):
         warn(doubt)
         warnings.append(doubt)
-    grid = grid_of(site, survey.log.unit, survey.frame)
-    kriging, begun = Kriging(prior, survey.points), 0.7 if calibration else 0.0
+    grid = grid_of(site, survey.log.unit, survey.projection)
+    kriging, begun = Kriging(prior, survey.nodes.positions), 0.7 if calibration else 0.0
     maps = _krige(
         kriging, site, grid, survey.log, (every, times), lambda d: progress(begun + (1 - begun) * d)
     )
@@ -85,17 +82,8 @@ def map_survey(
 
 
 def _site(survey: Observations) -> Site:
-    outline, cell = survey.outline, survey.settings.cell
-    if outline is None:
-        low, high = survey.points.min(axis=0), survey.points.max(axis=0)
-        side = float(np.max(high - low))
-        margin = _MARGIN * side if side > SAME_PLACE else _LONE_SENSOR_SIDE / 2
-        cell = cell or round_number((side + 2 * margin) / _MOST_CELLS_ACROSS)
-        outline = outline_around(np.array([low - margin, high + margin]), cell)
-    west, south, east, north = outline.bounds
-    cell = cell or round_number(max(east - west, north - south) / _MOST_CELLS_ACROSS)
     try:
-        return Site(outline, cell)
+        return default_site(survey.outline, survey.nodes.positions, survey.options.cell, "picture")
     except InputError as error:
         raise InputError(str(error).removeprefix("site.")) from None
 
@@ -121,21 +109,25 @@ def _rows(log: Log, site: Site) -> tuple[Floats, Floats]:
 
 def _doubts(survey: Observations, site: Site, prior: FieldModel) -> list[str]:
     doubts = []
-    if outside := [survey.log.ids[k] for k in np.flatnonzero(~site.covers(survey.points))]:
+    if outside := [survey.log.ids[k] for k in np.flatnonzero(~site.covers(survey.nodes.positions))]:
         doubts.append(
             f"the outline leaves out {counted(len(outside), 'sensor')}, whose readings are used "
             f"all the same: {listed(outside)}"
         )
-    return [*doubts, *filter(None, [strange_places_warning(prior, survey.points)])]
+    return [*doubts, *filter(None, [strange_places_warning(prior, survey.nodes.positions)])]
 
 
 def _sensors(survey: Observations) -> Sensors:
-    degrees = survey.frame.unproject(survey.points).round(9) if survey.frame.crs else None
+    degrees = (
+        survey.projection.unproject(survey.nodes.positions).round(9)
+        if survey.projection.crs
+        else None
+    )
     counts = {name: column.to_numpy(np.int64) for name, column in survey.faults.items()}
     log = survey.log
     each = pd.Series(log.values).groupby(log.sensor).agg(list(STATISTICS))
     statistics = {name: each[name].reindex(range(len(log.ids))).to_numpy() for name in each}
-    return Sensors(log.ids, survey.points, degrees, counts, statistics)
+    return Sensors(log.ids, survey.nodes.positions, degrees, counts, statistics)
 
 
 def _krige(

@@ -13,9 +13,9 @@ import shapely
 from wsnsim._core.arrays import Bools
 from wsnsim._core.errors import error_context
 from wsnsim._core.format import listed
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.io.geo.outline import read_area
 from wsnsim.io.geo.position_columns import PositionColumns
-from wsnsim.io.geo.positions import Positions
 from wsnsim.io.text import InputFile
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import tolerance_of
@@ -96,11 +96,11 @@ def export_scenario(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     return PlannedScenario(table, outputs, deployment, warnings)
 
 
-def _table(problem: DesignProblem, nodes: Positions) -> pd.DataFrame:
-    x, y = nodes.points.T + 0.0
+def _table(problem: DesignProblem, nodes: Nodes) -> pd.DataFrame:
+    x, y = nodes.positions.T + 0.0
     table = pd.DataFrame({"x": x, "y": y, "role": nodes.roles}, pd.Index(nodes.ids, name="id"))
-    if problem.inputs.frame.crs:
-        table["lon"], table["lat"] = problem.inputs.frame.unproject(nodes.points).round(9).T
+    if problem.inputs.projection.crs:
+        table["lon"], table["lat"] = problem.inputs.projection.unproject(nodes.positions).round(9).T
     return table
 
 
@@ -112,7 +112,7 @@ def _changed(sections: ScenarioConfig, changes: Changes) -> ScenarioConfig:
     return sections
 
 
-def _held_out(problem: DesignProblem, nodes: Positions, warnings: list[str]) -> Positions:
+def _held_out(problem: DesignProblem, nodes: Nodes, warnings: list[str]) -> Nodes:
     """Return the logged places that the plan leaves empty, at which a replay can score it."""
     replay, ids = problem.inputs.replay, set(map(str, nodes.ids))
     assert replay is not None and nodes.roles is not None
@@ -123,10 +123,10 @@ def _held_out(problem: DesignProblem, nodes: Positions, warnings: list[str]) -> 
             f"field.file has no readings for {listed(unread, 5)}, so in a run they only relay"
         )
     empty = np.array([str(name) not in ids for name in replay.log.ids])
-    return some(Positions(replay.log.ids, replay.points), empty)
+    return some(replay.nodes, empty)
 
 
-def _radio(problem: DesignProblem, nodes: Positions) -> Changes:
+def _radio(problem: DesignProblem, nodes: Nodes) -> Changes:
     if problem.scenario.sections.radio.kind == "measured":
         return {"radio.skip_unknown": True}
     if (edges := listed_edges(problem.scenario)) is None:
@@ -135,7 +135,7 @@ def _radio(problem: DesignProblem, nodes: Positions) -> Changes:
     return {"radio.edges": tuple(edge for edge in edges if ids.issuperset(map(str, edge)))}
 
 
-def _mentions(problem: DesignProblem, nodes: Positions, warnings: list[str]) -> Changes:
+def _mentions(problem: DesignProblem, nodes: Nodes, warnings: list[str]) -> Changes:
     """Return the keys that name nodes, without those nodes that the plan lacks."""
     sections, changes = problem.scenario.sections, Changes()
     if isinstance(recorded := sections.record.nodes, tuple):
@@ -150,15 +150,15 @@ def _mentions(problem: DesignProblem, nodes: Positions, warnings: list[str]) -> 
 
 
 def _episode(
-    episode: Episode, key: str, problem: DesignProblem, nodes: Positions, warnings: list[str]
+    episode: Episode, key: str, problem: DesignProblem, nodes: Nodes, warnings: list[str]
 ) -> Episode | None:
     if episode.nodes is not None:
         kept = _present(episode.nodes, f"{key}.nodes", nodes, warnings)
         return episode.model_copy(update={"nodes": kept}) if kept else None
     if episode.area is not None:
         with error_context(f"{problem.scenario.origin}: {key}.area"):
-            area = read_area(episode.area, problem.inputs.frame)
-        if not shapely.intersects_xy(area, nodes.points).any():
+            area = read_area(episode.area, problem.inputs.projection)
+        if not shapely.intersects_xy(area, nodes.positions).any():
             warnings.append(
                 f"{key}.area holds no node of the plan, so its scenario leaves that out"
             )
@@ -166,7 +166,7 @@ def _episode(
     return episode
 
 
-def _present(names: Any, key: str, nodes: Positions, warnings: list[str]) -> tuple[Any, ...]:
+def _present(names: Any, key: str, nodes: Nodes, warnings: list[str]) -> tuple[Any, ...]:
     ids = set(map(str, nodes.ids))
     if absent := [name for name in names if str(name) not in ids]:
         warnings.append(

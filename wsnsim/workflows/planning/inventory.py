@@ -11,22 +11,22 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
 from wsnsim._core.per_node import known_ids
 from wsnsim.field.model import SAME_PLACE
-from wsnsim.io.geo.positions import Positions
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.io.ids import as_ids
 from wsnsim.placement.layout import Layout
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.schema.config import ScenarioConfig
 
-NOBODY = Positions((), np.empty((0, 2)), roles=())
+NOBODY = Nodes((), np.empty((0, 2)), roles=())
 
 
 @dataclass(frozen=True)
 class NodeInventory:
     """The nodes and places of a scenario, by their ids."""
 
-    existing: Positions
-    candidates: Positions | None
+    existing: Nodes
+    candidates: Nodes | None
     """Those that no existing node stands on."""
     base: int | None
     """The index of the existing node that is the base station."""
@@ -36,11 +36,11 @@ class NodeInventory:
     """All the ids that the files give."""
 
     @property
-    def places(self) -> Positions:
+    def places(self) -> Nodes:
         """The existing nodes, and then the candidates."""
         return joined(self.existing, self.candidates or NOBODY)
 
-    def named(self, layout: Layout) -> Positions:
+    def named(self, layout: Layout) -> Nodes:
         """Give a layout's nodes their ids and roles."""
         ids, roles = list(self.existing.ids), list(roles_of(self.existing))
         taken = {*map(str, self.known), *map(str, self.places.ids)}
@@ -52,22 +52,22 @@ class NodeInventory:
                 self.candidates.ids[place] if self.candidates and place >= 0 else next(fresh)
             )
             roles.append(role)
-        return Positions(as_ids(ids), layout.points, roles=tuple(roles))
+        return Nodes(as_ids(ids), layout.points, roles=tuple(roles))
 
 
-def roles_of(nodes: Positions) -> tuple[str, ...]:
+def roles_of(nodes: Nodes) -> tuple[str, ...]:
     return nodes.roles or ("sensor",) * len(nodes.ids)
 
 
-def some(nodes: Positions, kept: Bools) -> Positions:
+def some(nodes: Nodes, kept: Bools) -> Nodes:
     chosen, roles = np.flatnonzero(kept), roles_of(nodes)
     ids = tuple(nodes.ids[k] for k in chosen)
-    return Positions(ids, nodes.points[chosen], roles=tuple(roles[k] for k in chosen))
+    return Nodes(ids, nodes.positions[chosen], roles=tuple(roles[k] for k in chosen))
 
 
-def joined(first: Positions, second: Positions) -> Positions:
-    points = np.vstack([first.points, second.points])
-    return Positions(first.ids + second.ids, points, roles=roles_of(first) + roles_of(second))
+def joined(first: Nodes, second: Nodes) -> Nodes:
+    points = np.vstack([first.positions, second.positions])
+    return Nodes(first.ids + second.ids, points, roles=roles_of(first) + roles_of(second))
 
 
 def build_inventory(
@@ -81,7 +81,7 @@ def build_inventory(
     elif candidates:
         candidates = _vacant(candidates, existing, inputs, diagnostics)
     base = None
-    if not len(inputs.station):
+    if not len(inputs.base_point):
         base = _base(sections, joined(existing, candidates or NOBODY), diagnostics)
     elif "base" in roles_of(existing):
         raise InputError("design.base is a point, but nodes.file has a base station; remove one")
@@ -93,9 +93,7 @@ def build_inventory(
     return NodeInventory(existing, candidates, index, filed, known)
 
 
-def _vacant(
-    candidates: Positions, existing: Positions, inputs: Inputs, diagnostics: Diagnostics
-) -> Positions:
+def _vacant(candidates: Nodes, existing: Nodes, inputs: Inputs, diagnostics: Diagnostics) -> Nodes:
     """Return the candidates that are free, under ids that no existing node has."""
     held_out = set(map(str, inputs.replay.held_out if inputs.replay else ()))
     free = np.array([str(name) not in held_out for name in candidates.ids])
@@ -104,7 +102,7 @@ def _vacant(
             f"design.candidates: left out {counted(len(barred), 'place')} in field.holdout "
             f"({listed(barred, 5)}); to choose among them, thin the whole pilot again"
         )
-    candidates = some(candidates, free & ~stands_on(candidates.points, existing.points))
+    candidates = some(candidates, free & ~stands_on(candidates.positions, existing.positions))
     taken = set(map(str, existing.ids))
     if twice := [name for name in candidates.ids if str(name) in taken]:
         diagnostics.warnings.append(
@@ -120,7 +118,7 @@ def stands_on(points: Floats, others: Floats) -> Bools:
     return KDTree(others).query(points)[0] <= SAME_PLACE
 
 
-def _base(sections: ScenarioConfig, places: Positions, diagnostics: Diagnostics) -> NodeId | None:
+def _base(sections: ScenarioConfig, places: Nodes, diagnostics: Diagnostics) -> NodeId | None:
     if isinstance(name := sections.design.base, int | str):
         if not places.ids:
             raise InputError(

@@ -38,7 +38,7 @@ def links_of(
         levels = radio.sensitivity, radio.noise_floor
         return PathLoss(replace(propagation, walls=()), walls, powers, *levels, tolerance)
     if isinstance(radio, MeasuredRadio):
-        if len(inputs.station):
+        if len(inputs.base_point):
             raise InputError(
                 "design.base is a point, which radio.file has no links for; give an id"
             )
@@ -47,7 +47,7 @@ def links_of(
         chances = measured_chances(
             scenario, places.ids, held_out | set(inventory.known), diagnostics
         )
-        return Measured.of(places.points, chances, radio.least_delivery)
+        return Measured.of(places.positions, chances, radio.least_delivery)
     return AlwaysLinked()
 
 
@@ -56,4 +56,4 @@ def _by_spot(values: PerNodeSetting, inventory: NodeInventory) -> Lookup:
     own = values.of(places.ids)
     if (own == values.default).all():
         return Lookup.constant(values.default)
-    return Lookup(spots(places.points), own, values.default)
+    return Lookup(spots(places.positions), own, values.default)

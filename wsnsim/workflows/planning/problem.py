@@ -10,9 +10,9 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted, listed
 from wsnsim.field.model import EmpiricalCovariance, FieldModel
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Outline, Site, require_valid
 from wsnsim.io.geo.outline import is_wkt, read_area
-from wsnsim.io.geo.positions import Positions
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.radios import PathLoss
@@ -67,9 +67,7 @@ def build_design_problem(scenario: Scenario, *, evaluating: bool) -> DesignProbl
         inputs = read_inputs(scenario, diagnostics)
     if evaluating and not inputs.nodes:
         metadata = deploy(scenario).metadata
-        sources_as_run = replace(
-            inputs, nodes=Positions(metadata.nodes.ids, metadata.nodes.positions)
-        )
+        sources_as_run = replace(inputs, nodes=Nodes(metadata.nodes.ids, metadata.nodes.positions))
         diagnostics.inferred.append(
             "nodes: without nodes.file, the layout is the one that `run` draws"
         )
@@ -115,21 +113,23 @@ def _assemble(
         [role == "sensor" or not prior for role in roles_of(inventory.existing)], bool
     )
     own = noise.of(inventory.existing.ids) ** 2 + rounding
-    if len(inputs.station) and not prior:
+    if len(inputs.base_point) and not prior:
         raise InputError(
             "design.base is a station that does not sense, but with whole-field sensing every "
             "node reads; list it in nodes.file"
         )
     exact = (inputs.candidates or NOBODY) if evaluating else inventory.places
-    tolerance = Tolerance.of(keys.tolerance, site.outline, exact.points)
+    tolerance = Tolerance.of(keys.tolerance, site.outline, exact.positions)
     links = links_of(scenario, inputs, inventory, values, tolerance, diagnostics)
     constraints = Constraints(
         site,
         links,
-        base=tuple(inputs.station[0]) if len(inputs.station) else inventory.base,
+        base=tuple(inputs.base_point[0]) if len(inputs.base_point) else inventory.base,
         no_mount=_areas(scenario, "no_mount", inputs, site, diagnostics),
-        candidates=inventory.candidates.points if inventory.candidates and not evaluating else None,
-        existing=Layout.of(inventory.existing.points, own, senses),
+        candidates=inventory.candidates.positions
+        if inventory.candidates is not None and not evaluating
+        else None,
+        existing=Layout.of(inventory.existing.positions, own, senses),
         spacing=keys.spacing,
         robust=keys.robust,
         relays=math.inf if keys.relays is True else int(keys.relays),
@@ -153,9 +153,9 @@ def _check(
 ) -> None:
     """Refuse keys that do not go together, and name those that are ignored."""
     keys, nodes = sections.design, sections.nodes
-    require_inside(site, inventory.existing.ids, inventory.existing.points, "nodes.file", "node")
-    if not site.covers(inputs.station).all():
-        x, y = inputs.station[0]
+    require_inside(site, inventory.existing.ids, inventory.existing.positions, "nodes.file", "node")
+    if not site.covers(inputs.base_point).all():
+        x, y = inputs.base_point[0]
         raise InputError(
             f"design.base at ({x:.10g}, {y:.10g}) is outside the site or in a hole, where no node "
             "can run; move it, or widen the site and give the rest a weight of 0 in design.zones"
@@ -191,9 +191,9 @@ def _is_scored_at_places(sections: ScenarioConfig, inputs: Inputs, thinning: boo
 
 def _places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) -> Floats:
     """Return the places that the model has learnt, or else the logged ones, or the candidates."""
-    listed_places = inputs.replay or inputs.candidates
+    listed_places = inputs.replay.nodes if inputs.replay else inputs.candidates
     if isinstance(prior, EmpiricalCovariance) and (
-        not listed_places or prior.knows(listed_places.points).any()
+        not listed_places or prior.knows(listed_places.positions).any()
     ):
         return prior.places
     if isinstance(prior, EmpiricalCovariance):
@@ -206,7 +206,7 @@ def _places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) 
             'design.score_at = "places" has no places; give design.candidates, or a prior.file '
             "that has learnt some"
         )
-    return listed_places.points
+    return listed_places.positions
 
 
 def _without_unread(
@@ -227,7 +227,7 @@ def _without_unread(
     if (
         isinstance(prior, EmpiricalCovariance)
         and at_places
-        and (known := prior.knows(places.points)).any()
+        and (known := prior.knows(places.positions)).any()
     ):
         read &= known
     if read.all():
@@ -248,7 +248,7 @@ def _areas(
     files, found = iter(scenario.files.get(f"design.{name}", ())), []
     for index, text in enumerate(scenario.sections.design.areas(name)):
         with error_context(key := f"design.{name}[{index}]"):
-            area = read_area(text if is_wkt(text) else next(files), inputs.frame, site.outline)
+            area = read_area(text if is_wkt(text) else next(files), inputs.projection, site.outline)
             require_valid(area)
         if not area.intersects(site.outline):
             diagnostics.warnings.append(f"{key} is wholly outside the site; check its coordinates")

@@ -191,7 +191,7 @@ class ExpectedRmse:
             np.zeros(len(ids)),
         )
         if replay := problem.inputs.replay:
-            gaps, places = KDTree(replay.points).query(points)
+            gaps, places = KDTree(replay.nodes.positions).query(points)
             stencil = InterpolationWeights(places[:, None], np.ones((len(ids), 1)))
             silent[gaps > SAME_PLACE] = np.nan
         kriging = Kriging(self.under_prior.prior, points, variance)
@@ -252,7 +252,9 @@ class ExpectedRmse:
 
 def _scored_points(problem: DesignProblem) -> Floats:
     return (
-        problem.inputs.replay.points if problem.inputs.replay else problem.environment.site.centres
+        problem.inputs.replay.nodes.positions
+        if problem.inputs.replay
+        else problem.environment.site.centres
     )
 
 

@@ -37,7 +37,7 @@ def summary_of(
     keys, groups = sections.design, int(as_run.components.max()) + 1
     return {
         "unit": problem.environment.unit,
-        "crs": problem.inputs.frame.crs,
+        "crs": problem.inputs.projection.crs,
         "sensing": sections.sensing.kind,
         "objective": keys.objective,
         "score_at": keys.score_at,
@@ -78,7 +78,7 @@ def _constraints(problem: DesignProblem) -> dict[str, Any]:
         "links": problem.constraints.links.setting,
         "tolerance": tolerance_of(problem.constraints.links),
         "fade_margin": getattr(problem.constraints.links, "fade_margin", None),
-        "candidates": len(candidates.ids) if candidates else None,
+        "candidates": None if candidates is None else len(candidates),
         "no_mount": [wkt(area) for area in problem.constraints.no_mount],
         "zones": [{"area": wkt(area), "weight": weight} for area, weight in problem.zones],
         **sections.design.model_dump(include={"spacing", "robust", "relays", "relay_cost"}),
@@ -89,7 +89,7 @@ def map_of(
     problem: DesignProblem, deployment: Deployment, accuracy: Accuracy, links: Ints, reliable: Ints
 ) -> xr.Dataset:
     """Return the expected error at each cell, with all else that a drawing of the plan needs."""
-    grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.frame)
+    grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.projection)
     error = {"units": grid.unit, "long_name": "expected error"}
     rows = {"long_name": "rows of positions.csv, from 0"}
     variables: dict[str, Any] = {

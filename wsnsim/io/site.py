@@ -1,0 +1,149 @@
+"""The one site loader: puts a site's files in one projection, and joins a log to its positions."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.format import as_typed
+from wsnsim.geometry.nodes import Nodes
+from wsnsim.geometry.projection import DEGREES, DefaultCrs, Projection, means_metres
+from wsnsim.geometry.site import Outline, require_valid
+from wsnsim.io.geo.outline import Feature, read_outline, suggesting_metres
+from wsnsim.io.geo.position_columns import PositionColumns
+from wsnsim.io.geo.positions import read_positions
+from wsnsim.io.logs.id_matching import match_ids, pair_ids
+from wsnsim.io.rasters.raster import Raster
+from wsnsim.io.text import InputFile
+
+if TYPE_CHECKING:
+    from wsnsim.io.logs.reading import LogReading
+
+
+class Source(NamedTuple):
+    """A file, or text in its place, and the `name` that messages give it: its key or its path."""
+
+    name: str
+    content: InputFile | str
+    columns: PositionColumns | None = None
+
+    def __str__(self) -> str:
+        shown = as_typed(self.content) if isinstance(self.content, str) else str(self.content.path)
+        return shown if shown == self.name else f"{self.name} = {shown}"
+
+
+@dataclass(frozen=True)
+class LoadedSite:
+    """What the files of a site hold, in the metres of one projection."""
+
+    projection: Projection
+    outline: Outline | None
+    walls: tuple[Feature, ...]
+    nodes: Mapping[str, Nodes]
+    """By the name of their source."""
+    without_ids: frozenset[str]
+    """The sources whose nodes are only numbered by their rows."""
+    assumed_degrees: bool
+    """Whether the outline or the walls are in degrees only because they are GeoJSON."""
+    inferred: list[str]
+    warnings: list[str]
+
+
+def load_site(
+    positions: Sequence[Source],
+    outline: Source | None = None,
+    walls: Source | None = None,
+    *,
+    crs: str | None = None,
+    raster: Raster | None = None,
+    has_size: bool = False,
+    guess_degrees: bool = False,
+) -> LoadedSite:
+    """Read the files of a site, choose a projection that suits them all, and project each once.
+
+    `crs` is the stated system. A site that `has_size` has a width and a height in place of an
+    outline. With `guess_degrees`, GeoJSON that names no system is read as WKT is.
+    """
+    readings: dict[str, Any] = {}
+
+    def read(source: Source | None, reader: Callable[..., Any], **options: Any) -> Any:
+        if source is None:
+            return None
+        with error_context(str(source)):
+            readings[source.name] = reader(source.content, **options)
+        return readings[source.name]
+
+    def any_georeferenced() -> bool:
+        return any(part and part.crs for part in (raster, *readings.values()))
+
+    in_metres = means_metres(crs)
+    default: DefaultCrs = "metres" if in_metres else "guess" if guess_degrees else "degrees"
+    border = read(outline, read_outline, default_crs=default)
+    on_earth = not in_metres and (bool(crs) or any_georeferenced())
+    # A site that is given in plain metres says that what lies on it is in those too.
+    on_site: DefaultCrs = default if in_metres or on_earth else "guess"
+    plan = read(walls, read_outline, enclosing=False, default_crs=on_site)
+    options = {
+        "prefer_degrees": on_earth or bool(plan and plan.crs),
+        "default_crs": on_site if border or has_size or raster else default,
+    }
+    tables = {
+        each.name: read(each, read_positions, columns=each.columns, **options) for each in positions
+    }
+    if plan and not plan.crs and on_site != default and any_georeferenced():
+        plan = read(walls, read_outline, enclosing=False, default_crs=default)
+
+    located = {name: (reading.crs, reading.points) for name, reading in readings.items()}
+    # Only the site has to be flat, and not all of a raster that it is a part of.
+    is_placed = (border and border.crs) or (crs and not in_metres and (border or has_size))
+    if raster and raster.x is not None and not (raster.crs and is_placed):
+        located["field.file"] = raster.crs, _corners(raster)
+    assumed = any(shape and shape.assumed_degrees for shape in (border, plan))
+    with suggesting_metres(assumed):
+        projection = Projection.choose(crs, located)
+    if guess_degrees and not in_metres:
+        projection = replace(projection, default_crs="guess")
+    if shape := border and projection.project_shape(border.shape, border.crs):
+        with error_context(str(outline)):
+            require_valid(shape)
+    return LoadedSite(
+        projection,
+        shape,
+        tuple(
+            feature._replace(geometry=projection.project_shape(feature.geometry, plan.crs))
+            for feature in (plan.features if plan else ())
+        ),
+        {
+            name: replace(table.nodes, points=projection.project(table.points, table.crs))
+            for name, table in tables.items()
+        },
+        frozenset(name for name, table in tables.items() if not table.has_ids),
+        assumed,
+        [f"{name}: {line}" for name, reading in readings.items() for line in reading.inferred],
+        [f"{name}: {line}" for name, table in tables.items() for line in table.warnings],
+    )
+
+
+def _corners(raster: Raster) -> Floats:
+    assert raster.x is not None and raster.y is not None
+    if raster.crs == DEGREES and np.ptp(raster.x) > 90:  # whose corners may be close, at the poles
+        raise InputError(
+            f"field.file spans {np.ptp(raster.x):.0f}° of longitude, which no flat map holds; give "
+            "the outline of a smaller site, in longitude and latitude, as site.outline"
+        )
+    return np.array([(x, y) for x in raster.x[[0, -1]] for y in raster.y[[0, -1]]])
+
+
+def locate_log(reading: "LogReading", nodes: Nodes) -> tuple["LogReading", dict[NodeId, NodeId]]:
+    """Return the part of a log that has positions, under the ids and in the order of `nodes`.
+
+    The warnings are only those of matching the ids. Also return what the log called each sensor.
+    """
+    log, warnings = match_ids(reading.log, nodes.ids)
+    logged_as = {node: name for name, node in pair_ids(reading.log, nodes.ids).items()}
+    ids = tuple(node for node in nodes.ids if node in logged_as)
+    faults = reading.faults.loc[[logged_as[node] for node in ids]].set_axis(list(ids))
+    return replace(reading, log=log.of(ids), warnings=warnings, faults=faults), logged_as
