@@ -120,7 +120,7 @@ def log_numbers(file):
 
 def table_numbers(file):
     file.path.write_bytes(file.content)
-    regression = read_regression(file.path, "y", ["a", "b"], "g", [])
+    regression = read_regression(file.path, "y", ["a", "b"], "g", [], wsnsim.Monitor())
     return [regression.design, regression.response, regression.scales]
 
 

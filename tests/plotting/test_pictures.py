@@ -116,7 +116,7 @@ def test_a_plan_or_a_scenario_is_told_from_its_run():
     Path("plan").mkdir()
     Path("plan/design.json").touch()
     for path, kind in ("plan", "plan"), ("office", "scenario"), (wsnsim.new("mine"), "scenario"):
-        with pytest.raises(wsnsim.InputError, match=f"is a {kind}, .*`wsnsim run {path} --out"):
+        with pytest.raises(wsnsim.InputError, match=f"is a {kind}, .*`wsnsim run {path}`"):
             wsnsim.animate(path, "a.gif")
     run(out="office")
     assert wsnsim.load_result("office").summary["nodes"] == 8

@@ -88,13 +88,13 @@ def fresh(tmp_path_factory):
 def no_computing(monkeypatch):
     """Fail the test if any command gets as far as its long computation."""
     for name in (
-        "scenario.running.simulate",
-        "studies.design.planning.plan_for",
-        "studies.mapping.map_survey",
-        "studies.calibration.calibrate_survey",
-        "studies.prediction.predict_deployment",
-        "studies.fitting.fit_regression",
-        "studies.sweep.sweeping.outcomes",
+        "workflows.simulation.running.simulate",
+        "workflows.planning.planning.plan_for",
+        "workflows.mapping.mapping.map_survey",
+        "workflows.calibration.calibrating.calibrate_survey",
+        "workflows.prediction.predicting.predict_errors",
+        "workflows.regression.fitting.fit_regression",
+        "workflows.sweeps.sweeping.dispatch",
     ):
         monkeypatch.setattr(f"wsnsim.{name}", lambda *_, **__: pytest.fail("the work began"))
 

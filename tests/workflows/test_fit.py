@@ -230,7 +230,7 @@ def test_a_group_with_one_response_does_not_take_over_and_a_quiet_one_is_named()
 
 
 def test_too_few_updates_are_pointed_out():
-    with pytest.warns(wsnsim.WsnsimWarning, match="still falling, so raise --updates"):
+    with pytest.warns(wsnsim.WsnsimWarning, match="still falling, so raise `updates`"):
         fit(made_up(), updates=10)
 
 

@@ -16,7 +16,7 @@ from wsnsim.results.storage.ledger import LEDGER
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.workflows.paper import claims, reproducing
 from wsnsim.workflows.sweeps.cases import load_cases
-from wsnsim.workflows.sweeps.study import study_of
+from wsnsim.workflows.sweeps.study import read_study
 
 FIELD = {"duration": 100.0, "site.cell": 4.0, "nodes.count": 12, "radio.range": 9.0}
 FIELD |= {"nodes.connect_range": 9.0, "record.snapshots": [4.0, 100.0]}
@@ -24,7 +24,7 @@ FIELD |= {"nodes.connect_range": 9.0, "record.snapshots": [4.0, 100.0]}
 
 @pytest.mark.parametrize("name", bundled_files("studies"))
 def test_a_bundled_study_is_sound(name):
-    study = study_of(name, {}, {}, {}, {})
+    study = read_study(name, {}, {}, {}, {})
     assert len({case.fingerprint for case in load_cases(study)}) == len(study.combinations)
     assert study.repeats > 1
 
@@ -42,7 +42,7 @@ def test_a_bundled_study_is_sound(name):
 )
 def test_a_verdict_follows_from_the_interval(factors, paper, verdict):
     before = np.array([3.0, 5.0, 4.0])[: len(factors)]
-    assert claims.fall("", "", before, before * factors, paper).verdict == verdict
+    assert claims.judge_fall("", "", before, before * factors, paper).verdict == verdict
 
 
 def test_the_figures_and_the_page_with_and_without_birds(monkeypatch):

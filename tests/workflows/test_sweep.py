@@ -136,7 +136,7 @@ def test_a_change_is_noticed_and_nothing_is_lost():
         with pytest.raises(wsnsim.InputError, match=words):
             sweep(changed, **options)
     at({"a": (0, 0), "b": (1.5, 0)}, 2)
-    with pytest.raises(wsnsim.InputError, match=r"the file of nodes\.file changed.*--force"):
+    with pytest.raises(wsnsim.InputError, match=r"the file of nodes\.file changed.*`force`"):
         sweep(scenario, repeats=2)
     assert Path("out/runs.jsonl").read_bytes() == kept
     second, taken = sweep(scenario, repeats=2, force=True)

@@ -90,7 +90,7 @@ class WsnsimWarning(UserWarning):
 
 
 class EarlyStop(str):
-    """The text of the warning that a run ended before its time."""
+    """The text of the warning that work ended early, with a partial result."""
 
 
 def warn(message: str) -> None:

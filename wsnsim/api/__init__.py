@@ -11,8 +11,11 @@ from wsnsim.api.opening import (
     new,
     scenarios,
 )
-from wsnsim.api.running import check, predict, run, yardsticks
-from wsnsim.api.studies import design, fit, reproduce, sweep
+from wsnsim.api.prediction import predict, yardsticks
+from wsnsim.api.regression import fit
+from wsnsim.api.running import check, run
+from wsnsim.api.studies import design
+from wsnsim.api.sweeps import reproduce, sweep
 
 __all__ = [
     "animate",

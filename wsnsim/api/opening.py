@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.paths import user_path
 from wsnsim.api.arguments import Overrides
+from wsnsim.api.progress import Progress, monitor_for
 from wsnsim.scenario import bundled
 
 if TYPE_CHECKING:
@@ -20,27 +21,81 @@ if TYPE_CHECKING:
 
 
 def scenarios() -> dict[str, str]:
-    """Return the name and a line of description for each bundled scenario."""
+    """List the scenarios that come with wsnsim.
+
+    Returns
+    -------
+    dict
+        A line of description for each name.
+
+    Examples
+    --------
+    >>> "greenhouse" in wsnsim.scenarios()
+    True
+    """
     return {name: bundled.description(path) for name, path in bundled.bundled_files().items()}
 
 
 def load_scenario(scenario: Source, overrides: Overrides = None) -> Scenario:
-    """Read and validate a scenario: a file, a bundled name, a mapping of keys, or a `Scenario`.
+    """Read and validate a scenario, with the files that it names.
 
-    `overrides` sets dotted keys as `--set` does, as in `{"radio.loss": 0.2}`. None removes a key.
-    A name that could mean two scenarios, such as west.toml and the folder west, is refused.
+    Parameters
+    ----------
+    scenario : str, Path, mapping or Scenario
+        A file, the folder of a run or a plan, a bundled name, or keys shaped like the TOML. A name
+        that could mean two of these, such as west.toml and the folder west, is refused.
+    overrides : mapping, optional
+        New values by dotted key, as in `{"radio.loss": 0.2}`. None removes a key.
+
+    Returns
+    -------
+    Scenario
+
+    Examples
+    --------
+    >>> wsnsim.load_scenario("greenhouse", {"radio.loss": 0.2})
+    <Scenario greenhouse>
     """
     from wsnsim.scenario.loading import load
 
     return load(scenario, overrides)
 
 
-def new(name: str | Path, source: Source = "bundled:paper-field", *, force: bool = False) -> Path:
-    """Write `source` as a commented scenario to edit, and return its path, NAME.toml."""
+def new(
+    name: str | Path,
+    source: Source = "bundled:paper-field",
+    *,
+    force: bool = False,
+    progress: Progress = None,
+) -> Path:
+    """Write a scenario to edit, with a comment on every key.
+
+    Parameters
+    ----------
+    name : str or Path
+        The file to write. ".toml" is added if it lacks that.
+    source
+        The scenario to start from, in any form that `load_scenario` takes.
+    force : bool
+        Overwrite the file if it exists.
+    progress
+        As for `run`. A `Monitor` gets the warnings.
+
+    Returns
+    -------
+    Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> wsnsim.new("my-site", "greenhouse").name
+    'my-site.toml'
+    """
     from wsnsim.scenario.template import template_file, write_template
 
     source = apart_from(template_file(user_path(name)), source)
-    return write_template(load_scenario(source), user_path(name), force=force)
+    with monitor_for(progress) as monitor:
+        return write_template(load_scenario(source), user_path(name), monitor, force=force)
 
 
 def apart_from(output: Path, scenario: Source) -> Source:
@@ -65,7 +120,23 @@ def load_for(folder: Path | None, summary: str, scenario: Source, overrides: Ove
 
 
 def load_result(path: str | Path) -> Result:
-    """Read a saved run or mapped log, given its folder or its result.nc."""
+    """Read a saved run or mapped log.
+
+    Parameters
+    ----------
+    path : str or Path
+        Its folder, or the result.nc in that.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> wsnsim.run({"duration": 2, "nodes": {"count": 1}}).save("saved-run")
+    >>> wsnsim.load_result("saved-run").summary["stop_time"]
+    2.0
+    """
     from wsnsim.results.result import Result
     from wsnsim.results.runs import folder
     from wsnsim.results.runs.mapped import KIND, MappedLog
@@ -77,7 +148,27 @@ def load_result(path: str | Path) -> Result:
 
 
 def load_sweep(path: str | Path) -> Sweep:
-    """Read a sweep from its folder. Of one that is not finished, read the runs so far."""
+    """Read a saved sweep.
+
+    Parameters
+    ----------
+    path : str or Path
+        Its folder.
+
+    Returns
+    -------
+    Sweep
+        If it is not finished, with the runs so far.
+
+    Examples
+    --------
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> with ThreadPoolExecutor(1) as executor:
+    ...     done = wsnsim.sweep("synthetic", overrides={"duration": 5}, executor=executor)
+    >>> done.save("saved-sweep")
+    >>> len(wsnsim.load_sweep("saved-sweep").runs)
+    1
+    """
     from wsnsim.results.sweeps.sweep import read_sweep
 
     return read_sweep(user_path(path))
@@ -149,5 +240,5 @@ def _refuse_unrun(path: Path) -> None:
     if path / DATA not in files and (is_scenario or path / SUMMARY in files):
         raise InputError(
             f"{path} is a {'plan' if path / SUMMARY in files else 'scenario'}, and not a run; "
-            f"simulate it with `wsnsim run {path} --out DIR`, and name that folder"
+            f"simulate it with `wsnsim run {path}`, and name the folder of that run"
         )

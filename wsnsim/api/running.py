@@ -1,33 +1,56 @@
-"""One scenario: checked, run, or worked out without a run."""
+"""One scenario, checked or run."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from wsnsim._core.errors import EarlyStop
+from wsnsim._core.errors import Cancelled, EarlyStop, InputError
+from wsnsim._core.monitor import Monitor
 from wsnsim.api.arguments import Overrides, folder_of
 from wsnsim.api.drawing import animate, plot, run_pictures_in
 from wsnsim.api.opening import load_for, load_scenario
 from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for
 
 if TYPE_CHECKING:
-    import xarray
-
-    from wsnsim.results.prediction import Prediction
     from wsnsim.results.result import Result
+    from wsnsim.scenario.build.deployment import Deployment
     from wsnsim.scenario.loading import Source
     from wsnsim.workflows.simulation.check import CheckReport
 
 
-def check(scenario: Source, *, overrides: Overrides = None) -> CheckReport:
-    """Report a scenario's connectivity, safe step, channel load, delivery and memory."""
+def check(
+    scenario: Source, *, overrides: Overrides = None, progress: Progress = None
+) -> CheckReport:
+    """Report a scenario's connectivity, safe step, channel load, delivery and memory.
+
+    Parameters
+    ----------
+    scenario, overrides
+        As for `load_scenario`.
+    progress
+        As for `run`. A `Monitor` gets the notes and warnings.
+
+    Returns
+    -------
+    CheckReport
+        It prints as the command's report, and has each figure as an attribute.
+
+    Examples
+    --------
+    >>> report = wsnsim.check("paper-field")
+    >>> report.nodes, report.components
+    (200, 1)
+    """
     from wsnsim.scenario.build.deployment import deploy
     from wsnsim.workflows.simulation.check import check_up
 
-    deployment = deploy(load_scenario(scenario, overrides))
-    deployment.warn()
-    return check_up(deployment)
+    with monitor_for(progress) as monitor:
+        deployment = deploy(load_scenario(scenario, overrides))
+        deployment.report(monitor)
+        return check_up(deployment)
 
 
 def run(
@@ -39,88 +62,133 @@ def run(
     force: bool = False,
     progress: Progress = None,
 ) -> Result:
-    """Simulate a scenario. Given a folder `out`, write the data there, and with `plots` pictures.
+    """Simulate a scenario.
 
-    Divergence and Ctrl-C end the run early with a warning, and `summary["stop_reason"]` says so.
-    A folder that holds other work is refused without `force`, which replaces what wsnsim wrote
-    there and nothing else. Bars show on a terminal, unless `progress` says otherwise.
+    Parameters
+    ----------
+    scenario, overrides
+        As for `load_scenario`.
+    out : str or Path, optional
+        A folder for the data. Without it, nothing is written.
+    plots : bool
+        Also write the figures, the report and the animation into `out`.
+    force : bool
+        Replace other work that wsnsim wrote in `out`. No file of yours is ever replaced.
+    progress : bool, callable or Monitor, optional
+        True or False turns the bar on or off, which by default shows on a terminal. A function is
+        called with the fraction done. A `Monitor` can also cancel, and takes notes and warnings.
+
+    Returns
+    -------
+    Result
+        After divergence, Ctrl-C or cancelling it is partial. There is then a warning, and
+        `summary["stop_reason"]` is not "completed".
+
+    Examples
+    --------
+    >>> result = wsnsim.run("paper-field", overrides={"duration": 5, "site.cell": 2})
+    >>> result.summary["stop_reason"], result.data.truth.shape
+    ('completed', (10, 10))
     """
     from wsnsim.results.runs.folder import ANIMATION, DATA
     from wsnsim.scenario.build.deployment import deploy
-    from wsnsim.workflows.simulation.running import claim_output, run_deployment
 
-    folder = folder_of(out)
-    deployment = deploy(load_for(folder, DATA, scenario, overrides))
-    pictures = [*run_pictures_in("png"), ANIMATION] if plots else []
-    repeat = claim_output(deployment, folder, pictures, force=force)
-    deployment.warn()
     with monitor_for(progress) as monitor:
-        split = 0.7 if folder and plots else 1
+        folder = folder_of(out)
+        deployment = deploy(load_for(folder, DATA, scenario, overrides))
+        monitor.checkpoint(0)
+        pictures = [*run_pictures_in("png"), ANIMATION] if folder and plots else []
+        is_repeat = _prepare(deployment, folder, pictures, force)
+        deployment.report(monitor)
+        split = 0.7 if pictures else 1
         with ctrl_c_cancels(monitor):
             simulating = monitor.part(0, split, "simulating")
-            result = run_deployment(deployment, folder, simulating, repeat=repeat, force=force)
+            result = _simulate_and_save(deployment, folder, simulating, is_repeat, force)
+        for message in result.summary["warnings"][len(deployment.metadata.warnings) :]:
+            monitor.warn(message)
         if folder and plots and result.summary["stop_reason"] != "interrupted":
-            from wsnsim.plotting.views import has_estimates
-
-            try:
-                plot(result, folder)
-                if has_estimates(result):
-                    animate(result, folder / ANIMATION, progress=monitor.part(split, 1))
-            except KeyboardInterrupt as interrupt:
-                interrupt.add_note(
-                    f"the data is saved in {folder}; `plot` and `animate` can draw it"
-                )
-                raise
+            _draw(result, folder, monitor.part(split, 1, "drawing"))
         if detail := result.summary["stop_detail"]:
             monitor.warn(EarlyStop(detail))
     return result
 
 
-def predict(
-    scenario: Source,
-    out: str | Path | None = None,
-    *,
-    overrides: Overrides = None,
-    target_error: float | None = None,
-    force: bool = False,
-    progress: Progress = None,
-) -> Prediction:
-    """Work out a scenario's expected consistency and regularity, and the bounds, without a run.
+def _streams(deployment: Deployment) -> dict[str, str]:
+    """Return the files that are written as the run goes, by the key of [record] for each."""
+    from wsnsim.results.runs.folder import CAPTURE, TRACE
 
-    With a `target_error` for the ensemble, also find when it is reached, and the step and penalty
-    that reach it soonest. Given a folder `out`, write the tables and a figure there.
-    """
-    from wsnsim.results.storage.output import protect
-    from wsnsim.results.storage.summary import claim_for
-    from wsnsim.scenario.build.deployment import deploy
+    record = deployment.scenario.sections.record
+    return {
+        key: name for key, name in [("trace", TRACE), ("pcap", CAPTURE)] if getattr(record, key)
+    }
+
+
+def _prepare(
+    deployment: Deployment, out: Path | None, pictures: Collection[str], force: bool
+) -> bool:
+    """Refuse an output that may not be written. Return whether it holds this very run, complete."""
+    from wsnsim.protocols import BUILT_IN
+    from wsnsim.results.runs.folder import data_files, run_of
+    from wsnsim.results.storage.output import claim, protect
     from wsnsim.scenario.loading import input_paths
-    from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
 
-    deployment = deploy(load_scenario(scenario, overrides))
-    folder = folder_of(out)
-    if folder:
-        files = ["prediction.json", "prediction.csv", "prediction.png"]
-        protect(folder, files, input_paths(deployment.scenario))
-    problem = prepare_prediction(deployment, None if target_error is None else float(target_error))
-    if folder:
-        claim_for(folder / "prediction.json", problem.provenance, force=force)
-    with monitor_for(progress) as monitor:
-        deployment.warn()
-        prediction = predict_errors(problem, monitor.part(0, 1, "predicting"))
-    if folder:
-        prediction.save(folder, force=force)
-        plot(prediction, folder)
-    return prediction
+    streams, stated = _streams(deployment), (deployment.metadata.scenario, deployment.inputs)
+    if out is None:
+        for key, name in streams.items():
+            message = f"record.{key} = true needs a folder to write {name} in; pass `out`"
+            raise InputError(message, f"record.{key}")
+        return False
+    files = data_files(*stated) | dict.fromkeys([*streams.values(), *pictures])
+    protect(out, files, input_paths(deployment.scenario))
+    # A user's protocol may have changed in ways that the scenario does not show.
+    stored = deployment.scenario.kind in BUILT_IN and run_of(out, *stated)
+    claim(out, force=force or bool(stored))
+    return stored == "completed" and all((out / name).exists() for name in streams.values())
 
 
-def yardsticks(
-    scenario: Source, *, overrides: Overrides = None, level: float = 0.95
-) -> xarray.Dataset:
-    """Return centralised GLS with intervals at `level`, centralised SGD, and SGN's fixed point."""
-    from wsnsim.scenario.build.deployment import deploy
-    from wsnsim.workflows.prediction.baselines import compute_baselines
+def _simulate_and_save(
+    deployment: Deployment, out: Path | None, monitor: Monitor, is_repeat: bool, force: bool
+) -> Result:
+    """Save whatever was recorded, and only then raise a protocol's exception.
 
-    deployment = deploy(load_scenario(scenario, overrides))
-    baselines = compute_baselines(deployment, level)
-    deployment.warn()
-    return baselines
+    A repeat that ends early leaves the complete run in `out` alone.
+    """
+    from wsnsim.results.runs.folder import DATA, write
+    from wsnsim.results.storage.atomic import writing
+    from wsnsim.workflows.simulation.running import record_run, run_deployment
+
+    if out is None:
+        return run_deployment(deployment, monitor)
+    streams = _streams(deployment)
+    with ExitStack() as stack:
+        files: dict[str, Any] = {}
+        for key in () if is_repeat else streams:
+            path = stack.enter_context(writing(out / streams[key]))
+            file = path.open("wb") if key == "pcap" else path.open("w", -1, "utf-8", newline="")
+            files[key] = stack.enter_context(file)
+        result, failure = record_run(deployment, monitor, **files)
+        if isinstance(failure, OSError) and files and (out / DATA).exists():
+            raise failure  # a stream filled the disk, which must not cost the earlier run
+        if result.summary["stop_reason"] == "completed" or not is_repeat:
+            kept = streams.values()
+            write(out, result.data, result.nodes, deployment.inputs, afresh=force, keep=kept)
+    if failure is not None:
+        raise failure
+    return result
+
+
+def _draw(result: Result, out: Path, monitor: Monitor) -> None:
+    from wsnsim.plotting.views import has_estimates
+    from wsnsim.results.runs.folder import ANIMATION
+
+    remedy = f"the data is saved in {out}; `plot` and `animate` can draw it"
+    try:
+        monitor.checkpoint(0)
+        plot(result, out)
+        if has_estimates(result):
+            animate(result, out / ANIMATION, progress=monitor.part(0.3, 1))
+    except Cancelled:
+        monitor.warn(f"the drawing was cancelled, but {remedy}")
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(remedy)
+        raise

@@ -9,6 +9,7 @@ from wsnsim import api
 
 
 def new(
+    ctx: typer.Context,
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The file to write, NAME.toml.")],
     source: Annotated[
         str, typer.Option("--from", metavar="SCENARIO", help="The scenario to start from.")
@@ -18,4 +19,4 @@ def new(
     ] = False,
 ) -> None:
     """Write a commented scenario to edit."""
-    print(f"Wrote {api.new(name, source, force=force)}")
+    print(f"Wrote {api.new(name, source, force=force, progress=ctx.obj)}")

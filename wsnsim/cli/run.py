@@ -32,7 +32,7 @@ def run(
     ).summary
     if summary["stop_reason"] != "completed":
         status = INTERRUPTED if summary["stop_reason"] == "interrupted" else FAILED
-        ctx.obj.fail(f"{summary['stop_detail']}. What was recorded is in {out}", status)
+        ctx.obj.fail(f"{ctx.obj.early_stop}. What was recorded is in {out}", status)
     print(*account(summary), sep="\n")
     drawn = [name for name in _PICTURES if not no_plots and (out / name).exists()]
     ctx.obj.note(f"Saved in {out}{': see ' + listed(drawn) if drawn else ''}")

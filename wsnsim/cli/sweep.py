@@ -14,7 +14,7 @@ from wsnsim.cli.options import (
     overrides_from,
     values_from,
 )
-from wsnsim.cli.terminal import FAILED
+from wsnsim.cli.terminal import FAILED, INTERRUPTED
 
 
 def sweep(
@@ -66,6 +66,8 @@ def sweep(
         force=force,
         progress=ctx.obj,
     )
+    if ctx.obj.early_stop:
+        ctx.obj.fail(ctx.obj.early_stop, INTERRUPTED)
     ctx.obj.note(done)
     if (done.runs.stop_reason == "failed").all():
         ctx.obj.fail(f"every run failed; {out / 'runs.csv'} has the reasons", FAILED)

@@ -25,6 +25,8 @@ class Terminal(ProgressBar):
     def __init__(self, flags: Mapping[str, str]) -> None:
         super().__init__()
         self._flags = flags
+        self.early_stop = ""
+        """Why the work ended early, if it did. The command makes an error of this warning."""
 
     def reword(self, message: object) -> str:
         """Turn "pass `force`" into "pass --force", and "`sensors` = 3" into "--sensors 3"."""
@@ -41,7 +43,9 @@ class Terminal(ProgressBar):
 
     def warn(self, message: str) -> None:
         self.hide()
-        if not isinstance(message, EarlyStop):  # `wsnsim run` makes an error of that
+        if isinstance(message, EarlyStop):
+            self.early_stop = message
+        else:
             print(f"warning: {self.reword(message)}", file=sys.stderr)
 
     def fail(self, message: str, status: int) -> NoReturn:

@@ -49,6 +49,8 @@ def simulate(
             _show_progress(scheduler, int(config.schedule.records[-1]), monitor)
         with stopwatch.running():
             reason, failure = _run(scheduler, recorder)
+        if monitor and reason == "interrupted":
+            monitor.cancel()
         if recorder.latest is None:
             raise failure or _never_finite(network.protocols)
         records, frames = recorder.series()

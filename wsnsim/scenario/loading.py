@@ -24,7 +24,7 @@ from wsnsim.scenario.schema.config import FILE_KEYS, ScenarioConfig, scenario_er
 from wsnsim.scenario.schema.design import AREA_KEYS
 from wsnsim.scenario.schema.field import RasterField
 from wsnsim.scenario.schema.validation import validated
-from wsnsim.scenario.serialise import spell_out_graph, store_models
+from wsnsim.scenario.serialise import store_graph, store_models
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +47,8 @@ class Scenario:
     files: Mapping[str, Sequence[InputFile]]
     """By the key that names them. Only a log has more than one."""
     notes: tuple[str, ...]
+    """Warnings of keys that an override has dropped."""
+    inferred: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f"<Scenario {self.origin}>"
@@ -100,7 +102,7 @@ def load(
         )
         table = migrate_scenario(table)  # an override may state a format too
         held += store_models(table)
-        spell_out_graph(table)
+        inferred = tuple(store_graph(table))
         anchor_files(table, Path.cwd())
         sections = _with_prj(validated(ScenarioConfig, table))
         keys = dict(sections.protocol)
@@ -111,7 +113,16 @@ def load(
         _require_fitting(kind, protocol, settings, is_point)
         files = _named_files(sections, held) | ({"protocol.kind": [module]} if module else {})
     return Scenario(
-        origin, path, table, sections, name_of(kind), protocol, settings, files, tuple(notes)
+        origin,
+        path,
+        table,
+        sections,
+        name_of(kind),
+        protocol,
+        settings,
+        files,
+        tuple(notes),
+        inferred,
     )
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from wsnsim._core.errors import InputError, tell
+from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
 from wsnsim.field.sensing.linear_model import LinearModel
 from wsnsim.io.ids import as_ids
@@ -33,20 +33,24 @@ def _in_memory(name: str, content: bytes) -> InputFile:
     return InputFile((folder / name).absolute(), content)
 
 
-def spell_out_graph(table: Table) -> None:
-    """Replace a networkx graph at `radio.edges` by its edges, and name the nodes after its own."""
+def store_graph(table: Table) -> list[str]:
+    """Replace a networkx graph at `radio.edges` by its edges, and name the nodes after its own.
+
+    Return a note if that changes their number.
+    """
     radio, nodes = table.get("radio"), table.get("nodes", {})
     graph = radio.get("edges") if isinstance(radio, dict) and isinstance(nodes, dict) else None
     if radio is None or graph is None or not hasattr(graph, "is_directed"):
-        return
+        return []
     ids = dict(zip(graph, as_ids(graph), strict=True))
     if not ids or len(set(ids.values())) < len(ids):
         raise InputError("radio.edges has no nodes, or two whose labels print alike; relabel them")
     radio["edges"] = [[ids[first], ids[second]] for first, second in graph.edges()]
     radio["directed"] = graph.is_directed()
     names = list(ids.values())
-    if nodes.pop("count", len(names)) != len(names):
-        tell(f"the graph's {counted(len(names), 'node')} take the place of nodes.count")
+    count = nodes.pop("count", len(names))
     if not (isinstance(nodes.get("ids"), list) and {*map(str, nodes["ids"])} == {*map(str, names)}):
         nodes["ids"] = sorted(names) if isinstance(names[0], int) else names
     table["nodes"] = nodes
+    note = f"the graph's {counted(len(names), 'node')} take the place of nodes.count"
+    return [] if count == len(names) else [note]

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from wsnsim._core.errors import InputError, warn
+from wsnsim._core.errors import InputError
+from wsnsim._core.monitor import Monitor
 from wsnsim.results.storage.atomic import replacing, require_writable
 from wsnsim.results.storage.output import protect_inputs
 from wsnsim.scenario.loading import Scenario, input_paths
@@ -20,7 +21,7 @@ def template_file(name: Path) -> Path:
     return name if name.suffix == ".toml" else Path(f"{name}.toml")
 
 
-def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
+def write_template(scenario: Scenario, name: Path, monitor: Monitor, *, force: bool) -> Path:
     """Write `scenario` with comments to the `template_file` of `name`. Return the path."""
     if name.name in {"", ".."}:
         raise InputError(f"{name} is a folder; give a name for the scenario, such as my-site")
@@ -34,7 +35,9 @@ def write_template(scenario: Scenario, name: Path, *, force: bool) -> Path:
             raise InputError(f"{key} has no file yet; run it with `out`, and start from that run")
     module = scenario.file("protocol.kind")
     if module and module.path.parent.resolve() != path.parent.resolve():
-        warn(f"{path} needs {module.path.name} beside it; copy it from {module.path.parent}")
+        monitor.warn(
+            f"{path} needs {module.path.name} beside it; copy it from {module.path.parent}"
+        )
     moved = {
         key: [_from(path.parent, file.path) for file in files]
         for key, files in scenario.files.items()

@@ -8,7 +8,8 @@ import numpy as np
 
 from wsnsim._core.arrays import Ints, frozen
 from wsnsim._core.clock import DAY
-from wsnsim._core.errors import InputError, tell, warn
+from wsnsim._core.errors import InputError
+from wsnsim._core.monitor import Monitor
 from wsnsim.energy.devices import TWO_AA_CELLS
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.constants import NetworkConstants
@@ -74,12 +75,12 @@ class Deployment:
         """The step that would be picked if none were given."""
         return None if self.step_limit is None else safe_step(self.step_limit)
 
-    def warn(self) -> None:
-        """Say what was inferred, and issue the notes and warnings."""
-        for message in self.metadata.inferred:
-            tell(message)
+    def report(self, monitor: Monitor) -> None:
+        """Pass on what was inferred in building it, and the warnings."""
+        for message in (*self.scenario.inferred, *self.metadata.inferred):
+            monitor.note(message)
         for message in (*self.scenario.notes, *self.metadata.warnings):
-            warn(message)
+            monitor.warn(message)
 
 
 def deploy(scenario: Scenario) -> Deployment:

@@ -26,7 +26,7 @@ def last_errors(sweep: Sweep) -> Floats:
     return errors.pivot(index="case", columns="seed", values="error").to_numpy(float)
 
 
-def points_of(part: str, sweep: Sweep, column: str, *, scaled: bool) -> pd.DataFrame:
+def trend_points(part: str, sweep: Sweep, column: str, *, scaled: bool) -> pd.DataFrame:
     """Return each case's mean φ and its interval, if `scaled` as a share of the first case's."""
     errors = last_errors(sweep)
     rows = [ratio_of(row, errors[0]) if scaled else mean_of(row) for row in errors]
@@ -34,19 +34,19 @@ def points_of(part: str, sweep: Sweep, column: str, *, scaled: bool) -> pd.DataF
     return table.assign(part=part, x=sweep.summary[column])[["part", "x", *Estimate._fields]]
 
 
-def fall(part: str, claim: str, before: Floats, after: Floats, paper: float | None) -> Claim:
+def judge_fall(part: str, claim: str, before: Floats, after: Floats, paper: float | None) -> Claim:
     """Judge that paired errors fall, by the share `paper` if it gives one."""
     change, low, high = (float(ratio) - 1 for ratio in ratio_of(after, before))
     verdict: Verdict = "agrees" if high < 0 else "disagrees" if low > 0 else "not shown"
     if verdict == "agrees" and paper is not None and not low <= -paper <= high:
         verdict = "differs in size"
     measured = f"{change:+.1%}" + ("" if np.isnan(high) else f" ({low:+.1%} to {high:+.1%})")
-    note = "Other seeds could turn it round; raise --repeats." * (verdict == "not shown")
+    note = "Other seeds could turn it round; raise `repeats`." * (verdict == "not shown")
     said = "it falls" if paper is None else f"{-paper:+.0%}"
     return Claim(part, claim, said, measured, verdict, note)
 
 
-def of_the_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:
+def judge_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:
     """Judge Figures 1 and 2, of which the second shows a node at `times`."""
     curves, unit = sweep.curves.set_index("time"), sweep.about["unit"]
     end = mean_of(last_errors(sweep)[0])
@@ -57,7 +57,7 @@ def of_the_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:
         "it falls",
         f"from {plus_minus(start.ensemble_error_mean, start.ensemble_error_high)} to "
         f"{plus_minus(float(end.mean), float(end.high))} {unit}",
-        _apart(np.array([[start.ensemble_error_low, start.ensemble_error_high], end[1:]])),
+        _judge_series(np.array([[start.ensemble_error_low, start.ensemble_error_high], end[1:]])),
     )
     is_within = end.low <= _PAPER_ERROR <= end.high
     yield Claim(
@@ -78,24 +78,24 @@ def of_the_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:
             f"{plus_minus(row.node_rmse_mean, row.node_rmse_high)} {unit} at {row.Index:g} s"
             for row in rows.itertuples()
         ),
-        _apart(rows[["node_rmse_low", "node_rmse_high"]].to_numpy()),
+        _judge_series(rows[["node_rmse_low", "node_rmse_high"]].to_numpy()),
     )
 
 
-def _apart(intervals: Floats) -> Verdict:
+def _judge_series(intervals: Floats) -> Verdict:
     """Judge that a series falls, given the (low, high) of each member."""
     if (intervals[1:, 1] < intervals[:-1, 0]).all():
         return "agrees"
     return "disagrees" if (intervals[1:, 0] > intervals[:-1, 1]).any() else "not shown"
 
 
-def of_the_birds(fit: Fit | None) -> Iterator[Claim]:
+def judge_birds(fit: Fit | None) -> Iterator[Claim]:
     """Judge Figure 3 and Table 1, or say that they are skipped."""
     sgn, gls = _PAPER_NORMS
     close = "Figure 3", "SGN's residual norm is close to GLS's", f"{sgn / gls:.2f} times it"
     inside = "Table 1", "SGN's coefficients are inside GLS's 97% intervals", "4 of 8"
     if fit is None:
-        note = f"It needs the bird table, which is published as {BIRDS}; give it with --birds."
+        note = f"It needs the bird table, which is published as {BIRDS}; give it with `birds`."
         yield from (Claim(*claim, "", "skipped", note) for claim in (close, inside))
         return
     summary, last, terms = fit.summary, fit.convergence.iloc[-1], len(fit.coefficients)

@@ -12,7 +12,7 @@ from wsnsim.scenario.loading import load
 from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
 
 
-def of_the_theorems() -> Iterator[Claim]:
+def judge_theorems() -> Iterator[Claim]:
     """Judge each bound on the continuous-time limit, which is what the theorems concern."""
     row = _two_nodes((1, 1), (1, 2), 0.0, 0.01).table.iloc[-1]
     yield Claim(

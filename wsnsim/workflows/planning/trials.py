@@ -13,7 +13,6 @@ from scipy.sparse import csgraph
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import to_seconds, to_ticks
 from wsnsim._core.errors import WsnsimWarning
-from wsnsim._core.monitor import Monitor
 from wsnsim.field.truth import GmrfField
 from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.scenario.build.deployment import Deployment, deploy
@@ -96,7 +95,7 @@ class Trials:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore", WsnsimWarning)
                     deployment = deploy(scenario)
-                    result = run_deployment(deployment, None, Monitor())
+                    result = run_deployment(deployment)
             except Exception as error:  # a user's protocol may raise anything
                 self._note(f"a trial run failed ({error}), so the plan is not verified")
                 return

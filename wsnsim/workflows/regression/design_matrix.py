@@ -52,7 +52,7 @@ class Regression:
         return own
 
 
-def regression_of(
+def build_regression(
     response: Column, predictors: Sequence[Column], group: Column, categorical: Collection[str]
 ) -> Regression:
     """Build the regression, or name what makes it impossible."""
@@ -65,7 +65,7 @@ def regression_of(
     gaps = {name: int((~there).sum()) for name, there in present.items() if not there.all()}
     complete = np.logical_and.reduce(list(present.values()))
     if not complete.any():
-        empty = f"; the gaps are in {_tally(gaps)}" if gaps else ""
+        empty = f"; the gaps are in {_list_gaps(gaps)}" if gaps else ""
         raise InputError(f"it has no complete row{empty}; fill them, or leave a column out")
 
     terms, values, baselines = [INTERCEPT], [np.ones(complete.sum())], {}
@@ -107,19 +107,19 @@ def regression_of(
     )
 
 
-def _tally(gaps: dict[str, int]) -> str:
+def _list_gaps(gaps: dict[str, int]) -> str:
     return listed([f"{name} ({count:,})" for name, count in gaps.items()])
 
 
-def gap_report(regression: Regression) -> str | None:
+def gap_warning(regression: Regression) -> str | None:
     """Say how many rows were left out, and for which columns."""
     if not regression.dropped:
         return None
     total = counted(regression.dropped + len(regression.response), "row")
-    return f"left out {regression.dropped:,} of {total} for gaps in {_tally(regression.gaps)}"
+    return f"left out {regression.dropped:,} of {total} for gaps in {_list_gaps(regression.gaps)}"
 
 
-def lookalikes(labels: Iterable[str]) -> str | None:
+def lookalike_warning(labels: Iterable[str]) -> str | None:
     """Warn of labels that differ only in case or a final full stop, as slips of typing do."""
     seen: dict[str, str] = {}
     for label in dict.fromkeys(labels):
@@ -169,8 +169,8 @@ def _require_independent(design: Floats, terms: list[str]) -> None:
 def pack_groups(sizes: Ints, nodes: int) -> Ints:
     """Return a node for each group: the largest group first, each to the node with fewest rows."""
     loads = [(0, node) for node in range(min(nodes, len(sizes)))]
-    homes = np.empty(len(sizes), np.int64)
+    node_of_group = np.empty(len(sizes), np.int64)
     for group in np.argsort(-sizes, kind="stable"):
-        load, homes[group] = loads[0]
-        heapq.heapreplace(loads, (load + int(sizes[group]), int(homes[group])))
-    return homes
+        load, node_of_group[group] = loads[0]
+        heapq.heapreplace(loads, (load + int(sizes[group]), int(node_of_group[group])))
+    return node_of_group

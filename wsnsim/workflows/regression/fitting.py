@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,10 @@ from pydantic import Field
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
-from wsnsim._core.errors import InputError, WsnsimError, error_context, warn
+from wsnsim._core.errors import InputError, WsnsimError, error_context
 from wsnsim._core.format import counted, listed
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.paths import user_path
-from wsnsim._core.progress import Progress
 from wsnsim._core.settings import LARGEST, NonNegative, Settings
 from wsnsim.engine.simulation import simulate
 from wsnsim.field.sensing.linear_model import LinearModel
@@ -30,10 +29,10 @@ from wsnsim.scenario.loading import load
 from wsnsim.theory.gls import gls
 from wsnsim.workflows.regression.design_matrix import (
     Regression,
-    gap_report,
-    lookalikes,
+    build_regression,
+    gap_warning,
+    lookalike_warning,
     pack_groups,
-    regression_of,
 )
 
 _MOST_RUNS = 10_000
@@ -53,48 +52,54 @@ class FitSettings(Settings):
 
 
 def read_regression(
-    table: Any, response: str, predictors: Sequence[str], group: str, categorical: Sequence[str]
+    table: Any,
+    response: str,
+    predictors: Sequence[str],
+    group: str,
+    categorical: Sequence[str],
+    monitor: Monitor,
 ) -> Regression:
     """Read the named columns from a file or a DataFrame."""
     if not predictors:
         raise InputError("no predictors are named; give one or more columns, separated by commas")
     lowered = {name.lower() for name in categorical}
-    if strays := sorted(lowered - {name.lower() for name in predictors}):
-        raise InputError(f"{listed(strays)} is named as categorical; name it as a predictor too")
-    names, is_frame = [str(response), *predictors, str(group)], isinstance(table, pd.DataFrame)
-    if not (is_frame or isinstance(table, str | os.PathLike)):
+    if unknown := sorted(lowered - {name.lower() for name in predictors}):
+        raise InputError(f"{listed(unknown)} is named as categorical; name it as a predictor too")
+    names, in_memory = [str(response), *predictors, str(group)], isinstance(table, pd.DataFrame)
+    if not (in_memory or isinstance(table, str | os.PathLike)):
         raise InputError(f"the table is a {type(table).__name__}; give a file or a DataFrame")
-    with error_context("the table" if is_frame else os.fspath(table)):
-        if is_frame:
+    with error_context("the table" if in_memory else os.fspath(table)):
+        if in_memory:
             columns = columns_of_frame(table, names)
         else:
             sheet = TextTable.of(InputFile.read(user_path(table)))
             for message in sheet.warnings:
-                warn(f"{table}: {message}")
+                monitor.warn(f"{table}: {message}")
             columns = columns_of_sheet(sheet, names)
-        return regression_of(columns[0], columns[1:-1], columns[-1], lowered)
+        return build_regression(columns[0], columns[1:-1], columns[-1], lowered)
 
 
-def fit_regression(
-    regression: Regression, settings: FitSettings, out: Path | None, force: bool, progress: Progress
-) -> Fit:
+def fit_provenance(regression: Regression, settings: FitSettings) -> dict[str, Any]:
+    """Return the start of a fit's summary, which tells it from other work."""
+    arrays = regression.design, regression.response, regression.means, regression.scales
+    labels = [regression.name, *regression.terms, *regression.groups.tolist()]
+    return report.heading(*(array.tobytes() for array in arrays), settings, labels)
+
+
+def fit_regression(regression: Regression, settings: FitSettings, monitor: Monitor) -> Fit:
     """Run SGN and GLS, and give both in the table's own units."""
     names, membership, sizes = np.unique(regression.groups, return_inverse=True, return_counts=True)
-    homes = pack_groups(sizes, settings.nodes)
-    deployment = _deployment(regression, homes[membership], settings)
-    labels = [regression.name, *regression.terms, *names, *regression.means, *regression.scales]
-    start = report.heading(*deployment.inputs.values(), settings, labels)
-    if out:
-        report.claim_for(out / "summary.json", start, force=force)
-    warnings = _warnings(regression, len(names), settings.nodes)
+    node_of_group = pack_groups(sizes, settings.nodes)
+    deployment = _deployment(regression, node_of_group[membership], settings)
+    warnings = _data_warnings(regression, len(names), settings.nodes)
     for message in warnings:
-        warn(message)
+        monitor.warn(message)
 
-    updates, paths, weights = _runs(deployment, settings, progress)
-    coefficients, residuals = _compared(
+    updates, paths, weights = _run_sgn(deployment, settings, monitor)
+    coefficients, residuals = _compare_with_gls(
         regression, deployment, paths[:, -1].mean(axis=0), settings.level
     )
-    residuals.insert(0, "node", homes[membership])
+    residuals.insert(0, "node", node_of_group[membership])
     norms = _residual_norms(regression, paths)
     spread = {"mean": norms.mean(axis=0), "least": norms.min(axis=0), "greatest": norms.max(axis=0)}
     tables = {
@@ -104,37 +109,39 @@ def fit_regression(
         ),
         "residuals": residuals,
         "groups": pd.DataFrame(
-            {"node": homes, "rows": sizes}, pd.Index(names.tolist(), name="group")
+            {"node": node_of_group, "rows": sizes}, pd.Index(names.tolist(), name="group")
         ),
     }
     figures = _figures(regression, tables)
     ratio = figures["residual_norm_ratio"]
-    for message in _doubts(ratio, spread["mean"], weights, tables["groups"]):
-        warn(message)
+    for message in _convergence_warnings(ratio, spread["mean"], weights, tables["groups"]):
+        monitor.warn(message)
         warnings.append(message)
     network = {"nodes": len(weights), "node_weights": weights.tolist(), "warnings": warnings}
-    fit = Fit(**tables, summary=start | settings.model_dump() | figures | network)
-    if out:
-        fit.save(out, force=force)
-    return fit
+    summary = fit_provenance(regression, settings) | settings.model_dump() | figures | network
+    return Fit(**tables, summary=summary)
 
 
-def _warnings(regression: Regression, groups: int, nodes: int) -> list[str]:
+def _data_warnings(regression: Regression, groups: int, nodes: int) -> list[str]:
     levels = [
         *(f"{name}={level}" for name, level in regression.baselines.items()),
         *regression.terms,
     ]
-    doubts = gap_report(regression), lookalikes(levels), lookalikes(regression.groups.tolist())
-    found = [doubt for doubt in doubts if doubt]
+    found = (
+        gap_warning(regression),
+        lookalike_warning(levels),
+        lookalike_warning(regression.groups.tolist()),
+    )
+    warnings = [message for message in found if message]
     if groups < nodes:
-        found.append(
+        warnings.append(
             f"a group is never split, so there {'is' if groups == 1 else 'are'} "
             f"{counted(groups, 'node')}, not {nodes}"
         )
-    return found
+    return warnings
 
 
-def _doubts(
+def _convergence_warnings(
     ratio: float | None, norms: Floats, weights: Floats, groups: pd.DataFrame
 ) -> Iterator[str]:
     """Yield what casts doubt on SGN's answer, given its mean residual norm at each record."""
@@ -142,9 +149,9 @@ def _doubts(
         late = norms[3 * len(norms) // 4 - 1 :]
         falling = late[-1] < 0.99 * late[0] or (np.diff(late) < 0).all()
         remedy = (
-            "it is still falling, so raise --updates or --step"
+            "it is still falling, so raise `updates` or `step`"
             if falling
-            else "SGN weights the nodes differently; try other --nodes, --updates or --step"
+            else "SGN weights the nodes differently; try other `nodes`, `updates` or `step`"
         )
         yield f"SGN's residual norm is {ratio:.3g} times GLS's; {remedy}"
     share = weights.max() / weights.sum()
@@ -156,7 +163,7 @@ def _doubts(
         )
 
 
-def _compared(
+def _compare_with_gls(
     regression: Regression, deployment: Deployment, sgn: Floats, level: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the coefficients and residuals of `sgn` and of feasible GLS, in the table's units."""
@@ -221,22 +228,21 @@ def _deployment(regression: Regression, node_of_row: Ints, settings: FitSettings
     return deploy(load(scenario))
 
 
-def _runs(
-    deployment: Deployment, settings: FitSettings, progress: Progress
+def _run_sgn(
+    deployment: Deployment, settings: FitSettings, monitor: Monitor
 ) -> tuple[Ints, Floats, Floats]:
     """Return the updates at each record, each run's ensemble then, and the mean last weights."""
     paths, weights = [], []
     for run in range(settings.runs):
         # The seeds of two fits never overlap, and in a fixed data set they draw only the batches.
         seed = settings.seed * _MOST_RUNS + run
-        recording = simulate(replace(deployment.config, seed=seed))
-        if recording.stop_reason == "interrupted":
-            raise KeyboardInterrupt
+        step = monitor.part(run / settings.runs, (run + 1) / settings.runs)
+        recording = simulate(replace(deployment.config, seed=seed), None, step)
+        step.checkpoint(0)
         if recording.stop_reason != "completed":
             raise recording.failure or WsnsimError("SGN diverged; use a smaller step")
         paths.append(recording.records.estimates)
         weights.append(recording.weights)
-        progress((run + 1) / settings.runs)
     return recording.records.ticks // TICKS_PER_SECOND, np.array(paths), np.mean(weights, axis=0)
 
 

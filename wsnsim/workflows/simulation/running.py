@@ -1,100 +1,49 @@
-"""Runs a deployment, and keeps whatever comes of it."""
+"""Runs a deployment, and puts the centralised baselines beside what it recorded."""
 
-from collections.abc import Collection
-from contextlib import ExitStack
-from pathlib import Path
+from typing import BinaryIO, TextIO
 
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
-from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
 from wsnsim.engine.simulation import simulate
-from wsnsim.protocols import BUILT_IN
 from wsnsim.radio.ieee802154.pcap import Pcap
 from wsnsim.results.result import Result
-from wsnsim.results.runs import folder
 from wsnsim.results.runs.dataset import to_dataset
-from wsnsim.results.runs.network_variables import network_warnings
 from wsnsim.results.runs.recording import Recording
 from wsnsim.results.runs.trace import Trace
 from wsnsim.results.runs.truth_variables import Kriged
-from wsnsim.results.storage.atomic import writing
-from wsnsim.results.storage.output import claim, protect
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths
 from wsnsim.theory.centralised import Centralised
 
 
-def claim_output(
-    deployment: Deployment, out: Path | None, pictures: Collection[str], *, force: bool
-) -> bool:
-    """Refuse, before any work, an output that could not or should not be written.
-
-    Return whether `out` already holds this very run, complete.
-    """
-    scenario = deployment.scenario
-    if out is None:
-        for key, name in _streams(deployment).items():
-            raise InputError(f"record.{key} = true needs a folder to write {name} in; pass `out`")
-        return False
-    data = folder.data_files(deployment.metadata.scenario, deployment.inputs)
-    others = dict.fromkeys([*_streams(deployment).values(), *pictures])
-    protect(out, data | others, input_paths(scenario))
-    # A user's protocol may have changed in ways that the scenario does not show.
-    stored = scenario.kind in BUILT_IN and folder.run_of(
-        out, deployment.metadata.scenario, deployment.inputs
-    )
-    claim(out, force=force or bool(stored))
-    streamed = all((out / name).exists() for name in _streams(deployment).values())
-    return stored == "completed" and streamed
-
-
-def run_deployment(
-    deployment: Deployment,
-    out: Path | None,
-    monitor: Monitor,
-    *,
-    repeat: bool = False,
-    force: bool = False,
-) -> Result:
-    """Simulate, and write the data into a claimed folder, if given.
-
-    A `repeat` that ends early leaves the complete run there alone. A protocol's exception is raised
-    as it is, once what was recorded before it has been saved.
-    """
-    with ExitStack() as files:
-        names = {} if repeat else _streams(deployment)
-        drafts = {key: files.enter_context(writing(out / names[key])) for key in names if out}
-        trace = capture = None
-        if draft := drafts.get("trace"):
-            trace = Trace(files.enter_context(draft.open("w", encoding="utf-8", newline="")))
-        if draft := drafts.get("pcap"):
-            capture = Pcap(files.enter_context(draft.open("wb"))).write
-        recording = simulate(deployment.config, trace, monitor, capture)
-        if isinstance(recording.failure, OSError) and drafts and _holds_a_run(out):
-            raise recording.failure  # a stream found no room, which must not cost the earlier run
-        data = to_dataset(
-            deployment.metadata,
-            recording,
-            _centralised(deployment, recording) if deployment.linear else {},
-            _kriged(deployment, recording),
-            _stop_detail(deployment, recording),
-        )
-        result = Result(data, deployment.inputs, input_paths(deployment.scenario))
-        if out is not None and (recording.stop_reason == "completed" or not repeat):
-            streams = _streams(deployment).values()
-            folder.write(out, data, result.nodes, deployment.inputs, afresh=force, keep=streams)
-    if recording.failure is not None:
-        raise recording.failure
-    for message in network_warnings(recording):
-        monitor.warn(message)
+def run_deployment(deployment: Deployment, monitor: Monitor | None = None) -> Result:
+    """Simulate. A run that diverges or is cancelled is partial, and its `stop_reason` says so."""
+    result, failure = record_run(deployment, monitor)
+    if failure is not None:
+        raise failure
     return result
 
 
-def _holds_a_run(out: Path | None) -> bool:
-    return out is not None and (out / folder.DATA).exists()
+def record_run(
+    deployment: Deployment,
+    monitor: Monitor | None,
+    trace: TextIO | None = None,
+    pcap: BinaryIO | None = None,
+) -> tuple[Result, BaseException | None]:
+    """Simulate, streaming into the open files. Return the result, and any exception in the run."""
+    tracer, capture = Trace(trace) if trace else None, Pcap(pcap).write if pcap else None
+    recording = simulate(deployment.config, tracer, monitor, capture)
+    data = to_dataset(
+        deployment.metadata,
+        recording,
+        _centralised(deployment, recording) if deployment.linear else {},
+        _kriged(deployment, recording),
+        _stop_detail(deployment, recording),
+    )
+    return Result(data, deployment.inputs, input_paths(deployment.scenario)), recording.failure
 
 
 def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
@@ -132,13 +81,6 @@ def _centralised(deployment: Deployment, recording: Recording) -> dict[str, Floa
             else np.full(len(rounds), np.nan)
         )
     return lines
-
-
-def _streams(deployment: Deployment) -> dict[str, str]:
-    """Return the files that are written as the run goes, by the key that asks for each."""
-    record = deployment.scenario.sections.record
-    files = {"trace": folder.TRACE, "pcap": folder.CAPTURE}
-    return {key: name for key, name in files.items() if getattr(record, key)}
 
 
 def _stop_detail(deployment: Deployment, recording: Recording) -> str | None:

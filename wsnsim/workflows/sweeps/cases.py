@@ -35,14 +35,14 @@ class Case:
     digests: dict[Path, str]
     """Of its files, by path."""
 
-    def seeded(self, seed: int) -> Scenario:
+    def with_seed(self, seed: int) -> Scenario:
         """Return the scenario of one run."""
         sections = self.scenario.sections.model_copy(update={"seed": seed})
         return replace(self.scenario, sections=sections)
 
-    def blamed(self) -> AbstractContextManager[None]:
+    def error_context(self) -> AbstractContextManager[None]:
         """Name this case in any error."""
-        return _blamed(self.combination)
+        return _case_context(self.combination)
 
     @cached_property
     def parts(self) -> dict[str, str]:
@@ -53,7 +53,7 @@ class Case:
             contents = [(file.path.name, self.digests[file.path]) for file in files]
             parts[f"the file of {key}"] = _digest(contents)
         if not scenario.file("protocol.kind"):
-            parts["the protocol's code"] = _digest(list(_code_of(scenario.protocol)))
+            parts["the protocol's code"] = _digest(list(_code_identity(scenario.protocol)))
         for name, keys in self._table().items():
             if name not in {"seed", "format"}:
                 parts[f"[{name}]" if isinstance(keys, dict) else name] = _digest(keys)
@@ -96,7 +96,7 @@ def load_cases(study: Study) -> list[Case]:
     """Validate the keys of every combination. A file that several name is read once."""
     cases, known, digests = [], dict[Path, InputFile](), dict[Path, str]()
     for combination in study.combinations:
-        with _blamed(combination):
+        with _case_context(combination):
             scenario = load(
                 combination.source,
                 combination.overrides,
@@ -111,7 +111,7 @@ def load_cases(study: Study) -> list[Case]:
     return cases
 
 
-def _blamed(combination: Combination) -> AbstractContextManager[None]:
+def _case_context(combination: Combination) -> AbstractContextManager[None]:
     return error_context(f"case {combination.name}") if combination.labels else nullcontext()
 
 
@@ -120,7 +120,7 @@ def _digest(value: Any, length: int = 12) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
-def _code_of(protocol: type) -> Iterator[Any]:
+def _code_identity(protocol: type) -> Iterator[Any]:
     """Yield what shows an edit to a user's class: its module's source, or else its bytecode."""
     for kind in protocol.__mro__:
         if kind.__module__.partition(".")[0] in {"wsnsim", "abc", "builtins"}:

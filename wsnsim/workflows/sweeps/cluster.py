@@ -8,11 +8,13 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from typing import Any
 
-from wsnsim._core.errors import InputError, WsnsimError, tell
+from wsnsim._core.errors import InputError, WsnsimError
+from wsnsim._core.monitor import Monitor
 from wsnsim.workflows.sweeps.workers import GONE, Workers
 
 _CONNECT_SECONDS = 10
 _COUNT_EVERY = 2
+_NO_WORKERS = "The scheduler has no workers now. Waiting for a `dask worker` to join it."
 
 
 class Cluster(Workers):
@@ -22,9 +24,9 @@ class Cluster(Workers):
     that dies, and never ends a run whose result is lost while it is fetched.
     """
 
-    def __init__(self, client: Any, options: Mapping[str, Any]) -> None:
-        self._client, self._options = client, options
-        self._count, self._counted, self._has_told = 0, -float("inf"), False
+    def __init__(self, client: Any, options: Mapping[str, Any], monitor: Monitor) -> None:
+        self._client, self._options, self._monitor = client, options, monitor
+        self._count, self._counted, self._has_noted = 0, -float("inf"), False
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         # As a pure task, a run that is tried again would be given its earlier failure.
@@ -34,7 +36,7 @@ class Cluster(Workers):
         if not isinstance(future, Future):  # as it is if Dask refused the call
             future.release()
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         if self._client.status != "running":
             raise WsnsimError(GONE)
         if time.monotonic() > self._counted + _COUNT_EVERY:
@@ -42,9 +44,9 @@ class Cluster(Workers):
                 self._count, self._counted = len(self._client.nthreads()), time.monotonic()
             except (OSError, RuntimeError):
                 raise WsnsimError(GONE) from None
-            if not self._count and not self._has_told:
-                tell("The scheduler has no workers now. Waiting for a `dask worker` to join it.")
-                self._has_told = True
+            if not self._count and not self._has_noted:
+                self._monitor.note(_NO_WORKERS)
+                self._has_noted = True
         return 2 * self._count + 2
 
     def deaths(self, error: BaseException) -> int:
@@ -56,22 +58,22 @@ class Cluster(Workers):
         """Dask's nannies start workers again."""
 
 
-def cluster_behind(executor: Executor) -> Cluster | None:
+def cluster_of(executor: Executor, monitor: Monitor) -> Cluster | None:
     """Return the cluster of an executor that `client.get_executor()` made, with its options."""
     module = sys.modules.get("distributed.cfexecutor")
     if module is None or not isinstance(executor, module.ClientExecutor):
         return None
-    return Cluster(executor._client, executor._kwargs)
+    return Cluster(executor._client, executor._kwargs, monitor)  # Dask has no public way to them
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Cluster]:
+def connect(address: str, monitor: Monitor) -> Iterator[Cluster]:
     """Yield the cluster of the scheduler at `address`, and then disconnect."""
     try:
         import distributed
     except ImportError:
         raise InputError(
-            "--scheduler needs dask.distributed; install it with pip install 'wsnsim[cluster]'"
+            "`scheduler` needs dask.distributed; install it with pip install 'wsnsim[cluster]'"
         ) from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -84,7 +86,7 @@ def connect(address: str) -> Iterator[Cluster]:
     level = log.level
     log.setLevel(logging.CRITICAL)  # it logs the loss of a scheduler, which the sweep reports
     try:
-        yield Cluster(client, {})
+        yield Cluster(client, {}, monitor)
     finally:
         client.close()
         log.setLevel(level)

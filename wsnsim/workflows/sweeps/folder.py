@@ -1,12 +1,12 @@
 """A sweep's folder: whether the runs in it are this sweep's, and making it ready for more."""
 
-import errno
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
@@ -28,10 +28,10 @@ _DERIVED = [
 
 
 @contextmanager
-def prepared(
-    folder: Path, about: Mapping[str, Any], cases: Sequence[Case], force: bool
+def open_journal(
+    folder: Path, manifest: Mapping[str, Any], cases: Sequence[Case], force: bool
 ) -> Iterator[Journal]:
-    """Write what is asked for, yield the runs that are already done, and keep other sweeps out.
+    """Write the manifest, yield the runs that are already done, and keep other sweeps out.
 
     A sweep may grow by cases and seeds. Anything else would leave runs behind, and needs `force`.
     """
@@ -41,53 +41,41 @@ def prepared(
     inputs = {path for case in cases for path in input_paths(case.scenario)}
     protect(folder, dict.fromkeys(DATA_FILES) | files, inputs)
     claim(folder, force=force or (folder / ABOUT).is_file())
-    with _locked(folder):
-        yield _ready(folder, about, cases, files, force)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Hold a lock, where the system has them. It ends with the process, however that ends."""
-    if os.name != "posix":
-        yield
-        return
-    import fcntl
-
-    with (folder / _LOCK).open("ab") as file:
+    with ExitStack() as held:
         try:
-            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # unlike flock, no worker inherits it
-        except OSError as error:
-            if error.errno in {errno.EACCES, errno.EAGAIN}:
-                raise InputError(
-                    f"another sweep is running in {folder}; wait for it, or choose another folder"
-                ) from None
-        yield
+            with suppress(NotImplementedError):  # on a disk without locks
+                held.enter_context(filelock.FileLock(folder / _LOCK, blocking=False))
+        except filelock.Timeout:
+            raise InputError(
+                f"another sweep is running in {folder}; wait for it, or choose another folder"
+            ) from None
+        yield _write_manifest(folder, manifest, cases, files, force)
 
 
-def _ready(
+def _write_manifest(
     folder: Path,
-    about: Mapping[str, Any],
+    manifest: Mapping[str, Any],
     cases: Sequence[Case],
     files: Mapping[str, bytes],
     force: bool,
 ) -> Journal:
     """Nothing is removed until the new files are written, so a full disk costs no earlier sweep."""
-    asked, is_sweep = f"{json.dumps(about, indent=1)}\n".encode(), (folder / ABOUT).is_file()
+    content, is_sweep = f"{json.dumps(manifest, indent=1)}\n".encode(), (folder / ABOUT).is_file()
     journal = None if force else Journal(folder)
-    if is_sweep and journal and (change := next(_changes(read_about(folder), about), None)):
+    if is_sweep and journal and (change := next(_changes(read_about(folder), manifest), None)):
         raise InputError(
-            f"{folder} holds {counted(len(journal), 'run')} of another sweep: {change}. Choose "
-            "another folder, or start afresh with --force (force=True in Python)"
+            f"{folder} holds {counted(len(journal), 'run')} of another sweep: {change}; choose "
+            "another folder, or start afresh with `force`"
         )
-    is_same = is_sweep and (folder / ABOUT).read_bytes() == asked
-    keys = ((case.fingerprint, seed) for case in cases for seed in about["seeds"])
+    is_same = is_sweep and (folder / ABOUT).read_bytes() == content
+    keys = ((case.fingerprint, seed) for case in cases for seed in manifest["seeds"])
     outdated = [] if is_same and journal and all(map(journal.is_final, keys)) else _DERIVED
 
     def keep(name: str) -> bool:
         is_stale = force or name in outdated or name.startswith(f"{CASES}/")
         return name == _LOCK or not is_stale
 
-    replace_work(folder, {**files, ABOUT: asked}, keep)
+    replace_work(folder, {**files, ABOUT: content}, keep)
     list_as_own(folder, {name: folder / name for name in (RUNS, _LOCK)})
     return Journal(folder) if journal is None else journal
 

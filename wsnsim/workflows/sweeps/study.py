@@ -22,7 +22,7 @@ from wsnsim.scenario.schema.config import FORMAT, STUDY_KEYS, require_known_form
 from wsnsim.scenario.schema.validation import validated
 
 
-class StudyKeys(Settings):
+class StudyConfig(Settings):
     """The keys of a study file."""
 
     format: int = FORMAT
@@ -55,14 +55,14 @@ class Study:
 
     origin: str
     folder: Path
-    keys: StudyKeys
+    keys: StudyConfig
     combinations: list[Combination]
     seeds: list[int] | None
     """If they are listed. Otherwise they count up from the scenario's."""
     repeats: int
 
 
-def study_of(
+def read_study(
     source: Source,
     vary: Mapping[str, Any],
     variants: Mapping[str, Any],
@@ -78,7 +78,7 @@ def study_of(
         _require_mappings(vary, variants)
         if "seed" in vary:  # an argument wins over the study's own keys
             table.pop("repeats", None)
-        keys = validated(StudyKeys, (table if is_study else {}) | plain(options))
+        keys = validated(StudyConfig, (table if is_study else {}) | plain(options))
         base = _source(keys.scenario, folder) if is_study else source
         fixed, varied = _overrides(overrides, here), _axes(vary, here)
         for key in fixed:
@@ -91,7 +91,7 @@ def study_of(
             raise InputError('scenario is missing; name one, as in scenario = "paper-field"')
         seeds = _listed_seeds(axes.pop("seed", None), keys.repeats)
         repeats = len(seeds) if seeds else keys.repeats or 1
-        _require_few(max(len(kinds), 1) * math.prod(map(len, axes.values())), repeats)
+        _require_size(max(len(kinds), 1) * math.prod(map(len, axes.values())), repeats)
         common = _overrides(keys.set, folder)
         layered = {
             name: (named, common | own | fixed)
@@ -119,7 +119,7 @@ def _is_in_a_varied_table(key: str, varied: Mapping[str, _Values]) -> bool:
     return any(isinstance(value, dict) and name in value for _, value in varied.get(section, ()))
 
 
-def spelled(label: Any) -> str:
+def format_label(label: Any) -> str:
     """Return a label as it is typed in a command."""
     return as_typed(label) if isinstance(label, bool) else str(label)
 
@@ -131,7 +131,7 @@ def _combinations(
         labels = dict(zip(axes, (label for label, _ in chosen), strict=True))
         values = dict(zip(axes, (value for _, value in chosen), strict=True))
         named = {"variant": variant} if variant else {}
-        pairs = (f"{key}={spelled(label)}" for key, label in labels.items())
+        pairs = (f"{key}={format_label(label)}" for key, label in labels.items())
         name = ", ".join([*named.values(), *pairs])
         yield Combination(name or "as given", named | labels, source, own | values)
 
@@ -218,7 +218,7 @@ def _listed_seeds(values: _Values | None, repeats: int | None) -> list[int] | No
     return seeds
 
 
-def _require_few(cases: int, repeats: int) -> None:
+def _require_size(cases: int, repeats: int) -> None:
     remedy = "vary fewer values, or split the sweep"
     asked = f"{cases:,} combinations × {repeats:,} repeats"
     limits.require_at_most(limits.RUNS, cases * repeats, asked, "runs", remedy)

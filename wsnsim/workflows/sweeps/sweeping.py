@@ -1,36 +1,31 @@
 """A sweep from start to end: validate every case, do the runs that are missing, make the tables."""
 
 import pickle
+import warnings
 from collections.abc import Sequence
-from concurrent.futures import Executor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import loky
 
-from wsnsim._core.errors import InputError, WsnsimError, tell, warn
+from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.format import as_typed, counted, suggestion
 from wsnsim._core.memory import shared_memory
-from wsnsim._core.progress import progress_bar
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.results.sweeps.journal import ERRORS, Journal, Key
 from wsnsim.results.sweeps.sweep import Sweep, case_names, read_sweep, write_tables
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.workflows.sweeps.cases import Case, load_cases
-from wsnsim.workflows.sweeps.cluster import cluster_behind, connect
-from wsnsim.workflows.sweeps.dispatch import outcomes
-from wsnsim.workflows.sweeps.folder import prepared
-from wsnsim.workflows.sweeps.study import Study, spelled
-from wsnsim.workflows.sweeps.workers import (
-    LocalWorkers,
-    Workers,
-    check_choice,
-    closing,
-    usable_cores,
-)
+from wsnsim.workflows.sweeps.cluster import cluster_of, connect
+from wsnsim.workflows.sweeps.dispatch import dispatch
+from wsnsim.workflows.sweeps.folder import open_journal
+from wsnsim.workflows.sweeps.study import Study, format_label
+from wsnsim.workflows.sweeps.workers import Backend, LocalWorkers, Workers
 
 _MOST_NOTES, _MOST_WARNINGS = 20, 5
 _NO_STREAMS = "a sweep writes no trace or pcap; run the case alone for those"
@@ -38,19 +33,7 @@ _UNKNOWN_WORKERS = 128
 
 
 @dataclass(frozen=True)
-class Where:
-    """The user's choice of where to run."""
-
-    workers: int | None = None
-    scheduler: str | None = None
-    executor: Executor | None = None
-
-    def __post_init__(self) -> None:
-        check_choice(self.workers, self.scheduler, self.executor)
-
-
-@dataclass(frozen=True)
-class _Trial:
+class _CaseCheck:
     """What building a case showed."""
 
     unit: str
@@ -61,121 +44,124 @@ class _Trial:
     warnings: tuple[str, ...]
 
 
-def sweep_study(
+def run_study(
     study: Study,
     folder: Path,
-    where: Where,
+    backend: Backend,
+    monitor: Monitor,
     *,
     force: bool,
-    progress: bool | None,
     quiet: bool = False,
 ) -> Sweep:
-    """Do the runs that `folder` lacks, saving each at once, and write the tables there.
+    """Do the runs that the journal in `folder` lacks, adding each at once, and write the tables.
 
-    `quiet` keeps back the notes and warnings on the cases.
+    If cancelled, return the runs so far. `quiet` drops the notes and warnings on the cases.
     """
     cases = load_cases(study)
     first = cases[0].scenario.sections.seed
     seeds = study.seeds or [(first + repeat) % 2**63 for repeat in range(study.repeats)]
     baseline = _baseline(study.keys.baseline, cases)
     with ExitStack() as stack:
+        # The worker pools warn of large tasks and of lost workers, both of which are handled.
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph|A worker stopped while")
         workers: Workers | None = None
-        if where.scheduler is not None:  # first, so that a wrong address fails at once
-            workers = stack.enter_context(closing(stack.enter_context(connect(where.scheduler))))
-        trials = _try_out(cases, seeds[0], progress)
-        if not quiet:
-            _remark(cases, trials)
-        about = _about(study, cases, trials, seeds, baseline)
-        journal = stack.enter_context(prepared(folder, about, cases, force))
-        by_print = {case.fingerprint: case for case in cases}
-        wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_print]
+        if backend.scheduler is not None:  # first, so that a wrong address fails at once
+            workers = stack.enter_context(connect(backend.scheduler, monitor))
+        checks = _check_cases(cases, seeds[0], monitor.part(0, 0.02, "checking", quiet=quiet))
+        manifest = _manifest(study, cases, checks, seeds, baseline, monitor)
+        journal = stack.enter_context(open_journal(folder, manifest, cases, force))
+        by_fingerprint = {case.fingerprint: case for case in cases}
+        wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_fingerprint]
         missing = [key for key in wanted if not journal.is_final(key)]
         if done := len(wanted) - len(missing):
-            tell(f"Done already: {done:,} of {counted(len(wanted), 'run')}.")
+            monitor.note(f"Done already: {done:,} of {counted(len(wanted), 'run')}.")
         if missing:
-            workers = workers or stack.enter_context(closing(_hired(where, trials, len(missing))))
-            _do(missing, by_print, workers, journal, progress)
+            workers = workers or _start_workers(backend, checks, len(missing), stack, monitor)
+            running = monitor.part(0.02, 1, f"running {len(missing):,}")
+            _run_all(missing, by_fingerprint, workers, journal, running)
+        if not len(journal):
+            monitor.checkpoint(0)
         sweep = read_sweep(folder, journal)
         write_tables(sweep, folder)
     return sweep
 
 
-def warn_of_losses(sweep: Sweep) -> None:
+def warn_of_losses(sweep: Sweep, monitor: Monitor) -> None:
     """Say how many runs diverged or failed, and why the first of them did."""
     for reason in "diverged", "failed":
         if len(runs := sweep.runs[sweep.runs.stop_reason == reason]):
             first = runs.iloc[0]
-            warn(
+            monitor.warn(
                 f"{len(runs):,} of {counted(len(sweep.runs), 'run')} {reason}, and the means leave "
                 f"them out. The first is {case_names(sweep)[first.case]} with seed {first.seed}: "
                 f"{first.stop_detail}"
             )
 
 
-def _do(
-    keys: list[Key], cases: dict[str, Case], workers: Workers, journal: Journal, shown: bool | None
+def how_to_resume(runs: int) -> str:
+    """Return what to tell the user of a sweep that stopped with so many runs in its journal."""
+    return f"{counted(runs, 'run')} saved; the same command goes on from there"
+
+
+def _run_all(
+    keys: list[Key], cases: dict[str, Case], workers: Workers, journal: Journal, monitor: Monitor
 ) -> None:
-    def parcel(key: Key) -> bytes:
-        return cloudpickle.dumps(cases[key[0]].seeded(key[1]))
+    def payload(key: Key) -> bytes:
+        return cloudpickle.dumps(cases[key[0]].with_seed(key[1]))
 
     try:
-        with progress_bar(f"running {len(keys):,}", shown) as show:
-            for done, (key, outcome) in enumerate(outcomes(keys, parcel, workers), 1):
-                journal.add(key, outcome)
-                show(done / len(keys))
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(_kept(journal))
-        raise
+        for done, (key, outcome) in enumerate(dispatch(keys, payload, workers, monitor), 1):
+            journal.add(key, outcome)
+            monitor.report(done / len(keys))
     except WsnsimError as error:
-        raise WsnsimError(f"{error}. So far {_kept(journal)}") from error.__cause__
+        raise WsnsimError(f"{error}. So far {how_to_resume(len(journal))}") from error.__cause__
 
 
-def _kept(journal: Journal) -> str:
-    return f"{counted(len(journal), 'run')} saved; the same command goes on from there"
-
-
-def _hired(where: Where, trials: Sequence[_Trial], runs: int) -> Workers:
-    if where.executor is not None:
-        count = where.workers or _UNKNOWN_WORKERS
-        return cluster_behind(where.executor) or Workers(where.executor, count)
-    fitting = int(min(shared_memory().size / max(trial.memory for trial in trials), runs)) or 1
-    wanted = min(where.workers or usable_cores(), runs)
+def _start_workers(
+    backend: Backend, checks: Sequence[_CaseCheck], runs: int, stack: ExitStack, monitor: Monitor
+) -> Workers:
+    if (executor := backend.executor) is not None:
+        count = backend.workers or _UNKNOWN_WORKERS
+        return cluster_of(executor, monitor) or Workers(executor, count)
+    fitting = int(min(shared_memory().size / max(check.memory for check in checks), runs)) or 1
+    wanted = min(backend.workers or loky.cpu_count(), runs)
     if fitting < wanted:
-        tell(f"The memory holds {counted(fitting, 'worker')}, so no more are started.")
-    return LocalWorkers(min(wanted, fitting))
+        monitor.note(f"The memory holds {counted(fitting, 'worker')}, so no more are started.")
+    return stack.enter_context(closing(LocalWorkers(min(wanted, fitting))))
 
 
-def _try_out(cases: Sequence[Case], seed: int, progress: bool | None) -> list[_Trial]:
+def _check_cases(cases: Sequence[Case], seed: int, monitor: Monitor) -> list[_CaseCheck]:
     """Build every case once, which shows all that is wrong with it whatever the seed."""
-    trials = []
-    with progress_bar("checking", progress) as show:
-        for case in cases:
-            with case.blamed():
-                deployment = deploy(case.seeded(seed))
-                _require_portable(case)
-            metadata, record = deployment.metadata, case.scenario.sections.record
-            notes = (*metadata.inferred, *case.scenario.notes)
-            warnings = metadata.warnings + (_NO_STREAMS,) * (record.trace or record.pcap)
-            errors, moves = _errors_of(deployment), deployment.config.keyframes is not None
-            trials.append(
-                _Trial(metadata.domain.unit, errors, moves, deployment.memory, notes, warnings)
-            )
-            show(len(trials) / len(cases))
-    return trials
+    checks = []
+    for case in cases:
+        with case.error_context():
+            deployment = deploy(case.with_seed(seed))
+            _require_portable(case)
+        metadata, record = deployment.metadata, case.scenario.sections.record
+        notes = (*case.scenario.inferred, *metadata.inferred, *case.scenario.notes)
+        doubts = metadata.warnings + (_NO_STREAMS,) * (record.trace or record.pcap)
+        errors, moves = _errors_of(deployment), deployment.config.keyframes is not None
+        checks.append(
+            _CaseCheck(metadata.domain.unit, errors, moves, deployment.memory, notes, doubts)
+        )
+        monitor.checkpoint(len(checks) / len(cases))
+    _report(cases, checks, monitor)
+    return checks
 
 
-def _remark(cases: Sequence[Case], trials: Sequence[_Trial]) -> None:
+def _report(cases: Sequence[Case], checks: Sequence[_CaseCheck], monitor: Monitor) -> None:
     """Give each note and warning once, and only the first few."""
-    for note in list(dict.fromkeys(note for trial in trials for note in trial.notes))[:_MOST_NOTES]:
-        tell(note)
-    warnings: dict[str, str] = {}
-    for case, trial in zip(cases, trials, strict=True):
-        for message in trial.warnings:
-            warnings.setdefault(message, f"case {case.combination.name}: " * (len(cases) > 1))
-    for message, place in list(warnings.items())[:_MOST_WARNINGS]:
-        warn(place + message)
-    if len(warnings) > _MOST_WARNINGS:
-        warn(f"there are {len(warnings) - _MOST_WARNINGS:,} more warnings; runs.csv will have all")
+    for note in list(dict.fromkeys(note for check in checks for note in check.notes))[:_MOST_NOTES]:
+        monitor.note(note)
+    places: dict[str, str] = {}
+    for case, check in zip(cases, checks, strict=True):
+        for message in check.warnings:
+            places.setdefault(message, f"case {case.combination.name}: " * (len(cases) > 1))
+    for message, place in list(places.items())[:_MOST_WARNINGS]:
+        monitor.warn(place + message)
+    if (more := len(places) - _MOST_WARNINGS) > 0:
+        monitor.warn(f"there are {more:,} more warnings; runs.csv will have all")
 
 
 def _errors_of(deployment: Deployment) -> tuple[str, ...]:
@@ -207,24 +193,31 @@ def _baseline(wanted: Any, cases: Sequence[Case]) -> int:
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(cases):
         return int(wanted)
     for number, case in enumerate(cases, 1):
-        if [*map(spelled, case.combination.labels.values())][:1] == [spelled(wanted)]:
+        if [*map(format_label, case.combination.labels.values())][:1] == [format_label(wanted)]:
             return number
     remedy = suggestion(str(wanted), names)
     raise InputError(f"baseline = {as_typed(wanted)} is no case's name or number; {remedy}")
 
 
-def _about(
-    study: Study, cases: Sequence[Case], trials: Sequence[_Trial], seeds: list[int], baseline: int
+def _manifest(
+    study: Study,
+    cases: Sequence[Case],
+    checks: Sequence[_CaseCheck],
+    seeds: list[int],
+    baseline: int,
+    monitor: Monitor,
 ) -> dict[str, Any]:
-    shared = [name for name in trials[0].errors if all(name in trial.errors for trial in trials)]
-    moves, units = any(trial.field_moves for trial in trials), {trial.unit for trial in trials}
+    shared = [name for name in checks[0].errors if all(name in check.errors for check in checks)]
+    moves, units = any(check.field_moves for check in checks), {check.unit for check in checks}
     error, known = study.keys.error or ("mean_rmse" if moves else shared[0]), [*shared, "mean_rmse"]
     if error not in known:
         raise InputError(
             f"error = {as_typed(error)} is not measured in every case; use {' or '.join(known)}"
         )
     if len(units) > 1:
-        warn(f"the cases' errors are in {' and '.join(sorted(units))}, and none is converted")
+        monitor.warn(
+            f"the cases' errors are in {' and '.join(sorted(units))}, and none is converted"
+        )
     return {
         "format": FORMAT,
         "version": VERSION,

@@ -2,7 +2,6 @@
 
 import pickle
 import threading
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -11,8 +10,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from wsnsim._core.errors import WsnsimError, WsnsimWarning
-from wsnsim._core.monitor import Monitor
+from wsnsim._core.errors import WsnsimError
 from wsnsim._core.version import VERSION
 from wsnsim.plotting.views import error_curve
 from wsnsim.results.result import Result
@@ -27,22 +25,22 @@ POINTS = 1_000
 
 _LEFT_OUT = {"format", "version", "seed", "inferred", "field_moves"}
 _ONE_AT_A_TIME = threading.Lock()
-"""Threads would gain nothing, and the settings in `_alone` are the whole process's."""
+"""Threads would gain nothing, and the limit on BLAS threads is the whole process's."""
 
 
-def perform(version: str, parcel: bytes) -> Outcome:
+def run_task(version: str, payload: bytes) -> Outcome:
     """Run a pickled scenario, and return its summary and curves, or why it failed."""
     if version != VERSION:
         raise WsnsimError(f"a worker has wsnsim {VERSION}, not {version}; install the same on all")
-    with _alone():
+    with _single_threaded():
         try:
-            result = run_deployment(deploy(pickle.loads(parcel)), None, Monitor())
+            result = run_deployment(deploy(pickle.loads(payload)))
         except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, WsnsimError) else f"{type(error).__name__}: "
             return failure("; ".join([f"{kind}{error}", *getattr(error, "__notes__", ())]))
     if result.summary["stop_reason"] == "interrupted":
-        raise KeyboardInterrupt
-    return {"summary": dict(_flat(result.summary)), "curves": _curves(result)}
+        raise WsnsimError("a worker was interrupted")
+    return {"summary": dict(_flatten(result.summary)), "curves": _curves(result)}
 
 
 def failure(reason: str) -> Outcome:
@@ -51,10 +49,9 @@ def failure(reason: str) -> Outcome:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def _single_threaded() -> Iterator[None]:
     """Keep to one thread, since the last digits of a matrix product depend on how many do it."""
-    with _ONE_AT_A_TIME, _libraries().limit(limits=1), warnings.catch_warnings():
-        warnings.simplefilter("ignore", WsnsimWarning)  # the summary has them
+    with _ONE_AT_A_TIME, _libraries().limit(limits=1):
         yield
 
 
@@ -63,7 +60,7 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _flat(summary: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _flatten(summary: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in summary.items():
         if name == "warnings":
             yield name, "; ".join(value) or None
