@@ -39,7 +39,7 @@ def test_a_constant_is_changed_in_a_copy_of_the_package():
         (package / name).write_text(text)
     assert total_and_cache_hits() == (110, 0)
 
-    (package / "cli/run.py").write_text("# No kernel imports this.\n")
+    (package / "cli/running.py").write_text("# No kernel imports this.\n")
     assert total_and_cache_hits() == (110, 1)
 
     (package / "_core/root.py").write_text("ROOT = 2\n")

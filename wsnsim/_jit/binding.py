@@ -27,10 +27,32 @@ _target: Any = None
 
 
 def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
-    """Return a function that calls a kernel with these very arguments.
+    """Fix the arguments of a kernel.
 
-    They are converted once, not at each call, where that costs as much as a whole update. Arrays
-    are shared, not copied, so change them in place.
+    They are converted once, and not at each call, where that costs as much as a whole update.
+
+    Parameters
+    ----------
+    compiled : callable
+        A function that is decorated with `kernel`.
+    *arguments
+        Arrays are shared and not copied, so change them in place.
+
+    Returns
+    -------
+    callable
+        A function of no arguments that calls the kernel with these.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> @wsnsim.kernel
+    ... def warm(values, by):
+    ...     values[0] += by
+    >>> values = np.zeros(1)
+    >>> step = wsnsim.bind(warm, values, 0.5)
+    >>> step(), step(), values
+    (None, None, array([1.]))
     """
     if not isinstance(compiled, Dispatcher):
         raise TypeError(f"{compiled!r} is not a kernel; decorate it with @wsnsim.kernel")

@@ -23,10 +23,27 @@ _IMPORT = re.compile(r"(?:from|import) (wsnsim[\w.]*)(?: import (\([^)]*\)|.*))?
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile `function` with Numba when it is first called.
+    """Compile a function with Numba when it is first called. Use it as a decorator.
 
-    Inside it, `sensor.read()`, `sensor.rows()` and `mailbox.values()` work as they do in Python.
-    Only our own kernels are kept on disk, as a user's may depend on values that change unseen.
+    Only wsnsim's own kernels are kept on disk, as a user's may depend on values that change unseen.
+
+    Parameters
+    ----------
+    function : callable
+        Inside it, `sensor.read()`, `sensor.rows()` and `mailbox.values()` work as in Python.
+
+    Returns
+    -------
+    callable
+        The kernel, which other kernels can call too.
+
+    Examples
+    --------
+    >>> @wsnsim.kernel
+    ... def blend(old, new, trust):
+    ...     return old + trust * (new - old)
+    >>> blend(20.0, 22.0, 0.25)
+    20.5
     """
     folder = _cache_folder() if function.__module__.startswith("wsnsim.") else ""
     compiled: Any = numba.njit(function)

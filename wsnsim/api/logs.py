@@ -34,9 +34,47 @@ def calibrate(
     force: bool = False,
     progress: Progress = None,
 ) -> Model:
-    """Learn a model of the field from a `log` of the sensors whose positions are in `nodes`.
+    """Learn a model of the field from a log of readings.
 
-    Given a file `out`, write the model there and its variogram beside it.
+    Parameters
+    ----------
+    log : str, Path, DataFrame, or a sequence of them
+        A path may also be a folder or a pattern.
+    nodes : str, Path or DataFrame
+        The position of each sensor.
+    out : str or Path, optional
+        The file for the model, or a folder for it. Its variogram is drawn beside it.
+    exclude : sequence of int or str
+        Ids of sensors to leave out.
+    columns, node_columns : mapping, optional
+        The columns of the log and of the positions by role, as in `{"time": "Date", "id": 1}`.
+        Like the next two, they are inferred if not given.
+    time_format : str, optional
+        A pattern such as "%d/%m/%Y %H:%M", or a name such as "day-first" or "epoch".
+    unit : {"degC", "degF", "K"}, optional
+        Of the log's values.
+    start, end : str, datetime or float, optional
+        Read from `start`, and up to but not at `end`. A number is seconds after the first row.
+    keep_faults : bool
+        Keep impossible values, spikes and stuck readings.
+    crs : str, optional
+        The map system of the positions, such as "EPSG:32632", or "metres" for none.
+    force, progress
+        As for `run`.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> nodes = pd.DataFrame({"id": [*"abcd"], "x": [0, 10, 20, 30], "y": [0, 5, 0, 5]})
+    >>> log = pd.DataFrame(
+    ...     {"time": [0, 60], "a": [20, 21], "b": [21, 22], "c": [23, 23.5], "d": [24, 25.5]}
+    ... )
+    >>> wsnsim.calibrate(log, nodes).unit
+    'degC'
     """
     from wsnsim.results.model import model_file, variogram_file
     from wsnsim.results.storage.output import protect
@@ -89,9 +127,41 @@ def map_log(
     force: bool = False,
     progress: Progress = None,
 ) -> Result:
-    """Krige a `log` into maps, under a `model` from `calibrate` or else one learnt from this log.
+    """Krige a log of readings into maps.
 
-    Given a folder `out`, write the data there, and with `plots` an overview and an animation.
+    Parameters
+    ----------
+    log, nodes
+        As for `calibrate`.
+    out : str or Path, optional
+        A folder for the data.
+    model : Model, str or Path, optional
+        From `calibrate`. By default one is learnt from this log.
+    outline : str or Path, optional
+        The site: WKT, or a WKT or GeoJSON file. By default it is drawn around the sensors.
+    cell : float, optional
+        The side of a grid cell, in metres.
+    exclude, columns, node_columns, time_format, unit, start, end, keep_faults, crs
+        As for `calibrate`.
+    plots : bool
+        Also write an overview and an animation into `out`.
+    force, progress
+        As for `run`.
+
+    Returns
+    -------
+    Result
+        With the maps in `data`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> nodes = pd.DataFrame({"id": [*"abcd"], "x": [0, 10, 20, 30], "y": [0, 5, 0, 5]})
+    >>> log = pd.DataFrame(
+    ...     {"time": [0, 60], "a": [20, 21], "b": [21, 22], "c": [23, 23.5], "d": [24, 25.5]}
+    ... )
+    >>> wsnsim.map_log(log, nodes, cell=1).data.estimate.dims
+    ('time', 'y', 'x')
     """
     from wsnsim.results.model import MODEL, model_file
     from wsnsim.results.runs.folder import MAP_ANIMATION, data_files

@@ -26,9 +26,33 @@ def design(
     force: bool = False,
     progress: Progress = None,
 ) -> Plan:
-    """Place so many new `sensors`, or the fewest for a `target_error`, or `evaluate` a layout.
+    """Plan where sensors go, or score a layout. Give one of `sensors`, `target_error`, `evaluate`.
 
-    Given a folder `out`, write the positions, the pictures and a scenario that runs there.
+    Parameters
+    ----------
+    scenario, overrides
+        As for `load_scenario`. Its [design] section says where nodes may go.
+    out : str or Path, optional
+        A folder for the positions, the pictures, and a scenario that runs the plan.
+    sensors : int, optional
+        Find the best places for so many new sensors.
+    target_error : float, optional
+        Find the fewest sensors whose map has at most this error.
+    evaluate : bool
+        Score the scenario's own layout.
+    force, progress
+        As for `run`.
+
+    Returns
+    -------
+    Plan
+        After Ctrl-C or cancelling it is the best so far, and there is a warning.
+
+    Examples
+    --------
+    >>> room = {"site": {"width": 4, "height": 3}, "sensing": {"kind": "point"}, "duration": 60}
+    >>> len(wsnsim.design(room, sensors=2, overrides={"design.effort": 0.01}).nodes)
+    2
     """
     from wsnsim.results.plan import FILES, SUMMARY
     from wsnsim.results.storage.output import protect

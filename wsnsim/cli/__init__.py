@@ -7,21 +7,7 @@ import typer
 
 from wsnsim._core.interrupts import interrupt_on_sigterm
 from wsnsim._core.version import VERSION
-from wsnsim.cli import (
-    animate,
-    calibrate,
-    check,
-    design,
-    fit,
-    map,
-    new,
-    plot,
-    predict,
-    reproduce,
-    run,
-    scenarios,
-    sweep,
-)
+from wsnsim.cli import design, drawing, logs, running, scenarios, sweeps, theory
 from wsnsim.cli.terminal import BAD_INPUT, Command
 
 app = typer.Typer(
@@ -33,19 +19,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    run.run,
-    new.new,
+    running.run,
+    scenarios.new,
     scenarios.scenarios,
-    check.check,
-    plot.plot,
-    animate.animate,
-    predict.predict,
-    fit.fit,
-    calibrate.calibrate,
-    map.map,
+    running.check,
+    drawing.plot,
+    drawing.animate,
+    theory.predict,
+    theory.fit,
+    logs.calibrate,
+    logs.map,
     design.design,
-    sweep.sweep,
-    reproduce.reproduce,
+    sweeps.sweep,
+    sweeps.reproduce,
 ):
     app.command(cls=Command)(command)
 

@@ -1,6 +1,25 @@
-"""`wsnsim scenarios`."""
+"""`wsnsim new` and `scenarios`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from wsnsim import api
+
+
+def new(
+    ctx: typer.Context,
+    name: Annotated[Path, typer.Argument(metavar="NAME", help="The file to write, NAME.toml.")],
+    source: Annotated[
+        str, typer.Option("--from", metavar="SCENARIO", help="The scenario to start from.")
+    ] = "bundled:paper-field",
+    force: Annotated[
+        bool, typer.Option("--force", help="Overwrite the file if it exists.")
+    ] = False,
+) -> None:
+    """Write a commented scenario to edit."""
+    print(f"Wrote {api.new(name, source, force=force, progress=ctx.obj)}")
 
 
 def scenarios() -> None:

@@ -45,7 +45,32 @@ class ReadingCounts:
 
 
 class Node:
-    """One node, as its protocol sees it."""
+    """One node, as its protocol sees it. The engine makes these.
+
+    Attributes
+    ----------
+    id : int or str
+    index : int
+        Its place in `facts.ids`.
+    position : ndarray or None
+        Its (x, y) in metres, on a site.
+    facts
+        What is fixed at set-up and the same at all nodes, such as `ids`, `cells` and `guess`.
+    sensor
+        Its `read()` takes a reading.
+    mailbox
+        The newest `Message` from each sender on each topic.
+
+    Examples
+    --------
+    >>> class Alarm(wsnsim.Protocol):
+    ...     def start(self):
+    ...         self.node.after(1.5, lambda: print(self.node.id, self.node.now))
+    ...     def estimate(self):
+    ...         return self.node.facts.guess
+    >>> result = wsnsim.run({"duration": 2, "nodes": {"count": 1}, "protocol": {"kind": Alarm}})
+    0 1.5
+    """
 
     def __init__(
         self,

@@ -44,6 +44,24 @@ class Protocol(ABC):
     """What a node does. The engine makes one instance for each node, and calls its methods.
 
     Write `estimate`, and whichever of `start`, `update` and `receive` you need.
+
+    Parameters
+    ----------
+    node : Node
+        The node that this instance runs on. It is kept as `self.node`.
+    settings : Protocol.Settings
+        The scenario's keys under [protocol]. They are kept as `self.settings`.
+
+    Examples
+    --------
+    >>> class LastReading(wsnsim.Protocol):
+    ...     def start(self):
+    ...         self.map = self.node.sensor.read()
+    ...     update = start
+    ...     def estimate(self):
+    ...         return self.map
+    >>> wsnsim.run({"duration": 2, "protocol": {"kind": LastReading}}).summary["messages_sent"]
+    0
     """
 
     class Settings(settings.Settings):

@@ -18,15 +18,40 @@ _FOR_EVER = 2**62
 
 @dataclass(frozen=True, eq=False)
 class Message:
-    """A message as it was sent."""
+    """A message as it was sent. The engine makes these.
+
+    Attributes
+    ----------
+    sender : int or str
+        The id of the node that sent it.
+    values : ndarray
+        Read-only, and safe to keep.
+    sent : float
+        The true time at which it was sent, in seconds.
+    size : int
+        In bytes.
+    topic : int
+        In a mailbox it replaces the sender's last message on this topic.
+
+    Examples
+    --------
+    >>> class Greeting(wsnsim.Protocol):
+    ...     def start(self):
+    ...         if self.node.id == 0:
+    ...             self.node.broadcast([21.5])
+    ...     def receive(self, message):
+    ...         print(message.sender, message.values, message.size)
+    ...     def estimate(self):
+    ...         return self.node.facts.guess
+    >>> pair = {"duration": 1, "nodes": {"count": 2}, "radio": {"range": 30}}
+    >>> result = wsnsim.run(pair | {"protocol": {"kind": Greeting}})
+    0 [21.5] 8
+    """
 
     sender: NodeId
     values: Floats
-    """Read-only, and safe to keep."""
     sent: float
-    """When it was sent, in seconds."""
     size: int
-    """In bytes."""
     topic: int = 0
 
 

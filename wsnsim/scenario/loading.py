@@ -31,7 +31,14 @@ from wsnsim.scenario.serialise import store_graph, store_models
 class Scenario:
     """A validated scenario, with the files that it names. It never changes.
 
-    Get one from `load_scenario`, and give it to `run`, `check` or `load_scenario` again.
+    Get one from `load_scenario`, and give it to any function that takes a scenario. It has no
+    public attributes.
+
+    Examples
+    --------
+    >>> scenario = wsnsim.load_scenario("paper-field", {"nodes.count": 250})
+    >>> wsnsim.check(scenario).nodes
+    250
     """
 
     origin: str

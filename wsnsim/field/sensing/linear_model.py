@@ -14,12 +14,33 @@ from wsnsim._core.settings import LARGEST, SMALLEST
 
 
 class LinearModel:
-    """y_i = X_i w* + σ_i ε + Λ_i ξ at each node i, equation (1). Row k of any node gets ξ_k.
+    """y_i = X_i w* + σ_i ε + Λ_i ξ at each node i, the paper's equation (1).
 
-    `designs` has each node's X_i, shape (its rows, terms). With `responses`, each node's y_i, the
-    data set is fixed. Without, readings are drawn afresh, which takes `truth`, w*, and `noise`.
-    `noise` is σ, one number or one for each node. `common` is the diagonal of Λ: one number, or for
-    each node a number or a value for each row. `ids` name the nodes, and `terms` the coefficients.
+    ε is a node's own noise. ξ is noise common to all nodes: row k of any node gets ξ_k.
+
+    Parameters
+    ----------
+    designs : sequence of array_like
+        Each node's X_i, shape (its rows, terms).
+    responses : sequence of array_like, optional
+        Each node's y_i, for a fixed data set. Without them readings are drawn afresh, which takes
+        `truth` and `noise`.
+    truth : array_like, optional
+        w*, shape (terms,).
+    noise : float or array_like, optional
+        σ: one number, or one for each node.
+    common : float or sequence
+        The diagonal of Λ: one number, or for each node a number or a value for each row.
+    ids, terms : sequence, optional
+        Names for the nodes, and for the coefficients.
+
+    Examples
+    --------
+    >>> model = wsnsim.LinearModel([[[1, 0]], [[1, 1], [1, 2]]], truth=[20, 0.5], noise=0.1)
+    >>> model
+    <LinearModel: 2 nodes, 2 terms>
+    >>> wsnsim.check({"sensing": {"model": model}}).terms
+    2
     """
 
     def __init__(

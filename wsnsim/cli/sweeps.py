@@ -1,6 +1,7 @@
-"""`wsnsim sweep`."""
+"""`wsnsim sweep` and `reproduce`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -72,3 +73,43 @@ def sweep(
     if (done.runs.stop_reason == "failed").all():
         ctx.obj.fail(f"every run failed; {out / 'runs.csv'} has the reasons", FAILED)
     ctx.obj.note(f"Saved in {out}: see {'summary.csv and runs.csv' if no_plots else 'report.html'}")
+
+
+_BIRDS: Any = api.reproduce.__kwdefaults__
+_PREDICTORS = ",".join(_BIRDS["predictors"])
+
+
+def reproduce(
+    ctx: typer.Context,
+    out: OutOption,
+    birds: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="The bird table, for Figure 3 and Table 1.")
+    ] = None,
+    response: Annotated[
+        str, typer.Option(metavar="COL", help="Its column of flight distances.")
+    ] = _BIRDS["response"],
+    predictors: Annotated[str, typer.Option(metavar="A,B", help="Its predictors.")] = _PREDICTORS,
+    group: Annotated[str, typer.Option(metavar="COL", help="Its column of species.")] = _BIRDS[
+        "group"
+    ],
+    repeats: Annotated[
+        int | None, typer.Option(metavar="R", help="Seeds for every study, in place of its own.")
+    ] = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    force: AfreshOption = False,
+) -> None:
+    """Redraw the paper's figures, and judge its claims. The same command resumes."""
+    done = api.reproduce(
+        out,
+        birds=birds,
+        response=response,
+        predictors=predictors,
+        group=group,
+        repeats=repeats,
+        workers=workers,
+        scheduler=scheduler,
+        force=force,
+        progress=ctx.obj,
+    )
+    ctx.obj.note(f"{done}\nSaved in {out}: see report.html")

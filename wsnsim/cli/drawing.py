@@ -1,4 +1,4 @@
-"""`wsnsim plot`."""
+"""`wsnsim plot` and `animate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -24,3 +24,16 @@ def plot(
     """Draw the figures of a saved run, mapped log, plan, sweep or model."""
     for path in api.plot(folder, out, node=node, format=format):
         print(f"Wrote {path}")
+
+
+def animate(
+    ctx: typer.Context,
+    folder: RunArgument,
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="A .gif or .mp4 file.")],
+    node: Annotated[
+        str | None, typer.Option("--node", metavar="ID", help="Show a recorded node's own map.")
+    ] = None,
+    fps: Annotated[float, typer.Option("--fps", help="Frames a second.")] = 8,
+) -> None:
+    """Animate a saved run as a GIF or an MP4."""
+    print(f"Wrote {api.animate(folder, out, node=node, fps=fps, progress=ctx.obj)}")
