@@ -24,9 +24,10 @@ import psutil
 from matplotlib.animation import FFMpegWriter, FuncAnimation
 
 import wsnsim
-from wsnsim.plotting import style, views
+from wsnsim.plotting import style
 from wsnsim.plotting.animation import run as animation
 from wsnsim.plotting.animation import video
+from wsnsim.results.runs import series
 
 FPS = 8
 FEW_FRAMES, MANY_FRAMES = 100, 1_000
@@ -46,7 +47,7 @@ def redraw(result: wsnsim.Result, path: Path) -> None:
     with style.house_style():
         matplotlib.rcParams["animation.ffmpeg_path"] = imageio_ffmpeg.get_ffmpeg_exe()
         dpi = animation.DPI[path.suffix]
-        film = animation.film_of(result, views.view_of(result, None), dpi)
+        film = animation.film_of(result, series.estimates_of(result, None), dpi)
         # Otherwise `save` would draw each frame for the screen as well as for the file.
         film.figure.canvas.draw_idle = lambda: None
         writer = SameEncoder(video.encoding(path, animation.palette(), path.parent))

@@ -8,7 +8,7 @@ import pytest
 from test_logs import read
 
 import wsnsim
-from wsnsim.plotting.times import when
+from wsnsim.results.runs.series import time_label
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 
@@ -162,4 +162,4 @@ def test_a_replay_has_the_files_dates():
     }
     result = wsnsim.run(scenario)
     assert (result.data.date == times.tz_localize(None)).all()
-    assert when(result, 11.5 * 3600) == "2024-10-27 08:30"
+    assert time_label(result, 11.5 * 3600) == "2024-10-27 08:30"

@@ -16,7 +16,7 @@ from wsnsim.plotting.animation.run import film_of
 from wsnsim.plotting.animation.video import write_video
 from wsnsim.plotting.figures.run import overview, snapshots
 from wsnsim.plotting.style import house_style
-from wsnsim.plotting.views import view_of
+from wsnsim.results.runs.series import estimates_of
 
 
 @pytest.fixture(autouse=True)
@@ -102,7 +102,7 @@ def test_a_gif_keeps_one_colour_scale_throughout():
 def test_a_frame_is_what_matplotlib_draws_of_the_whole_figure(keys):
     result = run(keys | {"duration": 2, "record.frames": 2})
     with house_style():
-        ours, theirs = (film_of(result, view_of(result, None), 60) for _ in range(2))
+        ours, theirs = (film_of(result, estimates_of(result, None), 60) for _ in range(2))
         for index, frame in enumerate(blitted(ours, no_progress)):
             theirs.show(index)
             theirs.figure.canvas.draw()

@@ -178,8 +178,8 @@ def _simulate_and_save(
 
 
 def _draw(result: Result, out: Path, monitor: Monitor) -> None:
-    from wsnsim.plotting.views import has_estimates
     from wsnsim.results.runs.folder import ANIMATION
+    from wsnsim.results.runs.series import has_estimates
 
     remedy = f"the data is saved in {out}; `plot` and `animate` can draw it"
     try:

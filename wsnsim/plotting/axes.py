@@ -8,9 +8,8 @@ from wsnsim._core.format import as_typed, suggestion
 from wsnsim.plotting import maps
 from wsnsim.plotting.figures.curves import show_curves
 from wsnsim.plotting.panels import MapPainter, painter_for
-from wsnsim.plotting.times import when
-from wsnsim.plotting.views import moves, shot_at, view_of
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import estimates_of, snapshot_at, time_label, truth_moves
 
 _MAPS = ("estimate", "truth", "error", "uncertainty")
 
@@ -31,24 +30,26 @@ def draw_map(
     """
     if what not in _MAPS:
         raise InputError(f"what = {as_typed(what)} is unknown; {suggestion(str(what), _MAPS)}")
-    painter = None if "kind" in result.data.attrs else painter_for(result, view_of(result, node))
+    painter = (
+        None if "kind" in result.data.attrs else painter_for(result, estimates_of(result, node))
+    )
     if not isinstance(painter, MapPainter):
         raise InputError("only a run on a site has such maps; `plot` draws this result")
     if what == "uncertainty" and "kriging_sd" not in result.data:
         raise InputError('only thermometers have an uncertainty map; set sensing.kind = "point"')
-    shot, ax = shot_at(result, time, node), ax or _new_axes()
-    title = f"{view_of(result, node).title} at {when(result, shot.time)}"
+    snapshot, ax = snapshot_at(result, time, node), ax or _new_axes()
+    title = f"{estimates_of(result, node).title} at {time_label(result, snapshot.time)}"
     if what == "truth":
-        painter.truth(ax, shot.truth, network=network)
-        title = f"Truth at {when(result, shot.time)}" if moves(result) else "Truth"
+        painter.truth(ax, snapshot.truth, network=network)
+        title = f"Truth at {time_label(result, snapshot.time)}" if truth_moves(result) else "Truth"
     elif what == "error":
-        painter.error(ax, shot.error, shrinking=False)
-        title = f"Error at {when(result, shot.time)}"
+        painter.error(ax, snapshot.error, shrinking=False)
+        title = f"Error at {time_label(result, snapshot.time)}"
     elif what == "uncertainty":
         painter.deviation(ax)
         title = "Uncertainty of kriging"
     else:
-        painter.estimate(ax, shot.estimate, [ax])
+        painter.estimate(ax, snapshot.estimate, [ax])
     ax.set_title(title, parse_math=False)
     if network and what != "truth":
         maps.show_network(ax, result)

@@ -10,8 +10,8 @@ from matplotlib.colors import Normalize
 from wsnsim._core.arrays import Floats
 from wsnsim._core.format import counted
 from wsnsim.plotting import maps, scales, style
-from wsnsim.plotting.views import EstimateSeries, Shot, is_replay
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import EstimateSeries, Snapshot, is_replay
 
 
 class Moving(NamedTuple):
@@ -30,17 +30,19 @@ class MapPainter:
         self.shape = maps.map_shape(result)
         """The height over width that suits a panel."""
 
-    def setting(self, ax: Axes, shot: Shot) -> Moving:
+    def setting(self, ax: Axes, snapshot: Snapshot) -> Moving:
         """Paint the truth and the network, with a cross on each node that is off."""
-        truth = self.truth(ax, shot.truth, network=True)
+        truth = self.truth(ax, snapshot.truth, network=True)
         cross_out = maps.show_outages(ax, self._result)
-        cross_out(shot.time)
+        cross_out(snapshot.time)
         summary = self._result.summary
         ax.set_title(
             f"Truth, with {counted(summary['nodes'], 'node')} "
             f"and {counted(summary['links'], 'link')}"
         )
-        return Moving(self._over(ax), lambda shot: (truth.show(shot.truth), cross_out(shot.time)))
+        return Moving(
+            self._over(ax), lambda snapshot: (truth.show(snapshot.truth), cross_out(snapshot.time))
+        )
 
     def truth(self, ax: Axes, values: Floats, *, network: bool) -> Moving:
         """Paint the truth."""
@@ -59,7 +61,7 @@ class MapPainter:
     def error(self, ax: Axes, errors: Floats, *, shrinking: bool) -> Moving:
         """Paint errors on their own scale, or if `shrinking` on one that fits all frames."""
         scale = (
-            scales.shrinking_error_scale(shot.error for shot in self._view)
+            scales.shrinking_error_scale(snapshot.error for snapshot in self._view)
             if shrinking
             else scales.error_scale(errors)
         )
@@ -99,8 +101,8 @@ class MapPainter:
 class PlacePainter(MapPainter):
     """For a replay, whose truth and errors are dots. Those that are held out are squares."""
 
-    def setting(self, ax: Axes, shot: Shot) -> Moving:
-        moving = super().setting(ax, shot)
+    def setting(self, ax: Axes, snapshot: Snapshot) -> Moving:
+        moving = super().setting(ax, snapshot)
         held_out = int(self._result.data.place_held_out.sum())
         nodes = counted(self._result.data.sizes["place"] - held_out, "node")
         ax.set_title(f"Logged at {nodes}" + (f",\nand {held_out} held out (□)" if held_out else ""))
@@ -154,7 +156,7 @@ class TermPainter:
         self._data, self._view = result.data, view
         self._reference = "GLS" if result.summary["reference"] == "gls" else "truth"
 
-    def setting(self, ax: Axes, shot: Shot) -> Moving:
+    def setting(self, ax: Axes, snapshot: Snapshot) -> Moving:
         from wsnsim.plotting.figures.graphs import show_graph
 
         show_graph(ax, self._data.link_nodes.values, self._data.node_weight.values)
@@ -174,7 +176,7 @@ class TermPainter:
         ax.axhline(0, color="black", linewidth=0.8)
         moving = self._dots(ax, errors, f"estimate − {self._reference}")
         if shrinking:
-            scale: Any = scales.shrinking_error_scale(shot.error for shot in self._view)
+            scale: Any = scales.shrinking_error_scale(snapshot.error for snapshot in self._view)
             ax.set_yscale("symlog", linthresh=scale.linthresh)
             ax.set_ylim(2 * scale.vmin, 2 * scale.vmax)
         return moving

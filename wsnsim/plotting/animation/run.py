@@ -18,9 +18,14 @@ from wsnsim.plotting.animation.video import Pixels, require_video, write_video
 from wsnsim.plotting.figures.curves import move_legend_below, show_curves
 from wsnsim.plotting.figures.run import panels
 from wsnsim.plotting.panels import painter_for
-from wsnsim.plotting.times import title_at
-from wsnsim.plotting.views import EstimateSeries, has_estimates, moves, view_of
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import (
+    EstimateSeries,
+    estimates_of,
+    has_estimates,
+    title_at,
+    truth_moves,
+)
 
 DPI = {".gif": 100, ".mp4": 150}
 
@@ -31,7 +36,7 @@ def save_animation(
     """Write the truth, the estimate, its error and the moving curve as a GIF or an MP4."""
     if not has_estimates(result):
         raise InputError("this run estimated nothing, so there is nothing to animate; use `plot`")
-    view = view_of(result, node)
+    view = estimates_of(result, node)
     save_film(path, fps, lambda dpi: film_of(result, view, dpi), progress)
 
 
@@ -48,7 +53,7 @@ def film_of(result: Result, view: EstimateSeries, dpi: float) -> Film:
     painter = painter_for(result, view)
     figure, (truth_ax, estimate_ax, error_ax, curve_ax) = panels(result, painter)
     figure.set_dpi(dpi)
-    first = view.shot(0)
+    first = view.snapshot(0)
     truth = painter.setting(truth_ax, first)
     estimate = painter.estimate(estimate_ax, first.estimate, [estimate_ax])
     error = painter.error(error_ax, first.error, shrinking=True)
@@ -60,17 +65,17 @@ def film_of(result: Result, view: EstimateSeries, dpi: float) -> Film:
     for line, points in curves.items():
         curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
         line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
-    truth_changes = moves(result) or "event" in result.data.dims
+    truth_changes = truth_moves(result) or "event" in result.data.dims
 
     def show(index: int) -> None:
-        shot = view.shot(index)
+        snapshot = view.snapshot(index)
         if truth_changes:
-            truth.show(shot)
-        estimate.show(shot.estimate)
-        error.show(shot.error)
-        title.set_text(title_at(result, view.title, shot.time))
+            truth.show(snapshot)
+        estimate.show(snapshot.estimate)
+        error.show(snapshot.error)
+        title.set_text(title_at(result, view.title, snapshot.time))
         for line, (times, values) in curves.items():
-            count = np.searchsorted(times, shot.time, side="right")
+            count = np.searchsorted(times, snapshot.time, side="right")
             line.set_data(times[:count], values[:count])  # type: ignore[index]
 
     lines = sorted(curves, key=lambda line: line.get_zorder())

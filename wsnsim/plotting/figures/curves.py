@@ -9,9 +9,8 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from wsnsim._core.arrays import Floats
 from wsnsim.plotting import style
-from wsnsim.plotting.times import time_unit
-from wsnsim.plotting.views import EstimateSeries, error_curve, moves
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import EstimateSeries, full_curve, time_unit, truth_moves
 
 
 def show_curves(ax: Axes, result: Result, view: EstimateSeries | None = None) -> list[Line2D]:
@@ -30,29 +29,29 @@ def show_curves(ax: Axes, result: Result, view: EstimateSeries | None = None) ->
         names["node_rmse"] = style.NODES_COLOUR, f"all nodes{each}"
     if result.summary["protocol"] == "sink":
         del names["node_rmse"]  # the one node with an estimate is the ensemble
-    curves = [(*error_curve(result, name), *looks) for name, looks in names.items() if name in data]
+    curves = [(*full_curve(result, name), *looks) for name, looks in names.items() if name in data]
     if view is not None and view.node is not None:
-        own = np.array([shot.rmse for shot in view])
+        own = np.array([snapshot.rmse for snapshot in view])
         curves.append((view.times, own, style.MARK_COLOUR, f"node {view.node}{each}"))
     times = curves[0][0]
     looks: Any = {
         "marker": "o" if len(times) == 1 else "",
-        "linewidth": 1 if moves(result) else 1.5,
+        "linewidth": 1 if truth_moves(result) else 1.5,
     }
     lines = [
         ax.plot(x, y, color=colour, label=label, zorder=2.1 if k == 0 else 2, **looks)[0]
         for k, (x, y, colour, label) in enumerate(curves)
     ]
     if "kriging_rmse" in data:
-        kriging = error_curve(result, "kriging_rmse")
+        kriging = full_curve(result, "kriging_rmse")
         ax.plot(*kriging, color="0.75", linewidth=3, label="centralised kriging", zorder=1.9)
     elif "centralised_sgd_error" in data:
         kinds = "sgd", "gls"
-        yardsticks = {name: error_curve(result, f"centralised_{name}_error")[1] for name in kinds}
+        yardsticks = {name: full_curve(result, f"centralised_{name}_error")[1] for name in kinds}
         show_centralised(ax, times, yardsticks, "φ")
     quantity = "RMSE" if "kriging_rmse" in data else "error"
     finish_curves(ax, times, style.with_unit(quantity, result.summary["unit"]))
-    if moves(result) and len(times) > 1:
+    if truth_moves(result) and len(times) > 1:
         _show_time_evenly(ax, *time_unit(result))
     if "kriging_rmse" in data:
         _show_errors_from_zero(ax)

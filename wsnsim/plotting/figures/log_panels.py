@@ -12,8 +12,8 @@ from matplotlib.colors import Normalize
 from wsnsim._core.arrays import Floats
 from wsnsim._core.gaps import GAP, usual_steps
 from wsnsim.plotting import maps, style
-from wsnsim.plotting.times import seconds
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import in_seconds
 from wsnsim.results.storage.cf import local_dates
 
 _MOST_LINES = 100
@@ -79,7 +79,7 @@ class Timeline:
         """Return one time in words."""
         if self._dates is None:
             time = self._seconds[index]
-            return seconds(time) if self._unit == "s" else str(timedelta(seconds=round(time)))
+            return in_seconds(time) if self._unit == "s" else str(timedelta(seconds=round(time)))
         fine = np.diff(self._seconds).min(initial=60) < 59
         return str(self._dates[index].astype("M8[s]" if fine else "M8[m]")).replace("T", " ")
 

@@ -12,8 +12,8 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatt
 from wsnsim._core.arrays import Floats
 from wsnsim._core.format import energy, lasting
 from wsnsim.plotting import maps, style
-from wsnsim.plotting.views import error_curve, has_estimates
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import full_curve, has_estimates
 
 _SCALE_COLOURS = "viridis"
 
@@ -114,15 +114,15 @@ def _show_bars(ax: Axes, values: dict[str, Any], labels: list[str], colours: lis
 
 
 def _show_bytes(ax: Axes, result: Result) -> None:
-    _show_cost(ax, result, error_curve(result, "bytes_sent")[1], "bytes sent", "B")
+    _show_cost(ax, result, full_curve(result, "bytes_sent")[1], "bytes sent", "B")
 
 
 def _show_joules(ax: Axes, result: Result) -> None:
-    _show_cost(ax, result, error_curve(result, "joules")[1], "energy used", "J")
+    _show_cost(ax, result, full_curve(result, "joules")[1], "energy used", "J")
 
 
 def _show_cost(ax: Axes, result: Result, costs: Floats, name: str, unit: str) -> None:
-    errors = error_curve(result, "node_rmse")[1]
+    errors = full_curve(result, "node_rmse")[1]
     ax.set(title=f"Error against {name}", xlabel=f"{name} by all nodes")
     ax.set_ylabel(style.with_unit("nodes' RMSE", result.summary["unit"]))
     if not (shown := (costs > 0) & (errors > 0)).any():

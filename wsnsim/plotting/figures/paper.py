@@ -10,9 +10,9 @@ from wsnsim.plotting.figures.curves import finish_curves
 from wsnsim.plotting.figures.fit import fit_figure
 from wsnsim.plotting.figures.run import snapshots
 from wsnsim.plotting.figures.sweep import show_band
-from wsnsim.plotting.views import nodes_with_maps
 from wsnsim.results.reproduction import Reproduction
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import nodes_with_maps
 from wsnsim.results.sweeps.sweep import Sweep
 
 _TRENDS = {

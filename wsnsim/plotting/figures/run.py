@@ -11,9 +11,16 @@ from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import move_legend_below, show_curves
 from wsnsim.plotting.figures.network import network_figure
 from wsnsim.plotting.panels import MapPainter, TermPainter, painter_for
-from wsnsim.plotting.times import seconds, title_at, when
-from wsnsim.plotting.views import has_estimates, nodes_with_maps, shot_at, view_of
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import (
+    estimates_of,
+    has_estimates,
+    in_seconds,
+    nodes_with_maps,
+    snapshot_at,
+    time_label,
+    title_at,
+)
 
 
 def panels(
@@ -34,23 +41,23 @@ def overview(result: Result) -> Figure:
 
     With thermometers, centralised kriging and its uncertainty go between them.
     """
-    shot, kriged = shot_at(result, None, None), "kriging_sd" in result.data
-    painter = painter_for(result, view_of(result, None), shot.truth)
+    snapshot, kriged = snapshot_at(result, None, None), "kriging_sd" in result.data
+    painter = painter_for(result, estimates_of(result, None), snapshot.truth)
     figure, axes = panels(result, painter, 2 + kriged)
-    painter.setting(axes[0], shot)
-    painter.estimate(axes[1], shot.estimate, [axes[1]])
-    axes[1].set_title(title_at(result, "Ensemble estimate", shot.time))
+    painter.setting(axes[0], snapshot)
+    painter.estimate(axes[1], snapshot.estimate, [axes[1]])
+    axes[1].set_title(title_at(result, "Ensemble estimate", snapshot.time))
     if kriged and isinstance(painter, MapPainter):
         painter.deviation(axes[2])
         axes[2].set_title("Uncertainty of kriging")
         painter.estimate(
             axes[3],
-            result.data.kriging_estimate.sel(time=shot.time, method="nearest").values,
+            result.data.kriging_estimate.sel(time=snapshot.time, method="nearest").values,
             [axes[3]],
         )
         axes[3].set_title("Centralised kriging")
-    painter.error(axes[-2], shot.error, shrinking=False)
-    axes[-2].set_title(f"Error at {when(result, shot.time)}")
+    painter.error(axes[-2], snapshot.error, shrinking=False)
+    axes[-2].set_title(f"Error at {time_label(result, snapshot.time)}")
     show_curves(axes[-1], result)
     move_legend_below(axes[-1])
     return figure
@@ -58,7 +65,7 @@ def overview(result: Result) -> Figure:
 
 def snapshots(result: Result, node: NodeId | None) -> Figure:
     """Return one node's estimate at the chosen times. A partial run also shows its last."""
-    view, data = view_of(result, node), result.data
+    view, data = estimates_of(result, node), result.data
     painter, times = painter_for(result, view), data.snapshot_time.values.tolist()
     if result.summary["stop_reason"] != "completed" or not times:
         times = sorted({*times, float(view.times[-1])})
@@ -70,12 +77,12 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
     axes = list(figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).flat)
     unit = style.symbol(result.summary["unit"])
     for ax, time in zip(axes, times, strict=False):
-        shot, label = shot_at(result, time, node), when(result, time)
-        painter.estimate(ax, shot.estimate, axes if time == times[-1] else [])
-        if not math.isnan(shot.rmse):
+        snapshot, label = snapshot_at(result, time, node), time_label(result, time)
+        painter.estimate(ax, snapshot.estimate, axes if time == times[-1] else [])
+        if not math.isnan(snapshot.rmse):
             label += (
                 ":\n" if len(label) > 12 and columns > 2 else ": "
-            ) + f"RMSE {shot.rmse:.3g} {unit}"
+            ) + f"RMSE {snapshot.rmse:.3g} {unit}"
         ax.set_title(label, fontsize="medium")
         ax.label_outer()
     for ax in axes[len(times) :]:
@@ -90,7 +97,7 @@ def figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
 
     Of a run that estimated nothing, the network is the overview.
     """
-    view_of(result, node)  # refuses a node that has no estimate, and says why
+    estimates_of(result, node)  # refuses a node that has no estimate, and says why
     network = network_figure(result)
     _flag_partial(network, result)
     if not has_estimates(result):
@@ -102,6 +109,6 @@ def figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
 def _flag_partial(figure: Figure, result: Result, title: str = "") -> None:
     """Give the figure its title, with word of why the run ended early, if it did."""
     reason, time = result.summary["stop_reason"], result.summary["stop_time"]
-    flag = "" if reason == "completed" else f"Partial run: {reason} at {seconds(time)}"
+    flag = "" if reason == "completed" else f"Partial run: {reason} at {in_seconds(time)}"
     if title or flag:
         figure.suptitle(". ".join(filter(None, [title, flag])), parse_math=False, fontsize=10)

@@ -7,14 +7,15 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.format import byte_size, counted, energy, lasting, shortened
-from wsnsim.plotting import style, views
+from wsnsim.plotting import style
 from wsnsim.plotting.figures.graphs import graph_layout
 from wsnsim.plotting.html import geometry, page, tables
 from wsnsim.plotting.html.packing import Data, names, packed, ramp
 from wsnsim.plotting.html.run_curves import curves_of
 from wsnsim.plotting.html.run_frames import Selection, frames_of, select
-from wsnsim.plotting.times import seconds, when
 from wsnsim.results.result import Result
+from wsnsim.results.runs import series
+from wsnsim.results.runs.series import in_seconds, time_label
 
 _SCRIPTS = ("basics", "scales", "chart", "map", "player", "run_views", "run_node", "run")
 # Each of these shows on both a light and a dark page, as the ends of viridis do not.
@@ -27,17 +28,17 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
     data, summary = result.data, result.summary
     index = {str(name): place for place, name in enumerate(data.node.values)}
     if node is not None:
-        views.view_of(result, node)  # refuses one that has no estimate, and says why
+        series.estimates_of(result, node)  # refuses one that has no estimate, and says why
     chosen = select(result, None if node is None else str(node))
     first = [index[name] for name in (*chosen.nodes, str(summary["base"]))]
     network = geometry.NetworkSample.of(len(index), data.link_nodes.values, first)
     *mapped, base = np.searchsorted(network.nodes, first).tolist()
     times = data.frame_time.values[chosen.frames]
     curves, thinned = curves_of(result, times)
-    estimates = views.has_estimates(result)
+    estimates = series.has_estimates(result)
     has_base = summary["protocol"] == "sink" or bool(np.any(data.get("node_role") == "base"))
     content = {
-        "times": [when(result, time) for time in times],
+        "times": [time_label(result, time) for time in times],
         "opening": {
             "frame": _last_with_estimate(result, chosen),
             "node": None if node is None else mapped[chosen.nodes.index(str(node))],
@@ -79,7 +80,7 @@ def _last_with_estimate(result: Result, chosen: Selection) -> int:
 def _why_no_map(result: Result, chosen: Selection) -> str:
     if result.summary["protocol"] == "sink":
         return "Only the base station has one of its own."
-    if len(chosen.nodes) < len(views.nodes_with_maps(result)):
+    if len(chosen.nodes) < len(series.nodes_with_maps(result)):
         return "If this node was recorded, `wsnsim plot DIR --node ID` puts its own in the page."
     return "To see this node's own, add its id to record.nodes and run again."
 
@@ -115,7 +116,7 @@ def _links(result: Result, network: geometry.NetworkSample) -> Data:
 def _lead(summary: dict[str, Any]) -> str:
     noun = "cell" if summary["cells"] else "term"
     parts = [
-        f"{seconds(summary['stop_time'])} simulated",
+        f"{in_seconds(summary['stop_time'])} simulated",
         counted(summary["links"], "link"),
         *([counted(summary["components"], "separate group")] if summary["components"] > 1 else []),
         counted(summary[f"{noun}s"], noun),
@@ -144,5 +145,5 @@ def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
         "Delivered on links": None if ratio is None else f"{ratio:.1%}",
         "Energy": energy(summary["joules"]),
         battery: None if lifetime is None else lasting(lifetime),
-        "Network split at": None if split is None else seconds(split),
+        "Network split at": None if split is None else in_seconds(split),
     }

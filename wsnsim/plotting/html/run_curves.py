@@ -3,10 +3,11 @@
 import numpy as np
 
 from wsnsim._core.arrays import Floats
-from wsnsim.plotting import style, views
+from wsnsim.plotting import style
 from wsnsim.plotting.html.packing import Data, evenly, packed, share
-from wsnsim.plotting.times import time_unit
 from wsnsim.results.result import Result
+from wsnsim.results.runs import series
+from wsnsim.results.runs.series import time_unit
 
 MOST_POINTS = 1_000
 
@@ -26,11 +27,11 @@ _THERMOMETERS = {
 
 def curves_of(result: Result, frame_times: Floats) -> tuple[Data, list[str]]:
     """Return the curves, which have a point at each of `frame_times`, and what was thinned."""
-    times = views.error_curve(result, "joules")[0]
+    times = series.full_curve(result, "joules")[0]
     kept = evenly(len(times), MOST_POINTS, np.searchsorted(times, frame_times))
 
     def along(name: str) -> Floats:
-        return views.error_curve(result, name)[1][kept]
+        return series.full_curve(result, name)[1][kept]
 
     is_kriged, (unit, seconds) = "kriging_rmse" in result.data, time_unit(result)
     wanted = _THERMOMETERS if is_kriged else _WHOLE_FIELD
@@ -40,7 +41,7 @@ def curves_of(result: Result, frame_times: Floats) -> tuple[Data, list[str]]:
     curves = {
         "time": packed(times[kept] / seconds),
         "timeUnit": unit,
-        "evenTime": views.moves(result) or not views.has_estimates(result),
+        "evenTime": series.truth_moves(result) or not series.has_estimates(result),
         "frames": np.searchsorted(times[kept], frame_times).tolist(),
         "bytes": packed(along("bytes_sent")),
         "joules": packed(along("joules")),

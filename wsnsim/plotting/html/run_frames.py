@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim.plotting import scales, style, views
+from wsnsim.plotting import scales, style
 from wsnsim.plotting.html.geometry import Cells
 from wsnsim.plotting.html.packing import Data, evenly, names, packed, ramp, share
 from wsnsim.results.result import Result
+from wsnsim.results.runs import series
 
 MOST_VALUES = 1_000_000
 """In all the maps of a page together, at 5.3 bytes each."""
@@ -36,7 +37,7 @@ class Selection:
 
 def select(result: Result, first: str | None) -> Selection:
     """Choose what to keep, and among it the estimates of the node `first`."""
-    data, mapped = result.data, views.nodes_with_maps(result)
+    data, mapped = result.data, series.nodes_with_maps(result)
     count, noun = data.sizes["frame_time"], "term" if "term" in data.dims else "place"
     spots = evenly(data.sizes.get(noun, 0), _MOST_TERMS if noun == "term" else _MOST_PLACES)
     thinned = share(len(spots), data.sizes.get(noun, 0), f"{noun}s")
@@ -58,8 +59,8 @@ def select(result: Result, first: str | None) -> Selection:
 
 def frames_of(result: Result, chosen: Selection) -> Data:
     """Return the truth, the colour scales, and an estimate for the ensemble and each kept node."""
-    data, unit, replay = result.data, result.summary["unit"], views.is_replay(result)
-    ensemble = views.view_of(result, None)
+    data, unit, replay = result.data, result.summary["unit"], series.is_replay(result)
+    ensemble = series.estimates_of(result, None)
     recorded = [str(name) for name in data.recorded_node.values]
     own, scored = data.node_estimate, data.get("node_place_estimate", data.node_estimate)
     columns = [recorded.index(name) for name in chosen.nodes]
@@ -80,7 +81,9 @@ def frames_of(result: Result, chosen: Selection) -> Data:
         estimates.append({"values": thinned(values), "places": places, "rmse": packed(rmse)})
     errors_scale = scales.shrinking_error_scale(np.array(worst or [[0.0]]))
     return {
-        "truth": thinned(ensemble.truths, chosen.frames[: None if views.moves(result) else 1]),
+        "truth": thinned(
+            ensemble.truths, chosen.frames[: None if series.truth_moves(result) else 1]
+        ),
         "reference": "GLS" if result.summary["reference"] == "gls" else "truth",
         "estimates": estimates,
         "heat": ramp(

@@ -13,18 +13,18 @@ from wsnsim._core.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim._core.version import VERSION
 from wsnsim.results.runs.metadata import Entries, RunMetadata, positions_of
 from wsnsim.results.runs.network_variables import (
-    network_coordinates,
+    STATES,
     network_entries,
     network_figures,
     network_warnings,
 )
 from wsnsim.results.runs.recording import Recording
 from wsnsim.results.runs.truth_variables import (
-    Kriged,
+    KrigingBaseline,
     kriging_entries,
     kriging_figures,
     mean_rmse,
-    spot_coordinates,
+    point_coordinates,
     truth_entries,
 )
 from wsnsim.results.storage.cf import follow_cf
@@ -38,8 +38,8 @@ if TYPE_CHECKING:
 def to_dataset(
     metadata: RunMetadata,
     recording: Recording,
-    lines: Mapping[str, Floats],
-    kriged: Kriged | None,
+    baselines: Mapping[str, Floats],
+    kriged: KrigingBaseline | None,
     stop_detail: str | None,
 ) -> xr.Dataset:
     """Return everything about a run as one dataset, with the summary among its attributes."""
@@ -50,8 +50,8 @@ def to_dataset(
         "frame_time": ("frame_time", frames.ticks / TICKS_PER_SECOND, "s", "time of a frame"),
         "snapshot_time": ("snapshot_time", snapshots / TICKS_PER_SECOND, "s", "chosen frame times"),
         "recorded_node": ("recorded_node", recorded, None, "node id"),
-        **spot_coordinates(metadata),
-        **network_coordinates(),
+        **point_coordinates(metadata),
+        "state": ("state", np.array(STATES), None, "of the radio"),
     }
     variables: Entries = {
         **truth_entries(metadata, records, frames),
@@ -68,7 +68,7 @@ def to_dataset(
         ),
         **{
             name: ("frame_time" if name.startswith("frame_") else "time", line, unit, "RMS error")
-            for name, line in lines.items()
+            for name, line in baselines.items()
         },
         **_by_node(metadata, recording),
         **network_entries(metadata, recording),
@@ -88,30 +88,18 @@ def to_dataset(
 
 
 def _by_node(metadata: RunMetadata, recording: Recording) -> Entries:
-    unit = metadata.domain.unit
+    nodes, unit = metadata.nodes, metadata.domain.unit
     entries: Entries = {
-        "node_group": ("node", metadata.nodes.values["component"], None, "connected group"),
-        "node_noise": (
-            "node",
-            metadata.nodes.values["noise"].copy(),
-            unit,
-            "deviation of own noise",
-        ),
-        "node_speed": ("node", metadata.nodes.values["speed"], "1", "relative speed"),
+        "node_group": ("node", nodes.values["component"], None, "connected group"),
+        "node_noise": ("node", nodes.values["noise"].copy(), unit, "deviation of own noise"),
+        "node_speed": ("node", nodes.values["speed"], "1", "relative speed"),
         "node_weight": ("node", recording.weights, _power(unit, -2), "weight in the ensemble"),
         "node_updates": ("node", recording.updates, "1", "updates"),
         "node_final_rmse": ("node", recording.rmse_by_node, unit, "RMSE at the last record"),
     }
-    if metadata.nodes.points is not None:
-        entries |= positions_of(
-            "node", metadata.nodes.positions, metadata.nodes.values.get("degrees")
-        )
-        entries["node_role"] = (
-            "node",
-            np.array(metadata.nodes.roles),
-            None,
-            "sensor, relay or base",
-        )
+    if nodes.points is not None:
+        entries |= positions_of("node", nodes.points, nodes.values.get("degrees"))
+        entries["node_role"] = ("node", np.array(nodes.roles), None, "sensor, relay or base")
     return entries
 
 
@@ -120,7 +108,10 @@ def _power(unit: str, exponent: int) -> str:
 
 
 def _summary(
-    metadata: RunMetadata, recording: Recording, kriged: Kriged | None, stop_detail: str | None
+    metadata: RunMetadata,
+    recording: Recording,
+    kriged: KrigingBaseline | None,
+    stop_detail: str | None,
 ) -> dict[str, Any]:
     records, domain = recording.records, metadata.domain
     # Estimates that overflowed were not recorded, and the record before them would flatter.

@@ -14,8 +14,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
-from wsnsim.results.runs.domain import Grid
-from wsnsim.results.runs.metadata import Entries, described, positions_of
+from wsnsim.results.runs.metadata import Entries, Grid, described, positions_of
 from wsnsim.results.storage.cf import follow_cf
 from wsnsim.results.storage.versions import FORMAT
 

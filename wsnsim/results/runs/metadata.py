@@ -1,17 +1,17 @@
-"""What a run took place on, and datasets on that."""
+"""What a run took place on: its cells or terms, its site and its nodes."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
+from wsnsim._core.calendar import Calendar
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.results.runs.domain import Domain
-from wsnsim.results.runs.site_metadata import SiteMetadata
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -19,6 +19,118 @@ if TYPE_CHECKING:
 Entry = tuple[str, Any, str | None, str]
 """A variable's dimensions, values, unit and meaning."""
 Entries = dict[str, Entry]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A site's cells. An estimate has a value for each that is `inside`."""
+
+    unit: str
+    outline: str
+    cell: float
+    x: Floats
+    y: Floats
+    inside: Bools
+    degrees: Floats | None = None
+    """Each cell's longitude and latitude, shape (y, x, 2), if the site is tied to the Earth."""
+    crs: str | None = None
+
+    dimensions: ClassVar = "y x"
+    noun: ClassVar = "cell"
+    reference: ClassVar = "truth"
+
+    @cached_property
+    def size(self) -> int:
+        return int(self.inside.sum())
+
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        coordinates = {
+            "y": ("y", self.y, "m", "cell centre, northward"),
+            "x": ("x", self.x, "m", "cell centre, eastward"),
+        }
+        if self.degrees is not None:
+            coordinates["lon"] = ("y x", self.degrees[..., 0], "degrees_east", "longitude")
+            coordinates["lat"] = ("y x", self.degrees[..., 1], "degrees_north", "latitude")
+        return coordinates
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return {"outline": self.outline, "cell": self.cell} | (
+            {"crs": self.crs} if self.crs else {}
+        )
+
+    def spread(self, estimates: Floats) -> Floats:
+        """Turn estimates, shape (..., cells), into grids, shape (..., y, x), NaN off the site."""
+        shape = (*estimates.shape[:-1], *self.inside.shape)
+        if self.inside.all():
+            return estimates.reshape(shape)
+        grids = np.full(shape, np.nan)
+        grids[..., self.inside] = estimates
+        return grids
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The coefficients of a linear model."""
+
+    names: tuple[str, ...]
+    reference: Literal["truth", "gls"]
+    """What errors are taken from."""
+
+    unit: ClassVar = "1"
+    dimensions: ClassVar = "term"
+    noun: ClassVar = "term"
+
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        return {"term": ("term", np.array(self.names), None, "name of a coefficient")}
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return {}
+
+    def spread(self, estimates: Floats) -> Floats:
+        return estimates
+
+
+Domain = Grid | Terms
+"""What the values of an estimate stand for."""
+
+
+@dataclass(frozen=True)
+class SiteMetadata:
+    """What a site has besides its grid. An estimate lists cells, then `places`, then `probes`."""
+
+    places: Nodes | None = None
+    """Where a replayed log was taken, which is all that the truth is known of."""
+    held_out: frozenset[NodeId] = frozenset()
+    probes: Nodes | None = None
+    walls: str | None = None
+    """As WKT."""
+    calendar: Calendar | None = None
+    """If the field has dates."""
+    prior: dict[str, Any] | None = None
+    """With thermometers, the Matérn parameters."""
+
+    @property
+    def extra_points(self) -> Floats:
+        """The places and then the probes, shape (points, 2)."""
+        parts = [each.positions for each in (self.places, self.probes) if each]
+        return np.vstack([np.empty((0, 2)), *parts])
+
+    def at_places(self, values: Floats) -> Floats:
+        """Pick the places from recorded estimates."""
+        first = values.shape[-1] - len(self.extra_points)
+        return values[..., first : first + (len(self.places) if self.places else 0)]
+
+    def at_probes(self, values: Floats) -> Floats:
+        """Pick the probes from recorded estimates."""
+        return values[..., values.shape[-1] - (len(self.probes) if self.probes else 0) :]
 
 
 @dataclass(frozen=True)

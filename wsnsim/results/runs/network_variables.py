@@ -15,35 +15,21 @@ _FRAME_FIGURES = ("frames_offered", "frames_received", "access_failures", "mac_d
 _SATURATED = 0.1
 
 
-def network_coordinates() -> Entries:
-    """Return the states of a radio."""
-    return {"state": ("state", np.array(STATES), None, "of the radio")}
-
-
 def network_entries(metadata: RunMetadata, recording: Recording) -> Entries:
     """Return the totals in time, and what is known of each node, link and event."""
     traffic, frames = recording.traffic, recording.frames
     delivered, settled = (
         at_pairs(counts, metadata.pairs) for counts in (traffic.delivered, traffic.settled)
     )
+    batteries, lifetimes = metadata.nodes.values["battery"], _lifetimes(metadata, recording)
     ticks, nodes, kinds = zip(*recording.events, strict=True) if recording.events else ((), (), ())
     entries: Entries = {
         "node_sent": ("node", traffic.sent, "1", "messages sent"),
         "node_bytes_sent": ("node", traffic.bytes_sent, "byte", "bytes sent"),
         "node_received": ("node", traffic.delivered.sum(axis=0), "1", "messages received"),
         "node_joules": ("state node", recording.joules, "J", "energy used"),
-        "node_battery": (
-            "node",
-            metadata.nodes.values["battery"],
-            "J",
-            "what the lifetime is projected on",
-        ),
-        "node_lifetime": (
-            "node",
-            _lifetimes(metadata, recording),
-            "s",
-            "until the battery is empty",
-        ),
+        "node_battery": ("node", batteries, "J", "what the lifetime is projected on"),
+        "node_lifetime": ("node", lifetimes, "s", "until the battery is empty"),
         "frame_node_joules": ("frame_time node", frames.node_joules, "J", "energy used so far"),
         "frame_node_on": ("frame_time node", frames.node_on, None, "whether it is working"),
         "link_nodes": ("link end", metadata.pairs, None, "indices along node of a linked pair"),
@@ -58,12 +44,8 @@ def network_entries(metadata: RunMetadata, recording: Recording) -> Entries:
         entries[f"{prefix}components"] = (axis, series.components, "1", "groups among those")
     if ticks:
         entries["event_time"] = ("event", np.array(ticks) / TICKS_PER_SECOND, "s", "of a fault")
-        entries["event_node"] = (
-            "event",
-            np.array(metadata.nodes.ids)[list(nodes)],
-            None,
-            "node id",
-        )
+        ids = np.array(metadata.nodes.ids)[list(nodes)]
+        entries["event_node"] = ("event", ids, None, "node id")
         entries["event_kind"] = ("event", np.array(kinds), None, "fail, rejoin, reboot or battery")
     return entries
 
@@ -125,9 +107,8 @@ def _ratio(part: Any, whole: Any) -> Any:
 
 def _lifetimes(metadata: RunMetadata, recording: Recording) -> Floats:
     """Return when each battery ran out, or would at the node's mean draw so far."""
-    lifetimes = _ratio(
-        metadata.nodes.values["battery"] * recording.stop_time, recording.steady_joules
-    )
+    batteries = metadata.nodes.values["battery"]
+    lifetimes = _ratio(batteries * recording.stop_time, recording.steady_joules)
     for tick, node, kind in recording.events:
         if kind == "battery":
             lifetimes[node] = to_seconds(tick)

@@ -19,7 +19,7 @@ class Series:
     node_rmse: Floats
     regularity: Floats
     estimates: Floats
-    """The ensemble's, shape (times, values): the cells or terms, and then any spots."""
+    """The ensemble's, shape (times, values): the cells or terms, then the places and probes."""
     nodes: tuple[NodeId, ...]
     node_estimates: Floats
     """Those of `nodes`, shape (times, nodes, values). NaN where one has none."""
@@ -65,7 +65,7 @@ class Recording:
     records: Series
     """At even intervals."""
     frames: Series
-    """Crowded towards the start, for pictures."""
+    """Denser towards the start, for pictures."""
     updates: Ints
     weights: Floats
     rmse_by_node: Floats
@@ -76,7 +76,7 @@ class Recording:
     steady_joules: Floats
     """By node, as if the duty cycle were spread evenly over the run."""
     events: list[tuple[int, int, str]]
-    """The tick, the node and what befell it."""
+    """The tick, the node and what happened to it."""
     split: int | None
     """The tick at which the network first split."""
     stop_reason: StopReason

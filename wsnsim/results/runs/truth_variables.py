@@ -15,7 +15,7 @@ _LONGEST_WARM_UP = 3600 * TICKS_PER_SECOND
 
 
 @dataclass(frozen=True)
-class Kriged:
+class KrigingBaseline:
     """Centralised kriging of each thermometer's newest reading, laid out as estimates are."""
 
     records: Floats
@@ -24,14 +24,10 @@ class Kriged:
     """At the last record."""
 
 
-def spot_coordinates(metadata: RunMetadata) -> Entries:
+def point_coordinates(metadata: RunMetadata) -> Entries:
     """Return the ids of the places and probes."""
     both = {"place": metadata.site.places, "probe": metadata.site.probes}
-    return {
-        name: (name, np.array(spots.ids), None, f"{name} id")
-        for name, spots in both.items()
-        if spots
-    }
+    return {name: (name, np.array(at.ids), None, f"{name} id") for name, at in both.items() if at}
 
 
 def truth_entries(metadata: RunMetadata, records: Series, frames: Series) -> Entries:
@@ -60,9 +56,9 @@ def truth_entries(metadata: RunMetadata, records: Series, frames: Series) -> Ent
 
 
 def kriging_entries(
-    metadata: RunMetadata, records: Series, frames: Series, kriged: Kriged
+    metadata: RunMetadata, records: Series, frames: Series, kriged: KrigingBaseline
 ) -> Entries:
-    """Return the readings, the yardstick, and the errors as RMSEs."""
+    """Return the readings, the centralised baseline, and the errors as RMSEs."""
     site, unit, meaning = metadata.site, metadata.domain.unit, "centralised kriging"
     entries: Entries = {
         "reading": ("time node", records.readings, unit, "a thermometer's newest"),
@@ -86,7 +82,7 @@ def kriging_entries(
 
 
 def kriging_figures(
-    metadata: RunMetadata, records: Series, kriged: Kriged | None
+    metadata: RunMetadata, records: Series, kriged: KrigingBaseline | None
 ) -> dict[str, Any]:
     """Return the summary's RMSEs: at the last record, and for the held-out places over all.
 
@@ -119,9 +115,8 @@ def _held_out(metadata: RunMetadata) -> np.ndarray:
 
 
 def _truths(metadata: RunMetadata, series: Series) -> Floats:
-    return (
-        np.tile(metadata.truth, (len(series.ticks), 1)) if series.truths is None else series.truths
-    )
+    times = len(series.ticks)
+    return np.tile(metadata.truth, (times, 1)) if series.truths is None else series.truths
 
 
 def _errors(metadata: RunMetadata, series: Series, maps: Floats) -> Floats:

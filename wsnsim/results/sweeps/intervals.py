@@ -42,10 +42,10 @@ class RunningStats:
 
 def mean_of(rows: Floats) -> Estimate:
     """Return the mean over the first axis."""
-    tally = RunningStats(rows.shape[1:])
+    stats = RunningStats(rows.shape[1:])
     for row in rows:
-        tally.add(row)
-    return tally.estimate()
+        stats.add(row)
+    return stats.estimate()
 
 
 def ratio_of(values: Floats, reference: Floats) -> Estimate:

@@ -75,13 +75,16 @@ def _summary(
     """Yield a row a case. Means are over completed runs, and differences over such pairs."""
     names = [name for name in runs.select_dtypes("number") if name not in {*keys, *_NOT_FIGURES}]
     of_case = runs.groupby("case").indices
-    reasons, seats = runs.stop_reason.to_numpy(), pd.Index(about["seeds"]).get_indexer(runs.seed)
+    reasons, seed_rows = (
+        runs.stop_reason.to_numpy(),
+        pd.Index(about["seeds"]).get_indexer(runs.seed),
+    )
     values = runs[names].to_numpy(float)
 
     def by_seed(number: int) -> Floats:
         table = np.full((len(about["seeds"]), len(names)), np.nan)
         rows = [row for row in of_case.get(number, ()) if reasons[row] == "completed"]
-        table[seats[rows]] = values[rows]
+        table[seed_rows[rows]] = values[rows]
         return table
 
     baseline = by_seed(about["baseline"])
@@ -104,21 +107,19 @@ class _Bands:
 
     def __init__(self) -> None:
         self._times = np.empty(0)
-        self._tallies: dict[str, RunningStats] = {}
+        self._stats: dict[str, RunningStats] = {}
 
     def add(self, lines: Mapping[str, Floats]) -> None:
-        if not self._tallies:
+        if not self._stats:
             self._times = lines["time"]
-            self._tallies = {
-                name: RunningStats(len(self._times)) for name in lines if name != "time"
-            }
-        for name, tally in self._tallies.items():
-            tally.add(np.interp(self._times, lines["time"], lines[name]))
+            self._stats = {name: RunningStats(len(self._times)) for name in lines if name != "time"}
+        for name, stats in self._stats.items():
+            stats.add(np.interp(self._times, lines["time"], lines[name]))
 
     def table(self, number: int) -> list[pd.DataFrame]:
         columns = {
             f"{name}_{part}": values
-            for name, tally in self._tallies.items()
-            for part, values in tally.estimate()._asdict().items()
+            for name, stats in self._stats.items()
+            for part, values in stats.estimate()._asdict().items()
         }
         return [pd.DataFrame({"case": number, "time": self._times, **columns})] if columns else []

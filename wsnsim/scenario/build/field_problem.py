@@ -20,8 +20,7 @@ from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_we
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
 from wsnsim.geometry.site import Site, wkt
-from wsnsim.results.runs.domain import Grid
-from wsnsim.results.runs.site_metadata import SiteMetadata
+from wsnsim.results.runs.metadata import Grid, SiteMetadata
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment, build_environment, fitted_to
 from wsnsim.scenario.build.inputs import Inputs, read_inputs
@@ -144,7 +143,7 @@ def _site_metadata(environment: Environment, inputs: Inputs) -> SiteMetadata:
 def _evaluation_points(
     site: Site, metadata: SiteMetadata, kriging: Kriging | None
 ) -> EvaluationPoints:
-    cells, spots = len(site.centres), metadata.spots
+    cells, spots = len(site.centres), metadata.extra_points
     scored = slice(cells, cells + len(metadata.places.ids)) if metadata.places else slice(0, cells)
     return EvaluationPoints(
         cells,

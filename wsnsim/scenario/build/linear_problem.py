@@ -17,7 +17,7 @@ from wsnsim.field.sensing.synthetic import draw_model
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.io.ids import as_ids
 from wsnsim.io.npz import unpack
-from wsnsim.results.runs.domain import Terms
+from wsnsim.results.runs.metadata import Terms
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.link_limits import require_few_edges
 from wsnsim.scenario.build.nodes import base_of, node_ids

@@ -10,7 +10,7 @@ from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.timing import NodeTiming
 from wsnsim.radio.ideal.base import IdealRadio
 from wsnsim.radio.ieee802154.radio import Ieee802154
-from wsnsim.results.runs.domain import Domain, Grid
+from wsnsim.results.runs.metadata import Domain, Grid
 from wsnsim.scenario.build.problem import Problem
 
 _NODE = 7e3

@@ -12,8 +12,7 @@ from wsnsim.field.sensing.base import Linear, Sensing
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
 from wsnsim.radio.topology import Topology
-from wsnsim.results.runs.domain import Domain
-from wsnsim.results.runs.site_metadata import SiteMetadata
+from wsnsim.results.runs.metadata import Domain, SiteMetadata
 
 DEFAULT_COUNT = 100
 

@@ -17,8 +17,8 @@ from wsnsim.geometry.site import Site, default_site
 from wsnsim.io.logs.log import Log
 from wsnsim.results.model import MODEL, Model
 from wsnsim.results.runs import folder
-from wsnsim.results.runs.domain import Grid
 from wsnsim.results.runs.mapped import STATISTICS, MappedLog, Maps, Sensors, to_dataset
+from wsnsim.results.runs.metadata import Grid
 from wsnsim.results.storage import summary as report
 from wsnsim.scenario.build.field_problem import grid_of
 from wsnsim.scenario.build.inputs import project_model

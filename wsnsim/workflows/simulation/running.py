@@ -13,7 +13,7 @@ from wsnsim.results.result import Result
 from wsnsim.results.runs.dataset import to_dataset
 from wsnsim.results.runs.recording import Recording
 from wsnsim.results.runs.trace import Trace
-from wsnsim.results.runs.truth_variables import Kriged
+from wsnsim.results.runs.truth_variables import KrigingBaseline
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths
 from wsnsim.theory.centralised import Centralised
@@ -51,7 +51,7 @@ def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
     return np.floor(ticks / TICKS_PER_SECOND * deployment.config.timing.rates.mean() + 1e-6)
 
 
-def _kriged(deployment: Deployment, recording: Recording) -> Kriged | None:
+def _kriged(deployment: Deployment, recording: Recording) -> KrigingBaseline | None:
     kriging, mapper = deployment.config.facts.kriging, deployment.config.evaluation.mapper
     records, frames = recording.records.readings, recording.frames.readings
     if kriging is None or mapper is None or records is None or frames is None:
@@ -60,7 +60,7 @@ def _kriged(deployment: Deployment, recording: Recording) -> Kriged | None:
     present = ~np.isnan(records[-1])
     if not present.any():
         present = deployment.metadata.nodes.has_role("sensor")
-    return Kriged(
+    return KrigingBaseline(
         mapper(kriging.fit(records)),
         mapper(kriging.fit(frames)),
         kriging.deviation(present, mapper.points),

@@ -12,8 +12,8 @@ from threadpoolctl import ThreadpoolController
 
 from wsnsim._core.errors import WsnsimError
 from wsnsim._core.version import VERSION
-from wsnsim.plotting.views import error_curve
 from wsnsim.results.result import Result
+from wsnsim.results.runs.series import full_curve
 from wsnsim.results.storage.summary import finite
 from wsnsim.results.sweeps.journal import COSTS, ERRORS
 from wsnsim.scenario.build.deployment import deploy
@@ -72,7 +72,7 @@ def _flatten(summary: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _curves(result: Result) -> dict[str, list[float | None]]:
     names = [name for name in (*ERRORS, *COSTS[1:]) if name in result.data]
-    times, values = zip(*(error_curve(result, name) for name in names), strict=True)
+    times, values = zip(*(full_curve(result, name) for name in names), strict=True)
     lines = {"time": times[0], **dict(zip(names, values, strict=True))}
     kept = np.arange(count := len(lines["time"]))
     if count > POINTS:  # some evenly spaced, and some ever closer towards the start

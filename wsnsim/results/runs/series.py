@@ -1,18 +1,27 @@
-"""Picks the maps and curves that pictures show out of a result."""
+"""A run in time: its estimates frame by frame, its curves, and its times as labels."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed, shortened
-from wsnsim.results.result import Result
+from wsnsim.results.storage.cf import local_dates
+
+if TYPE_CHECKING:
+    from wsnsim.results.result import Result
+
+_HOUR = 3_600
 
 
-class Shot(NamedTuple):
+class Snapshot(NamedTuple):
     """One moment. In a replay, the truth and the error are by place."""
 
     time: float
@@ -44,13 +53,15 @@ class EstimateSeries:
     def title(self) -> str:
         return "Ensemble estimate" if self.node is None else f"Node {self.node}"
 
-    def __iter__(self) -> Iterator[Shot]:
-        return map(self.shot, range(len(self.times)))
+    def __iter__(self) -> Iterator[Snapshot]:
+        return map(self.snapshot, range(len(self.times)))
 
-    def shot(self, index: int) -> Shot:
+    def snapshot(self, index: int) -> Snapshot:
         """Return one frame."""
         truth = self.truths[index]
-        return Shot(float(self.times[index]), self.maps[index], truth, self.scored[index] - truth)
+        return Snapshot(
+            float(self.times[index]), self.maps[index], truth, self.scored[index] - truth
+        )
 
 
 def is_replay(result: Result) -> bool:
@@ -58,7 +69,7 @@ def is_replay(result: Result) -> bool:
     return "place" in result.data.dims
 
 
-def moves(result: Result) -> bool:
+def truth_moves(result: Result) -> bool:
     """Say whether the truth changes in time."""
     if is_replay(result):
         return bool(np.ptp(np.nan_to_num(result.data.place_truth.values), axis=0).any())
@@ -87,7 +98,7 @@ def _ensemble(result: Result, prefix: str) -> EstimateSeries:
     return EstimateSeries(None, data[f"{prefix}time"].values, maps, truths, scored)
 
 
-def view_of(result: Result, node: NodeId | None) -> EstimateSeries:
+def estimates_of(result: Result, node: NodeId | None) -> EstimateSeries:
     """Return the frames of a recorded node, or with None those of the ensemble."""
     data, ensemble = result.data, _ensemble(result, "frame_")
     if node is None:
@@ -120,23 +131,58 @@ def view_of(result: Result, node: NodeId | None) -> EstimateSeries:
     )
 
 
-def shot_at(result: Result, time: float | None, node: NodeId | None) -> Shot:
+def snapshot_at(result: Result, time: float | None, node: NodeId | None) -> Snapshot:
     """Return the recorded moment nearest to `time`, or the last one that has an estimate."""
-    views = [view_of(result, node), *([_ensemble(result, "")] if node is None else [])]
+    views = [estimates_of(result, node), *([_ensemble(result, "")] if node is None else [])]
     end = max(view.times[-1] for view in views)
     if time is None and has_estimates(result) and np.isnan(views[-1].maps[-1]).all():
         time = max(
-            shot.time for view in views for shot in view if not np.isnan(shot.estimate).all()
+            snapshot.time
+            for view in views
+            for snapshot in view
+            if not np.isnan(snapshot.estimate).all()
         )
     if time is not None and not 0 <= time <= end:
         raise InputError(f"time = {time} is outside the run; use 0 to {end:g} s")
     gaps = [np.abs(view.times - (end if time is None else time)) for view in views]
     nearest = int(np.argmin([gap.min() for gap in gaps]))
-    return views[nearest].shot(int(gaps[nearest].argmin()))
+    return views[nearest].snapshot(int(gaps[nearest].argmin()))
 
 
-def error_curve(result: Result, name: str) -> tuple[Floats, Floats]:
+def full_curve(result: Result, name: str) -> tuple[Floats, Floats]:
     """Return the times of all records and frames, and the variable `name` at each."""
     data = result.data
     times, order = np.unique(np.concatenate([data.time, data.frame_time]), return_index=True)
     return times, np.concatenate([data[name], data[f"frame_{name}"]])[order]
+
+
+def in_seconds(time: float) -> str:
+    """Return a time in seconds."""
+    return f"{time:,.0f} s" if time >= 1000 and time % 1 == 0 else f"{time:.6g} s"
+
+
+def time_unit(result: Result) -> tuple[str, int]:
+    """Return the name of the unit that suits a run, and its seconds."""
+    end = result.summary["stop_time"]
+    if end < 2 * _HOUR or not truth_moves(result):
+        return "s", 1
+    return ("h", _HOUR) if end < 5 * DAY else ("d", DAY)
+
+
+def time_label(result: Result, time: float) -> str:
+    """Return a time of a run."""
+    (name, size), start = time_unit(result), result.summary["start"]
+    if start and size > 1:
+        moment, since = datetime.fromisoformat(start), 0.0
+        if "date" in result.data:  # whose clock may have changed since the start
+            record = max(result.data.time.values.searchsorted(time, "right") - 1, 0)
+            moment = local_dates(result.data)[record].astype("M8[us]").item()
+            since = float(result.data.time[record])
+        return f"{moment + timedelta(seconds=time - since):%Y-%m-%d %H:%M}"
+    return in_seconds(time) if time < _HOUR or size == 1 else f"{time / size:.1f} {name}"
+
+
+def title_at(result: Result, name: str, time: float) -> str:
+    """Return a panel's title. A date has its own line, as it would run into the colour bar."""
+    is_dated = result.summary["start"] and time_unit(result)[1] > 1
+    return name + ("\nat " if is_dated else " at ") + time_label(result, time)
