@@ -16,7 +16,7 @@ from support import SMALL, run
 import wsnsim
 from wsnsim._jit import compiled
 from wsnsim.results.storage import atomic
-from wsnsim.results.storage.ledger import LEDGER
+from wsnsim.results.storage.ownership import LEDGER
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")

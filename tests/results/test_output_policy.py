@@ -14,7 +14,7 @@ from support import SMALL, run
 
 import wsnsim
 from wsnsim.results.storage.atomic import writing
-from wsnsim.results.storage.ledger import LEDGER
+from wsnsim.results.storage.ownership import LEDGER
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 

@@ -16,7 +16,7 @@ from support import SMALL, Idle, at, run, run_quietly, trace_of
 import wsnsim
 from wsnsim.protocols.gradient.sgn import Sgn
 from wsnsim.results.storage.atomic import writing
-from wsnsim.results.storage.ledger import LEDGER
+from wsnsim.results.storage.ownership import LEDGER
 
 
 def contents(folder):

@@ -12,7 +12,7 @@ import tomlkit
 from support import run
 
 import wsnsim
-from wsnsim.results.storage.ledger import LEDGER
+from wsnsim.results.storage.ownership import LEDGER
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.workflows.paper import claims, reproducing
 from wsnsim.workflows.sweeps.cases import load_cases

@@ -72,7 +72,7 @@ def _load_any(path: Path) -> Drawable:
     """Read whatever is saved at `path`. Other work comes before a model that lies beside it."""
     from wsnsim.results import model, plan
     from wsnsim.results.runs.folder import DATA
-    from wsnsim.results.storage.recognition import is_model
+    from wsnsim.results.storage.ownership import is_model
     from wsnsim.results.sweeps.journal import ABOUT
 
     loaders: dict[str, Callable[[Path], Drawable]] = {

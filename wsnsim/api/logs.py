@@ -165,7 +165,8 @@ def map_log(
     """
     from wsnsim.results.model import MODEL, model_file
     from wsnsim.results.runs.folder import MAP_ANIMATION, data_files
-    from wsnsim.results.storage.output import VARIOGRAM, protect
+    from wsnsim.results.storage.output import protect
+    from wsnsim.results.storage.ownership import VARIOGRAM
     from wsnsim.workflows.mapping.mapping import map_survey
     from wsnsim.workflows.observations import read_observations
 

@@ -12,7 +12,8 @@ from wsnsim.results.fit import Fit
 from wsnsim.results.result import Result
 from wsnsim.results.runs.folder import REPORT
 from wsnsim.results.storage.csv import to_csv
-from wsnsim.results.storage.output import claim, own_files, protect, replace_work
+from wsnsim.results.storage.output import claim, protect, replace_work
+from wsnsim.results.storage.ownership import own_files
 from wsnsim.results.storage.summary import to_json
 from wsnsim.results.sweeps.journal import ABOUT
 from wsnsim.results.sweeps.sweep import Sweep

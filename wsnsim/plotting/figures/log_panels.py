@@ -14,7 +14,7 @@ from wsnsim._core.gaps import GAP, usual_steps
 from wsnsim.plotting import maps, style
 from wsnsim.results.result import Result
 from wsnsim.results.runs.series import in_seconds
-from wsnsim.results.storage.cf import local_dates
+from wsnsim.results.storage.netcdf import local_dates
 
 _MOST_LINES = 100
 _SPANS = {"days": 86_400, "h": 3_600, "min": 60}

@@ -27,7 +27,7 @@ from wsnsim.results.runs.truth_variables import (
     point_coordinates,
     truth_entries,
 )
-from wsnsim.results.storage.cf import follow_cf
+from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.summary import finite
 from wsnsim.results.storage.versions import FORMAT
 

@@ -15,7 +15,7 @@ from wsnsim._core.format import counted
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
 from wsnsim.results.runs.metadata import Entries, Grid, described, positions_of
-from wsnsim.results.storage.cf import follow_cf
+from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.versions import FORMAT
 
 KIND = "map"

@@ -13,7 +13,7 @@ from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed, shortened
-from wsnsim.results.storage.cf import local_dates
+from wsnsim.results.storage.netcdf import local_dates
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result

@@ -18,7 +18,7 @@ import psutil
 from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.interrupts import uninterrupted
-from wsnsim.results.storage import ledger
+from wsnsim.results.storage.ownership import LEDGER, append_ledger
 
 Content = bytes | Callable[[Path], object]
 """A file's bytes, or a function that writes them to a path."""
@@ -29,7 +29,7 @@ def writing(path: Path) -> Iterator[Path]:
     """As `replacing`, and list the file as wsnsim's own."""
     with replacing(path) as staged:
         yield staged
-        ledger.append(path.parent, {path.name: staged})
+        append_ledger(path.parent, {path.name: staged})
 
 
 @contextmanager
@@ -60,8 +60,8 @@ def write_all(folder: Path, files: Mapping[str, Content]) -> None:
 
 def list_as_own(folder: Path, files: Mapping[str, Path]) -> None:
     """Note that wsnsim writes these names in `folder`, with the content of these files."""
-    with write_errors(folder / ledger.LEDGER):
-        ledger.append(folder, files)
+    with write_errors(folder / LEDGER):
+        append_ledger(folder, files)
 
 
 @contextmanager

@@ -13,12 +13,9 @@ from pathlib import Path
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed
 from wsnsim._core.interrupts import uninterrupted
-from wsnsim.results.model import MODEL, variogram_file
-from wsnsim.results.storage import ledger
+from wsnsim.results.storage import ownership
 from wsnsim.results.storage.atomic import Content, replacing, require_writable, write_all
-from wsnsim.results.storage.recognition import SUMMARIES, is_map, is_model, looks_drawn, recognised
-
-VARIOGRAM = variogram_file(Path(MODEL)).name
+from wsnsim.results.storage.ownership import VARIOGRAM, own_files, work_files
 
 Targets = Collection[str] | Mapping[str, Content | None]
 """The names to be written in a folder. A mapping has the bytes of those that are known already."""
@@ -36,7 +33,7 @@ def protect(
     _refuse_inputs([folder / name for name in sorted(in_the_way)], inputs, "overwritten")
     if clearing and any(_is_within(path, folder) for path in inputs):
         _refuse_inputs(
-            [folder / name for name in sorted(_work_in(folder) - unchanged)], inputs, "removed"
+            [folder / name for name in sorted(work_files(folder) - unchanged)], inputs, "removed"
         )
     parents = {parent for name in targets for parent in Path(name).parents[:-1]}
     in_the_way |= {
@@ -64,7 +61,7 @@ def _refusal(folder: Path, foreign: list[str]) -> InputError:
     first, *others = foreign
     if (folder / first).is_dir():
         cause = "is a folder"
-    elif first in ledger.read(folder):
+    elif first in ownership.read_ledger(folder):
         cause = "has been changed since wsnsim wrote it"
     else:
         cause = "is not a file that wsnsim is known to have written"
@@ -78,7 +75,7 @@ def _refusal(folder: Path, foreign: list[str]) -> InputError:
 def claim(folder: Path, *, force: bool) -> None:
     """Make sure that `folder` can be written to, and that it is new or empty unless `force`."""
     require_writable(folder)
-    held = sorted(path.name for path in folder.iterdir() if _is_work(path))
+    held = sorted(path.name for path in folder.iterdir() if _is_occupied(path))
     if held and not force:
         raise InputError(
             f"{folder} holds other work ({listed(held, 3)}); choose another folder, or replace "
@@ -86,12 +83,12 @@ def claim(folder: Path, *, force: bool) -> None:
         )
 
 
-def _is_work(path: Path) -> bool:
-    """A write that failed or was killed leaves at most hidden files, and folders made for it."""
+def _is_occupied(path: Path) -> bool:
+    """Say whether `path` is or holds a file that is not hidden. A failed write leaves none."""
     if path.name.startswith("."):
         return False
     try:
-        return path.is_symlink() or any(map(_is_work, path.iterdir()))
+        return path.is_symlink() or any(map(_is_occupied, path.iterdir()))
     except OSError:  # it is a file, or not ours to look into
         return True
 
@@ -105,10 +102,10 @@ def replace_work(
     """
     protect(folder, files)
     unchanged, own = _unchanged(folder, files), own_files(folder)
-    stale = {name for name in _work_in(folder, own) - files.keys() if not keep(name)}
-    if MODEL in unchanged:  # a variogram goes with its model
+    stale = {name for name in work_files(folder, own) - files.keys() if not keep(name)}
+    if ownership.MODEL in unchanged:  # a variogram goes with its model
         stale.discard(VARIOGRAM)
-    elif MODEL in files:
+    elif ownership.MODEL in files:
         stale |= own_files(folder, [VARIOGRAM])
     new = {name: content for name, content in files.items() if name not in unchanged}
     for parent in {(folder / name).parent for name in new}:
@@ -117,7 +114,10 @@ def replace_work(
         write_all(folder, new)
         for name in sorted(stale, reverse=True):  # a folder after its contents
             _remove(folder, name)
-        _rewrite_ledger(folder, (own - stale) | new.keys())
+        # The ledger loses what is gone, and gains what was only recognised.
+        with replacing(folder / ownership.LEDGER) as staged:
+            names = sorted((own - stale) | new.keys())
+            staged.write_bytes(ownership.ledger_lines({name: folder / name for name in names}))
 
 
 def _remove(folder: Path, name: str) -> None:
@@ -127,65 +127,6 @@ def _remove(folder: Path, name: str) -> None:
     with suppress(OSError):  # at the first folder that is not empty
         for part in [path] * name.endswith("/") + list(path.parents[:-1]):
             (folder / part).rmdir()
-
-
-def _rewrite_ledger(folder: Path, names: Iterable[str]) -> None:
-    """Drop from the list what is gone, and add what was only recognised."""
-    entries = ledger.lines({name: folder / name for name in sorted(names)})
-    with replacing(folder / ledger.LEDGER) as staged:
-        staged.write_bytes(entries)
-
-
-def own_files(folder: Path, among: Collection[str] | None = None) -> set[str]:
-    """Return the names of wsnsim's own files in `folder`, or of those `among` some."""
-    entries = ledger.read(folder)
-
-    def is_listed(name: str) -> bool:
-        with suppress(OSError):
-            return name in entries and ledger.digest(name, folder / name) in entries[name]
-        return False
-
-    known = recognised(folder, [name for name in SUMMARIES if not is_listed(name)])
-    names = {*entries, *known} if among is None else among
-    own = {
-        name
-        for name in names
-        if _is_plain(folder, name)
-        and (
-            name in known
-            or (is_listed(name) if name in entries else _is_calibration(folder / name))
-        )
-    }
-    for part in [name for name in own if name.endswith("/")]:
-        own |= {part + name for name in (*own_files(folder / part), ledger.LEDGER)}
-    return {name for name in own if os.path.lexists(folder / name)}
-
-
-def _work_in(folder: Path, own: set[str] | None = None) -> set[str]:
-    """Return our files but for the models of `calibrate`, which other scenarios go on using."""
-    of_a_map = {MODEL, VARIOGRAM} if is_map(folder) else ()
-    return {
-        name
-        for name in (own_files(folder) if own is None else own)
-        if "/" in name or name in of_a_map or not _is_calibration(folder / name)
-    }
-
-
-def _is_calibration(file: Path) -> bool:
-    """Say whether `file` is a model, or the variogram of one beside it."""
-    if not file.name.endswith("-variogram.png"):
-        return is_model(file)
-    models = (each for each in file.parent.iterdir() if variogram_file(each) == file)
-    return looks_drawn(file) and any(map(is_model, models))
-
-
-def _is_plain(folder: Path, name: str) -> bool:
-    """Say whether `name` is in `folder` itself, with no link or `..` on the way."""
-    with suppress(OSError, ValueError, RuntimeError):
-        root, path = folder.resolve(), (folder / name).resolve()
-        is_there = path.is_dir() if name.endswith("/") else path.is_file()
-        return is_there and path == root / name and root in path.parents
-    return False
 
 
 def _unchanged(folder: Path, targets: Targets) -> set[str]:

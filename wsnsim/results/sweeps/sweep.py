@@ -13,7 +13,7 @@ from wsnsim._core.format import counted, in_unit, shortened
 from wsnsim.results.base import Output
 from wsnsim.results.storage.atomic import write_all
 from wsnsim.results.storage.csv import to_csv
-from wsnsim.results.storage.output import own_files
+from wsnsim.results.storage.ownership import own_files
 from wsnsim.results.sweeps.intervals import LEVEL
 from wsnsim.results.sweeps.journal import ABOUT, RUNS, Journal, read_about
 from wsnsim.results.sweeps.tables import TO_TARGET, tables

@@ -15,7 +15,7 @@ from wsnsim.placement.evaluation import Connectivity
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import tolerance_of
 from wsnsim.results.runs.metadata import described
-from wsnsim.results.storage.cf import follow_cf
+from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.build.field_problem import grid_of
