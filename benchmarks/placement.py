@@ -21,8 +21,7 @@ from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.links.radios import Disk
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Targets
-from wsnsim.placement.search.planner import SearchResult
-from wsnsim.placement.solve import best_layout
+from wsnsim.placement.search.planner import Planner, SearchResult
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from oracles.kriging import matern_weights
@@ -45,8 +44,8 @@ def planned(
     site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0
 ) -> SearchResult:
     objective = KrigingVariance(Matern(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
-    return best_layout(
-        objective, Constraints(site, Disk.of(reach)), sensors, seed=seed, effort=effort
+    return Planner(objective, Constraints(site, Disk.of(reach)), seed).best_layout(
+        sensors, effort=effort
     )
 
 

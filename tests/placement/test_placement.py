@@ -14,6 +14,7 @@ from placement import SITES, judged, planned
 from scipy.spatial.distance import cdist, pdist
 
 from wsnsim._core.errors import InputError
+from wsnsim._core.monitor import Monitor
 from wsnsim.geometry.layouts import scattered
 from wsnsim.geometry.site import Site
 from wsnsim.placement.constraints import Constraints
@@ -21,7 +22,8 @@ from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import AlwaysLinked
 from wsnsim.placement.links.radios import Disk
 from wsnsim.placement.search import feasibility
-from wsnsim.placement.solve import best_layout, cheapest_layout
+from wsnsim.placement.search.min_cost import cheapest_layout
+from wsnsim.placement.search.planner import Planner
 from wsnsim.placement.verify import violations
 
 FAR_APART = Layout.of([[1, 10], [19, 10]], NOISE)
@@ -30,7 +32,7 @@ RING = 10 + 8 * np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange
 
 def place(sensors, reach, site=SQUARE, effort=0.02, **constraints):
     constraints = Constraints(site, Disk.of(reach), **constraints)
-    return best_layout(map_error(site), constraints, sensors, effort=effort).layout
+    return Planner(map_error(site), constraints).best_layout(sensors, effort=effort).layout
 
 
 @pytest.mark.parametrize("exhaustive", [True, False])
@@ -51,7 +53,7 @@ def test_small_cases_reach_the_optimum_of_brute_force(seed, reach, rules, exhaus
     places, kept = np.random.default_rng(seed).uniform(0, 20, (11, 2)), dict(rules)
     objective = map_error(objective=kept.pop("objective", "mean"))
     constraints = Constraints(SQUARE, Disk.of(reach), candidates=places, **kept)
-    plan = best_layout(objective, constraints, 4, effort=0.2)
+    plan = Planner(objective, constraints).best_layout(4, effort=0.2)
     assert plan.error == pytest.approx(brute_force(places, 4, SQUARE.centres, reach, **rules))
     assert (places[plan.layout.candidates] == plan.layout.points).all()
 
@@ -102,7 +104,7 @@ def random_request(seed):
 def test_random_feasible_requests_are_met(seed):
     asked, sensors = random_request(seed)
     objective = map_error(asked.site, "worst" if seed % 3 == 0 else "mean")
-    layout = best_layout(objective, asked, sensors, seed=seed, effort=0.02).layout
+    layout = Planner(objective, asked, seed).best_layout(sensors, effort=0.02).layout
     nodes, new, reach = layout.points, layout.points[layout.new], asked.links.max_range
     assert layout.new_sensors == sensors and layout.new_relays <= asked.relays
     assert (nodes[~layout.new] == asked.existing.points).all()
@@ -150,7 +152,9 @@ def test_the_network_crosses_a_gap_or_a_narrow_passage(passage):
 def test_a_seed_gives_one_layout_and_the_bar_only_rises():
     shown, constraints = [], Constraints(SQUARE, Disk.of(5))
     first, again, other = (
-        best_layout(map_error(), constraints, 5, seed=seed, effort=0.03, progress=shown.append)
+        Planner(map_error(), constraints, seed).best_layout(
+            5, effort=0.03, monitor=Monitor(shown.append)
+        )
         for seed in (1, 1, 2)
     )
     assert (first.layout.points == again.layout.points).all()
@@ -161,9 +165,11 @@ def test_a_seed_gives_one_layout_and_the_bar_only_rises():
 def test_sensors_go_where_the_weight_is_and_away_from_good_existing_ones():
     zones = [(shapely.box(0, 0, 20, 20), 0.0), (shapely.box(12, 12, 20, 20), 1.0)]
     free = Constraints(SQUARE, AlwaysLinked())
-    assert (best_layout(map_error(zones=zones), free, 3, effort=0.02).layout.points > 12).all()
+    assert (
+        Planner(map_error(zones=zones), free).best_layout(3, effort=0.02).layout.points > 12
+    ).all()
     corners = Layout.of([[5, 5], [15, 5], [5, 15], [15, 15]], np.array([0.01, 100, 0.01, 0.01]))
-    plan = best_layout(map_error(), replace(free, existing=corners), 1, effort=0.02)
+    plan = Planner(map_error(), replace(free, existing=corners)).best_layout(1, effort=0.02)
     noise, cells = np.append(corners.noise, NOISE), SQUARE.centres
     means = [variances(np.vstack([corners.points, at]), cells, noise=noise).mean() for at in cells]
     assert plan.error**2 <= min(means)
@@ -182,9 +188,11 @@ class Walled(Disk):
 
 
 def test_links_need_not_be_disks():
-    nodes = best_layout(
-        map_error(), Constraints(SQUARE, Walled.of(8)), 8, effort=0.05
-    ).layout.points
+    nodes = (
+        Planner(map_error(), Constraints(SQUARE, Walled.of(8)))
+        .best_layout(8, effort=0.05)
+        .layout.points
+    )
     west, east = nodes[nodes[:, 0] < 10], nodes[nodes[:, 0] >= 10]
     assert min(len(west), len(east)) >= 3 and cdist(west, east).min() <= 2
 
@@ -202,7 +210,7 @@ def test_the_cheapest_layout_is_that_of_brute_force(target, relay_cost):
     constraints = Constraints(
         SQUARE, Disk.of(4.2), candidates=places, relays=most, relay_cost=relay_cost or 0
     )
-    plan = cheapest_layout(map_error(), constraints, target, effort=0.1)
+    plan = cheapest_layout(Planner(map_error(), constraints), target, effort=0.1)
     cost = plan.layout.new_sensors + (relay_cost or 0) * plan.layout.new_relays
     assert plan.error <= target
     assert cost == pytest.approx(min(cost for cost, error in errors.items() if error <= target))
@@ -210,41 +218,41 @@ def test_the_cheapest_layout_is_that_of_brute_force(target, relay_cost):
 
 def test_one_sensor_fewer_than_the_cheapest_misses_the_target():
     constraints = Constraints(SQUARE, Disk.of(6))
-    plan = cheapest_layout(map_error(), constraints, 1.7, effort=0.1)
-    fewer = best_layout(map_error(), constraints, plan.layout.new_sensors - 1, effort=0.1)
+    plan = cheapest_layout(Planner(map_error(), constraints), 1.7, effort=0.1)
+    fewer = Planner(map_error(), constraints).best_layout(plan.layout.new_sensors - 1, effort=0.1)
     assert plan.error <= 1.7 < fewer.error
-    enough = cheapest_layout(map_error(), replace(constraints, existing=plan.layout), 1.7)
+    enough = cheapest_layout(Planner(map_error(), replace(constraints, existing=plan.layout)), 1.7)
     assert enough.layout.new_sensors == 0
 
 
 def test_each_remedy_for_a_gap_is_the_least_that_works():
     with pytest.raises(InputError, match="2 separate groups") as refused:
         place(1, 5, existing=FAR_APART)
-    assert "radio.range = 9 m, or design.relays = 2, or --sensors 3" in str(refused.value)
+    assert "radio.range = 9 m, or design.relays = 2, or `sensors` = 3" in str(refused.value)
 
 
 def test_a_refusal_says_how_many_fit_and_a_spacing_that_works():
     with pytest.raises(InputError, match="spacing = 15 m left room for 4, not 6") as refused:
         place(6, 30, spacing=15.0)
-    spacing = float(re.search(r"--sensors 4, or design.spacing = (\S+) m", str(refused.value))[1])
+    spacing = float(re.search(r"`sensors` = 4, or design.spacing = (\S+) m", str(refused.value))[1])
     assert spacing > 10 and pdist(place(6, 30, spacing=spacing).points).min() >= spacing
 
 
 def test_a_target_out_of_reach_names_an_error_that_can_be_had():
     constraints = Constraints(SQUARE, Disk.of(30), candidates=RING[:5])
     with pytest.raises(InputError, match=r"design\.candidates") as refused:
-        cheapest_layout(map_error(), constraints, 0.5)
+        cheapest_layout(Planner(map_error(), constraints), 0.5)
     offered = float(re.search(r"found is (\S+), from 5 sensors", str(refused.value))[1])
     assert offered == pytest.approx(score(RING[:5], SQUARE.centres), abs=0.01)
-    assert cheapest_layout(map_error(), constraints, offered).error <= offered
+    assert cheapest_layout(Planner(map_error(), constraints), offered).error <= offered
     with pytest.raises(InputError, match="limit for a plan is 1,000 nodes"):
-        cheapest_layout(map_error(), Constraints(SQUARE, Disk.of(30)), 0.001, effort=0.01)
+        cheapest_layout(Planner(map_error(), Constraints(SQUARE, Disk.of(30))), 0.001, effort=0.01)
 
 
 @pytest.mark.parametrize(
     ("sensors", "settings", "message"),
     [
-        (6, {"candidates": RING[:5]}, "--sensors 6 is more than the 5 places"),
+        (6, {"candidates": RING[:5]}, "`sensors` = 6 is more than the 5 places"),
         (5, {"candidates": RING[:5], "existing": Layout.of(RING[:1])}, "4 places .* of 5"),
         (3, {"candidates": RING[:5], "robust": True}, "8.* m.*design.robust = false"),
         (0, {}, "ask for 1 or more"),
@@ -252,10 +260,6 @@ def test_a_target_out_of_reach_names_an_error_that_can_be_had():
         (1, {"candidates": np.zeros((10_001, 2))}, "the limit is 10,000"),
         (1, {"candidates": RING + 100}, "all of design.candidates are outside"),
         (1, {"no_mount": (SQUARE.outline,)}, "design.no_mount leaves no room"),
-        (1, {"base": 3}, "design.base is not one"),
-        (1, {"spacing": math.nan}, "design.spacing"),
-        (1, {"relays": -1}, "design.relays"),
-        (1, {"effort": 0}, "design.effort"),
     ],
 )
 def test_bad_requests_are_refused(sensors, settings, message):

@@ -11,21 +11,22 @@ from oracles.kriging import matern, matern_weights
 from scipy.spatial.distance import cdist
 
 import wsnsim
+from wsnsim._core.monitor import Monitor
 from wsnsim.field.model import EmpiricalCovariance, Matern
 from wsnsim.geometry.site import Site
+from wsnsim.placement.baselines import best_grid
 from wsnsim.placement.budget_curve import error_curve
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.evaluation import Connectivity, blind_spots
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.placement.graph import components_and_articulations
-from wsnsim.placement.grids import best_grid
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import link_matrix
 from wsnsim.placement.links.radios import Disk
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
-from wsnsim.placement.solve import best_layout
+from wsnsim.placement.search.planner import Planner
 from wsnsim.placement.verify import violations
 
 
@@ -131,7 +132,11 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
         "protocol": {"step": 1e-5, "penalty": 1e5},
     }
     objective = SgnSteadyState(SQUARE.centres, Targets.zoned(SQUARE.centres), NOISE, 0.1, 1e-5)
-    planned = best_layout(objective, Constraints(SQUARE, Disk.of(30)), 6, effort=0.05).layout.points
+    planned = (
+        Planner(objective, Constraints(SQUARE, Disk.of(30)))
+        .best_layout(6, effort=0.05)
+        .layout.points
+    )
     layouts, predicted = [planned, points(6), points(6) / 4, points(3)], []
     for nodes in layouts:
         Path("nodes.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in nodes))
@@ -172,10 +177,9 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
 
 def test_the_curve_falls_and_passes_through_the_plan():
     objective, constraints = map_error(), Constraints(SQUARE, Disk.of(9))
-    plan = best_layout(objective, constraints, 6, effort=0.05)
-    curve = {
-        point.sensors: point for point in error_curve(objective, constraints, plan, effort=0.3)
-    }
+    plan = Planner(objective, constraints).best_layout(6, effort=0.05)
+    found = error_curve(Planner(objective, constraints), plan.layout, 0, 0.3, Monitor())
+    curve = {point.sensors: point for point in found}
     assert curve[6].planned == plan.error
     assert (np.diff([point.planned for point in curve.values()]) < 0).all()
     assert curve[9].planned < curve[9].random

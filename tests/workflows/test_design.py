@@ -300,7 +300,7 @@ def test_measured_links_must_be_good_both_ways():
         chosen = design(keys, "plan", sensors=3).nodes.index
     assert nx.is_connected(nx.Graph(map(tuple, good)).subgraph(chosen)) and "e" not in chosen
     assert wsnsim.check("plan").components == 1
-    with pytest.raises(InputError, match=r"radio\.least_delivery = 0\.05, or --sensors 4"):
+    with pytest.raises(InputError, match=r"radio\.least_delivery = 0\.05, or `sensors` = 4"):
         design(keys, sensors=5)
 
 

@@ -90,6 +90,11 @@ class Monitor:
         self.report(start)
         return _Step(self, start, end, quiet)
 
+    def next_part(self, work: float, rest: float, stage: str | None = None) -> "Monitor":
+        """Return the monitor of the next step, given its `work` and that of all the later ones."""
+        share = work / (work + rest) if rest else 1.0
+        return self.part(self.fraction, self.fraction + share * (1 - self.fraction), stage)
+
     def report(self, fraction: float) -> None:
         """Record the fraction that is done. For work that looks at `cancelled` itself."""
         self.fraction = min(1.0, max(self.fraction, float(fraction)))

@@ -7,15 +7,24 @@ from datetime import timedelta
 from typing import Any
 
 from wsnsim._core.errors import Cancelled, InputError
-from wsnsim._core.format import as_typed
+from wsnsim._core.format import as_typed, lasting, round_up
 from wsnsim._core.interrupts import on_interrupt
 from wsnsim._core.monitor import Monitor
 
 Progress = Monitor | Callable[[float], object] | bool | None
 
 
-def monitor_for(progress: Progress) -> Monitor:
-    """Return the monitor of one call. Use it in a `with` block, at whose end it reaches 1."""
+_LONG, _SETTLED = 30.0, 5.0
+"""Seconds. Work that is long gets a note of its time, once the estimate has had time to settle."""
+
+
+def monitor_for(progress: Progress, *, estimate: bool = False) -> Monitor:
+    """Return the monitor of one call. Use it in a `with` block, at whose end it reaches 1.
+
+    With `estimate`, long work that shows no bar says in one note how long it will take.
+    """
+    if isinstance(progress, ProgressBar):
+        progress.owes_estimate = estimate
     if isinstance(progress, Monitor):
         return progress
     if callable(progress):
@@ -25,7 +34,7 @@ def monitor_for(progress: Progress) -> Monitor:
             f"`progress` = {as_typed(progress)} is not allowed; "
             "give True, False, a function of the fraction done, or a Monitor"
         )
-    return ProgressBar(progress)
+    return monitor_for(ProgressBar(progress), estimate=estimate)
 
 
 @contextmanager
@@ -59,6 +68,7 @@ class ProgressBar(Monitor):
         super().__init__()
         self._shown = sys.stderr.isatty() if shown is None else shown
         self._bar: Any = None
+        self.owes_estimate = False
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         super().__exit__(kind)
@@ -70,6 +80,11 @@ class ProgressBar(Monitor):
             self._bar = self._bar or _start_bar()
             left = "" if self.remaining is None else f"{timedelta(0, round(self.remaining))} left"
             self._bar.update(0, description=self.stage, completed=self.fraction, left=left)
+        elif self.owes_estimate and (seconds := self.remaining):
+            whole = seconds / (1 - self.fraction)
+            if whole > _LONG and whole - seconds > _SETTLED:
+                self.owes_estimate = False
+                self.note(f"This will take about {lasting(round_up(seconds, 1))} more.")
 
     def hide(self) -> None:
         """Take the bar off the screen, until the next report."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from wsnsim.api.arguments import Overrides, folder_of
 from wsnsim.api.drawing import plot
 from wsnsim.api.opening import load_for
-from wsnsim.api.progress import Progress, monitor_for
+from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for
 
 if TYPE_CHECKING:
     from wsnsim.results.plan import Plan
@@ -54,22 +54,29 @@ def design(
     >>> len(wsnsim.design(room, sensors=2, overrides={"design.effort": 0.01}).nodes)
     2
     """
-    from wsnsim.results.plan import FILES, SUMMARY
+    from wsnsim.results.plan import FILES, SUMMARY, holds_complete_plan
     from wsnsim.results.storage.output import protect
+    from wsnsim.results.storage.summary import claim_for
     from wsnsim.scenario.build.deployment import copies_of
     from wsnsim.scenario.loading import input_paths
     from wsnsim.workflows.planning.goal import DesignGoal
-    from wsnsim.workflows.planning.planning import plan_for
+    from wsnsim.workflows.planning.planning import make_plan, prepare_plan
 
-    question = DesignGoal(sensors, target_error, evaluate)
-    folder = folder_of(out)
-    loaded = load_for(folder, SUMMARY, scenario, overrides)
-    if folder:
-        # Apart from the copies, since a plan does not keep a copy of every input, as a run does.
-        protect(folder, FILES, input_paths(loaded))
-        protect(folder, copies_of(loaded)[0])
-    with monitor_for(progress) as monitor:
-        plan = plan_for(loaded, question, folder, force, monitor.part(0, 1, "designing"))
-    if folder:
-        plot(plan, folder)
+    goal, folder = DesignGoal(sensors, target_error, evaluate), folder_of(out)
+    with monitor_for(progress, estimate=True) as monitor:
+        loaded = load_for(folder, SUMMARY, scenario, overrides)
+        if folder:
+            # Apart from the copies, since a plan does not keep a copy of every input.
+            protect(folder, FILES, input_paths(loaded))
+            protect(folder, copies_of(loaded)[0])
+        request = prepare_plan(loaded, goal)
+        if folder:
+            claim_for(folder / SUMMARY, request.heading, force=force)
+        with ctrl_c_cancels(monitor):
+            plan = make_plan(request, monitor.part(0, 0.97 if folder else 1, "designing"))
+        if folder and plan.is_cut_short and holds_complete_plan(folder, request.heading):
+            monitor.warn(f"{folder} already holds this plan, complete, so it was left as it is")
+        elif folder:
+            plan.save(folder, force=force)
+            plot(plan, folder)
     return plan

@@ -6,6 +6,7 @@ import typer
 
 from wsnsim import api
 from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOption, overrides_from
+from wsnsim.cli.terminal import INTERRUPTED
 
 
 def design(
@@ -35,4 +36,7 @@ def design(
         force=force,
         progress=ctx.obj,
     )
-    ctx.obj.note(f"{plan}\nSaved in {out}: see report.html, and run {out / 'scenario.toml'}")
+    ctx.obj.note(plan)
+    if plan.is_cut_short:
+        ctx.obj.fail(f"interrupted. The best plan so far is in {out}", INTERRUPTED)
+    ctx.obj.note(f"Saved in {out}: see report.html, and run {out / 'scenario.toml'}")

@@ -1,24 +1,22 @@
 """Error against the number of sensors, for planned layouts and for simple ones."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from wsnsim._core.progress import Progress, no_progress
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.geometry.layouts import LAYOUTS
-from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
+from wsnsim.placement.baselines import best_grid, random_layout
+from wsnsim.placement.feasible_region import PartialLayout
 from wsnsim.placement.graph import is_connected
-from wsnsim.placement.grids import best_grid
-from wsnsim.placement.objectives.objective import Objective
-from wsnsim.placement.search.planner import QUICK_EFFORT, Planner, SearchResult
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
 
 _SHARES = (0.15, 0.3, 0.5, 0.75, 1.0, 1.25, 1.5)
 _DRAWS = 5
 _FEW = 50
-"""Up to so many sensors, the close guide chooses among the grids."""
+"""Up to so many sensors, the close surrogate chooses among the grids."""
 
 
 @dataclass(frozen=True)
@@ -41,50 +39,43 @@ class CurvePoint:
     """The share of those that are connected."""
 
 
+def curve_work(planner: Planner, sensors: int, effort: float) -> dict[int, float]:
+    """Return the numbers of sensors on the curve of a plan, each with its expected work."""
+    counts = {sensors, *(round(share * max(sensors, 4)) for share in _SHARES)}
+    counts = counts | {sensors + 1} if sensors <= 8 else counts - {sensors + 1}
+    return {
+        count: planner.expected_work(count, effort * QUICK_EFFORT / 2)
+        for count in sorted(counts)
+        if 0 < count <= planner.max_sensors
+    }
+
+
 def error_curve(
-    objective: Objective,
-    constraints: Constraints,
-    plan: SearchResult,
-    *,
-    seed: int = 0,
-    effort: float = 1.0,
-    progress: Progress = no_progress,
+    planner: Planner, layout: Layout, seed: int, effort: float, monitor: Monitor
 ) -> list[CurvePoint]:
-    """Return errors for a few numbers of new sensors, up to half as many again as `plan` has."""
-    planner, own = Planner(objective, constraints, seed), plan.layout.new_sensors
-    counts = {own, own + 1, *(round(share * max(own, 4)) for share in _SHARES)}
-    counts -= {own + 1} if own > 8 else set()
-    chosen = sorted(count for count in counts if 0 < count <= planner.most)
+    """Return errors for a few numbers of new sensors, up to half as many again as `layout` has."""
+    region, objective = planner.region, planner.objective
     random, curve, last = stream(seed, Purpose.PLACEMENT, 1), list[CurvePoint](), None
-    with threadpool_limits(1):
-        for count in chosen:
-            planned: tuple[float | None, int | None] = plan.error, plan.layout.new_relays
-            if count != own:
-                solution = planner.search(planner.budget(count), effort * QUICK_EFFORT / 2, last)
-                planned = (solution.error, solution.partial.relays) if solution else (None, None)
-                last = solution or last
-            region, surrogate = (
-                planner.region,
-                objective.surrogates(constraints.fixed, count)[count <= _FEW],
-            )
-            grid = _scored(planner, best_grid(region, count, surrogate))
-            draws = [_scored(planner, _draw_random(region, count, random)) for _ in range(_DRAWS)]
-            errors, connected = zip(*draws, strict=True)
-            middle, share = float(np.median(errors)), float(np.mean(connected))
-            curve.append(CurvePoint(count, *planned, *grid, middle, share))
-            progress(sum(point.sensors for point in curve) / sum(chosen))
+    work = curve_work(planner, layout.new_sensors, effort)
+    for count in list(work):
+        step = monitor.next_part(work.pop(count), sum(work.values()))
+        if count == layout.new_sensors:
+            planned: tuple[Any, Any] = objective.error(layout), layout.new_relays
+        else:
+            found = planner.search(planner.budget(count), effort * QUICK_EFFORT / 2, step, last)
+            planned = (found.error, found.partial.relays) if found else (None, None)
+            last = found or last
+        region.track(step)
+        surrogate = planner.surrogates(count)[count <= _FEW]
+        grid = _score(planner, best_grid(region, count, surrogate))
+        draws = [_score(planner, random_layout(region, count, random)) for _ in range(_DRAWS)]
+        errors, connected = zip(*draws, strict=True)
+        median, share = float(np.median(errors)), float(np.mean(connected))
+        curve.append(CurvePoint(count, *planned, *grid, median, share))
+        step.checkpoint(1.0)
     return curve
 
 
-def _draw_random(region: FeasibleRegion, count: int, random: np.random.Generator) -> PartialLayout:
-    """Return uniform points where nodes may be. If that is a sliver of the site, draw places."""
-    if region.free:
-        points = LAYOUTS["random"](region.constraints.site, 20 * count, random)
-        if len(allowed := points[region.allows(points)]) >= count:
-            return PartialLayout.of_sensors(allowed[:count])
-    places = random.choice(len(region.places), count, replace=count > len(region.places))
-    return PartialLayout.of_sensors(region.places[places], places)
-
-
-def _scored(planner: Planner, partial: PartialLayout) -> tuple[float, bool]:
-    return planner.error(partial), is_connected(planner.region.network(partial), False, None)
+def _score(planner: Planner, partial: PartialLayout) -> tuple[float, bool]:
+    """Return a layout's error, and whether it is connected."""
+    return planner.score(partial).error, is_connected(planner.region.network(partial), False, None)

@@ -1,6 +1,5 @@
 """What a layout must satisfy."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,8 +8,6 @@ import shapely
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
-from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import LinkModel, tolerance_of
@@ -44,19 +41,6 @@ class Constraints:
     """A new node keeps its `clearance` from these, unless it is on a candidate."""
 
     def __post_init__(self) -> None:
-        for setting, value in (("spacing", self.spacing), ("relay_cost", self.relay_cost)):
-            if not 0 <= value < math.inf:
-                raise InputError(f"design.{setting} = {value:g} must be a number from 0 up")
-        if not self.relays >= 0:
-            raise InputError(f"design.relays = {self.relays:g} must be a number from 0 up")
-        count = len(self.existing.points)
-        if isinstance(self.base, int | np.integer) and not 0 <= self.base < count:
-            raise InputError(
-                f"design.base is not one of the {counted(count, 'existing node')}; "
-                "name one of them, or give a point"
-            )
-        if not np.isfinite(self.fixed.points).all():
-            raise InputError("design.base and the existing nodes must have finite coordinates")
         if self.candidates is not None:
             places = len(self.candidates)
             limits.require_at_most(
@@ -73,6 +57,10 @@ class Constraints:
         points = np.vstack([old.points, self.base])
         noise, senses = np.append(old.noise, 0.0), np.append(old.senses, False)
         return Layout.of(points, noise, senses, len(old.points))
+
+    def cost(self, layout: Layout) -> float:
+        """Return the cost of a layout's new nodes, in sensors."""
+        return layout.new_sensors + self.relay_cost * layout.new_relays
 
     @property
     def clearance(self) -> float:

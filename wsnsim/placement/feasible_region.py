@@ -1,8 +1,9 @@
 """The constraints as the search uses them: places for nodes, and the links between those."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -10,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.monitor import Monitor
 from wsnsim.field.model import SAME_PLACE
 from wsnsim.geometry.distance import distance
 from wsnsim.placement import graph
@@ -19,6 +21,9 @@ from wsnsim.placement.links.model import link_matrix, reach_of, tolerance_of
 from wsnsim.placement.search.candidates import across_gaps, candidate_points
 
 UNREACHED = 1 << 30
+"""The hop count of a place that no path leads to."""
+_REPORT_EVERY = 1e6
+"""The work between two reports to the monitor, about 10 ms."""
 
 
 class PartialLayout(NamedTuple):
@@ -27,7 +32,7 @@ class PartialLayout(NamedTuple):
     points: Floats = np.empty((0, 2))
     senses: Bools = np.empty(0, bool)
     places: Ints = np.empty(0, np.int64)
-    """Each node's index among the ground's places, or -1."""
+    """Each node's index in `FeasibleRegion.places`, or -1."""
 
     @classmethod
     def of_sensors(cls, points: Floats, places: Ints | int = -1) -> "PartialLayout":
@@ -61,9 +66,12 @@ class PartialLayout(NamedTuple):
 
 
 class FeasibleRegion:
-    """Where nodes may go. In a network's matrix the fixed nodes come first, and then a draft's."""
+    """Where nodes may go and which are linked, with a count of the work that the search has done.
 
-    def __init__(self, constraints: Constraints) -> None:
+    In an adjacency matrix the fixed nodes come first, and then those of a `PartialLayout`.
+    """
+
+    def __init__(self, constraints: Constraints, monitor: Monitor | None = None) -> None:
         self.constraints, self.links = constraints, constraints.links
         self.fixed, self.base = constraints.fixed.points, constraints.fixed.base
         self.robust, self.spacing = constraints.robust, constraints.spacing * (1 - 1e-9)
@@ -76,7 +84,24 @@ class FeasibleRegion:
         self.decimals = max(3, 2 - math.floor(math.log10(smallest)))
         self.resolution = 10.0**-self.decimals
         self.work = 0.0
-        """A tally of all that has been done on this ground, in the units of `Guide.work`."""
+        """All that has been done in this region, in the units of `Surrogate.work`."""
+        self.track(monitor or Monitor())
+
+    def track(self, monitor: Monitor, expected: float = math.inf) -> None:
+        """From now on, report the work to `monitor` as a fraction of the `expected` work."""
+        self._monitor, self._expected = monitor, expected
+        self._start = self._next_report = self.work
+
+    def charge(self, work: float) -> None:
+        """Count some work, and raise `Cancelled` if the monitor was cancelled."""
+        self.work += work
+        if self.work >= self._next_report:
+            self._next_report = self.work + _REPORT_EVERY
+            self._monitor.checkpoint((self.work - self._start) / self._expected)
+
+    def changed(self, **changes: Any) -> "FeasibleRegion":
+        """Return the region of other constraints, under the same monitor."""
+        return FeasibleRegion(replace(self.constraints, **changes), self._monitor)
 
     @cached_property
     def mountable(self) -> shapely.Geometry:
@@ -132,7 +157,7 @@ class FeasibleRegion:
 
     def between(self, first: Floats, second: Floats) -> Bools:
         linked = link_matrix(self.links, first, second)
-        self.work += 6_000 + linked.size / 3 + 2 * np.count_nonzero(linked)
+        self.charge(6_000 + linked.size / 3 + 2 * np.count_nonzero(linked))
         return linked
 
     def nodes(self, partial: PartialLayout) -> Floats:
@@ -143,7 +168,7 @@ class FeasibleRegion:
         return self.between(nodes, nodes)
 
     def is_connected(self, network: Bools) -> bool:
-        self.work += 2_000 + network.size / 3
+        self.charge(2_000 + network.size / 3)
         return graph.is_connected(network, self.robust, self.base)
 
     def linked_places(self, nodes: Floats) -> Bools:
@@ -163,7 +188,7 @@ class FeasibleRegion:
         return vacant
 
     def accepts(self, partial: PartialLayout) -> bool:
-        """Say whether a draft meets the constraints on places and links."""
+        """Say whether a layout meets the constraints on places and links."""
         gaps = cdist(partial.points, self.nodes(partial))
         np.fill_diagonal(gaps[:, len(self.fixed) :], np.inf)
         return bool(
@@ -181,7 +206,7 @@ class FeasibleRegion:
             left &= ~front
             if not left.any() or (goal is not None and (front & goal).any()):
                 break
-            self.work += 1_500 + np.count_nonzero(front) * len(front) / 80
+            self.charge(1_500 + np.count_nonzero(front) * len(front) / 80)
             front, count = self.place_links[front].any(axis=0) & left, count + 1
         return hops
 
@@ -203,7 +228,7 @@ class FeasibleRegion:
         return points[self.keeps_spacing(partial, points)]
 
     def layout(self, partial: PartialLayout, noise: float) -> Layout:
-        """Return the fixed nodes and a draft's, whose sensors have the variance `noise`."""
+        """Return the fixed nodes and the new ones, whose sensors have the variance `noise`."""
         fixed, count = self.constraints.fixed, len(partial.points)
         listed = np.full(count, -1) if self.free else self.candidates[partial.places]
         order = np.lexsort((*partial.points.T, listed, ~partial.senses))

@@ -1,8 +1,7 @@
-"""Saying what blocks a request, and the nearest request that can be met."""
+"""Explains why a request is infeasible, and finds the nearest request that is not."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from wsnsim._core import limits
@@ -18,12 +17,8 @@ from wsnsim.placement.search.greedy import Budget
 _BARRED = "outside the site or in design.no_mount"
 
 
-def check_region(region: FeasibleRegion, effort: float) -> None:
+def check_region(region: FeasibleRegion) -> None:
     """Refuse what no number of sensors could mend."""
-    if not 0 < effort <= limits.EFFORT:
-        raise InputError(
-            f"design.effort = {effort:g} must be above 0 and at most {limits.EFFORT:,}"
-        )
     if region.room < 1:
         raise InputError(
             f"there are {counted(len(region.fixed), 'existing node')}, and the limit for a plan is "
@@ -49,7 +44,7 @@ def barred_warning(region: FeasibleRegion) -> str | None:
 
 def check_count(region: FeasibleRegion, sensors: int) -> None:
     """Refuse a number of new sensors that is plainly too few or too many."""
-    request, least = f"--sensors {sensors}", 0 if region.constraints.fixed.senses.any() else 1
+    request, least = f"`sensors` = {sensors}", 0 if region.constraints.fixed.senses.any() else 1
     if sensors < least:
         raise InputError(f"{request} leaves nothing to place; ask for {least} or more")
     listed = region.constraints.candidates
@@ -64,12 +59,10 @@ def check_count(region: FeasibleRegion, sensors: int) -> None:
 
 
 def explain_infeasible(region: FeasibleRegion, budget: Budget, request: str) -> InputError:
-    """Return the error for a `request` whose quota no layout was found to meet."""
+    """Return the error for a `request` whose budget no layout was found to meet."""
     constraints, asked = region.constraints, counted(budget.sensors, "sensor")
     if constraints.spacing:
-        unlinked = find_feasible(
-            _with_constraints(region, links=AlwaysLinked()), Budget(budget.sensors, 0)
-        )
+        unlinked = find_feasible(region.changed(links=AlwaysLinked()), Budget(budget.sensors, 0))
         if (fit := unlinked.sensors if unlinked else 0) < budget.sensors:
             cause = f"design.spacing = {constraints.spacing:g} m left room for {fit}, not {asked}"
             return _error(
@@ -121,12 +114,8 @@ def _describe_fixed(region: FeasibleRegion) -> str:
     return places + (f" with {' and '.join(words)}" if words else "")
 
 
-def _with_constraints(region: FeasibleRegion, **changes: Any) -> FeasibleRegion:
-    return FeasibleRegion(replace(region.constraints, **changes))
-
-
 def _works(region: FeasibleRegion, budget: Budget, **changes: Any) -> bool:
-    partial = find_feasible(_with_constraints(region, **changes) if changes else region, budget)
+    partial = find_feasible(region.changed(**changes) if changes else region, budget)
     return partial is not None and partial.sensors == budget.sensors
 
 
@@ -152,7 +141,7 @@ def _other_count(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
         return
     for sensors in counts:
         if _works(region, Budget(sensors, budget.relays)):
-            yield f"--sensors {sensors}"
+            yield f"`sensors` = {sensors}"
             return
 
 

@@ -19,10 +19,10 @@ def violations(layout: Layout, constraints: Constraints) -> list[str]:
     return [fault for check in checks for fault in check(layout, constraints)]
 
 
-def require_none(faults: list[str]) -> None:
-    """Refuse to hand out a layout that has any such faults."""
-    if faults:
-        raise WsnsimError(f"the search made a faulty layout: {faults[0]}; try another seed")
+def require_valid(layout: Layout, constraints: Constraints, *more_faults: str) -> None:
+    """Refuse to hand out a layout that has any violation."""
+    for fault in *violations(layout, constraints), *more_faults:
+        raise WsnsimError(f"the search made a faulty layout: {fault}; try another seed")
 
 
 def _node(layout: Layout, node: int) -> str:

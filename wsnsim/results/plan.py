@@ -37,6 +37,7 @@ DRAWING = "plan.png"
 BUDGET = "budget.png"
 FILES = (SUMMARY, SCENARIO, POSITIONS, LINKS, GEOJSON, UNCERTAINTY, DRAWING, BUDGET, REPORT)
 """All that a plan may write beside its `inputs/`. They are checked before the search."""
+CUT_SHORT = "The design was cut short: this is the best layout so far, and not all was measured."
 _NOTABLE = 1.05
 
 
@@ -74,6 +75,11 @@ class Plan(Output):
     scenario_files: Mapping[str, bytes]
     """The scenario, positions.csv and the inputs, by their paths in the plan's folder."""
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether `design` was cancelled. What was not measured by then is None in `summary`."""
+        return _is_cut_short(self.summary)
+
     def _files(self) -> dict[str, Content]:
         return {
             SUMMARY: to_json(self.summary),
@@ -88,9 +94,23 @@ class Plan(Output):
 
     def __repr__(self) -> str:
         summary = self.summary
-        return "\n".join(
-            [_counts(summary), *_errors(summary), *_network(summary), *_trials(summary)]
-        )
+        lines = [_counts(summary), *_errors(summary), *_network(summary), *_trials(summary)]
+        return "\n".join([CUT_SHORT] * self.is_cut_short + lines)
+
+
+def _is_cut_short(summary: Mapping[str, Any]) -> bool:
+    return summary.get("stop_reason") == "interrupted"
+
+
+def holds_complete_plan(folder: Path, heading: Mapping[str, Any]) -> bool:
+    """Say whether `folder` has the plan with this `heading`, and not one that was cut short."""
+    file = folder / SUMMARY
+    return repeats(file, heading) and not _is_cut_short(json.loads(file.read_bytes()))
+
+
+def error_key(summary: dict[str, Any]) -> str:
+    """Return the key of the error to show. Late readings may not have been measured."""
+    return "fresh_error" if summary["expected_error"] is None else "expected_error"
 
 
 def score_name(summary: dict[str, Any]) -> str:
@@ -115,12 +135,14 @@ def _counts(summary: dict[str, Any]) -> str:
 def _errors(summary: dict[str, Any]) -> Iterator[str]:
     error, score, mean, worst = (
         in_unit(summary[key], summary["unit"])
-        for key in ("expected_error", "score", "mean_error", "worst_error")
+        for key in (error_key(summary), "score", "mean_error", "worst_error")
     )
     points = counted(summary["scored_points"], summary["score_at"].removesuffix("s"))
     if summary["sensing"] == "whole-field":
         yield f"Expected ensemble error in the long run: {error}, which is {mean} a cell."
         yield "Under whole-field sensing the layout matters little, and protocol.step far more."
+    elif summary["expected_error"] is None:
+        yield f"If no reading is late or lost: {error}, and {worst} at the worst of {points}."
     else:
         yield f"Expected error: {error} over a run, and {worst} at the worst of {points}."
         if summary["expected_error"] > _NOTABLE * summary["fresh_error"]:
@@ -128,7 +150,7 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
             yield f"If no reading were late or lost, it would be {fresh}."
     if score != error:
         yield f"Score: {score}, the {score_name(summary)} of {points}."
-    if (target := summary["question"]["target_error"]) is not None:
+    if (target := summary["question"]["target_error"]) and not _is_cut_short(summary):
         yield f"No cheaper layout was found that reaches {in_unit(target, summary['unit'])}."
     if (spots := summary["blind_spots"]) and summary["score_at"] == "cells":
         area, largest = sum(spot["area"] for spot in spots), spots[0]

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -24,9 +23,9 @@ _SUBSETS = 5_000
 
 
 def find_feasible(region: FeasibleRegion, budget: Budget) -> PartialLayout | None:
-    """Return a network that holds, with as many of the quota's sensors as were found room for.
+    """Return a connected layout with as many of the budget's sensors as could be fitted in.
 
-    No seed comes into it, so what a refusal offers instead is sure to be found when asked for.
+    It uses a fixed seed, so a remedy that an error message offers is sure to work when it is tried.
     """
     best = None
     for partial in _attempts(region, budget):
@@ -38,7 +37,7 @@ def find_feasible(region: FeasibleRegion, budget: Budget) -> PartialLayout | Non
 
 
 def relay_backbone(region: FeasibleRegion, enough: int) -> PartialLayout | None:
-    """Return the fewest relays found that make the fixed nodes hold, or else `enough` or fewer."""
+    """Return the fewest relays found that connect the fixed nodes. Stop early at `enough`."""
     random, best, before = stream(0, Purpose.PLACEMENT), None, region.work
     for _ in range(12 if region.free else 40):
         partial = connect_components(region, PartialLayout(), Budget(0, region.room), random)
@@ -61,7 +60,7 @@ def is_small(region: FeasibleRegion, budget: Budget) -> bool:
 
 
 def every_layout(region: FeasibleRegion, budget: Budget) -> Iterator[PartialLayout]:
-    """Yield all choices of candidates that meet the quota and the constraints."""
+    """Yield all choices of candidates that meet the budget and the constraints."""
     fixed, places = len(region.fixed), len(region.places)
     nodes = np.vstack([region.fixed, region.places])
     network, crowded = link_matrix(region.links, nodes, nodes), cdist(nodes, nodes) < region.spacing
@@ -109,12 +108,11 @@ def random_start(region: FeasibleRegion, random: np.random.Generator) -> Partial
 def _prune_relays(
     region: FeasibleRegion, partial: PartialLayout, enough: int, random: np.random.Generator
 ) -> PartialLayout:
-    """Take relays away while the others can close up, as stepping stones waste some reach."""
+    """Remove relays while the others can close the gap, as paths on the lattice waste range."""
     failures = 0
     while region.free and partial.relays > max(enough, 1) and failures < 3:
-        fewer = project_onto_constraints(
-            region, partial.without(int(random.integers(partial.relays)))
-        )
+        relay = int(random.integers(partial.relays))
+        fewer = project_onto_constraints(region, partial.without(relay))
         partial, failures = (partial, failures + 1) if fewer is None else (fewer, 0)
     return partial
 
@@ -125,7 +123,7 @@ def _lattice_packings(
     """Yield layouts on the tightest lattices that the spacing allows."""
     constraints = region.constraints
     for points in packings(constraints.site.outline, constraints.spacing, region.resolution):
-        lattice = FeasibleRegion(replace(constraints, candidates=points.round(region.decimals)))
+        lattice = region.changed(candidates=points.round(region.decimals))
         if start := connect_components(lattice, PartialLayout(), budget, random):
             partial = greedy_add(lattice, start, budget, _Sweep(region, random), random)
             yield partial._replace(places=np.full(len(partial.places), -1))
@@ -145,7 +143,7 @@ def _insert_in_gaps(
 
 
 class _Sweep:
-    """An outlook that fills the site from one side, and so wastes little room."""
+    """Takes the place of a posterior, so that greedy growth packs the site from one side."""
 
     error = 2.0
 

@@ -1,4 +1,4 @@
-"""Building a network a node at a time: joining its pieces, and growing it greedily."""
+"""The greedy search: it adds the best sensor at each step, with the nodes that connect it."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Budget(NamedTuple):
 def connect_components(
     region: FeasibleRegion, partial: PartialLayout, budget: Budget, random: np.random.Generator
 ) -> PartialLayout | None:
-    """Add nodes until the network holds: relays while the quota has any, and then sensors."""
+    """Add nodes until the network is connected: relays while the budget has any, then sensors."""
     while sides := _find_cut(region, partial, random):
         path = _path(region, partial, *sides, random)
         if not path or len(partial.points) + len(path) > sum(budget):
@@ -52,10 +52,11 @@ def greedy_add(
     budget: Budget,
     posterior: IncrementalPosterior,
     random: np.random.Generator,
+    step_work: float = 0.0,
 ) -> PartialLayout:
-    """Add the best sensors to a network that holds, until the quota is met or none can be added.
+    """Add the best sensors to a connected network, until the budget is met or none can be added.
 
-    `outlook` is that of the draft's sensors, and is kept up with them.
+    `posterior` is that of the layout's sensors, and is updated. Each sensor costs `step_work`.
     """
     relay_price = random.uniform(0, 0.3)
     while partial.sensors < budget.sensors:
@@ -66,6 +67,7 @@ def greedy_add(
         added[: len(partial.senses)] &= ~partial.senses
         for point in larger.points[added]:
             posterior.add(point)
+            region.charge(step_work)
         partial = larger
     return partial
 
@@ -83,9 +85,8 @@ def _add_sensor(
     random: np.random.Generator,
 ) -> PartialLayout | None:
     """Add the sensor that gains most for the nodes that it takes, or turn a relay into one."""
-    points, places, extra_nodes = _options(
-        region, partial, sum(budget) - len(partial.points), random
-    )
+    room = sum(budget) - len(partial.points)
+    points, places, extra_nodes = _options(region, partial, room, random)
     relays = sample_of(np.flatnonzero(~partial.senses), OPTIONS, random)
     options = np.vstack([points, partial.points[relays]])
     if not len(options):
@@ -96,8 +97,8 @@ def _add_sensor(
     # Gains count from the worst option where a sensor can do harm, or is the first.
     before = posterior.error if partial.sensors else 0.0
     gains = max(before, errors.max() * (1 + 1e-9)) - errors
-    merits = gains / (1 + extra_nodes - (1 - relay_price) * as_relays)
-    best = np.argsort(-merits, kind="stable")
+    gain_per_node = gains / (1 + extra_nodes - (1 - relay_price) * as_relays)
+    best = np.argsort(-gain_per_node, kind="stable")
     cheapest = best[np.argsort(extra_nodes[best], kind="stable")]
     for option in dict.fromkeys([*best[:_TRIES], *cheapest[:_TRIES]]):
         if option >= len(points):
@@ -121,11 +122,11 @@ def _options(
     hops = region.hops(region.linked_places(nodes), vacant)
     near = sample_of(np.flatnonzero(hops == 1), OPTIONS, random)
     far = sample_of(np.flatnonzero((hops > 1) & (hops <= room)), OPTIONS // 2, random)
-    loose = region.points_near(partial, OPTIONS, random)
-    points = np.vstack([region.places[near], region.places[far], loose])
-    places = np.concatenate([near, far, np.full(len(loose), -1)])
+    free = region.points_near(partial, OPTIONS, random)
+    points = np.vstack([region.places[near], region.places[far], free])
+    places = np.concatenate([near, far, np.full(len(free), -1)])
     linked = region.between(nodes, points)
-    extra_nodes = np.concatenate([0 * near, hops[far] - 1, np.zeros(len(loose), np.int64)])
+    extra_nodes = np.concatenate([0 * near, hops[far] - 1, np.zeros(len(free), np.int64)])
     extra_nodes[(extra_nodes == 0) & ~linked.any(axis=0)] = UNREACHED
     if region.robust and len(nodes) > 1:
         safe = linked.sum(axis=0) > 1
@@ -139,7 +140,7 @@ def _options(
 def _find_cut(
     region: FeasibleRegion, partial: PartialLayout, random: np.random.Generator
 ) -> tuple[Bools, Bools] | None:
-    """Return two sets of nodes that need a new way between them, if there are any."""
+    """Return two sets of nodes that need a new path between them, if there are any."""
     network = region.network(partial)
     components, articulations = components_and_articulations(network, region.base)
     others = np.ones(len(network), bool)
@@ -166,12 +167,11 @@ def _path(
     length, path = hops[choices].min(initial=UNREACHED), list[int]()
     for count in range(length if length < UNREACHED else 0, 0, -1):
         places = np.flatnonzero(choices & (hops == count))
-        places = places[
-            region.keeps_spacing(PartialLayout(region.places[path]), region.places[places])
-        ]
+        so_far = PartialLayout(region.places[path])
+        places = places[region.keeps_spacing(so_far, region.places[places])]
         if not len(places):
             return []
-        # A place that hears more nodes may mend other weaknesses too.
+        # A place that is linked to more nodes may bridge other cuts too.
         linked = region.between(nodes, region.places[places]).sum(axis=0)
         path.append(int(places[np.argmax(linked + 2 * random.random(len(places)))]))
         choices = region.place_links[path[-1]]

@@ -1,8 +1,8 @@
-"""The search for the best layout with a given quota.
+"""Iterated local search for the best layout within a budget of sensors and relays.
 
-It grows a few networks greedily, improves each by exchanges and by moving all nodes together, and
-then again and again disturbs the best and mends it. Work is counted and never timed, so a seed and
-an effort give one answer.
+It constructs a few layouts greedily, and improves each by exchanges and by continuous refinement.
+It then perturbs and repairs the best, with simulated annealing as the rule for acceptance. Work is
+counted and never timed, so a seed and an effort give one answer.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.progress import Progress, no_progress
+from wsnsim._core.errors import Cancelled
 from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import components_and_articulations
@@ -41,8 +41,32 @@ class _Scored(NamedTuple):
     partial: PartialLayout
 
 
+def _work_limit(sensors: int, effort: float) -> float:
+    return _WORK * effort * max(1, sensors / 40)
+
+
+def _final_refinement(sensors: int, effort: float) -> tuple[int, int]:
+    """Return its rounds, and the steps in each."""
+    return 4 if effort >= 0.5 else 1, 20 if sensors < 100 else 10
+
+
+def expected_work(
+    region: FeasibleRegion, surrogates: tuple[Surrogate, Surrogate], sensors: int, effort: float
+) -> float:
+    """Estimate the work of a search. At a low effort, the steps that it never skips dominate."""
+    rough, close = surrogates
+    links = (len(region.fixed) + sensors / 2) * len(region.places) / 3
+    greedy = sensors * (_CALL + links + rough.work(2 * OPTIONS, sensors))
+    if not region.free:
+        return max(greedy, _work_limit(sensors, effort)) + close.work(2 * sensors, sensors)
+    first = max(greedy, _work_limit(sensors, effort) / 4) + 52 * rough.work(3 * sensors, sensors)
+    steps = math.prod(_final_refinement(sensors, effort)) + 2
+    last = steps * close.work(3 * sensors, sensors)
+    return max(first, 0.85 * _work_limit(sensors, effort)) + last
+
+
 class LocalSearch:
-    """One search. `run` returns None if no layout was found to meet the quota."""
+    """One search, led by a rough surrogate of the objective and finished with a close one."""
 
     def __init__(
         self,
@@ -51,29 +75,36 @@ class LocalSearch:
         budget: Budget,
         effort: float,
         random: np.random.Generator,
-        progress: Progress = no_progress,
     ) -> None:
-        self._region, self._budget, self._random = region, budget, random
+        self._region, self._budget, self._effort, self._random = region, budget, effort, random
         self._surrogate, self._close = surrogates
-        self._effort, self._progress = effort, progress
-        self._work_limit, self._before = _WORK * effort * max(1, budget.sensors / 40), region.work
+        self._work_limit, self._before = _work_limit(budget.sensors, effort), region.work
+        self._incumbent: _Scored | None = None
 
     @property
     def _spent(self) -> float:
         return self._region.work - self._before
 
     def run(self, start: PartialLayout | None = None) -> PartialLayout | None:
-        """Search, from `start` among others, which may have been made for another quota."""
+        """Return the best layout that is found, if any. If cancelled, return the best so far.
+
+        The search begins at `start`, which may have been made for another budget.
+        """
+        try:
+            return self._run(start)
+        except Cancelled:
+            if self._incumbent is None:
+                raise
+            return self._incumbent.partial
+
+    def _run(self, start: PartialLayout | None) -> PartialLayout | None:
         region, budget = self._region, self._budget
         if is_small(region, budget):
             self._surrogate = self._close
             best = min(map(self._score, every_layout(region, budget)), key=_cost, default=None)
             return best and best.partial
-        first = (
-            (start and self._repair(start))
-            or self._construct(True)
-            or find_feasible(region, budget)
-        )
+        first = start and self._repair(start)
+        first = first or self._construct(True) or find_feasible(region, budget)
         if first is None or first.sensors < budget.sensors:
             return None
         if not budget.sensors:
@@ -83,25 +114,23 @@ class LocalSearch:
             if self._spent < 0.25 * self._work_limit and (other := self._construct(False)):
                 found = min(found, self._descend(other), key=_cost)
         found = self._anneal(found, 0.85 if region.free else 0.6)
-        self._surrogate = self._close
+        # The costs under the two surrogates cannot be compared.
+        self._surrogate, self._incumbent = self._close, found._replace(cost=math.inf)
         found = self._score(found.partial)
         if region.free:
-            rounds = 4 if self._effort >= 0.5 else 1
-            return self._refine(found, rounds, 20 if budget.sensors < 100 else 10).partial
+            return self._refine(found, *_final_refinement(budget.sensors, self._effort)).partial
         return self._anneal(self._descend(found.partial), 1.0).partial
 
     def _anneal(self, best: _Scored, share: float) -> _Scored:
-        """Disturb and mend until a `share` of the work is done, or nothing more comes of it."""
+        """Perturb and repair until a `share` of the work is done, or the best stops improving."""
         current, idle = best, 0
         patience = self._effort * (40 + 8 * self._budget.sensors)
         while self._spent < share * self._work_limit and idle < patience:
             idle += 1
             if not (found := self._perturb(current.partial)):
                 continue
-            # Early on, a slightly worse layout is taken too, as a way out of a hollow.
-            temperature = (
-                0.05 / self._budget.sensors * (1 - self._spent / (share * self._work_limit))
-            )
+            left = 1 - self._spent / (share * self._work_limit)
+            temperature = 0.05 / self._budget.sensors * left
             if found.cost < current.cost + temperature * self._random.exponential():
                 current = found
             if found.cost < best.cost:
@@ -126,22 +155,21 @@ class LocalSearch:
         return self._repair(PartialLayout() if bare else random_start(self._region, self._random))
 
     def _repair(self, partial: PartialLayout) -> PartialLayout | None:
-        """Return a draft made to hold and to meet the quota."""
+        """Connect a layout, and add or remove sensors until it meets the budget."""
         region, budget = self._region, self._budget
         partial = partial.with_role(np.flatnonzero(~partial.senses)[budget.relays :], True)
-        roomy = Budget(budget.sensors + max(3, partial.sensors - budget.sensors), budget.relays)
-        whole = connect_components(region, partial, roomy, self._random)
-        while whole and whole.sensors > budget.sensors:
-            whole = self._remove_sensor(whole)
-        if whole is None:
+        looser = Budget(budget.sensors + max(3, partial.sensors - budget.sensors), budget.relays)
+        joined = connect_components(region, partial, looser, self._random)
+        while joined and joined.sensors > budget.sensors:
+            joined = self._remove_sensor(joined)
+        if joined is None:
             return None
-        whole = drop_spare_relays(region, whole)
-        self._spend(whole.sensors)
-        self._spend(2 * OPTIONS, budget.sensors - whole.sensors)
-        whole = greedy_add(
-            region, whole, budget, self._surrogate.posterior(whole.sensing), self._random
-        )
-        return drop_spare_relays(region, whole) if whole.sensors == budget.sensors else None
+        joined = drop_spare_relays(region, joined)
+        self._spend(joined.sensors)
+        posterior, step_work = self._surrogate.posterior(joined.sensing), self._work(2 * OPTIONS)
+        joined = greedy_add(region, joined, budget, posterior, self._random, step_work)
+        region.charge(step_work * (budget.sensors - joined.sensors))
+        return drop_spare_relays(region, joined) if joined.sensors == budget.sensors else None
 
     def _remove_sensor(self, partial: PartialLayout) -> PartialLayout | None:
         """Take away the least useful sensor that the network can spare, or make it a relay."""
@@ -169,9 +197,8 @@ class LocalSearch:
     def _relocate(self, partial: PartialLayout) -> PartialLayout:
         """Move a sensor of little use to a good spot, whatever that does to the network."""
         region, random = self._region, self._random
-        rest = partial.without(
-            self._least_useful_first(partial)[int(partial.sensors * random.random() ** 2)]
-        )
+        rank = int(partial.sensors * random.random() ** 2)
+        rest = partial.without(self._least_useful_first(partial)[rank])
         anywhere = region.places[sample_of(np.arange(len(region.places)), 4, random)]
         options = region.points_near(rest, 24, random)
         if not len(options) or random.random() < 0.2:
@@ -193,7 +220,7 @@ class LocalSearch:
         return partial.plus(self._region.nodes(partial)[random.choice(pairs)].mean(axis=0), False)
 
     def _descend(self, partial: PartialLayout, before: PartialLayout | None = None) -> _Scored:
-        """Go downhill from a draft, which differs little from one `before`, if that is given."""
+        """Descend to a local minimum. After a small change from one `before`, only refine."""
         if self._region.free and before is not None:
             return self._refine(self._score(partial), 2, 12)
         found = self._score(partial)
@@ -208,17 +235,15 @@ class LocalSearch:
                 return found._replace(partial=drop_spare_relays(self._region, found.partial))
 
     def _exchange(self, found: _Scored) -> _Scored:
-        """Move the first sensor to the best place at which the network holds, and list it last."""
+        """Move the first sensor to the best place that keeps all connected, and list it last."""
         region, partial, random = self._region, found.partial, self._random
         node = int(partial.senses.argmax())
         rest, here = partial.without(node), (partial.points[node], True, partial.places[node])
-        components, vacant = (
-            components_and_articulations(region.network(rest))[0],
-            region.vacant(rest),
-        )
+        components = components_and_articulations(region.network(rest))[0]
+        vacant = region.vacant(rest)
         linked = region.between(region.nodes(rest), region.places)
-        for group in np.unique(components):
-            vacant &= linked[components == group].any(axis=0)
+        for component in np.unique(components):
+            vacant &= linked[components == component].any(axis=0)
         places = sample_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
         self._spend(partial.sensors + len(places))
         if len(places):
@@ -229,7 +254,7 @@ class LocalSearch:
                     break
                 moved = rest.plus(region.places[places[option]], True, places[option])
                 if region.is_connected(region.network(moved)):
-                    return _Scored(cost, moved)
+                    return self._record(_Scored(cost, moved))
         return _Scored(found.cost, rest.plus(*here))
 
     def _refine(self, found: _Scored, rounds: int, steps: int) -> _Scored:
@@ -244,18 +269,23 @@ class LocalSearch:
 
     def _score(self, partial: PartialLayout) -> _Scored:
         self._spend(partial.sensors)
-        return _Scored(
-            self._cost(self._surrogate.posterior(partial.sensing).error, partial), partial
-        )
+        error = self._surrogate.posterior(partial.sensing).error
+        return self._record(_Scored(self._cost(error, partial), partial))
+
+    def _record(self, found: _Scored) -> _Scored:
+        self._incumbent = min(self._incumbent or found, found, key=_cost)
+        return found
 
     def _cost(self, error: float, partial: PartialLayout) -> float:
         price = _RELAY_WORTH * min(1, 10 / max(partial.sensors, 1)) if self._region.free else 1e-7
         return math.log(error) + price * partial.relays
 
-    def _spend(self, points: int, times: int = 1) -> None:
-        """Count the work of asking the guide about so many `points`."""
-        self._region.work += times * (_CALL + self._surrogate.work(points, self._budget.sensors))
-        self._progress(min(self._spent / self._work_limit, 1.0))
+    def _work(self, points: int) -> float:
+        """Return the work of asking the surrogate about so many `points`."""
+        return _CALL + self._surrogate.work(points, self._budget.sensors)
+
+    def _spend(self, points: int) -> None:
+        self._region.charge(self._work(points))
 
 
 def _cost(found: _Scored) -> float:

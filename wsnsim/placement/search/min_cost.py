@@ -5,15 +5,16 @@ import math
 import numpy as np
 
 from wsnsim._core import limits
-from wsnsim._core.errors import InputError
+from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import counted, round_up
-from wsnsim._core.progress import Progress
-from wsnsim.placement.grids import plain_grid
+from wsnsim._core.monitor import Monitor
+from wsnsim.placement.baselines import plain_grid
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.reachability import UnreachableRegion
 from wsnsim.placement.search.feasibility import find_feasible, relay_backbone
 from wsnsim.placement.search.greedy import Budget
-from wsnsim.placement.search.planner import QUICK_EFFORT, Planner, Solution
+from wsnsim.placement.search.planner import QUICK_EFFORT, Planner, SearchResult
+from wsnsim.placement.verify import require_valid
 
 _MANY = 30
 """Past so many sensors, the errors so far show whether the target is anywhere near."""
@@ -25,55 +26,74 @@ class OutOfReach(InputError):
     nearest: Layout
 
 
-class MinCostSearch:
-    """Finds the fewest sensors by quick trials, then tries harder for anything cheaper."""
+def cheapest_layout(
+    planner: Planner, target: float, effort: float = 1.0, monitor: Monitor | None = None
+) -> SearchResult:
+    """Reach the `target` error at the least cost: new sensors + `relay_cost` × new relays.
 
-    def __init__(self, planner: Planner, target: float, effort: float, progress: Progress) -> None:
-        self._planner, self._target, self._effort = planner, target, effort
-        self._progress, self._solutions = progress, list[Solution]()
-        self._request = f"--target-error {target:g}"
+    If cancelled, return the cheapest layout so far that reaches it.
+    """
+    search = _MinCostSearch(planner, target, effort, monitor or Monitor())
+    try:
+        search.run()
+    except Cancelled:
+        if not search.best:
+            raise
+    assert search.best
+    require_valid(search.best.layout, planner.constraints)
+    return search.best
+
+
+class _MinCostSearch:
+    """Finds the fewest sensors by quick searches, then tries harder for anything cheaper."""
+
+    def __init__(self, planner: Planner, target: float, effort: float, monitor: Monitor) -> None:
+        self._planner, self._target, self._effort, self._monitor = planner, target, effort, monitor
+        self._request = f"`target_error` = {target:g}"
         self._least = 0 if planner.constraints.fixed.senses.any() else 1
-        self._relay_cost = planner.constraints.relay_cost
-        self._done, self._checked = 0.0, False
+        self._relay_cost, self._checked = planner.constraints.relay_cost, False
+        self._cost, self._likely_sensors = planner.constraints.cost, _MANY
+        self.best: SearchResult | None = None
+        """The cheapest layout that reaches the target."""
+        self._nearest: SearchResult | None = None
+        """The layout of least error."""
+        planner.region.track(monitor)
 
-    def cheapest(self) -> Solution:
+    def run(self) -> None:
         planner = self._planner
+        self._bisect(math.inf)
         if planner.constraints.relays:
-            self._count(math.inf)
-            used = self._best().partial.relays if self._met() else 1
+            used = self.best.partial.relays if self.best else 1
             for relays in sorted({used // 2, used // 5, 0} - {used}, reverse=True):
-                self._count(relays)
-        else:
-            self._count(0)
-        if not self._solutions:
-            raise planner.explain_infeasible(planner.budget(min(1, planner.most)), self._request)
-        if not self._met():
-            nearest = min(self._solutions, key=lambda solution: solution.error)
-            self._try(planner.budget(nearest.partial.sensors), self._effort / 2, nearest)
-        if not self._met():
-            nearest = min(self._solutions, key=lambda solution: solution.error)
-            means = counted(nearest.partial.sensors, "sensor")
-            refused = OutOfReach(self._beyond(nearest.error, means))
-            refused.nearest = planner.plan(nearest).layout
+                self._bisect(relays)
+        if not self._nearest:
+            budget = planner.budget(min(1, planner.max_sensors))
+            raise planner.explain_infeasible(budget, self._request)
+        if not self.best:
+            self._try(planner.budget(self._nearest.partial.sensors), 0.5, self._nearest)
+        if not self.best:
+            layout, error, partial = self._nearest
+            refused = OutOfReach(self._out_of_reach(error, counted(partial.sensors, "sensor")))
+            refused.nearest = layout
             raise refused
         for _ in range(20):
-            if not self._try_cheaper(self._best()):
+            if not self._try_cheaper(self.best):
                 break
-        best = self._best()
-        self._try(Budget(best.partial.sensors, best.partial.relays), self._effort / 4, best)
-        return self._best()
+        self._try(Budget(self.best.partial.sensors, self.best.partial.relays), 0.25, self.best)
 
     def _check_target(self) -> None:
         """Refuse a target that as many sensors as a plan may have would miss."""
         planner, region, self._checked = self._planner, self._planner.region, True
-        if not region.free and len(region.places) <= planner.most:
+        if not region.free and len(region.places) <= planner.max_sensors:
             return
-        grid, unreachable = plain_grid(region, planner.most), self._unreachable()
+        grid, unreachable = plain_grid(region, planner.max_sensors), self._unreachable()
         if unreachable:
             grid = grid.without(np.flatnonzero(unreachable.has(grid.points)))
-        error = planner.error(grid)
+        error = planner.score(grid).error
         if error > self._target and unreachable and not region.spacing:
-            raise InputError(self._beyond(error, f"a grid of {counted(grid.sensors, 'sensor')}"))
+            raise InputError(
+                self._out_of_reach(error, f"a grid of {counted(grid.sensors, 'sensor')}")
+            )
         if error > self._target and not region.spacing:
             raise InputError(
                 f"{self._request} is out of reach: the limit for a plan is "
@@ -82,13 +102,10 @@ class MinCostSearch:
             )
 
     def _unreachable(self) -> UnreachableRegion:
-        region, nearest = (
-            self._planner.region,
-            min(self._solutions, key=lambda solution: solution.error),
-        )
-        return UnreachableRegion(region, region.nodes(nearest.partial))
+        assert self._nearest
+        return UnreachableRegion(self._planner.region, self._nearest.layout.points)
 
-    def _beyond(self, error: float, means: str) -> str:
+    def _out_of_reach(self, error: float, means: str) -> str:
         constraints = self._planner.constraints
         blocks = [
             *(["design.candidates"] if constraints.candidates is not None else []),
@@ -103,22 +120,22 @@ class MinCostSearch:
             f"found is {round_up(error):g}, from {means}; ask for that or more{gap}"
         )
 
-    def _count(self, relays: float) -> None:
+    def _bisect(self, relays: float) -> None:
         """Close in on the fewest sensors that meet the target with at most so many relays."""
         planner = self._planner
-        skeleton = relay_backbone(planner.region, 0)
-        if skeleton is None:
+        backbone = relay_backbone(planner.region, 0)
+        if backbone is None:
             return
-        fewest = max(self._least, skeleton.relays - planner.budget(0, relays).relays)
-        low, high, last = fewest - 1, planner.most + 1, None
-        if self._met():
-            high = min(high, math.ceil(self._cost(self._best())))
-        sensors, errors = (self._best().partial.sensors if self._met() else fewest), {}
+        fewest = max(self._least, backbone.relays - planner.budget(0, relays).relays)
+        low, high, last = fewest - 1, planner.max_sensors + 1, None
+        if self.best:
+            high = min(high, math.ceil(self._cost(self.best.layout)))
+        sensors, errors = (self.best.partial.sensors if self.best else fewest), {}
         while high - low > 1:
             sensors = min(max(sensors, low + 1), high - 1)
             budget = planner.budget(sensors, relays)
-            solution = self._try(budget, self._effort * QUICK_EFFORT, last)
-            if solution is None:
+            found = self._try(budget, QUICK_EFFORT, last)
+            if found is None:
                 room = find_feasible(planner.region, budget)
                 # Too many to fit, or too few to hold together.
                 if room is not None and room.sensors > low:
@@ -126,10 +143,11 @@ class MinCostSearch:
                 else:
                     low, sensors = sensors, 2 * sensors
                 continue
-            last, errors[sensors] = solution, solution.error
-            low, high = (low, sensors) if solution.error <= self._target else (sensors, high)
+            last, errors[sensors] = found, found.error
+            low, high = (low, sensors) if found.error <= self._target else (sensors, high)
             guess = self._guess(errors)
-            if guess > planner.most and sensors > _MANY and not self._checked:
+            self._likely_sensors = min(guess, high, planner.max_sensors)
+            if guess > planner.max_sensors and sensors > _MANY and not self._checked:
                 self._check_target()
             sensors = min(max(guess, sensors // 3), 3 * sensors + 1)
 
@@ -142,39 +160,34 @@ class MinCostSearch:
         growth = math.log(max(error, 1e-300) / self._target) / power
         return math.ceil(max(count, 1) * math.exp(min(growth, 20)))
 
-    def _try_cheaper(self, best: Solution) -> bool:
-        """Try the nearest quotas that cost less, and say whether one met the target."""
-        planner, cost, sensors = self._planner, self._cost(best), best.partial.sensors
+    def _try_cheaper(self, best: SearchResult) -> bool:
+        """Try the nearest budgets that cost less, and say whether one met the target."""
+        planner, cost, sensors = self._planner, self._cost(best.layout), best.partial.sensors
         counts = (
             (sensors - 1, sensors, sensors + 1) if planner.constraints.relays else [sensors - 1]
         )
         for count in counts:
             left = cost - count - 1e-9
-            if left > 0 and self._least <= count <= planner.most:
+            if left > 0 and self._least <= count <= planner.max_sensors:
                 relays = left // self._relay_cost if self._relay_cost else math.inf
-                self._try(planner.budget(count, relays), self._effort * 0.6 / len(counts), best)
-                if self._cost(self._best()) < cost:
+                self._try(planner.budget(count, relays), 0.6 / len(counts), best)
+                if self.best and self._cost(self.best.layout) < cost:
                     return True
         return False
 
-    def _try(self, budget: Budget, effort: float, start: Solution | None) -> Solution | None:
-        # The number of trials is not known, so each takes a share of what is left of the bar.
-        done, share = self._done, (1 - self._done) * min(effort / self._effort, 0.5)
-        self._done += share
-        solution = self._planner.search(
-            budget, effort, start, lambda fraction: self._progress(done + share * fraction)
-        )
-        if solution is not None:
-            self._solutions.append(solution)
-        return solution
+    def _try(self, budget: Budget, share: float, start: SearchResult | None) -> SearchResult | None:
+        """Search with a `share` of the effort, and keep the result if it is the best so far."""
+        planner, effort = self._planner, self._effort * share
+        to_come = 1.5 if share == QUICK_EFFORT else 0.4  # a guess, as their number is not known
+        work = planner.expected_work(budget.sensors, effort)
+        rest = planner.expected_work(self._likely_sensors, self._effort * to_come)
+        found = planner.search(budget, effort, self._monitor.next_part(work, rest), start)
+        if found:
+            self._nearest = min(self._nearest or found, found, key=lambda each: each.error)
+        if found and found.error <= self._target:
+            self.best = min(self.best or found, found, key=self._rank)
+        self._monitor.checkpoint(0)
+        return found
 
-    def _cost(self, solution: Solution) -> float:
-        return solution.partial.sensors + self._relay_cost * solution.partial.relays
-
-    def _met(self) -> list[Solution]:
-        return [solution for solution in self._solutions if solution.error <= self._target]
-
-    def _best(self) -> Solution:
-        return min(
-            self._met(), key=lambda solution: (round(self._cost(solution), 9), solution.error)
-        )
+    def _rank(self, found: SearchResult) -> tuple[float, float]:
+        return round(self._cost(found.layout), 9), found.error

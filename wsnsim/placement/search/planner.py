@@ -1,88 +1,98 @@
-"""Searches for one objective under one set of constraints, and the plans that come of them."""
+"""Runs searches for one objective under one set of constraints."""
 
+import functools
 import math
-from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
 
 from wsnsim._core.errors import InputError
-from wsnsim._core.progress import Progress, no_progress
+from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
-from wsnsim.placement.infeasibility import explain_infeasible
+from wsnsim.placement.infeasibility import check_count, check_region, explain_infeasible
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.greedy import Budget
-from wsnsim.placement.search.local_search import LocalSearch
-from wsnsim.placement.verify import require_none, violations
+from wsnsim.placement.search.local_search import LocalSearch, expected_work
+from wsnsim.placement.verify import require_valid
 
 QUICK_EFFORT = 0.06
-"""The share of the effort that goes into a layout which only shows the way."""
+"""The share of the effort that goes into a search whose result only guides later ones."""
 
 
-@dataclass(frozen=True, eq=False)
-class SearchResult:
-    """A layout that meets its constraints, and its objective's error."""
+class SearchResult(NamedTuple):
+    """A layout, its error under the objective, and its new nodes as the search holds them."""
 
     layout: Layout
     error: float
-
-
-@dataclass(frozen=True, eq=False)
-class Solution:
     partial: PartialLayout
-    error: float
 
 
 class Planner:
-    """Runs searches for one objective on one ground."""
+    """Searches for layouts. One whose monitor is cancelled returns the best layout so far.
+
+    The remedies for an infeasible request are checked under `safe_links`, if those are given.
+    """
 
     def __init__(
         self,
         objective: Objective,
         constraints: Constraints,
-        seed: int,
-        advice: LinkModel | None = None,
+        seed: int = 0,
+        safe_links: LinkModel | None = None,
     ) -> None:
-        """A refusal's remedies are sure to work under the links of `advice`, if that is given."""
-        self._advice = advice or constraints.links
-        self.objective, self.constraints, self.region = (
-            objective,
-            constraints,
-            FeasibleRegion(constraints),
+        self.objective, self.constraints = objective, constraints
+        self.region = FeasibleRegion(constraints)
+        check_region(self.region)
+        self.surrogates = functools.lru_cache(16)(
+            lambda sensors: objective.surrogates(constraints.fixed, sensors)
         )
+        """Gives the rough and the close surrogate for a number of sensors."""
+        self._safe_links = safe_links or constraints.links
         self._random = stream(seed, Purpose.PLACEMENT)
 
     @property
-    def most(self) -> int:
-        """No more sensors can be placed."""
+    def max_sensors(self) -> int:
         region = self.region
         return region.room if region.free else min(region.room, len(region.places))
 
+    def best_layout(
+        self, sensors: int, effort: float = 1.0, monitor: Monitor | None = None
+    ) -> SearchResult:
+        """Place so many new `sensors` for the least error, with no relay that could be spared."""
+        check_count(self.region, sensors)
+        if found := self.search(budget := self.budget(sensors), effort, monitor or Monitor()):
+            require_valid(found.layout, self.constraints)
+            return found
+        raise self.explain_infeasible(budget, f"`sensors` = {sensors}")
+
     def budget(self, sensors: int, relays: float = math.inf) -> Budget:
-        return Budget(sensors, int(min(relays, self.constraints.relays, self.most - sensors)))
+        """Return so many sensors, with as many of the `relays` as are allowed."""
+        room = self.max_sensors - sensors
+        return Budget(sensors, int(min(relays, self.constraints.relays, room)))
+
+    def expected_work(self, sensors: int, effort: float) -> float:
+        """Estimate the work of a search, in the units of `Surrogate.work`."""
+        return expected_work(self.region, self.surrogates(sensors), sensors, effort)
 
     def search(
-        self,
-        budget: Budget,
-        effort: float,
-        start: Solution | None = None,
-        progress: Progress = no_progress,
-    ) -> Solution | None:
-        surrogates = self.objective.surrogates(self.constraints.fixed, budget.sensors)
-        local = LocalSearch(self.region, surrogates, budget, effort, self._random, progress)
-        partial = local.run(start.partial if start else None)
-        return None if partial is None else Solution(partial, self.error(partial))
+        self, budget: Budget, effort: float, monitor: Monitor, start: SearchResult | None = None
+    ) -> SearchResult | None:
+        """Return the best layout that is found within a budget, if any is."""
+        region, sensors = self.region, budget.sensors
+        with threadpool_limits(1):
+            region.track(monitor, self.expected_work(sensors, effort))
+            search = LocalSearch(region, self.surrogates(sensors), budget, effort, self._random)
+            partial = search.run(start.partial if start else None)
+            monitor.report(1.0)
+            return partial and self.score(partial)
 
-    def plan(self, solution: Solution) -> SearchResult:
-        layout = self.region.layout(solution.partial, self.objective.noise)
-        require_none(violations(layout, self.constraints))
-        return SearchResult(layout, solution.error)
+    def score(self, partial: PartialLayout) -> SearchResult:
+        layout = self.region.layout(partial, self.objective.noise)
+        return SearchResult(layout, self.objective.error(layout), partial)
 
     def explain_infeasible(self, budget: Budget, request: str) -> InputError:
-        return explain_infeasible(
-            FeasibleRegion(replace(self.constraints, links=self._advice)), budget, request
-        )
-
-    def error(self, partial: PartialLayout) -> float:
-        return self.objective.error(self.region.layout(partial, self.objective.noise))
+        return explain_infeasible(self.region.changed(links=self._safe_links), budget, request)

@@ -1,7 +1,8 @@
-"""Moving all nodes at once, as if the links of a backbone were ropes and the spacing were struts.
+"""Continuous refinement: all new nodes move at once, by an augmented Lagrangian method.
 
-A rope's length comes from asking the link model along its present line. That only proposes a move:
-whatever comes out is rounded, and then put to the ground as any other draft is.
+Each link of a spanning backbone sets a maximum distance, which is found by asking the link model
+along the link's present line. The spacing sets minimum distances. The result is only a proposal:
+it is rounded, and then checked against the constraints like any other layout.
 """
 
 import math
@@ -14,6 +15,7 @@ from scipy import optimize
 from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import backbone
 
@@ -21,10 +23,10 @@ Gradient = Callable[[Floats], tuple[float, Floats]]
 
 _PENALTY = 4.0
 _MARGIN = 2.0
-"""In grains. Rounding changes a distance by up to √2 of them."""
+"""In units of the resolution. Rounding changes a distance by up to √2 of them."""
 
 
-class _DistanceBounds(NamedTuple):
+class _Bounds(NamedTuple):
     """Bounds on the distances between pairs of nodes."""
 
     first: Ints
@@ -34,10 +36,10 @@ class _DistanceBounds(NamedTuple):
     """1 for a greatest length, and -1 for a least."""
 
     def excess(self, nodes: Floats) -> tuple[Floats, Floats]:
-        """Return by how much each is broken, and the gradient of that at its first node."""
+        """Return by how much each is violated, and the gradient of that at its first node."""
         offsets = nodes[self.first] - nodes[self.second] + [1e-12, 0.0]
-        distance = np.hypot(*offsets.T)
-        return self.sign * (distance - self.length), offsets * (self.sign / distance)[:, None]
+        lengths = distance(offsets)
+        return self.sign * (lengths - self.length), offsets * (self.sign / lengths)[:, None]
 
 
 def refine(
@@ -47,32 +49,28 @@ def refine(
     rounds: int,
     steps: int,
 ) -> PartialLayout | None:
-    """Go down the `slope` of the sensors' error, by the method of multipliers.
-
-    The draft need not meet the constraints. What is returned does.
-    """
+    """Lower the error. The given layout need not meet the constraints, but the result does."""
     nodes, first = region.nodes(partial), len(region.fixed)
-    unit = max(
-        min(region.reach, math.sqrt(region.interior.area / partial.sensors)), region.resolution
-    )
-    max_distances = _max_distances(region, partial)
-    bounds = _with_min_distances(region, nodes, max_distances, 1.5 * unit)
+    pitch = math.sqrt(region.interior.area / partial.sensors)
+    unit = max(min(region.reach, pitch), region.resolution)
+    links = _link_bounds(region, partial)
+    bounds = _with_spacing(region, nodes, links, 1.5 * unit)
     sensors, multipliers = first + np.flatnonzero(partial.senses), np.zeros(len(bounds.sign))
 
     def cost(moves: Floats) -> tuple[float, Floats]:
         nodes[first:] = partial.points + unit * moves.reshape(-1, 2)
         error, gradient = error_gradient(nodes[sensors])
         excess, along = bounds.excess(nodes)
-        strain = np.maximum(multipliers + excess / unit, 0)
+        shifted = np.maximum(multipliers + excess / unit, 0)
         outside = _outside(region, nodes[first:]) / unit
-        forces = np.zeros_like(nodes)
-        np.add.at(forces, bounds.first, strain[:, None] * along)
-        np.add.at(forces, bounds.second, -strain[:, None] * along)
-        forces[first:] += 4 * outside
-        forces *= _PENALTY
-        forces[sensors] += gradient * (len(sensors) * unit / error)
-        penalty = _PENALTY * (strain @ strain + 4 * (outside**2).sum()) / 2
-        return len(sensors) * math.log(error) + penalty, forces[first:].ravel()
+        total = np.zeros_like(nodes)
+        np.add.at(total, bounds.first, shifted[:, None] * along)
+        np.add.at(total, bounds.second, -shifted[:, None] * along)
+        total[first:] += 4 * outside
+        total *= _PENALTY
+        total[sensors] += gradient * (len(sensors) * unit / error)
+        penalty = _PENALTY * (shifted @ shifted + 4 * (outside**2).sum()) / 2
+        return len(sensors) * math.log(error) + penalty, total[first:].ravel()
 
     moves = np.zeros(partial.points.size)
     for _ in range(rounds):
@@ -80,113 +78,104 @@ def refine(
         moves = optimize.minimize(cost, moves, jac=True, method="L-BFGS-B", options=limits).x
         nodes[first:] = partial.points + unit * moves.reshape(-1, 2)
         multipliers[:] = np.maximum(multipliers + bounds.excess(nodes)[0] / unit, 0)
-    return _project(region, partial, nodes, max_distances, 25)
+    return _project(region, partial, nodes, links, 25)
 
 
 def project_onto_constraints(
     region: FeasibleRegion, partial: PartialLayout
 ) -> PartialLayout | None:
     """Move the nodes as little as will meet the constraints, if that can be done."""
-    return _project(region, partial, region.nodes(partial), _max_distances(region, partial), 80)
+    return _project(region, partial, region.nodes(partial), _link_bounds(region, partial), 80)
 
 
 def _project(
-    region: FeasibleRegion,
-    partial: PartialLayout,
-    nodes: Floats,
-    max_distances: _DistanceBounds,
-    steps: int,
+    region: FeasibleRegion, partial: PartialLayout, nodes: Floats, links: _Bounds, steps: int
 ) -> PartialLayout | None:
     """Return `partial`, moved to near `nodes` so as to meet the constraints."""
     first = len(region.fixed)
     movable = np.arange(len(nodes)) >= first
-    strain = _gauss_newton(region, nodes, movable, max_distances, steps)
-    if region.resolution / 2 <= strain.max() < 10 * region.resolution:
+    violation = _gauss_newton(region, nodes, movable, links, steps)
+    if region.resolution / 2 <= violation.max() < 10 * region.resolution:
         # Nodes that only just fit have no margin to give. They stay, so that the others can move.
-        movable &= strain < region.resolution / 4
+        movable &= violation < region.resolution / 4
         nodes[~movable] = region.nodes(partial)[~movable]
-        _gauss_newton(region, nodes, movable, max_distances, steps)
+        _gauss_newton(region, nodes, movable, links, steps)
     points = nodes[first:].round(region.decimals)
     moved = PartialLayout(points, partial.senses, np.full(len(points), -1))
     return moved if region.accepts(moved) else None
 
 
 def _gauss_newton(
-    region: FeasibleRegion,
-    nodes: Floats,
-    movable: Bools,
-    max_distances: _DistanceBounds,
-    steps: int,
+    region: FeasibleRegion, nodes: Floats, movable: Bools, links: _Bounds, steps: int
 ) -> Floats:
-    """Move `nodes` by Gauss–Newton steps. Return the worst breach that is left at each."""
+    """Move `nodes` by Gauss–Newton steps. Return the worst violation that is left at each."""
     longest = max(min(region.reach, region.span) / 2, region.resolution)
-    breach, history = np.zeros(len(nodes)), list[float]()
+    violation, history = np.zeros(len(nodes)), list[float]()
     for _ in range(steps):
-        wanted, rows = _active_constraints(region, nodes, movable, max_distances)
-        breach = (rows.any(axis=2) * wanted[:, None]).max(axis=0, initial=0)
-        history.append(float(wanted @ wanted))
+        excess, rows = _active_constraints(region, nodes, movable, links)
+        violation = (rows.any(axis=2) * excess[:, None]).max(axis=0, initial=0)
+        history.append(float(excess @ excess))
         stalled = len(history) > 8 and history[-1] > 0.9 * history[-9]
-        if stalled or breach.max() < region.resolution / 2:
+        if stalled or violation.max() < region.resolution / 2:
             break
         jacobian = rows[:, movable].reshape(len(rows), -1)
-        damping = (1e-5 + 0.1 * wanted.max() / longest) * np.eye(len(rows))
-        move = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + damping, wanted)
+        damping = (1e-5 + 0.1 * excess.max() / longest) * np.eye(len(rows))
+        move = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + damping, excess)
         nodes[movable] -= move.reshape(-1, 2) * longest / max(longest, np.abs(move).max())
-        region.work += 20_000 + jacobian.size * (2 + len(rows) / 200)
-    return breach
+        region.charge(20_000 + jacobian.size * (2 + len(rows) / 200))
+    return violation
 
 
 def _active_constraints(
-    region: FeasibleRegion, nodes: Floats, movable: Bools, max_distances: _DistanceBounds
+    region: FeasibleRegion, nodes: Floats, movable: Bools, links: _Bounds
 ) -> tuple[Floats, Floats]:
-    """Return the excess of each bound that is broken or taut, and its gradient, (nodes, 2)."""
-    bounds = _with_min_distances(region, nodes, max_distances, 2 * _MARGIN * region.resolution)
+    """Return the excess of each active bound, and its gradient, (nodes, 2)."""
+    bounds = _with_spacing(region, nodes, links, 2 * _MARGIN * region.resolution)
     excess, along = bounds.excess(nodes)
-    active = np.flatnonzero(
-        (excess > -region.resolution) & (movable[bounds.first] | movable[bounds.second])
-    )
+    can_move = movable[bounds.first] | movable[bounds.second]
+    active = np.flatnonzero((excess > -region.resolution) & can_move)
     outside = _outside(region, nodes) * movable[:, None]
-    strays = np.flatnonzero(beyond := np.hypot(*outside.T))
-    rows = np.zeros((len(active) + len(strays), len(nodes), 2))
+    out = np.flatnonzero(beyond := distance(outside))
+    rows = np.zeros((len(active) + len(out), len(nodes), 2))
     rows[np.arange(len(active)), bounds.first[active]] = along[active]
     rows[np.arange(len(active)), bounds.second[active]] = -along[active]
-    rows[np.arange(len(active), len(rows)), strays] = outside[strays] / beyond[strays, None]
-    return np.append(np.maximum(excess[active], 0), beyond[strays]), rows
+    rows[np.arange(len(active), len(rows)), out] = outside[out] / beyond[out, None]
+    return np.append(np.maximum(excess[active], 0), beyond[out]), rows
 
 
 def _outside(region: FeasibleRegion, points: Floats) -> Floats:
     """Return each point less the nearest point of the region."""
     offsets = np.zeros_like(points)
-    strays = ~shapely.intersects_xy(region.interior, points[:, 0], points[:, 1])
-    if strays.any():
-        lines = shapely.shortest_line(region.interior, shapely.points(points[strays]))
-        offsets[strays] = points[strays] - shapely.get_coordinates(lines)[::2]
+    out = ~shapely.intersects_xy(region.interior, points[:, 0], points[:, 1])
+    if out.any():
+        lines = shapely.shortest_line(region.interior, shapely.points(points[out]))
+        offsets[out] = points[out] - shapely.get_coordinates(lines)[::2]
     return offsets
 
 
-def _max_distances(region: FeasibleRegion, partial: PartialLayout) -> _DistanceBounds:
+def _link_bounds(region: FeasibleRegion, partial: PartialLayout) -> _Bounds:
     """Return a backbone of the shortest links, and where those will not do, the shortest gaps."""
     nodes, network, fixed = region.nodes(partial), region.network(partial), len(region.fixed)
     costs = 1 + cdist(nodes, nodes) / region.span + ~network
     costs[:fixed, :fixed] = network[:fixed, :fixed] / 2
     pairs = backbone(costs, region.robust, region.base)
-    region.work += 50_000 + len(nodes) * (5 * len(nodes) + region.robust * (3_000 + costs.size / 2))
+    region.charge(50_000 + len(nodes) * (5 * len(nodes) + region.robust * (3_000 + costs.size / 2)))
     first, second = pairs[pairs[:, 1] >= fixed].T
     lengths = _longest_links(region, nodes[first], nodes[second]) - _MARGIN * region.resolution
-    return _DistanceBounds(first, second, lengths, np.ones(len(first)))
+    return _Bounds(first, second, lengths, np.ones(len(first)))
 
 
 def _longest_links(region: FeasibleRegion, first: Floats, second: Floats) -> Floats:
     """Return how long each pair's link could be, about its present middle and direction."""
     middle, offsets = (first + second) / 2, first - second + [1e-12, 0.0]
-    distance = np.hypot(*offsets.T)
+    present = distance(offsets)
 
     def linked(lengths: Floats) -> Bools:
-        half = offsets * (lengths / distance / 2)[:, None]
+        half = offsets * (lengths / present / 2)[:, None]
         return region.links.linked(middle + half, middle - half)
 
     long = np.full(len(middle), min(region.reach, 2 * region.span) - region.resolution / 10)
-    short = np.where(linked(long), long, distance * region.links.linked(first, second))
+    short = np.where(linked(long), long, present * region.links.linked(first, second))
     while (long - short > region.resolution).any():
         between = (short + long) / 2
         works = linked(between)
@@ -194,19 +183,13 @@ def _longest_links(region: FeasibleRegion, first: Floats, second: Floats) -> Flo
     return short
 
 
-def _with_min_distances(
-    region: FeasibleRegion, nodes: Floats, max_distances: _DistanceBounds, slack: float
-) -> _DistanceBounds:
+def _with_spacing(region: FeasibleRegion, nodes: Floats, links: _Bounds, slack: float) -> _Bounds:
     """Add the spacing for each pair that has less than `slack` to spare."""
     if not region.spacing:
-        return max_distances
+        return links
     near = np.triu(cdist(nodes, nodes) < region.spacing + slack, 1)
     near[:, : len(region.fixed)] = False
     first, second = np.nonzero(near)
     ones = np.ones(len(first))
-    min_distances = _DistanceBounds(
-        first, second, (region.spacing + _MARGIN * region.resolution) * ones, -ones
-    )
-    return _DistanceBounds._make(
-        np.concatenate(both) for both in zip(max_distances, min_distances, strict=True)
-    )
+    spacings = _Bounds(first, second, (region.spacing + _MARGIN * region.resolution) * ones, -ones)
+    return _Bounds._make(map(np.append, links, spacings))

@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.maps import show_map, show_shape
-from wsnsim.results.plan import Plan, score_name
+from wsnsim.results.plan import Plan, error_key, score_name
 
 _MOST_LABELS = 60
 _LONGEST_TAG = 16
@@ -45,11 +45,12 @@ def _drawing(plan: Plan) -> Figure:
     _show_links(ax, plan)
     _show_nodes(ax, plan)
     relays = f" and {counted(summary['relays'], 'relay')}" if summary["relays"] else ""
-    kind = "ensemble" if summary["sensing"] == "whole-field" else "expected"
+    error = error_key(summary)
+    kind = "ensemble" if summary["sensing"] == "whole-field" else error.removesuffix("_error")
     groups = f", in {summary['components']:,} groups" if summary["components"] > 1 else ""
     ax.set_title(
         f"{counted(summary['sensors'], 'sensor')}{relays}{groups}: {kind} error "
-        f"{summary['expected_error']:.3g} {style.symbol(summary['unit'])}",
+        f"{summary[error]:.3g} {style.symbol(summary['unit'])}",
         pad=12,
     )
     key: Any = {"frameon": True, "facecolor": "0.8", "edgecolor": "none"}

@@ -21,6 +21,7 @@ from wsnsim.results.runs.folder import INPUTS
 from wsnsim.results.runs.metadata import RunMetadata
 from wsnsim.scenario.build.faults import build_power, faults_of, on_the_mains
 from wsnsim.scenario.build.field_problem import build_field_problem
+from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.build.linear_problem import build_linear_problem
 from wsnsim.scenario.build.memory import estimate_memory
 from wsnsim.scenario.build.problem import Problem
@@ -83,16 +84,19 @@ class Deployment:
             monitor.warn(message)
 
 
-def deploy(scenario: Scenario) -> Deployment:
-    """Build a scenario. Everything that can be wrong with it comes to light here."""
+def deploy(scenario: Scenario, inputs: Inputs | None = None) -> Deployment:
+    """Build a scenario. Everything that can be wrong with it comes to light here.
+
+    Given the `inputs`, its site, positions, field and prior are not read from their files.
+    """
     with scenario_errors(scenario.origin):
-        return _deploy(scenario)
+        return _deploy(scenario, inputs)
 
 
-def _deploy(scenario: Scenario) -> Deployment:
+def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
     keys, edges, protocol = scenario.sections.sensing, listed_edges(scenario), scenario.protocol
     problem = (
-        build_field_problem(scenario, keys, edges)
+        build_field_problem(scenario, keys, edges, inputs)
         if isinstance(keys, WholeFieldSection | PointSection)
         else build_linear_problem(scenario, keys, edges)
     )
@@ -133,7 +137,7 @@ def _deploy(scenario: Scenario) -> Deployment:
     )
     traffic = offered_load(advice(protocol, "messages", config.settings, network), config, network)
 
-    inputs, paths = copies_of(scenario)
+    copies, paths = copies_of(scenario)
     used = sections.model_copy(update={"record": record_used}).with_files(paths)
     warnings = (
         split_warning(sections.radio, problem.topology, problem.nodes.points),
@@ -147,7 +151,7 @@ def _deploy(scenario: Scenario) -> Deployment:
         text, scenario.kind, problem, config, snapshots, tuple(filter(None, warnings))
     )
     return Deployment(
-        scenario, config, metadata, problem.linear, inputs, network, step_limit, traffic, memory
+        scenario, config, metadata, problem.linear, copies, network, step_limit, traffic, memory
     )
 
 

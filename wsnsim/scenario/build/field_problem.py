@@ -35,11 +35,14 @@ from wsnsim.scenario.schema.sensing import POINT_DEFAULTS, PointSection, WholeFi
 
 
 def build_field_problem(
-    scenario: Scenario, keys: WholeFieldSection | PointSection, edges: Edges | None
+    scenario: Scenario,
+    keys: WholeFieldSection | PointSection,
+    edges: Edges | None,
+    inputs: Inputs | None,
 ) -> Problem:
     """Build the field of a scenario, and the nodes that read it."""
     sections, diagnostics = scenario.sections, Diagnostics()
-    inputs = read_inputs(scenario, diagnostics)
+    inputs = inputs or read_inputs(scenario, diagnostics)
     environment = build_environment(sections, inputs, diagnostics)
     site, listed, seed = environment.site, inputs.nodes, sections.seed
     ids = node_ids(sections.nodes, listed.ids if listed else None)

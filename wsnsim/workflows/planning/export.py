@@ -1,6 +1,5 @@
 """The scenario of a plan: the given one, with the plan's nodes in it."""
 
-import tomllib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,10 +9,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from wsnsim._core.arrays import Bools
+from wsnsim._core.arrays import Bools, NodeId
 from wsnsim._core.errors import error_context
 from wsnsim._core.format import listed
 from wsnsim.geometry.nodes import Nodes
+from wsnsim.geometry.projection import Projection
 from wsnsim.io.geo.outline import read_area
 from wsnsim.io.geo.position_columns import PositionColumns
 from wsnsim.io.text import InputFile
@@ -23,19 +23,19 @@ from wsnsim.results.plan import POSITIONS
 from wsnsim.results.runs.folder import SCENARIO
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.scenario.build.deployment import Deployment, copies_of, deploy
-from wsnsim.scenario.build.inputs import lists_its_nodes
+from wsnsim.scenario.build.inputs import Inputs, lists_its_nodes
 from wsnsim.scenario.build.radio import listed_edges
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.faults import Episode
 from wsnsim.scenario.schema.nodes import NodesSection
-from wsnsim.scenario.schema.validation import validated
 from wsnsim.scenario.writing import to_toml
-from wsnsim.workflows.planning.inventory import joined, some
+from wsnsim.workflows.planning.inventory import joined, roles_of
 from wsnsim.workflows.planning.problem import DesignProblem
 
 _TITLE = "The scenario of a plan. `wsnsim run` takes it as it is."
 _IN_METRES = PositionColumns(id="id", x="x", y="y")
 """A way through degrees and back could stretch a link past its range."""
+_REPLACED_FILES = ("nodes.file", "radio.edges")
 
 Changes = dict[str, Any]
 """By dotted key."""
@@ -43,12 +43,12 @@ Changes = dict[str, Any]
 
 @dataclass(frozen=True)
 class PlannedScenario:
-    """A plan's nodes and scenario, and what a run makes of them."""
+    """A layout as a scenario, and the deployment that a run of it has."""
 
-    nodes: pd.DataFrame
-    files: dict[str, bytes]
-    """The scenario and all that it names, by their paths in the plan's folder."""
+    nodes: Nodes
     deployment: Deployment
+    inputs: Inputs
+    """From which the deployment was built, and each trial run is."""
     warnings: list[str]
 
     @cached_property
@@ -57,50 +57,56 @@ class PlannedScenario:
         heard = self.deployment.config.topology.links.matrix.toarray() > 0
         return heard & heard.T
 
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The contents of positions.csv."""
+        return _table(self.nodes, self.inputs.projection)
 
-def export_scenario(problem: DesignProblem, layout: Layout) -> PlannedScenario:
-    """Write the scenario for a layout, and deploy it from that very text."""
+    def export(self) -> dict[str, bytes]:
+        """Return the scenario's file and all that it names, by their paths in a plan's folder."""
+        scenario, replay = self.deployment.scenario, self.inputs.replay
+        files = dict(scenario.files)
+        if replay:
+            held_out = replay.nodes.take([name in replay.held_out for name in replay.nodes.ids])
+            everyone = _table(joined(self.nodes, held_out), self.inputs.projection)
+            files["nodes.file"] = [InputFile(Path("with-held-out.csv"), to_csv(everyone))]
+        copies, paths = copies_of(replace(scenario, files=files))
+        sections = scenario.sections.with_files(paths)
+        text = to_toml(sections, scenario.kind, scenario.protocol_settings, _TITLE)
+        return {SCENARIO: text.encode(), POSITIONS: to_csv(self.table), **copies}
+
+
+def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
+    """Put a layout's nodes into the problem's scenario, and build it."""
     scenario, nodes, warnings = problem.scenario, problem.inventory.named(layout), list[str]()
-    base = None if layout.base is None else nodes.ids[layout.base]
+    given, inputs = scenario.sections, replace(problem.inputs, nodes=nodes)
     changes: Changes = {key: values.written(nodes.ids) for key, values in problem.values.items()}
     changes |= _mentions(problem, nodes, warnings) | _radio(problem, nodes) | {"design.base": None}
     changes["design.tolerance"] = tolerance_of(problem.constraints.links)
-    table, files = _table(problem, nodes), dict(scenario.files)
-    listing = InputFile(Path(POSITIONS), to_csv(table))
-    for key in "nodes.file", "radio.edges":
-        files.pop(key, None)
-    if problem.inputs.replay:
-        held_out = _held_out(problem, nodes, warnings)
-        changes["field.holdout"] = held_out.ids
-        everyone = to_csv(_table(problem, joined(nodes, held_out)))
-        files["nodes.file"] = [InputFile(Path("with-held-out.csv"), everyone)]
+    if not inputs.raster:  # or a site that was fitted around the files' points would be again
+        inputs = replace(inputs, outline=problem.environment.site.outline)
+    if inputs.replay:
+        inputs, changes["field.holdout"] = _hold_out_the_rest(inputs, warnings)
     if lists_its_nodes(scenario):
-        changes["design.columns"] = scenario.sections.nodes.columns
-    connected = scenario.sections.nodes.connected and scenario.sections.radio.kind == "graph"
+        changes["design.columns"] = given.nodes.columns
+    base = None if layout.base is None else nodes.ids[layout.base]
+    connected = given.nodes.connected and given.radio.kind == "graph"
     section = NodesSection(file=POSITIONS, columns=_IN_METRES, base=base, connected=connected)
-    sections = _changed(scenario.sections, changes).model_copy(update={"nodes": section})
+    sections = _changed(given, changes).model_copy(update={"nodes": section})
     settings = scenario.protocol_settings
     if senders := scenario.kind == "beacon" and getattr(settings, "senders", None):
         kept = _present(senders, "protocol.senders", nodes, warnings)
         settings = settings.model_copy(update={"senders": kept})
-
-    copies, paths = copies_of(replace(scenario, files=files))
-    text = to_toml(sections.with_files(paths), scenario.kind, settings, _TITLE)
-    with error_context(scenario.origin):
-        written = validated(ScenarioConfig, tomllib.loads(text))
-    files = {"nodes.file": [listing], **files}
-    deployment = deploy(
-        replace(scenario, sections=written, protocol_settings=settings, files=files)
-    )
-    outputs = {SCENARIO: text.encode(), POSITIONS: listing.content, **copies}
-    return PlannedScenario(table, outputs, deployment, warnings)
+    files = {key: found for key, found in scenario.files.items() if key not in _REPLACED_FILES}
+    scenario = replace(scenario, sections=sections, protocol_settings=settings, files=files)
+    return PlannedScenario(nodes, deploy(scenario, inputs), inputs, warnings)
 
 
-def _table(problem: DesignProblem, nodes: Nodes) -> pd.DataFrame:
+def _table(nodes: Nodes, projection: Projection) -> pd.DataFrame:
     x, y = nodes.positions.T + 0.0
     table = pd.DataFrame({"x": x, "y": y, "role": nodes.roles}, pd.Index(nodes.ids, name="id"))
-    if problem.inputs.projection.crs:
-        table["lon"], table["lat"] = problem.inputs.projection.unproject(nodes.positions).round(9).T
+    if projection.crs:
+        table["lon"], table["lat"] = projection.unproject(nodes.positions).round(9).T
     return table
 
 
@@ -112,18 +118,21 @@ def _changed(sections: ScenarioConfig, changes: Changes) -> ScenarioConfig:
     return sections
 
 
-def _held_out(problem: DesignProblem, nodes: Nodes, warnings: list[str]) -> Nodes:
-    """Return the logged places that the plan leaves empty, at which a replay can score it."""
-    replay, ids = problem.inputs.replay, set(map(str, nodes.ids))
-    assert replay is not None and nodes.roles is not None
-    logged = set(map(str, replay.log.ids))
-    sensors = [name for name, role in zip(nodes.ids, nodes.roles, strict=True) if role == "sensor"]
-    if unread := [name for name in sensors if str(name) not in logged]:
-        warnings.append(
-            f"field.file has no readings for {listed(unread, 5)}, so in a run they only relay"
-        )
-    empty = np.array([str(name) not in ids for name in replay.log.ids])
-    return some(replay.nodes, empty)
+def _hold_out_the_rest(inputs: Inputs, warnings: list[str]) -> tuple[Inputs, tuple[NodeId, ...]]:
+    """Hold out the logged places that a plan leaves empty, so that a replay scores it there."""
+    nodes, replay = inputs.nodes, inputs.replay
+    assert nodes and replay
+    logged = {str(name): name for name in replay.log.ids}
+    unread = nodes.has_role("sensor") & [str(name) not in logged for name in nodes.ids]
+    if unread.any():
+        names = listed(nodes.take(unread).ids, 5)
+        warnings.append(f"field.file has no readings for {names}, so in a run they only relay")
+    ids = tuple(logged.get(str(name), name) for name in nodes.ids)
+    roles = tuple(np.where(unread, "relay", roles_of(nodes)).tolist())
+    nodes = replace(nodes, ids=ids, roles=roles)
+    held_out = tuple(name for name in replay.log.ids if name not in nodes)
+    replay = replace(replay, held_out=frozenset(held_out))
+    return replace(inputs, nodes=nodes, replay=replay), held_out
 
 
 def _radio(problem: DesignProblem, nodes: Nodes) -> Changes:

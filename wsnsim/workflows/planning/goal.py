@@ -18,12 +18,12 @@ class DesignGoal:
     def __post_init__(self) -> None:
         sensors, target = self.sensors, self.target_error
         if (sensors is not None) + (target is not None) + bool(self.evaluate) != 1:
-            raise InputError("give just one of --sensors K, --target-error E and --evaluate")
+            raise InputError("give just one of `sensors`, `target_error` and `evaluate`")
         if isinstance(sensors, bool) or not isinstance(sensors, numbers.Integral | None):
-            raise InputError(f"--sensors {sensors!r} is not a whole number; give one, such as 20")
+            raise InputError(f"`sensors` = {sensors!r} is not a whole number; give one, as 20")
         is_number = isinstance(target, numbers.Real)
         if target is not None and not (is_number and SMALLEST <= target <= LARGEST):
-            raise InputError(f"--target-error {target} is not an error; give a number above 0")
+            raise InputError(f"`target_error` = {target} is not an error; give a number above 0")
 
     @property
     def stored(self) -> dict[str, object]:

@@ -1,37 +1,37 @@
-"""Answers a question about a scenario with a plan."""
+"""Makes a plan: searches for a layout, scores it, and tries it out."""
 
 import math
-from dataclasses import replace
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wsnsim._core import limits
-from wsnsim._core.errors import InputError, error_context, tell, warn
+from wsnsim._core.errors import Cancelled, InputError, error_context
 from wsnsim._core.memory import require_memory
 from wsnsim._core.monitor import Monitor
-from wsnsim._core.progress import Progress
-from wsnsim.placement.budget_curve import CurvePoint, error_curve
+from wsnsim.placement.baselines import plain_grid
+from wsnsim.placement.budget_curve import CurvePoint, curve_work, error_curve
 from wsnsim.placement.evaluation import Connectivity
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.placement.graph import is_connected
-from wsnsim.placement.infeasibility import barred_warning
+from wsnsim.placement.infeasibility import barred_warning, check_count
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import tolerance_of
 from wsnsim.placement.objectives.objective import Objective, surrogate_sizes
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.placement.reachability import UnreachableRegion
-from wsnsim.placement.search import planner
-from wsnsim.placement.verify import require_none, violations
-from wsnsim.results.plan import SUMMARY, Plan
+from wsnsim.placement.search.planner import Planner
+from wsnsim.placement.verify import require_valid
+from wsnsim.results.plan import CUT_SHORT, Plan
 from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.results.storage import summary as report
 from wsnsim.scenario.loading import Scenario, input_paths
 from wsnsim.scenario.schema.config import FILE_KEYS
 from wsnsim.workflows.planning.accuracy import Accuracy, of_thermometers, of_whole_field
-from wsnsim.workflows.planning.export import PlannedScenario, export_scenario
+from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
 from wsnsim.workflows.planning.goal import DesignGoal
 from wsnsim.workflows.planning.problem import DesignProblem, build_design_problem
 from wsnsim.workflows.planning.reliability import (
@@ -46,51 +46,65 @@ from wsnsim.workflows.planning.summary import map_of, summary_of
 from wsnsim.workflows.planning.trials import Trials
 from wsnsim.workflows.planning.whole_field import PredictedError, closed_form
 
-_SEARCH, _CURVE = 0.75, 0.15
-"""Their shares of the bar. The rest is for the trial runs."""
+_SECONDS_PER_WORK = 1.3e-8
+"""For the search. Only its ratio to the estimate for the trial runs matters."""
+_LIKELY_SENSORS = 30
 
 
-def plan_for(
-    scenario: Scenario, goal: DesignGoal, out: Path | None, force: bool, monitor: Monitor
-) -> Plan:
-    """Find or score a layout, check it by the run's own links, and if asked save it."""
+@dataclass(frozen=True)
+class PlanRequest:
+    """A design problem and a goal in which nothing was found wrong."""
+
+    problem: DesignProblem
+    goal: DesignGoal
+    objective: Objective
+    dry_run: PlannedScenario
+    """Of the layout to evaluate, or else of the fixed nodes and one more."""
+    heading: dict[str, Any]
+    """The start of the summary, with the request's fingerprint."""
+
+
+def prepare_plan(scenario: Scenario, goal: DesignGoal) -> PlanRequest:
+    """Build what planning needs, and refuse whatever can be refused before the search."""
     problem = build_design_problem(scenario, evaluating=goal.evaluate)
-    _require_room(problem, goal)
     layout = problem.constraints.fixed if goal.evaluate else _placeholder_layout(problem)
-    planned = _dry_run(problem, layout)
     with error_context(scenario.origin):
-        objective = _objective(problem, planned)
-    given = problem.scenario.sections, problem.scenario.protocol_settings, goal.stored
-    contents = [file.content for files in scenario.files.values() for file in files]
-    start = report.heading(*given, *contents)
-    if out:
-        report.claim_for(out / SUMMARY, start, force=force)
+        _require_room(problem, goal, layout)
+    if not layout.senses.any():
+        raise InputError("the layout has no node that senses, so there is nothing to score")
+    dry_run = deploy_layout(problem, layout)
+    with error_context(scenario.origin):
+        objective = _objective(problem, dry_run)
     if not goal.evaluate and (barred := barred_warning(FeasibleRegion(problem.constraints))):
         problem.diagnostics.warnings.append(barred)
-    for message in problem.diagnostics.inferred:
-        tell(message)
-    for message in problem.diagnostics.warnings:
-        warn(message)
+    given = problem.scenario.sections, problem.scenario.protocol_settings, goal.stored
+    contents = [file.content for files in scenario.files.values() for file in files]
+    return PlanRequest(problem, goal, objective, dry_run, report.heading(*given, *contents))
 
-    show = monitor.checkpoint
+
+def make_plan(request: PlanRequest, monitor: Monitor) -> Plan:
+    """Find or score a layout. If cancelled, return the best so far, or else raise `Cancelled`."""
+    problem, goal = request.problem, request.goal
+    for message in problem.diagnostics.inferred:
+        monitor.note(message)
+    for message in problem.diagnostics.warnings:
+        monitor.warn(message)
     with threadpool_limits(1):
         if goal.evaluate:
-            found = _as_it_stands(problem, layout, planned, objective)
+            found = Found(problem, problem.constraints.fixed, request.dry_run, request.objective)
         else:
-            found = _searched(problem, objective, goal, lambda done: show(_SEARCH * done))
-        plan = _appraised(found, start, goal, lambda done: show(_SEARCH + _CURVE * done))
-    if out:
-        plan.save(out, force=force)
-    return plan
+            found = _find_layout(request, monitor.next_part(*_expected_seconds(request)))
+        return _assess(found, request, monitor.next_part(1, 0))
 
 
-def _require_room(problem: DesignProblem, goal: DesignGoal) -> None:
-    """Refuse before the search a plan that could not be scored, or whose run would not fit."""
+def _require_room(problem: DesignProblem, goal: DesignGoal, layout: Layout) -> None:
+    """Refuse a plan that could not be scored, or whose run would not fit in memory."""
     cells = len(problem.environment.site.centres)
     nodes = len(problem.constraints.fixed.points) + min(goal.sensors or 0, limits.PLANNED_NODES)
     needs = cells * (350 + (0 if problem.prior else 32 * nodes))
-    with error_context(problem.scenario.origin):
-        require_memory({f"{cells:,} cells; raise site.cell": needs}, "the plan")
+    require_memory({f"{cells:,} cells; raise site.cell": needs}, "the plan")
+    nodes, remedy = len(layout.points), "take the site in parts"
+    limits.require_at_most(limits.THERMOMETERS, nodes, "[nodes]", "nodes to score", remedy)
 
 
 def _placeholder_layout(problem: DesignProblem) -> Layout:
@@ -110,15 +124,6 @@ def _placeholder_layout(problem: DesignProblem) -> Layout:
     )
 
 
-def _dry_run(problem: DesignProblem, layout: Layout) -> PlannedScenario:
-    with error_context(problem.scenario.origin):
-        nodes, remedy = len(layout.points), "take the site in parts"
-        limits.require_at_most(limits.THERMOMETERS, nodes, "[nodes]", "nodes to score", remedy)
-    if not layout.senses.any():
-        raise InputError("the layout has no node that senses, so there is nothing to score")
-    return export_scenario(problem, layout)
-
-
 def _objective(problem: DesignProblem, planned: PlannedScenario) -> Objective:
     if problem.prior is None:
         return closed_form(problem, planned.deployment)
@@ -126,97 +131,108 @@ def _objective(problem: DesignProblem, planned: PlannedScenario) -> Objective:
     return ExpectedRmse.of(problem, records[records >= warm_up(records[-1])])
 
 
-def _as_it_stands(
-    problem: DesignProblem, layout: Layout, planned: PlannedScenario, objective: Objective
-) -> Found:
-    if isinstance(objective, ExpectedRmse):
-        objective = objective.measured(layout, Trials(planned.deployment))
-    return Found(problem, layout, planned, objective)
+def _expected_seconds(request: PlanRequest) -> tuple[float, float]:
+    """Estimate the time of the search, and that of all that follows it."""
+    problem, goal = request.problem, request.goal
+    planner = Planner(request.objective, problem.constraints)
+    if goal.sensors is not None:
+        check_count(planner.region, goal.sensors)
+    sensors = min(_LIKELY_SENSORS if goal.sensors is None else goal.sensors, planner.max_sensors)
+    effort, planned = problem.scenario.sections.design.effort, request.dry_run
+    if sensors > 1:
+        with suppress(InputError):  # what is wrong with a grid need not be wrong with the plan
+            grid = planner.region.layout(plain_grid(planner.region, sensors), problem.noise)
+            planned = deploy_layout(problem, grid)
+    searching = planner.expected_work(sensors, effort) * (2 if goal.target_error else 1)
+    curve = sum(curve_work(planner, sensors, effort).values())
+    return _SECONDS_PER_WORK * searching, _SECONDS_PER_WORK * curve + 1.5 * Trials(planned).seconds
 
 
-def _searched(
-    problem: DesignProblem, objective: Objective, goal: DesignGoal, show: Progress
-) -> Found:
-    """Search, check what is found, and warn of places that the network cannot reach."""
-    if isinstance(objective, SgnSteadyState) and goal.target_error:
-        objective = PredictedError(problem, objective)
-    found = search(problem, objective, goal, show)
-    _require_sound(found.problem, found.layout, found.planned)
-    if unreachable := UnreachableRegion(
-        FeasibleRegion(found.problem.constraints), found.layout.points
-    ):
+def _find_layout(request: PlanRequest, monitor: Monitor) -> Found:
+    """Search, check the result by the run's own links, and warn of places that are out of reach."""
+    objective = request.objective
+    if isinstance(objective, SgnSteadyState) and request.goal.target_error:
+        objective = PredictedError(request.problem, objective)
+    found = search(request.problem, objective, request.goal, monitor)
+    constraints, layout = found.problem.constraints, found.layout
+    is_bound = found.problem.scenario.sections.radio.kind != "graph"
+    if is_bound and not is_connected(found.planned.network, constraints.robust, layout.base):
+        require_valid(layout, constraints, "it does not hold together under the run's own links")
+    if unreachable := UnreachableRegion(FeasibleRegion(constraints), layout.points):
         found.planned.warnings.append(f"{unreachable.cause}; {unreachable.remedy}")
     return found
 
 
-def _appraised(found: Found, start: dict[str, Any], goal: DesignGoal, show: Progress) -> Plan:
-    """Score a layout, compare it with others, and try it out."""
+def _assess(found: Found, request: PlanRequest, monitor: Monitor) -> Plan:
+    """Score a layout, compare it with others, and try it out, for as long as `monitor` allows."""
     problem, layout, planned = found.problem, found.layout, found.planned
+    sections, trials, curve = problem.scenario.sections, Trials(planned), list[CurvePoint]()
+    planner, curve_seconds = None, 0.0
+    if not request.goal.evaluate and not monitor.cancelled:
+        planner = Planner(found.objective, problem.constraints)
+        work = curve_work(planner, layout.new_sensors, sections.design.effort)
+        curve_seconds = _SECONDS_PER_WORK * sum(work.values())
+
+    step = monitor.next_part(trials.seconds / 2, curve_seconds + trials.seconds, "scoring")
+    with suppress(Cancelled):
+        found = found.measure(step)
     if isinstance(found.objective, ExpectedRmse):
-        accuracy = of_thermometers(found.objective, layout)
+        accuracy = of_thermometers(found.objective, layout, found.measured)
     else:
-        accuracy = of_whole_field(problem, planned, layout)
-    curve = [] if goal.evaluate else _curve(found, accuracy.score, show)
-    verified = _verified(found, accuracy, trials := Trials(planned.deployment))
+        accuracy = of_whole_field(problem, planned, layout, step)
+    if planner:
+        with suppress(Cancelled):
+            step = monitor.next_part(curve_seconds, trials.seconds, "comparing")
+            curve = _curve(found, accuracy.score, step)
+    verified = _verify(found, accuracy, trials, monitor.next_part(1, 0, "verifying"))
+
     warnings = [*_late_warnings(problem, planned), *trials.warnings]
     for message in warnings:
-        warn(message)
+        monitor.warn(message)
+    warnings += [CUT_SHORT] * (cut_short := monitor.cancelled)
     networks = planned.network, reliable_network(problem, layout, planned)
     as_run, reliable = (Connectivity.of(network, layout.base) for network in networks)
-    summary = start | {"question": goal.stored}
-    summary |= summary_of(problem, layout, planned.nodes, accuracy, as_run, reliable, curve)
+    summary = request.heading | {"question": request.goal.stored}
+    summary["stop_reason"] = "interrupted" if cut_short else "completed"
+    summary |= summary_of(problem, layout, planned.table, accuracy, as_run, reliable, curve)
     summary |= {"verified": verified, "warnings": [*problem.diagnostics.warnings, *warnings]}
     data = map_of(problem, planned.deployment, accuracy, as_run.links, reliable.links)
-    links, inputs = (
-        link_table(problem, planned.nodes, reliable.links),
-        input_paths(problem.scenario),
-    )
-    return Plan(summary, planned.nodes, data, links, planned.files, sources=tuple(inputs))
+    links = link_table(problem, planned.table, reliable.links)
+    sources = tuple(input_paths(problem.scenario))
+    return Plan(summary, planned.table, data, links, planned.export(), sources=sources)
 
 
-def _require_sound(problem: DesignProblem, layout: Layout, planned: PlannedScenario) -> None:
-    """Check the nodes as a run reads them, under the links that it finds."""
-    points, constraints = planned.deployment.metadata.nodes.positions, problem.constraints
-    assert points is not None
-    faults = violations(replace(layout, points=points), constraints)
-    is_bound = problem.scenario.sections.radio.kind != "graph"
-    if is_bound and not is_connected(planned.network, constraints.robust, layout.base):
-        faults.append("it does not hold together under the run's own links")
-    require_none(faults)
-
-
-def _curve(found: Found, score: float, show: Progress) -> list[CurvePoint]:
-    """Return the scores of other layouts, from a quicker objective that is scaled to the plan's."""
-    problem, layout, sections = found.problem, found.layout, found.problem.scenario.sections
-    quick: Objective
+def _quick_objective(found: Found) -> Objective:
     if isinstance(found.objective, ExpectedRmse):
-        quick = found.objective.thinned(surrogate_sizes(int(layout.senses.sum()))[1], 200)
-        scale = score / (quick.error(layout) or 1)
-    else:
-        quick = closed_form(problem, found.planned.deployment)
-        scale = math.sqrt(len(problem.environment.site.centres))
-    curve = error_curve(
-        quick,
-        problem.constraints,
-        planner.SearchResult(layout, quick.error(layout)),
-        seed=sections.seed,
-        effort=sections.design.effort,
-        progress=show,
+        return found.objective.thinned(surrogate_sizes(int(found.layout.senses.sum()))[1], 200)
+    return closed_form(found.problem, found.planned.deployment)
+
+
+def _curve(found: Found, score: float, monitor: Monitor) -> list[CurvePoint]:
+    """Return the scores of other layouts, from a quicker objective that is scaled to the plan's."""
+    problem, quick, sections = (
+        found.problem,
+        _quick_objective(found),
+        found.problem.scenario.sections,
     )
+    scale = math.sqrt(len(problem.environment.site.centres))
+    if isinstance(quick, ExpectedRmse):
+        scale = score / (quick.error(found.layout) or 1)
+    planner = Planner(quick, problem.constraints, sections.seed)
     return [
         replace(
             p, planned=p.planned and scale * p.planned, grid=scale * p.grid, random=scale * p.random
         )
-        for p in curve
+        for p in error_curve(planner, found.layout, sections.seed, sections.design.effort, monitor)
     ]
 
 
-def _verified(found: Found, accuracy: Accuracy, trials: Trials) -> dict[str, Any]:
+def _verify(found: Found, accuracy: Accuracy, trials: Trials, monitor: Monitor) -> dict[str, Any]:
     """Return what trial runs give, and builds. A graph's links are drawn by the runs alone."""
     problem, layout, objective = found.problem, found.layout, found.objective
     sections, links = problem.scenario.sections, problem.constraints.links
-    verified: dict[str, Any] = trials.verified() | {"expected_error": accuracy.expected_error}
-    if isinstance(objective, ExpectedRmse) and not trials.is_whole:
+    verified: dict[str, Any] = trials.verify(monitor) | {"expected_error": accuracy.expected_error}
+    if isinstance(objective, ExpectedRmse) and found.measured and not trials.is_whole:
         fresh = ExpectedRmse.of(problem, trials.scored_ticks).fresh_errors(layout)
         verified["expected_error"] = math.sqrt(fresh.plus(objective.network).mean_square)
     verified["tolerance"] = (
@@ -224,6 +240,8 @@ def _verified(found: Found, accuracy: Accuracy, trials: Trials) -> dict[str, Any
     )
     if sections.radio.kind == "graph":
         return verified | {"builds": len(verified["seeds"])}
+    if monitor.cancelled:
+        return verified | {"connected": None, "builds": 0}
     connected = share_connected(links, layout, sections.seed, 1)
     return verified | {"connected": connected, "builds": BUILDS}
 

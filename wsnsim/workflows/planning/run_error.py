@@ -7,6 +7,7 @@ own field. The luck of the field cancels in that difference, so a few runs are e
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -28,7 +29,7 @@ from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Surrogate, Targets
 from wsnsim.placement.objectives.trend import Trend
 from wsnsim.workflows.planning.problem import DesignProblem, rounding_of
-from wsnsim.workflows.planning.trials import Trial, Trials
+from wsnsim.workflows.planning.trials import Trial
 
 _MOST_TIMES, _MOST_VALUES = 1_000, 10_000_000
 _PRECISION = 0.02
@@ -138,11 +139,11 @@ class ExpectedRmse:
         readings = _read(sensors.stencil, self.truths) + _offsets(sensors, self.ticks)
         return self._errors(sensors, readings, self.truths, offsets, self.correlation)
 
-    def measured(self, layout: Layout, trials: Trials) -> "ExpectedRmse":
+    def measured(self, layout: Layout, trials: Iterable[Trial]) -> "ExpectedRmse":
         """Return the objective with the network's part as trial runs of `layout` give it."""
         sensors, found = self._sensors(layout), list[float]()
         fresh = self.fresh_errors(layout).mean_square
-        for trial in trials.to_learn_from():
+        for trial in trials:
             errors = trial.data.ensemble_rmse.values[trial.scored]
             found.append(np.nanmean(errors**2) - self._if_fresh(layout, sensors, trial))
             # Two runs say little of the spread, but they can show that there is nothing to find.

@@ -1,30 +1,30 @@
-"""Searches again and again, until a layout stands in nearly every build and keeps its promise."""
+"""Repeats the search until a layout is connected in nearly every build and meets its target."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import cast
 
-import numpy as np
 from scipy import special
 
-from wsnsim._core.errors import InputError
+from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import round_up
-from wsnsim._core.progress import Progress
+from wsnsim._core.monitor import Monitor
 from wsnsim.placement.graph import is_connected
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links.model import LinkModel
 from wsnsim.placement.links.radios import PathLoss
 from wsnsim.placement.objectives.objective import Objective
-from wsnsim.placement.search.min_cost import OutOfReach
-from wsnsim.placement.search.planner import QUICK_EFFORT
-from wsnsim.placement.solve import best_layout, cheapest_layout
-from wsnsim.workflows.planning.export import PlannedScenario, export_scenario
+from wsnsim.placement.search.min_cost import OutOfReach, cheapest_layout
+from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
+from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
 from wsnsim.workflows.planning.goal import DesignGoal
 from wsnsim.workflows.planning.problem import DesignProblem
 from wsnsim.workflows.planning.reliability import LEAST_FADE, share_connected
 from wsnsim.workflows.planning.run_error import ExpectedRmse
 from wsnsim.workflows.planning.trials import Trials
 
-_STANDING = 0.985
+_LEAST_CONNECTED = 0.985
 """Of a sample of builds. That leaves room above the 95% that is promised, for the sample's luck."""
 _FADES = (LEAST_FADE, 2.25, 2.5, 2.75, 3.0, 3.25, 3.5, 4.0)
 """Fade margins to try, in deviations of the shadowing."""
@@ -35,44 +35,78 @@ _RETRIES = 3
 
 @dataclass(frozen=True)
 class Found:
-    """A layout, with the brief under whose margins it was found."""
+    """A valid layout, with the problem under whose fade margin it was found."""
 
     problem: DesignProblem
     layout: Layout
     planned: PlannedScenario
     objective: Objective
-    """With the network's part as it was measured on this layout."""
+    measured: bool = False
+    """Whether `objective` has what late and lost readings add in trial runs of this layout."""
+
+    def measure(self, monitor: Monitor) -> "Found":
+        """Find what late and lost readings add, if there are any."""
+        objective = self.objective
+        if isinstance(objective, ExpectedRmse) and not self.measured:
+            objective = objective.measured(self.layout, Trials(self.planned).to_learn_from(monitor))
+        return replace(self, objective=objective, measured=True)
 
 
-def search(problem: DesignProblem, objective: Objective, goal: DesignGoal, show: Progress) -> Found:
-    """Return the best layout that stands, with the least fade margin at which one does.
+def search(
+    problem: DesignProblem, objective: Objective, goal: DesignGoal, monitor: Monitor
+) -> Found:
+    """Return the best layout, at the least fade margin at which its builds are connected.
 
-    Quick searches find that margin, and what the network adds to the error, for the full one.
+    If cancelled, return the best such layout so far that meets the goal.
     """
-    ladder, target = _ladder(problem.constraints.links), goal.target_error
-    sure = _sure(ladder, len(problem.constraints.fixed.points) + (goal.sensors or 100))
-    shadowed = isinstance(sure, PathLoss) and sure.open_space.shadowing > 0
-    quick, done, retries = shadowed or bool(target and isinstance(objective, ExpectedRmse)), 0.0, 0
-    while ladder:
-        problem = replace(problem, constraints=replace(problem.constraints, links=ladder[0]))
-        share = (1 - done) * (0.05 if quick else 0.9)
-        advice = max(sure, ladder[0], key=lambda links: getattr(links, "fade_margin", 0))
-        layout = _layout(problem, objective, goal, advice, quick, _part(show, done, share))
-        planned, done = export_scenario(problem, layout), done + share
-        if isinstance(sure, PathLoss) and not _stands(problem, layout, planned):
-            ladder = ladder[1:]
+    history: list[Found] = []
+    try:
+        for found in _rounds(problem, objective, goal, monitor):
+            history.append(found)
+            monitor.checkpoint(0)
+    except Cancelled:
+        # The latest objective knows the most about late and lost readings.
+        scored = [(each, history[-1].objective.error(each.layout)) for each in history[::-1]]
+        if not (valid := [each for each in scored if each[1] <= (goal.target_error or math.inf)]):
+            raise
+        price = problem.constraints.cost if goal.target_error else lambda _: 0
+        return min(valid, key=lambda each: (price(each[0].layout), each[1]))[0]
+    return history[-1]
+
+
+def _rounds(
+    problem: DesignProblem, objective: Objective, goal: DesignGoal, monitor: Monitor
+) -> Iterator[Found]:
+    """Yield layouts whose builds are connected. The last is the answer.
+
+    Quick searches find the fade margin, and what the network adds to the error, for the full one.
+    """
+    margins, target = _with_fade_margins(problem.constraints.links), goal.target_error
+    safe = _safe_links(margins, len(problem.constraints.fixed.points) + (goal.sensors or 100))
+    shadowed = isinstance(safe, PathLoss) and safe.open_space.shadowing > 0
+    must_measure = bool(target and isinstance(objective, ExpectedRmse))
+    quick, retries = shadowed or must_measure, 0
+    while margins:
+        problem = replace(problem, constraints=replace(problem.constraints, links=margins[0]))
+        step = monitor.next_part(*((0.15, 0.85) if quick else (0.9, 0.1)), "searching")
+        safer = max(safe, margins[0], key=lambda links: getattr(links, "fade_margin", 0))
+        layout = _search_once(problem, objective, goal, safer, quick, step)
+        found = Found(problem, layout, deploy_layout(problem, layout), objective)
+        if isinstance(safe, PathLoss) and not _is_reliable(found):
+            margins = margins[1:]
             continue
-        if isinstance(objective, ExpectedRmse) and (target or not quick):
-            objective = objective.measured(layout, Trials(planned.deployment))
-            if target and not quick and (error := objective.error(layout)) > target:
+        yield found
+        if target and isinstance(objective, ExpectedRmse):
+            yield (found := found.measure(monitor.next_part(0.2, 0.8)))
+            objective = cast(ExpectedRmse, found.objective)
+            if not quick and (error := objective.error(layout)) > target:
                 retries += 1
-                _require_hope(objective, target, error, retries)
-                objective = replace(
-                    objective, network=objective.network + retries * target**2 / 100
-                )
+                _require_reachable(objective, target, error, retries)
+                stricter = objective.network + retries * target**2 / 100
+                objective = replace(objective, network=stricter)
                 continue
         if not quick:
-            return Found(problem, layout, planned, objective)
+            return
         quick = False
     raise InputError(
         "no layout was found that is connected in 95% of builds, whatever its margin; lower "
@@ -80,49 +114,40 @@ def search(problem: DesignProblem, objective: Objective, goal: DesignGoal, show:
     )
 
 
-def _part(show: Progress, done: float, share: float) -> Progress:
-    return lambda fraction: show(done + share * fraction)
-
-
-def _layout(
+def _search_once(
     problem: DesignProblem,
     objective: Objective,
     goal: DesignGoal,
-    advice: LinkModel,
+    safe_links: LinkModel,
     quick: bool,
-    show: Progress,
+    monitor: Monitor,
 ) -> Layout:
-    sections, constraints = problem.scenario.sections, problem.constraints
+    sections, target = problem.scenario.sections, goal.target_error
     effort = sections.design.effort * (QUICK_EFFORT if quick else 1)
-    how: dict[str, Any] = {
-        "seed": sections.seed,
-        "effort": effort,
-        "progress": show,
-        "advice": advice,
-    }
-    if goal.target_error is None:
-        return best_layout(objective, constraints, goal.sensors or 0, **how).layout
+    planner = Planner(objective, problem.constraints, sections.seed, safe_links)
+    if target is None:
+        return planner.best_layout(goal.sensors or 0, effort, monitor).layout
     if isinstance(objective, ExpectedRmse) and objective.targets:
-        _require_hope(objective, goal.target_error, 0.0, 0)
+        _require_reachable(objective, target, 0.0, 0)
     try:
-        return cheapest_layout(objective, constraints, goal.target_error, **how).layout
+        return cheapest_layout(planner, target, effort, monitor).layout
     except OutOfReach as refusal:
         if quick:
             return refusal.nearest
         raise
 
 
-def _require_hope(objective: ExpectedRmse, target: float, error: float, retries: int) -> None:
+def _require_reachable(objective: ExpectedRmse, target: float, error: float, retries: int) -> None:
     if objective.network >= target**2 or retries > _RETRIES:
-        least = round_up(max(error, np.sqrt(max(objective.network, 0))))
+        least = round_up(max(error, math.sqrt(max(objective.network, 0))))
         raise InputError(
-            f"--target-error {target:g} is out of reach, as late and lost readings leave an error "
-            f"of {least:g} in trial runs; shorten timing.processing, lengthen the "
+            f"`target_error` = {target:g} is out of reach, as late and lost readings leave an "
+            f"error of {least:g} in trial runs; shorten timing.processing, lengthen the "
             "duration, or ask for more"
         )
 
 
-def _ladder(links: LinkModel) -> list[LinkModel]:
+def _with_fade_margins(links: LinkModel) -> list[LinkModel]:
     """Return the link models to try, with ever more margin."""
     if not isinstance(links, PathLoss):
         return [links]
@@ -131,21 +156,22 @@ def _ladder(links: LinkModel) -> list[LinkModel]:
     return [replace(links, fade_margin=margin) for margin in margins]
 
 
-def _sure(ladder: list[LinkModel], nodes: int) -> LinkModel:
-    """Return the links under which even a chain of so many nodes would stand."""
+def _safe_links(margins: list[LinkModel], nodes: int) -> LinkModel:
+    """Return the links under which even a chain of so many nodes would be reliable."""
     deviations = min(-special.ndtri(0.01 / max(nodes, 1)), _FADES[-1])
     return next(
         links
-        for links in ladder
+        for links in margins
         if not isinstance(links, PathLoss)
         or links.fade_margin >= deviations * links.open_space.shadowing
     )
 
 
-def _stands(problem: DesignProblem, layout: Layout, planned: PlannedScenario) -> bool:
-    """Say whether the plan's own run holds together, and nearly every build."""
-    constraints, seed = problem.constraints, problem.scenario.sections.seed
+def _is_reliable(found: Found) -> bool:
+    """Say whether the plan's own run is connected, and nearly every build."""
+    constraints, layout = found.problem.constraints, found.layout
+    seed, least = found.problem.scenario.sections.seed, _LEAST_CONNECTED
     return (
-        is_connected(planned.network, constraints.robust, layout.base)
-        and share_connected(constraints.links, layout, seed, 0, _STANDING) >= _STANDING
+        is_connected(found.planned.network, constraints.robust, layout.base)
+        and share_connected(constraints.links, layout, seed, 0, least) >= least
     )

@@ -55,7 +55,7 @@ def summary_of(
         "new_sensors": layout.new_sensors,
         "new_relays": layout.new_relays,
         "new_nodes": ids[layout.new].tolist(),
-        "cost": layout.new_sensors + keys.relay_cost * layout.new_relays,
+        "cost": problem.constraints.cost(layout),
         "base": None if layout.base is None else ids[layout.base],
         "constraints": _constraints(problem),
         "links": len(as_run.links),

@@ -1,8 +1,8 @@
 """Short runs of a plan on other seeds."""
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,11 +12,13 @@ from scipy.sparse import csgraph
 
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import to_seconds, to_ticks
-from wsnsim._core.errors import WsnsimWarning
+from wsnsim._core.errors import Cancelled
+from wsnsim._core.monitor import Monitor
 from wsnsim.field.truth import GmrfField
 from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.schema.record import RecordSection
+from wsnsim.workflows.planning.export import PlannedScenario
 from wsnsim.workflows.simulation.running import run_deployment
 
 _ONE_RUN, _ALL_RUNS = 5e6, 5e6
@@ -37,9 +39,10 @@ class Trial(NamedTuple):
 
 
 class Trials:
-    """Runs of a deployment, each for as much of its duration as is quick."""
+    """Runs of a plan, each for as much of its duration as is quick."""
 
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(self, planned: PlannedScenario) -> None:
+        deployment, self._inputs = planned.deployment, planned.inputs
         self._scenario, config = deployment.scenario, deployment.config
         end = int(config.schedule.records[-1])
         whole, self._warm_up = to_seconds(end), warm_up(end)
@@ -56,6 +59,8 @@ class Trials:
         work = at_start + self.duration * (a_second + a_record / self._every)
         affordable = int(_ALL_RUNS * self._scenario.sections.design.effort / work)
         self._count = min(max(affordable, 3 if work < _ONE_RUN else 2), _MOST_RUNS)
+        self.seconds = 1e-6 * work * self._count
+        """An estimate of the time that one set of runs takes."""
 
     @property
     def scored_ticks(self) -> Ints:
@@ -64,15 +69,16 @@ class Trials:
         ticks = np.append(np.arange(0, end, to_ticks(self._every)), end)
         return ticks[ticks >= min(self._warm_up, end // 2)]
 
-    def to_learn_from(self) -> Iterator[Trial]:
+    def to_learn_from(self, monitor: Monitor) -> Iterator[Trial]:
         """Yield runs on seeds that `verified` does not use."""
-        return self._runs(range(1_001, 1_001 + self._count))
+        return self._runs(range(1_001, 1_001 + self._count), monitor)
 
-    def verified(self) -> dict[str, Any]:
-        """Return what runs on the next seeds give."""
-        runs = [
-            (trial.summary, self._error(trial)) for trial in self._runs(range(1, self._count + 1))
-        ]
+    def verify(self, monitor: Monitor) -> dict[str, Any]:
+        """Return what runs on the next seeds give, or if cancelled, those that were completed."""
+        runs = []
+        with suppress(Cancelled):
+            for trial in self._runs(range(1, self._count + 1), monitor):
+                runs.append((trial.summary, self._error(trial)))
         summaries = [summary for summary, _ in runs]
         lifetimes = [summary["lifetime"] for summary in summaries if summary["lifetime"]]
         return {
@@ -85,23 +91,22 @@ class Trials:
             "connected": _mean(summary["components"] == 1 for summary in summaries),
         }
 
-    def _runs(self, steps: range) -> Iterator[Trial]:
+    def _runs(self, steps: range, monitor: Monitor) -> Iterator[Trial]:
         sections = self._scenario.sections
         record = RecordSection(every=self._every, frames=2, snapshots=(self.duration,))
-        for step in steps:
+        for done, step in enumerate(steps):
+            monitor.checkpoint(done / len(steps))
+            part = monitor.part(done / len(steps), (done + 1) / len(steps), quiet=True)
             changes = {"seed": sections.seed + step, "duration": self.duration, "record": record}
             scenario = replace(self._scenario, sections=sections.model_copy(update=changes))
             try:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore", WsnsimWarning)
-                    deployment = deploy(scenario)
-                    result = run_deployment(deployment)
+                deployment = deploy(scenario, self._inputs)
+                result = run_deployment(deployment, part)
             except Exception as error:  # a user's protocol may raise anything
                 self._note(f"a trial run failed ({error}), so the plan is not verified")
                 return
             summary, ticks = result.summary, deployment.config.schedule.records
-            if summary["stop_reason"] == "interrupted":
-                raise KeyboardInterrupt
+            part.checkpoint(1.0)
             if summary["stop_reason"] != "completed":
                 self._note(f"in a trial run, {summary['stop_detail']}")
                 return

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.errors import InputError
+from wsnsim._core.errors import Cancelled, InputError
+from wsnsim._core.monitor import Monitor
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.objective import Surrogate
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.schema.sensing import WholeFieldSection
 from wsnsim.theory.asynchrony import Clocks
-from wsnsim.workflows.planning.export import export_scenario
+from wsnsim.workflows.planning.export import deploy_layout
 from wsnsim.workflows.planning.problem import DesignProblem
 from wsnsim.workflows.prediction.linearise import system_of
 
@@ -46,8 +47,8 @@ class PredictedError:
         return self.closed_form.noise
 
     def error(self, layout: Layout) -> float:
-        deployment = export_scenario(self.problem, layout).deployment
-        return long_run(self.problem, deployment, layout).score(self.problem)
+        deployment = deploy_layout(self.problem, layout).deployment
+        return long_run(self.problem, deployment, layout, Monitor()).score(self.problem)
 
     def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
         return self.closed_form.surrogates(fixed, sensors)
@@ -69,18 +70,22 @@ def closed_form(problem: DesignProblem, deployment: Deployment) -> SgnSteadyStat
     return SgnSteadyState(problem.environment.site.centres, problem.targets, *noises, *asynchrony)
 
 
-def long_run(problem: DesignProblem, deployment: Deployment, layout: Layout) -> LongRun:
+def long_run(
+    problem: DesignProblem, deployment: Deployment, layout: Layout, monitor: Monitor
+) -> LongRun:
     """Return the errors that `predict` finds, or where it finds none, those of the closed form."""
     try:
-        return LongRun(_predicted(deployment), None)
-    except InputError as refusal:
+        return LongRun(_predicted(deployment, monitor), None)
+    except (InputError, Cancelled) as refusal:
         doubt = str(refusal).partition(";")[0]
         return LongRun(closed_form(problem, deployment).deviation(layout), doubt)
 
 
-def _predicted(deployment: Deployment) -> Floats:
-    system, step, halves = system_of(deployment, passes=1), deployment.config.settings.step, []
+def _predicted(deployment: Deployment, monitor: Monitor) -> Floats:
+    system, step = system_of(deployment, passes=1), deployment.config.settings.step
+    halves: list[float] = []
     for modes in system.modes():
+        monitor.checkpoint(len(halves) / len(deployment.config.truth))
         if step * modes.rates[-1] >= 2:
             raise InputError(f"a run would diverge at protocol.step = {step:g}")
         halves.append(modes.discrete(step, np.array([np.inf]), forms=1)[0, 0])

@@ -1,4 +1,4 @@
-"""Layouts on a rectangular grid, which is what one would install without a plan."""
+"""What one would install without a plan: grids and random layouts. They ignore the links."""
 
 import math
 from collections.abc import Iterator
@@ -33,6 +33,16 @@ def plain_grid(region: FeasibleRegion, count: int) -> PartialLayout:
     """Return a square lattice."""
     points = LAYOUTS["grid"](region.constraints.site, count, np.random.default_rng(0))
     return _snap(region, points)
+
+
+def random_layout(region: FeasibleRegion, count: int, random: np.random.Generator) -> PartialLayout:
+    """Return uniform points where nodes may be. If that is a sliver of the site, draw places."""
+    if region.free:
+        points = LAYOUTS["random"](region.constraints.site, 20 * count, random)
+        if len(allowed := points[region.allows(points)]) >= count:
+            return PartialLayout.of_sensors(allowed[:count])
+    places = random.choice(len(region.places), count, replace=count > len(region.places))
+    return PartialLayout.of_sensors(region.places[places], places)
 
 
 def _grids(outline: shapely.Geometry, count: int, tries: int) -> Iterator[Floats]:
