@@ -94,7 +94,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_result():
     finally:
         process.kill()
         os.close(reader)
-    assert b"simulating" in screen and b"the result is partial" in screen
+    assert b"simulating" in screen and b" left" in screen and b"the result is partial" in screen
     assert b"Traceback" not in screen
     result = wsnsim.load_result("out")
     assert result.summary["stop_reason"] == "interrupted"
