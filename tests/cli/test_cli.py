@@ -84,7 +84,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_result():
     os.close(terminal)
     try:
         screen, deadline = b"", time.monotonic() + 200
-        while b" 1%" not in screen and time.monotonic() < deadline:
+        while not (b" 1%" in screen and b" left" in screen) and time.monotonic() < deadline:
             screen += os.read(reader, 4096)
         process.send_signal(signal.SIGINT)
         with contextlib.suppress(OSError):

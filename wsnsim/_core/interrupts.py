@@ -8,12 +8,6 @@ from contextlib import contextmanager
 _USUAL = signal.default_int_handler
 
 
-def interrupt_on_sigterm() -> None:
-    """Take SIGTERM for Ctrl-C. That is for a program to decide, so the library does not call it."""
-    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, _USUAL)
-
-
 @contextmanager
 def on_interrupt(react: Callable[[], None]) -> Iterator[None]:
     """Call `react` at the first Ctrl-C inside the block. A second one interrupts as usual.

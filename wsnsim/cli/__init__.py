@@ -1,11 +1,11 @@
 """The `wsnsim` command. Each of its commands parses, calls the library and prints."""
 
 import gc
+import signal
 from typing import Annotated
 
 import typer
 
-from wsnsim._core.interrupts import interrupt_on_sigterm
 from wsnsim._core.version import VERSION
 from wsnsim.cli import design, drawing, logs, running, scenarios, sweeps, theory
 from wsnsim.cli.terminal import BAD_INPUT, Command
@@ -53,7 +53,8 @@ def _options(
 
 def main() -> None:
     """Run the command line."""
-    interrupt_on_sigterm()
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:  # take it for Ctrl-C
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.set_threshold(50_000)  # at the usual 700, collecting is a sixth of the time to import
     try:
         app(prog_name="wsnsim")
