@@ -20,7 +20,8 @@ from scipy.spatial.distance import cdist
 from wsnsim._core.clock import TICKS_PER_SECOND, to_ticks
 from wsnsim.radio.ieee802154.medium import MacParameters, Medium
 from wsnsim.radio.link_state import LinkState
-from wsnsim.radio.propagation.link_budget import CUT_OFF_BELOW_NOISE, Propagation
+from wsnsim.radio.propagation.link_budget import CUT_OFF_BELOW_NOISE
+from wsnsim.radio.propagation.path_loss import Propagation
 
 FOLDER = Path(__file__).parents[1] / "tests" / "ns3"
 TABLES = ("link", "clique", "hidden", "grid")
@@ -85,7 +86,7 @@ class Experiment:
             MacParameters(NOISE_FLOOR, CCA_THRESHOLD, QUEUE, interference),
             PROPAGATION.powers(self.positions, np.zeros(nodes), cut_off),
             LinkState.nominal(nodes),
-            windows=None,
+            duty_cycle=None,
             seed=seed,
             deliver=lambda *_: None,
         )

@@ -18,10 +18,11 @@ from wsnsim.field.model import Matern
 from wsnsim.geometry.layouts import LAYOUTS
 from wsnsim.geometry.site import Site
 from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.links.radios import Disk
+from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.placement.search.planner import Planner, SearchResult
+from wsnsim.radio.ideal.disk import DiskRadio
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from oracles.kriging import matern_weights
@@ -44,9 +45,9 @@ def planned(
     site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0
 ) -> SearchResult:
     objective = KrigingVariance(Matern(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
-    return Planner(objective, Constraints(site, Disk.of(reach)), seed).best_layout(
-        sensors, effort=effort
-    )
+    return Planner(
+        objective, Constraints(site, LinkModel(DiskRadio(ranges=reach))), seed
+    ).best_layout(sensors, effort=effort)
 
 
 def compile_kernels() -> None:

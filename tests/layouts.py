@@ -12,9 +12,11 @@ from scipy.spatial.distance import cdist
 
 from wsnsim.field.model import Matern
 from wsnsim.geometry.site import Site
+from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.placement.objectives.trend import Trend
+from wsnsim.radio.ideal.disk import DiskRadio
 
 SD, LENGTH, NOISE = 3.0, 15.0, 0.09
 SQUARE = Site(shapely.box(0, 0, 20, 20), 2.0)
@@ -78,3 +80,8 @@ def brute_force(places, count, cells, reach, *, robust=False, spacing=0.0, relay
                 if apart[np.ix_(nodes, nodes)].all() and sound(places[nodes], reach, robust):
                     return scores[index]
     return None
+
+
+def disk(metres):
+    """Return the links of a disk radio, with no tolerance."""
+    return LinkModel(DiskRadio(ranges=metres))

@@ -16,7 +16,7 @@ from support import at, run, run_quietly
 import wsnsim
 from wsnsim.geometry.layouts import LAYOUTS
 from wsnsim.geometry.site import Site
-from wsnsim.radio.links import joining_range, links_within
+from wsnsim.radio.propagation.neighbours import joining_range, links_within
 
 HOLED = "POLYGON((0 0, 10 0, 10 10, 0 10, 0 0), (4 4, 6 4, 6 6, 4 6, 4 4))"
 

@@ -13,7 +13,7 @@ from wsnsim.geometry.projection import Projection
 from wsnsim.io.geo.outline import read_outline
 from wsnsim.io.geo.positions import read_positions
 from wsnsim.io.text import InputFile
-from wsnsim.radio.links import links_within
+from wsnsim.radio.propagation.neighbours import links_within
 
 DEGREES = "EPSG:4326"
 NORTH = np.array([[10, 60], [10.001, 60], [10, 60.001]])

@@ -9,7 +9,7 @@ import numpy as np
 import pyproj
 import pytest
 import shapely
-from layouts import NOISE, SQUARE, brute_force, map_error, score, sound, variances
+from layouts import NOISE, SQUARE, brute_force, disk, map_error, score, sound, variances
 from placement import SITES, judged, planned
 from scipy.spatial.distance import cdist, pdist
 
@@ -19,19 +19,19 @@ from wsnsim.geometry.layouts import scattered
 from wsnsim.geometry.site import Site
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import AlwaysLinked
-from wsnsim.placement.links.radios import Disk
+from wsnsim.placement.links import AlwaysLinked, LinkModel
 from wsnsim.placement.search import feasibility
 from wsnsim.placement.search.min_cost import cheapest_layout
 from wsnsim.placement.search.planner import Planner
 from wsnsim.placement.verify import violations
+from wsnsim.radio.ideal.disk import DiskRadio
 
 FAR_APART = Layout.of([[1, 10], [19, 10]], NOISE)
 RING = 10 + 8 * np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange(12) * math.pi / 6])
 
 
 def place(sensors, reach, site=SQUARE, effort=0.02, **constraints):
-    constraints = Constraints(site, Disk.of(reach), **constraints)
+    constraints = Constraints(site, disk(reach), **constraints)
     return Planner(map_error(site), constraints).best_layout(sensors, effort=effort).layout
 
 
@@ -52,7 +52,7 @@ def test_small_cases_reach_the_optimum_of_brute_force(seed, reach, rules, exhaus
         monkeypatch.setattr(feasibility, "_SUBSETS", 0)
     places, kept = np.random.default_rng(seed).uniform(0, 20, (11, 2)), dict(rules)
     objective = map_error(objective=kept.pop("objective", "mean"))
-    constraints = Constraints(SQUARE, Disk.of(reach), candidates=places, **kept)
+    constraints = Constraints(SQUARE, disk(reach), candidates=places, **kept)
     plan = Planner(objective, constraints).best_layout(4, effort=0.2)
     assert plan.error == pytest.approx(brute_force(places, 4, SQUARE.centres, reach, **rules))
     assert (places[plan.layout.candidates] == plan.layout.points).all()
@@ -88,7 +88,7 @@ def random_request(seed):
     reach = next(r for r in np.geomspace(1, 50, 40) if sound(hidden, r / 1.02, robust))
     constraints = Constraints(
         site,
-        Disk.of(reach),
+        disk(reach),
         base=0 if old and random.random() < 0.5 else None,
         no_mount=(barred,),
         candidates=places[old:] if random.random() < 0.4 else None,
@@ -150,7 +150,7 @@ def test_the_network_crosses_a_gap_or_a_narrow_passage(passage):
 
 
 def test_a_seed_gives_one_layout_and_the_bar_only_rises():
-    shown, constraints = [], Constraints(SQUARE, Disk.of(5))
+    shown, constraints = [], Constraints(SQUARE, disk(5))
     first, again, other = (
         Planner(map_error(), constraints, seed).best_layout(
             5, effort=0.03, monitor=Monitor(shown.append)
@@ -164,7 +164,7 @@ def test_a_seed_gives_one_layout_and_the_bar_only_rises():
 
 def test_sensors_go_where_the_weight_is_and_away_from_good_existing_ones():
     zones = [(shapely.box(0, 0, 20, 20), 0.0), (shapely.box(12, 12, 20, 20), 1.0)]
-    free = Constraints(SQUARE, AlwaysLinked())
+    free = Constraints(SQUARE, AlwaysLinked(DiskRadio(ranges=0)))
     assert (
         Planner(map_error(zones=zones), free).best_layout(3, effort=0.02).layout.points > 12
     ).all()
@@ -177,10 +177,11 @@ def test_sensors_go_where_the_weight_is_and_away_from_good_existing_ones():
 
 
 @dataclass(frozen=True)
-class Walled(Disk):
+class Walled(LinkModel):
     """Through the wall at x = 10, a link is a quarter as long."""
 
     def linked(self, first, second):
+        first, second = first.points, second.points
         through = (first[:, 0] < 10) != (second[:, 0] < 10)
         return np.hypot(*(first - second).T) <= np.where(
             through, self.max_range / 4, self.max_range
@@ -189,7 +190,7 @@ class Walled(Disk):
 
 def test_links_need_not_be_disks():
     nodes = (
-        Planner(map_error(), Constraints(SQUARE, Walled.of(8)))
+        Planner(map_error(), Constraints(SQUARE, Walled(DiskRadio(ranges=8))))
         .best_layout(8, effort=0.05)
         .layout.points
     )
@@ -208,7 +209,7 @@ def test_the_cheapest_layout_is_that_of_brute_force(target, relay_cost):
         for relays in range(min(most, 8 - sensors) + 1)
     }
     constraints = Constraints(
-        SQUARE, Disk.of(4.2), candidates=places, relays=most, relay_cost=relay_cost or 0
+        SQUARE, disk(4.2), candidates=places, relays=most, relay_cost=relay_cost or 0
     )
     plan = cheapest_layout(Planner(map_error(), constraints), target, effort=0.1)
     cost = plan.layout.new_sensors + (relay_cost or 0) * plan.layout.new_relays
@@ -217,7 +218,7 @@ def test_the_cheapest_layout_is_that_of_brute_force(target, relay_cost):
 
 
 def test_one_sensor_fewer_than_the_cheapest_misses_the_target():
-    constraints = Constraints(SQUARE, Disk.of(6))
+    constraints = Constraints(SQUARE, disk(6))
     plan = cheapest_layout(Planner(map_error(), constraints), 1.7, effort=0.1)
     fewer = Planner(map_error(), constraints).best_layout(plan.layout.new_sensors - 1, effort=0.1)
     assert plan.error <= 1.7 < fewer.error
@@ -239,14 +240,14 @@ def test_a_refusal_says_how_many_fit_and_a_spacing_that_works():
 
 
 def test_a_target_out_of_reach_names_an_error_that_can_be_had():
-    constraints = Constraints(SQUARE, Disk.of(30), candidates=RING[:5])
+    constraints = Constraints(SQUARE, disk(30), candidates=RING[:5])
     with pytest.raises(InputError, match=r"design\.candidates") as refused:
         cheapest_layout(Planner(map_error(), constraints), 0.5)
     offered = float(re.search(r"found is (\S+), from 5 sensors", str(refused.value))[1])
     assert offered == pytest.approx(score(RING[:5], SQUARE.centres), abs=0.01)
     assert cheapest_layout(Planner(map_error(), constraints), offered).error <= offered
     with pytest.raises(InputError, match="limit for a plan is 1,000 nodes"):
-        cheapest_layout(Planner(map_error(), Constraints(SQUARE, Disk.of(30))), 0.001, effort=0.01)
+        cheapest_layout(Planner(map_error(), Constraints(SQUARE, disk(30))), 0.001, effort=0.01)
 
 
 @pytest.mark.parametrize(
@@ -278,6 +279,6 @@ def test_westport_house(real_data):
     project = pyproj.Transformer.from_crs(4326, 32630, always_xy=True).transform
     site = Site(shapely.transform(degrees, lambda xy: np.column_stack(project(*xy.T))), 1.0)
     layout = place(15, 8, site, 0.1)
-    assert violations(layout, Constraints(site, Disk.of(8))) == []
+    assert violations(layout, Constraints(site, disk(8))) == []
     unlinked = [scattered(site, 15, np.random.default_rng(seed)) for seed in range(10)]
     assert score(layout.points, site.centres) < min(score(one, site.centres) for one in unlinked)

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import shapely
-from layouts import LENGTH, NOISE, SD, SQUARE, map_error, score, sound, variances
+from layouts import LENGTH, NOISE, SD, SQUARE, disk, map_error, score, sound, variances
 from oracles.kriging import matern, matern_weights
 from scipy.spatial.distance import cdist
 
@@ -21,13 +21,12 @@ from wsnsim.placement.evaluation import Connectivity, blind_spots
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.placement.graph import components_and_articulations
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import link_matrix
-from wsnsim.placement.links.radios import Disk
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.placement.search.planner import Planner
 from wsnsim.placement.verify import violations
+from wsnsim.radio.base import Endpoints
 
 
 def points(count, seed=0):
@@ -133,9 +132,7 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
     }
     objective = SgnSteadyState(SQUARE.centres, Targets.zoned(SQUARE.centres), NOISE, 0.1, 1e-5)
     planned = (
-        Planner(objective, Constraints(SQUARE, Disk.of(30)))
-        .best_layout(6, effort=0.05)
-        .layout.points
+        Planner(objective, Constraints(SQUARE, disk(30))).best_layout(6, effort=0.05).layout.points
     )
     layouts, predicted = [planned, points(6), points(6) / 4, points(3)], []
     for nodes in layouts:
@@ -162,7 +159,7 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
     site = Site(shapely.box(0, 0, 100, 4), 2.0)
     nodes = np.array([[30.0, 2], [35, 2], [40, 2], [45, 2], [55, 2]])
     layout = Layout.of(nodes, NOISE, np.arange(5) != 1, base=2)
-    network = link_matrix(Disk.of(5), nodes, nodes)
+    network = disk(5).matrix(*[Endpoints.new(nodes)] * 2)
     found = Connectivity.of(network, layout.base)
     deviation = map_error(site, known=True).deviation(layout, site.centres)
     assert deviation**2 == pytest.approx(variances(nodes[layout.senses], site.centres, known=True))
@@ -176,7 +173,7 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
 
 
 def test_the_curve_falls_and_passes_through_the_plan():
-    objective, constraints = map_error(), Constraints(SQUARE, Disk.of(9))
+    objective, constraints = map_error(), Constraints(SQUARE, disk(9))
     plan = Planner(objective, constraints).best_layout(6, effort=0.05)
     found = error_curve(Planner(objective, constraints), plan.layout, 0, 0.3, Monitor())
     curve = {point.sensors: point for point in found}
@@ -198,7 +195,7 @@ def test_the_grid_of_the_curve_is_no_worse_than_any_plain_one(count, turn):
         x, y = np.meshgrid(*((np.arange(k) + 0.5) / k for k in (count // rows, rows)))
         grid = turned(shapely.multipoints(np.column_stack([48 * x.ravel(), 30 * y.ravel()])))
         errors.append(score(shapely.get_coordinates(grid), site.centres))
-    constraints = Constraints(site, Disk.of(9))
+    constraints = Constraints(site, disk(9))
     best = best_grid(
         FeasibleRegion(constraints), count, map_error(site).surrogates(constraints.fixed, count)[1]
     )
@@ -208,7 +205,7 @@ def test_the_grid_of_the_curve_is_no_worse_than_any_plain_one(count, turn):
 @pytest.mark.parametrize(
     ("changes", "fault"),
     [
-        ({"links": Disk.of(3.9)}, "radio.range = 3.9 m leaves 3 separate groups"),
+        ({"links": disk(3.9)}, "radio.range = 3.9 m leaves 3 separate groups"),
         ({"robust": True}, "the loss of the node at (6, 2) splits"),
         ({"spacing": 4.1}, "4 m from another"),
         ({"relays": 0}, "does not allow 1 new relay"),
@@ -223,7 +220,7 @@ def test_the_grid_of_the_curve_is_no_worse_than_any_plain_one(count, turn):
 def test_the_check_sees_each_kind_of_fault(changes, fault):
     nodes, new = np.array([[2.0, 2], [6, 2], [10, 2]]), np.array([False, True, True])
     layout = Layout(nodes, np.array([True, True, False]), np.zeros(3), new, np.arange(-1, 2))
-    met = {"site": SQUARE, "links": Disk.of(4), "existing": Layout.of(nodes[:1]), "relays": 1}
+    met = {"site": SQUARE, "links": disk(4), "existing": Layout.of(nodes[:1]), "relays": 1}
     met |= {"spacing": 4.0, "candidates": nodes[1:]}
     assert violations(layout, Constraints(**met)) == []
     assert any(fault in found for found in violations(layout, Constraints(**met | changes)))

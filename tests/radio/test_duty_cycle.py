@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from medium_bench import MS, PAIR, SECOND, Bench
 from support import at, run, run_quietly, trace_of
-from test_medium import MS, PAIR, SECOND, Bench
 
 import wsnsim
 from wsnsim.energy.duty_cycle import DutyCycle

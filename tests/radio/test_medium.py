@@ -8,68 +8,19 @@ from pathlib import Path
 import ns3
 import numpy as np
 import pytest
-import simpy
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse
+from medium_bench import MS, NOISE, PAIR, SECOND, US, Bench
 
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154 import frames
-from wsnsim.radio.ieee802154.csma_ca import backoff_draws
 from wsnsim.radio.ieee802154.fragmentation import fragments
-from wsnsim.radio.ieee802154.medium import MacParameters, Medium, min_wake_window
+from wsnsim.radio.ieee802154.medium import min_wake_window
 from wsnsim.radio.ieee802154.oqpsk import bit_error_rate, packet_reception_ratio
 from wsnsim.radio.ieee802154.pcap import Pcap
-from wsnsim.radio.link_state import LinkState
-from wsnsim.radio.propagation.link_budget import Propagation
+from wsnsim.radio.propagation.path_loss import Propagation
 
-US, MS, SECOND = 10**3, 10**6, 10**9
-NOISE = -100
-PAIR = {(0, 1): 30, (1, 0): 30}
 FRAME = frames.air_time(50)
-
-
-class Bench:
-    """A medium whose links are given as dB above the noise, with a log of all that happens."""
-
-    def __init__(self, links, *, queue=32, interference="exact", duty_cycle=None, seed=1):
-        nodes = 1 + max(map(max, links))
-        powers = np.zeros((nodes, nodes))
-        for link, snr in links.items():
-            powers[link] = 10 ** ((NOISE + snr) / 10)
-        self.env, self.link_state, self.seed = simpy.Environment(), LinkState.nominal(nodes), seed
-        self.delivered, self.captured = [], []
-        self.medium = Medium(
-            self.env,
-            MacParameters(NOISE, NOISE + 10, queue, interference),
-            sparse.csr_array(powers),
-            self.link_state,
-            duty_cycle,
-            seed,
-            self._deliver,
-            lambda *frame: self.captured.append(frame),
-        )
-        self.send = self.medium.send
-
-    def _deliver(self, message, sender, received):
-        receivers = self.medium.links[[sender]].indices[received]
-        self.delivered.append((message, receivers.tolist()))
-
-    def at(self, time, action, *arguments):
-        self.env.timeout(time - self.env.now).callbacks.append(lambda _: action(*arguments))
-
-    def start_at(self, time, sender, to=None, size=50, draw=1):
-        """Offer a message, named after its sender, so that on a clear channel it starts then."""
-        lead = backoff_draws(self.seed)(sender, draw, 3) * 320 * US + 128 * US + 192 * US
-        self.at(time - lead, self.send, sender, to, size, sender)
-
-    def switch(self, node, on):
-        self.link_state.on[node] = on
-        self.medium.switch(node, on)
-
-    def run(self, until=None):
-        self.env.run(until)
-        return self.medium.statistics()
 
 
 def occurring(tally):
@@ -149,7 +100,7 @@ def test_noise_and_bursts_each_take_their_share():
 
 def test_a_one_way_link_delivers_once_though_nothing_is_acknowledged():
     model, positions = Propagation(40, 3), np.array([[0.0, 0], [15, 0]])
-    tx_power = NOISE - 5 + model.loss([0, 0], [[40, 0], [10, 0]])
+    tx_power = NOISE - 5 + model.median_loss(np.array([40, 10]))
     powers = model.powers(positions, tx_power, NOISE - 20)
     bench = Bench({link: 10 * np.log10(powers[link]) - NOISE for link in PAIR})
     bench.send(0, 1, 50, "there")

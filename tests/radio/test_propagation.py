@@ -5,22 +5,33 @@ import json
 import numpy as np
 import pytest
 import shapely
+from oracles.walls import ShapelyWalls
 from scipy import stats
 from shapely import LineString, Polygon, box
 
 from wsnsim._core import limits
 from wsnsim._core.errors import InputError
-from wsnsim.radio.propagation import link_budget
-from wsnsim.radio.propagation.link_budget import Propagation
+from wsnsim.radio.propagation import neighbours
+from wsnsim.radio.propagation.path_loss import Propagation
+from wsnsim.radio.propagation.walls import Walls
+
+
+def total_loss(model, first, second):
+    """Return the dB lost between points that broadcast, one pair at a time."""
+    first, second = np.broadcast_arrays(np.asarray(first, float), np.asarray(second, float))
+    ends = first.reshape(-1, 2), second.reshape(-1, 2)
+    loss = model.median_loss(np.linalg.norm(ends[0] - ends[1], axis=1))
+    loss += model.shadowing_loss(*ends, model.seed) + model.wall_loss(*ends)
+    return loss.reshape(first.shape[:-1])
 
 
 def test_loss_grows_with_the_logarithm_of_distance_from_one_metre():
     points = [[0, 0], [0.5, 0], [1, 0], [6, 8], [0, -100]]
-    assert Propagation(40, 3, 0, (), 1).loss([0, 0], points) == pytest.approx([40, 40, 40, 70, 100])
+    assert total_loss(Propagation(40, 3), [0, 0], points) == pytest.approx([40, 40, 40, 70, 100])
 
 
 def shadowing(first, second, seed, **more):
-    return Propagation(0, 0, 4, (), seed, **more).loss(first, second) / 4
+    return total_loss(Propagation(0, 0, 4, None, seed, **more), first, second) / 4
 
 
 def test_shadowing_is_normal_and_depends_on_the_seed_and_the_two_places_alone():
@@ -48,12 +59,12 @@ def test_shadowing_keeps_gudmundsons_correlation_when_one_end_moves(distance):
 
 @pytest.mark.parametrize("cut_off", [-75, -np.inf, 0])
 def test_powers_are_those_of_all_pairs_down_to_the_cut_off(cut_off, monkeypatch):
-    monkeypatch.setattr(link_budget, "_PAIRS_AT_ONCE", 1000)
+    monkeypatch.setattr(neighbours, "_PAIRS_AT_ONCE", 1000)
     random = np.random.default_rng(1)
     positions, tx_power = random.uniform(0, 300, (150, 2)), random.uniform(-10, 0, 150)
     positions[1] = positions[0]
-    model = Propagation(40, 3, 6, [(box(100, 0, 100.3, 200), 8)], 1)
-    levels = tx_power[:, None] - model.loss(positions[:, None], positions[None])
+    model = Propagation(40, 3, 6, Walls([(box(100, 0, 100.3, 200), 8)]), 1)
+    levels = tx_power[:, None] - total_loss(model, positions[:, None], positions[None])
     expected = np.where((levels >= cut_off) & ~np.eye(150, dtype=bool), 10 ** (levels / 10), 0)
     powers = model.powers(positions, tx_power, cut_off)
     assert powers.has_sorted_indices
@@ -72,7 +83,7 @@ def test_too_many_pairs_are_refused_but_not_those_that_walls_part(monkeypatch):
     with pytest.raises(InputError, match=r"gives 19,900 pairs.*lower radio.tx_power"):
         Propagation(40, 3).powers(positions, np.zeros(200), -100)
     cross = [(LineString([(5, 0), (5, 10)]), 99), (LineString([(0, 5), (10, 5)]), 99)]
-    assert Propagation(40, 3, 0, cross).powers(positions, np.zeros(200), -100).nnz < 11_000
+    assert Propagation(40, 3, 0, Walls(cross)).powers(positions, np.zeros(200), -100).nnz < 11_000
 
 
 def upright(x):
@@ -106,15 +117,30 @@ BENT = [(LineString([(4, -1), (5, 0)]), 3), (LineString([(5, 0), (4, 1)]), 3)]
     ],
 )
 @pytest.mark.parametrize("angle", [0, 0.6, 2.0])
-def test_walls_are_counted_by_crossings(walls, expected, angle):
+@pytest.mark.parametrize("counter", [Walls, ShapelyWalls])
+def test_walls_are_counted_by_crossings(walls, expected, angle, counter):
     def placed(points):
         turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
         return points @ turn + [500_000, 6_000_000]
 
-    model = Propagation(0, 0, 0, [(shapely.transform(shape, placed), dB) for shape, dB in walls])
+    model = counter([(shapely.transform(shape, placed), dB) for shape, dB in walls])
     ends = placed(np.array([[0.0, 0], [10, 0]]))
     assert model.loss(ends, ends[::-1]).tolist() == [expected, expected]
     assert model.loss(ends, ends).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("on_a_grid", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_loss_in_random_walls_is_that_of_shapelys_intersections(seed, on_a_grid):
+    """On a grid, paths start on walls, run along them and pass through their corners."""
+    random = np.random.default_rng(seed)
+    corners, ends = random.uniform(0, 20, (12, 3, 2)), random.uniform(0, 20, (2, 2_000, 2))
+    strokes = shapely.linestrings(corners.round() if on_a_grid else corners)
+    room = box(3, 3, 15, 15) - box(4, 4, 14, 14)
+    shapes = [room, *strokes[:6], *shapely.buffer(strokes[6:], 0.2)]
+    walls = list(zip(shapes, range(1, 14), strict=True))
+    ends = ends.round() if on_a_grid else ends
+    assert np.array_equal(Walls(walls).loss(*ends), ShapelyWalls(walls).loss(*ends))
 
 
 def test_a_real_floor_has_the_crossings_found_by_walking_each_path(real_data):
@@ -135,6 +161,10 @@ def test_a_real_floor_has_the_crossings_found_by_walking_each_path(real_data):
         steps = np.linspace(start, stop, int(np.hypot(*(stop - start)) / 0.002))
         inside = np.flatnonzero(shapely.contains_xy(solid, steps))
         walked.append(np.sum(np.diff(inside, prepend=-99) > 10))
-    counted = Propagation(0, 0, 0, [(shape, 1) for shape in shapes]).loss(first, second)
+    counted = Walls([(shape, 1) for shape in shapes]).loss(first, second)
     assert counted.tolist() == walked
     assert max(walked) > 3
+
+    walls = [(shape, 1 + k % 7) for k, shape in enumerate(shapes)]
+    ends = np.random.default_rng(1).uniform(*np.reshape(solid.bounds, (2, 2)), (2, 3_000, 2))
+    assert np.array_equal(Walls(walls).loss(*ends), ShapelyWalls(walls).loss(*ends))

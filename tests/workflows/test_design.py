@@ -18,8 +18,6 @@ from scipy.spatial.distance import pdist
 import wsnsim
 from wsnsim import InputError, WsnsimWarning
 from wsnsim.plotting.figures.plan import _drawing
-from wsnsim.radio.propagation.crossings import Crossings
-from wsnsim.radio.propagation.walls import Walls
 from wsnsim.workflows.planning import planning
 
 ROOM = {
@@ -216,18 +214,6 @@ def test_a_geographic_plan_gives_degrees_and_runs_in_the_same_frame():
     metres = pyproj.Geod(ellps="WGS84").inv(*degrees[1], *degrees[2])[2]
     assert metres == pytest.approx(pdist(points_of(plan)[1:3])[0], abs=1e-3)
     assert (wsnsim.run("plan").data.node_x.values == plan.nodes.x).all()
-
-
-def test_the_quick_count_of_walls_is_the_radios_own():
-    random = np.random.default_rng(0)
-    strokes = shapely.linestrings(random.uniform(0, 20, (12, 3, 2)))
-    room = shapely.box(3, 3, 15, 15) - shapely.box(4, 4, 14, 14)
-    walls = list(
-        zip([room, *strokes[:6], *shapely.buffer(strokes[6:], 0.2)], range(1, 14), strict=True)
-    )
-    first, second = random.uniform(0, 20, (2, 500, 2))
-    quick, exact = Crossings(walls).loss(first, second), Walls(walls).loss(first, second)
-    assert (quick >= exact).all() and np.mean(quick == exact) > 0.95
 
 
 @quickly

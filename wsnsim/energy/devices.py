@@ -78,14 +78,14 @@ class EnergySection(Settings):
         period, awake = to_ticks(self.wake_period), to_ticks(self.wake_window)
         return DutyCycle(period, awake) if awake < period else None
 
-    def doubt(self, tx_power: Floats) -> str | None:
-        """Return a warning if the profile's part cannot send as loudly as asked."""
+    def tx_power_warning(self, tx_power: float) -> str | None:
+        """Return a warning if the profile's part cannot send at `tx_power` dBm."""
         greatest = max(_PROFILES[self.profile].send)
-        if self.send_current is not None or tx_power.max() <= greatest:
+        if self.send_current is not None or tx_power <= greatest:
             return None
         return (
             f'energy.profile = "{self.profile}" sends at {greatest:g} dBm at the most, so '
-            f"radio.tx_power = {tx_power.max():g} is charged as that; give energy.send_current"
+            f"radio.tx_power = {tx_power:g} is charged as that; give energy.send_current"
         )
 
     def watts(self, tx_power: Floats) -> Floats:
@@ -115,5 +115,5 @@ class PowerSource:
 
 def joules(watts: Floats, on: Ints, awake: Ints, sending: Ints) -> Floats:
     """Return the joules in each state, given the ticks that nodes were on, awake and sending."""
-    sending = np.minimum(sending, awake)  # the disk radio is charged before a message goes
+    sending = np.minimum(sending, awake)  # an ideal radio is charged before a message goes
     return watts * np.array([sending, awake - sending, on - awake]) / TICKS_PER_SECOND

@@ -1,4 +1,4 @@
-"""Counts each node's joules, and finds the very instant at which a battery runs out."""
+"""Counts each node's joules, and finds the instant at which a battery runs out."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,30 +20,30 @@ class EnergyMeter:
         scheduler: Scheduler,
         on: Bools,
         sending_ticks: Callable[[Ints], Ints],
-        run_out: Callable[[int], None],
+        on_empty: Callable[[int], None],
     ) -> None:
         self._power, self._scheduler, self._on = power, scheduler, on
-        self._sending_ticks, self._run_out = sending_ticks, run_out
+        self._sending_ticks, self._on_empty = sending_ticks, on_empty
         self._ticks = np.zeros((2, len(on)), np.int64)
-        """The ticks on and awake, less for a node that is on those since time 0."""
-        self._idle: set[int] = set()
-        """Nodes that were off when last looked at."""
+        """The ticks on and awake. For a node that is on, add `_elapsed()`."""
+        self._unchecked: set[int] = set()
+        """Nodes whose battery is not being checked, as they are off."""
         for node in np.flatnonzero(np.isfinite(power.batteries)).tolist():
-            scheduler.after(0, Phase.FIELD, partial(self._watch, node))
+            scheduler.after(0, Phase.FIELD, partial(self._check_battery, node))
 
     def switch(self, node: int, on: bool) -> None:
         """Note that a node has gone on or off."""
-        self._ticks[:, node] += -self._so_far() if on else self._so_far()
-        if on and node in self._idle:
-            self._idle.remove(node)
-            self._scheduler.after(0, Phase.FIELD, partial(self._watch, node))
+        self._ticks[:, node] += -self._elapsed() if on else self._elapsed()
+        if on and node in self._unchecked:
+            self._unchecked.remove(node)
+            self._scheduler.after(0, Phase.FIELD, partial(self._check_battery, node))
 
     def joules(self, nodes: Ints | None = None) -> Floats:
         """Return what `nodes`, or all, have used in each state, shape (states, nodes)."""
         nodes = np.arange(len(self._on)) if nodes is None else nodes
-        on, awake = self._ticks[:, nodes] + np.outer(self._so_far(), self._on[nodes])
+        on, awake = self._ticks[:, nodes] + np.outer(self._elapsed(), self._on[nodes])
         used = joules(self._power.watts[:, nodes], on, awake, self._sending_ticks(nodes))
-        # The disk radio pays for a message at once, which may be more than is left.
+        # An ideal radio pays for a message at once, which may be more than is left.
         total = np.maximum(used.sum(axis=0), 1e-300)
         return used * np.minimum(total, self._power.batteries[nodes]) / total
 
@@ -52,17 +52,18 @@ class EnergyMeter:
 
         It begins with a window, so one that ends in mid-period has had more than that.
         """
-        (now, awake), duty_cycle, scale = self._so_far(), self._power.duty_cycle, np.ones(3)
+        (now, awake), duty_cycle, scale = self._elapsed(), self._power.duty_cycle, np.ones(3)
         if duty_cycle and now:
             due = now * (duty_cycle.awake / duty_cycle.period)
             scale = np.array([due / awake, due / awake, (now - due) / max(now - awake, 1)])
         return scale @ self.joules()
 
-    def _so_far(self) -> Ints:
+    def _elapsed(self) -> Ints:
+        """Return the ticks since time 0, and how many of those were in wake windows."""
         now, duty_cycle = self._scheduler.now, self._power.duty_cycle
         return np.array([now, duty_cycle.awake_by(now) if duty_cycle else now])
 
-    def _watch(self, node: int) -> None:
+    def _check_battery(self, node: int) -> None:
         """Look at a battery again at the soonest that it could be empty."""
         left = self._power.batteries[node] - self.joules(np.array([node])).sum()
         watts, duty_cycle = self._power.watts[:, node], self._power.duty_cycle
@@ -72,10 +73,10 @@ class EnergyMeter:
 
         delay = lasts(watts.max())
         if delay < 1:
-            self._run_out(node)
+            self._on_empty(node)
         elif self._on[node]:
             if duty_cycle:
                 delay = max(delay, min(duty_cycle.wait(self._scheduler.now), lasts(watts[-1])))
-            self._scheduler.after(delay, Phase.FIELD, partial(self._watch, node))
+            self._scheduler.after(delay, Phase.FIELD, partial(self._check_battery, node))
         else:
-            self._idle.add(node)
+            self._unchecked.add(node)

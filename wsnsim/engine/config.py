@@ -12,8 +12,7 @@ from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.timing import NodeTiming
 from wsnsim.field.interpolator import Keyframes
 from wsnsim.field.sensing.base import Sensing
-from wsnsim.radio.ideal.base import IdealRadio
-from wsnsim.radio.ieee802154.radio import Ieee802154
+from wsnsim.radio.base import Radio
 from wsnsim.radio.topology import Topology
 
 
@@ -40,7 +39,7 @@ class SimulationConfig:
     evaluation: EvaluationPoints
     sensing: Sensing
     timing: NodeTiming
-    radio: IdealRadio | Ieee802154
+    radio: Radio
     topology: Topology
     power: PowerSource
     faults: Faults

@@ -15,7 +15,7 @@ from wsnsim.radio.link_state import LinkState
 
 
 class FaultInterval(NamedTuple):
-    """A time for which something holds at some nodes. With no `until`, it holds for good."""
+    """A fault at some nodes, at a set time. With no `until`, it is permanent."""
 
     nodes: Ints
     at: int
@@ -25,7 +25,7 @@ class FaultInterval(NamedTuple):
 
 
 class RandomFaultProcess(NamedTuple):
-    """Spells at each of some nodes apart, whose gaps and lengths are exponential."""
+    """Faults at each of some nodes independently, whose gaps and lengths are exponential."""
 
     nodes: Ints
     gap: float
@@ -34,13 +34,16 @@ class RandomFaultProcess(NamedTuple):
     strength: float
 
 
+Fault = FaultInterval | RandomFaultProcess
+
+
 @dataclass(frozen=True)
 class Faults:
     """All the faults of a run."""
 
-    outages: tuple[FaultInterval | RandomFaultProcess, ...] = ()
-    cuts: tuple[FaultInterval, ...] = ()
-    bursts: tuple[FaultInterval | RandomFaultProcess, ...] = ()
+    outages: tuple[Fault, ...] = ()
+    cuts: tuple[Fault, ...] = ()
+    bursts: tuple[Fault, ...] = ()
 
     @property
     def impair_links(self) -> bool:
@@ -52,7 +55,7 @@ Change = Callable[[Ints, float, bool], None]
 
 
 def schedule_faults(
-    faults: tuple[FaultInterval | RandomFaultProcess, ...],
+    faults: tuple[Fault, ...],
     change: Change,
     scheduler: Scheduler,
     seed: int,
@@ -61,13 +64,13 @@ def schedule_faults(
     """Call `change` as each fault begins and ends, before all else in that instant."""
 
     def recur(
-        node: Ints, spec: RandomFaultProcess, random: np.random.Generator, begins: bool
+        node: Ints, process: RandomFaultProcess, random: np.random.Generator, begins: bool
     ) -> None:
         def fire() -> None:
-            change(node, spec.strength, begins)
-            recur(node, spec, random, not begins)
+            change(node, process.strength, begins)
+            recur(node, process, random, not begins)
 
-        if (mean := spec.gap if begins else spec.length) is not None:
+        if (mean := process.gap if begins else process.length) is not None:
             scheduler.after(int(delays_in_ticks(random.exponential(mean, 1))[0]), Phase.FIELD, fire)
 
     for fault in faults:
@@ -82,25 +85,25 @@ def schedule_faults(
 
 
 class LinkFaults:
-    """Keeps the link_state up to date as cuts and bursts come and go."""
+    """Keeps the `LinkState` up to date as cuts and bursts come and go."""
 
-    def __init__(self, link_state: LinkState, changed: Callable[[], None]) -> None:
-        self._link_state, self._changed = link_state, changed
+    def __init__(self, link_state: LinkState, on_cut: Callable[[], None]) -> None:
+        self._link_state, self._on_cut = link_state, on_cut
         self._cuts: list[Ints] = []
         self._bursts: dict[int, list[float]] = {}
 
     def cut(self, nodes: Ints, _: float, begins: bool) -> None:
-        """Part `nodes` from the rest, or join them again."""
+        """Cut `nodes` off from the rest, or join them again."""
         self._cuts = [*self._cuts, nodes] if begins else [c for c in self._cuts if c is not nodes]
         partition = self._link_state.partition
         partition[:] = 0
         for inside in self._cuts:
             within: Bools = np.isin(np.arange(len(partition)), inside)
             partition[:] = np.unique(2 * partition + within, return_inverse=True)[1]
-        self._changed()
+        self._on_cut()
 
     def burst(self, nodes: Ints, loss: float, begins: bool) -> None:
-        """Begin or end a burst at `nodes`. Bursts that overlap each take their toll."""
+        """Begin or end a burst at `nodes`. Overlapping bursts lose messages independently."""
         for node in nodes.tolist():
             losses = self._bursts.setdefault(node, [])
             losses.append(loss) if begins else losses.remove(loss)

@@ -4,71 +4,70 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from typing import BinaryIO
+
+import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.streams import Purpose
 from wsnsim.energy.meter import EnergyMeter
 from wsnsim.engine.config import SimulationConfig
-from wsnsim.engine.connectivity import ConnectivityMonitor
-from wsnsim.engine.csma_link_layer import CsmaLinkLayer
 from wsnsim.engine.faults import LinkFaults, schedule_faults
-from wsnsim.engine.ideal_link_layer import IdealLinkLayer
-from wsnsim.engine.link_layer import LinkLayer
 from wsnsim.engine.node import Node, add_node_note
 from wsnsim.engine.processor import Processor
 from wsnsim.engine.protocol import Protocol
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.radio import mailbox
-from wsnsim.radio.ieee802154.mac import Capture
-from wsnsim.radio.ieee802154.radio import Ieee802154
+from wsnsim.radio.link_layer import RunContext
 from wsnsim.radio.link_state import LinkState
+from wsnsim.radio.topology import Links
 from wsnsim.results.runs.trace import Trace
 
 
 class Network:
-    """The nodes of a run, started and joined by a link_layer. It is also their `Services`."""
+    """The nodes of a run, started and joined by the radio. It is also their `Services`."""
 
     def __init__(
         self,
         config: SimulationConfig,
         scheduler: Scheduler,
-        course: FieldInterpolator,
+        truth: FieldInterpolator,
         trace: Trace | None,
-        capture: Capture | None,
+        capture: BinaryIO | None,
     ) -> None:
-        self._config, self._scheduler, self._trace, self.seed = (
-            config,
-            scheduler,
-            trace,
-            config.seed,
+        self._config, self._scheduler, self._trace = config, scheduler, trace
+        self.seed, link_state = config.seed, LinkState.nominal(len(config.facts.ids))
+        context = RunContext(
+            scheduler=scheduler,
+            ids=config.facts.ids,
+            seed=config.seed,
+            topology=config.topology,
+            link_state=link_state,
+            has_link_faults=config.faults.impair_links,
+            duty_cycle=config.power.duty_cycle,
+            on_receive=None if config.protocol.receive is Protocol.receive else self._receive,
+            trace=trace,
+            capture=capture,
         )
-        link_state = LinkState.nominal(len(config.facts.ids))
-        handler = None if config.protocol.receive is Protocol.receive else self._hand_over
-        self.link_layer: LinkLayer = (
-            CsmaLinkLayer(config, scheduler, link_state, handler, trace, capture)
-            if isinstance(config.radio, Ieee802154)
-            else IdealLinkLayer(config, scheduler, link_state, handler, trace)
-        )
+        self.link_layer = config.radio.attach(context)
         self.send: Callable[..., None] = self.link_layer.send
         self.broadcaster: Callable[..., Callable[[], None]] = self.link_layer.broadcaster
         self.on = link_state.on
         self.connectivity = ConnectivityMonitor(config.topology.links, link_state, scheduler)
         self.meter = EnergyMeter(
-            config.power, scheduler, self.on, self.link_layer.sending_ticks, self._run_out
+            config.power, scheduler, self.on, self.link_layer.sending_ticks, self._drain_battery
         )
-        link_faults, faults = LinkFaults(link_state, self.connectivity.changed), config.faults
+        link_faults, faults = LinkFaults(link_state, self.connectivity.invalidate), config.faults
         schedule_faults(faults.outages, self._outage, scheduler, self.seed, Purpose.OUTAGES)
         schedule_faults(faults.cuts, link_faults.cut, scheduler, self.seed, Purpose.OUTAGES)
         schedule_faults(faults.bursts, link_faults.burst, scheduler, self.seed, Purpose.BURSTS)
 
-        sensors = config.sensing.sensors(course, scheduler.clock, self.seed)
-        drifts = config.timing.drifts.tolist()
+        sensors = config.sensing.sensors(truth, scheduler.clock, self.seed)
+        drifts, mailboxes = config.timing.drifts.tolist(), self.link_layer.mailboxes()
         self.protocols: list[Protocol] = []
         self.processors: list[Processor] = []
-        for index, (sensor, box) in enumerate(
-            zip(sensors, self.link_layer.mailboxes(), strict=True)
-        ):
+        for index, (sensor, box) in enumerate(zip(sensors, mailboxes, strict=True)):
             self.processors.append(processor := Processor(scheduler, trace))
             node = Node(index, config.facts, sensor, box, drifts[index], self)
             self.protocols.append(processor.boot(config, node))
@@ -80,9 +79,8 @@ class Network:
 
     def set_timer(self, node: int, delay: int, action: Callable[[], None]) -> None:
         processor = self.processors[node]
-        self._scheduler.after(
-            delay, Phase.TIMER, partial(processor.fire_timer, processor.boots, action)
-        )
+        fire = partial(processor.fire_timer, processor.boots, action)
+        self._scheduler.after(delay, Phase.TIMER, fire)
 
     def totals(self) -> tuple[dict[str, float], dict[str, Floats]]:
         """Return the network's figures up to now, and those by node."""
@@ -102,7 +100,7 @@ class Network:
             totals.update(asdict(protocol.node.readings))
         return totals
 
-    def _hand_over(self, receiver: int, message: mailbox.Message) -> None:
+    def _receive(self, receiver: int, message: mailbox.Message) -> None:
         protocol = self.protocols[receiver]
         try:
             protocol.receive(message)
@@ -127,7 +125,7 @@ class Network:
                 for action in processor.take_missed_timers():
                     self.set_timer(node, 0, action)
 
-    def _run_out(self, node: int) -> None:
+    def _drain_battery(self, node: int) -> None:
         self.processors[node].outages += 1
         self._switch(node, False, "battery")
 
@@ -135,6 +133,45 @@ class Network:
         if on != self.on[node]:
             self.meter.switch(node, on)
             self.link_layer.switch(node, on)
-        self.connectivity.note(node, event)
+        self.connectivity.log(node, event)
         if self._trace:
             self._trace.write(self.now, event, self._config.facts.ids[node])
+
+
+class ConnectivityMonitor:
+    """Logs nodes going off and on, and notices when the network first splits.
+
+    It is split while the nodes that are on form more components than all nodes did at first.
+    """
+
+    def __init__(self, links: Links, link_state: LinkState, scheduler: Scheduler) -> None:
+        self._links, self._link_state, self._scheduler = links, link_state, scheduler
+        self._components: int | None = links.components
+        self.events: list[tuple[int, int, str]] = []
+        """The tick, the node and what happened to it."""
+        self.split: int | None = None
+
+    @property
+    def components(self) -> int:
+        """The number of connected components among the nodes that are on now."""
+        if self._components is None:
+            (on, partition, _), pairs = self._link_state, self._links.pairs
+            intact = on[pairs].all(axis=1) & np.equal(*partition[pairs.T])
+            links = Links.from_pairs(pairs[intact], len(on), one_way=True)
+            self._components = links.components - int((~on).sum())
+        return self._components
+
+    def log(self, node: int, event: str) -> None:
+        """Log what has happened to a node."""
+        self.events.append((self._scheduler.now, node, event))
+        self.invalidate()
+
+    def invalidate(self) -> None:
+        """Look for a split once this instant is over, as a node may be back within it."""
+        self._components = None
+        if self.split is None:
+            self._scheduler.after(0, Phase.RECORD, self._check_for_split)
+
+    def _check_for_split(self) -> None:
+        if self.split is None and self.components > self._links.components:
+            self.split = self._scheduler.now

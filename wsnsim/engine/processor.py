@@ -46,7 +46,7 @@ class Processor(Event):
         self.env.schedule(self, NORMAL, self._waits.pop())
 
     def fire_timer(self, boots: int, action: Callable[[], None]) -> None:
-        """End a timer that was set after so many boots."""
+        """Run the `action` of a timer, unless the node has rebooted since its count was `boots`."""
         if boots != self.boots:
             return
         if self.outages:

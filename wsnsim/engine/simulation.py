@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 
@@ -21,7 +22,6 @@ from wsnsim.engine.node import add_node_note
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.recorder import Recorder
 from wsnsim.field.interpolator import FieldInterpolator
-from wsnsim.radio.ieee802154.mac import Capture
 from wsnsim.results.runs.recording import Recording, StopReason
 from wsnsim.results.runs.trace import Trace
 
@@ -32,18 +32,18 @@ def simulate(
     config: SimulationConfig,
     trace: Trace | None = None,
     monitor: Monitor | None = None,
-    capture: Capture | None = None,
+    capture: BinaryIO | None = None,
 ) -> Recording:
-    """Run to the end of the timetable, or until divergence, cancelling or an exception.
+    """Run to the end of the schedule, or until divergence, cancelling or an exception.
 
     Whatever was recorded is returned. An exception is raised only if nothing was.
     """
     scheduler, stopwatch = Scheduler(), Stopwatch()
     with monitor.on_cancel(scheduler.stop) if monitor else nullcontext():
-        course = _moving_truth(config, scheduler)
+        truth = _moving_truth(config, scheduler)
         with _collector_paused():
-            network = Network(config, scheduler, course, trace, capture)
-        recorder = Recorder(scheduler, config.schedule, network, config.evaluation, course)
+            network = Network(config, scheduler, truth, trace, capture)
+        recorder = Recorder(scheduler, config.schedule, network, config.evaluation, truth)
         recorder.start(config.scale)
         if monitor:
             _show_progress(scheduler, int(config.schedule.records[-1]), monitor)
@@ -87,7 +87,7 @@ def count_readings(config: SimulationConfig, times: Iterable[int]) -> Iterator[C
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Spare set-up the searches for garbage, of which it makes none."""
+    """Pause the garbage collector, which is slow while set-up makes many lasting objects."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -98,18 +98,18 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _moving_truth(config: SimulationConfig, scheduler: Scheduler) -> FieldInterpolator:
-    """Return the course of the truth, which an event at each knot keeps up to date."""
-    course = FieldInterpolator.still(config.truth)
+    """Return the truth at any time, which an event at each keyframe keeps up to date."""
+    truth = FieldInterpolator.still(config.truth)
     keyframes = itertools.islice(config.keyframes() if config.keyframes else (), 1, None)
 
     def advance() -> None:
-        knot = next(keyframes, None)
-        course.advance(knot)
-        if knot is not None:
-            scheduler.after(knot[0] - scheduler.now, Phase.FIELD, advance)
+        keyframe = next(keyframes, None)
+        truth.advance(keyframe)
+        if keyframe is not None:
+            scheduler.after(keyframe[0] - scheduler.now, Phase.FIELD, advance)
 
     advance()
-    return course
+    return truth
 
 
 def _run(scheduler: Scheduler, recorder: Recorder) -> tuple[StopReason, BaseException | None]:

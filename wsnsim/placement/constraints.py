@@ -10,7 +10,8 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import LinkModel, tolerance_of
+from wsnsim.placement.links import LinkModel
+from wsnsim.radio.base import Endpoints
 
 _LEAST_CLEARANCE = 0.05
 """m. No node can be built into a wall, and one on a wall's line would hear both sides for free."""
@@ -58,6 +59,12 @@ class Constraints:
         noise, senses = np.append(old.noise, 0.0), np.append(old.senses, False)
         return Layout.of(points, noise, senses, len(old.points))
 
+    def ends(self, layout: Layout) -> Endpoints:
+        """Return a layout's nodes for the radio, which lists the existing ones, then candidates."""
+        existing, nodes = len(self.existing.points), np.arange(len(layout.points))
+        rows = np.where(layout.candidates < 0, -1, existing + layout.candidates)
+        return Endpoints(layout.points, np.where(nodes < existing, nodes, rows))
+
     def cost(self, layout: Layout) -> float:
         """Return the cost of a layout's new nodes, in sensors."""
         return layout.new_sensors + self.relay_cost * layout.new_relays
@@ -65,7 +72,7 @@ class Constraints:
     @property
     def clearance(self) -> float:
         """The metres from a wall at which a node is sure to be mounted on the planned side."""
-        return max(_LEAST_CLEARANCE, tolerance_of(self.links))
+        return max(_LEAST_CLEARANCE, self.links.tolerance_m)
 
     @cached_property
     def forbidden(self) -> shapely.Geometry:

@@ -17,8 +17,8 @@ from wsnsim.geometry.distance import distance
 from wsnsim.placement import graph
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import link_matrix, reach_of, tolerance_of
 from wsnsim.placement.search.candidates import across_gaps, candidate_points
+from wsnsim.radio.base import Endpoints
 
 UNREACHED = 1 << 30
 """The hop count of a place that no path leads to."""
@@ -74,11 +74,12 @@ class FeasibleRegion:
     def __init__(self, constraints: Constraints, monitor: Monitor | None = None) -> None:
         self.constraints, self.links = constraints, constraints.links
         self.fixed, self.base = constraints.fixed.points, constraints.fixed.base
+        self.fixed_ends = constraints.ends(constraints.fixed)
         self.robust, self.spacing = constraints.robust, constraints.spacing * (1 - 1e-9)
         self.free = constraints.candidates is None
         """Whether nodes may be off `places`."""
         self.room = limits.PLANNED_NODES - len(self.fixed)
-        self.reach = reach_of(self.links) if self.free else self.links.max_range
+        self.reach = self.links.reach if self.free else self.links.max_range
         """Metres beyond which a new node is linked to none."""
         smallest = min(constraints.site.cell, self.reach or math.inf)
         self.decimals = max(3, 2 - math.floor(math.log10(smallest)))
@@ -111,7 +112,7 @@ class FeasibleRegion:
     def interior(self) -> shapely.Geometry:
         """Where a node is put. If there is room, it stays inside wherever it is mounted."""
         interior = self.mountable.buffer(-2 * self.resolution, join_style="mitre")
-        if inset := tolerance_of(self.links):
+        if inset := self.links.tolerance_m:
             constraints, inset = self.constraints, inset + 2 * self.resolution
             allowed = constraints.site.outline.difference(shapely.union_all(constraints.no_mount))
             core = allowed.buffer(-inset, join_style="mitre")
@@ -147,33 +148,49 @@ class FeasibleRegion:
         return points[self.allows(points)]
 
     @cached_property
+    def place_ends(self) -> Endpoints:
+        """The `places`, as the radio knows them."""
+        return Endpoints(self.places, self.rows(np.arange(len(self.places))))
+
+    @cached_property
     def place_links(self) -> Bools:
         """Which two places could hold neighbours."""
-        return link_matrix(self.links, self.places, self.places, self.spacing)
+        return self.links.matrix(self.place_ends, self.place_ends, self.spacing)
 
     def allows(self, points: Floats) -> Bools:
         barred = shapely.intersects_xy(self.constraints.forbidden, points)
         return self.constraints.site.covers(points) & ~barred
 
-    def between(self, first: Floats, second: Floats) -> Bools:
-        linked = link_matrix(self.links, first, second)
+    def between(self, first: Endpoints, second: Endpoints) -> Bools:
+        linked = self.links.matrix(first, second)
         self.charge(6_000 + linked.size / 3 + 2 * np.count_nonzero(linked))
         return linked
 
     def nodes(self, partial: PartialLayout) -> Floats:
         return np.vstack([self.fixed, partial.points])
 
+    def rows(self, places: Ints) -> Ints:
+        """Return the radio's row for a new node on each of `places`. Only a candidate has one."""
+        if self.free:
+            return np.full(len(places), -1)
+        return len(self.constraints.existing.points) + self.candidates[places]
+
+    def ends(self, partial: PartialLayout) -> Endpoints:
+        """Return `nodes`, as the radio knows them."""
+        rows = np.concatenate([self.fixed_ends.rows, self.rows(partial.places)])
+        return Endpoints(self.nodes(partial), rows)
+
     def network(self, partial: PartialLayout) -> Bools:
-        nodes = self.nodes(partial)
+        nodes = self.ends(partial)
         return self.between(nodes, nodes)
 
     def is_connected(self, network: Bools) -> bool:
         self.charge(2_000 + network.size / 3)
         return graph.is_connected(network, self.robust, self.base)
 
-    def linked_places(self, nodes: Floats) -> Bools:
+    def linked_places(self, nodes: Endpoints) -> Bools:
         """Say which places are linked to any of `nodes`."""
-        return np.asarray(self.between(nodes, self.places).any(axis=0))
+        return np.asarray(self.between(nodes, self.place_ends).any(axis=0))
 
     def keeps_spacing(self, partial: PartialLayout, points: Floats) -> Bools:
         """Say which `points` keep the spacing from all nodes."""

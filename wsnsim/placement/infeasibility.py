@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from wsnsim._core import limits
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, round_down
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import components_and_articulations
-from wsnsim.placement.links.model import AlwaysLinked, tolerance_of
-from wsnsim.placement.links.radios import PathLoss
+from wsnsim.placement.links import AlwaysLinked
 from wsnsim.placement.search.feasibility import find_feasible, relay_backbone
 from wsnsim.placement.search.greedy import Budget
 
@@ -62,15 +63,15 @@ def explain_infeasible(region: FeasibleRegion, budget: Budget, request: str) -> 
     """Return the error for a `request` whose budget no layout was found to meet."""
     constraints, asked = region.constraints, counted(budget.sensors, "sensor")
     if constraints.spacing:
-        unlinked = find_feasible(region.changed(links=AlwaysLinked()), Budget(budget.sensors, 0))
+        everywhere = region.changed(links=AlwaysLinked(region.links.radio))
+        unlinked = find_feasible(everywhere, Budget(budget.sensors, 0))
         if (fit := unlinked.sensors if unlinked else 0) < budget.sensors:
             cause = f"design.spacing = {constraints.spacing:g} m left room for {fit}, not {asked}"
             return _error(
                 request, cause, [*_other_count(region, budget), *_smaller_spacing(region, budget)]
             )
-    cause = (
-        f"no way was found to connect {asked}{_describe_fixed(region)} at {region.links.setting}"
-    )
+    setting = region.links.radio.setting
+    cause = f"no way was found to connect {asked}{_describe_fixed(region)} at {setting}"
     if margins := _margins(region):
         cause += f", with margin for {margins},"
     if constraints.spacing:
@@ -88,10 +89,10 @@ def explain_infeasible(region: FeasibleRegion, budget: Budget, request: str) -> 
 
 def _margins(region: FeasibleRegion) -> str:
     links, parts = region.links, []
-    if tolerance_of(links) and (region.free or links.tolerance.moves(region.fixed).any()):
-        parts.append(f"design.tolerance = {tolerance_of(links):g} m")
-    if isinstance(links, PathLoss) and links.open_space.shadowing:
-        parts.append(f"radio.shadowing = {links.open_space.shadowing:g} dB")
+    if links.tolerance_m and (region.free or np.any(links.tolerances(region.fixed_ends))):
+        parts.append(f"design.tolerance = {links.tolerance_m:g} m")
+    if links.shadowing:
+        parts.append(f"radio.shadowing = {links.shadowing:g} dB")
     return " and ".join(parts)
 
 

@@ -9,15 +9,16 @@ import shapely
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.format import counted
 from wsnsim.placement.feasible_region import FeasibleRegion
-from wsnsim.placement.links.model import LinkModel, link_matrix, reach_of
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.links import LinkModel
 
 
 @dataclass(frozen=True, eq=False)
 class UnreachableRegion:
-    """What is out of reach of `nodes`. Without candidates, only gaps count, and not walls."""
+    """What is out of reach of a layout. Without candidates, only gaps count, and not walls."""
 
     region: FeasibleRegion
-    nodes: Floats
+    layout: Layout
 
     def __bool__(self) -> bool:
         return bool(len(self._lost))
@@ -30,7 +31,7 @@ class UnreachableRegion:
             what = f"{shapely.area(lost).sum():,.6g} m² of the site"
         spot = shapely.point_on_surface(lost[shapely.area(lost).argmax()])
         return (
-            f"{self.region.links.setting} cannot join {what} to the rest, as at "
+            f"{self.region.links.radio.setting} cannot join {what} to the rest, as at "
             f"({spot.x:.2f}, {spot.y:.2f})"
         )
 
@@ -56,15 +57,17 @@ class UnreachableRegion:
     def _left(self, links: LinkModel) -> Bools:
         """Spread from the nodes a hop at a time, and say which pieces are never reached."""
         region, pieces = self.region, self._pieces
-        front = shapely.points(self.nodes)
+        nodes = region.constraints.ends(self.layout)
+        front = shapely.points(nodes.points)
         left = ~shapely.intersects(shapely.multipoints(front), pieces)
         front = np.append(front, pieces[~left])
         while len(front) and left.any():
             if region.free:
-                near = shapely.dwithin(front[:, None], pieces[left], reach_of(links) * (1 + 1e-9))
+                near = shapely.dwithin(front[:, None], pieces[left], links.reach * (1 + 1e-9))
             else:
-                near = link_matrix(links, shapely.get_coordinates(front), region.places[left])
+                near = links.matrix(nodes, region.place_ends[left])
             reached = np.flatnonzero(left)[near.any(axis=0)]
             left[reached], front = False, pieces[reached]
+            nodes = nodes if region.free else region.place_ends[reached]
         # A sliver between two barred areas is no loss.
         return left & (not region.free or shapely.area(pieces) >= region.constraints.site.cell**2)

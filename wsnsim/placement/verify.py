@@ -80,11 +80,12 @@ def _spacing(layout: Layout, constraints: Constraints) -> Iterator[str]:
 
 def _network(layout: Layout, constraints: Constraints) -> Iterator[str]:
     pairs = np.column_stack(np.triu_indices(len(layout.points), 1))
-    linked = constraints.links.linked(layout.points[pairs[:, 0]], layout.points[pairs[:, 1]])
+    nodes = constraints.ends(layout)
+    linked = constraints.links.linked(nodes[pairs[:, 0]], nodes[pairs[:, 1]])
     network = nx.empty_graph(len(layout.points))
     network.add_edges_from(pairs[linked].tolist())
     if (components := nx.number_connected_components(network)) > 1:
-        yield f"{constraints.links.setting} leaves {components} separate groups"
+        yield f"{constraints.links.radio.setting} leaves {components} separate groups"
     if constraints.robust:
         for node in sorted(set(nx.articulation_points(network)) - {layout.base}):
             yield f"the loss of {_node(layout, node)} splits the network, against design.robust"

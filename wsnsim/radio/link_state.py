@@ -12,11 +12,11 @@ class LinkState(NamedTuple):
 
     on: Bools
     partition: Ints
-    """Nodes hear each other only if they are on the same partition of every cut."""
+    """Nodes hear each other only within one partition: on the same side of every cut."""
     burst: Floats
-    """The chance that a burst of noise takes whatever is reaching the node."""
+    """The probability that a burst of noise destroys whatever is reaching the node."""
 
     @classmethod
     def nominal(cls, nodes: int) -> "LinkState":
-        """Return link_state with nothing wrong."""
+        """Return the state without any fault."""
         return cls(np.ones(nodes, bool), np.zeros(nodes, np.int64), np.zeros(nodes))

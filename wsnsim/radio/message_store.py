@@ -76,20 +76,12 @@ def new_store(clock: Ints, links: np.ndarray, on: Bools) -> MessageStore:
 
 
 @kernel
-def enqueue(
-    store: Any,
-    first_link: int,
-    delays: Ints,
-    number: int,
-    sent: int,
-    body: Floats,
-    size: int,
-    topic: int,
-) -> None:
-    """Send a message on the links from `first_link` on. Nothing may change its `body` again.
+def enqueue(store: Any, first_link: int, delays: Ints, packet: tuple) -> None:
+    """Send a `Packet` on the links from `first_link` on. Nothing may change its values again.
 
     `delays` has an entry for each of those links: the ticks that its delivery takes, or LOST.
     """
+    number, sent, body, size, topic = packet
     now, last_link = store.clock[0], first_link + len(delays)
     deliver_due(store, range(first_link, last_link))
     if topic >= store.newest.shape[1]:

@@ -1,59 +1,105 @@
 """All that is known of a network's links before it runs, whichever radio it has."""
 
+import bisect
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
-from wsnsim._core.arrays import Floats
-from wsnsim.radio.links import Links
+from wsnsim._core.arrays import Bools, Floats, Ints, at_pairs
 
 _RARE = 1e-3
+"""The PRR under which a sender has no effect on a receiver's estimate."""
+
+
+@dataclass(frozen=True)
+class Links:
+    """Who hears whom. `matrix[sender, receiver]` is 1 for a link, by node index."""
+
+    matrix: sparse.csr_array
+
+    @classmethod
+    def from_pairs(cls, pairs: Ints, count: int, *, one_way: bool = False) -> "Links":
+        """Link distinct pairs, shape (pairs, 2), of `count` nodes: both ways, or first to last."""
+        senders, receivers = (pairs if one_way else np.vstack([pairs, pairs[:, ::-1]])).T
+        matrix = sparse.csr_array((np.ones(len(senders)), (senders, receivers)), (count, count))
+        matrix.sort_indices()
+        return cls(matrix)
+
+    @classmethod
+    def at_least(cls, values: sparse.csr_array, threshold: float) -> "Links":
+        """Return the one-way links of the entries that are `threshold` or more."""
+        entries = values.tocoo()
+        pairs = np.column_stack(entries.coords)[entries.data >= threshold]
+        return cls.from_pairs(pairs, values.shape[0], one_way=True)
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """Each linked pair once, lower index first, shape (pairs, 2)."""
+        upper = sparse.triu(self.matrix + self.matrix.T, format="csr")
+        return np.column_stack(upper.nonzero()).astype(np.int64)
+
+    @property
+    def directions(self) -> Bools:
+        """For each of the pairs, whether it is linked from its first node, and from its second."""
+        return at_pairs(self.matrix, self.pairs) > 0
+
+    @property
+    def degrees(self) -> Ints:
+        """How many nodes hear each node."""
+        return np.diff(self.matrix.indptr).astype(np.int64)
+
+    @cached_property
+    def component_labels(self) -> Ints:
+        """The number of the connected component that each node is in, from 0."""
+        return csgraph.connected_components(self.matrix, directed=False)[1].astype(np.int64)
+
+    @cached_property
+    def strong_components(self) -> int:
+        """The number of components within which every node has a route to every other."""
+        return int(csgraph.connected_components(self.matrix, connection="strong")[0])
+
+    @property
+    def components(self) -> int:
+        """The number of connected components, whatever the links' directions."""
+        return int(self.component_labels.max()) + 1
 
 
 @dataclass(frozen=True)
 class Topology:
-    """The pairs that a message can cross, and those among them that are good enough to count."""
+    """The pairs that are good enough to count as `links`, and all that are ever `audible`."""
 
     links: Links
     audible: Links
     prr: Floats | None = None
-    """Of a lone message on each link of `audible`, in its order, where they are not all alike."""
+    """The packet reception ratio of each audible pair, in its matrix's order. None if all are 1."""
     powers: sparse.csr_array | None = None
-    """On a shared medium, the mW at [sender, receiver]."""
-
-    @classmethod
-    def of(cls, links: Links) -> "Topology":
-        """Return links that are all alike."""
-        return cls(links, links)
+    """On a shared channel, the mW at [sender, receiver]."""
 
     @classmethod
     def from_prr(
-        cls, prr: sparse.csr_array, least: float, powers: sparse.csr_array | None = None
+        cls, prr: sparse.csr_array, min_prr: float, powers: sparse.csr_array | None = None
     ) -> "Topology":
-        """Return the links of `prr`, at [sender, receiver], that have the `least` or more."""
-        prr = prr.copy()
+        """Take `prr` at [sender, receiver]. A link has `min_prr` or more."""
+        prr = prr.sorted_indices()
         prr.eliminate_zeros()
-        prr.sort_indices()
-        return cls(at_least(prr, least), at_least(prr, 0), prr.data, powers)
+        return cls(Links.at_least(prr, min_prr), Links.at_least(prr, 0), prr.data, powers)
 
     @cached_property
     def adjacency(self) -> sparse.csr_array:
-        """1 at [i, j] where node i adjacency node j now and then, which is enough to pull it."""
-        if self.prr is None:
-            return self.audible.matrix.T.tocsr()
-        return at_least(self.prr_matrix, _RARE).matrix.maximum(self.links.matrix).T.tocsr()
-
-    @property
-    def prr_matrix(self) -> sparse.csr_array:
-        """The `prr` at [sender, receiver]."""
+        """1 at [i, j] where node i hears node j often enough to be affected by it."""
         matrix = self.audible.matrix
-        return sparse.csr_array((self.prr, matrix.indices, matrix.indptr), matrix.shape)
+        if self.prr is not None:
+            prr = sparse.csr_array((self.prr, matrix.indices, matrix.indptr), matrix.shape)
+            matrix = Links.at_least(prr, _RARE).matrix.maximum(self.links.matrix)
+        return matrix.T.tocsr()
 
 
-def at_least(prr: sparse.csr_array, least: float) -> Links:
-    """Return the one-way links of the entries that are `least` or more."""
-    entries = prr.tocoo()
-    pairs = np.column_stack(entries.coords)[entries.data >= least]
-    return Links.from_pairs(pairs, prr.shape[0], one_way=True)
+def first_that_connects(values: sparse.csr_array, thresholds: list[float]) -> int | None:
+    """Return the index of the first of some falling `thresholds` whose links route all to all."""
+    found = bisect.bisect_left(
+        thresholds, True, key=lambda least: Links.at_least(values, least).strong_components == 1
+    )
+    return found if found < len(thresholds) else None

@@ -18,7 +18,7 @@ from wsnsim.scenario.schema.sensing import KINDS as SENSINGS
 from wsnsim.scenario.schema.sensing import WITH_A_MAP
 
 _DELAYS = ("timing.processing", "radio.latency")
-_KINDS = {
+_KINDS: dict[str, Mapping[str, Any]] = {
     "field": FIELDS,
     "sensing": SENSINGS,
     "radio": RADIOS,

@@ -11,7 +11,6 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
-from wsnsim.placement.links.model import link_matrix
 from wsnsim.placement.search.candidates import packings
 from wsnsim.placement.search.greedy import Budget, connect_components, drop_spare_relays, greedy_add
 from wsnsim.placement.search.refine import project_onto_constraints
@@ -62,8 +61,9 @@ def is_small(region: FeasibleRegion, budget: Budget) -> bool:
 def every_layout(region: FeasibleRegion, budget: Budget) -> Iterator[PartialLayout]:
     """Yield all choices of candidates that meet the budget and the constraints."""
     fixed, places = len(region.fixed), len(region.places)
-    nodes = np.vstack([region.fixed, region.places])
-    network, crowded = link_matrix(region.links, nodes, nodes), cdist(nodes, nodes) < region.spacing
+    nodes = region.ends(PartialLayout.of_sensors(region.places, np.arange(places)))
+    network = region.links.matrix(nodes, nodes)
+    crowded = cdist(nodes.points, nodes.points) < region.spacing
     crowded[:fixed, :fixed] = False
     np.fill_diagonal(crowded, False)
     for count in range(budget.sensors, min(sum(budget), places) + 1):

@@ -8,6 +8,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim.placement.feasible_region import UNREACHED, FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import components_and_articulations, without_node
 from wsnsim.placement.objectives.objective import IncrementalPosterior
+from wsnsim.radio.base import Endpoints
 
 OPTIONS = 96
 """How many places, and how many free points, are weighed for one sensor."""
@@ -115,7 +116,7 @@ def _options(
     region: FeasibleRegion, partial: PartialLayout, room: int, random: np.random.Generator
 ) -> tuple[Floats, Ints, Ints]:
     """Return points for a sensor, their places, and about how many more nodes each would need."""
-    nodes, vacant = region.nodes(partial), region.vacant(partial)
+    nodes, vacant = region.ends(partial), region.vacant(partial)
     if not len(nodes):
         places = sample_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
         return region.places[places], places, np.zeros(len(places), np.int64)
@@ -125,7 +126,7 @@ def _options(
     free = region.points_near(partial, OPTIONS, random)
     points = np.vstack([region.places[near], region.places[far], free])
     places = np.concatenate([near, far, np.full(len(free), -1)])
-    linked = region.between(nodes, points)
+    linked = region.between(nodes, Endpoints(points, region.rows(places)))
     extra_nodes = np.concatenate([0 * near, hops[far] - 1, np.zeros(len(free), np.int64)])
     extra_nodes[(extra_nodes == 0) & ~linked.any(axis=0)] = UNREACHED
     if region.robust and len(nodes) > 1:
@@ -161,7 +162,7 @@ def _path(
     random: np.random.Generator,
 ) -> list[int]:
     """Return the fewest vacant places that lead from the nodes `start` to any of `end`."""
-    nodes = region.nodes(partial)
+    nodes = region.ends(partial)
     choices = region.linked_places(nodes[end])
     hops = region.hops(region.linked_places(nodes[start]), region.vacant(partial), choices)
     length, path = hops[choices].min(initial=UNREACHED), list[int]()
@@ -172,7 +173,7 @@ def _path(
         if not len(places):
             return []
         # A place that is linked to more nodes may bridge other cuts too.
-        linked = region.between(nodes, region.places[places]).sum(axis=0)
+        linked = region.between(nodes, region.place_ends[places]).sum(axis=0)
         path.append(int(places[np.argmax(linked + 2 * random.random(len(places)))]))
         choices = region.place_links[path[-1]]
     return path

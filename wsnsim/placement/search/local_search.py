@@ -241,7 +241,7 @@ class LocalSearch:
         rest, here = partial.without(node), (partial.points[node], True, partial.places[node])
         components = components_and_articulations(region.network(rest))[0]
         vacant = region.vacant(rest)
-        linked = region.between(region.nodes(rest), region.places)
+        linked = region.between(region.ends(rest), region.place_ends)
         for component in np.unique(components):
             vacant &= linked[components == component].any(axis=0)
         places = sample_of(np.flatnonzero(vacant), 2 * OPTIONS, random)

@@ -103,7 +103,7 @@ class _MinCostSearch:
 
     def _unreachable(self) -> UnreachableRegion:
         assert self._nearest
-        return UnreachableRegion(self._planner.region, self._nearest.layout.points)
+        return UnreachableRegion(self._planner.region, self._nearest.layout)
 
     def _out_of_reach(self, error: float, means: str) -> str:
         constraints = self._planner.constraints
@@ -111,7 +111,7 @@ class _MinCostSearch:
             *(["design.candidates"] if constraints.candidates is not None else []),
             *(["design.no_mount"] if constraints.no_mount else []),
             *([f"design.spacing = {constraints.spacing:g} m"] if constraints.spacing else []),
-            constraints.links.setting,
+            constraints.links.radio.setting,
         ]
         unreachable = self._unreachable()
         gap = f". Also, {unreachable.cause}; {unreachable.remedy}" if unreachable else ""

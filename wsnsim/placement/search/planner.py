@@ -13,7 +13,7 @@ from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.infeasibility import check_count, check_region, explain_infeasible
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import LinkModel
+from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.greedy import Budget
 from wsnsim.placement.search.local_search import LocalSearch, expected_work

@@ -18,6 +18,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import backbone
+from wsnsim.radio.base import Endpoints
 
 Gradient = Callable[[Floats], tuple[float, Floats]]
 
@@ -155,8 +156,8 @@ def _outside(region: FeasibleRegion, points: Floats) -> Floats:
 
 def _link_bounds(region: FeasibleRegion, partial: PartialLayout) -> _Bounds:
     """Return a backbone of the shortest links, and where those will not do, the shortest gaps."""
-    nodes, network, fixed = region.nodes(partial), region.network(partial), len(region.fixed)
-    costs = 1 + cdist(nodes, nodes) / region.span + ~network
+    nodes, network, fixed = region.ends(partial), region.network(partial), len(region.fixed)
+    costs = 1 + cdist(nodes.points, nodes.points) / region.span + ~network
     costs[:fixed, :fixed] = network[:fixed, :fixed] / 2
     pairs = backbone(costs, region.robust, region.base)
     region.charge(50_000 + len(nodes) * (5 * len(nodes) + region.robust * (3_000 + costs.size / 2)))
@@ -165,14 +166,15 @@ def _link_bounds(region: FeasibleRegion, partial: PartialLayout) -> _Bounds:
     return _Bounds(first, second, lengths, np.ones(len(first)))
 
 
-def _longest_links(region: FeasibleRegion, first: Floats, second: Floats) -> Floats:
+def _longest_links(region: FeasibleRegion, first: Endpoints, second: Endpoints) -> Floats:
     """Return how long each pair's link could be, about its present middle and direction."""
-    middle, offsets = (first + second) / 2, first - second + [1e-12, 0.0]
+    middle, offsets = (first.points + second.points) / 2, first.points - second.points + [1e-12, 0]
     present = distance(offsets)
 
     def linked(lengths: Floats) -> Bools:
         half = offsets * (lengths / present / 2)[:, None]
-        return region.links.linked(middle + half, middle - half)
+        ends = Endpoints(middle + half, first.rows), Endpoints(middle - half, second.rows)
+        return region.links.linked(*ends)
 
     long = np.full(len(middle), min(region.reach, 2 * region.span) - region.resolution / 10)
     short = np.where(linked(long), long, present * region.links.linked(first, second))

@@ -1,27 +1,26 @@
-"""What becomes of a message on a link: it arrives after a delay, or is lost."""
+"""What radios without collisions share: on each link, a message is delayed or else lost."""
 
-import itertools
-from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
-from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.clock import delays_in_ticks
+from wsnsim._core.clock import to_seconds
 from wsnsim._core.delays import Constant, Delay, delay_like
-from wsnsim._core.settings import Settings
-from wsnsim._core.streams import Purpose, stream
-from wsnsim.radio.message_store import LOST
+from wsnsim._core.format import round_up
+from wsnsim.radio.base import Radio, RadioSettings
+from wsnsim.radio.ideal.link_layer import IdealLinkLayer
+from wsnsim.radio.ieee802154.fragmentation import air_ticks
+from wsnsim.radio.ieee802154.frames import MAX_PAYLOAD
+from wsnsim.radio.link_layer import LinkLayer, RunContext
+from wsnsim.radio.workload import Workload
 
 _LATENCY = Constant(value=0.01)
-_BLOCK = 32
 
 
-class IdealRadio(Settings):
+class IdealSettings(RadioSettings):
     """Latency and loss, the same on every link."""
 
-    kind: str
     latency: Annotated[Delay, delay_like(_LATENCY)] = Field(
         default=_LATENCY, description="s from sending to arrival, drawn for each receiver"
     )
@@ -29,24 +28,37 @@ class IdealRadio(Settings):
         default=0.0, ge=0, le=1, description="the chance that a receiver misses a message"
     )
 
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class IdealRadio(Radio):
+    """Messages of any size never collide. Their energy and time awake are those of 802.15.4."""
+
+    settings: IdealSettings
+    channel = "an 802.15.4 channel"
+    max_payload = MAX_PAYLOAD
+
     @property
-    def is_steady(self) -> bool:
-        """Whether every message arrives, after the same delay."""
-        return self.loss == 0 and isinstance(self.latency, Constant)
+    def latency(self) -> Delay:
+        return self.settings.latency
 
-    def delays(self, sender: int, receivers: int, prr: Floats | None, seed: int) -> Iterator[Ints]:
-        """Yield, for each message of `sender`, the ticks it takes to each receiver, or LOST.
+    @property
+    def loss(self) -> float:
+        return self.settings.loss
 
-        Measured `prr` of delivery apply as well as the loss.
-        """
-        if self.is_steady and prr is None:
-            return itertools.repeat(delays_in_ticks(np.full(receivers, self.latency.mean)))
-        loss = np.full(receivers, self.loss) if prr is None else 1 - prr * (1 - self.loss)
-        return self._random_delays(loss, stream(seed, Purpose.CHANNEL, sender))
+    def airtime(self, size: int) -> int:
+        return air_ticks(size)
 
-    def _random_delays(self, loss: Floats, random: np.random.Generator) -> Iterator[Ints]:
-        shape = _BLOCK, len(loss)
-        while True:
-            ticks = delays_in_ticks(self.latency.draw(random, _BLOCK * len(loss))).reshape(shape)
-            ticks[random.random(shape) < loss] = LOST
-            yield from ticks
+    def attach(self, engine: RunContext) -> LinkLayer:
+        return IdealLinkLayer(engine, self.latency, self.loss, self.airtime, self.max_payload)
+
+    def assess(self, workload: Workload) -> tuple[float, list[str]]:
+        share, cycle = workload.peak(workload.time_share(self.airtime)), workload.duty_cycle
+        if not (cycle and share):
+            return share, []
+        frame = self.airtime(min(workload.largest, self.max_payload))
+        needed, awake = to_seconds(round(max(share * cycle.awake, frame))), to_seconds(cycle.awake)
+        remedy = "send less or less often"
+        if round_up(needed, 2) < to_seconds(cycle.period):
+            remedy = f"lengthen it to over {round_up(needed, 2):g} s, or {remedy}"
+        cause = f"the traffic does not fit energy.wake_window = {awake:g} s, so messages are lost"
+        return share, [f"{cause}; {remedy}"] if needed > awake else []

@@ -5,7 +5,6 @@ from functools import cache
 
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError
-from wsnsim._jit.compiled import kernel
 from wsnsim.radio.ieee802154.frames import BYTE, MAC_OVERHEAD, MAX_PAYLOAD, PHY_OVERHEAD
 
 LARGEST_MESSAGE = 2_047
@@ -17,7 +16,6 @@ _FIRST_DISPATCH, _LATER_DISPATCH = 0xC000, 0xE000
 _UNIT = 8
 _FIRST_ROOM = (MAX_PAYLOAD - _FIRST.size) // _UNIT * _UNIT
 _LATER_ROOM = (MAX_PAYLOAD - _LATER.size) // _UNIT * _UNIT
-_FIRST_HEADER, _LATER_HEADER = _FIRST.size, _LATER.size
 _FILLER = b"\x3f"
 """As a first byte, this says "not a LoWPAN frame"."""
 
@@ -37,11 +35,10 @@ def fragments(size: int) -> tuple[int, ...]:
     return (_FIRST.size + _FIRST_ROOM, *later)
 
 
-@kernel
 def air_ticks(size: int) -> int:
     """Return the time on the air of all the frames of a message, however large it is."""
     later = 0 if size <= MAX_PAYLOAD else (size - _FIRST_ROOM - 1) // _LATER_ROOM + 1
-    headers = _FIRST_HEADER + later * _LATER_HEADER if later else 0
+    headers = _FIRST.size + later * _LATER.size if later else 0
     return (size + headers + (1 + later) * (PHY_OVERHEAD + MAC_OVERHEAD)) * BYTE
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from wsnsim._core.arrays import Ints
 from wsnsim.energy.duty_cycle import DutyCycle
-from wsnsim.radio.ieee802154.csma_ca import backoff_draws, min_wake_window
+from wsnsim.radio.ieee802154.csma_ca import backoff_draws
 from wsnsim.radio.ieee802154.fragmentation import fragments
 from wsnsim.radio.ieee802154.frames import MAX_FRAME_RETRIES
 from wsnsim.radio.ieee802154.mac import Capture, Deliver, Mac, MacContext
@@ -25,8 +25,6 @@ from wsnsim.radio.ieee802154.statistics import (
     MacStatistics,
 )
 from wsnsim.radio.link_state import LinkState
-
-__all__ = ["MacParameters", "MacStatistics", "Medium", "min_wake_window"]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from wsnsim._core.arrays import Floats
 from wsnsim._jit.compiled import kernel
 from wsnsim.radio.ieee802154.frames import BIT, air_time
+from wsnsim.radio.propagation.path_loss import from_decibels
 
 LOCK_SINR = -5.0
 """dB: the least signal to interference and noise ratio at which a receiver locks on a frame."""
@@ -17,11 +18,6 @@ _WEIGHTS = np.array([(-1) ** k * math.comb(16, k) / 30 for k in range(2, 17)])
 _RATES = 20 * (1 / _ORDERS - 1)
 _ERROR_FREE_SINR = 4.0
 """Above this ratio, under one frame in 10¹³ has an error."""
-
-
-def from_decibels(level: ArrayLike) -> Floats:
-    """Return dB as a plain ratio, or dBm as mW."""
-    return 10 ** (np.asarray(level, float) / 10)
 
 
 def bit_error_rate(sinr: ArrayLike) -> Floats:

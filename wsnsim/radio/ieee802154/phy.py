@@ -19,9 +19,10 @@ from wsnsim._core.streams import Purpose, stream_key
 from wsnsim._jit.compiled import kernel, specialised
 from wsnsim._jit.normals import next_uniform, seeded
 from wsnsim.radio.ieee802154.frames import BIT, CCA_TIME, TURNAROUND_TIME
-from wsnsim.radio.ieee802154.oqpsk import LOCK_SINR, bit_log_loss, from_decibels
+from wsnsim.radio.ieee802154.oqpsk import LOCK_SINR, bit_log_loss
 from wsnsim.radio.ieee802154.statistics import DropReason
 from wsnsim.radio.link_state import LinkState
+from wsnsim.radio.propagation.path_loss import from_decibels
 
 _LOCK_RATIO = float(from_decibels(LOCK_SINR))
 _UNLOCKED = -1

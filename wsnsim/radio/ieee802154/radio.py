@@ -1,81 +1,113 @@
-"""The settings of the IEEE 802.15.4 radio, and the links that they give."""
+"""The IEEE 802.15.4 radio at 2.4 GHz, with unslotted CSMA/CA."""
 
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.per_node import ByNode, each
-from wsnsim._core.settings import Settings
+from wsnsim._core.clock import to_seconds
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import round_up
+from wsnsim.radio.base import Radio, RadioInputs
+from wsnsim.radio.ieee802154.csma_ca import min_wake_window, service_time
+from wsnsim.radio.ieee802154.fragmentation import LARGEST_MESSAGE, air_ticks, fragments
 from wsnsim.radio.ieee802154.frames import MAX_FRAME_RETRIES, MAX_PAYLOAD
+from wsnsim.radio.ieee802154.link_layer import CsmaLinkLayer
 from wsnsim.radio.ieee802154.medium import MacParameters
 from wsnsim.radio.ieee802154.oqpsk import packet_reception_ratio, required_snr
-from wsnsim.radio.propagation.link_budget import CUT_OFF_BELOW_NOISE, Propagation
-from wsnsim.radio.propagation.shadowing import DECORRELATION_DISTANCE
-from wsnsim.radio.topology import Topology
+from wsnsim.radio.link_layer import LinkLayer, RunContext
+from wsnsim.radio.propagation.link_budget import Dbm, LinkBudgetRadio, LinkBudgetSettings
+from wsnsim.radio.workload import Workload
 
-_Dbm = Annotated[float, Field(ge=-200, le=100)]
-_Loss = Annotated[float, Field(ge=0, le=200)]
+_CCA_ABOVE_NOISE = 10.4
+"""dB. That is 10 dB above the receiver's sensitivity."""
 
 
-class Ieee802154(Settings):
+class Ieee802154Settings(LinkBudgetSettings):
     """How messages travel."""
 
+    sends_frames: ClassVar[bool] = True
+
     kind: Literal["802.15.4"] = Field(default="802.15.4", description="one shared channel")
-    tx_power: Annotated[ByNode, each(_Dbm)] = Field(default=0.0, description="dBm")
-    path_loss_1m: _Loss = Field(default=40.07, description="dB at 1 m")
-    path_loss_exponent: float = Field(default=3.0, ge=1, le=10, description="2 in free space")
-    shadowing: float = Field(default=0.0, ge=0, le=20, description="dB, a deviation by link")
-    shadowing_distance: float = Field(
-        default=DECORRELATION_DISTANCE, ge=1e-3, le=1e6, description="m in which it changes"
-    )
-    walls: str | None = Field(
-        default=None, description="a floor plan: WKT or GeoJSON", examples=["floor.geojson"]
-    )
-    wall_loss: dict[str, _Loss] = Field(
-        default={"wall": 5.0}, description="dB for crossing a feature, by its type"
-    )
-    noise_floor: _Dbm = Field(default=-95.4, description="dBm")
-    cca_threshold: _Dbm | None = Field(
+    cca_threshold: Dbm | None = Field(
         default=None, description="dBm at which the channel is busy", examples=[-85.0]
     )
-    queue: int = Field(default=16, ge=1, le=10_000, description="frames that a node can defer")
+    queue: int = Field(default=16, ge=1, le=10_000, description="frames that a node can hold")
     retries: int = Field(default=MAX_FRAME_RETRIES, ge=0, le=7, description="of a unicast frame")
     interference: Literal["exact", "ns-3"] = Field(default="exact", description="exact or ns-3")
-    cut_off: float = Field(
-        default=CUT_OFF_BELOW_NOISE,
-        ge=5,
-        le=200,
-        description="dB under the noise at which a signal is left out",
-    )
-    least_delivery: float = Field(
-        default=0.9, gt=0, lt=1, description="the chance of a full frame that makes a pair a link"
-    )
 
-    @field_validator("wall_loss", mode="before")
-    @classmethod
-    def _take_a_number_for_walls(cls, given: Any) -> Any:
-        return {"wall": given} if isinstance(given, int | float) else given
+    def build(self, inputs: RadioInputs) -> Radio:
+        tx_power, propagation = inputs.by_node["tx_power"], self.build_propagation(inputs)
+        return Ieee802154(settings=self, tx_power=tx_power, propagation=propagation)
 
-    @property
-    def mac(self) -> MacParameters:
-        """The medium's parameters. The default threshold is 10 dB above the sensitivity."""
-        threshold = self.noise_floor + 10.4 if self.cca_threshold is None else self.cca_threshold
-        return MacParameters(
-            self.noise_floor, threshold, self.queue, self.interference, self.retries
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Ieee802154(LinkBudgetRadio):
+    """All nodes share one channel, on which frames queue, collide and are sent again."""
+
+    settings: Ieee802154Settings
+    channel = "an 802.15.4 channel"
+    max_payload = MAX_PAYLOAD
+
+    def prr_at(self, snr: Floats) -> Floats:
+        return packet_reception_ratio(snr, MAX_PAYLOAD)
+
+    def snr_for(self, prr: float) -> float:
+        return required_snr(prr, MAX_PAYLOAD)
+
+    def airtime(self, size: int) -> int:
+        return air_ticks(size)
+
+    def attach(self, engine: RunContext) -> LinkLayer:
+        keys, noise = self.settings, self.settings.noise_floor
+        threshold = noise + _CCA_ABOVE_NOISE if keys.cca_threshold is None else keys.cca_threshold
+        mac = MacParameters(noise, threshold, keys.queue, keys.interference, keys.retries)
+        return CsmaLinkLayer(engine, mac)
+
+    def assess(self, workload: Workload) -> tuple[float, list[str]]:
+        self._require_sendable(workload)
+        queue, cycle, warnings = self.settings.queue, workload.duty_cycle, []
+        serving = workload.time_share(
+            lambda size: sum(service_time(payload, False) for payload in fragments(size))
         )
+        share = max(workload.peak(workload.time_share(air_ticks)), float(serving.max()))
+        if share > 1:
+            warnings.append(
+                f"the offered traffic exceeds the channel: it is {round_up(share, 2):g} times what "
+                f"the busiest neighbourhood can carry; {workload.to_thin}, slow timing.processing, "
+                "or lower radio.tx_power"
+            )
+        frames = workload.per_update(lambda size: len(fragments(size)))
+        if (burst := frames.max() * workload.updates_per_burst) > queue + 1e-9:
+            warnings.append(
+                f"a node sends up to {burst:.0f} frames at once, so radio.queue = {queue} "
+                "drops the last of them; raise it"
+            )
+        asleep = to_seconds(cycle.period - cycle.awake) if cycle else 0.0
+        if (waiting := float(np.max(workload.rates * frames)) * asleep) > queue:
+            warnings.append(
+                f"a node makes about {waiting:,.0f} frames between wake windows, and radio.queue = "
+                f"{queue} drops the rest; raise it, slow timing.processing, or shorten "
+                "energy.wake_period"
+            )
+        return share, warnings
 
-    @property
-    def sensitivity(self) -> float:
-        """The dBm that a link needs."""
-        return self.noise_floor + required_snr(self.least_delivery, MAX_PAYLOAD)
-
-    def topology(self, propagation: Propagation, positions: Floats, tx_power: Floats) -> Topology:
-        """Return the links among nodes at `positions` that send at `tx_power`."""
-        powers = propagation.powers(positions, tx_power, self.noise_floor - self.cut_off)
-        chances = powers.copy()
-        chances.data = packet_reception_ratio(
-            10 * np.log10(powers.data) - self.noise_floor, MAX_PAYLOAD
-        )
-        return Topology.from_prr(chances, self.least_delivery, powers)
+    def _require_sendable(self, workload: Workload) -> None:
+        size, cycle, queue = workload.largest, workload.duty_cycle, self.settings.queue
+        if cycle and cycle.awake < min_wake_window():
+            raise InputError(
+                f"energy.wake_window = {to_seconds(cycle.awake):g} s is too short for a frame and "
+                f"its acknowledgement; use {to_seconds(min_wake_window()):g} s or more"
+            )
+        if size > LARGEST_MESSAGE:
+            raise InputError(
+                f"a message of {size:,} bytes is too large to fragment, as 802.15.4 takes "
+                f"{LARGEST_MESSAGE:,}; {workload.to_shrink}"
+            )
+        if (count := len(fragments(size))) > queue:
+            raise InputError(
+                f"a message of {size:,} bytes is {count} frames, and radio.queue = {queue} "
+                f"cannot hold them; raise it, or {workload.to_shrink}"
+            )

@@ -1,146 +1,204 @@
-"""How much of a sender's power reaches a place: log-distance path loss, shadowing and walls."""
+"""The link budget: margin = transmit power − path loss − sensitivity, and the links it gives."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any
+import bisect
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.spatial import KDTree
+from pydantic import Field, field_validator
+from scipy import special
 
-from wsnsim._core import limits
-from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.arrays import Bools, Floats
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import listed
+from wsnsim._core.per_node import ByNode, each
+from wsnsim._core.streams import Purpose
 from wsnsim.geometry.distance import distance
-from wsnsim.radio.ieee802154.oqpsk import from_decibels
-from wsnsim.radio.propagation.shadowing import DECORRELATION_DISTANCE, TAIL, shadowing_among
+from wsnsim.radio.base import Endpoints, LinkQuality, PerNode, Radio, RadioInputs, RadioSettings
+from wsnsim.radio.propagation.neighbours import LinkLimit
+from wsnsim.radio.propagation.path_loss import INTERFERER_BYTES, Propagation, from_decibels
+from wsnsim.radio.propagation.shadowing import DECORRELATION_DISTANCE
 from wsnsim.radio.propagation.walls import Walls
+from wsnsim.radio.topology import Topology, first_that_connects
 
 CUT_OFF_BELOW_NOISE = 20.0
 """dB under the noise floor at which, by default, a signal is left out even as interference."""
+_MAX_DBM = 100
+_ROUNDING = 1e-6
+"""dB that a plan leaves unused, since a run compares PRRs and not margins, and rounds otherwise."""
+_NORMAL_QUANTILES = special.ndtri((np.arange(200) + 0.5) / 200)
 
-_PAIRS_AT_ONCE = 2_000_000
-_SAMPLE = 2_000
+Dbm = Annotated[float, Field(ge=-200, le=_MAX_DBM)]
+_Loss = Annotated[float, Field(ge=0, le=200)]
 
 
-@dataclass(frozen=True)
-class Propagation:
-    """Loss = `path_loss_1m` + 10 × `path_loss_exponent` × log10(m) + shadowing + walls, in dB."""
+class LinkBudgetSettings(RadioSettings):
+    """The keys of every radio whose links follow from path loss."""
 
-    path_loss_1m: float
-    path_loss_exponent: float
-    shadowing: float = 0.0
-    """The standard deviation, in dB."""
-    walls: Sequence[tuple[Any, float]] = ()
-    """Shapely lines or thin polygons in metres, each with the dB lost in crossing it."""
-    seed: int = 0
-    shadowing_distance: float = DECORRELATION_DISTANCE
-    """The m that one end of a link must move for the shadowing's correlation to fall to 1/e."""
+    by_node: ClassVar[Mapping[str, Purpose]] = {"tx_power": Purpose.POWERS}
 
-    def loss(self, first: ArrayLike, second: ArrayLike) -> Floats:
-        """Return the dB lost between paired points, shape (..., 2), the same both ways."""
-        ends = np.broadcast_arrays(np.asarray(first, float), np.asarray(second, float))
-        starts, stops = (points.reshape(-1, 2) for points in ends)
-        pairs = np.arange(2 * len(starts)).reshape(2, -1).T
-        loss = self.open_loss(np.vstack([starts, stops]))(pairs) + self._wall_loss(starts, stops)
-        return loss.reshape(ends[0].shape[:-1])
+    tx_power: Annotated[ByNode, each(Dbm)] = Field(default=0.0, description="dBm")
+    path_loss_1m: _Loss = Field(default=40.07, description="dB at 1 m")
+    path_loss_exponent: float = Field(default=3.0, ge=1, le=10, description="2 in free space")
+    shadowing: float = Field(default=0.0, ge=0, le=20, description="dB, a deviation by link")
+    shadowing_distance: float = Field(
+        default=DECORRELATION_DISTANCE, ge=1e-3, le=1e6, description="m in which it changes"
+    )
+    walls: str | None = Field(
+        default=None, description="a floor plan: WKT or GeoJSON", examples=["floor.geojson"]
+    )
+    wall_loss: dict[str, _Loss] = Field(
+        default={"wall": 5.0}, description="dB for crossing a feature, by its type"
+    )
+    noise_floor: Dbm = Field(default=-95.4, description="dBm")
+    cut_off: float = Field(
+        default=CUT_OFF_BELOW_NOISE,
+        ge=5,
+        le=200,
+        description="dB under the noise at which a signal is left out",
+    )
+    least_delivery: float = Field(
+        default=0.9, gt=0, lt=1, description="the chance of a full frame that makes a pair a link"
+    )
 
-    def median_loss(self, distance: Floats) -> Floats:
-        """Return the dB lost over so many metres, without shadowing or walls."""
-        return self.path_loss_1m + 10 * self.path_loss_exponent * np.log10(np.maximum(distance, 1))
+    @field_validator("wall_loss", mode="before")
+    @classmethod
+    def _take_a_number_for_walls(cls, given: Any) -> Any:
+        return {"wall": given} if isinstance(given, int | float) else given
 
-    def open_loss(self, points: Floats) -> Callable[[Ints], Floats]:
-        """Return a function from pairs of rows of `points` to the dB lost, without walls."""
+    @property
+    def floor_plan(self) -> str | None:
+        return self.walls or None
 
-        def median(pairs: Ints) -> Floats:
-            return self.median_loss(distance(points[pairs[:, 0]], points[pairs[:, 1]]))
+    def build_propagation(self, inputs: RadioInputs) -> Propagation:
+        """Return the path loss, with the walls of the floor plan."""
+        figures = self.path_loss_1m, self.path_loss_exponent, self.shadowing
+        walls = self._build_walls(inputs) if inputs.floor_plan else None
+        return Propagation(*figures, walls, inputs.seed, self.shadowing_distance)
 
-        if not self.shadowing:
-            return median
-        shadowing = shadowing_among(points, self.shadowing_distance, self.seed)
-        return lambda pairs: median(pairs) + self.shadowing * shadowing(pairs)
+    def _build_walls(self, inputs: RadioInputs) -> Walls | None:
+        losses = {kind.casefold(): loss for kind, loss in self.wall_loss.items()}
+        kinds = [(feature.type or "wall").casefold() for feature in inputs.floor_plan]
+        if missing := sorted(losses.keys() - set(kinds)):
+            raise InputError(
+                f"radio.walls has no feature of the type {listed(missing)}; set radio.wall_loss "
+                f"for those that it has: {listed(sorted(set(kinds)))}"
+            )
+        counts = [f"{kinds.count(kind):,} of type {kind} at {losses[kind]:g} dB" for kind in losses]
+        ignored = sorted(set(kinds) - losses.keys())
+        others = f"; no loss for {listed(ignored)}" if ignored else ""
+        inputs.inferred.append(f"radio.walls: {listed(counts)}{others}")
+        features = zip(inputs.floor_plan, kinds, strict=True)
+        walls = [(feature.geometry, losses[kind]) for feature, kind in features if kind in losses]
+        return Walls(walls) if walls else None
 
-    def powers(self, positions: Floats, tx_power: Floats, cut_off: float) -> sparse.csr_array:
-        """Return the mW at [sender, receiver] wherever that is at least `cut_off` dBm.
 
-        `tx_power` is each node's, in dBm.
-        """
-        count = len(positions)
-        tx_power = np.broadcast_to(tx_power, count)
-        budgets = tx_power - cut_off
-        tree, radius = KDTree(positions), self._farthest(budgets.max())
-        audible = partial(self._audible, positions, self.open_loss(positions), budgets)
-        if count * (count - 1) / 2 > limits.LINKS:
-            _require_few(_estimated_pairs(tree, radius, audible), cut_off)
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LinkBudgetRadio(Radio):
+    """A radio whose PRR follows from the signal to noise ratio (SNR), in dB."""
 
-        found, total = [], 0
-        for candidates in _pairs_within(tree, radius):
-            pairs, loss = audible(candidates)
-            total += len(pairs)
-            _require_few(total, cut_off)
-            for senders, receivers in (pairs.T, pairs.T[::-1]):
-                level = tx_power[senders] - loss
-                heard = level >= cut_off
-                found.append((from_decibels(level[heard]), senders[heard], receivers[heard]))
-        power, senders, receivers = map(np.concatenate, zip(*found, strict=True))
-        matrix = sparse.csr_array((power, (senders, receivers)), (count, count))
-        matrix.sort_indices()
-        return matrix
+    settings: LinkBudgetSettings
+    propagation: Propagation
 
-    def _farthest(self, budget: float) -> float:
-        """Return the m beyond which the loss is always more than `budget` dB."""
-        spare = budget - self.path_loss_1m + TAIL * self.shadowing
-        decades = spare / (10 * self.path_loss_exponent) if self.path_loss_exponent else np.inf
-        return 10 ** min(decades, 100) * (1 + 1e-9)
+    @abstractmethod
+    def prr_at(self, snr: Floats) -> Floats:
+        """Return the PRR of a full frame on a quiet channel."""
 
-    def _audible(
-        self, positions: Floats, open_loss: Callable[[Ints], Floats], budgets: Floats, pairs: Ints
-    ) -> tuple[Ints, Floats]:
-        """Return the pairs, and their losses, in which at least one node hears the other."""
-        budget = budgets[pairs].max(axis=1) + 1e-9
-        first, second = positions[pairs.T]
-        loss = open_loss(pairs)
-        near = loss <= budget  # walls are slow to count, and can only add
-        loss[near] += self._wall_loss(first[near], second[near])
-        return pairs[loss <= budget], loss[loss <= budget]
+    @abstractmethod
+    def snr_for(self, prr: float) -> float:
+        """Return the least SNR at which `prr_at` reaches `prr`."""
 
-    def _wall_loss(self, first: Floats, second: Floats) -> Floats:
-        return self._walls.loss(first, second) if self.walls else np.zeros(len(first))
+    @property
+    def min_prr(self) -> float:
+        return self.settings.least_delivery
 
     @cached_property
-    def _walls(self) -> Walls:
-        return Walls(self.walls)
+    def sensitivity(self) -> float:
+        """The RSSI, in dBm, that a link needs."""
+        return self.settings.noise_floor + self.snr_for(self.min_prr)
 
+    def link_quality(self, senders: Endpoints, receivers: Endpoints) -> LinkQuality:
+        """Return the mean PRR over the shadowing, and the median margin."""
+        model, ends = self.propagation, (senders.points, receivers.points)
+        loss = model.median_loss(distance(*ends)) + model.wall_loss(*ends)
+        rssi = senders.pick(self.tx_power) - loss
+        snrs, index = np.unique((rssi - self.settings.noise_floor).round(2), return_inverse=True)
+        prr = self.prr_at(snrs[:, None] + model.shadowing * _NORMAL_QUANTILES).mean(axis=1)
+        return LinkQuality(prr[index], rssi - self.sensitivity)
 
-def _estimated_pairs(
-    tree: KDTree, radius: float, audible: Callable[[Ints], tuple[Ints, Floats]]
-) -> float:
-    """Return about how many pairs are audible, from a sample that takes no time."""
-    nodes = np.arange(0, tree.n, max(1, tree.n // 50))
-    pairs = _neighbours(tree, nodes, radius)
-    sample = pairs[:: max(1, len(pairs) // _SAMPLE)]
-    return len(audible(sample)[0]) / max(1, len(sample)) * len(pairs) / len(nodes) * tree.n / 2
+    @property
+    def max_range(self) -> float:
+        return self.reliable_range(0.0)
 
+    def reliable_range(self, fade_margin: float) -> float:
+        budget = float(np.max(self.tx_power)) - self.sensitivity - fade_margin - 2 * _ROUNDING
+        return self.propagation.median_range(budget)
 
-def _require_few(pairs: float, cut_off: float) -> None:
-    cause, what = f"a cut-off of {cut_off:g} dBm", "pairs of nodes that can disturb each other"
-    remedy = "lower radio.tx_power, or use fewer nodes or the disk radio"
-    limits.require_at_most(limits.LINKS, pairs, cause, what, remedy)
+    def topology(self, points: Floats) -> Topology:
+        noise_floor = self.settings.noise_floor
+        powers = self.propagation.powers(points, self.tx_power, noise_floor - self.settings.cut_off)
+        prr = powers.copy()
+        prr.data = self.prr_at(10 * np.log10(powers.data) - noise_floor)
+        return Topology.from_prr(prr, self.min_prr, powers)
 
+    def require_few_links(self, count: int, sample: Floats) -> None:
+        # Walls may remove any number of pairs. Shadowing adds more than it removes.
+        if not self.walls:
+            power, keys = float(np.min(self.tx_power)), self.settings
+            metres = self.propagation.median_range(power - keys.noise_floor + keys.cut_off)
+            cause = f"radio.tx_power = {power:g} dBm, which interferes up to {metres:,.0f} m,"
+            remedy = "lower it, or use fewer nodes or the disk radio"
+            LinkLimit(cause, remedy, INTERFERER_BYTES).require_within(metres, count, sample)
 
-def _pairs_within(tree: KDTree, radius: float) -> Iterator[Ints]:
-    """Yield each pair within `radius` once, in blocks that bound the memory."""
-    sample = tree.data[:: max(1, tree.n // 200)]
-    degree = tree.query_ball_point(sample, radius, return_length=True).max()
-    step = max(1, _PAIRS_AT_ONCE // int(degree))
-    for start in range(0, tree.n, step):
-        pairs = _neighbours(tree, tree.indices[start : start + step], radius)
-        yield pairs[pairs[:, 0] < pairs[:, 1]]
+    def linked(
+        self,
+        first: Endpoints,
+        second: Endpoints,
+        tolerance: tuple[PerNode, PerNode] = (0.0, 0.0),
+        fade_margin: float = 0.0,
+        seed: int | None = None,
+    ) -> Bools:
+        model, ends = self.propagation, (first.points, second.points)
+        lengths, stretch = distance(*ends), 2 * np.maximum(*tolerance)
+        power = np.minimum(first.pick(self.tx_power), second.pick(self.tx_power))
+        budget = power - self.sensitivity - _ROUNDING - fade_margin
+        margin = budget - model.median_loss(lengths + stretch)
+        if seed is not None:
+            margin -= model.shadowing_loss(*ends, seed)
+        linked = margin >= 0
+        if not model.walls:
+            return linked
+        # A path that only just clears a wall as planned may cross it as built, so try each side.
+        across = (ends[0] - ends[1])[:, ::-1] * [1, -1] / np.maximum(lengths, 1e-9)[:, None]
+        for side in (0, 1, -1) if stretch.any() else (0,):
+            left = np.flatnonzero(linked & (stretch > 0) if side else linked)
+            shifted = (
+                end[left] + side * across[left] * np.broadcast_to(metres, len(end))[left, None]
+                for end, metres in zip(ends, tolerance, strict=True)
+            )
+            linked[left] = model.walls.loss(*shifted) <= margin[left]
+        return linked
 
+    @property
+    def setting(self) -> str:
+        by_node = np.ndim(self.tx_power)
+        return "radio.tx_power " + ("as given by node" if by_node else f"= {self.tx_power:g} dBm")
 
-def _neighbours(tree: KDTree, nodes: Ints, radius: float) -> Ints:
-    """Return each of `nodes` paired with every other node within `radius`, shape (pairs, 2)."""
-    near = KDTree(tree.data[nodes]).sparse_distance_matrix(tree, radius, output_type="ndarray")
-    pairs = np.column_stack([nodes[near["i"]], near["j"]]).astype(np.int32)
-    return pairs[pairs[:, 0] != pairs[:, 1]]
+    def strengthen(self, works: Callable[[Radio], bool], span: float) -> Radio | None:
+        powers = range(math.floor(np.min(self.tx_power)) + 1, _MAX_DBM + 1)
+        radios = [replace(self, tx_power=float(power)) for power in powers]
+        found = bisect.bisect_left(radios, True, key=works)
+        return radios[found] if found < len(radios) else None
+
+    def _explain_split(self, groups: str, topology: Topology, points: Floats | None) -> str:
+        most = self.settings.cut_off
+        thresholds = from_decibels(self.sensitivity - np.arange(int(most) + 1))
+        gain = first_that_connects(topology.powers, thresholds.tolist())
+        return (
+            f"links with radio.least_delivery = {self.min_prr:g} leave {groups}; raise "
+            f"radio.tx_power by {f'over {most:g}' if gain is None else gain} dB, or add nodes"
+        )

@@ -35,14 +35,14 @@ def shadowing_among(points: Floats, length: float, seed: int) -> Callable[[Ints]
     def shadowing(pairs: Ints) -> Floats:
         apart = distance(points[pairs[:, 0]], points[pairs[:, 1]])
         variance = 2 * _PAIRS_OF_WAVES * (1 + np.exp(-2 * apart / length))
-        sums = _crossed(waves, np.ascontiguousarray(pairs, np.int64))
+        sums = _cross_products(waves, np.ascontiguousarray(pairs, np.int64))
         return np.clip(sums / np.sqrt(variance), -TAIL, TAIL)
 
     return shadowing
 
 
 @kernel
-def _crossed(waves: Floats, pairs: Ints) -> Floats:
+def _cross_products(waves: Floats, pairs: Ints) -> Floats:
     """Return Σ g(a) h(b) + h(a) g(b), where g and h are the even and the odd columns."""
     sums = np.zeros(len(pairs))
     for pair in range(len(pairs)):

@@ -1,5 +1,9 @@
-"""The loss in the walls that a straight path crosses."""
+"""The loss in the walls that a straight path crosses, fast enough for millions of paths.
 
+Each path is swept from start to end, through the events of entering and leaving each wall.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,89 +11,165 @@ import numpy as np
 import shapely
 
 from wsnsim._core.arrays import Floats, Ints
+from wsnsim._jit.compiled import kernel
 from wsnsim.geometry.distance import distance
 
-SKIN = 1e-4
+_SKIN = 1e-4
 """m pared off a solid wall, so that a path along its face or past its corner is clear of it."""
-ON_THE_LINE = 1e-3
+_ON_THE_LINE = 1e-3
 """m from a wall drawn as a line within which a node stands on it, and hears both sides."""
-SEAM = 0.02
+_SEAM = 0.02
 """m along a path within which two walls touch."""
-_BLOCK = 20_000
+_BUNDLE = 8
+"""Edges that share a bounding circle."""
 
 
 class Walls:
-    """Lines and thin polygons, each with the dB lost in crossing it.
+    """Shapely lines and thin polygons in metres, each with the dB lost in crossing it.
 
     Walls that touch or overlap where a path meets them are one crossing, at the greatest loss.
     """
 
     def __init__(self, walls: Sequence[tuple[Any, float]]) -> None:
-        shapes = shapely.make_valid([shape for shape, _ in walls])
-        # Mending a polygon can give a collection that holds a multipolygon.
-        groups, owners = shapely.get_parts(shapes, return_index=True)
-        parts, members = shapely.get_parts(groups, return_index=True)
-        losses = np.array([loss for _, loss in walls], float)[owners[members]]
+        self.shapes = tuple(shape for shape, _ in walls)
+        parts, owners = _simple_parts(shapely.make_valid(self.shapes))
         solid = shapely.get_dimensions(parts) == 2
-        segments, lines = _segments(parts[~solid])
-        self._shapes = np.concatenate([_pared(parts[solid]), segments])
-        self._losses = np.concatenate([losses[solid], losses[~solid][lines]])
-        self._solid = np.arange(len(self._shapes)) < solid.sum()
-        self._tree = shapely.STRtree(self._shapes)
+        parts[solid] = _pare(parts[solid])
+        parts, pared_from = _simple_parts(parts)
+        self._losses = np.array([loss for _, loss in walls], np.float64)[owners[pared_from]]
+        bundles: list[Floats] = []
+        for wall, part in enumerate(parts):
+            is_solid = isinstance(part, shapely.Polygon)
+            # Rings are turned so that the wall is solid to the left of each edge.
+            lines = shapely.get_rings(shapely.geometry.polygon.orient(part)) if is_solid else [part]
+            for corners in map(shapely.get_coordinates, lines):
+                if count := len(corners) - 1:
+                    edges = np.hstack([corners[:-1], corners[1:], [[wall, is_solid]] * count])
+                    bundles += np.array_split(edges, math.ceil(count / _BUNDLE))
+        self._edges = np.vstack([np.empty((0, 6)), *bundles])
+        """Each row has x and y of the start and of the end, the wall, and whether that is solid."""
+        self._stops = np.cumsum([0, *map(len, bundles)])
+        self._circles = np.array([_circle(bundle) for bundle in bundles]).reshape(-1, 3)
 
     def loss(self, first: Floats, second: Floats) -> Floats:
         """Return the dB lost between paired points, each of shape (paths, 2)."""
-        losses = np.zeros(len(first))
-        apart = np.flatnonzero((first != second).any(axis=1))
-        for start in range(0, len(apart), _BLOCK):
-            block = apart[start : start + _BLOCK]
-            losses[block] = _merged(*self._stretches(first[block], second[block]), len(block))
-        return losses
-
-    def _stretches(self, first: Floats, second: Floats) -> tuple[Ints, Floats, Floats, Floats]:
-        """Return each stretch within a wall: its path, the m to its two ends, and its loss."""
-        lines = shapely.linestrings(np.stack([first, second], axis=1))
-        paths, walls = self._tree.query(lines, predicate="intersects")
-        crossed = self._solid[walls]
-        drawn = np.flatnonzero(~crossed)
-        ends = shapely.points(np.stack([first[paths[drawn]], second[paths[drawn]]]))
-        crossed[drawn] = (shapely.distance(ends, self._shapes[walls[drawn]]) > ON_THE_LINE).all(0)
-        paths, walls = paths[crossed], walls[crossed]
-        met = shapely.intersection(lines[paths], self._shapes[walls])
-        pieces, meetings = shapely.get_parts(met, return_index=True)
-        paths, walls = paths[meetings], walls[meetings]
-
-        # A piece is straight, so its bounds tell how far each of its ends is from the start.
-        offsets = np.abs(shapely.bounds(pieces).reshape(-1, 2, 2) - first[paths, None])
-        near, far = distance(offsets.min(axis=1)), distance(offsets.max(axis=1))
-        real = ~shapely.is_empty(pieces)
-        return paths[real], near[real], far[real], self._losses[walls[real]]
+        paths = np.hstack([first, second])
+        return _path_losses(paths, self._edges, self._stops, self._circles, self._losses)
 
 
-def _segments(lines: np.ndarray) -> tuple[np.ndarray, Ints]:
-    """Return the straight pieces of `lines`, and the index of the line that each is from."""
-    points, owners = shapely.get_coordinates(lines, return_index=True)
-    joined = owners[:-1] == owners[1:]
-    ends = np.stack([points[:-1], points[1:]], axis=1)
-    return shapely.linestrings(ends[joined]), owners[1:][joined]
+def _simple_parts(shapes: np.ndarray) -> tuple[np.ndarray, Ints]:
+    """Return the polygons, lines and points of `shapes`, and the index of each one's shape."""
+    # A collection may hold a multipolygon.
+    groups, owners = shapely.get_parts(shapes, return_index=True)
+    parts, members = shapely.get_parts(groups, return_index=True)
+    real = ~shapely.is_empty(parts)
+    return parts[real], owners[members][real]
 
 
-def _pared(solids: np.ndarray) -> np.ndarray:
+def _pare(solids: np.ndarray) -> np.ndarray:
     """Return polygons less a skin on their open faces, so that no gap opens where two join."""
-    grown = shapely.buffer(solids, SKIN, join_style="mitre")
+    grown = shapely.buffer(solids, _SKIN, join_style="mitre")
     tree = shapely.STRtree(grown)
     masses = np.array([shapely.union_all(grown[tree.query(shape)]) for shape in grown], object)
-    return shapely.intersection(grown, shapely.buffer(masses, -2 * SKIN, join_style="mitre"))
+    return shapely.intersection(grown, shapely.buffer(masses, -2 * _SKIN, join_style="mitre"))
 
 
-def _merged(paths: Ints, near: Floats, far: Floats, losses: Floats, count: int) -> Floats:
-    """Return each path's loss, taking the greatest in each run of stretches that touch."""
-    if len(paths) == 0:
-        return np.zeros(count)
-    # With the paths laid end to end, one sort and one sweep serve them all.
-    shift = paths * (far.max() + 1)
-    order = np.argsort(near + shift)
-    near, reached = (near + shift)[order], np.maximum.accumulate((far + shift)[order])
-    runs = np.flatnonzero(np.r_[True, near[1:] > reached[:-1] + SEAM])
-    greatest = np.maximum.reduceat(losses[order], runs)
-    return np.bincount(paths[order][runs], greatest, count).astype(float)
+def _circle(edges: Floats) -> Floats:
+    corners = edges[:, :4].reshape(-1, 2)
+    centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
+    return np.append(centre, distance(corners, centre).max() + 1e-6)
+
+
+@kernel
+def _path_losses(
+    paths: Floats, edges: Floats, stops: Any, circles: Floats, losses: Floats
+) -> Floats:
+    found, events = np.zeros(len(paths)), np.empty((2 * len(edges), 3))
+    depths = np.zeros(len(losses))
+    for path in range(len(paths)):
+        x, y = paths[path, 0], paths[path, 1]
+        length = math.hypot(paths[path, 2] - x, paths[path, 3] - y)
+        if length > 0:
+            east, north = (paths[path, 2] - x) / length, (paths[path, 3] - y) / length
+            count = 0
+            for bundle in range(len(circles)):
+                across, up = circles[bundle, 0] - x, circles[bundle, 1] - y
+                # The line behind the start counts too, as it says which walls the start is in.
+                if (
+                    abs(east * up - north * across) <= circles[bundle, 2]
+                    and east * across + north * up - circles[bundle, 2] <= length
+                ):
+                    for edge in range(stops[bundle], stops[bundle + 1]):
+                        count = _cross(edges, edge, (x, y, east, north, length), events, count)
+            found[path] = _sweep(events, count, length, losses, depths)
+    return found
+
+
+@kernel
+def _cross(edges: Floats, edge: int, ray: tuple, events: Floats, count: int) -> int:
+    """Add the events (m along the path, wall, 1 in or −1 out) at an edge. Return their count."""
+    x, y, east, north, length = ray
+    ax, ay, bx, by = edges[edge, 0] - x, edges[edge, 1] - y, edges[edge, 2] - x, edges[edge, 3] - y
+    left_a, left_b = east * ay - north * ax, east * by - north * bx
+    if min(left_a, left_b) > 1e-9 or max(left_a, left_b) < -1e-9:
+        return count
+    near, far = east * ax + north * ay, east * bx + north * by
+    if abs(left_a - left_b) > 1e-12:
+        near = far = near + (far - near) * min(max(left_a / (left_a - left_b), 0.0), 1.0)
+    if edges[edge, 5]:
+        if (left_a > 0) == (left_b > 0):
+            return count
+        return _insert(events, count, near, edges[edge, 4], 1.0 if left_a > 0 else -1.0)
+    x, y = east * length, north * length
+    if (
+        min(_to_segment(ax, ay, bx, by), _to_segment(ax - x, ay - y, bx - x, by - y))
+        <= _ON_THE_LINE
+    ):
+        return count
+    count = _insert(events, count, min(near, far), edges[edge, 4], 1.0)
+    return _insert(events, count, max(near, far) + 1e-9, edges[edge, 4], -1.0)
+
+
+@kernel
+def _to_segment(ax: float, ay: float, bx: float, by: float) -> float:
+    """Return the distance from the origin to a segment."""
+    across, up = bx - ax, by - ay
+    share = min(max(-(ax * across + ay * up) / max(across**2 + up**2, 1e-300), 0.0), 1.0)
+    return math.hypot(ax + share * across, ay + share * up)
+
+
+@kernel
+def _insert(events: Floats, count: int, along: float, wall: float, change: float) -> int:
+    """Insert an event in its order along the path."""
+    at = count
+    while at and events[at - 1, 0] > along:
+        for column in range(3):
+            events[at, column] = events[at - 1, column]
+        at -= 1
+    events[at, 0], events[at, 1], events[at, 2] = along, wall, change
+    return count + 1
+
+
+@kernel
+def _sweep(events: Floats, count: int, length: float, losses: Floats, depths: Floats) -> float:
+    """Sum the greatest loss in each run of walls that touch."""
+    total, greatest, inside, left, event = 0.0, 0.0, 0.0, -math.inf, 0
+    while event < count and events[event, 0] <= 0:
+        depths[int(events[event, 1])] += events[event, 2]
+        inside += events[event, 2]
+        event += 1
+    for earlier in range(event):
+        if depths[int(events[earlier, 1])] > 0:
+            greatest = max(greatest, losses[int(events[earlier, 1])])
+    for earlier in range(event):
+        depths[int(events[earlier, 1])] = 0.0
+    while event < count and events[event, 0] < length:
+        if events[event, 2] < 0:
+            left = events[event, 0]
+        else:
+            if inside <= 0 and events[event, 0] > left + _SEAM:
+                total, greatest = total + greatest, 0.0
+            greatest = max(greatest, losses[int(events[event, 1])])
+        inside += events[event, 2]
+        event += 1
+    return total + greatest

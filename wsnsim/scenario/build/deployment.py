@@ -19,17 +19,16 @@ from wsnsim.field.sensing.base import Linear
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.results.runs.folder import INPUTS
 from wsnsim.results.runs.metadata import RunMetadata
-from wsnsim.scenario.build.faults import build_power, faults_of, on_the_mains
+from wsnsim.scenario.build.faults import build_faults, build_power, on_the_mains
 from wsnsim.scenario.build.field_problem import build_field_problem
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.build.linear_problem import build_linear_problem
-from wsnsim.scenario.build.memory import estimate_memory
 from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.build.protocol import advice, safe_step, step_warning, with_defaults, with_step
-from wsnsim.scenario.build.radio import listed_edges, split_warning
+from wsnsim.scenario.build.radio import OfferedLoad, offered_load
 from wsnsim.scenario.build.recording import plan_records
+from wsnsim.scenario.build.resources import estimate_memory
 from wsnsim.scenario.build.timing import build_timing
-from wsnsim.scenario.build.traffic import OfferedLoad, offered_load
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig, scenario_errors
 from wsnsim.scenario.schema.sensing import PointSection, WholeFieldSection
@@ -94,11 +93,11 @@ def deploy(scenario: Scenario, inputs: Inputs | None = None) -> Deployment:
 
 
 def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
-    keys, edges, protocol = scenario.sections.sensing, listed_edges(scenario), scenario.protocol
+    keys, protocol = scenario.sections.sensing, scenario.protocol
     problem = (
-        build_field_problem(scenario, keys, edges, inputs)
+        build_field_problem(scenario, keys, inputs)
         if isinstance(keys, WholeFieldSection | PointSection)
-        else build_linear_problem(scenario, keys, edges)
+        else build_linear_problem(scenario, keys)
     )
     sections = scenario.sections.model_copy(update=problem.used)
     timing, mains = (
@@ -109,7 +108,7 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
         sections.record, sections.duration, 1 / float(timing.rates.mean()), problem
     )
     settings = with_defaults(protocol, scenario.protocol_settings, sections, timing, problem)
-    memory = estimate_memory(problem, protocol, settings, timing, sections.radio, schedule)
+    memory = estimate_memory(problem, protocol, settings, timing, schedule)
 
     weights = (problem.linear or problem.sensing).weights_and_curvatures()
     base = problem.nodes.row(problem.base)
@@ -126,23 +125,23 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
         evaluation=problem.evaluation,
         sensing=problem.sensing,
         timing=timing,
-        radio=sections.radio,
+        radio=problem.radio,
         topology=problem.topology,
         power=build_power(sections, problem, mains),
-        faults=faults_of(sections, problem, mains),
+        faults=build_faults(sections, problem, mains),
         protocol=protocol,
         settings=with_step(settings, step_limit),
         schedule=schedule,
         scale=_scale(sections, problem, network),
     )
-    traffic = offered_load(advice(protocol, "messages", config.settings, network), config, network)
+    traffic = offered_load(advice(protocol, "messages", config.settings, network), config)
 
     copies, paths = copies_of(scenario)
     used = sections.model_copy(update={"record": record_used}).with_files(paths)
     warnings = (
-        split_warning(sections.radio, problem.topology, problem.nodes.points),
+        problem.radio.split_warning(problem.topology, problem.nodes.points),
         step_warning(config.settings, step_limit),
-        sections.energy.doubt(problem.tx_power),
+        sections.energy.tx_power_warning(float(np.max(problem.radio.tx_power))),
         *(traffic.warnings if traffic else ()),
         *problem.warnings,
     )

@@ -1,4 +1,4 @@
-"""Builds what the nodes have to put up with: their faults and their batteries."""
+"""Builds the nodes' faults and power sources."""
 
 import numpy as np
 import shapely
@@ -9,7 +9,7 @@ from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.per_node import by_node, known_ids
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.energy.devices import PowerSource
-from wsnsim.engine.faults import FaultInterval, Faults, RandomFaultProcess
+from wsnsim.engine.faults import Fault, FaultInterval, Faults, RandomFaultProcess
 from wsnsim.geometry.site import require_valid
 from wsnsim.io.geo.outline import read_area
 from wsnsim.scenario.build.problem import Problem
@@ -18,61 +18,47 @@ from wsnsim.scenario.schema.faults import Episode
 
 
 def on_the_mains(sections: ScenarioConfig, problem: Problem, kind: str) -> Bools:
-    """Say which node is a base station in earnest. It has no battery, and no random failures."""
+    """Say which nodes have no battery and no random failures.
+
+    That is the base station, if it collects readings or if the user has named it.
+    """
     base = problem.nodes.row(problem.base)
-    in_earnest = (
-        kind == "sink" or sections.nodes.base is not None or problem.nodes.has_role("base")[base]
-    )
-    return (np.arange(len(problem.nodes)) == base) & bool(in_earnest)
+    named = sections.nodes.base is not None or problem.nodes.has_role("base")[base]
+    return (np.arange(len(problem.nodes)) == base) & (kind == "sink" or named)
 
 
 def build_power(sections: ScenarioConfig, problem: Problem, mains: Bools) -> PowerSource:
     """Return each node's draw and battery."""
-    energy, batteries = sections.energy, np.full(len(mains), np.inf)
+    energy, ids, batteries = sections.energy, problem.nodes.ids, np.full(len(mains), np.inf)
     if energy.battery is not None:
         random = stream(sections.seed, Purpose.BATTERIES)
-        batteries[~mains] = by_node(energy.battery, "energy.battery", problem.nodes.ids, random)[
-            ~mains
-        ]
-    return PowerSource(energy.watts(problem.tx_power), batteries, mains, energy.duty_cycle)
+        batteries[~mains] = by_node(energy.battery, "energy.battery", ids, random)[~mains]
+    watts = energy.watts(np.broadcast_to(problem.radio.tx_power, len(ids)))
+    return PowerSource(watts, batteries, mains, energy.duty_cycle)
 
 
-def faults_of(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Faults:
+def build_faults(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Faults:
     """Return the faults, with nodes by index and times in ticks."""
     keys = sections.faults
 
-    def fault(
-        key: str, index: int, episode: Episode, strength: float, until: float | None
-    ) -> FaultInterval:
-        nodes = _nodes(episode, f"faults.{key}[{index}]", problem)
-        return FaultInterval(
-            nodes, to_ticks(episode.at), None if until is None else to_ticks(until), strength
-        )
+    def interval(key: str, episode: Episode, strength: float, until: float | None) -> Fault:
+        nodes, end = _nodes(episode, key, problem), None if until is None else to_ticks(until)
+        return FaultInterval(nodes, to_ticks(episode.at), end, strength)
 
-    outages: list[FaultInterval | RandomFaultProcess] = [
-        fault(
-            "failures",
-            k,
-            each,
-            each.reboot,
-            each.at if each.reboot and each.until is None else each.until,
-        )
-        for k, each in enumerate(keys.failures)
+    outages = []
+    for k, failure in enumerate(keys.failures):
+        until = failure.at if failure.reboot and failure.until is None else failure.until
+        outages.append(interval(f"faults.failures[{k}]", failure, failure.reboot, until))
+    bursts = [
+        interval(f"faults.bursts[{k}]", b, b.loss, b.until) for k, b in enumerate(keys.bursts)
     ]
-    bursts: list[FaultInterval | RandomFaultProcess] = [
-        fault("bursts", k, each, each.loss, each.until) for k, each in enumerate(keys.bursts)
-    ]
+    cuts = [interval(f"faults.cuts[{k}]", cut, 0, cut.until) for k, cut in enumerate(keys.cuts)]
     if keys.mean_uptime:
-        spec = RandomFaultProcess(
-            np.flatnonzero(~mains), keys.mean_uptime, keys.downtime, keys.reboot
-        )
-        outages.append(spec)
+        nodes = np.flatnonzero(~mains)
+        outages.append(RandomFaultProcess(nodes, keys.mean_uptime, keys.downtime, keys.reboot))
     if keys.burst_gap:
-        spec = RandomFaultProcess(
-            np.arange(len(mains)), keys.burst_gap, keys.burst_length, keys.burst_loss
-        )
-        bursts.append(spec)
-    cuts = (fault("cuts", k, each, 0, each.until) for k, each in enumerate(keys.cuts))
+        nodes = np.arange(len(mains))
+        bursts.append(RandomFaultProcess(nodes, keys.burst_gap, keys.burst_length, keys.burst_loss))
     return Faults(tuple(outages), tuple(cuts), tuple(bursts))
 
 

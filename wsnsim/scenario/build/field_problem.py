@@ -24,21 +24,17 @@ from wsnsim.results.runs.metadata import Grid, SiteMetadata
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment, build_environment, fitted_to
 from wsnsim.scenario.build.inputs import Inputs, read_inputs
-from wsnsim.scenario.build.memory import require_room
 from wsnsim.scenario.build.nodes import base_of, node_ids, place_nodes, require_inside
 from wsnsim.scenario.build.priors import choose_prior, strange_places_warning
 from wsnsim.scenario.build.problem import Problem
-from wsnsim.scenario.build.radio import Edges, linker_for
-from wsnsim.scenario.build.timing import require_few_events
+from wsnsim.scenario.build.radio import build_radio, walls_as_wkt
+from wsnsim.scenario.build.resources import require_few_events, require_room
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.sensing import POINT_DEFAULTS, PointSection, WholeFieldSection
 
 
 def build_field_problem(
-    scenario: Scenario,
-    keys: WholeFieldSection | PointSection,
-    edges: Edges | None,
-    inputs: Inputs | None,
+    scenario: Scenario, keys: WholeFieldSection | PointSection, inputs: Inputs | None
 ) -> Problem:
     """Build the field of a scenario, and the nodes that read it."""
     sections, diagnostics = scenario.sections, Diagnostics()
@@ -53,13 +49,12 @@ def build_field_problem(
     require_room(len(ids), domain, scenario.protocol)
     used: dict[str, Any] = fitted_to(sections, environment.recorded, diagnostics)
     require_few_events(sections.model_copy(update=used), ids)
-    held_out = inputs.replay.held_out if inputs.replay else frozenset()
-    linker = linker_for(scenario, ids, edges, diagnostics, inputs.floor_plan, held_out)
-    diagnostics.warnings += linker.stray_walls(site.outline)
-    positions, nodes_used = place_nodes(sections, site, listed, len(ids), linker)
+    radio = build_radio(scenario, ids, diagnostics, inputs)
+    walls = walls_as_wkt(radio, site.outline, diagnostics)
+    positions, nodes_used = place_nodes(sections, site, listed, len(ids), radio)
     roles = (listed and listed.roles) or ("sensor",) * len(ids)
     nodes = _with_degrees(Nodes(ids, positions, roles), inputs.projection)
-    metadata = replace(_site_metadata(environment, inputs), walls=linker.walls)
+    metadata = replace(_site_metadata(environment, inputs), walls=walls)
     used |= {"site": environment.section, "nodes": nodes_used}
 
     if isinstance(keys, WholeFieldSection):
@@ -90,8 +85,8 @@ def build_field_problem(
         nodes=nodes,
         cells=site.centres,
         projection=inputs.projection,
-        topology=linker.wire(positions),
-        tx_power=linker.tx_power,
+        topology=radio.topology(positions),
+        radio=radio,
         domain=domain,
         truth=next(environment.keyframes())[1].copy(),
         keyframes=environment.keyframes if environment.moves else None,

@@ -80,7 +80,7 @@ def read_inputs(scenario: Scenario, diagnostics: Diagnostics) -> Inputs:
     site = load_site(
         [Source(key, file, tables[key]) for key in tables if (file := scenario.file(key))],
         source("site.outline", config.site.outline),
-        source("radio.walls", getattr(config.radio, "walls", None) or None),
+        source("radio.walls", config.radio.floor_plan),
         crs=crs,
         raster=raster,
         has_size=bool(config.site.width),

@@ -19,29 +19,28 @@ from wsnsim.io.ids import as_ids
 from wsnsim.io.npz import unpack
 from wsnsim.results.runs.metadata import Terms
 from wsnsim.scenario.build.diagnostics import Diagnostics
-from wsnsim.scenario.build.link_limits import require_few_edges
 from wsnsim.scenario.build.nodes import base_of, node_ids
 from wsnsim.scenario.build.problem import Problem
-from wsnsim.scenario.build.radio import Edges, linker_for
-from wsnsim.scenario.build.timing import require_few_events
+from wsnsim.scenario.build.radio import build_radio
+from wsnsim.scenario.build.resources import require_few_events
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.nodes import NodesSection
 from wsnsim.scenario.schema.sensing import LinearSection, SyntheticSection
 from wsnsim.theory.gls import feasible_noise, gls
 
 
-def build_linear_problem(
-    scenario: Scenario, keys: LinearSection | SyntheticSection, edges: Edges | None
-) -> Problem:
+def build_linear_problem(scenario: Scenario, keys: LinearSection | SyntheticSection) -> Problem:
     """Build the model of a scenario. Without a truth, errors are taken from the GLS estimate."""
-    nodes, seed = scenario.sections.nodes, scenario.sections.seed
+    nodes, seed, diagnostics = scenario.sections.nodes, scenario.sections.seed, Diagnostics()
     if isinstance(keys, SyntheticSection):
         unnamed = nodes.count is None and nodes.ids is None
-        ids = node_ids(nodes, _ids_in(edges) if edges and unnamed else None)
+        ends = scenario.sections.radio.node_ids(scenario.files) if unnamed else []
+        ids = node_ids(nodes, _distinct_ids(ends) if ends else None)
         require_few_events(scenario.sections, ids)
-        require_few_edges(scenario.sections.radio, len(ids))
+        radio = build_radio(scenario, ids, diagnostics)
+        radio.require_few_links(len(ids), np.empty((0, 2)))
         model = _synthetic(keys, ids, seed)
-        if unnamed and not edges:
+        if unnamed and not ends:
             nodes = nodes.model_copy(update={"count": len(ids)})
     else:
         file = scenario.files["sensing.model"][0]
@@ -49,6 +48,7 @@ def build_linear_problem(
             model = LinearModel.from_arrays(unpack(file.content))
         ids = _ids_of(model, nodes)
         require_few_events(scenario.sections, ids)
+        radio = build_radio(scenario, ids, diagnostics)
 
     sensing = estimated = LinearSensing(model, _told_noise(model), keys.batch, keys.common_period)
     if model.noise is None:
@@ -65,16 +65,15 @@ def build_linear_problem(
     rank = np.linalg.matrix_rank(
         model.design / np.maximum(np.abs(model.design).max(axis=0), 1e-300)
     )
-    singular = (
-        f"X has rank {rank} for {counted(len(truth), 'term')}, so the data do not fix them all; "
-        "drop a term, or add rows"
-    )
-    diagnostics = Diagnostics(warnings=[singular] if rank < len(truth) else [])
-    linker = linker_for(scenario, ids, edges, diagnostics)
+    if rank < len(truth):
+        diagnostics.warnings.append(
+            f"X has rank {rank} for {counted(len(truth), 'term')}, so the data do not fix them "
+            "all; drop a term, or add rows"
+        )
     return Problem(
         nodes=Nodes(ids),
-        topology=linker.wire(np.empty((0, 2))),
-        tx_power=linker.tx_power,
+        topology=radio.topology(np.empty((0, 2))),
+        radio=radio,
         base=base_of(nodes, Nodes(ids)),
         evaluation=EvaluationPoints(len(truth), slice(0, len(truth))),
         domain=Terms(model.terms, "gls" if model.truth is None else "truth"),
@@ -97,8 +96,8 @@ def _told_noise(model: LinearModel) -> np.ndarray:
     return np.full(len(model.counts), max(model.responses.std(), SMALLEST))
 
 
-def _ids_in(edges: Edges) -> tuple[NodeId, ...]:
-    ids = tuple(dict.fromkeys(as_ids(end for edge in edges for end in edge)))
+def _distinct_ids(ends: list[NodeId]) -> tuple[NodeId, ...]:
+    ids = tuple(dict.fromkeys(as_ids(ends)))
     return tuple(sorted(ids)) if isinstance(ids[0], int) else ids
 
 

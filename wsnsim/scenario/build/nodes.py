@@ -15,10 +15,10 @@ from wsnsim.geometry.layouts import LAYOUTS, REGULAR
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Site
 from wsnsim.io.ids import as_ids, is_plain
-from wsnsim.radio.links import joining_range, links_within
-from wsnsim.scenario.build.link_limits import require_few_within
+from wsnsim.radio.base import Radio
+from wsnsim.radio.propagation.neighbours import joining_range, links_within
 from wsnsim.scenario.build.problem import DEFAULT_COUNT
-from wsnsim.scenario.build.radio import Linker, split_warning
+from wsnsim.scenario.build.resources import require_few_links
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.nodes import NodesSection
 
@@ -44,7 +44,7 @@ def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[N
 
 
 def place_nodes(
-    sections: ScenarioConfig, site: Site, nodes: Nodes | None, count: int, linker: Linker
+    sections: ScenarioConfig, site: Site, nodes: Nodes | None, count: int, radio: Radio
 ) -> tuple[Floats, NodesSection]:
     """Take the listed nodes or lay some out, in one piece if the scenario insists.
 
@@ -53,9 +53,8 @@ def place_nodes(
     section, key = sections.nodes, "nodes.connect_range"
     reach = section.connect_range
     if reach is None:
-        key, reach = "radio.range", getattr(sections.radio, "range", None)
-    if linker.reach:
-        require_few_within(linker.reach, site, count, nodes.positions if nodes else None)
+        key, reach = "radio.range", radio.common_range
+    require_few_links(radio, site, count, nodes.positions if nodes else None)
     if nodes is None:
         layout = section.layout or "random"
         section = section.model_copy(
@@ -74,15 +73,15 @@ def place_nodes(
             fitted=sections.field.kind != "raster",
         )
         tries, layouts = 1, (nodes.positions for _ in range(1))
-    if not section.connected or (reach is None and sections.radio.kind == "graph"):
+    if not section.connected or (reach is None and not sections.radio.predicts_links):
         return frozen(next(layouts)), section
-    if not isinstance(reach, float):
-        slow = min(tries, 30 if linker.walls else 300)
-        return _connected(islice(layouts, slow), sections, linker), section
+    if reach is None:
+        slow = min(tries, 30 if radio.walls else 300)
+        return _connected(islice(layouts, slow), radio), section
 
     first_layouts: list[Floats] = []
     for positions in layouts:
-        if links_within(positions, reach, key).components == 1:
+        if links_within(positions, reach, f"{key} = {reach:g} m").components == 1:
             return frozen(positions), section.model_copy(update={"connect_range": reach})
         if len(first_layouts) * count < 10_000:
             first_layouts.append(positions)
@@ -94,10 +93,10 @@ def place_nodes(
     )
 
 
-def _connected(layouts: Iterable[Floats], sections: ScenarioConfig, linker: Linker) -> Floats:
+def _connected(layouts: Iterable[Floats], radio: Radio) -> Floats:
     """Return the first layout that the radio's own links hold together."""
     for positions in layouts:
-        if not (fault := split_warning(sections.radio, linker.wire(positions), positions)):
+        if not (fault := radio.split_warning(radio.topology(positions), positions)):
             return frozen(positions)
     raise InputError(f"nodes.connected = true, but {fault}, or set nodes.connected = false")
 

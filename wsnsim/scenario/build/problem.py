@@ -11,6 +11,7 @@ from wsnsim.field.interpolator import Keyframes
 from wsnsim.field.sensing.base import Linear, Sensing
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
+from wsnsim.radio.base import Radio
 from wsnsim.radio.topology import Topology
 from wsnsim.results.runs.metadata import Domain, SiteMetadata
 
@@ -26,7 +27,7 @@ class Problem:
     cells: Floats | None = None
     projection: Projection = field(default_factory=Projection)
     topology: Topology
-    tx_power: Floats
+    radio: Radio
     domain: Domain
     site: SiteMetadata = field(default_factory=SiteMetadata)
     truth: Floats

@@ -41,10 +41,10 @@ def with_defaults(
     if not issubclass(protocol, tuple(BUILT_IN.values())):
         return settings
     faults, energy, defaults = sections.faults, sections.energy, problem.protocol_defaults
-    if protocol.needs_thermometers and sections.radio.kind == "802.15.4":
+    if protocol.needs_thermometers and sections.radio.sends_frames:
         defaults = defaults | {"block": "frame"}
     # An estimate that once got through on a poor link would hold its receiver back for good.
-    poor_links = sections.radio.kind in {"measured", "802.15.4"}
+    poor_links = problem.topology.prr is not None
     outages = faults.failures or faults.cuts or faults.mean_uptime or energy.battery
     between = max(getattr(settings, "send_every", 1) / timing.rates.min(), energy.wake_period or 0)
     if poor_links or outages:

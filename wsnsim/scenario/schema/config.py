@@ -18,10 +18,11 @@ from wsnsim.energy.devices import EnergySection
 from wsnsim.field.truth import GmrfField
 from wsnsim.protocols import BUILT_IN
 from wsnsim.protocols.gradient.sgn import Sgn
-from wsnsim.radio.ideal.disk import DiskRadio
-from wsnsim.radio.ideal.graph import GraphRadio
-from wsnsim.radio.ideal.measured import MeasuredRadio
-from wsnsim.radio.ieee802154.radio import Ieee802154
+from wsnsim.radio.base import RadioSettings
+from wsnsim.radio.ideal.disk import DiskSettings
+from wsnsim.radio.ideal.graph import GraphSettings
+from wsnsim.radio.ideal.measured import MeasuredSettings
+from wsnsim.radio.ieee802154.radio import Ieee802154Settings
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.scenario.schema.design import AREA_KEYS, DesignSection
 from wsnsim.scenario.schema.faults import FaultsSection
@@ -58,12 +59,13 @@ FILE_KEYS = (
 STUDY_KEYS = {"scenario", "vary", "variants"}
 """What a study has and a scenario cannot."""
 
-RADIOS: dict[str, type[Settings]] = {
-    "disk": DiskRadio,
-    "graph": GraphRadio,
-    "measured": MeasuredRadio,
-    "802.15.4": Ieee802154,
+RADIOS: dict[str, type[RadioSettings]] = {
+    "disk": DiskSettings,
+    "graph": GraphSettings,
+    "measured": MeasuredSettings,
+    "802.15.4": Ieee802154Settings,
 }
+"""Every kind of radio. A new one needs only its line here."""
 
 MAP_KEYS = (
     "site",
@@ -108,9 +110,7 @@ class ScenarioConfig(Settings):
         one_of(SENSINGS, "whole-field"),
     ] = WholeFieldSection()
     timing: TimingSection = TimingSection()
-    radio: Annotated[
-        DiskRadio | GraphRadio | MeasuredRadio | Ieee802154, one_of(RADIOS, "disk")
-    ] = DiskRadio()
+    radio: Annotated[RadioSettings, one_of(RADIOS, "disk")] = DiskSettings()
     energy: EnergySection = EnergySection()
     faults: FaultsSection = FaultsSection()
     protocol: dict[str, Any] = Field(default_factory=dict)
@@ -142,10 +142,12 @@ class ScenarioConfig(Settings):
             section, _, name = key.rpartition(".")
             if name in (getattr(self, section) if section else self).model_fields_set:
                 refuse(key, f"{without}; remove it")
-        if self.sensing.kind not in WITH_A_MAP and isinstance(self.radio, DiskRadio | Ieee802154):
-            refuse("radio.kind", f'= "{self.radio.kind}" {without}; use "graph" or "measured"')
-        if self.record.pcap and not isinstance(self.radio, Ieee802154):
-            refuse("record.pcap", 'needs frames to record; set radio.kind = "802.15.4"')
+        if self.sensing.kind not in WITH_A_MAP and self.radio.needs_positions:
+            kinds = (f'"{kind}"' for kind, radio in RADIOS.items() if not radio.needs_positions)
+            refuse("radio.kind", f'= "{self.radio.kind}" {without}; use {" or ".join(kinds)}')
+        if self.record.pcap and not self.radio.sends_frames:
+            kinds = (f'"{kind}"' for kind, radio in RADIOS.items() if radio.sends_frames)
+            refuse("record.pcap", f"needs frames to record; set radio.kind = {' or '.join(kinds)}")
         return self
 
     @classmethod

@@ -18,13 +18,11 @@ from wsnsim.io.geo.outline import read_area
 from wsnsim.io.geo.position_columns import PositionColumns
 from wsnsim.io.text import InputFile
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import tolerance_of
 from wsnsim.results.plan import POSITIONS
 from wsnsim.results.runs.folder import SCENARIO
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.scenario.build.deployment import Deployment, copies_of, deploy
 from wsnsim.scenario.build.inputs import Inputs, lists_its_nodes
-from wsnsim.scenario.build.radio import listed_edges
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.faults import Episode
 from wsnsim.scenario.schema.nodes import NodesSection
@@ -81,8 +79,10 @@ def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     scenario, nodes, warnings = problem.scenario, problem.inventory.named(layout), list[str]()
     given, inputs = scenario.sections, replace(problem.inputs, nodes=nodes)
     changes: Changes = {key: values.written(nodes.ids) for key, values in problem.values.items()}
-    changes |= _mentions(problem, nodes, warnings) | _radio(problem, nodes) | {"design.base": None}
-    changes["design.tolerance"] = tolerance_of(problem.constraints.links)
+    changes |= _mentions(problem, nodes, warnings) | {"design.base": None}
+    for key, value in problem.constraints.links.radio.keys_for(nodes.ids).items():
+        changes[f"radio.{key}"] = value
+    changes["design.tolerance"] = problem.constraints.links.tolerance_m
     if not inputs.raster:  # or a site that was fitted around the files' points would be again
         inputs = replace(inputs, outline=problem.environment.site.outline)
     if inputs.replay:
@@ -90,7 +90,7 @@ def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     if lists_its_nodes(scenario):
         changes["design.columns"] = given.nodes.columns
     base = None if layout.base is None else nodes.ids[layout.base]
-    connected = given.nodes.connected and given.radio.kind == "graph"
+    connected = given.nodes.connected and not given.radio.predicts_links
     section = NodesSection(file=POSITIONS, columns=_IN_METRES, base=base, connected=connected)
     sections = _changed(given, changes).model_copy(update={"nodes": section})
     settings = scenario.protocol_settings
@@ -133,15 +133,6 @@ def _hold_out_the_rest(inputs: Inputs, warnings: list[str]) -> tuple[Inputs, tup
     held_out = tuple(name for name in replay.log.ids if name not in nodes)
     replay = replace(replay, held_out=frozenset(held_out))
     return replace(inputs, nodes=nodes, replay=replay), held_out
-
-
-def _radio(problem: DesignProblem, nodes: Nodes) -> Changes:
-    if problem.scenario.sections.radio.kind == "measured":
-        return {"radio.skip_unknown": True}
-    if (edges := listed_edges(problem.scenario)) is None:
-        return {}
-    ids = set(map(str, nodes.ids))
-    return {"radio.edges": tuple(edge for edge in edges if ids.issuperset(map(str, edge)))}
 
 
 def _mentions(problem: DesignProblem, nodes: Nodes, warnings: list[str]) -> Changes:

@@ -17,8 +17,6 @@ _KEYS: dict[str, tuple[Purpose, Callable[[Sequence[float]], float]]] = {
     "sensing.bias": (Purpose.BIASES, lambda _: 0.0),
     "sensing.drift": (Purpose.DRIFTS, lambda _: 0.0),
     "timing.speed": (Purpose.SPEEDS, min),
-    "radio.range": (Purpose.RANGES, min),
-    "radio.tx_power": (Purpose.POWERS, min),
     "energy.battery": (Purpose.BATTERIES, min),
     "faults.clock_drift": (Purpose.CLOCK_DRIFTS, lambda _: 0.0),
 }
@@ -35,6 +33,11 @@ class PerNodeSetting:
 
     def of(self, ids: Sequence[NodeId]) -> Floats:
         return np.array([self.by_id.get(str(name), self.default) for name in ids], np.float64)
+
+    def with_default(self, ids: Sequence[NodeId]) -> Floats | float:
+        """Return the values of `ids` and then the default, or the default alone if all have it."""
+        own = self.of(ids)
+        return self.default if (own == self.default).all() else np.append(own, self.default)
 
     def mean_of(self, ids: Sequence[NodeId]) -> Floats:
         """Return the mean over all seeds."""
@@ -59,15 +62,21 @@ class PerNodeSetting:
 def values_of(sections: ScenarioConfig, inventory: NodeInventory) -> dict[str, PerNodeSetting]:
     """Return the values of each setting by node that the scenario has."""
     found = {}
-    for key in _KEYS:
+    of_radio = {f"radio.{name}": (purpose, min) for name, purpose in sections.radio.by_node.items()}
+    for key, (purpose, cautious) in (_KEYS | of_radio).items():
         section, name = key.split(".")
         if (setting := getattr(getattr(sections, section), name, None)) is not None:
-            found[key] = _values(setting, key, inventory, sections.seed)
+            found[key] = _values(setting, key, inventory, stream(sections.seed, purpose), cautious)
     return found
 
 
-def _values(setting: ByNode, key: str, inventory: NodeInventory, seed: int) -> PerNodeSetting:
-    purpose, cautious = _KEYS[key]
+def _values(
+    setting: ByNode,
+    key: str,
+    inventory: NodeInventory,
+    random: np.random.Generator,
+    cautious: Callable[[Sequence[float]], float],
+) -> PerNodeSetting:
     if isinstance(setting, ById):
         given = dict(setting.nodes) if inventory.known else {}
         known_ids(list(given), f"{key}.nodes", inventory.known)
@@ -82,5 +91,5 @@ def _values(setting: ByNode, key: str, inventory: NodeInventory, seed: int) -> P
         ids, default = inventory.filed, cautious(setting or [0.0])
     else:
         return PerNodeSetting(setting, {}, setting)
-    values = by_node(setting, key, ids, stream(seed, purpose)).tolist() if ids else []
+    values = by_node(setting, key, ids, random).tolist() if ids else []
     return PerNodeSetting(setting, dict(zip(map(str, ids), values, strict=True)), default)

@@ -19,7 +19,6 @@ from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.placement.graph import is_connected
 from wsnsim.placement.infeasibility import barred_warning, check_count
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import tolerance_of
 from wsnsim.placement.objectives.objective import Objective, surrogate_sizes
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.placement.reachability import UnreachableRegion
@@ -155,10 +154,10 @@ def _find_layout(request: PlanRequest, monitor: Monitor) -> Found:
         objective = PredictedError(request.problem, objective)
     found = search(request.problem, objective, request.goal, monitor)
     constraints, layout = found.problem.constraints, found.layout
-    is_bound = found.problem.scenario.sections.radio.kind != "graph"
+    is_bound = found.problem.scenario.sections.radio.predicts_links
     if is_bound and not is_connected(found.planned.network, constraints.robust, layout.base):
         require_valid(layout, constraints, "it does not hold together under the run's own links")
-    if unreachable := UnreachableRegion(FeasibleRegion(constraints), layout.points):
+    if unreachable := UnreachableRegion(FeasibleRegion(constraints), layout):
         found.planned.warnings.append(f"{unreachable.cause}; {unreachable.remedy}")
     return found
 
@@ -197,7 +196,7 @@ def _assess(found: Found, request: PlanRequest, monitor: Monitor) -> Plan:
     summary |= summary_of(problem, layout, planned.table, accuracy, as_run, reliable, curve)
     summary |= {"verified": verified, "warnings": [*problem.diagnostics.warnings, *warnings]}
     data = map_of(problem, planned.deployment, accuracy, as_run.links, reliable.links)
-    links = link_table(problem, planned.table, reliable.links)
+    links = link_table(problem.constraints, layout, planned.table.index, reliable.links)
     sources = tuple(input_paths(problem.scenario))
     return Plan(summary, planned.table, data, links, planned.export(), sources=sources)
 
@@ -230,19 +229,17 @@ def _curve(found: Found, score: float, monitor: Monitor) -> list[CurvePoint]:
 def _verify(found: Found, accuracy: Accuracy, trials: Trials, monitor: Monitor) -> dict[str, Any]:
     """Return what trial runs give, and builds. A graph's links are drawn by the runs alone."""
     problem, layout, objective = found.problem, found.layout, found.objective
-    sections, links = problem.scenario.sections, problem.constraints.links
+    sections, constraints = problem.scenario.sections, problem.constraints
     verified: dict[str, Any] = trials.verify(monitor) | {"expected_error": accuracy.expected_error}
     if isinstance(objective, ExpectedRmse) and found.measured and not trials.is_whole:
         fresh = ExpectedRmse.of(problem, trials.scored_ticks).fresh_errors(layout)
         verified["expected_error"] = math.sqrt(fresh.plus(objective.network).mean_square)
-    verified["tolerance"] = (
-        tolerance_of(links) if links.tolerance.moves(layout.points).any() else 0.0
-    )
-    if sections.radio.kind == "graph":
+    verified["tolerance"] = float(np.max(constraints.links.tolerances(constraints.ends(layout))))
+    if not sections.radio.predicts_links:
         return verified | {"builds": len(verified["seeds"])}
     if monitor.cancelled:
         return verified | {"connected": None, "builds": 0}
-    connected = share_connected(links, layout, sections.seed, 1)
+    connected = share_connected(constraints, layout, sections.seed, 1)
     return verified | {"connected": connected, "builds": BUILDS}
 
 

@@ -15,8 +15,7 @@ from wsnsim.geometry.site import Outline, Site, require_valid
 from wsnsim.io.geo.outline import is_wkt, read_area
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.radios import PathLoss
-from wsnsim.placement.links.tolerance import Tolerance
+from wsnsim.placement.links import LinkModel, Tolerance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.build.diagnostics import Diagnostics
@@ -24,6 +23,7 @@ from wsnsim.scenario.build.environment import Environment, build_environment
 from wsnsim.scenario.build.inputs import Inputs, lists_its_nodes, read_inputs
 from wsnsim.scenario.build.nodes import require_inside
 from wsnsim.scenario.build.priors import choose_prior
+from wsnsim.scenario.build.radio import build_radio
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.sensing import PointSection
@@ -34,8 +34,8 @@ from wsnsim.workflows.planning.inventory import (
     build_inventory,
     roles_of,
     some,
+    stands_on,
 )
-from wsnsim.workflows.planning.linking import links_of
 from wsnsim.workflows.planning.per_node import PerNodeSetting, values_of
 
 
@@ -118,9 +118,7 @@ def _assemble(
             "design.base is a station that does not sense, but with whole-field sensing every "
             "node reads; list it in nodes.file"
         )
-    exact = (inputs.candidates or NOBODY) if evaluating else inventory.places
-    tolerance = Tolerance.of(keys.tolerance, site.outline, exact.positions)
-    links = links_of(scenario, inputs, inventory, values, tolerance, diagnostics)
+    links = _build_links(scenario, inputs, site, inventory, values, evaluating, diagnostics)
     constraints = Constraints(
         site,
         links,
@@ -134,13 +132,39 @@ def _assemble(
         robust=keys.robust,
         relays=math.inf if keys.relays is True else int(keys.relays),
         relay_cost=keys.relay_cost,
-        walls=links.walls.shapes if isinstance(links, PathLoss) and links.walls else (),
+        walls=links.radio.walls,
     )
     areas = _areas(scenario, "zones", inputs, site, diagnostics)
     zones = tuple((area, zone.weight) for area, zone in zip(areas, keys.zones, strict=True))
     targets = Targets.zoned(points, zones)
     parts: tuple[Any, ...] = inventory, values, constraints, zones, targets, new_noise, diagnostics
     return DesignProblem(scenario, inputs, environment, prior, *parts)
+
+
+def _build_links(
+    scenario: Scenario,
+    inputs: Inputs,
+    site: Site,
+    inventory: NodeInventory,
+    values: dict[str, PerNodeSetting],
+    evaluating: bool,
+    diagnostics: Diagnostics,
+) -> LinkModel:
+    """Return the links among the inventory's places and new nodes, with no fade margin yet."""
+    keys, places = scenario.sections.radio, inventory.places
+    if len(inputs.base_point) and not keys.links_new_nodes:
+        raise InputError("design.base is a point, which radio.file has no links for; give an id")
+    own = {name: values[f"radio.{name}"].with_default(places.ids) for name in keys.by_node}
+    radio = build_radio(
+        scenario, places.ids, diagnostics, inputs, absent=inventory.known, values=own
+    )
+    if not keys.needs_positions:
+        return LinkModel(radio)
+    exact = (inputs.candidates or NOBODY) if evaluating else places
+    on_exact = stands_on(places.positions, exact.positions)
+    return LinkModel(
+        radio, Tolerance.of(scenario.sections.design.tolerance, site.outline, on_exact)
+    )
 
 
 def _check(
@@ -172,10 +196,10 @@ def _check(
                 )
     if evaluating:
         return
-    if sections.radio.kind == "measured" and not inputs.candidates:
+    if not sections.radio.links_new_nodes and not inputs.candidates:
         raise InputError(
-            'radio.kind = "measured" has links only where they were measured; list those places '
-            "as design.candidates"
+            f'radio.kind = "{sections.radio.kind}" has links only where they were measured; list '
+            "those places as design.candidates"
         )
     if ignored := [f"nodes.{key}" for key in ("count", "ids", "layout") if getattr(nodes, key)]:
         diagnostics.inferred.append(f"{listed(ignored)}: ignored, as the plan places the nodes")

@@ -8,10 +8,8 @@ import pandas as pd
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import distance
+from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.builds import connected_builds
-from wsnsim.placement.links.model import LinkModel, link_matrix
-from wsnsim.placement.links.radios import PathLoss
 from wsnsim.workflows.planning.export import PlannedScenario
 from wsnsim.workflows.planning.problem import DesignProblem
 
@@ -22,33 +20,35 @@ LEAST_FADE = 2.0
 
 def reliable_network(problem: DesignProblem, layout: Layout, planned: PlannedScenario) -> Bools:
     """Say which pairs of nodes have enough margin to rely on."""
-    if problem.scenario.sections.radio.kind == "graph":
+    links, nodes = problem.constraints.links, problem.constraints.ends(layout)
+    if not links.radio.settings.predicts_links:
         return planned.network
-    links = problem.constraints.links
-    if isinstance(links, PathLoss):
-        links = replace(links, fade_margin=LEAST_FADE * links.open_space.shadowing)
-    return link_matrix(links, layout.points, layout.points)
+    return replace(links, fade_margin=LEAST_FADE * links.shadowing).matrix(nodes, nodes)
 
 
-def link_table(problem: DesignProblem, nodes: pd.DataFrame, pairs: Ints) -> pd.DataFrame:
+def link_table(
+    constraints: Constraints, layout: Layout, ids: pd.Index, pairs: Ints
+) -> pd.DataFrame:
     """Return the contents of links.csv."""
-    links, (first, second) = problem.constraints.links, nodes[["x", "y"]].to_numpy()[pairs.T]
-    kept = 1 - getattr(problem.scenario.sections.radio, "loss", 0.0)
+    radio, nodes = constraints.links.radio, constraints.ends(layout)
+    first, second = nodes[pairs[:, 0]], nodes[pairs[:, 1]]
+    quality = radio.two_way_quality(first, second)
     return pd.DataFrame(
         {
-            "a": nodes.index[pairs[:, 0]],
-            "b": nodes.index[pairs[:, 1]],
-            "distance_m": distance(first, second).round(3),
-            "margin_db": links.margin(first, second).round(2) + 0.0,
-            "delivery": (kept * links.delivery(first, second)).round(4),
+            "a": ids[pairs[:, 0]],
+            "b": ids[pairs[:, 1]],
+            "distance_m": distance(first.points, second.points).round(3),
+            "margin_db": quality.margin.round(2) + 0.0,
+            "delivery": ((1 - radio.loss) * quality.prr).round(4),
         }
     )
 
 
 def share_connected(
-    links: LinkModel, layout: Layout, seed: int, sample: int, least: float = 0.0
+    constraints: Constraints, layout: Layout, seed: int, sample: int, least: float = 0.0
 ) -> float:
     """Return the share of some builds that are connected. Give up once it is below the `least`."""
-    builds = connected_builds(links, layout.points, stream(seed, Purpose.PLACEMENT, 2 + sample))
-    split = (whole for whole in itertools.islice(builds, BUILDS) if not whole)
+    random = stream(seed, Purpose.PLACEMENT, 2 + sample)
+    builds = constraints.links.connected_builds(constraints.ends(layout), random)
+    split = (connected for connected in itertools.islice(builds, BUILDS) if not connected)
     return 1 - len(list(itertools.islice(split, round((1 - least) * BUILDS) + 1))) / BUILDS

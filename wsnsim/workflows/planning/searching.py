@@ -12,8 +12,7 @@ from wsnsim._core.format import round_up
 from wsnsim._core.monitor import Monitor
 from wsnsim.placement.graph import is_connected
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import LinkModel
-from wsnsim.placement.links.radios import PathLoss
+from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.min_cost import OutOfReach, cheapest_layout
 from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
@@ -83,16 +82,15 @@ def _rounds(
     """
     margins, target = _with_fade_margins(problem.constraints.links), goal.target_error
     safe = _safe_links(margins, len(problem.constraints.fixed.points) + (goal.sensors or 100))
-    shadowed = isinstance(safe, PathLoss) and safe.open_space.shadowing > 0
     must_measure = bool(target and isinstance(objective, ExpectedRmse))
-    quick, retries = shadowed or must_measure, 0
+    quick, retries = safe.shadowing > 0 or must_measure, 0
     while margins:
         problem = replace(problem, constraints=replace(problem.constraints, links=margins[0]))
         step = monitor.next_part(*((0.15, 0.85) if quick else (0.9, 0.1)), "searching")
-        safer = max(safe, margins[0], key=lambda links: getattr(links, "fade_margin", 0))
+        safer = max(safe, margins[0], key=lambda links: links.fade_margin)
         layout = _search_once(problem, objective, goal, safer, quick, step)
         found = Found(problem, layout, deploy_layout(problem, layout), objective)
-        if isinstance(safe, PathLoss) and not _is_reliable(found):
+        if safe.radio.propagation and not _is_reliable(found):
             margins = margins[1:]
             continue
         yield found
@@ -149,22 +147,15 @@ def _require_reachable(objective: ExpectedRmse, target: float, error: float, ret
 
 def _with_fade_margins(links: LinkModel) -> list[LinkModel]:
     """Return the link models to try, with ever more margin."""
-    if not isinstance(links, PathLoss):
-        return [links]
-    fades = sorted({deviations * links.open_space.shadowing for deviations in _FADES})
-    margins = *fades, *(fades[-1] + more for more in _FOR_WALLS if links.walls)
+    fades = sorted({deviations * links.shadowing for deviations in _FADES})
+    margins = *fades, *(fades[-1] + more for more in _FOR_WALLS if links.radio.walls)
     return [replace(links, fade_margin=margin) for margin in margins]
 
 
 def _safe_links(margins: list[LinkModel], nodes: int) -> LinkModel:
     """Return the links under which even a chain of so many nodes would be reliable."""
     deviations = min(-special.ndtri(0.01 / max(nodes, 1)), _FADES[-1])
-    return next(
-        links
-        for links in margins
-        if not isinstance(links, PathLoss)
-        or links.fade_margin >= deviations * links.open_space.shadowing
-    )
+    return next(links for links in margins if links.fade_margin >= deviations * links.shadowing)
 
 
 def _is_reliable(found: Found) -> bool:
@@ -173,5 +164,5 @@ def _is_reliable(found: Found) -> bool:
     seed, least = found.problem.scenario.sections.seed, _LEAST_CONNECTED
     return (
         is_connected(found.planned.network, constraints.robust, layout.base)
-        and share_connected(constraints.links, layout, seed, 0, least) >= least
+        and share_connected(constraints, layout, seed, 0, least) >= least
     )

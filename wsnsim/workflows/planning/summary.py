@@ -13,7 +13,6 @@ from wsnsim.geometry.site import wkt
 from wsnsim.placement.budget_curve import CurvePoint
 from wsnsim.placement.evaluation import Connectivity
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links.model import tolerance_of
 from wsnsim.results.runs.metadata import described
 from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.versions import FORMAT
@@ -73,11 +72,12 @@ def summary_of(
 
 def _constraints(problem: DesignProblem) -> dict[str, Any]:
     sections, candidates = problem.scenario.sections, problem.inventory.candidates
+    links = problem.constraints.links
     return {
         "radio": sections.radio.kind,
-        "links": problem.constraints.links.setting,
-        "tolerance": tolerance_of(problem.constraints.links),
-        "fade_margin": getattr(problem.constraints.links, "fade_margin", None),
+        "links": links.radio.setting,
+        "tolerance": links.tolerance_m,
+        "fade_margin": links.fade_margin if links.radio.propagation else None,
         "candidates": None if candidates is None else len(candidates),
         "no_mount": [wkt(area) for area in problem.constraints.no_mount],
         "zones": [{"area": wkt(area), "weight": weight} for area, weight in problem.zones],

@@ -14,7 +14,6 @@ from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.base import Sensing
 from wsnsim.field.sensing.sensor import Sensor
 from wsnsim.protocols.gradient.sgd import starting_estimate
-from wsnsim.radio.ideal.base import IdealRadio
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.theory.asynchrony import Clocks
 from wsnsim.theory.coupling import Coupling
@@ -112,7 +111,7 @@ def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str
     )
     radio, talks = config.radio, system.coupling.penalty > 0 and deployment.network.hears.nnz > 0
     held = clocks.period > 1 and rows.responses is None and rows.exposure.any()
-    latency, loss = (radio.latency, radio.loss) if isinstance(radio, IdealRadio) else (None, 0)
+    latency, loss = radio.latency, radio.loss
     longest = getattr(latency, "value", getattr(latency, "high", np.inf))
     settings, faults = config.settings, config.faults
     in_time = to_ticks(min(longest, LONGEST)) <= (clocks.round_ticks if clocks.lock_step else 0)
@@ -126,9 +125,10 @@ def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str
         "the noise of mini-batches, as it is where the nodes settle": (rows.share < 1).any(),
     }
     leaves_out = {
-        f"the latency of {latency.mean if latency else 0:g} s": talks and latency and not in_time,
+        f"the latency of {latency.mean:g} s": talks and not in_time,
         f"the loss of {loss:.3g}": talks and loss > 0,
-        f"what the {radio.kind} radio delays or loses": talks and config.topology.prr is not None,
+        f"what the {radio.settings.kind} radio delays or loses": talks
+        and config.topology.prr is not None,
         "the wait for a wake window": talks and config.power.duty_cycle,
         "that messages are thinned, rounded or forgotten": talks
         and (settings.send_every > 1 or settings.precision != "float64" or settings.timeout),

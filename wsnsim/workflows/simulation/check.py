@@ -6,7 +6,6 @@ from wsnsim._core.clock import to_seconds
 from wsnsim._core.format import byte_size, counted, round_down, round_up
 from wsnsim.protocols.collection.gossip_kriging import GossipKriging
 from wsnsim.protocols.collection.sink import Sink
-from wsnsim.radio.links import joining_range
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.workflows.simulation.forecast import forecast_delivery
 
@@ -33,7 +32,8 @@ class CheckReport:
     peak_bytes_per_second: float | None
     """Sent and heard by the node with the busiest neighbourhood."""
     channel_share: float | None
-    """The share of an 802.15.4 channel that this would fill, where it is the most."""
+    """The share of `channel` that this would fill, where it is the most."""
+    channel: str
     collects_readings: bool
     delivery: float | None
     """The share of the readings reported that will reach the base."""
@@ -64,7 +64,7 @@ class CheckReport:
             rows["channel load"] = (
                 f"{byte_size(self.bytes_per_second)}/s in all, "
                 f"{byte_size(self.peak_bytes_per_second)}/s around the busiest node: "
-                f"{self.channel_share:.0%} of an 802.15.4 channel"
+                f"{self.channel_share:.0%} of {self.channel}"
             )
         if self.delivery is not None:
             rows["readings"] = f"about {self.delivery:.0%} will reach the base"
@@ -77,10 +77,9 @@ class CheckReport:
 
 
 def check_up(deployment: Deployment) -> CheckReport:
-    """Size up a deployment."""
+    """Return what can be said of a deployment without running it."""
     config, network, traffic = deployment.config, deployment.network, deployment.traffic
     rates, positions, links = config.timing.rates, config.facts.positions, config.topology.links
-    by_range = config.radio.kind == "disk"
     collects = issubclass(config.protocol, Sink | GossipKriging)
     forecast = forecast_delivery(deployment) if collects else None
     return CheckReport(
@@ -90,7 +89,7 @@ def check_up(deployment: Deployment) -> CheckReport:
         links=len(links.pairs),
         one_way_links=int((~links.directions.all(axis=1)).sum()),
         components=links.components,
-        joining_range=joining_range(positions) if by_range and positions is not None else None,
+        joining_range=None if positions is None else config.radio.joining_range(positions),
         step=deployment.step,
         step_limit=deployment.step_limit,
         safe_step=deployment.safe_step,
@@ -98,6 +97,7 @@ def check_up(deployment: Deployment) -> CheckReport:
         bytes_per_second=traffic.bytes if traffic else None,
         peak_bytes_per_second=traffic.peak_bytes if traffic else None,
         channel_share=traffic.channel_share if traffic else None,
+        channel=config.radio.channel,
         collects_readings=collects,
         delivery=forecast.delivered if forecast else None,
         superseded=forecast.superseded if forecast else None,

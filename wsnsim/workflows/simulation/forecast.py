@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 
 from wsnsim._core.clock import to_seconds, to_ticks
 from wsnsim.engine.config import SimulationConfig
-from wsnsim.engine.faults import FaultInterval, Faults, RandomFaultProcess
+from wsnsim.engine.faults import Faults, RandomFaultProcess
 from wsnsim.engine.simulation import count_readings
 from wsnsim.scenario.build.deployment import Deployment
 
@@ -38,7 +38,7 @@ def forecast_delivery(deployment: Deployment) -> Forecast | None:
     config, duration = deployment.config, int(deployment.config.schedule.records[-1])
     if not (end := _trial_length(deployment, duration)):
         return None
-    halfway, counts = count_readings(_without_mishaps(config), (end // 2, end))
+    halfway, counts = count_readings(_with_steady_faults(config), (end // 2, end))
     rest = (duration - end) / (end - end // 2)
     reported, delivered, superseded = (
         counts[name] + rest * (counts[name] - halfway[name])
@@ -57,25 +57,20 @@ def _trial_length(deployment: Deployment, duration: int) -> int:
     hops = csgraph.shortest_path(
         config.topology.links.matrix, unweighted=True, indices=network.base
     )
-    # A route spreads by a hop a round, and a reading comes back at the same pace.
-    least = 2 * (_SETTLING_ROUNDS + 2 * hops[np.isfinite(hops)].max()) * interval
+    # A route spreads by a hop a round, and a reading comes back as slowly.
+    shortest = 2 * (_SETTLING_ROUNDS + 2 * hops[np.isfinite(hops)].max()) * interval
     work = float(traffic.frames @ (config.topology.audible.degrees + _FRAME_WORK))
     seconds = min(
-        max(least, min(_USUAL_WORK / work, _MOST_ROUNDS * interval)), to_seconds(duration)
+        max(shortest, min(_USUAL_WORK / work, _MOST_ROUNDS * interval)), to_seconds(duration)
     )
     return min(to_ticks(seconds), duration) if seconds * work <= _MOST_WORK else 0
 
 
-def _without_mishaps(config: SimulationConfig) -> SimulationConfig:
+def _with_steady_faults(config: SimulationConfig) -> SimulationConfig:
     """Keep only the faults that come and go at random, as a trial is a fair sample of no other."""
-
-    def passing(
-        faults: tuple[FaultInterval | RandomFaultProcess, ...],
-    ) -> tuple[RandomFaultProcess, ...]:
-        return tuple(
-            each for each in faults if isinstance(each, RandomFaultProcess) and each.length
-        )
-
+    outages, bursts = (
+        tuple(fault for fault in faults if isinstance(fault, RandomFaultProcess) and fault.length)
+        for faults in (config.faults.outages, config.faults.bursts)
+    )
     power = replace(config.power, batteries=np.full_like(config.power.batteries, np.inf))
-    faults = Faults(outages=passing(config.faults.outages), bursts=passing(config.faults.bursts))
-    return replace(config, power=power, faults=faults)
+    return replace(config, power=power, faults=Faults(outages=outages, bursts=bursts))

@@ -8,7 +8,6 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.monitor import Monitor
 from wsnsim.engine.simulation import simulate
-from wsnsim.radio.ieee802154.pcap import Pcap
 from wsnsim.results.result import Result
 from wsnsim.results.runs.dataset import to_dataset
 from wsnsim.results.runs.recording import Recording
@@ -34,8 +33,7 @@ def record_run(
     pcap: BinaryIO | None = None,
 ) -> tuple[Result, BaseException | None]:
     """Simulate, streaming into the open files. Return the result, and any exception in the run."""
-    tracer, capture = Trace(trace) if trace else None, Pcap(pcap).write if pcap else None
-    recording = simulate(deployment.config, tracer, monitor, capture)
+    recording = simulate(deployment.config, Trace(trace) if trace else None, monitor, pcap)
     data = to_dataset(
         deployment.metadata,
         recording,

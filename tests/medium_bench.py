@@ -1,0 +1,56 @@
+"""The 802.15.4 medium on a bare clock, for cases that are worked by hand."""
+
+import numpy as np
+import simpy
+from scipy import sparse
+
+from wsnsim.radio.ieee802154.csma_ca import backoff_draws
+from wsnsim.radio.ieee802154.medium import MacParameters, Medium
+from wsnsim.radio.link_state import LinkState
+
+US, MS, SECOND = 10**3, 10**6, 10**9
+NOISE = -100
+PAIR = {(0, 1): 30, (1, 0): 30}
+
+
+class Bench:
+    """A medium whose links are given as dB above the noise, with a log of all that happens."""
+
+    def __init__(self, links, *, queue=32, interference="exact", duty_cycle=None, seed=1):
+        nodes = 1 + max(map(max, links))
+        powers = np.zeros((nodes, nodes))
+        for link, snr in links.items():
+            powers[link] = 10 ** ((NOISE + snr) / 10)
+        self.env, self.link_state, self.seed = simpy.Environment(), LinkState.nominal(nodes), seed
+        self.delivered, self.captured = [], []
+        self.medium = Medium(
+            self.env,
+            MacParameters(NOISE, NOISE + 10, queue, interference),
+            sparse.csr_array(powers),
+            self.link_state,
+            duty_cycle,
+            seed,
+            self._deliver,
+            lambda *frame: self.captured.append(frame),
+        )
+        self.send = self.medium.send
+
+    def _deliver(self, message, sender, received):
+        receivers = self.medium.links[[sender]].indices[received]
+        self.delivered.append((message, receivers.tolist()))
+
+    def at(self, time, action, *arguments):
+        self.env.timeout(time - self.env.now).callbacks.append(lambda _: action(*arguments))
+
+    def start_at(self, time, sender, to=None, size=50, draw=1):
+        """Offer a message, named after its sender, so that on a clear channel it starts then."""
+        lead = backoff_draws(self.seed)(sender, draw, 3) * 320 * US + 128 * US + 192 * US
+        self.at(time - lead, self.send, sender, to, size, sender)
+
+    def switch(self, node, on):
+        self.link_state.on[node] = on
+        self.medium.switch(node, on)
+
+    def run(self, until=None):
+        self.env.run(until)
+        return self.medium.statistics()

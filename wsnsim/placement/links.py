@@ -1,0 +1,148 @@
+"""The links that a plan can rely on: the radio's, with margin for mounting and for shadowing."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy import sparse
+from scipy.sparse import csgraph
+from scipy.spatial.distance import cdist
+
+from wsnsim._core.arrays import Bools, Ints
+from wsnsim._core.format import round_down
+from wsnsim.radio.base import Endpoints, PerNode, Radio
+
+_INDOORS, _OUTDOORS = 0.25, 5.0
+"""m. The tolerance that can be met with a tape measure, and with a phone's satellite position."""
+_SHARE_OF_SITE, _SHARE_OF_RANGE = 1e-3, 0.1
+_PAIRS_AT_ONCE = 1_000_000
+_BEST_LINKS = 30
+"""Of each node. No others are tried when a link fails, so no build is wrongly called connected."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tolerance:
+    """How far from its planned point an installer may mount a node."""
+
+    metres: float = 0.0
+    is_default: bool = False
+    """A default shrinks for a radio of tiny range, which would otherwise have little left."""
+    applies: PerNode = 1.0
+    """By node, 0 for one on an exact point and otherwise 1."""
+
+    @classmethod
+    def of(cls, stated: float | None, site: shapely.Geometry, exact: Bools) -> "Tolerance":
+        """Return the `stated` tolerance, or else a default that suits the size of the site."""
+        side = float(np.ptp(np.reshape(site.bounds, (2, 2)), axis=0).max())
+        usual = min(max(round_down(_SHARE_OF_SITE * side, 1), _INDOORS), _OUTDOORS)
+        applies = np.append(~exact, 1.0) if exact.any() else 1.0
+        return cls(usual if stated is None else stated, stated is None, applies)
+
+
+@dataclass(frozen=True, eq=False)
+class LinkModel:
+    """A rule for two-way links. `first` and `second` hold the two ends of each."""
+
+    radio: Radio
+    tolerance: Tolerance = Tolerance()
+    fade_margin: float = 0.0
+    """dB, for the shadowing, which is not known until the nodes are up."""
+
+    @cached_property
+    def max_range(self) -> float:
+        """The metres beyond which no pair is `linked`. It may be infinite."""
+        return self.radio.reliable_range(self.fade_margin)
+
+    @cached_property
+    def tolerance_m(self) -> float:
+        """The metres by which a node that is not on an exact point may be off."""
+        most = _SHARE_OF_RANGE * self.max_range
+        if not self.tolerance.is_default or most >= self.tolerance.metres:
+            return self.tolerance.metres
+        return round_down(most, 2) if most else 0.0
+
+    @property
+    def reach(self) -> float:
+        """The metres beyond which such a node is linked to none."""
+        return max(self.max_range - 2 * self.tolerance_m, 0.0)
+
+    @property
+    def shadowing(self) -> float:
+        """The standard deviation of the shadowing, in dB."""
+        return self.radio.propagation.shadowing if self.radio.propagation else 0.0
+
+    def tolerances(self, nodes: Endpoints) -> PerNode:
+        """Return the metres by which each of `nodes` may be off."""
+        return self.tolerance_m * nodes.pick(self.tolerance.applies)
+
+    def linked(self, first: Endpoints, second: Endpoints) -> Bools:
+        """Say which links have enough margin to rely on."""
+        tolerance = self.tolerances(first), self.tolerances(second)
+        return self.radio.linked(first, second, tolerance, self.fade_margin)
+
+    def matrix(self, first: Endpoints, second: Endpoints, apart: float = 0.0) -> Bools:
+        """Say which pairs are linked and at least `apart` metres apart, shape (first, second)."""
+        matrix, width = np.zeros((len(first), len(second)), bool), max(len(second), 1)
+        step = max(1, _PAIRS_AT_ONCE // width)
+        for start in range(0, len(matrix), step):
+            lengths = cdist(first.points[start : start + step], second.points)
+            near = np.flatnonzero((lengths <= self.max_range * (1 + 1e-6)) & (lengths >= apart))
+            rows, columns = np.divmod(near + start * width, width)
+            matrix[rows, columns] = self.linked(first.take(rows), second.take(columns))
+        return matrix
+
+    def remedy(self, works: Callable[["LinkModel"], bool], span: float) -> str | None:
+        """Name the nearest setting that `works`, if any, for points up to `span` metres apart."""
+        longest = span + 2 * self.tolerance.metres
+        found = self.radio.strengthen(lambda radio: works(replace(self, radio=radio)), longest)
+        return found.setting if found else None
+
+    def connected_builds(self, nodes: Endpoints, random: np.random.Generator) -> Iterator[bool]:
+        """Yield, for one build after another, whether its network is connected.
+
+        In a build, each node is mounted somewhere within its tolerance, and the shadowing is new.
+        """
+        (tree, others), radii = self._likely_links(nodes), self.tolerances(nodes)
+        while True:
+            share, turn = random.random((2, len(nodes)))
+            offsets = radii * np.sqrt(share) * [np.cos(2 * np.pi * turn), np.sin(2 * np.pi * turn)]
+            mounted, seed = Endpoints(nodes.points + offsets.T, nodes.rows), random.integers(2**63)
+            kept = self._holding(mounted, tree, int(seed))
+            if len(kept) == len(tree):
+                yield True
+                continue
+            labels = _component_labels(kept, len(nodes))[others]
+            bridges = self._holding(mounted, others[labels[:, 0] != labels[:, 1]], int(seed))
+            yield not _component_labels(np.vstack([kept, bridges]), len(nodes)).any()
+
+    def _holding(self, nodes: Endpoints, pairs: Ints, seed: int) -> Ints:
+        return pairs[self.radio.linked(nodes.take(pairs[:, 0]), nodes.take(pairs[:, 1]), seed=seed)]
+
+    def _likely_links(self, nodes: Endpoints) -> tuple[Ints, Ints]:
+        """Return the pairs of the spanning tree with the most margin, and each node's best."""
+        first, second = np.triu_indices(len(nodes), 1)
+        ends, costs = (nodes.take(first), nodes.take(second)), np.zeros((len(nodes), len(nodes)))
+        margins = np.nan_to_num(self.radio.two_way_quality(*ends).margin)
+        margins += 1_000 * self.linked(*ends)
+        costs[first, second] = 1 + margins.max(initial=0) - margins
+        tree = np.column_stack(csgraph.minimum_spanning_tree(sparse.csr_matrix(costs)).nonzero())
+        best = np.argsort(costs + costs.T, axis=1)[:, 1 : 1 + _BEST_LINKS]
+        pairs = np.column_stack([np.repeat(np.arange(len(nodes)), best.shape[1]), best.ravel()])
+        return tree, np.unique(np.sort(pairs, axis=1), axis=0)
+
+
+class AlwaysLinked(LinkModel):
+    """Links all pairs, to find what the other constraints allow by themselves."""
+
+    max_range = math.inf
+
+    def linked(self, first: Endpoints, second: Endpoints) -> Bools:
+        return np.ones(len(first), bool)
+
+
+def _component_labels(pairs: Ints, nodes: int) -> Ints:
+    network = sparse.csr_matrix((np.ones(len(pairs)), tuple(pairs.T)), (nodes, nodes))
+    return csgraph.connected_components(network, directed=False)[1]

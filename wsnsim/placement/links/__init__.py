@@ -1,1 +1,0 @@
-"""The links that a plan can rely on."""

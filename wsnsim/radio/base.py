@@ -1,0 +1,259 @@
+"""`Radio`: all that a run, `check` and the planner know of a radio.
+
+A new radio subclasses `RadioSettings` and `Radio`, and is listed in `RADIOS` in the scenario's
+schema. One without collisions subclasses those of `ideal/base.py`, and one with path loss those of
+`propagation/link_budget.py`. PRR is the packet reception ratio of a lone message on a link.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import shapely
+from scipy import sparse
+
+from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
+from wsnsim._core.delays import Constant, Delay
+from wsnsim._core.settings import Settings
+from wsnsim._core.streams import Purpose
+from wsnsim.geometry.distance import distance
+from wsnsim.io.geo.outline import Feature
+from wsnsim.io.text import InputFile
+from wsnsim.radio.link_layer import LinkLayer, RunContext
+from wsnsim.radio.propagation.neighbours import links_within
+from wsnsim.radio.propagation.path_loss import Propagation
+from wsnsim.radio.topology import Topology
+from wsnsim.radio.workload import Workload
+
+PerNode = Floats | float
+"""One value for all nodes, or a value for each. A planner's array ends with that for a new node."""
+Files = Mapping[str, Sequence[InputFile]]
+"""A scenario's files, by the key that names them."""
+
+
+@dataclass(slots=True)
+class Endpoints:
+    """One end of each of some links. It is indexed like an array."""
+
+    points: Floats
+    rows: Ints
+    """The index of each node among the radio's, or -1 for a new node that has no id yet."""
+
+    @classmethod
+    def new(cls, points: Floats) -> "Endpoints":
+        """Return new nodes at `points`."""
+        return cls(points, np.full(len(points), -1))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> "Endpoints":
+        return Endpoints(self.points[index], self.rows[index])
+
+    def take(self, indices: Ints) -> "Endpoints":
+        """Return `self[indices]`, several times faster."""
+        return Endpoints(self.points.take(indices, 0), self.rows.take(indices))
+
+    def pick(self, values: PerNode) -> PerNode:
+        """Return the value of each of these nodes."""
+        return values[self.rows] if isinstance(values, np.ndarray) else values
+
+
+class LinkQuality(NamedTuple):
+    """What to expect of each of some one-way links."""
+
+    prr: Floats
+    margin: Floats
+    """The link margin in dB, or NaN where that has no meaning."""
+
+
+@dataclass(frozen=True)
+class RadioInputs:
+    """What a radio is built from, besides its settings. It adds its own notes to the two lists."""
+
+    ids: Sequence[NodeId]
+    seed: int
+    by_node: Mapping[str, PerNode]
+    """The values of the keys in `RadioSettings.by_node`."""
+    files: Files
+    floor_plan: Sequence[Feature]
+    absent: Collection[NodeId]
+    """The ids of nodes that are left out, but which a file may name."""
+    connected: bool
+    """Whether links that are drawn at random must join all nodes."""
+    inferred: list[str]
+    warnings: list[str]
+
+
+class RadioSettings(Settings):
+    """The keys of a scenario's [radio]."""
+
+    kind: str
+    by_node: ClassVar[Mapping[str, Purpose]] = {}
+    """The keys that may differ from node to node, each with its random stream."""
+    needs_positions: ClassVar[bool] = True
+    """Whether links follow from where the nodes are."""
+    sends_frames: ClassVar[bool] = False
+    """Whether a message goes as frames, which are lost one by one and can be captured."""
+    predicts_links: ClassVar[bool] = True
+    """Whether `link_quality` foretells a run's links. If not, the radio does not bind a plan."""
+    links_new_nodes: ClassVar[bool] = True
+    """Whether a node that has no id yet can have links."""
+
+    @abstractmethod
+    def build(self, inputs: RadioInputs) -> "Radio":
+        """Return the radio of these nodes, wherever they may stand."""
+
+    @property
+    def floor_plan(self) -> str | None:
+        """The file or WKT of the walls that weaken signals, if any."""
+        return None
+
+    def node_ids(self, files: Files) -> list[NodeId]:
+        """Return the ids by which the links name the nodes, for a scenario that has no others."""
+        return []
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Radio(ABC):
+    """The radio of a list of nodes. Of the methods with a default, override those that differ."""
+
+    settings: RadioSettings
+    tx_power: PerNode = 0.0
+    """In dBm."""
+    propagation: Propagation | None = None
+
+    channel: ClassVar[str]
+    """What `check` calls the channel whose load it gives."""
+    max_payload: ClassVar[int]
+    """The bytes of a message that one frame carries."""
+
+    # Links
+
+    @abstractmethod
+    def link_quality(self, senders: Endpoints, receivers: Endpoints) -> LinkQuality:
+        """Return what to expect from each sender to its receiver, before `loss`."""
+
+    @property
+    @abstractmethod
+    def max_range(self) -> float:
+        """The metres beyond which no pair is expected to be a link. It may be infinite."""
+
+    @property
+    def min_prr(self) -> float:
+        """The PRR from which a pair counts as a link."""
+        return 0.9
+
+    @property
+    def common_range(self) -> float | None:
+        """The range in metres, if all pairs within one range are links and no others."""
+        return None
+
+    @property
+    def walls(self) -> tuple[shapely.Geometry, ...]:
+        """The shapes that weaken signals."""
+        return self.propagation.walls.shapes if self.propagation and self.propagation.walls else ()
+
+    def topology(self, points: Floats) -> Topology:
+        """Return the links of a run in which the nodes stand at `points`."""
+        nodes = Endpoints(points, np.arange(len(points)))
+        near = links_within(points, self.max_range, self.setting).matrix.tocoo()
+        prr = self.link_quality(nodes[near.row], nodes[near.col]).prr
+        return Topology.from_prr(sparse.csr_array((prr, near.coords), near.shape), self.min_prr)
+
+    def require_few_links(self, count: int, sample: Floats) -> None:  # noqa: B027
+        """Refuse `count` nodes, spread as the points of `sample` are, if they have too many links.
+
+        This only makes the refusal come sooner than that of `topology`.
+        """
+
+    # Planning
+
+    def linked(
+        self,
+        first: Endpoints,
+        second: Endpoints,
+        tolerance: tuple[PerNode, PerNode] = (0.0, 0.0),
+        fade_margin: float = 0.0,
+        seed: int | None = None,
+    ) -> Bools:
+        """Say which pairs are links both ways, with each end up to its `tolerance` in metres off.
+
+        A link is taken to be longer by twice the greater tolerance of its ends, so that it still
+        holds if an exact node is put up again. A radio with `propagation` also needs `fade_margin`
+        dB to spare, under the shadowing of `seed`, or with None under no shadowing.
+        """
+        offsets = second.points - first.points
+        stretch = 2 * np.maximum(*tolerance) / np.maximum(distance(offsets), 1e-9)
+        second = Endpoints(second.points + offsets * stretch[:, None], second.rows)
+        return self.two_way_quality(first, second).prr >= self.min_prr
+
+    def two_way_quality(self, first: Endpoints, second: Endpoints) -> LinkQuality:
+        """Return the quality of each pair's worse direction."""
+        both = self.link_quality(first, second), self.link_quality(second, first)
+        return LinkQuality(*np.minimum(*both))
+
+    def reliable_range(self, fade_margin: float) -> float:
+        """Return the metres beyond which no pair is `linked` with `fade_margin`."""
+        return self.max_range
+
+    def keys_for(self, ids: Collection[NodeId]) -> dict[str, Any]:
+        """Return the settings to change in a scenario that has only the nodes `ids`."""
+        return {}
+
+    # Remedies for a split network
+
+    @property
+    @abstractmethod
+    def setting(self) -> str:
+        """What a message blames for missing links, such as "radio.range = 5 m"."""
+
+    def strengthen(self, works: Callable[["Radio"], bool], span: float) -> "Radio | None":
+        """Return the nearest stronger radio that `works`, for nodes up to `span` metres apart."""
+        return None
+
+    def joining_range(self, points: Floats) -> float | None:
+        """Return the least range that would connect nodes at `points`, if the radio has a range."""
+        return None
+
+    def split_warning(self, topology: Topology, points: Floats | None) -> str | None:
+        """Return a warning, with a remedy, unless every node has a route to every other."""
+        links = topology.links
+        if links.strong_components == 1:
+            return None
+        groups = f"{links.components:,} separate groups"
+        if links.components == 1:
+            groups = f"{links.strong_components:,} groups with only one-way links between them"
+        return self._explain_split(groups, topology, points)
+
+    def _explain_split(self, groups: str, topology: Topology, points: Floats | None) -> str:
+        return f"{self.setting} leaves {groups}; raise it, or add nodes"
+
+    # Traffic
+
+    @property
+    def latency(self) -> Delay:
+        """The seconds that a message takes on every link, besides any wait for the channel."""
+        return Constant(value=0.0)
+
+    @property
+    def loss(self) -> float:
+        """The probability of losing a message on every link, besides the link's own PRR."""
+        return 0.0
+
+    @abstractmethod
+    def airtime(self, size: int) -> int:
+        """Return the ticks that all the frames of a message of `size` bytes are on the air."""
+
+    @abstractmethod
+    def assess(self, workload: Workload) -> tuple[float, list[str]]:
+        """Return the share of the channel that is needed where it is busiest, and any warnings.
+
+        What could never be sent is refused.
+        """
+
+    @abstractmethod
+    def attach(self, engine: RunContext) -> LinkLayer:
+        """Return the link layer that carries the messages of one run."""

@@ -1,0 +1,214 @@
+"""The link layer without collisions: each receiver gets a message after a delay, or loses it.
+
+Under a duty cycle, each node has the time awake to spend on all that it sends and all that is sent
+within its range. Messages take their turns in perfect order, so no MAC could carry more.
+"""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from wsnsim._core.arrays import Bools, Floats, Ints, NodeId, frozen
+from wsnsim._core.clock import LONGEST, delays_in_ticks, to_ticks
+from wsnsim._core.delays import Constant, Delay
+from wsnsim._core.streams import Purpose, stream
+from wsnsim._jit.binding import bind
+from wsnsim._jit.compiled import kernel, specialised
+from wsnsim.energy.duty_cycle import DutyCycle
+from wsnsim.radio.link_layer import LinkLayer, Packet, RunContext
+from wsnsim.radio.message_store import LOST, enqueue
+from wsnsim.results.runs.recording import Traffic
+
+_SENDER = np.dtype([("messages", np.int64), ("bytes", np.int64), ("air_ticks", np.float64)])
+_DRAWS_AT_ONCE = 32
+_QUEUE = 16
+"""Full frames that a node holds at the least, as on 802.15.4 by default."""
+_NEVER = to_ticks(2 * LONGEST)
+
+
+class IdealLinkLayer(LinkLayer):
+    """`loss` applies as well as each link's PRR. `airtime` gives a message's ticks by its bytes."""
+
+    def __init__(
+        self,
+        engine: RunContext,
+        latency: Delay,
+        loss: float,
+        airtime: Callable[[int], int],
+        max_payload: int,
+    ) -> None:
+        super().__init__(engine, engine.topology.audible)
+        prr, self._duty_cycle = engine.topology.prr, engine.duty_cycle
+        steady = prr is None and loss == 0 and isinstance(latency, Constant)
+        losses = np.broadcast_to(loss if prr is None else 1 - prr * (1 - loss), len(self._links))
+        self._delays = [
+            itertools.repeat(delays_in_ticks(np.full(last - first, latency.mean)))
+            if steady
+            else _draw_delays(
+                latency, losses[first:last], stream(engine.seed, Purpose.CHANNEL, node)
+            )
+            for node, (first, last) in enumerate(itertools.pairwise(self._first_link))
+        ]
+        self._airtime, self._full_frame = lru_cache(airtime), airtime(max_payload)
+        self._faulty, self._random = (
+            engine.has_link_faults,
+            stream(engine.seed, Purpose.BURST_LOSSES),
+        )
+        self._is_simple = steady and not (self._faulty or self._duty_cycle or self._needs_events)
+        self._booked = np.zeros(len(self._ids), np.int64)
+        """The ticks awake since time 0 by which each node has dealt with all that it has taken."""
+        self._senders, self._counter = np.zeros(len(self._ids), _SENDER), np.zeros(1, np.int64)
+        self._lost: Counter[str] = Counter(out_of_range=0)
+        self._buffers = self._store, self._senders, self._counter
+        example = (0, 0, np.empty(0, np.int64), frozen(np.empty(0)), 0, 0, 0)
+        self._send_message = specialised(_send_message, *self._buffers, *example)
+
+    def sending_ticks(self, nodes: Ints) -> Ints:
+        return np.minimum(self._senders["air_ticks"][nodes], 2.0**62).astype(np.int64)
+
+    def bytes_sent(self) -> Ints:
+        return self._senders["bytes"].copy()
+
+    def traffic(self) -> Traffic:
+        latency, links = self._mean_latency(), self._links
+        faults = self._lost.total() - self._lost["out_of_range"]
+        lost = {"channel": int(links["lost"].sum()) - faults, **self._lost}
+        if missed := int(links["missed"].sum()):
+            lost["receiver_down"] = missed
+        return Traffic(
+            sent=self._senders["messages"].copy(),
+            bytes_sent=self.bytes_sent(),
+            delivered=self._by_link(links["delivered"]),
+            settled=self._by_link(links["delivered"] + links["lost"] + links["missed"]),
+            lost=lost,
+            in_flight=int(links["in_flight"].sum()),
+            latency=latency,
+        )
+
+    def _send(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
+        row, delays = self._first_link[sender], next(self._delays[sender])
+        first, degree, airtime = row, len(delays), self._airtime(size)
+        if to is not None:
+            first, delays = self._unicast(self._index_of(to), first, delays)
+        if self._faulty:
+            receivers, (_, partition, burst) = self._receivers(first, len(delays)), self._link_state
+            delays = self._drop(delays, "cut_off", partition[receivers] != partition[sender])
+            delays = self._drop(
+                delays, "burst", self._random.random(len(delays)) < burst[receivers]
+            )
+        if self._duty_cycle:
+            waits = self._book(self._duty_cycle, sender, self._receivers(row, degree), airtime)
+            if waits is None:
+                waits, airtime = np.full(degree, LOST), 0
+            waits = waits[first - row :][: len(delays)]
+            delays = self._drop(delays, "no_airtime", waits == LOST)
+            delays = np.where(delays == LOST, LOST, delays + waits)
+        self._send_message(*self._buffers, sender, first, delays, values, size, topic, airtime)
+        if self._needs_events:
+            packet = int(self._counter[0]), self._scheduler.now, values.copy(), size, topic
+            self._schedule_events(sender, packet, to, first, delays)
+
+    def _broadcaster(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
+        """Where every message fares alike, a broadcast is one call of a kernel."""
+        if not self._is_simple:
+            return super()._broadcaster(sender, values, size)
+        links = self._first_link[sender], next(self._delays[sender])
+        message = values, size, 0, self._airtime(size)
+        return bind(_send_message, *self._buffers, sender, *links, *message)
+
+    def _unicast(self, to: int, first: int, delays: Ints) -> tuple[int, Ints]:
+        """Narrow a broadcast's links to the one that leads to `to`, or to none."""
+        receivers = self._receivers(first, len(delays))
+        k = int(np.searchsorted(receivers, to))
+        if k < len(receivers) and receivers[k] == to:
+            return first + k, delays[k : k + 1]
+        self._lost["out_of_range"] += 1
+        return first, delays[:0]
+
+    def _drop(self, delays: Ints, reason: str, dropped: Bools) -> Ints:
+        """Lose the deliveries that are `dropped`, and count those that were not lost already."""
+        if count := int(np.count_nonzero(dropped & (delays != LOST))):
+            self._lost[reason] += count
+            return np.where(dropped, LOST, delays)
+        return delays
+
+    def _book(self, cycle: DutyCycle, sender: int, hearers: Ints, airtime: int) -> Ints | None:
+        """Book time awake. Return each hearer's wait in ticks or LOST, or None if none is sent."""
+        now, frame = self._scheduler.now, min(airtime, self._full_frame)
+        awake = cycle.awake_by(now)
+        full = awake + max(cycle.awake, _QUEUE * self._full_frame)
+        if frame > cycle.awake or self._booked[sender] >= full:
+            return None
+        timing = now, awake, full, cycle.awake, cycle.period
+        return _book(self._booked, sender, hearers, airtime, frame, timing)
+
+    def _schedule_events(
+        self, sender: int, packet: Packet, to: NodeId | None, first: int, delays: Ints
+    ) -> None:
+        """Trace a message, and schedule one event for each time at which it arrives."""
+        by_delay, receivers = defaultdict(list), self._receivers(first, len(delays))
+        for receiver, delay in zip(receivers.tolist(), delays.tolist(), strict=True):
+            by_delay[delay].append(receiver)
+        lost = by_delay.pop(LOST, [])
+        if self._trace:
+            (number, now, _, size, _), name = packet, self._ids[sender]
+            self._trace.write(now, "send", name, to, number, size)
+            if to is not None and not len(delays):
+                self._trace.write(now, "out-of-range", to, name, number)
+            for receiver in lost:
+                self._trace.write(now, "lose", self._ids[receiver], name, number)
+        for delay, nodes in by_delay.items():
+            self._schedule_arrival(sender, packet, delay, nodes)
+
+
+def _draw_delays(latency: Delay, losses: Floats, random: np.random.Generator) -> Iterator[Ints]:
+    """Yield, for each message of one sender, the ticks that it takes on each link, or LOST."""
+    shape = _DRAWS_AT_ONCE, len(losses)
+    while True:
+        ticks = delays_in_ticks(latency.draw(random, _DRAWS_AT_ONCE * len(losses))).reshape(shape)
+        ticks[random.random(shape) < losses] = LOST
+        yield from ticks
+
+
+@kernel
+def _send_message(
+    store: Any,
+    senders: np.ndarray,
+    counter: Ints,
+    sender: int,
+    first_link: int,
+    delays: Ints,
+    values: Floats,
+    size: int,
+    topic: int,
+    airtime: int,
+) -> None:
+    senders[sender].messages += 1
+    senders[sender].bytes += size
+    senders[sender].air_ticks += airtime
+    counter[0] += 1
+    enqueue(store, first_link, delays, (counter[0], store.clock[0], values.copy(), size, topic))
+
+
+@kernel
+def _book(booked: Ints, sender: int, hearers: Ints, air: int, frame: int, timing: tuple) -> Ints:
+    now, awake, full, window, period = timing
+    booked[sender] = _start(max(booked[sender], awake), frame, window) + air
+    delays = np.full(len(hearers), LOST)
+    for k, node in enumerate(hearers):
+        if booked[node] < full:
+            booked[node] = _start(max(booked[node], awake), frame, window) + air
+            periods, phase = divmod(max(booked[node], booked[sender]) - 1, window)
+            delays[k] = min(periods, _NEVER // period) * period + phase + 1 - now
+    return delays
+
+
+@kernel
+def _start(free: int, frame: int, window: int) -> int:
+    """Return the first tick awake, from `free` on, at which the window has room for a frame."""
+    left = window - free % window
+    return free if frame <= left else free + left

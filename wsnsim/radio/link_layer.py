@@ -1,0 +1,158 @@
+"""`LinkLayer`: carries the messages of one run from their senders to the receivers' mailboxes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO
+
+import numpy as np
+from scipy import sparse
+
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats, Ints, NodeId, frozen
+from wsnsim._core.clock import to_seconds
+from wsnsim._core.format import listed
+from wsnsim._core.scheduler import Phase, Scheduler
+from wsnsim.energy.duty_cycle import DutyCycle
+from wsnsim.radio.link_state import LinkState
+from wsnsim.radio.mailbox import Mailbox, Message, new_mailbox
+from wsnsim.radio.message_store import LINK, deliver_due, new_store
+from wsnsim.radio.topology import Links, Topology
+from wsnsim.results.runs.recording import Traffic
+from wsnsim.results.runs.trace import Trace
+
+Packet = tuple[int, int, Floats, int, int]
+"""A message on its way: its number in the run, the tick it was sent, its values, size and topic."""
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """What the engine hands to a radio for one run."""
+
+    scheduler: Scheduler
+    ids: Sequence[NodeId]
+    seed: int
+    topology: Topology
+    link_state: LinkState
+    has_link_faults: bool
+    """Whether partitions or bursts of noise ever appear in `link_state`."""
+    duty_cycle: DutyCycle | None
+    on_receive: Callable[[int, Message], None] | None
+    """Takes a receiver's index and each message that reaches it, if the protocol wants them."""
+    trace: Trace | None
+    capture: BinaryIO | None
+    """An open file for a pcap of all frames."""
+
+
+class LinkLayer(ABC):
+    """Carries messages over `links`, which are numbered in their matrix's order.
+
+    A subclass decides what arrives and when, and puts it in the store with `enqueue`. Nodes are
+    named by index, except for an addressee.
+    """
+
+    def __init__(self, engine: RunContext, links: Links) -> None:
+        self._scheduler, self._ids, self._link_state = (
+            engine.scheduler,
+            engine.ids,
+            engine.link_state,
+        )
+        self._on_receive, self._trace = engine.on_receive, engine.trace
+        self._needs_events = self._on_receive is not None or self._trace is not None
+        """Whether to call `_schedule_arrival`. Mailboxes fill without events."""
+        self._index = {name: node for node, name in enumerate(self._ids)}
+        self._matrix, self._first_link = links.matrix, links.matrix.indptr.tolist()
+        self._links = np.zeros(links.matrix.nnz, LINK)
+        self._links["sender"] = np.repeat(np.arange(len(self._ids)), links.degrees)
+        self._links["receiver"] = links.matrix.indices
+        self._store = new_store(self._scheduler.clock, self._links, self._link_state.on)
+        order = np.argsort(self._links["receiver"], kind="stable")
+        starts = np.searchsorted(self._links["receiver"][order], np.arange(1, len(self._ids)))
+        self._incoming = np.split(order, starts)
+
+    def mailboxes(self) -> list[Mailbox]:
+        """Return each node's mailbox."""
+        return [new_mailbox(self._store, links, self._ids) for links in self._incoming]
+
+    def send(
+        self, sender: int, to: NodeId | None, values: Floats, size: int | None, topic: int
+    ) -> None:
+        """Send `values` to the node with the id `to`, or with None to all in range."""
+        values = np.asarray(values, np.float64, order="C")
+        if topic != 0 and not (isinstance(topic, int | np.integer) and 0 < topic < limits.TOPICS):
+            raise ValueError(f"a topic is a whole number under {limits.TOPICS:,}, not {topic!r}")
+        self._send(sender, to, values, _size_of(values, size), topic)
+
+    def broadcaster(self, sender: int, values: Floats, size: int | None) -> Callable[[], None]:
+        """Return a function that broadcasts what is in `values` when it is called."""
+        return self._broadcaster(sender, values, _size_of(values, size))
+
+    def switch(self, node: int, on: bool) -> None:
+        """Turn a node's radio on or off."""
+        deliver_due(self._store, self._incoming[node])
+        self._link_state.on[node] = on
+
+    @abstractmethod
+    def sending_ticks(self, nodes: Ints) -> Ints:
+        """Return how long each of `nodes` has transmitted up to now."""
+
+    @abstractmethod
+    def bytes_sent(self) -> Ints:
+        """Return the bytes of each node's messages up to now."""
+
+    @abstractmethod
+    def traffic(self) -> Traffic:
+        """Count the messages up to now."""
+
+    @abstractmethod
+    def _send(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
+        """Put a valid message on its way."""
+
+    def _broadcaster(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
+        return partial(self._send, sender, None, values, size, 0)
+
+    def _index_of(self, to: NodeId) -> int:
+        if to not in self._index:
+            raise ValueError(f"no node has the id {to!r}; the ids are {listed(self._ids)}")
+        return self._index[to]
+
+    def _receivers(self, first_link: int, count: int) -> Ints:
+        return self._links["receiver"][first_link : first_link + count]
+
+    def _by_link(self, values: Ints) -> sparse.csr_array:
+        """Return a value for each link at [sender, receiver]."""
+        matrix = self._matrix
+        return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape, copy=True)
+
+    def _mean_latency(self) -> float | None:
+        """Complete all deliveries that are due, and return the mean seconds that they took."""
+        deliver_due(self._store, np.arange(len(self._links)))
+        delivered = self._links["delivered"].sum()
+        return float(to_seconds(self._links["latency"].sum()) / delivered) if delivered else None
+
+    def _schedule_arrival(self, sender: int, packet: Packet, delay: int, nodes: list[int]) -> None:
+        """Schedule one event for the `nodes` at which a packet arrives in `delay` ticks."""
+        number, sent, values, size, topic = packet
+        message = Message(self._ids[sender], frozen(values), to_seconds(sent), size, topic)
+        self._scheduler.after(delay, Phase.ARRIVAL, partial(self._arrive, message, number, nodes))
+
+    def _arrive(self, message: Message, number: int, receivers: list[int]) -> None:
+        now, on = self._scheduler.now, self._link_state.on
+        for receiver in receivers:
+            if self._trace:
+                event = "deliver" if on[receiver] else "lose"
+                self._trace.write(now, event, self._ids[receiver], message.sender, number)
+            if self._on_receive and on[receiver]:
+                self._on_receive(receiver, message)
+
+
+def _size_of(values: Floats, size: int | None) -> int:
+    """Return the bytes of a message, and refuse one that is malformed."""
+    if values.ndim != 1:
+        raise ValueError(f"a message must be flat, as [1.5] is, not of shape {values.shape}")
+    if size is None:
+        return values.nbytes
+    if not isinstance(size, int | np.integer) or not 0 <= size < 2**31:
+        raise ValueError(f"a message's size is a whole number of bytes, not {size!r}")
+    return int(size)
