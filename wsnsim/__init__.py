@@ -7,32 +7,27 @@ The names in `__all__` are the whole public interface. Each is imported when fir
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from wsnsim._core.errors import Cancelled, InputError, WsnsimError, WsnsimWarning
-from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION as _VERSION
 
 if TYPE_CHECKING:
-    from wsnsim.api import (
-        animate,
-        calibrate,
-        check,
-        design,
-        fit,
+    from wsnsim._core.errors import Cancelled, InputError, WsnsimError, WsnsimWarning
+    from wsnsim._core.monitor import Monitor
+    from wsnsim.api.drawing import animate, plot
+    from wsnsim.api.logs import calibrate, map_log
+    from wsnsim.api.opening import (
         load_model,
         load_plan,
         load_result,
         load_scenario,
         load_sweep,
-        map_log,
         new,
-        plot,
-        predict,
-        reproduce,
-        run,
         scenarios,
-        sweep,
-        yardsticks,
     )
+    from wsnsim.api.prediction import predict, yardsticks
+    from wsnsim.api.regression import fit
+    from wsnsim.api.running import check, run
+    from wsnsim.api.studies import design
+    from wsnsim.api.sweeps import reproduce, sweep
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
     from wsnsim.field.sensing.linear_model import LinearModel
     from wsnsim.plotting.axes import draw_error, draw_map
@@ -42,63 +37,36 @@ if TYPE_CHECKING:
     from wsnsim.results.sweeps.sweep import Sweep
     from wsnsim.scenario.loading import Scenario
 
-__version__ = _VERSION
-__all__ = [
-    "Cancelled",
-    "InputError",
-    "LinearModel",
-    "Message",
-    "Model",
-    "Monitor",
-    "Node",
-    "Plan",
-    "Protocol",
-    "Result",
-    "Scenario",
-    "Sweep",
-    "WsnsimError",
-    "WsnsimWarning",
-    "animate",
-    "bind",
-    "calibrate",
-    "check",
-    "design",
-    "draw_error",
-    "draw_map",
-    "fit",
-    "kernel",
-    "load_model",
-    "load_plan",
-    "load_result",
-    "load_scenario",
-    "load_sweep",
-    "map_log",
-    "new",
-    "plot",
-    "predict",
-    "reproduce",
-    "run",
-    "scenarios",
-    "sweep",
-    "yardsticks",
-]
-
-_HOMES = {
-    **dict.fromkeys(["Message", "Node", "Protocol", "bind", "kernel"], "engine.interface"),
-    **dict.fromkeys(["draw_error", "draw_map"], "plotting.axes"),
-    "LinearModel": "field.sensing.linear_model",
-    "Model": "results.model",
-    "Plan": "results.plan",
-    "Result": "results.result",
-    "Sweep": "results.sweeps.sweep",
-    "Scenario": "scenario.loading",
+_NAMES = {
+    "_core.errors": "Cancelled InputError WsnsimError WsnsimWarning",
+    "_core.monitor": "Monitor",
+    "api.drawing": "animate plot",
+    "api.logs": "calibrate map_log",
+    "api.opening": "load_model load_plan load_result load_scenario load_sweep new scenarios",
+    "api.prediction": "predict yardsticks",
+    "api.regression": "fit",
+    "api.running": "check run",
+    "api.studies": "design",
+    "api.sweeps": "reproduce sweep",
+    "engine.interface": "Message Node Protocol bind kernel",
+    "field.sensing.linear_model": "LinearModel",
+    "plotting.axes": "draw_error draw_map",
+    "results.model": "Model",
+    "results.plan": "Plan",
+    "results.result": "Result",
+    "results.sweeps.sweep": "Sweep",
+    "scenario.loading": "Scenario",
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+__version__ = _VERSION
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module 'wsnsim' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"wsnsim.{_HOMES.get(name, 'api')}"), name)
+    return getattr(importlib.import_module(f"wsnsim.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

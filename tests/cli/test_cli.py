@@ -1,6 +1,7 @@
 """The commands, as a user types them."""
 
 import contextlib
+import inspect
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 from support import SMALL
 
 import wsnsim
+from wsnsim.cli import app
 
 COMMAND = [sys.executable, "-m", "wsnsim"]
 
@@ -31,6 +33,14 @@ def test_run_plot_and_animate(cli):
     assert cli("animate", "out", "--out", "five.mov").exit_code == 2
     assert cli("plot", "out", "--format", "bmp").exit_code == 2
     assert cli("plot", "nowhere").exit_code == 2
+
+
+@pytest.mark.parametrize("command", [each.callback for each in app.registered_commands])
+def test_a_command_has_the_parameters_of_its_function(command):
+    function = getattr(wsnsim, {"map": "map_log"}.get(command.__name__, command.__name__))
+    options = {name.removeprefix("no_") for name in inspect.signature(command).parameters}
+    for_python = {"progress", "executor", "variants"}
+    assert options - {"ctx"} == inspect.signature(function).parameters.keys() - for_python
 
 
 def test_check_and_scenarios(cli):

@@ -11,10 +11,10 @@ import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from wsnsim.cli.tables import columns_from
 
 import wsnsim
 from wsnsim._core import limits
-from wsnsim.cli.tables import columns_from
 from wsnsim.io.logs.id_matching import match_ids
 from wsnsim.io.logs.reading import LogOptions, log_paths, read_log
 from wsnsim.io.text import InputFile

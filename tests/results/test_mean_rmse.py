@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import SMALL, at, run
+from wsnsim.cli.account import account
 
 import wsnsim
-from wsnsim.cli.account import account
 
 MOVING = SMALL | {"field": {"correlation_time": 5.0}}
 THERMOMETERS = {"sensing": {"kind": "point"}, "protocol": {"kind": "gossip-kriging"}}

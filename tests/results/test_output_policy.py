@@ -92,7 +92,7 @@ def no_computing(monkeypatch):
         "workflows.planning.planning.plan_for",
         "workflows.mapping.mapping.map_survey",
         "workflows.calibration.calibrating.calibrate_survey",
-        "workflows.prediction.predicting.predict_errors",
+        "api.prediction.predict_errors",
         "workflows.regression.fitting.fit_regression",
         "workflows.sweeps.sweeping.dispatch",
     ):

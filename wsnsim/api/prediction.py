@@ -9,12 +9,16 @@ from wsnsim.api.arguments import Overrides, folder_of
 from wsnsim.api.drawing import plot
 from wsnsim.api.opening import load_scenario
 from wsnsim.api.progress import Progress, monitor_for
+from wsnsim.results.prediction import FILES, SUMMARY, Prediction
+from wsnsim.results.storage.output import protect
+from wsnsim.results.storage.summary import claim_for
+from wsnsim.scenario.build.deployment import deploy
+from wsnsim.scenario.loading import Source, input_paths
+from wsnsim.workflows.prediction.baselines import compute_baselines
+from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
 
 if TYPE_CHECKING:
     import xarray
-
-    from wsnsim.results.prediction import Prediction
-    from wsnsim.scenario.loading import Source
 
 
 def predict(
@@ -51,13 +55,6 @@ def predict(
     >>> bool(table.consistency.iloc[-1] < table.consistency.iloc[0])
     True
     """
-    from wsnsim.results.prediction import FILES, SUMMARY
-    from wsnsim.results.storage.output import protect
-    from wsnsim.results.storage.summary import claim_for
-    from wsnsim.scenario.build.deployment import deploy
-    from wsnsim.scenario.loading import input_paths
-    from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
-
     deployment, folder = deploy(load_scenario(scenario, overrides)), folder_of(out)
     if folder:
         protect(folder, FILES, input_paths(deployment.scenario))
@@ -96,9 +93,6 @@ def yardsticks(
     >>> bool((sticks.gls_low < sticks.gls_high).all())
     True
     """
-    from wsnsim.scenario.build.deployment import deploy
-    from wsnsim.workflows.prediction.baselines import compute_baselines
-
     deployment = deploy(load_scenario(scenario, overrides))
     baselines = compute_baselines(deployment, level)
     deployment.report(monitor_for(False))

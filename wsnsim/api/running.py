@@ -1,11 +1,9 @@
 """One scenario, checked or run."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wsnsim._core.errors import Cancelled, EarlyStop, InputError
 from wsnsim._core.monitor import Monitor
@@ -13,12 +11,16 @@ from wsnsim.api.arguments import Overrides, folder_of
 from wsnsim.api.drawing import animate, plot, run_pictures_in
 from wsnsim.api.opening import load_for, load_scenario
 from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for
-
-if TYPE_CHECKING:
-    from wsnsim.results.result import Result
-    from wsnsim.scenario.build.deployment import Deployment
-    from wsnsim.scenario.loading import Source
-    from wsnsim.workflows.simulation.check import CheckReport
+from wsnsim.protocols import BUILT_IN
+from wsnsim.results.result import Result
+from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE, data_files, run_of, write
+from wsnsim.results.runs.series import has_estimates
+from wsnsim.results.storage.atomic import writing
+from wsnsim.results.storage.output import claim, protect
+from wsnsim.scenario.build.deployment import Deployment, deploy
+from wsnsim.scenario.loading import Source, input_paths
+from wsnsim.workflows.simulation.check import CheckReport, check_up
+from wsnsim.workflows.simulation.running import record_run, run_deployment
 
 
 def check(
@@ -44,9 +46,6 @@ def check(
     >>> report.nodes, report.components
     (200, 1)
     """
-    from wsnsim.scenario.build.deployment import deploy
-    from wsnsim.workflows.simulation.check import check_up
-
     with monitor_for(progress) as monitor:
         deployment = deploy(load_scenario(scenario, overrides))
         deployment.report(monitor)
@@ -90,9 +89,6 @@ def run(
     >>> result.summary["stop_reason"], result.data.truth.shape
     ('completed', (10, 10))
     """
-    from wsnsim.results.runs.folder import ANIMATION, DATA
-    from wsnsim.scenario.build.deployment import deploy
-
     with monitor_for(progress) as monitor:
         folder = folder_of(out)
         deployment = deploy(load_for(folder, DATA, scenario, overrides))
@@ -115,8 +111,6 @@ def run(
 
 def _streams(deployment: Deployment) -> dict[str, str]:
     """Return the files that are written as the run goes, by the key of [record] for each."""
-    from wsnsim.results.runs.folder import CAPTURE, TRACE
-
     record = deployment.scenario.sections.record
     return {
         key: name for key, name in [("trace", TRACE), ("pcap", CAPTURE)] if getattr(record, key)
@@ -127,11 +121,6 @@ def _prepare(
     deployment: Deployment, out: Path | None, pictures: Collection[str], force: bool
 ) -> bool:
     """Refuse an output that may not be written. Return whether it holds this very run, complete."""
-    from wsnsim.protocols import BUILT_IN
-    from wsnsim.results.runs.folder import data_files, run_of
-    from wsnsim.results.storage.output import claim, protect
-    from wsnsim.scenario.loading import input_paths
-
     streams, stated = _streams(deployment), (deployment.metadata.scenario, deployment.inputs)
     if out is None:
         for key, name in streams.items():
@@ -153,10 +142,6 @@ def _simulate_and_save(
 
     A repeat that ends early leaves the complete run in `out` alone.
     """
-    from wsnsim.results.runs.folder import DATA, write
-    from wsnsim.results.storage.atomic import writing
-    from wsnsim.workflows.simulation.running import record_run, run_deployment
-
     if out is None:
         return run_deployment(deployment, monitor)
     streams = _streams(deployment)
@@ -178,8 +163,6 @@ def _simulate_and_save(
 
 
 def _draw(result: Result, out: Path, monitor: Monitor) -> None:
-    from wsnsim.results.runs.folder import ANIMATION
-    from wsnsim.results.runs.series import has_estimates
 
     remedy = f"the data is saved in {out}; `plot` and `animate` can draw it"
     try:

@@ -4,8 +4,14 @@ from typing import Annotated
 
 import typer
 
-from wsnsim import api
-from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOption, overrides_from
+import wsnsim
+from wsnsim.cli.options import (
+    ForceOption,
+    OutOption,
+    ScenarioArgument,
+    SetOption,
+    call,
+)
 from wsnsim.cli.terminal import INTERRUPTED
 
 
@@ -26,16 +32,7 @@ def design(
     force: ForceOption = False,
 ) -> None:
     """Plan how many sensors to use, and where."""
-    plan = api.design(
-        scenario,
-        out,
-        sensors=sensors,
-        target_error=target_error,
-        evaluate=evaluate,
-        overrides=overrides_from(overrides),
-        force=force,
-        progress=ctx.obj,
-    )
+    plan = call(wsnsim.design, ctx)
     ctx.obj.note(plan)
     if plan.is_cut_short:
         ctx.obj.fail(f"interrupted. The best plan so far is in {out}", INTERRUPTED)

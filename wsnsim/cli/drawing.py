@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
-from wsnsim import api
-from wsnsim.cli.options import RunArgument
+import wsnsim
+from wsnsim.cli.options import call
+
+RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")]
 
 
 def plot(
-    folder: RunArgument,
+    result: RunArgument,
     out: Annotated[
         Path | None,
         typer.Option("--out", metavar="DIR", help="Write here, not beside the saved work."),
@@ -22,13 +24,13 @@ def plot(
     format: Annotated[str, typer.Option("--format", help="png, pdf or svg.")] = "png",
 ) -> None:
     """Draw the figures of a saved run, mapped log, plan, sweep or model."""
-    for path in api.plot(folder, out, node=node, format=format):
+    for path in wsnsim.plot(result, out, node=node, format=format):
         print(f"Wrote {path}")
 
 
 def animate(
     ctx: typer.Context,
-    folder: RunArgument,
+    result: RunArgument,
     out: Annotated[Path, typer.Option("--out", metavar="FILE", help="A .gif or .mp4 file.")],
     node: Annotated[
         str | None, typer.Option("--node", metavar="ID", help="Show a recorded node's own map.")
@@ -36,4 +38,4 @@ def animate(
     fps: Annotated[float, typer.Option("--fps", help="Frames a second.")] = 8,
 ) -> None:
     """Animate a saved run as a GIF or an MP4."""
-    print(f"Wrote {api.animate(folder, out, node=node, fps=fps, progress=ctx.obj)}")
+    print(f"Wrote {call(wsnsim.animate, ctx)}")

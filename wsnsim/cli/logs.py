@@ -5,16 +5,21 @@ from typing import Annotated, Any
 
 import typer
 
-from wsnsim import api
-from wsnsim._core.errors import InputError
-from wsnsim._core.format import as_typed
-from wsnsim.cli.options import ExcludeOption, ForceOption, LogArgument, NodesOption, OutOption
+import wsnsim
+from wsnsim.cli.options import ForceOption, OutOption, call
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Reading the files")
 
 
+LogArgument = Annotated[
+    list[str], typer.Argument(metavar="LOG...", help="The log: files, a folder or a pattern.")
+]
+NodesOption = Annotated[
+    Path, typer.Option("--nodes", metavar="POSITIONS", help="A table of each sensor's position.")
+]
+ExcludeOption = Annotated[str, typer.Option(metavar="A,B", help="Ids of sensors to leave out.")]
 ColumnsOption = Annotated[
     str | None,
     _option(
@@ -54,35 +59,6 @@ CrsOption = Annotated[
 ]
 
 
-def columns_from(text: str | None) -> dict[str, Any] | None:
-    """Read ROLE=COLUMN pairs. Digits are a column's number, and + joins the parts of a time."""
-    if text is None:
-        return None
-    given: dict[str, str] = {}
-    role = ""
-    for part in text.split(","):
-        name, equals, column = part.partition("=")
-        if equals and name.strip().lower() not in given:
-            role = name.strip().lower()
-            given[role] = column
-        elif role and not equals:
-            given[role] += "," + part  # a heading may hold a comma
-        else:
-            raise InputError(
-                f"{as_typed(text)} does not name columns; give each role once, as in id=1,time=Date"
-            )
-    columns = {
-        role: [_column(part) for part in (names.split("+") if role == "time" else [names])]
-        for role, names in given.items()
-    }
-    return {role: parts[0] if len(parts) == 1 else parts for role, parts in columns.items()}
-
-
-def _column(text: str) -> int | str:
-    text = text.strip()
-    return int(text) if text.isdecimal() and len(text) < 10 else text
-
-
 def calibrate(
     ctx: typer.Context,
     log: LogArgument,
@@ -104,22 +80,7 @@ def calibrate(
     """Learn a model of the field from a pilot's log."""
     from wsnsim.results.model import model_file, variogram_file
 
-    model = api.calibrate(
-        log,
-        nodes,
-        out,
-        exclude=exclude,
-        columns=columns_from(columns),
-        node_columns=columns_from(node_columns),
-        time_format=time_format,
-        unit=unit,
-        start=start,
-        end=end,
-        keep_faults=keep_faults,
-        crs=crs,
-        force=force,
-        progress=ctx.obj,
-    )
+    model = call(wsnsim.calibrate, ctx)
     file = model_file(out)
     ctx.obj.note(f"{model}\nSaved {file} and {variogram_file(file)}")
 
@@ -152,26 +113,7 @@ def map(
     crs: CrsOption = None,
 ) -> None:
     """Draw heatmaps and an animation straight from a log."""
-    result = api.map_log(
-        log,
-        nodes,
-        out,
-        model=model,
-        outline=outline,
-        cell=cell,
-        exclude=exclude,
-        columns=columns_from(columns),
-        node_columns=columns_from(node_columns),
-        time_format=time_format,
-        unit=unit,
-        start=start,
-        end=end,
-        keep_faults=keep_faults,
-        crs=crs,
-        plots=not no_plots,
-        force=force,
-        progress=ctx.obj,
-    )
+    result = call(wsnsim.map_log, ctx)
     ctx.obj.note(
         f"{result}\nSaved in {out}" + ("" if no_plots else ": see overview.png and map.gif")
     )

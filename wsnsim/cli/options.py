@@ -1,13 +1,17 @@
-"""Arguments that several commands take."""
+"""Options that several commands take, and passing a command's options on to its function."""
 
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed
+
+_Result = TypeVar("_Result")
 
 ScenarioArgument = Annotated[
     str,
@@ -16,26 +20,9 @@ ScenarioArgument = Annotated[
         help="A scenario file, the folder of a plan or a run, or a bundled name.",
     ),
 ]
-RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved run.")]
 OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 ForceOption = Annotated[
     bool, typer.Option("--force", help="Replace what wsnsim wrote in DIR. Other files stay.")
-]
-LogArgument = Annotated[
-    list[str], typer.Argument(metavar="LOG...", help="The log: files, a folder or a pattern.")
-]
-NodesOption = Annotated[
-    Path, typer.Option("--nodes", metavar="POSITIONS", help="A table of each sensor's position.")
-]
-ExcludeOption = Annotated[str, typer.Option(metavar="A,B", help="Ids of sensors to leave out.")]
-WorkersOption = Annotated[
-    int | None, typer.Option(metavar="W", help="Local processes. By default, one a core.")
-]
-SchedulerOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-]
-AfreshOption = Annotated[
-    bool, typer.Option("--force", help="Start afresh, even if DIR holds other work.")
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -43,6 +30,22 @@ SetOption = Annotated[
         "--set", metavar="KEY=VALUE", help="Change a key, as in radio.loss=0.2. Repeatable."
     ),
 ]
+
+
+def call(function: Callable[..., _Result], ctx: typer.Context) -> _Result:
+    """Call a command's function under its `Terminal`. Their parameters have the same names."""
+    given = dict(ctx.params)
+    for name, read in (
+        ("overrides", overrides_from),
+        ("vary", values_from),
+        ("columns", columns_from),
+        ("node_columns", columns_from),
+    ):
+        if name in given:
+            given[name] = read(given[name])
+    if "no_plots" in given:
+        given["plots"] = not given.pop("no_plots")
+    return function(**given, progress=ctx.obj)
 
 
 def overrides_from(assignments: list[str] | None) -> dict[str, Any]:
@@ -81,3 +84,32 @@ def _value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         return text or None
+
+
+def columns_from(text: str | None) -> dict[str, Any] | None:
+    """Read ROLE=COLUMN pairs. Digits are a column's number, and + joins the parts of a time."""
+    if text is None:
+        return None
+    given: dict[str, str] = {}
+    role = ""
+    for part in text.split(","):
+        name, equals, column = part.partition("=")
+        if equals and name.strip().lower() not in given:
+            role = name.strip().lower()
+            given[role] = column
+        elif role and not equals:
+            given[role] += "," + part  # a heading may hold a comma
+        else:
+            raise InputError(
+                f"{as_typed(text)} does not name columns; give each role once, as in id=1,time=Date"
+            )
+    columns = {
+        role: [_column(part) for part in (names.split("+") if role == "time" else [names])]
+        for role, names in given.items()
+    }
+    return {role: parts[0] if len(parts) == 1 else parts for role, parts in columns.items()}
+
+
+def _column(text: str) -> int | str:
+    text = text.strip()
+    return int(text) if text.isdecimal() and len(text) < 10 else text

@@ -5,9 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from wsnsim import api
+import wsnsim
 from wsnsim._core.format import byte_size, counted, energy, in_unit, lasting, listed
-from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOption, overrides_from
+from wsnsim.cli.options import (
+    ForceOption,
+    OutOption,
+    ScenarioArgument,
+    SetOption,
+    call,
+)
 from wsnsim.cli.terminal import FAILED, INTERRUPTED
 
 _PICTURES = ("overview.png", "snapshots.png", "network.png", "convergence.gif", "report.html")
@@ -22,14 +28,7 @@ def run(
     force: ForceOption = False,
 ) -> None:
     """Simulate, and write data, figures and the animation."""
-    summary = api.run(
-        scenario,
-        out,
-        overrides=overrides_from(overrides),
-        plots=not no_plots,
-        force=force,
-        progress=ctx.obj,
-    ).summary
+    summary = call(wsnsim.run, ctx).summary
     if summary["stop_reason"] != "completed":
         status = INTERRUPTED if summary["stop_reason"] == "interrupted" else FAILED
         ctx.obj.fail(f"{ctx.obj.early_stop}. What was recorded is in {out}", status)
@@ -40,7 +39,7 @@ def run(
 
 def check(ctx: typer.Context, scenario: ScenarioArgument, overrides: SetOption = None) -> None:
     """Report connectivity, safe step, channel load and memory."""
-    ctx.obj.note(api.check(scenario, overrides=overrides_from(overrides), progress=ctx.obj))
+    ctx.obj.note(call(wsnsim.check, ctx))
 
 
 def _describe(summary: dict[str, Any]) -> Iterator[str]:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from wsnsim import api
+import wsnsim
+from wsnsim.cli.options import call
 
 
 def new(
@@ -19,12 +20,12 @@ def new(
     ] = False,
 ) -> None:
     """Write a commented scenario to edit."""
-    print(f"Wrote {api.new(name, source, force=force, progress=ctx.obj)}")
+    print(f"Wrote {call(wsnsim.new, ctx)}")
 
 
 def scenarios() -> None:
     """List the bundled scenarios."""
-    bundled = api.scenarios()
+    bundled = wsnsim.scenarios()
     width = max(map(len, bundled))
     for name, description in bundled.items():
         print(f"{name:{width}}  {description}")

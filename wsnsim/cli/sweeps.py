@@ -5,17 +5,19 @@ from typing import Annotated, Any
 
 import typer
 
-from wsnsim import api
-from wsnsim.cli.options import (
-    AfreshOption,
-    OutOption,
-    SchedulerOption,
-    SetOption,
-    WorkersOption,
-    overrides_from,
-    values_from,
-)
+import wsnsim
+from wsnsim.cli.options import OutOption, SetOption, call
 from wsnsim.cli.terminal import FAILED, INTERRUPTED
+
+WorkersOption = Annotated[
+    int | None, typer.Option(metavar="W", help="Local processes. By default, one a core.")
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+AfreshOption = Annotated[
+    bool, typer.Option("--force", help="Start afresh, even if DIR holds other work.")
+]
 
 
 def sweep(
@@ -52,21 +54,7 @@ def sweep(
     force: AfreshOption = False,
 ) -> None:
     """Run many cases on the same seeds, and compare them. The same command resumes."""
-    done = api.sweep(
-        scenario,
-        out,
-        vary=values_from(vary),
-        repeats=repeats,
-        overrides=overrides_from(overrides),
-        target_error=target_error,
-        error=error,
-        baseline=baseline,
-        workers=workers,
-        scheduler=scheduler,
-        plots=not no_plots,
-        force=force,
-        progress=ctx.obj,
-    )
+    done = call(wsnsim.sweep, ctx)
     if ctx.obj.early_stop:
         ctx.obj.fail(ctx.obj.early_stop, INTERRUPTED)
     ctx.obj.note(done)
@@ -75,8 +63,8 @@ def sweep(
     ctx.obj.note(f"Saved in {out}: see {'summary.csv and runs.csv' if no_plots else 'report.html'}")
 
 
-_BIRDS: Any = api.reproduce.__kwdefaults__
-_PREDICTORS = ",".join(_BIRDS["predictors"])
+_BIRDS: Any = wsnsim.reproduce.__kwdefaults__
+_PREDICTORS, _GROUP = ",".join(_BIRDS["predictors"]), _BIRDS["group"]
 
 
 def reproduce(
@@ -89,9 +77,7 @@ def reproduce(
         str, typer.Option(metavar="COL", help="Its column of flight distances.")
     ] = _BIRDS["response"],
     predictors: Annotated[str, typer.Option(metavar="A,B", help="Its predictors.")] = _PREDICTORS,
-    group: Annotated[str, typer.Option(metavar="COL", help="Its column of species.")] = _BIRDS[
-        "group"
-    ],
+    group: Annotated[str, typer.Option(metavar="COL", help="Its column of species.")] = _GROUP,
     repeats: Annotated[
         int | None, typer.Option(metavar="R", help="Seeds for every study, in place of its own.")
     ] = None,
@@ -100,16 +86,5 @@ def reproduce(
     force: AfreshOption = False,
 ) -> None:
     """Redraw the paper's figures, and judge its claims. The same command resumes."""
-    done = api.reproduce(
-        out,
-        birds=birds,
-        response=response,
-        predictors=predictors,
-        group=group,
-        repeats=repeats,
-        workers=workers,
-        scheduler=scheduler,
-        force=force,
-        progress=ctx.obj,
-    )
+    done = call(wsnsim.reproduce, ctx)
     ctx.obj.note(f"{done}\nSaved in {out}: see report.html")

@@ -5,8 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
-from wsnsim import api
-from wsnsim.cli.options import ForceOption, OutOption, ScenarioArgument, SetOption, overrides_from
+import wsnsim
+from wsnsim.cli.options import (
+    ForceOption,
+    OutOption,
+    ScenarioArgument,
+    SetOption,
+    call,
+)
 
 
 def predict(
@@ -23,20 +29,11 @@ def predict(
     force: ForceOption = False,
 ) -> None:
     """Work out the expected errors and the bounds, without a run."""
-    ctx.obj.note(
-        api.predict(
-            scenario,
-            out,
-            overrides=overrides_from(overrides),
-            target_error=target_error,
-            force=force,
-            progress=ctx.obj,
-        )
-    )
+    ctx.obj.note(call(wsnsim.predict, ctx))
     ctx.obj.note(f"Saved in {out}: see prediction.csv and prediction.png")
 
 
-_FIT: Any = api.fit.__kwdefaults__
+_FIT: Any = wsnsim.fit.__kwdefaults__
 
 
 def fit(
@@ -62,22 +59,5 @@ def fit(
     force: ForceOption = False,
 ) -> None:
     """Fit a regression to a table by SGN, beside GLS."""
-    fitted = api.fit(
-        table,
-        response,
-        predictors,
-        group,
-        out,
-        categorical=categorical,
-        nodes=nodes,
-        step=step,
-        penalty=penalty,
-        batch=batch,
-        updates=updates,
-        runs=runs,
-        level=level,
-        seed=seed,
-        force=force,
-        progress=ctx.obj,
-    )
+    fitted = call(wsnsim.fit, ctx)
     ctx.obj.note(f"{fitted}\nSaved in {out}: see coefficients.csv and fit.png")

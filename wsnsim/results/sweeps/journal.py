@@ -10,7 +10,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wsnsim._core.errors import InputError, warn
+from wsnsim._core.errors import InputError
+from wsnsim._core.monitor import Monitor
 from wsnsim.results.storage.atomic import write_errors
 from wsnsim.results.storage.versions import FORMAT, require_format
 
@@ -35,7 +36,7 @@ class _Entry(NamedTuple):
 class Journal:
     """The runs in a folder. Only their offsets in the file are kept in memory."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, monitor: Monitor) -> None:
         self._path, self._end = folder / RUNS, 0
         self._entries: dict[Key, _Entry] = {}
         if not self._path.is_file():
@@ -47,7 +48,8 @@ class Journal:
                 try:
                     self._index(json.loads(line), self._end)
                 except (ValueError, KeyError, TypeError):
-                    warn(f"{self._path}, line {number} is damaged, so its run counts as not done")
+                    place = f"{self._path}, line {number}"
+                    monitor.warn(f"{place} is damaged, so its run counts as not done")
                 self._end += len(line)
 
     def __len__(self) -> int:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, in_unit, shortened
+from wsnsim._core.monitor import Monitor
 from wsnsim.results.base import Output
 from wsnsim.results.storage.atomic import write_all
 from wsnsim.results.storage.csv import to_csv
@@ -86,7 +87,9 @@ class Sweep(Output):
 def read_sweep(folder: Path, journal: Journal | None = None) -> Sweep:
     """Return the sweep in a folder, with as many runs as have ended. Its `journal` may be open."""
     about = read_about(folder)
-    runs, summary, curves = tables(about, journal or Journal(folder))
+    runs, summary, curves = tables(
+        about, Journal(folder, Monitor()) if journal is None else journal
+    )
     return Sweep(about, runs, summary, curves, folder.absolute())
 
 

@@ -10,6 +10,7 @@ import filelock
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
+from wsnsim._core.monitor import Monitor
 from wsnsim.results.runs.folder import FIGURE_FORMATS, REPORT
 from wsnsim.results.storage.atomic import list_as_own
 from wsnsim.results.storage.output import claim, protect, replace_work
@@ -29,7 +30,7 @@ _DERIVED = [
 
 @contextmanager
 def open_journal(
-    folder: Path, manifest: Mapping[str, Any], cases: Sequence[Case], force: bool
+    folder: Path, manifest: Mapping[str, Any], cases: Sequence[Case], force: bool, monitor: Monitor
 ) -> Iterator[Journal]:
     """Write the manifest, yield the runs that are already done, and keep other sweeps out.
 
@@ -49,35 +50,25 @@ def open_journal(
             raise InputError(
                 f"another sweep is running in {folder}; wait for it, or choose another folder"
             ) from None
-        yield _write_manifest(folder, manifest, cases, files, force)
+        is_sweep = (folder / ABOUT).is_file()
+        journal = None if force else Journal(folder, monitor)
+        if is_sweep and journal and (change := next(_changes(read_about(folder), manifest), None)):
+            raise InputError(
+                f"{folder} holds {counted(len(journal), 'run')} of another sweep: {change}; choose "
+                "another folder, or start afresh with `force`"
+            )
+        content = f"{json.dumps(manifest, indent=1)}\n".encode()
+        is_same = is_sweep and (folder / ABOUT).read_bytes() == content
+        keys = ((case.fingerprint, seed) for case in cases for seed in manifest["seeds"])
+        outdated = [] if is_same and journal and all(map(journal.is_final, keys)) else _DERIVED
 
+        def keep(name: str) -> bool:
+            return name == _LOCK or not (force or name in outdated or name.startswith(f"{CASES}/"))
 
-def _write_manifest(
-    folder: Path,
-    manifest: Mapping[str, Any],
-    cases: Sequence[Case],
-    files: Mapping[str, bytes],
-    force: bool,
-) -> Journal:
-    """Nothing is removed until the new files are written, so a full disk costs no earlier sweep."""
-    content, is_sweep = f"{json.dumps(manifest, indent=1)}\n".encode(), (folder / ABOUT).is_file()
-    journal = None if force else Journal(folder)
-    if is_sweep and journal and (change := next(_changes(read_about(folder), manifest), None)):
-        raise InputError(
-            f"{folder} holds {counted(len(journal), 'run')} of another sweep: {change}; choose "
-            "another folder, or start afresh with `force`"
-        )
-    is_same = is_sweep and (folder / ABOUT).read_bytes() == content
-    keys = ((case.fingerprint, seed) for case in cases for seed in manifest["seeds"])
-    outdated = [] if is_same and journal and all(map(journal.is_final, keys)) else _DERIVED
-
-    def keep(name: str) -> bool:
-        is_stale = force or name in outdated or name.startswith(f"{CASES}/")
-        return name == _LOCK or not is_stale
-
-    replace_work(folder, {**files, ABOUT: content}, keep)
-    list_as_own(folder, {name: folder / name for name in (RUNS, _LOCK)})
-    return Journal(folder) if journal is None else journal
+        # Nothing is removed until the new files are written, so a full disk costs no earlier sweep.
+        replace_work(folder, {**files, ABOUT: content}, keep)
+        list_as_own(folder, {name: folder / name for name in (RUNS, _LOCK)})
+        yield Journal(folder, monitor) if journal is None else journal
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:

@@ -70,7 +70,7 @@ def run_study(
             workers = stack.enter_context(connect(backend.scheduler, monitor))
         checks = _check_cases(cases, seeds[0], monitor.part(0, 0.02, "checking", quiet=quiet))
         manifest = _manifest(study, cases, checks, seeds, baseline, monitor)
-        journal = stack.enter_context(open_journal(folder, manifest, cases, force))
+        journal = stack.enter_context(open_journal(folder, manifest, cases, force, monitor))
         by_fingerprint = {case.fingerprint: case for case in cases}
         wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_fingerprint]
         missing = [key for key in wanted if not journal.is_final(key)]
