@@ -14,7 +14,7 @@ import shapely
 from peaks import alone, peak_megabytes
 
 from wsnsim._core.arrays import Floats
-from wsnsim.field.model import Matern
+from wsnsim.field.model import FieldModel
 from wsnsim.geometry.layouts import LAYOUTS
 from wsnsim.geometry.site import Site
 from wsnsim.placement.constraints import Constraints
@@ -44,7 +44,7 @@ def judged(sensors: Floats, cells: Floats) -> float:
 def planned(
     site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0
 ) -> SearchResult:
-    objective = KrigingVariance(Matern(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
+    objective = KrigingVariance(FieldModel(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
     return Planner(
         objective, Constraints(site, LinkModel(DiskRadio(ranges=reach))), seed
     ).best_layout(sensors, effort=effort)

@@ -10,7 +10,7 @@ from oracles.kriging import matern_weights
 from scipy import interpolate
 from scipy.spatial.distance import cdist
 
-from wsnsim.field.model import Matern
+from wsnsim.field.model import FieldModel
 from wsnsim.geometry.site import Site
 from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
@@ -23,7 +23,7 @@ SQUARE = Site(shapely.box(0, 0, 20, 20), 2.0)
 
 
 def map_error(site=SQUARE, objective="mean", known=False, zones=(), maps=None):
-    prior = Matern(0.0, SD, LENGTH, known_level=known)
+    prior = FieldModel(0.0, SD, LENGTH, known_mean=known)
     trend = None if maps is None else Trend.of(site, maps, prior)
     return KrigingVariance(prior, Targets.zoned(site.centres, zones), NOISE, objective, trend)
 

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 import wsnsim
 from wsnsim._core.monitor import Monitor
-from wsnsim.field.model import EmpiricalCovariance, Matern
+from wsnsim.field.model import EmpiricalFieldModel
 from wsnsim.geometry.site import Site
 from wsnsim.placement.baselines import best_grid
 from wsnsim.placement.budget_curve import error_curve
@@ -40,7 +40,16 @@ HEATERS = np.maximum(12 - 1.5 * cdist([[5, 5], [15, 12], [15, 12], [50, 50]], SQ
 def learnt_error():
     places = points(6, 5)
     among = 0.5 * matern(places, places, SD, LENGTH) + np.diag(np.arange(6.0))
-    prior = EmpiricalCovariance(Matern(0.0, SD, LENGTH, 0.2), places, np.zeros(6), among, 0.05)
+    prior = EmpiricalFieldModel(
+        0.0,
+        SD,
+        LENGTH,
+        0.2,
+        places=places,
+        place_means=np.zeros(6),
+        place_covariance=among,
+        place_nuggets=np.full(6, 0.05),
+    )
     return KrigingVariance(prior, Targets.zoned(SQUARE.centres), NOISE)
 
 

@@ -77,7 +77,7 @@ def test_with_fixed_readings_the_network_reaches_centralised_kriging_which_is_de
 
 
 def test_kriged_maps_are_scored_some_cells_at_a_time(monkeypatch):
-    monkeypatch.setattr("wsnsim.estimation.kriging._VALUES_AT_ONCE", 500)
+    monkeypatch.setattr("wsnsim.field.kriging._CHUNK_VALUES", 500)
     sensing = {"kind": "point", "noise": {"low": 0.1, "high": 0.5}}
     data = run({"sensing": sensing, "protocol": {}, "record.nodes": "all"}).data
     maps, weights = data.node_estimate.values[-1], data.node_weight.values

@@ -90,8 +90,8 @@ def no_computing(monkeypatch):
     for name in (
         "workflows.simulation.running.simulate",
         "workflows.planning.planning.plan_for",
-        "workflows.mapping.mapping.map_survey",
-        "workflows.calibration.calibrating.calibrate_survey",
+        "workflows.mapping.map_observations",
+        "workflows.calibration.learn_model",
         "api.prediction.predict_errors",
         "workflows.regression.fitting.fit_regression",
         "workflows.sweeps.sweeping.dispatch",

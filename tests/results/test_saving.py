@@ -10,7 +10,7 @@ import pilots
 import pytest
 
 import wsnsim
-from wsnsim.field.model import Matern
+from wsnsim.field.model import FieldModel
 from wsnsim.results.model import Stationary
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
@@ -122,7 +122,7 @@ def test_a_model_is_saved_later_and_drawn():
 
 
 def test_the_drawn_variogram_is_that_of_the_field():
-    field, along = Matern(20.0, 2.0, 25.0, 0.09), np.linspace(0, 90, 7)
+    field, along = FieldModel(20.0, 2.0, 25.0, 0.09), np.linspace(0, 90, 7)
     keys = {key: getattr(field, key) for key in Stationary.model_fields if key != "level"}
     covariance = field.covariance(np.zeros((1, 2)), np.column_stack([along, 0 * along]))[0]
     expected = field.nugget + covariance[0] - covariance

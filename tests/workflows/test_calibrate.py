@@ -13,18 +13,17 @@ from scipy import linalg, stats
 
 import wsnsim
 from wsnsim._core import limits
-from wsnsim._core.progress import no_progress
+from wsnsim._core.monitor import Monitor
+from wsnsim.estimation.cross_validation import choose_shrinkage, score_new_places
 from wsnsim.estimation.empirical import learn_moments
-from wsnsim.estimation.kriging import Kriging, Mapper
 from wsnsim.estimation.reml import fit_matern, flat_map_warning
-from wsnsim.field.model import Matern
+from wsnsim.field.model import FieldModel
 from wsnsim.plotting.figures.variogram import variogram_figure
 from wsnsim.results.model import Model, parse_model, with_origin
-from wsnsim.scenario.build.priors import prior_of
-from wsnsim.workflows.calibration import calibrating
-from wsnsim.workflows.calibration.cross_validation import choose_blend, score_new_places
+from wsnsim.scenario.build.priors import to_field_model
+from wsnsim.workflows import calibration
 
-FIELD = Matern(20.0, 2.0, 25.0, 0.09)
+FIELD = FieldModel(20.0, 2.0, 25.0, 0.09)
 COMMAND = ("calibrate", "log.csv", "--nodes", "positions.csv", "--out")
 
 
@@ -33,8 +32,7 @@ def with_gaps(rows, share):
 
 
 def held_out_rmse(prior, points, rows, held):
-    kriging = Kriging(prior, points[~held])
-    errors = Mapper(kriging, points[held])(kriging.fit(rows[:, ~held])) - rows[:, held]
+    errors = prior.condition(points[~held], rows[:, ~held]).mean(points[held]) - rows[:, held]
     return np.sqrt(np.nanmean(errors**2))
 
 
@@ -55,7 +53,7 @@ def test_the_fit_is_the_peak_of_the_density_of_the_differences():
     best = np.array([fit.sd, fit.correlation_length, fit.nugget])
     assert all(density(*best) > density(*best * (1 + step)) for step in 0.02 * np.eye(3))
     assert all(density(*best) > density(*best * (1 - step)) for step in 0.02 * np.eye(3))
-    assert fit.level == pytest.approx(np.nanmean(rows))
+    assert fit.mean == pytest.approx(np.nanmean(rows))
 
 
 @pytest.mark.parametrize(
@@ -72,8 +70,8 @@ def test_the_fit_takes_one_row_and_rows_that_say_nothing():
     points, rows = draw(200, 1)
     fit = fit_matern(points, rows)
     assert fit.sd / fit.correlation_length == pytest.approx(2 / 25, rel=0.3)
-    assert fit_matern(points[:1], rows[:, :1]) == Matern(rows[0, 0], 1, 1)
-    assert fit_matern(points, np.full((3, 200), 7.0)).level == 7
+    assert vars(fit_matern(points[:1], rows[:, :1])) == vars(FieldModel(rows[0, 0], 1, 1))
+    assert fit_matern(points, np.full((3, 200), 7.0)).mean == 7
     with pytest.raises(wsnsim.InputError, match="no readings"):
         fit_matern(points, rows * np.nan)
 
@@ -101,9 +99,9 @@ def test_a_sensor_that_is_off_when_it_is_hot_does_not_come_out_cold():
 def test_the_scores_foretell_the_errors_on_later_rows():
     points, rows = draw(20, 1200, offsets=1.5)
     model = wsnsim.calibrate(*write(points, with_gaps(rows, 0.002)), end=200 * 600)
-    scores, prior = model.validation, prior_of(model, "degC")
+    scores, prior = model.validation, to_field_model(model, "degC")
     assert (scores.sensors, scores.rows) == (20, 200)
-    for score, used in (scores.new_place, prior.matern), (scores.piloted_place, prior):
+    for score, used in (scores.new_place, prior.stationary), (scores.piloted_place, prior):
         later = [held_out_rmse(used, points, rows[200:], held) for held in np.eye(20, dtype=bool)]
         assert score.rmse == pytest.approx(np.sqrt(np.mean(np.square(later))), rel=0.1)
         assert score.coverage == pytest.approx(0.9, abs=0.06)
@@ -125,9 +123,9 @@ def test_gaps_stay_gaps_but_a_sensor_with_its_own_clock_is_interpolated():
 def test_rows_that_repeat_do_not_flatter_the_score():
     points, rows = draw(15, 5)
     repeated = np.repeat(rows, 20, axis=0)
-    blend, score = choose_blend(points, repeated, no_progress)
+    blend, score = choose_shrinkage(points, repeated, Monitor())
     assert blend in (None, 1.0)
-    assert score.rmse == pytest.approx(score_new_places(points, rows, no_progress).rmse, rel=0.2)
+    assert score.rmse == pytest.approx(score_new_places(points, rows, Monitor()).rmse, rel=0.2)
 
 
 def test_sensors_may_share_a_place():
@@ -162,7 +160,7 @@ def test_what_is_not_learnt_is_said(caplog, monkeypatch):
     assert (model.places, model.validation.piloted_place) == (None, None)
     assert model.validation.new_place.readings == 20
     assert "takes 30 rows, and the log has 1" in caplog.text
-    monkeypatch.setattr(calibrating, "MOST_SENSORS_TO_LEARN", 9)
+    monkeypatch.setattr(calibration, "MOST_SENSORS_TO_LEARN", 9)
     assert wsnsim.calibrate(*write(*draw(10, 40, offsets=2))).places is None
     assert "up to 9 sensors" in caplog.text
 
@@ -208,7 +206,7 @@ def test_the_command_writes_where_it_is_told_and_spares_other_work(cli):
 def test_the_variogram_shows_every_pair():
     points, rows = draw(7, 30)
     rows = with_gaps(rows, 0.2)
-    variogram = calibrating._variogram(FIELD, points, rows)
+    variogram = calibration.variogram_cloud(points, rows)
     pairs = zip(*np.triu_indices(7, 1), strict=True)
     halves = [np.nanmean((rows[:, i] - rows[:, j]) ** 2) / 2 for i, j in pairs]
     np.testing.assert_allclose(variogram.semivariances, halves)
@@ -236,13 +234,13 @@ STORED = {
 def test_a_model_converts_its_unit():
     model = parse_model(json.dumps(STORED).encode())
     assert parse_model(model.to_json()) == model
-    prior, places = prior_of(model, "degF"), np.array([[0.0, 0], [5, 0]])
-    assert prior.mean(places) == pytest.approx([50, 212])
+    prior, places = to_field_model(model, "degF"), np.array([[0.0, 0], [5, 0]])
+    assert prior.trend(places) == pytest.approx([50, 212])
     assert prior.covariance(places, places)[0] == pytest.approx([6.48, 3.24])
     assert prior.nugget_at(places) == pytest.approx([0, 3.24])
-    assert (prior.matern.level, prior.matern.sd) == pytest.approx((68, 3.6))
+    assert (prior.mean, prior.sd) == pytest.approx((68, 3.6))
     in_fahrenheit = model.model_copy(update={"unit": "degF"})
-    assert prior_of(in_fahrenheit, "K").matern.level == pytest.approx(266.48333)
+    assert to_field_model(in_fahrenheit, "K").mean == pytest.approx(266.48333)
 
 
 @pytest.mark.parametrize(
@@ -280,4 +278,7 @@ def test_the_intel_lab(real_data):
     for exclude, target in (ids[held], 0.98), ((), 0.45):
         model = wsnsim.calibrate(log, nodes, exclude=exclude, end=end)
         assert model.validation.rows == 576
-        assert held_out_rmse(prior_of(model, "degC"), points, table.to_numpy()[576:], held) < target
+        assert (
+            held_out_rmse(to_field_model(model, "degC"), points, table.to_numpy()[576:], held)
+            < target
+        )

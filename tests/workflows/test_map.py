@@ -20,7 +20,7 @@ from wsnsim.estimation.reml import fit_matern
 from wsnsim.plotting.animation.blitting import blitted
 from wsnsim.plotting.figures import log as log_pictures
 from wsnsim.results.model import Model, Stationary
-from wsnsim.workflows.mapping import extremes, mapping
+from wsnsim.workflows import mapping
 from wsnsim.workflows.observations import ObservationOptions, read_observations
 
 MODEL = Model(unit="degC", matern=Stationary(level=20, sd=2, correlation_length=25, nugget=0.09))
@@ -126,7 +126,7 @@ def test_a_thinned_log_has_the_figures_and_extremes_of_every_row(monkeypatch, ca
     files, outline = write(points, rows), "POLYGON((0 0, 60 0, 60 30, 0 30, 0 0))"
     whole = wsnsim.map_log(*files, model=MODEL, outline=outline, cell=1)
     monkeypatch.setattr(mapping, *limit)
-    monkeypatch.setattr(extremes, "_READINGS_AT_ONCE", 6 * 280)
+    monkeypatch.setattr(mapping, "_CHUNK_READINGS", 6 * 280)
     thinned = wsnsim.map_log(*files, model=MODEL, outline=outline, cell=1)
     stored = thinned.summary["times"]
     assert stored < 60 and f"{stored} of the log's 600" in caplog.text

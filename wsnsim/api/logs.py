@@ -76,9 +76,9 @@ def calibrate(
     >>> wsnsim.calibrate(log, nodes).unit
     'degC'
     """
-    from wsnsim.results.model import model_file, variogram_file
+    from wsnsim.results.model import claim_model_file, model_file, variogram_file
     from wsnsim.results.storage.output import protect
-    from wsnsim.workflows.calibration.calibrating import calibrate_survey
+    from wsnsim.workflows.calibration import learn_model, select_training_data
     from wsnsim.workflows.observations import read_observations
 
     options = _options(
@@ -95,13 +95,14 @@ def calibrate(
     with monitor_for(progress) as monitor:
         observations = read_observations(log, nodes, None, options, monitor)
         if file := None if out is None else model_file(out):
-            names, inputs = (
-                [file.name, variogram_file(file).name],
-                [each.path for each in observations.files],
-            )
-            protect(file.parent, names, inputs, clearing=False)
-        model = calibrate_survey(observations, file, force, monitor.part(0, 1, "calibrating"))
+            inputs = [each.path for each in observations.files]
+            protect(file.parent, [file.name, variogram_file(file).name], inputs, clearing=False)
+        training = select_training_data(observations, monitor)
+        if file:
+            claim_model_file(file, training.fingerprint, (), force=force)
+        model = learn_model(training, monitor.part(0, 1, "calibrating"))[0]
     if file:
+        model.save(file, force=force)
         plot_variogram(model, file)
     return model
 
@@ -164,10 +165,11 @@ def map_log(
     ('time', 'y', 'x')
     """
     from wsnsim.results.model import MODEL, model_file
-    from wsnsim.results.runs.folder import MAP_ANIMATION, data_files
+    from wsnsim.results.runs.folder import MAP_ANIMATION, data_files, write
     from wsnsim.results.storage.output import protect
     from wsnsim.results.storage.ownership import VARIOGRAM
-    from wsnsim.workflows.mapping.mapping import map_survey
+    from wsnsim.results.storage.summary import claim_for
+    from wsnsim.workflows.mapping import map_observations, prepare_mapping
     from wsnsim.workflows.observations import read_observations
 
     folder = folder_of(out)
@@ -195,9 +197,13 @@ def map_log(
             files = data_files(None, {}) | {MODEL: None if given is None else given.to_json()}
             protect(folder, files | dict.fromkeys(pictures), inputs)
         split = 0.3 if folder and plots else 1
-        mapping = monitor.part(0, split, "mapping")
-        result = map_survey(observations, given, folder, force=force, progress=mapping)
+        problem = prepare_mapping(observations, given, monitor)
+        if folder:
+            claim_for(folder / "summary.json", problem.provenance, force=force)
+        result = map_observations(problem, monitor.part(0, split, "mapping"))
         result.sources = tuple(inputs)
+        if folder:
+            write(folder, result.data, result.nodes, result._inputs, afresh=force)
         if folder and plots:
             if result.learnt_model:
                 plot_variogram(result.learnt_model, folder / MODEL)

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from wsnsim._core.arrays import Floats, NodeId
-from wsnsim.estimation.kriging import KrigedMap, Kriging
+from wsnsim.estimation import Estimator, new_estimator
 from wsnsim.field.gmrf import GmrfPrecision
+from wsnsim.field.kriging import Kriging, Posterior
 from wsnsim.geometry.nodes import Nodes
 
 
@@ -39,11 +38,18 @@ class NetworkConstants:
         """Of all nodes, in metres, shape (nodes, 2). None without a site."""
         return self.nodes.points
 
-    def krige(self, readings: Floats) -> KrigedMap:
+    def krige(self, readings: Floats) -> Posterior:
         """Return the best map for a reading from each node, with NaN for those not known."""
+        posterior = self._require_kriging("krige").condition(readings)
+        if (shape := posterior.values.shape) != (len(self.ids),):
+            raise ValueError(f"krige() takes a value for each node, not shape {shape}")
+        return posterior
+
+    def new_estimator(self) -> Estimator:
+        """Return an estimator of the field that has had no reading yet."""
+        return new_estimator(self._require_kriging("new_estimator"))
+
+    def _require_kriging(self, method: str) -> Kriging:
         if self.kriging is None:
-            raise ValueError('krige() needs thermometers; set sensing.kind = "point"')
-        readings = np.asarray(readings, np.float64)
-        if readings.shape != (len(self.ids),):
-            raise ValueError(f"krige() takes a value for each node, not shape {readings.shape}")
-        return KrigedMap(self.kriging.fit(readings))
+            raise ValueError(f'{method}() needs thermometers; set sensing.kind = "point"')
+        return self.kriging

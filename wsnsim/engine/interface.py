@@ -5,20 +5,20 @@ from wsnsim._jit.compiled import kernel
 from wsnsim.engine.constants import NetworkConstants
 from wsnsim.engine.node import Node
 from wsnsim.engine.protocol import Load, NetworkInfo, Protocol
-from wsnsim.estimation.kriging import KrigedMap
+from wsnsim.field.kriging import Posterior
 from wsnsim.field.sensing.sensor import Sensor
 from wsnsim.radio.ieee802154.frames import MAX_PAYLOAD as FRAME_BYTES
 from wsnsim.radio.mailbox import Mailbox, Message
 
 __all__ = [
     "FRAME_BYTES",
-    "KrigedMap",
     "Load",
     "Mailbox",
     "Message",
     "NetworkConstants",
     "NetworkInfo",
     "Node",
+    "Posterior",
     "Protocol",
     "Sensor",
     "bind",

@@ -1,9 +1,10 @@
 """How far the nodes are from the truth and from each other: equations (11) to (13)."""
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,28 +13,36 @@ from wsnsim._core.arrays import Bools, Floats, NodeId
 from wsnsim._jit.compiled import kernel
 from wsnsim.engine.node import add_node_note
 from wsnsim.engine.protocol import Protocol
-from wsnsim.estimation.kriging import KrigedMap, Mapper
+from wsnsim.field.kriging import Posterior
+
+_BATCH_VALUES = 50_000
+"""Of the arrays that are scored together. So few stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class EvaluationPoints:
-    """Where estimates are recorded: at their own `values`, and then at some *spots* of a site."""
+    """Where estimates are recorded: at their own `values`, and then at places and probes."""
 
     values: int
     scored: slice
-    """Those that the truth is of: the estimate's own, or in a replay the first spots."""
-    to_spots: sparse.csr_array | None = None
-    """Interpolates a map."""
-    mapper: Mapper | None = None
-    """With thermometers, draws a kriged map at the cells and at the very spots."""
+    """Those that the truth is of: the estimate's own, or in a replay the places."""
+    interpolation: sparse.csr_array | None = None
+    """From a map to the places and probes."""
+    points: Floats | None = None
+    """With thermometers, the position of each."""
 
     @property
     def size(self) -> int:
-        return self.values + (0 if self.to_spots is None else self.to_spots.shape[0])
+        return self.values + (0 if self.interpolation is None else self.interpolation.shape[0])
 
-    def extended(self, estimate: Floats) -> Floats:
-        """Return an estimate's own values, and then those at the spots."""
-        return estimate if self.to_spots is None else np.append(estimate, self.to_spots @ estimate)
+    def evaluate(self, estimates: Sequence[Any]) -> Iterable[tuple[slice, Floats]]:
+        """Give a slice of the points at a time, and there a row for each of some arrays or maps."""
+        if isinstance(estimates[0], Posterior) and self.points is not None:
+            return Posterior.stack(estimates).mean_in_chunks(self.points)
+        rows = np.array(estimates)
+        if self.interpolation is not None:
+            rows = np.hstack([rows, (self.interpolation @ rows.T).T])
+        return [(slice(None), np.ascontiguousarray(rows))]
 
 
 @dataclass(frozen=True)
@@ -65,32 +74,21 @@ def measure(
     """Ask each node that is `on` for its estimate, holding few at a time. NaN is not scored."""
     ensemble, squares = np.zeros(evaluation.size), np.full(len(protocols), np.nan)
     total = scatter = 0.0
-    kept, scored, kriged = {}, evaluation.scored, []
-    target = np.full(evaluation.size, np.nan)
+    kept: dict[NodeId, Floats] = {}
+    scored, target = evaluation.scored, np.full(evaluation.size, np.nan)
     target[scored] = truth
-    for index, estimate, weight in _estimates(protocols, on, evaluation):
-        if isinstance(estimate, KrigedMap):
-            kriged.append((index, estimate.coefficients, weight))
-            continue
-        total += weight
-        squares[index], spread = _include(estimate, weight / total, ensemble, target)
-        scatter += weight * spread
-        if protocols[index].node.id in keep:
-            kept[protocols[index].node.id] = estimate.copy()
-    if kriged:
-        # All nodes at some cells, and then at the next, as the cells' covariances are dear.
-        assert evaluation.mapper is not None
-        indices, coefficients, weights = map(np.array, zip(*kriged, strict=True))
-        totals = total + np.cumsum(weights, dtype=float)
-        total, squares[indices] = totals[-1], 0
-        ids = [protocols[index].node.id for index in indices]
+    for _, batch in itertools.groupby(_estimates(protocols, on, evaluation), lambda e: e.batch):
+        _, indices, weights, estimates = map(list, zip(*batch, strict=True))
+        totals, ids = np.cumsum([total, *weights])[1:], [protocols[k].node.id for k in indices]
+        total, sums = totals[-1], np.zeros((2, len(ids)))
         rows = {row: np.empty(evaluation.size) for row, name in enumerate(ids) if name in keep}
-        for some, maps in evaluation.mapper.pieces(coefficients):
-            sums = _include_each(maps, weights / totals, ensemble[some], target[some])
-            squares[indices] += sums[0]
-            scatter += weights @ sums[1]
+        for part, maps in evaluation.evaluate(estimates):
+            _accumulate(maps, np.array(weights) / totals, ensemble[part], target[part], sums)
             for row, values in rows.items():
-                values[some] = maps[row]
+                values[part] = maps[row]
+        squares[indices] = sums[0]
+        for weight, spread in zip(weights, sums[1].tolist(), strict=True):
+            scatter += weight * spread
         kept |= {ids[row]: values for row, values in rows.items()}
     if not total:
         return ErrorMetrics(ensemble + np.nan, True, np.nan, np.nan, np.nan, squares, kept)
@@ -111,60 +109,55 @@ def measure(
 
 def is_finite(estimate: Any) -> bool:
     """Say whether what a protocol's `estimate` returned is sound."""
-    return estimate is None or bool(np.isfinite(getattr(estimate, "coefficients", estimate)).all())
+    return estimate is None or bool(np.isfinite(getattr(estimate, "dual_weights", estimate)).all())
+
+
+class _Estimate(NamedTuple):
+    batch: object
+    """Equal for those that are evaluated together. Posteriors share the work of their `kriging`."""
+    node: int
+    weight: float
+    estimate: Floats | Posterior
 
 
 def _estimates(
     protocols: Sequence[Protocol], on: Bools, evaluation: EvaluationPoints
-) -> Iterator[tuple[int, Floats | KrigedMap, float]]:
-    """Yield the index, values and weight of each node that has an estimate."""
+) -> Iterator[_Estimate]:
+    """Yield the estimate of each node that has one."""
+    shape = (evaluation.values,)
     for index in np.flatnonzero(on).tolist():
-        protocol = protocols[index]
         try:
-            estimate, weight = _checked(protocol, evaluation)
+            estimate, weight = protocols[index].estimate(), protocols[index].weight
+            batch = getattr(estimate, "kriging", None)
+            if estimate is not None and batch is None:
+                estimate = np.ascontiguousarray(estimate, np.float64)
+                batch = index * len(estimate) // _BATCH_VALUES
+                if estimate.shape != shape:
+                    raise ValueError(
+                        f"estimate() must return an array of shape {shape}, not {estimate.shape}"
+                    )
+            if not 0 < weight < math.inf:
+                raise ValueError(f"weight must be a positive number, not {weight}")
         except Exception as error:
-            add_node_note(error, protocol.node)
+            add_node_note(error, protocols[index].node)
             raise
-        if isinstance(estimate, KrigedMap):
-            yield index, estimate, weight
-        elif estimate is not None:
-            yield index, evaluation.extended(estimate), weight
-
-
-def _checked(
-    protocol: Protocol, evaluation: EvaluationPoints
-) -> tuple[Floats | KrigedMap | None, float]:
-    estimate, weight = protocol.estimate(), protocol.weight
-    if not (estimate is None or isinstance(estimate, KrigedMap)):
-        estimate, shape = np.ascontiguousarray(estimate, np.float64), (evaluation.values,)
-        if estimate.shape != shape:
-            raise ValueError(
-                f"estimate() must return an array of shape {shape}, not {estimate.shape}"
-            )
-    if not 0 < weight < math.inf:
-        raise ValueError(f"weight must be a positive number, not {weight}")
-    return estimate, weight
+        if estimate is not None:
+            yield _Estimate(batch, index, float(weight), estimate)
 
 
 @kernel
-def _include(estimate: Floats, share: float, mean: Floats, truth: Floats) -> tuple[float, float]:
-    """Move `mean` towards `estimate` by `share`. Return its squared error, and its scatter.
+def _accumulate(maps: Floats, shares: Floats, mean: Floats, truth: Floats, sums: Floats) -> None:
+    """Move `mean` towards each map by its share. Add to `sums` its squared error, and its scatter.
 
     This is West's running variance, which keeps its digits when the nodes all but agree. Both
     sums leave out the values whose `truth` is NaN.
     """
-    square = spread = 0.0
-    for k in range(len(mean)):
-        if not math.isnan(truth[k]):
-            spread += (estimate[k] - mean[k]) ** 2
-            square += (estimate[k] - truth[k]) ** 2
-        mean[k] += share * (estimate[k] - mean[k])
-    return square, (1 - share) * spread
-
-
-@kernel
-def _include_each(estimates: Floats, shares: Floats, mean: Floats, truth: Floats) -> Floats:
-    sums = np.empty((2, len(shares)))
-    for row in range(len(shares)):
-        sums[0, row], sums[1, row] = _include(estimates[row], shares[row], mean, truth)
-    return sums
+    for row, share in enumerate(shares):
+        estimate, square, spread = maps[row], 0.0, 0.0
+        for k in range(len(mean)):
+            if not math.isnan(truth[k]):
+                spread += (estimate[k] - mean[k]) ** 2
+                square += (estimate[k] - truth[k]) ** 2
+            mean[k] += share * (estimate[k] - mean[k])
+        sums[0, row] += square
+        sums[1, row] += (1 - share) * spread

@@ -10,7 +10,7 @@ from scipy import sparse
 from wsnsim._core import settings
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim.engine.node import Node
-from wsnsim.estimation.kriging import KrigedMap
+from wsnsim.field.kriging import Posterior
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.radio.mailbox import Message
 
@@ -90,7 +90,7 @@ class Protocol(ABC):
         """React to a message as it arrives. Leave this out if the mailbox will do: it is faster."""
 
     @abstractmethod
-    def estimate(self) -> Floats | KrigedMap | None:
+    def estimate(self) -> Floats | Posterior | None:
         """Return the node's map or coefficients, and change nothing. Called only to record it.
 
         A node that has none returns None, and is left out of the ensemble.

@@ -92,7 +92,7 @@ class Recorder:
         self.latest = measures
         totals, by_node = self._network.totals()
         world: dict[str, Any] = totals | ({"truths": truth} if self._moves else {})
-        if self._evaluation.mapper:
+        if self._evaluation.points is not None:
             readings = [newest_reading(protocol.node.sensor) for protocol in protocols]
             world["readings"] = np.where(on, readings, np.nan)
         self._records.add(now, measures, world, last=last or self.diverged)

@@ -1,6 +1,6 @@
 """Fits a Matérn field to readings by restricted likelihood (Patterson and Thompson, 1971).
 
-Each row of readings is a draw of the field with a level of its own, so only the differences within
+Each row of readings is a draw of the field with a mean of its own, so only the differences within
 a row count. The variance has a closed form, which leaves the length and the nugget to search for.
 """
 
@@ -10,15 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, optimize
-from scipy.linalg import lapack
 from scipy.spatial import KDTree, distance
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.errors import InputError
-from wsnsim.estimation.colocation import one_per_place, places_of
-from wsnsim.estimation.kriging import by_pattern
-from wsnsim.field.matern import correlation
-from wsnsim.field.model import Matern
+from wsnsim.estimation.colocation import group_by_place, one_per_place
+from wsnsim.field.kriging import KrigingSystem, group_by_pattern
+from wsnsim.field.model import FieldModel
 
 _MOST_SENSORS = 300
 _MOST_ROWS = 5_000
@@ -35,11 +33,10 @@ class _Group(NamedTuple):
 
     sensors: Ints
     rows: int
-    columns: Floats
-    """Ones, and then a root of the rows' scatter matrix."""
+    scatter_root: Floats
 
 
-def fit_matern(points: Floats, rows: Floats, effort: float = 1.0) -> Matern:
+def fit_matern(points: Floats, rows: Floats, effort: float = 1.0) -> FieldModel:
     """Return the likeliest Matérn field for `rows`, shape (times, sensors), with NaN for gaps.
 
     A long, wide or ragged log is sampled, so the work is bounded, and an `effort` from 0.1 to 1
@@ -49,20 +46,20 @@ def fit_matern(points: Floats, rows: Floats, effort: float = 1.0) -> Matern:
     read = ~np.isnan(rows).all(axis=0)
     if not read.any():
         raise InputError("there are no readings to fit a field to; check the ids and the times")
-    level = float(np.nanmean(rows))
+    mean = float(np.nanmean(rows))
     points, rows = one_per_place(points[read], rows[:, read])
-    chosen = _some_sensors(points)
-    points, groups = points[chosen], _groups(rows[:, chosen], effort * _MOST_WORK)
+    chosen = _sample_sensors(points)
+    points, groups = points[chosen], _group_rows(rows[:, chosen], effort * _MOST_WORK)
     spacing, width = _spacing_and_width(points)
-    if not any(group.columns[:, 1:].any() for group in groups):
-        return Matern(level, 1.0, float(width))
+    if not any(group.scatter_root.any() for group in groups):
+        return FieldModel(mean, 1.0, float(width))
 
     bounds = np.log([(spacing / 2, _LONGEST * width), _NUGGET_RATIOS])
-    usual = np.log([width / 2, 0.1])
+    typical = np.log([width / 2, 0.1])
 
     def cost(logs: Floats) -> float:
-        # The faint pull settles what a few sensors leave open, and moves nothing else.
-        return _deviance(points, groups, *np.exp(logs))[0] + 1e-4 * np.sum((logs - usual) ** 2)
+        # The weak prior settles what a few sensors leave open, and moves nothing else.
+        return _deviance(points, groups, *np.exp(logs))[0] + 1e-4 * np.sum((logs - typical) ** 2)
 
     lengths = np.linspace(bounds[0, 0], bounds[0, 1], 7)[1:-1]
     starts = itertools.product(lengths, np.log([1e-3, 0.03, 0.3, 3]))
@@ -71,13 +68,13 @@ def fit_matern(points: Floats, rows: Floats, effort: float = 1.0) -> Matern:
     best = optimize.minimize(cost, start, method="Nelder-Mead", bounds=bounds, options=options)
     length, ratio = np.exp(best.x).tolist()
     variance = _deviance(points, groups, length, ratio)[1]
-    return Matern(level, math.sqrt(variance), length, ratio * variance)
+    return FieldModel(mean, math.sqrt(variance), length, ratio * variance)
 
 
-def flat_map_warning(matern: Matern, points: Floats) -> str | None:
+def flat_map_warning(matern: FieldModel, points: Floats) -> str | None:
     """Return a warning if, by `matern`, the sensors are hardly more like their neighbours."""
-    points = points[places_of(points)[0]]
-    points = points[_some_sensors(points)]
+    points = points[group_by_place(points)[0]]
+    points = points[_sample_sensors(points)]
     if len(points) < 4:
         return None
     semivariance = matern.nugget + matern.sd**2 - matern.covariance(points, points)
@@ -96,40 +93,36 @@ def _deviance(
     points: Floats, groups: list[_Group], length: float, ratio: float
 ) -> tuple[float, float]:
     """Return −2 log likelihood, less a constant, at the best variance, and that variance."""
-    shape = correlation(points, points, length) + ratio * np.eye(len(points))
-    squares = determinants = freedom = 0.0
-    for sensors, rows, columns in groups:
-        # SciPy's wrappers of these two would take longer than the work itself.
-        root = lapack.dpotrf(shape.take(sensors, 0).take(sensors, 1), lower=True)[0]
-        white = lapack.dtrtrs(root, columns, lower=True)[0]
-        ones, scatter = white[:, 0], white[:, 1:]
-        rest = scatter - ones[:, None] * (ones @ scatter / (ones @ ones))
-        squares += float(np.vdot(rest, rest))
-        determinants += rows * (2 * np.log(root.diagonal()).sum() + math.log(ones @ ones))
-        freedom += rows * (len(sensors) - 1)
-    return freedom * math.log(squares / freedom) + determinants, float(squares / freedom)
+    covariance = FieldModel(0.0, 1.0, length, ratio).reading_covariance(points)
+    terms = [
+        KrigingSystem.factorise(
+            covariance.take(sensors, 0).take(sensors, 1), known_mean=False
+        ).likelihood_terms(scatter_root, rows)
+        for sensors, rows, scatter_root in groups
+    ]
+    squares, determinant, freedom = map(sum, zip(*terms, strict=True))
+    return freedom * math.log(squares / freedom) + determinant, squares / freedom
 
 
-def _groups(rows: Floats, most_work: float) -> list[_Group]:
+def _group_rows(rows: Floats, most_work: float) -> list[_Group]:
     """Group as many of the rows as the work allows, taken from all over the log."""
     rows = rows[np.count_nonzero(~np.isnan(rows), axis=1) > 1]
     # Steps of the golden ratio spread evenly, and cannot fall in step with a daily cycle.
     rows = rows[np.argsort(np.arange(len(rows)) * (math.sqrt(5) - 1) / 2 % 1)[:_MOST_ROWS]]
-    patterns = list(by_pattern(~np.isnan(rows)))
+    patterns = group_by_pattern(~np.isnan(rows))
     work = np.cumsum([max(present.sum(), 100) ** 2 for present, _ in patterns])
-    affordable = np.count_nonzero(work <= most_work)
-    if affordable < len(patterns):
-        rows = rows[: patterns[affordable][1][0]]
+    within_budget = np.count_nonzero(work <= most_work)
+    if within_budget < len(patterns):
+        rows = rows[: patterns[within_budget][1][0]]
     groups = []
-    for present, members in by_pattern(~np.isnan(rows)):
+    for present, members in group_by_pattern(~np.isnan(rows)):
         values = rows[members][:, present]
         root = linalg.qr(values - values[:, :1], mode="r")[0][: present.sum()].T
-        columns = np.column_stack([np.ones(len(root)), root])
-        groups.append(_Group(np.flatnonzero(present), len(members), columns))
+        groups.append(_Group(np.flatnonzero(present), len(members), root))
     return groups
 
 
-def _some_sensors(points: Floats) -> Ints:
+def _sample_sensors(points: Floats) -> Ints:
     """Choose sensors from all over, each with its nearest, as close pairs show the nugget."""
     if len(points) <= _MOST_SENSORS:
         return np.arange(len(points))

@@ -14,7 +14,6 @@ from scipy import special
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats, Ints, frozen
-from wsnsim.field.model import Matern
 from wsnsim.geometry.site import Site
 
 _PADDING = 1.5
@@ -22,28 +21,29 @@ _PADDING = 1.5
 
 
 class GmrfPrecision(NamedTuple):
-    """A prior's precision on a site's own cells, Q = scale × (shift I + L)², for kernels."""
+    """A field's precision on a site's own cells, Q = scale × (shift I + L)², for kernels."""
 
     neighbours: Ints
     """Each cell's four, shape (cells, 4). One that is off the site is the cell itself."""
     shift: float
     scale: float
-    level: float
-    """The mean, or NaN if it is unknown."""
+    mean: float
+    """NaN if it is unknown."""
 
     @classmethod
-    def of(cls, site: Site, prior: Matern) -> "GmrfPrecision":
-        """Return the GMRF whose deviation, away from the edges, and length are the prior's."""
+    def on_site(
+        cls, site: Site, mean: float, sd: float, correlation_length: float
+    ) -> "GmrfPrecision":
+        """Return the GMRF that has the deviation `sd` away from the site's edges."""
         padded = np.pad(site.numbers, 1, constant_values=-1)
         beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
         neighbours = np.column_stack(
             [np.where(n < 0, site.numbers, n)[site.inside] for n in beside]
         )
-        shift = 8 * (site.cell / prior.correlation_length) ** 2
+        shift = 8 * (site.cell / correlation_length) ** 2
         # The variance of the endless lattice with scale 1, from its Green's function.
         variance = 2 * special.ellipe((4 / (4 + shift)) ** 2) / (math.pi * shift * (shift + 8))
-        level = float(prior.level) if prior.known_level else math.nan
-        return cls(frozen(neighbours), shift, float(variance / prior.sd**2), level)
+        return cls(frozen(neighbours), shift, float(variance / sd**2), mean)
 
     @property
     def curvature(self) -> float:

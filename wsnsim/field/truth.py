@@ -4,6 +4,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -14,9 +15,9 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import DAY, TICKS_PER_SECOND, Period, Seconds, to_seconds, to_ticks
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.field.gmrf import draw_gmrf
 from wsnsim.field.heat_sources import HeatSource
 from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.field.model import FieldModel
 from wsnsim.geometry.site import Site
 
 _KNOTS_A_DAY = 96
@@ -60,6 +61,11 @@ class GmrfField(Settings):
                     f"= {self.mean:g} is outside field.limits = [{low:g}, {high:g}]; change either",
                 )
         return self
+
+    @property
+    def model(self) -> FieldModel:
+        """The model of its background and its random part."""
+        return FieldModel(self.mean, self.sd, self.correlation_length)
 
     @property
     def plausible(self) -> tuple[float, float]:
@@ -121,16 +127,13 @@ class GmrfField(Settings):
 
     def _textures(self, site: Site, random: np.random.Generator) -> Iterator[tuple[int, Floats]]:
         """Yield the GMRF at its knots: the exact samples of an Ornstein–Uhlenbeck process."""
-
-        def draw() -> Floats:
-            return draw_gmrf(site.shape, site.cell, self.correlation_length, random)[site.inside]
-
-        texture = draw()
+        standard = replace(self.model, mean=0.0, sd=1.0)
+        texture = standard.sample(site, random)
         yield 0, texture
         if self.correlation_time and (step := self._step):
             kept = math.exp(-to_seconds(step) / self.correlation_time)
             for now in itertools.count(step, step):
-                texture = kept * texture + math.sqrt(1 - kept**2) * draw()
+                texture = kept * texture + math.sqrt(1 - kept**2) * standard.sample(site, random)
                 yield now, texture
 
 

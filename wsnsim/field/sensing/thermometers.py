@@ -9,7 +9,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.clock import DAY, TICKS_PER_SECOND
 from wsnsim.field.gmrf import GmrfPrecision
 from wsnsim.field.interpolator import FieldInterpolator
-from wsnsim.field.model import Matern
+from wsnsim.field.model import FieldModel
 from wsnsim.field.sensing.sensor import Sensor, SensorErrors, new_noise, new_thermometer
 from wsnsim.geometry.interpolation import InterpolationWeights
 
@@ -30,7 +30,7 @@ class Thermometers:
     resolution: float
     fixed: bool
     """Whether each sensor's noise is drawn just once."""
-    prior: Matern
+    prior: FieldModel
     gmrf: GmrfPrecision
 
     @property

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import suggestion
-from wsnsim.estimation.kriging import Kriging, Mapper
-from wsnsim.field.model import EmpiricalCovariance, FieldModel
+from wsnsim.field.kriging import Kriging, KrigingSystem
+from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.objective import Surrogate, Targets, surrogate_sizes
 from wsnsim.placement.objectives.trend import Trend
@@ -18,10 +17,10 @@ from wsnsim.placement.objectives.trend import Trend
 OBJECTIVES = ("mean", "worst")
 
 _VAGUE = 1e5
-"""A guide takes an unknown level as one whose variance is this many times the field's."""
+"""A surrogate takes an unknown mean as one whose variance is this many times the field's."""
 _LEAST_NOISE = 1e-6
-"""As a share of the field's variance. It keeps a guide's system regular beside `_VAGUE`."""
-_NUDGE = 1e-5
+"""As a share of the field's variance. It keeps a surrogate's system regular beside `_VAGUE`."""
+_STEP = 1e-5
 """The step of a difference quotient, in correlation lengths."""
 
 
@@ -47,25 +46,19 @@ class KrigingVariance:
 
     def deviation(self, layout: Layout, points: Floats) -> Floats:
         """Return the posterior deviation of the field at `points`."""
-        if not layout.senses.any():
-            return np.sqrt(self.prior.variance(points))
-        kriging = self._kriging(layout)
-        return kriging.deviation(np.ones(len(kriging.points), bool), points)
+        return self._kriging(layout).condition(np.zeros(layout.senses.sum())).std(points)
 
     def error(self, layout: Layout) -> float:
         return self.targets.error(self.mean_squares(layout), self.objective)
 
     def mean_squares(self, layout: Layout) -> Floats:
-        """Return the posterior variance at the targets, with what is missed of the trend."""
-        points = self.targets.points
+        """Return the posterior variance at the targets, and the square of the trend's bias."""
+        points, kriging = self.targets.points, self._kriging(layout)
         variance = self.deviation(layout, points) ** 2
         if self.trend:
-            missed = self.trend(points).T
-            if layout.senses.any():
-                kriging = self._kriging(layout)
-                fit = kriging.fit(self.prior.mean(kriging.points) + self.trend(kriging.points).T)
-                missed -= Mapper(kriging, points)(fit) - self.prior.mean(points)
-            variance += (missed**2).sum(axis=0)
+            posterior = kriging.condition(kriging.trend + self.trend(kriging.points).T)
+            bias = self.trend(points).T - (posterior.mean(points) - self.prior.trend(points))
+            variance += (bias**2).sum(axis=0)
         return variance
 
     def _kriging(self, layout: Layout) -> Kriging:
@@ -93,20 +86,20 @@ class _Surrogate:
     targets: Targets
     power: int = 1
     sharp: bool = False
-    """Whether the power mean serves for the slope alone, and the error is the largest."""
+    """Whether the power mean serves for the gradient alone, and the error is the largest."""
 
     @cached_property
     def _typical(self) -> float:
         return float(self.score.prior.variance(self.targets.points).mean())
 
     @cached_property
-    def level(self) -> float:
-        """The variance of the overall level."""
-        return 0.0 if self.score.prior.matern.known_level else _VAGUE * self._typical
+    def mean_variance(self) -> float:
+        """The prior variance of the overall mean."""
+        return 0.0 if self.score.prior.known_mean else _VAGUE * self._typical
 
     @cached_property
     def variance(self) -> Floats:
-        return self.score.prior.variance(self.targets.points) + self.level
+        return self.score.prior.variance(self.targets.points) + self.mean_variance
 
     @cached_property
     def modes(self) -> Floats:
@@ -139,30 +132,34 @@ class _Surrogate:
     def gradient(self, sensors: Floats) -> tuple[float, Floats]:
         posterior, prior = _Posterior(self, sensors), self.score.prior
         error = float(self.error(posterior.variance, smooth=True))
-        pull = self.targets.weights / (2 * error)
+        # Each `by_` is the derivative of the error with respect to something.
+        by_variance = self.targets.weights / (2 * error)
         if self.power > 1:
             emphasis = self.targets.emphasis
             shares = np.maximum(emphasis * posterior.variance / error**2, 1e-3)
-            pull = emphasis * shares ** (self.power - 1) / (2 * error * len(shares))
+            by_variance = emphasis * shares ** (self.power - 1) / (2 * error * len(shares))
         # With kriging weights a, a target's variance changes by aᵀ dK a − 2 aᵀ dk.
-        gains, old = posterior.inverse_root.T @ posterior.white, len(self.old_points)
-        pulled = gains[old:] * pull
-        by_covariance = 2 * np.hstack([-pulled, pulled @ gains.T])
-        nudge = _NUDGE * prior.matern.correlation_length
-        nudged = (sensors + nudge * np.eye(2)[:, None]).reshape(-1, 2)
-        change = prior.covariance(nudged, posterior.columns).reshape(2, len(sensors), -1)
+        inverse_root, old = posterior.system.inverse_root, len(self.old_points)
+        weights = inverse_root.T @ posterior.whitened
+        scaled = weights[old:] * by_variance
+        by_covariance = 2 * np.hstack([-scaled, scaled @ weights.T])
+        step, axes = _STEP * prior.correlation_length, sensors.shape[1]
+        moved = (sensors + step * np.eye(axes)[:, None]).reshape(-1, axes)
+        change = prior.covariance(moved, posterior.columns).reshape(axes, len(sensors), -1)
         change -= posterior.first_covariance[old:]
         if not self.score.trend:
-            return error, np.einsum("aij,ij->ia", change, by_covariance) / nudge
-        # With α = K⁻¹ h at the sensors, what is missed of a mode h changes by
-        # aᵀ dK α − dkᵀ α − aᵀ dh.
-        alphas, tugs = posterior.inverse_root.T @ posterior.white_trend, 2 * posterior.missed * pull
-        by_trend = gains @ tugs.T
-        among = by_trend[old:] @ alphas.T + alphas[old:] @ by_trend.T
-        by_covariance += np.hstack([-alphas[old:] @ tugs, among])
-        rise = self.trend(nudged).reshape(2, len(sensors), -1) - posterior.first_trend[old:]
+            return error, np.einsum("aij,ij->ia", change, by_covariance) / step
+        # With α = K⁻¹ h at the sensors, the bias of a mode h changes by aᵀ dK α − dkᵀ α − aᵀ dh.
+        alphas, by_bias = (
+            inverse_root.T @ posterior.whitened_trend,
+            2 * posterior.bias * by_variance,
+        )
+        by_trend = weights @ by_bias.T
+        between_sensors = by_trend[old:] @ alphas.T + alphas[old:] @ by_trend.T
+        by_covariance += np.hstack([-alphas[old:] @ by_bias, between_sensors])
+        rise = self.trend(moved).reshape(axes, len(sensors), -1) - posterior.first_trend[old:]
         gradient = np.einsum("aij,ij->ia", change, by_covariance)
-        return error, (gradient - np.einsum("aij,ij->ia", rise, by_trend[old:])) / nudge
+        return error, (gradient - np.einsum("aij,ij->ia", rise, by_trend[old:])) / step
 
     def work(self, points: int, sensors: int) -> float:
         prior, sensors = self.score.prior, sensors + len(self.old_points)
@@ -170,14 +167,14 @@ class _Surrogate:
         work = (points + len(self.old_points)) * columns * (1 + sensors / 200)
         if self.score.trend:
             work += 10_000 + points * columns * (0.2 + len(self.modes) / 100)
-        if isinstance(prior, EmpiricalCovariance):
+        if isinstance(prior, EmpiricalFieldModel):
             places = len(prior.places)
             work += 40_000 + (points + 2 * columns) * (60 + places * (1 + places / 200))
         return work
 
 
 class _Posterior:
-    """The squared error at a guide's targets. One sensor more or fewer is a change of rank one."""
+    """The squared error at a surrogate's targets. A sensor more or fewer is a rank-one update."""
 
     def __init__(self, surrogate: _Surrogate, sensors: Floats) -> None:
         self._surrogate, self._targets = surrogate, len(surrogate.targets.points)
@@ -187,63 +184,58 @@ class _Posterior:
         self.first_covariance = surrogate.score.prior.covariance(points, self.columns)
         """Between the sensors that were there at first, and the columns."""
         own = np.append(surrogate.old_noise, np.full(len(sensors), surrogate.score.noise))
-        among = self.first_covariance[:, self._targets :] + surrogate.level
-        among += np.diag(surrogate.noise(points, own))
-        self.inverse_root = among
-        """L⁻¹, where L Lᵀ is the covariance of the readings."""
-        if len(points):
-            self.inverse_root = lapack.dtrtri(np.linalg.cholesky(among), lower=True)[0]
-        self.white = self.inverse_root @ (
-            self.first_covariance[:, : self._targets] + surrogate.level
-        )
+        covariance = self.first_covariance[:, self._targets :] + surrogate.mean_variance
+        covariance += np.diag(surrogate.noise(points, own))
+        self.system = KrigingSystem.factorise(covariance, known_mean=True)
+        covariance = self.first_covariance[:, : self._targets] + surrogate.mean_variance
+        self.whitened = self.system.inverse_root @ covariance
         self.first_trend = surrogate.trend(points)
-        self.white_trend = self.inverse_root @ self.first_trend
-        self.missed = surrogate.modes - self.white_trend.T @ self.white
+        self.whitened_trend = self.system.inverse_root @ self.first_trend
+        self.bias = surrogate.modes - self.whitened_trend.T @ self.whitened
         """What kriging misses of the trend, shape (modes, targets)."""
-        self.variance = surrogate.variance - np.einsum("ij,ij->j", self.white, self.white)
-        self.variance += (self.missed**2).sum(axis=0)
+        self.variance = surrogate.variance - np.einsum("ij,ij->j", self.whitened, self.whitened)
+        self.variance += (self.bias**2).sum(axis=0)
 
     @property
     def error(self) -> float:
         return float(self._surrogate.error(self.variance))
 
     def score_additions(self, options: Floats) -> Floats:
-        rows, news = self._rows(options)[:2]
-        return self._surrogate.error(self._changed(rows, news, -1))
+        return self._surrogate.error(self._updated(*self._new_rows(options)[:2], -1))
 
     def score_removals(self) -> Floats:
-        inverse = self.inverse_root[:, len(self._surrogate.old_points) :]
+        inverse = self.system.inverse_root[:, len(self._surrogate.old_points) :]
         units = (inverse / np.linalg.norm(inverse, axis=0)).T
-        return self._surrogate.error(self._changed(units @ self.white, units @ self.white_trend, 1))
+        rows, trend_rows = units @ self.whitened, units @ self.whitened_trend
+        return self._surrogate.error(self._updated(rows, trend_rows, 1))
 
     def add(self, point: Floats) -> None:
-        row, news, shared, surprise = self._rows(point[None])
-        last = np.append(-shared @ self.inverse_root, 1.0) / surprise
-        self.inverse_root = np.vstack([np.pad(self.inverse_root, (0, 1))[:-1], last])
-        self.white = np.vstack([self.white, row])
+        row, trend_row, root_row, std = self._new_rows(point[None])
+        self.system = self.system.extended(root_row[0], std[0])
+        self.whitened = np.vstack([self.whitened, row])
         self.columns = np.vstack([self.columns, point])
-        self.variance = self._changed(row, news, -1)[0]
-        self.white_trend = np.vstack([self.white_trend, news])
-        self.missed = self.missed - news.T @ row
+        self.variance = self._updated(row, trend_row, -1)[0]
+        self.whitened_trend = np.vstack([self.whitened_trend, trend_row])
+        self.bias = self.bias - trend_row.T @ row
 
-    def _changed(self, rows: Floats, news: Floats, sign: int) -> Floats:
+    def _updated(self, rows: Floats, trend_rows: Floats, sign: int) -> Floats:
         """Return the squared errors with each of some sensors added (−1) or taken away (1)."""
-        if not news.size:
+        if not trend_rows.size:
             return self.variance + sign * rows * rows
-        growth = sign + (news**2).sum(axis=1, keepdims=True)
-        return self.variance + rows * (growth * rows + 2 * sign * news @ self.missed)
+        growth = sign + (trend_rows**2).sum(axis=1, keepdims=True)
+        return self.variance + rows * (growth * rows + 2 * sign * trend_rows @ self.bias)
 
-    def _rows(self, options: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Return what each option would add to `white`, `white_trend`, L, and L's diagonal."""
+    def _new_rows(self, options: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Return each option's row of `whitened` and of `whitened_trend`, and its innovation."""
         surrogate, prior = self._surrogate, self._surrogate.score.prior
         covariance = prior.covariance(options, self.columns)
-        covariance += surrogate.level
-        shared = covariance[:, self._targets :] @ self.inverse_root.T
-        unexplained = prior.variance(options) + surrogate.level - (shared * shared).sum(axis=1)
-        surprise = np.sqrt(
-            np.maximum(unexplained, 0) + surrogate.noise(options, surrogate.score.noise)
+        covariance += surrogate.mean_variance
+        root_rows, std = self.system.innovation(
+            covariance[:, self._targets :],
+            prior.variance(options) + surrogate.mean_variance,
+            surrogate.noise(options, surrogate.score.noise),
         )
-        rows = covariance[:, : self._targets] - shared @ self.white
-        rows /= surprise[:, None]
-        news = (surrogate.trend(options) - shared @ self.white_trend) / surprise[:, None]
-        return rows, news, shared, surprise
+        rows = covariance[:, : self._targets] - root_rows @ self.whitened
+        rows /= std[:, None]
+        trend_rows = (surrogate.trend(options) - root_rows @ self.whitened_trend) / std[:, None]
+        return rows, trend_rows, root_rows, std

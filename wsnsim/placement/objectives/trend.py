@@ -25,11 +25,11 @@ class Trend:
     @classmethod
     def of(cls, site: Site, maps: Floats, prior: FieldModel) -> "Trend | None":
         """Summarise `maps`, shape (times, cells). Return None if kriging follows them unaided."""
-        departures = maps - prior.mean(site.centres)
-        if not prior.matern.known_level:
+        departures = maps - prior.trend(site.centres)
+        if not prior.known_mean:
             departures -= departures.mean(axis=1, keepdims=True)
         energies, mixes = np.linalg.eigh(departures @ departures.T / departures.size)
-        kept = np.flatnonzero(energies > _NEGLIGIBLE * prior.matern.sd**2)[-_MOST_MODES:]
+        kept = np.flatnonzero(energies > _NEGLIGIBLE * prior.sd**2)[-_MOST_MODES:]
         return cls(site, departures.T @ mixes[:, kept] / np.sqrt(len(maps))) if len(kept) else None
 
     def __call__(self, points: Floats) -> Floats:

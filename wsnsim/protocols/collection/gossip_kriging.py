@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from wsnsim._core.arrays import Floats
-from wsnsim.engine.interface import KrigedMap, Load, Mailbox, NetworkInfo, Protocol, kernel
+from wsnsim.engine.interface import Load, Mailbox, NetworkInfo, Posterior, Protocol, kernel
 from wsnsim.protocols.collection import readings
 from wsnsim.protocols.collection.readings import merge
 from wsnsim.protocols.keys import Block, Expiry, Timeout
@@ -46,7 +46,7 @@ class GossipKriging(Protocol):
             if len(some := readings.packed(table, first, self._block, since, now, expiry)):
                 node.broadcast(some, size=readings.size_of(some), topic=topic)
 
-    def estimate(self) -> KrigedMap:
+    def estimate(self) -> Posterior:
         table, now = self._table.copy(), self.node.now
         _gather(table, self.node.mailbox, now, self._expiry)
         return self.node.facts.krige(

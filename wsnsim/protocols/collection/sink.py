@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csgraph
 
-from wsnsim.engine.interface import KrigedMap, Load, Message, NetworkInfo, Protocol
+from wsnsim.engine.interface import Load, Message, NetworkInfo, Posterior, Protocol
 from wsnsim.protocols.collection import readings
 from wsnsim.protocols.collection.routing import BEACON_BYTES, Router, is_beacon
 from wsnsim.protocols.keys import Block, Expiry, Timeout
@@ -64,7 +64,7 @@ class Sink(Protocol):
             some = news[first : first + self._block]
             node.send(self.router.parent, some, size=readings.size_of(some))
 
-    def estimate(self) -> KrigedMap | None:
+    def estimate(self) -> Posterior | None:
         if not self._is_base:
             return None
         now = self.node.now

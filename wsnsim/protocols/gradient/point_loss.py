@@ -1,7 +1,7 @@
 """The loss of a node with a thermometer: its one reading, and its share of the prior.
 
-It is (y − xᵀw)² / 2σ² + (w − level)ᵀ Q (w − level) / 2N, so that the losses of all N nodes add up
-to the posterior's. An unknown level is the one that makes the second term least: the mean of w.
+It is (y − xᵀw)² / 2σ² + (w − mean)ᵀ Q (w − mean) / 2N, so that the losses of all N nodes add up
+to the posterior's. An unknown mean is the one that makes the second term least: that of w.
 """
 
 import math
@@ -21,7 +21,7 @@ class PointLoss(NamedTuple):
     neighbours: Ints
     shift: float
     scale: float
-    level: float
+    mean: float
 
 
 def share_of(node: Node) -> PointLoss:
@@ -29,7 +29,7 @@ def share_of(node: Node) -> PointLoss:
     gmrf, stencil = node.facts.gmrf, node.sensor.stencil
     assert gmrf is not None and stencil is not None
     scale = gmrf.scale / len(node.facts.ids)
-    return PointLoss(*stencil, gmrf.neighbours, gmrf.shift, scale, gmrf.level)
+    return PointLoss(*stencil, gmrf.neighbours, gmrf.shift, scale, gmrf.mean)
 
 
 @kernel
@@ -38,8 +38,8 @@ def point_gradient(estimate: Floats, reading: float, precision: float, point: An
     total = 0.0
     for value in estimate:
         total += value
-    level = total / len(estimate) if math.isnan(point.level) else point.level
-    gradient = _smoothed(_smoothed(estimate, level, 1.0, point), 0.0, point.scale, point)
+    mean = total / len(estimate) if math.isnan(point.mean) else point.mean
+    gradient = _smoothed(_smoothed(estimate, mean, 1.0, point), 0.0, point.scale, point)
     if not math.isnan(reading):
         residual = -reading
         for k, cell in enumerate(point.cells):
@@ -50,12 +50,12 @@ def point_gradient(estimate: Floats, reading: float, precision: float, point: An
 
 
 @kernel
-def _smoothed(values: Floats, level: float, scale: float, point: Any) -> Floats:
-    """Return scale × (shift I + L) (values − level)."""
+def _smoothed(values: Floats, mean: float, scale: float, point: Any) -> Floats:
+    """Return scale × (shift I + L) (values − mean)."""
     out, neighbours = np.empty(len(values)), point.neighbours
     for cell in range(len(values)):
         laplacian = 4 * values[cell]
         for side in range(4):
             laplacian -= values[neighbours[cell, side]]
-        out[cell] = scale * (point.shift * (values[cell] - level) + laplacian)
+        out[cell] = scale * (point.shift * (values[cell] - mean) + laplacian)
     return out

@@ -218,7 +218,7 @@ def _departures(sections: ScenarioConfig, problem: Problem) -> list[float]:
     sizes = [source.peak for source in getattr(sections.field, "sources", ())]
     sizes.append(getattr(sections.field, "daily_amplitude", 0.0))
     if isinstance(sensors := problem.sensing, Thermometers):
-        sizes += [sensors.prior.level, np.abs(sensors.bias).max()]
+        sizes += [sensors.prior.mean, np.abs(sensors.bias).max()]
         sizes.append(np.abs(sensors.drift).max() * sections.duration / DAY)
     return sizes
 

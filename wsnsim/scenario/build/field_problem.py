@@ -11,9 +11,8 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.per_node import by_node
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.metrics import EvaluationPoints
-from wsnsim.estimation.kriging import Kriging, Mapper
-from wsnsim.field.gmrf import GmrfPrecision
-from wsnsim.field.model import EmpiricalCovariance, Matern
+from wsnsim.field.kriging import Kriging
+from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.field.sensing.whole_field import WholeFieldSensing
 from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_weights
@@ -25,7 +24,7 @@ from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment, build_environment, fitted_to
 from wsnsim.scenario.build.inputs import Inputs, read_inputs
 from wsnsim.scenario.build.nodes import base_of, node_ids, place_nodes, require_inside
-from wsnsim.scenario.build.priors import choose_prior, strange_places_warning
+from wsnsim.scenario.build.priors import choose_prior, unknown_places_warning
 from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.build.radio import build_radio, walls_as_wkt
 from wsnsim.scenario.build.resources import require_few_events, require_room
@@ -72,15 +71,15 @@ def build_field_problem(
         prior = choose_prior(sections, inputs, environment, diagnostics)
         # Nodes that are laid out here are not meant to be at the places, only on the same site.
         if listed or (
-            isinstance(prior, EmpiricalCovariance) and not site.covers(prior.places).any()
+            isinstance(prior, EmpiricalFieldModel) and not site.covers(prior.places).any()
         ):
-            diagnostics.warnings += filter(None, [strange_places_warning(prior, positions)])
+            diagnostics.warnings += filter(None, [unknown_places_warning(prior, positions)])
         used["sensing"] = keys = keys.with_noise(replayed=inputs.replay is not None)
-        thermometers = _thermometers(keys, seed, nodes, metadata, site, prior.matern)
+        thermometers = _thermometers(keys, seed, nodes, metadata, site, prior)
         kriging = Kriging(prior, positions, thermometers.own_variance)
         parts = {"sensing": thermometers, "linear": None, "protocol_defaults": POINT_DEFAULTS}
         parts |= {"kriging": kriging, "gmrf": thermometers.gmrf}
-        metadata = replace(metadata, prior=vars(prior.matern))
+        metadata = replace(metadata, prior=prior.parameters | {"known_level": prior.known_mean})
     return Problem(
         nodes=nodes,
         cells=site.centres,
@@ -147,7 +146,7 @@ def _evaluation_points(
         cells,
         scored,
         interpolation_weights(site, spots).matrix(cells) if len(spots) else None,
-        Mapper(kriging, np.vstack([site.centres, spots])) if kriging else None,
+        np.vstack([site.centres, spots]) if kriging else None,
     )
 
 
@@ -165,7 +164,7 @@ def _thermometers(
     nodes: Nodes,
     metadata: SiteMetadata,
     site: Site,
-    prior: Matern,
+    prior: FieldModel,
 ) -> Thermometers:
     ids = nodes.ids
     on_truth = on_map = interpolation_weights(site, nodes.positions)
@@ -195,5 +194,5 @@ def _thermometers(
         keys.resolution,
         keys.fixed,
         prior,
-        GmrfPrecision.of(site, prior),
+        prior.precision(site),
     )

@@ -5,9 +5,9 @@ from typing import Any
 
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim.engine.metrics import EvaluationPoints
-from wsnsim.estimation.kriging import Kriging
 from wsnsim.field.gmrf import GmrfPrecision
 from wsnsim.field.interpolator import Keyframes
+from wsnsim.field.kriging import Kriging
 from wsnsim.field.sensing.base import Linear, Sensing
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection

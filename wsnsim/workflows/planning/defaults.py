@@ -53,17 +53,16 @@ def completed(
     if prior is None:
         return replace(scenario, sections=sections.model_copy(update=update))
     assert isinstance(sections.sensing, PointSection)
-    matern = prior.matern
     update["sensing"] = sections.sensing.with_noise(replayed=bool(inputs.replay or inputs.model))
     if inputs.model and sections.sensing.noise is None:
         diagnostics.inferred.append("sensing.noise: not given, so the model's nugget is the noise")
-    shape = {"mean": matern.level, "sd": matern.sd, "correlation_length": matern.correlation_length}
+    shape = {"mean": prior.mean, "sd": prior.sd, "correlation_length": prior.correlation_length}
     if isinstance(sections.field, ReplayField) and not inputs.model:
-        update["prior"] = sections.prior.model_copy(update=shape | {"nugget": matern.nugget})
+        update["prior"] = sections.prior.model_copy(update=shape | {"nugget": prior.nugget})
     elif not sections.field.model_fields_set and (inputs.model or sections.prior.sd):
         if not inputs.model:
             update["prior"] = sections.prior.model_copy(update=shape)
-        length = min(matern.correlation_length, _LONGEST * environment.site.cell)
+        length = min(prior.correlation_length, _LONGEST * environment.site.cell)
         drawn = shape | {"correlation_length": length, "unit": environment.unit}
         update["field"] = GmrfField().model_copy(update=drawn)
         diagnostics.inferred.append(

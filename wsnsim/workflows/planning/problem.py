@@ -9,7 +9,7 @@ import numpy as np
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted, listed
-from wsnsim.field.model import EmpiricalCovariance, FieldModel
+from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Outline, Site, require_valid
 from wsnsim.io.geo.outline import is_wkt, read_area
@@ -216,11 +216,11 @@ def _is_scored_at_places(sections: ScenarioConfig, inputs: Inputs, thinning: boo
 def _places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) -> Floats:
     """Return the places that the model has learnt, or else the logged ones, or the candidates."""
     listed_places = inputs.replay.nodes if inputs.replay else inputs.candidates
-    if isinstance(prior, EmpiricalCovariance) and (
-        not listed_places or prior.knows(listed_places.positions).any()
+    if isinstance(prior, EmpiricalFieldModel) and (
+        not listed_places or prior.is_place(listed_places.positions).any()
     ):
         return prior.places
-    if isinstance(prior, EmpiricalCovariance):
+    if isinstance(prior, EmpiricalFieldModel):
         diagnostics.warnings.append(
             "no candidate is within 1 cm of a place in prior.file, so what was learnt there is "
             "only extended to them; to thin that pilot, list its very positions"
@@ -249,9 +249,9 @@ def _without_unread(
     if thinning and inputs.replay:
         read = np.array([name in inputs.replay.log.ids for name in places.ids], bool)
     if (
-        isinstance(prior, EmpiricalCovariance)
+        isinstance(prior, EmpiricalFieldModel)
         and at_places
-        and (known := prior.knows(places.positions)).any()
+        and (known := prior.is_place(places.positions)).any()
     ):
         read &= known
     if read.all():

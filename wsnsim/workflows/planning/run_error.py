@@ -17,9 +17,10 @@ from scipy.spatial import KDTree
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import DAY, TICKS_PER_SECOND
-from wsnsim.estimation.kriging import Kriging, Mapper
+from wsnsim.estimation import new_estimator
 from wsnsim.field.gmrf import lattice_correlation
 from wsnsim.field.interpolator import values_at
+from wsnsim.field.kriging import Kriging, Posterior
 from wsnsim.field.model import SAME_PLACE
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.field.truth import GmrfField
@@ -136,8 +137,7 @@ class ExpectedRmse:
 
     def fresh_errors(self, layout: Layout) -> ErrorMap:
         sensors, offsets = self._sensors(layout), self.under_prior.offsets
-        readings = _read(sensors.stencil, self.truths) + _offsets(sensors, self.ticks)
-        return self._errors(sensors, readings, self.truths, offsets, self.correlation)
+        return self._errors(sensors, self.ticks, self.truths, offsets, self.correlation)
 
     def measured(self, layout: Layout, trials: Iterable[Trial]) -> "ExpectedRmse":
         """Return the objective with the network's part as trial runs of `layout` give it."""
@@ -177,8 +177,7 @@ class ExpectedRmse:
             truths = values_at(self.problem.environment.keyframes, ticks)
         bias = drawn.bias[layout.senses] + 0 * sensors.bias
         sensors = sensors._replace(bias=bias, drift=drawn.drift[layout.senses])
-        readings = _read(sensors.stencil, truths) + _offsets(sensors, ticks)
-        return self._errors(sensors, readings, truths, 0.0, None).mean_square
+        return self._errors(sensors, ticks, truths, 0.0, None).mean_square
 
     def _sensors(self, layout: Layout) -> _Sensors:
         problem, points = self.problem, layout.points[layout.senses]
@@ -201,26 +200,28 @@ class ExpectedRmse:
     def _errors(
         self,
         sensors: _Sensors,
-        readings: Floats,
+        ticks: Ints,
         truths: Floats,
         offsets: float,
         correlation: Floats | None,
     ) -> ErrorMap:
-        """Krige `readings`, and add what the noise, unknown `offsets` and a random field do."""
+        """Map `truths`, and add what the noise, unknown `offsets` and a random field do."""
         kriging, count = sensors.kriging, len(sensors.noise)
-        points, prior = _scored_points(self.problem)[self.scored], kriging.prior
+        points, prior = _scored_points(self.problem)[self.scored], kriging.model
+        readings = _read(sensors.stencil, truths) + _offsets(sensors, ticks)
         known = ~np.isnan(truths[:, self.scored])
         counts = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
         # A reading of 1 above the mean at one sensor gives that sensor's kriging weights.
-        units = np.where(np.isnan(sensors.bias), np.nan, np.eye(count)) + prior.mean(kriging.points)
-        pieces = Mapper(kriging, points).pieces(kriging.fit(np.vstack([units, readings])))
+        units = np.where(np.isnan(sensors.bias), np.nan, np.eye(count)) + kriging.trend
+        estimates = new_estimator(kriging).replay(ticks / TICKS_PER_SECOND, readings)
+        pieces = Posterior.stack([kriging.condition(units), estimates]).mean_in_chunks(points)
         covariance = np.diag(sensors.noise + offsets)
         if correlation is not None:
             corners = self._covariance(correlation, sensors.stencil, sensors.stencil.cells.ravel())
             covariance += (corners.reshape(count, count, 4) * sensors.stencil.shares).sum(axis=2)
         squares, shares = np.empty(len(points)), counts.sum(axis=0)
         for some, maps in pieces:
-            cells, weights = self.scored[some], maps[:count] - prior.mean(points[some])
+            cells, weights = self.scored[some], maps[:count] - prior.trend(points[some])
             missed = np.nan_to_num(maps[count:] - truths[:, cells]) ** 2 * counts[:, some]
             squares[some] = missed.sum(axis=0) / np.maximum(shares[some], 1e-300)
             spread = covariance @ weights

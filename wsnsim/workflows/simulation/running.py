@@ -50,18 +50,18 @@ def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
 
 
 def _kriged(deployment: Deployment, recording: Recording) -> KrigingBaseline | None:
-    kriging, mapper = deployment.config.facts.kriging, deployment.config.evaluation.mapper
+    kriging, points = deployment.config.facts.kriging, deployment.config.evaluation.points
     records, frames = recording.records.readings, recording.frames.readings
-    if kriging is None or mapper is None or records is None or frames is None:
+    if kriging is None or points is None or records is None or frames is None:
         return None
     # A run that ends before any reading still shows what its sensors could tell.
     present = ~np.isnan(records[-1])
     if not present.any():
         present = deployment.metadata.nodes.has_role("sensor")
     return KrigingBaseline(
-        mapper(kriging.fit(records)),
-        mapper(kriging.fit(frames)),
-        kriging.deviation(present, mapper.points),
+        kriging.condition(records).mean(points),
+        kriging.condition(frames).mean(points),
+        kriging.condition(np.where(present, 0.0, np.nan)).std(points),
     )
 
 

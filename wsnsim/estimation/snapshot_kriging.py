@@ -1,0 +1,39 @@
+"""Snapshot kriging: the estimator with no memory."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim._jit.compiled import kernel
+from wsnsim.estimation.estimator import Estimator
+from wsnsim.field.kriging import Kriging, Posterior
+
+
+class SnapshotKriging(Estimator):
+    """Kriges each node's newest reading as if all had been taken now."""
+
+    def __init__(self, kriging: Kriging) -> None:
+        super().__init__(kriging)
+        self._newest = np.full((2, len(kriging.points)), [[-np.inf], [np.nan]])
+        """The time and the value of each node's."""
+
+    def update(self, time: ArrayLike, node: ArrayLike, value: ArrayLike) -> None:
+        _keep_newest(self._newest, *np.atleast_1d(time, node, value))
+
+    def posterior(self, time: float) -> Posterior:
+        return self.kriging.condition(self._newest[1])
+
+    def replay(self, times: Floats, rows: Floats) -> Posterior:
+        self.update(times[-1], np.arange(rows.shape[1]), rows[-1])
+        return self.kriging.condition(rows)
+
+
+@kernel
+def _keep_newest(newest: Floats, times: Floats, nodes: Ints, values: Floats) -> None:
+    if len(values) != len(nodes) or len(times) not in (1, len(nodes)):
+        raise ValueError("update() takes a value for each node, and one time or one for each")
+    for k, node in enumerate(nodes):
+        if not 0 <= node < newest.shape[1]:
+            raise IndexError("update() takes a node's index, which is its place in facts.ids")
+        if (time := times[min(k, len(times) - 1)]) >= newest[0, node]:
+            newest[0, node], newest[1, node] = time, values[k]

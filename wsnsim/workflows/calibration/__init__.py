@@ -1,1 +1,0 @@
-"""Learning a field model from a log."""

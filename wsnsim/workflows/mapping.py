@@ -1,0 +1,190 @@
+"""Kriges the rows of a log into maps."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted, listed
+from wsnsim._core.memory import require_memory
+from wsnsim._core.monitor import Monitor
+from wsnsim.estimation import new_estimator
+from wsnsim.field.kriging import Kriging, group_by_pattern
+from wsnsim.field.model import FieldModel
+from wsnsim.geometry.site import Site, default_site
+from wsnsim.io.logs.log import Log
+from wsnsim.results.model import MODEL, Model
+from wsnsim.results.runs.mapped import STATISTICS, MappedLog, Maps, Sensors, to_dataset
+from wsnsim.results.runs.metadata import Grid
+from wsnsim.results.storage.summary import heading
+from wsnsim.scenario.build.field_problem import grid_of
+from wsnsim.scenario.build.inputs import project_model
+from wsnsim.scenario.build.priors import to_field_model, unknown_places_warning
+from wsnsim.workflows.calibration import TrainingData, learn_model, select_training_data
+from wsnsim.workflows.observations import Observations
+
+_MOST_VALUES = 25_000_000
+"""In all the maps together."""
+_BYTES_PER_VALUE = 20
+_MOST_ROWS = 20_000
+_MOST_WORK = 3e11
+"""Patterns of gaps × sensors² × (cells + sensors), which is what the deviations cost."""
+_MOST_EXTREME_ROWS = 7
+_CHUNK_READINGS = 4_000_000
+_TILE_CELLS, _TILE_ROWS = 1_000, 250
+"""A tile of maps this small stays in the processor's cache."""
+
+
+class MappingProblem(NamedTuple):
+    """A log that can be mapped, and what to map it on and with."""
+
+    observations: Observations
+    site: Site
+    model: Model | TrainingData
+    """The one that was given, or what to learn one from."""
+    projected_model: Model | None
+    """The one that was given, in the site's coordinates."""
+    all_times: Floats
+    stored_times: Floats
+    provenance: dict[str, Any]
+    """The start of the summary, with the fingerprint of the inputs."""
+
+
+def prepare_mapping(
+    observations: Observations, model: Model | None, monitor: Monitor
+) -> MappingProblem:
+    """Choose the grid and the times, and refuse before any work what cannot be mapped."""
+    points, options = observations.nodes.positions, observations.options
+    try:
+        site = default_site(observations.outline, points, options.cell, "picture")
+    except InputError as error:
+        raise InputError(str(error).removeprefix("site.")) from None
+    projected = model and project_model(model, observations.projection, stated=bool(options.crs))
+    source = model or select_training_data(observations, monitor)
+    all_times, times = _choose_times(observations.log, site, monitor)
+    maps = f"{counted(len(times), 'map')} of {site.inside.size:,} cells"
+    cause = f"{maps}; raise `cell`, or use a part (`start`, `end`)"
+    require_memory({cause: _BYTES_PER_VALUE * len(times) * site.inside.size}, "mapping")
+    provenance = heading(*observations.inputs, model and model.to_json())
+    return MappingProblem(observations, site, source, projected, all_times, times, provenance)
+
+
+def map_observations(problem: MappingProblem, monitor: Monitor) -> MappedLog:
+    """Map the log, after calibrating on it if no model was given."""
+    observations, model, learnt = problem.observations, problem.model, None
+    log, warnings = observations.log, list(observations.warnings)
+    if isinstance(model, TrainingData):
+        model, issued = learn_model(model, monitor.part(0, 0.7))
+        learnt, warnings, monitor = model, warnings + issued, monitor.part(0.7, 1)
+        monitor.note(str(model))
+    prior = to_field_model(problem.projected_model or model, log.unit)
+    for warning in _position_warnings(observations, problem.site, prior):
+        monitor.warn(warning)
+        warnings.append(warning)
+    grid = grid_of(problem.site, log.unit, observations.projection)
+    maps = _estimate_maps(problem, Kriging(prior, observations.nodes.positions), grid, monitor)
+    sensors = _describe_sensors(observations)
+    data = to_dataset(problem.provenance, grid, sensors, maps, log.calendar, model, warnings)
+    return MappedLog(data, {MODEL: model.to_json()}, learnt_model=learnt)
+
+
+def _choose_times(log: Log, site: Site, monitor: Monitor) -> tuple[Floats, Floats]:
+    """Return the times of all rows, and as many of them as keep the size and the work modest."""
+    if not len(log.values):
+        raise InputError("no sensor has a reading left to map; check the ids and the times")
+    every, sensors = log.row_times, len(log.ids)
+    if not log.in_step:
+        monitor.note(
+            "the sensors do not read together, so their readings are interpolated to even times"
+        )
+        every = np.union1d(every, log.seconds[[log.values.argmin(), log.values.argmax()]])
+    most = min(_MOST_ROWS, _MOST_VALUES // max(sensors, site.inside.size))
+    step = 1 if len(every) <= most else math.ceil(len(every) / max(most - _MOST_EXTREME_ROWS, 1))
+    present = ~np.isnan(log.at(every[::step]))
+    times, present = every[::step][present.any(axis=1)], present[present.any(axis=1)]
+    most_patterns = max(2, _MOST_WORK / sensors**2 / (len(site.centres) + sensors))
+    further = 1
+    while len(group_by_pattern(present[::further])) > most_patterns:
+        further = math.ceil(1.25 * further)
+    return times if step == 1 else every, times[::further]
+
+
+def _position_warnings(observations: Observations, site: Site, prior: FieldModel) -> list[str]:
+    ids, points = observations.log.ids, observations.nodes.positions
+    outside = [ids[k] for k in np.flatnonzero(~site.covers(points))]
+    left_out = outside and (
+        f"the outline leaves out {counted(len(outside), 'sensor')}, whose readings are used "
+        f"all the same: {listed(outside)}"
+    )
+    return [warning for warning in (left_out, unknown_places_warning(prior, points)) if warning]
+
+
+def _describe_sensors(observations: Observations) -> Sensors:
+    log, points, projection = (
+        observations.log,
+        observations.nodes.positions,
+        observations.projection,
+    )
+    degrees = projection.unproject(points).round(9) if projection.crs else None
+    counts = {name: column.to_numpy(np.int64) for name, column in observations.faults.items()}
+    each = pd.Series(log.values).groupby(log.sensor).agg(list(STATISTICS))
+    statistics = {name: each[name].reindex(range(len(log.ids))).to_numpy() for name in each}
+    return Sensors(log.ids, points, degrees, counts, statistics)
+
+
+def _estimate_maps(problem: MappingProblem, kriging: Kriging, grid: Grid, monitor: Monitor) -> Maps:
+    """Map the times that are to be stored, and those of the rest that hold the log's extremes."""
+    log, cells = problem.observations.log, problem.site.centres
+    every, times, nugget = problem.all_times, problem.stored_times, kriging.model.nugget_at(cells)
+    if thinned := len(times) < len(every):
+        extremes, variance = _scan(kriging, cells, log, every, monitor)
+        times, variance = np.union1d(times, every[extremes]), variance + nugget.mean()
+        monitor.note(
+            f"storing the maps of {len(times):,} of the log's {len(every):,} times, evenly spread "
+            "and at its extremes; for more, use a part (`start`, `end`) or larger cells"
+        )
+    readings = log.at(times)
+    posterior = new_estimator(kriging).replay(times, readings)
+    estimates = grid.spread(posterior.mean(cells)).astype(np.float32)
+    monitor.checkpoint(0.5)
+    std = posterior.std(cells)
+    # A map is judged against thermometers, whose readings include the nugget.
+    np.hypot(std, np.sqrt(nugget), out=std)
+    if not thinned:
+        variance = np.einsum("ij,ij->", std, std) / std.size
+    deviations = grid.spread(std).astype(np.float32)
+    return Maps(times, readings, estimates, deviations, math.sqrt(variance))
+
+
+def _scan(
+    kriging: Kriging, cells: Floats, log: Log, times: Floats, monitor: Monitor
+) -> tuple[Ints, float]:
+    """Map all `times` without keeping the maps. The cost is times × cells × sensors.
+
+    Return the extreme rows, and the mean posterior variance over all cells and rows. Those rows are
+    the first, the last, the most uneven, and those of the least and greatest cell and mean.
+    """
+    estimator, figures, variance = new_estimator(kriging), [], 0.0
+    size = max(1, _CHUNK_READINGS // len(log.ids))
+    for first in range(0, len(times), size):
+        readings = log.at(times[first : first + size])
+        posterior = estimator.replay(times[first : first + size], readings)
+        least, most = np.full(len(readings), np.inf), np.full(len(readings), -np.inf)
+        sums, squares = np.zeros((2, len(readings)))
+        for done in range(0, len(cells), _TILE_CELLS):
+            for rows in (slice(k, k + _TILE_ROWS) for k in range(0, len(readings), _TILE_ROWS)):
+                maps = posterior.mean(cells[done : done + _TILE_CELLS], rows)
+                least[rows] = np.minimum(least[rows], maps.min(axis=1))
+                most[rows] = np.maximum(most[rows], maps.max(axis=1))
+                sums[rows] += maps.sum(axis=1)
+                squares[rows] += np.einsum("ij,ij->i", maps, maps)
+            monitor.checkpoint((first + len(readings) * done / len(cells)) / len(times))
+        means, order = sums / len(cells), first + np.arange(len(readings))
+        spreads, read = squares / len(cells) - means**2, ~np.isnan(readings).all(axis=1)
+        figures.append(np.array([order, -order, -least, most, -means, means, spreads])[:, read])
+        variance += posterior.mean_variance(cells)[read].sum()
+    table = np.hstack(figures)
+    return np.unique(table[0, table.argmax(axis=1)]).astype(np.int64), variance / table.shape[1]

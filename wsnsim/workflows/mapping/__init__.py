@@ -1,1 +1,0 @@
-"""Mapping a log."""
