@@ -25,8 +25,7 @@ from matplotlib.animation import FFMpegWriter, FuncAnimation
 
 import wsnsim
 from wsnsim.plotting import style
-from wsnsim.plotting.animation import run as animation
-from wsnsim.plotting.animation import video
+from wsnsim.plotting.animation import specs, video
 from wsnsim.results.runs import series
 
 FPS = 8
@@ -46,12 +45,12 @@ class SameEncoder(FFMpegWriter):
 def redraw(result: wsnsim.Result, path: Path) -> None:
     with style.house_style():
         matplotlib.rcParams["animation.ffmpeg_path"] = imageio_ffmpeg.get_ffmpeg_exe()
-        dpi = animation.DPI[path.suffix]
-        film = animation.film_of(result, series.estimates_of(result, None), dpi)
+        dpi = specs.DPI[path.suffix]
+        spec = specs.run_animation(result, series.estimates_of(result, None), dpi)
         # Otherwise `save` would draw each frame for the screen as well as for the file.
-        film.figure.canvas.draw_idle = lambda: None
-        writer = SameEncoder(video.encoding(path, animation.palette(), path.parent))
-        FuncAnimation(film.figure, film.show, film.length).save(path, writer, dpi=dpi)
+        spec.figure.canvas.draw_idle = lambda: None
+        writer = SameEncoder(video.encoding(path, path.parent))
+        FuncAnimation(spec.figure, spec.show, spec.length).save(path, writer, dpi=dpi)
 
 
 def blit(result: wsnsim.Result, path: Path) -> None:
@@ -104,7 +103,7 @@ def main() -> None:
     rounds = parser.parse_args().rounds
 
     with tempfile.TemporaryDirectory() as scratch:
-        paths = [Path(scratch) / f"animation{suffix}" for suffix in animation.DPI]
+        paths = [Path(scratch) / f"animation{suffix}" for suffix in specs.DPI]
         result = wsnsim.run("paper-field", progress=False)
         for path in paths:
             compare(result, path, rounds)

@@ -10,9 +10,8 @@ from PIL import Image, ImageSequence
 from support import Idle, at, run, run_quietly
 
 import wsnsim
-from wsnsim._core.progress import no_progress
-from wsnsim.plotting.animation.blitting import blitted
-from wsnsim.plotting.animation.run import film_of
+from wsnsim.plotting.animation.blitting import blit_frames
+from wsnsim.plotting.animation.specs import run_animation
 from wsnsim.plotting.animation.video import write_video
 from wsnsim.plotting.figures.run import overview, snapshots
 from wsnsim.plotting.style import house_style
@@ -102,8 +101,8 @@ def test_a_gif_keeps_one_colour_scale_throughout():
 def test_a_frame_is_what_matplotlib_draws_of_the_whole_figure(keys):
     result = run(keys | {"duration": 2, "record.frames": 2})
     with house_style():
-        ours, theirs = (film_of(result, estimates_of(result, None), 60) for _ in range(2))
-        for index, frame in enumerate(blitted(ours, no_progress)):
+        ours, theirs = (run_animation(result, estimates_of(result, None), 60) for _ in range(2))
+        for index, frame in enumerate(blit_frames(ours, wsnsim.Monitor())):
             theirs.show(index)
             theirs.figure.canvas.draw()
             differs = np.abs(frame - np.array(theirs.figure.canvas.buffer_rgba(), int)) > 8
@@ -132,7 +131,7 @@ def test_an_mp4_of_one_node_plays():
 
 
 def test_odd_pixel_sizes_are_made_even():
-    write_video(Path("odd.mp4"), iter(np.zeros((2, 33, 51, 4), np.uint8)), 5, None)
+    write_video(Path("odd.mp4"), iter(np.zeros((2, 33, 51, 4), np.uint8)), 5)
     reader = imageio_ffmpeg.read_frames("odd.mp4")
     assert next(reader)["size"] == (52, 34)
     reader.close()
@@ -143,7 +142,7 @@ def test_odd_pixel_sizes_are_made_even():
     [
         ("a.avi", {}, r"end it in \.gif or \.mp4"),
         ("file/a.gif", {}, "not a folder that can be written to"),
-        ("a.gif", {"fps": float("nan")}, "fps = nan is out of range"),
+        ("a.gif", {"fps": float("nan")}, "`fps` = nan is out of range"),
         ("a.gif", {"node": 99}, "no node has the id 99"),
         ("a.gif", {"node": 2}, r"were not recorded, only those of 3; .*record\.nodes"),
     ],

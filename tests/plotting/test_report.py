@@ -122,7 +122,7 @@ def test_hovering_gives_the_results_own_numbers_at_each_frame(visit, result):
 def test_a_hot_spot_in_the_south_east_is_drawn_bottom_right(visit, result):
     page = visit(run_page(result))
     page.get_by_role("button", name="Field").click()
-    corners = [pixel(page, "setting", (6, 3), x, y) for y in (0.5, 2.5) for x in (5.5, 0.5)]
+    corners = [pixel(page, "network", (6, 3), x, y) for y in (0.5, 2.5) for x in (5.5, 0.5)]
     screen = Image.open(io.BytesIO(page.screenshot())).getchannel("G")
     hot, *rest = (screen.getpixel((int(x), int(y))) for x, y in corners)
     assert hot > 240 and max(rest) < 100
@@ -146,7 +146,7 @@ def test_it_plays_and_follows_the_keys_and_the_curve(visit, result):
 def test_a_picked_node_shows_its_own_map_links_traffic_and_battery(visit, result):
     page, data, row = visit(run_page(result, 2)), result.data, result.nodes.loc[5]
     assert page.inner_text("#estimate h2") == "Estimate of node 2"
-    page.mouse.click(*pixel(page, "setting", (6, 3), row.x_m, row.y_m))
+    page.mouse.click(*pixel(page, "network", (6, 3), row.x_m, row.y_m))
     page.fill("#time", "2")
     own = data.node_estimate.sel(recorded_node=5)[2]
     assert page.inner_text("#estimate h2") == "Estimate of node 5"

@@ -11,7 +11,6 @@ import xarray as xr
 from support import run_quietly
 
 import wsnsim
-from wsnsim.plotting.figures.log_panels import Timeline
 
 LONGITUDES, LATITUDES = [7.44, 7.441, 7.4405], [46.95, 46.95, 46.9507]
 REPLAY = {
@@ -94,7 +93,7 @@ def test_a_map_is_placed_and_is_labelled_by_the_logs_own_clock():
     wsnsim.map_log("log.csv", "nodes.csv", "out", model="m.json", cell=5, plots=False)
     assert_gdal_places("out/result.nc", "estimate")
     assert xr.load_dataset("out/result.nc").date[0] == np.datetime64("2024-07-01T10:00")
-    assert Timeline(wsnsim.load_result("out")).label(0) == "2024-07-01 12:00"
+    assert wsnsim.load_result("out").time_label(0) == "2024-07-01 12:00"
 
 
 def test_a_run_on_a_raster_of_the_far_future_still_opens():

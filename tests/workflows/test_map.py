@@ -15,9 +15,9 @@ from pilots import draw, write
 
 import wsnsim
 from wsnsim._core.monitor import Monitor
-from wsnsim._core.progress import no_progress
 from wsnsim.estimation.reml import fit_matern
-from wsnsim.plotting.animation.blitting import blitted
+from wsnsim.plotting.animation.blitting import blit_frames
+from wsnsim.plotting.animation.specs import log_animation
 from wsnsim.plotting.figures import log as log_pictures
 from wsnsim.results.model import Model, Stationary
 from wsnsim.workflows import mapping
@@ -55,8 +55,8 @@ def test_the_command_writes_a_folder_that_the_other_commands_take(cli):
     assert {path.name for path in Path("copy").iterdir()} == data_files
     assert cli("plot", "out", "--format", "svg").stdout == f"Wrote {Path('out/overview.svg')}\n"
     assert cli("animate", "out", "--out", "x.mp4").exit_code == 0
-    with pytest.raises(wsnsim.InputError, match="`plot` draws"):
-        wsnsim.draw_map(result)
+    with pytest.raises(wsnsim.InputError, match='can be "estimate" or "uncertainty"'):
+        wsnsim.draw_map(result, "truth")
     assert b"ftyp" in Path("x.mp4").read_bytes()[:12]
     assert "one map for all" in cli("animate", "out", "--out", "x.gif", "--node", 1).stderr
 
@@ -240,7 +240,7 @@ def test_frames_keep_one_scale_and_move_the_cursor():
     points, rows = draw(8, 1)
     rows = rows + np.array([0, 6, 0])[:, None]
     result = wsnsim.map_log(*write(points, rows), model=MODEL, cell=2, keep_faults=True)
-    frames = blitted(log_pictures.film_of(result, 9, 50), no_progress)
+    frames = blit_frames(log_animation(result, 9, 50), wsnsim.Monitor())
     first, warm, again = (frame[..., :3].astype(int) for frame in frames)
     height, width = first.shape[:2]
     maps, series = np.s_[height // 8 : height // 2], np.s_[-height // 4 :]

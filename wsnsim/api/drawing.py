@@ -114,22 +114,45 @@ def animate(
     fps: float = 8,
     progress: Progress = None,
 ) -> Path:
-    """Write the convergence of the ensemble, or of a recorded `node`, to a .gif or .mp4 file.
+    """Write a run's convergence, or a mapped log's maps, as an animation.
 
     It replaces only an animation that wsnsim wrote there.
+
+    Parameters
+    ----------
+    result : Result, str or Path
+        A run or a mapped log, or its folder.
+    out : str or Path
+        A .gif or .mp4 file.
+    node : int or str, optional
+        A recorded node of a run, whose own estimate is shown in place of the ensemble's.
+    fps : float
+        Frames a second, from 0.1 to 50.
+    progress : bool, callable or Monitor, optional
+        As for `run`.
+
+    Returns
+    -------
+    Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> import wsnsim
+    >>> short = {"duration": 1, "site.cell": 2, "record.frames": 3}
+    >>> wsnsim.animate(wsnsim.run("paper-field", overrides=short), "run.gif").name
+    'run.gif'
     """
-    from wsnsim.plotting.animation import run
-    from wsnsim.plotting.figures import log
+    from wsnsim.plotting.animation.specs import save_animation
+    from wsnsim.results.result import Result
 
-    if isinstance(result, str | Path):
+    if isinstance(result, str | os.PathLike):
         result = load_result(result)
-    pictures = log if _is_log(result) else run
+    if not isinstance(result, Result):
+        raise InputError(
+            f"an object of type {type(result).__name__} cannot be animated; give a run or a mapped "
+            "log, or draw it with `plot`"
+        )
     with monitor_for(progress) as monitor:
-        pictures.save_animation(result, user_path(out), node, fps, monitor.part(0, 1, "animating"))
+        save_animation(result, user_path(out), node, fps, monitor.part(0, 1, "animating"))
     return user_path(out)
-
-
-def _is_log(result: Result) -> bool:
-    from wsnsim.results.runs.mapped import MappedLog
-
-    return isinstance(result, MappedLog)

@@ -4,64 +4,99 @@ from matplotlib.axes import Axes
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import as_typed, suggestion
-from wsnsim.plotting import maps
 from wsnsim.plotting.figures.curves import show_curves
-from wsnsim.plotting.panels import MapPainter, painter_for
+from wsnsim.plotting.figures.sweep import show_errors
+from wsnsim.plotting.maps import MapDrawing
+from wsnsim.results.model import Model
+from wsnsim.results.plan import Plan
 from wsnsim.results.result import Result
-from wsnsim.results.runs.series import estimates_of, snapshot_at, time_label, truth_moves
-
-_MAPS = ("estimate", "truth", "error", "uncertainty")
+from wsnsim.results.runs.mapped import MappedLog
+from wsnsim.results.sweeps.sweep import Sweep
 
 
 def draw_map(
-    result: Result,
-    what: str = "estimate",
+    result: Result | Plan | Model,
+    what: str | None = None,
     *,
     time: float | None = None,
     node: NodeId | None = None,
     network: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the "estimate", "truth", "error" or "uncertainty" as a heatmap, and return the axes.
+    """Draw one map of a run, a mapped log, a plan or a model, with its colour bar.
 
-    The estimate is the ensemble's, or that of a recorded `node`, at the recorded time nearest to
-    `time`, by default the last. `network` adds the nodes and links.
+    Parameters
+    ----------
+    result : Result, Plan or Model
+        A run on a site has all four maps, but "uncertainty" only with thermometers. A mapped log
+        has "estimate" and "uncertainty", and so has a model at the places that it has learnt. A
+        plan has "uncertainty".
+    what : {"estimate", "truth", "error", "uncertainty"}, optional
+        By default the estimate, or for a plan the uncertainty.
+    time : float, optional
+        In seconds. The nearest recorded time is drawn, and by default the last.
+    node : int or str, optional
+        A recorded node of a run, whose own estimate is drawn in place of the ensemble's.
+    network : bool
+        Add the nodes and links of a run, or the links of a plan.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Its coordinates are metres, though a site of 2 km or more is labelled in km.
+
+    Examples
+    --------
+    >>> import wsnsim
+    >>> result = wsnsim.run("paper-field", overrides={"duration": 1, "site.cell": 2})
+    >>> wsnsim.draw_map(result, "error", network=True).get_title()
+    'Error at 1 s'
     """
-    if what not in _MAPS:
-        raise InputError(f"what = {as_typed(what)} is unknown; {suggestion(str(what), _MAPS)}")
-    painter = (
-        None if "kind" in result.data.attrs else painter_for(result, estimates_of(result, node))
-    )
-    if not isinstance(painter, MapPainter):
-        raise InputError("only a run on a site has such maps; `plot` draws this result")
-    if what == "uncertainty" and "kriging_sd" not in result.data:
-        raise InputError('only thermometers have an uncertainty map; set sensing.kind = "point"')
-    snapshot, ax = snapshot_at(result, time, node), ax or _new_axes()
-    title = f"{estimates_of(result, node).title} at {time_label(result, snapshot.time)}"
-    if what == "truth":
-        painter.truth(ax, snapshot.truth, network=network)
-        title = f"Truth at {time_label(result, snapshot.time)}" if truth_moves(result) else "Truth"
-    elif what == "error":
-        painter.error(ax, snapshot.error, shrinking=False)
-        title = f"Error at {time_label(result, snapshot.time)}"
-    elif what == "uncertainty":
-        painter.deviation(ax)
-        title = "Uncertainty of kriging"
-    else:
-        painter.estimate(ax, snapshot.estimate, [ax])
-    ax.set_title(title, parse_math=False)
-    if network and what != "truth":
-        maps.show_network(ax, result)
+    if not isinstance(result, Result | Plan | Model):
+        raise InputError(
+            f"an object of type {type(result).__name__} has no map; `draw_map` draws a run, a "
+            "mapped log, a plan or a model, and `draw_error` a run or a sweep"
+        )
+    layers = result.map_layers(what, time=time, node=node, network=network)
+    ax = ax or _new_axes()
+    MapDrawing(ax, layers, detailed=isinstance(result, Plan)).add_colour_bar()
     return ax
 
 
-def draw_error(result: Result, *, ax: Axes | None = None) -> Axes:
-    """Draw the errors against time, with the centralised lines, and return the axes."""
-    if "kind" in result.data.attrs:
-        raise InputError("only a run has errors to draw; `plot` draws this result")
+def draw_error(result: Result | Sweep, *, ax: Axes | None = None) -> Axes:
+    """Draw the error of a run or a sweep against time.
+
+    Parameters
+    ----------
+    result : Result or Sweep
+        A run has the errors of the ensemble and of the nodes, over the centralised baselines. A
+        sweep has each case's mean error, over its 95% interval.
+    ax : matplotlib.axes.Axes, optional
+        By default those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import wsnsim
+    >>> result = wsnsim.run("paper-field", overrides={"duration": 1, "site.cell": 2})
+    >>> wsnsim.draw_error(result).get_xlabel()
+    'time (s)'
+    """
+    if isinstance(result, MappedLog) or not isinstance(result, Result | Sweep):
+        raise InputError(
+            f"an object of type {type(result).__name__} has no error against time; `draw_error` "
+            "draws a run or a sweep, and `draw_map` a run, a mapped log, a plan or a model"
+        )
     ax = ax or _new_axes()
-    show_curves(ax, result)
+    if isinstance(result, Sweep):
+        show_errors(ax, result)
+    else:
+        show_curves(ax, result)
     return ax
 
 

@@ -1,156 +1,245 @@
-"""Heatmaps of a site, and the network drawn over them."""
+"""Draws `MapLayers` with matplotlib. Every figure and animation draws its maps through this."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import shapely
+from matplotlib import patheffects
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import Normalize, SymLogNorm
-from matplotlib.image import AxesImage
-from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from wsnsim._core.arrays import Floats
+from wsnsim._core.format import shortened
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
-from wsnsim.results.plan import Plan
-from wsnsim.results.result import Result
+from wsnsim.results.layers import Links, MapLayers, Zone
 
-_SHAPES = (0.25, 3.0)
+_ASPECTS = (0.25, 3.0)
 """The least and greatest height over width of a map. A site beyond them is stretched."""
 _IN_KILOMETRES = 2_000
 """The metres across from which a site is labelled so."""
+_MOST_LINKS = 30_000
+"""More would cover all else."""
+_MOST_LABELS = 60
+_LONGEST_LABEL = 16
+_DOT = 3.5
+"""The diameter of a sensor, in points."""
+_HALO = [patheffects.withStroke(linewidth=1.8, foreground="white")]
 
 
-def show_map(
-    ax: Axes, result: Result | Plan, grid: Floats, scale: Normalize, colours: str
-) -> AxesImage:
-    """Draw `grid`, shape (y, x), with north up, inside the site's outline."""
-    data, half = result.data, result.data.attrs["cell"] / 2
-    x, y = data.x.values, data.y.values
-    extent = (x[0] - half, x[-1] + half, y[0] - half, y[-1] + half)
-    image = ax.imshow(grid, colours, scale, origin="lower", extent=extent, interpolation="nearest")
-    outline = shapely.from_wkt(data.attrs["outline"])
-    show_shape(ax, outline, colors="black", linewidths=0.8)
-    if walls := data.attrs.get("walls"):
-        show_shape(ax, shapely.from_wkt(walls), colors="0.5", linewidths=0.7)
-    west, south, east, north = outline.bounds
-    ax.set(xlim=(west, east), ylim=(south, north))
-    ax.set_facecolor(style.OFF_SITE_COLOUR)
-    _fit_axes(ax, east - west, north - south)
-    return image
+class MapDrawing:
+    """Draws a map on axes, with north up. A `detailed` one has larger symbols, and names nodes."""
+
+    def __init__(self, ax: Axes, layers: MapLayers, *, detailed: bool = False) -> None:
+        self._ax, self._layers, self._zoom = ax, layers, 1.8 if detailed else 1.0
+        scale, knee = layers.scale, layers.scale.linear_within
+        limits: Any = {"vmin": scale.low, "vmax": scale.high}
+        norm = SymLogNorm(knee, **limits) if knee else Normalize(**limits)
+        self._colours: Any = ScalarMappable(norm, style.PALETTES[scale.palette])
+        if layers.outline is not None:
+            self._draw_site(layers.outline)
+        for index, zone in enumerate(layers.zones):
+            kinds = [other.weight is None for other in layers.zones[:index]]
+            self._draw_zone(zone, is_first=(zone.weight is None) not in kinds)
+        if nodes := layers.nodes:
+            self._draw_links(layers.marginal_links, nodes, ":", 0.6)
+            self._draw_links(layers.links, nodes, "-", 1.0)
+            for symbol, rows in _by_symbol(nodes).items():
+                self._scatter(symbol, nodes.positions[rows])
+            if detailed and len(nodes) <= _MOST_LABELS:
+                for label, point in zip(_labels(nodes), nodes.positions, strict=True):
+                    self._annotate(label, point, (4, 4), 7)
+        self._markers = {name: self._scatter(name, at) for name, at in layers.markers.items()}
+        self._places = [
+            (self._scatter(symbol, layers.places.positions[rows], is_coloured=True), rows)
+            for symbol, rows in (_by_symbol(layers.places) if layers.places else {}).items()
+            if layers.places
+        ]
+        self.update(layers)
+        _fit_axes(ax, layers.outline)
+        ax.set_title(layers.title, parse_math=False)
+
+    @property
+    def artists(self) -> list[Any]:
+        """What `update` changes, and all that lies over it, in the order of drawing."""
+        ax = self._ax
+        artists = [*ax.images, *ax.collections, *ax.spines.values()]
+        return sorted(artists, key=lambda artist: artist.get_zorder())
+
+    def update(self, layers: MapLayers) -> None:
+        """Show the raster, the places' values and the markers of another frame of this map."""
+        if layers.raster is not None:
+            self._colours.set_data(layers.raster)
+        for symbol, dots in self._markers.items():
+            dots.set_offsets(layers.markers[symbol])
+        for dots, rows in self._places:
+            assert layers.places
+            points, values = layers.places.positions[rows], layers.places.values["value"][rows]
+            if layers.raster is not None:
+                # Over a raster, a place with no value would seem to have the raster's.
+                points, values = points[~np.isnan(values)], values[~np.isnan(values)]
+                brightness = dots.to_rgba(values)[:, :3] @ (0.3, 0.6, 0.1)
+                dots.set_edgecolor(np.where(brightness < 0.3, "white", "black").tolist())
+            dots.set(offsets=points, array=values)
+
+    def add_colour_bar(self, beside: Sequence[Axes] = (), **options: Any) -> None:
+        """Put a labelled colour bar beside the map, or `beside` several axes."""
+        scale = self._layers.scale
+        options |= {} if "cax" in options else {"pad": 0.03, "panchor": False}
+        bar = self._ax.figure.colorbar(
+            self._colours,
+            ax=beside or [self._ax],
+            label=style.with_unit(scale.label, scale.unit),
+            extend="both" if scale.is_open else "neither",
+            **options,
+        )
+        if scale.linear_within:
+            bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+            bar.minorticks_off()
+        else:
+            bar.ax.ticklabel_format(useOffset=False)
+
+    def _draw_site(self, outline: shapely.Geometry) -> None:
+        ax, layers = self._ax, self._layers
+        ax.set_facecolor(style.OFF_SITE_COLOUR)
+        if layers.raster is None or layers.grid is None:
+            ax.add_patch(_patch(outline, facecolor="white", linewidth=0))
+        else:
+            x, y, cell = layers.grid
+            extent = (x[0] - cell / 2, x[-1] + cell / 2, y[0] - cell / 2, y[-1] + cell / 2)
+            looks: Any = {"origin": "lower", "extent": extent, "interpolation": "nearest"}
+            self._colours = ax.imshow(
+                layers.raster, self._colours.cmap, self._colours.norm, **looks
+            )
+        self._add_lines(map(shapely.get_coordinates, lines_of(outline)), "black", 0.8)
+        if layers.walls is not None:
+            colour = "0.5" if layers.scale.palette == "temperature" else "0.15"
+            walls = map(shapely.get_coordinates, lines_of(layers.walls))
+            self._add_lines(walls, colour, 0.7 * math.sqrt(self._zoom), label="wall")
+
+    def _draw_zone(self, zone: Zone, *, is_first: bool) -> None:
+        """Only the first zone of its kind has an entry in the legend."""
+        looks: Any = {"hatch": "////", "edgecolor": style.NODES_COLOUR, "label": "no mounting"}
+        if zone.weight is not None:
+            looks = {"ls": "--", "lw": 1.5, "edgecolor": style.HOLDOUT_COLOUR}
+            looks["label"] = "zone, with its weight"
+            if len(corners := shapely.get_coordinates(zone.area & self._layers.outline)):
+                north_west = corners[np.argmax(corners[:, 1] - corners[:, 0])]
+                self._annotate(f"×{zone.weight:g}", north_west, (3, -10), 8)
+        looks |= {} if is_first else {"label": None}
+        self._ax.add_patch(_patch(zone.area, fill=False, **looks))
+
+    def _draw_links(self, links: Links | None, nodes: Nodes, dashes: str, strength: float) -> None:
+        if links is None or not 0 < len(links.pairs) <= _MOST_LINKS:
+            return
+        ends = nodes.positions[links.pairs]
+        width = 0.6 * min(self._zoom * self._crowding(0), math.sqrt(600 / len(ends))) * strength
+        if links.delivery is None:
+            colour = "0.45" if self._layers.raster is None else "white"
+            looks = {"linestyles": dashes, "alpha": 0.7 * strength, "label": links.label}
+            self._add_lines(ends, colour, width, **looks)
+            return
+        # Each half of a link has the colour of the messages that leave from its end.
+        middles = np.broadcast_to(ends.mean(axis=1, keepdims=True), ends.shape)
+        delivery = links.delivery[links.heard]
+        colours = np.where(np.isnan(delivery)[:, None], 0.7, self._colours.to_rgba(delivery))
+        self._add_lines(np.stack([ends, middles], axis=2)[links.heard], colours, 2 * width)
+
+    def _add_lines(self, lines: Any, colours: Any, width: float, **looks: Any) -> None:
+        collection = LineCollection(list(lines), colors=colours, linewidths=width, **looks)
+        self._ax.add_collection(collection, autolim=False)
+
+    def _scatter(self, symbol: str, points: Floats, *, is_coloured: bool = False) -> PathCollection:
+        look = style.SYMBOLS[symbol]
+        size = self._zoom * max(self._crowding(len(points)), look.least)
+        dots = self._ax.scatter(
+            points[:, 0],
+            points[:, 1],
+            (_DOT * look.size * size) ** 2,
+            facecolors=look.colour,
+            marker=look.marker,
+            edgecolors=look.edge,
+            linewidths=0.4 * size,
+            label=symbol,
+            zorder=3 + list(style.SYMBOLS).index(symbol) / 100,
+        )
+        # A node on the site's edge is shown whole, but a place off the site is not shown.
+        dots.set(clip_on=is_coloured, in_layout=False, rasterized=len(points) > 5000)
+        if is_coloured:
+            dots.set(cmap=self._colours.cmap, norm=self._colours.norm)
+        return dots
+
+    def _crowding(self, count: int) -> float:
+        """Return the factor by which `count` symbols shrink, which is 1 unless they are crowded."""
+        layers, aspect = self._layers, aspect_of(self._layers.outline)
+        count = max(count, len(layers.nodes or ()), len(layers.places or ()), 1)
+        return min(1.0, math.sqrt(200 / count * max(min(aspect, 1 / aspect), 0.4)))
+
+    def _annotate(self, text: str, point: Any, offset: tuple[int, int], size: int) -> None:
+        looks: Any = {"fontsize": size, "path_effects": _HALO, "parse_math": False, "zorder": 4}
+        self._ax.annotate(text, point, offset, textcoords="offset points", **looks)
 
 
-def show_ground(ax: Axes, result: Result) -> None:
-    """Draw the site with nothing on it."""
-    outline, data = shapely.from_wkt(result.data.attrs["outline"]), result.data
-    inside = shapely.intersects_xy(outline, data.x.values[None, :], data.y.values[:, None])
-    show_map(ax, result, np.where(inside, 0.0, np.nan), Normalize(0, 1), "Greys")
+def aspect_of(outline: shapely.Geometry | None, limits: tuple[float, float] = _ASPECTS) -> float:
+    """Return a site's height over its width, kept within `limits`."""
+    west, south, east, north = (0, 0, 1, 1) if outline is None else outline.bounds
+    return float(np.clip((north - south) / (east - west), *limits))
 
 
-def show_shape(ax: Axes, shape: Any, **looks: Any) -> None:
-    """Draw the lines and rings of a shapely geometry."""
-    lines = [shapely.get_coordinates(line) for line in strokes_of(shape)]
-    ax.add_collection(LineCollection(lines, **looks), autolim=False)
+def panel_aspect(layers: MapLayers) -> float:
+    """Return a height over width that suits a map as one panel of several."""
+    return aspect_of(layers.outline, (0.4, 1.4))
 
 
-def strokes_of(shape: Any) -> np.ndarray:
+def lines_of(shape: Any) -> np.ndarray:
     """Return the lines of a shapely geometry, and the rings of its polygons."""
     parts = shapely.get_parts(shapely.get_parts(shape))
     solid = shapely.get_dimensions(parts) == 2
     return np.concatenate([parts[~solid], shapely.get_rings(parts[solid])])
 
 
-def _fit_axes(ax: Axes, width: float, height: float) -> None:
-    """Stretch a sliver, and tick each axis as densely as its length and its numbers allow."""
-    shape = height / width
-    drawn = min(max(shape, _SHAPES[0]), _SHAPES[1])
-    ax.set_aspect(drawn / shape)
+def _by_symbol(nodes: Nodes) -> dict[str, np.ndarray]:
+    symbols = nodes.values["symbol"]
+    return {name: rows for name in style.SYMBOLS if (rows := symbols == name).any()}
+
+
+def _patch(area: shapely.Geometry, **looks: Any) -> PathPatch:
+    parts = [shapely.geometry.polygon.orient(part) for part in shapely.get_parts(area)]
+    rings = [Path(shapely.get_coordinates(ring), closed=True) for ring in shapely.get_rings(parts)]
+    return PathPatch(Path.make_compound_path(*rings), **looks)
+
+
+def _labels(nodes: Nodes) -> list[str]:
+    """Shorten long ids at the end that tells them apart less. Addresses differ at their last."""
+    heads = [shortened(str(name), _LONGEST_LABEL) for name in nodes.ids]
+    tails = [shortened(str(name)[::-1], _LONGEST_LABEL)[::-1] for name in nodes.ids]
+    return max(heads, tails, key=lambda labels: len(set(labels)))
+
+
+def _fit_axes(ax: Axes, outline: shapely.Geometry | None) -> None:
+    """Stretch a narrow site, and tick each axis as densely as its length and its numbers allow."""
+    if outline is None:
+        ax.set_aspect("equal")
+        ax.set_axis_off()
+        return
+    west, south, east, north = outline.bounds
+    width, height, drawn = east - west, north - south, aspect_of(outline)
+    true = height / width
+    ax.set(xlim=(west, east), ylim=(south, north), aspect=drawn / true)
     unit, metres = ("km", 1_000) if max(width, height) >= _IN_KILOMETRES else ("m", 1)
-    for name, axis, stretched in ("x", ax.xaxis, drawn < shape), ("y", ax.yaxis, drawn > shape):
+    for name, axis, stretched in ("x", ax.xaxis, drawn < true), ("y", ax.yaxis, drawn > true):
         axis.set_label_text(f"{name} ({unit}{', stretched' if stretched else ''})")
         axis.set_major_formatter(
             lambda at, _: f"{round(at / metres, 9) + 0:.12g}".replace("-", "−")
         )
-    digits = len(f"{max(map(abs, ax.get_xlim())) / metres:.0f}") + (metres > 1 and width < 5_000)
+    digits = len(f"{max(abs(west), abs(east)) / metres:.0f}") + (metres > 1 and width < 5_000)
     across = (2 if digits > 4 else 5) if drawn < 1.8 else (1 if digits > 2 else 2)
+    up = 5 if drawn > 0.5 else 3 if drawn > 0.35 else 2
     ax.locator_params("x", nbins=across, steps=[1, 2, 5, 10], min_n_ticks=min(across, 2))
-    ax.locator_params(
-        "y", nbins=5 if drawn > 0.5 else 3 if drawn > 0.35 else 2, steps=[1, 2, 5, 10]
-    )
-
-
-def add_colour_bar(image: AxesImage, axes: Any, result: Result, label: str, extend: str) -> None:
-    """Put a labelled colour bar beside one or more axes."""
-    label = style.with_unit(label, result.summary["unit"])
-    bar = image.axes.figure.colorbar(
-        image, ax=axes, label=label, extend=extend, pad=0.03, panchor=False
-    )
-    if isinstance(image.norm, SymLogNorm):
-        bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
-        bar.minorticks_off()
-
-
-def show_network(ax: Axes, result: Result) -> None:
-    """Draw the links, and the nodes: grey if they have no sensor."""
-    data, size = result.data, dot_size(result)
-    show_links(ax, result, "white")
-    dots: Any = {"edgecolors": "black", "linewidths": 0.4 * size, "clip_on": False, "zorder": 3}
-    colours = np.where(data.node_role == "sensor", "white", "0.6")
-    many = data.node.size > 5000
-    ax.scatter(data.node_x, data.node_y, 12 * size**2, colours, rasterized=many, **dots)
-    show_base(ax, result)
-
-
-def show_links(ax: Axes, result: Result, colour: str) -> None:
-    """Draw the links, unless they are too many."""
-    data = result.data
-    if data.sizes["link"] <= style.MOST_LINKS:
-        width = 0.6 * min(dot_size(result), math.sqrt(1000 / max(data.sizes["link"], 1)))
-        segments = list(np.column_stack([data.node_x, data.node_y])[data.link_nodes.values])
-        links = LineCollection(segments, colors=colour, linewidths=width, alpha=0.65)
-        ax.add_collection(links, autolim=False)
-
-
-def show_base(ax: Axes, result: Result) -> None:
-    """Mark the base station, if it has a part to play."""
-    base = result.data[["node_x", "node_y", "node_role"]].sel(node=result.summary["base"])
-    if result.summary["protocol"] == "sink" or base.node_role == "base":
-        looks: Any = {"markerfacecolor": "white", "markeredgecolor": "black", "markersize": 10}
-        ax.plot(base.node_x, base.node_y, "*", markeredgewidth=0.6, zorder=5, **looks)
-
-
-def show_outages(ax: Axes, result: Result) -> Callable[[float], None]:
-    """Return a function that crosses out the nodes that are off at a frame's time."""
-    data = result.data
-    looks: Any = {"markersize": 6 * max(dot_size(result), 0.5), "markeredgewidth": 0.5, "zorder": 6}
-    crosses = ax.plot(
-        [], [], "X", color=style.OUTAGE_COLOUR, markeredgecolor="white", clip_on=False, **looks
-    )[0]
-    crosses.set_in_layout(False)
-
-    def show(time: float) -> None:
-        frame = max(np.searchsorted(data.frame_time.values, time, side="right") - 1, 0)
-        off = ~data.frame_node_on.values[frame]
-        crosses.set_data(data.node_x.values[off], data.node_y.values[off])
-
-    return show
-
-
-def dot_size(result: Result) -> float:
-    """Return the size for a node's dot, which is 1 unless they are crowded."""
-    sizes = result.data.sizes
-    shape = sizes["y"] / sizes["x"]
-    return min(1.0, math.sqrt(200 / sizes["node"] * max(min(shape, 1 / shape), 0.4)))
-
-
-def mark_node(ax: Axes, position: tuple[float, float]) -> Line2D:
-    """Mark the node whose map is shown."""
-    looks: Any = {"markerfacecolor": style.MARK_COLOUR, "markeredgecolor": "black", "markersize": 7}
-    return ax.plot(*position, "o", zorder=4, clip_on=False, **looks)[0]
-
-
-def map_shape(result: Result) -> float:
-    """Return a height over width for a panel that suits the site, and is never a sliver."""
-    return min(max(result.data.sizes["y"] / result.data.sizes["x"], 0.4), 1.4)
+    ax.locator_params("y", nbins=up, steps=[1, 2, 5, 10])

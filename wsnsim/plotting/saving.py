@@ -43,7 +43,7 @@ def save_pictures(
             f"`format` = {as_typed(format)} is unknown; use one of {listed(FIGURE_FORMATS)}"
         )
     if node is not None and type(result) is not Result:
-        raise InputError("only a run has a map for each node; leave the node out")
+        raise InputError("only a run has a map for each node; leave `node` out")
     require_writable(folder)
     # A plan's drawing takes the shape of its site, which leaves margins to trim.
     trim: Any = {"bbox_inches": "tight", "pad_inches": 0.15} if isinstance(result, Plan) else {}

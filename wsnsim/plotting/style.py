@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import matplotlib.style
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.legend import Legend
 
-TEMPERATURE_COLOURS = "inferno"
-ERROR_COLOURS = "RdBu_r"
-DEVIATION_COLOURS = "viridis"
+PALETTES = {
+    "temperature": colormaps["inferno"],
+    "diverging": colormaps["RdBu_r"],
+    "sequential": colormaps["viridis"],
+    # Each of these shows on both a light and a dark page, as the ends of viridis do not.
+    "delivery": LinearSegmentedColormap.from_list("delivery", ["#d62718", "#e8b020", "#3a8fd0"]),
+}
 ENSEMBLE_COLOUR = "#0072b2"
 NODES_COLOUR = "#d55e00"
 MARK_COLOUR = "#00c896"
@@ -17,10 +24,41 @@ HOLDOUT_COLOUR = "#cc79a7"
 OUTAGE_COLOUR = "#e0201b"
 OFF_SITE_COLOUR = "#d9d9d9"
 
-MOST_LINKS = 30_000
-"""More would cover all else."""
 
-_SYMBOLS = {"degC": "°C", "degF": "°F", "1": ""}
+class Symbol(NamedTuple):
+    """How a point of a map looks, in figures and in pages."""
+
+    marker: str
+    """As matplotlib names it."""
+    colour: str = "white"
+    size: float = 1.0
+    """Its diameter, where that of a sensor is 1."""
+    edge: str = "black"
+    least: float = 0.0
+    """The share of its size that it keeps among crowded nodes."""
+
+
+SYMBOLS = {
+    "candidate": Symbol("P", size=0.7, edge="none"),
+    "scored place": Symbol("X", size=0.7, edge="none"),
+    "blind spot": Symbol("$?$", "black", 1.05, "none"),
+    "sensor position": Symbol("o", size=0.6, edge="none"),
+    "sensor": Symbol("o"),
+    "existing sensor": Symbol("s", "#a6a6a6"),
+    "relay": Symbol("^", "#f0a030", 1.1),
+    "existing relay": Symbol("^", "#a6a6a6", 1.1),
+    "place": Symbol("o", size=1.65),
+    "held-out place": Symbol("s", size=1.65),
+    "selected": Symbol("o", MARK_COLOUR, 1.8, least=0.8),
+    "base": Symbol("*", size=2.5, least=0.8),
+    "cut node": Symbol("o", "#d00000", 0.45, "none"),
+    "off": Symbol("X", OUTAGE_COLOUR, 1.8, "white", 0.5),
+}
+"""From the bottom up."""
+EXPLAINED = {"cut node": "its loss could split the network"}
+"""The words of a legend, where a symbol's name is not enough."""
+
+_UNITS = {"degC": "°C", "degF": "°F", "1": ""}
 _STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -31,14 +69,14 @@ _STYLE = {
 }
 
 
-def symbol(unit: str) -> str:
+def unit_symbol(unit: str) -> str:
     """Return a unit as a label shows it, which for a plain number is not at all."""
-    return _SYMBOLS.get(unit, unit)
+    return _UNITS.get(unit, unit)
 
 
 def with_unit(label: str, unit: str, power: str = "") -> str:
     """Return an axis label."""
-    return f"{label} ({symbol(unit)}{power})" if symbol(unit) else label
+    return f"{label} ({unit_symbol(unit)}{power})" if unit_symbol(unit) else label
 
 
 def show_grid(ax: Axes) -> None:

@@ -13,10 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, in_unit, lasting, listed, shortened
 from wsnsim.geometry.distance import distance
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.base import Output
+from wsnsim.results.layers import Links, MapLayers, Scale, Zone, choose_map, site_layers
 from wsnsim.results.runs.folder import REPORT, SCENARIO, read_inputs
 from wsnsim.results.storage.atomic import Content
 from wsnsim.results.storage.csv import as_text, to_csv
@@ -33,12 +36,12 @@ POSITIONS = "positions.csv"
 LINKS = "links.csv"
 GEOJSON = "positions.geojson"
 UNCERTAINTY = "uncertainty.nc"
-DRAWING = "plan.png"
-BUDGET = "budget.png"
-FILES = (SUMMARY, SCENARIO, POSITIONS, LINKS, GEOJSON, UNCERTAINTY, DRAWING, BUDGET, REPORT)
+_PICTURES = ("plan.png", "budget.png", REPORT)
+FILES = (SUMMARY, SCENARIO, POSITIONS, LINKS, GEOJSON, UNCERTAINTY, *_PICTURES)
 """All that a plan may write beside its `inputs/`. They are checked before the search."""
 CUT_SHORT = "The design was cut short: this is the best layout so far, and not all was measured."
 _NOTABLE = 1.05
+_MOST_BLIND_SPOTS = 60
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +83,41 @@ class Plan(Output):
         """Whether `design` was cancelled. What was not measured by then is None in `summary`."""
         return _is_cut_short(self.summary)
 
+    def map_layers(
+        self,
+        what: str | None = None,
+        *,
+        time: float | None = None,
+        node: NodeId | None = None,
+        network: bool = False,
+    ) -> MapLayers:
+        """Return the nodes over the expected error, as plain data. `network` adds the links."""
+        import shapely
+
+        choose_map(what, ["uncertainty"], "a plan", time=time, node=node)
+        data, summary, errors = self.data, self.summary, self.data.uncertainty.values
+        areas = summary["constraints"]
+        zones = [Zone(shapely.from_wkt(area)) for area in areas["no_mount"]]
+        zones += [Zone(shapely.from_wkt(zone["area"]), zone["weight"]) for zone in areas["zones"]]
+        nodes = _nodes(self)
+        markers = {"cut node": nodes.positions[nodes.rows(summary["cut_nodes"])]}
+        if "scored_at" in data:
+            markers["scored place"] = data.scored_at.values
+        else:
+            spots = summary["blind_spots"][:_MOST_BLIND_SPOTS]
+            markers["blind spot"] = np.array([(spot["x"], spot["y"]) for spot in spots])
+            markers["candidate"] = np.asarray(data.get("candidates", []))
+        return site_layers(
+            data,
+            Scale("expected error", summary["unit"], np.nanmin(errors), np.nanmax(errors)),
+            title="Expected error",
+            raster=errors,
+            zones=zones,
+            nodes=nodes,
+            markers={symbol: points for symbol, points in markers.items() if len(points)},
+            **(_links(data) if network else {}),
+        )
+
     def _files(self) -> dict[str, Content]:
         return {
             SUMMARY: to_json(self.summary),
@@ -113,6 +151,34 @@ def error_key(summary: dict[str, Any]) -> str:
     return "fresh_error" if summary["expected_error"] is None else "expected_error"
 
 
+def _nodes(plan: Plan) -> Nodes:
+    table, summary = plan.nodes, plan.summary
+    roles = table.role.where(~table.index.isin([summary["base"]]), "base")
+    is_old = ~table.index.isin(summary["new_nodes"]) & (not summary["question"]["evaluate"])
+    symbols = roles.where(~is_old | (roles == "base"), "existing " + roles)
+    columns = {"symbol": symbols.to_numpy(str), "is_existing": is_old}
+    return Nodes(tuple(table.index), table[["x", "y"]].to_numpy(), tuple(roles), columns)
+
+
+def _links(data: xr.Dataset) -> dict[str, Links]:
+    """Return the layers of links. Format 1 does not say which have a margin."""
+    heard = data.link_nodes.values.reshape(-1, 2)
+    if "reliable_link_nodes" not in data:
+        return {"links": Links(heard)}
+    reliable = data.reliable_link_nodes.values.reshape(-1, 2)
+    marginal = np.array(sorted({*map(tuple, heard)} - {*map(tuple, reliable)}), int)
+    return {
+        "links": Links(reliable, "link to rely on"),
+        "marginal_links": Links(marginal, "link with little margin"),
+    }
+
+
+def sensors_and_relays(summary: dict[str, Any]) -> str:
+    """Return the size of a plan in words."""
+    relays = f" and {counted(summary['relays'], 'relay')}" if summary["relays"] else ""
+    return counted(summary["sensors"], "sensor") + relays
+
+
 def score_name(summary: dict[str, Any]) -> str:
     """Return what a plan's score is, such as "weighted worst error"."""
     return f"{'weighted ' if summary['constraints']['zones'] else ''}{summary['objective']} error"
@@ -121,8 +187,7 @@ def score_name(summary: dict[str, Any]) -> str:
 def _counts(summary: dict[str, Any]) -> str:
     base = "" if summary["base"] is None else f" The base station is node {summary['base']}."
     if summary["question"]["evaluate"]:
-        relays = f" and {counted(summary['relays'], 'relay')}" if summary["relays"] else ""
-        return f"Scored {counted(summary['sensors'], 'sensor')}{relays} as they stand.{base}"
+        return f"Scored {sensors_and_relays(summary)} as they stand.{base}"
     kept, places = summary["existing_nodes"], summary["constraints"]["candidates"]
     text = f"Placed {counted(summary['new_sensors'], 'new sensor' if kept else 'sensor')}"
     if summary["new_relays"]:
@@ -161,7 +226,7 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _network(summary: dict[str, Any]) -> Iterator[str]:
-    groups, cuts, verified = summary["components"], summary["cut_nodes"], summary["verified"]
+    groups, cut_nodes, verified = summary["components"], summary["cut_nodes"], summary["verified"]
     state = "is connected" if groups == 1 else f"is in {groups:,} separate groups"
     network = f"The network {state}, with {counted(summary['links'], 'two-way link')}"
     if not verified:
@@ -175,8 +240,9 @@ def _network(summary: dict[str, Any]) -> Iterator[str]:
         off = f", at a tolerance of {tolerance:g} m" if tolerance else ""
         builds = counted(verified["builds"], "build")
         yield f"It is connected in {percent(verified['connected'])} of {builds}{off}."
-    if cuts:
-        yield f"The loss of any one of {counted(len(cuts), 'node')} could split it: {listed(cuts)}."
+    if cut_nodes:
+        some = counted(len(cut_nodes), "node")
+        yield f"The loss of any one of {some} could split it: {listed(cut_nodes)}."
     elif groups == summary["reliable_components"] == 1 and summary["nodes"] > 2:
         but = "" if summary["base"] is None else " but the base"
         yield f"It stays connected if any one node{but} fails."

@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wsnsim._core.arrays import NodeId
 from wsnsim._core.format import counted
 from wsnsim._core.paths import user_path
 from wsnsim.results.base import Displayed
+from wsnsim.results.layers import MapLayers
 from wsnsim.results.runs import folder
+from wsnsim.results.runs.maps import run_map
 from wsnsim.results.storage.output import claim, protect
 
 if TYPE_CHECKING:
@@ -22,17 +25,36 @@ if TYPE_CHECKING:
 
 
 class Result(Displayed):
-    """What `run` returns and `load_result` reads."""
+    """A run, or a mapped log. `run`, `map_log` and `load_result` return one.
+
+    Attributes
+    ----------
+    data : xarray.Dataset
+        The contents of result.nc.
+    summary : dict
+        The contents of summary.json.
+    nodes : pandas.DataFrame
+        The contents of nodes.csv, indexed by id.
+    sources : tuple of Path
+        The files that it was computed from, which `save` does not replace.
+
+    Examples
+    --------
+    >>> import wsnsim
+    >>> result = wsnsim.run("paper-field", overrides={"duration": 1, "site.cell": 2})
+    >>> result.summary["stop_reason"], len(result.nodes), len(result.graph())
+    ('completed', 200, 200)
+    >>> result.save("my-run")
+    >>> wsnsim.load_result("my-run").summary == result.summary
+    True
+    """
 
     def __init__(
         self, data: xr.Dataset, inputs: Mapping[str, bytes], sources: Collection[Path] = ()
     ) -> None:
         self.data = data
-        """The contents of result.nc."""
         self.summary: dict[str, Any] = json.loads(data.attrs["summary"])
-        """The contents of summary.json."""
         self.sources = tuple(sources)
-        """The files that it was computed from, which `save` does not replace."""
         self._inputs = dict(inputs)
 
     def __repr__(self) -> str:
@@ -45,17 +67,9 @@ class Result(Displayed):
     @property
     def nodes(self) -> pd.DataFrame:
         """The contents of nodes.csv, indexed by id."""
-        import pandas as pd
-
         data, unit = self.data, self.summary["unit"]
         suffix, per_square = ("", "") if unit == "1" else (f"_{unit}", f"_per_{unit}2")
         columns = {
-            **{f"{axis}_m": data[f"node_{axis}"] for axis in "xy" if f"node_{axis}" in data},
-            **{
-                name: data[f"node_{name}"]
-                for name in ("lon", "lat", "role")
-                if f"node_{name}" in data
-            },
             "neighbours": np.bincount(data.link_nodes.values.ravel(), minlength=data.node.size),
             "group": data.node_group,
             f"noise{suffix}": data.node_noise,
@@ -69,11 +83,36 @@ class Result(Displayed):
             "lifetime_s": data.node_lifetime,
             f"rmse{suffix}": data.node_final_rmse,
         }
-        index = pd.Index(data.node.values.tolist(), name="id")
-        return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}, index)
+        return self._node_table(columns)
+
+    def _node_table(self, columns: Mapping[str, Any]) -> pd.DataFrame:
+        """Return a table of `columns`, after the nodes' positions and roles."""
+        import pandas as pd
+
+        data, keys = self.data, {"x_m": "x", "y_m": "y", "lon": "lon", "lat": "lat", "role": "role"}
+        first = {name: data[f"node_{key}"] for name, key in keys.items() if f"node_{key}" in data}
+        table = {name: np.asarray(values) for name, values in {**first, **columns}.items()}
+        return pd.DataFrame(table, pd.Index(data.node.values.tolist(), name="id"))
+
+    def map_layers(
+        self,
+        what: str | None = None,
+        *,
+        time: float | None = None,
+        node: NodeId | None = None,
+        network: bool = False,
+    ) -> MapLayers:
+        """Return a map as plain data. The parameters are those of `draw_map`."""
+        return run_map(self, what, time, node, network)
 
     def graph(self) -> networkx.Graph:
-        """Return the linked pairs as a graph on the nodes' ids. On a site, `pos` is (x, y)."""
+        """Return the network of a run.
+
+        Returns
+        -------
+        networkx.Graph
+            The linked pairs, on the nodes' ids. On a site, each node's `pos` is its (x, y).
+        """
         import networkx
 
         data, ids = self.data, self.data.node.values.tolist()
@@ -85,7 +124,15 @@ class Result(Displayed):
         return graph
 
     def save(self, out: str | Path, *, force: bool = False) -> None:
-        """Write the data files into the folder `out`, which must be new or empty unless `force`."""
+        """Write the data files into a folder. `wsnsim.plot` adds the pictures.
+
+        Parameters
+        ----------
+        out : str or Path
+            A folder that is new or empty.
+        force : bool
+            Replace other work that wsnsim wrote there. No file of yours is ever replaced.
+        """
         path = user_path(out)
         protect(
             path, folder.data_files(self.data.attrs.get("scenario"), self._inputs), self.sources

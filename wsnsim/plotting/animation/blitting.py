@@ -11,11 +11,11 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from wsnsim._core.arrays import Ints
-from wsnsim._core.progress import Progress
+from wsnsim._core.monitor import Monitor
 from wsnsim.plotting.animation.video import Pixels
 
 
-class Film(NamedTuple):
+class AnimationSpec(NamedTuple):
     """A figure whose layout is fixed, and how it changes from frame to frame."""
 
     figure: Figure
@@ -26,42 +26,42 @@ class Film(NamedTuple):
     """Gives the artists their values for one frame."""
 
 
-def blitted(film: Film, progress: Progress) -> Iterator[Pixels]:
+def blit_frames(spec: AnimationSpec, monitor: Monitor) -> Iterator[Pixels]:
     """Yield the RGBA pixels of each frame. Each array is overwritten by the next."""
-    canvas: Any = film.figure.canvas
-    background = _background(film)
+    canvas: Any = spec.figure.canvas
+    background = _background(spec)
     pixels = np.asarray(canvas.buffer_rgba())
     painters = [
-        _heatmap_painter(artist, pixels)
+        _raster_painter(artist, pixels)
         if isinstance(artist, AxesImage)
-        else partial(film.figure.draw_artist, artist)
-        for artist in film.moving
+        else partial(spec.figure.draw_artist, artist)
+        for artist in spec.moving
     ]
-    for index in range(film.length):
-        film.show(index)
+    for index in range(spec.length):
+        spec.show(index)
         canvas.restore_region(background)
         for paint in painters:
             paint()
         yield pixels
-        progress((index + 1) / film.length)
+        monitor.checkpoint((index + 1) / spec.length)
 
 
-def _background(film: Film) -> object:
+def _background(spec: AnimationSpec) -> object:
     """Draw all that stays, and return a copy of it."""
-    canvas: Any = film.figure.canvas
-    for artist in film.moving:
+    canvas: Any = spec.figure.canvas
+    for artist in spec.moving:
         artist.set_animated(True)
     # Axes draw their titles even when those are animated.
-    texts = {text: text.get_text() for text in film.moving if isinstance(text, Text)}
+    texts = {text: text.get_text() for text in spec.moving if isinstance(text, Text)}
     for text in texts:
         text.set_text("")
     canvas.draw()
     for text, words in texts.items():
         text.set_text(words)
-    return canvas.copy_from_bbox(film.figure.bbox)
+    return canvas.copy_from_bbox(spec.figure.bbox)
 
 
-def _heatmap_painter(image: AxesImage, pixels: Pixels) -> Callable[[], None]:
+def _raster_painter(image: AxesImage, pixels: Pixels) -> Callable[[], None]:
     """Return a function that paints a map, whose first row is south, straight into `pixels`.
 
     Matplotlib would work out each pixel's cell afresh for every frame, and colour it by itself.

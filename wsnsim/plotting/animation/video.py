@@ -9,9 +9,11 @@ from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
+from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
 from wsnsim._core.errors import InputError, WsnsimError
+from wsnsim.plotting import style
 from wsnsim.results.storage.atomic import require_writable, writing
 from wsnsim.results.storage.output import protect
 
@@ -27,19 +29,19 @@ def require_video(path: Path, fps: float) -> None:
             f"{path} is not a type of video that can be written; end it in .gif or .mp4"
         )
     if not 0.1 <= fps <= 50:
-        raise InputError(f"fps = {fps} is out of range; use 0.1 to 50 frames a second")
+        raise InputError(f"`fps` = {fps} is out of range; use 0.1 to 50 frames a second")
     require_writable(path.parent)
     protect(path.parent, [path.name])
 
 
-def write_video(path: Path, frames: Iterator[Pixels], fps: float, palette: Pixels) -> None:
-    """Encode RGBA `frames`. A GIF takes its colours from `palette`, shape (256, 3)."""
+def write_video(path: Path, frames: Iterator[Pixels], fps: float) -> None:
+    """Encode RGBA `frames`."""
     first = next(frames)
     height, width = first.shape[:2]
     with tempfile.TemporaryDirectory() as scratch, writing(path) as draft:
         command = [_ffmpeg(), "-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"]
         command += ["-video_size", f"{width}x{height}", "-framerate", str(fps), "-i", "pipe:"]
-        command += encoding(path, palette, Path(scratch))
+        command += encoding(path, Path(scratch))
         log = Path(scratch) / "log"
         with log.open("wb") as errors:
             encoder = subprocess.Popen(
@@ -54,18 +56,34 @@ def write_video(path: Path, frames: Iterator[Pixels], fps: float, palette: Pixel
             raise OSError(f"ffmpeg: {log.read_text(errors='replace').strip()[-300:]}")
 
 
-def encoding(path: Path, palette: Pixels, scratch: Path) -> list[str]:
+def encoding(path: Path, scratch: Path) -> list[str]:
     """Return ffmpeg's options for the type of `path`. They may name a file put in `scratch`."""
-    return _gif(palette, scratch) if path.suffix.lower() == ".gif" else _mp4()
+    return _gif(scratch) if path.suffix.lower() == ".gif" else _mp4()
 
 
-def _gif(palette: Pixels, scratch: Path) -> list[str]:
-    (scratch / "palette").write_bytes(palette.tobytes())
+def _gif(scratch: Path) -> list[str]:
+    (scratch / "palette").write_bytes(_palette().tobytes())
     return [
         *("-f", "rawvideo", "-pixel_format", "rgb24", "-video_size", "16x16"),
         *("-i", f"file:{scratch / 'palette'}", "-filter_complex", "paletteuse=dither=none"),
         *("-final_delay", str(100 * _LAST_FRAME_SECONDS), "-f", "gif"),
     ]
+
+
+def _palette() -> Pixels:
+    """Return the 256 colours of a GIF. They are fixed, so a temperature keeps its colour."""
+    fade = np.linspace(0, 1, 7)[1:, None]
+    lines = (style.ENSEMBLE_COLOUR, style.NODES_COLOUR, style.MARK_COLOUR, style.HOLDOUT_COLOUR)
+    temperatures = style.PALETTES["temperature"]
+    colours = [
+        temperatures(np.linspace(0, 1, 112))[:, :3],
+        (temperatures(np.linspace(0, 1, 24))[:, :3] + 1) / 2,  # under a link
+        style.PALETTES["diverging"](np.linspace(0, 1, 69))[:, :3],
+        *(1 + fade * (np.array(to_rgb(colour)) - 1) for colour in lines),
+        np.linspace((0, 0, 0), (1, 1, 1), 25),
+        [to_rgb(style.OFF_SITE_COLOUR), to_rgb(style.OUTAGE_COLOUR)],
+    ]
+    return np.rint(255 * np.vstack(colours)).astype(np.uint8)
 
 
 def _mp4() -> list[str]:

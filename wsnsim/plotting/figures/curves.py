@@ -10,29 +10,34 @@ from matplotlib.ticker import FixedLocator, MaxNLocator
 from wsnsim._core.arrays import Floats
 from wsnsim.plotting import style
 from wsnsim.results.result import Result
-from wsnsim.results.runs.series import EstimateSeries, full_curve, time_unit, truth_moves
+from wsnsim.results.runs.series import (
+    EstimateSeries,
+    error_labels,
+    full_curve,
+    time_unit,
+    truth_moves,
+)
+
+_COLOURS = {
+    "ensemble_error": style.ENSEMBLE_COLOUR,
+    "ensemble_rmse": style.ENSEMBLE_COLOUR,
+    "node_rmse": style.NODES_COLOUR,
+    "holdout_rmse": style.HOLDOUT_COLOUR,
+}
 
 
-def show_curves(ax: Axes, result: Result, view: EstimateSeries | None = None) -> list[Line2D]:
-    """Draw the errors of the ensemble, the nodes and the node in `view`, and return those lines.
+def show_curves(ax: Axes, result: Result, series: EstimateSeries | None = None) -> list[Line2D]:
+    """Draw the errors of the ensemble, the nodes and the node in `series`, and return those lines.
 
-    Behind them go the centralised yardsticks. With thermometers, all are RMSEs.
+    Behind them go the centralised baselines. With thermometers, all are RMSEs.
     """
-    data, names, each = result.data, {}, ""
-    if "kriging_rmse" in data:
-        names["ensemble_rmse"] = style.ENSEMBLE_COLOUR, "ensemble"
-        names["node_rmse"] = style.NODES_COLOUR, "all nodes"
-        names["holdout_rmse"] = style.HOLDOUT_COLOUR, "ensemble, where held out"
-    else:
-        each = ", RMSE a term" if "term" in data.dims else ", RMSE a cell"
-        names["ensemble_error"] = style.ENSEMBLE_COLOUR, "ensemble, φ = ‖ŵ − w*‖"
-        names["node_rmse"] = style.NODES_COLOUR, f"all nodes{each}"
-    if result.summary["protocol"] == "sink":
-        del names["node_rmse"]  # the one node with an estimate is the ensemble
-    curves = [(*full_curve(result, name), *looks) for name, looks in names.items() if name in data]
-    if view is not None and view.node is not None:
-        own = np.array([snapshot.rmse for snapshot in view])
-        curves.append((view.times, own, style.MARK_COLOUR, f"node {view.node}{each}"))
+    data, labels = result.data, error_labels(result)
+    if "ensemble_error" in labels:
+        labels["ensemble_error"] += " = ‖ŵ − w*‖"
+    curves = [(*full_curve(result, name), _COLOURS[name], label) for name, label in labels.items()]
+    if series is not None and series.node is not None:
+        own = np.array([snapshot.rmse for snapshot in series])
+        curves.append((series.times, own, style.MARK_COLOUR, f"node {series.node}, RMSE"))
     times = curves[0][0]
     looks: Any = {
         "marker": "o" if len(times) == 1 else "",
@@ -47,8 +52,8 @@ def show_curves(ax: Axes, result: Result, view: EstimateSeries | None = None) ->
         ax.plot(*kriging, color="0.75", linewidth=3, label="centralised kriging", zorder=1.9)
     elif "centralised_sgd_error" in data:
         kinds = "sgd", "gls"
-        yardsticks = {name: full_curve(result, f"centralised_{name}_error")[1] for name in kinds}
-        show_centralised(ax, times, yardsticks, "φ")
+        baselines = {name: full_curve(result, f"centralised_{name}_error")[1] for name in kinds}
+        show_centralised(ax, times, baselines, "φ")
     quantity = "RMSE" if "kriging_rmse" in data else "error"
     finish_curves(ax, times, style.with_unit(quantity, result.summary["unit"]))
     if truth_moves(result) and len(times) > 1:
@@ -85,15 +90,7 @@ def show_centralised(ax: Axes, times: Floats, lines: dict[str, Floats], what: st
         shown = (values > floor) & (new_round | (times == times[-1]))
         if shown.any():
             label = f"centralised {name.upper()}, {what}"
-            ax.plot(
-                times[shown],
-                values[shown],
-                dashes,
-                color="0.35",
-                linewidth=1,
-                label=label,
-                zorder=1.9,
-            )
+            ax.plot(times[shown], values[shown], dashes, c="0.35", lw=1, label=label, zorder=1.9)
 
 
 def finish_curves(ax: Axes, times: Floats, label: str, **legend: Any) -> None:

@@ -6,8 +6,7 @@ from matplotlib.figure import Figure
 
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
-from wsnsim.plotting.figures.graphs import show_graph
-from wsnsim.plotting.panels import name_terms
+from wsnsim.plotting.figures.panels import name_terms, show_graph
 from wsnsim.results.fit import Fit
 
 

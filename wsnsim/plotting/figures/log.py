@@ -1,92 +1,60 @@
-"""The overview and the animation of a mapped log."""
+"""The overview of a mapped log, and the panels that its animation shares."""
 
 import math
-from pathlib import Path
 
 import numpy as np
+from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from wsnsim._core.arrays import NodeId
-from wsnsim._core.errors import InputError
-from wsnsim._core.progress import Progress
-from wsnsim.plotting import maps, style
-from wsnsim.plotting.animation.blitting import Film
-from wsnsim.plotting.animation.run import save_film
-from wsnsim.plotting.figures.log_panels import Heatmap, Timeline
-from wsnsim.plotting.scales import scale_of
-from wsnsim.results.result import Result
+from wsnsim._core.gaps import GAP, usual_steps
+from wsnsim.plotting import style
+from wsnsim.plotting.maps import MapDrawing, panel_aspect
+from wsnsim.results.layers import MapLayers
+from wsnsim.results.runs.mapped import MappedLog
+from wsnsim.results.storage.netcdf import local_dates
 
-_MOST_FRAMES = {".gif": 240, ".mp4": 1_500}
-
-
-def save_animation(
-    result: Result, path: Path, node: NodeId | None, fps: float, progress: Progress
-) -> None:
-    """Write the maps in turn, over the readings, as a GIF or an MP4."""
-    _refuse(node)
-    kind = path.suffix.lower()
-    save_film(path, fps, lambda dpi: film_of(result, _MOST_FRAMES[kind], dpi), progress)
+_MOST_LINES = 100
+_SPANS = {"days": 86_400, "h": 3_600, "min": 60}
+_TICKS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+"""For ticks that are years, months, days, hours, minutes and seconds apart."""
+_ROUND_TICKS = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
+"""For those among them that start the next larger unit."""
 
 
-def overview(result: Result) -> Figure:
-    """Return the maps at three telling times, each on its own scale, the doubt and the readings."""
-    data, timeline = result.data, Timeline(result)
-    estimates, readings = data.estimate.values, data.reading.values
+def overview(result: MappedLog) -> Figure:
+    """Return the maps at three extreme times, the uncertainty, and the readings over time."""
+    timeline, estimates = Timeline(result), result.data.estimate.values
+    uncertainty = result.uncertainty_map()
     moments = {"Coldest": timeline.means.argmin(), "Hottest": timeline.means.argmax()}
     moments["Most uneven"] = np.argmax([np.nanstd(grid) for grid in estimates])
     if len(estimates) == 1:
         moments = {"Estimate": moments["Coldest"]}
-    figure, axes, series = _layout(result, (len(moments) + 1) // 2)
-    timeline.draw(series)
-    for ax, (name, index) in zip(axes, moments.items(), strict=False):
-        shown = estimates[index], readings[index]
-        Heatmap(ax, result, scale_of(*shown), style.TEMPERATURE_COLOURS, "temperature").show(*shown)
-        ax.set_title(f"{name}: {timeline.label(int(index))}")
-        series.axvline(timeline.places[index], color=style.NODES_COLOUR, linewidth=0.8, ls="--")
-    deviations = data.deviation.values
-    deviation = np.sqrt(np.einsum("tyx,tyx->yx", deviations, deviations) / len(deviations))
-    scale = Normalize(0, float(np.nanmax(deviation)))
-    heard = np.where(np.isnan(readings).all(axis=0), np.nan, -1.0)
-    Heatmap(axes[-1], result, scale, style.DEVIATION_COLOURS, "deviation").show(deviation, heard)
-    axes[-1].set_title("Uncertainty")
+    figure, axes, below = log_grid(uncertainty, (len(moments) + 1) // 2)
+    timeline.draw(below)
+    for ax, name, index in zip(axes, moments, map(int, moments.values()), strict=False):
+        show_map(ax, result.estimate_map(index), f"{name}: {result.time_label(index)}")
+        below.axvline(timeline.along[index], color=style.NODES_COLOUR, linewidth=0.8, ls="--")
+    show_map(axes[-1], uncertainty, "Uncertainty")
     return figure
 
 
-def film_of(result: Result, most: int, dpi: float) -> Film:
-    """Return the figure of a mapped log, with up to `most` frames."""
-    data, timeline = result.data, Timeline(result)
-    estimates, readings, means = data.estimate.values, data.reading.values, timeline.means
-    figure, (left, right), series = _layout(result, 1, headroom=0.35)
-    figure.set_dpi(dpi)
-    reach = float(np.nanpercentile(np.abs(readings - means[:, None]), 98)) or 1.0
-    scale = scale_of(estimates, np.nanpercentile(readings, [0.5, 99.5]))
-    temperature = Heatmap(left, result, scale, style.TEMPERATURE_COLOURS, "temperature")
-    contrast = Heatmap(right, result, Normalize(-reach, reach), style.ERROR_COLOURS, "difference")
-    left.set_title("Temperature")
-    right.set_title("Difference from the site's mean")
-    timeline.draw(series)
-    title = figure.suptitle(timeline.label(0), fontsize=12)
-    cursor = series.axvline(timeline.places[0], color=style.NODES_COLOUR, clip_on=False)
-    shown = range(0, len(means), math.ceil(len(means) / most))
-
-    def show(frame: int) -> None:
-        index = shown[frame]
-        temperature.show(estimates[index], readings[index])
-        contrast.show(estimates[index] - means[index], readings[index] - means[index])
-        title.set_text(timeline.label(index))
-        cursor.set_xdata([timeline.places[index]] * 2)
-
-    return Film(figure, [title, cursor, *temperature.artists, *contrast.artists], len(shown), show)
+def show_map(ax: Axes, layers: MapLayers, title: str) -> MapDrawing:
+    """Draw a map, with a colour bar that is as tall as it is whatever the site's shape."""
+    drawing, width = MapDrawing(ax, layers), 0.04 * max(1.0, panel_aspect(layers))
+    drawing.add_colour_bar(cax=ax.inset_axes((1 + width, 0, width, 1)))
+    ax.set_title(title)
+    return drawing
 
 
-def _layout(result: Result, rows: int, headroom: float = 0.0) -> tuple[Figure, list[Axes], Axes]:
+def log_grid(
+    layers: MapLayers, rows: int, headroom: float = 0.0
+) -> tuple[Figure, list[Axes], Axes]:
     """Return a figure with `rows` of two maps, their axes, and the axes of the readings below."""
     # In inches, as automatic layout misjudges the room for the labels of a map of fixed shape.
     width, side, left = 9.6, 2.9, 0.85
-    tall = side * maps.map_shape(result)
+    tall = side * panel_aspect(layers)
     height = 2.3 + rows * (tall + 0.85) + headroom
     figure = Figure(figsize=(width, height))
     FigureCanvasAgg(figure)
@@ -102,6 +70,49 @@ def _layout(result: Result, rows: int, headroom: float = 0.0) -> tuple[Figure, l
     return figure, axes, add(left, 0.55, width - left - 0.45, 1.45)
 
 
-def _refuse(node: NodeId | None) -> None:
-    if node is not None:
-        raise InputError("a mapped log has one map for all its sensors; leave the node out")
+class Timeline:
+    """A log's times, as an axis shows them: by date, if it has dates."""
+
+    def __init__(self, result: MappedLog) -> None:
+        self._result, data = result, result.data
+        self._seconds = data.time.values
+        self._dates = local_dates(data) if "date" in data else None
+        span = self._seconds[-1]
+        self._unit = next((unit for unit, size in _SPANS.items() if span >= 3 * size), "s")
+        self.along = self._seconds / _SPANS.get(self._unit, 1)
+        """Where each time is on the axis."""
+        if self._dates is not None:
+            self.along = dates.date2num(self._dates)
+        self.means = np.array([np.nanmean(grid, dtype=np.float64) for grid in data.estimate.values])
+        """Of the site, at each time."""
+
+    def draw(self, ax: Axes) -> None:
+        """Draw the readings and the site's mean. Lines break where the log does."""
+        readings, steps = self._result.data.reading.values, np.diff(self._seconds)
+        breaks = np.flatnonzero(steps > GAP * usual_steps(steps)) + 1
+        along, means, readings = (
+            np.insert(values, breaks, np.nan, axis=0)
+            for values in (self.along, self.means, readings)
+        )
+        step, marker = math.ceil(readings.shape[1] / _MOST_LINES), "." if len(along) < 30 else ""
+        lines = ax.plot(along, readings[:, ::step], color="0.68", linewidth=0.4, marker=marker)
+        lines[0].set_label("each sensor" if step == 1 else f"one sensor in {step}")
+        ax.plot(along, means, color=style.ENSEMBLE_COLOUR, marker=marker, label="the site's mean")
+        ax.set_ylabel(style.with_unit("temperature", self._result.summary["unit"]))
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
+        self._label_axis(ax)
+
+    def _label_axis(self, ax: Axes) -> None:
+        first, last = self.along[[0, -1]]
+        ax.set_xlim((first, last) if last > first else (first - 1, last + 1))
+        if self._dates is None:
+            ax.set_xlabel(f"time ({self._unit})")
+            return
+        locator = dates.AutoDateLocator(minticks=4, maxticks=12, tz="UTC")
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(
+            dates.ConciseDateFormatter(locator, "UTC", _TICKS, None, _ROUND_TICKS, False)
+        )
+        zone = self._result.summary["time_zone"]
+        span = " to ".join(map(self._result.time_label, [0, -1] if last > first else [0]))
+        ax.set_xlabel(span + (f" ({zone})" if zone else ""), parse_math=False)

@@ -2,76 +2,33 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from wsnsim._core.arrays import Floats
 from wsnsim._core.format import energy, lasting
-from wsnsim.plotting import maps, style
+from wsnsim.plotting import style
+from wsnsim.plotting.maps import MapDrawing, panel_aspect
 from wsnsim.results.result import Result
+from wsnsim.results.runs.maps import RunMaps
 from wsnsim.results.runs.series import full_curve, has_estimates
-
-_SCALE_COLOURS = "viridis"
 
 
 def network_figure(result: Result) -> Figure:
     """Return the link and battery maps, the fate of what was sent, and error against its cost."""
-    rows: list[tuple[float, Any, Any]] = [(1.8, _show_fates, _show_states)]
-    if "node_x" in result.data:
-        rows.insert(0, (2.9 * max(maps.map_shape(result), 0.6), _show_links, _show_batteries))
+    maps = RunMaps(result) if "node_x" in result.data else None
+    heights = [2.9 * max(panel_aspect(maps.site), 0.6)] if maps else []
+    heights += [1.8, 1.9] if has_estimates(result) else [1.8]
+    figure = Figure(figsize=(8.4, sum(heights) + 0.7 * len(heights)), layout="constrained")
+    axes = figure.subplots(len(heights), 2, height_ratios=heights).flat
+    for layers in (maps.delivery(), maps.batteries()) if maps else ():
+        MapDrawing(next(axes), layers).add_colour_bar()
+    _show_fates(next(axes), result)
+    _show_states(next(axes), result)
     if has_estimates(result):
-        rows.append((1.9, _show_bytes, _show_joules))
-    heights = [row[0] for row in rows]
-    figure = Figure(figsize=(8.4, sum(heights) + 0.7 * len(rows)), layout="constrained")
-    axes = figure.subplots(len(rows), 2, squeeze=False, height_ratios=heights)
-    for pair, (_, *painters) in zip(axes, rows, strict=True):
-        for ax, paint in zip(pair, painters, strict=True):
-            paint(ax, result)
+        _show_cost(next(axes), result, "bytes_sent", "bytes sent", "B")
+        _show_cost(next(axes), result, "joules", "energy used", "J")
     return figure
-
-
-def _show_links(ax: Axes, result: Result) -> None:
-    """Each half of a link has the colour of the messages that leave from its end."""
-    data, size = result.data, maps.dot_size(result)
-    maps.show_ground(ax, result)
-    ends = np.column_stack([data.node_x, data.node_y])[data.link_nodes.values]
-    halves = np.stack([ends, np.broadcast_to(ends.mean(axis=1, keepdims=True), ends.shape)], axis=2)
-    heard = data.link_heard.values & (len(ends) <= style.MOST_LINKS)
-    width = 1.3 * min(size, np.sqrt(300 / max(len(ends), 1)))
-    lines = LineCollection(list(halves[heard]), linewidths=width, norm=Normalize(0, 100))
-    lines.set(array=100 * data.link_delivery.values[heard], cmap=_SCALE_COLOURS)
-    lines.set_cmap(lines.get_cmap().with_extremes(bad="0.8"))
-    ax.add_collection(lines, autolim=False)
-    ax.plot(data.node_x, data.node_y, "k.", markersize=4 * size, clip_on=False)
-    maps.show_base(ax, result)
-    ax.figure.colorbar(lines, ax=ax, label="delivered (%)", pad=0.03)
-    ax.set_title("Links")
-
-
-def _show_batteries(ax: Axes, result: Result) -> None:
-    data = result.data
-    maps.show_ground(ax, result)
-    used = data.node_joules.values.sum(axis=0)
-    values, label, scale = used, "energy used (J)", Normalize()
-    if np.nanmax(used / data.node_battery.values, initial=0) > 0.05:
-        values, label = 100 * (1 - used / data.node_battery.values), "charge left (%)"
-        scale = Normalize(0, 100)
-    elif np.ptp(used) <= 1e-9 * used.max():
-        scale = Normalize(0, used.max() or 1)
-    looks: Any = {"edgecolors": "black", "linewidths": 0.4, "clip_on": False, "zorder": 3}
-    size = 40 * maps.dot_size(result) ** 2
-    dots = ax.scatter(
-        data.node_x, data.node_y, size, values, norm=scale, cmap=_SCALE_COLOURS, **looks
-    )
-    maps.show_base(ax, result)
-    maps.show_outages(ax, result)(result.summary["stop_time"])
-    bar = ax.figure.colorbar(dots, ax=ax, label=label, pad=0.03)
-    bar.ax.ticklabel_format(useOffset=False)
-    ax.set_title("Batteries")
 
 
 def _show_fates(ax: Axes, result: Result) -> None:
@@ -113,16 +70,8 @@ def _show_bars(ax: Axes, values: dict[str, Any], labels: list[str], colours: lis
     ax.spines[["top", "right", "bottom"]].set_visible(False)
 
 
-def _show_bytes(ax: Axes, result: Result) -> None:
-    _show_cost(ax, result, full_curve(result, "bytes_sent")[1], "bytes sent", "B")
-
-
-def _show_joules(ax: Axes, result: Result) -> None:
-    _show_cost(ax, result, full_curve(result, "joules")[1], "energy used", "J")
-
-
-def _show_cost(ax: Axes, result: Result, costs: Floats, name: str, unit: str) -> None:
-    errors = full_curve(result, "node_rmse")[1]
+def _show_cost(ax: Axes, result: Result, variable: str, name: str, unit: str) -> None:
+    costs, errors = full_curve(result, variable)[1], full_curve(result, "node_rmse")[1]
     ax.set(title=f"Error against {name}", xlabel=f"{name} by all nodes")
     ax.set_ylabel(style.with_unit("nodes' RMSE", result.summary["unit"]))
     if not (shown := (costs > 0) & (errors > 0)).any():

@@ -10,7 +10,8 @@ from wsnsim._core.arrays import NodeId
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import move_legend_below, show_curves
 from wsnsim.plotting.figures.network import network_figure
-from wsnsim.plotting.panels import MapPainter, TermPainter, painter_for
+from wsnsim.plotting.figures.panels import panels_for
+from wsnsim.plotting.maps import MapDrawing
 from wsnsim.results.result import Result
 from wsnsim.results.runs.series import (
     estimates_of,
@@ -23,11 +24,9 @@ from wsnsim.results.runs.series import (
 )
 
 
-def panels(
-    result: Result, painter: MapPainter | TermPainter, rows: int = 2
-) -> tuple[Figure, list[Axes]]:
-    """Return a figure shaped for the result, with two axes a row. The last is for the curves."""
-    height = rows * (2.9 * max(painter.shape, 0.6) + 0.85)
+def panel_grid(result: Result, aspect: float, rows: int = 2) -> tuple[Figure, list[Axes]]:
+    """Return a figure with two axes a row, for panels of an `aspect`. The last is for curves."""
+    height = rows * (2.9 * max(aspect, 0.6) + 0.85)
     figure = Figure(figsize=(8.4, height), layout="constrained")
     FigureCanvasAgg(figure)
     axes = list(figure.subplots(rows, 2, gridspec_kw={"wspace": 0.06}).flat)
@@ -41,22 +40,18 @@ def overview(result: Result) -> Figure:
 
     With thermometers, centralised kriging and its uncertainty go between them.
     """
-    snapshot, kriged = snapshot_at(result, None, None), "kriging_sd" in result.data
-    painter = painter_for(result, estimates_of(result, None), snapshot.truth)
-    figure, axes = panels(result, painter, 2 + kriged)
-    painter.setting(axes[0], snapshot)
-    painter.estimate(axes[1], snapshot.estimate, [axes[1]])
+    snapshot, is_kriged = snapshot_at(result, None, None), "kriging_sd" in result.data
+    panels = panels_for(result, estimates_of(result, None), snapshot.truth)
+    figure, axes = panel_grid(result, panels.aspect, 2 + is_kriged)
+    panels.network(axes[0], snapshot)
+    panels.estimate(axes[1], snapshot, [axes[1]])
     axes[1].set_title(title_at(result, "Ensemble estimate", snapshot.time))
-    if kriged and isinstance(painter, MapPainter):
-        painter.deviation(axes[2])
-        axes[2].set_title("Uncertainty of kriging")
-        painter.estimate(
-            axes[3],
-            result.data.kriging_estimate.sel(time=snapshot.time, method="nearest").values,
-            [axes[3]],
-        )
+    if is_kriged:
+        MapDrawing(axes[2], result.map_layers("uncertainty")).add_colour_bar()
+        kriged = result.data.kriging_estimate.sel(time=snapshot.time, method="nearest").values
+        panels.estimate(axes[3], snapshot._replace(estimate=kriged), [axes[3]])
         axes[3].set_title("Centralised kriging")
-    painter.error(axes[-2], snapshot.error, shrinking=False)
+    panels.error(axes[-2], snapshot)
     axes[-2].set_title(f"Error at {time_label(result, snapshot.time)}")
     show_curves(axes[-1], result)
     move_legend_below(axes[-1])
@@ -65,30 +60,29 @@ def overview(result: Result) -> Figure:
 
 def snapshots(result: Result, node: NodeId | None) -> Figure:
     """Return one node's estimate at the chosen times. A partial run also shows its last."""
-    view, data = estimates_of(result, node), result.data
-    painter, times = painter_for(result, view), data.snapshot_time.values.tolist()
+    series, data = estimates_of(result, node), result.data
+    panels, times = panels_for(result, series), data.snapshot_time.values.tolist()
     if result.summary["stop_reason"] != "completed" or not times:
-        times = sorted({*times, float(view.times[-1])})
-    columns = min(len(times), 4 if painter.shape > 0.75 else 2)
+        times = sorted({*times, float(series.times[-1])})
+    columns = min(len(times), 4 if panels.aspect > 0.75 else 2)
     rows, width = math.ceil(len(times) / columns), 2.1 if columns > 2 else 3.4
-    size = (columns * width + 1.3, rows * (width * painter.shape + 0.45) + 0.55)
+    size = (columns * width + 1.3, rows * (width * panels.aspect + 0.45) + 0.55)
     # Pushing narrow maps together would leave no room for their titles.
-    figure = Figure(figsize=size, layout="compressed" if painter.shape <= 1.1 else "constrained")
+    figure = Figure(figsize=size, layout="compressed" if panels.aspect <= 1.1 else "constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).flat)
-    unit = style.symbol(result.summary["unit"])
+    unit = style.unit_symbol(result.summary["unit"])
     for ax, time in zip(axes, times, strict=False):
         snapshot, label = snapshot_at(result, time, node), time_label(result, time)
-        painter.estimate(ax, snapshot.estimate, axes if time == times[-1] else [])
+        panels.estimate(ax, snapshot, axes if time == times[-1] else [])
         if not math.isnan(snapshot.rmse):
-            label += (
-                ":\n" if len(label) > 12 and columns > 2 else ": "
-            ) + f"RMSE {snapshot.rmse:.3g} {unit}"
+            gap = "\n" if len(label) > 12 and columns > 2 else " "
+            label += f":{gap}RMSE {snapshot.rmse:.3g} {unit}"
         ax.set_title(label, fontsize="medium")
         ax.label_outer()
     for ax in axes[len(times) :]:
         ax.set_axis_off()
-    place = "" if view.position is None else ", at ({:.1f} m, {:.1f} m)".format(*view.position)
-    _flag_partial(figure, result, view.title + place)
+    place = "" if series.position is None else ", at ({:.1f} m, {:.1f} m)".format(*series.position)
+    _flag_partial(figure, result, series.title + place)
     return figure
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from wsnsim._core.format import counted, shortened
@@ -40,32 +41,52 @@ def figures(sweep: Sweep) -> dict[str, Figure]:
 
 def curves_figure(sweep: Sweep) -> Figure:
     """Return each case's mean error, with its band, against time, bytes and joules."""
-    about, names = sweep.about, case_names(sweep)
-    shown = list(sweep.curves.groupby("case"))[:_MOST_CURVES]
-    labels = [shortened(names[number]) for number, _ in shown]
-    columns = max(1, min(5, 130 // (max(map(len, labels), default=0) + 10)))
-    figure = Figure(figsize=(10, 3.7 + 0.17 * len(shown) / columns), layout="constrained")
-    axes, error = figure.subplots(1, 3, sharey=True), about["curve"]
-    for ax, (cost, label) in zip(axes, _COSTS.items(), strict=True):
-        for number, curve in shown:
-            if f"{error}_mean" in curve and curve[f"{error}_mean"][curve[cost] > 0].notna().any():
-                show_band(ax, curve[curve[cost] > 0], cost, error, _looks(number))
-        if not ax.lines:
-            ax.text(0.5, 0.5, "no error to show", transform=ax.transAxes, ha="center", color="0.4")
-            ax.set_xticks([])
-            ax.tick_params(left=False, labelleft=False)
+    looks = _case_looks(sweep)
+    longest = max((len(case["label"]) for case in looks.values()), default=0)
+    columns = max(1, min(5, 130 // (longest + 10)))
+    figure = Figure(figsize=(10, 3.7 + 0.17 * len(looks) / columns), layout="constrained")
+    axes = figure.subplots(1, 3, sharey=True)
+    for ax, cost in zip(axes, _COSTS, strict=True):
+        _show_bands(ax, sweep, cost)
+        ax.label_outer()
+    if looks:
+        handles = [Line2D([], [], **case) for case in looks.values()]
+        style.keep_plain(figure.legend(handles=handles, loc="outside lower center", ncols=columns))
+    _title(figure, sweep, len(looks))
+    return figure
+
+
+def show_errors(ax: Axes, sweep: Sweep) -> None:
+    """Draw each case's mean error against time, with its band and a legend."""
+    if lines := _show_bands(ax, sweep, "time"):
+        style.keep_plain(ax.legend(handles=lines))
+
+
+def _show_bands(ax: Axes, sweep: Sweep, cost: str) -> list[Line2D]:
+    """Draw each case's mean error against the column `cost`, and return those lines."""
+    about, error, curves = sweep.about, sweep.about["curve"], sweep.curves
+    for number, looks in _case_looks(sweep).items():
+        curve = curves[(curves.case == number) & (curves[cost] > 0)]
+        if f"{error}_mean" in curve and curve[f"{error}_mean"].notna().any():
+            show_band(ax, curve, cost, error, looks)
+    if lines := list(ax.lines):
         _scale(ax, "x")
         if about["target_error"] is not None:
             ax.axhline(about["target_error"], color="0.4", linewidth=0.8, linestyle="-.")
-        ax.set_xlabel(label)
-        style.show_grid(ax)
-    _scale(axes[0], "y")
-    axes[0].set_ylabel(style.with_unit(ERROR_NAMES[error], about["unit"]))
-    if shown:
-        handles = [axes[0].plot([], [], **_looks(number))[0] for number, _ in shown]
-        style.keep_plain(figure.legend(handles, labels, loc="outside lower center", ncols=columns))
-    _title(figure, sweep, len(shown))
-    return figure
+        _scale(ax, "y")
+    else:
+        ax.text(0.5, 0.5, "no error to show", transform=ax.transAxes, ha="center", color="0.4")
+        ax.set_xticks([])
+        ax.tick_params(left=False, labelleft=False)
+    ax.set(xlabel=_COSTS[cost], ylabel=style.with_unit(ERROR_NAMES[error], about["unit"]))
+    style.show_grid(ax)
+    return lines
+
+
+def _case_looks(sweep: Sweep) -> dict[int, dict[str, Any]]:
+    """Return the colour, dashes and label of the first cases that have a curve, by number."""
+    names, numbers = case_names(sweep), sweep.curves.case.unique()[:_MOST_CURVES].tolist()
+    return {number: _looks(number) | {"label": shortened(names[number])} for number in numbers}
 
 
 def summary_figure(sweep: Sweep) -> Figure:
@@ -78,7 +99,7 @@ def summary_figure(sweep: Sweep) -> Figure:
     if target is None:
         panels |= {"bytes_sent": "bytes sent", "joules": "energy (J)"}
     else:
-        goal = f"to reach {target:g} {style.symbol(about['unit'])}"
+        goal = f"to reach {target:g} {style.unit_symbol(about['unit'])}"
         costs = (f"{cost} {goal}" for cost in ("seconds", "bytes", "joules"))
         panels |= dict(zip(TO_TARGET, costs, strict=True))
     rows, names = summary.head(_MOST_ROWS), case_names(sweep)

@@ -41,7 +41,7 @@ def variogram_figure(model: Model) -> Figure:
 
 
 def _title(model: Model) -> str:
-    matern, unit = model.matern, style.symbol(model.unit)
+    matern, unit = model.matern, style.unit_symbol(model.unit)
     return (
         f"Deviation {matern.sd:.3g} {unit}, correlation length {matern.correlation_length:,.4g} m, "
         f"nugget {matern.nugget:.3g} {unit}²"

@@ -1,11 +1,9 @@
-"""Arrays, colours and scales as a page's script takes them, and the thinning that bounds them."""
+"""Arrays and names as a page's script takes them, and the thinning that bounds them."""
 
 import base64
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib.colors import Colormap, Normalize
 
 from wsnsim._core.arrays import Ints
 from wsnsim._core.format import shortened
@@ -26,18 +24,6 @@ def packed(values: Any, kind: str = "f8") -> Data:
 def names(ids: Any) -> list[str]:
     """Return ids as text of a bounded length."""
     return [shortened(str(name), NAME_WIDTH) for name in ids]
-
-
-def ramp(colours: str | Colormap, scale: Normalize, label: str) -> Data:
-    """Return a colour scale. One with a `knee` is linear within it and logarithmic beyond."""
-    table = matplotlib.colormaps.get_cmap(colours)(np.linspace(0, 1, 256), bytes=True)[:, :3]
-    return {
-        "colours": packed(table, "u1"),
-        "low": float(scale.vmin or 0),
-        "high": float(scale.vmax or 0),
-        "knee": getattr(scale, "linthresh", None),
-        "label": label,
-    }
 
 
 def evenly(count: int, most: int, first: Any = ()) -> Ints:

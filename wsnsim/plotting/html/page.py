@@ -21,10 +21,10 @@ def render(
 ) -> str:
     """Return the page of a template that extends base.html. All of `context` is escaped.
 
-    `scripts` are files in scripts/, joined in order into the only script that the page may run.
+    `scripts` name files in scripts/, joined in order into the only script that the page may run.
     `data` goes in as JSON, which they find in the element `#data`.
     """
-    script = "\n".join(_source("scripts", name) for name in scripts)
+    script = "\n".join(_source("scripts", f"{name}.js") for name in scripts)
     return fragment(
         template,
         title=title,

@@ -1,61 +1,92 @@
-"""The page of a run."""
+"""The page of a run: its figures, and the frames and curves that it plays."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap, Normalize
 
-from wsnsim._core.arrays import NodeId
+from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.format import byte_size, counted, energy, lasting, shortened
 from wsnsim.plotting import style
-from wsnsim.plotting.figures.graphs import graph_layout
-from wsnsim.plotting.html import geometry, page, tables
-from wsnsim.plotting.html.packing import Data, names, packed, ramp
-from wsnsim.plotting.html.run_curves import curves_of
-from wsnsim.plotting.html.run_frames import Selection, frames_of, select
+from wsnsim.plotting.figures.panels import graph_nodes
+from wsnsim.plotting.html import page, tables
+from wsnsim.plotting.html.maps import MOST_PLACES, CellSample, ramp, serialise
+from wsnsim.plotting.html.packing import Data, evenly, names, packed, share
+from wsnsim.results.layers import CellGrid, MapLayers, log_error_scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs import series
-from wsnsim.results.runs.series import in_seconds, time_label
+from wsnsim.results.runs.maps import DELIVERY, RunMaps, delivery_links
 
-_SCRIPTS = ("basics", "scales", "chart", "map", "player", "run_views", "run_node", "run")
-# Each of these shows on both a light and a dark page, as the ends of viridis do not.
-_DELIVERY_COLOURS = LinearSegmentedColormap.from_list("delivery", ["#d62718", "#e8b020", "#3a8fd0"])
-_BY_NODE = ("x", "y", "updates", "sent", "bytes_sent", "received", "battery", "lifetime")
+_SCRIPTS = ("basics", "scales", "chart", "map", "player", "run_maps", "run_node", "run")
+_BY_NODE = ("updates", "sent", "bytes_sent", "received", "battery", "lifetime")
+_MOST_VALUES = 1_000_000
+"""In all the maps of a page together, at 5.3 bytes each."""
+_MOST_CELLS = 10_000
+_MOST_TERMS = 60
+_MOST_POINTS = 1_000
+_LEAST_FRAMES, _MOST_FRAMES = 24, 120
+_LEAST_NODES, _MOST_NODES = 4, 200
+_BASELINES = {
+    "centralised_sgd_error": "centralised SGD, φ",
+    "centralised_gls_error": "centralised GLS, φ",
+    "kriging_rmse": "centralised kriging",
+}
+_CLASSES = {
+    "node_rmse": "nodes",
+    "holdout_rmse": "holdout",
+    "centralised_sgd_error": "baseline dashed",
+    "centralised_gls_error": "baseline dotted",
+    "kriging_rmse": "baseline dashed",
+}
+"""Of the curves other than the ensemble's, in the style sheet."""
+
+
+class _Selection(NamedTuple):
+    """What fits in a page. Recorded nodes are dropped first, then frames, and then cells."""
+
+    frames: Ints
+    cells: CellSample | None
+    columns: Ints
+    """The places of a replay, or the terms of a linear model."""
+    nodes: list[str]
+    """Those whose own estimates are kept."""
+    thinned: list[str]
 
 
 def run_page(result: Result, node: NodeId | None = None) -> str:
     """Return the page, which opens on `node` or else on the ensemble."""
-    data, summary = result.data, result.summary
-    index = {str(name): place for place, name in enumerate(data.node.values)}
-    if node is not None:
-        series.estimates_of(result, node)  # refuses one that has no estimate, and says why
-    chosen = select(result, None if node is None else str(node))
-    first = [index[name] for name in (*chosen.nodes, str(summary["base"]))]
-    network = geometry.NetworkSample.of(len(index), data.link_nodes.values, first)
-    *mapped, base = np.searchsorted(network.nodes, first).tolist()
+    data, summary, has_estimates = result.data, result.summary, series.has_estimates(result)
+    series.estimates_of(result, node)  # refuses a node that has no estimate, and says why
+    maps, links = RunMaps(result) if "x" in data.dims else None, delivery_links(result)
+    if maps:
+        layers = replace(maps.delivery(), places=maps.places)
+    else:
+        nodes = graph_nodes(data.node.values.tolist(), links.pairs)
+        layers = MapLayers(DELIVERY, links=links, nodes=nodes)
+    chosen = _select(result, layers.grid, None if node is None else str(node))
+    row_of = {str(name): row for row, name in enumerate(data.node.values)}
+    first = [row_of[name] for name in (*chosen.nodes, str(summary["base"]))]
+    drawn = serialise(layers, chosen.cells, first)
+    mapped = np.searchsorted(drawn.node_rows, first[:-1]).tolist()
     times = data.frame_time.values[chosen.frames]
-    curves, thinned = curves_of(result, times)
-    estimates = series.has_estimates(result)
-    has_base = summary["protocol"] == "sink" or bool(np.any(data.get("node_role") == "base"))
+    curves, thinned = _curves(result, times)
     content = {
-        "times": [time_label(result, time) for time in times],
+        "times": [series.time_label(result, time) for time in times],
         "opening": {
-            "frame": _last_with_estimate(result, chosen),
+            "frame": _last_with_estimate(result, chosen.frames),
             "node": None if node is None else mapped[chosen.nodes.index(str(node))],
         },
-        "unit": style.symbol(summary["unit"]),
-        "site": chosen.cells and geometry.site(data, chosen.cells),
-        "nodes": _nodes(result, chosen, network)
-        | {"mapped": mapped, "base": base if has_base else None},
-        "links": _links(result, network),
-        "frames": frames_of(result, chosen) if estimates else None,
+        "unit": style.unit_symbol(summary["unit"]),
+        "map": drawn.data,
+        "byNode": _by_node(result, chosen.frames, drawn.node_rows) | {"mapped": mapped},
+        "frames": _frames(result, chosen, maps) if has_estimates else None,
         "curves": curves,
         "whyNoMap": _why_no_map(result, chosen),
     }
     return page.render(
         "run.html",
         shortened(f"{summary['protocol']} on {counted(summary['nodes'], 'node')}", 120),
-        scripts=[f"{name}.js" for name in _SCRIPTS],
+        scripts=_SCRIPTS,
         data=content,
         summary=summary,
         lead=_lead(summary),
@@ -63,60 +94,128 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
         figures=_figures(summary),
         warnings=tables.notices(summary["warnings"]),
         inferred=tables.notices(summary["inferred"]),
-        thinned=chosen.thinned + network.thinned + thinned,
-        has_estimates=estimates,
-        has_site=chosen.cells is not None,
+        thinned=chosen.thinned + drawn.thinned + thinned,
         all_figures=tables.summary_table(summary),
         scenario=tables.listing(data.attrs["scenario"]),
     )
 
 
-def _last_with_estimate(result: Result, chosen: Selection) -> int:
-    maps = result.data.frame_estimate.values
-    known = [k for k, frame in enumerate(chosen.frames) if not np.isnan(maps[frame]).all()]
-    return known[-1] if known else len(chosen.frames) - 1
+def _select(result: Result, grid: CellGrid | None, first: str | None) -> _Selection:
+    """Choose what to keep, and among it the estimates of the node `first`."""
+    sizes, mapped = result.data.sizes, series.nodes_with_maps(result)
+    if grid:
+        columns = evenly(sizes.get("place", 0), MOST_PLACES)
+        room = _MOST_VALUES // (2 + min(len(mapped), _LEAST_NODES))
+        size = CellSample.of(grid, _MOST_CELLS).size + len(columns)
+        frames = evenly(sizes["frame_time"], min(_MOST_FRAMES, max(_LEAST_FRAMES, room // size)))
+        cells = CellSample.of(grid, min(_MOST_CELLS, room // len(frames) - len(columns)))
+        size, thinned = cells.size + len(columns), cells.thinned
+    else:
+        columns, cells = evenly(sizes["term"], _MOST_TERMS), None
+        frames = evenly(sizes["frame_time"], _MOST_FRAMES)
+        size = 2 * len(columns)  # terms are kept in double precision
+        thinned = share(len(columns), sizes["term"], "terms")
+    fitting = min(_MOST_VALUES // (len(frames) * size) - 2, _MOST_NODES)
+    kept = evenly(len(mapped), fitting, [mapped.index(first)] if first in mapped else [])
+    thinned += share(len(frames), sizes["frame_time"], "frames")
+    thinned += share(len(kept), len(mapped), "recorded nodes' own estimates")
+    return _Selection(frames, cells, columns, [mapped[index] for index in kept], thinned)
 
 
-def _why_no_map(result: Result, chosen: Selection) -> str:
-    if result.summary["protocol"] == "sink":
-        return "Only the base station has one of its own."
-    if len(chosen.nodes) < len(series.nodes_with_maps(result)):
-        return "If this node was recorded, `wsnsim plot DIR --node ID` puts its own in the page."
-    return "To see this node's own, add its id to record.nodes and run again."
+def _frames(result: Result, chosen: _Selection, maps: RunMaps | None) -> Data:
+    """Return the truth, the colour scales, and an estimate for the ensemble and each kept node."""
+    data, is_replay = result.data, series.is_replay(result)
+    ensemble = series.estimates_of(result, None)
+    recorded = [str(name) for name in data.recorded_node.values]
+    own, scored = data.node_estimate, data.get("node_place_estimate", data.node_estimate)
+    everyone = [ensemble] + [
+        replace(ensemble, maps=own.values[:, column], scored=scored.values[:, column])
+        for column in map(recorded.index, chosen.nodes)
+    ]
 
+    def sample(values: Floats, frames: Ints = chosen.frames) -> Data:
+        if chosen.cells and values.ndim == 3:
+            return packed([chosen.cells.pick(values[frame]) for frame in frames], "f4")
+        return packed(values[frames][:, chosen.columns], "f4" if is_replay else "f8")
 
-def _nodes(result: Result, chosen: Selection, network: geometry.NetworkSample) -> Data:
-    data, kept = result.data, network.nodes
-    columns = {key: data[f"node_{key}"].values[kept] for key in _BY_NODE if f"node_{key}" in data}
-    if "x" not in columns:
-        columns["x"], columns["y"] = graph_layout(len(kept), network.pairs).T
-    degrees = np.bincount(data.link_nodes.values.ravel(), minlength=data.sizes["node"])
-    by_frame = np.ix_(chosen.frames, kept)
+    estimates = [
+        {
+            "values": sample(each.maps),
+            "places": sample(each.scored) if is_replay else None,
+            "rmse": packed([each.snapshot(frame).rmse for frame in chosen.frames]),
+        }
+        for each in everyone
+    ]
+    errors = (each.snapshot(frame).error for each in everyone for frame in chosen.frames)
     return {
-        **{key: packed(values) for key, values in columns.items()},
-        "names": names(data.node.values[kept]),
-        "roles": data.node_role.values[kept].tolist() if "node_role" in data else None,
-        "neighbours": packed(degrees[kept]),
+        "truth": sample(
+            ensemble.truths, chosen.frames[: None if series.truth_moves(result) else 1]
+        ),
+        "reference": "GLS" if result.summary["reference"] == "gls" else "truth",
+        "estimates": estimates,
+        "heat": maps and ramp(maps.site.scale),
+        "error": ramp(log_error_scale(result.summary["unit"], errors)),
+        "terms": names(data.term.values[chosen.columns]) if "term" in data.dims else None,
+    }
+
+
+def _curves(result: Result, frame_times: Floats) -> tuple[Data, list[str]]:
+    """Return the curves, which have a point at each of `frame_times`, and what was thinned."""
+    times = series.full_curve(result, "joules")[0]
+    kept = evenly(len(times), _MOST_POINTS, np.searchsorted(times, frame_times))
+
+    def along(name: str) -> Floats:
+        return series.full_curve(result, name)[1][kept]
+
+    is_kriged, (unit, seconds) = "kriging_rmse" in result.data, series.time_unit(result)
+    curves = {
+        "time": packed(times[kept] / seconds),
+        "timeUnit": unit,
+        "evenTime": series.truth_moves(result) or not series.has_estimates(result),
+        "frames": np.searchsorted(times[kept], frame_times).tolist(),
+        "bytes": packed(along("bytes_sent")),
+        "joules": packed(along("joules")),
+        "on": packed(along("nodes_on")),
+        "groups": packed(along("components")),
+        "label": style.with_unit("RMSE" if is_kriged else "error", result.summary["unit"]),
+        "errors": [
+            {"label": label, "classes": _CLASSES.get(name, "ensemble"), "y": packed(values)}
+            for name, label in (series.error_labels(result) | _BASELINES).items()
+            if name in result.data and np.isfinite(values := along(name)).any()
+        ],
+    }
+    return curves, share(len(kept), len(times), "points of each curve")
+
+
+def _by_node(result: Result, frames: Ints, rows: Ints) -> Data:
+    data, by_frame = result.data, np.ix_(frames, rows)
+    return {
+        **{key: packed(data[f"node_{key}"].values[rows]) for key in _BY_NODE},
         "states": data.state.values.tolist(),
-        "joulesByState": packed(data.node_joules.values[:, kept]),
+        "joulesByState": packed(data.node_joules.values[:, rows]),
         "joules": packed(data.frame_node_joules.values[by_frame], "f4"),
         "on": packed(data.frame_node_on.values[by_frame], "u1"),
     }
 
 
-def _links(result: Result, network: geometry.NetworkSample) -> Data:
-    return {
-        "ends": packed(network.pairs, "u2"),
-        "heard": packed(result.data.link_heard.values[network.links], "u1"),
-        "delivery": packed(100 * result.data.link_delivery.values[network.links], "f4"),
-        "ramp": ramp(_DELIVERY_COLOURS, Normalize(0, 100), "% delivered"),
-    }
+def _last_with_estimate(result: Result, frames: Ints) -> int:
+    maps = result.data.frame_estimate.values
+    known = [k for k, frame in enumerate(frames) if not np.isnan(maps[frame]).all()]
+    return known[-1] if known else len(frames) - 1
+
+
+def _why_no_map(result: Result, chosen: _Selection) -> str:
+    if result.summary["protocol"] == "sink":
+        return "Only the base station has one of its own."
+    if len(chosen.nodes) < len(series.nodes_with_maps(result)):
+        return "If this node was recorded, name it to `wsnsim plot` to put its own in the page."
+    return "To see this node's own, add its id to record.nodes and run again."
 
 
 def _lead(summary: dict[str, Any]) -> str:
     noun = "cell" if summary["cells"] else "term"
     parts = [
-        f"{in_seconds(summary['stop_time'])} simulated",
+        f"{series.in_seconds(summary['stop_time'])} simulated",
         counted(summary["links"], "link"),
         *([counted(summary["components"], "separate group")] if summary["components"] > 1 else []),
         counted(summary[f"{noun}s"], noun),
@@ -145,5 +244,5 @@ def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
         "Delivered on links": None if ratio is None else f"{ratio:.1%}",
         "Energy": energy(summary["joules"]),
         battery: None if lifetime is None else lasting(lifetime),
-        "Network split at": None if split is None else in_seconds(split),
+        "Network split at": None if split is None else series.in_seconds(split),
     }

@@ -44,11 +44,11 @@ def sweep_page(sweep: Sweep) -> str:
     return page.render(
         "sweep.html",
         f"{shortened(about['scenario'])}: {size}",
-        scripts=[f"{name}.js" for name in _SCRIPTS],
+        scripts=_SCRIPTS,
         data={
             "cases": curves,
             "errors": [_capital(ERROR_NAMES[name]) for name in errors],
-            "unit": style.symbol(about["unit"]),
+            "unit": style.unit_symbol(about["unit"]),
             "target": about["target_error"] if errors[:1] == [about["curve"]] else None,
         },
         seeds=seeds,
@@ -93,7 +93,7 @@ def _curves(sweep: Sweep, names: dict[int, str], errors: list[str]) -> tuple[lis
 
 def _measures(about: dict[str, Any], errors: list[str]) -> dict[str, tuple[str, str]]:
     """Return the label and unit of each figure that is compared."""
-    unit = style.symbol(about["unit"])
+    unit = style.unit_symbol(about["unit"])
     compared = [about["error"], *errors, "mean_rmse"] if errors else []
     measures = {name: (_capital(FIGURE_NAMES[name]), unit) for name in compared}
     if goal := tables.measure(about["target_error"], about["unit"]):

@@ -60,7 +60,7 @@ def text(value: Any, width: int = 60, digits: int = 5) -> str:
 
 def measure(value: float | None, unit: str) -> str | None:
     """Return a figure with the symbol of its unit, or None if it is undefined."""
-    return None if value is None else f"{value:.4g} {style.symbol(unit)}".rstrip()
+    return None if value is None else f"{value:.4g} {style.unit_symbol(unit)}".rstrip()
 
 
 def notices(messages: list[str]) -> list[str]:

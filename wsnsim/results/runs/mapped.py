@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +14,13 @@ from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.calendar import Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
+from wsnsim.results import layers
+from wsnsim.results.layers import MapLayers
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
 from wsnsim.results.runs.metadata import Entries, Grid, described, positions_of
-from wsnsim.results.storage.netcdf import follow_cf
+from wsnsim.results.runs.series import in_seconds, nearest_time
+from wsnsim.results.storage.netcdf import follow_cf, local_dates
 from wsnsim.results.storage.versions import FORMAT
 
 KIND = "map"
@@ -77,13 +82,47 @@ class MappedLog(Result):
     def nodes(self) -> pd.DataFrame:
         """The contents of nodes.csv, indexed by id."""
         data, unit = self.data, self.summary["unit"]
-        names = {"x_m": "x", "y_m": "y", "lon": "lon", "lat": "lat"} | {key: key for key in _COUNTS}
-        columns = {
-            **{name: data[f"node_{key}"] for name, key in names.items() if f"node_{key}" in data},
-            **{f"{name}_{unit}": data[f"node_{name}"] for name in STATISTICS},
-        }
-        index = pd.Index(data.node.values.tolist(), name="id")
-        return pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}, index)
+        counts = {name: data[f"node_{name}"] for name in _COUNTS}
+        return self._node_table(counts | {f"{k}_{unit}": data[f"node_{k}"] for k in STATISTICS})
+
+    def map_layers(
+        self,
+        what: str | None = None,
+        *,
+        time: float | None = None,
+        node: NodeId | None = None,
+        network: bool = False,
+    ) -> MapLayers:
+        """Return a map as plain data. It always has the sensors, and there are no links."""
+        what = layers.choose_map(what, ("estimate", "uncertainty"), "a mapped log", node=node)
+        index = nearest_time(self.data.time.values, time)
+        chosen = self.estimate_map(index) if what == "estimate" else self.uncertainty_map([index])
+        return replace(chosen, title=f"{what.capitalize()} at {self.time_label(index)}")
+
+    def estimate_map(self, index: int) -> MapLayers:
+        """Return one estimate on a scale of its own, under the readings that it came from."""
+        estimate, readings = self.data.estimate.values[index], self.data.reading.values[index]
+        scale = layers.temperature_scale(self.summary["unit"], estimate, readings)
+        sensors = layers.stored_nodes(self.data, "node", "place").with_values(value=readings)
+        return layers.site_layers(self.data, scale, raster=estimate, places=sensors)
+
+    def uncertainty_map(self, times: Sequence[int] | slice = slice(None)) -> MapLayers:
+        """Return the RMS standard deviation over some `times`, and the sensors that read then."""
+        deviations, readings = self.data.deviation.values[times], self.data.reading.values[times]
+        rms = np.sqrt(np.einsum("tyx,tyx->yx", deviations, deviations) / len(deviations))
+        sensors = layers.stored_nodes(self.data, "node", "sensor").positions
+        markers = {"sensor position": sensors[~np.isnan(readings).all(axis=0)]}
+        scale = layers.deviation_scale(self.summary["unit"], rms)
+        return layers.site_layers(self.data, scale, raster=rms, markers=markers)
+
+    def time_label(self, index: int) -> str:
+        """Return the time of a map in words: its date, if the log has dates."""
+        times = self.data.time.values
+        if "date" in self.data:
+            unit = "M8[s]" if np.diff(times).min(initial=60) < 59 else "M8[m]"
+            return str(local_dates(self.data)[index].astype(unit)).replace("T", " ")
+        time = times[index]
+        return in_seconds(time) if times[-1] < 180 else str(timedelta(seconds=round(time)))
 
     def graph(self) -> Any:
         """Refuse, as a log says nothing of links."""

@@ -32,7 +32,8 @@ class Snapshot(NamedTuple):
     @property
     def rmse(self) -> float:
         known = self.error[~np.isnan(self.error)]
-        return float(np.sqrt(np.mean(known**2))) if known.size else np.nan
+        with np.errstate(over="ignore"):
+            return float(np.sqrt(np.mean(known**2))) if known.size else np.nan
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class EstimateSeries:
     truths: Floats
     scored: Floats
     """The estimate where the truth is known."""
-    position: tuple[float, float] | None = None
+    position: Floats | None = None
     """The node's, if it has one."""
 
     @property
@@ -58,10 +59,8 @@ class EstimateSeries:
 
     def snapshot(self, index: int) -> Snapshot:
         """Return one frame."""
-        truth = self.truths[index]
-        return Snapshot(
-            float(self.times[index]), self.maps[index], truth, self.scored[index] - truth
-        )
+        time, truth = float(self.times[index]), self.truths[index]
+        return Snapshot(time, self.maps[index], truth, self.scored[index] - truth)
 
 
 def is_replay(result: Result) -> bool:
@@ -113,7 +112,7 @@ def estimates_of(result: Result, node: NodeId | None) -> EstimateSeries:
         kept = f"only those of {listed(recorded)}" if recorded else "nor any other node's"
         raise InputError(
             f"the estimates of node {shortened(name)} were not recorded, {kept}; run again with "
-            "its id in record.nodes, or with --set record.nodes=all"
+            'its id in record.nodes, or with record.nodes = "all"'
         )
     if name not in nodes_with_maps(result):
         raise InputError(
@@ -127,26 +126,37 @@ def estimates_of(result: Result, node: NodeId | None) -> EstimateSeries:
         data.node_estimate.values[:, column],
         ensemble.truths,
         data.get("node_place_estimate", data.node_estimate).values[:, column],
-        (float(data.node_x[index]), float(data.node_y[index])) if "node_x" in data else None,
+        np.array([data.node_x[index], data.node_y[index]]) if "node_x" in data else None,
     )
 
 
 def snapshot_at(result: Result, time: float | None, node: NodeId | None) -> Snapshot:
     """Return the recorded moment nearest to `time`, or the last one that has an estimate."""
-    views = [estimates_of(result, node), *([_ensemble(result, "")] if node is None else [])]
-    end = max(view.times[-1] for view in views)
-    if time is None and has_estimates(result) and np.isnan(views[-1].maps[-1]).all():
-        time = max(
-            snapshot.time
-            for view in views
-            for snapshot in view
-            if not np.isnan(snapshot.estimate).all()
-        )
+    both = [estimates_of(result, node), *([_ensemble(result, "")] if node is None else [])]
+    if time is None and has_estimates(result) and np.isnan(both[-1].maps[-1]).all():
+        time = max(at.time for each in both for at in each if not np.isnan(at.estimate).all())
+    moments = [(each, index) for each in both for index in range(len(each.times))]
+    series, index = moments[nearest_time(np.concatenate([each.times for each in both]), time)]
+    return series.snapshot(index)
+
+
+def nearest_time(times: Floats, time: float | None) -> int:
+    """Return the index of the one among `times` that is nearest to `time`, or of the latest."""
+    end = times.max()
     if time is not None and not 0 <= time <= end:
-        raise InputError(f"time = {time} is outside the run; use 0 to {end:g} s")
-    gaps = [np.abs(view.times - (end if time is None else time)) for view in views]
-    nearest = int(np.argmin([gap.min() for gap in gaps]))
-    return views[nearest].snapshot(int(gaps[nearest].argmin()))
+        raise InputError(f"`time` = {time} is outside the result; use 0 to {end:g} s")
+    return int(np.abs(times - (end if time is None else time)).argmin())
+
+
+def error_labels(result: Result) -> dict[str, str]:
+    """Return the label of each curve of the network's errors, by its variable."""
+    labels = {"ensemble_error": "ensemble, φ", "node_rmse": "all nodes, RMSE"}
+    if "kriging_rmse" in result.data:
+        labels = {"ensemble_rmse": "ensemble", "node_rmse": "all nodes"}
+        labels["holdout_rmse"] = "ensemble, where held out"
+    if result.summary["protocol"] == "sink":
+        del labels["node_rmse"]  # the one node with an estimate is the ensemble
+    return {name: label for name, label in labels.items() if name in result.data}
 
 
 def full_curve(result: Result, name: str) -> tuple[Floats, Floats]:

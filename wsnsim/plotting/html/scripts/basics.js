@@ -66,7 +66,7 @@ function prefixed(value, unit, digits = 3) {
   );
 }
 
-function lasting(seconds) {
+function duration(seconds) {
   const units = [
     ["years", 31557600],
     ["days", 86400],
@@ -77,11 +77,11 @@ function lasting(seconds) {
 }
 
 /** Return a list of [label, value, optional swatch] rows. One that is not an array is left out. */
-function facts(rows) {
+function definitions(rows) {
   const cells = rows
     .filter(Array.isArray)
     .flatMap(([label, value, swatch]) => [html("dt", {}, swatch, label), html("dd", {}, value)]);
-  return html("dl", { class: "facts" }, ...cells);
+  return html("dl", { class: "definitions" }, ...cells);
 }
 
 /** Fill `bar` with a button for each label, of which one is pressed, and choose the first. */
@@ -139,7 +139,7 @@ const tip = {
     const content = describe(x - corner.left, y - corner.top);
     this.box.hidden = !content;
     if (!content) return;
-    this.box.replaceChildren(html("strong", {}, content.title), facts(content.rows));
+    this.box.replaceChildren(html("strong", {}, content.title), definitions(content.rows));
     const { offsetWidth: width, offsetHeight: height } = this.box;
     const { clientWidth, clientHeight } = document.documentElement;
     const left = x + 16 + width < clientWidth ? x + 16 : x - 16 - width;

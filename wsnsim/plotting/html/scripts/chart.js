@@ -2,7 +2,7 @@
 //
 // An axis is {label, kind}, and perhaps unit, digits, whole, padding and target. Its kind is
 // "linear", "zero" (linear from 0), "log" (if the values span enough) or "early" (that, with 0).
-// A series is {label, looks, on, x, y}, and perhaps low, high, dots and hollow.
+// A series is {label, classes, on, x, y}, and perhaps low, high, dots and hollow.
 
 const MARGIN = { left: 58, right: 16, top: 10, bottom: 40 };
 const MOST_TIP_ROWS = 12;
@@ -31,7 +31,7 @@ function axisScale(axis, arrays, padding) {
   return linearScale(start, high + padding * (high - start), axis.whole);
 }
 
-const swatch = ({ looks }) => html("i", { class: `swatch ${looks}` });
+const swatch = ({ classes }) => html("i", { class: `swatch ${classes}` });
 
 /** Fill `legend` with a button for each series, which turns its `on`, and then calls `redraw`. */
 function fillLegend(legend, series, redraw) {
@@ -98,8 +98,8 @@ class Chart {
 
   draw() {
     const shown = this.shown;
-    // A yardstick that dies away altogether would stretch the axis, and flatten the other curves.
-    const own = shown.filter((series) => !series.looks.includes("yardstick"));
+    // A baseline that dies away altogether would stretch the axis, and flatten the other curves.
+    const own = shown.filter((series) => !series.classes.includes("baseline"));
     const floor =
       axisScale(
         this.yAxis,
@@ -163,7 +163,7 @@ class Chart {
   }
 
   group(series, ...children) {
-    return svg("g", { class: `series ${series.looks}` }, ...children);
+    return svg("g", { class: `series ${series.classes}` }, ...children);
   }
 
   line(series) {
@@ -171,8 +171,8 @@ class Chart {
     const steps = points.map((point, k) => (point ? `${points[k - 1] ? "L" : "M"}${point}` : ""));
     const dots = points.map((point, k) => {
       if (!point || (!series.dots && (points[k - 1] || points[k + 1]))) return null;
-      const looks = series.hollow?.[k] ? "hollow" : "";
-      return svg("circle", { cx: point[0], cy: point[1], r: 3.5, class: looks });
+      const classes = series.hollow?.[k] ? "hollow" : "";
+      return svg("circle", { cx: point[0], cy: point[1], r: 3.5, class: classes });
     });
     const path = svg("path", { d: steps.join("") });
     return this.group(series, series.high && this.band(series, points), path, ...dots);

@@ -1,35 +1,45 @@
-// A canvas that shows a site with north up, or without a site a graph, and the marks to put on it.
+// A canvas that draws a map as html/maps.py serialises it: a site with north up, or else a graph.
 
-const SHAPES = [0.25, 3]; // the least and greatest height over width; a site beyond is stretched
-const MARK_COLOUR = "#00c896";
+const ASPECTS = [0.25, 3]; // the least and greatest height over width; a site beyond is stretched
+// By matplotlib's marker: the corners of its polygon, how far every second one reaches, and its turn.
+const POLYGONS = {
+  "^": [3, 1, 0],
+  s: [4, 1, Math.PI / 4],
+  "*": [10, 0.45, 0],
+  X: [8, 0.3, Math.PI / 4],
+  P: [8, 0.3, 0],
+};
 const themeColour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+
+const MOST_LABELS = 60;
 
 class MapView {
   static all = [];
 
   /**
-   * `paint(view)` draws the content and returns its Ramp. `describe(view, x, y)` gives the tip for
-   * a pixel, and `press(view, x, y)` takes a click.
+   * `options()` says how to draw `map` now, as for `drawLayers`.
+   * `describe(view, x, y)` gives the tip for a pixel, and `press(view, x, y)` takes a click.
    */
-  constructor(figure, site, { paint, describe, press, tallest }) {
-    Object.assign(this, { site, paint, tallest, bounds: site?.bounds ?? [-1.1, -1.1, 1.1, 1.1] });
+  constructor(figure, map, { options, describe, press, tallest }) {
+    Object.assign(this, { map, site: map.site, options, tallest });
+    this.bounds = map.site?.bounds ?? [-1.1, -1.1, 1.1, 1.1];
     this.canvas = html("canvas", { role: "img" });
-    this.pen = this.canvas.getContext("2d");
+    this.context = this.canvas.getContext("2d");
     this.heading = find("h2", figure);
     this.foot = html("div", { class: "foot" });
-    this.frame = html("div", { class: "cell", hidden: "" });
+    this.highlight = html("div", { class: "cell", hidden: "" });
     find(".heading", figure).after(
-      html("div", { class: "map" }, this.canvas, this.frame),
+      html("div", { class: "map" }, this.canvas, this.highlight),
       this.foot,
     );
     MapView.all.push(this);
-    const frameAll = (cell) => MapView.all.forEach((view) => view.frameCell(cell));
+    const highlightAll = (cell) => MapView.all.forEach((view) => view.highlightCell(cell));
     const follow = (x, y) => {
       const content = describe(this, x, y);
-      frameAll(content && this.cellAt(x, y));
+      highlightAll(content && this.cellAt(x, y));
       return content;
     };
-    tip.follow(this.canvas, follow, () => frameAll(null));
+    tip.follow(this.canvas, follow, () => highlightAll(null));
     this.canvas.addEventListener("click", (event) => press(this, event.offsetX, event.offsetY));
     whenResized(figure, () => this.draw());
   }
@@ -46,7 +56,7 @@ class MapView {
 
   /** Return the index and centre of the cell at a pixel, or null. */
   cellAt(left, top) {
-    if (!this.site) return null;
+    if (!this.site?.corner) return null;
     const { corner, block, x, y } = this.site;
     const along = (pixel, place, start) =>
       Math.floor((pixel - place(start)) / (place(start + block) - place(start)));
@@ -57,14 +67,14 @@ class MapView {
   }
 
   /** Outline the cell that the pointer is on, in this map or in one beside it. */
-  frameCell(cell) {
-    this.frame.hidden = !cell;
+  highlightCell(cell) {
+    this.highlight.hidden = !cell;
     if (!cell) return;
     const { corner, block } = this.site;
     const [west, south] = [corner[0] + cell.column * block, corner[1] + cell.row * block];
     const [left, top] = [this.left(west), this.top(south + block)];
     const [width, height] = [this.left(west + block) - left, this.top(south) - top];
-    this.frame.style.cssText = `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`;
+    this.highlight.style.cssText = `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`;
   }
 
   /** Return the index of the one among `points`, {x, y}, that is at a pixel, or null. */
@@ -75,13 +85,15 @@ class MapView {
 
   draw() {
     this.fit();
-    const pen = this.pen;
+    const context = this.context;
     if (this.site) {
-      pen.fillStyle = themeColour("wash");
-      pen.fillRect(this.box.left, this.box.top, this.box.width, this.box.height);
+      context.fillStyle = themeColour("wash");
+      context.fillRect(this.box.left, this.box.top, this.box.width, this.box.height);
       this.drawTicks();
     }
-    const ramp = this.paint(this);
+    const options = this.options();
+    const { ramp } = options;
+    this.drawLayers(options);
     const remark = this.stretched ? "Stretched: the axes have different scales." : "";
     if (ramp !== this.ramp) this.foot.replaceChildren(ramp.bar(), remark);
     this.ramp = ramp;
@@ -93,9 +105,9 @@ class MapView {
 
   fit() {
     const [west, south, east, north] = this.bounds;
-    const shape = (north - south) / (east - west);
-    const drawn = clamp(shape, ...SHAPES);
-    this.stretched = drawn !== shape;
+    const aspect = (north - south) / (east - west);
+    const drawn = clamp(aspect, ...ASPECTS);
+    this.stretched = drawn !== aspect;
     const digits = Math.max(...[south, north].map((y) => y.toFixed(0).length), 3);
     const margin = this.site ? { left: 10 + 6.5 * digits, bottom: 22 } : { left: 10, bottom: 4 };
     this.width = this.canvas.clientWidth;
@@ -107,44 +119,74 @@ class MapView {
     this.canvas.style.height = `${height}px`;
     this.canvas.width = Math.round(this.width * devicePixelRatio);
     this.canvas.height = Math.round(height * devicePixelRatio);
-    this.pen.scale(devicePixelRatio, devicePixelRatio);
-    this.pen.font = "11px system-ui, sans-serif";
-    this.pen.lineJoin = "round";
+    this.context.scale(devicePixelRatio, devicePixelRatio);
+    this.context.font = "11px system-ui, sans-serif";
+    this.context.lineJoin = "round";
   }
 
   drawTicks() {
-    const { pen, box } = this;
+    const { context, box } = this;
     const [west, south, east, north] = this.bounds;
-    pen.fillStyle = themeColour("soft");
-    pen.textAlign = "right";
+    context.fillStyle = themeColour("soft");
+    context.textAlign = "right";
     for (const y of roundTicks(south, north, Math.max(2, box.height / 50))) {
-      pen.fillText(y, box.left - 6, this.top(y) + 4);
+      context.fillText(y, box.left - 6, this.top(y) + 4);
     }
-    pen.textAlign = "center";
+    context.textAlign = "center";
     const spacing = 30 + 8 * east.toFixed(0).length;
     roundTicks(west, east, Math.max(1.5, box.width / spacing)).forEach((x, k) => {
-      pen.fillText(k ? x : `${x} m`, this.left(x), box.top + box.height + 16);
+      context.fillText(k ? x : `${x} m`, this.left(x), box.top + box.height + 16);
     });
   }
 
-  /** Draw a value for each cell, or with none the bare site, and then the outline and walls. */
-  ground(values, ramp) {
-    if (!this.site) return;
-    const { pen, site } = this;
-    pen.save();
-    this.trace(site.outline);
-    pen.clip("evenodd");
-    if (values) this.cells(values, ramp);
-    else {
-      pen.fillStyle = themeColour("card");
-      pen.fill("evenodd");
+  /**
+   * Draw the map with a `raster`, or with `values` at its places, in the colours of `ramp`.
+   * `overlays` shows the zones, links, nodes and markers, and `labels` the nodes' names. Without a
+   * raster or values, links are coloured by delivery. `selected` is a node, and `off` a list of them.
+   */
+  drawLayers({ ramp, raster, values, overlays, labels, selected = null, off = [] }) {
+    const { nodes, links, places, markers, symbols } = this.map;
+    if (this.site) this.drawSite(raster, ramp, overlays);
+    const marks = [];
+    const add = (symbol, points, k, colour) => marks.push({ symbol, points, k, colour });
+    if (overlays && nodes.names) {
+      if (raster || values) this.drawLinks(() => true, raster ? "#fffb" : "#8889");
+      else if (links.delivery) this.drawDelivery(ramp);
+      this.drawLinks((a, b) => a === selected || b === selected, symbols.selected.colour, 2.2);
+      nodes.symbols.forEach((symbol, k) => add(symbol, nodes, k));
+      off.forEach((k) => add("off", nodes, k));
     }
-    pen.restore();
+    for (const [symbol, points] of Object.entries(overlays ? markers : {})) {
+      points.x.forEach((_, k) => add(symbol, points, k));
+    }
+    values?.forEach((value, k) => add(places.symbols[k], places, k, ramp.colour(value)));
+    if (selected !== null) add("selected", nodes, selected);
+    const order = Object.keys(symbols);
+    marks.sort((a, b) => order.indexOf(a.symbol) - order.indexOf(b.symbol));
+    marks.forEach((mark) => this.drawMark(mark));
+    if (labels) nodes.names.forEach((_, k) => this.drawLabel(k, selected));
+  }
+
+  drawSite(values, ramp, withZones) {
+    const { context, site } = this;
+    context.save();
+    this.trace(site.outline);
+    context.clip("evenodd");
+    if (values) this.drawRaster(values, ramp);
+    else {
+      context.fillStyle = themeColour("card");
+      context.fill("evenodd");
+    }
+    if (withZones) {
+      this.lines(this.map.noMount, "#f07020", 2);
+      this.lines(this.map.zones, "#ee8fc3", 2, [6, 4]);
+    }
+    context.restore();
     this.lines(site.walls, values ? "#000" : themeColour("soft"), 1.5);
     this.lines(site.outline, themeColour("soft"), 1);
   }
 
-  cells(values, ramp) {
+  drawRaster(values, ramp) {
     const { corner, block, x, y } = this.site;
     const image = new ImageData(x.length, y.length);
     values.forEach((value, k) => {
@@ -153,69 +195,99 @@ class MapView {
       for (let part = 0; part < 3; part++) image.data[4 * k + part] = ramp.colours[offset + part];
       image.data[4 * k + 3] = 255;
     });
-    const sheet = html("canvas", { width: x.length, height: y.length });
-    sheet.getContext("2d").putImageData(image, 0, 0);
+    const bitmap = html("canvas", { width: x.length, height: y.length });
+    bitmap.getContext("2d").putImageData(image, 0, 0);
     const [left, bottom] = [this.left(corner[0]), this.top(corner[1])];
     const [right, top] = [this.left(corner[0] + block), this.top(corner[1] + block)];
-    this.pen.transform(right - left, 0, 0, top - bottom, left, bottom);
-    this.pen.imageSmoothingEnabled = false;
-    this.pen.drawImage(sheet, 0, 0);
+    this.context.save();
+    this.context.transform(right - left, 0, 0, top - bottom, left, bottom);
+    this.context.imageSmoothingEnabled = false;
+    this.context.drawImage(bitmap, 0, 0);
+    this.context.restore();
   }
 
   /** Make a path of x, y, x, y, ..., which breaks at each NaN. */
   trace(points) {
-    this.pen.beginPath();
+    this.context.beginPath();
     for (let k = 0; k < points.length; k += 2) {
       if (Number.isNaN(points[k])) continue;
       const step = Number.isFinite(points[k - 2]) ? "lineTo" : "moveTo";
-      this.pen[step](this.left(points[k]), this.top(points[k + 1]));
+      this.context[step](this.left(points[k]), this.top(points[k + 1]));
     }
   }
 
   lines(points, colour, width, dashes = []) {
     this.trace(points);
-    Object.assign(this.pen, { strokeStyle: colour, lineWidth: width });
-    this.pen.setLineDash(dashes);
-    this.pen.stroke();
-    this.pen.setLineDash([]);
+    Object.assign(this.context, { strokeStyle: colour, lineWidth: width });
+    this.context.setLineDash(dashes);
+    this.context.stroke();
+    this.context.setLineDash([]);
   }
 
-  /** Return a radius for so many dots, which is smaller if they are crowded. */
-  radiusFor(count) {
-    return clamp(0.14 * Math.sqrt((this.box.width * this.box.height) / count), 1.2, 5);
+  get linkWidth() {
+    return clamp(Math.sqrt(600 / this.map.links.ends.length), 0.12, 1.2);
   }
 
-  mark(x, y, radius, colour, shape = "circle", edge = "#111") {
-    const pen = this.pen;
-    const [left, top] = [this.left(x), this.top(y)];
-    const corners = { triangle: 3, square: 4, star: 10, cross: 8 }[shape];
-    const dent = { star: 0.45, cross: 0.3 }[shape] ?? 1;
-    pen.beginPath();
-    if (!corners) pen.arc(left, top, radius, 0, 2 * Math.PI);
-    for (let k = 0; k < corners; k++) {
-      const angle = (2 * Math.PI * k) / corners + (corners % 4 ? 0 : Math.PI / 4);
-      const reach = 1.35 * radius * (k % 2 ? dent : 1);
-      pen.lineTo(left + reach * Math.sin(angle), top - reach * Math.cos(angle));
+  /** Draw the links for which `wanted(first, second)`. */
+  drawLinks(wanted, colour, width = this.linkWidth) {
+    const [{ x, y }, { ends }] = [this.map.nodes, this.map.links];
+    const points = [];
+    for (let k = 0; k < ends.length; k += 2) {
+      const [a, b] = [ends[k], ends[k + 1]];
+      if (wanted(a, b)) points.push(x[a], y[a], x[b], y[b], NaN, NaN);
     }
-    pen.closePath();
-    Object.assign(pen, {
-      fillStyle: colour,
-      strokeStyle: edge,
-      lineWidth: Math.min(radius / 3, 1),
+    this.lines(points, colour, width);
+  }
+
+  /** Each half of a link has the colour of the messages that leave from its end. */
+  drawDelivery(ramp) {
+    const { nodes, links } = this.map;
+    const halves = new Map();
+    links.ends.forEach((from, k) => {
+      if (!links.heard[k]) return;
+      const [to, colour] = [links.ends[k ^ 1], ramp.colour(links.delivery[k])];
+      const middle = [nodes.x, nodes.y].map((along) => (along[from] + along[to]) / 2);
+      if (!halves.has(colour)) halves.set(colour, []);
+      halves.get(colour).push(nodes.x[from], nodes.y[from], ...middle, NaN, NaN);
     });
-    pen.fill();
-    pen.stroke();
+    halves.forEach((points, colour) => this.lines(points, colour, 1.5 * this.linkWidth));
+  }
+
+  /** Draw a symbol at the `k`th of `points`. It shrinks where those are crowded. */
+  drawMark({ symbol, points, k, colour }) {
+    const { context, box } = this;
+    const look = this.map.symbols[symbol];
+    const count = Math.max(points.x.length, this.map.nodes.degree.length);
+    const crowded = 0.14 * Math.sqrt((box.width * box.height) / count);
+    const radius = look.size * clamp(crowded, Math.max(1.2, 4 * look.least), 5);
+    const [left, top] = [this.left(points.x[k]), this.top(points.y[k])];
+    const [corners, dent, turn] = POLYGONS[look.marker] ?? [0];
+    context.fillStyle = colour ?? look.colour;
+    context.textAlign = "center";
+    if (look.marker === "$?$") return context.fillText("?", left, top + 4);
+    context.beginPath();
+    if (!corners) context.arc(left, top, radius, 0, 2 * Math.PI);
+    for (let corner = 0; corner < corners; corner++) {
+      const angle = (2 * Math.PI * corner) / corners + turn;
+      const reach = radius * (dent === 1 ? 1.3 : corner % 2 ? dent : 1);
+      context.lineTo(left + reach * Math.sin(angle), top - reach * Math.cos(angle));
+    }
+    context.closePath();
+    context.fill();
+    context.strokeStyle = colour ? themeColour("ink") : look.edge;
+    context.lineWidth = Math.min(radius / 3, 1);
+    if (look.edge !== "none") context.stroke();
+  }
+
+  /** Name a node, unless there are too many and it is not the `selected` one. */
+  drawLabel(k, selected) {
+    const { names, x, y } = this.map.nodes;
+    if (names.length > MOST_LABELS && k !== selected) return;
+    const [left, top] = [this.left(x[k]), Math.max(this.top(y[k]) - 6, 10)];
+    const [textAlign, shift] = left > this.width - 60 ? ["right", -7] : ["left", 7];
+    const looks = { textAlign, fillStyle: "#111", strokeStyle: "#fffd", lineWidth: 3 };
+    Object.assign(this.context, looks);
+    this.context.strokeText(names[k], left + shift, top, 120);
+    this.context.fillText(names[k], left + shift, top, 120);
   }
 }
-
-/** Return the links that `wanted(first, second)` as points for `lines`. */
-function linkPoints(nodes, ends, wanted = () => true) {
-  const points = [];
-  for (let k = 0; k < ends.length; k += 2) {
-    const [a, b] = [ends[k], ends[k + 1]];
-    if (wanted(a, b)) points.push(nodes.x[a], nodes.y[a], nodes.x[b], nodes.y[b], NaN, NaN);
-  }
-  return points;
-}
-
-const linkWidth = (ends) => clamp(Math.sqrt(600 / ends.length), 0.12, 1.2);

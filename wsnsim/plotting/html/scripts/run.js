@@ -12,20 +12,20 @@ const AXES = {
 function errorChart(along) {
   const x = curves[along];
   const { owner, rmse } = shownEstimate();
-  // A yardstick sends nothing, so it has no place among the costs.
+  // A baseline sends nothing, so it has no place among the costs.
   const series = curves.errors
-    .filter((each) => along === "time" || !each.looks.includes("yardstick"))
+    .filter((each) => along === "time" || !each.classes.includes("baseline"))
     .map((each) => ({ ...each, x }));
   if (owner !== null)
-    series.unshift({ label: `node ${owner}, RMSE`, looks: "own", x: atFrames(x), y: rmse });
+    series.unshift({ label: `node ${owner}, RMSE`, classes: "own", x: atFrames(x), y: rmse });
   return { along, y: { label: curves.label, kind: "log" }, series };
 }
 
 function totalsChart(y, ...lines) {
-  const looks = ["ensemble", "nodes"];
+  const classes = ["ensemble", "nodes"];
   const series = lines.map(([label, key], k) => ({
     label,
-    looks: looks[k],
+    classes: classes[k],
     x: curves.time,
     y: curves[key],
   }));
@@ -68,18 +68,18 @@ function showChart() {
   chart.show(x ?? AXES[along], y, series);
 }
 
-function mapIn(selector, paint) {
+function mapIn(selector, options) {
   const press = (view, x, y) => {
     const node = view.pointAt(nodes, x, y, 14);
-    if (paint === paintSetting) pick(node === state.node ? null : node);
+    if (options === networkOptions) pick(node === state.node ? null : node);
   };
   // The maps leave room for the curves in the window, where it is tall enough.
   const tallest = frames ? clamp(innerHeight - 630, 250, 400) : 380;
-  return new MapView(find(selector), site, { paint, press, describe: describePixel, tallest });
+  return new MapView(find(selector), data.map, { options, press, describe, tallest });
 }
 
-const views = [mapIn("#setting", paintSetting)];
-if (frames && site) views.push(mapIn("#estimate", paintEstimate), mapIn("#error", paintError));
+const views = [mapIn("#network", networkOptions)];
+if (frames && site) views.push(mapIn("#estimate", estimateOptions), mapIn("#error", errorOptions));
 else if (frames) views.push(new TermsView(find("#estimate")));
 
 const present = html("div");
@@ -114,10 +114,10 @@ function fillPicker(picker) {
     const options = members.map((k) => html("option", { value: k }, `Node ${nodes.names[k]}`));
     return members.length > 0 && html("optgroup", { label }, ...options);
   };
-  const others = indices(nodes.names.length).filter((k) => !nodes.mapped.includes(k));
+  const others = indices(nodes.names.length).filter((k) => !byNode.mapped.includes(k));
   fill(picker, { onchange: () => pick(picker.value === "" ? null : Number(picker.value)) }, [
     html("option", { value: "" }, "Whole network"),
-    group("With an estimate of their own", nodes.mapped),
+    group("With an estimate of their own", byNode.mapped),
     group("Links, traffic and battery only", others),
   ]);
 }
@@ -129,9 +129,9 @@ tabs(find("#curves .tabs"), Object.keys(CHARTS), (name) => {
   chartName = name;
   showChart();
 });
-tabs(find("#setting .tabs"), frames && site ? ["Both", "Field", "Links"] : ["Links"], (name) => {
-  state.setting = name;
-  find("#setting h2").textContent = name === "Links" ? "Network" : places ? "Log" : "Truth";
+tabs(find("#network .tabs"), frames && site ? ["Both", "Field", "Links"] : ["Links"], (name) => {
+  state.tab = name;
+  find("#network h2").textContent = name === "Links" ? "Network" : places ? "Log" : "Truth";
   views[0].draw();
 });
 pick(state.node);

@@ -6,7 +6,7 @@ function networkPanel() {
   const errors = frames ? curves.errors : [];
   return [
     html("h2", {}, `The network at ${data.times[state.frame]}`),
-    facts([
+    definitions([
       ...errors.map((each) => [each.label, measure(each.y[point], data.unit, 4), swatch(each)]),
       ["nodes on", number(curves.on[point])],
       ["separate groups", number(curves.groups[point])],
@@ -17,45 +17,45 @@ function networkPanel() {
       "p",
       { class: "soft small" },
       "Click a node to see its links, traffic and battery. Space plays, and the arrow keys step.",
-      places?.heldOut.includes(1) && " A square is a place that was held out.",
+      places?.symbols.includes("held-out place") && " A square is a place that was held out.",
     ),
   ];
 }
 
 /** Return the part of a node's panel that changes from frame to frame. */
 function nodeNow(node) {
-  const [used, battery] = [now(nodes.joules)[node], nodes.battery[node]];
+  const [used, battery] = [now(byNode.joules)[node], byNode.battery[node]];
   const charge = clamp(1 - used / battery, 0, 1);
   const estimate = frames && shownEstimate();
   const hasOwn = frames && estimate.owner !== null;
-  const level = html("b", { style: `width: ${100 * charge}%` });
+  const bar = html("b", { style: `width: ${100 * charge}%` });
   return [
     html("h3", {}, `At ${data.times[state.frame]}`),
-    facts([
-      ["state", now(nodes.on)[node] ? "on" : html("span", { class: "bad" }, "off")],
+    definitions([
+      ["state", now(byNode.on)[node] ? "on" : html("span", { class: "bad" }, "off")],
       hasOwn && ["own RMSE", measure(estimate.rmse[state.frame], data.unit, 4)],
       ["energy used", prefixed(used, "J", 4)],
       ["battery", Number.isNaN(battery) ? "on the mains" : measure(100 * charge, "%", 4)],
     ]),
-    !Number.isNaN(battery) && html("div", { class: "gauge battery" }, level),
+    !Number.isNaN(battery) && html("div", { class: "meter battery" }, bar),
   ];
 }
 
 function nodeTotals(node) {
   const count = nodes.names.length;
-  const lifetime = nodes.lifetime[node];
+  const lifetime = byNode.lifetime[node];
   return [
     html("h3", {}, "Over the whole run"),
-    facts([
-      ["updates", number(nodes.updates[node])],
-      ["messages sent", number(nodes.sent[node])],
-      ["bytes sent", prefixed(nodes.bytes_sent[node], "B")],
-      ["messages received", number(nodes.received[node])],
-      ...nodes.states.map((name, k) => [
+    definitions([
+      ["updates", number(byNode.updates[node])],
+      ["messages sent", number(byNode.sent[node])],
+      ["bytes sent", prefixed(byNode.bytes_sent[node], "B")],
+      ["messages received", number(byNode.received[node])],
+      ...byNode.states.map((name, k) => [
         `energy to ${name}`,
-        prefixed(nodes.joulesByState[k * count + node], "J"),
+        prefixed(byNode.joulesByState[k * count + node], "J"),
       ]),
-      Number.isFinite(lifetime) && ["battery life", lasting(lifetime)],
+      Number.isFinite(lifetime) && ["battery life", duration(lifetime)],
     ]),
   ];
 }
@@ -80,7 +80,7 @@ function nodeLinks(node, pick) {
         cell("td", delivered(end ^ 1)),
       );
     });
-  const count = nodes.neighbours[node];
+  const count = nodes.degree[node];
   const shown = rows.length < count ? `, ${number(rows.length)} in this page` : "";
   const head = html(
     "tr",
@@ -99,7 +99,7 @@ function nodeLinks(node, pick) {
 /** Return a node's panel. `present` is the element for what `nodeNow` returns. */
 function nodePanel(node, present, pick) {
   const where = site ? `${nodes.roles[node]} at ${position(nodes.x[node], nodes.y[node])}` : "";
-  const lacksOwn = frames && !nodes.mapped.includes(node);
+  const lacksOwn = frames && !byNode.mapped.includes(node);
   const title = html(
     "h2",
     {},

@@ -10,8 +10,8 @@ const COSTS = {
 
 const cases = data.cases.map((each, k) => {
   const turn = Math.floor((each.number - 1) / COLOURS);
-  const looks = `case-${(each.number - 1) % COLOURS} ${DASHES[turn % DASHES.length]}`;
-  return { ...each, looks, label: each.name, on: k < COLOURS * DASHES.length };
+  const classes = `case-${(each.number - 1) % COLOURS} ${DASHES[turn % DASHES.length]}`;
+  return { ...each, classes, label: each.name, on: k < COLOURS * DASHES.length };
 });
 
 function showCurves() {

@@ -1,0 +1,157 @@
+"""Serialises `MapLayers` for scripts/map.js, with each layer thinned to a bounded size."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import shapely
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim.geometry.nodes import Nodes
+from wsnsim.plotting import style
+from wsnsim.plotting.html.packing import Data, evenly, names, packed, share
+from wsnsim.plotting.maps import lines_of
+from wsnsim.results.layers import CellGrid, Links, MapLayers, Scale
+
+MOST_PLACES = 500
+_MOST_NODES = 2_000
+_MOST_LINKS = 20_000
+_MOST_CORNERS = 4_000
+
+
+@dataclass(frozen=True)
+class CellSample:
+    """The cells that a page keeps: the middle one of each block, so every value is a real one."""
+
+    rows: Ints
+    columns: Ints
+    stride: int
+
+    @classmethod
+    def of(cls, grid: CellGrid, most: int) -> Self:
+        sizes = len(grid.y), len(grid.x)
+        stride = max(1, math.isqrt(math.prod(sizes) // most))
+        while math.prod(-(-size // stride) for size in sizes) > most:
+            stride += 1
+        rows, columns = (np.minimum(np.arange(0, n, stride) + stride // 2, n - 1) for n in sizes)
+        return cls(rows, columns, stride)
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) * len(self.columns)
+
+    @property
+    def thinned(self) -> list[str]:
+        return [f"one cell in {self.stride} along each side"] if self.stride > 1 else []
+
+    def pick(self, grids: Floats) -> Floats:
+        """Thin grids of shape (..., y, x)."""
+        return grids[..., self.rows[:, None], self.columns]
+
+
+class PageMap(NamedTuple):
+    """A map as a page's script takes it."""
+
+    data: Data
+    node_rows: Ints
+    """Of the nodes that were kept."""
+    thinned: list[str]
+    """In words, what was kept of each layer but the raster, where that is not all."""
+
+
+def serialise(layers: MapLayers, cells: CellSample | None, first: Sequence[int] = ()) -> PageMap:
+    """Return a map with some `cells`. The nodes in the rows `first` are kept before any others.
+
+    Marginal links are left out, since on a screen they would hide the rest.
+    """
+    nodes, links = layers.nodes or Nodes(()), layers.links or Links(np.empty((0, 2), int))
+    node_rows, link_rows = _sample_network(len(nodes), links.pairs, first)
+    thinned = share(len(node_rows), len(nodes), "nodes")
+    thinned += share(len(link_rows), len(links.pairs), "links")
+    degrees = np.bincount(links.pairs.ravel(), minlength=len(nodes))
+    markers, places = {}, None
+    for symbol, points in layers.markers.items():
+        markers[symbol] = _points(points[evenly(len(points), _MOST_NODES)])
+        thinned += share(_MOST_NODES, len(points), f"{symbol}s")
+    if layers.places:
+        places = _named_points(layers.places.take(evenly(len(layers.places), MOST_PLACES)))
+        thinned += share(MOST_PLACES, len(layers.places), "places")
+    raster = cells.pick(layers.raster) if cells and layers.raster is not None else None
+    kept = _named_points(nodes.take(node_rows)) if nodes else {}
+    data = {
+        "site": _site(layers, cells),
+        "ramp": ramp(layers.scale),
+        "raster": None if raster is None else packed(raster, "f4"),
+        "noMount": _lines(*(zone.area for zone in layers.zones if zone.weight is None)),
+        "zones": _lines(*(zone.area for zone in layers.zones if zone.weight is not None)),
+        "links": {
+            "ends": packed(np.searchsorted(node_rows, links.pairs[link_rows]), "u2"),
+            "heard": None if links.heard is None else packed(links.heard[link_rows], "u1"),
+            "delivery": None if links.delivery is None else packed(links.delivery[link_rows], "f4"),
+        },
+        "nodes": kept | {"degree": packed(degrees[node_rows])},
+        "places": places,
+        "markers": markers,
+        "symbols": {name: look._asdict() for name, look in style.SYMBOLS.items()},
+    }
+    return PageMap(data, node_rows, thinned)
+
+
+def ramp(scale: Scale) -> Data:
+    """Return a scale with its colours."""
+    colours = style.PALETTES[scale.palette](np.linspace(0, 1, 256), bytes=True)[:, :3]
+    return {
+        "colours": packed(colours, "u1"),
+        "low": float(scale.low),
+        "high": float(scale.high),
+        "knee": scale.linear_within,
+        "label": style.unit_symbol(scale.unit) + " delivered" * (scale.palette == "delivery"),
+    }
+
+
+def _site(layers: MapLayers, cells: CellSample | None) -> Data | None:
+    if layers.outline is None:
+        return None
+    site: Data = {"outline": _lines(layers.outline), "walls": _lines(layers.walls)}
+    site |= {"bounds": layers.outline.bounds}
+    if layers.grid and cells:
+        x, y, cell = layers.grid
+        site |= {"x": packed(x[cells.columns]), "y": packed(y[cells.rows])}
+        site |= {"corner": [x[0] - cell / 2, y[0] - cell / 2], "block": cell * cells.stride}
+    return site
+
+
+def _points(points: Floats) -> Data:
+    return {"x": packed(points[:, 0]), "y": packed(points[:, 1])}
+
+
+def _named_points(nodes: Nodes) -> Data:
+    return _points(nodes.positions) | {
+        "names": names(nodes.ids),
+        "roles": nodes.roles,
+        "symbols": nodes.values["symbol"].tolist(),
+        "values": packed(nodes.values["value"]) if "value" in nodes.values else None,
+    }
+
+
+def _lines(*shapes: shapely.Geometry | None) -> Data:
+    """Return lines and rings as points with NaN after each, simplified if intricate."""
+    parts = lines_of(shapely.GeometryCollection([*filter(None, shapes)]))
+    parts = parts[np.argsort(-shapely.length(parts))][: _MOST_CORNERS // 5]
+    tolerance = shapely.length(parts).sum() * 1e-6 or 1.0
+    while shapely.get_num_coordinates(parts).sum() > _MOST_CORNERS:
+        parts = shapely.simplify(parts, tolerance, preserve_topology=False)
+        tolerance *= 2
+    gap = np.full((1, 2), np.nan)
+    points = [piece for part in parts for piece in (shapely.get_coordinates(part), gap)]
+    return packed(np.concatenate([*points, gap]))
+
+
+def _sample_network(count: int, pairs: Ints, first: Sequence[int]) -> tuple[Ints, Ints]:
+    """Return rows of nodes and of links: those of `first` and its neighbours before any others."""
+    theirs = np.isin(pairs[:, 0], first) | np.isin(pairs[:, 1], first)
+    nodes = evenly(count, _MOST_NODES, [*first, *np.unique(pairs[theirs])[: _MOST_NODES // 2]])
+    between = np.flatnonzero(np.isin(pairs, nodes).all(axis=1))
+    return nodes, between[evenly(len(between), _MOST_LINKS, np.flatnonzero(theirs[between]))]

@@ -1,0 +1,147 @@
+"""A map as plain data, which every result can give and every renderer can draw."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed
+from wsnsim.geometry.nodes import Nodes
+
+if TYPE_CHECKING:
+    import shapely
+    import xarray as xr
+
+
+class Scale(NamedTuple):
+    """What the colours of a map stand for."""
+
+    label: str
+    unit: str
+    low: float
+    high: float
+    palette: Literal["temperature", "diverging", "sequential", "delivery"] = "sequential"
+    is_open: bool = False
+    """Whether values may lie beyond its ends."""
+    linear_within: float | None = None
+    """If given, the scale is logarithmic beyond this distance from zero."""
+
+
+class CellGrid(NamedTuple):
+    """The centres of a raster's square cells, and their side, in metres."""
+
+    x: Floats
+    y: Floats
+    cell: float
+
+
+class Zone(NamedTuple):
+    """An area that has a weight in a plan's score. Without one, no node may be mounted there."""
+
+    area: shapely.Geometry
+    weight: float | None = None
+
+
+class Links(NamedTuple):
+    """Each array has shape (links, 2), with a column for each end."""
+
+    pairs: Ints
+    """Rows of the map's nodes."""
+    label: str = "link"
+    heard: Bools | None = None
+    """Whether there is a link from that end."""
+    delivery: Floats | None = None
+    """The percentage that arrives from that end. If given, links are coloured by it."""
+
+
+@dataclass(frozen=True)
+class MapLayers:
+    """A map's layers, from the bottom up. Any may be absent. A graph has no `outline`.
+
+    A symbol is a name such as "relay" or "blind spot", for which `plotting.style` has the look.
+    """
+
+    scale: Scale
+    title: str = ""
+    grid: CellGrid | None = None
+    raster: Floats | None = None
+    """Shape (y, x), from the south-west, and NaN off the site."""
+    outline: shapely.Geometry | None = None
+    walls: shapely.Geometry | None = None
+    zones: Sequence[Zone] = ()
+    marginal_links: Links | None = None
+    links: Links | None = None
+    nodes: Nodes | None = None
+    """With the column `symbol`."""
+    places: Nodes | None = None
+    """Points with the columns `symbol` and `value`, which is coloured on the `scale`."""
+    markers: Mapping[str, Floats] = field(default_factory=dict)
+    """Further points, by symbol."""
+
+
+def site_layers(data: xr.Dataset, scale: Scale, **layers: Any) -> MapLayers:
+    """Return the site of a stored run, mapped log or plan, with further `layers`."""
+    import shapely
+
+    grid = CellGrid(data.x.values, data.y.values, float(data.attrs["cell"]))
+    outline, walls = (shapely.from_wkt(data.attrs.get(key)) for key in ("outline", "walls"))
+    return MapLayers(scale, grid=grid, outline=outline, walls=walls, **layers)
+
+
+def stored_nodes(data: xr.Dataset, axis: str, symbol: Any) -> Nodes:
+    """Return the nodes or places of a dataset, given a symbol for each or one for all."""
+    points = np.column_stack([data[f"{axis}_x"], data[f"{axis}_y"]])
+    roles = tuple(data[f"{axis}_role"].values.tolist()) if f"{axis}_role" in data else None
+    symbols = np.broadcast_to(symbol, len(points))
+    return Nodes(tuple(data[axis].values.tolist()), points, roles, {"symbol": symbols})
+
+
+def choose_map(what: str | None, maps: Sequence[str], owner: str, **inapplicable: Any) -> str:
+    """Return `what`, by default the first of the `maps` that their `owner` has, or refuse it."""
+    if what is not None and what not in maps:
+        known = " or ".join(map(as_typed, maps))
+        raise InputError(f"{owner} has no map of {as_typed(what)}; `what` can be {known}")
+    for name, value in inapplicable.items():
+        if value is not None:
+            raise InputError(f"{owner} has one map for all {name}s; leave `{name}` out")
+    return what or maps[0]
+
+
+def temperature_scale(unit: str, *arrays: Any, below: float = 0.05) -> Scale:
+    """Return a scale that holds all values, and a share `below`, so that none comes out black."""
+    low, high = (float(pick([pick(each) for each in arrays])) for pick in (np.nanmin, np.nanmax))
+    is_flat = high - low <= 1e-6 * max(1, abs(high))
+    low, high = (low - 1, high + 1) if is_flat else (low - below * (high - low), high)
+    return Scale("temperature", unit, low, high, "temperature", is_open=True)
+
+
+def deviation_scale(unit: str, deviations: Floats) -> Scale:
+    """Return a scale from zero to the greatest standard deviation."""
+    return Scale("deviation", unit, 0, _largest(deviations) or 1.0)
+
+
+def error_scale(unit: str, errors: Floats) -> Scale:
+    """Return a linear scale, centred on zero, that just holds one map of errors."""
+    largest = _largest(errors) or 1.0
+    return Scale("estimate − truth", unit, -largest, largest, "diverging")
+
+
+def log_error_scale(unit: str, errors: Iterable[Floats]) -> Scale:
+    """Return one scale, logarithmic to either side of zero, that shows all maps of `errors`."""
+    largest = [size for size in map(_largest, errors) if 0 < size < math.inf] or [1.0]
+    top = math.ceil(math.log10(max(largest)) - 0.2)
+    bottom = math.floor(math.log10(min(largest)) - 0.2)
+    linear_within = 10.0 ** min(max(bottom, top - 4), top - 1)
+    return error_scale(unit, np.array(10.0**top))._replace(
+        is_open=True, linear_within=linear_within
+    )
+
+
+def _largest(values: Floats) -> float:
+    return float(np.nanmax(np.abs(values), initial=0))
