@@ -142,8 +142,8 @@ class MapDrawing:
         width = 0.6 * min(self._zoom * self._crowding(0), math.sqrt(600 / len(ends))) * strength
         if links.delivery is None:
             colour = "0.45" if self._layers.raster is None else "white"
-            looks = {"linestyles": dashes, "alpha": 0.7 * strength, "label": links.label}
-            self._add_lines(ends, colour, width, **looks)
+            alpha = strength * np.clip(math.sqrt(100 / len(ends)), 0.65, 0.95)
+            self._add_lines(ends, colour, width, linestyles=dashes, alpha=alpha, label=links.label)
             return
         # Each half of a link has the colour of the messages that leave from its end.
         middles = np.broadcast_to(ends.mean(axis=1, keepdims=True), ends.shape)
@@ -169,8 +169,10 @@ class MapDrawing:
             label=symbol,
             zorder=3 + list(style.SYMBOLS).index(symbol) / 100,
         )
-        # A node on the site's edge is shown whole, but a place off the site is not shown.
-        dots.set(clip_on=is_coloured, in_layout=False, rasterized=len(points) > 5000)
+        # A symbol on the edge of the map is shown whole, unless others lie beyond it.
+        frame = shapely.envelope(self._layers.outline)
+        lie_beyond = frame is not None and not shapely.intersects_xy(frame, points).all()
+        dots.set(clip_on=lie_beyond, in_layout=False, rasterized=len(points) > 5000)
         if is_coloured:
             dots.set(cmap=self._colours.cmap, norm=self._colours.norm)
         return dots
