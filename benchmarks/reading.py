@@ -18,7 +18,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wsnsim.io.logs.reading import LogOptions, read_log
+from wsnsim.io.logs.options import LogOptions
+from wsnsim.io.logs.reading import read_log
 from wsnsim.io.text import InputFile
 
 SENSORS = 100

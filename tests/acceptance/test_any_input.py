@@ -16,8 +16,9 @@ from random_scenarios import draw_scenario, write_files
 import wsnsim
 from wsnsim._core import limits
 from wsnsim.io.geo.positions import read_positions
-from wsnsim.io.logs.reading import LogOptions, read_log
-from wsnsim.io.tables.link_table import read_link_table
+from wsnsim.io.logs.options import LogOptions
+from wsnsim.io.logs.reading import read_log
+from wsnsim.io.tables.links import read_link_table
 from wsnsim.io.text import InputFile
 from wsnsim.workflows.regression.fitting import read_regression
 
@@ -128,7 +129,7 @@ READERS = {
     "log": (LOGS, log_numbers),
     "positions": (POSITIONS, lambda file: [read_positions(file).points]),
     "table": (TABLES, table_numbers),
-    "links": (LINKS, lambda file: [list(read_link_table(file).chances.values())]),
+    "links": (LINKS, lambda file: [list(read_link_table(file).prr.values())]),
 }
 
 

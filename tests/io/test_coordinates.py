@@ -24,12 +24,12 @@ METRES = np.array([[0.0, 0.0], [30.0, 10.0]])
 def test_a_thousandth_of_a_degree_at_60_north(longitude):
     points = NORTH.copy()
     points[:, 0] = (points[:, 0] - 10 + longitude + 180) % 360 - 180
-    frame = Projection.choose(None, {"nodes": (DEGREES, points)})
-    metres = frame.project(points, DEGREES)
+    projection = Projection.choose(None, {"nodes": (DEGREES, points)})
+    metres = projection.project(points, DEGREES)
     # A degree there is 55,800 m of longitude and 111,412 m of latitude.
     assert metres[1:] - metres[0] == pytest.approx(np.diag([55.8, 111.412]), abs=0.003)
-    assert frame.unproject(metres) == pytest.approx(points, abs=1e-10)
-    assert Projection.choose(frame.crs, {"nodes": (None, metres)}) == frame
+    assert projection.unproject(metres) == pytest.approx(points, abs=1e-10)
+    assert Projection.choose(projection.crs, {"nodes": (None, metres)}) == projection
 
 
 def test_a_utm_offset_changes_no_link():
@@ -45,7 +45,7 @@ def test_a_utm_offset_changes_no_link():
     assert repr(vars(links_within(points, 2.5))) == repr(vars(links_within(grid, 2.5)))
 
 
-def test_the_frame_follows_the_files():
+def test_the_projection_follows_the_files():
     plain = Projection.choose(None, {"nodes": (None, METRES)})
     assert plain.crs is None
     assert plain.project(METRES, None) is METRES
@@ -68,7 +68,7 @@ def test_the_frame_follows_the_files():
         ("EPSG:0", "is unknown"),
     ],
 )
-def test_a_frame_that_would_mislead_is_refused(stated, complaint):
+def test_a_projection_that_would_mislead_is_refused(stated, complaint):
     with pytest.raises(wsnsim.InputError, match=complaint):
         Projection.choose(stated, {"nodes": (DEGREES, NORTH), "plan": (None, METRES)})
 

@@ -1,4 +1,4 @@
-"""Faulty readings are found, and sound ones are spared, in made-up logs and in real ones."""
+"""Faulty readings are found, and good ones are kept, in made-up logs and in real ones."""
 
 from datetime import datetime
 from pathlib import Path
@@ -10,8 +10,9 @@ from pilots import draw, write
 
 import wsnsim
 from wsnsim.io.logs.log import Log
+from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.quality_control import Fault, find_faults
-from wsnsim.io.logs.reading import LogOptions, log_paths, read_log
+from wsnsim.io.logs.reading import log_paths, read_log
 from wsnsim.io.text import InputFile
 
 SECONDS = 300.0 * np.arange(900)
@@ -90,7 +91,7 @@ SOUND = {
 
 
 @pytest.mark.parametrize("name", SOUND)
-def test_sound_readings_are_spared(name):
+def test_good_readings_are_kept(name):
     assert not faults_of(SOUND[name]).any()
 
 
@@ -101,7 +102,7 @@ def read_table(table, minutes=5, headings=None, **options):
 
 
 @pytest.mark.parametrize("name", SOUND)
-def test_no_sound_sensor_is_taken_to_be_in_another_unit(name):
+def test_no_good_sensor_is_taken_to_be_in_another_unit(name):
     assert len(read_table(SOUND[name]).log.values) == SOUND[name].size
 
 
@@ -143,7 +144,7 @@ def test_two_hours_by_an_open_door_are_kept(minutes, change):
 
 
 @pytest.mark.parametrize(
-    ("mean", "swing", "strays"),
+    ("mean", "swing", "others"),
     [
         (22, 3, np.s_[3]),
         (22, 0, np.s_[3]),
@@ -154,9 +155,9 @@ def test_two_hours_by_an_open_door_are_kept(minutes, change):
     ],
 )
 @pytest.mark.parametrize(("unit", "scale", "zero"), [("degF", 1.8, 32), ("K", 1, 273.15)])
-def test_a_logger_in_another_unit_is_left_out_and_named(mean, swing, strays, unit, scale, zero):
+def test_a_logger_in_another_unit_is_left_out_and_named(mean, swing, others, unit, scale, zero):
     table, sound = weather(mean, swing), np.ones((6, 900), bool)
-    table[strays], sound[strays] = (zero + scale * table[strays]).round(2), False
+    table[others], sound[others] = (zero + scale * table[others]).round(2), False
     reading = read_table(table)
     assert (reading.log.unit, reading.log.values.tolist()) == ("degC", table[sound].tolist())
     assert "sensor L3" in reading.warnings[1] and f"as {unit}" in reading.warnings[1]
@@ -235,7 +236,7 @@ def test_sensorscope_has_two_failing_stations(real_data):
     assert -1 < reading.log.values.min() < reading.log.values.max() < 30
 
 
-def test_the_ulb_library_is_sound(real_data):
+def test_the_ulb_library_has_no_faults(real_data):
     reading = read(real_data / "ulb-library/readings.txt", time=1, id=2, value=7)
     assert (len(reading.log.ids), len(reading.log.values), reading.warnings) == (20, 7114, ())
     assert reading.log.start.date().isoformat() == "2006-12-01"

@@ -11,14 +11,13 @@ import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from wsnsim.cli.tables import columns_from
+from log_texts import read
 
 import wsnsim
 from wsnsim._core import limits
+from wsnsim.cli.logs import columns_from
 from wsnsim.io.logs.id_matching import match_ids
-from wsnsim.io.logs.reading import LogOptions, log_paths, read_log
-from wsnsim.io.text import InputFile
-from wsnsim.scenario.schema.validation import validated
+from wsnsim.io.logs.reading import log_paths
 
 START = datetime(2024, 3, 14, 23, 40)
 TIMES = [START + timedelta(minutes=10 * k) for k in range(4)]
@@ -33,15 +32,6 @@ def lines(header, pattern, rows=ROWS):
 
 LONG = lines("time,id,temperature\n", "{0},{1},{2}")
 WIDE = lines("time,1,2,7\n", "{0},{1},{2},{3}", TABLE)
-
-
-def read(contents, **options):
-    contents = contents if isinstance(contents, dict) else {"log.csv": contents}
-    files = [
-        InputFile(Path(name), content.encode() if isinstance(content, str) else content)
-        for name, content in contents.items()
-    ]
-    return read_log(files, validated(LogOptions, options))
 
 
 def workbook(**sheets):
@@ -281,7 +271,7 @@ def test_a_file_a_logger_whose_rows_are_numbered(header, pattern, late):
 
 def test_channels_of_several_fields_need_the_temperature_stated():
     files = loggers("created_at,entry_id,field1,field2\n", "{0},{k},{1},55.5", late=37)
-    with pytest.raises(wsnsim.InputError, match=r"1.csv and 2.csv .*--columns value=field1"):
+    with pytest.raises(wsnsim.InputError, match=r"1.csv and 2.csv .*`columns` = value=field1"):
         read(files)
     assert_are_the_loggers(read(files, columns={"value": "field1"}).log)
 
@@ -390,7 +380,7 @@ def test_a_truly_ambiguous_date_needs_its_order_stated():
 
 def test_columns_can_be_stated():
     content = lines("", "{1} {0:%Y %m %d %H %M %S} 3,3 {2}").replace(".", ",")
-    with pytest.raises(wsnsim.InputError, match=r"no header.*--columns.*\[1\] 1 \[2\] 2024 "):
+    with pytest.raises(wsnsim.InputError, match=r"no header.*`columns`.*\[1\] 1 \[2\] 2024 "):
         read(content)
     assert_is_the_log(read(content, columns=columns_from("time=2+3+4+5+6+7, id=1,value=9")).log)
     content = lines("Title\nA;B, C;D;E\n", "{0};{1};0.5;{2}")
@@ -418,7 +408,7 @@ def test_the_unit_is_found(content, unit):
 
 
 def test_a_doubtful_unit_is_reported_and_can_be_stated():
-    assert "--unit" in read("time,a\n0,70\n").warnings[0]
+    assert "`unit`" in read("time,a\n0,70\n").warnings[0]
     reading = read("time,a\n0,70\n", unit="degF")
     assert (reading.log.unit, reading.log.values[0], reading.warnings) == ("degF", 70, ())
 

@@ -45,7 +45,6 @@ def saved_by_numpy(**options):
         "# where x and y are metres\nid,x,y\n,m,m\n1,21.5,23\n# 9,0,0\n"
         "2,-4.25,20\nid,x,y\n7,1200.5,5e-1\n",
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
         CLEAN.replace("\n", "\r").encode("utf-8-sig"),
         gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("y\n", "y\n-,-,-\n"),
@@ -272,6 +271,7 @@ def test_a_line_skipped_on_a_guess_is_reported():
         ("1,0,0\n#2,1,0\n", "line 2 could be a comment or a node"),
         ("1,0,0\nid,x,y\n2,1,0\n", "line 1 is above the header"),
         ('id,x,y,note\n1,0,0,"open\n2,1,0,b\n3,2,0,c\n', "line 2 .* check its quotes"),
+        (CLEAN.encode("utf-16-le"), "not text in a known encoding; save it as CSV in UTF-8"),
         (b"PK\x03\x04....", "spreadsheet"),
     ],
 )

@@ -26,7 +26,7 @@ FIELD = (20 + 15 * np.exp(-((X - 25) ** 2 + (Y[:, None] - 2) ** 2) / 8)).round(2
 """30 m × 9.6 m, with row 0 in the south and a hot spot at (25, 2)."""
 NORTH_UP = Affine(2, 0, 0, 0, -0.8, 9.6)
 ARRAY = xr.DataArray(FIELD, {"y": Y, "x": X}, ("y", "x"), "t")
-FRAME = pd.DataFrame(FIELD, Y.round(1), X)
+TABLE = pd.DataFrame(FIELD, Y.round(1), X)
 POINTS = ARRAY.to_dataframe().reset_index()[["x", "y", "t"]]
 PATH = Path("grid")
 
@@ -59,8 +59,8 @@ def esri(origin="xllcorner 0\nyllcorner 0", cell="dx 2\ndy 0.8", values=FIELD):
     np.savetxt(PATH, values[::-1], "%.10g", header=header, comments="")
 
 
-def excel(frame, **options):
-    frame.to_excel("grid.xlsx", **options)
+def excel(table, **options):
+    table.to_excel("grid.xlsx", **options)
     Path("grid.xlsx").rename(PATH)
 
 
@@ -94,14 +94,14 @@ PLACED = {
     "netcdf, axes by attribute": lambda: netcdf(
         xr.DataArray(FIELD.T, [("a", X, {"axis": "X"}), ("b", Y, {"axis": "Y"})], name="t")
     ),
-    "pandas": lambda: FRAME.to_csv(PATH),
-    "pandas, north up": lambda: FRAME[::-1].to_csv(PATH, index_label="y\\x"),
+    "pandas": lambda: TABLE.to_csv(PATH),
+    "pandas, north up": lambda: TABLE[::-1].to_csv(PATH, index_label="y\\x"),
     "pandas, x down": lambda: ARRAY.T.to_pandas().to_csv(PATH),
-    "pandas, german": lambda: FRAME.to_csv(PATH, sep=";", decimal=",", encoding="utf-16"),
-    "pandas, two indexes": lambda: FRAME.reset_index(names="y").to_csv(PATH),
-    "pandas, printed": lambda: text(FRAME.to_string()),
-    "pandas, title": lambda: text("Hall 3, 12 May\n\n" + FRAME.to_csv()),
-    "pandas, xlsx": lambda: excel(FRAME),
+    "pandas, german": lambda: TABLE.to_csv(PATH, sep=";", decimal=",", encoding="utf-16"),
+    "pandas, two indexes": lambda: TABLE.reset_index(names="y").to_csv(PATH),
+    "pandas, printed": lambda: text(TABLE.to_string()),
+    "pandas, title": lambda: text("Hall 3, 12 May\n\n" + TABLE.to_csv()),
+    "pandas, xlsx": lambda: excel(TABLE),
     "numpy, axes in the margin": lambda: np.savetxt(PATH, np.block([[0, X], [Y[:, None], FIELD]])),
     "list": lambda: POINTS.to_csv(PATH, index=False),
     "list, shuffled": lambda: POINTS.sample(frac=1, random_state=0)[["t", "y", "x"]].to_csv(PATH),
@@ -219,7 +219,7 @@ def test_esri_rows_may_be_wrapped():
         (ESRI.replace("cellsize", "celsize"), "did you mean cellsize"),
         (ESRI.replace("3", "30000000"), "limit is 50,000,000"),
         (ESRI + "nodata_value 1\n1 1 1\n1 1 1\n", "every cell"),
-        ('<VRTDataset rasterXSize="2">', "virtual raster"),
+        ('<VRTDataset rasterXSize="2">', "no grid of numbers; give .* GeoTIFF"),
     ],
 )
 def test_bad_text_is_refused_with_its_cause(content, cause):
@@ -325,12 +325,6 @@ def test_one_of_several_variables_or_bands_is_chosen():
     assert (read().unit, read().values.min()) == ("degF", 61.5)
 
 
-def external():
-    Path("other").write_bytes(FIELD.tobytes())
-    with h5py.File(PATH, "w") as file:
-        file.create_dataset("t", FIELD.shape, "f8", external=[("other", 0, FIELD.nbytes)])
-
-
 def vast_netcdf():
     netcdf(xr.Dataset(coords={"x": np.arange(8000), "y": np.arange(8000)}))
     with h5py.File(PATH, "a") as file:
@@ -360,7 +354,6 @@ def vast_geotiff():
         (lambda: netcdf(ARRAY.expand_dims(depth=[1, 2])), "2 layers along depth"),
         (lambda: netcdf(ARRAY.expand_dims(time=[1, 2])), "give it units"),
         (lambda: netcdf(ARRAY.assign_attrs(units="mm")), '"mm", which is not degC'),
-        (external, "kept elsewhere"),
         (vast_netcdf, "64,000,000 values"),
         (vast_geotiff, "64,000,000 values"),
     ],

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from test_logs import read
+from log_texts import read
 
 import wsnsim
 from wsnsim.results.runs.series import time_label
@@ -24,8 +24,8 @@ def table(times, *, zoned=False, heading="time"):
     return pd.DataFrame({"a": rising, "b": rising + 1}, index)
 
 
-def long(frame):
-    return frame.rename_axis(columns="id").stack().rename("temp").reset_index("id")
+def long(readings):
+    return readings.rename_axis(columns="id").stack().rename("temp").reset_index("id")
 
 
 def assert_is_true(log, times):
@@ -35,13 +35,13 @@ def assert_is_true(log, times):
 
 
 ORDERS = {
-    "wide": lambda frame: frame,
-    "wide, newest first": lambda frame: frame[::-1],
-    "wide, sorted": lambda frame: frame.sort_index(kind="stable"),
+    "wide": lambda readings: readings,
+    "wide, newest first": lambda readings: readings[::-1],
+    "wide, sorted": lambda readings: readings.sort_index(kind="stable"),
     "long": long,
-    "long, newest first": lambda frame: long(frame)[::-1],
-    "long, by sensor": lambda frame: long(frame).sort_values("id", kind="stable"),
-    "long, sorted": lambda frame: long(frame).sort_values(["time", "id"], kind="stable"),
+    "long, newest first": lambda readings: long(readings)[::-1],
+    "long, by sensor": lambda readings: long(readings).sort_values("id", kind="stable"),
+    "long, sorted": lambda readings: long(readings).sort_values(["time", "id"], kind="stable"),
 }
 
 
@@ -77,17 +77,19 @@ def test_intervals_that_do_not_divide_an_hour(step):
 @pytest.mark.parametrize("start", ["2024-03-30T12:00", "2024-07-01T12:00", "2024-11-30T12:00"])
 def test_start_and_end_are_on_the_files_clock(zoned, options, start):
     times = moments()
-    frame, local = table(times, zoned=zoned), times.tz_localize(None)
+    readings, local = table(times, zoned=zoned), times.tz_localize(None)
     kept = (local >= start) & (local < "2024-12-01T06:00")
-    log = read(frame.to_csv(), start=start, end="2024-12-01T06:00", **options).log
+    log = read(readings.to_csv(), start=start, end="2024-12-01T06:00", **options).log
     assert_is_true(log, times[kept])
-    assert (log.start, log.values[0]) == (frame.index[kept][0], frame.a[kept].iloc[0])
+    assert (log.start, log.values[0]) == (readings.index[kept][0], readings.a[kept].iloc[0])
 
 
 def test_a_file_a_sensor_and_month():
     times = moments("2024-09-20", "2024-11-10", "30min")
-    frame = long(table(times))
-    files = {f"{key}.csv": part.to_csv() for key, part in frame.groupby(["id", frame.index.month])}
+    readings = long(table(times))
+    files = {
+        f"{key}.csv": part.to_csv() for key, part in readings.groupby(["id", readings.index.month])
+    }
     assert_is_true(read(files).log, times)
 
 
@@ -108,9 +110,9 @@ def test_a_clock_that_never_changes_may_miss_a_row(missing):
 
 def test_downloads_that_overlap_show_no_change_of_the_clock():
     times = moments("2024-10-26", "2024-10-28", "1h", "UTC")
-    frame = table(times)
-    assert_is_true(read(pd.concat([frame[:40], frame[10:]]).to_csv()).log, times)
-    assert_is_true(read(pd.concat([frame, frame]).sort_index().to_csv()).log, times)
+    readings = table(times)
+    assert_is_true(read(pd.concat([readings[:40], readings[10:]]).to_csv()).log, times)
+    assert_is_true(read(pd.concat([readings, readings]).sort_index().to_csv()).log, times)
 
 
 @pytest.mark.parametrize(

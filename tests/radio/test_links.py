@@ -117,7 +117,7 @@ def test_what_a_link_table_cannot_use_is_named():
     with pytest.warns(wsnsim.WsnsimWarning) as caught:
         run(base=measured(table))
     said = " ".join(str(each.message) for each in caught)
-    assert "1 row with no chance: line 6" in said and "no node has the id 0" in said
+    assert "1 row with no probability: line 6" in said and "no node has the id 0" in said
     with pytest.raises(wsnsim.InputError, match=r"no node has the id 9;.*radio\.skip_unknown"):
         run(base=measured(table + " 9 1 0.5\n"))
     assert run_quietly(base=measured(table + " 9 1 0.5\n", skip_unknown=True)).summary["links"] == 2
@@ -126,9 +126,9 @@ def test_what_a_link_table_cannot_use_is_named():
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("1 2 50\n", "line 1: the chance 50 is not from 0 to 1"),
+        ("1 2 50\n", "line 1: the probability 50 is not from 0 to 1"),
         ("1 2 0.5\n1 2 0.6\n", "lines 1 and 2 differ"),
-        ("1 2 0.5\n2 1 good\n", '"good" is not a chance'),
+        ("1 2 0.5\n2 1 good\n", '"good" on line 2 is not a finite number; give a probability'),
         ("a b c\n1 2 0.5\n", "head its columns sender, receiver and probability"),
         ("1 2 0.5 -80\n", "line 1 has 4 values"),
         ("\n", "lists no links"),

@@ -1,8 +1,8 @@
 """A user's file, read whole, and its text however it was packed and encoded."""
 
-import codecs
 import gzip
 import io
+import math
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,20 +11,8 @@ from wsnsim._core import limits
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import byte_size
 
-ZIP = b"PK\x03\x04"
-_GZIP = b"\x1f\x8b"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_PACKED = {
-    ZIP: "a spreadsheet or a zip archive; save it as plain text",
-    b"\xd0\xcf\x11\xe0": "an old or locked spreadsheet; save it as xlsx or CSV",
-    b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip",
-    b"BZh91AY": "compressed with bzip2; unpack it, or use gzip",
-}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""UTF-16 needs its byte-order mark."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +28,7 @@ class InputFile:
         try:
             require_small(path.stat().st_size)
             with path.open("rb") as file:
-                content = _head(file)
+                return cls(path, _read_bounded(file, "it"))
         except InputError:
             raise
         except FileNotFoundError:
@@ -48,32 +36,33 @@ class InputFile:
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or str(error)
             raise InputError(f"it cannot be read ({reason}); name a readable file") from None
-        require_small(len(content))  # a pipe has no size until it is read
-        return cls(path, content)
+
+    @property
+    def is_zip(self) -> bool:
+        """Whether it is a zip archive, as a workbook is."""
+        return self.content.startswith(b"PK\x03\x04")
 
     def unpacked(self) -> "InputFile":
         """Return what a gzip file holds, and any other file as it is."""
-        if not self.content.startswith(_GZIP):
+        if not self.content.startswith(b"\x1f\x8b"):
             return self
         try:
-            content = _head(gzip.GzipFile(fileobj=io.BytesIO(self.content)))
+            file = gzip.GzipFile(fileobj=io.BytesIO(self.content))
+            return InputFile(self.path, _read_bounded(file, "unpacked, it"))
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"it is a damaged gzip file ({error}); get it again") from None
-        require_small(len(content), "unpacked, it")
-        return InputFile(self.path, content)
 
-    def text(self) -> str:
-        """Return the text, with "\\n" line ends. What is not Unicode is read as Windows-1252."""
+    def text(self, remedy: str = "save it as plain text in UTF-8") -> str:
+        """Return the text, with "\\n" line ends. A file that is not text is refused."""
+        from charset_normalizer import from_bytes
+
+        # Its measure of how much text looks like prose misjudges tables, so it sees one letter.
         content = self.unpacked().content
-        for magic, fault in _PACKED.items():
-            if content.startswith(magic):
-                raise InputError(f"it is {fault}")
-        try:
-            text = content.decode(_encoding(content))
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", errors="replace")
-        if "\0" in text:
-            raise InputError("it is not text; save it as plain text in UTF-8")
+        match = from_bytes(
+            content, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS
+        )
+        if not match or "\0" in (text := str(match.best())):
+            raise InputError(f"it is not text in a known encoding; {remedy}")
         if "\r" in text:
             text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
         return text.replace("\ufeff", "").rstrip("\x1a")
@@ -88,20 +77,10 @@ def require_small(size: int, subject: str = "it") -> None:
         )
 
 
-def _head(file: io.BufferedIOBase) -> bytes:
-    """Read to just past the limit. One read would reserve so much, which a memory cap counts."""
-    head = io.BytesIO()
-    while head.tell() <= limits.TEXT_BYTES and (block := file.read(2**20)):
-        head.write(block)
-    return head.getvalue()
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    start = content[:200]
-    for zeros, encoding in ((start[1::2], "utf-16-le"), (start[::2], "utf-16-be")):
-        if 2 * zeros.count(0) > len(zeros):
-            return encoding
-    return "utf-8"
+def _read_bounded(file: io.BufferedIOBase, subject: str) -> bytes:
+    """Read in blocks. One read up to the limit would reserve so much, which a memory cap counts."""
+    content = io.BytesIO()
+    while block := file.read(2**20):
+        content.write(block)
+        require_small(content.tell(), subject)
+    return content.getvalue()

@@ -92,7 +92,7 @@ def read_outline(
     """
     with nullcontext() if isinstance(source, str) else error_context(str(source.path)):
         text = source if isinstance(source, str) else source.text()
-        features, declared = _parsed(text)
+        features, declared = _parse(text)
         corners = shapely.get_coordinates([feature.geometry for feature in features])
         if not (np.abs(corners) <= LARGEST).all():
             raise InputError(f"a corner is not a finite number within ±{LARGEST:g} m; correct it")
@@ -102,7 +102,7 @@ def read_outline(
         else:
             shape = shapely.box(*corners.min(axis=0), *corners.max(axis=0))
         declared = declared or (METRES if default_crs == METRES else None)
-        crs = _system_of(shape, declared, inferred)
+        crs = _crs_of(shape, declared, inferred)
         by_standard = default_crs == "degrees" and is_geojson(text) and not (declared or crs)
         if assumed := by_standard and bool((np.abs(corners) <= (180, 90)).all()):
             _require_off_the_origin(shape)
@@ -135,13 +135,13 @@ def _require_off_the_origin(shape: Any) -> None:
         )
 
 
-def _parsed(text: str) -> tuple[list[Feature], str | None]:
+def _parse(text: str) -> tuple[list[Feature], str | None]:
     """Return the features, and the system that the text declares."""
     try:
         with np.errstate(all="ignore"):
             if is_geojson(text):
                 document = json.loads(text)
-                return list(_features(document, {})), _named_system(document.get("crs"))
+                return list(_features(document, {})), _declared_crs(document.get("crs"))
             srid = _SRID.match(text)
             shape = shapely.force_2d(shapely.from_wkt(text[srid.end() if srid else 0 :].strip()))
             parts = shape.geoms if isinstance(shape, shapely.GeometryCollection) else [shape]
@@ -170,7 +170,7 @@ def _features(member: Any, properties: dict[str, Any]) -> Iterator[Feature]:
         yield Feature(shape, kind if isinstance(kind, str) else None, properties)
 
 
-def _named_system(member: Any) -> str | None:
+def _declared_crs(member: Any) -> str | None:
     if member is None or isinstance(member, str):
         return member
     properties = member["properties"]
@@ -201,7 +201,7 @@ def _outline_of(features: list[Feature], inferred: list[str]) -> Any:
     return shapely.union_all(shapes)
 
 
-def _system_of(shape: Any, declared: str | None, inferred: list[str]) -> str | None:
+def _crs_of(shape: Any, declared: str | None, inferred: list[str]) -> str | None:
     crs = known_crs(declared) if declared else None
     if crs == METRES:
         return None

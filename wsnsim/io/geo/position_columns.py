@@ -8,29 +8,23 @@ from pydantic import Field, model_validator
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed
 from wsnsim._core.settings import Settings, refuse
-from wsnsim.io.geo.angles import SIDES, is_angle, side_of
-from wsnsim.io.lengths import metres_in, split_length
-from wsnsim.io.tables.headings import ColumnName, id_columns, numbered, place_of, words
+from wsnsim.io.geo.coordinates import AXIS_ROLES, HEMISPHERE, OTHER_UNITS, SIDES, axis_of, side_of
+from wsnsim.io.tables.headings import (
+    ColumnName,
+    column_index,
+    id_columns,
+    named,
+    require_distinct,
+    show_numbered,
+    words,
+)
 from wsnsim.io.tables.numbers import is_number
-from wsnsim.io.tables.text_table import Row
+from wsnsim.io.tables.table import Row, Table, TextTable, read_table
+from wsnsim.io.units import metres_in, split_length
 
-STATE_THEM = "state the columns (--node-columns, or the key `columns`)"
+STATE_THEM = "state the columns (`node_columns`, or columns in a scenario)"
 _NAME_THEM = f"head the columns id, x and y in metres, or id, lon and lat, or {STATE_THEM}"
-
-_AXES = {
-    "x": {"x"},
-    "y": {"y"},
-    "east": {"east", "easting", "westing", "ost", "rechtswert"},
-    "north": {"north", "northing", "southing", "nord", "hochwert"},
-    "lon": {"lon", "lng", "long", "longitude", "longitud", "längengrad"},
-    "lat": {"lat", "latitude", "latitud", "breitengrad"},
-}
 _DEGREES = {"deg", "degree", "degrees"}
-_OTHER_UNITS = {"px", "pixel", "pixels", "rad", "radians", "gon", "chain", "chains", "links"}
-_SIGNS = {"positive", "pos", "negative", "neg", "minus", "is", "o"}
-_HEMISPHERE = {"hemisphere", "hem", "hemi", "ref", "dir", "direction", "indicator", "ns", "ew"}
-_FILLERS = {"pos", "position", "loc", "location", "coord", "coordinate", "node", "sensor", "in"}
-_HEAD = 100
 
 
 class PositionColumns(Settings):
@@ -50,44 +44,65 @@ class PositionColumns(Settings):
         return self
 
 
-class Columns(NamedTuple):
-    """Places from 0, and the headings, which are empty if the file has none."""
+class PositionSchema(NamedTuple):
+    """How a positions file is laid out. Columns count from 0."""
 
     id: int | None
-    x: int
-    y: int
+    axes: tuple[int, int]
     unit: Literal["metres", "degrees", "compass", "unknown"]
     """With "compass", the headings say which way each axis points, but not in what unit."""
     headings: list[str]
+    """All empty if the file has none."""
     metres: tuple[float, float] = (1.0, 1.0)
     """In one unit of x, and of y."""
     sides: tuple[int, int] = (1, 1)
     """-1 for an axis that is headed as west or south."""
 
 
-def find_columns(
-    rows: list[Row], stated: PositionColumns, prefer_degrees: bool, warnings: list[str]
-) -> tuple[Columns, list[Row]]:
-    """Return the columns, and the rows below any header."""
-    for start, header in enumerate(rows[:_HEAD]):
-        if header.comment and not _heads(header, rows[start + 1 : start + _HEAD]):
-            continue
-        if stated.x or stated.lon:
-            columns = _as_stated(header, rows[start + 1 : start + 3], stated)
-        else:
-            columns = _by_heading(header, prefer_degrees)
-        if columns:
-            body, units = _below(header, rows, columns)
-            columns = _with_units(columns, units)
-            place = place_of(stated.id, header.cells) if stated.id else _ids(columns, warnings)
-            return _distinct(columns._replace(id=place)), body
-    return _by_order(rows, stated, warnings)
+def find_schema(
+    source: TextTable, stated: PositionColumns, prefer_degrees: bool, warnings: list[str]
+) -> tuple[Table, PositionSchema, list[Row]]:
+    """Return the table, its columns, and the rows below any header and row of units."""
+    names = [name for name in (stated.x, stated.y, stated.lon, stated.lat) if name]
+    roles = [named(name) for _, name in stated if isinstance(name, str)]
+    table = read_table(source, [*AXIS_ROLES, *roles])
+    header = table.header
+    schema = _by_heading(header, prefer_degrees) if header and not names else None
+    # A lesser row that was taken for the header is just a title.
+    is_full = header and all(len(header.cells) >= len(row.cells) for row in table.sample[:1])
+    if names and source.top:
+        headings = table.headings if is_full else [""] * max(len(r.cells) for r in source.top)
+        x, y = (column_index(name, headings) for name in names)
+        first = None if 0 in (x, y) else 0
+        schema = PositionSchema(first, (x, y), "metres" if stated.x else "degrees", headings)
+    if schema and any(schema.headings):
+        schema, rows = _with_units(schema, table.rows())
+        schema = schema if stated.id else schema._replace(id=_id_column(schema, warnings))
+    else:
+        rows = _without_titles(table.rows(whole=True), warnings)
+        schema = schema or _by_order([row for row in rows if not row.comment], stated)
+    if stated.id:
+        schema = schema._replace(id=column_index(stated.id, schema.headings))
+    require_distinct([schema.id, *schema.axes])
+    return table, schema, rows
 
 
-def _by_heading(header: Row, prefer_degrees: bool) -> Columns | None:
-    axes = [_axis(cell) for cell in header.cells]
+def hemisphere_column(schema: PositionSchema, rows: list[Row], axis: int) -> int | None:
+    """Return the column that has E or W (`axis` 0), or N or S, for each row, as GPS units write."""
+    for k, heading in enumerate(schema.headings):
+        said = set(words(heading))
+        is_named = said & HEMISPHERE or said <= SIDES[axis].keys()
+        is_its = k - 1 == schema.axes[axis] or axis_of(heading) == ("lon", "lat")[axis]
+        is_its |= bool(said & {"hemisphere", "ns", "ew"})
+        if is_named and is_its and all(row.cell(k).lower() in SIDES[axis] for row in rows):
+            return k
+    return None
+
+
+def _by_heading(header: Row, prefer_degrees: bool) -> PositionSchema | None:
+    axes = [axis_of(cell) for cell in header.cells]
     for k, cell in enumerate(header.cells):  # such as lat_ref, beside lat
-        if axes[k] and axes.count(axes[k]) > 1 and _HEMISPHERE & set(words(cell)):
+        if axes[k] and axes.count(axes[k]) > 1 and HEMISPHERE & set(words(cell)):
             axes[k] = None
     pairs = [("x", "y"), ("east", "north")]
     pairs.insert(0 if prefer_degrees else 2, ("lon", "lat"))
@@ -95,105 +110,57 @@ def _by_heading(header: Row, prefer_degrees: bool) -> Columns | None:
         if axes.count(first) > 1 or axes.count(second) > 1:
             raise InputError(f"line {header.line} names {first} or {second} twice; {STATE_THEM}")
         x, y = axes.index(first), axes.index(second)
-        said = {*words(header.cells[x]), *words(header.cells[y])}
-        if any(split_length(header.cells[k])[1] for k in (x, y)):
-            return Columns(None, x, y, "metres", header.cells)
-        if first == "lon" or said & _DEGREES:
-            return Columns(None, x, y, "degrees", header.cells)
-        return Columns(None, x, y, "compass" if first == "east" else "unknown", header.cells)
+        both = f"{header.cells[x]} {header.cells[y]}"
+        if not split_length(both)[1] and (first == "lon" or _DEGREES & set(words(both))):
+            return PositionSchema(None, (x, y), "degrees", header.cells)
+        return PositionSchema(
+            None, (x, y), "compass" if first == "east" else "unknown", header.cells
+        )
     return None
 
 
-def _axis(heading: str) -> str | None:
-    """Return the axis of a heading such as "X (m)", "pos_y", "GPS latitude" or "UTM_east"."""
-    said = set(split_length(heading)[0]) - _FILLERS - _DEGREES - _OTHER_UNITS
-    if said & (_AXES["lon"] | _AXES["lat"]):
-        said -= {*SIDES[0], *SIDES[1], *_SIGNS}
-    axes = [axis for axis, names in _AXES.items() if said & names]
-    if len(axes) != 1 or len(said) > (1 if axes[0] in "xy" else 3):
-        return None
-    return axes[0]
-
-
-def _with_units(columns: Columns, units: Row | None) -> Columns:
-    """Return `columns` with what their headings, and any row of `units`, say of size and sign."""
-    x, y = (
-        f"{columns.headings[k]} {units.cell(k) if units else ''}" for k in (columns.x, columns.y)
-    )
+def _with_units(schema: PositionSchema, rows: list[Row]) -> tuple[PositionSchema, list[Row]]:
+    """Add what the headings and any row of units say of size and sign. Take that row out."""
+    units = Row(0, [])
+    if rows and _is_row_of_units(rows[0], schema):
+        units, *rows = rows
+    x, y = (f"{schema.headings[k]} {units.cell(k)}".strip() for k in schema.axes)
     for heading in x, y:
-        if _OTHER_UNITS & set(words(heading)):
+        if OTHER_UNITS & set(words(heading)):
             raise InputError(
-                f"the column {as_typed(heading.strip())} is not in metres or degrees; convert it"
+                f"the column {as_typed(heading)} is not in metres or degrees; convert it"
             )
-    sides = side_of(x, 0), side_of(y, 1)
+    schema = schema._replace(sides=(side_of(x, 0), side_of(y, 1)))
     along, across = split_length(x)[1], split_length(y)[1]
-    if columns.unit == "degrees" or not (either := along or across):
-        return columns._replace(sides=sides)
-    return columns._replace(unit="metres", metres=(along or either, across or either), sides=sides)
+    if schema.unit != "degrees" and (either := along or across):
+        schema = schema._replace(unit="metres", metres=(along or either, across or either))
+    return schema, rows
 
 
-def hemisphere_column(columns: Columns, body: list[Row], axis: int) -> int | None:
-    """Return the column that has E or W (`axis` 0), or N or S, for each row, as GPS units write."""
-    for k, heading in enumerate(columns.headings):
-        said = set(words(heading))
-        is_next = k - 1 == (columns.x, columns.y)[axis]
-        is_named = said & _HEMISPHERE or said <= SIDES[axis].keys()
-        is_its = is_next or said & (_AXES[("lon", "lat")[axis]] | {"hemisphere", "ns", "ew"})
-        if is_named and is_its and all(row.cell(k).lower() in SIDES[axis] for row in body):
-            return k
-    return None
+def _is_row_of_units(row: Row, schema: PositionSchema) -> bool:
+    unit = row.cell(schema.axes[0]).strip("()[]")
+    if unit == "-":  # a node that has a dash for its place still has an id
+        return len(set(row.cells) - {""}) == 1
+    if schema.unit == "degrees":
+        return bool(unit == "°" or words(unit)) and set(words(unit)) <= {*_DEGREES, *SIDES[0]}
+    return unit[:1].isalpha() and bool(metres_in(unit))
 
 
-def _as_stated(header: Row, below: list[Row], stated: PositionColumns) -> Columns | None:
-    """Take a row as the header if it has the stated headings, or text above the stated numbers."""
-    names = [name for name in (stated.x, stated.y, stated.lon, stated.lat) if name]
-    known = {cell.lower() for cell in header.cells}
-    if not all(
-        name.lower() in known if isinstance(name, str) else name <= len(header.cells)
-        for name in names
-    ):
-        return None
-    x, y = (place_of(name, header.cells) for name in names)
-    if any(is_number(header.cells[k]) for k in (x, y)) or not any(
-        _has_point(r, x, y) for r in below
-    ):
-        return None
-    return Columns(None, x, y, "metres" if stated.x else "degrees", header.cells)
-
-
-def _below(header: Row, rows: list[Row], columns: Columns) -> tuple[list[Row], Row | None]:
-    """Return the rows below a header, without its repeats, and apart from them any of units."""
-    start = rows.index(header)
-    for row in rows[:start]:
-        if _has_point(row, columns.x, columns.y) and not row.comment:
-            raise InputError(f"line {row.line} is above the header; move the header to the top")
-    body = [row for row in rows[start + 1 :] if row.cells != header.cells]
-    unit = body[0].cell(columns.x).strip("()[]") if body else ""
-    is_angular = (unit == "°" or words(unit)) and set(words(unit)) <= {*_DEGREES, *SIDES[0]}
-    # A node that has a dash for its place still has an id.
-    is_dash = unit == "-" and len(set(body[0].cells) - {""}) == 1
-    if is_dash or (
-        is_angular if columns.unit == "degrees" else unit[:1].isalpha() and metres_in(unit)
-    ):
-        return body[1:], body[0]
-    return body, None
-
-
-def _ids(columns: Columns, warnings: list[str]) -> int | None:
+def _id_column(schema: PositionSchema, warnings: list[str]) -> int | None:
     """Find the ids by their heading, or else take the first column that could hold them."""
-    headings = columns.headings
-    free = [k for k in range(len(headings)) if k not in (columns.x, columns.y)]
-    if named := [free[k] for k in id_columns([headings[k] for k in free])]:
-        if len(named) > 1:
-            chosen, *rest = (as_typed(headings[k]) for k in named)
+    headings = schema.headings
+    free = [k for k in range(len(headings)) if k not in schema.axes]
+    if found := [free[k] for k in id_columns([headings[k] for k in free])]:
+        if len(found) > 1:
+            chosen, *rest = (as_typed(headings[k]) for k in found)
             warnings.append(f"{chosen} gives the ids; for {listed(rest)}, {STATE_THEM}")
-        return named[0]
+        return found[0]
     unfit = {"z", "height", "elevation", "altitude", "role"}
-    others = [k for k in free if not unfit & set(words(headings[k])) and not _axis(headings[k])]
+    others = [k for k in free if not unfit & set(words(headings[k])) and not axis_of(headings[k])]
     if not others:
         return None
     column = next((k for k in others if words(headings[k])), others[0])
-    if column > min(columns.x, columns.y):
+    if column > min(schema.axes):
         warnings.append("no column is named id, so the nodes are numbered from 0")
         return None
     if len(others) > 1:
@@ -201,62 +168,34 @@ def _ids(columns: Columns, warnings: list[str]) -> int | None:
     return column
 
 
-def _heads(comment: Row, below: list[Row]) -> bool:
-    """Say whether a comment is a header, as `numpy.savetxt` writes one."""
-    following = next((row for row in below if not row.comment), comment)
-    return len(following.cells) == len(comment.cells) and any(map(is_number, following.cells))
-
-
-def _by_order(
-    rows: list[Row], stated: PositionColumns, warnings: list[str]
-) -> tuple[Columns, list[Row]]:
-    """With no header, take the columns whose numbers are stated, or three as id, x and y."""
-    plain = [row for row in rows if not row.comment]
-    first = next((row for row in plain if sum(map(is_number, row.cells)) >= 2), None)
-    if first is None:
-        return Columns(0, 1, 2, "unknown", [""] * 3), rows
-    above, titles = rows[: rows.index(first)], set()
-    for name in (name for _, name in stated if isinstance(name, str)):
-        place_of(name, max(above or [first], key=lambda row: len(row.cells)).cells)
-    for row in above:
-        is_text = not row.comment and not any(map(is_number, row.cells))
-        angles = {"lon", "lat"} & {_axis(word) for cell in row.cells for word in words(cell)}
-        if (angles and not stated.lon) or (is_text and len(row.cells) == len(first.cells)):
+def _without_titles(rows: list[Row], warnings: list[str]) -> list[Row]:
+    """Leave out text above the first node of a file with no header that is understood."""
+    first = next(
+        (r for r in rows if not r.comment and sum(map(is_number, r.cells)) > 1), Row(0, [])
+    )
+    titles = [
+        r
+        for r in rows
+        if r.line < first.line and not r.comment and not any(map(is_number, r.cells))
+    ]
+    for row in titles:
+        if len(row.cells) == len(first.cells) or {"lon", "lat"} & set(map(axis_of, row.cells)):
             raise InputError(f"line {row.line} has the columns {listed(row.cells)}; {_NAME_THEM}")
-        if is_text:
-            titles.add(row.line)
-            warnings.append(f"line {row.line} has no position, and was skipped as a title")
-    body = [row for row in rows if row.line not in titles]
-    if not (stated.x or stated.lon):
-        _require_three(first, plain, stated)
-        return Columns(0, 1, 2, "unknown", [""] * 3), body
-    blank = [""] * max(len(row.cells) for row in body)
-    x, y = (place_of(name, blank) for name in (stated.x, stated.y, stated.lon, stated.lat) if name)
-    place = place_of(stated.id, blank) if stated.id else None if 0 in (x, y) else 0
-    return _distinct(Columns(place, x, y, "metres" if stated.x else "degrees", blank)), body
+        warnings.append(f"line {row.line} has no position, and was skipped as a title")
+    return [row for row in rows if row.line >= first.line or row not in titles]
 
 
-def _require_three(first: Row, rows: list[Row], stated: PositionColumns) -> None:
-    if (
-        len(first.cells) > 3
-        or all(len(row.cells) < 3 for row in rows)
-        or stated.id not in (None, 1)
+def _by_order(rows: list[Row], stated: PositionColumns) -> PositionSchema:
+    """Take three columns with no header as id, x and y."""
+    if rows and (
+        len(rows[0].cells) > 3 or all(len(r.cells) < 3 for r in rows) or stated.id not in (None, 1)
     ):
         raise InputError(
-            f"line {first.line} has {len(first.cells)} values and there is no header "
-            f"({numbered(first.cells)}); {_NAME_THEM}"
+            f"line {rows[0].line} has {len(rows[0].cells)} values and there is no header "
+            f"({show_numbered(rows[0].cells)}); {_NAME_THEM}"
         )
     for row in rows:
         fraction = re.fullmatch(r"-?\d+[.,](\d+)", row.cells[0])
         if fraction and (fraction[1].strip("0") or row.cell(2).isdigit()):
             raise InputError(f"line {row.line} could be id, x, y or x, y, z; {_NAME_THEM}")
-
-
-def _distinct(columns: Columns) -> Columns:
-    if len({columns.id, columns.x, columns.y}) < 3:
-        raise InputError("one column is stated for two things; give each its own")
-    return columns
-
-
-def _has_point(row: Row, x: int, y: int) -> bool:
-    return is_angle(row.cell(x)) and is_angle(row.cell(y))
+    return PositionSchema(0, (1, 2), "unknown", [""] * 3)

@@ -12,18 +12,18 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed
 from wsnsim.io.logs.log import Log
 
-_REMARK = re.compile(r"\([^()]*\)|\[[^][]*\]")
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^][]*\]")
 
 
 def pair_ids(log: Log, ids: tuple[NodeId, ...]) -> dict[NodeId, NodeId]:
     """Return, for each id of the log that has one, its match among `ids`, or else its alias's."""
-    pairs = _paired(log.ids, ids)
+    pairs = _pair(log.ids, ids)
     rest = {log.aliases[str(n)]: n for n in log.ids if n not in pairs and str(n) in log.aliases}
     free = tuple(set(ids) - set(pairs.values())) if rest else ()
-    return pairs | {rest[str(alias)]: place for alias, place in _paired(tuple(rest), free).items()}
+    return pairs | {rest[str(alias)]: place for alias, place in _pair(tuple(rest), free).items()}
 
 
-def _paired(logged: tuple[NodeId, ...], ids: tuple[NodeId, ...]) -> dict[NodeId, NodeId]:
+def _pair(logged: tuple[NodeId, ...], ids: tuple[NodeId, ...]) -> dict[NodeId, NodeId]:
     known = {str(name): name for name in ids}
     pairs = {name: known[str(name)] for name in logged if str(name) in known}
     ours, theirs = _spellings(logged), _spellings(ids)
@@ -47,16 +47,16 @@ def match_ids(log: Log, ids: tuple[NodeId, ...]) -> tuple[Log, tuple[str, ...]]:
         raise InputError(
             f"no id of the log ({listed(log.ids, 5)}) is among those of the positions "
             f"({listed(ids, 5)}); make them agree, or name the columns that hold them "
-            "(--columns and --node-columns, or the keys `columns`)"
+            "(`columns` and `node_columns`, or columns in a scenario)"
         )
     matched = replace(log, ids=tuple(pairs.get(name, name) for name in log.ids)).of(ids)
     counts = np.bincount(matched.sensor, minlength=len(ids))
     warnings = []
     if loose := [f"{as_typed(a)} as {as_typed(b)}" for a, b in pairs.items() if str(a) != str(b)]:
         warnings.append(f"ids of the log were matched to positions loosely: {listed(loose, 5)}")
-    if strays := [name for name in log.ids if name not in pairs]:
+    if unplaced := [name for name in log.ids if name not in pairs]:
         warnings.append(
-            f"left out {counted(len(strays), 'sensor')} with no position: {listed(strays)}"
+            f"left out {counted(len(unplaced), 'sensor')} with no position: {listed(unplaced)}"
         )
     if silent := [name for name, count in zip(ids, counts, strict=True) if not count]:
         warnings.append(
@@ -74,16 +74,16 @@ def _unique(spellings: dict[NodeId, str], key: Callable[[str], str]) -> dict[str
 
 
 def _spellings(ids: tuple[NodeId, ...]) -> dict[NodeId, str]:
-    """Return each id without its remarks in brackets, or of Temp(1) and Temp(2) just those."""
-    stems = {name: _letters(_REMARK.sub("", str(name))) for name in ids}
+    """Return each id without what it has in brackets, or of Temp(1) and Temp(2) just those."""
+    stems = {name: _normalised(_BRACKETS.sub("", str(name))) for name in ids}
     counts = Counter(stems.values())
     for name, stem in stems.items():
         if counts[stem] > 1 and not re.search(r"\d", stem):
-            stems[name] = _letters(" ".join(_REMARK.findall(str(name)))) or stem
+            stems[name] = _normalised(" ".join(_BRACKETS.findall(str(name)))) or stem
     return stems
 
 
-def _letters(name: str) -> str:
+def _normalised(name: str) -> str:
     """Return an id without its case, punctuation and leading zeros."""
     words = re.findall(r"^-(?=\d)|\d+|[^\W\d_]+", name.casefold())
     return " ".join(word.lstrip("0") or "0" for word in words)

@@ -19,30 +19,29 @@ from wsnsim.io.ids import as_ids
 from wsnsim.io.logs.file import LogFile
 from wsnsim.io.logs.log import Log
 from wsnsim.io.logs.schema import STATE_THEM
-from wsnsim.io.logs.summer_time import LocalTimes, offsets_in
-from wsnsim.io.logs.times import STATE_FORMAT, Times, on_one_clock, times_of_numbers, times_of_texts
-from wsnsim.io.logs.zones import Zone
-from wsnsim.io.tables.fast_csv import Texts
+from wsnsim.io.logs.times import STATE_FORMAT, Times, times_of_numbers, times_of_texts, to_utc
+from wsnsim.io.logs.zones import LocalTimes, Zone, offsets_in
+from wsnsim.io.tables.fast_csv import Categorical
 
 _FEW = 0.05
 """The share of a log that may be left out for its times. More means that it was misunderstood."""
 
 
-class Joined:
+class JoinedFiles:
     """The readings of all files, by sensor and then in the order of their rows."""
 
     def __init__(
-        self, parts: Sequence[LogFile], time_format: str | None, warnings: list[str]
+        self, files: Sequence[LogFile], time_format: str | None, warnings: list[str]
     ) -> None:
-        self.parts = list(parts)
-        self._starts = np.cumsum([0, *(len(part.lines) for part in parts)])
-        self.name = str(parts[0].path) + (f" and {len(parts) - 1:,} more" if parts[1:] else "")
-        row = _chained(
-            [p.row + at if at else p.row for p, at in zip(parts, self._starts, strict=False)]
+        self.files = list(files)
+        self._starts = np.cumsum([0, *(len(file.lines) for file in files)])
+        self.name = str(files[0].path) + (f" and {len(files) - 1:,} more" if files[1:] else "")
+        row = _concatenate(
+            [p.row + at if at else p.row for p, at in zip(files, self._starts, strict=False)]
         )
         if not len(row):
             raise InputError(f"{self.name}: it has no readings; check the file, or {STATE_THEM}")
-        self._cells: Texts | None = None
+        self._cells: Categorical | None = None
         self.times = self._read_times(time_format)
         warnings += self.times.warnings
         self._report_untimed(row, warnings)
@@ -56,14 +55,16 @@ class Joined:
         self.calendar = Calendar(start, _changes(self._row_seconds, offsets)) if start else None
 
         timed = ~np.isnan(seconds)
-        if self._are_loggers():
-            self.parts = [part.by_name() if part.wide and part.labels else part for part in parts]
-        self._ids, sensor = _sensors(self.parts, np.split(timed, self._starts[1:-1]))
+        if self._is_a_file_a_sensor():
+            self.files = [
+                file.named_after_file() if file.wide and file.labels else file for file in files
+            ]
+        self._ids, sensor = _sensors(self.files, np.split(timed, self._starts[1:-1]))
         order = np.argsort(sensor, kind="stable")
         if not timed.all():
             order = order[timed[row[order]]]
         self._sensor, self._row = sensor[order].astype(np.int64), row[order]
-        self._values = _chained([part.values for part in parts])[order]
+        self._values = _concatenate([file.values for file in files])[order]
 
     def log(self, begin: float, end: float, warnings: list[str]) -> Log:
         """Return the log, in degC for now. Conflicts are reported only from `begin` to `end`."""
@@ -87,41 +88,43 @@ class Joined:
         repeat = np.append(False, same & (np.diff(log.seconds) == 0))
         differs = repeat & (log.values != np.roll(log.values, 1))
         group = np.cumsum(~repeat) - 1
-        torn = np.bincount(group, differs)[group] > 0
+        conflicting = np.bincount(group, differs)[group] > 0
         inside = (log.seconds >= begin) & (log.seconds < end)
         if (differs & inside).any():
             warnings.append(
-                self._conflict(log, row, int(np.argmax(differs & inside)), torn[inside])
+                self._conflict(log, row, int(np.argmax(differs & inside)), conflicting[inside])
             )
-        if merged := int(np.sum(repeat & ~torn & inside)):
+        if merged := int(np.sum(repeat & ~conflicting & inside)):
             warnings.append(f"{self.name}: merged {counted(merged, 'repeated reading')}")
-        return log.keeping(~repeat & ~torn)
+        return log.keeping(~repeat & ~conflicting)
 
     def first_row_from(self, begin: float) -> float:
         """Return the seconds of the first row that is not before `begin`."""
         return float(self._row_seconds[self._row_seconds >= begin].min()) if begin > 0 else 0.0
 
     def _cite(self, row: int) -> str:
-        part = int(np.searchsorted(self._starts, row, "right")) - 1
-        return f"{self.parts[part].path}: line {self.parts[part].lines[row - self._starts[part]]}"
+        file = int(np.searchsorted(self._starts, row, "right")) - 1
+        return f"{self.files[file].path}: line {self.files[file].lines[row - self._starts[file]]}"
 
     def _read_times(self, stated: str | None) -> Times:
         """Return each row's time. Files are read together, as one may settle another's dates."""
-        columns = [part.times for part in self.parts]
-        texts = [column for column in columns if isinstance(column, Texts)]
+        columns = [file.times for file in self.files]
+        texts = [column for column in columns if isinstance(column, Categorical)]
         if not texts:
-            return self._counts(stated)
+            return self._read_numeric_times(stated)
         if len(texts) < len(columns):
             a, b = (
-                next(p.path for p in self.parts if isinstance(p.times, Texts) == t)
+                next(p.path for p in self.files if isinstance(p.times, Categorical) == t)
                 for t in (True, False)
             )
             raise InputError(f"{a} has times as text, but {b} as numbers; write them in one way")
         sizes = [len(column.labels) for column in texts]
         starts = np.cumsum([0, *sizes[:-1]])
-        codes = _chained([column.codes + at for column, at in zip(texts, starts, strict=True)])
-        self._cells = Texts(codes, [label for column in texts for label in column.labels])
-        zones = np.repeat(np.array([_placeholder(part.zone) for part in self.parts], float), sizes)
+        codes = _concatenate([column.codes + at for column, at in zip(texts, starts, strict=True)])
+        self._cells = Categorical(codes, [label for column in texts for label in column.labels])
+        zones = np.repeat(
+            np.array([_provisional_offset(file.zone) for file in self.files], float), sizes
+        )
         times = times_of_texts(
             self._cells.labels,
             stated,
@@ -131,20 +134,20 @@ class Joined:
         offsets = None if times.offsets is None else times.offsets[codes]
         return replace(times, seconds=times.seconds[codes], offsets=offsets)
 
-    def _counts(self, stated: str | None) -> Times:
-        each = [times_of_numbers(np.asarray(p.times), stated, p.time_heading) for p in self.parts]
-        filled = [(p, times) for p, times in zip(self.parts, each, strict=True) if len(p.row)]
-        (first, model), seconds = filled[0], _chained([times.seconds for times in each])
-        for part, times in filled:
+    def _read_numeric_times(self, stated: str | None) -> Times:
+        each = [times_of_numbers(np.asarray(p.times), stated, p.time_heading) for p in self.files]
+        filled = [(p, times) for p, times in zip(self.files, each, strict=True) if len(p.row)]
+        (first, model), seconds = filled[0], _concatenate([times.seconds for times in each])
+        for file, times in filled:
             if times.format != model.format:
                 raise InputError(
-                    f"{first.path} has times as {model.format}, but {part.path} as {times.format}; "
+                    f"{first.path} has times as {model.format}, but {file.path} as {times.format}; "
                     f"write them in one way, or {STATE_FORMAT}"
                 )
         if model.format == "excel":
-            zones = np.array([_placeholder(part.zone) for part in self.parts], float)
+            zones = np.array([_provisional_offset(file.zone) for file in self.files], float)
             zones = np.repeat(zones, np.diff(self._starts))
-            return on_one_clock(seconds, zones, zones, model.format, self._cite)
+            return to_utc(seconds, zones, zones, model.format, self._cite)
         offsets = None if model.offsets is None else np.broadcast_to(0.0, len(seconds))
         return replace(model, seconds=seconds, offsets=offsets)
 
@@ -181,9 +184,11 @@ class Joined:
 
     def _follow_clocks(self, warnings: list[str]) -> Floats | None:
         """Make time run on where clocks change. Return each row's offset, if any is not 0."""
-        times, zones = self.times, [part.zone for part in self.parts]
+        times, zones = self.times, [file.zone for file in self.files]
         local = times.seconds if times.offsets is None else times.seconds + times.offsets
-        series = _chained([_series(p, at) for p, at in zip(self.parts, self._starts, strict=False)])
+        series = _concatenate(
+            [_series(p, at) for p, at in zip(self.files, self._starts, strict=False)]
+        )
         if times.offsets is None:
             clock = LocalTimes(local, series)
             if not (changes := clock.changes_shown()):
@@ -193,7 +198,7 @@ class Joined:
             offsets, changes = times.offsets, []
             for zone in dict.fromkeys(zone for zone in zones if zone.region):
                 rows = np.repeat([each == zone for each in zones], np.diff(self._starts))
-                rows &= (times.offsets == _placeholder(zone)) & ~np.isnan(local)
+                rows &= (times.offsets == _provisional_offset(zone)) & ~np.isnan(local)
                 if rows.any() and (
                     found := offsets_in(zone, LocalTimes(local[rows], series[rows]))
                 ):
@@ -207,53 +212,54 @@ class Joined:
         if (lost := np.isnan(offsets) & ~np.isnan(local)).any():
             warnings.append(
                 f"{self._cite(int(lost.argmax()))} is in the hour that comes twice as summer time "
-                f"ends, and the order of the rows does not show in which passing; left out "
+                f"ends, and the order of the rows does not show in which pass; left out "
                 f"{counted(lost.sum(), 'such row')}"
             )
         zoned = None if times.offsets is None else offsets
         self.times = replace(times, seconds=local - offsets, offsets=zoned)
         return offsets
 
-    def _are_loggers(self) -> bool:
+    def _is_a_file_a_sensor(self) -> bool:
         """Say whether wide files share a heading, such as field1, that names no one sensor.
 
         They then have different readings under it during the same hours.
         """
         columns = defaultdict(list)
-        for part, start in zip(self.parts, self._starts, strict=False):
-            if part.wide and part.labels and len(self.parts) > 1:
-                own = part.sensor == 0
-                seconds = self._row_seconds[start + part.row[own]]
-                readings = (seconds + 1j * part.values[own])[~np.isnan(seconds)]
+        for file, start in zip(self.files, self._starts, strict=False):
+            if file.wide and file.labels and len(self.files) > 1:
+                own = file.sensor == 0
+                seconds = self._row_seconds[start + file.row[own]]
+                # As complex numbers, pairs of time and value can be sorted and compared.
+                readings = (seconds + 1j * file.values[own])[~np.isnan(seconds)]
                 if len(readings):
-                    columns[part.labels[0]].append((np.sort(readings), part))
-        for heading, files in columns.items():
-            files.sort(key=lambda file: file[0][0].real)
-            for (early, a), (late, b) in itertools.pairwise(files):
+                    columns[file.labels[0]].append((np.sort(readings), file))
+        for heading, series in columns.items():
+            series.sort(key=lambda each: each[0][0].real)
+            for (early, a), (late, b) in itertools.pairwise(series):
                 both = late[late.real <= early[-1].real]
                 if len(both) < min(len(early), len(late)) / 2 or np.isin(both, early).mean() >= 0.5:
                     continue
-                if all(len(part.labels) <= 1 for part in self.parts if part.wide):
+                if all(len(file.labels) <= 1 for file in self.files if file.wide):
                     return True
                 raise InputError(
                     f"{a.path} and {b.path} have different readings under {as_typed(heading)} in "
                     "the same hours; if each file is one sensor's, state its temperature's column "
-                    f"(--columns value={heading}, or the key `columns`)"
+                    f"as `columns` = value={heading}"
                 )
         return False
 
     def _aliases(self) -> dict[str, str]:
-        return {part.labels[0]: part.alias for part in self.parts if part.alias}
+        return {file.labels[0]: file.alias for file in self.files if file.alias}
 
-    def _conflict(self, log: Log, row: Ints, at: int, torn: Bools) -> str:
+    def _conflict(self, log: Log, row: Ints, at: int, conflicting: Bools) -> str:
         """Return a warning of a few readings that disagree, or refuse many."""
         other = self._cite(row[at - 1]).removeprefix(self._cite(row[at]).rpartition("line")[0])
         fault = (
             f"{self._cite(row[at])}: sensor {as_typed(log.ids[log.sensor[at]])} reads "
             f"{log.values[at]:.10g}, but {log.values[at - 1]:.10g} at the same time ({other})"
         )
-        count = counted(torn.sum(), "reading")
-        if torn.mean() > _FEW:
+        count = counted(conflicting.sum(), "reading")
+        if conflicting.mean() > _FEW:
             raise InputError(
                 f"{fault}, and {count} conflict so; keep one quantity and one reading a time, "
                 f"give times their zone, or {STATE_THEM}"
@@ -261,16 +267,16 @@ class Joined:
         return f"{fault}; left out {count} that conflict so"
 
 
-def _placeholder(zone: Zone) -> float | None:
+def _provisional_offset(zone: Zone) -> float | None:
     """Return the offset that a file's times have until its region's clocks are followed."""
     return 0.0 if zone.offset is None and zone.region else zone.offset
 
 
-def _series(part: LogFile, start: int) -> Ints:
+def _series(file: LogFile, start: int) -> Ints:
     """Number the rows of a wide file alike, and those of a long one by their sensor."""
-    series = np.full(len(part.lines), 2 * start)
-    if not part.wide:
-        series[part.row] += 1 + part.sensor
+    series = np.full(len(file.lines), 2 * start)
+    if not file.wide:
+        series[file.row] += 1 + file.sensor
     return series
 
 
@@ -286,28 +292,28 @@ def _changes(seconds: Floats, offsets: Floats | None) -> tuple[tuple[float, floa
     return tuple(zip(seconds[at].tolist(), (offsets[at] - offsets[0]).tolist(), strict=True))
 
 
-def _sensors(parts: Sequence[LogFile], timed: list[Bools]) -> tuple[tuple[NodeId, ...], Ints]:
+def _sensors(files: Sequence[LogFile], timed: list[Bools]) -> tuple[tuple[NodeId, ...], Ints]:
     """Return the sorted ids of the rows that are `timed`, and each reading's index among them."""
     used = [
-        np.flatnonzero(np.bincount(part.sensor if rows.all() else part.sensor[rows[part.row]]))
-        for part, rows in zip(parts, timed, strict=True)
+        np.flatnonzero(np.bincount(file.sensor if rows.all() else file.sensor[rows[file.row]]))
+        for file, rows in zip(files, timed, strict=True)
     ]
     if max(map(len, used)) > limits.LOG_SENSORS:
         raise InputError(
-            f"{parts[int(np.argmax([*map(len, used)]))].path}: it has more than the limit of "
+            f"{files[int(np.argmax([*map(len, used)]))].path}: it has more than the limit of "
             f"{limits.LOG_SENSORS:,} ids; if those count the rows, {STATE_THEM}"
         )
-    names = as_ids(part.labels[k] for part, codes in zip(parts, used, strict=True) for k in codes)
+    names = as_ids(file.labels[k] for file, codes in zip(files, used, strict=True) for k in codes)
     ids = tuple(sorted(set(names)))
     place = {name: index for index, name in enumerate(ids)}
     places, sensors = iter(place[name] for name in names), []
-    for part, codes in zip(parts, used, strict=True):
-        lookup = np.zeros(len(part.labels), np.min_scalar_type(len(ids)))  # which sorts fastest
+    for file, codes in zip(files, used, strict=True):
+        lookup = np.zeros(len(file.labels), np.min_scalar_type(len(ids)))  # which sorts fastest
         lookup[codes] = [next(places) for _ in codes]
-        sensors.append(lookup[part.sensor])
-    return ids, _chained(sensors)
+        sensors.append(lookup[file.sensor])
+    return ids, _concatenate(sensors)
 
 
-def _chained(arrays: list[np.ndarray]) -> np.ndarray:
-    """Concatenate, but spare a log of one file the copy."""
+def _concatenate(arrays: list[np.ndarray]) -> np.ndarray:
+    """Concatenate, but save a log of one file the copy."""
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

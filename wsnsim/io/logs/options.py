@@ -14,13 +14,13 @@ from wsnsim.io.tables.headings import ColumnName
 ORDERS = ("day-first", "month-first")
 SPANS = {"milliseconds": 1e-3, "seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}
 EPOCHS = {"epoch": 1, "epoch-ms": 1e-3, "epoch-us": 1e-6, "epoch-ns": 1e-9}
-COUNTS = (*SPANS, *EPOCHS, "excel")
+NUMERIC_FORMATS = (*SPANS, *EPOCHS, "excel")
 """The formats of times that are plain numbers."""
 
 
 def _time_format(given: str) -> str:
-    if "%" not in given and given not in (*ORDERS, *COUNTS):
-        remedy = suggestion(given, (*ORDERS, *COUNTS))
+    if "%" not in given and given not in (*ORDERS, *NUMERIC_FORMATS):
+        remedy = suggestion(given, (*ORDERS, *NUMERIC_FORMATS))
         refuse("", f"= {as_typed(given)} is no pattern such as %d/%m/%Y %H:%M; {remedy}")
     return given
 

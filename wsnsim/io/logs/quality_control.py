@@ -1,4 +1,4 @@
-"""Finds the readings that no sound thermometer gave. Every size here is in degrees Celsius."""
+"""Quality control of a log: range, dropout, unit, persistence and spike tests. Sizes are in °C."""
 
 from collections.abc import Sequence
 from enum import IntEnum
@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.format import counted, listed
+from wsnsim._core.units import SCALES, convert
 from wsnsim.io.logs.log import Log
-from wsnsim.io.logs.other_units import Stretch
-from wsnsim.io.units import in_celsius
 
 _SENTINELS = (
     *(-9999, -999.9, -999, -196.6, -127, -99.99, -99.9, -99, -88.8),
@@ -25,7 +24,7 @@ _DROP = 2.0
 """The least step to a code that is taken for a dropout."""
 _AIR = (-90.0, 70.0)
 _POSSIBLE = (-273.0, 2_000.0)
-_REACH = 60.0
+_SPREAD = 60.0
 """From the usual reading, if that goes beyond `_AIR`."""
 _JUMP = 5.0
 _SPIKE = (10.0, 30.0)
@@ -41,16 +40,33 @@ _FAILING = 20
 _NEAR = 10
 """In readings, from a fault."""
 _SAMPLE = 1_000
+_APART = 10.0
+"""The least difference from the other sensors that is put down to a unit, in the log's numbers."""
+_FAR_APART = 30.0
+_HOTTEST_AIR = 55.0
+"""In degrees Celsius."""
+_UNIT_PEERS, _UNIT_SAMPLE = 15, 200
+_ENOUGH = 20
+"""The fewest readings that show whether a sensor rises and falls with the rest."""
 
 Faults = NDArray[np.int8]
 
 
 class Fault(IntEnum):
-    """The kinds of fault, named as the columns of the table. A sound reading has 0."""
+    """The kinds of fault, named as the columns of the table. A good reading has 0."""
 
     IMPOSSIBLE = 1
     SPIKES = 2
     STUCK = 3
+
+
+class UnitMismatch(NamedTuple):
+    """Readings of one sensor that are in another `unit` than the log's."""
+
+    sensor: int
+    readings: slice
+    """Among those of the log."""
+    unit: str
 
 
 class _Series(NamedTuple):
@@ -60,27 +76,83 @@ class _Series(NamedTuple):
     values: Floats
     faults: Faults
 
-    def sound(self) -> tuple[Ints, Floats, Floats]:
-        """Return the places, times and values of the readings that no test has faulted yet."""
+    def unflagged(self) -> tuple[Ints, Floats, Floats]:
+        """Return the places, times and values of the readings that no test has flagged yet."""
         rows = np.flatnonzero(self.faults == 0)
         return rows, self.seconds[rows], self.values[rows]
 
 
-def find_faults(log: Log, other_units: Sequence[Stretch] = ()) -> Faults:
+def find_faults(log: Log, other_units: Sequence[UnitMismatch] = ()) -> Faults:
     """Return each reading's `Fault`, or 0. Each test sees only what the ones before it left."""
-    values, faults = in_celsius(log.values, log.unit), np.zeros(len(log.values), np.int8)
+    values, faults = convert(log.values, log.unit), np.zeros(len(log.values), np.int8)
     sensors = [_Series(log.seconds[own], values[own], faults[own]) for own in log.spans]
-    for stretch in other_units:
-        faults[stretch.readings] = Fault.IMPOSSIBLE
-    sentinels = in_celsius(np.array(_SENTINELS), log.unit)
-    _mark_impossible(sensors, values, sentinels)
+    for mismatch in other_units:
+        faults[mismatch.readings] = Fault.IMPOSSIBLE
+    sentinels = convert(np.array(_SENTINELS), log.unit)
+    _flag_impossible(sensors, values, sentinels)
     # 85 °F is just a warm day, and a logger may convert its sensor's code from Celsius.
-    codes = np.array([*in_celsius(np.array(_CODES), log.unit), *_CODES, *_SENTINELS])
-    _mark_dropouts(sensors, np.append(codes, sentinels[(sentinels < 0) | (sentinels > _AIR[1])]))
-    _mark_stuck(sensors)
-    _mark_spikes(sensors)
-    _mark_erratic(sensors)
+    codes = np.array([*convert(np.array(_CODES), log.unit), *_CODES, *_SENTINELS])
+    _flag_dropouts(sensors, np.append(codes, sentinels[(sentinels < 0) | (sentinels > _AIR[1])]))
+    _flag_stuck(sensors)
+    _flag_spikes(sensors)
+    _flag_erratic(sensors)
     return faults
+
+
+def find_other_units(log: Log) -> list[UnitMismatch]:
+    """Return runs of readings that are far from the other sensors, but match once converted.
+
+    A run ends where its sensor jumps, as a logger's unit may be changed halfway.
+    """
+    spans = {k: own for k, own in enumerate(log.spans) if own.stop > own.start}
+    peers = list(spans.values())[:: len(spans) // (_UNIT_PEERS + 1) + 1]
+    found = []
+    for sensor, own in spans.items():
+        values = log.values[own]
+        jumps = np.flatnonzero(np.abs(np.diff(values)) > _APART) + 1
+        cuts = own.start + np.array([0, *jumps, len(values)])
+        rows = np.union1d(
+            cuts[:-1], np.arange(own.start, own.stop, len(values) // _UNIT_SAMPLE + 1)
+        )
+        usual = _lower_median(log, peers, rows)
+        far = np.abs(log.values[rows] - usual) > _APART
+        ends = np.searchsorted(rows, cuts)
+        mostly_far = np.add.reduceat(far, ends[:-1], dtype=int) > np.diff(ends) / 2
+        for k in np.flatnonzero(mostly_far & (np.diff(cuts) >= min(_ENOUGH, len(values)))):
+            part = slice(ends[k], ends[k + 1])
+            if unit := _unit_of(log.values[rows[part]], usual[part], log.unit):
+                found.append(UnitMismatch(sensor, slice(cuts[k], cuts[k + 1]), unit))
+    return found
+
+
+def _lower_median(log: Log, peers: list[slice], rows: Ints) -> Floats:
+    """Return what the `peers` read at the times of `rows`, or NaN where none was logging."""
+    times = log.seconds[rows]
+    table = np.sort(
+        [np.interp(times, log.seconds[own], log.values[own], np.nan, np.nan) for own in peers], 0
+    )
+    return table[(np.count_nonzero(~np.isnan(table), axis=0) - 1) // 2, np.arange(len(rows))]
+
+
+def _unit_of(values: Floats, usual: Floats, unit: str) -> str | None:
+    """Return the unit in which `values` match the `usual` ones, which are in `unit`."""
+    values, usual = values[~np.isnan(usual)], usual[~np.isnan(usual)]
+    apart = np.median(np.abs(values - usual))
+    for other in (name for name in SCALES if name != unit):
+        converted = convert(values, other, unit)
+        if np.median(np.abs(converted - usual)) > min(apart / 5, _APART):
+            continue
+        if np.median(convert(values, unit)) > _HOTTEST_AIR:
+            return other
+        # A heated room in a frost matches too, but it does not follow the weather.
+        std, own_std = usual.std(), converted.std()
+        varies = len(values) >= _ENOUGH and std > 0 and own_std > 0
+        correlation = np.corrcoef(converted, usual)[0, 1] if varies else 0.0
+        if correlation > 0.9 and 0.75 < own_std / std < 1.33:
+            return other
+        if apart > _FAR_APART and (max(std, own_std) < 1 or correlation > 0.5):
+            return other
+    return None
 
 
 def fault_table(log: Log, faults: Faults, among: Bools) -> pd.DataFrame:
@@ -90,7 +162,7 @@ def fault_table(log: Log, faults: Faults, among: Bools) -> pd.DataFrame:
     return pd.DataFrame({"readings": counts.sum(axis=1), **columns}, pd.Index(log.ids, name="id"))
 
 
-def fault_lines(table: pd.DataFrame, *, kept: bool) -> list[str]:
+def fault_warnings(table: pd.DataFrame, *, kept: bool) -> list[str]:
     """Return a warning for each kind of fault that was found, with the worst sensors first."""
     lines = []
     nouns = {"impossible": "impossible reading", "spikes": "spike", "stuck": "stuck reading"}
@@ -108,32 +180,32 @@ def _peers(sensors: list[_Series], k: int) -> list[_Series]:
     return sensors[max(0, k - _PEERS) : k] + sensors[k + 1 : k + 1 + _PEERS]
 
 
-def _usual(values: Floats, share: float = 0.5) -> float:
+def _quantile(values: Floats, share: float = 0.5) -> float:
     """Return the median, or another quantile, of a sample. It is 0 for no values."""
     sample = np.sort(values[:: len(values) // _SAMPLE + 1])
     return float(sample[int(share * len(sample))]) if len(sample) else 0.0
 
 
-def _mark_impossible(sensors: list[_Series], every: Floats, sentinels: Floats) -> None:
-    """Mark values beyond the weather, and far from what this log or this sensor usually reads."""
+def _flag_impossible(sensors: list[_Series], every: Floats, sentinels: Floats) -> None:
+    """Flag values beyond the weather, and far from what this log or this sensor usually reads."""
     sample = every[:: len(every) // 100_000 + 1]
     sample = sample[(sample > _POSSIBLE[0]) & (sample < _POSSIBLE[1]) & ~np.isin(sample, sentinels)]
-    usual = _usual(sample)
-    reach = max(_REACH, 10 * _usual(np.abs(sample - usual)))
+    usual = _quantile(sample)
+    spread = max(_SPREAD, 10 * _quantile(np.abs(sample - usual)))
     for _, values, faults in sensors:
-        if not len(rows := np.flatnonzero(np.abs(values - usual) > reach)):
+        if not len(rows := np.flatnonzero(np.abs(values - usual) > spread)):
             continue
-        far, own = values[rows], _usual(values)
+        far, own = values[rows], _quantile(values)
         wrong = (far < _AIR[0]) | (far > _AIR[1]) | np.isin(far, sentinels)
         # A probe in an oven is far from the rest, but it lives there, and its readings vary.
-        apart = _POSSIBLE[0] < own < _POSSIBLE[1] and abs(own - usual) > reach
+        apart = _POSSIBLE[0] < own < _POSSIBLE[1] and abs(own - usual) > spread
         if apart and np.mean(values == own) < 0.25:
-            wrong &= np.abs(far - own) > reach
+            wrong &= np.abs(far - own) > spread
         faults[rows[wrong | (far <= _POSSIBLE[0]) | (far >= _POSSIBLE[1])]] = Fault.IMPOSSIBLE
 
 
-def _mark_dropouts(sensors: list[_Series], codes: Floats) -> None:
-    """Mark runs of one of the `codes` that a sensor steps to and from, and its neighbours do not.
+def _flag_dropouts(sensors: list[_Series], codes: Floats) -> None:
+    """Flag runs of one of the `codes` that a sensor steps to and from, and its neighbours do not.
 
     Frost passes through 0 by degrees, and a draught reaches the sensors around as well.
     """
@@ -145,8 +217,8 @@ def _mark_dropouts(sensors: list[_Series], codes: Floats) -> None:
     for k, (seconds, values, faults) in enumerate(sensors):
         if not len(rows := np.flatnonzero(coded[k] & (faults == 0))):
             continue
-        code, (own, _, readings) = values[rows], plain[k].sound()
-        peers = [series[1:] for peer in _peers(plain, k) if len((series := peer.sound())[0])]
+        code, (own, _, readings) = values[rows], plain[k].unflagged()
+        peers = [series[1:] for peer in _peers(plain, k) if len((series := peer.unflagged())[0])]
         if not len(own):  # it reads nothing else, so only the others can judge it
             gaps = [np.abs(np.interp(seconds[rows], *peer) - code) for peer in peers]
             if gaps:
@@ -155,7 +227,7 @@ def _mark_dropouts(sensors: list[_Series], codes: Floats) -> None:
         after = np.searchsorted(own, rows)
         sides = own[np.clip([after - 1, after], 0, len(own) - 1)]
         height, steps = np.abs(values[sides] - code).min(axis=0), np.abs(np.diff(readings))
-        wrong = height > np.clip(5 * _usual(steps[steps > 0]), _DROP, _SPIKE[0])
+        wrong = height > np.clip(5 * _quantile(steps[steps > 0]), _DROP, _SPIKE[0])
         for peer in peers:
             around = np.abs(np.interp(seconds[sides], *peer) - code).max(axis=0)
             meanwhile = np.abs(np.interp(seconds[rows], *peer) - code)
@@ -165,67 +237,73 @@ def _mark_dropouts(sensors: list[_Series], codes: Floats) -> None:
         faults[rows[wrong]] = Fault.IMPOSSIBLE
 
 
-def _mark_stuck(sensors: list[_Series]) -> None:
-    """Mark runs of one value that are long for their sensor, while the temperature moved on."""
+def _flag_stuck(sensors: list[_Series]) -> None:
+    """Flag runs of one value that are long for their sensor, while the temperature moved on."""
     suspects = [k for k, (_, v, _) in enumerate(sensors) if (v[_RUN - 1 :] == v[: 1 - _RUN]).any()]
     for k in suspects:
-        rows, seconds, values = sensors[k].sound()
+        rows, seconds, values = sensors[k].unflagged()
         starts = np.flatnonzero(np.diff(values, prepend=np.inf))
         lengths = np.diff(starts, append=len(values))
         if not (lengths >= _RUN).any():
             continue
-        peers = [other.sound()[1:] for other in _peers(sensors, k)]
-        own = _habit([values])
-        resolution, habit = own or _habit([v for _, v in peers]) or (np.inf, np.inf)
+        peers = [other.unflagged()[1:] for other in _peers(sensors, k)]
+        own = _resolution_and_run([values])
+        resolution, usual_run = (
+            own or _resolution_and_run([v for _, v in peers]) or (np.inf, np.inf)
+        )
         # A coarse sensor that has never moved may just be in a cellar.
         enough = max(_MOVED, (10 if own else 30) * resolution)
-        stuck, levels = np.zeros(len(starts), bool), values[starts]
-        steps = np.abs(np.diff(levels, prepend=np.inf, append=np.inf))
+        stuck, run_values = np.zeros(len(starts), bool), values[starts]
+        steps = np.abs(np.diff(run_values, prepend=np.inf, append=np.inf))
         # Deep soil rests at its turning points, and wet ground at freezing. Both move on gently.
         gentle = np.maximum(steps[:-1], steps[1:]) <= _MOVED
-        resting = gentle & ((lengths < 100 * habit) | (np.abs(levels) <= _MOVED))
-        for run in np.flatnonzero((lengths >= max(_RUN, 15 * habit)) & ~resting):
+        resting = gentle & ((lengths < 100 * usual_run) | (np.abs(run_values) <= _MOVED))
+        for run in np.flatnonzero((lengths >= max(_RUN, 15 * usual_run)) & ~resting):
             first, end, length = starts[run], starts[run] + lengths[run], lengths[run]
             moved = _movement(peers, seconds[first], seconds[end - 1])
-            if length >= 100 * habit:  # so long that the sensor's own past and future can judge it
+            if (
+                length >= 100 * usual_run
+            ):  # so long that the sensor's own past and future can judge it
                 sides = values[:first][-length:], values[end:][:length]
                 moved = max(moved, min((np.ptp(side) for side in sides if len(side)), default=0))
             stuck[run] = moved >= enough
         # A sensor that has stuck on a value also drops to it for moments.
-        jumps = np.abs(np.diff(levels, prepend=levels[0], append=levels[-1])) > _JUMP / 2
-        stuck |= np.isin(levels, levels[stuck]) & (jumps[:-1] | jumps[1:])
+        jumps = (
+            np.abs(np.diff(run_values, prepend=run_values[0], append=run_values[-1])) > _JUMP / 2
+        )
+        stuck |= np.isin(run_values, run_values[stuck]) & (jumps[:-1] | jumps[1:])
         sensors[k].faults[rows[np.repeat(stuck, lengths)]] = Fault.STUCK
 
 
-def _habit(sensors: list[Floats]) -> tuple[float, float] | None:
-    """Return the resolution and the usual run of one value, of those sensors that move at all."""
-    habits = []
+def _resolution_and_run(sensors: list[Floats]) -> tuple[float, float] | None:
+    """Return the resolution and the usual length of a constant run, of the sensors that vary."""
+    pairs = []
     for steps in (np.abs(np.diff(values)) for values in sensors):
         if len(changes := np.flatnonzero(steps)) > 2:
             lengths = np.diff(changes, prepend=-1, append=len(steps))
-            habits.append((steps[changes].min(), _usual(lengths, 0.75)))
-    return tuple(np.median(habits, axis=0)) if habits else None
+            pairs.append((steps[changes].min(), _quantile(lengths, 0.75)))
+    return tuple(np.median(pairs, axis=0)) if pairs else None
 
 
 def _movement(peers: list[tuple[Floats, Floats]], start: float, end: float) -> float:
     """Return how far half of the other sensors moved from `start` to `end`."""
     spans = (values[slice(*np.searchsorted(seconds, (start, end)))] for seconds, values in peers)
-    return _usual(np.array([np.ptp(span) for span in spans if len(span) > 1]))
+    return _quantile(np.array([np.ptp(span) for span in spans if len(span) > 1]))
 
 
-def _mark_spikes(sensors: list[_Series]) -> None:
-    """Mark spikes, unless most sensors leap together, each to its own value: a door has opened."""
+def _flag_spikes(sensors: list[_Series]) -> None:
+    """Flag spikes, unless most sensors jump together, each to its own value: a door has opened."""
     found = []
     for sensor in sensors:
-        rows, seconds, values = sensor.sound()
-        found.append(rows[_leaps(seconds, values)])
+        rows, seconds, values = sensor.unflagged()
+        found.append(rows[_spike_candidates(seconds, values)])
     pairs = list(zip(sensors, found, strict=True))
     times = np.concatenate([sensor.seconds[rows] for sensor, rows in pairs])
     peaks = np.concatenate([sensor.values[rows] for sensor, rows in pairs])[np.argsort(times)]
     times, changes = np.sort(times), np.cumsum(np.diff(peaks, prepend=0) != 0)
     for sensor, rows in pairs:
         if len(rows):
-            within = 0.99 * _usual(np.diff(sensor.seconds))
+            within = 0.99 * _quantile(np.diff(sensor.seconds))
             first, end = (
                 np.searchsorted(times, sensor.seconds[rows] + d) for d in (-within, within)
             )
@@ -233,25 +311,27 @@ def _mark_spikes(sensors: list[_Series]) -> None:
             sensor.faults[rows[~shared]] = Fault.SPIKES
 
 
-def _leaps(seconds: Floats, values: Floats) -> Ints:
+def _spike_candidates(seconds: Floats, values: Floats) -> Ints:
     """Find one sensor's readings that are far from the median of the five around them."""
     steps = np.abs(np.diff(values))
-    leaps = np.flatnonzero(steps > _JUMP)
-    if len(values) < 5 or not len(leaps):
-        return leaps[:0]
-    rows, last = np.union1d(leaps, leaps + 1), len(values) - 1
+    jumps = np.flatnonzero(steps > _JUMP)
+    if len(values) < 5 or not len(jumps):
+        return jumps[:0]
+    rows, last = np.union1d(jumps, jumps + 1), len(values) - 1
     around = last - np.abs(last - np.abs(rows[:, None] + np.arange(-2, 3)))  # mirrored at the ends
     height = values[rows] - np.median(values[around], axis=1)
     # The longer it may have lasted, the more an open door or the sun could have done.
     hours = (seconds[np.minimum(rows + 1, last)] - seconds[np.maximum(rows - 1, 0)]) / 3600
-    least = np.maximum(np.interp(hours, (0.25, 2), _SPIKE), 10 * _usual(steps))
+    least = np.maximum(np.interp(hours, (0.25, 2), _SPIKE), 10 * _quantile(steps))
     # After a long silence, any value is plausible.
-    watched = np.abs(np.diff(seconds[around[:, 1:4]])).max(axis=1) <= 10 * _usual(np.diff(seconds))
-    return rows[watched & (np.abs(height) > least)]
+    continuous = np.abs(np.diff(seconds[around[:, 1:4]])).max(axis=1) <= 10 * _quantile(
+        np.diff(seconds)
+    )
+    return rows[continuous & (np.abs(height) > least)]
 
 
-def _mark_erratic(sensors: list[_Series]) -> None:
-    """Mark the wild readings of a failing sensor: among its faults, and beyond all calm ones."""
+def _flag_erratic(sensors: list[_Series]) -> None:
+    """Flag the wild readings of a failing sensor: among its faults, and beyond all calm ones."""
     nears = [np.zeros(len(sensor.faults), bool) for sensor in sensors]
     for sensor, near in zip(sensors, nears, strict=True):
         rows = np.flatnonzero(sensor.faults)[:, None] + np.arange(-_NEAR, _NEAR + 1)
@@ -259,7 +339,7 @@ def _mark_erratic(sensors: list[_Series]) -> None:
     calm = [s.values[~near] for s, near in zip(sensors, nears, strict=True) if not near.all()]
     if not calm:
         return
-    low, high = min(_usual(v, 0.005) for v in calm), max(_usual(v, 0.995) for v in calm)
+    low, high = min(_quantile(v, 0.005) for v in calm), max(_quantile(v, 0.995) for v in calm)
     for (_, values, faults), near in zip(sensors, nears, strict=True):
         if np.count_nonzero(faults) >= _FAILING and not near.all():
             wild = (values < low - _JUMP) | (values > high + _JUMP)

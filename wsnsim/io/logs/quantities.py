@@ -1,7 +1,7 @@
 """Tells temperatures from a log's other quantities, by their headings or by a column of names."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,14 +9,17 @@ import numpy as np
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
 from wsnsim.io.tables.fast_csv import ParsedRows
-from wsnsim.io.tables.headings import best_matches, words
+from wsnsim.io.tables.headings import best_matches, headed, words
+from wsnsim.io.tables.table import Table
 from wsnsim.io.units import units_in
 
-_HEAT = r"temp[cfk]?|(luft)?temperatur[ea]?|température|temperatuur|tmp|celsius|fahrenheit|kelvin"
-_PLAIN = rf"{_HEAT}|value|reading|wert|air|ambient|t|in|deg|degrees?|(deg|[ºoø])?[cfk]|â"
+_TEMPERATURE = (
+    r"temp[cfk]?|(luft)?temperatur[ea]?|température|temperatuur|tmp|celsius|fahrenheit|kelvin"
+)
+_PLAIN = rf"{_TEMPERATURE}|value|reading|wert|air|ambient|t|in|deg|degrees?|(deg|[ºoø])?[cfk]|â"
 """â and ø are what a wrong encoding makes of °."""
 VALUES = (
-    rf"(.* )?({_HEAT})( .*)?",
+    rf"(.* )?({_TEMPERATURE})( .*)?",
     r"(t|ta|tair|(.* )?deg ?[cfk])( [a-z]+)?",
     r"(.* )?(value|reading|measurement|wert|messwert|valeur|valor)( .*)?",
 )
@@ -29,8 +32,10 @@ _OTHERS = (
     r"notes?|comments?|events?|epoch|seconds|(.* )?(time|timestamp|elapsed)( .*)?|"
 )
 """Other quantities, counts of the rows, and a blank."""
+counts_rows = headed(_COUNTER)
+heads_quantities = headed(r"(variable|parameter|quantity|metric|measurand)( (name|id|code))?")
+"""The heading of a column that names what each row measures."""
 _MOST_QUANTITIES = 200
-_QUANTITY = r"(variable|parameter|quantity|metric|measurand)( (name|id|code))?"
 _MAYBE_QUANTITY = r"field|measurement|(.* )?(type|class|kind|key|name|property|element|units?)"
 
 
@@ -44,43 +49,36 @@ def says_temperature(heading: str) -> bool:
 
 def is_other(heading: str) -> bool:
     """Say whether a heading is that of another quantity, or of a count of the rows."""
-    return "%" in heading or bool(best_matches([heading], [_OTHERS]))
-
-
-def counts_rows(heading: str) -> bool:
-    """Say whether a heading is that of a count of the rows, such as entry_id."""
-    return bool(best_matches([heading], [_COUNTER]))
-
-
-def heads_quantities(heading: str) -> bool:
-    """Say whether a heading is that of a column which names what each row measures."""
-    return bool(best_matches([heading], [_QUANTITY]))
+    return "%" in heading or headed(_OTHERS)(heading)
 
 
 def names_quantities(heading: str, cells: Sequence[str]) -> bool:
     """Say whether a column has "temperature" among the names of quantities, and not of sensors."""
     names = list(set(cells))
-    heat = [names[k] for k in best_matches(names, VALUES[:1])]
-    rest = [name for name in names if name not in heat]
+    temperatures = [names[k] for k in best_matches(names, VALUES[:1])]
+    rest = [name for name in names if name not in temperatures]
     is_mixed = any(map(is_other, rest)) or (bool(rest) and heads_quantities(heading))
-    return is_mixed and any(map(says_temperature, heat))
+    return is_mixed and any(map(says_temperature, temperatures))
 
 
-def quantity_column(body: ParsedRows, headings: Mapping[int, str]) -> int | None:
-    """Find among some columns of text the one that names what each row measures.
+def quantity_column(
+    table: Table, rows: ParsedRows, columns: Sequence[int], declared: str | None
+) -> int | None:
+    """Find among `columns` the one that names what each row measures. A dialect may declare it.
 
     All rows count, as a database gives one quantity after another.
     """
-    for column, heading in headings.items():
-        names = [name for name in dict.fromkeys(body.texts(column).labels) if name]
-        if heading == "_field" and names != ["value"]:  # InfluxDB's
+    for column in columns:
+        heading = table.headings[column]
+        names = [name for name in dict.fromkeys(rows.texts(column).labels) if name]
+        if heading == declared and names != ["value"]:
             return column
         if len(names) <= _MOST_QUANTITIES:
-            heat = _temperatures_among(names)
-            rest = [name for name in names if name not in heat]
-            is_headed = bool(best_matches([heading], [_MAYBE_QUANTITY]))
+            temperatures = _temperatures_among(names)
+            rest = [name for name in names if name not in temperatures]
+            is_headed = headed(_MAYBE_QUANTITY)(heading)
             if names_quantities(heading, names) or (
-                is_headed and heat and any(map(is_other, rest))
+                is_headed and temperatures and any(map(is_other, rest))
             ):
                 return column
     return None
@@ -91,22 +89,25 @@ def _temperatures_among(names: list[str]) -> list[str]:
     return named or [name for name in names if len(name) <= 5 and units_in([name])]
 
 
-def temperatures_of(body: ParsedRows, column: int, heading: str, warnings: list[str]) -> ParsedRows:
+def keep_temperatures(
+    rows: ParsedRows, column: int, heading: str, warnings: list[str]
+) -> ParsedRows:
     """Return the rows that `column` names as temperatures."""
-    codes, labels = body.texts(column)
+    codes, labels = rows.texts(column)
     names = [name for name in dict.fromkeys(labels) if name]
-    heat = _temperatures_among(names)
-    if len(names) < 2 and (heat or not any(map(is_other, names))):
-        return body
-    heat = list(filter(says_temperature, heat)) or heat
-    if len(heat) != 1:
+    temperatures = _temperatures_among(names)
+    if len(names) < 2 and (temperatures or not any(map(is_other, names))):
+        return rows
+    temperatures = list(filter(says_temperature, temperatures)) or temperatures
+    if len(temperatures) != 1:
         raise InputError(
-            f"{heading} names {'several temperatures' if heat else 'no temperature'} "
-            f"({listed(heat or names)}); keep only the rows of the one to be used"
+            f"{heading} names {'several temperatures' if temperatures else 'no temperature'} "
+            f"({listed(temperatures or names)}); keep only the rows of the one to be used"
         )
-    kept = np.array([label == heat[0] for label in labels])[codes]
+    kept = np.array([label == temperatures[0] for label in labels])[codes]
+    names.remove(temperatures[0])
     warnings.append(
         f"left out {counted((~kept).sum(), 'row')} of "
-        f"{listed([name for name in names if name != heat[0]])}, and kept those of {heat[0]}"
+        f"{listed(names)}, and kept those of {temperatures[0]}"
     )
-    return replace(body, frame=body.frame[kept])
+    return replace(rows, table=rows.table[kept])

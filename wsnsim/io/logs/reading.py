@@ -17,18 +17,21 @@ from wsnsim._core.format import as_typed, counted, listed
 from wsnsim._core.paths import user_path
 from wsnsim._core.settings import LARGEST
 from wsnsim.io.logs.file import LogFile, read_log_file
-from wsnsim.io.logs.joining import Joined
+from wsnsim.io.logs.joining import JoinedFiles
 from wsnsim.io.logs.log import Log
 from wsnsim.io.logs.options import LogOptions
-from wsnsim.io.logs.other_units import Stretch, find_other_units
-from wsnsim.io.logs.quality_control import fault_lines, fault_table, find_faults
+from wsnsim.io.logs.quality_control import (
+    UnitMismatch,
+    fault_table,
+    fault_warnings,
+    find_faults,
+    find_other_units,
+)
 from wsnsim.io.logs.schema import STATE_THEM
 from wsnsim.io.text import InputFile
 
-__all__ = ["LogOptions", "LogReading", "log_paths", "read_log"]
-
 _SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".xlsx", ".gz"}
-_STATE_UNIT = "state the unit (--unit, or the key `unit`)"
+_STATE_UNIT = "state it with `unit`"
 _MOST_LINES = 10
 
 
@@ -76,35 +79,37 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
             f"and {len(rest):,} more such warnings, the last being {rest[-1]}"
         ]
 
-    joined = Joined(parts, options.time_format, warnings)
-    parts = joined.parts
+    joined = JoinedFiles(parts, options.time_format, warnings)
+    parts = joined.files
     begin, end = _window(joined, options)
     whole = joined.log(begin, end, warnings)
     if 20 < len(whole.ids) == len(whole.values) == len(whole.times):
         warnings.append(f"each id has one reading; if the ids count the rows, {STATE_THEM}")
     unit, reason = _unit(parts, whole, options.unit, warnings)
     whole = replace(whole, unit=unit)
-    with np.errstate(over="ignore"):  # a damaged reading may be near the largest float
+    with np.errstate(
+        over="ignore", invalid="ignore"
+    ):  # a damaged reading may be near the largest float
         other_units = find_other_units(whole)
         faults = find_faults(whole, other_units)
     inside = (whole.seconds >= begin) & (whole.seconds < end)
     if not inside.any():
         raise InputError(
             f"{joined.name}: no reading is from `start` to `end`, as the log runs {_span(whole)}; "
-            "change them (--start and --end)"
+            "change them"
         )
     table = fault_table(whole, faults, inside)
-    warnings += fault_lines(table, kept=options.keep_faults)
-    warnings += _unit_lines(whole, [each for each in other_units if inside[each.readings].any()])
+    warnings += fault_warnings(table, kept=options.keep_faults)
+    warnings += _unit_warnings(whole, [each for each in other_units if inside[each.readings].any()])
     kept = inside & (np.abs(whole.values) <= LARGEST if options.keep_faults else faults == 0)
     if not kept.any():
         raise InputError(
             f"{joined.name}: every reading is faulty; check the column and the unit, or keep them "
-            "(--keep-faults, or the key `keep_faults`)"
+            "with `keep_faults`"
         )
-    log = _from(whole, kept, joined.first_row_from(begin))
+    log = _select(whole, kept, joined.first_row_from(begin))
     inferred = (
-        *list(dict.fromkeys(part.layout for part in parts))[:3],
+        *list(dict.fromkeys(part.summary for part in parts))[:3],
         f"{counted(len(log.values), 'reading')} of {counted(len(log.ids), 'sensor')}"
         f"{f' in {len(parts):,} files' if len(parts) > 1 else ''}, in {unit} {reason}",
         f"times read as {joined.times.format}, {_span(log)}",
@@ -112,7 +117,7 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
     return LogReading(log, inferred, tuple(warnings), table)
 
 
-def _window(joined: Joined, options: LogOptions) -> tuple[float, float]:
+def _window(joined: JoinedFiles, options: LogOptions) -> tuple[float, float]:
     """Return `start` and `end` in seconds from the first row."""
 
     def seconds(key: str, given: float | str) -> float:
@@ -131,7 +136,7 @@ def _window(joined: Joined, options: LogOptions) -> tuple[float, float]:
     return seconds("start", options.start or 0.0), end
 
 
-def _from(log: Log, kept: Bools, origin: float) -> Log:
+def _select(log: Log, kept: Bools, origin: float) -> Log:
     """Return the `kept` readings, with their time counted from `origin`."""
     log = log if kept.all() else log.keeping(kept)
     if origin == 0:
@@ -159,24 +164,24 @@ def _unit(
         unit = next(iter(named))
         if unit == "degC" or all(part.names_every_unit for part in parts):
             return unit, "as the file says"
-        if unit not in {stretch.unit for stretch in find_other_units(log)}:
+        if unit not in {mismatch.unit for mismatch in find_other_units(log)}:
             return unit, "as the file says"
         return "degC", "as most sensors name no unit"
     usual = np.quantile(log.values[:: len(log.values) // 10_000 + 1], 0.5, method="lower")
     if 230 < usual < 340:
         return "K", "by their size"
     if usual > 50:
-        if "degC" in {stretch.unit for stretch in find_other_units(replace(log, unit="degF"))}:
+        if "degC" in {mismatch.unit for mismatch in find_other_units(replace(log, unit="degF"))}:
             return "degF", "by their size"
         warnings.append(f"readings near {usual:.3g} are taken as degC; if not, {_STATE_UNIT}")
     return "degC", "as no unit is named"
 
 
-def _unit_lines(log: Log, stretches: list[Stretch]) -> list[str]:
+def _unit_warnings(log: Log, mismatches: list[UnitMismatch]) -> list[str]:
     """Return a warning for each unit that some sensors are in, though the log is not."""
     names: dict[str, dict[str, None]] = {}
-    for stretch in stretches:
-        names.setdefault(stretch.unit, {})[f"sensor {log.ids[stretch.sensor]}"] = None
+    for mismatch in mismatches:
+        names.setdefault(mismatch.unit, {})[f"sensor {log.ids[mismatch.sensor]}"] = None
     return [
         f"the impossible readings of {listed(list(sensors))} match the others as {unit}, but the "
         f"log is in {log.unit}; convert them to use them"

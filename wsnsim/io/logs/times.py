@@ -12,12 +12,11 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed
-from wsnsim.io.logs.dates import day_numbers, fields_of
-from wsnsim.io.logs.day_order import settle_days
+from wsnsim.io.logs.dates import day_numbers, fields_of, resolve_day_order
 from wsnsim.io.logs.options import EPOCHS, ORDERS, SPANS
 from wsnsim.io.tables.headings import words
 
-STATE_FORMAT = "state the format (--time-format, or the key `time_format`)"
+STATE_FORMAT = "give `time_format`"
 
 _SPAN_WORDS = {
     "milliseconds": "ms msec millis milliseconds",
@@ -54,7 +53,7 @@ class Times:
 
 def times_of_numbers(numbers: Floats, stated: str | None, heading: str) -> Times:
     """Read counts since 1970, a spreadsheet's days, or time that has elapsed."""
-    kind = stated or _kind_of_count(numbers, heading)
+    kind = stated or _numeric_format(numbers, heading)
     with np.errstate(over="ignore"):
         if kind == "excel":
             seconds = np.round((numbers - _EXCEL_1970) * DAY)
@@ -65,7 +64,7 @@ def times_of_numbers(numbers: Floats, stated: str | None, heading: str) -> Times
     return Times(seconds, kind not in SPANS, offsets, kind)
 
 
-def _kind_of_count(numbers: Floats, heading: str) -> str:
+def _numeric_format(numbers: Floats, heading: str) -> str:
     sample = numbers[:: len(numbers) // 1_000 + 1]
     sample = np.unique(sample[np.isfinite(sample)])
     middle, said = sample[len(sample) // 2] if len(sample) else 0, set(words(heading))
@@ -88,7 +87,7 @@ def times_of_texts(
     `zones` has the offset, or NaN, that each has by its heading. `cite` gives a cell's place.
     """
     if stated and stated not in ORDERS:
-        return on_one_clock(*_by_pattern(cells, stated), zones, stated, cite)
+        return to_utc(*_by_pattern(cells, stated), zones, stated, cite)
     fields = fields_of(cells)
     clock, dated = fields["clock"], ~np.isnan(fields["year"])
     if not dated.any():
@@ -97,23 +96,23 @@ def times_of_texts(
         return Times(clock, False, None, "times of day")
     days = day_numbers(fields["year"], fields["month"], fields["day"])
     orders: list[str] = []
-    if len(open_ := np.flatnonzero(~np.isnan(fields["family"] + clock))):
-        days[open_], doubtful, orders = settle_days(
+    if len(open_ := np.flatnonzero(~np.isnan(fields["spelling"] + clock))):
+        days[open_], ambiguous, orders = resolve_day_order(
             {k: v[open_] for k, v in fields.items()}, stated
         )
-        if doubtful.any():
-            index = open_[doubtful.argmax()]
+        if ambiguous.any():
+            index = open_[ambiguous.argmax()]
             raise InputError(
                 f"{cite(index)}: the date in {as_typed(cells[index])} is ambiguous, as nothing "
                 f"shows which is the day and which the month; {STATE_FORMAT} as day-first, "
                 "month-first, or a pattern such as %y/%m/%d %H:%M"
             )
     name = f"{' and '.join(orders)} dates".strip()
-    times = on_one_clock(days * DAY + clock, fields["offset"], zones, name, cite)
+    times = to_utc(days * DAY + clock, fields["offset"], zones, name, cite)
     if len(orders) < 2:
         return times
-    doubt = "day and month change places within the log; each date was read so that rows run on"
-    return replace(times, warnings=(doubt,))
+    warning = "day and month change places within the log; each date was read so that rows run on"
+    return replace(times, warnings=(warning,))
 
 
 def _by_pattern(cells: Sequence[str], pattern: str) -> tuple[Floats, Floats]:
@@ -138,7 +137,7 @@ def _by_pattern(cells: Sequence[str], pattern: str) -> tuple[Floats, Floats]:
     return seconds + offsets, offsets
 
 
-def on_one_clock(
+def to_utc(
     seconds: Floats, offsets: Floats, zones: Floats, name: str, cite: Callable[[int], str]
 ) -> Times:
     """Turn local `seconds` into UTC by their own `offsets`, or else their headings' `zones`."""

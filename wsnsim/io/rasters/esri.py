@@ -26,67 +26,44 @@ def has_header(text: str) -> bool:
 
 def read(text: str) -> RawRaster:
     """Read the grid. Its rows may be wrapped over several lines."""
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not line.lstrip().startswith("#")
-    ]
-    first = next((k for k, (_, line) in enumerate(lines) if _key(line) in _KEYS), 0)
-    end = next((k for k in range(first, len(lines)) if not _key(lines[k][1])), len(lines))
-    header = _header(lines[first:end])
-    rows, columns = _count(header, "nrows"), _count(header, "ncols")
+    header: dict[str, float] = {}
+    lines: list[tuple[int, str]] = []
+    notes = ["ESRI ASCII grid"]
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        entry = None if lines else _ENTRY.fullmatch(line[:1000])
+        key = _SPELLINGS.get(entry[1].lower(), entry[1].lower()) if entry else ""
+        if entry and key in _KEYS:
+            header[key] = _number(number, entry[2])
+        elif not header:
+            notes.append(f"line {number} was skipped as a title")
+        elif entry:
+            raise InputError(f"line {number}: {key} is not a known key; {suggestion(key, _KEYS)}")
+        else:
+            lines.append((number, line))
+    rows, columns = int(_entry(header, "nrows")), int(_entry(header, "ncols"))
     require_size(1, rows, columns)
     x, y = _centres(header, "x", columns), _centres(header, "y", rows)
-    values = _values(lines[end:], rows, columns)
+    values = _values(lines, rows, columns)
     # GDAL writes the mark with more digits than the cells, which it holds in single precision.
     values[np.isclose(values, header.get("nodata_value", np.nan), rtol=1e-6, atol=0)] = np.nan
-    notes = [f"line {number} was skipped as a title" for number, _ in lines[:first]]
-    return RawRaster(values[None], x, y[::-1], inferred=("ESRI ASCII grid", *notes))
-
-
-def _key(line: str) -> str:
-    entry = _ENTRY.fullmatch(line) if len(line) < 1000 else None
-    return _SPELLINGS.get(entry[1].lower(), entry[1].lower()) if entry else ""
-
-
-def _header(lines: list[tuple[int, str]]) -> dict[str, float]:
-    header: dict[str, float] = {}
-    for number, line in lines:
-        key = _key(line)
-        if key not in _KEYS:
-            raise InputError(f"line {number}: {key} is not a known key; {suggestion(key, _KEYS)}")
-        if key in header:
-            raise InputError(f"line {number} gives {key} a second time; keep one")
-        header[key] = _number(
-            number, re.split(r"[\s=:;,]+", line.strip(), maxsplit=1)[1].rstrip(";, \t")
-        )
-        if key != "nodata_value" and not np.isfinite(header[key]):
-            raise InputError(f"line {number}: {key} is not a finite number; correct it")
-    return header
+    return RawRaster(values[None], x, y[::-1], inferred=notes)
 
 
 def _entry(header: dict[str, float], *keys: str) -> float:
-    if not (given := [key for key in keys if key in header]):
+    """Return the number of whichever of `keys` the header has."""
+    given = [header[key] for key in keys if key in header]
+    if not (given and abs(given[0]) < 1e15):
         raise InputError(f"its header has no {keys[0]}; add a line with that word and one number")
-    if len(given) > 1:
-        raise InputError(f"its header has both {given[0]} and {given[1]}; keep one")
-    return header[given[0]]
-
-
-def _count(header: dict[str, float], key: str) -> int:
-    count = _entry(header, key)
-    if count < 1 or count % 1:
-        raise InputError(f"{key} is {count:g}; give a whole number above 0")
-    return int(min(count, 1e15))
+    return given[0]
 
 
 def _centres(header: dict[str, float], axis: str, count: int) -> Floats:
-    cell = _entry(header, "cellsize", f"d{axis}")
-    if cell <= 0:
+    if (cell := _entry(header, "cellsize", f"d{axis}")) <= 0:
         raise InputError(f"its cell size is {cell:g}; give one above 0")
     origin = _entry(header, f"{axis}llcorner", f"{axis}llcenter")
-    with np.errstate(over="ignore"):
-        return origin + cell * (np.arange(count) + 0.5 * (f"{axis}llcorner" in header))
+    return origin + cell * (np.arange(count) + 0.5 * (f"{axis}llcorner" in header))
 
 
 def _values(lines: list[tuple[int, str]], rows: int, columns: int) -> Floats:
@@ -105,17 +82,13 @@ def _values(lines: list[tuple[int, str]], rows: int, columns: int) -> Floats:
             "check the header, and that the file is whole"
         )
     if len(parts) == columns != rows and set(counts) == {rows}:
-        raise InputError(
-            f"it has {columns} lines of {rows} values, so ncols and nrows look swapped; "
-            "correct the header"
-        )
+        raise InputError(f"it has {columns} lines, so ncols and nrows look swapped; correct them")
     return np.concatenate(parts).reshape(rows, columns)
 
 
 def _numbers(number: int, line: str) -> Floats:
-    words = line.translate(_PLAIN).split()
     try:
-        return np.array(words, np.float64)
+        return np.array(line.translate(_PLAIN).split(), np.float64)
     except ValueError:
         return np.array([_number(number, word) for word in line.split()])
 

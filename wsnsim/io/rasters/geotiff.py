@@ -7,9 +7,9 @@ import numpy as np
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted
-from wsnsim.io.rasters.raw import REGRID, RawRaster, require_size, the_temperature
+from wsnsim.io.rasters.raw import REGRID, RawRaster, choose_temperature, require_size
 
-MARKS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def read(content: bytes, variable: str | int | None) -> RawRaster:
@@ -23,15 +23,14 @@ def read(content: bytes, variable: str | int | None) -> RawRaster:
         ) from None
     errors = rasterio.errors
     try:
-        with warnings.catch_warnings(), rasterio.MemoryFile(content) as memory:
-            warnings.simplefilter("ignore", errors.NotGeoreferencedWarning)
-            # Other drivers follow references to other files and to the network.
-            with memory.open(driver="GTiff") as tiff:
-                return _stored(tiff, _band(tiff, variable))
+        with (
+            warnings.catch_warnings(action="ignore"),  # that it has no coordinates
+            rasterio.MemoryFile(content) as memory,
+            memory.open(driver="GTiff") as tiff,  # other drivers follow references to other files
+        ):
+            return _read_band(tiff, _band(tiff, variable))
     except (errors.RasterioError, errors.CRSError, UnicodeDecodeError):
-        raise InputError(
-            "it is a TIFF that is damaged or cut short; copy or export it again"
-        ) from None
+        raise InputError("it is a TIFF that is damaged or cut short; get it again") from None
 
 
 def _band(tiff: Any, variable: str | int | None) -> int:
@@ -46,7 +45,7 @@ def _band(tiff: Any, variable: str | int | None) -> int:
             for band, colour in zip(tiff.indexes, tiff.colorinterp, strict=True)
             if colour.name != "alpha" or band == 1
         }
-        return int(the_temperature(bands, "bands"))
+        return int(choose_temperature(bands, "bands"))
     for band, description in zip(tiff.indexes, tiff.descriptions, strict=True):
         if str(variable) in (str(band), description):
             return band
@@ -61,13 +60,11 @@ def _unit(tiff: Any, band: int) -> str:
     return tiff.units[band - 1] or tags.get("units") or tags.get("unit") or ""
 
 
-def _stored(tiff: Any, band: int) -> RawRaster:
+def _read_band(tiff: Any, band: int) -> RawRaster:
     require_size(1, tiff.height, tiff.width)
-    if "complex" in tiff.dtypes[band - 1]:
-        raise InputError("it holds complex numbers; name a raster of temperatures")
     step = tiff.transform
-    turned = max(abs(step.b) * tiff.height, abs(step.d) * tiff.width) > 0.01 * abs(step.a)
-    if turned or (step.is_identity and (tiff.gcps[0] or tiff.rpcs)):
+    rotated = max(abs(step.b) * tiff.height, abs(step.d) * tiff.width) > 0.01 * abs(step.a)
+    if rotated or (step.is_identity and (tiff.gcps[0] or tiff.rpcs)):
         raise InputError(f"its grid is rotated, or placed by control points; {REGRID}")
     # GDAL gives the identity for a TIFF that has no coordinates.
     placed = bool(tiff.crs) or not step.is_identity
@@ -79,5 +76,5 @@ def _stored(tiff: Any, band: int) -> RawRaster:
         scale=tiff.scales[band - 1],
         offset=tiff.offsets[band - 1],
         unit=_unit(tiff, band),
-        inferred=(f"GeoTIFF, band {band} of {tiff.count}",),
+        inferred=[f"GeoTIFF, band {band} of {tiff.count}"],
     )

@@ -10,24 +10,16 @@ import numpy as np
 from pydantic import Field, WrapValidator, model_validator
 
 from wsnsim._core.arrays import Floats, frozen
-from wsnsim._core.errors import InputError
 from wsnsim._core.settings import Positive, Real, Settings, or_else, refuse
 from wsnsim._core.units import TemperatureUnit
 from wsnsim.io.rasters import csv_grid, esri, geotiff, netcdf
-from wsnsim.io.rasters.georeference import place
+from wsnsim.io.rasters.georeference import georeference
 from wsnsim.io.rasters.raw import RawRaster, require_no_variable
-from wsnsim.io.rasters.values import temperatures
-from wsnsim.io.text import ZIP, InputFile
+from wsnsim.io.rasters.values import to_temperatures
+from wsnsim.io.tables.table import TextTable
+from wsnsim.io.text import InputFile
 
-_OTHER_FORMATS = {
-    (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"): "a picture, which holds colours and no temperatures",
-    (b"\x0e\x03\x13\x01",): "HDF4",
-    (b"GRIB",): "GRIB",
-    (b"CDF\x05",): "NetCDF in the CDF-5 layout",
-    (b"\x93NUMPY",): "a NumPy array",
-    (b"<VRTDataset",): "a virtual raster, which only points to other files",
-    (b"DSAA", b"DSBB", b"DSRB"): "a Surfer grid",
-}
+_EXPORT = "export its values as GeoTIFF, NetCDF-4, an ESRI ASCII grid or CSV"
 
 
 class RasterOptions(Settings):
@@ -93,21 +85,12 @@ class Raster:
 
 def read_raster(file: InputFile, options: RasterOptions, prj: InputFile | None = None) -> Raster:
     """Read a raster, whose format is told by its content. The caller names the file in errors."""
-    grid = place(_read_stored(file.unpacked(), options.variable), options.crs, prj)
-    values, unit, inferred, warnings = temperatures(
-        grid, options.unit, options.scale, options.valid
-    )
-    return Raster(
-        values=frozen(values),
-        x=grid.x,
-        y=grid.y,
-        crs=grid.crs,
-        seconds=np.zeros(1) if grid.seconds is None else grid.seconds,
-        start=grid.start,
-        unit=unit,
-        inferred=(*grid.inferred, *inferred),
-        warnings=(*grid.warnings, *warnings),
-    )
+    raw = _read_raw(file.unpacked(), options.variable)
+    georeference(raw, options.crs, prj)
+    to_temperatures(raw, options.unit, options.scale, options.valid)
+    seconds = np.zeros(1) if raw.seconds is None else raw.seconds
+    notes = tuple(raw.inferred), tuple(raw.warnings)
+    return Raster(frozen(raw.values), raw.x, raw.y, raw.crs, seconds, raw.start, raw.unit, *notes)
 
 
 def prj_beside(raster: Path) -> Path | None:
@@ -118,16 +101,11 @@ def prj_beside(raster: Path) -> Path | None:
     return next(filter(os.path.isfile, paths), None)
 
 
-def _read_stored(file: InputFile, variable: str | int | None) -> RawRaster:
-    content = file.content
-    if content.startswith(netcdf.MARKS):
-        return netcdf.read(content, variable)
-    if content.startswith(geotiff.MARKS):
-        return geotiff.read(content, variable)
-    for marks, kind in _OTHER_FORMATS.items():
-        if content.startswith(marks):
-            raise InputError(f"it is {kind}; export a GeoTIFF, NetCDF-4, ESRI ASCII or CSV grid")
-    if not content.startswith(ZIP) and esri.has_header(text := file.text()):
+def _read_raw(file: InputFile, variable: str | int | None) -> RawRaster:
+    for reader in netcdf, geotiff:
+        if file.content.startswith(reader.SIGNATURES):
+            return reader.read(file.content, variable)
+    if not file.is_zip and esri.has_header(text := file.text(_EXPORT)):
         require_no_variable(variable, "an ESRI ASCII grid")
         return esri.read(text)
-    return csv_grid.read(file, variable)
+    return csv_grid.read(TextTable.of(file), variable, is_workbook=file.is_zip)

@@ -2,32 +2,23 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed
+from wsnsim.io.units import temperature_unit
 
 REGRID = "regrid it so that its rows run east, as gdalwarp and cdo remapbil do"
 
-_UNITS = {
-    "degC": "c|celsius|centigrade|cel|℃",
-    "degF": "f|fahrenheit|℉",
-    "K": "k|kelvins?",
-}
-_UNIT_IN_TEXT = re.compile(
-    r"[°º] ?[cf]\b|[℃℉]|(?<![a-z])deg(rees?)?[ _]?[cfk]\b|celsius|fahrenheit|kelvin"
-    r"|(?<=[(\[])[cfk](?=[)\]])|(?<=_)[cfk]$",
-    re.I,
-)
 _TEMPERATURE = re.compile(r"temp(?!o|l)|(?<![a-z])(t|tas|t2m?|2t|ts|skt|sst|lst)(?![a-z])", re.I)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class RawRaster:
-    """A grid in its file's own order and numbers."""
+    """A grid in its file's own order and numbers. Each step of reading it changes it in place."""
 
     values: Floats
     """Shape (layers, y, x). NaN where the file declares no data."""
@@ -44,8 +35,8 @@ class RawRaster:
     """As the file spells it."""
     seconds: Floats | None = None
     start: datetime | None = None
-    inferred: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    inferred: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def require_size(layers: int, rows: int, columns: int) -> None:
@@ -64,19 +55,7 @@ def require_size(layers: int, rows: int, columns: int) -> None:
         raise InputError("its time axis is empty; name a file with at least one layer")
 
 
-def temperature_unit(spelling: str) -> str | None:
-    """Return degC, degF or K for a unit as a file spells it, or None if it is none of them."""
-    word = re.sub(r"deg(rees?)?|[°º_.\s]", "", spelling.lower())
-    return next((unit for unit, words in _UNITS.items() if re.fullmatch(words, word)), None)
-
-
-def unit_in(text: str) -> str:
-    """Return the one unit of temperature that a heading or a title names, or ""."""
-    units = {temperature_unit(found[0]) or "" for found in _UNIT_IN_TEXT.finditer(text)}
-    return units.pop() if len(units) == 1 else ""
-
-
-def the_temperature(choices: Mapping[str, tuple[str, str]], noun: str) -> str:
+def choose_temperature(choices: Mapping[str, tuple[str, str]], noun: str) -> str:
     """Return the only one of `choices`, each a description and a unit, that is a temperature."""
     by_unit = [key for key, (_, unit) in choices.items() if temperature_unit(unit)]
     by_name = [

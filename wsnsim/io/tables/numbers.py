@@ -47,12 +47,17 @@ def as_number(text: str, mark: str) -> float:
     return math.nan
 
 
-def read_numbers(cells: Sequence[tuple[int, str]], separator: str) -> list[float]:
-    """Convert cells, each a line number and text that `is_number`, with one decimal mark for all.
+def read_numbers(
+    cells: Sequence[tuple[int, str]], separator: str, remedy: str = "correct it"
+) -> list[float]:
+    """Convert cells, each a line number and its text, with one decimal mark for all.
 
     "1,234" could be either. Other cells settle that, or a semicolon as the file's `separator`,
     which goes with decimal commas. Otherwise it is refused.
     """
+    for cell in cells:
+        if not is_number(cell[1]):
+            raise InputError(f"{_cited(cell)} is not a finite number; {remedy}")
     misfits = {
         mark: next((cell for cell in cells if not pattern.fullmatch(cell[1])), None)
         for mark, pattern in _PATTERNS.items()

@@ -1,105 +1,310 @@
-"""Named columns of a data table."""
+"""The one table reader: from a file's bytes to rows of cells, and the header among them."""
 
+import csv
+import itertools
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from functools import cache, cached_property
+from statistics import median_high
+from typing import NamedTuple
 
-import numpy as np
+from wsnsim._core import limits
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted
+from wsnsim.io.tables.headings import Role, column_name
+from wsnsim.io.tables.numbers import MISSING, is_measure, is_number
+from wsnsim.io.tables.workbook import workbook_text
+from wsnsim.io.text import InputFile
 
-from wsnsim._core.arrays import Bools, Floats
-from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.format import as_typed
-from wsnsim.io.tables.headings import place_of
-from wsnsim.io.tables.numbers import MISSING, is_number, read_numbers
-from wsnsim.io.tables.text_table import Row, TextTable, refuse_totals, require_width
+SPACES = " "
+TOTALS = {"total", "totals", "sum", "mean", "average"}
+QUOTE_THEM = "give one for each column, and put any that holds the separator in quotes"
+_SEPARATORS = ("\t", ";", "|", ",", SPACES)
+_TIME = re.compile(r"[\w ./-]{0,30}\d:\d\d[\w .:+-]{0,30}|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
+_TOP_ROWS, _SAMPLE_ROWS, _COLUMNS = 200, 40, 20
+"""The rows that are looked at, those that show a column's kind, and the columns that tell data."""
+_END = "\uffff"
 
-_MEASURE = re.compile(r"[-+−$€£<>~]? ?[.,]?\d")
+
+class Row(NamedTuple):
+    """A row that is not blank."""
+
+    line: int
+    cells: list[str]
+    """Trimmed, and without the empty ones at the end."""
+    comment: str = ""
+    """What marks it as a comment: "#" and any space after that."""
+
+    def cell(self, column: int) -> str:
+        """Return a cell, which is empty if the row is too short."""
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def uncommented(self) -> "Row":
+        """Return the row with its "#", if it has one, as part of the first cell."""
+        return Row(self.line, [self.comment + self.cells[0], *self.cells[1:]])
+
+
+class Kind(Enum):
+    """What a cell holds, or most cells of a column."""
+
+    EMPTY = auto()
+    NUMBER = auto()
+    TIME = auto()
+    TEXT = auto()
 
 
 @dataclass(frozen=True)
-class Column:
-    """A column's cells as text, and the line that each is on."""
+class TextTable:
+    """A table as text, whether its file was text, gzip or xlsx."""
 
-    name: str
-    cells: list[str]
-    lines: Sequence[int]
+    text: str
     separator: str
-    categorical: bool = False
-    """Whether its table says so, as a pandas Categorical does."""
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, file: InputFile, *, numeric: bool = True) -> "TextTable":
+        """Find the separator that splits the most rows: into numbers and times, if `numeric`."""
+        if (file := file.unpacked()).is_zip:
+            text, warnings = workbook_text(file.content)
+            return cls(_normalised(text), "\t", warnings)
+        text = _normalised(file.text("save it as CSV in UTF-8, or as xlsx"))
+        top = text[:1_000_000]
+        scores = {s: _separator_score(top, s, numeric) if s in top else 0 for s in _SEPARATORS}
+        # Spaces also split titles and names, so a close second that is a true separator wins.
+        return cls(text, next(s for s in scores if scores[s] >= 0.8 * max(scores.values())))
+
+    def rows(self) -> Iterator[Row]:
+        """Yield the rows that are not blank."""
+        return _split(self.text, self.separator)
+
+    @cached_property
+    def top(self) -> list[Row]:
+        """The rows among which the header is looked for."""
+        return list(itertools.islice(self.rows(), _TOP_ROWS))
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table whose header has been looked for."""
+
+    source: TextTable
+    header: Row | None
+    headings: list[str]
+    """One for each column. All are empty if there is no header."""
+    columns: list[list[int]]
+    """For each role that was asked for, the columns whose headings fit it."""
+    above: list[Row]
+    """The titles, the header, and any rows of units."""
+    sample: list[Row]
+    """The first rows that have values."""
+    kinds: list[Kind]
+
+    def rows(self, *, whole: bool = False) -> list[Row]:
+        """Return the rows below the header, less its repeats, or the `whole` file's."""
+        size, remedy = len(self.source.text), "check that it is the right file"
+        limits.require_at_most(limits.TABLE_LETTERS, size, "it", "characters", remedy)
+        if whole or not (header := self.header):
+            return list(self.source.rows())
+        return [r for r in self.source.rows() if r.line > header.line and r.cells != header.cells]
 
     @property
-    def present(self) -> Bools:
-        """Which cells are neither blank nor a word for "missing"."""
-        return np.array([cell.lower() not in MISSING for cell in self.cells], bool)
+    def heading_rows(self) -> list[Row]:
+        """The header, and any rows between it and the data, such as one of units."""
+        return [row for row in self.above if self.header and row.line >= self.header.line]
 
-    @property
-    def is_numeric(self) -> bool:
-        """Whether it is meant as numbers, so that any other value is a mistake.
+    def cells(self, column: int) -> list[str]:
+        """Return a column's cells in the sample, without the gaps."""
+        return [cell for row in self.sample if (cell := row.cell(column)).lower() not in MISSING]
 
-        It is if half of its values are, or if many different ones begin as numbers, as 12% does.
-        """
-        values = [cell for cell in self.cells if cell.lower() not in MISSING]
-        measures = [cell for cell in values if _MEASURE.match(cell)]
-        return not self.categorical and (
-            2 * sum(map(is_number, values)) >= len(values)
-            or (2 * len(measures) > len(values) and len(set(measures)) >= 10)
-        )
+    def having(self, kind: Kind) -> list[int]:
+        """Return the columns of this `kind`."""
+        return [k for k, each in enumerate(self.kinds) if each is kind]
 
-    def numbers(self, remedy: str = "correct it, or leave the cell empty") -> Floats:
-        """Return the column as numbers, with NaN where it has none."""
-        present = self.present
-        cells = [(self.lines[k], self.cells[k]) for k in np.flatnonzero(present).tolist()]
-        numbers = np.full(len(self.cells), np.nan)
-        with error_context(f"column {self.name}"):
-            for line, cell in cells:
-                if not is_number(cell):
-                    raise InputError(
-                        f"{as_typed(cell)} on line {line} is not a finite number; {remedy}"
-                    )
-            numbers[present] = read_numbers(cells, self.separator)
-        return numbers
+    def name(self, column: int) -> str:
+        """Return a column's heading, or else its number, for a message."""
+        return column_name(column, self.headings)
+
+    def require_width(self, row: Row, width: int) -> None:
+        """Refuse a row with too many cells, or too few where nothing shows which are missing."""
+        count = len(row.cells)
+        if count > width or (count < width and self.source.separator == SPACES):
+            raise InputError(
+                f"line {row.line} has {counted(count, 'value')}, not {width}; {QUOTE_THEM}"
+            )
 
 
-def columns_of_sheet(sheet: TextTable, names: Sequence[str]) -> list[Column]:
-    """Return the columns called `names`. The header is the first row that names most of them."""
-    rows, separator = sheet.all_rows(), sheet.separator
-    if not rows:
-        raise InputError("it is empty; give a header row, and a row for each observation")
-    wanted = {name.lower() for name in names}
+def read_table(
+    file: InputFile | TextTable,
+    roles: Sequence[Role],
+    *,
+    is_time: Callable[[str], bool] | None = None,
+) -> Table:
+    """Find the header of a table, and in it the columns of each of `roles`.
 
-    def likeness(row: Row) -> tuple[int, int]:
-        return len(wanted & {cell.lower() for cell in row.cells}), len(row.cells)
+    The header is the row that names the most roles, if that is two or more. Otherwise it is a row
+    above the data that is as wide as they are, or that names a role. Such a row has no number in
+    it, except in a log, whose sensors may be numbered. A log passes `is_time` to tell its times.
+    """
+    source = file if isinstance(file, TextTable) else TextTable.of(file)
+    finder = _HeaderFinder(source, is_time)
+    if header := finder.find(roles):
+        sample = [r for r in finder.filled if r.line > header.line and r.cells != header.cells]
+    else:
+        sample = list(itertools.dropwhile(lambda row: not finder.is_data(row), finder.filled))
+    headings = header.cells if header else [""] * max((len(r.cells) for r in sample), default=0)
+    kinds = finder.column_kinds(sample[:: len(sample) // _SAMPLE_ROWS + 1])
+    return Table(
+        source,
+        header,
+        headings,
+        [[k for k, heading in enumerate(headings) if role(heading)] for role in roles],
+        [row for row in finder.rows if sample and row.line < sample[0].line],
+        sample,
+        (kinds + [Kind.EMPTY] * len(headings))[: len(headings)],
+    )
 
-    header = max(rows[:50], key=likeness)
-    body = [row for row in rows if row.line > header.line and row.cells != header.cells]
-    body = [row.uncommented() for row in body if not _is_remark(row, len(header.cells))]
-    places = [place_of(name, header.cells) for name in names]
-    for row in body:
-        require_width(row, len(header.cells), separator)
-    refuse_totals(body, 0)
-    lines = [row.line for row in body]
-    return [
-        Column(header.cells[place], [row.cell(place) for row in body], lines, separator)
-        for place in places
-    ]
 
+class _HeaderFinder:
+    """Learns from the first rows of a table what its data look like, and so what is not data."""
 
-def columns_of_frame(frame: Any, names: Sequence[str]) -> list[Column]:
-    """Return the columns called `names` of a pandas DataFrame. Its rows count as lines from 1."""
-    headings = [str(heading) for heading in frame.columns]
-    columns = []
-    for place in (place_of(name, headings) for name in names):
-        values = frame.iloc[:, place]
-        cells = [
-            "" if gap else str(value).strip()
-            for value, gap in zip(values, values.isna(), strict=True)
+    def __init__(self, source: TextTable, is_time: Callable[[str], bool] | None) -> None:
+        self._is_time, self._spaced = is_time, source.separator == SPACES
+        self._kind, values = cache(self._kind_of), (Kind.TIME, Kind.NUMBER)
+        self.rows = [r.uncommented() if is_time and _has_numbered_id(r) else r for r in source.top]
+        self.filled = [
+            row
+            for row in self.rows
+            if not row.comment and any(self._kind(cell) in values for cell in row.cells[:_COLUMNS])
         ]
-        lines, categorical = range(1, len(cells) + 1), values.dtype.name == "category"
-        columns.append(Column(headings[place], cells, lines, ",", categorical))
-    return columns
+        count = len(self.filled)
+        late = self.filled[max(count // 2, 2 * count // 3 - 1) :][-_SAMPLE_ROWS:]  # past any titles
+        kinds = self.column_kinds(late)[:_COLUMNS]
+        self._typed = [(k, kind) for kind in values for k, each in enumerate(kinds) if each is kind]
+        self._width = median_high([len(row.cells) for row in late or self.rows] or [0])
+        full = (row for row in self.filled if len(row.cells) >= self._width and self.is_data(row))
+        self._first = next(full, late[0] if late else Row(0, []))
+        if self._spaced:
+            self.rows = list(map(self._with_clock_heading, self.rows))
+
+    def find(self, roles: Sequence[Role]) -> Row | None:
+        """Return the header, if there is one."""
+        others = [row for row in self.rows if not self.is_data(row, _COLUMNS)]
+        if not (ranked := [(rank, row) for row in others if (rank := self._rank(row, roles))]):
+            return None
+        header = max(ranked)[1]
+        if header.line > self._first.line and self.is_data(self._first, _COLUMNS):
+            raise InputError(f"line {self._first.line} is above the header; move that to the top")
+        return header
+
+    def is_data(self, row: Row, columns: int = 1) -> bool:
+        """Say whether a row has times and numbers where the rest do, in so many such `columns`."""
+        alike = [self._kind(row.cell(k)) is kind for k, kind in self._typed[:columns]]
+        return not row.comment and bool(alike) and all(alike)
+
+    def column_kinds(self, rows: list[Row]) -> list[Kind]:
+        """Return the commonest kind of cell in each column, gaps aside."""
+        kinds = []
+        for cells in itertools.zip_longest(*(row.cells for row in rows), fillvalue=""):
+            counts = Counter(map(self._kind, cells))
+            del counts[Kind.EMPTY]
+            kinds.append(counts.most_common(1)[0][0] if counts else Kind.EMPTY)
+        return kinds
+
+    def _kind_of(self, cell: str) -> Kind:
+        if cell.lower() in MISSING:
+            return Kind.EMPTY
+        if self._is_time and self._is_time(cell):
+            return Kind.TIME
+        return Kind.NUMBER if is_measure(cell) else Kind.TEXT
+
+    def _rank(self, row: Row, roles: Sequence[Role]) -> tuple[int, ...]:
+        """Return how like a header a row is, or () if it cannot be one."""
+        named, width = sum(any(map(role, row.cells)) for role in roles), len(row.cells)
+        fits = width == self._width if row.comment or self._spaced else width >= self._width
+        is_above = row.line < self._first.line
+        is_text = self._is_time or not any(map(is_number, row.cells))
+        could_be = is_above and is_text and not self.is_data(row) and (fits or 0 < named < width)
+        if not (named > 1 or could_be) or (row.comment and not fits):
+            return ()
+        nearness, distinct = row.line if is_above else -row.line, len(set(row.cells))
+        return named * (named > 1), is_above, fits, named, not row.comment, distinct, nearness
+
+    def _with_clock_heading(self, row: Row) -> Row:
+        """Give a second heading, which is empty, to a date and time that a space has split."""
+        if row.line < self._first.line and len(row.cells) == len(self._first.cells) - 1:
+            for k, pair in enumerate(itertools.pairwise(map(self._kind, self._first.cells)), 1):
+                if pair == (Kind.TIME, Kind.TIME):
+                    return row._replace(cells=[*row.cells[:k], "", *row.cells[k:]])
+        return row
 
 
-def _is_remark(row: Row, width: int) -> bool:
-    """Tell a comment from a row whose first value begins with #, as #N/A and #3 do."""
-    return bool(row.comment) and (row.comment != "#" or len(row.cells) < width)
+def refuse_totals(rows: list[Row], column: int) -> None:
+    """Refuse a last row that `column` labels as a total, which would be taken for data."""
+    if len(rows) > 1 and rows[-1].cell(column).lower().rstrip(":") in TOTALS:
+        raise InputError(f"line {rows[-1].line} looks like a row of totals; remove or rename it")
+
+
+def _has_numbered_id(row: Row) -> bool:
+    """Tell a row that begins with an id such as #3 from a comment."""
+    return row.comment == "#" and row.cells[0].isdecimal() and len(row.cells) > 2
+
+
+def _normalised(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
+
+
+def _separator_score(text: str, separator: str, numeric: bool) -> int:
+    """Score the first rows that `separator` splits, by whether it leaves values in them."""
+    score = 0
+    try:
+        for row in itertools.islice(_split(text, separator), _TOP_ROWS // 2):
+            if len(row.cells) > 1 and not row.comment:
+                values = (cell for cell in row.cells if is_number(cell) or _TIME.fullmatch(cell))
+                score += 1 + 10 * numeric * len(list(itertools.islice(values, 2))) ** 2
+    except InputError:
+        pass
+    return score
+
+
+def _is_hash_heading(line: re.Match[str], separator: str) -> bool:
+    """Tell a first column headed #, as loggers number their rows, from the mark of a comment."""
+    if separator == SPACES or not re.match(rf"# *[{separator}]+[^{separator}]", line[0]):
+        return False
+    if separator != "\t":
+        return True
+    # A tab may also just follow the mark, and then the line has one more than the next.
+    following = line.string[line.end() + 1 : line.end() + 100_000].partition("\n")[0]
+    return line[0].count("\t") == following.count("\t") and not following.startswith("#")
+
+
+def _split(text: str, separator: str) -> Iterator[Row]:
+    comments: dict[int, str] = {}
+
+    def lines() -> Iterator[str]:
+        for number, found in enumerate(re.finditer(r"^.*", text, re.M), 1):
+            line = found[0]
+            if (mark := re.match(r"\s*(#\s*)", line)) and not _is_hash_heading(found, separator):
+                comments[number] = mark[1]
+                line = line[mark.end() :].replace('"', "")
+            yield (" ".join(line.split()) if separator == SPACES else line) + "\n"
+        yield _END  # a quote that is never closed swallows the rest of the file, and this with it
+
+    reader, line = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 1
+    try:
+        for raw in reader:
+            if raw == [_END]:
+                return
+            if raw and raw[-1].endswith(_END):
+                raise csv.Error("a quote is not closed")
+            cells = [cell.strip() for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield Row(line, cells, comments.get(line, ""))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line} cannot be split ({error}); check its quotes") from None

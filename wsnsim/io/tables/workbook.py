@@ -33,7 +33,7 @@ def workbook_text(content: bytes) -> tuple[str, tuple[str, ...]]:
         raise
     except Exception as error:  # openpyxl lets through whatever its parsers raise
         raise InputError(
-            f"it is a zip archive, but no sound xlsx spreadsheet ({shortened(str(error))}); unpack "
+            f"it is a zip archive, but no whole xlsx spreadsheet ({shortened(str(error))}); unpack "
             "it, or save it as xlsx or CSV"
         ) from None
     if len(filled) < 2:
@@ -60,12 +60,12 @@ def _text(sheet: Any) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for row in _rows(sheet):
-        writer.writerow(map(_spelt, row))
+        writer.writerow(map(_cell_text, row))
         require_small(text.tell(), "unpacked, it")
     return text.getvalue()
 
 
-def _spelt(value: object) -> str:
+def _cell_text(value: object) -> str:
     if isinstance(value, datetime | time):
         return value.isoformat()
     if isinstance(value, timedelta):

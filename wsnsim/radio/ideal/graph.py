@@ -14,8 +14,7 @@ from wsnsim._core.format import counted
 from wsnsim._core.per_node import known_ids
 from wsnsim._core.settings import or_else
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.io.tables.edges import edges_of
-from wsnsim.io.tables.text_table import TextTable
+from wsnsim.io.tables.links import read_edges
 from wsnsim.radio.base import Endpoints, Files, LinkQuality, Radio, RadioInputs
 from wsnsim.radio.ideal.base import IdealRadio, IdealSettings
 from wsnsim.radio.propagation.neighbours import LINK_BYTES, LinkLimit
@@ -59,9 +58,9 @@ class GraphSettings(IdealSettings):
             return self.edges
         file = files["radio.edges"][0]
         with error_context(f"radio.edges = {file.path}"):
-            table = TextTable.of(file, numeric=False)
+            table = read_edges(file)
             warnings += [f"radio.edges: {line}" for line in table.warnings]
-            return edges_of(table)
+            return table.edges
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

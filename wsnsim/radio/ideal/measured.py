@@ -13,7 +13,7 @@ from scipy import sparse
 from wsnsim._core.arrays import Floats, NodeId, at_pairs
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import listed, round_down
-from wsnsim.io.tables.link_table import read_link_table
+from wsnsim.io.tables.links import read_link_table
 from wsnsim.radio.base import Endpoints, LinkQuality, Radio, RadioInputs
 from wsnsim.radio.ideal.base import IdealRadio, IdealSettings
 from wsnsim.radio.topology import Topology, first_that_connects
@@ -39,8 +39,7 @@ class MeasuredSettings(IdealSettings):
         with error_context(f"radio.file = {file.path}"):
             table = read_link_table(file)
             senders, receivers = (
-                [pair[end] for pair in table.chances if str(pair[end]) not in known]
-                for end in (0, 1)
+                [pair[end] for pair in table.prr if str(pair[end]) not in known] for end in (0, 1)
             )
             # An unknown id that only listens is commonly the gateway that took the measurements.
             if senders and not self.skip_unknown:
@@ -57,7 +56,7 @@ class MeasuredSettings(IdealSettings):
             )
         rows = [
             (index[str(sender)], index[str(receiver)], prr)
-            for (sender, receiver), prr in table.chances.items()
+            for (sender, receiver), prr in table.prr.items()
             if str(sender) in index and str(receiver) in index
         ]
         first, second, prr = np.array(rows).reshape(-1, 3).T

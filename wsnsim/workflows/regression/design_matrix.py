@@ -12,7 +12,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed
 from wsnsim.field.sensing.linear_model import require_modest
-from wsnsim.io.tables.table import Column
+from wsnsim.io.tables.columns import Column
 
 INTERCEPT = "intercept"
 _MOST_LEVELS = 100

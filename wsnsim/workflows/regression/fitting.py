@@ -19,8 +19,7 @@ from wsnsim._core.paths import user_path
 from wsnsim._core.settings import LARGEST, NonNegative, Settings
 from wsnsim.engine.simulation import simulate
 from wsnsim.field.sensing.linear_model import LinearModel
-from wsnsim.io.tables.table import columns_of_frame, columns_of_sheet
-from wsnsim.io.tables.text_table import TextTable
+from wsnsim.io.tables.columns import dataframe_columns, read_columns
 from wsnsim.io.text import InputFile
 from wsnsim.results.fit import Fit
 from wsnsim.results.storage import summary as report
@@ -70,12 +69,11 @@ def read_regression(
         raise InputError(f"the table is a {type(table).__name__}; give a file or a DataFrame")
     with error_context("the table" if in_memory else os.fspath(table)):
         if in_memory:
-            columns = columns_of_frame(table, names)
+            columns = dataframe_columns(table, names)
         else:
-            sheet = TextTable.of(InputFile.read(user_path(table)))
-            for message in sheet.warnings:
+            columns, messages = read_columns(InputFile.read(user_path(table)), names)
+            for message in messages:
                 monitor.warn(f"{table}: {message}")
-            columns = columns_of_sheet(sheet, names)
         return build_regression(columns[0], columns[1:-1], columns[-1], lowered)
 
 

@@ -1,0 +1,17 @@
+"""Reading a log from texts in memory."""
+
+from pathlib import Path
+
+from wsnsim.io.logs.options import LogOptions
+from wsnsim.io.logs.reading import read_log
+from wsnsim.io.text import InputFile
+from wsnsim.scenario.schema.validation import validated
+
+
+def read(contents, **options):
+    contents = contents if isinstance(contents, dict) else {"log.csv": contents}
+    files = [
+        InputFile(Path(name), content.encode() if isinstance(content, str) else content)
+        for name, content in contents.items()
+    ]
+    return read_log(files, validated(LogOptions, options))
