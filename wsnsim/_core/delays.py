@@ -43,7 +43,7 @@ class Uniform(Settings):
     high: Seconds
 
     @model_validator(mode="after")
-    def _be_in_order(self) -> Self:
+    def _check_order(self) -> Self:
         require_in_order(self.low, self.high)
         return self
 
@@ -92,10 +92,10 @@ Delay = Constant | Exponential | Uniform | Gamma | Lognormal
 def delay_like(default: Constant | Exponential) -> PlainValidator:
     """Return a validator that reads a number as a constant, and fills gaps from `default`."""
     by_kind: Any = one_of(KINDS, default.kind).func
-    return PlainValidator(lambda given: by_kind(_completed(given, default)))
+    return PlainValidator(lambda given: by_kind(_fill_defaults(given, default)))
 
 
-def _completed(given: Any, default: Constant | Exponential) -> Any:
+def _fill_defaults(given: Any, default: Constant | Exponential) -> Any:
     if isinstance(given, int | float):
         return {"kind": "constant", "value": given}
     if not isinstance(given, dict):

@@ -22,7 +22,7 @@ class Spread(Settings, Generic[_Number]):
     high: _Number
 
     @model_validator(mode="after")
-    def _be_in_order(self) -> Self:
+    def _check_order(self) -> Self:
         require_in_order(self.low, self.high)
         return self
 
@@ -35,7 +35,7 @@ class ById(Settings, Generic[_Number]):
 
     @field_validator("nodes", mode="before")
     @classmethod
-    def _spell_ids(cls, given: Any) -> Any:
+    def _ids_as_text(cls, given: Any) -> Any:
         return (
             {str(name): value for name, value in given.items()}
             if isinstance(given, dict)

@@ -18,7 +18,7 @@ Positive = Annotated[float, Field(ge=SMALLEST, le=LARGEST)]
 
 
 def refuse(key: str, reason: str) -> NoReturn:
-    """Fail a validator, blaming `key` of the settings being validated ("" for all of them)."""
+    """Fail a validator, at `key` of the settings being validated ("" for all of them)."""
     raise PydanticCustomError("setting", "{reason}", {"key": key, "reason": reason})
 
 
@@ -35,7 +35,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _know_every_key(cls, given: Any) -> Any:
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
             for key in map(str, given):
                 if key not in cls.model_fields:

@@ -93,18 +93,18 @@ def new(
     """
     from wsnsim.scenario.template import template_file, write_template
 
-    source = apart_from(template_file(user_path(name)), source)
+    source = _disambiguate(template_file(user_path(name)), source)
     with monitor_for(progress) as monitor:
         return write_template(load_scenario(source), user_path(name), monitor, force=force)
 
 
-def apart_from(output: Path, scenario: Source) -> Source:
+def _disambiguate(output: Path, scenario: Source) -> Source:
     """Return `scenario`, named so that it does not mean `output`, the file to be written."""
-    from wsnsim.scenario.names import name_apart_from
+    from wsnsim.scenario.names import disambiguate
 
     if not isinstance(scenario, str | os.PathLike):
         return scenario
-    return name_apart_from(output, os.fspath(scenario), bundled.bundled_files())
+    return disambiguate(output, os.fspath(scenario), bundled.bundled_files())
 
 
 def load_for(folder: Path | None, summary: str, scenario: Source, overrides: Overrides) -> Scenario:
@@ -115,7 +115,7 @@ def load_for(folder: Path | None, summary: str, scenario: Source, overrides: Ove
     from wsnsim.results.runs.folder import SCENARIO
 
     if folder and os.path.isfile(folder / summary):  # noqa: PTH113
-        scenario = apart_from(folder / SCENARIO, scenario)
+        scenario = _disambiguate(folder / SCENARIO, scenario)
     return load_scenario(scenario, overrides)
 
 
@@ -142,7 +142,7 @@ def load_result(path: str | Path) -> Result:
     from wsnsim.results.runs.mapped import KIND, MappedLog
 
     saved = user_path(path)
-    _refuse_unrun(saved)
+    _require_run(saved)
     data, inputs = folder.read(saved)
     return (MappedLog if data.attrs.get("kind") == KIND else Result)(data, inputs)
 
@@ -230,7 +230,7 @@ def load_model(path: str | Path) -> Model:
         return parse_model(InputFile.read(file).content)
 
 
-def _refuse_unrun(path: Path) -> None:
+def _require_run(path: Path) -> None:
     """Say what to do with a plan or a scenario that is given in place of its result."""
     from wsnsim.results.plan import SUMMARY
     from wsnsim.results.runs.folder import DATA

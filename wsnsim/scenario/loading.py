@@ -18,8 +18,8 @@ from wsnsim.results.runs.folder import INPUTS
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.migration import migrate_scenario
 from wsnsim.scenario.names import find_scenario
-from wsnsim.scenario.overrides import Table, anchor_files, override, plain
-from wsnsim.scenario.plugins import find_protocol, name_of, protocol_in
+from wsnsim.scenario.overrides import Table, override, plain, resolve_paths
+from wsnsim.scenario.plugins import find_protocol, protocol_in, protocol_name
 from wsnsim.scenario.schema.config import FILE_KEYS, ScenarioConfig, scenario_errors
 from wsnsim.scenario.schema.design import AREA_KEYS
 from wsnsim.scenario.schema.field import RasterField
@@ -67,10 +67,10 @@ class Scenario:
     def __reduce__(self) -> tuple[Any, ...]:
         # A protocol's own file is in `files`, since another process could not import it.
         protocol = None if self.file("protocol.kind") else self.protocol
-        return _unpickled, (vars(self) | {"protocol": protocol, "protocol_settings": None},)
+        return _unpickle, (vars(self) | {"protocol": protocol, "protocol_settings": None},)
 
 
-def _unpickled(fields: dict[str, Any]) -> Scenario:
+def _unpickle(fields: dict[str, Any]) -> Scenario:
     bare = Scenario(**fields)
     file = bare.file("protocol.kind")
     protocol = protocol_in(file, bare.kind) if file else bare.protocol
@@ -95,36 +95,36 @@ def load(
     """
     if isinstance(source, Scenario) and not overrides:
         return source
-    origin, path, table = opened(source, bundled_files())
+    origin, path, table = read_source(source, bundled_files())
     folder = path.parent if path else Path.cwd()
-    held = [*known, *chain(*source.files.values() if isinstance(source, Scenario) else ())]
+    loaded = [*known, *chain(*source.files.values() if isinstance(source, Scenario) else ())]
     folders = [folder, folder / INPUTS, *modules, Path.cwd()]
     with scenario_errors(origin):
-        anchor_files(table, folder)
+        resolve_paths(table, folder)
         table = migrate_scenario(table, path)
         notes = override(
             table,
             overrides or {},
-            lambda kind: find_protocol(kind, folders, held)[0].Settings.model_fields,
+            lambda kind: find_protocol(kind, folders, loaded)[0].Settings.model_fields,
         )
         table = migrate_scenario(table)  # an override may state a format too
-        held += store_models(table)
+        loaded += store_models(table)
         inferred = tuple(store_graph(table))
-        anchor_files(table, Path.cwd())
+        resolve_paths(table, Path.cwd())
         sections = _with_prj(validated(ScenarioConfig, table))
         keys = dict(sections.protocol)
         is_point = sections.sensing.kind == "point"
         kind = keys.pop("kind", "gossip-kriging" if is_point and not keys else "sgn")
-        protocol, module = find_protocol(kind, folders, held)
+        protocol, module = find_protocol(kind, folders, loaded)
         settings = validated(protocol.Settings, keys, "protocol")
-        _require_fitting(kind, protocol, settings, is_point)
-        files = _named_files(sections, held) | ({"protocol.kind": [module]} if module else {})
+        _require_compatible(kind, protocol, settings, is_point)
+        files = _read_files(sections, loaded) | ({"protocol.kind": [module]} if module else {})
     return Scenario(
         origin,
         path,
         table,
         sections,
-        name_of(kind),
+        protocol_name(kind),
         protocol,
         settings,
         files,
@@ -133,7 +133,7 @@ def load(
     )
 
 
-def opened(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | None, Table]:
+def read_source(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | None, Table]:
     """Return what messages call a source, its file if it has one, and its keys as written."""
     if isinstance(source, Scenario):
         return source.origin, source.path, plain(source.given)
@@ -159,10 +159,10 @@ def _with_prj(sections: ScenarioConfig) -> ScenarioConfig:
     return sections.with_files({"field.prj": [str(prj)]}) if prj else sections
 
 
-def _require_fitting(kind: Any, protocol: type[Protocol], settings: Any, is_point: bool) -> None:
+def _require_compatible(kind: Any, protocol: type[Protocol], settings: Any, is_point: bool) -> None:
     if protocol.needs_thermometers and not is_point:
         raise InputError(
-            f'protocol.kind = "{name_of(kind)}" needs thermometers; set sensing.kind = "point"'
+            f'protocol.kind = "{protocol_name(kind)}" needs thermometers; set sensing.kind = "point"'
         )
     if is_point and getattr(settings, "covariance", None) == "estimated":
         raise InputError(
@@ -171,10 +171,12 @@ def _require_fitting(kind: Any, protocol: type[Protocol], settings: Any, is_poin
         )
 
 
-def _named_files(sections: ScenarioConfig, held: Iterable[InputFile]) -> dict[str, list[InputFile]]:
-    """Read the files that the keys name, but for those already `held`."""
+def _read_files(
+    sections: ScenarioConfig, loaded: Iterable[InputFile]
+) -> dict[str, list[InputFile]]:
+    """Read the files that the keys name, but for those already `loaded`."""
     files: dict[str, list[InputFile]] = {}
-    known = {file.path: file for file in held}
+    known = {file.path: file for file in loaded}
     for key in FILE_KEYS:
         for path in _paths(sections, key):
             with error_context(f"{key} = {path}"):

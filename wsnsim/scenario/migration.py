@@ -20,7 +20,7 @@ def migrate_scenario(table: Table, path: Path | None = None) -> Table:
     """
     table = {"format": FORMAT} | table
     require_known_format(table["format"])
-    return migrate("it", table, {1: _keep_reading_of_geojson} if path and _is_stored(path) else {})
+    return migrate("it", table, {1: _keep_guessing_degrees} if path and _is_stored(path) else {})
 
 
 def _is_stored(path: Path) -> bool:
@@ -29,7 +29,7 @@ def _is_stored(path: Path) -> bool:
     return path.name == SCENARIO and any(map(os.path.isfile, outputs))
 
 
-def _keep_reading_of_geojson(table: Table) -> Table:
+def _keep_guessing_degrees(table: Table) -> Table:
     """Format 1 told the degrees of GeoJSON from metres by their size."""
     site = table.get("site", {})
     if isinstance(site, dict) and _may_name_geojson(table):

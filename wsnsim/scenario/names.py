@@ -23,19 +23,19 @@ def find_scenario(name: str, bundled: Mapping[str, Path]) -> tuple[str, Path]:
             return name, path  # a pipe, or something of which reading will say what is wrong
         remedy = suggestion(user_path(name.removeprefix(BUNDLED)).stem, bundled)
         raise InputError(f"{name}: there is no such file or bundled scenario; {remedy}")
-    spelling = _only(name, found)
+    spelling = _require_unambiguous(name, found)
     return (spelling if spelling == f"{name}.toml" else name.removeprefix(BUNDLED)), found[spelling]
 
 
-def name_from(folder: Path, name: str, bundled: Mapping[str, Path]) -> str | Path:
+def resolve_name(folder: Path, name: str, bundled: Mapping[str, Path]) -> str | Path:
     """Return a name that means everywhere what `name` means in `folder`."""
     if not (found := _meanings(name, bundled, folder)):
         return name if name.startswith(BUNDLED) else folder / user_path(name)
-    spelling = _only(name, found)
+    spelling = _require_unambiguous(name, found)
     return spelling if spelling.startswith(BUNDLED) else found[spelling]
 
 
-def name_apart_from(output: Path, name: str, bundled: Mapping[str, Path]) -> str:
+def disambiguate(output: Path, name: str, bundled: Mapping[str, Path]) -> str:
     """Return `name`, spelled so that it does not mean the scenario file that a command writes.
 
     Otherwise `wsnsim run greenhouse --out greenhouse` would be ambiguous the second time.
@@ -64,7 +64,7 @@ def _meanings(name: str, bundled: Mapping[str, Path], start: Path) -> dict[str, 
     return found
 
 
-def _only(name: str, found: Mapping[str, Path]) -> str:
+def _require_unambiguous(name: str, found: Mapping[str, Path]) -> str:
     first, *others = found
     if any(not found[other].samefile(found[first]) for other in others):
         choices = " or ".join(f"{spelling} for the {_kind(name, spelling)}" for spelling in found)

@@ -45,29 +45,29 @@ def plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def anchor_files(table: Table, folder: Path) -> None:
+def resolve_paths(table: Table, folder: Path) -> None:
     """Make the paths in a scenario absolute, taking relative ones from `folder`."""
     for key in FILE_KEYS:
         section, name = key.split(".")
         value = table[section].get(name) if isinstance(table.get(section), dict) else None
         if value is not None:
-            table[section][name] = _anchored(value, folder)
+            table[section][name] = _resolve(value, folder)
 
 
-def anchored_overrides(overrides: Mapping[str, Any], folder: Path) -> Table:
+def resolve_overrides(overrides: Mapping[str, Any], folder: Path) -> Table:
     """Return overrides by dotted key, with relative paths taken from `folder`."""
     return {
-        key: _anchored(plain(value), folder) if key in FILE_KEYS else value
-        for key, value in _flattened(overrides)
+        key: _resolve(plain(value), folder) if key in FILE_KEYS else value
+        for key, value in _flatten(overrides)
     }
 
 
-def _anchored(value: Any, folder: Path) -> Any:
+def _resolve(value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         # A list within a list is an edge, whose texts are ids.
-        return [each if isinstance(each, list) else _anchored(each, folder) for each in value]
+        return [each if isinstance(each, list) else _resolve(each, folder) for each in value]
     if isinstance(value, dict) and "area" in value:
-        return value | {"area": _anchored(value["area"], folder)}
+        return value | {"area": _resolve(value["area"], folder)}
     if isinstance(value, str) and not is_wkt(value):
         return str(folder / user_path(value))
     return value
@@ -80,9 +80,9 @@ def override(
 
     A key of the table is dropped where an override leaves it no meaning. Overrides never are.
     """
-    notes, overrides = [], dict(_flattened(overrides))
+    notes, overrides = [], dict(_flatten(overrides))
     for key, value in overrides.items():
-        displaced = _displaced(table, key, value, protocol_keys) if value is not None else []
+        displaced = _displaced_keys(table, key, value, protocol_keys) if value is not None else []
         dropped = [old for old in displaced if _remove(table, old) and old not in overrides]
         if dropped:
             notes.append(f"setting {key} drops {listed(dropped)}")
@@ -95,7 +95,7 @@ def override(
     return notes
 
 
-def _flattened(overrides: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _flatten(overrides: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """Yield dotted keys, so that a table given for a section changes only the keys that it has."""
     for key, value in overrides.items():
         if isinstance(value, Mapping) and value and "." not in str(key):
@@ -104,7 +104,7 @@ def _flattened(overrides: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield str(key), value
 
 
-def _displaced(
+def _displaced_keys(
     table: Table, key: str, value: Any, protocol_keys: Callable[[Any], Collection[str]]
 ) -> list[str]:
     """Return the keys that can have no meaning once `key` is set to `value`."""

@@ -19,36 +19,36 @@ from wsnsim.protocols import BUILT_IN
 _NAME = r"[^\W\d]\w*"
 
 
-def name_of(kind: Any) -> str:
+def protocol_name(kind: Any) -> str:
     """Return `kind` as a scenario file spells it."""
     return f"{kind.__module__}:{kind.__name__}" if isinstance(kind, type) else kind
 
 
 def find_protocol(
-    kind: Any, folders: Sequence[Path], held: Sequence[InputFile]
+    kind: Any, folders: Sequence[Path], loaded: Sequence[InputFile]
 ) -> tuple[type[Protocol], InputFile | None]:
     """Return the protocol for a built-in name, a `module:Class` or a class.
 
     A module is looked for in `folders` before the installed ones. If it is a single file there,
-    that file is returned too. One that is `held` is not read again.
+    that file is returned too. One that is `loaded` is not read again.
     """
     if isinstance(kind, str) and kind in BUILT_IN:
         return BUILT_IN[kind], None
-    setting = f"protocol.kind = {as_typed(name_of(kind))}"
+    setting = f"protocol.kind = {as_typed(protocol_name(kind))}"
     if isinstance(kind, type):
-        return _checked(kind, setting), None
+        return _require_protocol(kind, setting), None
     named = re.fullmatch(rf"({_NAME}(?:\.{_NAME})*?)(?:\.py)?:({_NAME})", str(kind))
     if not named:
         remedy = suggestion(str(kind), BUILT_IN)
         raise InputError(f"{setting} is unknown; {remedy} (your own is named as module:Class)")
     module_name, class_name = named.groups()
     paths = (folder / f"{module_name}.py" for folder in folders)
-    known = {file.path: file for file in held}
+    known = {file.path: file for file in loaded}
     found = next((path for path in paths if path in known or path.is_file()), None)
     file = (known.get(found) or InputFile.read(found)) if found else None
     try:
-        with _searching(folders):
-            module = _executed(file) if file else importlib.import_module(module_name)
+        with _on_import_path(folders):
+            module = _load_module(file) if file else importlib.import_module(module_name)
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(
             f"{error.name}."
@@ -66,17 +66,17 @@ def find_protocol(
         remedy = f"it has {listed(present)}" if present else "define it there"
         raise InputError(f"{setting}: {module_name} has no {class_name}; {remedy}")
     if file:
-        _keep_searching(file.path.parent)
-    return _checked(getattr(module, class_name), setting), file
+        _extend_import_path(file.path.parent)
+    return _require_protocol(getattr(module, class_name), setting), file
 
 
 def protocol_in(file: InputFile, kind: str) -> type[Protocol]:
     """Return the protocol that `find_protocol` found in `file`, which need not be on this disk."""
-    _keep_searching(file.path.parent)
-    return getattr(_executed(file), kind.rpartition(":")[2])
+    _extend_import_path(file.path.parent)
+    return getattr(_load_module(file), kind.rpartition(":")[2])
 
 
-def _keep_searching(folder: Path) -> None:
+def _extend_import_path(folder: Path) -> None:
     """Let a protocol's methods import its neighbours as they run."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
@@ -86,7 +86,7 @@ def _is_protocol(member: Any) -> bool:
     return isinstance(member, type) and issubclass(member, Protocol) and member is not Protocol
 
 
-def _checked(found: Any, setting: str) -> type[Protocol]:
+def _require_protocol(found: Any, setting: str) -> type[Protocol]:
     if not _is_protocol(found):
         raise InputError(f"{setting} is not a protocol; subclass wsnsim.Protocol")
     if found.__abstractmethods__:
@@ -98,7 +98,7 @@ def _checked(found: Any, setting: str) -> type[Protocol]:
     return found
 
 
-def _executed(file: InputFile) -> types.ModuleType:
+def _load_module(file: InputFile) -> types.ModuleType:
     """Run a file as a module named after its contents, so that an edit or a namesake is seen."""
     digest = hashlib.sha256(bytes(file.path) + file.content).hexdigest()[:12]
     name = f"{file.path.stem}_{digest}"
@@ -114,7 +114,7 @@ def _executed(file: InputFile) -> types.ModuleType:
 
 
 @contextmanager
-def _searching(folders: Sequence[Path]) -> Iterator[None]:
+def _on_import_path(folders: Sequence[Path]) -> Iterator[None]:
     entries = [str(folder) for folder in folders]
     sys.path[:0] = entries
     importlib.invalidate_caches()

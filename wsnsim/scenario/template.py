@@ -39,7 +39,7 @@ def write_template(scenario: Scenario, name: Path, monitor: Monitor, *, force: b
             f"{path} needs {module.path.name} beside it; copy it from {module.path.parent}"
         )
     moved = {
-        key: [_from(path.parent, file.path) for file in files]
+        key: [_relative_path(path.parent, file.path) for file in files]
         for key, files in scenario.files.items()
     }
     text = to_toml(
@@ -50,7 +50,7 @@ def write_template(scenario: Scenario, name: Path, monitor: Monitor, *, force: b
     return path
 
 
-def _from(folder: Path, file: Path) -> str:
+def _relative_path(folder: Path, file: Path) -> str:
     try:
         return Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
     except ValueError:  # on another drive

@@ -27,21 +27,21 @@ def to_toml(
 
     So are those that a run would work out, unless the settings are `as_used` by one.
     """
-    open_keys = {} if as_used else _worked_out(sections, kind)
+    derived = {} if as_used else _derived_keys(sections, kind)
     tables = {name: member for name, member in sections if isinstance(member, BaseModel | dict)}
-    lines = [f"# {title}", "", *_keys(sections, set(tables), open_keys.get("", {}))]
+    lines = [f"# {title}", "", *_keys(sections, set(tables), derived.get("", {}))]
     for name, table in tables.items():
         if isinstance(table, dict):
             lines += ["", "[protocol]  # What a node does.", _line("kind", kind, _KINDS)]
-            lines += _keys(protocol_settings, set(), open_keys.get(name, {}))
+            lines += _keys(protocol_settings, set(), derived.get(name, {}))
         elif name not in sections.unused:
             unused = {key.removeprefix(f"{name}.") for key in sections.unused}
             lines += ["", f"[{name}]  # {table.__doc__}"]
-            lines += _keys(table, unused, open_keys.get(name, {}))
+            lines += _keys(table, unused, derived.get(name, {}))
     return "\n".join(lines) + "\n"
 
 
-def _worked_out(sections: ScenarioConfig, kind: str) -> dict[str, Mapping[str, Any]]:
+def _derived_keys(sections: ScenarioConfig, kind: str) -> dict[str, Mapping[str, Any]]:
     """Return, by section, the keys whose defaults follow from the rest, each with an example."""
     keys: dict[str, Mapping[str, Any]] = {}
     if sections.field.kind != "gmrf":
@@ -53,13 +53,13 @@ def _worked_out(sections: ScenarioConfig, kind: str) -> dict[str, Mapping[str, A
     return keys
 
 
-def _keys(settings: BaseModel, skip: set[str], open_keys: Mapping[str, Any]) -> Iterator[str]:
+def _keys(settings: BaseModel, skip: set[str], derived: Mapping[str, Any]) -> Iterator[str]:
     for name, field in type(settings).model_fields.items():
         if name in skip:
             continue
-        if name in open_keys and name not in settings.model_fields_set:
+        if name in derived and name not in settings.model_fields_set:
             comment = f"{field.description}; worked out if not given"
-            yield _line(name, open_keys[name], comment, prefix="# ")
+            yield _line(name, derived[name], comment, prefix="# ")
         elif (value := getattr(settings, name)) is not None:
             yield _line(name, to_jsonable_python(value, exclude_none=True), field.description)
         elif field.examples:

@@ -78,12 +78,12 @@ class DesignSection(Settings):
 
     @field_validator("no_mount", mode="before")
     @classmethod
-    def _take_one_area(cls, given: Any) -> Any:
+    def _wrap_single_area(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
 
     @field_validator("base", mode="before")
     @classmethod
-    def _take_a_pair(cls, given: Any) -> Any:
+    def _pair_as_point(cls, given: Any) -> Any:
         is_pair = isinstance(given, list) and len(given) == 2
         return dict(zip("xy", given, strict=True)) if is_pair else given
 

@@ -42,7 +42,7 @@ class NodesSection(Settings):
     )
 
     @model_validator(mode="after")
-    def _have_one_source(self) -> Self:
+    def _check_exclusive(self) -> Self:
         for key in "count", "layout":
             if self.file is not None and getattr(self, key) is not None:
                 refuse(key, "is given with nodes.file; keep one or the other")

@@ -22,7 +22,7 @@ class PriorSection(Settings):
     known_mean: bool = Field(default=False, description="trust the mean, and do not estimate it")
 
     @model_validator(mode="after")
-    def _have_one_source(self) -> Self:
+    def _check_exclusive(self) -> Self:
         for key in "mean", "sd", "correlation_length", "nugget":
             if self.file is not None and getattr(self, key) is not None:
                 refuse(key, "is given with prior.file; keep one or the other")

@@ -28,7 +28,7 @@ class SiteSection(Settings):
     )
 
     @model_validator(mode="after")
-    def _have_one_shape(self) -> Self:
+    def _check_shape(self) -> Self:
         if self.outline is not None and (self.width or self.height):
             refuse("outline", "is given with site.width or site.height; keep one or the other")
         if (self.width is None) != (self.height is None):

@@ -25,7 +25,7 @@ class TimingSection(Settings):
     )
 
     @model_validator(mode="after")
-    def _take_time(self) -> Self:
+    def _require_delay(self) -> Self:
         if self.processing.mean < 1e-9:
             refuse(
                 "processing", "takes no time, so the run would never advance; give 1e-9 s or more"

@@ -15,9 +15,9 @@ from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed
 from wsnsim._core.settings import Positive, Settings
 from wsnsim.scenario.bundled import bundled_files
-from wsnsim.scenario.loading import Source, opened
-from wsnsim.scenario.names import name_from
-from wsnsim.scenario.overrides import Table, anchored_overrides, plain
+from wsnsim.scenario.loading import Source, read_source
+from wsnsim.scenario.names import resolve_name
+from wsnsim.scenario.overrides import Table, plain, resolve_overrides
 from wsnsim.scenario.schema.config import FORMAT, STUDY_KEYS, require_known_format
 from wsnsim.scenario.schema.validation import validated
 
@@ -70,7 +70,7 @@ def read_study(
     options: Mapping[str, Any],
 ) -> Study:
     """Read a study or a scenario. The arguments add to a study's keys, and win over them."""
-    origin, path, table = opened(source, bundled_files() | bundled_files("studies"))
+    origin, path, table = read_source(source, bundled_files() | bundled_files("studies"))
     is_study, here = bool(STUDY_KEYS & table.keys()), Path.cwd()
     folder = path.parent if path and is_study else here
     with error_context(origin):
@@ -138,12 +138,12 @@ def _combinations(
 
 def _source(named: Any, folder: Path) -> Any:
     """Return a scenario that a study names, by its path from the study if there is such."""
-    return name_from(folder, named, bundled_files()) if isinstance(named, str) else named
+    return resolve_name(folder, named, bundled_files()) if isinstance(named, str) else named
 
 
 def _overrides(given: Mapping[str, Any], folder: Path) -> Table:
     """Return dotted keys. TOML has no None, so there "" removes a key."""
-    flat = anchored_overrides(given, folder)
+    flat = resolve_overrides(given, folder)
     return {
         key: None if isinstance(value, str) and not value else value for key, value in flat.items()
     }
