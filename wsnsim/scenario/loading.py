@@ -162,7 +162,8 @@ def _with_prj(sections: ScenarioConfig) -> ScenarioConfig:
 def _require_compatible(kind: Any, protocol: type[Protocol], settings: Any, is_point: bool) -> None:
     if protocol.needs_thermometers and not is_point:
         raise InputError(
-            f'protocol.kind = "{protocol_name(kind)}" needs thermometers; set sensing.kind = "point"'
+            f'protocol.kind = "{protocol_name(kind)}" needs thermometers; '
+            'set sensing.kind = "point"'
         )
     if is_point and getattr(settings, "covariance", None) == "estimated":
         raise InputError(
