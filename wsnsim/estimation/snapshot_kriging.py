@@ -32,8 +32,10 @@ class SnapshotKriging(Estimator):
 def _keep_newest(newest: Floats, times: Floats, nodes: Ints, values: Floats) -> None:
     if len(values) != len(nodes) or len(times) not in (1, len(nodes)):
         raise ValueError("update() takes a value for each node, and one time or one for each")
-    for k, node in enumerate(nodes):
-        if not 0 <= node < newest.shape[1]:
+    for k in range(len(nodes)):
+        node, time = nodes[k], times[min(k, len(times) - 1)]
+        if node < 0 or node >= newest.shape[1]:
             raise IndexError("update() takes a node's index, which is its place in facts.ids")
-        if (time := times[min(k, len(times) - 1)]) >= newest[0, node]:
-            newest[0, node], newest[1, node] = time, values[k]
+        if time >= newest[0, node]:
+            newest[0, node] = time
+            newest[1, node] = values[k]
