@@ -1,8 +1,5 @@
-"""The one family of exceptions, the one kind of warning, and notes on what was inferred."""
+"""The one family of exceptions, and the one kind of warning."""
 
-import inspect
-import logging
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -91,19 +88,6 @@ class WsnsimWarning(UserWarning):
 
 class EarlyStop(str):
     """The text of the warning that work ended early, with a partial result."""
-
-
-def warn(message: str) -> None:
-    """Issue a warning, from the line of the user's own code that led to it."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("wsnsim."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, WsnsimWarning, stacklevel=level)
-
-
-def tell(message: str) -> None:
-    """Say what was inferred from a user's file. Commands print it, and Python logs it as INFO."""
-    logging.getLogger("wsnsim").info("%s", message)
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Progress, notes and cancelling, as one object that is passed down to the work."""
 
+import inspect
 import logging
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
-from wsnsim._core.errors import Cancelled, warn
+from wsnsim._core.errors import Cancelled, WsnsimWarning
 
 
 class Monitor:
@@ -32,10 +34,10 @@ class Monitor:
     >>> def halfway(fraction):
     ...     if fraction >= 0.5:
     ...         monitor.cancel()
-    >>> class Quiet(wsnsim.Monitor):
+    >>> class Printer(wsnsim.Monitor):
     ...     def warn(self, message):
     ...         print(message)
-    >>> monitor = Quiet(halfway)
+    >>> monitor = Printer(halfway)
     >>> result = wsnsim.run({"duration": 10, "nodes": {"count": 1}}, progress=monitor)
     the run was interrupted at 5 s, so the result is partial
     """
@@ -76,8 +78,11 @@ class Monitor:
         logging.getLogger("wsnsim").info("%s", message)
 
     def warn(self, message: str) -> None:
-        """Take a warning. By default it is issued as a `WsnsimWarning`."""
-        warn(message)
+        """Take a warning. By default it is a `WsnsimWarning`, from the user's own line of code."""
+        frame, level = inspect.currentframe(), 1
+        while frame and frame.f_globals.get("__name__", "").startswith("wsnsim."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(str(message), WsnsimWarning, stacklevel=level)
 
     def part(
         self, start: float, end: float, stage: str | None = None, *, quiet: bool = False
@@ -106,8 +111,6 @@ class Monitor:
         self.report(fraction)
         if self.cancelled:
             raise Cancelled("the work was cancelled")
-
-    __call__ = checkpoint
 
     @contextmanager
     def on_cancel(self, react: Callable[[], object]) -> Iterator[None]:

@@ -1,18 +1,15 @@
 """How notes, warnings and errors reach the terminal, and which exit status each error gets."""
 
-import logging
 import re
 import sys
 import traceback
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 import typer
 from typer.core import TyperCommand
 
-from wsnsim._core.errors import PROTOCOL_NOTE, EarlyStop, InputError, WsnsimError, WsnsimWarning
+from wsnsim._core.errors import PROTOCOL_NOTE, EarlyStop, InputError, WsnsimError
 from wsnsim._core.memory import fit_under_caps
 from wsnsim.api.progress import ProgressBar
 
@@ -60,40 +57,23 @@ class Command(TyperCommand):
     def invoke(self, ctx: Any) -> None:
         options = (each for each in self.params if each.param_type_name == "option")
         ctx.obj = terminal = Terminal({str(each.name): each.opts[0] for each in options})
-        with warnings.catch_warnings(), _printing_notes(terminal):
-            warnings.simplefilter("always", WsnsimWarning)
-            warnings.showwarning = lambda message, *_: terminal.warn(str(message))
-            try:
-                fit_under_caps()
-                super().invoke(ctx)
-            except KeyboardInterrupt as interrupt:
-                notes = getattr(interrupt, "__notes__", ())
-                terminal.fail("; ".join(["interrupted", *notes]), INTERRUPTED)
-            except BrokenPipeError:
-                raise  # Typer ends quietly, as a command piped into `head` should
-            except MemoryError:
-                terminal.fail("out of memory; use fewer nodes, cells or records", FAILED)
-            except Exception as error:
-                if origin := _protocol_origin(error):
-                    terminal.fail(f"{type(error).__name__}: {error} ({origin})", FAILED)
-                if isinstance(error, WsnsimError | OSError):
-                    status = BAD_INPUT if isinstance(error, InputError) else FAILED
-                    terminal.fail(str(error), status)
-                raise
-
-
-@contextmanager
-def _printing_notes(terminal: Terminal) -> Iterator[None]:
-    logger, handler = logging.getLogger("wsnsim"), logging.Handler()
-    handler.emit = lambda record: terminal.note(record.getMessage())  # type: ignore[method-assign]
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
+        try:
+            fit_under_caps()
+            super().invoke(ctx)
+        except KeyboardInterrupt as interrupt:
+            notes = getattr(interrupt, "__notes__", ())
+            terminal.fail("; ".join(["interrupted", *notes]), INTERRUPTED)
+        except BrokenPipeError:
+            raise  # Typer ends quietly, as a command piped into `head` should
+        except MemoryError:
+            terminal.fail("out of memory; use fewer nodes, cells or records", FAILED)
+        except Exception as error:
+            if origin := _protocol_origin(error):
+                terminal.fail(f"{type(error).__name__}: {error} ({origin})", FAILED)
+            if isinstance(error, WsnsimError | OSError):
+                status = BAD_INPUT if isinstance(error, InputError) else FAILED
+                terminal.fail(str(error), status)
+            raise
 
 
 def _protocol_origin(error: Exception) -> str | None:
