@@ -32,7 +32,12 @@ class Terminal(ProgressBar):
             name, equals = match.groups()
             return self._flags[name] + " " * bool(equals) if name in self._flags else match[0]
 
-        return re.sub(r"`(\w+)`( = )?", flag, str(message))
+        def assignments(match: re.Match[str]) -> str:
+            pairs = re.findall(r'"([\w.]+)": ([^,]+)', match[1])
+            return " ".join(f"--set {key}={value}" for key, value in pairs)
+
+        text = re.sub(r"`overrides` = \{(.*?)\}", assignments, str(message))
+        return re.sub(r"`(\w+)`( = )?", flag, text)
 
     def note(self, message: object) -> None:
         self.hide()

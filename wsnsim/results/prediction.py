@@ -92,10 +92,9 @@ def _advice(target: dict[str, Any], summary: dict[str, Any], unit: str) -> Itera
         "never reached for good" if target["time"] is None else f"reached at {target['time']:.4g} s"
     )
     yield f"{goal} is {given} with step {summary['step']:g} and penalty {summary['penalty']:g}."
-    settings = f"--set protocol.step={best['step']:g}"
-    settings += (
-        f" --set protocol.penalty={best['penalty']:g}" if summary["protocol"] == "sgn" else ""
-    )
+    keys = ["step", "penalty"] if summary["protocol"] == "sgn" else ["step"]
+    pairs = ", ".join(f'"protocol.{key}": {best[key]:g}' for key in keys)
+    settings = f"`overrides` = {{{pairs}}}"
     settles = f"settles at {in_unit(best['long_run_error'], unit)}"
     if best["time"] is None:
         yield f"No step or penalty reaches it. The nearest, which {settles}, is {settings}"

@@ -38,7 +38,7 @@ def resolve_name(folder: Path, name: str, bundled: Mapping[str, Path]) -> str | 
 def disambiguate(output: Path, name: str, bundled: Mapping[str, Path]) -> str:
     """Return `name`, spelled so that it does not mean the scenario file that a command writes.
 
-    Otherwise `wsnsim run greenhouse --out greenhouse` would be ambiguous the second time.
+    Otherwise running greenhouse into a folder of that name would be ambiguous the second time.
     """
     found = _meanings(name, bundled, Path())
     others = [

@@ -1,4 +1,4 @@
-"""Changing a scenario's keys from outside its file, as `--set` does."""
+"""Changing a scenario's keys from outside its file."""
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
