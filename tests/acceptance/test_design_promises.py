@@ -11,13 +11,13 @@ import pandas as pd
 import pytest
 import shapely
 from design import bern, connected_share, rmse_of_runs, westport
-from layouts import LENGTH, SD, run_variances
+from oracles.layouts import LENGTH, SD, run_variances
 from scipy import stats
 from scipy.spatial.distance import cdist
 
 import wsnsim
 from wsnsim import InputError
-from wsnsim.workflows.planning import planning
+from wsnsim.workflows.planning import assessment
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 
@@ -39,8 +39,8 @@ HEATER = {"x": 16.0, "y": 4.0, "peak": 35.0, "slope": 3.0}
 def _quickly(request, monkeypatch):
     """Leave out the curve and the pictures, but for the README's commands."""
     if "readme" not in request.node.name:
-        monkeypatch.setattr(planning, "error_curve", lambda *_, **__: [])
-        monkeypatch.setattr(planning, "_draw", lambda *_: None)
+        monkeypatch.setattr(assessment, "error_curve", lambda *_, **__: [])
+        monkeypatch.setattr("wsnsim.api.studies.plot", lambda *_: None)
 
 
 def design(keys=None, out=None, **goal):

@@ -9,7 +9,8 @@ import numpy as np
 import pyproj
 import pytest
 import shapely
-from layouts import NOISE, SQUARE, brute_force, disk, map_error, score, sound, variances
+from layouts import disk, map_error
+from oracles.layouts import NOISE, SQUARE, brute_force, score, sound, variances
 from placement import SITES, judged, planned
 from scipy.spatial.distance import cdist, pdist
 
@@ -30,8 +31,9 @@ FAR_APART = Layout.of([[1, 10], [19, 10]], NOISE)
 RING = 10 + 8 * np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange(12) * math.pi / 6])
 
 
-def place(sensors, reach, site=SQUARE, effort=0.02, **constraints):
-    constraints = Constraints(site, disk(reach), **constraints)
+def place(sensors, reach, site=SQUARE, effort=0.02, candidates=None, **constraints):
+    listed = None if candidates is None else Layout.of(candidates)
+    constraints = Constraints(site, disk(reach), candidates=listed, **constraints)
     return Planner(map_error(site), constraints).best_layout(sensors, effort=effort).layout
 
 
@@ -52,10 +54,10 @@ def test_small_cases_reach_the_optimum_of_brute_force(seed, reach, rules, exhaus
         monkeypatch.setattr(feasibility, "_SUBSETS", 0)
     places, kept = np.random.default_rng(seed).uniform(0, 20, (11, 2)), dict(rules)
     objective = map_error(objective=kept.pop("objective", "mean"))
-    constraints = Constraints(SQUARE, disk(reach), candidates=places, **kept)
+    constraints = Constraints(SQUARE, disk(reach), candidates=Layout.of(places), **kept)
     plan = Planner(objective, constraints).best_layout(4, effort=0.2)
     assert plan.error == pytest.approx(brute_force(places, 4, SQUARE.centres, reach, **rules))
-    assert (places[plan.layout.candidates] == plan.layout.points).all()
+    assert (places[list(plan.layout.ids)] == plan.layout.points).all()
 
 
 def test_two_free_sensors_beat_every_linked_pair_of_a_fine_grid():
@@ -86,13 +88,13 @@ def random_request(seed):
     old, sensors, relays = random.integers(4), random.integers(1, 8), random.choice([0, 0, 2])
     hidden, robust = places[: old + sensors + relays], random.random() < 0.5
     reach = next(r for r in np.geomspace(1, 50, 40) if sound(hidden, r / 1.02, robust))
+    base = 0 if old and random.random() < 0.5 else None
     constraints = Constraints(
         site,
         disk(reach),
-        base=0 if old and random.random() < 0.5 else None,
         no_mount=(barred,),
-        candidates=places[old:] if random.random() < 0.4 else None,
-        existing=Layout.of(hidden[:old], 0.2, random.random(old) < 0.7),
+        candidates=Layout.of(places[old:]) if random.random() < 0.4 else None,
+        existing=Layout.of(hidden[:old], 0.2, random.random(old) < 0.7, base),
         spacing=random.choice([0, 0.98]) * pdist(hidden).min(initial=9),
         robust=robust,
         relays=relays,
@@ -108,14 +110,14 @@ def test_random_feasible_requests_are_met(seed):
     nodes, new, reach = layout.points, layout.points[layout.new], asked.links.max_range
     assert layout.new_sensors == sensors and layout.new_relays <= asked.relays
     assert (nodes[~layout.new] == asked.existing.points).all()
-    assert sound(nodes, reach, asked.robust, asked.base)
+    assert sound(nodes, reach, asked.robust, asked.existing.base)
     assert shapely.dwithin(asked.site.outline, shapely.points(new), 1e-8).all()
     assert not shapely.intersects_xy(asked.no_mount[0], new).any()
     assert (np.sort(cdist(new, nodes))[:, 1:] >= asked.spacing - 1e-8).all()
     if asked.candidates is None:
         assert (new == new.round(3)).all()
     for relay in np.flatnonzero(layout.new & ~layout.senses):
-        assert not sound(np.delete(nodes, relay, 0), reach, asked.robust, asked.base)
+        assert not sound(np.delete(nodes, relay, 0), reach, asked.robust, asked.existing.base)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +130,7 @@ def test_random_feasible_requests_are_met(seed):
         (0, 6, {"existing": FAR_APART, "relays": math.inf}),
         (4, 6.3, {"existing": FAR_APART, "robust": True}),
         (1, 8.02, {"existing": Layout.of(RING[1::4])}),
-        (3, 5, {"base": (-5.0, 3.0)}),
+        (3, 5, {"station": (-5.0, 3.0)}),
         (12, 4.2, {"candidates": RING, "robust": True}),
         (9, 10, {"spacing": 10.0}),
         (2, 1, {"candidates": np.array([[3.0, 3], [3, 3], [9, 9]])}),
@@ -209,7 +211,7 @@ def test_the_cheapest_layout_is_that_of_brute_force(target, relay_cost):
         for relays in range(min(most, 8 - sensors) + 1)
     }
     constraints = Constraints(
-        SQUARE, disk(4.2), candidates=places, relays=most, relay_cost=relay_cost or 0
+        SQUARE, disk(4.2), candidates=Layout.of(places), relays=most, relay_cost=relay_cost or 0
     )
     plan = cheapest_layout(Planner(map_error(), constraints), target, effort=0.1)
     cost = plan.layout.new_sensors + (relay_cost or 0) * plan.layout.new_relays
@@ -222,7 +224,10 @@ def test_one_sensor_fewer_than_the_cheapest_misses_the_target():
     plan = cheapest_layout(Planner(map_error(), constraints), 1.7, effort=0.1)
     fewer = Planner(map_error(), constraints).best_layout(plan.layout.new_sensors - 1, effort=0.1)
     assert plan.error <= 1.7 < fewer.error
-    enough = cheapest_layout(Planner(map_error(), replace(constraints, existing=plan.layout)), 1.7)
+    enough = cheapest_layout(
+        Planner(map_error(), replace(constraints, existing=Layout.of(plan.layout.points, NOISE))),
+        1.7,
+    )
     assert enough.layout.new_sensors == 0
 
 
@@ -240,7 +245,7 @@ def test_a_refusal_says_how_many_fit_and_a_spacing_that_works():
 
 
 def test_a_target_out_of_reach_names_an_error_that_can_be_had():
-    constraints = Constraints(SQUARE, disk(30), candidates=RING[:5])
+    constraints = Constraints(SQUARE, disk(30), candidates=Layout.of(RING[:5]))
     with pytest.raises(InputError, match=r"design\.candidates") as refused:
         cheapest_layout(Planner(map_error(), constraints), 0.5)
     offered = float(re.search(r"found is (\S+), from 5 sensors", str(refused.value))[1])
@@ -270,7 +275,14 @@ def test_bad_requests_are_refused(sensors, settings, message):
 
 def test_candidates_that_are_barred_are_left_out():
     layout = place(7, 5, candidates=RING, no_mount=(shapely.box(0, 11, 20, 20),))
-    assert layout.candidates.tolist() == [0, 6, 7, 8, 9, 10, 11]
+    assert layout.ids == (0, 6, 7, 8, 9, 10, 11)
+
+
+def test_new_nodes_take_the_next_ids_that_no_file_has():
+    existing = Layout.of([[2, 2], [5, 2]], NOISE, ids=(7, 3))
+    layout = place(2, 5, existing=existing, station=(1.0, 1.0), known_ids=("9", "pump"))
+    assert layout.ids == (7, 3, 8, 10, 11)
+    assert layout.roles == ("sensor", "sensor", "base", "sensor", "sensor")
 
 
 def test_westport_house(real_data):

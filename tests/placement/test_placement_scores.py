@@ -1,4 +1,4 @@
-"""The objectives and their guides, and the evaluation of a given layout."""
+"""The objectives and their surrogates, and the evaluation of a given layout."""
 
 from pathlib import Path
 
@@ -6,8 +6,9 @@ import networkx as nx
 import numpy as np
 import pytest
 import shapely
-from layouts import LENGTH, NOISE, SD, SQUARE, disk, map_error, score, sound, variances
+from layouts import disk, map_error
 from oracles.kriging import matern, matern_weights
+from oracles.layouts import LENGTH, NOISE, SD, SQUARE, score, sound, variances
 from scipy.spatial.distance import cdist
 
 import wsnsim
@@ -84,7 +85,7 @@ def test_the_error_is_that_of_dense_kriging(known):
         ensemble_error(),
     ],
 )
-def test_a_guide_agrees_with_its_objective(objective):
+def test_a_surrogate_agrees_with_its_objective(objective):
     old, new, options = points(2, 1), points(4, 2), points(3, 3)
     surrogate = objective.surrogates(Layout.of(old, 0.5), 4)[1]
 
@@ -103,11 +104,11 @@ def test_a_guide_agrees_with_its_objective(objective):
     assert posterior.score_removals() == pytest.approx(fewer, 1e-5)
 
     nudges = 1e-3 * np.eye(8).reshape(8, 4, 2)
-    slope = [
+    quotients = [
         (surrogate.gradient(new + by)[0] - surrogate.gradient(new - by)[0]) / 2e-3 for by in nudges
     ]
     assert surrogate.gradient(new)[1].ravel() == pytest.approx(
-        slope, abs=2e-3 * np.abs(slope).max()
+        quotients, abs=2e-3 * np.abs(quotients).max()
     )
 
 
@@ -153,7 +154,7 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
     assert np.argmin(predicted) == 0
 
 
-def test_groups_and_cuts_are_those_of_networkx():
+def test_components_and_articulation_points_are_those_of_networkx():
     for seed in range(60):
         network = nx.gnp_random_graph(1 + seed % 15, 0.22, seed)
         groups, cuts = components_and_articulations(
@@ -178,7 +179,7 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
     east, west = blind_spots(site, deviation, np.full(len(deviation), SD))
     assert east.x > 60 and west.x < 25
     assert east.area == 4 * np.sum((deviation >= 0.9 * SD) & (site.centres[:, 0] > 50))
-    assert layout.roles == ["sensor", "relay", "base", "sensor", "sensor"]
+    assert layout.roles == ("sensor", "relay", "base", "sensor", "sensor")
 
 
 def test_the_curve_falls_and_passes_through_the_plan():
@@ -220,16 +221,16 @@ def test_the_grid_of_the_curve_is_no_worse_than_any_plain_one(count, turn):
         ({"relays": 0}, "does not allow 1 new relay"),
         ({"site": Site(shapely.box(0, 0, 9, 9), 1.0)}, "(10, 2) is outside"),
         ({"no_mount": (shapely.box(6, 0, 7, 3),)}, "(6, 2) is in design.no_mount"),
-        ({"candidates": np.array([[6.0, 2], [10, 3]])}, "(10, 2) is not on one"),
+        ({"candidates": Layout.of([[6, 2], [10, 3]], ids=(1, 2))}, "(10, 2) is not on one"),
         ({"existing": Layout.of([[2, 3]])}, "not as they were given"),
         ({"existing": Layout.of([[2, 2]], senses=False)}, "not as they were given"),
-        ({"base": 0}, "not design.base"),
+        ({"existing": Layout.of([[2, 2]], base=0)}, "not design.base"),
     ],
 )
 def test_the_check_sees_each_kind_of_fault(changes, fault):
     nodes, new = np.array([[2.0, 2], [6, 2], [10, 2]]), np.array([False, True, True])
-    layout = Layout(nodes, np.array([True, True, False]), np.zeros(3), new, np.arange(-1, 2))
+    layout = Layout.of(nodes, senses=[True, True, False]).with_values(new=new)
     met = {"site": SQUARE, "links": disk(4), "existing": Layout.of(nodes[:1]), "relays": 1}
-    met |= {"spacing": 4.0, "candidates": nodes[1:]}
+    met |= {"spacing": 4.0, "candidates": layout.take(new)}
     assert violations(layout, Constraints(**met)) == []
     assert any(fault in found for found in violations(layout, Constraints(**met | changes)))

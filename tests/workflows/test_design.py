@@ -12,13 +12,13 @@ import pyproj
 import pytest
 import shapely
 import xarray as xr
-from layouts import LENGTH, SD, SQUARE, brute_force, run_variances, score, sound
+from oracles.layouts import LENGTH, SD, SQUARE, brute_force, run_variances, score, sound
 from scipy.spatial.distance import pdist
 
 import wsnsim
 from wsnsim import InputError, WsnsimWarning
 from wsnsim.plotting.figures.plan import _drawing
-from wsnsim.workflows.planning import planning
+from wsnsim.workflows.planning import assessment
 
 ROOM = {
     "duration": 30.0,
@@ -40,7 +40,7 @@ NO_SITE = dict.fromkeys(["site.width", "site.height"])
 def _quickly(monkeypatch):
     """Leave out the curve and the pictures, and cut trials short. They take most of the time."""
     monkeypatch.setattr("wsnsim.workflows.planning.trials._ONE_RUN", 3e5)
-    monkeypatch.setattr(planning, "error_curve", lambda *_, **__: [])
+    monkeypatch.setattr(assessment, "error_curve", lambda *_, **__: [])
     monkeypatch.setattr("wsnsim.plotting.figures.plan.figures", lambda *_: {})
 
 

@@ -59,8 +59,8 @@ def design(
     from wsnsim.results.storage.summary import claim_for
     from wsnsim.scenario.build.deployment import copies_of
     from wsnsim.scenario.loading import input_paths
-    from wsnsim.workflows.planning.goal import DesignGoal
     from wsnsim.workflows.planning.planning import make_plan, prepare_plan
+    from wsnsim.workflows.planning.problem import DesignGoal
 
     goal, folder = DesignGoal(sensors, target_error, evaluate), folder_of(out)
     with monitor_for(progress, estimate=True) as monitor:

@@ -35,6 +35,11 @@ class Nodes:
         assert self.points is not None, "these nodes have no positions"
         return self.points
 
+    @property
+    def all_roles(self) -> tuple[str, ...]:
+        """The `roles`, or if none were stated, "sensor" for each node."""
+        return self.roles or ("sensor",) * len(self)
+
     @cached_property
     def _rows(self) -> dict[NodeId, int]:
         return {name: row for row, name in enumerate(self.ids)}
@@ -48,12 +53,21 @@ class Nodes:
         return np.array([self._rows[name] for name in ids], np.int64)
 
     def has_role(self, role: str) -> Bools:
-        """Return whether each node has `role`. Where no roles were stated, all are sensors."""
-        return np.array(self.roles or ("sensor",) * len(self), np.str_) == role
+        """Return whether each node has `role`."""
+        return np.array(self.all_roles, np.str_) == role
 
     def with_values(self, **columns: NDArray[Any]) -> Self:
         """Return the same nodes with further columns."""
         return replace(self, values={**self.values, **columns})
+
+    def join(self, other: "Nodes") -> Self:
+        """Return these nodes and then the `other` ones, which must have all their columns."""
+        return type(self)(
+            self.ids + other.ids,
+            np.vstack([self.positions, other.positions]),
+            self.all_roles + other.all_roles,
+            {name: np.concatenate([own, other.values[name]]) for name, own in self.values.items()},
+        )
 
     def take(self, rows: ArrayLike) -> Self:
         """Return the nodes that `rows` picks, as indices or as a mask."""

@@ -1,6 +1,6 @@
 """Error against the number of sensors, for planned layouts and for simple ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,10 @@ class CurvePoint:
     """The median of a few draws."""
     random_connected: float
     """The share of those that are connected."""
+
+    def scaled(self, factor: float) -> "CurvePoint":
+        planned = self.planned and factor * self.planned
+        return replace(self, planned=planned, grid=factor * self.grid, random=factor * self.random)
 
 
 def curve_work(planner: Planner, sensors: int, effort: float) -> dict[int, float]:

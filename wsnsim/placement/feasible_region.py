@@ -74,7 +74,7 @@ class FeasibleRegion:
     def __init__(self, constraints: Constraints, monitor: Monitor | None = None) -> None:
         self.constraints, self.links = constraints, constraints.links
         self.fixed, self.base = constraints.fixed.points, constraints.fixed.base
-        self.fixed_ends = constraints.ends(constraints.fixed)
+        self.fixed_ends = constraints.fixed.ends
         self.robust, self.spacing = constraints.robust, constraints.spacing * (1 - 1e-9)
         self.free = constraints.candidates is None
         """Whether nodes may be off `places`."""
@@ -130,9 +130,8 @@ class FeasibleRegion:
     @cached_property
     def candidates(self) -> Ints:
         """The index of each of `places` among the candidates."""
-        listed = self.constraints.candidates
-        if listed is None:
-            return np.full(len(self.places), -1)
+        assert self.constraints.candidates is not None
+        listed = self.constraints.candidates.points
         taken = (cdist(listed, self.constraints.existing.points) <= SAME_PLACE).any(axis=1)
         return np.flatnonzero(self.allows(listed) & ~taken)
 
@@ -140,7 +139,7 @@ class FeasibleRegion:
     def places(self) -> Floats:
         """The candidates that can be used, or without any, points all over the region."""
         if self.constraints.candidates is not None:
-            return np.array(self.constraints.candidates, np.float64)[self.candidates]
+            return self.constraints.candidates.points[self.candidates]
         points = candidate_points(self.interior, self.fixed, self.reach)
         # A gap may be just as wide as the reach, and leave nothing for a margin.
         points = np.vstack([points, across_gaps(self.mountable, self.fixed, self.reach)])
@@ -150,7 +149,9 @@ class FeasibleRegion:
     @cached_property
     def place_ends(self) -> Endpoints:
         """The `places`, as the radio knows them."""
-        return Endpoints(self.places, self.rows(np.arange(len(self.places))))
+        if self.constraints.candidates is not None:
+            return self.constraints.candidates.ends.take(self.candidates)
+        return Endpoints(self.places, np.full(len(self.places), -1))
 
     @cached_property
     def place_links(self) -> Bools:
@@ -173,7 +174,7 @@ class FeasibleRegion:
         """Return the radio's row for a new node on each of `places`. Only a candidate has one."""
         if self.free:
             return np.full(len(places), -1)
-        return len(self.constraints.existing.points) + self.candidates[places]
+        return self.place_ends.rows[places]
 
     def ends(self, partial: PartialLayout) -> Endpoints:
         """Return `nodes`, as the radio knows them."""
@@ -235,9 +236,8 @@ class FeasibleRegion:
         if not self.free or not len(nodes):
             return np.empty((0, 2))
         reach = min(self.reach, self.span) - 2 * self.resolution
-        lengths = np.minimum(
-            reach, self.spacing + (reach - self.spacing) * 3 * random.random(count)
-        )
+        beyond = (reach - self.spacing) * 3 * random.random(count)
+        lengths = np.minimum(reach, self.spacing + beyond)
         angles = random.uniform(0, 2 * math.pi, count)
         offsets = lengths[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
         points = (nodes[random.integers(len(nodes), size=count)] + offsets).round(self.decimals)
@@ -246,14 +246,7 @@ class FeasibleRegion:
 
     def layout(self, partial: PartialLayout, noise: float) -> Layout:
         """Return the fixed nodes and the new ones, whose sensors have the variance `noise`."""
-        fixed, count = self.constraints.fixed, len(partial.points)
-        listed = np.full(count, -1) if self.free else self.candidates[partial.places]
+        listed = np.full(len(partial.points), -1) if self.free else self.candidates[partial.places]
         order = np.lexsort((*partial.points.T, listed, ~partial.senses))
-        return Layout(
-            np.vstack([fixed.points, partial.points[order]]),
-            np.append(fixed.senses, partial.senses[order]),
-            np.append(fixed.noise, noise * partial.senses[order]),
-            np.append(fixed.new, np.ones(count, bool)),
-            np.append(fixed.candidates, listed[order]),
-            fixed.base,
-        )
+        points, senses = partial.points[order], partial.senses[order]
+        return self.constraints.with_new_nodes(points, senses, noise, listed[order])

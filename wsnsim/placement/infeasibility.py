@@ -19,26 +19,24 @@ _BARRED = "outside the site or in design.no_mount"
 
 
 def check_region(region: FeasibleRegion) -> None:
-    """Refuse what no number of sensors could mend."""
+    """Refuse what no number of sensors could make feasible."""
     if region.room < 1:
         raise InputError(
             f"there are {counted(len(region.fixed), 'existing node')}, and the limit for a plan is "
             f"{limits.PLANNED_NODES:,} with the new ones; plan the site in parts"
         )
-    listed = region.constraints.candidates
-    if listed is None and (region.interior.is_empty or not len(region.places)):
-        cause = (
-            "design.no_mount leaves" if region.constraints.no_mount else "the site's outline has"
-        )
+    if region.free and (region.interior.is_empty or not len(region.places)):
+        barred = region.constraints.no_mount
+        cause = "design.no_mount leaves" if barred else "the site's outline has"
         raise InputError(f"{cause} no room for a node; give design.candidates, or leave more room")
-    if listed is not None and len(listed) and not region.allows(listed).any():
+    if (listed := region.constraints.candidates) and not region.allows(listed.points).any():
         raise InputError(f"all of design.candidates are {_BARRED}; check their coordinates")
 
 
 def barred_warning(region: FeasibleRegion) -> str | None:
     """Return a warning if some of the candidates, but not all, can hold no node."""
     listed = region.constraints.candidates
-    if listed is None or not 0 < (barred := int((~region.allows(listed)).sum())) < len(listed):
+    if not listed or not 0 < (barred := int((~region.allows(listed.points)).sum())) < len(listed):
         return None
     return f"design.candidates: left out {counted(barred, 'place')} {_BARRED}"
 
@@ -67,9 +65,8 @@ def explain_infeasible(region: FeasibleRegion, budget: Budget, request: str) -> 
         unlinked = find_feasible(everywhere, Budget(budget.sensors, 0))
         if (fit := unlinked.sensors if unlinked else 0) < budget.sensors:
             cause = f"design.spacing = {constraints.spacing:g} m left room for {fit}, not {asked}"
-            return _error(
-                request, cause, [*_other_count(region, budget), *_smaller_spacing(region, budget)]
-            )
+            remedies = [*_other_count(region, budget), *_smaller_spacing(region, budget)]
+            return _error(request, cause, remedies)
     setting = region.links.radio.setting
     cause = f"no way was found to connect {asked}{_describe_fixed(region)} at {setting}"
     if margins := _margins(region):
@@ -104,7 +101,7 @@ def _error(request: str, cause: str, remedies: list[str]) -> InputError:
 
 
 def _describe_fixed(region: FeasibleRegion) -> str:
-    existing, words = len(region.constraints.existing.points), []
+    existing, words = len(region.constraints.existing), []
     if existing:
         components = components_and_articulations(region.network(PartialLayout()))[0][:existing]
         apart = f" in {len(set(components))} separate groups" if len(set(components)) > 1 else ""
@@ -121,10 +118,10 @@ def _works(region: FeasibleRegion, budget: Budget, **changes: Any) -> bool:
 
 
 def _more_relays(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
-    skeleton = relay_backbone(region, 0)
-    if skeleton is None:
+    backbone = relay_backbone(region, 0)
+    if backbone is None:
         return
-    needed = max(skeleton.relays - budget.sensors, budget.relays + 1)
+    needed = max(backbone.relays - budget.sensors, budget.relays + 1)
     for relays in range(needed, min(needed + 3, region.room - budget.sensors + 1)):
         if _works(region, Budget(budget.sensors, relays)):
             yield f"design.relays = {relays}"
@@ -135,8 +132,8 @@ def _other_count(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
     """Yield the most sensors that there is room for, or the fewest that would join the nodes."""
     if most := find_feasible(region, budget):
         counts = range(most.sensors, max(most.sensors - 3, 0), -1)
-    elif skeleton := relay_backbone(region, 0):
-        needed = max(skeleton.relays - budget.relays, budget.sensors + 1)
+    elif backbone := relay_backbone(region, 0):
+        needed = max(backbone.relays - budget.relays, budget.sensors + 1)
         counts = range(needed, min(needed + 3, region.room - budget.relays + 1))
     else:
         return
@@ -155,7 +152,6 @@ def _smaller_spacing(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
     for halving in range(5):
         middle = round_down((narrow + wide) / 2, 2)
         middle = middle if halving else min(middle, round_down(roomy / 2, 2))
-        narrow, wide = (
-            (middle, wide) if _works(region, budget, spacing=middle) else (narrow, middle)
-        )
+        works = _works(region, budget, spacing=middle)
+        narrow, wide = (middle, wide) if works else (narrow, middle)
     yield f"design.spacing = {narrow:g} m"

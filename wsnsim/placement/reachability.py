@@ -57,7 +57,7 @@ class UnreachableRegion:
     def _left(self, links: LinkModel) -> Bools:
         """Spread from the nodes a hop at a time, and say which pieces are never reached."""
         region, pieces = self.region, self._pieces
-        nodes = region.constraints.ends(self.layout)
+        nodes = self.layout.ends
         front = shapely.points(nodes.points)
         left = ~shapely.intersects(shapely.multipoints(front), pieces)
         front = np.append(front, pieces[~left])

@@ -47,11 +47,10 @@ def _places(layout: Layout, constraints: Constraints) -> Iterator[str]:
     for node in np.flatnonzero(layout.new).tolist():
         if not constraints.site.covers(layout.points[[node]])[0]:
             yield f"{_node(layout, node)} is outside the site"
-        if any(
-            zone.intersects(shapely.Point(layout.points[node])) for zone in constraints.no_mount
-        ):
+        point = shapely.Point(layout.points[node])
+        if any(area.intersects(point) for area in constraints.no_mount):
             yield f"{_node(layout, node)} is in design.no_mount"
-        gaps = shapely.distance(shapely.Point(layout.points[node]), constraints.walls)
+        gaps = shapely.distance(point, constraints.links.radio.walls)
         if constraints.candidates is None and (gaps < 0.99 * constraints.clearance).any():
             yield f"{_node(layout, node)} is in one of radio.walls"
 
@@ -60,13 +59,14 @@ def _candidates(layout: Layout, constraints: Constraints) -> Iterator[str]:
     places, used = constraints.candidates, set()
     if places is None:
         return
+    points = dict(zip(map(str, places.ids), places.points, strict=True))
     for node in np.flatnonzero(layout.new).tolist():
-        index = layout.candidates[node]
-        if not 0 <= index < len(places) or (places[index] != layout.points[node]).any():
+        name = str(layout.ids[node])
+        if name not in points or (points[name] != layout.points[node]).any():
             yield f"{_node(layout, node)} is not on one of design.candidates"
-        elif index in used:
+        elif name in used:
             yield f"{_node(layout, node)} is on one of design.candidates that is already taken"
-        used.add(index)
+        used.add(name)
 
 
 def _spacing(layout: Layout, constraints: Constraints) -> Iterator[str]:
@@ -80,7 +80,7 @@ def _spacing(layout: Layout, constraints: Constraints) -> Iterator[str]:
 
 def _network(layout: Layout, constraints: Constraints) -> Iterator[str]:
     pairs = np.column_stack(np.triu_indices(len(layout.points), 1))
-    nodes = constraints.ends(layout)
+    nodes = layout.ends
     linked = constraints.links.linked(nodes[pairs[:, 0]], nodes[pairs[:, 1]])
     network = nx.empty_graph(len(layout.points))
     network.add_edges_from(pairs[linked].tolist())

@@ -11,6 +11,7 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
+from wsnsim.placement.layout import Layout
 from wsnsim.placement.search.candidates import packings
 from wsnsim.placement.search.greedy import Budget, connect_components, drop_spare_relays, greedy_add
 from wsnsim.placement.search.refine import project_onto_constraints
@@ -80,11 +81,11 @@ def every_layout(region: FeasibleRegion, budget: Budget) -> Iterator[PartialLayo
 def _attempts(region: FeasibleRegion, budget: Budget) -> Iterator[PartialLayout]:
     if is_small(region, budget):
         yield from every_layout(region, budget)
-    skeleton, random = relay_backbone(region, sum(budget)), stream(0, Purpose.PLACEMENT)
-    if skeleton is None or skeleton.relays > sum(budget) or not len(region.places):
+    backbone, random = relay_backbone(region, sum(budget)), stream(0, Purpose.PLACEMENT)
+    if backbone is None or backbone.relays > sum(budget) or not len(region.places):
         return
-    skeleton = skeleton.with_role(np.arange(min(skeleton.relays, budget.sensors)), True)
-    yield (swept := greedy_add(region, skeleton, budget, _Sweep(region, random), random))
+    backbone = backbone.with_role(np.arange(min(backbone.relays, budget.sensors)), True)
+    yield (swept := greedy_add(region, backbone, budget, _Sweep(region, random), random))
     if region.free:
         yield from _lattice_packings(region, budget, random)
         yield _insert_in_gaps(region, swept, budget, random)
@@ -94,7 +95,7 @@ def _attempts(region: FeasibleRegion, budget: Budget) -> Iterator[PartialLayout]
             break
         start: PartialLayout | None = random_start(region, random)
         if len(region.fixed):
-            start = connect_components(region, PartialLayout(), budget, random) or skeleton
+            start = connect_components(region, PartialLayout(), budget, random) or backbone
         if start is not None and start.sensors <= budget.sensors:
             yield greedy_add(region, start, budget, _Sweep(region, random), random)
 
@@ -123,7 +124,7 @@ def _lattice_packings(
     """Yield layouts on the tightest lattices that the spacing allows."""
     constraints = region.constraints
     for points in packings(constraints.site.outline, constraints.spacing, region.resolution):
-        lattice = region.changed(candidates=points.round(region.decimals))
+        lattice = region.changed(candidates=Layout.of(points.round(region.decimals)))
         if start := connect_components(lattice, PartialLayout(), budget, random):
             partial = greedy_add(lattice, start, budget, _Sweep(region, random), random)
             yield partial._replace(places=np.full(len(partial.places), -1))

@@ -37,7 +37,7 @@ def with_sensing(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
     return load(scenario, {"sensing.kind": "point"})
 
 
-def completed(
+def with_defaults(
     scenario: Scenario,
     inputs: Inputs,
     environment: Environment,
@@ -68,10 +68,12 @@ def completed(
         diagnostics.inferred.append(
             "field: not given, so a run of the plan draws one like the prior"
         )
-    return _kriged(replace(scenario, sections=sections.model_copy(update=update)), diagnostics)
+    return _with_kriging(
+        replace(scenario, sections=sections.model_copy(update=update)), diagnostics
+    )
 
 
-def _kriged(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
+def _with_kriging(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
     """Replace a built-in protocol that would not reach the map which the plan is scored by."""
     if scenario.kind not in BUILT_IN or scenario.protocol.needs_thermometers:
         return scenario

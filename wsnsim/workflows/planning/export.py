@@ -17,6 +17,7 @@ from wsnsim.geometry.projection import Projection
 from wsnsim.io.geo.outline import read_area
 from wsnsim.io.geo.position_columns import PositionColumns
 from wsnsim.io.text import InputFile
+from wsnsim.placement import graph
 from wsnsim.placement.layout import Layout
 from wsnsim.results.plan import POSITIONS
 from wsnsim.results.runs.folder import SCENARIO
@@ -27,12 +28,12 @@ from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.faults import Episode
 from wsnsim.scenario.schema.nodes import NodesSection
 from wsnsim.scenario.writing import to_toml
-from wsnsim.workflows.planning.inventory import joined, roles_of
 from wsnsim.workflows.planning.problem import DesignProblem
 
 _TITLE = "The scenario of a plan. `wsnsim run` takes it as it is."
 _IN_METRES = PositionColumns(id="id", x="x", y="y")
 """A way through degrees and back could stretch a link past its range."""
+_LEFT_OUT = "so its scenario leaves that out"
 _REPLACED_FILES = ("nodes.file", "radio.edges")
 
 Changes = dict[str, Any]
@@ -43,7 +44,8 @@ Changes = dict[str, Any]
 class PlannedScenario:
     """A layout as a scenario, and the deployment that a run of it has."""
 
-    nodes: Nodes
+    problem: DesignProblem
+    layout: Layout
     deployment: Deployment
     inputs: Inputs
     """From which the deployment was built, and each trial run is."""
@@ -55,10 +57,15 @@ class PlannedScenario:
         heard = self.deployment.config.topology.links.matrix.toarray() > 0
         return heard & heard.T
 
+    @property
+    def is_connected(self) -> bool:
+        """Whether a run's own links meet the constraints."""
+        return graph.is_connected(self.network, self.problem.constraints.robust, self.layout.base)
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """The contents of positions.csv."""
-        return _table(self.nodes, self.inputs.projection)
+        return _table(self.layout, self.inputs.projection)
 
     def export(self) -> dict[str, bytes]:
         """Return the scenario's file and all that it names, by their paths in a plan's folder."""
@@ -66,7 +73,9 @@ class PlannedScenario:
         files = dict(scenario.files)
         if replay:
             held_out = replay.nodes.take([name in replay.held_out for name in replay.nodes.ids])
-            everyone = _table(joined(self.nodes, held_out), self.inputs.projection)
+            everyone = _table(
+                replace(self.layout, values={}).join(held_out), self.inputs.projection
+            )
             files["nodes.file"] = [InputFile(Path("with-held-out.csv"), to_csv(everyone))]
         copies, paths = copies_of(replace(scenario, files=files))
         sections = scenario.sections.with_files(paths)
@@ -76,11 +85,11 @@ class PlannedScenario:
 
 def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     """Put a layout's nodes into the problem's scenario, and build it."""
-    scenario, nodes, warnings = problem.scenario, problem.inventory.named(layout), list[str]()
-    given, inputs = scenario.sections, replace(problem.inputs, nodes=nodes)
-    changes: Changes = {key: values.written(nodes.ids) for key, values in problem.values.items()}
-    changes |= _mentions(problem, nodes, warnings) | {"design.base": None}
-    for key, value in problem.constraints.links.radio.keys_for(nodes.ids).items():
+    scenario, inventory, warnings = problem.scenario, problem.inventory, list[str]()
+    given, inputs = scenario.sections, replace(problem.inputs, nodes=layout)
+    changes: Changes = {key: inventory.setting(key, layout) for key in inventory.defaults}
+    changes |= _without_absent(problem, layout, warnings) | {"design.base": None}
+    for key, value in problem.constraints.links.radio.keys_for(layout.ids).items():
         changes[f"radio.{key}"] = value
     changes["design.tolerance"] = problem.constraints.links.tolerance_m
     if not inputs.raster:  # or a site that was fitted around the files' points would be again
@@ -89,17 +98,17 @@ def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
         inputs, changes["field.holdout"] = _hold_out_the_rest(inputs, warnings)
     if lists_its_nodes(scenario):
         changes["design.columns"] = given.nodes.columns
-    base = None if layout.base is None else nodes.ids[layout.base]
+    base = None if layout.base is None else layout.ids[layout.base]
     connected = given.nodes.connected and not given.radio.predicts_links
     section = NodesSection(file=POSITIONS, columns=_IN_METRES, base=base, connected=connected)
-    sections = _changed(given, changes).model_copy(update={"nodes": section})
+    sections = _apply(given, changes).model_copy(update={"nodes": section})
     settings = scenario.protocol_settings
     if senders := scenario.kind == "beacon" and getattr(settings, "senders", None):
-        kept = _present(senders, "protocol.senders", nodes, warnings)
+        kept = _present(senders, "protocol.senders", layout, warnings)
         settings = settings.model_copy(update={"senders": kept})
     files = {key: found for key, found in scenario.files.items() if key not in _REPLACED_FILES}
     scenario = replace(scenario, sections=sections, protocol_settings=settings, files=files)
-    return PlannedScenario(nodes, deploy(scenario, inputs), inputs, warnings)
+    return PlannedScenario(problem, layout, deploy(scenario, inputs), inputs, warnings)
 
 
 def _table(nodes: Nodes, projection: Projection) -> pd.DataFrame:
@@ -110,7 +119,7 @@ def _table(nodes: Nodes, projection: Projection) -> pd.DataFrame:
     return table
 
 
-def _changed(sections: ScenarioConfig, changes: Changes) -> ScenarioConfig:
+def _apply(sections: ScenarioConfig, changes: Changes) -> ScenarioConfig:
     for key, value in changes.items():
         section, name = key.split(".")
         keys = getattr(sections, section).model_copy(update={name: value})
@@ -128,14 +137,14 @@ def _hold_out_the_rest(inputs: Inputs, warnings: list[str]) -> tuple[Inputs, tup
         names = listed(nodes.take(unread).ids, 5)
         warnings.append(f"field.file has no readings for {names}, so in a run they only relay")
     ids = tuple(logged.get(str(name), name) for name in nodes.ids)
-    roles = tuple(np.where(unread, "relay", roles_of(nodes)).tolist())
+    roles = tuple(np.where(unread, "relay", nodes.all_roles).tolist())
     nodes = replace(nodes, ids=ids, roles=roles)
     held_out = tuple(name for name in replay.log.ids if name not in nodes)
     replay = replace(replay, held_out=frozenset(held_out))
     return replace(inputs, nodes=nodes, replay=replay), held_out
 
 
-def _mentions(problem: DesignProblem, nodes: Nodes, warnings: list[str]) -> Changes:
+def _without_absent(problem: DesignProblem, nodes: Nodes, warnings: list[str]) -> Changes:
     """Return the keys that name nodes, without those nodes that the plan lacks."""
     sections, changes = problem.scenario.sections, Changes()
     if isinstance(recorded := sections.record.nodes, tuple):
@@ -159,9 +168,7 @@ def _episode(
         with error_context(f"{problem.scenario.origin}: {key}.area"):
             area = read_area(episode.area, problem.inputs.projection)
         if not shapely.intersects_xy(area, nodes.positions).any():
-            warnings.append(
-                f"{key}.area holds no node of the plan, so its scenario leaves that out"
-            )
+            warnings.append(f"{key}.area holds no node of the plan, {_LEFT_OUT}")
             return None
     return episode
 
@@ -169,7 +176,5 @@ def _episode(
 def _present(names: Any, key: str, nodes: Nodes, warnings: list[str]) -> tuple[Any, ...]:
     ids = set(map(str, nodes.ids))
     if absent := [name for name in names if str(name) not in ids]:
-        warnings.append(
-            f"{key}: the plan has no node {listed(absent, 5)}, so its scenario leaves that out"
-        )
+        warnings.append(f"{key}: the plan has no node {listed(absent, 5)}, {_LEFT_OUT}")
     return tuple(name for name in names if str(name) in ids)

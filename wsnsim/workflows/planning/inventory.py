@@ -1,7 +1,7 @@
-"""Who is who in a plan: the nodes that stay, the places on offer, and the ids of new nodes."""
+"""The nodes that a plan keeps, the candidates for new ones, and their settings by node."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -9,100 +9,137 @@ from scipy.spatial import KDTree
 from wsnsim._core.arrays import Bools, Floats, NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
-from wsnsim._core.per_node import known_ids
+from wsnsim._core.per_node import ById, ByNode, Spread, by_node, known_ids
+from wsnsim._core.streams import Purpose, stream
 from wsnsim.field.model import SAME_PLACE
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.io.ids import as_ids
 from wsnsim.placement.layout import Layout
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.schema.config import ScenarioConfig
 
-NOBODY = Nodes((), np.empty((0, 2)), roles=())
+NO_NODES = Nodes((), np.empty((0, 2)))
+_Choice = Callable[[Sequence[float]], float]
+_KEYS: dict[str, tuple[Purpose, _Choice]] = {
+    "sensing.noise": (Purpose.NOISE_LEVELS, max),
+    "sensing.bias": (Purpose.BIASES, lambda _: 0.0),
+    "sensing.drift": (Purpose.DRIFTS, lambda _: 0.0),
+    "timing.speed": (Purpose.SPEEDS, min),
+    "energy.battery": (Purpose.BATTERIES, min),
+    "faults.clock_drift": (Purpose.CLOCK_DRIFTS, lambda _: 0.0),
+}
+"""Each key's stream, and what a new node takes of the values if there is no default."""
 
 
 @dataclass(frozen=True)
 class NodeInventory:
-    """The nodes and places of a scenario, by their ids."""
+    """What a scenario says of single nodes. A layout's nodes point to rows of `places`."""
 
-    existing: Nodes
-    candidates: Nodes | None
-    """Those that no existing node stands on."""
+    places: Nodes
+    """The existing nodes, then the vacant candidates. Each setting by node is a column, under its
+    key, with NaN for a node that takes the default."""
+    existing: int
+    """The number of existing nodes."""
     base: int | None
-    """The index of the existing node that is the base station."""
-    filed: tuple[NodeId, ...]
-    """The ids that `run` would have, in their order, or none if they count for nothing."""
+    """The row of the existing node that is the base station."""
     known: tuple[NodeId, ...]
     """All the ids that the files give."""
+    defaults: dict[str, float]
+    spreads: dict[str, Spread]
+    """The settings that each seed draws anew."""
 
-    @property
-    def places(self) -> Nodes:
-        """The existing nodes, and then the candidates."""
-        return joined(self.existing, self.candidates or NOBODY)
+    def values(self, key: str) -> Floats:
+        """Return what a plan can count on at each row. The last, row -1, is the default."""
+        return np.nan_to_num(np.append(self.places.values[key], np.nan), nan=self.defaults[key])
 
-    def named(self, layout: Layout) -> Nodes:
-        """Give a layout's nodes their ids and roles."""
-        ids, roles = list(self.existing.ids), list(roles_of(self.existing))
-        taken = {*map(str, self.known), *map(str, self.places.ids)}
-        numbers = [name for name in self.known if isinstance(name, int)]
-        fresh = (name for name in count(max(numbers, default=-1) + 1) if str(name) not in taken)
-        for node, role in list(enumerate(layout.roles))[len(ids) :]:
-            place = layout.candidates[node]
-            ids.append(
-                self.candidates.ids[place] if self.candidates and place >= 0 else next(fresh)
-            )
-            roles.append(role)
-        return Nodes(as_ids(ids), layout.points, roles=tuple(roles))
+    def means(self, key: str, layout: Layout) -> Floats:
+        """Return each node's mean over all seeds."""
+        if spread := self.spreads.get(key):
+            return np.full(len(layout), (spread.low + spread.high) / 2)
+        return self.values(key)[layout.ends.rows]
 
+    def variance(self, key: str) -> float:
+        """Return the variance of a node's value over all seeds."""
+        return (spread.high - spread.low) ** 2 / 12 if (spread := self.spreads.get(key)) else 0.0
 
-def roles_of(nodes: Nodes) -> tuple[str, ...]:
-    return nodes.roles or ("sensor",) * len(nodes.ids)
-
-
-def some(nodes: Nodes, kept: Bools) -> Nodes:
-    chosen, roles = np.flatnonzero(kept), roles_of(nodes)
-    ids = tuple(nodes.ids[k] for k in chosen)
-    return Nodes(ids, nodes.positions[chosen], roles=tuple(roles[k] for k in chosen))
-
-
-def joined(first: Nodes, second: Nodes) -> Nodes:
-    points = np.vstack([first.positions, second.positions])
-    return Nodes(first.ids + second.ids, points, roles=roles_of(first) + roles_of(second))
+    def setting(self, key: str, layout: Layout) -> ByNode:
+        """Return a setting for a plan's nodes. Existing ones come first, so keep their draws."""
+        values, default = np.append(self.places.values[key], np.nan), self.defaults[key]
+        rows = zip(layout.ids, values[layout.ends.rows].tolist(), strict=True)
+        own = {str(name): value for name, value in rows if not np.isnan(value)}
+        return self.spreads.get(key, ById[float](default=default, nodes=own) if own else default)
 
 
 def build_inventory(
-    sections: ScenarioConfig, inputs: Inputs, thinning: bool, diagnostics: Diagnostics
+    sections: ScenarioConfig,
+    inputs: Inputs,
+    thinning: bool,
+    with_readings: Callable[[Nodes], Nodes],
+    diagnostics: Diagnostics,
 ) -> NodeInventory:
-    """Sort the files' rows. In `thinning`, the nodes are only places, but for a base station."""
-    existing, candidates = inputs.nodes or NOBODY, inputs.candidates
-    filed, known = existing.ids, tuple(dict.fromkeys(existing.ids + (candidates or NOBODY).ids))
+    """Sort the files' rows. In `thinning`, the nodes are only candidates, but for a base station.
+
+    `with_readings` picks the candidates that a pilot vouches for.
+    """
+    existing, candidates = inputs.nodes or NO_NODES, inputs.candidates or NO_NODES
+    in_file, known = existing.ids, tuple(dict.fromkeys(existing.ids + candidates.ids))
     if thinning:
-        candidates, existing = existing, NOBODY
+        candidates, existing = existing, NO_NODES
     elif candidates:
         candidates = _vacant(candidates, existing, inputs, diagnostics)
     base = None
     if not len(inputs.base_point):
-        base = _base(sections, joined(existing, candidates or NOBODY), diagnostics)
-    elif "base" in roles_of(existing):
+        base = _base(sections, existing.join(candidates), diagnostics)
+    elif existing.has_role("base").any():
         raise InputError("design.base is a point, but nodes.file has a base station; remove one")
-    if candidates and base is not None and base not in existing.ids:
-        is_base = np.array([name == base for name in candidates.ids])
-        existing = joined(existing, replace(some(candidates, is_base), roles=("base",)))
-        candidates = some(candidates, ~is_base)
-    index = None if base is None else existing.ids.index(base)
-    return NodeInventory(existing, candidates, index, filed, known)
+    if base is not None and base not in existing:
+        existing = existing.join(replace(candidates.take([candidates.row(base)]), roles=("base",)))
+        candidates = candidates.take([name != base for name in candidates.ids])
+    places, defaults, spreads = existing.join(with_readings(candidates)), {}, {}
+    of_radio = {f"radio.{name}": (purpose, min) for name, purpose in sections.radio.by_node.items()}
+    for key, (purpose, cautious) in (_KEYS | of_radio).items():
+        section, name = key.split(".")
+        if (setting := getattr(getattr(sections, section), name, None)) is None:
+            continue
+        if isinstance(setting, Spread):
+            spreads[key] = setting
+        ids = existing.ids if key in spreads else known if isinstance(setting, ById) else in_file
+        own, defaults[key] = _by_id(setting, key, ids, stream(sections.seed, purpose), cautious)
+        column = np.array([own.get(str(name), np.nan) for name in places.ids])
+        places = places.with_values(**{key: column})
+    row = None if base is None else existing.row(base)
+    return NodeInventory(places, len(existing), row, known, defaults, spreads)
+
+
+def _by_id(
+    setting: ByNode, key: str, ids: Sequence[NodeId], random: np.random.Generator, cautious: _Choice
+) -> tuple[dict[str, float], float]:
+    """Return the values that a setting gives to `ids`, and the value for any other node."""
+    if isinstance(setting, ById):
+        given = dict(setting.nodes) if ids else {}
+        known_ids(list(given), f"{key}.nodes", ids)
+        if setting.default is not None:
+            return given, setting.default
+        if not setting.nodes:
+            raise InputError(f"{key}.nodes is empty; give {key}.default")
+        return given, cautious(list(setting.nodes.values()))
+    if not isinstance(setting, Spread | tuple):
+        return {}, setting
+    values = by_node(setting, key, ids, random).tolist() if ids else []
+    choices = [setting.low, setting.high] if isinstance(setting, Spread) else setting or [0.0]
+    return dict(zip(map(str, ids), values, strict=True)), cautious(choices)
 
 
 def _vacant(candidates: Nodes, existing: Nodes, inputs: Inputs, diagnostics: Diagnostics) -> Nodes:
     """Return the candidates that are free, under ids that no existing node has."""
     held_out = set(map(str, inputs.replay.held_out if inputs.replay else ()))
     free = np.array([str(name) not in held_out for name in candidates.ids])
-    if barred := some(candidates, ~free).ids:
+    if barred := candidates.take(~free).ids:
         diagnostics.warnings.append(
             f"design.candidates: left out {counted(len(barred), 'place')} in field.holdout "
             f"({listed(barred, 5)}); to choose among them, thin the whole pilot again"
         )
-    candidates = some(candidates, free & ~stands_on(candidates.positions, existing.positions))
+    candidates = candidates.take(free & ~stands_on(candidates.positions, existing.positions))
     taken = set(map(str, existing.ids))
     if twice := [name for name in candidates.ids if str(name) in taken]:
         diagnostics.warnings.append(
@@ -130,9 +167,7 @@ def _base(sections: ScenarioConfig, places: Nodes, diagnostics: Diagnostics) -> 
         return known_ids([sections.nodes.base], "nodes.base", places.ids)[0]
     if sections.nodes.base is not None:
         diagnostics.warnings.append("nodes.base is ignored without nodes.file; give design.base")
-    bases = [
-        name for name, role in zip(places.ids, roles_of(places), strict=True) if role == "base"
-    ]
+    bases = places.take(places.has_role("base")).ids
     if len(bases) > 1:
         raise InputError(f"there are the base stations {listed(bases)}; name one as design.base")
     return bases[0] if bases else None

@@ -1,14 +1,15 @@
-"""What a scenario asks of a plan."""
+"""The design problem: the goal, and the site, nodes, prior and radio that a scenario gives."""
 
 import math
+import numbers
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted, listed
+from wsnsim._core.settings import LARGEST, SMALLEST
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Outline, Site, require_valid
@@ -27,30 +28,49 @@ from wsnsim.scenario.build.radio import build_radio
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.sensing import PointSection
-from wsnsim.workflows.planning.defaults import completed, with_sensing
-from wsnsim.workflows.planning.inventory import (
-    NOBODY,
-    NodeInventory,
-    build_inventory,
-    roles_of,
-    some,
-    stands_on,
-)
-from wsnsim.workflows.planning.per_node import PerNodeSetting, values_of
+from wsnsim.workflows.planning.defaults import with_defaults, with_sensing
+from wsnsim.workflows.planning.inventory import NO_NODES, NodeInventory, build_inventory, stands_on
+
+
+@dataclass(frozen=True)
+class DesignGoal:
+    """The best places for `sensors`, the cheapest plan for a `target_error`, or a score."""
+
+    sensors: int | None
+    target_error: float | None
+    evaluate: bool
+
+    def __post_init__(self) -> None:
+        sensors, target = self.sensors, self.target_error
+        if (sensors is not None) + (target is not None) + bool(self.evaluate) != 1:
+            raise InputError("give just one of `sensors`, `target_error` and `evaluate`")
+        if isinstance(sensors, bool) or not isinstance(sensors, numbers.Integral | None):
+            raise InputError(f"`sensors` = {sensors!r} is not a whole number; give one, as 20")
+        is_number = isinstance(target, numbers.Real)
+        if target is not None and not (is_number and SMALLEST <= target <= LARGEST):
+            raise InputError(f"`target_error` = {target} is not an error; give a number above 0")
+
+    @property
+    def stored(self) -> dict[str, object]:
+        return {
+            "sensors": None if self.sensors is None else int(self.sensors),
+            "target_error": None if self.target_error is None else float(self.target_error),
+            "evaluate": bool(self.evaluate),
+        }
 
 
 @dataclass(frozen=True)
 class DesignProblem:
-    """All that planning needs of a scenario."""
+    """A goal, and the built objects that planning needs."""
 
+    goal: DesignGoal
     scenario: Scenario
-    """With nothing left to assume."""
+    """With every default that could depend on the nodes written out."""
     inputs: Inputs
     environment: Environment
     prior: FieldModel | None
     """None for whole-field sensing."""
     inventory: NodeInventory
-    values: dict[str, PerNodeSetting]
     constraints: Constraints
     zones: tuple[tuple[Outline, float], ...]
     targets: Targets
@@ -59,23 +79,20 @@ class DesignProblem:
     diagnostics: Diagnostics
 
 
-def build_design_problem(scenario: Scenario, *, evaluating: bool) -> DesignProblem:
+def build_design_problem(scenario: Scenario, goal: DesignGoal) -> DesignProblem:
     """Read a scenario as a request for a plan, or for the score of its own nodes."""
     diagnostics = Diagnostics()
     scenario = with_sensing(scenario, diagnostics)
     with error_context(scenario.origin):
         inputs = read_inputs(scenario, diagnostics)
-    if evaluating and not inputs.nodes:
-        metadata = deploy(scenario).metadata
-        sources_as_run = replace(inputs, nodes=Nodes(metadata.nodes.ids, metadata.nodes.positions))
-        diagnostics.inferred.append(
-            "nodes: without nodes.file, the layout is the one that `run` draws"
-        )
-    else:
-        sources_as_run = inputs
-    with error_context(scenario.origin):
         environment = build_environment(scenario.sections, inputs, diagnostics)
-        return _assemble(scenario, sources_as_run, environment, evaluating, diagnostics)
+    if goal.evaluate and not inputs.nodes:
+        drawn = deploy(scenario, inputs).metadata.nodes
+        inputs = replace(inputs, nodes=Nodes(drawn.ids, drawn.points))
+        note = "nodes: without nodes.file, the layout is the one that `run` draws"
+        diagnostics.inferred.append(note)
+    with error_context(scenario.origin):
+        return _build(scenario, goal, inputs, environment, diagnostics)
 
 
 def rounding_of(scenario: Scenario) -> float:
@@ -83,62 +100,62 @@ def rounding_of(scenario: Scenario) -> float:
     return getattr(scenario.sections.sensing, "resolution", 0) ** 2 / 12
 
 
-def _assemble(
+def _build(
     scenario: Scenario,
+    goal: DesignGoal,
     inputs: Inputs,
     environment: Environment,
-    evaluating: bool,
     diagnostics: Diagnostics,
 ) -> DesignProblem:
-    given, site = scenario.sections, environment.site
-    thinning = lists_its_nodes(scenario) and not evaluating
-    inventory = build_inventory(given, inputs, thinning, diagnostics)
-    _check(given, inputs, site, inventory, evaluating, diagnostics)
-    prior = None
+    given, site, prior = scenario.sections, environment.site, None
+    thinning = lists_its_nodes(scenario) and not goal.evaluate
+    _check(given, goal, inputs, site, diagnostics)
     if isinstance(given.sensing, PointSection):
         if inputs.model and not given.field.model_fields_set:
             environment = replace(environment, unit=inputs.model.unit)
         prior = choose_prior(given, inputs, environment, diagnostics)
     at_places = _is_scored_at_places(given, inputs, thinning)
-    points = _places(inputs, prior, diagnostics) if at_places else site.centres
-    scenario = completed(scenario, inputs, environment, prior, at_places, diagnostics)
-    sections, keys = scenario.sections, scenario.sections.design
-    if not evaluating:
-        inventory = _without_unread(inventory, inputs, prior, thinning, at_places, diagnostics)
-    values = values_of(sections, inventory)
-    noise, rounding = values["sensing.noise"], rounding_of(scenario)
-    on_offer = noise.of(inventory.candidates.ids) if inventory.candidates else np.empty(0)
-    new_noise = float(max(on_offer, default=noise.default)) ** 2 + rounding
-    senses = np.array(
-        [role == "sensor" or not prior for role in roles_of(inventory.existing)], bool
+    points = _scored_places(inputs, prior, diagnostics) if at_places else site.centres
+    scenario = with_defaults(scenario, inputs, environment, prior, at_places, diagnostics)
+
+    def with_readings(candidates: Nodes) -> Nodes:
+        if goal.evaluate or not candidates:
+            return candidates
+        return _drop_unread(candidates, inputs, thinning, prior if at_places else None, diagnostics)
+
+    inventory = build_inventory(scenario.sections, inputs, thinning, with_readings, diagnostics)
+    places, keys = inventory.places, scenario.sections.design
+    noise, rows = (
+        inventory.values("sensing.noise") ** 2 + rounding_of(scenario),
+        np.arange(len(places)),
     )
-    own = noise.of(inventory.existing.ids) ** 2 + rounding
-    if len(inputs.base_point) and not prior:
-        raise InputError(
-            "design.base is a station that does not sense, but with whole-field sensing every "
-            "node reads; list it in nodes.file"
-        )
-    links = _build_links(scenario, inputs, site, inventory, values, evaluating, diagnostics)
+    senses = places.has_role("sensor") | (prior is None)
+    table = Layout.of(places.positions, noise[:-1], senses, inventory.base, rows=rows)
+    table = replace(table, ids=places.ids, roles=places.all_roles)
+    existing, candidates = (
+        table.take(rows < inventory.existing),
+        table.take(rows >= inventory.existing),
+    )
+    require_inside(site, existing.ids, existing.points, "nodes.file", "node")
+    exact = (inputs.candidates or NO_NODES) if goal.evaluate else places
     constraints = Constraints(
         site,
-        links,
-        base=tuple(inputs.base_point[0]) if len(inputs.base_point) else inventory.base,
+        _build_links(scenario, inputs, site, inventory, exact, diagnostics),
+        station=tuple(inputs.base_point[0]) if len(inputs.base_point) else None,
         no_mount=_areas(scenario, "no_mount", inputs, site, diagnostics),
-        candidates=inventory.candidates.positions
-        if inventory.candidates is not None and not evaluating
-        else None,
-        existing=Layout.of(inventory.existing.positions, own, senses),
+        candidates=candidates if inputs.candidates and not goal.evaluate else None,
+        existing=existing,
         spacing=keys.spacing,
         robust=keys.robust,
         relays=math.inf if keys.relays is True else int(keys.relays),
         relay_cost=keys.relay_cost,
-        walls=links.radio.walls,
+        known_ids=inventory.known,
     )
     areas = _areas(scenario, "zones", inputs, site, diagnostics)
     zones = tuple((area, zone.weight) for area, zone in zip(areas, keys.zones, strict=True))
-    targets = Targets.zoned(points, zones)
-    parts: tuple[Any, ...] = inventory, values, constraints, zones, targets, new_noise, diagnostics
-    return DesignProblem(scenario, inputs, environment, prior, *parts)
+    scoring = zones, Targets.zoned(points, zones), float(max(candidates.noise, default=noise[-1]))
+    built = inputs, environment, prior, inventory, constraints
+    return DesignProblem(goal, scenario, *built, *scoring, diagnostics)
 
 
 def _build_links(
@@ -146,38 +163,30 @@ def _build_links(
     inputs: Inputs,
     site: Site,
     inventory: NodeInventory,
-    values: dict[str, PerNodeSetting],
-    evaluating: bool,
+    exact: Nodes,
     diagnostics: Diagnostics,
 ) -> LinkModel:
     """Return the links among the inventory's places and new nodes, with no fade margin yet."""
     keys, places = scenario.sections.radio, inventory.places
-    if len(inputs.base_point) and not keys.links_new_nodes:
-        raise InputError("design.base is a point, which radio.file has no links for; give an id")
-    own = {name: values[f"radio.{name}"].with_default(places.ids) for name in keys.by_node}
+    columns = {name: inventory.values(f"radio.{name}") for name in keys.by_node}
+    own = {name: each if np.ptp(each) else float(each[-1]) for name, each in columns.items()}
     radio = build_radio(
         scenario, places.ids, diagnostics, inputs, absent=inventory.known, values=own
     )
     if not keys.needs_positions:
         return LinkModel(radio)
-    exact = (inputs.candidates or NOBODY) if evaluating else places
-    on_exact = stands_on(places.positions, exact.positions)
-    return LinkModel(
-        radio, Tolerance.of(scenario.sections.design.tolerance, site.outline, on_exact)
+    stated, on_exact = (
+        scenario.sections.design.tolerance,
+        stands_on(places.positions, exact.positions),
     )
+    return LinkModel(radio, Tolerance.of(stated, site.outline, on_exact))
 
 
 def _check(
-    sections: ScenarioConfig,
-    inputs: Inputs,
-    site: Site,
-    inventory: NodeInventory,
-    evaluating: bool,
-    diagnostics: Diagnostics,
+    sections: ScenarioConfig, goal: DesignGoal, inputs: Inputs, site: Site, diagnostics: Diagnostics
 ) -> None:
     """Refuse keys that do not go together, and name those that are ignored."""
     keys, nodes = sections.design, sections.nodes
-    require_inside(site, inventory.existing.ids, inventory.existing.positions, "nodes.file", "node")
     if not site.covers(inputs.base_point).all():
         x, y = inputs.base_point[0]
         raise InputError(
@@ -194,7 +203,14 @@ def _check(
                 raise InputError(
                     f'design.{key} is for thermometers; remove it, or set sensing.kind = "point"'
                 )
-    if evaluating:
+        if len(inputs.base_point):
+            raise InputError(
+                "design.base is a station that does not sense, but with whole-field sensing every "
+                "node reads; list it in nodes.file"
+            )
+    if len(inputs.base_point) and not sections.radio.links_new_nodes:
+        raise InputError("design.base is a point, which radio.file has no links for; give an id")
+    if goal.evaluate:
         return
     if not sections.radio.links_new_nodes and not inputs.candidates:
         raise InputError(
@@ -213,7 +229,7 @@ def _is_scored_at_places(sections: ScenarioConfig, inputs: Inputs, thinning: boo
     return bool(has_pilot and not has_site and isinstance(sections.sensing, PointSection))
 
 
-def _places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) -> Floats:
+def _scored_places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) -> Floats:
     """Return the places that the model has learnt, or else the logged ones, or the candidates."""
     listed_places = inputs.replay.nodes if inputs.replay else inputs.candidates
     if isinstance(prior, EmpiricalFieldModel) and (
@@ -233,42 +249,32 @@ def _places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) 
     return listed_places.positions
 
 
-def _without_unread(
-    inventory: NodeInventory,
+def _drop_unread(
+    places: Nodes,
     inputs: Inputs,
-    prior: FieldModel | None,
     thinning: bool,
-    at_places: bool,
+    prior: FieldModel | None,
     diagnostics: Diagnostics,
-) -> NodeInventory:
-    """Leave out of a pilot's places those that gave no readings: nothing vouches for them."""
-    places = inventory.candidates
-    if places is None:
-        return inventory
-    read = np.ones(len(places.ids), bool)
+) -> Nodes:
+    """Leave out the places of a pilot that its log, or the `prior`, has no readings for."""
+    read = np.ones(len(places), bool)
     if thinning and inputs.replay:
-        read = np.array([name in inputs.replay.log.ids for name in places.ids], bool)
-    if (
-        isinstance(prior, EmpiricalFieldModel)
-        and at_places
-        and (known := prior.is_place(places.positions)).any()
-    ):
+        read = np.array([name in inputs.replay.nodes for name in places.ids])
+    if isinstance(prior, EmpiricalFieldModel) and (known := prior.is_place(places.positions)).any():
         read &= known
-    if read.all():
-        return inventory
-    unread = some(places, ~read).ids
-    remedy = "" if inputs.replay else '; design.score_at = "cells" would let them in'
-    diagnostics.warnings.append(
-        f"design.candidates: left out {counted(len(unread), 'place')} that the pilot has no "
-        f"readings for ({listed(unread, 5)}){remedy}"
-    )
-    return replace(inventory, candidates=some(places, read))
+    if unread := places.take(~read).ids:
+        remedy = "" if inputs.replay else '; design.score_at = "cells" would let them in'
+        diagnostics.warnings.append(
+            f"design.candidates: left out {counted(len(unread), 'place')} that the pilot has no "
+            f"readings for ({listed(unread, 5)}){remedy}"
+        )
+    return places.take(read)
 
 
 def _areas(
     scenario: Scenario, name: str, inputs: Inputs, site: Site, diagnostics: Diagnostics
 ) -> tuple[Outline, ...]:
-    """Return the areas of `design.no_mount` or `design.zones`, in the frame."""
+    """Return the areas of `design.no_mount` or `design.zones`, in metres."""
     files, found = iter(scenario.files.get(f"design.{name}", ())), []
     for index, text in enumerate(scenario.sections.design.areas(name)):
         with error_context(key := f"design.{name}[{index}]"):

@@ -181,21 +181,21 @@ class ExpectedRmse:
 
     def _sensors(self, layout: Layout) -> _Sensors:
         problem, points = self.problem, layout.points[layout.senses]
-        ids = np.array(problem.inventory.named(layout).ids, object)[layout.senses].tolist()
+        inventory, sensors = problem.inventory, layout.take(layout.senses)
         noise, bias, drift = (
-            problem.values[f"sensing.{key}"] for key in ("noise", "bias", "drift")
+            inventory.means(f"sensing.{key}", sensors) for key in ("noise", "bias", "drift")
         )
-        variance = noise.mean_of(ids) ** 2 + noise.variance + rounding_of(problem.scenario)
+        variance = noise**2 + inventory.variance("sensing.noise") + rounding_of(problem.scenario)
         stencil, silent = (
             interpolation_weights(problem.environment.site, points),
-            np.zeros(len(ids)),
+            np.zeros(len(points)),
         )
         if replay := problem.inputs.replay:
             gaps, places = KDTree(replay.nodes.positions).query(points)
-            stencil = InterpolationWeights(places[:, None], np.ones((len(ids), 1)))
+            stencil = InterpolationWeights(places[:, None], np.ones((len(points), 1)))
             silent[gaps > SAME_PLACE] = np.nan
         kriging = Kriging(self.under_prior.prior, points, variance)
-        return _Sensors(kriging, stencil, variance, bias.mean_of(ids) + silent, drift.mean_of(ids))
+        return _Sensors(kriging, stencil, variance, bias + silent, drift)
 
     def _errors(
         self,
@@ -282,5 +282,5 @@ def _offsets(sensors: _Sensors, ticks: Ints) -> Floats:
 
 def _unknown_offsets(problem: DesignProblem, ticks: Ints) -> float:
     """Return the variance of a bias and a drift that are drawn for each sensor."""
-    bias, drift = problem.values["sensing.bias"], problem.values["sensing.drift"]
-    return bias.variance + drift.variance * float(np.mean(_days(ticks) ** 2))
+    bias, drift = map(problem.inventory.variance, ("sensing.bias", "sensing.drift"))
+    return bias + drift * float(np.mean(_days(ticks) ** 2))

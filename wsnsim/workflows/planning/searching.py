@@ -10,14 +10,12 @@ from scipy import special
 from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import round_up
 from wsnsim._core.monitor import Monitor
-from wsnsim.placement.graph import is_connected
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.min_cost import OutOfReach, cheapest_layout
 from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
 from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
-from wsnsim.workflows.planning.goal import DesignGoal
 from wsnsim.workflows.planning.problem import DesignProblem
 from wsnsim.workflows.planning.reliability import LEAST_FADE, share_connected
 from wsnsim.workflows.planning.run_error import ExpectedRmse
@@ -34,10 +32,8 @@ _RETRIES = 3
 
 @dataclass(frozen=True)
 class Found:
-    """A valid layout, with the problem under whose fade margin it was found."""
+    """A valid layout and its objective. Its problem has the fade margin that it needs."""
 
-    problem: DesignProblem
-    layout: Layout
     planned: PlannedScenario
     objective: Objective
     measured: bool = False
@@ -47,50 +43,49 @@ class Found:
         """Find what late and lost readings add, if there are any."""
         objective = self.objective
         if isinstance(objective, ExpectedRmse) and not self.measured:
-            objective = objective.measured(self.layout, Trials(self.planned).to_learn_from(monitor))
+            trials = Trials(self.planned).to_learn_from(monitor)
+            objective = objective.measured(self.planned.layout, trials)
         return replace(self, objective=objective, measured=True)
 
 
-def search(
-    problem: DesignProblem, objective: Objective, goal: DesignGoal, monitor: Monitor
-) -> Found:
+def search(problem: DesignProblem, objective: Objective, monitor: Monitor) -> Found:
     """Return the best layout, at the least fade margin at which its builds are connected.
 
     If cancelled, return the best such layout so far that meets the goal.
     """
-    history: list[Found] = []
+    history, target = list[Found](), problem.goal.target_error
     try:
-        for found in _rounds(problem, objective, goal, monitor):
+        for found in _rounds(problem, objective, monitor):
             history.append(found)
             monitor.checkpoint(0)
     except Cancelled:
-        # The latest objective knows the most about late and lost readings.
-        scored = [(each, history[-1].objective.error(each.layout)) for each in history[::-1]]
-        if not (valid := [each for each in scored if each[1] <= (goal.target_error or math.inf)]):
+        ranks = {}
+        for index, layout in enumerate(found.planned.layout for found in history):
+            # The latest objective knows the most about late and lost readings.
+            if (error := history[-1].objective.error(layout)) <= (target or math.inf):
+                ranks[index] = problem.constraints.cost(layout) if target else 0, error, -index
+        if not ranks:
             raise
-        price = problem.constraints.cost if goal.target_error else lambda _: 0
-        return min(valid, key=lambda each: (price(each[0].layout), each[1]))[0]
+        return history[min(ranks, key=ranks.__getitem__)]
     return history[-1]
 
 
-def _rounds(
-    problem: DesignProblem, objective: Objective, goal: DesignGoal, monitor: Monitor
-) -> Iterator[Found]:
+def _rounds(problem: DesignProblem, objective: Objective, monitor: Monitor) -> Iterator[Found]:
     """Yield layouts whose builds are connected. The last is the answer.
 
     Quick searches find the fade margin, and what the network adds to the error, for the full one.
     """
-    margins, target = _with_fade_margins(problem.constraints.links), goal.target_error
-    safe = _safe_links(margins, len(problem.constraints.fixed.points) + (goal.sensors or 100))
+    margins, target = _with_fade_margins(problem.constraints.links), problem.goal.target_error
+    safe = _safe_links(margins, len(problem.constraints.fixed) + (problem.goal.sensors or 100))
     must_measure = bool(target and isinstance(objective, ExpectedRmse))
     quick, retries = safe.shadowing > 0 or must_measure, 0
     while margins:
         problem = replace(problem, constraints=replace(problem.constraints, links=margins[0]))
         step = monitor.next_part(*((0.15, 0.85) if quick else (0.9, 0.1)), "searching")
         safer = max(safe, margins[0], key=lambda links: links.fade_margin)
-        layout = _search_once(problem, objective, goal, safer, quick, step)
-        found = Found(problem, layout, deploy_layout(problem, layout), objective)
-        if safe.radio.propagation and not _is_reliable(found):
+        layout = _search_once(problem, objective, safer, quick, step)
+        found = Found(deploy_layout(problem, layout), objective)
+        if safe.radio.propagation and not _is_reliable(found.planned):
             margins = margins[1:]
             continue
         yield found
@@ -115,16 +110,15 @@ def _rounds(
 def _search_once(
     problem: DesignProblem,
     objective: Objective,
-    goal: DesignGoal,
     safe_links: LinkModel,
     quick: bool,
     monitor: Monitor,
 ) -> Layout:
-    sections, target = problem.scenario.sections, goal.target_error
+    sections, target = problem.scenario.sections, problem.goal.target_error
     effort = sections.design.effort * (QUICK_EFFORT if quick else 1)
     planner = Planner(objective, problem.constraints, sections.seed, safe_links)
     if target is None:
-        return planner.best_layout(goal.sensors or 0, effort, monitor).layout
+        return planner.best_layout(problem.goal.sensors or 0, effort, monitor).layout
     if isinstance(objective, ExpectedRmse) and objective.targets:
         _require_reachable(objective, target, 0.0, 0)
     try:
@@ -158,11 +152,7 @@ def _safe_links(margins: list[LinkModel], nodes: int) -> LinkModel:
     return next(links for links in margins if links.fade_margin >= deviations * links.shadowing)
 
 
-def _is_reliable(found: Found) -> bool:
+def _is_reliable(planned: PlannedScenario) -> bool:
     """Say whether the plan's own run is connected, and nearly every build."""
-    constraints, layout = found.problem.constraints, found.layout
-    seed, least = found.problem.scenario.sections.seed, _LEAST_CONNECTED
-    return (
-        is_connected(found.planned.network, constraints.robust, layout.base)
-        and share_connected(constraints, layout, seed, 0, least) >= least
-    )
+    least = _LEAST_CONNECTED
+    return planned.is_connected and share_connected(planned, 0, least) >= least

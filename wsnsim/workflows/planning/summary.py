@@ -1,56 +1,41 @@
 """A plan as plain data: the figures of design.json, and the map of its uncertainty."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from wsnsim._core.arrays import Ints
+from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.site import wkt
-from wsnsim.placement.budget_curve import CurvePoint
 from wsnsim.placement.evaluation import Connectivity
-from wsnsim.placement.layout import Layout
 from wsnsim.results.runs.metadata import described
 from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.versions import FORMAT
-from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.build.field_problem import grid_of
-from wsnsim.workflows.planning.accuracy import Accuracy
+from wsnsim.workflows.planning.export import PlannedScenario
 from wsnsim.workflows.planning.problem import DesignProblem
 
 
-def summary_of(
-    problem: DesignProblem,
-    layout: Layout,
-    nodes: pd.DataFrame,
-    accuracy: Accuracy,
-    as_run: Connectivity,
-    reliable: Connectivity,
-    curve: list[CurvePoint],
+def summarise(
+    planned: PlannedScenario, errors: dict[str, Any], as_run: Connectivity, reliable: Connectivity
 ) -> dict[str, Any]:
     """Return a plan's figures, with its nodes named by their ids."""
-    sections, ids = problem.scenario.sections, np.array(nodes.index.tolist(), object)
-    keys, groups = sections.design, int(as_run.components.max()) + 1
+    problem, layout, ids = planned.problem, planned.layout, np.array(planned.layout.ids, object)
+    sections, groups = problem.scenario.sections, int(as_run.components.max()) + 1
     return {
+        "question": problem.goal.stored,
         "unit": problem.environment.unit,
         "crs": problem.inputs.projection.crs,
         "sensing": sections.sensing.kind,
-        "objective": keys.objective,
-        "score_at": keys.score_at,
+        "objective": sections.design.objective,
+        "score_at": sections.design.score_at,
         "scored_points": len(problem.targets.points),
-        "method": accuracy.method,
-        "expected_error": accuracy.expected_error,
-        "fresh_error": accuracy.fresh_error,
-        "score": accuracy.score,
-        "mean_error": accuracy.mean_error,
-        "worst_error": accuracy.worst_error,
+        **errors,
         "nodes": len(ids),
         "sensors": int(layout.senses.sum()),
-        "relays": int((nodes.role == "relay").sum()),
-        "existing_nodes": len(problem.inventory.existing.ids),
+        "relays": int(layout.has_role("relay").sum()),
+        "existing_nodes": problem.inventory.existing,
         "new_sensors": layout.new_sensors,
         "new_relays": layout.new_relays,
         "new_nodes": ids[layout.new].tolist(),
@@ -63,45 +48,47 @@ def summary_of(
         "components": groups,
         "groups": [ids[as_run.components == group].tolist() for group in range(groups)],
         "cut_nodes": ids[np.union1d(as_run.cut_nodes, reliable.cut_nodes)].tolist(),
-        "blind_spots": [asdict(spot) for spot in accuracy.blind_spots],
-        "curve": [asdict(point) for point in curve],
         "seed": sections.seed,
-        "effort": keys.effort,
+        "effort": sections.design.effort,
     }
 
 
 def _constraints(problem: DesignProblem) -> dict[str, Any]:
-    sections, candidates = problem.scenario.sections, problem.inventory.candidates
+    sections, candidates = (
+        problem.scenario.sections,
+        len(problem.inventory.places) - problem.inventory.existing,
+    )
     links = problem.constraints.links
     return {
         "radio": sections.radio.kind,
         "links": links.radio.setting,
         "tolerance": links.tolerance_m,
         "fade_margin": links.fade_margin if links.radio.propagation else None,
-        "candidates": None if candidates is None else len(candidates),
+        "candidates": candidates if problem.inputs.candidates else None,
         "no_mount": [wkt(area) for area in problem.constraints.no_mount],
         "zones": [{"area": wkt(area), "weight": weight} for area, weight in problem.zones],
         **sections.design.model_dump(include={"spacing", "robust", "relays", "relay_cost"}),
     }
 
 
-def map_of(
-    problem: DesignProblem, deployment: Deployment, accuracy: Accuracy, links: Ints, reliable: Ints
+def uncertainty_map(
+    planned: PlannedScenario, deviation: Floats, links: Ints, reliable: Ints
 ) -> xr.Dataset:
     """Return the expected error at each cell, with all else that a drawing of the plan needs."""
+    problem = planned.problem
     grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.projection)
     error = {"units": grid.unit, "long_name": "expected error"}
     rows = {"long_name": "rows of positions.csv, from 0"}
     variables: dict[str, Any] = {
-        "uncertainty": (("y", "x"), grid.spread(accuracy.deviation), error),
+        "uncertainty": (("y", "x"), grid.spread(deviation), error),
         "link_nodes": (("link", "end"), links, rows),
         "reliable_link_nodes": (("reliable_link", "end"), reliable, rows),
     }
     if problem.scenario.sections.design.score_at == "places":
         variables["scored_at"] = (("place", "axis"), problem.targets.points, {"units": "m"})
     if (places := problem.constraints.candidates) is not None:
-        variables["candidates"] = (("candidate", "axis"), places, {"units": "m"})
+        variables["candidates"] = (("candidate", "axis"), places.points, {"units": "m"})
     attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
-    if walls := deployment.metadata.site.walls:
+    if walls := planned.deployment.metadata.site.walls:
         attributes["walls"] = walls
     return follow_cf(xr.Dataset(variables, described(grid.coordinates), attributes))
