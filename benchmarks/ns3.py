@@ -126,21 +126,24 @@ class Experiment:
     def _totals(self) -> dict[str, tuple[float, float]]:
         """Return the numerator and denominator of each of ns-3's columns, so far."""
         counts, links = self.medium.statistics(), self.medium.links.tocoo()
-        offered, received = counts.frames_offered.sum(), counts.frames_received.sum()
+        offered, received = counts.nodes["frames_offered"].sum(), counts.frames_received.sum()
         distances = cdist(self.positions, self.positions)
 
         def delivery(pairs: np.ndarray) -> tuple[float, float]:
             arrived = counts.frames.received[pairs[links.row, links.col]]
-            return arrived.sum(), counts.frames_sent @ pairs.sum(axis=1)
+            return arrived.sum(), counts.nodes["frames_sent"] @ pairs.sum(axis=1)
 
         totals = {
             "pdr": delivery(distances > 0),
             "neighbour_pdr": delivery((distances > 0) & (distances <= NEIGHBOURHOOD)),
             "rx_per_offered": (received, offered),
-            "rx_per_sent": (received, counts.frames_sent.sum()),
-            "access_fail": (counts.frames_unsent["access_failure"].sum(), offered),
-            "queue_drop": (counts.frames_unsent["queue_full"].sum(), offered),
-            "mac_delay_ms": (counts.delay_ticks / 1e6, counts.delay_count),
+            "rx_per_sent": (received, counts.nodes["frames_sent"].sum()),
+            "access_fail": (counts.nodes["frames_unsent"]["access_failure"].sum(), offered),
+            "queue_drop": (counts.nodes["frames_unsent"]["queue_full"].sum(), offered),
+            "mac_delay_ms": (
+                counts.nodes["delay_ticks"].sum() / 1e6,
+                counts.nodes["delay_count"].sum(),
+            ),
         }
         if len(distances) == 3:
             end, middle = np.array([[1, 0, 1], [0, 1, 0]], bool)

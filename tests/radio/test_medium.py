@@ -14,8 +14,8 @@ from medium_bench import MS, NOISE, PAIR, SECOND, US, Bench
 
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154 import frames
+from wsnsim.radio.ieee802154.csma_ca import min_wake_window
 from wsnsim.radio.ieee802154.fragmentation import fragments
-from wsnsim.radio.ieee802154.medium import min_wake_window
 from wsnsim.radio.ieee802154.oqpsk import bit_error_rate, packet_reception_ratio
 from wsnsim.radio.ieee802154.pcap import Pcap
 from wsnsim.radio.propagation.path_loss import Propagation
@@ -108,10 +108,10 @@ def test_a_one_way_link_delivers_once_though_nothing_is_acknowledged():
     counts = bench.run()
     assert bench.medium.links.nnz == 1
     assert bench.delivered == [("there", [1])]
-    assert counts.retransmissions.tolist() == [3, 3]
-    assert counts.acknowledgements.tolist() == counts.frames_received.tolist() == [0, 4]
-    assert occurring(counts.frames_unacknowledged) == {"out_of_retries": 2}
-    assert counts.messages_out_of_range.tolist() == [0, 1]
+    assert counts.nodes["retransmissions"].tolist() == [3, 3]
+    assert counts.nodes["acknowledgements"].tolist() == counts.frames_received.tolist() == [0, 4]
+    assert occurring(counts.nodes["unacknowledged"]) == {"out_of_retries": 2}
+    assert counts.nodes["out_of_range"].tolist() == [0, 1]
 
 
 def test_a_unicast_is_acknowledged_after_a_turnaround():
@@ -134,9 +134,11 @@ def test_lost_acknowledgements_bring_retries_but_no_duplicates():
     numbers = [number for number, _ in bench.delivered]
     assert numbers == sorted(set(numbers))
     # A message is lost if all four answers to its first fragment are.
-    assert 300 - len(numbers) == counts.frames_unsent["abandoned"][0]
+    assert 300 - len(numbers) == counts.nodes["frames_unsent"]["abandoned"][0]
     assert 300 - len(numbers) == pytest.approx(300 / 16, abs=12)
-    assert counts.retransmissions[0] / counts.frames_sent[0] == pytest.approx(7 / 8, abs=0.13)
+    assert counts.nodes["retransmissions"][0] / counts.nodes["frames_sent"][0] == pytest.approx(
+        7 / 8, abs=0.13
+    )
 
 
 @pytest.mark.parametrize(("size", "milliseconds"), [(7, 2.4), (8, 2.88)])
@@ -154,7 +156,7 @@ def test_a_message_that_does_not_fit_the_queue_is_dropped_whole():
         bench.send(0, None, size, name)
     counts = bench.run()
     assert bench.delivered == [("a", [1]), ("c", [1])]
-    assert occurring(counts.frames_unsent) == {"queue_full": 4}
+    assert occurring(counts.nodes["frames_unsent"]) == {"queue_full": 4}
     assert occurring(counts.messages.lost) == {"queue_full": 2}
 
 
@@ -164,7 +166,7 @@ def test_a_jammed_sender_abandons_the_rest_of_its_message():
         bench.send(jammer, None, 116, None)
     bench.at(10 * MS, bench.send, 0, None, 300, "jammed")
     counts = bench.run()
-    assert occurring(counts.frames_unsent) == {"access_failure": 1, "abandoned": 2}
+    assert occurring(counts.nodes["frames_unsent"]) == {"access_failure": 1, "abandoned": 2}
     assert counts.messages.lost["access_failure"][0] == 1
 
 
@@ -216,18 +218,24 @@ def test_the_least_window_carries_a_frame_and_fragments_wait_a_minute(period, lo
 
 def assert_balanced(bench, offered):
     counts, reach = bench.medium.statistics(), bench.medium.links
-    accounted = counts.frames_sent + sum(counts.frames_unsent.values()) + counts.frames_waiting
-    assert counts.frames_offered.tolist() == accounted.tolist()
-    assert counts.frames_offered.sum() == sum(len(fragments(size)) for _, _, size in offered)
+    accounted = (
+        counts.nodes["frames_sent"]
+        + sum(counts.nodes["frames_unsent"].values())
+        + counts.frames_waiting
+    )
+    assert counts.nodes["frames_offered"].tolist() == accounted.tolist()
+    assert counts.nodes["frames_offered"].sum() == sum(
+        len(fragments(size)) for _, _, size in offered
+    )
     for part in counts.frames, counts.acknowledgement_frames, counts.messages:
         assert np.array_equal(part.tried, part.received + sum(part.lost.values()) + part.in_flight)
     meant = sum(reach[[sender]].nnz if to is None else 1 for sender, to, _ in offered)
-    assert counts.messages.tried.sum() + counts.messages_out_of_range.sum() == meant
+    assert counts.messages.tried.sum() + counts.nodes["out_of_range"].sum() == meant
     assert counts.messages.received.sum() == sum(len(nodes) for _, nodes in bench.delivered)
 
     data = [frame for _, frame in bench.captured if len(frame) > 5]
-    assert len(data) == (counts.frames_sent + counts.retransmissions).sum()
-    assert len(bench.captured) - len(data) == counts.acknowledgements.sum()
+    assert len(data) == (counts.nodes["frames_sent"] + counts.nodes["retransmissions"]).sum()
+    assert len(bench.captured) - len(data) == counts.nodes["acknowledgements"].sum()
     tried = np.zeros(reach.shape, int)
     for frame in data:
         tried[frame[7], slice(None) if frame[5] == 0xFF else frame[5]] += 1

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId, frozen
-from wsnsim._core.clock import to_seconds
 from wsnsim._jit.compiled import kernel, specialised
 from wsnsim.radio.ieee802154.medium import MacParameters, Medium
 from wsnsim.radio.ieee802154.pcap import Pcap
-from wsnsim.radio.ieee802154.statistics import MacStatistics
+from wsnsim.radio.ieee802154.statistics import total
 from wsnsim.radio.link_layer import LinkLayer, Packet, RunContext
 from wsnsim.radio.message_store import LOST, enqueue
 from wsnsim.radio.topology import Links
@@ -54,10 +53,10 @@ class CsmaLinkLayer(LinkLayer):
             bytes_sent=self.bytes_sent(),
             delivered=self._by_link(messages.received),
             settled=self._by_link(messages.tried - messages.in_flight),
-            lost=_totals(messages.lost | {"out_of_range": counts.messages_out_of_range}),
+            lost=total(messages.lost | {"out_of_range": counts.nodes["out_of_range"]}),
             in_flight=int(messages.in_flight.sum()),
             latency=self._mean_latency(),
-            frames=_frame_figures(counts),
+            frames=counts.summary(),
         )
 
     def _send(self, sender: int, to: NodeId | None, values: Floats, size: int, topic: int) -> None:
@@ -84,26 +83,3 @@ def _enqueue_received(store: Any, first_link: int, received: Bools, packet: Pack
     for k in range(len(received)):
         delays[k] = 0 if received[k] else LOST
     enqueue(store, first_link, delays, packet)
-
-
-def _totals(by_reason: dict[str, Ints]) -> dict[str, int]:
-    return {reason: int(counts.sum()) for reason, counts in by_reason.items()}
-
-
-def _frame_figures(counts: MacStatistics) -> dict[str, Any]:
-    unsent, delays = _totals(counts.frames_unsent), counts.delay_count
-    return {
-        "frames_offered": int(counts.frames_offered.sum()),
-        "frames_sent": int(counts.frames_sent.sum()),
-        "frames_unsent": unsent,
-        "frames_waiting": int(counts.frames_waiting.sum()),
-        "access_failures": unsent["access_failure"],
-        "retransmissions": int(counts.retransmissions.sum()),
-        "acknowledgements": int(counts.acknowledgements.sum()),
-        "frames_unacknowledged": _totals(counts.frames_unacknowledged),
-        "frame_attempts": int(counts.frames.tried.sum()),
-        "frames_received": int(counts.frames.received.sum()),
-        "frames_lost": _totals(counts.frames.lost),
-        "frames_in_flight": int(counts.frames.in_flight.sum()),
-        "mac_delay_mean": to_seconds(counts.delay_ticks) / delays if delays else None,
-    }

@@ -15,7 +15,7 @@ from wsnsim.radio.ieee802154.csma_ca import END, START, CsmaCa, exchange_time, s
 from wsnsim.radio.ieee802154.fragmentation import fragment_bytes
 from wsnsim.radio.ieee802154.phy import SharedChannel
 from wsnsim.radio.ieee802154.reassembly import Datagram, Reassembly
-from wsnsim.radio.ieee802154.statistics import UNACKNOWLEDGED, UNSENT, DropReason
+from wsnsim.radio.ieee802154.statistics import DropReason, MacCounters
 
 Deliver = Callable[[Any, int, Bools], None]
 Capture = Callable[[int, bytes], None]
@@ -36,20 +36,6 @@ class MacContext:
     capture: Capture | None
     ack_outcomes: Ints
     macs: list["Mac"] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class MacCounters:
-    """One node's share of the `MacStatistics`."""
-
-    offered: int = 0
-    sent: int = 0
-    retransmissions: int = 0
-    acknowledgements: int = 0
-    delay_ticks: int = 0
-    delay_count: int = 0
-    unsent: dict[str, int] = field(default_factory=lambda: dict.fromkeys(UNSENT, 0))
-    unacknowledged: dict[str, int] = field(default_factory=lambda: dict.fromkeys(UNACKNOWLEDGED, 0))
 
 
 class Mac:
@@ -125,7 +111,7 @@ class Mac:
         if self.queue and self.queue[0].transmissions and self.queue[0].to is not None:
             self.counters.unacknowledged["node_down"] += 1
         while self.queue:
-            self.counters.unsent["node_down"] += self._drop(DropReason.NODE_DOWN)
+            self.counters.frames_unsent["node_down"] += self._drop(DropReason.NODE_DOWN)
 
     def _backlog(self) -> int:
         return sum(
@@ -145,13 +131,13 @@ class Mac:
         if datagram.transmissions:
             self.counters.retransmissions += 1
         else:
-            self.counters.sent += 1
+            self.counters.frames_sent += 1
         datagram.transmissions += 1
         duration = frames.air_time(datagram.payloads[datagram.fragment])
         self._frame_timer = self._start_transmission(duration, self._end_frame)
         if capture:
             payload = fragment_bytes(datagram.size, datagram.fragment, datagram.tag)
-            frame = frames.data_frame(self.node, datagram.to, self.counters.sent, payload)
+            frame = frames.data_frame(self.node, datagram.to, self.counters.frames_sent, payload)
             capture(self._env.now, frame)
 
     def _end_frame(self, _: object) -> None:
@@ -187,13 +173,15 @@ class Mac:
     def _retry(self, _: object) -> None:
         if self.queue[0].transmissions > self._context.retries:
             self.counters.unacknowledged["out_of_retries"] += 1
-            self.counters.unsent["abandoned"] += self._drop(None)
+            self.counters.frames_unsent["abandoned"] += self._drop(None)
         self._contend()
 
     def _on_access_failure(self) -> None:
         retrying = self.queue[0].transmissions > 0
-        (self.counters.unacknowledged if retrying else self.counters.unsent)["access_failure"] += 1
-        self.counters.unsent["abandoned"] += self._drop(DropReason.ACCESS_FAILURE) - (not retrying)
+        counters = self.counters
+        (counters.unacknowledged if retrying else counters.frames_unsent)["access_failure"] += 1
+        unsent = self._drop(DropReason.ACCESS_FAILURE)
+        counters.frames_unsent["abandoned"] += unsent - (not retrying)
         self._contend()
 
     def _drop(self, cause: DropReason | None) -> int:
@@ -207,7 +195,7 @@ class Mac:
     def _acknowledge(self, sender: "Mac", ack_timeout: Timer) -> None:
         """Acknowledge the frame that has just come from `sender`, without a CCA."""
         self._context.channel.turn_to_send(self.node)
-        send = partial(self._send_ack, sender, sender.counters.sent, ack_timeout)
+        send = partial(self._send_ack, sender, sender.counters.frames_sent, ack_timeout)
         self._ack_timer = Timer(self._env, frames.TURNAROUND_TIME, START, send)
 
     def _send_ack(self, sender: "Mac", sequence: int, ack_timeout: Timer, _: object) -> None:

@@ -1,6 +1,5 @@
 """IEEE 802.15.4 on one shared channel: messages go in, and come out where they arrive whole."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +7,6 @@ import numpy as np
 import simpy
 from scipy import sparse
 
-from wsnsim._core.arrays import Ints
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154.csma_ca import backoff_draws
 from wsnsim.radio.ieee802154.fragmentation import fragments
@@ -18,11 +16,10 @@ from wsnsim.radio.ieee802154.phy import SharedChannel
 from wsnsim.radio.ieee802154.reassembly import Datagram, Reassembly
 from wsnsim.radio.ieee802154.statistics import (
     FRAME_OUTCOMES,
-    UNACKNOWLEDGED,
-    UNSENT,
     DropReason,
     LinkCounters,
     MacStatistics,
+    by_node,
 )
 from wsnsim.radio.link_state import LinkState
 
@@ -80,32 +77,28 @@ class Medium:
             capture,
             np.zeros((FRAME_OUTCOMES, channel.links.nnz), np.int64),
         )
-        nodes = powers.shape[0]
-        context.macs.extend(Mac(context, node) for node in range(nodes))
+        context.macs.extend(Mac(context, node) for node in range(powers.shape[0]))
         self._on, self._capacity = link_state.on, parameters.queue
-        self._broadcasts, self._out_of_range = [0] * nodes, [0] * nodes
         self._unicasts = np.zeros(channel.links.nnz, np.int64)
 
     def send(self, sender: int, to: int | None, size: int, message: object) -> None:
         """Offer a message of `size` bytes for one node, with acknowledgements, or for all."""
         mac, payloads = self._context.macs[sender], fragments(size)
+        counters, now = mac.counters, self._context.env.now
         if to is None:
             first, last = mac.row.start, mac.row.stop
-            self._broadcasts[sender] += 1
+            counters.broadcasts += 1
         else:
             first, last = mac.links_to(to)
             self._unicasts[first:last] += 1
-            self._out_of_range[sender] += first == last
-        counters = mac.counters
-        datagram = Datagram(
-            message, to, size, payloads, self._context.env.now, first, last, tag=counters.offered
-        )
-        counters.offered += len(payloads)
+            counters.out_of_range += first == last
+        datagram = Datagram(message, to, size, payloads, now, first, last, counters.frames_offered)
+        counters.frames_offered += len(payloads)
         if self._on[sender] and mac.queued + len(payloads) <= self._capacity:
             mac.accept(datagram, self._capacity)
         else:
             cause = DropReason.QUEUE_FULL if self._on[sender] else DropReason.NODE_DOWN
-            counters.unsent[cause.name.lower()] += len(payloads)
+            counters.frames_unsent[cause.name.lower()] += len(payloads)
             self._context.reassembly.discard(datagram, cause)
 
     def switch(self, node: int, on: bool) -> None:
@@ -121,48 +114,21 @@ class Medium:
 
     def statistics(self) -> MacStatistics:
         """Return the counts up to now."""
-        context = self._context
-        counters = [mac.counters for mac in context.macs]
-        data, acks, messages = self._in_flight()
-        frames = _link_counters(context.reassembly.frames, data)
-        offered = np.repeat(self._broadcasts, np.diff(self.links.indptr)) + self._unicasts
-        received = np.bincount(self.links.indices, frames.received, len(counters))
-
-        def by_node(count: Callable[[Mac], int]) -> Ints:
-            return np.array([count(mac) for mac in context.macs], np.int64)
-
-        return MacStatistics(
-            frames_offered=by_node(lambda mac: mac.counters.offered),
-            frames_sent=by_node(lambda mac: mac.counters.sent),
-            frames_unsent={why: np.array([c.unsent[why] for c in counters]) for why in UNSENT},
-            frames_waiting=by_node(lambda mac: sum(each.unsent for each in mac.queue)),
-            retransmissions=by_node(lambda mac: mac.counters.retransmissions),
-            acknowledgements=by_node(lambda mac: mac.counters.acknowledgements),
-            frames_unacknowledged={
-                why: np.array([c.unacknowledged[why] for c in counters]) for why in UNACKNOWLEDGED
-            },
-            frames_received=received.astype(np.int64),
-            delay_ticks=sum(each.delay_ticks for each in counters),
-            delay_count=sum(each.delay_count for each in counters),
-            frames=frames,
-            acknowledgement_frames=_link_counters(context.ack_outcomes, acks),
-            messages=_link_counters(context.reassembly.messages, messages, offered),
-            messages_out_of_range=np.array(self._out_of_range, np.int64),
-        )
-
-    def _in_flight(self) -> Ints:
-        """Return the data frames, acknowledgements and messages that are under way, by link."""
-        in_flight = data, acks, messages = np.zeros((3, self.links.nnz), np.int64)
-        for mac in self._context.macs:
+        context, macs = self._context, self._context.macs
+        data, acks, messages = np.zeros((3, self.links.nnz), np.int64)  # in flight, by link
+        for mac in macs:
             data_links, ack_links = mac.on_air()
             data[data_links] = acks[ack_links] = 1
             for datagram in mac.queue:
                 messages[datagram.first_link : datagram.last_link] += not datagram.finished
-        return in_flight
-
-
-def _link_counters(counts: Ints, in_flight: Ints, tried: Ints | None = None) -> LinkCounters:
-    """Return `counts`, of shape (outcomes, links), with each loss under its name."""
-    tried = counts.sum(axis=0) + in_flight if tried is None else tried
-    lost = {DropReason(row).name.lower(): counts[row].copy() for row in range(1, len(counts))}
-    return LinkCounters(tried, counts[DropReason.RECEIVED].copy(), lost, in_flight)
+        nodes = by_node([mac.counters for mac in macs])
+        frames = LinkCounters.of(context.reassembly.frames, data)
+        offered = np.repeat(nodes["broadcasts"], np.diff(self.links.indptr)) + self._unicasts
+        return MacStatistics(
+            nodes,
+            np.array([sum(datagram.unsent for datagram in mac.queue) for mac in macs]),
+            np.bincount(self.links.indices, frames.received, len(macs)).astype(np.int64),
+            frames,
+            LinkCounters.of(context.ack_outcomes, acks),
+            LinkCounters.of(context.reassembly.messages, messages, offered),
+        )

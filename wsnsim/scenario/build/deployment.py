@@ -19,8 +19,9 @@ from wsnsim.field.sensing.base import Linear
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.results.runs.folder import INPUTS
 from wsnsim.results.runs.metadata import RunMetadata
-from wsnsim.scenario.build.faults import build_faults, build_power, on_the_mains
+from wsnsim.scenario.build.faults import build_faults
 from wsnsim.scenario.build.field_problem import build_field_problem
+from wsnsim.scenario.build.hardware import build_power, build_timing, on_the_mains
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.build.linear_problem import build_linear_problem
 from wsnsim.scenario.build.problem import Problem
@@ -28,7 +29,6 @@ from wsnsim.scenario.build.protocol import advice, safe_step, step_warning, with
 from wsnsim.scenario.build.radio import OfferedLoad, offered_load
 from wsnsim.scenario.build.recording import plan_records
 from wsnsim.scenario.build.resources import estimate_memory
-from wsnsim.scenario.build.timing import build_timing
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig, scenario_errors
 from wsnsim.scenario.schema.sensing import PointSection, WholeFieldSection

@@ -1,4 +1,4 @@
-"""Builds the nodes' faults and power sources."""
+"""Builds the faults of a run."""
 
 import numpy as np
 import shapely
@@ -6,35 +6,13 @@ import shapely
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import to_ticks
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.per_node import by_node, known_ids
-from wsnsim._core.streams import Purpose, stream
-from wsnsim.energy.devices import PowerSource
+from wsnsim._core.per_node import known_ids
 from wsnsim.engine.faults import Fault, FaultInterval, Faults, RandomFaultProcess
 from wsnsim.geometry.site import require_valid
 from wsnsim.io.geo.outline import read_area
 from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.faults import Episode
-
-
-def on_the_mains(sections: ScenarioConfig, problem: Problem, kind: str) -> Bools:
-    """Say which nodes have no battery and no random failures.
-
-    That is the base station, if it collects readings or if the user has named it.
-    """
-    base = problem.nodes.row(problem.base)
-    named = sections.nodes.base is not None or problem.nodes.has_role("base")[base]
-    return (np.arange(len(problem.nodes)) == base) & (kind == "sink" or named)
-
-
-def build_power(sections: ScenarioConfig, problem: Problem, mains: Bools) -> PowerSource:
-    """Return each node's draw and battery."""
-    energy, ids, batteries = sections.energy, problem.nodes.ids, np.full(len(mains), np.inf)
-    if energy.battery is not None:
-        random = stream(sections.seed, Purpose.BATTERIES)
-        batteries[~mains] = by_node(energy.battery, "energy.battery", ids, random)[~mains]
-    watts = energy.watts(np.broadcast_to(problem.radio.tx_power, len(ids)))
-    return PowerSource(watts, batteries, mains, energy.duty_cycle)
 
 
 def build_faults(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Faults:

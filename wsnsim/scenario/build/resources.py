@@ -17,8 +17,8 @@ from wsnsim.geometry.site import Site
 from wsnsim.radio.base import Radio
 from wsnsim.radio.propagation.neighbours import FEW_NODES, LINK_BYTES, SAMPLE
 from wsnsim.results.runs.metadata import Domain, Grid
+from wsnsim.scenario.build.hardware import build_timing
 from wsnsim.scenario.build.problem import Problem
-from wsnsim.scenario.build.timing import build_timing
 from wsnsim.scenario.schema.config import ScenarioConfig
 
 _NODE = 7e3
