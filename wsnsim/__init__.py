@@ -23,10 +23,10 @@ if TYPE_CHECKING:
         new,
         scenarios,
     )
+    from wsnsim.api.planning import design
     from wsnsim.api.prediction import predict, yardsticks
     from wsnsim.api.regression import fit
     from wsnsim.api.running import check, run
-    from wsnsim.api.studies import design
     from wsnsim.api.sweeps import reproduce, sweep
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
     from wsnsim.field.sensing.linear_model import LinearModel
@@ -46,7 +46,7 @@ _NAMES = {
     "api.prediction": "predict yardsticks",
     "api.regression": "fit",
     "api.running": "check run",
-    "api.studies": "design",
+    "api.planning": "design",
     "api.sweeps": "reproduce sweep",
     "engine.interface": "Message Node Protocol bind kernel",
     "field.sensing.linear_model": "LinearModel",

@@ -89,7 +89,7 @@ def no_computing(monkeypatch):
     """Fail the test if any command gets as far as its long computation."""
     for name in (
         "workflows.simulation.running.simulate",
-        "workflows.planning.planning.plan_for",
+        "workflows.planning.planning.make_plan",
         "workflows.mapping.map_observations",
         "workflows.calibration.learn_model",
         "api.prediction.predict_errors",

@@ -13,7 +13,7 @@ SOURCES = 1_000
 TOPICS = 4_096
 FAULTS = 1_000_000
 """Expected random failures, and apart from them bursts."""
-KNOTS = 10_000_000
+KEYFRAMES = 10_000_000
 """Steps of a made-up field that moves."""
 UPDATES = 10_000_000_000
 TERMS = 1_000

@@ -73,10 +73,10 @@ def _load_any(path: Path) -> Drawable:
     from wsnsim.results import model, plan
     from wsnsim.results.runs.folder import DATA
     from wsnsim.results.storage.ownership import is_model
-    from wsnsim.results.sweeps.journal import ABOUT
+    from wsnsim.results.sweeps.journal import MANIFEST
 
     loaders: dict[str, Callable[[Path], Drawable]] = {
-        ABOUT: load_sweep,
+        MANIFEST: load_sweep,
         DATA: load_result,
         plan.SUMMARY: load_plan,
         model.MODEL: load_model,
@@ -84,7 +84,7 @@ def _load_any(path: Path) -> Drawable:
     for name, load in loaders.items():
         if os.path.isfile(path / name):  # noqa: PTH113
             return load(path)
-    if path.name in {ABOUT, plan.SUMMARY}:
+    if path.name in {MANIFEST, plan.SUMMARY}:
         return loaders[path.name](path.parent)
     return load_model(path) if path.suffix == ".json" or is_model(path) else load_result(path)
 

@@ -76,8 +76,7 @@ def calibrate(
     >>> wsnsim.calibrate(log, nodes).unit
     'degC'
     """
-    from wsnsim.results.model import claim_model_file, model_file, variogram_file
-    from wsnsim.results.storage.output import protect
+    from wsnsim.results.model import model_file, prepare_model_file
     from wsnsim.workflows.calibration import learn_model, select_training_data
     from wsnsim.workflows.observations import read_observations
 
@@ -94,16 +93,14 @@ def calibrate(
     )
     with monitor_for(progress) as monitor:
         observations = read_observations(log, nodes, None, options, monitor)
+        training = select_training_data(observations, monitor)
         if file := None if out is None else model_file(out):
             inputs = [each.path for each in observations.files]
-            protect(file.parent, [file.name, variogram_file(file).name], inputs, clearing=False)
-        training = select_training_data(observations, monitor)
+            prepare_model_file(file, training.fingerprint, inputs, force=force)
+        model = learn_model(training, monitor.part(0, 0.95, "calibrating"))[0]
         if file:
-            claim_model_file(file, training.fingerprint, (), force=force)
-        model = learn_model(training, monitor.part(0, 1, "calibrating"))[0]
-    if file:
-        model.save(file, force=force)
-        plot_variogram(model, file)
+            model.save(file, force=force)
+            plot_variogram(model, file)
     return model
 
 
@@ -166,9 +163,9 @@ def map_log(
     """
     from wsnsim.results.model import MODEL, model_file
     from wsnsim.results.runs.folder import MAP_ANIMATION, data_files, write
-    from wsnsim.results.storage.output import protect
+    from wsnsim.results.storage.output import prepare_output
     from wsnsim.results.storage.ownership import VARIOGRAM
-    from wsnsim.results.storage.summary import claim_for
+    from wsnsim.results.storage.summary import repeats
     from wsnsim.workflows.mapping import map_observations, prepare_mapping
     from wsnsim.workflows.observations import read_observations
 
@@ -190,16 +187,13 @@ def map_log(
         observations = read_observations(log, nodes, outline, options, monitor)
         inputs = [file.path.absolute() for file in observations.files]
         inputs += [model_file(model).absolute()] if isinstance(model, str | Path) else []
-        if folder:
-            pictures = (
-                ["overview.png", MAP_ANIMATION, *[VARIOGRAM] * (given is None)] if plots else []
-            )
-            files = data_files(None, {}) | {MODEL: None if given is None else given.to_json()}
-            protect(folder, files | dict.fromkeys(pictures), inputs)
-        split = 0.3 if folder and plots else 1
         problem = prepare_mapping(observations, given, monitor)
         if folder:
-            claim_for(folder / "summary.json", problem.provenance, force=force)
+            pictures = ["overview.png", MAP_ANIMATION, *[VARIOGRAM] * (given is None)] * plots
+            files = data_files(None, {}) | {MODEL: None if given is None else given.to_json()}
+            is_same = repeats(folder / "summary.json", problem.provenance)
+            prepare_output(folder, files | dict.fromkeys(pictures), inputs, force=force or is_same)
+        split = 0.3 if folder and plots else 1
         result = map_observations(problem, monitor.part(0, split, "mapping"))
         result.sources = tuple(inputs)
         if folder:

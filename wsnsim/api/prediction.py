@@ -10,8 +10,8 @@ from wsnsim.api.drawing import plot
 from wsnsim.api.opening import load_scenario
 from wsnsim.api.progress import Progress, monitor_for
 from wsnsim.results.prediction import FILES, SUMMARY, Prediction
-from wsnsim.results.storage.output import protect
-from wsnsim.results.storage.summary import claim_for
+from wsnsim.results.storage.output import prepare_output
+from wsnsim.results.storage.summary import repeats
 from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.loading import Source, input_paths
 from wsnsim.workflows.prediction.baselines import compute_baselines
@@ -56,11 +56,10 @@ def predict(
     True
     """
     deployment, folder = deploy(load_scenario(scenario, overrides)), folder_of(out)
-    if folder:
-        protect(folder, FILES, input_paths(deployment.scenario))
     problem = prepare_prediction(deployment, None if target_error is None else float(target_error))
     if folder:
-        claim_for(folder / SUMMARY, problem.provenance, force=force)
+        is_same = repeats(folder / SUMMARY, problem.provenance)
+        prepare_output(folder, FILES, input_paths(deployment.scenario), force=force or is_same)
     with monitor_for(progress) as monitor:
         deployment.report(monitor)
         prediction = predict_errors(problem, monitor.part(0, 0.95, "predicting"))

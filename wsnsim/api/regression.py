@@ -84,8 +84,8 @@ def fit(
     2.0
     """
     from wsnsim.results.fit import FILES, SUMMARY
-    from wsnsim.results.storage.output import protect
-    from wsnsim.results.storage.summary import claim_for
+    from wsnsim.results.storage.output import prepare_output
+    from wsnsim.results.storage.summary import repeats
     from wsnsim.scenario.overrides import plain
     from wsnsim.scenario.schema.validation import validated
     from wsnsim.workflows.regression import fitting
@@ -99,8 +99,8 @@ def fit(
             table, response, names_in(predictors), group, names_in(categorical), monitor
         )
         if folder:
-            protect(folder, FILES, sources)
-            claim_for(folder / SUMMARY, fitting.fit_provenance(regression, settings), force=force)
+            is_same = repeats(folder / SUMMARY, fitting.fit_provenance(regression, settings))
+            prepare_output(folder, FILES, sources, force=force or is_same)
         with ctrl_c_cancels(monitor):
             fitted = fitting.fit_regression(regression, settings, monitor.part(0, 0.95, "fitting"))
         fitted = replace(fitted, sources=sources)

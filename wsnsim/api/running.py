@@ -16,7 +16,7 @@ from wsnsim.results.result import Result
 from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE, data_files, run_of, write
 from wsnsim.results.runs.series import has_estimates
 from wsnsim.results.storage.atomic import writing
-from wsnsim.results.storage.output import claim, protect
+from wsnsim.results.storage.output import prepare_output
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
 from wsnsim.workflows.simulation.check import CheckReport, check_up
@@ -128,10 +128,9 @@ def _prepare(
             raise InputError(message, f"record.{key}")
         return False
     files = data_files(*stated) | dict.fromkeys([*streams.values(), *pictures])
-    protect(out, files, input_paths(deployment.scenario))
     # A user's protocol may have changed in ways that the scenario does not show.
     stored = deployment.scenario.kind in BUILT_IN and run_of(out, *stated)
-    claim(out, force=force or bool(stored))
+    prepare_output(out, files, input_paths(deployment.scenario), force=force or bool(stored))
     return stored == "completed" and all((out / name).exists() for name in streams.values())
 
 

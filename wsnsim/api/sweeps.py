@@ -159,16 +159,16 @@ def reproduce(
     """
     from wsnsim.results.reproduction import BIRD_FILES, FILES, holds_reproduction
     from wsnsim.results.storage.atomic import list_as_own
-    from wsnsim.results.storage.output import claim, protect
+    from wsnsim.results.storage.output import prepare_output, protect
     from wsnsim.workflows.paper.reproducing import PARTS, reproduce_paper
     from wsnsim.workflows.sweeps.folder import DATA_FILES
     from wsnsim.workflows.sweeps.workers import Backend
 
     backend, folder = Backend(workers, scheduler, executor), user_path(out)
-    protect(folder, FILES + BIRD_FILES * (birds is not None), paths_in(birds))
     for part in PARTS:
         protect(folder / part, DATA_FILES)
-    claim(folder, force=force or holds_reproduction(folder))
+    files = FILES + BIRD_FILES * (birds is not None)
+    prepare_output(folder, files, paths_in(birds), force=force or holds_reproduction(folder))
     list_as_own(folder, {part: folder / part for part in PARTS})
     with monitor_for(progress) as monitor:
         fitted = None

@@ -8,7 +8,7 @@ from typing import Any
 
 from wsnsim._core.paths import user_path
 from wsnsim.results.storage.atomic import Content
-from wsnsim.results.storage.output import claim, protect, replace_work
+from wsnsim.results.storage.output import prepare_output, replace_work
 
 
 class Displayed:
@@ -48,9 +48,8 @@ class Output(Displayed, ABC):
             Replace other work that wsnsim wrote there. No file of yours is ever replaced.
         """
         folder, files = user_path(out), self._files()
-        protect(folder, files, self.sources)
         is_same = self._is_in(folder)
-        claim(folder, force=force or is_same)
+        prepare_output(folder, files, self.sources, force=force or is_same)
         replace_work(folder, files, lambda _: is_same)
 
     @abstractmethod

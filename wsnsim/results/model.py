@@ -216,7 +216,7 @@ class Model(Settings):
         from wsnsim.results.storage.atomic import write_all
 
         file = model_file(out)
-        claim_model_file(file, self.fingerprint, self._sources, force=force)
+        prepare_model_file(file, self.fingerprint, self._sources, force=force)
         write_all(file.parent, {file.name: self.to_json()})
 
     def __repr__(self) -> str:
@@ -256,7 +256,7 @@ def cloud_of(model: Model) -> VariogramCloud | None:
     return model._cloud
 
 
-def claim_model_file(
+def prepare_model_file(
     file: Path, fingerprint: str | None, sources: Iterable[Path], *, force: bool
 ) -> None:
     """Refuse a `file` that cannot be written, or that without `force` holds another model."""

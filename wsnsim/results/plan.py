@@ -140,10 +140,10 @@ def _is_cut_short(summary: Mapping[str, Any]) -> bool:
     return summary.get("stop_reason") == "interrupted"
 
 
-def holds_complete_plan(folder: Path, heading: Mapping[str, Any]) -> bool:
-    """Say whether `folder` has the plan with this `heading`, and not one that was cut short."""
+def holds_complete_plan(folder: Path, provenance: Mapping[str, Any]) -> bool:
+    """Say whether `folder` has the plan with this `provenance`, and not one that was cut short."""
     file = folder / SUMMARY
-    return repeats(file, heading) and not _is_cut_short(json.loads(file.read_bytes()))
+    return repeats(file, provenance) and not _is_cut_short(json.loads(file.read_bytes()))
 
 
 def error_key(summary: dict[str, Any]) -> str:

@@ -12,10 +12,10 @@ from wsnsim.results.fit import Fit
 from wsnsim.results.result import Result
 from wsnsim.results.runs.folder import REPORT
 from wsnsim.results.storage.csv import to_csv
-from wsnsim.results.storage.output import claim, protect, replace_work
+from wsnsim.results.storage.output import prepare_output, replace_work
 from wsnsim.results.storage.ownership import own_files
 from wsnsim.results.storage.summary import to_json
-from wsnsim.results.sweeps.journal import ABOUT
+from wsnsim.results.sweeps.journal import MANIFEST
 from wsnsim.results.sweeps.sweep import Sweep
 
 SUMMARY = "reproduction.json"
@@ -63,8 +63,7 @@ class Reproduction(Displayed):
         files = {name: to_csv(table, index=False) for name, table in tables.items()}
         files |= {"table-1.csv": to_csv(self.fit.coefficients)} if self.fit else {}
         files[SUMMARY] = to_json(self.summary)
-        protect(folder, files)
-        claim(folder, force=force or holds_reproduction(folder))
+        prepare_output(folder, files, (), force=force or holds_reproduction(folder))
         is_repeat = not force and (folder / SUMMARY).exists()
         replace_work(folder, files, lambda name: is_repeat or name.startswith(STUDIES))
 
@@ -78,4 +77,4 @@ class Reproduction(Displayed):
 
 def holds_reproduction(folder: Path) -> bool:
     """Say whether `folder` holds a reproduction, whole or begun."""
-    return not own_files(folder).isdisjoint({SUMMARY, f"{STUDIES}field/{ABOUT}"})
+    return not own_files(folder).isdisjoint({SUMMARY, f"{STUDIES}field/{MANIFEST}"})

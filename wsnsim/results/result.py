@@ -16,7 +16,7 @@ from wsnsim.results.base import Displayed
 from wsnsim.results.layers import MapLayers
 from wsnsim.results.runs import folder
 from wsnsim.results.runs.maps import run_map
-from wsnsim.results.storage.output import claim, protect
+from wsnsim.results.storage.output import prepare_output
 
 if TYPE_CHECKING:
     import networkx
@@ -133,9 +133,9 @@ class Result(Displayed):
         force : bool
             Replace other work that wsnsim wrote there. No file of yours is ever replaced.
         """
-        path = user_path(out)
-        protect(
-            path, folder.data_files(self.data.attrs.get("scenario"), self._inputs), self.sources
+        path, files = (
+            user_path(out),
+            folder.data_files(self.data.attrs.get("scenario"), self._inputs),
         )
-        claim(path, force=force)
+        prepare_output(path, files, self.sources, force=force)
         folder.write(path, self.data, self.nodes, self._inputs)

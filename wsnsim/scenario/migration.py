@@ -8,7 +8,7 @@ from wsnsim.io.geo.outline import is_geojson
 from wsnsim.results.plan import SUMMARY
 from wsnsim.results.runs.folder import DATA, INPUTS, SCENARIO
 from wsnsim.results.storage.versions import FORMAT, migrate
-from wsnsim.results.sweeps.journal import ABOUT
+from wsnsim.results.sweeps.journal import MANIFEST
 from wsnsim.scenario.overrides import Table
 from wsnsim.scenario.schema.config import require_known_format
 
@@ -25,7 +25,7 @@ def migrate_scenario(table: Table, path: Path | None = None) -> Table:
 
 def _is_stored(path: Path) -> bool:
     folder = path.resolve().parent
-    outputs = folder / DATA, folder / SUMMARY, folder.parent.parent / ABOUT
+    outputs = folder / DATA, folder / SUMMARY, folder.parent.parent / MANIFEST
     return path.name == SCENARIO and any(map(os.path.isfile, outputs))
 
 

@@ -16,7 +16,7 @@ from wsnsim.estimation.empirical import learn_moments
 from wsnsim.estimation.reml import fit_matern, flat_map_warning
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.results import model as stored
-from wsnsim.results.storage.summary import heading
+from wsnsim.results.storage.summary import provenance_of
 from wsnsim.workflows.observations import Observations
 
 LEAST_PLACES = 3
@@ -41,7 +41,7 @@ class TrainingData:
     @property
     def fingerprint(self) -> str:
         """Of the files and options."""
-        return heading(*self.observations.inputs)["fingerprint"]
+        return provenance_of(*self.observations.inputs)["fingerprint"]
 
 
 def select_training_data(observations: Observations, monitor: Monitor) -> TrainingData:

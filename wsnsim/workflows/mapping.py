@@ -19,7 +19,7 @@ from wsnsim.io.logs.log import Log
 from wsnsim.results.model import MODEL, Model
 from wsnsim.results.runs.mapped import STATISTICS, MappedLog, Maps, Sensors, to_dataset
 from wsnsim.results.runs.metadata import Grid
-from wsnsim.results.storage.summary import heading
+from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.build.field_problem import grid_of
 from wsnsim.scenario.build.inputs import project_model
 from wsnsim.scenario.build.priors import to_field_model, unknown_places_warning
@@ -68,7 +68,7 @@ def prepare_mapping(
     maps = f"{counted(len(times), 'map')} of {site.inside.size:,} cells"
     cause = f"{maps}; raise `cell`, or use a part (`start`, `end`)"
     require_memory({cause: _BYTES_PER_VALUE * len(times) * site.inside.size}, "mapping")
-    provenance = heading(*observations.inputs, model and model.to_json())
+    provenance = provenance_of(*observations.inputs, model and model.to_json())
     return MappingProblem(observations, site, source, projected, all_times, times, provenance)
 
 

@@ -130,7 +130,7 @@ class MappedLog(Result):
 
 
 def to_dataset(
-    heading: Mapping[str, Any],
+    provenance: Mapping[str, Any],
     grid: Grid,
     sensors: Sensors,
     maps: Maps,
@@ -156,7 +156,7 @@ def to_dataset(
         **_by_node(sensors, grid.unit),
     }
     summary = {
-        **heading,
+        **provenance,
         "kind": KIND,
         "nodes": len(sensors.ids),
         "times": len(maps.times),
@@ -169,7 +169,7 @@ def to_dataset(
         "warnings": list(warnings),
     }
     text = json.dumps(summary, indent=2, allow_nan=False)
-    attributes = {"format": FORMAT, "version": heading["version"], "kind": KIND, "summary": text}
+    attributes = {"format": FORMAT, "version": provenance["version"], "kind": KIND, "summary": text}
     data = xr.Dataset(described(variables), described(coordinates), attributes | grid.attributes)
     # It changes only when a sensor drops out, so chunks that are long in time shrink to little.
     chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))

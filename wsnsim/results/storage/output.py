@@ -1,7 +1,7 @@
 """The one policy for what a command may replace or remove.
 
 A file is wsnsim's own if wsnsim wrote it there and nobody has changed it since. No other file is
-ever replaced or removed, and neither is an input. A command calls `protect` and `claim` before it
+ever replaced or removed, and neither is an input. A command calls `prepare_output` before it
 computes, and `replace_work` afterwards.
 """
 
@@ -19,6 +19,23 @@ from wsnsim.results.storage.ownership import VARIOGRAM, own_files, work_files
 
 Targets = Collection[str] | Mapping[str, Content | None]
 """The names to be written in a folder. A mapping has the bytes of those that are known already."""
+
+
+def prepare_output(
+    folder: Path, targets: Targets, inputs: Collection[Path], *, force: bool
+) -> None:
+    """Refuse as `protect` does, and also a folder that is unwritable, or without `force` in use.
+
+    A caller that finds the very same work in the folder passes `force` too.
+    """
+    protect(folder, targets, inputs)
+    require_writable(folder)
+    held = sorted(path.name for path in folder.iterdir() if _is_occupied(path))
+    if held and not force:
+        raise InputError(
+            f"{folder} holds other work ({listed(held, 3)}); choose another folder, or replace "
+            "what wsnsim wrote there with `force`"
+        )
 
 
 def protect(
@@ -70,17 +87,6 @@ def _refusal(folder: Path, foreign: list[str]) -> InputError:
         f"{folder / first} {cause}, so it will not be replaced{also}; move or delete "
         f"{'them' if others else 'it'}, or write elsewhere"
     )
-
-
-def claim(folder: Path, *, force: bool) -> None:
-    """Make sure that `folder` can be written to, and that it is new or empty unless `force`."""
-    require_writable(folder)
-    held = sorted(path.name for path in folder.iterdir() if _is_occupied(path))
-    if held and not force:
-        raise InputError(
-            f"{folder} holds other work ({listed(held, 3)}); choose another folder, or replace "
-            "what wsnsim wrote there with `force`"
-        )
 
 
 def _is_occupied(path: Path) -> bool:

@@ -1,23 +1,17 @@
-"""Outputs that are a summary and some tables: predictions and fits."""
-
-from __future__ import annotations
+"""The JSON summary of a piece of work, which begins with its provenance."""
 
 import hashlib
 import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wsnsim._core.version import VERSION
-from wsnsim.results.storage.output import claim
 from wsnsim.results.storage.versions import FORMAT
 
-if TYPE_CHECKING:
-    pass
 
-
-def heading(*inputs: object) -> dict[str, Any]:
+def provenance_of(*inputs: object) -> dict[str, Any]:
     """Return the start of a summary. Its fingerprint is that of all the `inputs` of the work."""
     digest = hashlib.sha256(f"{VERSION} {FORMAT}".encode())
     for part in inputs:
@@ -27,15 +21,10 @@ def heading(*inputs: object) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, "fingerprint": digest.hexdigest()[:16]}
 
 
-def claim_for(summary_file: Path, start: Mapping[str, Any], *, force: bool) -> None:
-    """Claim a summary's folder, which may hold nothing but work with the same `heading`."""
-    claim(summary_file.parent, force=force or repeats(summary_file, start))
-
-
-def repeats(summary_file: Path, start: Mapping[str, Any]) -> bool:
-    """Say whether the summary in a file is of work with the same `heading`."""
+def repeats(summary_file: Path, provenance: Mapping[str, Any]) -> bool:
+    """Say whether the summary in a file is of work with the same `provenance`."""
     try:
-        return json.loads(summary_file.read_bytes())["fingerprint"] == start["fingerprint"]
+        return json.loads(summary_file.read_bytes())["fingerprint"] == provenance["fingerprint"]
     except (OSError, ValueError, KeyError, TypeError):
         return False
 

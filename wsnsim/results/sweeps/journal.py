@@ -15,7 +15,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.results.storage.atomic import write_errors
 from wsnsim.results.storage.versions import FORMAT, require_format
 
-ABOUT = "sweep.json"
+MANIFEST = "sweep.json"
 RUNS = "runs.jsonl"
 ERRORS = ("ensemble_rmse", "ensemble_error", "node_rmse", "holdout_rmse")
 """The errors that have a curve in time."""
@@ -84,17 +84,17 @@ class Journal:
         self._entries[run["case"], run["seed"]] = _Entry(offset, is_final)
 
 
-def read_about(folder: Path) -> dict[str, Any]:
+def read_manifest(folder: Path) -> dict[str, Any]:
     """Return what the sweep in `folder` was asked to do."""
-    file = folder / ABOUT
+    file = folder / MANIFEST
     if not file.is_file():
         raise InputError(f"{file} does not exist; name a folder that `wsnsim sweep` wrote")
     try:
-        about = json.loads(file.read_bytes())
-        stored = about["format"]
+        manifest = json.loads(file.read_bytes())
+        stored = manifest["format"]
     except (OSError, ValueError, KeyError, TypeError):
-        about, stored = {}, FORMAT
+        manifest, stored = {}, FORMAT
     require_format(file, stored)
-    if not about.keys() >= _KEYS:
+    if not manifest.keys() >= _KEYS:
         raise InputError(f"{file} is damaged or is not a sweep's; start afresh with `force`")
-    return {"curve": about["error"]} | about  # version 0.1.0 compared only errors with curves
+    return {"curve": manifest["error"]} | manifest  # version 0.1.0 compared only errors with curves

@@ -16,7 +16,7 @@ from wsnsim.results.storage.atomic import write_all
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.ownership import own_files
 from wsnsim.results.sweeps.intervals import LEVEL
-from wsnsim.results.sweeps.journal import ABOUT, RUNS, Journal, read_about
+from wsnsim.results.sweeps.journal import MANIFEST, RUNS, Journal, read_manifest
 from wsnsim.results.sweeps.tables import TO_TARGET, tables
 
 TABLES = ("runs", "summary", "curves")
@@ -71,22 +71,22 @@ class Sweep(Output):
 
     def _is_in(self, folder: Path) -> bool:
         stored = self._stored_files()
-        return all(_content(folder / name) == stored[name] for name in (ABOUT, RUNS))
+        return all(_content(folder / name) == stored[name] for name in (MANIFEST, RUNS))
 
     def _stored_files(self) -> dict[str, bytes]:
         if not isinstance(folder := self._store, Path):
             return dict(folder)
-        if not (folder / ABOUT).is_file() or read_about(folder) != self.about:
+        if not (folder / MANIFEST).is_file() or read_manifest(folder) != self.about:
             raise InputError(
                 f"{folder} no longer holds the runs of this sweep; run the sweep again"
             )
         cases = [name for name in own_files(folder) if name.startswith(f"{CASES}/")]
-        return {name: _content(folder / name) for name in (ABOUT, RUNS, *cases)}
+        return {name: _content(folder / name) for name in (MANIFEST, RUNS, *cases)}
 
 
 def read_sweep(folder: Path, journal: Journal | None = None) -> Sweep:
     """Return the sweep in a folder, with as many runs as have ended. Its `journal` may be open."""
-    about = read_about(folder)
+    about = read_manifest(folder)
     runs, summary, curves = tables(
         about, Journal(folder, Monitor()) if journal is None else journal
     )

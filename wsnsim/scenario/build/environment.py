@@ -87,7 +87,7 @@ def _build(config: ScenarioConfig, inputs: Inputs, diagnostics: Diagnostics) -> 
     assert isinstance(field, GmrfField)
     steps = field.knots_in(config.duration)
     cause, remedy = f"duration = {config.duration:g} s", "shorten it, or slow the field down"
-    limits.require_at_most(limits.KNOTS, steps, cause, "steps of the field", remedy)
+    limits.require_at_most(limits.KEYFRAMES, steps, cause, "steps of the field", remedy)
     diagnostics.warnings += [
         f"field.sources[{index}] heats no cell; put it nearer a cell's centre, with a peak above "
         f"field.mean = {field.mean:g}"

@@ -15,7 +15,7 @@ from wsnsim.results.reproduction import (
     Reproduction,
 )
 from wsnsim.results.result import Result
-from wsnsim.results.storage import summary as report
+from wsnsim.results.storage.summary import provenance_of
 from wsnsim.results.sweeps.sweep import CASES, Sweep
 from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.bundled import bundled_files
@@ -82,7 +82,7 @@ def reproduce_paper(
         ]
     )
     seeds = {name: len(sweep.about["seeds"]) for name, sweep in sweeps.items()}
-    summary = report.heading(judged.to_json()) | {
+    summary = provenance_of(judged.to_json()) | {
         "seeds": seeds,
         "claims": judged.to_dict("records"),
     }

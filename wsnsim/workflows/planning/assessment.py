@@ -42,7 +42,7 @@ def expected_seconds(planner: Planner, planned: PlannedScenario) -> tuple[float,
     return SECONDS_PER_WORK * sum(work.values()), Trials(planned).seconds
 
 
-def assess(found: Found, heading: dict[str, Any], monitor: Monitor) -> Plan:
+def assess(found: Found, provenance: dict[str, Any], monitor: Monitor) -> Plan:
     """Return the plan of a layout. If cancelled, leave out what is yet to be measured."""
     planned, problem, layout = found.planned, found.planned.problem, found.planned.layout
     trials, curve = Trials(planned), list[CurvePoint]()
@@ -71,7 +71,7 @@ def assess(found: Found, heading: dict[str, Any], monitor: Monitor) -> Plan:
     warnings += [CUT_SHORT] * (cut_short := monitor.cancelled)
     networks = planned.network, reliable_network(planned)
     as_run, reliable = (Connectivity.of(network, layout.base) for network in networks)
-    summary = heading | {"stop_reason": "interrupted" if cut_short else "completed"}
+    summary = provenance | {"stop_reason": "interrupted" if cut_short else "completed"}
     summary |= summarise(planned, errors, as_run, reliable)
     summary |= {"curve": [asdict(point) for point in curve], "verified": verified}
     summary["warnings"] = [*problem.diagnostics.warnings, *warnings]

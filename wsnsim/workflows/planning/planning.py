@@ -22,7 +22,7 @@ from wsnsim.placement.search.planner import Planner
 from wsnsim.placement.verify import require_valid
 from wsnsim.results.plan import Plan
 from wsnsim.results.runs.truth_variables import warm_up
-from wsnsim.results.storage import summary as report
+from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.loading import Scenario
 from wsnsim.workflows.planning.assessment import SECONDS_PER_WORK, assess, expected_seconds
 from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
@@ -43,7 +43,7 @@ class PlanRequest:
     objective: Objective
     dry_run: PlannedScenario
     """Of the layout to evaluate, or else of the fixed nodes and one more."""
-    heading: dict[str, Any]
+    provenance: dict[str, Any]
     """The start of the summary, with the request's fingerprint."""
 
 
@@ -62,7 +62,7 @@ def prepare_plan(scenario: Scenario, goal: DesignGoal) -> PlanRequest:
         problem.diagnostics.warnings.append(barred)
     given = problem.scenario.sections, problem.scenario.protocol_settings, goal.stored
     contents = [file.content for files in scenario.files.values() for file in files]
-    return PlanRequest(problem, objective, dry_run, report.heading(*given, *contents))
+    return PlanRequest(problem, objective, dry_run, provenance_of(*given, *contents))
 
 
 def make_plan(request: PlanRequest, monitor: Monitor) -> Plan:
@@ -77,7 +77,7 @@ def make_plan(request: PlanRequest, monitor: Monitor) -> Plan:
             found = Found(request.dry_run, request.objective)
         else:
             found = _find_layout(request, monitor.next_part(*_time_shares(request)))
-        return assess(found, request.heading, monitor.next_part(1, 0))
+        return assess(found, request.provenance, monitor.next_part(1, 0))
 
 
 def _require_room(problem: DesignProblem, layout: Layout) -> None:

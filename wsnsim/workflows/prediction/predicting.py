@@ -14,7 +14,7 @@ from wsnsim._core.memory import require_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.settings import LARGEST, SMALLEST
 from wsnsim.results.prediction import Prediction
-from wsnsim.results.storage import summary as report
+from wsnsim.results.storage.summary import finite, provenance_of
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths
 from wsnsim.theory import tuning
@@ -48,7 +48,7 @@ def prepare_prediction(deployment: Deployment, target: float | None) -> Predicti
         modes = system.errors[0].size
         cause = f"{modes:,} coupled unknowns; lower nodes.count, or have fewer terms"
         require_memory({cause: 90 * modes**2}, "the prediction")  # about 11 such matrices
-    provenance = report.heading(deployment.metadata.scenario, *deployment.inputs.values(), target)
+    provenance = provenance_of(deployment.metadata.scenario, *deployment.inputs.values(), target)
     return PredictionProblem(deployment, system, target, provenance)
 
 
@@ -78,8 +78,8 @@ def predict_errors(problem: PredictionProblem, monitor: Monitor) -> Prediction:
         "exact": not (approximates or leaves_out),
         "approximates": approximates,
         "leaves_out": leaves_out,
-        "end": {name: report.finite(values[-2]) for name, values in columns.items()},
-        "long_run": {name: report.finite(values[-1]) for name, values in columns.items()},
+        "end": {name: finite(values[-2]) for name, values in columns.items()},
+        "long_run": {name: finite(values[-1]) for name, values in columns.items()},
         "constants": constants,
         "bounds": verdicts,
         "target": advice,

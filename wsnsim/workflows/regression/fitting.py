@@ -22,7 +22,7 @@ from wsnsim.field.sensing.linear_model import LinearModel
 from wsnsim.io.tables.columns import dataframe_columns, read_columns
 from wsnsim.io.text import InputFile
 from wsnsim.results.fit import Fit
-from wsnsim.results.storage import summary as report
+from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import load
 from wsnsim.theory.gls import gls
@@ -81,7 +81,7 @@ def fit_provenance(regression: Regression, settings: FitSettings) -> dict[str, A
     """Return the start of a fit's summary, which tells it from other work."""
     arrays = regression.design, regression.response, regression.means, regression.scales
     labels = [regression.name, *regression.terms, *regression.groups.tolist()]
-    return report.heading(*(array.tobytes() for array in arrays), settings, labels)
+    return provenance_of(*(array.tobytes() for array in arrays), settings, labels)
 
 
 def fit_regression(regression: Regression, settings: FitSettings, monitor: Monitor) -> Fit:

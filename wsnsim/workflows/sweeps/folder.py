@@ -13,14 +13,14 @@ from wsnsim._core.format import counted, listed
 from wsnsim._core.monitor import Monitor
 from wsnsim.results.runs.folder import FIGURE_FORMATS, REPORT
 from wsnsim.results.storage.atomic import list_as_own
-from wsnsim.results.storage.output import claim, protect, replace_work
-from wsnsim.results.sweeps.journal import ABOUT, RUNS, Journal, read_about
+from wsnsim.results.storage.output import prepare_output, replace_work
+from wsnsim.results.sweeps.journal import MANIFEST, RUNS, Journal, read_manifest
 from wsnsim.results.sweeps.sweep import CASES, TABLES
 from wsnsim.scenario.loading import input_paths
 from wsnsim.workflows.sweeps.cases import Case
 
 _LOCK = ".lock"
-DATA_FILES = (ABOUT, RUNS, *(f"{name}.csv" for name in TABLES))
+DATA_FILES = (MANIFEST, RUNS, *(f"{name}.csv" for name in TABLES))
 _DERIVED = [
     REPORT,
     *(f"{name}.csv" for name in TABLES),
@@ -40,8 +40,8 @@ def open_journal(
     for number, case in enumerate(cases, 1):
         files |= case.files(number)
     inputs = {path for case in cases for path in input_paths(case.scenario)}
-    protect(folder, dict.fromkeys(DATA_FILES) | files, inputs)
-    claim(folder, force=force or (folder / ABOUT).is_file())
+    targets = dict.fromkeys(DATA_FILES) | files
+    prepare_output(folder, targets, inputs, force=force or (folder / MANIFEST).is_file())
     with ExitStack() as held:
         try:
             with suppress(NotImplementedError):  # on a disk without locks
@@ -50,15 +50,19 @@ def open_journal(
             raise InputError(
                 f"another sweep is running in {folder}; wait for it, or choose another folder"
             ) from None
-        is_sweep = (folder / ABOUT).is_file()
+        is_sweep = (folder / MANIFEST).is_file()
         journal = None if force else Journal(folder, monitor)
-        if is_sweep and journal and (change := next(_changes(read_about(folder), manifest), None)):
+        if (
+            is_sweep
+            and journal
+            and (change := next(_changes(read_manifest(folder), manifest), None))
+        ):
             raise InputError(
                 f"{folder} holds {counted(len(journal), 'run')} of another sweep: {change}; choose "
                 "another folder, or start afresh with `force`"
             )
         content = f"{json.dumps(manifest, indent=1)}\n".encode()
-        is_same = is_sweep and (folder / ABOUT).read_bytes() == content
+        is_same = is_sweep and (folder / MANIFEST).read_bytes() == content
         keys = ((case.fingerprint, seed) for case in cases for seed in manifest["seeds"])
         outdated = [] if is_same and journal and all(map(journal.is_final, keys)) else _DERIVED
 
@@ -66,7 +70,7 @@ def open_journal(
             return name == _LOCK or not (force or name in outdated or name.startswith(f"{CASES}/"))
 
         # Nothing is removed until the new files are written, so a full disk costs no earlier sweep.
-        replace_work(folder, {**files, ABOUT: content}, keep)
+        replace_work(folder, {**files, MANIFEST: content}, keep)
         list_as_own(folder, {name: folder / name for name in (RUNS, _LOCK)})
         yield Journal(folder, monitor) if journal is None else journal
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wsnsim._core.errors import EarlyStop
 from wsnsim.api.arguments import Overrides, folder_of
 from wsnsim.api.drawing import plot
 from wsnsim.api.opening import load_for
@@ -54,9 +55,9 @@ def design(
     >>> len(wsnsim.design(room, sensors=2, overrides={"design.effort": 0.01}).nodes)
     2
     """
-    from wsnsim.results.plan import FILES, SUMMARY, holds_complete_plan
-    from wsnsim.results.storage.output import protect
-    from wsnsim.results.storage.summary import claim_for
+    from wsnsim.results.plan import CUT_SHORT, FILES, SUMMARY, holds_complete_plan
+    from wsnsim.results.storage.output import prepare_output, protect
+    from wsnsim.results.storage.summary import repeats
     from wsnsim.scenario.build.deployment import copies_of
     from wsnsim.scenario.loading import input_paths
     from wsnsim.workflows.planning.planning import make_plan, prepare_plan
@@ -65,18 +66,19 @@ def design(
     goal, folder = DesignGoal(sensors, target_error, evaluate), folder_of(out)
     with monitor_for(progress, estimate=True) as monitor:
         loaded = load_for(folder, SUMMARY, scenario, overrides)
-        if folder:
-            # Apart from the copies, since a plan does not keep a copy of every input.
-            protect(folder, FILES, input_paths(loaded))
-            protect(folder, copies_of(loaded)[0])
         request = prepare_plan(loaded, goal)
         if folder:
-            claim_for(folder / SUMMARY, request.heading, force=force)
+            # Apart from the other files, since a plan does not keep a copy of every input.
+            protect(folder, copies_of(loaded)[0])
+            is_same = repeats(folder / SUMMARY, request.provenance)
+            prepare_output(folder, FILES, input_paths(loaded), force=force or is_same)
         with ctrl_c_cancels(monitor):
             plan = make_plan(request, monitor.part(0, 0.97 if folder else 1, "designing"))
-        if folder and plan.is_cut_short and holds_complete_plan(folder, request.heading):
+        if folder and plan.is_cut_short and holds_complete_plan(folder, request.provenance):
             monitor.warn(f"{folder} already holds this plan, complete, so it was left as it is")
         elif folder:
             plan.save(folder, force=force)
             plot(plan, folder)
+        if plan.is_cut_short:
+            monitor.warn(EarlyStop(CUT_SHORT))
     return plan
