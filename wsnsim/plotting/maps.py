@@ -200,7 +200,7 @@ def panel_aspect(layers: MapLayers) -> float:
 
 
 def lines_of(shape: Any) -> np.ndarray:
-    """Return the lines of a shapely geometry, and the rings of its polygons."""
+    """Return the lines of one or more shapely geometries, and the rings of their polygons."""
     parts = shapely.get_parts(shapely.get_parts(shape))
     solid = shapely.get_dimensions(parts) == 2
     return np.concatenate([parts[~solid], shapely.get_rings(parts[solid])])

@@ -138,7 +138,7 @@ def _named_points(nodes: Nodes) -> Data:
 
 def _lines(*shapes: shapely.Geometry | None) -> Data:
     """Return lines and rings as points with NaN after each, simplified if intricate."""
-    parts = lines_of(shapely.GeometryCollection([*filter(None, shapes)]))
+    parts = lines_of(np.array(shapes, object))
     parts = parts[np.argsort(-shapely.length(parts))][: _MOST_CORNERS // 5]
     tolerance = shapely.length(parts).sum() * 1e-6 or 1.0
     while shapely.get_num_coordinates(parts).sum() > _MOST_CORNERS:
