@@ -13,6 +13,7 @@ from support import linear, random_model, run
 
 import wsnsim
 from wsnsim.plotting.html.maps import CellSample, serialise
+from wsnsim.results.layers import MapRequest
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 
@@ -63,7 +64,7 @@ def test_a_plan_is_drawn_over_its_uncertainty(plan):
 
 
 def test_a_page_gets_the_layers_that_a_figure_draws(plan):
-    layers = plan.map_layers(network=True)
+    layers = plan.map_layers(MapRequest(network=True))
     data = serialise(layers, CellSample.of(layers.grid, 1000)).data
     np.testing.assert_allclose(unpacked(data["raster"]), layers.raster.ravel(), rtol=1e-6)
     assert data["nodes"]["symbols"] == ["sensor", "relay", "sensor"]
@@ -80,7 +81,7 @@ def test_a_page_gets_the_layers_that_a_figure_draws(plan):
 
 def test_a_mapped_log_is_drawn_at_the_nearest_time():
     points, rows = pilots.draw(5, 3)
-    rows[1, 4] = np.nan
+    rows[:2, 4] = np.nan
     result = wsnsim.map_log(*pilots.write(points, rows), model=FORMAT_1 / "model", cell=5)
     ax = wsnsim.draw_map(result, time=700)
     assert ax.get_title() == "Estimate at 2024-07-01 00:10"

@@ -161,5 +161,7 @@ def test_a_prediction_is_saved_later():
 def test_what_cannot_be_drawn_is_refused():
     with pytest.raises(wsnsim.InputError, match=r"dict cannot be drawn.*a plan, a sweep"):
         wsnsim.plot({}, "figures")
+    with pytest.raises(wsnsim.InputError, match=r"holds none of .*design\.json.*file of a model"):
+        wsnsim.plot(".")
     with pytest.raises(wsnsim.InputError, match="leave `node` out"):
         wsnsim.plot(FORMAT_1 / "plan", "figures", node=1)

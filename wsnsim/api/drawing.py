@@ -86,6 +86,11 @@ def _load_any(path: Path) -> Drawable:
             return load(path)
     if path.name in {MANIFEST, plan.SUMMARY}:
         return loaders[path.name](path.parent)
+    if os.path.isdir(path):  # noqa: PTH112
+        raise InputError(
+            f"{path} holds none of {', '.join(loaders)}; name the folder of a run, a mapped log, "
+            "a plan or a sweep, or the file of a model"
+        )
     return load_model(path) if path.suffix == ".json" or is_model(path) else load_result(path)
 
 

@@ -7,6 +7,7 @@ from wsnsim._core.errors import InputError
 from wsnsim.plotting.figures.curves import show_curves
 from wsnsim.plotting.figures.sweep import show_errors
 from wsnsim.plotting.maps import MapDrawing
+from wsnsim.results.layers import MapRequest
 from wsnsim.results.model import Model
 from wsnsim.results.plan import Plan
 from wsnsim.results.result import Result
@@ -59,7 +60,7 @@ def draw_map(
             f"an object of type {type(result).__name__} has no map; `draw_map` draws a run, a "
             "mapped log, a plan or a model, and `draw_error` a run or a sweep"
         )
-    layers = result.map_layers(what, time=time, node=node, network=network)
+    layers = result.map_layers(MapRequest(what, time, node, network))
     ax = ax or _new_axes()
     MapDrawing(ax, layers, detailed=isinstance(result, Plan)).add_colour_bar()
     return ax

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed
 from wsnsim.geometry.nodes import Nodes
@@ -85,6 +85,25 @@ class MapLayers:
     """Further points, by symbol."""
 
 
+class MapRequest(NamedTuple):
+    """Which map is wanted of a result's `map_layers`. The fields are those of `draw_map`."""
+
+    what: str | None = None
+    time: float | None = None
+    node: NodeId | None = None
+    network: bool = False
+
+    def choose(self, owner: str, maps: Sequence[str], *unused: str) -> str:
+        """Return `what`, by default the first of the `owner`'s `maps`. Refuse `unused` fields."""
+        if self.what is not None and self.what not in maps:
+            known = " or ".join(map(as_typed, maps))
+            raise InputError(f"{owner} has no map of {as_typed(self.what)}; `what` can be {known}")
+        for name in unused:
+            if getattr(self, name) is not None:
+                raise InputError(f"{owner} has one map for all {name}s; leave `{name}` out")
+        return self.what or maps[0]
+
+
 def site_layers(data: xr.Dataset, scale: Scale, **layers: Any) -> MapLayers:
     """Return the site of a stored run, mapped log or plan, with further `layers`."""
     import shapely
@@ -100,17 +119,6 @@ def stored_nodes(data: xr.Dataset, axis: str, symbol: Any) -> Nodes:
     roles = tuple(data[f"{axis}_role"].values.tolist()) if f"{axis}_role" in data else None
     symbols = np.broadcast_to(symbol, len(points))
     return Nodes(tuple(data[axis].values.tolist()), points, roles, {"symbol": symbols})
-
-
-def choose_map(what: str | None, maps: Sequence[str], owner: str, **inapplicable: Any) -> str:
-    """Return `what`, by default the first of the `maps` that their `owner` has, or refuse it."""
-    if what is not None and what not in maps:
-        known = " or ".join(map(as_typed, maps))
-        raise InputError(f"{owner} has no map of {as_typed(what)}; `what` can be {known}")
-    for name, value in inapplicable.items():
-        if value is not None:
-            raise InputError(f"{owner} has one map for all {name}s; leave `{name}` out")
-    return what or maps[0]
 
 
 def temperature_scale(unit: str, *arrays: Any, below: float = 0.05) -> Scale:

@@ -10,14 +10,14 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
-from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, shortened
 from wsnsim._core.paths import user_path
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.results.layers import MapLayers, choose_map, deviation_scale, temperature_scale
+from wsnsim.results.layers import MapLayers, MapRequest, deviation_scale, temperature_scale
 from wsnsim.results.storage.versions import FORMAT, require_format
 
 MODEL = "model.json"
@@ -173,18 +173,11 @@ class Model(Settings):
     def __hash__(self) -> int:
         return hash(self.matern)
 
-    def map_layers(
-        self,
-        what: str | None = None,
-        *,
-        time: float | None = None,
-        node: NodeId | None = None,
-        network: bool = False,
-    ) -> MapLayers:
+    def map_layers(self, request: MapRequest) -> MapLayers:
         """Return the mean or the standard deviation at each learnt place, as plain data."""
         import shapely
 
-        what = choose_map(what, ("estimate", "uncertainty"), "a model", time=time, node=node)
+        what = request.choose("a model", ("estimate", "uncertainty"), "time", "node")
         if not (learnt := self.places):
             raise InputError("this model has learnt no places to map; `plot` draws its variogram")
         points, values = np.array(learnt.points), np.array(learnt.means)

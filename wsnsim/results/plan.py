@@ -13,13 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, in_unit, lasting, listed, shortened
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.base import Output
-from wsnsim.results.layers import Links, MapLayers, Scale, Zone, choose_map, site_layers
+from wsnsim.results.layers import Links, MapLayers, MapRequest, Scale, Zone, site_layers
 from wsnsim.results.runs.folder import REPORT, SCENARIO, read_inputs
 from wsnsim.results.storage.atomic import Content
 from wsnsim.results.storage.csv import as_text, to_csv
@@ -83,18 +82,11 @@ class Plan(Output):
         """Whether `design` was cancelled. What was not measured by then is None in `summary`."""
         return _is_cut_short(self.summary)
 
-    def map_layers(
-        self,
-        what: str | None = None,
-        *,
-        time: float | None = None,
-        node: NodeId | None = None,
-        network: bool = False,
-    ) -> MapLayers:
-        """Return the nodes over the expected error, as plain data. `network` adds the links."""
+    def map_layers(self, request: MapRequest) -> MapLayers:
+        """Return the nodes over the expected error, as plain data."""
         import shapely
 
-        choose_map(what, ["uncertainty"], "a plan", time=time, node=node)
+        request.choose("a plan", ["uncertainty"], "time", "node")
         data, summary, errors = self.data, self.summary, self.data.uncertainty.values
         areas = summary["constraints"]
         zones = [Zone(shapely.from_wkt(area)) for area in areas["no_mount"]]
@@ -115,7 +107,7 @@ class Plan(Output):
             zones=zones,
             nodes=nodes,
             markers={symbol: points for symbol, points in markers.items() if len(points)},
-            **(_links(data) if network else {}),
+            **(_links(data) if request.network else {}),
         )
 
     def _files(self) -> dict[str, Content]:
@@ -128,7 +120,8 @@ class Plan(Output):
         }
 
     def _is_in(self, folder: Path) -> bool:
-        return repeats(folder / SUMMARY, self.summary)
+        is_worse = self.is_cut_short and holds_complete_plan(folder, self.summary)
+        return repeats(folder / SUMMARY, self.summary) and not is_worse
 
     def __repr__(self) -> str:
         summary = self.summary

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsnsim._core.arrays import NodeId
 from wsnsim._core.format import counted
 from wsnsim._core.paths import user_path
 from wsnsim.results.base import Displayed
-from wsnsim.results.layers import MapLayers
+from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.runs import folder
 from wsnsim.results.runs.maps import run_map
 from wsnsim.results.storage.output import prepare_output
@@ -94,16 +93,9 @@ class Result(Displayed):
         table = {name: np.asarray(values) for name, values in {**first, **columns}.items()}
         return pd.DataFrame(table, pd.Index(data.node.values.tolist(), name="id"))
 
-    def map_layers(
-        self,
-        what: str | None = None,
-        *,
-        time: float | None = None,
-        node: NodeId | None = None,
-        network: bool = False,
-    ) -> MapLayers:
-        """Return a map as plain data. The parameters are those of `draw_map`."""
-        return run_map(self, what, time, node, network)
+    def map_layers(self, request: MapRequest) -> MapLayers:
+        """Return a map as plain data."""
+        return run_map(self, request)
 
     def graph(self) -> networkx.Graph:
         """Return the network of a run.

@@ -18,7 +18,7 @@ from wsnsim.plotting.figures.curves import move_legend_below, show_curves
 from wsnsim.plotting.figures.log import Timeline, log_grid, show_map
 from wsnsim.plotting.figures.panels import panels_for
 from wsnsim.plotting.figures.run import panel_grid
-from wsnsim.results.layers import Scale, log_error_scale, temperature_scale
+from wsnsim.results.layers import MapRequest, Scale, log_error_scale, temperature_scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.runs.series import (
@@ -38,7 +38,7 @@ def save_animation(
 ) -> None:
     """Write a run or a mapped log as a GIF or an MP4."""
     if isinstance(result, MappedLog):
-        result.map_layers(node=node)  # refuses a node
+        result.map_layers(MapRequest(node=node))  # refuses a node
     elif not has_estimates(result):
         raise InputError("this run estimated nothing, so there is nothing to animate; use `plot`")
     require_video(path, fps)

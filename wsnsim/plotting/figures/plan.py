@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from wsnsim.plotting import style
 from wsnsim.plotting.maps import MapDrawing, aspect_of
+from wsnsim.results.layers import MapRequest
 from wsnsim.results.plan import Plan, error_key, score_name, sensors_and_relays
 
 
@@ -42,7 +43,7 @@ def figures(plan: Plan) -> dict[str, Figure]:
 
 
 def _drawing(plan: Plan) -> Figure:
-    summary, layers = plan.summary, plan.map_layers(network=True)
+    summary, layers = plan.summary, plan.map_layers(MapRequest(network=True))
     aspect = aspect_of(layers.outline)
     width = min(7.0, 7.5 / aspect)
     figure = Figure(figsize=(max(width + 1.8, 6), width * aspect + 1.5), layout="compressed")

@@ -12,6 +12,7 @@ from wsnsim.plotting.figures.curves import move_legend_below, show_curves
 from wsnsim.plotting.figures.network import network_figure
 from wsnsim.plotting.figures.panels import panels_for
 from wsnsim.plotting.maps import MapDrawing
+from wsnsim.results.layers import MapRequest
 from wsnsim.results.result import Result
 from wsnsim.results.runs.series import (
     estimates_of,
@@ -47,7 +48,7 @@ def overview(result: Result) -> Figure:
     panels.estimate(axes[1], snapshot, [axes[1]])
     axes[1].set_title(title_at(result, "Ensemble estimate", snapshot.time))
     if is_kriged:
-        MapDrawing(axes[2], result.map_layers("uncertainty")).add_colour_bar()
+        MapDrawing(axes[2], result.map_layers(MapRequest("uncertainty"))).add_colour_bar()
         kriged = result.data.kriging_estimate.sel(time=snapshot.time, method="nearest").values
         panels.estimate(axes[3], snapshot._replace(estimate=kriged), [axes[3]])
         axes[3].set_title("Centralised kriging")

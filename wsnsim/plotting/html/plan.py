@@ -12,7 +12,7 @@ from wsnsim.plotting.figures.plan import BudgetCurve
 from wsnsim.plotting.html import page, tables
 from wsnsim.plotting.html.maps import CellSample, serialise
 from wsnsim.plotting.html.packing import NAME_WIDTH, Data, packed
-from wsnsim.results.layers import Links
+from wsnsim.results.layers import Links, MapRequest
 from wsnsim.results.plan import Plan, percent, sensors_and_relays
 
 _SCRIPTS = ("basics", "scales", "chart", "map", "sorting", "plan")
@@ -22,7 +22,7 @@ _GLYPHS = {"o": "●", "s": "■", "^": "▲", "*": "★", "P": "+", "X": "×", 
 
 def plan_page(plan: Plan) -> str:
     """Return the page: the layout over its uncertainty, the curve, and the nodes."""
-    summary, layers = plan.summary, plan.map_layers(network=True)
+    summary, layers = plan.summary, plan.map_layers(MapRequest(network=True))
     assert layers.grid and layers.nodes and layers.links
     cells = CellSample.of(layers.grid, _MOST_CELLS)
     drawn = serialise(layers, cells, np.flatnonzero(layers.nodes.has_role("base")).tolist())

@@ -15,7 +15,7 @@ from wsnsim._core.calendar import Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
 from wsnsim.results import layers
-from wsnsim.results.layers import MapLayers
+from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
 from wsnsim.results.runs.metadata import Entries, Grid, described, positions_of
@@ -85,17 +85,10 @@ class MappedLog(Result):
         counts = {name: data[f"node_{name}"] for name in _COUNTS}
         return self._node_table(counts | {f"{k}_{unit}": data[f"node_{k}"] for k in STATISTICS})
 
-    def map_layers(
-        self,
-        what: str | None = None,
-        *,
-        time: float | None = None,
-        node: NodeId | None = None,
-        network: bool = False,
-    ) -> MapLayers:
+    def map_layers(self, request: MapRequest) -> MapLayers:
         """Return a map as plain data. It always has the sensors, and there are no links."""
-        what = layers.choose_map(what, ("estimate", "uncertainty"), "a mapped log", node=node)
-        index = nearest_time(self.data.time.values, time)
+        what = request.choose("a mapped log", ("estimate", "uncertainty"), "node")
+        index = nearest_time(self.data.time.values, request.time)
         chosen = self.estimate_map(index) if what == "estimate" else self.uncertainty_map([index])
         return replace(chosen, title=f"{what.capitalize()} at {self.time_label(index)}")
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import layers
-from wsnsim.results.layers import Links, MapLayers, Scale
+from wsnsim.results.layers import Links, MapLayers, MapRequest, Scale
 from wsnsim.results.runs.series import (
     Snapshot,
     estimates_of,
@@ -119,11 +119,9 @@ class RunMaps:
         return replace(self.site, scale=scale, places=self.places.with_values(value=values))
 
 
-def run_map(
-    result: Result, what: str | None, time: float | None, node: NodeId | None, network: bool
-) -> MapLayers:
-    """Return one map with its title, given the parameters of `draw_map`."""
-    what = layers.choose_map(what, ("estimate", "truth", "error", "uncertainty"), "a run")
+def run_map(result: Result, request: MapRequest) -> MapLayers:
+    """Return one map of a run, with its title."""
+    what = request.choose("a run", ("estimate", "truth", "error", "uncertainty"))
     if "x" not in result.data.dims:
         raise InputError("only a run on a site has maps; `draw_error` and `plot` draw this one")
     if what == "uncertainty" and "kriging_sd" not in result.data:
@@ -131,7 +129,8 @@ def run_map(
             'only thermometers have an uncertainty map; draw the "estimate", "truth" or "error", '
             'or run with sensing.kind = "point"'
         )
-    series, snapshot = estimates_of(result, node), snapshot_at(result, time, node)
+    series = estimates_of(result, request.node)
+    snapshot = snapshot_at(result, request.time, request.node)
     maps, at = RunMaps(result, series.position), f" at {time_label(result, snapshot.time)}"
     if what == "estimate":
         chosen = replace(maps.estimate(snapshot), title=series.title + at)
@@ -141,7 +140,7 @@ def run_map(
         chosen = replace(maps.error(snapshot), title="Error" + at)
     else:
         chosen = maps.uncertainty()
-    return maps.with_network(chosen, snapshot.time) if network else chosen
+    return maps.with_network(chosen, snapshot.time) if request.network else chosen
 
 
 def delivery_links(result: Result) -> Links:
