@@ -199,8 +199,8 @@ def map_log(
         if folder:
             write(folder, result.data, result.nodes, result._inputs, afresh=force)
         if folder and plots:
-            if result.learnt_model:
-                plot_variogram(result.learnt_model, folder / MODEL)
+            if result.calibrated_model:
+                plot_variogram(result.calibrated_model, folder / MODEL)
             plot(result, folder)
             animate(result, folder / MAP_ANIMATION, progress=monitor.part(split, 1))
     return result

@@ -38,9 +38,9 @@ class MapDrawing:
 
     def __init__(self, ax: Axes, layers: MapLayers, *, detailed: bool = False) -> None:
         self._ax, self._layers, self._zoom = ax, layers, 1.8 if detailed else 1.0
-        scale, knee = layers.scale, layers.scale.linear_within
+        scale, linear_within = layers.scale, layers.scale.linear_within
         limits: Any = {"vmin": scale.low, "vmax": scale.high}
-        norm = SymLogNorm(knee, **limits) if knee else Normalize(**limits)
+        norm = SymLogNorm(linear_within, **limits) if linear_within else Normalize(**limits)
         self._colours: Any = ScalarMappable(norm, style.PALETTES[scale.palette])
         if layers.outline is not None:
             self._draw_site(layers.outline)
@@ -56,11 +56,12 @@ class MapDrawing:
                 for label, point in zip(_labels(nodes), nodes.positions, strict=True):
                     self._annotate(label, point, (4, 4), 7)
         self._markers = {name: self._scatter(name, at) for name, at in layers.markers.items()}
-        self._places = [
-            (self._scatter(symbol, layers.places.positions[rows], is_coloured=True), rows)
-            for symbol, rows in (_by_symbol(layers.places) if layers.places else {}).items()
-            if layers.places
-        ]
+        self._places = []
+        if places := layers.places:
+            for symbol, rows in _by_symbol(places).items():
+                dots = self._scatter(symbol, places.positions[rows])
+                dots.set(cmap=self._colours.cmap, norm=self._colours.norm)
+                self._places.append((dots, rows))
         self.update(layers)
         _fit_axes(ax, layers.outline)
         ax.set_title(layers.title, parse_math=False)
@@ -113,10 +114,9 @@ class MapDrawing:
         else:
             x, y, cell = layers.grid
             extent = (x[0] - cell / 2, x[-1] + cell / 2, y[0] - cell / 2, y[-1] + cell / 2)
-            looks: Any = {"origin": "lower", "extent": extent, "interpolation": "nearest"}
-            self._colours = ax.imshow(
-                layers.raster, self._colours.cmap, self._colours.norm, **looks
-            )
+            props: Any = {"origin": "lower", "extent": extent, "interpolation": "nearest"}
+            cmap, norm = self._colours.cmap, self._colours.norm
+            self._colours = ax.imshow(layers.raster, cmap, norm, **props)
         self._add_lines(map(shapely.get_coordinates, lines_of(outline)), "black", 0.8)
         if layers.walls is not None:
             colour = "0.5" if layers.scale.palette == "temperature" else "0.15"
@@ -124,16 +124,16 @@ class MapDrawing:
             self._add_lines(walls, colour, 0.7 * math.sqrt(self._zoom), label="wall")
 
     def _draw_zone(self, zone: Zone, *, is_first: bool) -> None:
-        """Only the first zone of its kind has an entry in the legend."""
-        looks: Any = {"hatch": "////", "edgecolor": style.NODES_COLOUR, "label": "no mounting"}
+        """Draw a zone. Only the first of its kind has an entry in the legend."""
+        props: Any = {"hatch": "////", "edgecolor": style.NODES_COLOUR, "label": "no mounting"}
         if zone.weight is not None:
-            looks = {"ls": "--", "lw": 1.5, "edgecolor": style.HOLDOUT_COLOUR}
-            looks["label"] = "zone, with its weight"
+            props = {"ls": "--", "lw": 1.5, "edgecolor": style.HOLDOUT_COLOUR}
+            props["label"] = "zone, with its weight"
             if len(corners := shapely.get_coordinates(zone.area & self._layers.outline)):
                 north_west = corners[np.argmax(corners[:, 1] - corners[:, 0])]
                 self._annotate(f"×{zone.weight:g}", north_west, (3, -10), 8)
-        looks |= {} if is_first else {"label": None}
-        self._ax.add_patch(_patch(zone.area, fill=False, **looks))
+        props |= {} if is_first else {"label": None}
+        self._ax.add_patch(_patch(zone.area, fill=False, **props))
 
     def _draw_links(self, links: Links | None, nodes: Nodes, dashes: str, strength: float) -> None:
         if links is None or not 0 < len(links.pairs) <= _MOST_LINKS:
@@ -151,20 +151,20 @@ class MapDrawing:
         colours = np.where(np.isnan(delivery)[:, None], 0.7, self._colours.to_rgba(delivery))
         self._add_lines(np.stack([ends, middles], axis=2)[links.heard], colours, 2 * width)
 
-    def _add_lines(self, lines: Any, colours: Any, width: float, **looks: Any) -> None:
-        collection = LineCollection(list(lines), colors=colours, linewidths=width, **looks)
+    def _add_lines(self, lines: Any, colours: Any, width: float, **props: Any) -> None:
+        collection = LineCollection(list(lines), colors=colours, linewidths=width, **props)
         self._ax.add_collection(collection, autolim=False)
 
-    def _scatter(self, symbol: str, points: Floats, *, is_coloured: bool = False) -> PathCollection:
-        look = style.SYMBOLS[symbol]
-        size = self._zoom * max(self._crowding(len(points)), look.least)
+    def _scatter(self, symbol: str, points: Floats) -> PathCollection:
+        symbol_style = style.SYMBOLS[symbol]
+        size = self._zoom * max(self._crowding(len(points)), symbol_style.least)
         dots = self._ax.scatter(
             points[:, 0],
             points[:, 1],
-            (_DOT * look.size * size) ** 2,
-            facecolors=look.colour,
-            marker=look.marker,
-            edgecolors=look.edge,
+            (_DOT * symbol_style.size * size) ** 2,
+            facecolors=symbol_style.colour,
+            marker=symbol_style.marker,
+            edgecolors=symbol_style.edge,
             linewidths=0.4 * size,
             label=symbol,
             zorder=3 + list(style.SYMBOLS).index(symbol) / 100,
@@ -173,8 +173,6 @@ class MapDrawing:
         frame = shapely.envelope(self._layers.outline)
         lie_beyond = frame is not None and not shapely.intersects_xy(frame, points).all()
         dots.set(clip_on=lie_beyond, in_layout=False, rasterized=len(points) > 5000)
-        if is_coloured:
-            dots.set(cmap=self._colours.cmap, norm=self._colours.norm)
         return dots
 
     def _crowding(self, count: int) -> float:
@@ -184,8 +182,8 @@ class MapDrawing:
         return min(1.0, math.sqrt(200 / count * max(min(aspect, 1 / aspect), 0.4)))
 
     def _annotate(self, text: str, point: Any, offset: tuple[int, int], size: int) -> None:
-        looks: Any = {"fontsize": size, "path_effects": _HALO, "parse_math": False, "zorder": 4}
-        self._ax.annotate(text, point, offset, textcoords="offset points", **looks)
+        props: Any = {"fontsize": size, "path_effects": _HALO, "parse_math": False, "zorder": 4}
+        self._ax.annotate(text, point, offset, textcoords="offset points", **props)
 
 
 def aspect_of(outline: shapely.Geometry | None, limits: tuple[float, float] = _ASPECTS) -> float:
@@ -211,10 +209,10 @@ def _by_symbol(nodes: Nodes) -> dict[str, np.ndarray]:
     return {name: rows for name in style.SYMBOLS if (rows := symbols == name).any()}
 
 
-def _patch(area: shapely.Geometry, **looks: Any) -> PathPatch:
+def _patch(area: shapely.Geometry, **props: Any) -> PathPatch:
     parts = [shapely.geometry.polygon.orient(part) for part in shapely.get_parts(area)]
     rings = [Path(shapely.get_coordinates(ring), closed=True) for ring in shapely.get_rings(parts)]
-    return PathPatch(Path.make_compound_path(*rings), **looks)
+    return PathPatch(Path.make_compound_path(*rings), **props)
 
 
 def _labels(nodes: Nodes) -> list[str]:

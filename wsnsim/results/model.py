@@ -52,7 +52,7 @@ class Places(Settings):
     covariance: list[list[Real]]
 
     @model_validator(mode="after")
-    def _fit_together(self) -> Self:
+    def _check_shapes(self) -> Self:
         count = len(self.ids)
         for key in ("points", "means", "nuggets", "covariance"):
             if len(getattr(self, key)) != count:
@@ -178,18 +178,18 @@ class Model(Settings):
         import shapely
 
         what = request.choose("a model", ("estimate", "uncertainty"), "time", "node")
-        if not (learnt := self.places):
+        if not (places := self.places):
             raise InputError("this model has learnt no places to map; `plot` draws its variogram")
-        points, values = np.array(learnt.points), np.array(learnt.means)
+        points, values = np.array(places.points), np.array(places.means)
         title, scale = "Mean at each place", temperature_scale(self.unit, values)
         if what == "uncertainty":
-            values = np.sqrt(np.diag(learnt.covariance) + learnt.nuggets)
+            values = np.sqrt(np.diag(places.covariance) + places.nuggets)
             title, scale = "Deviation at each place", deviation_scale(self.unit, values)
         columns = {"symbol": np.full(len(values), "place"), "value": values}
-        places = Nodes(tuple(ids[0] for ids in learnt.ids), points, values=columns)
+        table = Nodes(tuple(ids[0] for ids in places.ids), points, values=columns)
         margin = 0.05 * np.ptp(points, axis=0).max() or 1.0
         outline = shapely.box(*(points.min(axis=0) - margin), *(points.max(axis=0) + margin))
-        return MapLayers(scale, title, outline=outline, places=places)
+        return MapLayers(scale, title, outline=outline, places=table)
 
     def to_json(self) -> bytes:
         """Return the contents of the file."""
@@ -213,7 +213,7 @@ class Model(Settings):
         write_all(file.parent, {file.name: self.to_json()})
 
     def __repr__(self) -> str:
-        matern, unit, checked = self.matern, self.unit, self.validation
+        matern, unit, validation = self.matern, self.unit, self.validation
         lines = [
             f"Matérn field: level {matern.level:.4g} {unit}, deviation {matern.sd:.3g} {unit}, "
             f"correlation length {matern.correlation_length:.4g} m, "
@@ -221,12 +221,17 @@ class Model(Settings):
         ]
         if self.places:
             lines.append(f"Learnt the means and covariance of {len(self.places.ids):,} places")
-        if checked:
-            lines.insert(0, f"{counted(checked.sensors, 'sensor')}, {counted(checked.rows, 'row')}")
+        if validation:
+            lines.insert(
+                0, f"{counted(validation.sensors, 'sensor')}, {counted(validation.rows, 'row')}"
+            )
             lines += [
                 f"Cross-validated at a {name} place: RMSE {score.rmse:.3g} {unit}, and "
                 f"{score.coverage:.0%} of readings in their 90% intervals"
-                for name, score in (("new", checked.new_place), ("piloted", checked.piloted_place))
+                for name, score in (
+                    ("new", validation.new_place),
+                    ("piloted", validation.piloted_place),
+                )
                 if score
             ]
         return "\n".join(lines)

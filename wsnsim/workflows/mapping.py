@@ -14,10 +14,11 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.estimation import new_estimator
 from wsnsim.field.kriging import Kriging, group_by_pattern
 from wsnsim.field.model import FieldModel
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Site, default_site
 from wsnsim.io.logs.log import Log
 from wsnsim.results.model import MODEL, Model
-from wsnsim.results.runs.mapped import STATISTICS, MappedLog, Maps, Sensors, to_dataset
+from wsnsim.results.runs.mapped import STATISTICS, MappedLog, Maps, to_dataset
 from wsnsim.results.runs.metadata import Grid
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.build.field_problem import grid_of
@@ -88,7 +89,7 @@ def map_observations(problem: MappingProblem, monitor: Monitor) -> MappedLog:
     maps = _estimate_maps(problem, Kriging(prior, observations.nodes.positions), grid, monitor)
     sensors = _describe_sensors(observations)
     data = to_dataset(problem.provenance, grid, sensors, maps, log.calendar, model, warnings)
-    return MappedLog(data, {MODEL: model.to_json()}, learnt_model=learnt)
+    return MappedLog(data, {MODEL: model.to_json()}, calibrated_model=learnt)
 
 
 def _choose_times(log: Log, site: Site, monitor: Monitor) -> tuple[Floats, Floats]:
@@ -122,17 +123,15 @@ def _position_warnings(observations: Observations, site: Site, prior: FieldModel
     return [warning for warning in (left_out, unknown_places_warning(prior, points)) if warning]
 
 
-def _describe_sensors(observations: Observations) -> Sensors:
-    log, points, projection = (
-        observations.log,
-        observations.nodes.positions,
-        observations.projection,
-    )
+def _describe_sensors(observations: Observations) -> Nodes:
+    log, projection = observations.log, observations.projection
+    points = observations.nodes.positions
     degrees = projection.unproject(points).round(9) if projection.crs else None
     counts = {name: column.to_numpy(np.int64) for name, column in observations.faults.items()}
     each = pd.Series(log.values).groupby(log.sensor).agg(list(STATISTICS))
     statistics = {name: each[name].reindex(range(len(log.ids))).to_numpy() for name in each}
-    return Sensors(log.ids, points, degrees, counts, statistics)
+    located = {} if degrees is None else {"degrees": degrees}
+    return Nodes(log.ids, points, values=located | counts | statistics)
 
 
 def _estimate_maps(problem: MappingProblem, kriging: Kriging, grid: Grid, monitor: Monitor) -> Maps:
@@ -148,14 +147,14 @@ def _estimate_maps(problem: MappingProblem, kriging: Kriging, grid: Grid, monito
         )
     readings = log.at(times)
     posterior = new_estimator(kriging).replay(times, readings)
-    estimates = grid.spread(posterior.mean(cells)).astype(np.float32)
+    estimates = grid.unflatten(posterior.mean(cells)).astype(np.float32)
     monitor.checkpoint(0.5)
     std = posterior.std(cells)
     # A map is judged against thermometers, whose readings include the nugget.
     np.hypot(std, np.sqrt(nugget), out=std)
     if not thinned:
         variance = np.einsum("ij,ij->", std, std) / std.size
-    deviations = grid.spread(std).astype(np.float32)
+    deviations = grid.unflatten(std).astype(np.float32)
     return Maps(times, readings, estimates, deviations, math.sqrt(variance))
 
 

@@ -39,12 +39,12 @@ def show_curves(ax: Axes, result: Result, series: EstimateSeries | None = None) 
         own = np.array([snapshot.rmse for snapshot in series])
         curves.append((series.times, own, style.MARK_COLOUR, f"node {series.node}, RMSE"))
     times = curves[0][0]
-    looks: Any = {
+    props: Any = {
         "marker": "o" if len(times) == 1 else "",
         "linewidth": 1 if truth_moves(result) else 1.5,
     }
     lines = [
-        ax.plot(x, y, color=colour, label=label, zorder=2.1 if k == 0 else 2, **looks)[0]
+        ax.plot(x, y, color=colour, label=label, zorder=2.1 if k == 0 else 2, **props)[0]
         for k, (x, y, colour, label) in enumerate(curves)
     ]
     if "kriging_rmse" in data:

@@ -46,9 +46,9 @@ class MapPanels:
         ax.set_title(title)
         return drawn
 
-    def estimate(self, ax: Axes, first: Snapshot, key_for: Sequence[Axes]) -> AnimatedArtists:
-        """Draw an estimate, and beside the axes `key_for`, if any, its key."""
-        return _show(ax, self.maps.estimate, first, key_for)
+    def estimate(self, ax: Axes, first: Snapshot, bar_beside: Sequence[Axes]) -> AnimatedArtists:
+        """Draw an estimate, and beside the axes `bar_beside`, if any, its colour bar."""
+        return _show(ax, self.maps.estimate, first, bar_beside)
 
     def error(self, ax: Axes, first: Snapshot, scale: Scale | None = None) -> AnimatedArtists:
         """Draw an estimate's error, by default on a scale of its own."""
@@ -56,11 +56,14 @@ class MapPanels:
 
 
 def _show(
-    ax: Axes, layers_at: Callable[[Snapshot], MapLayers], first: Snapshot, key_for: Sequence[Axes]
+    ax: Axes,
+    layers_at: Callable[[Snapshot], MapLayers],
+    first: Snapshot,
+    bar_beside: Sequence[Axes],
 ) -> AnimatedArtists:
     drawing = MapDrawing(ax, layers_at(first))
-    if key_for:
-        drawing.add_colour_bar(key_for)
+    if bar_beside:
+        drawing.add_colour_bar(bar_beside)
     return AnimatedArtists(drawing.artists, lambda now: drawing.update(layers_at(now)))
 
 
@@ -78,12 +81,12 @@ class TermPanels:
         show_graph(ax, self._data.link_nodes.values, self._data.node_weight.values)
         return AnimatedArtists([], lambda _: None)
 
-    def estimate(self, ax: Axes, first: Snapshot, key_for: Sequence[Axes]) -> AnimatedArtists:
+    def estimate(self, ax: Axes, first: Snapshot, bar_beside: Sequence[Axes]) -> AnimatedArtists:
         ax.plot(first.truth, "_", color="black", markersize=2.5 * self._size, label=self._reference)
         dots = self._dots(ax, first.estimate, "coefficient")
         ax.update_datalim([(0, pick(self._series.maps)) for pick in (np.nanmin, np.nanmax)])
         ax.margins(y=0.08)
-        if key_for:
+        if bar_beside:
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0.2, handletextpad=0.2)
         return AnimatedArtists([dots], lambda now: dots.set_ydata(now.estimate))
 

@@ -39,8 +39,8 @@ def _field(result: Result, field: Sweep) -> Figure:
     left, right = figure.subplots(1, 2)
     draw_map(result, "truth", network=True, ax=left).set_title("(a) The field and the network")
     label = f"mean of {len(field.about['seeds'])} seeds"
-    looks = {"color": style.ENSEMBLE_COLOUR, "label": label}
-    show_band(right, field.curves, "time", "ensemble_error", looks)
+    props = {"color": style.ENSEMBLE_COLOUR, "label": label}
+    show_band(right, field.curves, "time", "ensemble_error", props)
     error = style.with_unit("φ = ‖ŵ − w*‖", field.about["unit"])
     finish_curves(right, field.curves.time.to_numpy(), error)
     right.set_title("(b) The ensemble's error")

@@ -41,18 +41,18 @@ def figures(sweep: Sweep) -> dict[str, Figure]:
 
 def curves_figure(sweep: Sweep) -> Figure:
     """Return each case's mean error, with its band, against time, bytes and joules."""
-    looks = _case_looks(sweep)
-    longest = max((len(case["label"]) for case in looks.values()), default=0)
+    props = _case_props(sweep)
+    longest = max((len(case["label"]) for case in props.values()), default=0)
     columns = max(1, min(5, 130 // (longest + 10)))
-    figure = Figure(figsize=(10, 3.7 + 0.17 * len(looks) / columns), layout="constrained")
+    figure = Figure(figsize=(10, 3.7 + 0.17 * len(props) / columns), layout="constrained")
     axes = figure.subplots(1, 3, sharey=True)
     for ax, cost in zip(axes, _COSTS, strict=True):
         _show_bands(ax, sweep, cost)
         ax.label_outer()
-    if looks:
-        handles = [Line2D([], [], **case) for case in looks.values()]
+    if props:
+        handles = [Line2D([], [], **case) for case in props.values()]
         style.keep_plain(figure.legend(handles=handles, loc="outside lower center", ncols=columns))
-    _title(figure, sweep, len(looks))
+    _title(figure, sweep, len(props))
     return figure
 
 
@@ -65,10 +65,10 @@ def show_errors(ax: Axes, sweep: Sweep) -> None:
 def _show_bands(ax: Axes, sweep: Sweep, cost: str) -> list[Line2D]:
     """Draw each case's mean error against the column `cost`, and return those lines."""
     about, error, curves = sweep.about, sweep.about["curve"], sweep.curves
-    for number, looks in _case_looks(sweep).items():
+    for number, props in _case_props(sweep).items():
         curve = curves[(curves.case == number) & (curves[cost] > 0)]
         if f"{error}_mean" in curve and curve[f"{error}_mean"].notna().any():
-            show_band(ax, curve, cost, error, looks)
+            show_band(ax, curve, cost, error, props)
     if lines := list(ax.lines):
         _scale(ax, "x")
         if about["target_error"] is not None:
@@ -83,10 +83,10 @@ def _show_bands(ax: Axes, sweep: Sweep, cost: str) -> list[Line2D]:
     return lines
 
 
-def _case_looks(sweep: Sweep) -> dict[int, dict[str, Any]]:
+def _case_props(sweep: Sweep) -> dict[int, dict[str, Any]]:
     """Return the colour, dashes and label of the first cases that have a curve, by number."""
     names, numbers = case_names(sweep), sweep.curves.case.unique()[:_MOST_CURVES].tolist()
-    return {number: _looks(number) | {"label": shortened(names[number])} for number in numbers}
+    return {number: _line_props(number) | {"label": shortened(names[number])} for number in numbers}
 
 
 def summary_figure(sweep: Sweep) -> Figure:
@@ -116,13 +116,13 @@ def summary_figure(sweep: Sweep) -> Figure:
     return figure
 
 
-def show_band(ax: Axes, table: pd.DataFrame, x: str, name: str, looks: dict[str, Any]) -> None:
+def show_band(ax: Axes, table: pd.DataFrame, x: str, name: str, props: dict[str, Any]) -> None:
     """Draw the mean of `name` against the column `x`, over its interval."""
     mean, low, high = (table[f"{name}_{part}"] for part in ("mean", "low", "high"))
-    ax.plot(table[x], mean, linewidth=1.4, **looks)
+    ax.plot(table[x], mean, linewidth=1.4, **props)
     # An interval may reach below zero, where no error is and a logarithmic axis cannot go.
     low = np.maximum(low, mean / 10)
-    ax.fill_between(table[x], low, high, color=looks["color"], alpha=0.18, linewidth=0)
+    ax.fill_between(table[x], low, high, color=props["color"], alpha=0.18, linewidth=0)
 
 
 def _show_rows(ax: Axes, rows: pd.DataFrame, name: str, seeds: int) -> None:
@@ -130,7 +130,7 @@ def _show_rows(ax: Axes, rows: pd.DataFrame, name: str, seeds: int) -> None:
     columns = [name if is_difference else f"{name}_mean", f"{name}_low", f"{name}_high"]
     counts = rows["reached" if name in TO_TARGET else "completed"]
     for place, (mean, low, high) in enumerate(rows.reindex(columns=columns).to_numpy(float)):
-        colour = _looks(place + 1)["color"]
+        colour = _line_props(place + 1)["color"]
         ax.plot(mean, place, "o", color=colour, markersize=4)
         ax.hlines(place, low, high, color=colour, linewidth=1.4)
         if not is_difference and counts.iloc[place] < seeds:
@@ -160,7 +160,7 @@ def _scale(ax: Axes, axis: str) -> bool:
     return is_wide
 
 
-def _looks(number: int) -> dict[str, Any]:
+def _line_props(number: int) -> dict[str, Any]:
     turn, colour = divmod(number - 1, len(COLOURS))
     return {"color": COLOURS[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
 

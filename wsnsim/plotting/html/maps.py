@@ -94,7 +94,7 @@ def serialise(layers: MapLayers, cells: CellSample | None, first: Sequence[int] 
         "nodes": kept | {"degree": packed(degrees[node_rows])},
         "places": places,
         "markers": markers,
-        "symbols": {name: look._asdict() for name, look in style.SYMBOLS.items()},
+        "symbols": {name: symbol_style._asdict() for name, symbol_style in style.SYMBOLS.items()},
     }
     return PageMap(data, node_rows, thinned)
 
@@ -106,7 +106,7 @@ def ramp(scale: Scale) -> Data:
         "colours": packed(colours, "u1"),
         "low": float(scale.low),
         "high": float(scale.high),
-        "knee": scale.linear_within,
+        "linearWithin": scale.linear_within,
         "label": style.unit_symbol(scale.unit) + " delivered" * (scale.palette == "delivery"),
     }
 

@@ -44,6 +44,6 @@ def _framed(outcome: object, report: str) -> str:
     return page.fragment("framed.html", line=repr(outcome).splitlines()[0], report=report)
 
 
-def _plain(account: str, table: pd.DataFrame) -> str:
-    lines = account.splitlines()
+def _plain(text: str, table: pd.DataFrame) -> str:
+    lines = text.splitlines()
     return page.fragment("plain.html", lines=lines, rows=tables.table_of(table, _MOST_ROWS))

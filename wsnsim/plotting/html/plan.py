@@ -39,13 +39,13 @@ def plan_page(plan: Plan) -> str:
             "linkLabel": layers.links.label.replace("link", "links"),
             "budget": _budget(summary) if summary["curve"] else None,
         },
-        account=tables.notices(repr(plan).replace(":\n ", "").replace("\n  ", "; ").splitlines()),
+        text=tables.notices(repr(plan).replace(":\n ", "").replace("\n  ", "; ").splitlines()),
         figures=_figures(summary),
         warnings=tables.notices(summary["warnings"]),
         thinned=cells.thinned + drawn.thinned,
         legend=[
-            (_GLYPHS[look.marker], look.colour, style.EXPLAINED.get(name, name))
-            for name, look in style.SYMBOLS.items()
+            (_GLYPHS[symbol_style.marker], symbol_style.colour, style.EXPLAINED.get(name, name))
+            for name, symbol_style in style.SYMBOLS.items()
             if name in used
         ],
         constraints=summary["constraints"],

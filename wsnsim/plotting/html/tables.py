@@ -24,14 +24,14 @@ class Table:
     thinned: list[str]
 
 
-def table_of(frame: pd.DataFrame, most: int, *, width: int = 60, digits: int = 5) -> Table:
-    """Return the first `most` rows of a frame, with its index if that has a name."""
-    shown = frame.head(most).reset_index(drop=frame.index.name is None, allow_duplicates=True)
+def table_of(table: pd.DataFrame, most: int, *, width: int = 60, digits: int = 5) -> Table:
+    """Return the first `most` rows of a table, with its index if that has a name."""
+    shown = table.head(most).reset_index(drop=table.index.name is None, allow_duplicates=True)
     return Table(
         [shortened(str(name), width) for name in shown.columns],
         [kind.kind in "iuf" for kind in shown.dtypes],
         [[text(value, width, digits) for value in row] for row in shown.itertuples(index=False)],
-        share(len(shown), len(frame), "rows"),
+        share(len(shown), len(table), "rows"),
     )
 
 

@@ -15,14 +15,14 @@ from wsnsim.results.runs.metadata import Entries, RunMetadata, positions_of
 from wsnsim.results.runs.network_variables import (
     STATES,
     network_entries,
-    network_figures,
+    network_summary,
     network_warnings,
 )
 from wsnsim.results.runs.recording import Recording
 from wsnsim.results.runs.truth_variables import (
     KrigingBaseline,
     kriging_entries,
-    kriging_figures,
+    kriging_summary,
     mean_rmse,
     point_coordinates,
     truth_entries,
@@ -122,7 +122,7 @@ def _summary(
         "mean_rmse": mean_rmse(metadata, records),
         "ensemble_error": finite(records.ensemble_error[-1]),
         "node_rmse": finite(records.node_rmse[-1]),
-        **kriging_figures(metadata, records, kriged),
+        **kriging_summary(metadata, records, kriged),
     }
     return {
         "format": FORMAT,
@@ -144,7 +144,7 @@ def _summary(
         "prior": metadata.site.prior,
         "field_moves": records.truths is not None,
         **(dict.fromkeys(errors) if overflowed else errors),
-        **network_figures(metadata, recording),
+        **network_summary(metadata, recording),
         "cpu_seconds": recording.cpu_seconds,
         "inferred": list(metadata.inferred),
         "warnings": [*metadata.warnings, *network_warnings(recording)],

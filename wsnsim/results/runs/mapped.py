@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim._core.arrays import Floats
 from wsnsim._core.calendar import Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import layers
 from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
-from wsnsim.results.runs.metadata import Entries, Grid, described, positions_of
+from wsnsim.results.runs.metadata import Entries, Grid, positions_of, to_xarray
 from wsnsim.results.runs.series import in_seconds, nearest_time
 from wsnsim.results.storage.netcdf import follow_cf, local_dates
 from wsnsim.results.storage.versions import FORMAT
@@ -31,16 +32,6 @@ _COUNTS = {
     "stuck": "stuck readings",
 }
 STATISTICS = {"mean": "mean reading", "min": "least reading", "max": "greatest reading"}
-
-
-class Sensors(NamedTuple):
-    """Where the sensors are, and by name the counts and `STATISTICS` of their readings."""
-
-    ids: tuple[NodeId, ...]
-    points: Floats
-    degrees: Floats | None
-    counts: Mapping[str, Ints]
-    statistics: Mapping[str, Floats]
 
 
 class Maps(NamedTuple):
@@ -58,13 +49,13 @@ class MappedLog(Result):
     """What `map_log` returns. It prints as the command's report."""
 
     def __init__(
-        self, data: xr.Dataset, inputs: Mapping[str, bytes], learnt_model: Model | None = None
+        self, data: xr.Dataset, inputs: Mapping[str, bytes], calibrated_model: Model | None = None
     ) -> None:
         if "node_mean" not in data:  # format 1 has them only for the times that it mapped
             readings = data.reading.to_pandas()
             data = data.assign({f"node_{k}": ("node", readings.agg(k).values) for k in STATISTICS})
         super().__init__(data, inputs)
-        self.learnt_model = learnt_model
+        self.calibrated_model = calibrated_model
         """The model, if it has just been learnt from this log."""
 
     def __repr__(self) -> str:
@@ -125,13 +116,16 @@ class MappedLog(Result):
 def to_dataset(
     provenance: Mapping[str, Any],
     grid: Grid,
-    sensors: Sensors,
+    sensors: Nodes,
     maps: Maps,
     calendar: Calendar | None,
     model: Model,
     warnings: Sequence[str],
 ) -> xr.Dataset:
-    """Return everything about a mapped log as one dataset, with the summary as an attribute."""
+    """Return everything about a mapped log as one dataset, with the summary as an attribute.
+
+    The `sensors` have a column for each count and each of the `STATISTICS` of their readings.
+    """
     coordinates: Entries = {
         "time": ("time", maps.times, "s", "time from the log's first row"),
         **grid.coordinates,
@@ -151,36 +145,11 @@ def to_dataset(
     summary = {
         **provenance,
         "kind": KIND,
-        "nodes": len(sensors.ids),
+        "nodes": len(sensors),
         "times": len(maps.times),
         "first_date": None if dates is None else str(dates[0].astype("datetime64[s]")),
         "last_date": None if dates is None else str(dates[-1].astype("datetime64[s]")),
         "time_zone": start.tzname() if start else None,
-        **_figures(grid, maps),
-        "faults": {key: int(sensors.counts[key].sum()) for key in _COUNTS if key != "readings"},
-        "model": model.model_dump(include={"unit", "matern", "validation"}),
-        "warnings": list(warnings),
-    }
-    text = json.dumps(summary, indent=2, allow_nan=False)
-    attributes = {"format": FORMAT, "version": provenance["version"], "kind": KIND, "summary": text}
-    data = xr.Dataset(described(variables), described(coordinates), attributes | grid.attributes)
-    # It changes only when a sensor drops out, so chunks that are long in time shrink to little.
-    chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))
-    data["deviation"].encoding = {"zlib": True, "complevel": 1, "chunksizes": chunk}
-    return follow_cf(data, calendar)
-
-
-def _by_node(sensors: Sensors, unit: str) -> Entries:
-    entries = positions_of("node", sensors.points, sensors.degrees)
-    for key, meaning in _COUNTS.items():
-        entries[f"node_{key}"] = ("node", sensors.counts[key], "1", meaning)
-    for key, meaning in STATISTICS.items():
-        entries[f"node_{key}"] = ("node", sensors.statistics[key], unit, meaning)
-    return entries
-
-
-def _figures(grid: Grid, maps: Maps) -> dict[str, Any]:
-    return {
         "cells": grid.size,
         "cell": grid.cell,
         "crs": grid.crs,
@@ -188,4 +157,23 @@ def _figures(grid: Grid, maps: Maps) -> dict[str, Any]:
         "coldest": float(np.nanmin(maps.estimates)),
         "hottest": float(np.nanmax(maps.estimates)),
         "rms_deviation": maps.rms_deviation,
+        "faults": {key: int(sensors.values[key].sum()) for key in _COUNTS if key != "readings"},
+        "model": model.model_dump(include={"unit", "matern", "validation"}),
+        "warnings": list(warnings),
     }
+    text = json.dumps(summary, indent=2, allow_nan=False)
+    attributes = {"format": FORMAT, "version": provenance["version"], "kind": KIND, "summary": text}
+    data = xr.Dataset(to_xarray(variables), to_xarray(coordinates), attributes | grid.attributes)
+    # It changes only when a sensor drops out, so chunks that are long in time shrink to little.
+    chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))
+    data["deviation"].encoding = {"zlib": True, "complevel": 1, "chunksizes": chunk}
+    return follow_cf(data, calendar)
+
+
+def _by_node(sensors: Nodes, unit: str) -> Entries:
+    entries = positions_of("node", sensors.positions, sensors.values.get("degrees"))
+    for key, meaning in _COUNTS.items():
+        entries[f"node_{key}"] = ("node", sensors.values[key], "1", meaning)
+    for key, meaning in STATISTICS.items():
+        entries[f"node_{key}"] = ("node", sensors.values[key], unit, meaning)
+    return entries

@@ -60,7 +60,7 @@ class Grid:
             {"crs": self.crs} if self.crs else {}
         )
 
-    def spread(self, estimates: Floats) -> Floats:
+    def unflatten(self, estimates: Floats) -> Floats:
         """Turn estimates, shape (..., cells), into grids, shape (..., y, x), NaN off the site."""
         shape = (*estimates.shape[:-1], *self.inside.shape)
         if self.inside.all():
@@ -94,7 +94,7 @@ class Terms:
     def attributes(self) -> dict[str, Any]:
         return {}
 
-    def spread(self, estimates: Floats) -> Floats:
+    def unflatten(self, estimates: Floats) -> Floats:
         return estimates
 
 
@@ -159,7 +159,7 @@ class RunMetadata:
     def estimates(self, leading: str, values: Floats, meaning: str) -> Entry:
         """Return the entry for estimates that have the dimensions `leading` before their own."""
         domain = self.domain
-        own = domain.spread(values[..., : domain.size])
+        own = domain.unflatten(values[..., : domain.size])
         return f"{leading} {domain.dimensions}", own, domain.unit, meaning
 
     def dataset(
@@ -175,7 +175,7 @@ class RunMetadata:
             **more,
         }
         return xr.Dataset(
-            described(variables), described(coordinates), attributes | self.domain.attributes
+            to_xarray(variables), to_xarray(coordinates), attributes | self.domain.attributes
         )
 
 
@@ -191,7 +191,7 @@ def positions_of(name: str, points: Floats, degrees: Floats | None) -> Entries:
     return entries
 
 
-def described(entries: Entries) -> dict[str, Any]:
+def to_xarray(entries: Entries) -> dict[str, Any]:
     """Return entries as xarray takes them."""
     return {
         name: (

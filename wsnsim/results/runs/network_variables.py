@@ -50,7 +50,7 @@ def network_entries(metadata: RunMetadata, recording: Recording) -> Entries:
     return entries
 
 
-def network_figures(metadata: RunMetadata, recording: Recording) -> dict[str, Any]:
+def network_summary(metadata: RunMetadata, recording: Recording) -> dict[str, Any]:
     """Return the summary's figures."""
     traffic = recording.traffic
     delivered = int(traffic.delivered.sum())

@@ -81,7 +81,7 @@ def kriging_entries(
     return entries
 
 
-def kriging_figures(
+def kriging_summary(
     metadata: RunMetadata, records: Series, kriged: KrigingBaseline | None
 ) -> dict[str, Any]:
     """Return the summary's RMSEs: at the last record, and for the held-out places over all.

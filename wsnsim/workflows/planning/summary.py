@@ -9,7 +9,7 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.site import wkt
 from wsnsim.placement.evaluation import Connectivity
-from wsnsim.results.runs.metadata import described
+from wsnsim.results.runs.metadata import to_xarray
 from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.scenario.build.field_problem import grid_of
@@ -80,7 +80,7 @@ def uncertainty_map(
     error = {"units": grid.unit, "long_name": "expected error"}
     rows = {"long_name": "rows of positions.csv, from 0"}
     variables: dict[str, Any] = {
-        "uncertainty": (("y", "x"), grid.spread(deviation), error),
+        "uncertainty": (("y", "x"), grid.unflatten(deviation), error),
         "link_nodes": (("link", "end"), links, rows),
         "reliable_link_nodes": (("reliable_link", "end"), reliable, rows),
     }
@@ -91,4 +91,4 @@ def uncertainty_map(
     attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
     if walls := planned.deployment.metadata.site.walls:
         attributes["walls"] = walls
-    return follow_cf(xr.Dataset(variables, described(grid.coordinates), attributes))
+    return follow_cf(xr.Dataset(variables, to_xarray(grid.coordinates), attributes))

@@ -1,4 +1,4 @@
-// What every page needs: its data, elements, numbers as words, and the tip under the pointer.
+// What every page needs: its data, elements, numbers as words, and the tooltip under the pointer.
 // A page's scripts are joined into one module, so each sees the names of those before it.
 // Text only ever goes in as text nodes, since names come from users' files.
 
@@ -107,7 +107,7 @@ function whenResized(element, redraw) {
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 }
 
-const tip = {
+const tooltip = {
   box: document.body.appendChild(html("div", { id: "tip", role: "tooltip", hidden: "" })),
   source: null,
 
@@ -119,7 +119,7 @@ const tip = {
     };
     element.addEventListener("pointermove", move);
     element.addEventListener("pointerdown", move);
-    // A finger leaves as soon as it lifts, and would take the tip with it.
+    // A finger leaves as soon as it lifts, and would take the tooltip with it.
     element.addEventListener(
       "pointerleave",
       (event) => event.pointerType === "touch" || this.hide(),
@@ -147,4 +147,4 @@ const tip = {
     this.box.style.translate = `${Math.max(left, 4)}px ${Math.max(top, 4)}px`;
   },
 };
-addEventListener("scroll", () => tip.hide(), { passive: true });
+addEventListener("scroll", () => tooltip.hide(), { passive: true });

@@ -5,9 +5,9 @@
 // A series is {label, classes, on, x, y}, and perhaps low, high, dots and hollow.
 
 const MARGIN = { left: 58, right: 16, top: 10, bottom: 40 };
-const MOST_TIP_ROWS = 12;
+const MOST_TOOLTIP_ROWS = 12;
 
-const words = (axis, value) =>
+const formatOn = (axis, value) =>
   axis.unit ? prefixed(value, axis.unit, 4) : number(value, axis.digits ?? 4);
 
 function axisScale(axis, arrays, padding) {
@@ -21,7 +21,7 @@ function axisScale(axis, arrays, padding) {
   if (low > high) return linearScale(0, 1);
   const isWide = high > 20 * least;
   if (isWide && axis.kind === "early") {
-    return kneeScale(0, high, 10 ** Math.ceil(Math.log10(least) - 0.3), 0.4);
+    return symlogScale(0, high, 10 ** Math.ceil(Math.log10(least) - 0.3), 0.4);
   }
   if (isWide && axis.kind === "log") {
     const room = 10 ** (padding * (Math.log10(high) - Math.log10(least)));
@@ -63,7 +63,7 @@ class Chart {
     Object.assign(this, { height, cursor: NaN });
     this.plot = svg("svg", { class: "chart", role: "img", height });
     figure.insertBefore(this.plot, find(".legend", figure));
-    tip.follow(
+    tooltip.follow(
       this.plot,
       (x, y) => this.describe(x, y),
       () => this.marks.replaceChildren(),
@@ -211,7 +211,7 @@ class Chart {
     const found = nearestTo(best.at[0])
       .filter(({ at }) => Math.abs(at[0] - best.at[0]) < 12)
       .sort((a, b) => Math.abs(a.at[1] - y) - Math.abs(b.at[1] - y))
-      .slice(0, MOST_TIP_ROWS)
+      .slice(0, MOST_TOOLTIP_ROWS)
       .sort((a, b) => a.at[1] - b.at[1]);
     const where = best.series.x[best.k];
     const rows = found.map(({ series, k, at }) => {
@@ -221,10 +221,10 @@ class Chart {
       );
       const band = Number.isNaN(low)
         ? ""
-        : ` (${words(this.yAxis, low)} to ${words(this.yAxis, high)})`;
-      const aside = series.x[k] === where ? "" : ` at ${words(this.xAxis, series.x[k])}`;
-      return [series.label, words(this.yAxis, value) + band + aside, swatch(series)];
+        : ` (${formatOn(this.yAxis, low)} to ${formatOn(this.yAxis, high)})`;
+      const aside = series.x[k] === where ? "" : ` at ${formatOn(this.xAxis, series.x[k])}`;
+      return [series.label, formatOn(this.yAxis, value) + band + aside, swatch(series)];
     });
-    return { title: `${this.xAxis.label}: ${words(this.xAxis, where)}`, rows };
+    return { title: `${this.xAxis.label}: ${formatOn(this.xAxis, where)}`, rows };
   }
 }

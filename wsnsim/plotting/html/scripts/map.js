@@ -1,7 +1,7 @@
 // A canvas that draws a map as html/maps.py serialises it: a site with north up, or else a graph.
 
 const ASPECTS = [0.25, 3]; // the least and greatest height over width; a site beyond is stretched
-// By matplotlib's marker: the corners of its polygon, how far every second one reaches, and its turn.
+// By matplotlib's marker: its polygon's corners, how far every second one reaches, and its turn.
 const POLYGONS = {
   "^": [3, 1, 0],
   s: [4, 1, Math.PI / 4],
@@ -18,7 +18,7 @@ class MapView {
 
   /**
    * `options()` says how to draw `map` now, as for `drawLayers`.
-   * `describe(view, x, y)` gives the tip for a pixel, and `press(view, x, y)` takes a click.
+   * `describe(view, x, y)` gives the tooltip for a pixel, and `press(view, x, y)` takes a click.
    */
   constructor(figure, map, { options, describe, press, tallest }) {
     Object.assign(this, { map, site: map.site, options, tallest });
@@ -39,7 +39,7 @@ class MapView {
       highlightAll(content && this.cellAt(x, y));
       return content;
     };
-    tip.follow(this.canvas, follow, () => highlightAll(null));
+    tooltip.follow(this.canvas, follow, () => highlightAll(null));
     this.canvas.addEventListener("click", (event) => press(this, event.offsetX, event.offsetY));
     whenResized(figure, () => this.draw());
   }
@@ -140,9 +140,9 @@ class MapView {
   }
 
   /**
-   * Draw the map with a `raster`, or with `values` at its places, in the colours of `ramp`.
-   * `overlays` shows the zones, links, nodes and markers, and `labels` the nodes' names. Without a
-   * raster or values, links are coloured by delivery. `selected` is a node, and `off` a list of them.
+   * Draw the map with a `raster`, or with `values` at its places, in the colours of `ramp`. With
+   * neither, links are coloured by delivery. `overlays` shows the zones, links, nodes and markers,
+   * and `labels` the nodes' names. `selected` is the index of a node, and `off` a list of such.
    */
   drawLayers({ ramp, raster, values, overlays, labels, selected = null, off = [] }) {
     const { nodes, links, places, markers, symbols } = this.map;
@@ -256,15 +256,15 @@ class MapView {
   /** Draw a symbol at the `k`th of `points`. It shrinks where those are crowded. */
   drawMark({ symbol, points, k, colour }) {
     const { context, box } = this;
-    const look = this.map.symbols[symbol];
+    const symbolStyle = this.map.symbols[symbol];
     const count = Math.max(points.x.length, this.map.nodes.degree.length);
     const crowded = 0.14 * Math.sqrt((box.width * box.height) / count);
-    const radius = look.size * clamp(crowded, Math.max(1.2, 4 * look.least), 5);
+    const radius = symbolStyle.size * clamp(crowded, Math.max(1.2, 4 * symbolStyle.least), 5);
     const [left, top] = [this.left(points.x[k]), this.top(points.y[k])];
-    const [corners, dent, turn] = POLYGONS[look.marker] ?? [0];
-    context.fillStyle = colour ?? look.colour;
+    const [corners, dent, turn] = POLYGONS[symbolStyle.marker] ?? [0];
+    context.fillStyle = colour ?? symbolStyle.colour;
     context.textAlign = "center";
-    if (look.marker === "$?$") return context.fillText("?", left, top + 4);
+    if (symbolStyle.marker === "$?$") return context.fillText("?", left, top + 4);
     context.beginPath();
     if (!corners) context.arc(left, top, radius, 0, 2 * Math.PI);
     for (let corner = 0; corner < corners; corner++) {
@@ -274,9 +274,9 @@ class MapView {
     }
     context.closePath();
     context.fill();
-    context.strokeStyle = colour ? themeColour("ink") : look.edge;
+    context.strokeStyle = colour ? themeColour("ink") : symbolStyle.edge;
     context.lineWidth = Math.min(radius / 3, 1);
-    if (look.edge !== "none") context.stroke();
+    if (symbolStyle.edge !== "none") context.stroke();
   }
 
   /** Name a node, unless there are too many and it is not the `selected` one. */
@@ -285,8 +285,8 @@ class MapView {
     if (names.length > MOST_LABELS && k !== selected) return;
     const [left, top] = [this.left(x[k]), Math.max(this.top(y[k]) - 6, 10)];
     const [textAlign, shift] = left > this.width - 60 ? ["right", -7] : ["left", 7];
-    const looks = { textAlign, fillStyle: "#111", strokeStyle: "#fffd", lineWidth: 3 };
-    Object.assign(this.context, looks);
+    const style = { textAlign, fillStyle: "#111", strokeStyle: "#fffd", lineWidth: 3 };
+    Object.assign(this.context, style);
     this.context.strokeText(names[k], left + shift, top, 120);
     this.context.fillText(names[k], left + shift, top, 120);
   }

@@ -97,7 +97,7 @@ function showFrame() {
   chart.moveCursor(cursors[state.frame]);
   if (state.node === null) find("#details").replaceChildren(...networkPanel());
   else present.replaceChildren(...nodeNow(state.node).filter(Boolean));
-  tip.refresh();
+  tooltip.refresh();
 }
 
 function pick(node) {

@@ -66,7 +66,8 @@ function describe(view, x, y) {
     row("error", values.error[k], 3),
   ];
   if (place !== null) {
-    const title = `Place ${places.names[place]}${places.symbols[place] === "held-out place" ? ", held out" : ""}`;
+    const isHeldOut = places.symbols[place] === "held-out place";
+    const title = `Place ${places.names[place]}${isHeldOut ? ", held out" : ""}`;
     return { title, rows: [...compared(place), ofNode] };
   }
   if (values && cell && !Number.isNaN((places ? values.estimate : values.truth)[cell.index])) {

@@ -40,15 +40,15 @@ function logScale(low, high) {
   return scaleOf(low, high, Math.log10, (most) => decadeTicks(low, high, most));
 }
 
-/** Linear from zero to the `knee`, which takes as much room as `decades`, and then logarithmic. */
-function kneeScale(low, high, knee, decades = 1) {
+/** Linear within `linearWithin`, which takes the room of `decades`, and then logarithmic. */
+function symlogScale(low, high, linearWithin, decades = 1) {
   const warp = (value) => {
-    const size = Math.abs(value) / knee;
+    const size = Math.abs(value) / linearWithin;
     return Math.sign(value) * (size < 1 ? size * decades : decades + Math.log10(size));
   };
   const ticks = (most) => {
     const exponents = roundTicks(
-      Math.log10(knee),
+      Math.log10(linearWithin),
       Math.log10(high),
       low < 0 ? most / 2 : most,
       true,
@@ -65,11 +65,11 @@ function tickLabel(value) {
 }
 
 class Ramp {
-  constructor({ colours, low, high, knee, label }) {
+  constructor({ colours, low, high, linearWithin, label }) {
     this.colours = colours;
     this.label = label;
-    this.ticks = knee ? 5 : 6;
-    this.scale = knee ? kneeScale(low, high, knee) : linearScale(low, high);
+    this.ticks = linearWithin ? 5 : 6;
+    this.scale = linearWithin ? symlogScale(low, high, linearWithin) : linearScale(low, high);
   }
 
   /** Return where a value's red, green and blue start in `colours`. */
