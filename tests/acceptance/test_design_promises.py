@@ -40,7 +40,7 @@ def _quickly(request, monkeypatch):
     """Leave out the curve and the pictures, but for the README's commands."""
     if "readme" not in request.node.name:
         monkeypatch.setattr(assessment, "error_curve", lambda *_, **__: [])
-        monkeypatch.setattr("wsnsim.api.studies.plot", lambda *_: None)
+        monkeypatch.setattr("wsnsim.api.planning.plot", lambda *_: None)
 
 
 def design(keys=None, out=None, **goal):

@@ -157,10 +157,10 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
 def test_components_and_articulation_points_are_those_of_networkx():
     for seed in range(60):
         network = nx.gnp_random_graph(1 + seed % 15, 0.22, seed)
-        groups, cuts = components_and_articulations(
+        labels, cuts = components_and_articulations(
             nx.to_numpy_array(network) + np.eye(len(network)) > 0
         )
-        found = {frozenset(np.flatnonzero(groups == group)) for group in groups}
+        found = {frozenset(np.flatnonzero(labels == label)) for label in labels}
         assert found == set(map(frozenset, nx.connected_components(network)))
         assert set(np.flatnonzero(cuts)) == set(nx.articulation_points(network))
 

@@ -203,6 +203,29 @@ def test_a_model_is_scored_at_its_places_in_its_unit_unless_a_site_is_stated():
 
 
 @quickly
+@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+@pytest.mark.parametrize("kind", ["fitted site", "replay"])
+def test_trial_runs_on_built_objects_are_runs_of_the_saved_scenario(kind):
+    scenario = {
+        "duration": 20.0,
+        "sensing": {"kind": "point", "noise": {"default": 0.2, "nodes": {"b": 0.9}}},
+        "radio": {"range": 30.0, "loss": 0.2},
+        "record": {"every": 2.0},
+        "design": {"candidates": listing("places.csv", NAMES, PLACES), "base": "a", "effort": 0.01},
+    }
+    if kind == "replay":
+        readings = 20 + np.random.default_rng(0).normal(size=(30, 2)) @ PLACES.T / 10
+        pd.DataFrame(readings, pd.Index(np.arange(30), name="time"), NAMES).to_csv("log.csv")
+        scenario["field"] = {"kind": "replay", "file": "log.csv", "keep_faults": True}
+        scenario["nodes"] = {"file": "places.csv"}
+    verified = wsnsim.design(scenario, "plan", sensors=3).summary["verified"]
+    runs = [wsnsim.run("plan", overrides={"seed": seed}).summary for seed in verified["seeds"]]
+    assert verified["duration"] == 20 and len(runs) > 1
+    assert verified["error"] ** 2 == pytest.approx(np.mean([run["mean_rmse"] ** 2 for run in runs]))
+    assert verified["lifetime"] == min(run["lifetime"] for run in runs)
+
+
+@quickly
 def test_a_geographic_plan_gives_degrees_and_runs_in_the_same_frame():
     outline = shapely.box(8.5001, 47.4001, 8.5004, 47.4003)
     keys = NO_SITE | {"site.outline": outline.wkt, "design.base": {"lon": 8.5002, "lat": 47.4002}}

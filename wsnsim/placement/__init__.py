@@ -1,1 +1,1 @@
-"""Where sensors should go, so that the map is good and the network holds together."""
+"""Where sensors should go, so that the map is good and the network is connected."""

@@ -74,7 +74,7 @@ def _shares(count: int, border: float) -> Floats:
 
 
 def _drop_extra(points: Floats, count: int, surrogate: Surrogate, rounds: int) -> Floats:
-    """Drop the spare points that are of least use."""
+    """Drop the extra points that are of least use."""
     batch = math.ceil((len(points) - count) / rounds)
     while extra := min(len(points) - count, batch):
         points = np.delete(

@@ -31,9 +31,9 @@ class Connectivity:
     """The shape of a network. Nodes are named by their index in the layout."""
 
     components: Ints
-    """The number of the connected group that each node is in, from 0."""
+    """The number of the connected component that each node is in, from 0."""
     cut_nodes: Ints
-    """The nodes, other than the base, whose loss splits their group."""
+    """The articulation points, but for the base: nodes whose loss splits their component."""
     links: Ints
     """Each linked pair once, shape (pairs, 2)."""
 

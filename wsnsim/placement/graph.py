@@ -1,4 +1,4 @@
-"""Small networks, held as symmetric matrices of which nodes are linked."""
+"""Connectivity of small networks, which are held as dense symmetric adjacency matrices."""
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ from wsnsim._jit.compiled import kernel
 
 
 def components_and_articulations(linked: Bools, base: int | None = None) -> tuple[Ints, Bools]:
-    """Return each node's group, from 0, and the nodes but `base` whose loss splits a group."""
+    """Return each node's component, from 0, and which nodes but `base` are articulation points."""
     state = np.zeros((6, len(linked)), np.int64)
     _depth_first(np.ascontiguousarray(linked), state)
     articulations = state[1] > 1
@@ -19,7 +19,7 @@ def components_and_articulations(linked: Bools, base: int | None = None) -> tupl
 
 
 def is_connected(linked: Bools, robust: bool, base: int | None) -> bool:
-    """Say whether the network is whole, and if `robust`, stays so without any node but `base`."""
+    """Say whether the network is connected, if `robust` even without any one node but `base`."""
     components, articulations = components_and_articulations(linked, base)
     return not (components.any() or (robust and articulations.any()))
 
@@ -32,7 +32,7 @@ def without_node(linked: Bools, node: int) -> Bools:
 
 
 def backbone(costs: Floats, robust: bool, base: int | None) -> Ints:
-    """Return few and cheap pairs, shape (pairs, 2), whose links would make the network hold.
+    """Return few and cheap pairs, shape (pairs, 2), whose links would satisfy `is_connected`.
 
     Costs are above 0, and 0 marks a pair that cannot be linked.
     """
@@ -52,8 +52,8 @@ def backbone(costs: Floats, robust: bool, base: int | None) -> Ints:
 
 @kernel
 def _depth_first(linked: Bools, state: Ints) -> None:
-    """Hopcroft and Tarjan's search. Fills in each node's group, and the pieces left without it."""
-    group, pieces, order, low = state[0], state[1], state[2], state[3]
+    """Hopcroft and Tarjan's search. Fills in each node's component, and the pieces without it."""
+    component, pieces, order, low = state[0], state[1], state[2], state[3]
     parent, tried = state[4], state[5]
     count, seen, components = len(linked), 0, 0
     for root in range(count):
@@ -63,7 +63,7 @@ def _depth_first(linked: Bools, state: Ints) -> None:
         while node >= 0:
             if not order[node]:
                 seen += 1
-                order[node], low[node], group[node] = seen, seen, components
+                order[node], low[node], component[node] = seen, seen, components
             other = tried[node]
             while other < count and not (linked[node, other] and not order[other]):
                 if linked[node, other] and order[other] < low[node]:

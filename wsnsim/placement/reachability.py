@@ -29,10 +29,10 @@ class UnreachableRegion:
         what = counted(len(lost), "place") + " in design.candidates"
         if self.region.free:
             what = f"{shapely.area(lost).sum():,.6g} m² of the site"
-        spot = shapely.point_on_surface(lost[shapely.area(lost).argmax()])
+        point = shapely.point_on_surface(lost[shapely.area(lost).argmax()])
         return (
             f"{self.region.links.radio.setting} cannot join {what} to the rest, as at "
-            f"({spot.x:.2f}, {spot.y:.2f})"
+            f"({point.x:.2f}, {point.y:.2f})"
         )
 
     @property

@@ -195,7 +195,7 @@ class LocalSearch:
         return partial.without(order[: random.integers(1, 3 + min(nodes // 3, 4))])
 
     def _relocate(self, partial: PartialLayout) -> PartialLayout:
-        """Move a sensor of little use to a good spot, whatever that does to the network."""
+        """Move a sensor of little use to a good point, whatever that does to the network."""
         region, random = self._region, self._random
         rank = int(partial.sensors * random.random() ** 2)
         rest = partial.without(self._least_useful_first(partial)[rank])

@@ -137,7 +137,7 @@ class _MinCostSearch:
             found = self._try(budget, QUICK_EFFORT, last)
             if found is None:
                 room = find_feasible(planner.region, budget)
-                # Too many to fit, or too few to hold together.
+                # Too many to fit, or too few to be connected.
                 if room is not None and room.sensors > low:
                     high = min(sensors, room.sensors + 1)
                 else:

@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from wsnsim._core.arrays import Ints, frozen
+from wsnsim._core.arrays import frozen
 from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
@@ -39,7 +40,7 @@ _TITLE = "Every setting of a run, as used. Running this file gives the same resu
 
 @dataclass(frozen=True)
 class Deployment:
-    """A scenario made concrete."""
+    """All that a run of a scenario needs."""
 
     scenario: Scenario
     config: SimulationConfig
@@ -100,10 +101,8 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
         else build_linear_problem(scenario, keys)
     )
     sections = scenario.sections.model_copy(update=problem.used)
-    timing, mains = (
-        build_timing(sections, problem.nodes.ids),
-        on_the_mains(sections, problem, scenario.kind),
-    )
+    timing = build_timing(sections, problem.nodes.ids)
+    mains = on_the_mains(sections, problem, scenario.kind)
     schedule, snapshots, record_used = plan_records(
         sections.record, sections.duration, 1 / float(timing.rates.mean()), problem
     )
@@ -111,10 +110,8 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
     memory = estimate_memory(problem, protocol, settings, timing, schedule)
 
     weights = (problem.linear or problem.sensing).weights_and_curvatures()
-    base = problem.nodes.row(problem.base)
-    network = NetworkInfo(
-        problem.nodes, base, problem.domain.size, *weights, problem.topology.adjacency
-    )
+    base, size = problem.nodes.row(problem.base), problem.domain.size
+    network = NetworkInfo(problem.nodes, base, size, *weights, problem.topology.adjacency)
     limit = advice(protocol, "step_limit", settings, network)
     step_limit = None if limit is None else float(limit)
     config = SimulationConfig(
@@ -132,7 +129,7 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
         protocol=protocol,
         settings=with_step(settings, step_limit),
         schedule=schedule,
-        scale=_scale(sections, problem, network),
+        scale=_error_scale(sections, problem, network),
     )
     traffic = offered_load(advice(protocol, "messages", config.settings, network), config)
 
@@ -143,30 +140,13 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
         step_warning(config.settings, step_limit),
         sections.energy.tx_power_warning(float(np.max(problem.radio.tx_power))),
         *(traffic.warnings if traffic else ()),
-        *problem.warnings,
+        *problem.diagnostics.warnings,
     )
-    text = to_toml(used, scenario.kind, config.settings, _TITLE, as_used=True)
-    metadata = _metadata(
-        text, scenario.kind, problem, config, snapshots, tuple(filter(None, warnings))
-    )
-    return Deployment(
-        scenario, config, metadata, problem.linear, copies, network, step_limit, traffic, memory
-    )
-
-
-def _metadata(
-    text: str,
-    kind: str,
-    problem: Problem,
-    config: SimulationConfig,
-    snapshots: Ints,
-    warnings: tuple[str, ...],
-) -> RunMetadata:
     links, power = problem.topology.links, config.power
     batteries = np.where(np.isfinite(power.batteries), power.batteries, TWO_AA_CELLS)
-    return RunMetadata(
-        scenario=text,
-        protocol=kind,
+    metadata = RunMetadata(
+        scenario=to_toml(used, scenario.kind, config.settings, _TITLE, as_used=True),
+        protocol=scenario.kind,
         seed=config.seed,
         domain=problem.domain,
         site=problem.site,
@@ -174,53 +154,46 @@ def _metadata(
         nodes=problem.nodes.with_values(
             component=links.component_labels,
             noise=(problem.linear or problem.sensing).noise,
-            speed=config.timing.speeds,
+            speed=timing.speeds,
             battery=np.where(power.mains, np.nan, batteries),
         ),
         base=problem.base,
         pairs=links.pairs,
         heard=links.directions,
         snapshots=snapshots,
-        inferred=problem.inferred,
-        warnings=warnings,
+        inferred=tuple(problem.diagnostics.inferred),
+        warnings=tuple(filter(None, warnings)),
+    )
+    return Deployment(
+        scenario, config, metadata, problem.linear, copies, network, step_limit, traffic, memory
     )
 
 
 def _facts(problem: Problem, timing: NodeTiming) -> NetworkConstants:
+    audible, sensing = problem.topology.audible.matrix, problem.sensing
     return NetworkConstants(
         nodes=problem.nodes,
         cells=problem.cells,
         guess=frozen(problem.guess),
-        max_degree=int(
-            max(problem.topology.audible.matrix.sum(axis=side).max() for side in (0, 1))
-        ),
+        max_degree=int(max(audible.sum(axis=side).max() for side in (0, 1))),
         period=float(1 / timing.rates.min()),
         base=problem.base,
-        gmrf=problem.gmrf,
+        gmrf=sensing.gmrf if isinstance(sensing, Thermometers) else None,
         kriging=problem.kriging,
     )
 
 
-def _scale(sections: ScenarioConfig, problem: Problem, network: NetworkInfo) -> float:
+def _error_scale(sections: ScenarioConfig, problem: Problem, network: NetworkInfo) -> float:
     """Return the largest of the truth, the guess, the prior, and the errors of a reading."""
     informed = network.curvatures[network.curvatures > 0]
     precision = min(network.weights.min() * network.size, informed.min(initial=np.inf))
-    return max(
-        np.abs(np.nan_to_num(problem.truth)).max(),
-        np.abs(problem.guess).max(),
-        1 / math.sqrt(precision),
-        *np.abs(_departures(sections, problem)),
-    )
-
-
-def _departures(sections: ScenarioConfig, problem: Problem) -> list[float]:
-    """Return the sizes of what may draw sound estimates far from the truth at time 0."""
-    sizes = [source.peak for source in getattr(sections.field, "sources", ())]
+    sizes: list[Any] = [np.nan_to_num(problem.truth), problem.guess, 1 / math.sqrt(precision)]
+    # These too may draw sound estimates far from the truth at time 0.
+    sizes += [source.peak for source in getattr(sections.field, "sources", ())]
     sizes.append(getattr(sections.field, "daily_amplitude", 0.0))
     if isinstance(sensors := problem.sensing, Thermometers):
-        sizes += [sensors.prior.mean, np.abs(sensors.bias).max()]
-        sizes.append(np.abs(sensors.drift).max() * sections.duration / DAY)
-    return sizes
+        sizes += [sensors.prior.mean, sensors.bias, sensors.drift * sections.duration / DAY]
+    return max(np.abs(size).max() for size in sizes)
 
 
 def copies_of(scenario: Scenario) -> tuple[dict[str, bytes], dict[str, list[str]]]:

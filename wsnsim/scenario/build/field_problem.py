@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wsnsim._core import limits
-from wsnsim._core.arrays import NodeId, frozen
+from wsnsim._core.arrays import frozen
 from wsnsim._core.errors import InputError
 from wsnsim._core.per_node import by_node
 from wsnsim._core.streams import Purpose, stream
@@ -51,34 +51,25 @@ def build_field_problem(
     radio = build_radio(scenario, ids, diagnostics, inputs)
     walls = walls_as_wkt(radio, site.outline, diagnostics)
     positions, nodes_used = place_nodes(sections, site, listed, len(ids), radio)
-    roles = (listed and listed.roles) or ("sensor",) * len(ids)
+    roles = listed.all_roles if listed else ("sensor",) * len(ids)
     nodes = _with_degrees(Nodes(ids, positions, roles), inputs.projection)
     metadata = replace(_site_metadata(environment, inputs), walls=walls)
     used |= {"site": environment.section, "nodes": nodes_used}
 
+    sensing: WholeFieldSensing | Thermometers
+    linear = kriging = None
     if isinstance(keys, WholeFieldSection):
-        _require_sensors(ids, roles)
-        noise = by_node(keys.noise, "sensing.noise", ids, stream(seed, Purpose.NOISE_LEVELS))
-        sensing = WholeFieldSensing(
-            positions, site.centres, noise, keys.common_gain, keys.common_period
-        )
-        parts: dict[str, Any] = {
-            "sensing": sensing,
-            "linear": None if environment.moves else sensing,
-        }
-        kriging = None
+        sensing = _whole_field(keys, seed, nodes, site)
+        linear = None if environment.moves else sensing
     else:
         prior = choose_prior(sections, inputs, environment, diagnostics)
         # Nodes that are laid out here are not meant to be at the places, only on the same site.
-        if listed or (
-            isinstance(prior, EmpiricalFieldModel) and not site.covers(prior.places).any()
-        ):
+        elsewhere = isinstance(prior, EmpiricalFieldModel) and not site.covers(prior.places).any()
+        if listed or elsewhere:
             diagnostics.warnings += filter(None, [unknown_places_warning(prior, positions)])
         used["sensing"] = keys = keys.with_noise(replayed=inputs.replay is not None)
-        thermometers = _thermometers(keys, seed, nodes, metadata, site, prior)
-        kriging = Kriging(prior, positions, thermometers.own_variance)
-        parts = {"sensing": thermometers, "linear": None, "protocol_defaults": POINT_DEFAULTS}
-        parts |= {"kriging": kriging, "gmrf": thermometers.gmrf}
+        sensing = _thermometers(keys, seed, nodes, metadata.places, site, prior)
+        kriging = Kriging(prior, positions, sensing.own_variance)
         metadata = replace(metadata, prior=prior.parameters | {"known_level": prior.known_mean})
     return Problem(
         nodes=nodes,
@@ -95,9 +86,11 @@ def build_field_problem(
         site=metadata,
         interval=environment.recorded.interval if inputs.replay and environment.recorded else 0.0,
         used=used,
-        inferred=tuple(diagnostics.inferred),
-        warnings=tuple(diagnostics.warnings),
-        **parts,
+        diagnostics=diagnostics,
+        sensing=sensing,
+        linear=linear,
+        kriging=kriging,
+        protocol_defaults=POINT_DEFAULTS if kriging else {},
     )
 
 
@@ -105,30 +98,23 @@ def grid_of(site: Site, unit: str, projection: Projection) -> Grid:
     """Return a site as results hold it."""
     centres = np.stack(np.meshgrid(site.x, site.y), axis=-1)
     degrees = projection.unproject(centres) if projection.crs else None
-    return Grid(
-        unit, wkt(site.outline), site.cell, site.x, site.y, site.inside, degrees, projection.crs
-    )
+    cells = site.cell, site.x, site.y, site.inside
+    return Grid(unit, wkt(site.outline), *cells, degrees, projection.crs)
 
 
 def _with_degrees(nodes: Nodes, projection: Projection) -> Nodes:
     """Add the longitude and latitude of each node, on a geographic site."""
-    return (
-        nodes.with_values(degrees=frozen(projection.unproject(nodes.positions)))
-        if projection.crs
-        else nodes
-    )
+    if not projection.crs:
+        return nodes
+    return nodes.with_values(degrees=frozen(projection.unproject(nodes.positions)))
 
 
 def _site_metadata(environment: Environment, inputs: Inputs) -> SiteMetadata:
     projection, replay, probes = inputs.projection, inputs.replay, inputs.probes
     if probes:
-        require_inside(
-            environment.site, probes.ids, probes.positions, "record.probes", "probe", fitted=False
-        )
+        require_inside(environment.site, probes, "record.probes", "probe", fitted=False)
     if replay:
-        require_inside(
-            environment.site, replay.log.ids, replay.nodes.positions, "nodes.file", "node"
-        )
+        require_inside(environment.site, replay.nodes, "nodes.file", "node")
     return SiteMetadata(
         places=_with_degrees(replay.nodes, projection) if replay else None,
         held_out=replay.held_out if replay else frozenset(),
@@ -140,59 +126,41 @@ def _site_metadata(environment: Environment, inputs: Inputs) -> SiteMetadata:
 def _evaluation_points(
     site: Site, metadata: SiteMetadata, kriging: Kriging | None
 ) -> EvaluationPoints:
-    cells, spots = len(site.centres), metadata.extra_points
+    cells, extra = len(site.centres), metadata.extra_points
     scored = slice(cells, cells + len(metadata.places.ids)) if metadata.places else slice(0, cells)
     return EvaluationPoints(
         cells,
         scored,
-        interpolation_weights(site, spots).matrix(cells) if len(spots) else None,
-        np.vstack([site.centres, spots]) if kriging else None,
+        interpolation_weights(site, extra).matrix(cells) if len(extra) else None,
+        np.vstack([site.centres, extra]) if kriging else None,
     )
 
 
-def _require_sensors(ids: tuple[NodeId, ...], roles: tuple[str, ...]) -> None:
-    if "relay" in roles:
+def _whole_field(keys: WholeFieldSection, seed: int, nodes: Nodes, site: Site) -> WholeFieldSensing:
+    if relays := nodes.take(nodes.has_role("relay")):
         raise InputError(
-            f"nodes.file makes node {ids[roles.index('relay')]} a relay, but with whole-field "
-            'sensing every node reads; set sensing.kind = "point", or remove the column of roles'
+            f"nodes.file makes node {relays.ids[0]} a relay, but with whole-field sensing every "
+            'node reads; set sensing.kind = "point", or remove the column of roles'
         )
+    noise = by_node(keys.noise, "sensing.noise", nodes.ids, stream(seed, Purpose.NOISE_LEVELS))
+    common = keys.common_gain, keys.common_period
+    return WholeFieldSensing(nodes.positions, site.centres, noise, *common)
 
 
 def _thermometers(
-    keys: PointSection,
-    seed: int,
-    nodes: Nodes,
-    metadata: SiteMetadata,
-    site: Site,
-    prior: FieldModel,
+    keys: PointSection, seed: int, nodes: Nodes, logged: Nodes | None, site: Site, prior: FieldModel
 ) -> Thermometers:
-    ids = nodes.ids
     on_truth = on_map = interpolation_weights(site, nodes.positions)
-    if metadata.places:
-        place = {name: index for index, name in enumerate(metadata.places.ids)}
-        on_truth = InterpolationWeights(
-            np.array([[place.get(name, 0)] for name in ids]), np.ones((len(ids), 1))
-        )
+    if logged:
+        rows = np.array([[logged.row(name) if name in logged else 0] for name in nodes.ids])
+        on_truth = InterpolationWeights(rows, np.ones((len(nodes), 1)))
     senses = nodes.has_role("sensor")
     if not senses.any():
         raise InputError("nodes.file has no node with the role sensor; give some that role")
+    purposes = {"noise": Purpose.NOISE_LEVELS, "bias": Purpose.BIASES, "drift": Purpose.DRIFTS}
     noise, bias, drift = (
-        by_node(getattr(keys, key), f"sensing.{key}", ids, stream(seed, purpose))
-        for key, purpose in (
-            ("noise", Purpose.NOISE_LEVELS),
-            ("bias", Purpose.BIASES),
-            ("drift", Purpose.DRIFTS),
-        )
+        by_node(getattr(keys, key), f"sensing.{key}", nodes.ids, stream(seed, purpose))
+        for key, purpose in purposes.items()
     )
-    return Thermometers(
-        on_truth,
-        on_map,
-        senses,
-        noise,
-        bias,
-        drift,
-        keys.resolution,
-        keys.fixed,
-        prior,
-        prior.precision(site),
-    )
+    errors = noise, bias, drift, keys.resolution, keys.fixed
+    return Thermometers(on_truth, on_map, senses, *errors, prior, prior.precision(site))

@@ -83,8 +83,7 @@ def build_linear_problem(scenario: Scenario, keys: LinearSection | SyntheticSect
         linear=estimated,
         used={"nodes": nodes},
         protocol_defaults={"covariance": "estimated"} if model.noise is None else {},
-        inferred=tuple(diagnostics.inferred),
-        warnings=tuple(diagnostics.warnings),
+        diagnostics=diagnostics,
     )
 
 

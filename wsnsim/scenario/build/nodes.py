@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from itertools import islice
 
-import numpy as np
-
 from wsnsim._core.arrays import Floats, NodeId, frozen
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed, round_up
@@ -17,10 +15,11 @@ from wsnsim.geometry.site import Site
 from wsnsim.io.ids import as_ids, is_plain
 from wsnsim.radio.base import Radio
 from wsnsim.radio.propagation.neighbours import joining_range, links_within
-from wsnsim.scenario.build.problem import DEFAULT_COUNT
 from wsnsim.scenario.build.resources import require_few_links
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.nodes import NodesSection
+
+_DEFAULT_COUNT = 100
 
 
 def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[NodeId, ...]:
@@ -30,12 +29,12 @@ def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[N
         raise InputError(
             "nodes.ids has a name twice, or an unprintable one; give each node its own"
         )
-    if named and given and (strays := set(named) ^ set(given)):
+    if named and given and (differing := set(named) ^ set(given)):
         raise InputError(
             "nodes.ids, or the graph, and the file or model differ in the nodes "
-            f"{listed(sorted(strays, key=str))}; make them agree"
+            f"{listed(sorted(differing, key=str))}; make them agree"
         )
-    ids = given or named or tuple(range(section.count or DEFAULT_COUNT))
+    ids = given or named or tuple(range(section.count or _DEFAULT_COUNT))
     if section.count not in (None, len(ids)):
         raise InputError(
             f"nodes.count = {section.count}, but there are {len(ids):,} nodes; remove it"
@@ -46,7 +45,7 @@ def node_ids(section: NodesSection, given: tuple[NodeId, ...] | None) -> tuple[N
 def place_nodes(
     sections: ScenarioConfig, site: Site, nodes: Nodes | None, count: int, radio: Radio
 ) -> tuple[Floats, NodesSection]:
-    """Take the listed nodes or lay some out, in one piece if the scenario insists.
+    """Take the listed nodes or lay some out, connected if the scenario asks for that.
 
     Return their positions, and the section with nothing left to work out.
     """
@@ -57,27 +56,19 @@ def place_nodes(
     require_few_links(radio, site, count, nodes.positions if nodes else None)
     if nodes is None:
         layout = section.layout or "random"
-        section = section.model_copy(
-            update={"count": None if section.ids else count, "layout": layout}
-        )
+        used = {"count": None if section.ids else count, "layout": layout}
+        section = section.model_copy(update=used)
         random = stream(sections.seed, Purpose.LAYOUT)
         tries = 1 if layout in REGULAR else max(3, min(2_000, 1_000_000 // count))
         layouts = (LAYOUTS[layout](site, count, random) for _ in range(tries))
     else:
-        require_inside(
-            site,
-            nodes.ids,
-            nodes.positions,
-            "nodes.file",
-            "node",
-            fitted=sections.field.kind != "raster",
-        )
+        require_inside(site, nodes, "nodes.file", "node", fitted=sections.field.kind != "raster")
         tries, layouts = 1, (nodes.positions for _ in range(1))
     if not section.connected or (reach is None and not sections.radio.predicts_links):
         return frozen(next(layouts)), section
     if reach is None:
-        slow = min(tries, 30 if radio.walls else 300)
-        return _connected(islice(layouts, slow), radio), section
+        tries = min(tries, 30 if radio.walls else 300)
+        return _connected(islice(layouts, tries), radio), section
 
     first_layouts: list[Floats] = []
     for positions in layouts:
@@ -94,21 +85,17 @@ def place_nodes(
 
 
 def _connected(layouts: Iterable[Floats], radio: Radio) -> Floats:
-    """Return the first layout that the radio's own links hold together."""
+    """Return the first layout that is connected under the radio's own links."""
     for positions in layouts:
         if not (fault := radio.split_warning(radio.topology(positions), positions)):
             return frozen(positions)
     raise InputError(f"nodes.connected = true, but {fault}, or set nodes.connected = false")
 
 
-def require_inside(
-    site: Site, ids: tuple[NodeId, ...], points: Floats, key: str, noun: str, *, fitted: bool = True
-) -> None:
+def require_inside(site: Site, nodes: Nodes, key: str, noun: str, *, fitted: bool = True) -> None:
     """Refuse the points of the file at `key` if any is off the site, which may be `fitted`."""
-    outside = np.flatnonzero(~site.covers(points))
-    if len(outside):
-        names = [ids[k] for k in outside]
-        x, y = points[outside[0]]
+    if outside := nodes.take(~site.covers(points := nodes.positions)):
+        names, (x, y) = outside.ids, outside.positions[0]
         (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
         remedy = (
             "move them into the site, where field.file has data"

@@ -5,7 +5,6 @@ from typing import Any
 
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim.engine.metrics import EvaluationPoints
-from wsnsim.field.gmrf import GmrfPrecision
 from wsnsim.field.interpolator import Keyframes
 from wsnsim.field.kriging import Kriging
 from wsnsim.field.sensing.base import Linear, Sensing
@@ -14,8 +13,7 @@ from wsnsim.geometry.projection import Projection
 from wsnsim.radio.base import Radio
 from wsnsim.radio.topology import Topology
 from wsnsim.results.runs.metadata import Domain, SiteMetadata
-
-DEFAULT_COUNT = 100
+from wsnsim.scenario.build.diagnostics import Diagnostics
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +41,8 @@ class Problem:
     linear: Linear | None
     """As the exact moments take it, if they can. A data set's noise may have been estimated."""
     kriging: Kriging | None = None
-    gmrf: GmrfPrecision | None = None
     used: dict[str, Any]
     """The keys and sections in which defaults were worked out."""
     protocol_defaults: dict[str, Any] = field(default_factory=dict)
     """For keys of a built-in protocol whose usual defaults do not suit this kind of sensing."""
-    inferred: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    diagnostics: Diagnostics

@@ -19,7 +19,7 @@ _VALUES_BY_DEFAULT = 10_000_000
 def plan_records(
     section: RecordSection, duration: float, first_update: float, problem: Problem
 ) -> tuple[RecordSchedule, Ints, RecordSection]:
-    """Return the timetable, the snapshots' ticks, and the section with nothing left to work out.
+    """Return the schedule, the snapshots' ticks, and the section with nothing left to work out.
 
     `first_update` is the typical time of a node's first update, before which little can be seen.
     """

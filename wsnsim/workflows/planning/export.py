@@ -53,9 +53,9 @@ class PlannedScenario:
 
     @cached_property
     def network(self) -> Bools:
-        """Which pairs hear each other in a run."""
-        heard = self.deployment.config.topology.links.matrix.toarray() > 0
-        return heard & heard.T
+        """The adjacency matrix of the two-way links in a run."""
+        links = self.deployment.config.topology.links.matrix.toarray() > 0
+        return links & links.T
 
     @property
     def is_connected(self) -> bool:

@@ -136,7 +136,7 @@ def _build(
         table.take(rows < inventory.existing),
         table.take(rows >= inventory.existing),
     )
-    require_inside(site, existing.ids, existing.points, "nodes.file", "node")
+    require_inside(site, existing, "nodes.file", "node")
     exact = (inputs.candidates or NO_NODES) if goal.evaluate else places
     constraints = Constraints(
         site,

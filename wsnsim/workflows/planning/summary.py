@@ -22,7 +22,7 @@ def summarise(
 ) -> dict[str, Any]:
     """Return a plan's figures, with its nodes named by their ids."""
     problem, layout, ids = planned.problem, planned.layout, np.array(planned.layout.ids, object)
-    sections, groups = problem.scenario.sections, int(as_run.components.max()) + 1
+    sections, components = problem.scenario.sections, int(as_run.components.max()) + 1
     return {
         "question": problem.goal.stored,
         "unit": problem.environment.unit,
@@ -45,8 +45,8 @@ def summarise(
         "links": len(as_run.links),
         "reliable_links": len(reliable.links),
         "reliable_components": int(reliable.components.max()) + 1,
-        "components": groups,
-        "groups": [ids[as_run.components == group].tolist() for group in range(groups)],
+        "components": components,
+        "groups": [ids[as_run.components == label].tolist() for label in range(components)],
         "cut_nodes": ids[np.union1d(as_run.cut_nodes, reliable.cut_nodes)].tolist(),
         "seed": sections.seed,
         "effort": sections.design.effort,
