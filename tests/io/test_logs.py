@@ -15,7 +15,7 @@ from log_texts import read
 
 import wsnsim
 from wsnsim._core import limits
-from wsnsim.cli.logs import columns_from
+from wsnsim.cli.options import columns_from
 from wsnsim.io.logs.id_matching import match_ids
 from wsnsim.io.logs.reading import log_paths
 
@@ -488,6 +488,8 @@ def test_ids_are_kept_as_written():
         ("time,Temp (°C),Temp (°F)\n0,20,68\n", {}, "could each be the temperature"),
         ("time,id,variable,value\n0,1,water temp,2\n1,1,soil temp,3\n", {}, "keep only the rows"),
         ("time,id,variable,value\n0,1,humidity,2\n1,1,wind,3\n", {}, "no temperature"),
+        ("time,a\n0,1.5\n1,(0.5)\n2,1\n", {}, "line 3 may be negative"),
+        ("time,a\n0,1.5\n1,0.5-\n2,1\n", {}, "line 3 may be negative"),
         ("time,a\n0,-999\n1,-999\n", {}, "every reading is faulty"),
         (LONG, {"time_format": "%d/%m/%Y"}, "line 2: .* is not a time"),
         (LONG, {"time_format": "%Q"}, "time format .* is faulty"),

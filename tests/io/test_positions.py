@@ -213,6 +213,11 @@ def test_metres_come_before_degrees_unless_those_are_preferred():
     assert read("id,x,y,role\n1,3,4,gateway").nodes.roles is None
 
 
+def test_a_mistyped_role_is_reported():
+    reading = read("id,x,y,role\n1,3,4,base\n2,5,6,sensr")
+    assert reading.nodes.roles is None and '"sensr" is not sensor' in reading.warnings[0]
+
+
 def test_a_second_column_of_ids_and_rows_without_one_are_reported():
     content = "node_id_old,node_id_new,x,y\n1,-,0,0\n-,5,3,4\n2,6,9,9\n"
     reading = read(content)

@@ -188,6 +188,16 @@ def test_a_list_gives_its_degrees_and_unit_in_its_header():
     assert read(variable="rh").values.min() == 40
 
 
+def test_a_list_may_have_a_row_of_units():
+    text("x,y,T\nkm,km,°F\n# in K later\n0,0,70\n1,0,71\n0,1,72\n1,1,73\n")
+    assert (read().unit, read().x.tolist(), read().values.min()) == ("degF", [0, 1000], 70)
+
+
+def test_a_title_that_ends_in_a_letter_names_no_unit():
+    text("Floor 2F\n20,21,25\n22,20,21\n")
+    assert read().unit == "degC"
+
+
 ESRI = "ncols 3\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n"
 
 
@@ -268,6 +278,9 @@ def test_the_valid_range_may_be_packed_or_not(valid):
         ("hours since 1-1-1 00:00:0.0", "", [17067072, 17067096], datetime(1948, 1, 1), 1),
         ("months since 1999-12-15", "", [2, 3], datetime(2000, 2, 15), 29),
         ("days since 2024-1-1T02:00+02:00", "", [0, 2], datetime(2024, 1, 1, tzinfo=UTC), 2),
+        ("months since 1960-01-01", "360", [0.5, 1.5], datetime(1960, 1, 16), 30),
+        ("nanoseconds since 2024-01-01", "", [0, 864e11], datetime(2024, 1, 1), 1),
+        ("Days since 2024-01-01 00:00:00 UTC", "", [0, 1], datetime(2024, 1, 1, tzinfo=UTC), 1),
         ("hours", "", [12, 36], None, 1),
     ],
 )

@@ -43,7 +43,7 @@ class PositionsReading:
     has_ids: bool
     """If not, the nodes are numbered from 0."""
     inferred: tuple[str, ...]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...]
 
     @property
     def points(self) -> Floats:
@@ -74,7 +74,7 @@ def read_positions(
         points = _points(schema, rows, source.separator)
         crs = _crs(points, rows, schema, warnings)
         _require_in_range(points, rows, crs)
-        nodes = _as_nodes(points, crs, rows, schema.headings, schema.id, "line")
+        nodes = _as_nodes(points, crs, rows, schema.headings, schema.id, "line", warnings)
     inferred = (_summary(schema, len(nodes), crs),)
     return PositionsReading(nodes, crs, schema.id is not None, inferred, tuple(warnings))
 
@@ -83,6 +83,7 @@ def _from_geojson(text: str, stated: PositionColumns, default_crs: DefaultCrs) -
     """Read points, whose properties are taken as the columns of a table."""
     plan = read_outline(text, enclosing=False, default_crs=default_crs)
     shapes = [feature.geometry for feature in plan.features]
+    warnings: list[str] = []
     # A feature with no geometry is no part of a plan, but here it is a node that has no position.
     for index, member in enumerate(json.loads(text).get("features") or ()):
         if isinstance(member, dict) and member.get("geometry", True) is None:
@@ -97,11 +98,13 @@ def _from_geojson(text: str, stated: PositionColumns, default_crs: DefaultCrs) -
         for number, own in enumerate(properties, 1)
     ]
     id_ = column_index(stated.id, headings) if stated.id else next(iter(id_columns(headings)), None)
-    nodes = _as_nodes(shapely.get_coordinates(shapes), plan.crs, rows, headings, id_, "feature")
+    nodes = _as_nodes(
+        shapely.get_coordinates(shapes), plan.crs, rows, headings, id_, "feature", warnings
+    )
     system = {None: "metres", DEGREES: "degrees"}.get(plan.crs, plan.crs)
     named = "numbered from 0" if id_ is None else f"id from {as_typed(headings[id_])}"
     inferred = (f"{counted(len(nodes), 'GeoJSON point')} in {system}: {named}", *plan.inferred)
-    return PositionsReading(nodes, plan.crs, id_ is not None, inferred)
+    return PositionsReading(nodes, plan.crs, id_ is not None, inferred, tuple(warnings))
 
 
 def _node_rows(
@@ -193,6 +196,7 @@ def _as_nodes(
     headings: list[str],
     id_: int | None,
     noun: str,
+    warnings: list[str],
 ) -> Nodes:
     """Add the ids in the column `id_` and any roles. Messages call a row by `noun`."""
     limits.require_at_most(limits.NODES, len(rows), "it", "nodes", "list fewer")
@@ -209,7 +213,11 @@ def _as_nodes(
         )
     columns = [k for k, heading in enumerate(headings) if heading.lower() == "role"]
     roles = tuple(row.cell(k).lower() for k in columns[:1] for row in rows)
-    return Nodes(ids, points, roles if roles and set(roles) <= _ROLES else None)
+    if (unknown := sorted(set(roles) - _ROLES)) and not _ROLES.isdisjoint(roles):
+        warnings.append(
+            f"the roles are not used, as {as_typed(unknown[0])} is not sensor, relay or base"
+        )
+    return Nodes(ids, points, roles if roles and not unknown else None)
 
 
 def _ids(rows: list[Row], column: int, noun: str) -> tuple[NodeId, ...]:

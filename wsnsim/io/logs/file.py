@@ -71,7 +71,7 @@ def read_log_file(file: InputFile, options: LogOptions, *, alone: bool) -> LogFi
     table = read_table(source, roles, is_time=partial(is_time, pattern=pattern))
     if not table.sample:
         raise InputError("it has no readings; give rows that each have a time and a temperature")
-    schema = find_schema(table, stated, pattern, alone=alone)
+    schema = find_schema(table, stated, dialect.quantity, pattern, alone=alone)
     numeric_time = len(schema.time) == 1 and (
         options.time_format in NUMERIC_FORMATS
         or (options.time_format is None and table.kinds[schema.time[0]] is Kind.NUMBER)
@@ -132,7 +132,10 @@ def _values(table: Table, rows: ParsedRows, schema: LogSchema, warnings: list[st
     if unreadable.any():
         row, column = np.argwhere(unreadable.T)[0]
         place = schema.values[column]
-        cell = f"{as_typed(str(rows.table[place].iloc[row]))} on line {rows.table.index[row]}"
+        text = str(rows.table[place].iloc[row])
+        cell = f"{as_typed(text)} on line {rows.table.index[row]}"
+        if re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", text):  # leaving these out would hide all frost
+            raise InputError(f"{cell} may be negative; write it with a minus sign in front")
         if unreadable.sum() > np.count_nonzero(~np.isnan(values)):
             raise InputError(f"{table.name(place)} is not numbers, as with {cell}; {STATE_THEM}")
         warnings.append(f"took {counted(unreadable.sum(), 'cell')} as empty, such as {cell}")

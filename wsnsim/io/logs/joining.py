@@ -268,8 +268,11 @@ class JoinedFiles:
 
 
 def _provisional_offset(zone: Zone) -> float | None:
-    """Return the offset that a file's times have until its region's clocks are followed."""
-    return 0.0 if zone.offset is None and zone.region else zone.offset
+    """Return the offset that a file's times have until its region's clocks are followed.
+
+    That of a region alone is 1 s, which no cell with an offset of its own can have.
+    """
+    return 1.0 if zone.offset is None and zone.region else zone.offset
 
 
 def _series(file: LogFile, start: int) -> Ints:

@@ -52,12 +52,13 @@ def is_other(heading: str) -> bool:
     return "%" in heading or headed(_OTHERS)(heading)
 
 
-def names_quantities(heading: str, cells: Sequence[str]) -> bool:
+def names_quantities(heading: str, cells: Sequence[str], declared: str | None) -> bool:
     """Say whether a column has "temperature" among the names of quantities, and not of sensors."""
     names = list(set(cells))
     temperatures = [names[k] for k in best_matches(names, VALUES[:1])]
     rest = [name for name in names if name not in temperatures]
-    is_mixed = any(map(is_other, rest)) or (bool(rest) and heads_quantities(heading))
+    is_headed = heading == declared or heads_quantities(heading)
+    is_mixed = any(map(is_other, rest)) or (bool(rest) and is_headed)
     return is_mixed and any(map(says_temperature, temperatures))
 
 
@@ -77,7 +78,7 @@ def quantity_column(
             temperatures = _temperatures_among(names)
             rest = [name for name in names if name not in temperatures]
             is_headed = headed(_MAYBE_QUANTITY)(heading)
-            if names_quantities(heading, names) or (
+            if names_quantities(heading, names, declared) or (
                 is_headed and temperatures and any(map(is_other, rest))
             ):
                 return column

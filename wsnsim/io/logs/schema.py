@@ -77,15 +77,20 @@ class LogSchema(NamedTuple):
         return f"a long {log}: {time}, id from {source}, value from {value}{unused}"
 
 
-def find_schema(table: Table, stated: LogColumns, pattern: str | None, *, alone: bool) -> LogSchema:
-    """Take the `stated` columns, and infer the others. The file may not be `alone` in its log."""
+def find_schema(
+    table: Table, stated: LogColumns, quantity: str | None, pattern: str | None, *, alone: bool
+) -> LogSchema:
+    """Take the `stated` columns, and infer the others. The file may not be `alone` in its log.
+
+    `quantity` is a dialect's heading for what each row measures, and `pattern` that of the times.
+    """
     time = [column_index(name, table.headings) for name in stated.time_parts]
     id_, value = (column_index(n, table.headings) if n else None for n in (stated.id, stated.value))
     require_distinct([*time, id_, value])
     time = time or _time_columns(table, {id_, value}, pattern)
     free = [k for k in range(len(table.kinds)) if k not in (*time, id_, value)]
     texts = [k for k in table.having(Kind.TEXT) if k in free]
-    quantities = [k for k in texts if names_quantities(table.headings[k], table.cells(k))]
+    quantities = [k for k in texts if names_quantities(table.headings[k], table.cells(k), quantity)]
     free = [k for k in free if not _counts_rows(table, k, alone)]
     if id_ is None:
         id_ = _id_column(table, [k for k in free if k not in quantities], time, value)
@@ -169,9 +174,8 @@ def _id_column(table: Table, free: list[int], time: list[int], value: int | None
     repeating = [k for k in labels if len(set(table.cells(k))) < len(table.cells(k))]
     numeric = {k for k in free if table.kinds[k] is Kind.NUMBER}
     has_value = value is not None or any(says_temperature(table.headings[k]) for k in numeric)
-    times_repeat = len({tuple(map(row.cell, time)) for row in table.sample}) < 0.75 * len(
-        table.sample
-    )
+    times = {tuple(map(row.cell, time)) for row in table.sample}
+    times_repeat = len(times) < 0.75 * len(table.sample)
 
     # A database numbers its rows in a column that is also called id, so that comes last.
     choices = [repeating, [k for k in labels if times_repeat and table.headings[k].lower() != "id"]]

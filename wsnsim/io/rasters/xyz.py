@@ -29,22 +29,23 @@ def read_headed(table: Table, rows: list[Row], variable: str | int | None) -> Ra
     """Read the `rows` of a table whose `columns` are those of x and y."""
     assert table.header
     headings, places = table.headings, [found[0] for found in table.columns]
+    units = [row for row in table.heading_rows[1:] if not row.comment]
     if variable is None:
         others = [name for k, name in enumerate(headings) if is_text(name) and k not in places]
         if not (others := [name for name in others if not axis_of(name)] or others):
             raise InputError("it has no column of values beside x and y; add one with a heading")
         variable = choose_temperature({name: ("", unit_in(name)) for name in others}, "columns")
     places.append(column_index(variable, headings))
-    body, skipped = [], []
+    body, skipped, labels = [], [], [headings, *(row.cells for row in units)]
     for row in rows:
-        if row.line > table.header.line and not row.comment and row.cells != headings:
+        if row.line > table.header.line and not row.comment and row.cells not in labels:
             table.require_width(row, len(headings))
             body.append(row._replace(cells=[row.cell(place) for place in places]))
-        elif row.line != table.header.line:
+        elif row.line != table.header.line and row not in units:
             skipped.append(row.line)
     if not body:
         raise InputError("it holds no grid below its header; give a row for each cell")
-    x, y, value = (headings[place] for place in places)
+    x, y, value = (" ".join([headings[k], *(r.cell(k) for r in units)]).strip(" -") for k in places)
     if crs_and_length(x) != crs_and_length(y):
         raise InputError(f"the columns {x} and {y} are in different units; give both the same")
     raw = _to_grid(numbers_of(body, table.source.separator), body)
