@@ -70,6 +70,7 @@ _ZEROS = str.maketrans("123456789\n\u202f", "000000000\n ")
 _LONGEST = 60
 
 
+@lru_cache(maxsize=4_096)
 def is_time(cell: str, pattern: str | None = None) -> bool:
     """Say whether a cell is a date or a time of day. Of numbers, only such as 20240314 are."""
     if is_measure(cell):

@@ -7,6 +7,8 @@ from wsnsim._core.units import TemperatureUnit
 from wsnsim.io.logs.options import LogColumns
 from wsnsim.io.tables.table import TextTable
 
+_SIGNATURE_ROWS = 30
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -39,7 +41,7 @@ DIALECTS = [
 def find_dialect(source: TextTable) -> Dialect:
     """Return the first dialect whose signature the table has, or else one that states nothing."""
     for dialect in DIALECTS:
-        for row in source.top:
+        for row in source.top[:_SIGNATURE_ROWS]:
             if all(any(map(re.compile(cell).fullmatch, row.cells)) for cell in dialect.signature):
                 return dialect
     return Dialect()

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed
@@ -33,6 +34,7 @@ def is_number(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
 
 
+@lru_cache(maxsize=4_096)
 def is_measure(text: str) -> bool:
     """Say whether `text` is a number, perhaps with a unit of temperature."""
     return is_number(_UNIT.sub("", text))

@@ -192,12 +192,13 @@ class _HeaderFinder:
 
     def find(self, roles: Sequence[Role]) -> Row | None:
         """Return the header, if there is one."""
-        others = [row for row in self.rows if not self.is_data(row, _COLUMNS)]
+        start = self._first.line
+        others = [r for r in self.rows if not self.is_data(r, 1 if r.line > start else _COLUMNS)]
         if not (ranked := [(rank, row) for row in others if (rank := self._rank(row, roles))]):
             return None
         header = max(ranked)[1]
-        if header.line > self._first.line and self.is_data(self._first, _COLUMNS):
-            raise InputError(f"line {self._first.line} is above the header; move that to the top")
+        if header.line > start and self.is_data(self._first, _COLUMNS):
+            raise InputError(f"line {start} is above the header; move that to the top")
         return header
 
     def is_data(self, row: Row, columns: int = 1) -> bool:
