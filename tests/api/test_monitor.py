@@ -15,6 +15,7 @@ import pytest
 from support import SMALL, Idle, run
 
 import wsnsim
+from wsnsim.workflows.simulation import running
 
 ROOM = {"site": SMALL["site"], "sensing": {"kind": "point"}, "design": {"effort": 0.01}}
 
@@ -141,6 +142,22 @@ def test_a_second_ctrl_c_stops_a_protocol_that_is_stuck():
 
     summary = run({"protocol": {"kind": Stuck}}, progress=Listener()).summary
     assert summary["stop_reason"] == "interrupted" and 5 < summary["stop_time"] < 20
+
+
+def test_ctrl_c_twice_in_quick_succession_still_saves_the_run(monkeypatch):
+    def press_and_build(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return running.build_result(*arguments)
+
+    def press_once(fraction):
+        if fraction > 0.5 and not monitor.cancelled:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("wsnsim.api.running.build_result", press_and_build)
+    monitor = wsnsim.Monitor(press_once)
+    with pytest.warns(wsnsim.WsnsimWarning, match="the result is partial"):
+        run(out="out", progress=monitor)
+    assert wsnsim.load_result("out").summary["stop_reason"] == "interrupted"
 
 
 def test_a_monitor_takes_the_notes_and_warnings_and_can_be_used_again(recwarn):

@@ -20,7 +20,7 @@ from wsnsim.results.storage.output import prepare_output
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
 from wsnsim.workflows.simulation.check import CheckReport, check_up
-from wsnsim.workflows.simulation.running import record_run, run_deployment
+from wsnsim.workflows.simulation.running import build_result, record_run
 
 
 def check(
@@ -141,28 +141,30 @@ def _simulate_and_save(
 
     A repeat that ends early leaves the complete run in `out` alone.
     """
-    if out is None:
-        return run_deployment(deployment, monitor)
     streams = _streams(deployment)
     with ExitStack() as stack:
         files: dict[str, Any] = {}
-        for key in () if is_repeat else streams:
-            path = stack.enter_context(writing(out / streams[key]))
-            file = path.open("wb") if key == "pcap" else path.open("w", -1, "utf-8", newline="")
-            files[key] = stack.enter_context(file)
-        result, failure = record_run(deployment, monitor, **files)
-        if isinstance(failure, OSError) and files and (out / DATA).exists():
+        for key, name in streams.items():
+            if out and not is_repeat:
+                path = stack.enter_context(writing(out / name))
+                file = path.open("wb") if key == "pcap" else path.open("w", -1, "utf-8", newline="")
+                files[key] = stack.enter_context(file)
+        recording = record_run(deployment, monitor, **files)
+        failure = recording.failure
+        if isinstance(failure, OSError) and files and out and (out / DATA).exists():
             raise failure  # a stream filled the disk, which must not cost the earlier run
-        if result.summary["stop_reason"] == "completed" or not is_repeat:
-            kept = streams.values()
-            write(out, result.data, result.nodes, deployment.inputs, afresh=force, keep=kept)
+        with ctrl_c_cancels(monitor):  # anew, since a second Ctrl-C could now only lose the run
+            result = build_result(deployment, recording)
+            del recording  # to make room for encoding the data
+            if out and (result.summary["stop_reason"] == "completed" or not is_repeat):
+                kept = streams.values()
+                write(out, result.data, result.nodes, deployment.inputs, afresh=force, keep=kept)
     if failure is not None:
         raise failure
     return result
 
 
 def _draw(result: Result, out: Path, monitor: Monitor) -> None:
-
     remedy = f"the data is saved in {out}; `plot` and `animate` can draw it"
     try:
         monitor.checkpoint(0)

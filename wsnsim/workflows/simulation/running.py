@@ -20,10 +20,10 @@ from wsnsim.theory.centralised import Centralised
 
 def run_deployment(deployment: Deployment, monitor: Monitor | None = None) -> Result:
     """Simulate. A run that diverges or is cancelled is partial, and its `stop_reason` says so."""
-    result, failure = record_run(deployment, monitor)
-    if failure is not None:
-        raise failure
-    return result
+    recording = record_run(deployment, monitor)
+    if recording.failure is not None:
+        raise recording.failure
+    return build_result(deployment, recording)
 
 
 def record_run(
@@ -31,9 +31,13 @@ def record_run(
     monitor: Monitor | None,
     trace: TextIO | None = None,
     pcap: BinaryIO | None = None,
-) -> tuple[Result, BaseException | None]:
-    """Simulate, streaming into the open files. Return the result, and any exception in the run."""
-    recording = simulate(deployment.config, Trace(trace) if trace else None, monitor, pcap)
+) -> Recording:
+    """Simulate, streaming into the open files. An exception in the run is kept as `failure`."""
+    return simulate(deployment.config, Trace(trace) if trace else None, monitor, pcap)
+
+
+def build_result(deployment: Deployment, recording: Recording) -> Result:
+    """Return the result of a run, with the centralised baselines."""
     data = to_dataset(
         deployment.metadata,
         recording,
@@ -41,7 +45,7 @@ def record_run(
         _kriged(deployment, recording),
         _stop_detail(deployment, recording),
     )
-    return Result(data, deployment.inputs, input_paths(deployment.scenario)), recording.failure
+    return Result(data, deployment.inputs, input_paths(deployment.scenario))
 
 
 def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
