@@ -90,16 +90,16 @@ class _MinCostSearch:
         if unreachable:
             grid = grid.without(np.flatnonzero(unreachable.has(grid.points)))
         error = planner.score(grid).error
-        if error > self._target and unreachable and not region.spacing:
-            raise InputError(
-                self._out_of_reach(error, f"a grid of {counted(grid.sensors, 'sensor')}")
-            )
-        if error > self._target and not region.spacing:
-            raise InputError(
-                f"{self._request} is out of reach: the limit for a plan is "
-                f"{limits.PLANNED_NODES:,} nodes, and a grid of so many has an error of "
-                f"{round_up(error):g}; ask for that or more"
-            )
+        if error <= self._target or region.spacing:
+            return
+        if unreachable:
+            means = f"a grid of {counted(grid.sensors, 'sensor')}"
+            raise InputError(self._out_of_reach(error, means))
+        raise InputError(
+            f"{self._request} is out of reach: the limit for a plan is "
+            f"{limits.PLANNED_NODES:,} nodes, and a grid of so many has an error of "
+            f"{round_up(error):g}; ask for that or more"
+        )
 
     def _unreachable(self) -> UnreachableRegion:
         assert self._nearest
@@ -163,9 +163,7 @@ class _MinCostSearch:
     def _try_cheaper(self, best: SearchResult) -> bool:
         """Try the nearest budgets that cost less, and say whether one met the target."""
         planner, cost, sensors = self._planner, self._cost(best.layout), best.partial.sensors
-        counts = (
-            (sensors - 1, sensors, sensors + 1) if planner.constraints.relays else [sensors - 1]
-        )
+        counts = range(sensors - 1, sensors + 2) if planner.constraints.relays else [sensors - 1]
         for count in counts:
             left = cost - count - 1e-9
             if left > 0 and self._least <= count <= planner.max_sensors:

@@ -139,11 +139,8 @@ def _curve(found: Found, score: float, monitor: Monitor) -> list[CurvePoint]:
 
 def _verify(found: Found, trials: Trials, monitor: Monitor) -> dict[str, Any]:
     """Return what trial runs give, and builds. A graph's links are drawn by the runs alone."""
-    planned, objective, links = (
-        found.planned,
-        found.objective,
-        found.planned.problem.constraints.links,
-    )
+    planned, objective = found.planned, found.objective
+    links = planned.problem.constraints.links
     verified = trials.verify(monitor)
     if isinstance(objective, ExpectedRmse) and found.measured and not trials.is_whole:
         fresh = ExpectedRmse.of(planned.problem, trials.scored_ticks).fresh_errors(planned.layout)

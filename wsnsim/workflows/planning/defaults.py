@@ -10,31 +10,29 @@ from wsnsim.protocols import BUILT_IN
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment, fitted_to
 from wsnsim.scenario.build.inputs import Inputs
-from wsnsim.scenario.loading import Scenario, load
+from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.field import ReplayField
-from wsnsim.scenario.schema.sensing import WITH_A_MAP, PointSection
+from wsnsim.scenario.schema.sensing import PointSection, WholeFieldSection
 
 _KRIGING = "gossip-kriging"
-_LONGEST = 300
+_MOST_CELLS = 300
 """Cells in the correlation length of a field that is made up for a run. More are slow to draw."""
 
 
 def with_sensing(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
     """Return the scenario with thermometers, unless it asks for whole-field sensing."""
-    diagnostics.warnings += scenario.notes
     sensing = scenario.sections.sensing
-    if sensing.kind not in WITH_A_MAP:
+    if not isinstance(sensing, PointSection | WholeFieldSection):
         raise InputError(
-            f'{scenario.origin}: sensing.kind = "{sensing.kind}" has no site to plan; use "point" '
-            'or "whole-field"'
+            f'sensing.kind = "{sensing.kind}" has no site to plan; use "point" or "whole-field"'
         )
-    telling = {"kind", "common_gain", "common_period"} & scenario.given.get("sensing", {}).keys()
-    if telling or isinstance(sensing, PointSection):
+    stated = {"kind", "common_gain", "common_period"} & scenario.given.get("sensing", {}).keys()
+    if stated or isinstance(sensing, PointSection):
         return scenario
-    diagnostics.inferred.append(
-        'sensing.kind: not given, so the plan is for thermometers ("point")'
-    )
-    return load(scenario, {"sensing.kind": "point"})
+    note = 'sensing.kind: not given, so the plan is for thermometers ("point")'
+    diagnostics.inferred.append(note)
+    point = PointSection(noise=sensing.noise if "noise" in sensing.model_fields_set else None)
+    return replace(scenario, sections=scenario.sections.model_copy(update={"sensing": point}))
 
 
 def with_defaults(
@@ -62,7 +60,7 @@ def with_defaults(
     elif not sections.field.model_fields_set and (inputs.model or sections.prior.sd):
         if not inputs.model:
             update["prior"] = sections.prior.model_copy(update=shape)
-        length = min(prior.correlation_length, _LONGEST * environment.site.cell)
+        length = min(prior.correlation_length, _MOST_CELLS * environment.site.cell)
         drawn = shape | {"correlation_length": length, "unit": environment.unit}
         update["field"] = GmrfField().model_copy(update=drawn)
         diagnostics.inferred.append(

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from wsnsim._core import limits
-from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.errors import InputError
 from wsnsim._core.memory import require_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim.placement.baselines import plain_grid
@@ -24,6 +24,7 @@ from wsnsim.results.plan import Plan
 from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.schema.config import scenario_errors
 from wsnsim.workflows.planning.assessment import SECONDS_PER_WORK, assess, expected_seconds
 from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
 from wsnsim.workflows.planning.problem import DesignGoal, DesignProblem, build_design_problem
@@ -51,12 +52,12 @@ def prepare_plan(scenario: Scenario, goal: DesignGoal) -> PlanRequest:
     """Build what planning needs, and refuse whatever can be refused before the search."""
     problem = build_design_problem(scenario, goal)
     layout = problem.constraints.fixed if goal.evaluate else _placeholder_layout(problem)
-    with error_context(scenario.origin):
+    with scenario_errors(scenario.origin):
         _require_room(problem, layout)
     if not layout.senses.any():
         raise InputError("the layout has no node that senses, so there is nothing to score")
     dry_run = deploy_layout(problem, layout)
-    with error_context(scenario.origin):
+    with scenario_errors(scenario.origin):
         objective = _objective(problem, dry_run)
     if not goal.evaluate and (barred := barred_warning(FeasibleRegion(problem.constraints))):
         problem.diagnostics.warnings.append(barred)

@@ -26,7 +26,7 @@ from wsnsim.scenario.build.nodes import require_inside
 from wsnsim.scenario.build.priors import choose_prior
 from wsnsim.scenario.build.radio import build_radio
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.schema.config import ScenarioConfig
+from wsnsim.scenario.schema.config import ScenarioConfig, scenario_errors
 from wsnsim.scenario.schema.sensing import PointSection
 from wsnsim.workflows.planning.defaults import with_defaults, with_sensing
 from wsnsim.workflows.planning.inventory import NO_NODES, NodeInventory, build_inventory, stands_on
@@ -45,7 +45,7 @@ class DesignGoal:
         if (sensors is not None) + (target is not None) + bool(self.evaluate) != 1:
             raise InputError("give just one of `sensors`, `target_error` and `evaluate`")
         if isinstance(sensors, bool) or not isinstance(sensors, numbers.Integral | None):
-            raise InputError(f"`sensors` = {sensors!r} is not a whole number; give one, as 20")
+            raise InputError(f"`sensors` = {sensors!r} is not a whole number; give one, like 20")
         is_number = isinstance(target, numbers.Real)
         if target is not None and not (is_number and SMALLEST <= target <= LARGEST):
             raise InputError(f"`target_error` = {target} is not an error; give a number above 0")
@@ -81,9 +81,9 @@ class DesignProblem:
 
 def build_design_problem(scenario: Scenario, goal: DesignGoal) -> DesignProblem:
     """Read a scenario as a request for a plan, or for the score of its own nodes."""
-    diagnostics = Diagnostics()
-    scenario = with_sensing(scenario, diagnostics)
-    with error_context(scenario.origin):
+    diagnostics = Diagnostics(list(scenario.inferred), list(scenario.notes))
+    with scenario_errors(scenario.origin):
+        scenario = with_sensing(scenario, diagnostics)
         inputs = read_inputs(scenario, diagnostics)
         environment = build_environment(scenario.sections, inputs, diagnostics)
     if goal.evaluate and not inputs.nodes:
@@ -91,7 +91,7 @@ def build_design_problem(scenario: Scenario, goal: DesignGoal) -> DesignProblem:
         inputs = replace(inputs, nodes=Nodes(drawn.ids, drawn.points))
         note = "nodes: without nodes.file, the layout is the one that `run` draws"
         diagnostics.inferred.append(note)
-    with error_context(scenario.origin):
+    with scenario_errors(scenario.origin):
         return _build(scenario, goal, inputs, environment, diagnostics)
 
 
@@ -125,17 +125,11 @@ def _build(
 
     inventory = build_inventory(scenario.sections, inputs, thinning, with_readings, diagnostics)
     places, keys = inventory.places, scenario.sections.design
-    noise, rows = (
-        inventory.values("sensing.noise") ** 2 + rounding_of(scenario),
-        np.arange(len(places)),
-    )
-    senses = places.has_role("sensor") | (prior is None)
+    noise = inventory.values("sensing.noise") ** 2 + rounding_of(scenario)
+    rows, senses = np.arange(len(places)), places.has_role("sensor") | (prior is None)
     table = Layout.of(places.positions, noise[:-1], senses, inventory.base, rows=rows)
     table = replace(table, ids=places.ids, roles=places.all_roles)
-    existing, candidates = (
-        table.take(rows < inventory.existing),
-        table.take(rows >= inventory.existing),
-    )
+    existing, candidates = map(table.take, np.split(rows, [inventory.existing]))
     require_inside(site, existing, "nodes.file", "node")
     exact = (inputs.candidates or NO_NODES) if goal.evaluate else places
     constraints = Constraints(
@@ -175,10 +169,8 @@ def _build_links(
     )
     if not keys.needs_positions:
         return LinkModel(radio)
-    stated, on_exact = (
-        scenario.sections.design.tolerance,
-        stands_on(places.positions, exact.positions),
-    )
+    stated = scenario.sections.design.tolerance
+    on_exact = stands_on(places.positions, exact.positions)
     return LinkModel(radio, Tolerance.of(stated, site.outline, on_exact))
 
 
@@ -230,13 +222,11 @@ def _is_scored_at_places(sections: ScenarioConfig, inputs: Inputs, thinning: boo
 
 
 def _scored_places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) -> Floats:
-    """Return the places that the model has learnt, or else the logged ones, or the candidates."""
+    """Return the fitted places of the model, or else the logged ones, or the candidates."""
     listed_places = inputs.replay.nodes if inputs.replay else inputs.candidates
-    if isinstance(prior, EmpiricalFieldModel) and (
-        not listed_places or prior.is_place(listed_places.positions).any()
-    ):
-        return prior.places
     if isinstance(prior, EmpiricalFieldModel):
+        if not listed_places or prior.is_place(listed_places.positions).any():
+            return prior.places
         diagnostics.warnings.append(
             "no candidate is within 1 cm of a place in prior.file, so what was learnt there is "
             "only extended to them; to thin that pilot, list its very positions"

@@ -186,10 +186,8 @@ class ExpectedRmse:
             inventory.means(f"sensing.{key}", sensors) for key in ("noise", "bias", "drift")
         )
         variance = noise**2 + inventory.variance("sensing.noise") + rounding_of(problem.scenario)
-        stencil, silent = (
-            interpolation_weights(problem.environment.site, points),
-            np.zeros(len(points)),
-        )
+        stencil = interpolation_weights(problem.environment.site, points)
+        silent = np.zeros(len(points))
         if replay := problem.inputs.replay:
             gaps, places = KDTree(replay.nodes.positions).query(points)
             stencil = InterpolationWeights(places[:, None], np.ones((len(points), 1)))

@@ -54,11 +54,8 @@ def summarise(
 
 
 def _constraints(problem: DesignProblem) -> dict[str, Any]:
-    sections, candidates = (
-        problem.scenario.sections,
-        len(problem.inventory.places) - problem.inventory.existing,
-    )
-    links = problem.constraints.links
+    sections, inventory = problem.scenario.sections, problem.inventory
+    links, candidates = problem.constraints.links, len(inventory.places) - inventory.existing
     return {
         "radio": sections.radio.kind,
         "links": links.radio.setting,
