@@ -5,6 +5,7 @@ from wsnsim._jit.compiled import kernel
 from wsnsim.engine.constants import NetworkConstants
 from wsnsim.engine.node import Node
 from wsnsim.engine.protocol import Load, NetworkInfo, Protocol
+from wsnsim.estimation import Estimator
 from wsnsim.field.kriging import Posterior
 from wsnsim.field.sensing.sensor import Sensor
 from wsnsim.radio.ieee802154.frames import MAX_PAYLOAD as FRAME_BYTES
@@ -12,6 +13,7 @@ from wsnsim.radio.mailbox import Mailbox, Message
 
 __all__ = [
     "FRAME_BYTES",
+    "Estimator",
     "Load",
     "Mailbox",
     "Message",

@@ -13,30 +13,30 @@ from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.sensor import newest_reading
 from wsnsim.results.runs.recording import Series
 
-_RUNAWAY = 1_000
+_DIVERGENCE_FACTOR = 1_000
 """A run has diverged when the nodes' RMSE is this many times the largest scale of the problem."""
 
 
-class _Log:
+class _SeriesBuilder:
     """A series that fills up as the run goes."""
 
     def __init__(self, times: Ints, nodes: tuple[NodeId, ...]) -> None:
         self._due, self._nodes, self._length = times, nodes, 0
         self._columns: dict[str, np.ndarray] = {}
 
-    def add(self, now: int, measures: ErrorMetrics, world: dict[str, Any], *, last: bool) -> None:
+    def add(self, now: int, metrics: ErrorMetrics, state: dict[str, Any], *, last: bool) -> None:
         row = self._length
         if (row and self._columns["ticks"][row - 1] == now) or not (last or self._due[row] == now):
             return
-        maps = np.full((len(self._nodes), len(measures.ensemble)), np.nan)
+        maps = np.full((len(self._nodes), len(metrics.ensemble)), np.nan)
         for column, node in enumerate(self._nodes):
-            maps[column] = measures.kept.get(node, np.nan)
-        entries: dict[str, Any] = world | {
+            maps[column] = metrics.kept.get(node, np.nan)
+        entries: dict[str, Any] = state | {
             "ticks": np.int64(now),
-            "ensemble_error": measures.ensemble_error,
-            "node_rmse": measures.node_rmse,
-            "regularity": measures.regularity,
-            "estimates": measures.ensemble,
+            "ensemble_error": metrics.ensemble_error,
+            "node_rmse": metrics.node_rmse,
+            "regularity": metrics.regularity,
+            "estimates": metrics.ensemble,
             "node_estimates": maps,
         }
         for name, value in entries.items():
@@ -52,7 +52,7 @@ class _Log:
 
 
 class Recorder:
-    """Follows a timetable, and stops the run at its end or when the estimates run away."""
+    """Follows a schedule, and stops the run at its end or when the estimates diverge."""
 
     def __init__(
         self,
@@ -60,49 +60,49 @@ class Recorder:
         schedule: RecordSchedule,
         network: Network,
         evaluation: EvaluationPoints,
-        course: FieldInterpolator,
+        truth: FieldInterpolator,
     ) -> None:
         self._scheduler, self._network = scheduler, network
-        self._evaluation, self._course, self._moves = evaluation, course, bool(course.span.any())
+        self._evaluation, self._truth, self._moves = evaluation, truth, bool(truth.span.any())
         self._kept = frozenset(schedule.nodes)
         self._times = iter(np.union1d(schedule.records, schedule.frames).data)
-        self._records = _Log(schedule.records, ())
-        self._frames = _Log(schedule.frames, schedule.nodes)
+        self._records = _SeriesBuilder(schedule.records, ())
+        self._frames = _SeriesBuilder(schedule.frames, schedule.nodes)
         self._scale = 0.0
         self.latest: ErrorMetrics | None = None
-        """The last measures that were finite."""
+        """The last metrics that were finite."""
         self.completed = self.diverged = False
 
     def start(self, scale: float) -> None:
         """Begin. Divergence is judged against `scale`, or the first error if that is larger."""
         self._scale = scale
-        self._scheduler.after(next(self._times), Phase.RECORD, self._take_and_go_on)
+        self._scheduler.after(next(self._times), Phase.RECORD, self._take_and_reschedule)
 
     def take(self, *, last: bool) -> None:
-        """Measure the network now. The `last` measure is kept whether it is due or not."""
+        """Measure the network now. The `last` record is kept whether it is due or not."""
         now = self._scheduler.now
-        truth = self._course.at(now)
+        truth = self._truth.at(now)
         protocols, on = self._network.protocols, self._network.on
-        measures = measure(protocols, on, self._evaluation, truth, self._kept)
-        if self.latest is None and measures.finite:
-            self._scale = max(self._scale, measures.node_rmse)
-        self.diverged = not measures.finite or measures.node_rmse > _RUNAWAY * self._scale
-        if not measures.finite:
+        metrics = measure(protocols, on, self._evaluation, truth, self._kept)
+        if self.latest is None and metrics.finite:
+            self._scale = max(self._scale, metrics.node_rmse)
+        self.diverged = not metrics.finite or metrics.node_rmse > _DIVERGENCE_FACTOR * self._scale
+        if not metrics.finite:
             return
-        self.latest = measures
+        self.latest = metrics
         totals, by_node = self._network.totals()
-        world: dict[str, Any] = totals | ({"truths": truth} if self._moves else {})
+        state: dict[str, Any] = totals | ({"truths": truth} if self._moves else {})
         if self._evaluation.points is not None:
             readings = [newest_reading(protocol.node.sensor) for protocol in protocols]
-            world["readings"] = np.where(on, readings, np.nan)
-        self._records.add(now, measures, world, last=last or self.diverged)
-        self._frames.add(now, measures, world | by_node, last=last or self.diverged)
+            state["readings"] = np.where(on, readings, np.nan)
+        self._records.add(now, metrics, state, last=last or self.diverged)
+        self._frames.add(now, metrics, state | by_node, last=last or self.diverged)
 
     def series(self) -> tuple[Series, Series]:
         """Return the records and the frames so far."""
         return self._records.series(), self._frames.series()
 
-    def _take_and_go_on(self) -> None:
+    def _take_and_reschedule(self) -> None:
         self.take(last=False)
         following = next(self._times, None)
         self.completed = following is None
@@ -110,4 +110,4 @@ class Recorder:
             self._scheduler.stop()
         else:
             delay = following - self._scheduler.now
-            self._scheduler.after(delay, Phase.RECORD, self._take_and_go_on)
+            self._scheduler.after(delay, Phase.RECORD, self._take_and_reschedule)

@@ -11,12 +11,13 @@ from pydantic import model_validator
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import Period, Seconds, to_ticks
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
+from wsnsim.geometry.distance import distance
 
 
 class HeatSource(Settings):
     """A warm or cold cone: `peak` at (x, y), fading by `slope` a metre, cut off at `radius`.
 
-    It burns from the time `on` until `off`, and with a `period` again in each one.
+    It is on from the time `on` until `off`, and with a `period` again in each one.
     """
 
     x: Real
@@ -29,7 +30,7 @@ class HeatSource(Settings):
     period: Period | None = None
 
     @model_validator(mode="after")
-    def _keep_to_a_schedule(self) -> Self:
+    def _check_schedule(self) -> Self:
         on = self.on or 0
         if self.period is None and self.off is not None and self.off <= on:
             refuse(
@@ -40,17 +41,17 @@ class HeatSource(Settings):
         return self
 
     def heat(self, points: Floats, background: float) -> Floats:
-        """Return what the source adds to `background` at each point, when it burns.
+        """Return what the source adds to `background` at each point, when it is on.
 
         That is negative if its peak is below the background.
         """
-        distance = np.hypot(points[:, 0] - self.x, points[:, 1] - self.y)
+        away = distance(points, np.array([self.x, self.y]))
         contrast = self.peak - background
-        heat = np.sign(contrast) * np.maximum(0, abs(contrast) - self.slope * distance)
-        return heat if self.radius is None else np.where(distance <= self.radius, heat, 0.0)
+        heat = np.sign(contrast) * np.maximum(0, abs(contrast) - self.slope * away)
+        return heat if self.radius is None else np.where(away <= self.radius, heat, 0.0)
 
-    def burns(self, now: int) -> bool:
-        """Say whether it is on at a time in ticks. It may burn from one period into the next."""
+    def is_on(self, now: int) -> bool:
+        """Say whether it is on at a time in ticks. It may stay on from one period into the next."""
         phase = now if self.period is None else now % to_ticks(self.period)
         on, off = to_ticks(self.on or 0), math.inf if self.off is None else to_ticks(self.off)
         return on <= phase < off if on <= off else not off <= phase < on

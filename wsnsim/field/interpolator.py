@@ -1,4 +1,4 @@
-"""The truth as time passes: values at *knots*, and a straight line from each knot to the next."""
+"""The truth as time passes: values at *keyframes*, interpolated linearly between them."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _CHUNK = 256
 
 
 class FieldInterpolator(NamedTuple):
-    """The two knots around the present, in arrays that sensors share and that change in place."""
+    """The two keyframes around the present, in shared arrays that change in place."""
 
     before: Floats
     after: Floats
@@ -23,17 +23,17 @@ class FieldInterpolator(NamedTuple):
 
     @classmethod
     def still(cls, truth: Floats) -> "FieldInterpolator":
-        """Return the course of a truth that stays as it is, until `advance` is called."""
+        """Return the interpolator of a truth that stays as it is, until `advance` is called."""
         return cls(truth.copy(), truth.copy(), np.zeros(2, np.int64))
 
-    def advance(self, knot: tuple[int, Floats] | None) -> None:
-        """Move on to the stretch that ends at `knot`, or with None to standing still."""
+    def advance(self, keyframe: tuple[int, Floats] | None) -> None:
+        """Move on to the interval that ends at `keyframe`, or with None to standing still."""
         self.before[:], self.span[0] = self.after, self.span[1]
-        if knot is not None:
-            self.span[1], self.after[:] = knot
+        if keyframe is not None:
+            self.span[1], self.after[:] = keyframe
 
     def at(self, now: int) -> Floats:
-        """Return the truth at a time in the present stretch."""
+        """Return the truth at a time in the present interval."""
         start, end = self.span
         if not start < now <= end:
             return self.before
@@ -41,7 +41,7 @@ class FieldInterpolator(NamedTuple):
 
 
 def sampled(ticks: Ints, values_at: Callable[[slice], Floats]) -> Keyframes:
-    """Return knots at `ticks`, whose values are asked for a few at a time."""
+    """Return keyframes at `ticks`, whose values are asked for a few at a time."""
 
     def keyframes() -> Iterator[tuple[int, Floats]]:
         for first in range(0, len(ticks), _CHUNK):
@@ -54,9 +54,13 @@ def sampled(ticks: Ints, values_at: Callable[[slice], Floats]) -> Keyframes:
 def values_at(keyframes: Keyframes, ticks: Ints) -> Floats:
     """Return the truth at each of some rising `ticks`, shape (ticks, values)."""
     later = keyframes()
-    course, rows = FieldInterpolator.still(next(later)[1]), []
+    interpolator, rows = FieldInterpolator.still(next(later)[1]), []
     for now in ticks.tolist():
-        while now >= course.span[1] and (knot := next(later, None)):
-            course.advance(knot)
-        rows.append(course.after.copy() if now >= course.span[1] else course.at(now).copy())
+        while now >= interpolator.span[1] and (keyframe := next(later, None)):
+            interpolator.advance(keyframe)
+        rows.append(
+            interpolator.after.copy()
+            if now >= interpolator.span[1]
+            else interpolator.at(now).copy()
+        )
     return np.array(rows)

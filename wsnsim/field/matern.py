@@ -30,11 +30,11 @@ _CUBICS = _cubics()
 @kernel
 def correlation_at(distance: float, correlation_length: float) -> float:
     """Return κr K₁(κr) for κ = √8 / `correlation_length`, to within 1e-11."""
-    place = math.sqrt(math.sqrt(8.0) * distance / correlation_length) * (_PIECES / _LAST_ROOT)
-    if not place < _PIECES:
+    position = math.sqrt(math.sqrt(8.0) * distance / correlation_length) * (_PIECES / _LAST_ROOT)
+    if not position < _PIECES:
         return 0.0
-    piece = int(place)
-    t = place - piece
+    piece = int(position)
+    t = position - piece
     return _CUBICS[piece, 0] + t * (
         _CUBICS[piece, 1] + t * (_CUBICS[piece, 2] + t * _CUBICS[piece, 3])
     )

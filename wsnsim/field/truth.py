@@ -20,8 +20,8 @@ from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.model import FieldModel
 from wsnsim.geometry.site import Site
 
-_KNOTS_A_DAY = 96
-_KNOTS_A_CORRELATION_TIME = 20
+_KEYFRAMES_PER_DAY = 96
+_KEYFRAMES_PER_CORRELATION_TIME = 20
 
 
 class GmrfField(Settings):
@@ -50,7 +50,7 @@ class GmrfField(Settings):
     )
 
     @model_validator(mode="after")
-    def _be_within_limits(self) -> Self:
+    def _check_limits(self) -> Self:
         if self.limits is not None:
             low, high = self.limits
             if low >= high:
@@ -86,27 +86,27 @@ class GmrfField(Settings):
             times.append(share * self.sd / self.daily_amplitude * DAY / (2 * math.pi))
         return min(times, default=math.inf)
 
-    def knots_in(self, duration: float) -> float:
-        """Return about how many knots it has in so many seconds."""
+    def keyframes_in(self, duration: float) -> float:
+        """Return about how many keyframes it has in so many seconds."""
         periods = sum(6 * duration / source.period for source in self.sources if source.period)
         return periods + (0 if self._step is None else duration * TICKS_PER_SECOND / self._step)
 
     def keyframes(self, site: Site, seed: int) -> Iterator[tuple[int, Floats]]:
-        """Yield the true map at each knot. A switch is two knots, a tick apart."""
+        """Yield the true map at each keyframe. A switch is two keyframes, a tick apart."""
         switches = heapq.merge(*(source.switches() for source in self.sources))
         jumps = heapq.merge(*map(_shifted, itertools.tee(switches), (-1, 0)))
         regular = [0] if self._step is None else itertools.count(0, self._step)
-        textures = self._textures(site, stream(seed, Purpose.FIELD))
-        texture, heat = FieldInterpolator.still(next(textures)[1]), self.heat(site.centres, ())
-        burning: list[HeatSource] = []
+        draws = self._unit_draws(site, stream(seed, Purpose.FIELD))
+        draw, heat = FieldInterpolator.still(next(draws)[1]), self.heat(site.centres, ())
+        active: list[HeatSource] = []
         for now, _ in itertools.groupby(heapq.merge(regular, jumps)):
-            while now >= texture.span[1] and (knot := next(textures, None)):
-                texture.advance(knot)
-            if burning != (burning := [source for source in self.sources if source.burns(now)]):
-                heat = self.heat(site.centres, burning)
+            while now >= draw.span[1] and (keyframe := next(draws, None)):
+                draw.advance(keyframe)
+            if active != (active := [source for source in self.sources if source.is_on(now)]):
+                heat = self.heat(site.centres, active)
             angle = 2 * math.pi * (to_seconds(now) - self.daily_peak) / DAY
             cycle = self.daily_amplitude * math.cos(angle)
-            truth = self.mean + heat + self.sd * texture.at(now) + cycle
+            truth = self.mean + heat + self.sd * draw.at(now) + cycle
             yield now, truth if self.limits is None else np.clip(truth, *self.limits)
 
     def heat(self, points: Floats, sources: Iterable[HeatSource]) -> Floats:
@@ -119,22 +119,23 @@ class GmrfField(Settings):
 
     @property
     def _step(self) -> int | None:
-        """The ticks between evenly spaced knots, if it needs any."""
-        steps = [DAY / _KNOTS_A_DAY] if self.daily_amplitude else []
+        """The ticks between evenly spaced keyframes, if it needs any."""
+        steps = [DAY / _KEYFRAMES_PER_DAY] if self.daily_amplitude else []
         if self.correlation_time:
-            steps.append(self.correlation_time / _KNOTS_A_CORRELATION_TIME)
+            steps.append(self.correlation_time / _KEYFRAMES_PER_CORRELATION_TIME)
         return max(to_ticks(min(steps)), 1) if steps else None
 
-    def _textures(self, site: Site, random: np.random.Generator) -> Iterator[tuple[int, Floats]]:
-        """Yield the GMRF at its knots: the exact samples of an Ornstein–Uhlenbeck process."""
+    def _unit_draws(self, site: Site, random: np.random.Generator) -> Iterator[tuple[int, Floats]]:
+        """Yield the unit-variance GMRF: exact samples of an Ornstein–Uhlenbeck process."""
         standard = replace(self.model, mean=0.0, sd=1.0)
-        texture = standard.sample(site, random)
-        yield 0, texture
+        draw = standard.sample(site, random)
+        yield 0, draw
         if self.correlation_time and (step := self._step):
-            kept = math.exp(-to_seconds(step) / self.correlation_time)
+            correlation = math.exp(-to_seconds(step) / self.correlation_time)
             for now in itertools.count(step, step):
-                texture = kept * texture + math.sqrt(1 - kept**2) * standard.sample(site, random)
-                yield now, texture
+                innovation = standard.sample(site, random)
+                draw = correlation * draw + math.sqrt(1 - correlation**2) * innovation
+                yield now, draw
 
 
 def _shifted(times: Iterable[int], shift: int) -> Iterator[int]:

@@ -16,7 +16,3 @@ Timeout = Annotated[
     Period | None,
     Field(description="s of silence after which a node is forgotten", examples=[20.0]),
 ]
-Expiry = Annotated[
-    Period | None,
-    Field(description="s of silence after which an overdue reading is dropped", examples=[300.0]),
-]

@@ -1,7 +1,7 @@
 """Nodes' clocks as the exact moments see them: as rounds of the lock-step recursion (8).
 
 For equal clocks that is exact. Otherwise a round lasts the fastest node's mean processing time,
-slower nodes take a share of a step in it, and the scatter of each node's count of readings within a
+slower nodes take a share of a step in it, and the variance of each node's count of readings in a
 period of the common noise adds to its own noise.
 """
 
@@ -29,9 +29,9 @@ class Clocks:
     """The rounds by which the mean count of updates trails time / round."""
     period: float
     """The rounds that one ξ lasts."""
-    scatter: Floats
+    dispersion: Floats
     """The variance of each node's count of readings in a period, over the rounds in it."""
-    jitter: float
+    squared_cv: float
     """The variance of a processing time over its squared mean."""
 
     @classmethod
@@ -56,14 +56,16 @@ class Clocks:
             gaps.var(),
         )
 
-    def mean_shrink(self, shrink: Floats) -> Floats:
-        """Return the share of its mean that a mode loses in a round, if an update takes `shrink`.
+    def mean_decay(self, decay_rate: Floats) -> Floats:
+        """Return the share of its mean that a mode loses a round, if an update takes `decay_rate`.
 
         Out of step it is less: with exponential clocks, the mean decays as e^(−shrink × rounds).
         """
         if self.lock_step:
-            return shrink
-        return -np.expm1(-shrink * np.exp((1 - self.jitter) * np.minimum(shrink, 1) / 2))
+            return decay_rate
+        return -np.expm1(
+            -decay_rate * np.exp((1 - self.squared_cv) * np.minimum(decay_rate, 1) / 2)
+        )
 
     def rounds(self, ticks: np.ndarray) -> Floats:
         """Return the rounds done by each time."""
@@ -85,9 +87,9 @@ class Clocks:
         if self.period <= 1:  # nodes that are not in step seldom meet the same ξ
             return [(1, 1, 1.0 if self.lock_step else self.period)]
         short, part = divmod(self.period, 1)
-        blend = [(int(short), short * (1 - part)), (int(short) + 1, (short + 1) * part)]
+        mixture = [(int(short), short * (1 - part)), (int(short) + 1, (short + 1) * part)]
         # In lock step, an update at the very end of a period already has the next ξ.
-        return [(n, n - self.lock_step, time / self.period) for n, time in blend if time > 0]
+        return [(n, n - self.lock_step, time / self.period) for n, time in mixture if time > 0]
 
 
 def _count_variance(gaps: Floats, means: Floats) -> Floats:

@@ -11,12 +11,11 @@ import scipy.linalg
 from scipy.sparse import csgraph
 
 from wsnsim._core.arrays import Floats
-from wsnsim.theory.coupling import Coupling
-from wsnsim.theory.gradients import Gradients
+from wsnsim.theory.sgn_dynamics import Coupling, Gradients
 
 
 @dataclass(frozen=True)
-class Constants:
+class BoundConstants:
     """What the bounds are made of."""
 
     gamma: float
@@ -36,7 +35,7 @@ class Constants:
     @classmethod
     def of(
         cls, blocks: Iterable[Gradients], coupling: Coupling, step: float, gamma: float
-    ) -> "Constants":
+    ) -> "BoundConstants":
         """Work the constants out. Eigenvalues that are zero but for rounding are exactly zero."""
         shares = coupling.weights / coupling.weights.sum()
         kappa, mu, in_all, in_ensemble = np.inf, 0.0, 0.0, 0.0
@@ -61,26 +60,26 @@ class Constants:
 
     def theorem_1(self, t: Floats, regularity: float, a2: float) -> Floats:
         """Return the paper's bound on E[V], from the first `regularity`. It is false in general."""
-        return relaxing(t, regularity, self.kappa + self.penalty * a2, self.c1, self.gamma)
+        return exponential_bound(t, regularity, self.kappa + self.penalty * a2, self.c1, self.gamma)
 
     def theorem_2(self, t: Floats, consistency: float, a2: float) -> Floats:
         """Return the paper's bound on E[U], from the first `consistency`."""
         noise = (self.mu - self.kappa) / (self.penalty * a2) * self.c1 + self.c2
-        return relaxing(t, consistency, self.kappa, noise, self.gamma)
+        return exponential_bound(t, consistency, self.kappa, noise, self.gamma)
 
     def total_bound(self, t: Floats, total: float) -> Floats:
         """Return the bound on E[U + V] that follows from (51), from its first value."""
-        return relaxing(t, total, self.kappa, self.c1 + self.c2, self.gamma)
+        return exponential_bound(t, total, self.kappa, self.c1 + self.c2, self.gamma)
 
 
-def relaxing(t: Floats, start: float, rate: float, noise: float, gamma: float) -> Floats:
-    """Return e^(−2 rate γ t) start + γ noise (1 − e^(−2 rate γ t)) / (2 rate), as all bounds go."""
+def exponential_bound(t: Floats, start: float, rate: float, noise: float, gamma: float) -> Floats:
+    """Return e^(−2 rate γ t) start + γ noise (1 − e^(−2 rate γ t)) / (2 rate)."""
     exponent = -2 * rate * gamma * t
     return np.exp(exponent) * start - np.expm1(exponent) * gamma * noise / (2 * rate)
 
 
 def _connectivity(coupling: Coupling) -> tuple[float, float]:
-    if len(coupling.weights) == 1 or csgraph.connected_components(coupling.hears)[0] > 1:
+    if len(coupling.weights) == 1 or csgraph.connected_components(coupling.adjacency)[0] > 1:
         return 0.0, 0.0
     laplacian = coupling.weights[:, None] * coupling.laplacian.toarray()
     plain, weighted = (

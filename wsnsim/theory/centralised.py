@@ -13,7 +13,7 @@ from wsnsim.theory.gls import gls, information
 
 @dataclass(frozen=True)
 class Centralised:
-    """The problem in the eigenvectors of Xᵀ Ω⁻¹ X, where each coordinate goes its own way."""
+    """The problem in the eigenvectors of Xᵀ Ω⁻¹ X, where the coordinates are independent."""
 
     curvatures: Floats
     """The eigenvalues, shape (blocks, terms)."""
@@ -22,15 +22,17 @@ class Centralised:
     """For a fixed data set, the error of GLS in each coordinate. None for fresh readings."""
 
     @classmethod
-    def of(cls, model: Iterable[ObservationModel], truth: Floats) -> "Centralised":
+    def of(cls, models: Iterable[ObservationModel], truth: Floats) -> "Centralised":
         """Diagonalise a model, given a few blocks at a time."""
         parts, fit = [], None
-        for rows in model:
-            parts.append(information(rows))
-            if rows.responses is not None:
-                fit = gls(rows, rows.responses[:, None]).estimate
+        for model in models:
+            parts.append(information(model))
+            if model.responses is not None:
+                fit = gls(model, model.responses[:, None]).estimate
         curvatures, vectors = (np.concatenate(part) for part in zip(*parts, strict=True))
-        return cls(curvatures, vectors, None if fit is None else _turned(vectors, fit - truth))
+        return cls(
+            curvatures, vectors, None if fit is None else _to_eigenbasis(vectors, fit - truth)
+        )
 
     def stable_step(self, step: float | None) -> float:
         """Return `step`, or if that is None or would overshoot, the longest that does not."""
@@ -47,7 +49,7 @@ class Centralised:
 
     def sgd_error(self, start_error: Floats, step: float, rounds: Floats) -> Floats:
         """Return the RMS error of SGD after so many rounds, from an estimate `start_error` off."""
-        start = _turned(self.vectors, start_error)
+        start = _to_eigenbasis(self.vectors, start_error)
         moves = (self._after(start, step, count) for count in rounds)
         return np.sqrt([(mean**2 + variance).sum() for mean, variance in moves])
 
@@ -55,7 +57,7 @@ class Centralised:
         self, start_error: Floats, step: float, rounds: Floats, random: np.random.Generator
     ) -> Floats:
         """Return the errors of one run of SGD at rising `rounds`, each drawn exactly."""
-        error, path = _turned(self.vectors, start_error), []
+        error, path = _to_eigenbasis(self.vectors, start_error), []
         for count in np.diff(rounds, prepend=0):
             mean, variance = self._after(error, step, count)
             error = mean + np.sqrt(variance) * random.standard_normal(mean.shape)
@@ -64,12 +66,12 @@ class Centralised:
 
     def _after(self, error: Floats, step: float, rounds: float) -> tuple[Floats, Floats]:
         """Return the mean and variance of `error` some rounds on. The gradient's variance is H."""
-        shrink = np.minimum(step * self.curvatures, 1.0)
-        decay = (1 - shrink) ** rounds
+        decay_rate = np.minimum(step * self.curvatures, 1.0)
+        decay = (1 - decay_rate) ** rounds
         if self.offset is not None:
             return self.offset + decay * (error - self.offset), np.zeros_like(error)
-        return decay * error, step * (1 - decay**2) / (2 - shrink)
+        return decay * error, step * (1 - decay**2) / (2 - decay_rate)
 
 
-def _turned(vectors: Floats, error: Floats) -> Floats:
+def _to_eigenbasis(vectors: Floats, error: Floats) -> Floats:
     return np.einsum("bij,bi->bj", vectors, error.reshape(len(vectors), -1))

@@ -10,8 +10,7 @@ from scipy import optimize
 from wsnsim._core.arrays import Floats
 from wsnsim._core.format import round_down
 from wsnsim._core.monitor import Monitor
-from wsnsim.theory.moments import Eigenmodes
-from wsnsim.theory.sgn_dynamics import System, horizon, rounds_to_reach
+from wsnsim.theory.moments import Eigenmodes, SgnSystem
 
 SEARCHES = 16
 """About how many penalties are tried."""
@@ -20,8 +19,32 @@ _SAMPLE = 10
 """The blocks on which penalties are compared. The winner is then timed on all of them."""
 _MARGIN = 0.9
 """The share of the stability bound that a recommended step may take."""
-_NEVER = 100.0
+_UNREACHABLE = 100.0
 """A cost above the logarithm of any number of rounds."""
+
+
+def horizon(ratio: float) -> Floats:
+    """Return whole numbers of rounds from 0 that grow by `ratio`, and last infinity."""
+    counts = np.unique(np.rint(ratio ** np.arange(math.log(1e13, ratio))))
+    return np.concatenate([[0], counts, [np.inf]])
+
+
+def rounds_to_reach(target: float, rounds: Floats, errors: Floats) -> float | None:
+    """Return the rounds from which `errors`, given at a `horizon`, stay within `target`, if any."""
+    above = np.flatnonzero(~(errors <= target))
+    if not len(above):
+        return 0.0
+    last = above[-1]
+    if last >= len(rounds) - 2:
+        return None
+    # What dies away exponentially is the squared error's excess over its long run.
+    floor = errors[-1] ** 2 if errors[-1] < errors[last + 1] else 0.0
+    before, at, after = np.log(
+        np.maximum(np.square([errors[last], target, errors[last + 1]]) - floor, 1e-300)
+    )
+    return float(np.interp(-at, [-before, -after], rounds[last : last + 2]))
+
+
 _COARSE = horizon(1.3)
 
 
@@ -38,7 +61,7 @@ class Tuning:
 
 
 def tune(
-    system: System,
+    system: SgnSystem,
     target: float,
     step_limit: Callable[[float], float],
     typical: float,
@@ -54,7 +77,7 @@ def tune(
 
     def cost(penalty: float) -> float:
         if penalty not in tried:
-            sample = list(_with(system, penalty).modes(every))
+            sample = list(_with_penalty(system, penalty).modes(every))
             tried[penalty] = _best_step(sample, blocks, target, _MARGIN * step_limit(penalty))
             monitor.checkpoint(0.7 * min(1, len(tried) / SEARCHES))
         return tried[penalty][0]
@@ -72,7 +95,7 @@ def tune(
     )
     steps = sorted({round_down(step, 2) for step in near})
     squares, rounds = np.zeros((len(steps), len(_COARSE))), _COARSE
-    for index, modes in enumerate(_with(system, penalty).modes()):
+    for index, modes in enumerate(_with_penalty(system, penalty).modes()):
         squares += [2 * modes.discrete(step, rounds, forms=1)[0] for step in steps]
         monitor.checkpoint(0.7 + 0.3 * index / blocks)
     errors = np.sqrt(np.maximum(squares, 0))
@@ -90,7 +113,7 @@ def _stride(blocks: int) -> int:
     return stride
 
 
-def _with(system: System, penalty: float) -> System:
+def _with_penalty(system: SgnSystem, penalty: float) -> SgnSystem:
     return replace(system, coupling=replace(system.coupling, penalty=penalty))
 
 
@@ -113,4 +136,8 @@ def _best_step(
 def _cost(target: float, errors: Floats) -> float:
     """Return the log of the rounds to the target, or more than any if it is missed, by how far."""
     rounds = rounds_to_reach(target, _COARSE, errors)
-    return _NEVER + math.log(errors[-2:].max() / target) if rounds is None else math.log1p(rounds)
+    return (
+        _UNREACHABLE + math.log(errors[-2:].max() / target)
+        if rounds is None
+        else math.log1p(rounds)
+    )

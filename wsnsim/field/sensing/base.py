@@ -23,14 +23,14 @@ class ObservationModel:
     """Shape (rows, terms), the same in each block."""
     node: Ints
     """The index of each row's node."""
-    slot: Ints
+    noise_index: Ints
     """Which value of the common noise ξ each row gets."""
     variance: Floats
     """σ², by row."""
-    exposure: Floats
+    loading: Floats
     """Λ, shape (rows, blocks)."""
-    share: Floats
-    """The chance that each row is in a reading: 1, unless readings are batches."""
+    sampling_rate: Floats
+    """The probability that each row is in a reading: 1, unless readings are batches."""
     responses: Floats | None = None
     """y by row, for a fixed data set."""
 
@@ -48,7 +48,7 @@ class Sensing(Protocol):
     def noise(self) -> Floats:
         """σ_i, by node."""
 
-    def sensors(self, course: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
+    def sensors(self, truth: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
         """Yield a sensor for each node, which reads the truth at the time in `clock`."""
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
@@ -62,5 +62,5 @@ class Linear(Sensing, Protocol):
     def common_period(self) -> float:
         """The seconds between draws of ξ."""
 
-    def rows(self) -> Iterator[ObservationModel]:
+    def blocks(self) -> Iterator[ObservationModel]:
         """Yield the model a few blocks at a time, in the order of the values of an estimate."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.streams import Purpose, stream
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.base import ObservationModel, sums_by
 from wsnsim.field.sensing.linear_model import LinearModel
@@ -21,39 +22,75 @@ class LinearSensing:
     batch: int | None
     common_period: float
 
-    def sensors(self, course: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
+    def sensors(self, truth: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
         model = self.model
-        noise = new_noise(course, clock, seed, self.common_period, int(model.counts.max()))
+        noise = new_noise(truth, clock, seed, self.common_period, int(model.counts.max()))
         fixed = model.responses is not None
-        signals = model.design @ course.before if model.responses is None else model.responses
-        parts = zip(*map(model.split, (model.design, signals, model.exposure)), strict=True)
-        for node, (design, signal, exposure) in enumerate(parts):
+        signals = model.design @ truth.before if model.responses is None else model.responses
+        parts = zip(*map(model.split, (model.design, signals, model.loading)), strict=True)
+        for node, (design, signal, loading) in enumerate(parts):
             yield new_sensor(
                 noise,
                 node,
                 signal,
                 self.noise[node],
-                exposure,
+                loading,
                 design=design,
                 fixed=fixed,
                 batch=self.batch,
             )
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
-        rows = next(self.rows())
-        variance = rows.variance + rows.exposure[:, 0] ** 2
+        rows = next(self.blocks())
+        variance = rows.variance + rows.loading[:, 0] ** 2
         curvatures = []
         for whitened in self.model.split(rows.design / np.sqrt(variance)[:, None]):
             heaviest_batch = np.sort((whitened**2).sum(axis=1))[::-1][: self.batch].sum()
             curvatures.append(min(np.linalg.norm(whitened, 2) ** 2, heaviest_batch))
-        return 1 / sums_by(rows.node, rows.share * variance), np.array(curvatures)
+        return 1 / sums_by(rows.node, rows.sampling_rate * variance), np.array(curvatures)
 
-    def rows(self) -> Iterator[ObservationModel]:
+    def blocks(self) -> Iterator[ObservationModel]:
         model, counts = self.model, self.model.counts
         node = np.repeat(np.arange(len(counts)), counts)
-        slot = np.arange(len(node)) - (np.cumsum(counts) - counts)[node]
-        share = np.minimum(1, (self.batch or counts) / counts)[node]
+        noise_index = np.arange(len(node)) - (np.cumsum(counts) - counts)[node]
+        sampling_rate = np.minimum(1, (self.batch or counts) / counts)[node]
         variance = self.noise[node] ** 2
         yield ObservationModel(
-            model.design, node, slot, variance, model.exposure[:, None], share, model.responses
+            model.design,
+            node,
+            noise_index,
+            variance,
+            model.loading[:, None],
+            sampling_rate,
+            model.responses,
         )
+
+
+def draw_model(
+    truth: Floats,
+    rows: Ints,
+    features: tuple[float, float],
+    noise: Floats,
+    common_norms: Floats,
+    *,
+    fixed: bool,
+    seed: int,
+) -> LinearModel:
+    """Draw the random linear model of the paper's section 4.3.
+
+    Each node's X is from N(mean, sd) = `features`, and its Λ has the given Euclidean norm. Each
+    node has its own stream, so a larger network holds the smaller one's nodes. If `fixed`, the
+    responses are drawn too, once.
+    """
+    common = stream(seed, Purpose.FIXED_DATA).standard_normal(rows.max())
+    designs, loadings, responses = [], [], []
+    for node, count in enumerate(rows):
+        random = stream(seed, Purpose.DESIGN, node)
+        designs.append(random.normal(*features, (count, len(truth))))
+        direction = 1 - random.random(count)
+        loadings.append(common_norms[node] * direction / np.linalg.norm(direction))
+        errors = noise[node] * random.standard_normal(count) + loadings[-1] * common[:count]
+        responses.append(designs[-1] @ truth + errors)
+    return LinearModel(
+        designs, responses if fixed else None, truth=truth, noise=noise, common=loadings
+    )

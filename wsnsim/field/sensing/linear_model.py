@@ -54,17 +54,19 @@ class LinearModel:
         ids: Sequence[NodeId] | None = None,
         terms: Sequence[str] | None = None,
     ) -> None:
-        matrices = _designs(designs)
+        matrices = _as_matrices(designs)
         self.counts = frozen(np.array([len(matrix) for matrix in matrices]))
         self.design = frozen(np.vstack(matrices))
         nodes, size = len(matrices), self.design.shape[1]
-        self.responses = None if responses is None else self._by_row("responses", responses)
-        self.truth = None if truth is None else _shaped("truth", truth, size, "term")
-        self.noise = None if noise is None else _shaped("noise", noise, nodes, "node", spread=True)
+        self.responses = None if responses is None else self._stack_rows("responses", responses)
+        self.truth = None if truth is None else _as_vector("truth", truth, size, "term")
+        self.noise = (
+            None if noise is None else _as_vector("noise", noise, nodes, "node", broadcast=True)
+        )
         common = [common] * nodes if np.isscalar(common) else common  # type: ignore[assignment]
-        self.exposure = self._by_row("common", common, spread=True)
-        self.ids = None if ids is None else _names("ids", ids, nodes, "node")
-        self.terms = _names(
+        self.loading = self._stack_rows("common", common, broadcast=True)
+        self.ids = None if ids is None else _as_names("ids", ids, nodes, "node")
+        self.terms = _as_names(
             "terms", [f"w{k}" for k in range(size)] if terms is None else terms, size, "term"
         )
 
@@ -73,7 +75,7 @@ class LinearModel:
                 "LinearModel: give responses for a fixed data set, "
                 "or truth and noise for fresh readings"
             )
-        if self.noise is None and self.exposure.any():
+        if self.noise is None and self.loading.any():
             raise InputError("LinearModel: common is given without noise; give both, or neither")
         if self.noise is not None and self.noise.min() < SMALLEST:
             raise InputError(
@@ -90,7 +92,8 @@ class LinearModel:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the model as plain arrays, to be stored."""
-        return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
+        stored = {{"loading": "exposure"}.get(name, name): v for name, v in vars(self).items()}
+        return {name: np.asarray(value) for name, value in stored.items() if value is not None}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "LinearModel":
@@ -103,20 +106,20 @@ class LinearModel:
         common = np.split(arrays["exposure"], cuts)
         return cls(np.split(arrays["design"], cuts), responses, common=common, **plain)
 
-    def _by_row(self, name: str, parts: Any, *, spread: bool = False) -> Floats:
+    def _stack_rows(self, name: str, parts: Any, *, broadcast: bool = False) -> Floats:
         if not hasattr(parts, "__len__") or len(parts) != len(self.counts):
             raise InputError(
                 f"LinearModel: {name} must have an entry for each of "
                 f"{counted(len(self.counts), 'node')}"
             )
         shaped = [
-            _shaped(f"{name}[{node}]", part, count, "row", spread=spread)
+            _as_vector(f"{name}[{node}]", part, count, "row", broadcast=broadcast)
             for node, (part, count) in enumerate(zip(parts, self.counts, strict=True))
         ]
         return frozen(np.concatenate(shaped))
 
 
-def _numbers(name: str, given: Any) -> Floats:
+def _as_numbers(name: str, given: Any) -> Floats:
     try:
         numbers = np.array(given, np.float64)
     except (TypeError, ValueError):
@@ -129,9 +132,9 @@ def _numbers(name: str, given: Any) -> Floats:
     return numbers
 
 
-def _designs(designs: Any) -> list[Floats]:
+def _as_matrices(designs: Any) -> list[Floats]:
     parts = designs if isinstance(designs, Iterable) else ()
-    matrices = [_numbers(f"designs[{node}]", design) for node, design in enumerate(parts)]
+    matrices = [_as_numbers(f"designs[{node}]", design) for node, design in enumerate(parts)]
     if not matrices:
         raise InputError("LinearModel: designs is empty; give a matrix for each node")
     for node, matrix in enumerate(matrices):
@@ -140,11 +143,11 @@ def _designs(designs: Any) -> list[Floats]:
                 f"LinearModel: designs[{node}] has shape {matrix.shape}; give each node a matrix "
                 "with one row or more, and the same number of columns"
             )
-    require_modest(sum(map(len, matrices)), matrices[0].shape[1], "LinearModel")
+    require_within_limits(sum(map(len, matrices)), matrices[0].shape[1], "LinearModel")
     return matrices
 
 
-def require_modest(rows: float, terms: int, cause: str) -> None:
+def require_within_limits(rows: float, terms: int, cause: str) -> None:
     """Refuse a model past the size limits."""
     limits.require_at_most(limits.TERMS, terms, cause, "terms", "use fewer")
     limits.require_at_most(
@@ -152,9 +155,9 @@ def require_modest(rows: float, terms: int, cause: str) -> None:
     )
 
 
-def _shaped(name: str, given: Any, size: int, noun: str, *, spread: bool = False) -> Floats:
-    numbers = _numbers(name, given)
-    if spread and numbers.ndim == 0:
+def _as_vector(name: str, given: Any, size: int, noun: str, *, broadcast: bool = False) -> Floats:
+    numbers = _as_numbers(name, given)
+    if broadcast and numbers.ndim == 0:
         numbers = np.full(size, numbers)
     if numbers.shape != (size,):
         raise InputError(
@@ -164,7 +167,7 @@ def _shaped(name: str, given: Any, size: int, noun: str, *, spread: bool = False
     return frozen(numbers)
 
 
-def _names(name: str, given: Any, size: int, noun: str) -> tuple[str, ...]:
+def _as_names(name: str, given: Any, size: int, noun: str) -> tuple[str, ...]:
     names = tuple(map(str, given)) if isinstance(given, Iterable) else ()
     if (
         len(set(names)) != size

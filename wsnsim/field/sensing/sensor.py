@@ -35,7 +35,7 @@ class Noise(structref.StructRefProxy):
 class SensorErrors(NamedTuple):
     """What keeps a thermometer from reading the truth."""
 
-    deviation: float
+    std: float
     bias: float
     drift: float
     """In degrees a tick."""
@@ -49,7 +49,7 @@ class Sensor(structref.StructRefProxy):
     """X, read-only, shape (rows, terms). None stands for the identity, as in a field."""
     fixed: bool = False
     """Whether readings come from a fixed data set, and not with fresh noise."""
-    stencil: InterpolationWeights | None = None
+    interpolation: InterpolationWeights | None = None
     """For a thermometer, the cells of a map that it stands among. It reads one value, or NaN."""
 
     def read(self) -> Floats:
@@ -87,7 +87,7 @@ _NOISE = _NoiseType(
         ("period", types.int64),
         ("common", types.float64[::1]),
         ("common_drawn_for", types.int64),
-        ("counting", types.int64[::1]),  # 0, 1, 2 and so on
+        ("identity", types.int64[::1]),  # the permutation 0, 1, 2 and so on
     ]
 )
 _SENSOR = _SensorType(
@@ -95,8 +95,8 @@ _SENSOR = _SensorType(
         ("noise", _NOISE),
         ("node", types.int64),
         ("signal", _VALUES),
-        ("deviation", types.float64),
-        ("exposure", _VALUES),
+        ("std", types.float64),
+        ("loading", _VALUES),
         ("fresh", types.boolean),
         ("chosen", _INDICES),
         ("last_read", types.int64),
@@ -110,30 +110,30 @@ _SENSOR = _SensorType(
 )
 
 
-def new_noise(course: FieldInterpolator, clock: Ints, seed: int, period: float, size: int) -> Noise:
+def new_noise(truth: FieldInterpolator, clock: Ints, seed: int, period: float, size: int) -> Noise:
     """Return the noise of a run, with a ξ of `size` values that lasts for `period` seconds."""
     purposes = Purpose.OWN_NOISE, Purpose.COMMON_NOISE, Purpose.BATCHES
     keys = tuple(stream_key(seed, use) for use in purposes)
-    return _new_noise(tuple(course), clock, keys, to_ticks(period), size)
+    return _new_noise(tuple(truth), clock, keys, to_ticks(period), size)
 
 
 def new_sensor(
     noise: Noise,
     node: int,
     signal: Floats,
-    deviation: float,
-    exposure: Floats,
+    std: float,
+    loading: Floats,
     *,
     design: Floats | None = None,
     fixed: bool = False,
     batch: int | None = None,
 ) -> Sensor:
-    """Return a sensor of `signal`, with own `deviation` σ and `exposure` Λ to the common noise.
+    """Return a sensor of `signal`, with the noise `std` σ and the `loading` Λ of the common noise.
 
     If `fixed`, the signal is a data set that has its noise already. A `batch` limits the rows read.
     """
     size = min(batch or len(signal), len(signal))
-    sensor = _new_sensor(noise, node, frozen(signal), deviation, frozen(exposure), not fixed, size)
+    sensor = _new_sensor(noise, node, frozen(signal), std, frozen(loading), not fixed, size)
     if design is not None:
         sensor.design, sensor.fixed = frozen(design), fixed
     return sensor
@@ -144,18 +144,18 @@ def new_thermometer(
     node: int,
     on_truth: InterpolationWeights,
     on_map: InterpolationWeights,
-    flaws: SensorErrors,
+    errors: SensorErrors,
     variance: float,
     *,
     fixed: bool,
 ) -> Sensor:
     """Return a sensor of one point, which takes its own variance to be `variance`."""
-    rest = np.array([math.sqrt(max(variance - flaws.deviation**2, 0))])
+    rest = np.array([math.sqrt(max(variance - errors.std**2, 0))])
     sensor = _new_sensor(
-        noise, node, frozen(on_truth.shares), flaws.deviation, frozen(rest), not fixed, 1
+        noise, node, frozen(on_truth.shares), errors.std, frozen(rest), not fixed, 1
     )
-    _make_thermometer(sensor, on_truth.cells, flaws.bias, flaws.drift, flaws.resolution)
-    sensor.stencil, sensor.fixed = (
+    _make_thermometer(sensor, on_truth.cells, errors.bias, errors.drift, errors.resolution)
+    sensor.interpolation, sensor.fixed = (
         InterpolationWeights(frozen(on_map.cells), frozen(on_map.shares)),
         fixed,
     )
@@ -169,15 +169,15 @@ def newest_reading(sensor: Any) -> float:
 
 
 @kernel
-def _new_noise(course: Any, clock: Ints, keys: Any, period: int, size: int) -> Noise:
+def _new_noise(truth: Any, clock: Ints, keys: Any, period: int, size: int) -> Noise:
     noise = structref.new(_NOISE)
-    noise.before, noise.after, noise.span = course
+    noise.before, noise.after, noise.span = truth
     noise.clock = clock
     noise.own_key, noise.common_key, noise.batch_key = keys
     noise.period = period
     noise.common = np.empty(size)
     noise.common_drawn_for = -1
-    noise.counting = np.arange(size)
+    noise.identity = np.arange(size)
     return noise
 
 
@@ -186,8 +186,8 @@ def _new_sensor(
     noise: Any,
     node: int,
     signal: Floats,
-    deviation: float,
-    exposure: Floats,
+    std: float,
+    loading: Floats,
     fresh: bool,
     size: int,
 ) -> Sensor:
@@ -195,13 +195,13 @@ def _new_sensor(
     sensor.noise = noise
     sensor.node = node
     sensor.signal = signal
-    sensor.deviation = deviation
-    sensor.exposure = exposure
+    sensor.std = std
+    sensor.loading = loading
     sensor.fresh = fresh
-    sensor.chosen = noise.counting[:size]
+    sensor.chosen = noise.identity[:size]
     sensor.last_read = -1
     sensor.repeats = 0
-    sensor.cells = noise.counting[:0]
+    sensor.cells = noise.identity[:0]
     return sensor
 
 
@@ -221,42 +221,42 @@ def _read(sensor: Any) -> Floats:
     sensor.repeats = sensor.repeats + 1 if sensor.last_read == now else 0
     sensor.last_read = now
     start, end = noise.span[0], noise.span[1]
-    progress = (now - start) / (end - start) if start < end else 0.0
+    fraction = (now - start) / (end - start) if start < end else 0.0
     if len(sensor.cells):
-        return _read_a_point(sensor, now, progress)
+        return _read_point(sensor, now, fraction)
     if noise.common_drawn_for != now // noise.period:
         noise.common_drawn_for = now // noise.period
         fill_normal(common, noise.common_key, 0, noise.common_drawn_for, 0)
 
-    signal, deviation, exposure = sensor.signal, sensor.deviation, sensor.exposure
+    signal, std, loading = sensor.signal, sensor.std, sensor.loading
     reading = np.empty(len(sensor.chosen))
     if sensor.fresh:
         fill_normal(reading, noise.own_key, sensor.node, now, sensor.repeats)
     if sensor.fresh and len(reading) == len(signal):
         for k in range(len(reading)):
-            reading[k] = signal[k] + deviation * reading[k] + exposure[k] * common[k]
-        if progress:
+            reading[k] = signal[k] + std * reading[k] + loading[k] * common[k]
+        if fraction:
             for k in range(len(reading)):
-                reading[k] += progress * (noise.after[k] - signal[k])
+                reading[k] += fraction * (noise.after[k] - signal[k])
         return reading
     if len(reading) < len(signal):
         state = seeded(noise.batch_key, sensor.node, now, sensor.repeats)
-        sensor.chosen = _sample(noise.counting, len(signal), len(reading), state)
+        sensor.chosen = _sample(noise.identity, len(signal), len(reading), state)
     for k, row in enumerate(sensor.chosen):
-        error = deviation * reading[k] + exposure[row] * common[row] if sensor.fresh else 0.0
+        error = std * reading[k] + loading[row] * common[row] if sensor.fresh else 0.0
         reading[k] = signal[row] + error
     return reading
 
 
 @kernel
-def _read_a_point(sensor: Any, now: int, progress: float) -> Floats:
+def _read_point(sensor: Any, now: int, fraction: float) -> Floats:
     noise, reading = sensor.noise, np.empty(1)
     moment = (now, sensor.repeats) if sensor.fresh else (0, 0)
     fill_normal(reading, noise.own_key, sensor.node, moment[0], moment[1])
-    value = sensor.bias + sensor.drift * now + sensor.deviation * reading[0]
+    value = sensor.bias + sensor.drift * now + sensor.std * reading[0]
     for k, cell in enumerate(sensor.cells):
-        # At a knot, the truth is known even if that at the next one is not.
-        change = progress * (noise.after[cell] - noise.before[cell]) if progress else 0.0
+        # At a keyframe the truth is known, even if at the next one it is not.
+        change = fraction * (noise.after[cell] - noise.before[cell]) if fraction else 0.0
         value += sensor.signal[k] * (noise.before[cell] + change)
     if sensor.resolution:
         value = sensor.resolution * np.rint(value / sensor.resolution)
@@ -265,15 +265,15 @@ def _read_a_point(sensor: Any, now: int, progress: float) -> Floats:
 
 
 @kernel
-def _sample(counting: Ints, rows: int, size: int, state: Any) -> Ints:
-    """Draw `size` of `rows` without replacement, by a shuffle of `counting` that is then undone."""
+def _sample(identity: Ints, rows: int, size: int, state: Any) -> Ints:
+    """Draw `size` of `rows` without replacement, by a shuffle of `identity` that is then undone."""
     sample, places = np.empty(size, np.int64), np.empty(size, np.int64)
     for k in range(size):
         uniform, state = next_uniform(state)
         places[k] = k + int((1 - uniform) * (rows - k))
-        sample[k], counting[places[k]] = counting[places[k]], counting[k]
+        sample[k], identity[places[k]] = identity[places[k]], identity[k]
     for place in places:
-        counting[place] = place
+        identity[place] = place
     return sample
 
 
@@ -284,7 +284,7 @@ def _rows(sensor: Any) -> Ints:
 
 @kernel
 def _variance(sensor: Any) -> Floats:
-    return sensor.deviation**2 + sensor.exposure**2
+    return sensor.std**2 + sensor.loading**2
 
 
 @overload_method(_SensorType, "read")

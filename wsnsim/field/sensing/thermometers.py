@@ -44,16 +44,16 @@ class Thermometers:
         variance = self.own_variance + self.prior.nugget
         return np.where(variance > 1e-12 * self.prior.sd**2, variance, (self.prior.sd / 10) ** 2)
 
-    def sensors(self, course: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
-        noise, variance = new_noise(course, clock, seed, 1.0, 1), self.variance
+    def sensors(self, truth: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
+        noise, variance = new_noise(truth, clock, seed, 1.0, 1), self.variance
         bias, drift = np.where(self.senses, self.bias, np.nan), self.drift / DAY / TICKS_PER_SECOND
-        for node, deviation in enumerate(self.noise):
+        for node, std in enumerate(self.noise):
             yield new_thermometer(
                 noise,
                 node,
                 InterpolationWeights(self.on_truth.cells[node], self.on_truth.shares[node]),
                 InterpolationWeights(self.on_map.cells[node], self.on_map.shares[node]),
-                SensorErrors(deviation, bias[node], drift[node], self.resolution),
+                SensorErrors(std, bias[node], drift[node], self.resolution),
                 variance[node],
                 fixed=self.fixed,
             )

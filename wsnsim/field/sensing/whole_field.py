@@ -24,29 +24,31 @@ class WholeFieldSensing:
     common_gain: float
     common_period: float
 
-    def sensors(self, course: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
-        noise = new_noise(course, clock, seed, self.common_period, len(self.centres))
-        exposures = self._exposure(self.centres)
-        for node, deviation in enumerate(self.noise):
-            yield new_sensor(noise, node, course.before, deviation, exposures[node])
+    def sensors(self, truth: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
+        noise = new_noise(truth, clock, seed, self.common_period, len(self.centres))
+        loadings = self._loading(self.centres)
+        for node, std in enumerate(self.noise):
+            yield new_sensor(noise, node, truth.before, std, loadings[node])
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
         trace, least = np.zeros(len(self.noise)), np.full(len(self.noise), np.inf)
-        for rows in self.rows():
-            variance = rows.variance[:, None] + rows.exposure**2
+        for rows in self.blocks():
+            variance = rows.variance[:, None] + rows.loading**2
             trace += variance.sum(axis=1)
             least = np.minimum(least, variance.min(axis=1))
         return 1 / trace, 1 / least
 
-    def rows(self) -> Iterator[ObservationModel]:
+    def blocks(self) -> Iterator[ObservationModel]:
         count = len(self.noise)
-        ones, nodes, slots = np.ones(count), np.arange(count), np.zeros(count, np.int64)
+        ones, nodes, noise_indices = np.ones(count), np.arange(count), np.zeros(count, np.int64)
         cells = max(1, _VALUES_AT_ONCE // count)
         for first in range(0, len(self.centres), cells):
-            exposure = self._exposure(self.centres[first : first + cells])
-            yield ObservationModel(ones[:, None], nodes, slots, self.noise**2, exposure, ones)
+            loading = self._loading(self.centres[first : first + cells])
+            yield ObservationModel(
+                ones[:, None], nodes, noise_indices, self.noise**2, loading, ones
+            )
 
-    def _exposure(self, centres: Floats) -> Floats:
-        exposure = cdist(self.positions, centres)
-        exposure *= self.common_gain
-        return exposure
+    def _loading(self, centres: Floats) -> Floats:
+        loading = cdist(self.positions, centres)
+        loading *= self.common_gain
+        return loading

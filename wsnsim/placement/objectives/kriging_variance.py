@@ -16,10 +16,10 @@ from wsnsim.placement.objectives.trend import Trend
 
 OBJECTIVES = ("mean", "worst")
 
-_VAGUE = 1e5
+_DIFFUSE = 1e5
 """A surrogate takes an unknown mean as one whose variance is this many times the field's."""
 _LEAST_NOISE = 1e-6
-"""As a share of the field's variance. It keeps a surrogate's system regular beside `_VAGUE`."""
+"""As a share of the field's variance. It keeps a surrogate's system regular beside `_DIFFUSE`."""
 _STEP = 1e-5
 """The step of a difference quotient, in correlation lengths."""
 
@@ -69,11 +69,13 @@ class KrigingVariance:
         few, many = surrogate_sizes(sensors + int(fixed.senses.sum()))
         old = fixed.points[fixed.senses], fixed.noise[fixed.senses]
         if self.objective == "mean":
-            rough, close = self.targets.merged(few), self.targets.merged(many)
-            return _Surrogate(self, *old, rough), _Surrogate(self, *old, close)
+            coarse, fine = self.targets.merged(few), self.targets.merged(many)
+            return _Surrogate(self, *old, coarse), _Surrogate(self, *old, fine)
         # The largest variance is blind to all sensors but a few, so a high power leads the way.
-        rough, close = self.targets.spread(2 * few), self.targets.spread(many)
-        return _Surrogate(self, *old, rough, 8), _Surrogate(self, *old, close, 64, sharp=True)
+        coarse, fine = self.targets.spread(2 * few), self.targets.spread(many)
+        return _Surrogate(self, *old, coarse, 8), _Surrogate(
+            self, *old, fine, 64, report_largest=True
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,17 +87,17 @@ class _Surrogate:
     old_noise: Floats
     targets: Targets
     power: int = 1
-    sharp: bool = False
+    report_largest: bool = False
     """Whether the power mean serves for the gradient alone, and the error is the largest."""
 
     @cached_property
-    def _typical(self) -> float:
+    def _typical_variance(self) -> float:
         return float(self.score.prior.variance(self.targets.points).mean())
 
     @cached_property
     def mean_variance(self) -> float:
         """The prior variance of the overall mean."""
-        return 0.0 if self.score.prior.known_mean else _VAGUE * self._typical
+        return 0.0 if self.score.prior.known_mean else _DIFFUSE * self._typical_variance
 
     @cached_property
     def variance(self) -> Floats:
@@ -111,15 +113,17 @@ class _Surrogate:
 
     def noise(self, points: Floats, own: Floats | float) -> Floats:
         noise = own + self.score.offsets + self.score.prior.nugget_at(points)
-        return np.maximum(noise, _LEAST_NOISE * self._typical)
+        return np.maximum(noise, _LEAST_NOISE * self._typical_variance)
 
     def error(self, variance: Floats, smooth: bool = False) -> Floats:
         """Return the error for variances at the targets, which lie along the last axis."""
         if self.power == 1:
-            return np.sqrt(np.maximum(variance @ self.targets.weights, 1e-12 * self._typical))
+            return np.sqrt(
+                np.maximum(variance @ self.targets.weights, 1e-12 * self._typical_variance)
+            )
         variance = variance * self.targets.emphasis
-        largest = np.maximum(variance.max(axis=-1), 1e-12 * self._typical)
-        if self.sharp and not smooth:
+        largest = np.maximum(variance.max(axis=-1), 1e-12 * self._typical_variance)
+        if self.report_largest and not smooth:
             return np.sqrt(largest)
         powers = np.maximum(variance / largest[..., None], 1e-3)
         for _ in range(self.power.bit_length() - 1):

@@ -55,7 +55,7 @@ class Objective(Protocol):
         """Return the score that is reported."""
 
     def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
-        """Return a rough guide and a close one, for about so many `sensors` beside `fixed`."""
+        """Return a coarse surrogate and a fine one, for about so many `sensors` beside `fixed`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,5 +137,5 @@ class Targets:
 
 
 def surrogate_sizes(sensors: int) -> tuple[int, int]:
-    """Return how many targets a rough guide and a close one have for so many sensors."""
+    """Return how many targets a coarse surrogate and a fine one have for so many sensors."""
     return min(max(300, 12 * sensors), 5_000), min(max(2_500, 50 * sensors), 12_000)

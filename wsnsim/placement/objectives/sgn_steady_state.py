@@ -5,9 +5,9 @@ all nodes at the ensemble's estimate. Sum update (8) with the shares p_i = q_i /
 coupling cancels: a round takes Γ Σ p h of the error away, and adds Γ Σ p_i h_i (ε_i + Λ_i ξ). So
 the cell's variance settles at
 
-    Γ (Σ p² h² (σ² + scatter Λ²) + period (Σ p h Λ)²) / (2 Σ p h),
+    Γ (Σ p² h² (σ² + dispersion Λ²) + period (Σ p h Λ)²) / (2 Σ p h),
 
-where `period` and `scatter` are those of `theory.clocks.Clocks`. The links do not come into it.
+where `period` and `dispersion` are those of `theory.asynchrony.Clocks`. Links play no part.
 """
 
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class SgnSteadyState:
     step: float
     period: float = 1.0
     """The rounds that one draw of the common noise lasts."""
-    scatter: float = 1.0
+    dispersion: float = 1.0
     """1 for exponential clocks at one round a period, and 0 for clocks in step."""
 
     def __post_init__(self) -> None:
@@ -50,7 +50,7 @@ class SgnSteadyState:
         return np.sqrt(surrogate.variance(surrogate.old_sums))
 
     def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
-        # A node's pull is sharply peaked, so merged cells would draw nodes to their centres.
+        # A node's gain is sharply peaked, so merged cells would draw nodes to their centres.
         surrogate = _Surrogate(self, fixed, self.targets.merged(surrogate_sizes(sensors)[1]))
         return surrogate, surrogate
 
@@ -60,28 +60,33 @@ class _Surrogate:
 
     def __init__(self, score: SgnSteadyState, fixed: Layout, targets: Targets) -> None:
         self.score, self._targets = score, targets
-        self._middle, self._spread = score.cells.mean(axis=0), score.cells.var(axis=0).sum()
-        self._nudge = 1e-6 * np.sqrt(self._spread or 1.0)
+        self._centroid, self._cell_variance = (
+            score.cells.mean(axis=0),
+            score.cells.var(axis=0).sum(),
+        )
+        self._step = 1e-6 * np.sqrt(self._cell_variance or 1.0)
         self.old_sums = np.zeros((4, len(targets.points)))
         for node in np.flatnonzero(fixed.senses):
             self.old_sums += self.terms(fixed.points[[node]], fixed.noise[node])[:, 0]
 
     def terms(self, points: Floats, noise: float) -> Floats:
         """Return what sensors at `points` add to the sums, shape (4, points, targets)."""
-        gain = self.score.common_gain
-        mean_square = ((points - self._middle) ** 2).sum(axis=1, keepdims=True) + self._spread
-        weight = 1 / (noise + gain**2 * mean_square)
-        exposure = gain * cdist(points, self._targets.points)
-        pull = weight / np.maximum(noise + exposure**2, 1e-12 * self.score.noise)
-        own = pull**2 * (noise + self.score.scatter * exposure**2)
-        return np.stack([np.broadcast_to(weight, pull.shape), pull, own, pull * exposure])
+        common_gain = self.score.common_gain
+        mean_square = ((points - self._centroid) ** 2).sum(
+            axis=1, keepdims=True
+        ) + self._cell_variance
+        weight = 1 / (noise + common_gain**2 * mean_square)
+        loading = common_gain * cdist(points, self._targets.points)
+        gain = weight / np.maximum(noise + loading**2, 1e-12 * self.score.noise)
+        own = gain**2 * (noise + self.score.dispersion * loading**2)
+        return np.stack([np.broadcast_to(weight, gain.shape), gain, own, gain * loading])
 
     def error(self, sums: Floats) -> Floats:
         return np.sqrt(self.variance(sums) @ self._targets.weights)
 
     def variance(self, sums: Floats) -> Floats:
-        weight, pull, own, common = sums
-        noise, rate = own + self.score.period * common**2, 2 * weight * pull
+        weight, gain, own, common = sums
+        noise, rate = own + self.score.period * common**2, 2 * weight * gain
         # With no sensor the error is unbounded, and the search needs a number.
         variance = np.divide(noise, rate, out=np.full_like(noise, 1e12), where=rate > 0)
         return self.score.step * np.abs(variance)
@@ -93,11 +98,11 @@ class _Surrogate:
         terms = self.terms(sensors, self.score.noise)
         sums = self.old_sums + terms.sum(axis=1)
         error, others = self.error(sums), sums[:, None] - terms
-        nudged = [
-            self.error(others + self.terms(sensors + nudge, self.score.noise))
-            for nudge in self._nudge * np.eye(2)
+        moved = [
+            self.error(others + self.terms(sensors + step, self.score.noise))
+            for step in self._step * np.eye(2)
         ]
-        return float(error), (np.column_stack(nudged) - error) / self._nudge
+        return float(error), (np.column_stack(moved) - error) / self._step
 
     def work(self, points: int, sensors: int) -> float:
         return 3.0 * points * len(self._targets.points)

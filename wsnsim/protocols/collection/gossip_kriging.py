@@ -4,58 +4,44 @@ import math
 from typing import Any
 
 from wsnsim._core.arrays import Floats
-from wsnsim.engine.interface import Load, Mailbox, NetworkInfo, Posterior, Protocol, kernel
+from wsnsim.engine.interface import Load, Mailbox, NetworkInfo, Posterior, kernel
 from wsnsim.protocols.collection import readings
-from wsnsim.protocols.collection.readings import merge
-from wsnsim.protocols.keys import Block, Expiry, Timeout
+from wsnsim.protocols.collection.readings import Collector, merge
 
 
-class GossipKriging(Protocol):
+class GossipKriging(Collector):
     """At each update a node reads, and broadcasts the newest reading that it has of every node.
 
-    So a lost message is made good by the next, and news takes an update for each hop.
+    So a lost message is made good by the next, and a reading takes an update for each hop.
     """
 
-    needs_thermometers = True
-
-    class Settings(Protocol.Settings):
-        block: Block = None
-        timeout: Timeout = None
-        expiry: Expiry = None
-
     def start(self) -> None:
-        self._expiry = self.settings.expiry or math.inf
-        self._table = readings.new_table(len(self.node.facts.ids), self._expiry)
-        self._is_base, self._started = self.node.id == self.node.facts.base, self.node.now
-        self._block = readings.block_of(self.settings, len(self._table))
-        self._memory = self.settings.timeout or math.inf
+        super().start()
+        self._started, self._memory = self.node.now, self.settings.timeout or math.inf
         self.node.mailbox.forget_after(self.settings.timeout)
-        readings.take(self.node, self._table, self.node.now)
 
     def update(self) -> None:
-        node, table, now = self.node, self._table, self.node.now
-        has_value, since, expiry = readings.take(node, table, now), now - self._memory, self._expiry
+        node, table, now, expiry = self.node, self._table, self.node.now, self._expiry
+        self._read_sensor(now)
         if self._is_base:
             # Readings from before a reboot may have been counted already.
-            news = readings.count_news(table, node.mailbox.values(), self._started)
-            node.readings.delivered += news
-        else:
-            node.readings.reported += has_value
-        _gather(table, node.mailbox, now, expiry)
+            new = readings.count_new(table, node.mailbox.values(), self._started)
+            node.readings.delivered += new
+        _merge_mailbox(table, node.mailbox, now, expiry)
+        self._update_estimator()
+        since = now - self._memory
         for topic, first in enumerate(range(0, len(table), self._block)):
-            if len(some := readings.packed(table, first, self._block, since, now, expiry)):
-                node.broadcast(some, size=readings.size_of(some), topic=topic)
+            if len(block := readings.pack(table, first, self._block, since, now, expiry)):
+                node.broadcast(block, size=readings.size_in_bytes(block), topic=topic)
 
     def estimate(self) -> Posterior:
-        table, now = self._table.copy(), self.node.now
-        _gather(table, self.node.mailbox, now, self._expiry)
-        return self.node.facts.krige(
-            readings.values_of(table, now - self._memory, now, self._expiry)
-        )
+        table = self._table.copy()
+        _merge_mailbox(table, self.node.mailbox, self.node.now, self._expiry)
+        return self._posterior(table, self._memory)
 
     @classmethod
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
-        block = readings.block_of(settings, len(survey.ids))
+        block = readings.block_size(settings, len(survey.ids))
         whole, rest = divmod(len(survey.ids), block)
         return [
             (readings.READING_BYTES * block, whole),
@@ -64,6 +50,6 @@ class GossipKriging(Protocol):
 
 
 @kernel
-def _gather(table: Floats, mailbox: Mailbox, now: float, expiry: float) -> None:
+def _merge_mailbox(table: Floats, mailbox: Mailbox, now: float, expiry: float) -> None:
     for message in mailbox.values():
         merge(table, message, now, expiry)

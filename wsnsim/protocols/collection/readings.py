@@ -1,13 +1,21 @@
 """Time-stamped readings as nodes hold them and pass them on."""
 
 import math
-from typing import Any
+from functools import cache, cached_property
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from wsnsim._core.arrays import Floats
-from wsnsim.engine.interface import FRAME_BYTES, Node, kernel
-from wsnsim.protocols.collection.failure_detector import learn_gap, new_gaps, patience
+from wsnsim._core.clock import Period
+from wsnsim.engine.interface import FRAME_BYTES, Estimator, Posterior, Protocol, kernel
+from wsnsim.protocols.collection.failure_detector import (
+    new_gap_statistics,
+    record_gap,
+    suspicion_timeout,
+)
+from wsnsim.protocols.keys import Block, Timeout
 
 WIDTH = 3
 """A reading in a message is its node's index, its time and its value."""
@@ -17,36 +25,75 @@ _TAKEN, _VALUE, _HEARD, _GAPS = range(4)
 _NEVER = -math.inf
 
 
-def new_table(nodes: int, expiry: float) -> Floats:
-    """Return a row for each node's newest reading: when it was taken, its value, and when heard.
+class Collector(Protocol):
+    """A node that keeps a table of each node's newest reading, and can estimate the field from it.
 
-    If readings expire, the rest of the row is what has been learnt of the gaps between them.
+    A row of the table has when the reading was taken, its value, and when it was heard. If readings
+    expire, the rest of the row is what the failure detector has learnt of the gaps between them.
     """
-    table = np.tile([_NEVER, np.nan, _NEVER], (nodes, 1))
-    return table if expiry == math.inf else np.hstack([table, new_gaps(nodes)])
+
+    needs_thermometers = True
+
+    class Settings(Protocol.Settings):
+        block: Block = None
+        timeout: Timeout = None
+        expiry: Annotated[
+            Period | None,
+            Field(
+                description="s of silence after which an overdue reading is dropped",
+                examples=[300.0],
+            ),
+        ] = None
+
+    def start(self) -> None:
+        node, count = self.node, len(self.node.facts.ids)
+        self._is_base = node.id == node.facts.base
+        self._expiry = self.settings.expiry or math.inf
+        self._block = block_size(self.settings, count)
+        self._table = np.tile([_NEVER, np.nan, _NEVER], (count, 1))
+        if self.settings.expiry:
+            self._table = np.hstack([self._table, new_gap_statistics(count)])
+        self._columns = self._table[:, _TAKEN], _indices(count), self._table[:, _VALUE]
+        self._read_sensor(node.now, report=False)
+
+    @cached_property
+    def _estimator(self) -> Estimator:
+        return self.node.facts.new_estimator()
+
+    def _read_sensor(self, now: float, *, report: bool = True) -> None:
+        """Enter the node's own reading in the table, and count it."""
+        node, value = self.node, self.node.sensor.read()[0]
+        _enter_own(self._table, node.index, now, value)
+        if not math.isnan(value):
+            node.readings.taken += 1
+            node.readings.reported += report and not self._is_base
+
+    def _update_estimator(self) -> None:
+        self._estimator.update(*self._columns)
+
+    def _posterior(self, table: Floats, memory: float) -> Posterior:
+        """Return the field now, with `table` less what has expired or is over `memory` s old."""
+        now, estimator = self.node.now, self._estimator.copy()
+        values = _fresh_values(table, now - memory, now, self._expiry)
+        estimator.update(table[:, _TAKEN], _indices(len(table)), values)
+        return estimator.posterior(now)
 
 
-def block_of(settings: Any, nodes: int) -> int:
+_indices = cache(np.arange)
+
+
+def block_size(settings: Any, nodes: int) -> int:
     """Return the most readings in a message."""
     block = settings.block or nodes
     return min(FRAME_BYTES // READING_BYTES if block == "frame" else block, nodes)
 
 
-def size_of(readings: Floats) -> int:
+def size_in_bytes(readings: Floats) -> int:
     """Return the bytes of packed readings."""
     return READING_BYTES * (len(readings) // WIDTH)
 
 
-def take(node: Node, table: Floats, now: float) -> bool:
-    """Read a node's sensor into its table, and say whether it had a value."""
-    value = node.sensor.read()[0]
-    _note(table, node.index, now, value)
-    has_value = not math.isnan(value)
-    node.readings.taken += has_value
-    return has_value
-
-
-def count_news(table: Floats, messages: list[Floats], since: float) -> int:
+def count_new(table: Floats, messages: list[Floats], since: float) -> int:
     """Return how many distinct readings in `messages`, taken after `since`, are not yet held."""
     index, taken, value = np.concatenate([np.empty(0), *messages]).reshape(-1, WIDTH).T
     new = (taken > np.maximum(table[index.astype(int), _TAKEN], since)) & ~np.isnan(value)
@@ -76,7 +123,7 @@ def count_superseded(table: Floats, readings: Floats, since: float) -> int:
 
 
 @kernel
-def values_of(table: Floats, since: float, now: float, expiry: float) -> Floats:
+def _fresh_values(table: Floats, since: float, now: float, expiry: float) -> Floats:
     """Return each node's value, or NaN if it was heard before `since` or has expired."""
     values = np.empty(len(table))
     for index in range(len(table)):
@@ -89,13 +136,13 @@ def values_of(table: Floats, since: float, now: float, expiry: float) -> Floats:
 def _is_fresh(table: Floats, index: int, since: float, now: float, expiry: float) -> bool:
     heard = table[index, _HEARD]
     return heard >= since and (
-        now - heard <= expiry or now - heard <= patience(table[index, _GAPS:], expiry)
+        now - heard <= expiry or now - heard <= suspicion_timeout(table[index, _GAPS:], expiry)
     )
 
 
 @kernel
-def _note(table: Floats, index: int, now: float, value: float) -> None:
-    """Enter a node's own reading. Having none is news only if it withdraws an earlier one."""
+def _enter_own(table: Floats, index: int, now: float, value: float) -> None:
+    """Enter a node's own reading. NaN is entered only to withdraw an earlier one."""
     if table[index, _TAKEN] != _NEVER or not np.isnan(value):
         table[index, _TAKEN], table[index, _VALUE], table[index, _HEARD] = now, value, now
 
@@ -107,16 +154,14 @@ def merge(table: Floats, readings: Floats, now: float, expiry: float) -> None:
         index = int(readings[k])
         if readings[k + 1] > table[index, _TAKEN]:
             if expiry < math.inf:
-                learn_gap(table[index, _GAPS:], now - table[index, _HEARD], expiry)
+                record_gap(table[index, _GAPS:], now - table[index, _HEARD], expiry)
             table[index, _TAKEN], table[index, _VALUE] = readings[k + 1], readings[k + 2]
             table[index, _HEARD] = now
 
 
 @kernel
-def packed(
-    table: Floats, first: int, count: int, since: float, now: float, expiry: float
-) -> Floats:
-    """Return as a message the readings that `values_of` keeps, of `count` nodes from `first`."""
+def pack(table: Floats, first: int, count: int, since: float, now: float, expiry: float) -> Floats:
+    """Return as a message the readings that are still fresh, of `count` nodes from `first`."""
     readings, end = np.empty(WIDTH * count), 0
     for index in range(first, min(first + count, len(table))):
         if table[index, _TAKEN] != _NEVER and _is_fresh(table, index, since, now, expiry):

@@ -6,42 +6,29 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csgraph
 
-from wsnsim.engine.interface import Load, Message, NetworkInfo, Posterior, Protocol
+from wsnsim.engine.interface import Load, Message, NetworkInfo, Posterior
 from wsnsim.protocols.collection import readings
 from wsnsim.protocols.collection.routing import BEACON_BYTES, Router, is_beacon
-from wsnsim.protocols.keys import Block, Expiry, Timeout
 
-_PATIENCE = 10
+_PARENT_TIMEOUT = 10
 """Mean processing times for which a silent parent is kept, by default."""
-_BASE_PATIENCE = 5
+_BASE_MEMORY = 5
 """Timeouts for which the base keeps a reading at the most, as many are lost on the way."""
 
 
-class Sink(Protocol):
+class Sink(readings.Collector):
     """At each update a node broadcasts its route, and sends its parent the readings it holds."""
 
-    needs_thermometers = True
-
-    class Settings(Protocol.Settings):
-        block: Block = None
-        timeout: Timeout = None
-        expiry: Expiry = None
-
     def start(self) -> None:
-        node, timeout = self.node, self.settings.timeout
-        self._is_base = node.id == node.facts.base
-        self._expiry = self.settings.expiry or math.inf
-        timeout = timeout or _PATIENCE * node.facts.period
-        self.router = Router(self._is_base, timeout, watchful=self._expiry < math.inf)
-        self._table = readings.new_table(len(node.facts.ids), self._expiry)
-        self._block = readings.WIDTH * readings.block_of(self.settings, len(self._table))
+        super().start()
+        timeout = self.settings.timeout or _PARENT_TIMEOUT * self.node.facts.period
+        self.router = Router(self._is_base, timeout, detect_failures=self._expiry < math.inf)
         self._forwarded = -math.inf
-        readings.take(node, self._table, node.now)
 
     def receive(self, message: Message) -> None:
         node, values = self.node, message.values
         if is_beacon(message):
-            self.router.hear(message, node.now)
+            self.router.receive_beacon(message, node.now)
             return
         if self._is_base:
             node.readings.delivered += readings.count_values(values)
@@ -49,27 +36,27 @@ class Sink(Protocol):
             superseded = readings.count_superseded(self._table, values, self._forwarded)
             node.readings.superseded += superseded
         readings.merge(self._table, values, node.now, self._expiry)
+        if self._is_base:
+            self._update_estimator()
 
     def update(self) -> None:
         node, now = self.node, self.node.now
-        if readings.take(node, self._table, now) and not self._is_base:
-            node.readings.reported += 1
-        if (beacon := self.router.renew(now)) is not None:
+        self._read_sensor(now)
+        if self._is_base:
+            self._update_estimator()
+        if (beacon := self.router.next_beacon(now)) is not None:
             node.broadcast(beacon, size=BEACON_BYTES)
         if self.router.parent is None:
             return
-        news = readings.packed(self._table, 0, len(self._table), self._forwarded, now, self._expiry)
-        self._forwarded = math.nextafter(now, math.inf)
-        for first in range(0, len(news), self._block):
-            some = news[first : first + self._block]
-            node.send(self.router.parent, some, size=readings.size_of(some))
+        unsent = readings.pack(self._table, 0, len(self._table), self._forwarded, now, self._expiry)
+        self._forwarded, step = math.nextafter(now, math.inf), readings.WIDTH * self._block
+        for first in range(0, len(unsent), step):
+            block = unsent[first : first + step]
+            node.send(self.router.parent, block, size=readings.size_in_bytes(block))
 
     def estimate(self) -> Posterior | None:
-        if not self._is_base:
-            return None
-        now = self.node.now
-        since = now - _BASE_PATIENCE * (self.settings.timeout or math.inf)
-        return self.node.facts.krige(readings.values_of(self._table, since, now, self._expiry))
+        memory = _BASE_MEMORY * (self.settings.timeout or math.inf)
+        return self._posterior(self._table, memory) if self._is_base else None
 
     @classmethod
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
@@ -80,7 +67,7 @@ class Sink(Protocol):
             carried[node] += 1
             carried[parents[node]] += carried[node]
         carried[survey.base] = 0
-        block = readings.block_of(settings, len(survey.ids))
+        block = readings.block_size(settings, len(survey.ids))
         whole, rest = np.divmod(carried, block)
         size = readings.READING_BYTES
         return [

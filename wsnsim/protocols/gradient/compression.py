@@ -11,7 +11,7 @@ from pydantic import Field
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim.engine.interface import FRAME_BYTES, Load, Node, kernel
-from wsnsim.protocols.gradient.sgd import Descent
+from wsnsim.protocols.gradient.sgd import GradientDescent
 from wsnsim.protocols.keys import Block, Timeout
 
 _VALUE_BYTES = {"float64": 8, "float32": 4, "float16": 2, "int8": 1}
@@ -19,7 +19,7 @@ _RANGE_BYTES = 8
 """With 8 bits, a message's least value and its step, each as a float32."""
 
 
-class SharingSettings(Descent.Settings):
+class BroadcastSettings(GradientDescent.Settings):
     """The keys of a protocol that broadcasts its estimate."""
 
     send_every: int = Field(default=1, ge=1, le=10**9, description="updates between broadcasts")
@@ -30,7 +30,7 @@ class SharingSettings(Descent.Settings):
     timeout: Timeout = None
 
 
-class Sharing:
+class Broadcaster:
     """Sends `size` values, and if `weighted` the node's weight in each message.
 
     A message holds some values, the index of the first, and the weight. Each block has its own
@@ -80,21 +80,21 @@ class Sharing:
     def _send(self, node: Node, state: Floats) -> None:
         values, weight, precision = state[:-2], state[-1], self._settings.precision
         if precision != "float64":
-            weight = _rounded(state[-1:], "float32")[0]
+            weight = _round(state[-1:], "float32")[0]
         if precision in ("float32", "float16"):
-            values = _rounded(values, precision)
+            values = _round(values, precision)
         for topic, first in enumerate(range(0, self._size, self._block)):
-            message = _message(values, first, self._block, weight, precision == "int8")
+            message = _pack_block(values, first, self._block, weight, precision == "int8")
             node.broadcast(message, size=self._bytes(len(message) - 2), topic=topic)
 
 
-def _rounded(values: Floats, kind: str) -> Floats:
+def _round(values: Floats, kind: str) -> Floats:
     largest = float(np.finfo(kind).max)
     return np.minimum(np.maximum(values, -largest), largest).astype(kind).astype(np.float64)
 
 
 @kernel
-def _message(values: Floats, first: int, block: int, weight: float, in_bytes: bool) -> Floats:
+def _pack_block(values: Floats, first: int, block: int, weight: float, in_bytes: bool) -> Floats:
     """Return one block. `in_bytes`, it has 256 levels from its least value to its greatest."""
     part = values[first : first + block]
     message, low, high = np.empty(len(part) + 2), np.inf, -np.inf

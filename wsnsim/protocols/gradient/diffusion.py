@@ -1,4 +1,4 @@
-"""Diffusion LMS in its adapt-then-combine form, SGN's usual rival."""
+"""Diffusion LMS in its adapt-then-combine form, with which SGN is usually compared."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats
 from wsnsim.engine.interface import Load, Mailbox, NetworkInfo, bind, kernel
-from wsnsim.protocols.gradient.compression import Sharing, SharingSettings
+from wsnsim.protocols.gradient.compression import Broadcaster, BroadcastSettings
 from wsnsim.protocols.gradient.local import Local
 
 
@@ -16,21 +16,21 @@ class Diffusion(Local):
     The node stores ψ_i and combines only when it needs w_i, so that it uses all that has arrived.
     """
 
-    class Settings(SharingSettings):
+    class Settings(BroadcastSettings):
         pass
 
     def start(self) -> None:
         super().start()
         self._adapted = super().estimate()
         self._combine = bind(_combine, self._adapted, self.node.mailbox)
-        self._share = Sharing(self.settings, len(self._adapted), weighted=False).start(
+        self._broadcast = Broadcaster(self.settings, len(self._adapted), weighted=False).start(
             self.node, self.state
         )
 
     def update(self) -> None:
         self._combine()
         super().update()
-        self._share()
+        self._broadcast()
 
     def estimate(self) -> Floats:
         combined = self._adapted.copy()
@@ -39,7 +39,7 @@ class Diffusion(Local):
 
     @classmethod
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
-        return Sharing(settings, survey.size, weighted=False).load()
+        return Broadcaster(settings, survey.size, weighted=False).load()
 
 
 @kernel

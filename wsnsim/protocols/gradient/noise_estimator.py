@@ -8,11 +8,11 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.settings import SMALLEST
 from wsnsim.engine.interface import Sensor, kernel
 
-_READINGS = 15
-_MEMORY = 0.9
+_WINDOW = 15
+_EWMA_FACTOR = 0.9
 
 
-class Window(NamedTuple):
+class NoiseEstimator(NamedTuple):
     """The last readings, shape (readings, values), and the diagonal of Ω that they have shown."""
 
     readings: Floats
@@ -21,13 +21,13 @@ class Window(NamedTuple):
     variance: Floats
     floor: float
     fresh: bool
-    """Fresh readings show each place's noise as the spread about its mean residual. In a fixed
+    """Fresh readings show each value's noise as the spread about its mean residual. In a fixed
     data set a row's residual is its noise, and one variance is pooled from all of them."""
 
 
-def first_window(sensor: Sensor, estimate: Floats) -> Window:
-    """Fill a window with readings taken now."""
-    readings, rows = zip(*((sensor.read(), sensor.rows()) for _ in range(_READINGS)), strict=True)
+def start_noise_estimator(sensor: Sensor, estimate: Floats) -> NoiseEstimator:
+    """Return an estimator whose window is full of readings taken now."""
+    readings, rows = zip(*((sensor.read(), sensor.rows()) for _ in range(_WINDOW)), strict=True)
     floor = SMALLEST**2
     if sensor.fixed:
         # A node whose rows can be fitted exactly would come to outweigh all others.
@@ -35,7 +35,7 @@ def first_window(sensor: Sensor, estimate: Floats) -> Window:
         floor = max(floor, sensor.variance.mean() * (1 if exact else 1e-12))
     size = len(readings[0])
     kept = np.array(rows) if sensor.design is not None else np.empty((0, 0), np.int64)
-    window = Window(
+    noise = NoiseEstimator(
         np.array(readings),
         kept,
         np.zeros(1, np.int64),
@@ -43,8 +43,8 @@ def first_window(sensor: Sensor, estimate: Floats) -> Window:
         float(floor),
         not sensor.fixed,
     )
-    _fade(window, estimate, sensor.design, 0.0)
-    return window
+    _update_variances(noise, estimate, sensor.design, 0.0)
+    return noise
 
 
 def _fits_exactly(sensor: Any, rows: Ints, readings: Floats) -> bool:
@@ -58,7 +58,7 @@ def _fits_exactly(sensor: Any, rows: Ints, readings: Floats) -> bool:
 
 
 @kernel
-def fitted(design: Floats, row: int, estimate: Floats) -> float:
+def predict_row(design: Floats, row: int, estimate: Floats) -> float:
     """Return one row of X w."""
     total = 0.0
     for term in range(len(estimate)):
@@ -67,8 +67,8 @@ def fitted(design: Floats, row: int, estimate: Floats) -> float:
 
 
 @kernel
-def learn(
-    window: Window,
+def update_noise(
+    noise: NoiseEstimator,
     reading: Floats,
     estimate: Floats,
     precision: Floats,
@@ -76,48 +76,50 @@ def learn(
     sensor: Sensor,
 ) -> float:
     """Take in the sensor's last `reading`, renew `precision`, and return the new q_i."""
-    oldest, rows = window.oldest[0], sensor.rows()
-    window.oldest[0] = (oldest + 1) % _READINGS
+    oldest, rows = noise.oldest[0], sensor.rows()
+    noise.oldest[0] = (oldest + 1) % _WINDOW
     for k in range(len(reading)):
-        window.readings[oldest, k] = reading[k]
+        noise.readings[oldest, k] = reading[k]
         if design is not None:
-            window.rows[oldest, k] = rows[k]
-    _fade(window, estimate, design, _MEMORY)
+            noise.rows[oldest, k] = rows[k]
+    _update_variances(noise, estimate, design, _EWMA_FACTOR)
     trace = 0.0
     for k in range(len(reading)):
-        precision[k] = 1 / window.variance[k]
-        trace += window.variance[k]
+        precision[k] = 1 / noise.variance[k]
+        trace += noise.variance[k]
     return 1 / trace
 
 
 @kernel
-def _fade(window: Window, estimate: Floats, design: Any, memory: float) -> None:
+def _update_variances(noise: NoiseEstimator, estimate: Floats, design: Any, memory: float) -> None:
     """Blend the window's variances into the diagonal, and so its trace into the trace."""
-    readings, residuals = window.readings, np.empty(_READINGS)
+    readings, residuals = noise.readings, np.empty(_WINDOW)
     variances, pooled = np.empty(readings.shape[1]), 0.0
     for k in range(len(variances)):
         mean = 0.0
-        for j in range(_READINGS):
-            model = estimate[k] if design is None else fitted(design, window.rows[j, k], estimate)
+        for j in range(_WINDOW):
+            model = (
+                estimate[k] if design is None else predict_row(design, noise.rows[j, k], estimate)
+            )
             residuals[j] = readings[j, k] - model
-            mean += residuals[j] / _READINGS
+            mean += residuals[j] / _WINDOW
         squares = 0.0
         for residual in residuals:
-            squares += (residual - mean if window.fresh else residual) ** 2
-        variances[k] = squares / (_READINGS - window.fresh)
+            squares += (residual - mean if noise.fresh else residual) ** 2
+        variances[k] = squares / (_WINDOW - noise.fresh)
         pooled += variances[k] / len(variances)
     for k in range(len(variances)):
-        variance = max(variances[k] if window.fresh else pooled, window.floor)
-        window.variance[k] = memory * window.variance[k] + (1 - memory) * variance
+        variance = max(variances[k] if noise.fresh else pooled, noise.floor)
+        noise.variance[k] = memory * noise.variance[k] + (1 - memory) * variance
 
 
 @kernel
-def curvature(precision: Floats, design: Any, sensor: Sensor) -> float:
+def curvature_bound(precision: Floats, design: Any, sensor: Sensor) -> float:
     """Return a bound on the largest eigenvalue of Xᵀ Ω⁻¹ X for the sensor's last reading."""
     bound = 0.0
     for k, row in enumerate(sensor.rows()):
         if design is None:
             bound = max(bound, precision[k])
         else:
-            bound += precision[k] * fitted(design, row, design[row])
+            bound += precision[k] * predict_row(design, row, design[row])
     return bound

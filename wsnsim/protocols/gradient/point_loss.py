@@ -24,38 +24,38 @@ class PointLoss(NamedTuple):
     mean: float
 
 
-def share_of(node: Node) -> PointLoss:
+def point_loss(node: Node) -> PointLoss:
     """Return the parts of a node's loss."""
-    gmrf, stencil = node.facts.gmrf, node.sensor.stencil
-    assert gmrf is not None and stencil is not None
+    gmrf, interpolation = node.facts.gmrf, node.sensor.interpolation
+    assert gmrf is not None and interpolation is not None
     scale = gmrf.scale / len(node.facts.ids)
-    return PointLoss(*stencil, gmrf.neighbours, gmrf.shift, scale, gmrf.mean)
+    return PointLoss(*interpolation, gmrf.neighbours, gmrf.shift, scale, gmrf.mean)
 
 
 @kernel
-def point_gradient(estimate: Floats, reading: float, precision: float, point: Any) -> Floats:
+def point_gradient(estimate: Floats, reading: float, precision: float, loss: Any) -> Floats:
     """Return the gradient of the loss. With no reading, NaN, it is that of the prior alone."""
     total = 0.0
     for value in estimate:
         total += value
-    mean = total / len(estimate) if math.isnan(point.mean) else point.mean
-    gradient = _smoothed(_smoothed(estimate, mean, 1.0, point), 0.0, point.scale, point)
+    mean = total / len(estimate) if math.isnan(loss.mean) else loss.mean
+    gradient = _apply_operator(_apply_operator(estimate, mean, 1.0, loss), 0.0, loss.scale, loss)
     if not math.isnan(reading):
         residual = -reading
-        for k, cell in enumerate(point.cells):
-            residual += point.shares[k] * estimate[cell]
-        for k, cell in enumerate(point.cells):
-            gradient[cell] += precision * residual * point.shares[k]
+        for k, cell in enumerate(loss.cells):
+            residual += loss.shares[k] * estimate[cell]
+        for k, cell in enumerate(loss.cells):
+            gradient[cell] += precision * residual * loss.shares[k]
     return gradient
 
 
 @kernel
-def _smoothed(values: Floats, mean: float, scale: float, point: Any) -> Floats:
+def _apply_operator(values: Floats, mean: float, scale: float, loss: Any) -> Floats:
     """Return scale × (shift I + L) (values − mean)."""
-    out, neighbours = np.empty(len(values)), point.neighbours
+    out, neighbours = np.empty(len(values)), loss.neighbours
     for cell in range(len(values)):
         laplacian = 4 * values[cell]
         for side in range(4):
             laplacian -= values[neighbours[cell, side]]
-        out[cell] = scale * (point.shift * (values[cell] - mean) + laplacian)
+        out[cell] = scale * (loss.shift * (values[cell] - mean) + laplacian)
     return out

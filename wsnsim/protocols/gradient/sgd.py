@@ -8,8 +8,8 @@ from pydantic import Field, WrapValidator
 from wsnsim._core.arrays import Floats
 from wsnsim._core.settings import LARGEST, Real, or_else
 from wsnsim.engine.interface import NetworkInfo, Node, Protocol, Sensor, kernel
-from wsnsim.protocols.gradient.noise_estimator import first_window, fitted
-from wsnsim.protocols.gradient.point_loss import share_of
+from wsnsim.protocols.gradient.noise_estimator import predict_row, start_noise_estimator
+from wsnsim.protocols.gradient.point_loss import point_loss
 
 Start = Annotated[
     Literal["random", "first-reading"] | Real,
@@ -17,7 +17,7 @@ Start = Annotated[
 ]
 
 
-class Descent(Protocol):
+class GradientDescent(Protocol):
     """A node with an estimate, a weight, and the loss ½ (y − X w)ᵀ Ω⁻¹ (y − X w), equation (5)."""
 
     class Settings(Protocol.Settings):
@@ -37,14 +37,14 @@ class Descent(Protocol):
         super().__init__(node, settings)
         sensor = node.sensor
         start = starting_estimate(sensor, node.facts.guess, settings.start)
-        point = None if sensor.stencil is None else share_of(node)
-        window = first_window(sensor, start) if settings.covariance == "estimated" else None
-        variance = sensor.variance if window is None else window.variance
+        loss = None if sensor.interpolation is None else point_loss(node)
+        noise = start_noise_estimator(sensor, start) if settings.covariance == "estimated" else None
+        variance = sensor.variance if noise is None else noise.variance
         self.state = np.append(start, (0, 1 / (variance.mean() * len(sensor.rows()))))
         """Laid out as a message is: the estimate, the index of its first value, and q_i."""
         self.step = settings.step or LARGEST
-        self.loss = (1 / variance, sensor.design, window, point, sensor)
-        """What a kernel needs for the gradient: see `descend`."""
+        self.gradient_arguments = (1 / variance, sensor.design, noise, loss, sensor)
+        """What a kernel needs for the gradient: see `sgn_step`."""
 
     @property
     def weight(self) -> float:  # type: ignore[override]
@@ -57,11 +57,11 @@ class Descent(Protocol):
     def step_limit(cls, settings: Any, survey: NetworkInfo) -> float | None:
         if settings.covariance == "estimated":
             return None  # each node then shortens its own step as need be
-        return 2 / max(cls.stiffness(settings, survey).max(), 1 / LARGEST)
+        return 2 / max(cls.lipschitz_constants(settings, survey).max(), 1 / LARGEST)
 
     @classmethod
-    def stiffness(cls, settings: Any, survey: NetworkInfo) -> Floats:
-        """Return, by node, what the step must stay under 2 over."""
+    def lipschitz_constants(cls, settings: Any, survey: NetworkInfo) -> Floats:
+        """Return, by node, a bound L on the gradient's slope. A step under 2 / L is stable."""
         return survey.curvatures
 
 
@@ -72,7 +72,7 @@ def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
     if start != "first-reading":
         return np.full(len(guess), float(start))
     reading = sensor.read()
-    if sensor.stencil is not None:
+    if sensor.interpolation is not None:
         return np.full(len(guess), guess.mean() if np.isnan(reading[0]) else reading[0])
     if sensor.design is None:
         return reading
@@ -80,8 +80,8 @@ def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
 
 
 @kernel
-def own_gradient(
-    estimate: Floats, reading: Floats, precision: Floats, design: Any, window: Any, sensor: Sensor
+def data_gradient(
+    estimate: Floats, reading: Floats, precision: Floats, design: Any, noise: Any, sensor: Sensor
 ) -> Floats:
     """Return Xᵀ Ω⁻¹ (X w − y) for the sensor's last `reading`."""
     if design is None:
@@ -92,9 +92,9 @@ def own_gradient(
     gradient = np.zeros(len(estimate))
     for k, row in enumerate(sensor.rows()):
         # A known precision belongs to the row, and an estimated one to the place in the reading.
-        force = precision[row if window is None else k] * (
-            fitted(design, row, estimate) - reading[k]
+        weighted_residual = precision[row if noise is None else k] * (
+            predict_row(design, row, estimate) - reading[k]
         )
         for term in range(len(estimate)):
-            gradient[term] += force * design[row, term]
+            gradient[term] += weighted_residual * design[row, term]
     return gradient

@@ -8,50 +8,52 @@ from pydantic import Field
 from wsnsim._core.arrays import Floats
 from wsnsim._core.settings import NonNegative
 from wsnsim.engine.interface import Load, NetworkInfo, Sensor, bind, kernel
-from wsnsim.protocols.gradient.compression import Sharing, SharingSettings
-from wsnsim.protocols.gradient.noise_estimator import curvature, learn
+from wsnsim.protocols.gradient.compression import Broadcaster, BroadcastSettings
+from wsnsim.protocols.gradient.noise_estimator import curvature_bound, update_noise
 from wsnsim.protocols.gradient.point_loss import point_gradient
-from wsnsim.protocols.gradient.sgd import Descent, own_gradient
+from wsnsim.protocols.gradient.sgd import GradientDescent, data_gradient
 
 
-class Sgn(Descent):
+class Sgn(GradientDescent):
     """w_i ← w_i − Γ (X_iᵀ Ω_i⁻¹ (X_i w_i − y_i) + λ Σ_j q_j (w_i − w_j)), equations (8) and (9).
 
     The sum is over the neighbours heard so far. Each sends its weight with its estimate.
     """
 
-    class Settings(SharingSettings):
+    class Settings(BroadcastSettings):
         penalty: NonNegative = Field(
             default=100.0, description="λ, for disagreeing with neighbours"
         )
 
     def start(self) -> None:
         mailbox, penalty = self.node.mailbox, self.settings.penalty
-        self._descend = bind(descend, self.state, *self.loss, self.step, mailbox, penalty)
-        self._share = Sharing(self.settings, len(self.estimate()), weighted=True).start(
+        self._step = bind(
+            sgn_step, self.state, *self.gradient_arguments, self.step, mailbox, penalty
+        )
+        self._broadcast = Broadcaster(self.settings, len(self.estimate()), weighted=True).start(
             self.node, self.state
         )
 
     def update(self) -> None:
-        self._descend()
-        self._share()
+        self._step()
+        self._broadcast()
 
     @classmethod
-    def stiffness(cls, settings: Any, survey: NetworkInfo) -> Floats:
+    def lipschitz_constants(cls, settings: Any, survey: NetworkInfo) -> Floats:
         return survey.curvatures + 2 * settings.penalty * (survey.hears @ survey.weights)
 
     @classmethod
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
-        return Sharing(settings, survey.size, weighted=True).load()
+        return Broadcaster(settings, survey.size, weighted=True).load()
 
 
 @kernel
-def descend(
+def sgn_step(
     state: Floats,
     precision: Floats,
     design: Any,
-    window: Any,
-    point: Any,
+    noise: Any,
+    loss: Any,
     sensor: Sensor,
     step: float,
     mailbox: Any,
@@ -59,26 +61,26 @@ def descend(
 ) -> None:
     """Take one step. The parts that an argument of None leaves out are not even compiled."""
     estimate, reading = state[:-2], sensor.read()
-    if point is None:
-        gradient = own_gradient(estimate, reading, precision, design, window, sensor)
+    if loss is None:
+        gradient = data_gradient(estimate, reading, precision, design, noise, sensor)
     else:
-        gradient = point_gradient(estimate, reading[0], precision[0], point)
-    total_pull = 0.0
+        gradient = point_gradient(estimate, reading[0], precision[0], loss)
+    coupling = 0.0
     if mailbox is not None:
-        total_pull = _add_pulls(gradient, state, mailbox.values(), penalty)
-    if window is not None:
+        coupling = _add_penalty(gradient, state, mailbox.values(), penalty)
+    if noise is not None:
         # With weights that are not known beforehand, no fixed step is safe.
-        step /= max(1.0, step * (curvature(precision, design, sensor) + total_pull))
-        state[-1] = learn(window, reading, estimate, precision, design, sensor)
+        step /= max(1.0, step * (curvature_bound(precision, design, sensor) + coupling))
+        state[-1] = update_noise(noise, reading, estimate, precision, design, sensor)
     for k in range(len(gradient)):
         estimate[k] -= step * gradient[k]
 
 
 @kernel
-def _add_pulls(gradient: Floats, state: Floats, heard: list[Floats], penalty: float) -> float:
+def _add_penalty(gradient: Floats, state: Floats, heard: list[Floats], penalty: float) -> float:
     """Add λ Σ_j q_j (w_i − w_j) to the gradient, and return λ Σ_j q_j."""
     total, done = 0.0, 0
-    # Whole estimates go three at a time, since in a large network each must be waited for.
+    # Whole estimates go three at a time, which in a large network overlaps their cache misses.
     while done + 3 <= len(heard):
         a, b, c = heard[done], heard[done + 1], heard[done + 2]
         if not len(a) == len(b) == len(c) == len(state):
@@ -90,8 +92,8 @@ def _add_pulls(gradient: Floats, state: Floats, heard: list[Floats], penalty: fl
             gradient[k] = gradient[k] + p * (own - a[k]) + q * (own - b[k]) + r * (own - c[k])
     for index in range(done, len(heard)):
         theirs = heard[index]
-        pull, first = penalty * theirs[-1], np.uint64(theirs[-2])
-        total += pull
+        gain, first = penalty * theirs[-1], np.uint64(theirs[-2])
+        total += gain
         for k in range(np.uint64(len(theirs) - 2)):  # unsigned, so that it is vectorised
-            gradient[first + k] += pull * (state[first + k] - theirs[k])
+            gradient[first + k] += gain * (state[first + k] - theirs[k])
     return total

@@ -85,7 +85,7 @@ def _build(config: ScenarioConfig, inputs: Inputs, diagnostics: Diagnostics) -> 
     if inputs.replay:
         return _from_replay(site, section, inputs.replay)
     assert isinstance(field, GmrfField)
-    steps = field.knots_in(config.duration)
+    steps = field.keyframes_in(config.duration)
     cause, remedy = f"duration = {config.duration:g} s", "shorten it, or slow the field down"
     limits.require_at_most(limits.KEYFRAMES, steps, cause, "steps of the field", remedy)
     diagnostics.warnings += [

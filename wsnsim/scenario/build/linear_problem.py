@@ -11,9 +11,8 @@ from wsnsim._core.per_node import by_node
 from wsnsim._core.settings import SMALLEST
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.metrics import EvaluationPoints
-from wsnsim.field.sensing.linear import LinearSensing
-from wsnsim.field.sensing.linear_model import LinearModel, require_modest
-from wsnsim.field.sensing.synthetic import draw_model
+from wsnsim.field.sensing.linear import LinearSensing, draw_model
+from wsnsim.field.sensing.linear_model import LinearModel, require_within_limits
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.io.ids import as_ids
 from wsnsim.io.npz import unpack
@@ -57,11 +56,11 @@ def build_linear_problem(scenario: Scenario, keys: LinearSection | SyntheticSect
                 "sensing.model states no noise; give it some, or "
                 'set protocol.covariance = "estimated"'
             )
-        estimated = replace(sensing, noise=feasible_noise(next(sensing.rows())))
+        estimated = replace(sensing, noise=feasible_noise(next(sensing.blocks())))
     truth = model.truth
     if truth is None:
         assert model.responses is not None
-        truth = gls(next(estimated.rows()), model.responses[:, None]).estimate[0]
+        truth = gls(next(estimated.blocks()), model.responses[:, None]).estimate[0]
     rank = np.linalg.matrix_rank(
         model.design / np.maximum(np.abs(model.design).max(axis=0), 1e-300)
     )
@@ -117,7 +116,7 @@ def _synthetic(keys: SyntheticSection, ids: tuple[NodeId, ...], seed: int) -> Li
     random = stream(seed, Purpose.TRUTH)
     truth = random.integers(1, 10, keys.truth) if isinstance(keys.truth, int) else keys.truth
     rows = by_node(keys.rows, "sensing.rows", ids, random).astype(np.int64)
-    require_modest(rows.sum(), len(truth), "sensing.rows")
+    require_within_limits(rows.sum(), len(truth), "sensing.rows")
     return draw_model(
         np.array(truth, np.float64),
         rows,

@@ -149,7 +149,7 @@ def _work(deployment: Deployment) -> tuple[float, float, float]:
         a_second += (updates + sent / 80) * (100 + degree)
     if isinstance(field := deployment.scenario.sections.field, GmrfField):
         side = math.sqrt(config.evaluation.size) + 3 * field.correlation_length / (site.cell or 1)
-        a_second += field.knots_in(1.0) * (100 + bool(field.correlation_time) * side**2 / 10)
+        a_second += field.keyframes_in(1.0) * (100 + bool(field.correlation_time) * side**2 / 10)
     maps = 1 if deployment.scenario.kind == "sink" else nodes
     a_record = (
         200 + maps * (100 + nodes**2 / 500) + config.evaluation.size * nodes * (maps + 5) / 10_000

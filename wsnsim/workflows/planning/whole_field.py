@@ -16,7 +16,7 @@ from wsnsim.scenario.schema.sensing import WholeFieldSection
 from wsnsim.theory.asynchrony import Clocks
 from wsnsim.workflows.planning.export import deploy_layout
 from wsnsim.workflows.planning.problem import DesignProblem
-from wsnsim.workflows.prediction.linearise import system_of
+from wsnsim.workflows.prediction.linearise import build_system
 
 
 class LongRun(NamedTuple):
@@ -66,7 +66,7 @@ def closed_form(problem: DesignProblem, deployment: Deployment) -> SgnSteadyStat
     clocks = Clocks.of(timing.processing, timing.speeds, timing.stagger, keys.common_period)
     period = max(clocks.period, 1.0) if clocks.lock_step else clocks.period
     noises = problem.noise, keys.common_gain
-    asynchrony = deployment.step, period, float(clocks.scatter.mean())
+    asynchrony = deployment.step, period, float(clocks.dispersion.mean())
     return SgnSteadyState(problem.environment.site.centres, problem.targets, *noises, *asynchrony)
 
 
@@ -82,7 +82,7 @@ def long_run(
 
 
 def _predicted(deployment: Deployment, monitor: Monitor) -> Floats:
-    system, step = system_of(deployment, passes=1), deployment.config.settings.step
+    system, step = build_system(deployment, passes=1), deployment.config.settings.step
     halves: list[float] = []
     for modes in system.modes():
         monitor.checkpoint(len(halves) / len(deployment.config.truth))

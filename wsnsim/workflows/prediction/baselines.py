@@ -13,13 +13,17 @@ from wsnsim.results.runs.metadata import Entries
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.theory.centralised import Centralised
 from wsnsim.theory.gls import gls
-from wsnsim.theory.gradients import blocks_of
-from wsnsim.workflows.prediction.linearise import coupling_of, sensors_at_start, starts_of
+from wsnsim.theory.sgn_dynamics import gradients_by_block
+from wsnsim.workflows.prediction.linearise import (
+    build_coupling,
+    sensors_at_start,
+    starting_estimates,
+)
 from wsnsim.workflows.simulation.running import centralised_rounds
 
 
 def compute_baselines(deployment: Deployment, level: float) -> xr.Dataset:
-    """Return the yardsticks for the fixed data set, or for one reading of all rows at time 0."""
+    """Return the baselines for the fixed data set, or for one reading of all rows at time 0."""
     if not 0 < level < 1:
         raise InputError(f"level = {level:g} is not between 0 and 1; for 95% intervals give 0.95")
     if deployment.scenario.kind not in {"sgn", "local"}:
@@ -27,25 +31,25 @@ def compute_baselines(deployment: Deployment, level: float) -> xr.Dataset:
             'the yardsticks take a step and a penalty from protocol.kind = "sgn" or "local"'
         )
     config, metadata, sensing = deployment.config, deployment.metadata, deployment.require_linear()
-    coupling, readings = coupling_of(deployment), _readings(deployment)
+    coupling, readings = build_coupling(deployment), _readings(deployment)
     known = not isinstance(sensing, LinearSensing) or sensing.model.noise is not None
-    fits, rests, done = [], [], 0
-    for rows in sensing.rows():
-        responses = readings.reshape(len(rows.node), -1)[:, done : done + rows.exposure.shape[1]]
+    fits, fixed_points, done = [], [], 0
+    for rows in sensing.blocks():
+        responses = readings.reshape(len(rows.node), -1)[:, done : done + rows.loading.shape[1]]
         done += responses.shape[1]
         fit = gls(rows, responses, known_scale=known)
         fits.append(np.stack([fit.estimate.ravel(), fit.half_widths(level).ravel()]))
-        for exposure, column in zip(rows.exposure.T, responses.T, strict=True):
-            block = replace(rows, exposure=exposure[:, None], responses=column)
-            gradients = next(blocks_of([block], np.zeros(rows.design.shape[1])))
-            rests.append(coupling.fixed_point(gradients.curvature, gradients.drive))
-    (estimate, half), rest = np.hstack(fits), np.hstack(rests)
+        for loading, column in zip(rows.loading.T, responses.T, strict=True):
+            block = replace(rows, loading=loading[:, None], responses=column)
+            gradients = next(gradients_by_block([block], np.zeros(rows.design.shape[1])))
+            fixed_points.append(coupling.fixed_point(gradients.curvature, gradients.forcing))
+    (estimate, half), fixed_point = np.hstack(fits), np.hstack(fixed_points)
 
     shares, ticks = coupling.weights / coupling.weights.sum(), config.schedule.records
-    learner = Centralised.of(sensing.rows(), config.truth)
+    learner = Centralised.of(sensing.blocks(), config.truth)
     step, start = (
         learner.stable_step(config.settings.step),
-        shares @ starts_of(deployment) - config.truth,
+        shares @ starting_estimates(deployment) - config.truth,
     )
     random = stream(config.seed, Purpose.YARDSTICK)
     path = config.truth + learner.sgd_path(
@@ -56,8 +60,10 @@ def compute_baselines(deployment: Deployment, level: float) -> xr.Dataset:
         "gls": metadata.estimates("", estimate, "centralised GLS"),
         "gls_low": metadata.estimates("", estimate - half, "lower end of its confidence interval"),
         "gls_high": metadata.estimates("", estimate + half, "upper end of its confidence interval"),
-        "fixed_point": metadata.estimates("node", rest, "where SGN rests on these data"),
-        "fixed_point_ensemble": metadata.estimates("", shares @ rest, "its weighted mean"),
+        "fixed_point": metadata.estimates(
+            "node", fixed_point, "where SGN fixed_points on these data"
+        ),
+        "fixed_point_ensemble": metadata.estimates("", shares @ fixed_point, "its weighted mean"),
         "sgd": metadata.estimates("time", path, "one run of centralised SGD"),
     }
     return metadata.dataset(variables, ticks, {}, {"level": level, "sgd_step": step})

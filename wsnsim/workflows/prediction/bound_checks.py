@@ -8,19 +8,24 @@ import numpy as np
 from wsnsim._core.arrays import Floats
 from wsnsim.results.prediction import BOUNDS
 from wsnsim.results.storage.summary import finite
-from wsnsim.theory.bounds import Constants, relaxing
+from wsnsim.theory.bounds import BoundConstants, exponential_bound
 from wsnsim.theory.centralised import Centralised
-from wsnsim.theory.sgn_dynamics import System
+from wsnsim.theory.moments import SgnSystem
 
 Columns = dict[str, Floats]
 """Quantities at some times from 0, and last in the long run."""
 
 
-def judge_bounds(
-    system: System, learner: Centralised, step: float, gamma: float, times: Floats, exact: Columns
+def check_bounds(
+    system: SgnSystem,
+    learner: Centralised,
+    step: float,
+    gamma: float,
+    times: Floats,
+    exact: Columns,
 ) -> tuple[Columns, dict[str, Any], dict[str, Any]]:
     """Return each bound at `times`, the verdict on each, and their constants."""
-    constants = Constants.of(system.blocks(), system.coupling, step, gamma)
+    constants = BoundConstants.of(system.blocks(), system.coupling, step, gamma)
     central_step, kappa_1 = learner.stable_step(step), float(learner.curvatures.min())
     c3 = central_step / gamma / 2 * float(learner.curvatures.sum())
     u, v, t = exact["consistency"], exact["regularity"], step * times
@@ -37,7 +42,7 @@ def judge_bounds(
         "bound_22": (
             g,
             np.zeros(len(times)),
-            lambda: relaxing(central_step * times, g[0], kappa_1, c3, gamma),
+            lambda: exponential_bound(central_step * times, g[0], kappa_1, c3, gamma),
         ),
     }
     # Between rounds the recursion stands still while a bound falls, which says nothing of either.
@@ -68,7 +73,7 @@ def judge_bounds(
 
 
 def _why_undefined(
-    name: str, constants: Constants, system: System, learner: Centralised
+    name: str, constants: BoundConstants, system: SgnSystem, learner: Centralised
 ) -> str | None:
     if learner.offset is not None:
         return "it takes the noise to be fresh, and this data set is fixed"

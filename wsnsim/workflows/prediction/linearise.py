@@ -16,18 +16,17 @@ from wsnsim.field.sensing.sensor import Sensor
 from wsnsim.protocols.gradient.sgd import starting_estimate
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.theory.asynchrony import Clocks
-from wsnsim.theory.coupling import Coupling
-from wsnsim.theory.gradients import blocks_of
-from wsnsim.theory.sgn_dynamics import System
+from wsnsim.theory.moments import SgnSystem
+from wsnsim.theory.sgn_dynamics import Coupling, gradients_by_block
 
 
-def coupling_of(deployment: Deployment) -> Coupling:
+def build_coupling(deployment: Deployment) -> Coupling:
     """Return how SGN ties the deployment's nodes. A protocol without a penalty does not."""
     penalty = getattr(deployment.config.settings, "penalty", 0.0)
     return Coupling(deployment.network.weights, deployment.network.hears, penalty)
 
 
-def as_if_known(settings: Any) -> Any:
+def with_known_covariance(settings: Any) -> Any:
     """Return a protocol's settings as the theory takes them: with the covariance known."""
     return settings.model_copy(update={"covariance": "known"})
 
@@ -40,7 +39,7 @@ def sensors_at_start(deployment: Deployment, sensing: Sensing) -> Iterator[Senso
     )
 
 
-def starts_of(deployment: Deployment) -> Floats:
+def starting_estimates(deployment: Deployment) -> Floats:
     """Return the estimate that each node starts from in a run, shape (nodes, values)."""
     config = deployment.config
     start = getattr(config.settings, "start", "random")
@@ -51,13 +50,13 @@ def starts_of(deployment: Deployment) -> Floats:
     return np.array([starting_estimate(sensor, config.facts.guess, start) for sensor in sensors])
 
 
-def system_of(deployment: Deployment, passes: int) -> System:
+def build_system(deployment: Deployment, passes: int) -> SgnSystem:
     """Return the deployment's linear system, or refuse one whose moments cannot be had.
 
     `passes` is how often its largest block is to be diagonalised.
     """
     config, network, kind = deployment.config, deployment.network, deployment.scenario.kind
-    model = deployment.require_linear().rows
+    model = deployment.require_linear().blocks
     if kind not in {"sgn", "local"}:
         raise InputError(
             f'protocol.kind = "{kind}" has no exact moments; use sgn or local, or run it'
@@ -65,7 +64,7 @@ def system_of(deployment: Deployment, passes: int) -> System:
     if (network.hears != network.hears.T).nnz:
         raise InputError("exact moments need two-way links; make them so, or run it")
     if config.settings.covariance == "estimated":
-        limit = config.protocol.step_limit(as_if_known(config.settings), network) or 0
+        limit = config.protocol.step_limit(with_known_covariance(config.settings), network) or 0
         if not (deployment.step or np.inf) < limit:
             raise InputError(
                 "nodes that estimate their covariance would shorten their steps, which exact "
@@ -87,7 +86,11 @@ def system_of(deployment: Deployment, passes: int) -> System:
         limits.MOMENT_WORK, work, cause, "steps of work for exact moments", remedy
     )
 
-    errors = (starts_of(deployment) - config.truth).reshape(nodes, blocks, terms).transpose(1, 0, 2)
+    errors = (
+        (starting_estimates(deployment) - config.truth)
+        .reshape(nodes, blocks, terms)
+        .transpose(1, 0, 2)
+    )
     timing = config.timing
     clocks = Clocks.of(
         timing.processing,
@@ -95,22 +98,24 @@ def system_of(deployment: Deployment, passes: int) -> System:
         timing.stagger,
         deployment.require_linear().common_period,
     )
-    coupling, rest = coupling_of(deployment), None
+    coupling, fixed_point = build_coupling(deployment), None
     if next(model()).responses is not None:
-        gradients = next(blocks_of(model(), config.truth))
-        rest = np.nan_to_num(coupling.fixed_point(gradients.curvature, gradients.drive))
-    return System(lambda: blocks_of(model(), config.truth, rest), errors, coupling, clocks)
+        gradients = next(gradients_by_block(model(), config.truth))
+        fixed_point = np.nan_to_num(coupling.fixed_point(gradients.curvature, gradients.forcing))
+    return SgnSystem(
+        lambda: gradients_by_block(model(), config.truth, fixed_point), errors, coupling, clocks
+    )
 
 
-def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str]]:
+def caveats(deployment: Deployment, system: SgnSystem) -> tuple[list[str], list[str]]:
     """Return what the moments approximate in this deployment, and what they leave out."""
     config, clocks, rows = (
         deployment.config,
         system.clocks,
-        next(deployment.require_linear().rows()),
+        next(deployment.require_linear().blocks()),
     )
-    radio, talks = config.radio, system.coupling.penalty > 0 and deployment.network.hears.nnz > 0
-    held = clocks.period > 1 and rows.responses is None and rows.exposure.any()
+    radio, coupled = config.radio, system.coupling.penalty > 0 and deployment.network.hears.nnz > 0
+    held = clocks.period > 1 and rows.responses is None and rows.loading.any()
     latency, loss = radio.latency, radio.loss
     longest = getattr(latency, "value", getattr(latency, "high", np.inf))
     settings, faults = config.settings, config.faults
@@ -122,15 +127,17 @@ def caveats(deployment: Deployment, system: System) -> tuple[list[str], list[str
         and clocks.period % 1,
         "the common noise of the first period, which the start has seen": held
         and config.settings.start == "first-reading",
-        "the noise of mini-batches, as it is where the nodes settle": (rows.share < 1).any(),
+        "the noise of mini-batches, as it is where the nodes settle": (
+            rows.sampling_rate < 1
+        ).any(),
     }
     leaves_out = {
-        f"the latency of {latency.mean:g} s": talks and not in_time,
-        f"the loss of {loss:.3g}": talks and loss > 0,
-        f"what the {radio.settings.kind} radio delays or loses": talks
+        f"the latency of {latency.mean:g} s": coupled and not in_time,
+        f"the loss of {loss:.3g}": coupled and loss > 0,
+        f"what the {radio.settings.kind} radio delays or loses": coupled
         and config.topology.prr is not None,
-        "the wait for a wake window": talks and config.power.duty_cycle,
-        "that messages are thinned, rounded or forgotten": talks
+        "the wait for a wake window": coupled and config.power.duty_cycle,
+        "that messages are thinned, rounded or forgotten": coupled
         and (settings.send_every > 1 or settings.precision != "float64" or settings.timeout),
         "faults, and batteries that run out": faults.outages
         or faults.impair_links

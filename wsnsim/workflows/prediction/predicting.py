@@ -19,9 +19,10 @@ from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths
 from wsnsim.theory import tuning
 from wsnsim.theory.centralised import Centralised
-from wsnsim.theory.sgn_dynamics import System, horizon, rounds_to_reach
-from wsnsim.workflows.prediction.bound_checks import Columns, judge_bounds
-from wsnsim.workflows.prediction.linearise import as_if_known, caveats, system_of
+from wsnsim.theory.moments import SgnSystem
+from wsnsim.theory.tuning import horizon, rounds_to_reach
+from wsnsim.workflows.prediction.bound_checks import Columns, check_bounds
+from wsnsim.workflows.prediction.linearise import build_system, caveats, with_known_covariance
 from wsnsim.workflows.simulation.running import centralised_rounds
 
 _HORIZON = horizon(1.1)
@@ -31,7 +32,7 @@ class PredictionProblem(NamedTuple):
     """A deployment whose moments can be had, and the ensemble error to tune it for, if any."""
 
     deployment: Deployment
-    system: System
+    system: SgnSystem
     target: float | None
     provenance: dict[str, Any]
     """The start of the summary, with the fingerprint of the inputs."""
@@ -44,7 +45,7 @@ def prepare_prediction(deployment: Deployment, target: float | None) -> Predicti
             f"the target error is {target:g}; give an ensemble error of {SMALLEST:g} or more"
         )
     with error_context(deployment.scenario.origin):
-        system = system_of(deployment, passes=tuning.SEARCHES if target else 1)
+        system = build_system(deployment, passes=tuning.SEARCHES if target else 1)
         modes = system.errors[0].size
         cause = f"{modes:,} coupled unknowns; lower nodes.count, or have fewer terms"
         require_memory({cause: 90 * modes**2}, "the prediction")  # about 11 such matrices
@@ -60,12 +61,16 @@ def predict_errors(problem: PredictionProblem, monitor: Monitor) -> Prediction:
     times = np.append(ticks / TICKS_PER_SECOND, np.inf)
     # On small matrices, more threads double the CPU time and save none.
     with threadpool_limits(1 if system.errors[0].size < 1_000 else None):
-        columns, far = _moments(system, step, ticks, bool(target), monitor.part(0, share))
-        advice = target and _target(deployment, system, target, far, monitor.part(share, 1))
-    learner = Centralised.of(deployment.require_linear().rows(), config.truth)
+        columns, horizon_errors = _moments(
+            system, step, ticks, bool(target), monitor.part(0, share)
+        )
+        advice = target and _tune(
+            deployment, system, target, horizon_errors, monitor.part(share, 1)
+        )
+    learner = Centralised.of(deployment.require_linear().blocks(), config.truth)
     columns |= _centralised(deployment, system, learner, ticks)
     gamma = float(config.timing.rates.mean())
-    bounds, verdicts, constants = judge_bounds(system, learner, step, gamma, times, columns)
+    bounds, verdicts, constants = check_bounds(system, learner, step, gamma, times, columns)
     curves = pd.DataFrame({"time": times, **columns, **bounds})[:-1].replace(
         [np.inf, -np.inf], np.nan
     )
@@ -91,30 +96,30 @@ def predict_errors(problem: PredictionProblem, monitor: Monitor) -> Prediction:
 
 
 def _moments(
-    system: System, step: float, ticks: Ints, look_far: bool, monitor: Monitor
+    system: SgnSystem, step: float, ticks: Ints, on_horizon: bool, monitor: Monitor
 ) -> tuple[Columns, Floats]:
     """Return the moments at `ticks` and in the long run, and if asked φ along the horizon."""
     rounds = np.append(system.clocks.rounds(ticks), np.inf)
     elapsed = np.append(ticks / system.clocks.round_ticks, np.inf)
     discrete, continuous = np.zeros((2, 2, len(rounds)))
-    far = np.zeros(len(_HORIZON))
+    horizon_errors = np.zeros(len(_HORIZON))
     with np.errstate(over="ignore", invalid="ignore"):
         for index, modes in enumerate(system.modes()):
             discrete += modes.discrete(step, rounds)
             continuous += modes.continuous(step, elapsed)
-            if look_far:
-                far += modes.discrete(step, _HORIZON, forms=1)[0]
+            if on_horizon:
+                horizon_errors += modes.discrete(step, _HORIZON, forms=1)[0]
             if step * modes.rates[-1] >= 2:
-                discrete[:, -1] = far[-1] = np.nan
+                discrete[:, -1] = horizon_errors[-1] = np.nan
             monitor.checkpoint((index + 1) / len(system.errors))
         discrete[discrete > 1e300] = np.nan  # of an unstable step
-        (u, v), (u_limit, v_limit) = _apart(discrete), _apart(continuous)
+        (u, v), (u_limit, v_limit) = _separate(discrete), _separate(continuous)
         columns = {"consistency": u, "regularity": v, "ensemble_error": np.sqrt(2 * u)}
         columns |= {"consistency_continuous": u_limit, "regularity_continuous": v_limit}
-        return columns, np.sqrt(2 * np.maximum(far, 0))
+        return columns, np.sqrt(2 * np.maximum(horizon_errors, 0))
 
 
-def _apart(moments: Floats) -> tuple[Floats, Floats]:
+def _separate(moments: Floats) -> tuple[Floats, Floats]:
     """Turn U and U + V into U and V, taking a V that is lost in the rounding of the sum as 0."""
     consistency, total = np.maximum(moments, 0)
     regularity = total - consistency
@@ -122,7 +127,7 @@ def _apart(moments: Floats) -> tuple[Floats, Floats]:
 
 
 def _centralised(
-    deployment: Deployment, system: System, learner: Centralised, ticks: Ints
+    deployment: Deployment, system: SgnSystem, learner: Centralised, ticks: Ints
 ) -> Columns:
     """Return half the mean squared error of centralised SGD and of GLS, to compare with U."""
     weights = system.coupling.weights
@@ -135,12 +140,16 @@ def _centralised(
     }
 
 
-def _target(
-    deployment: Deployment, system: System, target: float, far: Floats, monitor: Monitor
+def _tune(
+    deployment: Deployment,
+    system: SgnSystem,
+    target: float,
+    horizon_errors: Floats,
+    monitor: Monitor,
 ) -> dict[str, Any]:
     """Return when the scenario reaches `target`, and the settings that would do so soonest."""
     protocol, network = deployment.config.protocol, deployment.network
-    settings = as_if_known(deployment.config.settings)
+    settings = with_known_covariance(deployment.config.settings)
 
     def step_limit(penalty: float) -> float:
         return (
@@ -151,14 +160,14 @@ def _target(
     def seconds(rounds: float | None) -> float | None:
         return None if rounds is None else system.clocks.seconds(rounds)
 
-    pull = (network.hears @ network.weights).mean() if deployment.scenario.kind == "sgn" else 0
-    typical = network.curvatures.mean() / pull if pull else 0
+    degree = (network.hears @ network.weights).mean() if deployment.scenario.kind == "sgn" else 0
+    typical = network.curvatures.mean() / degree if degree else 0
     best = tuning.tune(system, target, step_limit, typical, monitor)
-    rounds = rounds_to_reach(target, _HORIZON, far)
+    rounds = rounds_to_reach(target, _HORIZON, horizon_errors)
     if rounds is not None and (best.rounds is None or rounds < best.rounds):
         given = deployment.config.settings.step, system.coupling.penalty
         if given[0] < step_limit(given[1]):
-            best = tuning.Tuning(*given, rounds, float(far[-1]))
+            best = tuning.Tuning(*given, rounds, float(horizon_errors[-1]))
     return {
         "error": target,
         "time": seconds(rounds),

@@ -11,7 +11,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed
-from wsnsim.field.sensing.linear_model import require_modest
+from wsnsim.field.sensing.linear_model import require_within_limits
 from wsnsim.io.tables.columns import Column
 
 INTERCEPT = "intercept"
@@ -77,7 +77,7 @@ def build_regression(
         else:
             terms.append(column.name)
             values.append(column.numbers("correct it, or pass the column as categorical")[complete])
-        require_modest(complete.sum(), len(terms), "the predictors")
+        require_within_limits(complete.sum(), len(terms), "the predictors")
     if len(set(terms)) < len(terms):
         raise InputError(f"two terms would share a name, such as {INTERCEPT}; rename a column")
     if complete.sum() <= len(terms):

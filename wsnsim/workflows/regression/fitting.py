@@ -165,7 +165,7 @@ def _compare_with_gls(
     regression: Regression, deployment: Deployment, sgn: Floats, level: float
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the coefficients and residuals of `sgn` and of feasible GLS, in the table's units."""
-    rows, matrix = next(deployment.require_linear().rows()), regression.to_own_units
+    rows, matrix = next(deployment.require_linear().blocks()), regression.to_own_units
     assert rows.responses is not None
     central = gls(rows, rows.responses[:, None], known_scale=False)
     half = replace(central, covariance=matrix @ central.covariance @ matrix.T).half_widths(level)[0]

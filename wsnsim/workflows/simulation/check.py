@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.format import byte_size, counted, round_down, round_up
-from wsnsim.protocols.collection.gossip_kriging import GossipKriging
-from wsnsim.protocols.collection.sink import Sink
+from wsnsim.protocols.collection.readings import Collector
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.workflows.simulation.forecast import forecast_delivery
 
@@ -80,7 +79,7 @@ def check_up(deployment: Deployment) -> CheckReport:
     """Return what can be said of a deployment without running it."""
     config, network, traffic = deployment.config, deployment.network, deployment.traffic
     rates, positions, links = config.timing.rates, config.facts.positions, config.topology.links
-    collects = issubclass(config.protocol, Sink | GossipKriging)
+    collects = issubclass(config.protocol, Collector)
     forecast = forecast_delivery(deployment) if collects else None
     return CheckReport(
         nodes=len(rates),

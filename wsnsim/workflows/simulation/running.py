@@ -71,7 +71,7 @@ def _kriged(deployment: Deployment, recording: Recording) -> KrigingBaseline | N
 
 def _centralised(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
     truth, step = deployment.config.truth, getattr(deployment.config.settings, "step", 0)
-    learner = Centralised.of(deployment.require_linear().rows(), truth)
+    learner = Centralised.of(deployment.require_linear().blocks(), truth)
     start = recording.records.estimates[0, : len(truth)] - truth
     lines = {}
     for prefix, series in ("", recording.records), ("frame_", recording.frames):
