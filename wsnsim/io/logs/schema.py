@@ -205,6 +205,8 @@ def _id_column(table: Table, free: list[int], time: list[int], value: int | None
 
 def _counts_rows(table: Table, column: int, alone: bool) -> bool:
     """Say whether a column numbers the rows. In a file that is `alone`, it could number sensors."""
+    if "." in table.sample[0].cell(column)[1:]:  # as most columns of a wide log have
+        return False
     cells = table.cells(column)
     if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
         return False
