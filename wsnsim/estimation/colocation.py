@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim.field.model import SAME_PLACE
+from wsnsim.geometry.distance import SAME_PLACE
 
 
 def group_by_place(points: Floats) -> tuple[Ints, Ints]:

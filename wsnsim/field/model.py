@@ -16,10 +16,8 @@ from wsnsim._core.arrays import Bools, Floats
 from wsnsim.field.gmrf import GmrfPrecision, draw_gmrf
 from wsnsim.field.kriging import Kriging, KrigingSystem, Posterior
 from wsnsim.field.matern import correlation
+from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.site import Site
-
-SAME_PLACE = 0.01
-"""Metres within which two points are one place."""
 
 _LEAST_NOISE = 1e-10
 """As a share of the field's variance. Exact sensors at one place would make kriging singular."""

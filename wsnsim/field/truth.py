@@ -15,6 +15,7 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import DAY, TICKS_PER_SECOND, Period, Seconds, to_seconds, to_ticks
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim._core.streams import Purpose, stream
+from wsnsim._core.units import TemperatureUnit
 from wsnsim.field.heat_sources import HeatSource
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.model import FieldModel
@@ -28,7 +29,7 @@ class GmrfField(Settings):
     """The true temperature, which the nodes estimate."""
 
     kind: Literal["gmrf"] = Field(default="gmrf", description="a Gaussian Markov random field")
-    unit: Literal["degC", "degF", "K"] = Field(default="degC", description="degC, degF or K")
+    unit: TemperatureUnit = Field(default="degC", description="degC, degF or K")
     mean: Real = Field(default=20.0, description="the background temperature")
     sd: NonNegative = Field(default=2.0, description="a cell's deviation from the background")
     correlation_length: Positive = Field(

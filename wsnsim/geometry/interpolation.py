@@ -14,18 +14,18 @@ class InterpolationWeights(NamedTuple):
     """For each of some points, the values of a map that it is a weighted mean of."""
 
     cells: Ints
-    shares: Floats
+    weights: Floats
     """Both have a row for each point."""
 
     def matrix(self, size: int) -> sparse.csr_array:
         """Return the matrix that takes a map of `size` values to the points."""
         points = np.repeat(np.arange(len(self.cells)), self.cells.shape[1])
-        entries = self.shares.ravel(), (points, self.cells.ravel())
+        entries = self.weights.ravel(), (points, self.cells.ravel())
         return sparse.csr_array(entries, (len(self.cells), size))
 
 
 def bilinear(x: Floats, y: Floats, points: Floats) -> tuple[Ints, Ints, Floats]:
-    """Return the rows, columns and shares of the four grid points around each of `points`.
+    """Return the rows, columns and weights of the four grid points around each of `points`.
 
     `x` and `y` rise. Past the outermost, a point takes the values at the edge.
     """
@@ -38,12 +38,15 @@ def bilinear(x: Floats, y: Floats, points: Floats) -> tuple[Ints, Ints, Floats]:
 
 def interpolation_weights(site: Site, points: Floats) -> InterpolationWeights:
     """Interpolate among the cells around each point that are in the site, or take the nearest."""
-    rows, columns, shares = bilinear(site.x, site.y, points)
+    rows, columns, weights = bilinear(site.x, site.y, points)
     cells = site.numbers[rows, columns]
-    shares[cells < 0] = 0
-    if len(lonely := np.flatnonzero(shares.sum(axis=1) < 1e-9)):
-        cells[lonely], shares[lonely] = KDTree(site.centres).query(points[lonely])[1][:, None], 1
-    return InterpolationWeights(np.maximum(cells, 0), shares / shares.sum(axis=1, keepdims=True))
+    weights[cells < 0] = 0
+    if len(isolated := np.flatnonzero(weights.sum(axis=1) < 1e-9)):
+        cells[isolated], weights[isolated] = (
+            KDTree(site.centres).query(points[isolated])[1][:, None],
+            1,
+        )
+    return InterpolationWeights(np.maximum(cells, 0), weights / weights.sum(axis=1, keepdims=True))
 
 
 def _between(axis: Floats, values: Floats) -> tuple[Ints, Floats]:

@@ -12,7 +12,7 @@ from wsnsim._core.arrays import Floats
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.site import Site
 
-Layout = Callable[[Site, int, np.random.Generator], Floats]
+LayoutRule = Callable[[Site, int, np.random.Generator], Floats]
 
 
 def scattered(site: Site, count: int, random: np.random.Generator) -> Floats:
@@ -46,7 +46,7 @@ def poisson_disk(site: Site, count: int, random: np.random.Generator) -> Floats:
 
 
 def lattice(site: Site, count: int, _: np.random.Generator, *, hexagonal: bool) -> Floats:
-    """Place nodes on the widest centred lattice that has room, less its outermost spare points."""
+    """Place nodes on the widest centred lattice that has room, less its outermost points."""
     west, south, east, north = site.outline.bounds
     middle = np.array([west + east, south + north]) / 2
     pitch = math.sqrt(3) / 2 if hexagonal else 1.0
@@ -70,7 +70,7 @@ def _inside(site: Site, points: Floats) -> Floats:
     return points[shapely.intersects_xy(site.outline, points[:, 0], points[:, 1])]
 
 
-LAYOUTS: dict[str, Layout] = {
+LAYOUTS: dict[str, LayoutRule] = {
     "random": scattered,
     "grid": partial(lattice, hexagonal=False),
     "hex": partial(lattice, hexagonal=True),

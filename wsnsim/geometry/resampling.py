@@ -9,30 +9,30 @@ from wsnsim.geometry.interpolation import bilinear
 from wsnsim.geometry.site import Outline, Site
 
 
-def edges_of(centres: Floats, size: float) -> tuple[float, float]:
+def pixel_edges(centres: Floats, size: float) -> tuple[float, float]:
     """Return where a row of pixels begins and ends. A lone one is `size` wide."""
     first, last = np.diff(centres)[[0, -1]] if len(centres) > 1 else (size, size)
     return float(centres[0] - first / 2), float(centres[-1] + last / 2)
 
 
-def resampled(layers: Floats, x: Floats, y: Floats, points: Floats) -> Floats:
+def resample(layers: Floats, x: Floats, y: Floats, points: Floats) -> Floats:
     """Interpolate `layers`, shape (layers, y, x), at `points` among the pixels that have data.
 
     The result, shape (layers, points), is NaN where those have under half of the weight.
     """
-    rows, columns, shares = bilinear(x, y, points)
+    rows, columns, weights = bilinear(x, y, points)
     values = np.empty((len(layers), len(points)))
     for layer, out in zip(layers, values, strict=True):
         around = layer[rows, columns]
-        weight = (shares * ~np.isnan(around)).sum(axis=1)
-        out[:] = np.nansum(shares * around, axis=1) / np.where(weight >= 0.5, weight, np.nan)
+        total = (weights * ~np.isnan(around)).sum(axis=1)
+        out[:] = np.nansum(weights * around, axis=1) / np.where(total >= 0.5, total, np.nan)
     return values
 
 
 def nearest(layers: Floats, x: Floats, y: Floats, points: Floats) -> Floats:
     """Return the values of the pixel that each of `points` is in, shape (layers, points)."""
-    rows, columns, shares = bilinear(x, y, points)
-    most = np.arange(len(points)), shares.argmax(axis=1)
+    rows, columns, weights = bilinear(x, y, points)
+    most = np.arange(len(points)), weights.argmax(axis=1)
     return layers[:, rows[most], columns[most]]
 
 

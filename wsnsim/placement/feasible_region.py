@@ -12,8 +12,7 @@ from scipy.spatial.distance import cdist
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.monitor import Monitor
-from wsnsim.field.model import SAME_PLACE
-from wsnsim.geometry.distance import distance
+from wsnsim.geometry.distance import SAME_PLACE, distance
 from wsnsim.placement import graph
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout

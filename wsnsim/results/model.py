@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr, ValidationError, model_validator
@@ -15,6 +15,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, shortened
 from wsnsim._core.paths import user_path
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
+from wsnsim._core.units import TemperatureUnit
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.layers import MapLayers, MapRequest, deviation_scale, temperature_scale
@@ -157,7 +158,7 @@ class Model(Settings):
     version: str = VERSION
     fingerprint: str | None = None
     """Of the files and options that it was learnt from."""
-    unit: Literal["degC", "degF", "K"]
+    unit: TemperatureUnit
     crs: str | None = None
     matern: Stationary
     validation: Validation | None = None

@@ -152,11 +152,11 @@ def new_thermometer(
     """Return a sensor of one point, which takes its own variance to be `variance`."""
     rest = np.array([math.sqrt(max(variance - errors.std**2, 0))])
     sensor = _new_sensor(
-        noise, node, frozen(on_truth.shares), errors.std, frozen(rest), not fixed, 1
+        noise, node, frozen(on_truth.weights), errors.std, frozen(rest), not fixed, 1
     )
     _make_thermometer(sensor, on_truth.cells, errors.bias, errors.drift, errors.resolution)
     sensor.interpolation, sensor.fixed = (
-        InterpolationWeights(frozen(on_map.cells), frozen(on_map.shares)),
+        InterpolationWeights(frozen(on_map.cells), frozen(on_map.weights)),
         fixed,
     )
     return sensor

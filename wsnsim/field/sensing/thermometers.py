@@ -51,13 +51,13 @@ class Thermometers:
             yield new_thermometer(
                 noise,
                 node,
-                InterpolationWeights(self.on_truth.cells[node], self.on_truth.shares[node]),
-                InterpolationWeights(self.on_map.cells[node], self.on_map.shares[node]),
+                InterpolationWeights(self.on_truth.cells[node], self.on_truth.weights[node]),
+                InterpolationWeights(self.on_map.cells[node], self.on_map.weights[node]),
                 SensorErrors(std, bias[node], drift[node], self.resolution),
                 variance[node],
                 fixed=self.fixed,
             )
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
-        own = self.senses * np.square(self.on_map.shares).sum(axis=1) / self.variance
+        own = self.senses * np.square(self.on_map.weights).sum(axis=1) / self.variance
         return 1 / self.variance, own + self.gmrf.curvature / len(own)

@@ -239,9 +239,9 @@ def _could_measure(table: Table, column: int) -> bool:
     return table.kinds[column] is not Kind.TIME
 
 
-def _refuse(table: Table, doubt: str) -> NoReturn:
+def _refuse(table: Table, reason: str) -> NoReturn:
     row = table.header or table.sample[0]
-    cause = doubt if table.header else f"it has no header, so {doubt}"
+    cause = reason if table.header else f"it has no header, so {reason}"
     raise InputError(
         f"{cause}; {STATE_THEM}, in the form time=1,id=2,value=3. Line {row.line} has "
         f"{show_numbered(row.cells)}"

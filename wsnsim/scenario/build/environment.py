@@ -162,7 +162,7 @@ def _ticks(seconds: Floats) -> Ints:
     return np.rint(seconds * TICKS_PER_SECOND).astype(np.int64)
 
 
-def fitted_to(
+def recorded_defaults(
     config: ScenarioConfig, recorded: RecordedField | None, diagnostics: Diagnostics
 ) -> dict[str, object]:
     """Return the duration and timing that suit a recorded field, where they are not given."""

@@ -21,7 +21,7 @@ from wsnsim.geometry.projection import Projection
 from wsnsim.geometry.site import Site, wkt
 from wsnsim.results.runs.metadata import Grid, SiteMetadata
 from wsnsim.scenario.build.diagnostics import Diagnostics
-from wsnsim.scenario.build.environment import Environment, build_environment, fitted_to
+from wsnsim.scenario.build.environment import Environment, build_environment, recorded_defaults
 from wsnsim.scenario.build.inputs import Inputs, read_inputs
 from wsnsim.scenario.build.nodes import base_of, node_ids, place_nodes, require_inside
 from wsnsim.scenario.build.priors import choose_prior, unknown_places_warning
@@ -46,7 +46,7 @@ def build_field_problem(
         cause, remedy = "nodes.file" if listed else "nodes.count", "use fewer nodes"
         limits.require_at_most(limits.THERMOMETERS, len(ids), cause, "thermometers", remedy)
     require_room(len(ids), domain, scenario.protocol)
-    used: dict[str, Any] = fitted_to(sections, environment.recorded, diagnostics)
+    used: dict[str, Any] = recorded_defaults(sections, environment.recorded, diagnostics)
     require_few_events(sections.model_copy(update=used), ids)
     radio = build_radio(scenario, ids, diagnostics, inputs)
     walls = walls_as_wkt(radio, site.outline, diagnostics)

@@ -10,7 +10,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number, round_up
-from wsnsim.geometry.resampling import edges_of, nearest, resampled, without_cells
+from wsnsim.geometry.resampling import nearest, pixel_edges, resample, without_cells
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs
@@ -31,7 +31,7 @@ def lay_raster(
         x, y = _spread_pixels(raster.values.shape[1:], stated, section.cell, diagnostics)
     spacings = np.concatenate([np.diff(x), np.diff(y)])
     pixel_size = float(spacings[0]) if len(spacings) else section.cell or 1.0
-    (west, east), (south, north) = edges_of(x, pixel_size), edges_of(y, pixel_size)
+    (west, east), (south, north) = pixel_edges(x, pixel_size), pixel_edges(y, pixel_size)
     extent, is_reprojected = (
         shapely.box(west, south, east, north),
         raster.crs not in (None, projection.crs),
@@ -60,7 +60,7 @@ def lay_raster(
     )
 
     points = on_raster(site.centres)
-    layers = resampled(raster.values, x, y, points)
+    layers = resample(raster.values, x, y, points)
     layers[:, ~shapely.intersects_xy(extent, *points.T)] = np.nan
     for places in filter(None, (inputs.candidates, inputs.probes, inputs.nodes)):
         # A coarse cell may have no data at its centre, and yet some where a node stands in it.

@@ -8,7 +8,7 @@ from wsnsim.field.model import FieldModel
 from wsnsim.field.truth import GmrfField
 from wsnsim.protocols import BUILT_IN
 from wsnsim.scenario.build.diagnostics import Diagnostics
-from wsnsim.scenario.build.environment import Environment, fitted_to
+from wsnsim.scenario.build.environment import Environment, recorded_defaults
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.field import ReplayField
@@ -47,7 +47,7 @@ def with_defaults(
     sections = scenario.sections
     design = sections.design.model_copy(update={"score_at": "places" if at_places else "cells"})
     update: dict[str, Any] = {"site": environment.section, "design": design}
-    update |= fitted_to(sections, environment.recorded, diagnostics)
+    update |= recorded_defaults(sections, environment.recorded, diagnostics)
     if prior is None:
         return replace(scenario, sections=sections.model_copy(update=update))
     assert isinstance(sections.sensing, PointSection)

@@ -11,7 +11,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
 from wsnsim._core.per_node import ById, ByNode, Spread, by_node, known_ids
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.field.model import SAME_PLACE
+from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.placement.layout import Layout
 from wsnsim.scenario.build.diagnostics import Diagnostics

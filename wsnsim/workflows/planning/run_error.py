@@ -21,9 +21,9 @@ from wsnsim.estimation import new_estimator
 from wsnsim.field.gmrf import lattice_correlation
 from wsnsim.field.interpolator import values_at
 from wsnsim.field.kriging import Kriging, Posterior
-from wsnsim.field.model import SAME_PLACE
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.field.truth import GmrfField
+from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_weights
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
@@ -216,7 +216,7 @@ class ExpectedRmse:
         covariance = np.diag(sensors.noise + offsets)
         if correlation is not None:
             corners = self._covariance(correlation, sensors.stencil, sensors.stencil.cells.ravel())
-            covariance += (corners.reshape(count, count, 4) * sensors.stencil.shares).sum(axis=2)
+            covariance += (corners.reshape(count, count, 4) * sensors.stencil.weights).sum(axis=2)
         squares, shares = np.empty(len(points)), counts.sum(axis=0)
         for some, maps in pieces:
             cells, weights = self.scored[some], maps[:count] - prior.trend(points[some])
@@ -244,7 +244,7 @@ class ExpectedRmse:
         """Return the random field's covariance between sensors and cells, (sensors, cells)."""
         rows, columns = self._indices
         found = np.zeros((len(stencil.cells), len(cells)))
-        for corner, share in zip(stencil.cells.T, stencil.shares.T, strict=True):
+        for corner, share in zip(stencil.cells.T, stencil.weights.T, strict=True):
             up, across = (np.abs(axis[corner, None] - axis[cells]) for axis in (rows, columns))
             found += share[:, None] * correlation[up, across]
         return self._variance * found
@@ -271,7 +271,7 @@ def _days(ticks: Ints) -> Floats:
 
 
 def _read(stencil: InterpolationWeights, truths: Floats) -> Floats:
-    return (truths[:, stencil.cells] * stencil.shares).sum(axis=2)
+    return (truths[:, stencil.cells] * stencil.weights).sum(axis=2)
 
 
 def _offsets(sensors: _Sensors, ticks: Ints) -> Floats:
