@@ -39,7 +39,9 @@ def test_three_nodes_match_a_log_worked_by_hand():
         "2.400000000,update,C,,,",
         "2.400000000,send,C,,6,72",
     ]
-    counts = [result.summary[f"messages_{fate}"] for fate in ("sent", "delivered", "in_flight")]
+    counts = [
+        result.summary[f"messages_{outcome}"] for outcome in ("sent", "delivered", "in_flight")
+    ]
     assert counts == [6, 6, 1]
 
 

@@ -266,13 +266,13 @@ def test_messages_frames_and_joules_balance(seed, radio, protocol, period, cycle
 
     if protocol["kind"] == "beacon" and "range" in radio:
         attempts = int((result.nodes.neighbours * result.nodes.messages_sent).sum())
-        fates = summary["messages_delivered"] + sum(summary["messages_lost"].values())
-        assert attempts == fates + summary["messages_in_flight"]
+        outcomes = summary["messages_delivered"] + sum(summary["messages_lost"].values())
+        assert attempts == outcomes + summary["messages_in_flight"]
     if "kind" in radio:
         unsent = sum(summary["frames_unsent"].values()) + summary["frames_waiting"]
         assert summary["frames_offered"] == summary["frames_sent"] + unsent
-        fates = summary["frames_received"] + sum(summary["frames_lost"].values())
-        assert summary["frame_attempts"] == fates + summary["frames_in_flight"]
+        outcomes = summary["frames_received"] + sum(summary["frames_lost"].values())
+        assert summary["frame_attempts"] == outcomes + summary["frames_in_flight"]
     assert min(summary["messages_lost"].values()) >= 0
 
     time_on = dict.fromkeys(range(8), 3.0)

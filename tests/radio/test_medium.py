@@ -23,8 +23,8 @@ from wsnsim.radio.propagation.path_loss import Propagation
 FRAME = frames.air_time(50)
 
 
-def occurring(tally):
-    return {reason: int(count.sum()) for reason, count in tally.items() if count.any()}
+def occurring(counts):
+    return {reason: int(count.sum()) for reason, count in counts.items() if count.any()}
 
 
 @pytest.mark.parametrize("order", [(0, 2), (2, 0)])

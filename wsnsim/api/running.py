@@ -19,7 +19,7 @@ from wsnsim.results.storage.atomic import writing
 from wsnsim.results.storage.output import prepare_output
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
-from wsnsim.workflows.simulation.check import CheckReport, check_up
+from wsnsim.workflows.simulation.check import CheckReport, check_deployment
 from wsnsim.workflows.simulation.running import build_result, record_run
 
 
@@ -49,7 +49,7 @@ def check(
     with monitor_for(progress) as monitor:
         deployment = deploy(load_scenario(scenario, overrides))
         deployment.report(monitor)
-        return check_up(deployment)
+        return check_deployment(deployment)
 
 
 def run(

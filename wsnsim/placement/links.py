@@ -108,8 +108,9 @@ class LinkModel:
         (tree, others), radii = self._likely_links(nodes), self.tolerances(nodes)
         while True:
             share, turn = random.random((2, len(nodes)))
-            offsets = radii * np.sqrt(share) * [np.cos(2 * np.pi * turn), np.sin(2 * np.pi * turn)]
-            mounted, seed = Endpoints(nodes.points + offsets.T, nodes.rows), random.integers(2**63)
+            angle, length = 2 * np.pi * turn, radii * np.sqrt(share)
+            offsets = np.column_stack([length * np.cos(angle), length * np.sin(angle)])
+            mounted, seed = Endpoints(nodes.points + offsets, nodes.rows), random.integers(2**63)
             kept = self._holding(mounted, tree, int(seed))
             if len(kept) == len(tree):
                 yield True

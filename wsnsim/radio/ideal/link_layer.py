@@ -59,7 +59,7 @@ class IdealLinkLayer(LinkLayer):
             stream(engine.seed, Purpose.BURST_LOSSES),
         )
         self._is_simple = steady and not (self._faulty or self._duty_cycle or self._needs_events)
-        self._booked = np.zeros(len(self._ids), np.int64)
+        self._reserved = np.zeros(len(self._ids), np.int64)
         """The ticks awake since time 0 by which each node has dealt with all that it has taken."""
         self._senders, self._counter = np.zeros(len(self._ids), _SENDER), np.zeros(1, np.int64)
         self._lost: Counter[str] = Counter(out_of_range=0)
@@ -101,7 +101,7 @@ class IdealLinkLayer(LinkLayer):
                 delays, "burst", self._random.random(len(delays)) < burst[receivers]
             )
         if self._duty_cycle:
-            waits = self._book(self._duty_cycle, sender, self._receivers(row, degree), airtime)
+            waits = self._reserve(self._duty_cycle, sender, self._receivers(row, degree), airtime)
             if waits is None:
                 waits, airtime = np.full(degree, LOST), 0
             waits = waits[first - row :][: len(delays)]
@@ -136,15 +136,15 @@ class IdealLinkLayer(LinkLayer):
             return np.where(dropped, LOST, delays)
         return delays
 
-    def _book(self, cycle: DutyCycle, sender: int, hearers: Ints, airtime: int) -> Ints | None:
-        """Book time awake. Return each hearer's wait in ticks or LOST, or None if none is sent."""
+    def _reserve(self, cycle: DutyCycle, sender: int, receivers: Ints, airtime: int) -> Ints | None:
+        """Reserve time awake, and return each receiver's wait or LOST. None if it is not sent."""
         now, frame = self._scheduler.now, min(airtime, self._full_frame)
         awake = cycle.awake_by(now)
         full = awake + max(cycle.awake, _QUEUE * self._full_frame)
-        if frame > cycle.awake or self._booked[sender] >= full:
+        if frame > cycle.awake or self._reserved[sender] >= full:
             return None
         timing = now, awake, full, cycle.awake, cycle.period
-        return _book(self._booked, sender, hearers, airtime, frame, timing)
+        return _reserve(self._reserved, sender, receivers, airtime, frame, timing)
 
     def _schedule_events(
         self, sender: int, packet: Packet, to: NodeId | None, first: int, delays: Ints
@@ -195,20 +195,22 @@ def _send_message(
 
 
 @kernel
-def _book(booked: Ints, sender: int, hearers: Ints, air: int, frame: int, timing: tuple) -> Ints:
+def _reserve(
+    reserved: Ints, sender: int, receivers: Ints, airtime: int, frame: int, timing: tuple
+) -> Ints:
     now, awake, full, window, period = timing
-    booked[sender] = _start(max(booked[sender], awake), frame, window) + air
-    delays = np.full(len(hearers), LOST)
-    for k, node in enumerate(hearers):
-        if booked[node] < full:
-            booked[node] = _start(max(booked[node], awake), frame, window) + air
-            periods, phase = divmod(max(booked[node], booked[sender]) - 1, window)
+    reserved[sender] = _earliest_start(max(reserved[sender], awake), frame, window) + airtime
+    delays = np.full(len(receivers), LOST)
+    for k, node in enumerate(receivers):
+        if reserved[node] < full:
+            reserved[node] = _earliest_start(max(reserved[node], awake), frame, window) + airtime
+            periods, phase = divmod(max(reserved[node], reserved[sender]) - 1, window)
             delays[k] = min(periods, _NEVER // period) * period + phase + 1 - now
     return delays
 
 
 @kernel
-def _start(free: int, frame: int, window: int) -> int:
+def _earliest_start(free: int, frame: int, window: int) -> int:
     """Return the first tick awake, from `free` on, at which the window has room for a frame."""
     left = window - free % window
     return free if frame <= left else free + left

@@ -170,17 +170,17 @@ class LinkBudgetRadio(Radio):
         if seed is not None:
             margin -= model.shadowing_loss(*ends, seed)
         linked = margin >= 0
-        if not model.walls:
-            return linked
-        # A path that only just clears a wall as planned may cross it as built, so try each side.
-        across = (ends[0] - ends[1])[:, ::-1] * [1, -1] / np.maximum(lengths, 1e-9)[:, None]
-        for side in (0, 1, -1) if stretch.any() else (0,):
-            left = np.flatnonzero(linked & (stretch > 0) if side else linked)
-            shifted = (
-                end[left] + side * across[left] * np.broadcast_to(metres, len(end))[left, None]
-                for end, metres in zip(ends, tolerance, strict=True)
-            )
-            linked[left] = model.walls.loss(*shifted) <= margin[left]
+        if model.walls:
+            left = np.flatnonzero(linked)
+            linked[left] = model.walls.loss(ends[0][left], ends[1][left]) <= margin[left]
+        if model.walls and stretch.any():
+            # A path that only just clears a wall as planned may cross it as built, on either side.
+            across = (ends[0] - ends[1])[:, ::-1] * [1, -1] / np.maximum(lengths, 1e-9)[:, None]
+            shifts = [across * np.asarray(metres)[..., None] for metres in tolerance]
+            for move in np.add, np.subtract:
+                left = np.flatnonzero(linked & (stretch > 0))
+                moved = (move(end, shift)[left] for end, shift in zip(ends, shifts, strict=True))
+                linked[left] = model.walls.loss(*moved) <= margin[left]
         return linked
 
     @property

@@ -17,9 +17,9 @@ INTERFERER_BYTES = 30
 """The least memory, each way, for a pair that can only interfere with each other."""
 
 
-def from_decibels(level: ArrayLike) -> Floats:
+def from_decibels(decibels: ArrayLike) -> Floats:
     """Return dB as a plain ratio, or dBm as mW."""
-    return 10 ** (np.asarray(level, float) / 10)
+    return 10 ** (np.asarray(decibels, float) / 10)
 
 
 @dataclass(frozen=True)

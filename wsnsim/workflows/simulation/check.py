@@ -75,7 +75,7 @@ class CheckReport:
         return "\n".join(f"{name:14}{text}" for name, text in rows.items())
 
 
-def check_up(deployment: Deployment) -> CheckReport:
+def check_deployment(deployment: Deployment) -> CheckReport:
     """Return what can be said of a deployment without running it."""
     config, network, traffic = deployment.config, deployment.network, deployment.traffic
     rates, positions, links = config.timing.rates, config.facts.positions, config.topology.links
