@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import at, run
 
@@ -68,6 +69,13 @@ def test_check_has_its_links_its_load_and_its_remedy():
     assert "10% of a sonar channel" in str(report)
     with pytest.warns(wsnsim.WsnsimWarning, match="radio.radius = 10 m leaves 2 separate groups"):
         assert wsnsim.check(pair(6)).links == 0
+
+
+def test_a_protocol_fits_its_blocks_to_its_frames():
+    keys = {"duration": 3, "protocol": {"block": "frame"}, "record.trace": True}
+    run(keys | {"radio": {"kind": "sonar"}}, "out")
+    sizes = pd.read_csv("out/trace.csv").bytes
+    assert 32 - 8 < sizes.max() <= 32
 
 
 def test_a_plan_keeps_to_its_links():

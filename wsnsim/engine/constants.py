@@ -20,6 +20,8 @@ class NetworkConstants:
     """An estimate of uniform draws from a plausible range, to start from."""
     max_degree: int
     """No node has more neighbours than this."""
+    max_payload: int
+    """The bytes of a message that one frame of the radio carries."""
     period: float
     """No node's mean processing time is longer, in seconds."""
     base: NodeId

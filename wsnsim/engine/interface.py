@@ -8,11 +8,9 @@ from wsnsim.engine.protocol import Load, NetworkInfo, Protocol
 from wsnsim.estimation import Estimator
 from wsnsim.field.kriging import Posterior
 from wsnsim.field.sensing.sensor import Sensor
-from wsnsim.radio.ieee802154.frames import MAX_PAYLOAD as FRAME_BYTES
 from wsnsim.radio.mailbox import Mailbox, Message
 
 __all__ = [
-    "FRAME_BYTES",
     "Estimator",
     "Load",
     "Mailbox",

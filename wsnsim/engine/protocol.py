@@ -33,6 +33,8 @@ class NetworkInfo:
     """The largest eigenvalue of H_i = X_iᵀ Ω_i⁻¹ X_i, by node, or a bound for any batch."""
     hears: sparse.csr_array
     """`hears[i, j]` is 1 where node i hears node j."""
+    max_payload: int
+    """The bytes of a message that one frame of the radio carries."""
 
     @property
     def ids(self) -> tuple[NodeId, ...]:

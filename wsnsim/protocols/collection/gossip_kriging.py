@@ -41,7 +41,7 @@ class GossipKriging(Collector):
 
     @classmethod
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
-        block = readings.block_size(settings, len(survey.ids))
+        block = readings.block_size(settings, len(survey.ids), survey.max_payload)
         whole, rest = divmod(len(survey.ids), block)
         return [
             (readings.READING_BYTES * block, whole),

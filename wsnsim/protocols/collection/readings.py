@@ -9,7 +9,7 @@ from pydantic import Field
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import Period
-from wsnsim.engine.interface import FRAME_BYTES, Estimator, Posterior, Protocol, kernel
+from wsnsim.engine.interface import Estimator, Posterior, Protocol, kernel
 from wsnsim.protocols.collection.failure_detector import (
     new_gap_statistics,
     record_gap,
@@ -49,7 +49,7 @@ class Collector(Protocol):
         node, count = self.node, len(self.node.facts.ids)
         self._is_base = node.id == node.facts.base
         self._expiry = self.settings.expiry or math.inf
-        self._block = block_size(self.settings, count)
+        self._block = block_size(self.settings, count, self.node.facts.max_payload)
         self._table = np.tile([_NEVER, np.nan, _NEVER], (count, 1))
         if self.settings.expiry:
             self._table = np.hstack([self._table, new_gap_statistics(count)])
@@ -82,10 +82,10 @@ class Collector(Protocol):
 _indices = cache(np.arange)
 
 
-def block_size(settings: Any, nodes: int) -> int:
+def block_size(settings: Any, nodes: int, max_payload: int) -> int:
     """Return the most readings in a message."""
     block = settings.block or nodes
-    return min(FRAME_BYTES // READING_BYTES if block == "frame" else block, nodes)
+    return min(max_payload // READING_BYTES if block == "frame" else block, nodes)
 
 
 def size_in_bytes(readings: Floats) -> int:

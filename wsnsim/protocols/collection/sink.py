@@ -67,7 +67,7 @@ class Sink(readings.Collector):
             carried[node] += 1
             carried[parents[node]] += carried[node]
         carried[survey.base] = 0
-        block = readings.block_size(settings, len(survey.ids))
+        block = readings.block_size(settings, len(survey.ids), survey.max_payload)
         whole, rest = np.divmod(carried, block)
         size = readings.READING_BYTES
         return [

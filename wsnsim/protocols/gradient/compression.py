@@ -10,7 +10,7 @@ from pydantic import Field
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
-from wsnsim.engine.interface import FRAME_BYTES, Load, Node, kernel
+from wsnsim.engine.interface import Load, Node, kernel
 from wsnsim.protocols.gradient.sgd import GradientDescent
 from wsnsim.protocols.keys import Block, Timeout
 
@@ -37,14 +37,14 @@ class Broadcaster:
     topic, so a mailbox keeps the newest of each.
     """
 
-    def __init__(self, settings: Any, size: int, *, weighted: bool) -> None:
+    def __init__(self, settings: Any, size: int, max_payload: int, *, weighted: bool) -> None:
         self._settings, self._size = settings, size
         self._width = _VALUE_BYTES[settings.precision]
         self._header = weighted * max(self._width, 4) + _RANGE_BYTES * (self._width == 1)
         block = settings.block or size
         if block == "frame":
-            whole = self._header + size * self._width <= FRAME_BYTES
-            block = size if whole else (FRAME_BYTES - self._header - 2) // self._width
+            whole = self._header + size * self._width <= max_payload
+            block = size if whole else (max_payload - self._header - 2) // self._width
         self._block = min(block, size)
         self._header += 2 * (self._block < size)  # the block's number
 

@@ -23,9 +23,9 @@ class Diffusion(Local):
         super().start()
         self._adapted = super().estimate()
         self._combine = bind(_combine, self._adapted, self.node.mailbox)
-        self._broadcast = Broadcaster(self.settings, len(self._adapted), weighted=False).start(
-            self.node, self.state
-        )
+        size, max_payload = len(self._adapted), self.node.facts.max_payload
+        broadcaster = Broadcaster(self.settings, size, max_payload, weighted=False)
+        self._broadcast = broadcaster.start(self.node, self.state)
 
     def update(self) -> None:
         self._combine()
@@ -39,7 +39,7 @@ class Diffusion(Local):
 
     @classmethod
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
-        return Broadcaster(settings, survey.size, weighted=False).load()
+        return Broadcaster(settings, survey.size, survey.max_payload, weighted=False).load()
 
 
 @kernel

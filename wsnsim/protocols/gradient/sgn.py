@@ -30,9 +30,9 @@ class Sgn(GradientDescent):
         self._step = bind(
             sgn_step, self.state, *self.gradient_arguments, self.step, mailbox, penalty
         )
-        self._broadcast = Broadcaster(self.settings, len(self.estimate()), weighted=True).start(
-            self.node, self.state
-        )
+        size, max_payload = len(self.estimate()), self.node.facts.max_payload
+        broadcaster = Broadcaster(self.settings, size, max_payload, weighted=True)
+        self._broadcast = broadcaster.start(self.node, self.state)
 
     def update(self) -> None:
         self._step()
@@ -44,7 +44,7 @@ class Sgn(GradientDescent):
 
     @classmethod
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
-        return Broadcaster(settings, survey.size, weighted=True).load()
+        return Broadcaster(settings, survey.size, survey.max_payload, weighted=True).load()
 
 
 @kernel

@@ -111,7 +111,8 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
 
     weights = (problem.linear or problem.sensing).weights_and_curvatures()
     base, size = problem.nodes.row(problem.base), problem.domain.size
-    network = NetworkInfo(problem.nodes, base, size, *weights, problem.topology.adjacency)
+    hears, max_payload = problem.topology.adjacency, problem.radio.max_payload
+    network = NetworkInfo(problem.nodes, base, size, *weights, hears, max_payload)
     limit = advice(protocol, "step_limit", settings, network)
     step_limit = None if limit is None else float(limit)
     config = SimulationConfig(
@@ -176,6 +177,7 @@ def _facts(problem: Problem, timing: NodeTiming) -> NetworkConstants:
         cells=problem.cells,
         guess=frozen(problem.guess),
         max_degree=int(max(audible.sum(axis=side).max() for side in (0, 1))),
+        max_payload=problem.radio.max_payload,
         period=float(1 / timing.rates.min()),
         base=problem.base,
         gmrf=sensing.gmrf if isinstance(sensing, Thermometers) else None,
