@@ -124,10 +124,10 @@ def test_a_trend_adds_the_mean_square_of_what_kriging_misses_of_it():
 def test_merged_targets_keep_their_centre_of_mass_and_spread_ones_the_corners():
     site = Site(shapely.box(0, 0, 60, 50), 1.0)
     targets = Targets.zoned(site.centres, [(shapely.box(0, 0, 9, 9), 7.0)])
-    merged = targets.merged(200)
+    merged = targets.coarsen(200)
     assert 150 < len(merged.points) <= 200
     assert merged.weights @ merged.points == pytest.approx(targets.weights @ targets.points)
-    assert {(0.5, 49.5), (59.5, 49.5)} < set(map(tuple, targets.spread(20).points))
+    assert {(0.5, 49.5), (59.5, 49.5)} < set(map(tuple, targets.farthest_points(20).points))
 
 
 def test_the_ensemble_error_is_the_prediction_under_strong_coupling():

@@ -14,6 +14,7 @@ from scipy import special
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats, Ints, frozen
+from wsnsim.geometry.interpolation import InterpolationWeights
 from wsnsim.geometry.site import Site
 
 _PADDING = 1.5
@@ -55,7 +56,7 @@ def draw_gmrf(
     shape: tuple[int, int], cell: float, correlation_length: float, random: np.random.Generator
 ) -> Floats:
     """Return a draw with mean 0 and deviation 1 on a grid of `shape` (rows, columns)."""
-    padding = math.ceil(_PADDING * correlation_length / cell) + 1
+    padding, shift = _padding_and_shift(cell, correlation_length)
     limits.require_at_most(
         limits.LATTICE,
         math.prod(side + 2.0 * padding for side in shape),
@@ -67,21 +68,36 @@ def draw_gmrf(
     (row_eigenvalues, row_shares), (column_eigenvalues, column_shares) = map(
         _modes, (rows, columns)
     )
-    kappa_h = math.sqrt(8) * cell / correlation_length
-    amplitudes = 1 / (kappa_h**2 + row_eigenvalues[:, None] + column_eigenvalues)
+    amplitudes = 1 / (shift + row_eigenvalues[:, None] + column_eigenvalues)
     variance = row_shares @ amplitudes**2 @ column_shares
     amplitudes *= random.standard_normal((rows, columns)) / math.sqrt(variance)
     lattice = scipy.fft.idctn(amplitudes, norm="ortho", overwrite_x=True)
     return lattice[padding:-padding, padding:-padding].copy()
 
 
-def lattice_correlation(shape: tuple[int, int], cell: float, correlation_length: float) -> Floats:
-    """Return the correlation of two cells in a draw, by the rows and columns between them."""
-    padding = math.ceil(_PADDING * correlation_length / cell) + 1
-    rows, columns = (2 - 2 * np.cos(np.linspace(0, np.pi, side + padding)) for side in shape)
+class LatticeCovariance:
+    """The exact covariance of a draw at a site's cells. It depends only on their offset."""
+
+    def __init__(self, site: Site, sd: float, correlation_length: float) -> None:
+        padding, shift = _padding_and_shift(site.cell, correlation_length)
+        rows, columns = (2 - 2 * np.cos(np.linspace(0, np.pi, n + padding)) for n in site.shape)
+        covariance = scipy.fft.dctn((shift + rows[:, None] + columns) ** -2.0, type=1)
+        self._correlation = covariance[: site.shape[0], : site.shape[1]] / covariance[0, 0]
+        self._indices, self.variance = np.nonzero(site.inside), sd**2
+
+    def between(self, points: InterpolationWeights, cells: Ints) -> Floats:
+        """Return the covariance of interpolated `points` with `cells`, shape (points, cells)."""
+        correlation = np.zeros((len(points.cells), len(cells)))
+        for corner, weight in zip(points.cells.T, points.weights.T, strict=True):
+            up, across = (np.abs(axis[corner, None] - axis[cells]) for axis in self._indices)
+            correlation += weight[:, None] * self._correlation[up, across]
+        return self.variance * correlation
+
+
+def _padding_and_shift(cell: float, correlation_length: float) -> tuple[int, float]:
+    """Return the cells that are added on each side of a draw, and κ²h²."""
     kappa_h = math.sqrt(8) * cell / correlation_length
-    covariance = scipy.fft.dctn((kappa_h**2 + rows[:, None] + columns) ** -2.0, type=1)
-    return covariance[: shape[0], : shape[1]] / covariance[0, 0]
+    return math.ceil(_PADDING * correlation_length / cell) + 1, kappa_h**2
 
 
 def _modes(length: int) -> tuple[Floats, Floats]:

@@ -69,10 +69,10 @@ class KrigingVariance:
         few, many = surrogate_sizes(sensors + int(fixed.senses.sum()))
         old = fixed.points[fixed.senses], fixed.noise[fixed.senses]
         if self.objective == "mean":
-            coarse, fine = self.targets.merged(few), self.targets.merged(many)
+            coarse, fine = self.targets.coarsen(few), self.targets.coarsen(many)
             return _Surrogate(self, *old, coarse), _Surrogate(self, *old, fine)
         # The largest variance is blind to all sensors but a few, so a high power leads the way.
-        coarse, fine = self.targets.spread(2 * few), self.targets.spread(many)
+        coarse, fine = self.targets.farthest_points(2 * few), self.targets.farthest_points(many)
         return _Surrogate(self, *old, coarse, 8), _Surrogate(
             self, *old, fine, 64, report_largest=True
         )
@@ -121,7 +121,7 @@ class _Surrogate:
             return np.sqrt(
                 np.maximum(variance @ self.targets.weights, 1e-12 * self._typical_variance)
             )
-        variance = variance * self.targets.emphasis
+        variance = variance * self.targets.raw_weights
         largest = np.maximum(variance.max(axis=-1), 1e-12 * self._typical_variance)
         if self.report_largest and not smooth:
             return np.sqrt(largest)
@@ -139,9 +139,9 @@ class _Surrogate:
         # Each `by_` is the derivative of the error with respect to something.
         by_variance = self.targets.weights / (2 * error)
         if self.power > 1:
-            emphasis = self.targets.emphasis
-            shares = np.maximum(emphasis * posterior.variance / error**2, 1e-3)
-            by_variance = emphasis * shares ** (self.power - 1) / (2 * error * len(shares))
+            raw_weights = self.targets.raw_weights
+            shares = np.maximum(raw_weights * posterior.variance / error**2, 1e-3)
+            by_variance = raw_weights * shares ** (self.power - 1) / (2 * error * len(shares))
         # With kriging weights a, a target's variance changes by aᵀ dK a − 2 aᵀ dk.
         inverse_root, old = posterior.system.inverse_root, len(self.old_points)
         weights = inverse_root.T @ posterior.whitened

@@ -68,14 +68,14 @@ class Targets:
     """The sum of the weights as they were given."""
 
     @cached_property
-    def emphasis(self) -> Floats:
+    def raw_weights(self) -> Floats:
         """The weights as they were given."""
         return self.weights * self.total
 
     def error(self, variance: Floats, objective: str) -> float:
         """Return the root of the weighted mean, or of the largest weighted variance."""
         if objective == "worst":
-            return math.sqrt((self.emphasis * variance).max())
+            return math.sqrt((self.raw_weights * variance).max())
         return math.sqrt(self.weights @ variance)
 
     @classmethod
@@ -97,10 +97,10 @@ class Targets:
             weights[shapely.intersects_xy(zone, points)] = weight
         return cls.at(points, weights)
 
-    def some(self, kept: Ints | Bools) -> "Targets":
-        return Targets.at(self.points[kept], self.emphasis[kept])
+    def take(self, kept: Ints | Bools) -> "Targets":
+        return Targets.at(self.points[kept], self.raw_weights[kept])
 
-    def merged(self, most: int) -> "Targets":
+    def coarsen(self, most: int) -> "Targets":
         """Return at most `most` points: the centres of mass of those in each square of a grid."""
         if len(self.points) <= most:
             return self
@@ -116,24 +116,27 @@ class Targets:
         moments = [np.bincount(square, self.weights * along) for along in self.points.T]
         return Targets(np.column_stack(moments) / weights[:, None], weights, self.total)
 
-    def spread(self, most: int) -> "Targets":
+    def farthest_points(self, most: int) -> "Targets":
         """Return at most `most` of the points: the outer corners, and others far apart.
 
         They are closer together where the weights are greater.
         """
         if len(self.points) <= most:
             return self
-        points = self.merged(max(50_000, 2 * most)).points
-        (x, y), emphasis = points.T.copy(), self.emphasis[KDTree(self.points).query(points)[1]]
+        points = self.coarsen(max(50_000, 2 * most)).points
+        (x, y), raw_weights = (
+            points.T.copy(),
+            self.raw_weights[KDTree(self.points).query(points)[1]],
+        )
         turns = np.arange(0.1, 2 * math.pi, math.pi / 8)
         corners = sorted(
             {int((x * math.cos(turn) + y * math.sin(turn)).argmax()) for turn in turns}
         )
         chosen, gap = list[int](), np.full(len(x), np.inf)
         while len(chosen) < most:
-            chosen.append(corners.pop() if corners else int((gap * emphasis).argmax()))
+            chosen.append(corners.pop() if corners else int((gap * raw_weights).argmax()))
             np.minimum(gap, (x - x[chosen[-1]]) ** 2 + (y - y[chosen[-1]]) ** 2, out=gap)
-        return Targets.at(points[chosen], emphasis[chosen])
+        return Targets.at(points[chosen], raw_weights[chosen])
 
 
 def surrogate_sizes(sensors: int) -> tuple[int, int]:

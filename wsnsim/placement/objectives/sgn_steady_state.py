@@ -51,7 +51,7 @@ class SgnSteadyState:
 
     def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
         # A node's gain is sharply peaked, so merged cells would draw nodes to their centres.
-        surrogate = _Surrogate(self, fixed, self.targets.merged(surrogate_sizes(sensors)[1]))
+        surrogate = _Surrogate(self, fixed, self.targets.coarsen(surrogate_sizes(sensors)[1]))
         return surrogate, surrogate
 
 

@@ -18,6 +18,7 @@ from wsnsim.placement.search.planner import Planner
 from wsnsim.results.plan import CUT_SHORT, Plan
 from wsnsim.scenario.loading import input_paths
 from wsnsim.scenario.schema.config import FILE_KEYS
+from wsnsim.workflows.planning.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.export import PlannedScenario
 from wsnsim.workflows.planning.reliability import (
     BUILDS,
@@ -25,7 +26,6 @@ from wsnsim.workflows.planning.reliability import (
     reliable_network,
     share_connected,
 )
-from wsnsim.workflows.planning.run_error import ExpectedRmse
 from wsnsim.workflows.planning.searching import Found
 from wsnsim.workflows.planning.summary import summarise, uncertainty_map
 from wsnsim.workflows.planning.trials import Trials
@@ -84,17 +84,17 @@ def _kriging_errors(
     objective: ExpectedRmse, layout: Layout, measured: bool
 ) -> tuple[dict[str, Any], Floats]:
     """Return the summary's errors, and each cell's. Unless `measured`, all readings are fresh."""
-    problem, under_prior = objective.problem, objective.under_prior
+    problem, kriging_variance = objective.problem, objective.kriging_variance
     site, fresh = problem.environment.site, objective.fresh_errors(layout)
-    errors = fresh.plus(objective.network if measured else 0.0)
-    kriged = under_prior.deviation(layout, site.centres)
+    errors = fresh.plus(objective.network_error if measured else 0.0)
+    kriged = kriging_variance.deviation(layout, site.centres)
     targets, squares = objective.at_targets(layout, errors)
-    blind = blind_spots(site, kriged, np.sqrt(under_prior.prior.variance(site.centres)))
+    blind = blind_spots(site, kriged, np.sqrt(kriging_variance.prior.variance(site.centres)))
     return {
         "method": "kriging",
         "expected_error": math.sqrt(errors.mean_square) if measured else None,
         "fresh_error": math.sqrt(fresh.mean_square),
-        "score": targets.error(squares, under_prior.objective),
+        "score": targets.error(squares, kriging_variance.objective),
         "mean_error": targets.error(squares, "mean"),
         "worst_error": math.sqrt(squares.max()),
         "blind_spots": [asdict(spot) for spot in blind],
@@ -108,11 +108,13 @@ def _whole_field_errors(
     deployment = planned.deployment
     layout = planned.layout.with_values(noise=deployment.metadata.nodes.values["noise"] ** 2)
     errors = long_run(planned.problem, deployment, layout, monitor)
-    if errors.doubt:
-        warning = f"the error is only the closed form's for strong coupling, as {errors.doubt}"
+    if errors.fallback_reason:
+        warning = (
+            f"the error is only the closed form's for strong coupling, as {errors.fallback_reason}"
+        )
         planned.warnings.append(warning)
     return {
-        "method": "closed form" if errors.doubt else "predict",
+        "method": "closed form" if errors.fallback_reason else "predict",
         "expected_error": errors.error,
         "fresh_error": None,
         "score": errors.score(planned.problem),
@@ -128,7 +130,7 @@ def _curve(found: Found, score: float, monitor: Monitor) -> list[CurvePoint]:
     seed, effort = problem.scenario.sections.seed, problem.scenario.sections.design.effort
     quick: Objective
     if isinstance(found.objective, ExpectedRmse):
-        quick = found.objective.thinned(surrogate_sizes(int(layout.senses.sum()))[1], 200)
+        quick = found.objective.subsample(surrogate_sizes(int(layout.senses.sum()))[1], 200)
         scale = score / (quick.error(layout) or 1)
     else:
         quick = closed_form(problem, found.planned.deployment)
@@ -144,7 +146,7 @@ def _verify(found: Found, trials: Trials, monitor: Monitor) -> dict[str, Any]:
     verified = trials.verify(monitor)
     if isinstance(objective, ExpectedRmse) and found.measured and not trials.is_whole:
         fresh = ExpectedRmse.of(planned.problem, trials.scored_ticks).fresh_errors(planned.layout)
-        verified["expected_error"] = math.sqrt(fresh.plus(objective.network).mean_square)
+        verified["expected_error"] = math.sqrt(fresh.plus(objective.network_error).mean_square)
     verified["tolerance"] = float(np.max(links.tolerances(planned.layout.ends)))
     if not links.radio.settings.predicts_links:
         return verified | {"builds": len(verified["seeds"])}

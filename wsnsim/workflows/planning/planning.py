@@ -26,9 +26,9 @@ from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import scenario_errors
 from wsnsim.workflows.planning.assessment import SECONDS_PER_WORK, assess, expected_seconds
+from wsnsim.workflows.planning.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
 from wsnsim.workflows.planning.problem import DesignGoal, DesignProblem, build_design_problem
-from wsnsim.workflows.planning.run_error import ExpectedRmse
 from wsnsim.workflows.planning.searching import Found, search
 from wsnsim.workflows.planning.whole_field import PredictedError, closed_form
 

@@ -15,10 +15,10 @@ from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.min_cost import OutOfReach, cheapest_layout
 from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
+from wsnsim.workflows.planning.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
 from wsnsim.workflows.planning.problem import DesignProblem
 from wsnsim.workflows.planning.reliability import LEAST_FADE, share_connected
-from wsnsim.workflows.planning.run_error import ExpectedRmse
 from wsnsim.workflows.planning.trials import Trials
 
 _LEAST_CONNECTED = 0.985
@@ -44,7 +44,7 @@ class Found:
         objective = self.objective
         if isinstance(objective, ExpectedRmse) and not self.measured:
             trials = Trials(self.planned).to_learn_from(monitor)
-            objective = objective.measured(self.planned.layout, trials)
+            objective = objective.measure_network(self.planned.layout, trials)
         return replace(self, objective=objective, measured=True)
 
 
@@ -95,8 +95,8 @@ def _rounds(problem: DesignProblem, objective: Objective, monitor: Monitor) -> I
             if not quick and (error := objective.error(layout)) > target:
                 retries += 1
                 _require_reachable(objective, target, error, retries)
-                stricter = objective.network + retries * target**2 / 100
-                objective = replace(objective, network=stricter)
+                stricter = objective.network_error + retries * target**2 / 100
+                objective = replace(objective, network_error=stricter)
                 continue
         if not quick:
             return
@@ -130,8 +130,8 @@ def _search_once(
 
 
 def _require_reachable(objective: ExpectedRmse, target: float, error: float, retries: int) -> None:
-    if objective.network >= target**2 or retries > _RETRIES:
-        least = round_up(max(error, math.sqrt(max(objective.network, 0))))
+    if objective.network_error >= target**2 or retries > _RETRIES:
+        least = round_up(max(error, math.sqrt(max(objective.network_error, 0))))
         raise InputError(
             f"`target_error` = {target:g} is out of reach, as late and lost readings leave an "
             f"error of {least:g} in trial runs; shorten timing.processing, lengthen the "

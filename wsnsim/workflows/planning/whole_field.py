@@ -22,7 +22,7 @@ from wsnsim.workflows.prediction.linearise import build_system
 class LongRun(NamedTuple):
     deviation: Floats
     """The root mean square error at each cell."""
-    doubt: str | None
+    fallback_reason: str | None
     """Why the figure is the closed form's, where it is not that of `predict`."""
 
     @property
@@ -77,16 +77,16 @@ def long_run(
     try:
         return LongRun(_predicted(deployment, monitor), None)
     except (InputError, Cancelled) as refusal:
-        doubt = str(refusal).partition(";")[0]
-        return LongRun(closed_form(problem, deployment).deviation(layout), doubt)
+        fallback_reason = str(refusal).partition(";")[0]
+        return LongRun(closed_form(problem, deployment).deviation(layout), fallback_reason)
 
 
 def _predicted(deployment: Deployment, monitor: Monitor) -> Floats:
     system, step = build_system(deployment, passes=1), deployment.config.settings.step
-    halves: list[float] = []
+    consistency: list[float] = []
     for modes in system.modes():
-        monitor.checkpoint(len(halves) / len(deployment.config.truth))
+        monitor.checkpoint(len(consistency) / len(deployment.config.truth))
         if step * modes.rates[-1] >= 2:
             raise InputError(f"a run would diverge at protocol.step = {step:g}")
-        halves.append(modes.discrete(step, np.array([np.inf]), forms=1)[0, 0])
-    return np.sqrt(2 * np.maximum(halves, 0))
+        consistency.append(modes.discrete(step, np.array([np.inf]), forms=1)[0, 0])
+    return np.sqrt(2 * np.maximum(consistency, 0))

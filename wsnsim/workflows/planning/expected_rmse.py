@@ -1,0 +1,249 @@
+"""The error that runs of a layout give, as the root mean square over time and many fields.
+
+It is worked out exactly for *fresh readings*, which reach the map at once: from the GMRF, the heat
+sources, the daily cycle, and the sensors' noise, bias and drift. What late and lost readings add is
+measured in trial runs, each against the fresh readings of its own field. The field's own randomness
+cancels in that difference, so a few runs are enough.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.clock import DAY, TICKS_PER_SECOND
+from wsnsim.estimation import new_estimator
+from wsnsim.field.gmrf import LatticeCovariance
+from wsnsim.field.interpolator import values_at
+from wsnsim.field.kriging import Kriging, Posterior
+from wsnsim.field.sensing.thermometers import Thermometers
+from wsnsim.field.truth import GmrfField
+from wsnsim.geometry.distance import SAME_PLACE
+from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_weights
+from wsnsim.placement.layout import Layout
+from wsnsim.placement.objectives.kriging_variance import KrigingVariance
+from wsnsim.placement.objectives.objective import Surrogate, Targets
+from wsnsim.placement.objectives.trend import Trend
+from wsnsim.workflows.planning.problem import DesignProblem, rounding_of
+from wsnsim.workflows.planning.trials import Trial
+
+_MOST_TIMES, _MOST_VALUES = 1_000, 10_000_000
+_PRECISION = 0.02
+"""The standard error of the network's part at which trials stop, as a share of the mean square."""
+
+
+class ErrorMap(NamedTuple):
+    """The mean square error at each point that a run scores."""
+
+    squares: Floats
+    shares: Floats
+    """What each point counts for. They differ where a log has gaps, and sum to 1."""
+
+    @property
+    def mean_square(self) -> float:
+        return float(self.shares @ self.squares)
+
+    def plus(self, more: float) -> "ErrorMap":
+        """Add to the mean square evenly, or take from it in proportion."""
+        if more >= 0:
+            return self._replace(squares=self.squares + more)
+        return self._replace(squares=self.squares * max(1 + more / (self.mean_square or 1), 0))
+
+
+class _Sensors(NamedTuple):
+    """The sensors of a layout."""
+
+    kriging: Kriging
+    interpolation: InterpolationWeights
+    """Of the truth."""
+    bias: Floats
+    drift: Floats
+    """What is known of both in advance. One without a log reads NaN, and has that as its bias."""
+
+    def read(self, ticks: Ints, truths: Floats) -> Floats:
+        """Return the readings without their noise, shape (ticks, sensors)."""
+        cells, weights = self.interpolation
+        offsets = self.bias + self.drift * _days(ticks)[:, None]
+        return (truths[:, cells] * weights).sum(axis=2) + offsets
+
+
+@dataclass(frozen=True, eq=False)
+class ExpectedRmse:
+    """Judges a layout by its runs, and lets `kriging_variance` lead the search."""
+
+    problem: DesignProblem
+    kriging_variance: KrigingVariance
+    ticks: Ints
+    truths: Floats
+    """At those of a run's records, shape (ticks, values): all that is known of it in advance."""
+    gmrf: LatticeCovariance | None
+    """Of the truth's random part."""
+    scored: Ints
+    """Those of the truth's values at which errors are taken."""
+    targets: tuple[Targets, Ints] | None
+    """The objective's, and their indices in `scored`, if a run scores them all."""
+    network_error: float = 0.0
+    """What late and lost readings add to the mean square."""
+
+    @classmethod
+    def of(cls, problem: DesignProblem, ticks: Ints) -> "ExpectedRmse":
+        """Prepare for any layout of a problem, whose runs are scored at `ticks`."""
+        assert problem.prior is not None
+        site, field = problem.environment.site, problem.scenario.sections.field
+        points, gmrf, trend = _scored_points(problem), None, None
+        ticks = ticks[_sample(len(ticks), min(_MOST_TIMES, max(5, _MOST_VALUES // len(points))))]
+        truths = _truths(problem, ticks, 0, sd=0.0, correlation_time=None)
+        if isinstance(field, GmrfField):
+            gmrf = LatticeCovariance(site, field.sd, field.correlation_length)
+            trend = Trend.of(site, truths, problem.prior)
+        keys, offsets = problem.scenario.sections.design, _unknown_offsets(problem, ticks)
+        kriging_variance = KrigingVariance(
+            problem.prior, problem.targets, problem.noise, keys.objective, trend, offsets
+        )
+        distances, nearest = KDTree(points).query(problem.targets.points)
+        read, targets = np.isfinite(truths[:, nearest]).sum(axis=0) > 0, None
+        if distances.max() <= SAME_PLACE and read.any():
+            targets = problem.targets.take(read), nearest[read]
+        return cls(problem, kriging_variance, ticks, truths, gmrf, np.arange(len(points)), targets)
+
+    @property
+    def noise(self) -> float:
+        return self.kriging_variance.noise
+
+    def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
+        return self.kriging_variance.surrogates(fixed, sensors)
+
+    def error(self, layout: Layout) -> float:
+        if self.targets is None or not layout.senses.any():
+            return self.kriging_variance.error(layout)
+        targets, squares = self.at_targets(
+            layout, self.fresh_errors(layout).plus(self.network_error)
+        )
+        return targets.error(squares, self.kriging_variance.objective)
+
+    def at_targets(self, layout: Layout, errors: ErrorMap) -> tuple[Targets, Floats]:
+        """Return the targets and their mean squares, which are the prior's if runs lack them."""
+        if self.targets is None:
+            return self.kriging_variance.targets, self.kriging_variance.mean_squares(layout)
+        targets, indices = self.targets
+        if self.kriging_variance.objective == "mean":
+            weights = targets.weights * errors.shares[indices]
+            targets = replace(targets, weights=weights / weights.sum())
+        return targets, errors.squares[indices]
+
+    def fresh_errors(self, layout: Layout) -> ErrorMap:
+        return self._errors(self._sensors(layout), self.kriging_variance.offsets)
+
+    def measure_network(self, layout: Layout, trials: Iterable[Trial]) -> "ExpectedRmse":
+        """Return the objective with the network's part as trial runs of `layout` give it."""
+        sensors, excess = self._sensors(layout), list[float]()
+        fresh = self.fresh_errors(layout).mean_square
+        for trial in trials:
+            errors = trial.data.ensemble_rmse.values[trial.scored]
+            excess.append(np.nanmean(errors**2) - self._fresh_mean_square(layout, sensors, trial))
+            # Two runs say little of the spread, but they can show that there is nothing to find.
+            few = len(excess) < 3
+            uncertainty = (
+                np.abs(excess).max() if few else np.std(excess) / math.sqrt(len(excess) - 1)
+            )
+            if len(excess) > 1 and uncertainty <= _PRECISION * (fresh + np.mean(excess)):
+                break
+        return replace(self, network_error=float(np.mean(excess)) if excess else 0.0)
+
+    def subsample(self, points: int, times: int) -> "ExpectedRmse":
+        """Return a quicker objective, from a sample of the targets and of the times."""
+        some = _sample(len(self.ticks), times)
+        quick = replace(self, ticks=self.ticks[some], truths=self.truths[some])
+        targets = self.targets[0] if self.targets else self.kriging_variance.targets
+        targets = targets.take(kept := _sample(len(targets.points), points))
+        if self.targets is None:
+            return replace(quick, kriging_variance=replace(self.kriging_variance, targets=targets))
+        return replace(quick, scored=self.targets[1][kept], targets=(targets, np.arange(len(kept))))
+
+    def _fresh_mean_square(self, layout: Layout, sensors: _Sensors, trial: Trial) -> float:
+        """Return the mean square error that a trial's field, biases and drifts alone give."""
+        config = trial.deployment.config
+        ticks, drawn = config.schedule.records[trial.scored], config.sensing
+        assert isinstance(drawn, Thermometers)
+        bias = np.where(np.isnan(sensors.bias), np.nan, drawn.bias[layout.senses])
+        sensors = sensors._replace(bias=bias, drift=drawn.drift[layout.senses])
+        truths = _truths(self.problem, ticks, config.seed)
+        return replace(self, ticks=ticks, truths=truths, gmrf=None)._errors(sensors, 0).mean_square
+
+    def _sensors(self, layout: Layout) -> _Sensors:
+        problem, points = self.problem, layout.points[layout.senses]
+        inventory, sensors = problem.inventory, layout.take(layout.senses)
+        noise, bias, drift = (
+            inventory.means(f"sensing.{key}", sensors) for key in ("noise", "bias", "drift")
+        )
+        variance = noise**2 + inventory.variance("sensing.noise") + rounding_of(problem.scenario)
+        interpolation = interpolation_weights(problem.environment.site, points)
+        if replay := problem.inputs.replay:
+            distances, places = KDTree(replay.nodes.positions).query(points)
+            interpolation = InterpolationWeights(places[:, None], np.ones((len(points), 1)))
+            bias = np.where(distances > SAME_PLACE, np.nan, bias)
+        kriging = Kriging(self.kriging_variance.prior, points, variance)
+        return _Sensors(kriging, interpolation, bias, drift)
+
+    def _errors(self, sensors: _Sensors, offsets: float) -> ErrorMap:
+        """Map the truths, and add the errors from the noise, unknown `offsets` and the GMRF."""
+        kriging, interpolation, count = sensors.kriging, sensors.interpolation, len(sensors.bias)
+        points, known = _scored_points(self.problem)[self.scored], ~np.isnan(self.truths)
+        counts = known[:, self.scored] / np.maximum(known[:, self.scored].sum(axis=1), 1)[:, None]
+        # A reading of 1 above the mean at one sensor gives that sensor's kriging weights.
+        units = np.where(np.isnan(sensors.bias), np.nan, np.eye(count)) + kriging.trend
+        readings = sensors.read(self.ticks, self.truths)
+        estimates = new_estimator(kriging).replay(self.ticks / TICKS_PER_SECOND, readings)
+        posterior = Posterior.stack([kriging.condition(units), estimates])
+        covariance = np.diag(kriging.noise + offsets)
+        if self.gmrf:
+            corners = self.gmrf.between(interpolation, interpolation.cells.ravel())
+            covariance += (corners.reshape(count, count, 4) * interpolation.weights).sum(axis=2)
+        squares, shares = np.empty(len(points)), counts.sum(axis=0)
+        for part, maps in posterior.mean_in_chunks(points):
+            cells, weights = self.scored[part], maps[:count] - kriging.model.trend(points[part])
+            biases = np.nan_to_num(maps[count:] - self.truths[:, cells]) ** 2 * counts[:, part]
+            squares[part] = biases.sum(axis=0) / np.maximum(shares[part], 1e-300)
+            # With the weights a, the error's variance is aᵀ K a − 2 aᵀ k + sd².
+            terms = covariance @ weights
+            if self.gmrf:
+                terms -= 2 * self.gmrf.between(interpolation, cells)
+                squares[part] += self.gmrf.variance
+            squares[part] += (terms * weights).sum(axis=0)
+        return ErrorMap(np.maximum(squares, 0), shares / shares.sum())
+
+
+def _truths(problem: DesignProblem, ticks: Ints, seed: int, **changes: float | None) -> Floats:
+    """Return the truth at `ticks`. A made-up one is not clipped, and has these `changes`."""
+    field, environment = problem.scenario.sections.field, problem.environment
+    if not isinstance(field, GmrfField):
+        return values_at(environment.keyframes, ticks)
+    changed = field.model_copy(update={"limits": None, **changes})
+    return values_at(lambda: changed.keyframes(environment.site, seed), ticks)
+
+
+def _scored_points(problem: DesignProblem) -> Floats:
+    replay = problem.inputs.replay
+    return replay.nodes.positions if replay else problem.environment.site.centres
+
+
+def _sample(count: int, most: int) -> Ints:
+    """Return one index from each of `most` equal parts. Even steps could alias a daily cycle."""
+    if count <= most:
+        return np.arange(count)
+    bounds = np.linspace(0, count, most + 1).astype(np.int64)
+    return np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
+
+
+def _days(ticks: Ints) -> Floats:
+    return ticks / TICKS_PER_SECOND / DAY
+
+
+def _unknown_offsets(problem: DesignProblem, ticks: Ints) -> float:
+    """Return the variance of a bias and a drift that are drawn for each sensor."""
+    bias, drift = map(problem.inventory.variance, ("sensing.bias", "sensing.drift"))
+    return bias + drift * float(np.mean(_days(ticks) ** 2))
