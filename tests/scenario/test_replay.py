@@ -189,7 +189,7 @@ def learnt_at(points):
 def test_the_remedies_for_probes_can_be_followed():
     Path("probes.csv").write_text("a,b,c\np,25,3\n")
     scenario = {"duration": 0, "record": {"probes": "probes.csv"}, "radio": {"range": 30}}
-    with pytest.raises(wsnsim.InputError, match="the key `columns`"):
+    with pytest.raises(wsnsim.InputError, match="the key columns"):
         run(base=scenario)
     keys = {"record.columns": {"id": "a", "x": "b", "y": "c"}}
     with pytest.raises(wsnsim.InputError, match=r"holds x from 25 to 25 and y from 3 to 3$"):

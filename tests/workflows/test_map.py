@@ -294,7 +294,7 @@ def test_a_model_in_plain_metres_needs_their_system_on_the_earth():
     nodes = pd.read_csv("positions.csv")
     nodes["x"], nodes["y"] = pyproj.Proj("EPSG:32632")(nodes.x, nodes.y, inverse=True)
     nodes.rename(columns={"x": "lon", "y": "lat"}).to_csv("degrees.csv", index=False)
-    with pytest.raises(wsnsim.InputError, match=r"places in plain metres.*--crs"):
+    with pytest.raises(wsnsim.InputError, match=r"places in plain metres.*`crs`"):
         wsnsim.map_log("log.csv", "degrees.csv", model=model, cell=10)
     maps = [
         wsnsim.map_log("log.csv", name, model=model, cell=10, crs="EPSG:32632").data.estimate

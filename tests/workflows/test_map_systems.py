@@ -17,7 +17,7 @@ def test_a_geojson_outline_in_metres_needs_them_stated():
     matern = {"level": 20.0, "sd": 2.0, "correlation_length": 5.0, "nugget": 0.1}
     Path("m.json").write_text(json.dumps({"format": 1, "unit": "degC", "matern": matern}))
     options = {"model": "m.json", "outline": "site.geojson", "cell": 1}
-    with pytest.raises(wsnsim.InputError, match="--crs metres"):
+    with pytest.raises(wsnsim.InputError, match="`crs` = metres"):
         wsnsim.map_log("log.csv", "nodes.csv", **options)
     summary = wsnsim.map_log("log.csv", "nodes.csv", crs="metres", **options).summary
     assert (summary["cells"], summary["crs"]) == (40, None)

@@ -22,7 +22,7 @@ from wsnsim.io.tables.numbers import is_number
 from wsnsim.io.tables.table import Row, Table, TextTable, read_table
 from wsnsim.io.units import metres_in, split_length
 
-STATE_THEM = "state the columns (`node_columns`, or columns in a scenario)"
+STATE_THEM = "state the columns (`node_columns`, or the key columns in a scenario)"
 _NAME_THEM = f"head the columns id, x and y in metres, or id, lon and lat, or {STATE_THEM}"
 _DEGREES = {"deg", "degree", "degrees"}
 

@@ -47,7 +47,7 @@ def match_ids(log: Log, ids: tuple[NodeId, ...]) -> tuple[Log, tuple[str, ...]]:
         raise InputError(
             f"no id of the log ({listed(log.ids, 5)}) is among those of the positions "
             f"({listed(ids, 5)}); make them agree, or name the columns that hold them "
-            "(`columns` and `node_columns`, or columns in a scenario)"
+            "(`columns` and `node_columns`, or the keys columns in a scenario)"
         )
     matched = replace(log, ids=tuple(pairs.get(name, name) for name in log.ids)).of(ids)
     counts = np.bincount(matched.sensor, minlength=len(ids))
