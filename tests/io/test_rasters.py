@@ -338,6 +338,12 @@ def test_one_of_several_variables_or_bands_is_chosen():
     assert (read().unit, read().values.min()) == ("degF", 61.5)
 
 
+def external():
+    Path("other").write_bytes(FIELD.tobytes())
+    with h5py.File(PATH, "w") as file:
+        file.create_dataset("t", FIELD.shape, "f8", external=[("other", 0, FIELD.nbytes)])
+
+
 def vast_netcdf():
     netcdf(xr.Dataset(coords={"x": np.arange(8000), "y": np.arange(8000)}))
     with h5py.File(PATH, "a") as file:
@@ -367,6 +373,7 @@ def vast_geotiff():
         (lambda: netcdf(ARRAY.expand_dims(depth=[1, 2])), "2 layers along depth"),
         (lambda: netcdf(ARRAY.expand_dims(time=[1, 2])), "give it units"),
         (lambda: netcdf(ARRAY.assign_attrs(units="mm")), '"mm", which is not degC'),
+        (external, "kept elsewhere"),
         (vast_netcdf, "64,000,000 values"),
         (vast_geotiff, "64,000,000 values"),
     ],

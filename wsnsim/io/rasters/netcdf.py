@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed, suggestion
@@ -39,6 +40,8 @@ def read(content: bytes, variable: str | int | None) -> RawRaster:
     if content.startswith(_HDF5):
         options = {"engine": "h5netcdf", "phony_dims": "sort"}
     try:
+        if content.startswith(_HDF5):
+            _require_self_contained(content)
         with (
             warnings.catch_warnings(action="ignore"),
             xarray.open_dataset(io.BytesIO(content), decode_cf=False, **options) as stored,
@@ -56,6 +59,23 @@ def read(content: bytes, variable: str | int | None) -> RawRaster:
         raise
     except Exception as error:  # These libraries meet damage with exceptions of every kind.
         raise InputError("it is NetCDF that is damaged or cut short; get it again") from error
+
+
+def _require_self_contained(content: bytes) -> None:
+    """Refuse what xarray would follow to another file, or load whole on opening."""
+    import h5py
+
+    with h5py.File(io.BytesIO(content)) as file:
+        for name in file:
+            item = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
+            is_array = isinstance(item, h5py.Dataset)
+            if item is None or (is_array and (item.external or item.is_virtual)):
+                raise InputError(
+                    f"{as_typed(name)} is a link to values kept elsewhere; save a whole copy, as "
+                    "nccopy does"
+                )
+            if is_array and item.ndim == 1 and item.size > limits.RASTER_VALUES:
+                require_size(1, 1, item.size)
 
 
 def _choose(dataset: Any, variable: str | int | None) -> str:
