@@ -26,12 +26,12 @@ def with_sensing(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
         raise InputError(
             f'sensing.kind = "{sensing.kind}" has no site to plan; use "point" or "whole-field"'
         )
-    stated = {"kind", "common_gain", "common_period"} & scenario.given.get("sensing", {}).keys()
-    if stated or isinstance(sensing, PointSection):
+    given = scenario.given.get("sensing", {}).keys()
+    if given - {"noise"} or isinstance(sensing, PointSection):
         return scenario
     note = 'sensing.kind: not given, so the plan is for thermometers ("point")'
     diagnostics.inferred.append(note)
-    point = PointSection(noise=sensing.noise if "noise" in sensing.model_fields_set else None)
+    point = PointSection().model_copy(update={"noise": sensing.noise} if given else {})
     return replace(scenario, sections=scenario.sections.model_copy(update={"sensing": point}))
 
 
