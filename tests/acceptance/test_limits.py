@@ -11,7 +11,6 @@ import pytest
 
 import wsnsim
 from wsnsim._core import limits
-from wsnsim._core import memory as machine
 from wsnsim.scenario.build import nodes as placing
 
 MANY = {"nodes.count": 200_000, "nodes.connected": False, "site.cell": 10}
@@ -38,7 +37,7 @@ def test_the_docs_state_every_limit_and_no_other():
 )
 def test_a_refusal_comes_before_any_node_is_placed(overrides, message, monkeypatch):
     monkeypatch.setattr(placing, "LAYOUTS", {})
-    monkeypatch.setattr(machine, "shared_memory", lambda: machine.MemoryLimit(1e12, ""))
+    monkeypatch.setattr(limits, "shared_memory", lambda: limits.MemoryLimit(1e12, ""))
     with pytest.raises(wsnsim.InputError, match=message):
         wsnsim.check("paper-field", overrides=MANY | overrides)
 
@@ -69,7 +68,7 @@ except wsnsim.InputError:
 @pytest.fixture
 def job(monkeypatch):
     """Return a function that makes up a system's files, by default a job with 450 MB."""
-    monkeypatch.setattr(machine, "_ROOT", Path("system"))
+    monkeypatch.setattr(limits, "_ROOT", Path("system"))
 
     def write(groups="0::/job/step", limit="job/memory.max", size=450_000_000):
         files = {"proc/self/cgroup": groups, "sys/fs/cgroup/job/step/memory.max": "max"}

@@ -1,9 +1,11 @@
-"""Numbers, names and lists as messages show them."""
+"""Numbers, names and lists as messages show them, and paths as users type them."""
 
 import difflib
 import json
+import os
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from pathlib import Path
 
 
 def round_up(value: float, digits: int = 3) -> float:
@@ -84,3 +86,8 @@ def as_typed(value: object) -> str:
 def in_unit(value: float, unit: str) -> str:
     """Return a figure with its unit, unless that is "1"."""
     return f"{value:.4g}" if unit == "1" else f"{value:.4g} {unit}"
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """Return `path` with any ~ expanded. Unlike Path's own, it takes an unknown user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -1,6 +1,16 @@
-"""The sizes past which input is refused. The scenario reference lists them for users."""
+"""The sizes past which input is refused, and the memory that there is for the work.
+
+The scenario reference lists the sizes for users.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from wsnsim._core.errors import InputError
+from wsnsim._core.format import byte_size
 
 NODES = 1_000_000
 CELLS = 4_000_000
@@ -47,3 +57,103 @@ def require_at_most(limit: float, amount: float, cause: str, what: str, remedy: 
     if amount > limit:
         shown = f"{amount:,.0f}" if amount < 1e15 else f"{amount:.1e}"
         raise InputError(f"{cause} gives {shown} {what}, and the limit is {limit:,.0f}; {remedy}")
+
+
+_PROGRAM = 400e6
+"""The bytes for Python, the libraries and a picture being drawn."""
+
+_ROOT = Path("/")
+
+
+class _Cap(NamedTuple):
+    name: str
+    command: str
+    counted: str
+    """The field of psutil's `memory_info` that the cap applies to."""
+    idle: float
+    """What the libraries reserve and do not use, once all are loaded, with one thread."""
+
+
+_CAPS = (
+    _Cap("RLIMIT_AS", "ulimit -v", "vms", 380e6),
+    _Cap("RLIMIT_DATA", "ulimit -d", "data", 30e6),
+)
+
+
+class MemoryLimit(NamedTuple):
+    """A number of bytes, and the words with which a message names what sets it."""
+
+    size: float
+    source: str
+
+
+def shared_memory() -> MemoryLimit:
+    """Return the memory that this process and its workers have between them."""
+    import psutil
+
+    installed = MemoryLimit(psutil.virtual_memory().total, "this machine has")
+    of_job = (MemoryLimit(size, "this job or container may use") for size in _cgroup_limits())
+    return min([installed, *of_job])
+
+
+def fit_under_caps() -> None:
+    """Call before NumPy loads, since under too low a cap its BLAS hangs or ends the process."""
+    for cap, size in _caps():
+        if size < _PROGRAM + cap.idle:
+            raise InputError(
+                f"wsnsim needs {byte_size(_PROGRAM + cap.idle)} of memory to start, and "
+                f"`{cap.command}` allows {byte_size(size)}; raise it"
+            )
+        if "OMP_NUM_THREADS" not in os.environ:  # each thread would reserve 80 MB
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def require_memory(parts: dict[str, float], work: str = "the run") -> float:
+    """Return the program's and the `parts`' bytes together, or refuse more than there are.
+
+    Each part is keyed by its cause and remedy.
+    """
+    total, limit = _PROGRAM + sum(parts.values()), min([shared_memory(), *_process_limits()])
+    if total > limit.size:
+        raise InputError(
+            f"{work} needs about {byte_size(total)} of memory and {limit.source} "
+            f"{byte_size(limit.size)}. Most is for {max(parts, key=parts.__getitem__)}"
+        )
+    return float(total)
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Yield the limits of this process's control group and those above it, in version 1 or 2."""
+    for controllers, group in re.findall(r"(?m)^\d+:([^:\n]*):/(.*)", _text("proc/self/cgroup")):
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        tree, name = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        for level in PurePosixPath(group), *PurePosixPath(group).parents:
+            if (limit := _text("sys/fs/cgroup", tree, level, name).strip()).isdecimal():
+                yield int(limit)
+
+
+def _process_limits() -> Iterator[MemoryLimit]:
+    """Yield what `ulimit` leaves. It also counts what libraries have reserved and do not use."""
+    import psutil
+
+    for cap, size in _caps():
+        held = psutil.Process().memory_info()
+        idle = max(cap.idle, getattr(held, cap.counted, 0) - held.rss)
+        yield MemoryLimit(max(0, size - idle), f"`{cap.command}` leaves it")
+
+
+def _caps() -> list[tuple[_Cap, int]]:
+    if os.name != "posix":
+        return []
+    import resource
+
+    sizes = ((cap, resource.getrlimit(getattr(resource, cap.name))[0]) for cap in _CAPS)
+    return [(cap, size) for cap, size in sizes if size != resource.RLIM_INFINITY]
+
+
+def _text(*path: str | PurePosixPath) -> str:
+    try:
+        return _ROOT.joinpath(*path).read_text(errors="replace")
+    except OSError:
+        return ""

@@ -1,7 +1,9 @@
-"""Progress, notes and cancelling, as one object that is passed down to the work."""
+"""Progress, notes and cancelling, as one object that is passed down to the work; and Ctrl-C."""
 
 import inspect
 import logging
+import signal
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -138,3 +140,40 @@ class _Step(Monitor):
     def warn(self, message: str) -> None:
         if not self._quiet:
             self._parent.warn(message)
+
+
+_USUAL = signal.default_int_handler
+
+
+@contextmanager
+def on_interrupt(react: Callable[[], None]) -> Iterator[None]:
+    """Call `react` at the first Ctrl-C inside the block. A second one interrupts as usual.
+
+    A second SIGTERM does not, since `timeout` and job schedulers send it more than once.
+    """
+    in_charge = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if in_charge else ()
+    taken = [number for number in signals if signal.getsignal(number) is _USUAL]
+
+    def handle(number: int, _: object) -> None:
+        if number == signal.SIGINT:
+            signal.signal(number, _USUAL)
+        react()
+
+    for number in taken:
+        signal.signal(number, handle)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, _USUAL)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Let the block finish before a first Ctrl-C takes effect."""
+    pressed: list[bool] = []
+    with on_interrupt(lambda: pressed.append(True)):
+        yield
+    if pressed:
+        raise KeyboardInterrupt

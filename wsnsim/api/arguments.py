@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import user_path
 
 if TYPE_CHECKING:
     import pandas

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import InputError
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import user_path
 from wsnsim.api.opening import load_model, load_plan, load_result, load_sweep
 from wsnsim.api.progress import Progress, monitor_for
 

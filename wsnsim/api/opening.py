@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import user_path
 from wsnsim.api.arguments import Overrides
 from wsnsim.api.progress import Progress, monitor_for
 from wsnsim.scenario import bundled

@@ -8,8 +8,7 @@ from typing import Any
 
 from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import as_typed, lasting, round_up
-from wsnsim._core.interrupts import on_interrupt
-from wsnsim._core.monitor import Monitor
+from wsnsim._core.monitor import Monitor, on_interrupt
 
 Progress = Monitor | Callable[[float], object] | bool | None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnsim._core.errors import Cancelled, EarlyStop
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import user_path
 from wsnsim.api.arguments import Overrides, Tabular, folder_of, paths_in
 from wsnsim.api.drawing import plot, sweep_pictures_in
 from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for

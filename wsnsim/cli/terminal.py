@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from wsnsim._core.errors import PROTOCOL_NOTE, EarlyStop, InputError, WsnsimError
-from wsnsim._core.memory import fit_under_caps
+from wsnsim._core.limits import fit_under_caps
 from wsnsim.api.progress import ProgressBar
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

@@ -11,8 +11,7 @@ from pydantic import Field, model_validator
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND, Period, to_ticks
-from wsnsim._core.per_node import ByNode, each
-from wsnsim._core.settings import Positive, Settings, refuse
+from wsnsim._core.settings import ByNode, Positive, Settings, each, refuse
 from wsnsim.energy.duty_cycle import DutyCycle
 
 _Current = Annotated[float, Field(ge=0, le=5_000)]

@@ -1,7 +1,6 @@
 """The public node interface, and the only part of the engine that a protocol imports."""
 
-from wsnsim._jit.binding import bind
-from wsnsim._jit.compiled import kernel
+from wsnsim._jit.compiled import bind, kernel
 from wsnsim.engine.constants import NetworkConstants
 from wsnsim.engine.node import Node
 from wsnsim.engine.protocol import Load, NetworkInfo, Protocol

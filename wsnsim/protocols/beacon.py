@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, WrapValidator
 
-from wsnsim._core.per_node import known_ids
-from wsnsim._core.settings import or_else
+from wsnsim._core.settings import known_ids, or_else
 from wsnsim.engine.interface import Load, NetworkInfo, Protocol
 
 _NO_VALUES = np.empty(0)

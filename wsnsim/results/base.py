@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import user_path
 from wsnsim.results.storage.atomic import Content
 from wsnsim.results.storage.output import prepare_output, replace_work
 

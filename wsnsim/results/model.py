@@ -12,8 +12,7 @@ from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted, shortened
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import counted, shortened, user_path
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim._core.units import TemperatureUnit
 from wsnsim._core.version import VERSION

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import user_path
 from wsnsim.results.base import Displayed
 from wsnsim.results.fit import Fit
 from wsnsim.results.result import Result

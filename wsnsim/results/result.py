@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsnsim._core.format import counted
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import counted, user_path
 from wsnsim.results.base import Displayed
 from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.runs import folder

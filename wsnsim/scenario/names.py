@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import suggestion
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import suggestion, user_path
 from wsnsim.results.runs.folder import SCENARIO
 
 BUNDLED = "bundled:"

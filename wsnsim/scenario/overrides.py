@@ -9,8 +9,7 @@ import numpy as np
 
 from wsnsim._core import delays
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import as_typed, listed
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import as_typed, listed, user_path
 from wsnsim.io.geo.outline import is_wkt
 from wsnsim.scenario.schema.config import EXCLUSIVE_KEYS, FILE_KEYS, RADIOS, unused_with
 from wsnsim.scenario.schema.field import FIELDS

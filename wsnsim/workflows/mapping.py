@@ -9,7 +9,7 @@ import pandas as pd
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
-from wsnsim._core.memory import require_memory
+from wsnsim._core.limits import require_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim.estimation import new_estimator
 from wsnsim.field.kriging import Kriging, group_by_pattern

@@ -13,9 +13,8 @@ from pydantic import Field
 from wsnsim._core import limits
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.format import listed, shortened
+from wsnsim._core.format import listed, shortened, user_path
 from wsnsim._core.monitor import Monitor
-from wsnsim._core.paths import user_path
 from wsnsim._core.settings import Positive
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection, known_crs

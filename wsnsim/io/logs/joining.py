@@ -11,8 +11,7 @@ import numpy as np
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
-from wsnsim._core.calendar import Calendar
-from wsnsim._core.clock import DAY
+from wsnsim._core.clock import DAY, Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted
 from wsnsim.io.ids import as_ids

@@ -9,8 +9,7 @@ import numpy as np
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
-from wsnsim._core.calendar import Calendar
-from wsnsim._core.gaps import GAP, usual_steps
+from wsnsim._core.clock import GAP, Calendar, usual_steps
 
 _HOLD = 0.99
 """In usual steps. Under 1, so that among sensors that read together a missed row stays missed."""

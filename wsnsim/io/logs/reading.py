@@ -13,8 +13,7 @@ import pandas as pd
 
 from wsnsim._core.arrays import Bools
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.format import as_typed, counted, listed
-from wsnsim._core.paths import user_path
+from wsnsim._core.format import as_typed, counted, listed, user_path
 from wsnsim._core.settings import LARGEST
 from wsnsim.io.logs.file import LogFile, read_log_file
 from wsnsim.io.logs.joining import JoinedFiles

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from wsnsim._core.gaps import GAP, usual_steps
+from wsnsim._core.clock import GAP, usual_steps
 from wsnsim.plotting import style
 from wsnsim.plotting.maps import MapDrawing, panel_aspect
 from wsnsim.results.layers import MapLayers

@@ -10,8 +10,7 @@ from pydantic import Field
 
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.format import round_up
-from wsnsim._core.per_node import ByNode, each
-from wsnsim._core.settings import NonNegative
+from wsnsim._core.settings import ByNode, NonNegative, each
 from wsnsim._core.streams import Purpose
 from wsnsim.geometry.distance import distance
 from wsnsim.radio.base import Endpoints, LinkQuality, PerNode, Radio, RadioInputs

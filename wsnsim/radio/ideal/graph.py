@@ -11,8 +11,7 @@ from pydantic import Field, WrapValidator
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted
-from wsnsim._core.per_node import known_ids
-from wsnsim._core.settings import or_else
+from wsnsim._core.settings import known_ids, or_else
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.io.tables.links import read_edges
 from wsnsim.radio.base import Endpoints, Files, LinkQuality, Radio, RadioInputs

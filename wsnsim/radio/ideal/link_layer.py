@@ -16,8 +16,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints, NodeId, frozen
 from wsnsim._core.clock import LONGEST, delays_in_ticks, to_ticks
 from wsnsim._core.delays import Constant, Delay
 from wsnsim._core.streams import Purpose, stream
-from wsnsim._jit.binding import bind
-from wsnsim._jit.compiled import kernel, specialised
+from wsnsim._jit.compiled import bind, kernel, specialised
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.link_layer import LinkLayer, Packet, RunContext
 from wsnsim.radio.message_store import LOST, enqueue

@@ -15,7 +15,7 @@ from scipy import special
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed
-from wsnsim._core.per_node import ByNode, each
+from wsnsim._core.settings import ByNode, each
 from wsnsim._core.streams import Purpose
 from wsnsim.geometry.distance import distance
 from wsnsim.radio.base import Endpoints, LinkQuality, PerNode, Radio, RadioInputs, RadioSettings

@@ -11,7 +11,7 @@ from scipy.spatial import Delaunay, KDTree
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints
-from wsnsim._core.memory import require_memory
+from wsnsim._core.limits import require_memory
 from wsnsim.geometry.distance import distance
 from wsnsim.radio.topology import Links
 

@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.calendar import Calendar
+from wsnsim._core.clock import Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
 from wsnsim.geometry.nodes import Nodes

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
-from wsnsim._core.calendar import Calendar
-from wsnsim._core.clock import TICKS_PER_SECOND
+from wsnsim._core.clock import TICKS_PER_SECOND, Calendar
 from wsnsim.geometry.nodes import Nodes
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ import psutil
 
 from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError, WsnsimError
-from wsnsim._core.interrupts import uninterrupted
+from wsnsim._core.monitor import uninterrupted
 from wsnsim.results.storage.ownership import LEDGER, append_ledger
 
 Content = bytes | Callable[[Path], object]

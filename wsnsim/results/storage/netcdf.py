@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wsnsim._core.calendar import Calendar
+from wsnsim._core.clock import Calendar
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed
-from wsnsim._core.interrupts import uninterrupted
+from wsnsim._core.monitor import uninterrupted
 from wsnsim.results.storage import ownership
 from wsnsim.results.storage.atomic import Content, replacing, require_writable, write_all
 from wsnsim.results.storage.ownership import VARIOGRAM, own_files, work_files

@@ -9,8 +9,7 @@ import shapely
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.calendar import Calendar
-from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND
+from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND, Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number
 from wsnsim.field.interpolator import Keyframes, sampled

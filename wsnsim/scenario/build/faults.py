@@ -6,7 +6,7 @@ import shapely
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import to_ticks
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.per_node import known_ids
+from wsnsim._core.settings import known_ids
 from wsnsim.engine.faults import Fault, FaultInterval, Faults, RandomFaultProcess
 from wsnsim.geometry.site import require_valid
 from wsnsim.io.geo.outline import read_area

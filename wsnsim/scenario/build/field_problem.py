@@ -8,7 +8,7 @@ import numpy as np
 from wsnsim._core import limits
 from wsnsim._core.arrays import frozen
 from wsnsim._core.errors import InputError
-from wsnsim._core.per_node import by_node
+from wsnsim._core.settings import by_node
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.metrics import EvaluationPoints
 from wsnsim.field.kriging import Kriging

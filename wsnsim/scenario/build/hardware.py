@@ -3,7 +3,7 @@
 import numpy as np
 
 from wsnsim._core.arrays import Bools, NodeId
-from wsnsim._core.per_node import by_node
+from wsnsim._core.settings import by_node
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.energy.devices import PowerSource
 from wsnsim.engine.timing import NodeTiming

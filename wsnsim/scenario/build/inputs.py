@@ -8,7 +8,7 @@ import numpy as np
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import listed
-from wsnsim._core.per_node import known_ids
+from wsnsim._core.settings import known_ids
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
 from wsnsim.geometry.site import Outline

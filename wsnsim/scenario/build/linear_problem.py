@@ -7,8 +7,7 @@ import numpy as np
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted
-from wsnsim._core.per_node import by_node
-from wsnsim._core.settings import SMALLEST
+from wsnsim._core.settings import SMALLEST, by_node
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.metrics import EvaluationPoints
 from wsnsim.field.sensing.linear import LinearSensing, draw_model

@@ -6,7 +6,7 @@ from itertools import islice
 from wsnsim._core.arrays import Floats, NodeId, frozen
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed, round_up
-from wsnsim._core.per_node import known_ids
+from wsnsim._core.settings import known_ids
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.layouts import LAYOUTS, REGULAR

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from wsnsim._core.arrays import Floats, NodeId
-from wsnsim._core.per_node import by_node
+from wsnsim._core.settings import by_node
 from wsnsim._core.streams import stream
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.protocol import Load

@@ -7,7 +7,7 @@ import numpy as np
 from wsnsim._core.arrays import Ints
 from wsnsim._core.clock import to_ticks
 from wsnsim._core.format import round_down, round_number
-from wsnsim._core.per_node import known_ids
+from wsnsim._core.settings import known_ids
 from wsnsim.engine.config import RecordSchedule
 from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.schema.record import RecordSection

@@ -8,7 +8,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.format import counted
-from wsnsim._core.memory import require_memory
+from wsnsim._core.limits import require_memory
 from wsnsim.engine.config import RecordSchedule
 from wsnsim.engine.protocol import Protocol
 from wsnsim.engine.timing import NodeTiming

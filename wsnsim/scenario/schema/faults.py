@@ -5,8 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, WrapValidator, model_validator
 
 from wsnsim._core.clock import Period, Seconds
-from wsnsim._core.per_node import ByNode, each
-from wsnsim._core.settings import Settings, or_else, refuse
+from wsnsim._core.settings import ByNode, Settings, each, or_else, refuse
 
 _Probability = Annotated[float, Field(ge=0, le=1)]
 _Drift = Annotated[float, Field(ge=-100_000, le=100_000)]

@@ -6,8 +6,16 @@ from pydantic import Field, WrapValidator
 
 from wsnsim._core import limits
 from wsnsim._core.clock import Period
-from wsnsim._core.per_node import ByNode, Spread, each
-from wsnsim._core.settings import NonNegative, Positive, Real, Settings, or_else
+from wsnsim._core.settings import (
+    ByNode,
+    NonNegative,
+    Positive,
+    Real,
+    Settings,
+    Spread,
+    each,
+    or_else,
+)
 
 POINT_DEFAULTS: dict[str, Any] = {"start": "first-reading", "penalty": 0.1}
 """Of the protocol, with thermometers. A random map would take the prior ages to smooth, and a large

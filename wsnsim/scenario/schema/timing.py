@@ -5,8 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from wsnsim._core.delays import Delay, Exponential, delay_like
-from wsnsim._core.per_node import ByNode, each
-from wsnsim._core.settings import Positive, Settings, refuse
+from wsnsim._core.settings import ByNode, Positive, Settings, each, refuse
 
 _PROCESSING = Exponential(mean=1.0)
 

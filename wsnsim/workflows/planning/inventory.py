@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from wsnsim._core.arrays import Bools, Floats, NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
-from wsnsim._core.per_node import ById, ByNode, Spread, by_node, known_ids
+from wsnsim._core.settings import ById, ByNode, Spread, by_node, known_ids
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.nodes import Nodes

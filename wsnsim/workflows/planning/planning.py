@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from wsnsim._core import limits
 from wsnsim._core.errors import InputError
-from wsnsim._core.memory import require_memory
+from wsnsim._core.limits import require_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim.placement.baselines import plain_grid
 from wsnsim.placement.feasible_region import FeasibleRegion

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.memory import require_memory
+from wsnsim._core.limits import require_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.settings import LARGEST, SMALLEST
 from wsnsim.results.prediction import Prediction

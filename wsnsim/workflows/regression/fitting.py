@@ -13,9 +13,8 @@ from pydantic import Field
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError, WsnsimError, error_context
-from wsnsim._core.format import counted, listed
+from wsnsim._core.format import counted, listed, user_path
 from wsnsim._core.monitor import Monitor
-from wsnsim._core.paths import user_path
 from wsnsim._core.settings import LARGEST, NonNegative, Settings
 from wsnsim.engine.simulation import simulate
 from wsnsim.field.sensing.linear_model import LinearModel

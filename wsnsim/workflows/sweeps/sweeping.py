@@ -13,7 +13,7 @@ import loky
 
 from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.format import as_typed, counted, suggestion
-from wsnsim._core.memory import shared_memory
+from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION
 from wsnsim.results.storage.versions import FORMAT
