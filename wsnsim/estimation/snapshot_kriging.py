@@ -1,7 +1,8 @@
 """Snapshot kriging: the estimator with no memory."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._jit.compiled import kernel
@@ -17,8 +18,11 @@ class SnapshotKriging(Estimator):
         self._newest = np.full((2, len(kriging.points)), [[-np.inf], [np.nan]])
         """The time and the value of each node's."""
 
-    def update(self, time: ArrayLike, node: ArrayLike, value: ArrayLike) -> None:
-        _keep_newest(self._newest, *np.atleast_1d(time, node, value))
+    def update(self, time: Any, node: Any, value: Any) -> None:
+        # Gossip calls this at every update, and converting would take longer than the work.
+        if not type(time) is type(node) is type(value) is np.ndarray:
+            time, node, value = np.atleast_1d(time, node, value)
+        _keep_newest(self._newest, time, node, value)
 
     def posterior(self, time: float) -> Posterior:
         return self.kriging.condition(self._newest[1])

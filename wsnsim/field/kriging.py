@@ -111,7 +111,8 @@ class KrigingSystem:
 
     def extended(self, row: Floats, std: float) -> Self:
         """Return the system with one more sensor, given its `innovation`. The cost is sensors²."""
-        root, inverse = np.zeros((2, len(row) + 1, len(row) + 1))
+        root, inverse = (np.empty((len(row) + 1, len(row) + 1)) for _ in range(2))
+        root[:, -1] = inverse[:, -1] = 0
         root[:-1, :-1], root[-1] = self.root, np.append(row, std)
         inverse[:-1, :-1] = self.inverse_root
         inverse[-1] = np.append(-row @ self.inverse_root, 1.0) / std

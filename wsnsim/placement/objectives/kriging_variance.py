@@ -191,8 +191,9 @@ class _Posterior:
         covariance = self.first_covariance[:, self._targets :] + surrogate.mean_variance
         covariance += np.diag(surrogate.noise(points, own))
         self.system = KrigingSystem.factorise(covariance, known_mean=True)
-        covariance = self.first_covariance[:, : self._targets] + surrogate.mean_variance
-        self.whitened = self.system.inverse_root @ covariance
+        self.whitened = self.system.inverse_root @ (
+            self.first_covariance[:, : self._targets] + surrogate.mean_variance
+        )
         self.first_trend = surrogate.trend(points)
         self.whitened_trend = self.system.inverse_root @ self.first_trend
         self.bias = surrogate.modes - self.whitened_trend.T @ self.whitened

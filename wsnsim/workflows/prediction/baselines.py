@@ -25,7 +25,7 @@ from wsnsim.workflows.simulation.running import centralised_rounds
 def compute_baselines(deployment: Deployment, level: float) -> xr.Dataset:
     """Return the baselines for the fixed data set, or for one reading of all rows at time 0."""
     if not 0 < level < 1:
-        raise InputError(f"level = {level:g} is not between 0 and 1; for 95% intervals give 0.95")
+        raise InputError(f"`level` = {level:g} is not between 0 and 1; for 95% intervals give 0.95")
     if deployment.scenario.kind not in {"sgn", "local"}:
         raise InputError(
             'the yardsticks take a step and a penalty from protocol.kind = "sgn" or "local"'
