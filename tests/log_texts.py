@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from wsnsim._core.settings import validated
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.reading import read_log
 from wsnsim.io.text import InputFile
-from wsnsim.scenario.schema.validation import validated
 
 
 def read(contents, **options):

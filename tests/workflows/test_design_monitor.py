@@ -12,7 +12,7 @@ import tomlkit
 from oracles.layouts import LENGTH, SD, run_variances, sound
 
 import wsnsim
-from wsnsim.api import progress
+from wsnsim.api import arguments
 
 pytestmark = pytest.mark.filterwarnings("ignore:The design was cut short")
 
@@ -143,8 +143,8 @@ def test_progress_keeps_pace_with_the_time():
 
 def test_without_a_terminal_only_a_long_design_notes_its_time_once(cli, monkeypatch):
     Path("room.toml").write_text(tomlkit.dumps(ROOM))
-    monkeypatch.setattr(progress, "_SETTLED", 0.0)
+    monkeypatch.setattr(arguments, "_SETTLED", 0.0)
     for long, notes in (1e6, 0), (0.0, 1):
-        monkeypatch.setattr(progress, "_LONG", long)
+        monkeypatch.setattr(arguments, "_LONG", long)
         outcome = cli("design", "room.toml", "--sensors", 3, "--out", "plan")
         assert outcome.exit_code == 0 and outcome.output.count("This will take about") == notes

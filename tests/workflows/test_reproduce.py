@@ -13,10 +13,9 @@ from support import run
 
 import wsnsim
 from wsnsim.results.storage.ownership import LEDGER
-from wsnsim.scenario.bundled import bundled_files
-from wsnsim.workflows.paper import claims, reproducing
-from wsnsim.workflows.sweeps.cases import load_cases
-from wsnsim.workflows.sweeps.study import read_study
+from wsnsim.scenario.names import bundled_files
+from wsnsim.workflows.paper import judge_fall
+from wsnsim.workflows.sweeps.study import load_cases, read_study
 
 FIELD = {"duration": 100.0, "site.cell": 4.0, "nodes.count": 12, "radio.range": 9.0}
 FIELD |= {"nodes.connect_range": 9.0, "record.snapshots": [4.0, 100.0]}
@@ -42,7 +41,7 @@ def test_a_bundled_study_is_sound(name):
 )
 def test_a_verdict_follows_from_the_interval(factors, paper, verdict):
     before = np.array([3.0, 5.0, 4.0])[: len(factors)]
-    assert claims.judge_fall("", "", before, before * factors, paper).verdict == verdict
+    assert judge_fall("", "", before, before * factors, paper).verdict == verdict
 
 
 def test_the_figures_and_the_page_with_and_without_birds(monkeypatch):
@@ -52,7 +51,7 @@ def test_the_figures_and_the_page_with_and_without_birds(monkeypatch):
         table["set"] = table.get("set", {}) | (FIELD if "seeds" in name else {"duration": 5.0})
         small[name] = Path(f"{name}.toml")
         small[name].write_text(tomlkit.dumps(table), encoding="utf-8")
-    monkeypatch.setattr(reproducing, "bundled_files", lambda _: small)
+    monkeypatch.setattr("wsnsim.workflows.paper.bundled_files", lambda _: small)
     monkeypatch.setitem(wsnsim.fit.__kwdefaults__, "runs", 1)
 
     with ThreadPoolExecutor(1) as executor:

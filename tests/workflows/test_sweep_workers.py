@@ -252,7 +252,7 @@ def test_a_scheduler_that_closes_gives_one_line(dask, how):
 
 
 def test_an_unreachable_scheduler_and_a_missing_extra(cli, monkeypatch):
-    monkeypatch.setattr("wsnsim.workflows.sweeps.cluster._CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("wsnsim.workflows.sweeps.workers._CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

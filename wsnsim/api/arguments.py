@@ -1,12 +1,16 @@
-"""The forms in which the public functions take their arguments."""
+"""The forms in which the public functions take their arguments, `progress` among them."""
 
 import os
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wsnsim._core.format import user_path
+from wsnsim._core.errors import Cancelled, InputError
+from wsnsim._core.format import as_typed, lasting, round_up, user_path
+from wsnsim._core.monitor import Monitor, on_interrupt
 
 if TYPE_CHECKING:
     import pandas
@@ -31,3 +35,101 @@ def names_in(given: Sequence[int | str]) -> list[str]:
     """Return a list of names, given one or a string of them with commas between."""
     names = given.split(",") if isinstance(given, str) else map(str, given)
     return [name.strip() for name in names if name.strip()]
+
+
+Progress = Monitor | Callable[[float], object] | bool | None
+
+
+_LONG, _SETTLED = 30.0, 5.0
+"""Seconds. Work that is long gets a note of its time, once the estimate has had time to settle."""
+
+
+def monitor_for(progress: Progress, *, estimate: bool = False) -> Monitor:
+    """Return the monitor of one call. Use it in a `with` block, at whose end it reaches 1.
+
+    With `estimate`, long work that shows no bar says in one note how long it will take.
+    """
+    if isinstance(progress, ProgressBar):
+        progress.owes_estimate = estimate
+    if isinstance(progress, Monitor):
+        return progress
+    if callable(progress):
+        return Monitor(progress)
+    if progress not in (None, True, False):
+        raise InputError(
+            f"`progress` = {as_typed(progress)} is not allowed; "
+            "give True, False, a function of the fraction done, or a Monitor"
+        )
+    return monitor_for(ProgressBar(progress), estimate=estimate)
+
+
+@contextmanager
+def ctrl_c_cancels(monitor: Monitor) -> Iterator[None]:
+    """Take a first Ctrl-C inside the block for `monitor.cancel()`, so that the work ends cleanly.
+
+    If the work then has no result, the caller gets the usual KeyboardInterrupt.
+    """
+    interrupt: KeyboardInterrupt | None = None
+
+    def cancel() -> None:
+        nonlocal interrupt
+        interrupt = KeyboardInterrupt()
+        monitor.cancel()
+
+    try:
+        with on_interrupt(cancel):
+            yield
+    except Cancelled as error:
+        if interrupt is None:
+            raise
+        for note in getattr(error, "__notes__", ()):
+            interrupt.add_note(note)
+        raise interrupt from None
+
+
+class ProgressBar(Monitor):
+    """Shows the stage, a bar and the time left: if `shown`, or by default on a terminal."""
+
+    def __init__(self, shown: bool | None = None) -> None:
+        super().__init__()
+        self._shown = sys.stderr.isatty() if shown is None else shown
+        self._bar: Any = None
+        self.owes_estimate = False
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        super().__exit__(kind)
+        self.hide()
+
+    def report(self, fraction: float) -> None:
+        super().report(fraction)
+        if self._shown and self.stage:
+            self._bar = self._bar or _start_bar()
+            left = "" if self.remaining is None else f"{timedelta(0, round(self.remaining))} left"
+            self._bar.update(0, description=self.stage, completed=self.fraction, left=left)
+        elif self.owes_estimate and (seconds := self.remaining):
+            whole = seconds / (1 - self.fraction)
+            if whole > _LONG and whole - seconds > _SETTLED:
+                self.owes_estimate = False
+                self.note(f"This will take about {lasting(round_up(seconds, 1))} more.")
+
+    def hide(self) -> None:
+        """Take the bar off the screen, until the next report."""
+        if self._bar:
+            self._bar.stop()
+        self._bar = None
+
+
+def _start_bar() -> Any:
+    from rich import console, progress
+
+    columns = "{task.description}", progress.BarColumn(), progress.TaskProgressColumn()
+    bar = progress.Progress(
+        *columns,
+        "{task.fields[left]}",
+        console=console.Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    bar.add_task("", total=1.0, left="")
+    bar.start()
+    return bar

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import user_path
+from wsnsim.api.arguments import Progress, monitor_for
 from wsnsim.api.opening import load_model, load_plan, load_result, load_sweep
-from wsnsim.api.progress import Progress, monitor_for
 
 if TYPE_CHECKING:
     from wsnsim.results.base import Displayed

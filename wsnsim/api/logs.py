@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wsnsim.api.arguments import Logs, Moment, Tabular, folder_of, names_in
+from wsnsim.api.arguments import Logs, Moment, Progress, Tabular, folder_of, monitor_for, names_in
 from wsnsim.api.drawing import animate, plot, plot_variogram
 from wsnsim.api.opening import load_model
-from wsnsim.api.progress import Progress, monitor_for
 
 if TYPE_CHECKING:
     from wsnsim.results.model import Model
@@ -208,8 +207,8 @@ def map_log(
 
 def _options(exclude: Sequence[int | str], **options: Any) -> ObservationOptions:
     """Return the options for the files, validated and frozen."""
+    from wsnsim._core.settings import validated
     from wsnsim.scenario.overrides import plain
-    from wsnsim.scenario.schema.validation import validated
     from wsnsim.workflows.observations import ObservationOptions
 
     return validated(ObservationOptions, plain({"exclude": names_in(exclude), **options}))

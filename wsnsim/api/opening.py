@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import user_path
-from wsnsim.api.arguments import Overrides
-from wsnsim.api.progress import Progress, monitor_for
+from wsnsim.api.arguments import Overrides, Progress, monitor_for
 from wsnsim.scenario import bundled
 
 if TYPE_CHECKING:
@@ -91,7 +90,7 @@ def new(
     >>> wsnsim.new("my-site", "greenhouse").name
     'my-site.toml'
     """
-    from wsnsim.scenario.template import template_file, write_template
+    from wsnsim.scenario.writing import template_file, write_template
 
     source = _disambiguate(template_file(user_path(name)), source)
     with monitor_for(progress) as monitor:

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import EarlyStop
-from wsnsim.api.arguments import Overrides, folder_of
+from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
 from wsnsim.api.drawing import plot
 from wsnsim.api.opening import load_for
-from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for
 
 if TYPE_CHECKING:
     from wsnsim.results.plan import Plan

@@ -5,10 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wsnsim.api.arguments import Overrides, folder_of
+from wsnsim.api.arguments import Overrides, Progress, folder_of, monitor_for
 from wsnsim.api.drawing import plot
 from wsnsim.api.opening import load_scenario
-from wsnsim.api.progress import Progress, monitor_for
 from wsnsim.results.prediction import FILES, SUMMARY, Prediction
 from wsnsim.results.storage.output import prepare_output
 from wsnsim.results.storage.summary import repeats

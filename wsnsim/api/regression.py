@@ -7,9 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wsnsim.api.arguments import Tabular, folder_of, names_in, paths_in
+from wsnsim.api.arguments import (
+    Progress,
+    Tabular,
+    ctrl_c_cancels,
+    folder_of,
+    monitor_for,
+    names_in,
+    paths_in,
+)
 from wsnsim.api.drawing import plot
-from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for
 
 if TYPE_CHECKING:
     from wsnsim.results.fit import Fit
@@ -83,11 +90,11 @@ def fit(
     >>> print(fitted.coefficients.gls["x"].round(1))
     2.0
     """
+    from wsnsim._core.settings import validated
     from wsnsim.results.fit import FILES, SUMMARY
     from wsnsim.results.storage.output import prepare_output
     from wsnsim.results.storage.summary import repeats
     from wsnsim.scenario.overrides import plain
-    from wsnsim.scenario.schema.validation import validated
     from wsnsim.workflows.regression import fitting
 
     given = {"nodes": nodes, "step": step, "penalty": penalty, "batch": batch, "updates": updates}

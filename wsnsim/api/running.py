@@ -7,10 +7,9 @@ from typing import Any
 
 from wsnsim._core.errors import Cancelled, EarlyStop, InputError
 from wsnsim._core.monitor import Monitor
-from wsnsim.api.arguments import Overrides, folder_of
+from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
 from wsnsim.api.drawing import animate, plot, run_pictures_in
 from wsnsim.api.opening import load_for, load_scenario
-from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for
 from wsnsim.protocols import BUILT_IN
 from wsnsim.results.result import Result
 from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE, data_files, run_of, write

@@ -10,9 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from wsnsim._core.errors import Cancelled, EarlyStop
 from wsnsim._core.format import user_path
-from wsnsim.api.arguments import Overrides, Tabular, folder_of, paths_in
+from wsnsim.api.arguments import (
+    Overrides,
+    Progress,
+    Tabular,
+    ctrl_c_cancels,
+    folder_of,
+    monitor_for,
+    paths_in,
+)
 from wsnsim.api.drawing import plot, sweep_pictures_in
-from wsnsim.api.progress import Progress, ctrl_c_cancels, monitor_for
 from wsnsim.api.regression import fit
 
 if TYPE_CHECKING:
@@ -160,7 +167,7 @@ def reproduce(
     from wsnsim.results.reproduction import BIRD_FILES, FILES, holds_reproduction
     from wsnsim.results.storage.atomic import list_as_own
     from wsnsim.results.storage.output import prepare_output, protect
-    from wsnsim.workflows.paper.reproducing import PARTS, reproduce_paper
+    from wsnsim.workflows.paper import PARTS, reproduce_paper
     from wsnsim.workflows.sweeps.folder import DATA_FILES
     from wsnsim.workflows.sweeps.workers import Backend
 

@@ -11,7 +11,7 @@ from typer.core import TyperCommand
 
 from wsnsim._core.errors import PROTOCOL_NOTE, EarlyStop, InputError, WsnsimError
 from wsnsim._core.limits import fit_under_caps
-from wsnsim.api.progress import ProgressBar
+from wsnsim.api.arguments import ProgressBar
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

@@ -1,5 +1,6 @@
 """From a file, a bundled name or a mapping to a validated scenario."""
 
+import hashlib
 import os
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,22 +10,31 @@ from pathlib import Path
 from typing import Any
 
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.settings import Settings
+from wsnsim._core.format import counted
+from wsnsim._core.settings import Settings, validated
 from wsnsim.engine.protocol import Protocol
-from wsnsim.io.geo.outline import is_wkt
+from wsnsim.field.sensing.linear_model import LinearModel
+from wsnsim.io.geo.outline import is_geojson, is_wkt
+from wsnsim.io.ids import as_ids
+from wsnsim.io.npz import pack
 from wsnsim.io.rasters.raster import prj_beside
 from wsnsim.io.text import InputFile
-from wsnsim.results.runs.folder import INPUTS
-from wsnsim.scenario.bundled import bundled_files
-from wsnsim.scenario.migration import migrate_scenario
-from wsnsim.scenario.names import find_scenario
+from wsnsim.results.model import MODEL, Model
+from wsnsim.results.plan import SUMMARY
+from wsnsim.results.runs.folder import DATA, INPUTS, SCENARIO
+from wsnsim.results.storage.versions import FORMAT, migrate
+from wsnsim.results.sweeps.journal import MANIFEST
+from wsnsim.scenario.names import bundled_files, find_scenario
 from wsnsim.scenario.overrides import Table, override, plain, resolve_paths
 from wsnsim.scenario.plugins import find_protocol, protocol_in, protocol_name
-from wsnsim.scenario.schema.config import FILE_KEYS, ScenarioConfig, scenario_errors
+from wsnsim.scenario.schema.config import (
+    FILE_KEYS,
+    ScenarioConfig,
+    require_known_format,
+    scenario_errors,
+)
 from wsnsim.scenario.schema.design import AREA_KEYS
 from wsnsim.scenario.schema.field import RasterField
-from wsnsim.scenario.schema.validation import validated
-from wsnsim.scenario.serialise import store_graph, store_models
 
 
 @dataclass(frozen=True, repr=False)
@@ -205,3 +215,81 @@ def input_paths(scenario: Scenario) -> list[Path]:
     """Return the scenario's own file, and those that it names."""
     named = [file.path for files in scenario.files.values() for file in files]
     return [scenario.path, *named] if scenario.path else named
+
+
+def migrate_scenario(table: Table, path: Path | None = None) -> Table:
+    """Return a scenario's keys in the current format. One that states no format is current.
+
+    One that wsnsim stored at `path` with a run, a plan or a sweep goes on meaning what it did.
+    """
+    table = {"format": FORMAT} | table
+    require_known_format(table["format"])
+    return migrate("it", table, {1: _keep_guessing_degrees} if path and _is_stored(path) else {})
+
+
+def _is_stored(path: Path) -> bool:
+    folder = path.resolve().parent
+    outputs = folder / DATA, folder / SUMMARY, folder.parent.parent / MANIFEST
+    return path.name == SCENARIO and any(map(os.path.isfile, outputs))
+
+
+def _keep_guessing_degrees(table: Table) -> Table:
+    """Format 1 told the degrees of GeoJSON from metres by their size."""
+    site = table.get("site", {})
+    if isinstance(site, dict) and _may_name_geojson(table):
+        return table | {"site": {"guess_degrees": True} | site}
+    return table
+
+
+def _may_name_geojson(value: Any, key: str = "") -> bool:
+    if isinstance(value, dict):
+        return any(_may_name_geojson(member, name) for name, member in value.items())
+    if isinstance(value, list):
+        return any(_may_name_geojson(member, key) for member in value)
+    if key not in ("outline", "walls", "no_mount", "area") or not isinstance(value, str):
+        return False
+    return is_geojson(value) or INPUTS in Path(value).parts  # a stored copy, not a user's own file
+
+
+IN_MEMORY = Path("<memory>")
+"""Where the file of a model that was passed as an object is said to be."""
+
+
+def store_models(table: Table) -> list[InputFile]:
+    """Replace models at `sensing.model` and `prior.file` by names of files, and return those."""
+    sensing, prior, files = table.get("sensing"), table.get("prior"), []
+    if isinstance(sensing, dict) and isinstance(sensing.get("model"), LinearModel):
+        files.append(_in_memory("model.npz", pack(sensing["model"].to_arrays())))
+        sensing["model"] = str(files[-1].path)
+    if isinstance(prior, dict) and isinstance(prior.get("file"), Model):
+        files.append(_in_memory(MODEL, prior["file"].to_json()))
+        prior["file"] = str(files[-1].path)
+    return files
+
+
+def _in_memory(name: str, content: bytes) -> InputFile:
+    folder = IN_MEMORY / hashlib.sha256(content).hexdigest()[:8]
+    return InputFile((folder / name).absolute(), content)
+
+
+def store_graph(table: Table) -> list[str]:
+    """Replace a networkx graph at `radio.edges` by its edges, and name the nodes after its own.
+
+    Return a note if that changes their number.
+    """
+    radio, nodes = table.get("radio"), table.get("nodes", {})
+    graph = radio.get("edges") if isinstance(radio, dict) and isinstance(nodes, dict) else None
+    if radio is None or graph is None or not hasattr(graph, "is_directed"):
+        return []
+    ids = dict(zip(graph, as_ids(graph), strict=True))
+    if not ids or len(set(ids.values())) < len(ids):
+        raise InputError("radio.edges has no nodes, or two whose labels print alike; relabel them")
+    radio["edges"] = [[ids[first], ids[second]] for first, second in graph.edges()]
+    radio["directed"] = graph.is_directed()
+    names = list(ids.values())
+    count = nodes.pop("count", len(names))
+    if not (isinstance(nodes.get("ids"), list) and {*map(str, nodes["ids"])} == {*map(str, names)}):
+        nodes["ids"] = sorted(names) if isinstance(names[0], int) else names
+    table["nodes"] = nodes
+    note = f"the graph's {counted(len(names), 'node')} take the place of nodes.count"
+    return [] if count == len(names) else [note]

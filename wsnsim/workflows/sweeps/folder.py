@@ -17,7 +17,7 @@ from wsnsim.results.storage.output import prepare_output, replace_work
 from wsnsim.results.sweeps.journal import MANIFEST, RUNS, Journal, read_manifest
 from wsnsim.results.sweeps.sweep import CASES, TABLES
 from wsnsim.scenario.loading import input_paths
-from wsnsim.workflows.sweeps.cases import Case
+from wsnsim.workflows.sweeps.study import Case
 
 _LOCK = ".lock"
 DATA_FILES = (MANIFEST, RUNS, *(f"{name}.csv" for name in TABLES))

@@ -1,25 +1,34 @@
-"""What a sweep is asked to do, from a study file and the arguments."""
+"""What a sweep is asked to do: from a study file and the arguments to validated cases."""
 
+import hashlib
+import inspect
+import json
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import product
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, product
 from pathlib import Path
+from types import CodeType
 from typing import Any, Literal
 
 import tomlkit
 from pydantic import Field
+from pydantic_core import to_jsonable_python
 
 from wsnsim._core import limits
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed
-from wsnsim._core.settings import Positive, Settings
-from wsnsim.scenario.bundled import bundled_files
-from wsnsim.scenario.loading import Source, read_source
-from wsnsim.scenario.names import resolve_name
+from wsnsim._core.settings import Positive, Settings, validated
+from wsnsim._core.version import VERSION
+from wsnsim.io.text import InputFile
+from wsnsim.results.runs.folder import INPUTS, SCENARIO
+from wsnsim.results.sweeps.sweep import CASES
+from wsnsim.scenario.loading import Scenario, Source, load, read_source
+from wsnsim.scenario.names import bundled_files, resolve_name
 from wsnsim.scenario.overrides import Table, plain, resolve_overrides
 from wsnsim.scenario.schema.config import FORMAT, STUDY_KEYS, require_known_format
-from wsnsim.scenario.schema.validation import validated
 
 
 class StudyConfig(Settings):
@@ -223,3 +232,120 @@ def _require_size(cases: int, repeats: int) -> None:
     asked = f"{cases:,} combinations × {repeats:,} repeats"
     limits.require_at_most(limits.RUNS, cases * repeats, asked, "runs", remedy)
     limits.require_at_most(limits.CASES, cases, "the sweep", "combinations", remedy)
+
+
+@dataclass(frozen=True)
+class Case:
+    """A combination, loaded."""
+
+    combination: Combination
+    scenario: Scenario
+    digests: dict[Path, str]
+    """Of its files, by path."""
+
+    def with_seed(self, seed: int) -> Scenario:
+        """Return the scenario of one run."""
+        sections = self.scenario.sections.model_copy(update={"seed": seed})
+        return replace(self.scenario, sections=sections)
+
+    def error_context(self) -> AbstractContextManager[None]:
+        """Name this case in any error."""
+        return _case_context(self.combination)
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """A digest of each thing that decides the outcome, by what a message calls it."""
+        scenario = self.scenario
+        parts = {"the version of wsnsim": VERSION}
+        for key, files in scenario.files.items():
+            contents = [(file.path.name, self.digests[file.path]) for file in files]
+            parts[f"the file of {key}"] = _digest(contents)
+        if not scenario.file("protocol.kind"):
+            parts["the protocol's code"] = _digest(list(_code_identity(scenario.protocol)))
+        for name, keys in self._table().items():
+            if name not in {"seed", "format"}:
+                parts[f"[{name}]" if isinstance(keys, dict) else name] = _digest(keys)
+        return parts
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for two cases whose runs would be."""
+        return _digest(self.parts, 20)
+
+    def files(self, number: int) -> dict[str, bytes]:
+        """Return a scenario that runs this case alone, and its inputs, by path in the sweep."""
+        files = {f"{CASES}/{number}/{SCENARIO}": tomlkit.dumps(self._table()).encode()}
+        for key, named in self.scenario.files.items():
+            for file in named:
+                path = f"{number}/{file.path.name}" if key == "protocol.kind" else self._copy(file)
+                files[f"{CASES}/{path}"] = file.content
+        return files
+
+    def _copy(self, file: InputFile) -> str:
+        return f"{INPUTS}/{self.digests[file.path]}/{file.path.name}"
+
+    def _table(self) -> Table:
+        """Return the keys as given, so that what follows from the seed is left to follow."""
+        scenario = self.scenario
+        paths = {
+            key: [f"../{self._copy(file)}" for file in files]
+            for key, files in scenario.files.items()
+            if key != "protocol.kind"
+        }
+        table, moved = plain(scenario.given), scenario.sections.with_files(paths)
+        for section, name in (key.split(".") for key in paths):
+            value = getattr(getattr(moved, section), name)
+            table[section][name] = to_jsonable_python(value, exclude_none=True)
+        own = scenario.protocol_settings.model_dump(mode="json", exclude_unset=True)
+        return table | {"format": FORMAT, "protocol": {"kind": scenario.kind, **plain(own)}}
+
+
+def load_cases(study: Study) -> list[Case]:
+    """Validate the keys of every combination. A file that several name is read once."""
+    cases, known, digests = [], dict[Path, InputFile](), dict[Path, str]()
+    for combination in study.combinations:
+        with _case_context(combination):
+            scenario = load(
+                combination.source,
+                combination.overrides,
+                known=known.values(),
+                modules=[study.folder],
+            )
+        for file in chain(*scenario.files.values()):
+            if file.path not in known:
+                known[file.path] = file
+                digests[file.path] = hashlib.sha256(file.content).hexdigest()[:12]
+        cases.append(Case(combination, scenario, digests))
+    return cases
+
+
+def _case_context(combination: Combination) -> AbstractContextManager[None]:
+    return error_context(f"case {combination.name}") if combination.labels else nullcontext()
+
+
+def _digest(value: Any, length: int = 12) -> str:
+    text = json.dumps(value, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def _code_identity(protocol: type) -> Iterator[Any]:
+    """Yield what shows an edit to a user's class: its module's source, or else its bytecode."""
+    for kind in protocol.__mro__:
+        if kind.__module__.partition(".")[0] in {"wsnsim", "abc", "builtins"}:
+            continue
+        module = inspect.getmodule(kind)
+        file = getattr(module, "__file__", None)
+        if kind.__module__ != "__main__" and file and Path(file).is_file():
+            yield hashlib.sha256(Path(file).read_bytes()).hexdigest()
+        else:
+            codes = (getattr(member, "__code__", None) for member in vars(kind).values())
+            yield [_instructions(code) for code in codes if code]
+
+
+def _instructions(code: CodeType) -> list[Any]:
+    constants = [
+        _instructions(each) if isinstance(each, CodeType) else each
+        for each in code.co_consts
+        if not isinstance(each, frozenset)  # whose order differs from process to process
+    ]
+    return [code.co_code.hex(), code.co_names, constants]

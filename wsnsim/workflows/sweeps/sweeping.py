@@ -20,12 +20,16 @@ from wsnsim.results.storage.versions import FORMAT
 from wsnsim.results.sweeps.journal import ERRORS, Journal, Key
 from wsnsim.results.sweeps.sweep import Sweep, case_names, read_sweep, write_tables
 from wsnsim.scenario.build.deployment import Deployment, deploy
-from wsnsim.workflows.sweeps.cases import Case, load_cases
-from wsnsim.workflows.sweeps.cluster import cluster_of, connect
-from wsnsim.workflows.sweeps.dispatch import dispatch
 from wsnsim.workflows.sweeps.folder import open_journal
-from wsnsim.workflows.sweeps.study import Study, format_label
-from wsnsim.workflows.sweeps.workers import Backend, LocalWorkers, Workers
+from wsnsim.workflows.sweeps.study import Case, Study, format_label, load_cases
+from wsnsim.workflows.sweeps.workers import (
+    Backend,
+    LocalWorkers,
+    Workers,
+    cluster_of,
+    connect,
+    dispatch,
+)
 
 _MOST_NOTES, _MOST_WARNINGS = 20, 5
 _NO_STREAMS = "a sweep writes no trace or pcap; run the case alone for those"

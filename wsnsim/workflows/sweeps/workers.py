@@ -1,17 +1,26 @@
-"""Where a sweep's runs go: local processes, or the user's own executor."""
+"""Where a sweep's runs go (local processes, an executor or Dask), and handing them out."""
 
+import logging
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import contextmanager
 from dataclasses import dataclass
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import loky
 
 from wsnsim._core.errors import InputError, WsnsimError
+from wsnsim._core.monitor import Monitor
+from wsnsim._core.version import VERSION
+from wsnsim.results.sweeps.journal import Key
+from wsnsim.workflows.sweeps.task import Outcome, failure, run_task
 
 GONE = "the scheduler or executor has gone; start it again"
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -104,3 +113,154 @@ def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # elsewhere the parent may be a launcher, and never changes
         threading.Thread(target=watch, daemon=True).start()
+
+
+_CONNECT_SECONDS = 10
+_COUNT_EVERY = 2
+_NO_WORKERS = "The scheduler has no workers now. Waiting for a `dask worker` to join it."
+
+
+class Cluster(Workers):
+    """The workers of a Dask client, whose scheduler gives a lost worker's runs to another.
+
+    Dask's own executor is not used. It keeps each result on its worker, to be computed again if
+    that dies, and never ends a run whose result is lost while it is fetched.
+    """
+
+    def __init__(self, client: Any, options: Mapping[str, Any], monitor: Monitor) -> None:
+        self._client, self._options, self._monitor = client, options, monitor
+        self._count, self._counted, self._has_noted = 0, -float("inf"), False
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        # As a pure task, a run that is tried again would be given its earlier failure.
+        return self._client.submit(function, *arguments, **{**self._options, "pure": False})
+
+    def release(self, future: Any) -> None:
+        if not isinstance(future, Future):  # as it is if Dask refused the call
+            future.release()
+
+    def capacity(self) -> int:
+        if self._client.status != "running":
+            raise WsnsimError(GONE)
+        if time.monotonic() > self._counted + _COUNT_EVERY:
+            try:  # the runs in one process take turns, so its threads do not count
+                self._count, self._counted = len(self._client.nthreads()), time.monotonic()
+            except (OSError, RuntimeError):
+                raise WsnsimError(GONE) from None
+            if not self._count and not self._has_noted:
+                self._monitor.note(_NO_WORKERS)
+                self._has_noted = True
+        return 2 * self._count + 2
+
+    def deaths(self, error: BaseException) -> int:
+        from distributed import KilledWorker
+
+        return error.allowed_failures + 1 if isinstance(error, KilledWorker) else 0
+
+    def restart(self, error: BaseException) -> None:
+        """Dask's nannies start workers again."""
+
+
+def cluster_of(executor: Executor, monitor: Monitor) -> Cluster | None:
+    """Return the cluster of an executor that `client.get_executor()` made, with its options."""
+    module = sys.modules.get("distributed.cfexecutor")
+    if module is None or not isinstance(executor, module.ClientExecutor):
+        return None
+    return Cluster(executor._client, executor._kwargs, monitor)  # Dask has no public way to them
+
+
+@contextmanager
+def connect(address: str, monitor: Monitor) -> Iterator[Cluster]:
+    """Yield the cluster of the scheduler at `address`, and then disconnect."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            "`scheduler` needs dask.distributed; install it with pip install 'wsnsim[cluster]'"
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"there is no Dask scheduler at {address} ({error}); start one with "
+            "`dask scheduler`, and give the address that it prints"
+        ) from None
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)  # it logs the loss of a scheduler, which the sweep reports
+    try:
+        yield Cluster(client, {}, monitor)
+    finally:
+        client.close()
+        log.setLevel(level)
+
+
+_MOST_DEATHS = 3
+_WORKER_KILLED = (
+    "its worker died each time that it was tried; it may need more memory than a worker has"
+)
+
+
+def dispatch(
+    keys: Iterable[Key], payload: Callable[[Key], bytes], workers: Workers, monitor: Monitor
+) -> Iterator[tuple[Key, Outcome]]:
+    """Yield each run's outcome, in whatever order they end, until all have or `monitor` cancels.
+
+    A death is blamed on every run in a local pool, and by Dask on every run that the worker held.
+    Those are then tried one at a time, and only a run that kills workers when alone is given up.
+    """
+    waiting, suspects, deaths = deque(keys), deque[Key](), Counter[Key]()
+    running: dict[Future[Outcome], Key] = {}
+    ended, last_death = SimpleQueue[Future[Outcome]](), None
+    try:
+        while (waiting or suspects or running) and not monitor.cancelled:
+            if last_death and not running:
+                workers.restart(last_death)
+                last_death = None
+            queue, capacity = suspects or waiting, workers.capacity()
+            if suspects or any(key in deaths for key in running.values()):
+                capacity = 1
+            while queue and len(running) < capacity:
+                key = queue.popleft()
+                try:
+                    future = workers.submit(run_task, VERSION, payload(key))
+                except Exception as error:
+                    future = Future()
+                    future.set_exception(error)
+                running[future] = key
+                future.add_done_callback(ended.put)
+            try:
+                future = ended.get(timeout=0.2)
+            except Empty:  # a cluster may have grown or gone, or the sweep been cancelled
+                continue
+            key = running.pop(future)
+            try:
+                outcome = future.result()
+            except Exception as error:
+                if monitor.cancelled:  # the same signal may have reached the workers
+                    return
+                if not (count := workers.deaths(error)):
+                    raise _to_error(error) from error
+                was_alone, last_death = key in deaths, error
+                deaths[key] += count
+                if not was_alone or deaths[key] < _MOST_DEATHS:
+                    suspects.append(key)
+                    continue
+                outcome = failure(_WORKER_KILLED)
+            finally:
+                workers.release(future)
+            yield key, outcome
+    finally:
+        for future in running:
+            workers.release(future)
+
+
+def _to_error(error: BaseException) -> WsnsimError:
+    if isinstance(error, WsnsimError):
+        return error
+    if isinstance(error, CancelledError):
+        return WsnsimError(GONE)
+    return WsnsimError(
+        f"the workers could not take a run ({type(error).__name__}: {error}); check that they "
+        "and any scheduler are running, with wsnsim installed"
+    )
