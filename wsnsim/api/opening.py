@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import user_path
 from wsnsim.api.arguments import Overrides, Progress, monitor_for
-from wsnsim.scenario import bundled
 
 if TYPE_CHECKING:
     from wsnsim.results.model import Model
@@ -32,7 +31,9 @@ def scenarios() -> dict[str, str]:
     >>> "greenhouse" in wsnsim.scenarios()
     True
     """
-    return {name: bundled.description(path) for name, path in bundled.bundled_files().items()}
+    from wsnsim.scenario.names import bundled_files, description
+
+    return {name: description(path) for name, path in bundled_files().items()}
 
 
 def load_scenario(scenario: Source, overrides: Overrides = None) -> Scenario:
@@ -99,11 +100,11 @@ def new(
 
 def _disambiguate(output: Path, scenario: Source) -> Source:
     """Return `scenario`, named so that it does not mean `output`, the file to be written."""
-    from wsnsim.scenario.names import disambiguate
+    from wsnsim.scenario.names import bundled_files, disambiguate
 
     if not isinstance(scenario, str | os.PathLike):
         return scenario
-    return disambiguate(output, os.fspath(scenario), bundled.bundled_files())
+    return disambiguate(output, os.fspath(scenario), bundled_files())
 
 
 def load_for(folder: Path | None, summary: str, scenario: Source, overrides: Overrides) -> Scenario:
@@ -233,9 +234,10 @@ def _require_run(path: Path) -> None:
     """Say what to do with a plan or a scenario that is given in place of its result."""
     from wsnsim.results.plan import SUMMARY
     from wsnsim.results.runs.folder import DATA
+    from wsnsim.scenario.names import bundled_files
 
     files = {each for each in (path, path / DATA, path / SUMMARY) if os.path.isfile(each)}  # noqa: PTH113
-    is_scenario = path.suffix == ".toml" if path in files else str(path) in bundled.bundled_files()
+    is_scenario = path.suffix == ".toml" if path in files else str(path) in bundled_files()
     if path / DATA not in files and (is_scenario or path / SUMMARY in files):
         raise InputError(
             f"{path} is a {'plan' if path / SUMMARY in files else 'scenario'}, and not a run; "
