@@ -4,9 +4,8 @@ from oracles.layouts import LENGTH, NOISE, SD, SQUARE
 
 from wsnsim.field.model import FieldModel
 from wsnsim.placement.links import LinkModel
-from wsnsim.placement.objectives.kriging_variance import KrigingVariance
+from wsnsim.placement.objectives.kriging_variance import KrigingVariance, Trend
 from wsnsim.placement.objectives.objective import Targets
-from wsnsim.placement.objectives.trend import Trend
 from wsnsim.radio.ideal.disk import DiskRadio
 
 

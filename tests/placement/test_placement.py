@@ -18,13 +18,12 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
 from wsnsim.geometry.layouts import scattered
 from wsnsim.geometry.site import Site
-from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.constraints import Constraints, violations
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import AlwaysLinked, LinkModel
 from wsnsim.placement.search import feasibility
 from wsnsim.placement.search.min_cost import cheapest_layout
 from wsnsim.placement.search.planner import Planner
-from wsnsim.placement.verify import violations
 from wsnsim.radio.ideal.disk import DiskRadio
 
 FAR_APART = Layout.of([[1, 10], [19, 10]], NOISE)

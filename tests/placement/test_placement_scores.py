@@ -15,19 +15,17 @@ import wsnsim
 from wsnsim._core.monitor import Monitor
 from wsnsim.field.model import EmpiricalFieldModel
 from wsnsim.geometry.site import Site
-from wsnsim.placement.baselines import best_grid
-from wsnsim.placement.budget_curve import error_curve
-from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.evaluation import Connectivity, blind_spots
+from wsnsim.placement.baselines import best_grid, error_curve
+from wsnsim.placement.constraints import Constraints, violations
 from wsnsim.placement.feasible_region import FeasibleRegion
-from wsnsim.placement.graph import components_and_articulations
+from wsnsim.placement.graph import Connectivity, components_and_articulations
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.placement.search.planner import Planner
-from wsnsim.placement.verify import violations
 from wsnsim.radio.base import Endpoints
+from wsnsim.workflows.planning.assessment import blind_spots
 
 
 def points(count, seed=0):

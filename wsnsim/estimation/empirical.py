@@ -11,8 +11,7 @@ from scipy import linalg
 
 from wsnsim._core.arrays import Floats
 from wsnsim.estimation.colocation import group_by_place
-from wsnsim.field.kriging import KrigingSystem
-from wsnsim.field.loo import fill_gaps
+from wsnsim.field.kriging import KrigingSystem, fill_gaps
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 
 _ITERATIONS = 6

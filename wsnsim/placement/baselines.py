@@ -1,7 +1,12 @@
-"""What one would install without a plan: grids and random layouts. They ignore the links."""
+"""What one would install without a plan: grids and random layouts, which ignore the links.
+
+The budget curve sets their errors beside those of planned layouts, by the number of sensors.
+"""
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import shapely
@@ -9,13 +14,22 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Floats
+from wsnsim._core.monitor import Monitor
+from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.layouts import LAYOUTS
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
+from wsnsim.placement.graph import is_connected
+from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.objective import Surrogate
+from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
 
 _BORDERS = (0.5, 0.35, 0.2)
 """From the outer rows to the site's bounds, as shares of the gap between rows."""
+_SHARES = (0.15, 0.3, 0.5, 0.75, 1.0, 1.25, 1.5)
+_DRAWS = 5
+_FEW = 50
+"""Up to so many sensors, the close surrogate chooses among the grids."""
 
 
 def best_grid(region: FeasibleRegion, count: int, surrogate: Surrogate) -> PartialLayout:
@@ -90,3 +104,69 @@ def _snap(region: FeasibleRegion, points: Floats) -> PartialLayout:
         return PartialLayout.of_sensors(region.places[places], places)
     lines = shapely.shortest_line(region.interior, shapely.points(points))
     return PartialLayout.of_sensors(shapely.get_coordinates(lines)[::2])
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The errors with so many new sensors.
+
+    Grid and random layouts ignore links and spacing.
+    """
+
+    sensors: int
+    planned: float | None
+    """None where no layout was found. Each but the plan's own comes from a quick search."""
+    relays: int | None
+    grid: float
+    """The best that was found, among grids with other rows and borders."""
+    grid_connected: bool
+    random: float
+    """The median of a few draws."""
+    random_connected: float
+    """The share of those that are connected."""
+
+    def scaled(self, factor: float) -> "CurvePoint":
+        planned = self.planned and factor * self.planned
+        return replace(self, planned=planned, grid=factor * self.grid, random=factor * self.random)
+
+
+def curve_work(planner: Planner, sensors: int, effort: float) -> dict[int, float]:
+    """Return the numbers of sensors on the curve of a plan, each with its expected work."""
+    counts = {sensors, *(round(share * max(sensors, 4)) for share in _SHARES)}
+    counts = counts | {sensors + 1} if sensors <= 8 else counts - {sensors + 1}
+    return {
+        count: planner.expected_work(count, effort * QUICK_EFFORT / 2)
+        for count in sorted(counts)
+        if 0 < count <= planner.max_sensors
+    }
+
+
+def error_curve(
+    planner: Planner, layout: Layout, seed: int, effort: float, monitor: Monitor
+) -> list[CurvePoint]:
+    """Return errors for a few numbers of new sensors, up to half as many again as `layout` has."""
+    region, objective = planner.region, planner.objective
+    random, curve, last = stream(seed, Purpose.PLACEMENT, 1), list[CurvePoint](), None
+    work = curve_work(planner, layout.new_sensors, effort)
+    for count in list(work):
+        step = monitor.next_part(work.pop(count), sum(work.values()))
+        if count == layout.new_sensors:
+            planned: tuple[Any, Any] = objective.error(layout), layout.new_relays
+        else:
+            found = planner.search(planner.budget(count), effort * QUICK_EFFORT / 2, step, last)
+            planned = (found.error, found.partial.relays) if found else (None, None)
+            last = found or last
+        region.track(step)
+        surrogate = planner.surrogates(count)[count <= _FEW]
+        grid = _score(planner, best_grid(region, count, surrogate))
+        draws = [_score(planner, random_layout(region, count, random)) for _ in range(_DRAWS)]
+        errors, connected = zip(*draws, strict=True)
+        median, share = float(np.median(errors)), float(np.mean(connected))
+        curve.append(CurvePoint(count, *planned, *grid, median, share))
+        step.checkpoint(1.0)
+    return curve
+
+
+def _score(planner: Planner, partial: PartialLayout) -> tuple[float, bool]:
+    """Return a layout's error, and whether it is connected."""
+    return planner.score(partial).error, is_connected(planner.region.network(partial), False, None)

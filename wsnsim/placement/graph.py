@@ -1,11 +1,30 @@
 """Connectivity of small networks, which are held as dense symmetric adjacency matrices."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._jit.compiled import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Connectivity:
+    """The shape of a network. Nodes are named by their index in the layout."""
+
+    components: Ints
+    """The number of the connected component that each node is in, from 0."""
+    cut_nodes: Ints
+    """The articulation points, but for the base: nodes whose loss splits their component."""
+    links: Ints
+    """Each linked pair once, shape (pairs, 2)."""
+
+    @classmethod
+    def of(cls, network: Bools, base: int | None) -> "Connectivity":
+        components, articulations = components_and_articulations(network, base)
+        return cls(components, np.flatnonzero(articulations), np.argwhere(np.triu(network, 1)))
 
 
 def components_and_articulations(linked: Bools, base: int | None = None) -> tuple[Ints, Bools]:

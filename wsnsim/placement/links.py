@@ -21,6 +21,8 @@ _SHARE_OF_SITE, _SHARE_OF_RANGE = 1e-3, 0.1
 _PAIRS_AT_ONCE = 1_000_000
 _BEST_LINKS = 30
 """Of each node. No others are tried when a link fails, so no build is wrongly called connected."""
+LEAST_FADE = 2.0
+"""The deviations of the shadowing that a link needs to spare, so as to hold in 97.7% of builds."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,14 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import suggestion
 from wsnsim.field.kriging import Kriging, KrigingSystem
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
+from wsnsim.geometry.interpolation import interpolation_weights
+from wsnsim.geometry.site import Site
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.objective import Surrogate, Targets, surrogate_sizes
-from wsnsim.placement.objectives.trend import Trend
 
+_MOST_MODES = 24
+_NEGLIGIBLE = 1e-4
+"""As a share of the prior's variance."""
 OBJECTIVES = ("mean", "worst")
 
 _DIFFUSE = 1e5
@@ -22,6 +26,30 @@ _LEAST_NOISE = 1e-6
 """As a share of the field's variance. It keeps a surrogate's system regular beside `_DIFFUSE`."""
 _STEP = 1e-5
 """The step of a difference quotient, in correlation lengths."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """Principal components. Kriging errs on them, in sum of squares, as it does over time."""
+
+    site: Site
+    modes: Floats
+    """Shape (cells, modes)."""
+
+    @classmethod
+    def of(cls, site: Site, maps: Floats, prior: FieldModel) -> "Trend | None":
+        """Summarise `maps`, shape (times, cells). Return None if kriging follows them unaided."""
+        departures = maps - prior.trend(site.centres)
+        if not prior.known_mean:
+            departures -= departures.mean(axis=1, keepdims=True)
+        energies, mixes = np.linalg.eigh(departures @ departures.T / departures.size)
+        kept = np.flatnonzero(energies > _NEGLIGIBLE * prior.sd**2)[-_MOST_MODES:]
+        return cls(site, departures.T @ mixes[:, kept] / np.sqrt(len(maps))) if len(kept) else None
+
+    def __call__(self, points: Floats) -> Floats:
+        """Return the modes at `points`, shape (points, modes)."""
+        cells, shares = interpolation_weights(self.site, points)
+        return np.einsum("pc,pcm->pm", shares, self.modes[cells])
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,12 @@ from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import counted, round_up
 from wsnsim._core.monitor import Monitor
 from wsnsim.placement.baselines import plain_grid
+from wsnsim.placement.constraints import require_valid
+from wsnsim.placement.infeasibility import UnreachableRegion
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.reachability import UnreachableRegion
 from wsnsim.placement.search.feasibility import find_feasible, relay_backbone
 from wsnsim.placement.search.greedy import Budget
 from wsnsim.placement.search.planner import QUICK_EFFORT, Planner, SearchResult
-from wsnsim.placement.verify import require_valid
 
 _MANY = 30
 """Past so many sensors, the errors so far show whether the target is anywhere near."""

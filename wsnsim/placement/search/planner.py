@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.placement.constraints import Constraints
+from wsnsim.placement.constraints import Constraints, require_valid
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.infeasibility import check_count, check_region, explain_infeasible
 from wsnsim.placement.layout import Layout
@@ -17,7 +17,6 @@ from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.greedy import Budget
 from wsnsim.placement.search.local_search import LocalSearch, expected_work
-from wsnsim.placement.verify import require_valid
 
 QUICK_EFFORT = 0.06
 """The share of the effort that goes into a search whose result only guides later ones."""

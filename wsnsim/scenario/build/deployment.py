@@ -20,9 +20,8 @@ from wsnsim.field.sensing.base import Linear
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.results.runs.folder import INPUTS
 from wsnsim.results.runs.metadata import RunMetadata
-from wsnsim.scenario.build.faults import build_faults
 from wsnsim.scenario.build.field_problem import build_field_problem
-from wsnsim.scenario.build.hardware import build_power, build_timing, on_the_mains
+from wsnsim.scenario.build.hardware import build_faults, build_power, build_timing, on_the_mains
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.build.linear_problem import build_linear_problem
 from wsnsim.scenario.build.problem import Problem

@@ -2,37 +2,61 @@
 
 import math
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import ndimage
 
-from wsnsim._core.arrays import Floats
+from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.errors import Cancelled
 from wsnsim._core.monitor import Monitor
-from wsnsim.placement.budget_curve import CurvePoint, curve_work, error_curve
-from wsnsim.placement.evaluation import Connectivity, blind_spots
+from wsnsim._core.version import VERSION
+from wsnsim.geometry.distance import distance
+from wsnsim.geometry.site import Site, wkt
+from wsnsim.placement.baselines import CurvePoint, curve_work, error_curve
+from wsnsim.placement.graph import Connectivity
 from wsnsim.placement.layout import Layout
+from wsnsim.placement.links import LEAST_FADE
 from wsnsim.placement.objectives.objective import Objective, surrogate_sizes
 from wsnsim.placement.search.planner import Planner
 from wsnsim.results.plan import CUT_SHORT, Plan
+from wsnsim.results.runs.metadata import to_xarray
+from wsnsim.results.storage.netcdf import follow_cf
+from wsnsim.results.storage.versions import FORMAT
+from wsnsim.scenario.build.field_problem import grid_of
 from wsnsim.scenario.loading import input_paths
 from wsnsim.scenario.schema.config import FILE_KEYS
 from wsnsim.workflows.planning.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.export import PlannedScenario
-from wsnsim.workflows.planning.reliability import (
-    BUILDS,
-    link_table,
-    reliable_network,
-    share_connected,
-)
-from wsnsim.workflows.planning.searching import Found
-from wsnsim.workflows.planning.summary import summarise, uncertainty_map
-from wsnsim.workflows.planning.trials import Trials
+from wsnsim.workflows.planning.problem import DesignProblem
+from wsnsim.workflows.planning.trials import BUILDS, Trials, share_connected
 from wsnsim.workflows.planning.whole_field import closed_form, long_run
 
 SECONDS_PER_WORK = 2e-8
 """For the search. Only its ratio to the estimate for the trial runs matters."""
+BLIND = 0.9
+"""A cell is blind if its deviation is at least this share of the prior's."""
+
+
+@dataclass(frozen=True)
+class Found:
+    """A valid layout and its objective. Its problem has the fade margin that it needs."""
+
+    planned: PlannedScenario
+    objective: Objective
+    measured: bool = False
+    """Whether `objective` has what late and lost readings add in trial runs of this layout."""
+
+    def measure(self, monitor: Monitor) -> "Found":
+        """Find what late and lost readings add, if there are any."""
+        objective = self.objective
+        if isinstance(objective, ExpectedRmse) and not self.measured:
+            trials = Trials(self.planned).to_learn_from(monitor)
+            objective = objective.measure_network(self.planned.layout, trials)
+        return replace(self, objective=objective, measured=True)
 
 
 def expected_seconds(planner: Planner, planned: PlannedScenario) -> tuple[float, float]:
@@ -160,3 +184,131 @@ def _late_warnings(planned: PlannedScenario) -> list[str]:
     said, of_the_run = planned.problem.diagnostics.warnings, planned.deployment.metadata.warnings
     new = (each for each in of_the_run if each not in said)
     return [*planned.warnings, *(each for each in new if each.partition(":")[0] not in FILE_KEYS)]
+
+
+def summarise(
+    planned: PlannedScenario, errors: dict[str, Any], as_run: Connectivity, reliable: Connectivity
+) -> dict[str, Any]:
+    """Return a plan's figures, with its nodes named by their ids."""
+    problem, layout, ids = planned.problem, planned.layout, np.array(planned.layout.ids, object)
+    sections, components = problem.scenario.sections, int(as_run.components.max()) + 1
+    return {
+        "question": problem.goal.stored,
+        "unit": problem.environment.unit,
+        "crs": problem.inputs.projection.crs,
+        "sensing": sections.sensing.kind,
+        "objective": sections.design.objective,
+        "score_at": sections.design.score_at,
+        "scored_points": len(problem.targets.points),
+        **errors,
+        "nodes": len(ids),
+        "sensors": int(layout.senses.sum()),
+        "relays": int(layout.has_role("relay").sum()),
+        "existing_nodes": problem.inventory.existing,
+        "new_sensors": layout.new_sensors,
+        "new_relays": layout.new_relays,
+        "new_nodes": ids[layout.new].tolist(),
+        "cost": problem.constraints.cost(layout),
+        "base": None if layout.base is None else ids[layout.base],
+        "constraints": _constraints(problem),
+        "links": len(as_run.links),
+        "reliable_links": len(reliable.links),
+        "reliable_components": int(reliable.components.max()) + 1,
+        "components": components,
+        "groups": [ids[as_run.components == label].tolist() for label in range(components)],
+        "cut_nodes": ids[np.union1d(as_run.cut_nodes, reliable.cut_nodes)].tolist(),
+        "seed": sections.seed,
+        "effort": sections.design.effort,
+    }
+
+
+def _constraints(problem: DesignProblem) -> dict[str, Any]:
+    sections, inventory = problem.scenario.sections, problem.inventory
+    links, candidates = problem.constraints.links, len(inventory.places) - inventory.existing
+    return {
+        "radio": sections.radio.kind,
+        "links": links.radio.setting,
+        "tolerance": links.tolerance_m,
+        "fade_margin": links.fade_margin if links.radio.propagation else None,
+        "candidates": candidates if problem.inputs.candidates else None,
+        "no_mount": [wkt(area) for area in problem.constraints.no_mount],
+        "zones": [{"area": wkt(area), "weight": weight} for area, weight in problem.zones],
+        **sections.design.model_dump(include={"spacing", "robust", "relays", "relay_cost"}),
+    }
+
+
+def uncertainty_map(
+    planned: PlannedScenario, deviation: Floats, links: Ints, reliable: Ints
+) -> xr.Dataset:
+    """Return the expected error at each cell, with all else that a drawing of the plan needs."""
+    problem = planned.problem
+    grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.projection)
+    error = {"units": grid.unit, "long_name": "expected error"}
+    rows = {"long_name": "rows of positions.csv, from 0"}
+    variables: dict[str, Any] = {
+        "uncertainty": (("y", "x"), grid.unflatten(deviation), error),
+        "link_nodes": (("link", "end"), links, rows),
+        "reliable_link_nodes": (("reliable_link", "end"), reliable, rows),
+    }
+    if problem.scenario.sections.design.score_at == "places":
+        variables["scored_at"] = (("place", "axis"), problem.targets.points, {"units": "m"})
+    if (places := problem.constraints.candidates) is not None:
+        variables["candidates"] = (("candidate", "axis"), places.points, {"units": "m"})
+    attributes = {"format": FORMAT, "version": VERSION, **grid.attributes}
+    if walls := planned.deployment.metadata.site.walls:
+        attributes["walls"] = walls
+    return follow_cf(xr.Dataset(variables, to_xarray(grid.coordinates), attributes))
+
+
+def reliable_network(planned: PlannedScenario) -> Bools:
+    """Say which pairs of nodes have enough margin to rely on."""
+    links, nodes = planned.problem.constraints.links, planned.layout.ends
+    if not links.radio.settings.predicts_links:
+        return planned.network
+    return replace(links, fade_margin=LEAST_FADE * links.shadowing).matrix(nodes, nodes)
+
+
+def link_table(planned: PlannedScenario, pairs: Ints) -> pd.DataFrame:
+    """Return the contents of links.csv."""
+    radio, nodes = planned.problem.constraints.links.radio, planned.layout.ends
+    first, second = nodes[pairs[:, 0]], nodes[pairs[:, 1]]
+    quality = radio.two_way_quality(first, second)
+    return pd.DataFrame(
+        {
+            "a": planned.table.index[pairs[:, 0]],
+            "b": planned.table.index[pairs[:, 1]],
+            "distance_m": distance(first.points, second.points).round(3),
+            "margin_db": quality.margin.round(2) + 0.0,
+            "delivery": ((1 - radio.loss) * quality.prr).round(4),
+        }
+    )
+
+
+@dataclass(frozen=True)
+class BlindSpot:
+    """Blind cells that touch."""
+
+    x: float
+    y: float
+    """The centre of the cell that is deepest within it."""
+    area: float
+    """In square metres."""
+    deviation: float
+    """The largest in it."""
+
+
+def blind_spots(site: Site, deviation: Floats, before: Floats) -> tuple[BlindSpot, ...]:
+    """Return, from the largest, where the `deviation` at the cells is little less than `before`."""
+    blind = np.zeros(site.shape, bool)
+    blind[site.inside] = deviation >= BLIND * before
+    grid, count = ndimage.label(blind, np.ones((3, 3)))
+    if not count:
+        return ()
+    depth = ndimage.distance_transform_edt(np.pad(blind, 1))[1:-1, 1:-1][site.inside]
+    labels, numbers = grid[site.inside], np.arange(1, count + 1)
+    deepest = np.ravel(ndimage.maximum_position(depth, labels, numbers))
+    areas = np.bincount(labels)[1:] * site.cell**2
+    rows = np.column_stack(
+        [site.centres[deepest], areas, ndimage.maximum(deviation, labels, numbers)]
+    )
+    return tuple(BlindSpot(*row) for row in rows[np.argsort(-areas, kind="stable")].tolist())

@@ -25,9 +25,8 @@ from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_weights
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.objectives.kriging_variance import KrigingVariance
+from wsnsim.placement.objectives.kriging_variance import KrigingVariance, Trend
 from wsnsim.placement.objectives.objective import Surrogate, Targets
-from wsnsim.placement.objectives.trend import Trend
 from wsnsim.workflows.planning.problem import DesignProblem, rounding_of
 from wsnsim.workflows.planning.trials import Trial
 

@@ -1,5 +1,6 @@
 """Short runs of a plan on other seeds."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import to_seconds, to_ticks
 from wsnsim._core.errors import Cancelled
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.streams import Purpose, stream
 from wsnsim.field.truth import GmrfField
 from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.scenario.build.deployment import Deployment, deploy
@@ -26,6 +28,7 @@ _ONE_RUN, _ALL_RUNS = 5e6, 5e6
 timed, so that a seed gives one answer. A unit is about a microsecond."""
 _MOST_RUNS = 20
 _FEWEST_RECORDS = 8
+BUILDS = 1_000
 
 
 class Trial(NamedTuple):
@@ -164,3 +167,11 @@ def _settling_time(deployment: Deployment) -> float:
     hops = csgraph.shortest_path(config.topology.links.matrix, unweighted=True, indices=0)
     asleep = to_seconds(config.power.duty_cycle.period) if config.power.duty_cycle else 0.0
     return (20 + 6 * float(hops[np.isfinite(hops)].max())) * max(config.facts.period, asleep)
+
+
+def share_connected(planned: PlannedScenario, sample: int, least: float = 0.0) -> float:
+    """Return the share of some builds that are connected. Give up once it is below the `least`."""
+    random = stream(planned.problem.scenario.sections.seed, Purpose.PLACEMENT, 2 + sample)
+    builds = planned.problem.constraints.links.connected_builds(planned.layout.ends, random)
+    split = (connected for connected in itertools.islice(builds, BUILDS) if not connected)
+    return 1 - len(list(itertools.islice(split, round((1 - least) * BUILDS) + 1))) / BUILDS
