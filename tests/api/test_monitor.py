@@ -118,6 +118,24 @@ def test_a_cancelled_sweep_has_its_runs_so_far_and_resumes():
     assert resumed.runs.equals(sweep(None, None).runs)
 
 
+@pytest.mark.parametrize(
+    ("out", "note"),
+    [("out", "3 runs saved; the same command goes on from there"), (None, "nothing is saved")],
+)
+def test_ctrl_c_in_a_sweep_is_the_usual_interrupt_with_a_note(out, note):
+    def press(fraction):
+        if fraction > 0.3:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt) as raised:
+        sweep(press, out)
+    assert raised.value.__notes__[0].startswith(note)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if out:
+        assert len(sweep(monitor := Listener()).runs) == 8
+        assert monitor.notes == ["Done already: 3 of 8 runs."]
+
+
 def test_a_cancelled_design_gives_its_best_plan_so_far():
     plan = CALLS["design"](monitor := Listener(limit=0.3))
     assert len(plan.nodes) == 3 and monitor.warnings and monitor.fraction < 1

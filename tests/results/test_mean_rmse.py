@@ -8,7 +8,7 @@ import pytest
 from support import SMALL, at, run
 
 import wsnsim
-from wsnsim.cli.running import _describe
+from wsnsim.cli.summary import describe_run
 
 MOVING = SMALL | {"field": {"correlation_time": 5.0}}
 THERMOMETERS = {"sensing": {"kind": "point"}, "protocol": {"kind": "gossip-kriging"}}
@@ -39,13 +39,13 @@ def test_a_replay_is_scored_at_its_places_and_each_record_counts_once():
 def test_a_run_that_estimates_nothing_has_none():
     summary = run({"protocol": {"kind": "beacon"}}, base=MOVING).summary
     assert summary["mean_rmse"] is None
-    assert "RMSE" not in "".join(_describe(summary))
+    assert "RMSE" not in "".join(describe_run(summary))
 
 
 @pytest.mark.parametrize(("scenario", "key"), [(MOVING, "mean_rmse"), (SMALL, "ensemble_rmse")])
 def test_it_is_the_headline_where_the_field_moves(scenario, key):
     summary = run(THERMOMETERS, base=scenario).summary
-    assert f"{summary[key]:.4g} degC" in [*_describe(summary)][-1]
+    assert f"{summary[key]:.4g} degC" in [*describe_run(summary)][-1]
 
 
 @pytest.mark.parametrize(

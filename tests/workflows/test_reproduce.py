@@ -13,7 +13,7 @@ from support import run
 
 import wsnsim
 from wsnsim.results.storage.ownership import LEDGER
-from wsnsim.scenario.names import bundled_files
+from wsnsim.scenario.bundled import bundled_files
 from wsnsim.workflows.paper import judge_fall
 from wsnsim.workflows.sweeps.study import load_cases, read_study
 

@@ -96,7 +96,7 @@ def shared_memory() -> MemoryLimit:
     return min([installed, *of_job])
 
 
-def fit_under_caps() -> None:
+def require_memory_to_start() -> None:
     """Call before NumPy loads, since under too low a cap its BLAS hangs or ends the process."""
     for cap, size in _caps():
         if size < _PROGRAM + cap.idle:

@@ -64,24 +64,25 @@ def monitor_for(progress: Progress, *, estimate: bool = False) -> Monitor:
 
 
 @contextmanager
-def ctrl_c_cancels(monitor: Monitor) -> Iterator[None]:
+def ctrl_c_cancels(monitor: Monitor) -> Iterator[list[bool]]:
     """Take a first Ctrl-C inside the block for `monitor.cancel()`, so that the work ends cleanly.
 
-    If the work then has no result, the caller gets the usual KeyboardInterrupt.
+    Yield a list that is empty until then. If the work raises `Cancelled` after a Ctrl-C, the caller
+    gets the usual KeyboardInterrupt.
     """
-    interrupt: KeyboardInterrupt | None = None
+    pressed: list[bool] = []
 
     def cancel() -> None:
-        nonlocal interrupt
-        interrupt = KeyboardInterrupt()
+        pressed.append(True)
         monitor.cancel()
 
     try:
         with on_interrupt(cancel):
-            yield
+            yield pressed
     except Cancelled as error:
-        if interrupt is None:
+        if not pressed:
             raise
+        interrupt = KeyboardInterrupt()
         for note in getattr(error, "__notes__", ()):
             interrupt.add_note(note)
         raise interrupt from None

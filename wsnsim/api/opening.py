@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import user_path
 from wsnsim.api.arguments import Overrides, Progress, monitor_for
+from wsnsim.scenario.bundled import bundled_files, description
 
 if TYPE_CHECKING:
     from wsnsim.results.model import Model
@@ -31,8 +32,6 @@ def scenarios() -> dict[str, str]:
     >>> "greenhouse" in wsnsim.scenarios()
     True
     """
-    from wsnsim.scenario.names import bundled_files, description
-
     return {name: description(path) for name, path in bundled_files().items()}
 
 
@@ -100,7 +99,7 @@ def new(
 
 def _disambiguate(output: Path, scenario: Source) -> Source:
     """Return `scenario`, named so that it does not mean `output`, the file to be written."""
-    from wsnsim.scenario.names import bundled_files, disambiguate
+    from wsnsim.scenario.names import disambiguate
 
     if not isinstance(scenario, str | os.PathLike):
         return scenario
@@ -234,7 +233,6 @@ def _require_run(path: Path) -> None:
     """Say what to do with a plan or a scenario that is given in place of its result."""
     from wsnsim.results.plan import SUMMARY
     from wsnsim.results.runs.folder import DATA
-    from wsnsim.scenario.names import bundled_files
 
     files = {each for each in (path, path / DATA, path / SUMMARY) if os.path.isfile(each)}  # noqa: PTH113
     is_scenario = path.suffix == ".toml" if path in files else str(path) in bundled_files()

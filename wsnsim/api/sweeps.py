@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wsnsim._core.errors import Cancelled, EarlyStop
+from wsnsim._core.errors import Cancelled
 from wsnsim._core.format import user_path
 from wsnsim.api.arguments import (
     Overrides,
@@ -80,7 +80,12 @@ def sweep(
     Returns
     -------
     Sweep
-        After Ctrl-C or cancelling it has the runs that had ended, and there is a warning.
+        If a `Monitor` cancels it, it has the runs that had ended, and there is a warning.
+
+    Raises
+    ------
+    KeyboardInterrupt
+        At Ctrl-C, with a note on how to resume.
 
     Examples
     --------
@@ -107,12 +112,16 @@ def sweep(
         protect(folder, sweep_pictures_in("png"))
     with monitor_for(progress) as monitor:
         store = nullcontext(folder) if folder else tempfile.TemporaryDirectory()
-        with store as path, ctrl_c_cancels(monitor):
+        with store as path, ctrl_c_cancels(monitor) as pressed:
             done = run_study(study, Path(path), backend, monitor.part(0, 0.98), force=force)
             done = done if folder else in_memory(done)
+        state = how_to_resume(len(done.runs))
+        if pressed:  # so that Ctrl-C also ends a loop of sweeps
+            interrupt = KeyboardInterrupt()
+            interrupt.add_note(state if folder else "nothing is saved without `out`")
+            raise interrupt
         if monitor.cancelled:
-            state = how_to_resume(len(done.runs)) if folder else "the sweep is partial"
-            monitor.warn(EarlyStop(f"interrupted; {state}"))
+            monitor.warn(f"interrupted; {state if folder else 'the sweep is partial'}")
         elif folder and plots:
             plot(done, folder)
         warn_of_losses(done, monitor)

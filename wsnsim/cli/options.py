@@ -1,10 +1,9 @@
-"""Options that several commands take, and passing a command's options on to its function."""
+"""Declaring options, reading their values, and passing them on to a command's function."""
 
 import re
 import tomllib
 from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import typer
 
@@ -13,36 +12,24 @@ from wsnsim._core.format import as_typed
 
 _Result = TypeVar("_Result")
 
-ScenarioArgument = Annotated[
-    str,
-    typer.Argument(
-        metavar="SCENARIO",
-        help="A scenario file, the folder of a plan or a run, or a bundled name.",
-    ),
-]
-OutOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
-ForceOption = Annotated[
-    bool, typer.Option("--force", help="Replace what wsnsim wrote in DIR. Other files stay.")
-]
-SetOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--set", metavar="KEY=VALUE", help="Change a key, as in radio.loss=0.2. Repeatable."
-    ),
-]
+
+def option(metavar: str | None, text: str, *flag: str) -> Any:
+    """Declare an option with a value. By default its `flag` follows from the parameter's name."""
+    return typer.Option(*flag, metavar=metavar, help=text)
+
+
+def switch(flag: str, text: str) -> Any:
+    """Declare an option without a value."""
+    return typer.Option(flag, help=text)
 
 
 def call(function: Callable[..., _Result], ctx: typer.Context) -> _Result:
     """Call a command's function under its `Terminal`. Their parameters have the same names."""
+    parsers: dict[str, Callable[[Any], Any]] = {"overrides": overrides_from, "vary": values_from}
+    parsers |= {"columns": columns_from, "node_columns": columns_from}
     given = dict(ctx.params)
-    for name, read in (
-        ("overrides", overrides_from),
-        ("vary", values_from),
-        ("columns", columns_from),
-        ("node_columns", columns_from),
-    ):
-        if name in given:
-            given[name] = read(given[name])
+    for name in given.keys() & parsers:
+        given[name] = parsers[name](given[name])
     if "no_plots" in given:
         given["plots"] = not given.pop("no_plots")
     return function(**given, progress=ctx.obj)
@@ -55,7 +42,7 @@ def overrides_from(assignments: list[str] | None) -> dict[str, Any]:
 
 
 def values_from(assignments: list[str] | None) -> dict[str, list[Any]]:
-    """Read KEY=A,B pairs, with values as for --set. A comma in brackets or quotes parts nothing."""
+    """Read KEY=A,B pairs, with values as for --set. Commas in brackets or quotes do not split."""
     varied: dict[str, list[Any]] = {}
     for assignment in assignments or []:
         key, text = _split("--vary", assignment, "KEY=A,B", "0,0.2")

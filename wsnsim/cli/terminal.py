@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from wsnsim._core.errors import PROTOCOL_NOTE, EarlyStop, InputError, WsnsimError
-from wsnsim._core.limits import fit_under_caps
+from wsnsim._core.limits import require_memory_to_start
 from wsnsim.api.arguments import ProgressBar
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -22,8 +22,6 @@ class Terminal(ProgressBar):
     def __init__(self, flags: Mapping[str, str]) -> None:
         super().__init__()
         self._flags = flags
-        self.early_stop = ""
-        """Why the work ended early, if it did. The command makes an error of this warning."""
 
     def reword(self, message: object) -> str:
         """Turn "pass `force`" into "pass --force", and "`sensors` = 3" into "--sensors 3"."""
@@ -45,9 +43,7 @@ class Terminal(ProgressBar):
 
     def warn(self, message: str) -> None:
         self.hide()
-        if isinstance(message, EarlyStop):
-            self.early_stop = message
-        else:
+        if not isinstance(message, EarlyStop):  # of which the command makes an error
             print(f"warning: {self.reword(message)}", file=sys.stderr)
 
     def fail(self, message: str, status: int) -> NoReturn:
@@ -63,7 +59,7 @@ class Command(TyperCommand):
         options = (each for each in self.params if each.param_type_name == "option")
         ctx.obj = terminal = Terminal({str(each.name): each.opts[0] for each in options})
         try:
-            fit_under_caps()
+            require_memory_to_start()
             super().invoke(ctx)
         except KeyboardInterrupt as interrupt:
             notes = getattr(interrupt, "__notes__", ())
@@ -83,9 +79,8 @@ class Command(TyperCommand):
 
 def _protocol_origin(error: Exception) -> str | None:
     """Return the node, time and line at which a protocol raised `error`, if one did."""
-    note = next(
-        (note for note in getattr(error, "__notes__", ()) if note.startswith(PROTOCOL_NOTE)), None
-    )
+    notes = getattr(error, "__notes__", ())
+    note = next((note for note in notes if note.startswith(PROTOCOL_NOTE)), None)
     for frame, line in traceback.walk_tb(error.__traceback__):
         package = frame.f_globals.get("__name__", "").partition(".")[0]
         if note and package not in {"wsnsim", "simpy", "typer", "click"}:

@@ -24,7 +24,8 @@ from wsnsim.results.plan import SUMMARY
 from wsnsim.results.runs.folder import DATA, INPUTS, SCENARIO
 from wsnsim.results.storage.versions import FORMAT, migrate
 from wsnsim.results.sweeps.journal import MANIFEST
-from wsnsim.scenario.names import bundled_files, find_scenario
+from wsnsim.scenario.bundled import bundled_files
+from wsnsim.scenario.names import find_scenario
 from wsnsim.scenario.overrides import Table, override, plain, resolve_paths
 from wsnsim.scenario.plugins import find_protocol, protocol_in, protocol_name
 from wsnsim.scenario.schema.config import (

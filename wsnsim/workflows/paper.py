@@ -24,8 +24,8 @@ from wsnsim.results.storage.summary import provenance_of
 from wsnsim.results.sweeps.intervals import Estimate, mean_of, ratio_of
 from wsnsim.results.sweeps.sweep import CASES, Sweep, plus_minus
 from wsnsim.scenario.build.deployment import deploy
+from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.loading import load
-from wsnsim.scenario.names import bundled_files
 from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
 from wsnsim.workflows.simulation.running import run_deployment
 from wsnsim.workflows.sweeps.study import read_study

@@ -25,8 +25,9 @@ from wsnsim._core.version import VERSION
 from wsnsim.io.text import InputFile
 from wsnsim.results.runs.folder import INPUTS, SCENARIO
 from wsnsim.results.sweeps.sweep import CASES
+from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.loading import Scenario, Source, load, read_source
-from wsnsim.scenario.names import bundled_files, resolve_name
+from wsnsim.scenario.names import resolve_name
 from wsnsim.scenario.overrides import Table, plain, resolve_overrides
 from wsnsim.scenario.schema.config import FORMAT, STUDY_KEYS, require_known_format
 

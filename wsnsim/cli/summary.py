@@ -1,48 +1,12 @@
-"""`wsnsim run` and `check`."""
+"""The lines that `wsnsim run` prints about a run."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-import wsnsim
-from wsnsim._core.format import byte_size, counted, energy, in_unit, lasting, listed
-from wsnsim.cli.options import (
-    ForceOption,
-    OutOption,
-    ScenarioArgument,
-    SetOption,
-    call,
-)
-from wsnsim.cli.terminal import FAILED, INTERRUPTED
-
-_PICTURES = ("overview.png", "snapshots.png", "network.png", "convergence.gif", "report.html")
+from wsnsim._core.format import byte_size, counted, energy, in_unit, lasting
 
 
-def run(
-    ctx: typer.Context,
-    scenario: ScenarioArgument,
-    out: OutOption,
-    overrides: SetOption = None,
-    no_plots: Annotated[bool, typer.Option("--no-plots", help="Write the data only.")] = False,
-    force: ForceOption = False,
-) -> None:
-    """Simulate, and write data, figures and the animation."""
-    summary = call(wsnsim.run, ctx).summary
-    if summary["stop_reason"] != "completed":
-        status = INTERRUPTED if summary["stop_reason"] == "interrupted" else FAILED
-        ctx.obj.fail(f"{ctx.obj.early_stop}. What was recorded is in {out}", status)
-    print(*_describe(summary), sep="\n")
-    drawn = [name for name in _PICTURES if not no_plots and (out / name).exists()]
-    ctx.obj.note(f"Saved in {out}{': see ' + listed(drawn) if drawn else ''}")
-
-
-def check(ctx: typer.Context, scenario: ScenarioArgument, overrides: SetOption = None) -> None:
-    """Report connectivity, safe step, channel load and memory."""
-    ctx.obj.note(call(wsnsim.check, ctx))
-
-
-def _describe(summary: dict[str, Any]) -> Iterator[str]:
+def describe_run(summary: dict[str, Any]) -> Iterator[str]:
     """Yield the lines: the work, the traffic, the energy, any faults, and the errors."""
     yield (
         f"{counted(summary['nodes'], 'node')}, {counted(summary['links'], 'link')}, "

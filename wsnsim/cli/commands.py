@@ -1,0 +1,318 @@
+"""The commands. Each declares its options, calls its function in the library, and prints."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Exit, Option, Typer
+
+import wsnsim
+from wsnsim._core.format import listed
+from wsnsim._core.version import VERSION
+from wsnsim.cli.options import call, option, switch
+from wsnsim.cli.summary import describe_run
+from wsnsim.cli.terminal import FAILED, INTERRUPTED, Command
+
+app = Typer(
+    help="Emulate wireless sensor networks that estimate a temperature field.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+command = app.command(cls=Command)
+
+_PICTURES = ("overview.png", "snapshots.png", "network.png", "convergence.gif", "report.html")
+_FIT: Any = wsnsim.fit.__kwdefaults__
+_BIRDS: Any = wsnsim.reproduce.__kwdefaults__
+_PREDICTORS = ",".join(_BIRDS["predictors"])
+
+_SCENARIO = "A scenario file, the folder of a plan or a run, or a bundled name."
+_STUDY = "A scenario or a study: a file, or the name of a bundled one."
+_COLUMNS = "The log's columns, by heading or number: time=8,id=1,value=9. Join several as time=2+3."
+_NODE_COLUMNS = (
+    "The columns of the positions: id, and x and y or lon and lat, as in id=A,lat=B,lon=C."
+)
+_TIME_FORMAT = (
+    "A pattern such as '%d/%m/%Y %H:%M', or day-first, month-first, epoch, epoch-ms, seconds, "
+    "minutes, hours, days or excel."
+)
+
+Scenario = Annotated[str, Argument(metavar="SCENARIO", help=_SCENARIO)]
+Saved = Annotated[Path, Argument(metavar="DIR", help="The folder of a saved run.")]
+Out = Annotated[Path, option("DIR", "The folder to write to.")]
+Overrides = Annotated[
+    list[str] | None,
+    option("KEY=VALUE", "Change a key, as in radio.loss=0.2. Repeatable.", "--set"),
+]
+NoPlots = Annotated[bool, switch("--no-plots", "Write the data only.")]
+Force = Annotated[bool, switch("--force", "Replace what wsnsim wrote in DIR. Other files stay.")]
+
+# For reading a log.
+Log = Annotated[list[str], Argument(metavar="LOG...", help="Files, a folder or a pattern.")]
+Positions = Annotated[Path, option("POSITIONS", "A table of each sensor's position.")]
+Exclude = Annotated[str, option("A,B", "Ids of sensors to leave out.")]
+Columns = Annotated[str | None, option("ROLE=COLUMN,...", _COLUMNS)]
+NodeColumns = Annotated[str | None, option("ROLE=COLUMN,...", _NODE_COLUMNS)]
+TimeFormat = Annotated[str | None, option("FORMAT", _TIME_FORMAT)]
+Unit = Annotated[str | None, option("UNIT", "The log's unit: degC, degF or K.", "--unit")]
+Start = Annotated[
+    str | None, option("TIME", "Read from this ISO time, or these seconds after the first row.")
+]
+End = Annotated[str | None, option("TIME", "Read up to, but not at, this time.")]
+KeepFaults = Annotated[
+    bool, switch("--keep-faults", "Keep impossible values, spikes and stuck readings.")
+]
+Crs = Annotated[str | None, option("CRS", "A map system such as EPSG:32632, or metres.", "--crs")]
+
+# For many runs.
+Workers = Annotated[int | None, option("W", "Local processes. By default, one a core.")]
+Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler's workers.")]
+Afresh = Annotated[bool, switch("--force", "Start afresh, even if DIR holds other work.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"wsnsim {VERSION}")
+        raise Exit
+
+
+_VERSION = Option("--version", callback=_show_version, help="Show the version and exit.")
+
+
+@app.callback()
+def _options(version: Annotated[bool, _VERSION] = False) -> None:
+    pass
+
+
+@command
+def run(
+    ctx: Context,
+    scenario: Scenario,
+    out: Out,
+    overrides: Overrides = None,
+    no_plots: NoPlots = False,
+    force: Force = False,
+) -> None:
+    """Simulate, and write data, figures and the animation."""
+    summary = call(wsnsim.run, ctx).summary
+    if summary["stop_reason"] != "completed":
+        status = INTERRUPTED if summary["stop_reason"] == "interrupted" else FAILED
+        ctx.obj.fail(f"{summary['stop_detail']}. What was recorded is in {out}", status)
+    print(*describe_run(summary), sep="\n")
+    drawn = [name for name in _PICTURES if not no_plots and (out / name).exists()]
+    ctx.obj.note(f"Saved in {out}{': see ' + listed(drawn) if drawn else ''}")
+
+
+@command
+def new(
+    ctx: Context,
+    name: Annotated[Path, Argument(metavar="NAME", help="The file to write, NAME.toml.")],
+    source: Annotated[
+        str, option("SCENARIO", "The scenario to start from.", "--from")
+    ] = "bundled:paper-field",
+    force: Annotated[bool, switch("--force", "Overwrite the file if it exists.")] = False,
+) -> None:
+    """Write a commented scenario to edit."""
+    print(f"Wrote {call(wsnsim.new, ctx)}")
+
+
+@command
+def scenarios() -> None:
+    """List the bundled scenarios."""
+    bundled = wsnsim.scenarios()
+    width = max(len(name) for name in bundled)
+    for name, description in bundled.items():
+        print(f"{name:{width}}  {description}")
+
+
+@command
+def check(ctx: Context, scenario: Scenario, overrides: Overrides = None) -> None:
+    """Report connectivity, safe step, channel load and memory."""
+    ctx.obj.note(call(wsnsim.check, ctx))
+
+
+@command
+def plot(
+    result: Saved,
+    out: Annotated[Path | None, option("DIR", "Write here, not beside the saved work.")] = None,
+    node: Annotated[str | None, option("ID", "The recorded node for the snapshots.")] = None,
+    format: Annotated[str, option(None, "png, pdf or svg.")] = "png",
+) -> None:
+    """Draw the figures of a saved run, mapped log, plan, sweep or model."""
+    for path in wsnsim.plot(result, out, node=node, format=format):
+        print(f"Wrote {path}")
+
+
+@command
+def animate(
+    ctx: Context,
+    result: Saved,
+    out: Annotated[Path, option("FILE", "A .gif or .mp4 file.")],
+    node: Annotated[str | None, option("ID", "Show a recorded node's own map.")] = None,
+    fps: Annotated[float, option(None, "Frames a second.")] = 8,
+) -> None:
+    """Animate a saved run as a GIF or an MP4."""
+    print(f"Wrote {call(wsnsim.animate, ctx)}")
+
+
+@command
+def predict(
+    ctx: Context,
+    scenario: Scenario,
+    out: Out,
+    overrides: Overrides = None,
+    target_error: Annotated[
+        float | None,
+        option("E", "Find the step and penalty that reach this ensemble error soonest."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Work out the expected errors and the bounds, without a run."""
+    ctx.obj.note(call(wsnsim.predict, ctx))
+    ctx.obj.note(f"Saved in {out}: see prediction.csv and prediction.png")
+
+
+@command
+def fit(
+    ctx: Context,
+    table: Annotated[Path, Argument(metavar="TABLE", help="A text table with a header row.")],
+    response: Annotated[str, option("COL", "The column to explain.")],
+    predictors: Annotated[str, option("A,B", "Columns; text becomes indicators.")],
+    group: Annotated[str, option("COL", "Rows of a group stay on one node.")],
+    out: Out,
+    categorical: Annotated[str, option("A,B", "Predictors whose numbers are labels.")] = "",
+    nodes: Annotated[int, option(None, "How many to pack the groups into.")] = _FIT["nodes"],
+    step: Annotated[float, option(None, "SGN's step.")] = _FIT["step"],
+    penalty: Annotated[float, option(None, "SGN's penalty.")] = _FIT["penalty"],
+    batch: Annotated[int, option(None, "Rows in a mini-batch.")] = _FIT["batch"],
+    updates: Annotated[int, option(None, "For each node in a run.")] = _FIT["updates"],
+    runs: Annotated[int, option(None, "Runs of SGN to average.")] = _FIT["runs"],
+    level: Annotated[float, option(None, "Of GLS's confidence intervals.")] = _FIT["level"],
+    seed: Annotated[int, option(None, "Fixes the mini-batches.")] = _FIT["seed"],
+    force: Force = False,
+) -> None:
+    """Fit a regression to a table by SGN, beside GLS."""
+    ctx.obj.note(call(wsnsim.fit, ctx))
+    ctx.obj.note(f"Saved in {out}: see coefficients.csv and fit.png")
+
+
+@command
+def calibrate(
+    ctx: Context,
+    log: Log,
+    nodes: Positions,
+    out: Annotated[str, option("MODEL", "The file to write, or a folder for it.")],
+    exclude: Exclude = "",
+    force: Annotated[bool, switch("--force", "Write even if MODEL exists.")] = False,
+    columns: Columns = None,
+    node_columns: NodeColumns = None,
+    time_format: TimeFormat = None,
+    unit: Unit = None,
+    start: Start = None,
+    end: End = None,
+    keep_faults: KeepFaults = False,
+    crs: Crs = None,
+) -> None:
+    """Learn a model of the field from a pilot's log."""
+    from wsnsim.results.model import model_file, variogram_file
+
+    ctx.obj.note(call(wsnsim.calibrate, ctx))
+    ctx.obj.note(f"Saved {model_file(out)} and {variogram_file(model_file(out))}")
+
+
+@command
+def map(
+    ctx: Context,
+    log: Log,
+    nodes: Positions,
+    out: Out,
+    model: Annotated[
+        Path | None, option("MODEL", "From `calibrate`; by default, of this log.", "--model")
+    ] = None,
+    outline: Annotated[str | None, option("FILE", "The site, as GeoJSON or WKT.")] = None,
+    cell: Annotated[float | None, option("M", "A cell's side, in metres.")] = None,
+    exclude: Exclude = "",
+    no_plots: NoPlots = False,
+    force: Force = False,
+    columns: Columns = None,
+    node_columns: NodeColumns = None,
+    time_format: TimeFormat = None,
+    unit: Unit = None,
+    start: Start = None,
+    end: End = None,
+    keep_faults: KeepFaults = False,
+    crs: Crs = None,
+) -> None:
+    """Draw heatmaps and an animation straight from a log."""
+    ctx.obj.note(call(wsnsim.map_log, ctx))
+    ctx.obj.note(f"Saved in {out}" + ("" if no_plots else ": see overview.png and map.gif"))
+
+
+@command
+def design(
+    ctx: Context,
+    scenario: Scenario,
+    out: Out,
+    sensors: Annotated[int | None, option("K", "Find the best places for K new sensors.")] = None,
+    target_error: Annotated[
+        float | None, option("E", "Find the fewest sensors for this error.")
+    ] = None,
+    evaluate: Annotated[bool, switch("--evaluate", "Score the scenario's own layout.")] = False,
+    overrides: Overrides = None,
+    force: Force = False,
+) -> None:
+    """Plan how many sensors to use, and where."""
+    plan = call(wsnsim.design, ctx)
+    ctx.obj.note(plan)
+    if plan.is_cut_short:
+        ctx.obj.fail(f"interrupted. The best plan so far is in {out}", INTERRUPTED)
+    ctx.obj.note(f"Saved in {out}: see report.html, and run {out / 'scenario.toml'}")
+
+
+@command
+def sweep(
+    ctx: Context,
+    scenario: Annotated[str, Argument(metavar="SCENARIO", help=_STUDY)],
+    out: Out,
+    vary: Annotated[
+        list[str] | None, option("KEY=A,B", "Try each value. Repeatable, for all combinations.")
+    ] = None,
+    repeats: Annotated[int | None, option("R", "How many seeds each case runs on.")] = None,
+    overrides: Overrides = None,
+    target_error: Annotated[
+        float | None, option("E", "Give the time, bytes and joules to reach this error.")
+    ] = None,
+    error: Annotated[str | None, option("NAME", "The error to compare, such as node_rmse.")] = None,
+    baseline: Annotated[
+        str | None, option("CASE", "The name or number of the case to compare with.")
+    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    no_plots: NoPlots = False,
+    force: Afresh = False,
+) -> None:
+    """Run many cases on the same seeds, and compare them. The same command resumes."""
+    done = call(wsnsim.sweep, ctx)
+    ctx.obj.note(done)
+    if (done.runs.stop_reason == "failed").all():
+        ctx.obj.fail(f"every run failed; {out / 'runs.csv'} has the reasons", FAILED)
+    ctx.obj.note(f"Saved in {out}: see {'summary.csv and runs.csv' if no_plots else 'report.html'}")
+
+
+@command
+def reproduce(
+    ctx: Context,
+    out: Out,
+    birds: Annotated[Path | None, option("TABLE", "The birds of Figure 3 and Table 1.")] = None,
+    response: Annotated[str, option("COL", "Its column of flight distances.")] = _BIRDS["response"],
+    predictors: Annotated[str, option("A,B", "Its predictors.")] = _PREDICTORS,
+    group: Annotated[str, option("COL", "Its column of species.")] = _BIRDS["group"],
+    repeats: Annotated[int | None, option("R", "How many seeds every study runs on.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    force: Afresh = False,
+) -> None:
+    """Redraw the paper's figures, and judge its claims. The same command resumes."""
+    ctx.obj.note(call(wsnsim.reproduce, ctx))
+    ctx.obj.note(f"Saved in {out}: see report.html")
