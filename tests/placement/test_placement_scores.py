@@ -119,7 +119,7 @@ def test_a_trend_adds_the_mean_square_of_what_kriging_misses_of_it():
     assert map_error(maps=HEATERS).error(Layout.of(sensors, NOISE)) ** 2 == pytest.approx(expected)
 
 
-def test_merged_targets_keep_their_centre_of_mass_and_spread_ones_the_corners():
+def test_coarse_targets_keep_their_centre_of_mass_and_farthest_points_the_corners():
     site = Site(shapely.box(0, 0, 60, 50), 1.0)
     targets = Targets.zoned(site.centres, [(shapely.box(0, 0, 9, 9), 7.0)])
     merged = targets.coarsen(200)

@@ -123,8 +123,8 @@ def test_gaps_stay_gaps_but_a_sensor_with_its_own_clock_is_interpolated():
 def test_rows_that_repeat_do_not_flatter_the_score():
     points, rows = draw(15, 5)
     repeated = np.repeat(rows, 20, axis=0)
-    blend, score = choose_shrinkage(points, repeated, Monitor())
-    assert blend in (None, 1.0)
+    shrinkage, score = choose_shrinkage(points, repeated, Monitor())
+    assert shrinkage in (None, 1.0)
     assert score.rmse == pytest.approx(score_new_places(points, rows, Monitor()).rmse, rel=0.2)
 
 

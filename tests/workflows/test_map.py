@@ -181,17 +181,17 @@ def test_the_deviation_covers_readings_that_were_held_out():
 @pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 def test_the_deviation_covers_stations_that_were_held_out_in_bern(real_data):
     files = real_data / "bern/heatwave_2018.csv", real_data / "bern/loggers.csv"
-    survey, half = read_observations(*files, None, ObservationOptions(), Monitor()), 720 * 600
-    ids, shares = np.array(survey.log.ids), []
+    observed, half = read_observations(*files, None, ObservationOptions(), Monitor()), 720 * 600
+    ids, shares = np.array(observed.log.ids), []
     for held in (ids % 4 == k for k in range(4)):
         fit = fit_matern(
-            survey.nodes.positions[~held], survey.log.at(np.arange(0, half, 600.0))[:, ~held]
+            observed.nodes.positions[~held], observed.log.at(np.arange(0, half, 600.0))[:, ~held]
         )
-        matern = Stationary(**{key: getattr(fit, key) for key in Stationary.model_fields})
+        matern = Stationary(**fit.parameters)
         options = {"exclude": ids[held].tolist(), "start": half, "end": half + 86_400, "cell": 100}
         data = wsnsim.map_log(*files, model=Model(unit="degC", matern=matern), **options).data
-        readings = survey.log.at(half + data.time.values)[:, held]
-        shares.append(held_out_coverage(data, survey.nodes.positions[held], readings))
+        readings = observed.log.at(half + data.time.values)[:, held]
+        shares.append(held_out_coverage(data, observed.nodes.positions[held], readings))
     assert np.mean(shares) == pytest.approx(0.95, abs=0.03)
 
 
@@ -277,10 +277,10 @@ def test_data_frames_are_read_as_their_files_are():
     log, nodes = pd.read_csv("log.csv", index_col=0, parse_dates=True), pd.read_csv("positions.csv")
     saved = read_observations("log.csv", "positions.csv", None, ObservationOptions(), Monitor())
     for given in log, log.reset_index(), [log[:3], log[3:]]:
-        survey = read_observations(given, nodes, None, ObservationOptions(), Monitor())
-        assert (survey.log.ids, survey.log.start) == (saved.log.ids, saved.log.start)
-        np.testing.assert_allclose(survey.log.values, saved.log.values)
-        np.testing.assert_allclose(survey.nodes.positions, saved.nodes.positions)
+        observed = read_observations(given, nodes, None, ObservationOptions(), Monitor())
+        assert (observed.log.ids, observed.log.start) == (saved.log.ids, saved.log.start)
+        np.testing.assert_allclose(observed.log.values, saved.log.values)
+        np.testing.assert_allclose(observed.nodes.positions, saved.nodes.positions)
     with pytest.raises(
         wsnsim.InputError, match="nodes cannot be of type ndarray; give a path or a DataFrame"
     ):

@@ -30,7 +30,11 @@ _STEP = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Trend:
-    """Principal components. Kriging errs on them, in sum of squares, as it does over time."""
+    """The part of a field that is known in advance but is not in the prior, such as a heater's.
+
+    It is held as principal components, on which kriging has the same sum of squared errors as it
+    has over time.
+    """
 
     site: Site
     modes: Floats
@@ -42,9 +46,11 @@ class Trend:
         departures = maps - prior.trend(site.centres)
         if not prior.known_mean:
             departures -= departures.mean(axis=1, keepdims=True)
-        energies, mixes = np.linalg.eigh(departures @ departures.T / departures.size)
+        energies, vectors = np.linalg.eigh(departures @ departures.T / departures.size)
         kept = np.flatnonzero(energies > _NEGLIGIBLE * prior.sd**2)[-_MOST_MODES:]
-        return cls(site, departures.T @ mixes[:, kept] / np.sqrt(len(maps))) if len(kept) else None
+        return (
+            cls(site, departures.T @ vectors[:, kept] / np.sqrt(len(maps))) if len(kept) else None
+        )
 
     def __call__(self, points: Floats) -> Floats:
         """Return the modes at `points`, shape (points, modes)."""
@@ -99,7 +105,7 @@ class KrigingVariance:
         if self.objective == "mean":
             coarse, fine = self.targets.coarsen(few), self.targets.coarsen(many)
             return _Surrogate(self, *old, coarse), _Surrogate(self, *old, fine)
-        # The largest variance is blind to all sensors but a few, so a high power leads the way.
+        # The largest variance depends on few sensors, so the search follows a high power mean.
         coarse, fine = self.targets.farthest_points(2 * few), self.targets.farthest_points(many)
         return _Surrogate(self, *old, coarse, 8), _Surrogate(
             self, *old, fine, 64, report_largest=True
