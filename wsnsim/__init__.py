@@ -24,9 +24,8 @@ if TYPE_CHECKING:
         scenarios,
     )
     from wsnsim.api.planning import design
-    from wsnsim.api.prediction import predict, yardsticks
     from wsnsim.api.regression import fit
-    from wsnsim.api.running import check, run
+    from wsnsim.api.running import check, predict, run, yardsticks
     from wsnsim.api.sweeps import reproduce, sweep
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
     from wsnsim.field.sensing.linear_model import LinearModel
@@ -43,9 +42,8 @@ _NAMES = {
     "api.drawing": "animate plot",
     "api.logs": "calibrate map_log",
     "api.opening": "load_model load_plan load_result load_scenario load_sweep new scenarios",
-    "api.prediction": "predict yardsticks",
     "api.regression": "fit",
-    "api.running": "check run",
+    "api.running": "check predict run yardsticks",
     "api.planning": "design",
     "api.sweeps": "reproduce sweep",
     "engine.interface": "Message Node Protocol bind kernel",

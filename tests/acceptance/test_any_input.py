@@ -20,7 +20,7 @@ from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.reading import read_log
 from wsnsim.io.tables.links import read_link_table
 from wsnsim.io.text import InputFile
-from wsnsim.workflows.regression.fitting import read_regression
+from wsnsim.workflows.regression import read_regression
 
 TRIES = int(os.environ.get("WSNSIM_TRIES", "1"))
 # So that a scenario which is merely large is refused, and does not take an hour.

@@ -15,7 +15,7 @@ import wsnsim
 from wsnsim.results.storage.ownership import LEDGER
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.workflows.paper import judge_fall
-from wsnsim.workflows.sweeps.study import load_cases, read_study
+from wsnsim.workflows.sweeps.study import read_study
 
 FIELD = {"duration": 100.0, "site.cell": 4.0, "nodes.count": 12, "radio.range": 9.0}
 FIELD |= {"nodes.connect_range": 9.0, "record.snapshots": [4.0, 100.0]}
@@ -24,7 +24,7 @@ FIELD |= {"nodes.connect_range": 9.0, "record.snapshots": [4.0, 100.0]}
 @pytest.mark.parametrize("name", bundled_files("studies"))
 def test_a_bundled_study_is_sound(name):
     study = read_study(name, {}, {}, {}, {})
-    assert len({case.fingerprint for case in load_cases(study)}) == len(study.combinations)
+    assert len({case.fingerprint for case in study.cases}) == len(study.cases)
     assert study.repeats > 1
 
 

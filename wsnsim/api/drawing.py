@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
     Drawable = Displayed | Model
 
+RUN_PICTURES = ("overview.png", "snapshots.png", "network.png", "report.html")
+SWEEP_PICTURES = ("curves.png", "summary.png", "report.html")
+
 
 def plot(
     result: Drawable | str | Path,
@@ -99,16 +102,6 @@ def plot_variogram(model: Model, file: Path) -> None:
     from wsnsim.plotting.saving import save_pictures
 
     save_pictures(model, file.parent, None, "png", file.name)
-
-
-def run_pictures_in(format: str) -> list[str]:
-    """Return the names of the files that `plot` may write for a run."""
-    return [f"overview.{format}", f"snapshots.{format}", f"network.{format}", "report.html"]
-
-
-def sweep_pictures_in(format: str) -> list[str]:
-    """Return the names of the files that `plot` writes for a sweep."""
-    return [f"curves.{format}", f"summary.{format}", "report.html"]
 
 
 def animate(

@@ -90,31 +90,24 @@ def new(
     >>> wsnsim.new("my-site", "greenhouse").name
     'my-site.toml'
     """
+    from wsnsim.scenario.names import disambiguate
     from wsnsim.scenario.writing import template_file, write_template
 
-    source = _disambiguate(template_file(user_path(name)), source)
+    source = disambiguate(template_file(user_path(name)), source)
     with monitor_for(progress) as monitor:
         return write_template(load_scenario(source), user_path(name), monitor, force=force)
-
-
-def _disambiguate(output: Path, scenario: Source) -> Source:
-    """Return `scenario`, named so that it does not mean `output`, the file to be written."""
-    from wsnsim.scenario.names import disambiguate
-
-    if not isinstance(scenario, str | os.PathLike):
-        return scenario
-    return disambiguate(output, os.fspath(scenario), bundled_files())
 
 
 def load_for(folder: Path | None, summary: str, scenario: Source, overrides: Overrides) -> Scenario:
     """Load the scenario of work that writes a scenario and a file named `summary` into `folder`.
 
-    Earlier work of that kind is not what the name means, so that a command can be repeated.
+    The name is never taken to mean such earlier output, so that a command can be repeated.
     """
     from wsnsim.results.runs.folder import SCENARIO
+    from wsnsim.scenario.names import disambiguate
 
     if folder and os.path.isfile(folder / summary):  # noqa: PTH113
-        scenario = _disambiguate(folder / SCENARIO, scenario)
+        scenario = disambiguate(folder / SCENARIO, scenario)
     return load_scenario(scenario, overrides)
 
 

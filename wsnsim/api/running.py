@@ -1,14 +1,16 @@
-"""One scenario, checked or run."""
+"""One scenario: checked, run, or predicted by theory."""
+
+from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wsnsim._core.errors import Cancelled, EarlyStop, InputError
 from wsnsim._core.monitor import Monitor
 from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
-from wsnsim.api.drawing import animate, plot, run_pictures_in
+from wsnsim.api.drawing import RUN_PICTURES, animate, plot
 from wsnsim.api.opening import load_for, load_scenario
 from wsnsim.protocols import BUILT_IN
 from wsnsim.results.result import Result
@@ -16,10 +18,16 @@ from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE, data_fil
 from wsnsim.results.runs.series import has_estimates
 from wsnsim.results.storage.atomic import writing
 from wsnsim.results.storage.output import prepare_output
+from wsnsim.results.storage.summary import repeats
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
 from wsnsim.workflows.simulation.check import CheckReport, check_deployment
 from wsnsim.workflows.simulation.running import build_result, record_run
+
+if TYPE_CHECKING:
+    import xarray
+
+    from wsnsim.results.prediction import Prediction
 
 
 def check(
@@ -92,7 +100,7 @@ def run(
         folder = folder_of(out)
         deployment = deploy(load_for(folder, DATA, scenario, overrides))
         monitor.checkpoint(0)
-        pictures = [*run_pictures_in("png"), ANIMATION] if folder and plots else []
+        pictures = [*RUN_PICTURES, ANIMATION] if folder and plots else []
         is_repeat = _prepare(deployment, folder, pictures, force)
         deployment.report(monitor)
         split = 0.7 if pictures else 1
@@ -175,3 +183,85 @@ def _draw(result: Result, out: Path, monitor: Monitor) -> None:
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(remedy)
         raise
+
+
+def predict(
+    scenario: Source,
+    out: str | Path | None = None,
+    *,
+    overrides: Overrides = None,
+    target_error: float | None = None,
+    force: bool = False,
+    progress: Progress = None,
+) -> Prediction:
+    """Work out a scenario's expected consistency and regularity, and the bounds, without a run.
+
+    Parameters
+    ----------
+    scenario, overrides
+        As for `load_scenario`.
+    out : str or Path, optional
+        A folder for the tables and a figure.
+    target_error : float, optional
+        An error of the ensemble. Find when it is reached, and the step and penalty that reach it
+        soonest.
+    force, progress
+        As for `run`.
+
+    Returns
+    -------
+    Prediction
+        With the curves in `table`, and `summary`.
+
+    Examples
+    --------
+    >>> table = wsnsim.predict("synthetic", overrides={"nodes.count": 4}).table
+    >>> bool(table.consistency.iloc[-1] < table.consistency.iloc[0])
+    True
+    """
+    from wsnsim.results.prediction import FILES, SUMMARY
+    from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
+
+    deployment, folder = deploy(load_scenario(scenario, overrides)), folder_of(out)
+    problem = prepare_prediction(deployment, None if target_error is None else float(target_error))
+    if folder:
+        is_same = repeats(folder / SUMMARY, problem.provenance)
+        prepare_output(folder, FILES, input_paths(deployment.scenario), force=force or is_same)
+    with monitor_for(progress) as monitor:
+        deployment.report(monitor)
+        prediction = predict_errors(problem, monitor.part(0, 0.95, "predicting"))
+        if folder:
+            prediction.save(folder, force=force)
+            plot(prediction, folder)
+    return prediction
+
+
+def yardsticks(
+    scenario: Source, *, overrides: Overrides = None, level: float = 0.95
+) -> xarray.Dataset:
+    """Return centralised GLS with its intervals, centralised SGD, and SGN's fixed point.
+
+    Parameters
+    ----------
+    scenario, overrides
+        As for `load_scenario`.
+    level : float
+        Of GLS's confidence intervals.
+
+    Returns
+    -------
+    xarray.Dataset
+        The estimates that a run of this scenario can be compared with.
+
+    Examples
+    --------
+    >>> baselines = wsnsim.yardsticks("synthetic", overrides={"duration": 10})
+    >>> bool((baselines.gls_low < baselines.gls_high).all())
+    True
+    """
+    from wsnsim.workflows.prediction.baselines import compute_baselines
+
+    deployment = deploy(load_scenario(scenario, overrides))
+    baselines = compute_baselines(deployment, level)
+    deployment.report(monitor_for(False))
+    return baselines

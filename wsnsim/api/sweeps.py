@@ -19,7 +19,7 @@ from wsnsim.api.arguments import (
     monitor_for,
     paths_in,
 )
-from wsnsim.api.drawing import plot, sweep_pictures_in
+from wsnsim.api.drawing import SWEEP_PICTURES, plot
 from wsnsim.api.regression import fit
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def sweep(
     options |= {"error": error, "target_error": target_error}
     study = read_study(scenario, vary or {}, variants or {}, overrides or {}, options)
     if folder and plots:
-        protect(folder, sweep_pictures_in("png"))
+        protect(folder, SWEEP_PICTURES)
     with monitor_for(progress) as monitor:
         store = nullcontext(folder) if folder else tempfile.TemporaryDirectory()
         with store as path, ctrl_c_cancels(monitor) as pressed:

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import suggestion, user_path
 from wsnsim.results.runs.folder import SCENARIO
+from wsnsim.scenario.bundled import bundled_files
 
 BUNDLED = "bundled:"
 """Before a name, it means the bundled scenario whatever files there are."""
@@ -26,26 +28,24 @@ def find_scenario(name: str, bundled: Mapping[str, Path]) -> tuple[str, Path]:
     return (spelling if spelling == f"{name}.toml" else name.removeprefix(BUNDLED)), found[spelling]
 
 
-def resolve_name(folder: Path, name: str, bundled: Mapping[str, Path]) -> str | Path:
+def resolve_name(folder: Path, name: str) -> str | Path:
     """Return a name that means everywhere what `name` means in `folder`."""
-    if not (found := _meanings(name, bundled, folder)):
+    if not (found := _meanings(name, bundled_files(), folder)):
         return name if name.startswith(BUNDLED) else folder / user_path(name)
     spelling = _require_unambiguous(name, found)
     return spelling if spelling.startswith(BUNDLED) else found[spelling]
 
 
-def disambiguate(output: Path, name: str, bundled: Mapping[str, Path]) -> str:
-    """Return `name`, spelled so that it does not mean the scenario file that a command writes.
+def disambiguate(output: Path, source: Any) -> Any:
+    """Return `source`, if it is a name spelled so that it does not mean the file `output`.
 
     Otherwise running greenhouse into a folder of that name would be ambiguous the second time.
     """
-    found = _meanings(name, bundled, Path())
-    others = [
-        spelling
-        for spelling, file in found.items()
-        if not (_is_file(output) and file.samefile(output))
-    ]
-    return others[0] if len(others) == 1 < len(found) else name
+    if not (isinstance(source, str | os.PathLike) and _is_file(output)):
+        return source
+    found = _meanings(os.fspath(source), bundled_files(), Path())
+    others = [spelling for spelling, file in found.items() if not file.samefile(output)]
+    return others[0] if len(others) == 1 < len(found) else source
 
 
 def _meanings(name: str, bundled: Mapping[str, Path], start: Path) -> dict[str, Path]:
@@ -66,12 +66,14 @@ def _meanings(name: str, bundled: Mapping[str, Path], start: Path) -> dict[str, 
 def _require_unambiguous(name: str, found: Mapping[str, Path]) -> str:
     first, *others = found
     if any(not found[other].samefile(found[first]) for other in others):
-        choices = " or ".join(f"{spelling} for the {_kind(name, spelling)}" for spelling in found)
+        choices = " or ".join(
+            f"{spelling} for the {_describe(name, spelling)}" for spelling in found
+        )
         raise InputError(f"{name} is ambiguous; write {choices}")
     return first
 
 
-def _kind(name: str, spelling: str) -> str:
+def _describe(name: str, spelling: str) -> str:
     if spelling.startswith(BUNDLED):
         return "one that comes with wsnsim"
     return "file" if spelling in {f"./{name}", f"{name}.toml"} else "folder's scenario"

@@ -13,12 +13,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.field.sensing.linear_model import LinearModel
 from wsnsim.results.fit import Fit
 from wsnsim.results.prediction import Prediction
-from wsnsim.results.reproduction import (
-    STUDIES,
-    Claim,
-    Reproduction,
-    Verdict,
-)
+from wsnsim.results.reproduction import STUDIES, Claim, Reproduction, Verdict
 from wsnsim.results.result import Result
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.results.sweeps.intervals import Estimate, mean_of, ratio_of
@@ -43,6 +38,12 @@ _SHOWN_NODE = (10.0, 7.0)
 """Where the node of the paper's Figure 2 stands."""
 PARTS = tuple(f"{STUDIES}{name}/" for name in _STUDIES)
 """The folders of the sweeps."""
+_BIRDS = "Morelli et al. 2019, Zenodo record 5017538"
+_BIRD_ROWS = 941
+_PAPER_ERROR = 55
+_PAPER_NORMS = 20.45, 19.31
+_CLOSE = 1.1
+"""The ratio of residual norms up to which `fit` calls SGN close to GLS."""
 
 
 def reproduce_paper(
@@ -71,35 +72,31 @@ def reproduce_paper(
     result = _run_for_figures(first_case, monitor.part(0.95, 1, "simulating"))
     points = pd.concat(
         [
-            trend_points("Figure 4(a)", sweeps["size"], "nodes_mean", scaled=True)[1:],
-            trend_points("Figure 4(b)", sweeps["edges"], "radio.keep", scaled=True),
-            trend_points("Figure 4(c)", sweeps["penalty"], "protocol.penalty", scaled=True),
-            trend_points("Lemma 2", sweeps["consistency"], "nodes_mean", scaled=False),
+            _trend_points("Figure 4(a)", sweeps["size"], "nodes_mean", scaled=True)[1:],
+            _trend_points("Figure 4(b)", sweeps["edges"], "radio.keep", scaled=True),
+            _trend_points("Figure 4(c)", sweeps["penalty"], "protocol.penalty", scaled=True),
+            _trend_points("Lemma 2", sweeps["consistency"], "nodes_mean", scaled=False),
         ],
         ignore_index=True,
     )
     judged = pd.DataFrame(
         [
-            *judge_field(sweeps["field"], result.data.snapshot_time.values),
-            *judge_birds(fit),
+            *_judge_field(sweeps["field"], result.data.snapshot_time.values),
+            *_judge_birds(fit),
             *_judge_trends(sweeps, points),
-            *judge_theorems(),
+            *_judge_theorems(),
         ]
     )
     seeds = {name: len(sweep.about["seeds"]) for name, sweep in sweeps.items()}
-    summary = provenance_of(judged.to_json()) | {
-        "seeds": seeds,
-        "claims": judged.to_dict("records"),
-    }
+    summary = provenance_of(judged.to_json())
+    summary |= {"seeds": seeds, "claims": judged.to_dict("records")}
     return Reproduction(judged, points, summary, result, sweeps["field"], fit)
 
 
 def _run_for_figures(scenario: Path, monitor: Monitor) -> Result:
     """Run the first seed again, keeping the maps of the node nearest to the paper's."""
-    metadata = deploy(load(scenario)).metadata
-    node = metadata.nodes.ids[
-        np.linalg.norm(metadata.nodes.positions - _SHOWN_NODE, axis=1).argmin()
-    ]
+    nodes = deploy(load(scenario)).metadata.nodes
+    node = nodes.ids[np.linalg.norm(nodes.positions - _SHOWN_NODE, axis=1).argmin()]
     result = run_deployment(deploy(load(scenario, {"record.nodes": [node]})), monitor)
     monitor.checkpoint(0)
     return result
@@ -113,7 +110,7 @@ def _judge_trends(sweeps: dict[str, Sweep], points: pd.DataFrame) -> Iterator[Cl
         ("penalty", 1, -1, "λ goes", None),
         ("consistency", 0, -1, "the nodes go", None),
     ):
-        part, errors = _STUDIES[name], last_errors(sweeps[name])
+        part, errors = _STUDIES[name], _last_errors(sweeps[name])
         # The first case of Figure 4(a) is its scale, and not one of its points.
         x = points.x[points.part == part].to_numpy()[[first - len(errors), last]]
         error = "The long-run error" if name == "consistency" else "The last error"
@@ -121,24 +118,16 @@ def _judge_trends(sweeps: dict[str, Sweep], points: pd.DataFrame) -> Iterator[Cl
         yield judge_fall(part, said, errors[first], errors[last], share)
 
 
-BIRDS = "Morelli et al. 2019, Zenodo record 5017538"
-_BIRD_ROWS = 941
-_PAPER_ERROR = 55
-_PAPER_NORMS = 20.45, 19.31
-_CLOSE = 1.1
-"""The ratio of residual norms up to which `fit` calls SGN close to GLS."""
-
-
-def last_errors(sweep: Sweep) -> Floats:
+def _last_errors(sweep: Sweep) -> Floats:
     """Return φ at the end, shape (cases, seeds). It is NaN where a run did not complete."""
     runs = sweep.runs
     errors = runs.assign(error=runs.ensemble_error.where(runs.stop_reason == "completed"))
     return errors.pivot(index="case", columns="seed", values="error").to_numpy(float)
 
 
-def trend_points(part: str, sweep: Sweep, column: str, *, scaled: bool) -> pd.DataFrame:
+def _trend_points(part: str, sweep: Sweep, column: str, *, scaled: bool) -> pd.DataFrame:
     """Return each case's mean φ and its interval, if `scaled` as a share of the first case's."""
-    errors = last_errors(sweep)
+    errors = _last_errors(sweep)
     rows = [ratio_of(row, errors[0]) if scaled else mean_of(row) for row in errors]
     table = pd.DataFrame(np.array(rows), columns=Estimate._fields)
     return table.assign(part=part, x=sweep.summary[column])[["part", "x", *Estimate._fields]]
@@ -156,10 +145,10 @@ def judge_fall(part: str, claim: str, before: Floats, after: Floats, paper: floa
     return Claim(part, claim, said, measured, verdict, note)
 
 
-def judge_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:
+def _judge_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:
     """Judge Figures 1 and 2, of which the second shows a node at `times`."""
     curves, unit = sweep.curves.set_index("time"), sweep.about["unit"]
-    end = mean_of(last_errors(sweep)[0])
+    end = mean_of(_last_errors(sweep)[0])
     start = curves.iloc[0]
     yield Claim(
         "Figure 1",
@@ -199,13 +188,13 @@ def _judge_series(intervals: Floats) -> Verdict:
     return "disagrees" if (intervals[1:, 0] > intervals[:-1, 1]).any() else "not shown"
 
 
-def judge_birds(fit: Fit | None) -> Iterator[Claim]:
+def _judge_birds(fit: Fit | None) -> Iterator[Claim]:
     """Judge Figure 3 and Table 1, or say that they are skipped."""
     sgn, gls = _PAPER_NORMS
     close = "Figure 3", "SGN's residual norm is close to GLS's", f"{sgn / gls:.2f} times it"
     inside = "Table 1", "SGN's coefficients are inside GLS's 97% intervals", "4 of 8"
     if fit is None:
-        note = f"It needs the bird table, which is published as {BIRDS}; give it with `birds`."
+        note = f"It needs the bird table, which is published as {_BIRDS}; give it with `birds`."
         yield from (Claim(*claim, "", "skipped", note) for claim in (close, inside))
         return
     summary, last, terms = fit.summary, fit.convergence.iloc[-1], len(fit.coefficients)
@@ -225,7 +214,7 @@ def judge_birds(fit: Fit | None) -> Iterator[Claim]:
     yield Claim(*inside, f"{count} of {terms}", verdict, note)
 
 
-def judge_theorems() -> Iterator[Claim]:
+def _judge_theorems() -> Iterator[Claim]:
     """Judge each bound on the continuous-time limit, which is what the theorems concern."""
     row = _two_nodes((1, 1), (1, 2), 0.0, 0.01).table.iloc[-1]
     yield Claim(

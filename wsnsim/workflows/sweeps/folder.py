@@ -20,12 +20,11 @@ from wsnsim.scenario.loading import input_paths
 from wsnsim.workflows.sweeps.study import Case
 
 _LOCK = ".lock"
-DATA_FILES = (MANIFEST, RUNS, *(f"{name}.csv" for name in TABLES))
-_DERIVED = [
-    REPORT,
-    *(f"{name}.csv" for name in TABLES),
-    *(f"{name}.{kind}" for name in ("curves", "summary") for kind in FIGURE_FORMATS),
-]
+_TABLE_FILES = [f"{name}.csv" for name in TABLES]
+DATA_FILES = (MANIFEST, RUNS, *_TABLE_FILES)
+_FIGURES = [f"{name}.{kind}" for name in ("curves", "summary") for kind in FIGURE_FORMATS]
+_DERIVED = [REPORT, *_TABLE_FILES, *_FIGURES]
+"""What more runs make out of date."""
 
 
 @contextmanager
@@ -52,11 +51,8 @@ def open_journal(
             ) from None
         is_sweep = (folder / MANIFEST).is_file()
         journal = None if force else Journal(folder, monitor)
-        if (
-            is_sweep
-            and journal
-            and (change := next(_changes(read_manifest(folder), manifest), None))
-        ):
+        old = read_manifest(folder) if is_sweep and journal else manifest
+        if journal and (change := next(_changes(old, manifest), None)):
             raise InputError(
                 f"{folder} holds {counted(len(journal), 'run')} of another sweep: {change}; choose "
                 "another folder, or start afresh with `force`"

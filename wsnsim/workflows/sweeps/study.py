@@ -31,6 +31,8 @@ from wsnsim.scenario.names import resolve_name
 from wsnsim.scenario.overrides import Table, plain, resolve_overrides
 from wsnsim.scenario.schema.config import FORMAT, STUDY_KEYS, require_known_format
 
+_ONLY_CASE = "as given"
+
 
 class StudyConfig(Settings):
     """The keys of a study file."""
@@ -49,27 +51,79 @@ class StudyConfig(Settings):
 
 
 @dataclass(frozen=True)
-class Combination:
+class Case:
     """One variant, with one value for each varied key."""
 
     name: str
     labels: Table
     """The variant and the values, as a table's cells."""
-    source: Source
-    overrides: Table
+    scenario: Scenario
+    digests: dict[Path, str]
+    """Of its files, by path."""
+
+    def with_seed(self, seed: int) -> Scenario:
+        """Return the scenario of one run."""
+        sections = self.scenario.sections.model_copy(update={"seed": seed})
+        return replace(self.scenario, sections=sections)
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """A digest of each thing that decides the outcome, by what a message calls it."""
+        scenario = self.scenario
+        parts = {"the version of wsnsim": VERSION}
+        for key, files in scenario.files.items():
+            contents = [(file.path.name, self.digests[file.path]) for file in files]
+            parts[f"the file of {key}"] = _digest(contents)
+        if not scenario.file("protocol.kind"):
+            parts["the protocol's code"] = _digest(list(_code_identity(scenario.protocol)))
+        for name, keys in self._table().items():
+            if name not in {"seed", "format"}:
+                parts[f"[{name}]" if isinstance(keys, dict) else name] = _digest(keys)
+        return parts
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest that two cases share if their runs would be identical."""
+        return _digest(self.parts, 20)
+
+    def files(self, number: int) -> dict[str, bytes]:
+        """Return a scenario that runs this case alone, and its inputs, by path in the sweep."""
+        files = {f"{CASES}/{number}/{SCENARIO}": tomlkit.dumps(self._table()).encode()}
+        for key, named in self.scenario.files.items():
+            for file in named:
+                path = (
+                    f"{number}/{file.path.name}" if key == "protocol.kind" else self._path_of(file)
+                )
+                files[f"{CASES}/{path}"] = file.content
+        return files
+
+    def _path_of(self, file: InputFile) -> str:
+        return f"{INPUTS}/{self.digests[file.path]}/{file.path.name}"
+
+    def _table(self) -> Table:
+        """Return the keys as given, so that what follows from the seed is left to follow."""
+        scenario = self.scenario
+        paths = {
+            key: [f"../{self._path_of(file)}" for file in files]
+            for key, files in scenario.files.items()
+            if key != "protocol.kind"
+        }
+        table, moved = plain(scenario.given), scenario.sections.with_files(paths)
+        for section, name in (key.split(".") for key in paths):
+            value = getattr(getattr(moved, section), name)
+            table[section][name] = to_jsonable_python(value, exclude_none=True)
+        own = scenario.protocol_settings.model_dump(mode="json", exclude_unset=True)
+        return table | {"format": FORMAT, "protocol": {"kind": scenario.kind, **plain(own)}}
 
 
 @dataclass(frozen=True)
 class Study:
-    """A study with its paths resolved."""
+    """The cases of a sweep, and the seeds on which each is run."""
 
     origin: str
-    folder: Path
     keys: StudyConfig
-    combinations: list[Combination]
-    seeds: list[int] | None
-    """If they are listed. Otherwise they count up from the scenario's."""
-    repeats: int
+    cases: list[Case]
+    seeds: list[int]
 
 
 def read_study(
@@ -85,43 +139,41 @@ def read_study(
     folder = path.parent if path and is_study else here
     with error_context(origin):
         require_known_format(table.get("format", FORMAT))
-        _require_mappings(vary, variants)
+        _require_mapping("vary", vary, '{"radio.loss": [0, 0.2]}')
+        _require_mapping("variants", variants, '{"lossy": {"radio.loss": 0.2}}')
         if "seed" in vary:  # an argument wins over the study's own keys
             table.pop("repeats", None)
         keys = validated(StudyConfig, (table if is_study else {}) | plain(options))
-        base = _source(keys.scenario, folder) if is_study else source
+        base = _resolve_scenario(keys.scenario, folder) if is_study else source
         fixed, varied = _overrides(overrides, here), _axes(vary, here)
         for key in fixed:
             if key in varied or _is_in_a_varied_table(key, varied):
                 raise InputError(f"{key} is both set and varied; keep one or the other")
         axes = {key: each for key, each in _axes(keys.vary, folder).items() if key not in fixed}
         axes |= varied
-        kinds = _variants(keys.variants, base, folder) | _variants(variants, base, here)
-        if not kinds and base is None:
+        named = _variants(keys.variants, base, folder) | _variants(variants, base, here)
+        if not named and base is None:
             raise InputError('scenario is missing; name one, as in scenario = "paper-field"')
-        seeds = _listed_seeds(axes.pop("seed", None), keys.repeats)
-        repeats = len(seeds) if seeds else keys.repeats or 1
-        _require_size(max(len(kinds), 1) * math.prod(map(len, axes.values())), repeats)
+        seeds = _listed_seeds(axes.pop("seed", []), keys.repeats)
+        repeats = len(seeds) or keys.repeats or 1
+        _require_size(max(len(named), 1) * math.prod(map(len, axes.values())), repeats)
         common = _overrides(keys.set, folder)
-        layered = {
-            name: (named, common | own | fixed)
-            for name, (named, own) in (kinds or {"": (base, {})}).items()
+        merged = {
+            name: (scenario, common | own | fixed)
+            for name, (scenario, own) in (named or {"": (base, {})}).items()
         }
-        combinations = list(_combinations(layered, axes))
-    return Study(origin, folder, keys, combinations, seeds, repeats)
+    cases = list(_load_cases(merged, axes, folder))
+    first = cases[0].scenario.sections.seed
+    return Study(origin, keys, cases, seeds or [(first + k) % 2**63 for k in range(repeats)])
 
 
 _Values = list[tuple[Any, Any]]
-"""Each as a cell shows it, and as the scenario takes it."""
+"""The values of a varied key, each as its label and as the scenario takes it."""
 
 
-def _require_mappings(vary: object, variants: object) -> None:
-    for name, given, example in (
-        ("vary", vary, '{"radio.loss": [0, 0.2]}'),
-        ("variants", variants, '{"lossy": {"radio.loss": 0.2}}'),
-    ):
-        if not isinstance(given, Mapping):
-            raise InputError(f"{name} = {as_typed(given)} is not a mapping; write it as {example}")
+def _require_mapping(name: str, given: object, example: str) -> None:
+    if not isinstance(given, Mapping):
+        raise InputError(f"{name} = {as_typed(given)} is not a mapping; write it as {example}")
 
 
 def _is_in_a_varied_table(key: str, varied: Mapping[str, _Values]) -> bool:
@@ -134,21 +186,34 @@ def format_label(label: Any) -> str:
     return as_typed(label) if isinstance(label, bool) else str(label)
 
 
-def _combinations(
-    kinds: Mapping[str, tuple[Any, Table]], axes: Mapping[str, _Values]
-) -> Iterator[Combination]:
-    for (variant, (source, own)), *chosen in product(kinds.items(), *axes.values()):
-        labels = dict(zip(axes, (label for label, _ in chosen), strict=True))
-        values = dict(zip(axes, (value for _, value in chosen), strict=True))
-        named = {"variant": variant} if variant else {}
-        pairs = (f"{key}={format_label(label)}" for key, label in labels.items())
-        name = ", ".join([*named.values(), *pairs])
-        yield Combination(name or "as given", named | labels, source, own | values)
+def _load_cases(
+    variants: Mapping[str, tuple[Any, Table]], axes: Mapping[str, _Values], folder: Path
+) -> Iterator[Case]:
+    """Validate each variant with every combination of values. A shared file is read once."""
+    known, digests = dict[Path, InputFile](), dict[Path, str]()
+    for (variant, (source, overrides)), *chosen in product(variants.items(), *axes.values()):
+        labels, words = ({"variant": variant}, [variant]) if variant else ({}, [])
+        for key, (label, value) in zip(axes, chosen, strict=True):
+            labels[key], overrides = label, overrides | {key: value}
+            words.append(f"{key}={format_label(label)}")
+        name = ", ".join(words) or _ONLY_CASE
+        with case_errors(name):
+            scenario = load(source, overrides, known=known.values(), modules=[folder])
+        for file in chain(*scenario.files.values()):
+            if file.path not in known:
+                known[file.path] = file
+                digests[file.path] = hashlib.sha256(file.content).hexdigest()[:12]
+        yield Case(name, labels, scenario, digests)
 
 
-def _source(named: Any, folder: Path) -> Any:
-    """Return a scenario that a study names, by its path from the study if there is such."""
-    return resolve_name(folder, named, bundled_files()) if isinstance(named, str) else named
+def case_errors(name: str) -> AbstractContextManager[None]:
+    """Name the case in any `InputError` raised inside, unless nothing is varied."""
+    return nullcontext() if name == _ONLY_CASE else error_context(f"case {name}")
+
+
+def _resolve_scenario(named: Any, folder: Path) -> Any:
+    """Return the scenario that a study in `folder` names, or holds as a table."""
+    return resolve_name(folder, named) if isinstance(named, str) else named
 
 
 def _overrides(given: Mapping[str, Any], folder: Path) -> Table:
@@ -169,7 +234,7 @@ def _variants(given: Mapping[str, Any], base: Any, folder: Path) -> dict[str, tu
         if str(name) in found or not str(name).strip():
             raise InputError(f"variants has the name {as_typed(name)}, empty or twice; rename it")
         own = dict(keys)
-        source = _source(own.pop("scenario"), folder) if "scenario" in own else base
+        source = _resolve_scenario(own.pop("scenario"), folder) if "scenario" in own else base
         if source is None:
             raise InputError(f'variants.{name} has no scenario; add scenario = "..." at the top')
         found[str(name)] = source, _overrides(own, folder)
@@ -209,18 +274,16 @@ def _label(value: Any, place: int) -> Any:
     if isinstance(value, type):
         return value.__name__
     try:
-        wrapper = tomlkit.array()
+        wrapper = tomlkit.array()  # in which a table is written inline
         wrapper.append(value)
         return wrapper.as_string()[1:-1]
     except (ValueError, TypeError):
         return f"{type(value).__name__} {place}"
 
 
-def _listed_seeds(values: _Values | None, repeats: int | None) -> list[int] | None:
-    if values is None:
-        return None
+def _listed_seeds(values: _Values, repeats: int | None) -> list[int]:
     seeds = [seed for _, seed in values]
-    if repeats not in {None, 1, len(seeds)}:
+    if seeds and repeats not in {None, 1, len(seeds)}:
         raise InputError("the seeds are listed, so repeats has no meaning; keep one or the other")
     for seed in seeds:
         if type(seed) is not int or not 0 <= seed < 2**63:
@@ -233,95 +296,6 @@ def _require_size(cases: int, repeats: int) -> None:
     asked = f"{cases:,} combinations × {repeats:,} repeats"
     limits.require_at_most(limits.RUNS, cases * repeats, asked, "runs", remedy)
     limits.require_at_most(limits.CASES, cases, "the sweep", "combinations", remedy)
-
-
-@dataclass(frozen=True)
-class Case:
-    """A combination, loaded."""
-
-    combination: Combination
-    scenario: Scenario
-    digests: dict[Path, str]
-    """Of its files, by path."""
-
-    def with_seed(self, seed: int) -> Scenario:
-        """Return the scenario of one run."""
-        sections = self.scenario.sections.model_copy(update={"seed": seed})
-        return replace(self.scenario, sections=sections)
-
-    def error_context(self) -> AbstractContextManager[None]:
-        """Name this case in any error."""
-        return _case_context(self.combination)
-
-    @cached_property
-    def parts(self) -> dict[str, str]:
-        """A digest of each thing that decides the outcome, by what a message calls it."""
-        scenario = self.scenario
-        parts = {"the version of wsnsim": VERSION}
-        for key, files in scenario.files.items():
-            contents = [(file.path.name, self.digests[file.path]) for file in files]
-            parts[f"the file of {key}"] = _digest(contents)
-        if not scenario.file("protocol.kind"):
-            parts["the protocol's code"] = _digest(list(_code_identity(scenario.protocol)))
-        for name, keys in self._table().items():
-            if name not in {"seed", "format"}:
-                parts[f"[{name}]" if isinstance(keys, dict) else name] = _digest(keys)
-        return parts
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """The same for two cases whose runs would be."""
-        return _digest(self.parts, 20)
-
-    def files(self, number: int) -> dict[str, bytes]:
-        """Return a scenario that runs this case alone, and its inputs, by path in the sweep."""
-        files = {f"{CASES}/{number}/{SCENARIO}": tomlkit.dumps(self._table()).encode()}
-        for key, named in self.scenario.files.items():
-            for file in named:
-                path = f"{number}/{file.path.name}" if key == "protocol.kind" else self._copy(file)
-                files[f"{CASES}/{path}"] = file.content
-        return files
-
-    def _copy(self, file: InputFile) -> str:
-        return f"{INPUTS}/{self.digests[file.path]}/{file.path.name}"
-
-    def _table(self) -> Table:
-        """Return the keys as given, so that what follows from the seed is left to follow."""
-        scenario = self.scenario
-        paths = {
-            key: [f"../{self._copy(file)}" for file in files]
-            for key, files in scenario.files.items()
-            if key != "protocol.kind"
-        }
-        table, moved = plain(scenario.given), scenario.sections.with_files(paths)
-        for section, name in (key.split(".") for key in paths):
-            value = getattr(getattr(moved, section), name)
-            table[section][name] = to_jsonable_python(value, exclude_none=True)
-        own = scenario.protocol_settings.model_dump(mode="json", exclude_unset=True)
-        return table | {"format": FORMAT, "protocol": {"kind": scenario.kind, **plain(own)}}
-
-
-def load_cases(study: Study) -> list[Case]:
-    """Validate the keys of every combination. A file that several name is read once."""
-    cases, known, digests = [], dict[Path, InputFile](), dict[Path, str]()
-    for combination in study.combinations:
-        with _case_context(combination):
-            scenario = load(
-                combination.source,
-                combination.overrides,
-                known=known.values(),
-                modules=[study.folder],
-            )
-        for file in chain(*scenario.files.values()):
-            if file.path not in known:
-                known[file.path] = file
-                digests[file.path] = hashlib.sha256(file.content).hexdigest()[:12]
-        cases.append(Case(combination, scenario, digests))
-    return cases
-
-
-def _case_context(combination: Combination) -> AbstractContextManager[None]:
-    return error_context(f"case {combination.name}") if combination.labels else nullcontext()
 
 
 def _digest(value: Any, length: int = 12) -> str:
@@ -340,12 +314,12 @@ def _code_identity(protocol: type) -> Iterator[Any]:
             yield hashlib.sha256(Path(file).read_bytes()).hexdigest()
         else:
             codes = (getattr(member, "__code__", None) for member in vars(kind).values())
-            yield [_instructions(code) for code in codes if code]
+            yield [_bytecode(code) for code in codes if code]
 
 
-def _instructions(code: CodeType) -> list[Any]:
+def _bytecode(code: CodeType) -> list[Any]:
     constants = [
-        _instructions(each) if isinstance(each, CodeType) else each
+        _bytecode(each) if isinstance(each, CodeType) else each
         for each in code.co_consts
         if not isinstance(each, frozenset)  # whose order differs from process to process
     ]

@@ -3,49 +3,39 @@
 import pickle
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import loky
 
 from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.format import as_typed, counted, suggestion
-from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.results.sweeps.journal import ERRORS, Journal, Key
 from wsnsim.results.sweeps.sweep import Sweep, case_names, read_sweep, write_tables
-from wsnsim.scenario.build.deployment import Deployment, deploy
+from wsnsim.scenario.build.deployment import deploy
 from wsnsim.workflows.sweeps.folder import open_journal
-from wsnsim.workflows.sweeps.study import Case, Study, format_label, load_cases
-from wsnsim.workflows.sweeps.workers import (
-    Backend,
-    LocalWorkers,
-    Workers,
-    cluster_of,
-    connect,
-    dispatch,
-)
+from wsnsim.workflows.sweeps.study import Case, Study, case_errors, format_label
+from wsnsim.workflows.sweeps.workers import Backend, Workers, connect, dispatch, start_workers
 
 _MOST_NOTES, _MOST_WARNINGS = 20, 5
 _NO_STREAMS = "a sweep writes no trace or pcap; run the case alone for those"
-_UNKNOWN_WORKERS = 128
 
 
-@dataclass(frozen=True)
-class _CaseCheck:
-    """What building a case showed."""
+@dataclass
+class _Findings:
+    """What building every case showed."""
 
-    unit: str
-    errors: tuple[str, ...]
-    field_moves: bool
-    memory: float
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
+    units: set[str]
+    errors: dict[str, bool]
+    """Whether all the cases record each error."""
+    field_moves: bool = False
+    memory: float = 0.0
+    """The most that one run needs."""
 
 
 def run_study(
@@ -61,10 +51,7 @@ def run_study(
 
     If cancelled, return the runs so far. `quiet` drops the notes and warnings on the cases.
     """
-    cases = load_cases(study)
-    first = cases[0].scenario.sections.seed
-    seeds = study.seeds or [(first + repeat) % 2**63 for repeat in range(study.repeats)]
-    baseline = _baseline(study.keys.baseline, cases)
+    cases, seeds, baseline = study.cases, study.seeds, _baseline(study)
     with ExitStack() as stack:
         # The worker pools warn of large tasks and of lost workers, both of which are handled.
         stack.enter_context(warnings.catch_warnings())
@@ -72,8 +59,8 @@ def run_study(
         workers: Workers | None = None
         if backend.scheduler is not None:  # first, so that a wrong address fails at once
             workers = stack.enter_context(connect(backend.scheduler, monitor))
-        checks = _check_cases(cases, seeds[0], monitor.part(0, 0.02, "checking", quiet=quiet))
-        manifest = _manifest(study, cases, checks, seeds, baseline, monitor)
+        found = _check_cases(cases, seeds[0], monitor.part(0, 0.02, "checking", quiet=quiet))
+        manifest = _manifest(study, found, baseline, monitor)
         journal = stack.enter_context(open_journal(folder, manifest, cases, force, monitor))
         by_fingerprint = {case.fingerprint: case for case in cases}
         wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_fingerprint]
@@ -81,7 +68,7 @@ def run_study(
         if done := len(wanted) - len(missing):
             monitor.note(f"Done already: {done:,} of {counted(len(wanted), 'run')}.")
         if missing:
-            workers = workers or _start_workers(backend, checks, len(missing), stack, monitor)
+            workers = workers or start_workers(backend, found.memory, len(missing), stack, monitor)
             running = monitor.part(0.02, 1, f"running {len(missing):,}")
             _run_all(missing, by_fingerprint, workers, journal, running)
         if not len(journal):
@@ -122,59 +109,34 @@ def _run_all(
         raise WsnsimError(f"{error}. So far {how_to_resume(len(journal))}") from error.__cause__
 
 
-def _start_workers(
-    backend: Backend, checks: Sequence[_CaseCheck], runs: int, stack: ExitStack, monitor: Monitor
-) -> Workers:
-    if (executor := backend.executor) is not None:
-        count = backend.workers or _UNKNOWN_WORKERS
-        return cluster_of(executor, monitor) or Workers(executor, count)
-    fitting = int(min(shared_memory().size / max(check.memory for check in checks), runs)) or 1
-    wanted = min(backend.workers or loky.cpu_count(), runs)
-    if fitting < wanted:
-        monitor.note(f"The memory holds {counted(fitting, 'worker')}, so no more are started.")
-    return stack.enter_context(closing(LocalWorkers(min(wanted, fitting))))
+def _check_cases(cases: Sequence[Case], seed: int, monitor: Monitor) -> _Findings:
+    """Build every case once, which shows all that is wrong with it whatever the seed.
 
-
-def _check_cases(cases: Sequence[Case], seed: int, monitor: Monitor) -> list[_CaseCheck]:
-    """Build every case once, which shows all that is wrong with it whatever the seed."""
-    checks = []
-    for case in cases:
-        with case.error_context():
+    Each note and warning is given once, and only the first few are.
+    """
+    found = _Findings(set(), dict.fromkeys(ERRORS, True))
+    notes, warned = list[str](), dict[str, str]()
+    for number, case in enumerate(cases, 1):
+        with case_errors(case.name):
             deployment = deploy(case.with_seed(seed))
             _require_portable(case)
         metadata, record = deployment.metadata, case.scenario.sections.record
-        notes = (*case.scenario.inferred, *metadata.inferred, *case.scenario.notes)
-        doubts = metadata.warnings + (_NO_STREAMS,) * (record.trace or record.pcap)
-        errors, moves = _errors_of(deployment), deployment.config.keyframes is not None
-        checks.append(
-            _CaseCheck(metadata.domain.unit, errors, moves, deployment.memory, notes, doubts)
-        )
-        monitor.checkpoint(len(checks) / len(cases))
-    _report(cases, checks, monitor)
-    return checks
-
-
-def _report(cases: Sequence[Case], checks: Sequence[_CaseCheck], monitor: Monitor) -> None:
-    """Give each note and warning once, and only the first few."""
-    for note in list(dict.fromkeys(note for check in checks for note in check.notes))[:_MOST_NOTES]:
+        found.units.add(metadata.domain.unit)
+        found.errors["ensemble_rmse"] &= deployment.config.facts.kriging is not None
+        found.errors["holdout_rmse"] &= bool(metadata.site.held_out)
+        found.field_moves |= deployment.config.keyframes is not None
+        found.memory = max(found.memory, deployment.memory)
+        notes += [*case.scenario.inferred, *metadata.inferred, *case.scenario.notes]
+        for message in metadata.warnings + (_NO_STREAMS,) * (record.trace or record.pcap):
+            warned.setdefault(message, f"case {case.name}: " if len(cases) > 1 else "")
+        monitor.checkpoint(number / len(cases))
+    for note in list(dict.fromkeys(notes))[:_MOST_NOTES]:
         monitor.note(note)
-    places: dict[str, str] = {}
-    for case, check in zip(cases, checks, strict=True):
-        for message in check.warnings:
-            places.setdefault(message, f"case {case.combination.name}: " * (len(cases) > 1))
-    for message, place in list(places.items())[:_MOST_WARNINGS]:
+    for message, place in list(warned.items())[:_MOST_WARNINGS]:
         monitor.warn(place + message)
-    if (more := len(places) - _MOST_WARNINGS) > 0:
+    if (more := len(warned) - _MOST_WARNINGS) > 0:
         monitor.warn(f"there are {more:,} more warnings; runs.csv will have all")
-
-
-def _errors_of(deployment: Deployment) -> tuple[str, ...]:
-    """Return the errors that its runs record, the most telling first."""
-    optional = {
-        "ensemble_rmse": deployment.config.facts.kriging is not None,
-        "holdout_rmse": bool(deployment.metadata.site.held_out),
-    }
-    return tuple(name for name in ERRORS if optional.get(name, True))
+    return found
 
 
 def _require_portable(case: Case) -> None:
@@ -187,58 +149,51 @@ def _require_portable(case: Case) -> None:
         ) from None
 
 
-def _baseline(wanted: Any, cases: Sequence[Case]) -> int:
+def _baseline(study: Study) -> int:
     """Return the number of the case that is given by its name, its number or its first value."""
+    wanted, cases = study.keys.baseline, study.cases
     if wanted is None:
         return 1
-    names = {case.combination.name: number for number, case in enumerate(cases, 1)}
+    names = {case.name: number for number, case in enumerate(cases, 1)}
     if str(wanted) in names:
         return names[str(wanted)]
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(cases):
         return int(wanted)
     for number, case in enumerate(cases, 1):
-        if [*map(format_label, case.combination.labels.values())][:1] == [format_label(wanted)]:
+        if [*map(format_label, case.labels.values())][:1] == [format_label(wanted)]:
             return number
     remedy = suggestion(str(wanted), names)
     raise InputError(f"baseline = {as_typed(wanted)} is no case's name or number; {remedy}")
 
 
-def _manifest(
-    study: Study,
-    cases: Sequence[Case],
-    checks: Sequence[_CaseCheck],
-    seeds: list[int],
-    baseline: int,
-    monitor: Monitor,
-) -> dict[str, Any]:
-    shared = [name for name in checks[0].errors if all(name in check.errors for check in checks)]
-    moves, units = any(check.field_moves for check in checks), {check.unit for check in checks}
-    error, known = study.keys.error or ("mean_rmse" if moves else shared[0]), [*shared, "mean_rmse"]
+def _manifest(study: Study, found: _Findings, baseline: int, monitor: Monitor) -> dict[str, Any]:
+    """Return the contents of sweep.json."""
+    shared, units = [name for name in ERRORS if found.errors[name]], sorted(found.units)
+    error = study.keys.error or ("mean_rmse" if found.field_moves else shared[0])
+    known = [*shared, "mean_rmse"]
     if error not in known:
         raise InputError(
             f"error = {as_typed(error)} is not measured in every case; use {' or '.join(known)}"
         )
     if len(units) > 1:
-        monitor.warn(
-            f"the cases' errors are in {' and '.join(sorted(units))}, and none is converted"
-        )
+        monitor.warn(f"the cases' errors are in {' and '.join(units)}, and none is converted")
     return {
         "format": FORMAT,
         "version": VERSION,
         "scenario": Path(study.origin).name,
-        "unit": units.pop() if len(units) == 1 else "1",
+        "unit": units[0] if len(units) == 1 else "1",
         "error": error,
         "curve": error if error in shared else shared[0],
         "target_error": study.keys.target_error,
         "baseline": baseline,
-        "seeds": seeds,
+        "seeds": study.seeds,
         "cases": [
             {
-                "name": case.combination.name,
-                "keys": case.combination.labels,
+                "name": case.name,
+                "keys": case.labels,
                 "fingerprint": case.fingerprint,
                 "parts": case.parts,
             }
-            for case in cases
+            for case in study.cases
         ],
     }

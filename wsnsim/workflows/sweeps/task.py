@@ -3,7 +3,6 @@
 import pickle
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -26,13 +25,15 @@ POINTS = 1_000
 _LEFT_OUT = {"format", "version", "seed", "inferred", "field_moves"}
 _ONE_AT_A_TIME = threading.Lock()
 """Threads would gain nothing, and the limit on BLAS threads is the whole process's."""
+_thread_pools = cache(ThreadpoolController)
 
 
 def run_task(version: str, payload: bytes) -> Outcome:
     """Run a pickled scenario, and return its summary and curves, or why it failed."""
     if version != VERSION:
         raise WsnsimError(f"a worker has wsnsim {VERSION}, not {version}; install the same on all")
-    with _single_threaded():
+    # One thread, since the last digits of a matrix product depend on how many compute it.
+    with _ONE_AT_A_TIME, _thread_pools().limit(limits=1):
         try:
             result = run_deployment(deploy(pickle.loads(payload)))
         except (Exception, SystemExit) as error:
@@ -46,18 +47,6 @@ def run_task(version: str, payload: bytes) -> Outcome:
 def failure(reason: str) -> Outcome:
     """Return the outcome of a run that gave no result."""
     return {"summary": {"stop_reason": "failed", "stop_detail": reason}, "curves": {}}
-
-
-@contextmanager
-def _single_threaded() -> Iterator[None]:
-    """Keep to one thread, since the last digits of a matrix product depend on how many do it."""
-    with _ONE_AT_A_TIME, _libraries().limit(limits=1):
-        yield
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _flatten(summary: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

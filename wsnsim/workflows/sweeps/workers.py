@@ -9,7 +9,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -17,13 +17,22 @@ from typing import Any
 import loky
 
 from wsnsim._core.errors import InputError, WsnsimError
+from wsnsim._core.format import counted
+from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION
 from wsnsim.results.sweeps.journal import Key
 from wsnsim.workflows.sweeps.task import Outcome, failure, run_task
 
-GONE = "the scheduler or executor has gone; start it again"
+_GONE = "the scheduler or executor has gone; start it again"
+_UNKNOWN_WORKERS = 128
+"""How many an executor is taken to have, if `workers` does not say."""
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_MOST_DEATHS = 3
+_WORKER_KILLED = "its worker died at every try; it may need more memory than a worker has"
+_CONNECT_SECONDS = 10
+_RECOUNT_SECONDS = 2
+_NO_WORKERS = "The scheduler has no workers now. Waiting for a `dask worker` to join it."
 
 
 @dataclass(frozen=True)
@@ -115,11 +124,6 @@ def _start_worker(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-_CONNECT_SECONDS = 10
-_COUNT_EVERY = 2
-_NO_WORKERS = "The scheduler has no workers now. Waiting for a `dask worker` to join it."
-
-
 class Cluster(Workers):
     """The workers of a Dask client, whose scheduler gives a lost worker's runs to another.
 
@@ -136,17 +140,17 @@ class Cluster(Workers):
         return self._client.submit(function, *arguments, **{**self._options, "pure": False})
 
     def release(self, future: Any) -> None:
-        if not isinstance(future, Future):  # as it is if Dask refused the call
+        if not isinstance(future, Future):  # a plain Future stands for a call that Dask refused
             future.release()
 
     def capacity(self) -> int:
         if self._client.status != "running":
-            raise WsnsimError(GONE)
-        if time.monotonic() > self._counted + _COUNT_EVERY:
+            raise WsnsimError(_GONE)
+        if time.monotonic() > self._counted + _RECOUNT_SECONDS:
             try:  # the runs in one process take turns, so its threads do not count
                 self._count, self._counted = len(self._client.nthreads()), time.monotonic()
             except (OSError, RuntimeError):
-                raise WsnsimError(GONE) from None
+                raise WsnsimError(_GONE) from None
             if not self._count and not self._has_noted:
                 self._monitor.note(_NO_WORKERS)
                 self._has_noted = True
@@ -161,7 +165,7 @@ class Cluster(Workers):
         """Dask's nannies start workers again."""
 
 
-def cluster_of(executor: Executor, monitor: Monitor) -> Cluster | None:
+def _cluster_of(executor: Executor, monitor: Monitor) -> Cluster | None:
     """Return the cluster of an executor that `client.get_executor()` made, with its options."""
     module = sys.modules.get("distributed.cfexecutor")
     if module is None or not isinstance(executor, module.ClientExecutor):
@@ -195,10 +199,18 @@ def connect(address: str, monitor: Monitor) -> Iterator[Cluster]:
         log.setLevel(level)
 
 
-_MOST_DEATHS = 3
-_WORKER_KILLED = (
-    "its worker died each time that it was tried; it may need more memory than a worker has"
-)
+def start_workers(
+    backend: Backend, memory: float, runs: int, stack: ExitStack, monitor: Monitor
+) -> Workers:
+    """Return the user's executor, or else local processes for so many `runs` of `memory` bytes."""
+    if (executor := backend.executor) is not None:
+        count = backend.workers or _UNKNOWN_WORKERS
+        return _cluster_of(executor, monitor) or Workers(executor, count)
+    fitting = int(min(shared_memory().size / memory, runs)) or 1
+    wanted = min(backend.workers or loky.cpu_count(), runs)
+    if fitting < wanted:
+        monitor.note(f"The memory holds {counted(fitting, 'worker')}, so no more are started.")
+    return stack.enter_context(closing(LocalWorkers(min(wanted, fitting))))
 
 
 def dispatch(
@@ -259,7 +271,7 @@ def _to_error(error: BaseException) -> WsnsimError:
     if isinstance(error, WsnsimError):
         return error
     if isinstance(error, CancelledError):
-        return WsnsimError(GONE)
+        return WsnsimError(_GONE)
     return WsnsimError(
         f"the workers could not take a run ({type(error).__name__}: {error}); check that they "
         "and any scheduler are running, with wsnsim installed"

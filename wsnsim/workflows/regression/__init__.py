@@ -1,1 +1,0 @@
-"""Fitting a table by SGN and by GLS."""
