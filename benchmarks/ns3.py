@@ -18,10 +18,10 @@ import simpy
 from scipy.spatial.distance import cdist
 
 from wsnsim._core.clock import TICKS_PER_SECOND, to_ticks
-from wsnsim.radio.ieee802154.medium import MacParameters, Medium
-from wsnsim.radio.link_state import LinkState
+from wsnsim.radio.ieee802154.mac import MacParameters, Medium
 from wsnsim.radio.propagation.link_budget import CUT_OFF_BELOW_NOISE
 from wsnsim.radio.propagation.path_loss import Propagation
+from wsnsim.radio.topology import LinkState
 
 FOLDER = Path(__file__).parents[1] / "tests" / "ns3"
 TABLES = ("link", "clique", "hidden", "grid")

@@ -5,8 +5,8 @@ import simpy
 from scipy import sparse
 
 from wsnsim.radio.ieee802154.csma_ca import backoff_draws
-from wsnsim.radio.ieee802154.medium import MacParameters, Medium
-from wsnsim.radio.link_state import LinkState
+from wsnsim.radio.ieee802154.mac import MacParameters, Medium
+from wsnsim.radio.topology import LinkState
 
 US, MS, SECOND = 10**3, 10**6, 10**9
 NOISE = -100

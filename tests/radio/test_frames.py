@@ -8,7 +8,7 @@ import pytest
 from wsnsim._core.errors import InputError
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.fragmentation import LARGEST_MESSAGE, fragments
-from wsnsim.radio.ieee802154.oqpsk import (
+from wsnsim.radio.ieee802154.phy import (
     bit_error_rate,
     bit_log_loss,
     packet_reception_ratio,

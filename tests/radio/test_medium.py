@@ -16,8 +16,8 @@ from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.csma_ca import min_wake_window
 from wsnsim.radio.ieee802154.fragmentation import fragments
-from wsnsim.radio.ieee802154.oqpsk import bit_error_rate, packet_reception_ratio
-from wsnsim.radio.ieee802154.pcap import Pcap
+from wsnsim.radio.ieee802154.frames import Pcap
+from wsnsim.radio.ieee802154.phy import bit_error_rate, packet_reception_ratio
 from wsnsim.radio.propagation.path_loss import Propagation
 
 FRAME = frames.air_time(50)

@@ -1,19 +1,55 @@
 """What goes into the engine."""
 
+from array import array
+from collections.abc import Iterator, MutableSequence
 from dataclasses import dataclass
 from typing import Any
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim._core.clock import LONGEST, delays_in_ticks, to_ticks
+from wsnsim._core.delays import Delay
+from wsnsim._core.streams import Purpose, stream
 from wsnsim.energy.devices import PowerSource
-from wsnsim.engine.constants import NetworkConstants
 from wsnsim.engine.faults import Faults
+from wsnsim.engine.interface import NetworkConstants, Protocol
 from wsnsim.engine.metrics import EvaluationPoints
-from wsnsim.engine.protocol import Protocol
-from wsnsim.engine.timing import NodeTiming
 from wsnsim.field.interpolator import Keyframes
 from wsnsim.field.sensing.base import Sensing
 from wsnsim.radio.base import Radio
 from wsnsim.radio.topology import Topology
+
+Waits = MutableSequence[int]
+"""Some processing times in ticks, with the next one last."""
+_BLOCK = 128
+
+
+@dataclass(frozen=True)
+class NodeTiming:
+    """Processing times: draws of `processing`, divided by the node's speed."""
+
+    processing: Delay
+    speeds: Floats
+    stagger: bool
+    """Whether a node first idles for a uniform share of its mean processing time."""
+    drifts: Floats
+    """The share by which each node's clock is fast."""
+
+    @property
+    def rates(self) -> Floats:
+        """Each node's mean updates a second."""
+        return self.speeds * (1 + self.drifts) / self.processing.mean
+
+    def waits(self, node: int, seed: int) -> Iterator[Waits]:
+        """Yield the ticks from time 0 to the node's first update, then from each to the next."""
+        random = stream(seed, Purpose.PROCESSING, node)
+        speed = self.speeds[node] * (1 + self.drifts[node])
+        idle = min(random.random() * self.processing.mean / speed, LONGEST)
+        head_start = to_ticks(idle) if self.stagger else 0
+        while True:
+            waits = delays_in_ticks(self.processing.draw(random, _BLOCK) / speed)
+            waits[0] += head_start
+            head_start = 0
+            yield array("q", waits[::-1].tobytes())
 
 
 @dataclass(frozen=True)

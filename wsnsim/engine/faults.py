@@ -11,7 +11,7 @@ from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import delays_in_ticks
 from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.radio.link_state import LinkState
+from wsnsim.radio.topology import LinkState
 
 
 class FaultInterval(NamedTuple):

@@ -1,12 +1,26 @@
-"""The public node interface, and the only part of the engine that a protocol imports."""
+"""`Protocol` and the `Node` that it runs on: the only part of the engine that protocols import."""
 
+import typing
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from wsnsim._core import settings
+from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
+from wsnsim._core.errors import PROTOCOL_NOTE
+from wsnsim._core.streams import Purpose, stream
 from wsnsim._jit.compiled import bind, kernel
-from wsnsim.engine.constants import NetworkConstants
-from wsnsim.engine.node import Node
-from wsnsim.engine.protocol import Load, NetworkInfo, Protocol
-from wsnsim.estimation import Estimator
-from wsnsim.field.kriging import Posterior
+from wsnsim.estimation import Estimator, new_estimator
+from wsnsim.field.gmrf import GmrfPrecision
+from wsnsim.field.kriging import Kriging, Posterior
 from wsnsim.field.sensing.sensor import Sensor
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.radio.mailbox import Mailbox, Message
 
 __all__ = [
@@ -23,3 +37,266 @@ __all__ = [
     "bind",
     "kernel",
 ]
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkConstants:
+    """The same at every node. The arrays are read-only."""
+
+    nodes: Nodes
+    cells: Floats | None
+    """The centre of each cell of a map, in metres, shape (cells, 2). None without a site."""
+    guess: Floats
+    """An estimate of uniform draws from a plausible range, to start from."""
+    max_degree: int
+    """No node has more neighbours than this."""
+    max_payload: int
+    """The bytes of a message that one frame of the radio carries."""
+    period: float
+    """No node's mean processing time is longer, in seconds."""
+    base: NodeId
+    """The base station."""
+    gmrf: GmrfPrecision | None = None
+    """With thermometers, the prior as a GMRF."""
+    kriging: Kriging | None = None
+
+    @property
+    def ids(self) -> tuple[NodeId, ...]:
+        """The id of each node."""
+        return self.nodes.ids
+
+    @property
+    def positions(self) -> Floats | None:
+        """Of all nodes, in metres, shape (nodes, 2). None without a site."""
+        return self.nodes.points
+
+    def krige(self, readings: Floats) -> Posterior:
+        """Return the best map for a reading from each node, with NaN for those not known."""
+        posterior = self._require_kriging("krige").condition(readings)
+        if (shape := posterior.values.shape) != (len(self.ids),):
+            raise ValueError(f"krige() takes a value for each node, not shape {shape}")
+        return posterior
+
+    def new_estimator(self) -> Estimator:
+        """Return an estimator of the field that has had no reading yet."""
+        return new_estimator(self._require_kriging("new_estimator"))
+
+    def _require_kriging(self, method: str) -> Kriging:
+        if self.kriging is None:
+            raise ValueError(f'{method}() needs thermometers; set sensing.kind = "point"')
+        return self.kriging
+
+
+class Services(typing.Protocol):
+    """The parts of a run that all its nodes call on. Protocols do not see them."""
+
+    seed: int
+    send: Callable[..., None]
+    broadcaster: Callable[..., Callable[[], None]]
+
+    @property
+    def now(self) -> int:
+        """The true time, in ticks."""
+
+    def set_timer(self, node: int, delay: int, action: Callable[[], None]) -> None:
+        """Call `action` in `delay` ticks."""
+
+
+@dataclass(slots=True)
+class ReadingCounts:
+    """What a protocol that collects readings has counted at one node, for the run's summary."""
+
+    taken: int = 0
+    reported: int = 0
+    """Its own that it chose to send to a base, whether or not it had a route."""
+    delivered: int = 0
+    """Other nodes' that reached it, if it is a base."""
+    superseded: int = 0
+    """Other nodes' that it did not pass on, as it had a newer one."""
+
+
+class Node:
+    """One node, as its protocol sees it. The engine makes these.
+
+    Attributes
+    ----------
+    id : int or str
+    index : int
+        Its place in `facts.ids`.
+    position : ndarray or None
+        Its (x, y) in metres, on a site.
+    facts
+        What is fixed at set-up and the same at all nodes, such as `ids`, `cells` and `guess`.
+    sensor
+        Its `read()` takes a reading.
+    mailbox
+        The newest `Message` from each sender on each topic.
+
+    Examples
+    --------
+    >>> class Alarm(wsnsim.Protocol):
+    ...     def start(self):
+    ...         self.node.after(1.5, lambda: print(self.node.id, self.node.now))
+    ...     def estimate(self):
+    ...         return self.node.facts.guess
+    >>> result = wsnsim.run({"duration": 2, "nodes": {"count": 1}, "protocol": {"kind": Alarm}})
+    0 1.5
+    """
+
+    def __init__(
+        self,
+        index: int,
+        facts: NetworkConstants,
+        sensor: Sensor,
+        mailbox: Mailbox,
+        drift: float,
+        services: Services,
+    ) -> None:
+        self.id = facts.ids[index]
+        self.index = index
+        self.position = None if facts.positions is None else facts.positions[index]
+        self.facts = facts
+        self.sensor = sensor
+        self.mailbox = mailbox
+        self.readings = ReadingCounts()
+        self._drift = drift
+        self._services = services
+
+    @property
+    def now(self) -> float:
+        """The time in seconds, by the node's own clock."""
+        ticks = self._services.now
+        return to_seconds(ticks + round(ticks * self._drift))
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """This node's own random stream. Drawing from it disturbs nothing else."""
+        return stream(self._services.seed, Purpose.PROTOCOL, self.index)
+
+    def broadcast(self, values: Floats, *, size: int | None = None, topic: int = 0) -> None:
+        """Send a snapshot of a flat array to all in range. `size` is 8 bytes a value by default.
+
+        In a mailbox it takes the place of this node's last message on the same `topic`.
+        """
+        self._services.send(self.index, None, values, size, topic)
+
+    def broadcaster(self, values: Floats, *, size: int | None = None) -> Callable[[], None]:
+        """Return a faster `broadcast`, of an array of floats that is changed in place."""
+        if not (type(values) is np.ndarray and values.dtype == np.float64 and values.flags.carray):
+            raise ValueError("broadcaster() needs a writable, contiguous NumPy array of float64")
+        return self._services.broadcaster(self.index, values, size)
+
+    def send(self, to: NodeId, values: Floats, *, size: int | None = None, topic: int = 0) -> None:
+        """Send to the node with the id `to` alone. Out of range, the message is counted as lost."""
+        if to is None:
+            raise ValueError("send() needs the id of a node, not None; broadcast() reaches all")
+        self._services.send(self.index, to, values, size, topic)
+
+    def after(self, delay: float, action: Callable[[], None]) -> None:
+        """Call `action` once, `delay` seconds from now by its own clock, and at least 1 ns."""
+        if not 0 <= delay <= LONGEST:
+            raise ValueError(f"a timer's delay must be from 0 to {LONGEST:g} s, not {delay}")
+        self._services.set_timer(self.index, max(to_ticks(delay / (1 + self._drift)), 1), action)
+
+
+def add_node_note(error: Exception, node: Node) -> None:
+    """Note on a protocol's exception where and when it was raised."""
+    error.add_note(f"{PROTOCOL_NOTE} at node {node.id}, at {to_seconds(node._services.now):.12g} s")
+
+
+Load = list[tuple[int | Ints, float | Floats]]
+"""Kinds of message, each as its bytes and how many go in an update: for all nodes, or by node."""
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkInfo:
+    """The network as its designer knows it before a run. No node sees this."""
+
+    nodes: Nodes
+    base: int
+    """The index of the base station."""
+    size: int
+    """The number of values in an estimate."""
+    weights: Floats
+    """q_i = 1 / tr Ω_i, by node."""
+    curvatures: Floats
+    """The largest eigenvalue of H_i = X_iᵀ Ω_i⁻¹ X_i, by node, or a bound for any batch."""
+    hears: sparse.csr_array
+    """`hears[i, j]` is 1 where node i hears node j."""
+    max_payload: int
+    """The bytes of a message that one frame of the radio carries."""
+
+    @property
+    def ids(self) -> tuple[NodeId, ...]:
+        """The id of each node."""
+        return self.nodes.ids
+
+
+class Protocol(ABC):
+    """What a node does. The engine makes one instance for each node, and calls its methods.
+
+    Write `estimate`, and whichever of `start`, `update` and `receive` you need.
+
+    Parameters
+    ----------
+    node : Node
+        The node that this instance runs on. It is kept as `self.node`.
+    settings : Protocol.Settings
+        The scenario's keys under [protocol]. They are kept as `self.settings`.
+
+    Examples
+    --------
+    >>> class LastReading(wsnsim.Protocol):
+    ...     def start(self):
+    ...         self.map = self.node.sensor.read()
+    ...     update = start
+    ...     def estimate(self):
+    ...         return self.map
+    >>> wsnsim.run({"duration": 2, "protocol": {"kind": LastReading}}).summary["messages_sent"]
+    0
+    """
+
+    class Settings(settings.Settings):
+        """The protocol's keys in a scenario. Subclass this, and declare each as a typed field."""
+
+    needs_thermometers: ClassVar[bool] = False
+    """Whether it works only with point sensing."""
+
+    def __init__(self, node: Node, settings: Any) -> None:
+        self.node = node
+        self.settings = settings
+
+    @cached_property
+    def weight(self) -> float:
+        """The node's weight in the ensemble: q_i = 1 / tr Ω_i, unless the protocol sets another."""
+        sensor = self.node.sensor
+        return 1 / float(sensor.variance.mean() * len(sensor.rows()))
+
+    def start(self) -> None:  # noqa: B027
+        """Set up the node's state. Called at time 0, and on a new instance after a reboot."""
+
+    def update(self) -> None:  # noqa: B027
+        """Act. Called whenever one of the node's processing times ends."""
+
+    def receive(self, message: Message) -> None:  # noqa: B027
+        """React to a message as it arrives. Leave this out if the mailbox will do: it is faster."""
+
+    @abstractmethod
+    def estimate(self) -> Floats | Posterior | None:
+        """Return the node's map or coefficients, and change nothing. Called only to record it.
+
+        A node that has none returns None, and is left out of the ensemble.
+        """
+
+    @classmethod
+    def step_limit(cls, settings: Any, survey: NetworkInfo) -> float | None:
+        """Return a bound under which the setting `step` is sure to be stable, if one is known.
+
+        A `step` of None is then replaced by half the bound, and one past it gets a warning.
+        """
+        return None
+
+    @classmethod
+    def messages(cls, settings: Any, survey: NetworkInfo) -> Load | None:
+        """Return what a node sends for each update, if known, so that the radio can be checked."""
+        return None

@@ -11,8 +11,7 @@ from scipy import sparse
 
 from wsnsim._core.arrays import Bools, Floats, NodeId
 from wsnsim._jit.compiled import kernel
-from wsnsim.engine.node import add_node_note
-from wsnsim.engine.protocol import Protocol
+from wsnsim.engine.interface import Protocol, add_node_note
 from wsnsim.field.kriging import Posterior
 
 _BATCH_VALUES = 50_000

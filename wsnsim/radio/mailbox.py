@@ -1,17 +1,205 @@
-"""A node's mailbox, which can be read from Python and from inside a kernel alike."""
+"""Mailboxes, which Python and kernels read alike, and the store of messages behind them.
+
+A message is stored once, with a reference count. Each link holds the newest message at its receiver
+on each topic, and its deliveries in flight. A delivery needs no event: whoever looks at a link
+first completes those that are due, which gives exactly what an event for each would.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numba
+import numpy as np
 from numba import types
 from numba.experimental import structref
 from numba.extending import overload_method
+from numba.typed import List
 
-from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
 from wsnsim._jit.compiled import kernel
-from wsnsim.radio.message_store import NOTHING, STORE, MessageStore, clear, deliver_due
+from wsnsim._jit.prefetch import prefetch
+
+LOST = -1
+"""The delay of a delivery that never arrives."""
+NOTHING = -1
+"""A link's newest message before any has arrived."""
+
+
+def _integers(*names: str) -> np.dtype:
+    return np.dtype([(name, np.int64) for name in names])
+
+
+_COUNTS = _integers("sender", "receiver", "in_flight", "delivered", "lost", "missed")
+LINK = np.dtype([*_COUNTS.descr, ("latency", np.float64)])
+"""`missed` deliveries found the receiver off. `latency` is the sum over those delivered."""
+_MESSAGE = _integers("number", "sent", "size", "topic", "refcount", "next_free")
+_DELIVERY = _integers("message", "arrival")
+_BODY = types.Array(types.float64, 1, "C", readonly=True)
+
+
+@structref.register
+class _StoreType(types.StructRef):
+    pass
+
+
+class MessageStore(structref.StructRefProxy):
+    """A handle on the store. Only kernels look inside."""
+
+
+structref.define_boxing(_StoreType, MessageStore)
+
+STORE = _StoreType(
+    [
+        ("clock", types.int64[::1]),
+        ("on", types.boolean[::1]),
+        ("links", numba.from_dtype(LINK)[::1]),
+        ("deliveries", numba.from_dtype(_DELIVERY)[:, ::1]),  # by link: the first `in_flight`
+        ("newest", numba.from_dtype(_DELIVERY)[:, ::1]),  # by link and topic
+        ("messages", numba.from_dtype(_MESSAGE)[::1]),
+        ("bodies", types.ListType(_BODY)),  # each message's values
+        ("free", types.int64),  # the head of the free list of slots in `messages`
+    ]
+)
+
+
+@kernel
+def new_store(clock: Ints, links: np.ndarray, on: Bools) -> MessageStore:
+    """Return an empty store, which keeps its counts in `links`."""
+    store = structref.new(STORE)
+    store.clock = clock
+    store.links = links
+    store.on = on
+    store.deliveries = np.empty((len(links), 2), _DELIVERY)
+    store.newest = _widen(np.empty((len(links), 0), _DELIVERY), 1)
+    store.messages = np.empty(1, _MESSAGE)
+    store.bodies = List.empty_list(_BODY)
+    store.free = NOTHING
+    return store
+
+
+@kernel
+def enqueue(store: Any, first_link: int, delays: Ints, packet: tuple) -> None:
+    """Send a `Packet` on the links from `first_link` on. Nothing may change its values again.
+
+    `delays` has an entry for each of those links: the ticks that its delivery takes, or LOST.
+    """
+    number, sent, body, size, topic = packet
+    now, last_link = store.clock[0], first_link + len(delays)
+    deliver_due(store, range(first_link, last_link))
+    if topic >= store.newest.shape[1]:
+        store.newest = _widen(store.newest, topic + 1 + topic // 4)
+
+    slot = _allocate(store, body)
+    message, links, deliveries = store.messages[slot], store.links, store.deliveries
+    message.number, message.sent, message.size, message.topic = number, sent, size, topic
+    message.refcount = 1
+    for index in range(first_link, last_link):
+        link, delay = links[index], delays[index - first_link]
+        if delay == LOST:
+            link.lost += 1
+            continue
+        if link.in_flight == deliveries.shape[1]:
+            deliveries = store.deliveries = _widen(deliveries, 2 * link.in_flight)
+        delivery = deliveries[index, link.in_flight]
+        delivery.message, delivery.arrival = slot, now + delay
+        link.in_flight += 1
+        message.refcount += 1
+    store.free = _release(message, slot, store.free)
+
+
+@kernel
+def enqueue_received(store: Any, first_link: int, received: Bools, packet: tuple) -> None:
+    """Like `enqueue`, for a packet that arrives now on the links where it is `received`."""
+    delays = np.empty(len(received), np.int64)
+    for k in range(len(received)):
+        delays[k] = 0 if received[k] else LOST
+    enqueue(store, first_link, delays, packet)
+
+
+@kernel
+def deliver_due(store: Any, indices: Any) -> None:
+    """Complete the deliveries that are due on these links. An overtaken one is only counted."""
+    now, links, deliveries, on = store.clock[0], store.links, store.deliveries, store.on
+    messages, newest = store.messages, store.newest
+    for index in indices:
+        prefetch(links, index)
+        prefetch(deliveries, index)
+        prefetch(newest, index)
+    for index in indices:
+        prefetch(messages, deliveries[index, 0].message)
+        prefetch(messages, newest[index, 0].message)
+    for index in indices:
+        link = links[index]
+        for k in range(link.in_flight - 1, -1, -1):
+            slot, arrival = deliveries[index, k].message, deliveries[index, k].arrival
+            if arrival > now:
+                continue
+            link.in_flight -= 1
+            deliveries[index, k] = deliveries[index, link.in_flight]
+            if on[link.receiver]:
+                message = messages[slot]
+                link.delivered += 1
+                link.latency += arrival - message.sent
+                held = newest[index, message.topic]
+                if held.message == NOTHING or message.number > messages[held.message].number:
+                    held.message, held.arrival, slot = slot, arrival, held.message
+            else:
+                link.missed += 1
+            if slot != NOTHING:
+                store.free = _release(messages[slot], slot, store.free)
+
+
+@kernel
+def clear(store: Any, indices: Ints) -> None:
+    """Make the receivers on these links forget all that they have been sent."""
+    for index in indices:
+        for topic in range(store.newest.shape[1]):
+            held = store.newest[index, topic]
+            if held.message != NOTHING:
+                store.free = _release(store.messages[held.message], held.message, store.free)
+                held.message = NOTHING
+
+
+@kernel
+def _release(message: Any, slot: int, free: int) -> int:
+    """Drop a reference to the message in `slot`, and return the new head of the free list."""
+    message.refcount -= 1
+    message.next_free = free
+    return free if message.refcount else slot
+
+
+@kernel
+def _allocate(store: Any, body: Floats) -> int:
+    """Keep `body` in a free slot or a new one, and return that slot."""
+    slot = store.free
+    if slot != NOTHING:
+        store.free = store.messages[slot].next_free
+        store.bodies[slot] = body
+        return slot
+    slot = len(store.bodies)
+    store.bodies.append(body)
+    if slot == len(store.messages):
+        messages = np.empty(2 * slot, _MESSAGE)
+        for k in range(slot):
+            messages[k] = store.messages[k]
+        store.messages = messages
+    return slot
+
+
+@kernel
+def _widen(deliveries: np.ndarray, width: int) -> np.ndarray:
+    rows, columns = deliveries.shape
+    wider = np.empty((rows, width), _DELIVERY)
+    for row in range(rows):
+        for column in range(width):
+            if column < columns:
+                wider[row, column] = deliveries[row, column]
+            else:
+                wider[row, column].message = NOTHING
+    return wider
+
 
 _FOR_EVER = 2**62
 

@@ -1,8 +1,9 @@
-"""All that is known of a network's links before it runs, whichever radio it has."""
+"""Who hears whom, whichever radio the nodes have: as built, and under the faults of the moment."""
 
 import bisect
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -103,3 +104,18 @@ def first_that_connects(values: sparse.csr_array, thresholds: list[float]) -> in
         thresholds, True, key=lambda least: Links.at_least(values, least).strong_components == 1
     )
     return found if found < len(thresholds) else None
+
+
+class LinkState(NamedTuple):
+    """By node. Faults change these arrays in place, and kernels read them."""
+
+    on: Bools
+    partition: Ints
+    """Nodes hear each other only within one partition: on the same side of every cut."""
+    burst: Floats
+    """The probability that a burst of noise destroys whatever is reaching the node."""
+
+    @classmethod
+    def nominal(cls, nodes: int) -> "LinkState":
+        """Return the state without any fault."""
+        return cls(np.ones(nodes, bool), np.zeros(nodes, np.int64), np.zeros(nodes))

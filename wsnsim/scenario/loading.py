@@ -12,7 +12,7 @@ from typing import Any
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted
 from wsnsim._core.settings import Settings, validated
-from wsnsim.engine.protocol import Protocol
+from wsnsim.engine.interface import Protocol
 from wsnsim.field.sensing.linear_model import LinearModel
 from wsnsim.io.geo.outline import is_geojson, is_wkt
 from wsnsim.io.ids import as_ids

@@ -12,7 +12,7 @@ from typing import Any
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed, suggestion
-from wsnsim.engine.protocol import Protocol
+from wsnsim.engine.interface import Protocol
 from wsnsim.io.text import InputFile
 from wsnsim.protocols import BUILT_IN
 

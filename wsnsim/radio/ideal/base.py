@@ -8,12 +8,11 @@ from pydantic import Field
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.delays import Constant, Delay, delay_like
 from wsnsim._core.format import round_up
-from wsnsim.radio.base import Radio, RadioSettings
+from wsnsim.radio.base import Radio, RadioSettings, Workload
 from wsnsim.radio.ideal.link_layer import IdealLinkLayer
 from wsnsim.radio.ieee802154.fragmentation import air_ticks
 from wsnsim.radio.ieee802154.frames import MAX_PAYLOAD
 from wsnsim.radio.link_layer import LinkLayer, RunContext
-from wsnsim.radio.workload import Workload
 
 _LATENCY = Constant(value=0.01)
 

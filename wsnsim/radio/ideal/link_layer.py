@@ -19,7 +19,7 @@ from wsnsim._core.streams import Purpose, stream
 from wsnsim._jit.compiled import bind, kernel, specialised
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.link_layer import LinkLayer, Packet, RunContext
-from wsnsim.radio.message_store import LOST, enqueue
+from wsnsim.radio.mailbox import LOST, enqueue
 from wsnsim.results.runs.recording import Traffic
 
 _SENDER = np.dtype([("messages", np.int64), ("bytes", np.int64), ("air_ticks", np.float64)])

@@ -1,11 +1,21 @@
-"""How a message is cut into frames: 6LoWPAN's fragments (RFC 4944, section 5.3)."""
+"""How a message is cut into frames and reassembled: 6LoWPAN's fragments (RFC 4944, section 5.3).
+
+A sender finishes one message before it starts the next, so a link holds fragments of at most one.
+"""
 
 import struct
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 
+import numpy as np
+from scipy import sparse
+
+from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError
+from wsnsim._jit.compiled import kernel, specialised
 from wsnsim.radio.ieee802154.frames import BYTE, MAC_OVERHEAD, MAX_PAYLOAD, PHY_OVERHEAD
+from wsnsim.radio.ieee802154.statistics import FRAME_OUTCOMES, DropReason
 
 LARGEST_MESSAGE = 2_047
 """Bytes. A fragment's header has 11 bits for the size."""
@@ -52,3 +62,127 @@ def fragment_bytes(size: int, index: int, tag: int) -> bytes:
         offset = _FIRST_ROOM + (index - 1) * _LATER_ROOM
         header = _LATER.pack(_LATER_DISPATCH | size, tag % 2**16, offset // _UNIT)
     return header.ljust(fragments(size)[index], _FILLER)
+
+
+_BUFFER = np.dtype(
+    [
+        ("receiver", np.int64),
+        ("held", np.int64),  # how many different fragments
+        ("since", np.int64),  # when the first of those came
+        ("latest", np.int64),  # the index of the last
+        ("miss", np.int64),  # the outcome of the latest frame that did not come
+    ]
+)
+
+
+@dataclass(slots=True)
+class Datagram:
+    """A message in its sender's queue."""
+
+    message: object
+    to: int | None
+    size: int
+    payloads: tuple[int, ...]
+    offered: int
+    first_link: int
+    last_link: int
+    """One past the last of the links to those that it is meant for."""
+    tag: int
+    fragment: int = 0
+    """The index of the frame that is being served."""
+    transmissions: int = 0
+    """Of that frame, so far."""
+    finished: bool = False
+    """Whether its outcome is counted. A unicast can arrive while its sender is still trying."""
+
+    @property
+    def unsent(self) -> int:
+        """How many of its frames have not been on the air."""
+        return len(self.payloads) - self.fragment - (self.transmissions > 0)
+
+
+class Reassembly:
+    """Follows messages to their receivers. `outcomes` is where the PHY leaves each frame's."""
+
+    def __init__(self, links: sparse.csr_array, outcomes: np.ndarray) -> None:
+        self.frames = np.zeros((FRAME_OUTCOMES, links.nnz), np.int64)
+        self.messages = np.zeros((len(DropReason), links.nnz), np.int64)
+        self.reset_at = np.full(links.shape[0], -1, np.int64)
+        """By node: when it was last switched off, and so lost the fragments that it held."""
+        buffers = np.zeros(links.nnz, _BUFFER)
+        buffers["receiver"] = links.indices
+        self._whole = np.zeros(links.nnz, bool)
+        receiving = buffers, outcomes, self.reset_at, self.frames
+        finishing = buffers, self.messages, self._whole
+        self._receive = partial(specialised(_receive, *receiving, 0, 0, 0, 0), *receiving)
+        self._finish = partial(specialised(_finish, *finishing, 0, 0, 0, 0), *finishing)
+
+    def receive(self, datagram: Datagram, now: int) -> int:
+        """Count the frame of `datagram` that has just ended, and return how many received it."""
+        fragment = -1 if datagram.finished else datagram.fragment
+        return self._receive(datagram.first_link, datagram.last_link, fragment, now)
+
+    def finish(self, datagram: Datagram, row: slice, cause: int = 0) -> Bools | None:
+        """Count the outcome of a message that has begun. Return who in `row` has it, if any has.
+
+        `cause` is the `DropReason` that stopped its sender, if one did.
+        """
+        datagram.finished = True
+        links, count = (datagram.first_link, datagram.last_link), len(datagram.payloads)
+        if datagram.to is not None:
+            self._whole[row] = False
+        return self._whole[row] if self._finish(*links, count, cause) else None
+
+    def discard(self, datagram: Datagram, cause: DropReason) -> None:
+        """Count as lost a message that has not begun."""
+        self.messages[cause, datagram.first_link : datagram.last_link] += 1
+
+
+@kernel
+def _receive(
+    buffers: np.ndarray,
+    outcomes: np.ndarray,
+    reset_at: Ints,
+    counts: Ints,
+    first: int,
+    last: int,
+    fragment: int,
+    now: int,
+) -> int:
+    received = 0
+    for link in range(first, last):
+        outcome, buffer = outcomes[link], buffers[link]
+        counts[outcome, link] += 1
+        if outcome != DropReason.RECEIVED.value:
+            buffer.miss = outcome
+            continue
+        received += 1
+        if fragment < 0:
+            continue
+        stale = buffer.since <= reset_at[buffer.receiver] or now - buffer.since > REASSEMBLY_TIMEOUT
+        if buffer.held == 0 or stale:
+            buffer.held, buffer.since = 1, now
+        elif fragment != buffer.latest:
+            buffer.held += 1
+        buffer.latest = fragment
+    return received
+
+
+@kernel
+def _finish(
+    buffers: np.ndarray, counts: Ints, whole: Bools, first: int, last: int, count: int, cause: int
+) -> int:
+    delivered = 0
+    for link in range(first, last):
+        buffer = buffers[link]
+        whole[link] = buffer.held == count
+        if whole[link]:
+            outcome = DropReason.RECEIVED.value
+            delivered += 1
+        elif buffer.held:
+            outcome = DropReason.FRAGMENT.value
+        else:
+            outcome = cause if cause else buffer.miss
+        counts[outcome, link] += 1
+        buffer.held = 0
+    return delivered

@@ -20,8 +20,12 @@ from wsnsim._core.streams import Purpose
 from wsnsim.geometry.distance import distance
 from wsnsim.radio.base import Endpoints, LinkQuality, PerNode, Radio, RadioInputs, RadioSettings
 from wsnsim.radio.propagation.neighbours import LinkLimit
-from wsnsim.radio.propagation.path_loss import INTERFERER_BYTES, Propagation, from_decibels
-from wsnsim.radio.propagation.shadowing import DECORRELATION_DISTANCE
+from wsnsim.radio.propagation.path_loss import (
+    DECORRELATION_DISTANCE,
+    INTERFERER_BYTES,
+    Propagation,
+    from_decibels,
+)
 from wsnsim.radio.propagation.walls import Walls
 from wsnsim.radio.topology import Topology, first_that_connects
 

@@ -12,10 +12,8 @@ from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
 from wsnsim.energy.devices import TWO_AA_CELLS
-from wsnsim.engine.config import SimulationConfig
-from wsnsim.engine.constants import NetworkConstants
-from wsnsim.engine.protocol import NetworkInfo
-from wsnsim.engine.timing import NodeTiming
+from wsnsim.engine.config import NodeTiming, SimulationConfig
+from wsnsim.engine.interface import NetworkConstants, NetworkInfo
 from wsnsim.field.sensing.base import Linear
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.results.runs.folder import INPUTS

@@ -5,8 +5,8 @@ from typing import Any
 from wsnsim._core.clock import LONGEST
 from wsnsim._core.errors import PROTOCOL_NOTE, InputError
 from wsnsim._core.format import round_down, round_up
-from wsnsim.engine.protocol import NetworkInfo, Protocol
-from wsnsim.engine.timing import NodeTiming
+from wsnsim.engine.config import NodeTiming
+from wsnsim.engine.interface import NetworkInfo, Protocol
 from wsnsim.field.truth import GmrfField
 from wsnsim.protocols import BUILT_IN
 from wsnsim.scenario.build.problem import Problem

@@ -11,9 +11,8 @@ from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.settings import by_node
 from wsnsim._core.streams import stream
 from wsnsim.engine.config import SimulationConfig
-from wsnsim.engine.protocol import Load
-from wsnsim.radio.base import PerNode, Radio, RadioInputs
-from wsnsim.radio.workload import Workload
+from wsnsim.engine.interface import Load
+from wsnsim.radio.base import PerNode, Radio, RadioInputs, Workload
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.loading import Scenario

@@ -9,9 +9,8 @@ from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.format import counted
 from wsnsim._core.limits import require_memory
-from wsnsim.engine.config import RecordSchedule
-from wsnsim.engine.protocol import Protocol
-from wsnsim.engine.timing import NodeTiming
+from wsnsim.engine.config import NodeTiming, RecordSchedule
+from wsnsim.engine.interface import Protocol
 from wsnsim.geometry.layouts import scattered
 from wsnsim.geometry.site import Site
 from wsnsim.radio.base import Radio
