@@ -18,7 +18,8 @@ import simpy
 from scipy.spatial.distance import cdist
 
 from wsnsim._core.clock import TICKS_PER_SECOND, to_ticks
-from wsnsim.radio.ieee802154.mac import MacParameters, Medium
+from wsnsim.radio.ieee802154.mac import Medium
+from wsnsim.radio.ieee802154.phy import SharedChannel
 from wsnsim.radio.propagation.link_budget import CUT_OFF_BELOW_NOISE
 from wsnsim.radio.propagation.path_loss import Propagation
 from wsnsim.radio.topology import LinkState
@@ -81,15 +82,10 @@ class Experiment:
         self.senders = list(map(int, senders.split())) or list(range(nodes))
         self.rate, self.size = float(row["rate_hz"]) * len(self.senders), int(row["msdu_bytes"])
         self.env = simpy.Environment()
-        self.medium = Medium(
-            self.env,
-            MacParameters(NOISE_FLOOR, CCA_THRESHOLD, QUEUE, interference),
-            PROPAGATION.powers(self.positions, np.zeros(nodes), cut_off),
-            LinkState.nominal(nodes),
-            duty_cycle=None,
-            seed=seed,
-            deliver=lambda *_: None,
-        )
+        powers = PROPAGATION.powers(self.positions, np.zeros(nodes), cut_off)
+        link_state, exact = LinkState.nominal(nodes), interference == "exact"
+        channel = SharedChannel(powers, link_state, NOISE_FLOOR, CCA_THRESHOLD, exact, seed)
+        self.medium = Medium(self.env, channel, None, seed, QUEUE, deliver=lambda *_: None)
         self._offers = self._poisson(np.random.default_rng(seed))
         self._offer_next()
 

@@ -5,7 +5,8 @@ import simpy
 from scipy import sparse
 
 from wsnsim.radio.ieee802154.csma_ca import backoff_draws
-from wsnsim.radio.ieee802154.mac import MacParameters, Medium
+from wsnsim.radio.ieee802154.mac import Medium
+from wsnsim.radio.ieee802154.phy import SharedChannel
 from wsnsim.radio.topology import LinkState
 
 US, MS, SECOND = 10**3, 10**6, 10**9
@@ -23,13 +24,13 @@ class Bench:
             powers[link] = 10 ** ((NOISE + snr) / 10)
         self.env, self.link_state, self.seed = simpy.Environment(), LinkState.nominal(nodes), seed
         self.delivered, self.captured = [], []
+        powers, exact = sparse.csr_array(powers), interference == "exact"
         self.medium = Medium(
             self.env,
-            MacParameters(NOISE, NOISE + 10, queue, interference),
-            sparse.csr_array(powers),
-            self.link_state,
+            SharedChannel(powers, self.link_state, NOISE, NOISE + 10, exact, seed),
             duty_cycle,
             seed,
+            queue,
             self._deliver,
             lambda *frame: self.captured.append(frame),
         )
@@ -49,7 +50,8 @@ class Bench:
 
     def switch(self, node, on):
         self.link_state.on[node] = on
-        self.medium.switch(node, on)
+        if not on:
+            self.medium.switch_off(node)
 
     def run(self, until=None):
         self.env.run(until)

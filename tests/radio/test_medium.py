@@ -16,7 +16,6 @@ from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.csma_ca import min_wake_window
 from wsnsim.radio.ieee802154.fragmentation import fragments
-from wsnsim.radio.ieee802154.frames import Pcap
 from wsnsim.radio.ieee802154.phy import bit_error_rate, packet_reception_ratio
 from wsnsim.radio.propagation.path_loss import Propagation
 
@@ -120,7 +119,7 @@ def test_a_unicast_is_acknowledged_after_a_turnaround():
     counts = bench.run()
     assert [time for time, _ in bench.captured] == [10 * MS, 10 * MS + FRAME + 192 * US]
     assert bench.delivered == [(0, [1])]
-    assert [bench.medium.sending_ticks(node) for node in range(3)] == [FRAME, 352 * US, 0]
+    assert [bench.medium.macs[node].sending_ticks for node in range(3)] == [FRAME, 352 * US, 0]
     assert counts.frames.tried.tolist() == [1, 0, 0]
     assert counts.acknowledgement_frames.received.tolist() == [0, 0, 1]
 
@@ -175,13 +174,13 @@ def test_switching_off_for_an_instant_loses_the_frame_on_the_air(node, reason):
     bench = Bench(PAIR)
     bench.start_at(10 * MS, 0)
     bench.run(11 * MS)
-    assert bench.medium.sending_ticks(0) == MS
+    assert bench.medium.macs[0].sending_ticks == MS
     bench.switch(node, False)
     bench.switch(node, True)
     bench.at(SECOND, bench.send, 0, None, 50, "later")
     assert occurring(bench.run().messages.lost) == {reason: 1}
     assert bench.delivered == [("later", [1])]
-    assert bench.medium.sending_ticks(0) == FRAME + (MS if node == 0 else FRAME)
+    assert bench.medium.macs[0].sending_ticks == FRAME + (MS if node == 0 else FRAME)
 
 
 def test_a_receiver_that_restarts_between_fragments_has_lost_the_first():
@@ -284,9 +283,9 @@ def test_tshark_reads_a_capture():
         bench.send(0, to, size, None)
     bench.run()
     with Path("air.pcap").open("wb") as file:
-        pcap = Pcap(file)
+        write = frames.start_pcap(file)
         for time, frame in bench.captured:
-            pcap.write(time, frame)
+            write(time, frame)
 
     def read(field, *options):
         command = ["tshark", "-n", "-r", "air.pcap", "-T", "fields", "-e", field, *options]

@@ -1,4 +1,4 @@
-"""What a radio draws: the currents of real parts, and joules from the time in each state.
+"""What a radio draws: the currents of real parts, and the batteries that supply them.
 
 The states are sending, listening and sleeping, in that order.
 """
@@ -9,13 +9,13 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from wsnsim._core.arrays import Bools, Floats, Ints
-from wsnsim._core.clock import TICKS_PER_SECOND, Period, to_ticks
+from wsnsim._core.arrays import Bools, Floats
+from wsnsim._core.clock import Period, to_ticks
 from wsnsim._core.settings import ByNode, Positive, Settings, each, refuse
 from wsnsim.energy.duty_cycle import DutyCycle
 
 _Current = Annotated[float, Field(ge=0, le=5_000)]
-"""In mA. A battery is looked at as often as its greatest draw could empty it."""
+"""In mA. It is bounded since a battery is checked as often as its peak draw could empty it."""
 
 TWO_AA_CELLS = 21_600.0
 """Joules: 2,000 mAh at 3 V."""
@@ -61,7 +61,7 @@ class EnergySection(Settings):
     )
 
     @model_validator(mode="after")
-    def _have_a_whole_cycle(self) -> Self:
+    def _check_duty_cycle(self) -> Self:
         if (self.wake_period is None) != (self.wake_window is None):
             missing = "wake_period" if self.wake_period is None else "wake_window"
             refuse(missing, "is missing; a duty cycle needs both wake_period and wake_window")
@@ -110,9 +110,3 @@ class PowerSource:
     mains: Bools
     """Which nodes have no battery at all."""
     duty_cycle: DutyCycle | None
-
-
-def joules(watts: Floats, on: Ints, awake: Ints, sending: Ints) -> Floats:
-    """Return the joules in each state, given the ticks that nodes were on, awake and sending."""
-    sending = np.minimum(sending, awake)  # an ideal radio is charged before a message goes
-    return watts * np.array([sending, awake - sending, on - awake]) / TICKS_PER_SECOND

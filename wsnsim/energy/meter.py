@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats, Ints
-from wsnsim._core.clock import LONGEST, to_ticks
+from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND, to_ticks
 from wsnsim._core.scheduler import Phase, Scheduler
-from wsnsim.energy.devices import PowerSource, joules
+from wsnsim.energy.devices import PowerSource
 
 
 class EnergyMeter:
@@ -42,15 +42,17 @@ class EnergyMeter:
         """Return what `nodes`, or all, have used in each state, shape (states, nodes)."""
         nodes = np.arange(len(self._on)) if nodes is None else nodes
         on, awake = self._ticks[:, nodes] + np.outer(self._elapsed(), self._on[nodes])
-        used = joules(self._power.watts[:, nodes], on, awake, self._sending_ticks(nodes))
-        # An ideal radio pays for a message at once, which may be more than is left.
+        # An ideal radio pays for a message at once, which may be more time or energy than it had.
+        sending = np.minimum(self._sending_ticks(nodes), awake)
+        ticks = np.array([sending, awake - sending, on - awake])
+        used = self._power.watts[:, nodes] * ticks / TICKS_PER_SECOND
         total = np.maximum(used.sum(axis=0), 1e-300)
         return used * np.minimum(total, self._power.batteries[nodes]) / total
 
     def steady_joules(self) -> Floats:
-        """Return each node's joules, had the run held just its due share of wake windows.
+        """Return each node's joules, scaled to the duty cycle's long-run share of time awake.
 
-        It begins with a window, so one that ends in mid-period has had more than that.
+        A run begins with a wake window, so one that ends in mid-period was awake for more.
         """
         (now, awake), duty_cycle, scale = self._elapsed(), self._power.duty_cycle, np.ones(3)
         if duty_cycle and now:

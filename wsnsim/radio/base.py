@@ -34,7 +34,7 @@ Cost = Callable[[int], float]
 
 @dataclass(frozen=True)
 class Workload:
-    """Arrays are by node."""
+    """The traffic that a protocol is expected to offer. Arrays are by node."""
 
     messages: list[Sequence[np.ndarray]]
     """For each kind of message, its bytes and how many are sent in an update."""
@@ -73,7 +73,7 @@ class Workload:
 
 
 PerNode = Floats | float
-"""One value for all nodes, or a value for each. A planner's array ends with that for a new node."""
+"""One value for all nodes, or a value for each. In a plan, the last is for any new node."""
 Files = Mapping[str, Sequence[InputFile]]
 """A scenario's files, by the key that names them."""
 
@@ -227,7 +227,7 @@ class Radio(ABC):
         """Say which pairs are links both ways, with each end up to its `tolerance` in metres off.
 
         A link is taken to be longer by twice the greater tolerance of its ends, so that it still
-        holds if an exact node is put up again. A radio with `propagation` also needs `fade_margin`
+        holds if both are misplaced by that. A radio with `propagation` also needs `fade_margin`
         dB to spare, under the shadowing of `seed`, or with None under no shadowing.
         """
         offsets = second.points - first.points
@@ -256,7 +256,7 @@ class Radio(ABC):
         """What a message blames for missing links, such as "radio.range = 5 m"."""
 
     def strengthen(self, works: Callable[["Radio"], bool], span: float) -> "Radio | None":
-        """Return the nearest stronger radio that `works`, for nodes up to `span` metres apart."""
+        """Return the weakest stronger radio that `works`, for nodes up to `span` metres apart."""
         return None
 
     def joining_range(self, points: Floats) -> float | None:
@@ -300,5 +300,5 @@ class Radio(ABC):
         """
 
     @abstractmethod
-    def attach(self, engine: RunContext) -> LinkLayer:
+    def attach(self, context: RunContext) -> LinkLayer:
         """Return the link layer that carries the messages of one run."""

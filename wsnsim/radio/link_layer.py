@@ -50,15 +50,11 @@ class LinkLayer(ABC):
     named by index, except for an addressee.
     """
 
-    def __init__(self, engine: RunContext, links: Links) -> None:
-        self._scheduler, self._ids, self._link_state = (
-            engine.scheduler,
-            engine.ids,
-            engine.link_state,
-        )
-        self._on_receive, self._trace = engine.on_receive, engine.trace
+    def __init__(self, context: RunContext, links: Links) -> None:
+        self._scheduler, self._link_state = context.scheduler, context.link_state
+        self._ids, self._on_receive, self._trace = context.ids, context.on_receive, context.trace
         self._needs_events = self._on_receive is not None or self._trace is not None
-        """Whether to call `_schedule_arrival`. Mailboxes fill without events."""
+        """Whether arrivals need events, from `_schedule_arrival`. Mailboxes fill without them."""
         self._index = {name: node for node, name in enumerate(self._ids)}
         self._matrix, self._first_link = links.matrix, links.matrix.indptr.tolist()
         self._links = np.zeros(links.matrix.nnz, LINK)

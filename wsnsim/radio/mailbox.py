@@ -36,7 +36,7 @@ LINK = np.dtype([*_COUNTS.descr, ("latency", np.float64)])
 """`missed` deliveries found the receiver off. `latency` is the sum over those delivered."""
 _MESSAGE = _integers("number", "sent", "size", "topic", "refcount", "next_free")
 _DELIVERY = _integers("message", "arrival")
-_BODY = types.Array(types.float64, 1, "C", readonly=True)
+_PAYLOAD = types.Array(types.float64, 1, "C", readonly=True)
 
 
 @structref.register
@@ -58,7 +58,7 @@ STORE = _StoreType(
         ("deliveries", numba.from_dtype(_DELIVERY)[:, ::1]),  # by link: the first `in_flight`
         ("newest", numba.from_dtype(_DELIVERY)[:, ::1]),  # by link and topic
         ("messages", numba.from_dtype(_MESSAGE)[::1]),
-        ("bodies", types.ListType(_BODY)),  # each message's values
+        ("payloads", types.ListType(_PAYLOAD)),  # each message's values
         ("free", types.int64),  # the head of the free list of slots in `messages`
     ]
 )
@@ -74,24 +74,24 @@ def new_store(clock: Ints, links: np.ndarray, on: Bools) -> MessageStore:
     store.deliveries = np.empty((len(links), 2), _DELIVERY)
     store.newest = _widen(np.empty((len(links), 0), _DELIVERY), 1)
     store.messages = np.empty(1, _MESSAGE)
-    store.bodies = List.empty_list(_BODY)
+    store.payloads = List.empty_list(_PAYLOAD)
     store.free = NOTHING
     return store
 
 
 @kernel
 def enqueue(store: Any, first_link: int, delays: Ints, packet: tuple) -> None:
-    """Send a `Packet` on the links from `first_link` on. Nothing may change its values again.
+    """Send a `Packet` on consecutive links from `first_link`. Its values must never change again.
 
     `delays` has an entry for each of those links: the ticks that its delivery takes, or LOST.
     """
-    number, sent, body, size, topic = packet
+    number, sent, payload, size, topic = packet
     now, last_link = store.clock[0], first_link + len(delays)
     deliver_due(store, range(first_link, last_link))
     if topic >= store.newest.shape[1]:
         store.newest = _widen(store.newest, topic + 1 + topic // 4)
 
-    slot = _allocate(store, body)
+    slot = _allocate(store, payload)
     message, links, deliveries = store.messages[slot], store.links, store.deliveries
     message.number, message.sent, message.size, message.topic = number, sent, size, topic
     message.refcount = 1
@@ -120,7 +120,7 @@ def enqueue_received(store: Any, first_link: int, received: Bools, packet: tuple
 
 @kernel
 def deliver_due(store: Any, indices: Any) -> None:
-    """Complete the deliveries that are due on these links. An overtaken one is only counted."""
+    """Complete the deliveries that are due on these links. Mailboxes keep the newest sent."""
     now, links, deliveries, on = store.clock[0], store.links, store.deliveries, store.on
     messages, newest = store.messages, store.newest
     for index in indices:
@@ -171,15 +171,15 @@ def _release(message: Any, slot: int, free: int) -> int:
 
 
 @kernel
-def _allocate(store: Any, body: Floats) -> int:
-    """Keep `body` in a free slot or a new one, and return that slot."""
+def _allocate(store: Any, payload: Floats) -> int:
+    """Keep `payload` in a free slot or a new one, and return that slot."""
     slot = store.free
     if slot != NOTHING:
         store.free = store.messages[slot].next_free
-        store.bodies[slot] = body
+        store.payloads[slot] = payload
         return slot
-    slot = len(store.bodies)
-    store.bodies.append(body)
+    slot = len(store.payloads)
+    store.payloads.append(payload)
     if slot == len(store.messages):
         messages = np.empty(2 * slot, _MESSAGE)
         for k in range(slot):
@@ -307,9 +307,9 @@ def _set_max_age(mailbox: Any, ticks: int) -> None:
 def _values(mailbox: Any) -> list[Floats]:
     store, incoming = mailbox.store, mailbox.incoming
     deliver_due(store, incoming)
-    newest, bodies, since = store.newest, store.bodies, store.clock[0] - mailbox.max_age
+    newest, payloads, since = store.newest, store.payloads, store.clock[0] - mailbox.max_age
     return [
-        bodies[newest[index, topic].message]
+        payloads[newest[index, topic].message]
         for index in incoming
         for topic in range(newest.shape[1])
         if newest[index, topic].message != NOTHING and newest[index, topic].arrival >= since
@@ -327,7 +327,7 @@ def _messages(mailbox: Any) -> list[tuple[int, Floats, int, int, int]]:
             if held.message != NOTHING and held.arrival >= store.clock[0] - mailbox.max_age:
                 sender, slot = store.links[index].sender, held.message
                 message = store.messages[slot]
-                found.append((sender, store.bodies[slot], message.sent, message.size, topic))
+                found.append((sender, store.payloads[slot], message.sent, message.size, topic))
     return found
 
 

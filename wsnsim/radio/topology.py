@@ -11,7 +11,7 @@ from scipy.sparse import csgraph
 
 from wsnsim._core.arrays import Bools, Floats, Ints, at_pairs
 
-_RARE = 1e-3
+_NEGLIGIBLE_PRR = 1e-3
 """The PRR under which a sender has no effect on a receiver's estimate."""
 
 
@@ -94,12 +94,12 @@ class Topology:
         matrix = self.audible.matrix
         if self.prr is not None:
             prr = sparse.csr_array((self.prr, matrix.indices, matrix.indptr), matrix.shape)
-            matrix = Links.at_least(prr, _RARE).matrix.maximum(self.links.matrix)
+            matrix = Links.at_least(prr, _NEGLIGIBLE_PRR).matrix.maximum(self.links.matrix)
         return matrix.T.tocsr()
 
 
 def first_that_connects(values: sparse.csr_array, thresholds: list[float]) -> int | None:
-    """Return the index of the first of some falling `thresholds` whose links route all to all."""
+    """Return the index of the first of falling `thresholds` at which every node reaches all."""
     found = bisect.bisect_left(
         thresholds, True, key=lambda least: Links.at_least(values, least).strong_components == 1
     )
@@ -107,7 +107,7 @@ def first_that_connects(values: sparse.csr_array, thresholds: list[float]) -> in
 
 
 class LinkState(NamedTuple):
-    """By node. Faults change these arrays in place, and kernels read them."""
+    """The faults of the moment, by node. These arrays change in place, and kernels read them."""
 
     on: Bools
     partition: Ints

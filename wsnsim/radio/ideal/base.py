@@ -47,8 +47,8 @@ class IdealRadio(Radio):
     def airtime(self, size: int) -> int:
         return air_ticks(size)
 
-    def attach(self, engine: RunContext) -> LinkLayer:
-        return IdealLinkLayer(engine, self.latency, self.loss, self.airtime, self.max_payload)
+    def attach(self, context: RunContext) -> LinkLayer:
+        return IdealLinkLayer(context, self.latency, self.loss, self.airtime, self.max_payload)
 
     def assess(self, workload: Workload) -> tuple[float, list[str]]:
         share, cycle = workload.peak(workload.time_share(self.airtime)), workload.duty_cycle

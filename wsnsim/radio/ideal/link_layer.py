@@ -1,7 +1,7 @@
 """The link layer without collisions: each receiver gets a message after a delay, or loses it.
 
-Under a duty cycle, each node has the time awake to spend on all that it sends and all that is sent
-within its range. Messages take their turns in perfect order, so no MAC could carry more.
+Under a duty cycle, all that a node sends, and all that is sent within its range, must fit into its
+wake windows. Messages take their turns in perfect order, so no MAC could carry more.
 """
 
 import itertools
@@ -25,7 +25,7 @@ from wsnsim.results.runs.recording import Traffic
 _SENDER = np.dtype([("messages", np.int64), ("bytes", np.int64), ("air_ticks", np.float64)])
 _DRAWS_AT_ONCE = 32
 _QUEUE = 16
-"""Full frames that a node holds at the least, as on 802.15.4 by default."""
+"""A node's queue holds a wake window's traffic, or this many full frames if that is more."""
 _NEVER = to_ticks(2 * LONGEST)
 
 
@@ -34,32 +34,30 @@ class IdealLinkLayer(LinkLayer):
 
     def __init__(
         self,
-        engine: RunContext,
+        context: RunContext,
         latency: Delay,
         loss: float,
         airtime: Callable[[int], int],
         max_payload: int,
     ) -> None:
-        super().__init__(engine, engine.topology.audible)
-        prr, self._duty_cycle = engine.topology.prr, engine.duty_cycle
-        steady = prr is None and loss == 0 and isinstance(latency, Constant)
+        super().__init__(context, context.topology.audible)
+        prr, self._duty_cycle = context.topology.prr, context.duty_cycle
+        fixed = prr is None and loss == 0 and isinstance(latency, Constant)
         losses = np.broadcast_to(loss if prr is None else 1 - prr * (1 - loss), len(self._links))
         self._delays = [
             itertools.repeat(delays_in_ticks(np.full(last - first, latency.mean)))
-            if steady
+            if fixed
             else _draw_delays(
-                latency, losses[first:last], stream(engine.seed, Purpose.CHANNEL, node)
+                latency, losses[first:last], stream(context.seed, Purpose.CHANNEL, node)
             )
             for node, (first, last) in enumerate(itertools.pairwise(self._first_link))
         ]
         self._airtime, self._full_frame = lru_cache(airtime), airtime(max_payload)
-        self._faulty, self._random = (
-            engine.has_link_faults,
-            stream(engine.seed, Purpose.BURST_LOSSES),
-        )
-        self._is_simple = steady and not (self._faulty or self._duty_cycle or self._needs_events)
-        self._reserved = np.zeros(len(self._ids), np.int64)
-        """The ticks awake since time 0 by which each node has dealt with all that it has taken."""
+        self._faulty = context.has_link_faults
+        self._random = stream(context.seed, Purpose.BURST_LOSSES)
+        self._fast_path = fixed and not (self._faulty or self._duty_cycle or self._needs_events)
+        self._busy_until = np.zeros(len(self._ids), np.int64)
+        """When each node is next free, counted in ticks awake since time 0."""
         self._senders, self._counter = np.zeros(len(self._ids), _SENDER), np.zeros(1, np.int64)
         self._lost: Counter[str] = Counter(out_of_range=0)
         self._buffers = self._store, self._senders, self._counter
@@ -96,9 +94,8 @@ class IdealLinkLayer(LinkLayer):
         if self._faulty:
             receivers, (_, partition, burst) = self._receivers(first, len(delays)), self._link_state
             delays = self._drop(delays, "cut_off", partition[receivers] != partition[sender])
-            delays = self._drop(
-                delays, "burst", self._random.random(len(delays)) < burst[receivers]
-            )
+            in_burst = self._random.random(len(delays)) < burst[receivers]
+            delays = self._drop(delays, "burst", in_burst)
         if self._duty_cycle:
             waits = self._reserve(self._duty_cycle, sender, self._receivers(row, degree), airtime)
             if waits is None:
@@ -112,8 +109,8 @@ class IdealLinkLayer(LinkLayer):
             self._schedule_events(sender, packet, to, first, delays)
 
     def _broadcaster(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
-        """Where every message fares alike, a broadcast is one call of a kernel."""
-        if not self._is_simple:
+        """With a fixed latency, no loss and no events, a broadcast is one call of a kernel."""
+        if not self._fast_path:
             return super()._broadcaster(sender, values, size)
         links = self._first_link[sender], next(self._delays[sender])
         message = values, size, 0, self._airtime(size)
@@ -139,11 +136,11 @@ class IdealLinkLayer(LinkLayer):
         """Reserve time awake, and return each receiver's wait or LOST. None if it is not sent."""
         now, frame = self._scheduler.now, min(airtime, self._full_frame)
         awake = cycle.awake_by(now)
-        full = awake + max(cycle.awake, _QUEUE * self._full_frame)
-        if frame > cycle.awake or self._reserved[sender] >= full:
+        limit = awake + max(cycle.awake, _QUEUE * self._full_frame)
+        if frame > cycle.awake or self._busy_until[sender] >= limit:
             return None
-        timing = now, awake, full, cycle.awake, cycle.period
-        return _reserve(self._reserved, sender, receivers, airtime, frame, timing)
+        timing = now, awake, limit, cycle.awake, cycle.period
+        return _reserve(self._busy_until, sender, receivers, airtime, frame, timing)
 
     def _schedule_events(
         self, sender: int, packet: Packet, to: NodeId | None, first: int, delays: Ints
@@ -195,15 +192,17 @@ def _send_message(
 
 @kernel
 def _reserve(
-    reserved: Ints, sender: int, receivers: Ints, airtime: int, frame: int, timing: tuple
+    busy_until: Ints, sender: int, receivers: Ints, airtime: int, frame: int, timing: tuple
 ) -> Ints:
-    now, awake, full, window, period = timing
-    reserved[sender] = _earliest_start(max(reserved[sender], awake), frame, window) + airtime
+    now, awake, limit, window, period = timing
+    busy_until[sender] = _earliest_start(max(busy_until[sender], awake), frame, window) + airtime
     delays = np.full(len(receivers), LOST)
     for k, node in enumerate(receivers):
-        if reserved[node] < full:
-            reserved[node] = _earliest_start(max(reserved[node], awake), frame, window) + airtime
-            periods, phase = divmod(max(reserved[node], reserved[sender]) - 1, window)
+        if busy_until[node] < limit:
+            busy_until[node] = (
+                _earliest_start(max(busy_until[node], awake), frame, window) + airtime
+            )
+            periods, phase = divmod(max(busy_until[node], busy_until[sender]) - 1, window)
             delays[k] = min(periods, _NEVER // period) * period + phase + 1 - now
     return delays
 

@@ -24,8 +24,8 @@ from wsnsim.radio.ieee802154.phy import SharedChannel
 # node would see them if signals took any time at all to reach it.
 CCA, END, START = EventPriority(URGENT - 1), URGENT, NORMAL
 
-_LEEWAY = 2
-"""A node starts with at least this many times the time that its queue takes on a quiet channel."""
+_BACKLOG_MARGIN = 2
+"""A node defers no later than leaves it this many times its backlog before the window closes."""
 _DEFER_BITS = 30
 
 
@@ -117,8 +117,8 @@ class CsmaCa:
 
     def _defer(self, cycle: DutyCycle, min_delay: int, _: object) -> None:
         """Choose when to start in the window that is opening."""
-        # A spread as long as the sleep already thins the backlog out to the usual traffic.
-        spread = min(cycle.awake - _LEEWAY * self._backlog(), cycle.period - cycle.awake)
+        # Spreading the starts over as long as the sleep is enough to restore the mean load.
+        spread = min(cycle.awake - _BACKLOG_MARGIN * self._backlog(), cycle.period - cycle.awake)
         self._draws += 1
         delay = spread * self._draw(self._node, self._draws, _DEFER_BITS) >> _DEFER_BITS
         self._deferred_since = int(self._env.now)

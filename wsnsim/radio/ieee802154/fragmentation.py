@@ -21,11 +21,12 @@ LARGEST_MESSAGE = 2_047
 """Bytes. A fragment's header has 11 bits for the size."""
 REASSEMBLY_TIMEOUT = 60 * TICKS_PER_SECOND
 
-_FIRST, _LATER = struct.Struct(">HH"), struct.Struct(">HHB")
-_FIRST_DISPATCH, _LATER_DISPATCH = 0xC000, 0xE000
-_UNIT = 8
-_FIRST_ROOM = (MAX_PAYLOAD - _FIRST.size) // _UNIT * _UNIT
-_LATER_ROOM = (MAX_PAYLOAD - _LATER.size) // _UNIT * _UNIT
+_FRAG1, _FRAGN = struct.Struct(">HH"), struct.Struct(">HHB")
+"""The headers of the first fragment and of each later one."""
+_FRAG1_DISPATCH, _FRAGN_DISPATCH = 0xC000, 0xE000
+_OFFSET_UNIT = 8
+_FRAG1_PAYLOAD = (MAX_PAYLOAD - _FRAG1.size) // _OFFSET_UNIT * _OFFSET_UNIT
+_FRAGN_PAYLOAD = (MAX_PAYLOAD - _FRAGN.size) // _OFFSET_UNIT * _OFFSET_UNIT
 _FILLER = b"\x3f"
 """As a first byte, this says "not a LoWPAN frame"."""
 
@@ -40,15 +41,15 @@ def fragments(size: int) -> tuple[int, ...]:
         )
     if size <= MAX_PAYLOAD:
         return (size,)
-    offsets = range(_FIRST_ROOM, size, _LATER_ROOM)
-    later = (_LATER.size + min(_LATER_ROOM, size - offset) for offset in offsets)
-    return (_FIRST.size + _FIRST_ROOM, *later)
+    offsets = range(_FRAG1_PAYLOAD, size, _FRAGN_PAYLOAD)
+    later = (_FRAGN.size + min(_FRAGN_PAYLOAD, size - offset) for offset in offsets)
+    return (_FRAG1.size + _FRAG1_PAYLOAD, *later)
 
 
 def air_ticks(size: int) -> int:
     """Return the time on the air of all the frames of a message, however large it is."""
-    later = 0 if size <= MAX_PAYLOAD else (size - _FIRST_ROOM - 1) // _LATER_ROOM + 1
-    headers = _FIRST.size + later * _LATER.size if later else 0
+    later = 0 if size <= MAX_PAYLOAD else (size - _FRAG1_PAYLOAD - 1) // _FRAGN_PAYLOAD + 1
+    headers = _FRAG1.size + later * _FRAGN.size if later else 0
     return (size + headers + (1 + later) * (PHY_OVERHEAD + MAC_OVERHEAD)) * BYTE
 
 
@@ -57,10 +58,10 @@ def fragment_bytes(size: int, index: int, tag: int) -> bytes:
     if size <= MAX_PAYLOAD:
         header = b""
     elif index == 0:
-        header = _FIRST.pack(_FIRST_DISPATCH | size, tag % 2**16)
+        header = _FRAG1.pack(_FRAG1_DISPATCH | size, tag % 2**16)
     else:
-        offset = _FIRST_ROOM + (index - 1) * _LATER_ROOM
-        header = _LATER.pack(_LATER_DISPATCH | size, tag % 2**16, offset // _UNIT)
+        offset = _FRAG1_PAYLOAD + (index - 1) * _FRAGN_PAYLOAD
+        header = _FRAGN.pack(_FRAGN_DISPATCH | size, tag % 2**16, offset // _OFFSET_UNIT)
     return header.ljust(fragments(size)[index], _FILLER)
 
 
@@ -70,7 +71,7 @@ _BUFFER = np.dtype(
         ("held", np.int64),  # how many different fragments
         ("since", np.int64),  # when the first of those came
         ("latest", np.int64),  # the index of the last
-        ("miss", np.int64),  # the outcome of the latest frame that did not come
+        ("last_drop", np.int64),  # the outcome of the latest frame that did not come
     ]
 )
 
@@ -83,15 +84,15 @@ class Datagram:
     to: int | None
     size: int
     payloads: tuple[int, ...]
-    offered: int
+    offered_at: int
     first_link: int
     last_link: int
-    """One past the last of the links to those that it is meant for."""
+    """The links to its receivers are `range(first_link, last_link)`."""
     tag: int
     fragment: int = 0
     """The index of the frame that is being served."""
     transmissions: int = 0
-    """Of that frame, so far."""
+    """How often that frame has been sent so far."""
     finished: bool = False
     """Whether its outcome is counted. A unicast can arrive while its sender is still trying."""
 
@@ -102,7 +103,7 @@ class Datagram:
 
 
 class Reassembly:
-    """Follows messages to their receivers. `outcomes` is where the PHY leaves each frame's."""
+    """Which receivers hold which fragments. The PHY leaves each frame's fate in `outcomes`."""
 
     def __init__(self, links: sparse.csr_array, outcomes: np.ndarray) -> None:
         self.frames = np.zeros((FRAME_OUTCOMES, links.nnz), np.int64)
@@ -123,9 +124,9 @@ class Reassembly:
         return self._receive(datagram.first_link, datagram.last_link, fragment, now)
 
     def finish(self, datagram: Datagram, row: slice, cause: int = 0) -> Bools | None:
-        """Count the outcome of a message that has begun. Return who in `row` has it, if any has.
+        """Count the outcome of a message that has begun. Return which links of `row` have it.
 
-        `cause` is the `DropReason` that stopped its sender, if one did.
+        That is None if none has. `cause` is the `DropReason` that stopped its sender, if one did.
         """
         datagram.finished = True
         links, count = (datagram.first_link, datagram.last_link), len(datagram.payloads)
@@ -154,7 +155,7 @@ def _receive(
         outcome, buffer = outcomes[link], buffers[link]
         counts[outcome, link] += 1
         if outcome != DropReason.RECEIVED.value:
-            buffer.miss = outcome
+            buffer.last_drop = outcome
             continue
         received += 1
         if fragment < 0:
@@ -182,7 +183,7 @@ def _finish(
         elif buffer.held:
             outcome = DropReason.FRAGMENT.value
         else:
-            outcome = cause if cause else buffer.miss
+            outcome = cause if cause else buffer.last_drop
         counts[outcome, link] += 1
         buffer.held = 0
     return delivered

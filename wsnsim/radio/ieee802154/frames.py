@@ -5,6 +5,7 @@ Constants carry the standard's names. Sizes are in bytes and times in ticks.
 
 import binascii
 import struct
+from collections.abc import Callable
 from typing import BinaryIO
 
 from wsnsim._core.clock import TICKS_PER_SECOND
@@ -41,7 +42,7 @@ _SHORT_ADDRESSES = 0xFFFE
 _DATA, _ACK, _ACK_REQUEST = 0x0001, 0x0002, 0x0020
 _SHORT_ADDRESSES_IN_ONE_PAN = 0x8840
 
-_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+_BIT_REVERSED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
 def air_time(payload: int) -> int:
@@ -70,24 +71,20 @@ def acknowledgement_frame(sequence: int) -> bytes:
 
 def _with_check_sequence(frame: bytes) -> bytes:
     # The standard's CRC is Python's, but takes the lowest bit of each byte first.
-    check = binascii.crc_hqx(frame.translate(_MIRRORED), 0)
-    return frame + check.to_bytes(2, "big").translate(_MIRRORED)
+    check = binascii.crc_hqx(frame.translate(_BIT_REVERSED), 0)
+    return frame + check.to_bytes(2, "big").translate(_BIT_REVERSED)
 
 
-_NANOSECOND_MAGIC = 0xA1B23C4D
-_VERSION = (2, 4)
-_IEEE802_15_4_WITH_FCS = 195
+def start_pcap(file: BinaryIO) -> Callable[[int, bytes], None]:
+    """Begin a pcap file for Wireshark, and return a function that adds a frame sent at a tick.
 
+    The run starts at the start of 1970.
+    """
 
-class Pcap:
-    """Writes frames to an open binary file. The run starts at the start of 1970."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        header = (_NANOSECOND_MAGIC, *_VERSION, 0, 0, MAX_PHY_PACKET_SIZE, _IEEE802_15_4_WITH_FCS)
-        file.write(struct.pack("<IHHiIII", *header))
-
-    def write(self, ticks: int, frame: bytes) -> None:
-        """Add a MAC frame, with its check sequence, that went on the air at `ticks`."""
+    def write(ticks: int, frame: bytes) -> None:
         seconds, nanoseconds = divmod(ticks, TICKS_PER_SECOND)
-        self._file.write(struct.pack("<IIII", seconds, nanoseconds, len(frame), len(frame)) + frame)
+        file.write(struct.pack("<IIII", seconds, nanoseconds, len(frame), len(frame)) + frame)
+
+    magic, version, link_type = 0xA1B23C4D, (2, 4), 195  # times in ns; 802.15.4 with its FCS
+    file.write(struct.pack("<IHHiIII", magic, *version, 0, 0, MAX_PHY_PACKET_SIZE, link_type))
+    return write

@@ -3,15 +3,13 @@
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-import simpy
-from scipy import sparse
 
-from wsnsim._core.arrays import Bools, Ints
+from wsnsim._core.arrays import Bools
 from wsnsim._core.scheduler import Action, Timer, cancel
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154 import frames
@@ -24,7 +22,6 @@ from wsnsim.radio.ieee802154.csma_ca import (
     service_time,
 )
 from wsnsim.radio.ieee802154.fragmentation import Datagram, Reassembly, fragment_bytes, fragments
-from wsnsim.radio.ieee802154.frames import MAX_FRAME_RETRIES
 from wsnsim.radio.ieee802154.phy import SharedChannel
 from wsnsim.radio.ieee802154.statistics import (
     FRAME_OUTCOMES,
@@ -32,76 +29,43 @@ from wsnsim.radio.ieee802154.statistics import (
     LinkCounters,
     MacCounters,
     MacStatistics,
-    by_node,
+    stack_by_node,
 )
-from wsnsim.radio.topology import LinkState
-
-Deliver = Callable[[Any, int, Bools], None]
-Capture = Callable[[int, bytes], None]
-"""Takes the time and the bytes of each frame that goes on the air."""
-
-
-@dataclass(frozen=True)
-class MacParameters:
-    """What every node's radio has in common. Powers are in dBm."""
-
-    noise_floor: float
-    cca_threshold: float
-    queue: int
-    """Frames, counting the one being served."""
-    interference: Literal["exact", "ns-3"] = "exact"
-    retries: int = MAX_FRAME_RETRIES
 
 
 class Medium:
-    """The radios of all nodes, by index, on a SimPy clock of whole nanoseconds.
+    """The MACs of all nodes, by index, on one `channel` and a SimPy clock of whole nanoseconds.
 
-    `powers` holds the mW at [sender, receiver]. Signals take no time to travel.
+    A `queue` is in frames, counting the one being served. Signals take no time to travel.
     `deliver(message, sender, received)` is called at most once for a message, when receivers have
     all of it. `received` runs along the sender's row of `links`, and is reused after the call.
-    `capture(ticks, frame)` is given each frame as it starts.
+    `capture(ticks, frame)` is given the bytes of each frame as it starts.
     """
 
     def __init__(
         self,
-        env: simpy.Environment,
-        parameters: MacParameters,
-        powers: sparse.csr_array,
-        link_state: LinkState,
+        env: Any,
+        channel: SharedChannel,
         duty_cycle: DutyCycle | None,
         seed: int,
-        deliver: Deliver,
-        capture: Capture | None = None,
+        queue: int,
+        deliver: Callable[[Any, int, Bools], None],
+        capture: Callable[[int, bytes], None] | None = None,
+        retries: int = frames.MAX_FRAME_RETRIES,
     ) -> None:
-        channel = SharedChannel(
-            powers,
-            link_state,
-            noise_floor=parameters.noise_floor,
-            cca_threshold=parameters.cca_threshold,
-            exact=parameters.interference == "exact",
-            seed=seed,
-        )
-        self.links = channel.links
-        """The mW at [sender, receiver] for the pairs that can ever receive: the links."""
-        self._context = context = MacContext(
-            env,
-            channel,
-            Reassembly(channel.links, channel.outcomes),
-            duty_cycle,
-            backoff_draws(seed),
-            parameters.retries,
-            deliver,
-            capture,
-            np.zeros((FRAME_OUTCOMES, channel.links.nnz), np.int64),
-        )
-        context.macs.extend(Mac(context, node) for node in range(powers.shape[0]))
-        self._on, self._capacity = link_state.on, parameters.queue
-        self._unicasts = np.zeros(channel.links.nnz, np.int64)
+        self.env, self.channel, self.links = env, channel, channel.links
+        self.duty_cycle, self.capacity, self.retries = duty_cycle, queue, retries
+        self.deliver, self.capture = deliver, capture
+        self.draw_backoff = backoff_draws(seed)
+        self.reassembly = Reassembly(self.links, channel.outcomes)
+        self.ack_outcomes = np.zeros((FRAME_OUTCOMES, self.links.nnz), np.int64)
+        self._unicasts = np.zeros(self.links.nnz, np.int64)
+        self.macs = [Mac(self, node) for node in range(self.links.shape[0])]
 
     def send(self, sender: int, to: int | None, size: int, message: object) -> None:
         """Offer a message of `size` bytes for one node, with acknowledgements, or for all."""
-        mac, payloads = self._context.macs[sender], fragments(size)
-        counters, now = mac.counters, self._context.env.now
+        mac, payloads = self.macs[sender], fragments(size)
+        counters, now = mac.counters, self.env.now
         if to is None:
             first, last = mac.row.start, mac.row.stop
             counters.broadcasts += 1
@@ -111,78 +75,57 @@ class Medium:
             counters.out_of_range += first == last
         datagram = Datagram(message, to, size, payloads, now, first, last, counters.frames_offered)
         counters.frames_offered += len(payloads)
-        if self._on[sender] and mac.queued + len(payloads) <= self._capacity:
-            mac.accept(datagram, self._capacity)
+        if self.channel.on[sender] and mac.queued + len(payloads) <= self.capacity:
+            mac.accept(datagram)
         else:
-            cause = DropReason.QUEUE_FULL if self._on[sender] else DropReason.NODE_DOWN
+            cause = DropReason.QUEUE_FULL if self.channel.on[sender] else DropReason.NODE_DOWN
             counters.frames_unsent[cause.name.lower()] += len(payloads)
-            self._context.reassembly.discard(datagram, cause)
+            self.reassembly.discard(datagram, cause)
 
-    def switch(self, node: int, on: bool) -> None:
-        """Follow a change that has just been made to `link_state.on[node]`."""
-        if not on:
-            self._context.macs[node].switch_off()
-            self._context.channel.switch_off(node)
-            self._context.reassembly.reset_at[node] = self._context.env.now
-
-    def sending_ticks(self, node: int) -> int:
-        """Return how long a node has transmitted up to now, acknowledgements included."""
-        return self._context.macs[node].sending_ticks
+    def switch_off(self, node: int) -> None:
+        """Lose all that a node is sending or receiving, as it has just gone off."""
+        self.macs[node].switch_off()
+        self.channel.switch_off(node)
+        self.reassembly.reset_at[node] = self.env.now
 
     def statistics(self) -> MacStatistics:
         """Return the counts up to now."""
-        context, macs = self._context, self._context.macs
+        macs = self.macs
         data, acks, messages = np.zeros((3, self.links.nnz), np.int64)  # in flight, by link
         for mac in macs:
             data_links, ack_links = mac.on_air()
             data[data_links] = acks[ack_links] = 1
             for datagram in mac.queue:
                 messages[datagram.first_link : datagram.last_link] += not datagram.finished
-        nodes = by_node([mac.counters for mac in macs])
-        frames = LinkCounters.of(context.reassembly.frames, data)
+        nodes = stack_by_node([asdict(mac.counters) for mac in macs])
+        data_frames = LinkCounters.of(self.reassembly.frames, data)
         offered = np.repeat(nodes["broadcasts"], np.diff(self.links.indptr)) + self._unicasts
         return MacStatistics(
             nodes,
             np.array([sum(datagram.unsent for datagram in mac.queue) for mac in macs]),
-            np.bincount(self.links.indices, frames.received, len(macs)).astype(np.int64),
-            frames,
-            LinkCounters.of(context.ack_outcomes, acks),
-            LinkCounters.of(context.reassembly.messages, messages, offered),
+            np.bincount(self.links.indices, data_frames.received, len(macs)).astype(np.int64),
+            data_frames,
+            LinkCounters.of(self.ack_outcomes, acks),
+            LinkCounters.of(self.reassembly.messages, messages, offered),
         )
-
-
-@dataclass(slots=True)
-class MacContext:
-    """What all the MACs of a medium have in common."""
-
-    env: Any
-    channel: SharedChannel
-    reassembly: Reassembly
-    duty_cycle: DutyCycle | None
-    draw: Callable[[int, int, int], int]
-    retries: int
-    deliver: Deliver
-    capture: Capture | None
-    ack_outcomes: Ints
-    macs: list["Mac"] = field(default_factory=list)
 
 
 class Mac:
     """Serves a queue of datagrams, first in and first out."""
 
-    def __init__(self, context: MacContext, node: int) -> None:
+    def __init__(self, medium: Medium, node: int) -> None:
         self.node, self.counters = node, MacCounters()
-        self.row = slice(*context.channel.links.indptr[node : node + 2].tolist())
+        self.row = slice(*medium.links.indptr[node : node + 2].tolist())
         """The indices of its outgoing links."""
         self.queue: deque[Datagram] = deque()
         self.queued = 0
         """Frames in the queue, counting the one being served."""
-        self._context, self._env = context, context.env
+        self._medium, self._env = medium, medium.env
         self._csma = CsmaCa(
-            context.env,
-            context.channel,
-            context.duty_cycle,
-            context.draw,
+            medium.env,
+            medium.channel,
+            medium.duty_cycle,
+            medium.draw_backoff,
             node,
             self._send,
             self._on_access_failure,
@@ -203,7 +146,7 @@ class Mac:
 
     def links_to(self, node: int) -> tuple[int, int]:
         """Return the range of links to `node`, which has one link or none."""
-        receivers, row = self._context.channel.links.indices, self.row
+        receivers, row = self._medium.links.indices, self.row
         link = bisect_left(receivers, node, row.start, row.stop)
         return link, link + int(link < row.stop and receivers[link] == node)
 
@@ -216,13 +159,13 @@ class Mac:
             return nothing, slice(*self.links_to(self._acknowledging.node))
         return slice(self.queue[0].first_link, self.queue[0].last_link), nothing
 
-    def accept(self, datagram: Datagram, capacity: int) -> None:
-        """Put a datagram at the back of the queue, which can hold `capacity` frames."""
+    def accept(self, datagram: Datagram) -> None:
+        """Put a datagram at the back of the queue."""
         self.queue.append(datagram)
         self.queued += len(datagram.payloads)
         if len(self.queue) == 1:
             self._contend()
-        elif 2 * self.queued > capacity:
+        elif 2 * self.queued > self._medium.capacity:
             self._csma.expedite()
 
     def switch_off(self) -> None:
@@ -235,7 +178,7 @@ class Mac:
             if self._acknowledging:
                 self._count_ack(self._acknowledging)
             else:
-                self._context.reassembly.receive(self.queue[0], self._env.now)
+                self._medium.reassembly.receive(self.queue[0], self._env.now)
         self._acknowledging = None
         if self.queue and self.queue[0].transmissions and self.queue[0].to is not None:
             self.counters.unacknowledged["node_down"] += 1
@@ -256,7 +199,7 @@ class Mac:
             self._csma.contend(max(self._ifs_end - self._env.now, 0), needed)
 
     def _send(self, _: object) -> None:
-        datagram, capture = self.queue[0], self._context.capture
+        datagram, capture = self.queue[0], self._medium.capture
         if datagram.transmissions:
             self.counters.retransmissions += 1
         else:
@@ -270,24 +213,24 @@ class Mac:
             capture(self._env.now, frame)
 
     def _end_frame(self, _: object) -> None:
-        datagram, context, now = self.queue[0], self._context, self._env.now
+        datagram, medium, now = self.queue[0], self._medium, self._env.now
         self._end_transmission(whole=True)
         if datagram.transmissions == 1:
-            self.counters.delay_ticks += now - datagram.offered
+            self.counters.delay_ticks += now - datagram.offered_at
             self.counters.delay_count += 1
-        heard = context.reassembly.receive(datagram, now)
+        heard = medium.reassembly.receive(datagram, now)
         complete = datagram.fragment == len(datagram.payloads) - 1 and not datagram.finished
         if datagram.to is None:
             self._next_frame()
         else:
             self._ack_timeout = Timer(self._env, frames.ACK_WAIT_DURATION, START, self._retry)
             if heard:
-                context.macs[datagram.to]._acknowledge(self, self._ack_timeout)
+                medium.macs[datagram.to]._acknowledge(self, self._ack_timeout)
             else:
                 complete = False
         # This comes last, since a receiver's protocol may send, or a node may fail, at once.
-        if complete and (received := context.reassembly.finish(datagram, self.row)) is not None:
-            context.deliver(datagram.message, self.node, received)
+        if complete and (received := medium.reassembly.finish(datagram, self.row)) is not None:
+            medium.deliver(datagram.message, self.node, received)
 
     def _next_frame(self) -> None:
         datagram = self.queue[0]
@@ -300,7 +243,7 @@ class Mac:
         self._contend()
 
     def _retry(self, _: object) -> None:
-        if self.queue[0].transmissions > self._context.retries:
+        if self.queue[0].transmissions > self._medium.retries:
             self.counters.unacknowledged["out_of_retries"] += 1
             self.counters.frames_unsent["abandoned"] += self._drop(None)
         self._contend()
@@ -318,12 +261,12 @@ class Mac:
         datagram = self.queue.popleft()
         self.queued -= len(datagram.payloads) - datagram.fragment
         if not datagram.finished:
-            self._context.reassembly.finish(datagram, self.row, int(cause or 0))
+            self._medium.reassembly.finish(datagram, self.row, int(cause or 0))
         return datagram.unsent
 
     def _acknowledge(self, sender: "Mac", ack_timeout: Timer) -> None:
         """Acknowledge the frame that has just come from `sender`, without a CCA."""
-        self._context.channel.turn_to_send(self.node)
+        self._medium.channel.turn_to_send(self.node)
         send = partial(self._send_ack, sender, sender.counters.frames_sent, ack_timeout)
         self._ack_timer = Timer(self._env, frames.TURNAROUND_TIME, START, send)
 
@@ -333,8 +276,8 @@ class Mac:
         self._ack_timer = self._start_transmission(
             frames.ACK_AIR_TIME, partial(self._end_ack, sender, ack_timeout)
         )
-        if self._context.capture:
-            self._context.capture(self._env.now, frames.acknowledgement_frame(sequence))
+        if self._medium.capture:
+            self._medium.capture(self._env.now, frames.acknowledgement_frame(sequence))
 
     def _end_ack(self, sender: "Mac", ack_timeout: Timer, _: object) -> None:
         self._end_transmission(whole=True)
@@ -346,18 +289,18 @@ class Mac:
 
     def _count_ack(self, sender: "Mac") -> bool:
         """Count the outcome of the acknowledgement that has just ended, and say if it arrived."""
-        link, beyond = self.links_to(sender.node)
-        if link == beyond:
+        link, end = self.links_to(sender.node)
+        if link == end:
             return False
-        outcome = self._context.channel.outcomes[link]
-        self._context.ack_outcomes[outcome, link] += 1
+        outcome = self._medium.channel.outcomes[link]
+        self._medium.ack_outcomes[outcome, link] += 1
         return outcome == DropReason.RECEIVED.value
 
     def _start_transmission(self, duration: int, then: Action) -> Timer:
         now = self._sending_since = self._env.now
-        self._context.channel.begin(self.node, now, now + duration)
+        self._medium.channel.begin(self.node, now, now + duration)
         return Timer(self._env, duration, END, then)
 
     def _end_transmission(self, *, whole: bool) -> None:
         self._sending_ticks, self._sending_since = self.sending_ticks, None
-        self._context.channel.end(self.node, self._env.now, whole)
+        self._medium.channel.end(self.node, self._env.now, whole)

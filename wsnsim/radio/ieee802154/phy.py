@@ -2,7 +2,8 @@
 
 A receiver locks on one frame, and all others add to its noise. The frame is cut into chunks of
 constant SINR. Their log losses, each −log of the probability that the chunk has no bit error, add
-up, and one random draw at the frame's end decides it.
+up, and one random draw at the frame's end decides it. SINR is the signal to interference and noise
+ratio, and PRR the packet reception ratio.
 """
 
 import math
@@ -36,7 +37,7 @@ _ERROR_FREE_SINR = 4.0
 
 
 def bit_error_rate(sinr: ArrayLike) -> Floats:
-    """Return the probability that a bit is wrong, at a SINR that is a plain ratio, not dB."""
+    """Return the BER of O-QPSK (annex E.4.1 of the 2006 standard) at a linear SINR, not in dB."""
     ratio = np.asarray(sinr, float)
     terms = (weight * np.exp(rate * ratio) for weight, rate in zip(_WEIGHTS, _RATES, strict=True))
     return sum(terms, np.zeros_like(ratio))
@@ -105,9 +106,9 @@ structref.define_boxing(_StateType, _State)
 _ROWS = types.Tuple((types.int64[::1], types.int32[::1], types.float64[::1]))
 _STATE = _StateType(
     [
-        ("paths", _ROWS),  # each sender's row of all that it interferes with: starts, receivers, mW
+        ("paths", _ROWS),  # CSR rows of all whom a sender interferes with: starts, nodes, mW
         ("links", _ROWS),  # likewise, of those that can lock on it
-        ("carrying", types.boolean[::1]),  # by path
+        ("carrying", types.boolean[::1]),  # by path: whether no cut blocks the frame on the air
         ("outcomes", types.int8[::1]),  # by link
         ("receivers", numba.from_dtype(_RECEIVER)[::1]),
         ("on", types.boolean[::1]),
@@ -121,18 +122,10 @@ _STATE = _StateType(
 )
 
 
-def receivable(powers: sparse.csr_array, noise_floor: float) -> sparse.csr_array:
-    """Return those of `powers`, in mW, on which a receiver can lock over that noise, in dBm."""
-    links = powers.copy()
-    links.data[links.data < _LOCK_RATIO * from_decibels(noise_floor)] = 0
-    links.eliminate_zeros()
-    links.sort_indices()
-    return links
-
-
 class SharedChannel:
-    """The one channel. A node has at most one frame on it. Powers are in dBm, and times in ticks.
+    """The channel that all nodes share. A node has at most one frame on it.
 
+    `powers` holds the mW at [sender, receiver]. Other powers are in dBm, and times in ticks.
     The kernels below are its methods `cca`, `begin` and `end`, less their first argument.
     """
 
@@ -140,13 +133,16 @@ class SharedChannel:
         self,
         powers: sparse.csr_array,
         link_state: LinkState,
-        *,
         noise_floor: float,
         cca_threshold: float,
         exact: bool,
         seed: int,
     ) -> None:
-        self.links = receivable(powers, noise_floor)
+        self.on, self.links = link_state.on, powers.copy()
+        """`links` has the mW at [sender, receiver] for the pairs that can lock on each other."""
+        self.links.data[self.links.data < _LOCK_RATIO * from_decibels(noise_floor)] = 0
+        self.links.eliminate_zeros()
+        self.links.sort_indices()
         self.outcomes = np.zeros(self.links.nnz, np.int8)
         """By link: the `DropReason` of its sender's latest frame, final once that has ended."""
         receivers = np.zeros(powers.shape[0], _RECEIVER)
@@ -304,7 +300,7 @@ def _release_locks(channel: Any, sender: int, now: int, whole: bool) -> None:
 
 @kernel
 def _decide(receiver: Any, draw: float, noise: float, burst: float) -> DropReason:
-    """Return a whole frame's outcome: a collision only if, with the same draw, noise spares it."""
+    """Return a whole frame's outcome: a collision if the same draw would survive noise alone."""
     survival = math.exp(-receiver.log_loss)
     if draw <= survival:
         return DropReason.RECEIVED if draw <= survival * (1 - burst) else DropReason.BURST

@@ -14,9 +14,9 @@ from wsnsim._jit.compiled import specialised
 from wsnsim.radio.base import Radio, RadioInputs, Workload
 from wsnsim.radio.ieee802154.csma_ca import min_wake_window, service_time
 from wsnsim.radio.ieee802154.fragmentation import LARGEST_MESSAGE, air_ticks, fragments
-from wsnsim.radio.ieee802154.frames import MAX_FRAME_RETRIES, MAX_PAYLOAD, Pcap
-from wsnsim.radio.ieee802154.mac import MacParameters, Medium
-from wsnsim.radio.ieee802154.phy import packet_reception_ratio, required_snr
+from wsnsim.radio.ieee802154.frames import MAX_FRAME_RETRIES, MAX_PAYLOAD, start_pcap
+from wsnsim.radio.ieee802154.mac import Medium
+from wsnsim.radio.ieee802154.phy import SharedChannel, packet_reception_ratio, required_snr
 from wsnsim.radio.ieee802154.statistics import total
 from wsnsim.radio.link_layer import LinkLayer, Packet, RunContext
 from wsnsim.radio.mailbox import enqueue_received
@@ -25,7 +25,7 @@ from wsnsim.radio.topology import Links
 from wsnsim.results.runs.recording import Traffic
 
 _CCA_ABOVE_NOISE = 10.4
-"""dB. That is 10 dB above the receiver's sensitivity."""
+"""The default CCA threshold, in dB over the noise floor: 10 dB over the receiver's sensitivity."""
 
 
 class Ieee802154Settings(LinkBudgetSettings):
@@ -63,11 +63,8 @@ class Ieee802154(LinkBudgetRadio):
     def airtime(self, size: int) -> int:
         return air_ticks(size)
 
-    def attach(self, engine: RunContext) -> LinkLayer:
-        keys, noise = self.settings, self.settings.noise_floor
-        threshold = noise + _CCA_ABOVE_NOISE if keys.cca_threshold is None else keys.cca_threshold
-        mac = MacParameters(noise, threshold, keys.queue, keys.interference, keys.retries)
-        return CsmaLinkLayer(engine, mac)
+    def attach(self, context: RunContext) -> LinkLayer:
+        return CsmaLinkLayer(context, self.settings)
 
     def assess(self, workload: Workload) -> tuple[float, list[str]]:
         self._require_sendable(workload)
@@ -119,18 +116,22 @@ class Ieee802154(LinkBudgetRadio):
 class CsmaLinkLayer(LinkLayer):
     """Messages are cut into frames, which queue, contend for the channel and may collide."""
 
-    def __init__(self, engine: RunContext, parameters: MacParameters) -> None:
+    def __init__(self, context: RunContext, settings: Ieee802154Settings) -> None:
+        noise, threshold = settings.noise_floor, settings.cca_threshold
+        if threshold is None:
+            threshold = noise + _CCA_ABOVE_NOISE
+        powers, exact = context.topology.powers, settings.interference == "exact"
         self._medium = Medium(
-            engine.scheduler.env,
-            parameters,
-            engine.topology.powers,
-            engine.link_state,
-            engine.duty_cycle,
-            engine.seed,
+            context.scheduler.env,
+            SharedChannel(powers, context.link_state, noise, threshold, exact, context.seed),
+            context.duty_cycle,
+            context.seed,
+            settings.queue,
             self._deliver,
-            Pcap(engine.capture).write if engine.capture else None,
+            start_pcap(context.capture) if context.capture else None,
+            settings.retries,
         )
-        super().__init__(engine, Links(self._medium.links))
+        super().__init__(context, Links(self._medium.links))
         self._offered = 0
         self._messages, self._bytes = [0] * len(self._ids), [0] * len(self._ids)
         example = np.empty(0, bool), (0, 0, frozen(np.empty(0)), 0, 0)
@@ -138,10 +139,11 @@ class CsmaLinkLayer(LinkLayer):
 
     def switch(self, node: int, on: bool) -> None:
         super().switch(node, on)
-        self._medium.switch(node, on)
+        if not on:
+            self._medium.switch_off(node)
 
     def sending_ticks(self, nodes: Ints) -> Ints:
-        return np.array([self._medium.sending_ticks(node) for node in nodes.tolist()], np.int64)
+        return np.array([self._medium.macs[node].sending_ticks for node in nodes], np.int64)
 
     def bytes_sent(self) -> Ints:
         return np.array(self._bytes, np.int64)

@@ -1,6 +1,6 @@
 """What became of every frame and message on a shared medium."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
@@ -83,7 +83,7 @@ class MacStatistics:
     """Each field of `MacCounters`, with an array by node in place of each number."""
     frames_waiting: Ints
     frames_received: Ints
-    """These two are by node. Duplicates count as received."""
+    """By node, as `frames_waiting` is. Duplicates count as received."""
     frames: LinkCounters
     """Each transmission of a data frame, at each receiver that it is meant for."""
     acknowledgement_frames: LinkCounters
@@ -95,8 +95,7 @@ class MacStatistics:
         nodes, frames = total(self.nodes), total(vars(self.frames))
         delays = nodes["delay_count"]
         return {
-            name: nodes[name] for name in ("frames_offered", "frames_sent", "frames_unsent")
-        } | {
+            **{name: nodes[name] for name in ("frames_offered", "frames_sent", "frames_unsent")},
             "frames_waiting": total(self.frames_waiting),
             "access_failures": nodes["frames_unsent"]["access_failure"],
             "retransmissions": nodes["retransmissions"],
@@ -108,17 +107,11 @@ class MacStatistics:
         }
 
 
-def by_node(counters: list[MacCounters]) -> dict[str, Any]:
-    """Return the `nodes` of a `MacStatistics`."""
-
-    def stack(values: list[Any]) -> Any:
-        if isinstance(values[0], dict):
-            return {reason: stack([each[reason] for each in values]) for reason in values[0]}
-        return np.array(values)
-
-    return {
-        f.name: stack([getattr(each, f.name) for each in counters]) for f in fields(MacCounters)
-    }
+def stack_by_node(counts: list[Any]) -> Any:
+    """Turn each node's nested dictionary of numbers into one such dictionary of arrays by node."""
+    if isinstance(counts[0], dict):
+        return {name: stack_by_node([each[name] for each in counts]) for name in counts[0]}
+    return np.array(counts)
 
 
 def total(counts: Any) -> Any:

@@ -33,7 +33,7 @@ CUT_OFF_BELOW_NOISE = 20.0
 """dB under the noise floor at which, by default, a signal is left out even as interference."""
 _MAX_DBM = 100
 _ROUNDING = 1e-6
-"""dB that a plan leaves unused, since a run compares PRRs and not margins, and rounds otherwise."""
+"""dB of margin that a plan keeps against rounding, as a run decides links by PRR instead."""
 _NORMAL_QUANTILES = special.ndtri((np.arange(200) + 0.5) / 200)
 
 Dbm = Annotated[float, Field(ge=-200, le=_MAX_DBM)]
@@ -152,8 +152,8 @@ class LinkBudgetRadio(Radio):
     def require_few_links(self, count: int, sample: Floats) -> None:
         # Walls may remove any number of pairs. Shadowing adds more than it removes.
         if not self.walls:
-            power, keys = float(np.min(self.tx_power)), self.settings
-            metres = self.propagation.median_range(power - keys.noise_floor + keys.cut_off)
+            power, settings = float(np.min(self.tx_power)), self.settings
+            metres = self.propagation.median_range(power - settings.noise_floor + settings.cut_off)
             cause = f"radio.tx_power = {power:g} dBm, which interferes up to {metres:,.0f} m,"
             remedy = "lower it, or use fewer nodes or the disk radio"
             LinkLimit(cause, remedy, INTERFERER_BYTES).require_within(metres, count, sample)

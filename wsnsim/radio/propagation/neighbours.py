@@ -18,11 +18,11 @@ from wsnsim.radio.topology import Links
 LINK_BYTES = 400
 """The memory that a run needs for a link, each way."""
 FEW_NODES = 500
-"""So few nodes cannot have too many links."""
+"""A network of up to so many nodes is never checked for too many links."""
 SAMPLE = 3_000
-"""The nodes from which the number of links is estimated."""
-_REGULAR_DEFICIT = 4
-"""A regular layout may have so many links a node fewer than a random one."""
+"""The size of the sample of nodes from which the number of links is estimated."""
+_GRID_ALLOWANCE = 4
+"""A grid may have so many fewer links per node than a random sample of it suggests."""
 _PAIRS_AT_ONCE = 2_000_000
 
 
@@ -57,7 +57,7 @@ class LinkLimit(NamedTuple):
             pairs *= keep(some[:: max(1, len(some) // SAMPLE)]).mean()
         if pairs > 100:
             scale = (count / tree.n) ** 2
-            self.require((pairs - 4 * math.sqrt(pairs)) * scale - _REGULAR_DEFICIT * count)
+            self.require((pairs - 4 * math.sqrt(pairs)) * scale - _GRID_ALLOWANCE * count)
 
 
 def may_have_too_many_links(count: int) -> bool:

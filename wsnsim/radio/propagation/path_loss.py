@@ -22,42 +22,10 @@ from wsnsim.radio.propagation.neighbours import LinkLimit, may_have_too_many_lin
 from wsnsim.radio.propagation.walls import Walls
 
 DECORRELATION_DISTANCE = 6.0
-"""m. That of an indoor office without line of sight, in 3GPP TR 38.901, Table 7.5-6."""
-TAIL = 4.0
-"""Deviations at which shadowing is clipped, so that there is a distance past which none hears."""
-
+"""In metres, for an indoor office without line of sight, in 3GPP TR 38.901, Table 7.5-6."""
+_MAX_SIGMAS = 4.0
+"""Shadowing is clipped at so many standard deviations, so that every signal has a finite range."""
 _PAIRS_OF_WAVES = 32
-
-
-def shadowing_among(points: Floats, length: float, seed: int) -> Callable[[Ints], Floats]:
-    """Return a function from pairs of rows of `points` to their shadowing, in deviations."""
-    random = stream(seed, Purpose.SHADOWING)
-    quantile, heading, phase = random.random((3, 2 * _PAIRS_OF_WAVES))
-    # The spectrum of an exponential correlation in the plane is a Cauchy distribution.
-    wave_number = np.sqrt((1 - quantile) ** -2 - 1) / length
-    east, north = wave_number * [np.cos(2 * np.pi * heading), np.sin(2 * np.pi * heading)]
-    waves = np.sqrt(2) * np.cos(points[:, :1] * east + points[:, 1:] * north + 2 * np.pi * phase)
-
-    def shadowing(pairs: Ints) -> Floats:
-        apart = distance(points[pairs[:, 0]], points[pairs[:, 1]])
-        variance = 2 * _PAIRS_OF_WAVES * (1 + np.exp(-2 * apart / length))
-        sums = _cross_products(waves, np.ascontiguousarray(pairs, np.int64))
-        return np.clip(sums / np.sqrt(variance), -TAIL, TAIL)
-
-    return shadowing
-
-
-@kernel
-def _cross_products(waves: Floats, pairs: Ints) -> Floats:
-    """Return Σ g(a) h(b) + h(a) g(b), where g and h are the even and the odd columns."""
-    sums = np.zeros(len(pairs))
-    for pair in range(len(pairs)):
-        a, b = pairs[pair, 0], pairs[pair, 1]
-        for g in range(0, waves.shape[1], 2):
-            sums[pair] += waves[a, g] * waves[b, g + 1] + waves[a, g + 1] * waves[b, g]
-    return sums
-
-
 INTERFERER_BYTES = 30
 """The least memory, each way, for a pair that can only interfere with each other."""
 
@@ -78,7 +46,7 @@ class Propagation:
     walls: Walls | None = None
     seed: int = 0
     shadowing_distance: float = DECORRELATION_DISTANCE
-    """The m that one end of a link must move for the shadowing's correlation to fall to 1/e."""
+    """How far one end of a link must move for the shadowing's correlation to fall to 1/e."""
 
     def median_loss(self, metres: Floats) -> Floats:
         """Return the dB lost over so many metres, without shadowing or walls."""
@@ -105,7 +73,7 @@ class Propagation:
         """
         count, tx_power = len(points), np.broadcast_to(tx_power, len(points))
         budgets, shadowing = tx_power - cut_off + 1e-9, self._shadowing_among(points, self.seed)
-        radius = self.median_range(budgets.max() + TAIL * self.shadowing) * (1 + 1e-9)
+        radius = self.median_range(budgets.max() + _MAX_SIGMAS * self.shadowing) * (1 + 1e-9)
 
         def audible_loss(pairs: Ints) -> Floats:
             """Return the dB lost in each pair, or infinity where neither node hears the other."""
@@ -139,5 +107,33 @@ class Propagation:
         """Return a function from pairs of rows of `points` to their shadowing in dB."""
         if not self.shadowing:
             return lambda pairs: np.zeros(len(pairs))
-        deviates = shadowing_among(points, self.shadowing_distance, seed)
-        return lambda pairs: self.shadowing * deviates(pairs)
+        length = self.shadowing_distance
+        waves = _random_waves(points, length, seed)
+
+        def shadowing(pairs: Ints) -> Floats:
+            apart = distance(points[pairs[:, 0]], points[pairs[:, 1]])
+            variance = 2 * _PAIRS_OF_WAVES * (1 + np.exp(-2 * apart / length))
+            sums = _cross_products(waves, np.ascontiguousarray(pairs, np.int64))
+            return self.shadowing * np.clip(sums / np.sqrt(variance), -_MAX_SIGMAS, _MAX_SIGMAS)
+
+        return shadowing
+
+
+def _random_waves(points: Floats, length: float, seed: int) -> Floats:
+    """Return the value of each wave at each point, shape (points, waves)."""
+    quantile, heading, phase = stream(seed, Purpose.SHADOWING).random((3, 2 * _PAIRS_OF_WAVES))
+    # The spectrum of an exponential correlation in the plane is a Cauchy distribution.
+    wave_number = np.sqrt((1 - quantile) ** -2 - 1) / length
+    east, north = wave_number * [np.cos(2 * np.pi * heading), np.sin(2 * np.pi * heading)]
+    return np.sqrt(2) * np.cos(points[:, :1] * east + points[:, 1:] * north + 2 * np.pi * phase)
+
+
+@kernel
+def _cross_products(waves: Floats, pairs: Ints) -> Floats:
+    """Return Σ g(a) h(b) + h(a) g(b), where g and h are the even and the odd columns."""
+    sums = np.zeros(len(pairs))
+    for pair in range(len(pairs)):
+        a, b = pairs[pair, 0], pairs[pair, 1]
+        for g in range(0, waves.shape[1], 2):
+            sums[pair] += waves[a, g] * waves[b, g + 1] + waves[a, g + 1] * waves[b, g]
+    return sums

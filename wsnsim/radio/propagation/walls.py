@@ -14,13 +14,13 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._jit.compiled import kernel
 from wsnsim.geometry.distance import distance
 
-_SKIN = 1e-4
-"""m pared off a solid wall, so that a path along its face or past its corner is clear of it."""
+_INSET = 1e-4
+"""Metres eroded from a solid wall, so that a path along its face or past its corner is clear."""
 _ON_THE_LINE = 1e-3
-"""m from a wall drawn as a line within which a node stands on it, and hears both sides."""
-_SEAM = 0.02
-"""m along a path within which two walls touch."""
-_BUNDLE = 8
+"""A node within so many metres of a wall drawn as a line stands on it, and hears both sides."""
+_MAX_GAP = 0.02
+"""Walls within so many metres of each other along a path count as touching."""
+_GROUP_SIZE = 8
 """Edges that share a bounding circle."""
 
 
@@ -34,10 +34,10 @@ class Walls:
         self.shapes = tuple(shape for shape, _ in walls)
         parts, owners = _simple_parts(shapely.make_valid(self.shapes))
         solid = shapely.get_dimensions(parts) == 2
-        parts[solid] = _pare(parts[solid])
-        parts, pared_from = _simple_parts(parts)
-        self._losses = np.array([loss for _, loss in walls], np.float64)[owners[pared_from]]
-        bundles: list[Floats] = []
+        parts[solid] = _erode(parts[solid])
+        parts, eroded_from = _simple_parts(parts)
+        self._losses = np.array([loss for _, loss in walls], np.float64)[owners[eroded_from]]
+        groups: list[Floats] = []
         for wall, part in enumerate(parts):
             is_solid = isinstance(part, shapely.Polygon)
             # Rings are turned so that the wall is solid to the left of each edge.
@@ -45,11 +45,11 @@ class Walls:
             for corners in map(shapely.get_coordinates, lines):
                 if count := len(corners) - 1:
                     edges = np.hstack([corners[:-1], corners[1:], [[wall, is_solid]] * count])
-                    bundles += np.array_split(edges, math.ceil(count / _BUNDLE))
-        self._edges = np.vstack([np.empty((0, 6)), *bundles])
+                    groups += np.array_split(edges, math.ceil(count / _GROUP_SIZE))
+        self._edges = np.vstack([np.empty((0, 6)), *groups])
         """Each row has x and y of the start and of the end, the wall, and whether that is solid."""
-        self._stops = np.cumsum([0, *map(len, bundles)])
-        self._circles = np.array([_circle(bundle) for bundle in bundles]).reshape(-1, 3)
+        self._stops = np.cumsum([0, *map(len, groups)])
+        self._circles = np.array([_bounding_circle(group) for group in groups]).reshape(-1, 3)
 
     def loss(self, first: Floats, second: Floats) -> Floats:
         """Return the dB lost between paired points, each of shape (paths, 2)."""
@@ -66,15 +66,15 @@ def _simple_parts(shapes: np.ndarray) -> tuple[np.ndarray, Ints]:
     return parts[real], owners[members][real]
 
 
-def _pare(solids: np.ndarray) -> np.ndarray:
-    """Return polygons less a skin on their open faces, so that no gap opens where two join."""
-    grown = shapely.buffer(solids, _SKIN, join_style="mitre")
+def _erode(solids: np.ndarray) -> np.ndarray:
+    """Erode polygons on their exposed faces only, so that no gap opens where two join."""
+    grown = shapely.buffer(solids, _INSET, join_style="mitre")
     tree = shapely.STRtree(grown)
-    masses = np.array([shapely.union_all(grown[tree.query(shape)]) for shape in grown], object)
-    return shapely.intersection(grown, shapely.buffer(masses, -2 * _SKIN, join_style="mitre"))
+    merged = np.array([shapely.union_all(grown[tree.query(shape)]) for shape in grown], object)
+    return shapely.intersection(grown, shapely.buffer(merged, -2 * _INSET, join_style="mitre"))
 
 
-def _circle(edges: Floats) -> Floats:
+def _bounding_circle(edges: Floats) -> Floats:
     corners = edges[:, :4].reshape(-1, 2)
     centre = (corners.min(axis=0) + corners.max(axis=0)) / 2
     return np.append(centre, distance(corners, centre).max() + 1e-6)
@@ -92,21 +92,23 @@ def _path_losses(
         if length > 0:
             east, north = (paths[path, 2] - x) / length, (paths[path, 3] - y) / length
             count = 0
-            for bundle in range(len(circles)):
-                across, up = circles[bundle, 0] - x, circles[bundle, 1] - y
+            for group in range(len(circles)):
+                across, up = circles[group, 0] - x, circles[group, 1] - y
                 # The line behind the start counts too, as it says which walls the start is in.
                 if (
-                    abs(east * up - north * across) <= circles[bundle, 2]
-                    and east * across + north * up - circles[bundle, 2] <= length
+                    abs(east * up - north * across) <= circles[group, 2]
+                    and east * across + north * up - circles[group, 2] <= length
                 ):
-                    for edge in range(stops[bundle], stops[bundle + 1]):
-                        count = _cross(edges, edge, (x, y, east, north, length), events, count)
+                    for edge in range(stops[group], stops[group + 1]):
+                        count = _add_crossing(
+                            edges, edge, (x, y, east, north, length), events, count
+                        )
             found[path] = _sweep(events, count, length, losses, depths)
     return found
 
 
 @kernel
-def _cross(edges: Floats, edge: int, ray: tuple, events: Floats, count: int) -> int:
+def _add_crossing(edges: Floats, edge: int, ray: tuple, events: Floats, count: int) -> int:
     """Add the events (m along the path, wall, 1 in or −1 out) at an edge. Return their count."""
     x, y, east, north, length = ray
     ax, ay, bx, by = edges[edge, 0] - x, edges[edge, 1] - y, edges[edge, 2] - x, edges[edge, 3] - y
@@ -121,17 +123,15 @@ def _cross(edges: Floats, edge: int, ray: tuple, events: Floats, count: int) -> 
             return count
         return _insert(events, count, near, edges[edge, 4], 1.0 if left_a > 0 else -1.0)
     x, y = east * length, north * length
-    if (
-        min(_to_segment(ax, ay, bx, by), _to_segment(ax - x, ay - y, bx - x, by - y))
-        <= _ON_THE_LINE
-    ):
+    from_start = _distance_to_segment(ax, ay, bx, by)
+    if min(from_start, _distance_to_segment(ax - x, ay - y, bx - x, by - y)) <= _ON_THE_LINE:
         return count
     count = _insert(events, count, min(near, far), edges[edge, 4], 1.0)
     return _insert(events, count, max(near, far) + 1e-9, edges[edge, 4], -1.0)
 
 
 @kernel
-def _to_segment(ax: float, ay: float, bx: float, by: float) -> float:
+def _distance_to_segment(ax: float, ay: float, bx: float, by: float) -> float:
     """Return the distance from the origin to a segment."""
     across, up = bx - ax, by - ay
     share = min(max(-(ax * across + ay * up) / max(across**2 + up**2, 1e-300), 0.0), 1.0)
@@ -167,7 +167,7 @@ def _sweep(events: Floats, count: int, length: float, losses: Floats, depths: Fl
         if events[event, 2] < 0:
             left = events[event, 0]
         else:
-            if inside <= 0 and events[event, 0] > left + _SEAM:
+            if inside <= 0 and events[event, 0] > left + _MAX_GAP:
                 total, greatest = total + greatest, 0.0
             greatest = max(greatest, losses[int(events[event, 1])])
         inside += events[event, 2]
