@@ -6,7 +6,7 @@ on a rectangle, so a draw costs one transform and no matrix.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy.fft
@@ -32,19 +32,15 @@ class GmrfPrecision(NamedTuple):
     """NaN if it is unknown."""
 
     @classmethod
-    def on_site(
-        cls, site: Site, mean: float, sd: float, correlation_length: float
-    ) -> "GmrfPrecision":
+    def on_site(cls, site: Site, mean: float, sd: float, correlation_length: float) -> Self:
         """Return the GMRF that has the deviation `sd` away from the site's edges."""
         padded = np.pad(site.numbers, 1, constant_values=-1)
         beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
-        neighbours = np.column_stack(
-            [np.where(n < 0, site.numbers, n)[site.inside] for n in beside]
-        )
+        columns = [np.where(side < 0, site.numbers, side)[site.inside] for side in beside]
         shift = 8 * (site.cell / correlation_length) ** 2
         # The variance of the endless lattice with scale 1, from its Green's function.
         variance = 2 * special.ellipe((4 / (4 + shift)) ** 2) / (math.pi * shift * (shift + 8))
-        return cls(frozen(neighbours), shift, float(variance / sd**2), mean)
+        return cls(frozen(np.column_stack(columns)), shift, float(variance / sd**2), mean)
 
     @property
     def curvature(self) -> float:
@@ -65,9 +61,8 @@ def draw_gmrf(
         "use larger cells or a shorter length",
     )
     rows, columns = (side + 2 * padding for side in shape)
-    (row_eigenvalues, row_shares), (column_eigenvalues, column_shares) = map(
-        _modes, (rows, columns)
-    )
+    row_eigenvalues, row_shares = _modes(rows)
+    column_eigenvalues, column_shares = _modes(columns)
     amplitudes = 1 / (shift + row_eigenvalues[:, None] + column_eigenvalues)
     variance = row_shares @ amplitudes**2 @ column_shares
     amplitudes *= random.standard_normal((rows, columns)) / math.sqrt(variance)

@@ -58,9 +58,6 @@ def values_at(keyframes: Keyframes, ticks: Ints) -> Floats:
     for now in ticks.tolist():
         while now >= interpolator.span[1] and (keyframe := next(later, None)):
             interpolator.advance(keyframe)
-        rows.append(
-            interpolator.after.copy()
-            if now >= interpolator.span[1]
-            else interpolator.at(now).copy()
-        )
+        has_ended = now >= interpolator.span[1]
+        rows.append(np.copy(interpolator.after if has_ended else interpolator.at(now)))
     return np.array(rows)

@@ -118,8 +118,8 @@ class EmpiricalFieldModel(FieldModel):
     def variance(self, points: Floats) -> Floats:
         weights, away = self._weights(points)
         explained = (weights * self.stationary.covariance(points, self.places)).sum(axis=1)
-        learnt = ((weights @ self.place_covariance) * weights).sum(axis=1)
-        return away * (self.stationary.variance(points) - explained) + learnt
+        empirical = ((weights @ self.place_covariance) * weights).sum(axis=1)
+        return away * (self.stationary.variance(points) - explained) + empirical
 
     def nugget_at(self, points: Floats) -> Floats:
         distance, nearest = self._tree.query(points)

@@ -44,9 +44,8 @@ class HeatSource(Settings):
     def _check_schedule(self) -> Self:
         on = self.on or 0
         if self.period is None and self.off is not None and self.off <= on:
-            refuse(
-                "off", f"= {self.off:g} s is not after on = {on:g} s; swap them, or add a period"
-            )
+            remedy = "swap them, or add a period"
+            refuse("off", f"= {self.off:g} s is not after on = {on:g} s; {remedy}")
         if self.period is not None and max(on, self.off or 0) > self.period:
             refuse("period", f"= {self.period:g} s is less than on or off; give times within it")
         return self
@@ -106,13 +105,11 @@ class GmrfField(Settings):
     def _check_limits(self) -> Self:
         if self.limits is not None:
             low, high = self.limits
+            stated = f"[{low:g}, {high:g}]"
             if low >= high:
-                refuse("limits", f"= [{low:g}, {high:g}] must be [lowest, highest], in that order")
+                refuse("limits", f"= {stated} must be [lowest, highest], in that order")
             if not low <= self.mean <= high:
-                refuse(
-                    "mean",
-                    f"= {self.mean:g} is outside field.limits = [{low:g}, {high:g}]; change either",
-                )
+                refuse("mean", f"= {self.mean:g} is outside field.limits = {stated}; change either")
         return self
 
     @property
@@ -147,7 +144,8 @@ class GmrfField(Settings):
     def keyframes(self, site: Site, seed: int) -> Iterator[tuple[int, Floats]]:
         """Yield the true map at each keyframe. A switch is two keyframes, a tick apart."""
         switches = heapq.merge(*(source.switches() for source in self.sources))
-        jumps = heapq.merge(*map(_shifted, itertools.tee(switches), (-1, 0)))
+        before, at = itertools.tee(switches)
+        jumps = heapq.merge((time - 1 for time in before), at)
         regular = [0] if self._step is None else itertools.count(0, self._step)
         draws = self._unit_draws(site, stream(seed, Purpose.FIELD))
         draw, heat = FieldInterpolator.still(next(draws)[1]), self.heat(site.centres, ())
@@ -189,7 +187,3 @@ class GmrfField(Settings):
                 innovation = standard.sample(site, random)
                 draw = correlation * draw + math.sqrt(1 - correlation**2) * innovation
                 yield now, draw
-
-
-def _shifted(times: Iterable[int], shift: int) -> Iterator[int]:
-    return (time + shift for time in times)

@@ -21,9 +21,9 @@ from wsnsim.results.model import MODEL, Model
 from wsnsim.results.runs.mapped import STATISTICS, MappedLog, Maps, to_dataset
 from wsnsim.results.runs.metadata import Grid
 from wsnsim.results.storage.summary import provenance_of
-from wsnsim.scenario.build.field_problem import grid_of
 from wsnsim.scenario.build.inputs import project_model
 from wsnsim.scenario.build.priors import to_field_model, unknown_places_warning
+from wsnsim.scenario.build.problem import grid_of
 from wsnsim.workflows.calibration import TrainingData, learn_model, select_training_data
 from wsnsim.workflows.observations import Observations
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.arrays import Floats, Ints, frozen
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.base import ObservationModel, sums_by
@@ -29,16 +29,10 @@ class LinearSensing:
         signals = model.design @ truth.before if model.responses is None else model.responses
         parts = zip(*map(model.split, (model.design, signals, model.loading)), strict=True)
         for node, (design, signal, loading) in enumerate(parts):
-            yield new_sensor(
-                noise,
-                node,
-                signal,
-                self.noise[node],
-                loading,
-                design=design,
-                fixed=fixed,
-                batch=self.batch,
-            )
+            size = min(self.batch or len(signal), len(signal))
+            sensor = new_sensor(noise, node, signal, self.noise[node], loading, fixed, size)
+            sensor.design = frozen(design)
+            yield sensor
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
         rows = next(self.blocks())
@@ -54,15 +48,9 @@ class LinearSensing:
         node = np.repeat(np.arange(len(counts)), counts)
         noise_index = np.arange(len(node)) - (np.cumsum(counts) - counts)[node]
         sampling_rate = np.minimum(1, (self.batch or counts) / counts)[node]
-        variance = self.noise[node] ** 2
+        variance, loading = self.noise[node] ** 2, model.loading[:, None]
         yield ObservationModel(
-            model.design,
-            node,
-            noise_index,
-            variance,
-            model.loading[:, None],
-            sampling_rate,
-            model.responses,
+            model.design, node, noise_index, variance, loading, sampling_rate, model.responses
         )
 
 
@@ -72,7 +60,6 @@ def draw_model(
     features: tuple[float, float],
     noise: Floats,
     common_norms: Floats,
-    *,
     fixed: bool,
     seed: int,
 ) -> LinearModel:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats, NodeId, frozen
-from wsnsim._core.errors import InputError
+from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted
 from wsnsim._core.settings import LARGEST, SMALLEST
 
@@ -54,33 +54,30 @@ class LinearModel:
         ids: Sequence[NodeId] | None = None,
         terms: Sequence[str] | None = None,
     ) -> None:
-        matrices = _as_matrices(designs)
-        self.counts = frozen(np.array([len(matrix) for matrix in matrices]))
-        self.design = frozen(np.vstack(matrices))
-        nodes, size = len(matrices), self.design.shape[1]
-        self.responses = None if responses is None else self._stack_rows("responses", responses)
-        self.truth = None if truth is None else _as_vector("truth", truth, size, "term")
-        self.noise = (
-            None if noise is None else _as_vector("noise", noise, nodes, "node", broadcast=True)
-        )
-        common = [common] * nodes if np.isscalar(common) else common  # type: ignore[assignment]
-        self.loading = self._stack_rows("common", common, broadcast=True)
-        self.ids = None if ids is None else _as_names("ids", ids, nodes, "node")
-        self.terms = _as_names(
-            "terms", [f"w{k}" for k in range(size)] if terms is None else terms, size, "term"
-        )
+        with error_context("LinearModel"):
+            matrices = _as_matrices(designs)
+            self.counts = frozen(np.array([len(matrix) for matrix in matrices]))
+            self.design = frozen(np.vstack(matrices))
+            nodes, size = len(matrices), self.design.shape[1]
+            self.responses = None if responses is None else self._stack_rows("responses", responses)
+            self.truth = None if truth is None else _as_vector("truth", truth, size, "term")
+            self.noise = None
+            if noise is not None:
+                self.noise = _as_vector("noise", noise, nodes, "node", broadcast=True)
+            by_node = [common] * nodes if np.isscalar(common) else common
+            self.loading = self._stack_rows("common", by_node, broadcast=True)
+            self.ids = None if ids is None else _as_names("ids", ids, nodes, "node")
+            terms = [f"w{k}" for k in range(size)] if terms is None else terms
+            self.terms = _as_names("terms", terms, size, "term")
 
-        if responses is None and (truth is None or noise is None):
-            raise InputError(
-                "LinearModel: give responses for a fixed data set, "
-                "or truth and noise for fresh readings"
-            )
-        if self.noise is None and self.loading.any():
-            raise InputError("LinearModel: common is given without noise; give both, or neither")
-        if self.noise is not None and self.noise.min() < SMALLEST:
-            raise InputError(
-                f"LinearModel: noise has {self.noise.min():g}; use {SMALLEST:g} or more"
-            )
+            if responses is None and (truth is None or noise is None):
+                raise InputError(
+                    "give responses for a fixed data set, or truth and noise for fresh readings"
+                )
+            if self.noise is None and self.loading.any():
+                raise InputError("common is given without noise; give both, or neither")
+            if self.noise is not None and self.noise.min() < SMALLEST:
+                raise InputError(f"noise has {self.noise.min():g}; use {SMALLEST:g} or more")
 
     def __repr__(self) -> str:
         size = self.design.shape[1]
@@ -107,11 +104,9 @@ class LinearModel:
         return cls(np.split(arrays["design"], cuts), responses, common=common, **plain)
 
     def _stack_rows(self, name: str, parts: Any, *, broadcast: bool = False) -> Floats:
-        if not hasattr(parts, "__len__") or len(parts) != len(self.counts):
-            raise InputError(
-                f"LinearModel: {name} must have an entry for each of "
-                f"{counted(len(self.counts), 'node')}"
-            )
+        nodes = len(self.counts)
+        if not hasattr(parts, "__len__") or len(parts) != nodes:
+            raise InputError(f"{name} must have an entry for each of {counted(nodes, 'node')}")
         shaped = [
             _as_vector(f"{name}[{node}]", part, count, "row", broadcast=broadcast)
             for node, (part, count) in enumerate(zip(parts, self.counts, strict=True))
@@ -123,11 +118,10 @@ def _as_numbers(name: str, given: Any) -> Floats:
     try:
         numbers = np.array(given, np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"LinearModel: {name} is not an array of numbers; convert it") from None
+        raise InputError(f"{name} is not an array of numbers; convert it") from None
     if not (np.abs(numbers) <= LARGEST).all():
         raise InputError(
-            f"LinearModel: {name} has a value that is NaN or beyond ±{LARGEST:g}; "
-            "remove or rescale it"
+            f"{name} has a value that is NaN or beyond ±{LARGEST:g}; remove or rescale it"
         )
     return numbers
 
@@ -136,23 +130,22 @@ def _as_matrices(designs: Any) -> list[Floats]:
     parts = designs if isinstance(designs, Iterable) else ()
     matrices = [_as_numbers(f"designs[{node}]", design) for node, design in enumerate(parts)]
     if not matrices:
-        raise InputError("LinearModel: designs is empty; give a matrix for each node")
+        raise InputError("designs is empty; give a matrix for each node")
     for node, matrix in enumerate(matrices):
         if matrix.ndim != 2 or not matrix.size or matrix.shape[1] != matrices[0].shape[1]:
             raise InputError(
-                f"LinearModel: designs[{node}] has shape {matrix.shape}; give each node a matrix "
+                f"designs[{node}] has shape {matrix.shape}; give each node a matrix "
                 "with one row or more, and the same number of columns"
             )
-    require_within_limits(sum(map(len, matrices)), matrices[0].shape[1], "LinearModel")
+    require_within_limits(sum(map(len, matrices)), matrices[0].shape[1], "designs")
     return matrices
 
 
 def require_within_limits(rows: float, terms: int, cause: str) -> None:
     """Refuse a model past the size limits."""
     limits.require_at_most(limits.TERMS, terms, cause, "terms", "use fewer")
-    limits.require_at_most(
-        limits.DESIGN_VALUES, rows * terms, cause, "values of X", "use fewer rows"
-    )
+    values = rows * terms
+    limits.require_at_most(limits.DESIGN_VALUES, values, cause, "values of X", "use fewer rows")
 
 
 def _as_vector(name: str, given: Any, size: int, noun: str, *, broadcast: bool = False) -> Floats:
@@ -160,22 +153,15 @@ def _as_vector(name: str, given: Any, size: int, noun: str, *, broadcast: bool =
     if broadcast and numbers.ndim == 0:
         numbers = np.full(size, numbers)
     if numbers.shape != (size,):
-        raise InputError(
-            f"LinearModel: {name} has shape {numbers.shape}; "
-            f"give a flat array for {counted(size, noun)}"
-        )
+        wanted = counted(size, noun)
+        raise InputError(f"{name} has shape {numbers.shape}; give a flat array for {wanted}")
     return frozen(numbers)
 
 
 def _as_names(name: str, given: Any, size: int, noun: str) -> tuple[str, ...]:
     names = tuple(map(str, given)) if isinstance(given, Iterable) else ()
-    if (
-        len(set(names)) != size
-        or len(names) != size
-        or not all(text and text.isprintable() for text in names)
-    ):
-        raise InputError(
-            f"LinearModel: {name} must be a different printable name for each of "
-            f"{counted(size, noun)}"
-        )
+    distinct = {text for text in names if text and text.isprintable()}
+    if not len(distinct) == len(names) == size:
+        wanted = counted(size, noun)
+        raise InputError(f"{name} must be a different printable name for each of {wanted}")
     return names

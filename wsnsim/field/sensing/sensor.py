@@ -1,8 +1,7 @@
 """A node's sensor, which can be read from Python and from inside a kernel alike."""
 
-import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -30,16 +29,6 @@ class _SensorType(types.StructRef):
 
 class Noise(structref.StructRefProxy):
     """What all sensors of a run share: the truth, the clock, the seeds and the common noise ξ."""
-
-
-class SensorErrors(NamedTuple):
-    """What keeps a thermometer from reading the truth."""
-
-    std: float
-    bias: float
-    drift: float
-    """In degrees a tick."""
-    resolution: float
 
 
 class Sensor(structref.StructRefProxy):
@@ -118,47 +107,14 @@ def new_noise(truth: FieldInterpolator, clock: Ints, seed: int, period: float, s
 
 
 def new_sensor(
-    noise: Noise,
-    node: int,
-    signal: Floats,
-    std: float,
-    loading: Floats,
-    *,
-    design: Floats | None = None,
-    fixed: bool = False,
-    batch: int | None = None,
+    noise: Noise, node: int, signal: Floats, std: float, loading: Floats, fixed: bool, size: int
 ) -> Sensor:
     """Return a sensor of `signal`, with the noise `std` σ and the `loading` Λ of the common noise.
 
-    If `fixed`, the signal is a data set that has its noise already. A `batch` limits the rows read.
+    If `fixed`, the signal is a data set that has its noise already. A reading has `size` rows.
     """
-    size = min(batch or len(signal), len(signal))
     sensor = _new_sensor(noise, node, frozen(signal), std, frozen(loading), not fixed, size)
-    if design is not None:
-        sensor.design, sensor.fixed = frozen(design), fixed
-    return sensor
-
-
-def new_thermometer(
-    noise: Noise,
-    node: int,
-    on_truth: InterpolationWeights,
-    on_map: InterpolationWeights,
-    errors: SensorErrors,
-    variance: float,
-    *,
-    fixed: bool,
-) -> Sensor:
-    """Return a sensor of one point, which takes its own variance to be `variance`."""
-    rest = np.array([math.sqrt(max(variance - errors.std**2, 0))])
-    sensor = _new_sensor(
-        noise, node, frozen(on_truth.weights), errors.std, frozen(rest), not fixed, 1
-    )
-    _make_thermometer(sensor, on_truth.cells, errors.bias, errors.drift, errors.resolution)
-    sensor.interpolation, sensor.fixed = (
-        InterpolationWeights(frozen(on_map.cells), frozen(on_map.weights)),
-        fixed,
-    )
+    sensor.fixed = fixed
     return sensor
 
 
@@ -183,13 +139,7 @@ def _new_noise(truth: Any, clock: Ints, keys: Any, period: int, size: int) -> No
 
 @kernel
 def _new_sensor(
-    noise: Any,
-    node: int,
-    signal: Floats,
-    std: float,
-    loading: Floats,
-    fresh: bool,
-    size: int,
+    noise: Any, node: int, signal: Floats, std: float, loading: Floats, fresh: bool, size: int
 ) -> Sensor:
     sensor = structref.new(_SENSOR)
     sensor.noise = noise
@@ -206,9 +156,8 @@ def _new_sensor(
 
 
 @kernel
-def _make_thermometer(
-    sensor: Any, cells: Ints, bias: float, drift: float, resolution: float
-) -> None:
+def as_thermometer(sensor: Any, cells: Ints, bias: float, drift: float, resolution: float) -> None:
+    """Make a sensor read one point, whose `cells` its signal weighs. `drift` is per tick."""
     sensor.cells = cells
     sensor.bias, sensor.drift, sensor.resolution = bias, drift, resolution
     sensor.newest = np.nan

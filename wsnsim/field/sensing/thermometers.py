@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.arrays import Bools, Floats, Ints, frozen
 from wsnsim._core.clock import DAY, TICKS_PER_SECOND
 from wsnsim.field.gmrf import GmrfPrecision
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.model import FieldModel
-from wsnsim.field.sensing.sensor import Sensor, SensorErrors, new_noise, new_thermometer
+from wsnsim.field.sensing.sensor import Sensor, as_thermometer, new_noise, new_sensor
 from wsnsim.geometry.interpolation import InterpolationWeights
 
 
@@ -45,18 +45,17 @@ class Thermometers:
         return np.where(variance > 1e-12 * self.prior.sd**2, variance, (self.prior.sd / 10) ** 2)
 
     def sensors(self, truth: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
-        noise, variance = new_noise(truth, clock, seed, 1.0, 1), self.variance
+        noise = new_noise(truth, clock, seed, 1.0, 1)
         bias, drift = np.where(self.senses, self.bias, np.nan), self.drift / DAY / TICKS_PER_SECOND
+        # A sensor reports σ² + Λ² as its variance, so Λ holds the nugget and the rounding.
+        loading = np.sqrt(np.maximum(self.variance - self.noise**2, 0))[:, None]
+        cells, weights = self.on_truth
         for node, std in enumerate(self.noise):
-            yield new_thermometer(
-                noise,
-                node,
-                InterpolationWeights(self.on_truth.cells[node], self.on_truth.weights[node]),
-                InterpolationWeights(self.on_map.cells[node], self.on_map.weights[node]),
-                SensorErrors(std, bias[node], drift[node], self.resolution),
-                variance[node],
-                fixed=self.fixed,
-            )
+            sensor = new_sensor(noise, node, weights[node], std, loading[node], self.fixed, size=1)
+            as_thermometer(sensor, cells[node], bias[node], drift[node], self.resolution)
+            on_map = frozen(self.on_map.cells[node]), frozen(self.on_map.weights[node])
+            sensor.interpolation = InterpolationWeights(*on_map)
+            yield sensor
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
         own = self.senses * np.square(self.on_map.weights).sum(axis=1) / self.variance

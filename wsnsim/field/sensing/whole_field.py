@@ -26,9 +26,9 @@ class WholeFieldSensing:
 
     def sensors(self, truth: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
         noise = new_noise(truth, clock, seed, self.common_period, len(self.centres))
-        loadings = self._loading(self.centres)
+        loadings, size = self._loading(self.centres), len(self.centres)
         for node, std in enumerate(self.noise):
-            yield new_sensor(noise, node, truth.before, std, loadings[node])
+            yield new_sensor(noise, node, truth.before, std, loadings[node], fixed=False, size=size)
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
         trace, least = np.zeros(len(self.noise)), np.full(len(self.noise), np.inf)
@@ -40,13 +40,11 @@ class WholeFieldSensing:
 
     def blocks(self) -> Iterator[ObservationModel]:
         count = len(self.noise)
-        ones, nodes, noise_indices = np.ones(count), np.arange(count), np.zeros(count, np.int64)
+        ones, nodes, noise_index = np.ones(count), np.arange(count), np.zeros(count, np.int64)
         cells = max(1, _VALUES_AT_ONCE // count)
         for first in range(0, len(self.centres), cells):
             loading = self._loading(self.centres[first : first + cells])
-            yield ObservationModel(
-                ones[:, None], nodes, noise_indices, self.noise**2, loading, ones
-            )
+            yield ObservationModel(ones[:, None], nodes, noise_index, self.noise**2, loading, ones)
 
     def _loading(self, centres: Floats) -> Floats:
         loading = cdist(self.positions, centres)

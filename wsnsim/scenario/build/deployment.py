@@ -18,18 +18,25 @@ from wsnsim.field.sensing.base import Linear
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.results.runs.folder import INPUTS
 from wsnsim.results.runs.metadata import RunMetadata
-from wsnsim.scenario.build.field_problem import build_field_problem
-from wsnsim.scenario.build.hardware import build_faults, build_power, build_timing, on_the_mains
+from wsnsim.scenario.build.hardware import build_faults, build_power, mains_powered
 from wsnsim.scenario.build.inputs import Inputs
-from wsnsim.scenario.build.linear_problem import build_linear_problem
-from wsnsim.scenario.build.problem import Problem
-from wsnsim.scenario.build.protocol import advice, safe_step, step_warning, with_defaults, with_step
-from wsnsim.scenario.build.radio import OfferedLoad, offered_load
+from wsnsim.scenario.build.nodes import build_timing
+from wsnsim.scenario.build.problem import (
+    Problem,
+    build_problem,
+)
+from wsnsim.scenario.build.protocol import (
+    OfferedLoad,
+    call_hook,
+    offered_load,
+    safe_step,
+    step_warning,
+    with_defaults,
+)
 from wsnsim.scenario.build.recording import plan_records
 from wsnsim.scenario.build.resources import estimate_memory
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig, scenario_errors
-from wsnsim.scenario.schema.sensing import PointSection, WholeFieldSection
 from wsnsim.scenario.writing import to_toml
 
 _TITLE = "Every setting of a run, as used. Running this file gives the same result."
@@ -41,9 +48,7 @@ class Deployment:
 
     scenario: Scenario
     config: SimulationConfig
-    """For the engine."""
     metadata: RunMetadata
-    """For the result."""
     linear: Linear | None
     """For the exact moments, if they apply."""
     inputs: dict[str, bytes]
@@ -87,34 +92,27 @@ def deploy(scenario: Scenario, inputs: Inputs | None = None) -> Deployment:
     Given the `inputs`, its site, positions, field and prior are not read from their files.
     """
     with scenario_errors(scenario.origin):
-        return _deploy(scenario, inputs)
+        return _deploy(scenario, build_problem(scenario, inputs))
 
 
-def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
-    keys, protocol = scenario.sections.sensing, scenario.protocol
-    problem = (
-        build_field_problem(scenario, keys, inputs)
-        if isinstance(keys, WholeFieldSection | PointSection)
-        else build_linear_problem(scenario, keys)
-    )
-    sections = scenario.sections.model_copy(update=problem.used)
-    timing = build_timing(sections, problem.nodes.ids)
-    mains = on_the_mains(sections, problem, scenario.kind)
-    schedule, snapshots, record_used = plan_records(
-        sections.record, sections.duration, 1 / float(timing.rates.mean()), problem
-    )
+def _deploy(scenario: Scenario, problem: Problem) -> Deployment:
+    protocol, sections = scenario.protocol, scenario.sections.model_copy(update=problem.used)
+    timing, duration = build_timing(sections, problem.nodes.ids), sections.duration
+    mains = mains_powered(sections, problem, scenario.kind)
+    schedule, snapshots, record = plan_records(sections.record, duration, timing.rates, problem)
     settings = with_defaults(protocol, scenario.protocol_settings, sections, timing, problem)
-    memory = estimate_memory(problem, protocol, settings, timing, schedule)
 
     weights = (problem.linear or problem.sensing).weights_and_curvatures()
     base, size = problem.nodes.row(problem.base), problem.domain.size
-    hears, max_payload = problem.topology.adjacency, problem.radio.max_payload
-    network = NetworkInfo(problem.nodes, base, size, *weights, hears, max_payload)
-    limit = advice(protocol, "step_limit", settings, network)
+    adjacency, max_payload = problem.topology.adjacency, problem.radio.max_payload
+    network = NetworkInfo(problem.nodes, base, size, *weights, adjacency, max_payload)
+    limit = call_hook(protocol, "step_limit", settings, network)
     step_limit = None if limit is None else float(limit)
+    if step_limit is not None and getattr(settings, "step", 0) is None:
+        settings = settings.model_copy(update={"step": safe_step(step_limit)})
     config = SimulationConfig(
         seed=sections.seed,
-        facts=_facts(problem, timing),
+        facts=_constants(problem, timing),
         truth=problem.truth,
         keyframes=problem.keyframes,
         evaluation=problem.evaluation,
@@ -125,17 +123,18 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
         power=build_power(sections, problem, mains),
         faults=build_faults(sections, problem, mains),
         protocol=protocol,
-        settings=with_step(settings, step_limit),
+        settings=settings,
         schedule=schedule,
         scale=_error_scale(sections, problem, network),
     )
-    traffic = offered_load(advice(protocol, "messages", config.settings, network), config)
+    memory = estimate_memory(config, problem.domain)
+    traffic = offered_load(call_hook(protocol, "messages", settings, network), config)
 
     copies, paths = copies_of(scenario)
-    used = sections.model_copy(update={"record": record_used}).with_files(paths)
+    used = sections.model_copy(update={"record": record}).with_files(paths)
     warnings = (
         problem.radio.split_warning(problem.topology, problem.nodes.points),
-        step_warning(config.settings, step_limit),
+        step_warning(settings, step_limit),
         sections.energy.tx_power_warning(float(np.max(problem.radio.tx_power))),
         *(traffic.warnings if traffic else ()),
         *problem.diagnostics.warnings,
@@ -143,7 +142,7 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
     links, power = problem.topology.links, config.power
     batteries = np.where(np.isfinite(power.batteries), power.batteries, TWO_AA_CELLS)
     metadata = RunMetadata(
-        scenario=to_toml(used, scenario.kind, config.settings, _TITLE, as_used=True),
+        scenario=to_toml(used, scenario.kind, settings, _TITLE, as_used=True),
         protocol=scenario.kind,
         seed=config.seed,
         domain=problem.domain,
@@ -167,7 +166,7 @@ def _deploy(scenario: Scenario, inputs: Inputs | None) -> Deployment:
     )
 
 
-def _facts(problem: Problem, timing: NodeTiming) -> NetworkConstants:
+def _constants(problem: Problem, timing: NodeTiming) -> NetworkConstants:
     audible, sensing = problem.topology.audible.matrix, problem.sensing
     return NetworkConstants(
         nodes=problem.nodes,
@@ -198,7 +197,8 @@ def _error_scale(sections: ScenarioConfig, problem: Problem, network: NetworkInf
 def copies_of(scenario: Scenario) -> tuple[dict[str, bytes], dict[str, list[str]]]:
     """Return the copies of the files, by path in a run's folder, and those paths by key.
 
-    A file keeps its name, which may be that of a module or a sensor, so namesakes go in folders.
+    A file keeps its name, which may be that of a module or a sensor, so a second of that name
+    goes in a folder.
     """
     inputs: dict[str, bytes] = {}
     paths: dict[str, list[str]] = {}

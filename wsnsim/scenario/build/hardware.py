@@ -1,9 +1,9 @@
-"""Builds the nodes' processors, clocks and batteries, and their faults."""
+"""Builds the nodes' power supplies and their faults."""
 
 import numpy as np
 import shapely
 
-from wsnsim._core.arrays import Bools, Ints, NodeId
+from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import to_ticks
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.settings import by_node, known_ids
@@ -18,16 +18,7 @@ from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.faults import Episode
 
 
-def build_timing(sections: ScenarioConfig, ids: tuple[NodeId, ...]) -> NodeTiming:
-    """Return the nodes' processing times."""
-    timing = sections.timing
-    speeds = by_node(timing.speed, "timing.speed", ids, stream(sections.seed, Purpose.SPEEDS))
-    random = stream(sections.seed, Purpose.CLOCK_DRIFTS)
-    drifts = by_node(sections.faults.clock_drift, "faults.clock_drift", ids, random) / 1e6
-    return NodeTiming(timing.processing, speeds, timing.stagger, drifts)
-
-
-def on_the_mains(sections: ScenarioConfig, problem: Problem, kind: str) -> Bools:
+def mains_powered(sections: ScenarioConfig, problem: Problem, kind: str) -> Bools:
     """Say which nodes have no battery and no random failures.
 
     That is the base station, if it collects readings or if the user has named it.
@@ -55,13 +46,12 @@ def build_faults(sections: ScenarioConfig, problem: Problem, mains: Bools) -> Fa
         nodes, end = _nodes(episode, key, problem), None if until is None else to_ticks(until)
         return FaultInterval(nodes, to_ticks(episode.at), end, strength)
 
-    outages = []
+    outages, bursts = [], []
     for k, failure in enumerate(keys.failures):
         until = failure.at if failure.reboot and failure.until is None else failure.until
         outages.append(interval(f"faults.failures[{k}]", failure, failure.reboot, until))
-    bursts = [
-        interval(f"faults.bursts[{k}]", b, b.loss, b.until) for k, b in enumerate(keys.bursts)
-    ]
+    for k, burst in enumerate(keys.bursts):
+        bursts.append(interval(f"faults.bursts[{k}]", burst, burst.loss, burst.until))
     cuts = [interval(f"faults.cuts[{k}]", cut, 0, cut.until) for k, cut in enumerate(keys.cuts)]
     if keys.mean_uptime:
         nodes = np.flatnonzero(~mains)

@@ -1,21 +1,27 @@
-"""Names the nodes, and puts them in the site."""
+"""Names the nodes, puts them in the site, and builds their radio and their clocks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from itertools import islice
+
+import numpy as np
+import shapely
 
 from wsnsim._core.arrays import Floats, NodeId, frozen
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed, round_up
-from wsnsim._core.settings import known_ids
+from wsnsim._core.settings import by_node, known_ids
 from wsnsim._core.streams import Purpose, stream
+from wsnsim.engine.config import NodeTiming
 from wsnsim.geometry.distance import distance
-from wsnsim.geometry.layouts import LAYOUTS, REGULAR
+from wsnsim.geometry.layouts import LAYOUTS, REGULAR, scattered
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Site
 from wsnsim.io.ids import as_ids, is_plain
-from wsnsim.radio.base import Radio
-from wsnsim.radio.propagation.neighbours import joining_range, links_within
-from wsnsim.scenario.build.resources import require_few_links
+from wsnsim.radio.base import PerNode, Radio, RadioInputs
+from wsnsim.radio.propagation.neighbours import FEW_NODES, SAMPLE, joining_range, links_within
+from wsnsim.scenario.build.diagnostics import Diagnostics
+from wsnsim.scenario.build.inputs import Inputs
+from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.nodes import NodesSection
 
@@ -47,13 +53,16 @@ def place_nodes(
 ) -> tuple[Floats, NodesSection]:
     """Take the listed nodes or lay some out, connected if the scenario asks for that.
 
-    Return their positions, and the section with nothing left to work out.
+    Return their positions, and the section with its defaults filled in.
     """
     section, key = sections.nodes, "nodes.connect_range"
     reach = section.connect_range
     if reach is None:
         key, reach = "radio.range", radio.common_range
-    require_few_links(radio, site, count, nodes.positions if nodes else None)
+    if count > FEW_NODES:  # judge by a sample, before the work of placing them all
+        random = np.random.default_rng(0)
+        sample = nodes.positions if nodes else scattered(site, min(SAMPLE, count), random)
+        radio.require_few_links(count, sample)
     if nodes is None:
         layout = section.layout or "random"
         used = {"count": None if section.ids else count, "layout": layout}
@@ -67,8 +76,10 @@ def place_nodes(
     if not section.connected or (reach is None and not sections.radio.predicts_links):
         return frozen(next(layouts)), section
     if reach is None:
-        tries = min(tries, 30 if radio.walls else 300)
-        return _connected(islice(layouts, tries), radio), section
+        for positions in islice(layouts, 30 if radio.walls else 300):
+            if not (fault := radio.split_warning(radio.topology(positions), positions)):
+                return frozen(positions), section
+        raise InputError(f"nodes.connected = true, but {fault}, or set nodes.connected = false")
 
     first_layouts: list[Floats] = []
     for positions in layouts:
@@ -84,16 +95,11 @@ def place_nodes(
     )
 
 
-def _connected(layouts: Iterable[Floats], radio: Radio) -> Floats:
-    """Return the first layout that is connected under the radio's own links."""
-    for positions in layouts:
-        if not (fault := radio.split_warning(radio.topology(positions), positions)):
-            return frozen(positions)
-    raise InputError(f"nodes.connected = true, but {fault}, or set nodes.connected = false")
-
-
 def require_inside(site: Site, nodes: Nodes, key: str, noun: str, *, fitted: bool = True) -> None:
-    """Refuse the points of the file at `key` if any is off the site, which may be `fitted`."""
+    """Refuse the points of the file at `key` if any is off the site.
+
+    `fitted` says whether a site that is left out would be fitted around them.
+    """
     if outside := nodes.take(~site.covers(points := nodes.positions)):
         names, (x, y) = outside.ids, outside.positions[0]
         (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
@@ -122,3 +128,54 @@ def base_of(section: NodesSection, nodes: Nodes) -> NodeId:
     if bases or positions is None:
         return (bases or ids)[0]
     return ids[distance(positions, positions.mean(axis=0)).argmin()]
+
+
+def build_timing(sections: ScenarioConfig, ids: tuple[NodeId, ...]) -> NodeTiming:
+    """Return the nodes' processing times."""
+    timing = sections.timing
+    speeds = by_node(timing.speed, "timing.speed", ids, stream(sections.seed, Purpose.SPEEDS))
+    random = stream(sections.seed, Purpose.CLOCK_DRIFTS)
+    drifts = by_node(sections.faults.clock_drift, "faults.clock_drift", ids, random) / 1e6
+    return NodeTiming(timing.processing, speeds, timing.stagger, drifts)
+
+
+def build_radio(
+    scenario: Scenario,
+    ids: Sequence[NodeId],
+    diagnostics: Diagnostics,
+    inputs: Inputs | None = None,
+    *,
+    absent: Sequence[NodeId] = (),
+    values: dict[str, PerNode] | None = None,
+) -> Radio:
+    """Return the radio of the nodes `ids`. Its files may also name held-out and `absent` nodes.
+
+    A planner gives its own `values` for the keys that may differ by node.
+    """
+    sections, settings = scenario.sections, scenario.sections.radio
+    if values is None:
+        values = {name: getattr(settings, name) for name in settings.by_node}
+        for name, purpose in settings.by_node.items():
+            if not isinstance(given := getattr(settings, name), float):
+                values[name] = by_node(given, f"radio.{name}", ids, stream(sections.seed, purpose))
+    radio_inputs = RadioInputs(
+        ids=ids,
+        seed=sections.seed,
+        by_node=values,
+        files=scenario.files,
+        floor_plan=inputs.floor_plan if inputs else (),
+        absent={*absent, *(inputs.replay.held_out if inputs and inputs.replay else ())},
+        connected=sections.nodes.connected,
+        inferred=diagnostics.inferred,
+        warnings=diagnostics.warnings,
+    )
+    return settings.build(radio_inputs)
+
+
+def walls_as_wkt(radio: Radio, site: shapely.Geometry, diagnostics: Diagnostics) -> str | None:
+    """Return the radio's walls for a result, and warn if there is none that a link could cross."""
+    if (walls := shapely.GeometryCollection(radio.walls)).is_empty:
+        return None
+    if not walls.intersects(site.convex_hull):
+        diagnostics.warnings.append("radio.walls is wholly outside the site; check its coordinates")
+    return shapely.to_wkt(walls, 3)

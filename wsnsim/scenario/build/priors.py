@@ -27,9 +27,8 @@ def choose_prior(
         prior = field.model
         if (keys.sd or field.sd) < 1e-9:
             sd = float(field.heat(environment.site.centres, field.sources).std()) or 1.0
-            diagnostics.inferred.append(
-                f"prior.sd: {sd:.3g}, as no reading could move a prior with 0"
-            )
+            note = f"prior.sd: {sd:.3g}, as no reading could move a prior with 0"
+            diagnostics.inferred.append(note)
             prior = replace(prior, sd=sd)
     elif keys.sd and keys.correlation_length:
         prior = FieldModel(sum(environment.plausible) / 2, keys.sd, keys.correlation_length)
@@ -71,13 +70,11 @@ def to_field_model(model: Model, unit: str) -> FieldModel:
     scale, shift = scale_and_shift(model.unit, unit)
     matern, places = model.matern, model.places
     mean, sd, nugget = scale * matern.level + shift, scale * matern.sd, scale**2 * matern.nugget
+    stationary = mean, sd, matern.correlation_length, nugget
     if places is None:
-        return FieldModel(mean, sd, matern.correlation_length, nugget)
+        return FieldModel(*stationary)
     return EmpiricalFieldModel(
-        mean,
-        sd,
-        matern.correlation_length,
-        nugget,
+        *stationary,
         places=np.array(places.points),
         place_means=scale * np.array(places.means) + shift,
         place_covariance=scale**2 * np.array(places.covariance),

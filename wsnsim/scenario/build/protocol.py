@@ -1,26 +1,34 @@
-"""Completes a protocol's settings for a network, and asks it for advice."""
+"""Completes a protocol's settings for a network, and adds up the traffic that it will send."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import LONGEST
 from wsnsim._core.errors import PROTOCOL_NOTE, InputError
 from wsnsim._core.format import round_down, round_up
+from wsnsim.engine.config import SimulationConfig
+from wsnsim.engine.interface import Load, NetworkInfo, Protocol
 from wsnsim.engine.config import NodeTiming
-from wsnsim.engine.interface import NetworkInfo, Protocol
 from wsnsim.field.truth import GmrfField
 from wsnsim.protocols import BUILT_IN
+from wsnsim.radio.base import Workload
 from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.schema.config import ScenarioConfig
 
-_SILENT_SENDINGS = 20
-_FRESH_SENDINGS = 3
-"""A reading never expires in fewer, as gaps that were learnt within a wake window are too short."""
+_TIMEOUT_INTERVALS = 20
+"""A neighbour is given up after so many sending intervals without a message from it."""
+_LEAST_EXPIRY_INTERVALS = 3
+"""A reading lasts at least so many. The gaps that a node sees while it is awake are too short."""
 _STALE_CHANGE = 0.25
 """The share of its deviation by which the field may change before a reading can expire."""
 
 
-def advice(protocol: type[Protocol], method: str, settings: Any, network: NetworkInfo) -> Any:
-    """Call one of a protocol's class methods, blaming it for anything but bad input."""
+def call_hook(protocol: type[Protocol], method: str, settings: Any, network: NetworkInfo) -> Any:
+    """Call one of a protocol's class methods, and note on any crash that the protocol caused it."""
     try:
         return getattr(protocol, method)(settings, network)
     except InputError:
@@ -46,14 +54,14 @@ def with_defaults(
     # An estimate that once got through on a poor link would hold its receiver back for good.
     poor_links = problem.topology.prr is not None
     outages = faults.failures or faults.cuts or faults.mean_uptime or energy.battery
-    between = max(getattr(settings, "send_every", 1) / timing.rates.min(), energy.wake_period or 0)
+    interval = max(getattr(settings, "send_every", 1) / timing.rates.min(), energy.wake_period or 0)
     if poor_links or outages:
-        defaults = defaults | {"timeout": _rounded(_SILENT_SENDINGS * between)}
+        defaults = defaults | {"timeout": _rounded(_TIMEOUT_INTERVALS * interval)}
     # Where the field stands still, a dead node's last reading is as good as ever.
     if outages and problem.keyframes and "timeout" not in settings.model_fields_set:
         field = sections.field
         stale = field.time_to_change(_STALE_CHANGE) if isinstance(field, GmrfField) else 0
-        defaults = defaults | {"expiry": _rounded(max(stale, _FRESH_SENDINGS * between))}
+        defaults = defaults | {"expiry": _rounded(max(stale, _LEAST_EXPIRY_INTERVALS * interval))}
     unset = type(settings).model_fields.keys() - settings.model_fields_set
     return settings.model_copy(update={key: defaults[key] for key in unset & defaults.keys()})
 
@@ -67,13 +75,6 @@ def safe_step(limit: float) -> float:
     return round_down(limit / 2, 2)
 
 
-def with_step(settings: Any, limit: float | None) -> Any:
-    """Replace a step of None by the safe one."""
-    if limit is None or getattr(settings, "step", 0) is not None:
-        return settings
-    return settings.model_copy(update={"step": safe_step(limit)})
-
-
 def step_warning(settings: Any, limit: float | None) -> str | None:
     """Return a warning if the step is past its limit."""
     step = getattr(settings, "step", None)
@@ -83,3 +84,44 @@ def step_warning(settings: Any, limit: float | None) -> str | None:
         f"protocol.step = {step:g} may diverge: stability is assured only below "
         f"{round_down(limit):g}; {safe_step(limit):g} is safe"
     )
+
+
+@dataclass(frozen=True)
+class OfferedLoad:
+    """The traffic of a network, per second."""
+
+    bytes: float
+    peak_bytes: float
+    """Sent and heard by the node with the busiest neighbourhood."""
+    channel_share: float
+    """The share of the time awake that this fills, where it is the most."""
+    frames: Floats
+    """About how many each node sends."""
+    warnings: Sequence[str]
+
+
+def offered_load(load: Load | None, config: SimulationConfig) -> OfferedLoad | None:
+    """Add up the traffic, if the protocol states it, and refuse what could never be sent."""
+    radio, rates, settings = config.radio, config.timing.rates, config.settings
+    workload = Workload(
+        [np.broadcast_arrays(sizes, counts, rates)[:2] for sizes, counts in load or ()],
+        rates,
+        getattr(settings, "send_every", 1) if load else 1,
+        config.topology.adjacency,
+        config.power.duty_cycle,
+        _how_to_shrink(settings),
+        "raise protocol.send_every" if hasattr(settings, "send_every") else "send less",
+    )
+    share, warnings = radio.assess(workload)
+    if load is None:
+        return None
+    sent = rates * workload.per_update(int)
+    frames = rates * workload.per_update(lambda size: 1 + size // radio.max_payload)
+    return OfferedLoad(float(sent.sum()), workload.peak(sent), share, frames, warnings)
+
+
+def _how_to_shrink(settings: Any) -> str:
+    if hasattr(settings, "block"):
+        rounding = ', and protocol.precision = "float16" or "int8"' * hasattr(settings, "precision")
+        return f'set protocol.block = "frame"{rounding}'
+    return "lower protocol.payload" if hasattr(settings, "payload") else "send less at a time"

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wsnsim._core.arrays import Ints
+from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import to_ticks
 from wsnsim._core.format import round_down, round_number
 from wsnsim._core.settings import known_ids
@@ -17,16 +17,14 @@ _VALUES_BY_DEFAULT = 10_000_000
 
 
 def plan_records(
-    section: RecordSection, duration: float, first_update: float, problem: Problem
+    section: RecordSection, duration: float, rates: Floats, problem: Problem
 ) -> tuple[RecordSchedule, Ints, RecordSection]:
-    """Return the schedule, the snapshots' ticks, and the section with nothing left to work out.
-
-    `first_update` is the typical time of a node's first update, before which little can be seen.
-    """
+    """Return the schedule, the snapshots' ticks, and the section with its defaults filled in."""
     end = to_ticks(duration)
-    room = max(5, _VALUES_BY_DEFAULT // problem.evaluation.size)
-    every = section.every or _default_every(duration, problem.interval, room)
-    count = section.frames or min(60, room)
+    first_update = 1 / float(rates.mean())  # before it, there is little to see
+    most = max(5, _VALUES_BY_DEFAULT // problem.evaluation.size)
+    every = section.every or _default_every(duration, problem.interval, most)
+    count = section.frames or min(60, most)
     if section.snapshots is None and problem.keyframes:
         later = [round_down(duration * share, 2) for share in (1 / 3, 2 / 3)]
         snapshots = sorted({round_down(min(4 * first_update, duration / 8), 1), *later, duration})
@@ -45,18 +43,15 @@ def plan_records(
 
     records = np.append(np.arange(0, end, to_ticks(every), dtype=np.int64), end)
     used = {"every": every, "frames": count, "snapshots": tuple(snapshots)}
-    return (
-        RecordSchedule(records, _ticks(frames), nodes),
-        _ticks(snapshots),
-        section.model_copy(update=used | {"nodes": section.nodes or nodes}),
-    )
+    section = section.model_copy(update=used | {"nodes": section.nodes or nodes})
+    return RecordSchedule(records, _ticks(frames), nodes), _ticks(snapshots), section
 
 
-def _default_every(duration: float, interval: float, room: int) -> float:
+def _default_every(duration: float, interval: float, most: int) -> float:
     """Return a replay's own interval, or a multiple of it, or else a round number."""
     if interval >= 1e-9:
-        return interval * max(1, math.ceil(duration / interval / min(room, 5_000)))
-    return round_number(max(duration / min(room, 200), 1e-9) if to_ticks(duration) else 1.0)
+        return interval * max(1, math.ceil(duration / interval / min(most, 5_000)))
+    return round_number(max(duration / min(most, 200), 1e-9) if to_ticks(duration) else 1.0)
 
 
 def _frames(duration: float, first_update: float, count: int, moving: bool) -> list[float]:
@@ -73,9 +68,8 @@ def _geometric(start: float, end: float, count: int, digits: int) -> list[float]
     """Return up to `count` times in even ratios from `start` to `end`, rounded to `digits`."""
     if start <= 0:
         return [end]
-    return sorted(
-        {end, *(round_down(time, digits) for time in np.geomspace(start, end, count)[:-1])}
-    )
+    earlier = np.geomspace(start, end, count)[:-1]
+    return sorted({end, *(round_down(time, digits) for time in earlier)})
 
 
 def _ticks(times: list[float]) -> Ints:

@@ -26,7 +26,7 @@ from wsnsim.results.plan import CUT_SHORT, Plan
 from wsnsim.results.runs.metadata import to_xarray
 from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.versions import FORMAT
-from wsnsim.scenario.build.field_problem import grid_of
+from wsnsim.scenario.build.problem import grid_of
 from wsnsim.scenario.loading import input_paths
 from wsnsim.scenario.schema.config import FILE_KEYS
 from wsnsim.workflows.planning.expected_rmse import ExpectedRmse

@@ -25,9 +25,8 @@ from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment, build_environment, recorded_defaults
 from wsnsim.scenario.build.inputs import Inputs, lists_its_nodes, read_inputs
-from wsnsim.scenario.build.nodes import require_inside
+from wsnsim.scenario.build.nodes import build_radio, require_inside
 from wsnsim.scenario.build.priors import choose_prior
-from wsnsim.scenario.build.radio import build_radio
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig, scenario_errors
 from wsnsim.scenario.schema.field import ReplayField
