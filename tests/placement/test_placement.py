@@ -22,8 +22,7 @@ from wsnsim.placement.constraints import Constraints, violations
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import AlwaysLinked, LinkModel
 from wsnsim.placement.search import feasibility
-from wsnsim.placement.search.min_cost import cheapest_layout
-from wsnsim.placement.search.planner import Planner
+from wsnsim.placement.search.planner import Planner, cheapest_layout
 from wsnsim.radio.ideal.disk import DiskRadio
 
 FAR_APART = Layout.of([[1, 10], [19, 10]], NOISE)

@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 import shapely
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.monitor import Monitor
@@ -26,32 +24,27 @@ from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
 
 _BORDERS = (0.5, 0.35, 0.2)
 """From the outer rows to the site's bounds, as shares of the gap between rows."""
-_SHARES = (0.15, 0.3, 0.5, 0.75, 1.0, 1.25, 1.5)
-_DRAWS = 5
-_FEW = 50
-"""Up to so many sensors, the close surrogate chooses among the grids."""
+_CURVE_FACTORS = (0.15, 0.3, 0.5, 0.75, 1.0, 1.25, 1.5)
+"""The numbers of sensors on the curve, as multiples of the plan's."""
+_RANDOM_DRAWS = 5
+_FINE_UP_TO = 50
+"""Up to so many sensors, the fine surrogate chooses among the grids."""
 
 
 def best_grid(region: FeasibleRegion, count: int, surrogate: Surrogate) -> PartialLayout:
     """Return the grid of least error, among those with other rows, borders and axes."""
     tries, outline = min(max(600 // count, 2), 8), region.constraints.site.outline
-    best, least = plain_grid(region, count), math.inf
+    best, least = region.square_grid(count), math.inf
     for points in best.points, *_grids(outline, count, tries):
-        partial = _snap(region, _drop_extra(points, count, surrogate, tries))
+        partial = region.snap(_drop_extra(points, count, surrogate, tries))
         if (error := surrogate.posterior(partial.points).error) < least:
             best, least = partial, error
     return best
 
 
-def plain_grid(region: FeasibleRegion, count: int) -> PartialLayout:
-    """Return a square lattice."""
-    points = LAYOUTS["grid"](region.constraints.site, count, np.random.default_rng(0))
-    return _snap(region, points)
-
-
 def random_layout(region: FeasibleRegion, count: int, random: np.random.Generator) -> PartialLayout:
-    """Return uniform points where nodes may be. If that is a sliver of the site, draw places."""
-    if region.free:
+    """Return uniform points where nodes may be. Where little is allowed, draw from the places."""
+    if region.continuous:
         points = LAYOUTS["random"](region.constraints.site, 20 * count, random)
         if len(allowed := points[region.allows(points)]) >= count:
             return PartialLayout.of_sensors(allowed[:count])
@@ -91,19 +84,9 @@ def _drop_extra(points: Floats, count: int, surrogate: Surrogate, rounds: int) -
     """Drop the extra points that are of least use."""
     batch = math.ceil((len(points) - count) / rounds)
     while extra := min(len(points) - count, batch):
-        points = np.delete(
-            points, np.argsort(surrogate.posterior(points).score_removals())[:extra], 0
-        )
+        errors = surrogate.posterior(points).score_removals()
+        points = np.delete(points, np.argsort(errors)[:extra], 0)
     return points
-
-
-def _snap(region: FeasibleRegion, points: Floats) -> PartialLayout:
-    """Move each point that may not hold a node to the nearest one that may."""
-    if not region.free:
-        places = linear_sum_assignment(cdist(points, region.places, "sqeuclidean"))[1]
-        return PartialLayout.of_sensors(region.places[places], places)
-    lines = shapely.shortest_line(region.interior, shapely.points(points))
-    return PartialLayout.of_sensors(shapely.get_coordinates(lines)[::2])
 
 
 @dataclass(frozen=True)
@@ -115,7 +98,7 @@ class CurvePoint:
 
     sensors: int
     planned: float | None
-    """None where no layout was found. Each but the plan's own comes from a quick search."""
+    """None where no layout was found. Only the plan's own is from a search at full effort."""
     relays: int | None
     grid: float
     """The best that was found, among grids with other rows and borders."""
@@ -132,7 +115,7 @@ class CurvePoint:
 
 def curve_work(planner: Planner, sensors: int, effort: float) -> dict[int, float]:
     """Return the numbers of sensors on the curve of a plan, each with its expected work."""
-    counts = {sensors, *(round(share * max(sensors, 4)) for share in _SHARES)}
+    counts = {sensors, *(round(factor * max(sensors, 4)) for factor in _CURVE_FACTORS)}
     counts = counts | {sensors + 1} if sensors <= 8 else counts - {sensors + 1}
     return {
         count: planner.expected_work(count, effort * QUICK_EFFORT / 2)
@@ -157,10 +140,10 @@ def error_curve(
             planned = (found.error, found.partial.relays) if found else (None, None)
             last = found or last
         region.track(step)
-        surrogate = planner.surrogates(count)[count <= _FEW]
+        surrogate = planner.surrogates(count)[count <= _FINE_UP_TO]
         grid = _score(planner, best_grid(region, count, surrogate))
-        draws = [_score(planner, random_layout(region, count, random)) for _ in range(_DRAWS)]
-        errors, connected = zip(*draws, strict=True)
+        draws = [random_layout(region, count, random) for _ in range(_RANDOM_DRAWS)]
+        errors, connected = zip(*(_score(planner, draw) for draw in draws), strict=True)
         median, share = float(np.median(errors)), float(np.mean(connected))
         curve.append(CurvePoint(count, *planned, *grid, median, share))
         step.checkpoint(1.0)

@@ -1,7 +1,6 @@
 """What a layout must satisfy, and a plain check of that, which shares no logic with the search."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,10 +9,11 @@ import networkx as nx
 import numpy as np
 import shapely
 
-from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.errors import WsnsimError
 from wsnsim._core.format import counted
+from wsnsim._core.limits import CANDIDATES, require_at_most
+from wsnsim.geometry.distance import distance
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.io.ids import as_ids
 from wsnsim.placement.layout import Layout
@@ -25,7 +25,7 @@ _LEAST_CLEARANCE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """All nodes form one network. The rules on place bind new nodes, and not those that exist."""
+    """All nodes form one network. The limits on places apply to new nodes alone."""
 
     site: Site
     links: LinkModel
@@ -48,10 +48,8 @@ class Constraints:
     """Further ids that a new node may not take."""
 
     def __post_init__(self) -> None:
-        places = len(self.candidates or ())
-        limits.require_at_most(
-            limits.CANDIDATES, places, "design.candidates", "places", "list fewer"
-        )
+        count = len(self.candidates or ())
+        require_at_most(CANDIDATES, count, "design.candidates", "places", "list fewer")
 
     @cached_property
     def fixed(self) -> Layout:
@@ -75,9 +73,8 @@ class Constraints:
         known = *self.known_ids, *nodes.ids
         first = max((name for name in known if isinstance(name, int)), default=-1) + 1
         taken = set(map(str, known))
-        return tuple(
-            itertools.islice((n for n in itertools.count(first) if str(n) not in taken), count)
-        )
+        unused = (number for number in itertools.count(first) if str(number) not in taken)
+        return tuple(itertools.islice(unused, count))
 
     def cost(self, layout: Layout) -> float:
         """Return the cost of a layout's new nodes, in sensors."""
@@ -100,8 +97,10 @@ class Constraints:
 
 def violations(layout: Layout, constraints: Constraints) -> list[str]:
     """Return a sentence for each way in which `layout` breaks `constraints`."""
-    checks = (_kept, _places, _candidates, _spacing, _network)
-    return [fault for check in checks for fault in check(layout, constraints)]
+    faults = [*_network_faults(layout, constraints)]
+    for node in np.flatnonzero(layout.new).tolist():
+        faults += [f"{_node(layout, node)} {fault}" for fault in _faults(node, layout, constraints)]
+    return faults
 
 
 def require_valid(layout: Layout, constraints: Constraints, *more_faults: str) -> None:
@@ -114,60 +113,40 @@ def _node(layout: Layout, node: int) -> str:
     return "the node at ({:.10g}, {:.10g})".format(*layout.points[node])
 
 
-def _kept(layout: Layout, constraints: Constraints) -> Iterator[str]:
-    fixed, old = constraints.fixed, ~layout.new
-    if not (
-        np.array_equal(layout.points[old], fixed.points)
-        and np.array_equal(layout.senses[old], fixed.senses)
-    ):
+def _faults(node: int, layout: Layout, constraints: Constraints) -> Iterator[str]:
+    """Yield what is wrong with the place of one new node."""
+    position, point = layout.points[node], shapely.Point(layout.points[node])
+    if not constraints.site.covers(position[None])[0]:
+        yield "is outside the site"
+    if any(area.intersects(point) for area in constraints.no_mount):
+        yield "is in design.no_mount"
+    gap = distance(np.delete(layout.points, node, 0), position).min(initial=np.inf)
+    if gap < constraints.spacing * (1 - 2e-9):
+        yield f"is {gap:.4g} m from another, within design.spacing"
+    if (candidates := constraints.candidates) is None:
+        gaps = shapely.distance(point, constraints.links.radio.walls)
+        if (gaps < 0.99 * constraints.clearance).any():
+            yield "is in one of radio.walls"
+        return
+    here = candidates.take((candidates.points == position).all(axis=1))
+    if str(layout.ids[node]) not in map(str, here.ids):
+        yield "is not on one of design.candidates"
+    elif layout.ids[node] in layout.ids[:node]:
+        yield "is on one of design.candidates that is already taken"
+
+
+def _network_faults(layout: Layout, constraints: Constraints) -> Iterator[str]:
+    fixed, old = constraints.fixed, layout.take(~layout.new)
+    if not (np.array_equal(old.points, fixed.points) and np.array_equal(old.senses, fixed.senses)):
         yield "the existing nodes and the base station are not as they were given"
     if layout.base != fixed.base:
         yield "the base station is not design.base"
     if layout.new_relays > constraints.relays:
         relays = counted(layout.new_relays, "new relay")
         yield f"design.relays = {constraints.relays:g} does not allow {relays}"
-
-
-def _places(layout: Layout, constraints: Constraints) -> Iterator[str]:
-    for node in np.flatnonzero(layout.new).tolist():
-        if not constraints.site.covers(layout.points[[node]])[0]:
-            yield f"{_node(layout, node)} is outside the site"
-        point = shapely.Point(layout.points[node])
-        if any(area.intersects(point) for area in constraints.no_mount):
-            yield f"{_node(layout, node)} is in design.no_mount"
-        gaps = shapely.distance(point, constraints.links.radio.walls)
-        if constraints.candidates is None and (gaps < 0.99 * constraints.clearance).any():
-            yield f"{_node(layout, node)} is in one of radio.walls"
-
-
-def _candidates(layout: Layout, constraints: Constraints) -> Iterator[str]:
-    places, used = constraints.candidates, set()
-    if places is None:
-        return
-    points = dict(zip(map(str, places.ids), places.points, strict=True))
-    for node in np.flatnonzero(layout.new).tolist():
-        name = str(layout.ids[node])
-        if name not in points or (points[name] != layout.points[node]).any():
-            yield f"{_node(layout, node)} is not on one of design.candidates"
-        elif name in used:
-            yield f"{_node(layout, node)} is on one of design.candidates that is already taken"
-        used.add(name)
-
-
-def _spacing(layout: Layout, constraints: Constraints) -> Iterator[str]:
-    points = layout.points.tolist()
-    for node in np.flatnonzero(layout.new).tolist():
-        others = points[:node] + points[node + 1 :]
-        gap = min((math.dist(points[node], other) for other in others), default=math.inf)
-        if gap < constraints.spacing * (1 - 2e-9):
-            yield f"{_node(layout, node)} is {gap:.4g} m from another, within design.spacing"
-
-
-def _network(layout: Layout, constraints: Constraints) -> Iterator[str]:
-    pairs = np.column_stack(np.triu_indices(len(layout.points), 1))
-    nodes = layout.ends
-    linked = constraints.links.linked(nodes[pairs[:, 0]], nodes[pairs[:, 1]])
-    network = nx.empty_graph(len(layout.points))
+    pairs = np.column_stack(np.triu_indices(len(layout), 1))
+    linked = constraints.links.linked(layout.ends[pairs[:, 0]], layout.ends[pairs[:, 1]])
+    network = nx.empty_graph(len(layout))
     network.add_edges_from(pairs[linked].tolist())
     if (components := nx.number_connected_components(network)) > 1:
         yield f"{constraints.links.radio.setting} leaves {components} separate groups"

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.monitor import Monitor
 from wsnsim.geometry.distance import SAME_PLACE, distance
+from wsnsim.geometry.layouts import LAYOUTS
 from wsnsim.placement import graph
 from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.graph import backbone
 from wsnsim.placement.layout import Layout
 from wsnsim.radio.base import Endpoints
 
@@ -25,6 +26,7 @@ UNREACHED = 1 << 30
 _REPORT_EVERY = 1e6
 """The work between two reports to the monitor, about 10 ms."""
 _FEWEST, _MOST = 400, 4_000
+"""Points in a lattice."""
 
 
 class PartialLayout(NamedTuple):
@@ -75,16 +77,17 @@ class FeasibleRegion:
     def __init__(self, constraints: Constraints, monitor: Monitor | None = None) -> None:
         self.constraints, self.links = constraints, constraints.links
         self.fixed, self.base = constraints.fixed.points, constraints.fixed.base
-        self.fixed_ends = constraints.fixed.ends
         self.robust, self.spacing = constraints.robust, constraints.spacing * (1 - 1e-9)
-        self.free = constraints.candidates is None
-        """Whether nodes may be off `places`."""
+        self.continuous = constraints.candidates is None
+        """Whether a node may go anywhere in the region, and not only on a candidate."""
         self.room = limits.PLANNED_NODES - len(self.fixed)
-        self.reach = self.links.reach if self.free else self.links.max_range
+        """The most new nodes that a plan may have."""
+        self.reach = self.links.reach if self.continuous else self.links.max_range
         """Metres beyond which a new node is linked to none."""
         smallest = min(constraints.site.cell, self.reach or math.inf)
         self.decimals = max(3, 2 - math.floor(math.log10(smallest)))
         self.resolution = 10.0**-self.decimals
+        """The metres to which planned points are rounded."""
         self.work = 0.0
         """All that has been done in this region, in the units of `Surrogate.work`."""
         self.track(monitor or Monitor())
@@ -111,7 +114,7 @@ class FeasibleRegion:
 
     @cached_property
     def interior(self) -> shapely.Geometry:
-        """Where a node is put. If there is room, it stays inside wherever it is mounted."""
+        """Where nodes are planned: away from the edges by the tolerance, if there is room."""
         interior = self.mountable.buffer(-2 * self.resolution, join_style="mitre")
         if inset := self.links.tolerance_m:
             constraints, inset = self.constraints, inset + 2 * self.resolution
@@ -141,11 +144,22 @@ class FeasibleRegion:
         """The candidates that can be used, or without any, points all over the region."""
         if self.constraints.candidates is not None:
             return self.constraints.candidates.points[self.candidates]
-        points = candidate_points(self.interior, self.fixed, self.reach)
-        # A gap may be just as wide as the reach, and leave nothing for a margin.
-        points = np.vstack([points, across_gaps(self.mountable, self.fixed, self.reach)])
-        points = np.unique(points.round(self.decimals), axis=0)
+        points = np.unique(self._candidate_points().round(self.decimals), axis=0)
         return points[self.allows(points)]
+
+    def _candidate_points(self) -> Floats:
+        """Return a lattice, with points for the crossings that it misses. Some may lie outside."""
+        interior, fixed, reach = self.interior, self.fixed, self.reach
+        # A gap may be just as wide as the reach, and leave nothing for a margin.
+        at_edges = _across_gaps(self.mountable, fixed, reach)
+        if interior.is_empty:
+            return at_edges
+        finest, coarsest = (math.sqrt(interior.area / count) for count in (_MOST, _FEWEST))
+        pitch = min(max(reach / 3.2, finest), coarsest)
+        # The edge leads through any passage too narrow for the lattice.
+        edge = _along(interior.boundary, max(pitch, interior.length / _MOST))
+        crossings = [_across_gaps(interior, fixed, reach), *_chains(fixed, reach), at_edges]
+        return np.vstack([_lattice(interior, pitch, pitch, 0.0), edge, *crossings])
 
     @cached_property
     def place_ends(self) -> Endpoints:
@@ -163,7 +177,7 @@ class FeasibleRegion:
         barred = shapely.intersects_xy(self.constraints.forbidden, points)
         return self.constraints.site.covers(points) & ~barred
 
-    def between(self, first: Endpoints, second: Endpoints) -> Bools:
+    def adjacency(self, first: Endpoints, second: Endpoints) -> Bools:
         linked = self.links.matrix(first, second)
         self.charge(6_000 + linked.size / 3 + 2 * np.count_nonzero(linked))
         return linked
@@ -173,18 +187,18 @@ class FeasibleRegion:
 
     def rows(self, places: Ints) -> Ints:
         """Return the radio's row for a new node on each of `places`. Only a candidate has one."""
-        if self.free:
+        if self.continuous:
             return np.full(len(places), -1)
         return self.place_ends.rows[places]
 
     def ends(self, partial: PartialLayout) -> Endpoints:
         """Return `nodes`, as the radio knows them."""
-        rows = np.concatenate([self.fixed_ends.rows, self.rows(partial.places)])
+        rows = np.concatenate([self.constraints.fixed.ends.rows, self.rows(partial.places)])
         return Endpoints(self.nodes(partial), rows)
 
     def network(self, partial: PartialLayout) -> Bools:
         nodes = self.ends(partial)
-        return self.between(nodes, nodes)
+        return self.adjacency(nodes, nodes)
 
     def is_connected(self, network: Bools) -> bool:
         self.charge(2_000 + network.size / 3)
@@ -192,7 +206,7 @@ class FeasibleRegion:
 
     def linked_places(self, nodes: Endpoints) -> Bools:
         """Say which places are linked to any of `nodes`."""
-        return np.asarray(self.between(nodes, self.place_ends).any(axis=0))
+        return np.asarray(self.adjacency(nodes, self.place_ends).any(axis=0))
 
     def keeps_spacing(self, partial: PartialLayout, points: Floats) -> Bools:
         """Say which `points` keep the spacing from all nodes."""
@@ -217,7 +231,10 @@ class FeasibleRegion:
         )
 
     def hops(self, first: Bools, vacant: Bools, goal: Bools | None = None) -> Ints:
-        """Count the vacant places on the way to each, from those `first`, until one is a `goal`."""
+        """Count the hops to each place, by a breadth-first search of the `vacant` ones.
+
+        Those that are `first` count 1. The search stops when it reaches a `goal`.
+        """
         hops, front, count = np.full(len(vacant), UNREACHED), first & vacant, 1
         left = vacant.copy()
         while front.any():
@@ -234,7 +251,7 @@ class FeasibleRegion:
     ) -> Floats:
         """Propose up to `count` free points about the nodes, most of them at full reach."""
         nodes = self.nodes(partial)
-        if not self.free or not len(nodes):
+        if not self.continuous or not len(nodes):
             return np.empty((0, 2))
         reach = min(self.reach, self.span) - 2 * self.resolution
         beyond = (reach - self.spacing) * 3 * random.random(count)
@@ -245,24 +262,28 @@ class FeasibleRegion:
         points = points[shapely.intersects_xy(self.interior, points)]
         return points[self.keeps_spacing(partial, points)]
 
+    def snap(self, points: Floats) -> PartialLayout:
+        """Return sensors at the nearest points to `points` that may hold a node."""
+        if not self.continuous:
+            places = linear_sum_assignment(cdist(points, self.places, "sqeuclidean"))[1]
+            return PartialLayout.of_sensors(self.places[places], places)
+        return PartialLayout.of_sensors(self.nearest_inside(points))
+
+    def nearest_inside(self, points: Floats) -> Floats:
+        lines = shapely.shortest_line(self.interior, shapely.points(points))
+        return shapely.get_coordinates(lines)[::2]
+
+    def square_grid(self, count: int) -> PartialLayout:
+        return self.snap(LAYOUTS["grid"](self.constraints.site, count, np.random.default_rng(0)))
+
     def layout(self, partial: PartialLayout, noise: float) -> Layout:
         """Return the fixed nodes and the new ones, whose sensors have the variance `noise`."""
-        listed = np.full(len(partial.points), -1) if self.free else self.candidates[partial.places]
+        listed = (
+            np.full(len(partial.points), -1) if self.continuous else self.candidates[partial.places]
+        )
         order = np.lexsort((*partial.points.T, listed, ~partial.senses))
         points, senses = partial.points[order], partial.senses[order]
         return self.constraints.with_new_nodes(points, senses, noise, listed[order])
-
-
-def candidate_points(region: shapely.Geometry, fixed: Floats, reach: float) -> Floats:
-    """Return a lattice, with points for the crossings that it would miss. Some may lie outside."""
-    if region.is_empty:
-        return np.empty((0, 2))
-    finest, coarsest = (math.sqrt(region.area / count) for count in (_MOST, _FEWEST))
-    pitch = min(max(reach / 3.2, finest), coarsest)
-    # The edge leads through any passage too narrow for the lattice.
-    edge = _along(region.boundary, max(pitch, region.length / _MOST))
-    crossings = [across_gaps(region, fixed, reach), *_chains(fixed, reach)]
-    return np.vstack([_lattice(region, pitch, pitch, 0.0), edge, *crossings])
 
 
 def _lattice(region: shapely.Geometry, pitch: float, rise: float, shift: float) -> Floats:
@@ -285,7 +306,7 @@ def _along(boundary: shapely.Geometry, pitch: float) -> Floats:
     return points[first]
 
 
-def across_gaps(region: shapely.Geometry, fixed: Floats, reach: float) -> Floats:
+def _across_gaps(region: shapely.Geometry, fixed: Floats, reach: float) -> Floats:
     """Return the nearest points of parts within reach of each other, or of a fixed node."""
     parts = shapely.get_parts(region)
     shapes = np.append(parts, shapely.points(fixed[~shapely.intersects_xy(region, fixed)]))
@@ -297,7 +318,7 @@ def across_gaps(region: shapely.Geometry, fixed: Floats, reach: float) -> Floats
 def _chains(fixed: Floats, reach: float) -> Iterator[Floats]:
     """Yield the fewest points in a straight line that would join neighbouring fixed nodes."""
     gaps, left = cdist(fixed, fixed), _MOST // 2
-    for one, other in backbone(gaps + 1, False, None) if reach > 0 else ():
+    for one, other in graph.backbone(gaps + 1, False, None) if reach > 0 else ():
         hops = math.ceil(gaps[one, other] / reach - 1e-9)
         if 1 < hops <= left:
             left -= hops
@@ -305,7 +326,7 @@ def _chains(fixed: Floats, reach: float) -> Iterator[Floats]:
 
 
 def packings(outline: shapely.Geometry, spacing: float, resolution: float) -> Iterator[Floats]:
-    """Yield square and hexagonal lattices of whole grains that just keep the `spacing`."""
+    """Yield square and hexagonal lattices that just keep the `spacing`, even when rounded."""
     if not spacing or outline.area / spacing**2 > _MOST:
         return
     pitch, rise = (

@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import shapely
 
 from wsnsim._core import limits
-from wsnsim._core.arrays import Bools, Floats
+from wsnsim._core.arrays import Bools
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, round_down
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
@@ -20,7 +18,7 @@ from wsnsim.placement.links import AlwaysLinked, LinkModel
 from wsnsim.placement.search.feasibility import find_feasible, relay_backbone
 from wsnsim.placement.search.greedy import Budget
 
-_BARRED = "outside the site or in design.no_mount"
+_NOT_ALLOWED = "outside the site or in design.no_mount"
 
 
 def check_region(region: FeasibleRegion) -> None:
@@ -30,20 +28,21 @@ def check_region(region: FeasibleRegion) -> None:
             f"there are {counted(len(region.fixed), 'existing node')}, and the limit for a plan is "
             f"{limits.PLANNED_NODES:,} with the new ones; plan the site in parts"
         )
-    if region.free and (region.interior.is_empty or not len(region.places)):
-        barred = region.constraints.no_mount
-        cause = "design.no_mount leaves" if barred else "the site's outline has"
+    if region.continuous and (region.interior.is_empty or not len(region.places)):
+        cause = (
+            "design.no_mount leaves" if region.constraints.no_mount else "the site's outline has"
+        )
         raise InputError(f"{cause} no room for a node; give design.candidates, or leave more room")
     if (listed := region.constraints.candidates) and not region.allows(listed.points).any():
-        raise InputError(f"all of design.candidates are {_BARRED}; check their coordinates")
+        raise InputError(f"all of design.candidates are {_NOT_ALLOWED}; check their coordinates")
 
 
-def barred_warning(region: FeasibleRegion) -> str | None:
+def left_out_warning(region: FeasibleRegion) -> str | None:
     """Return a warning if some of the candidates, but not all, can hold no node."""
     listed = region.constraints.candidates
-    if not listed or not 0 < (barred := int((~region.allows(listed.points)).sum())) < len(listed):
+    if not listed or not 0 < (count := int((~region.allows(listed.points)).sum())) < len(listed):
         return None
-    return f"design.candidates: left out {counted(barred, 'place')} {_BARRED}"
+    return f"design.candidates: left out {counted(count, 'place')} {_NOT_ALLOWED}"
 
 
 def check_count(region: FeasibleRegion, sensors: int) -> None:
@@ -80,18 +79,22 @@ def explain_infeasible(region: FeasibleRegion, budget: Budget, request: str) -> 
         cause += f" and design.spacing = {constraints.spacing:g} m"
     if constraints.robust:
         cause = cause.removesuffix(",") + ", so that no one failure splits them (design.robust)"
-    radio = region.links.remedy(lambda links: _works(region, budget, links=links), region.span)
+    radio = region.links.remedy(
+        lambda links: _is_feasible(region, budget, links=links), region.span
+    )
     remedies = [radio] if radio else []
     remedies += [*_more_relays(region, budget), *_other_count(region, budget)]
     remedies += _smaller_spacing(region, budget)
-    if constraints.robust and _works(region, budget, robust=False):
+    if constraints.robust and _is_feasible(region, budget, robust=False):
         remedies.append("design.robust = false")
     return _error(request, cause.removesuffix(","), remedies)
 
 
 def _margins(region: FeasibleRegion) -> str:
     links, parts = region.links, []
-    if links.tolerance_m and (region.free or np.any(links.tolerances(region.fixed_ends))):
+    if links.tolerance_m and (
+        region.continuous or np.any(links.tolerances(region.constraints.fixed.ends))
+    ):
         parts.append(f"design.tolerance = {links.tolerance_m:g} m")
     if links.shadowing:
         parts.append(f"radio.shadowing = {links.shadowing:g} dB")
@@ -113,11 +116,11 @@ def _describe_fixed(region: FeasibleRegion) -> str:
         words.append(counted(existing, "existing node") + apart)
     if len(region.fixed) > existing:
         words.append("design.base")
-    places = "" if region.free else " on design.candidates"
+    places = "" if region.continuous else " on design.candidates"
     return places + (f" with {' and '.join(words)}" if words else "")
 
 
-def _works(region: FeasibleRegion, budget: Budget, **changes: Any) -> bool:
+def _is_feasible(region: FeasibleRegion, budget: Budget, **changes: Any) -> bool:
     partial = find_feasible(region.changed(**changes) if changes else region, budget)
     return partial is not None and partial.sensors == budget.sensors
 
@@ -128,7 +131,7 @@ def _more_relays(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
         return
     needed = max(backbone.relays - budget.sensors, budget.relays + 1)
     for relays in range(needed, min(needed + 3, region.room - budget.sensors + 1)):
-        if _works(region, Budget(budget.sensors, relays)):
+        if _is_feasible(region, Budget(budget.sensors, relays)):
             yield f"design.relays = {relays}"
             return
 
@@ -143,80 +146,61 @@ def _other_count(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
     else:
         return
     for sensors in counts:
-        if _works(region, Budget(sensors, budget.relays)):
+        if _is_feasible(region, Budget(sensors, budget.relays)):
             yield f"`sensors` = {sensors}"
             return
 
 
 def _smaller_spacing(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
     """Yield about the widest spacing that works."""
-    if not region.spacing or not _works(region, budget, spacing=0.0):
+    if not region.spacing or not _is_feasible(region, budget, spacing=0.0):
         return
     roomy = 2 * math.sqrt(region.constraints.site.outline.area / max(budget.sensors, 1))
     narrow, wide = 0.0, min(region.constraints.spacing, region.reach, region.span)
     for halving in range(5):
         middle = round_down((narrow + wide) / 2, 2)
         middle = middle if halving else min(middle, round_down(roomy / 2, 2))
-        works = _works(region, budget, spacing=middle)
+        works = _is_feasible(region, budget, spacing=middle)
         narrow, wide = (middle, wide) if works else (narrow, middle)
     yield f"design.spacing = {narrow:g} m"
 
 
-@dataclass(frozen=True, eq=False)
-class UnreachableRegion:
-    """What is out of reach of a layout. Without candidates, only gaps count, and not walls."""
+def find_unreachable(region: FeasibleRegion, layout: Layout) -> tuple[shapely.Geometry, str | None]:
+    """Return the parts of the site, or the candidates, that no chain of nodes joins to a layout.
 
-    region: FeasibleRegion
-    layout: Layout
+    With them comes a sentence on that, if there are any. Without candidates, walls do not count.
+    """
+    pieces = (
+        shapely.get_parts(region.mountable) if region.continuous else shapely.points(region.places)
+    )
 
-    def __bool__(self) -> bool:
-        return bool(len(self._lost))
-
-    @property
-    def cause(self) -> str:
-        lost = self._lost
-        what = counted(len(lost), "place") + " in design.candidates"
-        if self.region.free:
-            what = f"{shapely.area(lost).sum():,.6g} m² of the site"
-        point = shapely.point_on_surface(lost[shapely.area(lost).argmax()])
-        return (
-            f"{self.region.links.radio.setting} cannot join {what} to the rest, as at "
-            f"({point.x:.2f}, {point.y:.2f})"
-        )
-
-    @property
-    def remedy(self) -> str:
-        region = self.region
-        radio = region.links.remedy(lambda links: not self._left(links).any(), region.span)
-        return f"{radio} would" if radio else "allow places in between"
-
-    def has(self, points: Floats) -> Bools:
-        """Say which of `points` are out of reach."""
-        return shapely.intersects_xy(shapely.union_all(self._lost), points)
-
-    @cached_property
-    def _pieces(self) -> np.ndarray:
-        region = self.region
-        return shapely.get_parts(region.mountable) if region.free else shapely.points(region.places)
-
-    @cached_property
-    def _lost(self) -> np.ndarray:
-        return self._pieces[self._left(self.region.links)]
-
-    def _left(self, links: LinkModel) -> Bools:
+    def unreached(links: LinkModel) -> Bools:
         """Spread from the nodes a hop at a time, and say which pieces are never reached."""
-        region, pieces = self.region, self._pieces
-        nodes = self.layout.ends
-        front = shapely.points(nodes.points)
+        nodes, front = layout.ends, shapely.points(layout.points)
         left = ~shapely.intersects(shapely.multipoints(front), pieces)
         front = np.append(front, pieces[~left])
         while len(front) and left.any():
-            if region.free:
+            if region.continuous:
                 near = shapely.dwithin(front[:, None], pieces[left], links.reach * (1 + 1e-9))
             else:
                 near = links.matrix(nodes, region.place_ends[left])
             reached = np.flatnonzero(left)[near.any(axis=0)]
             left[reached], front = False, pieces[reached]
-            nodes = nodes if region.free else region.place_ends[reached]
-        # A sliver between two barred areas is no loss.
-        return left & (not region.free or shapely.area(pieces) >= region.constraints.site.cell**2)
+            nodes = nodes if region.continuous else region.place_ends[reached]
+        # A sliver between two areas of `no_mount` is no loss.
+        return left & (
+            not region.continuous or shapely.area(pieces) >= region.constraints.site.cell**2
+        )
+
+    if not len(lost := pieces[unreached(region.links)]):
+        return shapely.Polygon(), None
+    what = counted(len(lost), "place") + " in design.candidates"
+    if region.continuous:
+        what = f"{shapely.area(lost).sum():,.6g} m² of the site"
+    point = shapely.point_on_surface(lost[shapely.area(lost).argmax()])
+    radio = region.links.remedy(lambda links: not unreached(links).any(), region.span)
+    remedy = f"{radio} would" if radio else "allow places in between"
+    return shapely.union_all(lost), (
+        f"{region.links.radio.setting} cannot join {what} to the rest, as at "
+        f"({point.x:.2f}, {point.y:.2f}); {remedy}"
+    )

@@ -20,28 +20,15 @@ _INDOORS, _OUTDOORS = 0.25, 5.0
 _SHARE_OF_SITE, _SHARE_OF_RANGE = 1e-3, 0.1
 _PAIRS_AT_ONCE = 1_000_000
 _BEST_LINKS = 30
-"""Of each node. No others are tried when a link fails, so no build is wrongly called connected."""
+"""When a link fails in a build, so many of each node's are tried. That errs on the safe side."""
 LEAST_FADE = 2.0
-"""The deviations of the shadowing that a link needs to spare, so as to hold in 97.7% of builds."""
+"""The least fade margin, in deviations of the shadowing. A link then holds in 97.7% of builds."""
 
 
-@dataclass(frozen=True, eq=False)
-class Tolerance:
-    """How far from its planned point an installer may mount a node."""
-
-    metres: float = 0.0
-    is_default: bool = False
-    """A default shrinks for a radio of tiny range, which would otherwise have little left."""
-    applies: PerNode = 1.0
-    """By node, 0 for one on an exact point and otherwise 1."""
-
-    @classmethod
-    def of(cls, stated: float | None, site: shapely.Geometry, exact: Bools) -> "Tolerance":
-        """Return the `stated` tolerance, or else a default that suits the size of the site."""
-        side = float(np.ptp(np.reshape(site.bounds, (2, 2)), axis=0).max())
-        usual = min(max(round_down(_SHARE_OF_SITE * side, 1), _INDOORS), _OUTDOORS)
-        applies = np.append(~exact, 1.0) if exact.any() else 1.0
-        return cls(usual if stated is None else stated, stated is None, applies)
+def default_tolerance(site: shapely.Geometry) -> float:
+    """Return the metres to which an installer can be expected to work on a site of this size."""
+    side = float(np.ptp(np.reshape(site.bounds, (2, 2)), axis=0).max())
+    return min(max(round_down(_SHARE_OF_SITE * side, 1), _INDOORS), _OUTDOORS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +36,12 @@ class LinkModel:
     """A rule for two-way links. `first` and `second` hold the two ends of each."""
 
     radio: Radio
-    tolerance: Tolerance = Tolerance()
+    tolerance: float = 0.0
+    """The metres from its planned point at which an installer may mount a node."""
+    is_default: bool = False
+    """A default tolerance shrinks for a radio of tiny range, which it would otherwise use up."""
+    may_be_off: PerNode = 1.0
+    """By node, 0 for one on an exact point and otherwise 1."""
     fade_margin: float = 0.0
     """dB, for the shadowing, which is not known until the nodes are up."""
 
@@ -62,8 +54,8 @@ class LinkModel:
     def tolerance_m(self) -> float:
         """The metres by which a node that is not on an exact point may be off."""
         most = _SHARE_OF_RANGE * self.max_range
-        if not self.tolerance.is_default or most >= self.tolerance.metres:
-            return self.tolerance.metres
+        if not self.is_default or most >= self.tolerance:
+            return self.tolerance
         return round_down(most, 2) if most else 0.0
 
     @property
@@ -78,7 +70,7 @@ class LinkModel:
 
     def tolerances(self, nodes: Endpoints) -> PerNode:
         """Return the metres by which each of `nodes` may be off."""
-        return self.tolerance_m * nodes.pick(self.tolerance.applies)
+        return self.tolerance_m * nodes.pick(self.may_be_off)
 
     def linked(self, first: Endpoints, second: Endpoints) -> Bools:
         """Say which links have enough margin to rely on."""
@@ -98,7 +90,7 @@ class LinkModel:
 
     def remedy(self, works: Callable[["LinkModel"], bool], span: float) -> str | None:
         """Name the nearest setting that `works`, if any, for points up to `span` metres apart."""
-        longest = span + 2 * self.tolerance.metres
+        longest = span + 2 * self.tolerance
         found = self.radio.strengthen(lambda radio: works(replace(self, radio=radio)), longest)
         return found.setting if found else None
 
@@ -113,15 +105,15 @@ class LinkModel:
             angle, length = 2 * np.pi * turn, radii * np.sqrt(share)
             offsets = np.column_stack([length * np.cos(angle), length * np.sin(angle)])
             mounted, seed = Endpoints(nodes.points + offsets, nodes.rows), random.integers(2**63)
-            kept = self._holding(mounted, tree, int(seed))
+            kept = self._working(mounted, tree, int(seed))
             if len(kept) == len(tree):
                 yield True
                 continue
             labels = _component_labels(kept, len(nodes))[others]
-            bridges = self._holding(mounted, others[labels[:, 0] != labels[:, 1]], int(seed))
+            bridges = self._working(mounted, others[labels[:, 0] != labels[:, 1]], int(seed))
             yield not _component_labels(np.vstack([kept, bridges]), len(nodes)).any()
 
-    def _holding(self, nodes: Endpoints, pairs: Ints, seed: int) -> Ints:
+    def _working(self, nodes: Endpoints, pairs: Ints, seed: int) -> Ints:
         return pairs[self.radio.linked(nodes.take(pairs[:, 0]), nodes.take(pairs[:, 1]), seed=seed)]
 
     def _likely_links(self, nodes: Endpoints) -> tuple[Ints, Ints]:

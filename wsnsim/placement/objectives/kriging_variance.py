@@ -24,7 +24,7 @@ _DIFFUSE = 1e5
 """A surrogate takes an unknown mean as one whose variance is this many times the field's."""
 _LEAST_NOISE = 1e-6
 """As a share of the field's variance. It keeps a surrogate's system regular beside `_DIFFUSE`."""
-_STEP = 1e-5
+_DIFFERENCE_STEP = 1e-5
 """The step of a difference quotient, in correlation lengths."""
 
 
@@ -107,35 +107,33 @@ class KrigingVariance:
             return _Surrogate(self, *old, coarse), _Surrogate(self, *old, fine)
         # The largest variance depends on few sensors, so the search follows a high power mean.
         coarse, fine = self.targets.farthest_points(2 * few), self.targets.farthest_points(many)
-        return _Surrogate(self, *old, coarse, 8), _Surrogate(
-            self, *old, fine, 64, report_largest=True
-        )
+        return _Surrogate(self, *old, coarse, 8), _Surrogate(self, *old, fine, 64, use_largest=True)
 
 
 @dataclass(frozen=True, eq=False)
 class _Surrogate:
     """The root of a power mean of the squared error."""
 
-    score: KrigingVariance
+    objective: KrigingVariance
     old_points: Floats
     old_noise: Floats
     targets: Targets
     power: int = 1
-    report_largest: bool = False
+    use_largest: bool = False
     """Whether the power mean serves for the gradient alone, and the error is the largest."""
 
     @cached_property
     def _typical_variance(self) -> float:
-        return float(self.score.prior.variance(self.targets.points).mean())
+        return float(self.objective.prior.variance(self.targets.points).mean())
 
     @cached_property
     def mean_variance(self) -> float:
         """The prior variance of the overall mean."""
-        return 0.0 if self.score.prior.known_mean else _DIFFUSE * self._typical_variance
+        return 0.0 if self.objective.prior.known_mean else _DIFFUSE * self._typical_variance
 
     @cached_property
     def variance(self) -> Floats:
-        return self.score.prior.variance(self.targets.points) + self.mean_variance
+        return self.objective.prior.variance(self.targets.points) + self.mean_variance
 
     @cached_property
     def modes(self) -> Floats:
@@ -143,21 +141,20 @@ class _Surrogate:
         return self.trend(self.targets.points).T
 
     def trend(self, points: Floats) -> Floats:
-        return self.score.trend(points) if self.score.trend else np.empty((len(points), 0))
+        return self.objective.trend(points) if self.objective.trend else np.empty((len(points), 0))
 
     def noise(self, points: Floats, own: Floats | float) -> Floats:
-        noise = own + self.score.offsets + self.score.prior.nugget_at(points)
+        noise = own + self.objective.offsets + self.objective.prior.nugget_at(points)
         return np.maximum(noise, _LEAST_NOISE * self._typical_variance)
 
     def error(self, variance: Floats, smooth: bool = False) -> Floats:
         """Return the error for variances at the targets, which lie along the last axis."""
+        least = 1e-12 * self._typical_variance
         if self.power == 1:
-            return np.sqrt(
-                np.maximum(variance @ self.targets.weights, 1e-12 * self._typical_variance)
-            )
+            return np.sqrt(np.maximum(variance @ self.targets.weights, least))
         variance = variance * self.targets.raw_weights
-        largest = np.maximum(variance.max(axis=-1), 1e-12 * self._typical_variance)
-        if self.report_largest and not smooth:
+        largest = np.maximum(variance.max(axis=-1), least)
+        if self.use_largest and not smooth:
             return np.sqrt(largest)
         powers = np.maximum(variance / largest[..., None], 1e-3)
         for _ in range(self.power.bit_length() - 1):
@@ -168,7 +165,7 @@ class _Surrogate:
         return _Posterior(self, sensors)
 
     def gradient(self, sensors: Floats) -> tuple[float, Floats]:
-        posterior, prior = _Posterior(self, sensors), self.score.prior
+        posterior, prior = _Posterior(self, sensors), self.objective.prior
         error = float(self.error(posterior.variance, smooth=True))
         # Each `by_` is the derivative of the error with respect to something.
         by_variance = self.targets.weights / (2 * error)
@@ -181,17 +178,15 @@ class _Surrogate:
         weights = inverse_root.T @ posterior.whitened
         scaled = weights[old:] * by_variance
         by_covariance = 2 * np.hstack([-scaled, scaled @ weights.T])
-        step, axes = _STEP * prior.correlation_length, sensors.shape[1]
+        step, axes = _DIFFERENCE_STEP * prior.correlation_length, sensors.shape[1]
         moved = (sensors + step * np.eye(axes)[:, None]).reshape(-1, axes)
         change = prior.covariance(moved, posterior.columns).reshape(axes, len(sensors), -1)
         change -= posterior.first_covariance[old:]
-        if not self.score.trend:
+        if not self.objective.trend:
             return error, np.einsum("aij,ij->ia", change, by_covariance) / step
         # With α = K⁻¹ h at the sensors, the bias of a mode h changes by aᵀ dK α − dkᵀ α − aᵀ dh.
-        alphas, by_bias = (
-            inverse_root.T @ posterior.whitened_trend,
-            2 * posterior.bias * by_variance,
-        )
+        alphas = inverse_root.T @ posterior.whitened_trend
+        by_bias = 2 * posterior.bias * by_variance
         by_trend = weights @ by_bias.T
         between_sensors = by_trend[old:] @ alphas.T + alphas[old:] @ by_trend.T
         by_covariance += np.hstack([-alphas[old:] @ by_bias, between_sensors])
@@ -200,10 +195,10 @@ class _Surrogate:
         return error, (gradient - np.einsum("aij,ij->ia", rise, by_trend[old:])) / step
 
     def work(self, points: int, sensors: int) -> float:
-        prior, sensors = self.score.prior, sensors + len(self.old_points)
+        prior, sensors = self.objective.prior, sensors + len(self.old_points)
         columns = len(self.targets.points) + sensors
         work = (points + len(self.old_points)) * columns * (1 + sensors / 200)
-        if self.score.trend:
+        if self.objective.trend:
             work += 10_000 + points * columns * (0.2 + len(self.modes) / 100)
         if isinstance(prior, EmpiricalFieldModel):
             places = len(prior.places)
@@ -219,9 +214,9 @@ class _Posterior:
         points = np.vstack([surrogate.old_points, sensors])
         self.columns = np.vstack([surrogate.targets.points, points])
         """The targets, and then all sensors."""
-        self.first_covariance = surrogate.score.prior.covariance(points, self.columns)
+        self.first_covariance = surrogate.objective.prior.covariance(points, self.columns)
         """Between the sensors that were there at first, and the columns."""
-        own = np.append(surrogate.old_noise, np.full(len(sensors), surrogate.score.noise))
+        own = np.append(surrogate.old_noise, np.full(len(sensors), surrogate.objective.noise))
         covariance = self.first_covariance[:, self._targets :] + surrogate.mean_variance
         covariance += np.diag(surrogate.noise(points, own))
         self.system = KrigingSystem.factorise(covariance, known_mean=True)
@@ -266,13 +261,13 @@ class _Posterior:
 
     def _new_rows(self, options: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Return each option's row of `whitened` and of `whitened_trend`, and its innovation."""
-        surrogate, prior = self._surrogate, self._surrogate.score.prior
+        surrogate, prior = self._surrogate, self._surrogate.objective.prior
         covariance = prior.covariance(options, self.columns)
         covariance += surrogate.mean_variance
         root_rows, std = self.system.innovation(
             covariance[:, self._targets :],
             prior.variance(options) + surrogate.mean_variance,
-            surrogate.noise(options, surrogate.score.noise),
+            surrogate.noise(options, surrogate.objective.noise),
         )
         rows = covariance[:, : self._targets] - root_rows @ self.whitened
         rows /= std[:, None]

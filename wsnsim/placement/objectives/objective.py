@@ -41,7 +41,7 @@ class Surrogate(Protocol):
         """Return a smooth form of the error, and its gradient, shaped as `sensors`."""
 
     def work(self, points: int, sensors: int) -> float:
-        """Return about how many correlations could be had in the time that `points` take."""
+        """Estimate the time to score so many `points`, in units of one correlation's time."""
 
 
 class Objective(Protocol):
@@ -124,14 +124,10 @@ class Targets:
         if len(self.points) <= most:
             return self
         points = self.coarsen(max(50_000, 2 * most)).points
-        (x, y), raw_weights = (
-            points.T.copy(),
-            self.raw_weights[KDTree(self.points).query(points)[1]],
-        )
-        turns = np.arange(0.1, 2 * math.pi, math.pi / 8)
-        corners = sorted(
-            {int((x * math.cos(turn) + y * math.sin(turn)).argmax()) for turn in turns}
-        )
+        x, y = points.T.copy()
+        raw_weights = self.raw_weights[KDTree(self.points).query(points)[1]]
+        angles = np.arange(0.1, 2 * math.pi, math.pi / 8)
+        corners = sorted({int(np.argmax(x * math.cos(a) + y * math.sin(a))) for a in angles})
         chosen, gap = list[int](), np.full(len(x), np.inf)
         while len(chosen) < most:
             chosen.append(corners.pop() if corners else int((gap * raw_weights).argmax()))

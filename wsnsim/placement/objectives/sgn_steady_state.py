@@ -58,27 +58,24 @@ class SgnSteadyState:
 class _Surrogate:
     """Holds the formula as four sums over the sensors, shape (4, targets)."""
 
-    def __init__(self, score: SgnSteadyState, fixed: Layout, targets: Targets) -> None:
-        self.score, self._targets = score, targets
-        self._centroid, self._cell_variance = (
-            score.cells.mean(axis=0),
-            score.cells.var(axis=0).sum(),
-        )
+    def __init__(self, objective: SgnSteadyState, fixed: Layout, targets: Targets) -> None:
+        self.objective, self._targets = objective, targets
+        self._centroid = objective.cells.mean(axis=0)
+        self._cell_variance = objective.cells.var(axis=0).sum()
         self._step = 1e-6 * np.sqrt(self._cell_variance or 1.0)
         self.old_sums = np.zeros((4, len(targets.points)))
         for node in np.flatnonzero(fixed.senses):
             self.old_sums += self.terms(fixed.points[[node]], fixed.noise[node])[:, 0]
 
-    def terms(self, points: Floats, noise: float) -> Floats:
-        """Return what sensors at `points` add to the sums, shape (4, points, targets)."""
-        common_gain = self.score.common_gain
-        mean_square = ((points - self._centroid) ** 2).sum(
-            axis=1, keepdims=True
-        ) + self._cell_variance
-        weight = 1 / (noise + common_gain**2 * mean_square)
+    def terms(self, points: Floats, noise: float | None = None) -> Floats:
+        """Return what sensors, by default new ones, add to the sums, shape (4, points, targets)."""
+        common_gain = self.objective.common_gain
+        noise = self.objective.noise if noise is None else noise
+        off_centre = ((points - self._centroid) ** 2).sum(axis=1, keepdims=True)
+        weight = 1 / (noise + common_gain**2 * (off_centre + self._cell_variance))
         loading = common_gain * cdist(points, self._targets.points)
-        gain = weight / np.maximum(noise + loading**2, 1e-12 * self.score.noise)
-        own = gain**2 * (noise + self.score.dispersion * loading**2)
+        gain = weight / np.maximum(noise + loading**2, 1e-12 * self.objective.noise)
+        own = gain**2 * (noise + self.objective.dispersion * loading**2)
         return np.stack([np.broadcast_to(weight, gain.shape), gain, own, gain * loading])
 
     def error(self, sums: Floats) -> Floats:
@@ -86,22 +83,19 @@ class _Surrogate:
 
     def variance(self, sums: Floats) -> Floats:
         weight, gain, own, common = sums
-        noise, rate = own + self.score.period * common**2, 2 * weight * gain
+        noise, rate = own + self.objective.period * common**2, 2 * weight * gain
         # With no sensor the error is unbounded, and the search needs a number.
         variance = np.divide(noise, rate, out=np.full_like(noise, 1e12), where=rate > 0)
-        return self.score.step * np.abs(variance)
+        return self.objective.step * np.abs(variance)
 
     def posterior(self, sensors: Floats) -> "_Sums":
         return _Sums(self, sensors)
 
     def gradient(self, sensors: Floats) -> tuple[float, Floats]:
-        terms = self.terms(sensors, self.score.noise)
+        terms = self.terms(sensors)
         sums = self.old_sums + terms.sum(axis=1)
         error, others = self.error(sums), sums[:, None] - terms
-        moved = [
-            self.error(others + self.terms(sensors + step, self.score.noise))
-            for step in self._step * np.eye(2)
-        ]
+        moved = [self.error(others + self.terms(sensors + step)) for step in self._step * np.eye(2)]
         return float(error), (np.column_stack(moved) - error) / self._step
 
     def work(self, points: int, sensors: int) -> float:
@@ -109,23 +103,22 @@ class _Surrogate:
 
 
 class _Sums:
+    """The four sums with some new sensors. It is an `IncrementalPosterior`."""
+
     def __init__(self, surrogate: _Surrogate, sensors: Floats) -> None:
         self._surrogate, self._sensors = surrogate, sensors
-        self._sums = surrogate.old_sums[:, None] + self._terms(sensors).sum(axis=1, keepdims=True)
+        self._sums = (surrogate.old_sums + surrogate.terms(sensors).sum(axis=1))[:, None]
 
     @property
     def error(self) -> float:
         return float(self._surrogate.error(self._sums)[0])
 
     def score_additions(self, options: Floats) -> Floats:
-        return self._surrogate.error(self._sums + self._terms(options))
+        return self._surrogate.error(self._sums + self._surrogate.terms(options))
 
     def score_removals(self) -> Floats:
-        return self._surrogate.error(self._sums - self._terms(self._sensors))
+        return self._surrogate.error(self._sums - self._surrogate.terms(self._sensors))
 
     def add(self, point: Floats) -> None:
         self._sensors = np.vstack([self._sensors, point])
-        self._sums += self._terms(point[None])
-
-    def _terms(self, points: Floats) -> Floats:
-        return self._surrogate.terms(points, self._surrogate.score.noise)
+        self._sums += self._surrogate.terms(point[None])

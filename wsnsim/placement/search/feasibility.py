@@ -13,12 +13,12 @@ from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout, packings
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.search.greedy import Budget, connect_components, drop_spare_relays, greedy_add
-from wsnsim.placement.search.refine import project_onto_constraints
+from wsnsim.placement.search.refine import make_feasible
 
 _PATIENCE = 1.5e7
 """The work after which no further start is tried."""
 _SUBSETS = 5_000
-"""Up to so many choices of candidates, all are tried."""
+"""If there are no more subsets of the candidates than this, all are tried."""
 
 
 def find_feasible(region: FeasibleRegion, budget: Budget) -> PartialLayout | None:
@@ -38,7 +38,7 @@ def find_feasible(region: FeasibleRegion, budget: Budget) -> PartialLayout | Non
 def relay_backbone(region: FeasibleRegion, enough: int) -> PartialLayout | None:
     """Return the fewest relays found that connect the fixed nodes. Stop early at `enough`."""
     random, best, before = stream(0, Purpose.PLACEMENT), None, region.work
-    for _ in range(12 if region.free else 40):
+    for _ in range(12 if region.continuous else 40):
         partial = connect_components(region, PartialLayout(), Budget(0, region.room), random)
         if partial is not None:
             partial = _prune_relays(region, drop_spare_relays(region, partial), enough, random)
@@ -50,7 +50,7 @@ def relay_backbone(region: FeasibleRegion, enough: int) -> PartialLayout | None:
 
 def is_small(region: FeasibleRegion, budget: Budget) -> bool:
     """Say whether `every_layout` is quick."""
-    if region.free or len(region.fixed) + budget.sensors > 60 or len(region.places) > 1_000:
+    if region.continuous or len(region.fixed) + budget.sensors > 60 or len(region.places) > 1_000:
         return False
     places = len(region.places)
     relays = range(min(budget.relays, places - budget.sensors) + 1)
@@ -85,11 +85,11 @@ def _attempts(region: FeasibleRegion, budget: Budget) -> Iterator[PartialLayout]
         return
     backbone = backbone.with_role(np.arange(min(backbone.relays, budget.sensors)), True)
     yield (swept := greedy_add(region, backbone, budget, _Sweep(region, random), random))
-    if region.free:
+    if region.continuous:
         yield from _lattice_packings(region, budget, random)
         yield _insert_in_gaps(region, swept, budget, random)
     before = region.work
-    for _ in range(6 if region.free else 60):
+    for _ in range(6 if region.continuous else 60):
         if region.work > before + _PATIENCE:
             break
         start: PartialLayout | None = random_start(region, random)
@@ -110,9 +110,9 @@ def _prune_relays(
 ) -> PartialLayout:
     """Remove relays while the others can close the gap, as paths on the lattice waste range."""
     failures = 0
-    while region.free and partial.relays > max(enough, 1) and failures < 3:
+    while region.continuous and partial.relays > max(enough, 1) and failures < 3:
         relay = int(random.integers(partial.relays))
-        fewer = project_onto_constraints(region, partial.without(relay))
+        fewer = make_feasible(region, partial.without(relay))
         partial, failures = (partial, failures + 1) if fewer is None else (fewer, 0)
     return partial
 
@@ -137,7 +137,7 @@ def _insert_in_gaps(
     while 0 < partial.sensors < min(budget.sensors, 100) and failures < 4:
         gaps = cdist(region.nodes(partial), region.places).min(axis=0)
         gaps = np.where(gaps <= region.reach, gaps, 0) * random.uniform(0.7, 1, len(gaps))
-        more = project_onto_constraints(region, partial.plus(region.places[gaps.argmax()], True))
+        more = make_feasible(region, partial.plus(region.places[gaps.argmax()], True))
         partial, failures = (partial, failures + 1) if more is None else (more, 0)
     return partial
 

@@ -11,7 +11,7 @@ from wsnsim.placement.objectives.objective import IncrementalPosterior
 from wsnsim.radio.base import Endpoints
 
 OPTIONS = 96
-"""How many places, and how many free points, are weighed for one sensor."""
+"""How many places, and how many random points, are scored for one sensor."""
 _TRIES = 5
 
 
@@ -95,7 +95,7 @@ def _add_sensor(
     extra_nodes = np.append(extra_nodes, np.zeros(len(relays)))
     as_relays = np.minimum(extra_nodes, budget.relays - partial.relays)
     errors = posterior.score_additions(options)
-    # Gains count from the worst option where a sensor can do harm, or is the first.
+    # For the first sensor, or if one can raise the error, gains are over the worst option.
     before = posterior.error if partial.sensors else 0.0
     gains = max(before, errors.max() * (1 + 1e-9)) - errors
     gain_per_node = gains / (1 + extra_nodes - (1 - relay_price) * as_relays)
@@ -126,7 +126,7 @@ def _options(
     free = region.points_near(partial, OPTIONS, random)
     points = np.vstack([region.places[near], region.places[far], free])
     places = np.concatenate([near, far, np.full(len(free), -1)])
-    linked = region.between(nodes, Endpoints(points, region.rows(places)))
+    linked = region.adjacency(nodes, Endpoints(points, region.rows(places)))
     extra_nodes = np.concatenate([0 * near, hops[far] - 1, np.zeros(len(free), np.int64)])
     extra_nodes[(extra_nodes == 0) & ~linked.any(axis=0)] = UNREACHED
     if region.robust and len(nodes) > 1:
@@ -173,7 +173,7 @@ def _path(
         if not len(places):
             return []
         # A place that is linked to more nodes may bridge other cuts too.
-        linked = region.between(nodes, region.place_ends[places]).sum(axis=0)
+        linked = region.adjacency(nodes, region.place_ends[places]).sum(axis=0)
         path.append(int(places[np.argmax(linked + 2 * random.random(len(places)))]))
         choices = region.place_links[path[-1]]
     return path

@@ -6,7 +6,7 @@ counted and never timed, so a seed and an effort give one answer.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,22 +27,23 @@ from wsnsim.placement.search.greedy import (
 )
 from wsnsim.placement.search.refine import refine
 
-_WORK = 2.8e8
+_FULL_WORK = 2.8e8
 """At an effort of 1, for up to 40 sensors, in the units of `Surrogate.work`."""
-_CALL = 30_000
-"""The work of a step besides its arithmetic."""
-_RELAY_WORTH = 1e-3
-"""The share of the error that a relay must save, where sensors could be moved a little instead."""
+_STEP_OVERHEAD = 30_000
+"""The work of a step, apart from that of the surrogate."""
+_RELAY_PENALTY = 1e-3
+"""The share of the error that a relay must save to be kept, if nodes may go anywhere."""
 
 
-class _Scored(NamedTuple):
+@dataclass(frozen=True, order=True)
+class _Scored:
     cost: float
     """The logarithm of the error, and a little for each relay. Less is better."""
-    partial: PartialLayout
+    partial: PartialLayout = field(compare=False)
 
 
 def _work_limit(sensors: int, effort: float) -> float:
-    return _WORK * effort * max(1, sensors / 40)
+    return _FULL_WORK * effort * max(1, sensors / 40)
 
 
 def _final_refinement(sensors: int, effort: float) -> tuple[int, int]:
@@ -54,19 +55,19 @@ def expected_work(
     region: FeasibleRegion, surrogates: tuple[Surrogate, Surrogate], sensors: int, effort: float
 ) -> float:
     """Estimate the work of a search. At a low effort, the steps that it never skips dominate."""
-    rough, close = surrogates
+    coarse, fine = surrogates
     links = (len(region.fixed) + sensors / 2) * len(region.places) / 3
-    greedy = sensors * (_CALL + links + rough.work(2 * OPTIONS, sensors))
-    if not region.free:
-        return max(greedy, _work_limit(sensors, effort)) + close.work(2 * sensors, sensors)
-    first = max(greedy, _work_limit(sensors, effort) / 4) + 52 * rough.work(3 * sensors, sensors)
+    greedy = sensors * (_STEP_OVERHEAD + links + coarse.work(2 * OPTIONS, sensors))
+    if not region.continuous:
+        return max(greedy, _work_limit(sensors, effort)) + fine.work(2 * sensors, sensors)
+    first = max(greedy, _work_limit(sensors, effort) / 4) + 52 * coarse.work(3 * sensors, sensors)
     steps = math.prod(_final_refinement(sensors, effort)) + 2
-    last = steps * close.work(3 * sensors, sensors)
+    last = steps * fine.work(3 * sensors, sensors)
     return max(first, 0.85 * _work_limit(sensors, effort)) + last
 
 
 class LocalSearch:
-    """One search, led by a rough surrogate of the objective and finished with a close one."""
+    """One search, led by a coarse surrogate of the objective and finished with a fine one."""
 
     def __init__(
         self,
@@ -77,7 +78,7 @@ class LocalSearch:
         random: np.random.Generator,
     ) -> None:
         self._region, self._budget, self._effort, self._random = region, budget, effort, random
-        self._surrogate, self._close = surrogates
+        self._surrogate, self._fine = surrogates
         self._work_limit, self._before = _work_limit(budget.sensors, effort), region.work
         self._incumbent: _Scored | None = None
 
@@ -100,11 +101,11 @@ class LocalSearch:
     def _run(self, start: PartialLayout | None) -> PartialLayout | None:
         region, budget = self._region, self._budget
         if is_small(region, budget):
-            self._surrogate = self._close
-            best = min(map(self._score, every_layout(region, budget)), key=_cost, default=None)
+            self._surrogate = self._fine
+            best = min(map(self._score, every_layout(region, budget)), default=None)
             return best and best.partial
         first = start and self._repair(start)
-        first = first or self._construct(True) or find_feasible(region, budget)
+        first = first or self._construct(greedy=True) or find_feasible(region, budget)
         if first is None or first.sensors < budget.sensors:
             return None
         if not budget.sensors:
@@ -112,12 +113,12 @@ class LocalSearch:
         found = self._descend(first)
         for _ in range(math.ceil(12 * self._effort)):
             if self._spent < 0.25 * self._work_limit and (other := self._construct(False)):
-                found = min(found, self._descend(other), key=_cost)
-        found = self._anneal(found, 0.85 if region.free else 0.6)
+                found = min(found, self._descend(other))
+        found = self._anneal(found, 0.85 if region.continuous else 0.6)
         # The costs under the two surrogates cannot be compared.
-        self._surrogate, self._incumbent = self._close, found._replace(cost=math.inf)
+        self._surrogate, self._incumbent = self._fine, _Scored(math.inf, found.partial)
         found = self._score(found.partial)
-        if region.free:
+        if region.continuous:
             return self._refine(found, *_final_refinement(budget.sensors, self._effort)).partial
         return self._anneal(self._descend(found.partial), 1.0).partial
 
@@ -140,7 +141,7 @@ class LocalSearch:
     def _perturb(self, partial: PartialLayout) -> _Scored | None:
         region, choice = self._region, self._random.random()
         self._spend(0)
-        if region.free and choice < 0.6:
+        if region.continuous and choice < 0.6:
             changed = self._change_relay(partial) if choice < 0.25 and self._budget.relays else None
             moved = refine(region, changed or self._relocate(partial), self._gradient, 2, 12)
             return moved and self._score(drop_spare_relays(region, moved))
@@ -148,11 +149,12 @@ class LocalSearch:
         return other and self._descend(other, partial)
 
     def _construct(self, greedy: bool) -> PartialLayout | None:
-        """Grow a network from the fixed nodes alone, or with none, from one sensor."""
+        """Grow a network from the fixed nodes. With none, and unless `greedy`, start at random."""
         if not len(self._region.places):
             return None
-        bare = greedy or len(self._region.fixed)
-        return self._repair(PartialLayout() if bare else random_start(self._region, self._random))
+        if greedy or len(self._region.fixed):
+            return self._repair(PartialLayout())
+        return self._repair(random_start(self._region, self._random))
 
     def _repair(self, partial: PartialLayout) -> PartialLayout | None:
         """Connect a layout, and add or remove sensors until it meets the budget."""
@@ -221,18 +223,18 @@ class LocalSearch:
 
     def _descend(self, partial: PartialLayout, before: PartialLayout | None = None) -> _Scored:
         """Descend to a local minimum. After a small change from one `before`, only refine."""
-        if self._region.free and before is not None:
+        if self._region.continuous and before is not None:
             return self._refine(self._score(partial), 2, 12)
         found = self._score(partial)
         while True:
             last = found
             for _ in range(partial.sensors):
-                if self._spent < (0.25 if self._region.free else 1.0) * self._work_limit:
+                if self._spent < (0.25 if self._region.continuous else 1.0) * self._work_limit:
                     found = self._exchange(found)
-            if self._region.free:
+            if self._region.continuous:
                 return self._refine(self._refine(found, 2, 12), 2, 12)
             if found.cost > last.cost - 1e-9:
-                return found._replace(partial=drop_spare_relays(self._region, found.partial))
+                return _Scored(found.cost, drop_spare_relays(self._region, found.partial))
 
     def _exchange(self, found: _Scored) -> _Scored:
         """Move the first sensor to the best place that keeps all connected, and list it last."""
@@ -241,7 +243,7 @@ class LocalSearch:
         rest, here = partial.without(node), (partial.points[node], True, partial.places[node])
         components = components_and_articulations(region.network(rest))[0]
         vacant = region.vacant(rest)
-        linked = region.between(region.ends(rest), region.place_ends)
+        linked = region.adjacency(region.ends(rest), region.place_ends)
         for component in np.unique(components):
             vacant &= linked[components == component].any(axis=0)
         places = sample_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
@@ -261,7 +263,7 @@ class LocalSearch:
         moved = refine(self._region, found.partial, self._gradient, rounds, steps)
         if moved is None:
             return found
-        return min(found, self._score(drop_spare_relays(self._region, moved)), key=_cost)
+        return min(found, self._score(drop_spare_relays(self._region, moved)))
 
     def _gradient(self, sensors: Floats) -> tuple[float, Floats]:
         self._spend(3 * len(sensors))
@@ -273,20 +275,20 @@ class LocalSearch:
         return self._record(_Scored(self._cost(error, partial), partial))
 
     def _record(self, found: _Scored) -> _Scored:
-        self._incumbent = min(self._incumbent or found, found, key=_cost)
+        self._incumbent = min(self._incumbent or found, found)
         return found
 
     def _cost(self, error: float, partial: PartialLayout) -> float:
-        price = _RELAY_WORTH * min(1, 10 / max(partial.sensors, 1)) if self._region.free else 1e-7
+        price = (
+            _RELAY_PENALTY * min(1, 10 / max(partial.sensors, 1))
+            if self._region.continuous
+            else 1e-7
+        )
         return math.log(error) + price * partial.relays
 
     def _work(self, points: int) -> float:
         """Return the work of asking the surrogate about so many `points`."""
-        return _CALL + self._surrogate.work(points, self._budget.sensors)
+        return _STEP_OVERHEAD + self._surrogate.work(points, self._budget.sensors)
 
     def _spend(self, points: int) -> None:
         self._region.charge(self._work(points))
-
-
-def _cost(found: _Scored) -> float:
-    return found.cost

@@ -44,11 +44,7 @@ class _Bounds(NamedTuple):
 
 
 def refine(
-    region: FeasibleRegion,
-    partial: PartialLayout,
-    error_gradient: Gradient,
-    rounds: int,
-    steps: int,
+    region: FeasibleRegion, partial: PartialLayout, objective: Gradient, rounds: int, steps: int
 ) -> PartialLayout | None:
     """Lower the error. The given layout need not meet the constraints, but the result does."""
     nodes, first = region.nodes(partial), len(region.fixed)
@@ -60,7 +56,7 @@ def refine(
 
     def cost(moves: Floats) -> tuple[float, Floats]:
         nodes[first:] = partial.points + unit * moves.reshape(-1, 2)
-        error, gradient = error_gradient(nodes[sensors])
+        error, gradient = objective(nodes[sensors])
         excess, along = bounds.excess(nodes)
         shifted = np.maximum(multipliers + excess / unit, 0)
         outside = _outside(region, nodes[first:]) / unit
@@ -82,9 +78,7 @@ def refine(
     return _project(region, partial, nodes, links, 25)
 
 
-def project_onto_constraints(
-    region: FeasibleRegion, partial: PartialLayout
-) -> PartialLayout | None:
+def make_feasible(region: FeasibleRegion, partial: PartialLayout) -> PartialLayout | None:
     """Move the nodes as little as will meet the constraints, if that can be done."""
     return _project(region, partial, region.nodes(partial), _link_bounds(region, partial), 80)
 
@@ -145,12 +139,11 @@ def _active_constraints(
 
 
 def _outside(region: FeasibleRegion, points: Floats) -> Floats:
-    """Return each point less the nearest point of the region."""
+    """Return the vector to each point from the nearest point of the region."""
     offsets = np.zeros_like(points)
     out = ~shapely.intersects_xy(region.interior, points[:, 0], points[:, 1])
     if out.any():
-        lines = shapely.shortest_line(region.interior, shapely.points(points[out]))
-        offsets[out] = points[out] - shapely.get_coordinates(lines)[::2]
+        offsets[out] = points[out] - region.nearest_inside(points[out])
     return offsets
 
 

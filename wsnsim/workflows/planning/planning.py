@@ -15,16 +15,14 @@ from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import round_up
 from wsnsim._core.limits import require_memory
 from wsnsim._core.monitor import Monitor
-from wsnsim.placement.baselines import plain_grid
 from wsnsim.placement.constraints import require_valid
 from wsnsim.placement.feasible_region import FeasibleRegion
-from wsnsim.placement.infeasibility import UnreachableRegion, barred_warning, check_count
+from wsnsim.placement.infeasibility import check_count, find_unreachable, left_out_warning
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import LEAST_FADE, LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
-from wsnsim.placement.search.min_cost import OutOfReach, cheapest_layout
-from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
+from wsnsim.placement.search.planner import QUICK_EFFORT, OutOfReach, Planner, cheapest_layout
 from wsnsim.results.plan import Plan
 from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.results.storage.summary import provenance_of
@@ -71,8 +69,8 @@ def prepare_plan(scenario: Scenario, goal: DesignGoal) -> PlanRequest:
     dry_run = deploy_layout(problem, layout)
     with scenario_errors(scenario.origin):
         objective = _objective(problem, dry_run)
-    if not goal.evaluate and (barred := barred_warning(FeasibleRegion(problem.constraints))):
-        problem.diagnostics.warnings.append(barred)
+    if not goal.evaluate and (left_out := left_out_warning(FeasibleRegion(problem.constraints))):
+        problem.diagnostics.warnings.append(left_out)
     given = problem.scenario.sections, problem.scenario.protocol_settings, goal.stored
     contents = [file.content for files in scenario.files.values() for file in files]
     return PlanRequest(problem, objective, dry_run, provenance_of(*given, *contents))
@@ -130,7 +128,7 @@ def _time_shares(request: PlanRequest) -> tuple[float, float]:
     effort, planned = problem.scenario.sections.design.effort, request.dry_run
     if sensors > 1:
         with suppress(InputError):  # what is wrong with a grid need not be wrong with the plan
-            grid = planner.region.layout(plain_grid(planner.region, sensors), problem.noise)
+            grid = planner.region.layout(planner.region.square_grid(sensors), problem.noise)
             planned = deploy_layout(problem, grid)
     searching = planner.expected_work(sensors, effort) * (4 if goal.target_error else 1)
     for_curve, for_trials = expected_seconds(planner, planned)
@@ -146,8 +144,8 @@ def _find_layout(request: PlanRequest, monitor: Monitor) -> Found:
     constraints, layout = found.planned.problem.constraints, found.planned.layout
     if constraints.links.radio.settings.predicts_links and not found.planned.is_connected:
         require_valid(layout, constraints, "it is not connected under the run's own links")
-    if unreachable := UnreachableRegion(FeasibleRegion(constraints), layout):
-        found.planned.warnings.append(f"{unreachable.cause}; {unreachable.remedy}")
+    if unreachable := find_unreachable(FeasibleRegion(constraints), layout)[1]:
+        found.planned.warnings.append(unreachable)
     return found
 
 

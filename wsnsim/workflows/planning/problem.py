@@ -18,7 +18,7 @@ from wsnsim.geometry.site import Outline, Site, require_valid
 from wsnsim.io.geo.outline import is_wkt, read_area
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import LinkModel, Tolerance
+from wsnsim.placement.links import LinkModel, default_tolerance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.protocols import BUILT_IN
 from wsnsim.scenario.build.deployment import deploy
@@ -176,8 +176,10 @@ def _build_links(
     if not keys.needs_positions:
         return LinkModel(radio)
     stated = scenario.sections.design.tolerance
-    on_exact = stands_on(places.positions, exact.positions)
-    return LinkModel(radio, Tolerance.of(stated, site.outline, on_exact))
+    tolerance = default_tolerance(site.outline) if stated is None else stated
+    is_exact = stands_on(places.positions, exact.positions)
+    may_be_off = np.append(~is_exact, 1.0) if is_exact.any() else 1.0
+    return LinkModel(radio, tolerance, stated is None, may_be_off)
 
 
 def _check(
