@@ -103,7 +103,7 @@ class LocalSearch:
         if is_small(region, budget):
             self._surrogate = self._fine
             best = min(map(self._score, every_layout(region, budget)), default=None)
-            return best and best.partial
+            return best.partial if best else None
         first = start and self._repair(start)
         first = first or self._construct(greedy=True) or find_feasible(region, budget)
         if first is None or first.sensors < budget.sensors:

@@ -9,7 +9,6 @@ from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.settings import by_node, known_ids
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.energy.devices import PowerSource
-from wsnsim.engine.config import NodeTiming
 from wsnsim.engine.faults import Fault, FaultInterval, Faults, RandomFaultProcess
 from wsnsim.geometry.site import require_valid
 from wsnsim.io.geo.outline import read_area

@@ -10,9 +10,8 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import LONGEST
 from wsnsim._core.errors import PROTOCOL_NOTE, InputError
 from wsnsim._core.format import round_down, round_up
-from wsnsim.engine.config import SimulationConfig
+from wsnsim.engine.config import NodeTiming, SimulationConfig
 from wsnsim.engine.interface import Load, NetworkInfo, Protocol
-from wsnsim.engine.config import NodeTiming
 from wsnsim.field.truth import GmrfField
 from wsnsim.protocols import BUILT_IN
 from wsnsim.radio.base import Workload
