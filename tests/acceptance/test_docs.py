@@ -17,7 +17,9 @@ from support import run_quietly
 
 import wsnsim
 from wsnsim.protocols import BUILT_IN
-from wsnsim.scenario.schema.config import FIELDS, RADIOS, SENSINGS, ScenarioConfig
+from wsnsim.scenario.schema.config import RADIOS, ScenarioConfig
+from wsnsim.scenario.schema.field import FIELDS
+from wsnsim.scenario.schema.sensing import SENSINGS
 
 ROOT = Path(__file__).parents[2]
 PAGES = {

@@ -1,1 +1,1 @@
-"""Errors, settings, time, random streams and size limits."""
+"""Errors, settings, time, progress, random streams and size limits."""

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between floors."""
+"""Type names for arrays, and two helpers for them."""
 
 from typing import Any, TypeVar
 

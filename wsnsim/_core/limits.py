@@ -22,9 +22,9 @@ FRAMES = 5_000
 SOURCES = 1_000
 TOPICS = 4_096
 FAULTS = 1_000_000
-"""Expected random failures, and apart from them bursts."""
+"""Expected random failures in a run. The same limit holds for bursts."""
 KEYFRAMES = 10_000_000
-"""Steps of a made-up field that moves."""
+"""Steps of a synthetic field that moves."""
 UPDATES = 10_000_000_000
 TERMS = 1_000
 DESIGN_VALUES = 10_000_000
@@ -65,18 +65,18 @@ _PROGRAM = 400e6
 _ROOT = Path("/")
 
 
-class _Cap(NamedTuple):
+class _Ulimit(NamedTuple):
     name: str
     command: str
-    counted: str
-    """The field of psutil's `memory_info` that the cap applies to."""
-    idle: float
+    measure: str
+    """The field of psutil's `memory_info` that the limit applies to."""
+    reserved: float
     """What the libraries reserve and do not use, once all are loaded, with one thread."""
 
 
-_CAPS = (
-    _Cap("RLIMIT_AS", "ulimit -v", "vms", 380e6),
-    _Cap("RLIMIT_DATA", "ulimit -d", "data", 30e6),
+_ULIMITS = (
+    _Ulimit("RLIMIT_AS", "ulimit -v", "vms", 380e6),
+    _Ulimit("RLIMIT_DATA", "ulimit -d", "data", 30e6),
 )
 
 
@@ -97,11 +97,11 @@ def shared_memory() -> MemoryLimit:
 
 
 def require_memory_to_start() -> None:
-    """Call before NumPy loads, since under too low a cap its BLAS hangs or ends the process."""
-    for cap, size in _caps():
-        if size < _PROGRAM + cap.idle:
+    """Call before NumPy loads, since under too low a `ulimit` its BLAS hangs or ends the process."""
+    for cap, size in _ulimits():
+        if size < _PROGRAM + cap.reserved:
             raise InputError(
-                f"wsnsim needs {byte_size(_PROGRAM + cap.idle)} of memory to start, and "
+                f"wsnsim needs {byte_size(_PROGRAM + cap.reserved)} of memory to start, and "
                 f"`{cap.command}` allows {byte_size(size)}; raise it"
             )
         if "OMP_NUM_THREADS" not in os.environ:  # each thread would reserve 80 MB
@@ -137,18 +137,18 @@ def _process_limits() -> Iterator[MemoryLimit]:
     """Yield what `ulimit` leaves. It also counts what libraries have reserved and do not use."""
     import psutil
 
-    for cap, size in _caps():
+    for cap, size in _ulimits():
         held = psutil.Process().memory_info()
-        idle = max(cap.idle, getattr(held, cap.counted, 0) - held.rss)
-        yield MemoryLimit(max(0, size - idle), f"`{cap.command}` leaves it")
+        reserved = max(cap.reserved, getattr(held, cap.measure, 0) - held.rss)
+        yield MemoryLimit(max(0, size - reserved), f"`{cap.command}` leaves it")
 
 
-def _caps() -> list[tuple[_Cap, int]]:
+def _ulimits() -> list[tuple[_Ulimit, int]]:
     if os.name != "posix":
         return []
     import resource
 
-    sizes = ((cap, resource.getrlimit(getattr(resource, cap.name))[0]) for cap in _CAPS)
+    sizes = ((cap, resource.getrlimit(getattr(resource, cap.name))[0]) for cap in _ULIMITS)
     return [(cap, size) for cap, size in sizes if size != resource.RLIM_INFINITY]
 
 

@@ -116,7 +116,7 @@ class Monitor:
 
     @contextmanager
     def on_cancel(self, react: Callable[[], object]) -> Iterator[None]:
-        """Call `react` on a `cancel` before or within the block. For loops too tight to ask."""
+        """Call `react` on a `cancel` before or within the block. For loops too hot to poll."""
         self._root._reactions.append(react)
         try:
             if self.cancelled:
@@ -142,7 +142,7 @@ class _Step(Monitor):
             self._parent.warn(message)
 
 
-_USUAL = signal.default_int_handler
+_DEFAULT_HANDLER = signal.default_int_handler
 
 
 @contextmanager
@@ -151,13 +151,13 @@ def on_interrupt(react: Callable[[], None]) -> Iterator[None]:
 
     A second SIGTERM does not, since `timeout` and job schedulers send it more than once.
     """
-    in_charge = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if in_charge else ()
-    taken = [number for number in signals if signal.getsignal(number) is _USUAL]
+    is_main = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    taken = [each for each in signals if signal.getsignal(each) is _DEFAULT_HANDLER]
 
     def handle(number: int, _: object) -> None:
         if number == signal.SIGINT:
-            signal.signal(number, _USUAL)
+            signal.signal(number, _DEFAULT_HANDLER)
         react()
 
     for number in taken:
@@ -166,7 +166,7 @@ def on_interrupt(react: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         for number in taken:
-            signal.signal(number, _USUAL)
+            signal.signal(number, _DEFAULT_HANDLER)
 
 
 @contextmanager

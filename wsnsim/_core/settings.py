@@ -1,5 +1,6 @@
 """Frozen, strictly validated settings: their base, their types, and what their errors say."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, Generic, NoReturn, Self, TypeVar
@@ -25,9 +26,21 @@ from wsnsim._core.format import as_typed, counted, listed, shortened, suggestion
 LARGEST = 1e12
 SMALLEST = 1e-9
 
+_Item = TypeVar("_Item")
+_Number = TypeVar("_Number", bound=float)
+_Model = TypeVar("_Model", bound=BaseModel)
+
+ListOf = Annotated[tuple[_Item, ...], Field(strict=False)]
+"""A list in TOML, which is kept as a tuple."""
+Ids = ListOf[NodeId]
 Real = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 NonNegative = Annotated[float, Field(ge=0, le=LARGEST)]
 Positive = Annotated[float, Field(ge=SMALLEST, le=LARGEST)]
+
+
+def optional(description: str, example: Any, **bounds: Any) -> Any:
+    """Declare a key that defaults to None. A written scenario shows the `example` in a comment."""
+    return Field(default=None, description=description, examples=[example], **bounds)
 
 
 def refuse(key: str, reason: str) -> NoReturn:
@@ -76,27 +89,18 @@ def one_of(kinds: Mapping[str, type[Settings]], default: str) -> PlainValidator:
     """Return a validator that picks the settings for a table by its `kind`."""
 
     def validate(given: Any) -> Settings:
-        kind = (
-            given.get("kind", default)
-            if isinstance(given, dict)
-            else getattr(given, "kind", default)
-        )
+        keys = given if isinstance(given, dict) else {}
+        kind = keys.get("kind", getattr(given, "kind", default))
         if not isinstance(kind, str) or kind not in kinds:
             refuse("kind", f"= {as_typed(kind)} is unknown; {suggestion(str(kind), kinds)}")
-        for key in given if isinstance(given, dict) else ():
+        for key in keys:
             owners = [as_typed(name) for name in kinds if key in kinds[name].model_fields]
             if owners and key not in kinds[kind].model_fields:
-                refuse(
-                    key,
-                    f"is not a known key of the kind {as_typed(kind)}; set kind = "
-                    f"{' or '.join(owners)}, or {kinds[kind]._remedy_for(key)}",
-                )
+                remedy = f"set kind = {' or '.join(owners)}, or {kinds[kind]._remedy_for(key)}"
+                refuse(key, f"is not a known key of the kind {as_typed(kind)}; {remedy}")
         return kinds[kind].model_validate(given)
 
     return PlainValidator(validate)
-
-
-_Number = TypeVar("_Number", bound=float)
 
 
 class Spread(Settings, Generic[_Number]):
@@ -120,11 +124,9 @@ class ById(Settings, Generic[_Number]):
     @field_validator("nodes", mode="before")
     @classmethod
     def _ids_as_text(cls, given: Any) -> Any:
-        return (
-            {str(name): value for name, value in given.items()}
-            if isinstance(given, dict)
-            else given
-        )
+        if not isinstance(given, dict):
+            return given
+        return {str(name): value for name, value in given.items()}
 
 
 ByNode = float | tuple[float, ...] | Spread | ById
@@ -137,16 +139,14 @@ def each(number: Any) -> PlainValidator:
         if isinstance(given, dict):
             form: Any = Spread if {"low", "high"} & given.keys() else ById
             return form[number].model_validate(given)
-        if isinstance(given, list | tuple):
-            return _adapter(number, True).validate_python(given)
-        return _adapter(number, False).validate_python(given)
+        kind = ListOf[number] if isinstance(given, list | tuple) else number
+        return _adapter(kind).validate_python(given)
 
     return PlainValidator(validate)
 
 
 @cache
-def _adapter(number: Any, many: bool) -> TypeAdapter:
-    kind: Any = Annotated[tuple[number, ...], Field(strict=False)] if many else number
+def _adapter(kind: Any) -> TypeAdapter:
     return TypeAdapter(kind, config={"strict": True, "allow_inf_nan": False})
 
 
@@ -157,13 +157,8 @@ def by_node(
     if isinstance(setting, Spread):
         return random.uniform(setting.low, setting.high, len(ids))
     if isinstance(setting, ById):
-        given = dict(
-            zip(
-                known_ids(list(setting.nodes), f"{key}.nodes", ids),
-                setting.nodes.values(),
-                strict=True,
-            )
-        )
+        named = known_ids(list(setting.nodes), f"{key}.nodes", ids)
+        given = dict(zip(named, setting.nodes.values(), strict=True))
         if setting.default is None and (missing := [name for name in ids if name not in given]):
             raise InputError(
                 f"{key}.nodes leaves out {listed(missing)}; add them, or {key}.default"
@@ -190,8 +185,7 @@ def known_ids(names: Sequence[NodeId], key: str, ids: Sequence[NodeId]) -> list[
     return [spelled[str(name)] for name in names]
 
 
-_Model = TypeVar("_Model", bound=BaseModel)
-
+_NOT_IN_TOML = {"tuple_type", "set_type", "frozen_set_type", "is_instance_of"}
 _REASONS = {
     "finite_number": "is not a finite number; give one",
     "float_type": "is not a number; write one without quotes or a unit, such as 2.5",
@@ -218,16 +212,12 @@ def validated(model: type[_Model], given: Mapping[str, Any], section: str = "") 
     except ValidationError as error:
         faults = error.errors()
     # TOML has no tuple, set or enum, so a protocol that declares one must take a list or a value.
-    if section and all(map(_is_container_mismatch, faults)):
+    if section and all(fault["type"] in _NOT_IN_TOML for fault in faults):
         try:
             return model.model_validate(given, strict=False)
         except ValidationError as error:
             faults = error.errors()
     raise _to_error(faults[0], section)
-
-
-def _is_container_mismatch(fault: Any) -> bool:
-    return fault["type"] in {"tuple_type", "set_type", "frozen_set_type", "is_instance_of"}
 
 
 def _to_error(fault: Any, section: str) -> InputError:
@@ -238,20 +228,20 @@ def _to_error(fault: Any, section: str) -> InputError:
     if fault["type"] == "missing":
         return InputError(f"{key} is missing; give it a value", key)
     value = fault["input"]
-    if isinstance(value, float) and value - value != 0:
+    if isinstance(value, float) and not math.isfinite(value):
         reason = _REASONS["finite_number"]
     elif fault["type"] == "literal_error":
         choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
         reason = f"is unknown; {suggestion(str(value), choices)}"
     elif fault["type"] in _REASONS:
-        bounds = {name: _tidy(bound) for name, bound in context.items()}
+        bounds = {name: _int_if_whole(bound) for name, bound in context.items()}
         reason = _REASONS[fault["type"]].format(**bounds)
     else:
         reason = f"is not allowed: {fault['msg']}"
     return InputError(f"{key} = {as_typed(value)} {reason}", key)
 
 
-def _tidy(bound: Any) -> Any:
+def _int_if_whole(bound: Any) -> Any:
     return int(bound) if isinstance(bound, float) and bound.is_integer() else bound
 
 

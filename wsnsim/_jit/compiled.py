@@ -56,13 +56,13 @@ def kernel(function: _Function) -> _Function:
         # Numba refuses to cache a function that has no source file.
         with suppress(RuntimeError):
             if folder:
-                compiled._cache = _ForgivingCache(function)
+                compiled._cache = _FaultTolerantCache(function)
     finally:
         numba.config.CACHE_DIR = before
     return compiled
 
 
-class _ForgivingCache(caching.FunctionCache):
+class _FaultTolerantCache(caching.FunctionCache):
     """Numba's cache, but a damaged file or a full disk costs only the time to compile."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -78,7 +78,7 @@ class _ForgivingCache(caching.FunctionCache):
         return code if code and code.signature.args == types else None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(Exception):  # it reads the index too, which may be past mending
+        with suppress(Exception):  # it reads the index too, which may be damaged
             super().save_overload(sig, data)
 
 
@@ -212,17 +212,17 @@ def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     """
     if not isinstance(compiled, Dispatcher):
         raise TypeError(f"{compiled!r} is not a kernel; decorate it with @wsnsim.kernel")
-    box_up, call = _code_for(compiled, *map(type_of, arguments))
-    return partial(call, box_up(arguments))
+    pack, call = _code_for(compiled, *map(type_of, arguments))
+    return partial(call, pack(arguments))
 
 
 @cache
 def _code_for(compiled: Any, *kinds: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Return what boxes arguments of these types, and what calls `compiled` with such a box."""
     together = types.BaseTuple.from_types(kinds)
-    box_up: Any = _boxed
+    pack: Any = _boxed
     box = _BoxType([("arguments", together)])
-    return box_up.compile((together,)), _caller_of(compiled).compile((box,))
+    return pack.compile((together,)), _caller_of(compiled).compile((box,))
 
 
 @kernel

@@ -66,8 +66,8 @@ def next_uniform(state: State) -> tuple[float, State]:
 
 
 @kernel
-def _beyond_the_core(x: float, layer: int, state: State) -> tuple[float, State]:
-    """Settle a point in a layer's ragged end: return a normal draw, or NaN to try again."""
+def _sample_wedge_or_tail(x: float, layer: int, state: State) -> tuple[float, State]:
+    """Test a point outside its layer's inner rectangle. Return a draw, or NaN if it is rejected."""
     if layer > 0:
         u, state = next_uniform(state)
         height = _HEIGHTS[layer] + u * (_HEIGHTS[layer + 1] - _HEIGHTS[layer])
@@ -85,15 +85,15 @@ def fill_normal(out: Floats, key: NDArray[np.uint64], i: int, j: int, k: int) ->
     """Fill `out` with normal draws that depend on `key` and the labels `i`, `j`, `k` alone."""
     state, filled = seeded(key, i, j, k), 0
     while filled < len(out):
-        filled, layer, state = _fill_from_cores(out, filled, state)
+        filled, layer, state = _fill_from_rectangles(out, filled, state)
         if filled < len(out):
-            out[filled], state = _beyond_the_core(out[filled], layer, state)
+            out[filled], state = _sample_wedge_or_tail(out[filled], layer, state)
             filled += not math.isnan(out[filled])
 
 
 @kernel
-def _fill_from_cores(out: Floats, first: int, state: State) -> tuple[int, int, State]:
-    """Fill `out` from `first` on, and stop at a point beyond a core. Return its place and layer.
+def _fill_from_rectangles(out: Floats, first: int, state: State) -> tuple[int, int, State]:
+    """Fill `out` from `first` until a point misses its inner rectangle. Return its index and layer.
 
     With no call inside it, this loop keeps the state in registers.
     """

@@ -66,9 +66,7 @@ def _meanings(name: str, bundled: Mapping[str, Path], start: Path) -> dict[str, 
 def _require_unambiguous(name: str, found: Mapping[str, Path]) -> str:
     first, *others = found
     if any(not found[other].samefile(found[first]) for other in others):
-        choices = " or ".join(
-            f"{spelling} for the {_describe(name, spelling)}" for spelling in found
-        )
+        choices = " or ".join(f"{each} for the {_describe(name, each)}" for each in found)
         raise InputError(f"{name} is ambiguous; write {choices}")
     return first
 

@@ -13,8 +13,7 @@ from wsnsim._core.format import as_typed, listed, user_path
 from wsnsim.io.geo.outline import is_wkt
 from wsnsim.scenario.schema.config import EXCLUSIVE_KEYS, FILE_KEYS, RADIOS, unused_with
 from wsnsim.scenario.schema.field import FIELDS
-from wsnsim.scenario.schema.sensing import KINDS as SENSINGS
-from wsnsim.scenario.schema.sensing import WITH_A_MAP
+from wsnsim.scenario.schema.sensing import SENSINGS, WITH_A_MAP
 
 _DELAYS = ("timing.processing", "radio.latency")
 _KINDS: dict[str, Mapping[str, Any]] = {
@@ -77,7 +76,7 @@ def override(
 ) -> list[str]:
     """Set dotted keys in `table`, or remove those set to None. Return notes on keys dropped.
 
-    A key of the table is dropped where an override leaves it no meaning. Overrides never are.
+    A key of the table is dropped if an override makes it meaningless. An override never is.
     """
     notes, overrides = [], dict(_flatten(overrides))
     for key, value in overrides.items():

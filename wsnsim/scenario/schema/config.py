@@ -26,16 +26,14 @@ from wsnsim.radio.ieee802154.radio import Ieee802154Settings
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.scenario.schema.design import AREA_KEYS, DesignSection
 from wsnsim.scenario.schema.faults import FaultsSection
-from wsnsim.scenario.schema.field import FIELDS, RasterField, ReplayField
+from wsnsim.scenario.schema.field import FieldSection, ReplayField
 from wsnsim.scenario.schema.nodes import NodesSection
 from wsnsim.scenario.schema.prior import PriorSection
 from wsnsim.scenario.schema.record import RecordSection
-from wsnsim.scenario.schema.sensing import KINDS as SENSINGS
 from wsnsim.scenario.schema.sensing import (
     WITH_A_MAP,
-    LinearSection,
     PointSection,
-    SyntheticSection,
+    SensingSection,
     WholeFieldSection,
 )
 from wsnsim.scenario.schema.site import SiteSection
@@ -79,7 +77,7 @@ MAP_KEYS = (
     "record.columns",
     "design",
 )
-"""What only a field has."""
+"""The keys that only sensing with a map has."""
 
 EXCLUSIVE_KEYS = {
     "site.outline": ("site.width", "site.height", "site.guess_degrees"),
@@ -102,13 +100,10 @@ class ScenarioConfig(Settings):
     seed: int = Field(default=1, ge=0, le=2**63 - 1, description="fixes every random draw")
     duration: Seconds = Field(default=1000.0, description="s of simulated time")
     site: SiteSection = SiteSection()
-    field: Annotated[GmrfField | RasterField | ReplayField, one_of(FIELDS, "gmrf")] = GmrfField()
+    field: FieldSection = GmrfField()
     prior: PriorSection = PriorSection()
     nodes: NodesSection = NodesSection()
-    sensing: Annotated[
-        WholeFieldSection | PointSection | LinearSection | SyntheticSection,
-        one_of(SENSINGS, "whole-field"),
-    ] = WholeFieldSection()
+    sensing: SensingSection = WholeFieldSection()
     timing: TimingSection = TimingSection()
     radio: Annotated[RadioSettings, one_of(RADIOS, "disk")] = DiskSettings()
     energy: EnergySection = EnergySection()
@@ -155,12 +150,12 @@ class ScenarioConfig(Settings):
         if key in STUDY_KEYS:
             return "it is a study's, so give this file to `wsnsim sweep`"
         sections = dict(cls()) | {"protocol": Sgn.Settings()}
-        homes = [
+        matches = [
             f"{name}.{key}"
             for name, section in sections.items()
             if key in getattr(type(section), "model_fields", ())
         ]
-        return f"did you mean {' or '.join(homes)}?" if homes else super()._remedy_for(key)
+        return f"did you mean {' or '.join(matches)}?" if matches else super()._remedy_for(key)
 
     @property
     def unused(self) -> tuple[str, ...]:
@@ -173,7 +168,7 @@ class ScenarioConfig(Settings):
         for key in paths.keys() & FILE_KEYS:
             section, name = key.split(".")
             named = paths[key][0] if len(paths[key]) == 1 else tuple(paths[key])
-            value = self.design.moved(name, paths[key]) if key in AREA_KEYS else named
+            value = self.design.with_files(name, paths[key]) if key in AREA_KEYS else named
             keys = moved.get(section, getattr(self, section))
             moved[section] = keys.model_copy(update={name: value})
         return self.model_copy(update=moved)
@@ -183,7 +178,7 @@ class ScenarioConfig(Settings):
 def scenario_errors(origin: str) -> Iterator[None]:
     """Name the scenario in any `InputError` raised inside, and set the error's `key`.
 
-    A message about a key begins with that key, so lower floors need not state it twice.
+    A message about a key begins with that key, so the code that raises it need not pass `key`.
     """
     with error_context(origin):
         try:
@@ -206,12 +201,12 @@ def _implied_sensing(given: dict[str, Any]) -> str:
     if "model" in sensing:
         return "linear"
     kind = protocol.get("kind") if isinstance(protocol, dict) else None
-    runs = BUILT_IN.get(kind) if isinstance(kind, str) else kind
+    protocol_class = BUILT_IN.get(kind) if isinstance(kind, str) else kind
     signs = (
         "prior" in given,
         (PointSection.model_fields.keys() - WholeFieldSection.model_fields.keys()) & sensing.keys(),
         isinstance(field, dict) and field.get("kind") == "replay",
-        getattr(runs, "needs_thermometers", False),
+        getattr(protocol_class, "needs_thermometers", False),
     )
     return "point" if any(signs) else "whole-field"
 
@@ -219,9 +214,8 @@ def _implied_sensing(given: dict[str, Any]) -> str:
 def require_known_format(given: Any) -> None:
     """Refuse a later format, before its keys are mistaken for wrong ones."""
     if type(given) is not int or not 1 <= given <= FORMAT:
-        remedy = (
-            "upgrade wsnsim" if isinstance(given, int) and given > FORMAT else f"write {FORMAT}"
-        )
+        is_later = isinstance(given, int) and given > FORMAT
+        remedy = "upgrade wsnsim" if is_later else f"write {FORMAT}"
         raise InputError(
             f"format = {as_typed(given)}, but this version reads formats up to {FORMAT}; {remedy}"
         )

@@ -9,7 +9,7 @@ from pydantic import Field, WrapValidator, field_validator
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import error_context
-from wsnsim._core.settings import NonNegative, Real, Settings, or_else
+from wsnsim._core.settings import ListOf, NonNegative, Real, Settings, optional, or_else
 from wsnsim.geometry.projection import DEGREES, Projection
 from wsnsim.io.geo.outline import is_wkt
 from wsnsim.io.geo.position_columns import PositionColumns
@@ -38,28 +38,20 @@ class Degrees(Settings):
 class DesignSection(Settings):
     """Where `wsnsim design` may put nodes, and what it aims for."""
 
-    candidates: str | None = Field(
-        default=None, description="the only places for new nodes", examples=["places.csv"]
+    candidates: str | None = optional("the only places for new nodes", "places.csv")
+    columns: PositionColumns | None = optional(
+        "its columns, by heading or number", {"id": "name", "x": 2, "y": 3}
     )
-    columns: PositionColumns | None = Field(
-        default=None,
-        description="its columns, by heading or number",
-        examples=[{"id": "name", "x": 2, "y": 3}],
+    no_mount: ListOf[str] = Field(default=(), description="areas without new nodes: WKT, or files")
+    zones: ListOf[Zone] = Field(
+        default=(), description='as { area = "POLYGON(...)", weight = 3.0 }'
     )
-    no_mount: tuple[str, ...] = Field(
-        default=(), strict=False, description="areas without new nodes: WKT, or files"
-    )
-    zones: tuple[Zone, ...] = Field(
-        default=(), strict=False, description='as { area = "POLYGON(...)", weight = 3.0 }'
-    )
-    score_at: Literal["cells", "places"] | None = Field(
-        default=None, description="the site's cells, or a pilot's places", examples=["cells"]
+    score_at: Literal["cells", "places"] | None = optional(
+        "the site's cells, or a pilot's places", "cells"
     )
     objective: Literal["mean", "worst"] = Field(default="mean", description="mean or worst")
     spacing: NonNegative = Field(default=0.0, description="m, at least, around a new node")
-    tolerance: NonNegative | None = Field(
-        default=None, description="m from its point that a node may be mounted", examples=[0.25]
-    )
+    tolerance: NonNegative | None = optional("m from its point that a node may be mounted", 0.25)
     robust: bool = Field(default=False, description="stay connected if any one node fails")
     relays: Annotated[
         bool | Annotated[int, Field(ge=0)],
@@ -69,9 +61,7 @@ class DesignSection(Settings):
     base: Annotated[
         int | str | Metres | Degrees | None,
         WrapValidator(or_else("give an id, { x = 1.0, y = 2.0 }, or { lon = 8.5, lat = 47.4 }")),
-    ] = Field(
-        default=None, description="a base station's place, or id", examples=[{"x": 0, "y": 0}]
-    )
+    ] = optional("a base station's place, or id", {"x": 0, "y": 0})
     effort: float = Field(
         default=1.0, gt=0, le=limits.EFFORT, description="multiplies the work of the search"
     )
@@ -100,10 +90,10 @@ class DesignSection(Settings):
         """Return the areas of `no_mount` or of `zones`."""
         return self.no_mount if name == "no_mount" else [zone.area for zone in self.zones]
 
-    def moved(self, name: str, paths: Sequence[str]) -> tuple[Any, ...]:
+    def with_files(self, name: str, paths: Sequence[str]) -> tuple[Any, ...]:
         """Return `no_mount` or `zones` with `paths` in place of its files."""
-        left = iter(paths)
-        areas = tuple(area if is_wkt(area) else next(left) for area in self.areas(name))
+        files = iter(paths)
+        areas = tuple(area if is_wkt(area) else next(files) for area in self.areas(name))
         if name == "no_mount":
             return areas
         return tuple(Zone(area=a, weight=z.weight) for a, z in zip(areas, self.zones, strict=True))

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, WrapValidator, model_validator
 
 from wsnsim._core.clock import Period, Seconds
-from wsnsim._core.settings import ByNode, Settings, each, or_else, refuse
+from wsnsim._core.settings import ByNode, Ids, ListOf, Settings, each, optional, or_else, refuse
 
 _Probability = Annotated[float, Field(ge=0, le=1)]
 _Drift = Annotated[float, Field(ge=-100_000, le=100_000)]
@@ -16,10 +16,7 @@ class Episode(Settings):
 
     at: Seconds
     until: Seconds | None = None
-    nodes: Annotated[
-        Annotated[tuple[int | str, ...], Field(strict=False)] | None,
-        WrapValidator(or_else("use a list of ids, such as [7]")),
-    ] = None
+    nodes: Annotated[Ids | None, WrapValidator(or_else("use a list of ids, such as [7]"))] = None
     area: str | None = None
 
     @model_validator(mode="after")
@@ -48,23 +45,13 @@ class Burst(Episode):
 class FaultsSection(Settings):
     """What goes wrong. Episodes are as { nodes = [7], at = 100.0, until = 200.0 }."""
 
-    failures: tuple[Failure, ...] = Field(
-        default=(), strict=False, description="nodes that are off"
-    )
-    cuts: tuple[Episode, ...] = Field(
-        default=(), strict=False, description="nodes that are cut off from the rest"
-    )
-    bursts: tuple[Burst, ...] = Field(default=(), strict=False, description="times of loss")
-    mean_uptime: Period | None = Field(
-        default=None, description="s until a node fails at random", examples=[3600.0]
-    )
-    mean_downtime: Period | None = Field(
-        default=None, description="s until it is back; without it, never", examples=[60.0]
-    )
+    failures: ListOf[Failure] = Field(default=(), description="nodes that are off")
+    cuts: ListOf[Episode] = Field(default=(), description="nodes that are cut off from the rest")
+    bursts: ListOf[Burst] = Field(default=(), description="times of loss")
+    mean_uptime: Period | None = optional("s until a node fails at random", 3600.0)
+    mean_downtime: Period | None = optional("s until it is back; without it, never", 60.0)
     reboot: bool = Field(default=False, description="it is back without its state")
-    burst_gap: Period | None = Field(
-        default=None, description="mean s between a node's random bursts", examples=[60.0]
-    )
+    burst_gap: Period | None = optional("mean s between a node's random bursts", 60.0)
     burst_length: Period = Field(default=1.0, description="mean s that each lasts")
     burst_loss: _Probability = Field(default=1.0, description="the chance of a loss during one")
     clock_drift: Annotated[ByNode, each(_Drift)] = Field(

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, WrapValidator
 
-from wsnsim._core.settings import Settings, or_else
+from wsnsim._core.settings import Ids, Settings, one_of, or_else
 from wsnsim.field.truth import GmrfField
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.rasters.raster import RasterOptions
@@ -21,10 +21,9 @@ class _Replay(Settings):
         str | Annotated[tuple[str, ...], Field(strict=False, min_length=1)],
         WrapValidator(or_else("name a file, a folder or a pattern, or give a list of them")),
     ] = Field(description="a file, a folder or a pattern, or a list of them")
-    holdout: Annotated[
-        Annotated[tuple[int | str, ...], Field(strict=False)],
-        WrapValidator(or_else("use a list of ids, such as [4, 8]")),
-    ] = Field(default=(), description="ids kept out of the network, and scored against")
+    holdout: Annotated[Ids, WrapValidator(or_else("use a list of ids, such as [4, 8]"))] = Field(
+        default=(), description="ids kept out of the network, and scored against"
+    )
 
 
 # The last base's keys come first in a written scenario.
@@ -41,3 +40,4 @@ FIELDS: dict[str, type[Settings]] = {
     "raster": RasterField,
     "replay": ReplayField,
 }
+FieldSection = Annotated[GmrfField | RasterField | ReplayField, one_of(FIELDS, "gmrf")]

@@ -6,35 +6,25 @@ from pydantic import Field, WrapValidator
 
 from wsnsim._core import limits
 from wsnsim._core.clock import Period, Seconds
-from wsnsim._core.settings import Settings, or_else
+from wsnsim._core.settings import Ids, Settings, optional, or_else
 from wsnsim.io.geo.position_columns import PositionColumns
 
 
 class RecordSection(Settings):
     """What is kept."""
 
-    every: Period | None = Field(default=None, description="s between records", examples=[10.0])
-    frames: int | None = Field(
-        default=None, ge=2, le=limits.FRAMES, description="frames for the animation", examples=[60]
-    )
+    every: Period | None = optional("s between records", 10.0)
+    frames: int | None = optional("frames for the animation", 60, ge=2, le=limits.FRAMES)
     nodes: Annotated[
-        Literal["all"] | Annotated[tuple[int | str, ...], Field(strict=False)] | None,
+        Literal["all"] | Ids | None,
         WrapValidator(or_else('use a list of ids, such as [3, 7], or "all"')),
-    ] = Field(default=None, description='ids whose own maps are kept, or "all"', examples=[[0, 1]])
+    ] = optional('ids whose own maps are kept, or "all"', [0, 1])
     snapshots: (
         Annotated[tuple[Seconds, ...], Field(strict=False, min_length=1, max_length=24)] | None
-    ) = Field(
-        default=None,
-        description="s at which snapshots.png shows a node's map",
-        examples=[[4.0, 100.0]],
-    )
-    probes: str | None = Field(
-        default=None, description="points at which to record the estimate", examples=["probes.csv"]
-    )
-    columns: PositionColumns | None = Field(
-        default=None,
-        description="the probes' columns, by heading or number",
-        examples=[{"id": "name", "x": 2, "y": 3}],
+    ) = optional("s at which snapshots.png shows a node's map", [4.0, 100.0])
+    probes: str | None = optional("points at which to record the estimate", "probes.csv")
+    columns: PositionColumns | None = optional(
+        "the probes' columns, by heading or number", {"id": "name", "x": 2, "y": 3}
     )
     trace: bool = Field(default=False, description="write every event to trace.csv")
     pcap: bool = Field(default=False, description="on 802.15.4, write every frame to frames.pcap")

@@ -8,18 +8,21 @@ from wsnsim._core import limits
 from wsnsim._core.clock import Period
 from wsnsim._core.settings import (
     ByNode,
+    ListOf,
     NonNegative,
     Positive,
     Real,
     Settings,
     Spread,
     each,
+    one_of,
+    optional,
     or_else,
 )
 
 POINT_DEFAULTS: dict[str, Any] = {"start": "first-reading", "penalty": 0.1}
-"""Of the protocol, with thermometers. A random map would take the prior ages to smooth, and a large
-penalty makes the step tiny."""
+"""The protocol's defaults with thermometers. From a random start the prior would take very long to
+smooth the map, and a large penalty makes the step tiny."""
 
 _NOISE = 0.15
 _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]
@@ -49,8 +52,8 @@ class PointSection(Settings):
     """What a node reads."""
 
     kind: Literal["point"] = Field(default="point", description="a thermometer at each node")
-    noise: Annotated[ByNode | None, each(NonNegative)] = Field(
-        default=None, description="σ, the deviation of a reading's noise", examples=[0.15]
+    noise: Annotated[ByNode | None, each(NonNegative)] = optional(
+        "σ, the deviation of a reading's noise", 0.15
     )
     bias: Annotated[ByNode, each(Real)] = Field(default=0.0, description="added to every reading")
     drift: Annotated[ByNode, each(Real)] = Field(
@@ -89,7 +92,7 @@ class SyntheticSection(Settings):
         ),
     ] = Field(default=5, description="w*, or how many whole numbers from 1 to 9 to draw for it")
     rows: Annotated[
-        _Count | Annotated[tuple[_Count, ...], Field(strict=False)],
+        _Count | ListOf[_Count],
         WrapValidator(or_else("use a whole number from 1, or a list with one for each node")),
     ] = Field(default=10, description="in a node's X; or a list, by node")
     feature_mean: Real = Field(default=1.0, description="of the entries of X, which are normal")
@@ -104,9 +107,13 @@ class SyntheticSection(Settings):
 
 
 WITH_A_MAP = ("whole-field", "point")
-KINDS: dict[str, type[Settings]] = {
+SENSINGS: dict[str, type[Settings]] = {
     "whole-field": WholeFieldSection,
     "point": PointSection,
     "linear": LinearSection,
     "synthetic": SyntheticSection,
 }
+SensingSection = Annotated[
+    WholeFieldSection | PointSection | LinearSection | SyntheticSection,
+    one_of(SENSINGS, "whole-field"),
+]

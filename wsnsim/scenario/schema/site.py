@@ -4,24 +4,18 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from wsnsim._core.settings import Positive, Settings, refuse
+from wsnsim._core.settings import Positive, Settings, optional, refuse
 
 
 class SiteSection(Settings):
     """The ground to be mapped: a rectangle, an outline, or else the bounds of the files."""
 
-    width: Positive | None = Field(default=None, description="m, along x", examples=[20.0])
-    height: Positive | None = Field(default=None, description="m, along y", examples=[20.0])
-    outline: str | None = Field(
-        default=None, description="WKT, or a WKT or GeoJSON file", examples=["site.wkt"]
-    )
-    cell: Positive | None = Field(
-        default=None, description="m, the side of a grid cell", examples=[1.0]
-    )
-    crs: str | None = Field(
-        default=None,
-        description='the projection that x and y are in, or "metres" for none',
-        examples=["EPSG:32632"],
+    width: Positive | None = optional("m, along x", 20.0)
+    height: Positive | None = optional("m, along y", 20.0)
+    outline: str | None = optional("WKT, or a WKT or GeoJSON file", "site.wkt")
+    cell: Positive | None = optional("m, the side of a grid cell", 1.0)
+    crs: str | None = optional(
+        'the projection that x and y are in, or "metres" for none', "EPSG:32632"
     )
     guess_degrees: bool | None = Field(
         default=None, description="tell the degrees of GeoJSON from metres by size, as for WKT"

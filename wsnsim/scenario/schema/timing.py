@@ -26,7 +26,5 @@ class TimingSection(Settings):
     @model_validator(mode="after")
     def _require_delay(self) -> Self:
         if self.processing.mean < 1e-9:
-            refuse(
-                "processing", "takes no time, so the run would never advance; give 1e-9 s or more"
-            )
+            refuse("processing", "takes no time, so the run would never end; give 1e-9 s or more")
         return self

@@ -91,9 +91,8 @@ class Case:
         files = {f"{CASES}/{number}/{SCENARIO}": tomlkit.dumps(self._table()).encode()}
         for key, named in self.scenario.files.items():
             for file in named:
-                path = (
-                    f"{number}/{file.path.name}" if key == "protocol.kind" else self._path_of(file)
-                )
+                is_module = key == "protocol.kind"
+                path = f"{number}/{file.path.name}" if is_module else self._path_of(file)
                 files[f"{CASES}/{path}"] = file.content
         return files
 
