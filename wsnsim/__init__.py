@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from wsnsim._core.errors import Cancelled, InputError, WsnsimError, WsnsimWarning
     from wsnsim._core.monitor import Monitor
     from wsnsim.api.drawing import animate, plot
+    from wsnsim.api.experiments import fit, reproduce, sweep
     from wsnsim.api.logs import calibrate, map_log
     from wsnsim.api.opening import (
         load_model,
@@ -24,9 +25,7 @@ if TYPE_CHECKING:
         scenarios,
     )
     from wsnsim.api.planning import design
-    from wsnsim.api.regression import fit
     from wsnsim.api.running import check, predict, run, yardsticks
-    from wsnsim.api.sweeps import reproduce, sweep
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
     from wsnsim.field.sensing.linear_model import LinearModel
     from wsnsim.plotting.axes import draw_error, draw_map
@@ -42,10 +41,9 @@ _NAMES = {
     "api.drawing": "animate plot",
     "api.logs": "calibrate map_log",
     "api.opening": "load_model load_plan load_result load_scenario load_sweep new scenarios",
-    "api.regression": "fit",
     "api.running": "check predict run yardsticks",
     "api.planning": "design",
-    "api.sweeps": "reproduce sweep",
+    "api.experiments": "fit reproduce sweep",
     "engine.interface": "Message Node Protocol bind kernel",
     "field.sensing.linear_model": "LinearModel",
     "plotting.axes": "draw_error draw_map",

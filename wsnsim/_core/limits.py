@@ -97,7 +97,7 @@ def shared_memory() -> MemoryLimit:
 
 
 def require_memory_to_start() -> None:
-    """Call before NumPy loads, since under too low a `ulimit` its BLAS hangs or ends the process."""
+    """Call before NumPy loads, since under too low a `ulimit` its BLAS hangs or exits."""
     for cap, size in _ulimits():
         if size < _PROGRAM + cap.reserved:
             raise InputError(

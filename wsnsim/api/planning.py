@@ -1,18 +1,18 @@
 """Plans of where to put sensors."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import EarlyStop
 from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
 from wsnsim.api.drawing import plot
 from wsnsim.api.opening import load_for
-
-if TYPE_CHECKING:
-    from wsnsim.results.plan import Plan
-    from wsnsim.scenario.loading import Source
+from wsnsim.results.plan import CUT_SHORT, FILES, SUMMARY, Plan, holds_complete_plan
+from wsnsim.results.storage.output import prepare_output, protect
+from wsnsim.results.storage.summary import repeats
+from wsnsim.scenario.build.deployment import copies_of
+from wsnsim.scenario.loading import Source, input_paths
+from wsnsim.workflows.planning.planning import make_plan, prepare_plan
+from wsnsim.workflows.planning.problem import DesignGoal
 
 
 def design(
@@ -54,14 +54,6 @@ def design(
     >>> len(wsnsim.design(room, sensors=2, overrides={"design.effort": 0.01}).nodes)
     2
     """
-    from wsnsim.results.plan import CUT_SHORT, FILES, SUMMARY, holds_complete_plan
-    from wsnsim.results.storage.output import prepare_output, protect
-    from wsnsim.results.storage.summary import repeats
-    from wsnsim.scenario.build.deployment import copies_of
-    from wsnsim.scenario.loading import input_paths
-    from wsnsim.workflows.planning.planning import make_plan, prepare_plan
-    from wsnsim.workflows.planning.problem import DesignGoal
-
     goal, folder = DesignGoal(sensors, target_error, evaluate), folder_of(out)
     with monitor_for(progress, estimate=True) as monitor:
         loaded = load_for(folder, SUMMARY, scenario, overrides)

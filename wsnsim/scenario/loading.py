@@ -37,6 +37,9 @@ from wsnsim.scenario.schema.config import (
 from wsnsim.scenario.schema.design import AREA_KEYS
 from wsnsim.scenario.schema.field import RasterField
 
+IN_MEMORY = Path("<memory>")
+"""Where the file of a model that was passed as an object is said to be."""
+
 
 @dataclass(frozen=True, repr=False)
 class Scenario:
@@ -60,6 +63,7 @@ class Scenario:
     """Its keys as written, overrides included."""
     sections: ScenarioConfig
     kind: str
+    """The name of its protocol."""
     protocol: type[Protocol]
     protocol_settings: Settings
     files: Mapping[str, Sequence[InputFile]]
@@ -67,6 +71,7 @@ class Scenario:
     notes: tuple[str, ...]
     """Warnings of keys that an override has dropped."""
     inferred: tuple[str, ...]
+    """Notes of keys that were worked out from a graph."""
 
     def __repr__(self) -> str:
         return f"<Scenario {self.origin}>"
@@ -112,15 +117,15 @@ def load(
     folders = [folder, folder / INPUTS, *modules, Path.cwd()]
     with scenario_errors(origin):
         resolve_paths(table, folder)
-        table = migrate_scenario(table, path)
+        table = _upgrade(table, path)
         notes = override(
             table,
             overrides or {},
             lambda kind: find_protocol(kind, folders, loaded)[0].Settings.model_fields,
         )
-        table = migrate_scenario(table)  # an override may state a format too
-        loaded += store_models(table)
-        inferred = tuple(store_graph(table))
+        table = _upgrade(table)  # an override may state a format too
+        loaded += _models_to_files(table)
+        inferred = tuple(_graph_to_edges(table))
         resolve_paths(table, Path.cwd())
         sections = _with_prj(validated(ScenarioConfig, table))
         keys = dict(sections.protocol)
@@ -209,7 +214,7 @@ def _paths(sections: ScenarioConfig, key: str) -> list[Path]:
     if not isinstance(value, str) or (name in {"outline", "walls"} and is_wkt(value)):
         return []
     is_folder = key == "prior.file" and os.path.isdir(value)  # noqa: PTH112
-    return [Path(value, "model.json") if is_folder else Path(value)]
+    return [Path(value, MODEL) if is_folder else Path(value)]
 
 
 def input_paths(scenario: Scenario) -> list[Path]:
@@ -218,7 +223,7 @@ def input_paths(scenario: Scenario) -> list[Path]:
     return [scenario.path, *named] if scenario.path else named
 
 
-def migrate_scenario(table: Table, path: Path | None = None) -> Table:
+def _upgrade(table: Table, path: Path | None = None) -> Table:
     """Return a scenario's keys in the current format. One that states no format is current.
 
     One that wsnsim stored at `path` with a run, a plan or a sweep goes on meaning what it did.
@@ -252,11 +257,7 @@ def _may_name_geojson(value: Any, key: str = "") -> bool:
     return is_geojson(value) or INPUTS in Path(value).parts  # a stored copy, not a user's own file
 
 
-IN_MEMORY = Path("<memory>")
-"""Where the file of a model that was passed as an object is said to be."""
-
-
-def store_models(table: Table) -> list[InputFile]:
+def _models_to_files(table: Table) -> list[InputFile]:
     """Replace models at `sensing.model` and `prior.file` by names of files, and return those."""
     sensing, prior, files = table.get("sensing"), table.get("prior"), []
     if isinstance(sensing, dict) and isinstance(sensing.get("model"), LinearModel):
@@ -273,7 +274,7 @@ def _in_memory(name: str, content: bytes) -> InputFile:
     return InputFile((folder / name).absolute(), content)
 
 
-def store_graph(table: Table) -> list[str]:
+def _graph_to_edges(table: Table) -> list[str]:
     """Replace a networkx graph at `radio.edges` by its edges, and name the nodes after its own.
 
     Return a note if that changes their number.

@@ -50,9 +50,8 @@ def find_protocol(
         with _on_import_path(folders):
             module = _load_module(file) if file else importlib.import_module(module_name)
     except Exception as error:
-        if isinstance(error, ModuleNotFoundError) and f"{module_name}.".startswith(
-            f"{error.name}."
-        ):
+        missing = error.name if isinstance(error, ModuleNotFoundError) else ""
+        if f"{module_name}.".startswith(f"{missing}."):
             raise InputError(
                 f"{setting}: there is no module {module_name}; put {module_name}.py beside the "
                 "scenario or in the current folder, or install it"
@@ -77,7 +76,7 @@ def protocol_in(file: InputFile, kind: str) -> type[Protocol]:
 
 
 def _extend_import_path(folder: Path) -> None:
-    """Let a protocol's methods import its neighbours as they run."""
+    """Let a protocol's methods import the modules beside it as they run."""
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
 
@@ -89,17 +88,15 @@ def _is_protocol(member: Any) -> bool:
 def _require_protocol(found: Any, setting: str) -> type[Protocol]:
     if not _is_protocol(found):
         raise InputError(f"{setting} is not a protocol; subclass wsnsim.Protocol")
-    if found.__abstractmethods__:
-        raise InputError(
-            f"{setting} lacks {listed(sorted(found.__abstractmethods__))}(); define it"
-        )
+    if undefined := sorted(found.__abstractmethods__):
+        raise InputError(f"{setting} lacks {listed(undefined)}(); define it")
     if not (isinstance(found.Settings, type) and issubclass(found.Settings, Protocol.Settings)):
         raise InputError(f"{setting} has its own Settings; subclass wsnsim.Protocol.Settings")
     return found
 
 
 def _load_module(file: InputFile) -> types.ModuleType:
-    """Run a file as a module named after its contents, so that an edit or a namesake is seen."""
+    """Run a file as a module named after its contents, so that no stale module is reused."""
     digest = hashlib.sha256(bytes(file.path) + file.content).hexdigest()[:12]
     name = f"{file.path.stem}_{digest}"
     if name not in sys.modules:
