@@ -18,7 +18,7 @@ from wsnsim.geometry.site import Site
 from wsnsim.placement.baselines import best_grid, error_curve
 from wsnsim.placement.constraints import Constraints, violations
 from wsnsim.placement.feasible_region import FeasibleRegion
-from wsnsim.placement.graph import Connectivity, components_and_articulations
+from wsnsim.placement.graph import components_and_articulations, linked_pairs
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Targets
@@ -168,15 +168,15 @@ def test_evaluation_finds_blind_spots_groups_and_weak_points():
     nodes = np.array([[30.0, 2], [35, 2], [40, 2], [45, 2], [55, 2]])
     layout = Layout.of(nodes, NOISE, np.arange(5) != 1, base=2)
     network = disk(5).matrix(*[Endpoints.new(nodes)] * 2)
-    found = Connectivity.of(network, layout.base)
+    components, cuts = components_and_articulations(network, layout.base)
     deviation = map_error(site, known=True).deviation(layout, site.centres)
     assert deviation**2 == pytest.approx(variances(nodes[layout.senses], site.centres, known=True))
-    assert found.components.tolist() == [0, 0, 0, 0, 1]
-    assert found.cut_nodes.tolist() == [1]
-    assert found.links.tolist() == [[0, 1], [1, 2], [2, 3]]
+    assert components.tolist() == [0, 0, 0, 0, 1]
+    assert np.flatnonzero(cuts).tolist() == [1]
+    assert linked_pairs(network).tolist() == [[0, 1], [1, 2], [2, 3]]
     east, west = blind_spots(site, deviation, np.full(len(deviation), SD))
-    assert east.x > 60 and west.x < 25
-    assert east.area == 4 * np.sum((deviation >= 0.9 * SD) & (site.centres[:, 0] > 50))
+    assert east["x"] > 60 and west["x"] < 25
+    assert east["area"] == 4 * np.sum((deviation >= 0.9 * SD) & (site.centres[:, 0] > 50))
     assert layout.roles == ("sensor", "relay", "base", "sensor", "sensor")
 
 

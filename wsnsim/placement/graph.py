@@ -1,7 +1,5 @@
 """Connectivity of small networks, which are held as dense symmetric adjacency matrices."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -10,21 +8,9 @@ from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._jit.compiled import kernel
 
 
-@dataclass(frozen=True, eq=False)
-class Connectivity:
-    """The shape of a network. Nodes are named by their index in the layout."""
-
-    components: Ints
-    """The number of the connected component that each node is in, from 0."""
-    cut_nodes: Ints
-    """The articulation points, but for the base: nodes whose loss splits their component."""
-    links: Ints
-    """Each linked pair once, shape (pairs, 2)."""
-
-    @classmethod
-    def of(cls, network: Bools, base: int | None) -> "Connectivity":
-        components, articulations = components_and_articulations(network, base)
-        return cls(components, np.flatnonzero(articulations), np.argwhere(np.triu(network, 1)))
+def linked_pairs(linked: Bools) -> Ints:
+    """Return each linked pair once, shape (pairs, 2)."""
+    return np.argwhere(np.triu(linked, 1))
 
 
 def components_and_articulations(linked: Bools, base: int | None = None) -> tuple[Ints, Bools]:
@@ -60,7 +46,7 @@ def backbone(costs: Floats, robust: bool, base: int | None) -> Ints:
         first, second = csgraph.minimum_spanning_tree(sparse.csr_matrix(left)).nonzero()
         chosen[first, second] = chosen[second, first] = True
         left[first, second] = 0
-    pairs = np.argwhere(np.triu(chosen))
+    pairs = linked_pairs(chosen)
     if robust:
         for one, other in pairs[np.argsort(-costs[*pairs.T], kind="stable")]:
             if base in (one, other) or min(chosen[one].sum(), chosen[other].sum()) > 2:

@@ -14,7 +14,7 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.errors import Cancelled
 from wsnsim.geometry.distance import distance
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
-from wsnsim.placement.graph import components_and_articulations
+from wsnsim.placement.graph import components_and_articulations, linked_pairs
 from wsnsim.placement.objectives.objective import Surrogate
 from wsnsim.placement.search.feasibility import every_layout, find_feasible, is_small, random_start
 from wsnsim.placement.search.greedy import (
@@ -216,7 +216,7 @@ class LocalSearch:
             partial = partial.without(random.choice(np.flatnonzero(~partial.senses)))
             if random.random() < 0.6:
                 return partial
-        pairs = np.argwhere(np.triu(self._region.network(partial), 1))
+        pairs = linked_pairs(self._region.network(partial))
         if not len(pairs):
             return partial
         return partial.plus(self._region.nodes(partial)[random.choice(pairs)].mean(axis=0), False)

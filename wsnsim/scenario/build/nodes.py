@@ -144,7 +144,6 @@ def build_radio(
     ids: Sequence[NodeId],
     diagnostics: Diagnostics,
     inputs: Inputs | None = None,
-    *,
     absent: Sequence[NodeId] = (),
     values: dict[str, PerNode] | None = None,
 ) -> Radio:

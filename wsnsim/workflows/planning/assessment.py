@@ -1,4 +1,4 @@
-"""Scores a layout, compares it with others, and verifies it, for as long as a monitor allows."""
+"""Turns a layout into a plan: scores it, compares it with others, verifies it and sums it up."""
 
 import math
 from contextlib import suppress
@@ -10,16 +10,15 @@ import pandas as pd
 import xarray as xr
 from scipy import ndimage
 
-from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import Cancelled
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.site import Site, wkt
 from wsnsim.placement.baselines import CurvePoint, curve_work, error_curve
-from wsnsim.placement.graph import Connectivity
+from wsnsim.placement.graph import components_and_articulations, linked_pairs
 from wsnsim.placement.layout import Layout
-from wsnsim.placement.links import LEAST_FADE
 from wsnsim.placement.objectives.objective import Objective, surrogate_sizes
 from wsnsim.placement.search.planner import Planner
 from wsnsim.results.plan import CUT_SHORT, Plan
@@ -33,16 +32,16 @@ from wsnsim.workflows.planning.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.export import PlannedScenario
 from wsnsim.workflows.planning.problem import DesignProblem
 from wsnsim.workflows.planning.trials import BUILDS, Trials, share_connected
-from wsnsim.workflows.planning.whole_field import closed_form, long_run
+from wsnsim.workflows.planning.whole_field import closed_form, long_run, zoned_error
 
 SECONDS_PER_WORK = 2e-8
 """For the search. Only its ratio to the estimate for the trial runs matters."""
-BLIND = 0.9
+_BLIND = 0.9
 """A cell is blind if its deviation is at least this share of the prior's."""
 
 
 @dataclass(frozen=True)
-class Found:
+class Solution:
     """A valid layout and its objective. Its problem has the fade margin that it needs."""
 
     planned: PlannedScenario
@@ -50,11 +49,11 @@ class Found:
     measured: bool = False
     """Whether `objective` has what late and lost readings add in trial runs of this layout."""
 
-    def measure(self, monitor: Monitor) -> "Found":
+    def measure(self, monitor: Monitor) -> "Solution":
         """Find what late and lost readings add, if there are any."""
         objective = self.objective
         if isinstance(objective, ExpectedRmse) and not self.measured:
-            trials = Trials(self.planned).to_learn_from(monitor)
+            trials = Trials(self.planned).calibration_runs(monitor)
             objective = objective.measure_network(self.planned.layout, trials)
         return replace(self, objective=objective, measured=True)
 
@@ -66,7 +65,7 @@ def expected_seconds(planner: Planner, planned: PlannedScenario) -> tuple[float,
     return SECONDS_PER_WORK * sum(work.values()), Trials(planned).seconds
 
 
-def assess(found: Found, provenance: dict[str, Any], monitor: Monitor) -> Plan:
+def assess(found: Solution, provenance: dict[str, Any], monitor: Monitor) -> Plan:
     """Return the plan of a layout. If cancelled, leave out what is yet to be measured."""
     planned, problem, layout = found.planned, found.planned.problem, found.planned.layout
     trials, curve = Trials(planned), list[CurvePoint]()
@@ -93,14 +92,12 @@ def assess(found: Found, provenance: dict[str, Any], monitor: Monitor) -> Plan:
     for message in warnings:
         monitor.warn(message)
     warnings += [CUT_SHORT] * (cut_short := monitor.cancelled)
-    networks = planned.network, reliable_network(planned)
-    as_run, reliable = (Connectivity.of(network, layout.base) for network in networks)
     summary = provenance | {"stop_reason": "interrupted" if cut_short else "completed"}
-    summary |= summarise(planned, errors, as_run, reliable)
+    summary |= _summarise(planned, errors)
     summary |= {"curve": [asdict(point) for point in curve], "verified": verified}
     summary["warnings"] = [*problem.diagnostics.warnings, *warnings]
-    data = uncertainty_map(planned, deviation, as_run.links, reliable.links)
-    links, sources = link_table(planned, reliable.links), tuple(input_paths(problem.scenario))
+    data, links = _uncertainty_map(planned, deviation), _link_table(planned)
+    sources = tuple(input_paths(problem.scenario))
     return Plan(summary, planned.table, data, links, planned.export(), sources=sources)
 
 
@@ -121,7 +118,7 @@ def _kriging_errors(
         "score": targets.error(squares, kriging_variance.objective),
         "mean_error": targets.error(squares, "mean"),
         "worst_error": math.sqrt(squares.max()),
-        "blind_spots": [asdict(spot) for spot in blind],
+        "blind_spots": blind,
     }, kriged if problem.inputs.replay else np.sqrt(errors.squares)
 
 
@@ -131,24 +128,22 @@ def _whole_field_errors(
     """Return the same for SGN's ensemble error in the long run."""
     deployment = planned.deployment
     layout = planned.layout.with_values(noise=deployment.metadata.nodes.values["noise"] ** 2)
-    errors = long_run(planned.problem, deployment, layout, monitor)
-    if errors.fallback_reason:
-        warning = (
-            f"the error is only the closed form's for strong coupling, as {errors.fallback_reason}"
-        )
+    deviation, fallback_reason = long_run(planned.problem, deployment, layout, monitor)
+    if fallback_reason:
+        warning = f"the error is only the closed form's for strong coupling, as {fallback_reason}"
         planned.warnings.append(warning)
     return {
-        "method": "closed form" if errors.fallback_reason else "predict",
-        "expected_error": errors.error,
+        "method": "closed form" if fallback_reason else "predict",
+        "expected_error": float(np.linalg.norm(deviation)),
         "fresh_error": None,
-        "score": errors.score(planned.problem),
-        "mean_error": math.sqrt(np.mean(errors.deviation**2)),
-        "worst_error": float(errors.deviation.max()),
+        "score": zoned_error(planned.problem, deviation),
+        "mean_error": math.sqrt(np.mean(deviation**2)),
+        "worst_error": float(deviation.max()),
         "blind_spots": [],
-    }, errors.deviation
+    }, deviation
 
 
-def _curve(found: Found, score: float, monitor: Monitor) -> list[CurvePoint]:
+def _curve(found: Solution, score: float, monitor: Monitor) -> list[CurvePoint]:
     """Return the scores of other layouts, from a quicker objective that is scaled to the plan's."""
     problem, layout = found.planned.problem, found.planned.layout
     seed, effort = problem.scenario.sections.seed, problem.scenario.sections.design.effort
@@ -163,12 +158,12 @@ def _curve(found: Found, score: float, monitor: Monitor) -> list[CurvePoint]:
     return [point.scaled(scale) for point in curve]
 
 
-def _verify(found: Found, trials: Trials, monitor: Monitor) -> dict[str, Any]:
-    """Return what trial runs give, and builds. A graph's links are drawn by the runs alone."""
+def _verify(found: Solution, trials: Trials, monitor: Monitor) -> dict[str, Any]:
+    """Return the results of trial runs, and the share of simulated builds that are connected."""
     planned, objective = found.planned, found.objective
     links = planned.problem.constraints.links
     verified = trials.verify(monitor)
-    if isinstance(objective, ExpectedRmse) and found.measured and not trials.is_whole:
+    if isinstance(objective, ExpectedRmse) and found.measured and not trials.is_full_length:
         fresh = ExpectedRmse.of(planned.problem, trials.scored_ticks).fresh_errors(planned.layout)
         verified["expected_error"] = math.sqrt(fresh.plus(objective.network_error).mean_square)
     verified["tolerance"] = float(np.max(links.tolerances(planned.layout.ends)))
@@ -180,18 +175,18 @@ def _verify(found: Found, trials: Trials, monitor: Monitor) -> dict[str, Any]:
 
 
 def _late_warnings(planned: PlannedScenario) -> list[str]:
-    """Return what only the finished plan shows. What its files give rise to has been said."""
-    said, of_the_run = planned.problem.diagnostics.warnings, planned.deployment.metadata.warnings
-    new = (each for each in of_the_run if each not in said)
+    """Return the warnings on the finished plan. Those on its files were issued at the start."""
+    issued, of_the_run = planned.problem.diagnostics.warnings, planned.deployment.metadata.warnings
+    new = (each for each in of_the_run if each not in issued)
     return [*planned.warnings, *(each for each in new if each.partition(":")[0] not in FILE_KEYS)]
 
 
-def summarise(
-    planned: PlannedScenario, errors: dict[str, Any], as_run: Connectivity, reliable: Connectivity
-) -> dict[str, Any]:
+def _summarise(planned: PlannedScenario, errors: dict[str, Any]) -> dict[str, Any]:
     """Return a plan's figures, with its nodes named by their ids."""
     problem, layout, ids = planned.problem, planned.layout, np.array(planned.layout.ids, object)
-    sections, components = problem.scenario.sections, int(as_run.components.max()) + 1
+    labels, cuts = components_and_articulations(planned.network, layout.base)
+    reliable, reliable_cuts = components_and_articulations(planned.reliable_network, layout.base)
+    sections, components = problem.scenario.sections, int(labels.max()) + 1
     return {
         "question": problem.goal.stored,
         "unit": problem.environment.unit,
@@ -211,12 +206,12 @@ def summarise(
         "cost": problem.constraints.cost(layout),
         "base": None if layout.base is None else ids[layout.base],
         "constraints": _constraints(problem),
-        "links": len(as_run.links),
-        "reliable_links": len(reliable.links),
-        "reliable_components": int(reliable.components.max()) + 1,
+        "links": len(linked_pairs(planned.network)),
+        "reliable_links": len(linked_pairs(planned.reliable_network)),
+        "reliable_components": int(reliable.max()) + 1,
         "components": components,
-        "groups": [ids[as_run.components == label].tolist() for label in range(components)],
-        "cut_nodes": ids[np.union1d(as_run.cut_nodes, reliable.cut_nodes)].tolist(),
+        "groups": [ids[labels == label].tolist() for label in range(components)],
+        "cut_nodes": ids[cuts | reliable_cuts].tolist(),
         "seed": sections.seed,
         "effort": sections.design.effort,
     }
@@ -237,17 +232,15 @@ def _constraints(problem: DesignProblem) -> dict[str, Any]:
     }
 
 
-def uncertainty_map(
-    planned: PlannedScenario, deviation: Floats, links: Ints, reliable: Ints
-) -> xr.Dataset:
+def _uncertainty_map(planned: PlannedScenario, deviation: Floats) -> xr.Dataset:
     """Return the expected error at each cell, with all else that a drawing of the plan needs."""
-    problem = planned.problem
+    problem, reliable = planned.problem, linked_pairs(planned.reliable_network)
     grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.projection)
     error = {"units": grid.unit, "long_name": "expected error"}
     rows = {"long_name": "rows of positions.csv, from 0"}
     variables: dict[str, Any] = {
         "uncertainty": (("y", "x"), grid.unflatten(deviation), error),
-        "link_nodes": (("link", "end"), links, rows),
+        "link_nodes": (("link", "end"), linked_pairs(planned.network), rows),
         "reliable_link_nodes": (("reliable_link", "end"), reliable, rows),
     }
     if problem.scenario.sections.design.score_at == "places":
@@ -260,55 +253,36 @@ def uncertainty_map(
     return follow_cf(xr.Dataset(variables, to_xarray(grid.coordinates), attributes))
 
 
-def reliable_network(planned: PlannedScenario) -> Bools:
-    """Say which pairs of nodes have enough margin to rely on."""
-    links, nodes = planned.problem.constraints.links, planned.layout.ends
-    if not links.radio.settings.predicts_links:
-        return planned.network
-    return replace(links, fade_margin=LEAST_FADE * links.shadowing).matrix(nodes, nodes)
-
-
-def link_table(planned: PlannedScenario, pairs: Ints) -> pd.DataFrame:
+def _link_table(planned: PlannedScenario) -> pd.DataFrame:
     """Return the contents of links.csv."""
     radio, nodes = planned.problem.constraints.links.radio, planned.layout.ends
+    pairs = linked_pairs(planned.reliable_network)
     first, second = nodes[pairs[:, 0]], nodes[pairs[:, 1]]
     quality = radio.two_way_quality(first, second)
-    return pd.DataFrame(
-        {
-            "a": planned.table.index[pairs[:, 0]],
-            "b": planned.table.index[pairs[:, 1]],
-            "distance_m": distance(first.points, second.points).round(3),
-            "margin_db": quality.margin.round(2) + 0.0,
-            "delivery": ((1 - radio.loss) * quality.prr).round(4),
-        }
-    )
+    columns = {
+        "a": planned.table.index[pairs[:, 0]],
+        "b": planned.table.index[pairs[:, 1]],
+        "distance_m": distance(first.points, second.points).round(3),
+        "margin_db": quality.margin.round(2) + 0.0,
+        "delivery": ((1 - radio.loss) * quality.prr).round(4),
+    }
+    return pd.DataFrame(columns)
 
 
-@dataclass(frozen=True)
-class BlindSpot:
-    """Blind cells that touch."""
+def blind_spots(site: Site, deviation: Floats, before: Floats) -> list[dict[str, float]]:
+    """Return the patches of cells whose `deviation` is little less than `before`, largest first.
 
-    x: float
-    y: float
-    """The centre of the cell that is deepest within it."""
-    area: float
-    """In square metres."""
-    deviation: float
-    """The largest in it."""
-
-
-def blind_spots(site: Site, deviation: Floats, before: Floats) -> tuple[BlindSpot, ...]:
-    """Return, from the largest, where the `deviation` at the cells is little less than `before`."""
+    Each has the centre of its innermost cell, its area in m², and its largest deviation.
+    """
     blind = np.zeros(site.shape, bool)
-    blind[site.inside] = deviation >= BLIND * before
+    blind[site.inside] = deviation >= _BLIND * before
     grid, count = ndimage.label(blind, np.ones((3, 3)))
     if not count:
-        return ()
+        return []
     depth = ndimage.distance_transform_edt(np.pad(blind, 1))[1:-1, 1:-1][site.inside]
     labels, numbers = grid[site.inside], np.arange(1, count + 1)
     deepest = np.ravel(ndimage.maximum_position(depth, labels, numbers))
     areas = np.bincount(labels)[1:] * site.cell**2
-    rows = np.column_stack(
-        [site.centres[deepest], areas, ndimage.maximum(deviation, labels, numbers)]
-    )
-    return tuple(BlindSpot(*row) for row in rows[np.argsort(-areas, kind="stable")].tolist())
+    (x, y), largest = site.centres[deepest].T, ndimage.maximum(deviation, labels, numbers)
+    spots = pd.DataFrame({"x": x, "y": y, "area": areas, "deviation": largest})
+    return spots.sort_values("area", ascending=False, kind="stable").to_dict("records")

@@ -27,7 +27,7 @@ from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_we
 from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance, Trend
 from wsnsim.placement.objectives.objective import Surrogate, Targets
-from wsnsim.workflows.planning.problem import DesignProblem, rounding_of
+from wsnsim.workflows.planning.problem import DesignProblem, rounding_variance
 from wsnsim.workflows.planning.trials import Trial
 
 _MOST_TIMES, _MOST_VALUES = 1_000, 10_000_000
@@ -61,7 +61,7 @@ class _Sensors(NamedTuple):
     """Of the truth."""
     bias: Floats
     drift: Floats
-    """What is known of both in advance. One without a log reads NaN, and has that as its bias."""
+    """The known part of both. In a replay, a sensor without a log has a bias of NaN."""
 
     def read(self, ticks: Ints, truths: Floats) -> Floats:
         """Return the readings without their noise, shape (ticks, sensors)."""
@@ -78,13 +78,13 @@ class ExpectedRmse:
     kriging_variance: KrigingVariance
     ticks: Ints
     truths: Floats
-    """At those of a run's records, shape (ticks, values): all that is known of it in advance."""
+    """At the `ticks`, shape (ticks, values): the part of the truth that is known in advance."""
     gmrf: LatticeCovariance | None
     """Of the truth's random part."""
     scored: Ints
     """Those of the truth's values at which errors are taken."""
     targets: tuple[Targets, Ints] | None
-    """The objective's, and their indices in `scored`, if a run scores them all."""
+    """The problem's targets and their indices in `scored`, if a run scores them all."""
     network_error: float = 0.0
     """What late and lost readings add to the mean square."""
 
@@ -119,9 +119,8 @@ class ExpectedRmse:
     def error(self, layout: Layout) -> float:
         if self.targets is None or not layout.senses.any():
             return self.kriging_variance.error(layout)
-        targets, squares = self.at_targets(
-            layout, self.fresh_errors(layout).plus(self.network_error)
-        )
+        errors = self.fresh_errors(layout).plus(self.network_error)
+        targets, squares = self.at_targets(layout, errors)
         return targets.error(squares, self.kriging_variance.objective)
 
     def at_targets(self, layout: Layout, errors: ErrorMap) -> tuple[Targets, Floats]:
@@ -145,11 +144,9 @@ class ExpectedRmse:
             errors = trial.data.ensemble_rmse.values[trial.scored]
             excess.append(np.nanmean(errors**2) - self._fresh_mean_square(layout, sensors, trial))
             # Two runs say little of the spread, but they can show that there is nothing to find.
-            few = len(excess) < 3
-            uncertainty = (
-                np.abs(excess).max() if few else np.std(excess) / math.sqrt(len(excess) - 1)
-            )
-            if len(excess) > 1 and uncertainty <= _PRECISION * (fresh + np.mean(excess)):
+            runs = len(excess)
+            uncertainty = np.abs(excess).max() if runs < 3 else np.std(excess) / math.sqrt(runs - 1)
+            if runs > 1 and uncertainty <= _PRECISION * (fresh + np.mean(excess)):
                 break
         return replace(self, network_error=float(np.mean(excess)) if excess else 0.0)
 
@@ -176,10 +173,11 @@ class ExpectedRmse:
     def _sensors(self, layout: Layout) -> _Sensors:
         problem, points = self.problem, layout.points[layout.senses]
         inventory, sensors = problem.inventory, layout.take(layout.senses)
-        noise, bias, drift = (
-            inventory.means(f"sensing.{key}", sensors) for key in ("noise", "bias", "drift")
+        keys = "sensing.noise", "sensing.bias", "sensing.drift"
+        noise, bias, drift = (inventory.means(key, sensors) for key in keys)
+        variance = (
+            noise**2 + inventory.variance("sensing.noise") + rounding_variance(problem.scenario)
         )
-        variance = noise**2 + inventory.variance("sensing.noise") + rounding_of(problem.scenario)
         interpolation = interpolation_weights(problem.environment.site, points)
         if replay := problem.inputs.replay:
             distances, places = KDTree(replay.nodes.positions).query(points)

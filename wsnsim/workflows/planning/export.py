@@ -19,6 +19,7 @@ from wsnsim.io.geo.position_columns import PositionColumns
 from wsnsim.io.text import InputFile
 from wsnsim.placement import graph
 from wsnsim.placement.layout import Layout
+from wsnsim.placement.links import LEAST_FADE
 from wsnsim.results.plan import POSITIONS
 from wsnsim.results.runs.folder import SCENARIO
 from wsnsim.results.storage.csv import to_csv
@@ -32,7 +33,7 @@ from wsnsim.workflows.planning.problem import DesignProblem
 
 _TITLE = "The scenario of a plan. `wsnsim run` takes it as it is."
 _IN_METRES = PositionColumns(id="id", x="x", y="y")
-"""A way through degrees and back could stretch a link past its range."""
+"""Converting to degrees and back could stretch a link past its range."""
 _LEFT_OUT = "so its scenario leaves that out"
 _REPLACED_FILES = ("nodes.file", "radio.edges")
 
@@ -57,6 +58,14 @@ class PlannedScenario:
         links = self.deployment.config.topology.links.matrix.toarray() > 0
         return links & links.T
 
+    @cached_property
+    def reliable_network(self) -> Bools:
+        """The same for the links that have enough margin to rely on."""
+        links, nodes = self.problem.constraints.links, self.layout.ends
+        if not links.radio.settings.predicts_links:
+            return self.network
+        return replace(links, fade_margin=LEAST_FADE * links.shadowing).matrix(nodes, nodes)
+
     @property
     def is_connected(self) -> bool:
         """Whether a run's own links meet the constraints."""
@@ -73,9 +82,8 @@ class PlannedScenario:
         files = dict(scenario.files)
         if replay:
             held_out = replay.nodes.take([name in replay.held_out for name in replay.nodes.ids])
-            everyone = _table(
-                replace(self.layout, values={}).join(held_out), self.inputs.projection
-            )
+            nodes = replace(self.layout, values={}).join(held_out)
+            everyone = _table(nodes, self.inputs.projection)
             files["nodes.file"] = [InputFile(Path("with-held-out.csv"), to_csv(everyone))]
         copies, paths = copies_of(replace(scenario, files=files))
         sections = scenario.sections.with_files(paths)
@@ -92,7 +100,7 @@ def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     for key, value in problem.constraints.links.radio.keys_for(layout.ids).items():
         changes[f"radio.{key}"] = value
     changes["design.tolerance"] = problem.constraints.links.tolerance_m
-    if not inputs.raster:  # or a site that was fitted around the files' points would be again
+    if not inputs.raster:  # keep a fitted site from being fitted anew, to the plan's nodes
         inputs = replace(inputs, outline=problem.environment.site.outline)
     if inputs.replay:
         inputs, changes["field.holdout"] = _hold_out_the_rest(inputs, warnings)

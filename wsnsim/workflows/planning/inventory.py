@@ -63,7 +63,7 @@ class NodeInventory:
         return (spread.high - spread.low) ** 2 / 12 if (spread := self.spreads.get(key)) else 0.0
 
     def setting(self, key: str, layout: Layout) -> ByNode:
-        """Return a setting for a plan's nodes. Existing ones come first, so keep their draws."""
+        """Return a setting for a plan's nodes. Existing ones come first, and keep their draws."""
         values, default = np.append(self.places.values[key], np.nan), self.defaults[key]
         rows = zip(layout.ids, values[layout.ends.rows].tolist(), strict=True)
         own = {str(name): value for name, value in rows if not np.isnan(value)}
@@ -74,12 +74,12 @@ def build_inventory(
     sections: ScenarioConfig,
     inputs: Inputs,
     thinning: bool,
-    with_readings: Callable[[Nodes], Nodes],
+    drop_unread: Callable[[Nodes], Nodes],
     diagnostics: Diagnostics,
 ) -> NodeInventory:
-    """Sort the files' rows. In `thinning`, the nodes are only candidates, but for a base station.
+    """Sort the files' rows. When `thinning` a pilot, all its nodes but a base are candidates.
 
-    `with_readings` picks the candidates that a pilot vouches for.
+    `drop_unread` leaves out the candidates that a pilot has no readings for.
     """
     existing, candidates = inputs.nodes or NO_NODES, inputs.candidates or NO_NODES
     in_file, known = existing.ids, tuple(dict.fromkeys(existing.ids + candidates.ids))
@@ -95,16 +95,16 @@ def build_inventory(
     if base is not None and base not in existing:
         existing = existing.join(replace(candidates.take([candidates.row(base)]), roles=("base",)))
         candidates = candidates.take([name != base for name in candidates.ids])
-    places, defaults, spreads = existing.join(with_readings(candidates)), {}, {}
+    places, defaults, spreads = existing.join(drop_unread(candidates)), {}, {}
     of_radio = {f"radio.{name}": (purpose, min) for name, purpose in sections.radio.by_node.items()}
-    for key, (purpose, cautious) in (_KEYS | of_radio).items():
+    for key, (purpose, worst_case) in (_KEYS | of_radio).items():
         section, name = key.split(".")
         if (setting := getattr(getattr(sections, section), name, None)) is None:
             continue
         if isinstance(setting, Spread):
             spreads[key] = setting
         ids = existing.ids if key in spreads else known if isinstance(setting, ById) else in_file
-        own, defaults[key] = _by_id(setting, key, ids, stream(sections.seed, purpose), cautious)
+        own, defaults[key] = _by_id(setting, key, ids, stream(sections.seed, purpose), worst_case)
         column = np.array([own.get(str(name), np.nan) for name in places.ids])
         places = places.with_values(**{key: column})
     row = None if base is None else existing.row(base)
@@ -112,7 +112,11 @@ def build_inventory(
 
 
 def _by_id(
-    setting: ByNode, key: str, ids: Sequence[NodeId], random: np.random.Generator, cautious: _Choice
+    setting: ByNode,
+    key: str,
+    ids: Sequence[NodeId],
+    random: np.random.Generator,
+    worst_case: _Choice,
 ) -> tuple[dict[str, float], float]:
     """Return the values that a setting gives to `ids`, and the value for any other node."""
     if isinstance(setting, ById):
@@ -122,12 +126,12 @@ def _by_id(
             return given, setting.default
         if not setting.nodes:
             raise InputError(f"{key}.nodes is empty; give {key}.default")
-        return given, cautious(list(setting.nodes.values()))
+        return given, worst_case(list(setting.nodes.values()))
     if not isinstance(setting, Spread | tuple):
         return {}, setting
     values = by_node(setting, key, ids, random).tolist() if ids else []
     choices = [setting.low, setting.high] if isinstance(setting, Spread) else setting or [0.0]
-    return dict(zip(map(str, ids), values, strict=True)), cautious(choices)
+    return dict(zip(map(str, ids), values, strict=True)), worst_case(choices)
 
 
 def _vacant(candidates: Nodes, existing: Nodes, inputs: Inputs, diagnostics: Diagnostics) -> Nodes:
@@ -139,7 +143,7 @@ def _vacant(candidates: Nodes, existing: Nodes, inputs: Inputs, diagnostics: Dia
             f"design.candidates: left out {counted(len(barred), 'place')} in field.holdout "
             f"({listed(barred, 5)}); to choose among them, thin the whole pilot again"
         )
-    candidates = candidates.take(free & ~stands_on(candidates.positions, existing.positions))
+    candidates = candidates.take(free & ~is_at_any(candidates.positions, existing.positions))
     taken = set(map(str, existing.ids))
     if twice := [name for name in candidates.ids if str(name) in taken]:
         diagnostics.warnings.append(
@@ -150,7 +154,7 @@ def _vacant(candidates: Nodes, existing: Nodes, inputs: Inputs, diagnostics: Dia
     return replace(candidates, ids=ids)
 
 
-def stands_on(points: Floats, others: Floats) -> Bools:
+def is_at_any(points: Floats, others: Floats) -> Bools:
     """Say which of `points` are at the place of one of `others`."""
     return KDTree(others).query(points)[0] <= SAME_PLACE
 

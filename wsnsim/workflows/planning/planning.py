@@ -28,7 +28,12 @@ from wsnsim.results.runs.truth_variables import warm_up
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import scenario_errors
-from wsnsim.workflows.planning.assessment import SECONDS_PER_WORK, Found, assess, expected_seconds
+from wsnsim.workflows.planning.assessment import (
+    SECONDS_PER_WORK,
+    Solution,
+    assess,
+    expected_seconds,
+)
 from wsnsim.workflows.planning.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
 from wsnsim.workflows.planning.problem import DesignGoal, DesignProblem, build_design_problem
@@ -38,10 +43,10 @@ from wsnsim.workflows.planning.whole_field import PredictedError, closed_form
 _LIKELY_SENSORS = 30
 """For the estimate of the time that a target error takes."""
 _LEAST_CONNECTED = 0.985
-"""Of a sample of builds. That leaves room above the 95% that is promised, for the sample's luck."""
+"""Of a sample of builds. It is above the 95% that is promised, to allow for sampling error."""
 _FADES = (LEAST_FADE, 2.25, 2.5, 2.75, 3.0, 3.25, 3.5, 4.0)
 """Fade margins to try, in deviations of the shadowing."""
-_FOR_WALLS = (3.0, 6.0, 10.0)
+_WALL_MARGINS = (3.0, 6.0, 10.0)
 """dB to try on top of those, for a path that meets another wall when it is built."""
 _RETRIES = 3
 
@@ -63,7 +68,7 @@ def prepare_plan(scenario: Scenario, goal: DesignGoal) -> PlanRequest:
     problem = build_design_problem(scenario, goal)
     layout = problem.constraints.fixed if goal.evaluate else _placeholder_layout(problem)
     with scenario_errors(scenario.origin):
-        _require_room(problem, layout)
+        _require_memory(problem, layout)
     if not layout.senses.any():
         raise InputError("the layout has no node that senses, so there is nothing to score")
     dry_run = deploy_layout(problem, layout)
@@ -85,13 +90,13 @@ def make_plan(request: PlanRequest, monitor: Monitor) -> Plan:
         monitor.warn(message)
     with threadpool_limits(1):
         if goal.evaluate:
-            found = Found(request.dry_run, request.objective)
+            found = Solution(request.dry_run, request.objective)
         else:
             found = _find_layout(request, monitor.next_part(*_time_shares(request)))
         return assess(found, request.provenance, monitor.next_part(1, 0))
 
 
-def _require_room(problem: DesignProblem, layout: Layout) -> None:
+def _require_memory(problem: DesignProblem, layout: Layout) -> None:
     """Refuse a plan that could not be scored, or whose run would not fit in memory."""
     cells = len(problem.environment.site.centres)
     nodes = len(problem.constraints.fixed) + min(problem.goal.sensors or 0, limits.PLANNED_NODES)
@@ -135,12 +140,12 @@ def _time_shares(request: PlanRequest) -> tuple[float, float]:
     return SECONDS_PER_WORK * searching, for_curve + for_trials * (1 if goal.target_error else 2)
 
 
-def _find_layout(request: PlanRequest, monitor: Monitor) -> Found:
+def _find_layout(request: PlanRequest, monitor: Monitor) -> Solution:
     """Search, check the result by the run's own links, and warn of places that are out of reach."""
     objective = request.objective
     if isinstance(objective, SgnSteadyState) and request.problem.goal.target_error:
         objective = PredictedError(request.problem, objective)
-    found = search(request.problem, objective, monitor)
+    found = _search(request.problem, objective, monitor)
     constraints, layout = found.planned.problem.constraints, found.planned.layout
     if constraints.links.radio.settings.predicts_links and not found.planned.is_connected:
         require_valid(layout, constraints, "it is not connected under the run's own links")
@@ -149,12 +154,12 @@ def _find_layout(request: PlanRequest, monitor: Monitor) -> Found:
     return found
 
 
-def search(problem: DesignProblem, objective: Objective, monitor: Monitor) -> Found:
+def _search(problem: DesignProblem, objective: Objective, monitor: Monitor) -> Solution:
     """Return the best layout, at the least fade margin at which its builds are connected.
 
     If cancelled, return the best such layout so far that meets the goal.
     """
-    history, target = list[Found](), problem.goal.target_error
+    history, target = list[Solution](), problem.goal.target_error
     try:
         for found in _rounds(problem, objective, monitor):
             history.append(found)
@@ -171,7 +176,7 @@ def search(problem: DesignProblem, objective: Objective, monitor: Monitor) -> Fo
     return history[-1]
 
 
-def _rounds(problem: DesignProblem, objective: Objective, monitor: Monitor) -> Iterator[Found]:
+def _rounds(problem: DesignProblem, objective: Objective, monitor: Monitor) -> Iterator[Solution]:
     """Yield layouts whose builds are connected. The last is the answer.
 
     Quick searches find the fade margin, and what the network adds to the error, for the full one.
@@ -185,7 +190,7 @@ def _rounds(problem: DesignProblem, objective: Objective, monitor: Monitor) -> I
         step = monitor.next_part(*((0.15, 0.85) if quick else (0.9, 0.1)), "searching")
         safer = max(safe, margins[0], key=lambda links: links.fade_margin)
         layout = _search_once(problem, objective, safer, quick, step)
-        found = Found(deploy_layout(problem, layout), objective)
+        found = Solution(deploy_layout(problem, layout), objective)
         if safe.radio.propagation and not _is_reliable(found.planned):
             margins = margins[1:]
             continue
@@ -209,15 +214,11 @@ def _rounds(problem: DesignProblem, objective: Objective, monitor: Monitor) -> I
 
 
 def _search_once(
-    problem: DesignProblem,
-    objective: Objective,
-    safe_links: LinkModel,
-    quick: bool,
-    monitor: Monitor,
+    problem: DesignProblem, objective: Objective, safe: LinkModel, quick: bool, monitor: Monitor
 ) -> Layout:
     sections, target = problem.scenario.sections, problem.goal.target_error
     effort = sections.design.effort * (QUICK_EFFORT if quick else 1)
-    planner = Planner(objective, problem.constraints, sections.seed, safe_links)
+    planner = Planner(objective, problem.constraints, sections.seed, safe)
     if target is None:
         return planner.best_layout(problem.goal.sensors or 0, effort, monitor).layout
     if isinstance(objective, ExpectedRmse) and objective.targets:
@@ -243,7 +244,7 @@ def _require_reachable(objective: ExpectedRmse, target: float, error: float, ret
 def _with_fade_margins(links: LinkModel) -> list[LinkModel]:
     """Return the link models to try, with ever more margin."""
     fades = sorted({deviations * links.shadowing for deviations in _FADES})
-    margins = *fades, *(fades[-1] + more for more in _FOR_WALLS if links.radio.walls)
+    margins = *fades, *(fades[-1] + more for more in _WALL_MARGINS if links.radio.walls)
     return [replace(links, fade_margin=margin) for margin in margins]
 
 

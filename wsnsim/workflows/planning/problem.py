@@ -1,9 +1,10 @@
 """The design problem: the goal, and the site, nodes, prior and radio that a scenario gives."""
 
+import itertools
 import math
 import numbers
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from wsnsim._core.settings import LARGEST, SMALLEST
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.geometry.site import Outline, Site, require_valid
+from wsnsim.geometry.site import Outline, require_valid
 from wsnsim.io.geo.outline import is_wkt, read_area
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.layout import Layout
@@ -28,10 +29,10 @@ from wsnsim.scenario.build.inputs import Inputs, lists_its_nodes, read_inputs
 from wsnsim.scenario.build.nodes import build_radio, require_inside
 from wsnsim.scenario.build.priors import choose_prior
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.schema.config import ScenarioConfig, scenario_errors
+from wsnsim.scenario.schema.config import scenario_errors
 from wsnsim.scenario.schema.field import ReplayField
 from wsnsim.scenario.schema.sensing import PointSection, WholeFieldSection
-from wsnsim.workflows.planning.inventory import NO_NODES, NodeInventory, build_inventory, stands_on
+from wsnsim.workflows.planning.inventory import NO_NODES, NodeInventory, build_inventory, is_at_any
 
 _KRIGING = "gossip-kriging"
 _MOST_CELLS = 300
@@ -89,7 +90,7 @@ def build_design_problem(scenario: Scenario, goal: DesignGoal) -> DesignProblem:
     """Read a scenario as a request for a plan, or for the score of its own nodes."""
     diagnostics = Diagnostics(list(scenario.inferred), list(scenario.notes))
     with scenario_errors(scenario.origin):
-        scenario = with_sensing(scenario, diagnostics)
+        scenario = _with_sensing(scenario, diagnostics)
         inputs = read_inputs(scenario, diagnostics)
         environment = build_environment(scenario.sections, inputs, diagnostics)
     if goal.evaluate and not inputs.nodes:
@@ -98,193 +99,15 @@ def build_design_problem(scenario: Scenario, goal: DesignGoal) -> DesignProblem:
         note = "nodes: without nodes.file, the layout is the one that `run` draws"
         diagnostics.inferred.append(note)
     with scenario_errors(scenario.origin):
-        return _build(scenario, goal, inputs, environment, diagnostics)
+        return _Builder(scenario, goal, inputs, environment, diagnostics).build()
 
 
-def rounding_of(scenario: Scenario) -> float:
+def rounding_variance(scenario: Scenario) -> float:
     """Return the variance that a thermometer's resolution adds to its noise."""
     return getattr(scenario.sections.sensing, "resolution", 0) ** 2 / 12
 
 
-def _build(
-    scenario: Scenario,
-    goal: DesignGoal,
-    inputs: Inputs,
-    environment: Environment,
-    diagnostics: Diagnostics,
-) -> DesignProblem:
-    given, site, prior = scenario.sections, environment.site, None
-    thinning = lists_its_nodes(scenario) and not goal.evaluate
-    _check(given, goal, inputs, site, diagnostics)
-    if isinstance(given.sensing, PointSection):
-        if inputs.model and not given.field.model_fields_set:
-            environment = replace(environment, unit=inputs.model.unit)
-        prior = choose_prior(given, inputs, environment, diagnostics)
-    at_places = _is_scored_at_places(given, inputs, thinning)
-    points = _scored_places(inputs, prior, diagnostics) if at_places else site.centres
-    scenario = with_defaults(scenario, inputs, environment, prior, at_places, diagnostics)
-
-    def with_readings(candidates: Nodes) -> Nodes:
-        if goal.evaluate or not candidates:
-            return candidates
-        return _drop_unread(candidates, inputs, thinning, prior if at_places else None, diagnostics)
-
-    inventory = build_inventory(scenario.sections, inputs, thinning, with_readings, diagnostics)
-    places, keys = inventory.places, scenario.sections.design
-    noise = inventory.values("sensing.noise") ** 2 + rounding_of(scenario)
-    rows, senses = np.arange(len(places)), places.has_role("sensor") | (prior is None)
-    table = Layout.of(places.positions, noise[:-1], senses, inventory.base, rows=rows)
-    table = replace(table, ids=places.ids, roles=places.all_roles)
-    existing, candidates = map(table.take, np.split(rows, [inventory.existing]))
-    require_inside(site, existing, "nodes.file", "node")
-    exact = (inputs.candidates or NO_NODES) if goal.evaluate else places
-    constraints = Constraints(
-        site,
-        _build_links(scenario, inputs, site, inventory, exact, diagnostics),
-        station=tuple(inputs.base_point[0]) if len(inputs.base_point) else None,
-        no_mount=_areas(scenario, "no_mount", inputs, site, diagnostics),
-        candidates=candidates if inputs.candidates and not goal.evaluate else None,
-        existing=existing,
-        spacing=keys.spacing,
-        robust=keys.robust,
-        relays=math.inf if keys.relays is True else int(keys.relays),
-        relay_cost=keys.relay_cost,
-        known_ids=inventory.known,
-    )
-    areas = _areas(scenario, "zones", inputs, site, diagnostics)
-    zones = tuple((area, zone.weight) for area, zone in zip(areas, keys.zones, strict=True))
-    scoring = zones, Targets.zoned(points, zones), float(max(candidates.noise, default=noise[-1]))
-    built = inputs, environment, prior, inventory, constraints
-    return DesignProblem(goal, scenario, *built, *scoring, diagnostics)
-
-
-def _build_links(
-    scenario: Scenario,
-    inputs: Inputs,
-    site: Site,
-    inventory: NodeInventory,
-    exact: Nodes,
-    diagnostics: Diagnostics,
-) -> LinkModel:
-    """Return the links among the inventory's places and new nodes, with no fade margin yet."""
-    keys, places = scenario.sections.radio, inventory.places
-    columns = {name: inventory.values(f"radio.{name}") for name in keys.by_node}
-    own = {name: each if np.ptp(each) else float(each[-1]) for name, each in columns.items()}
-    radio = build_radio(
-        scenario, places.ids, diagnostics, inputs, absent=inventory.known, values=own
-    )
-    if not keys.needs_positions:
-        return LinkModel(radio)
-    stated = scenario.sections.design.tolerance
-    tolerance = default_tolerance(site.outline) if stated is None else stated
-    is_exact = stands_on(places.positions, exact.positions)
-    may_be_off = np.append(~is_exact, 1.0) if is_exact.any() else 1.0
-    return LinkModel(radio, tolerance, stated is None, may_be_off)
-
-
-def _check(
-    sections: ScenarioConfig, goal: DesignGoal, inputs: Inputs, site: Site, diagnostics: Diagnostics
-) -> None:
-    """Refuse keys that do not go together, and name those that are ignored."""
-    keys, nodes = sections.design, sections.nodes
-    if not site.covers(inputs.base_point).all():
-        x, y = inputs.base_point[0]
-        raise InputError(
-            f"design.base at ({x:.10g}, {y:.10g}) is outside the site or in a hole, where no node "
-            "can run; move it, or widen the site and give the rest a weight of 0 in design.zones"
-        )
-    if not isinstance(sections.sensing, PointSection):
-        for key, used in (
-            ("relays", keys.relays),
-            ("objective", keys.objective == "worst"),
-            ("score_at", keys.score_at == "places"),
-        ):
-            if used:
-                raise InputError(
-                    f'design.{key} is for thermometers; remove it, or set sensing.kind = "point"'
-                )
-        if len(inputs.base_point):
-            raise InputError(
-                "design.base is a station that does not sense, but with whole-field sensing every "
-                "node reads; list it in nodes.file"
-            )
-    if len(inputs.base_point) and not sections.radio.links_new_nodes:
-        raise InputError("design.base is a point, which radio.file has no links for; give an id")
-    if goal.evaluate:
-        return
-    if not sections.radio.links_new_nodes and not inputs.candidates:
-        raise InputError(
-            f'radio.kind = "{sections.radio.kind}" has links only where they were measured; list '
-            "those places as design.candidates"
-        )
-    if ignored := [f"nodes.{key}" for key in ("count", "ids", "layout") if getattr(nodes, key)]:
-        diagnostics.inferred.append(f"{listed(ignored)}: ignored, as the plan places the nodes")
-
-
-def _is_scored_at_places(sections: ScenarioConfig, inputs: Inputs, thinning: bool) -> bool:
-    if sections.design.score_at:
-        return sections.design.score_at == "places"
-    has_site = inputs.outline is not None or sections.site.width or inputs.raster
-    has_pilot = thinning or (inputs.model and inputs.candidates and not inputs.nodes)
-    return bool(has_pilot and not has_site and isinstance(sections.sensing, PointSection))
-
-
-def _scored_places(inputs: Inputs, prior: FieldModel | None, diagnostics: Diagnostics) -> Floats:
-    """Return the fitted places of the model, or else the logged ones, or the candidates."""
-    listed_places = inputs.replay.nodes if inputs.replay else inputs.candidates
-    if isinstance(prior, EmpiricalFieldModel):
-        if not listed_places or prior.is_place(listed_places.positions).any():
-            return prior.places
-        diagnostics.warnings.append(
-            "no candidate is within 1 cm of a place in prior.file, so what was learnt there is "
-            "only extended to them; to thin that pilot, list its very positions"
-        )
-    if not listed_places:
-        raise InputError(
-            'design.score_at = "places" has no places; give design.candidates, or a prior.file '
-            "that has learnt some"
-        )
-    return listed_places.positions
-
-
-def _drop_unread(
-    places: Nodes,
-    inputs: Inputs,
-    thinning: bool,
-    prior: FieldModel | None,
-    diagnostics: Diagnostics,
-) -> Nodes:
-    """Leave out the places of a pilot that its log, or the `prior`, has no readings for."""
-    read = np.ones(len(places), bool)
-    if thinning and inputs.replay:
-        read = np.array([name in inputs.replay.nodes for name in places.ids])
-    if isinstance(prior, EmpiricalFieldModel) and (known := prior.is_place(places.positions)).any():
-        read &= known
-    if unread := places.take(~read).ids:
-        remedy = "" if inputs.replay else '; design.score_at = "cells" would let them in'
-        diagnostics.warnings.append(
-            f"design.candidates: left out {counted(len(unread), 'place')} that the pilot has no "
-            f"readings for ({listed(unread, 5)}){remedy}"
-        )
-    return places.take(read)
-
-
-def _areas(
-    scenario: Scenario, name: str, inputs: Inputs, site: Site, diagnostics: Diagnostics
-) -> tuple[Outline, ...]:
-    """Return the areas of `design.no_mount` or `design.zones`, in metres."""
-    files, found = iter(scenario.files.get(f"design.{name}", ())), []
-    for index, text in enumerate(scenario.sections.design.areas(name)):
-        with error_context(key := f"design.{name}[{index}]"):
-            area = read_area(text if is_wkt(text) else next(files), inputs.projection, site.outline)
-            require_valid(area)
-        if not area.intersects(site.outline):
-            diagnostics.warnings.append(f"{key} is wholly outside the site; check its coordinates")
-        found.append(area)
-    return tuple(found)
-
-
-def with_sensing(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
+def _with_sensing(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
     """Return the scenario with thermometers, unless it asks for whole-field sensing."""
     sensing = scenario.sections.sensing
     if not isinstance(sensing, PointSection | WholeFieldSection):
@@ -300,50 +123,208 @@ def with_sensing(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
     return replace(scenario, sections=scenario.sections.model_copy(update={"sensing": point}))
 
 
-def with_defaults(
-    scenario: Scenario,
-    inputs: Inputs,
-    environment: Environment,
-    prior: FieldModel | None,
-    at_places: bool,
-    diagnostics: Diagnostics,
-) -> Scenario:
-    """Write out all that would otherwise change with the nodes, so a run has what the plan had."""
-    sections = scenario.sections
-    design = sections.design.model_copy(update={"score_at": "places" if at_places else "cells"})
-    update: dict[str, Any] = {"site": environment.section, "design": design}
-    update |= recorded_defaults(sections, environment.recorded, diagnostics)
-    if prior is None:
-        return replace(scenario, sections=sections.model_copy(update=update))
-    assert isinstance(sections.sensing, PointSection)
-    update["sensing"] = sections.sensing.with_noise(replayed=bool(inputs.replay or inputs.model))
-    if inputs.model and sections.sensing.noise is None:
-        diagnostics.inferred.append("sensing.noise: not given, so the model's nugget is the noise")
-    shape = {"mean": prior.mean, "sd": prior.sd, "correlation_length": prior.correlation_length}
-    if isinstance(sections.field, ReplayField) and not inputs.model:
-        update["prior"] = sections.prior.model_copy(update=shape | {"nugget": prior.nugget})
-    elif not sections.field.model_fields_set and (inputs.model or sections.prior.sd):
-        if not inputs.model:
-            update["prior"] = sections.prior.model_copy(update=shape)
-        length = min(prior.correlation_length, _MOST_CELLS * environment.site.cell)
-        drawn = shape | {"correlation_length": length, "unit": environment.unit}
-        update["field"] = GmrfField().model_copy(update=drawn)
-        diagnostics.inferred.append(
-            "field: not given, so a run of the plan draws one like the prior"
+@dataclass
+class _Builder:
+    """Builds a design problem from a scenario whose files have been read."""
+
+    scenario: Scenario
+    goal: DesignGoal
+    inputs: Inputs
+    environment: Environment
+    diagnostics: Diagnostics
+    prior: FieldModel | None = None
+
+    def build(self) -> DesignProblem:
+        given, goal, inputs = self.scenario.sections, self.goal, self.inputs
+        self._check_keys()
+        if isinstance(given.sensing, PointSection):
+            if inputs.model and not given.field.model_fields_set:
+                self.environment = replace(self.environment, unit=inputs.model.unit)
+            self.prior = choose_prior(given, inputs, self.environment, self.diagnostics)
+        points = self._scored_places() if self._at_places else self.environment.site.centres
+        self._fill_in_defaults()
+        inventory = build_inventory(
+            self.scenario.sections, inputs, self._thinning, self._drop_unread, self.diagnostics
         )
-    return _with_kriging(
-        replace(scenario, sections=sections.model_copy(update=update)), diagnostics
-    )
+        noises = inventory.values("sensing.noise") ** 2 + rounding_variance(self.scenario)
+        constraints = self._constraints(inventory, noises[:-1])
+        weights = [zone.weight for zone in given.design.zones]
+        zones = tuple(zip(self._areas("zones"), weights, strict=True))
+        noise = float(max(noises[inventory.existing : -1], default=noises[-1]))
+        built = self.scenario, inputs, self.environment, self.prior, inventory, constraints
+        targets = Targets.zoned(points, zones)
+        return DesignProblem(goal, *built, zones, targets, noise, self.diagnostics)
 
+    @property
+    def _thinning(self) -> bool:
+        """Whether the plan chooses among the scenario's own nodes, which are then a pilot."""
+        return lists_its_nodes(self.scenario) and not self.goal.evaluate
 
-def _with_kriging(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
-    """Replace a built-in protocol that would not reach the map which the plan is scored by."""
-    if scenario.kind not in BUILT_IN or scenario.protocol.needs_thermometers:
-        return scenario
-    diagnostics.inferred.append(
-        f"protocol.kind: the plan's scenario has {_KRIGING}, as {scenario.kind} does not reach "
-        "the kriged map in good time"
-    )
-    protocol = BUILT_IN[_KRIGING]
-    settings = protocol.Settings()
-    return replace(scenario, kind=_KRIGING, protocol=protocol, protocol_settings=settings)
+    @property
+    def _at_places(self) -> bool:
+        """Whether errors are scored at a pilot's places, and not at the cells."""
+        sections, inputs = self.scenario.sections, self.inputs
+        if sections.design.score_at:
+            return sections.design.score_at == "places"
+        has_site = inputs.outline is not None or sections.site.width or inputs.raster
+        has_pilot = self._thinning or (inputs.model and inputs.candidates and not inputs.nodes)
+        return bool(has_pilot and not has_site and self.prior)
+
+    def _check_keys(self) -> None:
+        """Refuse keys that do not go together, and name those that are ignored."""
+        sections, base_point = self.scenario.sections, self.inputs.base_point
+        keys, radio, nodes = sections.design, sections.radio, sections.nodes
+        if not self.environment.site.covers(base_point).all():
+            x, y = base_point[0]
+            raise InputError(
+                f"design.base at ({x:.10g}, {y:.10g}) is outside the site or in a hole, where no "
+                "node can run; move it, or widen the site and give the rest a weight of 0 in "
+                "design.zones"
+            )
+        if not isinstance(sections.sensing, PointSection):
+            used = keys.relays, keys.objective == "worst", keys.score_at == "places"
+            for key in itertools.compress(("relays", "objective", "score_at"), used):
+                raise InputError(
+                    f'design.{key} is for thermometers; remove it, or set sensing.kind = "point"'
+                )
+            if len(base_point):
+                raise InputError(
+                    "design.base is a station that does not sense, but with whole-field sensing "
+                    "every node reads; list it in nodes.file"
+                )
+        if len(base_point) and not radio.links_new_nodes:
+            raise InputError(
+                "design.base is a point, which radio.file has no links for; give an id"
+            )
+        if self.goal.evaluate:
+            return
+        if not radio.links_new_nodes and not self.inputs.candidates:
+            raise InputError(
+                f'radio.kind = "{radio.kind}" has links only where they were measured; list '
+                "those places as design.candidates"
+            )
+        if ignored := [f"nodes.{key}" for key in ("count", "ids", "layout") if getattr(nodes, key)]:
+            note = f"{listed(ignored)}: ignored, as the plan places the nodes"
+            self.diagnostics.inferred.append(note)
+
+    def _scored_places(self) -> Floats:
+        """Return the fitted places of the model, or else the logged ones, or the candidates."""
+        places = self.inputs.replay.nodes if self.inputs.replay else self.inputs.candidates
+        if isinstance(self.prior, EmpiricalFieldModel):
+            if not places or self.prior.is_place(places.positions).any():
+                return self.prior.places
+            self.diagnostics.warnings.append(
+                "no candidate is within 1 cm of a place in prior.file, so what was learnt there is "
+                "only extended to them; to thin that pilot, list its very positions"
+            )
+        if not places:
+            raise InputError(
+                'design.score_at = "places" has no places; give design.candidates, or a prior.file '
+                "that has learnt some"
+            )
+        return places.positions
+
+    def _fill_in_defaults(self) -> None:
+        """Write out all that would change with the nodes, so that a run has what the plan had."""
+        scenario, sections = self.scenario, self.scenario.sections
+        score_at = "places" if self._at_places else "cells"
+        update = recorded_defaults(sections, self.environment.recorded, self.diagnostics)
+        update["site"] = self.environment.section
+        update["design"] = sections.design.model_copy(update={"score_at": score_at})
+        if self.prior:
+            update |= self._thermometer_defaults(self.prior)
+        if self.prior and scenario.kind in BUILT_IN and not scenario.protocol.needs_thermometers:
+            self.diagnostics.inferred.append(
+                f"protocol.kind: the plan's scenario has {_KRIGING}, as {scenario.kind} does not "
+                "reach the kriged map in good time"
+            )
+            scenario = replace(scenario, kind=_KRIGING, protocol=BUILT_IN[_KRIGING])
+            scenario = replace(scenario, protocol_settings=scenario.protocol.Settings())
+        self.scenario = replace(scenario, sections=sections.model_copy(update=update))
+
+    def _thermometer_defaults(self, prior: FieldModel) -> dict[str, object]:
+        """Return the sections that follow from the prior: [sensing], and [prior] or [field]."""
+        sections, model = self.scenario.sections, self.inputs.model
+        notes = self.diagnostics.inferred
+        assert isinstance(sections.sensing, PointSection)
+        sensing = sections.sensing.with_noise(replayed=bool(self.inputs.replay or model))
+        update: dict[str, object] = {"sensing": sensing}
+        if model and sections.sensing.noise is None:
+            notes.append("sensing.noise: not given, so the model's nugget is the noise")
+        shape = {"mean": prior.mean, "sd": prior.sd, "correlation_length": prior.correlation_length}
+        if isinstance(sections.field, ReplayField) and not model:
+            update["prior"] = sections.prior.model_copy(update=shape | {"nugget": prior.nugget})
+        elif not sections.field.model_fields_set and (model or sections.prior.sd):
+            if not model:
+                update["prior"] = sections.prior.model_copy(update=shape)
+            length = min(prior.correlation_length, _MOST_CELLS * self.environment.site.cell)
+            drawn = shape | {"correlation_length": length, "unit": self.environment.unit}
+            update["field"] = GmrfField().model_copy(update=drawn)
+            notes.append("field: not given, so a run of the plan draws one like the prior")
+        return update
+
+    def _drop_unread(self, places: Nodes) -> Nodes:
+        """Leave out the candidates that a pilot's log, or its model, has no readings for."""
+        if self.goal.evaluate or not places:
+            return places
+        replay, read = self.inputs.replay, np.ones(len(places), bool)
+        if self._thinning and replay:
+            read = np.array([name in replay.nodes for name in places.ids])
+        if self._at_places and isinstance(self.prior, EmpiricalFieldModel):
+            known = self.prior.is_place(places.positions)
+            read &= known if known.any() else True
+        if unread := places.take(~read).ids:
+            remedy = "" if replay else '; design.score_at = "cells" would let them in'
+            self.diagnostics.warnings.append(
+                f"design.candidates: left out {counted(len(unread), 'place')} that the pilot has "
+                f"no readings for ({listed(unread, 5)}){remedy}"
+            )
+        return places.take(read)
+
+    def _constraints(self, inventory: NodeInventory, noises: Floats) -> Constraints:
+        places, keys, inputs = inventory.places, self.scenario.sections.design, self.inputs
+        rows, senses = np.arange(len(places)), places.has_role("sensor") | (self.prior is None)
+        table = Layout.of(places.positions, noises, senses, inventory.base, rows=rows)
+        table = replace(table, ids=places.ids, roles=places.all_roles)
+        existing, candidates = map(table.take, np.split(rows, [inventory.existing]))
+        require_inside(self.environment.site, existing, "nodes.file", "node")
+        return Constraints(
+            self.environment.site,
+            self._links(inventory),
+            station=tuple(inputs.base_point[0]) if len(inputs.base_point) else None,
+            no_mount=tuple(self._areas("no_mount")),
+            candidates=candidates if inputs.candidates and not self.goal.evaluate else None,
+            existing=existing,
+            spacing=keys.spacing,
+            robust=keys.robust,
+            relays=math.inf if keys.relays is True else int(keys.relays),
+            relay_cost=keys.relay_cost,
+            known_ids=inventory.known,
+        )
+
+    def _links(self, inventory: NodeInventory) -> LinkModel:
+        """Return the links among the inventory's places and new nodes, with no fade margin yet."""
+        scenario, inputs, places = self.scenario, self.inputs, inventory.places
+        keys, stated = scenario.sections.radio, scenario.sections.design.tolerance
+        columns = {name: inventory.values(f"radio.{name}") for name in keys.by_node}
+        values = {name: each if np.ptp(each) else float(each[-1]) for name, each in columns.items()}
+        radio = build_radio(scenario, places.ids, self.diagnostics, inputs, inventory.known, values)
+        if not keys.needs_positions:
+            return LinkModel(radio)
+        tolerance = default_tolerance(self.environment.site.outline) if stated is None else stated
+        exact = (inputs.candidates or NO_NODES) if self.goal.evaluate else places
+        is_exact = is_at_any(places.positions, exact.positions)
+        may_be_off = np.append(~is_exact, 1.0) if is_exact.any() else 1.0
+        return LinkModel(radio, tolerance, stated is None, may_be_off)
+
+    def _areas(self, name: str) -> Iterator[Outline]:
+        """Yield the areas of `design.no_mount` or `design.zones`, in metres."""
+        files, inputs = iter(self.scenario.files.get(f"design.{name}", ())), self.inputs
+        outline, warnings = self.environment.site.outline, self.diagnostics.warnings
+        for index, text in enumerate(self.scenario.sections.design.areas(name)):
+            with error_context(key := f"design.{name}[{index}]"):
+                area = read_area(text if is_wkt(text) else next(files), inputs.projection, outline)
+                require_valid(area)
+            if not area.intersects(outline):
+                warnings.append(f"{key} is wholly outside the site; check its coordinates")
+            yield area

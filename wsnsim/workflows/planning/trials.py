@@ -1,4 +1,4 @@
-"""Short runs of a plan on other seeds."""
+"""Tries a plan out: in short runs on other seeds, and in simulated builds of its network."""
 
 import itertools
 import math
@@ -23,7 +23,7 @@ from wsnsim.scenario.schema.record import RecordSection
 from wsnsim.workflows.planning.export import PlannedScenario
 from wsnsim.workflows.simulation.running import run_deployment
 
-_ONE_RUN, _ALL_RUNS = 5e6, 5e6
+_RUN_WORK, _TOTAL_WORK = 5e6, 5e6
 """The work of a run at the most, and of a set of runs at an effort of 1. Work is counted and not
 timed, so that a seed gives one answer. A unit is about a microsecond."""
 _MOST_RUNS = 20
@@ -40,6 +40,13 @@ class Trial(NamedTuple):
     scored: Bools
     """Which records come after the warm-up."""
 
+    @property
+    def error(self) -> float | None:
+        if "ensemble_rmse" not in self.data:
+            return self.summary["ensemble_error"]
+        squares = self.data.ensemble_rmse.values[self.scored] ** 2
+        return _mean(squares[~np.isnan(squares)], 0.5)
+
 
 class Trials:
     """Runs of a plan, each for as much of its duration as is quick."""
@@ -49,19 +56,19 @@ class Trials:
         self._scenario, config = deployment.scenario, deployment.config
         end = int(config.schedule.records[-1])
         whole, self._warm_up = to_seconds(end), warm_up(end)
-        a_second, a_record, at_start = _work(deployment)
-        self.duration = min(whole, max(_ONE_RUN / a_second, _settling_time(deployment)))
-        self.is_whole = self.duration == whole
+        per_second, per_record, at_start = _work(deployment)
+        self.duration = min(whole, max(_RUN_WORK / per_second, _settling_time(deployment)))
+        self.is_full_length = self.duration == whole
         self.warnings: list[str] = []
         self._every = every = to_seconds(int(np.diff(config.schedule.records).max(initial=1)))
-        records = max(_ONE_RUN / 2 / a_record, _FEWEST_RECORDS)
+        records = max(_RUN_WORK / 2 / per_record, _FEWEST_RECORDS)
         if self.duration / every > records:
             self._every = every * math.ceil(self.duration / every / records)
-        if not self.is_whole:
+        if not self.is_full_length:
             self._every = min(self._every, self.duration / _FEWEST_RECORDS)
-        work = at_start + self.duration * (a_second + a_record / self._every)
-        affordable = int(_ALL_RUNS * self._scenario.sections.design.effort / work)
-        self._count = min(max(affordable, 3 if work < _ONE_RUN else 2), _MOST_RUNS)
+        work = at_start + self.duration * (per_second + per_record / self._every)
+        affordable = int(_TOTAL_WORK * self._scenario.sections.design.effort / work)
+        self._count = min(max(affordable, 3 if work < _RUN_WORK else 2), _MOST_RUNS)
         self.seconds = 1e-6 * work * self._count
         """An estimate of the time that one set of runs takes."""
 
@@ -72,8 +79,8 @@ class Trials:
         ticks = np.append(np.arange(0, end, to_ticks(self._every)), end)
         return ticks[ticks >= min(self._warm_up, end // 2)]
 
-    def to_learn_from(self, monitor: Monitor) -> Iterator[Trial]:
-        """Yield runs on seeds that `verified` does not use."""
+    def calibration_runs(self, monitor: Monitor) -> Iterator[Trial]:
+        """Yield runs on seeds that `verify` does not use."""
         return self._runs(range(1_001, 1_001 + self._count), monitor)
 
     def verify(self, monitor: Monitor) -> dict[str, Any]:
@@ -81,7 +88,7 @@ class Trials:
         runs = []
         with suppress(Cancelled):
             for trial in self._runs(range(1, self._count + 1), monitor):
-                runs.append((trial.summary, self._error(trial)))
+                runs.append((trial.summary, trial.error))
         summaries = [summary for summary, _ in runs]
         lifetimes = [summary["lifetime"] for summary in summaries if summary["lifetime"]]
         return {
@@ -115,18 +122,11 @@ class Trials:
                 return
             for message in summary["warnings"][len(deployment.metadata.warnings) :]:
                 self._note(f"in a trial run, {message}")
-            scored = ticks >= self.scored_ticks[0]
-            yield Trial(deployment, summary, result.data, scored)
+            yield Trial(deployment, summary, result.data, ticks >= self.scored_ticks[0])
 
     def _note(self, message: str) -> None:
+        """Keep only the first warning."""
         self.warnings = self.warnings or [message]
-
-    @staticmethod
-    def _error(trial: Trial) -> float | None:
-        if "ensemble_rmse" not in trial.data:
-            return trial.summary["ensemble_error"]
-        squares = trial.data.ensemble_rmse.values[trial.scored] ** 2
-        return _mean(squares[~np.isnan(squares)], 0.5)
 
 
 def _mean(values: Iterable[float | None], power: float = 1.0) -> float | None:
@@ -142,23 +142,22 @@ def _delivery(summary: dict[str, Any]) -> float | None:
 
 
 def _work(deployment: Deployment) -> tuple[float, float, float]:
-    """Return about how much work a simulated second is, and a record, and the set-up."""
+    """Estimate the work of a simulated second, of a record, and of the set-up."""
     config, nodes = deployment.config, len(deployment.metadata.nodes)
     site = deployment.scenario.sections.site
     updates, degree = float(config.timing.rates.sum()), config.topology.audible.matrix.nnz / nodes
     sent = deployment.traffic.bytes if deployment.traffic else 100 * updates
-    a_second = updates * (50 + degree) + sent * degree / 1_000
+    per_second = updates * (50 + degree) + sent * degree / 1_000
     if config.topology.powers is not None:
-        a_second += (updates + sent / 80) * (100 + degree)
+        per_second += (updates + sent / 80) * (100 + degree)
     if isinstance(field := deployment.scenario.sections.field, GmrfField):
         side = math.sqrt(config.evaluation.size) + 3 * field.correlation_length / (site.cell or 1)
-        a_second += field.keyframes_in(1.0) * (100 + bool(field.correlation_time) * side**2 / 10)
+        per_second += field.keyframes_in(1.0) * (100 + bool(field.correlation_time) * side**2 / 10)
     maps = 1 if deployment.scenario.kind == "sink" else nodes
-    a_record = (
-        200 + maps * (100 + nodes**2 / 500) + config.evaluation.size * nodes * (maps + 5) / 10_000
-    )
+    values = config.evaluation.size * nodes
+    per_record = 200 + maps * (100 + nodes**2 / 500) + values * (maps + 5) / 10_000
     files = sum(len(content) for content in deployment.inputs.values())
-    return a_second, a_record, 30_000 + files / 3 + config.evaluation.size * nodes / 10
+    return per_second, per_record, 30_000 + files / 3 + values / 10
 
 
 def _settling_time(deployment: Deployment) -> float:

@@ -1,7 +1,6 @@
 """The score of a layout under whole-field sensing: SGN's ensemble error in the long run."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,22 +18,6 @@ from wsnsim.workflows.planning.problem import DesignProblem
 from wsnsim.workflows.prediction.linearise import build_system
 
 
-class LongRun(NamedTuple):
-    deviation: Floats
-    """The root mean square error at each cell."""
-    fallback_reason: str | None
-    """Why the figure is the closed form's, where it is not that of `predict`."""
-
-    @property
-    def error(self) -> float:
-        return float(np.linalg.norm(self.deviation))
-
-    def score(self, problem: DesignProblem) -> float:
-        """Return the error with the zones' weights."""
-        squares = self.deviation[problem.environment.site.cells_at(problem.targets.points)] ** 2
-        return problem.targets.error(len(self.deviation) * squares, "mean")
-
-
 @dataclass(frozen=True)
 class PredictedError:
     """Judges a layout as `predict` would, and lets the closed form lead the search."""
@@ -48,7 +31,7 @@ class PredictedError:
 
     def error(self, layout: Layout) -> float:
         deployment = deploy_layout(self.problem, layout).deployment
-        return long_run(self.problem, deployment, layout, Monitor()).score(self.problem)
+        return zoned_error(self.problem, long_run(self.problem, deployment, layout, Monitor())[0])
 
     def surrogates(self, fixed: Layout, sensors: int) -> tuple[Surrogate, Surrogate]:
         return self.closed_form.surrogates(fixed, sensors)
@@ -72,21 +55,22 @@ def closed_form(problem: DesignProblem, deployment: Deployment) -> SgnSteadyStat
 
 def long_run(
     problem: DesignProblem, deployment: Deployment, layout: Layout, monitor: Monitor
-) -> LongRun:
-    """Return the errors that `predict` finds, or where it finds none, those of the closed form."""
-    try:
-        return LongRun(_predicted(deployment, monitor), None)
-    except (InputError, Cancelled) as refusal:
-        fallback_reason = str(refusal).partition(";")[0]
-        return LongRun(closed_form(problem, deployment).deviation(layout), fallback_reason)
-
-
-def _predicted(deployment: Deployment, monitor: Monitor) -> Floats:
-    system, step = build_system(deployment, passes=1), deployment.config.settings.step
+) -> tuple[Floats, str | None]:
+    """Return each cell's root mean square error by `predict`, or by the closed form and why."""
     consistency: list[float] = []
-    for modes in system.modes():
-        monitor.checkpoint(len(consistency) / len(deployment.config.truth))
-        if step * modes.rates[-1] >= 2:
-            raise InputError(f"a run would diverge at protocol.step = {step:g}")
-        consistency.append(modes.discrete(step, np.array([np.inf]), forms=1)[0, 0])
-    return np.sqrt(2 * np.maximum(consistency, 0))
+    try:
+        system, step = build_system(deployment, passes=1), deployment.config.settings.step
+        for modes in system.modes():
+            monitor.checkpoint(len(consistency) / len(deployment.config.truth))
+            if step * modes.rates[-1] >= 2:
+                raise InputError(f"a run would diverge at protocol.step = {step:g}")
+            consistency.append(modes.discrete(step, np.array([np.inf]), forms=1)[0, 0])
+    except (InputError, Cancelled) as refusal:
+        return closed_form(problem, deployment).deviation(layout), str(refusal).partition(";")[0]
+    return np.sqrt(2 * np.maximum(consistency, 0)), None
+
+
+def zoned_error(problem: DesignProblem, deviation: Floats) -> float:
+    """Return the norm of the cells' errors, with the zones' weights."""
+    squares = deviation[problem.environment.site.cells_at(problem.targets.points)] ** 2
+    return problem.targets.error(len(deviation) * squares, "mean")
