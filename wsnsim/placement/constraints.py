@@ -131,7 +131,7 @@ def _faults(node: int, layout: Layout, constraints: Constraints) -> Iterator[str
     here = candidates.take((candidates.points == position).all(axis=1))
     if str(layout.ids[node]) not in map(str, here.ids):
         yield "is not on one of design.candidates"
-    elif layout.ids[node] in layout.ids[:node]:
+    elif layout.take(layout.new).ids.count(layout.ids[node]) > 1:
         yield "is on one of design.candidates that is already taken"
 
 
