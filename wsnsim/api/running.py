@@ -12,6 +12,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
 from wsnsim.api.drawing import RUN_PICTURES, animate, plot
 from wsnsim.api.opening import load_for, load_scenario
+from wsnsim.engine.simulation import simulate
 from wsnsim.protocols import BUILT_IN
 from wsnsim.results.result import Result
 from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE, data_files, run_of, write
@@ -22,7 +23,7 @@ from wsnsim.results.storage.summary import repeats
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
 from wsnsim.workflows.simulation.check import CheckReport, check_deployment
-from wsnsim.workflows.simulation.running import build_result, record_run
+from wsnsim.workflows.simulation.running import build_result
 
 if TYPE_CHECKING:
     import xarray
@@ -156,7 +157,7 @@ def _simulate_and_save(
                 path = stack.enter_context(writing(out / name))
                 file = path.open("wb") if key == "pcap" else path.open("w", -1, "utf-8", newline="")
                 files[key] = stack.enter_context(file)
-        recording = record_run(deployment, monitor, **files)
+        recording = simulate(deployment.config, monitor=monitor, **files)
         failure = recording.failure
         if isinstance(failure, OSError) and files and out and (out / DATA).exists():
             raise failure  # a stream filled the disk, which must not cost the earlier run

@@ -69,9 +69,9 @@ class SimulationConfig:
     seed: int
     facts: NetworkConstants
     truth: Floats
-    """At time 0."""
+    """The true field or coefficients at time 0."""
     keyframes: Keyframes | None
-    """Of a truth that moves."""
+    """The later values of a truth that moves."""
     evaluation: EvaluationPoints
     sensing: Sensing
     timing: NodeTiming

@@ -28,9 +28,9 @@ class RandomFaultProcess(NamedTuple):
     """Faults at each of some nodes independently, whose gaps and lengths are exponential."""
 
     nodes: Ints
-    gap: float
-    length: float | None
-    """These two are means, in seconds."""
+    mean_gap: float
+    mean_length: float | None
+    """In seconds, as `mean_gap` is. None if the first fault is permanent."""
     strength: float
 
 
@@ -55,11 +55,7 @@ Change = Callable[[Ints, float, bool], None]
 
 
 def schedule_faults(
-    faults: tuple[Fault, ...],
-    change: Change,
-    scheduler: Scheduler,
-    seed: int,
-    purpose: Purpose,
+    faults: tuple[Fault, ...], change: Change, scheduler: Scheduler, seed: int, purpose: Purpose
 ) -> None:
     """Call `change` as each fault begins and ends, before all else in that instant."""
 
@@ -70,7 +66,7 @@ def schedule_faults(
             change(node, process.strength, begins)
             recur(node, process, random, not begins)
 
-        if (mean := process.gap if begins else process.length) is not None:
+        if (mean := process.mean_gap if begins else process.mean_length) is not None:
             scheduler.after(int(delays_in_ticks(random.exponential(mean, 1))[0]), Phase.FIELD, fire)
 
     for fault in faults:

@@ -1,6 +1,5 @@
 """`Protocol` and the `Node` that it runs on: the only part of the engine that protocols import."""
 
-import typing
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from wsnsim._core import settings
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
 from wsnsim._core.errors import PROTOCOL_NOTE
+from wsnsim._core.scheduler import Scheduler
 from wsnsim._core.streams import Purpose, stream
 from wsnsim._jit.compiled import bind, kernel
 from wsnsim.estimation import Estimator, new_estimator
@@ -21,33 +21,22 @@ from wsnsim.field.gmrf import GmrfPrecision
 from wsnsim.field.kriging import Kriging, Posterior
 from wsnsim.field.sensing.sensor import Sensor
 from wsnsim.geometry.nodes import Nodes
+from wsnsim.radio.link_layer import LinkLayer
 from wsnsim.radio.mailbox import Mailbox, Message
 
-__all__ = [
-    "Estimator",
-    "Load",
-    "Mailbox",
-    "Message",
-    "NetworkConstants",
-    "NetworkInfo",
-    "Node",
-    "Posterior",
-    "Protocol",
-    "Sensor",
-    "bind",
-    "kernel",
-]
+__all__ = ["Estimator", "Mailbox", "Message", "Posterior", "Sensor", "bind", "kernel"]
+"""What it passes on from other modules, besides its own classes."""
 
 
 @dataclass(frozen=True, eq=False)
 class NetworkConstants:
-    """The same at every node. The arrays are read-only."""
+    """What every node is told at set-up, as `node.facts`. The arrays are read-only."""
 
     nodes: Nodes
     cells: Floats | None
     """The centre of each cell of a map, in metres, shape (cells, 2). None without a site."""
     guess: Floats
-    """An estimate of uniform draws from a plausible range, to start from."""
+    """A starting estimate, drawn uniformly from a plausible range."""
     max_degree: int
     """No node has more neighbours than this."""
     max_payload: int
@@ -87,32 +76,17 @@ class NetworkConstants:
         return self.kriging
 
 
-class Services(typing.Protocol):
-    """The parts of a run that all its nodes call on. Protocols do not see them."""
-
-    seed: int
-    send: Callable[..., None]
-    broadcaster: Callable[..., Callable[[], None]]
-
-    @property
-    def now(self) -> int:
-        """The true time, in ticks."""
-
-    def set_timer(self, node: int, delay: int, action: Callable[[], None]) -> None:
-        """Call `action` in `delay` ticks."""
-
-
 @dataclass(slots=True)
 class ReadingCounts:
     """What a protocol that collects readings has counted at one node, for the run's summary."""
 
     taken: int = 0
     reported: int = 0
-    """Its own that it chose to send to a base, whether or not it had a route."""
+    """Its own readings that it chose to send to a base, whether or not it had a route."""
     delivered: int = 0
-    """Other nodes' that reached it, if it is a base."""
+    """Other nodes' readings that reached it, if it is a base."""
     superseded: int = 0
-    """Other nodes' that it did not pass on, as it had a newer one."""
+    """Other nodes' readings that it did not pass on, as it had a newer one."""
 
 
 class Node:
@@ -149,59 +123,60 @@ class Node:
         facts: NetworkConstants,
         sensor: Sensor,
         mailbox: Mailbox,
+        link_layer: LinkLayer,
+        scheduler: Scheduler,
+        set_timer: Callable[[int, Callable[[], None]], None],
         drift: float,
-        services: Services,
+        seed: int,
     ) -> None:
-        self.id = facts.ids[index]
-        self.index = index
+        self.id, self.index, self.facts = facts.ids[index], index, facts
         self.position = None if facts.positions is None else facts.positions[index]
-        self.facts = facts
-        self.sensor = sensor
-        self.mailbox = mailbox
-        self.readings = ReadingCounts()
-        self._drift = drift
-        self._services = services
+        self.sensor, self.mailbox, self.readings = sensor, mailbox, ReadingCounts()
+        self._link_layer, self._scheduler, self._set_timer = link_layer, scheduler, set_timer
+        self._drift, self._seed = drift, seed
 
     @property
     def now(self) -> float:
         """The time in seconds, by the node's own clock."""
-        ticks = self._services.now
+        ticks = self._scheduler.now
         return to_seconds(ticks + round(ticks * self._drift))
 
     @cached_property
     def random(self) -> np.random.Generator:
         """This node's own random stream. Drawing from it disturbs nothing else."""
-        return stream(self._services.seed, Purpose.PROTOCOL, self.index)
+        return stream(self._seed, Purpose.PROTOCOL, self.index)
 
     def broadcast(self, values: Floats, *, size: int | None = None, topic: int = 0) -> None:
         """Send a snapshot of a flat array to all in range. `size` is 8 bytes a value by default.
 
         In a mailbox it takes the place of this node's last message on the same `topic`.
         """
-        self._services.send(self.index, None, values, size, topic)
+        self._link_layer.send(self.index, None, values, size, topic)
 
     def broadcaster(self, values: Floats, *, size: int | None = None) -> Callable[[], None]:
         """Return a faster `broadcast`, of an array of floats that is changed in place."""
         if not (type(values) is np.ndarray and values.dtype == np.float64 and values.flags.carray):
             raise ValueError("broadcaster() needs a writable, contiguous NumPy array of float64")
-        return self._services.broadcaster(self.index, values, size)
+        return self._link_layer.broadcaster(self.index, values, size)
 
     def send(self, to: NodeId, values: Floats, *, size: int | None = None, topic: int = 0) -> None:
         """Send to the node with the id `to` alone. Out of range, the message is counted as lost."""
         if to is None:
             raise ValueError("send() needs the id of a node, not None; broadcast() reaches all")
-        self._services.send(self.index, to, values, size, topic)
+        self._link_layer.send(self.index, to, values, size, topic)
 
     def after(self, delay: float, action: Callable[[], None]) -> None:
         """Call `action` once, `delay` seconds from now by its own clock, and at least 1 ns."""
         if not 0 <= delay <= LONGEST:
             raise ValueError(f"a timer's delay must be from 0 to {LONGEST:g} s, not {delay}")
-        self._services.set_timer(self.index, max(to_ticks(delay / (1 + self._drift)), 1), action)
+        self._set_timer(max(to_ticks(delay / (1 + self._drift)), 1), action)
 
 
 def add_node_note(error: Exception, node: Node) -> None:
     """Note on a protocol's exception where and when it was raised."""
-    error.add_note(f"{PROTOCOL_NOTE} at node {node.id}, at {to_seconds(node._services.now):.12g} s")
+    error.add_note(
+        f"{PROTOCOL_NOTE} at node {node.id}, at {to_seconds(node._scheduler.now):.12g} s"
+    )
 
 
 Load = list[tuple[int | Ints, float | Floats]]

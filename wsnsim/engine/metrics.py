@@ -15,18 +15,18 @@ from wsnsim.engine.interface import Protocol, add_node_note
 from wsnsim.field.kriging import Posterior
 
 _BATCH_VALUES = 50_000
-"""Of the arrays that are scored together. So few stay in the processor's cache."""
+"""Values in a batch of estimates that are scored together: few enough for the CPU's cache."""
 
 
 @dataclass(frozen=True)
 class EvaluationPoints:
-    """Where estimates are recorded: at their own `values`, and then at places and probes."""
+    """Where estimates are recorded: at their own `values`, then at replayed sensors and probes."""
 
     values: int
     scored: slice
-    """Those that the truth is of: the estimate's own, or in a replay the places."""
+    """The points where the truth is known: the estimate's own, or in a replay the logged sensors."""
     interpolation: sparse.csr_array | None = None
-    """From a map to the places and probes."""
+    """From a map to the logged sensors and the probes."""
     points: Floats | None = None
     """With thermometers, the position of each."""
 
@@ -35,7 +35,7 @@ class EvaluationPoints:
         return self.values + (0 if self.interpolation is None else self.interpolation.shape[0])
 
     def evaluate(self, estimates: Sequence[Any]) -> Iterable[tuple[slice, Floats]]:
-        """Give a slice of the points at a time, and there a row for each of some arrays or maps."""
+        """Give slices of the points, each with the values there, shape (estimates, points)."""
         if isinstance(estimates[0], Posterior) and self.points is not None:
             return Posterior.stack(estimates).mean_in_chunks(self.points)
         rows = np.array(estimates)
@@ -70,7 +70,7 @@ def measure(
     truth: Floats,
     keep: frozenset[NodeId],
 ) -> ErrorMetrics:
-    """Ask each node that is `on` for its estimate, holding few at a time. NaN is not scored."""
+    """Ask each node that is `on` for its estimate, a batch at a time. Skip a truth of NaN."""
     ensemble, squares = np.zeros(evaluation.size), np.full(len(protocols), np.nan)
     total = scatter = 0.0
     kept: dict[NodeId, Floats] = {}
@@ -92,23 +92,19 @@ def measure(
     if not total:
         return ErrorMetrics(ensemble + np.nan, True, np.nan, np.nan, np.nan, squares, kept)
     known = ~np.isnan(truth)
-    count, blank = known.sum(), 1.0 if known.any() else np.nan
+    count, nan_without_truth = known.sum(), 1.0 if known.any() else np.nan
     with np.errstate(over="ignore", invalid="ignore"):
         node_squares = squares[~np.isnan(squares)].mean() if np.isfinite(ensemble).all() else np.inf
+        ensemble_squares = np.square(ensemble[scored] - truth)[known].sum()
         return ErrorMetrics(
             ensemble=ensemble,
             finite=math.isfinite(node_squares + scatter),
-            ensemble_error=blank * math.sqrt(np.square(ensemble[scored] - truth)[known].sum()),
-            regularity=blank * scatter / (2 * total),
+            ensemble_error=nan_without_truth * math.sqrt(ensemble_squares),
+            regularity=nan_without_truth * scatter / (2 * total),
             node_rmse=math.sqrt(node_squares / count),
             rmse_by_node=np.sqrt(squares / count),
             kept=kept,
         )
-
-
-def is_finite(estimate: Any) -> bool:
-    """Say whether what a protocol's `estimate` returned is sound."""
-    return estimate is None or bool(np.isfinite(getattr(estimate, "dual_weights", estimate)).all())
 
 
 class _Estimate(NamedTuple):

@@ -24,7 +24,7 @@ from wsnsim.results.runs.trace import Trace
 
 
 class Network:
-    """The nodes of a run, started and joined by the radio. It is also their `Services`."""
+    """The nodes of a run, started and joined by the radio."""
 
     def __init__(
         self,
@@ -35,11 +35,11 @@ class Network:
         capture: BinaryIO | None,
     ) -> None:
         self._config, self._scheduler, self._trace = config, scheduler, trace
-        self.seed, link_state = config.seed, LinkState.nominal(len(config.facts.ids))
+        seed, link_state = config.seed, LinkState.nominal(len(config.facts.ids))
         context = RunContext(
             scheduler=scheduler,
             ids=config.facts.ids,
-            seed=config.seed,
+            seed=seed,
             topology=config.topology,
             link_state=link_state,
             has_link_faults=config.faults.impair_links,
@@ -49,36 +49,25 @@ class Network:
             capture=capture,
         )
         self.link_layer = config.radio.attach(context)
-        self.send: Callable[..., None] = self.link_layer.send
-        self.broadcaster: Callable[..., Callable[[], None]] = self.link_layer.broadcaster
         self.on = link_state.on
         self.connectivity = ConnectivityMonitor(config.topology.links, link_state, scheduler)
         self.meter = EnergyMeter(
             config.power, scheduler, self.on, self.link_layer.sending_ticks, self._drain_battery
         )
         link_faults, faults = LinkFaults(link_state, self.connectivity.invalidate), config.faults
-        schedule_faults(faults.outages, self._outage, scheduler, self.seed, Purpose.OUTAGES)
-        schedule_faults(faults.cuts, link_faults.cut, scheduler, self.seed, Purpose.OUTAGES)
-        schedule_faults(faults.bursts, link_faults.burst, scheduler, self.seed, Purpose.BURSTS)
+        schedule_faults(faults.outages, self._outage, scheduler, seed, Purpose.OUTAGES)
+        schedule_faults(faults.cuts, link_faults.cut, scheduler, seed, Purpose.OUTAGES)
+        schedule_faults(faults.bursts, link_faults.burst, scheduler, seed, Purpose.BURSTS)
 
-        sensors = config.sensing.sensors(truth, scheduler.clock, self.seed)
+        sensors = config.sensing.sensors(truth, scheduler.clock, seed)
         drifts, mailboxes = config.timing.drifts.tolist(), self.link_layer.mailboxes()
         self.protocols: list[Protocol] = []
-        self.processors: list[Processor] = []
-        for index, (sensor, box) in enumerate(zip(sensors, mailboxes, strict=True)):
-            self.processors.append(processor := Processor(scheduler, trace))
-            node = Node(index, config.facts, sensor, box, drifts[index], self)
+        self.processors = [Processor(scheduler, trace) for _ in mailboxes]
+        for index, (sensor, processor) in enumerate(zip(sensors, self.processors, strict=True)):
+            hardware = sensor, mailboxes[index], self.link_layer, scheduler, processor.set_timer
+            node = Node(index, config.facts, *hardware, drifts[index], seed)
             self.protocols.append(processor.boot(config, node))
-            processor.run(config.timing.waits(index, self.seed))
-
-    @property
-    def now(self) -> int:
-        return self._scheduler.now
-
-    def set_timer(self, node: int, delay: int, action: Callable[[], None]) -> None:
-        processor = self.processors[node]
-        fire = partial(processor.fire_timer, processor.boots, action)
-        self._scheduler.after(delay, Phase.TIMER, fire)
+            processor.run(config.timing.waits(index, seed))
 
     def totals(self) -> tuple[dict[str, float], dict[str, Floats]]:
         """Return the network's figures up to now, and those by node."""
@@ -120,8 +109,7 @@ class Network:
                 self.protocols[node] = processor.boot(self._config, self.protocols[node].node)
             elif not processor.outages:
                 self._switch(node, True, "rejoin")
-                for action in processor.take_missed_timers():
-                    self.set_timer(node, 0, action)
+                processor.resume()
 
     def _drain_battery(self, node: int) -> None:
         self.processors[node].outages += 1
@@ -133,7 +121,7 @@ class Network:
             self.link_layer.switch(node, on)
         self.connectivity.log(node, event)
         if self._trace:
-            self._trace.write(self.now, event, self._config.facts.ids[node])
+            self._trace.write(self._scheduler.now, event, self._config.facts.ids[node])
 
 
 class ConnectivityMonitor:
@@ -185,13 +173,13 @@ class Processor(Event):
         super().__init__(scheduler.env)
         self._ok, self._value = True, None
         self._scheduler, self._trace = scheduler, trace
-        self.updates = self.boots = self.outages = 0
+        self.updates = self._boots = self.outages = 0
         self.has_lost_state = False
         self._missed_timers: list[Callable[[], None]] = []
 
     def boot(self, config: SimulationConfig, node: Node) -> Protocol:
         """Start the protocol afresh."""
-        self.boots += 1
+        self._boots += 1
         self.has_lost_state, self._missed_timers = False, []
         try:
             self._protocol = config.protocol(node, config.settings)
@@ -202,14 +190,22 @@ class Processor(Event):
         return self._protocol
 
     def run(self, blocks: Iterator[Waits]) -> None:
-        """Begin. Processing times run on through an outage, so that it shifts no later one."""
+        """Begin. Processing times run on through an outage, so that it shifts no later update."""
         self._blocks, self._waits = blocks, next(blocks)
-        self.callbacks = _FINISH
+        self.callbacks = _CALLBACKS
         self.env.schedule(self, NORMAL, self._waits.pop())
 
-    def fire_timer(self, boots: int, action: Callable[[], None]) -> None:
-        """Run the `action` of a timer, unless the node has rebooted since its count was `boots`."""
-        if boots != self.boots:
+    def set_timer(self, delay: int, action: Callable[[], None]) -> None:
+        """Call `action` in `delay` ticks, unless the node reboots first."""
+        self._scheduler.after(delay, Phase.TIMER, partial(self._fire_timer, self._boots, action))
+
+    def resume(self) -> None:
+        """Fire the timers that ended during an outage."""
+        while self._missed_timers:
+            self.set_timer(0, self._missed_timers.pop(0))
+
+    def _fire_timer(self, boots: int, action: Callable[[], None]) -> None:
+        if boots != self._boots:
             return
         if self.outages:
             self._missed_timers.append(action)
@@ -222,12 +218,7 @@ class Processor(Event):
             add_node_note(error, self._protocol.node)
             raise
 
-    def take_missed_timers(self) -> list[Callable[[], None]]:
-        """Return the actions of the timers that ended during an outage."""
-        missed, self._missed_timers = self._missed_timers, []
-        return missed
-
-    def _finish(self) -> None:
+    def _update(self) -> None:
         if not self.outages:
             if self._trace:
                 self._trace.write(self._scheduler.now, "update", self._protocol.node.id)
@@ -239,8 +230,8 @@ class Processor(Event):
             self.updates += 1
         if not self._waits:
             self._waits = next(self._blocks)
-        self.callbacks = _FINISH
+        self.callbacks = _CALLBACKS
         self.env.schedule(self, NORMAL, self._waits.pop())
 
 
-_FINISH: list[Callable[[Any], None]] = [Processor._finish]
+_CALLBACKS: list[Callable[[Any], None]] = [Processor._update]

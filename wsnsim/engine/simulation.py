@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from wsnsim._core.clock import to_seconds
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._jit.compiled import Stopwatch
-from wsnsim.engine.config import RecordSchedule, SimulationConfig
+from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.interface import Protocol, add_node_note
-from wsnsim.engine.metrics import ErrorMetrics, EvaluationPoints, is_finite, measure
+from wsnsim.engine.metrics import ErrorMetrics, measure
 from wsnsim.engine.network import Network
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.sensor import newest_reading
@@ -68,27 +68,23 @@ class Recorder:
 
     def __init__(
         self,
+        config: SimulationConfig,
         scheduler: Scheduler,
-        schedule: RecordSchedule,
         network: Network,
-        evaluation: EvaluationPoints,
         truth: FieldInterpolator,
     ) -> None:
-        self._scheduler, self._network = scheduler, network
-        self._evaluation, self._truth, self._moves = evaluation, truth, bool(truth.span.any())
+        schedule, self._scheduler, self._network = config.schedule, scheduler, network
+        self._evaluation, self._truth, self._moves = config.evaluation, truth, truth.span.any()
         self._kept = frozenset(schedule.nodes)
         self._times = iter(np.union1d(schedule.records, schedule.frames).data)
-        self._records = _SeriesBuilder(schedule.records, ())
-        self._frames = _SeriesBuilder(schedule.frames, schedule.nodes)
-        self._scale = 0.0
+        self.records = _SeriesBuilder(schedule.records, ())
+        self.frames = _SeriesBuilder(schedule.frames, schedule.nodes)
+        self._scale = config.scale
+        """Divergence is judged against this, or against the first error if that is larger."""
         self.latest: ErrorMetrics | None = None
         """The last metrics that were finite."""
         self.completed = self.diverged = False
-
-    def start(self, scale: float) -> None:
-        """Begin. Divergence is judged against `scale`, or the first error if that is larger."""
-        self._scale = scale
-        self._scheduler.after(next(self._times), Phase.RECORD, self._take_and_reschedule)
+        scheduler.after(next(self._times), Phase.RECORD, self._take_and_reschedule)
 
     def take(self, *, last: bool) -> None:
         """Measure the network now. The `last` record is kept whether it is due or not."""
@@ -107,12 +103,8 @@ class Recorder:
         if self._evaluation.points is not None:
             readings = [newest_reading(protocol.node.sensor) for protocol in protocols]
             state["readings"] = np.where(on, readings, np.nan)
-        self._records.add(now, metrics, state, last=last or self.diverged)
-        self._frames.add(now, metrics, state | by_node, last=last or self.diverged)
-
-    def series(self) -> tuple[Series, Series]:
-        """Return the records and the frames so far."""
-        return self._records.series(), self._frames.series()
+        self.records.add(now, metrics, state, last=last or self.diverged)
+        self.frames.add(now, metrics, state | by_node, last=last or self.diverged)
 
     def _take_and_reschedule(self) -> None:
         self.take(last=False)
@@ -130,21 +122,21 @@ _PROGRESS_STEPS = 500
 
 def simulate(
     config: SimulationConfig,
-    trace: Trace | None = None,
+    trace: TextIO | None = None,
     monitor: Monitor | None = None,
-    capture: BinaryIO | None = None,
+    pcap: BinaryIO | None = None,
 ) -> Recording:
     """Run to the end of the schedule, or until divergence, cancelling or an exception.
 
-    Whatever was recorded is returned. An exception is raised only if nothing was.
+    `trace` and `pcap` are open files to stream into. Whatever was recorded is returned, with any
+    exception as its `failure`. That is raised only if nothing was recorded.
     """
     scheduler, stopwatch = Scheduler(), Stopwatch()
     with monitor.on_cancel(scheduler.stop) if monitor else nullcontext():
         truth = _moving_truth(config, scheduler)
-        with _collector_paused():
-            network = Network(config, scheduler, truth, trace, capture)
-        recorder = Recorder(scheduler, config.schedule, network, config.evaluation, truth)
-        recorder.start(config.scale)
+        with _gc_paused():
+            network = Network(config, scheduler, truth, Trace(trace) if trace else None, pcap)
+        recorder = Recorder(config, scheduler, network, truth)
         if monitor:
             _show_progress(scheduler, int(config.schedule.records[-1]), monitor)
         with stopwatch.running():
@@ -153,10 +145,9 @@ def simulate(
             monitor.cancel()
         if recorder.latest is None:
             raise failure or _never_finite(network.protocols)
-        records, frames = recorder.series()
         return Recording(
-            records=records,
-            frames=frames,
+            records=recorder.records.series(),
+            frames=recorder.frames.series(),
             updates=np.array([processor.updates for processor in network.processors]),
             weights=np.array([protocol.weight for protocol in network.protocols], np.float64),
             rmse_by_node=recorder.latest.rmse_by_node,
@@ -174,10 +165,8 @@ def simulate(
 
 def count_readings(config: SimulationConfig, times: Iterable[int]) -> Iterator[Counter[str]]:
     """Run the network alone, with no field and no records, and yield its counts at these ticks."""
-    scheduler = Scheduler()
-    network = Network(
-        config, scheduler, FieldInterpolator.still(np.zeros_like(config.truth)), None, None
-    )
+    scheduler, truth = Scheduler(), FieldInterpolator.still(np.zeros_like(config.truth))
+    network = Network(config, scheduler, truth, None, None)
     for time in times:
         scheduler.stopping = False
         scheduler.after(time - scheduler.now, Phase.RECORD, scheduler.stop)
@@ -186,7 +175,7 @@ def count_readings(config: SimulationConfig, times: Iterable[int]) -> Iterator[C
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def _gc_paused() -> Iterator[None]:
     """Pause the garbage collector, which is slow while set-up makes many lasting objects."""
     was_on = gc.isenabled()
     gc.disable()
@@ -228,9 +217,13 @@ def _run(scheduler: Scheduler, recorder: Recorder) -> tuple[StopReason, BaseExce
 
 def _never_finite(protocols: list[Protocol]) -> ValueError:
     error = ValueError("estimate() must be finite from time 0; start from node.facts.guess")
-    faulty = (protocol for protocol in protocols if not is_finite(protocol.estimate()))
+    faulty = (protocol for protocol in protocols if not _is_finite(protocol.estimate()))
     add_node_note(error, next(faulty, protocols[0]).node)
     return error
+
+
+def _is_finite(estimate: Any) -> bool:
+    return estimate is None or bool(np.isfinite(getattr(estimate, "dual_weights", estimate)).all())
 
 
 def _show_progress(scheduler: Scheduler, end: int, monitor: Monitor) -> None:

@@ -13,6 +13,13 @@ from wsnsim.engine.simulation import count_readings
 from wsnsim.protocols.collection.readings import Collector
 from wsnsim.scenario.build.deployment import Deployment
 
+_SETTLING_ROUNDS = 20
+"""Rounds for nodes to learn their links. A round is an update interval or a longer wake period."""
+_MOST_ROUNDS = 150
+_FRAME_WORK = 10
+"""Work is counted in frames heard, and sending one takes as long as this many."""
+_USUAL_WORK, _MOST_WORK = 4e5, 3e6
+
 
 @dataclass(frozen=True)
 class CheckReport:
@@ -53,12 +60,12 @@ class CheckReport:
         values = counted(self.cells, "cell") if self.cells else counted(self.terms or 0, "term")
         rows = {
             "network": f"{counted(self.nodes, 'node')}, {counted(self.links, 'link')}, "
-            f"{2 * self.links / self.nodes:.1f} neighbours a node"
-            + f"; {self.one_way_links:,} of the links are one-way"
-            * bool(self.one_way_links),
+            f"{2 * self.links / self.nodes:.1f} neighbours a node",
             "connectivity": pieces,
             "work": f"about {self.updates:,.0f} updates of {values}",
         }
+        if self.one_way_links:
+            rows["network"] += f"; {self.one_way_links:,} of the links are one-way"
         if self.step is not None and self.step_limit is not None:
             rows["step"] = (
                 f"{self.step:g}; stable below {round_down(self.step_limit):g}, "
@@ -85,7 +92,7 @@ def check_deployment(deployment: Deployment) -> CheckReport:
     config, network, traffic = deployment.config, deployment.network, deployment.traffic
     rates, positions, links = config.timing.rates, config.facts.positions, config.topology.links
     collects = issubclass(config.protocol, Collector)
-    forecast = forecast_delivery(deployment) if collects else None
+    delivery, superseded = _forecast_delivery(deployment) if collects else (None, None)
     return CheckReport(
         nodes=len(rates),
         cells=None if positions is None else network.size,
@@ -103,69 +110,52 @@ def check_deployment(deployment: Deployment) -> CheckReport:
         channel_share=traffic.channel_share if traffic else None,
         channel=config.radio.channel,
         collects_readings=collects,
-        delivery=forecast.delivered if forecast else None,
-        superseded=forecast.superseded if forecast else None,
+        delivery=delivery,
+        superseded=superseded,
         memory_bytes=deployment.memory,
         warnings=deployment.metadata.warnings,
     )
 
 
-_SETTLING_ROUNDS = 20
-"""In which nodes learn their links. A round is an update interval, or a wake period if longer."""
-_MOST_ROUNDS = 150
-_FRAME_WORK = 10
-"""Work is counted in frames heard, and sending one takes as long as this many."""
-_USUAL_WORK, _MOST_WORK = 4e5, 3e6
+def _forecast_delivery(deployment: Deployment) -> tuple[float | None, float | None]:
+    """Return the shares of a run's readings that will be delivered, and superseded.
 
-
-@dataclass(frozen=True)
-class Forecast:
-    """Shares of the readings that nodes report in the whole run."""
-
-    delivered: float
-    superseded: float
-
-
-def forecast_delivery(deployment: Deployment) -> Forecast | None:
-    """Try the start of a run, and take the rest to go as the second half of the trial did.
-
-    Returns None if no reading is reported, or if a trial that is long enough would be slow.
+    Routes, hidden senders, retries and queues all bear on them, so this simulates the start of the
+    run, and takes the rest to go as the second half of that trial did. They are None if no reading
+    is reported, or if a trial that is long enough would be slow.
     """
     config, duration = deployment.config, int(deployment.config.schedule.records[-1])
     if not (end := _trial_length(deployment, duration)):
-        return None
+        return None, None
     halfway, counts = count_readings(_with_steady_faults(config), (end // 2, end))
     rest = (duration - end) / (end - end // 2)
     reported, delivered, superseded = (
         counts[name] + rest * (counts[name] - halfway[name])
         for name in ("reported", "delivered", "superseded")
     )
-    return Forecast(min(delivered / reported, 1.0), superseded / reported) if reported else None
+    return (min(delivered / reported, 1.0), superseded / reported) if reported else (None, None)
 
 
 def _trial_length(deployment: Deployment, duration: int) -> int:
     """Return the ticks of a trial whose first half lets the network settle, or 0 for none."""
-    config, network, traffic = deployment.config, deployment.network, deployment.traffic
+    config, base, traffic = deployment.config, deployment.network.base, deployment.traffic
     if traffic is None:
         return 0
     duty_cycle = config.power.duty_cycle
     interval = max(config.facts.period, to_seconds(duty_cycle.period) if duty_cycle else 0)
-    hops = csgraph.shortest_path(
-        config.topology.links.matrix, unweighted=True, indices=network.base
-    )
+    hops = csgraph.shortest_path(config.topology.links.matrix, unweighted=True, indices=base)
     # A route spreads by a hop a round, and a reading comes back as slowly.
     shortest = 2 * (_SETTLING_ROUNDS + 2 * hops[np.isfinite(hops)].max()) * interval
     work = float(traffic.frames @ (config.topology.audible.degrees + _FRAME_WORK))
-    seconds = min(
-        max(shortest, min(_USUAL_WORK / work, _MOST_ROUNDS * interval)), to_seconds(duration)
-    )
+    affordable = min(_USUAL_WORK / work, _MOST_ROUNDS * interval)
+    seconds = min(max(shortest, affordable), to_seconds(duration))
     return min(to_ticks(seconds), duration) if seconds * work <= _MOST_WORK else 0
 
 
 def _with_steady_faults(config: SimulationConfig) -> SimulationConfig:
-    """Keep only the faults that come and go at random, as a trial is a fair sample of no other."""
+    """Keep only the faults that come and go at random, since a short trial samples no others."""
     outages, bursts = (
-        tuple(fault for fault in faults if isinstance(fault, RandomFaultProcess) and fault.length)
+        tuple(each for each in faults if isinstance(each, RandomFaultProcess) and each.mean_length)
         for faults in (config.faults.outages, config.faults.bursts)
     )
     power = replace(config.power, batteries=np.full_like(config.power.batteries, np.inf))

@@ -1,7 +1,5 @@
 """Runs a deployment, and puts the centralised baselines beside what it recorded."""
 
-from typing import BinaryIO, TextIO
-
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
@@ -11,7 +9,6 @@ from wsnsim.engine.simulation import simulate
 from wsnsim.results.result import Result
 from wsnsim.results.runs.dataset import to_dataset
 from wsnsim.results.runs.recording import Recording
-from wsnsim.results.runs.trace import Trace
 from wsnsim.results.runs.truth_variables import KrigingBaseline
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths
@@ -20,20 +17,10 @@ from wsnsim.theory.centralised import Centralised
 
 def run_deployment(deployment: Deployment, monitor: Monitor | None = None) -> Result:
     """Simulate. A run that diverges or is cancelled is partial, and its `stop_reason` says so."""
-    recording = record_run(deployment, monitor)
+    recording = simulate(deployment.config, monitor=monitor)
     if recording.failure is not None:
         raise recording.failure
     return build_result(deployment, recording)
-
-
-def record_run(
-    deployment: Deployment,
-    monitor: Monitor | None,
-    trace: TextIO | None = None,
-    pcap: BinaryIO | None = None,
-) -> Recording:
-    """Simulate, streaming into the open files. An exception in the run is kept as `failure`."""
-    return simulate(deployment.config, Trace(trace) if trace else None, monitor, pcap)
 
 
 def build_result(deployment: Deployment, recording: Recording) -> Result:
