@@ -20,11 +20,11 @@ _BATCH_VALUES = 50_000
 
 @dataclass(frozen=True)
 class EvaluationPoints:
-    """Where estimates are recorded: at their own `values`, then at replayed sensors and probes."""
+    """Where estimates are recorded: at their own `values`, then at logged sensors and probes."""
 
     values: int
     scored: slice
-    """The points where the truth is known: the estimate's own, or in a replay the logged sensors."""
+    """The points with a known truth: the estimate's own, or in a replay the logged sensors."""
     interpolation: sparse.csr_array | None = None
     """From a map to the logged sensors and the probes."""
     points: Floats | None = None

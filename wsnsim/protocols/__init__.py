@@ -5,8 +5,7 @@ from wsnsim.protocols.beacon import Beacon
 from wsnsim.protocols.collection.gossip_kriging import GossipKriging
 from wsnsim.protocols.collection.sink import Sink
 from wsnsim.protocols.gradient.diffusion import Diffusion
-from wsnsim.protocols.gradient.local import Local
-from wsnsim.protocols.gradient.sgn import Sgn
+from wsnsim.protocols.gradient.sgn import Local, Sgn
 
 BUILT_IN: dict[str, type[Protocol]] = {
     "sgn": Sgn,

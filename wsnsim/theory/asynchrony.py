@@ -28,7 +28,7 @@ class Clocks:
     lag: float
     """The rounds by which the mean count of updates trails time / round."""
     period: float
-    """The rounds that one ξ lasts."""
+    """The rounds that one draw ξ of the common noise lasts."""
     dispersion: Floats
     """The variance of each node's count of readings in a period, over the rounds in it."""
     squared_cv: float
@@ -46,26 +46,18 @@ class Clocks:
         gaps = processing.draw(np.random.default_rng(0), _DRAWS)
         gaps /= gaps.mean()
         lag = (stagger + 1 - gaps.var()) / 2  # by the renewal theorem
-        return cls(
-            False,
-            ticks,
-            shares,
-            lag,
-            period,
-            _count_variance(gaps, shares * period) / period,
-            gaps.var(),
-        )
+        dispersion = _count_variance(gaps, shares * period) / period
+        return cls(False, ticks, shares, lag, period, dispersion, gaps.var())
 
     def mean_decay(self, decay_rate: Floats) -> Floats:
         """Return the share of its mean that a mode loses a round, if an update takes `decay_rate`.
 
-        Out of step it is less: with exponential clocks, the mean decays as e^(−shrink × rounds).
+        Out of step it is less: with exponential clocks, the mean decays as e^(−rate × rounds).
         """
         if self.lock_step:
             return decay_rate
-        return -np.expm1(
-            -decay_rate * np.exp((1 - self.squared_cv) * np.minimum(decay_rate, 1) / 2)
-        )
+        correction = np.exp((1 - self.squared_cv) * np.minimum(decay_rate, 1) / 2)
+        return -np.expm1(-decay_rate * correction)
 
     def rounds(self, ticks: np.ndarray) -> Floats:
         """Return the rounds done by each time."""
@@ -102,6 +94,5 @@ def _count_variance(gaps: Floats, means: Floats) -> Floats:
     grid = np.unique(np.geomspace(windows.min(), windows.max(), 12))
     sampled = [np.var(np.searchsorted(times, starts + window) - before) for window in grid]
     variance = np.interp(windows, grid, sampled)
-    return np.where(
-        means < windows, variance * means / windows, variance + gaps.var() * (means - windows)
-    )
+    extrapolated = variance + gaps.var() * (means - windows)
+    return np.where(means < windows, variance * means / windows, extrapolated)

@@ -24,7 +24,7 @@ _UNREACHABLE = 100.0
 
 
 def horizon(ratio: float) -> Floats:
-    """Return whole numbers of rounds from 0 that grow by `ratio`, and last infinity."""
+    """Return a logarithmic grid of rounds: 0, whole numbers that grow by `ratio`, and infinity."""
     counts = np.unique(np.rint(ratio ** np.arange(math.log(1e13, ratio))))
     return np.concatenate([[0], counts, [np.inf]])
 
@@ -39,9 +39,8 @@ def rounds_to_reach(target: float, rounds: Floats, errors: Floats) -> float | No
         return None
     # What dies away exponentially is the squared error's excess over its long run.
     floor = errors[-1] ** 2 if errors[-1] < errors[last + 1] else 0.0
-    before, at, after = np.log(
-        np.maximum(np.square([errors[last], target, errors[last + 1]]) - floor, 1e-300)
-    )
+    excess = np.square([errors[last], target, errors[last + 1]]) - floor
+    before, at, after = np.log(np.maximum(excess, 1e-300))
     return float(np.interp(-at, [-before, -after], rounds[last : last + 2]))
 
 
@@ -85,24 +84,20 @@ def tune(
     decades = [round_down(typical * 10.0**power, 1) for power in range(-4, 4)] if typical else []
     penalty = min([0.0, *decades], key=cost)
     for ratio in (3.0, 1.7, 1.3) if penalty else ():
-        penalty = min(
-            [penalty, round_down(penalty / ratio, 2), round_down(penalty * ratio, 2)], key=cost
-        )
+        lower, higher = round_down(penalty / ratio, 2), round_down(penalty * ratio, 2)
+        penalty = min([penalty, lower, higher], key=cost)
 
     highest = _MARGIN * step_limit(penalty)
-    near = np.minimum(
-        tried[penalty][1] * np.array([0.4, 0.6, 0.75, 0.87, 1, 1.15, 1.35, 1.7]), highest
-    )
-    steps = sorted({round_down(step, 2) for step in near})
-    squares, rounds = np.zeros((len(steps), len(_COARSE))), _COARSE
+    near = tried[penalty][1] * np.array([0.4, 0.6, 0.75, 0.87, 1, 1.15, 1.35, 1.7])
+    steps = sorted({round_down(min(step, highest), 2) for step in near})
+    squares = np.zeros((len(steps), len(_COARSE)))
     for index, modes in enumerate(_with_penalty(system, penalty).modes()):
-        squares += [2 * modes.discrete(step, rounds, forms=1)[0] for step in steps]
+        squares += [2 * modes.discrete(step, _COARSE, forms=1)[0] for step in steps]
         monitor.checkpoint(0.7 + 0.3 * index / blocks)
     errors = np.sqrt(np.maximum(squares, 0))
     best = min(range(len(steps)), key=lambda k: _cost(target, errors[k]))
-    return Tuning(
-        steps[best], penalty, rounds_to_reach(target, rounds, errors[best]), float(errors[best, -1])
-    )
+    rounds = rounds_to_reach(target, _COARSE, errors[best])
+    return Tuning(steps[best], penalty, rounds, float(errors[best, -1]))
 
 
 def _stride(blocks: int) -> int:
@@ -123,9 +118,8 @@ def _best_step(
     """Return the least cost over steps up to `highest`, and that step."""
 
     def cost(log_step: float) -> float:
-        consistency = sum(
-            modes.discrete(math.exp(log_step), _COARSE, forms=1)[0] for modes in sample
-        )
+        step = math.exp(log_step)
+        consistency = sum(modes.discrete(step, _COARSE, forms=1)[0] for modes in sample)
         return _cost(target, np.sqrt(np.maximum(2 * consistency * blocks / len(sample), 0)))
 
     top = math.log(highest)
@@ -134,10 +128,8 @@ def _best_step(
 
 
 def _cost(target: float, errors: Floats) -> float:
-    """Return the log of the rounds to the target, or more than any if it is missed, by how far."""
+    """Return the log of the rounds to the target. A miss costs more, and grows with its size."""
     rounds = rounds_to_reach(target, _COARSE, errors)
-    return (
-        _UNREACHABLE + math.log(errors[-2:].max() / target)
-        if rounds is None
-        else math.log1p(rounds)
-    )
+    if rounds is None:
+        return _UNREACHABLE + math.log(errors[-2:].max() / target)
+    return math.log1p(rounds)

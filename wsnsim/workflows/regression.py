@@ -27,7 +27,7 @@ from wsnsim.results.fit import Fit
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import load
-from wsnsim.theory.gls import gls
+from wsnsim.theory.centralised import gls
 
 INTERCEPT = "intercept"
 _MOST_LEVELS = 100

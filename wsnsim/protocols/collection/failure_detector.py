@@ -1,6 +1,6 @@
 """Tells a node that has fallen silent from one that is seldom heard: an accrual failure detector.
 
-Loss, distance and sleep all lengthen the gaps between a node's messages, so they are learnt.
+Loss, distance and sleep all lengthen the gaps between a node's messages, so they are estimated.
 """
 
 import math
@@ -18,7 +18,7 @@ _FALSE_ALARMS = 1e-3
 
 
 def new_gap_statistics(nodes: int) -> Floats:
-    """Return a row for each node, in which to learn its gaps."""
+    """Return a row for each node: the weighted count, sum and sum of squares of its gaps."""
     return np.zeros((nodes, 3))
 
 

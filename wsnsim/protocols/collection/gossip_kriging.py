@@ -43,10 +43,8 @@ class GossipKriging(Collector):
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
         block = readings.block_size(settings, len(survey.ids), survey.max_payload)
         whole, rest = divmod(len(survey.ids), block)
-        return [
-            (readings.READING_BYTES * block, whole),
-            (readings.READING_BYTES * rest, bool(rest)),
-        ]
+        size = readings.READING_BYTES
+        return [(size * block, whole), (size * rest, bool(rest))]
 
 
 @kernel

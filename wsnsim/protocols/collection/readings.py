@@ -2,7 +2,7 @@
 
 import math
 from functools import cache, cached_property
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -29,7 +29,7 @@ class Collector(Protocol):
     """A node that keeps a table of each node's newest reading, and can estimate the field from it.
 
     A row of the table has when the reading was taken, its value, and when it was heard. If readings
-    expire, the rest of the row is what the failure detector has learnt of the gaps between them.
+    expire, the rest of the row has the failure detector's statistics of the gaps between them.
     """
 
     needs_thermometers = True
@@ -37,13 +37,11 @@ class Collector(Protocol):
     class Settings(Protocol.Settings):
         block: Block = None
         timeout: Timeout = None
-        expiry: Annotated[
-            Period | None,
-            Field(
-                description="s of silence after which an overdue reading is dropped",
-                examples=[300.0],
-            ),
-        ] = None
+        expiry: Period | None = Field(
+            default=None,
+            description="s of silence after which an overdue reading is dropped",
+            examples=[300.0],
+        )
 
     def start(self) -> None:
         node, count = self.node, len(self.node.facts.ids)
@@ -102,7 +100,7 @@ def count_new(table: Floats, messages: list[Floats], since: float) -> int:
 
 @kernel
 def count_values(readings: Floats) -> int:
-    """Return how many of the packed `readings` have a value, and so withdraw none."""
+    """Return how many of the packed `readings` have a value. NaN withdraws an earlier one."""
     count = 0
     for k in range(WIDTH - 1, len(readings), WIDTH):
         count += not np.isnan(readings[k])
@@ -111,7 +109,7 @@ def count_values(readings: Floats) -> int:
 
 @kernel
 def count_superseded(table: Floats, readings: Floats, since: float) -> int:
-    """Return how many readings a merge would pass over, or replace though heard `since` then."""
+    """Count the readings that a merge would drop: stale ones, and those held from `since` on."""
     count = 0
     for k in range(0, len(readings), WIDTH):
         index = int(readings[k])

@@ -51,13 +51,8 @@ class Broadcaster:
     def load(self) -> Load:
         """Return the messages for each update."""
         (whole, rest), every = divmod(self._size, self._block), self._settings.send_every
-        limits.require_at_most(
-            limits.TOPICS,
-            whole + bool(rest),
-            "protocol.block",
-            "blocks",
-            "use larger blocks or cells",
-        )
+        blocks, remedy = whole + bool(rest), "use larger blocks or cells"
+        limits.require_at_most(limits.TOPICS, blocks, "protocol.block", "blocks", remedy)
         last: Load = [(self._bytes(rest), 1 / every)] if rest else []
         return [(self._bytes(self._block), whole / every), *last]
 
@@ -94,13 +89,13 @@ def _round(values: Floats, kind: str) -> Floats:
 
 
 @kernel
-def _pack_block(values: Floats, first: int, block: int, weight: float, in_bytes: bool) -> Floats:
-    """Return one block. `in_bytes`, it has 256 levels from its least value to its greatest."""
+def _pack_block(values: Floats, first: int, block: int, weight: float, quantise: bool) -> Floats:
+    """Return one block. With `quantise`, round it to 256 levels between its extremes."""
     part = values[first : first + block]
     message, low, high = np.empty(len(part) + 2), np.inf, -np.inf
     for k, value in enumerate(part):
         message[k], low, high = value, min(low, value), max(high, value)
-    if in_bytes:
+    if quantise:
         least, step = np.float64(np.float32(low)), np.float64(np.float32((high - low) / 255))
         for k, value in enumerate(part):
             level = min(max(np.rint((value - least) / step), 0), 255) if step > 0 else 0

@@ -7,7 +7,7 @@ import numpy as np
 from wsnsim._core.arrays import Floats
 from wsnsim.engine.interface import Load, Mailbox, NetworkInfo, bind, kernel
 from wsnsim.protocols.gradient.compression import Broadcaster, BroadcastSettings
-from wsnsim.protocols.gradient.local import Local
+from wsnsim.protocols.gradient.sgn import Local
 
 
 class Diffusion(Local):

@@ -33,16 +33,9 @@ def start_noise_estimator(sensor: Sensor, estimate: Floats) -> NoiseEstimator:
         # A node whose rows can be fitted exactly would come to outweigh all others.
         exact = _fits_exactly(sensor, np.concatenate(rows), np.concatenate(readings))
         floor = max(floor, sensor.variance.mean() * (1 if exact else 1e-12))
-    size = len(readings[0])
     kept = np.array(rows) if sensor.design is not None else np.empty((0, 0), np.int64)
-    noise = NoiseEstimator(
-        np.array(readings),
-        kept,
-        np.zeros(1, np.int64),
-        np.zeros(size),
-        float(floor),
-        not sensor.fixed,
-    )
+    window, variance = (np.array(readings), kept, np.zeros(1, np.int64)), np.zeros(len(readings[0]))
+    noise = NoiseEstimator(*window, variance, float(floor), not sensor.fixed)
     _update_variances(noise, estimate, sensor.design, 0.0)
     return noise
 
@@ -92,16 +85,14 @@ def update_noise(
 
 @kernel
 def _update_variances(noise: NoiseEstimator, estimate: Floats, design: Any, memory: float) -> None:
-    """Blend the window's variances into the diagonal, and so its trace into the trace."""
-    readings, residuals = noise.readings, np.empty(_WINDOW)
+    """Update the EWMA of Ω's diagonal with the window's variances. `memory` weights the old one."""
+    readings, rows, residuals = noise.readings, noise.rows, np.empty(_WINDOW)
     variances, pooled = np.empty(readings.shape[1]), 0.0
     for k in range(len(variances)):
         mean = 0.0
         for j in range(_WINDOW):
-            model = (
-                estimate[k] if design is None else predict_row(design, noise.rows[j, k], estimate)
-            )
-            residuals[j] = readings[j, k] - model
+            fit = estimate[k] if design is None else predict_row(design, rows[j, k], estimate)
+            residuals[j] = readings[j, k] - fit
             mean += residuals[j] / _WINDOW
         squares = 0.0
         for residual in residuals:

@@ -1,15 +1,15 @@
-"""What the protocols that take stochastic gradient steps on a node's own loss have in common."""
+"""A node's own loss and its stochastic gradient, which all gradient protocols share."""
 
-from typing import Annotated, Any, Literal
+import math
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, WrapValidator
 
-from wsnsim._core.arrays import Floats
+from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.settings import LARGEST, Real, or_else
 from wsnsim.engine.interface import NetworkInfo, Node, Protocol, Sensor, kernel
 from wsnsim.protocols.gradient.noise_estimator import predict_row, start_noise_estimator
-from wsnsim.protocols.gradient.point_loss import point_loss
 
 Start = Annotated[
     Literal["random", "first-reading"] | Real,
@@ -37,14 +37,14 @@ class GradientDescent(Protocol):
         super().__init__(node, settings)
         sensor = node.sensor
         start = starting_estimate(sensor, node.facts.guess, settings.start)
-        loss = None if sensor.interpolation is None else point_loss(node)
+        loss = _point_loss(node)
         noise = start_noise_estimator(sensor, start) if settings.covariance == "estimated" else None
         variance = sensor.variance if noise is None else noise.variance
         self.state = np.append(start, (0, 1 / (variance.mean() * len(sensor.rows()))))
         """Laid out as a message is: the estimate, the index of its first value, and q_i."""
-        self.step = settings.step or LARGEST
-        self.gradient_arguments = (1 / variance, sensor.design, noise, loss, sensor)
-        """What a kernel needs for the gradient: see `sgn_step`."""
+        step = settings.step or LARGEST
+        self.step_arguments = self.state, 1 / variance, sensor.design, noise, loss, sensor, step
+        """The first arguments of `sgn_step`."""
 
     @property
     def weight(self) -> float:  # type: ignore[override]
@@ -92,9 +92,61 @@ def data_gradient(
     gradient = np.zeros(len(estimate))
     for k, row in enumerate(sensor.rows()):
         # A known precision belongs to the row, and an estimated one to the place in the reading.
-        weighted_residual = precision[row if noise is None else k] * (
-            predict_row(design, row, estimate) - reading[k]
-        )
+        residual = predict_row(design, row, estimate) - reading[k]
+        weighted_residual = precision[row if noise is None else k] * residual
         for term in range(len(estimate)):
             gradient[term] += weighted_residual * design[row, term]
     return gradient
+
+
+class PointLoss(NamedTuple):
+    """The loss of a node with a thermometer: its one reading, and its share of the prior.
+
+    It is (y − xᵀw)² / 2σ² + (w − mean)ᵀ Q (w − mean) / 2N, so that the losses of all N nodes add up
+    to the posterior's. x has the interpolation weights `shares` at `cells`, and Q / N is
+    scale × (shift I + L)². An unknown mean, NaN, is taken to be that of w.
+    """
+
+    cells: Ints
+    shares: Floats
+    neighbours: Ints
+    shift: float
+    scale: float
+    mean: float
+
+
+def _point_loss(node: Node) -> PointLoss | None:
+    gmrf, interpolation = node.facts.gmrf, node.sensor.interpolation
+    if gmrf is None or interpolation is None:
+        return None
+    scale = gmrf.scale / len(node.facts.ids)
+    return PointLoss(*interpolation, gmrf.neighbours, gmrf.shift, scale, gmrf.mean)
+
+
+@kernel
+def point_gradient(estimate: Floats, reading: float, precision: float, loss: Any) -> Floats:
+    """Return the gradient of the loss. With no reading, NaN, it is that of the prior alone."""
+    total = 0.0
+    for value in estimate:
+        total += value
+    mean = total / len(estimate) if math.isnan(loss.mean) else loss.mean
+    gradient = _apply_operator(_apply_operator(estimate, mean, 1.0, loss), 0.0, loss.scale, loss)
+    if not math.isnan(reading):
+        residual = -reading
+        for k, cell in enumerate(loss.cells):
+            residual += loss.shares[k] * estimate[cell]
+        for k, cell in enumerate(loss.cells):
+            gradient[cell] += precision * residual * loss.shares[k]
+    return gradient
+
+
+@kernel
+def _apply_operator(values: Floats, mean: float, scale: float, loss: Any) -> Floats:
+    """Return scale × (shift I + L) (values − mean)."""
+    out, neighbours = np.empty(len(values)), loss.neighbours
+    for cell in range(len(values)):
+        laplacian = 4 * values[cell]
+        for side in range(4):
+            laplacian -= values[neighbours[cell, side]]
+        out[cell] = scale * (loss.shift * (values[cell] - mean) + laplacian)
+    return out

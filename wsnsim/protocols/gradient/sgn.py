@@ -10,8 +10,7 @@ from wsnsim._core.settings import NonNegative
 from wsnsim.engine.interface import Load, NetworkInfo, Sensor, bind, kernel
 from wsnsim.protocols.gradient.compression import Broadcaster, BroadcastSettings
 from wsnsim.protocols.gradient.noise_estimator import curvature_bound, update_noise
-from wsnsim.protocols.gradient.point_loss import point_gradient
-from wsnsim.protocols.gradient.sgd import GradientDescent, data_gradient
+from wsnsim.protocols.gradient.sgd import GradientDescent, data_gradient, point_gradient
 
 
 class Sgn(GradientDescent):
@@ -26,10 +25,7 @@ class Sgn(GradientDescent):
         )
 
     def start(self) -> None:
-        mailbox, penalty = self.node.mailbox, self.settings.penalty
-        self._step = bind(
-            sgn_step, self.state, *self.gradient_arguments, self.step, mailbox, penalty
-        )
+        self._step = bind(sgn_step, *self.step_arguments, self.node.mailbox, self.settings.penalty)
         size, max_payload = len(self.estimate()), self.node.facts.max_payload
         broadcaster = Broadcaster(self.settings, size, max_payload, weighted=True)
         self._broadcast = broadcaster.start(self.node, self.state)
@@ -45,6 +41,20 @@ class Sgn(GradientDescent):
     @classmethod
     def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
         return Broadcaster(settings, survey.size, survey.max_payload, weighted=True).load()
+
+
+class Local(GradientDescent):
+    """w_i ← w_i − Γ X_iᵀ Ω_i⁻¹ (X_i w_i − y_i). This is SGN with no messages, as a baseline."""
+
+    def start(self) -> None:
+        self._step = bind(sgn_step, *self.step_arguments, None, 0.0)
+
+    def update(self) -> None:
+        self._step()
+
+    @classmethod
+    def messages(cls, settings: Any, survey: NetworkInfo) -> Load:
+        return []
 
 
 @kernel

@@ -51,7 +51,7 @@ from wsnsim.scenario.schema.sensing import (
     SyntheticSection,
     WholeFieldSection,
 )
-from wsnsim.theory.gls import feasible_noise, gls
+from wsnsim.theory.centralised import feasible_noise, gls
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,9 +11,8 @@ from wsnsim._core.streams import Purpose, stream
 from wsnsim.field.sensing.linear import LinearSensing
 from wsnsim.results.runs.metadata import Entries
 from wsnsim.scenario.build.deployment import Deployment
-from wsnsim.theory.centralised import Centralised
-from wsnsim.theory.gls import gls
-from wsnsim.theory.sgn_dynamics import gradients_by_block
+from wsnsim.theory.centralised import Centralised, gls
+from wsnsim.theory.moments import gradients_by_block
 from wsnsim.workflows.prediction.linearise import (
     build_coupling,
     sensors_at_start,
@@ -34,35 +33,29 @@ def compute_baselines(deployment: Deployment, level: float) -> xr.Dataset:
     coupling, readings = build_coupling(deployment), _readings(deployment)
     known = not isinstance(sensing, LinearSensing) or sensing.model.noise is not None
     fits, fixed_points, done = [], [], 0
-    for rows in sensing.blocks():
-        responses = readings.reshape(len(rows.node), -1)[:, done : done + rows.loading.shape[1]]
+    for model in sensing.blocks():
+        responses = readings.reshape(len(model.node), -1)[:, done : done + model.loading.shape[1]]
         done += responses.shape[1]
-        fit = gls(rows, responses, known_scale=known)
+        fit = gls(model, responses, known_scale=known)
         fits.append(np.stack([fit.estimate.ravel(), fit.half_widths(level).ravel()]))
-        for loading, column in zip(rows.loading.T, responses.T, strict=True):
-            block = replace(rows, loading=loading[:, None], responses=column)
-            gradients = next(gradients_by_block([block], np.zeros(rows.design.shape[1])))
+        for loading, column in zip(model.loading.T, responses.T, strict=True):
+            block = replace(model, loading=loading[:, None], responses=column)
+            gradients = next(gradients_by_block([block], np.zeros(model.design.shape[1])))
             fixed_points.append(coupling.fixed_point(gradients.curvature, gradients.forcing))
     (estimate, half), fixed_point = np.hstack(fits), np.hstack(fixed_points)
 
     shares, ticks = coupling.weights / coupling.weights.sum(), config.schedule.records
     learner = Centralised.of(sensing.blocks(), config.truth)
-    step, start = (
-        learner.stable_step(config.settings.step),
-        shares @ starting_estimates(deployment) - config.truth,
-    )
-    random = stream(config.seed, Purpose.YARDSTICK)
-    path = config.truth + learner.sgd_path(
-        start, step, centralised_rounds(deployment, ticks), random
-    )
+    step = learner.stable_step(config.settings.step)
+    start = shares @ starting_estimates(deployment) - config.truth
+    rounds, random = centralised_rounds(deployment, ticks), stream(config.seed, Purpose.YARDSTICK)
+    path = config.truth + learner.sgd_path(start, step, rounds, random)
     variables: Entries = {
         "truth": metadata.estimates("", metadata.truth.copy(), "what errors are taken from"),
         "gls": metadata.estimates("", estimate, "centralised GLS"),
         "gls_low": metadata.estimates("", estimate - half, "lower end of its confidence interval"),
         "gls_high": metadata.estimates("", estimate + half, "upper end of its confidence interval"),
-        "fixed_point": metadata.estimates(
-            "node", fixed_point, "where SGN fixed_points on these data"
-        ),
+        "fixed_point": metadata.estimates("node", fixed_point, "where SGN rests on these data"),
         "fixed_point_ensemble": metadata.estimates("", shares @ fixed_point, "its weighted mean"),
         "sgd": metadata.estimates("time", path, "one run of centralised SGD"),
     }

@@ -18,10 +18,10 @@ from wsnsim.results.storage.summary import finite, provenance_of
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths
 from wsnsim.theory import tuning
+from wsnsim.theory.bounds import Columns, check_bounds
 from wsnsim.theory.centralised import Centralised
 from wsnsim.theory.moments import SgnSystem
 from wsnsim.theory.tuning import horizon, rounds_to_reach
-from wsnsim.workflows.prediction.bound_checks import Columns, check_bounds
 from wsnsim.workflows.prediction.linearise import build_system, caveats, with_known_covariance
 from wsnsim.workflows.simulation.running import centralised_rounds
 
@@ -61,19 +61,14 @@ def predict_errors(problem: PredictionProblem, monitor: Monitor) -> Prediction:
     times = np.append(ticks / TICKS_PER_SECOND, np.inf)
     # On small matrices, more threads double the CPU time and save none.
     with threadpool_limits(1 if system.errors[0].size < 1_000 else None):
-        columns, horizon_errors = _moments(
-            system, step, ticks, bool(target), monitor.part(0, share)
-        )
-        advice = target and _tune(
-            deployment, system, target, horizon_errors, monitor.part(share, 1)
-        )
+        columns, errors = _moments(system, step, ticks, bool(target), monitor.part(0, share))
+        advice = target and _tune(deployment, system, target, errors, monitor.part(share, 1))
     learner = Centralised.of(deployment.require_linear().blocks(), config.truth)
     columns |= _centralised(deployment, system, learner, ticks)
     gamma = float(config.timing.rates.mean())
     bounds, verdicts, constants = check_bounds(system, learner, step, gamma, times, columns)
-    curves = pd.DataFrame({"time": times, **columns, **bounds})[:-1].replace(
-        [np.inf, -np.inf], np.nan
-    )
+    curves = pd.DataFrame({"time": times, **columns, **bounds})[:-1]
+    curves = curves.replace([np.inf, -np.inf], np.nan)
     approximates, leaves_out = caveats(deployment, system)
     summary = provenance | {
         "protocol": deployment.scenario.kind,
@@ -98,7 +93,7 @@ def predict_errors(problem: PredictionProblem, monitor: Monitor) -> Prediction:
 def _moments(
     system: SgnSystem, step: float, ticks: Ints, on_horizon: bool, monitor: Monitor
 ) -> tuple[Columns, Floats]:
-    """Return the moments at `ticks` and in the long run, and if asked φ along the horizon."""
+    """Return the moments at `ticks` and in the long run, and if asked the error at `_HORIZON`."""
     rounds = np.append(system.clocks.rounds(ticks), np.inf)
     elapsed = np.append(ticks / system.clocks.round_ticks, np.inf)
     discrete, continuous = np.zeros((2, 2, len(rounds)))
@@ -141,21 +136,18 @@ def _centralised(
 
 
 def _tune(
-    deployment: Deployment,
-    system: SgnSystem,
-    target: float,
-    horizon_errors: Floats,
-    monitor: Monitor,
+    deployment: Deployment, system: SgnSystem, target: float, errors: Floats, monitor: Monitor
 ) -> dict[str, Any]:
-    """Return when the scenario reaches `target`, and the settings that would do so soonest."""
+    """Return when the scenario reaches `target`, and the settings that would do so soonest.
+
+    `errors` are its ensemble errors after the rounds of `_HORIZON`.
+    """
     protocol, network = deployment.config.protocol, deployment.network
     settings = with_known_covariance(deployment.config.settings)
 
     def step_limit(penalty: float) -> float:
-        return (
-            protocol.step_limit(settings.model_copy(update={"penalty": penalty}), network)
-            or math.inf
-        )
+        changed = settings.model_copy(update={"penalty": penalty})
+        return protocol.step_limit(changed, network) or math.inf
 
     def seconds(rounds: float | None) -> float | None:
         return None if rounds is None else system.clocks.seconds(rounds)
@@ -163,11 +155,11 @@ def _tune(
     degree = (network.hears @ network.weights).mean() if deployment.scenario.kind == "sgn" else 0
     typical = network.curvatures.mean() / degree if degree else 0
     best = tuning.tune(system, target, step_limit, typical, monitor)
-    rounds = rounds_to_reach(target, _HORIZON, horizon_errors)
+    rounds = rounds_to_reach(target, _HORIZON, errors)
     if rounds is not None and (best.rounds is None or rounds < best.rounds):
         given = deployment.config.settings.step, system.coupling.penalty
         if given[0] < step_limit(given[1]):
-            best = tuning.Tuning(*given, rounds, float(horizon_errors[-1]))
+            best = tuning.Tuning(*given, rounds, float(errors[-1]))
     return {
         "error": target,
         "time": seconds(rounds),
