@@ -122,7 +122,7 @@ class Experiment:
     def _totals(self) -> dict[str, tuple[float, float]]:
         """Return the numerator and denominator of each of ns-3's columns, so far."""
         counts, links = self.medium.statistics(), self.medium.links.tocoo()
-        offered, received = counts.nodes["frames_offered"].sum(), counts.frames_received.sum()
+        offered, received = counts.nodes["frames_offered"].sum(), counts.frames.received.sum()
         distances = cdist(self.positions, self.positions)
 
         def delivery(pairs: np.ndarray) -> tuple[float, float]:

@@ -83,7 +83,7 @@ def test_an_interferer_that_ends_first_harms_only_the_bits_that_it_covers(interf
         bench.start_at(trial * 20 * MS + MS, 2, size=0, draw=trial)
     survival = (1 - bit_error_rate(10**2 / (1 + 10**2.2))) ** (17 * 8)
     expected = pytest.approx(survival, abs=0.05) if interference == "exact" else 1
-    assert bench.run().frames_received[1] / 800 == expected
+    assert bench.run().frames.received.sum() / 800 == expected
     assert 0.3 < survival < 0.7
 
 
@@ -108,7 +108,8 @@ def test_a_one_way_link_delivers_once_though_nothing_is_acknowledged():
     assert bench.medium.links.nnz == 1
     assert bench.delivered == [("there", [1])]
     assert counts.nodes["retransmissions"].tolist() == [3, 3]
-    assert counts.nodes["acknowledgements"].tolist() == counts.frames_received.tolist() == [0, 4]
+    assert counts.nodes["acknowledgements"].tolist() == [0, 4]
+    assert counts.frames.received.tolist() == [4]
     assert occurring(counts.nodes["unacknowledged"]) == {"out_of_retries": 2}
     assert counts.nodes["out_of_range"].tolist() == [0, 1]
 
@@ -121,7 +122,8 @@ def test_a_unicast_is_acknowledged_after_a_turnaround():
     assert bench.delivered == [(0, [1])]
     assert [bench.medium.macs[node].sending_ticks for node in range(3)] == [FRAME, 352 * US, 0]
     assert counts.frames.tried.tolist() == [1, 0, 0]
-    assert counts.acknowledgement_frames.received.tolist() == [0, 0, 1]
+    assert counts.nodes["acknowledgements"].tolist() == [0, 1, 0]
+    assert not counts.nodes["retransmissions"].any()
 
 
 def test_lost_acknowledgements_bring_retries_but_no_duplicates():
@@ -226,7 +228,7 @@ def assert_balanced(bench, offered):
     assert counts.nodes["frames_offered"].sum() == sum(
         len(fragments(size)) for _, _, size in offered
     )
-    for part in counts.frames, counts.acknowledgement_frames, counts.messages:
+    for part in counts.frames, counts.messages:
         assert np.array_equal(part.tried, part.received + sum(part.lost.values()) + part.in_flight)
     meant = sum(reach[[sender]].nnz if to is None else 1 for sender, to, _ in offered)
     assert counts.messages.tried.sum() + counts.nodes["out_of_range"].sum() == meant

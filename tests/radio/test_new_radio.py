@@ -1,6 +1,7 @@
 """A radio that wsnsim does not have needs only its own two classes and an entry in RADIOS."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ class SonarSettings(IdealSettings):
 
     kind: Literal["sonar"] = "sonar"
     radius: float = 10.0
+    file: str | None = None
 
     def build(self, inputs):
         return Sonar(settings=self)
@@ -76,6 +78,20 @@ def test_a_protocol_fits_its_blocks_to_its_frames():
     run(keys | {"radio": {"kind": "sonar"}}, "out")
     sizes = pd.read_csv("out/trace.csv").bytes
     assert 32 - 8 < sizes.max() <= 32
+
+
+@pytest.mark.parametrize(
+    "radio", [{"kind": "sonar", "radius": 4}, {"kind": "802.15.4", "queue": 4}]
+)
+def test_it_gives_way_to_a_graph_when_an_override_removes_the_map(radio):
+    with pytest.warns(wsnsim.WsnsimWarning, match="setting sensing.kind drops radio.kind"):
+        report = wsnsim.check({"radio": radio}, overrides={"sensing.kind": "synthetic"})
+    assert report.links == report.nodes * (report.nodes - 1) / 2
+
+
+def test_an_override_of_a_key_that_another_radio_has_too_keeps_its_kind():
+    Path("depths.csv").write_text("depth\n3\n")
+    assert "sonar channel" in str(wsnsim.check(pair(3), overrides={"radio.file": "depths.csv"}))
 
 
 def test_a_plan_keeps_to_its_links():

@@ -138,6 +138,8 @@ class RadioSettings(Settings):
     kind: str
     by_node: ClassVar[Mapping[str, Purpose]] = {}
     """The keys that may differ from node to node, each with its random stream."""
+    file_keys: ClassVar[tuple[str, ...]] = ()
+    """The keys that may name a file, which `build` then finds in `RadioInputs.files`."""
     needs_positions: ClassVar[bool] = True
     """Whether links follow from where the nodes are."""
     sends_frames: ClassVar[bool] = False

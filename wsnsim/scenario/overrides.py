@@ -11,7 +11,13 @@ from wsnsim._core import delays
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed, user_path
 from wsnsim.io.geo.outline import is_wkt
-from wsnsim.scenario.schema.config import EXCLUSIVE_KEYS, FILE_KEYS, RADIOS, unused_with
+from wsnsim.scenario.schema.config import (
+    EXCLUSIVE_KEYS,
+    FILE_KEYS,
+    RADIOS,
+    keys_that_need_positions,
+    unused_with,
+)
 from wsnsim.scenario.schema.field import FIELDS
 from wsnsim.scenario.schema.sensing import SENSINGS, WITH_A_MAP
 
@@ -107,7 +113,8 @@ def _displaced_keys(
 ) -> list[str]:
     """Return the keys that can have no meaning once `key` is set to `value`."""
     section, _, name = key.rpartition(".")
-    if key in _IMPLIED_KINDS:
+    radio = RADIOS.get(str(_section(table, section).get("kind"))) if section == "radio" else None
+    if key in _IMPLIED_KINDS and not (radio and name in radio.model_fields):
         name, value = "kind", _IMPLIED_KINDS[key]
     if name != "kind":
         return list(EXCLUSIVE_KEYS.get(key, ()))
@@ -123,8 +130,7 @@ def _displaced_keys(
     if section == "sensing":
         displaced += unused_with(value)
     if section == "sensing" and value not in WITH_A_MAP:
-        displaced += ["radio.range"]
-        displaced += ["radio.kind"] if _section(table, "radio").get("kind") == "disk" else []
+        displaced += keys_that_need_positions(_section(table, "radio"))
         displaced += ["nodes.count"] if value == "linear" else []
     return displaced
 

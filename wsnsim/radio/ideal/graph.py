@@ -26,6 +26,7 @@ _Pair = Annotated[tuple[int | str, int | str], Field(strict=False)]
 class GraphSettings(IdealSettings):
     """How messages travel."""
 
+    file_keys: ClassVar[tuple[str, ...]] = ("edges",)
     needs_positions: ClassVar[bool] = False
     predicts_links: ClassVar[bool] = False
 

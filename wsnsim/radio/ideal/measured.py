@@ -22,6 +22,7 @@ from wsnsim.radio.topology import Topology, first_that_connects
 class MeasuredSettings(IdealSettings):
     """How messages travel."""
 
+    file_keys: ClassVar[tuple[str, ...]] = ("file",)
     needs_positions: ClassVar[bool] = False
     links_new_nodes: ClassVar[bool] = False
 

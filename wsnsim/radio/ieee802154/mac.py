@@ -24,7 +24,6 @@ from wsnsim.radio.ieee802154.csma_ca import (
 from wsnsim.radio.ieee802154.fragmentation import Datagram, Reassembly, fragment_bytes, fragments
 from wsnsim.radio.ieee802154.phy import SharedChannel
 from wsnsim.radio.ieee802154.statistics import (
-    FRAME_OUTCOMES,
     DropReason,
     LinkCounters,
     MacCounters,
@@ -58,7 +57,6 @@ class Medium:
         self.deliver, self.capture = deliver, capture
         self.draw_backoff = backoff_draws(seed)
         self.reassembly = Reassembly(self.links, channel.outcomes)
-        self.ack_outcomes = np.zeros((FRAME_OUTCOMES, self.links.nnz), np.int64)
         self._unicasts = np.zeros(self.links.nnz, np.int64)
         self.macs = [Mac(self, node) for node in range(self.links.shape[0])]
 
@@ -90,23 +88,19 @@ class Medium:
 
     def statistics(self) -> MacStatistics:
         """Return the counts up to now."""
-        macs = self.macs
-        data, acks, messages = np.zeros((3, self.links.nnz), np.int64)  # in flight, by link
-        for mac in macs:
-            data_links, ack_links = mac.on_air()
-            data[data_links] = acks[ack_links] = 1
+        on_air, queued = np.zeros((2, self.links.nnz), np.int64)  # frames and messages, by link
+        for mac in self.macs:
             for datagram in mac.queue:
-                messages[datagram.first_link : datagram.last_link] += not datagram.finished
-        nodes = stack_by_node([asdict(mac.counters) for mac in macs])
-        data_frames = LinkCounters.of(self.reassembly.frames, data)
+                queued[datagram.first_link : datagram.last_link] += not datagram.finished
+            if mac.is_sending_data:
+                on_air[mac.queue[0].first_link : mac.queue[0].last_link] = 1
+        nodes = stack_by_node([asdict(mac.counters) for mac in self.macs])
         offered = np.repeat(nodes["broadcasts"], np.diff(self.links.indptr)) + self._unicasts
         return MacStatistics(
             nodes,
-            np.array([sum(datagram.unsent for datagram in mac.queue) for mac in macs]),
-            np.bincount(self.links.indices, data_frames.received, len(macs)).astype(np.int64),
-            data_frames,
-            LinkCounters.of(self.ack_outcomes, acks),
-            LinkCounters.of(self.reassembly.messages, messages, offered),
+            np.array([sum(datagram.unsent for datagram in mac.queue) for mac in self.macs]),
+            LinkCounters.of(self.reassembly.frames, on_air),
+            LinkCounters.of(self.reassembly.messages, queued, offered),
         )
 
 
@@ -133,7 +127,7 @@ class Mac:
         )
         self._ifs_end = self._sending_ticks = 0
         self._sending_since: int | None = None
-        self._acknowledging: Mac | None = None
+        self._acknowledging = False
         self._frame_timer: Timer | None = None
         self._ack_timer: Timer | None = None
         self._ack_timeout: Timer | None = None
@@ -150,14 +144,10 @@ class Mac:
         link = bisect_left(receivers, node, row.start, row.stop)
         return link, link + int(link < row.stop and receivers[link] == node)
 
-    def on_air(self) -> tuple[slice, slice]:
-        """Return the links on which a data frame is arriving, and those for an acknowledgement."""
-        nothing = slice(0, 0)
-        if self._sending_since is None:
-            return nothing, nothing
-        if self._acknowledging:
-            return nothing, slice(*self.links_to(self._acknowledging.node))
-        return slice(self.queue[0].first_link, self.queue[0].last_link), nothing
+    @property
+    def is_sending_data(self) -> bool:
+        """Whether the frame at the head of its queue is on the air."""
+        return self._sending_since is not None and not self._acknowledging
 
     def accept(self, datagram: Datagram) -> None:
         """Put a datagram at the back of the queue."""
@@ -175,11 +165,9 @@ class Mac:
             cancel(timer)
         if self._sending_since is not None:
             self._end_transmission(whole=False)
-            if self._acknowledging:
-                self._count_ack(self._acknowledging)
-            else:
+            if not self._acknowledging:
                 self._medium.reassembly.receive(self.queue[0], self._env.now)
-        self._acknowledging = None
+        self._acknowledging = False
         if self.queue and self.queue[0].transmissions and self.queue[0].to is not None:
             self.counters.unacknowledged["node_down"] += 1
         while self.queue:
@@ -272,7 +260,7 @@ class Mac:
 
     def _send_ack(self, sender: "Mac", sequence: int, ack_timeout: Timer, _: object) -> None:
         self.counters.acknowledgements += 1
-        self._acknowledging = sender
+        self._acknowledging = True
         self._ack_timer = self._start_transmission(
             frames.ACK_AIR_TIME, partial(self._end_ack, sender, ack_timeout)
         )
@@ -281,20 +269,13 @@ class Mac:
 
     def _end_ack(self, sender: "Mac", ack_timeout: Timer, _: object) -> None:
         self._end_transmission(whole=True)
-        self._acknowledging = None
+        self._acknowledging = False
+        link, end = self.links_to(sender.node)
+        arrived = link < end and self._medium.channel.outcomes[link] == DropReason.RECEIVED.value
         # A sender that has been off in the meantime is no longer waiting.
-        if self._count_ack(sender) and ack_timeout.callbacks:
+        if arrived and ack_timeout.callbacks:
             cancel(ack_timeout)
             sender._next_frame()
-
-    def _count_ack(self, sender: "Mac") -> bool:
-        """Count the outcome of the acknowledgement that has just ended, and say if it arrived."""
-        link, end = self.links_to(sender.node)
-        if link == end:
-            return False
-        outcome = self._medium.channel.outcomes[link]
-        self._medium.ack_outcomes[outcome, link] += 1
-        return outcome == DropReason.RECEIVED.value
 
     def _start_transmission(self, duration: int, then: Action) -> Timer:
         now = self._sending_since = self._env.now

@@ -82,11 +82,9 @@ class MacStatistics:
     nodes: dict[str, Any]
     """Each field of `MacCounters`, with an array by node in place of each number."""
     frames_waiting: Ints
-    frames_received: Ints
-    """By node, as `frames_waiting` is. Duplicates count as received."""
+    """By node."""
     frames: LinkCounters
     """Each transmission of a data frame, at each receiver that it is meant for."""
-    acknowledgement_frames: LinkCounters
     messages: LinkCounters
     """Each offered message, at each receiver that it is meant for."""
 

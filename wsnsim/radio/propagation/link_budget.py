@@ -44,6 +44,7 @@ class LinkBudgetSettings(RadioSettings):
     """The keys of every radio whose links follow from path loss."""
 
     by_node: ClassVar[Mapping[str, Purpose]] = {"tx_power": Purpose.POWERS}
+    file_keys: ClassVar[tuple[str, ...]] = ("walls",)
 
     tx_power: Annotated[ByNode, each(Dbm)] = Field(default=0.0, description="dBm")
     path_loss_1m: _Loss = Field(default=40.07, description="dB at 1 m")

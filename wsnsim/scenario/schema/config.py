@@ -39,24 +39,6 @@ from wsnsim.scenario.schema.sensing import (
 from wsnsim.scenario.schema.site import SiteSection
 from wsnsim.scenario.schema.timing import TimingSection
 
-FILE_KEYS = (
-    "nodes.file",
-    "site.outline",
-    "field.file",
-    "field.prj",
-    "prior.file",
-    "sensing.model",
-    "radio.edges",
-    "radio.file",
-    "radio.walls",
-    "record.probes",
-    "design.candidates",
-    *AREA_KEYS,
-)
-
-STUDY_KEYS = {"scenario", "vary", "variants"}
-"""What a study has and a scenario cannot."""
-
 RADIOS: dict[str, type[RadioSettings]] = {
     "disk": DiskSettings,
     "graph": GraphSettings,
@@ -64,6 +46,22 @@ RADIOS: dict[str, type[RadioSettings]] = {
     "802.15.4": Ieee802154Settings,
 }
 """Every kind of radio. A new one needs only its line here."""
+
+FILE_KEYS = (
+    "nodes.file",
+    "site.outline",
+    "field.file",
+    "field.prj",
+    "prior.file",
+    "sensing.model",
+    *sorted({f"radio.{key}" for radio in RADIOS.values() for key in radio.file_keys}),
+    "record.probes",
+    "design.candidates",
+    *AREA_KEYS,
+)
+
+STUDY_KEYS = {"scenario", "vary", "variants"}
+"""What a study has and a scenario cannot."""
 
 MAP_KEYS = (
     "site",
@@ -193,6 +191,14 @@ def scenario_errors(origin: str) -> Iterator[None]:
 def unused_with(sensing: str) -> tuple[str, ...]:
     """Return the keys and sections that a kind of sensing does not have."""
     return {"whole-field": ("prior",), "point": ()}.get(sensing, MAP_KEYS)
+
+
+def keys_that_need_positions(radio: Mapping[str, Any]) -> list[str]:
+    """Return the keys to drop from a [radio] table, its kind included, if there is no map."""
+    settings = RADIOS.get(str(radio.get("kind")), DiskSettings)
+    kept = GraphSettings.model_fields.keys() - {"kind"}
+    keys = [f"radio.{key}" for key in radio if key in settings.model_fields and key not in kept]
+    return keys if settings.needs_positions else []
 
 
 def _implied_sensing(given: dict[str, Any]) -> str:
