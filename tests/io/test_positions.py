@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from support import run
 
 import wsnsim
-from wsnsim.io.geo.position_columns import PositionColumns
-from wsnsim.io.geo.positions import read_positions
+from wsnsim.io.geo.positions import PositionColumns, read_positions
 from wsnsim.io.text import InputFile
 
 POINTS = [[21.5, 23], [-4.25, 20], [1200.5, 0.5]]

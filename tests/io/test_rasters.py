@@ -16,7 +16,8 @@ import xarray as xr
 from rasterio.transform import Affine
 
 from wsnsim._core.errors import InputError
-from wsnsim.io.rasters.raster import RasterOptions, read_raster
+from wsnsim.io.rasters.raster import RasterOptions
+from wsnsim.io.rasters.reading import read_raster
 from wsnsim.io.text import InputFile
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -137,7 +138,7 @@ def test_the_hot_spot_is_where_it_was_put(form):
     assert (raster.x[column], raster.y[row]) == pytest.approx((25, 2))
     np.testing.assert_allclose(raster.values, FIELD[None])
     np.testing.assert_allclose(np.append(raster.x, raster.y), np.append(X, Y))
-    assert (raster.crs, raster.unit, raster.start, raster.warnings) == (None, "degC", None, ())
+    assert (raster.crs, raster.unit, raster.start, raster.warnings) == (None, "degC", None, [])
     assert raster.seconds.tolist() == [0]
 
 
@@ -427,7 +428,7 @@ def test_real_extremes_are_left_alone(values):
     gdal(values[::-1])
     raster = read()
     np.testing.assert_array_equal(raster.values[0], values)
-    assert (raster.unit, raster.warnings) == ("degC", ())
+    assert (raster.unit, raster.warnings) == ("degC", [])
 
 
 def test_a_valid_range_replaces_the_screening():
@@ -494,7 +495,7 @@ def test_chile(real_data):
             raster.values * 10, file.read(masked=True).filled(np.nan)[:, ::-1]
         )
         assert (raster.x[0], raster.y[-1]) == pytest.approx(file.xy(0, 0), abs=1e-9)
-    assert (raster.crs, raster.warnings) == ("EPSG:4326", ())
+    assert (raster.crs, raster.warnings) == ("EPSG:4326", [])
 
 
 def test_monthly_observations(real_data):
@@ -505,5 +506,5 @@ def test_monthly_observations(real_data):
         times = dataset.time.to_index()
     assert raster.start == times[0]
     np.testing.assert_array_equal(raster.seconds, (times - times[0]).total_seconds())
-    assert (raster.crs, raster.unit, raster.warnings) == ("EPSG:4326", "degC", ())
+    assert (raster.crs, raster.unit, raster.warnings) == ("EPSG:4326", "degC", [])
     assert "variable tas" in raster.inferred[0]

@@ -42,16 +42,14 @@ def interpolation_weights(site: Site, points: Floats) -> InterpolationWeights:
     cells = site.numbers[rows, columns]
     weights[cells < 0] = 0
     if len(isolated := np.flatnonzero(weights.sum(axis=1) < 1e-9)):
-        cells[isolated], weights[isolated] = (
-            KDTree(site.centres).query(points[isolated])[1][:, None],
-            1,
-        )
+        cells[isolated] = KDTree(site.centres).query(points[isolated])[1][:, None]
+        weights[isolated] = 1
     return InterpolationWeights(np.maximum(cells, 0), weights / weights.sum(axis=1, keepdims=True))
 
 
 def _between(axis: Floats, values: Floats) -> tuple[Ints, Floats]:
-    """Return the index of the tick at or before each value, and how far on it is to the next."""
+    """Return the grid line at or before each value, and the fraction of the way to the next."""
     place = np.interp(values, axis, np.arange(len(axis)))
-    # A point on a tick but for rounding must not draw on the next one, which may have no data.
+    # A point within rounding of a line must not use the next one, which may have no data.
     place = np.where(np.abs(place - np.rint(place)) < 1e-9, np.rint(place), place)
     return place.astype(np.int64), place % 1

@@ -12,8 +12,6 @@ from wsnsim._core.arrays import Floats
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.site import Site
 
-LayoutRule = Callable[[Site, int, np.random.Generator], Floats]
-
 
 def scattered(site: Site, count: int, random: np.random.Generator) -> Floats:
     """Place nodes independently and uniformly."""
@@ -50,9 +48,8 @@ def lattice(site: Site, count: int, _: np.random.Generator, *, hexagonal: bool) 
     west, south, east, north = site.outline.bounds
     middle = np.array([west + east, south + north]) / 2
     pitch = math.sqrt(3) / 2 if hexagonal else 1.0
-    spacing = max(
-        math.sqrt(site.outline.area / count / pitch), max(east - west, north - south) / count
-    )
+    longest = max(east - west, north - south)
+    spacing = max(math.sqrt(site.outline.area / count / pitch), longest / count)
     while True:
         columns = max(1, round((east - west) / spacing))
         rows = max(1, round((north - south) / (spacing * pitch)))
@@ -70,7 +67,7 @@ def _inside(site: Site, points: Floats) -> Floats:
     return points[shapely.intersects_xy(site.outline, points[:, 0], points[:, 1])]
 
 
-LAYOUTS: dict[str, LayoutRule] = {
+LAYOUTS: dict[str, Callable[[Site, int, np.random.Generator], Floats]] = {
     "random": scattered,
     "grid": partial(lattice, hexagonal=False),
     "hex": partial(lattice, hexagonal=True),

@@ -1,6 +1,6 @@
 """The table of nodes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -73,12 +73,8 @@ class Nodes:
         """Return the nodes that `rows` picks, as indices or as a mask."""
         picked = np.arange(len(self))[np.asarray(rows)] if np.size(rows) else np.empty(0, np.int64)
         return type(self)(
-            _pick(self.ids, picked),
+            tuple(self.ids[row] for row in picked),
             None if self.points is None else self.points[picked],
-            None if self.roles is None else _pick(self.roles, picked),
+            None if self.roles is None else tuple(self.roles[row] for row in picked),
             {name: column[picked] for name, column in self.values.items()},
         )
-
-
-def _pick(column: Sequence[Any], rows: Ints) -> tuple[Any, ...]:
-    return tuple(column[row] for row in rows)

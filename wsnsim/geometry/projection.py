@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import shapely
@@ -21,8 +21,11 @@ DefaultCrs = Literal["degrees", "metres", "guess"]
 """How shapes that name no system are read. With "degrees", GeoJSON is in degrees if it fits the
 globe. With "guess" it is read as WKT is: in metres, unless it `looks_like_degrees`."""
 
+Sources = Mapping[str, tuple[str | None, Floats]]
+"""Each file's system, or None for plain metres, and its points."""
+
 _DISTORTION = 0.02
-"""Of any length. National grids stay well within it, and Web Mercator only near the equator."""
+"""The most relative error in a length. Web Mercator meets it only near the equator."""
 _STATE_IT = "`crs`, or site.crs in a scenario"
 
 
@@ -35,9 +38,7 @@ class Projection:
     """How to read a further shape on the site, such as a zone, if it names no system."""
 
     @classmethod
-    def choose(
-        cls, stated: str | None, sources: Mapping[str, tuple[str | None, Floats]]
-    ) -> "Projection":
+    def choose(cls, stated: str | None, sources: Sources) -> Self:
         """Return the `stated` projection, or one that suits each source's system and points."""
         sources = {name: source for name, source in sources.items() if len(source[1])}
         placed = {name: (crs, points) for name, (crs, points) in sources.items() if crs}
@@ -49,32 +50,24 @@ class Projection:
                 )
             return cls(None, "metres")
         if stated is not None:
-            projection = cls(stated)
-            projection._require_undistorted(
-                sources, "name a local system, or leave it out to have one made"
-            )
-            return projection
+            remedy = "name a local system, or leave it out to have one made"
+            return cls(stated)._checked(sources, remedy)
         if not placed:
             return cls(None, "guess")
+        remedy = "check for swapped longitude and latitude, or give the outline of a smaller site"
         for name, (crs, points) in placed.items():
             with error_context(name):
                 if _is_in_metres(crs) and cls(crs)._distortion(points) <= _DISTORTION:
                     continue
-                projection = cls(_local_mercator(_transform(points, crs, DEGREES)))
+                local = _local_mercator(_transform(points, crs, DEGREES))
             if plain := [other for other in sources if other not in placed]:
                 raise InputError(
                     f"{name} is in {_describe(crs)}, but {plain[0]} is in plain metres, so "
                     "nothing says where one lies in the other; give both in the same way, or name "
                     f"the system of those metres ({_STATE_IT})"
                 )
-            break
-        else:
-            projection = cls(next(iter(placed.values()))[0])
-        projection._require_undistorted(
-            placed,
-            "check for swapped longitude and latitude, or give the outline of a smaller site",
-        )
-        return projection
+            return cls(local)._checked(placed, remedy)
+        return cls(next(iter(placed.values()))[0])._checked(placed, remedy)
 
     def project(self, points: Floats, crs: str | None) -> Floats:
         """Project `points` of `crs`, shape (n, 2). Plain metres are taken as projected."""
@@ -88,20 +81,17 @@ class Projection:
         """Return `points` of the projection in `crs`: by default as longitude and latitude."""
         return points if crs == self.crs else _transform(points, self.crs, crs)
 
-    def _require_undistorted(
-        self, sources: Mapping[str, tuple[str | None, Floats]], remedy: str
-    ) -> None:
+    def _checked(self, sources: Sources, remedy: str) -> Self:
+        """Return the projection, or refuse it if it would distort any of the `sources`."""
         if not _is_in_metres(self.crs):
             raise InputError(f"the crs {as_typed(self.crs)} is not a map in metres; {remedy}")
         for name, (crs, points) in sources.items():
             with error_context(name):
-                distortion = self._distortion(self.project(points, crs))
-            if not distortion <= _DISTORTION:
-                fault = f"distorts {name} by {distortion:.0%}"
-                raise InputError(
-                    f"the crs {as_typed(self.crs)} "
-                    f"{fault if distortion < 100 else f'does not reach {name}'}; {remedy}"
-                )
+                error = self._distortion(self.project(points, crs))
+            if not error <= _DISTORTION:
+                fault = f"distorts {name} by {error:.0%}" if error < 100 else f"excludes {name}"
+                raise InputError(f"the crs {as_typed(self.crs)} {fault}; {remedy}")
+        return self
 
     def _distortion(self, points: Floats) -> float:
         """Return the greatest relative error of a short length, at the outermost points."""
@@ -178,9 +168,8 @@ def _system(name: str) -> Any:
     try:
         return pyproj.CRS(name)
     except (pyproj.exceptions.CRSError, ValueError, RecursionError):
-        raise InputError(
-            f"the crs {as_typed(name)} is unknown; give a code such as EPSG:32632, or a PROJ string"
-        ) from None
+        remedy = "give a code such as EPSG:32632, or a PROJ string"
+        raise InputError(f"the crs {as_typed(name)} is unknown; {remedy}") from None
 
 
 @lru_cache(maxsize=32)
@@ -192,6 +181,5 @@ def _transformer(source: str, target: str) -> Any:
     try:
         return pyproj.Transformer.from_crs(_system(source), _system(target), always_xy=True)
     except pyproj.exceptions.ProjError:
-        raise InputError(
-            f"{as_typed(source)} cannot be turned into {as_typed(target)}; name other systems"
-        ) from None
+        fault = f"{as_typed(source)} cannot be turned into {as_typed(target)}"
+        raise InputError(f"{fault}; name other systems") from None

@@ -42,10 +42,8 @@ class Site:
 
     def __post_init__(self) -> None:
         shapely.prepare(self.outline)
-        setting = f"site.cell = {self.cell:g} m"
-        limits.require_at_most(
-            limits.CELLS, math.prod(self.shape), setting, "cells", "use larger cells"
-        )
+        cells, setting = math.prod(self.shape), f"site.cell = {self.cell:g} m"
+        limits.require_at_most(limits.CELLS, cells, setting, "cells", "use larger cells")
         if not self.inside.any():
             raise InputError(f"{setting} leaves no cell's centre in the site; use smaller cells")
 
@@ -58,10 +56,8 @@ class Site:
     def shape(self) -> tuple[int, int]:
         """The grid's rows and columns."""
         west, south, east, north = self.bounds
-        rows, columns = (
-            math.ceil(side / self.cell - 1e-6) for side in (north - south, east - west)
-        )
-        return max(rows, 1), max(columns, 1)
+        rows, columns = (north - south) / self.cell, (east - west) / self.cell
+        return max(math.ceil(rows - 1e-6), 1), max(math.ceil(columns - 1e-6), 1)
 
     @property
     def x(self) -> Floats:

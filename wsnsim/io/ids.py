@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from wsnsim._core.arrays import NodeId
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed
 
 
 def as_ids(labels: Iterable[object]) -> tuple[NodeId, ...]:
@@ -18,6 +20,17 @@ def as_ids(labels: Iterable[object]) -> tuple[NodeId, ...]:
 def is_plain(name: NodeId) -> bool:
     """Say whether an id can be shown and stored: it is not empty, and has no control character."""
     return name != "" and all(unicodedata.category(letter) != "Cc" for letter in str(name))
+
+
+def require_ids(ids: Sequence[NodeId], places: Sequence[int], noun: str) -> None:
+    """Refuse an unusable or repeated id. `noun` is what `places` count, such as "line"."""
+    seen: dict[NodeId, int] = {}
+    for name, place in zip(ids, places, strict=True):
+        if not is_plain(name):
+            raise InputError(f"{noun} {place}: the id is missing or unprintable; correct it")
+        if seen.setdefault(name, place) != place:
+            both = f"{noun}s {seen[name]} and {place} both have the id {as_typed(name)}"
+            raise InputError(f"{both}; give each its own")
 
 
 def _whole(name: str) -> int | None:

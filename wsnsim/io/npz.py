@@ -36,7 +36,5 @@ def unpack(content: bytes) -> dict[str, np.ndarray]:
             "the model.npz among a run's inputs"
         ) from None
     if version != FORMAT:
-        raise InputError(
-            f"it has format {version}, and this version reads {FORMAT}; upgrade wsnsim"
-        )
+        raise InputError(f"it has format {version}, and only {FORMAT} is known; upgrade wsnsim")
     return arrays

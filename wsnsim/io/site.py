@@ -1,26 +1,21 @@
-"""The one site loader: puts a site's files in one projection, and joins a log to its positions."""
+"""The one site loader: reads a site's positions, outline and walls into one projection."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import DEGREES, DefaultCrs, Projection, means_metres
 from wsnsim.geometry.site import Outline, require_valid
 from wsnsim.io.geo.outline import Feature, read_outline, suggesting_metres
-from wsnsim.io.geo.position_columns import PositionColumns
-from wsnsim.io.geo.positions import read_positions
-from wsnsim.io.logs.id_matching import match_ids, pair_ids
+from wsnsim.io.geo.positions import PositionColumns, read_positions
 from wsnsim.io.rasters.raster import Raster
 from wsnsim.io.text import InputFile
-
-if TYPE_CHECKING:
-    from wsnsim.io.logs.reading import LogReading
 
 
 class Source(NamedTuple):
@@ -44,7 +39,7 @@ class LoadedSite:
     walls: tuple[Feature, ...]
     nodes: Mapping[str, Nodes]
     """By the name of their source."""
-    without_ids: frozenset[str]
+    without_ids: set[str]
     """The sources whose nodes are only numbered by their rows."""
     assumed_degrees: bool
     """Whether the outline or the walls are in degrees only because they are GeoJSON."""
@@ -109,22 +104,18 @@ def load_site(
     if shape := border and projection.project_shape(border.shape, border.crs):
         with error_context(str(outline)):
             require_valid(shape)
-    return LoadedSite(
-        projection,
-        shape,
-        tuple(
-            feature._replace(geometry=projection.project_shape(feature.geometry, plan.crs))
-            for feature in (plan.features if plan else ())
-        ),
-        {
-            name: replace(table.nodes, points=projection.project(table.points, table.crs))
-            for name, table in tables.items()
-        },
-        frozenset(name for name, table in tables.items() if not table.has_ids),
-        assumed,
-        [f"{name}: {line}" for name, reading in readings.items() for line in reading.inferred],
-        [f"{name}: {line}" for name, table in tables.items() for line in table.warnings],
+    features = tuple(
+        feature._replace(geometry=projection.project_shape(feature.geometry, plan.crs))
+        for feature in (plan.features if plan else ())
     )
+    nodes = {
+        name: replace(table.nodes, points=projection.project(table.points, table.crs))
+        for name, table in tables.items()
+    }
+    without_ids = {name for name, table in tables.items() if not table.has_ids}
+    inferred = [f"{name}: {line}" for name, each in readings.items() for line in each.inferred]
+    warnings = [f"{name}: {line}" for name, table in tables.items() for line in table.warnings]
+    return LoadedSite(projection, shape, features, nodes, without_ids, assumed, inferred, warnings)
 
 
 def _corners(raster: Raster) -> Floats:
@@ -135,15 +126,3 @@ def _corners(raster: Raster) -> Floats:
             "the outline of a smaller site, in longitude and latitude, as site.outline"
         )
     return np.array([(x, y) for x in raster.x[[0, -1]] for y in raster.y[[0, -1]]])
-
-
-def locate_log(reading: "LogReading", nodes: Nodes) -> tuple["LogReading", dict[NodeId, NodeId]]:
-    """Return the part of a log that has positions, under the ids and in the order of `nodes`.
-
-    The warnings are only those of matching the ids. Also return what the log called each sensor.
-    """
-    log, warnings = match_ids(reading.log, nodes.ids)
-    logged_as = {node: name for name, node in pair_ids(reading.log, nodes.ids).items()}
-    ids = tuple(node for node in nodes.ids if node in logged_as)
-    faults = reading.faults.loc[[logged_as[node] for node in ids]].set_axis(list(ids))
-    return replace(reading, log=log.of(ids), warnings=warnings, faults=faults), logged_as

@@ -11,7 +11,6 @@ import pandas as pd
 from pydantic import Field
 
 from wsnsim._core import limits
-from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import listed, shortened, user_path
 from wsnsim._core.monitor import Monitor
@@ -20,11 +19,12 @@ from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection, known_crs
 from wsnsim.geometry.site import Outline
 from wsnsim.io.geo.outline import is_wkt
-from wsnsim.io.geo.position_columns import PositionColumns
+from wsnsim.io.geo.positions import PositionColumns
+from wsnsim.io.logs.id_matching import match_ids, pair_ids
 from wsnsim.io.logs.log import Log
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.reading import log_paths, read_log
-from wsnsim.io.site import Source, load_site, locate_log
+from wsnsim.io.site import Source, load_site
 from wsnsim.io.text import InputFile
 
 Tabular: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -53,7 +53,7 @@ class Observations:
     faults: pd.DataFrame
     """A row for each sensor, with the counts of its readings and of each kind of fault."""
     warnings: tuple[str, ...]
-    files: tuple[InputFile, ...]
+    files: list[InputFile]
     options: ObservationOptions
 
     @property
@@ -75,7 +75,7 @@ def read_observations(
     if isinstance(outline, str) and is_wkt(outline):
         border = Source("outline", outline)
     elif outline is not None:
-        files.append(read_file(outline))
+        files.append(_as_file(outline, "outline"))
         border = Source(str(files[1].path), files[1])
     source = Source(str(files[0].path), files[0], options.node_columns)
     site = load_site([source], border, crs=options.crs and known_crs(options.crs))
@@ -86,32 +86,23 @@ def read_observations(
     for line in reading.inferred:
         monitor.note(line)
     positions = site.nodes[source.name]
-    located, logged_as = locate_log(reading, positions)
-    for line in (warnings := (*site.warnings, *reading.warnings, *located.warnings)):
+    log, unmatched = match_ids(reading.log, positions.ids)
+    for line in (warnings := (*site.warnings, *reading.warnings, *unmatched)):
         monitor.warn(line)
-    _require_known(options.exclude, positions.ids, reading.log.ids)
     excluded = set(options.exclude)
-    ids = tuple(n for n in located.log.ids if excluded.isdisjoint((str(n), str(logged_as[n]))))
-    if not ids:
+    if unknown := sorted(excluded - set(map(str, positions.ids + reading.log.ids))):
+        fault = f"exclude names {listed(unknown, 5)}, but no sensor has such an id"
+        raise InputError(f"{fault}; the ids are {listed(positions.ids)}")
+    pairs = pair_ids(reading.log, positions.ids).items()
+    logged_as = {node: name for name, node in pairs if excluded.isdisjoint(map(str, (name, node)))}
+    used = positions.take([node in logged_as for node in positions.ids])
+    if not used:
         raise InputError("exclude leaves no sensor; name fewer")
-    limits.require_at_most(limits.THERMOMETERS, len(ids), "the log", "sensors", "use fewer")
-    _require_temperatures(log := located.log.of(ids))
-    return Observations(
-        log=log,
-        nodes=positions.take(positions.rows(ids)),
-        projection=site.projection,
-        outline=site.outline,
-        faults=located.faults.loc[list(ids)],
-        warnings=warnings,
-        files=(*files, *log_files),
-        options=options,
-    )
-
-
-def read_file(path: str | Path) -> InputFile:
-    """Read a file that errors then name."""
-    with error_context(str(path)):
-        return InputFile.read(user_path(path))
+    limits.require_at_most(limits.THERMOMETERS, len(used), "the log", "sensors", "use fewer")
+    _require_temperatures(log := log.of(used.ids))
+    faults = reading.faults.loc[[logged_as[node] for node in used.ids]].set_axis(list(used.ids))
+    files += log_files
+    return Observations(log, used, site.projection, site.outline, faults, warnings, files, options)
 
 
 def _log_files(logs: Tabular | Sequence[Tabular]) -> list[InputFile]:
@@ -125,11 +116,11 @@ def _log_files(logs: Tabular | Sequence[Tabular]) -> list[InputFile]:
 def _as_file(given: Tabular, argument: str) -> InputFile:
     """Read a file, or take a DataFrame as the file that it would be saved as."""
     if isinstance(given, str | os.PathLike):
-        return read_file(os.fspath(given))
+        with error_context(os.fspath(given)):
+            return InputFile.read(user_path(os.fspath(given)))
     if not isinstance(given, pd.DataFrame):
-        raise InputError(
-            f"{argument} cannot be of type {type(given).__name__}; give a path or a DataFrame"
-        )
+        kind = type(given).__name__
+        raise InputError(f"{argument} cannot be of type {kind}; give a path or a DataFrame")
     if given.columns.nlevels > 1:
         raise InputError(f"{argument} has several levels of headings; keep one, as droplevel does")
     counts_rows = given.index.name is None and given.index.equals(pd.RangeIndex(len(given)))
@@ -137,17 +128,8 @@ def _as_file(given: Tabular, argument: str) -> InputFile:
 
 
 def _require_temperatures(log: Log) -> None:
-    if len(wild := np.flatnonzero(np.abs(log.values) > _LARGEST_READING)):
+    if len(huge := np.flatnonzero(np.abs(log.values) > _LARGEST_READING)):
         raise InputError(
-            f"sensor {shortened(str(log.ids[log.sensor[wild[0]]]))} reads {log.values[wild[0]]:g}, "
+            f"sensor {shortened(str(log.ids[log.sensor[huge[0]]]))} reads {log.values[huge[0]]:g}, "
             f"and the limit is ±{_LARGEST_READING:,}; leave out the faults, or exclude the sensor"
-        )
-
-
-def _require_known(exclude: list[str], ids: tuple[NodeId, ...], logged: tuple[NodeId, ...]) -> None:
-    """Refuse an excluded id that is neither among the positions' `ids` nor `logged`."""
-    if unknown := sorted(set(exclude) - set(map(str, ids + logged))):
-        raise InputError(
-            f"exclude names {listed(unknown, 5)}, but no sensor has such an id; the ids are "
-            f"{listed(ids)}"
         )

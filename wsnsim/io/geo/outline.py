@@ -12,7 +12,7 @@ import shapely
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.format import as_typed, counted
+from wsnsim._core.format import as_typed
 from wsnsim._core.settings import LARGEST
 from wsnsim.geometry.projection import (
     DEGREES,
@@ -22,6 +22,7 @@ from wsnsim.geometry.projection import (
     known_crs,
     looks_like_degrees,
 )
+from wsnsim.geometry.site import Outline
 from wsnsim.io.text import InputFile
 
 _EXAMPLE = "POLYGON((0 0, 30 0, 30 10, 0 10, 0 0))"
@@ -40,19 +41,19 @@ class Feature(NamedTuple):
     geometry: shapely.Geometry
     type: str | None
     """Its property `type`, such as wall or door."""
-    properties: Mapping[str, Any] | None = None
+    properties: Mapping[str, Any] = {}
 
 
 @dataclass(frozen=True)
 class OutlineReading:
     """A site's shape, in the coordinates of its file. It may still cross itself."""
 
-    shape: shapely.Polygon | shapely.MultiPolygon
+    shape: Outline
     crs: str | None
     """None for plain metres."""
     features: tuple[Feature, ...]
     inferred: tuple[str, ...]
-    assumed_degrees: bool = False
+    assumed_degrees: bool
     """Whether it is in degrees only because it is GeoJSON. By its size, it could be in metres."""
 
     @property
@@ -105,7 +106,12 @@ def read_outline(
         crs = _crs_of(shape, declared, inferred)
         by_standard = default_crs == "degrees" and is_geojson(text) and not (declared or crs)
         if assumed := by_standard and bool((np.abs(corners) <= (180, 90)).all()):
-            _require_off_the_origin(shape)
+            # People measure a plan in metres from its corner or its middle.
+            if max(shape.bounds[:2]) <= 0 <= min(shape.bounds[2:]):
+                raise InputError(
+                    f"it lies around (0, 0), in the open sea, as {_BY_THE_STANDARD}; if it is in "
+                    f'degrees, put "crs": "{DEGREES}" there'
+                )
             crs = DEGREES
             inferred.append(_BY_THE_STANDARD)
     return OutlineReading(shape, crs, tuple(features), tuple(inferred), assumed)
@@ -122,17 +128,6 @@ def read_area(source: InputFile | str, projection: Projection, site: Any = None)
         if area.assumed_degrees and site is not None and not shapely.intersects(shape, site):
             raise InputError("it lies wholly outside the site")
     return shape
-
-
-def _require_off_the_origin(shape: Any) -> None:
-    """Refuse what is surely a plan in metres, which people measure from its corner or middle."""
-    west, south, east, north = shape.bounds
-    if west <= 0 <= east and south <= 0 <= north:
-        raise InputError(
-            "GeoJSON that names no system is in longitude and latitude, but this lies around "
-            f'(0, 0), in the open sea; {_STATE_METRES}; if it is in degrees, put "crs": '
-            f'"{DEGREES}" there'
-        )
 
 
 def _parse(text: str) -> tuple[list[Feature], str | None]:
@@ -178,20 +173,13 @@ def _declared_crs(member: Any) -> str | None:
 
 
 def _outline_of(features: list[Feature], inferred: list[str]) -> Any:
-    areas = [
-        feature
-        for feature in features
-        if feature.geometry.geom_type.endswith("Polygon") and not feature.geometry.is_empty
-    ]
+    areas = [each for each in features if isinstance(each.geometry, Outline) and each.geometry]
     if not areas:
         raise InputError(f"it holds no polygon; write one like {_EXAMPLE}")
     chosen = [area for area in areas if _OUTLINE.fullmatch(area.type or "")]
     if len(areas) > 1:
-        inferred.append(
-            f"of {len(areas):,} polygons, the outline is that of type {as_typed(chosen[0].type)}"
-            if chosen
-            else f"the outline is the union of {counted(len(areas), 'polygon')}"
-        )
+        which = f"the one of type {as_typed(chosen[0].type)} among" if chosen else "the union of"
+        inferred.append(f"the outline is {which} {len(areas):,} polygons")
     shapes = [area.geometry for area in chosen or areas]
     if len(shapes) == 1:
         return shapes[0]

@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed
@@ -30,8 +28,8 @@ def _pair(logged: tuple[NodeId, ...], ids: tuple[NodeId, ...]) -> dict[NodeId, N
     for key in str, _number:
         places = _unique(theirs, key)
         taken = set(pairs.values())
-        for mark, name in _unique(ours, key).items():
-            place = places.get(mark)
+        for token, name in _unique(ours, key).items():
+            place = places.get(token)
             if place is None or name in pairs or place in taken:
                 continue
             # A7 and B7 are different sensors, but either may be plain 7.
@@ -50,18 +48,15 @@ def match_ids(log: Log, ids: tuple[NodeId, ...]) -> tuple[Log, tuple[str, ...]]:
             "(`columns` and `node_columns`, or the keys columns in a scenario)"
         )
     matched = replace(log, ids=tuple(pairs.get(name, name) for name in log.ids)).of(ids)
-    counts = np.bincount(matched.sensor, minlength=len(ids))
     warnings = []
     if loose := [f"{as_typed(a)} as {as_typed(b)}" for a, b in pairs.items() if str(a) != str(b)]:
         warnings.append(f"ids of the log were matched to positions loosely: {listed(loose, 5)}")
     if unplaced := [name for name in log.ids if name not in pairs]:
-        warnings.append(
-            f"left out {counted(len(unplaced), 'sensor')} with no position: {listed(unplaced)}"
-        )
-    if silent := [name for name, count in zip(ids, counts, strict=True) if not count]:
-        warnings.append(
-            f"the log has no readings for {counted(len(silent), 'position')}: {listed(silent)}"
-        )
+        count = counted(len(unplaced), "sensor")
+        warnings.append(f"left out {count} with no position: {listed(unplaced)}")
+    if silent := [ids[k] for k, own in enumerate(matched.spans) if own.start == own.stop]:
+        count = counted(len(silent), "position")
+        warnings.append(f"the log has no readings for {count}: {listed(silent)}")
     return matched, tuple(warnings)
 
 
@@ -70,11 +65,11 @@ def _unique(spellings: dict[NodeId, str], key: Callable[[str], str]) -> dict[str
     groups = defaultdict(list)
     for name, spelling in spellings.items():
         groups[key(spelling)].append(name)
-    return {mark: names[0] for mark, names in groups.items() if mark and len(names) == 1}
+    return {token: names[0] for token, names in groups.items() if token and len(names) == 1}
 
 
 def _spellings(ids: tuple[NodeId, ...]) -> dict[NodeId, str]:
-    """Return each id without what it has in brackets, or of Temp(1) and Temp(2) just those."""
+    """Return each id normalised, without its brackets. Temp(1) and Temp(2) keep only those."""
     stems = {name: _normalised(_BRACKETS.sub("", str(name))) for name in ids}
     counts = Counter(stems.values())
     for name, stem in stems.items():

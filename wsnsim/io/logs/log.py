@@ -12,7 +12,8 @@ from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.clock import GAP, Calendar, usual_steps
 
 _HOLD = 0.99
-"""In usual steps. Under 1, so that among sensors that read together a missed row stays missed."""
+"""For how many of its usual intervals a sensor's first and last readings hold. It is under 1, so
+that a row which one of several synchronous sensors missed stays a gap."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +93,10 @@ class Log:
 
     def rows(self, most: int) -> tuple[Floats, Floats]:
         """Return up to `most` of the `row_times`, spread over the log, and the values `at` them."""
-        times = self.row_times
-        times = times[
-            np.unique(np.linspace(0, len(times) - 1, min(most, len(times))).round()).astype(int)
-        ]
-        limits.require_at_most(
-            limits.LOG_VALUES, len(times) * len(self.ids), "the log", "values", "use a part of it"
-        )
+        count = len(self.row_times)
+        picked = np.unique(np.linspace(0, count - 1, min(most, count)).round()).astype(int)
+        times, size = self.row_times[picked], len(picked) * len(self.ids)
+        limits.require_at_most(limits.LOG_VALUES, size, "the log", "values", "use a part of it")
         return times, self.at(times)
 
     def rows_as_read(self, most: int) -> Floats:
@@ -115,24 +113,17 @@ class Log:
         in_step = 2 * together >= np.count_nonzero(~np.isnan(rows), axis=0)
         return np.where(in_step & ~read, np.nan, rows)
 
-    def keeping(self, kept: Bools) -> "Log":
-        """Return the log with only the readings that are `kept`."""
-        return replace(
-            self, sensor=self.sensor[kept], seconds=self.seconds[kept], values=self.values[kept]
-        )
+    def take(self, readings: Bools | Ints) -> "Log":
+        """Return the log of the `readings` that a mask or indices pick."""
+        picked = {name: getattr(self, name)[readings] for name in ("sensor", "seconds", "values")}
+        return replace(self, **picked)
 
     def of(self, ids: tuple[NodeId, ...]) -> "Log":
         """Return the log of just `ids`, in that order. One that it lacks has no readings."""
         place = {name: index for index, name in enumerate(ids)}
         sensor = np.array([place.get(name, -1) for name in self.ids], np.int64)[self.sensor]
         order = np.argsort(sensor, kind="stable")[np.count_nonzero(sensor < 0) :]
-        return replace(
-            self,
-            ids=ids,
-            sensor=sensor[order],
-            seconds=self.seconds[order],
-            values=self.values[order],
-        )
+        return replace(self, ids=ids, sensor=sensor).take(order)
 
     @cached_property
     def _series(self) -> list[tuple[Floats, Floats, Floats]]:

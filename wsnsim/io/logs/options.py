@@ -64,11 +64,6 @@ class LogColumns(Settings):
         """The columns of the time, if they are stated."""
         return self.time if isinstance(self.time, list) else [self.time] if self.time else []
 
-    @property
-    def names(self) -> list[int | str]:
-        """Every column that is stated."""
-        return [name for name in (*self.time_parts, self.id, self.value) if name]
-
 
 class LogOptions(Settings):
     """How to read a log. Whatever is left out is inferred."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,33 +21,35 @@ _SENTINELS = (
 """What loggers write in place of a reading, in any unit."""
 _CODES = (0, -40, -45, -46.85, -50, -55, -128, 125, 127, 128)
 """What sensors give when they drop out: zero, or an end of their range. Air may give it too."""
-_DROP = 2.0
+_MIN_DROPOUT = 2.0
 """The least step to a code that is taken for a dropout."""
 _AIR = (-90.0, 70.0)
+"""The range of air on Earth."""
 _POSSIBLE = (-273.0, 2_000.0)
 _SPREAD = 60.0
-"""From the usual reading, if that goes beyond `_AIR`."""
+"""How far from the log's median a reading outside `_AIR` may be."""
 _JUMP = 5.0
+"""The least step between two readings that is examined as a spike."""
 _SPIKE = (10.0, 30.0)
 """The least height of a spike that is over in a quarter of an hour, and of one that lasts hours."""
-_RUN = 20
+_MIN_RUN = 20
 """The fewest readings that can be stuck."""
-_MOVED = 0.3
+_MIN_CHANGE = 0.3
 """The least change that a stuck sensor has missed."""
 _PEERS = 9
-"""On each side in the log's order, to judge a run by."""
+"""How many sensors on each side, in the order of the ids, a suspect is compared with."""
 _FAILING = 20
 """The faults from which a sensor counts as failing."""
-_NEAR = 10
-"""In readings, from a fault."""
+_FAULT_RADIUS = 10
+"""Within how many readings of a fault a failing sensor is distrusted."""
 _SAMPLE = 1_000
-_APART = 10.0
+_UNIT_GAP = 10.0
 """The least difference from the other sensors that is put down to a unit, in the log's numbers."""
-_FAR_APART = 30.0
+_WIDE_UNIT_GAP = 30.0
+"""A difference that is put down to a unit even if the sensor barely follows the others."""
 _HOTTEST_AIR = 55.0
-"""In degrees Celsius."""
 _UNIT_PEERS, _UNIT_SAMPLE = 15, 200
-_ENOUGH = 20
+_MIN_READINGS = 20
 """The fewest readings that show whether a sensor rises and falls with the rest."""
 
 Faults = NDArray[np.int8]
@@ -109,16 +112,15 @@ def find_other_units(log: Log) -> list[UnitMismatch]:
     found = []
     for sensor, own in spans.items():
         values = log.values[own]
-        jumps = np.flatnonzero(np.abs(np.diff(values)) > _APART) + 1
+        jumps = np.flatnonzero(np.abs(np.diff(values)) > _UNIT_GAP) + 1
         cuts = own.start + np.array([0, *jumps, len(values)])
-        rows = np.union1d(
-            cuts[:-1], np.arange(own.start, own.stop, len(values) // _UNIT_SAMPLE + 1)
-        )
+        sample = np.arange(own.start, own.stop, len(values) // _UNIT_SAMPLE + 1)
+        rows = np.union1d(cuts[:-1], sample)
         usual = _lower_median(log, peers, rows)
-        far = np.abs(log.values[rows] - usual) > _APART
+        far = np.abs(log.values[rows] - usual) > _UNIT_GAP
         ends = np.searchsorted(rows, cuts)
         mostly_far = np.add.reduceat(far, ends[:-1], dtype=int) > np.diff(ends) / 2
-        for k in np.flatnonzero(mostly_far & (np.diff(cuts) >= min(_ENOUGH, len(values)))):
+        for k in np.flatnonzero(mostly_far & (np.diff(cuts) >= min(_MIN_READINGS, len(values)))):
             part = slice(ends[k], ends[k + 1])
             if unit := _unit_of(log.values[rows[part]], usual[part], log.unit):
                 found.append(UnitMismatch(sensor, slice(cuts[k], cuts[k + 1]), unit))
@@ -127,10 +129,8 @@ def find_other_units(log: Log) -> list[UnitMismatch]:
 
 def _lower_median(log: Log, peers: list[slice], rows: Ints) -> Floats:
     """Return what the `peers` read at the times of `rows`, or NaN where none was logging."""
-    times = log.seconds[rows]
-    table = np.sort(
-        [np.interp(times, log.seconds[own], log.values[own], np.nan, np.nan) for own in peers], 0
-    )
+    at_rows = partial(np.interp, log.seconds[rows], left=np.nan, right=np.nan)
+    table = np.sort([at_rows(log.seconds[own], log.values[own]) for own in peers], axis=0)
     return table[(np.count_nonzero(~np.isnan(table), axis=0) - 1) // 2, np.arange(len(rows))]
 
 
@@ -140,17 +140,17 @@ def _unit_of(values: Floats, usual: Floats, unit: str) -> str | None:
     apart = np.median(np.abs(values - usual))
     for other in (name for name in SCALES if name != unit):
         converted = convert(values, other, unit)
-        if np.median(np.abs(converted - usual)) > min(apart / 5, _APART):
+        if np.median(np.abs(converted - usual)) > min(apart / 5, _UNIT_GAP):
             continue
         if np.median(convert(values, unit)) > _HOTTEST_AIR:
             return other
         # A heated room in a frost matches too, but it does not follow the weather.
         std, own_std = usual.std(), converted.std()
-        varies = len(values) >= _ENOUGH and std > 0 and own_std > 0
+        varies = len(values) >= _MIN_READINGS and std > 0 and own_std > 0
         correlation = np.corrcoef(converted, usual)[0, 1] if varies else 0.0
         if correlation > 0.9 and 0.75 < own_std / std < 1.33:
             return other
-        if apart > _FAR_APART and (max(std, own_std) < 1 or correlation > 0.5):
+        if apart > _WIDE_UNIT_GAP and (max(std, own_std) < 1 or correlation > 0.5):
             return other
     return None
 
@@ -164,16 +164,27 @@ def fault_table(log: Log, faults: Faults, among: Bools) -> pd.DataFrame:
 
 def fault_warnings(table: pd.DataFrame, *, kept: bool) -> list[str]:
     """Return a warning for each kind of fault that was found, with the worst sensors first."""
-    lines = []
+    lines, verb = [], "kept" if kept else "left out"
     nouns = {"impossible": "impossible reading", "spikes": "spike", "stuck": "stuck reading"}
     for column, noun in nouns.items():
         counts = table[column][table[column] > 0].sort_values(ascending=False, kind="stable")
         if len(counts):
             sensors = listed([f"sensor {name} ({count:,})" for name, count in counts.items()])
-            lines.append(
-                f"{'kept' if kept else 'left out'} {counted(counts.sum(), noun)}: {sensors}"
-            )
+            lines.append(f"{verb} {counted(counts.sum(), noun)}: {sensors}")
     return lines
+
+
+def unit_warnings(log: Log, mismatches: list[UnitMismatch], among: Bools) -> list[str]:
+    """Return a warning for each unit that some readings `among` the log's are in by mistake."""
+    sensors: dict[str, dict[str, None]] = {}
+    for sensor, readings, unit in mismatches:
+        if among[readings].any():
+            sensors.setdefault(unit, {})[f"sensor {log.ids[sensor]}"] = None
+    return [
+        f"the impossible readings of {listed(list(names))} match the others as {unit}, but the "
+        f"log is in {log.unit}; convert them to use them"
+        for unit, names in sensors.items()
+    ]
 
 
 def _peers(sensors: list[_Series], k: int) -> list[_Series]:
@@ -197,7 +208,7 @@ def _flag_impossible(sensors: list[_Series], every: Floats, sentinels: Floats) -
             continue
         far, own = values[rows], _quantile(values)
         wrong = (far < _AIR[0]) | (far > _AIR[1]) | np.isin(far, sentinels)
-        # A probe in an oven is far from the rest, but it lives there, and its readings vary.
+        # A probe in an oven is far from the rest, but it is so all the time, and its readings vary.
         apart = _POSSIBLE[0] < own < _POSSIBLE[1] and abs(own - usual) > spread
         if apart and np.mean(values == own) < 0.25:
             wrong &= np.abs(far - own) > spread
@@ -207,18 +218,18 @@ def _flag_impossible(sensors: list[_Series], every: Floats, sentinels: Floats) -
 def _flag_dropouts(sensors: list[_Series], codes: Floats) -> None:
     """Flag runs of one of the `codes` that a sensor steps to and from, and its neighbours do not.
 
-    Frost passes through 0 by degrees, and a draught reaches the sensors around as well.
+    Frost passes through 0 gradually, and a draught reaches the sensors around as well.
     """
     warmest_cold, coldest_warm = codes[codes <= 0].max() + 1e-6, codes[codes > 0].min() - 1e-6
     coded = [(s.values < warmest_cold) | (s.values > coldest_warm) for s in sensors]
     for sensor, mask in zip(sensors, coded, strict=True):
         mask[mask] = np.isin(sensor.values[mask].round(6), codes.round(6))
-    plain = [s._replace(faults=s.faults | mask) for s, mask in zip(sensors, coded, strict=True)]
+    uncoded = [s._replace(faults=s.faults | mask) for s, mask in zip(sensors, coded, strict=True)]
     for k, (seconds, values, faults) in enumerate(sensors):
         if not len(rows := np.flatnonzero(coded[k] & (faults == 0))):
             continue
-        code, (own, _, readings) = values[rows], plain[k].unflagged()
-        peers = [series[1:] for peer in _peers(plain, k) if len((series := peer.unflagged())[0])]
+        code, (own, _, readings) = values[rows], uncoded[k].unflagged()
+        peers = [series[1:] for peer in _peers(uncoded, k) if len((series := peer.unflagged())[0])]
         if not len(own):  # it reads nothing else, so only the others can judge it
             gaps = [np.abs(np.interp(seconds[rows], *peer) - code) for peer in peers]
             if gaps:
@@ -227,7 +238,7 @@ def _flag_dropouts(sensors: list[_Series], codes: Floats) -> None:
         after = np.searchsorted(own, rows)
         sides = own[np.clip([after - 1, after], 0, len(own) - 1)]
         height, steps = np.abs(values[sides] - code).min(axis=0), np.abs(np.diff(readings))
-        wrong = height > np.clip(5 * _quantile(steps[steps > 0]), _DROP, _SPIKE[0])
+        wrong = height > np.clip(5 * _quantile(steps[steps > 0]), _MIN_DROPOUT, _SPIKE[0])
         for peer in peers:
             around = np.abs(np.interp(seconds[sides], *peer) - code).max(axis=0)
             meanwhile = np.abs(np.interp(seconds[rows], *peer) - code)
@@ -238,41 +249,38 @@ def _flag_dropouts(sensors: list[_Series], codes: Floats) -> None:
 
 
 def _flag_stuck(sensors: list[_Series]) -> None:
-    """Flag runs of one value that are long for their sensor, while the temperature moved on."""
-    suspects = [k for k, (_, v, _) in enumerate(sensors) if (v[_RUN - 1 :] == v[: 1 - _RUN]).any()]
-    for k in suspects:
-        rows, seconds, values = sensors[k].unflagged()
+    """Flag runs of one value that are long for their sensor, while the temperature changed."""
+    for k, sensor in enumerate(sensors):
+        if not (sensor.values[_MIN_RUN - 1 :] == sensor.values[: 1 - _MIN_RUN]).any():
+            continue
+        rows, seconds, values = sensor.unflagged()
         starts = np.flatnonzero(np.diff(values, prepend=np.inf))
         lengths = np.diff(starts, append=len(values))
-        if not (lengths >= _RUN).any():
+        if not (lengths >= _MIN_RUN).any():
             continue
         peers = [other.unflagged()[1:] for other in _peers(sensors, k)]
         own = _resolution_and_run([values])
-        resolution, usual_run = (
-            own or _resolution_and_run([v for _, v in peers]) or (np.inf, np.inf)
-        )
+        if not (typical := own or _resolution_and_run([v for _, v in peers])):
+            continue
+        resolution, usual_run = typical
         # A coarse sensor that has never moved may just be in a cellar.
-        enough = max(_MOVED, (10 if own else 30) * resolution)
+        enough = max(_MIN_CHANGE, (10 if own else 30) * resolution)
         stuck, run_values = np.zeros(len(starts), bool), values[starts]
         steps = np.abs(np.diff(run_values, prepend=np.inf, append=np.inf))
-        # Deep soil rests at its turning points, and wet ground at freezing. Both move on gently.
-        gentle = np.maximum(steps[:-1], steps[1:]) <= _MOVED
-        resting = gentle & ((lengths < 100 * usual_run) | (np.abs(run_values) <= _MOVED))
-        for run in np.flatnonzero((lengths >= max(_RUN, 15 * usual_run)) & ~resting):
+        # Deep soil rests at its extremes, and wet ground at freezing. Both then change slowly.
+        gentle = np.maximum(steps[:-1], steps[1:]) <= _MIN_CHANGE
+        resting = gentle & ((lengths < 100 * usual_run) | (np.abs(run_values) <= _MIN_CHANGE))
+        for run in np.flatnonzero((lengths >= max(_MIN_RUN, 15 * usual_run)) & ~resting):
             first, end, length = starts[run], starts[run] + lengths[run], lengths[run]
             moved = _movement(peers, seconds[first], seconds[end - 1])
-            if (
-                length >= 100 * usual_run
-            ):  # so long that the sensor's own past and future can judge it
+            if length >= 100 * usual_run:  # so long that the sensor's own record can judge it
                 sides = values[:first][-length:], values[end:][:length]
                 moved = max(moved, min((np.ptp(side) for side in sides if len(side)), default=0))
             stuck[run] = moved >= enough
         # A sensor that has stuck on a value also drops to it for moments.
-        jumps = (
-            np.abs(np.diff(run_values, prepend=run_values[0], append=run_values[-1])) > _JUMP / 2
-        )
+        jumps = np.isfinite(steps) & (steps > _JUMP / 2)
         stuck |= np.isin(run_values, run_values[stuck]) & (jumps[:-1] | jumps[1:])
-        sensors[k].faults[rows[np.repeat(stuck, lengths)]] = Fault.STUCK
+        sensor.faults[rows[np.repeat(stuck, lengths)]] = Fault.STUCK
 
 
 def _resolution_and_run(sensors: list[Floats]) -> tuple[float, float] | None:
@@ -304,9 +312,7 @@ def _flag_spikes(sensors: list[_Series]) -> None:
     for sensor, rows in pairs:
         if len(rows):
             within = 0.99 * _quantile(np.diff(sensor.seconds))
-            first, end = (
-                np.searchsorted(times, sensor.seconds[rows] + d) for d in (-within, within)
-            )
+            first, end = np.searchsorted(times, sensor.seconds[rows] + [[-within], [within]])
             shared = (end - first > max(2, len(sensors) / 2)) & (changes[end - 1] > changes[first])
             sensor.faults[rows[~shared]] = Fault.SPIKES
 
@@ -324,23 +330,21 @@ def _spike_candidates(seconds: Floats, values: Floats) -> Ints:
     hours = (seconds[np.minimum(rows + 1, last)] - seconds[np.maximum(rows - 1, 0)]) / 3600
     least = np.maximum(np.interp(hours, (0.25, 2), _SPIKE), 10 * _quantile(steps))
     # After a long silence, any value is plausible.
-    continuous = np.abs(np.diff(seconds[around[:, 1:4]])).max(axis=1) <= 10 * _quantile(
-        np.diff(seconds)
-    )
-    return rows[continuous & (np.abs(height) > least)]
+    silence = np.abs(np.diff(seconds[around[:, 1:4]])).max(axis=1)
+    return rows[(silence <= 10 * _quantile(np.diff(seconds))) & (np.abs(height) > least)]
 
 
 def _flag_erratic(sensors: list[_Series]) -> None:
-    """Flag the wild readings of a failing sensor: among its faults, and beyond all calm ones."""
+    """Flag a failing sensor's readings that are near its faults and outside the log's range."""
     nears = [np.zeros(len(sensor.faults), bool) for sensor in sensors]
     for sensor, near in zip(sensors, nears, strict=True):
-        rows = np.flatnonzero(sensor.faults)[:, None] + np.arange(-_NEAR, _NEAR + 1)
+        rows = np.flatnonzero(sensor.faults)[:, None] + np.arange(-_FAULT_RADIUS, _FAULT_RADIUS + 1)
         near[rows.clip(0, len(near) - 1)] = True
-    calm = [s.values[~near] for s, near in zip(sensors, nears, strict=True) if not near.all()]
-    if not calm:
+    trusted = [s.values[~near] for s, near in zip(sensors, nears, strict=True) if not near.all()]
+    if not trusted:
         return
-    low, high = min(_quantile(v, 0.005) for v in calm), max(_quantile(v, 0.995) for v in calm)
+    low, high = min(_quantile(v, 0.005) for v in trusted), max(_quantile(v, 0.995) for v in trusted)
     for (_, values, faults), near in zip(sensors, nears, strict=True):
         if np.count_nonzero(faults) >= _FAILING and not near.all():
-            wild = (values < low - _JUMP) | (values > high + _JUMP)
-            faults[wild & near & (faults == 0)] = Fault.SPIKES
+            outside = (values < low - _JUMP) | (values > high + _JUMP)
+            faults[outside & near & (faults == 0)] = Fault.SPIKES

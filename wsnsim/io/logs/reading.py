@@ -11,19 +11,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wsnsim._core.arrays import Bools
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed, counted, listed, user_path
 from wsnsim._core.settings import LARGEST
-from wsnsim.io.logs.file import LogFile, read_log_file
+from wsnsim.io.logs import quality_control
+from wsnsim.io.logs.file import LogFile
 from wsnsim.io.logs.joining import JoinedFiles
 from wsnsim.io.logs.log import Log
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.quality_control import (
-    UnitMismatch,
-    fault_table,
-    fault_warnings,
-    find_faults,
     find_other_units,
 )
 from wsnsim.io.logs.schema import STATE_THEM
@@ -70,43 +66,37 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
     parts = []
     for file in files:
         with error_context(str(file.path)):
-            parts.append(read_log_file(file, options, alone=len(files) == 1))
+            parts.append(LogFile(file, options, alone=len(files) == 1))
     warnings = [f"{part.path}: {line}" for part in parts for line in part.warnings]
-    if len(warnings) > _MOST_LINES + 1:
-        rest = warnings[_MOST_LINES:]
-        warnings[_MOST_LINES:] = [
-            f"and {len(rest):,} more such warnings, the last being {rest[-1]}"
-        ]
+    if len(rest := warnings[_MOST_LINES:]) > 1:
+        warnings[_MOST_LINES:] = [f"and {len(rest):,} more such warnings, ending with {rest[-1]}"]
 
     joined = JoinedFiles(parts, options.time_format, warnings)
-    parts = joined.files
-    begin, end = _window(joined, options)
-    whole = joined.log(begin, end, warnings)
+    begin = _seconds_at(joined, "start", options.start or 0.0)
+    end = _seconds_at(joined, "end", np.inf if options.end is None else options.end)
+    whole = joined.log(begin, end)
     if 20 < len(whole.ids) == len(whole.values) == len(whole.times):
         warnings.append(f"each id has one reading; if the ids count the rows, {STATE_THEM}")
     unit, reason = _unit(parts, whole, options.unit, warnings)
     whole = replace(whole, unit=unit)
-    with np.errstate(
-        over="ignore", invalid="ignore"
-    ):  # a damaged reading may be near the largest float
+    with np.errstate(over="ignore", invalid="ignore"):  # a damaged reading may be huge
         other_units = find_other_units(whole)
-        faults = find_faults(whole, other_units)
+        faults = quality_control.find_faults(whole, other_units)
     inside = (whole.seconds >= begin) & (whole.seconds < end)
     if not inside.any():
-        raise InputError(
-            f"{joined.name}: no reading is from `start` to `end`, as the log runs {_span(whole)}; "
-            "change them"
-        )
-    table = fault_table(whole, faults, inside)
-    warnings += fault_warnings(table, kept=options.keep_faults)
-    warnings += _unit_warnings(whole, [each for each in other_units if inside[each.readings].any()])
+        fault = f"no reading is from `start` to `end`, as the log runs {_span(whole)}"
+        raise InputError(f"{joined.name}: {fault}; change them")
+    table = quality_control.fault_table(whole, faults, inside)
+    warnings += quality_control.fault_warnings(table, kept=options.keep_faults)
+    warnings += quality_control.unit_warnings(whole, other_units, inside)
     kept = inside & (np.abs(whole.values) <= LARGEST if options.keep_faults else faults == 0)
     if not kept.any():
-        raise InputError(
-            f"{joined.name}: every reading is faulty; check the column and the unit, or keep them "
-            "with `keep_faults`"
-        )
-    log = _select(whole, kept, joined.first_row_from(begin))
+        remedy = "check the column and the unit, or keep them with `keep_faults`"
+        raise InputError(f"{joined.name}: every reading is faulty; {remedy}")
+    log = whole if kept.all() else whole.take(kept)
+    if origin := joined.first_row_from(begin):
+        calendar = log.calendar and log.calendar.since(origin)
+        log = replace(log, seconds=(log.seconds - origin).round(6), calendar=calendar)
     inferred = (
         *list(dict.fromkeys(part.summary for part in parts))[:3],
         f"{counted(len(log.values), 'reading')} of {counted(len(log.ids), 'sensor')}"
@@ -116,32 +106,16 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
     return LogReading(log, inferred, tuple(warnings), table)
 
 
-def _window(joined: JoinedFiles, options: LogOptions) -> tuple[float, float]:
-    """Return `start` and `end` in seconds from the first row."""
-
-    def seconds(key: str, given: float | str) -> float:
-        if not isinstance(given, str):
-            return given
-        moment, calendar = datetime.fromisoformat(given), joined.calendar
-        first = calendar and calendar.start
-        if calendar is None or (moment.tzinfo and not calendar.start.tzinfo):
-            raise InputError(
-                f"{joined.name}: {key} = {as_typed(given)} has a {'time zone' if first else 'date'}"
-                f", but the log has none; give it {'without' if first else 'in seconds'}"
-            )
-        return calendar.seconds_at(moment)
-
-    end = np.inf if options.end is None else seconds("end", options.end)
-    return seconds("start", options.start or 0.0), end
-
-
-def _select(log: Log, kept: Bools, origin: float) -> Log:
-    """Return the `kept` readings, with their time counted from `origin`."""
-    log = log if kept.all() else log.keeping(kept)
-    if origin == 0:
-        return log
-    calendar = log.calendar and log.calendar.since(origin)
-    return replace(log, seconds=(log.seconds - origin).round(6), calendar=calendar)
+def _seconds_at(joined: JoinedFiles, key: str, given: float | str) -> float:
+    """Return the option `key`, which is start or end, in seconds from the first row."""
+    if not isinstance(given, str):
+        return given
+    moment, option = datetime.fromisoformat(given), f"{joined.name}: {key} = {as_typed(given)}"
+    if joined.calendar is None:
+        raise InputError(f"{option} has a date, but the log has none; give it in seconds")
+    if moment.tzinfo and not joined.calendar.start.tzinfo:
+        raise InputError(f"{option} has a time zone, but the log has none; give it without")
+    return joined.calendar.seconds_at(moment)
 
 
 def _unit(
@@ -161,9 +135,8 @@ def _unit(
         )
     if named:
         unit = next(iter(named))
-        if unit == "degC" or all(part.names_every_unit for part in parts):
-            return unit, "as the file says"
-        if unit not in {mismatch.unit for mismatch in find_other_units(log)}:
+        is_sure = unit == "degC" or all(part.names_every_unit for part in parts)
+        if is_sure or unit not in {mismatch.unit for mismatch in find_other_units(log)}:
             return unit, "as the file says"
         return "degC", "as most sensors name no unit"
     usual = np.quantile(log.values[:: len(log.values) // 10_000 + 1], 0.5, method="lower")
@@ -174,18 +147,6 @@ def _unit(
             return "degF", "by their size"
         warnings.append(f"readings near {usual:.3g} are taken as degC; if not, {_STATE_UNIT}")
     return "degC", "as no unit is named"
-
-
-def _unit_warnings(log: Log, mismatches: list[UnitMismatch]) -> list[str]:
-    """Return a warning for each unit that some sensors are in, though the log is not."""
-    names: dict[str, dict[str, None]] = {}
-    for mismatch in mismatches:
-        names.setdefault(mismatch.unit, {})[f"sensor {log.ids[mismatch.sensor]}"] = None
-    return [
-        f"the impossible readings of {listed(list(sensors))} match the others as {unit}, but the "
-        f"log is in {log.unit}; convert them to use them"
-        for unit, sensors in names.items()
-    ]
 
 
 def _span(log: Log) -> str:

@@ -62,6 +62,7 @@ _SUMMER_TIME_RULES = (
 """One time zone for each widespread rule of when the clocks change."""
 _HOUR = 3600
 _WEEK = 7 * DAY
+_OFFSET = re.compile(r"(?<![a-z])(?:utc|gmt) ?([-+−]) ?(1[0-4]|0?\d)(?::?([0-5]\d))?", re.I)
 _known_regions = cache(available_timezones)
 
 
@@ -78,12 +79,9 @@ class Zone(NamedTuple):
 
 def zone_in(heading: str) -> Zone:
     """Read a heading such as "Time, GMT+02:00", "Date-Time (CET/CEST)" or "Time (Asia/Tokyo)"."""
-    if found := re.search(
-        r"(?<![a-z])(?:utc|gmt) ?([-+−]) ?(1[0-4]|0?\d)(?::?([0-5]\d))?", heading, re.I
-    ):
-        return Zone(
-            (1 if found[1] == "+" else -1) * (int(found[2]) * 3600 + int(found[3] or 0) * 60)
-        )
+    if found := _OFFSET.search(heading):
+        sign = 1 if found[1] == "+" else -1
+        return Zone(sign * (int(found[2]) * 3600 + int(found[3] or 0) * 60))
     for name in re.findall(r"[A-Z][a-z]+(?:/[A-Z][\w-]+)+", heading):
         if name in _known_regions():
             return Zone(region=name)
@@ -120,21 +118,20 @@ def _offset(region: str, utc: float) -> float:
     return (moment.astimezone(ZoneInfo(region)).utcoffset() or timedelta()).total_seconds()
 
 
-def changes_in(region: str, first: float, last: float) -> list[ClockChange]:
+def _changes_in(region: str, first: float, last: float) -> list[ClockChange]:
     """Return the changes of a time zone's clocks from about `first` to about `last`."""
     offset, changes = partial(_offset, region), []
     for week in range(int(first // DAY - 1) * DAY, int(last) + DAY, _WEEK):
         before, after = offset(week), offset(week + _WEEK)
         if before != after:
             utc = next(t for t in range(week, week + _WEEK + 1, 1800) if offset(t) != before)
-            changes.append(
-                ClockChange(utc + min(before, after), utc + max(before, after), after - before)
-            )
+            start, end = sorted((utc + before, utc + after))
+            changes.append(ClockChange(start, end, after - before))
     return changes
 
 
 class LocalTimes:
-    """The times of rows in their order, and for each the `series` whose times should run on."""
+    """The times of rows in their order, and each one's `series`: its sensor or wide file."""
 
     def __init__(self, seconds: Floats, series: Ints) -> None:
         self._seconds, self._series = seconds, series
@@ -142,11 +139,11 @@ class LocalTimes:
         self._rows_by_day = cache(self._rows_around)
         self._evidence = cache(self._evidence_for)
 
-    def changes_shown(self, regions: Sequence[str] = _SUMMER_TIME_RULES) -> list[ClockChange]:
-        """Return the changes of the region that the rows bear out best, or none."""
+    def detect_changes(self, regions: Sequence[str] = _SUMMER_TIME_RULES) -> list[ClockChange]:
+        """Return the changes of the region that the rows support best, or none."""
         best, most = [], 0
         for region in regions:
-            changes = changes_in(region, *self.span)
+            changes = _changes_in(region, *self.span)
             evidence = list(map(self._evidence, changes))
             if any(e < 0 < change.shift for change, e in zip(changes, evidence, strict=True)):
                 # There are rows in an hour that it skips, so only the repeated hours can be meant.
@@ -157,7 +154,7 @@ class LocalTimes:
         return best
 
     def shifts(self, changes: Sequence[ClockChange]) -> Floats:
-        """Return how far the `changes` have put each row's clock on, or NaN if nothing tells."""
+        """Return how far the `changes` have advanced each row's clock, or NaN if unknown."""
         shifts = np.zeros(len(self._seconds))
         for change in changes:
             shifts[self._seconds >= change.end] += change.shift
@@ -178,7 +175,7 @@ class LocalTimes:
         return np.unique(self._seconds[~np.isnan(self._seconds)])
 
     def _evidence_for(self, change: ClockChange) -> int:
-        """Return 2 for a repeated hour, 1 for a skipped one, -1 for a plain one, or else 0."""
+        """Return 2 if rows repeat its hour, 1 if they skip it, -1 if neither, 0 if unknown."""
         if change.shift < 0:
             repeats = [repeats for _, _, repeats in self._repeated_hours(change)]
             if not repeats:
@@ -206,15 +203,15 @@ class LocalTimes:
                 yield rows[inside], *_second_pass(times, change)
 
 
-def offsets_in(zone: Zone, times: LocalTimes) -> tuple[Floats, list[ClockChange]] | None:
-    """Return the offsets from UTC of `times` that follow a region's clocks, and its changes.
+def offsets_in(zone: Zone, times: LocalTimes) -> tuple[Floats | float, list[ClockChange]]:
+    """Return the offsets from UTC of `times` in a `zone`, and the clock changes among them.
 
-    A heading such as "CET" is taken at its word, unless the rows show summer time.
+    A heading such as "CET" means a fixed offset, unless the rows show summer time.
     """
+    if zone.offset is not None and not (zone.region and times.detect_changes([zone.region])):
+        return zone.offset, []
     assert zone.region
-    if zone.offset is not None and not times.changes_shown([zone.region]):
-        return None
-    changes = changes_in(zone.region, *times.span)
+    changes = _changes_in(zone.region, *times.span)
     before = changes[0].start - DAY if changes else times.span[0]
     return _offset(zone.region, before) + times.shifts(changes), changes
 

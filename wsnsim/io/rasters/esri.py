@@ -6,13 +6,14 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import as_typed, counted, suggestion
-from wsnsim.io.rasters.raw import RawRaster, require_size
+from wsnsim._core.format import as_typed, suggestion
+from wsnsim.io.rasters.raster import Raster, require_size
 
 _KEYS = (
     *("ncols", "nrows", "xllcorner", "yllcorner", "xllcenter", "yllcenter"),
     *("cellsize", "dx", "dy", "nodata_value"),
 )
+_REMEDY = "check the header, and that each cell has a number or the NODATA_value"
 _SPELLINGS = {"xllcentre": "xllcenter", "yllcentre": "yllcenter", "nodata": "nodata_value"}
 # The format has no grouped thousands, so a comma is the decimal mark of the writer's locale.
 _PLAIN = str.maketrans(",−", ".-")
@@ -24,10 +25,10 @@ def has_header(text: str) -> bool:
     return bool(re.search(r"^\s*n(cols|rows)[\s=:;,]+\d", text[:2000], re.I | re.M))
 
 
-def read(text: str) -> RawRaster:
+def read(text: str) -> Raster:
     """Read the grid. Its rows may be wrapped over several lines."""
     header: dict[str, float] = {}
-    lines: list[tuple[int, str]] = []
+    lines: dict[int, str] = {}
     notes = ["ESRI ASCII grid"]
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip() or line.lstrip().startswith("#"):
@@ -41,14 +42,14 @@ def read(text: str) -> RawRaster:
         elif entry:
             raise InputError(f"line {number}: {key} is not a known key; {suggestion(key, _KEYS)}")
         else:
-            lines.append((number, line))
+            lines[number] = line
     rows, columns = int(_entry(header, "nrows")), int(_entry(header, "ncols"))
     require_size(1, rows, columns)
     x, y = _centres(header, "x", columns), _centres(header, "y", rows)
     values = _values(lines, rows, columns)
-    # GDAL writes the mark with more digits than the cells, which it holds in single precision.
+    # GDAL writes nodata_value with more digits than the cells, which it holds in single precision.
     values[np.isclose(values, header.get("nodata_value", np.nan), rtol=1e-6, atol=0)] = np.nan
-    return RawRaster(values[None], x, y[::-1], inferred=notes)
+    return Raster(values[None], x, y[::-1], inferred=notes)
 
 
 def _entry(header: dict[str, float], *keys: str) -> float:
@@ -66,21 +67,15 @@ def _centres(header: dict[str, float], axis: str, count: int) -> Floats:
     return origin + cell * (np.arange(count) + 0.5 * (f"{axis}llcorner" in header))
 
 
-def _values(lines: list[tuple[int, str]], rows: int, columns: int) -> Floats:
-    parts = [_numbers(number, line) for number, line in lines]
+def _values(lines: dict[int, str], rows: int, columns: int) -> Floats:
+    parts = [_numbers(number, line) for number, line in lines.items()]
     counts = [len(part) for part in parts]
-    if len(parts) == rows or 2 * counts.count(columns) > len(parts):
-        for (number, _), count in zip(lines, counts, strict=True):
-            if count != columns:
-                raise InputError(
-                    f"line {number} has {counted(count, 'value')}, but ncols is {columns}; "
-                    "give one for each column, with NODATA_value for none"
-                )
-    if sum(counts) != rows * columns:
-        raise InputError(
-            f"it has {counted(sum(counts), 'value')}, but ncols × nrows is {rows * columns:,}; "
-            "check the header, and that the file is whole"
-        )
+    is_wrapped = len(parts) != rows and 2 * counts.count(columns) <= len(parts)
+    for number, count in zip(lines, counts, strict=True):
+        if count != columns and not is_wrapped:
+            raise InputError(f"line {number} has {count} values, but ncols is {columns}; {_REMEDY}")
+    if (count := sum(counts)) != rows * columns:
+        raise InputError(f"it has {count} values, but ncols × nrows is {rows * columns}; {_REMEDY}")
     if len(parts) == columns != rows and set(counts) == {rows}:
         raise InputError(f"it has {columns} lines, so ncols and nrows look swapped; correct them")
     return np.concatenate(parts).reshape(rows, columns)
@@ -97,6 +92,4 @@ def _number(number: int, word: str) -> float:
     try:
         return np.nan if word.lower() in ("na", "null", "*") else float(word.translate(_PLAIN))
     except ValueError:
-        raise InputError(
-            f"{as_typed(word)} on line {number} is not a number; give numbers with spaces between"
-        ) from None
+        raise InputError(f"{as_typed(word)} on line {number} is not a number; {_REMEDY}") from None

@@ -7,12 +7,12 @@ import numpy as np
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted
-from wsnsim.io.rasters.raw import REGRID, RawRaster, choose_temperature, require_size
+from wsnsim.io.rasters.raster import REGRID, Raster, choose_temperature, require_size
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-def read(content: bytes, variable: str | int | None) -> RawRaster:
+def read(content: bytes, variable: str | int | None) -> Raster:
     """Read the band that `variable` numbers or describes, or else the one temperature."""
     try:
         import rasterio
@@ -60,7 +60,7 @@ def _unit(tiff: Any, band: int) -> str:
     return tiff.units[band - 1] or tags.get("units") or tags.get("unit") or ""
 
 
-def _read_band(tiff: Any, band: int) -> RawRaster:
+def _read_band(tiff: Any, band: int) -> Raster:
     require_size(1, tiff.height, tiff.width)
     step = tiff.transform
     rotated = max(abs(step.b) * tiff.height, abs(step.d) * tiff.width) > 0.01 * abs(step.a)
@@ -68,7 +68,7 @@ def _read_band(tiff: Any, band: int) -> RawRaster:
         raise InputError(f"its grid is rotated, or placed by control points; {REGRID}")
     # GDAL gives the identity for a TIFF that has no coordinates.
     placed = bool(tiff.crs) or not step.is_identity
-    return RawRaster(
+    return Raster(
         values=tiff.read([band], masked=True).astype(np.float64).filled(np.nan),
         x=step.c + step.a * (np.arange(tiff.width) + 0.5) if placed else None,
         y=step.f + step.e * (np.arange(tiff.height) + 0.5) if placed else None,

@@ -13,7 +13,7 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed, suggestion
 from wsnsim.geometry.projection import DEGREES
-from wsnsim.io.rasters.raw import REGRID, RawRaster, choose_temperature, require_size
+from wsnsim.io.rasters.raster import REGRID, Raster, choose_temperature, require_size
 from wsnsim.io.units import metres_in
 
 _HDF5 = b"\x89HDF\r\n\x1a\n"
@@ -28,11 +28,12 @@ _AXES = {
     "x": _ANGLES["x"] + r"|n?x|x_?(c|k?m|dim)|east(ing)?|west_east|rlon|projection_x_coordinate",
     "y": _ANGLES["y"] + r"|n?y|y_?(c|k?m|dim)|north(ing)?|south_north|rlat|projection_y_coordinate",
 }
+_FALSE_ORIGIN = "false_easting", "false_northing"
 _FARTHEST_ORIGIN = 7e7
 """Metres. A false easting that starts with the number of its zone reaches 64,500 km."""
 
 
-def read(content: bytes, variable: str | int | None) -> RawRaster:
+def read(content: bytes, variable: str | int | None) -> Raster:
     """Read `variable`, or else the one temperature."""
     import xarray
 
@@ -47,8 +48,8 @@ def read(content: bytes, variable: str | int | None) -> RawRaster:
             xarray.open_dataset(io.BytesIO(content), decode_cf=False, **options) as stored,
         ):
             name = _choose(stored, variable)
-            # The values stay packed until they have been searched for fill that has no tag. By
-            # way of text, 0.01 in single precision does not become 0.00999999978.
+            # The values stay packed until they have been searched for untagged fill. Going
+            # through str keeps a single-precision 0.01 from becoming 0.00999999978.
             scale, offset = (
                 float(str(np.ravel(stored.variables[name].attrs.pop(key, default))[0]))
                 for key, default in (("scale_factor", 1), ("add_offset", 0))
@@ -97,7 +98,7 @@ def _choose(dataset: Any, variable: str | int | None) -> str:
     return choose_temperature(grids, "variables") if variable is None else str(variable)
 
 
-def _read_variable(dataset: Any, array: Any, scale: float, offset: float) -> RawRaster:
+def _read_variable(dataset: Any, array: Any, scale: float, offset: float) -> Raster:
     axes, guesses = _axes(dataset, array)
     x, y, time = axes["x"], axes["y"], axes.get("time")
     order = [axis.dims[0] for axis in (time, y, x) if axis is not None]
@@ -115,26 +116,26 @@ def _read_variable(dataset: Any, array: Any, scale: float, offset: float) -> Raw
     values[(values < low) | (values > high)] = np.nan
     x_centres, y_centres = (axis.values.astype(np.float64) for axis in (x, y))
     crs = _crs(dataset, array, x, length or 1)
-    raw = RawRaster(values, x_centres, y_centres, crs, length, scale, offset, _unit(array))
-    raw.inferred.append(f"NetCDF, variable {array.name}, {counted(shape[0], 'layer')}")
-    raw.warnings += guesses
+    raster = Raster(values, x_centres, y_centres, crs, length, scale, offset, _unit(array))
+    raster.inferred.append(f"NetCDF, variable {array.name}, {counted(shape[0], 'layer')}")
+    raster.warnings += guesses
     if time is not None:
-        _add_times(raw, time)
-    return raw
+        _add_times(raster, time)
+    return raster
 
 
 def _axes(dataset: Any, array: Any) -> tuple[dict[str, Any], list[str]]:
     """Return the coordinates along x, y and perhaps time, and a warning if they were guessed."""
     axes: dict[str, Any] = {}
-    lines = [dataset[name] for name in (*array.dims, *dataset.variables) if name in dataset]
-    for line in lines:
-        is_along = line.ndim == 1 and line.dims[0] in array.dims
-        is_free = is_along and all(line.dims != axis.dims for axis in axes.values())
-        if is_free and (role := _role(line, _AXES)):
-            axes.setdefault(role, line)
+    coordinates = [dataset[name] for name in (*array.dims, *dataset.variables) if name in dataset]
+    for each in coordinates:
+        is_along = each.ndim == 1 and each.dims[0] in array.dims
+        is_free = is_along and all(each.dims != axis.dims for axis in axes.values())
+        if is_free and (role := _role(each, _AXES)):
+            axes.setdefault(role, each)
     if "x" in axes and "y" in axes:
         return axes, []
-    if any(line.ndim > 1 and _role(line, _ANGLES) for line in lines):
+    if any(each.ndim > 1 and _role(each, _ANGLES) for each in coordinates):
         raise InputError(f"its grid is curvilinear, with a place for each cell; {REGRID}")
     y, x = array.dims[-2:]
     if set(axes) <= {"time"} and all(k in dataset and not _role(dataset[k], _AXES) for k in (x, y)):
@@ -157,17 +158,16 @@ def _valid_range(array: Any, scale: float, offset: float) -> tuple[float, float]
     """Return the range of the packed values, which xarray does not apply."""
     ends = array.attrs.get("valid_min", -np.inf), array.attrs.get("valid_max", np.inf)
     stored = np.dtype(array.encoding.get("dtype", array.dtype))
+    is_packed = stored.kind != "f"
     # The conventions want the range packed, but many files of integers give it unpacked.
     low, high = (
-        float(
-            (end - offset) / scale if isinstance(end, np.floating) and stored.kind != "f" else end
-        )
+        float((end - offset) / scale if is_packed and isinstance(end, np.floating) else end)
         for end in array.attrs.get("valid_range", ends)
     )
     return low, high % 256**stored.itemsize if high < low else high  # unsigned, stored as signed
 
 
-def _add_times(raw: RawRaster, axis: Any) -> None:
+def _add_times(raster: Raster, axis: Any) -> None:
     """Put the layers in the order of their times, and add those."""
     unit, _, origin = re.sub("(?i) since ", " since ", _unit(axis)).partition(" since ")
     calendar = re.sub(r"^(36\d)$", r"\1_day", _text(axis, "calendar").lower()) or "standard"
@@ -181,18 +181,18 @@ def _add_times(raw: RawRaster, axis: Any) -> None:
             f"{axis.name} is in {as_typed(_unit(axis))}, which gives no times; give it units such "
             'as "seconds" or "hours since 2024-01-01"'
         ) from None
-    raw.seconds = np.array([(date - dates[0]).total_seconds() for date in dates])
-    if not (np.isfinite(times).all() and (np.diff(raw.seconds) > 0).all()):
+    raster.seconds = np.array([(date - dates[0]).total_seconds() for date in dates])
+    if not (np.isfinite(times).all() and (np.diff(raster.seconds) > 0).all()):
         raise InputError(f"{axis.name} has a missing or repeated time; keep one layer for each")
     if (np.diff(times) < 0).any():
-        raw.values = raw.values[np.argsort(times)]
+        raster.values = raster.values[np.argsort(times)]
     if "gregorian" not in calendar and calendar != "standard":
-        raw.inferred.append(f"times are in the {calendar} calendar, so later dates drift")
+        raster.inferred.append(f"times are in the {calendar} calendar, so later dates drift")
     zone = UTC if re.search(r"(z|utc|gmt)$|:\d\d(\.\d*)? ?[-+]\d", origin, re.I) else None
     try:
-        raw.start = datetime(*dates[0].timetuple()[:6], tzinfo=zone) if origin else None  # type: ignore[misc]
+        raster.start = datetime(*dates[0].timetuple()[:6], tzinfo=zone) if origin else None  # type: ignore[misc]
     except ValueError:
-        raw.inferred.append("its first time is not a real date, so layers are timed from 0")
+        raster.inferred.append("its first time is not a real date, so layers are timed from 0")
 
 
 def _decode_times(times: Floats, unit: str, origin: str, calendar: str) -> Any:
@@ -219,9 +219,7 @@ def _crs(dataset: Any, array: Any, x: Any, length: float) -> str | None:
         raise InputError(f"its grid has a rotated pole; {REGRID}")
     in_degrees = _role(x, _ANGLES) or _unit(x).lower().startswith("deg")
     # CF gives the false origin in the unit of the axes. One in metres all the same is too large.
-    origin = {
-        k: float(mapping[k]) * length for k in ("false_easting", "false_northing") if k in mapping
-    }
+    origin = {key: float(mapping[key]) * length for key in _FALSE_ORIGIN if key in mapping}
     if all(abs(value) < _FARTHEST_ORIGIN for value in origin.values()):
         mapping = {**mapping, **origin}
     try:
@@ -238,6 +236,5 @@ def _unit(array: Any) -> str:
 def _text(array: Any, *keys: str) -> str:
     """Return the first of these attributes that `array` has, or ""."""
     text = next((array.attrs[key] for key in keys if key in array.attrs), "")
-    return " ".join(
-        (text.decode(errors="replace") if isinstance(text, bytes) else str(text)).split()
-    )
+    text = text.decode(errors="replace") if isinstance(text, bytes) else str(text)
+    return " ".join(text.split())

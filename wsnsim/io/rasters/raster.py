@@ -1,7 +1,9 @@
-"""A raster of temperatures, from a CSV grid, an ESRI ASCII grid, NetCDF or GeoTIFF."""
+"""A raster of temperatures, its options, and the checks that the readers of all formats share."""
 
 import os
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Self
@@ -9,17 +11,17 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, WrapValidator, model_validator
 
-from wsnsim._core.arrays import Floats, frozen
+from wsnsim._core import limits
+from wsnsim._core.arrays import Floats
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import as_typed, listed
 from wsnsim._core.settings import Positive, Real, Settings, or_else, refuse
 from wsnsim._core.units import TemperatureUnit
-from wsnsim.io.rasters import csv_grid, esri, geotiff, netcdf
-from wsnsim.io.rasters.georeference import georeference
-from wsnsim.io.rasters.raw import RawRaster, require_no_variable
-from wsnsim.io.rasters.values import to_temperatures
-from wsnsim.io.tables.table import TextTable
-from wsnsim.io.text import InputFile
+from wsnsim.io.units import temperature_unit
 
-_EXPORT = "export its values as GeoTIFF, NetCDF-4, an ESRI ASCII grid or CSV"
+REGRID = "regrid it so that its rows run east, as gdalwarp and cdo remapbil do"
+
+_TEMPERATURE = re.compile(r"temp(?!o|l)|(?<![a-z])(t|tas|t2m?|2t|ts|skt|sst|lst)(?![a-z])", re.I)
 
 
 class RasterOptions(Settings):
@@ -63,36 +65,6 @@ class RasterOptions(Settings):
         return self
 
 
-@dataclass(frozen=True, eq=False)
-class Raster:
-    """Temperatures on a grid whose row 0 is south and whose column 0 is west."""
-
-    values: Floats
-    """Shape (layers, y, x), with NaN for no data."""
-    x: Floats | None
-    y: Floats | None
-    """Cell centres in `crs`, rising, and not always evenly. None if the file has no coordinates."""
-    crs: str | None
-    """None for plain metres, and "EPSG:4326" for any longitude and latitude."""
-    seconds: Floats
-    """Each layer's time from the first, rising."""
-    start: datetime | None
-    unit: str
-    """degC, degF or K."""
-    inferred: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-
-def read_raster(file: InputFile, options: RasterOptions, prj: InputFile | None = None) -> Raster:
-    """Read a raster, whose format is told by its content. The caller names the file in errors."""
-    raw = _read_raw(file.unpacked(), options.variable)
-    georeference(raw, options.crs, prj)
-    to_temperatures(raw, options.unit, options.scale, options.valid)
-    seconds = np.zeros(1) if raw.seconds is None else raw.seconds
-    notes = tuple(raw.inferred), tuple(raw.warnings)
-    return Raster(frozen(raw.values), raw.x, raw.y, raw.crs, seconds, raw.start, raw.unit, *notes)
-
-
 def prj_beside(raster: Path) -> Path | None:
     """Return the .prj file that goes with a raster, which may be packed, if there is one."""
     name = raster.stem if raster.suffix.lower() == ".gz" else raster.name
@@ -101,11 +73,64 @@ def prj_beside(raster: Path) -> Path | None:
     return next(filter(os.path.isfile, paths), None)
 
 
-def _read_raw(file: InputFile, variable: str | int | None) -> RawRaster:
-    for reader in netcdf, geotiff:
-        if file.content.startswith(reader.SIGNATURES):
-            return reader.read(file.content, variable)
-    if not file.is_zip and esri.has_header(text := file.text(_EXPORT)):
-        require_no_variable(variable, "an ESRI ASCII grid")
-        return esri.read(text)
-    return csv_grid.read(TextTable.of(file), variable, is_workbook=file.is_zip)
+@dataclass(eq=False)
+class Raster:
+    """Temperatures on a grid whose row 0 is south and whose column 0 is west.
+
+    A format's reader fills it in the file's own order, numbers and spellings, and `read_raster`
+    then brings it to this form.
+    """
+
+    values: Floats
+    """Shape (layers, y, x), with NaN for no data."""
+    x: Floats | None = None
+    y: Floats | None = None
+    """Cell centres in `crs`, rising, and not always evenly. None if the file has no coordinates."""
+    crs: str | None = None
+    """None for plain metres, and "EPSG:4326" for any longitude and latitude."""
+    length: float | None = None
+    """Metres in the file's unit of x and y, if it gives that apart from its `crs`."""
+    scale: float = 1.0
+    offset: float = 0.0
+    """The two unpack the file's numbers."""
+    unit: str = ""
+    """degC, degF or K."""
+    seconds: Floats = field(default_factory=lambda: np.zeros(1))
+    """Each layer's time from the first, rising."""
+    start: datetime | None = None
+    inferred: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def require_size(layers: int, rows: int, columns: int) -> None:
+    """Refuse a grid that is too large to hold, or too thin to be a map."""
+    shape = f"a grid of {columns:,} × {rows:,} cells"
+    stack = f"{shape} in {layers:,} layers" if layers > 1 else shape
+    remedy = "crop it to the site, or make it coarser"
+    limits.require_at_most(limits.RASTER_VALUES, layers * rows * columns, stack, "values", remedy)
+    if min(rows, columns) < 2:
+        raise InputError(f"it is {shape}; a raster needs at least 2 × 2")
+    if not layers:
+        raise InputError("its time axis is empty; name a file with at least one layer")
+
+
+def choose_temperature(choices: Mapping[str, tuple[str, str]], noun: str) -> str:
+    """Return the only one of `choices`, each a description and a unit, that is a temperature."""
+    likely = [
+        key
+        for key, (words, unit) in choices.items()
+        if (temperature_unit(unit) if unit else _TEMPERATURE.search(f"{key} {words}"))
+    ]
+    likely = [*choices] if len(choices) == 1 else likely
+    if len(likely) != 1:
+        details = {key: ", ".join(filter(None, choices[key])) for key in likely or choices}
+        shown = listed([f"{key} ({text})" if text else key for key, text in details.items()])
+        fault = f"it has several {noun} that could be the temperature: {shown}"
+        raise InputError(f"{fault}; choose one with field.variable")
+    return likely[0]
+
+
+def require_no_variable(variable: str | int | None, kind: str) -> None:
+    """Refuse a choice of variable in a format that holds only one."""
+    if variable not in (None, 1):
+        raise InputError(f"it is {kind} of one layer; remove field.variable = {as_typed(variable)}")

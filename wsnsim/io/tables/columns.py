@@ -14,7 +14,7 @@ from wsnsim.io.tables.numbers import MISSING, is_number, read_numbers
 from wsnsim.io.tables.table import read_table, refuse_totals
 from wsnsim.io.text import InputFile
 
-_MEASURE = re.compile(r"[-+−$€£<>~]? ?[.,]?\d")
+_NUMBER_FIRST = re.compile(r"[-+−$€£<>~]? ?[.,]?\d")
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Column:
         It is if half of its values are, or if many different ones begin as numbers, as 12% does.
         """
         values = [cell for cell in self.cells if cell.lower() not in MISSING]
-        measures = [cell for cell in values if _MEASURE.match(cell)]
+        numberlike = [cell for cell in values if _NUMBER_FIRST.match(cell)]
         return not self.categorical and (
             2 * sum(map(is_number, values)) >= len(values)
-            or (2 * len(measures) > len(values) and len(set(measures)) >= 10)
+            or (2 * len(numberlike) > len(values) and len(set(numberlike)) >= 10)
         )
 
     def numbers(self, remedy: str = "correct it, or leave the cell empty") -> Floats:
@@ -64,9 +64,7 @@ def read_columns(file: InputFile, names: Sequence[str]) -> tuple[list[Column], t
     header = table.header or rows[0]
     places, width = [column_index(name, header.cells) for name in names], len(header.cells)
     # A full row is no comment if its first value just begins with #, as #N/A and #3 do.
-    rows = [
-        row for row in rows if not row.comment or (row.comment == "#" and len(row.cells) >= width)
-    ]
+    rows = [r for r in rows if not r.comment or (r.comment == "#" and len(r.cells) >= width)]
     rows = [r.uncommented() for r in rows if r.line > header.line and r.cells != header.cells]
     for row in rows:
         table.require_width(row, width)
@@ -82,10 +80,7 @@ def dataframe_columns(table: Any, names: Sequence[str]) -> list[Column]:
     columns = []
     for place in (column_index(name, headings) for name in names):
         values = table.iloc[:, place]
-        cells = [
-            "" if gap else str(value).strip()
-            for value, gap in zip(values, values.isna(), strict=True)
-        ]
+        cells = [str(value).strip() for value in values.astype(object).where(values.notna(), "")]
         lines, categorical = range(1, len(cells) + 1), values.dtype.name == "category"
         columns.append(Column(headings[place], cells, lines, ",", categorical))
     return columns

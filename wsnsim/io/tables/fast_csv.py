@@ -12,9 +12,9 @@ import pandas as pd
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted, shortened
+from wsnsim._core.format import shortened
 from wsnsim.io.tables.numbers import MISSING, as_number
-from wsnsim.io.tables.table import QUOTE_THEM, SPACES, TOTALS, Row, Table, TextTable
+from wsnsim.io.tables.table import QUOTE_THEM, SPACES, TOTALS, Row, Table, TextTable, left_out
 
 _GAPS = sorted({*MISSING, *map(str.upper, MISSING), "NaN", "None"})
 
@@ -25,6 +25,11 @@ class Categorical(NamedTuple):
     codes: Ints
     """For each row, an index into `labels`."""
     labels: list[str]
+
+    @property
+    def distinct(self) -> list[str]:
+        """The cells that are not empty, each once."""
+        return [label for label in dict.fromkeys(self.labels) if label]
 
     def joined(self, other: "Categorical") -> "Categorical":
         """Return the cells of both columns, with a space between them."""
@@ -41,7 +46,6 @@ class ParsedRows:
     table: pd.DataFrame
     """Indexed by line, with its columns numbered from 0."""
     decimal: str
-    warnings: tuple[str, ...]
 
     def texts(self, column: int) -> Categorical:
         """Return a column that was read as text."""
@@ -69,23 +73,21 @@ class ParsedRows:
         return numbers[codes], unreadable[codes]
 
 
-def parse_rows(top: Table, texts: Collection[int]) -> ParsedRows:
-    """Parse all rows from the first of the sample on. Only the columns `texts` stay as written."""
+def parse_rows(top: Table, texts: Collection[int], messages: list[str]) -> ParsedRows:
+    """Parse all rows from the first of the sample on. Only the columns `texts` stay as written.
+
+    What is left out is added to `messages`.
+    """
     source, sample, width, first = top.source, top.sample, len(top.headings), top.sample[0].line
     data = _without_comments(source, first, top.header, width)
-    cells = "\n".join(
-        cell for row in sample for k, cell in enumerate(row.cells[:12]) if k not in texts
-    )
+    cells = "\n".join(row.cell(k) for row in sample for k in range(12) if k not in texts)
     commas, points = (len(re.findall(rf"[{mark}]\d+$", cells, re.M)) for mark in ",.")
     decimal = "," if commas > points else "."
     dtypes = {k: _text_dtype([row.cell(k) for row in sample]) for k in texts}
     table = _split(data, source.separator, decimal, width, dtypes, first)
-    messages: list[str] = []
     _number_lines(table, data, first, messages)
     if (long := table.iloc[:, width:].notna().any(axis=1)).any():
-        raise InputError(
-            f"line {long.idxmax()} has more than {counted(width, 'value')}; {QUOTE_THEM}"
-        )
+        raise InputError(f"line {long.idxmax()} has more than {width} values; {QUOTE_THEM}")
     table = table.iloc[:, :width]
     if len(ragged := table[table[width - 1].isna()]):
         dropped = ragged.index[ragged.isna().all(axis=1)]
@@ -95,7 +97,7 @@ def parse_rows(top: Table, texts: Collection[int]) -> ParsedRows:
     if len(table) > 1 and str(table.iloc[-1, 0]).strip(" :").lower() in TOTALS:
         messages.append(f"left out line {table.index[-1]}, as a row of totals")
         table = table.iloc[:-1]
-    return ParsedRows(table, decimal, tuple(messages))
+    return ParsedRows(table, decimal)
 
 
 def _without_comments(source: TextTable, first: int, header: Row | None, width: int) -> bytes:
@@ -156,9 +158,8 @@ def _split(
             )
     except (ValueError, OverflowError) as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            fault = (
-                f"line {first + int(found[1]) - 1} has {found[2]} values, not {width}; {QUOTE_THEM}"
-            )
+            line = first + int(found[1]) - 1
+            fault = f"line {line} has {found[2]} values, not {width}; {QUOTE_THEM}"
         elif found := re.search(r"string starting at row (\d+)", str(error)):
             fault = f"line {first + int(found[1])} has a quote that is not closed; close it"
         else:
@@ -180,9 +181,6 @@ def _short_lines(suspects: Any, data: bytes, width: int, messages: list[str]) ->
     """Return the lines that lack values. With spaces between them, nothing says which."""
     lines = data.split(b"\n")
     counts = {line: len(lines[line - 1].split()) for line in suspects.tolist()}
-    if short := [line for line, count in counts.items() if 0 < count < width]:
-        messages.append(
-            f"left out {counted(len(short), 'row')} with fewer than {width} values, from line "
-            f"{short[0]}"
-        )
+    short = [line for line, count in counts.items() if 0 < count < width]
+    messages += left_out(short, f"with fewer than {width} values")
     return [line for line, count in counts.items() if count < width]

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field, WrapValidator
 
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import as_typed, counted, listed, shortened
+from wsnsim._core.format import as_typed, listed, shortened
 from wsnsim._core.settings import or_else
 
 ColumnName = Annotated[
@@ -17,15 +17,15 @@ ColumnName = Annotated[
 Role = Callable[[str], bool]
 """Says whether a heading is that of a column which a reader wants."""
 
-_THINGS = "node|mote|sensor|station|device|logger|log|probe|capteur|sonde|fühler|thermometer"
+_DEVICES = "node|mote|sensor|station|device|logger|log|probe|capteur|sonde|fühler|thermometer"
 _NUMBERS = "id|nr|no|num|number|nummer"
 _IDS = (
     "id",
-    rf"({_THINGS}) ?({_NUMBERS})",
-    _THINGS,
+    rf"({_DEVICES}) ?({_NUMBERS})",
+    _DEVICES,
     r"(.* )?id( .*)?",
-    rf"({_THINGS}) ({_NUMBERS}) .*",
-    rf"(({_THINGS}) ?)?(name|label|mac|eui|serial|code)( ({_NUMBERS}|address))?|dev ?eui",
+    rf"({_DEVICES}) ({_NUMBERS}) .*",
+    rf"(({_DEVICES}) ?)?(name|label|mac|eui|serial|code)( ({_NUMBERS}|address))?|dev ?eui",
 )
 
 
@@ -36,9 +36,9 @@ def words(heading: str) -> list[str]:
 
 def best_matches(headings: Sequence[str], patterns: Sequence[str]) -> list[int]:
     """Return the columns whose words match the first of `patterns` that any matches."""
-    spelt = [" ".join(words(heading)) for heading in headings]
+    normalised = [" ".join(words(heading)) for heading in headings]
     for pattern in patterns:
-        if found := [k for k, text in enumerate(spelt) if re.fullmatch(pattern, text)]:
+        if found := [k for k, text in enumerate(normalised) if re.fullmatch(pattern, text)]:
             return found
     return []
 
@@ -62,21 +62,17 @@ def column_index(name: int | str, headings: Sequence[str]) -> int:
     """Find a column by its number from 1, its heading, or failing that its heading in any case."""
     if isinstance(name, int):
         if name > len(headings):
-            raise InputError(
-                f"there is no column {name}, as it has {counted(len(headings), 'column')}; "
-                "count them from 1"
-            )
+            raise InputError(f"there is no column {name}; give one from 1 to {len(headings)}")
         return name - 1
     places = [k for k, heading in enumerate(headings) if heading == name]
     places = places or [k for k, heading in enumerate(headings) if heading.lower() == name.lower()]
+    shown = as_typed(name)
     if not any(headings):
-        raise InputError(f"it has no header to find {as_typed(name)} in; give columns by number")
+        raise InputError(f"it has no header to find {shown} in; give columns by number")
     if not places:
-        raise InputError(
-            f"there is no column {as_typed(name)}; the columns are {listed(headings, 60)}"
-        )
+        raise InputError(f"there is no column {shown}; the columns are {listed(headings, 60)}")
     if len(places) > 1:
-        raise InputError(f"{len(places)} columns are named {as_typed(name)}; rename all but one")
+        raise InputError(f"{len(places)} columns are named {shown}; rename all but one")
     return places[0]
 
 

@@ -9,7 +9,7 @@ from wsnsim._core.format import as_typed, counted, listed
 from wsnsim.io.ids import as_ids, is_plain
 from wsnsim.io.tables.headings import headed
 from wsnsim.io.tables.numbers import MISSING, SPREADSHEET_ERROR, is_number, read_numbers
-from wsnsim.io.tables.table import QUOTE_THEM, Row, TextTable, read_table
+from wsnsim.io.tables.table import HASH_REMEDY, QUOTE_THEM, Row, TextTable, read_table
 from wsnsim.io.text import InputFile
 
 _SENDER = headed(r"(sender|source|src|from|tx|transmitter)( ?(id|node))?|(node|id) ?[1a]")
@@ -83,9 +83,8 @@ def read_link_table(file: InputFile) -> LinkTable:
             )
         other, line = found.setdefault(pair, (prr, row.line))
         if other != prr:
-            raise InputError(
-                f"lines {line} and {row.line} differ on the link {pair[0]} → {pair[1]}; keep one"
-            )
+            link = f"{pair[0]} → {pair[1]}"
+            raise InputError(f"lines {line} and {row.line} differ on the link {link}; keep one")
     links = {pair: prr for pair, (prr, _) in found.items() if pair[0] != pair[1]}
     note = f"probabilities for {counted(len(links), 'ordered pair')}"
     if loops := len(found) - len(links):
@@ -109,8 +108,6 @@ def _without_comments(rows: list[Row]) -> list[Row]:
     for row in (row for row in rows if row.comment == "#" and len(row.cells) in widths):
         first = row.uncommented().cells[0]
         if first in ids or row.cell(1).startswith("#") or SPREADSHEET_ERROR.fullmatch(first):
-            raise InputError(
-                f"line {row.line} could be a comment or a link from {as_typed(first)}; put a space "
-                "after the # to leave it out, or the id in quotes to keep it"
-            )
+            fault = f"could be a comment or a link from {as_typed(first)}"
+            raise InputError(f"line {row.line} {fault}; {HASH_REMEDY}")
     return links

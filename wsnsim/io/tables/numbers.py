@@ -16,9 +16,8 @@ SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '’\xa0\u202f][0-9]{{3}})+)"
-    return re.compile(
-        rf"[-+−]?(?:{whole}(?:[{decimal}][0-9]+)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    )
+    fraction = rf"[{decimal}][0-9]+"
+    return re.compile(rf"[-+−]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][-+]?[0-9]+)?")
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -41,7 +40,7 @@ def is_measure(text: str) -> bool:
 
 
 def as_number(text: str, mark: str) -> float:
-    """Convert what `is_measure`, by the decimal `mark` if that fits. Anything else gives NaN."""
+    """Convert a number with any unit, by the decimal `mark` if that fits. Text gives NaN."""
     text = _UNIT.sub("", text)
     for decimal in (mark, *_PATTERNS):
         if _PATTERNS[decimal].fullmatch(text):
@@ -60,23 +59,17 @@ def read_numbers(
     for cell in cells:
         if not is_number(cell[1]):
             raise InputError(f"{_cited(cell)} is not a finite number; {remedy}")
-    misfits = {
-        mark: next((cell for cell in cells if not pattern.fullmatch(cell[1])), None)
-        for mark, pattern in _PATTERNS.items()
-    }
-    if misfits["."] and misfits[","]:
-        raise InputError(
-            f"{_cited(misfits['.'])} has a decimal comma, but {_cited(misfits[','])} has a decimal "
-            "point; use one of them throughout"
-        )
-    mark = "," if misfits["."] else "."
-    if not any(misfits.values()) and (comma := next((c for c in cells if "," in c[1]), None)):
-        if separator != ";":
-            raise InputError(
-                f"{_cited(comma)} could have a decimal comma or grouped thousands; write numbers "
-                "with a decimal point and no grouping"
-            )
-        mark = ","
+    # A cell that does not fit one mark shows that the other is in use.
+    comma = next((cell for cell in cells if not _PATTERNS["."].fullmatch(cell[1])), None)
+    point = next((cell for cell in cells if not _PATTERNS[","].fullmatch(cell[1])), None)
+    if comma and point:
+        fault = f"{_cited(comma)} has a decimal comma, but {_cited(point)} has a decimal point"
+        raise InputError(f"{fault}; use one of them throughout")
+    either = None if comma or point else next((cell for cell in cells if "," in cell[1]), None)
+    if either and separator != ";":
+        fault = f"{_cited(either)} could have a decimal comma or grouped thousands"
+        raise InputError(f"{fault}; write numbers with a decimal point and no grouping")
+    mark = "," if comma or either else "."
     numbers = [float(text.translate(_PLAIN[mark])) for _, text in cells]
     for cell, number in zip(cells, numbers, strict=True):
         if not math.isfinite(number):

@@ -1,33 +1,41 @@
-"""The one table reader: from a file's bytes to rows of cells, and the header among them."""
+"""The one table reader: from text or a workbook to rows of cells, and the header among them."""
 
 import csv
+import io
 import itertools
 import re
 import unicodedata
+import warnings
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, time, timedelta
 from enum import Enum, auto
 from functools import cache, cached_property
 from statistics import median_high
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wsnsim._core import limits
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted
+from wsnsim._core.format import as_typed, counted, listed, shortened
 from wsnsim.io.tables.headings import Role, column_name
 from wsnsim.io.tables.numbers import MISSING, is_measure, is_number
-from wsnsim.io.tables.workbook import workbook_text
-from wsnsim.io.text import InputFile
+from wsnsim.io.text import InputFile, require_small
 
 SPACES = " "
 TOTALS = {"total", "totals", "sum", "mean", "average"}
 QUOTE_THEM = "give one for each column, and put any that holds the separator in quotes"
+HASH_REMEDY = "put a space after the # to leave it out, or the id in quotes to keep it"
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _TIME = re.compile(r"[\w ./-]{0,30}\d:\d\d[\w .:+-]{0,30}|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
 _TOP_ROWS, _SAMPLE_ROWS, _COLUMNS = 200, 40, 20
-"""The rows that are looked at, those that show a column's kind, and the columns that tell data."""
+"""How many rows are searched for the header, how many show a column's kind, and how many columns
+are examined to tell a row of data."""
 _END = "\uffff"
+"""A character that no text has, to mark its end."""
+_SHEET_ROWS = 1_048_576
 
 
 class Row(NamedTuple):
@@ -69,7 +77,7 @@ class TextTable:
     def of(cls, file: InputFile, *, numeric: bool = True) -> "TextTable":
         """Find the separator that splits the most rows: into numbers and times, if `numeric`."""
         if (file := file.unpacked()).is_zip:
-            text, warnings = workbook_text(file.content)
+            text, warnings = _workbook_text(file.content)
             return cls(_normalised(text), "\t", warnings)
         text = _normalised(file.text("save it as CSV in UTF-8, or as xlsx"))
         top = text[:1_000_000]
@@ -130,18 +138,13 @@ class Table:
 
     def require_width(self, row: Row, width: int) -> None:
         """Refuse a row with too many cells, or too few where nothing shows which are missing."""
-        count = len(row.cells)
-        if count > width or (count < width and self.source.separator == SPACES):
-            raise InputError(
-                f"line {row.line} has {counted(count, 'value')}, not {width}; {QUOTE_THEM}"
-            )
+        if len(row.cells) > width or (len(row.cells) < width and self.source.separator == SPACES):
+            count = counted(len(row.cells), "value")
+            raise InputError(f"line {row.line} has {count}, not {width}; {QUOTE_THEM}")
 
 
 def read_table(
-    file: InputFile | TextTable,
-    roles: Sequence[Role],
-    *,
-    is_time: Callable[[str], bool] | None = None,
+    file: InputFile | TextTable, roles: Sequence[Role], is_time: Callable[[str], bool] | None = None
 ) -> Table:
     """Find the header of a table, and in it the columns of each of `roles`.
 
@@ -157,29 +160,22 @@ def read_table(
         sample = list(itertools.dropwhile(lambda row: not finder.is_data(row), finder.filled))
     headings = header.cells if header else [""] * max((len(r.cells) for r in sample), default=0)
     kinds = finder.column_kinds(sample[:: len(sample) // _SAMPLE_ROWS + 1])
-    return Table(
-        source,
-        header,
-        headings,
-        [[k for k, heading in enumerate(headings) if role(heading)] for role in roles],
-        [row for row in finder.rows if sample and row.line < sample[0].line],
-        sample,
-        (kinds + [Kind.EMPTY] * len(headings))[: len(headings)],
-    )
+    kinds = (kinds + [Kind.EMPTY] * len(headings))[: len(headings)]
+    columns = [[k for k, heading in enumerate(headings) if role(heading)] for role in roles]
+    above = [row for row in finder.rows if sample and row.line < sample[0].line]
+    return Table(source, header, headings, columns, above, sample, kinds)
 
 
 class _HeaderFinder:
-    """Learns from the first rows of a table what its data look like, and so what is not data."""
+    """Infers the kinds of a table's columns from its first rows. The header does not fit them."""
 
     def __init__(self, source: TextTable, is_time: Callable[[str], bool] | None) -> None:
         self._is_time, self._spaced = is_time, source.separator == SPACES
         self._kind, values = cache(self._kind_of), (Kind.TIME, Kind.NUMBER)
         self.rows = [r.uncommented() if is_time and _has_numbered_id(r) else r for r in source.top]
-        self.filled = [
-            row
-            for row in self.rows
-            if not row.comment and any(self._kind(cell) in values for cell in row.cells[:_COLUMNS])
-        ]
+        rows = [row for row in self.rows if not row.comment]
+        self.filled = [r for r in rows if any(self._kind(c) in values for c in r.cells[:_COLUMNS])]
+        """The rows that have a time or a number."""
         count = len(self.filled)
         late = self.filled[max(count // 2, 2 * count // 3 - 1) :][-_SAMPLE_ROWS:]  # past any titles
         kinds = self.column_kinds(late)[:_COLUMNS]
@@ -202,7 +198,7 @@ class _HeaderFinder:
         return header
 
     def is_data(self, row: Row, columns: int = 1) -> bool:
-        """Say whether a row has times and numbers where the rest do, in so many such `columns`."""
+        """Say whether a row has a time or number in the first `columns` where the data do."""
         alike = [self._kind(row.cell(k)) is kind for k, kind in self._typed[:columns]]
         return not row.comment and bool(alike) and all(alike)
 
@@ -223,7 +219,7 @@ class _HeaderFinder:
         return Kind.NUMBER if is_measure(cell) else Kind.TEXT
 
     def _rank(self, row: Row, roles: Sequence[Role]) -> tuple[int, ...]:
-        """Return how like a header a row is, or () if it cannot be one."""
+        """Return a key that sorts likelier headers last, or () if the row cannot be one."""
         named, width = sum(any(map(role, row.cells)) for role in roles), len(row.cells)
         fits = width == self._width if row.comment or self._spaced else width >= self._width
         is_above = row.line < self._first.line
@@ -249,6 +245,11 @@ def refuse_totals(rows: list[Row], column: int) -> None:
         raise InputError(f"line {rows[-1].line} looks like a row of totals; remove or rename it")
 
 
+def left_out(lines: Sequence[int], reason: str) -> list[str]:
+    """Return a warning that the rows on these `lines` were left out, if there are any."""
+    return [f"left out {counted(len(lines), 'row')} {reason}, from line {n}" for n in lines[:1]]
+
+
 def _has_numbered_id(row: Row) -> bool:
     """Tell a row that begins with an id such as #3 from a comment."""
     return row.comment == "#" and row.cells[0].isdecimal() and len(row.cells) > 2
@@ -261,13 +262,11 @@ def _normalised(text: str) -> str:
 def _separator_score(text: str, separator: str, numeric: bool) -> int:
     """Score the first rows that `separator` splits, by whether it leaves values in them."""
     score = 0
-    try:
+    with suppress(InputError):
         for row in itertools.islice(_split(text, separator), _TOP_ROWS // 2):
             if len(row.cells) > 1 and not row.comment:
                 values = (cell for cell in row.cells if is_number(cell) or _TIME.fullmatch(cell))
                 score += 1 + 10 * numeric * len(list(itertools.islice(values, 2))) ** 2
-    except InputError:
-        pass
     return score
 
 
@@ -309,3 +308,55 @@ def _split(text: str, separator: str) -> Iterator[Row]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"line {line} cannot be split ({error}); check its quotes") from None
+
+
+def _workbook_text(content: bytes) -> tuple[str, tuple[str, ...]]:
+    """Return the first visible sheet with a table, a line a row, and a warning of any others."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            require_small(sum(part.file_size for part in archive.infolist()), "unpacked, it")
+        with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it skips
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            filled = [sheet for sheet in sheets if any(any(row) for row in _sheet_rows(sheet))]
+            filled.sort(key=lambda sheet: not _has_table(sheet))
+            text = _sheet_text(filled[0]) if filled else ""
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parsers raise
+        fault = f"it is a zip archive, but no whole xlsx spreadsheet ({shortened(str(error))})"
+        raise InputError(f"{fault}; unpack it, or save it as xlsx or CSV") from None
+    if len(filled) < 2:
+        return text, ()
+    others = listed([sheet.title for sheet in filled[1:]])
+    return text, (f"only the sheet {as_typed(filled[0].title)} was read, and not {others}",)
+
+
+def _sheet_rows(sheet: Any, most: int = _SHEET_ROWS) -> Any:
+    sheet.reset_dimensions()  # some programs write wrong ones
+    return itertools.islice(sheet.iter_rows(values_only=True), most)
+
+
+def _has_table(sheet: Any) -> bool:
+    """Tell a table from notes: at least two of its first rows have several cells and a number."""
+    rows = ([str(c) for c in row if c is not None] for row in _sheet_rows(sheet, _TOP_ROWS))
+    return sum(len(cells) > 1 and any(map(is_number, cells)) for cells in rows) > 1
+
+
+def _sheet_text(sheet: Any) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for row in _sheet_rows(sheet):
+        writer.writerow(map(_cell_text, row))
+        require_small(text.tell(), "unpacked, it")
+    return text.getvalue()
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, datetime | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return str(value.total_seconds())
+    return "" if value is None else " ".join(str(value).splitlines())

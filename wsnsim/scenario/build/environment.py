@@ -16,6 +16,7 @@ from wsnsim.field.interpolator import Keyframes, sampled
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.site import GridPurpose, Outline, Site, default_site, wkt
 from wsnsim.io.geo.outline import suggesting_metres
+from wsnsim.io.rasters.raster import Raster
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs, Replay
 from wsnsim.scenario.schema.config import ScenarioConfig
@@ -43,7 +44,7 @@ class Environment:
 
     site: Site
     section: SiteSection
-    """With nothing left to work out."""
+    """With every default filled in."""
     unit: str
     keyframes: Keyframes
     moves: bool
@@ -58,12 +59,8 @@ def build_environment(
     """Build the site and its field."""
     with suggesting_metres(inputs.assumed_degrees):
         environment = _build(config, inputs, diagnostics)
-        walls = [feature.geometry for feature in inputs.floor_plan]
-        if (
-            inputs.assumed_degrees
-            and walls
-            and not shapely.intersects(walls, environment.site.outline).any()
-        ):
+        walls = [feature.geometry for feature in inputs.floor_plan if inputs.assumed_degrees]
+        if walls and not shapely.intersects(walls, environment.site.outline).any():
             raise InputError("radio.walls lies wholly outside the site")
     return environment
 
@@ -78,7 +75,8 @@ def _build(config: ScenarioConfig, inputs: Inputs, diagnostics: Diagnostics) -> 
         from wsnsim.scenario.build.raster_site import lay_raster
 
         site, layers = lay_raster(inputs, stated, section, diagnostics)
-        return _from_raster(site, section.model_copy(update={"cell": site.cell}), inputs, layers)
+        section = section.model_copy(update={"cell": site.cell})
+        return _from_raster(site, section, inputs.raster, layers)
     purpose: GridPurpose = "point sensing" if config.sensing.kind == "point" else "whole field"
     site, section = _build_site(section, stated, inputs, purpose)
     if inputs.replay:
@@ -111,33 +109,24 @@ def _build_site(
     return site, section.model_copy(update={"cell": site.cell, **fitted})
 
 
-def _from_raster(site: Site, section: SiteSection, inputs: Inputs, layers: Floats) -> Environment:
-    raster = inputs.raster
-    assert raster is not None
-
+def _from_raster(site: Site, section: SiteSection, raster: Raster, layers: Floats) -> Environment:
     def sample() -> tuple[Floats, Floats]:
         cells = np.random.default_rng(0).permutation(layers.shape[1])[:_SAMPLED_CELLS]
         return site.centres[cells], layers[:, cells]
 
     seconds = raster.seconds[raster.seconds <= 2 * LONGEST]
     interval = float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0.0
-    return Environment(
-        site,
-        section,
-        raster.unit,
-        sampled(_ticks(seconds), layers[: len(seconds)].__getitem__),
-        len(seconds) > 1,
-        (layers.min(), layers.max()),
-        RecordedField(
-            sample, float(seconds[-1]), interval, Calendar(raster.start) if raster.start else None
-        ),
-    )
+    calendar = Calendar(raster.start) if raster.start else None
+    recorded = RecordedField(sample, float(seconds[-1]), interval, calendar)
+    keyframes = sampled(_ticks(seconds), layers[: len(seconds)].__getitem__)
+    plausible = layers.min(), layers.max()
+    return Environment(site, section, raster.unit, keyframes, len(seconds) > 1, plausible, recorded)
 
 
 def _from_replay(site: Site, section: SiteSection, replay: Replay) -> Environment:
     log = replay.log
     times = np.union1d(0.0, log.times[log.times <= 2 * LONGEST])
-    # A keyframe within each pause lets the log say which sensors it is too long for.
+    # A keyframe within each pause is NaN for the sensors whose gap is too long to interpolate.
     pauses = np.flatnonzero(np.diff(times) > 2 * log.interval)
     times = np.union1d(times, (times[pauses] + times[pauses + 1]) / 2)
     times = times[np.unique(_ticks(times), return_index=True)[1]]
@@ -146,15 +135,10 @@ def _from_replay(site: Site, section: SiteSection, replay: Replay) -> Environmen
         used = [name not in replay.held_out for name in log.ids]
         return replay.nodes.positions[used], log.rows_as_read(_SAMPLED_TIMES)[:, used]
 
-    return Environment(
-        site,
-        section,
-        log.unit,
-        sampled(_ticks(times), lambda some: log.at(times[some])),
-        len(times) > 1,
-        (log.values.min(), log.values.max()),
-        RecordedField(sample, float(times[-1]), log.interval, log.calendar),
-    )
+    recorded = RecordedField(sample, float(times[-1]), log.interval, log.calendar)
+    keyframes = sampled(_ticks(times), lambda some: log.at(times[some]))
+    plausible = log.values.min(), log.values.max()
+    return Environment(site, section, log.unit, keyframes, len(times) > 1, plausible, recorded)
 
 
 def _ticks(seconds: Floats) -> Ints:

@@ -13,10 +13,11 @@ from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
 from wsnsim.geometry.site import Outline
 from wsnsim.io.geo.outline import Feature
-from wsnsim.io.geo.position_columns import PositionColumns
+from wsnsim.io.logs.id_matching import match_ids
 from wsnsim.io.logs.log import Log
-from wsnsim.io.rasters.raster import Raster, read_raster
-from wsnsim.io.site import LoadedSite, Source, load_site, locate_log
+from wsnsim.io.rasters.raster import Raster
+from wsnsim.io.rasters.reading import read_raster
+from wsnsim.io.site import LoadedSite, Source, load_site
 from wsnsim.io.text import InputFile
 from wsnsim.results.model import Model, parse_model
 from wsnsim.scenario.build.diagnostics import Diagnostics
@@ -70,11 +71,8 @@ def read_inputs(scenario: Scenario, diagnostics: Diagnostics) -> Inputs:
         content = scenario.file(key) or text
         return None if content is None else Source(key, content)
 
-    tables: dict[str, PositionColumns | None] = {
-        "nodes.file": config.nodes.columns,
-        "record.probes": config.record.columns,
-    }
-    if not (thinning := lists_its_nodes(scenario)):
+    tables = {"nodes.file": config.nodes.columns, "record.probes": config.record.columns}
+    if not (among_nodes := lists_its_nodes(scenario)):
         tables["design.candidates"] = config.design.columns
     crs = config.site.crs or (model.crs if model else None)
     site = load_site(
@@ -102,7 +100,7 @@ def read_inputs(scenario: Scenario, diagnostics: Diagnostics) -> Inputs:
         replay=replay,
         model=model and project_model(model, site.projection, stated=bool(crs)),
         floor_plan=site.walls,
-        candidates=site.nodes.get("nodes.file" if thinning else "design.candidates"),
+        candidates=site.nodes.get("nodes.file" if among_nodes else "design.candidates"),
         base_point=config.design.base_point(site.projection),
         assumed_degrees=site.assumed_degrees,
     )
@@ -140,22 +138,20 @@ def _read_replay(
     places = _with_held_out_probes(nodes, field, site)
     held_out = frozenset(known_ids(field.holdout, "field.holdout", places.ids))
     with error_context("field.file and nodes.file"):
-        located, _ = locate_log(reading, places)
-    diagnostics.warnings += located.warnings
+        log, unmatched = match_ids(reading.log, places.ids)
+    diagnostics.warnings += unmatched
 
-    logged = places.take(places.rows(located.log.ids[k] for k in np.unique(located.log.sensor)))
+    logged = places.take(np.unique(log.sensor))
     if silent := [name for name in places.ids if name in held_out and name not in logged]:
-        raise InputError(
-            f"field.holdout: the log has no readings for {listed(silent)}; remove from the list"
-        )
+        raise InputError(f"field.holdout: the log has no readings for {listed(silent)}; list fewer")
     if held_out.issuperset(logged.ids):
         raise InputError("field.holdout leaves no sensor with readings in the network; list fewer")
     roles = tuple(
         "relay" if role == "sensor" and name not in logged else role
-        for name, role in zip(nodes.ids, nodes.roles or ("sensor",) * len(nodes), strict=True)
+        for name, role in zip(nodes.ids, nodes.all_roles, strict=True)
     )
     network = replace(nodes, roles=roles).take([name not in held_out for name in nodes.ids])
-    return Replay(located.log.of(logged.ids), logged, held_out), network
+    return Replay(log.of(logged.ids), logged, held_out), network
 
 
 def _with_held_out_probes(nodes: Nodes, field: ReplayField, site: LoadedSite) -> Nodes:

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
+from scipy import ndimage
 
 from wsnsim._core import limits
-from wsnsim._core.arrays import Floats
+from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number, round_up
-from wsnsim.geometry.resampling import nearest, pixel_edges, resample, without_cells
+from wsnsim.geometry.interpolation import bilinear
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs
@@ -31,11 +32,9 @@ def lay_raster(
         x, y = _spread_pixels(raster.values.shape[1:], stated, section.cell, diagnostics)
     spacings = np.concatenate([np.diff(x), np.diff(y)])
     pixel_size = float(spacings[0]) if len(spacings) else section.cell or 1.0
-    (west, east), (south, north) = pixel_edges(x, pixel_size), pixel_edges(y, pixel_size)
-    extent, is_reprojected = (
-        shapely.box(west, south, east, north),
-        raster.crs not in (None, projection.crs),
-    )
+    (west, east), (south, north) = _pixel_edges(x, pixel_size), _pixel_edges(y, pixel_size)
+    extent = shapely.box(west, south, east, north)
+    is_reprojected = raster.crs not in (None, projection.crs)
 
     def on_site(shape: Outline) -> Outline:
         dense = shapely.segmentize(shape, shape.length / 200)
@@ -51,21 +50,17 @@ def lay_raster(
         patch = shapely.box(*middle - pixel / 2_000, *middle + pixel / 2_000)
         pixel = 1_000 * math.sqrt(on_site(patch).area)
     site = Site(outline, section.cell or _default_cell(outline, pixel, is_reprojected, diagnostics))
-    limits.require_at_most(
-        limits.LOG_VALUES,
-        len(raster.values) * len(site.centres),
-        f"field.file with site.cell = {site.cell:g} m",
-        "values",
-        "use larger cells",
-    )
+    size = len(raster.values) * len(site.centres)
+    cause = f"field.file with site.cell = {site.cell:g} m"
+    limits.require_at_most(limits.LOG_VALUES, size, cause, "values", "use larger cells")
 
     points = on_raster(site.centres)
-    layers = resample(raster.values, x, y, points)
+    layers = _resample(raster.values, x, y, points)
     layers[:, ~shapely.intersects_xy(extent, *points.T)] = np.nan
     for places in filter(None, (inputs.candidates, inputs.probes, inputs.nodes)):
         # A coarse cell may have no data at its centre, and yet some where a node stands in it.
         points, cells = on_raster(places.positions), site.cells_at(places.positions)
-        values = nearest(raster.values, x, y, points)
+        values = _nearest_pixels(raster.values, x, y, points)
         has_data = shapely.intersects_xy(extent, *points.T) & ~np.isnan(values).any(axis=0)
         filled = has_data & (cells >= 0) & np.isnan(layers[:, cells]).any(axis=0)
         layers[:, cells[filled]] = values[:, filled]
@@ -79,12 +74,10 @@ def lay_raster(
         )
     if lost.any():
         lines = diagnostics.inferred if stated is None else diagnostics.warnings
-        lines.append(
-            f"field.file has no data for {lost.sum():,} cells, which are left off the site"
-        )
+        lines.append(f"field.file has no data for {lost.sum():,} cells, which the site leaves out")
         on_grid = np.zeros(site.shape, bool)
         on_grid[site.inside] = lost
-        site = replace(site, outline=without_cells(site, on_grid), within=site.bounds)
+        site = replace(site, outline=_without_cells(site, on_grid), within=site.bounds)
         layers = layers[:, site.inside[replace(site, outline=outline).inside]]
     return site, layers
 
@@ -114,12 +107,52 @@ def _default_cell(
 ) -> float:
     least = math.sqrt(outline.envelope.area / _MOST_BY_DEFAULT)
     if pixel >= least * (1 - 1e-9):
-        coarsest = math.sqrt(outline.area) / 2
-        return min(
-            round_up(pixel, 2) if is_reprojected else float(f"{pixel:.10g}"), round_up(coarsest)
-        )
+        cell = round_up(pixel, 2) if is_reprojected else float(f"{pixel:.10g}")
+        return min(cell, round_up(math.sqrt(outline.area) / 2))
     cell = round_number(least)
-    diagnostics.inferred.append(
-        f"site.cell: the raster's pixels of {pixel:.3g} m are sampled every {cell:g} m"
-    )
+    diagnostics.inferred.append(f"site.cell: pixels of {pixel:.3g} m are sampled every {cell:g} m")
     return cell
+
+
+def _pixel_edges(centres: Floats, size: float) -> tuple[float, float]:
+    """Return where a row of pixels begins and ends. A lone one is `size` wide."""
+    first, last = np.diff(centres)[[0, -1]] if len(centres) > 1 else (size, size)
+    return float(centres[0] - first / 2), float(centres[-1] + last / 2)
+
+
+def _resample(layers: Floats, x: Floats, y: Floats, points: Floats) -> Floats:
+    """Interpolate `layers`, shape (layers, y, x), at `points` among the pixels that have data.
+
+    The result, shape (layers, points), is NaN where those have under half of the weight.
+    """
+    rows, columns, weights = bilinear(x, y, points)
+    values = np.empty((len(layers), len(points)))
+    for layer, out in zip(layers, values, strict=True):
+        around = layer[rows, columns]
+        total = (weights * ~np.isnan(around)).sum(axis=1)
+        out[:] = np.nansum(weights * around, axis=1) / np.where(total >= 0.5, total, np.nan)
+    return values
+
+
+def _nearest_pixels(layers: Floats, x: Floats, y: Floats, points: Floats) -> Floats:
+    """Return the values of the pixel that each of `points` is in, shape (layers, points)."""
+    rows, columns, weights = bilinear(x, y, points)
+    most = np.arange(len(points)), weights.argmax(axis=1)
+    return layers[:, rows[most], columns[most]]
+
+
+def _without_cells(site: Site, lost: Bools) -> Outline:
+    """Return the site's outline less the cells that are `lost`, shape (rows, columns).
+
+    The outline also runs through cells whose centres are off the site. Beside lost cells those
+    would be left as slivers, so they go too, unless they are the rim of a cell that stays.
+    """
+    west, south = np.array(site.bounds[:2]) - site.cell
+    lost, kept = np.pad(lost, 1), np.pad(site.inside & ~lost, 1)
+    lost |= ndimage.binary_dilation(lost, np.ones((5, 5))) & ~ndimage.binary_dilation(kept)
+    steps = np.diff(np.pad(lost, ((0, 0), (1, 1))).astype(np.int8), axis=1)
+    (rows, starts), ends = np.nonzero(steps == 1), np.nonzero(steps == -1)[1]
+    left, right = west + site.cell * starts, west + site.cell * ends
+    runs = shapely.box(left, south + site.cell * rows, right, south + site.cell * (rows + 1))
+    parts = shapely.get_parts(site.outline.difference(shapely.union_all(runs)))
+    return shapely.MultiPolygon([part for part in parts if part.area > 1e-6 * site.cell**2])

@@ -12,7 +12,7 @@ from wsnsim._core.errors import error_context
 from wsnsim._core.settings import ListOf, NonNegative, Real, Settings, optional, or_else
 from wsnsim.geometry.projection import DEGREES, Projection
 from wsnsim.io.geo.outline import is_wkt
-from wsnsim.io.geo.position_columns import PositionColumns
+from wsnsim.io.geo.positions import PositionColumns
 
 AREA_KEYS = ("design.no_mount", "design.zones")
 """Each lists areas, some of which may be files."""

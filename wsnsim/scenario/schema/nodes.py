@@ -6,7 +6,7 @@ from pydantic import Field, WrapValidator, model_validator
 
 from wsnsim._core import limits
 from wsnsim._core.settings import NonNegative, Settings, optional, or_else, refuse
-from wsnsim.io.geo.position_columns import PositionColumns
+from wsnsim.io.geo.positions import PositionColumns
 
 
 class NodesSection(Settings):

@@ -7,7 +7,7 @@ from pydantic import Field, WrapValidator
 from wsnsim._core import limits
 from wsnsim._core.clock import Period, Seconds
 from wsnsim._core.settings import Ids, Settings, optional, or_else
-from wsnsim.io.geo.position_columns import PositionColumns
+from wsnsim.io.geo.positions import PositionColumns
 
 
 class RecordSection(Settings):

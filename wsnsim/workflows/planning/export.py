@@ -15,7 +15,7 @@ from wsnsim._core.format import listed
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
 from wsnsim.io.geo.outline import read_area
-from wsnsim.io.geo.position_columns import PositionColumns
+from wsnsim.io.geo.positions import PositionColumns
 from wsnsim.io.text import InputFile
 from wsnsim.placement import graph
 from wsnsim.placement.layout import Layout
