@@ -26,7 +26,7 @@ Sources = Mapping[str, tuple[str | None, Floats]]
 
 _DISTORTION = 0.02
 """The most relative error in a length. Web Mercator meets it only near the equator."""
-_STATE_IT = "`crs`, or site.crs in a scenario"
+_CRS_KEYS = "`crs`, or site.crs in a scenario"
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Projection:
             for name, (crs, _) in placed.items():
                 raise InputError(
                     f"{name} is in {_describe(crs)}, but the site is stated to be in plain "
-                    f"metres; leave that out, or name the system of the metres ({_STATE_IT})"
+                    f"metres; leave that out, or name the system of the metres ({_CRS_KEYS})"
                 )
             return cls(None, "metres")
         if stated is not None:
@@ -64,7 +64,7 @@ class Projection:
                 raise InputError(
                     f"{name} is in {_describe(crs)}, but {plain[0]} is in plain metres, so "
                     "nothing says where one lies in the other; give both in the same way, or name "
-                    f"the system of those metres ({_STATE_IT})"
+                    f"the system of those metres ({_CRS_KEYS})"
                 )
             return cls(local)._checked(placed, remedy)
         return cls(next(iter(placed.values()))[0])._checked(placed, remedy)
@@ -150,7 +150,7 @@ def _is_in_metres(crs: str | None) -> bool:
 
 def _transform(points: Floats, source: str | None, target: str | None) -> Floats:
     if source is None or target is None:
-        raise InputError(f"the site is in plain metres, with no place on Earth; give {_STATE_IT}")
+        raise InputError(f"the site is in plain metres, with no place on Earth; give {_CRS_KEYS}")
     moved = np.stack(_transformer(source, target).transform(points[..., 0], points[..., 1]), -1)
     if not (finite := np.isfinite(moved).all(axis=-1)).all():
         x, y = points[~finite][0]

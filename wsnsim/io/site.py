@@ -74,34 +74,36 @@ def load_site(
     def any_georeferenced() -> bool:
         return any(part and part.crs for part in (raster, *readings.values()))
 
+    # Each file's default system depends on those before it: the outline, walls, then positions.
     in_metres = means_metres(crs)
     default: DefaultCrs = "metres" if in_metres else "guess" if guess_degrees else "degrees"
-    border = read(outline, read_outline, default_crs=default)
+    boundary = read(outline, read_outline, default_crs=default)
     on_earth = not in_metres and (bool(crs) or any_georeferenced())
-    # A site that is given in plain metres says that what lies on it is in those too.
-    on_site: DefaultCrs = default if in_metres or on_earth else "guess"
-    plan = read(walls, read_outline, enclosing=False, default_crs=on_site)
+    # Walls and nodes on a site in plain metres are in metres too, even if they are GeoJSON.
+    inner_default: DefaultCrs = default if in_metres or on_earth else "guess"
+    plan = read(walls, read_outline, enclosing=False, default_crs=inner_default)
     options = {
         "prefer_degrees": on_earth or bool(plan and plan.crs),
-        "default_crs": on_site if border or has_size or raster else default,
+        "default_crs": inner_default if boundary or has_size or raster else default,
     }
     tables = {
         each.name: read(each, read_positions, columns=each.columns, **options) for each in positions
     }
-    if plan and not plan.crs and on_site != default and any_georeferenced():
+    if plan and not plan.crs and inner_default != default and any_georeferenced():
+        # The positions have shown that the site is on the Earth after all.
         plan = read(walls, read_outline, enclosing=False, default_crs=default)
 
     located = {name: (reading.crs, reading.points) for name, reading in readings.items()}
-    # Only the site has to be flat, and not all of a raster that it is a part of.
-    is_placed = (border and border.crs) or (crs and not in_metres and (border or has_size))
-    if raster and raster.x is not None and not (raster.crs and is_placed):
+    # The projection must suit a raster's whole extent only if no smaller site is given.
+    is_located = (boundary and boundary.crs) or (crs and not in_metres and (boundary or has_size))
+    if raster and raster.x is not None and not (raster.crs and is_located):
         located["field.file"] = raster.crs, _corners(raster)
-    assumed = any(shape and shape.assumed_degrees for shape in (border, plan))
+    assumed = any(shape and shape.assumed_degrees for shape in (boundary, plan))
     with suggesting_metres(assumed):
         projection = Projection.choose(crs, located)
     if guess_degrees and not in_metres:
         projection = replace(projection, default_crs="guess")
-    if shape := border and projection.project_shape(border.shape, border.crs):
+    if shape := boundary and projection.project_shape(boundary.shape, boundary.crs):
         with error_context(str(outline)):
             require_valid(shape)
     features = tuple(
@@ -122,7 +124,7 @@ def _corners(raster: Raster) -> Floats:
     assert raster.x is not None and raster.y is not None
     if raster.crs == DEGREES and np.ptp(raster.x) > 90:  # whose corners may be close, at the poles
         raise InputError(
-            f"field.file spans {np.ptp(raster.x):.0f}° of longitude, which no flat map holds; give "
+            f"field.file spans {np.ptp(raster.x):.0f}° of longitude, too much to project; give "
             "the outline of a smaller site, in longitude and latitude, as site.outline"
         )
     return np.array([(x, y) for x in raster.x[[0, -1]] for y in raster.y[[0, -1]]])

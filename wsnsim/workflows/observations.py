@@ -99,7 +99,12 @@ def read_observations(
     if not used:
         raise InputError("exclude leaves no sensor; name fewer")
     limits.require_at_most(limits.THERMOMETERS, len(used), "the log", "sensors", "use fewer")
-    _require_temperatures(log := log.of(used.ids))
+    log = log.select(used.ids)
+    if len(huge := np.flatnonzero(np.abs(log.values) > _LARGEST_READING)):
+        raise InputError(
+            f"sensor {shortened(str(log.ids[log.sensor[huge[0]]]))} reads {log.values[huge[0]]:g}, "
+            f"and the limit is ±{_LARGEST_READING:,}; leave out the faults, or exclude the sensor"
+        )
     faults = reading.faults.loc[[logged_as[node] for node in used.ids]].set_axis(list(used.ids))
     files += log_files
     return Observations(log, used, site.projection, site.outline, faults, warnings, files, options)
@@ -125,11 +130,3 @@ def _as_file(given: Tabular, argument: str) -> InputFile:
         raise InputError(f"{argument} has several levels of headings; keep one, as droplevel does")
     counts_rows = given.index.name is None and given.index.equals(pd.RangeIndex(len(given)))
     return InputFile(Path(f"<{argument}>"), given.to_csv(index=not counts_rows).encode())
-
-
-def _require_temperatures(log: Log) -> None:
-    if len(huge := np.flatnonzero(np.abs(log.values) > _LARGEST_READING)):
-        raise InputError(
-            f"sensor {shortened(str(log.ids[log.sensor[huge[0]]]))} reads {log.values[huge[0]]:g}, "
-            f"and the limit is ±{_LARGEST_READING:,}; leave out the faults, or exclude the sensor"
-        )

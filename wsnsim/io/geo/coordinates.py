@@ -12,7 +12,7 @@ from wsnsim._core.settings import LARGEST
 from wsnsim.io.tables.numbers import is_number, read_numbers
 from wsnsim.io.units import split_length
 
-STATE_THEM = "state the columns (`node_columns`, or the key columns in a scenario)"
+NAME_COLUMNS = "state the columns (`node_columns`, or the key columns in a scenario)"
 _EAST = "e", "east", "easting", "eastward", "ost", "östliche", "est", "este"
 _WEST = "w", "west", "westing", "westward", "westliche", "ouest", "oeste"
 _NORTH = "n", "north", "northing", "northward", "nord", "norte", "nördliche"
@@ -124,7 +124,7 @@ def require_plausible(
         for k in np.flatnonzero((points[:, axis] < low) | (points[:, axis] > high)).tolist():
             raise InputError(
                 f"{rows[k]}: {name} {points[k, axis]:,.10g} is not from {low:g} to {high:g}; "
-                f"correct it, or if the columns are swapped or in another unit, {STATE_THEM}"
+                f"correct it, or if the columns are swapped or in another unit, {NAME_COLUMNS}"
             )
     outliers, distances = _find_outliers(points, in_degrees)
     if outliers.any():

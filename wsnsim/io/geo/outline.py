@@ -32,7 +32,7 @@ _STATE_METRES = (
     'if it is in metres, set site.crs = "metres" or pass `crs` = metres, or put "crs": "metres" at '
     "the top of the GeoJSON"
 )
-_BY_THE_STANDARD = f"GeoJSON that names no system is in longitude and latitude; {_STATE_METRES}"
+_GEOJSON_NOTE = f"GeoJSON that names no system is in longitude and latitude; {_STATE_METRES}"
 
 
 class Feature(NamedTuple):
@@ -81,7 +81,7 @@ def suggesting_metres(assumed: bool) -> Iterator[None]:
     except InputError as error:
         if not assumed:
             raise
-        raise InputError(f"{error}. {_BY_THE_STANDARD}") from None
+        raise InputError(f"{error}. {_GEOJSON_NOTE}") from None
 
 
 def read_outline(
@@ -109,11 +109,11 @@ def read_outline(
             # People measure a plan in metres from its corner or its middle.
             if max(shape.bounds[:2]) <= 0 <= min(shape.bounds[2:]):
                 raise InputError(
-                    f"it lies around (0, 0), in the open sea, as {_BY_THE_STANDARD}; if it is in "
+                    f"it lies around (0, 0), in the open sea, as {_GEOJSON_NOTE}; if it is in "
                     f'degrees, put "crs": "{DEGREES}" there'
                 )
             crs = DEGREES
-            inferred.append(_BY_THE_STANDARD)
+            inferred.append(_GEOJSON_NOTE)
     return OutlineReading(shape, crs, tuple(features), tuple(inferred), assumed)
 
 

@@ -8,17 +8,17 @@ from typing import Literal, Self
 
 import numpy as np
 import shapely
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed
-from wsnsim._core.settings import Settings, refuse
+from wsnsim._core.settings import Settings, optional, refuse
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import DEGREES, DefaultCrs, looks_like_degrees
 from wsnsim.io.geo import coordinates
-from wsnsim.io.geo.coordinates import AXIS_ROLES, OTHER_UNITS, SIGNS, STATE_THEM, axis_of
+from wsnsim.io.geo.coordinates import AXIS_ROLES, NAME_COLUMNS, OTHER_UNITS, SIGNS, axis_of
 from wsnsim.io.geo.outline import is_geojson, read_outline
 from wsnsim.io.ids import as_ids, require_ids
 from wsnsim.io.tables.headings import (
@@ -43,7 +43,7 @@ from wsnsim.io.tables.table import (
 from wsnsim.io.text import InputFile
 from wsnsim.io.units import metres_in, split_length
 
-_NAME_THEM = f"head the columns id, x and y in metres, or id, lon and lat, or {STATE_THEM}"
+_ADD_HEADINGS = f"head the columns id, x and y in metres, or id, lon and lat, or {NAME_COLUMNS}"
 _DEGREES = {"deg", "degree", "degrees"}
 _ROLES = {"sensor", "relay", "base"}
 _HEMISPHERE = {"hemisphere", "hem", "hemi", "ref", "dir", "direction", "indicator", "ns", "ew"}
@@ -54,11 +54,11 @@ _DASHES = {"-", "–", "—"}
 class PositionColumns(Settings):
     """The columns of a positions file, each by its heading or its number from 1."""
 
-    id: ColumnName | None = Field(default=None, description="The node's id.", examples=["name"])
-    x: ColumnName | None = Field(default=None, description="Metres east.", examples=[2])
-    y: ColumnName | None = Field(default=None, description="Metres north.", examples=[3])
-    lon: ColumnName | None = Field(default=None, description="Degrees east.", examples=[2])
-    lat: ColumnName | None = Field(default=None, description="Degrees north.", examples=[3])
+    id: ColumnName | None = optional("The node's id.", "name")
+    x: ColumnName | None = optional("Metres east.", 2)
+    y: ColumnName | None = optional("Metres north.", 3)
+    lon: ColumnName | None = optional("Degrees east.", 2)
+    lat: ColumnName | None = optional("Degrees north.", 3)
 
     @model_validator(mode="after")
     def _in_pairs(self) -> Self:
@@ -97,7 +97,7 @@ def read_positions(
 
     A file with both metres and degrees gives its metres, unless `prefer_degrees`.
     """
-    source, stated = TextTable.of(file), columns or PositionColumns()
+    source, stated = TextTable.read(file), columns or PositionColumns()
     if is_geojson(source.text):
         return _read_geojson(source.text, stated, default_crs)
     lines = source.text.count("\n") - source.text.count("\n\n")
@@ -155,7 +155,7 @@ class _PositionsTable:
         if not (pair := next((pair for pair in pairs if set(pair) <= set(axes)), None)):
             return
         if max(map(axes.count, pair)) > 1:
-            raise InputError(f"line {line} names {' or '.join(pair)} twice; {STATE_THEM}")
+            raise InputError(f"line {line} names {' or '.join(pair)} twice; {NAME_COLUMNS}")
         self.axes = list(map(axes.index, pair))
         both = " ".join(self.headings[k] for k in self.axes)
         self.unit = "compass" if "east" in pair else "unknown"
@@ -188,7 +188,7 @@ class _PositionsTable:
         if found := [list(free)[k] for k in id_columns(list(free.values()))]:
             chosen, *rest = (as_typed(free[k]) for k in found)
             if rest:
-                self.warnings.append(f"{chosen} gives the ids; for {listed(rest)}, {STATE_THEM}")
+                self.warnings.append(f"{chosen} gives the ids; for {listed(rest)}, {NAME_COLUMNS}")
             return found[0]
         others = [k for k in free if _NOT_IDS.isdisjoint(words(free[k])) and not axis_of(free[k])]
         if not others:
@@ -208,7 +208,7 @@ class _PositionsTable:
         titles = [row for row in rows if row.line < first.line and numbers.get(row.line) == 0]
         for line, cells, _ in titles:
             if len(cells) == len(first.cells) or {"lon", "lat"} & set(map(axis_of, cells)):
-                raise InputError(f"line {line} has the columns {listed(cells)}; {_NAME_THEM}")
+                raise InputError(f"line {line} has the columns {listed(cells)}; {_ADD_HEADINGS}")
             self.warnings.append(f"line {line} has no position, and was skipped as a title")
         return [row for row in rows if row.line >= first.line or row not in titles]
 
@@ -218,11 +218,11 @@ class _PositionsTable:
         fits = stated.id in (None, 1) and any(len(row.cells) >= 3 for row in rows)
         if rows and (len(cells := rows[0].cells) > 3 or not fits):
             fault = f"has {len(cells)} values and there is no header ({show_numbered(cells)})"
-            raise InputError(f"line {rows[0].line} {fault}; {_NAME_THEM}")
+            raise InputError(f"line {rows[0].line} {fault}; {_ADD_HEADINGS}")
         for row in rows:
             fraction = re.fullmatch(r"-?\d+[.,](\d+)", row.cells[0])
             if fraction and (fraction[1].strip("0") or row.cell(2).isdigit()):
-                raise InputError(f"line {row.line} could be id, x, y or x, y, z; {_NAME_THEM}")
+                raise InputError(f"line {row.line} could be id, x, y or x, y, z; {_ADD_HEADINGS}")
         self.axes, self.unit, self.headings = [1, 2], "unknown", [""] * 3
 
     def _drop_unused_rows(self) -> None:
@@ -289,7 +289,7 @@ class _PositionsTable:
         x, y = (column + 1 for column in self.axes)
         raise InputError(
             f"line {self.rows[0].line}: ({points[0, 0]:.10g}, {points[0, 1]:.10g}) and the rest "
-            f"look like degrees, but no heading says so, nor which is which; {STATE_THEM}: "
+            f"look like degrees, but no heading says so, nor which is which; {NAME_COLUMNS}: "
             f"lon={x},lat={y} or lat={x},lon={y} for degrees, and x={x},y={y} for metres"
         )
 

@@ -16,7 +16,7 @@ from wsnsim.io.ids import is_plain, require_ids
 from wsnsim.io.logs.dialects import find_dialect
 from wsnsim.io.logs.options import NUMERIC_FORMATS, LogOptions
 from wsnsim.io.logs.schema import (
-    STATE_THEM,
+    NAME_COLUMNS,
     LogSchema,
     find_schema,
     keep_temperatures,
@@ -44,7 +44,7 @@ class LogFile:
 
     def __init__(self, file: InputFile, options: LogOptions, *, alone: bool) -> None:
         """Read a file, which may not be `alone` in its log."""
-        source = TextTable.of(file)
+        source = TextTable.read(file)
         self.path, self.warnings = file.path, list(source.warnings)
         dialect = find_dialect(source)
         table, schema = find_schema(source, dialect, options, alone=alone)
@@ -109,7 +109,7 @@ class LogFile:
         if re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", text):  # leaving these out would hide all frost
             raise InputError(f"{cell} may be negative; write it with a minus sign in front")
         if count > np.count_nonzero(~np.isnan(values)):
-            raise InputError(f"{table.name(column)} is not numbers, as with {cell}; {STATE_THEM}")
+            raise InputError(f"{table.name(column)} is not numbers, as with {cell}; {NAME_COLUMNS}")
         self.warnings.append(f"took {counted(count, 'cell')} as empty, such as {cell}")
         return values
 

@@ -47,7 +47,7 @@ def match_ids(log: Log, ids: tuple[NodeId, ...]) -> tuple[Log, tuple[str, ...]]:
             f"({listed(ids, 5)}); make them agree, or name the columns that hold them "
             "(`columns` and `node_columns`, or the keys columns in a scenario)"
         )
-    matched = replace(log, ids=tuple(pairs.get(name, name) for name in log.ids)).of(ids)
+    matched = replace(log, ids=tuple(pairs.get(name, name) for name in log.ids)).select(ids)
     warnings = []
     if loose := [f"{as_typed(a)} as {as_typed(b)}" for a, b in pairs.items() if str(a) != str(b)]:
         warnings.append(f"ids of the log were matched to positions loosely: {listed(loose, 5)}")

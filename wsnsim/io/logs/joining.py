@@ -16,7 +16,7 @@ from wsnsim._core.format import as_typed, counted, listed
 from wsnsim.io.ids import as_ids
 from wsnsim.io.logs.file import LogFile
 from wsnsim.io.logs.log import Log
-from wsnsim.io.logs.schema import STATE_THEM
+from wsnsim.io.logs.schema import NAME_COLUMNS
 from wsnsim.io.logs.times import STATE_FORMAT, Times, times_of_numbers, times_of_texts
 from wsnsim.io.logs.zones import ClockChange, LocalTimes, offsets_in
 
@@ -36,10 +36,10 @@ class JoinedFiles:
         self.name = str(files[0].path) + (f" and {len(files) - 1:,} more" if files[1:] else "")
         row = _join_indices([(file.row, len(file.lines)) for file in files])
         if not len(row):
-            raise InputError(f"{self.name}: it has no readings; check the file, or {STATE_THEM}")
+            raise InputError(f"{self.name}: it has no readings; check the file, or {NAME_COLUMNS}")
         self.times = self._read_times(time_format, row)
         self._row_seconds, self.calendar = self._put_on_one_clock(row)
-        if self._is_a_file_a_sensor():
+        if self._is_one_file_per_sensor():
             for file in files:
                 file.name_sensor_after_file()
 
@@ -178,10 +178,10 @@ class JoinedFiles:
         self._warn_of_rows(unordered, "is out of order in the hour repeated as summer time ends")
         return offsets, has_zone
 
-    def _is_a_file_a_sensor(self) -> bool:
-        """Say whether wide files share a heading, such as field1, that names no one sensor.
+    def _is_one_file_per_sensor(self) -> bool:
+        """Say whether each wide file is one sensor's, under a shared heading such as field1.
 
-        They then have different readings under it during the same hours.
+        The sign is that two files have different readings under it during the same hours.
         """
         columns = defaultdict(list)
         for file, start in zip(self._files, self._starts, strict=False):
@@ -211,7 +211,7 @@ class JoinedFiles:
         """Return the sorted ids, and an index into them for each index into the files' labels."""
         labels = [text for file in self._files for text in file.labels]
         used = np.flatnonzero(np.bincount(label))
-        count, remedy = len({labels[k] for k in used}), f"if those count the rows, {STATE_THEM}"
+        count, remedy = len({labels[k] for k in used}), f"if those count the rows, {NAME_COLUMNS}"
         limits.require_at_most(limits.LOG_SENSORS, count, self.name, "ids", remedy)
         names = np.array(as_ids(labels[k] for k in used), object)
         lookup = np.zeros(len(labels), np.min_scalar_type(count))  # a small type sorts fastest
@@ -230,13 +230,13 @@ class JoinedFiles:
         if conflicting.mean() > _MOST_LOST:
             raise InputError(
                 f"{fault}, and {count} conflict so; keep one quantity and one reading a time, "
-                f"give times their zone, or {STATE_THEM}"
+                f"give times their zone, or {NAME_COLUMNS}"
             )
         self._warnings.append(f"{fault}; left out {count} that conflict so")
 
 
 def _calendar_changes(seconds: Floats, offsets: Floats | None) -> tuple[tuple[float, float], ...]:
-    """Return a `Calendar`'s changes. There are none if several clocks were in use at once."""
+    """Return a `Calendar`'s changes. There are none if loggers had different offsets."""
     if offsets is None or np.nanmin(offsets) == np.nanmax(offsets):
         return ()
     order = np.argsort(seconds, kind="stable")[: np.count_nonzero(~np.isnan(seconds))]

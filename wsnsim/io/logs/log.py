@@ -100,10 +100,10 @@ class Log:
         return times, self.at(times)
 
     def rows_as_read(self, most: int) -> Floats:
-        """Return up to `most` rows to learn from, in which a gap stays a gap.
+        """Return up to `most` rows to fit a model to, with NaN for a missed reading.
 
-        An interpolated value's error would pass for nugget. So only a sensor that mostly reads at
-        other times than the rest is interpolated.
+        An interpolated value's error would add to the nugget. So only a sensor that mostly reads
+        at other times than the rest is interpolated.
         """
         times, rows = self.rows(most)
         row = np.searchsorted(times, self.seconds).clip(max=len(times) - 1)
@@ -118,7 +118,7 @@ class Log:
         picked = {name: getattr(self, name)[readings] for name in ("sensor", "seconds", "values")}
         return replace(self, **picked)
 
-    def of(self, ids: tuple[NodeId, ...]) -> "Log":
+    def select(self, ids: tuple[NodeId, ...]) -> "Log":
         """Return the log of just `ids`, in that order. One that it lacks has no readings."""
         place = {name: index for index, name in enumerate(ids)}
         sensor = np.array([place.get(name, -1) for name in self.ids], np.int64)[self.sensor]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
 from wsnsim._core.format import as_typed, suggestion
-from wsnsim._core.settings import NonNegative, Settings, or_else, refuse
+from wsnsim._core.settings import NonNegative, Settings, optional, or_else, refuse
 from wsnsim._core.units import TemperatureUnit
 from wsnsim.io.tables.headings import ColumnName
 
@@ -53,11 +53,9 @@ _ColumnNames = Annotated[
 class LogColumns(Settings):
     """The columns of a log, each by its heading or its number from 1."""
 
-    time: _ColumnNames | None = Field(
-        default=None, description="The time, or a list of its parts.", examples=["time"]
-    )
-    id: ColumnName | None = Field(default=None, description="The sensor's id.", examples=["sensor"])
-    value: ColumnName | None = Field(default=None, description="The temperature.", examples=[3])
+    time: _ColumnNames | None = optional("The time, or a list of its parts.", "time")
+    id: ColumnName | None = optional("The sensor's id.", "sensor")
+    value: ColumnName | None = optional("The temperature.", 3)
 
     @property
     def time_parts(self) -> list[int | str]:
@@ -68,27 +66,18 @@ class LogColumns(Settings):
 class LogOptions(Settings):
     """How to read a log. Whatever is left out is inferred."""
 
-    columns: LogColumns | None = Field(
-        default=None,
-        description="The columns of the time, id and value, by heading or by number from 1.",
-        examples=[{"time": 1, "id": 2, "value": 3}],
+    columns: LogColumns | None = optional(
+        "The columns, by heading or by number from 1.", {"time": 1, "id": 2, "value": 3}
     )
-    time_format: Annotated[str, AfterValidator(_time_format)] | None = Field(
-        default=None,
-        description="A strptime pattern, or day-first, month-first, epoch, epoch-ms, seconds, ...",
-        examples=["%d/%m/%Y %H:%M"],
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = optional(
+        "A strptime pattern, or day-first, month-first, epoch, epoch-ms, seconds, ...",
+        "%d/%m/%Y %H:%M",
     )
-    unit: TemperatureUnit | None = Field(
-        default=None, description="The unit of the file's values.", examples=["degC"]
+    unit: TemperatureUnit | None = optional("The unit of the file's values.", "degC")
+    start: Moment | None = optional(
+        "Read from this time: seconds after the first row, or a date and time.", 3600.0
     )
-    start: Moment | None = Field(
-        default=None,
-        description="Read from this time: seconds after the first row, or a date and time.",
-        examples=[3600.0],
-    )
-    end: Moment | None = Field(
-        default=None, description="Read up to, but not at, this time.", examples=[86400.0]
-    )
+    end: Moment | None = optional("Read up to, but not at, this time.", 86400.0)
     keep_faults: bool = Field(
         default=False, description="Keep impossible values, spikes and stuck readings."
     )

@@ -22,7 +22,7 @@ from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.quality_control import (
     find_other_units,
 )
-from wsnsim.io.logs.schema import STATE_THEM
+from wsnsim.io.logs.schema import NAME_COLUMNS
 from wsnsim.io.text import InputFile
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".log", ".xlsx", ".gz"}
@@ -76,7 +76,7 @@ def read_log(files: Sequence[InputFile], options: LogOptions) -> LogReading:
     end = _seconds_at(joined, "end", np.inf if options.end is None else options.end)
     whole = joined.log(begin, end)
     if 20 < len(whole.ids) == len(whole.values) == len(whole.times):
-        warnings.append(f"each id has one reading; if the ids count the rows, {STATE_THEM}")
+        warnings.append(f"each id has one reading; if the ids count the rows, {NAME_COLUMNS}")
     unit, reason = _unit(parts, whole, options.unit, warnings)
     whole = replace(whole, unit=unit)
     with np.errstate(over="ignore", invalid="ignore"):  # a damaged reading may be huge

@@ -26,12 +26,12 @@ from wsnsim.io.tables.headings import (
     show_numbered,
     words,
 )
-from wsnsim.io.tables.numbers import is_measure
+from wsnsim.io.tables.numbers import is_reading
 from wsnsim.io.tables.table import Kind, Table, TextTable, read_table
 from wsnsim.io.units import units_in, without_unit
 
-STATE_THEM = "state the columns with `columns`"
-TIME_HEADINGS = (
+NAME_COLUMNS = "state the columns with `columns`"
+_TIME_HEADINGS = (
     r"(.* )?(time ?stamp|date ?time|zeitstempel|horodatage)( .*)?",
     r"(.* )?(time|zeit|uhrzeit|temps|heure|tiempo|hora|tijd|elapsed|date|datum|fecha)( .*)?",
     r"(unix ?(time)?|epoch|ts|(milli)?seconds?|secs?|millis|minutes?|hours?|days?)( [a-z]+)?",
@@ -53,7 +53,7 @@ _TEMPERATURE = (
 )
 _GENERIC = rf"{_TEMPERATURE}|value|reading|wert|air|ambient|t|in|deg|degrees?|(deg|[ºoø])?[cfk]|â"
 """â and ø are what a wrong encoding makes of °."""
-VALUES = (
+_VALUE_HEADINGS = (
     rf"(.* )?({_TEMPERATURE})( .*)?",
     r"(t|ta|tair|(.* )?deg ?[cfk])( [a-z]+)?",
     r"(.* )?(value|reading|measurement|wert|messwert|valeur|valor)( .*)?",
@@ -67,7 +67,7 @@ _OTHERS = (
     r"notes?|comments?|events?|epoch|seconds|(.* )?(time|timestamp|elapsed)( .*)?|"
 )
 """Other quantities, counts of the rows, and a blank."""
-heads_quantities = headed(r"(variable|parameter|quantity|metric|measurand)( (name|id|code))?")
+_heads_quantities = headed(r"(variable|parameter|quantity|metric|measurand)( (name|id|code))?")
 """The heading of a column that names what each row measures."""
 _MOST_QUANTITIES = 200
 _MAYBE_QUANTITY = r"field|measurement|(.* )?(type|class|kind|key|name|property|element|units?)"
@@ -75,7 +75,7 @@ _MAYBE_QUANTITY = r"field|measurement|(.* )?(type|class|kind|key|name|property|e
 
 @dataclass
 class LogSchema:
-    """Columns from 0. With no `id`, the headings name the sensors if `wide`, or else the file."""
+    """Columns from 0. With no `id`, a sensor is named by its heading if `wide`, or by its file."""
 
     time: list[int]
     id: int | None
@@ -113,7 +113,7 @@ def find_schema(
     stated, quantity = dialect.columns.model_copy(update=given), dialect.quantity
     pattern = options.time_format if "%" in (options.time_format or "") else None
     roles = [named(n) for n in (*stated.time_parts, stated.id, stated.value) if isinstance(n, str)]
-    roles += [] if any(isinstance(n, str) for n in stated.time_parts) else [headed(*TIME_HEADINGS)]
+    roles += [] if any(isinstance(n, str) for n in stated.time_parts) else [headed(*_TIME_HEADINGS)]
     table = read_table(source, roles, is_time=partial(is_time, pattern=pattern))
     if not table.sample:
         raise InputError("it has no readings; give rows that each have a time and a temperature")
@@ -123,12 +123,14 @@ def find_schema(
     require_distinct([*time, id_, value])
     time = time or _time_columns(table, {id_, value}, pattern)
     free = [k for k in range(len(table.kinds)) if k not in (*time, id_, value)]
-    texts = [k for k in table.having(Kind.TEXT) if k in free]
-    quantities = [k for k in texts if names_quantities(table.headings[k], table.cells(k), quantity)]
+    texts = [k for k in table.of_kind(Kind.TEXT) if k in free]
+    quantities = [
+        k for k in texts if _names_quantities(table.headings[k], table.cells(k), quantity)
+    ]
     free = [k for k in free if not _counts_rows(table, k, alone)]
     if id_ is None:
         id_ = _id_column(table, [k for k in free if k not in quantities], time, value)
-    quantities += [k for k in texts if k != id_ and heads_quantities(table.headings[k])]
+    quantities += [k for k in texts if k != id_ and _heads_quantities(table.headings[k])]
     numeric = [k for k in free if k not in (id_, *quantities) and _could_measure(table, k)]
     values, wide = ([value], False) if value is not None else _value_columns(table, numeric, id_)
     return table, LogSchema(time, id_, values, wide, next(iter(quantities), None))
@@ -148,7 +150,7 @@ def _value_columns(table: Table, numeric: list[int], id_: int | None) -> tuple[l
             break
     headings = [table.headings[k] for k in columns]
     generic = [k for k in columns if is_temperature(table.headings[k]) or headings == ["T"]]
-    found = [columns[k] for k in best_matches(headings, VALUES)]
+    found = [columns[k] for k in best_matches(headings, _VALUE_HEADINGS)]
     # Temp(1) and Temp(2) name sensors, though either alone would be generic.
     bracketed = {name for k in generic if "(" in (name := without_unit(table.headings[k]))}
     is_wide = not generic or len(found) > len(generic) or len(bracketed) == len(generic) > 1
@@ -164,7 +166,7 @@ def _value_columns(table: Table, numeric: list[int], id_: int | None) -> tuple[l
 
 def _time_columns(table: Table, taken: set[int | None], pattern: str | None) -> list[int]:
     """Find one column of date and time, one of each, a column for each part, or a number."""
-    timed = [k for k in table.having(Kind.TIME) if k not in taken]
+    timed = [k for k in table.of_kind(Kind.TIME) if k not in taken]
     parts = {
         k: time_parts_in(table.cells(k)[0], pattern) for k in timed if not _is_serial(table, k)
     }
@@ -178,14 +180,16 @@ def _time_columns(table: Table, taken: set[int | None], pattern: str | None) -> 
     if clocks and (date or not whole):
         after = table.sample[0].cell(clocks[0] + 1).upper()
         return [*date, clocks[0], *([clocks[0] + 1] if after in ("AM", "PM") else [])]
-    if len(whole) > 1 and whole[1] > whole[0] + 1 and len(whole) == len(table.having(Kind.NUMBER)):
+    if len(whole) > 1 and whole[1] > whole[0] + 1 and len(whole) == len(table.of_kind(Kind.NUMBER)):
         _refuse(table, "each sensor seems to have its own column of times, but one must serve all")
     if whole or date:
         return whole[:1] or [*date, *(part[0] for part in itertools.takewhile(bool, found[3:]))]
-    counts = [k for k in best_matches(table.headings, TIME_HEADINGS) if k not in taken]
+    counts = [k for k in best_matches(table.headings, _TIME_HEADINGS) if k not in taken]
     if table.header is None:
         epoch = re.compile(r"1\d{9}(\d{3})?([.,]\d+)?")
-        counts = [k for k in table.having(Kind.NUMBER) if all(map(epoch.fullmatch, table.cells(k)))]
+        counts = [
+            k for k in table.of_kind(Kind.NUMBER) if all(map(epoch.fullmatch, table.cells(k)))
+        ]
     if not counts:
         _refuse(table, "nothing says which column is the time")
     return counts[:1]
@@ -230,7 +234,7 @@ def _counts_rows(table: Table, column: int, alone: bool) -> bool:
         return False
     if headed(_COUNTER)(table.headings[column]):
         return True
-    times = {tuple(map(row.cell, table.having(Kind.TIME))) for row in table.sample}
+    times = {tuple(map(row.cell, table.of_kind(Kind.TIME))) for row in table.sample}
     steps = {int(b) - int(a) for a, b in itertools.pairwise(cells)}
     return not alone and len(times) == len(cells) >= _MIN_COUNTER_ROWS and steps in ({1}, {-1})
 
@@ -253,7 +257,7 @@ def _is_serial(table: Table, column: int) -> bool:
 def _could_measure(table: Table, column: int) -> bool:
     """Say whether a column has numbers, among words for errors perhaps, or is empty so far."""
     if table.kinds[column] is Kind.TEXT:
-        return is_temperature(table.headings[column]) or any(map(is_measure, table.cells(column)))
+        return is_temperature(table.headings[column]) or any(map(is_reading, table.cells(column)))
     return table.kinds[column] is not Kind.TIME
 
 
@@ -261,7 +265,7 @@ def _refuse(table: Table, reason: str) -> NoReturn:
     row = table.header or table.sample[0]
     cause = reason if table.header else f"it has no header, so {reason}"
     raise InputError(
-        f"{cause}; {STATE_THEM}, in the form time=1,id=2,value=3. Line {row.line} has "
+        f"{cause}; {NAME_COLUMNS}, in the form time=1,id=2,value=3. Line {row.line} has "
         f"{show_numbered(row.cells)}"
     )
 
@@ -279,12 +283,12 @@ def is_other(heading: str) -> bool:
     return "%" in heading or headed(_OTHERS)(heading)
 
 
-def names_quantities(heading: str, cells: Sequence[str], declared: str | None) -> bool:
+def _names_quantities(heading: str, cells: Sequence[str], declared: str | None) -> bool:
     """Say whether a column has "temperature" among the names of quantities, and not of sensors."""
     names = list(set(cells))
-    temperatures = [names[k] for k in best_matches(names, VALUES[:1])]
+    temperatures = [names[k] for k in best_matches(names, _VALUE_HEADINGS[:1])]
     rest = [name for name in names if name not in temperatures]
-    is_headed = heading == declared or heads_quantities(heading)
+    is_headed = heading == declared or _heads_quantities(heading)
     is_mixed = any(map(is_other, rest)) or (bool(rest) and is_headed)
     return is_mixed and any(map(is_temperature, temperatures))
 
@@ -295,7 +299,7 @@ def _quantity_column(table: Table, rows: ParsedRows, used: set, declared: str | 
     A dialect may have `declared` it. All rows count, as a database gives one quantity after
     another.
     """
-    for column in (k for k in table.having(Kind.TEXT) if k not in used):
+    for column in (k for k in table.of_kind(Kind.TEXT) if k not in used):
         heading, names = table.headings[column], rows.texts(column).distinct
         if heading == declared and names != ["value"]:
             return column
@@ -303,13 +307,13 @@ def _quantity_column(table: Table, rows: ParsedRows, used: set, declared: str | 
             temperatures = _temperatures_among(names)
             is_mixed = temperatures and any(is_other(n) for n in names if n not in temperatures)
             is_likely = is_mixed and headed(_MAYBE_QUANTITY)(heading)
-            if is_likely or names_quantities(heading, names, declared):
+            if is_likely or _names_quantities(heading, names, declared):
                 return column
     return None
 
 
 def _temperatures_among(names: list[str]) -> list[str]:
-    named = [names[k] for k in best_matches(names, VALUES[:2])]
+    named = [names[k] for k in best_matches(names, _VALUE_HEADINGS[:2])]
     return named or [name for name in names if len(name) <= 5 and units_in([name])]
 
 

@@ -21,7 +21,7 @@ from wsnsim._core.format import as_typed
 from wsnsim.io.logs.options import EPOCHS, ORDERS, SPANS
 from wsnsim.io.logs.zones import HOURS
 from wsnsim.io.tables.headings import words
-from wsnsim.io.tables.numbers import is_measure
+from wsnsim.io.tables.numbers import is_reading
 
 STATE_FORMAT = "give `time_format`"
 
@@ -173,7 +173,7 @@ def _times_by_pattern(cells: Sequence[str], pattern: str) -> Times:
 @lru_cache(maxsize=4_096)
 def is_time(cell: str, pattern: str | None = None) -> bool:
     """Say whether a cell is a date or a time of day. Of numbers, only such as 20240314 are."""
-    if is_measure(cell):
+    if is_reading(cell):
         return bool(re.fullmatch(r"(19[7-9]|20[0-9])\d(0[1-9]|1[0-2])[0-3]\d([0-5]\d){0,3}", cell))
     return bool(time_parts_in(cell, pattern))
 

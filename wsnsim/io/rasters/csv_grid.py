@@ -18,8 +18,8 @@ from wsnsim.io.tables.numbers import MISSING, SPREADSHEET_ERROR, is_number, read
 from wsnsim.io.tables.table import SPACES, Row, Table, TextTable, read_table, refuse_totals
 from wsnsim.io.units import split_length, units_in
 
-_TO_KEEP = "write nan in a cell of any that is part of the grid"
-_TO_PLACE = 'for coordinates, give x in the first row, y in the first column and "y" in the corner'
+_NAN_HINT = "write nan in a cell of any that is part of the grid"
+_AXES_HINT = 'for coordinates, give x in the first row, y in the first column and "y" in the corner'
 _NO_DATA = MISSING | {"-nan", "--", "none", "nodata"}
 _SPARSEST = 0.1
 """The least share of its cells that a list must fill. Rounded scattered points fill fewer."""
@@ -42,12 +42,9 @@ def read(source: TextTable, variable: str | int | None, *, is_workbook: bool) ->
     ]
     table = read_table(source, AXIS_ROLES)
     if all(table.columns) and len(table.headings) >= min(3, len(last.cells)):
-        raster = _read_list(table, rows, variable)
-    else:
-        require_no_variable(variable, "a text grid")
-        raster = _Grid(source, is_workbook).read(rows)
-    raster.warnings[:0] = source.warnings
-    return raster
+        return _read_list(table, rows, variable)
+    require_no_variable(variable, "a text grid")
+    return _Grid(source, is_workbook).read(rows)
 
 
 class _Grid:
@@ -57,7 +54,7 @@ class _Grid:
         self._separator, self._lines = source.separator, source.text.split("\n")
         self._is_workbook = is_workbook
         self._inferred: list[str] = []
-        self._warnings: list[str] = []
+        self._warnings = list(source.warnings)
 
     def read(self, rows: list[Row]) -> Raster:
         if not (lines := [row.line for row in rows if _is_data(row)]):
@@ -110,7 +107,7 @@ class _Grid:
     def _note_empty(self, columns: int, side: str) -> None:
         if columns > 0:
             empty = counted(columns, "empty column")
-            self._warnings.append(f"left out {empty} at the {side}; {_TO_KEEP}")
+            self._warnings.append(f"left out {empty} at the {side}; {_NAN_HINT}")
 
     def _without_labels(self, body: list[Row]) -> tuple[list[Row], str]:
         """Return the rows without empty columns or names at the left, and the corner's text."""
@@ -140,7 +137,7 @@ class _Grid:
         if inside := [number for number in empty if taken[0] < number < taken[-1]]:
             self._warnings.append(f"empty rows in the grid are no data: line {listed(inside)}")
         if not self._is_workbook and (ends := sorted(set(empty) - set(inside))):
-            self._warnings.append(f"left out empty outer rows: line {listed(ends)}; {_TO_KEEP}")
+            self._warnings.append(f"left out empty outer rows: line {listed(ends)}; {_NAN_HINT}")
         require_size(1, len(cells) + len(inside), cells.shape[1])
         return np.insert(cells, np.searchsorted(taken, inside), np.nan, axis=0)
 
@@ -152,14 +149,14 @@ class _Grid:
             if corner:
                 raise InputError(
                     f"{as_typed(corner)} in its first row is not a number, and that row and the "
-                    f"first column do not look like coordinates; correct it, or, {_TO_PLACE}"
+                    f"first column do not look like coordinates; correct it, or, {_AXES_HINT}"
                 )
             cells = self._without_margin(cells, "row")
             return Raster(self._without_margin(cells.T, "column").T[None])
         if not (np.isfinite(top).all() and np.isfinite(side).all()):
             raise InputError("its first row or column lacks a coordinate; give one for each")
         if not name and _is_index(side) and _is_index(top):
-            self._inferred.append(f"its first row and column only count the cells; {_TO_PLACE}")
+            self._inferred.append(f"its first row and column only count the cells; {_AXES_HINT}")
             return Raster(cells[None, 1:, 1:])
         if _is_index(side) and not corner:
             self._warnings.append(
@@ -182,7 +179,7 @@ class _Grid:
         else:
             self._warnings.append(
                 f"its first {noun} looks like coordinates, and was skipped as the other axis has "
-                f"none; {_TO_PLACE}"
+                f"none; {_AXES_HINT}"
             )
         return cells[1:]
 
@@ -264,6 +261,7 @@ def _read_list(table: Table, rows: list[Row], variable: str | int | None) -> Ras
     (raster.crs, raster.length), raster.unit = _crs_and_length(x), _unit_in(value)
     raster.inferred.append(f"a list of points on a grid, in the columns {x}, {y} and {value}")
     raster.inferred += [f"skipped as titles or comments: line {listed(skipped)}"] if skipped else []
+    raster.warnings += table.source.warnings
     return raster
 
 

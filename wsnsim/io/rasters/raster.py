@@ -15,7 +15,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed
-from wsnsim._core.settings import Positive, Real, Settings, or_else, refuse
+from wsnsim._core.settings import Positive, Real, Settings, optional, or_else, refuse
 from wsnsim._core.units import TemperatureUnit
 from wsnsim.io.units import temperature_unit
 
@@ -30,31 +30,20 @@ class RasterOptions(Settings):
     variable: Annotated[
         Annotated[str, Field(min_length=1)] | Annotated[int, Field(ge=1)] | None,
         WrapValidator(or_else("give a variable's name, or a band's number from 1")),
-    ] = Field(default=None, description="a NetCDF variable, or a band from 1", examples=["tas"])
-    unit: TemperatureUnit | None = Field(
-        default=None, description="degC, degF or K, of the file after scaling", examples=["degC"]
-    )
+    ] = optional("a NetCDF variable, or a band from 1", "tas")
+    unit: TemperatureUnit | None = optional("degC, degF or K, of the file after scaling", "degC")
     scale: Positive = Field(
         default=1.0, description="multiplies the file's values; 0.1 for tenths of a degree"
     )
     valid: Annotated[
         Annotated[tuple[Real, Real], Field(strict=False)] | None,
         WrapValidator(or_else("give [lowest, highest], such as [-40, 60]")),
-    ] = Field(
-        default=None,
-        description="[lowest, highest] after scaling; anything else is no data",
-        examples=[[-40.0, 60.0]],
+    ] = optional("[lowest, highest] after scaling; anything else is no data", [-40.0, 60.0])
+    crs: str | None = optional(
+        'the file\'s coordinate system, or "metres" for plain metres', "EPSG:4326", min_length=1
     )
-    crs: str | None = Field(
-        default=None,
-        min_length=1,
-        description='the file\'s coordinate system, or "metres" for plain metres',
-        examples=["EPSG:4326"],
-    )
-    prj: str | None = Field(
-        default=None,
-        description="a file that has the system; by default the .prj beside the raster",
-        examples=["grid.prj"],
+    prj: str | None = optional(
+        "a file that has the system; by default the .prj beside the raster", "grid.prj"
     )
 
     @model_validator(mode="after")

@@ -25,7 +25,7 @@ _HUGE = 1e7
 _OUTDOORS = (-90.0, 80.0)
 """°C. About the coldest air and the hottest ground on Earth."""
 _KELVIN = (180.0, 355.0)
-_OVERRIDE = "field.valid = [lowest, highest] replaces this screening"
+_VALID_HINT = "field.valid = [lowest, highest] replaces this screening"
 
 
 def read_raster(file: InputFile, options: RasterOptions, prj: InputFile | None = None) -> Raster:
@@ -44,7 +44,7 @@ def _read_format(file: InputFile, variable: str | int | None) -> Raster:
     if not file.is_zip and esri.has_header(text := file.text(_EXPORT)):
         require_no_variable(variable, "an ESRI ASCII grid")
         return esri.read(text)
-    return csv_grid.read(TextTable.of(file), variable, is_workbook=file.is_zip)
+    return csv_grid.read(TextTable.read(file), variable, is_workbook=file.is_zip)
 
 
 def _georeference(raster: Raster, stated: str | None, prj: InputFile | None) -> None:
@@ -177,7 +177,7 @@ def _to_temperatures(
         _drop(raster, (values < valid[0]) | (values > valid[1]), reason)
     else:
         fill = _customary_fill(packed) | (np.abs(values) > LARGEST)
-        _drop(raster, fill, f"a usual mark for no data; {_OVERRIDE}")
+        _drop(raster, fill, f"a usual mark for no data; {_VALID_HINT}")
     declared = temperature_unit(raster.unit)
     if unit and declared and unit != declared:
         raster.warnings.append(f'it says that it is in {declared}, but field.unit = "{unit}" holds')
@@ -186,7 +186,7 @@ def _to_temperatures(
     raster.unit = unit or declared or _guess_unit(raster)
     if not valid:
         cold = _isolated_cold(convert(values, raster.unit))
-        _drop(raster, cold, f"far colder than all the rest; {_OVERRIDE}")
+        _drop(raster, cold, f"far colder than all the rest; {_VALID_HINT}")
     _check_range(raster, unit, declared, scale * raster.scale)
     if missing := np.count_nonzero(np.isnan(values)):
         raster.inferred.append(f"no data in {missing:,} of its {values.size:,} values")

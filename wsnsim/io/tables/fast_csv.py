@@ -14,7 +14,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import shortened
 from wsnsim.io.tables.numbers import MISSING, as_number
-from wsnsim.io.tables.table import QUOTE_THEM, SPACES, TOTALS, Row, Table, TextTable, left_out
+from wsnsim.io.tables.table import ROW_REMEDY, SPACES, TOTALS, Row, Table, TextTable, left_out
 
 _GAPS = sorted({*MISSING, *map(str.upper, MISSING), "NaN", "None"})
 
@@ -87,7 +87,7 @@ def parse_rows(top: Table, texts: Collection[int], messages: list[str]) -> Parse
     table = _split(data, source.separator, decimal, width, dtypes, first)
     _number_lines(table, data, first, messages)
     if (long := table.iloc[:, width:].notna().any(axis=1)).any():
-        raise InputError(f"line {long.idxmax()} has more than {width} values; {QUOTE_THEM}")
+        raise InputError(f"line {long.idxmax()} has more than {width} values; {ROW_REMEDY}")
     table = table.iloc[:, :width]
     if len(ragged := table[table[width - 1].isna()]):
         dropped = ragged.index[ragged.isna().all(axis=1)]
@@ -159,7 +159,7 @@ def _split(
     except (ValueError, OverflowError) as error:
         if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
             line = first + int(found[1]) - 1
-            fault = f"line {line} has {found[2]} values, not {width}; {QUOTE_THEM}"
+            fault = f"line {line} has {found[2]} values, not {width}; {ROW_REMEDY}"
         elif found := re.search(r"string starting at row (\d+)", str(error)):
             fault = f"line {first + int(found[1])} has a quote that is not closed; close it"
         else:

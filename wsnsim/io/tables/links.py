@@ -9,13 +9,13 @@ from wsnsim._core.format import as_typed, counted, listed
 from wsnsim.io.ids import as_ids, is_plain
 from wsnsim.io.tables.headings import headed
 from wsnsim.io.tables.numbers import MISSING, SPREADSHEET_ERROR, is_number, read_numbers
-from wsnsim.io.tables.table import HASH_REMEDY, QUOTE_THEM, Row, TextTable, read_table
+from wsnsim.io.tables.table import HASH_REMEDY, ROW_REMEDY, Row, TextTable, read_table
 from wsnsim.io.text import InputFile
 
 _SENDER = headed(r"(sender|source|src|from|tx|transmitter)( ?(id|node))?|(node|id) ?[1a]")
 _RECEIVER = headed(r"(receiver|target|destination|dst|dest|to|rx)( ?(id|node))?|(node|id) ?[2b]")
 _PRR = headed(r"p|(.* )?(probability|prob|pdr|prr|delivery|chance|ratio|success|quality)( .*)?")
-_NAME_THEM = "head its columns sender, receiver and probability"
+_ADD_HEADINGS = "head its columns sender, receiver and probability"
 
 
 class EdgeList(NamedTuple):
@@ -35,7 +35,7 @@ class LinkTable(NamedTuple):
 
 def read_edges(file: InputFile) -> EdgeList:
     """Read pairs of ids, below an optional header such as `source,target` or `from,to`."""
-    table = read_table(TextTable.of(file, numeric=False), [_SENDER, _RECEIVER])
+    table = read_table(TextTable.read(file, numeric=False), [_SENDER, _RECEIVER])
     rows, ends = _without_comments(table.rows()), [found[0] for found in table.columns if found]
     # In a list of nodes that are called node1, node2 and so on, the first edge is no header.
     if len(ends) < 2 or any(row.cell(k) in table.headings for row in rows for k in ends):
@@ -62,9 +62,9 @@ def read_link_table(file: InputFile) -> LinkTable:
     rows = _without_comments(table.rows(whole=not has_header))
     *ends, column = [found[0] for found in table.columns] if has_header else range(3)
     percent = has_header and re.search("%|percent", table.headings[column], re.I)
-    width, remedy = (len(table.headings), QUOTE_THEM) if has_header else (3, _NAME_THEM)
+    width, remedy = (len(table.headings), ROW_REMEDY) if has_header else (3, _ADD_HEADINGS)
     if not has_header and rows and not any(is_number(cell.rstrip("% ")) for cell in rows[0].cells):
-        raise InputError(f"line {rows[0].line} has {listed(rows[0].cells)}; {_NAME_THEM}")
+        raise InputError(f"line {rows[0].line} has {listed(rows[0].cells)}; {_ADD_HEADINGS}")
     for row in rows:
         if len(row.cells) > width:
             raise InputError(f"line {row.line} has {len(row.cells)} values, not {width}; {remedy}")

@@ -34,7 +34,7 @@ def is_number(text: str) -> bool:
 
 
 @lru_cache(maxsize=4_096)
-def is_measure(text: str) -> bool:
+def is_reading(text: str) -> bool:
     """Say whether `text` is a number, perhaps with a unit of temperature."""
     return is_number(_UNIT.sub("", text))
 

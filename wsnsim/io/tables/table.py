@@ -21,12 +21,12 @@ from wsnsim._core import limits
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed, shortened
 from wsnsim.io.tables.headings import Role, column_name
-from wsnsim.io.tables.numbers import MISSING, is_measure, is_number
+from wsnsim.io.tables.numbers import MISSING, is_number, is_reading
 from wsnsim.io.text import InputFile, require_small
 
 SPACES = " "
 TOTALS = {"total", "totals", "sum", "mean", "average"}
-QUOTE_THEM = "give one for each column, and put any that holds the separator in quotes"
+ROW_REMEDY = "give one for each column, and put any that holds the separator in quotes"
 HASH_REMEDY = "put a space after the # to leave it out, or the id in quotes to keep it"
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 _TIME = re.compile(r"[\w ./-]{0,30}\d:\d\d[\w .:+-]{0,30}|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
@@ -74,7 +74,7 @@ class TextTable:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, file: InputFile, *, numeric: bool = True) -> "TextTable":
+    def read(cls, file: InputFile, *, numeric: bool = True) -> "TextTable":
         """Find the separator that splits the most rows: into numbers and times, if `numeric`."""
         if (file := file.unpacked()).is_zip:
             text, warnings = _workbook_text(file.content)
@@ -128,7 +128,7 @@ class Table:
         """Return a column's cells in the sample, without the gaps."""
         return [cell for row in self.sample if (cell := row.cell(column)).lower() not in MISSING]
 
-    def having(self, kind: Kind) -> list[int]:
+    def of_kind(self, kind: Kind) -> list[int]:
         """Return the columns of this `kind`."""
         return [k for k, each in enumerate(self.kinds) if each is kind]
 
@@ -140,7 +140,7 @@ class Table:
         """Refuse a row with too many cells, or too few where nothing shows which are missing."""
         if len(row.cells) > width or (len(row.cells) < width and self.source.separator == SPACES):
             count = counted(len(row.cells), "value")
-            raise InputError(f"line {row.line} has {count}, not {width}; {QUOTE_THEM}")
+            raise InputError(f"line {row.line} has {count}, not {width}; {ROW_REMEDY}")
 
 
 def read_table(
@@ -152,7 +152,7 @@ def read_table(
     above the data that is as wide as they are, or that names a role. Such a row has no number in
     it, except in a log, whose sensors may be numbered. A log passes `is_time` to tell its times.
     """
-    source = file if isinstance(file, TextTable) else TextTable.of(file)
+    source = file if isinstance(file, TextTable) else TextTable.read(file)
     finder = _HeaderFinder(source, is_time)
     if header := finder.find(roles):
         sample = [r for r in finder.filled if r.line > header.line and r.cells != header.cells]
@@ -216,7 +216,7 @@ class _HeaderFinder:
             return Kind.EMPTY
         if self._is_time and self._is_time(cell):
             return Kind.TIME
-        return Kind.NUMBER if is_measure(cell) else Kind.TEXT
+        return Kind.NUMBER if is_reading(cell) else Kind.TEXT
 
     def _rank(self, row: Row, roles: Sequence[Role]) -> tuple[int, ...]:
         """Return a key that sorts likelier headers last, or () if the row cannot be one."""

@@ -151,7 +151,7 @@ def _read_replay(
         for name, role in zip(nodes.ids, nodes.all_roles, strict=True)
     )
     network = replace(nodes, roles=roles).take([name not in held_out for name in nodes.ids])
-    return Replay(log.of(logged.ids), logged, held_out), network
+    return Replay(log.select(logged.ids), logged, held_out), network
 
 
 def _with_held_out_probes(nodes: Nodes, field: ReplayField, site: LoadedSite) -> Nodes:
