@@ -18,8 +18,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
 from wsnsim.geometry.layouts import scattered
 from wsnsim.geometry.site import Site
-from wsnsim.placement.constraints import Constraints, violations
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Constraints, Layout, violations
 from wsnsim.placement.links import AlwaysLinked, LinkModel
 from wsnsim.placement.search import feasibility
 from wsnsim.placement.search.planner import Planner, cheapest_layout

@@ -16,10 +16,9 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.field.model import EmpiricalFieldModel
 from wsnsim.geometry.site import Site
 from wsnsim.placement.baselines import best_grid, error_curve
-from wsnsim.placement.constraints import Constraints, violations
+from wsnsim.placement.constraints import Constraints, Layout, violations
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.placement.graph import components_and_articulations, linked_pairs
-from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState

@@ -160,7 +160,7 @@ def test_what_is_not_learnt_is_said(caplog, monkeypatch):
     assert (model.places, model.validation.piloted_place) == (None, None)
     assert model.validation.new_place.readings == 20
     assert "takes 30 rows, and the log has 1" in caplog.text
-    monkeypatch.setattr(calibration, "MOST_SENSORS_TO_LEARN", 9)
+    monkeypatch.setattr(calibration, "_MOST_SENSORS_TO_LEARN", 9)
     assert wsnsim.calibrate(*write(*draw(10, 40, offsets=2))).places is None
     assert "up to 9 sensors" in caplog.text
 

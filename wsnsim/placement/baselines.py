@@ -16,9 +16,9 @@ from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.layouts import LAYOUTS
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import is_connected
-from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.objective import Surrogate
 from wsnsim.placement.search.planner import QUICK_EFFORT, Planner
 

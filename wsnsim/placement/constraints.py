@@ -1,9 +1,10 @@
-"""What a layout must satisfy, and a plain check of that, which shares no logic with the search."""
+"""A layout, what it must satisfy, and a plain check that shares no logic with the search."""
 
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import networkx as nx
 import numpy as np
@@ -14,13 +15,77 @@ from wsnsim._core.errors import WsnsimError
 from wsnsim._core.format import counted
 from wsnsim._core.limits import CANDIDATES, require_at_most
 from wsnsim.geometry.distance import distance
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.io.ids import as_ids
-from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import LinkModel
+from wsnsim.radio.base import Endpoints
 
 _LEAST_CLEARANCE = 0.05
 """m. No node can be built into a wall, and one on a wall's line would hear both sides for free."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layout(Nodes):
+    """Nodes on a site, or candidates for them.
+
+    A plan lists the existing nodes in their order, a base station that was given as a point, the
+    new sensors, and the new relays.
+    """
+
+    points: Floats = field(default_factory=lambda: np.empty((0, 2)))
+
+    @classmethod
+    def of(
+        cls,
+        points: Floats,
+        noise: Floats | float = 0.0,
+        senses: Bools | bool = True,
+        base: int | None = None,
+        *,
+        ids: tuple[NodeId, ...] | None = None,
+        new: bool = False,
+        rows: Ints | int = -1,
+    ) -> Self:
+        """Return nodes with these columns. By default their ids are numbers from 0."""
+        points = np.array(points, np.float64).reshape(-1, 2)
+        count = np.arange(len(points))
+        given = {"noise": noise, "senses": senses, "base": count == base, "new": new, "row": rows}
+        values = {name: np.full(len(points), column) for name, column in given.items()}
+        roles = np.where(values["base"], "base", np.where(values["senses"], "sensor", "relay"))
+        return cls(ids or tuple(count.tolist()), points, tuple(roles.tolist()), values)
+
+    @property
+    def senses(self) -> Bools:
+        return self.values["senses"]
+
+    @property
+    def noise(self) -> Floats:
+        """The variance of each node's own noise. It is not used where a node does not sense."""
+        return self.values["noise"]
+
+    @property
+    def new(self) -> Bools:
+        """Which nodes a plan has placed."""
+        return self.values["new"]
+
+    @property
+    def base(self) -> int | None:
+        """The index of the base station. If it is an existing sensor, it goes on sensing."""
+        return next(iter(np.flatnonzero(self.values["base"]).tolist()), None)
+
+    @property
+    def ends(self) -> Endpoints:
+        """Each node with its row in the settings by node, which is -1 if it takes the defaults."""
+        return Endpoints(self.points, self.values["row"])
+
+    @property
+    def new_sensors(self) -> int:
+        return int((self.new & self.senses).sum())
+
+    @property
+    def new_relays(self) -> int:
+        return int((self.new & ~self.senses).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +148,7 @@ class Constraints:
     @property
     def clearance(self) -> float:
         """The metres from a wall at which a node is sure to be mounted on the planned side."""
-        return max(_LEAST_CLEARANCE, self.links.tolerance_m)
+        return max(_LEAST_CLEARANCE, self.links.tolerance)
 
     @cached_property
     def forbidden(self) -> shapely.Geometry:

@@ -17,8 +17,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.geometry.distance import SAME_PLACE, distance
 from wsnsim.geometry.layouts import LAYOUTS
 from wsnsim.placement import graph
-from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Constraints, Layout
 from wsnsim.radio.base import Endpoints
 
 UNREACHED = 1 << 30
@@ -116,7 +115,7 @@ class FeasibleRegion:
     def interior(self) -> shapely.Geometry:
         """Where nodes are planned: away from the edges by the tolerance, if there is room."""
         interior = self.mountable.buffer(-2 * self.resolution, join_style="mitre")
-        if inset := self.links.tolerance_m:
+        if inset := self.links.tolerance:
             constraints, inset = self.constraints, inset + 2 * self.resolution
             allowed = constraints.site.outline.difference(shapely.union_all(constraints.no_mount))
             core = allowed.buffer(-inset, join_style="mitre")

@@ -11,9 +11,9 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Bools
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, round_down
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.graph import components_and_articulations
-from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import AlwaysLinked, LinkModel
 from wsnsim.placement.search.feasibility import find_feasible, relay_backbone
 from wsnsim.placement.search.greedy import Budget
@@ -92,10 +92,10 @@ def explain_infeasible(region: FeasibleRegion, budget: Budget, request: str) -> 
 
 def _margins(region: FeasibleRegion) -> str:
     links, parts = region.links, []
-    if links.tolerance_m and (
+    if links.tolerance and (
         region.continuous or np.any(links.tolerances(region.constraints.fixed.ends))
     ):
-        parts.append(f"design.tolerance = {links.tolerance_m:g} m")
+        parts.append(f"design.tolerance = {links.tolerance:g} m")
     if links.shadowing:
         parts.append(f"radio.shadowing = {links.shadowing:g} dB")
     return " and ".join(parts)

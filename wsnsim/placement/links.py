@@ -36,9 +36,9 @@ class LinkModel:
     """A rule for two-way links. `first` and `second` hold the two ends of each."""
 
     radio: Radio
-    tolerance: float = 0.0
+    nominal_tolerance: float = 0.0
     """The metres from its planned point at which an installer may mount a node."""
-    is_default: bool = False
+    is_default_tolerance: bool = False
     """A default tolerance shrinks for a radio of tiny range, which it would otherwise use up."""
     may_be_off: PerNode = 1.0
     """By node, 0 for one on an exact point and otherwise 1."""
@@ -51,17 +51,17 @@ class LinkModel:
         return self.radio.reliable_range(self.fade_margin)
 
     @cached_property
-    def tolerance_m(self) -> float:
+    def tolerance(self) -> float:
         """The metres by which a node that is not on an exact point may be off."""
         most = _SHARE_OF_RANGE * self.max_range
-        if not self.is_default or most >= self.tolerance:
-            return self.tolerance
+        if not self.is_default_tolerance or most >= self.nominal_tolerance:
+            return self.nominal_tolerance
         return round_down(most, 2) if most else 0.0
 
     @property
     def reach(self) -> float:
         """The metres beyond which such a node is linked to none."""
-        return max(self.max_range - 2 * self.tolerance_m, 0.0)
+        return max(self.max_range - 2 * self.tolerance, 0.0)
 
     @property
     def shadowing(self) -> float:
@@ -70,7 +70,7 @@ class LinkModel:
 
     def tolerances(self, nodes: Endpoints) -> PerNode:
         """Return the metres by which each of `nodes` may be off."""
-        return self.tolerance_m * nodes.pick(self.may_be_off)
+        return self.tolerance * nodes.pick(self.may_be_off)
 
     def linked(self, first: Endpoints, second: Endpoints) -> Bools:
         """Say which links have enough margin to rely on."""
@@ -90,7 +90,7 @@ class LinkModel:
 
     def remedy(self, works: Callable[["LinkModel"], bool], span: float) -> str | None:
         """Name the nearest setting that `works`, if any, for points up to `span` metres apart."""
-        longest = span + 2 * self.tolerance
+        longest = span + 2 * self.nominal_tolerance
         found = self.radio.strengthen(lambda radio: works(replace(self, radio=radio)), longest)
         return found.setting if found else None
 

@@ -19,9 +19,9 @@ from wsnsim.results import model as stored
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.workflows.observations import Observations
 
-LEAST_PLACES = 3
-LEAST_ROWS_TO_LEARN = 30
-MOST_SENSORS_TO_LEARN = 500
+_LEAST_PLACES = 3
+_LEAST_ROWS_TO_LEARN = 30
+_MOST_SENSORS_TO_LEARN = 500
 _MOST_ROWS = 2_000
 _LEARNING_WORK = 3e8
 _MOST_VARIOGRAM_SENSORS = 500
@@ -46,8 +46,8 @@ class TrainingData:
 
 def select_training_data(observations: Observations, monitor: Monitor) -> TrainingData:
     """Take rows from all over the log. Refuse a log from which nothing can be learnt."""
-    log, heard = observations.log, np.unique(observations.log.sensor)
-    _require_places(observations, heard, "readings")
+    log, logged = observations.log, np.unique(observations.log.sensor)
+    _require_places(observations, logged, "readings")
     rows = log.rows_as_read(_MOST_ROWS)
     rows = rows[(~np.isnan(one_per_place(observations.nodes.positions, rows)[1])).sum(axis=1) > 1]
     read = np.flatnonzero(~np.isnan(rows).all(axis=0))
@@ -57,10 +57,9 @@ def select_training_data(observations: Observations, monitor: Monitor) -> Traini
             "all sensors read the same at every time, so there is no field to learn; check "
             "that the values are the temperatures (`columns`)"
         )
-    if alone := [log.ids[k] for k in np.setdiff1d(heard, read)]:
-        monitor.warn(
-            f"left out of the model, as no row has them with another place: {listed(alone)}"
-        )
+    if alone := [log.ids[k] for k in np.setdiff1d(logged, read)]:
+        names = listed(alone)
+        monitor.warn(f"left out of the model, as no row has them with another place: {names}")
     return TrainingData(observations, read, rows[:, read])
 
 
@@ -76,10 +75,10 @@ def learn_model(training: TrainingData, monitor: Monitor) -> tuple[stored.Model,
     with threadpool_limits(1):
         matern = fit_matern(points, rows)
         new_place = score_new_places(*by_place, monitor.part(0, 0.3))
-        learnt, shrinkage, piloted = _learn_places(matern, points, rows, monitor.part(0.3, 1))
+        empirical, shrinkage, piloted = _learn_places(matern, points, rows, monitor.part(0.3, 1))
     if flat := flat_map_warning(matern, points):
         monitor.warn(flat)
-    parameters = (learnt or matern).parameters | {"sd": max(matern.sd, _LEAST_DIFFERENCE)}
+    parameters = (empirical or matern).parameters | {"sd": max(matern.sd, _LEAST_DIFFERENCE)}
     ids = [observations.log.ids[k] for k in training.sensors]
     model = stored.Model(
         fingerprint=training.fingerprint,
@@ -93,7 +92,7 @@ def learn_model(training: TrainingData, monitor: Monitor) -> tuple[stored.Model,
             piloted_place=piloted,
             blend=shrinkage,
         ),
-        places=_store_places(learnt, ids, points) if learnt else None,
+        places=_store_places(empirical, ids, points) if empirical else None,
     )
     sources = [file.path.absolute() for file in observations.files]
     cloud = variogram_cloud(by_place[0], by_place[1] - matern.mean)
@@ -115,10 +114,10 @@ def _learn_places(
     matern: FieldModel, points: Floats, rows: Floats, monitor: Monitor
 ) -> tuple[EmpiricalFieldModel | None, float | None, stored.Score | None]:
     """Return the empirical model, its shrinkage and its score, or say why there is none."""
-    if len(points) > MOST_SENSORS_TO_LEARN:
-        reason = f"that is done for up to {MOST_SENSORS_TO_LEARN} sensors"
-    elif len(rows) < LEAST_ROWS_TO_LEARN:
-        reason = f"that takes {LEAST_ROWS_TO_LEARN} rows, and the log has {len(rows)}"
+    if len(points) > _MOST_SENSORS_TO_LEARN:
+        reason = f"that is done for up to {_MOST_SENSORS_TO_LEARN} sensors"
+    elif len(rows) < _LEAST_ROWS_TO_LEARN:
+        reason = f"that takes {_LEAST_ROWS_TO_LEARN} rows, and the log has {len(rows)}"
     else:
         rows = thin_rows(rows, _LEARNING_WORK, _MOST_ROWS)
         shrinkage, score = choose_shrinkage(*one_per_place(points, rows), monitor)
@@ -142,15 +141,15 @@ def _store_places(model: EmpiricalFieldModel, ids: list[NodeId], points: Floats)
 
 def _require_places(observations: Observations, sensors: Ints, what: str) -> None:
     ids = [observations.log.ids[k] for k in sensors]
-    if len(ids) < LEAST_PLACES:
+    if len(ids) < _LEAST_PLACES:
         found = f"only {counted(len(ids), 'sensor')} ({listed(ids)})" if ids else "no sensor"
         raise InputError(
-            f"the log has {found} with {what}, and a field is learnt from {LEAST_PLACES} or more; "
+            f"the log has {found} with {what}, and a field is learnt from {_LEAST_PLACES} or more; "
             "check the ids, the times and what is excluded"
         )
-    if (places := len(group_by_place(observations.nodes.positions[sensors])[0])) < LEAST_PLACES:
+    if (places := len(group_by_place(observations.nodes.positions[sensors])[0])) < _LEAST_PLACES:
         raise InputError(
             f"the {len(ids):,} sensors are at just {counted(places, 'spot')}, and a field is "
-            f"learnt from {LEAST_PLACES} or more; check the columns of the positions "
+            f"learnt from {_LEAST_PLACES} or more; check the columns of the positions "
             "(`node_columns`)"
         )

@@ -13,7 +13,6 @@ from wsnsim._core.limits import require_memory
 from wsnsim._core.monitor import Monitor
 from wsnsim.estimation import new_estimator
 from wsnsim.field.kriging import Kriging, group_by_pattern
-from wsnsim.field.model import FieldModel
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Site, default_site
 from wsnsim.io.logs.log import Log
@@ -75,75 +74,74 @@ def prepare_mapping(
 
 def map_observations(problem: MappingProblem, monitor: Monitor) -> MappedLog:
     """Map the log, after calibrating on it if no model was given."""
-    observations, model, learnt = problem.observations, problem.model, None
+    observations, model, calibrated = problem.observations, problem.model, None
     log, warnings = observations.log, list(observations.warnings)
     if isinstance(model, TrainingData):
         model, issued = learn_model(model, monitor.part(0, 0.7))
-        learnt, warnings, monitor = model, warnings + issued, monitor.part(0.7, 1)
+        calibrated, warnings, monitor = model, warnings + issued, monitor.part(0.7, 1)
         monitor.note(str(model))
     prior = to_field_model(problem.projected_model or model, log.unit)
-    for warning in _position_warnings(observations, problem.site, prior):
+    points, outside = observations.nodes.positions, _outside_warning(observations, problem.site)
+    for warning in filter(None, [outside, unknown_places_warning(prior, points)]):
         monitor.warn(warning)
         warnings.append(warning)
     grid = grid_of(problem.site, log.unit, observations.projection)
-    maps = _estimate_maps(problem, Kriging(prior, observations.nodes.positions), grid, monitor)
+    maps = _estimate_maps(problem, Kriging(prior, points), grid, monitor)
     sensors = _describe_sensors(observations)
     data = to_dataset(problem.provenance, grid, sensors, maps, log.calendar, model, warnings)
-    return MappedLog(data, {MODEL: model.to_json()}, calibrated_model=learnt)
+    return MappedLog(data, {MODEL: model.to_json()}, calibrated_model=calibrated)
 
 
 def _choose_times(log: Log, site: Site, monitor: Monitor) -> tuple[Floats, Floats]:
     """Return the times of all rows, and as many of them as keep the size and the work modest."""
     if not len(log.values):
         raise InputError("no sensor has a reading left to map; check the ids and the times")
-    every, sensors = log.row_times, len(log.ids)
+    all_times, sensors = log.row_times, len(log.ids)
     if not log.in_step:
-        monitor.note(
-            "the sensors do not read together, so their readings are interpolated to even times"
-        )
-        every = np.union1d(every, log.seconds[[log.values.argmin(), log.values.argmax()]])
+        note = "the sensors do not read together, so their readings are interpolated to even times"
+        monitor.note(note)
+        all_times = np.union1d(all_times, log.seconds[[log.values.argmin(), log.values.argmax()]])
     most = min(_MOST_ROWS, _MOST_VALUES // max(sensors, site.inside.size))
-    step = 1 if len(every) <= most else math.ceil(len(every) / max(most - _MOST_EXTREME_ROWS, 1))
-    present = ~np.isnan(log.at(every[::step]))
-    times, present = every[::step][present.any(axis=1)], present[present.any(axis=1)]
+    count = len(all_times)
+    step = 1 if count <= most else math.ceil(count / max(most - _MOST_EXTREME_ROWS, 1))
+    present = ~np.isnan(log.at(all_times[::step]))
+    times, present = all_times[::step][present.any(axis=1)], present[present.any(axis=1)]
     most_patterns = max(2, _MOST_WORK / sensors**2 / (len(site.centres) + sensors))
-    further = 1
-    while len(group_by_pattern(present[::further])) > most_patterns:
-        further = math.ceil(1.25 * further)
-    return times if step == 1 else every, times[::further]
+    stride = 1
+    while len(group_by_pattern(present[::stride])) > most_patterns:
+        stride = math.ceil(1.25 * stride)
+    return times if step == 1 else all_times, times[::stride]
 
 
-def _position_warnings(observations: Observations, site: Site, prior: FieldModel) -> list[str]:
-    ids, points = observations.log.ids, observations.nodes.positions
-    outside = [ids[k] for k in np.flatnonzero(~site.covers(points))]
-    left_out = outside and (
-        f"the outline leaves out {counted(len(outside), 'sensor')}, whose readings are used "
-        f"all the same: {listed(outside)}"
-    )
-    return [warning for warning in (left_out, unknown_places_warning(prior, points)) if warning]
+def _outside_warning(observations: Observations, site: Site) -> str | None:
+    outside = np.flatnonzero(~site.covers(observations.nodes.positions))
+    if not (ids := [observations.log.ids[k] for k in outside]):
+        return None
+    sensors = counted(len(ids), "sensor")
+    return f"the outline leaves out {sensors}, whose readings are used all the same: {listed(ids)}"
 
 
 def _describe_sensors(observations: Observations) -> Nodes:
     log, projection = observations.log, observations.projection
     points = observations.nodes.positions
-    degrees = projection.unproject(points).round(9) if projection.crs else None
     counts = {name: column.to_numpy(np.int64) for name, column in observations.faults.items()}
     each = pd.Series(log.values).groupby(log.sensor).agg(list(STATISTICS))
     statistics = {name: each[name].reindex(range(len(log.ids))).to_numpy() for name in each}
-    located = {} if degrees is None else {"degrees": degrees}
+    located = {"degrees": projection.unproject(points).round(9)} if projection.crs else {}
     return Nodes(log.ids, points, values=located | counts | statistics)
 
 
 def _estimate_maps(problem: MappingProblem, kriging: Kriging, grid: Grid, monitor: Monitor) -> Maps:
     """Map the times that are to be stored, and those of the rest that hold the log's extremes."""
     log, cells = problem.observations.log, problem.site.centres
-    every, times, nugget = problem.all_times, problem.stored_times, kriging.model.nugget_at(cells)
-    if thinned := len(times) < len(every):
-        extremes, variance = _scan(kriging, cells, log, every, monitor)
-        times, variance = np.union1d(times, every[extremes]), variance + nugget.mean()
+    all_times, times = problem.all_times, problem.stored_times
+    nugget = kriging.model.nugget_at(cells)
+    if thinned := len(times) < len(all_times):
+        extremes, variance = _find_extremes(kriging, cells, log, all_times, monitor)
+        times, variance = np.union1d(times, all_times[extremes]), variance + nugget.mean()
         monitor.note(
-            f"storing the maps of {len(times):,} of the log's {len(every):,} times, evenly spread "
-            "and at its extremes; for more, use a part (`start`, `end`) or larger cells"
+            f"storing the maps of {len(times):,} of the log's {len(all_times):,} times, evenly "
+            "spread and at its extremes; for more, use a part (`start`, `end`) or larger cells"
         )
     readings = log.at(times)
     posterior = new_estimator(kriging).replay(times, readings)
@@ -158,7 +156,7 @@ def _estimate_maps(problem: MappingProblem, kriging: Kriging, grid: Grid, monito
     return Maps(times, readings, estimates, deviations, math.sqrt(variance))
 
 
-def _scan(
+def _find_extremes(
     kriging: Kriging, cells: Floats, log: Log, times: Floats, monitor: Monitor
 ) -> tuple[Ints, float]:
     """Map all `times` without keeping the maps. The cost is times × cells × sensors.

@@ -12,7 +12,7 @@ from wsnsim.field.kriging import Kriging, KrigingSystem
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.geometry.interpolation import interpolation_weights
 from wsnsim.geometry.site import Site
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.objectives.objective import Surrogate, Targets, surrogate_sizes
 
 _MOST_MODES = 24

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.errors import InputError
 from wsnsim.geometry.site import Outline
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Layout
 
 
 class IncrementalPosterior(Protocol):

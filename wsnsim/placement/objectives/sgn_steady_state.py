@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.objectives.objective import Surrogate, Targets, surrogate_sizes
 
 

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 from wsnsim._core.arrays import Floats
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import distance
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout, packings
-from wsnsim.placement.layout import Layout
 from wsnsim.placement.search.greedy import Budget, connect_components, drop_spare_relays, greedy_add
 from wsnsim.placement.search.refine import make_feasible
 

@@ -13,7 +13,7 @@ from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import counted, round_up
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.placement.constraints import Constraints, require_valid
+from wsnsim.placement.constraints import Constraints, Layout, require_valid
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.placement.infeasibility import (
     check_count,
@@ -21,7 +21,6 @@ from wsnsim.placement.infeasibility import (
     explain_infeasible,
     find_unreachable,
 )
-from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.feasibility import find_feasible, relay_backbone

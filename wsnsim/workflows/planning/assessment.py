@@ -16,9 +16,9 @@ from wsnsim._core.monitor import Monitor
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.site import Site, wkt
-from wsnsim.placement.baselines import CurvePoint, curve_work, error_curve
+from wsnsim.placement.baselines import curve_work, error_curve
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.graph import components_and_articulations, linked_pairs
-from wsnsim.placement.layout import Layout
 from wsnsim.placement.objectives.objective import Objective, surrogate_sizes
 from wsnsim.placement.search.planner import Planner
 from wsnsim.results.plan import CUT_SHORT, Plan
@@ -68,7 +68,7 @@ def expected_seconds(planner: Planner, planned: PlannedScenario) -> tuple[float,
 def assess(found: Solution, provenance: dict[str, Any], monitor: Monitor) -> Plan:
     """Return the plan of a layout. If cancelled, leave out what is yet to be measured."""
     planned, problem, layout = found.planned, found.planned.problem, found.planned.layout
-    trials, curve = Trials(planned), list[CurvePoint]()
+    trials, curve = Trials(planned), []
     for_curve, for_trials = 0.0, 1.0
     if has_curve := not (problem.goal.evaluate or monitor.cancelled):
         planner = Planner(found.objective, problem.constraints)
@@ -91,10 +91,10 @@ def assess(found: Solution, provenance: dict[str, Any], monitor: Monitor) -> Pla
     warnings = [*_late_warnings(planned), *trials.warnings]
     for message in warnings:
         monitor.warn(message)
-    warnings += [CUT_SHORT] * (cut_short := monitor.cancelled)
+    if cut_short := monitor.cancelled:
+        warnings.append(CUT_SHORT)
     summary = provenance | {"stop_reason": "interrupted" if cut_short else "completed"}
-    summary |= _summarise(planned, errors)
-    summary |= {"curve": [asdict(point) for point in curve], "verified": verified}
+    summary |= _summarise(planned, errors) | {"curve": curve, "verified": verified}
     summary["warnings"] = [*problem.diagnostics.warnings, *warnings]
     data, links = _uncertainty_map(planned, deviation), _link_table(planned)
     sources = tuple(input_paths(problem.scenario))
@@ -143,7 +143,7 @@ def _whole_field_errors(
     }, deviation
 
 
-def _curve(found: Solution, score: float, monitor: Monitor) -> list[CurvePoint]:
+def _curve(found: Solution, score: float, monitor: Monitor) -> list[dict[str, Any]]:
     """Return the scores of other layouts, from a quicker objective that is scaled to the plan's."""
     problem, layout = found.planned.problem, found.planned.layout
     seed, effort = problem.scenario.sections.seed, problem.scenario.sections.design.effort
@@ -155,7 +155,7 @@ def _curve(found: Solution, score: float, monitor: Monitor) -> list[CurvePoint]:
         quick = closed_form(problem, found.planned.deployment)
         scale = math.sqrt(len(problem.environment.site.centres))
     curve = error_curve(Planner(quick, problem.constraints, seed), layout, seed, effort, monitor)
-    return [point.scaled(scale) for point in curve]
+    return [asdict(point.scaled(scale)) for point in curve]
 
 
 def _verify(found: Solution, trials: Trials, monitor: Monitor) -> dict[str, Any]:
@@ -223,7 +223,7 @@ def _constraints(problem: DesignProblem) -> dict[str, Any]:
     return {
         "radio": sections.radio.kind,
         "links": links.radio.setting,
-        "tolerance": links.tolerance_m,
+        "tolerance": links.tolerance,
         "fade_margin": links.fade_margin if links.radio.propagation else None,
         "candidates": candidates if problem.inputs.candidates else None,
         "no_mount": [wkt(area) for area in problem.constraints.no_mount],

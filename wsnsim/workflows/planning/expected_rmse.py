@@ -24,7 +24,7 @@ from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_weights
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance, Trend
 from wsnsim.placement.objectives.objective import Surrogate, Targets
 from wsnsim.workflows.planning.problem import DesignProblem, rounding_variance

@@ -18,7 +18,7 @@ from wsnsim.io.geo.outline import read_area
 from wsnsim.io.geo.positions import PositionColumns
 from wsnsim.io.text import InputFile
 from wsnsim.placement import graph
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.links import LEAST_FADE
 from wsnsim.results.plan import POSITIONS
 from wsnsim.results.runs.folder import SCENARIO
@@ -99,7 +99,7 @@ def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     changes |= _without_absent(problem, layout, warnings) | {"design.base": None}
     for key, value in problem.constraints.links.radio.keys_for(layout.ids).items():
         changes[f"radio.{key}"] = value
-    changes["design.tolerance"] = problem.constraints.links.tolerance_m
+    changes["design.tolerance"] = problem.constraints.links.tolerance
     if not inputs.raster:  # keep a fitted site from being fitted anew, to the plan's nodes
         inputs = replace(inputs, outline=problem.environment.site.outline)
     if inputs.replay:

@@ -13,7 +13,7 @@ from wsnsim._core.settings import ById, ByNode, Spread, by_node, known_ids
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Layout
 from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.schema.config import ScenarioConfig

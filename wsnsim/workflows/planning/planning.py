@@ -15,10 +15,9 @@ from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import round_up
 from wsnsim._core.limits import require_memory
 from wsnsim._core.monitor import Monitor
-from wsnsim.placement.constraints import require_valid
+from wsnsim.placement.constraints import Layout, require_valid
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.placement.infeasibility import check_count, find_unreachable, left_out_warning
-from wsnsim.placement.layout import Layout
 from wsnsim.placement.links import LEAST_FADE, LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState

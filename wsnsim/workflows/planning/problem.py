@@ -17,8 +17,7 @@ from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Outline, require_valid
 from wsnsim.io.geo.outline import is_wkt, read_area
-from wsnsim.placement.constraints import Constraints
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Constraints, Layout
 from wsnsim.placement.links import LinkModel, default_tolerance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.protocols import BUILT_IN

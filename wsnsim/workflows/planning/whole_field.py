@@ -7,7 +7,7 @@ import numpy as np
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.monitor import Monitor
-from wsnsim.placement.layout import Layout
+from wsnsim.placement.constraints import Layout
 from wsnsim.placement.objectives.objective import Surrogate
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.scenario.build.deployment import Deployment
