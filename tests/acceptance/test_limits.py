@@ -21,7 +21,8 @@ def test_the_docs_state_every_limit_and_no_other():
     cells = re.findall(r"(?m)^\|.*\|(.*)\|$", page.partition("## Size limits")[2])
     text = " ".join(cells).replace(" MB", ",000,000").replace("10⁹ s; ±10¹²", "")
     stated = [int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", text)]
-    assert sorted(stated) == sorted(value for name, value in vars(limits).items() if name.isupper())
+    sizes = [value for name, value in vars(limits).items() if re.fullmatch("[A-Z][A-Z_]*", name)]
+    assert sorted(stated) == sorted(sizes)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_the_other_commands_have_estimates_of_their_own(job):
     with pytest.raises(wsnsim.InputError, match=r"plan needs .* site\.cell"):
         wsnsim.design("paper-field", sensors=900, overrides={"site.cell": 0.1})
     points, rows = pilots.draw(4, 600)
-    with pytest.raises(wsnsim.InputError, match=r"mapping needs .* --cell"):
+    with pytest.raises(wsnsim.InputError, match=r"mapping needs .* raise `cell`"):
         wsnsim.map_log(*pilots.write(points, np.round(rows, 1)), keep_faults=True, cell=0.25)
 
 

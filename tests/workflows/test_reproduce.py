@@ -25,7 +25,7 @@ FIELD |= {"nodes.connect_range": 9.0, "record.snapshots": [4.0, 100.0]}
 def test_a_bundled_study_is_sound(name):
     study = read_study(name, {}, {}, {}, {})
     assert len({case.fingerprint for case in study.cases}) == len(study.cases)
-    assert study.repeats > 1
+    assert len(study.seeds) > 1
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from pydantic import (
     PlainValidator,
     TypeAdapter,
     ValidationError,
+    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -73,8 +74,8 @@ class Settings(BaseModel):
         return suggestion(key, cls.model_fields) if cls.model_fields else "remove it"
 
 
-def or_else(remedy: str) -> Callable[[Any, Callable[[Any], Any]], Any]:
-    """Return a wrap validator that gives one `remedy`, where a union would give many."""
+def or_else(remedy: str) -> WrapValidator:
+    """Return a validator that gives one `remedy`, where a union would give many."""
 
     def validate(given: Any, handler: Callable[[Any], Any]) -> Any:
         try:
@@ -82,7 +83,7 @@ def or_else(remedy: str) -> Callable[[Any, Callable[[Any], Any]], Any]:
         except ValidationError:
             refuse("", f"= {as_typed(given)} is not allowed; {remedy}")
 
-    return validate
+    return WrapValidator(validate)
 
 
 def one_of(kinds: Mapping[str, type[Settings]], default: str) -> PlainValidator:
@@ -132,7 +133,7 @@ class ById(Settings, Generic[_Number]):
 ByNode = float | tuple[float, ...] | Spread | ById
 
 
-def each(number: Any) -> PlainValidator:
+def per_node(number: Any) -> PlainValidator:
     """Return the validator of a setting by node whose values are of the type `number`."""
 
     def validate(given: Any) -> ByNode:

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.clock import Period, to_ticks
-from wsnsim._core.settings import ByNode, Positive, Settings, each, refuse
+from wsnsim._core.settings import ByNode, Positive, Settings, per_node, refuse
 from wsnsim.energy.duty_cycle import DutyCycle
 
 _Current = Annotated[float, Field(ge=0, le=5_000)]
@@ -50,7 +50,7 @@ class EnergySection(Settings):
     listen_current: _Current | None = Field(default=None, description="mA", examples=[21.8])
     sleep_current: _Current | None = Field(default=None, description="mA", examples=[0.007])
     voltage: Positive = Field(default=3.0, description="V")
-    battery: Annotated[ByNode | None, each(Positive)] = Field(
+    battery: Annotated[ByNode | None, per_node(Positive)] = Field(
         default=None, description="J; without it, none runs out", examples=[TWO_AA_CELLS]
     )
     wake_period: Period | None = Field(

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, WrapValidator
+from pydantic import Field
 
 from wsnsim._core.settings import known_ids, or_else
 from wsnsim.engine.interface import Load, NetworkInfo, Protocol
@@ -18,7 +18,7 @@ class Beacon(Protocol):
         payload: int = Field(default=50, ge=0, lt=2**31, description="bytes in a message")
         senders: Annotated[
             Annotated[tuple[int | str, ...], Field(strict=False)] | None,
-            WrapValidator(or_else("use a list of ids, such as [0, 2]")),
+            or_else("use a list of ids, such as [0, 2]"),
         ] = Field(default=None, description="the ids that send; without it, all", examples=[[0]])
 
     def start(self) -> None:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from wsnsim._core.format import as_typed, suggestion
 from wsnsim._core.settings import NonNegative, Settings, optional, or_else, refuse
@@ -42,11 +42,11 @@ def _moment(given: Any) -> Any:
 Moment = Annotated[
     NonNegative | str,
     BeforeValidator(_moment),
-    WrapValidator(or_else("give seconds from the first row, or a time such as 2024-07-01T12:00")),
+    or_else("give seconds from the first row, or a time such as 2024-07-01T12:00"),
 ]
 _ColumnNames = Annotated[
     ColumnName | Annotated[list[ColumnName], Field(min_length=1, max_length=7)],
-    WrapValidator(or_else("give a heading, a column's number from 1, or a list of them")),
+    or_else("give a heading, a column's number from 1, or a list of them"),
 ]
 
 

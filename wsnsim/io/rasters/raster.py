@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, WrapValidator, model_validator
+from pydantic import Field, model_validator
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
@@ -29,7 +29,7 @@ class RasterOptions(Settings):
 
     variable: Annotated[
         Annotated[str, Field(min_length=1)] | Annotated[int, Field(ge=1)] | None,
-        WrapValidator(or_else("give a variable's name, or a band's number from 1")),
+        or_else("give a variable's name, or a band's number from 1"),
     ] = optional("a NetCDF variable, or a band from 1", "tas")
     unit: TemperatureUnit | None = optional("degC, degF or K, of the file after scaling", "degC")
     scale: Positive = Field(
@@ -37,7 +37,7 @@ class RasterOptions(Settings):
     )
     valid: Annotated[
         Annotated[tuple[Real, Real], Field(strict=False)] | None,
-        WrapValidator(or_else("give [lowest, highest], such as [-40, 60]")),
+        or_else("give [lowest, highest], such as [-40, 60]"),
     ] = optional("[lowest, highest] after scaling; anything else is no data", [-40.0, 60.0])
     crs: str | None = optional(
         'the file\'s coordinate system, or "metres" for plain metres', "EPSG:4326", min_length=1

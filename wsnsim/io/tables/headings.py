@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
-from pydantic import Field, WrapValidator
+from pydantic import Field
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed, shortened
@@ -12,7 +12,7 @@ from wsnsim._core.settings import or_else
 
 ColumnName = Annotated[
     Annotated[int, Field(ge=1)] | Annotated[str, Field(min_length=1)],
-    WrapValidator(or_else("give a heading, or a column's number from 1")),
+    or_else("give a heading, or a column's number from 1"),
 ]
 Role = Callable[[str], bool]
 """Says whether a heading is that of a column which a reader wants."""

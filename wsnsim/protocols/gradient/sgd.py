@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field, WrapValidator
+from pydantic import Field
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.settings import LARGEST, Real, or_else
@@ -12,8 +12,7 @@ from wsnsim.engine.interface import NetworkInfo, Node, Protocol, Sensor, kernel
 from wsnsim.protocols.gradient.noise_estimator import predict_row, start_noise_estimator
 
 Start = Annotated[
-    Literal["random", "first-reading"] | Real,
-    WrapValidator(or_else('use "random", "first-reading" or a number')),
+    Literal["random", "first-reading"] | Real, or_else('use "random", "first-reading" or a number')
 ]
 
 

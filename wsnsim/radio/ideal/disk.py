@@ -10,7 +10,7 @@ from pydantic import Field
 
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.format import round_up
-from wsnsim._core.settings import ByNode, NonNegative, each
+from wsnsim._core.settings import ByNode, NonNegative, per_node
 from wsnsim._core.streams import Purpose
 from wsnsim.geometry.distance import distance
 from wsnsim.radio.base import Endpoints, LinkQuality, PerNode, Radio, RadioInputs
@@ -25,7 +25,7 @@ class DiskSettings(IdealSettings):
     by_node: ClassVar[Mapping[str, Purpose]] = {"range": Purpose.RANGES}
 
     kind: Literal["disk"] = Field(default="disk", description="everything within range hears")
-    range: Annotated[ByNode, each(NonNegative)] = Field(default=5.0, description="m, inclusive")
+    range: Annotated[ByNode, per_node(NonNegative)] = Field(default=5.0, description="m, inclusive")
 
     def build(self, inputs: RadioInputs) -> Radio:
         return DiskRadio(settings=self, ranges=inputs.by_node["range"])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, WrapValidator
+from pydantic import Field
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.errors import InputError, error_context
@@ -33,9 +33,7 @@ class GraphSettings(IdealSettings):
     kind: Literal["graph"] = Field(default="graph", description="links are given, not by range")
     edges: Annotated[
         str | Annotated[tuple[_Pair, ...], Field(strict=False)] | None,
-        WrapValidator(
-            or_else("use a file, pairs of ids such as [[0, 1], [1, 2]], or a networkx graph")
-        ),
+        or_else("use a file, pairs of ids such as [[0, 1], [1, 2]], or a networkx graph"),
     ] = Field(
         default=None,
         description="a file or pairs of ids; without it, all pairs",

@@ -15,7 +15,7 @@ from scipy import special
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed
-from wsnsim._core.settings import ByNode, each
+from wsnsim._core.settings import ByNode, per_node
 from wsnsim._core.streams import Purpose
 from wsnsim.geometry.distance import distance
 from wsnsim.radio.base import Endpoints, LinkQuality, PerNode, Radio, RadioInputs, RadioSettings
@@ -46,7 +46,7 @@ class LinkBudgetSettings(RadioSettings):
     by_node: ClassVar[Mapping[str, Purpose]] = {"tx_power": Purpose.POWERS}
     file_keys: ClassVar[tuple[str, ...]] = ("walls",)
 
-    tx_power: Annotated[ByNode, each(Dbm)] = Field(default=0.0, description="dBm")
+    tx_power: Annotated[ByNode, per_node(Dbm)] = Field(default=0.0, description="dBm")
     path_loss_1m: _Loss = Field(default=40.07, description="dB at 1 m")
     path_loss_exponent: float = Field(default=3.0, ge=1, le=10, description="2 in free space")
     shadowing: float = Field(default=0.0, ge=0, le=20, description="dB, a deviation by link")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, WrapValidator, field_validator
+from pydantic import Field, field_validator
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
@@ -55,12 +55,12 @@ class DesignSection(Settings):
     robust: bool = Field(default=False, description="stay connected if any one node fails")
     relays: Annotated[
         bool | Annotated[int, Field(ge=0)],
-        WrapValidator(or_else("give the most that may be used, or true for as many as help")),
+        or_else("give the most that may be used, or true for as many as help"),
     ] = Field(default=0, description="at most so many, or true for as many as help")
     relay_cost: NonNegative = Field(default=0.5, description="in sensors")
     base: Annotated[
         int | str | Metres | Degrees | None,
-        WrapValidator(or_else("give an id, { x = 1.0, y = 2.0 }, or { lon = 8.5, lat = 47.4 }")),
+        or_else("give an id, { x = 1.0, y = 2.0 }, or { lon = 8.5, lat = 47.4 }"),
     ] = optional("a base station's place, or id", {"x": 0, "y": 0})
     effort: float = Field(
         default=1.0, gt=0, le=limits.EFFORT, description="multiplies the work of the search"

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, WrapValidator, model_validator
+from pydantic import Field, model_validator
 
 from wsnsim._core.clock import Period, Seconds
-from wsnsim._core.settings import ByNode, Ids, ListOf, Settings, each, optional, or_else, refuse
+from wsnsim._core.settings import ByNode, Ids, ListOf, Settings, optional, or_else, per_node, refuse
 
 _Probability = Annotated[float, Field(ge=0, le=1)]
 _Drift = Annotated[float, Field(ge=-100_000, le=100_000)]
@@ -16,7 +16,7 @@ class Episode(Settings):
 
     at: Seconds
     until: Seconds | None = None
-    nodes: Annotated[Ids | None, WrapValidator(or_else("use a list of ids, such as [7]"))] = None
+    nodes: Annotated[Ids | None, or_else("use a list of ids, such as [7]")] = None
     area: str | None = None
 
     @model_validator(mode="after")
@@ -54,7 +54,7 @@ class FaultsSection(Settings):
     burst_gap: Period | None = optional("mean s between a node's random bursts", 60.0)
     burst_length: Period = Field(default=1.0, description="mean s that each lasts")
     burst_loss: _Probability = Field(default=1.0, description="the chance of a loss during one")
-    clock_drift: Annotated[ByNode, each(_Drift)] = Field(
+    clock_drift: Annotated[ByNode, per_node(_Drift)] = Field(
         default=0.0, description="parts per million by which a clock is fast"
     )
 

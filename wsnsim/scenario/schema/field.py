@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, WrapValidator
+from pydantic import Field
 
 from wsnsim._core.settings import Ids, Settings, one_of, or_else
 from wsnsim.field.truth import GmrfField
@@ -19,9 +19,9 @@ class _Replay(Settings):
     kind: Literal["replay"] = Field(default="replay", description="a recorded log")
     file: Annotated[
         str | Annotated[tuple[str, ...], Field(strict=False, min_length=1)],
-        WrapValidator(or_else("name a file, a folder or a pattern, or give a list of them")),
+        or_else("name a file, a folder or a pattern, or give a list of them"),
     ] = Field(description="a file, a folder or a pattern, or a list of them")
-    holdout: Annotated[Ids, WrapValidator(or_else("use a list of ids, such as [4, 8]"))] = Field(
+    holdout: Annotated[Ids, or_else("use a list of ids, such as [4, 8]")] = Field(
         default=(), description="ids kept out of the network, and scored against"
     )
 

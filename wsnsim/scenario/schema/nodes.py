@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, WrapValidator, model_validator
+from pydantic import Field, model_validator
 
 from wsnsim._core import limits
 from wsnsim._core.settings import NonNegative, Settings, optional, or_else, refuse
@@ -16,7 +16,7 @@ class NodesSection(Settings):
     ids: Annotated[
         Annotated[tuple[int | str, ...], Field(strict=False, min_length=1, max_length=limits.NODES)]
         | None,
-        WrapValidator(or_else('use a list of names or whole numbers, such as ["a", "b"]')),
+        or_else('use a list of names or whole numbers, such as ["a", "b"]'),
     ] = optional("names for them, in place of a count", ["a", "b"])
     layout: Literal["random", "grid", "hex", "poisson-disk"] | None = optional(
         "random, grid, hex or poisson-disk", "random"
@@ -25,7 +25,7 @@ class NodesSection(Settings):
     columns: PositionColumns | None = optional(
         "its columns, by heading or number", {"id": "name", "x": 2, "y": 3}
     )
-    base: Annotated[int | str | None, WrapValidator(or_else("give the id of a node"))] = optional(
+    base: Annotated[int | str | None, or_else("give the id of a node")] = optional(
         "the base station; the most central node by default", 0
     )
     connected: bool = Field(default=False, description="insist that the network is in one piece")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, WrapValidator
+from pydantic import Field
 
 from wsnsim._core import limits
 from wsnsim._core.clock import Period, Seconds
@@ -16,8 +16,7 @@ class RecordSection(Settings):
     every: Period | None = optional("s between records", 10.0)
     frames: int | None = optional("frames for the animation", 60, ge=2, le=limits.FRAMES)
     nodes: Annotated[
-        Literal["all"] | Ids | None,
-        WrapValidator(or_else('use a list of ids, such as [3, 7], or "all"')),
+        Literal["all"] | Ids | None, or_else('use a list of ids, such as [3, 7], or "all"')
     ] = optional('ids whose own maps are kept, or "all"', [0, 1])
     snapshots: (
         Annotated[tuple[Seconds, ...], Field(strict=False, min_length=1, max_length=24)] | None

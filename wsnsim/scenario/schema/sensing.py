@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, WrapValidator
+from pydantic import Field
 
 from wsnsim._core import limits
 from wsnsim._core.clock import Period
@@ -14,10 +14,10 @@ from wsnsim._core.settings import (
     Real,
     Settings,
     Spread,
-    each,
     one_of,
     optional,
     or_else,
+    per_node,
 )
 
 POINT_DEFAULTS: dict[str, Any] = {"start": "first-reading", "penalty": 0.1}
@@ -28,7 +28,7 @@ _NOISE = 0.15
 _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]
 _CommonPeriod = Annotated[Period, Field(description="s between draws of the common noise")]
 _Noise = Annotated[
-    ByNode, each(Positive), Field(description="σ, the deviation of a node's own noise")
+    ByNode, per_node(Positive), Field(description="σ, the deviation of a node's own noise")
 ]
 _Batch = Annotated[
     _Count | None, Field(description="rows in a reading, at random; without it, all", examples=[10])
@@ -52,11 +52,13 @@ class PointSection(Settings):
     """What a node reads."""
 
     kind: Literal["point"] = Field(default="point", description="a thermometer at each node")
-    noise: Annotated[ByNode | None, each(NonNegative)] = optional(
+    noise: Annotated[ByNode | None, per_node(NonNegative)] = optional(
         "σ, the deviation of a reading's noise", 0.15
     )
-    bias: Annotated[ByNode, each(Real)] = Field(default=0.0, description="added to every reading")
-    drift: Annotated[ByNode, each(Real)] = Field(
+    bias: Annotated[ByNode, per_node(Real)] = Field(
+        default=0.0, description="added to every reading"
+    )
+    drift: Annotated[ByNode, per_node(Real)] = Field(
         default=0.0, description="degrees a day by which the bias grows"
     )
     resolution: NonNegative = Field(default=0.0, description="readings are multiples of this")
@@ -73,9 +75,9 @@ class LinearSection(Settings):
     """What a node reads."""
 
     kind: Literal["linear"] = Field(default="linear", description="a linear model of your own")
-    model: Annotated[
-        str, WrapValidator(or_else("use a wsnsim.LinearModel, or the file of one"))
-    ] = Field(description="the file of a wsnsim.LinearModel")
+    model: Annotated[str, or_else("use a wsnsim.LinearModel, or the file of one")] = Field(
+        description="the file of a wsnsim.LinearModel"
+    )
     batch: _Batch = None
     common_period: _CommonPeriod = 1.0
 
@@ -87,18 +89,16 @@ class SyntheticSection(Settings):
     truth: Annotated[
         Annotated[int, Field(ge=1, le=limits.TERMS)]
         | Annotated[tuple[Real, ...], Field(strict=False, min_length=1)],
-        WrapValidator(
-            or_else(f"use a list of coefficients, or how many to draw, up to {limits.TERMS:,}")
-        ),
+        or_else(f"use a list of coefficients, or how many to draw, up to {limits.TERMS:,}"),
     ] = Field(default=5, description="w*, or how many whole numbers from 1 to 9 to draw for it")
     rows: Annotated[
         _Count | ListOf[_Count],
-        WrapValidator(or_else("use a whole number from 1, or a list with one for each node")),
+        or_else("use a whole number from 1, or a list with one for each node"),
     ] = Field(default=10, description="in a node's X; or a list, by node")
     feature_mean: Real = Field(default=1.0, description="of the entries of X, which are normal")
     feature_sd: NonNegative = Field(default=0.1, description="their deviation")
     noise: _Noise = Spread(low=0.001, high=0.1)
-    common_norm: Annotated[ByNode, each(NonNegative)] = Field(
+    common_norm: Annotated[ByNode, per_node(NonNegative)] = Field(
         default=Spread(low=0.003, high=0.3), description="the Euclidean norm of a node's Λ"
     )
     fixed: bool = Field(default=False, description="draw the readings once, as a data set")

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from wsnsim._core.delays import Delay, Exponential, delay_like
-from wsnsim._core.settings import ByNode, Positive, Settings, each, refuse
+from wsnsim._core.settings import ByNode, Positive, Settings, per_node, refuse
 
 _PROCESSING = Exponential(mean=1.0)
 
@@ -16,7 +16,7 @@ class TimingSection(Settings):
     processing: Annotated[Delay, delay_like(_PROCESSING)] = Field(
         default=_PROCESSING, description="s from one update to the next"
     )
-    speed: Annotated[ByNode, each(Positive)] = Field(
+    speed: Annotated[ByNode, per_node(Positive)] = Field(
         default=1.0, description="divides a node's processing times"
     )
     stagger: bool = Field(
