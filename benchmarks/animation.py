@@ -24,9 +24,8 @@ import psutil
 from matplotlib.animation import FFMpegWriter, FuncAnimation
 
 import wsnsim
-from wsnsim.plotting import style
-from wsnsim.plotting.animation import specs, video
-from wsnsim.results.runs import series
+from wsnsim.plotting import animation, style
+from wsnsim.results.runs import views
 
 FPS = 8
 FEW_FRAMES, MANY_FRAMES = 100, 1_000
@@ -45,11 +44,11 @@ class SameEncoder(FFMpegWriter):
 def redraw(result: wsnsim.Result, path: Path) -> None:
     with style.house_style():
         matplotlib.rcParams["animation.ffmpeg_path"] = imageio_ffmpeg.get_ffmpeg_exe()
-        dpi = specs.DPI[path.suffix]
-        spec = specs.run_animation(result, series.estimates_of(result, None), dpi)
+        dpi = animation.DPI[path.suffix]
+        spec = animation.run_animation(result, views.estimates_of(result, None), dpi)
         # Otherwise `save` would draw each frame for the screen as well as for the file.
         spec.figure.canvas.draw_idle = lambda: None
-        writer = SameEncoder(video.encoding(path, path.parent))
+        writer = SameEncoder(animation.encoding(path, path.parent))
         FuncAnimation(spec.figure, spec.show, spec.length).save(path, writer, dpi=dpi)
 
 
@@ -103,7 +102,7 @@ def main() -> None:
     rounds = parser.parse_args().rounds
 
     with tempfile.TemporaryDirectory() as scratch:
-        paths = [Path(scratch) / f"animation{suffix}" for suffix in specs.DPI]
+        paths = [Path(scratch) / f"animation{suffix}" for suffix in animation.DPI]
         result = wsnsim.run("paper-field", progress=False)
         for path in paths:
             compare(result, path, rounds)

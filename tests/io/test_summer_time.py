@@ -8,7 +8,7 @@ import pytest
 from log_texts import read
 
 import wsnsim
-from wsnsim.results.runs.series import time_label
+from wsnsim.results.runs.views import time_label
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 

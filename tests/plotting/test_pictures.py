@@ -10,12 +10,10 @@ from PIL import Image, ImageSequence
 from support import Idle, at, run, run_quietly
 
 import wsnsim
-from wsnsim.plotting.animation.blitting import blit_frames
-from wsnsim.plotting.animation.specs import run_animation
-from wsnsim.plotting.animation.video import write_video
-from wsnsim.plotting.figures.run import overview, snapshots
+from wsnsim.plotting.animation import blit_frames, run_animation, write_video
+from wsnsim.plotting.run import overview, snapshots
 from wsnsim.plotting.style import house_style
-from wsnsim.results.runs.series import estimates_of
+from wsnsim.results.runs.views import estimates_of
 
 
 @pytest.fixture(autouse=True)

@@ -13,9 +13,9 @@ from reports import MARKUP, ODD_NAMES, crowded, odd_names, small_sweep
 from support import SMALL, linear, random_model, run, run_quietly
 
 import wsnsim
-from wsnsim.plotting.html.plan import plan_page
-from wsnsim.plotting.html.run import run_page
-from wsnsim.plotting.html.sweep import sweep_page
+from wsnsim.plotting.plan import plan_page
+from wsnsim.plotting.run_page import run_page
+from wsnsim.plotting.sweep import sweep_page
 
 HOLED = "POLYGON((0 0, 6 0, 6 4, 0 4, 0 0), (2 1, 4 1, 4 3, 2 3, 2 1))"
 

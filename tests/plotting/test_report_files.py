@@ -13,8 +13,8 @@ from reports import MARKUP, crowded, small_sweep
 from support import SMALL, run
 
 import wsnsim
-from wsnsim.plotting.html.run import run_page
-from wsnsim.plotting.html.sweep import sweep_page
+from wsnsim.plotting.run_page import run_page
+from wsnsim.plotting.sweep import sweep_page
 
 BOUND = 10_000_000
 

@@ -92,7 +92,7 @@ def no_computing(monkeypatch):
         "workflows.planning.planning.make_plan",
         "workflows.mapping.map_observations",
         "workflows.calibration.learn_model",
-        "api.prediction.predict_errors",
+        "workflows.prediction.predicting.predict_errors",
         "workflows.regression.fitting.fit_regression",
         "workflows.sweeps.sweeping.dispatch",
     ):

@@ -17,7 +17,7 @@ from scipy.spatial.distance import pdist
 
 import wsnsim
 from wsnsim import InputError, WsnsimWarning
-from wsnsim.plotting.figures.plan import _drawing
+from wsnsim.plotting.plan import _layout_figure
 from wsnsim.workflows.planning import assessment
 
 ROOM = {
@@ -41,7 +41,7 @@ def _quickly(monkeypatch):
     """Leave out the curve and the pictures, and cut trials short. They take most of the time."""
     monkeypatch.setattr("wsnsim.workflows.planning.trials._RUN_WORK", 3e5)
     monkeypatch.setattr(assessment, "error_curve", lambda *_, **__: [])
-    monkeypatch.setattr("wsnsim.plotting.figures.plan.figures", lambda *_: {})
+    monkeypatch.setattr("wsnsim.plotting.output.plan_figures", lambda *_: {})
 
 
 quickly = pytest.mark.usefixtures("_quickly")
@@ -263,7 +263,7 @@ def test_long_ids_are_told_apart_in_the_drawing():
     plan = design(
         {"design.candidates": listing("macs.csv", ids, PLACES), "radio.range": 30}, sensors=3
     )
-    labels = [text.get_text() for text in _drawing(plan).axes[0].texts]
+    labels = [text.get_text() for text in _layout_figure(plan).axes[0].texts]
     assert [label[-5:] for label in labels] == [name[-5:] for name in plan.nodes.index]
 
 

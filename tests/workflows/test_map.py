@@ -16,9 +16,8 @@ from pilots import draw, write
 import wsnsim
 from wsnsim._core.monitor import Monitor
 from wsnsim.estimation.reml import fit_matern
-from wsnsim.plotting.animation.blitting import blit_frames
-from wsnsim.plotting.animation.specs import log_animation
-from wsnsim.plotting.figures import log as log_pictures
+from wsnsim.plotting.animation import blit_frames, log_animation
+from wsnsim.plotting.log import log_overview
 from wsnsim.results.model import Model, Stationary
 from wsnsim.workflows import mapping
 from wsnsim.workflows.observations import ObservationOptions, read_observations
@@ -137,7 +136,7 @@ def test_a_thinned_log_has_the_figures_and_extremes_of_every_row(monkeypatch, ca
     assert whole.summary["rms_deviation"] ** 2 == pytest.approx((whole.data.deviation**2).mean())
     expected = pd.DataFrame(rows).agg(["mean", "min", "max"]).T
     np.testing.assert_allclose(thinned.nodes[["mean_degC", "min_degC", "max_degC"]], expected)
-    titles = [[ax.get_title() for ax in log_pictures.overview(r).axes] for r in (thinned, whole)]
+    titles = [[ax.get_title() for ax in log_overview(r).axes] for r in (thinned, whole)]
     assert titles[0] == titles[1]
 
 
@@ -227,7 +226,7 @@ def test_the_overview_shows_the_telling_times_with_dots_in_their_read_colour():
     points, rows = draw(8, 5)
     rows += np.array([0, 4, 8, -8, 0])[:, None]
     result = wsnsim.map_log(*write(points, rows), model=MODEL, cell=2, keep_faults=True)
-    coldest, hottest = log_pictures.overview(result).axes[:2]
+    coldest, hottest = log_overview(result).axes[:2]
     assert coldest.get_title() == "Coldest: 2024-07-01 00:30"
     assert hottest.get_title() == "Hottest: 2024-07-01 00:20"
     image, dots = hottest.images[0], hottest.collections[-1]

@@ -58,7 +58,7 @@ def plot(
     >>> [path.name for path in wsnsim.plot(result, "figures", format="svg")]
     ['overview.svg', 'snapshots.svg', 'network.svg', 'report.html']
     """
-    from wsnsim.plotting.saving import save_pictures
+    from wsnsim.plotting.output import save_pictures
     from wsnsim.results.model import MODEL
 
     if not isinstance(result, str | os.PathLike):
@@ -99,7 +99,7 @@ def _load_any(path: Path) -> Drawable:
 
 def plot_variogram(model: Model, file: Path) -> None:
     """Write the variogram of a model beside the `file` in which it is saved."""
-    from wsnsim.plotting.saving import save_pictures
+    from wsnsim.plotting.output import save_pictures
 
     save_pictures(model, file.parent, None, "png", file.name)
 
@@ -141,7 +141,7 @@ def animate(
     >>> wsnsim.animate(wsnsim.run("paper-field", overrides=short), "run.gif").name
     'run.gif'
     """
-    from wsnsim.plotting.animation.specs import save_animation
+    from wsnsim.plotting.animation import save_animation
     from wsnsim.results.result import Result
 
     if isinstance(result, str | os.PathLike):

@@ -161,7 +161,8 @@ def map_log(
     ('time', 'y', 'x')
     """
     from wsnsim.results.model import MODEL, model_file
-    from wsnsim.results.runs.folder import MAP_ANIMATION, data_files, write
+    from wsnsim.results.result import data_files, write_result
+    from wsnsim.results.runs.folder import MAP_ANIMATION
     from wsnsim.results.storage.output import prepare_output
     from wsnsim.results.storage.ownership import VARIOGRAM
     from wsnsim.results.storage.summary import repeats
@@ -196,7 +197,7 @@ def map_log(
         result = map_observations(problem, monitor.part(0, split, "mapping"))
         result.sources = tuple(inputs)
         if folder:
-            write(folder, result.data, result.nodes, result._inputs, afresh=force)
+            write_result(result, folder, afresh=force)
         if folder and plots:
             if result.calibrated_model:
                 plot_variogram(result.calibrated_model, folder / MODEL)

@@ -129,13 +129,12 @@ def load_result(path: str | Path) -> Result:
     >>> wsnsim.load_result("saved-run").summary["stop_time"]
     2.0
     """
-    from wsnsim.results.result import Result
-    from wsnsim.results.runs import folder
+    from wsnsim.results.result import Result, read_result
     from wsnsim.results.runs.mapped import KIND, MappedLog
 
     saved = user_path(path)
     _require_run(saved)
-    data, inputs = folder.read(saved)
+    data, inputs = read_result(saved)
     return (MappedLog if data.attrs.get("kind") == KIND else Result)(data, inputs)
 
 

@@ -14,9 +14,9 @@ from wsnsim.api.drawing import RUN_PICTURES, animate, plot
 from wsnsim.api.opening import load_for, load_scenario
 from wsnsim.engine.simulation import simulate
 from wsnsim.protocols import BUILT_IN
-from wsnsim.results.result import Result
-from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE, data_files, run_of, write
-from wsnsim.results.runs.series import has_estimates
+from wsnsim.results.result import Result, data_files, stop_reason_in, write_result
+from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE
+from wsnsim.results.runs.views import has_estimates
 from wsnsim.results.storage.atomic import writing
 from wsnsim.results.storage.output import prepare_output
 from wsnsim.results.storage.summary import repeats
@@ -137,7 +137,7 @@ def _prepare(
         return False
     files = data_files(*stated) | dict.fromkeys([*streams.values(), *pictures])
     # A user's protocol may have changed in ways that the scenario does not show.
-    stored = deployment.scenario.kind in BUILT_IN and run_of(out, *stated)
+    stored = deployment.scenario.kind in BUILT_IN and stop_reason_in(out, *stated)
     prepare_output(out, files, input_paths(deployment.scenario), force=force or bool(stored))
     return stored == "completed" and all((out / name).exists() for name in streams.values())
 
@@ -165,8 +165,7 @@ def _simulate_and_save(
             result = build_result(deployment, recording)
             del recording  # to make room for encoding the data
             if out and (result.summary["stop_reason"] == "completed" or not is_repeat):
-                kept = streams.values()
-                write(out, result.data, result.nodes, deployment.inputs, afresh=force, keep=kept)
+                write_result(result, out, afresh=force, keep=streams.values())
     if failure is not None:
         raise failure
     return result

@@ -20,7 +20,7 @@ from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.radio import mailbox
 from wsnsim.radio.link_layer import RunContext
 from wsnsim.radio.topology import Links, LinkState
-from wsnsim.results.runs.trace import Trace
+from wsnsim.results.runs.recording import Trace
 
 
 class Network:

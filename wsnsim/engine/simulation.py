@@ -22,8 +22,7 @@ from wsnsim.engine.metrics import ErrorMetrics, measure
 from wsnsim.engine.network import Network
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.sensor import newest_reading
-from wsnsim.results.runs.recording import Recording, Series, StopReason
-from wsnsim.results.runs.trace import Trace
+from wsnsim.results.runs.recording import Recording, Series, StopReason, Trace
 
 _DIVERGENCE_FACTOR = 1_000
 """A run has diverged when the nodes' RMSE is this many times the largest scale of the problem."""

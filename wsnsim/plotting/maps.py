@@ -23,9 +23,9 @@ from wsnsim.results.layers import Links, MapLayers, Zone
 _ASPECTS = (0.25, 3.0)
 """The least and greatest height over width of a map. A site beyond them is stretched."""
 _IN_KILOMETRES = 2_000
-"""The metres across from which a site is labelled so."""
+"""A site of at least so many metres across is labelled in kilometres."""
 _MOST_LINKS = 30_000
-"""More would cover all else."""
+"""With more, none is drawn, as they would hide the map."""
 _MOST_LABELS = 60
 _LONGEST_LABEL = 16
 _DOT = 3.5
@@ -170,8 +170,8 @@ class MapDrawing:
             zorder=3 + list(style.SYMBOLS).index(symbol) / 100,
         )
         # A symbol on the edge of the map is shown whole, unless others lie beyond it.
-        frame = shapely.envelope(self._layers.outline)
-        lie_beyond = frame is not None and not shapely.intersects_xy(frame, points).all()
+        box = shapely.envelope(self._layers.outline)
+        lie_beyond = box is not None and not shapely.intersects_xy(box, points).all()
         dots.set(clip_on=lie_beyond, in_layout=False, rasterized=len(points) > 5000)
         return dots
 

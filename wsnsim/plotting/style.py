@@ -1,7 +1,6 @@
 """The look that all pictures share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import matplotlib.style
@@ -55,7 +54,7 @@ SYMBOLS = {
     "off": Symbol("X", OUTAGE_COLOUR, 1.8, "white", 0.5),
 }
 """From the bottom up."""
-EXPLAINED = {"cut node": "its loss could split the network"}
+LEGEND_LABELS = {"cut node": "its loss could split the network"}
 """The words of a legend, where a symbol's name is not enough."""
 
 _UNITS = {"degC": "°C", "degF": "°F", "1": ""}
@@ -84,14 +83,12 @@ def show_grid(ax: Axes) -> None:
     ax.grid(color="0.9", linewidth=0.6)
 
 
-def keep_plain(legend: Legend) -> None:
+def disable_math(legend: Legend) -> None:
     """Keep a legend's labels, which may hold users' names, from being read as mathematics."""
     for text in legend.get_texts():
         text.set_parse_math(False)
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
+def house_style() -> AbstractContextManager[None]:
     """Draw in our style, whatever the user's own matplotlib settings are."""
-    with matplotlib.style.context(["default", _STYLE]):  # type: ignore[list-item]
-        yield
+    return matplotlib.style.context(["default", _STYLE])  # type: ignore[list-item]

@@ -17,8 +17,7 @@ from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.mailbox import LINK, Mailbox, Message, deliver_due, new_mailbox, new_store
 from wsnsim.radio.topology import Links, LinkState, Topology
-from wsnsim.results.runs.recording import Traffic
-from wsnsim.results.runs.trace import Trace
+from wsnsim.results.runs.recording import Trace, Traffic
 
 Packet = tuple[int, int, Floats, int, int]
 """A message on its way: its number in the run, the tick it was sent, its values, size and topic."""

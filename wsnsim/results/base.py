@@ -16,7 +16,7 @@ class Displayed:
 
     def _repr_html_(self) -> str | None:
         # The one import that points up the floors. Jupyter asks the object itself for its HTML.
-        from wsnsim.plotting.html.notebook import as_html
+        from wsnsim.plotting.output import as_html
 
         return as_html(self)
 

@@ -122,7 +122,7 @@ def stored_nodes(data: xr.Dataset, axis: str, symbol: Any) -> Nodes:
 
 
 def temperature_scale(unit: str, *arrays: Any, below: float = 0.05) -> Scale:
-    """Return a scale that holds all values, and a share `below`, so that none comes out black."""
+    """Return a scale that holds all values, with a margin `below` so that none comes out black."""
     low, high = (float(pick([pick(each) for each in arrays])) for pick in (np.nanmin, np.nanmax))
     is_flat = high - low <= 1e-6 * max(1, abs(high))
     low, high = (low - 1, high + 1) if is_flat else (low - below * (high - low), high)
@@ -146,9 +146,8 @@ def log_error_scale(unit: str, errors: Iterable[Floats]) -> Scale:
     top = math.ceil(math.log10(max(largest)) - 0.2)
     bottom = math.floor(math.log10(min(largest)) - 0.2)
     linear_within = 10.0 ** min(max(bottom, top - 4), top - 1)
-    return error_scale(unit, np.array(10.0**top))._replace(
-        is_open=True, linear_within=linear_within
-    )
+    scale = error_scale(unit, np.array(10.0**top))
+    return scale._replace(is_open=True, linear_within=linear_within)
 
 
 def _largest(values: Floats) -> float:

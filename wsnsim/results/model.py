@@ -42,7 +42,7 @@ class Stationary(Settings):
 
 
 class Places(Settings):
-    """What was learnt at the pilot's places."""
+    """The empirical means and covariance at the places of the pilot deployment's sensors."""
 
     ids: list[list[int | str]] = Field(min_length=1)
     """Those of the sensors at each place."""
@@ -71,7 +71,7 @@ class Places(Settings):
 
 
 class Score(Settings):
-    """How well readings were predicted that had been kept out of the learning."""
+    """How well held-out readings were predicted."""
 
     rmse: NonNegative
     coverage: float = Field(ge=0, le=1)
@@ -80,14 +80,14 @@ class Score(Settings):
 
 
 class Validation(Settings):
-    """The pilot's size, and the scores. One that could not be had is None."""
+    """The size of the log, and the cross-validation scores. An undefined one is None."""
 
     sensors: int = Field(ge=1)
     rows: int = Field(ge=1)
     new_place: Score | None = None
     piloted_place: Score | None = None
     blend: float | None = Field(default=None, ge=0, le=1)
-    """The Matérn's share in the covariance among the places."""
+    """The shrinkage of the empirical covariance towards the Matérn's, from 0 to 1."""
 
 
 class Variogram(Settings):
@@ -222,16 +222,12 @@ class Model(Settings):
         if self.places:
             lines.append(f"Learnt the means and covariance of {len(self.places.ids):,} places")
         if validation:
-            lines.insert(
-                0, f"{counted(validation.sensors, 'sensor')}, {counted(validation.rows, 'row')}"
-            )
-            lines += [
+            size = f"{counted(validation.sensors, 'sensor')}, {counted(validation.rows, 'row')}"
+            scores = {"new": validation.new_place, "piloted": validation.piloted_place}
+            lines = [size, *lines] + [
                 f"Cross-validated at a {name} place: RMSE {score.rmse:.3g} {unit}, and "
                 f"{score.coverage:.0%} of readings in their 90% intervals"
-                for name, score in (
-                    ("new", validation.new_place),
-                    ("piloted", validation.piloted_place),
-                )
+                for name, score in scores.items()
                 if score
             ]
         return "\n".join(lines)
@@ -240,7 +236,7 @@ class Model(Settings):
 
 
 def with_origin(model: Model, cloud: VariogramCloud, sources: Iterable[Path]) -> Model:
-    """Return a model with its variogram, and the files that it was learnt from and must spare.
+    """Return a model with its variogram, and its source files, which `save` must not replace.
 
     Only the bins are stored. The `cloud`, which has every pair, is kept in memory to be drawn.
     """
@@ -288,11 +284,11 @@ def parse_model(content: bytes) -> Model:
         given = json.loads(content)
     except (ValueError, RecursionError):
         raise InputError(f"it is damaged, or is not JSON; {_REMEDY}") from None
-    if not isinstance(given, dict) or not {"format", "matern"} <= given.keys():
-        later = isinstance(given, dict) and given.get("format", FORMAT) not in range(1, FORMAT + 1)
-        if not (later and "version" in given):
-            raise InputError(f"it is not a wsnsim model; {_REMEDY}")
-    require_format("it", given["format"])
+    keys = set(given) if isinstance(given, dict) else set()
+    if "format" in keys and keys & {"version", "matern"}:
+        require_format("it", given["format"])
+    if not {"format", "matern"} <= keys:
+        raise InputError(f"it is not a wsnsim model; {_REMEDY}")
     try:
         return Model.model_validate(given)
     except ValidationError as error:

@@ -19,7 +19,8 @@ from wsnsim.geometry.distance import distance
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.base import Output
 from wsnsim.results.layers import Links, MapLayers, MapRequest, Scale, Zone, site_layers
-from wsnsim.results.runs.folder import REPORT, SCENARIO, read_inputs
+from wsnsim.results.result import read_inputs
+from wsnsim.results.runs.folder import REPORT, SCENARIO
 from wsnsim.results.storage.atomic import Content
 from wsnsim.results.storage.csv import as_text, to_csv
 from wsnsim.results.storage.netcdf import write_netcdf
@@ -39,7 +40,7 @@ _PICTURES = ("plan.png", "budget.png", REPORT)
 FILES = (SUMMARY, SCENARIO, POSITIONS, LINKS, GEOJSON, UNCERTAINTY, *_PICTURES)
 """All that a plan may write beside its `inputs/`. They are checked before the search."""
 CUT_SHORT = "The design was cut short: this is the best layout so far, and not all was measured."
-_NOTABLE = 1.05
+_NOTABLE_RATIO = 1.05
 _MOST_BLIND_SPOTS = 60
 
 
@@ -115,7 +116,7 @@ class Plan(Output):
             SUMMARY: to_json(self.summary),
             LINKS: to_csv(self.links, index=False),
             UNCERTAINTY: lambda path: write_netcdf(self.data, path),
-            **({GEOJSON: to_json(_features(self))} if self.summary["crs"] else {}),
+            **({GEOJSON: to_json(_geojson(self))} if self.summary["crs"] else {}),
             **self.scenario_files,
         }
 
@@ -125,8 +126,8 @@ class Plan(Output):
 
     def __repr__(self) -> str:
         summary = self.summary
-        lines = [_counts(summary), *_errors(summary), *_network(summary), *_trials(summary)]
-        return "\n".join([CUT_SHORT] * self.is_cut_short + lines)
+        lines = [CUT_SHORT] * self.is_cut_short + [_count_line(summary), *_error_lines(summary)]
+        return "\n".join([*lines, *_network_lines(summary), *_trial_lines(summary)])
 
 
 def _is_cut_short(summary: Mapping[str, Any]) -> bool:
@@ -147,9 +148,9 @@ def error_key(summary: dict[str, Any]) -> str:
 def _nodes(plan: Plan) -> Nodes:
     table, summary = plan.nodes, plan.summary
     roles = table.role.where(~table.index.isin([summary["base"]]), "base")
-    is_old = ~table.index.isin(summary["new_nodes"]) & (not summary["question"]["evaluate"])
-    symbols = roles.where(~is_old | (roles == "base"), "existing " + roles)
-    columns = {"symbol": symbols.to_numpy(str), "is_existing": is_old}
+    is_existing = ~table.index.isin(summary["new_nodes"]) & (not summary["question"]["evaluate"])
+    symbols = roles.where(~is_existing | (roles == "base"), "existing " + roles)
+    columns = {"symbol": symbols.to_numpy(str), "is_existing": is_existing}
     return Nodes(tuple(table.index), table[["x", "y"]].to_numpy(), tuple(roles), columns)
 
 
@@ -177,7 +178,7 @@ def score_name(summary: dict[str, Any]) -> str:
     return f"{'weighted ' if summary['constraints']['zones'] else ''}{summary['objective']} error"
 
 
-def _counts(summary: dict[str, Any]) -> str:
+def _count_line(summary: dict[str, Any]) -> str:
     base = "" if summary["base"] is None else f" The base station is node {summary['base']}."
     if summary["question"]["evaluate"]:
         return f"Scored {sensors_and_relays(summary)} as they stand.{base}"
@@ -190,7 +191,7 @@ def _counts(summary: dict[str, Any]) -> str:
     return f"{text}.{base}"
 
 
-def _errors(summary: dict[str, Any]) -> Iterator[str]:
+def _error_lines(summary: dict[str, Any]) -> Iterator[str]:
     error, score, mean, worst = (
         in_unit(summary[key], summary["unit"])
         for key in (error_key(summary), "score", "mean_error", "worst_error")
@@ -203,7 +204,7 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
         yield f"If no reading is late or lost: {error}, and {worst} at the worst of {points}."
     else:
         yield f"Expected error: {error} over a run, and {worst} at the worst of {points}."
-        if summary["expected_error"] > _NOTABLE * summary["fresh_error"]:
+        if summary["expected_error"] > _NOTABLE_RATIO * summary["fresh_error"]:
             fresh = in_unit(summary["fresh_error"], summary["unit"])
             yield f"If no reading were late or lost, it would be {fresh}."
     if score != error:
@@ -218,7 +219,7 @@ def _errors(summary: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _network(summary: dict[str, Any]) -> Iterator[str]:
+def _network_lines(summary: dict[str, Any]) -> Iterator[str]:
     groups, cut_nodes, verified = summary["components"], summary["cut_nodes"], summary["verified"]
     state = "is connected" if groups == 1 else f"is in {groups:,} separate groups"
     network = f"The network {state}, with {counted(summary['links'], 'two-way link')}"
@@ -241,7 +242,7 @@ def _network(summary: dict[str, Any]) -> Iterator[str]:
         yield f"It stays connected if any one node{but} fails."
 
 
-def _trials(summary: dict[str, Any]) -> Iterator[str]:
+def _trial_lines(summary: dict[str, Any]) -> Iterator[str]:
     verified, unit = summary["verified"], summary["unit"]
     if not verified or not verified["seeds"]:
         return
@@ -328,7 +329,7 @@ def _from_format_1(
     return summary | errors | unknown, table
 
 
-def _features(plan: Plan) -> dict[str, Any]:
+def _geojson(plan: Plan) -> dict[str, Any]:
     new = set(plan.summary["new_nodes"])
     features = [
         {

@@ -48,18 +48,15 @@ class Prediction(Output):
 
     def _lines(self) -> Iterator[str]:
         summary, unit = self.summary, self.summary["unit"]
-        for key, when in (
-            ("end", f"at {self.table.time.iloc[-1]:g} s"),
-            ("long_run", "in the long run"),
-        ):
-            figures = summary[key]
-            if figures["ensemble_error"] is None:
+        end = f"at {self.table.time.iloc[-1]:g} s"
+        for when, expected in (end, summary["end"]), ("in the long run", summary["long_run"]):
+            if expected["ensemble_error"] is None:
                 yield f"The error {when} has no bound: the recursion is unstable at this step."
             else:
                 yield (
-                    f"Expected {when}: ensemble error {in_unit(figures['ensemble_error'], unit)}, "
-                    f"consistency {figures['consistency']:.4g}, "
-                    f"regularity {figures['regularity']:.4g}."
+                    f"Expected {when}: ensemble error {in_unit(expected['ensemble_error'], unit)}, "
+                    f"consistency {expected['consistency']:.4g}, "
+                    f"regularity {expected['regularity']:.4g}."
                 )
         yield "This is exact." if summary["exact"] else "This is an approximation:"
         yield from (f"  It approximates {what}." for what in summary["approximates"])
@@ -88,10 +85,9 @@ def _verdict(bound: dict[str, Any]) -> str:
 
 def _advice(target: dict[str, Any], summary: dict[str, Any], unit: str) -> Iterator[str]:
     goal, best = f"An ensemble error of {in_unit(target['error'], unit)}", target["recommended"]
-    given = (
-        "never reached for good" if target["time"] is None else f"reached at {target['time']:.4g} s"
-    )
-    yield f"{goal} is {given} with step {summary['step']:g} and penalty {summary['penalty']:g}."
+    time = target["time"]
+    outcome = "never reached for good" if time is None else f"reached at {time:.4g} s"
+    yield f"{goal} is {outcome} with step {summary['step']:g} and penalty {summary['penalty']:g}."
     keys = ["step", "penalty"] if summary["protocol"] == "sgn" else ["step"]
     pairs = ", ".join(f'"protocol.{key}": {best[key]:g}' for key in keys)
     settings = f"`overrides` = {{{pairs}}}"

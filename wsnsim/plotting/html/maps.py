@@ -11,7 +11,7 @@ import shapely
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
-from wsnsim.plotting.html.packing import Data, evenly, names, packed, share
+from wsnsim.plotting.html.page import Data, id_labels, pack, subsample, thinning
 from wsnsim.plotting.maps import lines_of
 from wsnsim.results.layers import CellGrid, Links, MapLayers, Scale
 
@@ -68,30 +68,30 @@ def serialise(layers: MapLayers, cells: CellSample | None, first: Sequence[int] 
     """
     nodes, links = layers.nodes or Nodes(()), layers.links or Links(np.empty((0, 2), int))
     node_rows, link_rows = _sample_network(len(nodes), links.pairs, first)
-    thinned = share(len(node_rows), len(nodes), "nodes")
-    thinned += share(len(link_rows), len(links.pairs), "links")
+    thinned = thinning(len(node_rows), len(nodes), "nodes")
+    thinned += thinning(len(link_rows), len(links.pairs), "links")
     degrees = np.bincount(links.pairs.ravel(), minlength=len(nodes))
     markers, places = {}, None
     for symbol, points in layers.markers.items():
-        markers[symbol] = _points(points[evenly(len(points), _MOST_NODES)])
-        thinned += share(_MOST_NODES, len(points), f"{symbol}s")
+        markers[symbol] = _points(points[subsample(len(points), _MOST_NODES)])
+        thinned += thinning(_MOST_NODES, len(points), f"{symbol}s")
     if layers.places:
-        places = _named_points(layers.places.take(evenly(len(layers.places), MOST_PLACES)))
-        thinned += share(MOST_PLACES, len(layers.places), "places")
+        places = _named_points(layers.places.take(subsample(len(layers.places), MOST_PLACES)))
+        thinned += thinning(MOST_PLACES, len(layers.places), "places")
     raster = cells.pick(layers.raster) if cells and layers.raster is not None else None
     kept = _named_points(nodes.take(node_rows)) if nodes else {}
     data = {
         "site": _site(layers, cells),
-        "ramp": ramp(layers.scale),
-        "raster": None if raster is None else packed(raster, "f4"),
+        "ramp": colour_scale(layers.scale),
+        "raster": None if raster is None else pack(raster, "f4"),
         "noMount": _lines(*(zone.area for zone in layers.zones if zone.weight is None)),
         "zones": _lines(*(zone.area for zone in layers.zones if zone.weight is not None)),
         "links": {
-            "ends": packed(np.searchsorted(node_rows, links.pairs[link_rows]), "u2"),
-            "heard": None if links.heard is None else packed(links.heard[link_rows], "u1"),
-            "delivery": None if links.delivery is None else packed(links.delivery[link_rows], "f4"),
+            "ends": pack(np.searchsorted(node_rows, links.pairs[link_rows]), "u2"),
+            "heard": None if links.heard is None else pack(links.heard[link_rows], "u1"),
+            "delivery": None if links.delivery is None else pack(links.delivery[link_rows], "f4"),
         },
-        "nodes": kept | {"degree": packed(degrees[node_rows])},
+        "nodes": kept | {"degree": pack(degrees[node_rows])},
         "places": places,
         "markers": markers,
         "symbols": {name: symbol_style._asdict() for name, symbol_style in style.SYMBOLS.items()},
@@ -99,11 +99,11 @@ def serialise(layers: MapLayers, cells: CellSample | None, first: Sequence[int] 
     return PageMap(data, node_rows, thinned)
 
 
-def ramp(scale: Scale) -> Data:
+def colour_scale(scale: Scale) -> Data:
     """Return a scale with its colours."""
     colours = style.PALETTES[scale.palette](np.linspace(0, 1, 256), bytes=True)[:, :3]
     return {
-        "colours": packed(colours, "u1"),
+        "colours": pack(colours, "u1"),
         "low": float(scale.low),
         "high": float(scale.high),
         "linearWithin": scale.linear_within,
@@ -118,26 +118,26 @@ def _site(layers: MapLayers, cells: CellSample | None) -> Data | None:
     site |= {"bounds": layers.outline.bounds}
     if layers.grid and cells:
         x, y, cell = layers.grid
-        site |= {"x": packed(x[cells.columns]), "y": packed(y[cells.rows])}
+        site |= {"x": pack(x[cells.columns]), "y": pack(y[cells.rows])}
         site |= {"corner": [x[0] - cell / 2, y[0] - cell / 2], "block": cell * cells.stride}
     return site
 
 
 def _points(points: Floats) -> Data:
-    return {"x": packed(points[:, 0]), "y": packed(points[:, 1])}
+    return {"x": pack(points[:, 0]), "y": pack(points[:, 1])}
 
 
 def _named_points(nodes: Nodes) -> Data:
     return _points(nodes.positions) | {
-        "names": names(nodes.ids),
+        "names": id_labels(nodes.ids),
         "roles": nodes.roles,
         "symbols": nodes.values["symbol"].tolist(),
-        "values": packed(nodes.values["value"]) if "value" in nodes.values else None,
+        "values": pack(nodes.values["value"]) if "value" in nodes.values else None,
     }
 
 
 def _lines(*shapes: shapely.Geometry | None) -> Data:
-    """Return lines and rings as points with NaN after each, simplified if intricate."""
+    """Return lines and rings as points with NaN after each, simplified to a bounded size."""
     parts = lines_of(np.array(shapes, object))
     parts = parts[np.argsort(-shapely.length(parts))][: _MOST_CORNERS // 5]
     tolerance = shapely.length(parts).sum() * 1e-6 or 1.0
@@ -146,12 +146,12 @@ def _lines(*shapes: shapely.Geometry | None) -> Data:
         tolerance *= 2
     gap = np.full((1, 2), np.nan)
     points = [piece for part in parts for piece in (shapely.get_coordinates(part), gap)]
-    return packed(np.concatenate([*points, gap]))
+    return pack(np.concatenate([*points, gap]))
 
 
 def _sample_network(count: int, pairs: Ints, first: Sequence[int]) -> tuple[Ints, Ints]:
     """Return rows of nodes and of links: those of `first` and its neighbours before any others."""
-    theirs = np.isin(pairs[:, 0], first) | np.isin(pairs[:, 1], first)
-    nodes = evenly(count, _MOST_NODES, [*first, *np.unique(pairs[theirs])[: _MOST_NODES // 2]])
+    incident = np.isin(pairs[:, 0], first) | np.isin(pairs[:, 1], first)
+    nodes = subsample(count, _MOST_NODES, [*first, *np.unique(pairs[incident])[: _MOST_NODES // 2]])
     between = np.flatnonzero(np.isin(pairs, nodes).all(axis=1))
-    return nodes, between[evenly(len(between), _MOST_LINKS, np.flatnonzero(theirs[between]))]
+    return nodes, between[subsample(len(between), _MOST_LINKS, np.flatnonzero(incident[between]))]

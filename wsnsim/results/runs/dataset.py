@@ -4,35 +4,41 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wsnsim._core.arrays import Floats
+from wsnsim._core.arrays import Floats, at_pairs
 from wsnsim._core.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim._core.version import VERSION
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.runs.metadata import Entries, RunMetadata, positions_of
-from wsnsim.results.runs.network_variables import (
-    STATES,
-    network_entries,
-    network_summary,
-    network_warnings,
-)
-from wsnsim.results.runs.recording import Recording
-from wsnsim.results.runs.truth_variables import (
-    KrigingBaseline,
-    kriging_entries,
-    kriging_summary,
-    mean_rmse,
-    point_coordinates,
-    truth_entries,
-)
+from wsnsim.results.runs.recording import Recording, Series, Traffic
 from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.summary import finite
 from wsnsim.results.storage.versions import FORMAT
 
 if TYPE_CHECKING:
     import xarray as xr
+
+_TRUTH = "what errors are taken from"
+_ENSEMBLE = "ensemble estimate"
+_LONGEST_WARM_UP = 3600 * TICKS_PER_SECOND
+STATES = ("send", "listen", "sleep")
+_FRAME_STATISTICS = ("frames_offered", "frames_received", "access_failures", "mac_delay_mean")
+_SATURATED = 0.1
+"""The share of traffic lost to congestion from which a user is warned."""
+
+
+@dataclass(frozen=True)
+class KrigingBaseline:
+    """Centralised kriging of each thermometer's newest reading, laid out as estimates are."""
+
+    records: Floats
+    frames: Floats
+    deviation: Floats
+    """At the last record."""
 
 
 def to_dataset(
@@ -43,37 +49,25 @@ def to_dataset(
     stop_detail: str | None,
 ) -> xr.Dataset:
     """Return everything about a run as one dataset, with the summary among its attributes."""
-    records, frames, unit = recording.records, recording.frames, metadata.domain.unit
+    records, frames, site = recording.records, recording.frames, metadata.site
     snapshots = metadata.snapshots[np.isin(metadata.snapshots, frames.ticks)]
     recorded = np.array(frames.nodes, np.array(metadata.nodes.ids).dtype)
+    points = {"place": site.places, "probe": site.probes}
     coordinates: Entries = {
         "frame_time": ("frame_time", frames.ticks / TICKS_PER_SECOND, "s", "time of a frame"),
         "snapshot_time": ("snapshot_time", snapshots / TICKS_PER_SECOND, "s", "chosen frame times"),
         "recorded_node": ("recorded_node", recorded, None, "node id"),
-        **point_coordinates(metadata),
+        **{name: (name, np.array(at.ids), None, f"{name} id") for name, at in points.items() if at},
         "state": ("state", np.array(STATES), None, "of the radio"),
     }
-    variables: Entries = {
-        **truth_entries(metadata, records, frames),
-        "estimate": metadata.estimates("time", records.estimates, "ensemble estimate"),
-        "ensemble_error": ("time", records.ensemble_error, unit, "norm of the ensemble's error"),
-        "node_rmse": ("time", records.node_rmse, unit, "RMSE over all nodes and values"),
-        "consistency": ("time", records.ensemble_error**2 / 2, _power(unit, 2), "consistency U"),
-        "regularity": ("time", records.regularity, _power(unit, 2), "regularity V"),
-        "frame_estimate": metadata.estimates("frame_time", frames.estimates, "ensemble estimate"),
-        "frame_ensemble_error": ("frame_time", frames.ensemble_error, unit, "as ensemble_error"),
-        "frame_node_rmse": ("frame_time", frames.node_rmse, unit, "as node_rmse"),
-        "node_estimate": metadata.estimates(
-            "frame_time recorded_node", frames.node_estimates, "a node's own"
-        ),
-        **{
-            name: ("frame_time" if name.startswith("frame_") else "time", line, unit, "RMS error")
-            for name, line in baselines.items()
-        },
-        **_by_node(metadata, recording),
-        **network_entries(metadata, recording),
-        **(kriging_entries(metadata, records, frames, kriged) if kriged else {}),
-    }
+    variables = _by_time(metadata, records, "", kriged.records if kriged else None)
+    variables |= _by_time(metadata, frames, "frame_", kriged.frames if kriged else None)
+    variables |= _estimates(metadata, records, frames) | _network(metadata, recording)
+    if kriged:
+        variables |= _kriging(metadata, records, kriged)
+    for name, line in baselines.items():
+        axis = "frame_time" if name.startswith("frame_") else "time"
+        variables[name] = (axis, line, metadata.domain.unit, "RMS error")
     summary = _summary(metadata, recording, kriged, stop_detail)
     attributes = {
         "format": FORMAT,
@@ -81,14 +75,83 @@ def to_dataset(
         "scenario": metadata.scenario,
         "stop_reason": recording.stop_reason,
         "summary": json.dumps(summary, indent=2, allow_nan=False),
-        **({"walls": metadata.site.walls} if metadata.site.walls else {}),
+        **({"walls": site.walls} if site.walls else {}),
     }
     data = metadata.dataset(variables, records.ticks, coordinates, attributes)
-    return follow_cf(data, metadata.site.calendar)
+    return follow_cf(data, site.calendar)
 
 
-def _by_node(metadata: RunMetadata, recording: Recording) -> Entries:
+def _by_time(metadata: RunMetadata, series: Series, prefix: str, kriged: Floats | None) -> Entries:
+    """Return the variables that both records and frames have. Those of frames get a `prefix`."""
+    site, unit, time = metadata.site, metadata.domain.unit, f"{prefix}time"
+    entries: Entries = {
+        "estimate": metadata.estimates(time, series.estimates, _ENSEMBLE),
+        "ensemble_error": (time, series.ensemble_error, unit, "norm of the ensemble's error"),
+        "node_rmse": (time, series.node_rmse, unit, "RMSE over all nodes and values"),
+        "bytes_sent": (time, series.bytes_sent, "byte", "by all, so far"),
+        "joules": (time, series.joules, "J", "used by all, so far"),
+        "nodes_on": (time, series.nodes_on, "1", "nodes that are working"),
+        "components": (time, series.components, "1", "groups among those"),
+    }
+    truths = series.truths
+    if site.places:
+        axes, estimates = f"{time} place", site.at_places(series.estimates)
+        truths = np.tile(metadata.truth, (len(estimates), 1)) if truths is None else truths
+        entries["place_truth"] = (axes, truths, unit, _TRUTH)
+        entries["place_estimate"] = (axes, estimates, unit, _ENSEMBLE)
+    elif truths is not None:
+        entries["truth"] = metadata.estimates(time, truths, _TRUTH)
+    if kriged is not None:
+        errors = _errors(metadata, series, series.estimates)
+        entries["ensemble_rmse"] = (time, _rms(errors, 1), unit, "RMSE")
+        entries["kriging_rmse"] = (time, _rms(_errors(metadata, series, kriged), 1), unit, "RMSE")
+        if site.held_out:
+            entries["holdout_rmse"] = (time, _rms(errors[:, site.is_held_out], 1), unit, "RMSE")
+    return {prefix + name: entry for name, entry in entries.items()}
+
+
+def _estimates(metadata: RunMetadata, records: Series, frames: Series) -> Entries:
+    """Return the nodes' own estimates, a truth that stays still, and the places and probes."""
+    site, unit, by_node = metadata.site, metadata.domain.unit, "frame_time recorded_node"
+    entries: Entries = {
+        "consistency": ("time", records.ensemble_error**2 / 2, _power(unit, 2), "consistency U"),
+        "regularity": ("time", records.regularity, _power(unit, 2), "regularity V"),
+        "node_estimate": metadata.estimates(by_node, frames.node_estimates, "a node's own"),
+    }
+    if site.places:
+        own = site.at_places(frames.node_estimates)
+        entries |= positions_of("place", site.places)
+        entries["place_held_out"] = ("place", site.is_held_out, None, "kept out of the network")
+        entries["node_place_estimate"] = (f"{by_node} place", own, unit, "a node's")
+    elif records.truths is None:
+        entries["truth"] = metadata.estimates("", metadata.truth.copy(), _TRUTH)
+    if site.probes:
+        entries |= positions_of("probe", site.probes)
+        estimates = site.at_probes(records.estimates)
+        entries["probe_estimate"] = ("time probe", estimates, unit, _ENSEMBLE)
+    return entries
+
+
+def _kriging(metadata: RunMetadata, records: Series, kriged: KrigingBaseline) -> Entries:
+    """Return the readings, and the centralised baseline that is kriged from them."""
+    site, unit, meaning = metadata.site, metadata.domain.unit, "centralised kriging"
+    entries: Entries = {
+        "reading": ("time node", records.readings, unit, "a thermometer's newest"),
+        "kriging_estimate": metadata.estimates("time", kriged.records, meaning),
+        "kriging_sd": metadata.estimates("", kriged.deviation, "its deviation, at the last record"),
+    }
+    for name, pick in ("place", site.at_places), ("probe", site.at_probes):
+        if pick(kriged.deviation).size:
+            entries[f"{name}_kriging"] = (f"time {name}", pick(kriged.records), unit, meaning)
+            entries[f"{name}_kriging_sd"] = (name, pick(kriged.deviation), unit, "its deviation")
+    return entries
+
+
+def _network(metadata: RunMetadata, recording: Recording) -> Entries:
+    """Return what is known of each node, link and fault."""
     nodes, unit = metadata.nodes, metadata.domain.unit
+    traffic, frames = recording.traffic, recording.frames
+    delivery = _ratio(*_link_counts(metadata, traffic))
     entries: Entries = {
         "node_group": ("node", nodes.values["component"], None, "connected group"),
         "node_noise": ("node", nodes.values["noise"].copy(), unit, "deviation of own noise"),
@@ -96,34 +159,33 @@ def _by_node(metadata: RunMetadata, recording: Recording) -> Entries:
         "node_weight": ("node", recording.weights, _power(unit, -2), "weight in the ensemble"),
         "node_updates": ("node", recording.updates, "1", "updates"),
         "node_final_rmse": ("node", recording.rmse_by_node, unit, "RMSE at the last record"),
+        "node_sent": ("node", traffic.sent, "1", "messages sent"),
+        "node_bytes_sent": ("node", traffic.bytes_sent, "byte", "bytes sent"),
+        "node_received": ("node", traffic.delivered.sum(axis=0), "1", "messages received"),
+        "node_joules": ("state node", recording.joules, "J", "energy used"),
+        "node_battery": ("node", nodes.values["battery"], "J", "what the lifetime is projected on"),
+        "node_lifetime": ("node", _lifetimes(nodes, recording), "s", "until the battery is empty"),
+        "frame_node_joules": ("frame_time node", frames.node_joules, "J", "energy used so far"),
+        "frame_node_on": ("frame_time node", frames.node_on, None, "whether it is working"),
+        "link_nodes": ("link end", metadata.pairs, None, "indices along node of a linked pair"),
+        "link_heard": ("link end", metadata.heard, None, "whether there is a link from this end"),
+        "link_delivery": ("link end", delivery, "1", "of messages from this end"),
     }
     if nodes.points is not None:
-        entries |= positions_of("node", nodes.points, nodes.values.get("degrees"))
+        entries |= positions_of("node", nodes)
         entries["node_role"] = ("node", np.array(nodes.roles), None, "sensor, relay or base")
+    if recording.events:
+        ticks, rows, kinds = map(np.array, zip(*recording.events, strict=True))
+        entries["event_time"] = ("event", ticks / TICKS_PER_SECOND, "s", "of a fault")
+        entries["event_node"] = ("event", np.array(nodes.ids)[rows], None, "node id")
+        entries["event_kind"] = ("event", kinds, None, "fail, rejoin, reboot or battery")
     return entries
 
 
-def _power(unit: str, exponent: int) -> str:
-    return unit if unit == "1" else f"{unit}^{exponent}"
-
-
 def _summary(
-    metadata: RunMetadata,
-    recording: Recording,
-    kriged: KrigingBaseline | None,
-    stop_detail: str | None,
+    metadata: RunMetadata, recording: Recording, kriged: KrigingBaseline | None, detail: str | None
 ) -> dict[str, Any]:
-    records, domain = recording.records, metadata.domain
-    # Estimates that overflowed were not recorded, and the record before them would flatter.
-    overflowed = (
-        recording.stop_reason == "diverged" and to_seconds(records.ticks[-1]) < recording.stop_time
-    )
-    errors = {
-        "mean_rmse": mean_rmse(metadata, records),
-        "ensemble_error": finite(records.ensemble_error[-1]),
-        "node_rmse": finite(records.node_rmse[-1]),
-        **kriging_summary(metadata, records, kriged),
-    }
+    domain = metadata.domain
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -131,7 +193,7 @@ def _summary(
         "seed": metadata.seed,
         "stop_reason": recording.stop_reason,
         "stop_time": recording.stop_time,
-        "stop_detail": stop_detail,
+        "stop_detail": detail,
         "nodes": len(metadata.nodes),
         "base": metadata.base,
         "links": len(metadata.pairs),
@@ -142,10 +204,121 @@ def _summary(
         "reference": domain.reference,
         "start": metadata.site.calendar and metadata.site.calendar.start.isoformat(),
         "prior": metadata.site.prior,
-        "field_moves": records.truths is not None,
-        **(dict.fromkeys(errors) if overflowed else errors),
-        **network_summary(metadata, recording),
+        "field_moves": recording.records.truths is not None,
+        **_error_summary(metadata, recording, kriged),
+        **_network_summary(metadata, recording),
         "cpu_seconds": recording.cpu_seconds,
         "inferred": list(metadata.inferred),
-        "warnings": [*metadata.warnings, *network_warnings(recording)],
+        "warnings": [*metadata.warnings, *_warnings(recording.traffic)],
     }
+
+
+def _error_summary(
+    metadata: RunMetadata, recording: Recording, kriged: KrigingBaseline | None
+) -> dict[str, float | None]:
+    """Return the errors at the last record, after the warm-up, and at the held-out places."""
+    records, ticks = recording.records, recording.records.ticks
+    known = (~np.isnan(metadata.truth if records.truths is None else records.truths)).sum(-1)
+    rmse = records.ensemble_error / np.sqrt(known)
+    errors = {
+        "mean_rmse": finite(_rms(rmse[ticks >= warm_up(ticks[-1])])),
+        "ensemble_error": finite(records.ensemble_error[-1]),
+        "node_rmse": finite(records.node_rmse[-1]),
+        **dict.fromkeys(["ensemble_rmse", "kriging_rmse", "holdout_rmse", "kriging_holdout_rmse"]),
+    }
+    if kriged:
+        own, baseline = (_errors(metadata, records, e) for e in (records.estimates, kriged.records))
+        errors["ensemble_rmse"] = finite(_rms(own[-1]))
+        errors["kriging_rmse"] = finite(_rms(baseline[-1]))
+        # The record at time 0 shows only what nodes guess before they read.
+        held_out = np.s_[1:, np.flatnonzero(metadata.site.is_held_out)]
+        errors["holdout_rmse"] = finite(_rms(own[held_out]))
+        errors["kriging_holdout_rmse"] = finite(_rms(baseline[held_out]))
+    # Estimates that overflowed were not recorded, and the record before them would flatter.
+    overflowed = recording.stop_reason == "diverged" and to_seconds(ticks[-1]) < recording.stop_time
+    return dict.fromkeys(errors) if overflowed else errors
+
+
+def _network_summary(metadata: RunMetadata, recording: Recording) -> dict[str, Any]:
+    traffic = recording.traffic
+    delivered, has_readings = int(traffic.delivered.sum()), any(traffic.readings.values())
+    on_links = (counts[metadata.heard].sum() for counts in _link_counts(metadata, traffic))
+    deaths = [tick for tick, _, kind in recording.events if kind == "battery"]
+    return {
+        "one_way_links": int((~metadata.heard.all(axis=1)).sum()),
+        "messages_sent": int(traffic.sent.sum()),
+        "bytes_sent": int(traffic.bytes_sent.sum()),
+        "messages_delivered": delivered,
+        "messages_lost": traffic.lost,
+        "messages_in_flight": traffic.in_flight,
+        "delivery_ratio": finite(_ratio(delivered, delivered + sum(traffic.lost.values()))),
+        "link_delivery_ratio": finite(_ratio(*on_links)),
+        "latency_mean": traffic.latency,
+        **{f"readings_{name}": n if has_readings else None for name, n in traffic.readings.items()},
+        **dict.fromkeys(_FRAME_STATISTICS) | traffic.frames,
+        "joules": float(recording.joules.sum()),
+        "joules_by_state": dict(zip(STATES, recording.joules.sum(axis=1).tolist(), strict=True)),
+        "lifetime": finite(np.nanmin(_lifetimes(metadata.nodes, recording), initial=np.inf)),
+        "first_death": to_seconds(deaths[0]) if deaths else None,
+        "nodes_on": int(recording.records.nodes_on[-1]),
+        "split_time": None if recording.split is None else to_seconds(recording.split),
+    }
+
+
+def _warnings(traffic: Traffic) -> list[str]:
+    """Return warnings of a network that was offered more than it could carry."""
+    warnings = []
+    if frames := traffic.frames:
+        unsent = frames["frames_unsent"]
+        share = (sum(unsent.values()) - unsent["node_down"]) / max(frames["frames_offered"], 1)
+        if share > _SATURATED:
+            warnings.append(
+                f"the channel is saturated: {share:.0%} of frames were never sent, for a full "
+                "queue or a busy channel; send less or less often, or lower radio.tx_power"
+            )
+    deliveries = traffic.delivered.sum() + sum(traffic.lost.values()) + traffic.in_flight
+    if (share := traffic.lost.get("no_airtime", 0) / max(deliveries, 1)) > _SATURATED:
+        warnings.append(
+            f"{share:.0%} of messages did not fit the time awake, and the batteries last as they "
+            "do only because those were lost; lengthen energy.wake_window, or send less"
+        )
+    return warnings
+
+
+def warm_up(end: int) -> int:
+    """Return the ticks of a run's start: its first tenth or first hour, whichever is shorter."""
+    return min(end // 10, _LONGEST_WARM_UP)
+
+
+def _errors(metadata: RunMetadata, series: Series, maps: Floats) -> Floats:
+    site = metadata.site
+    scored = site.at_places(maps) if site.places else maps[:, : metadata.domain.size]
+    return scored - (metadata.truth if series.truths is None else series.truths)
+
+
+def _rms(errors: Floats, axis: int | None = None) -> Any:
+    """Return the RMS of the errors that are known, or NaN if none is."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.sqrt(np.nansum(errors**2, axis) / (~np.isnan(errors)).sum(axis))
+
+
+def _power(unit: str, exponent: int) -> str:
+    return unit if unit == "1" else f"{unit}^{exponent}"
+
+
+def _link_counts(metadata: RunMetadata, traffic: Traffic) -> list[np.ndarray]:
+    """Return the messages delivered from each end of each link, and those delivered or lost."""
+    return [at_pairs(counts, metadata.pairs) for counts in (traffic.delivered, traffic.settled)]
+
+
+def _ratio(part: Any, whole: Any) -> Any:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _lifetimes(nodes: Nodes, recording: Recording) -> Floats:
+    """Return when each battery ran out, or would at the node's mean draw so far."""
+    lifetimes = _ratio(nodes.values["battery"] * recording.stop_time, recording.steady_joules)
+    for tick, node, kind in recording.events:
+        if kind == "battery":
+            lifetimes[node] = to_seconds(tick)
+    return lifetimes

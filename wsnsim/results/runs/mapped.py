@@ -20,7 +20,7 @@ from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
 from wsnsim.results.runs.metadata import Entries, Grid, positions_of, to_xarray
-from wsnsim.results.runs.series import in_seconds, nearest_time
+from wsnsim.results.runs.views import in_seconds, nearest_time
 from wsnsim.results.storage.netcdf import follow_cf, local_dates
 from wsnsim.results.storage.versions import FORMAT
 
@@ -140,8 +140,11 @@ def to_dataset(
         "estimate": ("time y x", maps.estimates, grid.unit, "kriged temperature"),
         "deviation": ("time y x", maps.deviations, grid.unit, "standard error, with the nugget"),
         "reading": ("time node", maps.readings, grid.unit, "reading that was kriged"),
-        **_by_node(sensors, grid.unit),
+        **positions_of("node", sensors),
     }
+    for key, meaning in (_COUNTS | STATISTICS).items():
+        unit = grid.unit if key in STATISTICS else "1"
+        variables[f"node_{key}"] = ("node", sensors.values[key], unit, meaning)
     summary = {
         **provenance,
         "kind": KIND,
@@ -168,12 +171,3 @@ def to_dataset(
     chunk = tuple(map(min, maps.deviations.shape, (64, 32, 32)))
     data["deviation"].encoding = {"zlib": True, "complevel": 1, "chunksizes": chunk}
     return follow_cf(data, calendar)
-
-
-def _by_node(sensors: Nodes, unit: str) -> Entries:
-    entries = positions_of("node", sensors.positions, sensors.values.get("degrees"))
-    for key, meaning in _COUNTS.items():
-        entries[f"node_{key}"] = ("node", sensors.values[key], "1", meaning)
-    for key, meaning in STATISTICS.items():
-        entries[f"node_{key}"] = ("node", sensors.values[key], unit, meaning)
-    return entries

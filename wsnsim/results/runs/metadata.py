@@ -55,9 +55,8 @@ class Grid:
 
     @property
     def attributes(self) -> dict[str, Any]:
-        return {"outline": self.outline, "cell": self.cell} | (
-            {"crs": self.crs} if self.crs else {}
-        )
+        crs = {"crs": self.crs} if self.crs else {}
+        return {"outline": self.outline, "cell": self.cell, **crs}
 
     def unflatten(self, estimates: Floats) -> Floats:
         """Turn estimates, shape (..., cells), into grids, shape (..., y, x), NaN off the site."""
@@ -80,6 +79,7 @@ class Terms:
     unit: ClassVar = "1"
     dimensions: ClassVar = "term"
     noun: ClassVar = "term"
+    attributes: ClassVar[dict[str, Any]] = {}
 
     @property
     def size(self) -> int:
@@ -88,10 +88,6 @@ class Terms:
     @property
     def coordinates(self) -> dict[str, Any]:
         return {"term": ("term", np.array(self.names), None, "name of a coefficient")}
-
-    @property
-    def attributes(self) -> dict[str, Any]:
-        return {}
 
     def unflatten(self, estimates: Floats) -> Floats:
         return estimates
@@ -122,14 +118,19 @@ class SiteMetadata:
         parts = [each.positions for each in (self.places, self.probes) if each]
         return np.vstack([np.empty((0, 2)), *parts])
 
+    @property
+    def is_held_out(self) -> Bools:
+        """For each of the places."""
+        return np.array([name in self.held_out for name in self.places.ids] if self.places else [])
+
     def at_places(self, values: Floats) -> Floats:
         """Pick the places from recorded estimates."""
         first = values.shape[-1] - len(self.extra_points)
-        return values[..., first : first + (len(self.places) if self.places else 0)]
+        return values[..., first : first + len(self.places or ())]
 
     def at_probes(self, values: Floats) -> Floats:
         """Pick the probes from recorded estimates."""
-        return values[..., values.shape[-1] - (len(self.probes) if self.probes else 0) :]
+        return values[..., values.shape[-1] - len(self.probes or ()) :]
 
 
 @dataclass(frozen=True)
@@ -162,41 +163,39 @@ class RunMetadata:
         return f"{leading} {domain.dimensions}", own, domain.unit, meaning
 
     def dataset(
-        self, variables: Entries, ticks: Ints, more: Entries, attributes: dict[str, Any]
+        self, variables: Entries, ticks: Ints, coordinates: Entries, attributes: dict[str, Any]
     ) -> xr.Dataset:
-        """Return a dataset of this run, with records at `ticks` and `more` coordinates."""
+        """Return a dataset of this run, with records at `ticks` and further `coordinates`."""
         import xarray as xr
 
-        coordinates: Entries = {
+        coordinates = {
             "time": ("time", ticks / TICKS_PER_SECOND, "s", "time of a record"),
             **self.domain.coordinates,
             "node": ("node", np.array(self.nodes.ids), None, "node id"),
-            **more,
+            **coordinates,
         }
         return xr.Dataset(
             to_xarray(variables), to_xarray(coordinates), attributes | self.domain.attributes
         )
 
 
-def positions_of(name: str, points: Floats, degrees: Floats | None) -> Entries:
+def positions_of(name: str, nodes: Nodes) -> Entries:
     """Return where the nodes, places or probes are."""
+    x, y = nodes.positions.T.copy()
     entries: Entries = {
-        f"{name}_x": (name, points[:, 0].copy(), "m", "position, eastward"),
-        f"{name}_y": (name, points[:, 1].copy(), "m", "position, northward"),
+        f"{name}_x": (name, x, "m", "position, eastward"),
+        f"{name}_y": (name, y, "m", "position, northward"),
     }
-    if degrees is not None:
-        entries[f"{name}_lon"] = (name, degrees[:, 0].copy(), "degrees_east", "longitude")
-        entries[f"{name}_lat"] = (name, degrees[:, 1].copy(), "degrees_north", "latitude")
+    if "degrees" in nodes.values:
+        lon, lat = nodes.values["degrees"].T.copy()
+        entries[f"{name}_lon"] = (name, lon, "degrees_east", "longitude")
+        entries[f"{name}_lat"] = (name, lat, "degrees_north", "latitude")
     return entries
 
 
 def to_xarray(entries: Entries) -> dict[str, Any]:
     """Return entries as xarray takes them."""
     return {
-        name: (
-            dimensions.split(),
-            values,
-            {"long_name": meaning} | ({"units": unit} if unit else {}),
-        )
-        for name, (dimensions, values, unit, meaning) in entries.items()
+        name: (axes.split(), values, {"long_name": meaning} | ({"units": unit} if unit else {}))
+        for name, (axes, values, unit, meaning) in entries.items()
     }

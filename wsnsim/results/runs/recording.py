@@ -1,11 +1,14 @@
-"""What the engine hands back, as plain arrays."""
+"""What the engine records: plain arrays, and the trace of events."""
 
+import csv
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TextIO
 
 from scipy import sparse
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
+from wsnsim._core.clock import TICKS_PER_SECOND
+from wsnsim.results.storage.csv import as_text
 
 StopReason = Literal["completed", "diverged", "interrupted", "failed"]
 
@@ -39,21 +42,21 @@ class Series:
 
 @dataclass(frozen=True)
 class Traffic:
-    """Counts of messages. A broadcast is sent once, and has a fate at each receiver."""
+    """Counts of messages. A broadcast is sent once, and is delivered or lost at each receiver."""
 
     sent: Ints
     bytes_sent: Ints
     """These two are by node."""
     delivered: sparse.csr_array
     settled: sparse.csr_array
-    """At [sender, receiver]: the copies delivered, and those delivered or lost."""
+    """At [sender, receiver]: the messages delivered, and those delivered or lost."""
     lost: dict[str, int]
     """By reason."""
     in_flight: int
     latency: float | None
     """The mean seconds from sending to arrival."""
     frames: dict[str, Any] = field(default_factory=dict)
-    """On 802.15.4, the summary's figures for frames."""
+    """On 802.15.4, the summary's statistics of radio frames."""
     readings: dict[str, int] = field(default_factory=dict)
     """The readings taken, reported, delivered and superseded. All 0 if the protocol counts none."""
 
@@ -83,3 +86,26 @@ class Recording:
     stop_time: float
     failure: BaseException | None
     cpu_seconds: float
+
+
+class Trace:
+    """Writes events to an open file. Times are exact, with nine decimals."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._write_row = csv.writer(file, lineterminator="\n").writerow
+        self._write_row(["time_s", "event", "node", "peer", "message", "bytes"])
+
+    def write(
+        self,
+        ticks: int,
+        event: str,
+        node: NodeId,
+        peer: NodeId | None = None,
+        message: int | None = None,
+        size: int | None = None,
+    ) -> None:
+        """Add a row. `peer` is the other end of the `message`, if there is one."""
+        seconds, rest = divmod(ticks, TICKS_PER_SECOND)
+        self._write_row(
+            (f"{seconds}.{rest:09d}", event, as_text(node), as_text(peer), message, size)
+        )

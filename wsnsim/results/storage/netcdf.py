@@ -55,7 +55,7 @@ def follow_cf(data: xr.Dataset, calendar: Calendar | None = None) -> xr.Dataset:
 
 
 def local_dates(data: xr.Dataset) -> np.ndarray:
-    """Return `date` on the clock of the file that it came from."""
+    """Return `date` in the local time of the log that it came from."""
     return data.date.values + np.timedelta64(int(data.date.attrs.get(_OFFSET, 0)), "s")
 
 

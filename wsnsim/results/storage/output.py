@@ -49,9 +49,8 @@ def protect(
     in_the_way = {name for name in targets if os.path.lexists(folder / name)} - unchanged
     _refuse_inputs([folder / name for name in sorted(in_the_way)], inputs, "overwritten")
     if clearing and any(_is_within(path, folder) for path in inputs):
-        _refuse_inputs(
-            [folder / name for name in sorted(work_files(folder) - unchanged)], inputs, "removed"
-        )
+        earlier = sorted(work_files(folder) - unchanged)
+        _refuse_inputs([folder / name for name in earlier], inputs, "removed")
     parents = {parent for name in targets for parent in Path(name).parents[:-1]}
     in_the_way |= {
         parent.as_posix()
@@ -67,11 +66,11 @@ def protect_inputs(file: Path, inputs: Collection[Path]) -> None:
     _refuse_inputs([file], inputs, "overwritten")
 
 
-def _refuse_inputs(files: Iterable[Path], inputs: Collection[Path], fate: str) -> None:
-    sources = {_identity(path) for path in inputs} - {None}
+def _refuse_inputs(files: Iterable[Path], inputs: Collection[Path], action: str) -> None:
+    sources = {_inode(path) for path in inputs} - {None}
     for file in files:
-        if _identity(file) in sources:
-            raise InputError(f"{file} is an input, and would be {fate}; write elsewhere")
+        if _inode(file) in sources:
+            raise InputError(f"{file} is an input, and would be {action}; write elsewhere")
 
 
 def _refusal(folder: Path, foreign: list[str]) -> InputError:
@@ -137,18 +136,18 @@ def _remove(folder: Path, name: str) -> None:
 
 def _unchanged(folder: Path, targets: Targets) -> set[str]:
     contents = targets.items() if isinstance(targets, Mapping) else ()
-    return {name for name, new in contents if isinstance(new, bytes) and _holds(folder / name, new)}
+    return {name for name, new in contents if _has_content(folder / name, new)}
 
 
-def _holds(file: Path, content: bytes) -> bool:
+def _has_content(file: Path, content: Content | None) -> bool:
     with suppress(OSError, ValueError):
-        is_alike = file.is_file() and file.stat().st_size == len(content)
-        return is_alike and file.read_bytes() == content
+        if isinstance(content, bytes) and file.is_file():
+            return file.stat().st_size == len(content) and file.read_bytes() == content
     return False
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
-    """Return what is the same for all the names and links of one file."""
+def _inode(path: Path) -> tuple[int, int] | None:
+    """Return the device and inode, which all the names and links of one file share."""
     with suppress(OSError, ValueError):
         status = path.stat()
         return status.st_dev, status.st_ino
@@ -156,4 +155,4 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _is_within(path: Path, folder: Path) -> bool:
-    return _identity(folder) in {_identity(parent) for parent in path.resolve().parents} - {None}
+    return _inode(folder) in {_inode(parent) for parent in path.resolve().parents} - {None}

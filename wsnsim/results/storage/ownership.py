@@ -6,7 +6,7 @@ a kill nor a second writer leaves a file unlisted. A path that ends in a slash i
 ledger of its own.
 
 A folder of format 1 has no ledger. There the summary shows what kind of work the folder holds, and
-so which tables are wsnsim's. A picture or a scenario must also have the marks of one of wsnsim's.
+so which tables are wsnsim's. A picture or a scenario must also have the right signature.
 """
 
 import hashlib
@@ -21,18 +21,18 @@ from typing import Any
 
 LEDGER = ".wsnsim-files"
 
-_BY_NAME = {"result.nc", "uncertainty.nc", "sweep.json", "runs.jsonl", ".lock"}
-"""Nobody edits these, so a changed one has grown or is damaged. A lock may be unreadable."""
+_UNHASHED = {"result.nc", "uncertainty.nc", "sweep.json", "runs.jsonl", ".lock"}
+"""Known by name alone: nobody edits them, a journal grows, and a lock may be unreadable."""
 MODEL, VARIOGRAM = "model.json", "model-variogram.png"
 _SUMMARIES = ("summary.json", "design.json", "prediction.json", "sweep.json", "reproduction.json")
-_MARKS = {
+_SIGNATURES = {
     ".png": b"Matplotlib",
     ".pdf": b"Matplotlib",
     ".svg": b"Matplotlib",
     ".gif": b"GIF89a",
     ".html": " · wsnsim</title>".encode(),
 }
-_TITLES = (b"# Every setting of a run, as used.", b"# The scenario of a plan.")
+_SCENARIO_HEADERS = (b"# Every setting of a run, as used.", b"# The scenario of a plan.")
 
 
 def own_files(folder: Path, among: Collection[str] | None = None) -> set[str]:
@@ -49,18 +49,16 @@ def own_files(folder: Path, among: Collection[str] | None = None) -> set[str]:
         for summary in _SUMMARIES
         if not is_listed(summary)
         for name in _files_of(folder, summary)
-        if Path(name).suffix not in _MARKS or _has_mark(folder / name)
+        if Path(name).suffix not in _SIGNATURES or _has_signature(folder / name)
     }
+
+    def is_own(name: str) -> bool:
+        if name in known:
+            return True
+        return is_listed(name) if name in entries else _is_calibration(folder / name)
+
     names = {*entries, *known} if among is None else among
-    own = {
-        name
-        for name in names
-        if _is_plain(folder, name)
-        and (
-            name in known
-            or (is_listed(name) if name in entries else _is_calibration(folder / name))
-        )
-    }
+    own = {name for name in names if _is_inside(folder, name) and is_own(name)}
     for part in [name for name in own if name.endswith("/")]:
         own |= {part + name for name in (*own_files(folder / part), LEDGER)}
     return {name for name in own if os.path.lexists(folder / name)}
@@ -68,7 +66,9 @@ def own_files(folder: Path, among: Collection[str] | None = None) -> set[str]:
 
 def work_files(folder: Path, own: set[str] | None = None) -> set[str]:
     """Return our files but for the models of `calibrate`, which other scenarios go on using."""
-    of_a_map = {MODEL, VARIOGRAM} if _stored(folder / "summary.json").get("kind") == "map" else ()
+    of_a_map = (
+        {MODEL, VARIOGRAM} if _read_json(folder / "summary.json").get("kind") == "map" else ()
+    )
     return {
         name
         for name in (own_files(folder) if own is None else own)
@@ -81,10 +81,10 @@ def _is_calibration(file: Path) -> bool:
     if not file.name.endswith("-variogram.png"):
         return is_model(file)
     models = (each for each in file.parent.iterdir() if f"{each.stem}-variogram.png" == file.name)
-    return _has_mark(file) and any(map(is_model, models))
+    return _has_signature(file) and any(map(is_model, models))
 
 
-def _is_plain(folder: Path, name: str) -> bool:
+def _is_inside(folder: Path, name: str) -> bool:
     """Say whether `name` is in `folder` itself, with no link or `..` on the way."""
     with suppress(OSError, ValueError, RuntimeError):
         root, path = folder.resolve(), (folder / name).resolve()
@@ -94,8 +94,8 @@ def _is_plain(folder: Path, name: str) -> bool:
 
 
 def _digest(name: str, file: Path) -> str:
-    """Return what tells the content of `file`, which is or will be at `name`, from another's."""
-    if name.endswith("/") or PurePosixPath(name).name in _BY_NAME:
+    """Return the hash of `file`, which is or will be at `name`, or "" if it gets none."""
+    if name.endswith("/") or PurePosixPath(name).name in _UNHASHED:
         return ""
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
@@ -126,24 +126,24 @@ def read_ledger(folder: Path) -> dict[str, set[str]]:
     return dict(entries)
 
 
-def _has_mark(file: Path) -> bool:
-    """Say whether a picture or a page has the mark of the program that draws ours."""
-    return file.suffix in _MARKS and _MARKS[file.suffix] in _content(file)
+def _has_signature(file: Path) -> bool:
+    """Say whether a picture or a page has the bytes that all of ours of its type have."""
+    return file.suffix in _SIGNATURES and _SIGNATURES[file.suffix] in _read_bytes(file)
 
 
 def is_model(file: Path) -> bool:
     """Say whether `file` is a model that wsnsim learnt."""
-    return {"fingerprint", "matern"} <= _stored(file).keys()
+    return {"fingerprint", "matern"} <= _read_json(file).keys()
 
 
 def _files_of(folder: Path, name: str) -> Iterator[str]:
     """Yield the files that go with the summary of this `name`. Some may be absent."""
-    match name, _stored(folder / name):
+    match name, _read_json(folder / name):
         case "summary.json", {"stop_reason": _}:
             yield from (name, "result.nc", "nodes.csv", "convergence.gif", "report.html")
             yield from _figures("overview", "snapshots", "network")
-            yield from _scenario(folder)
-            record = _table(folder / "scenario.toml").get("record")
+            yield from _scenario_files(folder)
+            record = _read_toml(folder / "scenario.toml").get("record")
             for key, stream in ("trace", "trace.csv"), ("pcap", "frames.pcap"):
                 if isinstance(record, dict) and record.get(key):
                     yield stream
@@ -154,7 +154,7 @@ def _files_of(folder: Path, name: str) -> Iterator[str]:
             yield from (name, "fit.png")
             yield from _tables("coefficients", "convergence", "residuals", "groups")
         case "design.json", {"question": _, "crs": crs, "format": stored_format}:
-            yield from (name, "positions.csv", "uncertainty.nc", *_scenario(folder))
+            yield from (name, "positions.csv", "uncertainty.nc", *_scenario_files(folder))
             yield from ("plan.png", "budget.png", "report.html")
             yield from ["positions.geojson"] * bool(crs) + ["links.csv"] * (stored_format != 1)
         case "prediction.json", {"bounds": _}:
@@ -163,11 +163,11 @@ def _files_of(folder: Path, name: str) -> Iterator[str]:
             yield from (name, "runs.jsonl", ".lock", "report.html")
             yield from (*_tables("runs", "summary", "curves"), *_figures("curves", "summary"))
             for number in range(1, len(cases) + 1):
-                yield from _case(folder, f"cases/{number}")
+                yield from _case_files(folder, f"cases/{number}")
         case "reproduction.json", {"seeds": dict(studies)}:
             yield from (name, "report.html", "lemma-2.png", *_tables("claims", "points"))
             yield from (f"figure-{number}.png" for number in (1, 2, 3, 4))
-            yield from ["table-1.csv"] * _has_mark(folder / "figure-3.png")
+            yield from ["table-1.csv"] * _has_signature(folder / "figure-3.png")
             yield from (f"studies/{study}/" for study in studies)
 
 
@@ -179,21 +179,21 @@ def _tables(*stems: str) -> list[str]:
     return [f"{stem}.csv" for stem in stems]
 
 
-def _scenario(folder: Path) -> Iterator[str]:
+def _scenario_files(folder: Path) -> Iterator[str]:
     """Yield the scenario of a run or a plan, and the copies of the files that it names."""
-    if _content(folder / "scenario.toml").startswith(_TITLES):
-        table = _table(folder / "scenario.toml")
-        yield from ("scenario.toml", *(f"inputs/{module}" for module in _module(table)))
-        yield from (text for text in _texts(table) if text.startswith("inputs/"))
+    if _read_bytes(folder / "scenario.toml").startswith(_SCENARIO_HEADERS):
+        table = _read_toml(folder / "scenario.toml")
+        yield from ("scenario.toml", *(f"inputs/{module}" for module in _protocol_file(table)))
+        yield from (text for text in _strings_in(table) if text.startswith("inputs/"))
 
 
-def _case(folder: Path, case: str) -> Iterator[str]:
-    table = _table(folder / case / "scenario.toml")
-    yield from (f"{case}/{name}" for name in ("scenario.toml", *_module(table)))
-    yield from (f"cases{text[2:]}" for text in _texts(table) if text.startswith("../inputs/"))
+def _case_files(folder: Path, case: str) -> Iterator[str]:
+    table = _read_toml(folder / case / "scenario.toml")
+    yield from (f"{case}/{name}" for name in ("scenario.toml", *_protocol_file(table)))
+    yield from (f"cases{text[2:]}" for text in _strings_in(table) if text.startswith("../inputs/"))
 
 
-def _module(table: dict[str, Any]) -> list[str]:
+def _protocol_file(table: dict[str, Any]) -> list[str]:
     """Return the name of the file of the user's own protocol, if the scenario has one."""
     match table:
         case {"protocol": {"kind": str(kind)}} if ":" in kind:
@@ -201,35 +201,33 @@ def _module(table: dict[str, Any]) -> list[str]:
     return []
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for member in value.values() if isinstance(value, dict) else value:
-            yield from _texts(member)
+            yield from _strings_in(member)
 
 
-def _stored(file: Path) -> dict[str, Any]:
+def _read_json(file: Path) -> dict[str, Any]:
     """Return what a JSON file of ours holds, and nothing for any other file."""
     try:
-        content = json.loads(_content(file)) if _content(file, 1) == b"{" else {}
+        content = json.loads(_read_bytes(file)) if _read_bytes(file, 1) == b"{" else {}
     except (ValueError, RecursionError):
         return {}
     return content if {"format", "version"} <= content.keys() else {}
 
 
-def _table(file: Path) -> dict[str, Any]:
+def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_content(file).decode())
+        return tomllib.loads(_read_bytes(file).decode())
     except (ValueError, RecursionError):
         return {}
 
 
-def _content(file: Path, size: int = -1) -> bytes:
-    try:
-        if not file.is_file():  # a pipe would block
-            return b""
-        with file.open("rb") as opened:
-            return opened.read(size)
-    except (OSError, ValueError):
-        return b""
+def _read_bytes(file: Path, size: int = -1) -> bytes:
+    with suppress(OSError, ValueError):
+        if file.is_file():  # a pipe would block
+            with file.open("rb") as opened:
+                return opened.read(size)
+    return b""

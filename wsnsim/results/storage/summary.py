@@ -15,9 +15,8 @@ def provenance_of(*inputs: object) -> dict[str, Any]:
     """Return the start of a summary. Its fingerprint is that of all the `inputs` of the work."""
     digest = hashlib.sha256(f"{VERSION} {FORMAT}".encode())
     for part in inputs:
-        digest.update(
-            hashlib.sha256(part if isinstance(part, bytes) else repr(part).encode()).digest()
-        )
+        content = part if isinstance(part, bytes) else repr(part).encode()
+        digest.update(hashlib.sha256(content).digest())
     return {"format": FORMAT, "version": VERSION, "fingerprint": digest.hexdigest()[:16]}
 
 
@@ -35,5 +34,5 @@ def to_json(summary: Mapping[str, Any]) -> bytes:
 
 
 def finite(value: float) -> float | None:
-    """Return a figure for a summary, where undefined is None."""
+    """Return a number for a summary, where undefined is None."""
     return float(value) if math.isfinite(value) else None

@@ -14,12 +14,12 @@ Migrations = Mapping[int, Callable[[Content], Content]]
 """By the format that each starts from. A format without one reads as the next does."""
 
 
-def require_format(name: object, stored: object, known: int = FORMAT) -> None:
-    """Refuse a file unless its format is `known` or an earlier one."""
-    if stored not in range(1, known + 1):
+def require_format(name: object, stored: object) -> None:
+    """Refuse a file unless its format is the current or an earlier one."""
+    if stored not in range(1, FORMAT + 1):
         raise InputError(
             f"{name} has format {shortened(str(stored))}, and this version reads formats up to "
-            f"{known}; upgrade wsnsim"
+            f"{FORMAT}; upgrade wsnsim"
         )
 
 

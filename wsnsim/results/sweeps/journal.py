@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
@@ -28,17 +28,13 @@ _KEYS = {"scenario", "unit", "error", "target_error", "baseline", "seeds", "case
 Key = tuple[str, int]
 
 
-class _Entry(NamedTuple):
-    offset: int
-    is_final: bool
-
-
 class Journal:
     """The runs in a folder. Only their offsets in the file are kept in memory."""
 
     def __init__(self, folder: Path, monitor: Monitor) -> None:
         self._path, self._end = folder / RUNS, 0
-        self._entries: dict[Key, _Entry] = {}
+        self._offsets: dict[Key, int] = {}
+        self._is_final: dict[Key, bool] = {}
         if not self._path.is_file():
             return
         with self._path.open("rb") as file:
@@ -46,25 +42,25 @@ class Journal:
                 if not line.endswith(b"\n"):  # cut short by a kill
                     break
                 try:
-                    self._index(json.loads(line), self._end)
+                    self._index(json.loads(line))
                 except (ValueError, KeyError, TypeError):
                     place = f"{self._path}, line {number}"
                     monitor.warn(f"{place} is damaged, so its run counts as not done")
                 self._end += len(line)
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._offsets)
 
     def is_final(self, key: Key) -> bool:
-        """Say whether a run is done for good. One that failed is worth another try."""
-        return key in self._entries and self._entries[key].is_final
+        """Say whether a run need not be repeated. One that failed is worth another try."""
+        return self._is_final.get(key, False)
 
     def get(self, key: Key) -> dict[str, Any] | None:
         """Return a run's `summary` and `curves`, if it is here."""
-        if key not in self._entries:
+        if key not in self._offsets:
             return None
         with self._path.open("rb") as file:
-            file.seek(self._entries[key].offset)
+            file.seek(self._offsets[key])
             return json.loads(file.readline())
 
     def add(self, key: Key, outcome: Mapping[str, Any]) -> None:
@@ -76,12 +72,13 @@ class Journal:
             file.write(line)
             file.flush()
             os.fsync(file.fileno())
-        self._index(run, self._end)
+        self._index(run)
         self._end += len(line)
 
-    def _index(self, run: Mapping[str, Any], offset: int) -> None:
-        is_final = run["summary"]["stop_reason"] in FINAL
-        self._entries[run["case"], run["seed"]] = _Entry(offset, is_final)
+    def _index(self, run: Mapping[str, Any]) -> None:
+        key = run["case"], run["seed"]
+        self._is_final[key] = run["summary"]["stop_reason"] in FINAL
+        self._offsets[key] = self._end
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A sweep, as plain data and in words."""
+"""A sweep, as tables and in words. No number depends on the order in which its runs ended."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, in_unit, shortened
 from wsnsim._core.monitor import Monitor
@@ -15,14 +17,26 @@ from wsnsim.results.base import Output
 from wsnsim.results.storage.atomic import write_all
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.ownership import own_files
-from wsnsim.results.sweeps.intervals import LEVEL
-from wsnsim.results.sweeps.journal import MANIFEST, RUNS, Journal, read_manifest
-from wsnsim.results.sweeps.tables import TO_TARGET, tables
+from wsnsim.results.sweeps.intervals import LEVEL, RunningStats, mean_of
+from wsnsim.results.sweeps.journal import COSTS, ERRORS, MANIFEST, RUNS, Journal, read_manifest
 
 TABLES = ("runs", "summary", "curves")
 CASES = "cases"
 """The folder that has a scenario for each case."""
-_SHOWN = 30
+PARTS = ("mean", "low", "high", "diff", "diff_low", "diff_high")
+"""The suffixes of a quantity's columns in the summary. A "diff" is from the baseline case."""
+_MOST_PRINTED = 30
+TO_TARGET = ("time_to_target", "bytes_to_target", "joules_to_target")
+_FIRST_COLUMNS = (
+    "stop_reason",
+    "stop_detail",
+    "mean_rmse",
+    *ERRORS,
+    *TO_TARGET,
+    "bytes_sent",
+    "joules",
+)
+_NOT_AVERAGED = {"case", "seed", "base", "stop_reason", "stop_detail", "stop_time"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +81,10 @@ class Sweep(Output):
         return "\n".join(_lines(self))
 
     def _files(self) -> dict[str, bytes]:
-        return _table_files(self) | self._stored_files()
+        return self._tables() | self._stored_files()
+
+    def _tables(self) -> dict[str, bytes]:
+        return {f"{name}.csv": to_csv(getattr(self, name), index=False) for name in TABLES}
 
     def _is_in(self, folder: Path) -> bool:
         stored = self._stored_files()
@@ -87,9 +104,8 @@ class Sweep(Output):
 def read_sweep(folder: Path, journal: Journal | None = None) -> Sweep:
     """Return the sweep in a folder, with as many runs as have ended. Its `journal` may be open."""
     about = read_manifest(folder)
-    runs, summary, curves = tables(
-        about, Journal(folder, Monitor()) if journal is None else journal
-    )
+    journal = Journal(folder, Monitor()) if journal is None else journal
+    runs, summary, curves = _tabulate(about, journal)
     return Sweep(about, runs, summary, curves, folder.absolute())
 
 
@@ -100,11 +116,7 @@ def in_memory(sweep: Sweep) -> Sweep:
 
 def write_tables(sweep: Sweep, folder: Path) -> None:
     """Write the three tables beside the journal."""
-    write_all(folder, _table_files(sweep))
-
-
-def _table_files(sweep: Sweep) -> dict[str, bytes]:
-    return {f"{name}.csv": to_csv(getattr(sweep, name), index=False) for name in TABLES}
+    write_all(folder, sweep._tables())
 
 
 def _content(file: Path) -> bytes:
@@ -135,18 +147,18 @@ def _lines(sweep: Sweep) -> Iterator[str]:
     seeds, error, target = len(about["seeds"]), about["error"], about["target_error"]
     if sweep.runs[error].isna().all() and "link_delivery_ratio" in sweep.runs:
         error = "link_delivery_ratio"  # beacons estimate nothing
-    yield (
-        f"{counted(len(names), 'case')} on {counted(seeds, 'seed')}: "
-        + (f"means of the completed runs, with {LEVEL:.0%} intervals." if seeds > 1 else "")
-        + ("" if seeds > 1 else "one run each, so there are no intervals.")
-    )
+    size = f"{counted(len(names), 'case')} on {counted(seeds, 'seed')}"
+    if seeds > 1:
+        yield f"{size}: means of the completed runs, with {LEVEL:.0%} intervals."
+    else:
+        yield f"{size}: one run each, so there are no intervals."
     heads = ["case", "completed", error, f"minus case {about['baseline']}"]
     if target is not None:
         subject = "" if about["curve"] == about["error"] else f"{about['curve']} "
         heads += [f"{subject}reached {in_unit(target, about['unit'])}"]
         heads += ["seconds", "bytes", "joules"]
     table = [heads]
-    for row in sweep.summary.head(_SHOWN).to_dict("records"):
+    for row in sweep.summary.head(_MOST_PRINTED).to_dict("records"):
         cells = [f"{row['case']} {shortened(names[row['case']])}", f"{row['completed']} of {seeds}"]
         cells.append(plus_minus(row[f"{error}_mean"], row[f"{error}_high"]))
         cells.append(plus_minus(row[f"{error}_diff"], row[f"{error}_diff_high"], "+"))
@@ -157,5 +169,104 @@ def _lines(sweep: Sweep) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for cells in table:
         yield "  ".join(map(str.ljust, cells, widths)).rstrip()
-    if len(names) > _SHOWN:
-        yield f"and {len(names) - _SHOWN:,} more."
+    if len(names) > _MOST_PRINTED:
+        yield f"and {len(names) - _MOST_PRINTED:,} more."
+
+
+def _tabulate(about: Mapping[str, Any], journal: Journal) -> tuple[pd.DataFrame, ...]:
+    """Return the runs, the summary and the curves. One run's curves are in memory at a time."""
+    rows, curves = _Columns(), []
+    for number, case in enumerate(about["cases"], 1):
+        means, labels = _MeanCurves(), {"case": number, **case["keys"]}
+        for seed in about["seeds"]:
+            if run := journal.get((case["fingerprint"], seed)):
+                lines = {name: np.array(line, float) for name, line in run["curves"].items()}
+                row = labels | {"seed": seed} | run["summary"] | _to_target(lines, about)
+                row.pop("cpu_seconds", None)  # the one number that differs between machines
+                rows.add(row)
+                if row["stop_reason"] == "completed":
+                    means.add(lines)
+        curves += means.table(number)
+    keys = list(dict.fromkeys(key for case in about["cases"] for key in case["keys"]))
+    runs, curves = _runs(rows, keys, about), curves or [pd.DataFrame(columns=["case", "time"])]
+    return runs, pd.DataFrame(_summary(runs, keys, about)), pd.concat(curves, ignore_index=True)
+
+
+def _to_target(lines: Mapping[str, Floats], about: Mapping[str, Any]) -> dict[str, float]:
+    """Return the costs at the first record or frame whose error is within the target."""
+    if about["target_error"] is None or about["curve"] not in lines:
+        return {}
+    reached = np.flatnonzero(lines[about["curve"]] <= about["target_error"])
+    costs = zip(TO_TARGET, COSTS, strict=True)
+    return {name: float(lines[cost][reached[0]]) for name, cost in costs if len(reached)}
+
+
+class _Columns(dict[str, list[Any]]):
+    """Rows kept by column, which takes a fraction of the memory."""
+
+    length = 0
+
+    def add(self, row: Mapping[str, Any]) -> None:
+        for name, value in row.items():
+            if value is not None and name not in self:
+                self[name] = [None] * self.length
+        for name, column in self.items():
+            column.append(row.get(name))
+        self.length += 1
+
+
+def _runs(found: _Columns, keys: list[str], about: Mapping[str, Any]) -> pd.DataFrame:
+    always = ["stop_reason", "stop_detail", about["error"]]
+    always += TO_TARGET if about["target_error"] is not None else ()
+    first = [name for name in _FIRST_COLUMNS if name in found or name in always]
+    columns = list(dict.fromkeys(["case", *keys, "seed", *first, *found]))
+    return pd.DataFrame({name: found.get(name, [np.nan] * found.length) for name in columns})
+
+
+def _summary(runs: pd.DataFrame, keys: list[str], about: Mapping[str, Any]) -> Iterator[dict]:
+    """Yield a row a case. Means are over completed runs, and differences over such pairs."""
+    names = [name for name in runs.select_dtypes("number") if name not in {*keys, *_NOT_AVERAGED}]
+    of_case = runs.groupby("case").indices
+    reasons, values = runs.stop_reason.to_numpy(), runs[names].to_numpy(float)
+    seed_rows = pd.Index(about["seeds"]).get_indexer(runs.seed)
+
+    def by_seed(number: int) -> Floats:
+        table = np.full((len(about["seeds"]), len(names)), np.nan)
+        rows = [row for row in of_case.get(number, ()) if reasons[row] == "completed"]
+        table[seed_rows[rows]] = values[rows]
+        return table
+
+    baseline = by_seed(about["baseline"])
+    for number, case in enumerate(about["cases"], 1):
+        own, ends = by_seed(number), [reasons[row] for row in of_case.get(number, ())]
+        row = {"case": number, **dict.fromkeys(keys), **case["keys"], "runs": len(ends)}
+        row |= {reason: ends.count(reason) for reason in ("completed", "diverged", "failed")}
+        if about["target_error"] is not None:
+            row["reached"] = int((~np.isnan(own[:, names.index(TO_TARGET[0])])).sum())
+        differences = own - baseline if number != about["baseline"] else own * np.nan
+        for name, *estimates in zip(names, *mean_of(own), *mean_of(differences), strict=True):
+            row |= {f"{name}_{part}": x for part, x in zip(PARTS, estimates, strict=True)}
+        yield row
+
+
+class _MeanCurves:
+    """The mean curves of a case, at the times of its first completed run."""
+
+    def __init__(self) -> None:
+        self._times = np.empty(0)
+        self._stats: dict[str, RunningStats] = {}
+
+    def add(self, lines: Mapping[str, Floats]) -> None:
+        if not self._stats:
+            self._times = lines["time"]
+            self._stats = {name: RunningStats(len(self._times)) for name in lines if name != "time"}
+        for name, stats in self._stats.items():
+            stats.add(np.interp(self._times, lines["time"], lines[name]))
+
+    def table(self, number: int) -> list[pd.DataFrame]:
+        columns = {
+            f"{name}_{part}": values
+            for name, stats in self._stats.items()
+            for part, values in stats.estimate()._asdict().items()
+        }
+        return [pd.DataFrame({"case": number, "time": self._times, **columns})] if columns else []

@@ -23,7 +23,7 @@ from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
 from wsnsim.placement.search.planner import QUICK_EFFORT, OutOfReach, Planner, cheapest_layout
 from wsnsim.results.plan import Plan
-from wsnsim.results.runs.truth_variables import warm_up
+from wsnsim.results.runs.dataset import warm_up
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import scenario_errors

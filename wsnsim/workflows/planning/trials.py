@@ -17,7 +17,7 @@ from wsnsim._core.errors import Cancelled
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.field.truth import GmrfField
-from wsnsim.results.runs.truth_variables import warm_up
+from wsnsim.results.runs.dataset import warm_up
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.schema.record import RecordSection
 from wsnsim.workflows.planning.export import PlannedScenario

@@ -7,9 +7,8 @@ from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.monitor import Monitor
 from wsnsim.engine.simulation import simulate
 from wsnsim.results.result import Result
-from wsnsim.results.runs.dataset import to_dataset
+from wsnsim.results.runs.dataset import KrigingBaseline, to_dataset
 from wsnsim.results.runs.recording import Recording
-from wsnsim.results.runs.truth_variables import KrigingBaseline
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths
 from wsnsim.theory.centralised import Centralised

@@ -1,17 +1,17 @@
-"""The overview of a mapped log, and the panels that its animation shares."""
+"""The figures of a log: its maps over its readings, and the variogram that was fitted to it."""
 
 import math
 
 import numpy as np
 from matplotlib import dates
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from wsnsim._core.clock import GAP, usual_steps
 from wsnsim.plotting import style
 from wsnsim.plotting.maps import MapDrawing, panel_aspect
 from wsnsim.results.layers import MapLayers
+from wsnsim.results.model import Model, cloud_of
 from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.storage.netcdf import local_dates
 
@@ -23,9 +23,9 @@ _ROUND_TICKS = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
 """For those among them that start the next larger unit."""
 
 
-def overview(result: MappedLog) -> Figure:
+def log_overview(result: MappedLog) -> Figure:
     """Return the maps at three extreme times, the uncertainty, and the readings over time."""
-    timeline, estimates = Timeline(result), result.data.estimate.values
+    timeline, estimates = LogTimeline(result), result.data.estimate.values
     uncertainty = result.uncertainty_map()
     moments = {"Coldest": timeline.means.argmin(), "Hottest": timeline.means.argmax()}
     moments["Most uneven"] = np.argmax([np.nanstd(grid) for grid in estimates])
@@ -35,7 +35,7 @@ def overview(result: MappedLog) -> Figure:
     timeline.draw(below)
     for ax, name, index in zip(axes, moments, map(int, moments.values()), strict=False):
         show_map(ax, result.estimate_map(index), f"{name}: {result.time_label(index)}")
-        below.axvline(timeline.along[index], color=style.NODES_COLOUR, linewidth=0.8, ls="--")
+        below.axvline(timeline.x[index], color=style.NODES_COLOUR, linewidth=0.8, ls="--")
     show_map(axes[-1], uncertainty, "Uncertainty")
     return figure
 
@@ -57,7 +57,6 @@ def log_grid(
     tall = side * panel_aspect(layers)
     height = 2.3 + rows * (tall + 0.85) + headroom
     figure = Figure(figsize=(width, height))
-    FigureCanvasAgg(figure)
 
     def add(x: float, y: float, across: float, up: float) -> Axes:
         return figure.add_axes((x / width, y / height, across / width, up / height))
@@ -70,7 +69,7 @@ def log_grid(
     return figure, axes, add(left, 0.55, width - left - 0.45, 1.45)
 
 
-class Timeline:
+class LogTimeline:
     """A log's times, as an axis shows them: by date, if it has dates."""
 
     def __init__(self, result: MappedLog) -> None:
@@ -79,10 +78,10 @@ class Timeline:
         self._dates = local_dates(data) if "date" in data else None
         span = self._seconds[-1]
         self._unit = next((unit for unit, size in _SPANS.items() if span >= 3 * size), "s")
-        self.along = self._seconds / _SPANS.get(self._unit, 1)
+        self.x = self._seconds / _SPANS.get(self._unit, 1)
         """Where each time is on the axis."""
         if self._dates is not None:
-            self.along = dates.date2num(self._dates)
+            self.x = dates.date2num(self._dates)
         self.means = np.array([np.nanmean(grid, dtype=np.float64) for grid in data.estimate.values])
         """Of the site, at each time."""
 
@@ -91,8 +90,7 @@ class Timeline:
         readings, steps = self._result.data.reading.values, np.diff(self._seconds)
         breaks = np.flatnonzero(steps > GAP * usual_steps(steps)) + 1
         along, means, readings = (
-            np.insert(values, breaks, np.nan, axis=0)
-            for values in (self.along, self.means, readings)
+            np.insert(values, breaks, np.nan, axis=0) for values in (self.x, self.means, readings)
         )
         step, marker = math.ceil(readings.shape[1] / _MOST_LINES), "." if len(along) < 30 else ""
         lines = ax.plot(along, readings[:, ::step], color="0.68", linewidth=0.4, marker=marker)
@@ -103,7 +101,7 @@ class Timeline:
         self._label_axis(ax)
 
     def _label_axis(self, ax: Axes) -> None:
-        first, last = self.along[[0, -1]]
+        first, last = self.x[[0, -1]]
         ax.set_xlim((first, last) if last > first else (first - 1, last + 1))
         if self._dates is None:
             ax.set_xlabel(f"time ({self._unit})")
@@ -116,3 +114,44 @@ class Timeline:
         zone = self._result.summary["time_zone"]
         span = " to ".join(map(self._result.time_label, [0, -1] if last > first else [0]))
         ax.set_xlabel(span + (f" ({zone})" if zone else ""), parse_math=False)
+
+
+def variogram_figure(model: Model) -> Figure:
+    """Return the fitted curve, over as much of the empirical variogram as the model has."""
+    bins, cloud = model.variogram, cloud_of(model)
+    longest = 2 * model.matern.correlation_length
+    if bins:
+        centres = (np.array(bins.distances) // bins.bin_width + 0.5) * bins.bin_width
+        longest = centres[-1] + bins.bin_width / 2
+    along = np.linspace(0, longest, 300)
+    curve = model.matern.semivariance(along)
+    top = 1.5 * max(curve.max(), *(bins.semivariances if bins else [0]))
+
+    figure = Figure(figsize=(6.8, 5), layout="constrained")
+    axes = figure.subplots(2, sharex=True, height_ratios=(4, 1)) if bins else [figure.subplots()]
+    ax, below = axes[0], axes[-1]
+    if cloud:
+        hidden = np.count_nonzero(cloud.semivariances > top)
+        label = "a pair of sensors" + (f" ({hidden:,} are above the top)" if hidden else "")
+        size = float(np.clip(120 / np.sqrt(len(cloud.distances) + 1), 0.7, 6))
+        ax.plot(*cloud, ".", color="0.72", markersize=size, mew=0, label=label)
+    ax.plot(along, curve, color=style.NODES_COLOUR, linewidth=2, label="fitted Matérn")
+    if bins:
+        colour, means = style.ENSEMBLE_COLOUR, (bins.distances, bins.semivariances)
+        ax.plot(*means, "o", color=colour, label="mean of a bin", clip_on=False)
+        bars = below.bar(centres, bins.pairs, 0.9 * bins.bin_width, color=colour)
+        below.bar_label(bars, fmt="{:,.0f}", fontsize=7)
+        below.set(ylabel="pairs", yticks=[], ylim=(0, 1.35 * max(bins.pairs)))
+    ax.set(xlim=(0, longest), ylim=(0, top), title=_variogram_title(model))
+    ax.set_ylabel(style.with_unit("half the mean squared difference", model.unit, "²"))
+    below.set_xlabel("distance (m)")
+    figure.legend(loc="outside lower center", ncols=3).get_lines()[0].set_markersize(6)
+    return figure
+
+
+def _variogram_title(model: Model) -> str:
+    matern, unit = model.matern, style.unit_symbol(model.unit)
+    return (
+        f"Deviation {matern.sd:.3g} {unit}, correlation length {matern.correlation_length:,.4g} m, "
+        f"nugget {matern.nugget:.3g} {unit}²"
+    )

@@ -1,4 +1,4 @@
-"""Writes the figures and the page of any result."""
+"""The figures and the page of any result, as files or in a notebook."""
 
 import io
 from pathlib import Path
@@ -10,14 +10,14 @@ from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed
 from wsnsim.plotting import style
-from wsnsim.plotting.figures import log, paper, plan, run, sweep
-from wsnsim.plotting.figures.fit import fit_figure
-from wsnsim.plotting.figures.prediction import prediction_figure
-from wsnsim.plotting.figures.variogram import variogram_figure
-from wsnsim.plotting.html.paper import paper_page
-from wsnsim.plotting.html.plan import plan_page
-from wsnsim.plotting.html.run import run_page
-from wsnsim.plotting.html.sweep import sweep_page
+from wsnsim.plotting.curves import prediction_figure
+from wsnsim.plotting.html import page
+from wsnsim.plotting.log import log_overview, variogram_figure
+from wsnsim.plotting.paper import fit_figure, paper_figures, paper_page
+from wsnsim.plotting.plan import plan_figures, plan_page
+from wsnsim.plotting.run import run_figures
+from wsnsim.plotting.run_page import run_page
+from wsnsim.plotting.sweep import curves_figure, summary_figure, sweep_page
 from wsnsim.results.fit import Fit
 from wsnsim.results.model import MODEL, Model, variogram_file
 from wsnsim.results.plan import Plan
@@ -29,6 +29,8 @@ from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.storage.atomic import require_writable, write_all
 from wsnsim.results.storage.output import protect
 from wsnsim.results.sweeps.sweep import Sweep
+
+_MOST_ROWS = 60
 
 
 def save_pictures(
@@ -52,8 +54,12 @@ def save_pictures(
         files = {
             f"{name}.{format}": _encode(each, format, **trim) for name, each in figures.items()
         }
-        if page := _page(result, node, figures, files):
-            files[REPORT] = page.encode(errors="replace")
+        report = _interactive_page(result, node)
+        if isinstance(result, Reproduction):
+            pngs = {n: files.get(f"{n}.png") or _encode(each, "png") for n, each in figures.items()}
+            report = paper_page(result, pngs)
+    if report:
+        files[REPORT] = report.encode(errors="replace")
     protect(folder, list(files))
     write_all(folder, files)
     return [folder / name for name in files]
@@ -62,13 +68,13 @@ def save_pictures(
 def _figures(result: object, node: NodeId | None, model_name: str) -> dict[str, Figure]:
     match result:
         case MappedLog():
-            return {"overview": log.overview(result)}
+            return {"overview": log_overview(result)}
         case Result():
-            return run.figures(result, node)
+            return run_figures(result, node)
         case Plan():
-            return plan.figures(result)
+            return plan_figures(result)
         case Sweep():
-            return sweep.figures(result)
+            return {"curves": curves_figure(result), "summary": summary_figure(result)}
         case Model():
             return {variogram_file(Path(model_name)).stem: variogram_figure(result)}
         case Prediction():
@@ -76,16 +82,14 @@ def _figures(result: object, node: NodeId | None, model_name: str) -> dict[str, 
         case Fit():
             return {"fit": fit_figure(result)}
         case Reproduction():
-            return paper.figures(result)
+            return paper_figures(result)
     raise InputError(
         f"an object of type {type(result).__name__} cannot be drawn; give a run, a mapped log, a "
         "plan, a sweep or a model, or the place where one is saved"
     )
 
 
-def _page(
-    result: object, node: NodeId | None, figures: dict[str, Figure], files: dict[str, bytes]
-) -> str | None:
+def _interactive_page(result: object, node: NodeId | None = None) -> str | None:
     match result:
         case Result() if not isinstance(result, MappedLog):
             return run_page(result, node)
@@ -93,15 +97,27 @@ def _page(
             return plan_page(result)
         case Sweep():
             return sweep_page(result)
-        case Reproduction():
-            pictures = {
-                name: files.get(f"{name}.png") or _encode(figure, "png")
-                for name, figure in figures.items()
-            }
-            return paper_page(result, pictures)
     return None
 
 
 def _encode(figure: Figure, format: str, **options: Any) -> bytes:
     figure.savefig(content := io.BytesIO(), format=format, **options)
     return content.getvalue()
+
+
+def as_html(result: object) -> str | None:
+    """Return what a notebook shows: a page in an iframe, or a table, or None for plain text."""
+    lines = repr(result).splitlines()
+    match result:
+        case MappedLog():
+            table = result.nodes
+        case Prediction():
+            table = result.table
+        case Fit():
+            table = result.coefficients
+            del lines[1 : len(table) + 2]  # the same table, as text
+        case _:
+            # A notebook that is not trusted drops the iframe, and then the line is all that shows.
+            report = _interactive_page(result)
+            return report and page.fragment("framed.html", line=lines[0], report=report)
+    return page.fragment("plain.html", lines=lines, rows=page.table_of(table, _MOST_ROWS))

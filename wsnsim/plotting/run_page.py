@@ -1,4 +1,4 @@
-"""The page of a run: its figures, and the frames and curves that it plays."""
+"""The page of a run: its key figures, and the frames and curves that it plays."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,14 +8,14 @@ import numpy as np
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.format import byte_size, counted, energy, lasting, shortened
 from wsnsim.plotting import style
-from wsnsim.plotting.figures.panels import graph_nodes
-from wsnsim.plotting.html import page, tables
-from wsnsim.plotting.html.maps import MOST_PLACES, CellSample, ramp, serialise
-from wsnsim.plotting.html.packing import Data, evenly, names, packed, share
+from wsnsim.plotting.html import page
+from wsnsim.plotting.html.maps import MOST_PLACES, CellSample, colour_scale, serialise
+from wsnsim.plotting.html.page import Data, id_labels, pack, subsample, thinning
+from wsnsim.plotting.run import graph_nodes
 from wsnsim.results.layers import CellGrid, MapLayers, log_error_scale
 from wsnsim.results.result import Result
-from wsnsim.results.runs import series
-from wsnsim.results.runs.maps import DELIVERY, RunMaps, delivery_links
+from wsnsim.results.runs import views
+from wsnsim.results.runs.views import DELIVERY, RunMaps, delivery_links
 
 _SCRIPTS = ("basics", "scales", "chart", "map", "player", "run_maps", "run_node", "run")
 _BY_NODE = ("updates", "sent", "bytes_sent", "received", "battery", "lifetime")
@@ -31,7 +31,7 @@ _BASELINES = {
     "centralised_gls_error": "centralised GLS, φ",
     "kriging_rmse": "centralised kriging",
 }
-_CLASSES = {
+_CSS_CLASSES = {
     "node_rmse": "nodes",
     "holdout_rmse": "holdout",
     "centralised_sgd_error": "baseline dashed",
@@ -55,8 +55,8 @@ class _Selection(NamedTuple):
 
 def run_page(result: Result, node: NodeId | None = None) -> str:
     """Return the page, which opens on `node` or else on the ensemble."""
-    data, summary, has_estimates = result.data, result.summary, series.has_estimates(result)
-    series.estimates_of(result, node)  # refuses a node that has no estimate, and says why
+    data, summary, has_estimates = result.data, result.summary, views.has_estimates(result)
+    views.estimates_of(result, node)  # refuses a node that has no estimate, and says why
     maps, links = RunMaps(result) if "x" in data.dims else None, delivery_links(result)
     if maps:
         layers = replace(maps.delivery(), places=maps.places)
@@ -71,7 +71,7 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
     times = data.frame_time.values[chosen.frames]
     curves, thinned = _curves(result, times)
     content = {
-        "times": [series.time_label(result, time) for time in times],
+        "times": [views.time_label(result, time) for time in times],
         "opening": {
             "frame": _last_with_estimate(result, chosen.frames),
             "node": None if node is None else mapped[chosen.nodes.index(str(node))],
@@ -89,43 +89,46 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
         scripts=_SCRIPTS,
         data=content,
         summary=summary,
-        lead=_lead(summary),
-        stop=tables.notices([summary["stop_detail"] or summary["stop_reason"]])[0],
-        figures=_figures(summary),
-        warnings=tables.notices(summary["warnings"]),
-        inferred=tables.notices(summary["inferred"]),
+        lead=_subtitle(summary),
+        stop=page.notices([summary["stop_detail"] or summary["stop_reason"]])[0],
+        figures=_key_figures(summary),
+        warnings=page.notices(summary["warnings"]),
+        inferred=page.notices(summary["inferred"]),
         thinned=chosen.thinned + drawn.thinned + thinned,
-        all_figures=tables.summary_table(summary),
-        scenario=tables.listing(data.attrs["scenario"]),
+        all_figures=page.summary_table(summary),
+        scenario=page.excerpt(data.attrs["scenario"]),
     )
 
 
 def _select(result: Result, grid: CellGrid | None, first: str | None) -> _Selection:
     """Choose what to keep, and among it the estimates of the node `first`."""
-    sizes, mapped = result.data.sizes, series.nodes_with_maps(result)
+    sizes, mapped = result.data.sizes, views.nodes_with_maps(result)
     if grid:
-        columns = evenly(sizes.get("place", 0), MOST_PLACES)
-        room = _MOST_VALUES // (2 + min(len(mapped), _LEAST_NODES))
+        columns = subsample(sizes.get("place", 0), MOST_PLACES)
+        # The truth, the ensemble and a few nodes share the values that a page may have.
+        share = _MOST_VALUES // (2 + min(len(mapped), _LEAST_NODES))
         size = CellSample.of(grid, _MOST_CELLS).size + len(columns)
-        frames = evenly(sizes["frame_time"], min(_MOST_FRAMES, max(_LEAST_FRAMES, room // size)))
-        cells = CellSample.of(grid, min(_MOST_CELLS, room // len(frames) - len(columns)))
+        frames = subsample(
+            sizes["frame_time"], min(_MOST_FRAMES, max(_LEAST_FRAMES, share // size))
+        )
+        cells = CellSample.of(grid, min(_MOST_CELLS, share // len(frames) - len(columns)))
         size, thinned = cells.size + len(columns), cells.thinned
     else:
-        columns, cells = evenly(sizes["term"], _MOST_TERMS), None
-        frames = evenly(sizes["frame_time"], _MOST_FRAMES)
+        columns, cells = subsample(sizes["term"], _MOST_TERMS), None
+        frames = subsample(sizes["frame_time"], _MOST_FRAMES)
         size = 2 * len(columns)  # terms are kept in double precision
-        thinned = share(len(columns), sizes["term"], "terms")
+        thinned = thinning(len(columns), sizes["term"], "terms")
     fitting = min(_MOST_VALUES // (len(frames) * size) - 2, _MOST_NODES)
-    kept = evenly(len(mapped), fitting, [mapped.index(first)] if first in mapped else [])
-    thinned += share(len(frames), sizes["frame_time"], "frames")
-    thinned += share(len(kept), len(mapped), "recorded nodes' own estimates")
+    kept = subsample(len(mapped), fitting, [mapped.index(first)] if first in mapped else [])
+    thinned += thinning(len(frames), sizes["frame_time"], "frames")
+    thinned += thinning(len(kept), len(mapped), "recorded nodes' own estimates")
     return _Selection(frames, cells, columns, [mapped[index] for index in kept], thinned)
 
 
 def _frames(result: Result, chosen: _Selection, maps: RunMaps | None) -> Data:
     """Return the truth, the colour scales, and an estimate for the ensemble and each kept node."""
-    data, is_replay = result.data, series.is_replay(result)
-    ensemble = series.estimates_of(result, None)
+    data, is_replay = result.data, views.is_replay(result)
+    ensemble = views.estimates_of(result, None)
     recorded = [str(name) for name in data.recorded_node.values]
     own, scored = data.node_estimate, data.get("node_place_estimate", data.node_estimate)
     everyone = [ensemble] + [
@@ -135,66 +138,64 @@ def _frames(result: Result, chosen: _Selection, maps: RunMaps | None) -> Data:
 
     def sample(values: Floats, frames: Ints = chosen.frames) -> Data:
         if chosen.cells and values.ndim == 3:
-            return packed([chosen.cells.pick(values[frame]) for frame in frames], "f4")
-        return packed(values[frames][:, chosen.columns], "f4" if is_replay else "f8")
+            return pack([chosen.cells.pick(values[frame]) for frame in frames], "f4")
+        return pack(values[frames][:, chosen.columns], "f4" if is_replay else "f8")
 
     estimates = [
         {
             "values": sample(each.maps),
             "places": sample(each.scored) if is_replay else None,
-            "rmse": packed([each.snapshot(frame).rmse for frame in chosen.frames]),
+            "rmse": pack([each.snapshot(frame).rmse for frame in chosen.frames]),
         }
         for each in everyone
     ]
     errors = (each.snapshot(frame).error for each in everyone for frame in chosen.frames)
     return {
-        "truth": sample(
-            ensemble.truths, chosen.frames[: None if series.truth_moves(result) else 1]
-        ),
+        "truth": sample(ensemble.truths, chosen.frames[: None if views.truth_moves(result) else 1]),
         "reference": "GLS" if result.summary["reference"] == "gls" else "truth",
         "estimates": estimates,
-        "heat": maps and ramp(maps.site.scale),
-        "error": ramp(log_error_scale(result.summary["unit"], errors)),
-        "terms": names(data.term.values[chosen.columns]) if "term" in data.dims else None,
+        "heat": maps and colour_scale(maps.site.scale),
+        "error": colour_scale(log_error_scale(result.summary["unit"], errors)),
+        "terms": id_labels(data.term.values[chosen.columns]) if "term" in data.dims else None,
     }
 
 
 def _curves(result: Result, frame_times: Floats) -> tuple[Data, list[str]]:
     """Return the curves, which have a point at each of `frame_times`, and what was thinned."""
-    times = series.full_curve(result, "joules")[0]
-    kept = evenly(len(times), _MOST_POINTS, np.searchsorted(times, frame_times))
+    times = views.full_curve(result, "joules")[0]
+    kept = subsample(len(times), _MOST_POINTS, np.searchsorted(times, frame_times))
 
     def along(name: str) -> Floats:
-        return series.full_curve(result, name)[1][kept]
+        return views.full_curve(result, name)[1][kept]
 
-    is_kriged, (unit, seconds) = "kriging_rmse" in result.data, series.time_unit(result)
+    is_kriged, (unit, seconds) = "kriging_rmse" in result.data, views.time_unit(result)
     curves = {
-        "time": packed(times[kept] / seconds),
+        "time": pack(times[kept] / seconds),
         "timeUnit": unit,
-        "evenTime": series.truth_moves(result) or not series.has_estimates(result),
+        "evenTime": views.truth_moves(result) or not views.has_estimates(result),
         "frames": np.searchsorted(times[kept], frame_times).tolist(),
-        "bytes": packed(along("bytes_sent")),
-        "joules": packed(along("joules")),
-        "on": packed(along("nodes_on")),
-        "groups": packed(along("components")),
+        "bytes": pack(along("bytes_sent")),
+        "joules": pack(along("joules")),
+        "on": pack(along("nodes_on")),
+        "groups": pack(along("components")),
         "label": style.with_unit("RMSE" if is_kriged else "error", result.summary["unit"]),
         "errors": [
-            {"label": label, "classes": _CLASSES.get(name, "ensemble"), "y": packed(values)}
-            for name, label in (series.error_labels(result) | _BASELINES).items()
+            {"label": label, "classes": _CSS_CLASSES.get(name, "ensemble"), "y": pack(values)}
+            for name, label in (views.error_labels(result) | _BASELINES).items()
             if name in result.data and np.isfinite(values := along(name)).any()
         ],
     }
-    return curves, share(len(kept), len(times), "points of each curve")
+    return curves, thinning(len(kept), len(times), "points of each curve")
 
 
 def _by_node(result: Result, frames: Ints, rows: Ints) -> Data:
     data, by_frame = result.data, np.ix_(frames, rows)
     return {
-        **{key: packed(data[f"node_{key}"].values[rows]) for key in _BY_NODE},
+        **{key: pack(data[f"node_{key}"].values[rows]) for key in _BY_NODE},
         "states": data.state.values.tolist(),
-        "joulesByState": packed(data.node_joules.values[:, rows]),
-        "joules": packed(data.frame_node_joules.values[by_frame], "f4"),
-        "on": packed(data.frame_node_on.values[by_frame], "u1"),
+        "joulesByState": pack(data.node_joules.values[:, rows]),
+        "joules": pack(data.frame_node_joules.values[by_frame], "f4"),
+        "on": pack(data.frame_node_on.values[by_frame], "u1"),
     }
 
 
@@ -207,15 +208,15 @@ def _last_with_estimate(result: Result, frames: Ints) -> int:
 def _why_no_map(result: Result, chosen: _Selection) -> str:
     if result.summary["protocol"] == "sink":
         return "Only the base station has one of its own."
-    if len(chosen.nodes) < len(series.nodes_with_maps(result)):
+    if len(chosen.nodes) < len(views.nodes_with_maps(result)):
         return "If this node was recorded, name it to `wsnsim plot` to put its own in the page."
     return "To see this node's own, add its id to record.nodes and run again."
 
 
-def _lead(summary: dict[str, Any]) -> str:
+def _subtitle(summary: dict[str, Any]) -> str:
     noun = "cell" if summary["cells"] else "term"
     parts = [
-        f"{series.in_seconds(summary['stop_time'])} simulated",
+        f"{views.in_seconds(summary['stop_time'])} simulated",
         counted(summary["links"], "link"),
         *([counted(summary["components"], "separate group")] if summary["components"] > 1 else []),
         counted(summary[f"{noun}s"], noun),
@@ -225,7 +226,7 @@ def _lead(summary: dict[str, Any]) -> str:
     return " · ".join(parts)
 
 
-def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
+def _key_figures(summary: dict[str, Any]) -> dict[str, str | None]:
     if summary.get("field_moves"):  # runs stored by version 0.1.0 do not say
         errors = {"RMSE over the run": "mean_rmse"}
     else:
@@ -239,10 +240,10 @@ def _figures(summary: dict[str, Any]) -> dict[str, str | None]:
     ratio, lifetime, split = (summary[k] for k in ("link_delivery_ratio", "lifetime", "split_time"))
     battery = "Least battery life" if summary["first_death"] is None else "First battery died"
     return {
-        **{label: tables.measure(summary[key], summary["unit"]) for label, key in errors.items()},
+        **{label: page.quantity(summary[key], summary["unit"]) for label, key in errors.items()},
         "Sent": byte_size(summary["bytes_sent"]),
         "Delivered on links": None if ratio is None else f"{ratio:.1%}",
         "Energy": energy(summary["joules"]),
         battery: None if lifetime is None else lasting(lifetime),
-        "Network split at": None if split is None else series.in_seconds(split),
+        "Network split at": None if split is None else views.in_seconds(split),
     }

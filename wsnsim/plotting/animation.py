@@ -1,0 +1,266 @@
+"""Animations, as GIF or MP4. Only what moves is redrawn, and ffmpeg takes one frame at a time."""
+
+import itertools
+import math
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import imageio_ffmpeg
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
+from numpy.typing import NDArray
+
+from wsnsim._core.arrays import Ints, NodeId
+from wsnsim._core.errors import InputError, WsnsimError
+from wsnsim._core.monitor import Monitor
+from wsnsim.plotting import style
+from wsnsim.plotting.curves import move_legend_below, show_curves
+from wsnsim.plotting.log import LogTimeline, log_grid, show_map
+from wsnsim.plotting.run import panel_grid, panels_for
+from wsnsim.results.layers import MapRequest, Scale, log_error_scale, temperature_scale
+from wsnsim.results.result import Result
+from wsnsim.results.runs.mapped import MappedLog
+from wsnsim.results.runs.views import (
+    EstimateSeries,
+    estimates_of,
+    has_estimates,
+    title_at,
+    truth_moves,
+)
+from wsnsim.results.storage.atomic import require_writable, writing
+from wsnsim.results.storage.output import protect
+
+DPI = {".gif": 100, ".mp4": 150}
+_MOST_LOG_FRAMES = {".gif": 240, ".mp4": 1_500}
+Pixels = NDArray[np.uint8]
+
+_LAST_FRAME_SECONDS = 2
+
+
+class AnimationSpec(NamedTuple):
+    """A figure whose layout is fixed, and how it changes from frame to frame."""
+
+    figure: Figure
+    moving: Sequence[Any]
+    """The artists that change, and any that lie over those, in the order of drawing."""
+    length: int
+    show: Callable[[int], None]
+    """Gives the artists their values for one frame."""
+
+
+def save_animation(
+    result: Result, path: Path, node: NodeId | None, fps: float, monitor: Monitor
+) -> None:
+    """Write a run or a mapped log as a GIF or an MP4."""
+    if isinstance(result, MappedLog):
+        result.map_layers(MapRequest(node=node))  # refuses a node
+    elif not has_estimates(result):
+        raise InputError("this run estimated nothing, so there is nothing to animate; use `plot`")
+    if (kind := path.suffix.lower()) not in DPI:
+        raise InputError(
+            f"{path} is not a type of video that can be written; end it in .gif or .mp4"
+        )
+    if not 0.1 <= fps <= 50:
+        raise InputError(f"`fps` = {fps} is out of range; use 0.1 to 50 frames a second")
+    require_writable(path.parent)
+    protect(path.parent, [path.name])
+    with style.house_style():
+        if isinstance(result, MappedLog):
+            spec = log_animation(result, _MOST_LOG_FRAMES[kind], DPI[kind])
+        else:
+            spec = run_animation(result, estimates_of(result, node), DPI[kind])
+        write_video(path, blit_frames(spec, monitor), fps)
+
+
+def run_animation(result: Result, series: EstimateSeries, dpi: float) -> AnimationSpec:
+    """Return the truth, the estimate, its error and the moving curve, at each frame of `series`."""
+    panels, first = panels_for(result, series), series.snapshot(0)
+    figure, (truth_ax, estimate_ax, error_ax, curve_ax) = panel_grid(result, panels.aspect)
+    FigureCanvasAgg(figure)
+    figure.set_dpi(dpi)
+    truth = panels.network(truth_ax, first)
+    estimate = panels.estimate(estimate_ax, first, [estimate_ax])
+    scale = log_error_scale(result.summary["unit"], (snapshot.error for snapshot in series))
+    error = panels.error(error_ax, first, scale)
+    error_ax.set_title("Error")
+    title = estimate_ax.set_title(title_at(result, series.title, first.time), parse_math=False)
+    curves = {line: line.get_data() for line in show_curves(curve_ax, result, series)}
+    move_legend_below(curve_ax)
+    # The layout is worked out once, so that no panel shifts as its title changes.
+    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+    figure.set_layout_engine(None)
+    for line, points in curves.items():
+        curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
+        line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
+    moving = [estimate, error] + [truth] * (truth_moves(result) or "event" in result.data.dims)
+
+    def show(index: int) -> None:
+        snapshot = series.snapshot(index)
+        for panel in moving:
+            panel.update(snapshot)
+        title.set_text(title_at(result, series.title, snapshot.time))
+        for line, (times, values) in curves.items():
+            count = np.searchsorted(times, snapshot.time, side="right")
+            line.set_data(times[:count], values[:count])  # type: ignore[index]
+
+    lines = sorted(curves, key=lambda line: line.get_zorder())
+    artists = [title, *lines, *(artist for panel in moving for artist in panel.artists)]
+    return AnimationSpec(figure, artists, len(series.times), show)
+
+
+def log_animation(result: MappedLog, most_frames: int, dpi: float) -> AnimationSpec:
+    """Return a log's maps, and their differences from the site's mean, over the readings."""
+    estimates, readings = result.data.estimate.values, result.data.reading.values
+    first, timeline, unit = result.estimate_map(0), LogTimeline(result), result.summary["unit"]
+    figure, (left, right), below = log_grid(first, 1, headroom=0.35)
+    FigureCanvasAgg(figure)
+    figure.set_dpi(dpi)
+    scale = temperature_scale(unit, estimates, np.nanpercentile(readings, [0.5, 99.5]))
+    spread = float(np.nanpercentile(np.abs(readings - timeline.means[:, None]), 98)) or 1.0
+    around_mean = Scale("difference", unit, -spread, spread, "diverging", is_open=True)
+    temperature = show_map(left, replace(first, scale=scale), "Temperature")
+    contrast = show_map(right, replace(first, scale=around_mean), "Difference from the site's mean")
+    timeline.draw(below)
+    title = figure.suptitle(result.time_label(0), fontsize=12)
+    cursor = below.axvline(timeline.x[0], color=style.NODES_COLOUR, clip_on=False)
+    shown = range(0, len(estimates), math.ceil(len(estimates) / most_frames))
+
+    def show(frame: int) -> None:
+        index = shown[frame]
+        for drawing, offset in (temperature, 0), (contrast, timeline.means[index]):
+            sensors = first.places and first.places.with_values(value=readings[index] - offset)
+            drawing.update(replace(first, raster=estimates[index] - offset, places=sensors))
+        title.set_text(result.time_label(index))
+        cursor.set_xdata([timeline.x[index]] * 2)
+
+    artists = [title, cursor, *temperature.artists, *contrast.artists]
+    return AnimationSpec(figure, artists, len(shown), show)
+
+
+def blit_frames(spec: AnimationSpec, monitor: Monitor) -> Iterator[Pixels]:
+    """Yield the RGBA pixels of each frame. Each array is overwritten by the next."""
+    canvas: Any = spec.figure.canvas
+    for artist in spec.moving:
+        artist.set_animated(True)
+        # Axes draw their titles even when those are animated. `show` gives them their text back.
+        if isinstance(artist, Text):
+            artist.set_text("")
+    canvas.draw()
+    background = canvas.copy_from_bbox(spec.figure.bbox)
+    pixels = np.asarray(canvas.buffer_rgba())
+    painters = [
+        _raster_painter(artist, pixels)
+        if isinstance(artist, AxesImage)
+        else partial(spec.figure.draw_artist, artist)
+        for artist in spec.moving
+    ]
+    for index in range(spec.length):
+        spec.show(index)
+        canvas.restore_region(background)
+        for paint in painters:
+            paint()
+        yield pixels
+        monitor.checkpoint((index + 1) / spec.length)
+
+
+def _raster_painter(image: AxesImage, pixels: Pixels) -> Callable[[], None]:
+    """Return a function that paints a map, whose first row is south, straight into `pixels`.
+
+    Matplotlib would work out each pixel's cell afresh for every frame, and colour it by itself.
+    """
+    extent = image.get_window_extent()
+    shown = Bbox.intersection(extent, image.axes.bbox) or Bbox.unit().shrunk(0, 0)
+    left, bottom, right, top = np.rint(shown.extents).astype(int)
+    height, width = image.get_size()
+    rows, row_of = _cells_under(np.arange(bottom, top)[::-1], extent.y0, extent.y1, height)
+    columns, column_of = _cells_under(np.arange(left, right), extent.x0, extent.x1, width)
+    window = pixels.view(np.uint32)[len(pixels) - top : len(pixels) - bottom, left:right, 0]
+
+    def paint() -> None:
+        values: Any = image.get_array()
+        colours = np.ascontiguousarray(image.to_rgba(values[np.ix_(rows, columns)], bytes=True))
+        spread = colours.view(np.uint32)[..., 0].take(column_of, 1).take(row_of, 0)
+        np.copyto(window, spread, where=spread != 0)  # a cell with no value is transparent
+
+    return paint
+
+
+def _cells_under(pixels: Ints, start: float, end: float, count: int) -> tuple[Ints, Ints]:
+    """Return those of `count` cells that show along one axis, and each pixel's place among them."""
+    cells = ((pixels + 0.5 - start) / (end - start) * count).astype(np.int64)
+    return np.unique(cells.clip(0, count - 1), return_inverse=True)
+
+
+def write_video(path: Path, frames: Iterator[Pixels], fps: float) -> None:
+    """Encode RGBA `frames`."""
+    first = next(frames)
+    height, width = first.shape[:2]
+    with tempfile.TemporaryDirectory() as scratch, writing(path) as staged:
+        command = [_ffmpeg(), "-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"]
+        command += ["-video_size", f"{width}x{height}", "-framerate", str(fps), "-i", "pipe:"]
+        command += encoding(path, Path(scratch))
+        log = Path(scratch) / "log"
+        with log.open("wb") as errors:
+            encoder = subprocess.Popen(
+                [*command, f"file:{staged}"], stdin=subprocess.PIPE, stderr=errors
+            )
+        assert encoder.stdin is not None
+        # If the pipe breaks, ffmpeg has failed, and its log says why.
+        with suppress(BrokenPipeError), encoder:
+            for frame in itertools.chain([first], frames):
+                encoder.stdin.write(frame.data)
+        if encoder.returncode != 0:
+            raise OSError(f"ffmpeg: {log.read_text(errors='replace').strip()[-300:]}")
+
+
+def encoding(path: Path, scratch: Path) -> list[str]:
+    """Return ffmpeg's options for the type of `path`. They may name a file put in `scratch`."""
+    if path.suffix.lower() == ".mp4":
+        even = "pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white"  # H.264 takes no odd sizes
+        hold = f"tpad=stop_mode=clone:stop_duration={_LAST_FRAME_SECONDS}"
+        return [
+            *("-vf", f"{even},{hold}", "-codec:v", "libx264", "-preset", "veryfast", "-crf", "18"),
+            *("-pix_fmt", "yuv420p", "-movflags", "+faststart", "-f", "mp4"),
+        ]
+    (scratch / "palette").write_bytes(_palette().tobytes())
+    return [
+        *("-f", "rawvideo", "-pixel_format", "rgb24", "-video_size", "16x16"),
+        *("-i", f"file:{scratch / 'palette'}", "-filter_complex", "paletteuse=dither=none"),
+        *("-final_delay", str(100 * _LAST_FRAME_SECONDS), "-f", "gif"),
+    ]
+
+
+def _palette() -> Pixels:
+    """Return the 256 colours of a GIF. They are fixed, so a temperature keeps its colour."""
+    fade = np.linspace(0, 1, 7)[1:, None]
+    lines = (style.ENSEMBLE_COLOUR, style.NODES_COLOUR, style.MARK_COLOUR, style.HOLDOUT_COLOUR)
+    temperatures = style.PALETTES["temperature"]
+    colours = [
+        temperatures(np.linspace(0, 1, 112))[:, :3],
+        (temperatures(np.linspace(0, 1, 24))[:, :3] + 1) / 2,  # under a link
+        style.PALETTES["diverging"](np.linspace(0, 1, 69))[:, :3],
+        *(1 + fade * (np.array(to_rgb(colour)) - 1) for colour in lines),
+        np.linspace((0, 0, 0), (1, 1, 1), 25),
+        [to_rgb(style.OFF_SITE_COLOUR), to_rgb(style.OUTAGE_COLOUR)],
+    ]
+    return np.rint(255 * np.vstack(colours)).astype(np.uint8)
+
+
+def _ffmpeg() -> str:
+    try:
+        return imageio_ffmpeg.get_ffmpeg_exe()
+    except RuntimeError:
+        raise WsnsimError(
+            "imageio-ffmpeg has no ffmpeg for this system; install ffmpeg and put it on the PATH"
+        ) from None

@@ -1,1 +1,0 @@
-"""Animations, as GIF or MP4."""

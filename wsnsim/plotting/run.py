@@ -1,0 +1,326 @@
+"""The figures of a run. Its panels are maps on a site, or else a graph and coefficients."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim._core.format import counted, energy, lasting
+from wsnsim.geometry.nodes import Nodes
+from wsnsim.plotting import style
+from wsnsim.plotting.curves import move_legend_below, show_curves
+from wsnsim.plotting.maps import MapDrawing, panel_aspect
+from wsnsim.results.layers import Links, MapLayers, MapRequest, Scale
+from wsnsim.results.result import Result
+from wsnsim.results.runs.views import (
+    EstimateSeries,
+    RunMaps,
+    Snapshot,
+    estimates_of,
+    full_curve,
+    has_estimates,
+    in_seconds,
+    nodes_with_maps,
+    snapshot_at,
+    time_label,
+    title_at,
+)
+
+_MOST_FOR_SPRING_LAYOUT = 400
+
+
+class AnimatedArtists(NamedTuple):
+    """The artists of a panel that an animation redraws, and how to give them another frame."""
+
+    artists: list[Any]
+    update: Callable[[Snapshot], object]
+
+
+class MapPanels:
+    """The truth with the network, an estimate and its error, as maps."""
+
+    def __init__(self, maps: RunMaps, result: Result) -> None:
+        self.maps, self._summary = maps, result.summary
+        self.aspect = panel_aspect(maps.site)
+
+    def network(self, ax: Axes, first: Snapshot) -> AnimatedArtists:
+        """Draw the truth under the network."""
+        maps, summary = self.maps, self._summary
+        drawn = _show_map(ax, lambda now: maps.with_network(maps.truth(now), now.time), first, [ax])
+        title = f"Truth, with {_network_size(summary['nodes'], summary['links'])}"
+        if maps.places:
+            held_out = int(np.sum(maps.places.values["symbol"] != "place"))
+            title = f"Logged at {counted(len(maps.places) - held_out, 'node')}"
+            title += f",\nand {held_out} held out (□)" if held_out else ""
+        ax.set_title(title)
+        return drawn
+
+    def estimate(self, ax: Axes, first: Snapshot, bar_beside: list[Axes]) -> AnimatedArtists:
+        """Draw an estimate, and beside the axes `bar_beside`, if any, its colour bar."""
+        return _show_map(ax, self.maps.estimate, first, bar_beside)
+
+    def error(self, ax: Axes, first: Snapshot, scale: Scale | None = None) -> AnimatedArtists:
+        """Draw an estimate's error, by default on a scale of its own."""
+        return _show_map(ax, partial(self.maps.error, scale=scale), first, [ax])
+
+
+def _show_map(
+    ax: Axes, layers_at: Callable[[Snapshot], MapLayers], first: Snapshot, bar_beside: list[Axes]
+) -> AnimatedArtists:
+    drawing = MapDrawing(ax, layers_at(first))
+    if bar_beside:
+        drawing.add_colour_bar(bar_beside)
+    return AnimatedArtists(drawing.artists, lambda now: drawing.update(layers_at(now)))
+
+
+class TermPanels:
+    """The graph, and a dot for each coefficient. Its methods are those of `MapPanels`."""
+
+    aspect = 0.85
+
+    def __init__(self, result: Result, series: EstimateSeries) -> None:
+        self._data, self._series = result.data, series
+        self._reference = "GLS" if result.summary["reference"] == "gls" else "truth"
+        self._size = max(2, min(6, 120 / result.data.term.size))
+
+    def network(self, ax: Axes, first: Snapshot) -> AnimatedArtists:
+        show_graph(ax, self._data.link_nodes.values, self._data.node_weight.values)
+        return AnimatedArtists([], lambda _: None)
+
+    def estimate(self, ax: Axes, first: Snapshot, bar_beside: list[Axes]) -> AnimatedArtists:
+        ax.plot(first.truth, "_", color="black", markersize=2.5 * self._size, label=self._reference)
+        dots = self._dots(ax, first.estimate, "coefficient")
+        ax.update_datalim([(0, pick(self._series.maps)) for pick in (np.nanmin, np.nanmax)])
+        ax.margins(y=0.08)
+        if bar_beside:
+            ax.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0.2, handletextpad=0.2)
+        return AnimatedArtists([dots], lambda now: dots.set_ydata(now.estimate))
+
+    def error(self, ax: Axes, first: Snapshot, scale: Scale | None = None) -> AnimatedArtists:
+        ax.axhline(0, color="black", linewidth=0.8)
+        dots = self._dots(ax, first.error, f"estimate − {self._reference}")
+        if scale:
+            ax.set_yscale("symlog", linthresh=scale.linear_within)
+            ax.set_ylim(2 * scale.low, 2 * scale.high)
+        return AnimatedArtists([dots], lambda now: dots.set_ydata(now.error))
+
+    def _dots(self, ax: Axes, values: Floats, label: str) -> Any:
+        [dots] = ax.plot(values, "o", color=style.ENSEMBLE_COLOUR, ms=self._size, label="estimate")
+        label_terms(ax, self._data.term.values.tolist())
+        ax.set_ylabel(label)
+        return dots
+
+
+def panels_for(
+    result: Result, series: EstimateSeries, scale_to: Floats | None = None
+) -> MapPanels | TermPanels:
+    """Return the panels that suit a run. Given one map of the truth, maps `scale_to` that."""
+    if "term" in result.data.dims:
+        return TermPanels(result, series)
+    return MapPanels(RunMaps(result, series.position, scale_to), result)
+
+
+def label_terms(ax: Axes, names: Sequence[str]) -> None:
+    """Put the terms along the x axis, by name if there is room."""
+    ax.set(xlim=(-0.5, len(names) - 0.5), xlabel="term")
+    style.show_grid(ax)
+    if len(names) <= 20:
+        labels = [name if len(name) <= 22 else f"{name[:9]}…{name[-12:]}" for name in names]
+        slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        crowded = len(names) * max(map(len, labels)) > 24
+        ax.set_xticks(np.arange(len(names)), labels, parse_math=False, **(slant if crowded else {}))
+
+
+def graph_nodes(ids: Sequence[Any], pairs: Ints) -> Nodes:
+    """Place nodes that have no site within ±1, by a spring layout or, if dense, on a circle."""
+    import networkx as nx
+
+    graph, layout = nx.empty_graph(len(ids)), nx.circular_layout
+    if len(ids) <= _MOST_FOR_SPRING_LAYOUT and 0 < len(pairs) < len(ids) ** 2 / 8:
+        graph.add_edges_from(pairs.tolist())
+        is_connected = nx.is_connected(graph)
+        layout = nx.kamada_kawai_layout if is_connected else partial(nx.spring_layout, seed=1)
+    points = np.array([*layout(graph).values()])
+    return Nodes(tuple(ids), points).with_values(symbol=np.full(len(ids), "sensor"))
+
+
+def show_graph(ax: Axes, pairs: Ints, weights: Floats) -> None:
+    """Draw a network that has no site, with its nodes coloured by weight."""
+    nodes, least, most = graph_nodes(range(len(weights)), pairs), weights.min(), weights.max()
+    scale = Scale("weight q", "1", 0, most, "temperature")
+    if most > 10 * least > 0:
+        scale = scale._replace(low=least, linear_within=least)
+    places = nodes.with_values(value=weights, symbol=np.full(len(nodes), "place"))
+    title = _network_size(len(nodes), len(pairs))
+    layers = MapLayers(scale, title, links=Links(pairs), nodes=nodes, places=places)
+    MapDrawing(ax, layers).add_colour_bar()
+
+
+def _network_size(nodes: int, links: int) -> str:
+    return f"{counted(nodes, 'node')} and {counted(links, 'link')}"
+
+
+def panel_grid(result: Result, aspect: float, rows: int = 2) -> tuple[Figure, list[Axes]]:
+    """Return a figure with two axes a row, for panels of an `aspect`. The last is for curves."""
+    height = rows * (2.9 * max(aspect, 0.6) + 0.85)
+    figure = Figure(figsize=(8.4, height), layout="constrained")
+    axes = list(figure.subplots(rows, 2, gridspec_kw={"wspace": 0.06}).flat)
+    axes[-1].set_title("Error against time")
+    _add_title(figure, result)
+    return figure, axes
+
+
+def overview(result: Result) -> Figure:
+    """Return the truth or network, the last estimate, its error, and the error over time.
+
+    With thermometers, centralised kriging and its uncertainty go between them.
+    """
+    snapshot, is_kriged = snapshot_at(result, None, None), "kriging_sd" in result.data
+    panels = panels_for(result, estimates_of(result, None), snapshot.truth)
+    figure, axes = panel_grid(result, panels.aspect, 2 + is_kriged)
+    panels.network(axes[0], snapshot)
+    panels.estimate(axes[1], snapshot, [axes[1]])
+    axes[1].set_title(title_at(result, "Ensemble estimate", snapshot.time))
+    if is_kriged:
+        MapDrawing(axes[2], result.map_layers(MapRequest("uncertainty"))).add_colour_bar()
+        kriged = result.data.kriging_estimate.sel(time=snapshot.time, method="nearest").values
+        panels.estimate(axes[3], snapshot._replace(estimate=kriged), [axes[3]])
+        axes[3].set_title("Centralised kriging")
+    panels.error(axes[-2], snapshot)
+    axes[-2].set_title(f"Error at {time_label(result, snapshot.time)}")
+    show_curves(axes[-1], result)
+    move_legend_below(axes[-1])
+    return figure
+
+
+def snapshots(result: Result, node: NodeId | None) -> Figure:
+    """Return one node's estimate at the chosen times. A partial run also shows its last."""
+    series, data = estimates_of(result, node), result.data
+    panels, times = panels_for(result, series), data.snapshot_time.values.tolist()
+    if result.summary["stop_reason"] != "completed" or not times:
+        times = sorted({*times, float(series.times[-1])})
+    columns = min(len(times), 4 if panels.aspect > 0.75 else 2)
+    rows, width = math.ceil(len(times) / columns), 2.1 if columns > 2 else 3.4
+    size = (columns * width + 1.3, rows * (width * panels.aspect + 0.45) + 0.55)
+    # Pushing narrow maps together would leave no room for their titles.
+    figure = Figure(figsize=size, layout="compressed" if panels.aspect <= 1.1 else "constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).flat)
+    unit = style.unit_symbol(result.summary["unit"])
+    for ax, time in zip(axes, times, strict=False):
+        snapshot, label = snapshot_at(result, time, node), time_label(result, time)
+        panels.estimate(ax, snapshot, axes if time == times[-1] else [])
+        if not math.isnan(snapshot.rmse):
+            gap = "\n" if len(label) > 12 and columns > 2 else " "
+            label += f":{gap}RMSE {snapshot.rmse:.3g} {unit}"
+        ax.set_title(label, fontsize="medium")
+        ax.label_outer()
+    for ax in axes[len(times) :]:
+        ax.set_axis_off()
+    place = "" if series.position is None else ", at ({:.1f} m, {:.1f} m)".format(*series.position)
+    _add_title(figure, result, series.title + place)
+    return figure
+
+
+def run_figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
+    """Return the overview, the network, and snapshots of `node` or of the first one recorded.
+
+    Of a run that estimated nothing, the network is the overview.
+    """
+    estimates_of(result, node)  # refuses a node that has no estimate, and says why
+    network = network_figure(result)
+    _add_title(network, result)
+    if not has_estimates(result):
+        return {"overview": network}
+    shown = next(iter(nodes_with_maps(result)), None) if node is None else node
+    return {"overview": overview(result), "snapshots": snapshots(result, shown), "network": network}
+
+
+def _add_title(figure: Figure, result: Result, title: str = "") -> None:
+    """Give the figure its title, which says why the run ended early if it did."""
+    reason, time = result.summary["stop_reason"], result.summary["stop_time"]
+    flag = "" if reason == "completed" else f"Partial run: {reason} at {in_seconds(time)}"
+    if title or flag:
+        figure.suptitle(". ".join(filter(None, [title, flag])), parse_math=False, fontsize=10)
+
+
+def network_figure(result: Result) -> Figure:
+    """Return the link and battery maps, the fate of what was sent, and error against its cost."""
+    maps = RunMaps(result) if "node_x" in result.data else None
+    heights = [2.9 * max(panel_aspect(maps.site), 0.6)] if maps else []
+    heights += [1.8, 1.9] if has_estimates(result) else [1.8]
+    figure = Figure(figsize=(8.4, sum(heights) + 0.7 * len(heights)), layout="constrained")
+    axes = figure.subplots(len(heights), 2, height_ratios=heights).flat
+    for layers in (maps.delivery(), maps.batteries()) if maps else ():
+        MapDrawing(next(axes), layers).add_colour_bar()
+    _show_fates(next(axes), result)
+    _show_states(next(axes), result)
+    if has_estimates(result):
+        _show_cost(next(axes), result, "bytes_sent", "bytes sent", "B")
+        _show_cost(next(axes), result, "joules", "energy used", "J")
+    return figure
+
+
+def _show_fates(ax: Axes, result: Result) -> None:
+    summary = result.summary
+
+    def by_reason(key: str, fate: str) -> dict[str, int]:
+        return {f"{fate}, {why}": count for why, count in summary[key].items()}
+
+    if summary["frames_offered"] is None:
+        noun, fates = "messages", {"delivered": summary["messages_delivered"]}
+        fates |= by_reason("messages_lost", "lost")
+    else:
+        noun, fates = "frames", {"received": summary["frames_received"]}
+        fates |= by_reason("frames_lost", "lost") | by_reason("frames_unsent", "not sent")
+    shown = {why: count for k, (why, count) in enumerate(fates.items()) if count or not k}
+    colours = [style.ENSEMBLE_COLOUR] + [style.NODES_COLOUR] * (len(shown) - 1)
+    _show_bars(ax, shown, [f"{count:,}" for count in shown.values()], colours)
+    ax.set_title(f"Fate of {noun}, at each receiver")
+
+
+def _show_states(ax: Axes, result: Result) -> None:
+    states, lifetime = result.summary["joules_by_state"], result.summary["lifetime"]
+    _show_bars(ax, states, list(map(energy, states.values())), ["0.45"])
+    verb = "lasted" if result.summary["first_death"] is not None else "would last"
+    note = "" if lifetime is None else f"The first battery {verb} {lasting(lifetime)}"
+    ax.set_title("Energy by state")
+    # There are three bars and room for four.
+    ax.annotate(note, (0, 3), (3, 0), textcoords="offset points", va="center", fontsize=8)
+
+
+def _show_bars(ax: Axes, values: dict[str, Any], labels: list[str], colours: list[str]) -> None:
+    texts = [
+        f"{name.replace('_', ' ')}: {label}" for name, label in zip(values, labels, strict=True)
+    ]
+    bars = ax.barh(range(len(values)), list(values.values()), 0.7, color=colours)
+    ax.bar_label(bars, texts, padding=3, fontsize=8)
+    ax.set(xlim=(0, 1.9 * max(values.values()) or 1), ylim=(max(len(values), 4) - 0.5, -0.5))
+    ax.set(xticks=[], yticks=[])
+    ax.spines[["top", "right", "bottom"]].set_visible(False)
+
+
+def _show_cost(ax: Axes, result: Result, variable: str, name: str, unit: str) -> None:
+    costs, errors = full_curve(result, variable)[1], full_curve(result, "node_rmse")[1]
+    ax.set(title=f"Error against {name}", xlabel=f"{name} by all nodes")
+    ax.set_ylabel(style.with_unit("nodes' RMSE", result.summary["unit"]))
+    if not (shown := (costs > 0) & (errors > 0)).any():
+        ax.text(0.5, 0.5, f"no {name}", ha="center", transform=ax.transAxes, color="0.4")
+        ax.set(xticks=[], yticks=[])
+        return
+    marker = "o" if shown.sum() == 1 else ""
+    ax.plot(costs[shown], errors[shown], marker=marker, color=style.NODES_COLOUR)
+    for axis, values in ("x", costs[shown]), ("y", errors[shown]):
+        wide = values.max() > 20 * values.min()
+        ax.set(**{f"{axis}scale": "log"} if wide else {f"{axis}lim": (0, 1.05 * values.max())})
+    ax.xaxis.set_major_formatter(EngFormatter(unit))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.xaxis.set_major_locator(
+        LogLocator(numticks=5) if ax.get_xscale() == "log" else MaxNLocator(4)
+    )
+    style.show_grid(ax)

@@ -1,0 +1,279 @@
+"""The figures and the page of a sweep."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from wsnsim._core.format import counted, shortened
+from wsnsim.plotting import style
+from wsnsim.plotting.curves import positive_values
+from wsnsim.plotting.html import page
+from wsnsim.plotting.html.page import Data, pack, subsample, thinning
+from wsnsim.results.sweeps.intervals import LEVEL
+from wsnsim.results.sweeps.sweep import PARTS, TO_TARGET, Sweep, case_names
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
+_CURVE_NAMES = {
+    "ensemble_error": "ensemble error φ",
+    "ensemble_rmse": "ensemble RMSE",
+    "node_rmse": "nodes' RMSE",
+    "holdout_rmse": "RMSE where held out",
+}
+_SCORE_NAMES = {name: f"last {label}" for name, label in _CURVE_NAMES.items()} | {
+    "mean_rmse": "RMSE over the run",
+    "holdout_rmse": f"{_CURVE_NAMES['holdout_rmse']}, over all records",
+}
+"""Of the single numbers by which runs are compared."""
+_DASHES = ("-", "--", ":")
+_MOST_DRAWN_CURVES = len(_COLOURS) * len(_DASHES)
+_MOST_DRAWN_ROWS = 60
+_COSTS = {"time": "time (s)", "bytes_sent_mean": "bytes sent", "joules_mean": "energy (J)"}
+_SCRIPTS = ("basics", "scales", "chart", "sorting", "sweep")
+_MOST_CURVES = 60
+_MOST_POINTS = 300
+_EARLY_POINTS = 60
+"""So many first points are all kept, since a logarithmic axis spreads them out."""
+_MOST_ROWS = 500
+_MOST_FAILURES = 200
+_NAME_WIDTH = 100
+
+
+def curves_figure(sweep: Sweep) -> Figure:
+    """Return each case's mean error, with its band, against time, bytes and joules."""
+    props = _case_props(sweep)
+    longest = max((len(case["label"]) for case in props.values()), default=0)
+    columns = max(1, min(5, 130 // (longest + 10)))
+    figure = Figure(figsize=(10, 3.7 + 0.17 * len(props) / columns), layout="constrained")
+    axes = figure.subplots(1, 3, sharey=True)
+    for ax, cost in zip(axes, _COSTS, strict=True):
+        _show_bands(ax, sweep, cost)
+        ax.label_outer()
+    if props:
+        handles = [Line2D([], [], **case) for case in props.values()]
+        style.disable_math(
+            figure.legend(handles=handles, loc="outside lower center", ncols=columns)
+        )
+    _add_title(figure, sweep, len(props))
+    return figure
+
+
+def show_errors(ax: Axes, sweep: Sweep) -> None:
+    """Draw each case's mean error against time, with its band and a legend."""
+    if lines := _show_bands(ax, sweep, "time"):
+        style.disable_math(ax.legend(handles=lines))
+
+
+def _show_bands(ax: Axes, sweep: Sweep, cost: str) -> list[Line2D]:
+    """Draw each case's mean error against the column `cost`, and return those lines."""
+    about, error, curves = sweep.about, sweep.about["curve"], sweep.curves
+    for number, props in _case_props(sweep).items():
+        curve = curves[(curves.case == number) & (curves[cost] > 0)]
+        if f"{error}_mean" in curve and curve[f"{error}_mean"].notna().any():
+            show_band(ax, curve, cost, error, props)
+    if lines := list(ax.lines):
+        _log_if_wide(ax, "x")
+        if about["target_error"] is not None:
+            ax.axhline(about["target_error"], color="0.4", linewidth=0.8, linestyle="-.")
+        _log_if_wide(ax, "y")
+    else:
+        ax.text(0.5, 0.5, "no error to show", transform=ax.transAxes, ha="center", color="0.4")
+        ax.set_xticks([])
+        ax.tick_params(left=False, labelleft=False)
+    ax.set(xlabel=_COSTS[cost], ylabel=style.with_unit(_CURVE_NAMES[error], about["unit"]))
+    style.show_grid(ax)
+    return lines
+
+
+def _case_props(sweep: Sweep) -> dict[int, dict[str, Any]]:
+    """Return the colour, dashes and label of the first cases that have a curve, by number."""
+    names, numbers = case_names(sweep), sweep.curves.case.unique()[:_MOST_DRAWN_CURVES].tolist()
+    return {number: _line_props(number) | {"label": shortened(names[number])} for number in numbers}
+
+
+def summary_figure(sweep: Sweep) -> Figure:
+    """Return the error, its paired difference and the costs, a row a case."""
+    about, summary = sweep.about, sweep.summary
+    error, target = about["error"], about["target_error"]
+    panels = {error: style.with_unit(_SCORE_NAMES[error], about["unit"])}
+    if len(summary) > 1:
+        panels[f"{error}_diff"] = f"minus case {about['baseline']}, seed by seed"
+    if target is None:
+        panels |= {"bytes_sent": "bytes sent", "joules": "energy (J)"}
+    else:
+        goal = f"to reach {target:g} {style.unit_symbol(about['unit'])}"
+        costs = (f"{cost} {goal}" for cost in ("seconds", "bytes", "joules"))
+        panels |= dict(zip(TO_TARGET, costs, strict=True))
+    rows, names = summary.head(_MOST_DRAWN_ROWS), case_names(sweep)
+    labels = [f"{number} {shortened(names[number])}" for number in rows.case]
+    width = 2.1 * len(panels) + 0.07 * max(map(len, labels))
+    figure = Figure(figsize=(width, 1.2 + 0.27 * len(rows)), layout="constrained")
+    axes = figure.subplots(1, len(panels), sharey=True)
+    for ax, (name, label) in zip(axes, panels.items(), strict=True):
+        _show_rows(ax, rows, name, len(about["seeds"]))
+        ax.set_xlabel(label)
+    axes[0].set_yticks(range(len(rows)), labels, parse_math=False)
+    axes[0].set_ylim(len(rows) - 0.4, -0.6)
+    _add_title(figure, sweep, len(rows))
+    return figure
+
+
+def show_band(ax: Axes, table: pd.DataFrame, x: str, name: str, props: dict[str, Any]) -> None:
+    """Draw the mean of `name` against the column `x`, over its interval."""
+    mean, low, high = (table[f"{name}_{part}"] for part in ("mean", "low", "high"))
+    ax.plot(table[x], mean, linewidth=1.4, **props)
+    # An interval may reach below zero, where no error is and a logarithmic axis cannot go.
+    low = np.maximum(low, mean / 10)
+    ax.fill_between(table[x], low, high, color=props["color"], alpha=0.18, linewidth=0)
+
+
+def _show_rows(ax: Axes, rows: pd.DataFrame, name: str, seeds: int) -> None:
+    is_difference = name.endswith("_diff")
+    columns = [name if is_difference else f"{name}_mean", f"{name}_low", f"{name}_high"]
+    counts = rows["reached" if name in TO_TARGET else "completed"]
+    values = rows.reindex(columns=columns).to_numpy(float)
+    for place, (mean, low, high) in enumerate(values):
+        colour = _line_props(place + 1)["color"]
+        ax.plot(mean, place, "o", color=colour, markersize=4)
+        ax.hlines(place, low, high, color=colour, linewidth=1.4)
+        if not is_difference and counts.iloc[place] < seeds:
+            note, where = f"{counts.iloc[place]} of {seeds}", ax.get_yaxis_transform()
+            ax.text(0.98, place, note, transform=where, ha="right", va="bottom", c="0.4", size=7)
+    if is_difference:
+        ax.axvline(0, color="0.4", linewidth=0.8)
+    elif np.isfinite(values[:, 0]).any():
+        _log_if_wide(ax, "x")
+    else:
+        ax.set_xticks([])
+    style.show_grid(ax)
+
+
+def _log_if_wide(ax: Axes, axis: str) -> None:
+    """Make an axis logarithmic if its values span more than a decade or so."""
+    values = positive_values(ax, axis)
+    if len(values) and values.max() > 30 * values.min():
+        ax.set(**{f"{axis}scale": "log"})
+
+
+def _line_props(number: int) -> dict[str, Any]:
+    turn, colour = divmod(number - 1, len(_COLOURS))
+    return {"color": _COLOURS[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
+
+
+def _add_title(figure: Figure, sweep: Sweep, shown: int) -> None:
+    seeds, cases = len(sweep.about["seeds"]), len(sweep.summary)
+    title = f"{shortened(sweep.about['scenario'])}: "
+    title += f"means over {seeds} seeds, with {LEVEL:.0%} intervals" if seeds > 1 else "one seed"
+    if shown < cases:
+        title += f"; {shown} of {counted(cases, 'case')}"
+    figure.suptitle(title, parse_math=False, fontsize=10)
+
+
+def sweep_page(sweep: Sweep) -> str:
+    """Return the page: the cases' curves, their scores beside the baseline's, and failed runs."""
+    about, runs = sweep.about, sweep.runs
+    names = {number: shortened(name, _NAME_WIDTH) for number, name in case_names(sweep).items()}
+    seeds, baseline = len(about["seeds"]), about["baseline"]
+    rows = sweep.summary.iloc[subsample(len(names), _MOST_ROWS, [baseline - 1])]
+    errors = [
+        name
+        for name in dict.fromkeys([about["curve"], *_CURVE_NAMES])
+        if f"{name}_mean" in sweep.curves and sweep.curves[f"{name}_mean"].notna().any()
+    ]
+    curves, thinned = _curves(sweep, names, errors)
+    size = f"{counted(len(names), 'case')} on {counted(seeds, 'seed')}"
+    lost = runs[runs.stop_reason != "completed"]
+    losses = {"case": lost.case.map(names), "seed": lost.seed, "outcome": lost.stop_reason}
+    return page.render(
+        "sweep.html",
+        f"{shortened(about['scenario'])}: {size}",
+        scripts=_SCRIPTS,
+        data={
+            "cases": curves,
+            "errors": [_capitalise(_CURVE_NAMES[name]) for name in errors],
+            "unit": style.unit_symbol(about["unit"]),
+            "target": about["target_error"] if errors[:1] == [about["curve"]] else None,
+        },
+        seeds=seeds,
+        level=f"{LEVEL:.0%}",
+        baseline={"number": baseline, "name": names[baseline]},
+        ended=len(runs),
+        planned=len(names) * seeds,
+        comparisons=[
+            {"label": label, "unit": unit, "rows": _comparison(sweep, rows, names, name)}
+            for name, (label, unit) in _quantities(about, errors).items()
+            if f"{name}_mean" in rows
+        ],
+        lost=len(lost),
+        losses=page.table_of(
+            pd.DataFrame(losses | {"reason": lost.stop_detail}), _MOST_FAILURES, width=400
+        ),
+        thinned=thinned + thinning(len(rows), len(names), "cases in the table"),
+    )
+
+
+def _curves(sweep: Sweep, names: dict[int, str], errors: list[str]) -> tuple[list[Data], list[str]]:
+    """Return the curves of the cases that have any, and what was thinned."""
+    rows_of = sweep.curves.groupby("case").indices if errors else {}
+    numbers, baseline = sorted(map(int, rows_of)), sweep.about["baseline"]
+    first = [numbers.index(baseline)] if baseline in numbers else []
+    cases, longest = [], 0
+    for number in (numbers[k] for k in subsample(len(numbers), _MOST_CURVES, first)):
+        rows = rows_of[number]
+        longest = max(longest, len(rows))
+        kept = subsample(len(rows), _MOST_POINTS, range(len(rows))[:_EARLY_POINTS])
+        curve = sweep.curves.iloc[rows[kept]]
+        parts = {"y": "mean", "low": "low", "high": "high"}
+        bands = [{key: pack(curve[f"{e}_{part}"]) for key, part in parts.items()} for e in errors]
+        costs = {"time": curve.time, "bytes": curve.bytes_sent_mean, "joules": curve.joules_mean}
+        cases.append(
+            {"number": number, "name": names[number], "errors": bands}
+            | {key: pack(values) for key, values in costs.items()}
+        )
+    thinned = thinning(len(cases), len(numbers), "cases' curves")
+    return cases, thinned + thinning(_MOST_POINTS, longest, "points of the longest curve")
+
+
+def _quantities(about: dict[str, Any], errors: list[str]) -> dict[str, tuple[str, str]]:
+    """Return the label and unit of each quantity that is compared."""
+    unit = style.unit_symbol(about["unit"])
+    compared = [about["error"], *errors, "mean_rmse"] if errors else []
+    measures = {name: (_capitalise(_SCORE_NAMES[name]), unit) for name in compared}
+    if goal := page.quantity(about["target_error"], about["unit"]):
+        costs = zip(TO_TARGET, ("Time", "Bytes", "Energy"), ("s", "B", "J"), strict=True)
+        measures |= {name: (f"{cost} to {goal}", unit) for name, cost, unit in costs}
+    return measures | {"bytes_sent": ("Bytes sent", "B"), "joules": ("Energy used", "J")}
+
+
+def _comparison(sweep: Sweep, rows: pd.DataFrame, names: dict[int, str], name: str) -> list[Data]:
+    """Return a row a case: the mean and the paired difference, which is also a bar in percent."""
+    runs = sweep.runs
+    counts = runs[name][runs.stop_reason == "completed"].groupby(runs.case).count()
+    values = rows[[f"{name}_{part}" for part in PARTS]].to_numpy(float)
+    differences = np.abs(values[:, 3:])
+    widest = differences[np.isfinite(differences)].max(initial=0) or 1.0
+    return [
+        {
+            "number": number,
+            "name": names[number],
+            "runs": counts.get(number, 0),
+            "mean": _with_interval(*own[:3]),
+            "difference": _with_interval(*own[3:]),
+            "is_clear": own[4] > 0 or own[5] < 0,
+            "bar": [round(50 + 48 * x / widest, 1) for x in own[3:] if math.isfinite(x)],
+        }
+        for number, own in zip(rows.case, values.tolist(), strict=True)
+    ]
+
+
+def _with_interval(*numbers: float) -> tuple[str, str]:
+    mean, low, high = (page.cell_text(number, digits=4) for number in numbers)
+    return mean, low if low == page.UNDEFINED else f"{low} to {high}"
+
+
+def _capitalise(words: str) -> str:
+    return words[0].upper() + words[1:]
