@@ -49,7 +49,7 @@ def energy(joules: float) -> str:
     return f"{joules:,.0f} J" if joules >= 100 else f"{joules:.3g} J"
 
 
-def lasting(seconds: float) -> str:
+def time_span(seconds: float) -> str:
     """Return a length of time in the largest unit of which it has two."""
     for unit, size in ("years", 365.25 * 86_400), ("days", 86_400), ("hours", 3_600):
         if seconds >= 2 * size:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wsnsim._core.errors import Cancelled, InputError
-from wsnsim._core.format import as_typed, lasting, round_up, user_path
+from wsnsim._core.format import as_typed, round_up, time_span, user_path
 from wsnsim._core.monitor import Monitor, on_interrupt
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ class ProgressBar(Monitor):
             whole = seconds / (1 - self.fraction)
             if whole > _LONG and whole - seconds > _SETTLED:
                 self.owes_estimate = False
-                self.note(f"This will take about {lasting(round_up(seconds, 1))} more.")
+                self.note(f"This will take about {time_span(round_up(seconds, 1))} more.")
 
     def hide(self) -> None:
         """Take the bar off the screen, until the next report."""

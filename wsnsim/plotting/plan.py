@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from wsnsim._core.format import lasting
+from wsnsim._core.format import time_span
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.html import page
@@ -162,7 +162,7 @@ def _key_figures(summary: dict[str, Any]) -> dict[str, str | None]:
         "Error in trial runs": page.quantity(verified.get("error"), unit),
         "Worst error": page.quantity(summary["worst_error"], unit),
         **{label: percent(share) for label, share in shares.items() if share is not None},
-        "Least battery life": verified.get("lifetime") and lasting(verified["lifetime"]),
+        "Least battery life": verified.get("lifetime") and time_span(verified["lifetime"]),
         **{label: f"{summary[k]:,}" for label, k in counts.items() if summary[k] is not None},
         "Groups": f"{summary['components']:,}",
     }

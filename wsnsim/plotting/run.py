@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
-from wsnsim._core.format import counted, energy, lasting
+from wsnsim._core.format import counted, energy, time_span
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.curves import move_legend_below, show_curves
@@ -288,7 +288,7 @@ def _show_states(ax: Axes, result: Result) -> None:
     states, lifetime = result.summary["joules_by_state"], result.summary["lifetime"]
     _show_bars(ax, states, list(map(energy, states.values())), ["0.45"])
     verb = "lasted" if result.summary["first_death"] is not None else "would last"
-    note = "" if lifetime is None else f"The first battery {verb} {lasting(lifetime)}"
+    note = "" if lifetime is None else f"The first battery {verb} {time_span(lifetime)}"
     ax.set_title("Energy by state")
     # There are three bars and room for four.
     ax.annotate(note, (0, 3), (3, 0), textcoords="offset points", va="center", fontsize=8)

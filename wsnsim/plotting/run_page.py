@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
-from wsnsim._core.format import byte_size, counted, energy, lasting, shortened
+from wsnsim._core.format import byte_size, counted, energy, shortened, time_span
 from wsnsim.plotting import style
 from wsnsim.plotting.html import page
 from wsnsim.plotting.html.maps import MOST_PLACES, CellSample, colour_scale, serialise
@@ -244,6 +244,6 @@ def _key_figures(summary: dict[str, Any]) -> dict[str, str | None]:
         "Sent": byte_size(summary["bytes_sent"]),
         "Delivered on links": None if ratio is None else f"{ratio:.1%}",
         "Energy": energy(summary["joules"]),
-        battery: None if lifetime is None else lasting(lifetime),
+        battery: None if lifetime is None else time_span(lifetime),
         "Network split at": None if split is None else views.in_seconds(split),
     }

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted, in_unit, lasting, listed, shortened
+from wsnsim._core.format import counted, in_unit, listed, shortened, time_span
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.base import Output
@@ -247,7 +247,7 @@ def _trial_lines(summary: dict[str, Any]) -> Iterator[str]:
     if not verified or not verified["seeds"]:
         return
     runs = counted(len(verified["seeds"]), "trial run")
-    yield f"{runs} of {lasting(verified['duration'])}, on other seeds, gave:"
+    yield f"{runs} of {time_span(verified['duration'])}, on other seeds, gave:"
     if verified["error"] is not None:
         aside = " at their end" if summary["sensing"] == "whole-field" else ""
         if verified["expected_error"] != summary["expected_error"]:
@@ -259,7 +259,7 @@ def _trial_lines(summary: dict[str, Any]) -> Iterator[str]:
             aside = f" of all readings to the base, and {percent(links)} of messages over the links"
         yield f"  a delivery of {percent(verified['delivery'])}{aside}"
     if verified["lifetime"] is not None:
-        yield f"  a least battery life of {lasting(verified['lifetime'])}"
+        yield f"  a least battery life of {time_span(verified['lifetime'])}"
 
 
 def percent(share: float) -> str:
