@@ -32,14 +32,7 @@ from wsnsim.io.tables.headings import (
     words,
 )
 from wsnsim.io.tables.numbers import is_number, read_numbers
-from wsnsim.io.tables.table import (
-    HASH_REMEDY,
-    Row,
-    TextTable,
-    left_out,
-    read_table,
-    refuse_totals,
-)
+from wsnsim.io.tables.table import HASH_REMEDY, Row, TextTable, left_out, read_table, refuse_totals
 from wsnsim.io.text import InputFile
 from wsnsim.io.units import metres_in, split_length
 

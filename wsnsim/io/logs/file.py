@@ -15,12 +15,7 @@ from wsnsim._core.format import as_typed, counted, listed
 from wsnsim.io.ids import is_plain, require_ids
 from wsnsim.io.logs.dialects import find_dialect
 from wsnsim.io.logs.options import NUMERIC_FORMATS, LogOptions
-from wsnsim.io.logs.schema import (
-    NAME_COLUMNS,
-    LogSchema,
-    find_schema,
-    keep_temperatures,
-)
+from wsnsim.io.logs.schema import NAME_COLUMNS, LogSchema, find_schema, keep_temperatures
 from wsnsim.io.logs.times import MIDNIGHT, numeric_format
 from wsnsim.io.logs.zones import zone_in
 from wsnsim.io.tables.fast_csv import Categorical, ParsedRows, parse_rows

@@ -100,7 +100,8 @@ class JoinedFiles:
         local, offsets, name = times_of_texts(
             cells, stated, lambda cell: self._cite(np.argmax(codes == cell)), self._warnings
         )
-        times = Times(local[codes], offsets[codes], name)
+        offsets = np.broadcast_to(np.nan, len(codes)) if np.isnan(offsets).all() else offsets[codes]
+        times = Times(local[codes], offsets, name)
         self._report_untimed(times, filled, lambda row: cells[codes[row]])
         return times
 
@@ -249,10 +250,8 @@ def _calendar_changes(seconds: Floats, offsets: Floats | None) -> tuple[tuple[fl
 
 def _join_indices(parts: list[tuple[Ints, int]]) -> Ints:
     """Join indices into several lists, each given with its list's length, as the lists join."""
-    starts = itertools.accumulate((length for _, length in parts), initial=0)
-    return _concatenate(
-        [each + at if at else each for (each, _), at in zip(parts, starts, strict=False)]
-    )
+    starts = np.cumsum([0, *(length for _, length in parts)])
+    return _concatenate([each + starts[k] if k else each for k, (each, _) in enumerate(parts)])
 
 
 def _concatenate(arrays: list[np.ndarray]) -> np.ndarray:

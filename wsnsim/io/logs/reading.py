@@ -19,9 +19,7 @@ from wsnsim.io.logs.file import LogFile
 from wsnsim.io.logs.joining import JoinedFiles
 from wsnsim.io.logs.log import Log
 from wsnsim.io.logs.options import LogOptions
-from wsnsim.io.logs.quality_control import (
-    find_other_units,
-)
+from wsnsim.io.logs.quality_control import find_other_units
 from wsnsim.io.logs.schema import NAME_COLUMNS
 from wsnsim.io.text import InputFile
 

@@ -164,9 +164,8 @@ def _times_by_pattern(cells: Sequence[str], pattern: str) -> Times:
     if not re.search("%[zZ]", pattern) or np.isnan(seconds).all():
         return Times(seconds, np.full(len(cells), np.nan), pattern)
     earliest = pd.to_datetime(cells[int(np.nanargmin(seconds))], format=pattern)
-    offsets = np.nan_to_num(
-        _parse_fields(cells)["offset"], nan=earliest.utcoffset().total_seconds()
-    )
+    offsets = _parse_fields(cells)["offset"]
+    offsets[np.isnan(offsets)] = earliest.utcoffset().total_seconds()
     return Times(seconds + offsets, offsets, pattern)
 
 
@@ -254,9 +253,8 @@ def _extract_fields(found: re.Match[str], digits: np.ndarray) -> dict[str, Float
     if "year" in groups:
         valid &= clock <= DAY
         year = number("year")
-        fields["year"] = (
-            year if len(groups["year"]) == 4 else year + np.where(year < 69, 2000, 1900)
-        )
+        century = 0 if len(groups["year"]) == 4 else np.where(year < 69, 2000, 1900)
+        fields["year"] = century + year
         fields["month"] = _month(groups.get("name", "")) or number("month")
         fields["day"] = number("day")
     if "separator" in groups:

@@ -165,9 +165,8 @@ def _to_temperatures(
     """Unpack and screen the values of `raster`, and make its `unit` one of degC, degF and K."""
     packed = raster.values
     with np.errstate(over="ignore", invalid="ignore"):
-        values = raster.values = np.ascontiguousarray(
-            (packed * raster.scale + raster.offset) * scale
-        )
+        values = (packed * raster.scale + raster.offset) * scale
+    values = raster.values = np.ascontiguousarray(values)
     if np.isnan(values).all():
         raise InputError("every cell of it is marked as no data; check that it is the right file")
     if (raster.scale, raster.offset) != (1, 0):
