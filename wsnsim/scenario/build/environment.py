@@ -17,8 +17,7 @@ from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.site import GridPurpose, Outline, Site, default_site, wkt
 from wsnsim.io.geo.outline import suggesting_metres
 from wsnsim.io.rasters.raster import Raster
-from wsnsim.scenario.build.diagnostics import Diagnostics
-from wsnsim.scenario.build.inputs import Inputs, Replay
+from wsnsim.scenario.build.inputs import Diagnostics, Inputs, Replay
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.site import SiteSection
 

@@ -1,7 +1,8 @@
-"""Reads the files that a field's scenario names."""
+"""Reads the files that a field's scenario names, and gathers what there is to say of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,21 @@ from wsnsim.io.rasters.reading import read_raster
 from wsnsim.io.site import LoadedSite, Source, load_site
 from wsnsim.io.text import InputFile
 from wsnsim.results.model import Model, parse_model
-from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.field import RasterField, ReplayField
+
+
+@dataclass
+class Diagnostics:
+    """Notes and warnings that are gathered while a scenario is built, and issued if it is valid."""
+
+    inferred: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, key: str, reading: Any) -> None:
+        """Keep what a reader had to say of the file that `key` names."""
+        self.inferred += [f"{key}: {line}" for line in getattr(reading, "inferred", ())]
+        self.warnings += [f"{key}: {line}" for line in getattr(reading, "warnings", ())]
 
 
 @dataclass(frozen=True)

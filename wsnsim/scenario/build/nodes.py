@@ -19,8 +19,7 @@ from wsnsim.geometry.site import Site
 from wsnsim.io.ids import as_ids, is_plain
 from wsnsim.radio.base import PerNode, Radio, RadioInputs
 from wsnsim.radio.propagation.neighbours import FEW_NODES, SAMPLE, joining_range, links_within
-from wsnsim.scenario.build.diagnostics import Diagnostics
-from wsnsim.scenario.build.inputs import Inputs
+from wsnsim.scenario.build.inputs import Diagnostics, Inputs
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.nodes import NodesSection

@@ -10,9 +10,8 @@ from wsnsim._core.units import scale_and_shift
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.field.truth import GmrfField
 from wsnsim.results.model import Model
-from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment
-from wsnsim.scenario.build.inputs import Inputs
+from wsnsim.scenario.build.inputs import Diagnostics, Inputs
 from wsnsim.scenario.schema.config import ScenarioConfig
 
 

@@ -29,9 +29,8 @@ from wsnsim.io.npz import unpack
 from wsnsim.radio.base import Radio
 from wsnsim.radio.topology import Topology
 from wsnsim.results.runs.metadata import Domain, Grid, SiteMetadata, Terms
-from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment, build_environment, recorded_defaults
-from wsnsim.scenario.build.inputs import Inputs, read_inputs
+from wsnsim.scenario.build.inputs import Diagnostics, Inputs, read_inputs
 from wsnsim.scenario.build.nodes import (
     base_of,
     build_radio,

@@ -13,8 +13,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number, round_up
 from wsnsim.geometry.interpolation import bilinear
 from wsnsim.geometry.site import Outline, Site
-from wsnsim.scenario.build.diagnostics import Diagnostics
-from wsnsim.scenario.build.inputs import Inputs
+from wsnsim.scenario.build.inputs import Diagnostics, Inputs
 from wsnsim.scenario.schema.site import SiteSection
 
 _MOST_BY_DEFAULT = 40_000

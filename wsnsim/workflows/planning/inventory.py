@@ -14,8 +14,7 @@ from wsnsim._core.streams import Purpose, stream
 from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.placement.constraints import Layout
-from wsnsim.scenario.build.diagnostics import Diagnostics
-from wsnsim.scenario.build.inputs import Inputs
+from wsnsim.scenario.build.inputs import Diagnostics, Inputs
 from wsnsim.scenario.schema.config import ScenarioConfig
 
 NO_NODES = Nodes((), np.empty((0, 2)))

@@ -22,9 +22,8 @@ from wsnsim.placement.links import LinkModel, default_tolerance
 from wsnsim.placement.objectives.objective import Targets
 from wsnsim.protocols import BUILT_IN
 from wsnsim.scenario.build.deployment import deploy
-from wsnsim.scenario.build.diagnostics import Diagnostics
 from wsnsim.scenario.build.environment import Environment, build_environment, recorded_defaults
-from wsnsim.scenario.build.inputs import Inputs, lists_its_nodes, read_inputs
+from wsnsim.scenario.build.inputs import Diagnostics, Inputs, lists_its_nodes, read_inputs
 from wsnsim.scenario.build.nodes import build_radio, require_inside
 from wsnsim.scenario.build.priors import choose_prior
 from wsnsim.scenario.loading import Scenario
