@@ -69,6 +69,14 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
 
 
+def test_the_architecture_names_only_files_that_exist():
+    paths = re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", PAGES["architecture.md"][1])
+    folders = [ROOT, *(ROOT / "wsnsim" / name for name in ("", "scenario", "protocols"))]
+    assert len(paths) > 40
+    missing = {path for path in paths if not any((folder / path).exists() for folder in folders)}
+    assert missing == {"wsnsim/bundled"}  # only in the wheel
+
+
 def test_the_scenario_reference_lists_just_the_keys_there_are():
     keys = {"protocol.kind"}
     keys |= {f"protocol.{key}" for kind in BUILT_IN.values() for key in kind.Settings.model_fields}
