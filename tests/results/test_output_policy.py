@@ -88,12 +88,12 @@ def fresh(tmp_path_factory):
 def no_computing(monkeypatch):
     """Fail the test if any command gets as far as its long computation."""
     for name in (
-        "workflows.simulation.running.simulate",
-        "workflows.planning.planning.make_plan",
+        "api.running.simulate",
+        "api.planning.make_plan",
         "workflows.mapping.map_observations",
         "workflows.calibration.learn_model",
         "workflows.prediction.predicting.predict_errors",
-        "workflows.regression.fitting.fit_regression",
+        "workflows.regression.fit_regression",
         "workflows.sweeps.sweeping.dispatch",
     ):
         monkeypatch.setattr(f"wsnsim.{name}", lambda *_, **__: pytest.fail("the work began"))
