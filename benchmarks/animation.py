@@ -2,7 +2,7 @@
 
     python benchmarks/animation.py [--rounds 3]
 
-The rival redraws the very same figure. It is given every saving short of blitting, which
+The baseline redraws the very same figure. It is given every saving short of blitting, which
 `FuncAnimation.save` does not use: the layout is fixed, the artists are updated in place, and each
 frame is drawn once. Its pixels go to the same ffmpeg with the same options. Each side is timed as a
 whole, with building the figure and with ffmpeg, and the figure is the median of the rounds' ratios.

@@ -44,7 +44,7 @@ def judged(sensors: Floats, cells: Floats) -> float:
 def planned(
     site: Site, sensors: int, reach: float, seed: int = 0, effort: float = 1.0
 ) -> SearchResult:
-    objective = KrigingVariance(FieldModel(0.0, SD, LENGTH), Targets.zoned(site.centres), NOISE**2)
+    objective = KrigingVariance(FieldModel(0.0, SD, LENGTH), Targets.of(site.centres), NOISE**2)
     return Planner(
         objective, Constraints(site, LinkModel(DiskRadio(ranges=reach))), seed
     ).best_layout(sensors, effort=effort)

@@ -15,7 +15,7 @@ import with_wsnsimpy
 
 import wsnsim
 
-_RIVALS_SECONDS = 300
+_BASELINE_SECONDS = 300
 """Their cost for an update hardly depends on it, and this makes the turns about as long."""
 
 
@@ -35,11 +35,11 @@ def main() -> None:
     rounds = []
     print(f"{'baseline, µs':>14}{'wsnsimpy, µs':>14}{'wsnsim, µs':>14}")
     for _ in range(arguments.rounds):
-        baseline = plain_simpy.microseconds_per_update(200, _RIVALS_SECONDS)
+        baseline = plain_simpy.microseconds_per_update(200, _BASELINE_SECONDS)
         ours = microseconds_per_update(arguments.seconds)
-        rival = with_wsnsimpy.microseconds_per_update(200, _RIVALS_SECONDS)
-        rounds.append((baseline / ours, rival / ours))
-        print(f"{baseline:14.1f}{rival:14.1f}{ours:14.1f}")
+        wsnsimpy = with_wsnsimpy.microseconds_per_update(200, _BASELINE_SECONDS)
+        rounds.append((baseline / ours, wsnsimpy / ours))
+        print(f"{baseline:14.1f}{wsnsimpy:14.1f}{ours:14.1f}")
     for name, ratios in zip(("the baseline", "wsnsimpy"), zip(*rounds, strict=True), strict=True):
         print(f"An update is {statistics.median(ratios):.1f} times cheaper than in {name}.")
 

@@ -12,7 +12,7 @@ from wsnsim.radio.ideal.disk import DiskRadio
 def map_error(site=SQUARE, objective="mean", known=False, zones=(), maps=None):
     prior = FieldModel(0.0, SD, LENGTH, known_mean=known)
     trend = None if maps is None else Trend.of(site, maps, prior)
-    return KrigingVariance(prior, Targets.zoned(site.centres, zones), NOISE, objective, trend)
+    return KrigingVariance(prior, Targets.of(site.centres, zones), NOISE, objective, trend)
 
 
 def disk(metres):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wsnsim._core.settings import validated
+from wsnsim._core.settings import parse_settings
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.reading import read_log
 from wsnsim.io.text import InputFile
@@ -14,4 +14,4 @@ def read(contents, **options):
         InputFile(Path(name), content.encode() if isinstance(content, str) else content)
         for name, content in contents.items()
     ]
-    return read_log(files, validated(LogOptions, options))
+    return read_log(files, parse_settings(LogOptions, options))

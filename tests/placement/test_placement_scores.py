@@ -48,11 +48,11 @@ def learnt_error():
         place_covariance=among,
         place_nuggets=np.full(6, 0.05),
     )
-    return KrigingVariance(prior, Targets.zoned(SQUARE.centres), NOISE)
+    return KrigingVariance(prior, Targets.of(SQUARE.centres), NOISE)
 
 
 def ensemble_error():
-    return SgnSteadyState(SQUARE.centres, Targets.zoned(SQUARE.centres), NOISE, 0.1, 0.01)
+    return SgnSteadyState(SQUARE.centres, Targets.of(SQUARE.centres), NOISE, 0.1, 0.01)
 
 
 @pytest.mark.parametrize("known", [False, True])
@@ -120,7 +120,7 @@ def test_a_trend_adds_the_mean_square_of_what_kriging_misses_of_it():
 
 def test_coarse_targets_keep_their_centre_of_mass_and_farthest_points_the_corners():
     site = Site(shapely.box(0, 0, 60, 50), 1.0)
-    targets = Targets.zoned(site.centres, [(shapely.box(0, 0, 9, 9), 7.0)])
+    targets = Targets.of(site.centres, [(shapely.box(0, 0, 9, 9), 7.0)])
     merged = targets.coarsen(200)
     assert 150 < len(merged.points) <= 200
     assert merged.weights @ merged.points == pytest.approx(targets.weights @ targets.points)
@@ -137,7 +137,7 @@ def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
         "record": {"every": 1.0, "frames": 2},
         "protocol": {"step": 1e-5, "penalty": 1e5},
     }
-    objective = SgnSteadyState(SQUARE.centres, Targets.zoned(SQUARE.centres), NOISE, 0.1, 1e-5)
+    objective = SgnSteadyState(SQUARE.centres, Targets.of(SQUARE.centres), NOISE, 0.1, 1e-5)
     planned = (
         Planner(objective, Constraints(SQUARE, disk(30))).best_layout(6, effort=0.05).layout.points
     )
@@ -162,7 +162,7 @@ def test_components_and_articulation_points_are_those_of_networkx():
         assert set(np.flatnonzero(cuts)) == set(nx.articulation_points(network))
 
 
-def test_evaluation_finds_blind_spots_groups_and_weak_points():
+def test_evaluation_finds_blind_spots_components_and_cut_nodes():
     site = Site(shapely.box(0, 0, 100, 4), 2.0)
     nodes = np.array([[30.0, 2], [35, 2], [40, 2], [45, 2], [55, 2]])
     layout = Layout.of(nodes, NOISE, np.arange(5) != 1, base=2)

@@ -101,9 +101,9 @@ def test_the_step_picked_is_half_the_stability_bound():
     result = run({"protocol.step": None, "sensing.noise": NOISE, "duration": 300.0}, "out")
     variance, q, linked = model(result)
     bound = 2 / (1 / variance.min(axis=1) + 2 * PENALTY * linked @ q).max()
-    checkup = wsnsim.check("out/scenario.toml")
-    assert checkup.step_limit == pytest.approx(bound)
-    assert 0.45 * bound < checkup.step <= 0.5 * bound
+    report = wsnsim.check("out/scenario.toml")
+    assert report.step_limit == pytest.approx(bound)
+    assert 0.45 * bound < report.step <= 0.5 * bound
     assert result.summary["node_rmse"] < 0.2
 
 

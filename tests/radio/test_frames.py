@@ -29,7 +29,7 @@ def test_the_least_snr_gives_its_delivery_ratio(ratio):
     assert packet_reception_ratio(required_snr(ratio, 50), 50) == pytest.approx(ratio)
 
 
-def test_nothing_arrives_under_the_lock_level():
+def test_nothing_arrives_under_the_lock_sinr():
     assert packet_reception_ratio(-5.001, 0) == 0 < packet_reception_ratio(-5, 0)
     assert required_snr(0, 50) == -5
 

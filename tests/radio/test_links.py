@@ -15,7 +15,7 @@ from wsnsim.protocols.gradient.sgn import Sgn
 from wsnsim.radio.ieee802154.fragmentation import air_ticks, fragments
 
 NS3 = Path(__file__).parents[1] / "ns3"
-AIR = {"kind": "802.15.4"}
+CSMA = {"kind": "802.15.4"}
 
 
 def pair(distance, radio, **keys):
@@ -23,7 +23,7 @@ def pair(distance, radio, **keys):
     return scenario | {"radio": radio, "duration": 20, **keys}
 
 
-@pytest.mark.parametrize("radio", [{"range": [20, 10]}, AIR | {"tx_power": [0, -30]}])
+@pytest.mark.parametrize("radio", [{"range": [20, 10]}, CSMA | {"tx_power": [0, -30]}])
 def test_unequal_radios_give_a_one_way_link(radio):
     with pytest.warns(wsnsim.WsnsimWarning, match="2 groups with only one-way links"):
         result = run(base=pair(15, radio))
@@ -41,7 +41,7 @@ def test_each_wall_costs_what_its_type_does():
     pd.Series(plan).to_json("plan.geojson")
     # At 10 m the path takes 70.07 dB, and a full frame needs about −94.9 dBm.
     for losses, links in ({"wall": 23}, 1), (26, 0), ({"wall": 20, "glass": 6}, 0):
-        radio = AIR | {"walls": "plan.geojson", "wall_loss": losses}
+        radio = CSMA | {"walls": "plan.geojson", "wall_loss": losses}
         assert run_quietly(base=pair(10, radio)).summary["links"] == links
     with pytest.raises(wsnsim.InputError, match=r"no feature of the type brick.*glass, wall"):
         run({"radio.wall_loss": {"brick": 8}}, base=pair(10, radio))
@@ -49,7 +49,7 @@ def test_each_wall_costs_what_its_type_does():
 
 def test_a_layout_is_drawn_until_the_radios_own_links_connect_it():
     keys = {"nodes": {"count": 6, "connected": True}, "site": {"width": 30, "height": 30}}
-    keys |= {"radio": AIR | {"tx_power": -24, "shadowing": 3}, "protocol": {"kind": "beacon"}}
+    keys |= {"radio": CSMA | {"tx_power": -24, "shadowing": 3}, "protocol": {"kind": "beacon"}}
     assert run(keys).summary["components"] == 1
     with pytest.raises(wsnsim.InputError, match=r"raise radio\.tx_power"):
         run(keys | {"radio.tx_power": -70})
@@ -57,9 +57,9 @@ def test_a_layout_is_drawn_until_the_radios_own_links_connect_it():
 
 def test_the_radio_changes_no_position_field_or_reading():
     keys = {"nodes.connect_range": 2, "protocol.precision": "float16"}
-    assert run(keys).data.truth.equals(run(keys | {"radio": AIR}).data.truth)
-    on_disk, on_air = (readings_of(keys | more)[3] for more in ({}, {"radio": AIR}))
-    assert all(a[0] == b[0] and (a[1] == b[1]).all() for a, b in zip(on_disk, on_air, strict=True))
+    assert run(keys).data.truth.equals(run(keys | {"radio": CSMA}).data.truth)
+    on_disk, on_csma = (readings_of(keys | more)[3] for more in ({}, {"radio": CSMA}))
+    assert all(a[0] == b[0] and (a[1] == b[1]).all() for a, b in zip(on_disk, on_csma, strict=True))
 
 
 def measured(table, **radio):
@@ -76,7 +76,7 @@ def measured(table, **radio):
         "sender,receiver,probability\r\n1,2,50%\r\n2,1,90%\r\n2,3,4%\r\n3,2,100%\r\n1,2,50%\r\n",
     ],
 )
-def test_measured_links_deliver_with_their_chances(table):
+def test_measured_links_deliver_at_their_prr(table):
     result = run_quietly({"duration": 3000}, base=measured(table))
     np.testing.assert_allclose(result.data.link_delivery, [[0.5, 0.9], [0.04, 1]], atol=0.025)
     assert result.data.link_heard.values.tolist() == [[True, True], [False, True]]
@@ -92,11 +92,11 @@ def test_a_split_network_is_told_the_least_change_that_would_join_it():
     table = "1 2 1\n2 1 1\n2 3 0.5\n#3 2 1\n"
     assert "; 0.043 would join them" in said(measured(table + "3 2 0.0437\n3 1 0.01\n"))
     assert "no lower value would" in said(measured(table))
-    weak = pair(100, AIR | {"tx_power": -5})
+    weak = pair(100, CSMA | {"tx_power": -5})
     enough = -5 + int(re.search(r"raise radio\.tx_power by (\d+) dB", said(weak))[1])
-    assert "by 1 dB" in said(pair(100, AIR | {"tx_power": enough - 1}))
+    assert "by 1 dB" in said(pair(100, CSMA | {"tx_power": enough - 1}))
     assert run_quietly({"radio.tx_power": enough}, base=weak).summary["links"] == 1
-    assert "by over 20 dB" in said(pair(1000, AIR))
+    assert "by over 20 dB" in said(pair(1000, CSMA))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_split_network_is_told_the_least_change_that_would_join_it():
 )
 def test_what_would_mislead_is_warned_of(keys, message):
     with pytest.warns(wsnsim.WsnsimWarning, match=message):
-        run({"duration": 0} | keys, base=pair(5, AIR))
+        run({"duration": 0} | keys, base=pair(5, CSMA))
 
 
 def test_what_a_link_table_cannot_use_is_named():
@@ -154,7 +154,7 @@ def test_the_intel_labs_own_links(real_data):
 def test_a_scenario_meets_the_ns3_table(count, load):
     table = pd.read_csv(NS3 / "clique.csv")
     row = table[(table.nodes == count) & np.isclose(table.offered_load, load, atol=0.01)].iloc[0]
-    radio = AIR | {"path_loss_1m": 46.6777, "noise_floor": -106.9866, "cca_threshold": -96.58}
+    radio = CSMA | {"path_loss_1m": 46.6777, "noise_floor": -106.9866, "cca_threshold": -96.58}
     scenario = {
         "duration": 8000 / count / row.rate_hz,
         "nodes": {"file": NS3 / "positions" / f"clique{count}.csv"},
@@ -171,7 +171,7 @@ def test_a_scenario_meets_the_ns3_table(count, load):
 
 
 def test_a_saturated_channel_is_foreseen_and_is_a_result():
-    scenario = pair(5, AIR, timing={"processing": 0.001}, duration=2)
+    scenario = pair(5, CSMA, timing={"processing": 0.001}, duration=2)
     with pytest.warns(wsnsim.WsnsimWarning) as caught:
         summary = run(base=scenario).summary
     said = " ".join(str(each.message) for each in caught)
@@ -187,7 +187,7 @@ def test_air_time_is_that_of_the_fragments():
 
 
 def test_a_pcap_has_every_frame():
-    summary = run({"record.pcap": True, "protocol": {"kind": "sink"}}, "out", pair(5, AIR)).summary
+    summary = run({"record.pcap": True, "protocol": {"kind": "sink"}}, "out", pair(5, CSMA)).summary
     content, start, frames = Path("out/frames.pcap").read_bytes(), 24, 0
     while start < len(content):
         start, frames = start + 16 + struct.unpack_from("<I", content, start + 8)[0], frames + 1
@@ -199,7 +199,7 @@ def test_a_pcap_has_every_frame():
 
 @pytest.mark.parametrize("kind", ["gossip-kriging", "sink"])
 def test_readings_cross_802_15_4_a_frame_at_a_time(kind):
-    keys = {"radio": AIR | {"tx_power": -44}, "sensing": {"fixed": True}, "duration": 60}
+    keys = {"radio": CSMA | {"tx_power": -44}, "sensing": {"fixed": True}, "duration": 60}
     result = run(keys | {"protocol": {"kind": kind}, "nodes.count": 14})
     assert result.summary["frames_offered"] == result.summary["messages_sent"]
     np.testing.assert_allclose(result.data.estimate[-1], result.data.kriging_estimate[-1])
@@ -283,7 +283,7 @@ def test_on_a_lossy_link_blocks_get_through_where_whole_estimates_do_not():
     keys = {"site": {"width": 80, "height": 5, "cell": 1}, "duration": 60, "radio.queue": 20}
     keys["protocol"] = {"precision": "float32"}
     whole, blocks = (
-        run_quietly(keys | {"protocol.block": block}, base=pair(76, AIR)).summary["delivery_ratio"]
+        run_quietly(keys | {"protocol.block": block}, base=pair(76, CSMA)).summary["delivery_ratio"]
         for block in (None, "frame")
     )
     assert whole < 0.02 and blocks > 0.2
@@ -305,4 +305,4 @@ def test_on_a_lossy_link_blocks_get_through_where_whole_estimates_do_not():
 )
 def test_bad_input(keys, message):
     with pytest.raises(wsnsim.InputError, match=message):
-        run(keys, base=pair(5, AIR))
+        run(keys, base=pair(5, CSMA))

@@ -143,7 +143,7 @@ def test_lost_acknowledgements_bring_retries_but_no_duplicates():
 
 
 @pytest.mark.parametrize(("size", "milliseconds"), [(7, 2.4), (8, 2.88)])
-def test_a_saturated_sender_keeps_the_standards_pace(size, milliseconds):
+def test_a_saturated_sender_has_the_standards_throughput(size, milliseconds):
     bench = Bench(PAIR, queue=2000)
     for _ in range(2000):
         bench.send(0, None, size, None)

@@ -163,8 +163,8 @@ def test_force_clears_animations_and_spares_copies_models_and_other_folders(fres
 def test_a_repeat_without_force_removes_nothing(command, fresh, monkeypatch):
     monkeypatch.chdir(fresh)  # the same inputs, by the same paths
     shutil.copytree(command, out := fresh / f"repeated-{command}")
-    with writing(out / "talk.mp4") as draft:
-        draft.write_text("animated earlier")
+    with writing(out / "talk.mp4") as staged:
+        staged.write_text("animated earlier")
     WRITERS[command](out, **({"plots": False} if command in {"run", "map", "sweep"} else {}))
     assert contents(out).keys() == {"talk.mp4", *contents(command)}
 

@@ -261,7 +261,7 @@ def test_a_module_that_does_not_import_is_explained():
 
 def test_check_foretells_the_run():
     scenario = wsnsim.load_scenario(SMALL, {"duration": 500, "timing.speed": {"low": 1, "high": 3}})
-    checkup, summary = wsnsim.check(scenario), wsnsim.run(scenario).summary
-    assert (checkup.nodes, checkup.links, checkup.cells) == (8, summary["links"], 12)
-    assert checkup.updates == pytest.approx(summary["updates"], rel=0.04)
-    assert checkup.bytes_per_second * 500 == pytest.approx(summary["bytes_sent"], rel=0.04)
+    report, summary = wsnsim.check(scenario), wsnsim.run(scenario).summary
+    assert (report.nodes, report.links, report.cells) == (8, summary["links"], 12)
+    assert report.updates == pytest.approx(summary["updates"], rel=0.04)
+    assert report.bytes_per_second * 500 == pytest.approx(summary["bytes_sent"], rel=0.04)

@@ -49,12 +49,12 @@ class Calendar:
 
     def dates(self, seconds: Floats) -> NDArray[np.datetime64]:
         """Return what the clock showed at these `seconds`."""
-        shown = np.rint(1e6 * (seconds + self._ahead(seconds))).astype("timedelta64[us]")
+        shown = np.rint(1e6 * (seconds + self._shift_at(seconds))).astype("timedelta64[us]")
         return np.datetime64(self.start.replace(tzinfo=None)) + shown
 
     def moment(self, seconds: float) -> datetime:
         """Return what the clock showed, with its offset then if `start` has one."""
-        ahead, offset = timedelta(seconds=float(self._ahead(seconds))), self.start.utcoffset()
+        ahead, offset = timedelta(seconds=float(self._shift_at(seconds))), self.start.utcoffset()
         moment = self.start + timedelta(seconds=seconds) + ahead
         return moment if offset is None else moment.replace(tzinfo=timezone(offset + ahead))
 
@@ -72,13 +72,13 @@ class Calendar:
 
     def since(self, origin: float) -> "Calendar":
         """Return the calendar that counts from the second `origin`."""
-        then = float(self._ahead(origin))
+        then = float(self._shift_at(origin))
         later = ((at - origin, ahead - then) for at, ahead in self.changes if at > origin)
         return Calendar(self.moment(origin), tuple(later))
 
-    def _ahead(self, seconds: Floats | float) -> Floats:
-        times, aheads = np.array([(-np.inf, 0.0), *self.changes]).T
-        return aheads[np.searchsorted(times, seconds, "right") - 1]
+    def _shift_at(self, seconds: Floats | float) -> Floats:
+        times, shifts = np.array([(-np.inf, 0.0), *self.changes]).T
+        return shifts[np.searchsorted(times, seconds, "right") - 1]
 
 
 GAP = 4.5

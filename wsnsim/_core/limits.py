@@ -46,7 +46,7 @@ RUNS = 100_000
 CASES = 10_000
 RASTER_VALUES = 50_000_000
 LOG_VALUES = 100_000_000
-TABLE_LETTERS = 100_000_000
+TABLE_CHARACTERS = 100_000_000
 """In a table other than a log."""
 TEXT_BYTES = 500_000_000
 """The size of any file that a user brings, packed or unpacked."""

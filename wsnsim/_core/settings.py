@@ -206,7 +206,7 @@ _REASONS = {
 }
 
 
-def validated(model: type[_Model], given: Mapping[str, Any], section: str = "") -> _Model:
+def parse_settings(model: type[_Model], given: Mapping[str, Any], section: str = "") -> _Model:
     """Return `given` as a `model`, or raise an InputError about the first thing wrong with it."""
     try:
         return model.model_validate(given)
@@ -223,7 +223,7 @@ def validated(model: type[_Model], given: Mapping[str, Any], section: str = "") 
 
 def _to_error(fault: Any, section: str) -> InputError:
     context = fault.get("ctx", {})
-    key = _dotted([section, *fault["loc"], context.get("key", "")])
+    key = _dotted_key([section, *fault["loc"], context.get("key", "")])
     if fault["type"] == "setting":
         return InputError(f"{key} {context['reason']}", key)
     if fault["type"] == "missing":
@@ -246,7 +246,7 @@ def _int_if_whole(bound: Any) -> Any:
     return int(bound) if isinstance(bound, float) and bound.is_integer() else bound
 
 
-def _dotted(path: list[str | int]) -> str:
+def _dotted_key(path: list[str | int]) -> str:
     """Spell a path as field.sources[0].x."""
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path if part != "")
     return "".join(parts).lstrip(".")

@@ -7,7 +7,7 @@ from wsnsim._core.arrays import Floats
 TemperatureUnit = Literal["degC", "degF", "K"]
 
 
-class Scale(NamedTuple):
+class TemperatureScale(NamedTuple):
     """A scale of temperature."""
 
     per_kelvin: float
@@ -19,9 +19,9 @@ class Scale(NamedTuple):
 
 
 SCALES = {
-    "degC": Scale(1.0, 0.0, ("c", "℃", "cel", "celsius", "centigrade")),
-    "degF": Scale(1.8, 32.0, ("f", "℉", "fahrenheit")),
-    "K": Scale(1.0, 273.15, ("k", "kelvin", "kelvins")),
+    "degC": TemperatureScale(1.0, 0.0, ("c", "℃", "cel", "celsius", "centigrade")),
+    "degF": TemperatureScale(1.8, 32.0, ("f", "℉", "fahrenheit")),
+    "K": TemperatureScale(1.0, 273.15, ("k", "kelvin", "kelvins")),
 }
 
 

@@ -82,7 +82,7 @@ class _FaultTolerantCache(caching.FunctionCache):
             super().save_overload(sig, data)
 
 
-def specialised(compiled: Any, *examples: Any) -> Callable[..., Any]:
+def specialise(compiled: Any, *examples: Any) -> Callable[..., Any]:
     """Return a kernel's code for arguments typed as `examples`. It does not check its arguments."""
     signature = tuple(map(type_of, examples))
     code = compiled.overloads.get(signature)
@@ -220,13 +220,13 @@ def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
 def _code_for(compiled: Any, *kinds: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Return what boxes arguments of these types, and what calls `compiled` with such a box."""
     together = types.BaseTuple.from_types(kinds)
-    pack: Any = _boxed
+    pack: Any = _new_box
     box = _BoxType([("arguments", together)])
     return pack.compile((together,)), _caller_of(compiled).compile((box,))
 
 
 @kernel
-def _boxed(arguments: Any) -> _Box:
+def _new_box(arguments: Any) -> _Box:
     return _Box(arguments)
 
 

@@ -50,7 +50,7 @@ def next_bits(state: State) -> tuple[np.uint64, State]:
 
 
 @kernel
-def seeded(key: NDArray[np.uint64], i: int, j: int, k: int) -> State:
+def seed_state(key: NDArray[np.uint64], i: int, j: int, k: int) -> State:
     """Return the state for `key` and three labels."""
     state = (key[0] ^ np.uint64(i), key[1] ^ np.uint64(j), key[2] ^ np.uint64(k), np.uint64(1))
     for _ in range(20):  # labels that differ in one bit must give unrelated draws
@@ -83,7 +83,7 @@ def _sample_wedge_or_tail(x: float, layer: int, state: State) -> tuple[float, St
 @kernel
 def fill_normal(out: Floats, key: NDArray[np.uint64], i: int, j: int, k: int) -> None:
     """Fill `out` with normal draws that depend on `key` and the labels `i`, `j`, `k` alone."""
-    state, filled = seeded(key, i, j, k), 0
+    state, filled = seed_state(key, i, j, k), 0
     while filled < len(out):
         filled, layer, state = _fill_from_rectangles(out, filled, state)
         if filled < len(out):

@@ -50,7 +50,7 @@ def monitor_for(progress: Progress, *, estimate: bool = False) -> Monitor:
     With `estimate`, long work that shows no bar says in one note how long it will take.
     """
     if isinstance(progress, ProgressBar):
-        progress.owes_estimate = estimate
+        progress.estimate_due = estimate
     if isinstance(progress, Monitor):
         return progress
     if callable(progress):
@@ -95,7 +95,7 @@ class ProgressBar(Monitor):
         super().__init__()
         self._shown = sys.stderr.isatty() if shown is None else shown
         self._bar: Any = None
-        self.owes_estimate = False
+        self.estimate_due = False
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         super().__exit__(kind)
@@ -107,10 +107,10 @@ class ProgressBar(Monitor):
             self._bar = self._bar or _start_bar()
             left = "" if self.remaining is None else f"{timedelta(0, round(self.remaining))} left"
             self._bar.update(0, description=self.stage, completed=self.fraction, left=left)
-        elif self.owes_estimate and (seconds := self.remaining):
+        elif self.estimate_due and (seconds := self.remaining):
             whole = seconds / (1 - self.fraction)
             if whole > _LONG and whole - seconds > _SETTLED:
-                self.owes_estimate = False
+                self.estimate_due = False
                 self.note(f"This will take about {time_span(round_up(seconds, 1))} more.")
 
     def hide(self) -> None:

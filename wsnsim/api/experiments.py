@@ -272,7 +272,7 @@ def fit(
     >>> print(fitted.coefficients.gls["x"].round(1))
     2.0
     """
-    from wsnsim._core.settings import validated
+    from wsnsim._core.settings import parse_settings
     from wsnsim.results.fit import FILES, SUMMARY
     from wsnsim.results.storage.output import prepare_output
     from wsnsim.results.storage.summary import repeats
@@ -286,7 +286,7 @@ def fit(
 
     given = {"nodes": nodes, "step": step, "penalty": penalty, "batch": batch, "updates": updates}
     given |= {"runs": runs, "level": level, "seed": seed}
-    settings = validated(FitSettings, plain(given))
+    settings = parse_settings(FitSettings, plain(given))
     folder, sources = folder_of(out), tuple(path.absolute() for path in paths_in(table))
     with monitor_for(progress) as monitor:
         regression = read_regression(

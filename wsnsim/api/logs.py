@@ -208,8 +208,8 @@ def map_log(
 
 def _options(exclude: Sequence[int | str], **options: Any) -> ObservationOptions:
     """Return the options for the files, validated and frozen."""
-    from wsnsim._core.settings import validated
+    from wsnsim._core.settings import parse_settings
     from wsnsim.scenario.overrides import plain
     from wsnsim.workflows.observations import ObservationOptions
 
-    return validated(ObservationOptions, plain({"exclude": names_in(exclude), **options}))
+    return parse_settings(ObservationOptions, plain({"exclude": names_in(exclude), **options}))

@@ -39,22 +39,22 @@ def describe_run(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def _errors(summary: dict[str, Any]) -> Iterator[str]:
-    def shown(key: str) -> str:
+    def show(key: str) -> str:
         return in_unit(summary[key], summary["unit"])
 
     if summary["field_moves"]:  # the last instant says little of the rest
         if summary["mean_rmse"] is not None:
-            yield f"RMSE over the run, after its warm-up: {shown('mean_rmse')}"
+            yield f"RMSE over the run, after its warm-up: {show('mean_rmse')}"
     elif summary["node_rmse"] is not None and summary["prior"] is None:
         noun = "cell" if summary["cells"] else "term"
-        yield f"Ensemble error {shown('ensemble_error')}, nodes' RMSE {shown('node_rmse')} a {noun}"
+        yield f"Ensemble error {show('ensemble_error')}, nodes' RMSE {show('node_rmse')} a {noun}"
     elif summary["node_rmse"] is not None:
         yield (
-            f"RMSE at the end: ensemble {shown('ensemble_rmse')}, nodes {shown('node_rmse')}, "
-            f"centralised kriging {shown('kriging_rmse')}"
+            f"RMSE at the end: ensemble {show('ensemble_rmse')}, nodes {show('node_rmse')}, "
+            f"centralised kriging {show('kriging_rmse')}"
         )
     if summary["holdout_rmse"] is not None:
         yield (
-            f"RMSE where held out, after time 0: ensemble {shown('holdout_rmse')}, "
-            f"centralised kriging {shown('kriging_holdout_rmse')}"
+            f"RMSE where held out, after time 0: ensemble {show('holdout_rmse')}, "
+            f"centralised kriging {show('kriging_holdout_rmse')}"
         )

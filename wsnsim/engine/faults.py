@@ -20,7 +20,7 @@ class FaultInterval(NamedTuple):
     nodes: Ints
     at: int
     until: int | None
-    strength: float
+    severity: float
     """For an outage, 1 if the nodes come back without their state. For a burst, its loss."""
 
 
@@ -31,7 +31,7 @@ class RandomFaultProcess(NamedTuple):
     mean_gap: float
     mean_length: float | None
     """In seconds, as `mean_gap` is. None if the first fault is permanent."""
-    strength: float
+    severity: float
 
 
 Fault = FaultInterval | RandomFaultProcess
@@ -51,7 +51,7 @@ class Faults:
 
 
 Change = Callable[[Ints, float, bool], None]
-"""Takes the nodes and strength of a fault, and whether it begins or else ends."""
+"""Takes the nodes and severity of a fault, and whether it begins or else ends."""
 
 
 def schedule_faults(
@@ -63,7 +63,7 @@ def schedule_faults(
         node: Ints, process: RandomFaultProcess, random: np.random.Generator, begins: bool
     ) -> None:
         def fire() -> None:
-            change(node, process.strength, begins)
+            change(node, process.severity, begins)
             recur(node, process, random, not begins)
 
         if (mean := process.mean_gap if begins else process.mean_length) is not None:
@@ -76,7 +76,7 @@ def schedule_faults(
             continue
         for time, begins in (fault.at, True), (fault.until, False):
             if time is not None:
-                action = partial(change, fault.nodes, fault.strength, begins)
+                action = partial(change, fault.nodes, fault.severity, begins)
                 scheduler.after(time, Phase.FIELD, action)
 
 

@@ -107,7 +107,7 @@ def measure(
         )
 
 
-class _Estimate(NamedTuple):
+class _WeightedEstimate(NamedTuple):
     batch: object
     """Equal for those that are evaluated together. Posteriors share the work of their `kriging`."""
     node: int
@@ -117,7 +117,7 @@ class _Estimate(NamedTuple):
 
 def _estimates(
     protocols: Sequence[Protocol], on: Bools, evaluation: EvaluationPoints
-) -> Iterator[_Estimate]:
+) -> Iterator[_WeightedEstimate]:
     """Yield the estimate of each node that has one."""
     shape = (evaluation.values,)
     for index in np.flatnonzero(on).tolist():
@@ -137,7 +137,7 @@ def _estimates(
             add_node_note(error, protocols[index].node)
             raise
         if estimate is not None:
-            yield _Estimate(batch, index, float(weight), estimate)
+            yield _WeightedEstimate(batch, index, float(weight), estimate)
 
 
 @kernel

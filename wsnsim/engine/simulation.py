@@ -164,7 +164,7 @@ def simulate(
 
 def count_readings(config: SimulationConfig, times: Iterable[int]) -> Iterator[Counter[str]]:
     """Run the network alone, with no field and no records, and yield its counts at these ticks."""
-    scheduler, truth = Scheduler(), FieldInterpolator.still(np.zeros_like(config.truth))
+    scheduler, truth = Scheduler(), FieldInterpolator.constant(np.zeros_like(config.truth))
     network = Network(config, scheduler, truth, None, None)
     for time in times:
         scheduler.stopping = False
@@ -187,7 +187,7 @@ def _gc_paused() -> Iterator[None]:
 
 def _moving_truth(config: SimulationConfig, scheduler: Scheduler) -> FieldInterpolator:
     """Return the truth at any time, which an event at each keyframe keeps up to date."""
-    truth = FieldInterpolator.still(config.truth)
+    truth = FieldInterpolator.constant(config.truth)
     keyframes = itertools.islice(config.keyframes() if config.keyframes else (), 1, None)
 
     def advance() -> None:

@@ -22,7 +22,7 @@ class FieldInterpolator(NamedTuple):
     """The ticks of both. They are equal when the truth no longer changes."""
 
     @classmethod
-    def still(cls, truth: Floats) -> "FieldInterpolator":
+    def constant(cls, truth: Floats) -> "FieldInterpolator":
         """Return the interpolator of a truth that stays as it is, until `advance` is called."""
         return cls(truth.copy(), truth.copy(), np.zeros(2, np.int64))
 
@@ -40,7 +40,7 @@ class FieldInterpolator(NamedTuple):
         return self.before + (now - start) / (end - start) * (self.after - self.before)
 
 
-def sampled(ticks: Ints, values_at: Callable[[slice], Floats]) -> Keyframes:
+def lazy_keyframes(ticks: Ints, values_at: Callable[[slice], Floats]) -> Keyframes:
     """Return keyframes at `ticks`, whose values are asked for a few at a time."""
 
     def keyframes() -> Iterator[tuple[int, Floats]]:
@@ -54,7 +54,7 @@ def sampled(ticks: Ints, values_at: Callable[[slice], Floats]) -> Keyframes:
 def values_at(keyframes: Keyframes, ticks: Ints) -> Floats:
     """Return the truth at each of some rising `ticks`, shape (ticks, values)."""
     later = keyframes()
-    interpolator, rows = FieldInterpolator.still(next(later)[1]), []
+    interpolator, rows = FieldInterpolator.constant(next(later)[1]), []
     for now in ticks.tolist():
         while now >= interpolator.span[1] and (keyframe := next(later, None)):
             interpolator.advance(keyframe)

@@ -112,7 +112,7 @@ class KrigingSystem:
         rows = covariance @ self.inverse_root.T
         return rows, np.sqrt(np.maximum(variance - (rows * rows).sum(axis=1), 0) + noise)
 
-    def extended(self, row: Floats, std: float) -> Self:
+    def with_row(self, row: Floats, std: float) -> Self:
         """Return the system with one more sensor, given its `innovation`. The cost is sensors²."""
         root, inverse = (np.empty((len(row) + 1, len(row) + 1)) for _ in range(2))
         root[:, -1] = inverse[:, -1] = 0
@@ -158,7 +158,7 @@ class Kriging:
         covariance, variance = more.covariance[-1:, :-1], more.covariance[-1:, -1]
         for key, system in self._systems.items():
             rows, std = system.innovation(covariance[:, np.frombuffer(key, bool)], variance)
-            more._systems[key + b"\1"] = system.extended(rows[0], std[0])
+            more._systems[key + b"\1"] = system.with_row(rows[0], std[0])
         return more
 
     def chunks(self, points: Floats, *, cache: bool) -> Iterator[tuple[slice, Floats, Floats]]:

@@ -44,11 +44,11 @@ def correlation(first: Floats, second: Floats, correlation_length: float) -> Flo
     """Return the correlation between two sets of points, shape (first, second)."""
     # Fresh copies have one type whatever came in, so the kernel is compiled once.
     first, second = (np.array(points, np.float64, order="C") for points in (first, second))
-    return _between(first, second, float(correlation_length))
+    return _correlations(first, second, float(correlation_length))
 
 
 @kernel
-def _between(first: Floats, second: Floats, correlation_length: float) -> Floats:
+def _correlations(first: Floats, second: Floats, correlation_length: float) -> Floats:
     matrix = np.empty((len(first), len(second)))
     for i in range(len(first)):
         for j in range(len(second)):

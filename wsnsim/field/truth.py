@@ -148,7 +148,7 @@ class GmrfField(Settings):
         jumps = heapq.merge((time - 1 for time in before), at)
         regular = [0] if self._step is None else itertools.count(0, self._step)
         draws = self._unit_draws(site, stream(seed, Purpose.FIELD))
-        draw, heat = FieldInterpolator.still(next(draws)[1]), self.heat(site.centres, ())
+        draw, heat = FieldInterpolator.constant(next(draws)[1]), self.heat(site.centres, ())
         active: list[HeatSource] = []
         for now, _ in itertools.groupby(heapq.merge(regular, jumps)):
             while now >= draw.span[1] and (keyframe := next(draws, None)):

@@ -108,7 +108,7 @@ class CurvePoint:
     random_connected: float
     """The share of those that are connected."""
 
-    def scaled(self, factor: float) -> "CurvePoint":
+    def with_scale(self, factor: float) -> "CurvePoint":
         planned = self.planned and factor * self.planned
         return replace(self, planned=planned, grid=factor * self.grid, random=factor * self.random)
 

@@ -79,7 +79,7 @@ class FeasibleRegion:
         self.robust, self.spacing = constraints.robust, constraints.spacing * (1 - 1e-9)
         self.continuous = constraints.candidates is None
         """Whether a node may go anywhere in the region, and not only on a candidate."""
-        self.room = limits.PLANNED_NODES - len(self.fixed)
+        self.capacity = limits.PLANNED_NODES - len(self.fixed)
         """The most new nodes that a plan may have."""
         self.reach = self.links.reach if self.continuous else self.links.max_range
         """Metres beyond which a new node is linked to none."""
@@ -103,7 +103,7 @@ class FeasibleRegion:
             self._next_report = self.work + _REPORT_EVERY
             self._monitor.checkpoint((self.work - self._start) / self._expected)
 
-    def changed(self, **changes: Any) -> "FeasibleRegion":
+    def replace(self, **changes: Any) -> "FeasibleRegion":
         """Return the region of other constraints, under the same monitor."""
         return FeasibleRegion(replace(self.constraints, **changes), self._monitor)
 
@@ -156,8 +156,8 @@ class FeasibleRegion:
         finest, coarsest = (math.sqrt(interior.area / count) for count in (_MOST, _FEWEST))
         pitch = min(max(reach / 3.2, finest), coarsest)
         # The edge leads through any passage too narrow for the lattice.
-        edge = _along(interior.boundary, max(pitch, interior.length / _MOST))
-        crossings = [_across_gaps(interior, fixed, reach), *_chains(fixed, reach), at_edges]
+        edge = _points_along(interior.boundary, max(pitch, interior.length / _MOST))
+        crossings = [_across_gaps(interior, fixed, reach), *_relay_chains(fixed, reach), at_edges]
         return np.vstack([_lattice(interior, pitch, pitch, 0.0), edge, *crossings])
 
     @cached_property
@@ -298,7 +298,7 @@ def _lattice(region: shapely.Geometry, pitch: float, rise: float, shift: float) 
     return np.vstack(found)
 
 
-def _along(boundary: shapely.Geometry, pitch: float) -> Floats:
+def _points_along(boundary: shapely.Geometry, pitch: float) -> Floats:
     points = shapely.get_coordinates(shapely.segmentize(boundary, pitch))
     # A finely drawn outline has far more corners than are of use.
     first = np.unique(np.floor(points / (pitch / 2)), axis=0, return_index=True)[1]
@@ -314,7 +314,7 @@ def _across_gaps(region: shapely.Geometry, fixed: Floats, reach: float) -> Float
     return shapely.get_coordinates(shapely.shortest_line(shapes[shape], parts[part]))
 
 
-def _chains(fixed: Floats, reach: float) -> Iterator[Floats]:
+def _relay_chains(fixed: Floats, reach: float) -> Iterator[Floats]:
     """Yield the fewest points in a straight line that would join neighbouring fixed nodes."""
     gaps, left = cdist(fixed, fixed), _MOST // 2
     for one, other in graph.backbone(gaps + 1, False, None) if reach > 0 else ():

@@ -23,7 +23,7 @@ _NOT_ALLOWED = "outside the site or in design.no_mount"
 
 def check_region(region: FeasibleRegion) -> None:
     """Refuse what no number of sensors could make feasible."""
-    if region.room < 1:
+    if region.capacity < 1:
         raise InputError(
             f"there are {counted(len(region.fixed), 'existing node')}, and the limit for a plan is "
             f"{limits.PLANNED_NODES:,} with the new ones; plan the site in parts"
@@ -65,7 +65,7 @@ def explain_infeasible(region: FeasibleRegion, budget: Budget, request: str) -> 
     """Return the error for a `request` whose budget no layout was found to meet."""
     constraints, asked = region.constraints, counted(budget.sensors, "sensor")
     if constraints.spacing:
-        everywhere = region.changed(links=AlwaysLinked(region.links.radio))
+        everywhere = region.replace(links=AlwaysLinked(region.links.radio))
         unlinked = find_feasible(everywhere, Budget(budget.sensors, 0))
         if (fit := unlinked.sensors if unlinked else 0) < budget.sensors:
             cause = f"design.spacing = {constraints.spacing:g} m left room for {fit}, not {asked}"
@@ -121,7 +121,7 @@ def _describe_fixed(region: FeasibleRegion) -> str:
 
 
 def _is_feasible(region: FeasibleRegion, budget: Budget, **changes: Any) -> bool:
-    partial = find_feasible(region.changed(**changes) if changes else region, budget)
+    partial = find_feasible(region.replace(**changes) if changes else region, budget)
     return partial is not None and partial.sensors == budget.sensors
 
 
@@ -130,7 +130,7 @@ def _more_relays(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
     if backbone is None:
         return
     needed = max(backbone.relays - budget.sensors, budget.relays + 1)
-    for relays in range(needed, min(needed + 3, region.room - budget.sensors + 1)):
+    for relays in range(needed, min(needed + 3, region.capacity - budget.sensors + 1)):
         if _is_feasible(region, Budget(budget.sensors, relays)):
             yield f"design.relays = {relays}"
             return
@@ -142,7 +142,7 @@ def _other_count(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
         counts = range(most.sensors, max(most.sensors - 3, 0), -1)
     elif backbone := relay_backbone(region, 0):
         needed = max(backbone.relays - budget.relays, budget.sensors + 1)
-        counts = range(needed, min(needed + 3, region.room - budget.relays + 1))
+        counts = range(needed, min(needed + 3, region.capacity - budget.relays + 1))
     else:
         return
     for sensors in counts:
@@ -155,11 +155,11 @@ def _smaller_spacing(region: FeasibleRegion, budget: Budget) -> Iterator[str]:
     """Yield about the widest spacing that works."""
     if not region.spacing or not _is_feasible(region, budget, spacing=0.0):
         return
-    roomy = 2 * math.sqrt(region.constraints.site.outline.area / max(budget.sensors, 1))
+    ample_range = 2 * math.sqrt(region.constraints.site.outline.area / max(budget.sensors, 1))
     narrow, wide = 0.0, min(region.constraints.spacing, region.reach, region.span)
     for halving in range(5):
         middle = round_down((narrow + wide) / 2, 2)
-        middle = middle if halving else min(middle, round_down(roomy / 2, 2))
+        middle = middle if halving else min(middle, round_down(ample_range / 2, 2))
         works = _is_feasible(region, budget, spacing=middle)
         narrow, wide = (middle, wide) if works else (narrow, middle)
     yield f"design.spacing = {narrow:g} m"
@@ -174,7 +174,7 @@ def find_unreachable(region: FeasibleRegion, layout: Layout) -> tuple[shapely.Ge
         shapely.get_parts(region.mountable) if region.continuous else shapely.points(region.places)
     )
 
-    def unreached(links: LinkModel) -> Bools:
+    def is_unreachable(links: LinkModel) -> Bools:
         """Spread from the nodes a hop at a time, and say which pieces are never reached."""
         nodes, front = layout.ends, shapely.points(layout.points)
         left = ~shapely.intersects(shapely.multipoints(front), pieces)
@@ -192,13 +192,13 @@ def find_unreachable(region: FeasibleRegion, layout: Layout) -> tuple[shapely.Ge
             not region.continuous or shapely.area(pieces) >= region.constraints.site.cell**2
         )
 
-    if not len(lost := pieces[unreached(region.links)]):
+    if not len(lost := pieces[is_unreachable(region.links)]):
         return shapely.Polygon(), None
     what = counted(len(lost), "place") + " in design.candidates"
     if region.continuous:
         what = f"{shapely.area(lost).sum():,.6g} m² of the site"
     point = shapely.point_on_surface(lost[shapely.area(lost).argmax()])
-    radio = region.links.remedy(lambda links: not unreached(links).any(), region.span)
+    radio = region.links.remedy(lambda links: not is_unreachable(links).any(), region.span)
     remedy = f"{radio} would" if radio else "allow places in between"
     return shapely.union_all(lost), (
         f"{region.links.radio.setting} cannot join {what} to the rest, as at "

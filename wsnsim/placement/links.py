@@ -91,7 +91,7 @@ class LinkModel:
     def remedy(self, works: Callable[["LinkModel"], bool], span: float) -> str | None:
         """Name the nearest setting that `works`, if any, for points up to `span` metres apart."""
         longest = span + 2 * self.nominal_tolerance
-        found = self.radio.strengthen(lambda radio: works(replace(self, radio=radio)), longest)
+        found = self.radio.extend_range(lambda radio: works(replace(self, radio=radio)), longest)
         return found.setting if found else None
 
     def connected_builds(self, nodes: Endpoints, random: np.random.Generator) -> Iterator[bool]:
@@ -105,15 +105,15 @@ class LinkModel:
             angle, length = 2 * np.pi * turn, radii * np.sqrt(share)
             offsets = np.column_stack([length * np.cos(angle), length * np.sin(angle)])
             mounted, seed = Endpoints(nodes.points + offsets, nodes.rows), random.integers(2**63)
-            kept = self._working(mounted, tree, int(seed))
+            kept = self._working_links(mounted, tree, int(seed))
             if len(kept) == len(tree):
                 yield True
                 continue
             labels = _component_labels(kept, len(nodes))[others]
-            bridges = self._working(mounted, others[labels[:, 0] != labels[:, 1]], int(seed))
+            bridges = self._working_links(mounted, others[labels[:, 0] != labels[:, 1]], int(seed))
             yield not _component_labels(np.vstack([kept, bridges]), len(nodes)).any()
 
-    def _working(self, nodes: Endpoints, pairs: Ints, seed: int) -> Ints:
+    def _working_links(self, nodes: Endpoints, pairs: Ints, seed: int) -> Ints:
         return pairs[self.radio.linked(nodes.take(pairs[:, 0]), nodes.take(pairs[:, 1]), seed=seed)]
 
     def _likely_links(self, nodes: Endpoints) -> tuple[Ints, Ints]:

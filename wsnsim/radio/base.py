@@ -257,7 +257,7 @@ class Radio(ABC):
     def setting(self) -> str:
         """What a message blames for missing links, such as "radio.range = 5 m"."""
 
-    def strengthen(self, works: Callable[["Radio"], bool], span: float) -> "Radio | None":
+    def extend_range(self, works: Callable[["Radio"], bool], span: float) -> "Radio | None":
         """Return the weakest stronger radio that `works`, for nodes up to `span` metres apart."""
         return None
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted
-from wsnsim._core.settings import Settings, validated
+from wsnsim._core.settings import Settings, parse_settings
 from wsnsim.engine.interface import Protocol
 from wsnsim.field.sensing.linear_model import LinearModel
 from wsnsim.io.geo.outline import is_geojson, is_wkt
@@ -91,7 +91,7 @@ def _unpickle(fields: dict[str, Any]) -> Scenario:
     file = bare.file("protocol.kind")
     protocol = protocol_in(file, bare.kind) if file else bare.protocol
     keys = {key: value for key, value in bare.sections.protocol.items() if key != "kind"}
-    settings = validated(protocol.Settings, keys, "protocol")
+    settings = parse_settings(protocol.Settings, keys, "protocol")
     return replace(bare, protocol=protocol, protocol_settings=settings)
 
 
@@ -127,12 +127,12 @@ def load(
         loaded += _models_to_files(table)
         inferred = tuple(_graph_to_edges(table))
         resolve_paths(table, Path.cwd())
-        sections = _with_prj(validated(ScenarioConfig, table))
+        sections = _with_prj(parse_settings(ScenarioConfig, table))
         keys = dict(sections.protocol)
         is_point = sections.sensing.kind == "point"
         kind = keys.pop("kind", "gossip-kriging" if is_point and not keys else "sgn")
         protocol, module = find_protocol(kind, folders, loaded)
-        settings = validated(protocol.Settings, keys, "protocol")
+        settings = parse_settings(protocol.Settings, keys, "protocol")
         _require_compatible(kind, protocol, settings, is_point)
         files = _read_files(sections, loaded) | ({"protocol.kind": [module]} if module else {})
     return Scenario(

@@ -122,7 +122,7 @@ class Centralised:
     def sgd_error(self, start_error: Floats, step: float, rounds: Floats) -> Floats:
         """Return the RMS error of SGD after so many rounds, from an estimate `start_error` off."""
         start = _to_eigenbasis(self.vectors, start_error)
-        moves = (self._after(start, step, count) for count in rounds)
+        moves = (self._moments_after(start, step, count) for count in rounds)
         return np.sqrt([(mean**2 + variance).sum() for mean, variance in moves])
 
     def sgd_path(
@@ -131,12 +131,12 @@ class Centralised:
         """Return the errors of one run of SGD at rising `rounds`, each drawn exactly."""
         error, path = _to_eigenbasis(self.vectors, start_error), []
         for count in np.diff(rounds, prepend=0):
-            mean, variance = self._after(error, step, count)
+            mean, variance = self._moments_after(error, step, count)
             error = mean + np.sqrt(variance) * random.standard_normal(mean.shape)
             path.append(np.einsum("bij,bj->bi", self.vectors, error).ravel())
         return np.array(path)
 
-    def _after(self, error: Floats, step: float, rounds: float) -> tuple[Floats, Floats]:
+    def _moments_after(self, error: Floats, step: float, rounds: float) -> tuple[Floats, Floats]:
         """Return the mean and variance of `error` some rounds on. The gradient's variance is H."""
         decay_rate = np.minimum(step * self.curvatures, 1.0)
         decay = (1 - decay_rate) ** rounds

@@ -188,21 +188,21 @@ class Eigenmodes:
         decayed = -np.expm1(-np.minimum(rounds, 1e100)[:, None] * decay_rate)
         mean = self.start + decayed * (self.fixed_point - self.start)
         stationary = step**2 * (self.own + self.common) / np.add.outer(decay_rate, decay_rate)
-        return _quadratic(self.forms, mean) + _accumulated(self.forms * stationary, decayed)
+        return _quadratic(self.forms, mean) + _sum_noise(self.forms * stationary, decayed)
 
     def _whole_rounds(self, step: float, rounds: Floats, forms: Floats) -> Floats:
         decay_rate, finite = step * self.rates, ~np.isinf(rounds)
         rounds = np.minimum(rounds, 1e100)
         mean_rate = self.clocks.mean_decay(decay_rate)
         after_one = self.start - mean_rate / self.rates * self.first_gradient
-        progress = _decayed(mean_rate, np.maximum(rounds - 1, 0))
+        progress = _decay(mean_rate, np.maximum(rounds - 1, 0))
         mean = after_one + progress * (self.fixed_point - after_one)
         mean[rounds == 0] = self.start
         periods = self.clocks.periods()
         white = self.own + self.asynchrony + sum(w * self.common for n, _, w in periods if n == 1)
         stationary = step**2 * white / _pair_decay(decay_rate)
         moments = _quadratic(forms, mean)
-        moments += _accumulated(forms * stationary, _decayed(decay_rate, rounds))
+        moments += _sum_noise(forms * stationary, _decay(decay_rate, rounds))
         for length, first, weight in periods:
             if length > 1:
                 noise = forms * (step**2 * weight * self.common)
@@ -231,11 +231,11 @@ class SgnSystem:
                 yield Eigenmodes.of(gradients, self.coupling, self.clocks, self.errors[index])
 
 
-def _decayed(decay_rate: Floats, rounds: Floats) -> Floats:
+def _decay(decay_rate: Floats, rounds: Floats) -> Floats:
     """Return 1 − (1 − rate)^rounds, shape (rounds, modes), to full precision when it is small."""
-    decayed, mild = np.empty((len(rounds), len(decay_rate))), decay_rate < 0.5
-    decayed[:, mild] = -np.expm1(rounds[:, None] * np.log1p(-decay_rate[mild]))
-    decayed[:, ~mild] = 1 - (1 - decay_rate[~mild]) ** rounds[:, None]
+    decayed, is_slow = np.empty((len(rounds), len(decay_rate))), decay_rate < 0.5
+    decayed[:, is_slow] = -np.expm1(rounds[:, None] * np.log1p(-decay_rate[is_slow]))
+    decayed[:, ~is_slow] = 1 - (1 - decay_rate[~is_slow]) ** rounds[:, None]
     return decayed
 
 
@@ -249,7 +249,7 @@ def _quadratic(forms: Floats, left: Floats, right: Floats | None = None) -> Floa
     return ((left @ forms) * (left if right is None else right)).sum(axis=-1)
 
 
-def _accumulated(stationary: Floats, decayed: Floats, scale: Floats | float = 1.0) -> Floats:
+def _sum_noise(stationary: Floats, decayed: Floats, scale: Floats | float = 1.0) -> Floats:
     """Return Σ_ab stationary_ab scale_a scale_b (1 − ρ_a^k ρ_b^k), for each row of 1 − ρ^k."""
     return _quadratic(stationary, scale * decayed, scale * (2 - decayed))
 
@@ -258,7 +258,7 @@ def _periodic(noise: Floats, decay_rate: Floats, length: int, first: int, rounds
     """Return the moments from noise held for `first` rounds, and then `length` at a time."""
     head = np.minimum(rounds, first)
     periods, phases = np.divmod(rounds - head, length)
-    oldest = (1 - _decayed(decay_rate, rounds - head)) * _decayed(decay_rate, head) / decay_rate
+    oldest = (1 - _decay(decay_rate, rounds - head)) * _decay(decay_rate, head) / decay_rate
     return _quadratic(noise, oldest) + _at_phase(noise, decay_rate, length, periods, phases)
 
 
@@ -266,8 +266,8 @@ def _at_phase(
     noise: Floats, decay_rate: Floats, length: int, periods: Floats, phases: Floats
 ) -> Floats:
     """Return the moments from so many whole periods, and `phases` rounds of one more."""
-    in_a_period = _decayed(decay_rate, np.array([float(length)]))[0]
-    in_the_last, gain = _decayed(decay_rate, phases), in_a_period / decay_rate
+    in_a_period = _decay(decay_rate, np.array([float(length)]))[0]
+    in_the_last, gain = _decay(decay_rate, phases), in_a_period / decay_rate
     stationary = noise * np.outer(gain, gain) / _pair_decay(in_a_period)
-    earlier = _accumulated(stationary, _decayed(decay_rate, periods * length), 1 - in_the_last)
+    earlier = _sum_noise(stationary, _decay(decay_rate, periods * length), 1 - in_the_last)
     return earlier + _quadratic(noise, in_the_last / decay_rate)

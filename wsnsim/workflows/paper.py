@@ -114,8 +114,8 @@ def _judge_trends(sweeps: dict[str, Sweep], points: pd.DataFrame) -> Iterator[Cl
         # The first case of Figure 4(a) is its scale, and not one of its points.
         x = points.x[points.part == part].to_numpy()[[first - len(errors), last]]
         error = "The long-run error" if name == "consistency" else "The last error"
-        said = f"{error} falls as {what} from {x[0]:,g} to {x[1]:,g}"
-        yield judge_fall(part, said, errors[first], errors[last], share)
+        claim = f"{error} falls as {what} from {x[0]:,g} to {x[1]:,g}"
+        yield judge_fall(part, claim, errors[first], errors[last], share)
 
 
 def _last_errors(sweep: Sweep) -> Floats:
@@ -141,8 +141,8 @@ def judge_fall(part: str, claim: str, before: Floats, after: Floats, paper: floa
         verdict = "differs in size"
     measured = f"{change:+.1%}" + ("" if np.isnan(high) else f" ({low:+.1%} to {high:+.1%})")
     note = "Other seeds could turn it round; raise `repeats`." * (verdict == "not shown")
-    said = "it falls" if paper is None else f"{-paper:+.0%}"
-    return Claim(part, claim, said, measured, verdict, note)
+    expected = "it falls" if paper is None else f"{-paper:+.0%}"
+    return Claim(part, claim, expected, measured, verdict, note)
 
 
 def _judge_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:

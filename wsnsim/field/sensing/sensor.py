@@ -12,7 +12,7 @@ from wsnsim._core.arrays import Floats, Ints, frozen
 from wsnsim._core.clock import to_ticks
 from wsnsim._core.streams import Purpose, stream_key
 from wsnsim._jit.compiled import kernel
-from wsnsim._jit.normals import fill_normal, next_uniform, seeded
+from wsnsim._jit.normals import fill_normal, next_uniform, seed_state
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.geometry.interpolation import InterpolationWeights
 
@@ -189,7 +189,7 @@ def _read(sensor: Any) -> Floats:
                 reading[k] += fraction * (noise.after[k] - signal[k])
         return reading
     if len(reading) < len(signal):
-        state = seeded(noise.batch_key, sensor.node, now, sensor.repeats)
+        state = seed_state(noise.batch_key, sensor.node, now, sensor.repeats)
         sensor.chosen = _sample(noise.identity, len(signal), len(reading), state)
     for k, row in enumerate(sensor.chosen):
         error = std * reading[k] + loading[row] * common[row] if sensor.fresh else 0.0

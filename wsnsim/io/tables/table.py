@@ -114,7 +114,7 @@ class Table:
     def rows(self, *, whole: bool = False) -> list[Row]:
         """Return the rows below the header, less its repeats, or the `whole` file's."""
         size, remedy = len(self.source.text), "check that it is the right file"
-        limits.require_at_most(limits.TABLE_LETTERS, size, "it", "characters", remedy)
+        limits.require_at_most(limits.TABLE_CHARACTERS, size, "it", "characters", remedy)
         if whole or not (header := self.header):
             return list(self.source.rows())
         return [r for r in self.source.rows() if r.line > header.line and r.cells != header.cells]

@@ -80,14 +80,14 @@ class KrigingVariance:
 
     def deviation(self, layout: Layout, points: Floats) -> Floats:
         """Return the posterior deviation of the field at `points`."""
-        return self._kriging(layout).condition(np.zeros(layout.senses.sum())).std(points)
+        return self._kriging_for(layout).condition(np.zeros(layout.senses.sum())).std(points)
 
     def error(self, layout: Layout) -> float:
         return self.targets.error(self.mean_squares(layout), self.objective)
 
     def mean_squares(self, layout: Layout) -> Floats:
         """Return the posterior variance at the targets, and the square of the trend's bias."""
-        points, kriging = self.targets.points, self._kriging(layout)
+        points, kriging = self.targets.points, self._kriging_for(layout)
         variance = self.deviation(layout, points) ** 2
         if self.trend:
             posterior = kriging.condition(kriging.trend + self.trend(kriging.points).T)
@@ -95,7 +95,7 @@ class KrigingVariance:
             variance += (bias**2).sum(axis=0)
         return variance
 
-    def _kriging(self, layout: Layout) -> Kriging:
+    def _kriging_for(self, layout: Layout) -> Kriging:
         noise = layout.noise[layout.senses] + self.offsets
         return Kriging(self.prior, layout.points[layout.senses], noise)
 
@@ -235,24 +235,24 @@ class _Posterior:
         return float(self._surrogate.error(self.variance))
 
     def score_additions(self, options: Floats) -> Floats:
-        return self._surrogate.error(self._updated(*self._new_rows(options)[:2], -1))
+        return self._surrogate.error(self._variance_after(*self._new_rows(options)[:2], -1))
 
     def score_removals(self) -> Floats:
         inverse = self.system.inverse_root[:, len(self._surrogate.old_points) :]
         units = (inverse / np.linalg.norm(inverse, axis=0)).T
         rows, trend_rows = units @ self.whitened, units @ self.whitened_trend
-        return self._surrogate.error(self._updated(rows, trend_rows, 1))
+        return self._surrogate.error(self._variance_after(rows, trend_rows, 1))
 
     def add(self, point: Floats) -> None:
         row, trend_row, root_row, std = self._new_rows(point[None])
-        self.system = self.system.extended(root_row[0], std[0])
+        self.system = self.system.with_row(root_row[0], std[0])
         self.whitened = np.vstack([self.whitened, row])
         self.columns = np.vstack([self.columns, point])
-        self.variance = self._updated(row, trend_row, -1)[0]
+        self.variance = self._variance_after(row, trend_row, -1)[0]
         self.whitened_trend = np.vstack([self.whitened_trend, trend_row])
         self.bias = self.bias - trend_row.T @ row
 
-    def _updated(self, rows: Floats, trend_rows: Floats, sign: int) -> Floats:
+    def _variance_after(self, rows: Floats, trend_rows: Floats, sign: int) -> Floats:
         """Return the squared errors with each of some sensors added (−1) or taken away (1)."""
         if not trend_rows.size:
             return self.variance + sign * rows * rows

@@ -90,7 +90,7 @@ class Targets:
         return cls(np.array(points, np.float64)[weights > 0], weights[weights > 0] / total, total)
 
     @classmethod
-    def zoned(cls, points: Floats, zones: Sequence[tuple[Outline, float]] = ()) -> "Targets":
+    def of(cls, points: Floats, zones: Sequence[tuple[Outline, float]] = ()) -> "Targets":
         """Score at `points`. Each has the weight of the last zone that it is in, or 1."""
         weights = np.ones(len(points))
         for zone, weight in zones:

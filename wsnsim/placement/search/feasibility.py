@@ -39,7 +39,7 @@ def relay_backbone(region: FeasibleRegion, enough: int) -> PartialLayout | None:
     """Return the fewest relays found that connect the fixed nodes. Stop early at `enough`."""
     random, best, before = stream(0, Purpose.PLACEMENT), None, region.work
     for _ in range(12 if region.continuous else 40):
-        partial = connect_components(region, PartialLayout(), Budget(0, region.room), random)
+        partial = connect_components(region, PartialLayout(), Budget(0, region.capacity), random)
         if partial is not None:
             partial = _prune_relays(region, drop_spare_relays(region, partial), enough, random)
             best = partial if best is None or partial.relays < best.relays else best
@@ -123,7 +123,7 @@ def _lattice_packings(
     """Yield layouts on the tightest lattices that the spacing allows."""
     constraints = region.constraints
     for points in packings(constraints.site.outline, constraints.spacing, region.resolution):
-        lattice = region.changed(candidates=Layout.of(points.round(region.decimals)))
+        lattice = region.replace(candidates=Layout.of(points.round(region.decimals)))
         if start := connect_components(lattice, PartialLayout(), budget, random):
             partial = greedy_add(lattice, start, budget, _Sweep(region, random), random)
             yield partial._replace(places=np.full(len(partial.places), -1))

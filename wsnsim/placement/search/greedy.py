@@ -86,8 +86,8 @@ def _add_sensor(
     random: np.random.Generator,
 ) -> PartialLayout | None:
     """Add the sensor that gains most for the nodes that it takes, or turn a relay into one."""
-    room = sum(budget) - len(partial.points)
-    points, places, extra_nodes = _options(region, partial, room, random)
+    nodes_left = sum(budget) - len(partial.points)
+    points, places, extra_nodes = _options(region, partial, nodes_left, random)
     relays = sample_of(np.flatnonzero(~partial.senses), OPTIONS, random)
     options = np.vstack([points, partial.points[relays]])
     if not len(options):
@@ -113,7 +113,7 @@ def _add_sensor(
 
 
 def _options(
-    region: FeasibleRegion, partial: PartialLayout, room: int, random: np.random.Generator
+    region: FeasibleRegion, partial: PartialLayout, nodes_left: int, random: np.random.Generator
 ) -> tuple[Floats, Ints, Ints]:
     """Return points for a sensor, their places, and about how many more nodes each would need."""
     nodes, vacant = region.ends(partial), region.vacant(partial)
@@ -122,7 +122,7 @@ def _options(
         return region.places[places], places, np.zeros(len(places), np.int64)
     hops = region.hops(region.linked_places(nodes), vacant)
     near = sample_of(np.flatnonzero(hops == 1), OPTIONS, random)
-    far = sample_of(np.flatnonzero((hops > 1) & (hops <= room)), OPTIONS // 2, random)
+    far = sample_of(np.flatnonzero((hops > 1) & (hops <= nodes_left)), OPTIONS // 2, random)
     free = region.points_near(partial, OPTIONS, random)
     points = np.vstack([region.places[near], region.places[far], free])
     places = np.concatenate([near, far, np.full(len(free), -1)])
@@ -134,7 +134,7 @@ def _options(
         if region.base is not None:
             safe |= linked[region.base]
         extra_nodes = np.where(safe, 0, 2 * extra_nodes + 1)
-    fits = extra_nodes < room
+    fits = extra_nodes < nodes_left
     return points[fits], places[fits], extra_nodes[fits]
 
 

@@ -67,7 +67,7 @@ class Planner:
     @property
     def max_sensors(self) -> int:
         region = self.region
-        return region.room if region.continuous else min(region.room, len(region.places))
+        return region.capacity if region.continuous else min(region.capacity, len(region.places))
 
     def best_layout(
         self, sensors: int, effort: float = 1.0, monitor: Monitor | None = None
@@ -81,8 +81,8 @@ class Planner:
 
     def budget(self, sensors: int, relays: float = math.inf) -> Budget:
         """Return so many sensors, with as many of the `relays` as are allowed."""
-        room = self.max_sensors - sensors
-        return Budget(sensors, int(min(relays, self.constraints.relays, room)))
+        nodes_left = self.max_sensors - sensors
+        return Budget(sensors, int(min(relays, self.constraints.relays, nodes_left)))
 
     def expected_work(self, sensors: int, effort: float) -> float:
         """Estimate the work of a search, in the units of `Surrogate.work`."""
@@ -105,7 +105,7 @@ class Planner:
         return SearchResult(layout, self.objective.error(layout), partial)
 
     def explain_infeasible(self, budget: Budget, request: str) -> InputError:
-        return explain_infeasible(self.region.changed(links=self._safe_links), budget, request)
+        return explain_infeasible(self.region.replace(links=self._safe_links), budget, request)
 
 
 class OutOfReach(InputError):
@@ -220,10 +220,10 @@ class _MinCostSearch:
             budget = planner.budget(sensors, relays)
             found = self._try(budget, QUICK_EFFORT, last)
             if found is None:
-                room = find_feasible(planner.region, budget)
+                packing = find_feasible(planner.region, budget)
                 # Too many to fit, or too few to be connected.
-                if room is not None and room.sensors > low:
-                    high = min(sensors, room.sensors + 1)
+                if packing is not None and packing.sensors > low:
+                    high = min(sensors, packing.sensors + 1)
                 else:
                     low, sensors = sensors, 2 * sensors
                 continue

@@ -77,7 +77,7 @@ class DiskRadio(IdealRadio):
         by_node = np.ndim(self.ranges)
         return "radio.range " + ("as given by node" if by_node else f"= {self.ranges:g} m")
 
-    def strengthen(self, works: Callable[[Radio], bool], span: float) -> Radio | None:
+    def extend_range(self, works: Callable[[Radio], bool], span: float) -> Radio | None:
         def works_at(metres: float) -> bool:
             return works(replace(self, ranges=metres))
 

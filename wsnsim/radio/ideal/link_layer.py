@@ -16,7 +16,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints, NodeId, frozen
 from wsnsim._core.clock import LONGEST, delays_in_ticks, to_ticks
 from wsnsim._core.delays import Constant, Delay
 from wsnsim._core.streams import Purpose, stream
-from wsnsim._jit.compiled import bind, kernel, specialised
+from wsnsim._jit.compiled import bind, kernel, specialise
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.link_layer import LinkLayer, Packet, RunContext
 from wsnsim.radio.mailbox import LOST, enqueue
@@ -62,7 +62,7 @@ class IdealLinkLayer(LinkLayer):
         self._lost: Counter[str] = Counter(out_of_range=0)
         self._buffers = self._store, self._senders, self._counter
         example = (0, 0, np.empty(0, np.int64), frozen(np.empty(0)), 0, 0, 0)
-        self._send_message = specialised(_send_message, *self._buffers, *example)
+        self._send_message = specialise(_send_message, *self._buffers, *example)
 
     def sending_ticks(self, nodes: Ints) -> Ints:
         return np.minimum(self._senders["air_ticks"][nodes], 2.0**62).astype(np.int64)

@@ -92,7 +92,7 @@ class MeasuredRadio(IdealRadio):
     def setting(self) -> str:
         return f"radio.least_delivery = {self.min_prr:g}"
 
-    def strengthen(self, works: Callable[[Radio], bool], span: float) -> Radio | None:
+    def extend_range(self, works: Callable[[Radio], bool], span: float) -> Radio | None:
         radios = [
             replace(self, settings=self.settings.model_copy(update={"least_delivery": prr}))
             for prr in self._lower_thresholds()

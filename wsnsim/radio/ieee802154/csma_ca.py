@@ -14,8 +14,8 @@ from simpy.events import NORMAL, URGENT, EventPriority
 
 from wsnsim._core.scheduler import Action, Timer, cancel
 from wsnsim._core.streams import Purpose, stream_key
-from wsnsim._jit.compiled import kernel, specialised
-from wsnsim._jit.normals import next_bits, seeded
+from wsnsim._jit.compiled import kernel, specialise
+from wsnsim._jit.normals import next_bits, seed_state
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.phy import SharedChannel
@@ -51,12 +51,12 @@ def min_wake_window() -> int:
 def backoff_draws(seed: int) -> Callable[[int, int, int], int]:
     """Return a function of a node, its draw count and an exponent, giving backoff periods."""
     key = stream_key(seed, Purpose.BACKOFF)
-    return partial(specialised(_backoff, key, 0, 0, 0), key)
+    return partial(specialise(_backoff, key, 0, 0, 0), key)
 
 
 @kernel
 def _backoff(key: NDArray[np.uint64], node: int, draw: int, exponent: int) -> int:
-    bits = next_bits(seeded(key, node, draw, exponent))[0]
+    bits = next_bits(seed_state(key, node, draw, exponent))[0]
     return np.int64(bits >> np.uint64(64 - exponent))  # type: ignore[return-value]
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError
-from wsnsim._jit.compiled import kernel, specialised
+from wsnsim._jit.compiled import kernel, specialise
 from wsnsim.radio.ieee802154.frames import BYTE, MAC_OVERHEAD, MAX_PAYLOAD, PHY_OVERHEAD
 from wsnsim.radio.ieee802154.statistics import FRAME_OUTCOMES, DropReason
 
@@ -115,8 +115,8 @@ class Reassembly:
         self._whole = np.zeros(links.nnz, bool)
         receiving = buffers, outcomes, self.reset_at, self.frames
         finishing = buffers, self.messages, self._whole
-        self._receive = partial(specialised(_receive, *receiving, 0, 0, 0, 0), *receiving)
-        self._finish = partial(specialised(_finish, *finishing, 0, 0, 0, 0), *finishing)
+        self._receive = partial(specialise(_receive, *receiving, 0, 0, 0, 0), *receiving)
+        self._finish = partial(specialise(_finish, *finishing, 0, 0, 0, 0), *finishing)
 
     def receive(self, datagram: Datagram, now: int) -> int:
         """Count the frame of `datagram` that has just ended, and return how many received it."""

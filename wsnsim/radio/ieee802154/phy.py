@@ -19,8 +19,8 @@ from scipy import sparse
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.streams import Purpose, stream_key
-from wsnsim._jit.compiled import kernel, specialised
-from wsnsim._jit.normals import next_uniform, seeded
+from wsnsim._jit.compiled import kernel, specialise
+from wsnsim._jit.normals import next_uniform, seed_state
 from wsnsim.radio.ieee802154.frames import BIT, CCA_TIME, TURNAROUND_TIME, air_time
 from wsnsim.radio.ieee802154.statistics import DropReason
 from wsnsim.radio.propagation.path_loss import from_decibels
@@ -68,8 +68,8 @@ def required_snr(prr: float, payload_bytes: int) -> float:
     if prr <= packet_reception_ratio(LOCK_SINR, payload_bytes):
         return LOCK_SINR
     # The curve only tends to 1, so aim for what rounding can tell from it.
-    aim = min(prr, 1 - 1e-12)
-    return brentq(lambda snr: packet_reception_ratio(snr, payload_bytes) - aim, LOCK_SINR, 10.0)
+    target = min(prr, 1 - 1e-12)
+    return brentq(lambda snr: packet_reception_ratio(snr, payload_bytes) - target, LOCK_SINR, 10.0)
 
 
 _LOCK_RATIO = float(from_decibels(LOCK_SINR))
@@ -155,9 +155,9 @@ class SharedChannel:
             (*link_state, stream_key(seed, Purpose.RECEPTION)),
             (float(from_decibels(noise_floor)), float(from_decibels(cca_threshold)), exact),
         )
-        self.cca = partial(specialised(_cca, state, 0, 0), state)
-        self.begin = partial(specialised(_begin, state, 0, 0, 0), state)
-        self.end = partial(specialised(_end, state, 0, 0, True), state)
+        self.cca = partial(specialise(_cca, state, 0, 0), state)
+        self.begin = partial(specialise(_begin, state, 0, 0, 0), state)
+        self.end = partial(specialise(_end, state, 0, 0, True), state)
 
     def turn_to_send(self, node: int) -> None:
         """Make a node deaf until after its next frame, without a CCA."""
@@ -254,8 +254,8 @@ def _captures(key: Any, link: int, signal: float, receiver: Any) -> bool:
     """Say whether a frame takes the lock from one of the same instant: by power, or at random."""
     if signal != receiver.signal:
         return signal > receiver.signal
-    ours = next_uniform(seeded(key, link, receiver.began, np.int64(-1)))[0]  # type: ignore[arg-type]
-    return ours > next_uniform(seeded(key, receiver.lock, receiver.began, np.int64(-1)))[0]  # type: ignore[arg-type]
+    ours = next_uniform(seed_state(key, link, receiver.began, np.int64(-1)))[0]  # type: ignore[arg-type]
+    return ours > next_uniform(seed_state(key, receiver.lock, receiver.began, np.int64(-1)))[0]  # type: ignore[arg-type]
 
 
 @kernel
@@ -294,7 +294,7 @@ def _release_locks(channel: Any, sender: int, now: int, whole: bool) -> None:
         elif partition[node] != partition[sender]:
             outcomes[link] = DropReason.CUT_OFF.value
         elif receiver.log_loss > 0 or burst[node] > 0:
-            draw = next_uniform(seeded(channel.key, sender, now, np.int64(node)))[0]  # type: ignore[arg-type]
+            draw = next_uniform(seed_state(channel.key, sender, now, np.int64(node)))[0]  # type: ignore[arg-type]
             outcomes[link] = _decide(receiver, draw, channel.noise, burst[node]).value
 
 

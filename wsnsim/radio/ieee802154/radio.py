@@ -10,7 +10,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints, NodeId, frozen
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_up
-from wsnsim._jit.compiled import specialised
+from wsnsim._jit.compiled import specialise
 from wsnsim.radio.base import Radio, RadioInputs, Workload
 from wsnsim.radio.ieee802154.csma_ca import min_wake_window, service_time
 from wsnsim.radio.ieee802154.fragmentation import LARGEST_MESSAGE, air_ticks, fragments
@@ -135,7 +135,7 @@ class CsmaLinkLayer(LinkLayer):
         self._offered = 0
         self._messages, self._bytes = [0] * len(self._ids), [0] * len(self._ids)
         example = np.empty(0, bool), (0, 0, frozen(np.empty(0)), 0, 0)
-        self._enqueue = specialised(enqueue_received, self._store, 0, *example)
+        self._enqueue = specialise(enqueue_received, self._store, 0, *example)
 
     def switch(self, node: int, on: bool) -> None:
         super().switch(node, on)

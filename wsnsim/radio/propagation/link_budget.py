@@ -193,7 +193,7 @@ class LinkBudgetRadio(Radio):
         by_node = np.ndim(self.tx_power)
         return "radio.tx_power " + ("as given by node" if by_node else f"= {self.tx_power:g} dBm")
 
-    def strengthen(self, works: Callable[[Radio], bool], span: float) -> Radio | None:
+    def extend_range(self, works: Callable[[Radio], bool], span: float) -> Radio | None:
         powers = range(math.floor(np.min(self.tx_power)) + 1, _MAX_DBM + 1)
         radios = [replace(self, tx_power=float(power)) for power in powers]
         found = bisect.bisect_left(radios, True, key=works)

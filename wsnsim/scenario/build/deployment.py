@@ -242,12 +242,12 @@ def _build_faults(sections: ScenarioConfig, problem: Problem, mains: Bools) -> F
     """Return the faults, with nodes by index and times in ticks."""
     keys = sections.faults
 
-    def interval(key: str, episode: Episode, strength: float, until: float | None) -> Fault:
+    def interval(key: str, episode: Episode, severity: float, until: float | None) -> Fault:
         nodes, end = (
             _affected_nodes(episode, key, problem),
             None if until is None else to_ticks(until),
         )
-        return FaultInterval(nodes, to_ticks(episode.at), end, strength)
+        return FaultInterval(nodes, to_ticks(episode.at), end, severity)
 
     outages, bursts = [], []
     for k, failure in enumerate(keys.failures):

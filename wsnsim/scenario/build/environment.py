@@ -12,7 +12,7 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND, Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number
-from wsnsim.field.interpolator import Keyframes, sampled
+from wsnsim.field.interpolator import Keyframes, lazy_keyframes
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.site import GridPurpose, Outline, Site, default_site, wkt
 from wsnsim.io.geo.outline import suggesting_metres
@@ -117,7 +117,7 @@ def _from_raster(site: Site, section: SiteSection, raster: Raster, layers: Float
     interval = float(np.median(np.diff(seconds))) if len(seconds) > 1 else 0.0
     calendar = Calendar(raster.start) if raster.start else None
     recorded = RecordedField(sample, float(seconds[-1]), interval, calendar)
-    keyframes = sampled(_ticks(seconds), layers[: len(seconds)].__getitem__)
+    keyframes = lazy_keyframes(_ticks(seconds), layers[: len(seconds)].__getitem__)
     plausible = layers.min(), layers.max()
     return Environment(site, section, raster.unit, keyframes, len(seconds) > 1, plausible, recorded)
 
@@ -135,7 +135,7 @@ def _from_replay(site: Site, section: SiteSection, replay: Replay) -> Environmen
         return replay.nodes.positions[used], log.rows_as_read(_SAMPLED_TIMES)[:, used]
 
     recorded = RecordedField(sample, float(times[-1]), log.interval, log.calendar)
-    keyframes = sampled(_ticks(times), lambda some: log.at(times[some]))
+    keyframes = lazy_keyframes(_ticks(times), lambda some: log.at(times[some]))
     plausible = log.values.min(), log.values.max()
     return Environment(site, section, log.unit, keyframes, len(times) > 1, plausible, recorded)
 

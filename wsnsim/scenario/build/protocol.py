@@ -55,17 +55,17 @@ def with_defaults(
     outages = faults.failures or faults.cuts or faults.mean_uptime or energy.battery
     interval = max(getattr(settings, "send_every", 1) / timing.rates.min(), energy.wake_period or 0)
     if poor_links or outages:
-        defaults = defaults | {"timeout": _rounded(_TIMEOUT_INTERVALS * interval)}
+        defaults = defaults | {"timeout": _round(_TIMEOUT_INTERVALS * interval)}
     # Where the field stands still, a dead node's last reading is as good as ever.
     if outages and problem.keyframes and "timeout" not in settings.model_fields_set:
         field = sections.field
         stale = field.time_to_change(_STALE_CHANGE) if isinstance(field, GmrfField) else 0
-        defaults = defaults | {"expiry": _rounded(max(stale, _LEAST_EXPIRY_INTERVALS * interval))}
+        defaults = defaults | {"expiry": _round(max(stale, _LEAST_EXPIRY_INTERVALS * interval))}
     unset = type(settings).model_fields.keys() - settings.model_fields_set
     return settings.model_copy(update={key: defaults[key] for key in unset & defaults.keys()})
 
 
-def _rounded(seconds: float) -> float:
+def _round(seconds: float) -> float:
     return min(round_up(seconds, 2), LONGEST)
 
 

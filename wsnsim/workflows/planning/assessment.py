@@ -155,7 +155,7 @@ def _curve(found: Solution, score: float, monitor: Monitor) -> list[dict[str, An
         quick = closed_form(problem, found.planned.deployment)
         scale = math.sqrt(len(problem.environment.site.centres))
     curve = error_curve(Planner(quick, problem.constraints, seed), layout, seed, effort, monitor)
-    return [asdict(point.scaled(scale)) for point in curve]
+    return [asdict(point.with_scale(scale)) for point in curve]
 
 
 def _verify(found: Solution, trials: Trials, monitor: Monitor) -> dict[str, Any]:

@@ -112,7 +112,7 @@ def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     sections = _apply(given, changes).model_copy(update={"nodes": section})
     settings = scenario.protocol_settings
     if senders := scenario.kind == "beacon" and getattr(settings, "senders", None):
-        kept = _present(senders, "protocol.senders", layout, warnings)
+        kept = _keep_present(senders, "protocol.senders", layout, warnings)
         settings = settings.model_copy(update={"senders": kept})
     files = {key: found for key, found in scenario.files.items() if key not in _REPLACED_FILES}
     scenario = replace(scenario, sections=sections, protocol_settings=settings, files=files)
@@ -156,7 +156,7 @@ def _without_absent(problem: DesignProblem, nodes: Nodes, warnings: list[str]) -
     """Return the keys that name nodes, without those nodes that the plan lacks."""
     sections, changes = problem.scenario.sections, Changes()
     if isinstance(recorded := sections.record.nodes, tuple):
-        changes["record.nodes"] = _present(recorded, "record.nodes", nodes, warnings) or None
+        changes["record.nodes"] = _keep_present(recorded, "record.nodes", nodes, warnings) or None
     for name in "failures", "cuts", "bursts":
         episodes = (
             _episode(episode, f"faults.{name}[{index}]", problem, nodes, warnings)
@@ -170,7 +170,7 @@ def _episode(
     episode: Episode, key: str, problem: DesignProblem, nodes: Nodes, warnings: list[str]
 ) -> Episode | None:
     if episode.nodes is not None:
-        kept = _present(episode.nodes, f"{key}.nodes", nodes, warnings)
+        kept = _keep_present(episode.nodes, f"{key}.nodes", nodes, warnings)
         return episode.model_copy(update={"nodes": kept}) if kept else None
     if episode.area is not None:
         with error_context(f"{problem.scenario.origin}: {key}.area"):
@@ -181,7 +181,7 @@ def _episode(
     return episode
 
 
-def _present(names: Any, key: str, nodes: Nodes, warnings: list[str]) -> tuple[Any, ...]:
+def _keep_present(names: Any, key: str, nodes: Nodes, warnings: list[str]) -> tuple[Any, ...]:
     ids = set(map(str, nodes.ids))
     if absent := [name for name in names if str(name) not in ids]:
         warnings.append(f"{key}: the plan has no node {listed(absent, 5)}, {_LEFT_OUT}")

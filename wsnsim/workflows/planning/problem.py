@@ -150,7 +150,7 @@ class _Builder:
         zones = tuple(zip(self._areas("zones"), weights, strict=True))
         noise = float(max(noises[inventory.existing : -1], default=noises[-1]))
         built = self.scenario, inputs, self.environment, self.prior, inventory, constraints
-        targets = Targets.zoned(points, zones)
+        targets = Targets.of(points, zones)
         return DesignProblem(goal, *built, zones, targets, noise, self.diagnostics)
 
     @property

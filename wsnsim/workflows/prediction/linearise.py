@@ -32,7 +32,7 @@ def with_known_covariance(settings: Any) -> Any:
 
 def sensors_at_start(deployment: Deployment, sensing: Sensing) -> Iterator[Sensor]:
     """Yield sensors that read as those of a run do at time 0."""
-    truth = FieldInterpolator.still(deployment.config.truth)
+    truth = FieldInterpolator.constant(deployment.config.truth)
     return sensing.sensors(truth, np.zeros(1, np.int64), deployment.config.seed)
 
 

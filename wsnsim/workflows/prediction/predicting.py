@@ -64,7 +64,7 @@ def predict_errors(problem: PredictionProblem, monitor: Monitor) -> Prediction:
         columns, errors = _moments(system, step, ticks, bool(target), monitor.part(0, share))
         advice = target and _tune(deployment, system, target, errors, monitor.part(share, 1))
     learner = Centralised.of(deployment.require_linear().blocks(), config.truth)
-    columns |= _centralised(deployment, system, learner, ticks)
+    columns |= _centralised_errors(deployment, system, learner, ticks)
     gamma = float(config.timing.rates.mean())
     bounds, verdicts, constants = check_bounds(system, learner, step, gamma, times, columns)
     curves = pd.DataFrame({"time": times, **columns, **bounds})[:-1]
@@ -121,7 +121,7 @@ def _separate(moments: Floats) -> tuple[Floats, Floats]:
     return consistency, np.where(regularity < 1e-13 * total, 0.0, regularity)
 
 
-def _centralised(
+def _centralised_errors(
     deployment: Deployment, system: SgnSystem, learner: Centralised, ticks: Ints
 ) -> Columns:
     """Return half the mean squared error of centralised SGD and of GLS, to compare with U."""

@@ -27,8 +27,8 @@ def build_result(deployment: Deployment, recording: Recording) -> Result:
     data = to_dataset(
         deployment.metadata,
         recording,
-        _centralised(deployment, recording) if deployment.linear else {},
-        _kriged(deployment, recording),
+        _linear_baselines(deployment, recording) if deployment.linear else {},
+        _kriging_baseline(deployment, recording),
         _stop_detail(deployment, recording),
     )
     return Result(data, deployment.inputs, input_paths(deployment.scenario))
@@ -39,7 +39,7 @@ def centralised_rounds(deployment: Deployment, ticks: Ints) -> Floats:
     return np.floor(ticks / TICKS_PER_SECOND * deployment.config.timing.rates.mean() + 1e-6)
 
 
-def _kriged(deployment: Deployment, recording: Recording) -> KrigingBaseline | None:
+def _kriging_baseline(deployment: Deployment, recording: Recording) -> KrigingBaseline | None:
     kriging, points = deployment.config.facts.kriging, deployment.config.evaluation.points
     records, frames = recording.records.readings, recording.frames.readings
     if kriging is None or points is None or records is None or frames is None:
@@ -55,7 +55,7 @@ def _kriged(deployment: Deployment, recording: Recording) -> KrigingBaseline | N
     )
 
 
-def _centralised(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
+def _linear_baselines(deployment: Deployment, recording: Recording) -> dict[str, Floats]:
     truth, step = deployment.config.truth, getattr(deployment.config.settings, "step", 0)
     learner = Centralised.of(deployment.require_linear().blocks(), truth)
     start = recording.records.estimates[0, : len(truth)] - truth

@@ -20,7 +20,7 @@ from pydantic_core import to_jsonable_python
 from wsnsim._core import limits
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed
-from wsnsim._core.settings import Positive, Settings, validated
+from wsnsim._core.settings import Positive, Settings, parse_settings
 from wsnsim._core.version import VERSION
 from wsnsim.io.text import InputFile
 from wsnsim.results.runs.folder import INPUTS, SCENARIO
@@ -142,7 +142,7 @@ def read_study(
         _require_mapping("variants", variants, '{"lossy": {"radio.loss": 0.2}}')
         if "seed" in vary:  # an argument wins over the study's own keys
             table.pop("repeats", None)
-        keys = validated(StudyConfig, (table if is_study else {}) | plain(options))
+        keys = parse_settings(StudyConfig, (table if is_study else {}) | plain(options))
         base = _resolve_scenario(keys.scenario, folder) if is_study else source
         fixed, varied = _overrides(overrides, here), _axes(vary, here)
         for key in fixed:
