@@ -11,7 +11,7 @@ from pilots import draw, write
 import wsnsim
 from wsnsim.io.logs.log import Log
 from wsnsim.io.logs.options import LogOptions
-from wsnsim.io.logs.quality_control import Fault, find_faults
+from wsnsim.io.logs.quality_control import Flag, find_faults
 from wsnsim.io.logs.reading import log_paths, read_log
 from wsnsim.io.text import InputFile
 
@@ -38,18 +38,18 @@ def faults_of(table, unit="degC"):
 def test_just_the_planted_faults_are_found(unit, scale, zero):
     table, planted = weather(), np.zeros((6, 900), int)
     for place, value, kind in [
-        (np.s_[0, 10:14], 122.15, Fault.IMPOSSIBLE),
-        (np.s_[0, 500], 85, Fault.IMPOSSIBLE),
-        (np.s_[1, 0], 1.5, Fault.SPIKES),
-        (np.s_[1, 300:302], 35, Fault.SPIKES),
-        (np.s_[2, 100:160], table[2, 100], Fault.STUCK),
-        (np.s_[3, :], 20, Fault.STUCK),
-        (np.s_[4, 600:700], -1, Fault.STUCK),
-        (np.s_[4, 50:54], -1, Fault.STUCK),
+        (np.s_[0, 10:14], 122.15, Flag.IMPOSSIBLE),
+        (np.s_[0, 500], 85, Flag.IMPOSSIBLE),
+        (np.s_[1, 0], 1.5, Flag.SPIKES),
+        (np.s_[1, 300:302], 35, Flag.SPIKES),
+        (np.s_[2, 100:160], table[2, 100], Flag.STUCK),
+        (np.s_[3, :], 20, Flag.STUCK),
+        (np.s_[4, 600:700], -1, Flag.STUCK),
+        (np.s_[4, 50:54], -1, Flag.STUCK),
     ]:
         table[place], planted[place] = value, kind
     table = zero + scale * table
-    table[5, :700], planted[5, :700] = -999, Fault.IMPOSSIBLE
+    table[5, :700], planted[5, :700] = -999, Flag.IMPOSSIBLE
     assert (faults_of(table, unit) == planted).all()
 
 

@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
-from wsnsim.geometry.layouts import scattered
+from wsnsim.geometry.layouts import scatter
 from wsnsim.geometry.site import Site
 from wsnsim.placement.constraints import Constraints, Layout, violations
 from wsnsim.placement.links import AlwaysLinked, LinkModel
@@ -79,8 +79,8 @@ def random_request(seed):
     corners = random.uniform(5, 16, (8, 1)) * np.column_stack([np.cos(turns), np.sin(turns)])
     origin = random.choice([0.0, 5e6])
     site = Site(shapely.Polygon(corners + origin), 2.0)
-    barred = shapely.Point(scattered(site, 1, random)[0]).buffer(random.uniform(1, 4))
-    places = scattered(site, 50, random)
+    barred = shapely.Point(scatter(site, 1, random)[0]).buffer(random.uniform(1, 4))
+    places = scatter(site, 50, random)
     places = places[~shapely.intersects_xy(barred, places)]
     old, sensors, relays = random.integers(4), random.integers(1, 8), random.choice([0, 0, 2])
     hidden, robust = places[: old + sensors + relays], random.random() < 0.5
@@ -277,7 +277,7 @@ def test_candidates_that_are_barred_are_left_out():
 
 def test_new_nodes_take_the_next_ids_that_no_file_has():
     existing = Layout.of([[2, 2], [5, 2]], NOISE, ids=(7, 3))
-    layout = place(2, 5, existing=existing, station=(1.0, 1.0), known_ids=("9", "pump"))
+    layout = place(2, 5, existing=existing, base_point=(1.0, 1.0), known_ids=("9", "pump"))
     assert layout.ids == (7, 3, 8, 10, 11)
     assert layout.roles == ("sensor", "sensor", "base", "sensor", "sensor")
 
@@ -289,5 +289,5 @@ def test_westport_house(real_data):
     site = Site(shapely.transform(degrees, lambda xy: np.column_stack(project(*xy.T))), 1.0)
     layout = place(15, 8, site, 0.1)
     assert violations(layout, Constraints(site, disk(8))) == []
-    unlinked = [scattered(site, 15, np.random.default_rng(seed)) for seed in range(10)]
+    unlinked = [scatter(site, 15, np.random.default_rng(seed)) for seed in range(10)]
     assert score(layout.points, site.centres) < min(score(one, site.centres) for one in unlinked)

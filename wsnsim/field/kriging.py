@@ -53,7 +53,7 @@ class KrigingSystem:
 
     @cached_property
     def inverse_root(self) -> Floats:
-        """L⁻¹, for those who whiten many times."""
+        """L⁻¹, kept for whitening many times."""
         return lapack.dtrtri(self.root, lower=True)[0] if len(self.root) else self.root
 
     @cached_property

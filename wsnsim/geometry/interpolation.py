@@ -29,7 +29,7 @@ def bilinear(x: Floats, y: Floats, points: Floats) -> tuple[Ints, Ints, Floats]:
 
     `x` and `y` rise. Past the outermost, a point takes the values at the edge.
     """
-    (left, east), (below, north) = _between(x, points[:, 0]), _between(y, points[:, 1])
+    (left, east), (below, north) = _bracket(x, points[:, 0]), _bracket(y, points[:, 1])
     columns = np.minimum(left[:, None] + [0, 1, 0, 1], len(x) - 1)
     rows = np.minimum(below[:, None] + [0, 0, 1, 1], len(y) - 1)
     across = np.column_stack([1 - east, east, 1 - east, east])
@@ -47,7 +47,7 @@ def interpolation_weights(site: Site, points: Floats) -> InterpolationWeights:
     return InterpolationWeights(np.maximum(cells, 0), weights / weights.sum(axis=1, keepdims=True))
 
 
-def _between(axis: Floats, values: Floats) -> tuple[Ints, Floats]:
+def _bracket(axis: Floats, values: Floats) -> tuple[Ints, Floats]:
     """Return the grid line at or before each value, and the fraction of the way to the next."""
     place = np.interp(values, axis, np.arange(len(axis)))
     # A point within rounding of a line must not use the next one, which may have no data.

@@ -13,7 +13,7 @@ from wsnsim.geometry.distance import distance
 from wsnsim.geometry.site import Site
 
 
-def scattered(site: Site, count: int, random: np.random.Generator) -> Floats:
+def scatter(site: Site, count: int, random: np.random.Generator) -> Floats:
     """Place nodes independently and uniformly."""
     west, south, east, north = site.outline.bounds
     batch = min(math.ceil(count * site.outline.envelope.area / site.outline.area), 1_000_000)
@@ -32,7 +32,7 @@ def poisson_disk(site: Site, count: int, random: np.random.Generator) -> Floats:
     spacing = 0.75 * math.sqrt(site.outline.area / count)
     positions = np.empty((0, 2))
     while len(positions) < count:
-        darts = scattered(site, max(count, 256), random)
+        darts = scatter(site, max(count, 256), random)
         if len(positions):
             darts = darts[KDTree(positions).query(darts)[0] >= spacing]
         if not len(darts):
@@ -68,7 +68,7 @@ def _inside(site: Site, points: Floats) -> Floats:
 
 
 LAYOUTS: dict[str, Callable[[Site, int, np.random.Generator], Floats]] = {
-    "random": scattered,
+    "random": scatter,
     "grid": partial(lattice, hexagonal=False),
     "hex": partial(lattice, hexagonal=True),
     "poisson-disk": poisson_disk,

@@ -51,7 +51,7 @@ class Projection:
             return cls(None, "metres")
         if stated is not None:
             remedy = "name a local system, or leave it out to have one made"
-            return cls(stated)._checked(sources, remedy)
+            return cls(stated)._check(sources, remedy)
         if not placed:
             return cls(None, "guess")
         remedy = "check for swapped longitude and latitude, or give the outline of a smaller site"
@@ -66,8 +66,8 @@ class Projection:
                     "nothing says where one lies in the other; give both in the same way, or name "
                     f"the system of those metres ({_CRS_KEYS})"
                 )
-            return cls(local)._checked(placed, remedy)
-        return cls(next(iter(placed.values()))[0])._checked(placed, remedy)
+            return cls(local)._check(placed, remedy)
+        return cls(next(iter(placed.values()))[0])._check(placed, remedy)
 
     def project(self, points: Floats, crs: str | None) -> Floats:
         """Project `points` of `crs`, shape (n, 2). Plain metres are taken as projected."""
@@ -81,7 +81,7 @@ class Projection:
         """Return `points` of the projection in `crs`: by default as longitude and latitude."""
         return points if crs == self.crs else _transform(points, self.crs, crs)
 
-    def _checked(self, sources: Sources, remedy: str) -> Self:
+    def _check(self, sources: Sources, remedy: str) -> Self:
         """Return the projection, or refuse it if it would distort any of the `sources`."""
         if not _is_in_metres(self.crs):
             raise InputError(f"the crs {as_typed(self.crs)} is not a map in metres; {remedy}")

@@ -13,8 +13,8 @@ def as_ids(labels: Iterable[object]) -> tuple[NodeId, ...]:
     """Return `labels` as integers if all of them spell one, and otherwise as text."""
     # An apostrophe is how spreadsheets, and our own CSV files, mark such ids as text.
     names = [re.sub(r"^'(?=[=+\-@])", "", str(label)) for label in labels]
-    wholes = [_whole(name) for name in names]
-    return tuple(names) if None in wholes else tuple(whole or 0 for whole in wholes)
+    numbers = [_as_int(name) for name in names]
+    return tuple(names) if None in numbers else tuple(number or 0 for number in numbers)
 
 
 def is_plain(name: NodeId) -> bool:
@@ -33,7 +33,7 @@ def require_ids(ids: Sequence[NodeId], places: Sequence[int], noun: str) -> None
             raise InputError(f"{both}; give each its own")
 
 
-def _whole(name: str) -> int | None:
+def _as_int(name: str) -> int | None:
     """Return the integer that 7 spells, or 7.0 as a spreadsheet saves it, but not 007."""
     if plain := re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(?:[.,]0+)?", name):
         return int(plain[1])

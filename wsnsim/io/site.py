@@ -12,13 +12,13 @@ from wsnsim._core.format import as_typed
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import DEGREES, DefaultCrs, Projection, means_metres
 from wsnsim.geometry.site import Outline, require_valid
-from wsnsim.io.geo.outline import Feature, read_outline, suggesting_metres
+from wsnsim.io.geo.outline import Feature, read_outline, suggest_metres
 from wsnsim.io.geo.positions import PositionColumns, read_positions
 from wsnsim.io.rasters.raster import Raster
 from wsnsim.io.text import InputFile
 
 
-class Source(NamedTuple):
+class SiteFile(NamedTuple):
     """A file, or text in its place, and the `name` that messages give it: its key or its path."""
 
     name: str
@@ -48,9 +48,9 @@ class LoadedSite:
 
 
 def load_site(
-    positions: Sequence[Source],
-    outline: Source | None = None,
-    walls: Source | None = None,
+    positions: Sequence[SiteFile],
+    outline: SiteFile | None = None,
+    walls: SiteFile | None = None,
     *,
     crs: str | None = None,
     raster: Raster | None = None,
@@ -64,7 +64,7 @@ def load_site(
     """
     readings: dict[str, Any] = {}
 
-    def read(source: Source | None, reader: Callable[..., Any], **options: Any) -> Any:
+    def read(source: SiteFile | None, reader: Callable[..., Any], **options: Any) -> Any:
         if source is None:
             return None
         with error_context(str(source)):
@@ -99,7 +99,7 @@ def load_site(
     if raster and raster.x is not None and not (raster.crs and is_located):
         located["field.file"] = raster.crs, _corners(raster)
     assumed = any(shape and shape.assumed_degrees for shape in (boundary, plan))
-    with suggesting_metres(assumed):
+    with suggest_metres(assumed):
         projection = Projection.choose(crs, located)
     if guess_degrees and not in_metres:
         projection = replace(projection, default_crs="guess")

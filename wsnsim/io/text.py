@@ -42,7 +42,7 @@ class InputFile:
         """Whether it is a zip archive, as a workbook is."""
         return self.content.startswith(b"PK\x03\x04")
 
-    def unpacked(self) -> "InputFile":
+    def unpack(self) -> "InputFile":
         """Return what a gzip file holds, and any other file as it is."""
         if not self.content.startswith(b"\x1f\x8b"):
             return self
@@ -57,7 +57,7 @@ class InputFile:
         from charset_normalizer import from_bytes
 
         # Its measure of how much text looks like prose misjudges tables, so it sees one letter.
-        content = self.unpacked().content
+        content = self.unpack().content
         match = from_bytes(
             content, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS
         )

@@ -94,7 +94,7 @@ class Constraints:
 
     site: Site
     links: LinkModel
-    station: tuple[float, float] | None = None
+    base_point: tuple[float, float] | None = None
     """The point of a base station that does not sense, unless an existing node is the base."""
     no_mount: tuple[Outline, ...] = ()
     """No new node is in one of these, or on its edge."""
@@ -118,11 +118,11 @@ class Constraints:
 
     @cached_property
     def fixed(self) -> Layout:
-        """The existing nodes, and after them the `station`."""
-        if self.station is None:
+        """The existing nodes, and after them the `base_point`."""
+        if self.base_point is None:
             return self.existing
         ids = self._unused_ids(self.existing, 1)
-        return self.existing.join(Layout.of(np.array(self.station), 0.0, False, 0, ids=ids))
+        return self.existing.join(Layout.of(np.array(self.base_point), 0.0, False, 0, ids=ids))
 
     def with_new_nodes(self, points: Floats, senses: Bools, noise: float, listed: Ints) -> Layout:
         """Return the fixed nodes and new ones. `listed` has each one's candidate, or only -1."""

@@ -18,7 +18,7 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.format import shortened
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
-from wsnsim.results.layers import Links, MapLayers, Zone
+from wsnsim.results.layers import MapLayers, MapLinks, MapZone
 
 _ASPECTS = (0.25, 3.0)
 """The least and greatest height over width of a map. A site beyond them is stretched."""
@@ -123,7 +123,7 @@ class MapDrawing:
             walls = map(shapely.get_coordinates, lines_of(layers.walls))
             self._add_lines(walls, colour, 0.7 * math.sqrt(self._zoom), label="wall")
 
-    def _draw_zone(self, zone: Zone, *, is_first: bool) -> None:
+    def _draw_zone(self, zone: MapZone, *, is_first: bool) -> None:
         """Draw a zone. Only the first of its kind has an entry in the legend."""
         props: Any = {"hatch": "////", "edgecolor": style.NODES_COLOUR, "label": "no mounting"}
         if zone.weight is not None:
@@ -135,14 +135,14 @@ class MapDrawing:
         props |= {} if is_first else {"label": None}
         self._ax.add_patch(_patch(zone.area, fill=False, **props))
 
-    def _draw_links(self, links: Links | None, nodes: Nodes, dashes: str, strength: float) -> None:
+    def _draw_links(self, links: MapLinks | None, nodes: Nodes, dashes: str, weight: float) -> None:
         if links is None or not 0 < len(links.pairs) <= _MOST_LINKS:
             return
         ends = nodes.positions[links.pairs]
-        width = 0.6 * min(self._zoom * self._crowding(0), math.sqrt(600 / len(ends))) * strength
+        width = 0.6 * min(self._zoom * self._shrink(0), math.sqrt(600 / len(ends))) * weight
         if links.delivery is None:
             colour = "0.45" if self._layers.raster is None else "white"
-            alpha = strength * np.clip(math.sqrt(100 / len(ends)), 0.65, 0.95)
+            alpha = weight * np.clip(math.sqrt(100 / len(ends)), 0.65, 0.95)
             self._add_lines(ends, colour, width, linestyles=dashes, alpha=alpha, label=links.label)
             return
         # Each half of a link has the colour of the messages that leave from its end.
@@ -157,7 +157,7 @@ class MapDrawing:
 
     def _scatter(self, symbol: str, points: Floats) -> PathCollection:
         symbol_style = style.SYMBOLS[symbol]
-        size = self._zoom * max(self._crowding(len(points)), symbol_style.least)
+        size = self._zoom * max(self._shrink(len(points)), symbol_style.least)
         dots = self._ax.scatter(
             points[:, 0],
             points[:, 1],
@@ -175,7 +175,7 @@ class MapDrawing:
         dots.set(clip_on=lie_beyond, in_layout=False, rasterized=len(points) > 5000)
         return dots
 
-    def _crowding(self, count: int) -> float:
+    def _shrink(self, count: int) -> float:
         """Return the factor by which `count` symbols shrink, which is 1 unless they are crowded."""
         layers, aspect = self._layers, aspect_of(self._layers.outline)
         count = max(count, len(layers.nodes or ()), len(layers.places or ()), 1)

@@ -14,7 +14,7 @@ from wsnsim.plotting.html import page
 from wsnsim.plotting.html.maps import CellSample, serialise
 from wsnsim.plotting.html.page import NAME_WIDTH, Data, pack
 from wsnsim.plotting.maps import MapDrawing, aspect_of
-from wsnsim.results.layers import Links, MapRequest
+from wsnsim.results.layers import MapLinks, MapRequest
 from wsnsim.results.plan import Plan, error_key, percent, score_name, sensors_and_relays
 
 _SCRIPTS = ("basics", "scales", "chart", "map", "sorting", "plan")
@@ -130,7 +130,7 @@ def plan_page(plan: Plan) -> str:
     )
 
 
-def _node_table(plan: Plan, nodes: Nodes, links: Links) -> pd.DataFrame:
+def _node_table(plan: Plan, nodes: Nodes, links: MapLinks) -> pd.DataFrame:
     degrees = np.bincount(links.pairs.ravel(), minlength=len(nodes))
     table = plan.nodes.round({"x": 3, "y": 3}).assign(role=nodes.roles, links=degrees)
     if nodes.values["is_existing"].any():

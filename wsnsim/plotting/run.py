@@ -16,7 +16,7 @@ from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.curves import move_legend_below, show_curves
 from wsnsim.plotting.maps import MapDrawing, panel_aspect
-from wsnsim.results.layers import Links, MapLayers, MapRequest, Scale
+from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs.views import (
     EstimateSeries,
@@ -158,7 +158,7 @@ def show_graph(ax: Axes, pairs: Ints, weights: Floats) -> None:
         scale = scale._replace(low=least, linear_within=least)
     places = nodes.with_values(value=weights, symbol=np.full(len(nodes), "place"))
     title = _network_size(len(nodes), len(pairs))
-    layers = MapLayers(scale, title, links=Links(pairs), nodes=nodes, places=places)
+    layers = MapLayers(scale, title, links=MapLinks(pairs), nodes=nodes, places=places)
     MapDrawing(ax, layers).add_colour_bar()
 
 

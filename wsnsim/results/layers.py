@@ -41,14 +41,14 @@ class CellGrid(NamedTuple):
     cell: float
 
 
-class Zone(NamedTuple):
+class MapZone(NamedTuple):
     """An area that has a weight in a plan's score. Without one, no node may be mounted there."""
 
     area: shapely.Geometry
     weight: float | None = None
 
 
-class Links(NamedTuple):
+class MapLinks(NamedTuple):
     """Each array has shape (links, 2), with a column for each end."""
 
     pairs: Ints
@@ -74,9 +74,9 @@ class MapLayers:
     """Shape (y, x), from the south-west, and NaN off the site."""
     outline: shapely.Geometry | None = None
     walls: shapely.Geometry | None = None
-    zones: Sequence[Zone] = ()
-    marginal_links: Links | None = None
-    links: Links | None = None
+    zones: Sequence[MapZone] = ()
+    marginal_links: MapLinks | None = None
+    links: MapLinks | None = None
     nodes: Nodes | None = None
     """With the column `symbol`."""
     places: Nodes | None = None

@@ -111,7 +111,7 @@ class VariogramCloud(NamedTuple):
     distances: Floats
     semivariances: Floats
 
-    def binned(self) -> Variogram:
+    def to_bins(self) -> Variogram:
         """Return the means in equal bins of distance."""
         width = float(self.distances.max()) * (1 + 1e-9) / _BINS or 1.0
         bins = np.unique(self.distances // width, return_inverse=True)[1]
@@ -240,7 +240,7 @@ def with_origin(model: Model, cloud: VariogramCloud, sources: Iterable[Path]) ->
 
     Only the bins are stored. The `cloud`, which has every pair, is kept in memory to be drawn.
     """
-    model = model.model_copy(update={"variogram": cloud.binned()})
+    model = model.model_copy(update={"variogram": cloud.to_bins()})
     model._cloud, model._sources = cloud, tuple(sources)
     return model
 

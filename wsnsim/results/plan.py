@@ -18,7 +18,7 @@ from wsnsim._core.format import counted, in_unit, listed, shortened, time_span
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.base import Output
-from wsnsim.results.layers import Links, MapLayers, MapRequest, Scale, Zone, site_layers
+from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, MapZone, Scale, site_layers
 from wsnsim.results.result import read_inputs
 from wsnsim.results.runs.folder import REPORT, SCENARIO
 from wsnsim.results.storage.atomic import Content
@@ -90,8 +90,8 @@ class Plan(Output):
         request.choose("a plan", ["uncertainty"], "time", "node")
         data, summary, errors = self.data, self.summary, self.data.uncertainty.values
         areas = summary["constraints"]
-        zones = [Zone(shapely.from_wkt(area)) for area in areas["no_mount"]]
-        zones += [Zone(shapely.from_wkt(zone["area"]), zone["weight"]) for zone in areas["zones"]]
+        zones = [MapZone(shapely.from_wkt(area)) for area in areas["no_mount"]]
+        zones += [MapZone(shapely.from_wkt(z["area"]), z["weight"]) for z in areas["zones"]]
         nodes = _nodes(self)
         markers = {"cut node": nodes.positions[nodes.rows(summary["cut_nodes"])]}
         if "scored_at" in data:
@@ -154,16 +154,16 @@ def _nodes(plan: Plan) -> Nodes:
     return Nodes(tuple(table.index), table[["x", "y"]].to_numpy(), tuple(roles), columns)
 
 
-def _links(data: xr.Dataset) -> dict[str, Links]:
+def _links(data: xr.Dataset) -> dict[str, MapLinks]:
     """Return the layers of links. Format 1 does not say which have a margin."""
     heard = data.link_nodes.values.reshape(-1, 2)
     if "reliable_link_nodes" not in data:
-        return {"links": Links(heard)}
+        return {"links": MapLinks(heard)}
     reliable = data.reliable_link_nodes.values.reshape(-1, 2)
     marginal = np.array(sorted({*map(tuple, heard)} - {*map(tuple, reliable)}), int)
     return {
-        "links": Links(reliable, "link to rely on"),
-        "marginal_links": Links(marginal, "link with little margin"),
+        "links": MapLinks(reliable, "link to rely on"),
+        "marginal_links": MapLinks(marginal, "link with little margin"),
     }
 
 

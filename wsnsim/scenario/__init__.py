@@ -1,1 +1,1 @@
-"""Scenarios: read, validated, and built into the objects of the floors below."""
+"""Scenarios: read, validated, and built into the objects that a run needs."""

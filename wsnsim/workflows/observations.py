@@ -24,7 +24,7 @@ from wsnsim.io.logs.id_matching import match_ids, pair_ids
 from wsnsim.io.logs.log import Log
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.reading import log_paths, read_log
-from wsnsim.io.site import Source, load_site
+from wsnsim.io.site import SiteFile, load_site
 from wsnsim.io.text import InputFile
 
 Tabular: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -73,11 +73,11 @@ def read_observations(
     """Read the files, noting what was inferred and warning of what was left out."""
     files, border = [_as_file(nodes, "nodes")], None
     if isinstance(outline, str) and is_wkt(outline):
-        border = Source("outline", outline)
+        border = SiteFile("outline", outline)
     elif outline is not None:
         files.append(_as_file(outline, "outline"))
-        border = Source(str(files[1].path), files[1])
-    source = Source(str(files[0].path), files[0], options.node_columns)
+        border = SiteFile(str(files[1].path), files[1])
+    source = SiteFile(str(files[0].path), files[0], options.node_columns)
     site = load_site([source], border, crs=options.crs and known_crs(options.crs))
     for line in site.inferred:
         monitor.note(line)

@@ -74,7 +74,7 @@ def is_geojson(text: str) -> bool:
 
 
 @contextmanager
-def suggesting_metres(assumed: bool) -> Iterator[None]:
+def suggest_metres(assumed: bool) -> Iterator[None]:
     """If a shape is `assumed` to be in degrees, add to any `InputError` how to state metres."""
     try:
         yield
@@ -123,7 +123,7 @@ def read_area(source: InputFile | str, projection: Projection, site: Any = None)
     # A small area in metres can look like degrees.
     if site is not None and not projection.crs and shapely.intersects(area.shape, site):
         return area.shape
-    with suggesting_metres(area.assumed_degrees):
+    with suggest_metres(area.assumed_degrees):
         shape = projection.project_shape(area.shape, area.crs)
         if area.assumed_degrees and site is not None and not shapely.intersects(shape, site):
             raise InputError("it lies wholly outside the site")

@@ -70,15 +70,15 @@ def _unique(spellings: dict[NodeId, str], key: Callable[[str], str]) -> dict[str
 
 def _spellings(ids: tuple[NodeId, ...]) -> dict[NodeId, str]:
     """Return each id normalised, without its brackets. Temp(1) and Temp(2) keep only those."""
-    stems = {name: _normalised(_BRACKETS.sub("", str(name))) for name in ids}
+    stems = {name: _normalise(_BRACKETS.sub("", str(name))) for name in ids}
     counts = Counter(stems.values())
     for name, stem in stems.items():
         if counts[stem] > 1 and not re.search(r"\d", stem):
-            stems[name] = _normalised(" ".join(_BRACKETS.findall(str(name)))) or stem
+            stems[name] = _normalise(" ".join(_BRACKETS.findall(str(name)))) or stem
     return stems
 
 
-def _normalised(name: str) -> str:
+def _normalise(name: str) -> str:
     """Return an id without its case, punctuation and leading zeros."""
     words = re.findall(r"^-(?=\d)|\d+|[^\W\d_]+", name.casefold())
     return " ".join(word.lstrip("0") or "0" for word in words)

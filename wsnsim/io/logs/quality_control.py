@@ -52,10 +52,10 @@ _UNIT_PEERS, _UNIT_SAMPLE = 15, 200
 _MIN_READINGS = 20
 """The fewest readings that show whether a sensor rises and falls with the rest."""
 
-Faults = NDArray[np.int8]
+Flags = NDArray[np.int8]
 
 
-class Fault(IntEnum):
+class Flag(IntEnum):
     """The kinds of fault, named as the columns of the table. A good reading has 0."""
 
     IMPOSSIBLE = 1
@@ -77,7 +77,7 @@ class _Series(NamedTuple):
 
     seconds: Floats
     values: Floats
-    faults: Faults
+    faults: Flags
 
     def unflagged(self) -> tuple[Ints, Floats, Floats]:
         """Return the places, times and values of the readings that no test has flagged yet."""
@@ -85,12 +85,12 @@ class _Series(NamedTuple):
         return rows, self.seconds[rows], self.values[rows]
 
 
-def find_faults(log: Log, other_units: Sequence[UnitMismatch] = ()) -> Faults:
-    """Return each reading's `Fault`, or 0. Each test sees only what the ones before it left."""
+def find_faults(log: Log, other_units: Sequence[UnitMismatch] = ()) -> Flags:
+    """Return each reading's `Flag`, or 0. Each test sees only what the ones before it left."""
     values, faults = convert(log.values, log.unit), np.zeros(len(log.values), np.int8)
     sensors = [_Series(log.seconds[own], values[own], faults[own]) for own in log.spans]
     for mismatch in other_units:
-        faults[mismatch.readings] = Fault.IMPOSSIBLE
+        faults[mismatch.readings] = Flag.IMPOSSIBLE
     sentinels = convert(np.array(_SENTINELS), log.unit)
     _flag_impossible(sensors, values, sentinels)
     # 85 °F is just a warm day, and a logger may convert its sensor's code from Celsius.
@@ -155,10 +155,10 @@ def _unit_of(values: Floats, usual: Floats, unit: str) -> str | None:
     return None
 
 
-def fault_table(log: Log, faults: Faults, among: Bools) -> pd.DataFrame:
+def fault_table(log: Log, faults: Flags, among: Bools) -> pd.DataFrame:
     """Count each sensor's readings `among` those of the log, and their faults."""
     counts = np.array([np.bincount(faults[own][among[own]], minlength=4) for own in log.spans])
-    columns = {kind.name.lower(): counts[:, kind] for kind in Fault}
+    columns = {kind.name.lower(): counts[:, kind] for kind in Flag}
     return pd.DataFrame({"readings": counts.sum(axis=1), **columns}, pd.Index(log.ids, name="id"))
 
 
@@ -212,7 +212,7 @@ def _flag_impossible(sensors: list[_Series], every: Floats, sentinels: Floats) -
         apart = _POSSIBLE[0] < own < _POSSIBLE[1] and abs(own - usual) > spread
         if apart and np.mean(values == own) < 0.25:
             wrong &= np.abs(far - own) > spread
-        faults[rows[wrong | (far <= _POSSIBLE[0]) | (far >= _POSSIBLE[1])]] = Fault.IMPOSSIBLE
+        faults[rows[wrong | (far <= _POSSIBLE[0]) | (far >= _POSSIBLE[1])]] = Flag.IMPOSSIBLE
 
 
 def _flag_dropouts(sensors: list[_Series], codes: Floats) -> None:
@@ -233,7 +233,7 @@ def _flag_dropouts(sensors: list[_Series], codes: Floats) -> None:
         if not len(own):  # it reads nothing else, so only the others can judge it
             gaps = [np.abs(np.interp(seconds[rows], *peer) - code) for peer in peers]
             if gaps:
-                faults[rows[np.median(gaps, axis=0) > _SPIKE[0]]] = Fault.IMPOSSIBLE
+                faults[rows[np.median(gaps, axis=0) > _SPIKE[0]]] = Flag.IMPOSSIBLE
             continue
         after = np.searchsorted(own, rows)
         sides = own[np.clip([after - 1, after], 0, len(own) - 1)]
@@ -245,7 +245,7 @@ def _flag_dropouts(sensors: list[_Series], codes: Floats) -> None:
             # A neighbour reads much as this sensor does. One that is outdoors may cross 0 anyway.
             is_neighbour = np.abs(np.interp(seconds[sides], *peer) - values[sides]) < height / 2
             wrong &= ~(is_neighbour.any(axis=0) & (meanwhile < np.minimum(height, around) / 2))
-        faults[rows[wrong]] = Fault.IMPOSSIBLE
+        faults[rows[wrong]] = Flag.IMPOSSIBLE
 
 
 def _flag_stuck(sensors: list[_Series]) -> None:
@@ -280,7 +280,7 @@ def _flag_stuck(sensors: list[_Series]) -> None:
         # A sensor that has stuck on a value also drops to it for moments.
         jumps = np.isfinite(steps) & (steps > _JUMP / 2)
         stuck |= np.isin(run_values, run_values[stuck]) & (jumps[:-1] | jumps[1:])
-        sensor.faults[rows[np.repeat(stuck, lengths)]] = Fault.STUCK
+        sensor.faults[rows[np.repeat(stuck, lengths)]] = Flag.STUCK
 
 
 def _resolution_and_run(sensors: list[Floats]) -> tuple[float, float] | None:
@@ -314,7 +314,7 @@ def _flag_spikes(sensors: list[_Series]) -> None:
             within = 0.99 * _quantile(np.diff(sensor.seconds))
             first, end = np.searchsorted(times, sensor.seconds[rows] + [[-within], [within]])
             shared = (end - first > max(2, len(sensors) / 2)) & (changes[end - 1] > changes[first])
-            sensor.faults[rows[~shared]] = Fault.SPIKES
+            sensor.faults[rows[~shared]] = Flag.SPIKES
 
 
 def _spike_candidates(seconds: Floats, values: Floats) -> Ints:
@@ -336,15 +336,15 @@ def _spike_candidates(seconds: Floats, values: Floats) -> Ints:
 
 def _flag_erratic(sensors: list[_Series]) -> None:
     """Flag a failing sensor's readings that are near its faults and outside the log's range."""
-    nears = [np.zeros(len(sensor.faults), bool) for sensor in sensors]
-    for sensor, near in zip(sensors, nears, strict=True):
+    masks = [np.zeros(len(sensor.faults), bool) for sensor in sensors]
+    for sensor, near in zip(sensors, masks, strict=True):
         rows = np.flatnonzero(sensor.faults)[:, None] + np.arange(-_FAULT_RADIUS, _FAULT_RADIUS + 1)
         near[rows.clip(0, len(near) - 1)] = True
-    trusted = [s.values[~near] for s, near in zip(sensors, nears, strict=True) if not near.all()]
+    trusted = [s.values[~near] for s, near in zip(sensors, masks, strict=True) if not near.all()]
     if not trusted:
         return
     low, high = min(_quantile(v, 0.005) for v in trusted), max(_quantile(v, 0.995) for v in trusted)
-    for (_, values, faults), near in zip(sensors, nears, strict=True):
+    for (_, values, faults), near in zip(sensors, masks, strict=True):
         if np.count_nonzero(faults) >= _FAILING and not near.all():
             outside = (values < low - _JUMP) | (values > high + _JUMP)
-            faults[outside & near & (faults == 0)] = Fault.SPIKES
+            faults[outside & near & (faults == 0)] = Flag.SPIKES

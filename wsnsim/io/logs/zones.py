@@ -66,7 +66,7 @@ _OFFSET = re.compile(r"(?<![a-z])(?:utc|gmt) ?([-+−]) ?(1[0-4]|0?\d)(?::?([0-5
 _known_regions = cache(available_timezones)
 
 
-class Zone(NamedTuple):
+class TimeZone(NamedTuple):
     """What a heading says of its times. With only a `region`, they follow its clocks."""
 
     offset: float | None = None
@@ -74,29 +74,29 @@ class Zone(NamedTuple):
     region: str | None = None
 
     def __bool__(self) -> bool:
-        return self != Zone()
+        return self != TimeZone()
 
 
-def zone_in(heading: str) -> Zone:
+def zone_in(heading: str) -> TimeZone:
     """Read a heading such as "Time, GMT+02:00", "Date-Time (CET/CEST)" or "Time (Asia/Tokyo)"."""
     if found := _OFFSET.search(heading):
         sign = 1 if found[1] == "+" else -1
-        return Zone(sign * (int(found[2]) * 3600 + int(found[3] or 0) * 60))
+        return TimeZone(sign * (int(found[2]) * 3600 + int(found[3] or 0) * 60))
     for name in re.findall(r"[A-Z][a-z]+(?:/[A-Z][\w-]+)+", heading):
         if name in _known_regions():
-            return Zone(region=name)
+            return TimeZone(region=name)
     # In lower case, "west" and "est" are as likely to be words.
     words = re.findall(r"[a-z]{3,}", heading, re.I)
     names = [w.lower() for w in words if w.isupper() or w.lower() not in ("west", "wet", "est")]
     names = [name for name in names if name in HOURS]
     names += [short for long, short in _IN_WORDS.items() if re.search(long, heading, re.I)][:1]
     if not names:
-        return Zone()
+        return TimeZone()
     regions = {_SEASONS[name][0] if name in _SEASONS else None for name in names}
     region = regions.pop() if len(regions) == 1 else None
     if region and len({HOURS[name] for name in names}) > 1:
-        return Zone(region=region)
-    return Zone(3600 * HOURS[names[0]], region)
+        return TimeZone(region=region)
+    return TimeZone(3600 * HOURS[names[0]], region)
 
 
 class ClockChange(NamedTuple):
@@ -203,7 +203,7 @@ class LocalTimes:
                 yield rows[inside], *_second_pass(times, change)
 
 
-def offsets_in(zone: Zone, times: LocalTimes) -> tuple[Floats | float, list[ClockChange]]:
+def offsets_in(zone: TimeZone, times: LocalTimes) -> tuple[Floats | float, list[ClockChange]]:
     """Return the offsets from UTC of `times` in a `zone`, and the clock changes among them.
 
     A heading such as "CET" means a fixed offset, unless the rows show summer time.

@@ -37,7 +37,7 @@ def read(source: TextTable, variable: str | int | None, *, is_workbook: bool) ->
         if any(row.line == last.line and not any(map(_is_text, row.cells)) for row in spaced.top):
             source = spaced
     rows = [
-        row.uncommented() if SPREADSHEET_ERROR.fullmatch(row.comment + row.cells[0]) else row
+        row.uncomment() if SPREADSHEET_ERROR.fullmatch(row.comment + row.cells[0]) else row
         for row in source.rows()
     ]
     table = read_table(source, AXIS_ROLES)

@@ -30,7 +30,7 @@ _VALID_HINT = "field.valid = [lowest, highest] replaces this screening"
 
 def read_raster(file: InputFile, options: RasterOptions, prj: InputFile | None = None) -> Raster:
     """Read a raster, whose format is told by its content. The caller names the file in errors."""
-    raster = _read_format(file.unpacked(), options.variable)
+    raster = _read_format(file.unpack(), options.variable)
     _georeference(raster, options.crs, prj)
     _to_temperatures(raster, options.unit, options.scale, options.valid)
     raster.values = frozen(raster.values)

@@ -65,7 +65,7 @@ def read_columns(file: InputFile, names: Sequence[str]) -> tuple[list[Column], t
     places, width = [column_index(name, header.cells) for name in names], len(header.cells)
     # A full row is no comment if its first value just begins with #, as #N/A and #3 do.
     rows = [r for r in rows if not r.comment or (r.comment == "#" and len(r.cells) >= width)]
-    rows = [r.uncommented() for r in rows if r.line > header.line and r.cells != header.cells]
+    rows = [r.uncomment() for r in rows if r.line > header.line and r.cells != header.cells]
     for row in rows:
         table.require_width(row, width)
     refuse_totals(rows, 0)

@@ -103,7 +103,7 @@ def parse_rows(top: Table, texts: Collection[int], messages: list[str]) -> Parse
 def _without_comments(source: TextTable, first: int, header: Row | None, width: int) -> bytes:
     """Return the text in UTF-8, with comments and headers from line `first` on made blank."""
 
-    def blanked(found: re.Match[bytes]) -> bytes:
+    def blank_out(found: re.Match[bytes]) -> bytes:
         line = found[0].strip()  # a row may begin with #N/A, or with an id such as #3
         is_row = line[1:2].strip() and len(line.split(source.separator.encode())) >= width
         return found[0] if is_row else b"\n"
@@ -111,7 +111,7 @@ def _without_comments(source: TextTable, first: int, header: Row | None, width: 
     data = source.text.encode()
     start = _start_of(first, data)
     if data.find(b"#", start) >= 0:
-        data = data[:start] + re.sub(rb"\n *#.*", blanked, data[start:])
+        data = data[:start] + re.sub(rb"\n *#.*", blank_out, data[start:])
     if header:
         line = b"\n%b\n" % data[:start].split(b"\n")[header.line - 1]
         if data.find(line, start) >= 0:

@@ -106,7 +106,7 @@ def _without_comments(rows: list[Row]) -> list[Row]:
     links = [row for row in rows if not row.comment]
     widths, ids = {len(row.cells) for row in links}, {cell for row in links for cell in row.cells}
     for row in (row for row in rows if row.comment == "#" and len(row.cells) in widths):
-        first = row.uncommented().cells[0]
+        first = row.uncomment().cells[0]
         if first in ids or row.cell(1).startswith("#") or SPREADSHEET_ERROR.fullmatch(first):
             fault = f"could be a comment or a link from {as_typed(first)}"
             raise InputError(f"line {row.line} {fault}; {HASH_REMEDY}")

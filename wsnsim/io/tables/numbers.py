@@ -58,24 +58,24 @@ def read_numbers(
     """
     for cell in cells:
         if not is_number(cell[1]):
-            raise InputError(f"{_cited(cell)} is not a finite number; {remedy}")
+            raise InputError(f"{_cite(cell)} is not a finite number; {remedy}")
     # A cell that does not fit one mark shows that the other is in use.
     comma = next((cell for cell in cells if not _PATTERNS["."].fullmatch(cell[1])), None)
     point = next((cell for cell in cells if not _PATTERNS[","].fullmatch(cell[1])), None)
     if comma and point:
-        fault = f"{_cited(comma)} has a decimal comma, but {_cited(point)} has a decimal point"
+        fault = f"{_cite(comma)} has a decimal comma, but {_cite(point)} has a decimal point"
         raise InputError(f"{fault}; use one of them throughout")
     either = None if comma or point else next((cell for cell in cells if "," in cell[1]), None)
     if either and separator != ";":
-        fault = f"{_cited(either)} could have a decimal comma or grouped thousands"
+        fault = f"{_cite(either)} could have a decimal comma or grouped thousands"
         raise InputError(f"{fault}; write numbers with a decimal point and no grouping")
     mark = "," if comma or either else "."
     numbers = [float(text.translate(_PLAIN[mark])) for _, text in cells]
     for cell, number in zip(cells, numbers, strict=True):
         if not math.isfinite(number):
-            raise InputError(f"{_cited(cell)} is too large to be a number; correct it")
+            raise InputError(f"{_cite(cell)} is too large to be a number; correct it")
     return numbers
 
 
-def _cited(cell: tuple[int, str]) -> str:
+def _cite(cell: tuple[int, str]) -> str:
     return f"{as_typed(cell[1])} on line {cell[0]}"

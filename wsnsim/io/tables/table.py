@@ -51,7 +51,7 @@ class Row(NamedTuple):
         """Return a cell, which is empty if the row is too short."""
         return self.cells[column] if column < len(self.cells) else ""
 
-    def uncommented(self) -> "Row":
+    def uncomment(self) -> "Row":
         """Return the row with its "#", if it has one, as part of the first cell."""
         return Row(self.line, [self.comment + self.cells[0], *self.cells[1:]])
 
@@ -76,10 +76,10 @@ class TextTable:
     @classmethod
     def read(cls, file: InputFile, *, numeric: bool = True) -> "TextTable":
         """Find the separator that splits the most rows: into numbers and times, if `numeric`."""
-        if (file := file.unpacked()).is_zip:
+        if (file := file.unpack()).is_zip:
             text, warnings = _workbook_text(file.content)
-            return cls(_normalised(text), "\t", warnings)
-        text = _normalised(file.text("save it as CSV in UTF-8, or as xlsx"))
+            return cls(_normalise(text), "\t", warnings)
+        text = _normalise(file.text("save it as CSV in UTF-8, or as xlsx"))
         top = text[:1_000_000]
         scores = {s: _separator_score(top, s, numeric) if s in top else 0 for s in _SEPARATORS}
         # Spaces also split titles and names, so a close second that is a true separator wins.
@@ -172,7 +172,7 @@ class _HeaderFinder:
     def __init__(self, source: TextTable, is_time: Callable[[str], bool] | None) -> None:
         self._is_time, self._spaced = is_time, source.separator == SPACES
         self._kind, values = cache(self._kind_of), (Kind.TIME, Kind.NUMBER)
-        self.rows = [r.uncommented() if is_time and _has_numbered_id(r) else r for r in source.top]
+        self.rows = [r.uncomment() if is_time and _has_numbered_id(r) else r for r in source.top]
         rows = [row for row in self.rows if not row.comment]
         self.filled = [r for r in rows if any(self._kind(c) in values for c in r.cells[:_COLUMNS])]
         """The rows that have a time or a number."""
@@ -255,7 +255,7 @@ def _has_numbered_id(row: Row) -> bool:
     return row.comment == "#" and row.cells[0].isdecimal() and len(row.cells) > 2
 
 
-def _normalised(text: str) -> str:
+def _normalise(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 

@@ -13,7 +13,7 @@ from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.html.page import Data, id_labels, pack, subsample, thinning
 from wsnsim.plotting.maps import lines_of
-from wsnsim.results.layers import CellGrid, Links, MapLayers, Scale
+from wsnsim.results.layers import CellGrid, MapLayers, MapLinks, Scale
 
 MOST_PLACES = 500
 _MOST_NODES = 2_000
@@ -66,7 +66,7 @@ def serialise(layers: MapLayers, cells: CellSample | None, first: Sequence[int] 
 
     Marginal links are left out, since on a screen they would hide the rest.
     """
-    nodes, links = layers.nodes or Nodes(()), layers.links or Links(np.empty((0, 2), int))
+    nodes, links = layers.nodes or Nodes(()), layers.links or MapLinks(np.empty((0, 2), int))
     node_rows, link_rows = _sample_network(len(nodes), links.pairs, first)
     thinned = thinning(len(node_rows), len(nodes), "nodes")
     thinned += thinning(len(link_rows), len(links.pairs), "links")

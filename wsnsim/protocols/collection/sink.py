@@ -92,7 +92,7 @@ class Sink(readings.Collector):
 
 
 class _Route(NamedTuple):
-    """A way to the base. Of two, the lesser is newer, or as new and shorter."""
+    """A route to the base. Routes sort newest first, and then shortest first."""
 
     age: float
     """−1 − t, for the time t at which the base announced it. It is negative, to mark a beacon."""

@@ -1,4 +1,4 @@
-"""Links that are given as a graph, and owe nothing to distance."""
+"""Links that are given as a graph, whatever the distances."""
 
 import math
 from collections.abc import Collection, Sequence

@@ -103,7 +103,7 @@ class Datagram:
 
 
 class Reassembly:
-    """Which receivers hold which fragments. The PHY leaves each frame's fate in `outcomes`."""
+    """Which receivers hold which fragments. The PHY leaves each frame's result in `outcomes`."""
 
     def __init__(self, links: sparse.csr_array, outcomes: np.ndarray) -> None:
         self.frames = np.zeros((FRAME_OUTCOMES, links.nnz), np.int64)

@@ -186,7 +186,7 @@ def _new_state(arrays: tuple, faults: tuple, rules: tuple) -> _State:
 
 @kernel
 def _cca(channel: Any, node: int, now: int) -> bool:
-    """Say whether a clear channel assessment that ends now finds it clear. If so, turn to send."""
+    """Say whether a clear channel assessment that ends now finds it clear. If so, switch to TX."""
     receiver, since = channel.receivers[node], now - CCA_TIME
     busy = receiver.power >= channel.threshold or receiver.busy_at >= since
     if busy or receiver.lock != _UNLOCKED or receiver.deaf_until > since:

@@ -64,7 +64,7 @@ def to_dataset(
     variables |= _by_time(metadata, frames, "frame_", kriged.frames if kriged else None)
     variables |= _estimates(metadata, records, frames) | _network(metadata, recording)
     if kriged:
-        variables |= _kriging(metadata, records, kriged)
+        variables |= _kriging_entries(metadata, records, kriged)
     for name, line in baselines.items():
         axis = "frame_time" if name.startswith("frame_") else "time"
         variables[name] = (axis, line, metadata.domain.unit, "RMS error")
@@ -132,7 +132,7 @@ def _estimates(metadata: RunMetadata, records: Series, frames: Series) -> Entrie
     return entries
 
 
-def _kriging(metadata: RunMetadata, records: Series, kriged: KrigingBaseline) -> Entries:
+def _kriging_entries(metadata: RunMetadata, records: Series, kriged: KrigingBaseline) -> Entries:
     """Return the readings, and the centralised baseline that is kriged from them."""
     site, unit, meaning = metadata.site, metadata.domain.unit, "centralised kriging"
     entries: Entries = {

@@ -16,7 +16,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed, shortened
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import layers
-from wsnsim.results.layers import Links, MapLayers, MapRequest, Scale
+from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
 from wsnsim.results.storage.netcdf import local_dates
 
 if TYPE_CHECKING:
@@ -282,7 +282,7 @@ class RunMaps:
         data = self._data
         frame = max(np.searchsorted(data.frame_time.values, time, side="right") - 1, 0)
         markers = {**below.markers, "off": self.nodes.positions[~data.frame_node_on.values[frame]]}
-        links = Links(data.link_nodes.values)
+        links = MapLinks(data.link_nodes.values)
         return replace(below, nodes=self.nodes, links=links, markers=markers)
 
     def _where_known(self, values: Floats, scale: Scale) -> MapLayers:
@@ -316,8 +316,8 @@ def run_map(result: Result, request: MapRequest) -> MapLayers:
     return maps.with_network(chosen, snapshot.time) if request.network else chosen
 
 
-def delivery_links(result: Result) -> Links:
+def delivery_links(result: Result) -> MapLinks:
     """Return a run's links, with what arrived from each end."""
     data = result.data
     pairs, heard = data.link_nodes.values, data.link_heard.values
-    return Links(pairs, heard=heard, delivery=100 * data.link_delivery.values)
+    return MapLinks(pairs, heard=heard, delivery=100 * data.link_delivery.values)

@@ -45,7 +45,7 @@ def protect(
 
     `clearing` says that the folder's earlier work will be removed too. Nothing is changed here.
     """
-    unchanged = _unchanged(folder, targets)
+    unchanged = _unchanged_files(folder, targets)
     in_the_way = {name for name in targets if os.path.lexists(folder / name)} - unchanged
     _refuse_inputs([folder / name for name in sorted(in_the_way)], inputs, "overwritten")
     if clearing and any(_is_within(path, folder) for path in inputs):
@@ -106,7 +106,7 @@ def replace_work(
     A file that already has the right bytes is not touched, so one of the user's stays the user's.
     """
     protect(folder, files)
-    unchanged, own = _unchanged(folder, files), own_files(folder)
+    unchanged, own = _unchanged_files(folder, files), own_files(folder)
     stale = {name for name in work_files(folder, own) - files.keys() if not keep(name)}
     if ownership.MODEL in unchanged:  # a variogram goes with its model
         stale.discard(VARIOGRAM)
@@ -134,7 +134,7 @@ def _remove(folder: Path, name: str) -> None:
             (folder / part).rmdir()
 
 
-def _unchanged(folder: Path, targets: Targets) -> set[str]:
+def _unchanged_files(folder: Path, targets: Targets) -> set[str]:
     contents = targets.items() if isinstance(targets, Mapping) else ()
     return {name for name, new in contents if _has_content(folder / name, new)}
 

@@ -132,11 +132,11 @@ def plus_minus(mean: float, high: float, sign: str = "") -> str:
     """Return a mean with half its interval, or a dash if there is none."""
     if math.isnan(mean):
         return "-"
-    spread = "" if math.isnan(high) else f" ± {_rounded(high - mean, 2)}"
-    return _rounded(mean, 4, sign) + spread
+    spread = "" if math.isnan(high) else f" ± {_format_digits(high - mean, 2)}"
+    return _format_digits(mean, 4, sign) + spread
 
 
-def _rounded(value: float, digits: int, sign: str = "") -> str:
+def _format_digits(value: float, digits: int, sign: str = "") -> str:
     """Return significant digits, with an exponent only for the very large or small."""
     short = float(f"{value:.{digits}g}")
     return f"{short:{sign},.9g}" if abs(short) < 1e9 else f"{short:{sign}.{digits}g}"

@@ -15,7 +15,7 @@ from wsnsim._core.format import round_number
 from wsnsim.field.interpolator import Keyframes, lazy_keyframes
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.site import GridPurpose, Outline, Site, default_site, wkt
-from wsnsim.io.geo.outline import suggesting_metres
+from wsnsim.io.geo.outline import suggest_metres
 from wsnsim.io.rasters.raster import Raster
 from wsnsim.scenario.build.inputs import Diagnostics, Inputs, Replay
 from wsnsim.scenario.schema.config import ScenarioConfig
@@ -56,7 +56,7 @@ def build_environment(
     config: ScenarioConfig, inputs: Inputs, diagnostics: Diagnostics
 ) -> Environment:
     """Build the site and its field."""
-    with suggesting_metres(inputs.assumed_degrees):
+    with suggest_metres(inputs.assumed_degrees):
         environment = _build(config, inputs, diagnostics)
         walls = [feature.geometry for feature in inputs.floor_plan if inputs.assumed_degrees]
         if walls and not shapely.intersects(walls, environment.site.outline).any():

@@ -18,7 +18,7 @@ from wsnsim.io.logs.id_matching import match_ids
 from wsnsim.io.logs.log import Log
 from wsnsim.io.rasters.raster import Raster
 from wsnsim.io.rasters.reading import read_raster
-from wsnsim.io.site import LoadedSite, Source, load_site
+from wsnsim.io.site import LoadedSite, SiteFile, load_site
 from wsnsim.io.text import InputFile
 from wsnsim.results.model import Model, parse_model
 from wsnsim.scenario.loading import Scenario
@@ -80,16 +80,16 @@ def read_inputs(scenario: Scenario, diagnostics: Diagnostics) -> Inputs:
             raster = read_raster(file, field, scenario.file("field.prj"))
         diagnostics.add("field.file", raster)
 
-    def source(key: str, text: str | None = None) -> Source | None:
+    def source(key: str, text: str | None = None) -> SiteFile | None:
         content = scenario.file(key) or text
-        return None if content is None else Source(key, content)
+        return None if content is None else SiteFile(key, content)
 
     tables = {"nodes.file": config.nodes.columns, "record.probes": config.record.columns}
     if not (among_nodes := lists_its_nodes(scenario)):
         tables["design.candidates"] = config.design.columns
     crs = config.site.crs or (model.crs if model else None)
     site = load_site(
-        [Source(key, file, tables[key]) for key in tables if (file := scenario.file(key))],
+        [SiteFile(key, file, tables[key]) for key in tables if (file := scenario.file(key))],
         source("site.outline", config.site.outline),
         source("radio.walls", config.radio.floor_plan),
         crs=crs,

@@ -13,7 +13,7 @@ from wsnsim._core.settings import by_node, known_ids
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.config import NodeTiming
 from wsnsim.geometry.distance import distance
-from wsnsim.geometry.layouts import LAYOUTS, REGULAR, scattered
+from wsnsim.geometry.layouts import LAYOUTS, REGULAR, scatter
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import Site
 from wsnsim.io.ids import as_ids, is_plain
@@ -60,7 +60,7 @@ def place_nodes(
         key, reach = "radio.range", radio.common_range
     if count > FEW_NODES:  # judge by a sample, before the work of placing them all
         random = np.random.default_rng(0)
-        sample = nodes.positions if nodes else scattered(site, min(SAMPLE, count), random)
+        sample = nodes.positions if nodes else scatter(site, min(SAMPLE, count), random)
         radio.require_few_links(count, sample)
     if nodes is None:
         layout = section.layout or "random"

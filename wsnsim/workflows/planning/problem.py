@@ -289,7 +289,7 @@ class _Builder:
         return Constraints(
             self.environment.site,
             self._links(inventory),
-            station=tuple(inputs.base_point[0]) if len(inputs.base_point) else None,
+            base_point=tuple(inputs.base_point[0]) if len(inputs.base_point) else None,
             no_mount=tuple(self._areas("no_mount")),
             candidates=candidates if inputs.candidates and not self.goal.evaluate else None,
             existing=existing,

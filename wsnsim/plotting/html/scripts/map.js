@@ -94,8 +94,8 @@ class MapView {
     const options = this.options();
     const { ramp } = options;
     this.drawLayers(options);
-    const remark = this.stretched ? "Stretched: the axes have different scales." : "";
-    if (ramp !== this.ramp) this.foot.replaceChildren(ramp.bar(), remark);
+    const caption = this.stretched ? "Stretched: the axes have different scales." : "";
+    if (ramp !== this.ramp) this.foot.replaceChildren(ramp.bar(), caption);
     this.ramp = ramp;
     const width = Math.max(this.box.width, Math.min(240, this.width - 24));
     const left = clamp(this.box.left + (this.box.width - width) / 2, 12, this.width - width);
