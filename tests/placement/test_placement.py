@@ -127,7 +127,7 @@ def test_random_feasible_requests_are_met(seed):
         (0, 6, {"existing": FAR_APART, "relays": math.inf}),
         (4, 6.3, {"existing": FAR_APART, "robust": True}),
         (1, 8.02, {"existing": Layout.of(RING[1::4])}),
-        (3, 5, {"station": (-5.0, 3.0)}),
+        (3, 5, {"base_point": (-5.0, 3.0)}),
         (12, 4.2, {"candidates": RING, "robust": True}),
         (9, 10, {"spacing": 10.0}),
         (2, 1, {"candidates": np.array([[3.0, 3], [3, 3], [9, 9]])}),

@@ -135,14 +135,14 @@ class MapDrawing:
         props |= {} if is_first else {"label": None}
         self._ax.add_patch(_patch(zone.area, fill=False, **props))
 
-    def _draw_links(self, links: MapLinks | None, nodes: Nodes, dashes: str, weight: float) -> None:
+    def _draw_links(self, links: MapLinks | None, nodes: Nodes, dashes: str, factor: float) -> None:
         if links is None or not 0 < len(links.pairs) <= _MOST_LINKS:
             return
         ends = nodes.positions[links.pairs]
-        width = 0.6 * min(self._zoom * self._shrink(0), math.sqrt(600 / len(ends))) * weight
+        width = 0.6 * min(self._zoom * self._shrink(0), math.sqrt(600 / len(ends))) * factor
         if links.delivery is None:
             colour = "0.45" if self._layers.raster is None else "white"
-            alpha = weight * np.clip(math.sqrt(100 / len(ends)), 0.65, 0.95)
+            alpha = factor * np.clip(math.sqrt(100 / len(ends)), 0.65, 0.95)
             self._add_lines(ends, colour, width, linestyles=dashes, alpha=alpha, label=links.label)
             return
         # Each half of a link has the colour of the messages that leave from its end.
