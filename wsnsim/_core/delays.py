@@ -1,6 +1,6 @@
 """Distributions of a delay in seconds, for processing times and for latency."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
@@ -77,16 +77,8 @@ class Lognormal(Settings):
         return random.lognormal(np.log(self.mean) - self.sigma**2 / 2, self.sigma, count)
 
 
-KINDS: dict[str, type[Settings]] = {
-    "constant": Constant,
-    "exponential": Exponential,
-    "uniform": Uniform,
-    "gamma": Gamma,
-    "lognormal": Lognormal,
-}
-
-
 Delay = Constant | Exponential | Uniform | Gamma | Lognormal
+KINDS = {each.model_fields["kind"].default: each for each in get_args(Delay)}
 
 
 def delay_like(default: Constant | Exponential) -> PlainValidator:

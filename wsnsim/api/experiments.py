@@ -277,26 +277,21 @@ def fit(
     from wsnsim.results.storage.output import prepare_output
     from wsnsim.results.storage.summary import repeats
     from wsnsim.scenario.overrides import plain
-    from wsnsim.workflows.regression import (
-        FitSettings,
-        fit_provenance,
-        fit_regression,
-        read_regression,
-    )
+    from wsnsim.workflows import regression
 
     given = {"nodes": nodes, "step": step, "penalty": penalty, "batch": batch, "updates": updates}
     given |= {"runs": runs, "level": level, "seed": seed}
-    settings = parse_settings(FitSettings, plain(given))
+    settings = parse_settings(regression.FitSettings, plain(given))
     folder, sources = folder_of(out), tuple(path.absolute() for path in paths_in(table))
     with monitor_for(progress) as monitor:
-        regression = read_regression(
+        problem = regression.read_regression(
             table, response, names_in(predictors), group, names_in(categorical), monitor
         )
         if folder:
-            is_same = repeats(folder / SUMMARY, fit_provenance(regression, settings))
+            is_same = repeats(folder / SUMMARY, regression.fit_provenance(problem, settings))
             prepare_output(folder, FILES, sources, force=force or is_same)
         with ctrl_c_cancels(monitor):
-            fitted = fit_regression(regression, settings, monitor.part(0, 0.95, "fitting"))
+            fitted = regression.fit_regression(problem, settings, monitor.part(0, 0.95, "fitting"))
         fitted = replace(fitted, sources=sources)
         if folder:
             fitted.save(folder, force=force)
