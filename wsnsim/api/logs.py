@@ -1,22 +1,19 @@
 """Models and maps from a log of readings."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from wsnsim._core.settings import parse_settings
 from wsnsim.api.arguments import Logs, Moment, Progress, Tabular, folder_of, monitor_for, names_in
 from wsnsim.api.drawing import animate, plot, plot_variogram
 from wsnsim.api.opening import load_model
-from wsnsim.results.model import MODEL, Model, model_file, prepare_model_file
-from wsnsim.results.result import Result, data_files, write_result
-from wsnsim.results.runs.folder import MAP_ANIMATION
-from wsnsim.results.storage.output import prepare_output
-from wsnsim.results.storage.ownership import VARIOGRAM
-from wsnsim.results.storage.summary import repeats
-from wsnsim.scenario.overrides import plain
-from wsnsim.workflows.calibration import learn_model, select_training_data
-from wsnsim.workflows.observations import ObservationOptions, read_observations
+
+if TYPE_CHECKING:
+    from wsnsim.results.model import Model
+    from wsnsim.results.result import Result
+    from wsnsim.workflows.observations import ObservationOptions
 
 
 def calibrate(
@@ -78,7 +75,21 @@ def calibrate(
     >>> wsnsim.calibrate(log, nodes).unit
     'degC'
     """
-    options = _options_among(locals())
+    from wsnsim.results.model import model_file, prepare_model_file
+    from wsnsim.workflows.calibration import learn_model, select_training_data
+    from wsnsim.workflows.observations import read_observations
+
+    options = _options(
+        exclude=exclude,
+        columns=columns,
+        node_columns=node_columns,
+        time_format=time_format,
+        unit=unit,
+        start=start,
+        end=end,
+        keep_faults=keep_faults,
+        crs=crs,
+    )
     with monitor_for(progress) as monitor:
         observations = read_observations(log, nodes, None, options, monitor)
         training = select_training_data(observations, monitor)
@@ -149,11 +160,29 @@ def map_log(
     >>> wsnsim.map_log(log, nodes, cell=1).data.estimate.dims
     ('time', 'y', 'x')
     """
+    from wsnsim.results.model import MODEL, model_file
+    from wsnsim.results.result import data_files, write_result
+    from wsnsim.results.runs.folder import MAP_ANIMATION
+    from wsnsim.results.storage.output import prepare_output
+    from wsnsim.results.storage.ownership import VARIOGRAM
+    from wsnsim.results.storage.summary import repeats
     from wsnsim.workflows.mapping import map_observations, prepare_mapping
+    from wsnsim.workflows.observations import read_observations
 
     folder = folder_of(out)
     given = load_model(model) if isinstance(model, str | Path) else model
-    options = _options_among(locals())
+    options = _options(
+        exclude=exclude,
+        columns=columns,
+        node_columns=node_columns,
+        time_format=time_format,
+        unit=unit,
+        start=start,
+        end=end,
+        keep_faults=keep_faults,
+        crs=crs,
+        cell=cell,
+    )
     with monitor_for(progress) as monitor:
         observations = read_observations(log, nodes, outline, options, monitor)
         inputs = [file.path.absolute() for file in observations.files]
@@ -177,8 +206,10 @@ def map_log(
     return result
 
 
-def _options_among(arguments: Mapping[str, Any]) -> ObservationOptions:
-    """Return the options for the files among a call's `arguments`, validated and frozen."""
-    given = {key: arguments.get(key) for key in ObservationOptions.model_fields}
-    given["exclude"] = names_in(arguments["exclude"])
-    return parse_settings(ObservationOptions, plain(given))
+def _options(exclude: Sequence[int | str], **options: Any) -> ObservationOptions:
+    """Return the options for the files, validated and frozen."""
+    from wsnsim._core.settings import parse_settings
+    from wsnsim.scenario.overrides import plain
+    from wsnsim.workflows.observations import ObservationOptions
+
+    return parse_settings(ObservationOptions, plain({"exclude": names_in(exclude), **options}))
