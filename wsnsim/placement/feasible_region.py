@@ -165,7 +165,7 @@ class FeasibleRegion:
         """The `places`, as the radio knows them."""
         if self.constraints.candidates is not None:
             return self.constraints.candidates.ends.take(self.candidates)
-        return Endpoints(self.places, np.full(len(self.places), -1))
+        return Endpoints.new(self.places)
 
     @cached_property
     def place_links(self) -> Bools:
@@ -277,9 +277,8 @@ class FeasibleRegion:
 
     def layout(self, partial: PartialLayout, noise: float) -> Layout:
         """Return the fixed nodes and the new ones, whose sensors have the variance `noise`."""
-        listed = (
-            np.full(len(partial.points), -1) if self.continuous else self.candidates[partial.places]
-        )
+        places = partial.places
+        listed = np.full(len(places), -1) if self.continuous else self.candidates[places]
         order = np.lexsort((*partial.points.T, listed, ~partial.senses))
         points, senses = partial.points[order], partial.senses[order]
         return self.constraints.with_new_nodes(points, senses, noise, listed[order])

@@ -28,12 +28,11 @@ def check_region(region: FeasibleRegion) -> None:
             f"there are {counted(len(region.fixed), 'existing node')}, and the limit for a plan is "
             f"{limits.PLANNED_NODES:,} with the new ones; plan the site in parts"
         )
+    constraints = region.constraints
     if region.continuous and (region.interior.is_empty or not len(region.places)):
-        cause = (
-            "design.no_mount leaves" if region.constraints.no_mount else "the site's outline has"
-        )
+        cause = "design.no_mount leaves" if constraints.no_mount else "the site's outline has"
         raise InputError(f"{cause} no room for a node; give design.candidates, or leave more room")
-    if (listed := region.constraints.candidates) and not region.allows(listed.points).any():
+    if (listed := constraints.candidates) and not region.allows(listed.points).any():
         raise InputError(f"all of design.candidates are {_NOT_ALLOWED}; check their coordinates")
 
 
@@ -91,10 +90,8 @@ def explain_infeasible(region: FeasibleRegion, budget: Budget, request: str) -> 
 
 
 def _margins(region: FeasibleRegion) -> str:
-    links, parts = region.links, []
-    if links.tolerance and (
-        region.continuous or np.any(links.tolerances(region.constraints.fixed.ends))
-    ):
+    links, fixed, parts = region.links, region.constraints.fixed, []
+    if links.tolerance and (region.continuous or np.any(links.tolerances(fixed.ends))):
         parts.append(f"design.tolerance = {links.tolerance:g} m")
     if links.shadowing:
         parts.append(f"radio.shadowing = {links.shadowing:g} dB")
@@ -170,9 +167,8 @@ def find_unreachable(region: FeasibleRegion, layout: Layout) -> tuple[shapely.Ge
 
     With them comes a sentence on that, if there are any. Without candidates, walls do not count.
     """
-    pieces = (
-        shapely.get_parts(region.mountable) if region.continuous else shapely.points(region.places)
-    )
+    continuous, cell = region.continuous, region.constraints.site.cell
+    pieces = shapely.get_parts(region.mountable) if continuous else shapely.points(region.places)
 
     def is_unreachable(links: LinkModel) -> Bools:
         """Spread from the nodes a hop at a time, and say which pieces are never reached."""
@@ -180,22 +176,20 @@ def find_unreachable(region: FeasibleRegion, layout: Layout) -> tuple[shapely.Ge
         left = ~shapely.intersects(shapely.multipoints(front), pieces)
         front = np.append(front, pieces[~left])
         while len(front) and left.any():
-            if region.continuous:
+            if continuous:
                 near = shapely.dwithin(front[:, None], pieces[left], links.reach * (1 + 1e-9))
             else:
                 near = links.matrix(nodes, region.place_ends[left])
             reached = np.flatnonzero(left)[near.any(axis=0)]
             left[reached], front = False, pieces[reached]
-            nodes = nodes if region.continuous else region.place_ends[reached]
+            nodes = nodes if continuous else region.place_ends[reached]
         # A sliver between two areas of `no_mount` is no loss.
-        return left & (
-            not region.continuous or shapely.area(pieces) >= region.constraints.site.cell**2
-        )
+        return left & (not continuous or shapely.area(pieces) >= cell**2)
 
     if not len(lost := pieces[is_unreachable(region.links)]):
         return shapely.Polygon(), None
     what = counted(len(lost), "place") + " in design.candidates"
-    if region.continuous:
+    if continuous:
         what = f"{shapely.area(lost).sum():,.6g} m² of the site"
     point = shapely.point_on_surface(lost[shapely.area(lost).argmax()])
     radio = region.links.remedy(lambda links: not is_unreachable(links).any(), region.span)

@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.format import round_down
 from wsnsim.radio.base import Endpoints, PerNode, Radio
+from wsnsim.radio.topology import Links
 
 _INDOORS, _OUTDOORS = 0.25, 5.0
 """m. The tolerance that can be met with a tape measure, and with a phone's satellite position."""
@@ -109,9 +110,10 @@ class LinkModel:
             if len(kept) == len(tree):
                 yield True
                 continue
-            labels = _component_labels(kept, len(nodes))[others]
+            labels = Links.from_pairs(kept, len(nodes), one_way=True).component_labels[others]
             bridges = self._working_links(mounted, others[labels[:, 0] != labels[:, 1]], int(seed))
-            yield not _component_labels(np.vstack([kept, bridges]), len(nodes)).any()
+            working = np.vstack([kept, bridges])
+            yield Links.from_pairs(working, len(nodes), one_way=True).components == 1
 
     def _working_links(self, nodes: Endpoints, pairs: Ints, seed: int) -> Ints:
         return pairs[self.radio.linked(nodes.take(pairs[:, 0]), nodes.take(pairs[:, 1]), seed=seed)]
@@ -136,8 +138,3 @@ class AlwaysLinked(LinkModel):
 
     def linked(self, first: Endpoints, second: Endpoints) -> Bools:
         return np.ones(len(first), bool)
-
-
-def _component_labels(pairs: Ints, nodes: int) -> Ints:
-    network = sparse.csr_matrix((np.ones(len(pairs)), tuple(pairs.T)), (nodes, nodes))
-    return csgraph.connected_components(network, directed=False)[1]

@@ -7,7 +7,6 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import suggestion
 from wsnsim.field.kriging import Kriging, KrigingSystem
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.geometry.interpolation import interpolation_weights
@@ -18,8 +17,6 @@ from wsnsim.placement.objectives.objective import Surrogate, Targets, surrogate_
 _MOST_MODES = 24
 _NEGLIGIBLE = 1e-4
 """As a share of the prior's variance."""
-OBJECTIVES = ("mean", "worst")
-
 _DIFFUSE = 1e5
 """A surrogate takes an unknown mean as one whose variance is this many times the field's."""
 _LEAST_NOISE = 1e-6
@@ -48,9 +45,8 @@ class Trend:
             departures -= departures.mean(axis=1, keepdims=True)
         energies, vectors = np.linalg.eigh(departures @ departures.T / departures.size)
         kept = np.flatnonzero(energies > _NEGLIGIBLE * prior.sd**2)[-_MOST_MODES:]
-        return (
-            cls(site, departures.T @ vectors[:, kept] / np.sqrt(len(maps))) if len(kept) else None
-        )
+        modes = departures.T @ vectors[:, kept] / np.sqrt(len(maps))
+        return cls(site, modes) if len(kept) else None
 
     def __call__(self, points: Floats) -> Floats:
         """Return the modes at `points`, shape (points, modes)."""
@@ -67,14 +63,12 @@ class KrigingVariance:
     noise: float
     """The variance of a new sensor's own noise."""
     objective: str = "mean"
+    """Or "worst"."""
     trend: Trend | None = None
     offsets: float = 0.0
     """The variance of the sensors' bias and drift, which is taken as more noise."""
 
     def __post_init__(self) -> None:
-        if self.objective not in OBJECTIVES:
-            remedy = suggestion(self.objective, OBJECTIVES)
-            raise InputError(f'design.objective = "{self.objective}" is not known; {remedy}')
         if not self.prior.variance(self.targets.points[:1000]).any():
             raise InputError("the prior has no variance, so no layout beats another; give it an sd")
 

@@ -82,8 +82,6 @@ class Targets:
     def at(cls, points: Floats, weights: Floats | float = 1.0) -> "Targets":
         """Score at `points`, but for those of no weight."""
         weights = np.full(len(points), weights, np.float64)
-        if not (np.isfinite(weights) & (weights >= 0)).all():
-            raise InputError("design.zones must have weights that are numbers from 0 up")
         if not weights.any():
             raise InputError("design.zones leaves nothing to score; give some cell a weight")
         total = float(weights.sum())

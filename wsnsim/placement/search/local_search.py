@@ -279,11 +279,8 @@ class LocalSearch:
         return found
 
     def _cost(self, error: float, partial: PartialLayout) -> float:
-        price = (
-            _RELAY_PENALTY * min(1, 10 / max(partial.sensors, 1))
-            if self._region.continuous
-            else 1e-7
-        )
+        penalty = _RELAY_PENALTY * min(1, 10 / max(partial.sensors, 1))
+        price = penalty if self._region.continuous else 1e-7
         return math.log(error) + price * partial.relays
 
     def _work(self, points: int) -> float:

@@ -13,14 +13,9 @@ from wsnsim._core.errors import Cancelled, InputError
 from wsnsim._core.format import counted, round_up
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
+from wsnsim.placement import infeasibility
 from wsnsim.placement.constraints import Constraints, Layout, require_valid
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
-from wsnsim.placement.infeasibility import (
-    check_count,
-    check_region,
-    explain_infeasible,
-    find_unreachable,
-)
 from wsnsim.placement.links import LinkModel
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.search.feasibility import find_feasible, relay_backbone
@@ -56,7 +51,7 @@ class Planner:
     ) -> None:
         self.objective, self.constraints = objective, constraints
         self.region = FeasibleRegion(constraints)
-        check_region(self.region)
+        infeasibility.check_region(self.region)
         self.surrogates = functools.lru_cache(16)(
             lambda sensors: objective.surrogates(constraints.fixed, sensors)
         )
@@ -73,7 +68,7 @@ class Planner:
         self, sensors: int, effort: float = 1.0, monitor: Monitor | None = None
     ) -> SearchResult:
         """Place so many new `sensors` for the least error, with no relay that could be spared."""
-        check_count(self.region, sensors)
+        infeasibility.check_count(self.region, sensors)
         if found := self.search(budget := self.budget(sensors), effort, monitor or Monitor()):
             require_valid(found.layout, self.constraints)
             return found
@@ -105,7 +100,8 @@ class Planner:
         return SearchResult(layout, self.objective.error(layout), partial)
 
     def explain_infeasible(self, budget: Budget, request: str) -> InputError:
-        return explain_infeasible(self.region.replace(links=self._safe_links), budget, request)
+        region = self.region.replace(links=self._safe_links)
+        return infeasibility.explain_infeasible(region, budget, request)
 
 
 class OutOfReach(InputError):
@@ -161,7 +157,7 @@ class _MinCostSearch:
             self._try(planner.budget(self._nearest.partial.sensors), 0.5, self._nearest)
         if not self.best:
             layout, error, partial = self._nearest
-            gap = find_unreachable(planner.region, layout)[1]
+            gap = infeasibility.find_unreachable(planner.region, layout)[1]
             refused = OutOfReach(self._out_of_reach(error, counted(partial.sensors, "sensor"), gap))
             refused.nearest = layout
             raise refused
@@ -177,7 +173,7 @@ class _MinCostSearch:
             return
         assert self._nearest
         grid = region.square_grid(planner.max_sensors)
-        unreachable, gap = find_unreachable(region, self._nearest.layout)
+        unreachable, gap = infeasibility.find_unreachable(region, self._nearest.layout)
         grid = grid.without(np.flatnonzero(shapely.intersects_xy(unreachable, grid.points)))
         if (error := planner.score(grid).error) <= self._target:
             return
