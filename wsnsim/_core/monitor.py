@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
@@ -85,6 +85,13 @@ class Monitor:
         while frame and frame.f_globals.get("__name__", "").startswith("wsnsim."):
             frame, level = frame.f_back, level + 1
         warnings.warn(str(message), WsnsimWarning, stacklevel=level)
+
+    def issue(self, notes: Iterable[str] = (), warnings: Iterable[str] = ()) -> None:
+        """Pass on the notes and warnings that some work has gathered."""
+        for message in notes:
+            self.note(message)
+        for message in warnings:
+            self.warn(message)
 
     def part(
         self, start: float, end: float, stage: str | None = None, *, quiet: bool = False

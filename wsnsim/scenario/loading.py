@@ -80,6 +80,10 @@ class Scenario:
         """Return the file that `key` names, if it names one."""
         return self.files[key][0] if key in self.files else None
 
+    def with_keys(self, changes: Mapping[str, Any]) -> "Scenario":
+        """Return a copy whose `sections` have other values, by dotted or top-level key."""
+        return replace(self, sections=self.sections.with_keys(changes))
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A protocol's own file is in `files`, since another process could not import it.
         protocol = None if self.file("protocol.kind") else self.protocol
@@ -125,7 +129,7 @@ def load(
         )
         table = _upgrade(table)  # an override may state a format too
         loaded += _models_to_files(table)
-        inferred = tuple(_graph_to_edges(table))
+        inferred = _graph_to_edges(table)
         resolve_paths(table, Path.cwd())
         sections = _with_prj(parse_settings(ScenarioConfig, table))
         keys = dict(sections.protocol)
@@ -133,20 +137,10 @@ def load(
         kind = keys.pop("kind", "gossip-kriging" if is_point and not keys else "sgn")
         protocol, module = find_protocol(kind, folders, loaded)
         settings = parse_settings(protocol.Settings, keys, "protocol")
+        kind = protocol_name(kind)
         _require_compatible(kind, protocol, settings, is_point)
         files = _read_files(sections, loaded) | ({"protocol.kind": [module]} if module else {})
-    return Scenario(
-        origin,
-        path,
-        table,
-        sections,
-        protocol_name(kind),
-        protocol,
-        settings,
-        files,
-        tuple(notes),
-        inferred,
-    )
+    return Scenario(origin, path, table, sections, kind, protocol, settings, files, notes, inferred)
 
 
 def read_source(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | None, Table]:
@@ -175,12 +169,9 @@ def _with_prj(sections: ScenarioConfig) -> ScenarioConfig:
     return sections.with_files({"field.prj": [str(prj)]}) if prj else sections
 
 
-def _require_compatible(kind: Any, protocol: type[Protocol], settings: Any, is_point: bool) -> None:
+def _require_compatible(kind: str, protocol: type[Protocol], settings: Any, is_point: bool) -> None:
     if protocol.needs_thermometers and not is_point:
-        raise InputError(
-            f'protocol.kind = "{protocol_name(kind)}" needs thermometers; '
-            'set sensing.kind = "point"'
-        )
+        raise InputError(f'protocol.kind = "{kind}" needs thermometers; set sensing.kind = "point"')
     if is_point and getattr(settings, "covariance", None) == "estimated":
         raise InputError(
             'protocol.covariance = "estimated" is not for thermometers; remove it, and give '
@@ -202,8 +193,7 @@ def _read_files(
 
 
 def _paths(sections: ScenarioConfig, key: str) -> list[Path]:
-    section, name = key.split(".")
-    value: Any = getattr(getattr(sections, section), name, None)
+    name, value = key.partition(".")[2], sections.value(key)
     if key == "field.file" and sections.field.kind == "replay":
         from wsnsim.io.logs.reading import log_paths
 
@@ -274,7 +264,7 @@ def _in_memory(name: str, content: bytes) -> InputFile:
     return InputFile((folder / name).absolute(), content)
 
 
-def _graph_to_edges(table: Table) -> list[str]:
+def _graph_to_edges(table: Table) -> tuple[str, ...]:
     """Replace a networkx graph at `radio.edges` by its edges, and name the nodes after its own.
 
     Return a note if that changes their number.
@@ -282,7 +272,7 @@ def _graph_to_edges(table: Table) -> list[str]:
     radio, nodes = table.get("radio"), table.get("nodes", {})
     graph = radio.get("edges") if isinstance(radio, dict) and isinstance(nodes, dict) else None
     if radio is None or graph is None or not hasattr(graph, "is_directed"):
-        return []
+        return ()
     ids = dict(zip(graph, as_ids(graph), strict=True))
     if not ids or len(set(ids.values())) < len(ids):
         raise InputError("radio.edges has no nodes, or two whose labels print alike; relabel them")
@@ -294,4 +284,4 @@ def _graph_to_edges(table: Table) -> list[str]:
         nodes["ids"] = sorted(names) if isinstance(names[0], int) else names
     table["nodes"] = nodes
     note = f"the graph's {counted(len(names), 'node')} take the place of nodes.count"
-    return [] if count == len(names) else [note]
+    return () if count == len(names) else (note,)

@@ -79,7 +79,7 @@ def _resolve(value: Any, folder: Path) -> Any:
 
 def override(
     table: Table, overrides: Mapping[str, Any], protocol_keys: Callable[[Any], Collection[str]]
-) -> list[str]:
+) -> tuple[str, ...]:
     """Set dotted keys in `table`, or remove those set to None. Return notes on keys dropped.
 
     A key of the table is dropped if an override makes it meaningless. An override never is.
@@ -91,12 +91,12 @@ def override(
         if dropped:
             notes.append(f"setting {key} drops {listed(dropped)}")
     for key, value in overrides.items():
-        section, _, name = str(key).rpartition(".")
+        section, _, name = key.rpartition(".")
         if value is None:
             _remove(table, key)
         else:
             _section(table, section)[name] = plain(value)
-    return notes
+    return tuple(notes)
 
 
 def _flatten(overrides: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -126,9 +126,8 @@ def write_template(scenario: Scenario, name: Path, monitor: Monitor, *, force: b
         key: [_relative_path(path.parent, file.path) for file in files]
         for key, files in scenario.files.items()
     }
-    text = to_toml(
-        scenario.sections.with_files(moved), scenario.kind, scenario.protocol_settings, _TITLE
-    )
+    sections = scenario.sections.with_files(moved)
+    text = to_toml(sections, scenario.kind, scenario.protocol_settings, _TITLE)
     with replacing(path) as staged:  # not listed as ours, since it is the user's to keep
         staged.write_text(text, encoding="utf-8")
     return path

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from threadpoolctl import threadpool_limits
 
-from wsnsim._core.arrays import Floats, Ints, NodeId
+from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
 from wsnsim._core.monitor import Monitor
@@ -15,6 +15,7 @@ from wsnsim.estimation.cross_validation import choose_shrinkage, score_new_place
 from wsnsim.estimation.empirical import learn_moments
 from wsnsim.estimation.reml import fit_matern, flat_map_warning
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import model as stored
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.workflows.observations import Observations
@@ -34,8 +35,8 @@ class TrainingData:
     """The rows of a log that can be learnt from, shape (rows, sensors)."""
 
     observations: Observations
-    sensors: Ints
-    """The index in the log of each column."""
+    sensors: Nodes
+    """One for each column."""
     rows: Floats
 
     @property
@@ -46,21 +47,21 @@ class TrainingData:
 
 def select_training_data(observations: Observations, monitor: Monitor) -> TrainingData:
     """Take rows from all over the log. Refuse a log from which nothing can be learnt."""
-    log, logged = observations.log, np.unique(observations.log.sensor)
-    _require_places(observations, logged, "readings")
+    log, nodes, logged = observations.log, observations.nodes, np.unique(observations.log.sensor)
+    _require_places(nodes.take(logged), "readings")
     rows = log.rows_as_read(_MOST_ROWS)
-    rows = rows[(~np.isnan(one_per_place(observations.nodes.positions, rows)[1])).sum(axis=1) > 1]
+    rows = rows[(~np.isnan(one_per_place(nodes.positions, rows)[1])).sum(axis=1) > 1]
     read = np.flatnonzero(~np.isnan(rows).all(axis=0))
-    _require_places(observations, read, "readings at the same time as another's")
+    _require_places(nodes.take(read), "readings at the same time as another's")
     if np.max(np.nanmax(rows, axis=1) - np.nanmin(rows, axis=1)) < _LEAST_DIFFERENCE:
         raise InputError(
             "all sensors read the same at every time, so there is no field to learn; check "
             "that the values are the temperatures (`columns`)"
         )
-    if alone := [log.ids[k] for k in np.setdiff1d(logged, read)]:
+    if alone := nodes.take(np.setdiff1d(logged, read)).ids:
         names = listed(alone)
         monitor.warn(f"left out of the model, as no row has them with another place: {names}")
-    return TrainingData(observations, read, rows[:, read])
+    return TrainingData(observations, nodes.take(read), rows[:, read])
 
 
 def learn_model(training: TrainingData, monitor: Monitor) -> tuple[stored.Model, list[str]]:
@@ -68,8 +69,7 @@ def learn_model(training: TrainingData, monitor: Monitor) -> tuple[stored.Model,
 
     Return the model, and the warnings that were issued on it.
     """
-    observations, rows = training.observations, training.rows
-    points = observations.nodes.positions[training.sensors]
+    observations, rows, points = training.observations, training.rows, training.sensors.positions
     by_place = one_per_place(points, rows)
     # On matrices this small, more threads only get in each other's way.
     with threadpool_limits(1):
@@ -79,7 +79,6 @@ def learn_model(training: TrainingData, monitor: Monitor) -> tuple[stored.Model,
     if flat := flat_map_warning(matern, points):
         monitor.warn(flat)
     parameters = (empirical or matern).parameters | {"sd": max(matern.sd, _LEAST_DIFFERENCE)}
-    ids = [observations.log.ids[k] for k in training.sensors]
     model = stored.Model(
         fingerprint=training.fingerprint,
         unit=observations.log.unit,  # type: ignore[arg-type]
@@ -92,7 +91,7 @@ def learn_model(training: TrainingData, monitor: Monitor) -> tuple[stored.Model,
             piloted_place=piloted,
             blend=shrinkage,
         ),
-        places=_store_places(empirical, ids, points) if empirical else None,
+        places=_store_places(empirical, training.sensors) if empirical else None,
     )
     sources = [file.path.absolute() for file in observations.files]
     cloud = variogram_cloud(by_place[0], by_place[1] - matern.mean)
@@ -128,10 +127,10 @@ def _learn_places(
     return None, None, None
 
 
-def _store_places(model: EmpiricalFieldModel, ids: list[NodeId], points: Floats) -> stored.Places:
-    place = group_by_place(points)[1]
+def _store_places(model: EmpiricalFieldModel, sensors: Nodes) -> stored.Places:
+    place = group_by_place(sensors.positions)[1]
     return stored.Places(
-        ids=[[ids[k] for k in np.flatnonzero(place == each)] for each in range(len(model.places))],
+        ids=[list(sensors.take(place == each).ids) for each in range(len(model.places))],
         points=model.places.tolist(),
         means=model.place_means.tolist(),
         nuggets=model.place_nuggets.tolist(),
@@ -139,15 +138,14 @@ def _store_places(model: EmpiricalFieldModel, ids: list[NodeId], points: Floats)
     )
 
 
-def _require_places(observations: Observations, sensors: Ints, what: str) -> None:
-    ids = [observations.log.ids[k] for k in sensors]
-    if len(ids) < _LEAST_PLACES:
+def _require_places(sensors: Nodes, what: str) -> None:
+    if len(ids := sensors.ids) < _LEAST_PLACES:
         found = f"only {counted(len(ids), 'sensor')} ({listed(ids)})" if ids else "no sensor"
         raise InputError(
             f"the log has {found} with {what}, and a field is learnt from {_LEAST_PLACES} or more; "
             "check the ids, the times and what is excluded"
         )
-    if (places := len(group_by_place(observations.nodes.positions[sensors])[0])) < _LEAST_PLACES:
+    if (places := len(group_by_place(sensors.positions)[0])) < _LEAST_PLACES:
         raise InputError(
             f"the {len(ids):,} sensors are at just {counted(places, 'spot')}, and a field is "
             f"learnt from {_LEAST_PLACES} or more; check the columns of the positions "

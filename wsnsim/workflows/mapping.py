@@ -81,7 +81,10 @@ def map_observations(problem: MappingProblem, monitor: Monitor) -> MappedLog:
         calibrated, warnings, monitor = model, warnings + issued, monitor.part(0.7, 1)
         monitor.note(str(model))
     prior = to_field_model(problem.projected_model or model, log.unit)
-    points, outside = observations.nodes.positions, _outside_warning(observations, problem.site)
+    points, outside = (
+        observations.nodes.positions,
+        _outside_warning(observations.nodes, problem.site),
+    )
     for warning in filter(None, [outside, unknown_places_warning(prior, points)]):
         monitor.warn(warning)
         warnings.append(warning)
@@ -113,9 +116,8 @@ def _choose_times(log: Log, site: Site, monitor: Monitor) -> tuple[Floats, Float
     return times if step == 1 else all_times, times[::stride]
 
 
-def _outside_warning(observations: Observations, site: Site) -> str | None:
-    outside = np.flatnonzero(~site.covers(observations.nodes.positions))
-    if not (ids := [observations.log.ids[k] for k in outside]):
+def _outside_warning(nodes: Nodes, site: Site) -> str | None:
+    if not (ids := nodes.take(~site.covers(nodes.positions)).ids):
         return None
     sensors = counted(len(ids), "sensor")
     return f"the outline leaves out {sensors}, whose readings are used all the same: {listed(ids)}"

@@ -79,16 +79,14 @@ def read_observations(
         border = SiteFile(str(files[1].path), files[1])
     source = SiteFile(str(files[0].path), files[0], options.node_columns)
     site = load_site([source], border, crs=options.crs and known_crs(options.crs))
-    for line in site.inferred:
-        monitor.note(line)
+    monitor.issue(notes=site.inferred)
 
     reading = read_log(log_files := _log_files(logs), options)
-    for line in reading.inferred:
-        monitor.note(line)
+    monitor.issue(notes=reading.inferred)
     positions = site.nodes[source.name]
     log, unmatched = match_ids(reading.log, positions.ids)
-    for line in (warnings := (*site.warnings, *reading.warnings, *unmatched)):
-        monitor.warn(line)
+    warnings = (*site.warnings, *reading.warnings, *unmatched)
+    monitor.issue(warnings=warnings)
     excluded = set(options.exclude)
     if unknown := sorted(excluded - set(map(str, positions.ids + reading.log.ids))):
         fault = f"exclude names {listed(unknown, 5)}, but no sensor has such an id"

@@ -70,23 +70,15 @@ def reproduce_paper(
         sweeps[name] = sweep
     first_case = folder / STUDIES / "field" / CASES / "1"
     result = _run_for_figures(first_case, monitor.part(0.95, 1, "simulating"))
-    points = pd.concat(
-        [
-            _trend_points("Figure 4(a)", sweeps["size"], "nodes_mean", scaled=True)[1:],
-            _trend_points("Figure 4(b)", sweeps["edges"], "radio.keep", scaled=True),
-            _trend_points("Figure 4(c)", sweeps["penalty"], "protocol.penalty", scaled=True),
-            _trend_points("Lemma 2", sweeps["consistency"], "nodes_mean", scaled=False),
-        ],
-        ignore_index=True,
-    )
-    judged = pd.DataFrame(
-        [
-            *_judge_field(sweeps["field"], result.data.snapshot_time.values),
-            *_judge_birds(fit),
-            *_judge_trends(sweeps, points),
-            *_judge_theorems(),
-        ]
-    )
+    trends = [
+        _trend_points("size", sweeps, "nodes_mean", scaled=True)[1:],
+        _trend_points("edges", sweeps, "radio.keep", scaled=True),
+        _trend_points("penalty", sweeps, "protocol.penalty", scaled=True),
+        _trend_points("consistency", sweeps, "nodes_mean", scaled=False),
+    ]
+    points = pd.concat(trends, ignore_index=True)
+    claims = [*_judge_field(sweeps["field"], result.data.snapshot_time.values), *_judge_birds(fit)]
+    judged = pd.DataFrame([*claims, *_judge_trends(sweeps, points), *_judge_theorems()])
     seeds = {name: len(sweep.about["seeds"]) for name, sweep in sweeps.items()}
     summary = provenance_of(judged.to_json())
     summary |= {"seeds": seeds, "claims": judged.to_dict("records")}
@@ -125,12 +117,14 @@ def _last_errors(sweep: Sweep) -> Floats:
     return errors.pivot(index="case", columns="seed", values="error").to_numpy(float)
 
 
-def _trend_points(part: str, sweep: Sweep, column: str, *, scaled: bool) -> pd.DataFrame:
+def _trend_points(
+    name: str, sweeps: dict[str, Sweep], column: str, *, scaled: bool
+) -> pd.DataFrame:
     """Return each case's mean φ and its interval, if `scaled` as a share of the first case's."""
-    errors = _last_errors(sweep)
+    errors, x = _last_errors(sweeps[name]), sweeps[name].summary[column]
     rows = [ratio_of(row, errors[0]) if scaled else mean_of(row) for row in errors]
     table = pd.DataFrame(np.array(rows), columns=Estimate._fields)
-    return table.assign(part=part, x=sweep.summary[column])[["part", "x", *Estimate._fields]]
+    return table.assign(part=_STUDIES[name], x=x)[["part", "x", *Estimate._fields]]
 
 
 def judge_fall(part: str, claim: str, before: Floats, after: Floats, paper: float | None) -> Claim:
@@ -148,14 +142,13 @@ def judge_fall(part: str, claim: str, before: Floats, after: Floats, paper: floa
 def _judge_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:
     """Judge Figures 1 and 2, of which the second shows a node at `times`."""
     curves, unit = sweep.curves.set_index("time"), sweep.about["unit"]
-    end = mean_of(_last_errors(sweep)[0])
-    start = curves.iloc[0]
+    start, end = curves.iloc[0], mean_of(_last_errors(sweep)[0])
+    last = f"{plus_minus(float(end.mean), float(end.high))} {unit}"
     yield Claim(
         "Figure 1",
         "The ensemble's error φ falls over the run",
         "it falls",
-        f"from {plus_minus(start.ensemble_error_mean, start.ensemble_error_high)} to "
-        f"{plus_minus(float(end.mean), float(end.high))} {unit}",
+        f"from {plus_minus(start.ensemble_error_mean, start.ensemble_error_high)} to {last}",
         _judge_series(np.array([[start.ensemble_error_low, start.ensemble_error_high], end[1:]])),
     )
     is_within = end.low <= _PAPER_ERROR <= end.high
@@ -163,7 +156,7 @@ def _judge_field(sweep: Sweep, times: Floats) -> Iterator[Claim]:
         "Figure 1",
         "The last φ",
         f"{_PAPER_ERROR}",
-        f"{plus_minus(float(end.mean), float(end.high))} {unit}",
+        last,
         "agrees" if is_within else "not shown" if np.isnan(end.low) else "differs in size",
         "φ rests on noise levels that the paper does not give. Ours are assumed, and not tuned.",
     )

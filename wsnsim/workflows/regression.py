@@ -147,9 +147,8 @@ def _indicators(column: Column, complete: Bools) -> tuple[str, dict[str, Floats]
     levels = np.unique(cells).tolist()
     if len(levels) == 1:
         raise InputError(f"{column.name} is constant, always {levels[0]}; leave it out")
-    limits.require_at_most(
-        _MOST_LEVELS, len(levels), column.name, "categories", "merge them, or leave it out"
-    )
+    remedy = "merge them, or leave it out"
+    limits.require_at_most(_MOST_LEVELS, len(levels), column.name, "categories", remedy)
     return levels[0], {f"{column.name}={level}": (cells == level) * 1.0 for level in levels[1:]}
 
 
@@ -220,8 +219,7 @@ def read_regression(
             columns = dataframe_columns(table, names)
         else:
             columns, messages = read_columns(InputFile.read(user_path(table)), names)
-            for message in messages:
-                monitor.warn(f"{table}: {message}")
+            monitor.issue(warnings=[f"{table}: {message}" for message in messages])
         return _build_regression(columns[0], columns[1:-1], columns[-1], lowered)
 
 
@@ -238,13 +236,11 @@ def fit_regression(regression: Regression, settings: FitSettings, monitor: Monit
     node_of_group = _pack_groups(sizes, settings.nodes)
     deployment = _deployment(regression, node_of_group[membership], settings)
     warnings = list(_data_warnings(regression, len(names), settings.nodes))
-    for message in warnings:
-        monitor.warn(message)
+    monitor.issue(warnings=warnings)
 
     updates, paths, weights = _run_sgn(deployment, settings, monitor)
-    coefficients, residuals = _compare_with_gls(
-        regression, deployment, paths[:, -1].mean(axis=0), settings.level
-    )
+    estimate = paths[:, -1].mean(axis=0)
+    coefficients, residuals = _compare_with_gls(regression, deployment, estimate, settings.level)
     residuals.insert(0, "node", node_of_group[membership])
     norms = _residual_norms(regression, paths)
     spread = {"mean": norms.mean(axis=0), "least": norms.min(axis=0), "greatest": norms.max(axis=0)}
@@ -252,9 +248,8 @@ def fit_regression(regression: Regression, settings: FitSettings, monitor: Monit
     groups = pd.DataFrame({"node": node_of_group, "rows": sizes}, names.tolist())
     sgn, best = (float(np.linalg.norm(residuals[name])) for name in ("sgn", "gls"))
     ratio = sgn / best if best > 1e-9 * regression.scales[-1] else None
-    for message in _convergence_warnings(ratio, spread["mean"], weights, groups):
-        monitor.warn(message)
-        warnings.append(message)
+    doubts = list(_convergence_warnings(ratio, spread["mean"], weights, groups))
+    monitor.issue(warnings=doubts)
     is_inside = coefficients.sgn.between(coefficients.gls_low, coefficients.gls_high)
     figures = {
         "response": regression.name,
@@ -270,7 +265,7 @@ def fit_regression(regression: Regression, settings: FitSettings, monitor: Monit
         "inside_intervals": int(is_inside.sum()),
         "nodes": len(weights),
         "node_weights": weights.tolist(),
-        "warnings": warnings,
+        "warnings": warnings + doubts,
     }
     return Fit(
         coefficients=coefficients,

@@ -26,10 +26,7 @@ from wsnsim.results.runs.folder import INPUTS
 from wsnsim.results.runs.metadata import RunMetadata
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.scenario.build.nodes import build_timing
-from wsnsim.scenario.build.problem import (
-    Problem,
-    build_problem,
-)
+from wsnsim.scenario.build.problem import Problem, build_problem
 from wsnsim.scenario.build.protocol import (
     OfferedLoad,
     call_hook,
@@ -86,10 +83,8 @@ class Deployment:
 
     def report(self, monitor: Monitor) -> None:
         """Pass on what was inferred in building it, and the warnings."""
-        for message in (*self.scenario.inferred, *self.metadata.inferred):
-            monitor.note(message)
-        for message in (*self.scenario.notes, *self.metadata.warnings):
-            monitor.warn(message)
+        notes = self.scenario.inferred + self.metadata.inferred
+        monitor.issue(notes, self.scenario.notes + self.metadata.warnings)
 
 
 def deploy(scenario: Scenario, inputs: Inputs | None = None) -> Deployment:
@@ -102,7 +97,7 @@ def deploy(scenario: Scenario, inputs: Inputs | None = None) -> Deployment:
 
 
 def _deploy(scenario: Scenario, problem: Problem) -> Deployment:
-    protocol, sections = scenario.protocol, scenario.sections.model_copy(update=problem.used)
+    protocol, sections = scenario.protocol, scenario.sections.with_keys(problem.used)
     timing, duration = build_timing(sections, problem.nodes.ids), sections.duration
     mains = _mains_powered(sections, problem, scenario.kind)
     schedule, snapshots, record = plan_records(sections.record, duration, timing.rates, problem)
@@ -137,7 +132,7 @@ def _deploy(scenario: Scenario, problem: Problem) -> Deployment:
     traffic = offered_load(call_hook(protocol, "messages", settings, network), config)
 
     copies, paths = copies_of(scenario)
-    used = sections.model_copy(update={"record": record}).with_files(paths)
+    used = sections.with_keys({"record": record}).with_files(paths)
     warnings = (
         problem.radio.split_warning(problem.topology, problem.nodes.points),
         step_warning(settings, step_limit),
@@ -243,11 +238,10 @@ def _build_faults(sections: ScenarioConfig, problem: Problem, mains: Bools) -> F
     keys = sections.faults
 
     def interval(key: str, episode: Episode, severity: float, until: float | None) -> Fault:
-        nodes, end = (
-            _affected_nodes(episode, key, problem),
-            None if until is None else to_ticks(until),
+        end = None if until is None else to_ticks(until)
+        return FaultInterval(
+            _affected_nodes(episode, key, problem), to_ticks(episode.at), end, severity
         )
-        return FaultInterval(nodes, to_ticks(episode.at), end, severity)
 
     outages, bursts = [], []
     for k, failure in enumerate(keys.failures):

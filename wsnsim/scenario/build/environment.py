@@ -158,9 +158,8 @@ def recorded_defaults(
                 f"ends at {duration:.12g} s"
             )
         duration = min(duration, config.duration)
-    timing = config.timing
-    if "processing" not in timing.model_fields_set:
+    defaults: dict[str, object] = {"duration": duration, "timing": config.timing}
+    if "processing" not in config.timing.model_fields_set:
         mean = round_number(max(1, min(duration / 2_000, recorded.interval / 15)))
-        processing = timing.processing.model_copy(update={"mean": mean})
-        timing = timing.model_copy(update={"processing": processing})
-    return {"duration": duration, "timing": timing}
+        defaults["timing.processing"] = config.timing.processing.model_copy(update={"mean": mean})
+    return defaults

@@ -107,7 +107,7 @@ def _field_problem(
         limits.require_at_most(limits.THERMOMETERS, len(ids), cause, "thermometers", remedy)
     require_node_memory(len(ids), domain, scenario.protocol)
     used: dict[str, Any] = recorded_defaults(sections, environment.recorded, diagnostics)
-    require_few_events(sections.model_copy(update=used), ids)
+    require_few_events(sections.with_keys(used), ids)
     radio = build_radio(scenario, ids, diagnostics, inputs)
     walls = walls_as_wkt(radio, site.outline, diagnostics)
     positions, nodes_used = place_nodes(sections, site, listed, len(ids), radio)
@@ -245,9 +245,8 @@ def _linear_problem(scenario: Scenario, keys: LinearSection | SyntheticSection) 
         radio.require_few_links(len(ids), np.empty((0, 2)))
         model = _synthetic(keys, ids, seed)
 
-    sensing = estimated = LinearSensing(
-        model, _assumed_noise(model), keys.batch, keys.common_period
-    )
+    noise = _assumed_noise(model)
+    sensing = estimated = LinearSensing(model, noise, keys.batch, keys.common_period)
     if model.noise is None:
         if scenario.sections.protocol.get("covariance") == "known":
             raise InputError(

@@ -160,16 +160,28 @@ class ScenarioConfig(Settings):
         """The keys and sections that this kind of sensing does not have."""
         return unused_with(self.sensing.kind)
 
+    def value(self, key: str) -> Any:
+        """Return the value of a dotted key, or None if its section is of a kind without it."""
+        section, name = key.split(".")
+        return getattr(getattr(self, section), name, None)
+
+    def with_keys(self, changes: Mapping[str, Any]) -> Self:
+        """Return a copy with other values, by dotted or top-level key. They are not validated."""
+        update: dict[str, Any] = {}
+        for key, value in changes.items():
+            section, _, name = key.partition(".")
+            keys = update.get(section, getattr(self, section))
+            update[section] = keys.model_copy(update={name: value}) if name else value
+        return self.model_copy(update=update)
+
     def with_files(self, paths: Mapping[str, Sequence[str]]) -> Self:
         """Return a copy in which those of FILE_KEYS that are in `paths` name other files."""
         moved: dict[str, Any] = {}
         for key in paths.keys() & FILE_KEYS:
-            section, name = key.split(".")
-            named = paths[key][0] if len(paths[key]) == 1 else tuple(paths[key])
-            value = self.design.with_files(name, paths[key]) if key in AREA_KEYS else named
-            keys = moved.get(section, getattr(self, section))
-            moved[section] = keys.model_copy(update={name: value})
-        return self.model_copy(update=moved)
+            name, files = key.partition(".")[2], paths[key]
+            named = files[0] if len(files) == 1 else tuple(files)
+            moved[key] = self.design.with_files(name, files) if key in AREA_KEYS else named
+        return self.with_keys(moved)
 
 
 @contextmanager

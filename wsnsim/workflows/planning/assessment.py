@@ -89,8 +89,7 @@ def assess(found: Solution, provenance: dict[str, Any], monitor: Monitor) -> Pla
     verified |= _verify(found, trials, monitor.next_part(1, 0, "verifying"))
 
     warnings = [*_late_warnings(planned), *trials.warnings]
-    for message in warnings:
-        monitor.warn(message)
+    monitor.issue(warnings=warnings)
     if cut_short := monitor.cancelled:
         warnings.append(CUT_SHORT)
     summary = provenance | {"stop_reason": "interrupted" if cut_short else "completed"}

@@ -175,9 +175,8 @@ class ExpectedRmse:
         inventory, sensors = problem.inventory, layout.take(layout.senses)
         keys = "sensing.noise", "sensing.bias", "sensing.drift"
         noise, bias, drift = (inventory.means(key, sensors) for key in keys)
-        variance = (
-            noise**2 + inventory.variance("sensing.noise") + rounding_variance(problem.scenario)
-        )
+        variance = noise**2 + inventory.variance("sensing.noise")
+        variance += rounding_variance(problem.scenario)
         interpolation = interpolation_weights(problem.environment.site, points)
         if replay := problem.inputs.replay:
             distances, places = KDTree(replay.nodes.positions).query(points)

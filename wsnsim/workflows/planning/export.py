@@ -25,7 +25,6 @@ from wsnsim.results.runs.folder import SCENARIO
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.scenario.build.deployment import Deployment, copies_of, deploy
 from wsnsim.scenario.build.inputs import Inputs, lists_its_nodes
-from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.faults import Episode
 from wsnsim.scenario.schema.nodes import NodesSection
 from wsnsim.scenario.writing import to_toml
@@ -109,7 +108,7 @@ def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:
     base = None if layout.base is None else layout.ids[layout.base]
     connected = given.nodes.connected and not given.radio.predicts_links
     section = NodesSection(file=POSITIONS, columns=_IN_METRES, base=base, connected=connected)
-    sections = _apply(given, changes).model_copy(update={"nodes": section})
+    sections = given.with_keys(changes | {"nodes": section})
     settings = scenario.protocol_settings
     if senders := scenario.kind == "beacon" and getattr(settings, "senders", None):
         kept = _keep_present(senders, "protocol.senders", layout, warnings)
@@ -125,14 +124,6 @@ def _table(nodes: Nodes, projection: Projection) -> pd.DataFrame:
     if projection.crs:
         table["lon"], table["lat"] = projection.unproject(nodes.positions).round(9).T
     return table
-
-
-def _apply(sections: ScenarioConfig, changes: Changes) -> ScenarioConfig:
-    for key, value in changes.items():
-        section, name = key.split(".")
-        keys = getattr(sections, section).model_copy(update={name: value})
-        sections = sections.model_copy(update={section: keys})
-    return sections
 
 
 def _hold_out_the_rest(inputs: Inputs, warnings: list[str]) -> tuple[Inputs, tuple[NodeId, ...]]:

@@ -97,8 +97,7 @@ def build_inventory(
     places, defaults, spreads = existing.join(drop_unread(candidates)), {}, {}
     of_radio = {f"radio.{name}": (purpose, min) for name, purpose in sections.radio.by_node.items()}
     for key, (purpose, worst_case) in (_KEYS | of_radio).items():
-        section, name = key.split(".")
-        if (setting := getattr(getattr(sections, section), name, None)) is None:
+        if (setting := sections.value(key)) is None:
             continue
         if isinstance(setting, Spread):
             spreads[key] = setting

@@ -83,10 +83,7 @@ def prepare_plan(scenario: Scenario, goal: DesignGoal) -> PlanRequest:
 def make_plan(request: PlanRequest, monitor: Monitor) -> Plan:
     """Find or score a layout. If cancelled, return the best so far, or else raise `Cancelled`."""
     problem, goal = request.problem, request.problem.goal
-    for message in problem.diagnostics.inferred:
-        monitor.note(message)
-    for message in problem.diagnostics.warnings:
-        monitor.warn(message)
+    monitor.issue(problem.diagnostics.inferred, problem.diagnostics.warnings)
     with threadpool_limits(1):
         if goal.evaluate:
             found = Solution(request.dry_run, request.objective)

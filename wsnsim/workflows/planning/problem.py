@@ -118,7 +118,7 @@ def _with_sensing(scenario: Scenario, diagnostics: Diagnostics) -> Scenario:
     note = 'sensing.kind: not given, so the plan is for thermometers ("point")'
     diagnostics.inferred.append(note)
     point = PointSection().model_copy(update={"noise": sensing.noise} if given else {})
-    return replace(scenario, sections=scenario.sections.model_copy(update={"sensing": point}))
+    return scenario.with_keys({"sensing": point})
 
 
 @dataclass
@@ -225,10 +225,9 @@ class _Builder:
     def _fill_in_defaults(self) -> None:
         """Write out all that would change with the nodes, so that a run has what the plan had."""
         scenario, sections = self.scenario, self.scenario.sections
-        score_at = "places" if self._at_places else "cells"
         update = recorded_defaults(sections, self.environment.recorded, self.diagnostics)
         update["site"] = self.environment.section
-        update["design"] = sections.design.model_copy(update={"score_at": score_at})
+        update["design.score_at"] = "places" if self._at_places else "cells"
         if self.prior:
             update |= self._thermometer_defaults(self.prior)
         if self.prior and scenario.kind in BUILT_IN and not scenario.protocol.needs_thermometers:
@@ -238,7 +237,7 @@ class _Builder:
             )
             scenario = replace(scenario, kind=_KRIGING, protocol=BUILT_IN[_KRIGING])
             scenario = replace(scenario, protocol_settings=scenario.protocol.Settings())
-        self.scenario = replace(scenario, sections=sections.model_copy(update=update))
+        self.scenario = scenario.with_keys(update)
 
     def _thermometer_defaults(self, prior: FieldModel) -> dict[str, object]:
         """Return the sections that follow from the prior: [sensing], and [prior] or [field]."""

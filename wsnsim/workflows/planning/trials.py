@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,15 +101,14 @@ class Trials:
         }
 
     def _runs(self, steps: range, monitor: Monitor) -> Iterator[Trial]:
-        sections = self._scenario.sections
+        seed = self._scenario.sections.seed
         record = RecordSection(every=self._every, frames=2, snapshots=(self.duration,))
         for done, step in enumerate(steps):
             monitor.checkpoint(done / len(steps))
             part = monitor.part(done / len(steps), (done + 1) / len(steps), quiet=True)
-            changes = {"seed": sections.seed + step, "duration": self.duration, "record": record}
-            scenario = replace(self._scenario, sections=sections.model_copy(update=changes))
+            changes = {"seed": seed + step, "duration": self.duration, "record": record}
             try:
-                deployment = deploy(scenario, self._inputs)
+                deployment = deploy(self._scenario.with_keys(changes), self._inputs)
                 result = run_deployment(deployment, part)
             except Exception as error:  # a user's protocol may raise anything
                 self._note(f"a trial run failed ({error}), so the plan is not verified")

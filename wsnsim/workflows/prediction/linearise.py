@@ -114,17 +114,16 @@ def caveats(deployment: Deployment, system: SgnSystem) -> tuple[list[str], list[
         longest = getattr(radio.latency, "value", getattr(radio.latency, "high", np.inf))
         late = to_ticks(min(longest, LONGEST)) > (clocks.round_ticks if clocks.lock_step else 0)
         thinned = settings.send_every > 1 or settings.precision != "float64" or settings.timeout
+        lossy = config.topology.prr is not None
         leaves_out = {
             f"the latency of {radio.latency.mean:g} s": late,
             f"the loss of {radio.loss:.3g}": radio.loss > 0,
-            f"what the {radio.settings.kind} radio delays or loses": config.topology.prr
-            is not None,
+            f"what the {radio.settings.kind} radio delays or loses": lossy,
             "the wait for a wake window": config.power.duty_cycle,
             "that messages are thinned, rounded or forgotten": thinned,
         }
     faulty = config.faults.outages or config.faults.impair_links
-    leaves_out["faults, and batteries that run out"] = (
-        faulty or np.isfinite(config.power.batteries).any()
-    )
+    on_batteries = np.isfinite(config.power.batteries).any()
+    leaves_out["faults, and batteries that run out"] = faulty or on_batteries
     leaves_out["that nodes estimate their covariance"] = settings.covariance == "estimated"
     return [*filter(approximates.get, approximates)], [*filter(leaves_out.get, leaves_out)]

@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, product
 from pathlib import Path
@@ -61,11 +61,6 @@ class Case:
     digests: dict[Path, str]
     """Of its files, by path."""
 
-    def with_seed(self, seed: int) -> Scenario:
-        """Return the scenario of one run."""
-        sections = self.scenario.sections.model_copy(update={"seed": seed})
-        return replace(self.scenario, sections=sections)
-
     @cached_property
     def parts(self) -> dict[str, str]:
         """A digest of each thing that decides the outcome, by what a message calls it."""
@@ -108,9 +103,9 @@ class Case:
             if key != "protocol.kind"
         }
         table, moved = plain(scenario.given), scenario.sections.with_files(paths)
-        for section, name in (key.split(".") for key in paths):
-            value = getattr(getattr(moved, section), name)
-            table[section][name] = to_jsonable_python(value, exclude_none=True)
+        for key in paths:
+            section, name = key.split(".")
+            table[section][name] = to_jsonable_python(moved.value(key), exclude_none=True)
         own = scenario.protocol_settings.model_dump(mode="json", exclude_unset=True)
         return table | {"format": FORMAT, "protocol": {"kind": scenario.kind, **plain(own)}}
 

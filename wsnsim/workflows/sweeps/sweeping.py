@@ -99,7 +99,7 @@ def _run_all(
     keys: list[Key], cases: dict[str, Case], workers: Workers, journal: Journal, monitor: Monitor
 ) -> None:
     def payload(key: Key) -> bytes:
-        return cloudpickle.dumps(cases[key[0]].with_seed(key[1]))
+        return cloudpickle.dumps(cases[key[0]].scenario.with_keys({"seed": key[1]}))
 
     try:
         for done, (key, outcome) in enumerate(dispatch(keys, payload, workers, monitor), 1):
@@ -118,7 +118,7 @@ def _check_cases(cases: Sequence[Case], seed: int, monitor: Monitor) -> _Finding
     notes, warned = list[str](), dict[str, str]()
     for number, case in enumerate(cases, 1):
         with case_errors(case.name):
-            deployment = deploy(case.with_seed(seed))
+            deployment = deploy(case.scenario.with_keys({"seed": seed}))
             _require_portable(case)
         metadata, record = deployment.metadata, case.scenario.sections.record
         found.units.add(metadata.domain.unit)
@@ -130,8 +130,7 @@ def _check_cases(cases: Sequence[Case], seed: int, monitor: Monitor) -> _Finding
         for message in metadata.warnings + (_NO_STREAMS,) * (record.trace or record.pcap):
             warned.setdefault(message, f"case {case.name}: " if len(cases) > 1 else "")
         monitor.checkpoint(number / len(cases))
-    for note in list(dict.fromkeys(notes))[:_MOST_NOTES]:
-        monitor.note(note)
+    monitor.issue(notes=list(dict.fromkeys(notes))[:_MOST_NOTES])
     for message, place in list(warned.items())[:_MOST_WARNINGS]:
         monitor.warn(place + message)
     if (more := len(warned) - _MOST_WARNINGS) > 0:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -27,7 +28,7 @@ from wsnsim.workflows.sweeps.task import Outcome, failure, run_task
 _GONE = "the scheduler or executor has gone; start it again"
 _UNKNOWN_WORKERS = 128
 """How many an executor is taken to have, if `workers` does not say."""
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 _MOST_DEATHS = 3
 _WORKER_KILLED = "its worker died at every try; it may need more memory than a worker has"
 _CONNECT_SECONDS = 10
@@ -103,12 +104,8 @@ class LocalWorkers(Workers):
 
     @staticmethod
     def _start_pool(count: int) -> Executor:
-        return loky.ProcessPoolExecutor(
-            count,
-            initializer=_start_worker,
-            initargs=(os.getpid(),),
-            env=dict.fromkeys(_THREADS, "1"),
-        )
+        start = partial(_start_worker, os.getpid())
+        return loky.ProcessPoolExecutor(count, initializer=start, env=_ONE_THREAD)
 
 
 def _start_worker(parent: int) -> None:
