@@ -122,8 +122,7 @@ def move_legend_below(ax: Axes) -> None:
 def prediction_figure(prediction: Prediction) -> Figure:
     """Draw the expected consistency and regularity, each with the bounds on it."""
     curves, summary, times = prediction.curves, prediction.summary, prediction.curves.time.values
-    figure = Figure(figsize=(9, 4.8), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    figure, (left, right) = style.subplots((9, 4.8), 1, 2)
     _show_expected(left, prediction, "consistency", ["theorem_2", "total_bound", "bound_22"])
     _show_expected(right, prediction, "regularity", ["theorem_1", "total_bound"])
     baselines = {kind: curves[f"centralised_{kind}"].to_numpy() for kind in ("sgd", "gls")}

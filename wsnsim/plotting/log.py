@@ -119,12 +119,13 @@ class LogTimeline:
 def variogram_figure(model: Model) -> Figure:
     """Return the fitted curve, over as much of the empirical variogram as the model has."""
     bins, cloud = model.variogram, cloud_of(model)
-    longest = 2 * model.matern.correlation_length
+    matern, unit = model.matern, style.unit_symbol(model.unit)
+    longest = 2 * matern.correlation_length
     if bins:
         centres = (np.array(bins.distances) // bins.bin_width + 0.5) * bins.bin_width
         longest = centres[-1] + bins.bin_width / 2
     along = np.linspace(0, longest, 300)
-    curve = model.matern.semivariance(along)
+    curve = matern.semivariance(along)
     top = 1.5 * max(curve.max(), *(bins.semivariances if bins else [0]))
 
     figure = Figure(figsize=(6.8, 5), layout="constrained")
@@ -142,16 +143,12 @@ def variogram_figure(model: Model) -> Figure:
         bars = below.bar(centres, bins.pairs, 0.9 * bins.bin_width, color=colour)
         below.bar_label(bars, fmt="{:,.0f}", fontsize=7)
         below.set(ylabel="pairs", yticks=[], ylim=(0, 1.35 * max(bins.pairs)))
-    ax.set(xlim=(0, longest), ylim=(0, top), title=_variogram_title(model))
+    ax.set(xlim=(0, longest), ylim=(0, top))
+    ax.set_title(
+        f"Deviation {matern.sd:.3g} {unit}, correlation length {matern.correlation_length:,.4g} m, "
+        f"nugget {matern.nugget:.3g} {unit}²"
+    )
     ax.set_ylabel(style.with_unit("half the mean squared difference", model.unit, "²"))
     below.set_xlabel("distance (m)")
     figure.legend(loc="outside lower center", ncols=3).get_lines()[0].set_markersize(6)
     return figure
-
-
-def _variogram_title(model: Model) -> str:
-    matern, unit = model.matern, style.unit_symbol(model.unit)
-    return (
-        f"Deviation {matern.sd:.3g} {unit}, correlation length {matern.correlation_length:,.4g} m, "
-        f"nugget {matern.nugget:.3g} {unit}²"
-    )

@@ -43,8 +43,7 @@ def paper_figures(reproduction: Reproduction) -> dict[str, Figure]:
 
 
 def _field_figure(result: Result, field: Sweep) -> Figure:
-    figure = Figure(figsize=(9, 3.9), layout="constrained")
-    left, right = figure.subplots(1, 2)
+    figure, (left, right) = style.subplots((9, 3.9), 1, 2)
     draw_map(result, "truth", network=True, ax=left).set_title("(a) The field and the network")
     label = f"mean of {len(field.about['seeds'])} seeds"
     props = {"color": ENSEMBLE_COLOUR, "label": label}
@@ -56,8 +55,7 @@ def _field_figure(result: Result, field: Sweep) -> Figure:
 
 
 def _trends_figure(points: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(10, 3.3), layout="constrained")
-    axes = figure.subplots(1, 3)
+    figure, axes = style.subplots((10, 3.3), 1, 3)
     for ax, (part, (title, label)) in zip(axes, _TRENDS.items(), strict=True):
         shown = points[points.part == part]
         if label == "λ":
@@ -71,8 +69,7 @@ def _trends_figure(points: pd.DataFrame) -> Figure:
 
 
 def _consistency_figure(points: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(5, 3.4), layout="constrained")
-    ax = figure.subplots()
+    figure, ax = style.subplots((5, 3.4))
     ax.set(xscale="log", yscale="log", xlabel="nodes", ylabel="long-run φ")
     _show_points(ax, points)
     ax.set_xticks(points.x, [f"{x:g}" for x in points.x])
@@ -90,8 +87,7 @@ def _show_points(ax: Axes, points: pd.DataFrame) -> None:
 def fit_figure(fit: Fit) -> Figure:
     """Draw the network, the residual norm over the updates, the residuals and the coefficients."""
     weights = np.array(fit.summary["node_weights"])
-    figure = Figure(figsize=(9, 7), layout="constrained")
-    network, convergence, residuals, coefficients = figure.subplots(2, 2).flat
+    figure, ((network, convergence), (residuals, coefficients)) = style.subplots((9, 7), 2, 2)
     show_graph(network, np.column_stack(np.triu_indices(len(weights), 1)), weights)
     _show_convergence(convergence, fit)
     _show_residuals(residuals, fit)

@@ -74,8 +74,7 @@ def _layout_figure(plan: Plan) -> Figure:
 
 def _budget_figure(plan: Plan) -> Figure:
     curve, is_split, target, x_label, y_label = BudgetCurve.of(plan.summary)
-    figure = Figure(figsize=(6.4, 4.2), layout="constrained")
-    ax = figure.subplots(subplot_kw={"xlabel": x_label, "ylabel": y_label})
+    figure, ax = style.subplots((6.4, 4.2), subplot_kw={"xlabel": x_label, "ylabel": y_label})
     for name, label, colour in (
         ("random", "random (median)", "0.5"),
         ("grid", "best grid", style.NODES_COLOUR),

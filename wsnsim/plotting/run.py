@@ -18,19 +18,8 @@ from wsnsim.plotting.curves import move_legend_below, show_curves
 from wsnsim.plotting.maps import MapDrawing, panel_aspect
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
 from wsnsim.results.result import Result
-from wsnsim.results.runs.views import (
-    EstimateSeries,
-    RunMaps,
-    Snapshot,
-    estimates_of,
-    full_curve,
-    has_estimates,
-    in_seconds,
-    nodes_with_maps,
-    snapshot_at,
-    time_label,
-    title_at,
-)
+from wsnsim.results.runs import views
+from wsnsim.results.runs.views import EstimateSeries, RunMaps, Snapshot
 
 _MOST_FOR_SPRING_LAYOUT = 400
 
@@ -169,11 +158,10 @@ def _network_size(nodes: int, links: int) -> str:
 def panel_grid(result: Result, aspect: float, rows: int = 2) -> tuple[Figure, list[Axes]]:
     """Return a figure with two axes a row, for panels of an `aspect`. The last is for curves."""
     height = rows * (2.9 * max(aspect, 0.6) + 0.85)
-    figure = Figure(figsize=(8.4, height), layout="constrained")
-    axes = list(figure.subplots(rows, 2, gridspec_kw={"wspace": 0.06}).flat)
-    axes[-1].set_title("Error against time")
+    figure, axes = style.subplots((8.4, height), rows, 2, gridspec_kw={"wspace": 0.06})
+    axes.flat[-1].set_title("Error against time")
     _add_title(figure, result)
-    return figure, axes
+    return figure, list(axes.flat)
 
 
 def overview(result: Result) -> Figure:
@@ -181,19 +169,19 @@ def overview(result: Result) -> Figure:
 
     With thermometers, centralised kriging and its uncertainty go between them.
     """
-    snapshot, is_kriged = snapshot_at(result, None, None), "kriging_sd" in result.data
-    panels = panels_for(result, estimates_of(result, None), snapshot.truth)
+    snapshot, is_kriged = views.snapshot_at(result, None, None), "kriging_sd" in result.data
+    panels = panels_for(result, views.estimates_of(result, None), snapshot.truth)
     figure, axes = panel_grid(result, panels.aspect, 2 + is_kriged)
     panels.network(axes[0], snapshot)
     panels.estimate(axes[1], snapshot, [axes[1]])
-    axes[1].set_title(title_at(result, "Ensemble estimate", snapshot.time))
+    axes[1].set_title(views.title_at(result, "Ensemble estimate", snapshot.time))
     if is_kriged:
         MapDrawing(axes[2], result.map_layers(MapRequest("uncertainty"))).add_colour_bar()
         kriged = result.data.kriging_estimate.sel(time=snapshot.time, method="nearest").values
         panels.estimate(axes[3], snapshot._replace(estimate=kriged), [axes[3]])
         axes[3].set_title("Centralised kriging")
     panels.error(axes[-2], snapshot)
-    axes[-2].set_title(f"Error at {time_label(result, snapshot.time)}")
+    axes[-2].set_title(f"Error at {views.time_label(result, snapshot.time)}")
     show_curves(axes[-1], result)
     move_legend_below(axes[-1])
     return figure
@@ -201,7 +189,7 @@ def overview(result: Result) -> Figure:
 
 def snapshots(result: Result, node: NodeId | None) -> Figure:
     """Return one node's estimate at the chosen times. A partial run also shows its last."""
-    series, data = estimates_of(result, node), result.data
+    series, data = views.estimates_of(result, node), result.data
     panels, times = panels_for(result, series), data.snapshot_time.values.tolist()
     if result.summary["stop_reason"] != "completed" or not times:
         times = sorted({*times, float(series.times[-1])})
@@ -213,7 +201,7 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
     axes = list(figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).flat)
     unit = style.unit_symbol(result.summary["unit"])
     for ax, time in zip(axes, times, strict=False):
-        snapshot, label = snapshot_at(result, time, node), time_label(result, time)
+        snapshot, label = views.snapshot_at(result, time, node), views.time_label(result, time)
         panels.estimate(ax, snapshot, axes if time == times[-1] else [])
         if not math.isnan(snapshot.rmse):
             gap = "\n" if len(label) > 12 and columns > 2 else " "
@@ -232,19 +220,18 @@ def run_figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
 
     Of a run that estimated nothing, the network is the overview.
     """
-    estimates_of(result, node)  # refuses a node that has no estimate, and says why
+    views.estimates_of(result, node)  # refuses a node that has no estimate, and says why
     network = network_figure(result)
-    _add_title(network, result)
-    if not has_estimates(result):
+    if not views.has_estimates(result):
         return {"overview": network}
-    shown = next(iter(nodes_with_maps(result)), None) if node is None else node
+    shown = next(iter(views.nodes_with_maps(result)), None) if node is None else node
     return {"overview": overview(result), "snapshots": snapshots(result, shown), "network": network}
 
 
 def _add_title(figure: Figure, result: Result, title: str = "") -> None:
     """Give the figure its title, which says why the run ended early if it did."""
     reason, time = result.summary["stop_reason"], result.summary["stop_time"]
-    flag = "" if reason == "completed" else f"Partial run: {reason} at {in_seconds(time)}"
+    flag = "" if reason == "completed" else f"Partial run: {reason} at {views.in_seconds(time)}"
     if title or flag:
         figure.suptitle(". ".join(filter(None, [title, flag])), parse_math=False, fontsize=10)
 
@@ -253,16 +240,17 @@ def network_figure(result: Result) -> Figure:
     """Return the link and battery maps, the fate of what was sent, and error against its cost."""
     maps = RunMaps(result) if "node_x" in result.data else None
     heights = [2.9 * max(panel_aspect(maps.site), 0.6)] if maps else []
-    heights += [1.8, 1.9] if has_estimates(result) else [1.8]
+    heights += [1.8, 1.9] if views.has_estimates(result) else [1.8]
     figure = Figure(figsize=(8.4, sum(heights) + 0.7 * len(heights)), layout="constrained")
     axes = figure.subplots(len(heights), 2, height_ratios=heights).flat
     for layers in (maps.delivery(), maps.batteries()) if maps else ():
         MapDrawing(next(axes), layers).add_colour_bar()
     _show_fates(next(axes), result)
     _show_states(next(axes), result)
-    if has_estimates(result):
+    if views.has_estimates(result):
         _show_cost(next(axes), result, "bytes_sent", "bytes sent", "B")
         _show_cost(next(axes), result, "joules", "energy used", "J")
+    _add_title(figure, result)
     return figure
 
 
@@ -306,7 +294,7 @@ def _show_bars(ax: Axes, values: dict[str, Any], labels: list[str], colours: lis
 
 
 def _show_cost(ax: Axes, result: Result, variable: str, name: str, unit: str) -> None:
-    costs, errors = full_curve(result, variable)[1], full_curve(result, "node_rmse")[1]
+    costs, errors = views.full_curve(result, variable)[1], views.full_curve(result, "node_rmse")[1]
     ax.set(title=f"Error against {name}", xlabel=f"{name} by all nodes")
     ax.set_ylabel(style.with_unit("nodes' RMSE", result.summary["unit"]))
     if not (shown := (costs > 0) & (errors > 0)).any():
@@ -320,7 +308,6 @@ def _show_cost(ax: Axes, result: Result, variable: str, name: str, unit: str) ->
         ax.set(**{f"{axis}scale": "log"} if wide else {f"{axis}lim": (0, 1.05 * values.max())})
     ax.xaxis.set_major_formatter(EngFormatter(unit))
     ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.xaxis.set_major_locator(
-        LogLocator(numticks=5) if ax.get_xscale() == "log" else MaxNLocator(4)
-    )
+    is_log = ax.get_xscale() == "log"
+    ax.xaxis.set_major_locator(LogLocator(numticks=5) if is_log else MaxNLocator(4))
     style.show_grid(ax)

@@ -108,9 +108,8 @@ def _select(result: Result, grid: CellGrid | None, first: str | None) -> _Select
         # The truth, the ensemble and a few nodes share the values that a page may have.
         share = _MOST_VALUES // (2 + min(len(mapped), _LEAST_NODES))
         size = CellSample.of(grid, _MOST_CELLS).size + len(columns)
-        frames = subsample(
-            sizes["frame_time"], min(_MOST_FRAMES, max(_LEAST_FRAMES, share // size))
-        )
+        most_frames = min(_MOST_FRAMES, max(_LEAST_FRAMES, share // size))
+        frames = subsample(sizes["frame_time"], most_frames)
         cells = CellSample.of(grid, min(_MOST_CELLS, share // len(frames) - len(columns)))
         size, thinned = cells.size + len(columns), cells.thinned
     else:

@@ -1,12 +1,13 @@
 """The look that all pictures share."""
 
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
 PALETTES = {
@@ -76,6 +77,12 @@ def unit_symbol(unit: str) -> str:
 def with_unit(label: str, unit: str, power: str = "") -> str:
     """Return an axis label."""
     return f"{label} ({unit_symbol(unit)}{power})" if unit_symbol(unit) else label
+
+
+def subplots(size: tuple[float, float], *grid: int, **options: Any) -> tuple[Figure, Any]:
+    """Return a figure of a `size` in inches that lays itself out, and its `Figure.subplots`."""
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, figure.subplots(*grid, **options)
 
 
 def show_grid(ax: Axes) -> None:

@@ -48,16 +48,14 @@ def curves_figure(sweep: Sweep) -> Figure:
     props = _case_props(sweep)
     longest = max((len(case["label"]) for case in props.values()), default=0)
     columns = max(1, min(5, 130 // (longest + 10)))
-    figure = Figure(figsize=(10, 3.7 + 0.17 * len(props) / columns), layout="constrained")
-    axes = figure.subplots(1, 3, sharey=True)
+    figure, axes = style.subplots((10, 3.7 + 0.17 * len(props) / columns), 1, 3, sharey=True)
     for ax, cost in zip(axes, _COSTS, strict=True):
         _show_bands(ax, sweep, cost)
         ax.label_outer()
     if props:
         handles = [Line2D([], [], **case) for case in props.values()]
-        style.disable_math(
-            figure.legend(handles=handles, loc="outside lower center", ncols=columns)
-        )
+        legend = figure.legend(handles=handles, loc="outside lower center", ncols=columns)
+        style.disable_math(legend)
     _add_title(figure, sweep, len(props))
     return figure
 
@@ -111,8 +109,7 @@ def summary_figure(sweep: Sweep) -> Figure:
     rows, names = summary.head(_MOST_DRAWN_ROWS), case_names(sweep)
     labels = [f"{number} {shortened(names[number])}" for number in rows.case]
     width = 2.1 * len(panels) + 0.07 * max(map(len, labels))
-    figure = Figure(figsize=(width, 1.2 + 0.27 * len(rows)), layout="constrained")
-    axes = figure.subplots(1, len(panels), sharey=True)
+    figure, axes = style.subplots((width, 1.2 + 0.27 * len(rows)), 1, len(panels), sharey=True)
     for ax, (name, label) in zip(axes, panels.items(), strict=True):
         _show_rows(ax, rows, name, len(about["seeds"]))
         ax.set_xlabel(label)

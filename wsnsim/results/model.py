@@ -18,6 +18,9 @@ from wsnsim._core.units import TemperatureUnit
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.layers import MapLayers, MapRequest, deviation_scale, temperature_scale
+from wsnsim.results.storage.atomic import require_writable, write_all
+from wsnsim.results.storage.output import protect
+from wsnsim.results.storage.summary import repeats
 from wsnsim.results.storage.versions import FORMAT, require_format
 
 MODEL = "model.json"
@@ -206,8 +209,6 @@ class Model(Settings):
         force : bool
             Replace another model that wsnsim wrote there. No file of yours is ever replaced.
         """
-        from wsnsim.results.storage.atomic import write_all
-
         file = model_file(out)
         prepare_model_file(file, self.fingerprint, self._sources, force=force)
         write_all(file.parent, {file.name: self.to_json()})
@@ -254,10 +255,6 @@ def prepare_model_file(
     file: Path, fingerprint: str | None, sources: Iterable[Path], *, force: bool
 ) -> None:
     """Refuse a `file` that cannot be written, or that without `force` holds another model."""
-    from wsnsim.results.storage.atomic import require_writable
-    from wsnsim.results.storage.output import protect
-    from wsnsim.results.storage.summary import repeats
-
     both = file, variogram_file(file)
     protect(file.parent, [path.name for path in both], list(sources), clearing=False)
     require_writable(file.parent)

@@ -110,7 +110,7 @@ def write_template(scenario: Scenario, name: Path, monitor: Monitor, *, force: b
     if name.name in {"", ".."}:
         raise InputError(f"{name} is a folder; give a name for the scenario, such as my-site")
     path = template_file(name)
-    protect_inputs(path, input_paths(scenario))
+    protect_inputs([path], input_paths(scenario))
     if os.path.lexists(path) and not force:
         raise InputError(f"{path} exists; choose another name, or overwrite with `force`")
     require_writable(path.parent)

@@ -79,13 +79,11 @@ class Table(NamedTuple):
 def table_of(table: pd.DataFrame, most: int, *, width: int = 60, digits: int = 5) -> Table:
     """Return the first `most` rows of a table, with its index if that has a name."""
     shown = table.head(most).reset_index(drop=table.index.name is None, allow_duplicates=True)
+    rows = shown.itertuples(index=False)
     return Table(
         [shortened(str(name), width) for name in shown.columns],
         [kind.kind in "iuf" for kind in shown.dtypes],
-        [
-            [cell_text(value, width, digits) for value in row]
-            for row in shown.itertuples(index=False)
-        ],
+        [[cell_text(value, width, digits) for value in row] for row in rows],
         thinning(len(shown), len(table), "rows"),
     )
 

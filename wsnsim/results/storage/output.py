@@ -6,7 +6,7 @@ computes, and `replace_work` afterwards.
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,10 +47,10 @@ def protect(
     """
     unchanged = _unchanged_files(folder, targets)
     in_the_way = {name for name in targets if os.path.lexists(folder / name)} - unchanged
-    _refuse_inputs([folder / name for name in sorted(in_the_way)], inputs, "overwritten")
+    protect_inputs([folder / name for name in sorted(in_the_way)], inputs)
     if clearing and any(_is_within(path, folder) for path in inputs):
         earlier = sorted(work_files(folder) - unchanged)
-        _refuse_inputs([folder / name for name in earlier], inputs, "removed")
+        protect_inputs([folder / name for name in earlier], inputs, "removed")
     parents = {parent for name in targets for parent in Path(name).parents[:-1]}
     in_the_way |= {
         parent.as_posix()
@@ -61,16 +61,12 @@ def protect(
         raise _refusal(folder, foreign)
 
 
-def protect_inputs(file: Path, inputs: Collection[Path]) -> None:
-    """Refuse to write a `file` that is one of the `inputs`, under any name."""
-    _refuse_inputs([file], inputs, "overwritten")
-
-
-def _refuse_inputs(files: Iterable[Path], inputs: Collection[Path], action: str) -> None:
+def protect_inputs(files: list[Path], inputs: Collection[Path], fate: str = "overwritten") -> None:
+    """Refuse if one of the `files` is one of the `inputs`, under any name."""
     sources = {_inode(path) for path in inputs} - {None}
     for file in files:
         if _inode(file) in sources:
-            raise InputError(f"{file} is an input, and would be {action}; write elsewhere")
+            raise InputError(f"{file} is an input, and would be {fate}; write elsewhere")
 
 
 def _refusal(folder: Path, foreign: list[str]) -> InputError:

@@ -66,9 +66,8 @@ def own_files(folder: Path, among: Collection[str] | None = None) -> set[str]:
 
 def work_files(folder: Path, own: set[str] | None = None) -> set[str]:
     """Return our files but for the models of `calibrate`, which other scenarios go on using."""
-    of_a_map = (
-        {MODEL, VARIOGRAM} if _read_json(folder / "summary.json").get("kind") == "map" else ()
-    )
+    is_map = _read_json(folder / "summary.json").get("kind") == "map"
+    of_a_map = {MODEL, VARIOGRAM} if is_map else ()
     return {
         name
         for name in (own_files(folder) if own is None else own)
@@ -152,7 +151,7 @@ def _files_of(folder: Path, name: str) -> Iterator[str]:
             yield from ("map.gif", *_figures("overview"))
         case "summary.json", {"inside_intervals": _}:
             yield from (name, "fit.png")
-            yield from _tables("coefficients", "convergence", "residuals", "groups")
+            yield from ("coefficients.csv", "convergence.csv", "residuals.csv", "groups.csv")
         case "design.json", {"question": _, "crs": crs, "format": stored_format}:
             yield from (name, "positions.csv", "uncertainty.nc", *_scenario_files(folder))
             yield from ("plan.png", "budget.png", "report.html")
@@ -161,11 +160,11 @@ def _files_of(folder: Path, name: str) -> Iterator[str]:
             yield from (name, "prediction.csv", "prediction.png")
         case "sweep.json", {"cases": list(cases)}:
             yield from (name, "runs.jsonl", ".lock", "report.html")
-            yield from (*_tables("runs", "summary", "curves"), *_figures("curves", "summary"))
+            yield from ("runs.csv", "summary.csv", "curves.csv", *_figures("curves", "summary"))
             for number in range(1, len(cases) + 1):
                 yield from _case_files(folder, f"cases/{number}")
         case "reproduction.json", {"seeds": dict(studies)}:
-            yield from (name, "report.html", "lemma-2.png", *_tables("claims", "points"))
+            yield from (name, "report.html", "lemma-2.png", "claims.csv", "points.csv")
             yield from (f"figure-{number}.png" for number in (1, 2, 3, 4))
             yield from ["table-1.csv"] * _has_signature(folder / "figure-3.png")
             yield from (f"studies/{study}/" for study in studies)
@@ -173,10 +172,6 @@ def _files_of(folder: Path, name: str) -> Iterator[str]:
 
 def _figures(*stems: str) -> list[str]:
     return [f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf", "svg")]
-
-
-def _tables(*stems: str) -> list[str]:
-    return [f"{stem}.csv" for stem in stems]
 
 
 def _scenario_files(folder: Path) -> Iterator[str]:
