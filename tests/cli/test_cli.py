@@ -109,3 +109,24 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_result():
     result = wsnsim.load_result("out")
     assert result.summary["stop_reason"] == "interrupted"
     assert 0 < result.data.time[-1] == result.summary["stop_time"] < 50000
+
+
+@pytest.mark.parametrize(
+    ("words", "start"),
+    [
+        ("sweep synthetic --target-error -1", "--target-error -1.0 is too small"),
+        ("sweep synthetic --repeats 0", "--repeats 0 is too small"),
+        ("sweep synthetic --baseline foo", '--baseline "foo" is no case'),
+        ("map log.csv --nodes nodes.csv --cell -1", "--cell -1.0 is too small"),
+        ("map log.csv --nodes nodes.csv --unit X", '--unit "X"'),
+        ("map log.csv --nodes nodes.csv --start bad", "--start "),
+        ("map log.csv --nodes nodes.csv --exclude c", "--exclude names c"),
+        ("map log.csv --nodes nodes.csv --node-columns x=foo", "--node-columns "),
+    ],
+)
+def test_a_bad_option_is_named_by_its_flag(cli, words, start):
+    Path("log.csv").write_text("time,a,b\n0,20,21\n20,22,20\n")
+    Path("nodes.csv").write_text("id,x,y\na,0,0\nb,5,5\n")
+    outcome = cli(*words.split(), "--out", "out")
+    assert outcome.exit_code == 2
+    assert f"error: {start}" in outcome.output

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -165,3 +166,26 @@ def test_what_cannot_be_drawn_is_refused():
         wsnsim.plot(".")
     with pytest.raises(wsnsim.InputError, match="leave `node` out"):
         wsnsim.plot(FORMAT_1 / "plan", "figures", node=1)
+
+
+def test_a_sweep_is_not_saved_over_the_plan_that_it_ran():
+    plan_of([1, 2, 3, 4]).save("plan")
+    before = {path: path.read_bytes() for path in Path("plan").rglob("*") if path.is_file()}
+    sweep = wsnsim.sweep("plan", executor=ThreadPoolExecutor(1))
+    with pytest.raises(wsnsim.InputError, match="is an input"):
+        sweep.save("plan", force=True)
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_plan_of_format_1_promises_nothing_of_runs():
+    text = repr(wsnsim.load_plan(FORMAT_1 / "plan" / "design.json"))
+    assert "Kriging's deviation" in text
+    assert "over a run" not in text
+
+
+def test_a_plan_is_not_taken_for_a_scenario_nor_a_date_for_seconds():
+    with pytest.raises(wsnsim.InputError, match=r"a Plan is not a scenario.*save it"):
+        wsnsim.run(wsnsim.load_plan(FORMAT_1 / "plan"))
+    for time in "2024-01-01", np.datetime64("2024-01-01"):
+        with pytest.raises(wsnsim.InputError, match="not in seconds from the start"):
+            wsnsim.draw_map(wsnsim.load_result(FORMAT_1 / "map"), time=time)

@@ -116,7 +116,7 @@ def sweep(
         store = nullcontext(folder) if folder else tempfile.TemporaryDirectory()
         with store as path, ctrl_c_cancels(monitor) as pressed:
             done = run_study(study, Path(path), backend, monitor.part(0, 0.98), force=force)
-            done = done if folder else in_memory(done)
+            done = replace(done if folder else in_memory(done), sources=study.sources)
         state = how_to_resume(len(done.runs))
         if pressed:  # so that Ctrl-C also ends a loop of sweeps
             interrupt = KeyboardInterrupt()

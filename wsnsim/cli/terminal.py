@@ -73,8 +73,19 @@ class Command(TyperCommand):
                 terminal.fail(f"{type(error).__name__}: {error} ({origin})", FAILED)
             if isinstance(error, WsnsimError | OSError):
                 status = BAD_INPUT if isinstance(error, InputError) else FAILED
-                terminal.fail(str(error), status)
+                terminal.fail(_name_option(error, ctx), status)
             raise
+
+
+def _name_option(error: Exception, ctx: Any) -> str:
+    """Return the message. If its key is an option that was given, name that as a parameter."""
+    key = getattr(error, "key", None) or ""
+    name, dot, part = key.partition(".")
+    source = ctx.get_parameter_source(name)
+    if source is None or source.name != "COMMANDLINE" or ("scenario" in ctx.params and dot):
+        return str(error)
+    _, found, rest = str(error).partition(key)
+    return f"`{name}`{' ' * bool(dot)}{part}{rest}" if found else str(error)
 
 
 def _protocol_origin(error: Exception) -> str | None:

@@ -213,11 +213,11 @@ class FeasibleRegion:
             return np.ones(len(points), bool)
         return (cdist(self.nodes(partial), points) >= self.spacing).all(axis=0)
 
-    def vacant(self, partial: PartialLayout) -> Bools:
+    def available(self, partial: PartialLayout) -> Bools:
         """Say which places could take one more node."""
-        vacant = self.keeps_spacing(partial, self.places)
-        vacant[partial.places[partial.places >= 0]] = False
-        return vacant
+        available = self.keeps_spacing(partial, self.places)
+        available[partial.places[partial.places >= 0]] = False
+        return available
 
     def accepts(self, partial: PartialLayout) -> bool:
         """Say whether a layout meets the constraints on places and links."""
@@ -229,13 +229,13 @@ class FeasibleRegion:
             and self.allows(partial.points).all()
         )
 
-    def hops(self, first: Bools, vacant: Bools, goal: Bools | None = None) -> Ints:
-        """Count the hops to each place, by a breadth-first search of the `vacant` ones.
+    def hops(self, first: Bools, available: Bools, goal: Bools | None = None) -> Ints:
+        """Count the hops to each place, by a breadth-first search of the `available` ones.
 
         Those that are `first` count 1. The search stops when it reaches a `goal`.
         """
-        hops, front, count = np.full(len(vacant), UNREACHED), first & vacant, 1
-        left = vacant.copy()
+        hops, front, count = np.full(len(available), UNREACHED), first & available, 1
+        left = available.copy()
         while front.any():
             hops[front] = count
             left &= ~front

@@ -159,7 +159,7 @@ def blit_frames(spec: AnimationSpec, monitor: Monitor) -> Iterator[Pixels]:
     canvas.draw()
     background = canvas.copy_from_bbox(spec.figure.bbox)
     pixels = np.asarray(canvas.buffer_rgba())
-    painters = [
+    updaters = [
         _raster_painter(artist, pixels)
         if isinstance(artist, AxesImage)
         else partial(spec.figure.draw_artist, artist)
@@ -168,8 +168,8 @@ def blit_frames(spec: AnimationSpec, monitor: Monitor) -> Iterator[Pixels]:
     for index in range(spec.length):
         spec.show(index)
         canvas.restore_region(background)
-        for paint in painters:
-            paint()
+        for update in updaters:
+            update()
         yield pixels
         monitor.checkpoint((index + 1) / spec.length)
 

@@ -237,7 +237,7 @@ def _add_title(figure: Figure, result: Result, title: str = "") -> None:
 
 
 def network_figure(result: Result) -> Figure:
-    """Return the link and battery maps, the fate of what was sent, and error against its cost."""
+    """Return the link and battery maps, what became of messages, and error against cost."""
     maps = RunMaps(result) if "node_x" in result.data else None
     heights = [2.9 * max(panel_aspect(maps.site), 0.6)] if maps else []
     heights += [1.8, 1.9] if views.has_estimates(result) else [1.8]
@@ -245,7 +245,7 @@ def network_figure(result: Result) -> Figure:
     axes = figure.subplots(len(heights), 2, height_ratios=heights).flat
     for layers in (maps.delivery(), maps.batteries()) if maps else ():
         MapDrawing(next(axes), layers).add_colour_bar()
-    _show_fates(next(axes), result)
+    _show_outcomes(next(axes), result)
     _show_states(next(axes), result)
     if views.has_estimates(result):
         _show_cost(next(axes), result, "bytes_sent", "bytes sent", "B")
@@ -254,19 +254,19 @@ def network_figure(result: Result) -> Figure:
     return figure
 
 
-def _show_fates(ax: Axes, result: Result) -> None:
+def _show_outcomes(ax: Axes, result: Result) -> None:
     summary = result.summary
 
-    def by_reason(key: str, fate: str) -> dict[str, int]:
-        return {f"{fate}, {why}": count for why, count in summary[key].items()}
+    def by_reason(key: str, outcome: str) -> dict[str, int]:
+        return {f"{outcome}, {why}": count for why, count in summary[key].items()}
 
     if summary["frames_offered"] is None:
-        noun, fates = "messages", {"delivered": summary["messages_delivered"]}
-        fates |= by_reason("messages_lost", "lost")
+        noun, outcomes = "messages", {"delivered": summary["messages_delivered"]}
+        outcomes |= by_reason("messages_lost", "lost")
     else:
-        noun, fates = "frames", {"received": summary["frames_received"]}
-        fates |= by_reason("frames_lost", "lost") | by_reason("frames_unsent", "not sent")
-    shown = {why: count for k, (why, count) in enumerate(fates.items()) if count or not k}
+        noun, outcomes = "frames", {"received": summary["frames_received"]}
+        outcomes |= by_reason("frames_lost", "lost") | by_reason("frames_unsent", "not sent")
+    shown = {why: count for k, (why, count) in enumerate(outcomes.items()) if count or not k}
     colours = [style.ENSEMBLE_COLOUR] + [style.NODES_COLOUR] * (len(shown) - 1)
     _show_bars(ax, shown, [f"{count:,}" for count in shown.values()], colours)
     ax.set_title(f"Fate of {noun}, at each receiver")

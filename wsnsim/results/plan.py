@@ -200,6 +200,9 @@ def _error_lines(summary: dict[str, Any]) -> Iterator[str]:
     if summary["sensing"] == "whole-field":
         yield f"Expected ensemble error in the long run: {error}, which is {mean} a cell."
         yield "Under whole-field sensing the layout matters little, and protocol.step far more."
+    elif summary["format"] == 1:
+        yield f"Kriging's deviation: {error}, and {worst} at the worst of {points}."
+        yield "Runs may give more. To see how much, use `design` with `evaluate` on this folder."
     elif summary["expected_error"] is None:
         yield f"If no reading is late or lost: {error}, and {worst} at the worst of {points}."
     else:
@@ -271,6 +274,7 @@ def read_plan(folder: Path) -> Plan:
     """Return the plan that is saved in `folder`."""
     import xarray as xr
 
+    folder = folder.parent if folder.name == SUMMARY else folder
     if not (folder / SUMMARY).is_file():
         raise InputError(
             f"{folder / SUMMARY} does not exist; name a folder that `wsnsim design` wrote"

@@ -149,6 +149,11 @@ def read_source(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path 
         return source.origin, source.path, plain(source.given)
     if isinstance(source, Mapping):
         return "scenario", None, plain(source)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"a {type(source).__name__} is not a scenario; give a file, a name or a dictionary. "
+            "For a plan or a run, save it and give its folder"
+        )
     origin, path = find_scenario(os.fspath(source), bundled)
     with error_context(origin):
         text = InputFile.read(path).text()

@@ -89,13 +89,13 @@ def read_observations(
     monitor.issue(warnings=warnings)
     excluded = set(options.exclude)
     if unknown := sorted(excluded - set(map(str, positions.ids + reading.log.ids))):
-        fault = f"exclude names {listed(unknown, 5)}, but no sensor has such an id"
+        fault = f"`exclude` names {listed(unknown, 5)}, but no sensor has such an id"
         raise InputError(f"{fault}; the ids are {listed(positions.ids)}")
     pairs = pair_ids(reading.log, positions.ids).items()
     logged_as = {node: name for name, node in pairs if excluded.isdisjoint(map(str, (name, node)))}
     used = positions.take([node in logged_as for node in positions.ids])
     if not used:
-        raise InputError("exclude leaves no sensor; name fewer")
+        raise InputError("`exclude` leaves no sensor; name fewer")
     limits.require_at_most(limits.THERMOMETERS, len(used), "the log", "sensors", "use fewer")
     log = log.select(used.ids)
     if len(huge := np.flatnonzero(np.abs(log.values) > _LARGEST_READING)):

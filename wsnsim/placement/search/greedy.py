@@ -116,11 +116,11 @@ def _options(
     region: FeasibleRegion, partial: PartialLayout, nodes_left: int, random: np.random.Generator
 ) -> tuple[Floats, Ints, Ints]:
     """Return points for a sensor, their places, and about how many more nodes each would need."""
-    nodes, vacant = region.ends(partial), region.vacant(partial)
+    nodes, available = region.ends(partial), region.available(partial)
     if not len(nodes):
-        places = sample_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
+        places = sample_of(np.flatnonzero(available), 2 * OPTIONS, random)
         return region.places[places], places, np.zeros(len(places), np.int64)
-    hops = region.hops(region.linked_places(nodes), vacant)
+    hops = region.hops(region.linked_places(nodes), available)
     near = sample_of(np.flatnonzero(hops == 1), OPTIONS, random)
     far = sample_of(np.flatnonzero((hops > 1) & (hops <= nodes_left)), OPTIONS // 2, random)
     free = region.points_near(partial, OPTIONS, random)
@@ -161,10 +161,10 @@ def _path(
     end: Bools,
     random: np.random.Generator,
 ) -> list[int]:
-    """Return the fewest vacant places that lead from the nodes `start` to any of `end`."""
+    """Return the fewest available places that lead from the nodes `start` to any of `end`."""
     nodes = region.ends(partial)
     choices = region.linked_places(nodes[end])
-    hops = region.hops(region.linked_places(nodes[start]), region.vacant(partial), choices)
+    hops = region.hops(region.linked_places(nodes[start]), region.available(partial), choices)
     length, path = hops[choices].min(initial=UNREACHED), list[int]()
     for count in range(length if length < UNREACHED else 0, 0, -1):
         places = np.flatnonzero(choices & (hops == count))

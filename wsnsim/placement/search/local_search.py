@@ -242,11 +242,11 @@ class LocalSearch:
         node = int(partial.senses.argmax())
         rest, here = partial.without(node), (partial.points[node], True, partial.places[node])
         components = components_and_articulations(region.network(rest))[0]
-        vacant = region.vacant(rest)
+        available = region.available(rest)
         linked = region.adjacency(region.ends(rest), region.place_ends)
         for component in np.unique(components):
-            vacant &= linked[components == component].any(axis=0)
-        places = sample_of(np.flatnonzero(vacant), 2 * OPTIONS, random)
+            available &= linked[components == component].any(axis=0)
+        places = sample_of(np.flatnonzero(available), 2 * OPTIONS, random)
         self._spend(partial.sensors + len(places))
         if len(places):
             errors = self._surrogate.posterior(rest.sensing).score_additions(region.places[places])

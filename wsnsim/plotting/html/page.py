@@ -67,7 +67,7 @@ def _source(folder: str, name: str) -> str:
     return (_HERE / folder / name).read_text(encoding="utf-8")
 
 
-class Table(NamedTuple):
+class HtmlTable(NamedTuple):
     """What the macro `table` in parts.html takes. Its cells are text."""
 
     columns: list[str]
@@ -76,11 +76,11 @@ class Table(NamedTuple):
     thinned: list[str]
 
 
-def table_of(table: pd.DataFrame, most: int, *, width: int = 60, digits: int = 5) -> Table:
+def table_of(table: pd.DataFrame, most: int, *, width: int = 60, digits: int = 5) -> HtmlTable:
     """Return the first `most` rows of a table, with its index if that has a name."""
     shown = table.head(most).reset_index(drop=table.index.name is None, allow_duplicates=True)
     rows = shown.itertuples(index=False)
-    return Table(
+    return HtmlTable(
         [shortened(str(name), width) for name in shown.columns],
         [kind.kind in "iuf" for kind in shown.dtypes],
         [[cell_text(value, width, digits) for value in row] for row in rows],
@@ -88,7 +88,7 @@ def table_of(table: pd.DataFrame, most: int, *, width: int = 60, digits: int = 5
     )
 
 
-def summary_table(summary: Mapping[str, Any]) -> Table:
+def summary_table(summary: Mapping[str, Any]) -> HtmlTable:
     """Return all that a summary defines, under its own keys."""
     return table_of(pd.DataFrame(_flatten(summary, ""), columns=["key", "value"]), 200, width=200)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -146,6 +147,8 @@ def snapshot_at(result: Result, time: float | None, node: NodeId | None) -> Snap
 def nearest_time(times: Floats, time: float | None) -> int:
     """Return the index of the one among `times` that is nearest to `time`, or of the latest."""
     end = times.max()
+    if not isinstance(time, Real | None):
+        raise InputError(f"`time` = {time} is not in seconds from the start; use 0 to {end:g}")
     if time is not None and not 0 <= time <= end:
         raise InputError(f"`time` = {time} is outside the result; use 0 to {end:g} s")
     return int(np.abs(times - (end if time is None else time)).argmin())

@@ -35,7 +35,7 @@ class NodeInventory:
     """What a scenario says of single nodes. A layout's nodes point to rows of `places`."""
 
     places: Nodes
-    """The existing nodes, then the vacant candidates. Each setting by node is a column, under its
+    """The existing nodes, then the unused candidates. Each setting by node is a column, under its
     key, with NaN for a node that takes the default."""
     existing: int
     """The number of existing nodes."""
@@ -85,7 +85,7 @@ def build_inventory(
     if thinning:
         candidates, existing = existing, NO_NODES
     elif candidates:
-        candidates = _vacant(candidates, existing, inputs, diagnostics)
+        candidates = _available(candidates, existing, inputs, diagnostics)
     base = None
     if not len(inputs.base_point):
         base = _base(sections, existing.join(candidates), diagnostics)
@@ -132,7 +132,9 @@ def _by_id(
     return dict(zip(map(str, ids), values, strict=True)), worst_case(choices)
 
 
-def _vacant(candidates: Nodes, existing: Nodes, inputs: Inputs, diagnostics: Diagnostics) -> Nodes:
+def _available(
+    candidates: Nodes, existing: Nodes, inputs: Inputs, diagnostics: Diagnostics
+) -> Nodes:
     """Return the candidates that are free, under ids that no existing node has."""
     held_out = set(map(str, inputs.replay.held_out if inputs.replay else ()))
     free = np.array([str(name) not in held_out for name in candidates.ids])

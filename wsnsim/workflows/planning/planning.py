@@ -133,7 +133,9 @@ def _time_shares(request: PlanRequest) -> tuple[float, float]:
             planned = deploy_layout(problem, grid)
     searching = planner.expected_work(sensors, effort) * (4 if goal.target_error else 1)
     for_curve, for_trials = expected_seconds(planner, planned)
-    return SECONDS_PER_WORK * searching, for_curve + for_trials * (1 if goal.target_error else 2)
+    if goal.target_error:  # the quick search and the full one each end with trial runs
+        return SECONDS_PER_WORK * searching + 2 * for_trials, for_curve + for_trials
+    return SECONDS_PER_WORK * searching, for_curve + 2 * for_trials
 
 
 def _find_layout(request: PlanRequest, monitor: Monitor) -> Solution:

@@ -1,7 +1,7 @@
 """A sweep's folder: whether the runs in it are this sweep's, and making it ready for more."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,7 @@ from wsnsim.results.storage.atomic import list_as_own
 from wsnsim.results.storage.output import prepare_output, replace_work
 from wsnsim.results.sweeps.journal import MANIFEST, RUNS, Journal, read_manifest
 from wsnsim.results.sweeps.sweep import CASES, TABLES
-from wsnsim.scenario.loading import input_paths
-from wsnsim.workflows.sweeps.study import Case
+from wsnsim.workflows.sweeps.study import Study
 
 _LOCK = ".lock"
 _TABLE_FILES = [f"{name}.csv" for name in TABLES]
@@ -29,18 +28,17 @@ _DERIVED = [REPORT, *_TABLE_FILES, *_FIGURES]
 
 @contextmanager
 def open_journal(
-    folder: Path, manifest: Mapping[str, Any], cases: Sequence[Case], force: bool, monitor: Monitor
+    folder: Path, manifest: Mapping[str, Any], study: Study, force: bool, monitor: Monitor
 ) -> Iterator[Journal]:
     """Write the manifest, yield the runs that are already done, and keep other sweeps out.
 
     A sweep may grow by cases and seeds. Anything else would leave runs behind, and needs `force`.
     """
     files: dict[str, bytes] = {}
-    for number, case in enumerate(cases, 1):
+    for number, case in enumerate(study.cases, 1):
         files |= case.files(number)
-    inputs = {path for case in cases for path in input_paths(case.scenario)}
     targets = dict.fromkeys(DATA_FILES) | files
-    prepare_output(folder, targets, inputs, force=force or (folder / MANIFEST).is_file())
+    prepare_output(folder, targets, study.sources, force=force or (folder / MANIFEST).is_file())
     with ExitStack() as held:
         try:
             with suppress(NotImplementedError):  # on a disk without locks
@@ -59,7 +57,7 @@ def open_journal(
             )
         content = f"{json.dumps(manifest, indent=1)}\n".encode()
         is_same = is_sweep and (folder / MANIFEST).read_bytes() == content
-        keys = ((case.fingerprint, seed) for case in cases for seed in manifest["seeds"])
+        keys = ((case.fingerprint, seed) for case in study.cases for seed in manifest["seeds"])
         outdated = [] if is_same and journal and all(map(journal.is_final, keys)) else _DERIVED
 
         def keep(name: str) -> bool:

@@ -26,7 +26,7 @@ from wsnsim.io.text import InputFile
 from wsnsim.results.runs.folder import INPUTS, SCENARIO
 from wsnsim.results.sweeps.sweep import CASES
 from wsnsim.scenario.bundled import bundled_files
-from wsnsim.scenario.loading import Scenario, Source, load, read_source
+from wsnsim.scenario.loading import Scenario, Source, input_paths, load, read_source
 from wsnsim.scenario.names import resolve_name
 from wsnsim.scenario.overrides import Table, plain, resolve_overrides
 from wsnsim.scenario.schema.config import FORMAT, STUDY_KEYS, require_known_format
@@ -118,6 +118,11 @@ class Study:
     keys: StudyConfig
     cases: list[Case]
     seeds: list[int]
+
+    @property
+    def sources(self) -> tuple[Path, ...]:
+        """The files that the cases were read from."""
+        return tuple({path for case in self.cases for path in input_paths(case.scenario)})
 
 
 def read_study(

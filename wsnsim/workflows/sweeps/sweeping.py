@@ -61,7 +61,7 @@ def run_study(
             workers = stack.enter_context(connect(backend.scheduler, monitor))
         found = _check_cases(cases, seeds[0], monitor.part(0, 0.02, "checking", quiet=quiet))
         manifest = _manifest(study, found, baseline, monitor)
-        journal = stack.enter_context(open_journal(folder, manifest, cases, force, monitor))
+        journal = stack.enter_context(open_journal(folder, manifest, study, force, monitor))
         by_fingerprint = {case.fingerprint: case for case in cases}
         wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_fingerprint]
         missing = [key for key in wanted if not journal.is_final(key)]
@@ -161,8 +161,8 @@ def _baseline(study: Study) -> int:
     for number, case in enumerate(cases, 1):
         if [*map(format_label, case.labels.values())][:1] == [format_label(wanted)]:
             return number
-    remedy = suggestion(str(wanted), names)
-    raise InputError(f"baseline = {as_typed(wanted)} is no case's name or number; {remedy}")
+    remedy = suggestion(str(wanted), names) if len(names) > 1 else "there is one case, so omit it"
+    raise InputError(f"`baseline` = {as_typed(wanted)} is no case's name or number; {remedy}")
 
 
 def _manifest(study: Study, found: _Findings, baseline: int, monitor: Monitor) -> dict[str, Any]:
