@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOWEST := .venv-lowest
 PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo setup setup-lowest test test-lowest lint benchmark assets
+.PHONY: demo setup setup-lowest test test-quick test-lowest lint benchmark assets
 
 demo: $(VENV)/.has-wsnsim
 	$(BIN)/wsnsim run paper-field --out out/demo --force
@@ -17,6 +17,9 @@ setup-lowest: $(LOWEST)/.has-test
 
 test: $(VENV)/.has-test
 	$(BIN)/$(PYTEST) $(TESTS)
+
+test-quick: $(VENV)/.has-test
+	$(BIN)/$(PYTEST) -m "not slow" $(TESTS)
 
 test-lowest: $(LOWEST)/.has-test
 	$(LOWEST)/bin/$(PYTEST) $(TESTS)

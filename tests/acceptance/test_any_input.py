@@ -27,7 +27,7 @@ TRIES = int(os.environ.get("WSNSIM_TRIES", "1"))
 SMALL_LIMITS = {"UPDATES": 20_000, "RECORDS": 1_000, "CELLS": 2_000, "LATTICE": 1_000_000}
 SMALL_LIMITS |= {"KEYFRAMES": 2_000, "FAULTS": 2_000, "THERMOMETERS": 100, "LINKS": 2_000}
 SMALL_LIMITS |= {"DESIGN_VALUES": 20_000}
-pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")]
 
 
 def outcome_of(scenario):

@@ -19,7 +19,7 @@ import wsnsim
 from wsnsim import InputError
 from wsnsim.workflows.planning import assessment
 
-pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")]
 
 README = Path(__file__).parents[2] / "README.md"
 ROOM = {

@@ -38,6 +38,7 @@ REPLAY = {
 BLOCK = re.compile(r"^```(python|toml|console|csv)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:setting protocol.kind drops")
 @pytest.mark.parametrize("page", [name for name, (_, text) in PAGES.items() if BLOCK.search(text)])
 def test_the_examples_run(page, cli, monkeypatch):
@@ -102,6 +103,7 @@ def test_the_reference_has_every_public_name_and_argument():
             assert f"`{name}`" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [{}, REPLAY, {"field.daily_amplitude": 1}])
 def test_the_results_page_has_every_variable_and_figure(keys):
     Path("log.csv").write_text("time,a,b\n0,20,21\n20,22,20\n")

@@ -30,6 +30,7 @@ def assert_holds(table, file):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["run", "map"])
 def test_a_result_opens_whole_and_is_drawn(folder):
     result, plain = wsnsim.load_result(folder), xr.load_dataset(f"{folder}/result.nc")
@@ -55,6 +56,7 @@ def test_a_model_opens_whole():
     assert model.matern.correlation_length == pytest.approx(112.848261)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["scenario.toml", "run/scenario.toml"])
 def test_a_scenario_runs_and_means_what_it_did(scenario):
     new, old = wsnsim.run(scenario), wsnsim.load_result("run")
@@ -64,6 +66,7 @@ def test_a_scenario_runs_and_means_what_it_did(scenario):
         xr.testing.assert_allclose(new.data[name], old.data[name])
 
 
+@pytest.mark.slow
 def test_a_sweep_opens_whole_and_is_drawn():
     sweep = wsnsim.load_sweep("sweep")
     for name in "runs", "summary", "curves":
@@ -79,6 +82,7 @@ def test_a_sweep_is_not_continued_with_the_runs_of_another_version():
     assert Path("sweep/runs.jsonl").read_bytes() == journal
 
 
+@pytest.mark.slow
 def test_a_study_asks_for_what_it_did():
     with ThreadPoolExecutor(1) as executor:
         new, old = wsnsim.sweep("study.toml", executor=executor), wsnsim.load_sweep("sweep")
@@ -87,6 +91,7 @@ def test_a_study_asks_for_what_it_did():
     assert (new.about["baseline"], new.about["target_error"]) == (2, 5.0)
 
 
+@pytest.mark.slow
 def test_a_plan_runs_with_the_uncertainty_that_it_stored():
     old, result = stored("plan/design.json"), wsnsim.run("plan")
     assert (result.summary["nodes"], result.summary["links"]) == (8, 24)
@@ -99,6 +104,7 @@ def test_a_plan_runs_with_the_uncertainty_that_it_stored():
     assert_holds(scored.nodes.reset_index(), "plan/positions.csv")
 
 
+@pytest.mark.slow
 def test_what_is_saved_from_format_1_has_format_2():
     result = wsnsim.run("run", out="again", plots=False)
     assert result.summary["format"] == result.data.format == 2

@@ -55,6 +55,7 @@ def test_the_sample_refuses_no_network_within_the_limit(layout, monkeypatch):
         wsnsim.check(scenario)
 
 
+@pytest.mark.slow
 def test_a_refusal_loads_no_tables_or_pictures():
     probe = """
 import sys, wsnsim
@@ -107,6 +108,7 @@ def test_the_other_commands_have_estimates_of_their_own(job):
         wsnsim.map_log(*pilots.write(points, np.round(rows, 1)), keep_faults=True, cell=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it sets Linux's caps")
 @pytest.mark.parametrize(
     ("cap", "message"),

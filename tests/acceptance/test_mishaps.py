@@ -69,6 +69,7 @@ WORK = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", WORK)
 def test_a_full_disk_leaves_the_earlier_work_as_it_was(command):
     room, work = WORK[command]
@@ -79,6 +80,7 @@ def test_a_full_disk_leaves_the_earlier_work_as_it_was(command):
     assert contents() == before
 
 
+@pytest.mark.slow
 def test_a_kill_in_a_write_leaves_the_run_and_its_staged_files_are_cleared():
     run(out="out")
     before = contents()
@@ -112,12 +114,14 @@ def test_a_write_under_way_or_a_fresh_one_of_another_machine_stays(monkeypatch):
         assert set(Path().resolve().rglob("file")) == {path.resolve() for path in kept}
 
 
+@pytest.mark.slow
 def test_outputs_have_the_permissions_of_any_new_file():
     run(out="out")
     Path("plain").touch()
     assert {path.stat().st_mode for path in contents()} == {Path("plain").stat().st_mode}
 
 
+@pytest.mark.slow
 def test_sigterm_saves_the_run_even_if_it_comes_twice():
     Path("ending.py").write_text("""
 import signal, wsnsim
@@ -165,6 +169,7 @@ def test_a_truncated_cache_file_is_made_again(fresh, suffix):
     assert not is_cached(fresh()) and is_cached(fresh())
 
 
+@pytest.mark.slow
 def test_a_cache_with_no_room_or_with_code_for_other_types(fresh):
     with files_of_at_most(0):
         assert not is_cached(fresh())

@@ -7,6 +7,8 @@ from support import flat
 
 import wsnsim
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_clears_and_settles_as_the_model_does():
     data = wsnsim.run("paper-field").data

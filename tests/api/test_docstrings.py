@@ -14,6 +14,7 @@ def section(member, title):
     return found[1] if found else ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", wsnsim.__all__)
 def test_the_example_runs(name):
     member = getattr(wsnsim, name)

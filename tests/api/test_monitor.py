@@ -70,6 +70,7 @@ CALLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 @pytest.mark.parametrize("name", CALLS)
 def test_a_function_hears_the_whole_call_rise_to_one(name):
@@ -79,6 +80,7 @@ def test_a_function_hears_the_whole_call_rise_to_one(name):
     assert any(0 < fraction < 1 for fraction in fractions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["map_log", "calibrate", "predict", "fit", "animate"])
 def test_work_without_a_partial_result_is_cancelled_and_writes_nothing(name):
     with pytest.raises(wsnsim.Cancelled):
@@ -86,6 +88,7 @@ def test_work_without_a_partial_result_is_cancelled_and_writes_nothing(name):
     assert monitor.fraction < 1 and not list(Path().glob("out/*"))
 
 
+@pytest.mark.slow
 def test_a_cancelled_run_is_saved_but_not_drawn():
     result = CALLS["run"](monitor := Listener(limit=0.35))
     assert result.summary["stop_reason"] == "interrupted"
@@ -95,6 +98,7 @@ def test_a_cancelled_run_is_saved_but_not_drawn():
     assert not Path("out/overview.png").exists()
 
 
+@pytest.mark.slow
 def test_a_run_that_is_cancelled_in_its_drawing_is_complete():
     result = CALLS["run"](monitor := Listener(limit=0.75))
     assert result.summary["stop_reason"] == "completed"
@@ -102,6 +106,7 @@ def test_a_run_that_is_cancelled_in_its_drawing_is_complete():
     assert not Path("out/convergence.gif").exists()
 
 
+@pytest.mark.slow
 def test_a_monitor_that_is_already_cancelled_costs_no_earlier_run():
     earlier, monitor = run(out="out"), wsnsim.Monitor()
     monitor.cancel()
@@ -110,6 +115,7 @@ def test_a_monitor_that_is_already_cancelled_costs_no_earlier_run():
     assert wsnsim.load_result("out").data.identical(earlier.data)
 
 
+@pytest.mark.slow
 def test_a_cancelled_sweep_has_its_runs_so_far_and_resumes():
     assert len(sweep(monitor := Listener(limit=0.3)).runs) == 3
     assert monitor.warnings == ["interrupted; 3 runs saved; the same command goes on from there"]
@@ -118,6 +124,7 @@ def test_a_cancelled_sweep_has_its_runs_so_far_and_resumes():
     assert resumed.runs.equals(sweep(None, None).runs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("out", "note"),
     [("out", "3 runs saved; the same command goes on from there"), (None, "nothing is saved")],
@@ -136,6 +143,7 @@ def test_ctrl_c_in_a_sweep_is_the_usual_interrupt_with_a_note(out, note):
         assert monitor.notes == ["Done already: 3 of 8 runs."]
 
 
+@pytest.mark.slow
 def test_a_cancelled_design_gives_its_best_plan_so_far():
     plan = CALLS["design"](monitor := Listener(limit=0.3))
     assert len(plan.nodes) == 3 and monitor.warnings and monitor.fraction < 1
@@ -162,6 +170,7 @@ def test_a_second_ctrl_c_stops_a_protocol_that_is_stuck():
     assert summary["stop_reason"] == "interrupted" and 5 < summary["stop_time"] < 20
 
 
+@pytest.mark.slow
 def test_ctrl_c_twice_in_quick_succession_still_saves_the_run(monkeypatch):
     def press_and_build(*arguments):
         signal.raise_signal(signal.SIGINT)
@@ -228,6 +237,7 @@ def test_the_command_line_words_a_parameter_as_its_flag(cli):
     assert cli("new", "site").stderr.endswith("or overwrite with --force\n")
 
 
+@pytest.mark.slow
 def test_only_the_command_line_names_flags():
     package, named = Path(wsnsim.__file__).parent, []
     for file in set(package.rglob("*.py")) - set(package.glob("cli/*.py")):

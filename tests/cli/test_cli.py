@@ -18,6 +18,7 @@ from wsnsim.cli import app
 COMMAND = [sys.executable, "-m", "wsnsim"]
 
 
+@pytest.mark.slow
 def test_run_plot_and_animate(cli):
     outcome = cli(
         "run", wsnsim.new("s", SMALL), "--out", "out", "--no-plots", "--set", "record.nodes=all"
@@ -50,6 +51,7 @@ def test_check_and_scenarios(cli):
     assert list(Path().iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_protocols_exception_is_one_line_with_its_place(cli):
     lines = [
         "from support import Idle",
@@ -72,6 +74,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_result():
     reader, terminal = os.openpty()

@@ -84,6 +84,7 @@ def test_a_study_names_a_scenario_from_its_own_folder():
         assert wsnsim.sweep("studies/study.toml", executor=executor).about["seeds"] == [11]
 
 
+@pytest.mark.slow
 def test_a_command_that_writes_under_its_scenarios_name_can_be_repeated():
     write("west.toml", 11)
     wsnsim.run("west", "west", plots=False)

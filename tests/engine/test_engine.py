@@ -12,6 +12,7 @@ import wsnsim
 CHAIN = {"A": (0, 0), "B": (1, 0), "C": (2, 0)}
 
 
+@pytest.mark.slow
 def test_three_nodes_match_a_log_worked_by_hand():
     # A, B and C update every 1, 2 and 0.8 s, and messages take 0.4 s. C's second message
     # reaches B at 2 s, the instant of B's update; B's reaches C at 2.4 s, the instant of C's.
@@ -74,6 +75,7 @@ def test_the_end_is_recorded_off_the_interval():
     assert run({"duration": 2.5}).data.time.values.tolist() == [0, 1, 2, 2.5]
 
 
+@pytest.mark.slow
 def test_timers_fire_at_their_times_and_before_the_record():
     class Alarm(Idle):
         rings = 0
@@ -184,6 +186,7 @@ class Fussy(Exception):
         super().__init__(f"code {code}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "time"), [("start", "0"), ("update", "1"), ("receive", "0.01"), ("timer", "0.25")]
 )
@@ -233,6 +236,7 @@ def test_two_nodes_at_one_position_both_work():
     assert (result.nodes.rmse_degC < 0.3).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ids", [[300, 70000, 5], ["kitchen", "007", "büro 2"]])
 def test_outputs_carry_the_users_ids(ids):
     scenario = at(dict(zip(ids, CHAIN.values(), strict=True)), 1)
@@ -306,6 +310,7 @@ def test_separate_groups_run_with_a_warning():
     assert (summary["components"], summary["stop_reason"]) == (2, "completed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys", [{"nodes.count": 1}, {"radio.range": 0.0, "nodes.connected": False}, {"duration": 0}]
 )
@@ -317,6 +322,7 @@ def test_empty_cases_give_a_result_and_pictures(keys):
     assert Path("out/convergence.gif").stat().st_size > 10_000
 
 
+@pytest.mark.slow
 def test_ten_times_the_messages_take_about_the_same_memory():
     # Numba allocates through Python's allocator, so its arrays are traced too.
     def peak(mean):
@@ -331,6 +337,7 @@ def test_ten_times_the_messages_take_about_the_same_memory():
     assert peak(0.02) < 1.2 * peak(0.2)
 
 
+@pytest.mark.slow
 def test_two_thousand_nodes():
     summary = run_quietly({"nodes": {"count": 2000}, "radio.range": 0.1, "duration": 1}).summary
     assert summary["nodes"] == 2000
@@ -347,6 +354,7 @@ def _average(estimate, sensor, mailbox):
         estimate[cell] = total / (len(heard) + 1)
 
 
+@pytest.mark.slow
 def test_a_users_kernel_sees_what_python_sees():
     class InPython(wsnsim.Protocol):
         def start(self):

@@ -45,6 +45,7 @@ def test_a_chain_splits_when_its_middle_fails(radio):
     )
 
 
+@pytest.mark.slow
 def test_a_scenario_with_a_node_killed_gives_the_same_result_twice():
     keys = {"faults.failures": [{"nodes": [3], "at": 5}], "faults.mean_uptime": 30}
     scenario = wsnsim.load_scenario("paper-field", keys | {"duration": 10})
@@ -87,6 +88,7 @@ def test_a_node_rejoins_with_its_state_mail_and_timers_and_reboots_without(failu
     assert log == expected and (result.summary["split_time"] is None) == ("until" not in failure)
 
 
+@pytest.mark.slow
 def test_a_message_on_its_way_is_lost_if_it_arrives_during_an_outage():
     keys = {"radio.latency": 2, "timing.stagger": False, "protocol.senders": ["A"]}
     keys |= {"faults.failures": [{"nodes": ["B"], "at": 4, "until": 6}], "record.trace": True}
@@ -97,6 +99,7 @@ def test_a_message_on_its_way_is_lost_if_it_arrives_during_an_outage():
     assert summary["latency_mean"] == 2
 
 
+@pytest.mark.slow
 def test_random_failures_keep_nodes_off_for_their_share_of_the_time_but_not_the_base():
     keys = {"faults": {"mean_uptime": 30, "mean_downtime": 10}, "duration": 4000, "nodes.base": 0}
     keys |= {"protocol": {"kind": "beacon"}, "timing.processing": 1000, "record.every": 5}
@@ -113,6 +116,7 @@ def test_an_area_is_cut_off_but_talks_within_itself(radio):
     assert result.summary["split_time"] == 0 and result.summary["messages_lost"]["cut_off"] >= 18
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("radio", RADIOS)
 def test_losses_come_in_bursts(radio):
     heard = []
@@ -138,6 +142,7 @@ def test_losses_come_in_bursts(radio):
     assert len(heard) / 8000 == pytest.approx(0.75, abs=0.05) and 8 < gaps[gaps > 0].mean() < 13
 
 
+@pytest.mark.slow
 def test_a_clock_40_ppm_fast_gains_144_ms_in_an_hour():
     seen = {}
 
@@ -156,6 +161,7 @@ def test_a_clock_40_ppm_fast_gains_144_ms_in_an_hour():
     assert seen == pytest.approx(dict.fromkeys("ABC", 3600.144), abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sgn", "diffusion", "gossip-kriging", "sink"])
 def test_protocols_forget_a_node_that_has_failed(kind):
     keys = {"faults.failures": [{"nodes": ["C"], "at": 4}], "duration": 400, "nodes.base": "A"}
@@ -169,6 +175,7 @@ def test_protocols_forget_a_node_that_has_failed(kind):
     assert run(keys | {"protocol.timeout": 1000}, base=chain()).summary["node_rmse"] > 20
 
 
+@pytest.mark.slow
 def test_a_network_that_has_all_died_is_a_result_and_can_be_drawn():
     result = run(
         {"energy.battery": {"low": 0.3, "high": 0.9}, "record.frames": 3}, "out", plots=True
@@ -191,6 +198,7 @@ def test_one_joule_at_ten_milliwatts_lasts_100_s(radio):
     assert short["lifetime"] == pytest.approx(100) and short["first_death"] is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("radio", RADIOS)
 def test_joules_are_the_time_in_each_state_times_its_power(radio):
     keys = {"energy": TEN_MILLIWATTS | {"wake_period": 2, "wake_window": 0.5}, "duration": 10.5}
@@ -246,6 +254,7 @@ def test_the_profiles_draw_what_their_data_sheets_say():
         )
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     seed=st.integers(0, 99),

@@ -25,6 +25,7 @@ def test_processing_times_follow_their_distribution_and_the_nodes_speed(delay, d
         assert stats.kstest(gaps * speed, distribution.cdf).pvalue > 0.001
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("delay", "distribution"), DELAYS)
 def test_latency_and_loss_are_drawn_for_each_receiver(delay, distribution):
     keys = LOCK_STEP | {"radio.latency": delay, "radio.loss": 0.25, "record.trace": True}
@@ -50,6 +51,7 @@ def test_total_loss_equals_no_messages():
     assert deaf.data.estimate.equals(run({"protocol.penalty": 0}).data.estimate)
 
 
+@pytest.mark.slow
 def test_a_staggered_node_starts_at_a_uniform_time_within_one_mean():
     taken = readings_of({"timing.processing": 2.0, "nodes.count": 400, "duration": 4})
     starts = [updates[0][0] - 2 for updates in taken.values()]

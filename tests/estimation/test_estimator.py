@@ -34,6 +34,7 @@ class RunningMean(Estimator):
         return self.kriging.condition(means)
 
 
+@pytest.mark.slow
 def test_the_newest_reading_counts_whatever_the_order():
     estimator = SnapshotKriging(Kriging(FIELD, POINTS))
     for time in 1, 3, 3, 0, 2:

@@ -9,6 +9,7 @@ import wsnsim
 from wsnsim.field.gmrf import draw_gmrf
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cell", "length"), [(1.0, 6.0), (0.5, 5.0)])
 def test_draws_have_the_stated_deviation_and_correlation(cell, length):
     random = np.random.default_rng(0)

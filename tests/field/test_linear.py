@@ -56,6 +56,7 @@ def test_a_run_is_the_recursion_on_the_same_readings(fixed, batch):
     np.testing.assert_allclose(result.data.node_weight, q)
 
 
+@pytest.mark.slow
 def test_fresh_readings_follow_the_model_with_unequal_rows():
     model = random_model()
     taken = taken_by(linear(model, duration=6000, record={}))
@@ -69,6 +70,7 @@ def test_fresh_readings_follow_the_model_with_unequal_rows():
     assert np.abs((np.cov(y.T) - expected) / np.outer(scale, scale)).max() < 0.07
 
 
+@pytest.mark.slow
 def test_batches_are_uniform_without_replacement_and_a_small_node_reads_all_it_has():
     model = random_model(rows=(7, 2), fixed=True)
     taken = taken_by(linear(model, duration=8400, record={}), {"sensing.batch": 3})
@@ -80,6 +82,7 @@ def test_batches_are_uniform_without_replacement_and_a_small_node_reads_all_it_h
     assert stats.chisquare(counts).pvalue > 0.001
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10_000), st.lists(st.integers(1, 6), min_size=1, max_size=6), st.booleans())
 def test_lemma_1(seed, rows, in_step):
     model = random_model(rows, seed=seed)
@@ -104,6 +107,7 @@ def test_diffusion_is_adapt_then_combine():
     assert result.summary["bytes_sent"] == 8 * 20 * 12 * 8
 
 
+@pytest.mark.slow
 def test_diffusion_converges_on_a_linear_model_with_random_clocks_and_loss():
     scenario = linear(random_model(), protocol={"kind": "diffusion", "step": 0.005}, timing={})
     data = run({"duration": 1500, "radio.loss": 0.3}, base=scenario).data
@@ -114,6 +118,7 @@ def edges_of(result):
     return {frozenset(edge) for edge in result.graph().edges}
 
 
+@pytest.mark.slow
 def test_a_kept_fraction_of_the_complete_graph():
     def kept(fraction):
         return edges_of(run_quietly({"radio.keep": fraction, "duration": 0}, base="synthetic"))
@@ -128,6 +133,7 @@ def test_a_kept_fraction_of_the_complete_graph():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "graph",
     [
@@ -186,6 +192,7 @@ def test_a_field_on_a_graph():
     assert (result.summary["links"], result.summary["cells"]) == (8, 12)
 
 
+@pytest.mark.slow
 def test_a_model_from_arrays_is_stored_with_its_run_and_drawn_without_a_map():
     model = random_model(fixed=True, truth=None, ids=list("wxyz"), terms=3)
     scenario = linear(model | {"terms": ["$a", "b", "c"]}, radio={})
@@ -199,6 +206,7 @@ def test_a_model_from_arrays_is_stored_with_its_run_and_drawn_without_a_map():
     assert Path("out/convergence.gif").stat().st_size > 10_000
 
 
+@pytest.mark.slow
 def test_a_larger_synthetic_network_holds_the_smaller_and_does_better():
     keys = {"record.nodes": [0], "protocol.penalty": 0}
     small, large = (run(keys | {"nodes.count": count}, base="synthetic").data for count in (5, 60))

@@ -26,6 +26,7 @@ def test_the_daily_cycle():
     assert float(abs(data.truth - expected).max()) < 0.003
 
 
+@pytest.mark.slow
 def test_the_gmrf_keeps_its_deviation_and_forgets_at_its_rate():
     keys = {"field": {"correlation_time": 100, "correlation_length": 1}, "duration": 20_000}
     truth = flat(run(keys | {"record.every": 25, "site.width": 20}, base=SLOW).data.truth) - 20

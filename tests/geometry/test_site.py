@@ -149,6 +149,7 @@ def test_the_joining_range_is_the_least_that_connects(points, in_a_line):
     assert joining_range(points) == pytest.approx(least)
 
 
+@pytest.mark.slow
 def test_connected_on_request_or_told_the_range_that_would_do():
     keys = {"duration": 0, "nodes.connected": False}
     assert run_quietly(keys, base="paper-field").summary["components"] > 1

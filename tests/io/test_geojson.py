@@ -36,6 +36,7 @@ def on_earth(shape):
     return abs(pyproj.Geod(ellps="WGS84").geometry_area_perimeter(shape)[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape",
     [LAGOS, shapely.box(5.96, 45.82, 10.49, 47.81), shapely.box(-79.5, -1.0, -77.5, 1.5)],
@@ -46,12 +47,14 @@ def test_a_region_has_its_true_area(shape):
     assert area_of(run_quietly(base=OUTLINED)) == pytest.approx(on_earth(shape), rel=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [shapely.box(5, 5, 200, 20), shapely.box(5, 5, 20, 95)])
 def test_what_does_not_fit_the_globe_is_in_metres(shape):
     save("site.geojson", shape)
     assert area_of(run_quietly(base=OUTLINED)) == shape.area
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [shapely.box(0, 0, 9, 6), shapely.box(50, 50, 51, 51)])
 def test_the_file_or_the_scenario_can_state_metres(shape):
     save("site.geojson", shape)
@@ -84,6 +87,7 @@ def test_stated_metres_do_not_go_with_degrees():
         run_quietly({"site.crs": "metres", "nodes.file": "nodes.csv"}, base=BASE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [{"site.outline": "site.geojson"}, {"nodes.file": "nodes.csv"}])
 def test_walls_on_a_region_are_in_degrees(keys):
     save("site.geojson", LAGOS)
@@ -98,6 +102,7 @@ def test_walls_on_a_region_are_in_degrees(keys):
         run_quietly(keys, base=BASE)
 
 
+@pytest.mark.slow
 def test_walls_on_a_site_in_plain_metres_are_in_those():
     save("walls.geojson", shapely.LineString([(5, 1), (5, 4)]))
     keys = {
@@ -107,6 +112,7 @@ def test_walls_on_a_site_in_plain_metres_are_in_those():
     assert shapely.from_wkt(run_quietly(keys, base=BASE).data.walls).bounds == (5, 1, 5, 4)
 
 
+@pytest.mark.slow
 def test_the_points_of_a_plan_read_back():
     save("site.geojson", LAGOS)
     keys = {"site": {"outline": "site.geojson", "cell": 5000.0}, "radio": {"range": 90_000.0}}

@@ -187,6 +187,7 @@ def test_faults_are_reported_by_sensor_and_can_be_kept():
     assert left.faults.loc["a"].tolist() == kept.faults.loc["a"].tolist() == [3, 1, 0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["sentinel", "dropout", "fahrenheit"])
 def test_maps_models_and_replays_all_do_without_gross_errors(fault):
     table = weather(25, 2)[:, :24]
@@ -219,6 +220,7 @@ def test_the_intel_lab_has_three_faults(real_data):
     assert reading.log.values.min() > 10
 
 
+@pytest.mark.slow
 def test_bern_is_read_on_its_right_dates(real_data):
     reading = read(real_data / "bern/heatwave_2018.csv")
     assert reading.log.start == datetime.fromisoformat("2018-07-30T06:00+02:00")
@@ -242,6 +244,7 @@ def test_the_ulb_library_has_no_faults(real_data):
     assert reading.log.start.date().isoformat() == "2006-12-01"
 
 
+@pytest.mark.slow
 def test_the_deep_soil_of_cook_farm_rests_without_being_stuck(real_data):
     faults = read(real_data / "cook-farm/temperature.csv").faults.iloc[:, 1:].sum(axis=1)
     # Each of these two holds one value for a month, and leaps by over a degree at one end of it.

@@ -517,6 +517,7 @@ def test_the_unpacked_size_is_bounded(content, monkeypatch):
         read(content)
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(st.sampled_from([LONG, WIDE, SAVED["spaces"]]), st.data())
 def test_a_damaged_file_gives_a_log_or_our_own_error(content, data):

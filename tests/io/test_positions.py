@@ -284,6 +284,7 @@ def test_what_cannot_be_read_safely_is_refused(content, complaint):
         read(content)
 
 
+@pytest.mark.slow
 @given(st.text('0123456789,;.\t \n"#-exyid', max_size=60) | st.binary(max_size=40))
 def test_any_file_gives_nodes_or_our_own_error(content):
     try:
@@ -294,6 +295,7 @@ def test_any_file_gives_nodes_or_our_own_error(content):
     assert np.isfinite(reading.points).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mote_locs.txt", "mote_locs_with_header.txt"])
 def test_the_intel_lab(real_data, name):
     scenario = {"nodes": {"file": real_data / "intel-lab" / name}, "radio": {"range": 6.0}}

@@ -13,6 +13,8 @@ from support import run_quietly
 
 import wsnsim
 
+pytestmark = pytest.mark.slow
+
 VALUES = 20 + np.arange(400.0).reshape(20, 20) / 100
 FEET, MERCATOR = ("EPSG:2263", 980_000, 200_000), ("EPSG:3857", 1_190_000, 8_380_000)
 

@@ -301,6 +301,7 @@ def test_longitudes_are_brought_within_180():
     np.testing.assert_allclose(raster.values[0, 0], np.cos(np.radians(raster.x + 90)), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_projection_is_kept_or_overridden():
     mapping = xr.DataArray(0, attrs=pyproj.CRS("EPSG:32632").to_cf())
     netcdf(xr.Dataset({"t": kilometres(ARRAY).assign_attrs(grid_mapping="utm"), "utm": mapping}))
@@ -485,6 +486,7 @@ def test_landsat(real_data):
     assert "9,818 cells" in raster.warnings[0]
 
 
+@pytest.mark.slow
 def test_chile(real_data):
     path = real_data / "rasters/bio1.asc"
     with pytest.raises(InputError, match=r"field\.scale = 0\.1"):

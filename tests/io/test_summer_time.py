@@ -54,6 +54,7 @@ def test_the_night_that_summer_time_ends_in_any_order(order, step):
     assert len(reading.warnings) == 1 and "summer time ends" in reading.warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "zone", ["Europe/Berlin", "Europe/Lisbon", "America/Denver", "Australia/Sydney", "Asia/Tokyo"]
 )
@@ -70,6 +71,7 @@ def test_intervals_that_do_not_divide_an_hour(step):
     assert_is_true(read(table(times).to_csv()).log, times)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("zoned", "options"),
     [(False, {}), (True, {}), (True, {"time_format": "%Y-%m-%d %H:%M:%S%z"})],
@@ -151,6 +153,7 @@ def test_loggers_that_were_started_in_winter_and_in_summer():
     assert log.start == times[0]
 
 
+@pytest.mark.slow
 def test_a_replay_has_the_files_dates():
     times = moments("2024-10-26 20:00", "2024-10-27 08:00")
     table(times).to_csv("log.csv")

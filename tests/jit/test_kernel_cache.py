@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import wsnsim
+
+pytestmark = pytest.mark.slow
 
 ADDED = {
     "_core/root.py": "ROOT = 1\n",

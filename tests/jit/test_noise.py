@@ -33,6 +33,7 @@ def test_the_ziggurats_layers_have_equal_areas():
     )
 
 
+@pytest.mark.slow
 def test_draws_are_normal_into_the_tails():
     cuts = np.concatenate([[-np.inf], np.linspace(-4.6, 4.6, 185), [np.inf]])
     counts, tail = np.zeros(len(cuts) - 1), []
@@ -54,6 +55,7 @@ def test_neighbouring_labels_give_unrelated_draws(label):
     assert np.abs(correlations - np.eye(8)).max() < 4 / np.sqrt(20_000)
 
 
+@pytest.mark.slow
 def test_readings_have_the_covariance_of_the_model():
     noise = np.array([0.1, 0.2, 0.4])
     keys = LOCK_STEP | {"nodes.count": 3, "sensing.noise": noise, "sensing.common_gain": 0.2}
@@ -67,6 +69,7 @@ def test_readings_have_the_covariance_of_the_model():
     assert np.abs((np.cov(errors.T) - expected) / np.outer(deviations, deviations)).max() < 0.06
 
 
+@pytest.mark.slow
 def test_common_noise_is_shared_within_a_period_and_new_in_the_next():
     keys = {"sensing.noise": 1e-9, "sensing.common_period": 2.5, "protocol.step": None}
     result = run(keys | {"duration": 0})

@@ -24,6 +24,8 @@ from wsnsim.placement.search import feasibility
 from wsnsim.placement.search.planner import Planner, cheapest_layout
 from wsnsim.radio.ideal.disk import DiskRadio
 
+pytestmark = pytest.mark.slow
+
 FAR_APART = Layout.of([[1, 10], [19, 10]], NOISE)
 RING = 10 + 8 * np.array([[math.cos(turn), math.sin(turn)] for turn in np.arange(12) * math.pi / 6])
 

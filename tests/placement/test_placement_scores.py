@@ -127,6 +127,7 @@ def test_coarse_targets_keep_their_centre_of_mass_and_farthest_points_the_corner
     assert {(0.5, 49.5), (59.5, 49.5)} < set(map(tuple, targets.farthest_points(20).points))
 
 
+@pytest.mark.slow
 def test_the_ensemble_error_is_the_prediction_under_strong_coupling():
     scenario = {
         "duration": 1.0,
@@ -179,6 +180,7 @@ def test_evaluation_finds_blind_spots_components_and_cut_nodes():
     assert layout.roles == ("sensor", "relay", "base", "sensor", "sensor")
 
 
+@pytest.mark.slow
 def test_the_curve_falls_and_passes_through_the_plan():
     objective, constraints = map_error(), Constraints(SQUARE, disk(9))
     plan = Planner(objective, constraints).best_layout(6, effort=0.05)

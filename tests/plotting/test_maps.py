@@ -50,6 +50,7 @@ def unpacked(array):
     return np.frombuffer(base64.b64decode(array["bytes"]), f"<{array['packed']}")
 
 
+@pytest.mark.slow
 def test_a_plan_is_drawn_over_its_uncertainty(plan):
     for ax in wsnsim.draw_map(plan), wsnsim.draw_map(plan, "uncertainty"):
         np.testing.assert_array_equal(ax.images[0].get_array(), plan.data.uncertainty)
@@ -63,6 +64,7 @@ def test_a_plan_is_drawn_over_its_uncertainty(plan):
     assert expected and np.array_equal(links, expected)
 
 
+@pytest.mark.slow
 def test_a_page_gets_the_layers_that_a_figure_draws(plan):
     layers = plan.map_layers(MapRequest(network=True))
     data = serialise(layers, CellSample.of(layers.grid, 1000)).data
@@ -112,6 +114,7 @@ def test_a_node_that_is_off_is_crossed_out_from_then_on():
     assert after["off"].get_offsets().tolist() == [result.nodes.loc[3, ["x_m", "y_m"]].tolist()]
 
 
+@pytest.mark.slow
 def test_the_error_of_a_sweep_has_a_line_for_each_case():
     sweep = small_sweep(repeats=2)
     ax = wsnsim.draw_error(sweep)

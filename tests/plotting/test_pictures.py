@@ -22,6 +22,7 @@ def _close_figures():
     plt.close("all")
 
 
+@pytest.mark.slow
 def test_a_hot_spot_reads_hot_and_is_drawn_where_it_is():
     read = {}
 
@@ -46,6 +47,7 @@ def test_a_hot_spot_reads_hot_and_is_drawn_where_it_is():
     assert rows.mean() / panel.shape[0] == pytest.approx(8 / 10, abs=0.04)
 
 
+@pytest.mark.slow
 def test_maps_share_one_scale_and_carry_units():
     result = run({"field.unit": "degF", "record.snapshots": [1, 5, 20]})
     figures = overview(result), snapshots(result, result.data.recorded_node.item())
@@ -74,6 +76,7 @@ def test_frames_crowd_into_the_early_phase():
     assert (times <= 10).sum() >= 15 and (times > 200).sum() >= 15
 
 
+@pytest.mark.slow
 def test_a_gif_keeps_one_colour_scale_throughout():
     result = run({"record.frames": 25, "duration": 100})
     with Image.open(wsnsim.animate(result, "a.gif")) as gif:
@@ -88,6 +91,7 @@ def test_a_gif_keeps_one_colour_scale_throughout():
     assert moving[height // 2 :, width // 2 :].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys",
     [
@@ -109,6 +113,7 @@ def test_a_frame_is_what_matplotlib_draws_of_the_whole_figure(keys):
     assert index == result.data.frame_time.size - 1
 
 
+@pytest.mark.slow
 def test_a_plan_or_a_scenario_is_told_from_its_run():
     Path("plan").mkdir()
     Path("plan/design.json").touch()
@@ -119,6 +124,7 @@ def test_a_plan_or_a_scenario_is_told_from_its_run():
     assert wsnsim.load_result("office").summary["nodes"] == 8
 
 
+@pytest.mark.slow
 def test_an_mp4_of_one_node_plays():
     result = run({"record.nodes": [3]})
     reader = imageio_ffmpeg.read_frames(
@@ -152,12 +158,14 @@ def test_an_impossible_animation_is_refused(out, options, complaint):
     assert [path.name for path in Path().iterdir()] == ["file"]
 
 
+@pytest.mark.slow
 def test_an_id_is_not_read_as_mathematics():
     result = run(out="out", base=at({r"$\nope$": (0, 0)}, 1, record={"frames": 2}), plots=True)
     wsnsim.animate(result, "a.gif", node=r"$\nope$")
     assert r"Node $\nope$" in wsnsim.plot(result, "out", format="svg")[1].read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "height"), [(6, 40), (4, 100), (300, 3)])
 def test_a_long_thin_site_keeps_its_titles_apart_and_its_maps_wide(width, height):
     site = {"width": width, "height": height, "cell": 1}
@@ -174,6 +182,7 @@ def test_a_long_thin_site_keeps_its_titles_apart_and_its_maps_wide(width, height
             assert min(min(ax.get_window_extent().size) for ax in panels) > 0.5 * figure.dpi
 
 
+@pytest.mark.slow
 def test_a_flat_field_known_exactly_can_be_drawn():
     keys = {"field.sd": 0, "protocol.kind": Idle, "record.nodes": []}
     assert run_quietly(keys, "out", plots=True).summary["ensemble_error"] == 0

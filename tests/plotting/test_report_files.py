@@ -19,6 +19,7 @@ from wsnsim.plotting.sweep import sweep_page
 BOUND = 10_000_000
 
 
+@pytest.mark.slow
 def test_a_report_comes_with_the_pictures_and_goes_with_its_run():
     run(out="out")
     assert not Path("out/report.html").exists()
@@ -28,6 +29,7 @@ def test_a_report_comes_with_the_pictures_and_goes_with_its_run():
     assert not Path("out/report.html").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sizes", "thinned"),
     [
@@ -47,6 +49,7 @@ def test_a_large_run_is_thinned_to_the_bound_and_says_so(sizes, thinned):
     assert thinned in html.unescape(page)
 
 
+@pytest.mark.slow
 def test_the_node_that_is_asked_for_is_kept_however_many_are_recorded():
     result = crowded(side=40, frames=60, nodes=30, recorded=30)
     for node in 0, 1, 2:
@@ -55,6 +58,7 @@ def test_the_node_that_is_asked_for_is_kept_however_many_are_recorded():
         assert str(node) in re.search(r'"mapped":\[(.*?)\]', page)[1].split(",")
 
 
+@pytest.mark.slow
 def test_a_sweep_writes_its_page_and_a_large_one_is_thinned():
     sweep = small_sweep("out")
     assert "3 of 9 runs did not complete" in Path("out/report.html").read_text(encoding="utf-8")

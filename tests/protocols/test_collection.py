@@ -10,6 +10,8 @@ from support import at, run, run_quietly, trace_of
 import wsnsim
 from wsnsim.protocols.collection.sink import Sink
 
+pytestmark = pytest.mark.slow
+
 IN_STEP = {"timing.processing": 1, "timing.stagger": False, "record.every": 1}
 
 

@@ -49,6 +49,7 @@ def test_it_is_the_papers_fading_rule_with_weights_learnt_from_messages():
     np.testing.assert_allclose(result.data.node_weight, 1 / traces, rtol=1e-11)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sgn", "local", "diffusion"])
 def test_in_a_field_nodes_learn_their_weights_and_do_about_as_well(kind):
     base = SMALL | {"duration": 400, "protocol": {"kind": kind, "step": 0.003}}

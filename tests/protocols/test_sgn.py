@@ -54,6 +54,7 @@ ROUGH = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_replaying_the_trace_gives_the_same_estimates(seed):
     keys = ROUGH | {"seed": seed, "record.trace": True}
@@ -92,11 +93,13 @@ def test_replaying_the_trace_gives_the_same_estimates(seed):
     )
 
 
+@pytest.mark.slow
 def test_tracing_changes_nothing():
     plain, traced = run(ROUGH), run(ROUGH | {"record.trace": True}, "out")
     assert plain.data.equals(traced.data)
 
 
+@pytest.mark.slow
 def test_the_step_picked_is_half_the_stability_bound():
     result = run({"protocol.step": None, "sensing.noise": NOISE, "duration": 300.0}, "out")
     variance, q, linked = model(result)

@@ -44,6 +44,7 @@ def test_bias_drift_and_resolution():
             np.testing.assert_allclose(values, expected, rtol=1e-12)
 
 
+@pytest.mark.slow
 def test_noise_is_fresh_with_its_deviation_or_else_fixed():
     keys, truth = {"duration": 400}, truth_at_nodes(run(base=POINT))
     taken = readings_of(keys, POINT)
@@ -119,6 +120,7 @@ def test_a_thermometer_beside_a_hole_reads_only_the_site():
     assert float(data.reading[-1, 0]) == pytest.approx(float(data.truth.sel(x=3.5)[4:6].mean()))
 
 
+@pytest.mark.slow
 def test_the_uncertainty_map_is_the_error_over_many_fields():
     Path("nodes.csv").write_text("0,1,1\n1,8,2\n2,4,5\n3,5,1\n")
     base = POINT | {"nodes": {"file": "nodes.csv"}, "radio": {"range": 9}, "duration": 0}
@@ -167,6 +169,7 @@ def test_sgn_steps_on_its_reading_and_its_share_of_the_prior(known):
     np.testing.assert_allclose(flat(data.node_estimate[-1]), w, rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sgn", "diffusion"])
 def test_by_default_descent_gains_steadily_on_kriging(kind):
     keys = {"protocol.kind": kind, "duration": 3000, "record.every": 300, "sensing.fixed": True}
@@ -175,6 +178,7 @@ def test_by_default_descent_gains_steadily_on_kriging(kind):
     assert (np.diff(gaps) < 0).all() and gaps[-1] < 0.5 * gaps[0]
 
 
+@pytest.mark.slow
 def test_relays_pass_readings_on_and_take_none():
     Path("nodes.csv").write_text("id,x,y,role\na,0,0,sensor\nr,3,0,relay\nb,6,0,base\n")
     scenario = {"duration": 30, "nodes": {"file": "nodes.csv"}, "radio": {"range": 3}}
@@ -195,6 +199,7 @@ def test_probes_of_a_whole_field_are_interpolated():
     np.testing.assert_allclose(data.probe_estimate.T, expected, rtol=1e-13)
 
 
+@pytest.mark.slow
 def test_other_keys_imply_thermometers_and_those_gossip():
     for keys in {"prior.nugget": 0.1}, {"sensing.bias": 0.1}, {"protocol.kind": "gossip-kriging"}:
         summary = run_quietly(keys, base={"duration": 1, "nodes": {"count": 3}}).summary

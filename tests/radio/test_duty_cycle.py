@@ -60,6 +60,7 @@ def test_a_window_as_long_as_its_period_is_no_duty_cycle():
     assert run(keys, base=pair("disk", 10)).summary["delivery_ratio"] == 1
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(
     seed=st.integers(0, 99),
@@ -126,6 +127,7 @@ WAREHOUSE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 @pytest.mark.parametrize(
     ("keys", "least", "most"),

@@ -32,6 +32,7 @@ def test_unequal_radios_give_a_one_way_link(radio):
     assert result.data.link_heard.values.tolist() == [[True, False]]
 
 
+@pytest.mark.slow
 def test_each_wall_costs_what_its_type_does():
     def feature(x, kind):
         line = {"type": "LineString", "coordinates": [[x, -5], [x, 5]]}
@@ -47,6 +48,7 @@ def test_each_wall_costs_what_its_type_does():
         run({"radio.wall_loss": {"brick": 8}}, base=pair(10, radio))
 
 
+@pytest.mark.slow
 def test_a_layout_is_drawn_until_the_radios_own_links_connect_it():
     keys = {"nodes": {"count": 6, "connected": True}, "site": {"width": 30, "height": 30}}
     keys |= {"radio": CSMA | {"tx_power": -24, "shadowing": 3}, "protocol": {"kind": "beacon"}}
@@ -55,6 +57,7 @@ def test_a_layout_is_drawn_until_the_radios_own_links_connect_it():
         run(keys | {"radio.tx_power": -70})
 
 
+@pytest.mark.slow
 def test_the_radio_changes_no_position_field_or_reading():
     keys = {"nodes.connect_range": 2, "protocol.precision": "float16"}
     assert run(keys).data.truth.equals(run(keys | {"radio": CSMA}).data.truth)
@@ -83,6 +86,7 @@ def test_measured_links_deliver_at_their_prr(table):
     assert run_quietly(base=measured(table, least_delivery=0.95)).summary["components"] == 2
 
 
+@pytest.mark.slow
 def test_a_split_network_is_told_the_least_change_that_would_join_it():
     def said(scenario):
         with pytest.warns(wsnsim.WsnsimWarning) as caught:
@@ -141,6 +145,7 @@ def test_a_bad_link_table(table, message):
         run(base=measured(table))
 
 
+@pytest.mark.slow
 def test_the_intel_labs_own_links(real_data):
     folder = real_data / "intel-lab"
     scenario = {"nodes": {"file": folder / "mote_locs.txt"}, "protocol": {"kind": "beacon"}}
@@ -150,6 +155,7 @@ def test_the_intel_labs_own_links(real_data):
     assert data.link_delivery.values[link] == pytest.approx([0.04, 0.5], abs=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "load"), [(5, 0.2), (10, 1.0)])
 def test_a_scenario_meets_the_ns3_table(count, load):
     table = pd.read_csv(NS3 / "clique.csv")
@@ -186,6 +192,7 @@ def test_air_time_is_that_of_the_fragments():
         assert air_ticks(size) == sum(32_000 * (payload + 17) for payload in fragments(size))
 
 
+@pytest.mark.slow
 def test_a_pcap_has_every_frame():
     summary = run({"record.pcap": True, "protocol": {"kind": "sink"}}, "out", pair(5, CSMA)).summary
     content, start, frames = Path("out/frames.pcap").read_bytes(), 24, 0
@@ -197,6 +204,7 @@ def test_a_pcap_has_every_frame():
     assert summary["acknowledgements"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gossip-kriging", "sink"])
 def test_readings_cross_802_15_4_a_frame_at_a_time(kind):
     keys = {"radio": CSMA | {"tx_power": -44}, "sensing": {"fixed": True}, "duration": 60}
@@ -225,6 +233,7 @@ def spied(protocol, keys):
     return states, messages
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("protocol", "precision", "block", "sizes"),
     [
@@ -261,6 +270,7 @@ def test_blocks_that_all_arrive_are_the_whole(kind):
     np.testing.assert_allclose(flat(blocks.estimate), flat(whole.estimate), rtol=1e-13)
 
 
+@pytest.mark.slow
 def test_a_mailbox_keeps_the_newest_of_each_topic_until_it_is_too_old():
     seen = []
 
@@ -279,6 +289,7 @@ def test_a_mailbox_keeps_the_newest_of_each_topic_until_it_is_too_old():
     assert seen == [[], [(7, 1)], [(0, 2), (7, 1)], [(0, 2), (7, 3)], [(7, 3)], []]
 
 
+@pytest.mark.slow
 def test_on_a_lossy_link_blocks_get_through_where_whole_estimates_do_not():
     keys = {"site": {"width": 80, "height": 5, "cell": 1}, "duration": 60, "radio.queue": 20}
     keys["protocol"] = {"precision": "float32"}

@@ -51,6 +51,7 @@ def test_hidden_senders_fare_by_time_and_power(
     assert occurring(counts.frames.lost) == occurring(counts.messages.lost) == lost
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interference", ["exact", "ns-3"])
 def test_the_order_of_offers_within_an_instant_changes_nothing(interference):
     random = np.random.default_rng(0)
@@ -75,6 +76,7 @@ def test_a_sender_hears_nothing():
     assert bench.delivered == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interference", ["exact", "ns-3"])
 def test_an_interferer_that_ends_first_harms_only_the_bits_that_it_covers(interference):
     bench = Bench({(0, 1): 20, (2, 1): 22}, interference=interference)
@@ -87,6 +89,7 @@ def test_an_interferer_that_ends_first_harms_only_the_bits_that_it_covers(interf
     assert 0.3 < survival < 0.7
 
 
+@pytest.mark.slow
 def test_noise_and_bursts_each_take_their_share():
     bench = Bench({(0, 1): -1}, queue=2000)
     bench.link_state.burst[1] = 0.25
@@ -244,6 +247,7 @@ def assert_balanced(bench, offered):
     return counts
 
 
+@pytest.mark.slow
 @given(
     seed=st.integers(0, 2**32),
     duty_cycle=st.sampled_from([None, DutyCycle(20 * MS, 8 * MS), DutyCycle(30 * MS, 30 * MS - 1)]),
@@ -278,6 +282,7 @@ def test_everything_balances_at_any_moment(seed, duty_cycle, interference, queue
         assert time % duty_cycle.period + (len(frame) + 6) * 32 * US <= duty_cycle.awake
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
 def test_tshark_reads_a_capture():
     bench = Bench(PAIR)
@@ -305,6 +310,7 @@ def test_the_delivery_ratio_is_that_of_ns3s_single_link():
         assert ratio == pytest.approx(float(row["pdr_mean"]), abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "index"),
     [("link", 10), ("clique", 4), ("clique", 21), ("hidden", 5), ("hidden", 15), ("grid", 4)],

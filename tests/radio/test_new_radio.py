@@ -73,6 +73,7 @@ def test_check_has_its_links_its_load_and_its_remedy():
         assert wsnsim.check(pair(6)).links == 0
 
 
+@pytest.mark.slow
 def test_a_protocol_fits_its_blocks_to_its_frames():
     keys = {"duration": 3, "protocol": {"block": "frame"}, "record.trace": True}
     run(keys | {"radio": {"kind": "sonar"}}, "out")
@@ -94,6 +95,7 @@ def test_an_override_of_a_key_that_another_radio_has_too_keeps_its_kind():
     assert "sonar channel" in str(wsnsim.check(pair(3), overrides={"radio.file": "depths.csv"}))
 
 
+@pytest.mark.slow
 def test_a_plan_keeps_to_its_links():
     scenario = {
         "duration": 20,

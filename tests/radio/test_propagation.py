@@ -34,6 +34,7 @@ def shadowing(first, second, seed, **more):
     return total_loss(Propagation(0, 0, 4, None, seed, **more), first, second) / 4
 
 
+@pytest.mark.slow
 def test_shadowing_is_normal_and_depends_on_the_seed_and_the_two_places_alone():
     first, second = np.random.default_rng(0).uniform(-5_000, 5_000, (2, 20_000, 2))
     drawn = shadowing(first, second, 1)
@@ -44,6 +45,7 @@ def test_shadowing_is_normal_and_depends_on_the_seed_and_the_two_places_alone():
         assert abs(np.corrcoef(drawn, other)[0, 1]) < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("distance", [6.0, 1.5])
 def test_shadowing_keeps_gudmundsons_correlation_when_one_end_moves(distance):
     moves = np.array([0.0, 0.001, 0.25, 2, 6, 20])
@@ -57,6 +59,7 @@ def test_shadowing_keeps_gudmundsons_correlation_when_one_end_moves(distance):
     assert draws.mean(axis=0) == pytest.approx(0, abs=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut_off", [-75, -np.inf, 0])
 def test_powers_are_those_of_all_pairs_down_to_the_cut_off(cut_off, monkeypatch):
     monkeypatch.setattr(neighbours, "_PAIRS_AT_ONCE", 1000)
@@ -129,6 +132,7 @@ def test_walls_are_counted_by_crossings(walls, expected, angle, counter):
     assert model.loss(ends, ends).tolist() == [0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_a_grid", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_loss_in_random_walls_is_that_of_shapelys_intersections(seed, on_a_grid):
@@ -143,6 +147,7 @@ def test_the_loss_in_random_walls_is_that_of_shapelys_intersections(seed, on_a_g
     assert np.array_equal(Walls(walls).loss(*ends), ShapelyWalls(walls).loss(*ends))
 
 
+@pytest.mark.slow
 def test_a_real_floor_has_the_crossings_found_by_walking_each_path(real_data):
     plan = json.loads((real_data / "outlines" / "westport-house-floor-2.geojson").read_text())
     shapes = [

@@ -12,6 +12,8 @@ from support import run_quietly
 
 import wsnsim
 
+pytestmark = pytest.mark.slow
+
 LONGITUDES, LATITUDES = [7.44, 7.441, 7.4405], [46.95, 46.95, 46.9507]
 REPLAY = {
     "field": {"kind": "replay", "file": "log.csv"},

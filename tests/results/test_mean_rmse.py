@@ -48,6 +48,7 @@ def test_it_is_the_headline_where_the_field_moves(scenario, key):
     assert f"{summary[key]:.4g} degC" in [*describe_run(summary)][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("times", "error"), [(["", 5.0], "mean_rmse"), ([""], "ensemble_error")], ids=["moves", "still"]
 )

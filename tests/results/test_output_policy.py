@@ -16,7 +16,7 @@ import wsnsim
 from wsnsim.results.storage.atomic import writing
 from wsnsim.results.storage.ownership import LEDGER
 
-pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")]
 
 FORMAT_1 = Path(__file__).parents[1] / "format1"
 SITE = {

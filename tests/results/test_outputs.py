@@ -18,6 +18,8 @@ from wsnsim.protocols.gradient.sgn import Sgn
 from wsnsim.results.storage.atomic import writing
 from wsnsim.results.storage.ownership import LEDGER
 
+pytestmark = pytest.mark.slow
+
 
 def contents(folder):
     files = (path for path in Path(folder).iterdir() if path.name != LEDGER)

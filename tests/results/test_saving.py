@@ -52,6 +52,7 @@ def sweep_of(out=None, **options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ids", [[4, 2, 9, 1], ODD_IDS])
 def test_a_plan_is_saved_later_and_runs(ids):
     plan = plan_of(ids)
@@ -65,6 +66,7 @@ def test_a_plan_is_saved_later_and_runs(ids):
     assert wsnsim.run("copy").nodes.x_m.tolist() == plan.nodes.x.tolist()
 
 
+@pytest.mark.slow
 def test_a_plan_replaces_other_work_only_by_force():
     plan, other = plan_of([1, 2, 3, 4]), plan_of(ODD_IDS)
     assert plan != other
@@ -88,6 +90,7 @@ def test_a_damaged_plan_is_refused():
         wsnsim.load_plan("plan")
 
 
+@pytest.mark.slow
 def test_a_sweep_is_saved_later_and_resumes(caplog):
     sweep = sweep_of()
     sweep.save("sweep")
@@ -106,6 +109,7 @@ def test_a_sweep_is_saved_later_and_resumes(caplog):
         stored.save("late")
 
 
+@pytest.mark.slow
 def test_a_model_is_saved_later_and_drawn():
     log, nodes = pilots.write(*pilots.draw(6, 40))
     model = wsnsim.calibrate(log, nodes)
@@ -130,6 +134,7 @@ def test_the_drawn_variogram_is_that_of_the_field():
     assert Stationary(level=0, **keys).semivariance(along) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "load", "pictures"),
     [
@@ -151,6 +156,7 @@ def test_format_1_is_loaded_saved_and_drawn(name, load, pictures):
         assert "did not check their margins" in repr(old)
 
 
+@pytest.mark.slow
 def test_a_prediction_is_saved_later():
     prediction = wsnsim.predict("paper-field", overrides=SMALL)
     prediction.save("later")

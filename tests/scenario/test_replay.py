@@ -64,6 +64,7 @@ def test_errors_are_given_only_at_the_logged_places(log):
     assert np.abs(data.place_estimate - kriged)[1:].max() < 0.1
 
 
+@pytest.mark.slow
 def test_nothing_of_a_held_out_sensor_reaches_the_network_or_its_fitted_prior(log):
     base = REPLAY | {"prior": {}}
     first = run_quietly(base=base)
@@ -74,6 +75,7 @@ def test_nothing_of_a_held_out_sensor_reaches_the_network_or_its_fitted_prior(lo
     assert any(line.startswith("prior: fitted") for line in first.summary["inferred"])
 
 
+@pytest.mark.slow
 def test_a_held_out_sensor_may_be_placed_by_the_probes_alone(log):
     whole = run(base=REPLAY)
     lines = Path("nodes.csv").read_text().splitlines(keepends=True)
@@ -109,6 +111,7 @@ def test_a_logger_may_change_its_interval(log):
     np.testing.assert_allclose(data.reading[:, 0], np.interp(data.time, log.index, log[11]))
 
 
+@pytest.mark.slow
 def test_loggers_that_are_out_of_step_all_read_at_the_start_and_the_end(log):
     rows = log.rename_axis(columns="id").stack().rename("temp").reset_index()
     rows["time"] += 15 * (rows["id"] - 11)
@@ -120,6 +123,7 @@ def test_loggers_that_are_out_of_step_all_read_at_the_start_and_the_end(log):
     assert np.isnan(run_quietly(base=REPLAY).data.place_truth).sum() == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gossip-kriging", "sink", "sgn"])
 def test_a_long_gap_is_no_reading_and_a_short_one_is_bridged(log, kind):
     log.iloc[2:9, 0] = log.iloc[3, 1] = np.nan
@@ -132,6 +136,7 @@ def test_a_long_gap_is_no_reading_and_a_short_one_is_bridged(log, kind):
         assert np.abs(data.place_estimate - data.place_kriging)[3:9].max() < 0.25
 
 
+@pytest.mark.slow
 def test_a_pause_of_the_whole_network_has_no_truth(log):
     log.set_axis(log.index + 2000 * (np.arange(12) > 5)).to_csv("log.csv")
     result = run_quietly({"duration": 1500}, "out", REPLAY, plots=True)
@@ -154,6 +159,7 @@ def test_a_duration_past_the_log_and_ids_that_do_not_match_are_warned_of(log):
     assert result.nodes.role[16] == "relay" and result.summary["stop_time"] == 1100
 
 
+@pytest.mark.slow
 def test_a_stored_replay_of_many_files_runs_again_by_itself(log):
     whole = run(base=REPLAY)
     for folder, rows in ("monday", log[:6]), ("tuesday", log[6:]):
@@ -166,6 +172,7 @@ def test_a_stored_replay_of_many_files_runs_again_by_itself(log):
     assert run(base="copy").data.equals(whole.data)
 
 
+@pytest.mark.slow
 def test_a_model_may_be_an_object_and_is_warned_of_in_another_frame(log):
     model = learnt_at(PLACES)
     Path("model.json").write_bytes(model.to_json())
@@ -203,6 +210,7 @@ def test_thermometers_on_a_bench_get_cells_to_suit(log):
     assert 10 < min(sizes["x"], sizes["y"]) <= max(sizes["x"], sizes["y"]) < 40
 
 
+@pytest.mark.slow
 def test_the_picture_of_a_dated_replay_over_kilometres(log):
     log.set_axis(pd.date_range("2024-07-01", periods=12, freq="h", name="time")).drop(
         columns=16
@@ -234,6 +242,7 @@ def test_bad_input(log, keys, message):
         run(keys, base=REPLAY)
 
 
+@pytest.mark.slow
 def test_longitude_and_latitude_are_projected_once_and_given_back():
     Path("nodes.csv").write_text("id,lat,lon\na,60,10\nb,60,10.001\nc,60.001,10\n")
     ring = [[9.9995, 59.9995], [10.002, 59.9995], [10.002, 60.002], [9.9995, 60.002]]
@@ -267,6 +276,7 @@ def raster(**keys):
     return {"duration": 2, "field": field, "nodes": {"count": 5}, "radio": {"range": 1e6}}
 
 
+@pytest.mark.slow
 def test_a_bare_grid_is_the_site_with_north_on_top():
     grid = 20 + np.random.default_rng(0).random((10, 30))
     grid[7, 25] = 50
@@ -278,6 +288,7 @@ def test_a_bare_grid_is_the_site_with_north_on_top():
     assert wide.truth.sel(x=51, y=5) == 50
 
 
+@pytest.mark.slow
 def test_cells_without_data_are_left_off_the_site():
     header = "ncols 4\nnrows 3\nxllcorner 100\nyllcorner 200\ncellsize 10\nNODATA_value -9999\n"
     Path("r.asc").write_text(header + "-9999 2 3 4\n-9999 6 -9999 8\n-9999 10 11 12\n")
@@ -307,6 +318,7 @@ def test_a_raster_in_degrees_that_moves():
     assert result.summary["start"] == "2024-07-01T00:00:00"
 
 
+@pytest.mark.slow
 def test_a_local_site_on_a_raster_of_the_globe():
     lon, lat = np.arange(-179.5, 180), np.arange(-89.5, 90)
     layer = (("lat", "lon"), 20 + lon / 20 + lat[:, None] / 10, {"units": "degC"})
@@ -339,6 +351,7 @@ def test_no_sliver_of_the_outline_is_left_beside_cells_without_data():
     assert outline.equals(shapely.box(0, 0, 3, 4.3))
 
 
+@pytest.mark.slow
 def test_the_intel_lab_through_the_emulator(real_data):
     """The first half is the pilot. Readings every 20 s are fresher, and take longer to run."""
     log, nodes = (

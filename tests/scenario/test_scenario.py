@@ -89,6 +89,7 @@ WRONG = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "message"), WRONG)
 def test_a_wrong_scenario_gets_one_message_before_any_work(cli, text, message):
     Path("wrong.toml").write_text(text)
@@ -105,6 +106,7 @@ def test_an_unknown_scenario_suggests_a_bundled_one():
         wsnsim.load_scenario("paperfield")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["paper-field", "lossy-slow", "courtyard", "synthetic"])
 def test_a_bundled_scenario_is_sound_and_new_copies_it(name):
     assert name in wsnsim.scenarios()
@@ -112,6 +114,7 @@ def test_a_bundled_scenario_is_sound_and_new_copies_it(name):
     assert run(short, base=wsnsim.new("mine", name)).data.equals(run(short, base=name).data)
 
 
+@pytest.mark.slow
 def test_an_empty_scenario_runs():
     Path("empty.toml").touch()
     assert run({"duration": 2}, base="empty.toml").summary["nodes"] == 100
@@ -135,6 +138,7 @@ def test_paths_start_from_the_scenario_but_in_an_override_from_here():
     assert wsnsim.check(wsnsim.new("elsewhere/copy", "site/s.toml")).nodes == 1
 
 
+@pytest.mark.slow
 def test_set_reads_toml_or_plain_text(cli):
     sets = [
         "duration=1",
@@ -211,6 +215,7 @@ class Flat(wsnsim.Protocol):
 """
 
 
+@pytest.mark.slow
 def test_a_users_protocol_declares_its_keys_and_is_found_beside_its_scenario():
     for folder, level in ("a", 1), ("b", 2):
         Path(folder).mkdir()
@@ -223,6 +228,7 @@ def test_a_users_protocol_declares_its_keys_and_is_found_beside_its_scenario():
         run({"protocol.levle": 9}, base="a/s.toml")
 
 
+@pytest.mark.slow
 def test_a_users_kernel_helpers_and_settings_are_never_stale():
     source = """
 import enum, numpy as np, wsnsim
@@ -259,6 +265,7 @@ def test_a_module_that_does_not_import_is_explained():
         wsnsim.load_scenario({"protocol": {"kind": "broken:Thing"}})
 
 
+@pytest.mark.slow
 def test_check_foretells_the_run():
     scenario = wsnsim.load_scenario(SMALL, {"duration": 500, "timing.speed": {"low": 1, "high": 3}})
     report, summary = wsnsim.check(scenario), wsnsim.run(scenario).summary

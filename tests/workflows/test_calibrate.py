@@ -56,6 +56,7 @@ def test_the_fit_is_the_peak_of_the_density_of_the_differences():
     assert fit.mean == pytest.approx(np.nanmean(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sensors", "times", "gaps"), [(40, 300, 0), (40, 6000, 0.2), (500, 40, 0)]
 )
@@ -96,6 +97,7 @@ def test_a_sensor_that_is_off_when_it_is_hot_does_not_come_out_cold():
     np.testing.assert_allclose(moments.covariance, whole.covariance, atol=0.3)
 
 
+@pytest.mark.slow
 def test_the_scores_foretell_the_errors_on_later_rows():
     points, rows = draw(20, 1200, offsets=1.5)
     model = wsnsim.calibrate(*write(points, with_gaps(rows, 0.002)), end=200 * 600)
@@ -120,6 +122,7 @@ def test_gaps_stay_gaps_but_a_sensor_with_its_own_clock_is_interpolated():
     assert wsnsim.calibrate(log, positions).validation.sensors == 8
 
 
+@pytest.mark.slow
 def test_rows_that_repeat_do_not_flatter_the_score():
     points, rows = draw(15, 5)
     repeated = np.repeat(rows, 20, axis=0)
@@ -128,6 +131,7 @@ def test_rows_that_repeat_do_not_flatter_the_score():
     assert score.rmse == pytest.approx(score_new_places(points, rows, Monitor()).rmse, rel=0.2)
 
 
+@pytest.mark.slow
 def test_sensors_may_share_a_place():
     points, rows = draw(10, 100, offsets=1.5)
     twin = rows[:, :1] + np.random.default_rng(1).normal(0, 0.4, (100, 1))
@@ -139,6 +143,7 @@ def test_sensors_may_share_a_place():
     assert model.places.nuggets[0] > 0.4**2 / 3 > 1e-12 > max(model.places.nuggets[1:])
 
 
+@pytest.mark.slow
 def test_an_excluded_sensor_has_no_say():
     points, rows = draw(8, 40, offsets=2)
     model = wsnsim.calibrate(*write(points, rows), exclude=[7, 8])
@@ -184,6 +189,7 @@ def test_hopeless_pilots_are_refused(monkeypatch):
     assert not Path("model").exists()
 
 
+@pytest.mark.slow
 def test_the_command_writes_where_it_is_told_and_spares_other_work(cli):
     write(*draw(10, 12))
     outcome = cli(*COMMAND, "lab.model")
@@ -266,6 +272,7 @@ def test_a_damaged_model_is_refused(old, new, message):
         parse_model(json.dumps(STORED).replace(old, new).encode())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 def test_the_intel_lab(real_data):
     log, nodes = (

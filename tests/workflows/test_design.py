@@ -20,6 +20,8 @@ from wsnsim import InputError, WsnsimWarning
 from wsnsim.plotting.plan import _layout_figure
 from wsnsim.workflows.planning import assessment
 
+pytestmark = pytest.mark.slow
+
 ROOM = {
     "duration": 30.0,
     "site": {"width": 20.0, "height": 20.0, "cell": 2.0},

@@ -7,7 +7,7 @@ import shapely
 
 import wsnsim
 
-pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")]
 
 
 def planned(site, keep_out):

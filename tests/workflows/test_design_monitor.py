@@ -14,7 +14,7 @@ from oracles.layouts import LENGTH, SD, run_variances, sound
 import wsnsim
 from wsnsim.api import arguments
 
-pytestmark = pytest.mark.filterwarnings("ignore:The design was cut short")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The design was cut short")]
 
 ROOM = {
     "duration": 30.0,

@@ -47,6 +47,7 @@ def fit(table, predictors="start,flock,diet", **options):
     return wsnsim.fit(table, "distance", predictors, "species", **QUICK | options)
 
 
+@pytest.mark.slow
 def test_feasible_gls_and_its_intervals_are_statsmodels():
     table, formula = made_up(), "distance ~ start + flock + diet"
     found = fit(table)
@@ -84,12 +85,14 @@ def test_groups_are_packed_evenly_and_never_split():
     assert fit(table, updates=1).summary["nodes"] == 15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.01, 0.0])
 def test_a_near_or_exact_fit_is_found_at_the_defaults(noise):
     found = fit(made_up(noise=noise), updates=3000, runs=1).coefficients
     np.testing.assert_allclose(found.sgn, [5, 0.02, -0.5, 0, 2], atol=0.02)
 
 
+@pytest.mark.slow
 def test_nodes_with_fewer_rows_than_a_batch():
     table = made_up().assign(species=["lone", "pair", "pair", *["a", "b", "c"] * 199])
     with pytest.warns(wsnsim.WsnsimWarning, match="there are 5 nodes, not 15"):
@@ -109,6 +112,7 @@ def test_rows_with_gaps_are_counted_and_left_out():
     assert found.summary["rows_left_out"] == 4
 
 
+@pytest.mark.slow
 def test_the_table_may_be_saved_in_other_ways():
     table = made_up(200)
     expected = fit(table, updates=5).coefficients
@@ -142,6 +146,7 @@ def test_numbers_can_be_categories():
     assert found.coefficients.index.tolist() == ["intercept", "flock=1", "flock=2"]
 
 
+@pytest.mark.slow
 def test_the_command(cli):
     made_up().rename(columns={"start": "=$start"}).to_csv("t.csv", index=False)
     outcome = cli("fit", "t.csv", "--predictors", "=$start, diet", *WORDS)
@@ -205,6 +210,7 @@ def test_what_cannot_be_fitted_is_named(cli, extra, words, message):
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_real_birds(real_data):
     table = real_data / "bird-escape" / "flights.tsv"
     summary = wsnsim.fit(table, "FID", ["SD", "FlockSize", "Lat"], "Species", runs=3).summary
@@ -213,11 +219,13 @@ def test_real_birds(real_data):
     assert summary["mean_run_residual_norm"] <= 1.06 * summary["gls_residual_norm"]
 
 
+@pytest.mark.slow
 def test_groups_no_larger_than_a_batch_still_converge():
     table = made_up(rows=150).assign(species=np.arange(150) // 10)
     assert fit(table, "start,flock", updates=3000).summary["residual_norm_ratio"] < 1.1
 
 
+@pytest.mark.slow
 def test_a_group_with_one_response_does_not_take_over_and_a_quiet_one_is_named():
     table = made_up().assign(species=np.arange(600) % 6)
     table.loc[table.species == 0, "distance"] = 10.0
@@ -234,6 +242,7 @@ def test_too_few_updates_are_pointed_out():
         fit(made_up(), updates=10)
 
 
+@pytest.mark.slow
 def test_columns_may_be_numbered_and_a_table_must_be_one():
     table = made_up().set_axis(range(5), axis=1)
     assert wsnsim.fit(table, 4, [1, 2, 3], 0, **QUICK).summary["response"] == "4"

@@ -31,6 +31,7 @@ def in_degrees(points):
     return points / (55_800, 111_412) + (10, 60)
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_folder_that_the_other_commands_take(cli):
     write(*draw(10, 6))
     outcome = cli(*COMMAND)
@@ -82,6 +83,7 @@ def test_the_maps_are_dense_kriging_within_the_outline():
     assert result.summary["cells"] == 449
 
 
+@pytest.mark.slow
 def test_with_every_sensor_read_a_learnt_model_maps_as_its_matern_does():
     files = write(*draw(10, 40, offsets=2))
     model = wsnsim.calibrate(*files)
@@ -94,6 +96,7 @@ def test_with_every_sensor_read_a_learnt_model_maps_as_its_matern_does():
     np.testing.assert_allclose(learnt.deviation, plain.deviation, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_degrees_come_back_and_a_model_follows_into_another_frame():
     points, rows = draw(10, 40, offsets=2)
     files = write(in_degrees(points), rows, axes=("lon", "lat"))
@@ -115,6 +118,7 @@ def test_one_sensor_under_a_model_in_another_unit():
     assert data.deviation.min() == pytest.approx(1.8 * 0.3 * np.sqrt(2), abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "limit", [("_MOST_VALUES", 30 * 1800), ("_MOST_ROWS", 30), ("_MOST_WORK", 1)]
 )
@@ -149,6 +153,7 @@ def test_sensors_out_of_step_keep_their_extremes_across_a_long_pause():
     assert 58 < result.summary["times"] < 66
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 def test_dates_follow_the_logs_clock_through_summer_time():
     times = pd.date_range("2024-03-01", "2024-11-30", freq="h", tz="Europe/Berlin", name="time")
@@ -169,6 +174,7 @@ def held_out_coverage(data, points, readings):
     return np.mean(np.abs(scores[~np.isnan(scores)]) < 1.96)
 
 
+@pytest.mark.slow
 def test_the_deviation_covers_readings_that_were_held_out():
     points, rows = draw(40, 200)
     rows += np.random.default_rng(1).normal(0, 1, rows.shape)
@@ -177,6 +183,7 @@ def test_the_deviation_covers_readings_that_were_held_out():
     assert held_out_coverage(data, points[30:], rows[:, 30:]) == pytest.approx(0.95, abs=0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 def test_the_deviation_covers_stations_that_were_held_out_in_bern(real_data):
     files = real_data / "bern/heatwave_2018.csv", real_data / "bern/loggers.csv"
@@ -194,6 +201,7 @@ def test_the_deviation_covers_stations_that_were_held_out_in_bern(real_data):
     assert np.mean(shares) == pytest.approx(0.95, abs=0.03)
 
 
+@pytest.mark.slow
 def test_bad_input_is_refused_before_anything_is_written(cli):
     write(*draw(6, 3))
     Path("bow.wkt").write_text("POLYGON((0 0, 60 30, 60 0, 0 30, 0 0))")
@@ -222,6 +230,7 @@ def test_sensors_outside_the_outline_are_named():
         wsnsim.map_log(*files, model=MODEL, outline="POLYGON((0 0, 20 0, 20 9, 0 9, 0 0))")
 
 
+@pytest.mark.slow
 def test_the_overview_shows_the_telling_times_with_dots_in_their_read_colour():
     points, rows = draw(8, 5)
     rows += np.array([0, 4, 8, -8, 0])[:, None]
@@ -235,6 +244,7 @@ def test_the_overview_shows_the_telling_times_with_dots_in_their_read_colour():
     np.testing.assert_allclose(dots.to_rgba(dots.get_array()), image.to_rgba(rows[2]))
 
 
+@pytest.mark.slow
 def test_frames_keep_one_scale_and_move_the_cursor():
     points, rows = draw(8, 1)
     rows = rows + np.array([0, 6, 0])[:, None]
@@ -263,6 +273,7 @@ def test_each_sensor_has_its_own_faults_however_its_id_is_spelt():
     assert result.summary["hottest"] < 40
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 def test_the_heat_wave_in_bern_is_on_its_dates(real_data):
     files = real_data / "bern/heatwave_2018.csv", real_data / "bern/loggers.csv"
@@ -286,6 +297,7 @@ def test_data_frames_are_read_as_their_files_are():
         read_observations(log, nodes.to_numpy(), None, ObservationOptions(), Monitor())
 
 
+@pytest.mark.slow
 def test_a_model_in_plain_metres_needs_their_system_on_the_earth():
     points, rows = draw(20, 60, offsets=0.7)
     write(points + np.array([500_000, 6_650_000]), rows)

@@ -19,6 +19,8 @@ import wsnsim
 from wsnsim.engine.simulation import simulate
 from wsnsim.scenario.build.deployment import deploy
 
+pytestmark = pytest.mark.slow
+
 
 def two_nodes(x, noise, common, step, duration):
     model = {

@@ -44,6 +44,7 @@ def test_a_verdict_follows_from_the_interval(factors, paper, verdict):
     assert judge_fall("", "", before, before * factors, paper).verdict == verdict
 
 
+@pytest.mark.slow
 def test_the_figures_and_the_page_with_and_without_birds(monkeypatch):
     small = {}
     for name, path in bundled_files("studies").items():

@@ -32,6 +32,7 @@ def sweep(scenario=SMALL, out="out", **options):
     return done, executor.taken
 
 
+@pytest.mark.slow
 def test_each_row_is_the_run_alone_and_the_summary_is_scipys():
     losses, target = [0.0, 0.5], 3.0
     done, _ = sweep(
@@ -76,6 +77,7 @@ def test_one_repeat_has_no_interval_and_a_target_may_never_be_reached():
     assert "no intervals" in str(done)
 
 
+@pytest.mark.slow
 def test_the_interval_of_a_ratio_covers_it():
     random = np.random.default_rng(0)
     shared = random.gamma(9, size=(1000, 10))
@@ -90,6 +92,7 @@ class Fragile(Idle):
             raise ValueError("out of ideas")
 
 
+@pytest.mark.slow
 def test_a_diverged_or_failed_run_is_a_row_and_only_a_failed_one_is_tried_again():
     variants = {"fine": {}, "wild": {"protocol.step": 5.0}, "broken": {"protocol.kind": Fragile}}
     for expected in 6, 2:
@@ -107,6 +110,7 @@ def test_a_diverged_or_failed_run_is_a_row_and_only_a_failed_one_is_tried_again(
     assert any("2 of 6 runs failed" in str(warning.message) for warning in caught)
 
 
+@pytest.mark.slow
 def test_a_sweep_resumes_grows_and_opens_half_done():
     whole, _ = sweep(out="whole", vary={"radio.loss": [0.0, 0.2]}, repeats=3)
     assert sweep(vary={"radio.loss": [0.2]}, repeats=3)[1] == 3
@@ -124,6 +128,7 @@ def test_a_sweep_resumes_grows_and_opens_half_done():
     )
 
 
+@pytest.mark.slow
 def test_a_change_is_noticed_and_nothing_is_lost():
     scenario = at({"a": (0, 0), "b": (1, 0)}, 2)
     first, _ = sweep(scenario, repeats=2)
@@ -182,6 +187,7 @@ class Mine(wsnsim.Protocol):
 """
 
 
+@pytest.mark.slow
 def test_a_study_file_with_its_own_files_and_each_case_runs_alone():
     Path("work").mkdir()
     files = {"study.toml": STUDY, "mine.py": MINE, "site.toml": "[radio]\nrange = 5.0"}
@@ -204,6 +210,7 @@ def test_a_study_file_with_its_own_files_and_each_case_runs_alone():
     ]
 
 
+@pytest.mark.slow
 def test_listed_seeds_and_python_objects():
     graphs = [nx.path_graph(3), nx.complete_graph(3)]
     vary = {"seed": np.array([7, 3]), "radio.edges": graphs, "timing.processing": [{"mean": 2.0}]}
@@ -224,6 +231,7 @@ def test_values_are_split_at_bare_commas():
 MANY = ",".join(map(str, range(1, 401)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -250,6 +258,7 @@ def test_bad_input_is_refused_before_anything_is_written(cli, words, message):
     assert not Path("out").exists()
 
 
+@pytest.mark.slow
 def test_other_work_a_later_format_and_damage():
     Path("out").mkdir()
     Path("out/thesis.tex").touch()
@@ -268,6 +277,7 @@ def test_other_work_a_later_format_and_damage():
             wsnsim.load_sweep("out")
 
 
+@pytest.mark.slow
 def test_beacons_are_compared_by_delivery_and_drawn():
     scenario = SMALL | {"protocol": {"kind": "beacon"}, "record": {"every": 0.2}}
     done, _ = sweep(scenario, vary={"radio.loss": [0.0, 1.0]}, plots=True)

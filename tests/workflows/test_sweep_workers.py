@@ -18,6 +18,8 @@ import pytest
 
 import wsnsim
 
+pytestmark = pytest.mark.slow
+
 SCENARIO = """
 duration = 20.0
 [nodes]

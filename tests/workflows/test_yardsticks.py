@@ -56,6 +56,7 @@ def test_gls_keeps_its_digits_when_the_common_noise_dwarfs_the_rest():
     assert (found.gls.item(), found.gls_high.item()) == pytest.approx((3, 3 + 2 * 1.959964))
 
 
+@pytest.mark.slow
 def test_a_run_on_a_fixed_data_set_ends_at_the_fixed_point():
     scenario = linear(random_model(fixed=True), duration=3000, record={"nodes": "all"})
     found, data = wsnsim.yardsticks(scenario), run(base=scenario).data
@@ -79,6 +80,7 @@ def test_a_fixed_point_that_is_not_unique_is_not_a_number():
     assert wsnsim.yardsticks(scenario).fixed_point.isnull().all()
 
 
+@pytest.mark.slow
 def test_the_centralised_lines_are_the_errors_of_plain_sgd_and_gls():
     model, random = random_model(), np.random.default_rng(0)
     x, omega = stacked(model)
