@@ -46,6 +46,7 @@ def test_three_nodes_match_a_log_worked_by_hand():
     assert counts == [6, 6, 1]
 
 
+@pytest.mark.slow
 def test_a_mailbox_holds_only_what_has_arrived():
     seen = []
 
@@ -63,6 +64,7 @@ def test_a_mailbox_holds_only_what_has_arrived():
     assert seen == [[], [], [("A", 1, 10), ("C", 1, 10)], [("A", 2, 20), ("C", 2, 20)]]
 
 
+@pytest.mark.slow
 def test_a_period_of_a_tenth_fires_ten_times_in_a_second():
     keys = LOCK_STEP | {"timing.processing": 0.1, "duration": 1.0, "record.every": 0.1}
     assert [time for time, _ in readings_of(keys)[0]] == [k / 10 for k in range(1, 11)]
@@ -250,6 +252,7 @@ def test_outputs_carry_the_users_ids(ids):
     assert {row["node"] for row in trace_of("out")} == set(map(str, ids))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [

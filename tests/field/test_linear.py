@@ -36,6 +36,7 @@ def taken_by(scenario, overrides=None):
     return taken
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch", [None, 4])
 @pytest.mark.parametrize("fixed", [False, True])
 def test_a_run_is_the_recursion_on_the_same_readings(fixed, batch):

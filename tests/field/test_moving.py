@@ -60,6 +60,7 @@ def test_sources_switch_at_the_very_instant(schedule, hours):
     assert truth.values.tolist() == [30 if half // 2 in hours else 20 for half in range(97)]
 
 
+@pytest.mark.slow
 def test_sensors_of_either_kind_read_the_truth_of_their_moment():
     field = {"correlation_time": 70, "daily_amplitude": 9, "sources": [HEATER | {"on": 5}]}
     keys = {"field": field, "timing.processing": 1, "timing.stagger": False}

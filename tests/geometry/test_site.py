@@ -112,6 +112,7 @@ def test_random_nodes_are_uniform():
     assert stats.kstest(y / (x / 2), "uniform").pvalue > 0.001
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.floats(1, 20), min_size=3, max_size=9),
     st.integers(1, 120),

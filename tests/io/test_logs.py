@@ -501,7 +501,7 @@ def test_ids_are_kept_as_written():
         (LONG, {"start": "noon"}, 'start = "noon" is not allowed'),
         (LONG, {"start": 1e5}, "no reading is from .* runs from 2024-03-14 23:40"),
         ("time,a\n0,1\n", {"end": "2024-01-01"}, "has a date, but the log has none"),
-        (gzip.compress(LONG.encode())[:-9], {}, "damaged gzip"),
+        (gzip.compress(LONG.encode(), mtime=0)[:-9], {}, "damaged gzip"),
     ],
     ids=lambda value: value[-20:] if isinstance(value, str) else "",
 )
@@ -510,7 +510,9 @@ def test_what_cannot_be_read_safely_is_refused(content, options, complaint):
         read(content, **options)
 
 
-@pytest.mark.parametrize("content", [gzip.compress(b"0,1\n" * 9_000), SAVED["xlsx"]], ids=len)
+@pytest.mark.parametrize(
+    "content", [gzip.compress(b"0,1\n" * 9_000), SAVED["xlsx"]], ids=["gzip", "xlsx"]
+)
 def test_the_unpacked_size_is_bounded(content, monkeypatch):
     monkeypatch.setattr(limits, "TEXT_BYTES", 10_000)
     with pytest.raises(wsnsim.InputError, match="unpacked, it is larger than the limit of 10 kB"):

@@ -17,6 +17,8 @@ from wsnsim.plotting.plan import plan_page
 from wsnsim.plotting.run_page import run_page
 from wsnsim.plotting.sweep import sweep_page
 
+pytestmark = pytest.mark.slow
+
 HOLED = "POLYGON((0 0, 6 0, 6 4, 0 4, 0 0), (2 1, 4 1, 4 3, 2 3, 2 1))"
 
 
@@ -105,7 +107,6 @@ def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-@pytest.mark.slow
 def test_hovering_gives_the_results_own_numbers_at_each_frame(visit, result):
     page, data = visit(run_page(result)), result.data
     for frame, x, y in (0, 0.5, 2.5), (2, 5.5, 0.5), (4, 3.5, 1.5):
@@ -120,7 +121,6 @@ def test_hovering_gives_the_results_own_numbers_at_each_frame(visit, result):
         assert float(data.frame_node_rmse[frame]) == figure(rmse)
 
 
-@pytest.mark.slow
 def test_a_hot_spot_in_the_south_east_is_drawn_bottom_right(visit, result):
     page = visit(run_page(result))
     page.get_by_role("button", name="Field").click()
@@ -130,7 +130,6 @@ def test_a_hot_spot_in_the_south_east_is_drawn_bottom_right(visit, result):
     assert hot > 240 and max(rest) < 100
 
 
-@pytest.mark.slow
 def test_it_plays_and_follows_the_keys_and_the_curve(visit, result):
     page, last = visit(run_page(result)), result.data.sizes["frame_time"] - 1
     slider, cursor = page.locator("#time"), page.locator("#curves .cursor")
@@ -219,7 +218,6 @@ def test_a_linear_model_shows_its_coefficients(visit):
     assert np.column_stack([result.data.estimate[-1], result.data.truth]).tolist() == shown
 
 
-@pytest.mark.slow
 def test_a_replay_compares_at_its_places_and_names_stay_text(visit):
     result = odd_names()
     page = visit(run_page(result))
@@ -233,7 +231,6 @@ def test_a_replay_compares_at_its_places_and_names_stay_text(visit):
     assert page.locator("img").count() == 0
 
 
-@pytest.mark.slow
 def test_a_thinned_page_still_has_true_values_at_the_places_that_it_names(visit):
     result = crowded(side=150, frames=3, nodes=2100, recorded=1)
     page = visit(run_page(result))
@@ -244,7 +241,6 @@ def test_a_thinned_page_still_has_true_values_at_the_places_that_it_names(visit)
     assert "one cell in 2 along each side; 2,000 of 2,100 nodes" in page.inner_text("#thinned")
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:with .* cells for")
 def test_a_plan_has_its_map_curve_and_nodes(visit):
     scenario = {key: SMALL[key] for key in ("site", "radio")} | {"sensing": {"kind": "point"}}
@@ -259,7 +255,6 @@ def test_a_plan_has_its_map_curve_and_nodes(visit):
     assert sorted(plan.nodes.x) == list(map(figure, column))
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:with .* cells for")
 def test_a_scored_layout_has_no_curve_and_its_names_stay_text(visit):
     scenario = odd_names().data.attrs["scenario"]
@@ -269,7 +264,6 @@ def test_a_scored_layout_has_no_curve_and_its_names_stay_text(visit):
     assert page.locator("#budget, img").count() == 0
 
 
-@pytest.mark.slow
 def test_a_sweep_has_its_bands_differences_and_losses(visit):
     sweep = small_sweep()
     page = visit(sweep_page(sweep))
@@ -298,7 +292,6 @@ def test_a_sweep_has_its_bands_differences_and_losses(visit):
     assert fits(page) and page.locator("img").count() == 0
 
 
-@pytest.mark.slow
 def test_results_in_one_notebook_do_not_clash(visit, result):
     page = visit(f"<meta charset=utf-8>{result._repr_html_()}{odd_names()._repr_html_()}")
     first, second = (page.frame_locator("iframe").nth(k) for k in range(2))

@@ -65,6 +65,7 @@ def test_in_a_field_nodes_learn_their_weights_and_do_about_as_well(kind):
     )
 
 
+@pytest.mark.slow
 def test_no_step_diverges_since_each_node_shortens_its_own():
     data = run(ESTIMATED | {"protocol.step": 1e6, "duration": 200}).data
     assert data.node_rmse[-1] < 0.3

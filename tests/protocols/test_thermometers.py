@@ -32,6 +32,7 @@ def test_an_exact_thermometer_interpolates_between_cells():
     np.testing.assert_allclose(result.data.reading[-1], truth_at_nodes(result), rtol=1e-13)
 
 
+@pytest.mark.slow
 def test_bias_drift_and_resolution():
     bias, drift = np.linspace(-1, 1, 12), 8640.0
     keys = {"sensing.noise": 0, "sensing.bias": bias, "sensing.drift": drift}
@@ -55,6 +56,7 @@ def test_noise_is_fresh_with_its_deviation_or_else_fixed():
     assert np.std([fixed[node][0][1][0] - truth[node] for node in fixed]) > 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gossip-kriging", "sink"])
 def test_with_fixed_readings_the_network_reaches_centralised_kriging_which_is_dense_algebra(kind):
     noise = np.linspace(0.1, 0.6, 12)
@@ -89,6 +91,7 @@ def test_kriged_maps_are_scored_some_cells_at_a_time(monkeypatch):
     assert data.node_rmse[-1] == pytest.approx(np.sqrt(np.mean((maps - data.truth.values) ** 2)))
 
 
+@pytest.mark.slow
 def test_two_readings_at_one_spot_under_a_known_mean():
     scenario = at({1: (2.5, 2.5), 2: (2.5, 2.5)}, 1, field={"mean": 0, "sd": 0})
     scenario |= {"prior": {"sd": 1, "known_mean": True}, "duration": 20}
@@ -99,12 +102,14 @@ def test_two_readings_at_one_spot_under_a_known_mean():
     assert float(data.kriging_sd) ** 2 == pytest.approx(1 / 3)
 
 
+@pytest.mark.slow
 def test_exact_sensors_at_one_spot_are_averaged():
     scenario = at({1: (2.5, 2.5), 2: (2.5, 2.5)}, 1, sensing={"noise": 0, "bias": [-1, 1]})
     data = run({"duration": 20}, base=scenario).data.sel(x=2.5, y=2.5)
     assert float(data.estimate[-1]) == pytest.approx(float(data.truth), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_thermometer_on_a_hot_spot_reads_hot():
     scenario = at({"hot": (25, 2), "cool": (2, 8)}, 30, site={"width": 30, "height": 10})
     scenario["field"] = {"sd": 0, "sources": [{"x": 25, "y": 2, "peak": 50, "slope": 4}]}
@@ -145,6 +150,7 @@ def precision_of(rows, columns, sd, length):
     return variance / sd**2 * np.linalg.matrix_power(shift * np.eye(rows * columns) + laplacian, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("known", [False, True])
 def test_sgn_steps_on_its_reading_and_its_share_of_the_prior(known):
     Path("nodes.csv").write_text("0,0.5,0.5\n1,2,1.5\n2,3.5,2.25\n")

@@ -29,6 +29,7 @@ def pair(kind, window, payload=108):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["disk", "graph", "measured"])
 @pytest.mark.parametrize(("window", "fitting"), [(0.001, 0), (0.0079, 1), (0.02, 5)])
 def test_only_the_frames_that_fit_a_window_arrive_and_are_paid_for(kind, window, fitting):

@@ -263,6 +263,7 @@ def test_receivers_get_the_rounded_values_of_every_third_update(protocol, precis
             np.testing.assert_array_equal(got, part.astype(precision))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sgn", "diffusion"])
 def test_blocks_that_all_arrive_are_the_whole(kind):
     base = SMALL | {"protocol": {"kind": kind, "step": 0.0002}}

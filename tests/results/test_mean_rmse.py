@@ -24,6 +24,7 @@ def test_it_is_the_rms_of_the_stored_maps_errors_after_the_warm_up(keys, warm_up
     assert result.summary["mean_rmse"] == pytest.approx(float(np.sqrt((errors**2).mean())))
 
 
+@pytest.mark.slow
 def test_a_replay_is_scored_at_its_places_and_each_record_counts_once():
     scenario = at({"a": (0, 0), "b": (3, 0), "c": (0, 3)}, 5.0, **THERMOMETERS)
     rows = [f"{t},{20 + t / 9},{22 - t / 7},{21 + t / 50 if t < 30 else ''}\n" for t in range(61)]
@@ -42,6 +43,7 @@ def test_a_run_that_estimates_nothing_has_none():
     assert "RMSE" not in "".join(describe_run(summary))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scenario", "key"), [(MOVING, "mean_rmse"), (SMALL, "ensemble_rmse")])
 def test_it_is_the_headline_where_the_field_moves(scenario, key):
     summary = run(THERMOMETERS, base=scenario).summary

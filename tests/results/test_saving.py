@@ -174,6 +174,7 @@ def test_what_cannot_be_drawn_is_refused():
         wsnsim.plot(FORMAT_1 / "plan", "figures", node=1)
 
 
+@pytest.mark.slow
 def test_a_sweep_is_not_saved_over_the_plan_that_it_ran():
     plan_of([1, 2, 3, 4]).save("plan")
     before = {path: path.read_bytes() for path in Path("plan").rglob("*") if path.is_file()}

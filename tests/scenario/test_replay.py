@@ -104,6 +104,7 @@ def test_new_leaves_open_what_a_run_works_out(log):
     assert "\nduration = 1000.0" in stated.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_logger_may_change_its_interval(log):
     log = log.set_axis(pd.Index([*range(0, 80, 10), 670, 1270, 1870, 2470], name="time"))
     log.to_csv("log.csv")
@@ -144,12 +145,14 @@ def test_a_pause_of_the_whole_network_has_no_truth(log):
     assert result.summary["stop_reason"] == "completed" and result.summary["node_rmse"] is None
 
 
+@pytest.mark.slow
 def test_a_log_of_one_row_stands_still(log):
     log[:1].to_csv("log.csv")
     data = run_quietly({"duration": 50}, base=REPLAY).data
     np.testing.assert_allclose(data.place_estimate[-1], data.place_kriging[0])
 
 
+@pytest.mark.slow
 def test_a_duration_past_the_log_and_ids_that_do_not_match_are_warned_of(log):
     log.rename(columns={16: 61}).to_csv("log.csv")
     with pytest.warns(wsnsim.WsnsimWarning) as caught:

@@ -67,6 +67,7 @@ def test_the_fit_finds_the_field_that_was_drawn(sensors, times, gaps):
     assert flat_map_warning(fit, points) is None
 
 
+@pytest.mark.slow
 def test_the_fit_takes_one_row_and_rows_that_say_nothing():
     points, rows = draw(200, 1)
     fit = fit_matern(points, rows)

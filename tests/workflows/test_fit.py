@@ -76,6 +76,7 @@ def test_feasible_gls_and_its_intervals_are_statsmodels():
     )
 
 
+@pytest.mark.slow
 def test_groups_are_packed_evenly_and_never_split():
     table = made_up()
     found = fit(table, nodes=5, updates=1)
@@ -197,9 +198,9 @@ def test_the_command(cli):
         ({"intercept": lambda t: t.flock}, ["intercept"], "two terms would share a name"),
         ({}, ["start,distance"], "distance is named twice"),
         ({}, [""], "no predictors are named"),
-        ({}, ["start", "--step", "nan"], "step = nan is not a finite number"),
-        ({}, ["start", "--level", "97"], "level = 97.0 is too large"),
-        ({}, ["start", "--nodes", "0"], "nodes = 0 is too small"),
+        ({}, ["start", "--step", "nan"], "--step nan is not a finite number"),
+        ({}, ["start", "--level", "97"], "--level 97.0 is too large"),
+        ({}, ["start", "--nodes", "0"], "--nodes 0 is too small"),
     ],
 )
 def test_what_cannot_be_fitted_is_named(cli, extra, words, message):
