@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := .venv-lowest
-PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# The test processes fill the cores, so more threads in each would only slow them.
+test test-quick test-lowest: export OMP_NUM_THREADS = 1
 
 .PHONY: demo setup setup-lowest test test-quick test-lowest lint benchmark assets
 

@@ -150,7 +150,7 @@ def test_an_excluded_sensor_has_no_say():
     model = wsnsim.calibrate(*write(points, rows), exclude=[7, 8])
     without = wsnsim.calibrate(*write(points[:6], rows[:, :6]))
     assert (model.matern, model.places) == (without.matern, without.places)
-    with pytest.raises(wsnsim.InputError, match="exclude names 9, but no sensor"):
+    with pytest.raises(wsnsim.InputError, match="`exclude` names 9, but no sensor"):
         wsnsim.calibrate("log.csv", "positions.csv", exclude="1, 9")
 
 

@@ -206,7 +206,7 @@ def test_bad_input_is_refused_before_anything_is_written(cli):
     write(*draw(6, 3))
     Path("bow.wkt").write_text("POLYGON((0 0, 60 30, 60 0, 0 30, 0 0))")
     for words, message in (
-        (["--cell", 0], "cell = 0.0 is too small"),
+        (["--cell", 0], "--cell 0.0 is too small"),
         (["--cell", 0.001], "use larger cells"),
         (["--model", "log.csv"], "log.csv: it is damaged, or is not JSON"),
         (["--model", "none.json"], "none.json: there is no such file"),

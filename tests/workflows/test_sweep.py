@@ -245,7 +245,7 @@ MANY = ",".join(map(str, range(1, 401)))
         (["--vary", "seed=1,2", "--repeats", "5"], "seeds are listed"),
         (["--vary", f"duration={MANY}", "--vary", f"radio.range={MANY}"], "160,000 runs"),
         (["--repeats", "1000000000000"], "1,000,000,000,000 runs"),
-        (["--repeats", "0"], "repeats = 0 is too small"),
+        (["--repeats", "0"], "--repeats 0 is too small"),
         (["--workers", "0"], "1 or more"),
         (["--workers", "2", "--scheduler", "x"], "not both"),
         (["--error", "holdout_rmse"], "not measured in every case"),
