@@ -68,7 +68,8 @@ $(LOWEST)/.has-test: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '[[:alnum:]_.-]+>=[0-9.]+' $< | sed 's/>=/==/' > $(LOWEST)/bounds.txt
 	$(LOWEST)/bin/pip install --quiet uv
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --only-binary :all: --no-binary wsnsim \
+	$(LOWEST)/bin/uv pip install --quiet --compile-bytecode --python $(LOWEST) \
+		--only-binary :all: --no-binary wsnsim \
 		--constraints $(LOWEST)/bounds.txt --build-constraints $(LOWEST)/bounds.txt \
 		--editable ".[benchmark,cluster,geo,test]"
 	@touch $@
