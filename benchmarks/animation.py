@@ -59,6 +59,7 @@ def blit(result: wsnsim.Result, path: Path) -> None:
 def cpu_seconds(save: Callable[..., None], result: wsnsim.Result, path: Path) -> float:
     """Return the CPU of this process and of ffmpeg."""
     before = os.times()
+    path.unlink(missing_ok=True)  # wsnsim would not replace the file of the other side
     save(result, path)
     return sum(os.times()[:4]) - sum(before[:4])
 
