@@ -23,8 +23,11 @@ from wsnsim.scenario.schema.sensing import SENSINGS
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
-    path.name: (path, path.read_text(encoding="utf-8"))
-    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    path.relative_to(ROOT).as_posix().removeprefix("docs/"): (
+        path,
+        path.read_text(encoding="utf-8"),
+    )
+    for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 REPLAY = {
     "site": {},
@@ -99,12 +102,12 @@ def test_the_scenario_reference_lists_just_the_keys_there_are():
     sections += [("field", kind) for kind in FIELDS.values()]
     sections += [("radio", kind) for kind in (RADIOS | MACS).values()]
     keys |= {f"{name}.{key}" for name, section in sections for key in section.model_fields}
-    first_cells = re.findall(r"^\| (`.*?) \|", PAGES["scenario.md"][1], re.M)
+    first_cells = re.findall(r"^\| (`.*?) \|", PAGES["reference/scenario.md"][1], re.M)
     assert set(re.findall(r"`([a-z]+\.\w+)`", " ".join(first_cells))) == keys
 
 
 def test_the_reference_has_every_public_name_and_argument():
-    text = PAGES["reference.md"][1]
+    text = PAGES["reference/python.md"][1]
     for name in wsnsim.__all__:
         member = getattr(wsnsim, name)
         if call := re.search(rf"^\| `{name}\((.*?)\)`", text, re.M):
@@ -119,6 +122,6 @@ def test_the_reference_has_every_public_name_and_argument():
 def test_the_results_page_has_every_variable_and_figure(keys):
     Path("log.csv").write_text("time,a,b\n0,20,21\n20,22,20\n")
     Path("nodes.csv").write_text("id,lon,lat\na,10,60\nb,10.0001,60\n")
-    result, text = run_quietly(keys), PAGES["results.md"][1]
+    result, text = run_quietly(keys), PAGES["reference/results.md"][1]
     names = [*result.data.data_vars, *result.data.attrs, *result.summary]
     assert [name for name in names if f"`{name}`" not in text] == []

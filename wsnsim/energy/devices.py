@@ -1,4 +1,4 @@
-"""The figures of real parts: devices, thermometers and cells. docs/energy.md gives the sources."""
+"""The figures of real parts: devices, thermometers and cells. The manual gives their sources."""
 
 from typing import NamedTuple
 

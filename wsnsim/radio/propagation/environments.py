@@ -1,4 +1,4 @@
-"""Named kinds of place, each with its figures of propagation. docs/links.md gives their sources."""
+"""Named kinds of place, each with its figures of propagation. The manual gives their sources."""
 
 import math
 from typing import NamedTuple
