@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from wsnsim.api.surveying import survey
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
     from wsnsim.field.sensing.linear_model import LinearModel
-    from wsnsim.plotting.axes import draw_error, draw_map
+    from wsnsim.plotting.figures.axes import draw_error, draw_map
     from wsnsim.results.model import Model
     from wsnsim.results.plan import Plan
     from wsnsim.results.result import Result
@@ -52,7 +52,7 @@ _NAMES = {
     "api.experiments": "fit reproduce sweep",
     "engine.interface": "Message Node Protocol bind kernel",
     "field.sensing.linear_model": "LinearModel",
-    "plotting.axes": "draw_error draw_map",
+    "plotting.figures.axes": "draw_error draw_map",
     "results.model": "Model",
     "results.plan": "Plan",
     "results.result": "Result",

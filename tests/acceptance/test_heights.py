@@ -16,7 +16,7 @@ import wsnsim
 from wsnsim.field.model import FieldModel
 from wsnsim.geometry.site import default_site
 from wsnsim.plotting.animation import blit_frames, run_animation
-from wsnsim.plotting.run import run_figures
+from wsnsim.plotting.figures.run import run_figures
 from wsnsim.protocols.gradient.sgd import PointLoss, point_gradient
 from wsnsim.radio.propagation.neighbours import joining_range
 from wsnsim.results.runs.views import estimates_of

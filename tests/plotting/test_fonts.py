@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from support import at, run
 
 import wsnsim
-from wsnsim.plotting import fonts
+from wsnsim.plotting.figures import fonts
 
 NAME = "\U0010fffd"
 """For private use, so that no font of the machine's has it."""

@@ -11,7 +11,7 @@ from support import Idle, at, run, run_quietly
 
 import wsnsim
 from wsnsim.plotting.animation import blit_frames, run_animation, write_video
-from wsnsim.plotting.run import overview, snapshots
+from wsnsim.plotting.figures.run import overview, snapshots
 from wsnsim.plotting.style import house_style
 from wsnsim.results.runs.views import estimates_of
 

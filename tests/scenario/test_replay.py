@@ -13,7 +13,7 @@ from oracles.kriging import matern, ordinary_kriging
 from support import points_of, readings_of, run, run_quietly
 
 import wsnsim
-from wsnsim.plotting.run import overview
+from wsnsim.plotting.figures.run import overview
 from wsnsim.plotting.style import house_style
 from wsnsim.results.model import Model
 from wsnsim.scenario.build.deployment import deploy

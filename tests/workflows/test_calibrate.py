@@ -18,7 +18,7 @@ from wsnsim.estimation.cross_validation import choose_shrinkage, score_new_place
 from wsnsim.estimation.empirical import learn_moments
 from wsnsim.estimation.reml import fit_matern, flat_map_warning
 from wsnsim.field.model import FieldModel
-from wsnsim.plotting.log import variogram_figure
+from wsnsim.plotting.figures.log import variogram_figure
 from wsnsim.results.model import Model, parse_model, with_origin
 from wsnsim.scenario.build.priors import to_field_model
 from wsnsim.workflows import calibration

@@ -16,7 +16,7 @@ from wsnsim.estimation.reml import fit_matern
 from wsnsim.geometry.projection import Projection
 from wsnsim.io.covariates import CovariateSources, raster_paths
 from wsnsim.io.rasters.raster import Raster
-from wsnsim.plotting.log import variogram_figure
+from wsnsim.plotting.figures.log import variogram_figure
 from wsnsim.results.model import parse_model
 from wsnsim.scenario.build.covariates import gather_covariates, to_covariates
 from wsnsim.scenario.build.priors import to_field_model

@@ -17,7 +17,7 @@ from scipy.spatial.distance import pdist
 
 import wsnsim
 from wsnsim import InputError, WsnsimWarning
-from wsnsim.plotting.plan import _layout_figure
+from wsnsim.plotting.figures.plan import _layout_figure
 from wsnsim.workflows.planning import assessment
 
 pytestmark = pytest.mark.slow

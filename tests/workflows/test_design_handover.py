@@ -10,7 +10,7 @@ import shapely
 
 import wsnsim
 from wsnsim._core.format import by_key, once_each
-from wsnsim.plotting.plan import plan_figures
+from wsnsim.plotting.figures.plan import plan_figures
 from wsnsim.results.layers import MapRequest
 from wsnsim.workflows.planning.handover.installation import _edges, _two_walls
 

@@ -18,7 +18,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.estimation.reml import fit_matern
 from wsnsim.geometry.matern import Matern
 from wsnsim.plotting.animation import blit_frames, log_animation
-from wsnsim.plotting.log import log_overview
+from wsnsim.plotting.figures.log import log_overview
 from wsnsim.results.model import Model
 from wsnsim.workflows.mapping import envelope, mapping
 from wsnsim.workflows.observations import ObservationOptions, read_observations

@@ -14,7 +14,7 @@ from support import SMALL, Idle, at
 
 import wsnsim
 from wsnsim.cli.options import values_from
-from wsnsim.plotting.sweep import tradeoff_figure
+from wsnsim.plotting.figures.sweep import tradeoff_figure
 from wsnsim.results.sweeps.intervals import ratio_of
 
 

@@ -25,10 +25,10 @@ from wsnsim._core.arrays import Ints, NodeId
 from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.monitor import Monitor
 from wsnsim.plotting import style
-from wsnsim.plotting.curves import move_legend_below, show_curves
-from wsnsim.plotting.fonts import add_fallback_fonts
-from wsnsim.plotting.log import LogTimeline, log_grid, show_map
-from wsnsim.plotting.run import MapPanels, panel_grid, panels_for
+from wsnsim.plotting.figures.curves import move_legend_below, show_curves
+from wsnsim.plotting.figures.fonts import add_fallback_fonts
+from wsnsim.plotting.figures.log import LogTimeline, log_grid, show_map
+from wsnsim.plotting.figures.run import MapPanels, panel_grid, panels_for
 from wsnsim.results.layers import MapRequest, Scale, log_error_scale, temperature_scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs.mapped import MappedLog

@@ -11,10 +11,10 @@ from wsnsim._core.format import by_key, counted, percent, period, shortened, tim
 from wsnsim.geometry.heights import has_z
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
+from wsnsim.plotting.figures.plan import BudgetCurve, OptionCurves
 from wsnsim.plotting.html import page
 from wsnsim.plotting.html.maps import CellSample, serialise
 from wsnsim.plotting.html.page import NAME_WIDTH, Data, HtmlTable, pack
-from wsnsim.plotting.plan import BudgetCurve, OptionCurves
 from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.plan import Plan
 from wsnsim.results.plans import words

@@ -10,11 +10,11 @@ from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.clock import DAY
 from wsnsim._core.format import byte_size, counted, energy, shortened, time_span
 from wsnsim.plotting import style
-from wsnsim.plotting.excursions import excursions_figure, requirement
+from wsnsim.plotting.figures.excursions import excursions_figure, requirement
+from wsnsim.plotting.figures.run import graph_nodes
 from wsnsim.plotting.html import page
 from wsnsim.plotting.html.maps import MOST_PLACES, CellSample, colour_scale, serialise
 from wsnsim.plotting.html.page import Data, id_labels, pack, subsample, thinning
-from wsnsim.plotting.run import graph_nodes
 from wsnsim.results.layers import CellGrid, MapLayers, log_error_scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs import excursions, views

@@ -12,8 +12,8 @@ from wsnsim._core.arrays import Floats, Ints
 from wsnsim.geometry.heights import has_z
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
+from wsnsim.plotting.figures.maps import lines_of
 from wsnsim.plotting.html.page import Data, id_labels, pack, subsample, thinning
-from wsnsim.plotting.maps import lines_of
 from wsnsim.results.layers import CellGrid, MapLayers, MapLinks, Scale
 from wsnsim.results.slices import OF_NODES, from_above, heights_in, nearest_layer
 

@@ -13,7 +13,7 @@ from matplotlib.ticker import NullFormatter
 from wsnsim._core.clock import DAY
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
-from wsnsim.plotting.curves import positive_values
+from wsnsim.plotting.figures.curves import positive_values
 from wsnsim.plotting.html import page
 from wsnsim.plotting.html.page import Data, pack, subsample, thinning
 from wsnsim.results.sweeps.intervals import LEVEL

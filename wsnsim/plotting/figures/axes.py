@@ -4,10 +4,10 @@ from matplotlib.axes import Axes
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
-from wsnsim.plotting.curves import show_curves
-from wsnsim.plotting.fonts import add_fallback_fonts
-from wsnsim.plotting.maps import MapDrawing
-from wsnsim.plotting.sweep import show_errors
+from wsnsim.plotting.figures.curves import show_curves
+from wsnsim.plotting.figures.fonts import add_fallback_fonts
+from wsnsim.plotting.figures.maps import MapDrawing
+from wsnsim.plotting.figures.sweep import show_errors
 from wsnsim.results.layers import MapRequest
 from wsnsim.results.model import Model
 from wsnsim.results.plan import Plan

@@ -15,10 +15,10 @@ from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.format import counted, energy, time_span
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
-from wsnsim.plotting.curves import move_legend_below, show_curves
-from wsnsim.plotting.excursions import excursions_figure
-from wsnsim.plotting.heights import layers_figures
-from wsnsim.plotting.maps import SECTION_ASPECTS, MapDrawing, panel_aspect
+from wsnsim.plotting.figures.curves import move_legend_below, show_curves
+from wsnsim.plotting.figures.excursions import excursions_figure
+from wsnsim.plotting.figures.heights import layers_figures
+from wsnsim.plotting.figures.maps import SECTION_ASPECTS, MapDrawing, panel_aspect
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs import views

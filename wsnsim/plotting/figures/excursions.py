@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from wsnsim.plotting import style
-from wsnsim.plotting.curves import use_linear_time
-from wsnsim.plotting.maps import MapDrawing, panel_aspect
+from wsnsim.plotting.figures.curves import use_linear_time
+from wsnsim.plotting.figures.maps import MapDrawing, panel_aspect
 from wsnsim.results.result import Result
 from wsnsim.results.runs import views
 from wsnsim.results.runs.excursions import report, spell_delay

@@ -18,7 +18,8 @@ from matplotlib.path import Path
 from wsnsim._core.arrays import Floats
 from wsnsim._core.format import shortened
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.plotting import labels, style
+from wsnsim.plotting import style
+from wsnsim.plotting.figures import labels
 from wsnsim.results.layers import MapLayers, MapLinks, MapZone
 from wsnsim.results.slices import Slice, choose_slice, flatten
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wsnsim.plotting import style
-from wsnsim.plotting.maps import SECTION_ASPECTS, MapDrawing, aspect_of
+from wsnsim.plotting.figures.maps import SECTION_ASPECTS, MapDrawing, aspect_of
 from wsnsim.results.layers import MapLayers
 from wsnsim.results.slices import Slice, heights_in, section_of
 

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure, FigureBase
 from wsnsim._core.clock import GAP, usual_steps
 from wsnsim._core.format import shortened
 from wsnsim.plotting import style
-from wsnsim.plotting.heights import layers_figures
-from wsnsim.plotting.maps import SECTION_ASPECTS, MapDrawing, panel_aspect
+from wsnsim.plotting.figures.heights import layers_figures
+from wsnsim.plotting.figures.maps import SECTION_ASPECTS, MapDrawing, panel_aspect
 from wsnsim.results.layers import MapLayers
 from wsnsim.results.model import Model, Validation, cloud_of
 from wsnsim.results.runs.mapped import MappedLog

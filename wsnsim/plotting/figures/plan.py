@@ -14,8 +14,8 @@ from wsnsim._core.time_text import YEAR
 from wsnsim.geometry.heights import heights_of
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
-from wsnsim.plotting.heights import layers_figures
-from wsnsim.plotting.maps import MapDrawing, aspect_of
+from wsnsim.plotting.figures.heights import layers_figures
+from wsnsim.plotting.figures.maps import MapDrawing, aspect_of
 from wsnsim.results.layers import MapRequest
 from wsnsim.results.plan import Plan
 from wsnsim.results.plans.words import error_key, score_name, sensors_and_relays

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
-from wsnsim.plotting.axes import draw_map
-from wsnsim.plotting.curves import use_log_axes
+from wsnsim.plotting.figures.axes import draw_map
+from wsnsim.plotting.figures.curves import use_log_axes
+from wsnsim.plotting.figures.run import label_terms, show_graph, snapshots
+from wsnsim.plotting.figures.sweep import show_band
 from wsnsim.plotting.html import page
-from wsnsim.plotting.run import label_terms, show_graph, snapshots
 from wsnsim.plotting.style import ENSEMBLE_COLOUR, NODES_COLOUR
-from wsnsim.plotting.sweep import show_band
 from wsnsim.results.fit import Fit
 from wsnsim.results.reproduction import Reproduction
 from wsnsim.results.result import Result
