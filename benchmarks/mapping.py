@@ -17,7 +17,7 @@ from peaks import alone, peak_megabytes
 from scipy.signal import lfilter
 
 import wsnsim
-from wsnsim.plotting.study.page import study_page
+from wsnsim.plotting.html.study import study_page
 
 SITE = "POLYGON((0 0, 1000 0, 1000 1000, 0 1000, 0 0))"
 

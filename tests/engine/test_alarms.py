@@ -11,7 +11,7 @@ import xarray as xr
 import wsnsim
 from wsnsim.cli.summary import describe_run
 from wsnsim.engine.alarms import AlarmWatch
-from wsnsim.plotting.run_page import run_page
+from wsnsim.plotting.html.run import run_page
 from wsnsim.results.runs.excursions import in_time_by_node
 
 HALL = {

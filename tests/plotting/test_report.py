@@ -13,10 +13,10 @@ from reports import MARKUP, ODD_NAMES, crowded, odd_names, small_study, small_sw
 from support import SMALL, linear, random_model, run, run_quietly
 
 import wsnsim
-from wsnsim.plotting.figures.sweep import sweep_page
-from wsnsim.plotting.plan_page import plan_page
-from wsnsim.plotting.run_page import run_page
-from wsnsim.plotting.study.page import study_page
+from wsnsim.plotting.html.plan import plan_page
+from wsnsim.plotting.html.run import run_page
+from wsnsim.plotting.html.study import study_page
+from wsnsim.plotting.html.sweep import sweep_page
 
 pytestmark = pytest.mark.slow
 

@@ -14,9 +14,9 @@ from reports import MARKUP, crowded, small_study, small_sweep
 from support import SMALL, run
 
 import wsnsim
-from wsnsim.plotting.figures.sweep import sweep_page
-from wsnsim.plotting.run_page import run_page
-from wsnsim.plotting.study.page import study_page
+from wsnsim.plotting.html.run import run_page
+from wsnsim.plotting.html.study import study_page
+from wsnsim.plotting.html.sweep import sweep_page
 from wsnsim.results.runs.mapped import MappedLog
 
 BOUND = 10_000_000

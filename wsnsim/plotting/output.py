@@ -13,15 +13,17 @@ from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import prediction_figure
 from wsnsim.plotting.figures.fonts import add_fallback_fonts
 from wsnsim.plotting.figures.log import log_figures, variogram_figure
-from wsnsim.plotting.figures.paper import fit_figure, paper_figures, paper_page
+from wsnsim.plotting.figures.paper import fit_figure, paper_figures
 from wsnsim.plotting.figures.plan import plan_figures
 from wsnsim.plotting.figures.run import run_figures
 from wsnsim.plotting.figures.survey import survey_figure
-from wsnsim.plotting.figures.sweep import curves_figure, summary_figure, sweep_page, tradeoff_figure
+from wsnsim.plotting.figures.sweep import curves_figure, summary_figure, tradeoff_figure
 from wsnsim.plotting.html import page
-from wsnsim.plotting.plan_page import plan_page
-from wsnsim.plotting.run_page import run_page
-from wsnsim.plotting.study.page import study_page
+from wsnsim.plotting.html.paper import paper_page
+from wsnsim.plotting.html.plan import plan_page
+from wsnsim.plotting.html.run import run_page
+from wsnsim.plotting.html.study import study_page
+from wsnsim.plotting.html.sweep import sweep_page
 from wsnsim.results.fit import Fit
 from wsnsim.results.model import MODEL, Model, variogram_file
 from wsnsim.results.plan import Plan

@@ -1,6 +1,4 @@
-"""Our versions of the paper's figures, and the page of its claims beside our measurements."""
-
-from collections.abc import Mapping
+"""Our versions of the paper's figures."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +11,6 @@ from wsnsim.plotting.figures.axes import draw_map
 from wsnsim.plotting.figures.curves import use_log_axes
 from wsnsim.plotting.figures.run import label_terms, show_graph, snapshots
 from wsnsim.plotting.figures.sweep import show_band
-from wsnsim.plotting.html import page
 from wsnsim.plotting.style import ENSEMBLE_COLOUR, NODES_COLOUR
 from wsnsim.results.fit import Fit
 from wsnsim.results.reproduction import Reproduction
@@ -129,16 +126,3 @@ def _show_coefficients(ax: Axes, fit: Fit) -> None:
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + 0.15 * (high - low))
     ax.legend(loc="upper center", ncols=2)
-
-
-def paper_page(reproduction: Reproduction, pictures: Mapping[str, bytes]) -> str:
-    """Return the page, given its figures by name as PNG files."""
-    fit = reproduction.fit
-    return page.render(
-        "paper.html",
-        "The paper, reproduced",
-        claims=reproduction.summary["claims"],
-        seeds=reproduction.summary["seeds"],
-        pictures={name: page.data_uri(png) for name, png in pictures.items()},
-        coefficients=list(fit.coefficients.itertuples()) if fit else [],
-    )

@@ -1,6 +1,5 @@
-"""The figures and the page of a sweep."""
+"""The figures of a sweep."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -14,43 +13,33 @@ from wsnsim._core.clock import DAY
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import positive_values
-from wsnsim.plotting.html import page
-from wsnsim.plotting.html.page import Data, pack, subsample, thinning
 from wsnsim.results.sweeps.intervals import LEVEL
 from wsnsim.results.sweeps.sweep import PARTS, TO_TARGET, Sweep, case_names
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
-_CURVE_NAMES = {
+CURVE_NAMES = {
     "ensemble_error": "ensemble error φ",
     "ensemble_rmse": "ensemble RMSE",
     "node_rmse": "nodes' RMSE",
     "holdout_rmse": "RMSE where held out",
 }
-_SCORE_NAMES = {name: f"last {label}" for name, label in _CURVE_NAMES.items()} | {
+SCORE_NAMES = {name: f"last {label}" for name, label in CURVE_NAMES.items()} | {
     "mean_rmse": "RMSE over the run",
-    "holdout_rmse": f"{_CURVE_NAMES['holdout_rmse']}, over all records",
+    "holdout_rmse": f"{CURVE_NAMES['holdout_rmse']}, over all records",
 }
 """Of the single numbers by which runs are compared."""
 _DASHES = ("-", "--", ":")
 _MOST_DRAWN_CURVES = len(_COLOURS) * len(_DASHES)
 _MOST_DRAWN_ROWS = 60
 _COSTS = {"time": "time (s)", "bytes_sent_mean": "bytes sent", "joules_mean": "energy (J)"}
-_TRADEOFFS = {
+TRADEOFFS = {
     "lifetime": ("least battery life (days)", DAY, -1),
     "joules": ("energy used by all nodes (J)", 1, 1),
     "bytes_sent": ("bytes sent", 1, 1),
 }
 """The label and unit of each cost, and 1 if less of it is better."""
 _FRONT: dict[str, Any] = {"color": "0.75", "linewidth": 1, "zorder": 1.9}
-_FRONT_NAME = "cases that no other beats in both"
-_SCRIPTS = ("basics", "scales", "chart", "sorting", "sweep")
-_MOST_CURVES = 60
-_MOST_POINTS = 300
-_EARLY_POINTS = 60
-"""So many first points are all kept, since a logarithmic axis spreads them out."""
-_MOST_ROWS = 500
-_MOST_FAILURES = 200
-_NAME_WIDTH = 100
+FRONT_NAME = "cases that no other beats in both"
 
 
 def curves_figure(sweep: Sweep) -> Figure:
@@ -97,7 +86,7 @@ def _show_bands(ax: Axes, sweep: Sweep, cost: str) -> list[Line2D]:
         ax.text(0.5, 0.5, "no error to show", transform=ax.transAxes, ha="center", color="0.4")
         ax.set_xticks([])
         ax.tick_params(left=False, labelleft=False)
-    ax.set(xlabel=_COSTS[cost], ylabel=style.with_unit(_CURVE_NAMES[error], about["unit"]))
+    ax.set(xlabel=_COSTS[cost], ylabel=style.with_unit(CURVE_NAMES[error], about["unit"]))
     style.show_grid(ax)
     return lines
 
@@ -112,7 +101,7 @@ def summary_figure(sweep: Sweep) -> Figure:
     """Return the error, its paired difference and the costs, a row a case."""
     about, summary = sweep.about, sweep.summary
     error, target = about["error"], about["target_error"]
-    panels = {error: style.with_unit(_SCORE_NAMES[error], about["unit"])}
+    panels = {error: style.with_unit(SCORE_NAMES[error], about["unit"])}
     if len(summary) > 1:
         panels[f"{error}_diff"] = f"minus case {about['baseline']}, seed by seed"
     if target is None:
@@ -137,32 +126,32 @@ def summary_figure(sweep: Sweep) -> Figure:
 def tradeoff_figure(sweep: Sweep) -> Figure:
     """Return each case as one point: its error against its battery life, joules and bytes."""
     about, names = sweep.about, case_names(sweep)
-    points = {cost: _tradeoff(sweep, cost).head(_MOST_DRAWN_CURVES) for cost in _TRADEOFFS}
+    points = {cost: tradeoff_points(sweep, cost).head(_MOST_DRAWN_CURVES) for cost in TRADEOFFS}
     numbers = sorted({number for table in points.values() for number in table.index})
     labels = [f"{number} {shortened(names[number])}" for number in numbers]
     figure, axes, columns = _panels_over_legend(labels)
     for ax, (cost, table) in zip(axes, points.items(), strict=True):
         _show_tradeoff(ax, table)
-        ylabel = style.with_unit(_SCORE_NAMES[about["error"]], about["unit"])
-        ax.set(xlabel=_TRADEOFFS[cost][0], ylabel=ylabel)
+        ylabel = style.with_unit(SCORE_NAMES[about["error"]], about["unit"])
+        ax.set(xlabel=TRADEOFFS[cost][0], ylabel=ylabel)
         ax.label_outer()
     if numbers:
         dots = [Line2D([], [], **_dot_props(number)) for number in numbers]
         front = Line2D([], [], **_FRONT)
         legend = figure.legend(
-            [*dots, front], [*labels, _FRONT_NAME], loc="outside lower center", ncols=columns
+            [*dots, front], [*labels, FRONT_NAME], loc="outside lower center", ncols=columns
         )
         style.disable_math(legend)
     _add_title(figure, sweep, len(numbers))
     return figure
 
 
-def _tradeoff(sweep: Sweep, cost: str) -> pd.DataFrame:
+def tradeoff_points(sweep: Sweep, cost: str) -> pd.DataFrame:
     """Return by case its cost x and error y, their intervals, and whether it is on the `front`.
 
     The Pareto front holds the cases that no other beats in both.
     """
-    _, unit, sign = _TRADEOFFS[cost]
+    _, unit, sign = TRADEOFFS[cost]
     names = [f"{name}_{part}" for name in (cost, sweep.about["error"]) for part in PARTS[:3]]
     table = sweep.summary.set_index("case").reindex(columns=names).astype(float)
     table.columns = ["x", "x_low", "x_high", "y", "y_low", "y_high"]
@@ -246,124 +235,3 @@ def _add_title(figure: Figure, sweep: Sweep, shown: int) -> None:
     if shown < cases:
         title += f"; {shown} of {counted(cases, 'case')}"
     figure.suptitle(title, parse_math=False, fontsize=10)
-
-
-def sweep_page(sweep: Sweep) -> str:
-    """Return the page: the cases' curves, their scores beside the baseline's, and failed runs."""
-    about, runs = sweep.about, sweep.runs
-    names = {number: shortened(name, _NAME_WIDTH) for number, name in case_names(sweep).items()}
-    seeds, baseline = len(about["seeds"]), about["baseline"]
-    rows = sweep.summary.iloc[subsample(len(names), _MOST_ROWS, [baseline - 1])]
-    errors = [
-        name
-        for name in dict.fromkeys([about["curve"], *_CURVE_NAMES])
-        if f"{name}_mean" in sweep.curves and sweep.curves[f"{name}_mean"].notna().any()
-    ]
-    curves, thinned = _curves(sweep, names, errors)
-    size = f"{counted(len(names), 'case')} on {counted(seeds, 'seed')}"
-    lost = runs[runs.stop_reason != "completed"]
-    losses = {"case": lost.case.map(names), "seed": lost.seed, "outcome": lost.stop_reason}
-    return page.render(
-        "sweep.html",
-        f"{shortened(about['scenario'])}: {size}",
-        scripts=_SCRIPTS,
-        data={
-            "cases": curves,
-            "errors": [_capitalise(_CURVE_NAMES[name]) for name in errors],
-            "tradeoffs": [_tradeoff_chart(sweep, cost, curves) for cost in _TRADEOFFS],
-            "score": style.with_unit(_SCORE_NAMES[about["error"]], about["unit"]),
-            "unit": style.unit_symbol(about["unit"]),
-            "target": about["target_error"] if errors[:1] == [about["curve"]] else None,
-        },
-        seeds=seeds,
-        level=f"{LEVEL:.0%}",
-        baseline={"number": baseline, "name": names[baseline]},
-        ended=len(runs),
-        planned=len(names) * seeds,
-        comparisons=[
-            {"label": label, "unit": unit, "rows": _comparison(sweep, rows, names, name)}
-            for name, (label, unit) in _quantities(about, errors).items()
-            if f"{name}_mean" in rows
-        ],
-        lost=len(lost),
-        losses=page.table_of(
-            pd.DataFrame(losses | {"reason": lost.stop_detail}), _MOST_FAILURES, width=400
-        ),
-        thinned=thinned + thinning(len(rows), len(names), "cases in the table"),
-    )
-
-
-def _curves(sweep: Sweep, names: dict[int, str], errors: list[str]) -> tuple[list[Data], list[str]]:
-    """Return the curves of the cases that have any, and what was thinned."""
-    rows_of = sweep.curves.groupby("case").indices if errors else {}
-    numbers, baseline = sorted(map(int, rows_of)), sweep.about["baseline"]
-    first = [numbers.index(baseline)] if baseline in numbers else []
-    cases, longest = [], 0
-    for number in (numbers[k] for k in subsample(len(numbers), _MOST_CURVES, first)):
-        rows = rows_of[number]
-        longest = max(longest, len(rows))
-        kept = subsample(len(rows), _MOST_POINTS, range(len(rows))[:_EARLY_POINTS])
-        curve = sweep.curves.iloc[rows[kept]]
-        parts = {"y": "mean", "low": "low", "high": "high"}
-        bands = [{key: pack(curve[f"{e}_{part}"]) for key, part in parts.items()} for e in errors]
-        costs = {"time": curve.time, "bytes": curve.bytes_sent_mean, "joules": curve.joules_mean}
-        cases.append(
-            {"number": number, "name": names[number], "errors": bands}
-            | {key: pack(values) for key, values in costs.items()}
-        )
-    thinned = thinning(len(cases), len(numbers), "cases' curves")
-    return cases, thinned + thinning(_MOST_POINTS, longest, "points of the longest curve")
-
-
-def _tradeoff_chart(sweep: Sweep, cost: str, cases: list[Data]) -> Data:
-    """Return a point for each of the page's `cases`, and the front."""
-    table = _tradeoff(sweep, cost)
-    points = table.reindex([case["number"] for case in cases])
-    front = table[table.front].sort_values("x")
-    return {
-        "label": _TRADEOFFS[cost][0],
-        **{key: pack(points[key]) for key in ("x", "y", "y_low", "y_high")},
-        "front": {"label": _FRONT_NAME, "x": pack(front.x), "y": pack(front.y)},
-    }
-
-
-def _quantities(about: dict[str, Any], errors: list[str]) -> dict[str, tuple[str, str]]:
-    """Return the label and unit of each quantity that is compared."""
-    unit = style.unit_symbol(about["unit"])
-    compared = [about["error"], *errors, "mean_rmse"] if errors else []
-    measures = {name: (_capitalise(_SCORE_NAMES[name]), unit) for name in compared}
-    if goal := page.quantity(about["target_error"], about["unit"]):
-        costs = zip(TO_TARGET, ("Time", "Bytes", "Energy"), ("s", "B", "J"), strict=True)
-        measures |= {name: (f"{cost} to {goal}", unit) for name, cost, unit in costs}
-    measures |= {"bytes_sent": ("Bytes sent", "B"), "joules": ("Energy used", "J")}
-    return measures | {"lifetime": ("Least battery life", "s")}
-
-
-def _comparison(sweep: Sweep, rows: pd.DataFrame, names: dict[int, str], name: str) -> list[Data]:
-    """Return a row a case: the mean and the paired difference, which is also a bar in percent."""
-    runs = sweep.runs
-    counts = runs[name][runs.stop_reason == "completed"].groupby(runs.case).count()
-    values = rows[[f"{name}_{part}" for part in PARTS]].to_numpy(float)
-    differences = np.abs(values[:, 3:])
-    widest = differences[np.isfinite(differences)].max(initial=0) or 1.0
-    return [
-        {
-            "number": number,
-            "name": names[number],
-            "runs": counts.get(number, 0),
-            "mean": _with_interval(*own[:3]),
-            "difference": _with_interval(*own[3:]),
-            "is_clear": own[4] > 0 or own[5] < 0,
-            "bar": [round(50 + 48 * x / widest, 1) for x in own[3:] if math.isfinite(x)],
-        }
-        for number, own in zip(rows.case, values.tolist(), strict=True)
-    ]
-
-
-def _with_interval(*numbers: float) -> tuple[str, str]:
-    mean, low, high = (page.cell_text(number, digits=4) for number in numbers)
-    return mean, low if low == page.UNDEFINED else f"{low} to {high}"
-
-
-def _capitalise(words: str) -> str:
-    return words[0].upper() + words[1:]

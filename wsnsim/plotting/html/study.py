@@ -16,7 +16,7 @@ from wsnsim.plotting import style
 from wsnsim.plotting.html import page
 from wsnsim.plotting.html.maps import CellSample, colour_scale, serialise
 from wsnsim.plotting.html.page import Data, pack, pack_scaled, subsample, thinning
-from wsnsim.plotting.study.tables import MOST_SENSORS, StudyTables
+from wsnsim.plotting.html.study_tables import MOST_SENSORS, StudyTables
 from wsnsim.results import layers
 from wsnsim.results.layers import MapLayers, MapZone
 from wsnsim.results.runs.findings import Findings, length_of
