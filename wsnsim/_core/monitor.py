@@ -1,4 +1,4 @@
-"""Progress, notes and cancelling, as one object that is passed down to the work; and Ctrl-C."""
+"""Progress, notes, interim results and cancelling, as one object for the work; and Ctrl-C."""
 
 import inspect
 import logging
@@ -8,16 +8,19 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 from wsnsim._core.errors import Cancelled, WsnsimWarning
+
+_WORK_PER_SHOW = 5
+"""Between two interim results, the work gets so many times as long as the last took to show."""
 
 
 class Monitor:
     """Follows a call of wsnsim, and can cancel it from any thread.
 
     Pass one as `progress` to a function. To take that call's notes and warnings yourself, make a
-    subclass with its own `note` and `warn`.
+    subclass with its own `note` and `warn`. To watch its interim results, give it a `show`.
 
     Parameters
     ----------
@@ -30,6 +33,8 @@ class Monitor:
         The fraction that is done. Within one call it never falls.
     stage : str
         What is being done, such as "simulating".
+    interval : float
+        The least seconds between two interim results. With 0, none is skipped.
 
     Examples
     --------
@@ -44,10 +49,12 @@ class Monitor:
     the run was interrupted at 5 s, so the result is partial
     """
 
+    interval = 0.2
+
     def __init__(self, progress: Callable[[float], object] | None = None) -> None:
         self.fraction, self.stage = 0.0, ""
         self._progress, self._started = progress, time.monotonic()
-        self._root, self._cancelled = self, False
+        self._root, self._cancelled, self._next_show = self, False, 0.0
         self._reactions: list[Callable[[], object]] = []
 
     def __enter__(self) -> Self:
@@ -90,6 +97,31 @@ class Monitor:
             frame, level = frame.f_back, level + 1
         warnings.warn(str(message), WsnsimWarning, stacklevel=level)
 
+    def show(self, interim: object) -> None:
+        """Take an interim result: a frame of a run, or the layout that a search has reached.
+
+        Each is plain data, and stands in place of all before it. None is made unless a subclass
+        has its own `show`, and making them changes no result.
+        """
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether anybody takes the interim results."""
+        return type(self).show is not Monitor.show
+
+    def offer(self, build: Callable[[], object], *, always: bool = False) -> None:
+        """Build an interim result and `show` it, if somebody watches and one is due."""
+        if not self.is_watched:
+            return
+        if (started := time.monotonic()) >= self._next_show or always or not self.interval:
+            self.show(build())
+            ended = time.monotonic()
+            self._next_show = ended + max(self.interval, _WORK_PER_SHOW * (ended - started))
+
+    def converting(self, convert: Callable[[Any], object]) -> "Monitor":
+        """Return a monitor of the same work, whose interim results go through `convert`."""
+        return _Step(self, 0.0, 1.0, quiet=False, convert=convert)
+
     def issue(self, notes: Iterable[str] = (), warnings: Iterable[str] = ()) -> None:
         """Pass on the notes and warnings that some work has gathered."""
         for message in notes:
@@ -102,7 +134,7 @@ class Monitor:
     ) -> "Monitor":
         """Return the monitor of a step that takes this one's work from `start` to `end`.
 
-        A `quiet` step's notes and warnings are dropped.
+        A `quiet` step's notes, warnings and interim results are dropped.
         """
         self._root.stage = stage or self._root.stage
         self.report(start)
@@ -140,9 +172,25 @@ class Monitor:
 class _Step(Monitor):
     """One step of a call. It passes everything on to the monitor of the enclosing work."""
 
-    def __init__(self, parent: Monitor, start: float, end: float, quiet: bool) -> None:
+    def __init__(
+        self,
+        parent: Monitor,
+        start: float,
+        end: float,
+        quiet: bool,
+        convert: Callable[[Any], object] = lambda interim: interim,
+    ) -> None:
         super().__init__(lambda done: parent.report(start + done * (end - start)))
         self._root, self._parent, self._quiet = parent._root, parent, quiet
+        self._convert = convert
+
+    @property
+    def is_watched(self) -> bool:
+        return not self._quiet and self._parent.is_watched
+
+    def offer(self, build: Callable[[], object], *, always: bool = False) -> None:
+        if not self._quiet:
+            self._parent.offer(lambda: self._convert(build()), always=always)
 
     def note(self, message: str) -> None:
         if not self._quiet:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 
-from wsnsim._core.arrays import Ints, NodeId
+from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.scheduler import Phase, Scheduler
@@ -31,6 +31,9 @@ _DIVERGENCE_FACTOR = 1_000
 """A run has diverged when the nodes' RMSE is this many times the largest scale of the problem."""
 _MOST_DEVIATION_WORK = 2e10
 """Frames × cells × nodes². Past this, the deviation is kept only at places and probes."""
+
+RecordWatcher = Callable[[int, ErrorMetrics, Floats, Bools], None]
+"""Is told at each record of the tick, the errors, the truth, and which nodes are on."""
 
 
 class _SeriesBuilder:
@@ -85,10 +88,11 @@ class Recorder:
         network: Network,
         truth: FieldInterpolator,
         spool: Spool,
+        watcher: RecordWatcher | None,
     ) -> None:
         schedule, self._scheduler, self._network = config.schedule, scheduler, network
         self._evaluation, self._truth, self._moves = config.evaluation, truth, truth.span.any()
-        self._kept = frozenset(schedule.nodes)
+        self._kept, self._watcher = frozenset(schedule.nodes), watcher
         times = np.concatenate([schedule.records, schedule.frames, schedule.scores])
         self._times = iter(np.unique(times).data)
         self._scores = schedule.scores
@@ -135,6 +139,8 @@ class Recorder:
                 )
             series.add(now, metrics, state | own)
         self.latest = metrics
+        if self._watcher:
+            self._watcher(now, metrics, truth, on)
 
     def _take_and_reschedule(self) -> None:
         self.take(last=False)
@@ -157,6 +163,7 @@ def simulate(
     pcap: BinaryIO | None = None,
     spool: Spool = Spool(),  # noqa: B008
     visits: Iterable[tuple[int, Callable[[Network], None]]] = (),
+    watcher: RecordWatcher | None = None,
 ) -> Recording:
     """Run to the end of the schedule, or until divergence, cancelling or an exception.
 
@@ -174,7 +181,7 @@ def simulate(
             network = Network(config, scheduler, truth, tracing, pcap, watch)
         for tick, visit in visits:
             scheduler.after(tick, Phase.RECORD, partial(visit, network))
-        recorder = Recorder(config, scheduler, network, truth, spool)
+        recorder = Recorder(config, scheduler, network, truth, spool, watcher)
         if monitor:
             _show_progress(scheduler, end, monitor)
         with stopwatch.running():
