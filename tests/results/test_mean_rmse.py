@@ -59,7 +59,7 @@ def test_a_sweep_compares_it_if_any_field_moves(times, error):
         vary = {"field.correlation_time": times}
         sweep = wsnsim.sweep(SMALL, "out", vary=vary, target_error=9, executor=executor)
     alone = run(base=MOVING if error == "mean_rmse" else SMALL).summary
-    assert str(sweep).splitlines()[1].split()[2] == error
+    assert str(sweep).splitlines()[2].split()[2] == error
     assert f"{alone[error]:.4g}" in str(sweep).splitlines()[-1]
     assert sweep.runs.mean_rmse.iloc[-1] == alone["mean_rmse"]
     assert sweep.runs.time_to_target.notna().all()

@@ -282,7 +282,7 @@ def test_other_work_a_later_format_and_damage():
 def test_beacons_are_compared_by_delivery_and_drawn():
     scenario = SMALL | {"protocol": {"kind": "beacon"}, "record": {"every": 0.2}}
     done, _ = sweep(scenario, vary={"radio.loss": [0.0, 1.0]}, plots=True)
-    heads, _, lossy = str(done).splitlines()[1:]
+    heads, _, lossy = str(done).splitlines()[2:]
     assert "link_delivery_ratio" in heads and lossy.split()[-2:] == ["0", "-1"]
     assert Path("out/curves.png").exists()
 

@@ -15,19 +15,9 @@ from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import positive_values
 from wsnsim.results.sweeps.intervals import LEVEL
 from wsnsim.results.sweeps.sweep import PARTS, TO_TARGET, Sweep, case_names
+from wsnsim.results.sweeps.verdict import CURVE_NAMES, SCORE_NAMES
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
-CURVE_NAMES = {
-    "ensemble_error": "ensemble error φ",
-    "ensemble_rmse": "ensemble RMSE",
-    "node_rmse": "nodes' RMSE",
-    "holdout_rmse": "RMSE where held out",
-}
-SCORE_NAMES = {name: f"last {label}" for name, label in CURVE_NAMES.items()} | {
-    "mean_rmse": "RMSE over the run",
-    "holdout_rmse": f"{CURVE_NAMES['holdout_rmse']}, over all records",
-}
-"""Of the single numbers by which runs are compared."""
 _DASHES = ("-", "--", ":")
 _MOST_DRAWN_CURVES = len(_COLOURS) * len(_DASHES)
 _MOST_DRAWN_ROWS = 60

@@ -9,9 +9,7 @@ import pandas as pd
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.sweep import (
-    CURVE_NAMES,
     FRONT_NAME,
-    SCORE_NAMES,
     TRADEOFFS,
     tradeoff_points,
 )
@@ -19,6 +17,7 @@ from wsnsim.plotting.html import page
 from wsnsim.plotting.html.page import Data, pack, subsample, thinning
 from wsnsim.results.sweeps.intervals import LEVEL
 from wsnsim.results.sweeps.sweep import PARTS, TO_TARGET, Sweep, case_names
+from wsnsim.results.sweeps.verdict import CURVE_NAMES, SCORE_NAMES
 
 _SCRIPTS = ("basics", "scales", "chart", "sorting", "sweep")
 _MOST_CURVES = 60

@@ -20,6 +20,7 @@ from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.ownership import own_files
 from wsnsim.results.sweeps.intervals import LEVEL, RunningStats, mean_of
 from wsnsim.results.sweeps.journal import COSTS, ERRORS, MANIFEST, RUNS, Journal, read_manifest
+from wsnsim.results.sweeps.verdict import score_of, verdict
 
 TABLES = ("runs", "summary", "curves")
 CASES = "cases"
@@ -57,6 +58,8 @@ class Sweep(Output):
         The contents of summary.csv, with the means and intervals of each case.
     curves : pandas.DataFrame
         The contents of curves.csv, with each case's mean errors against time.
+    verdict : str
+        Which case is best, or that none clearly is. It is the first line of the report.
 
     Examples
     --------
@@ -77,6 +80,11 @@ class Sweep(Output):
     curves: pd.DataFrame
     _store: Path | Mapping[str, bytes] = field(compare=False)
     """The folder with the journal and the cases, which may be large, or else those files."""
+
+    @property
+    def verdict(self) -> str:
+        """Which case is best, or that none clearly is."""
+        return verdict(self.about, self.runs)
 
     def __repr__(self) -> str:
         return "\n".join(_lines(self))
@@ -145,9 +153,8 @@ def _format_digits(value: float, digits: int, sign: str = "") -> str:
 
 def _lines(sweep: Sweep) -> Iterator[str]:
     about, names = sweep.about, case_names(sweep)
-    seeds, error, target = len(about["seeds"]), about["error"], about["target_error"]
-    if sweep.runs[error].isna().all() and "link_delivery_ratio" in sweep.runs:
-        error = "link_delivery_ratio"  # beacons estimate nothing
+    seeds, error, target = len(about["seeds"]), score_of(about, sweep.runs), about["target_error"]
+    yield sweep.verdict
     size = f"{counted(len(names), 'case')} on {counted(seeds, 'seed')}"
     if seeds > 1:
         yield f"{size}: means of the completed runs, with {LEVEL:.0%} intervals."
