@@ -33,5 +33,6 @@ export default [
   { ignores: [".venv*/", "out/"] },
   js.configs.recommended,
   { files: ["*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["wsnsim/app/**/*.js"], languageOptions: { globals: globals.browser } },
   ...scripts.map(sharedNames),
 ];

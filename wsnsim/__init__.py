@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from wsnsim.api.planning import design
     from wsnsim.api.running import check, predict, run, yardsticks
     from wsnsim.api.surveying import survey
+    from wsnsim.app import serve
     from wsnsim.engine.interface import Message, Node, Protocol, bind, kernel
     from wsnsim.field.sensing.linear_model import LinearModel
     from wsnsim.plotting.figures.axes import draw_error, draw_map
@@ -50,6 +51,7 @@ _NAMES = {
     "api.planning": "design",
     "api.surveying": "survey",
     "api.experiments": "fit reproduce sweep",
+    "app": "serve",
     "engine.interface": "Message Node Protocol bind kernel",
     "field.sensing.linear_model": "LinearModel",
     "plotting.figures.axes": "draw_error draw_map",

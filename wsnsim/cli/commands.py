@@ -389,3 +389,16 @@ def reproduce(
     """Redraw the paper's figures, and judge its claims. The same command resumes."""
     ctx.obj.note(call(wsnsim.reproduce, ctx))
     ctx.obj.note(f"Saved in {out}: see report.html")
+
+
+@app.command("app", cls=Command)
+def serve(
+    ctx: Context,
+    folder: Annotated[
+        Path, Argument(metavar="[FOLDER]", help="The project's folder, or its scenario file.")
+    ] = Path(),
+    no_browser: Annotated[bool, switch("--no-browser", "Only print the address.")] = False,
+    port: Annotated[int, option("N", "The port to listen on. 0 takes any free one.")] = 0,
+) -> None:
+    """Draw a site, plan it and watch it run, in your browser. Ctrl-C stops the app."""
+    wsnsim.serve(folder, browser=not no_browser, port=port)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wsnsim._core import limits
+from wsnsim._core.confinement import require_readable
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import byte_size, shortened
 
@@ -29,6 +30,7 @@ class InputFile:
     @classmethod
     def read(cls, path: Path) -> "InputFile":
         """Read the file at `path`. Errors leave it to the caller to name the file."""
+        require_readable(path)
         try:
             require_small(path.stat().st_size)
             with path.open("rb") as file:

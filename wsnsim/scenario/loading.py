@@ -124,9 +124,9 @@ def load(
     """
     if isinstance(source, Scenario) and not overrides:
         return source
-    origin, path, table = read_source(source, bundled_files())
-    folder = path.parent if path else Path.cwd()
     loaded = [*known, *chain(*source.files.values() if isinstance(source, Scenario) else ())]
+    origin, path, table = read_source(source, bundled_files(), loaded)
+    folder = path.parent if path else Path.cwd()
     folders = [folder, folder / INPUTS, *modules, Path.cwd()]
     with scenario_errors(origin):
         resolve_paths(table, folder)
@@ -159,7 +159,9 @@ def load(
     return Scenario(origin, path, table, sections, kind, protocol, settings, files, notes, inferred)
 
 
-def read_source(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path | None, Table]:
+def read_source(
+    source: Source, bundled: Mapping[str, Path], known: Iterable[InputFile] = ()
+) -> tuple[str, Path | None, Table]:
     """Return what messages call a source, its file if it has one, and its keys as written."""
     if isinstance(source, Scenario):
         return source.origin, source.path, plain(source.given)
@@ -170,9 +172,10 @@ def read_source(source: Source, bundled: Mapping[str, Path]) -> tuple[str, Path 
             f"a {type(source).__name__} is not a scenario; give a file, a name or a dictionary. "
             "For a plan or a run, save it and give its folder"
         )
-    origin, path = find_scenario(os.fspath(source), bundled)
+    file = next((each for each in known if each.path == source), None)
+    origin, path = (str(source), file.path) if file else find_scenario(os.fspath(source), bundled)
     with error_context(origin):
-        text = InputFile.read(path).text()
+        text = (file or InputFile.read(path)).text()
         try:
             return origin, path.absolute(), tomllib.loads(text)
         except (ValueError, RecursionError) as error:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from wsnsim._core.confinement import may_import
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed, suggestion
 from wsnsim.engine.interface import Protocol
@@ -17,6 +18,12 @@ from wsnsim.io.text import InputFile
 from wsnsim.protocols import BUILT_IN
 
 _NAME = r"[^\W\d]\w*"
+_CLASS_IN_MODULE = re.compile(rf"({_NAME}(?:\.{_NAME})*?)(?:\.py)?:({_NAME})")
+
+
+def names_code(kind: Any) -> bool:
+    """Return whether `kind` names a class in a module, which has to be run to be found."""
+    return bool(_CLASS_IN_MODULE.fullmatch(str(kind)))
 
 
 def protocol_name(kind: Any) -> str:
@@ -37,10 +44,12 @@ def find_protocol(
     setting = f"protocol.kind = {as_typed(protocol_name(kind))}"
     if isinstance(kind, type):
         return _require_protocol(kind, setting), None
-    named = re.fullmatch(rf"({_NAME}(?:\.{_NAME})*?)(?:\.py)?:({_NAME})", str(kind))
+    named = _CLASS_IN_MODULE.fullmatch(str(kind))
     if not named:
         remedy = suggestion(str(kind), BUILT_IN)
         raise InputError(f"{setting} is unknown; {remedy} (your own is named as module:Class)")
+    if not may_import(kind):
+        raise InputError(f"{setting} is Python code, which has not been run; allow it first")
     module_name, class_name = named.groups()
     paths = (folder / f"{module_name}.py" for folder in folders)
     known = {file.path: file for file in loaded}

@@ -85,17 +85,20 @@ def _line(name: str, value: Any, description: str | None, prefix: str = "") -> s
     comment = f"  # {' '.join(description.split())}" if description else ""
     start = f"{prefix}{_key(name)} = "
     if isinstance(value, list) and value and isinstance(value[0], dict):
-        rows = "".join(f"{prefix}  {_inline(row)},\n" for row in value)
+        rows = "".join(f"{prefix}  {inline_value(row)},\n" for row in value)
         return f"{start + '[':{_COMMENT_COLUMN}}{comment}".rstrip() + f"\n{rows}{prefix}]"
-    return f"{start + _inline(value):{_COMMENT_COLUMN}}{comment}".rstrip()
+    return f"{start + inline_value(value):{_COMMENT_COLUMN}}{comment}".rstrip()
 
 
-def _inline(value: Any) -> str:
+def inline_value(value: Any) -> str:
+    """Return a value as TOML on one line."""
     if isinstance(value, dict):
-        pairs = ", ".join(f"{_key(name)} = {_inline(member)}" for name, member in value.items())
+        pairs = ", ".join(
+            f"{_key(name)} = {inline_value(member)}" for name, member in value.items()
+        )
         return f"{{ {pairs} }}"
     if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
+        return f"[{', '.join(map(inline_value, value))}]"
     return tomlkit.item(value).as_string()
 
 

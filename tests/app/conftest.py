@@ -1,0 +1,116 @@
+"""One app for all these tests, a browser for each file, and a project that needs neither."""
+
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from wsnsim._core.confinement import confined
+from wsnsim.app.project import Project
+
+PATIENCE = 120_000
+"""Milliseconds. A first job may have to compile its kernels on a busy computer."""
+
+
+@dataclass
+class App:
+    process: subprocess.Popen
+    address: str
+    folder: Path
+    log: Path
+
+    @property
+    def scenario(self):
+        return self.folder / "scenario.toml"
+
+    def write(self, files):
+        """Leave only these files in the project's folder, given their contents by name."""
+        for path in self.folder.iterdir():
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+        for name, content in sorted(files.items(), key=lambda each: each[0] == "scenario.toml"):
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            data = content.encode() if isinstance(content, str) else content
+            (self.folder / name).write_bytes(data)
+
+
+@contextmanager
+def serving(folder):
+    """Run `wsnsim app` as a user would, and end it with Ctrl-C."""
+    log = folder.with_suffix(".log")
+    command = [sys.executable, "-m", "wsnsim", "app", str(folder), "--no-browser"]
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+    ):
+        try:
+            found = re.search(r"http://\S+", process.stdout.readline())
+            assert found, log.read_text()
+            yield App(process, found[0], folder, log)
+        finally:
+            process.send_signal(signal.SIGINT)
+
+
+@pytest.fixture(scope="session")
+def app(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("app").resolve() / "site") as running:
+        yield running
+
+
+@pytest.fixture(scope="module")  # while Playwright runs, no other test can start an event loop
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("Chromium is not on PATH; on Debian, install the package chromium")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path)
+        context = chromium.new_context(viewport={"width": 1280, "height": 800})
+        context.set_default_timeout(PATIENCE)
+        yield context
+        chromium.close()
+
+
+@pytest.fixture
+def open_app(app, browser):
+    """Return a function that opens a tab of the app, and returns Playwright's page.
+
+    It first fills the folder with the text of `scenario` and the `files`, if either is given.
+    The test fails on an error in the page or the server, or on a request to any other address.
+    """
+    faults, pages, logged = [], [], len(app.log.read_text())
+    own = (app.address.partition("/?")[0] + "/", "data:", "blob:")
+
+    def open_page(scenario=None, tab="site", files=None):
+        if scenario is not None or files is not None:
+            app.write((files or {}) | ({} if scenario is None else {"scenario.toml": scenario}))
+        pages.append(page := browser.new_page())
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("request", lambda it: it.url.startswith(own) or faults.append(it.url))
+        page.goto(f"{app.address}&tab={tab}")
+        page.wait_for_url(lambda address: "token" not in address)  # the socket is then connected
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not faults
+    assert "Traceback" not in app.log.read_text()[logged:]
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A project in this process, with a small scenario, under the app's confinement."""
+    path = tmp_path.resolve() / "site" / "scenario.toml"
+    path.parent.mkdir()
+    path.write_text("duration = 60\n\n[site]\nwidth = 8.0\nheight = 6.0\n\n[nodes]\ncount = 4\n")
+    opened = Project(path)
+    with confined(opened.confinement):
+        opened.reload()
+        yield opened
