@@ -27,6 +27,7 @@ from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
 from wsnsim.workflows.simulation.check import CheckReport, check_deployment
 from wsnsim.workflows.simulation.running import build_result
+from wsnsim.workflows.simulation.watching import RunWatcher
 
 if TYPE_CHECKING:
     import xarray
@@ -166,7 +167,10 @@ def _simulate_and_save(
                 path = stack.enter_context(writing(out / name))
                 file = path.open("wb") if key == "pcap" else path.open("w", -1, "utf-8", newline="")
                 files[key] = stack.enter_context(file)
-        recording = simulate(deployment.config, monitor=monitor, spool=Spool(out), **files)
+        watcher = RunWatcher(deployment, monitor) if monitor.is_watched else None
+        recording = simulate(
+            deployment.config, monitor=monitor, spool=Spool(out), watcher=watcher, **files
+        )
         failure = recording.failure
         if isinstance(failure, OSError) and files and out and (out / DATA).exists():
             raise failure  # a stream filled the disk, which must not cost the earlier run

@@ -108,6 +108,11 @@ class FeasibleRegion:
             self._next_report = self.work + _REPORT_EVERY
             self._monitor.checkpoint((self.work - self._start) / self._expected)
 
+    def offer(self, best: PartialLayout) -> None:
+        """Offer the monitor the best layout so far."""
+        if best.sensors:
+            self._monitor.offer(lambda: best)
+
     def replace(self, **changes: Any) -> "FeasibleRegion":
         """Return the region of other constraints, under the same monitor."""
         return FeasibleRegion(replace(self.constraints, **changes), self._monitor)

@@ -305,6 +305,7 @@ class LocalSearch:
 
     def _record(self, found: _Scored) -> _Scored:
         self._incumbent = min(self._incumbent or found, found)
+        self._region.offer(self._incumbent.partial)
         return found
 
     def _cost(self, error: float, partial: PartialLayout) -> float:

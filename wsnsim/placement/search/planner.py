@@ -104,7 +104,9 @@ class Planner:
         def place(
             region: FeasibleRegion, relays: int, first: PartialLayout | None
         ) -> PartialLayout | None:
-            region.track(monitor.next_part(1, 0.2) if self._stages else monitor, work)
+            step = monitor.next_part(1, 0.2) if self._stages else monitor
+            noise = self.objective.noise
+            region.track(step.converting(lambda partial: region.layout(partial, noise)), work)
             allowed = budget._replace(relays=relays)
             return LocalSearch(region, surrogates, allowed, effort, self._random).run(first)
 

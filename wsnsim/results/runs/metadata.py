@@ -12,6 +12,7 @@ from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.clock import TICKS_PER_SECOND, Calendar
 from wsnsim._core.spool import Spool, memory_map_of
 from wsnsim.geometry.nodes import Nodes
+from wsnsim.results.layers import CellGrid, MapLayers, Scale
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -65,6 +66,13 @@ class Grid:
     def attributes(self) -> dict[str, Any]:
         crs = {"crs": self.crs} if self.crs else {}
         return {"outline": self.outline, "cell": self.cell, **crs}
+
+    def map_layers(self, scale: Scale, **layers: Any) -> MapLayers:
+        """Return the map of these cells, with further `layers`."""
+        import shapely
+
+        cells = CellGrid(self.x, self.y, self.cell, np.array(self.layers) if self.layers else None)
+        return MapLayers(scale, grid=cells, outline=shapely.from_wkt(self.outline), **layers)
 
     def unflatten(self, estimates: Floats) -> Floats:
         """Turn estimates, shape (..., cells), into grids of the `dimensions`, NaN off the site."""

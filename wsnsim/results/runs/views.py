@@ -31,6 +31,8 @@ _HOUR = 3_600
 _LONG_RUN = 14
 """The days from which a curve cannot show each day's course."""
 DELIVERY = Scale("delivered", "%", 0, 100, "delivery")
+ROOM_BELOW = 0.12
+"""The share of a run's scale that lies below the truth. It keeps black for estimates too cold."""
 
 
 class Snapshot(NamedTuple):
@@ -271,8 +273,7 @@ class RunMaps:
             del truths[0]  # the frames stand for records that would be slow to read
         if scale_to is not None and not np.isnan(scale_to).all():
             truths = [scale_to]
-        # The room below keeps black for estimates that are too cold.
-        scale = layers.temperature_scale(self._unit, *truths, below=0.12)
+        scale = layers.temperature_scale(self._unit, *truths, below=ROOM_BELOW)
         markers = {} if selected is None else {"selected": selected[None]}
         self.site = layers.site_layers(self._data, scale, markers=markers)
         self._plan = replace(self.site, grid=None)

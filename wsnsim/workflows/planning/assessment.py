@@ -70,6 +70,7 @@ class Solution:
 
     def prove(self, attempt: int, monitor: Monitor) -> "Solution":
         """Judge it in trial runs, on the seeds of this `attempt`. They also `measure` it."""
+        monitor.offer(lambda: self.planned.layout, always=True)
         seeds, objective = trial_seeds(self.planned, attempt), self.objective
         proof = prove(self.planned, objective, seeds, monitor)
         if isinstance(objective, ExpectedRmse) and not self.measured:
@@ -107,7 +108,8 @@ def assess(found: Solution, provenance: dict[str, Any], monitor: Monitor) -> Pla
         errors, deviation = _whole_field_errors(planned, step)
     if has_curve and not monitor.cancelled:
         with suppress(Cancelled):
-            curve = _curve(found, errors["score"], monitor.next_part(1, 0, "comparing"))
+            comparing = monitor.part(monitor.fraction, 1, "comparing", quiet=True)
+            curve = _curve(found, errors["score"], comparing)
 
     warnings = [*_late_warnings(planned), *proof.warnings]
     monitor.issue(warnings=warnings)

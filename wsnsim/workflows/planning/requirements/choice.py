@@ -98,6 +98,14 @@ class Chooser:
             best = self._add(period, aims, effort, monitor.next_part(0.8, 0.2))
         return best
 
+    def unfitted(self) -> Solution | None:
+        """Return the latest layout on the strongest radio, if there is one and its builds stand."""
+        if (layout := self.search.latest) is None:
+            return None
+        planned = deploy_layout(self._margins.problem, layout)
+        stands = self._margins.accept(planned)
+        return Solution(planned, ExpectedRmse.of_plan(planned)) if stands else None
+
     def learn(self, period: float, found: Solution) -> None:
         """Keep what late and lost readings added in a plan's runs."""
         assert isinstance(found.objective, ExpectedRmse)

@@ -8,6 +8,7 @@ from wsnsim._core.format import counted, in_unit, percent, round_down, round_up,
 from wsnsim._core.monitor import Monitor
 from wsnsim.workflows.planning.assessment import Solution
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
+from wsnsim.workflows.planning.network.settings import radio_choices
 from wsnsim.workflows.planning.problem import DesignProblem
 from wsnsim.workflows.planning.proof.verdict import Verdict
 from wsnsim.workflows.planning.requirements.aims import first_aims, shortfalls, tighten
@@ -41,7 +42,10 @@ def meet_requirements(
                 break
     except Cancelled:
         if not chooser.best:
-            raise
+            if not (rough := chooser.unfitted()):
+                raise
+            settings = {f"radio.{key}": value for key, value in radio_choices(problem)[0].items()}
+            return rough, {"binding": None, "options": [], "attempts": 0, "settings": settings}
         tried = tried or [(chooser.best, chooser.best.solution)]
     option, found = min(tried, key=lambda each: (*_distance(each[1]), each[0].cost))
     with suppress(Cancelled):

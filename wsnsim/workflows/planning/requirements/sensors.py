@@ -51,6 +51,11 @@ class SensorSearch:
         self._planner = self._new_planner()
         self._missed = functools.cache(self._missed_at)
 
+    @property
+    def latest(self) -> Layout | None:
+        """The layout that the last search ended with, even if it was cancelled."""
+        return self._last and self._last.layout
+
     def place(self, period: float, aims: Figures, effort: float, monitor: Monitor) -> Layout:
         """Return the cheapest connected layout found that meets the aims, or comes closest.
 
@@ -61,9 +66,7 @@ class SensorSearch:
             self._missed.cache_clear()
         while True:
             named = self._aims(period, aims, is_rough=not effort)
-            shortfall = Shortfall(
-                (*named.values(),), self._error.noise, self._last and self._last.layout
-            )
+            shortfall = Shortfall((*named.values(),), self._error.noise, self.latest)
             planner, step = self._planner.with_objective(shortfall), monitor.next_part(0.9, 0.1)
             try:
                 self._last = cheapest_layout(planner, 1.0, effort, step, self._last, "[design]")

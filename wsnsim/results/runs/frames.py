@@ -1,0 +1,100 @@
+"""One moment of a run as plain data, whether the run is under way or stored."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from wsnsim._core.arrays import Bools, Floats, NodeId
+from wsnsim.geometry.nodes import Nodes
+from wsnsim.results.layers import MapLayers, Scale, log_error_scale
+from wsnsim.results.runs.views import RunMaps, Snapshot, estimates_of
+
+if TYPE_CHECKING:
+    from wsnsim.results.result import Result
+
+
+class ErrorCurve(NamedTuple):
+    """The RMSE of the ensemble's estimate, and that of all nodes' own. NaN where there is none."""
+
+    times: Floats
+    ensemble: Floats
+    nodes: Floats
+
+
+@dataclass(frozen=True)
+class RunFrame:
+    """A run at one time: the estimate, the truth, and which nodes are down."""
+
+    snapshot: Snapshot
+    curve: ErrorCurve
+    """Up to this time while the run is under way, and otherwise the whole of it."""
+    nodes: Nodes
+    """On a site, with the column `symbol`."""
+    on: Bools
+    site: MapLayers | None
+    """With the scale of temperatures, and the places of a replay. A linear model has no site."""
+    error_scale: Scale
+    terms: tuple[str, ...] = ()
+    """The names of a linear model's coefficients."""
+
+    @property
+    def down(self) -> tuple[NodeId, ...]:
+        """The nodes that have failed or run flat."""
+        return self.nodes.take(~self.on).ids
+
+    def maps(self) -> dict[str, MapLayers]:
+        """Return the maps of the "truth", the "estimate" with the nodes, and the "error"."""
+        if (site := self.site) is None:
+            return {}
+
+        def where_known(values: Floats, scale: Scale) -> MapLayers:
+            if site.places is None:
+                return replace(site, scale=scale, raster=values)
+            return replace(site, scale=scale, places=site.places.with_values(value=values))
+
+        network = {"nodes": self.nodes, "markers": {"off": self.nodes.positions[~self.on]}}
+        return {
+            "truth": where_known(self.snapshot.truth, site.scale),
+            "estimate": replace(site, raster=self.snapshot.estimate, places=None, **network),  # type: ignore[arg-type]
+            "error": where_known(self.snapshot.error, self.error_scale),
+        }
+
+
+class StoredFrames(Sequence[RunFrame]):
+    """The frames of a stored run, which all share their scales."""
+
+    def __init__(self, result: Result) -> None:
+        data, self._series = result.data, estimates_of(result, None)
+        self.times, self._on = self._series.times, data.frame_node_on.values
+        nodes, site = Nodes(tuple(data.node.values.tolist())), None
+        if "x" in data.dims:
+            maps = RunMaps(result)
+            nodes, site = maps.nodes, replace(maps.site, places=maps.places)
+        scale = log_error_scale(result.summary["unit"], (each.error for each in self._series))
+        terms = tuple(data.term.values.tolist()) if "term" in data.dims else ()
+        first = self._series.snapshot(0), error_curve(result), nodes, self._on[0]
+        self._first = RunFrame(*first, site, scale, terms)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, index: int) -> RunFrame:  # type: ignore[override]
+        return replace(self._first, snapshot=self._series.snapshot(index), on=self._on[index])
+
+
+def error_curve(result: Result) -> ErrorCurve:
+    """Return a stored run's errors at all its records and frames."""
+    data, summary = result.data, result.summary
+    times, rows = np.unique(np.concatenate([data.time, data.frame_time]), return_index=True)
+
+    def joined(name: str) -> Floats:
+        return np.asarray(np.concatenate([data[name], data[f"frame_{name}"]])[rows])
+
+    if "ensemble_rmse" in data:
+        return ErrorCurve(times, joined("ensemble_rmse"), joined("node_rmse"))
+    ensemble = joined("ensemble_error") / np.sqrt(summary["cells"] or summary["terms"])
+    return ErrorCurve(times, ensemble, joined("node_rmse"))

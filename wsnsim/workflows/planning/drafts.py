@@ -1,0 +1,50 @@
+"""Turns the layouts of a search into the drafts that a monitor is shown."""
+
+import numpy as np
+import shapely
+
+from wsnsim._core.arrays import Floats
+from wsnsim.geometry.nodes import Nodes
+from wsnsim.placement.constraints import Layout
+from wsnsim.placement.objectives.objective import Objective
+from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
+from wsnsim.results.layers import MapZone, Scale
+from wsnsim.results.plans.draft import PlanDraft
+from wsnsim.scenario.build.problem import grid_of
+from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
+from wsnsim.workflows.planning.errors.whole_field import zoned_error
+from wsnsim.workflows.planning.export import PlannedScenario
+
+
+def draft_of(dry_run: PlannedScenario, objective: Objective, layout: Layout) -> PlanDraft:
+    """Score a layout as the plan will be, but for trial runs, and put it on the site's map."""
+    problem, constraints = dry_run.problem, dry_run.problem.constraints
+    error, deviation = _errors(dry_run, objective, layout)
+    grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.projection)
+    roles = np.where(layout.values["base"], "base", layout.all_roles)
+    is_kept = ~layout.new & (roles != "base") & (not problem.goal.evaluate)
+    symbols = np.where(is_kept, np.char.add("existing ", roles), roles)
+    mounts = [mount.shape for mount in constraints.mounts]
+    layers = grid.map_layers(
+        Scale("expected error", grid.unit, deviation.min(), deviation.max()),
+        raster=grid.unflatten(deviation),
+        walls=shapely.from_wkt(dry_run.deployment.metadata.site.walls),
+        mounts=shapely.GeometryCollection(mounts) if mounts else None,
+        zones=[*map(MapZone, constraints.no_mount), *(MapZone(*zone) for zone in problem.zones)],
+        nodes=Nodes(layout.ids, layout.points, tuple(roles.tolist()), {"symbol": symbols}),
+    )
+    return PlanDraft(layers, error, int(layout.senses.sum()), int((roles == "relay").sum()))
+
+
+def _errors(dry_run: PlannedScenario, objective: Objective, layout: Layout) -> tuple[float, Floats]:
+    """Return the layout's score, and the error at each cell."""
+    problem = dry_run.problem
+    if isinstance(objective, SgnSteadyState):
+        deviation = objective.deviation(layout)
+        return zoned_error(problem, deviation), deviation
+    assert isinstance(objective, ExpectedRmse)
+    if problem.inputs.replay:  # whose errors are known only at its places
+        centres = problem.environment.site.centres
+        return objective.error(layout), objective.kriging_variance.deviation(layout, centres)
+    errors = objective.fresh_errors(layout)
+    return objective.score(layout, errors), np.sqrt(errors.squares)

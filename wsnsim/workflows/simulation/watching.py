@@ -1,0 +1,73 @@
+"""Turns what the engine records into the frames that a monitor is shown."""
+
+import math
+from array import array
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from wsnsim._core.arrays import Bools, Floats
+from wsnsim._core.clock import to_seconds
+from wsnsim._core.monitor import Monitor
+from wsnsim.engine.metrics import ErrorMetrics
+from wsnsim.geometry.nodes import Nodes
+from wsnsim.results.layers import MapLayers, log_error_scale, temperature_scale
+from wsnsim.results.runs.frames import ErrorCurve, RunFrame
+from wsnsim.results.runs.metadata import Grid
+from wsnsim.results.runs.views import ROOM_BELOW, Snapshot
+from wsnsim.scenario.build.deployment import Deployment
+
+
+class RunWatcher:
+    """Keeps the curve of a run's errors, and offers the monitor a `RunFrame` at each record."""
+
+    def __init__(self, deployment: Deployment, monitor: Monitor) -> None:
+        self._metadata, self._monitor = deployment.metadata, monitor
+        self._end = int(deployment.config.schedule.records[-1])
+        self._rows = array("d")
+        self._truths: list[float] = []
+        self._errors: list[Floats] = []
+        """These two hold the extremes so far, so that the scales only ever widen."""
+        nodes = self._metadata.nodes
+        self._nodes = Nodes(nodes.ids)
+        if nodes.points is not None:
+            is_sink = self._metadata.protocol == "sink" or deployment.config.radio.is_star
+            is_base = [is_sink and name in self._metadata.bases for name in nodes.ids]
+            self._nodes = replace(
+                nodes, values={"symbol": np.where(is_base, "base", nodes.all_roles)}
+            )
+
+    def __call__(self, now: int, metrics: ErrorMetrics, truth: Floats, on: Bools) -> None:
+        self._rows.extend((to_seconds(now), math.sqrt(metrics.mean_square), metrics.node_rmse))
+        self._monitor.offer(
+            lambda: self._frame(to_seconds(now), metrics.ensemble, truth.copy(), on.copy()),
+            always=now in (0, self._end),
+        )
+
+    def _frame(self, time: float, values: Floats, truth: Floats, on: Bools) -> RunFrame:
+        domain, site = self._metadata.domain, self._metadata.site
+        estimate = scored = domain.unflatten(values[: domain.size].copy())
+        if site.places:
+            scored = site.at_places(values)
+        else:
+            truth = domain.unflatten(truth)
+        snapshot = Snapshot(time, estimate, truth, scored - truth)
+        self._errors.append(np.nanmax(np.abs(snapshot.error), initial=0))
+        error_scale = log_error_scale(domain.unit, self._errors)
+        curve = ErrorCurve(*np.array(self._rows).reshape(-1, 3).T)
+        if isinstance(domain, Grid):
+            return RunFrame(
+                snapshot, curve, self._nodes, on, self._site(domain, truth), error_scale
+            )
+        return RunFrame(snapshot, curve, self._nodes, on, None, error_scale, domain.names)
+
+    def _site(self, grid: Grid, truth: Floats) -> MapLayers:
+        if len(known := np.append(truth[~np.isnan(truth)], self._truths)):
+            self._truths = [known.min(), known.max()]
+        site, places = self._metadata.site, None
+        if site.places:
+            symbols = np.where(site.is_held_out, "held-out place", "place")
+            places = replace(site.places, values={"symbol": symbols})
+        scale = temperature_scale(grid.unit, self._truths or [0.0], below=ROOM_BELOW)
+        return grid.map_layers(scale, walls=shapely.from_wkt(site.walls), places=places)
