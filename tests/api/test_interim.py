@@ -127,8 +127,10 @@ def test_a_plan_to_requirements_keeps_its_first_layout_if_stopped_before_it_has_
         monitor.cancel()
         monitor.checkpoint(0)
 
-    monitor = wsnsim.Monitor()
+    monitor = Watcher()
     monkeypatch.setattr("wsnsim.workflows.planning.network.fitting.NetworkFitter.fit", stop)
     plan = wsnsim.design(ROOM, "plan", overrides={"design.error": 1.0}, progress=monitor)
-    assert plan.is_cut_short and not plan.passed and plan.summary["fresh_error"] <= 1.0
+    assert plan.is_cut_short and not plan.passed
+    searched = [draft.error for stage, draft in monitor.seen if stage == "searching"]
+    assert pytest.approx(plan.summary["fresh_error"]) in searched
     assert wsnsim.load_plan("plan") == plan and wsnsim.check("plan").components == 1
