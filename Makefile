@@ -6,15 +6,15 @@ PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # The test processes fill the cores, so more threads in each would only slow them.
 test test-quick test-lowest: export OMP_NUM_THREADS = 1
 
-.PHONY: demo setup setup-lowest test test-quick test-lowest lint benchmark assets
+.PHONY: demo setup setup-lowest test test-quick test-lowest lint manual benchmark assets
 
 demo: $(VENV)/.has-wsnsim
 	$(BIN)/wsnsim run paper-field --out out/demo --force
 
 setup: pyproject.toml node_modules/.package-lock.json | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(VENV) --editable ".[test,lint]"
-	@touch $(VENV)/.has-wsnsim $(VENV)/.has-test $(VENV)/.has-lint
+	$(BIN)/uv pip install --quiet --python $(VENV) --editable ".[docs,lint,test]"
+	@touch $(VENV)/.has-wsnsim $(VENV)/.has-docs $(VENV)/.has-lint $(VENV)/.has-test
 
 setup-lowest: $(LOWEST)/.has-test
 
@@ -33,6 +33,9 @@ lint: $(VENV)/.has-lint node_modules/.package-lock.json
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	node_modules/.bin/eslint --max-warnings 0 .
+
+manual: $(VENV)/.has-docs
+	$(BIN)/mkdocs build
 
 benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/update.py
@@ -58,8 +61,9 @@ benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/survey.py
 	$(BIN)/python benchmarks/sweep.py
 
-assets: demo
-	cp out/demo/convergence.gif out/demo/overview.png out/demo/snapshots.png assets/
+assets: $(VENV)/.has-test
+	$(BIN)/python docs/tools/pictures.py
+	$(BIN)/python benchmarks/detection.py assets/detection.png
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
@@ -70,7 +74,7 @@ $(VENV)/.has-wsnsim: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/.has-test $(VENV)/.has-lint $(VENV)/.has-benchmark: $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+$(addprefix $(VENV)/.has-,benchmark docs lint test): $(VENV)/.has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	@touch $@
 

@@ -4,19 +4,16 @@ site_dir: out/manual
 use_directory_urls: false  # so that the built manual opens from the disk
 strict: true
 hooks: [docs/tools/hooks.py]
-exclude_docs: /tools/
+exclude_docs: "*.py*"
 validation:
   omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 
 theme:
-  name: material
-  font: false  # a web font would need the network
-  features: [content.code.copy, navigation.footer]
-  palette:
-    - { media: "(prefers-color-scheme: light)", scheme: default, primary: teal }
-    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal }
+  name: readthedocs
+  highlightjs: false  # it would need the network
+extra_css: [tools/manual.css]
 
 markdown_extensions:
   - pymdownx.highlight

@@ -1,17 +1,12 @@
-"""The docs' examples run, and their tables are complete.
-
-On each page, in order: a block marked `file=NAME` is saved, Python is run, TOML is checked as a
-scenario, and a `console` block's commands must succeed and print the lines that follow them.
-"""
+"""The docs' examples run, their links lead somewhere, and their tables are complete."""
 
 import inspect
 import re
 import shlex
-import sys
-import tomllib
 from pathlib import Path
 
 import pytest
+from examples import BLOCK, run_examples
 from pydantic import BaseModel
 from support import run_quietly
 
@@ -38,28 +33,14 @@ REPLAY = {
     "faults": {"failures": [{"nodes": ["a"], "at": 1, "reboot": True}]},
     "protocol": {},
 }
-BLOCK = re.compile(r"^```(python|toml|console|csv)(?: file=(\S+))?\n(.*?)^```", re.M | re.S)
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:setting protocol.kind drops")
 @pytest.mark.parametrize("page", [name for name, (_, text) in PAGES.items() if BLOCK.search(text)])
-def test_the_examples_run(page, cli, monkeypatch):
+def test_the_examples_run(page, monkeypatch):
     monkeypatch.syspath_prepend(Path.cwd())
-    names = {"__name__": "example"}
-    for language, file, body in BLOCK.findall(PAGES[page][1]):
-        if file:
-            Path(file).write_text(body, encoding="utf-8")
-            sys.modules.pop(Path(file).stem, None)
-        elif language == "python":
-            exec(compile(body, f"<{page}>", "exec"), names)
-        elif language == "toml":
-            wsnsim.check(tomllib.loads(body))
-        else:
-            for command, printed in re.findall(r"^\$ wsnsim (.*)\n((?:[^$].*\n)*)", body, re.M):
-                outcome = cli(*shlex.split(command))
-                assert outcome.exit_code == 0, outcome.output
-                assert set(printed.splitlines()) <= set(outcome.output.splitlines())
+    run_examples(PAGES[page][0])
 
 
 @pytest.mark.slow
