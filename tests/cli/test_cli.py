@@ -133,3 +133,12 @@ def test_a_bad_option_is_named_by_its_flag(cli, words, start):
     outcome = cli(*words.split(), "--out", "out")
     assert outcome.exit_code == 2
     assert f"error: {start}" in outcome.output
+
+
+def test_the_answer_comes_before_the_notes_on_what_was_inferred(cli):
+    Path("nodes.csv").write_text("name;x;y\na;2,5;3\nb;4,5;3\n")
+    keys = {"duration": 2, "nodes": {"file": "nodes.csv"}, "site": {"cell": 4}}
+    lines = cli("run", wsnsim.new("s", keys), "--out", "out", "--no-plots").stdout.splitlines()
+    assert lines[0].startswith("Ensemble error ")
+    assert "nodes.csv" in lines[-2] or "nodes.file" in lines[-2]
+    assert lines[-1] == "Saved in out"

@@ -9,7 +9,7 @@ import wsnsim
 from wsnsim._core.format import listed
 from wsnsim._core.version import VERSION
 from wsnsim.cli.options import call, option, switch, words_of
-from wsnsim.cli.summary import add_plan, describe_run
+from wsnsim.cli.summary import answer_with_plan, describe_run
 from wsnsim.cli.terminal import FAILED, INTERRUPTED, Command
 
 app = Typer(
@@ -116,9 +116,9 @@ def run(
     if summary["stop_reason"] != "completed":
         status = INTERRUPTED if summary["stop_reason"] == "interrupted" else FAILED
         ctx.obj.fail(f"{summary['stop_detail']}. What was recorded is in {out}", status)
-    print(*describe_run(summary), sep="\n")
+    ctx.obj.answer(*describe_run(summary))
     drawn = [name for name in _PICTURES if not no_plots and (out / name).exists()]
-    ctx.obj.note(f"Saved in {out}{': see ' + listed(drawn) if drawn else ''}")
+    ctx.obj.release(f"Saved in {out}{': see ' + listed(drawn) if drawn else ''}")
 
 
 @command
@@ -146,7 +146,7 @@ def scenarios() -> None:
 @command
 def check(ctx: Context, scenario: Scenario, overrides: Overrides = None) -> None:
     """Report connectivity, safe step, channel load and memory."""
-    ctx.obj.note(call(wsnsim.check, ctx))
+    ctx.obj.answer(call(wsnsim.check, ctx))
 
 
 @command
@@ -187,8 +187,8 @@ def predict(
     force: Force = False,
 ) -> None:
     """Work out the expected errors and the bounds, without a run."""
-    ctx.obj.note(call(wsnsim.predict, ctx))
-    ctx.obj.note(f"Saved in {out}: see prediction.csv and prediction.png")
+    ctx.obj.answer(call(wsnsim.predict, ctx))
+    ctx.obj.release(f"Saved in {out}: see prediction.csv and prediction.png")
 
 
 @command
@@ -211,8 +211,8 @@ def fit(
     force: Force = False,
 ) -> None:
     """Fit a regression to a table by SGN, beside GLS."""
-    ctx.obj.note(call(wsnsim.fit, ctx))
-    ctx.obj.note(f"Saved in {out}: see coefficients.csv and fit.png")
+    ctx.obj.answer(call(wsnsim.fit, ctx))
+    ctx.obj.release(f"Saved in {out}: see coefficients.csv and fit.png")
 
 
 @command
@@ -238,8 +238,8 @@ def calibrate(
     """Learn a model of the field from a pilot's log."""
     from wsnsim.results.model import model_file, variogram_file
 
-    ctx.obj.note(call(wsnsim.calibrate, ctx))
-    ctx.obj.note(f"Saved {model_file(out)} and {variogram_file(model_file(out))}")
+    ctx.obj.answer(call(wsnsim.calibrate, ctx))
+    ctx.obj.release(f"Saved {model_file(out)} and {variogram_file(model_file(out))}")
 
 
 @command
@@ -283,11 +283,11 @@ def map(
 ) -> None:
     """Map a log, and report on it as a mapping study."""
     ctx.obj.command = words_of(ctx, out="repeat", force=None, no_plots=None)
-    with ctx.obj.holding() as held:
-        result = call(wsnsim.map_log, ctx)
-        held.answer.append(f"{result}\n")
+    ctx.obj.holds_warnings = True
+    result = call(wsnsim.map_log, ctx)
+    ctx.obj.answer(result, "")
     pictures = "overview.png" + ", layers.png" * ("z" in result.data.dims) + " and map.gif"
-    ctx.obj.note(f"Saved in {out}" + ("" if no_plots else f": see report.html, {pictures}"))
+    ctx.obj.release(f"Saved in {out}" + ("" if no_plots else f": see report.html, {pictures}"))
 
 
 @command
@@ -315,8 +315,8 @@ def survey(
     crs: Crs = None,
 ) -> None:
     """Fit path loss, shadowing and wall losses to measured links."""
-    ctx.obj.note(call(wsnsim.survey, ctx))
-    ctx.obj.note(f"Saved in {out}: see survey.png, and name the folder as radio.survey")
+    ctx.obj.answer(call(wsnsim.survey, ctx))
+    ctx.obj.release(f"Saved in {out}: see survey.png, and name the folder as radio.survey")
 
 
 @command
@@ -333,12 +333,12 @@ def design(
     force: Force = False,
 ) -> None:
     """Plan a deployment: by default, the cheapest that meets the scenario's requirements."""
-    with ctx.obj.holding() as held:
-        plan = call(wsnsim.design, ctx)
-        add_plan(plan.summary, held)
+    ctx.obj.holds_warnings = True
+    plan = call(wsnsim.design, ctx)
+    answer_with_plan(plan.summary, ctx.obj)
     if plan.is_cut_short:
         ctx.obj.fail(f"interrupted. The best plan so far is in {out}", INTERRUPTED)
-    ctx.obj.note(f"Saved in {out}: see report.html, and run {out / 'scenario.toml'}")
+    ctx.obj.release(f"Saved in {out}: see report.html, and run {out / 'scenario.toml'}")
     if not (plan.passed or evaluate):
         raise Exit(FAILED)
 
@@ -366,11 +366,13 @@ def sweep(
     force: Afresh = False,
 ) -> None:
     """Run many cases on the same seeds, and compare them. The same command resumes."""
+    ctx.obj.holds_notes = False  # one may say that it is waiting for workers
     done = call(wsnsim.sweep, ctx)
-    ctx.obj.note(done)
+    ctx.obj.answer(done)
     if (done.runs.stop_reason == "failed").all():
         ctx.obj.fail(f"every run failed; {out / 'runs.csv'} has the reasons", FAILED)
-    ctx.obj.note(f"Saved in {out}: see {'summary.csv and runs.csv' if no_plots else 'report.html'}")
+    see = "summary.csv and runs.csv" if no_plots else "report.html"
+    ctx.obj.release(f"Saved in {out}: see {see}")
 
 
 @command
@@ -387,8 +389,9 @@ def reproduce(
     force: Afresh = False,
 ) -> None:
     """Redraw the paper's figures, and judge its claims. The same command resumes."""
-    ctx.obj.note(call(wsnsim.reproduce, ctx))
-    ctx.obj.note(f"Saved in {out}: see report.html")
+    ctx.obj.holds_notes = False  # they say how far it has come
+    ctx.obj.answer(call(wsnsim.reproduce, ctx))
+    ctx.obj.release(f"Saved in {out}: see report.html")
 
 
 @app.command("app", cls=Command)

@@ -4,20 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from wsnsim._core.format import by_key, byte_size, counted, energy, in_unit, shortened, time_span
-from wsnsim.cli.terminal import Held
+from wsnsim.cli.terminal import Terminal
 
 
 def describe_run(summary: dict[str, Any]) -> Iterator[str]:
-    """Yield the lines: the work, the traffic, the energy, any faults, and the errors."""
+    """Yield the lines: how well the network did its job, the traffic, energy, faults and work."""
     from wsnsim.results.runs import excursions
     from wsnsim.results.suspects import report
 
-    yield (
-        f"{counted(summary['nodes'], 'node')}, {counted(summary['links'], 'link')}, "
-        f"{counted(summary['updates'], 'update')}: {summary['stop_time']:.12g} s simulated in "
-        f"{summary['cpu_seconds']:.1f} s of CPU"
-    )
     yield from excursions.report(summary)
+    yield from _errors(summary)
+    if summary["coverage"] is not None:
+        yield f"The 95% intervals held {summary['coverage']:.1%} of the true values"
+    if reported := summary["readings_reported"]:
+        share = summary["readings_delivered"] / reported
+        yield f"{counted(reported, 'reading')} reported, and {share:.1%} reached the base"
     ratio = summary["link_delivery_ratio"]
     yield (
         f"{counted(summary['messages_sent'], 'message')}, {byte_size(summary['bytes_sent'])} in all"
@@ -32,9 +33,6 @@ def describe_run(summary: dict[str, Any]) -> Iterator[str]:
             f"{counted(summary['frames_offered'], 'frame')} offered and {summary['frames_sent']:,} "
             f"sent, with {counted(summary['access_failures'], 'access failure')}"
         )
-    if reported := summary["readings_reported"]:
-        share = summary["readings_delivered"] / reported
-        yield f"{counted(reported, 'reading')} reported, and {share:.1%} reached the base"
     lifetime, verb = summary["lifetime"], "would last"
     if summary["first_death"] is not None:
         verb = "ran out after"
@@ -47,20 +45,22 @@ def describe_run(summary: dict[str, Any]) -> Iterator[str]:
     if off := summary["nodes"] - summary["nodes_on"]:
         yield f"At the end, {counted(off, 'node')} {'was' if off == 1 else 'were'} off"
     yield from report(summary["suspects"], summary["unit"])
-    if summary["coverage"] is not None:
-        yield f"The 95% intervals held {summary['coverage']:.1%} of the true values"
-    yield from _errors(summary)
+    yield (
+        f"{counted(summary['nodes'], 'node')}, {counted(summary['links'], 'link')}, "
+        f"{counted(summary['updates'], 'update')}: {summary['stop_time']:.12g} s simulated in "
+        f"{summary['cpu_seconds']:.1f} s of CPU"
+    )
 
 
-def add_plan(summary: dict[str, Any], held: Held) -> None:
-    """Put a plan's verdict first, then the warnings from the gravest, then its figures."""
+def answer_with_plan(summary: dict[str, Any], terminal: Terminal) -> None:
+    """Print a plan's verdict. The warnings are to follow, from the gravest, then its figures."""
     from wsnsim.results.plans import words
 
-    held.answer.extend(words.verdict(summary))
+    terminal.answer(*words.verdict(summary))
     # A plan lists those on its own network before those on its files.
-    ranked = [each for each in summary["warnings"] if each in held.warnings]
-    held.warnings[:] = by_key([*ranked, *held.warnings])
-    held.notes[:] = [*words.details(summary), *by_key(held.notes)]
+    ranked = [each for each in summary["warnings"] if each in terminal.warnings]
+    terminal.warnings = by_key([*ranked, *terminal.warnings])
+    terminal.notes = [*words.details(summary), *by_key(terminal.notes)]
 
 
 def _counts(counts: dict[str, int]) -> str:

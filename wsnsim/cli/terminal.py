@@ -3,9 +3,8 @@
 import re
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Mapping
+from typing import Any, NoReturn, TextIO
 
 import typer
 from typer.core import TyperCommand
@@ -18,21 +17,19 @@ from wsnsim.api.arguments import ProgressBar
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
-class Held(NamedTuple):
-    """What a command has yet to print, in this order."""
-
-    answer: list[str]
-    warnings: list[str]
-    notes: list[str]
-
-
 class Terminal(ProgressBar):
-    """A command's monitor. It prints the library's messages with `flags` for parameter names."""
+    """A command's monitor. It prints the library's messages with `flags` for parameter names.
+
+    The answer is to be the first line of the output, so notes are held until the command ends.
+    What cannot wait goes to stderr.
+    """
 
     def __init__(self, flags: Mapping[str, str]) -> None:
         super().__init__()
         self._flags = flags
-        self._held: Held | None = None
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+        self.holds_notes, self.holds_warnings = True, False
 
     def reword(self, message: object) -> str:
         """Turn "pass `force`" into "pass --force", and "`sensors` = 3" into "--sensors 3"."""
@@ -48,39 +45,42 @@ class Terminal(ProgressBar):
         text = re.sub(r"`overrides` = \{(.*?)\}", assignments, str(message))
         return re.sub(r"`(\w+)`( = )?", flag, text)
 
-    @contextmanager
-    def holding(self) -> Iterator[Held]:
-        """Keep warnings and notes back until the block ends, so that its answer can come first."""
-        self._held = held = Held([], [], [])
-        try:
-            yield held
-        finally:
-            self._held = None
-            self.issue(held.answer, once_each(held.warnings))
-            self.issue(once_each(held.notes))
+    def answer(self, *lines: object) -> None:
+        """Print what the command was asked for."""
+        for line in lines:
+            self._print(line, sys.stdout)
 
     def note(self, message: object) -> None:
-        if self._held:
-            self._held.notes.append(str(message))
-            return
-        self.hide()
-        print(self.reword(message), flush=True)
+        if self.holds_notes:
+            self.notes.append(str(message))
+        else:
+            self._print(message, sys.stderr)
 
     def warn(self, message: str) -> None:
         if isinstance(message, EarlyStop):  # of which the command makes an error
             return
-        if self._held:
-            self._held.warnings.append(message)
-            return
-        self.hide()
-        print(f"warning: {self.reword(message)}", file=sys.stderr, flush=True)
+        if self.holds_warnings:
+            self.warnings.append(message)
+        else:
+            self._print(f"warning: {message}", sys.stderr)
 
     def estimate(self, message: str) -> None:
-        # It cannot wait, and the answer is to be the first line of the output.
-        print(message, file=sys.stderr if self._held else sys.stdout, flush=True)
+        self._print(message, sys.stderr)
+
+    def release(self, *last: str) -> None:
+        """Print the warnings and notes that were held, and then the `last` lines."""
+        warnings, notes = once_each(self.warnings), once_each(self.notes)
+        self.warnings, self.notes, self.holds_warnings = [], [], False
+        self.issue(warnings=warnings)
+        self.answer(*notes, *last)
+
+    def _print(self, message: object, stream: TextIO) -> None:
+        self.hide()
+        print(self.reword(message), file=stream, flush=True)
 
     def fail(self, message: str, status: int) -> NoReturn:
         """Print an error and exit."""
+        self.release()
         print(f"error: {self.reword(message)}", file=sys.stderr)
         raise typer.Exit(status)
 
@@ -94,6 +94,7 @@ class Command(TyperCommand):
         try:
             require_memory_to_start()
             super().invoke(ctx)
+            terminal.release()
         except KeyboardInterrupt as interrupt:
             notes = getattr(interrupt, "__notes__", ())
             terminal.fail("; ".join(["interrupted", *notes]), INTERRUPTED)

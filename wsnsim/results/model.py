@@ -257,7 +257,7 @@ class Model(Settings):
         if validation:
             size = f"{counted(validation.sensors, 'sensor')}, {counted(validation.rows, 'row')}"
             scores = {"new": validation.new_place, "piloted": validation.piloted_place}
-            lines = [size, *lines] + [
+            lines += [size] + [
                 f"Cross-validated at a {name} place: RMSE {score.rmse:.3g} {unit}, and "
                 f"{score.coverage:.0%} of readings in their 90% intervals"
                 for name, score in scores.items()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import pandas as pd
 
@@ -68,11 +68,14 @@ class Reproduction(Displayed):
         replace_work(folder, files, lambda name: is_repeat or name.startswith(STUDIES))
 
     def __repr__(self) -> str:
-        return "\n".join(
+        counts = self.claims.verdict.value_counts()
+        tally = ", ".join(f"{name} {counts[name]}" for name in get_args(Verdict) if name in counts)
+        claims = (
             f"{row.part}, {row.verdict}: {row.claim}.\n  Paper: {row.paper}. "
             + (row.note if row.verdict == "skipped" else f"Measured: {row.measured}.")
             for row in self.claims.itertuples()
         )
+        return "\n".join([f"Verdicts on the paper's {len(self.claims)} claims: {tally}.", *claims])
 
 
 def holds_reproduction(folder: Path) -> bool:

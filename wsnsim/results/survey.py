@@ -155,10 +155,6 @@ class Survey(Output):
     def _lines(self) -> Iterator[str]:
         fit, score = self.stored, self.stored.held_out
         yield (
-            f"{counted(fit.links, 'link')} of {fit.radio} at {fit.tx_power:g} dBm, of which "
-            f"{fit.silent_links:,} delivered nothing"
-        )
-        yield (
             f"Path loss {fit.path_loss_1m:.1f} dB at 1 m, exponent {fit.path_loss_exponent:.2f}, "
             f"shadowing {fit.shadowing:.1f} dB, fading {fit.fading:.1f} dB"
         )
@@ -168,6 +164,10 @@ class Survey(Output):
             yield f"Crossing a floor costs {fit.floor_loss:.1f} dB"
         if fit.outage >= 0.005:
             yield f"Even the strongest links lose {fit.outage:.0%} of their frames"
+        yield (
+            f"{counted(fit.links, 'link')} of {fit.radio} at {fit.tx_power:g} dBm, of which "
+            f"{fit.silent_links:,} delivered nothing"
+        )
         if score and score.delivery_rmse is not None:
             yield (
                 f"Held-out RMSE of delivery {score.delivery_rmse:.3f}, against "
