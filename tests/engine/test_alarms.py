@@ -12,6 +12,7 @@ import wsnsim
 from wsnsim.cli.summary import describe_run
 from wsnsim.engine.alarms import AlarmWatch
 from wsnsim.plotting.html.run import run_page
+from wsnsim.results.runs.events import events
 from wsnsim.results.runs.excursions import in_time_by_node
 
 HALL = {
@@ -92,8 +93,10 @@ def test_every_node_that_was_in_time_is_kept():
 
 
 def test_a_biased_sensor_elsewhere_raises_false_alarms_and_detects_nothing():
-    summary = run(door(x=15.5), sensing__bias=[0.0, -6.0, 0.0]).summary
+    result = run(door(x=15.5), sensing__bias=[0.0, -6.0, 0.0])
+    summary, false = result.summary, [e for e in events(result.data) if e.kind == "false alarm"]
     assert (summary["detection"], summary["alarms"], summary["false_alarms"]) == (0, 12, 12)
+    assert [(e.time, e.node) for e in false] == [(1 + 600 * k, 1) for k in range(12)]
 
 
 def test_a_field_that_stands_still_has_its_excursions_from_the_start():

@@ -8,6 +8,9 @@ import pytest
 from log_texts import read
 
 import wsnsim
+from wsnsim.geometry.matern import Matern
+from wsnsim.results import suspects
+from wsnsim.results.runs.metadata import to_xarray
 from wsnsim.results.runs.views import time_label
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
@@ -168,3 +171,19 @@ def test_a_replay_has_the_files_dates():
     result = wsnsim.run(scenario)
     assert (result.data.date == times.tz_localize(None)).all()
     assert time_label(result, 11.5 * 3600) == "2024-10-27 08:30"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("zoned", [False, True])
+def test_a_stored_study_keeps_the_files_clock_after_the_change(zoned):
+    times = moments("2024-03-30 20:00", "2024-03-31 08:00")
+    table(times, zoned=zoned).to_csv("log.csv")
+    Path("nodes.csv").write_text("id,x,y\na,0,0\nb,5,5\n")
+    model = wsnsim.Model(unit="degC", matern=Matern(10, 2, 25, 0.09))
+    wsnsim.map_log("log.csv", "nodes.csv", "out", model=model, plots=False)
+    study = wsnsim.load_result("out")
+    assert [*map(study.time_label, range(len(times)))] == times.strftime("%Y-%m-%d %H:%M").tolist()
+    episode = suspects.Episode(0, "bias", 4.5 * 3600, 5.5 * 3600, 1.0, 1.0)
+    entries = suspects.to_entries([episode], ["a", "b"], study.data.time.values, "degC")
+    [row] = suspects.to_table(study.data.assign(to_xarray(entries)), "degC").itertuples()
+    assert (f"{row.start:%H:%M}", f"{row.end:%H:%M}") == ("01:30", "03:30")

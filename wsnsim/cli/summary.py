@@ -22,7 +22,7 @@ def describe_run(summary: dict[str, Any]) -> Iterator[str]:
     ratio = summary["link_delivery_ratio"]
     yield (
         f"{counted(summary['messages_sent'], 'message')}, {byte_size(summary['bytes_sent'])} in all"
-        + ("" if ratio is None else f", {ratio:.1%} delivered over the links")
+        + ("" if ratio is None else f"; {ratio:.1%} of single hops arrived, broadcasts included")
     )
     if "spreading_factors" in summary:
         yield f"Nodes by spreading factor: {_counts(summary['spreading_factors'])}"

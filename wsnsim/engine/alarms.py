@@ -15,6 +15,7 @@ from wsnsim.field.excursions import ExcursionTracker, Mesh, Step
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.sensor import Sensor
 from wsnsim.geometry.interpolation import InterpolationWeights
+from wsnsim.results.runs.events import MOST_STORED
 from wsnsim.results.runs.excursions import AlarmRecord
 
 _MEMORY = 4
@@ -51,6 +52,7 @@ class AlarmWatch:
         self._arrived: OrderedDict[tuple[int, int], tuple[int, float]] = OrderedDict()
         """The same by the node and the millisecond of the reading, so that none counts twice."""
         self._alarms, self._false = np.zeros((2, len(watched.own.cells)), np.int64)
+        self._first_false: list[tuple[int, int]] = []
 
     def advance(self, truth: FieldInterpolator) -> None:
         """Take in the truth up to its next keyframe."""
@@ -95,13 +97,17 @@ class AlarmWatch:
             each.add_alarm(node, now)
         is_true = own.excess(taken)[side, node] @ self._watched.own.weights[node] > 0
         self._alarms[node] += 1
-        self._false[node] += not (is_true or found)
+        if not (is_true or found):
+            self._false[node] += 1
+            if len(self._first_false) < MOST_STORED:
+                self._first_false.append((now, node))
 
     def record(self) -> AlarmRecord:
         """Return what has happened up to now."""
         now, tracker = self._scheduler.now, self._tracker
         begun = sorted((e for e in tracker.excursions if e.start <= now), key=lambda e: e.start)
-        return AlarmRecord(self._alarm, begun, tracker.slight, self._alarms, self._false, now)
+        counts = tracker.slight, self._alarms, self._false
+        return AlarmRecord(self._alarm, begun, *counts, now, self._first_false)
 
     def _remember(
         self, notes: OrderedDict[Any, Any], key: object, taken: int, value: float

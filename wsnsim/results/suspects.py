@@ -99,18 +99,15 @@ def to_table(data: xr.Dataset, unit: str) -> pd.DataFrame:
     """Return a row for each stored episode, indexed by the sensor's id."""
     import pandas as pd
 
-    from wsnsim.results.storage.netcdf import local_dates
+    from wsnsim.results.storage.netcdf import stored_calendar
 
     def column(key: str) -> np.ndarray:
         return data[f"episode_{key}"].values if "episode" in data.dims else np.empty(0)
 
     columns = {"kind": column("kind"), "start_s": column("start"), "end_s": column("end")}
     if "date" in data:
-        # Counted from the stored time before, since the log's clock may have been changed.
-        times, dates = data.time.values, local_dates(data).astype("M8[us]")
-        for key in "start", "end":
-            row = (np.searchsorted(times, column(key), "right") - 1).clip(min=0)
-            columns[key] = dates[row] + np.rint(column(key) - times[row]).astype("m8[s]")
+        dates = stored_calendar(data).dates
+        columns |= {key: dates(np.rint(column(key))) for key in ("start", "end")}
     columns |= {f"{key}_{unit}": column(key).round(3) for key in ("size", "peak")}
     return pd.DataFrame(columns, pd.Index(column("node").tolist(), name="id"))
 

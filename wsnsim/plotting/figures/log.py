@@ -142,9 +142,8 @@ class LogTimeline:
         ax.xaxis.set_major_formatter(
             dates.ConciseDateFormatter(locator, "UTC", _TICKS, None, _ROUND_TICKS, False)
         )
-        zone = self._result.summary["time_zone"]
         span = " to ".join(map(self._result.time_label, [0, -1] if last > first else [0]))
-        ax.set_xlabel(span + (f" ({zone})" if zone else ""), parse_math=False)
+        ax.set_xlabel(span + self._result.zone_label, parse_math=False)
 
 
 def variogram_figure(model: Model) -> Figure:

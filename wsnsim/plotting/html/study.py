@@ -87,8 +87,7 @@ def _subtitle(result: MappedLog) -> str:
     summary, study, times = result.summary, result.summary.get("study"), result.data.time.values
     start, end = (study["start_s"], study["end_s"]) if study else times[[0, -1]]
     parts, text = [counted(summary["nodes"], "sensor")], result.clock.text
-    since = " at the start" * bool(result.clock.calendar and result.clock.calendar.changes)
-    zone = f" ({summary['time_zone']}{since})" if summary["time_zone"] else ""
+    zone = result.zone_label
     if end > start:
         parts += [f"{text(start)} to {text(end)}{zone}", length_of((end - start) / HOUR)]
     elif result.clock.calendar:

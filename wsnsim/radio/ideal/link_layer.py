@@ -110,6 +110,7 @@ class IdealLinkLayer(LinkLayer):
             lost=lost,
             in_flight=int(links["in_flight"].sum()),
             latency=latency,
+            missed=self._by_link(links["missed"]),
         )
 
     def _send(

@@ -183,6 +183,7 @@ class FrameLinkLayer(LinkLayer):
             in_flight=int(messages.in_flight.sum()),
             latency=self._mean_latency(),
             frames=counts.summary(),
+            missed=self._by_link(messages.lost["receiver_down"] + messages.lost["node_down"]),
         )
 
     def _send(

@@ -16,7 +16,7 @@ from wsnsim._core.spool import blocks
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import suspects
-from wsnsim.results.runs import excursions
+from wsnsim.results.runs import events, excursions
 from wsnsim.results.runs.intervals import coverage, interval_entries
 from wsnsim.results.runs.metadata import Entries, RunMetadata, positions_of
 from wsnsim.results.runs.recording import Recording, Series, Traffic
@@ -57,6 +57,7 @@ def to_dataset(
     kriged: KrigingBaseline | None,
     episodes: Sequence[suspects.Episode] | None,
     stop_detail: str | None,
+    switches: Sequence[events.Switch],
 ) -> xr.Dataset:
     """Return everything about a run as one dataset, with the summary among its attributes."""
     records, frames, site = recording.records, recording.frames, metadata.site
@@ -73,6 +74,7 @@ def to_dataset(
     variables = _by_time(metadata, records, "", kriged.records if kriged else None)
     variables |= _by_time(metadata, frames, "frame_", kriged.frames if kriged else None)
     variables |= _estimates(metadata, records, frames) | _network(metadata, recording)
+    variables |= events.to_entries(switches)
     if kriged:
         variables |= _kriging_entries(metadata, records, kriged)
         variables |= interval_entries(metadata, records, frames)
@@ -168,7 +170,8 @@ def _network(metadata: RunMetadata, recording: Recording) -> Entries:
     """Return what is known of each node, link and fault."""
     nodes, unit = metadata.nodes, metadata.domain.unit
     traffic, frames = recording.traffic, recording.frames
-    delivery = _ratio(*_link_counts(metadata, traffic))
+    delivered, settled = _link_counts(metadata, traffic)
+    delivery = _ratio(delivered, settled)
     if traffic.uplinks:  # a message is counted at only one of the gateways that have it
         delivery = traffic.uplinks["delivery"][metadata.pairs]
     entries: Entries = {
@@ -195,6 +198,11 @@ def _network(metadata: RunMetadata, recording: Recording) -> Entries:
     if nodes.points is not None:
         entries |= positions_of("node", nodes)
         entries["node_role"] = ("node", np.array(nodes.roles), None, "sensor, relay or base")
+    if not traffic.uplinks:
+        entries["link_messages"] = ("link end", settled.astype("u4"), "1", "delivered or lost")
+    if recording.events and traffic.missed is not None:
+        missed = at_pairs(traffic.missed, metadata.pairs).astype("u4")
+        entries["link_missed"] = ("link end", missed, "1", "those lost as either end was off")
     if recording.events:
         ticks, rows, kinds = map(np.array, zip(*recording.events, strict=True))
         entries["event_time"] = ("event", ticks / TICKS_PER_SECOND, "s", "of a fault")

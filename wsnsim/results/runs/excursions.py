@@ -43,6 +43,8 @@ class AlarmRecord(NamedTuple):
     false_alarms: Ints
     """These two are by the node that took the reading."""
     end: int
+    first_false: Sequence[tuple[int, int]] = ()
+    """The tick at which each of the first false alarms reached a base, and its node."""
 
     @property
     def judged(self) -> list[Excursion]:
@@ -79,6 +81,10 @@ def to_entries(record: AlarmRecord, ids: Sequence[NodeId], unit: str) -> Entries
         "node_alarms": ("node", record.alarms, "1", "readings outside that reached a base"),
         "node_false_alarms": ("node", record.false_alarms, "1", "those of them that were false"),
     }
+    if record.first_false:
+        ticks, nodes = np.array(record.first_false).T
+        entries["false_alarm_time"] = ("false_alarm", ticks / TICKS_PER_SECOND, "s", "at a base")
+        entries["false_alarm_node"] = ("false_alarm", nodes, None, "index of the node")
     if not excursions:
         return entries
     in_time = np.zeros((len(excursions), len(ids)), bool)

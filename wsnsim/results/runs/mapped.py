@@ -184,6 +184,12 @@ class MappedLog(Result):
         scale = layers.deviation_scale(self.summary["unit"], rms)
         return layers.site_layers(self.data, scale, raster=rms, markers=markers)
 
+    @property
+    def zone_label(self) -> str:
+        """The log's zone in brackets, to follow a time. It is empty if the log states none."""
+        zone, calendar = self.summary["time_zone"], self.clock.calendar
+        return f" ({zone}{' at the start' * bool(calendar and calendar.changes)})" if zone else ""
+
     def time_label(self, index: int) -> str:
         """Return the time of a map in words: its date, if the log has dates."""
         times = self.data.time.values

@@ -65,6 +65,8 @@ class Traffic:
     """In a star, each node's `spreading_factor`, `tx_power` and `delivery`. NaN for a gateway."""
     readings: dict[str, int] = field(default_factory=dict)
     """The readings taken, reported and delivered. All 0 if the protocol counts none."""
+    missed: sparse.csr_array | None = None
+    """Of `settled`, those lost as either end was off, or put to sleep by its protocol."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import xarray as xr
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import Calendar
 from wsnsim.results.runs.metadata import Grid, to_xarray
-from wsnsim.results.storage.netcdf import local_dates
+from wsnsim.results.storage.netcdf import stored_calendar
 
 HOUR = 3_600
 ACTIVATION = 10_000.0
@@ -188,8 +188,7 @@ class Clock(NamedTuple):
             changes = tuple(map(tuple, stored["changes"]))
             calendar = Calendar(datetime.fromisoformat(stored["start"]), changes)
         elif "date" in data:
-            start = local_dates(data)[0].astype("M8[us]").item() - timedelta(seconds=times[0])
-            calendar = Calendar(start)
+            calendar = stored_calendar(data)
         interval = study["interval_s"] if study else np.diff(times).min(initial=60)
         return cls(calendar, bool(0 < interval < 59))
 

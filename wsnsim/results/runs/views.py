@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats, NodeId
-from wsnsim._core.clock import DAY
+from wsnsim._core.clock import DAY, Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed, shortened
 from wsnsim._core.spool import Spool, memory_map_of
@@ -22,7 +22,7 @@ from wsnsim._core.time_text import parse_time
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import layers
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
-from wsnsim.results.storage.netcdf import local_dates
+from wsnsim.results.storage.netcdf import clock_changes
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result
@@ -234,20 +234,35 @@ def time_unit(result: Result) -> tuple[str, int]:
     return ("h", _HOUR) if end < 5 * DAY else ("d", DAY)
 
 
-def time_label(result: Result, time: float) -> str:
-    """Return a time of a run."""
-    (name, size), start = time_unit(result), result.summary["start"]
-    if start and size > 1:
-        moment, since = datetime.fromisoformat(start), 0.0
-        if "date" in result.data:  # whose clock may have changed since the start
-            record = max(result.data.time.values.searchsorted(time, "right") - 1, 0)
-            moment = local_dates(result.data)[record].astype("M8[us]").item()
-            since = float(result.data.time[record])
-        return f"{moment + timedelta(seconds=time - since):%Y-%m-%d %H:%M}"
-    if time >= _HOUR and result.summary["stop_time"] >= _LONG_RUN * DAY:
-        days, minutes = divmod(round(time / 60), DAY // 60)
-        return f"{days:,} d {minutes // 60:02}:{minutes % 60:02}"
-    return in_seconds(time) if time < _HOUR or size == 1 else f"{time / size:.1f} {name}"
+def time_label(result: Result, time: float, detail: int = 0) -> str:
+    """Return a time of a run: in seconds if it is short, and otherwise as a clock shows it.
+
+    A `detail` of 1 gives a clock its seconds, and each one more adds three decimals.
+    """
+    # The frames of a field that stands still crowd towards the start.
+    is_early = time < _HOUR and not (result.summary["start"] or truth_moves(result))
+    if is_early or time_unit(result)[1] == 1:
+        return f"{time:,.{3 * detail}f} s" if detail else in_seconds(time)
+    decimals = 3 * max(detail - 1, 0)
+    whole, _, fraction = f"{time:.{decimals}f}".partition(".")
+    if calendar := run_calendar(result):
+        clock = f"{calendar.moment(int(whole)):%Y-%m-%d %H:%M:%S}"
+    else:
+        days, rest = divmod(int(whole), DAY) if has_days(result) else (None, int(whole))
+        clock = f"{rest // _HOUR:02}:{rest // 60 % 60:02}:{rest % 60:02}"
+        clock = clock if days is None else f"{days:,} d {clock}"
+    return f"{clock}.{fraction}".rstrip(".") if detail else clock[:-3]
+
+
+def has_days(result: Result) -> bool:
+    """Say whether a run's clock needs days. A run of just one ends at 24:00."""
+    return bool(result.summary["stop_time"] > DAY)
+
+
+def run_calendar(result: Result) -> Calendar | None:
+    """Return the calendar of a run whose field has dates."""
+    start = result.summary["start"]
+    return Calendar(datetime.fromisoformat(start), clock_changes(result.data)) if start else None
 
 
 def title_at(result: Result, name: str, time: float) -> str:
@@ -392,7 +407,11 @@ def run_map(result: Result, request: MapRequest) -> MapLayers:
 
 
 def delivery_links(result: Result) -> MapLinks:
-    """Return a run's links, with what arrived from each end."""
+    """Return a run's links, with what arrived from each end while both were on."""
     data = result.data
-    pairs, heard = data.link_nodes.values, data.link_heard.values
-    return MapLinks(pairs, heard=heard, delivery=100 * data.link_delivery.values)
+    pairs, heard, share = (data[f"link_{key}"].values for key in ("nodes", "heard", "delivery"))
+    if "link_missed" in data:
+        messages = data.link_messages.values
+        tried = messages - data.link_missed.values
+        share = np.rint(share * messages) / np.where(tried, tried, np.nan)
+    return MapLinks(pairs, heard=heard, delivery=100 * share)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,7 @@ _LOADED_WHOLE = 250_000_000
 """The bytes of the largest file that is read into memory."""
 _MAPPING = "spatial_ref"
 _OFFSET = "utc_offset_seconds"
+_CHANGES = "clock_changes"
 _COORDINATES = {
     "x": {"standard_name": "projection_x_coordinate", "axis": "X"},
     "y": {"standard_name": "projection_y_coordinate", "axis": "Y"},
@@ -97,6 +99,8 @@ def follow_cf(data: xr.Dataset, calendar: Calendar | None = None) -> xr.Dataset:
     data = data.assign_attrs(Conventions="CF-1.9")
     if calendar and (calendar.start.tzinfo or "date" not in data):
         data = _with_dates(data, calendar)
+    if calendar and calendar.changes and "date" in data:
+        data.date.attrs[_CHANGES] = np.ravel(calendar.changes).astype(float)
     for name, coordinate in data.coords.items():
         coordinate.attrs.update(_COORDINATES.get(str(name), {}))
         coordinate.encoding["_FillValue"] = None
@@ -112,9 +116,24 @@ def follow_cf(data: xr.Dataset, calendar: Calendar | None = None) -> xr.Dataset:
     return data
 
 
+def clock_changes(data: xr.Dataset) -> tuple[tuple[float, float], ...]:
+    """Return the changes of the clock that `date` came from, as a `Calendar` has them."""
+    changes = data.date.attrs.get(_CHANGES, ()) if "date" in data else ()
+    return tuple((at, ahead) for at, ahead in np.reshape(changes, (-1, 2)).tolist())
+
+
+def stored_calendar(data: xr.Dataset) -> Calendar:
+    """Return the calendar, with no zone, of the log that `date` came from."""
+    changes, time = clock_changes(data), float(data.time.values[0])
+    # Dates with no zone are on the log's clock, which may have changed before the first of them.
+    ahead = [0.0, *(shift for at, shift in changes if at <= time)][-1]
+    since = timedelta(seconds=float(data.date.attrs.get(_OFFSET, -ahead)) - time)
+    return Calendar(data.date.values[0].astype("M8[us]").item() + since, changes)
+
+
 def local_dates(data: xr.Dataset) -> np.ndarray:
-    """Return `date` in the local time of the log that it came from."""
-    return data.date.values + np.timedelta64(int(data.date.attrs.get(_OFFSET, 0)), "s")
+    """Return `date` as the clock of the log that it came from showed it."""
+    return stored_calendar(data).dates(data.time.values)
 
 
 def _with_dates(data: xr.Dataset, calendar: Calendar) -> xr.Dataset:

@@ -16,6 +16,7 @@ from wsnsim.results.suspects import Episode
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths
 from wsnsim.theory.centralised import Centralised
+from wsnsim.workflows.simulation.switches import switches_of
 
 
 def run_deployment(deployment: Deployment, monitor: Monitor | None = None) -> Result:
@@ -35,6 +36,7 @@ def build_result(deployment: Deployment, recording: Recording) -> Result:
         _kriging_baseline(deployment, recording),
         _suspects(deployment, recording),
         _stop_detail(deployment, recording),
+        switches_of(deployment, int(recording.records.ticks[-1])),
     )
     return Result(data, deployment.inputs, input_paths(deployment.scenario))
 
