@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import Period
-from wsnsim._core.settings import NonNegative, Real, Settings, optional, require_in_order
+from wsnsim._core.settings import NonNegative, Real, Settings, require_in_order, setting
 from wsnsim._core.units import SCALES
 
 _MARGIN = 0.5
@@ -18,10 +18,32 @@ _MARGIN = 0.5
 class Alarm(Settings):
     """The permitted temperatures, and how soon a base must know that they were left."""
 
-    low: Real | None = optional("the least permitted temperature", 15.0)
-    high: Real | None = optional("the greatest", 25.0)
-    within: Period = Field(default=1800.0, description="s in which a base must know")
-    margin: NonNegative | None = optional("degrees past a limit that begin an excursion", 0.5)
+    low: Real | None = setting(
+        "Lowest permitted",
+        "The lowest permitted temperature.",
+        unit="degrees",
+        unset="no limit",
+        example=15.0,
+        common=True,
+    )
+    high: Real | None = setting(
+        "Highest permitted",
+        "The highest permitted temperature.",
+        unit="degrees",
+        unset="no limit",
+        example=25.0,
+        common=True,
+    )
+    within: Period = setting(
+        "Known within", "How soon an excursion must be known at a base.", 1800.0
+    )
+    margin: NonNegative | None = setting(
+        "Margin",
+        "How far past a limit a patch must go to start an excursion.",
+        unit="degrees",
+        unset="0.5 °C, or 0.9 °F",
+        example=0.5,
+    )
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:

@@ -42,7 +42,9 @@ def _write_time(seconds: float, info: SerializationInfo) -> str | float:
     return spell_time(seconds) if info.context == SPELL_TIMES else seconds
 
 
-_Time = Annotated[float, Field(le=LONGEST), PlainSerializer(_write_time)]
+AS_TIME = PlainSerializer(_write_time)
+"""Marks a number as a time."""
+_Time = Annotated[float, Field(le=LONGEST), AS_TIME]
 Seconds = Annotated[_Time, Field(ge=0), BeforeValidator(read_time)]
 """A length of time."""
 Period = Annotated[_Time, Field(ge=1 / TICKS_PER_SECOND), BeforeValidator(read_time)]

@@ -3,19 +3,19 @@
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import PlainValidator, model_validator
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import Period, Seconds, read_time
 from wsnsim._core.format import as_typed
-from wsnsim._core.settings import Settings, one_of, refuse, require_in_order
+from wsnsim._core.settings import Settings, one_of, refuse, require_in_order, setting
 
 
 class Constant(Settings):
     """Always `value`."""
 
     kind: Literal["constant"] = "constant"
-    value: Seconds
+    value: Seconds = setting("Time", "The delay.", ...)
 
     @property
     def mean(self) -> float:
@@ -29,7 +29,7 @@ class Exponential(Settings):
     """Memoryless: the gaps of a Poisson process."""
 
     kind: Literal["exponential"] = "exponential"
-    mean: Period
+    mean: Period = setting("Mean", "The mean delay.", ...)
 
     def draw(self, random: np.random.Generator, count: int) -> Floats:
         return random.exponential(self.mean, count)
@@ -39,8 +39,8 @@ class Uniform(Settings):
     """Equally likely anywhere from `low` to `high`."""
 
     kind: Literal["uniform"] = "uniform"
-    low: Seconds
-    high: Seconds
+    low: Seconds = setting("From", "The shortest delay.", ...)
+    high: Seconds = setting("To", "The longest delay.", ...)
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -59,8 +59,10 @@ class Gamma(Settings):
     """Exponential at `shape` 1, and steadier as it grows: the deviation is mean / √shape."""
 
     kind: Literal["gamma"] = "gamma"
-    mean: Period
-    shape: float = Field(default=2.0, ge=0.01, le=1e9)
+    mean: Period = setting("Mean", "The mean delay.", ...)
+    shape: float = setting(
+        "Shape", "The larger, the steadier. The deviation is mean / √shape.", 2.0, ge=0.01, le=1e9
+    )
 
     def draw(self, random: np.random.Generator, count: int) -> Floats:
         return random.gamma(self.shape, self.mean / self.shape, count)
@@ -70,8 +72,10 @@ class Lognormal(Settings):
     """Long-tailed. `mean` is that of the delay, and `sigma` the deviation of its logarithm."""
 
     kind: Literal["lognormal"] = "lognormal"
-    mean: Period
-    sigma: float = Field(default=0.5, ge=0, le=4)
+    mean: Period = setting("Mean", "The mean of the delay itself.", ...)
+    sigma: float = setting(
+        "Sigma", "The standard deviation of the delay's logarithm.", 0.5, ge=0, le=4
+    )
 
     def draw(self, random: np.random.Generator, count: int) -> Floats:
         return random.lognormal(np.log(self.mean) - self.sigma**2 / 2, self.sigma, count)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, Generic, NoReturn, Self, TypeVar
 
@@ -39,9 +40,32 @@ NonNegative = Annotated[float, Field(ge=0, le=LARGEST)]
 Positive = Annotated[float, Field(ge=SMALLEST, le=LARGEST)]
 
 
-def optional(description: str, example: Any, **bounds: Any) -> Any:
-    """Declare a key that defaults to None. A written scenario shows the `example` in a comment."""
-    return Field(default=None, description=description, examples=[example], **bounds)
+def setting(
+    label: str,
+    meaning: str,
+    default: Any = None,
+    *,
+    unit: str = "",
+    unset: str = "",
+    example: Any = None,
+    common: bool = False,
+    **bounds: Any,
+) -> Any:
+    """Declare a key, for validation and for the app's forms, written scenarios and the manual.
+
+    The first sentence of `meaning` is the key's comment in a written scenario. That of a `kind`
+    says what this one kind is. `unset` says what holds without the key, where `default` does not.
+    A `unit` of "degrees" is the field's own. A key with no value is written as its `example`,
+    commented out. `common` keys come first in the app. A `default` of ... makes the key required.
+    """
+    return Field(
+        default,
+        title=label,
+        description=meaning,
+        examples=None if example is None else [example],
+        json_schema_extra={"unit": unit, "unset": unset, "common": common},
+        **bounds,
+    )
 
 
 def refuse(key: str, reason: str) -> NoReturn:
@@ -107,8 +131,8 @@ def one_of(kinds: Mapping[str, type[Settings]], default: str, by: str = "kind") 
 class Spread(Settings, Generic[_Number]):
     """A uniform draw for each node."""
 
-    low: _Number
-    high: _Number
+    low: _Number = setting("From", "The least value.", ...)
+    high: _Number = setting("To", "The greatest value.", ...)
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -119,8 +143,8 @@ class Spread(Settings, Generic[_Number]):
 class ById(Settings, Generic[_Number]):
     """A value for each of some nodes, and a default for the rest."""
 
-    default: _Number | None = None
-    nodes: dict[str, _Number]
+    default: _Number | None = setting("Others", "The value of the nodes that are not named.")
+    nodes: dict[str, _Number] = setting("By id", "The values of single nodes.", ...)
 
     @field_validator("nodes", mode="before")
     @classmethod
@@ -133,17 +157,24 @@ class ById(Settings, Generic[_Number]):
 ByNode = float | tuple[float, ...] | Spread | ById
 
 
-def per_node(number: Any) -> PlainValidator:
-    """Return the validator of a setting by node whose values are of the type `number`."""
+@dataclass(frozen=True)
+class PerNode:
+    """Validates a setting by node whose values are of the type `number`."""
 
-    def validate(given: Any) -> ByNode:
+    number: Any
+
+    def __call__(self, given: Any) -> ByNode:
+        number = self.number
         if isinstance(given, dict):
             form: Any = Spread if {"low", "high"} & given.keys() else ById
             return form[number].model_validate(given)
         kind = ListOf[number] if isinstance(given, list | tuple) else number
         return _adapter(kind).validate_python(given)
 
-    return PlainValidator(validate)
+
+def per_node(number: Any) -> PlainValidator:
+    """Return the validator of a setting by node whose values are of the type `number`."""
+    return PlainValidator(PerNode(number))
 
 
 @cache

@@ -10,7 +10,16 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND, Period, to_ticks
-from wsnsim._core.settings import ByNode, Positive, Real, Settings, or_else, per_node, refuse
+from wsnsim._core.settings import (
+    ByNode,
+    Positive,
+    Real,
+    Settings,
+    or_else,
+    per_node,
+    refuse,
+    setting,
+)
 from wsnsim._core.time_text import YEAR
 from wsnsim.energy.activity import Activity, Amounts
 from wsnsim.energy.devices import CELLS, DEVICES, THERMOMETERS, Cell, Device
@@ -42,36 +51,97 @@ _Profile = Literal["telosb", "cc2420", "nrf52840", "sx1261", "sx1262", "sx1276"]
 class EnergySection(Settings):
     """What the nodes draw, and from what."""
 
-    profile: Annotated[_Profile | None, _AnyCase] = Field(
-        default=None, description=", ".join(DEVICES), examples=["nrf52840"]
+    profile: Annotated[_Profile | None, _AnyCase] = setting(
+        "Device",
+        "The hardware whose currents are used.",
+        unset="one that suits the radio",
+        example="nrf52840",
     )
-    thermometer: Annotated[Literal["sht4x", "tmp112", "tmp117", "ds18b20"], _AnyCase] = Field(
-        default="sht4x", description=", ".join(THERMOMETERS)
+    thermometer: Annotated[Literal["sht4x", "tmp112", "tmp117", "ds18b20"], _AnyCase] = setting(
+        "Thermometer", "The part whose charge for a reading is used.", "sht4x"
     )
-    send_current: Annotated[_Current | _ByPower | None, or_else(_SEND_FORMS)] = Field(
-        default=None, description="mA, in place of the profile's", examples=[19.5]
+    send_current: Annotated[_Current | _ByPower | None, or_else(_SEND_FORMS)] = setting(
+        "Sending current",
+        "The current while sending, or a list of pairs of dBm and mA.",
+        unit="mA",
+        unset="the device's",
+        example=19.5,
     )
-    listen_current: _Current | None = Field(default=None, description="mA", examples=[21.8])
-    sleep_current: _Current | None = Field(default=None, description="mA", examples=[0.007])
-    wake_charge: _Charge | None = Field(default=None, description="µC a wake-up", examples=[5.0])
-    sense_charge: _Charge | None = Field(default=None, description="µC a reading", examples=[2.2])
-    compute_charge: _Charge | None = Field(default=None, description="µC an update", examples=[1.8])
-    voltage: Positive = Field(default=3.0, description="V")
-    cell: Annotated[Literal["aa", "aa-lithium", "cr2032", "er14505"] | None, _AnyCase] = Field(
-        default=None, description=", ".join(CELLS), examples=["aa"]
+    listen_current: _Current | None = setting(
+        "Listening current",
+        "The current while the receiver is on.",
+        unit="mA",
+        unset="the device's",
+        example=21.8,
     )
-    cells: int | None = Field(default=None, ge=1, le=1000, description="in a node", examples=[2])
-    battery: Annotated[ByNode | None, per_node(Positive)] = Field(
-        default=None, description="J, in place of the cells'", examples=[21_600.0]
+    sleep_current: _Current | None = setting(
+        "Sleeping current",
+        "The current while asleep.",
+        unit="mA",
+        unset="the device's",
+        example=0.007,
     )
-    self_discharge: Annotated[float, Field(ge=0, le=1)] | None = Field(
-        default=None, description="the share of a battery that is lost in a year", examples=[0.03]
+    wake_charge: _Charge | None = setting(
+        "Charge of a wake-up",
+        "The charge of one wake-up of the radio.",
+        unit="µC",
+        unset="the device's",
+        example=5.0,
     )
-    wake_period: Period | None = Field(
-        default=None, description="s from one shared wake window to the next", examples=[10.0]
+    sense_charge: _Charge | None = setting(
+        "Charge of a reading",
+        "The charge of one reading.",
+        unit="µC",
+        unset="the thermometer's",
+        example=2.2,
     )
-    wake_window: Period | None = Field(
-        default=None, description="s that each lasts", examples=[0.5]
+    compute_charge: _Charge | None = setting(
+        "Charge of an update",
+        "The charge of one update.",
+        unit="µC",
+        unset="the device's",
+        example=1.8,
+    )
+    voltage: Positive = setting("Voltage", "The voltage of the supply.", 3.0, unit="V")
+    cell: Annotated[Literal["aa", "aa-lithium", "cr2032", "er14505"] | None, _AnyCase] = setting(
+        "Battery cell",
+        "The kind of cell in a node's battery.",
+        unset="no battery runs out",
+        example="aa",
+        common=True,
+    )
+    cells: int | None = setting(
+        "Number of cells",
+        "How many cells a node has.",
+        unset="enough for 3 V",
+        example=2,
+        ge=1,
+        le=1000,
+    )
+    battery: Annotated[ByNode | None, per_node(Positive)] = setting(
+        "Battery energy",
+        "The usable energy, in place of the cells'. Two AA cells hold 21,600 J.",
+        unit="J",
+        unset="the cells'",
+        example=21_600.0,
+    )
+    self_discharge: Annotated[float, Field(ge=0, le=1)] | None = setting(
+        "Self-discharge",
+        "The share of a battery that is lost in a year. With 0 it also has no shelf life.",
+        unset="the cell's, or 0.03",
+        example=0.03,
+    )
+    wake_period: Period | None = setting(
+        "Wake period",
+        "The time from one window in which all radios are awake to the next.",
+        unset="always awake",
+        example=10.0,
+    )
+    wake_window: Period | None = setting(
+        "Wake window",
+        "How long they are awake at the start of each wake period.",
+        unset="always awake",
+        example=0.5,
     )
 
     @model_validator(mode="after")

@@ -12,7 +12,7 @@ from pydantic import PrivateAttr, model_validator
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import LONGEST, Instant, Period, delays_in_ticks, to_ticks
 from wsnsim._core.delays import Delay, Exponential, delay_like
-from wsnsim._core.settings import SMALLEST, NonNegative, Positive, Real, Settings, refuse
+from wsnsim._core.settings import SMALLEST, NonNegative, Positive, Real, Settings, refuse, setting
 from wsnsim.geometry.distance import distance
 
 _Span = Annotated[Delay | None, delay_like(Exponential(mean=3600.0))]
@@ -56,17 +56,23 @@ class HeatSource(Settings):
     and `lasts` it is on, within those hours, only in random spells.
     """
 
-    x: Real
-    y: Real
-    z: Real | None = None
-    peak: Real
-    slope: NonNegative
-    radius: Positive | None = None
-    on: Instant | None = None
-    off: Instant | None = None
-    period: Period | None = None
-    gap: _Span = None
-    lasts: _Span = None
+    x: Real = setting("x", "The position of its centre.", ..., unit="m")
+    y: Real = setting("y", "The position of its centre.", ..., unit="m")
+    z: Real | None = setting(
+        "z", "The height from which it fades up and down.", unit="m", unset="every height"
+    )
+    peak: Real = setting(
+        "Peak", "The temperature at its centre. Below the mean, it cools.", ..., unit="degrees"
+    )
+    slope: NonNegative = setting("Slope", "How fast it fades with distance.", ..., unit="degrees/m")
+    radius: Positive | None = setting("Radius", "The distance at which it is cut off.", unit="m")
+    on: Instant | None = setting("On at", "When it comes on.", unset="the start")
+    off: Instant | None = setting("Off at", "When it goes off.", unset="never")
+    period: Period | None = setting("Period", "The time after which `on` and `off` repeat.")
+    gap: _Span = setting(
+        "Gap between spells", "With `lasts`, it is on only in random spells, this far apart."
+    )
+    lasts: _Span = setting("Length of a spell", "How long each random spell lasts.")
     _spells: Spells | None = PrivateAttr(default=None)
 
     @model_validator(mode="after")

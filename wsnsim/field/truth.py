@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 from wsnsim._core import limits as size_limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import DAY, TICKS_PER_SECOND, Instant, Period, to_seconds, to_ticks
-from wsnsim._core.settings import NonNegative, Positive, Real, Settings, optional, refuse
+from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse, setting
 from wsnsim._core.streams import Purpose, stream
 from wsnsim._core.time_text import YEAR
 from wsnsim._core.units import TemperatureUnit
@@ -34,36 +34,87 @@ _KEYFRAMES_PER_CORRELATION_TIME = 20
 class GmrfField(Settings):
     """The true temperature, which the nodes estimate."""
 
-    kind: Literal["gmrf"] = Field(default="gmrf", description="a Gaussian Markov random field")
-    unit: TemperatureUnit = Field(default="degC", description="degC, degF or K")
-    mean: Real = Field(default=20.0, description="the background temperature")
-    sd: NonNegative = Field(default=2.0, description="a cell's deviation from the background")
-    correlation_length: Positive = Field(
-        default=6.0, description="m; correlation is 0.14 at this distance"
+    kind: Literal["gmrf"] = setting(
+        "Kind of field", "A made-up Gaussian Markov random field (GMRF).", "gmrf", common=True
     )
-    vertical_length: Positive | None = optional("m; the same, up and down", 3.0)
-    gradient: Real = Field(default=0.0, description="degrees for each metre up")
-    covariates: dict[str, Real] | None = optional(
-        "by raster of prior.covariates, the degrees for each of its units", {"built": 0.03}
+    unit: TemperatureUnit = setting(
+        "Temperature unit",
+        "The unit of all temperatures and noise levels. Only a `prior.file` is converted to it.",
+        "degC",
     )
-    across_walls: float = Field(
-        default=1.0, ge=0, le=1, description="the share of the correlation left between rooms"
+    mean: Real = setting(
+        "Mean temperature", "The background temperature.", 20.0, unit="degrees", common=True
     )
-    correlation_time: Period | None = Field(
-        default=None, description="s in which the GMRF's memory falls to 1/e", examples=[3600.0]
+    sd: NonNegative = setting(
+        "Variation",
+        "The standard deviation of a cell about the mean.",
+        2.0,
+        unit="degrees",
+        common=True,
     )
-    daily_amplitude: NonNegative = Field(default=0.0, description="half the swing of a day")
-    daily_peak: Instant = Field(default=54_000.0, description="s at which the day is warmest")
-    yearly_amplitude: NonNegative = Field(default=0.0, description="half the swing of a year")
-    yearly_peak: Instant = Field(default=200.0 * DAY, description="s at which the year is warmest")
-    limits: Annotated[tuple[Real, Real], Field(strict=False)] | None = Field(
-        default=None, description="the field is clipped to these", examples=[[0.0, 50.0]]
+    correlation_length: Positive = setting(
+        "Correlation length",
+        "The distance at which the correlation of two places is 0.14.",
+        6.0,
+        unit="m",
+        common=True,
     )
-    sources: tuple[HeatSource, ...] = Field(
-        default=(),
+    vertical_length: Positive | None = setting(
+        "Vertical length",
+        "The correlation length up and down.",
+        unit="m",
+        unset="the correlation length",
+        example=3.0,
+    )
+    gradient: Real = setting(
+        "Vertical gradient",
+        "How much warmer it is for each metre up, on a site with heights.",
+        0.0,
+        unit="degrees/m",
+    )
+    covariates: dict[str, Real] | None = setting(
+        "Covariate effects",
+        "For each raster of `prior.covariates`, the degrees that one of its units adds.",
+        example={"built": 0.03},
+    )
+    across_walls: float = setting(
+        "Correlation across walls",
+        "The share of the correlation that is left between two rooms.",
+        1.0,
+        ge=0,
+        le=1,
+    )
+    correlation_time: Period | None = setting(
+        "Correlation time",
+        "The time after which the field's correlation with its own past is 1/e.",
+        unset="a field that stands still",
+        example=3600.0,
+    )
+    daily_amplitude: NonNegative = setting(
+        "Daily amplitude", "Half the swing of a daily cycle.", 0.0, unit="degrees"
+    )
+    daily_peak: Instant = setting("Warmest time of day", "When the daily cycle peaks.", 54_000.0)
+    yearly_amplitude: NonNegative = setting(
+        "Yearly amplitude", "Half the swing of the seasons.", 0.0, unit="degrees"
+    )
+    yearly_peak: Instant = setting(
+        "Warmest time of year",
+        "When the seasons peak. The default suits a run that starts on 1 January, north of "
+        "the tropics.",
+        200.0 * DAY,
+    )
+    limits: Annotated[tuple[Real, Real], Field(strict=False)] | None = setting(
+        "Clipping limits",
+        "The lowest and the highest value, to which the field is clipped.",
+        unit="degrees",
+        example=[0.0, 50.0],
+    )
+    sources: tuple[HeatSource, ...] = setting(
+        "Heat sources",
+        "Hot and cold spots, such as heaters and doors.",
+        (),
         strict=False,
         max_length=size_limits.SOURCES,
-        description="hot and cold spots; slope is in degrees a metre",
     )
 
     @model_validator(mode="after")

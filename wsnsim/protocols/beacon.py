@@ -5,14 +5,16 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from wsnsim._core.settings import known_ids, or_else
+from wsnsim._core.settings import known_ids, or_else, setting
 from wsnsim.engine.interface import Load, NetworkInfo, Protocol
 
 _NO_VALUES = np.empty(0)
 
 
 class Beacon(Protocol):
-    """Each of the `senders` broadcasts `payload` bytes whenever a processing time ends.
+    """Nodes broadcast a fixed payload, and estimate nothing.
+
+    Each of the `senders` broadcasts `payload` bytes whenever a processing time ends.
 
     In a star, the gateways only listen.
     """
@@ -20,11 +22,18 @@ class Beacon(Protocol):
     needs_neighbours = False
 
     class Settings(Protocol.Settings):
-        payload: int = Field(default=50, ge=0, lt=2**31, description="bytes in a message")
+        payload: int = setting(
+            "Payload",
+            "The size of each broadcast. Up to 116 bytes are one frame's MAC payload on 802.15.4.",
+            50,
+            unit="bytes",
+            ge=0,
+            lt=2**31,
+        )
         senders: Annotated[
             Annotated[tuple[int | str, ...], Field(strict=False)] | None,
             or_else("use a list of ids, such as [0, 2]"),
-        ] = Field(default=None, description="the ids that send; without it, all", examples=[[0]])
+        ] = setting("Senders", "The ids of the nodes that broadcast.", unset="all", example=[0])
 
     def start(self) -> None:
         senders, name, facts = self.settings.senders, self.node.id, self.node.facts

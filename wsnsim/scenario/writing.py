@@ -1,12 +1,14 @@
 """A scenario as TOML with a comment on every key, and a new one for the user to edit."""
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import tomlkit
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from wsnsim._core.clock import SPELL_TIMES
@@ -18,10 +20,11 @@ from wsnsim.results.storage.output import protect_inputs
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.loading import IN_MEMORY, Scenario, input_paths
 from wsnsim.scenario.schema.config import ScenarioConfig
+from wsnsim.scenario.schema.keys import alternatives, declared
 from wsnsim.scenario.schema.sensing import POINT_DEFAULTS
+from wsnsim.scenario.sections import KINDS
 
 _COMMENT_COLUMN = 32
-_KINDS = f"{', '.join(BUILT_IN)}, or module:Class"
 
 
 def to_toml(
@@ -38,15 +41,15 @@ def to_toml(
     """
     derived, context = ({}, None) if as_used else (_derived_keys(sections, kind), SPELL_TIMES)
     tables = {name: member for name, member in sections if isinstance(member, BaseModel | dict)}
-    lines = [f"# {title}", "", *_keys(sections, set(tables), derived.get("", {}), context)]
+    lines = [f"# {title}", "", *_keys(sections, "", set(tables), derived, context)]
     for name, table in tables.items():
+        heading = f"[{name}]  # {_comment(name, ScenarioConfig.model_fields[name])}"
         if isinstance(table, dict):
-            lines += ["", "[protocol]  # What a node does.", _line("kind", kind, _KINDS)]
-            lines += _keys(protocol_settings, set(), derived.get(name, {}), context)
+            lines += ["", heading, _line("kind", kind, _one_of([*BUILT_IN, "module:Class"]))]
+            lines += _keys(protocol_settings, name, set(), derived, context)
         elif name not in sections.unused:
             unused = {key.removeprefix(f"{name}.") for key in sections.unused}
-            lines += ["", f"[{name}]  # {table.__doc__}"]
-            lines += _keys(table, unused, derived.get(name, {}), context)
+            lines += ["", heading, *_keys(table, name, unused, derived, context)]
     return "\n".join(lines) + "\n"
 
 
@@ -63,7 +66,11 @@ def _derived_keys(sections: ScenarioConfig, kind: str) -> dict[str, Mapping[str,
 
 
 def _keys(
-    settings: BaseModel, skip: set[str], derived: Mapping[str, Any], context: str | None
+    settings: BaseModel,
+    section: str,
+    skip: set[str],
+    derived: Mapping[str, Mapping[str, Any]],
+    context: str | None,
 ) -> Iterator[str]:
     # pydantic takes a table that has a validator of its own for a mismatch, and would warn of it.
     values = settings.model_dump(
@@ -72,16 +79,30 @@ def _keys(
     for name, field in type(settings).model_fields.items():
         if name in skip:
             continue
-        if name in derived and name not in settings.model_fields_set:
-            comment = f"{field.description}; worked out if not given"
-            yield _line(name, derived[name], comment, prefix="# ")
+        comment = _comment(f"{section}.{name}", field)
+        if name in derived.get(section, ()) and name not in settings.model_fields_set:
+            yield _line(name, derived[section][name], f"{comment} Worked out if not given.", "# ")
         elif getattr(settings, name) is not None:
-            yield _line(name, values[name], field.description)
+            yield _line(name, values[name], comment)
         elif field.examples:
-            yield _line(name, field.examples[0], field.description, prefix="# ")
+            yield _line(name, field.examples[0], comment, prefix="# ")
 
 
-def _line(name: str, value: Any, description: str | None, prefix: str = "") -> str:
+def _comment(key: str, field: FieldInfo) -> str:
+    """Return the first sentence of a key's meaning, with its unit and its choices."""
+    text = re.split(r"(?<=\.) (?=[A-Z`])", field.description or "")[0].replace("`", "")
+    if unit := declared(field, "unit"):
+        text = f"{text.removesuffix('.')} ({unit})."
+    kind, *others = alternatives(field.annotation)
+    choices = KINDS.get(key) or (get_args(kind) if get_origin(kind) is Literal else ())
+    return f"{text} {_one_of(choices)}" if choices and not others else text
+
+
+def _one_of(choices: Iterable[Any]) -> str:
+    return f"One of {', '.join(map(str, choices))}."
+
+
+def _line(name: str, value: Any, description: str, prefix: str = "") -> str:
     comment = f"  # {' '.join(description.split())}" if description else ""
     start = f"{prefix}{_key(name)} = "
     if isinstance(value, list) and value and isinstance(value[0], dict):

@@ -13,7 +13,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed
-from wsnsim._core.settings import Settings, optional, refuse
+from wsnsim._core.settings import Settings, refuse, setting
 from wsnsim.geometry.projection import DEGREES, DefaultCrs, looks_like_degrees
 from wsnsim.io.geo import coordinates
 from wsnsim.io.geo.coordinates import AXIS_ROLES, NAME_COLUMNS, SIGNS, axis_of, length_unit
@@ -34,12 +34,24 @@ _SUBUNITS = {"min", "mins", "minute", "minutes"}, {"sec", "secs", "second", "sec
 class PositionColumns(Settings):
     """The columns of a positions file, each by its heading or its number from 1."""
 
-    id: ColumnName | None = optional("The node's id.", "name")
-    x: ColumnName | None = optional("Metres east.", 2)
-    y: ColumnName | None = optional("Metres north.", 3)
-    lon: ColumnName | None = optional("Degrees east.", 2)
-    lat: ColumnName | None = optional("Degrees north.", 3)
-    z: ColumnName | None = optional("Metres above the floor or ground.", 4)
+    id: ColumnName | None = setting(
+        "Id", "The column of the node's id.", unset="inferred", example="name"
+    )
+    x: ColumnName | None = setting(
+        "x", "The column of the metres east.", unset="inferred", example=2
+    )
+    y: ColumnName | None = setting(
+        "y", "The column of the metres north.", unset="inferred", example=3
+    )
+    lon: ColumnName | None = setting(
+        "Longitude", "The column of the degrees east.", unset="inferred", example=2
+    )
+    lat: ColumnName | None = setting(
+        "Latitude", "The column of the degrees north.", unset="inferred", example=3
+    )
+    z: ColumnName | None = setting(
+        "z", "The column of the metres above the floor or ground.", unset="inferred", example=4
+    )
 
     @model_validator(mode="after")
     def _in_pairs(self) -> Self:

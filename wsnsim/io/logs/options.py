@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from wsnsim._core.format import as_typed, suggestion
-from wsnsim._core.settings import NonNegative, Settings, optional, or_else, refuse
+from wsnsim._core.settings import NonNegative, Settings, or_else, refuse, setting
 from wsnsim._core.time_text import parse_time
 from wsnsim._core.units import TemperatureUnit
 from wsnsim.io.tables.headings import ColumnName
@@ -65,9 +65,18 @@ _ColumnNames = Annotated[
 class LogColumns(Settings):
     """The columns of a log, each by its heading or its number from 1."""
 
-    time: _ColumnNames | None = optional("The time, or a list of its parts.", "time")
-    id: ColumnName | None = optional("The sensor's id, or file for the file's name.", "sensor")
-    value: ColumnName | None = optional("The temperature.", 3)
+    time: _ColumnNames | None = setting(
+        "Time", "The column of the time, or a list of its parts.", unset="inferred", example="time"
+    )
+    id: ColumnName | None = setting(
+        "Sensor",
+        "The column of the sensor's id, or `\"file\"` for the file's name.",
+        unset="inferred",
+        example="sensor",
+    )
+    value: ColumnName | None = setting(
+        "Temperature", "The column of the temperature.", unset="inferred", example=3
+    )
 
     @property
     def time_parts(self) -> list[int | str]:
@@ -78,22 +87,41 @@ class LogColumns(Settings):
 class LogOptions(Settings):
     """How to read a log. Whatever is left out is inferred."""
 
-    columns: LogColumns | None = optional(
-        "The columns, by heading or by number from 1.", {"time": 1, "id": 2, "value": 3}
+    columns: LogColumns | None = setting(
+        "Columns",
+        "The log's columns, by heading or by number from 1.",
+        unset="inferred",
+        example={"time": 1, "id": 2, "value": 3},
     )
-    time_format: Annotated[str, AfterValidator(_time_format)] | None = optional(
-        "A strptime pattern, or day-first, month-first, epoch, epoch-ms, seconds, ...",
-        "%d/%m/%Y %H:%M",
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = setting(
+        "Time format",
+        'A strptime pattern, or a name such as `"day-first"` or `"epoch"`.',
+        unset="inferred",
+        example="%d/%m/%Y %H:%M",
     )
-    time_zone: Annotated[str, AfterValidator(_time_zone)] | None = optional(
+    time_zone: Annotated[str, AfterValidator(_time_zone)] | None = setting(
+        "Time zone",
         "The zone of times that name none: a region, UTC, or an offset such as +02:00.",
-        "Europe/Berlin",
+        example="Europe/Berlin",
     )
-    unit: TemperatureUnit | None = optional("The unit of the file's values.", "degC")
-    start: Moment | None = optional(
-        "Read from this time: seconds after the first row, or a date and time.", 3600.0
+    unit: TemperatureUnit | None = setting(
+        "Temperature unit",
+        "The unit of the log's values, and so of all temperatures.",
+        unset="inferred",
+        example="degC",
     )
-    end: Moment | None = optional("Read up to, but not at, this time.", 86400.0)
-    keep_faults: bool = Field(
-        default=False, description="Keep impossible values, spikes and stuck readings."
+    start: Moment | None = setting(
+        "Start",
+        "Where reading starts: a date and time, or a time after the first row.",
+        unset="the first row",
+        example=3600.0,
+    )
+    end: Moment | None = setting(
+        "End",
+        "Where reading stops. This time itself is left out.",
+        unset="after the last row",
+        example=86400.0,
+    )
+    keep_faults: bool = setting(
+        "Keep faulty readings", "Keeps impossible values, spikes and stuck readings.", False
     )

@@ -15,7 +15,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed
-from wsnsim._core.settings import Positive, Real, Settings, optional, or_else, refuse
+from wsnsim._core.settings import Positive, Real, Settings, or_else, refuse, setting
 from wsnsim._core.units import TemperatureUnit
 from wsnsim.io.units import temperature_unit
 
@@ -30,20 +30,43 @@ class RasterOptions(Settings):
     variable: Annotated[
         Annotated[str, Field(min_length=1)] | Annotated[int, Field(ge=1)] | None,
         or_else("give a variable's name, or a band's number from 1"),
-    ] = optional("a NetCDF variable, or a band from 1", "tas")
-    unit: TemperatureUnit | None = optional("degC, degF or K, of the file after scaling", "degC")
-    scale: Positive = Field(
-        default=1.0, description="multiplies the file's values; 0.1 for tenths of a degree"
+    ] = setting(
+        "Variable",
+        "A NetCDF variable, a band from 1, or a list's column.",
+        unset="inferred",
+        example="tas",
+    )
+    unit: TemperatureUnit | None = setting(
+        "Temperature unit",
+        "The unit of the file after scaling, and so of all temperatures.",
+        unset="inferred",
+        example="degC",
+    )
+    scale: Positive = setting(
+        "Scale", "Multiplies the file's values. Use 0.1 for tenths of a degree.", 1.0
     )
     valid: Annotated[
         Annotated[tuple[Real, Real], Field(strict=False)] | None,
         or_else("give [lowest, highest], such as [-40, 60]"),
-    ] = optional("[lowest, highest] after scaling; anything else is no data", [-40.0, 60.0])
-    crs: str | None = optional(
-        'the file\'s coordinate system, or "metres" for plain metres', "EPSG:4326", min_length=1
+    ] = setting(
+        "Valid range",
+        "The lowest and the highest value after scaling. Anything else is no data.",
+        unit="degrees",
+        unset="inferred",
+        example=[-40.0, 60.0],
     )
-    prj: str | None = optional(
-        "a file that has the system; by default the .prj beside the raster", "grid.prj"
+    crs: str | None = setting(
+        "Coordinate system",
+        'The file\'s system, or `"metres"` for plain metres.',
+        unset="the file's own",
+        example="EPSG:4326",
+        min_length=1,
+    )
+    prj: str | None = setting(
+        "Projection file",
+        "A file that holds the coordinate system.",
+        unset="the .prj beside the raster",
+        example="grid.prj",
     )
 
     @model_validator(mode="after")

@@ -10,7 +10,9 @@ from wsnsim.protocols.collection.readings import Collector, merge
 
 
 class GossipKriging(Collector):
-    """At each update a node reads, and broadcasts the newest reading that it has of every node.
+    """Nodes pass on the newest readings that they know, and each makes its own map.
+
+    At each update a node reads, and broadcasts the newest reading that it has of every node.
 
     So a lost message is made good by the next, and a reading takes an update for each hop.
     """

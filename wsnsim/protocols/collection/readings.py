@@ -5,10 +5,10 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.clock import Period
+from wsnsim._core.settings import setting
 from wsnsim.engine.interface import Estimator, Posterior, Protocol, bind, kernel
 from wsnsim.protocols.collection.failure_detector import (
     new_gap_statistics,
@@ -37,10 +37,12 @@ class Collector(Protocol):
     class Settings(Protocol.Settings):
         block: Block = None
         timeout: Timeout = None
-        expiry: Period | None = Field(
-            default=None,
-            description="s of silence after which snapshot kriging drops an overdue reading",
-            examples=[300.0],
+        expiry: Period | None = setting(
+            "Expiry",
+            "The silence after which snapshot kriging drops an overdue node's reading. Gossip "
+            "then stops passing it on.",
+            unset="by how fast the field changes, if nodes can fail",
+            example=300.0,
         )
 
     def start(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from wsnsim._core.clock import Period
-from wsnsim._core.settings import NonNegative, optional, refuse
+from wsnsim._core.settings import NonNegative, refuse, setting
 from wsnsim.engine.interface import Load, Message, NetworkInfo, Posterior
 from wsnsim.protocols.collection import readings
 
@@ -22,17 +22,28 @@ _START_SPREAD = 0.05
 
 
 class Sink(readings.Collector):
-    """At start-up and at each update a node reads, and sends the value by the built-in routing.
+    """Nodes report their readings to a base station, which makes the map.
+
+    At start-up and at each update a node reads, and sends the value by the built-in routing.
 
     With `report_on_change`, it sends only a value that has changed, or when a heartbeat is due.
     A value outside the limits is always sent, in case the last was lost, and so is the next.
     """
 
     class Settings(readings.Collector.Settings):
-        report_on_change: NonNegative | None = optional(
-            "degrees of change that a node reports; without it, every reading", 0.2
+        report_on_change: NonNegative | None = setting(
+            "Report on change",
+            "A node reports only a reading that differs from its last report by more than this.",
+            unit="degrees",
+            unset="every reading",
+            example=0.2,
         )
-        heartbeat: Period | None = optional("s after which it reports all the same", 3600.0)
+        heartbeat: Period | None = setting(
+            "Heartbeat",
+            "The silence after which a node reports an unchanged reading.",
+            unset="12 update intervals",
+            example=3600.0,
+        )
 
         @model_validator(mode="after")
         def _check_heartbeat(self) -> Self:

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
 
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
+from wsnsim._core.settings import setting
 from wsnsim.engine.interface import Load, Node, kernel
 from wsnsim.protocols.gradient.sgd import GradientDescent
 from wsnsim.protocols.keys import Block, Timeout
@@ -22,9 +22,15 @@ _RANGE_BYTES = 8
 class BroadcastSettings(GradientDescent.Settings):
     """The keys of a protocol that broadcasts its estimate."""
 
-    send_every: int = Field(default=1, ge=1, le=10**9, description="updates between broadcasts")
-    precision: Literal["float64", "float32", "float16", "int8"] = Field(
-        default="float64", description="float64, float32, float16 or int8"
+    send_every: int = setting(
+        "Updates for each broadcast",
+        "A node broadcasts at one update in so many.",
+        1,
+        ge=1,
+        le=10**9,
+    )
+    precision: Literal["float64", "float32", "float16", "int8"] = setting(
+        "Precision", "The type of the numbers that are sent.", "float64"
     )
     block: Block = None
     timeout: Timeout = None

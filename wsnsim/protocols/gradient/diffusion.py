@@ -11,7 +11,9 @@ from wsnsim.protocols.gradient.sgn import Local
 
 
 class Diffusion(Local):
-    """Adapt: ψ_i = w_i − Γ ∇f_i(w_i), and broadcast it. Combine: w_i is the mean of the ψ at hand.
+    """Each node takes a gradient step, and then averages its estimate with its neighbours'.
+
+    Adapt: ψ_i = w_i − Γ ∇f_i(w_i), and broadcast it. Combine: w_i is the mean of the ψ at hand.
 
     The node stores ψ_i and combines only when it needs w_i, so that it uses all that has arrived.
     """

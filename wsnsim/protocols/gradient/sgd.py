@@ -4,10 +4,9 @@ import math
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.settings import LARGEST, Real, or_else
+from wsnsim._core.settings import LARGEST, Real, or_else, setting
 from wsnsim.engine.interface import NetworkInfo, Node, Protocol, Sensor, kernel
 from wsnsim.protocols.gradient.noise_estimator import predict_row, start_noise_estimator
 
@@ -20,16 +19,26 @@ class GradientDescent(Protocol):
     """A node with an estimate, a weight, and the loss ½ (y − X w)ᵀ Ω⁻¹ (y − X w), equation (5)."""
 
     class Settings(Protocol.Settings):
-        step: float | None = Field(
-            default=None,
+        step: float | None = setting(
+            "Step size",
+            "The step Γ of each update.",
+            unset="a safe one",
+            example=0.01,
+            common=True,
             gt=0,
             le=LARGEST,
-            description="Γ; without it, a safe one is picked",
-            examples=[0.01],
         )
-        start: Start = Field(default="random", description='"random", "first-reading" or a number')
-        covariance: Literal["known", "estimated"] = Field(
-            default="known", description='of its noise: "known" to each node, or "estimated" by it'
+        start: Start = setting(
+            "Starting map",
+            'What every node\'s estimate starts from. `"random"` is one map for all, uniform '
+            "within `field.limits`, or else the mean ± 3 sd, or without a map ±1. "
+            '`"first-reading"` is the least-squares fit to a reading at time 0, which for a '
+            "thermometer is a flat map.",
+            "random",
+            unset="random, or first-reading with thermometers",
+        )
+        covariance: Literal["known", "estimated"] = setting(
+            "Noise covariance", "Whether each node knows its noise, or learns it.", "known"
         )
 
     def __init__(self, node: Node, settings: Any) -> None:

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.settings import NonNegative
+from wsnsim._core.settings import NonNegative, setting
 from wsnsim.engine.interface import Load, NetworkInfo, Sensor, bind, kernel
 from wsnsim.protocols.gradient.compression import Broadcaster, BroadcastSettings
 from wsnsim.protocols.gradient.noise_estimator import curvature_bound, update_noise
@@ -14,14 +13,20 @@ from wsnsim.protocols.gradient.sgd import GradientDescent, data_gradient, point_
 
 
 class Sgn(GradientDescent):
-    """w_i ← w_i − Γ (X_iᵀ Ω_i⁻¹ (X_i w_i − y_i) + λ Σ_j q_j (w_i − w_j)), equations (8) and (9).
+    """The paper's SGN: a gradient step on a node's own reading, with a pull towards its neighbours.
+
+    w_i ← w_i − Γ (X_iᵀ Ω_i⁻¹ (X_i w_i − y_i) + λ Σ_j q_j (w_i − w_j)), equations (8) and (9).
 
     The sum is over the neighbours heard so far. Each sends its weight with its estimate.
     """
 
     class Settings(BroadcastSettings):
-        penalty: NonNegative = Field(
-            default=100.0, description="λ, for disagreeing with neighbours"
+        penalty: NonNegative = setting(
+            "Penalty",
+            "The penalty λ for disagreeing with neighbours.",
+            100.0,
+            unset="100, or 0.1 with thermometers",
+            common=True,
         )
 
     def start(self) -> None:
@@ -44,7 +49,10 @@ class Sgn(GradientDescent):
 
 
 class Local(GradientDescent):
-    """w_i ← w_i − Γ X_iᵀ Ω_i⁻¹ (X_i w_i − y_i). This is SGN with no messages, as a baseline."""
+    """Each node learns from its own readings alone, and sends nothing.
+
+    w_i ← w_i − Γ X_iᵀ Ω_i⁻¹ (X_i w_i − y_i). This is SGN with no messages, as a baseline.
+    """
 
     needs_neighbours = False
 

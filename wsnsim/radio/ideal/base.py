@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import Field
-
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.delays import Constant, Delay, delay_like
 from wsnsim._core.format import round_up
+from wsnsim._core.settings import setting
 from wsnsim.radio.base import Radio, RadioSettings, Workload
 from wsnsim.radio.ideal.link_layer import IdealLinkLayer
 from wsnsim.radio.ieee802154.fragmentation import air_ticks
@@ -20,11 +19,16 @@ _LATENCY = Constant(value=0.01)
 class IdealSettings(RadioSettings):
     """Latency and loss, the same on every link."""
 
-    latency: Annotated[Delay, delay_like(_LATENCY)] = Field(
-        default=_LATENCY, description="s from sending to arrival, drawn for each receiver"
+    latency: Annotated[Delay, delay_like(_LATENCY)] = setting(
+        "Latency", "The time from sending to arrival, drawn for each receiver.", _LATENCY
     )
-    loss: float = Field(
-        default=0.0, ge=0, le=1, description="the chance that a receiver misses a message"
+    loss: float = setting(
+        "Loss",
+        "The chance that a message is lost, drawn for each receiver.",
+        0.0,
+        common=True,
+        ge=0,
+        le=1,
     )
 
 

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
 
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.format import round_up
-from wsnsim._core.settings import ByNode, NonNegative, per_node
+from wsnsim._core.settings import ByNode, NonNegative, per_node, setting
 from wsnsim._core.streams import Purpose
 from wsnsim.geometry.distance import distance
 from wsnsim.radio.base import Endpoints, LinkQuality, PerNode, Radio, RadioInputs
@@ -24,8 +23,17 @@ class DiskSettings(IdealSettings):
 
     by_node: ClassVar[Mapping[str, Purpose]] = {"range": Purpose.RANGES}
 
-    kind: Literal["disk"] = Field(default="disk", description="everything within range hears")
-    range: Annotated[ByNode, per_node(NonNegative)] = Field(default=5.0, description="m, inclusive")
+    kind: Literal["disk"] = setting(
+        "Kind of radio", "Every node within range hears a message.", "disk", common=True
+    )
+    range: Annotated[ByNode, per_node(NonNegative)] = setting(
+        "Range",
+        "How far a message carries, inclusive to within rounding. By node it is the sender's, "
+        "so a link may be one-way.",
+        5.0,
+        unit="m",
+        common=True,
+    )
 
     def build(self, inputs: RadioInputs) -> Radio:
         return DiskRadio(settings=self, ranges=inputs.by_node["range"])

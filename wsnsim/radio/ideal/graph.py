@@ -11,7 +11,7 @@ from pydantic import Field
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted
-from wsnsim._core.settings import known_ids, or_else
+from wsnsim._core.settings import known_ids, or_else, setting
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.io.tables.links import read_edges
 from wsnsim.radio.base import Endpoints, Files, LinkQuality, Radio, RadioInputs
@@ -30,19 +30,26 @@ class GraphSettings(IdealSettings):
     needs_positions: ClassVar[bool] = False
     predicts_links: ClassVar[bool] = False
 
-    kind: Literal["graph"] = Field(default="graph", description="links are given, not by range")
+    kind: Literal["graph"] = setting(
+        "Kind of radio", "The links are given as a graph.", "graph", common=True
+    )
     edges: Annotated[
         str | Annotated[tuple[_Pair, ...], Field(strict=False)] | None,
         or_else("use a file, pairs of ids such as [[0, 1], [1, 2]], or a networkx graph"),
-    ] = Field(
-        default=None,
-        description="a file or pairs of ids; without it, all pairs",
-        examples=["edges.csv"],
+    ] = setting(
+        "Edges",
+        "Pairs of ids, or a file with two ids a line and perhaps a header. In Python it may "
+        "be a networkx graph. Loops and repeats are ignored.",
+        unset="all pairs",
+        example="edges.csv",
+        common=True,
     )
-    keep: float = Field(
-        default=1.0, ge=0, le=1, description="the fraction of edges kept, at random"
+    keep: float = setting(
+        "Share kept", "The share of the edges that is kept, at random.", 1.0, ge=0, le=1
     )
-    directed: bool = Field(default=False, description="an edge leads from first to second only")
+    directed: bool = setting(
+        "Directed", "An edge leads only from its first node to its second.", False
+    )
 
     def build(self, inputs: RadioInputs) -> Radio:
         edges = self._read_edges(inputs.files, inputs.warnings)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
 from scipy import sparse
 
 from wsnsim._core.arrays import Floats, NodeId, at_pairs
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import listed, round_down
+from wsnsim._core.settings import setting
 from wsnsim.io.tables.links import read_link_table
 from wsnsim.radio.base import Endpoints, LinkQuality, Radio, RadioInputs
 from wsnsim.radio.ideal.base import IdealRadio, IdealSettings
@@ -26,12 +26,27 @@ class MeasuredSettings(IdealSettings):
     needs_positions: ClassVar[bool] = False
     links_new_nodes: ClassVar[bool] = False
 
-    kind: Literal["measured"] = Field(default="measured", description="links from a table")
-    file: str = Field(description="rows of sender, receiver and the chance of delivery")
-    least_delivery: float = Field(
-        default=0.1, gt=0, le=1, description="the chance at which a pair counts as a link"
+    kind: Literal["measured"] = setting(
+        "Kind of radio", "The links come from a table of measurements.", "measured", common=True
     )
-    skip_unknown: bool = Field(default=False, description="leave out senders that are not nodes")
+    file: str = setting(
+        "Table of links",
+        "A file with rows of sender, receiver and the chance of delivery.",
+        ...,
+        common=True,
+    )
+    least_delivery: float = setting(
+        "Least delivery of a link",
+        "The chance of delivery at which a pair counts as a link. That is for `check`, "
+        "`design`, `nodes.connected` and the results. Poorer pairs still carry what gets "
+        "through.",
+        0.1,
+        gt=0,
+        le=1,
+    )
+    skip_unknown: bool = setting(
+        "Skip unknown senders", "Leaves out the table's senders that are not nodes.", False
+    )
 
     def build(self, inputs: RadioInputs) -> Radio:
         file, ids = inputs.files["radio.file"][0], inputs.ids

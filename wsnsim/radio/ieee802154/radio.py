@@ -9,13 +9,13 @@ from itertools import compress
 from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId, frozen
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_up
 from wsnsim._core.scheduler import Phase
+from wsnsim._core.settings import setting
 from wsnsim._jit.compiled import specialise
 from wsnsim.energy.activity import Activity
 from wsnsim.radio.base import Radio, RadioInputs, Workload
@@ -48,20 +48,38 @@ class Ieee802154Settings(LinkBudgetSettings):
 
     sends_frames: ClassVar[bool] = True
 
-    kind: Literal["802.15.4"] = Field(default="802.15.4", description="short range, at 2.4 GHz")
+    kind: Literal["802.15.4"] = setting(
+        "Kind of radio", "IEEE 802.15.4, for short ranges at 2.4 GHz.", "802.15.4", common=True
+    )
     mac: str
-    queue: int = Field(default=16, ge=1, le=10_000, description="frames that a node can hold")
-    retries: int = Field(default=MAX_FRAME_RETRIES, ge=0, le=7, description="of a unicast frame")
+    queue: int = setting("Queue", "The frames that a node can hold.", 16, ge=1, le=10_000)
+    retries: int = setting(
+        "Retries", "How often a unicast frame is sent again.", MAX_FRAME_RETRIES, ge=0, le=7
+    )
 
 
 class CsmaSettings(Ieee802154Settings):
     """How messages travel."""
 
-    mac: Literal["csma"] = Field(default="csma", description="csma, sleepy or tsch")
-    cca_threshold: Dbm | None = Field(
-        default=None, description="dBm at which the channel is busy", examples=[-85.0]
+    mac: Literal["csma"] = setting(
+        "Channel access (MAC)",
+        "Nodes always listen, and send when the channel is clear.",
+        "csma",
+        common=True,
     )
-    interference: Literal["exact", "ns-3"] = Field(default="exact", description="exact or ns-3")
+    cca_threshold: Dbm | None = setting(
+        "Busy threshold",
+        "The level at which the channel counts as busy.",
+        unit="dBm",
+        unset="10.4 dB over the noise floor",
+        example=-85.0,
+    )
+    interference: Literal["exact", "ns-3"] = setting(
+        "Interference",
+        'How interference is added up. `"ns-3"` leaves out an interferer that ends in '
+        "mid-frame, as ns-3 does.",
+        "exact",
+    )
 
     def build(self, inputs: RadioInputs) -> Radio:
         tx_power, propagation = inputs.by_node["tx_power"], self.build_propagation(inputs)

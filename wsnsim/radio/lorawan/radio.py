@@ -14,7 +14,7 @@ from scipy import sparse
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, round_up
-from wsnsim._core.settings import ByNode, optional, or_else, per_node, refuse
+from wsnsim._core.settings import ByNode, or_else, per_node, refuse, setting
 from wsnsim.geometry.distance import distance
 from wsnsim.radio.base import Endpoints, Radio, RadioInputs, Workload
 from wsnsim.radio.link_layer import LinkLayer, RunContext
@@ -39,31 +39,86 @@ class LoRaWanSettings(LinkBudgetSettings):
     default_environment: ClassVar[str] = "city"
     reaches_neighbours: ClassVar[bool] = False
 
-    kind: Literal["lorawan"] = Field(default="lorawan", description="a star around gateways")
-    tx_power: Annotated[ByNode, per_node(Dbm)] = Field(
-        default=_USUAL_POWER, description="dBm at the most"
+    kind: Literal["lorawan"] = setting(
+        "Kind of radio",
+        "LoRaWAN, for long ranges in a star around gateways.",
+        "lorawan",
+        common=True,
     )
-    noise_floor: Dbm = Field(default=NOISE_FLOOR, description="dBm in 125 kHz")
-    cut_off: float = Field(
-        default=35.0, ge=20, le=200, description="dB under the noise at which a signal is left out"
+    tx_power: Annotated[ByNode, per_node(Dbm)] = setting(
+        "Transmit power",
+        "The most power with which a node sends.",
+        _USUAL_POWER,
+        unit="dBm",
+        common=True,
     )
-    region: Literal["EU868", "US915"] = Field(default="EU868", description="EU868 or US915")
+    noise_floor: Dbm = setting(
+        "Noise floor", "The receiver's noise in 125 kHz.", NOISE_FLOOR, unit="dBm"
+    )
+    cut_off: float = setting(
+        "Cut-off",
+        "How far under the noise floor a signal is left out, even as interference.",
+        35.0,
+        unit="dB",
+        ge=20,
+        le=200,
+    )
+    region: Literal["EU868", "US915"] = setting(
+        "Region",
+        "Sets the channels, the payloads and the most power. That is 16 dBm in EU868, and 30 "
+        "dBm in US915.",
+        "EU868",
+        common=True,
+    )
     spreading_factor: Annotated[
         Annotated[int, Field(ge=7, le=12)] | Literal["adr"], or_else('use 7 to 12, or "adr"')
-    ] = Field(default="adr", description='7 to 12, or "adr" to let the server choose')
-    adr_margin: float = Field(default=15.0, ge=0, le=50, description="dB that ADR keeps in hand")
-    adr_start: Literal["settled", "slowest"] = Field(
-        default="settled", description="settled, or slowest for a network that has just joined"
+    ] = setting(
+        "Spreading factor",
+        'A higher one reaches further, and takes longer. US915 allows up to 10. With `"adr"` '
+        "the server chooses it, and may lower the power.",
+        "adr",
+        common=True,
     )
-    channels: int | None = optional("for uplinks; 3 in EU868 and 8 in US915", 8, ge=1)
-    coding_rate: Literal["4/5", "4/6", "4/7", "4/8"] = Field(
-        default="4/5", description="of uplinks: 4/5 to 4/8"
+    adr_margin: float = setting(
+        "ADR margin",
+        "The margin that the adaptive data rate (ADR) keeps in hand.",
+        15.0,
+        unit="dB",
+        ge=0,
+        le=50,
     )
-    duty_cycle: bool = Field(default=True, description="keep to the region's limits on air time")
-    capture: bool = Field(default=True, description="a frame survives a much weaker one")
-    confirmed: bool = Field(default=False, description="ask for an acknowledgement of each uplink")
-    retries: int = Field(default=7, ge=0, le=14, description="of a confirmed uplink")
-    queue: int = Field(default=4, ge=1, le=10_000, description="uplinks that can wait at a node")
+    adr_start: Literal["settled", "slowest"] = setting(
+        "ADR start",
+        "Whether ADR has settled, or starts at the slowest rate as after joining.",
+        "settled",
+    )
+    channels: int | None = setting(
+        "Channels",
+        "How many channels there are for uplinks: up to 16 in EU868, or 64 in US915.",
+        unset="3 in EU868, or 8 in US915",
+        example=8,
+        ge=1,
+    )
+    coding_rate: Literal["4/5", "4/6", "4/7", "4/8"] = setting(
+        "Coding rate", "The coding rate of uplinks. It changes only the time on the air.", "4/5"
+    )
+    duty_cycle: bool = setting(
+        "Keep the duty cycle",
+        "Nodes and gateways keep to the region's limits on time on the air.",
+        True,
+    )
+    capture: bool = setting("Capture effect", "A frame survives a rival that is 6 dB weaker.", True)
+    confirmed: bool = setting(
+        "Confirmed uplinks", "Every uplink asks for an acknowledgement.", False
+    )
+    retries: int = setting(
+        "Retries",
+        "How often a confirmed uplink is sent again without an acknowledgement.",
+        7,
+        ge=0,
+        le=14,
+    )
+    queue: int = setting("Queue", "The uplinks that can wait at a node.", 4, ge=1, le=10_000)
 
     @model_validator(mode="after")
     def _check_against_region(self) -> Self:

@@ -1,14 +1,14 @@
 """The keys that all radios with path loss share, and the `Propagation` that they stand for."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from wsnsim._core.clock import Period, to_ticks
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.format import as_typed, listed, suggestion
-from wsnsim._core.settings import ByNode, optional, per_node, refuse
+from wsnsim._core.format import as_typed, listed
+from wsnsim._core.settings import ByNode, per_node, setting
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.radio.base import RadioInputs, RadioSettings
 from wsnsim.radio.propagation.environments import ENVIRONMENTS, PLAIN, Environment
@@ -27,6 +27,7 @@ PATH_LOSS_KEYS = "path_loss_1m", "path_loss_exponent", "shadowing"
 """To give any of these is to state the propagation."""
 
 Dbm = Annotated[float, Field(ge=-200, le=MAX_DBM)]
+_EnvironmentName: Any = Literal[*ENVIRONMENTS]
 _Loss = Annotated[float, Field(ge=0, le=200)]
 
 
@@ -38,43 +39,123 @@ class LinkBudgetSettings(RadioSettings):
     default_environment: ClassVar[str] = "obstructed"
     """What is assumed of a site about which the scenario says nothing."""
 
-    tx_power: Annotated[ByNode, per_node(Dbm)] = Field(default=0.0, description="dBm")
-    environment: str | None = optional(", ".join(ENVIRONMENTS), "office")
-    survey: str | None = optional("the folder that `wsnsim survey` wrote", "survey")
-    path_loss_1m: _Loss | None = optional("dB at 1 m", 40.07)
-    path_loss_exponent: float | None = optional("2 in free space", 4.0, ge=1, le=10)
-    shadowing: float | None = optional("dB, a deviation by link", 6.0, ge=0, le=20)
-    shadowing_distance: float | None = optional("m in which it changes", 6.0, ge=1e-3, le=1e6)
-    fading: float | None = optional("dB, a link's deviation in time", 3.0, ge=0, le=20)
-    fading_time: Period = Field(default=0.1, description="s for which a fade lasts")
-    walls: str | None = optional("a floor plan: WKT or a file", "floor.geojson")
-    wall_loss: dict[str, _Loss] | None = optional(
-        "dB for crossing a feature, by its type", {"wall": WALL_LOSS}
+    tx_power: Annotated[ByNode, per_node(Dbm)] = setting(
+        "Transmit power", "The power with which a node sends.", 0.0, unit="dBm", common=True
     )
-    floor_height: float | None = optional("m from one storey to the next", 3.0, ge=1, le=1e3)
-    floor_loss: _Loss | None = optional("dB for crossing a floor", 15.0)
-    noise_floor: Dbm = Field(default=-95.4, description="dBm")
-    cut_off: float = Field(
-        default=CUT_OFF_BELOW_NOISE,
+    environment: _EnvironmentName | None = setting(
+        "Environment",
+        "A kind of place, which sets the figures of propagation.",
+        unset="obstructed, or city on LoRaWAN",
+        example="office",
+        common=True,
+    )
+    survey: str | None = setting(
+        "Survey",
+        "The folder that `wsnsim survey` wrote, or its `survey.json`. In Python it may be a "
+        "`Survey`.",
+        example="survey",
+    )
+    path_loss_1m: _Loss | None = setting(
+        "Path loss at 1 m",
+        "What a signal loses in its first metre.",
+        unit="dB",
+        unset="the survey's or the environment's",
+        example=40.07,
+    )
+    path_loss_exponent: float | None = setting(
+        "Path loss exponent",
+        "The n in a loss of 10 n log₁₀(metres), which is 2 in free space.",
+        unset="the survey's or the environment's",
+        example=4.0,
+        ge=1,
+        le=10,
+    )
+    shadowing: float | None = setting(
+        "Shadowing",
+        "The standard deviation of each pair's own fixed loss.",
+        unit="dB",
+        unset="the survey's or the environment's",
+        example=6.0,
+        ge=0,
+        le=20,
+    )
+    shadowing_distance: float | None = setting(
+        "Shadowing distance",
+        "How far a node must move for its shadowing's correlation to fall to 1/e.",
+        unit="m",
+        unset="the survey's or the environment's",
+        example=6.0,
+        ge=1e-3,
+        le=1e6,
+    )
+    fading: float | None = setting(
+        "Fading",
+        "The standard deviation of a link's changes in time.",
+        unit="dB",
+        unset="the survey's or the environment's",
+        example=3.0,
+        ge=0,
+        le=20,
+    )
+    fading_time: Period = setting("Length of a fade", "The time for which a fade lasts.", 0.1)
+    walls: str | None = setting(
+        "Walls for the radio",
+        "A floor plan of lines or thin polygons, as WKT or a file of shapes.",
+        example="floor.geojson",
+    )
+    wall_loss: dict[str, _Loss] | None = setting(
+        "Wall loss",
+        "The loss for crossing a feature, by its `type`. A plain number is for `wall`. A "
+        "feature with no type is a `wall`, and types that are not listed cost nothing.",
+        unit="dB",
+        unset="the survey's, or 5 dB for a wall",
+        example={"wall": WALL_LOSS},
+    )
+    floor_height: float | None = setting(
+        "Storey height",
+        "The height from one storey to the next. There is a floor at each multiple of it in z.",
+        unit="m",
+        unset="one storey",
+        example=3.0,
+        ge=1,
+        le=1e3,
+    )
+    floor_loss: _Loss | None = setting(
+        "Floor loss",
+        "The loss for crossing a floor.",
+        unit="dB",
+        unset="the survey's or the environment's",
+        example=15.0,
+    )
+    noise_floor: Dbm = setting(
+        "Noise floor",
+        "The receiver's noise. For a real part, take 0.4 dB under its sensitivity. The "
+        "default is a CC2420's.",
+        -95.4,
+        unit="dBm",
+    )
+    cut_off: float = setting(
+        "Cut-off",
+        "How far under the noise floor a signal is left out, even as interference.",
+        CUT_OFF_BELOW_NOISE,
+        unit="dB",
         ge=5,
         le=200,
-        description="dB under the noise at which a signal is left out",
     )
-    least_delivery: float = Field(
-        default=0.9, gt=0, lt=1, description="the chance of a full frame that makes a pair a link"
+    least_delivery: float = setting(
+        "Least delivery of a link",
+        "The chance of a full frame on a quiet channel that makes a pair a link. That is for "
+        "`check`, `design`, `nodes.connected` and the results. Poorer pairs still carry what "
+        "gets through.",
+        0.9,
+        gt=0,
+        lt=1,
     )
 
     @field_validator("wall_loss", mode="before")
     @classmethod
     def _take_a_number_for_walls(cls, given: Any) -> Any:
         return {"wall": given} if isinstance(given, int | float) else given
-
-    @field_validator("environment")
-    @classmethod
-    def _require_known_environment(cls, name: str | None) -> str | None:
-        if name is not None and name not in ENVIRONMENTS:
-            refuse("", f"= {as_typed(name)} is unknown; {suggestion(name, ENVIRONMENTS)}")
-        return name
 
     @property
     def frequency(self) -> float:

@@ -1,4 +1,4 @@
-"""The keys of a scenario. Each description becomes a comment in the scenarios that we write.
+"""The keys of a scenario, and the rules that span its sections.
 
 A key that defaults to None is worked out from the others when the scenario is built.
 """
@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import PlainValidator, model_validator
 
 from wsnsim._core.alarm import Alarm
 from wsnsim._core.clock import Instant
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed
-from wsnsim._core.settings import Settings, one_of, refuse
+from wsnsim._core.settings import Settings, one_of, refuse, setting
 from wsnsim.energy.power import EnergySection
 from wsnsim.field.truth import GmrfField
 from wsnsim.io.covariates import column_names
@@ -142,22 +142,69 @@ def _validate_radio(given: Any) -> Any:
 class ScenarioConfig(Settings):
     """A whole scenario. The protocol's section is validated by the protocol."""
 
-    format: int = Field(default=FORMAT, description="the version of this file's format")
-    seed: int = Field(default=1, ge=0, le=2**63 - 1, description="fixes every random draw")
-    duration: Instant = Field(default=1000.0, description="s of simulated time")
-    site: SiteSection = SiteSection()
-    field: FieldSection = GmrfField()
-    prior: PriorSection = PriorSection()
-    nodes: NodesSection = NodesSection()
-    sensing: SensingSection = WholeFieldSection()
-    timing: TimingSection = TimingSection()
-    radio: Annotated[RadioSettings, PlainValidator(_validate_radio)] = DiskSettings()
-    energy: EnergySection = EnergySection()
-    faults: FaultsSection = FaultsSection()
-    protocol: dict[str, Any] = Field(default_factory=dict)
-    alarm: Alarm = Alarm()
-    record: RecordSection = RecordSection()
-    design: DesignSection = DesignSection()
+    format: int = setting(
+        "Format", "The version of this file's format. A file of format 1 is read too.", FORMAT
+    )
+    seed: int = setting("Seed", "Fixes every random draw.", 1, common=True, ge=0, le=2**63 - 1)
+    duration: Instant = setting(
+        "Duration",
+        "The time that is simulated. Events at the last instant count.",
+        1000.0,
+        unset="1000 s, or the length of a log or a moving raster, which is also the most",
+        common=True,
+    )
+    site: SiteSection = setting(
+        "Site",
+        "The ground to be mapped. Give a rectangle or an outline. With neither, it is the "
+        "raster's extent, or the bounds of the positions and probes with a margin of one to two "
+        "cells, or else 20 × 20 m. The grid starts at the lower left of the site's bounds. A "
+        "cell is estimated and scored if its centre is in the site or on its outline.",
+        SiteSection(),
+    )
+    field: FieldSection = setting(
+        "True field", "The true temperature, which the nodes estimate.", GmrfField()
+    )
+    prior: PriorSection = setting(
+        "Prior",
+        "What thermometers assume of the field. What is left out is a GMRF's own, or is fitted "
+        "to the raster or the log.",
+        PriorSection(),
+    )
+    nodes: NodesSection = setting(
+        "Nodes",
+        "How many nodes there are, and where. Give a count and a layout, or a file. Without a "
+        "map there are only `count`, `ids`, `base`, `mains` and `connected`.",
+        NodesSection(),
+    )
+    sensing: SensingSection = setting(
+        "Sensing",
+        "What a node reads. The kinds without a map take no `[site]` or `[field]`.",
+        WholeFieldSection(),
+    )
+    timing: TimingSection = setting("Timing", "When a node acts.", TimingSection())
+    radio: Annotated[RadioSettings, PlainValidator(_validate_radio)] = setting(
+        "Radio",
+        "How messages travel. On 802.15.4 and LoRaWAN, latency and loss follow from the channel.",
+        DiskSettings(),
+    )
+    energy: EnergySection = setting(
+        "Energy", "What the nodes draw, and from what.", EnergySection()
+    )
+    faults: FaultsSection = setting(
+        "Faults",
+        "What goes wrong. An episode strikes a list of nodes, or all those in an area.",
+        FaultsSection(),
+    )
+    protocol: dict[str, Any] = setting("Protocol", "What a node does.", {})
+    alarm: Alarm = setting(
+        "Alarm", "The permitted temperatures. This section implies thermometers.", Alarm()
+    )
+    record: RecordSection = setting("Recording", "What is kept of a run.", RecordSection())
+    design: DesignSection = setting(
+        "Planning",
+        "What `wsnsim design` plans by. A run takes only its bounds from it, if it has no site.",
+        DesignSection(),
+    )
 
     @model_validator(mode="before")
     @classmethod

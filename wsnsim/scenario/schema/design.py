@@ -10,7 +10,15 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import Period
 from wsnsim._core.errors import error_context
-from wsnsim._core.settings import ListOf, NonNegative, Positive, Real, Settings, optional, or_else
+from wsnsim._core.settings import (
+    ListOf,
+    NonNegative,
+    Positive,
+    Real,
+    Settings,
+    or_else,
+    setting,
+)
 from wsnsim.geometry.heights import Heights
 from wsnsim.geometry.projection import DEGREES, Projection
 from wsnsim.io.geo.features import is_wkt
@@ -31,83 +39,181 @@ WALLS = "walls"
 class Zone(Settings):
     """An area in which errors count `weight` times."""
 
-    area: str
-    weight: NonNegative
+    area: str = setting("Area", "The zone, as WKT or a file of shapes.", ...)
+    weight: NonNegative = setting("Weight", "Multiplies the squared error inside it.", ...)
 
 
 class MountKeys(Settings):
     """Points, lines or areas that can hold a node."""
 
-    shape: str
-    name: str | None = None
-    heights: Heights | None = None
-    power: Literal["battery", "mains"] | None = None
+    shape: str = setting("Shape", '`"walls"`, WKT or a file of shapes.', ...)
+    name: str | None = setting(
+        "Name", "What the installer's table calls it.", unset="the feature's name or type"
+    )
+    heights: Heights | None = setting(
+        "Heights",
+        "The heights at which it can hold a node.",
+        unit="m",
+        unset="the permitted heights",
+    )
+    power: Literal["battery", "mains"] | None = setting(
+        "Power", "What powers a node on it.", unset="battery"
+    )
 
 
 class Metres(Settings):
-    x: Real
-    y: Real
-    z: Real | None = None
+    x: Real = setting("x", "The position along x.", ..., unit="m")
+    y: Real = setting("y", "The position along y.", ..., unit="m")
+    z: Real | None = setting("z", "The height.", unit="m")
 
 
 class Degrees(Settings):
-    lon: float = Field(ge=-180, le=360)
-    lat: float = Field(ge=-90, le=90)
-    z: Real | None = None
+    lon: float = setting("Longitude", "Degrees east.", ..., ge=-180, le=360)
+    lat: float = setting("Latitude", "Degrees north.", ..., ge=-90, le=90)
+    z: Real | None = setting("z", "The height.", unit="m")
 
 
 class PriceKeys(Settings):
     """What each part costs, in any one currency."""
 
-    sensor: NonNegative = 1.0
-    relay: NonNegative | None = None
-    base: NonNegative | None = None
-    cell: NonNegative = 0.0
+    sensor: NonNegative = setting("Sensor", "The price of a sensor node.", 1.0)
+    relay: NonNegative | None = setting(
+        "Relay", "The price of a relay.", unset="by the relay's cost in sensors"
+    )
+    base: NonNegative | None = setting(
+        "Base",
+        "The price of a base. The default is 0 if the plan has neither requirements nor "
+        "`design.bases`.",
+        unset="five sensors",
+    )
+    cell: NonNegative = setting("Cell", "The price of a battery cell.", 0.0)
 
 
 class DesignSection(Settings):
     """Where `wsnsim design` may put nodes, and what it aims for."""
 
-    error: Positive | None = optional("the most that the map may be off", 0.5)
-    lifetime: Period | None = optional("the least life of any battery", "2 years")
-    delivery: float | None = optional("the least share of readings to arrive", 0.95, gt=0, le=1)
-    detection: float | None = optional("the least share of excursions caught", 0.9, gt=0, le=1)
-    prices: PriceKeys | None = optional("of each part", {"sensor": 60, "relay": 45, "base": 400})
-    bases: int | None = optional("at most so many new bases or gateways", 2, ge=0)
-    heights: Heights | None = optional("m, at which a new node may be", [0.5, 3.0, 5.5])
-    mount: ListOf[MountKeys] = Field(
-        default=(), description='what can hold a new node: "walls", WKT, or files'
+    error: Positive | None = setting(
+        "Largest error",
+        "A requirement: the most that the map may be off. It applies to the score of "
+        "`design.objective`.",
+        unit="degrees",
+        example=0.5,
+    )
+    lifetime: Period | None = setting(
+        "Least battery life", "A requirement: the least life of any battery.", example="2 years"
+    )
+    delivery: float | None = setting(
+        "Least delivery",
+        "A requirement: the least share of the reported readings that reach a base.",
+        example=0.95,
+        gt=0,
+        le=1,
+    )
+    detection: float | None = setting(
+        "Least detection",
+        "A requirement: the least share of excursions known at a base in time. The time is "
+        "`alarm.within`.",
+        example=0.9,
+        gt=0,
+        le=1,
+    )
+    prices: PriceKeys | None = setting(
+        "Prices",
+        "What each part costs, in any one currency.",
+        unset="a sensor costs 1",
+        example={"sensor": 60, "relay": 45, "base": 400},
+    )
+    bases: int | None = setting(
+        "Most new bases",
+        "The most new bases or gateways, besides any that are given. With requirements, the "
+        "default is one if none is given, or on LoRaWAN as many as help.",
+        unset="0, or more with requirements",
+        example=2,
+        ge=0,
+    )
+    heights: Heights | None = setting(
+        "Permitted heights",
+        "The heights at which a new node may be.",
+        unit="m",
+        unset="one in the middle",
+        example=[0.5, 3.0, 5.5],
+    )
+    mount: ListOf[MountKeys] = setting(
+        "Mounts",
+        "What can hold a new node. Each is a table or just its shape, and one needs no list.",
+        (),
+        unset="anywhere",
     )
     allow: Annotated[
         bool | ListOf[Space],
         or_else('give true, or a list of "stairs", "lifts", "shafts" and "inaccessible"'),
-    ] = Field(default=False, description="new nodes in a floor plan's stairs, lifts and the like")
-    candidates: str | None = optional("the only places for new nodes", "places.csv")
-    columns: PositionColumns | None = optional(
-        "its columns, by heading or number", {"id": "name", "x": 2, "y": 3}
+    ] = setting(
+        "Barred spaces to allow",
+        "Which of a floor plan's barred spaces may hold a new node, or true for all.",
+        False,
     )
-    no_mount: ListOf[str] = Field(default=(), description="areas without new nodes: WKT, or files")
-    zones: ListOf[Zone] = Field(
-        default=(), description='as { area = "POLYGON(...)", weight = 3.0 }'
+    candidates: str | None = setting(
+        "Candidates",
+        "A positions file of the only places for new nodes.",
+        unset="anywhere",
+        example="places.csv",
     )
-    score_at: Literal["cells", "places"] | None = optional(
-        "the site's cells, or a pilot's places", "cells"
+    columns: PositionColumns | None = setting(
+        "Columns of the candidates",
+        "The candidates' columns, by heading or by number from 1.",
+        unset="inferred",
+        example={"id": "name", "x": 2, "y": 3},
     )
-    objective: Literal["mean", "worst"] = Field(default="mean", description="mean or worst")
-    spacing: NonNegative = Field(default=0.0, description="m, at least, around a new node")
-    tolerance: NonNegative | None = optional("m from its point that a node may be mounted", 0.25)
-    robust: bool = Field(default=False, description="stay connected if any one node fails")
+    no_mount: ListOf[str] = setting(
+        "Barred areas",
+        "Areas without new nodes, each as WKT or a file of shapes. One needs no list.",
+        (),
+    )
+    zones: ListOf[Zone] = setting("Zones", "Areas in which errors count more or less.", ())
+    score_at: Literal["cells", "places"] | None = setting(
+        "Where to score",
+        "Whether the error is taken at the site's cells, or at a pilot's places.",
+        unset="cells, or places in thinning with no site",
+        example="cells",
+    )
+    objective: Literal["mean", "worst"] = setting(
+        "Objective", "Whether the score is of the mean error, or of the worst.", "mean"
+    )
+    spacing: NonNegative = setting(
+        "Spacing", "The least distance from a new node to any other.", 0.0, unit="m"
+    )
+    tolerance: NonNegative | None = setting(
+        "Mounting tolerance",
+        "How far from its planned point a node may be mounted.",
+        unit="m",
+        unset="0.25 m, or more on a large site",
+        example=0.25,
+    )
+    robust: bool = setting(
+        "Survive any one failure",
+        "Stays connected, and meets the requirements, if any one node fails.",
+        False,
+    )
     relays: Annotated[
         bool | Annotated[int, Field(ge=0)],
         or_else("give the most that may be used, or true for as many as help"),
-    ] = Field(default=0, description="at most so many, or true for as many as help")
-    relay_cost: NonNegative = Field(default=0.5, description="in sensors")
+    ] = setting(
+        "Most new relays",
+        "The most new relays, or true for as many as help.",
+        0,
+        unset="0, or as many as help with requirements",
+    )
+    relay_cost: NonNegative = setting("Cost of a relay", "What a relay costs, in sensors.", 0.5)
     base: Annotated[
         int | str | Metres | Degrees | None,
         or_else("give an id, { x = 1.0, y = 2.0 }, or { lon = 8.5, lat = 47.4 }"),
-    ] = optional("a base station's place, or id", {"x": 0, "y": 0})
-    effort: float = Field(
-        default=1.0, gt=0, le=limits.EFFORT, description="multiplies the work of the search"
+    ] = setting(
+        "Base station",
+        "A base station's id, or its place. A place may also be written `[x, y]` or `[x, y, z]`.",
+        example={"x": 0, "y": 0},
+    )
+    effort: float = setting(
+        "Effort", "Multiplies the work of the search.", 1.0, gt=0, le=limits.EFFORT
     )
 
     @field_validator("no_mount", mode="before")

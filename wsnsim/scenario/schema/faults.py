@@ -6,7 +6,16 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from wsnsim._core.clock import Instant, Period
-from wsnsim._core.settings import ByNode, Ids, ListOf, Settings, optional, or_else, per_node, refuse
+from wsnsim._core.settings import (
+    ByNode,
+    Ids,
+    ListOf,
+    Settings,
+    or_else,
+    per_node,
+    refuse,
+    setting,
+)
 from wsnsim.io.geo.features import is_shape
 
 EPISODE_KEYS = ("faults.failures", "faults.cuts", "faults.bursts")
@@ -18,10 +27,12 @@ _Drift = Annotated[float, Field(ge=-100_000, le=100_000)]
 class Episode(Settings):
     """What holds from `at` until `until`, at some `nodes` or at all those in an `area`."""
 
-    at: Instant
-    until: Instant | None = None
-    nodes: Annotated[Ids | None, or_else("use a list of ids, such as [7]")] = None
-    area: str | None = None
+    at: Instant = setting("From", "When it begins.", ...)
+    until: Instant | None = setting("Until", "When it ends.", unset="for good")
+    nodes: Annotated[Ids | None, or_else("use a list of ids, such as [7]")] = setting(
+        "Nodes", "The ids of the nodes that it strikes."
+    )
+    area: str | None = setting("Area", "WKT or a file of shapes, in place of the ids.")
 
     @property
     def file(self) -> str | None:
@@ -42,29 +53,59 @@ class Episode(Settings):
 class Failure(Episode):
     """The nodes are off. With `reboot` they are back without their state, by default at once."""
 
-    reboot: bool = False
+    reboot: bool = setting(
+        "Reboot", "The nodes come back without their state, at once if there is no `until`.", False
+    )
 
 
 class Burst(Episode):
     """The nodes, by default all, lose a share of what reaches them."""
 
-    loss: _Probability = 1.0
+    loss: _Probability = setting("Loss", "The chance that a message to these nodes is lost.", 1.0)
 
 
 class FaultsSection(Settings):
     """What goes wrong. Episodes are as { nodes = [7], at = 100.0, until = 200.0 }."""
 
-    failures: ListOf[Failure] = Field(default=(), description="nodes that are off")
-    cuts: ListOf[Episode] = Field(default=(), description="nodes that are cut off from the rest")
-    bursts: ListOf[Burst] = Field(default=(), description="times of loss")
-    mean_uptime: Period | None = optional("s until a node fails at random", 3600.0)
-    mean_downtime: Period | None = optional("s until it is back; without it, never", 60.0)
-    reboot: bool = Field(default=False, description="it is back without its state")
-    burst_gap: Period | None = optional("mean s between a node's random bursts", 60.0)
-    burst_length: Period = Field(default=1.0, description="mean s that each lasts")
-    burst_loss: _Probability = Field(default=1.0, description="the chance of a loss during one")
-    clock_drift: Annotated[ByNode, per_node(_Drift)] = Field(
-        default=0.0, description="parts per million by which a clock is fast"
+    failures: ListOf[Failure] = setting("Failures", "Episodes in which nodes are off.", ())
+    cuts: ListOf[Episode] = setting(
+        "Cuts", "Episodes in which nodes are cut off from all others.", ()
+    )
+    bursts: ListOf[Burst] = setting(
+        "Bursts of loss", "Episodes in which nodes, by default all, lose what reaches them.", ()
+    )
+    mean_uptime: Period | None = setting(
+        "Mean time to failure",
+        "The mean time until each node fails at random.",
+        unset="never",
+        example=3600.0,
+    )
+    mean_downtime: Period | None = setting(
+        "Mean downtime",
+        "The mean time until a node is back from a random failure.",
+        unset="never",
+        example=60.0,
+    )
+    reboot: bool = setting(
+        "Reboot after a failure",
+        "A node is back from a random failure without its state. With no downtime, it is back "
+        "at once.",
+        False,
+    )
+    burst_gap: Period | None = setting(
+        "Gap between random bursts",
+        "The mean time between the random bursts of loss at each node.",
+        unset="never",
+        example=60.0,
+    )
+    burst_length: Period = setting(
+        "Length of a random burst", "The mean time that a random burst lasts.", 1.0
+    )
+    burst_loss: _Probability = setting(
+        "Loss in a random burst", "The chance that a message is lost during a random burst.", 1.0
+    )
+    clock_drift: Annotated[ByNode, per_node(_Drift)] = setting(
+        "Clock drift", "How much a node's clock is fast.", 0.0, unit="ppm"
     )
 
     def files(self, name: str) -> list[str]:

@@ -4,25 +4,31 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from wsnsim._core.settings import Ids, Settings, one_of, or_else
+from wsnsim._core.settings import Ids, Settings, one_of, or_else, setting
 from wsnsim.field.truth import GmrfField
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.rasters.raster import RasterOptions
 
 
 class _Raster(Settings):
-    kind: Literal["raster"] = Field(default="raster", description="a grid of temperatures")
-    file: str = Field(description="a CSV grid, ESRI ASCII, NetCDF or GeoTIFF")
+    kind: Literal["raster"] = setting(
+        "Kind of field", "A grid of temperatures from a file.", "raster", common=True
+    )
+    file: str = setting(
+        "Raster", "A CSV grid, ESRI ASCII, NetCDF or GeoTIFF file.", ..., common=True
+    )
 
 
 class _Replay(Settings):
-    kind: Literal["replay"] = Field(default="replay", description="a recorded log")
+    kind: Literal["replay"] = setting(
+        "Kind of field", "A recorded log, played back.", "replay", common=True
+    )
     file: Annotated[
         str | Annotated[tuple[str, ...], Field(strict=False, min_length=1)],
         or_else("name a file, a folder or a pattern, or give a list of them"),
-    ] = Field(description="a file, a folder or a pattern, or a list of them")
-    holdout: Annotated[Ids, or_else("use a list of ids, such as [4, 8]")] = Field(
-        default=(), description="ids kept out of the network, and scored against"
+    ] = setting("Log", "A file, a folder or a pattern, or a list of them.", ..., common=True)
+    holdout: Annotated[Ids, or_else("use a list of ids, such as [4, 8]")] = setting(
+        "Held-out sensors", "The ids that are kept out of the network, and scored against.", ()
     )
 
 

@@ -15,9 +15,9 @@ from wsnsim._core.settings import (
     Settings,
     Spread,
     one_of,
-    optional,
     or_else,
     per_node,
+    setting,
 )
 
 POINT_DEFAULTS: dict[str, Any] = {"start": "first-reading", "penalty": 0.1}
@@ -26,24 +26,40 @@ smooth the map, and a large penalty makes the step tiny."""
 
 _NOISE = 0.15
 _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]
-_CommonPeriod = Annotated[Period, Field(description="s between draws of the common noise")]
+_CommonPeriod = Annotated[
+    Period, setting("Common noise period", "The time between draws of the common noise.", 1.0)
+]
 _Noise = Annotated[
-    ByNode, per_node(Positive), Field(description="σ, the deviation of a node's own noise")
+    ByNode,
+    per_node(Positive),
+    setting(
+        "Noise",
+        "The standard deviation σ of a node's own noise. It cannot be 0, since readings are "
+        "weighted by 1 / variance.",
+        common=True,
+    ),
 ]
 _Batch = Annotated[
-    _Count | None, Field(description="rows in a reading, at random; without it, all", examples=[10])
+    _Count | None,
+    setting("Batch", "The rows in a reading, drawn at random.", unset="all rows", example=10),
 ]
 
 
 class WholeFieldSection(Settings):
     """What a node reads."""
 
-    kind: Literal["whole-field"] = Field(
-        default="whole-field", description="each node reads every cell"
+    kind: Literal["whole-field"] = setting(
+        "Kind of sensing",
+        "Every node reads every cell, as in the paper.",
+        "whole-field",
+        common=True,
     )
     noise: _Noise = _NOISE
-    common_gain: NonNegative = Field(
-        default=0.05, description="the common noise's deviation, a metre away"
+    common_gain: NonNegative = setting(
+        "Common noise",
+        "The deviation of the noise that all nodes share, by distance from node to cell.",
+        0.05,
+        unit="degrees/m",
     )
     common_period: _CommonPeriod = 1.0
 
@@ -51,18 +67,27 @@ class WholeFieldSection(Settings):
 class PointSection(Settings):
     """What a node reads."""
 
-    kind: Literal["point"] = Field(default="point", description="a thermometer at each node")
-    noise: Annotated[ByNode | None, per_node(NonNegative)] = optional(
-        "σ, the deviation of a reading's noise", 0.15
+    kind: Literal["point"] = setting(
+        "Kind of sensing", "Each node has a thermometer.", "point", common=True
     )
-    bias: Annotated[ByNode, per_node(Real)] = Field(
-        default=0.0, description="added to every reading"
+    noise: Annotated[ByNode | None, per_node(NonNegative)] = setting(
+        "Noise",
+        "The standard deviation σ of a reading's noise.",
+        unit="degrees",
+        unset="0.15, or 0 in a replay",
+        example=0.15,
+        common=True,
     )
-    drift: Annotated[ByNode, per_node(Real)] = Field(
-        default=0.0, description="degrees a day by which the bias grows"
+    bias: Annotated[ByNode, per_node(Real)] = setting(
+        "Bias", "Added to every reading.", 0.0, unit="degrees"
     )
-    resolution: NonNegative = Field(default=0.0, description="readings are multiples of this")
-    fixed: bool = Field(default=False, description="draw each sensor's noise just once")
+    drift: Annotated[ByNode, per_node(Real)] = setting(
+        "Drift", "How fast the bias grows.", 0.0, unit="degrees/day"
+    )
+    resolution: NonNegative = setting(
+        "Resolution", "Readings are rounded to multiples of this.", 0.0, unit="degrees"
+    )
+    fixed: bool = setting("Fixed noise", "Draws each sensor's noise just once.", False)
 
     def with_noise(self, *, replayed: bool) -> Self:
         """Return the keys with the default noise, which a log has in it already."""
@@ -74,9 +99,14 @@ class PointSection(Settings):
 class LinearSection(Settings):
     """What a node reads."""
 
-    kind: Literal["linear"] = Field(default="linear", description="a linear model of your own")
-    model: Annotated[str, or_else("use a wsnsim.LinearModel, or the file of one")] = Field(
-        description="the file of a wsnsim.LinearModel"
+    kind: Literal["linear"] = setting(
+        "Kind of sensing", "A linear model of your own, without a map.", "linear", common=True
+    )
+    model: Annotated[str, or_else("use a wsnsim.LinearModel, or the file of one")] = setting(
+        "Linear model",
+        "The `inputs/model.npz` that a run stored, or in Python a `LinearModel`.",
+        ...,
+        common=True,
     )
     batch: _Batch = None
     common_period: _CommonPeriod = 1.0
@@ -85,23 +115,34 @@ class LinearSection(Settings):
 class SyntheticSection(Settings):
     """What a node reads."""
 
-    kind: Literal["synthetic"] = Field(default="synthetic", description="a random linear model")
+    kind: Literal["synthetic"] = setting(
+        "Kind of sensing", "A random linear model, without a map.", "synthetic", common=True
+    )
     truth: Annotated[
         Annotated[int, Field(ge=1, le=limits.TERMS)]
         | Annotated[tuple[Real, ...], Field(strict=False, min_length=1)],
         or_else(f"use a list of coefficients, or how many to draw, up to {limits.TERMS:,}"),
-    ] = Field(default=5, description="w*, or how many whole numbers from 1 to 9 to draw for it")
+    ] = setting(
+        "True coefficients",
+        "The coefficients w*, or how many whole numbers from 1 to 9 to draw for them.",
+        5,
+        common=True,
+    )
     rows: Annotated[
         _Count | ListOf[_Count],
         or_else("use a whole number from 1, or a list with one for each node"),
-    ] = Field(default=10, description="in a node's X; or a list, by node")
-    feature_mean: Real = Field(default=1.0, description="of the entries of X, which are normal")
-    feature_sd: NonNegative = Field(default=0.1, description="their deviation")
-    noise: _Noise = Spread(low=0.001, high=0.1)
-    common_norm: Annotated[ByNode, per_node(NonNegative)] = Field(
-        default=Spread(low=0.003, high=0.3), description="the Euclidean norm of a node's Λ"
+    ] = setting("Rows", "The rows of a node's X: one number, or a list by node.", 10)
+    feature_mean: Real = setting(
+        "Feature mean", "The mean of the entries of X, which are normal.", 1.0
     )
-    fixed: bool = Field(default=False, description="draw the readings once, as a data set")
+    feature_sd: NonNegative = setting(
+        "Feature deviation", "The standard deviation of the entries of X.", 0.1
+    )
+    noise: _Noise = Spread(low=0.001, high=0.1)
+    common_norm: Annotated[ByNode, per_node(NonNegative)] = setting(
+        "Common noise", "The Euclidean norm of a node's Λ.", Spread(low=0.003, high=0.3)
+    )
+    fixed: bool = setting("Fixed readings", "Draws the readings once, as a fixed data set.", False)
     batch: _Batch = None
     common_period: _CommonPeriod = 1.0
 

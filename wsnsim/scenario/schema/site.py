@@ -2,29 +2,72 @@
 
 from typing import Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 
-from wsnsim._core.settings import Positive, Settings, optional, refuse
+from wsnsim._core.settings import Positive, Settings, refuse, setting
 from wsnsim.geometry.heights import Heights
 
 
 class SiteSection(Settings):
     """The ground to be mapped: a rectangle, an outline, or else the bounds of the files."""
 
-    width: Positive | None = optional("m, along x", 20.0)
-    height: Positive | None = optional("m, along y", 20.0)
-    outline: str | None = optional("WKT, a list of corners, or a file of shapes", "site.wkt")
-    cell: Positive | None = optional("m, the side of a grid cell", 1.0)
-    ceiling: Positive | None = optional("m from the floor to the top of the site", 6.0)
-    layers: Heights | None = optional("m, the heights that are mapped", [0.5, 3.0, 5.5])
-    walls: str | None = optional(
-        "a floor plan, for rooms and radio: WKT or a file", "floor.geojson"
+    width: Positive | None = setting(
+        "Width",
+        "The extent along x of a rectangle with a corner at (0, 0).",
+        unit="m",
+        example=20.0,
     )
-    crs: str | None = optional(
-        'the projection that x and y are in, or "metres" for none', "EPSG:32632"
+    height: Positive | None = setting(
+        "Depth", "The extent along y of that rectangle.", unit="m", example=20.0
     )
-    guess_degrees: bool | None = Field(
-        default=None, description="tell the degrees of GeoJSON from metres by size, as for WKT"
+    outline: str | None = setting(
+        "Outline",
+        "The site's shape, in place of a rectangle. It is a polygon or multipolygon, holes "
+        "allowed, given as WKT, a list of corners or a file of shapes.",
+        example="site.wkt",
+    )
+    cell: Positive | None = setting(
+        "Cell size",
+        "The side of a cell of the map. If 1 m would give over 10,000 cells, the default is a "
+        "round size that gives at most about 2,500. The same holds if it would give under "
+        "25, on a stated site or among thermometers less than 5 m apart.",
+        unit="m",
+        unset="usually 1 m",
+        example=1.0,
+        common=True,
+    )
+    ceiling: Positive | None = setting(
+        "Ceiling",
+        "The distance from the floor to the top of the site. It gives the site heights.",
+        unit="m",
+        unset="a flat site",
+        example=6.0,
+    )
+    layers: Heights | None = setting(
+        "Layers",
+        "The heights that are mapped.",
+        unit="m",
+        unset="by the ceiling or the sensors",
+        example=[0.5, 3.0, 5.5],
+    )
+    walls: str | None = setting(
+        "Floor plan",
+        "The walls, as WKT or a file of shapes. They serve both the rooms and the radio, in "
+        "place of `radio.walls`.",
+        example="floor.geojson",
+    )
+    crs: str | None = setting(
+        "Coordinate system",
+        'The projection that all x and y are in, if the site is tied to the Earth. `"metres"` '
+        "states that it is not, and that its files are in plain metres.",
+        unset="from the files",
+        example="EPSG:32632",
+    )
+    guess_degrees: bool | None = setting(
+        "Guess degrees",
+        "Tells the degrees of GeoJSON from metres by their size, as for WKT. It is set when a "
+        "run, plan or sweep stored in format 1 is read, so that it keeps its meaning.",
+        unset="off",
     )
 
     @field_validator("outline", mode="before")

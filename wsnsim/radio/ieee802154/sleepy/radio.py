@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from wsnsim._core.arrays import Bools, Floats, NodeId
 from wsnsim._core.clock import Period, to_seconds, to_ticks
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed, round_up
-from wsnsim._core.settings import refuse
+from wsnsim._core.settings import refuse, setting
 from wsnsim.radio.base import Radio, RadioInputs, Workload
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.radio import CsmaRadio, CsmaSettings
@@ -30,8 +30,15 @@ class SleepySettings(CsmaSettings):
 
     reaches_neighbours: ClassVar[bool] = False
 
-    mac: Literal["sleepy"] = Field(default="sleepy", description="csma, sleepy or tsch")  # type: ignore[assignment]
-    poll_period: Period = Field(default=60.0, description="s between a child's polls of its parent")
+    mac: Literal["sleepy"] = setting(
+        "Channel access (MAC)",
+        "Nodes on batteries sleep, as children of nodes on the mains.",
+        "sleepy",
+        common=True,
+    )  # type: ignore[assignment]
+    poll_period: Period = setting(
+        "Poll period", "The time from one poll of a child's parent to the next.", 60.0, common=True
+    )
 
     @model_validator(mode="after")
     def _check_poll_period(self) -> "SleepySettings":

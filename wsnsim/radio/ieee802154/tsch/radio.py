@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import Period, to_seconds, to_ticks
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_down, round_up
-from wsnsim._core.settings import refuse
+from wsnsim._core.settings import refuse, setting
 from wsnsim.radio.base import Radio, RadioInputs, Workload
 from wsnsim.radio.ieee802154.fragmentation import fragments
 from wsnsim.radio.ieee802154.radio import Ieee802154, Ieee802154Settings
@@ -40,34 +40,59 @@ _ANSWER_SLOTFRAMES = 8
 class TschSettings(Ieee802154Settings):
     """How messages travel."""
 
-    mac: Literal["tsch"] = Field(default="tsch", description="time slots and channel hopping")
-    retries: int = Field(default=7, ge=0, le=7, description="of a unicast frame")
-    backoff_exponent: int = Field(
-        default=5, ge=0, le=7, description="a retry waits for up to 2 to this power of its cells"
+    mac: Literal["tsch"] = setting(
+        "Channel access (MAC)",
+        "Nodes keep to time slots, and hop between channels.",
+        "tsch",
+        common=True,
     )
-    schedule: Literal["autonomous", "minimal"] = Field(
-        default="autonomous", description="autonomous or minimal"
+    retries: int = setting("Retries", "How often a unicast frame is sent again.", 7, ge=0, le=7)
+    backoff_exponent: int = setting(
+        "Backoff exponent", "A retry waits for at most 2 to this power of its cells.", 5, ge=0, le=7
     )
-    slotframe: int | None = Field(
-        default=None,
+    schedule: Literal["autonomous", "minimal"] = setting(
+        "Schedule",
+        "Whether each node receives in a cell of its own, or all share one.",
+        "autonomous",
+    )
+    slotframe: int | None = setting(
+        "Slotframe",
+        "The slots of 10 ms after which cells repeat. It must have no factor in common with "
+        "`channels`.",
+        unset="101, or 11 if minimal",
+        example=101,
         ge=_SHORTEST_SLOTFRAME,
         le=65_535,
-        description="slots of 10 ms; without it 101, or 11 if minimal",
-        examples=[101],
     )
-    mains_cells: int = Field(
-        default=10, ge=1, le=65_535, description="cells in which a node on the mains receives"
+    mains_cells: int = setting(
+        "Cells on the mains",
+        "The cells of a slotframe in which a node on the mains receives, if autonomous.",
+        10,
+        ge=1,
+        le=65_535,
     )
-    channels: int = Field(default=CHANNELS, ge=1, le=CHANNELS, description="to hop over")
-    beacon_period: Period = Field(default=16.0, description="s between enhanced beacons")
-    keep_alive: Period = Field(
-        default=60.0, description="s of silence after which a node calls its time source"
+    channels: int = setting(
+        "Channels", "How many channels the nodes hop over.", CHANNELS, ge=1, le=CHANNELS
     )
-    guard_time: Period = Field(default=0.0022, description="s that a node listens for a frame")
-    drift_compensation: float = Field(
-        default=0.95, ge=0, le=1, description="the share of its clock's drift that a node corrects"
+    beacon_period: Period = setting(
+        "Beacon period", "The time between a node's enhanced beacons.", 16.0
     )
-    joined: bool = Field(default=True, description="nodes start in step, and need not join")
+    keep_alive: Period = setting(
+        "Keep-alive", "The silence after which a node calls its time source.", 60.0
+    )
+    guard_time: Period = setting(
+        "Guard time", "The time for which a node listens for a frame to begin.", 0.0022
+    )
+    drift_compensation: float = setting(
+        "Drift compensation",
+        "The share of `faults.clock_drift` that a node corrects in timing its slots.",
+        0.95,
+        ge=0,
+        le=1,
+    )
+    joined: bool = setting(
+        "Already joined", "Nodes start in step. Otherwise each must first hear a beacon.", True
+    )
 
     @model_validator(mode="after")
     def _check_timing(self) -> Self:
