@@ -115,9 +115,18 @@ def test_a_bundled_scenario_is_sound_and_new_copies_it(name):
 
 
 @pytest.mark.slow
-def test_an_empty_scenario_runs():
-    Path("empty.toml").touch()
-    assert run({"duration": 2}, base="empty.toml").summary["nodes"] == 100
+def test_every_key_has_a_default():
+    Path("least.toml").write_text("seed = 1")
+    assert run({"duration": 2}, base="least.toml").summary["nodes"] == 100
+
+
+@pytest.mark.parametrize("command", ["run", "sweep", "design"])
+@pytest.mark.parametrize("content", [b"", b" \r\n\t\n", b"# to do\n", b"\xef\xbb\xbf"])
+def test_an_empty_scenario_is_refused_with_the_cause(cli, command, content):
+    Path("empty.toml").write_bytes(content)
+    outcome = cli(command, "empty.toml", "--out", "out")
+    assert outcome.exit_code == 2 and not Path("out").exists()
+    assert "empty.toml: the file is empty, or has only comments; write" in outcome.stderr
 
 
 def test_new_comments_every_key_and_overwrites_nothing(cli):

@@ -168,7 +168,7 @@ class PerNode:
         if isinstance(given, dict):
             form: Any = Spread if {"low", "high"} & given.keys() else ById
             return form[number].model_validate(given)
-        kind = ListOf[number] if isinstance(given, list | tuple) else number
+        kind = ListOf[number] if isinstance(given, list | tuple) else number  # type: ignore[valid-type]
         return _adapter(kind).validate_python(given)
 
 

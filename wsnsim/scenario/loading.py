@@ -36,6 +36,7 @@ from wsnsim.scenario.schema.config import (
     ScenarioConfig,
     require_known_format,
     scenario_errors,
+    usual_protocol,
 )
 from wsnsim.scenario.schema.design import AREA_KEYS
 from wsnsim.scenario.schema.faults import EPISODE_KEYS, Episode
@@ -129,6 +130,11 @@ def load(
     folder = path.parent if path else Path.cwd()
     folders = [folder, folder / INPUTS, *modules, Path.cwd()]
     with scenario_errors(origin):
+        if path and not table:
+            raise InputError(
+                "the file is empty, or has only comments; write a scenario with `wsnsim new NAME`, "
+                "or add a key such as seed = 1 to run with the defaults"
+            )
         resolve_paths(table, folder)
         written = table.get("format")
         table = _upgrade(table, path)
@@ -147,8 +153,7 @@ def load(
         sections = _with_prj(parse_settings(ScenarioConfig, table))
         keys = dict(sections.protocol)
         is_point = sections.sensing.kind == "point"
-        usual = "gossip-kriging" if is_point and not keys else "sgn"
-        kind = keys.pop("kind", usual if sections.radio.reaches_neighbours else "sink")
+        kind = keys.pop("kind", usual_protocol(keys, sections.sensing.kind, type(sections.radio)))
         protocol, module = find_protocol(kind, folders, loaded)
         settings = parse_settings(protocol.Settings, keys, "protocol")
         kind = protocol_name(kind)

@@ -1,15 +1,16 @@
 """The sections of a scenario, each with the keys that its kind has."""
 
 import inspect
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
 
+from wsnsim._core.settings import Settings
 from wsnsim.protocols import BUILT_IN
-from wsnsim.scenario.loading import Scenario
+from wsnsim.scenario.overrides import Table, override, plain
 from wsnsim.scenario.schema.config import (
     FILE_KEYS,
     MACS,
@@ -17,10 +18,19 @@ from wsnsim.scenario.schema.config import (
     ScenarioConfig,
     radio_settings,
     unused_with,
+    usual_protocol,
+    with_kinds,
 )
 from wsnsim.scenario.schema.field import FIELDS
-from wsnsim.scenario.schema.keys import Key, Shape, keys_of, plain_values
-from wsnsim.scenario.schema.sensing import POINT_DEFAULTS, SENSINGS
+from wsnsim.scenario.schema.keys import Key, Shape, keys_of
+from wsnsim.scenario.schema.sensing import POINT_DEFAULTS, SENSINGS, PointSection
+
+SECTIONS: dict[str, Any] = {
+    name: type(info.default)
+    for name, info in ScenarioConfig.model_fields.items()
+    if isinstance(info.default, BaseModel | dict)
+}
+"""Each section, with the type of its default."""
 
 KINDS: dict[str, Mapping[str, type[BaseModel]]] = {
     "field.kind": FIELDS,
@@ -77,97 +87,82 @@ class Section:
     """Their names are dotted."""
 
 
-def kind_key(name: str) -> Key:
+def _kind_key(name: str) -> Key:
     """Describe one of `KINDS`, with the meaning of each choice."""
+    own: tuple[Shape, ...] = ()
     if name == "protocol.kind":
+        own = (Shape("text", "Your own, as module:Class"),)
         choices = {
             kind: (inspect.getdoc(protocol) or "").partition("\n")[0]
             for kind, protocol in BUILT_IN.items()
         }
     else:
-        own = name.partition(".")[2]
-        choices = {k: it.model_fields[own].description or "" for k, it in KINDS[name].items()}
-    shapes = (Shape("choice", choices=choices),)
+        key = name.partition(".")[2]
+        choices = {k: it.model_fields[key].description or "" for k, it in KINDS[name].items()}
+    shapes = (Shape("choice", choices=choices), *own)
     return replace(_KIND_KEYS[name], name=name, shapes=shapes, common=True)
 
 
-def section_keys(section: str, model: type[BaseModel]) -> list[Key]:
-    """Describe the keys that the settings `model` give to a section, by their dotted names."""
-    files = [key.partition(".")[2] for key in FILE_KEYS if key.startswith(f"{section}.")]
-    keys = [replace(key, name=f"{section}.{key.name}") for key in keys_of(model, files)]
-    names = [key.name for key in keys] + ["protocol.kind"] * (section == "protocol")
-    kinds = [kind_key(name) for name in KINDS if name in names]
-    return kinds + [key for key in keys if key.name not in KINDS]
+@cache
+def section_with(name: str, model: type[BaseModel]) -> Section:
+    """Describe a section whose keys are those of the settings `model`."""
+    if not name:
+        top = keys_of(model, skip=SECTIONS)
+        return Section("", "General", "What holds for the whole run.", tuple(top))
+    files = [key.partition(".")[2] for key in FILE_KEYS if key.startswith(f"{name}.")]
+    keys = [replace(key, name=f"{name}.{key.name}") for key in keys_of(model, files)]
+    names = {f"{name}.kind" if name == "protocol" else "", *(key.name for key in keys)}
+    keys = [_kind_key(it) for it in KINDS if it in names] + [k for k in keys if k.name not in KINDS]
+    declared = ScenarioConfig.model_fields[name]
+    return Section(name, declared.title or "", declared.description or "", tuple(keys))
 
 
-def sections_with(models: Mapping[str, type[BaseModel]]) -> Iterator[Section]:
-    """Yield every section. Those that have kinds take their settings from `models`."""
-    declared = ScenarioConfig.model_fields
-    usual = {name: type(it.default) for name, it in declared.items() if _is_settings(it.default)}
-    models = usual | {"protocol": KINDS["protocol.kind"]["sgn"], **models}
-    top = tuple(keys_of(ScenarioConfig, skip=models))
-    yield Section("", "General", "What holds for the whole run.", top)
-    for name, field in declared.items():
-        if name in models:
-            keys = tuple(section_keys(name, models[name]))
-            yield Section(name, field.title or "", field.description or "", keys)
+def sections_of(
+    written: Mapping[str, Any], changes: Mapping[str, Any], protocol: type[BaseModel] = Settings
+) -> list[Section]:
+    """Return the sections that apply to a scenario, which need not be valid, with its values.
 
-
-def _is_settings(value: Any) -> bool:
-    return isinstance(value, BaseModel)
-
-
-def sections_of(scenario: Scenario, kinds: Mapping[str, Any]) -> list[Section]:
-    """Return the sections that apply to a scenario, with its values, if it had other `kinds`."""
-    config = scenario.sections
-    stated = _stated_values(scenario) | {"protocol.kind": scenario.kind}
-    stated |= {name: config.value(name) for name in KINDS if name != "protocol.kind"}
-    stated |= {name: kind for name, kind in kinds.items() if kind in KINDS[name]}
-    models: dict[str, Any] = {
-        "field": FIELDS[stated["field.kind"]],
-        "sensing": SENSINGS[stated["sensing.kind"]],
-        "radio": radio_settings(stated["radio.kind"], stated["radio.mac"]),
-        "protocol": KINDS["protocol.kind"].get(stated["protocol.kind"], scenario.protocol.Settings),
-    }
-    if stated["field.kind"] != config.field.kind:
-        stated["field.file"] = stated["field.unit"] = None
-    defaults: dict[str, Any] = {}
-    if stated["sensing.kind"] == "point" and stated["protocol.kind"] in BUILT_IN:
-        defaults = {f"protocol.{name}": value for name, value in POINT_DEFAULTS.items()}
+    `protocol` is the settings of a protocol that is not built in.
+    """
+    table = {k: it for k, it in plain(written).items() if k not in SECTIONS or isinstance(it, dict)}
+    override(
+        table,
+        {key: kind for key, kind in changes.items() if key in KINDS},
+        lambda kind: KINDS["protocol.kind"].get(str(kind), protocol).model_fields,
+    )
+    models, kinds = _models(with_kinds(table), protocol)
+    stated = table | {f"{s}.{k}": it for s in SECTIONS for k, it in table.get(s, {}).items()}
+    stated = kinds | stated | dict(changes)
+    is_point = models["sensing"] is PointSection and str(kinds["protocol.kind"]) in BUILT_IN
+    defaults = {f"protocol.{name}": it for name, it in POINT_DEFAULTS.items() if is_point}
+    unused = unused_with(models["sensing"].model_fields["kind"].default)
     # A file's unit is known only once it has been read.
-    unit = stated.get("field.unit") or ("degC" if stated["field.kind"] == "gmrf" else None)
-    unused = unused_with(stated["sensing.kind"])
+    unit = stated.get("field.unit") or ("degC" if kinds["field.kind"] == "gmrf" else None)
     degrees = "" if "field" in unused else _DEGREES.get(str(unit), "°")
 
     def with_value(key: Key) -> Key:
         key = replace(_in_unit(key, degrees), value=stated.get(key.name))
-        return replace(key, default=defaults[key.name]) if key.name in defaults else key
+        return replace(key, default=defaults[key.name], unset="") if key.name in defaults else key
 
+    sections = (section_with(name, model) for name, model in models.items() if name not in unused)
     return [
         replace(it, keys=tuple(with_value(key) for key in it.keys if key.name not in unused))
-        for it in sections_with(models)
-        if it.name not in unused
+        for it in sections
     ]
 
 
-def _stated_values(scenario: Scenario) -> dict[str, Any]:
-    """Return what a scenario states, by dotted key, with paths as they are from its folder."""
-    config, given = scenario.sections, scenario.given
-    stated = {name: value for name, value in plain_values(config).items() if name in given}
-    for section, settings in (dict(config) | {"protocol": scenario.protocol_settings}).items():
-        if _is_settings(settings):
-            values = plain_values(settings).items()
-            stated |= {f"{section}.{k}": it for k, it in values if k in given.get(section, ())}
-    folder = f"{scenario.path.parent}{os.sep}" if scenario.path else ""
-    return stated | {key: _relative(stated[key], folder) for key in stated.keys() & FILE_KEYS}
-
-
-def _relative(value: Any, folder: str) -> Any:
-    if isinstance(value, list):
-        return [_relative(member, folder) for member in value]
-    if isinstance(value, dict):
-        return {name: _relative(member, folder) for name, member in value.items()}
-    return value.removeprefix(folder) if isinstance(value, str) else value
+def _models(table: Table, protocol: type[BaseModel]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the settings of each section, and the kinds. An unknown kind has the usual keys."""
+    radio, own = table["radio"], table.get("protocol", {})
+    field, sensing = table.get("field", {}).get("kind", "gmrf"), table["sensing"]["kind"]
+    models: dict[str, Any] = {"": ScenarioConfig, **SECTIONS}
+    models["field"] = FIELDS.get(str(field), models["field"])
+    models["sensing"] = SENSINGS.get(str(sensing), PointSection)
+    models["radio"] = radio_settings(radio["kind"], radio.get("mac")) or models["radio"]
+    kind = own.get("kind", usual_protocol(own, sensing, models["radio"]))
+    models["protocol"] = KINDS["protocol.kind"].get(str(kind), protocol)
+    kinds = {"field": field, "sensing": sensing, "radio": radio["kind"], "protocol": kind}
+    return models, {f"{section}.kind": kind for section, kind in kinds.items()}
 
 
 def _in_unit(key: Key, degrees: str) -> Key:

@@ -209,17 +209,7 @@ class ScenarioConfig(Settings):
     @model_validator(mode="before")
     @classmethod
     def _infer_kinds(cls, given: Any) -> Any:
-        sensing, radio = given.get("sensing", {}), given.get("radio", {})
-        if not (isinstance(sensing, dict) and isinstance(radio, dict)):
-            return given
-        radio = {"kind": "802.15.4", **radio} if "mac" in radio else radio
-        sensing = {"kind": _implied_sensing(given | {"radio": radio}), **sensing}
-        is_graph = sensing["kind"] not in WITH_A_MAP or {"edges", "keep"} & radio.keys()
-        kind = "graph" if is_graph else "disk"
-        return given | {
-            "sensing": sensing,
-            "radio": {"kind": "measured" if "file" in radio else kind, **radio},
-        }
+        return with_kinds(given)
 
     @model_validator(mode="after")
     def _check_against_sensing(self) -> Self:
@@ -318,6 +308,28 @@ def keys_that_need_positions(radio: Mapping[str, Any]) -> list[str]:
     kept = GraphSettings.model_fields.keys() - {"kind"}
     keys = [f"radio.{key}" for key in radio if key in settings.model_fields and key not in kept]
     return keys if settings.needs_positions else []
+
+
+def with_kinds(given: dict[str, Any]) -> dict[str, Any]:
+    """Return a scenario's keys with the kinds of sensing and radio that they imply."""
+    sensing, radio = given.get("sensing", {}), given.get("radio", {})
+    if not (isinstance(sensing, dict) and isinstance(radio, dict)):
+        return given
+    radio = {"kind": "802.15.4", **radio} if "mac" in radio else radio
+    sensing = {"kind": _implied_sensing(given | {"radio": radio}), **sensing}
+    is_graph = sensing["kind"] not in WITH_A_MAP or {"edges", "keep"} & radio.keys()
+    kind = "graph" if is_graph else "disk"
+    return given | {
+        "sensing": sensing,
+        "radio": {"kind": "measured" if "file" in radio else kind, **radio},
+    }
+
+
+def usual_protocol(keys: Mapping[str, Any], sensing: str, radio: type[RadioSettings]) -> str:
+    """Return the protocol of a scenario whose [protocol] has these `keys` but no kind."""
+    if not radio.reaches_neighbours:
+        return "sink"
+    return "gossip-kriging" if sensing == "point" and not keys else "sgn"
 
 
 def _implied_sensing(given: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ class SiteSection(Settings):
 
     width: Positive | None = setting(
         "Width",
-        "The extent along x of a rectangle with a corner at (0, 0).",
+        "The extent along x of a rectangle that starts at the origin.",
         unit="m",
         example=20.0,
     )
