@@ -64,6 +64,12 @@ def check(
         return check_deployment(deployment)
 
 
+def require_buildable(scenario: Source, *, progress: Progress = None) -> None:
+    """Raise any `InputError` that a run would. Unlike `check`, this makes no trial run."""
+    with monitor_for(progress) as monitor:
+        deploy(load_scenario(scenario)).report(monitor)
+
+
 def run(
     scenario: Source,
     out: str | Path | None = None,

@@ -43,6 +43,11 @@ class CheckReport:
     warnings: tuple[str, ...]
 
     def __str__(self) -> str:
+        return "\n".join(f"{name:14}{text}" for name, text in self.rows.items())
+
+    @property
+    def rows(self) -> dict[str, str]:
+        """The findings in words, by their headings."""
         pieces = "connected" if self.components == 1 else f"{self.components:,} separate groups"
         if self.joining_range is not None:
             pieces += f"; the least range that connects is {round_up(self.joining_range):g} m"
@@ -77,7 +82,7 @@ class CheckReport:
         if self.lifetime is not None:
             rows["battery life"] = f"about {time_span(self.lifetime)} until the first is empty"
         rows["memory"] = f"about {byte_size(self.memory_bytes)}"
-        return "\n".join(f"{name:14}{text}" for name, text in rows.items())
+        return rows
 
 
 def check_deployment(deployment: Deployment) -> CheckReport:

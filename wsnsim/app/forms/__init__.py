@@ -1,0 +1,1 @@
+"""Forms for a scenario's keys, made from its schema."""
