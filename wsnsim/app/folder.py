@@ -3,17 +3,19 @@
 import ntpath
 import os
 import re
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Mapping
+from itertools import chain, count
 from pathlib import Path
 
 from wsnsim._core.confinement import Confinement
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import listed
-from wsnsim.api.editing import require_writable, write_file
+from wsnsim.api.editing import read_file, require_writable, write_file
 
 SCENARIO = "scenario.toml"
 OUTPUTS = ("plans", "runs", "studies")
+_LONGEST_NAME = 200
+"""In bytes."""
 
 
 def find_scenario(given: Path) -> Path:
@@ -49,47 +51,64 @@ class Folder:
 
     def read(self, name: str | Path) -> bytes | None:
         """Return the content of a file, or None if there is none."""
-        try:
-            return self.inside(name).read_bytes()
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            raise InputError(f"{name} cannot be read ({error.strerror}); check the file") from None
+        return read_file(path) if (path := self.inside(name)).exists() else None
 
     def free_name(self, name: str) -> str:
         """Return `name`, or if that is taken one such as nodes-2.csv."""
-        return next(each for each in _numbered(name) if not os.path.lexists(self.folder / each))
+        path = Path(name)
+        names = chain([path], (path.with_stem(f"{path.stem}-{number}") for number in count(2)))
+        return next(each for each in names if not os.path.lexists(self.folder / each)).as_posix()
 
     def store(self, name: str, content: bytes, within: str = "inputs") -> str:
         """Keep an uploaded file without replacing another, and return its name in the folder."""
-        # In a scenario, # picks a layer and the brackets, * and ? make a pattern.
-        plain = re.sub(r'[\x00-\x1f<>:"|?*#\[\]]', "_", ntpath.basename(name)).strip(". ")
-        for each in _numbered(f"{within}/{plain[-80:] or 'file'}"):
-            if (present := self.read(each)) is None:
-                write_file(self.inside(each), content)
-            if present in (None, content):
+        return self.store_all({name: content}, within)[0]
+
+    def store_all(self, files: Mapping[str, bytes], within: str = "inputs") -> list[str]:
+        """Keep uploaded files side by side, and return their names in the folder.
+
+        If one would replace another file, they go into a numbered subfolder. They are not renamed,
+        since a name may be a logger's id, or tie a shapefile to its side files.
+        """
+        named = {plain_name(name): content for name, content in files.items()}
+        for place in chain([within], (f"{within}/{number}" for number in count(2))):
+            wanted = {f"{place}/{name}": content for name, content in named.items()}
+            if all(self._can_hold(*each) for each in wanted.items()):
                 break
-        return each
+        for name, content in wanted.items():
+            write_file(self.inside(name), content)
+        return list(wanted)
 
     def outputs(self, kind: str) -> list[Path]:
-        """Return the folders of "plans", "runs" or "studies" that hold anything, oldest first."""
-        return [path for path in self._numbered_folders(kind) if any(path.glob("[!.]*"))]
+        """Return the folders of "plans", "runs" or "studies" that hold anything, oldest first.
+
+        One with a symbolic link in it is left out, since that could lead anywhere.
+        """
+        return [
+            path
+            for path in self._numbered_folders(kind)
+            if path.resolve() == path
+            and any(path.glob("[!.]*"))
+            and not any(each.is_symlink() for each in path.rglob("*"))
+        ]
 
     def new_output(self, kind: str) -> Path:
-        """Make and return the folder for the next of the "plans", "runs" or "studies"."""
-        last = max((int(path.name) for path in self.outputs(kind)), default=0)
+        """Make and return an empty folder for the next of the "plans", "runs" or "studies"."""
+        folders = self._numbered_folders(kind)
+        taken = (path for path in folders if not path.is_dir() or any(path.iterdir()))
+        last = max((int(path.name) for path in taken), default=0)
         require_writable(path := self.inside(f"{kind}/{last + 1}"))
         return path
 
     def _numbered_folders(self, kind: str) -> list[Path]:
-        found = (path for path in (self.folder / kind).glob("[0-9]*/") if path.name.isdecimal())
-        own = (path for path in found if path.resolve() == path)
-        return sorted(own, key=lambda path: int(path.name))
+        found = (path for path in (self.folder / kind).glob("*") if path.name.isdecimal())
+        return sorted(found, key=lambda path: int(path.name))
+
+    def _can_hold(self, name: str, content: bytes) -> bool:
+        path = self.inside(name)
+        return not path.exists() or (path.is_file() and self.read(name) == content)
 
 
-def _numbered(name: str) -> Iterator[str]:
-    yield name
-    path = Path(name)
-    stem, dot, suffixes = path.name.rpartition(".") if path.suffix else (path.name, "", "")
-    for number in count(2):
-        yield path.with_name(f"{stem}-{number}{dot}{suffixes}").as_posix()
+def plain_name(name: str) -> str:
+    """Return the name of an uploaded file without folders, and as every system can store it."""
+    plain = re.sub(r'[\x00-\x1f<>:"|?*]', "_", ntpath.basename(name)).strip(". ")
+    return plain.encode(errors="replace")[-_LONGEST_NAME:].decode(errors="ignore") or "file"

@@ -6,6 +6,7 @@ from pathlib import Path
 from nicegui import events, ui
 
 from wsnsim._core.format import listed
+from wsnsim.api.editing import upgrade_of
 from wsnsim.app.jobs import Jobs
 from wsnsim.app.project import Project
 from wsnsim.app.views import start
@@ -17,11 +18,14 @@ TABS = ("site", "nodes", "settings", "plan", "run", "map")
 
 _VIEWS = {name: importlib.import_module(f"wsnsim.app.views.{name}") for name in TABS}
 _STYLES = Path(__file__).with_name("static") / "app.css"
+_JOBS_PERIOD = 1.0
+"""Seconds between looks at which jobs are under way."""
 
 
 def build_page(project: Project, jobs: Jobs, tab: str) -> None:
     """Build the page for one tab of the browser."""
-    if project.check_disk() and not project.listeners:  # nobody is looking at the old version
+    project.check_disk()
+    if project.changed_on_disk:  # a fresh page shows the version on disk from the start
         project.acknowledge()
     ui.add_css(_STYLES)
     ui.button.default_props("no-caps unelevated")
@@ -56,9 +60,30 @@ class Shell:
             self._tabs.value = tab
             self._tabs.on_value_change(self._on_tab)
             ui.space()
+            self._busy = ui.row().classes("no-wrap gap-1")
+            self._under_way: list[str] = []
+            ui.timer(_JOBS_PERIOD, self._show_jobs)
             ui.label(f"{self._project.folder.name}/{self._project.path.name}").classes("soft file")
             self._undo = icon_button("undo", "Undo (Ctrl+Z)", lambda: self._step(back=True))
             self._redo = icon_button("redo", "Redo (Ctrl+Shift+Z)", lambda: self._step(back=False))
+            self._restart = ui.button("Start over", on_click=self._start_over, color=None)
+            self._restart.props("flat no-wrap").tooltip("Keep this site aside, and begin another")
+
+    def _show_jobs(self) -> None:
+        """Show on every tab that work is under way on another."""
+        names = [name for name in self._jobs.running() if name != self._tabs.value]
+        if names != self._under_way:
+            self._under_way = names
+            with self._busy.clear():
+                for name in names:
+                    ui.spinner(size="sm")
+                    ui.label(f"A {name} is under way").classes("soft whitespace-nowrap mr-4")
+
+    def _start_over(self) -> None:
+        with self._own.reporting():
+            earlier = self._project.relative(self._project.start_over())
+            self._show_tab(TABS[0])
+            ui.notify(f"The site that you had is kept in {earlier}. Undo brings it back.")
 
     def _show_tab(self, name: str) -> None:
         self._tabs.value = name
@@ -83,6 +108,7 @@ class Shell:
     def _update(self) -> None:
         project, tab = self._project, str(self._tabs.value)
         self._undo.enabled, self._redo.enabled = project.can_undo, project.can_redo
+        self._restart.visible = project.exists
         self._show_banners()
         is_ready = {"map": True, "settings": project.keys is not None}.get(tab, project.scenario)
         if is_ready and tab not in self._views:
@@ -126,11 +152,25 @@ class Shell:
                     ui.button("Allow this code", on_click=lambda: project.allow_code(kind))
             elif project.problem:
                 where = "a text editor" if project.keys is None else "Settings or a text editor"
-                _banner(
+                with _banner(
                     f"{project.path.name} has a fault, which you can mend in {where}. "
                     f"{self._own.words(project.problem)}",
                     "error",
-                )
+                ):
+                    ui.button("Check again", on_click=lambda: project.reload()).props("flat")
+            elif project.scenario and upgrade_of(project.scenario, project.keys or {}):
+                with _banner(
+                    f"{project.path.name} is in an earlier format. It works as it is, and keeps "
+                    "the old defaults for radio and energy. Updating writes those into the file, so "
+                    "that you can see them, and changes no result."
+                ):
+                    ui.button("Update the file", on_click=self._upgrade).props("flat")
+
+    def _upgrade(self) -> None:
+        project = self._project
+        with self._own.reporting():
+            if project.scenario:
+                project.change(upgrade_of(project.scenario, project.keys or {}))
 
 
 def _banner(text: str, kind: str = "note") -> ui.row:

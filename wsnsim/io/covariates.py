@@ -8,6 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from wsnsim._core import limits
+from wsnsim._core.confinement import require_readable
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import counted, listed, user_path
 from wsnsim.geometry.nodes import Nodes
@@ -35,6 +36,7 @@ def raster_paths(names: Sequence[str]) -> list[Path]:
     """Return the files among the covariates. A raster that has a .prj file is followed by it."""
     rasters: list[Path] = []
     for path in map(user_path, filter(names_files, names)):
+        require_readable(path)
         found = [path]
         if os.path.isdir(path):  # noqa: PTH112
             found = [each for each in path.glob("[!.]*") if each.suffix.lower() in _GRIDS]

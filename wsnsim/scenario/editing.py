@@ -33,13 +33,17 @@ def edit(text: str, changes: Mapping[str, Any], folder: Path) -> tuple[str, tupl
             return old.get("protocol", ())
 
     notes = override(new, changes, protocol_keys)
-    new = {name: member for name, member in new.items() if member != {} or name in old}
+    new = _without_empty(new) | {name: new[name] for name in old.keys() & new.keys()}
     document = tomlkit.parse(text)
     _update_table(document, old, new, is_top=True)
     edited = document.as_string()
-    if repr(_sorted(tomllib.loads(edited))) != repr(_sorted(new)):
+    if repr(_sorted(_without_empty(tomllib.loads(edited)))) != repr(_sorted(_without_empty(new))):
         raise InputError("the file's layout cannot take this change; make it in a text editor")
     return edited, notes
+
+
+def _without_empty(table: Table) -> Table:
+    return {name: member for name, member in table.items() if member != {}}
 
 
 def _sorted(value: Any) -> Any:

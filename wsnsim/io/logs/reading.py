@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from wsnsim._core.arrays import Bools, NodeId
+from wsnsim._core.confinement import require_readable
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import as_typed, counted, user_path
 from wsnsim.io.logs.audit import Audit, audit_of
@@ -44,6 +45,7 @@ def log_paths(names: Sequence[str | Path]) -> list[Path]:
     """Return the files that `names` mean. Each is a file, a folder of tables or a glob pattern."""
     paths: list[Path] = []
     for path in map(user_path, names):
+        require_readable(path)
         if os.path.isdir(path):  # noqa: PTH112
             found = [each for each in path.glob("*") if _TABLE.fullmatch(each.name)]
         elif re.search(r"[*?[]", str(path)) and not os.path.exists(path):  # noqa: PTH110
