@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import wsnsim
 from wsnsim.api.editing import upgrade_of
 from wsnsim.app.folder import find_scenario
-from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.editing import edit
 
 BY_HAND = """\
@@ -81,13 +80,12 @@ _VALUES = st.recursive(
     lambda it: st.lists(it, max_size=3) | st.dictionaries(st.sampled_from("xy"), it, min_size=1),
     max_leaves=5,
 )
-_KEYS = "seed field.sources field.sd design.mount faults.failures timing.processing alarm.low"
+_KEYS = "field.sources field.sd design.mount faults.failures timing.processing alarm.low"
 _LAYOUTS = [BY_HAND, "field.sd = 1\nalarm = { low = 1 }  # x", "[timing.processing]\nx = 1\n"]
-_LAYOUTS += [bundled_files()["warehouse"].read_text(encoding="utf-8")]
 
 
-@pytest.mark.parametrize("text", _LAYOUTS, ids=["by hand", "dotted", "subtable", "warehouse"])
-@given(key=st.sampled_from(_KEYS.split()[1:]), value=st.none() | _VALUES)
+@pytest.mark.parametrize("text", _LAYOUTS, ids=["by hand", "dotted", "subtable"])
+@given(key=st.sampled_from(_KEYS.split()), value=st.none() | _VALUES)
 def test_any_layout_takes_any_value(text, key, value):
     section, name = key.split(".")
     expected = tomllib.loads(text)

@@ -8,9 +8,9 @@ pytestmark = pytest.mark.slow
 
 def test_a_bundled_scenario_starts_an_empty_folder_and_undo_takes_it_back(app, open_app):
     page = open_app(files={})
-    page.get_by_role("button", name="office").click()
-    expect(page.get_by_role("button", name="office")).to_be_hidden()
+    page.get_by_role("button", name="An office floor").click()
+    expect(page.get_by_role("button", name="An office floor")).to_be_hidden()
     assert "office" in app.scenario.read_text()
     page.keyboard.press("Control+z")
-    expect(page.get_by_role("button", name="office")).to_be_visible()
+    expect(page.get_by_role("button", name="An office floor")).to_be_visible()
     assert not app.scenario.exists()

@@ -15,7 +15,8 @@ from wsnsim.io.geo.outline import read_outline, read_walls
 from wsnsim.io.geo.positions import read_positions
 from wsnsim.io.rasters.raster import RasterOptions
 from wsnsim.io.rasters.reading import read_raster
-from wsnsim.scenario.build.deployment import deploy
+from wsnsim.scenario.build.environment import build_environment
+from wsnsim.scenario.build.inputs import Diagnostics, read_inputs
 from wsnsim.scenario.bundled import bundled_files
 
 ROLES: dict[str, tuple[str, ...]] = {
@@ -91,7 +92,8 @@ def guess_role(path: Path) -> str | None:
         return "positions"
     walls = reads(read_walls, "guess")
     if outline:
-        return "floor plan" if walls and any(it.type for it in walls.features) else "outline"
+        has_walls = walls and any(it.type == "wall" for it in walls.features)
+        return "floor plan" if has_walls else "outline"
     if walls:
         return "walls"
     return "temperatures" if reads(read_raster, RasterOptions()) else "outline"
@@ -107,14 +109,11 @@ def new_scenario(path: Path, keys: Mapping[str, Any]) -> bytes:
 def fit_to_site(path: Path, content: bytes) -> bytes:
     """Return a `new_scenario` whose field and radio suit the size of its site.
 
-    It is built as for a run, so whatever is wrong with its files is raised here.
+    Its files are read as for a run, so whatever is wrong with them is raised here.
     """
-    # Without the radio, which might not span the site.
-    plain = edit_draft(path, content, {"radio.kind": "disk"})[0]
-    scenario = load_draft(path, {path: plain})
-    site = deploy(scenario).metadata.site
-    assert site is not None
-    west, south, east, north = site.bounds
+    scenario, diagnostics = load_draft(path, {path: content}), Diagnostics()
+    inputs = read_inputs(scenario, diagnostics)
+    west, south, east, north = build_environment(scenario.sections, inputs, diagnostics).site.bounds
     across = float(np.hypot(east - west, north - south))
     changes: dict[str, Any] = {"radio.kind": "lorawan"} if across > _LORAWAN_FROM else {}
     if scenario.sections.field.kind == "gmrf":

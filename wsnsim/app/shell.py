@@ -161,8 +161,8 @@ class Shell:
             elif project.scenario and upgrade_of(project.scenario, project.keys or {}):
                 with _banner(
                     f"{project.path.name} is in an earlier format. It works as it is, and keeps "
-                    "the old defaults for radio and energy. Updating writes those into the file, so "
-                    "that you can see them, and changes no result."
+                    "the old defaults for radio and energy. Updating writes those into the file, "
+                    "so that you can see them, and changes no result."
                 ):
                     ui.button("Update the file", on_click=self._upgrade).props("flat")
 

@@ -37,7 +37,7 @@ def edit(text: str, changes: Mapping[str, Any], folder: Path) -> tuple[str, tupl
     document = tomlkit.parse(text)
     _update_table(document, old, new, is_top=True)
     edited = document.as_string()
-    if repr(_sorted(_without_empty(tomllib.loads(edited)))) != repr(_sorted(_without_empty(new))):
+    if _meaning(_without_empty(tomllib.loads(edited))) != _meaning(_without_empty(new)):
         raise InputError("the file's layout cannot take this change; make it in a text editor")
     return edited, notes
 
@@ -46,13 +46,13 @@ def _without_empty(table: Table) -> Table:
     return {name: member for name, member in table.items() if member != {}}
 
 
-def _sorted(value: Any) -> Any:
-    """Return a form whose text is the same for the same values, even if one of them is NaN."""
+def _meaning(value: Any) -> str:
+    """Return a text that is the same for the same values. Unlike ==, it tells true from 1."""
     if isinstance(value, dict):
-        return sorted((name, _sorted(member)) for name, member in value.items())
+        return f"{{{','.join(f'{name!r}={_meaning(value[name])}' for name in sorted(value))}}}"
     if isinstance(value, list):
-        return [_sorted(member) for member in value]
-    return float(value) if type(value) is int and abs(value) < 2**53 else value
+        return f"[{','.join(map(_meaning, value))}]"
+    return repr(float(value) if type(value) is int and abs(value) < 2**53 else value)
 
 
 def _update_table(table: Any, old: Table, new: Table, *, is_top: bool = False) -> None:
@@ -60,7 +60,7 @@ def _update_table(table: Any, old: Table, new: Table, *, is_top: bool = False) -
         del table[name]
     for name, value in new.items():
         before = old.get(name)
-        if name in old and _sorted(before) == _sorted(value):
+        if name in old and _meaning(before) == _meaning(value):
             continue
         if isinstance(value, dict) and is_top and not isinstance(before, dict):
             table[name] = _new_table(value)
@@ -85,7 +85,7 @@ def _has_rows(item: Any, value: list[Any]) -> bool:
 
 def _update_rows(rows: AoT | Array, old: list[Any], new: list[Any]) -> None:
     """Change only the members that differ, so that each of the others keeps its comment."""
-    before, after = ([repr(_sorted(member)) for member in each] for each in (old, new))
+    before, after = ([_meaning(member) for member in each] for each in (old, new))
     steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     create = _new_table if isinstance(rows, AoT) else _new_value
     for _, start, end, first, last in reversed([step for step in steps if step[0] != "equal"]):
