@@ -16,13 +16,13 @@ from wsnsim.api.editing import (
     read_draft,
     write_file,
 )
-from wsnsim.app.history import Contents, History
+from wsnsim.app.undo import Contents, UndoableFolder
 
 EDITED = "edited"
 """The subfolder of what is drawn in the app."""
 
 
-class Project(History):
+class Project(UndoableFolder):
     """A scenario file in its folder. All pages share one, and use it from the event loop.
 
     Attributes

@@ -63,6 +63,7 @@ class Workspace:
         """Return an error, a note or a warning of the library as a sentence for the page."""
         text = str(message).replace(f"{self.project.path}: ", "")
         text = text.replace(f"{self.project.folder}{os.sep}", "").replace("`", "")
+        text = re.sub(r"\bdeg([CF])\b(?!\")", r"°\1", text)
         # The name of a key or a file keeps its small letter.
         text = text[:1].upper() + text[1:] if re.match(r"[a-z]+,? (?!=)", text) else text
         return text if text.endswith((".", "?")) else f"{text}."

@@ -16,7 +16,7 @@ Contents = dict[Path, bytes | None]
 UNDO_STEPS = 200
 
 
-class History(Folder, ABC):
+class UndoableFolder(Folder, ABC):
     """A folder whose files change in steps. Another program's change is a step too.
 
     Attributes
