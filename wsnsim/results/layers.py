@@ -63,6 +63,8 @@ class MapLinks(NamedTuple):
     """Whether there is a link from that end."""
     delivery: Floats | None = None
     """The percentage that arrives from that end. If given, links are coloured by it."""
+    margin: Floats | None = None
+    """The link margin from that end in dB, or NaN where that has no meaning."""
 
 
 @dataclass(frozen=True)

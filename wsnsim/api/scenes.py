@@ -1,0 +1,31 @@
+"""Maps as the app's scripts take them, in the form and the colours of the offline pages."""
+
+import numpy as np
+
+from wsnsim.plotting.html.maps import CellSample, colour_scale, serialise
+from wsnsim.plotting.html.page import Data, pack
+from wsnsim.results.layers import MapLayers, MapLinks, Scale
+
+_MOST_CELLS = 40_000
+_MARGINS = Scale("link margin", "dB", 0, 30, "delivery")
+
+
+def scene_of(layers: MapLayers, margins: MapLinks | None = None) -> Data:
+    """Return a map as plain data for JSON, thinned to a size that is quick to send and draw.
+
+    `margins` are links among the map's nodes that have a `margin`.
+    """
+    cells = CellSample.of(layers.grid, _MOST_CELLS) if layers.grid else None
+    data, rows, *_ = serialise(layers, cells)
+    nodes = layers.nodes.take(rows) if layers.nodes else None
+    data |= {"quantity": layers.scale.label, "ids": [*map(str, nodes.ids)] if nodes else []}
+    if nodes and "pinned" in nodes.values:
+        data["pinned"] = pack(nodes.values["pinned"], "u1")
+    if margins and margins.margin is not None:
+        kept = np.isin(margins.pairs, rows).all(axis=1)
+        data["margins"] = {
+            "ends": pack(np.searchsorted(rows, margins.pairs[kept]), "u2"),
+            "values": pack(margins.margin[kept].min(axis=1), "f4"),
+            "ramp": colour_scale(_MARGINS) | {"label": _MARGINS.unit},
+        }
+    return data

@@ -1,0 +1,213 @@
+// The nodes, their links, and the other marks of a map.
+import { leaflet as L } from "nicegui-leaflet";
+
+import { label, toLatLng, toPoint } from "./scene.js";
+import { snap } from "./snapping.js";
+
+// By matplotlib's marker, in a box from −10 to 10.
+const OUTLINES = {
+  o: "M-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0",
+  s: "M-6-6H6V6H-6Z",
+  "^": "M0-8 8 6H-8Z",
+  D: "M0-8 8 0 0 8-8 0Z",
+  "*": "M0-7 1.8-2.5 6.7-2.2 2.9 1 4.1 5.7 0 3-4.1 5.7-2.9 1-6.7-2.2-1.8-2.5Z",
+  P: "M-2-7H2V-2H7V2H2V7H-2V2H-7V-2H-2Z",
+  X: "M-6-3-3-6 0-3 3-6 6-3 3 0 6 3 3 6 0 3-3 6-6 3-3 0Z",
+};
+const MOST_NAMES = 120;
+const MOST_MARGINS = 8; // of one node's links, the best that are written on the map
+
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, value));
+  element.append(...children);
+  return element;
+}
+
+function iconOf({ marker, colour, size, edge }, side, className, fill = colour) {
+  const mark = OUTLINES[marker]
+    ? svg("path", { d: OUTLINES[marker], fill, stroke: edge, "stroke-width": 1.5 / size })
+    : svg("text", { x: -5, y: 7, fill, "font-size": 18 }, "?");
+  const html = svg("svg", { viewBox: "-10 -10 20 20" }, mark);
+  return L.divIcon({ html, className, iconSize: [side * size, side * size] });
+}
+
+export class Network {
+  /** `view` is the component, which has the props and takes the events. */
+  constructor(map, view) {
+    Object.assign(this, { map, view, markers: new Map(), dragged: null });
+    this.canvas = L.canvas({ pane: "links" });
+    [this.links, this.marks] = [L.layerGroup().addTo(map), L.layerGroup().addTo(map)];
+  }
+
+  get ids() {
+    return this.scene.ids;
+  }
+
+  /** Return where a node is. Those on one mast are drawn a little apart from it. */
+  positionOf(row) {
+    const { x, y, mast } = this.scene.nodes;
+    return mast ? [x[row], mast.y[row], mast.z[row]] : [x[row], y[row]];
+  }
+
+  drawnAt(row) {
+    return this.markers.get(this.ids[row]).getLatLng();
+  }
+
+  show(scene, layer) {
+    Object.assign(this, { scene, layer });
+    this.side = Math.max(7, Math.min(18, 170 / Math.sqrt(scene.ids.length || 1)));
+    const kept = new Set(scene.ids);
+    for (const [id, marker] of this.markers) {
+      if (kept.has(id)) continue;
+      if (marker.getElement() === document.activeElement) this.map.getContainer().focus();
+      marker.remove();
+      this.markers.delete(id);
+    }
+    scene.ids.forEach((id, row) => this.drawNode(id, row));
+    this.drawMarks();
+    this.showSelection();
+  }
+
+  drawNode(id, row) {
+    const { nodes, symbols, site, pinned } = this.scene;
+    const [at, symbol] = [toLatLng([nodes.x[row], nodes.y[row]]), nodes.symbols[row]];
+    const marker = this.markers.get(id) ?? this.addNode(id, at);
+    if (id === this.dragged) return;
+    if (marker.look !== (marker.look = `${symbol} ${this.side}`)) {
+      marker.setIcon(iconOf(symbols[symbol], this.side, "site-map-node"));
+    }
+    const element = marker.setLatLng(at).getElement();
+    const gaps = site?.layers.map((z) => Math.abs(z - nodes.mast?.z[row])) ?? [];
+    element.classList.toggle("elsewhere", gaps[this.layer] > Math.min(...gaps));
+    element.classList.toggle("pinned", Boolean(pinned?.[row]));
+    element.dataset.node = id;
+    element.dataset.name = this.view.names && this.ids.length <= MOST_NAMES ? nodes.names[row] : "";
+    element.setAttribute("aria-label", this.describe(row));
+  }
+
+  addNode(id, at) {
+    const { view, map } = this;
+    const marker = L.marker(at, { draggable: view.movable, autoPanOnFocus: false }).addTo(map);
+    const report = (name) => view.$emit(name, { id, point: snap(map, toPoint(marker.getLatLng())) });
+    marker.on({
+      click: () => this.focus(id),
+      mousemove: () => view.say(this.describe(this.ids.indexOf(id))),
+      keydown: ({ originalEvent }) => this.press(id, originalEvent),
+      dragstart: () => {
+        this.dragged = id;
+        this.focus(id);
+      },
+      drag: () => {
+        this.drawLinks();
+        report("drag");
+      },
+      dragend: () => {
+        this.dragged = null;
+        report("move");
+      },
+    });
+    this.markers.set(id, marker);
+    return marker;
+  }
+
+  press(id, event) {
+    const step = this.view.stepOf(event);
+    if (step && this.view.movable) this.view.$emit("nudge", { id, step });
+    else if (step) this.focusNext(Math.sign(step[0] - step[1]));
+    else if (event.key === "Enter" || event.key === " ") this.focus(id);
+    else if (["Delete", "Backspace"].includes(event.key)) this.view.$emit("remove", id);
+    else return;
+    L.DomEvent.stop(event);
+  }
+
+  focus(id) {
+    const marker = this.markers.get(id);
+    marker.getElement().focus({ preventScroll: true });
+    if (!this.dragged) this.map.panInside(marker.getLatLng(), { padding: [12, 12] });
+    this.view.say(this.describe(this.ids.indexOf(id)));
+    this.view.pick(id);
+  }
+
+  focusNext(step) {
+    const next = (this.ids.indexOf(this.view.picked) + step) % this.ids.length;
+    if (this.ids.length) this.focus(this.ids.at(next));
+  }
+
+  /** Mark the picked node, which is the one that Tab stops at. */
+  showSelection() {
+    const stop = this.markers.has(this.view.picked) ? this.view.picked : this.ids[0];
+    for (const [id, marker] of this.markers) {
+      marker.getElement().classList.toggle("picked", id === this.view.picked);
+      marker.getElement().tabIndex = id === stop ? 0 : -1;
+    }
+    this.drawLinks();
+  }
+
+  describe(row) {
+    const { names, roles } = this.scene.nodes;
+    const at = this.positionOf(row).map((value) => +value.toFixed(2));
+    const where = this.scene.site ? ` at (${at.join(", ")}) m` : "";
+    return `Node ${names[row]}, a ${roles?.[row] ?? "node"}${where}`;
+  }
+
+  drawMarks() {
+    const { markers, places, symbols, ramp } = this.scene;
+    this.marks.clearLayers();
+    const add = (points, k, symbol, fill) => {
+      if (points.layer && points.layer[k] !== this.layer) return null;
+      const icon = iconOf(symbols[symbol], this.side, "site-map-mark", fill);
+      const options = { icon, interactive: Boolean(fill), keyboard: false, zIndexOffset: 1000 };
+      return L.marker([points.y[k], points.x[k]], options).addTo(this.marks);
+    };
+    for (const [symbol, points] of Object.entries(markers)) {
+      points.x.forEach((_, k) => add(points, k, symbol));
+    }
+    places?.values?.forEach((value, k) => {
+      const words = `${places.names[k]}: ${ramp.words(value)}`;
+      add(places, k, places.symbols[k], ramp.colour(value))?.on("mousemove", () => {
+        this.view.say(words);
+      });
+    });
+  }
+
+  drawLinks() {
+    const { links, spares, raster, ramp, margins } = this.scene;
+    const picked = this.ids.indexOf(this.view.picked);
+    const pairsOf = (ends) =>
+      Array.from({ length: ends.length / 2 }, (_, k) => [ends[2 * k], ends[2 * k + 1]]);
+    const draw = (pairs, color, weight, style) => {
+      const lines = pairs.map((pair) => pair.map((row) => this.drawnAt(row)));
+      const options = { renderer: this.canvas, interactive: false, color, weight, ...style };
+      L.polyline(lines, options).addTo(this.links);
+    };
+    const drawCased = (pairs, colours, weight) => {
+      draw(pairs, "#111b", weight + 1.5);
+      pairs.forEach((pair, k) => draw([pair], colours[k], weight));
+    };
+    this.links.clearLayers();
+    const [pairs, plain] = [pairsOf(links.ends), raster ? "#fffb" : "#888b"];
+    const thin = Math.max(0.3, Math.min(1.2, Math.sqrt(300 / (pairs.length || 1))));
+    draw(pairsOf(spares), plain, thin, { dashArray: [2, 4] });
+    if (margins) {
+      const colourOf = (margin) => (Number.isNaN(margin) ? "#fff" : margins.ramp.colour(margin));
+      const all = pairsOf(margins.ends).map((pair, k) => ({ pair, margin: margins.values[k] }));
+      const known = new Map(all.map(({ pair, margin }) => [pair.toSorted().join(), margin]));
+      const colours = pairs.map((pair) => colourOf(known.get(pair.toSorted().join()) ?? NaN));
+      drawCased(pairs, colours, picked < 0 ? 1.8 : 1);
+      const own = all.filter(({ pair }) => pair.includes(picked));
+      for (const { pair, margin } of own.sort((a, b) => b.margin - a.margin).slice(0, MOST_MARGINS)) {
+        drawCased([pair], [colourOf(margin)], 3);
+        const middle = toPoint(L.latLngBounds(pair.map((row) => this.drawnAt(row))).getCenter());
+        if (!Number.isNaN(margin)) label(middle, `${Math.round(margin)} dB`, "length").addTo(this.links);
+      }
+      return;
+    }
+    if (links.delivery && !raster) {
+      const worse = (_, k) => ramp.colour(Math.min(...links.delivery.subarray(2 * k, 2 * k + 2)));
+      pairs.forEach((pair, k) => draw([pair], worse(pair, k), 1.5 * thin));
+    } else draw(pairs, plain, thin);
+    const own = pairs.filter((pair) => pair.includes(picked));
+    drawCased(own, Array(own.length).fill("#fff"), 2.5);
+  }
+}
