@@ -4,7 +4,10 @@ import numpy as np
 
 from wsnsim.plotting.html.maps import CellSample, colour_scale, serialise
 from wsnsim.plotting.html.page import Data, pack
+from wsnsim.plotting.style import unit_symbol
 from wsnsim.results.layers import MapLayers, MapLinks, Scale
+
+__all__ = ["scene_of", "unit_symbol"]
 
 _MOST_CELLS = 40_000
 _MARGINS = Scale("link margin", "dB", 0, 30, "delivery")

@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 
+PINNED = "pinned"
+"""The column of a positions file that says, by 1 or 0, whether a plan must keep each node."""
+
 
 @dataclass(frozen=True, eq=False)
 class Nodes:

@@ -1,5 +1,6 @@
 """`SiteMap`: a map in metres on the Leaflet that NiceGUI ships, with no tiles."""
 
+import itertools
 import json
 from collections.abc import Callable
 from typing import Any
@@ -45,12 +46,15 @@ class SiteMap(ui.element, component="scripts/site_map.js", esm={"wsnsim-site-map
         self.props.update(label=label, names=names, placeable=bool(on_place), layer=0)
         self._ids: dict[str, NodeId] = {}
         self._heights: list[float] = []
-        self.on("pick", lambda event: self.select(self._ids.get(event.args)))
+        self.bounds = (0.0, 0.0, 1.0, 1.0)
+        """The west, south, east and north of the site that is shown."""
+        self._numbers = itertools.count()
+        self.on("pick", lambda event: self.select(self._ids.get(event.args["id"])))
         self.on("layer", lambda event: self.set_layer(event.args))
         if on_pick:
-            self.on("pick", lambda event: on_pick(self._ids.get(event.args)))
+            self.on("pick", lambda event: on_pick(self._ids.get(event.args["id"])))
         if on_place:
-            self.on("place", lambda event: on_place((*event.args, *self.height)))
+            self.on("place", lambda event: on_place((*event.args["point"], *self.height)))
         if on_layer:
             self.on("layer", lambda event: on_layer(event.args))
 
@@ -70,8 +74,9 @@ class SiteMap(ui.element, component="scripts/site_map.js", esm={"wsnsim-site-map
         if len(heights) != len(self._heights):
             self.set_layer(len(heights) // 2)
         self._heights = heights
-        # As text, it is drawn again only if it has changed.
-        self.props["scene"] = json.dumps(scene)
+        self.bounds = layers.outline.bounds if layers.outline else self.bounds
+        # As text with a new number, it is drawn once for each call, and not for other props.
+        self.props["scene"] = json.dumps(scene | {"number": next(self._numbers)})
 
     def select(self, node: NodeId | None) -> None:
         """Mark a node and its links, or with None no node."""

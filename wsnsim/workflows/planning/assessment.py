@@ -142,7 +142,7 @@ def _kriging_errors(
         "mean_error": targets.error(squares, "mean"),
         "worst_error": math.sqrt(squares.max()),
         "blind_spots": blind,
-    }, kriged if problem.inputs.replay else np.sqrt(errors.squares)
+    }, objective.at_cells(layout, errors)
 
 
 def _whole_field_errors(

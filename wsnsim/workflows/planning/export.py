@@ -17,7 +17,7 @@ from wsnsim.geometry.nodes import Nodes
 from wsnsim.io.geo.outline import read_area
 from wsnsim.io.geo.point_table import PositionColumns
 from wsnsim.io.text import InputFile
-from wsnsim.placement.constraints import Layout
+from wsnsim.placement.constraints import Constraints, Layout
 from wsnsim.placement.links import LEAST_FADE
 from wsnsim.placement.routes import Routes, find_routes
 from wsnsim.results.plan import POSITIONS
@@ -60,12 +60,9 @@ class PlannedScenario:
     @cached_property
     def reliable_network(self) -> Bools:
         """The same for the links that have enough margin to rely on."""
-        links, nodes = self.problem.constraints.links, self.layout.ends
-        if not links.radio.settings.predicts_links:
+        if not self.problem.constraints.links.radio.settings.predicts_links:
             return self.network
-        leaves = self.problem.constraints.leaves(self.layout)
-        linked = replace(links, fade_margin=LEAST_FADE * links.shadowing).matrix(nodes, nodes)
-        return linked & ~np.outer(leaves, leaves)
+        return reliable_links(self.problem.constraints, self.layout)
 
     @cached_property
     def routes(self) -> Routes:
@@ -95,6 +92,13 @@ class PlannedScenario:
         sections = scenario.sections.with_files(paths)
         text = to_toml(sections, scenario.kind, scenario.protocol_settings, _TITLE)
         return {SCENARIO: text.encode(), POSITIONS: to_csv(self.table), **copies}
+
+
+def reliable_links(constraints: Constraints, layout: Layout) -> Bools:
+    """Say which pairs have enough margin to rely on, for a radio that foretells its links."""
+    links, nodes, leaves = constraints.links, layout.ends, constraints.leaves(layout)
+    linked = replace(links, fade_margin=LEAST_FADE * links.shadowing).matrix(nodes, nodes)
+    return linked & ~np.outer(leaves, leaves)
 
 
 def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:

@@ -76,16 +76,18 @@ def listed_or_none(inputs: Inputs, table: Nodes | None) -> Nodes:
 def build_inventory(
     sections: ScenarioConfig,
     inputs: Inputs,
+    in_file: tuple[NodeId, ...],
     thinning: bool,
     drop_unread: Callable[[Nodes], Nodes],
     diagnostics: Diagnostics,
 ) -> NodeInventory:
     """Sort the files' rows. When `thinning` a pilot, all its nodes but the bases are candidates.
 
+    `in_file` has all the ids of `nodes.file`, with those of any nodes that were left out.
     `drop_unread` leaves out the candidates that a pilot has no readings for.
     """
     existing, candidates = (listed_or_none(inputs, t) for t in (inputs.nodes, inputs.candidates))
-    in_file, known = existing.ids, tuple(dict.fromkeys(existing.ids + candidates.ids))
+    known = tuple(dict.fromkeys(in_file + candidates.ids))
     if thinning:
         candidates, existing = existing, existing.take([])
     elif candidates:

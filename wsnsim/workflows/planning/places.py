@@ -74,7 +74,7 @@ def read_mounts(
                 features = [Feature(_wall_faces(inputs, environment), WALL)]
             else:
                 source = keys.shape if is_wkt(keys.shape) else next(files)
-                features = _read_features(source, inputs, outline)
+                features = read_mount(source, inputs, outline)
         heights = as_layers(keys.heights or default_heights(scenario, environment))
         found = [
             Mount(name, feature.geometry, heights, keys.power == "mains" or _has_mains(feature))
@@ -142,7 +142,8 @@ def _wall_faces(inputs: Inputs, environment: Environment) -> shapely.Geometry:
     return shapely.line_merge(shapely.union_all([inside, *faces]).difference(gaps))
 
 
-def _read_features(source: InputFile | str, inputs: Inputs, site: Outline) -> list[Feature]:
+def read_mount(source: InputFile | str, inputs: Inputs, site: Outline) -> list[Feature]:
+    """Return the features of one member of `design.mount`, in metres."""
     projection = inputs.projection
     reading = read_plan(source, MOUNTS, projection.default_crs)
     shapes = np.array([feature.geometry for feature in reading.features])

@@ -3,18 +3,19 @@
 import itertools
 import math
 import numbers
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wsnsim._core.arrays import Floats
+from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
 from wsnsim._core.settings import LARGEST, SMALLEST, known_ids
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.distance import distance
-from wsnsim.geometry.nodes import Nodes
+from wsnsim.geometry.nodes import PINNED, Nodes
 from wsnsim.geometry.site import Outline
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.objectives.objective import Targets
@@ -161,10 +162,12 @@ class _Builder:
             self.prior = choose_prior(given, inputs, self.environment, self.diagnostics)
         points = self._scored_places() if self._at_places else self.environment.site.centres
         self._fill_in_defaults()
-        has_base_point = len(inputs.base_point)
+        has_base_point, in_file = len(inputs.base_point), inputs.nodes.ids if inputs.nodes else ()
+        self._drop_unpinned()
         self.inputs = inputs = self._with_base_and_mains()
+        sections, thinning = self.scenario.sections, self._thinning
         inventory = build_inventory(
-            self.scenario.sections, inputs, self._thinning, self._drop_unread, self.diagnostics
+            sections, inputs, in_file, thinning, self._drop_unread, self.diagnostics
         )
         noises = inventory.values("sensing.noise") ** 2 + rounding_variance(self.scenario)
         read = self.scenario, inputs, self.environment, self.diagnostics
@@ -330,6 +333,26 @@ class _Builder:
             scenario = replace(scenario, kind=kind, protocol=BUILT_IN[kind])
             scenario = replace(scenario, protocol_settings=scenario.protocol.Settings())
         self.scenario = scenario.with_keys(update)
+
+    def _drop_unpinned(self) -> None:
+        """Leave out the listed nodes that are not pinned, which the plan replaces."""
+        nodes, keys = self.inputs.nodes, self.scenario.sections.nodes
+        if self.goal.evaluate or self._thinning or not nodes or PINNED not in nodes.values:
+            return
+        kept = nodes.take(nodes.values[PINNED] > 0)
+        self.diagnostics.inferred.append(
+            f"nodes.file: the plan keeps the {len(kept):,} of its {counted(len(nodes), 'node')} "
+            f"that have 1 in the column {PINNED}"
+        )
+
+        def among_kept(names: Sequence[NodeId], key: str) -> tuple[NodeId, ...] | None:
+            return tuple(it for it in known_ids(names, key, nodes.ids) if it in kept) or None
+
+        changes = {"nodes.base": among_kept(keys.bases, "nodes.base")}
+        if isinstance(keys.mains, tuple):
+            changes["nodes.mains"] = among_kept(keys.mains, "nodes.mains")
+        self.scenario = self.scenario.with_keys(changes)
+        self.inputs = replace(self.inputs, nodes=kept or None)
 
     def _with_base_and_mains(self) -> Inputs:
         """Apply `nodes.mains` to the listed nodes, and supply a base if the radio must have one."""

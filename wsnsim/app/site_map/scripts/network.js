@@ -113,10 +113,10 @@ export class Network {
 
   press(id, event) {
     const step = this.view.stepOf(event);
-    if (step && this.view.movable) this.view.$emit("nudge", { id, step });
+    if (step && this.view.movable) this.view.$emit("nudge", { id, point: step });
     else if (step) this.focusNext(Math.sign(step[0] - step[1]));
     else if (event.key === "Enter" || event.key === " ") this.focus(id);
-    else if (["Delete", "Backspace"].includes(event.key)) this.view.$emit("remove", id);
+    else if (["Delete", "Backspace"].includes(event.key)) this.view.$emit("remove", { id });
     else return;
     L.DomEvent.stop(event);
   }

@@ -180,7 +180,7 @@ export default {
     pick(id) {
       this.picked = id;
       this.network.showSelection();
-      this.$emit("pick", id);
+      this.$emit("pick", { id });
     },
     /** Say what is at a point. */
     point(point, event) {
@@ -192,8 +192,8 @@ export default {
     },
     click(point, event) {
       if (this.tool) this.sketch.click(point, event);
-      else if (this.shapes) this.$emit("choose", null);
-      else if (this.placeable) this.$emit("place", event.key ? point : snap(this.map, point));
+      else if (this.shapes) this.$emit("choose", { index: null });
+      else if (this.placeable) this.$emit("place", { point: event.key ? point : snap(this.map, point) });
       else if (this.current) this.pick(null);
     },
 

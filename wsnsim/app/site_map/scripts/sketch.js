@@ -56,7 +56,7 @@ export class Sketch {
     const { map, view } = this;
     const [start, { kind, paths }] = [toPoint(latlng), this.shapes[index]];
     map.getContainer().focus({ preventScroll: true });
-    view.$emit("choose", index);
+    view.$emit("choose", { index });
     if (kind === "outline") return;
     let moved = null;
     const follow = (event) => {
@@ -169,7 +169,7 @@ export class Sketch {
     const [a, b] = points;
     const rectangle = isArea && points.length === 2 && [a, [b[0], a[1]], b, [a[0], b[1]]];
     this.cancel();
-    this.view.$emit("draw", rectangle || points);
+    this.view.$emit("draw", { points: rectangle || points });
   }
 
   cancel() {

@@ -152,6 +152,12 @@ class ExpectedRmse:
         sensors = self._sensors(layout)
         return self._errors(sensors, self._read(sensors), self.kriging_variance.offsets)
 
+    def at_cells(self, layout: Layout, errors: ErrorMap) -> Floats:
+        """Return the error at each cell. A replay has none there, and gives kriging's own."""
+        if self.problem.inputs.replay:
+            return self.kriging_variance.deviation(layout, self.problem.environment.site.centres)
+        return np.sqrt(errors.squares)
+
     def control(self, layout: Layout) -> Callable[[SimulationConfig, Ints], float]:
         """Return the mean square error that a run's field, biases and drifts alone give at ticks.
 

@@ -1,0 +1,184 @@
+"""A scenario's nodes as a table that can be edited, and stored as a positions file."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wsnsim._core.arrays import NodeId
+from wsnsim._core.errors import InputError
+from wsnsim._core.settings import known_ids
+from wsnsim.geometry.nodes import PINNED, Nodes
+from wsnsim.io.ids import as_ids
+from wsnsim.results.plan import Plan
+from wsnsim.results.storage.csv import to_csv
+from wsnsim.scenario.build.deployment import deploy
+from wsnsim.scenario.build.inputs import lists_its_nodes
+from wsnsim.scenario.build.nodes import listed_as_mains, most_central
+from wsnsim.scenario.schema.config import scenario_errors
+from wsnsim.workflows.sketching.sketch import EDITED, Edit, Sketch
+
+NODES_FILE = f"{EDITED}/nodes.csv"
+SENSING_BASE = "sensor and base"
+ROLES = ("sensor", "relay", "base", SENSING_BASE)
+MOST_NODES = 2_000
+_LAYOUT_KEYS = "count", "ids", "layout", "heights", "connect_range"
+_COORDINATES = {"lon", "lat", "longitude", "latitude"}
+
+
+def read_nodes(sketch: Sketch) -> Nodes:
+    """Return the nodes that `design` would evaluate, with one of `ROLES` each, and their pins.
+
+    A node is pinned if a plan would keep it, as it does a listed one and a base at a stated point.
+    """
+    scenario, inputs, sections = sketch.scenario, sketch.inputs, sketch.scenario.sections
+    if (count := len(inputs.nodes or ()) or sections.nodes.count or 0) > MOST_NODES:
+        raise InputError(
+            f"{count:,} nodes are too many to edit by hand; use {MOST_NODES:,} at most, or edit "
+            "nodes.file in a spreadsheet"
+        )
+    if nodes := inputs.nodes:
+        pinned = nodes.values.get(PINNED, np.full(len(nodes), not lists_its_nodes(scenario)))
+        columns = {k: it for k, it in nodes.values.items() if k.lower() not in _COORDINATES}
+        nodes = replace(nodes, values=columns | {PINNED: pinned > 0})
+    else:
+        drawn = deploy(scenario, inputs).metadata.nodes
+        power, unpinned = drawn.power if sections.nodes.mains else None, np.zeros(len(drawn), bool)
+        nodes = Nodes(drawn.ids, drawn.points, values={PINNED: unpinned}, power=power)
+    with scenario_errors(scenario.origin):
+        base = sections.design.base
+        named = [base] if isinstance(base, int | str) else sections.nodes.bases
+        bases = [] if len(inputs.base_point) else known_ids(named, "nodes.base", nodes.ids)
+        nodes = _with_bases(nodes, bases)
+        if inputs.nodes:
+            nodes = nodes.with_mains(listed_as_mains(sections.nodes, nodes))
+    for point in inputs.base_point:
+        nodes = add_node(nodes, point, "base", pinned=True)
+    return with_a_base(sketch, nodes)
+
+
+def with_a_base(sketch: Sketch, nodes: Nodes) -> Nodes:
+    """Make the most central node the base, as a run does, if one is needed and there is none."""
+    scenario = sketch.scenario
+    needs_one = scenario.protocol.uses_routing() or not scenario.sections.radio.reaches_neighbours
+    if needs_one and not is_base(nodes).any():
+        return _with_bases(nodes, [most_central(nodes)])
+    return nodes
+
+
+def is_base(nodes: Nodes) -> np.ndarray:
+    """Say which of these nodes are bases, whether they sense or not."""
+    return nodes.has_role("base") | nodes.has_role(SENSING_BASE)
+
+
+def stored_roles(nodes: Nodes) -> tuple[str, ...]:
+    """Return the roles that a positions file has. A base that senses is a sensor there."""
+    return tuple("sensor" if role == SENSING_BASE else role for role in nodes.all_roles)
+
+
+def add_node(nodes: Nodes, point: Sequence[float], role: str, *, pinned: bool = False) -> Nodes:
+    """Return the nodes and one more, whose id is the next number."""
+    first = max((name for name in nodes.ids if isinstance(name, int)), default=-1) + 1
+    taken = set(map(str, nodes.ids))
+    name = next(number for number in itertools.count(first) if str(number) not in taken)
+    values = {k: np.full(1, np.nan) for k in nodes.values} | {PINNED: np.array([pinned])}
+    joined = nodes.join(Nodes((name,), np.array([point], np.float64), (role,), values))
+    return replace(joined, ids=as_ids(joined.ids)).with_mains(is_base(joined))
+
+
+def change_node(nodes: Nodes, name: NodeId, **changes: Any) -> Nodes:
+    """Return the nodes with another `point`, `role`, `power`, `label` or `pinned` for one."""
+    row = nodes.row(name)
+
+    def column(old: Any, key: str) -> list[Any]:
+        return [*old[:row], changes.get(key, old[row]), *old[row + 1 :]]
+
+    changed = Nodes(
+        nodes.ids,
+        np.array(column(nodes.positions, "point"), np.float64),
+        tuple(column(nodes.all_roles, "role")),
+        {**nodes.values, PINNED: np.array(column(nodes.values[PINNED], "pinned"), bool)},
+        tuple(column(nodes.all_power, "power")),
+        names if any(names := tuple(column(nodes.all_names, "label"))) else None,
+    )
+    return changed.with_mains(is_base(changed))
+
+
+def remove_node(sketch: Sketch, nodes: Nodes, name: NodeId) -> Nodes:
+    """Return the nodes without one. Refuse if the scenario cannot do without it."""
+    if len(nodes) == 1:
+        raise InputError("this is the last node; place another before you delete it")
+    for key in _keys_that_name(str(name), sketch.scenario.given):
+        raise InputError(f"node {name} is named in {key}; take it out there first, in Settings")
+    return nodes.take([each != name for each in nodes.ids])
+
+
+def require_on_site(sketch: Sketch, point: Sequence[float]) -> None:
+    """Refuse a point at which no node can be."""
+    ceiling = sketch.scenario.sections.site.ceiling
+    if not sketch.environment.site.covers(np.array([point]))[0]:
+        x, y = point[:2]
+        raise InputError(f"({x:.10g}, {y:.10g}) is outside the site; choose a point inside it")
+    if ceiling and not 0 <= point[2] <= ceiling:
+        raise InputError(f"a height of {point[2]:g} m is not in the site; use 0 to {ceiling:g} m")
+
+
+def store_nodes(sketch: Sketch, nodes: Nodes) -> Edit:
+    """Return the edit that gives a scenario these nodes, in a positions file of its own."""
+    if sketch.inputs.replay:
+        raise InputError(
+            "these nodes replay a log, so they stay where it was recorded; to try other places, "
+            "calibrate a model from the log, and use it as prior.file"
+        )
+    level, given = sketch.inputs.level, sketch.scenario.sections.nodes
+    axes = dict(zip("xyz", nodes.positions.T + 0.0, strict=False))
+    axes |= {} if level is None else {"z": level}
+    columns = {**axes, "role": stored_roles(nodes), "power": nodes.all_power}
+    columns |= {"name": nodes.names} if nodes.names else {}
+    columns |= {**nodes.values, PINNED: nodes.values[PINNED].astype(int)}
+    table = pd.DataFrame(columns, pd.Index(nodes.ids, name="id"))
+    bases = list(nodes.take(nodes.has_role(SENSING_BASE)).ids)
+    keys: dict[str, Any] = {f"nodes.{key}": None for key in _LAYOUT_KEYS}
+    keys |= {"nodes.file": NODES_FILE, "nodes.base": bases[0] if len(bases) == 1 else bases or None}
+    # Without these, a site of a few metres could be taken for one of a few degrees.
+    keys |= {"nodes.columns": {"id": "id", "x": "x", "y": "y"}, "design.base": None}
+    if not (given.mains == "all" and nodes.mains.all()):
+        keys["nodes.mains"] = None
+    if sketch.scenario.sections.radio.predicts_links:  # a split is shown, and must not be refused
+        keys["nodes.connected"] = None
+    return Edit(keys | sketch.frame_keys(), {NODES_FILE: to_csv(table)})
+
+
+def adopt_plan(sketch: Sketch, plan: Plan) -> Edit:
+    """Return the edit that gives a scenario a plan's nodes. Those that it kept stay pinned."""
+    table, axes = plan.nodes, [axis for axis in "xyz" if axis in plan.data.dims]
+    words = {k: tuple(table[k]) if k in table else None for k in ("role", "power", "name")}
+    values = {PINNED: ~table.index.isin(plan.summary["new_nodes"])}
+    points = table[axes].to_numpy(np.float64)
+    nodes = Nodes(tuple(table.index), points, words["role"], values, words["power"], words["name"])
+    bases = plan.summary.get("bases", [plan.summary["base"]])
+    return store_nodes(sketch, _with_bases(nodes, [name for name in bases if name in nodes]))
+
+
+def _with_bases(nodes: Nodes, bases: Sequence[NodeId]) -> Nodes:
+    promoted = {"sensor": SENSING_BASE, "relay": "base", "base": "base"}
+    pairs = zip(nodes.ids, nodes.all_roles, strict=True)
+    nodes = replace(nodes, roles=tuple(promoted[it] if k in bases else it for k, it in pairs))
+    return nodes.with_mains(is_base(nodes))
+
+
+def _keys_that_name(name: str, keys: Any, path: str = "") -> Iterator[str]:
+    """Yield the keys whose lists or tables of nodes have this one."""
+    if isinstance(keys, list):
+        for index, member in enumerate(keys):
+            yield from _keys_that_name(name, member, f"{path}[{index}]")
+    elif isinstance(keys, Mapping):
+        for key, member in keys.items():
+            inner = f"{path}.{key}" if path else key
+            if path and key in ("nodes", "senders") and isinstance(member, list | Mapping):
+                yield from [inner] * (name in map(str, member))
+            else:
+                yield from _keys_that_name(name, member, inner)
