@@ -2,15 +2,22 @@
 
 import math
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from nicegui import ui
 
 
+def map_tab() -> ui.element:
+    """Add the grid of a tab that has a row of tools, a map, and a column of the class `side`."""
+    ui.add_css(Path(__file__).with_name("map_tab.css"))
+    return ui.element().classes("map-tab")
+
+
 def tool_bar(tools: Mapping[str, str], on_change: Callable[[], Any]) -> ui.toggle:
     """Add a button for each tool, given their labels by name. The first is chosen."""
     bar = ui.toggle(dict(tools), value=next(iter(tools)), on_change=on_change)
-    return bar.props("no-caps unelevated dense padding='4px 12px'").classes("card p-0")
+    return bar.props("no-caps unelevated dense padding='4px 12px'")
 
 
 def text_field(label: str, on_commit: Callable[[str], Any], span: int = 2) -> ui.input:

@@ -70,7 +70,3 @@ class ShapeMap(SiteMap):
     def show_shapes(self, shapes: list[dict[str, Any]]) -> None:
         """Draw shapes, each with its `kind`, `name`, `paths`, and whether it is `closed`."""
         self.props["shapes"] = json.dumps({"shapes": shapes, "number": next(self._numbers)})
-
-    def show_backdrop(self, url: str | None, bounds: list[float]) -> None:
-        """Put a picture under all else, between its west, south, east and north."""
-        self.props["backdrop"] = url and json.dumps({"url": url, "bounds": bounds})

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import nicegui.elements.leaflet  # noqa: F401 (it registers the module that the scripts import)
@@ -85,3 +85,7 @@ class SiteMap(ui.element, component="scripts/site_map.js", esm={"wsnsim-site-map
     def set_layer(self, index: int) -> None:
         """Show the layer with this index, counted from the lowest."""
         self.props["layer"] = index
+
+    def show_backdrop(self, url: str | None, bounds: Sequence[float] = ()) -> None:
+        """Put a picture under all else, between its west, south, east and north."""
+        self.props["backdrop"] = url and json.dumps({"url": url, "bounds": bounds})

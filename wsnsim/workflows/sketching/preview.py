@@ -25,6 +25,7 @@ from wsnsim.scenario.build.problem import grid_of
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.errors.whole_field import closed_form
 from wsnsim.workflows.planning.export import deploy_layout, reliable_links
+from wsnsim.workflows.planning.handover.handing import list_sources
 from wsnsim.workflows.planning.problem import (
     DesignGoal,
     DesignProblem,
@@ -81,6 +82,7 @@ class Preview:
         zones = [*map(MapZone, constraints.no_mount), *(MapZone(*each) for each in problem.zones)]
         mounts = [mount.shape for mount in constraints.mounts if mount.is_named]
         ground = replace(sketch.ground, zones=zones, mounts=shapely.GeometryCollection(mounts))
+        ground = replace(ground, markers=_source_markers(problem))
         return cls(problem, ExpectedRmse.of_plan(planned) if problem.prior else None, ground)
 
     def suits(self, nodes: Nodes) -> bool:
@@ -104,13 +106,15 @@ class Preview:
         main = labels[layout.base] if layout.base is not None else np.bincount(labels).argmax()
         routes = find_routes(replace(constraints, robust=False), layout, linked).usual
         grid = grid_of(environment.site, environment.unit, problem.inputs.projection)
+        # The few cells beside a door or a heater would otherwise take up most of the colours.
+        low, high = np.quantile(deviation, [0, 0.98]).tolist()
         layers = replace(
             self.ground,
-            scale=Scale("expected error", grid.unit, deviation.min(), deviation.max()),
+            scale=Scale("expected error", grid.unit, low, high, is_open=True),
             raster=grid.unflatten(deviation),
             nodes=with_symbols(nodes),
             links=MapLinks(routes, "route"),
-            markers={"off": layout.points[labels != main]},
+            markers={**self.ground.markers, "off": layout.points[labels != main]},
         )
         split = self._explain_split(layout, labels, labels != main) if labels.any() else None
         margins = self._margins(layout, linked)
@@ -167,6 +171,12 @@ class Preview:
             f"{counted(len(lost), 'node')} ({listed(lost, 5)}); {remedy}"
             + (f", or set {setting}" if setting else "")
         )
+
+
+def _source_markers(problem: DesignProblem) -> dict[str, Floats]:
+    sources = list_sources(problem)
+    kinds = {each["kind"] for each in sources}
+    return {f"{k} source": np.array([it["at"] for it in sources if it["kind"] == k]) for k in kinds}
 
 
 def with_symbols(nodes: Nodes) -> Nodes:

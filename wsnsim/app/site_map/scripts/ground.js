@@ -80,11 +80,11 @@ export class Ground {
       const lines = linesOf(packed).map((line) => line.map(toLatLng));
       if (lines.length) kind(lines, { className, interactive: false }).addTo(this.lines);
     };
-    draw(site.outline, "outline", L.polygon);
+    draw(site.outline, "edge", L.polygon);
     draw(noMount, "barred", L.polygon);
     draw(zones, "zone", L.polygon);
-    draw(site.mounts, "mount");
     draw(site.walls, raster ? "wall on-raster" : "wall");
+    draw(site.mounts, "mount");
     draw(site.doors, "door");
     site.posts.x.forEach((x, k) => {
       const options = { radius: 1, className: "mount", interactive: false };

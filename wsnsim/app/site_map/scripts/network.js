@@ -1,7 +1,8 @@
-// The nodes, their links, and the other marks of a map.
+// The nodes, and the other marks of a map.
 import { leaflet as L } from "nicegui-leaflet";
 
-import { label, toLatLng, toPoint } from "./scene.js";
+import { Links } from "./links.js";
+import { toLatLng, toPoint } from "./scene.js";
 import { snap } from "./snapping.js";
 
 // By matplotlib's marker, in a box from −10 to 10.
@@ -15,7 +16,6 @@ const OUTLINES = {
   X: "M-6-3-3-6 0-3 3-6 6-3 3 0 6 3 3 6 0 3-3 6-6 3-3 0Z",
 };
 const MOST_NAMES = 120;
-const MOST_MARGINS = 8; // of one node's links, the best that are written on the map
 
 function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -36,8 +36,7 @@ export class Network {
   /** `view` is the component, which has the props and takes the events. */
   constructor(map, view) {
     Object.assign(this, { map, view, markers: new Map(), dragged: null });
-    this.canvas = L.canvas({ pane: "links" });
-    [this.links, this.marks] = [L.layerGroup().addTo(map), L.layerGroup().addTo(map)];
+    [this.links, this.marks] = [new Links(map), L.layerGroup().addTo(map)];
   }
 
   get ids() {
@@ -48,10 +47,6 @@ export class Network {
   positionOf(row) {
     const { x, y, mast } = this.scene.nodes;
     return mast ? [x[row], mast.y[row], mast.z[row]] : [x[row], y[row]];
-  }
-
-  drawnAt(row) {
-    return this.markers.get(this.ids[row]).getLatLng();
   }
 
   show(scene, layer) {
@@ -172,42 +167,7 @@ export class Network {
   }
 
   drawLinks() {
-    const { links, spares, raster, ramp, margins } = this.scene;
-    const picked = this.ids.indexOf(this.view.picked);
-    const pairsOf = (ends) =>
-      Array.from({ length: ends.length / 2 }, (_, k) => [ends[2 * k], ends[2 * k + 1]]);
-    const draw = (pairs, color, weight, style) => {
-      const lines = pairs.map((pair) => pair.map((row) => this.drawnAt(row)));
-      const options = { renderer: this.canvas, interactive: false, color, weight, ...style };
-      L.polyline(lines, options).addTo(this.links);
-    };
-    const drawCased = (pairs, colours, weight) => {
-      draw(pairs, "#111b", weight + 1.5);
-      pairs.forEach((pair, k) => draw([pair], colours[k], weight));
-    };
-    this.links.clearLayers();
-    const [pairs, plain] = [pairsOf(links.ends), raster ? "#fffb" : "#888b"];
-    const thin = Math.max(0.3, Math.min(1.2, Math.sqrt(300 / (pairs.length || 1))));
-    draw(pairsOf(spares), plain, thin, { dashArray: [2, 4] });
-    if (margins) {
-      const colourOf = (margin) => (Number.isNaN(margin) ? "#fff" : margins.ramp.colour(margin));
-      const all = pairsOf(margins.ends).map((pair, k) => ({ pair, margin: margins.values[k] }));
-      const known = new Map(all.map(({ pair, margin }) => [pair.toSorted().join(), margin]));
-      const colours = pairs.map((pair) => colourOf(known.get(pair.toSorted().join()) ?? NaN));
-      drawCased(pairs, colours, picked < 0 ? 1.8 : 1);
-      const own = all.filter(({ pair }) => pair.includes(picked));
-      for (const { pair, margin } of own.sort((a, b) => b.margin - a.margin).slice(0, MOST_MARGINS)) {
-        drawCased([pair], [colourOf(margin)], 3);
-        const middle = toPoint(L.latLngBounds(pair.map((row) => this.drawnAt(row))).getCenter());
-        if (!Number.isNaN(margin)) label(middle, `${Math.round(margin)} dB`, "length").addTo(this.links);
-      }
-      return;
-    }
-    if (links.delivery && !raster) {
-      const worse = (_, k) => ramp.colour(Math.min(...links.delivery.subarray(2 * k, 2 * k + 2)));
-      pairs.forEach((pair, k) => draw([pair], worse(pair, k), 1.5 * thin));
-    } else draw(pairs, plain, thin);
-    const own = pairs.filter((pair) => pair.includes(picked));
-    drawCased(own, Array(own.length).fill("#fff"), 2.5);
+    const ends = this.ids.map((id) => this.markers.get(id).getLatLng());
+    this.links.show(this.scene, ends, this.ids.indexOf(this.view.picked));
   }
 }

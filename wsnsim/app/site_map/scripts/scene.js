@@ -63,10 +63,11 @@ export class Ramp {
     return `${number(value)} ${this.unit}`.trim();
   }
 
-  /** Return what its colour bar shows. */
-  bar(title) {
+  /** Return what its colour bar shows, on a map of these `values`. */
+  bar(title, values) {
+    const beyond = values?.some((value) => value > this.high * 1.0001) ? "≥ " : "";
     const stop = (_, k) => `rgb(${this.colours.subarray(45 * k, 45 * k + 3).join()})`;
     const background = `linear-gradient(90deg, ${Array.from({ length: 18 }, stop)})`;
-    return { title, background, low: number(this.low), high: this.words(this.high) };
+    return { title, background, low: number(this.low), high: beyond + this.words(this.high) };
   }
 }

@@ -121,9 +121,11 @@ export default {
       const scene = (this.current = parse(this.scene));
       scene.ramp = new Ramp(scene.ramp);
       const isColoured = scene.raster || scene.places?.values || scene.links.delivery;
-      this.bars = isColoured ? [scene.ramp.bar(scene.quantity)] : [];
-      if (scene.margins) scene.margins.ramp = new Ramp(scene.margins.ramp);
-      if (scene.margins?.values.some(isFinite)) this.bars.push(scene.margins.ramp.bar("link margin"));
+      this.bars = isColoured ? [scene.ramp.bar(scene.quantity, scene.raster)] : [];
+      if (scene.margins) {
+        const { values, ramp } = Object.assign(scene.margins, { ramp: new Ramp(scene.margins.ramp) });
+        if (values.some(isFinite)) this.bars.push(ramp.bar("link margin", values));
+      }
       this.heights = scene.site?.layers ?? [];
       this.layerShown = Math.max(Math.min(this.layer, this.heights.length - 1), 0);
       this.draw();

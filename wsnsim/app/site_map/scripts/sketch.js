@@ -43,7 +43,7 @@ export class Sketch {
     const common = { pane: "shapes", bubblingMouseEvents: Boolean(this.view.tool) };
     // A thin line is hard to hit, so a wide and unseen one lies over it.
     const group = L.featureGroup([
-      draw({ ...common, className, interactive: closed && kind !== "outline" }),
+      draw({ ...common, className, interactive: closed && kind !== "edge" }),
       draw({ ...common, className: "grip", weight: 14, opacity: 0, fill: false }),
     ]).addTo(this.drawn);
     if (!this.view.tool) group.on("mousedown", (event) => this.grab(index, event));
@@ -57,7 +57,7 @@ export class Sketch {
     const [start, { kind, paths }] = [toPoint(latlng), this.shapes[index]];
     map.getContainer().focus({ preventScroll: true });
     view.$emit("choose", { index });
-    if (kind === "outline") return;
+    if (kind === "edge") return;
     let moved = null;
     const follow = (event) => {
       const at = toPoint(map.mouseEventToLatLng(event));

@@ -66,12 +66,12 @@ def _in_words(outlook: Outlook) -> str:
 class NodeCard:
     """The fields of the picked node. `change` takes its id and keywords, and `remove` its id."""
 
-    def __init__(self, change: Callable[..., Any], remove: Callable[[NodeId], Any]) -> None:
+    def __init__(self, change: Callable[..., Any], remove: Callable[..., Any]) -> None:
         self._change, self._point = change, list[float]()
         self._node: NodeId | None = None
         with ui.column().classes("card") as self._card:
             with ui.row().classes("w-full items-center no-wrap gap-1"):
-                self._title = heading("").classes("grow truncate")
+                self._title = ui.label().classes("heading grow truncate")
                 self._pinned = ui.checkbox("Pinned").props("dense")
                 icon_button("delete", "Delete this node", lambda: remove(self._node))
             with ui.element().classes("fields"):

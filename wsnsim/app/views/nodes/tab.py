@@ -15,9 +15,10 @@ from wsnsim._core.format import round_down, round_up
 from wsnsim.api import sketching
 from wsnsim.api.sketching import PINNED, Nodes, Sketch
 from wsnsim.app.site_map import NodeMap, Point, usual_step
-from wsnsim.app.site_map.controls import tool_bar
+from wsnsim.app.site_map.controls import map_tab, tool_bar
 from wsnsim.app.views.nodes.follower import Follower
 from wsnsim.app.views.nodes.panels import Figures, NodeCard, NodeTable
+from wsnsim.app.views.site.backdrop import show_backdrop
 from wsnsim.app.widgets import notice
 from wsnsim.app.workspace import Workspace
 from wsnsim.results.layers import Scale
@@ -41,7 +42,7 @@ class NodesTab:
         """That of the project whose nodes these are."""
         self._unreadable = notice("", "error")
         self._unreadable.visible = False
-        with ui.element().classes("map-tab") as self._body:
+        with map_tab() as self._body:
             with ui.row().classes("items-center gap-x-4 gap-y-1"):
                 self._tool = tool_bar(_TOOLS, self._show_tool)
                 self._hint = ui.label(_TO_MOVE).classes("soft")
@@ -80,6 +81,7 @@ class NodesTab:
                 self._follower.outlook = None
             self._sketch, self._revision = sketch, revision
             self._map.props["grid"] = usual_step(sketch.extent)
+            show_backdrop(self._project, self._map)
             self._follower.start_over(scenario, nodes)
             self._show(nodes)
             self._show_tool()
@@ -106,7 +108,7 @@ class NodesTab:
             self._scale = _steady(self._scale, outlook.layers.scale)
             layers, margins = replace(outlook.layers, scale=self._scale), outlook.margins
             if not layers.nodes or layers.nodes.ids != nodes.ids:
-                layers, margins = replace(layers, links=None, markers={}), None
+                layers, margins = replace(layers, links=None), None
         self._map.show(replace(layers, nodes=nodes), margins)
         self._map.props["aria-busy"] = str(follower.is_behind).lower()
         self._figures.show(outlook, follower.fault)

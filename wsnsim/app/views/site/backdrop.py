@@ -14,7 +14,8 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from wsnsim._core.errors import InputError
 from wsnsim.api.sketching import EDITED
 from wsnsim.app.files import url_of
-from wsnsim.app.site_map import ShapeMap
+from wsnsim.app.project import Project
+from wsnsim.app.site_map import SiteMap
 from wsnsim.app.widgets import heading, upload
 from wsnsim.app.workspace import Workspace
 
@@ -23,21 +24,32 @@ _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _MOST_BYTES, _MOST_PIXELS, _LONGEST_SIDE = 40_000_000, 80_000_000, 4_000
 
 
-class _Placement(BaseModel):
+class Placement(BaseModel):
     file: str
     bounds: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
     """West, south, east and north, in metres."""
+
+
+def show_backdrop(project: Project, site_map: SiteMap) -> Placement | None:
+    """Put a project's picture under a map. One that cannot be placed counts as none."""
+    try:
+        placement = Placement.model_validate_json(project.read(PLACEMENT) or b"")
+        site_map.show_backdrop(url_of(project, placement.file), placement.bounds)
+    except (ValidationError, InputError):
+        site_map.show_backdrop(None)
+        return None
+    return placement
 
 
 class Backdrop:
     """The card that takes a picture and scales it. `pick_points` starts the choice of two."""
 
     def __init__(
-        self, workspace: Workspace, site_map: ShapeMap, pick_points: Callable[[], None]
+        self, workspace: Workspace, site_map: SiteMap, pick_points: Callable[[], None]
     ) -> None:
         self._workspace, self._project, self._map = workspace, workspace.project, site_map
         self._pick_points = pick_points
-        self._placement: _Placement | None = None
+        self._placement: Placement | None = None
         self._points = np.zeros((2, 2))
         with ui.column().classes("card"):
             heading("Floor plan picture")
@@ -59,14 +71,8 @@ class Backdrop:
         self.show()
 
     def show(self) -> None:
-        """Show the picture that the project has now. One that cannot be placed counts as none."""
-        try:
-            placement = _Placement.model_validate_json(self._project.read(PLACEMENT) or b"")
-            self._map.show_backdrop(url_of(self._project, placement.file), [*placement.bounds])
-        except (ValidationError, InputError):
-            placement = None
-            self._map.show_backdrop(None, [])
-        self._placement = placement
+        """Show the picture that the project has now."""
+        self._placement = placement = show_backdrop(self._project, self._map)
         self._upload.visible, self._buttons.visible = not placement, bool(placement)
 
     def ask_distance(self, first: list[float], second: list[float]) -> None:
@@ -82,7 +88,7 @@ class Backdrop:
         stored = self._project.store(f"{PurePath(name).stem}.png", png)
         west, south, east, _ = self._map.bounds
         north = south + (east - west) * aspect
-        self._store(_Placement(file=stored, bounds=(west, south, east, north)))
+        self._store(Placement(file=stored, bounds=(west, south, east, north)))
         self._pick_points()
 
     def _scale(self) -> None:
@@ -98,10 +104,10 @@ class Backdrop:
                 at if value is None else value for at, value in zip(first, stated, strict=True)
             ]
             bounds = (first + factor * (corners - self._points[0])).round(6).ravel().tolist()
-            self._store(_Placement(file=self._placement.file, bounds=bounds))
+            self._store(Placement(file=self._placement.file, bounds=bounds))
             self._dialog.close()
 
-    def _store(self, placement: _Placement | None) -> None:
+    def _store(self, placement: Placement | None) -> None:
         with self._workspace.reporting():
             self._project.change(
                 {}, {PLACEMENT: placement.model_dump_json() if placement else "{}"}

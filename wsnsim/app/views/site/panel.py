@@ -133,7 +133,7 @@ class ShapePanel:
 
         self._add_point(index, part, k, number)
         if following or shape.is_closed:
-            field = number_field("To the next (m)", self._reshaping(index, stretch), 1)
+            field = number_field("Length (m)", self._reshaping(index, stretch), 1)
             self._values.append(
                 (
                     field,

@@ -13,7 +13,7 @@ from wsnsim.api import sketching
 from wsnsim.api.editing import Scenario
 from wsnsim.api.sketching import Shape, Sketch
 from wsnsim.app.site_map import ShapeMap, usual_step
-from wsnsim.app.site_map.controls import tool_bar
+from wsnsim.app.site_map.controls import map_tab, tool_bar
 from wsnsim.app.views.site.backdrop import Backdrop
 from wsnsim.app.views.site.panel import ShapePanel
 from wsnsim.app.widgets import notice
@@ -67,7 +67,7 @@ class SiteTab:
         self._revision, self._turns, self._is_scaling = -1, asyncio.Lock(), False
         self._unreadable = notice("", "error")
         self._unreadable.visible = False
-        with ui.element().classes("map-tab") as self._body:
+        with map_tab() as self._body:
             with ui.row().classes("items-center gap-x-4 gap-y-1"):
                 self._tool = tool_bar({k: it.label for k, it in _TOOLS.items()}, self._take_tool)
                 ui.space()
@@ -133,7 +133,7 @@ class SiteTab:
         if shape.kind == "source":
             return "warm" if sketching.is_warm(self._site.sketch, shape) else "cold"
         is_door = shape.feature and "door" in (shape.feature.type or "").casefold()
-        return "door" if is_door else shape.kind
+        return "door" if is_door else shape.kind if shape.kind != "outline" else "edge"
 
     def _take_tool(self) -> None:
         self._is_scaling = False

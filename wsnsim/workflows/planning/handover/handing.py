@@ -49,7 +49,7 @@ def hand_over(
 
 def _features(problem: DesignProblem) -> dict[str, str]:
     """Return what a drawing shows beside the walls: shapes as WKT, and the rest as JSON."""
-    mounts, site = problem.constraints.mounts, problem.environment.site
+    mounts = problem.constraints.mounts
     doors = [each.geometry for each in problem.inputs.features if is_opening(each, "door")]
     shapes = {"mounts": [mount.shape for mount in mounts], "doors": doors}
     named = [(mount.name, mount.shape) for mount in mounts if mount.is_named]
@@ -59,18 +59,24 @@ def _features(problem: DesignProblem) -> dict[str, str]:
         if len(group) <= _MOST_LABELS
         for name, shape in group
     ]
-    field = problem.scenario.sections.field
+    sources = list_sources(problem)
+    collections = {key: shapely.GeometryCollection(found) for key, found in shapes.items() if found}
+    return {
+        **{key: shapely.to_wkt(each, rounding_precision=3) for key, each in collections.items()},
+        **{key: json.dumps(it) for key, it in [("labels", labels), ("sources", sources)] if it},
+    }
+
+
+def list_sources(problem: DesignProblem) -> list[dict[str, Any]]:
+    """Return the `kind` of each heat source, warm or cold, and the point that it is `at`."""
+    field, site = problem.scenario.sections.field, problem.environment.site
     sources = []
     for source in getattr(field, "sources", ()):
         point = np.array([[source.x, source.y]])
         point = at_heights(point, source.z or site.layers[0]) if site.layers else point
         is_warm = source.peak > getattr(field, "mean", 0)
         sources.append({"kind": "warm" if is_warm else "cold", "at": point[0].tolist()})
-    collections = {key: shapely.GeometryCollection(found) for key, found in shapes.items() if found}
-    return {
-        **{key: shapely.to_wkt(each, rounding_precision=3) for key, each in collections.items()},
-        **{key: json.dumps(it) for key, it in [("labels", labels), ("sources", sources)] if it},
-    }
+    return sources
 
 
 def _label_point(shape: shapely.Geometry) -> list[float]:
