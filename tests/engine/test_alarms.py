@@ -9,11 +9,11 @@ import pytest
 import xarray as xr
 
 import wsnsim
-from wsnsim.cli.summary import describe_run
 from wsnsim.engine.alarms import AlarmWatch
 from wsnsim.plotting.html.run import run_page
 from wsnsim.results.runs.events import events
 from wsnsim.results.runs.excursions import in_time_by_node
+from wsnsim.results.runs.words import describe_run
 
 HALL = {
     "duration": 7_200,
@@ -62,7 +62,7 @@ def test_a_door_is_known_at_the_next_reading():
         "nodes_in_time": 1,
     }
     assert result.nodes.alarms.tolist() == [0, 0, 5]
-    assert [*describe_run(result.summary)][1] == (
+    assert next(describe_run(result.summary)) == (
         "1 of 1 excursion detected in time (100%), with a median delay of 3 min; "
         "0 of 5 alarms false"
     )

@@ -8,7 +8,7 @@ import pytest
 from support import SMALL, at, run
 
 import wsnsim
-from wsnsim.cli.summary import describe_run
+from wsnsim.results.runs.words import describe_run
 
 MOVING = SMALL | {"field": {"correlation_time": 5.0}}
 THERMOMETERS = {"sensing": {"kind": "point"}, "protocol": {"kind": "gossip-kriging"}}
@@ -47,7 +47,7 @@ def test_a_run_that_estimates_nothing_has_none():
 @pytest.mark.parametrize(("scenario", "key"), [(MOVING, "mean_rmse"), (SMALL, "ensemble_rmse")])
 def test_it_is_the_headline_where_the_field_moves(scenario, key):
     summary = run(THERMOMETERS, base=scenario).summary
-    assert f"{summary[key]:.4g} degC" in [*describe_run(summary)][-1]
+    assert f"{summary[key]:.4g} degC" in next(describe_run(summary))
 
 
 @pytest.mark.slow

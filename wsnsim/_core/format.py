@@ -131,6 +131,11 @@ def in_unit(value: float, unit: str) -> str:
     return f"{value:.4g}" if unit == "1" else f"{value:.4g} {unit}"
 
 
+def with_degree_signs(text: str) -> str:
+    """Write "0.5 °C" where a terminal has "0.5 degC". A key's value in quotes stays."""
+    return re.sub(r'\bdeg([CF])\b(?!")', r"°\1", text)
+
+
 def user_path(path: str | os.PathLike[str]) -> Path:
     """Return `path` with any ~ expanded. Unlike Path's own, it takes an unknown user."""
     return Path(os.path.expanduser(path))  # noqa: PTH111

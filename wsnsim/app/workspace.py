@@ -10,6 +10,7 @@ from typing import Any
 from nicegui import events, ui
 
 from wsnsim._core.errors import WsnsimError
+from wsnsim._core.format import with_degree_signs
 from wsnsim.app.jobs import Jobs
 from wsnsim.app.project import Project
 
@@ -63,7 +64,7 @@ class Workspace:
         """Return an error, a note or a warning of the library as a sentence for the page."""
         text = str(message).replace(f"{self.project.path}: ", "")
         text = text.replace(f"{self.project.folder}{os.sep}", "").replace("`", "")
-        text = re.sub(r"\bdeg([CF])\b(?!\")", r"°\1", text)
+        text = with_degree_signs(text)
         # The name of a key or a file keeps its small letter.
         text = text[:1].upper() + text[1:] if re.match(r"[a-z]+,? (?!=)", text) else text
         return text if text.endswith((".", "?")) else f"{text}."

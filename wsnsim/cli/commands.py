@@ -9,7 +9,7 @@ import wsnsim
 from wsnsim._core.format import listed
 from wsnsim._core.version import VERSION
 from wsnsim.cli.options import call, option, switch, words_of
-from wsnsim.cli.summary import answer_with_plan, describe_run
+from wsnsim.cli.summary import answer_with_plan
 from wsnsim.cli.terminal import FAILED, INTERRUPTED, Command
 
 app = Typer(
@@ -112,6 +112,8 @@ def run(
     force: Force = False,
 ) -> None:
     """Simulate, and write data, figures and the animation."""
+    from wsnsim.results.runs.words import describe_run
+
     summary = call(wsnsim.run, ctx).summary
     if summary["stop_reason"] != "completed":
         status = INTERRUPTED if summary["stop_reason"] == "interrupted" else FAILED

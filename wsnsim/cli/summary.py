@@ -1,55 +1,9 @@
-"""The lines that `wsnsim run` prints about a run, and `wsnsim design` about a plan."""
+"""The lines that `wsnsim design` prints about a plan."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from wsnsim._core.format import by_key, byte_size, counted, energy, in_unit, shortened, time_span
+from wsnsim._core.format import by_key
 from wsnsim.cli.terminal import Terminal
-
-
-def describe_run(summary: dict[str, Any]) -> Iterator[str]:
-    """Yield the lines: how well the network did its job, the traffic, energy, faults and work."""
-    from wsnsim.results.runs import excursions
-    from wsnsim.results.suspects import report
-
-    yield from excursions.report(summary)
-    yield from _errors(summary)
-    if summary["coverage"] is not None:
-        yield f"The 95% intervals held {summary['coverage']:.1%} of the true values"
-    if reported := summary["readings_reported"]:
-        share = summary["readings_delivered"] / reported
-        yield f"{counted(reported, 'reading')} reported, and {share:.1%} reached the base"
-    ratio = summary["link_delivery_ratio"]
-    yield (
-        f"{counted(summary['messages_sent'], 'message')}, {byte_size(summary['bytes_sent'])} in all"
-        + ("" if ratio is None else f"; {ratio:.1%} of single hops arrived, broadcasts included")
-    )
-    if "spreading_factors" in summary:
-        yield f"Nodes by spreading factor: {_counts(summary['spreading_factors'])}"
-        if lost := _counts(summary["messages_lost"]):
-            yield f"Messages lost: {lost}"
-    if summary["access_failures"] is not None:
-        yield (
-            f"{counted(summary['frames_offered'], 'frame')} offered and {summary['frames_sent']:,} "
-            f"sent, with {counted(summary['access_failures'], 'access failure')}"
-        )
-    lifetime, verb = summary["lifetime"], "would last"
-    if summary["first_death"] is not None:
-        verb = "ran out after"
-    battery = "" if lifetime is None else f"; the first battery {verb} {time_span(lifetime)}"
-    if (weakest := summary.get("first_to_die")) is not None:
-        battery += f", at node {shortened(str(weakest))}"
-    yield f"{energy(summary['joules'])} used{battery}"
-    if summary["split_time"] is not None:
-        yield f"The network split at {summary['split_time']:.12g} s"
-    if off := summary["nodes"] - summary["nodes_on"]:
-        yield f"At the end, {counted(off, 'node')} {'was' if off == 1 else 'were'} off"
-    yield from report(summary["suspects"], summary["unit"])
-    yield (
-        f"{counted(summary['nodes'], 'node')}, {counted(summary['links'], 'link')}, "
-        f"{counted(summary['updates'], 'update')}: {summary['stop_time']:.12g} s simulated in "
-        f"{summary['cpu_seconds']:.1f} s of CPU"
-    )
 
 
 def answer_with_plan(summary: dict[str, Any], terminal: Terminal) -> None:
@@ -61,29 +15,3 @@ def answer_with_plan(summary: dict[str, Any], terminal: Terminal) -> None:
     ranked = [each for each in summary["warnings"] if each in terminal.warnings]
     terminal.warnings = by_key([*ranked, *terminal.warnings])
     terminal.notes = [*words.details(summary), *by_key(terminal.notes)]
-
-
-def _counts(counts: dict[str, int]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items())
-
-
-def _errors(summary: dict[str, Any]) -> Iterator[str]:
-    def show(key: str) -> str:
-        return in_unit(summary[key], summary["unit"])
-
-    if summary["field_moves"]:  # the last instant says little of the rest
-        if summary["mean_rmse"] is not None:
-            yield f"RMSE over the run, after its warm-up: {show('mean_rmse')}"
-    elif summary["node_rmse"] is not None and summary["prior"] is None:
-        noun = "cell" if summary["cells"] else "term"
-        yield f"Ensemble error {show('ensemble_error')}, nodes' RMSE {show('node_rmse')} a {noun}"
-    elif summary["node_rmse"] is not None:
-        yield (
-            f"RMSE at the end: ensemble {show('ensemble_rmse')}, nodes {show('node_rmse')}, "
-            f"centralised kriging {show('kriging_rmse')}"
-        )
-    if summary["holdout_rmse"] is not None:
-        yield (
-            f"RMSE where held out, after time 0: ensemble {show('holdout_rmse')}, "
-            f"centralised kriging {show('kriging_holdout_rmse')}"
-        )

@@ -22,6 +22,7 @@ from wsnsim.plotting.figures.maps import SECTION_ASPECTS, MapDrawing, panel_aspe
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs import views
+from wsnsim.results.runs.clock import in_seconds
 from wsnsim.results.runs.views import EstimateSeries, RunMaps, Snapshot
 from wsnsim.results.slices import Slice, choose_slice, section_of
 
@@ -281,7 +282,7 @@ def _layers(result: Result) -> dict[str, Figure]:
 def _add_title(figure: Figure, result: Result, title: str = "") -> None:
     """Give the figure its title, which says why the run ended early if it did."""
     reason, time = result.summary["stop_reason"], result.summary["stop_time"]
-    flag = "" if reason == "completed" else f"Partial run: {reason} at {views.in_seconds(time)}"
+    flag = "" if reason == "completed" else f"Partial run: {reason} at {in_seconds(time)}"
     if title or flag:
         figure.suptitle(". ".join(filter(None, [title, flag])), parse_math=False, fontsize=10)
 

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wsnsim._core.format import by_key, counted, percent, period, shortened, time_span
+from wsnsim._core.format import (
+    by_key,
+    counted,
+    percent,
+    period,
+    shortened,
+    time_span,
+    with_degree_signs,
+)
 from wsnsim.geometry.heights import has_z
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
@@ -85,8 +93,7 @@ def plan_page(plan: Plan) -> str:
 
 
 def _with_degrees(lines: Iterable[str]) -> list[str]:
-    """Write "0.5 °C" where a terminal has "0.5 degC"."""
-    return [re.sub(r"(?<=\d )deg(?=[CF]\b)", "°", line) for line in lines]
+    return [*map(with_degree_signs, lines)]
 
 
 def _trials(summary: Mapping[str, Any]) -> str | None:

@@ -18,6 +18,7 @@ from wsnsim.plotting.html.page import Data, id_labels, pack, subsample, thinning
 from wsnsim.results.layers import CellGrid, MapLayers, log_error_scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs import excursions, views
+from wsnsim.results.runs.clock import in_seconds
 from wsnsim.results.runs.views import DELIVERY, RunMaps, delivery_links
 
 _SCRIPTS = ("basics", "scales", "chart", "map", "player", "run_maps", "run_node", "run")
@@ -247,7 +248,7 @@ def _why_no_map(result: Result, chosen: _Selection) -> str:
 
 
 def _span(seconds: float) -> str:
-    return time_span(seconds) if seconds >= 2 * DAY else views.in_seconds(seconds)
+    return time_span(seconds) if seconds >= 2 * DAY else in_seconds(seconds)
 
 
 def _subtitle(summary: dict[str, Any]) -> str:

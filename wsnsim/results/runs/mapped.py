@@ -22,11 +22,12 @@ from wsnsim.results.layers import MapLayers, MapRequest, Scale
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
 from wsnsim.results.runs import study
+from wsnsim.results.runs.clock import in_seconds
 from wsnsim.results.runs.findings import Findings
 from wsnsim.results.runs.intervals import DEVIATION, bounds_at
 from wsnsim.results.runs.metadata import Entries, Grid, positions_of, to_xarray
 from wsnsim.results.runs.study import Clock
-from wsnsim.results.runs.views import in_seconds, nearest_time
+from wsnsim.results.runs.views import nearest_time
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.geotiff import can_write_geotiff, to_geotiff
 from wsnsim.results.storage.netcdf import follow_cf, local_dates

@@ -22,14 +22,12 @@ from wsnsim._core.time_text import parse_time
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import layers
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
+from wsnsim.results.runs.clock import LONG_RUN, RunClock
 from wsnsim.results.storage.netcdf import clock_changes
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result
 
-_HOUR = 3_600
-_LONG_RUN = 14
-"""The days from which a curve cannot show each day's course."""
 DELIVERY = Scale("delivered", "%", 0, 100, "delivery")
 ROOM_BELOW = 0.12
 """The share of a run's scale that lies below the truth. It keeps black for estimates too cold."""
@@ -196,7 +194,7 @@ def full_curve(result: Result, name: str) -> tuple[Floats, Floats]:
 def smoothing_days(result: Result) -> int:
     """Return the whole days over which curves of errors are smoothed, or 0 in a short run."""
     days, step = result.summary["stop_time"] / DAY, np.diff(result.data.time[:2]).sum() / DAY
-    return math.ceil(days / 100) if days >= _LONG_RUN and step < 1 and truth_moves(result) else 0
+    return math.ceil(days / 100) if days >= LONG_RUN and step < 1 and truth_moves(result) else 0
 
 
 def _running_rms(times: Floats, errors: Floats, centres: Floats, width: float) -> Floats:
@@ -221,48 +219,22 @@ def charges_left(result: Result) -> Floats:
     return data.get("frame_node_charge", unaged).values
 
 
-def in_seconds(time: float) -> str:
-    """Return a time in seconds."""
-    return f"{time:,.0f} s" if time >= 1000 and time % 1 == 0 else f"{time:.6g} s"
+def run_clock(result: Result) -> RunClock:
+    """Return the clock that words a run's times."""
+    start, calendar = result.summary["start"], None
+    if start:
+        calendar = Calendar(datetime.fromisoformat(start), clock_changes(result.data))
+    return RunClock(result.summary["stop_time"], truth_moves(result), calendar)
 
 
 def time_unit(result: Result) -> tuple[str, int]:
     """Return the name of the unit that suits a run, and its seconds."""
-    end = result.summary["stop_time"]
-    if end < (2 * _HOUR if truth_moves(result) else _LONG_RUN * DAY):
-        return "s", 1
-    return ("h", _HOUR) if end < 5 * DAY else ("d", DAY)
+    return run_clock(result).unit
 
 
 def time_label(result: Result, time: float, detail: int = 0) -> str:
-    """Return a time of a run: in seconds if it is short, and otherwise as a clock shows it.
-
-    A `detail` of 1 gives a clock its seconds, and each one more adds three decimals.
-    """
-    # The frames of a field that stands still crowd towards the start.
-    is_early = time < _HOUR and not (result.summary["start"] or truth_moves(result))
-    if is_early or time_unit(result)[1] == 1:
-        return f"{time:,.{3 * detail}f} s" if detail else in_seconds(time)
-    decimals = 3 * max(detail - 1, 0)
-    whole, _, fraction = f"{time:.{decimals}f}".partition(".")
-    if calendar := run_calendar(result):
-        clock = f"{calendar.moment(int(whole)):%Y-%m-%d %H:%M:%S}"
-    else:
-        days, rest = divmod(int(whole), DAY) if has_days(result) else (None, int(whole))
-        clock = f"{rest // _HOUR:02}:{rest // 60 % 60:02}:{rest % 60:02}"
-        clock = clock if days is None else f"{days:,} d {clock}"
-    return f"{clock}.{fraction}".rstrip(".") if detail else clock[:-3]
-
-
-def has_days(result: Result) -> bool:
-    """Say whether a run's clock needs days. A run of just one ends at 24:00."""
-    return bool(result.summary["stop_time"] > DAY)
-
-
-def run_calendar(result: Result) -> Calendar | None:
-    """Return the calendar of a run whose field has dates."""
-    start = result.summary["start"]
-    return Calendar(datetime.fromisoformat(start), clock_changes(result.data)) if start else None
+    """Return a time of a run, as `RunClock.label` does."""
+    return run_clock(result).label(time, detail)
 
 
 def title_at(result: Result, name: str, time: float) -> str:

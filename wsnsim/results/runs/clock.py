@@ -1,0 +1,55 @@
+"""How the times of a run are worded."""
+
+from typing import NamedTuple
+
+from wsnsim._core.clock import DAY, Calendar
+
+HOUR = 3_600
+LONG_RUN = 14
+"""The days from which a curve cannot show each day's course."""
+
+
+class RunClock(NamedTuple):
+    """Gives a short run's times in seconds, and a long one's as a clock shows them."""
+
+    end: float
+    moves: bool = True
+    """Whether the truth changes in time."""
+    calendar: Calendar | None = None
+    """If the field has dates."""
+
+    @property
+    def unit(self) -> tuple[str, int]:
+        """The name of the unit that suits the run, and its seconds."""
+        if self.end < (2 * HOUR if self.moves else LONG_RUN * DAY):
+            return "s", 1
+        return ("h", HOUR) if self.end < 5 * DAY else ("d", DAY)
+
+    @property
+    def has_days(self) -> bool:
+        """Whether the clock needs days. A run of just one ends at 24:00."""
+        return self.end > DAY
+
+    def is_in_seconds(self, time: float) -> bool:
+        """Say whether a time is given in seconds."""
+        # The frames of a field that stands still crowd towards the start.
+        return self.unit[1] == 1 or (time < HOUR and not (self.calendar or self.moves))
+
+    def label(self, time: float, detail: int = 0) -> str:
+        """Word a time. A `detail` of 1 gives a clock its seconds, and each more three decimals."""
+        if self.is_in_seconds(time):
+            return f"{time:,.{3 * detail}f} s" if detail else in_seconds(time)
+        decimals = 3 * max(detail - 1, 0)
+        whole, _, fraction = f"{time:.{decimals}f}".partition(".")
+        if self.calendar:
+            clock = f"{self.calendar.moment(int(whole)):%Y-%m-%d %H:%M:%S}"
+        else:
+            days, rest = divmod(int(whole), DAY) if self.has_days else (None, int(whole))
+            clock = f"{rest // HOUR:02}:{rest // 60 % 60:02}:{rest % 60:02}"
+            clock = clock if days is None else f"{days:,} d {clock}"
+        return f"{clock}.{fraction}".rstrip(".") if detail else clock[:-3]
+
+
+def in_seconds(time: float) -> str:
+    """Return a time in seconds."""
+    return f"{time:,.0f} s" if time >= 1000 and time % 1 == 0 else f"{time:.6g} s"
