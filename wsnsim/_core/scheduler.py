@@ -68,10 +68,9 @@ class Scheduler:
 
     def run(self) -> None:
         """Process events until `stop` is called. Some event must always be waiting until then."""
-        peek, step, clock = self.env.peek, self.env.step, self.clock.data
+        queue, step, clock = self.env._queue, self.env.step, self.clock.data
         while not self.stopping:
-            clock[0] = peek()  # type: ignore[assignment]
-            self.now = clock[0]
+            clock[0] = self.now = queue[0][0]  # type: ignore[assignment]
             step()
-        while peek() == self.now:
+        while self.env.peek() == self.now:
             step()

@@ -6,18 +6,14 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 import platformdirs
-from numba import types
 from numba.core import caching, event, sigutils
-from numba.core.dispatcher import Dispatcher
-from numba.experimental import structref
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, type(None): numba.none}
@@ -49,8 +45,13 @@ def kernel(function: _Function) -> _Function:
     >>> blend(20.0, 22.0, 0.25)
     20.5
     """
+    return compile_with(function)
+
+
+def compile_with(function: _Function, **options: Any) -> _Function:
+    """Return a kernel that is compiled with some of Numba's `options`."""
     folder = _cache_folder() if function.__module__.startswith("wsnsim.") else ""
-    compiled: Any = numba.njit(function)
+    compiled: Any = numba.njit(function, no_cfunc_wrapper=True, **options)
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
         # Numba refuses to cache a function that has no source file.
@@ -166,77 +167,3 @@ class Stopwatch(event.Listener):
         self._depth -= 1
         if self._depth == 0:
             self.seconds -= time.process_time()
-
-
-@structref.register
-class _BoxType(types.StructRef):
-    pass
-
-
-class _Box(structref.StructRefProxy):
-    """Arguments that are already in Numba's form."""
-
-
-structref.define_proxy(_Box, _BoxType, ["arguments"])
-
-_target: Any = None
-
-
-def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
-    """Fix the arguments of a kernel.
-
-    They are converted once, and not at each call, where that costs as much as a whole update.
-
-    Parameters
-    ----------
-    compiled : callable
-        A function that is decorated with `kernel`.
-    *arguments
-        Arrays are shared and not copied, so change them in place.
-
-    Returns
-    -------
-    callable
-        A function of no arguments that calls the kernel with these.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> @wsnsim.kernel
-    ... def warm(values, by):
-    ...     values[0] += by
-    >>> values = np.zeros(1)
-    >>> step = wsnsim.bind(warm, values, 0.5)
-    >>> step(), step(), values
-    (None, None, array([1.]))
-    """
-    if not isinstance(compiled, Dispatcher):
-        raise TypeError(f"{compiled!r} is not a kernel; decorate it with @wsnsim.kernel")
-    pack, call = _code_for(compiled, *map(type_of, arguments))
-    return partial(call, pack(arguments))
-
-
-@cache
-def _code_for(compiled: Any, *kinds: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """Return what boxes arguments of these types, and what calls `compiled` with such a box."""
-    together = types.BaseTuple.from_types(kinds)
-    pack: Any = _new_box
-    box = _BoxType([("arguments", together)])
-    return pack.compile((together,)), _caller_of(compiled).compile((box,))
-
-
-@kernel
-def _new_box(arguments: Any) -> _Box:
-    return _Box(arguments)
-
-
-def _call(box: Any) -> Any:
-    return _target(*box.arguments)
-
-
-def _caller_of(compiled: Any) -> Any:
-    """Return `_call` as a kernel whose `_target` is `compiled`. A closure could not be cached."""
-    module = __name__ if compiled.__module__.startswith("wsnsim.") else "__main__"
-    call = FunctionType(_call.__code__, {"__name__": module, "_target": compiled})
-    call.__qualname__ = f"{compiled.__module__}.{compiled.__qualname__}".replace(".", "_")
-    return kernel(call)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wsnsim._core.arrays import Floats
+from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel
 
 State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
@@ -49,7 +50,7 @@ def next_bits(state: State) -> tuple[np.uint64, State]:
     )
 
 
-@kernel
+@borrowing
 def seed_state(key: NDArray[np.uint64], i: int, j: int, k: int) -> State:
     """Return the state for `key` and three labels."""
     state = (key[0] ^ np.uint64(i), key[1] ^ np.uint64(j), key[2] ^ np.uint64(k), np.uint64(1))
@@ -80,7 +81,7 @@ def _sample_wedge_or_tail(x: float, layer: int, state: State) -> tuple[float, St
             return math.copysign(_TAIL + excess, x), state
 
 
-@kernel
+@borrowing
 def fill_normal(out: Floats, key: NDArray[np.uint64], i: int, j: int, k: int) -> None:
     """Fill `out` with normal draws that depend on `key` and the labels `i`, `j`, `k` alone."""
     state, filled = seed_state(key, i, j, k), 0
@@ -91,7 +92,7 @@ def fill_normal(out: Floats, key: NDArray[np.uint64], i: int, j: int, k: int) ->
             filled += not math.isnan(out[filled])
 
 
-@kernel
+@borrowing
 def _fill_from_rectangles(out: Floats, first: int, state: State) -> tuple[int, int, State]:
     """Fill `out` from `first` until a point misses its inner rectangle. Return its index and layer.
 

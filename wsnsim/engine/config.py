@@ -1,7 +1,7 @@
 """What goes into the engine."""
 
 from array import array
-from collections.abc import Iterator, MutableSequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +19,10 @@ from wsnsim.field.sensing.base import Sensing
 from wsnsim.radio.base import Radio
 from wsnsim.radio.topology import Topology
 
-Waits = MutableSequence[int]
+Waits = Sequence[int]
 """Some processing times in ticks, with the next one last."""
-_BLOCK = 128
+_DRAWS = 2_000_000
+"""Processing times that all nodes together hold ready, unless each would have very few or many."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,9 @@ class NodeTiming:
         speed = self.speeds[node] * (1 + self.drifts[node])
         idle = min(random.random() * self.processing.mean / speed, LONGEST)
         head_start = to_ticks(idle) if self.stagger else 0
+        block = min(max(_DRAWS // len(self.speeds), 16), 256)
         while True:
-            waits = delays_in_ticks(self.processing.draw(random, _BLOCK) / speed)
+            waits = delays_in_ticks(self.processing.draw(random, block) / speed)
             waits[0] += head_start
             head_start = 0
             yield array("q", waits[::-1].tobytes())

@@ -17,19 +17,33 @@ from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
 from wsnsim._core.errors import PROTOCOL_NOTE
 from wsnsim._core.scheduler import Scheduler
 from wsnsim._core.streams import Purpose, stream
-from wsnsim._jit.compiled import bind, kernel
+from wsnsim._jit.binding import bind
+from wsnsim._jit.borrowing import borrowing
+from wsnsim._jit.compiled import kernel
 from wsnsim.engine.alarms import AlarmWatch
 from wsnsim.engine.routing import HEADER_BYTES, Router, Timers
 from wsnsim.estimation import Estimator, new_estimator
 from wsnsim.field.gmrf import GmrfPrecision
 from wsnsim.field.kriging import Kriging, Posterior
 from wsnsim.field.model import FieldModel
-from wsnsim.field.sensing.sensor import Sensor
+from wsnsim.field.sensing.sensor import Sensor, read_into
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.radio.link_layer import LinkLayer, OnDone, size_of
-from wsnsim.radio.mailbox import Mailbox, Message
+from wsnsim.radio.mailbox import Mailbox, Message, gather, gathered
 
-__all__ = ["Estimator", "Mailbox", "Message", "Posterior", "Sensor", "bind", "kernel"]
+__all__ = [
+    "Estimator",
+    "Mailbox",
+    "Message",
+    "Posterior",
+    "Sensor",
+    "bind",
+    "borrowing",
+    "gather",
+    "gathered",
+    "kernel",
+    "read_into",
+]
 """What it passes on from other modules, besides its own classes."""
 
 

@@ -1,32 +1,28 @@
 """The nodes of a run, each with its protocol and its processor, and their going off and on."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
-from simpy.events import NORMAL, Event
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.streams import Purpose
 from wsnsim.energy.meter import EnergyMeter
 from wsnsim.engine.alarms import AlarmWatch
-from wsnsim.engine.config import SimulationConfig, Waits
+from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.faults import LinkFaults, schedule_faults
-from wsnsim.engine.interface import Node, Protocol, add_node_note
+from wsnsim.engine.interface import Node, Protocol
+from wsnsim.engine.processor import Processor, call_protocol
 from wsnsim.engine.routing import Router, Routing
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.sensor import tally_readings
 from wsnsim.radio import mailbox
-from wsnsim.radio.link_layer import OnDone, RunContext
+from wsnsim.radio.link_layer import RunContext
 from wsnsim.radio.topology import Links, LinkState
 from wsnsim.results.runs.recording import Trace
-
-_FAILURE_DELAY = 1_000_000
-"""Ticks until a node learns of a failure, so that time passes if it sends again and again."""
 
 
 class Network:
@@ -139,7 +135,7 @@ class Network:
         if message.topic == mailbox.ROUTING:
             protocol.node.router.receive(message)
         elif self._receives:
-            _call(protocol.receive, message, protocol.node)
+            call_protocol(protocol.receive, message, protocol.node)
             self.meter.wake(receiver)
 
     def _collect(self, message: mailbox.Message) -> None:
@@ -148,7 +144,7 @@ class Network:
         if self._watch:
             self._watch.collect(sender, message.sent)
         before = counts.delivered
-        _call(protocol.collect, message, protocol.node)
+        call_protocol(protocol.collect, message, protocol.node)
         self.delivered_from[sender] += counts.delivered - before
 
     def _outage(self, nodes: Ints, reboots: float, begins: bool) -> None:
@@ -190,15 +186,6 @@ class Network:
             self._trace.write(self._scheduler.now, event, self._config.facts.ids[node])
 
 
-def _call(action: Callable[[Any], None], argument: Any, node: Node) -> None:
-    """Call a protocol's code, and note on any exception where and when it was raised."""
-    try:
-        action(argument)
-    except Exception as error:
-        add_node_note(error, node)
-        raise
-
-
 class ConnectivityMonitor:
     """Logs nodes going off and on, and notices when the network first splits.
 
@@ -238,96 +225,3 @@ class ConnectivityMonitor:
     def _check_for_split(self) -> None:
         if self.split is None and self.components > self._links.components:
             self.split = self._scheduler.now
-
-
-class Processor(Event):
-    """Calls a node's `update` at the end of each processing time. This is the hot loop.
-
-    It is itself the SimPy event, scheduled again and again, which costs half of what new ones do.
-    """
-
-    def __init__(self, scheduler: Scheduler, trace: Trace | None, meter: EnergyMeter) -> None:
-        super().__init__(scheduler.env)
-        self._ok, self._value = True, None
-        self._scheduler, self._trace = scheduler, trace
-        self._meter, self._watched = meter, meter.watched
-        self.updates = self._boots = self.outages = 0
-        self.has_lost_state = False
-        self._missed_timers: list[Callable[[], None]] = []
-
-    def reset(self) -> None:
-        """Cancel all timers."""
-        self._boots += 1
-        self.has_lost_state, self._missed_timers = False, []
-
-    def boot(self, config: SimulationConfig, node: Node) -> Protocol:
-        """Start the protocol afresh."""
-        try:
-            self._protocol = config.protocol(node, config.settings)
-            self._protocol.start()
-        except Exception as error:
-            add_node_note(error, node)
-            raise
-        return self._protocol
-
-    def run(self, blocks: Iterator[Waits]) -> None:
-        """Begin. Processing times run on through an outage, so that it shifts no later update."""
-        self._blocks, self._waits = blocks, next(blocks)
-        self.callbacks = _CALLBACKS
-        self.env.schedule(self, NORMAL, self._waits.pop())
-
-    def set_timer(self, delay: int, action: Callable[[], None]) -> None:
-        """Call `action` in `delay` ticks, unless the node reboots first."""
-        self._scheduler.after(delay, Phase.TIMER, partial(self._fire_timer, self._boots, action))
-
-    def guard(self, on_done: OnDone) -> OnDone:
-        """Return an `on_done` that, like a timer, waits out an outage and ends with a reboot."""
-        return partial(self._report, self._boots, on_done)
-
-    def _report(self, boots: int, on_done: OnDone, acknowledged: bool) -> None:
-        if boots != self._boots:
-            return
-        if acknowledged and not self.outages:
-            _call(on_done, True, self._protocol.node)
-        else:
-            self.set_timer(_FAILURE_DELAY, partial(on_done, acknowledged))
-
-    def resume(self) -> None:
-        """Fire the timers that ended during an outage."""
-        while self._missed_timers:
-            self.set_timer(0, self._missed_timers.pop(0))
-
-    def _fire_timer(self, boots: int, action: Callable[[], None]) -> None:
-        if boots != self._boots:
-            return
-        if self.outages:
-            self._missed_timers.append(action)
-            return
-        if self._trace:
-            self._trace.write(self._scheduler.now, "timer", self._protocol.node.id)
-        try:
-            action()
-        except Exception as error:
-            add_node_note(error, self._protocol.node)
-            raise
-        self._meter.wake(self._protocol.node.index)
-
-    def _update(self) -> None:
-        if not self.outages:
-            if self._trace:
-                self._trace.write(self._scheduler.now, "update", self._protocol.node.id)
-            try:
-                self._protocol.update()
-            except Exception as error:
-                add_node_note(error, self._protocol.node)
-                raise
-            self.updates += 1
-            if self._watched:
-                self._meter.wake(self._protocol.node.index)
-        if not self._waits:
-            self._waits = next(self._blocks)
-        self.callbacks = _CALLBACKS
-        self.env.schedule(self, NORMAL, self._waits.pop())
-
-
-_CALLBACKS: list[Callable[[Any], None]] = [Processor._update]

@@ -18,6 +18,7 @@ from numba.typed import List
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
+from wsnsim._jit.borrowing import READ_ONLY, WRITABLE, borrowing, floats_at
 from wsnsim._jit.compiled import kernel
 from wsnsim._jit.prefetch import prefetch
 
@@ -36,9 +37,11 @@ def _integers(*names: str) -> np.dtype:
 _COUNTS = _integers("sender", "receiver", "in_flight", "delivered", "lost", "missed")
 LINK = np.dtype([*_COUNTS.descr, ("latency", np.float64)])
 """`missed` deliveries found the receiver off. `latency` is the sum over those delivered."""
-_MESSAGE = _integers("number", "sent", "size", "topic", "refcount", "next_free")
+_MESSAGE = _integers(
+    "number", "sent", "size", "topic", "refcount", "next_free", "address", "length", "lent"
+)
+"""Its values are `length` floats at `address`. Once they are `lent`, they must never change."""
 _DELIVERY = _integers("message", "arrival")
-_PAYLOAD = types.Array(types.float64, 1, "C", readonly=True)
 
 
 @structref.register
@@ -60,51 +63,57 @@ STORE = _StoreType(
         ("deliveries", numba.from_dtype(_DELIVERY)[:, ::1]),  # by link: the first `in_flight`
         ("newest", numba.from_dtype(_DELIVERY)[:, ::1]),  # by link and topic
         ("messages", numba.from_dtype(_MESSAGE)[::1]),
-        ("payloads", types.ListType(_PAYLOAD)),  # each message's values
+        ("payloads", types.ListType(READ_ONLY)),  # these own each message's values
         ("free", types.int64),  # the head of the free list of slots in `messages`
+        ("gathered", types.int64[:, ::1]),  # the slot and link of each message, from `gather`
     ]
 )
 
 
-@kernel
 def new_store(clock: Ints, links: np.ndarray, on: Bools) -> MessageStore:
     """Return an empty store, which keeps its counts in `links`."""
+    deliveries, newest = (np.full((len(links), width), NOTHING, _DELIVERY) for width in (2, 1))
+    gathered = np.empty((np.bincount(links["receiver"], minlength=1).max(), 2), np.int64)
+    return _new_store(clock, links, on, deliveries, newest, np.empty(1, _MESSAGE), gathered)
+
+
+@kernel
+def _new_store(*arrays: np.ndarray) -> MessageStore:
     store = structref.new(STORE)
-    store.clock = clock
-    store.links = links
-    store.on = on
-    store.deliveries = np.empty((len(links), 2), _DELIVERY)
-    store.newest = _widen(np.empty((len(links), 0), _DELIVERY), 1)
-    store.messages = np.empty(1, _MESSAGE)
-    store.payloads = List.empty_list(_PAYLOAD)
+    store.clock, store.links, store.on, store.deliveries, store.newest = arrays[:5]
+    store.messages, store.gathered = arrays[5:]
+    store.payloads = List.empty_list(READ_ONLY)
     store.free = NOTHING
     return store
 
 
-@kernel
+@borrowing
 def enqueue(store: Any, first_link: int, delays: Ints, packet: tuple) -> None:
-    """Send a `Packet` on consecutive links from `first_link`. Its values must never change again.
+    """Send a copy of a `Packet` on consecutive links from `first_link`.
 
     `delays` has an entry for each of those links: the ticks that its delivery takes, or LOST.
     """
-    number, sent, payload, size, topic = packet
+    number, sent, values, size, topic = packet
     now, last_link = store.clock[0], first_link + len(delays)
     deliver_due(store, range(first_link, last_link))
     if topic >= store.newest.shape[1]:
-        store.newest = _widen(store.newest, topic + 1 + topic // 4)
+        _add_topics(store, topic + 1 + topic // 4)
 
-    slot = _allocate(store, payload)
-    message, links, deliveries = store.messages[slot], store.links, store.deliveries
+    slot = _allocate(store, len(values))
+    message, links = store.messages[slot], store.links
     message.number, message.sent, message.size, message.topic = number, sent, size, topic
     message.refcount = 1
+    payload = floats_at(message.address, message.length, WRITABLE)
+    for k in range(len(values)):
+        payload[k] = values[k]
     for index in range(first_link, last_link):
         link, delay = links[index], delays[index - first_link]
         if delay == LOST:
             link.lost += 1
             continue
-        if link.in_flight == deliveries.shape[1]:
-            deliveries = store.deliveries = _widen(deliveries, 2 * link.in_flight)
-        delivery = deliveries[index, link.in_flight]
+        if link.in_flight == store.deliveries.shape[1]:
+            _add_deliveries(store)
+        delivery = store.deliveries[index, link.in_flight]
         delivery.message, delivery.arrival = slot, now + delay
         link.in_flight += 1
         message.refcount += 1
@@ -120,7 +129,7 @@ def enqueue_received(store: Any, first_link: int, received: Bools, packet: tuple
     enqueue(store, first_link, delays, packet)
 
 
-@kernel
+@borrowing
 def deliver_due(store: Any, indices: Any) -> None:
     """Complete the deliveries that are due on these links. Mailboxes keep the newest sent."""
     now, links, deliveries, on = store.clock[0], store.links, store.deliveries, store.on
@@ -154,7 +163,7 @@ def deliver_due(store: Any, indices: Any) -> None:
                 store.free = _release(messages[slot], slot, store.free)
 
 
-@kernel
+@borrowing
 def clear(store: Any, indices: Ints) -> None:
     """Make the receivers on these links forget all that they have been sent."""
     for index in indices:
@@ -165,7 +174,7 @@ def clear(store: Any, indices: Ints) -> None:
                 held.message = NOTHING
 
 
-@kernel
+@borrowing
 def _release(message: Any, slot: int, free: int) -> int:
     """Drop a reference to the message in `slot`, and return the new head of the free list."""
     message.refcount -= 1
@@ -173,22 +182,46 @@ def _release(message: Any, slot: int, free: int) -> int:
     return free if message.refcount else slot
 
 
-@kernel
-def _allocate(store: Any, payload: Floats) -> int:
-    """Keep `payload` in a free slot or a new one, and return that slot."""
+@borrowing
+def _allocate(store: Any, length: int) -> int:
+    """Return a free slot with room for `length` values. Its last message's room will often do."""
     slot = store.free
-    if slot != NOTHING:
-        store.free = store.messages[slot].next_free
+    if slot == NOTHING:
+        return _renew(store, slot, length)
+    message = store.messages[slot]
+    store.free = message.next_free
+    return _renew(store, slot, length) if message.lent or message.length != length else slot
+
+
+@kernel
+def _renew(store: Any, slot: int, length: int) -> int:
+    """Give new room to a slot, or for NOTHING to a new one, and return that slot."""
+    payload = np.empty(length)
+    if slot == NOTHING:
+        slot = len(store.payloads)
+        store.payloads.append(payload)
+    else:
         store.payloads[slot] = payload
-        return slot
-    slot = len(store.payloads)
-    store.payloads.append(payload)
     if slot == len(store.messages):
         messages = np.empty(2 * slot, _MESSAGE)
         for k in range(slot):
             messages[k] = store.messages[k]
         store.messages = messages
+    message = store.messages[slot]
+    message.address, message.length, message.lent = payload.ctypes.data, length, False
     return slot
+
+
+@kernel
+def _add_topics(store: Any, topics: int) -> None:
+    most_links = len(store.gathered) // store.newest.shape[1]
+    store.gathered = np.empty((most_links * topics, 2), np.int64)
+    store.newest = _widen(store.newest, topics)
+
+
+@kernel
+def _add_deliveries(store: Any) -> None:
+    store.deliveries = _widen(store.deliveries, 2 * store.deliveries.shape[1])
 
 
 @kernel
@@ -306,31 +339,48 @@ def _set_max_age(mailbox: Any, ticks: int) -> None:
     mailbox.max_age = ticks
 
 
+@borrowing
+def gather(mailbox: Any) -> int:
+    """Count the messages that a kernel can then look at with `gathered`, which is quicker than
+    `values`. They last until the kernel returns, or looks into a mailbox again."""
+    store, count = mailbox.store, 0
+    deliver_due(store, mailbox.incoming)
+    newest, since = store.newest, store.clock[0] - mailbox.max_age
+    for index in mailbox.incoming:
+        for topic in range(newest.shape[1]):
+            held = newest[index, topic]
+            if held.message != NOTHING and held.arrival >= since:
+                store.gathered[count, 0], store.gathered[count, 1] = held.message, index
+                count += 1
+    return count
+
+
+@borrowing
+def gathered(mailbox: Any, k: int) -> Floats:
+    """Return the values of one of the messages that `gather` counted."""
+    message = mailbox.store.messages[mailbox.store.gathered[k, 0]]
+    return floats_at(message.address, message.length, READ_ONLY)
+
+
+@kernel
+def _lend(store: Any, slot: int) -> Floats:
+    store.messages[slot].lent = True
+    return store.payloads[slot]
+
+
 @kernel
 def _values(mailbox: Any) -> list[Floats]:
-    store, incoming = mailbox.store, mailbox.incoming
-    deliver_due(store, incoming)
-    newest, payloads, since = store.newest, store.payloads, store.clock[0] - mailbox.max_age
-    return [
-        payloads[newest[index, topic].message]
-        for index in incoming
-        for topic in range(newest.shape[1])
-        if newest[index, topic].message != NOTHING and newest[index, topic].arrival >= since
-    ]
+    store = mailbox.store
+    return [_lend(store, store.gathered[k, 0]) for k in range(gather(mailbox))]
 
 
 @kernel
 def _messages(mailbox: Any) -> list[tuple[int, Floats, int, int, int]]:
-    store = mailbox.store
-    deliver_due(store, mailbox.incoming)
-    found = []
-    for index in mailbox.incoming:
-        for topic in range(store.newest.shape[1]):
-            held = store.newest[index, topic]
-            if held.message != NOTHING and held.arrival >= store.clock[0] - mailbox.max_age:
-                sender, slot = store.links[index].sender, held.message
-                message = store.messages[slot]
-                found.append((sender, store.payloads[slot], message.sent, message.size, topic))
+    store, found = mailbox.store, []
+    for k in range(gather(mailbox)):
+        slot, sender = store.gathered[k, 0], store.links[store.gathered[k, 1]].sender
+        message = store.messages[slot]
+        found.append((sender, _lend(store, slot), message.sent, message.size, message.topic))
     return found
 
 

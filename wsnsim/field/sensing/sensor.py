@@ -11,6 +11,7 @@ from numba.extending import overload_method
 from wsnsim._core.arrays import Floats, Ints, frozen
 from wsnsim._core.clock import to_ticks
 from wsnsim._core.streams import Purpose, stream_key
+from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel
 from wsnsim._jit.normals import fill_normal, next_uniform, seed_state
 from wsnsim.field.interpolator import FieldInterpolator
@@ -173,6 +174,14 @@ def as_thermometer(sensor: Any, cells: Ints, bias: float, drift: float, resoluti
 
 @kernel
 def _read(sensor: Any) -> Floats:
+    reading = np.empty(len(sensor.chosen))
+    read_into(sensor, reading)
+    return reading
+
+
+@borrowing
+def read_into(sensor: Any, reading: Floats) -> None:
+    """Do in a kernel what `read` does, into an array that has the length of `rows()`."""
     noise = sensor.noise
     now, common = noise.clock[0], noise.common
     sensor.repeats = sensor.repeats + 1 if sensor.last_read == now else 0
@@ -181,13 +190,13 @@ def _read(sensor: Any) -> Floats:
     start, end = noise.span[0], noise.span[1]
     fraction = (now - start) / (end - start) if start < end else 0.0
     if len(sensor.cells):
-        return _read_point(sensor, now, fraction)
+        _read_point(sensor, now, fraction, reading)
+        return
     if noise.common_drawn_for != now // noise.period:
         noise.common_drawn_for = now // noise.period
         fill_normal(common, noise.common_key, 0, noise.common_drawn_for, 0)
 
     signal, std, loading = sensor.signal, sensor.std, sensor.loading
-    reading = np.empty(len(sensor.chosen))
     if sensor.fresh:
         fill_normal(reading, noise.own_key, sensor.node, now, sensor.repeats)
     if sensor.fresh and len(reading) == len(signal):
@@ -196,19 +205,18 @@ def _read(sensor: Any) -> Floats:
         if fraction:
             for k in range(len(reading)):
                 reading[k] += fraction * (noise.after[k] - signal[k])
-        return reading
+        return
     if len(reading) < len(signal):
         state = seed_state(noise.batch_key, sensor.node, now, sensor.repeats)
-        sensor.chosen = _sample(noise.identity, len(signal), len(reading), state)
+        _choose_rows(sensor, state)
     for k, row in enumerate(sensor.chosen):
         error = std * reading[k] + loading[row] * common[row] if sensor.fresh else 0.0
         reading[k] = signal[row] + error
-    return reading
 
 
-@kernel
-def _read_point(sensor: Any, now: int, fraction: float) -> Floats:
-    noise, reading = sensor.noise, np.empty(1)
+@borrowing
+def _read_point(sensor: Any, now: int, fraction: float, reading: Floats) -> None:
+    noise = sensor.noise
     moment = (now, sensor.repeats) if sensor.fresh else (0, 0)
     fill_normal(reading, noise.own_key, sensor.node, moment[0], moment[1])
     value = sensor.bias + sensor.drift * now + sensor.std * reading[0]
@@ -219,12 +227,12 @@ def _read_point(sensor: Any, now: int, fraction: float) -> Floats:
     if sensor.resolution:
         value = sensor.resolution * np.rint(value / sensor.resolution)
     reading[0] = sensor.newest = value
-    return reading
 
 
 @kernel
-def _sample(identity: Ints, rows: int, size: int, state: Any) -> Ints:
-    """Draw `size` of `rows` without replacement, by a shuffle of `identity` that is then undone."""
+def _choose_rows(sensor: Any, state: Any) -> None:
+    """Draw a batch without replacement, by a shuffle of `identity` that is then undone."""
+    identity, rows, size = sensor.noise.identity, len(sensor.signal), len(sensor.chosen)
     sample, places = np.empty(size, np.int64), np.empty(size, np.int64)
     for k in range(size):
         uniform, state = next_uniform(state)
@@ -232,7 +240,7 @@ def _sample(identity: Ints, rows: int, size: int, state: Any) -> Ints:
         sample[k], identity[places[k]] = identity[places[k]], identity[k]
     for place in places:
         identity[place] = place
-    return sample
+    sensor.chosen = sample
 
 
 @kernel

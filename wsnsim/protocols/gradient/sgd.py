@@ -1,13 +1,14 @@
 """A node's own loss and its stochastic gradient, which all gradient protocols share."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.settings import LARGEST, Real, or_else, setting
-from wsnsim.engine.interface import NetworkInfo, Node, Protocol, Sensor, kernel
+from wsnsim.engine.interface import NetworkInfo, Node, Protocol, Sensor, borrowing, kernel
 from wsnsim.protocols.gradient.noise_estimator import predict_row, start_noise_estimator
 
 Start = Annotated[
@@ -51,7 +52,17 @@ class GradientDescent(Protocol):
         self.state = np.append(start, (0, 1 / (variance.mean() * len(sensor.rows()))))
         """Laid out as a message is: the estimate, the index of its first value, and q_i."""
         step = settings.step or LARGEST
-        self.step_arguments = self.state, 1 / variance, sensor.design, noise, loss, sensor, step
+        room = _scratch(len(sensor.rows()), len(start))
+        self.step_arguments = (
+            *room,
+            self.state,
+            1 / variance,
+            sensor.design,
+            noise,
+            loss,
+            sensor,
+            step,
+        )
         """The first arguments of `sgn_step`."""
 
     @property
@@ -73,6 +84,12 @@ class GradientDescent(Protocol):
         return survey.curvatures
 
 
+@lru_cache(maxsize=8)
+def _scratch(rows: int, terms: int) -> tuple[Floats, Floats]:
+    """Return room for a reading and a gradient. A step keeps nothing there, so all can share it."""
+    return np.empty(rows), np.empty(terms)
+
+
 def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
     """Return a node's estimate at time 0. Only "first-reading" needs the sensor."""
     if start == "random":
@@ -87,24 +104,31 @@ def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
     return np.linalg.lstsq(sensor.design[sensor.rows()], reading)[0]
 
 
+@borrowing
+def field_gradient(estimate: Floats, reading: Floats, precision: Floats, gradient: Floats) -> None:
+    """Set `gradient` to Ω⁻¹ (w − y), for a reading of every cell."""
+    for k in range(len(estimate)):
+        gradient[k] = precision[k] * (estimate[k] - reading[k])
+
+
 @kernel
-def data_gradient(
-    estimate: Floats, reading: Floats, precision: Floats, design: Any, noise: Any, sensor: Sensor
-) -> Floats:
-    """Return Xᵀ Ω⁻¹ (X w − y) for the sensor's last `reading`."""
-    if design is None:
-        gradient = np.empty(len(estimate))
-        for k in range(len(estimate)):
-            gradient[k] = precision[k] * (estimate[k] - reading[k])
-        return gradient
-    gradient = np.zeros(len(estimate))
+def linear_gradient(
+    estimate: Floats,
+    reading: Floats,
+    precision: Floats,
+    design: Any,
+    noise: Any,
+    sensor: Sensor,
+    gradient: Floats,
+) -> None:
+    """Set `gradient` to Xᵀ Ω⁻¹ (X w − y), for the sensor's last `reading`."""
+    gradient[:] = 0.0
     for k, row in enumerate(sensor.rows()):
         # A known precision belongs to the row, and an estimated one to the place in the reading.
         residual = predict_row(design, row, estimate) - reading[k]
         weighted_residual = precision[row if noise is None else k] * residual
         for term in range(len(estimate)):
             gradient[term] += weighted_residual * design[row, term]
-    return gradient
 
 
 class PointLoss(NamedTuple):
@@ -135,34 +159,32 @@ def _point_loss(node: Node) -> PointLoss | None:
 
 
 @kernel
-def point_gradient(estimate: Floats, reading: float, precision: float, loss: Any) -> Floats:
-    """Return the gradient of the loss. With no reading, NaN, it is that of the prior alone."""
+def point_gradient(
+    estimate: Floats, reading: float, precision: float, loss: Any, gradient: Floats
+) -> None:
+    """Set the `gradient` of the loss. With no reading, NaN, it is that of the prior alone."""
     total = 0.0
     for value in estimate:
         total += value
     mean = total / len(estimate) if math.isnan(loss.mean) else loss.mean
-    gradient = _apply_operator(_apply_operator(estimate, mean, 1.0, loss), 0.0, loss.scale, loss)
-    gradient = _mix_layers(gradient, loss.between_layers)
+    by_layer = _apply_operator(_apply_operator(estimate, mean, 1.0, loss), 0.0, loss.scale, loss)
+    _mix_layers(by_layer, loss.between_layers, gradient)
     if not math.isnan(reading):
         residual = -reading
         for k, cell in enumerate(loss.cells):
             residual += loss.shares[k] * estimate[cell]
         for k, cell in enumerate(loss.cells):
             gradient[cell] += precision * residual * loss.shares[k]
-    return gradient
 
 
-@kernel
-def _mix_layers(values: Floats, matrix: Floats) -> Floats:
+@borrowing
+def _mix_layers(values: Floats, matrix: Floats, out: Floats) -> None:
     """Multiply each column of cells, one above another, by `matrix`."""
-    if matrix.size == 1 and matrix[0, 0] == 1:
-        return values
-    out, size = np.zeros(len(values)), len(values) // len(matrix)
+    out[:], size = 0.0, len(values) // len(matrix)
     for layer in range(len(matrix)):
         for other in range(len(matrix)):
             for cell in range(size):
                 out[layer * size + cell] += matrix[layer, other] * values[other * size + cell]
-    return out
 
 
 @kernel

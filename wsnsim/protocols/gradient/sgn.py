@@ -6,10 +6,24 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.settings import NonNegative, setting
-from wsnsim.engine.interface import Load, NetworkInfo, Sensor, bind, kernel
+from wsnsim.engine.interface import (
+    Load,
+    NetworkInfo,
+    Sensor,
+    bind,
+    borrowing,
+    gather,
+    gathered,
+    read_into,
+)
 from wsnsim.protocols.gradient.compression import Broadcaster, BroadcastSettings
 from wsnsim.protocols.gradient.noise_estimator import curvature_bound, update_noise
-from wsnsim.protocols.gradient.sgd import GradientDescent, data_gradient, point_gradient
+from wsnsim.protocols.gradient.sgd import (
+    GradientDescent,
+    field_gradient,
+    linear_gradient,
+    point_gradient,
+)
 
 
 class Sgn(GradientDescent):
@@ -67,8 +81,10 @@ class Local(GradientDescent):
         return []
 
 
-@kernel
+@borrowing
 def sgn_step(
+    reading: Floats,
+    gradient: Floats,
     state: Floats,
     precision: Floats,
     design: Any,
@@ -80,14 +96,17 @@ def sgn_step(
     penalty: float,
 ) -> None:
     """Take one step. The parts that an argument of None leaves out are not even compiled."""
-    estimate, reading = state[:-2], sensor.read()
-    if loss is None:
-        gradient = data_gradient(estimate, reading, precision, design, noise, sensor)
+    estimate = state[:-2]
+    read_into(sensor, reading)
+    if loss is not None:
+        point_gradient(estimate, reading[0], precision[0], loss, gradient)
+    elif design is not None:
+        linear_gradient(estimate, reading, precision, design, noise, sensor, gradient)
     else:
-        gradient = point_gradient(estimate, reading[0], precision[0], loss)
+        field_gradient(estimate, reading, precision, gradient)
     coupling = 0.0
     if mailbox is not None:
-        coupling = _add_penalty(gradient, state, mailbox.values(), penalty)
+        coupling = _add_penalty(gradient, state, mailbox, penalty)
     if noise is not None:
         # With weights that are not known beforehand, no fixed step is safe.
         step /= max(1.0, step * (curvature_bound(precision, design, sensor) + coupling))
@@ -96,13 +115,13 @@ def sgn_step(
         estimate[k] -= step * gradient[k]
 
 
-@kernel
-def _add_penalty(gradient: Floats, state: Floats, heard: list[Floats], penalty: float) -> float:
+@borrowing
+def _add_penalty(gradient: Floats, state: Floats, mailbox: Any, penalty: float) -> float:
     """Add λ Σ_j q_j (w_i − w_j) to the gradient, and return λ Σ_j q_j."""
-    total, done = 0.0, 0
+    total, done, heard = 0.0, 0, gather(mailbox)
     # Whole estimates go three at a time, which in a large network overlaps their cache misses.
-    while done + 3 <= len(heard):
-        a, b, c = heard[done], heard[done + 1], heard[done + 2]
+    while done + 3 <= heard:
+        a, b, c = gathered(mailbox, done), gathered(mailbox, done + 1), gathered(mailbox, done + 2)
         if not len(a) == len(b) == len(c) == len(state):
             break
         p, q, r = penalty * a[-1], penalty * b[-1], penalty * c[-1]
@@ -110,8 +129,8 @@ def _add_penalty(gradient: Floats, state: Floats, heard: list[Floats], penalty: 
         for k in range(len(gradient)):
             own = state[k]
             gradient[k] = gradient[k] + p * (own - a[k]) + q * (own - b[k]) + r * (own - c[k])
-    for index in range(done, len(heard)):
-        theirs = heard[index]
+    for index in range(done, heard):
+        theirs = gathered(mailbox, index)
         gain, first = penalty * theirs[-1], np.uint64(theirs[-2])
         total += gain
         for k in range(np.uint64(len(theirs) - 2)):  # unsigned, so that it is vectorised

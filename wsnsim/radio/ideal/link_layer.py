@@ -17,7 +17,9 @@ from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND, delays_in_ticks, to_ti
 from wsnsim._core.delays import Constant, Delay
 from wsnsim._core.scheduler import Phase
 from wsnsim._core.streams import Purpose, stream
-from wsnsim._jit.compiled import bind, kernel, specialise
+from wsnsim._jit.binding import bind
+from wsnsim._jit.borrowing import borrowing
+from wsnsim._jit.compiled import kernel, specialise
 from wsnsim.energy.activity import Activity
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.link_layer import LinkLayer, OnDone, Packet, RunContext
@@ -215,7 +217,7 @@ def _draw_delays(latency: Delay, losses: Floats, random: np.random.Generator) ->
         yield from ticks
 
 
-@kernel
+@borrowing
 def _send_message(
     store: Any,
     senders: np.ndarray,
@@ -232,7 +234,7 @@ def _send_message(
     senders[sender].bytes += size
     senders[sender].air_ticks += airtime
     counter[0] += 1
-    enqueue(store, first_link, delays, (counter[0], store.clock[0], values.copy(), size, topic))
+    enqueue(store, first_link, delays, (counter[0], store.clock[0], values, size, topic))
 
 
 @kernel
