@@ -81,7 +81,7 @@ def test_a_protocol_gives_its_estimator_every_reading(kind, monkeypatch):
         made.append(RunningMean(facts.kriging))
         return made[-1]
 
-    monkeypatch.setattr("wsnsim.engine.interface.NetworkConstants.new_estimator", new_estimator)
+    monkeypatch.setattr("wsnsim.engine.facts.NetworkConstants.new_estimator", new_estimator)
     scenario = at({1: (1, 1), 2: (4, 2)}, 5, duration=8, sensing={"kind": "point", "noise": 0.5})
     keys = LOCK_STEP | {"protocol.kind": kind, "nodes.base": 1, "record.every": 8}
     run(keys, base=scenario)

@@ -11,8 +11,9 @@ from wsnsim._core.delays import Delay
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.energy.power import PowerSource
 from wsnsim.engine.alarms import Watched
+from wsnsim.engine.facts import NetworkConstants
 from wsnsim.engine.faults import Faults
-from wsnsim.engine.interface import NetworkConstants, Protocol
+from wsnsim.engine.interface import Protocol
 from wsnsim.engine.metrics import EvaluationPoints
 from wsnsim.field.interpolator import Keyframes
 from wsnsim.field.sensing.base import Sensing

@@ -21,6 +21,7 @@ from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.sensor import tally_readings
 from wsnsim.radio import mailbox
 from wsnsim.radio.link_layer import RunContext
+from wsnsim.radio.message_store import ROUTING
 from wsnsim.radio.topology import Links, LinkState
 from wsnsim.results.runs.recording import Trace
 
@@ -132,7 +133,7 @@ class Network:
 
     def _receive(self, receiver: int, message: mailbox.Message) -> None:
         protocol = self.protocols[receiver]
-        if message.topic == mailbox.ROUTING:
+        if message.topic == ROUTING:
             protocol.node.router.receive(message)
         elif self._receives:
             call_protocol(protocol.receive, message, protocol.node)

@@ -20,7 +20,8 @@ from wsnsim._core.clock import TICKS_PER_SECOND, to_seconds, to_ticks
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.radio.base import Radio
 from wsnsim.radio.link_layer import LinkLayer, OnDone, RunContext
-from wsnsim.radio.mailbox import ROUTING, Message
+from wsnsim.radio.mailbox import Message
+from wsnsim.radio.message_store import ROUTING
 
 HEADER_BYTES = 2 + 1 + 1 + 8
 """In a mesh, a message to a base carries its origin, its number, its hops and its time."""

@@ -15,7 +15,8 @@ from wsnsim._core.format import listed
 from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim.energy.activity import Activity, Amounts, Uptime
 from wsnsim.energy.duty_cycle import DutyCycle
-from wsnsim.radio.mailbox import LINK, Mailbox, Message, deliver_due, new_mailbox, new_store
+from wsnsim.radio.mailbox import Mailbox, Message, new_mailbox
+from wsnsim.radio.message_store import LINK, deliver_due, new_store
 from wsnsim.radio.topology import Links, LinkState, Topology
 from wsnsim.results.runs.recording import Trace, Traffic
 

@@ -23,7 +23,7 @@ from wsnsim._jit.compiled import kernel, specialise
 from wsnsim.energy.activity import Activity
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.link_layer import LinkLayer, OnDone, Packet, RunContext
-from wsnsim.radio.mailbox import LOST, enqueue
+from wsnsim.radio.message_store import LOST, enqueue
 from wsnsim.results.runs.recording import Traffic
 
 _SENDER = np.dtype([("messages", np.int64), ("bytes", np.int64), ("air_ticks", np.float64)])

@@ -32,7 +32,7 @@ from wsnsim.radio.ieee802154.phy import SharedChannel, packet_reception_ratio, r
 from wsnsim.radio.ieee802154.queueing import Queues
 from wsnsim.radio.ieee802154.statistics import total
 from wsnsim.radio.link_layer import LinkLayer, OnDone, Packet, RunContext
-from wsnsim.radio.mailbox import enqueue_received
+from wsnsim.radio.message_store import enqueue_received
 from wsnsim.radio.propagation.fading import Fading
 from wsnsim.radio.propagation.link_budget import LinkBudgetRadio
 from wsnsim.radio.propagation.settings import Dbm, LinkBudgetSettings

@@ -24,7 +24,8 @@ from wsnsim.radio.lorawan.device import (
 from wsnsim.radio.lorawan.gateway import Gateway
 from wsnsim.radio.lorawan.regions import DutyCycleLimit
 from wsnsim.radio.lorawan.server import NetworkServer, Path, Session
-from wsnsim.radio.mailbox import ROUTING, Message, enqueue_received
+from wsnsim.radio.mailbox import Message
+from wsnsim.radio.message_store import ROUTING, enqueue_received
 from wsnsim.radio.topology import Links
 from wsnsim.results.runs.recording import Traffic
 

@@ -19,8 +19,8 @@ from wsnsim._core.streams import Purpose, stream
 from wsnsim.energy.power import PowerSource
 from wsnsim.engine.alarms import Watched
 from wsnsim.engine.config import NodeTiming, SimulationConfig
+from wsnsim.engine.facts import NetworkConstants, NetworkInfo
 from wsnsim.engine.faults import Fault, FaultInterval, Faults, RandomFaultProcess
-from wsnsim.engine.interface import NetworkConstants, NetworkInfo
 from wsnsim.field.sensing.base import Linear
 from wsnsim.field.sensing.thermometers import Thermometers
 from wsnsim.geometry.site import require_valid
