@@ -6,7 +6,7 @@ PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # The test processes fill the cores, so more threads in each would only slow them.
 test test-quick test-lowest: export OMP_NUM_THREADS = 1
 
-.PHONY: demo setup setup-lowest test test-quick test-lowest lint manual benchmark assets
+.PHONY: demo setup setup-lowest test test-quick test-lowest lint manual reference benchmark assets
 
 demo: $(VENV)/.has-wsnsim
 	$(BIN)/wsnsim run paper-field --out out/demo --force
@@ -60,6 +60,9 @@ benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/radio_cost.py
 	$(BIN)/python benchmarks/survey.py
 	$(BIN)/python benchmarks/sweep.py
+
+reference: $(VENV)/.has-wsnsim
+	$(BIN)/python docs/tools/reference.py
 
 assets: $(VENV)/.has-test
 	$(BIN)/python docs/tools/pictures.py

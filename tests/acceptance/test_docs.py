@@ -1,20 +1,14 @@
 """The docs' examples run, their links lead somewhere, and their tables are complete."""
 
-import inspect
 import re
 import shlex
 from pathlib import Path
 
 import pytest
 from examples import BLOCK, run_examples
-from pydantic import BaseModel
 from support import run_quietly
 
 import wsnsim
-from wsnsim.protocols import BUILT_IN
-from wsnsim.scenario.schema.config import MACS, RADIOS, ScenarioConfig
-from wsnsim.scenario.schema.field import FIELDS
-from wsnsim.scenario.schema.sensing import SENSINGS
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
@@ -71,31 +65,6 @@ def test_the_architecture_names_only_files_that_exist():
     assert len(paths) > 40
     missing = {path for path in paths if not any((folder / path).exists() for folder in folders)}
     assert missing == {"wsnsim/bundled"}  # only in the wheel
-
-
-def test_the_scenario_reference_lists_just_the_keys_there_are():
-    keys = {"protocol.kind"}
-    keys |= {f"protocol.{key}" for kind in BUILT_IN.values() for key in kind.Settings.model_fields}
-    sections = [
-        (name, type(part)) for name, part in ScenarioConfig() if isinstance(part, BaseModel)
-    ]
-    sections += [("sensing", kind) for kind in SENSINGS.values()]
-    sections += [("field", kind) for kind in FIELDS.values()]
-    sections += [("radio", kind) for kind in (RADIOS | MACS).values()]
-    keys |= {f"{name}.{key}" for name, section in sections for key in section.model_fields}
-    first_cells = re.findall(r"^\| (`.*?) \|", PAGES["reference/scenario.md"][1], re.M)
-    assert set(re.findall(r"`([a-z]+\.\w+)`", " ".join(first_cells))) == keys
-
-
-def test_the_reference_has_every_public_name_and_argument():
-    text = PAGES["reference/python.md"][1]
-    for name in wsnsim.__all__:
-        member = getattr(wsnsim, name)
-        if call := re.search(rf"^\| `{name}\((.*?)\)`", text, re.M):
-            documented = re.findall(r"(?:^|, )(\w+)", call[1])
-            assert documented == list(inspect.signature(member).parameters)
-        else:
-            assert f"`{name}`" in text
 
 
 @pytest.mark.slow

@@ -34,4 +34,5 @@ def test_each_parameter_is_documented(name):
     heads = re.findall(r"(?m)^([\w*, ]+?)(?: :.*)?$", section(member, "Parameters"))
     documented = [each.strip("*") for head in heads if head[0] != " " for each in head.split(", ")]
     assert sorted(documented) == sorted(inspect.signature(member).parameters)
-    assert inspect.isclass(member) or section(member, "Returns")
+    returns_nothing = inspect.signature(member).return_annotation in (None, "None")
+    assert inspect.isclass(member) or returns_nothing or section(member, "Returns")

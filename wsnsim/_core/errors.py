@@ -10,7 +10,7 @@ NEEDS_GEO = 'needs the geo extra; run pip install ".[geo]" in a clone of wsnsim'
 
 
 class WsnsimError(Exception):
-    """Something that wsnsim could not do. The message reads "place and cause; remedy".
+    """The base of wsnsim's exceptions. The message reads "place and cause; remedy".
 
     Parameters
     ----------
@@ -18,6 +18,11 @@ class WsnsimError(Exception):
         It names a function's parameter in backticks, for a front end to put in its own words.
     key : str, optional
         The scenario key at fault, such as "radio.loss". It is kept as the attribute `key`.
+
+    Attributes
+    ----------
+    remedy : str or None
+        The part of the message that says what to do.
 
     Examples
     --------
@@ -40,6 +45,8 @@ class WsnsimError(Exception):
 
 class InputError(WsnsimError, ValueError):
     """A scenario, file or argument is wrong. It is raised before any work is done.
+
+    It is a `WsnsimError` and a `ValueError`.
 
     Parameters
     ----------

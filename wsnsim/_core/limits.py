@@ -1,6 +1,6 @@
 """The sizes past which input is refused, and the memory that there is for the work.
 
-The scenario reference lists the sizes for users.
+The guide to scenarios lists the sizes for users.
 """
 
 import os

@@ -33,8 +33,23 @@ class Monitor:
         The fraction that is done. Within one call it never falls.
     stage : str
         What is being done, such as "simulating".
+    remaining : float or None
+        An estimate of the seconds left, or None before 1% is done.
+    cancelled : bool
+        Whether `cancel` has been called.
     interval : float
         The least seconds between two interim results. With 0, none is skipped.
+
+    Methods
+    -------
+    cancel()
+        Asks the work to stop. A cancelled monitor stays so.
+    note(message)
+        Takes a note. By default it is logged as INFO on the logger `wsnsim`.
+    warn(message)
+        Takes a warning. By default it is a `WsnsimWarning`.
+    show(interim)
+        Takes a frame of a run, or a search's layout so far. By default it does nothing.
 
     Examples
     --------

@@ -205,7 +205,7 @@ def map_log(
     -------
     Result
         With the maps in `data`, each sensor's figures in `nodes`, the study's `findings` in words,
-        and its other `tables` by name.
+        and its other `tables` by name. It has no graph.
 
     Examples
     --------

@@ -47,9 +47,34 @@ _TIME_FORMAT = (
     "A pattern such as '%d/%m/%Y %H:%M', or day-first, month-first, year-first, epoch, epoch-ms, "
     "seconds, minutes, hours, days or excel."
 )
+_OUTLINE = (
+    "The site, as DXF, a GIS file, corners or WKT. By default, the sensors' bounds and 5% around. "
+    "Sensors outside it still count, with a warning."
+)
+_CELL = "A cell's side in metres. By default, a round size for 80 to 200 along the longer side."
+_HEIGHTS = "The layers' heights in metres. By default, the sensors' levels if they differ."
+_ESTIMATOR = (
+    "kalman fills each gap from all readings before and after it. snapshot maps each time on its "
+    "own."
+)
+_VARY = (
+    'Try each value, written as for --set, with "" for the default. Repeat it for all '
+    "combinations. --vary seed=1,5 lists the seeds."
+)
+_REPEATS = (
+    "How many seeds each case runs on, by default 1. They count up from the scenario's. On one "
+    "seed, cases share the field, layout, clocks and noise as far as their keys allow."
+)
+_ERROR = (
+    "The error to compare: mean_rmse, ensemble_rmse, ensemble_error, node_rmse or holdout_rmse. "
+    "The beacon protocol has none, so its link_delivery_ratio is printed."
+)
+_BASELINE = (
+    "The case to compare with, by its name, number, variant or first value. By default, the first."
+)
 
 Scenario = Annotated[str, Argument(metavar="SCENARIO", help=_SCENARIO)]
-Saved = Annotated[Path, Argument(metavar="DIR", help="The folder of a saved run.")]
+Saved = Annotated[Path, Argument(metavar="DIR", help="The folder of saved work.")]
 Out = Annotated[Path, option("DIR", "The folder to write to.")]
 Overrides = Annotated[
     list[str] | None,
@@ -65,12 +90,13 @@ Covariates = Annotated[
     str, option("A,B", "What the temperature may follow: columns of the positions, or rasters.")
 ]
 Walls = Annotated[str | None, option("FILE", "The walls between rooms, as DXF, a GIS file or WKT.")]
-Exclude = Annotated[str, option("A,B", "Ids of sensors to leave out.")]
+Exclude = Annotated[str, option("A,B", "Sensors to leave out, by either file's ids.")]
 Columns = Annotated[str | None, option("ROLE=COLUMN,...", _COLUMNS)]
 NodeColumns = Annotated[str | None, option("ROLE=COLUMN,...", _NODE_COLUMNS)]
 TimeFormat = Annotated[str | None, option("FORMAT", _TIME_FORMAT)]
 TimeZone = Annotated[
-    str | None, option("ZONE", "Of times that name none, as in Europe/Berlin, UTC or +02:00.")
+    str | None,
+    option("ZONE", "The zone of times that name none, as in Europe/Berlin, UTC or +02:00."),
 ]
 Unit = Annotated[str | None, option("UNIT", "The log's unit: degC, degF or K.", "--unit")]
 Start = Annotated[
@@ -83,7 +109,9 @@ KeepFaults = Annotated[
 Crs = Annotated[str | None, option("CRS", "A map system such as EPSG:32632, or metres.", "--crs")]
 
 # For many runs.
-Workers = Annotated[int | None, option("W", "Local processes. By default, one a core.")]
+Workers = Annotated[
+    int | None, option("W", "Local processes: one a core, or fewer if memory would not hold them.")
+]
 Scheduler = Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler's workers.")]
 Afresh = Annotated[bool, switch("--force", "Start afresh, even if DIR holds other work.")]
 
@@ -132,7 +160,10 @@ def new(
     ] = "bundled:paper-field",
     force: Annotated[bool, switch("--force", "Overwrite the file if it exists.")] = False,
 ) -> None:
-    """Write a commented scenario to edit."""
+    """Write a commented scenario to edit.
+
+    A bundled scenario's files are copied to `NAME-inputs/`.
+    """
     print(f"Wrote {call(wsnsim.new, ctx)}")
 
 
@@ -147,7 +178,7 @@ def scenarios() -> None:
 
 @command
 def check(ctx: Context, scenario: Scenario, overrides: Overrides = None) -> None:
-    """Report connectivity, safe step, channel load and memory."""
+    """Foretell connectivity, safe step, channel load, delivery, battery life and memory."""
     ctx.obj.answer(call(wsnsim.check, ctx))
 
 
@@ -155,10 +186,10 @@ def check(ctx: Context, scenario: Scenario, overrides: Overrides = None) -> None
 def plot(
     result: Saved,
     out: Annotated[Path | None, option("DIR", "Write here, not beside the saved work.")] = None,
-    node: Annotated[str | None, option("ID", "The recorded node for the snapshots.")] = None,
-    format: Annotated[str, option(None, "png, pdf or svg.")] = "png",
+    node: Annotated[str | None, option("ID", "Draw the maps of a node in `record.nodes`.")] = None,
+    format: Annotated[str, option("FORMAT", "png, pdf or svg.", "--format")] = "png",
 ) -> None:
-    """Draw the figures of a saved run, mapped log, plan, sweep or model."""
+    """Draw the figures and the report of a saved run, map, plan, survey, sweep or model."""
     for path in wsnsim.plot(result, out, node=node, format=format):
         print(f"Wrote {path}")
 
@@ -168,9 +199,9 @@ def animate(
     ctx: Context,
     result: Saved,
     out: Annotated[Path, option("FILE", "A .gif or .mp4 file.")],
-    node: Annotated[str | None, option("ID", "Show a recorded node's own map.")] = None,
+    node: Annotated[str | None, option("ID", "Show the map of a node in `record.nodes`.")] = None,
     z: Annotated[float | None, option("M", "Show the layer nearest to this height.", "--z")] = None,
-    fps: Annotated[float, option(None, "Frames a second.")] = 8,
+    fps: Annotated[float, option("N", "Frames a second.")] = 8,
 ) -> None:
     """Animate a saved run as a GIF or an MP4."""
     print(f"Wrote {call(wsnsim.animate, ctx)}")
@@ -202,14 +233,14 @@ def fit(
     group: Annotated[str, option("COL", "Rows of a group stay on one node.")],
     out: Out,
     categorical: Annotated[str, option("A,B", "Predictors whose numbers are labels.")] = "",
-    nodes: Annotated[int, option(None, "How many to pack the groups into.")] = _FIT["nodes"],
-    step: Annotated[float, option(None, "SGN's step.")] = _FIT["step"],
-    penalty: Annotated[float, option(None, "SGN's penalty.")] = _FIT["penalty"],
-    batch: Annotated[int, option(None, "Rows in a mini-batch.")] = _FIT["batch"],
-    updates: Annotated[int, option(None, "For each node in a run.")] = _FIT["updates"],
-    runs: Annotated[int, option(None, "Runs of SGN to average.")] = _FIT["runs"],
-    level: Annotated[float, option(None, "Of GLS's confidence intervals.")] = _FIT["level"],
-    seed: Annotated[int, option(None, "Fixes the mini-batches.")] = _FIT["seed"],
+    nodes: Annotated[int, option("N", "The most nodes to pack the groups into.")] = _FIT["nodes"],
+    step: Annotated[float, option("X", "SGN's step, for standardised data.")] = _FIT["step"],
+    penalty: Annotated[float, option("X", "SGN's penalty, likewise.")] = _FIT["penalty"],
+    batch: Annotated[int, option("N", "Rows in a mini-batch.")] = _FIT["batch"],
+    updates: Annotated[int, option("N", "Updates of each node in a run.")] = _FIT["updates"],
+    runs: Annotated[int, option("N", "Runs of SGN to average.")] = _FIT["runs"],
+    level: Annotated[float, option("P", "The confidence of GLS's intervals.")] = _FIT["level"],
+    seed: Annotated[int, option("N", "Fixes the mini-batches.")] = _FIT["seed"],
     force: Force = False,
 ) -> None:
     """Fit a regression to a table by SGN, beside GLS."""
@@ -226,7 +257,7 @@ def calibrate(
     covariates: Covariates = "",
     walls: Walls = None,
     exclude: Exclude = "",
-    force: Annotated[bool, switch("--force", "Write even if MODEL exists.")] = False,
+    force: Annotated[bool, switch("--force", "Replace other work, but never an input.")] = False,
     columns: Columns = None,
     node_columns: NodeColumns = None,
     time_format: TimeFormat = None,
@@ -254,20 +285,21 @@ def map(
         str | None, option("LOW,HIGH", "The permitted temperatures, such as 2,8 or ,25.")
     ] = None,
     model: Annotated[
-        Path | None, option("MODEL", "From `calibrate`; by default, of this log.", "--model")
+        Path | None,
+        option(
+            "MODEL",
+            "A file or folder from `calibrate`. By default, one is learnt from this log.",
+            "--model",
+        ),
     ] = None,
-    outline: Annotated[
-        str | None, option("FILE", "The site, as DXF, a GIS file, corners or WKT.")
-    ] = None,
-    cell: Annotated[float | None, option("M", "A cell's side, in metres.")] = None,
+    outline: Annotated[str | None, option("FILE", _OUTLINE)] = None,
+    cell: Annotated[float | None, option("M", _CELL)] = None,
     at: Annotated[
         Path | None, option("POSITIONS", "Also estimate at these points, with 95% bounds.")
     ] = None,
-    at_columns: Annotated[str | None, option("ROLES", "Their columns, as for the nodes.")] = None,
-    heights: Annotated[str | None, option("M,M", "The heights of the layers, in metres.")] = None,
-    estimator: Annotated[
-        str, option("NAME", "kalman, or snapshot to map each time on its own.")
-    ] = "kalman",
+    at_columns: Annotated[str | None, option("ROLES", "The columns of those points.")] = None,
+    heights: Annotated[str | None, option("M,M", _HEIGHTS)] = None,
+    estimator: Annotated[str, option("NAME", _ESTIMATOR)] = "kalman",
     covariates: Covariates = "",
     walls: Walls = None,
     exclude: Exclude = "",
@@ -350,18 +382,14 @@ def sweep(
     ctx: Context,
     scenario: Annotated[str, Argument(metavar="SCENARIO", help=_STUDY)],
     out: Out,
-    vary: Annotated[
-        list[str] | None, option("KEY=A,B", "Try each value. Repeatable, for all combinations.")
-    ] = None,
-    repeats: Annotated[int | None, option("R", "How many seeds each case runs on.")] = None,
+    vary: Annotated[list[str] | None, option("KEY=A,B", _VARY)] = None,
+    repeats: Annotated[int | None, option("R", _REPEATS)] = None,
     overrides: Overrides = None,
     target_error: Annotated[
         float | None, option("E", "Give the time, bytes and joules to reach this error.")
     ] = None,
-    error: Annotated[str | None, option("NAME", "The error to compare, such as node_rmse.")] = None,
-    baseline: Annotated[
-        str | None, option("CASE", "The name or number of the case to compare with.")
-    ] = None,
+    error: Annotated[str | None, option("NAME", _ERROR)] = None,
+    baseline: Annotated[str | None, option("CASE", _BASELINE)] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     no_plots: NoPlots = False,
@@ -385,7 +413,10 @@ def reproduce(
     response: Annotated[str, option("COL", "Its column of flight distances.")] = _BIRDS["response"],
     predictors: Annotated[str, option("A,B", "Its predictors.")] = _PREDICTORS,
     group: Annotated[str, option("COL", "Its column of species.")] = _BIRDS["group"],
-    repeats: Annotated[int | None, option("R", "How many seeds every study runs on.")] = None,
+    repeats: Annotated[
+        int | None,
+        option("R", "Seeds for every study. By default 10, as in the paper, and 4 for the field."),
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     force: Afresh = False,

@@ -14,7 +14,7 @@ from wsnsim._core.format import as_typed
 _Result = TypeVar("_Result")
 
 
-def option(metavar: str | None, text: str, *flag: str) -> Any:
+def option(metavar: str, text: str, *flag: str) -> Any:
     """Declare an option with a value. By default its `flag` follows from the parameter's name."""
     return typer.Option(*flag, metavar=metavar, help=text)
 

@@ -143,6 +143,11 @@ class Model(Settings):
     variogram
         The empirical variogram, in bins of distance.
 
+    Methods
+    -------
+    save(out, *, force=False)
+        Writes the model as JSON.
+
     Examples
     --------
     >>> import pandas as pd, wsnsim

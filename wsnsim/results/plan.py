@@ -62,8 +62,17 @@ class Plan(Output):
         The contents of uncertainty.nc: the expected error of each cell.
     links : pandas.DataFrame
         The contents of links.csv: the links that have enough margin to rely on.
+    parts : pandas.DataFrame
+        The contents of parts.csv: what to buy.
+    passed : bool
+        Whether the trial runs show that every requirement is met.
     installation : pandas.DataFrame
         The contents of installation.csv: where each node goes, its neighbours and its settings.
+
+    Methods
+    -------
+    save(out, *, force=False)
+        As for `Result`.
 
     Examples
     --------

@@ -55,6 +55,13 @@ class Result(Displayed):
     sources : tuple of Path
         The files that it was computed from, which `save` does not replace.
 
+    Methods
+    -------
+    save(out, *, force=False)
+        Writes the data files into a folder. `plot` adds the pictures.
+    graph()
+        Returns a run's network as a networkx graph. On a site, each node has its `pos`.
+
     Examples
     --------
     >>> import wsnsim

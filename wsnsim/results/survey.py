@@ -122,6 +122,11 @@ class Survey(Output):
     links : DataFrame or None
         The contents of links.csv: the delivery of each ordered pair of the nodes `at`.
 
+    Methods
+    -------
+    save(out, *, force=False)
+        As for `Result`.
+
     Examples
     --------
     >>> import pandas as pd, wsnsim

@@ -101,7 +101,8 @@ class LogOptions(Settings):
     )
     time_zone: Annotated[str, AfterValidator(_time_zone)] | None = setting(
         "Time zone",
-        "The zone of times that name none: a region, UTC, or an offset such as +02:00.",
+        "The zone of times that name none: a region, UTC, or an offset such as +02:00. All "
+        "dates are then shown in it.",
         example="Europe/Berlin",
     )
     unit: TemperatureUnit | None = setting(

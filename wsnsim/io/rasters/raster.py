@@ -32,18 +32,22 @@ class RasterOptions(Settings):
         or_else("give a variable's name, or a band's number from 1"),
     ] = setting(
         "Variable",
-        "A NetCDF variable, a band from 1, or a list's column.",
+        "A NetCDF variable, a band from 1, or a list's column. By default it is the only one, "
+        "or the only temperature.",
         unset="inferred",
         example="tas",
     )
     unit: TemperatureUnit | None = setting(
         "Temperature unit",
-        "The unit of the file after scaling, and so of all temperatures.",
+        "The unit of the file after scaling, and so of all temperatures. By default it is the "
+        "file's own, or else K if the values lie within 180 to 355, or else degC.",
         unset="inferred",
         example="degC",
     )
     scale: Positive = setting(
-        "Scale", "Multiplies the file's values. Use 0.1 for tenths of a degree.", 1.0
+        "Scale",
+        "Multiplies the values, after any scale in the file. Use 0.1 for tenths of a degree.",
+        1.0,
     )
     valid: Annotated[
         Annotated[tuple[Real, Real], Field(strict=False)] | None,
@@ -64,7 +68,8 @@ class RasterOptions(Settings):
     )
     prj: str | None = setting(
         "Projection file",
-        "A file that holds the coordinate system.",
+        "A file that holds the coordinate system, if the raster has none. It is copied with a "
+        "run's inputs. For `grid.asc`, the default is `grid.prj` or `grid.asc.prj`.",
         unset="the .prj beside the raster",
         example="grid.prj",
     )

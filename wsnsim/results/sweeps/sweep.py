@@ -61,6 +61,11 @@ class Sweep(Output):
     verdict : str
         Which case is best, or that none clearly is. It is the first line of the report.
 
+    Methods
+    -------
+    save(out, *, force=False)
+        As for `Result`.
+
     Examples
     --------
     >>> import wsnsim

@@ -62,12 +62,16 @@ class MountKeys(Settings):
 
 
 class Metres(Settings):
+    """A place on the site."""
+
     x: Real = setting("x", "The position along x.", ..., unit="m")
     y: Real = setting("y", "The position along y.", ..., unit="m")
     z: Real | None = setting("z", "The height.", unit="m")
 
 
 class Degrees(Settings):
+    """A place on the Earth."""
+
     lon: float = setting("Longitude", "Degrees east.", ..., ge=-180, le=360)
     lat: float = setting("Latitude", "Degrees north.", ..., ge=-90, le=90)
     z: Real | None = setting("z", "The height.", unit="m")
@@ -140,7 +144,8 @@ class DesignSection(Settings):
     )
     mount: ListOf[MountKeys] = setting(
         "Mounts",
-        "What can hold a new node. Each is a table or just its shape, and one needs no list.",
+        "What can hold a new node. An entry may be just its `shape`, and a single entry needs "
+        "no list.",
         (),
         unset="anywhere",
     )
@@ -154,7 +159,9 @@ class DesignSection(Settings):
     )
     candidates: str | None = setting(
         "Candidates",
-        "A positions file of the only places for new nodes.",
+        "A positions file of the only places for new nodes, whether sensors or relays. A node "
+        "on one takes its id and its exact point. An existing node takes up one within 1 cm of "
+        "it. With no site, they and any nodes give the bounds.",
         unset="anywhere",
         example="places.csv",
     )
@@ -166,10 +173,16 @@ class DesignSection(Settings):
     )
     no_mount: ListOf[str] = setting(
         "Barred areas",
-        "Areas without new nodes, each as WKT or a file of shapes. One needs no list.",
+        "Areas without new nodes, each as WKT or a file of shapes. The edge is barred too, but "
+        "existing nodes may be inside. A single area needs no list.",
         (),
     )
-    zones: ListOf[Zone] = setting("Zones", "Areas in which errors count more or less.", ())
+    zones: ListOf[Zone] = setting(
+        "Zones",
+        "Areas in which errors count more or less. A cell has the weight of the last zone that "
+        "it is in, or else 1.",
+        (),
+    )
     score_at: Literal["cells", "places"] | None = setting(
         "Where to score",
         "Whether the error is taken at the site's cells, or at a pilot's places.",
@@ -177,10 +190,17 @@ class DesignSection(Settings):
         example="cells",
     )
     objective: Literal["mean", "worst"] = setting(
-        "Objective", "Whether the score is of the mean error, or of the worst.", "mean"
+        "Objective",
+        "Whether the score is of the mean error, or of the worst. It is the root of the "
+        "weighted mean of the squared errors, or of the largest weighted one. A target error "
+        "applies to this score.",
+        "mean",
     )
     spacing: NonNegative = setting(
-        "Spacing", "The least distance from a new node to any other.", 0.0, unit="m"
+        "Spacing",
+        "The least distance from a new node to any other. Two existing nodes may be closer.",
+        0.0,
+        unit="m",
     )
     tolerance: NonNegative | None = setting(
         "Mounting tolerance",
@@ -191,7 +211,8 @@ class DesignSection(Settings):
     )
     robust: bool = setting(
         "Survive any one failure",
-        "Stays connected, and meets the requirements, if any one node fails.",
+        "Stays connected, and meets the requirements, if any one node fails. Bases are taken "
+        "not to fail, and a target error is for all nodes working.",
         False,
     )
     relays: Annotated[
@@ -199,17 +220,25 @@ class DesignSection(Settings):
         or_else("give the most that may be used, or true for as many as help"),
     ] = setting(
         "Most new relays",
-        "The most new relays, or true for as many as help.",
+        "The most new relays, or true for as many as help. For a given number of sensors, "
+        "relays are used whenever they lower the error.",
         0,
         unset="0, or as many as help with requirements",
     )
-    relay_cost: NonNegative = setting("Cost of a relay", "What a relay costs, in sensors.", 0.5)
+    relay_cost: NonNegative = setting(
+        "Cost of a relay",
+        "What a relay costs, in sensors. Costs count only for requirements and for a target error.",
+        0.5,
+    )
     base: Annotated[
         int | str | Metres | Degrees | None,
         or_else("give an id, { x = 1.0, y = 2.0 }, or { lon = 8.5, lat = 47.4 }"),
     ] = setting(
         "Base station",
-        "A base station's id, or its place. A place may also be written `[x, y]` or `[x, y, z]`.",
+        "A base station's id, or its place by x and y or by longitude and latitude. A place or "
+        "a candidate's id gives a station that does not sense, and an existing node keeps its "
+        "role. A place may also be written `[x, y]` or `[x, y, z]`.",
+        unset="the bases among the nodes, if any",
         example={"x": 0, "y": 0},
     )
     effort: float = setting(

@@ -26,49 +26,43 @@ class PriorSection(Settings):
 
     file: str | None = setting(
         "Calibrated model",
-        "A model from `wsnsim calibrate`, in place of the numbers below. In Python it may be "
-        "a `Model`. A run warns if no listed node is at a place that the model has learnt.",
+        "A model from `wsnsim calibrate`, in place of the prior's own numbers. In Python it may "
+        "be a `Model`. A run warns if no listed node is at a place that the model has learnt.",
         example="model.json",
     )
     mean: Real | None = setting(
         "Assumed mean",
         "The overall level of the temperature.",
         unit="degrees",
-        unset="the field's",
         example=20.0,
     )
     sd: Positive | None = setting(
         "Assumed variation",
         "The standard deviation of a Matérn field about that level.",
         unit="degrees",
-        unset="the field's",
         example=2.0,
     )
     correlation_length: Positive | None = setting(
         "Assumed correlation length",
         "The distance at which the correlation is 0.14.",
         unit="m",
-        unset="the field's",
         example=6.0,
     )
     nugget: NonNegative | None = setting(
         "Nugget",
         "A variance that adds to each sensor's.",
         unit="degrees²",
-        unset="the field's",
         example=0.1,
     )
     vertical_length: Positive | None = setting(
         "Assumed vertical length",
         "The correlation length up and down.",
         unit="m",
-        unset="the field's",
         example=3.0,
     )
     mast_share: Share | None = setting(
         "Mast share",
         "The share of the variance that one mast has to itself.",
-        unset="the field's",
         example=0.1,
     )
     gradient: Real | None = setting(
@@ -89,20 +83,17 @@ class PriorSection(Settings):
         "Bend of the profile",
         "How far the vertical profile strays from a straight line.",
         unit="degrees",
-        unset="the field's",
         example=0.5,
     )
     profile_length: Positive | None = setting(
         "Length of the profile",
         "The height over which the vertical profile bends.",
         unit="m",
-        unset="the field's",
         example=3.0,
     )
     across_walls: Share | None = setting(
         "Assumed correlation across walls",
         "Multiplies the correlation between rooms.",
-        unset="the field's",
         example=0.5,
     )
     covariates: ListOf[str] = setting(

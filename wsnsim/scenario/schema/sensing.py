@@ -29,16 +29,11 @@ _Count = Annotated[int, Field(ge=1, le=limits.DESIGN_VALUES)]
 _CommonPeriod = Annotated[
     Period, setting("Common noise period", "The time between draws of the common noise.", 1.0)
 ]
-_Noise = Annotated[
-    ByNode,
-    per_node(Positive),
-    setting(
-        "Noise",
-        "The standard deviation σ of a node's own noise. It cannot be 0, since readings are "
-        "weighted by 1 / variance.",
-        common=True,
-    ),
-]
+_Noise = Annotated[ByNode, per_node(Positive)]
+_OWN_NOISE = (
+    "The standard deviation σ of a node's own noise. It cannot be 0, since readings are weighted "
+    "by 1 / variance."
+)
 _Batch = Annotated[
     _Count | None,
     setting("Batch", "The rows in a reading, drawn at random.", unset="all rows", example=10),
@@ -54,7 +49,7 @@ class WholeFieldSection(Settings):
         "whole-field",
         common=True,
     )
-    noise: _Noise = _NOISE
+    noise: _Noise = setting("Noise", _OWN_NOISE, _NOISE, unit="degrees", common=True)
     common_gain: NonNegative = setting(
         "Common noise",
         "The deviation of the noise that all nodes share, by distance from node to cell.",
@@ -138,7 +133,7 @@ class SyntheticSection(Settings):
     feature_sd: NonNegative = setting(
         "Feature deviation", "The standard deviation of the entries of X.", 0.1
     )
-    noise: _Noise = Spread(low=0.001, high=0.1)
+    noise: _Noise = setting("Noise", _OWN_NOISE, Spread(low=0.001, high=0.1), common=True)
     common_norm: Annotated[ByNode, per_node(NonNegative)] = setting(
         "Common noise", "The Euclidean norm of a node's Λ.", Spread(low=0.003, high=0.3)
     )
