@@ -17,7 +17,7 @@ MANY = {"nodes.count": 200_000, "nodes.connected": False, "site.cell": 10}
 
 
 def test_the_docs_state_every_limit_and_no_other():
-    page = (Path(__file__).parents[2] / "docs/reference/scenario.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/scenarios.md").read_text(encoding="utf-8")
     cells = re.findall(r"(?m)^\|.*\|(.*)\|$", page.partition("## Size limits")[2])
     text = " ".join(cells).replace(" MB", ",000,000").replace("10⁹ s; ±10¹²", "")
     stated = [int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", text)]

@@ -98,13 +98,16 @@ TimeZone = Annotated[
     str | None,
     option("ZONE", "The zone of times that name none, as in Europe/Berlin, UTC or +02:00."),
 ]
-Unit = Annotated[str | None, option("UNIT", "The log's unit: degC, degF or K.", "--unit")]
+Unit = Annotated[
+    str | None, option("UNIT", "The unit of readings that name none: degC, degF or K.", "--unit")
+]
 Start = Annotated[
     str | None, option("TIME", "Read from this ISO time, or these seconds after the first row.")
 ]
 End = Annotated[str | None, option("TIME", "Read up to, but not at, this time.")]
 KeepFaults = Annotated[
-    bool, switch("--keep-faults", "Keep impossible values, spikes and stuck readings.")
+    bool,
+    switch("--keep-faults", "Report impossible values, spikes and stuck readings, but use them."),
 ]
 Crs = Annotated[str | None, option("CRS", "A map system such as EPSG:32632, or metres.", "--crs")]
 

@@ -211,8 +211,8 @@ class DesignSection(Settings):
     )
     robust: bool = setting(
         "Survive any one failure",
-        "Stays connected, and meets the requirements, if any one node fails. Bases are taken "
-        "not to fail, and a target error is for all nodes working.",
+        "Stays connected by reliable links, and meets the requirements, if any one node fails. "
+        "Bases are taken not to fail, and a target error is for all nodes working.",
         False,
     )
     relays: Annotated[
