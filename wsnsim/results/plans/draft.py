@@ -14,3 +14,5 @@ class PlanDraft(NamedTuple):
     """Its score, if no reading were late or lost."""
     sensors: int
     relays: int
+    history: tuple[tuple[float, float, int], ...]
+    """For each draft so far: the seconds since the search began, the error and the sensors."""

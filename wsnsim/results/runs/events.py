@@ -29,6 +29,13 @@ class Switch(NamedTuple):
     x: float = np.nan
     y: float = np.nan
 
+    @property
+    def event(self) -> Event:
+        """The same, as one of a run's events."""
+        kind = f"{self.kind} {'on' if self.on else 'off'}"
+        point = () if np.isnan(self.x) else (self.x, self.y)
+        return Event(self.tick / TICKS_PER_SECOND, kind, None, self.number, point)
+
 
 class Event(NamedTuple):
     """One thing that happened."""
@@ -77,9 +84,8 @@ def to_entries(switches: Sequence[Switch]) -> Entries:
 def events(data: xr.Dataset) -> list[Event]:
     """Return all that a run stored of what happened, in order of time."""
     found = [*_node_events(data)]
-    for time, kind, number, on, x, y in _rows(data, "switch", "time kind number on x y"):
-        point = () if np.isnan(x) else (x, y)
-        found.append(Event(time, f"{kind} {'on' if on else 'off'}", None, number, point))
+    for time, *rest in _rows(data, "switch", "time kind number on x y"):
+        found.append(Switch(round(time * TICKS_PER_SECOND), *rest).event)
     axes = "x y z" if "excursion_z" in data else "x y"
     excursions = _rows(data, "excursion", f"start delay node {axes}")
     for number, (start, delay, node, *place) in enumerate(excursions, 1):

@@ -11,7 +11,9 @@ import numpy as np
 from wsnsim._core.arrays import Bools, Floats, NodeId
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.layers import MapLayers, Scale, log_error_scale
-from wsnsim.results.runs.views import RunMaps, Snapshot, estimates_of
+from wsnsim.results.runs.clock import RunClock
+from wsnsim.results.runs.events import Event, events
+from wsnsim.results.runs.views import RunMaps, Snapshot, estimates_of, run_clock
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result
@@ -38,8 +40,11 @@ class RunFrame:
     site: MapLayers | None
     """With the scale of temperatures, and the places of a replay. A linear model has no site."""
     error_scale: Scale
-    terms: tuple[str, ...] = ()
+    terms: tuple[str, ...]
     """The names of a linear model's coefficients."""
+    clock: RunClock
+    events: Sequence[Event]
+    """While the run is under way, only when nodes went down or came back, and what is to switch."""
 
     @property
     def down(self) -> tuple[NodeId, ...]:
@@ -56,10 +61,11 @@ class RunFrame:
                 return replace(site, scale=scale, raster=values)
             return replace(site, scale=scale, places=site.places.with_values(value=values))
 
-        network = {"nodes": self.nodes, "markers": {"off": self.nodes.positions[~self.on]}}
+        off = {"off": self.nodes.positions[~self.on]}
+        network = replace(site, nodes=self.nodes, places=None, markers=off)
         return {
             "truth": where_known(self.snapshot.truth, site.scale),
-            "estimate": replace(site, raster=self.snapshot.estimate, places=None, **network),  # type: ignore[arg-type]
+            "estimate": replace(network, raster=self.snapshot.estimate),
             "error": where_known(self.snapshot.error, self.error_scale),
         }
 
@@ -77,7 +83,7 @@ class StoredFrames(Sequence[RunFrame]):
         scale = log_error_scale(result.summary["unit"], (each.error for each in self._series))
         terms = tuple(data.term.values.tolist()) if "term" in data.dims else ()
         first = self._series.snapshot(0), error_curve(result), nodes, self._on[0]
-        self._first = RunFrame(*first, site, scale, terms)
+        self._first = RunFrame(*first, site, scale, terms, run_clock(result), events(data))
 
     def __len__(self) -> int:
         return len(self.times)

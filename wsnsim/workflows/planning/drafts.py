@@ -1,5 +1,7 @@
 """Turns the layouts of a search into the drafts that a monitor is shown."""
 
+import time
+
 import numpy as np
 import shapely
 
@@ -8,7 +10,7 @@ from wsnsim.geometry.nodes import Nodes
 from wsnsim.placement.constraints import Layout
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
-from wsnsim.results.layers import MapZone, Scale
+from wsnsim.results.layers import MapLayers, MapZone, Scale
 from wsnsim.results.plans.draft import PlanDraft
 from wsnsim.scenario.build.problem import grid_of
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
@@ -16,16 +18,29 @@ from wsnsim.workflows.planning.errors.whole_field import zoned_error
 from wsnsim.workflows.planning.export import PlannedScenario
 
 
-def draft_of(dry_run: PlannedScenario, objective: Objective, layout: Layout) -> PlanDraft:
-    """Score a layout as the plan will be, but for trial runs, and put it on the site's map."""
+class Drafts:
+    """Scores layouts as the plan will be, but for trial runs, and keeps the search's course."""
+
+    def __init__(self, dry_run: PlannedScenario, objective: Objective) -> None:
+        self._dry_run, self._objective, self._started = dry_run, objective, time.monotonic()
+        self._history: list[tuple[float, float, int]] = []
+
+    def __call__(self, layout: Layout) -> PlanDraft:
+        error, deviation = _errors(self._dry_run, self._objective, layout)
+        sensors, relays = int(layout.senses.sum()), int(layout.has_role("relay").sum())
+        self._history.append((time.monotonic() - self._started, error, sensors))
+        layers = _map(self._dry_run, layout, deviation)
+        return PlanDraft(layers, error, sensors, relays, tuple(self._history))
+
+
+def _map(dry_run: PlannedScenario, layout: Layout, deviation: Floats) -> MapLayers:
     problem, constraints = dry_run.problem, dry_run.problem.constraints
-    error, deviation = _errors(dry_run, objective, layout)
     grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.projection)
     roles = np.where(layout.values["base"], "base", layout.all_roles)
     is_kept = ~layout.new & (roles != "base") & (not problem.goal.evaluate)
     symbols = np.where(is_kept, np.char.add("existing ", roles), roles)
     mounts = [mount.shape for mount in constraints.mounts]
-    layers = grid.map_layers(
+    return grid.map_layers(
         Scale("expected error", grid.unit, deviation.min(), deviation.max()),
         raster=grid.unflatten(deviation),
         walls=shapely.from_wkt(dry_run.deployment.metadata.site.walls),
@@ -33,7 +48,6 @@ def draft_of(dry_run: PlannedScenario, objective: Objective, layout: Layout) -> 
         zones=[*map(MapZone, constraints.no_mount), *(MapZone(*zone) for zone in problem.zones)],
         nodes=Nodes(layout.ids, layout.points, tuple(roles.tolist()), {"symbol": symbols}),
     )
-    return PlanDraft(layers, error, int(layout.senses.sum()), int((roles == "relay").sum()))
 
 
 def _errors(dry_run: PlannedScenario, objective: Objective, layout: Layout) -> tuple[float, Floats]:

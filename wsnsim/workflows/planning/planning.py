@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -33,7 +32,7 @@ from wsnsim.workflows.planning.assessment import (
     assess,
     expected_seconds,
 )
-from wsnsim.workflows.planning.drafts import draft_of
+from wsnsim.workflows.planning.drafts import Drafts
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.errors.whole_field import PredictedError, closed_form
 from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
@@ -81,7 +80,7 @@ def make_plan(request: PlanRequest, monitor: Monitor) -> Plan:
     """Find or score a layout. If cancelled, return the best so far, or else raise `Cancelled`."""
     problem, goal = request.problem, request.problem.goal
     monitor.issue(problem.diagnostics.inferred, problem.diagnostics.warnings)
-    monitor = monitor.converting(partial(draft_of, request.dry_run, request.objective))
+    monitor = monitor.converting(Drafts(request.dry_run, request.objective))
     with threadpool_limits(1):
         found, account = (
             Solution(request.dry_run, request.objective),

@@ -13,10 +13,13 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.engine.metrics import ErrorMetrics
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.layers import MapLayers, log_error_scale, temperature_scale
+from wsnsim.results.runs.clock import RunClock
+from wsnsim.results.runs.events import Event
 from wsnsim.results.runs.frames import ErrorCurve, RunFrame
 from wsnsim.results.runs.metadata import Grid
 from wsnsim.results.runs.views import ROOM_BELOW, Snapshot
 from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.workflows.simulation.switches import switches_of
 
 
 class RunWatcher:
@@ -29,7 +32,10 @@ class RunWatcher:
         self._truths: list[float] = []
         self._errors: list[Floats] = []
         """These two hold the extremes so far, so that the scales only ever widen."""
-        nodes = self._metadata.nodes
+        nodes, calendar = self._metadata.nodes, self._metadata.site.calendar
+        self._clock = RunClock(to_seconds(self._end), bool(deployment.config.keyframes), calendar)
+        self._events = [each.event for each in switches_of(deployment, self._end)]
+        self._on, self._size = np.ones(len(nodes), bool), deployment.config.evaluation.size
         self._nodes = Nodes(nodes.ids)
         if nodes.points is not None:
             is_sink = self._metadata.protocol == "sink" or deployment.config.radio.is_star
@@ -40,12 +46,20 @@ class RunWatcher:
 
     def __call__(self, now: int, metrics: ErrorMetrics, truth: Floats, on: Bools) -> None:
         self._rows.extend((to_seconds(now), math.sqrt(metrics.mean_square), metrics.node_rmse))
+        for kind, changed in ("fail", self._on & ~on), ("rejoin", on & ~self._on):
+            if changed.any():
+                self._events.append(Event(to_seconds(now), kind, int(changed.argmax())))
+        self._on = on.copy()
         self._monitor.offer(
-            lambda: self._frame(to_seconds(now), metrics.ensemble, truth.copy(), on.copy()),
+            lambda: self._frame(to_seconds(now), metrics.ensemble, truth.copy()),
             always=now in (0, self._end),
         )
 
-    def _frame(self, time: float, values: Floats, truth: Floats, on: Bools) -> RunFrame:
+    def before_the_start(self) -> RunFrame:
+        """Return the truth at time 0 and the nodes, none of which has an estimate yet."""
+        return self._frame(0.0, np.full(self._size, np.nan), self._metadata.truth)
+
+    def _frame(self, time: float, values: Floats, truth: Floats) -> RunFrame:
         domain, site = self._metadata.domain, self._metadata.site
         estimate = scored = domain.unflatten(values[: domain.size].copy())
         if site.places:
@@ -56,11 +70,10 @@ class RunWatcher:
         self._errors.append(np.nanmax(np.abs(snapshot.error), initial=0))
         error_scale = log_error_scale(domain.unit, self._errors)
         curve = ErrorCurve(*np.array(self._rows).reshape(-1, 3).T)
-        if isinstance(domain, Grid):
-            return RunFrame(
-                snapshot, curve, self._nodes, on, self._site(domain, truth), error_scale
-            )
-        return RunFrame(snapshot, curve, self._nodes, on, None, error_scale, domain.names)
+        ground = self._site(domain, truth) if isinstance(domain, Grid) else None
+        terms = () if isinstance(domain, Grid) else domain.names
+        setting = ground, error_scale, terms, self._clock, tuple(self._events)
+        return RunFrame(snapshot, curve, self._nodes, self._on, *setting)
 
     def _site(self, grid: Grid, truth: Floats) -> MapLayers:
         if len(known := np.append(truth[~np.isnan(truth)], self._truths)):

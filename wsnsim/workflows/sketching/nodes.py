@@ -1,6 +1,8 @@
 """A scenario's nodes as a table that can be edited, and stored as a positions file."""
 
+import functools
 import itertools
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,11 +16,13 @@ from wsnsim._core.settings import known_ids
 from wsnsim.geometry.nodes import PINNED, Nodes
 from wsnsim.io.ids import as_ids
 from wsnsim.results.plan import Plan
+from wsnsim.results.runs.folder import SCENARIO
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.build.inputs import lists_its_nodes
 from wsnsim.scenario.build.nodes import listed_as_mains, most_central
 from wsnsim.scenario.schema.config import scenario_errors
+from wsnsim.scenario.schema.faults import EPISODE_KEYS
 from wsnsim.workflows.sketching.sketch import EDITED, Edit, Sketch
 
 NODES_FILE = f"{EDITED}/nodes.csv"
@@ -153,14 +157,43 @@ def store_nodes(sketch: Sketch, nodes: Nodes) -> Edit:
 
 
 def adopt_plan(sketch: Sketch, plan: Plan) -> Edit:
-    """Return the edit that gives a scenario a plan's nodes. Those that it kept stay pinned."""
+    """Return the edit that gives a scenario a plan's nodes, and the settings that it chose.
+
+    The nodes that it kept stay pinned. Faults lose the nodes that it does not have.
+    """
     table, axes = plan.nodes, [axis for axis in "xyz" if axis in plan.data.dims]
     words = {k: tuple(table[k]) if k in table else None for k in ("role", "power", "name")}
     values = {PINNED: ~table.index.isin(plan.summary["new_nodes"])}
     points = table[axes].to_numpy(np.float64)
     nodes = Nodes(tuple(table.index), points, words["role"], values, words["power"], words["name"])
     bases = plan.summary.get("bases", [plan.summary["base"]])
-    return store_nodes(sketch, _with_bases(nodes, [name for name in bases if name in nodes]))
+    edit = store_nodes(sketch, _with_bases(nodes, [name for name in bases if name in nodes]))
+    keys = _chosen_settings(plan) | _faults_among(sketch, {*map(str, nodes.ids)})
+    return edit._replace(keys=edit.keys | keys)
+
+
+def _chosen_settings(plan: Plan) -> dict[str, Any]:
+    """Return them as the plan's scenario has them, where a period comes with its spread."""
+    stated = tomllib.loads(plan.scenario_files[SCENARIO].decode())
+    keys = plan.summary.get("settings") or {}
+    return {key: functools.reduce(dict.get, key.split("."), stated) for key in keys}  # type: ignore[arg-type]
+
+
+def _faults_among(sketch: Sketch, ids: set[str]) -> dict[str, Any]:
+    """Return the lists of episodes that name other nodes than these, without those nodes."""
+    changes = {}
+    for key in EPISODE_KEYS:
+        stated = sketch.scenario.given.get("faults", {}).get(key.partition(".")[2], [])
+        episodes = stated if isinstance(stated, list) else [stated]
+        kept = [
+            each | {"nodes": [name for name in each["nodes"] if str(name) in ids]}
+            if isinstance(each.get("nodes"), list)
+            else each
+            for each in episodes
+        ]
+        if kept != episodes:
+            changes[key] = [each for each in kept if each.get("nodes", True)] or None
+    return changes
 
 
 def _with_bases(nodes: Nodes, bases: Sequence[NodeId]) -> Nodes:

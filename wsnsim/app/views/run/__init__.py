@@ -1,9 +1,13 @@
 """The Run tab: a simulation as it goes, and the finished runs."""
 
-from wsnsim.app.widgets import empty_state
+from nicegui import ui
+
+from wsnsim.app.charts import STYLES
+from wsnsim.app.views.run.tab import RunTab
 from wsnsim.app.workspace import Workspace
 
 
 def build(workspace: Workspace) -> None:
     """Build the tab."""
-    empty_state("Run", "This tab is not built yet.")
+    ui.add_css(STYLES)
+    RunTab(workspace)

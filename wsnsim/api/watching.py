@@ -1,0 +1,48 @@
+"""Runs and plans for a front end that shows them before, while and after they are computed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wsnsim._core.monitor import Monitor
+from wsnsim.api.drawing import plot
+from wsnsim.api.planning import design
+from wsnsim.api.running import run
+from wsnsim.results.result import stop_reason_in
+from wsnsim.results.runs.frames import RunFrame
+from wsnsim.scenario.build.deployment import deploy
+from wsnsim.scenario.loading import Scenario, Source
+from wsnsim.workflows.simulation.watching import RunWatcher
+
+
+@dataclass(frozen=True)
+class NextRun:
+    """What a run of a scenario would start from."""
+
+    frame: RunFrame
+    """The truth at time 0 and the nodes, with no estimate."""
+    _stated: tuple[str, dict[str, bytes]]
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "NextRun":
+        """Build a scenario without running it."""
+        deployment = deploy(scenario)
+        frame = RunWatcher(deployment, Monitor()).before_the_start()
+        return cls(frame, (deployment.metadata.scenario, deployment.inputs))
+
+    def repeats(self, folder: Path) -> bool:
+        """Say whether `folder` holds a run of this very scenario."""
+        return stop_reason_in(folder, *self._stated) is not None
+
+
+def run_and_report(scenario: Source, out: Path, progress: Monitor) -> None:
+    """Run as `run` does, but leave the animation until it is asked for."""
+    result = run(scenario, out, plots=False, progress=progress.part(0, 0.9))
+    if not progress.cancelled:
+        progress.part(0.9, 1, "drawing the report")
+        plot(result, out)
+
+
+def plan_into(scenario: Source, out: Path, progress: Monitor, **goal: Any) -> None:
+    """Plan as `design` does, and leave the plan in its folder alone."""
+    design(scenario, out, progress=progress, **goal)
