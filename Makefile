@@ -67,6 +67,7 @@ reference: $(VENV)/.has-wsnsim
 assets: $(VENV)/.has-test
 	$(BIN)/python docs/tools/pictures.py
 	$(BIN)/python benchmarks/detection.py assets/detection.png
+	$(BIN)/python benchmarks/app.py assets/app.png
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \

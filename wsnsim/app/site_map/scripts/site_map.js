@@ -38,7 +38,7 @@ export default {
       </div>
       <div class="site-map-foot">
         <div v-for="bar in bars" class="site-map-bar">
-          <span class="title">{{ bar.title }}</span>{{ bar.low }}
+          <span class="quantity">{{ bar.title }}</span>{{ bar.low }}
           <i :style="{ background: bar.background }"></i>{{ bar.high }}
         </div>
         <output>{{ readout }}</output>
