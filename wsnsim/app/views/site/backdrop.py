@@ -3,8 +3,8 @@
 import asyncio
 import io
 import math
-from collections.abc import Callable
-from pathlib import PurePath
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from nicegui import ui
@@ -16,7 +16,7 @@ from wsnsim.api.sketching import EDITED
 from wsnsim.app.files import url_of
 from wsnsim.app.project import Project
 from wsnsim.app.site_map import SiteMap
-from wsnsim.app.widgets import heading, upload
+from wsnsim.app.widgets import heading, notice, upload
 from wsnsim.app.workspace import Workspace
 
 PLACEMENT = f"{EDITED}/backdrop.json"
@@ -24,10 +24,31 @@ _FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 _MOST_BYTES, _MOST_PIXELS, _LONGEST_SIDE = 40_000_000, 80_000_000, 4_000
 
 
+class Picture(NamedTuple):
+    """A picture that has been read, and is yet to be stored."""
+
+    png: bytes
+    aspect: float
+    """Its height over its width."""
+
+
 class Placement(BaseModel):
     file: str
     bounds: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
     """West, south, east and north, in metres."""
+    is_scaled: bool = True
+
+
+def adopt_picture(project: Project, picture: Picture, site: Sequence[float]) -> None:
+    """Lay a picture under a project's site, as wide as the bounds `site` until it is scaled."""
+    west, south, east, _ = site
+    bounds = west, south, east, south + (east - west) * picture.aspect
+    stored = project.store("floor-plan.png", picture.png)
+    _store(project, Placement(file=stored, bounds=bounds, is_scaled=False))
+
+
+def _store(project: Project, placement: Placement | None) -> None:
+    project.change({}, {PLACEMENT: placement.model_dump_json() if placement else "{}"})
 
 
 def show_backdrop(project: Project, site_map: SiteMap) -> Placement | None:
@@ -55,9 +76,10 @@ class Backdrop:
             heading("Floor plan picture")
             label, kinds = "Choose or drop a picture to draw over", ".png,.jpg,.jpeg,.gif,.webp"
             self._upload = upload(workspace, label, self._take, accept=kinds, limit=_MOST_BYTES)
+            self._unscaled = notice("The picture has no scale yet.", "warning")
             with ui.row().classes("gap-2") as self._buttons:
                 ui.button("Scale by two points", on_click=pick_points).props("outline")
-                ui.button("Remove", on_click=lambda: self._store(None)).props("flat")
+                ui.button("Remove", on_click=self._remove).props("flat")
         with ui.dialog() as self._dialog, ui.column().classes("card w-96"):
             heading("Scale the picture")
             self._distance = ui.number("Distance between the two points (m)").classes("w-full")
@@ -68,11 +90,15 @@ class Backdrop:
             with ui.row().classes("self-end gap-2"):
                 ui.button("Cancel", on_click=self._dialog.close).props("flat")
                 ui.button("Scale", on_click=self._scale)
-        self.show()
+        self._unscaled.visible = self._buttons.visible = False
 
     def show(self) -> None:
         """Show the picture that the project has now."""
-        self._placement = placement = show_backdrop(self._project, self._map)
+        old, placement = self._placement, show_backdrop(self._project, self._map)
+        self._placement = placement
+        self._unscaled.visible = is_unscaled = bool(placement and not placement.is_scaled)
+        if is_unscaled and placement != old:
+            self._pick_points()
         self._upload.visible, self._buttons.visible = not placement, bool(placement)
 
     def ask_distance(self, first: list[float], second: list[float]) -> None:
@@ -83,13 +109,10 @@ class Backdrop:
         self._dialog.open()
 
     async def _take(self, files: dict[str, bytes]) -> None:
-        ((name, content),) = files.items()
-        png, aspect = await asyncio.to_thread(_as_png, name, content)
-        stored = self._project.store(f"{PurePath(name).stem}.png", png)
-        west, south, east, _ = self._map.bounds
-        north = south + (east - west) * aspect
-        self._store(Placement(file=stored, bounds=(west, south, east, north)))
-        self._pick_points()
+        (content,) = files.values()
+        adopt_picture(
+            self._project, await asyncio.to_thread(read_picture, content), self._map.bounds
+        )
 
     def _scale(self) -> None:
         with self._workspace.reporting():
@@ -104,18 +127,17 @@ class Backdrop:
                 at if value is None else value for at, value in zip(first, stated, strict=True)
             ]
             bounds = (first + factor * (corners - self._points[0])).round(6).ravel().tolist()
-            self._store(Placement(file=self._placement.file, bounds=bounds))
+            _store(self._project, Placement(file=self._placement.file, bounds=bounds))
             self._dialog.close()
+            ui.notify("The picture is to scale. Now draw the outline and the walls over it.")
 
-    def _store(self, placement: Placement | None) -> None:
+    def _remove(self) -> None:
         with self._workspace.reporting():
-            self._project.change(
-                {}, {PLACEMENT: placement.model_dump_json() if placement else "{}"}
-            )
+            _store(self._project, None)
 
 
-def _as_png(name: str, content: bytes) -> tuple[bytes, float]:
-    """Return a picture, upright and of a size that a browser takes, and its height over width."""
+def read_picture(content: bytes) -> Picture:
+    """Return a picture, upright and of a size that a browser takes. This may take seconds."""
     try:
         with Image.open(io.BytesIO(content), formats=_FORMATS) as opened:
             if opened.width * opened.height > _MOST_PIXELS:
@@ -123,12 +145,12 @@ def _as_png(name: str, content: bytes) -> tuple[bytes, float]:
             picture = ImageOps.exif_transpose(opened).convert("RGBA")
     except Image.DecompressionBombError:
         most = f"{_MOST_PIXELS // 10**6} million"
-        raise InputError(f"{name} has over {most} pixels; save it smaller") from None
+        raise InputError(f"the picture has over {most} pixels; save it smaller") from None
     except (OSError, ValueError, SyntaxError):
-        raise InputError(f"{name} cannot be read as a picture; save it as PNG or JPEG") from None
+        raise InputError("the file cannot be read as a picture; save it as PNG or JPEG") from None
     aspect = picture.height / picture.width
     picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     # Black lines on nothing would not show on a dark page.
     paper = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture)
     paper.convert("RGB").save(png := io.BytesIO(), "PNG")
-    return png.getvalue(), aspect
+    return Picture(png.getvalue(), aspect)
