@@ -73,6 +73,11 @@ def _store_walls(sketch: Sketch, walls: list[Feature], keys: dict[str, Any]) -> 
             it._replace(type="other", properties={"kind": it.type} | it.properties)
             for it in inputs.features[last + 1 :]
         ]
+    outline, plan_file = map(sketch.scenario.file, ("site.outline", key))
+    if (
+        outline and outline == plan_file
+    ):  # whose old walls and rooms would be read beside the copy's
+        keys = _outline_keys(sketch.environment.site.outline) | keys
     if not walls:
         return Edit(keys | {key: None}, {})
     if not rest and not any(it.type or it.properties for it in walls):

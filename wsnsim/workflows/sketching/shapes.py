@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, Literal, Self
 
 import shapely
@@ -135,7 +136,7 @@ def _geometry(paths: Paths, closed: bool) -> shapely.Geometry:
     if len(rings) < len(paths) or not shapely.is_valid(rings).all():
         raise InputError("an area needs three corners or more, and edges that do not cross")
     # One ring keeps the order of its corners. Of several, one inside another is a hole.
-    return rings[0] if len(rings) == 1 else shapely.symmetric_difference_all(rings)
+    return reduce(shapely.symmetric_difference, rings)
 
 
 def _read_areas(sketch: Sketch) -> Iterator[Shape]:
