@@ -104,7 +104,7 @@ def read_observations(
     If the `model` that is to map them has heights, so have the sensors.
     """
     files = [as_file(nodes, "nodes")]
-    shapes = _as_shapes(outline, "outline"), _as_shapes(walls, "walls")
+    shapes = as_shapes(outline, "outline"), as_shapes(walls, "walls")
     files += [each.content for each in shapes if each and isinstance(each.content, InputFile)]
     source = SiteFile(str(files[0].path), files[0], options.node_columns)
     sources = [source]
@@ -127,9 +127,7 @@ def read_observations(
     covariates = read_covariates(options.covariates, rasters, list(site.nodes.values()))
     monitor.issue(notes=covariates.inferred)
 
-    positions, log_files = site.nodes[source.name], _log_files(logs)
-    # The positions may lie in the folder of the logs, or be in the one log itself.
-    log_files = [file for file in log_files if file.content != files[0].content] or log_files
+    positions, log_files = site.nodes[source.name], read_log_files(logs, files[0])
     reading = read_log(log_files, options, positions.ids, options.exclude, screen=screen)
     warnings = (*site.warnings, *covariates.warnings, *reading.warnings)
     monitor.issue(notes=reading.inferred, warnings=warnings)
@@ -178,18 +176,21 @@ def _rooms(site: LoadedSite, sensors: Nodes) -> Rooms | None:
     return rooms
 
 
-def _as_shapes(given: str | Path | None, argument: str) -> SiteFile | None:
+def as_shapes(given: str | Path | None, argument: str) -> SiteFile | None:
+    """Read a file of shapes, or take WKT in its place."""
     if isinstance(given, str) and is_wkt(given):
         return SiteFile(argument, given)
     return None if given is None else SiteFile(os.fspath(given), as_file(given, argument))
 
 
-def _log_files(logs: Tabular | Sequence[Tabular]) -> list[InputFile]:
+def read_log_files(logs: Tabular | Sequence[Tabular], nodes: InputFile | None) -> list[InputFile]:
+    """Read the files of a log. That of the `nodes` may lie among them, or be the one log itself."""
     is_one = isinstance(logs, str | pd.DataFrame | pd.Series) or not isinstance(logs, Iterable)
     given: list[Any] = [logs] if is_one else [*logs]  # type: ignore[misc]
     paths = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
     tables = [each for each in given if not isinstance(each, str | os.PathLike)]
-    return [as_file(each, "log") for each in (*log_paths(paths), *tables)]
+    files = [as_file(each, "log") for each in (*log_paths(paths), *tables)]
+    return [file for file in files if not nodes or file.content != nodes.content] or files
 
 
 def as_file(given: Tabular, argument: str) -> InputFile:

@@ -1,0 +1,152 @@
+"""A look at a study's files before it is made, when its loggers may still lack positions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from wsnsim._core.errors import InputError
+from wsnsim.estimation.quality_control import screen
+from wsnsim.geometry.heights import at_heights, has_z, usual_height
+from wsnsim.geometry.nodes import Nodes
+from wsnsim.geometry.projection import known_crs
+from wsnsim.geometry.site import Outline, default_site
+from wsnsim.io.logs.reading import read_log
+from wsnsim.results.layers import MapLayers, Scale
+from wsnsim.results.storage.csv import to_csv
+from wsnsim.scenario.build.site import SiteFile, load_site
+from wsnsim.workflows.observations import ObservationOptions, as_file, as_shapes, read_log_files
+
+_BLANK_SHEET = np.array([[0.0, 0.0], [30.0, 20.0]])
+"""The corners of what is shown while there is no outline and no position."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The positions that a study has so far, on its site."""
+
+    nodes: Nodes
+    """It may be empty. The points have a z if any was given."""
+    outline: Outline | None = None
+    crs: str | None = None
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+    def point_of(self, name: str) -> list[float] | None:
+        """Return the position of an id, if it has one."""
+        names = [*map(str, self.nodes.ids)]
+        return self.nodes.positions[names.index(name)].tolist() if name in names else None
+
+    def without(self, name: str) -> "Placement":
+        """Return the placement with no position for an id."""
+        return replace(self, nodes=self.nodes.take([str(each) != name for each in self.nodes.ids]))
+
+    def with_point(self, name: str, point: Sequence[float]) -> "Placement":
+        """Return the placement with an id at a point, which it may have had elsewhere.
+
+        A point without a z keeps the height that it had, or takes the usual one. The first z that
+        is given is taken for all.
+        """
+        nodes, old = self.nodes, self.point_of(name)
+        if len(point) == 2 and has_z(nodes.positions) and len(nodes):
+            point = [*point, old[2] if old else usual_height(nodes.positions[:, 2])]
+        points = at_heights(nodes.positions, point[2]) if point[2:] else nodes.positions[:, :2]
+        nodes = replace(nodes, points=points.copy())
+        if old:
+            nodes.positions[[*map(str, nodes.ids)].index(name)] = point
+            return replace(self, nodes=nodes)
+        unknown = {column: np.full(1, np.nan) for column in nodes.values}
+        return replace(self, nodes=nodes.join(Nodes((name,), np.array([point]), values=unknown)))
+
+    def with_id(self, old: str, new: str) -> "Placement":
+        """Return the placement in which the position of `old` is that of `new`."""
+        nodes = self.without(new).nodes
+        pairs = list(zip(nodes.ids, nodes.all_names, strict=True))
+        ids = tuple(new if str(each) == old else each for each in nodes.ids)
+        names = tuple(name or (old if str(each) == old else "") for each, name in pairs)
+        return replace(self, nodes=replace(nodes, ids=ids, names=names))
+
+    def to_csv(self) -> bytes:
+        """Return a positions file, in the metres of `crs`."""
+        nodes = self.nodes
+        columns = dict(zip("xyz", nodes.positions.T + 0.0, strict=False))
+        columns |= {"name": nodes.names} if nodes.names else {}
+        others = {name: values for name, values in nodes.values.items() if name not in columns}
+        return to_csv(pd.DataFrame(columns | others, pd.Index(nodes.ids, name="id")))
+
+    def map_layers(self, in_use: Sequence[str]) -> MapLayers:
+        """Return a flat map. The positions that are `in_use` have a logger."""
+        points, outline = self.nodes.positions[:, :2], self.outline
+        if outline is None:
+            is_on_sheet = ((points >= _BLANK_SHEET[0]) & (points <= _BLANK_SHEET[1])).all()
+            corners = _BLANK_SHEET if is_on_sheet else points
+            outline = shapely.box(*default_site(None, corners, None, "picture").outline.bounds)
+        symbols = ["sensor" if str(each) in in_use else "existing sensor" for each in self.nodes.ids]
+        nodes = replace(self.nodes, points=points, values={"symbol": np.array(symbols)})
+        return MapLayers(Scale("", "", 0, 1), outline=outline, nodes=nodes if symbols else None)
+
+
+class Logger(NamedTuple):
+    """One sensor of a log."""
+
+    name: str
+    """As it is logged."""
+    position: str
+    """The id of its position, or "" if it has none."""
+    by: str
+    """How the two were matched."""
+    readings: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class LogInspection:
+    """How a log was read."""
+
+    files: list[dict[str, str | int]]
+    """The rows of `Audit.files`."""
+    loggers: list[Logger]
+    unit: str
+    notes: Sequence[str]
+    warnings: Sequence[str]
+
+
+def read_placement(
+    nodes: Path | None, outline: str | Path | None, options: ObservationOptions
+) -> Placement:
+    """Read the positions and the outline as a study would, though either may be missing."""
+    sources = [SiteFile(str(nodes), as_file(nodes, "nodes"), options.node_columns)] if nodes else []
+    site = load_site(
+        sources, as_shapes(outline, "outline"), crs=options.crs and known_crs(options.crs)
+    )
+    found = site.nodes.get(str(nodes), Nodes((), np.empty((0, 2))))
+    if site.level is not None:
+        found = replace(found, points=at_heights(found.positions, site.level))
+    return Placement(found, site.outline, site.projection.crs, site.inferred, site.warnings)
+
+
+def inspect_log(
+    logs: Sequence[Path], nodes: Path | None, placement: Placement, options: ObservationOptions
+) -> LogInspection:
+    """Read a log as a study would. If no logger matches a position, all are taken as unplaced."""
+    files, ids = read_log_files(logs, as_file(nodes, "nodes") if nodes else None), placement.nodes.ids
+    try:
+        reading = read_log(files, options, ids, screen=screen)
+    except InputError:  # a fault of the log itself is raised again here
+        reading = read_log(files, options, ids := (), screen=screen)
+    log, audit = reading.log, reading.audit
+    values = {str(name): log.values[span] for name, span in zip(log.ids, log.spans, strict=True)}
+    unplaced = audit.left_out[audit.left_out.reason == "no position"].groupby("sensor").value
+    values = {str(name): own.dropna().to_numpy() for name, own in unplaced} | values
+    loggers = []
+    for name, position, by in audit.matches.query("logged != ''").itertuples(index=False):
+        own = values.get(position or name, ())
+        span = (float(np.min(own)), float(np.max(own))) if len(own) else (np.nan, np.nan)
+        loggers.append(Logger(name, position * bool(ids), by * bool(ids), len(own), *span))
+    rows = audit.files.to_dict("records")
+    return LogInspection(rows, loggers, log.unit, reading.inferred, reading.warnings)
