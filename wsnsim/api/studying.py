@@ -10,6 +10,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.settings import Real, parse_settings
 from wsnsim.api.logs import map_log
+from wsnsim.geometry.site import wkt
 from wsnsim.workflows.mapping.inspection import (
     Logger,
     LogInspection,
@@ -18,8 +19,9 @@ from wsnsim.workflows.mapping.inspection import (
     read_placement,
 )
 from wsnsim.workflows.observations import ObservationOptions
+from wsnsim.workflows.sketching.sketch import Sketch
 
-__all__ = ["LogInspection", "Logger", "Placement", "StudyDraft", "make_study"]
+__all__ = ["LogInspection", "Logger", "Placement", "StudyDraft", "make_study", "outline_of"]
 
 
 class StudyDraft(ObservationOptions):
@@ -58,10 +60,16 @@ class StudyDraft(ObservationOptions):
         nodes, outline = (folder / name if name else None for name in (self.nodes, self.outline))
         return read_placement(nodes, outline, self)
 
-    def inspect(self, folder: Path, placement: Placement) -> LogInspection:
+    def inspect(self, folder: Path, placement: Placement | None) -> LogInspection:
         """Read the log, and match its loggers to the positions."""
-        nodes = folder / self.nodes if self.nodes else None
-        return inspect_log([folder / name for name in self.log], nodes, placement, self)
+        nodes = folder / self.nodes if self.nodes and placement else None
+        ids = placement.nodes.ids if placement else ()
+        return inspect_log([folder / name for name in self.log], nodes, ids, self)
+
+
+def outline_of(sketch: Sketch) -> tuple[bytes, str]:
+    """Return the outline of a scenario's site as a file, and the `crs` that it is in."""
+    return wkt(sketch.environment.site.outline).encode(), sketch.inputs.projection.crs or "metres"
 
 
 def make_study(draft: StudyDraft, *, out: Path, progress: Monitor) -> None:

@@ -119,6 +119,40 @@ def upload(
     return element
 
 
+def table(headings: dict[str, str], key: str, **options: Any) -> ui.table:
+    """Add a compact table of text, given the heading of each column and the one that names a row."""
+    columns = [{"name": it, "field": it, "label": headings[it], "align": "left"} for it in headings]
+    element = ui.table(rows=[], columns=columns, row_key=key, **options)
+    return element.props("dense flat bordered hide-bottom").classes("w-full")
+
+
+class Messages(ui.column):
+    """What the library had to say of some work: an error, warnings, and notes that fold away."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._words, self._said = workspace.words, list[list[str]]()
+        self.classes("w-full gap-1 empty:hidden")
+
+    def show(
+        self, error: Exception | None, warnings: Sequence[str] = (), notes: Sequence[str] = ()
+    ) -> None:
+        """Show these messages in place of the last."""
+        kinds = [str(error)] if error else [], once_each(warnings), once_each(notes)
+        said = [[self._words(text) for text in texts] for texts in kinds]
+        if said == self._said:
+            return
+        self._said = said
+        with self.clear():
+            for kind, texts in zip(("error", "warning"), said, strict=False):
+                for text in texts:
+                    notice(text, kind)
+            if notes:
+                with ui.expansion(f"Notes ({len(said[2])})").props("dense").classes("w-full soft"):
+                    for text in said[2]:
+                        ui.label(text).classes("whitespace-pre-wrap")
+
+
 class JobPanel(ui.column):
     """The progress, Stop button and messages of the latest job of a name, whoever started it.
 
@@ -149,14 +183,13 @@ class JobPanel(ui.column):
         job = workspace.jobs.get(name)
         self._ended = job if job and not job.running else None
         self._shown: tuple[Job | None, int] = (None, 0)
-        self._said: list[tuple[str, str]] = []
         with self.classes("w-full gap-2"):
             with ui.row().classes("w-full items-center no-wrap") as self._progress:
                 with ui.column().classes("grow gap-1"):
                     self._status = ui.label().classes("soft")
                     self._bar = ui.linear_progress(show_value=False, size="6px").props("rounded")
                 self._stop = ui.button(stop_label, on_click=self._stop_job).props("outline")
-            self._messages = ui.column().classes("w-full gap-1")
+            self._messages = Messages(workspace)
             ui.timer(_POLL, self._poll)
         self._progress.visible = False
 
@@ -170,7 +203,7 @@ class JobPanel(ui.column):
             return
         self._shown, running = (job, job.revision), job.running
         self._show_progress(job)
-        self._show_messages(job)
+        self._messages.show(job.error, job.warnings, job.notes)
         has_just_ended = not running and job is not self._ended
         self._ended = self._ended if running else job
         for react in self._on_update, self._on_end if has_just_ended else None:
@@ -185,19 +218,3 @@ class JobPanel(ui.column):
         status = f"{(job.stage or 'working').capitalize()}: {job.fraction:.0%}{left}"
         self._status.text = "Stopping, and saving what there is" if job.cancelled else status
         self._stop.text = "Stop at once" if job.cancelled else self._stop_label
-
-    def _show_messages(self, job: Job) -> None:
-        said = [("error", str(job.error))] if job.error else []
-        said += [("warning", each) for each in once_each(job.warnings)]
-        said += [("note", each) for each in once_each(job.notes)]
-        if said == self._said:
-            return
-        self._said = said
-        with self._messages.clear():
-            notes = [self._workspace.words(text) for kind, text in said if kind == "note"]
-            for kind, text in said[: len(said) - len(notes)]:
-                notice(self._workspace.words(text), kind)
-            if notes:
-                with ui.expansion(f"Notes ({len(notes)})").props("dense").classes("w-full soft"):
-                    for text in notes:
-                        ui.label(text)

@@ -42,7 +42,7 @@ def match_ids(sensors: Sequence[Sequence[str]], ids: Sequence[NodeId]) -> dict[i
     owners: dict[str, str] = {}
     for rank, by in product(range(max(map(len, sensors), default=0)), _WAYS):
         given = {k: own[rank] for k, own in enumerate(sensors) if own[rank:] and k not in matches}
-        names = {k: _without_stamps(name, known) for k, name in given.items()}
+        names = {k: without_stamps(name, known) for k, name in given.items()}
         pairs = set(_pairs(set(names.values()), list(known), by)) if names else set()
         by_name, by_place = (Counter(pair[side] for pair in pairs) for side in (0, 1))
         unique = {name: place for name, place in pairs if by_name[name] == by_place[place] == 1}
@@ -52,7 +52,8 @@ def match_ids(sensors: Sequence[Sequence[str]], ids: Sequence[NodeId]) -> dict[i
     return matches
 
 
-def _without_stamps(name: str, known: dict[str, NodeId]) -> str:
+def without_stamps(name: str, known: dict[str, NodeId]) -> str:
+    """Return a name without the time of its download, unless that is one of the `known` ids."""
     if name in known:
         return name
     return _STAMP.sub(lambda stamp: stamp[0] * (stamp[0] in known), name).strip(" _-") or name

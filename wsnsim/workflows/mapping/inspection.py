@@ -1,5 +1,6 @@
 """A look at a study's files before it is made, when its loggers may still lack positions."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,13 +10,16 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim.estimation.quality_control import screen
 from wsnsim.geometry.heights import at_heights, has_z, usual_height
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import known_crs
 from wsnsim.geometry.site import Outline, default_site
-from wsnsim.io.logs.reading import read_log
+from wsnsim.io.logs.id_matching import without_stamps
+from wsnsim.io.logs.quantities import is_other
+from wsnsim.io.logs.reading import LogReading, read_log
 from wsnsim.results.layers import MapLayers, Scale
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.scenario.build.site import SiteFile, load_site
@@ -85,7 +89,9 @@ class Placement:
             is_on_sheet = ((points >= _BLANK_SHEET[0]) & (points <= _BLANK_SHEET[1])).all()
             corners = _BLANK_SHEET if is_on_sheet else points
             outline = shapely.box(*default_site(None, corners, None, "picture").outline.bounds)
-        symbols = ["sensor" if str(each) in in_use else "existing sensor" for each in self.nodes.ids]
+        symbols = [
+            "sensor" if str(each) in in_use else "existing sensor" for each in self.nodes.ids
+        ]
         nodes = replace(self.nodes, points=points, values={"symbol": np.array(symbols)})
         return MapLayers(Scale("", "", 0, 1), outline=outline, nodes=nodes if symbols else None)
 
@@ -131,22 +137,35 @@ def read_placement(
 
 
 def inspect_log(
-    logs: Sequence[Path], nodes: Path | None, placement: Placement, options: ObservationOptions
+    logs: Sequence[Path], nodes: Path | None, ids: Sequence[NodeId], options: ObservationOptions
 ) -> LogInspection:
-    """Read a log as a study would. If no logger matches a position, all are taken as unplaced."""
-    files, ids = read_log_files(logs, as_file(nodes, "nodes") if nodes else None), placement.nodes.ids
+    """Read a log as a study would, given the file of positions and its `ids`, if there is one."""
+    files = read_log_files(logs, as_file(nodes, "nodes") if nodes else None)
     try:
         reading = read_log(files, options, ids, screen=screen)
-    except InputError:  # a fault of the log itself is raised again here
+    except InputError:  # perhaps no logger matches, and any other fault is raised again
+        if not ids:
+            raise
         reading = read_log(files, options, ids := (), screen=screen)
-    log, audit = reading.log, reading.audit
-    values = {str(name): log.values[span] for name, span in zip(log.ids, log.spans, strict=True)}
-    unplaced = audit.left_out[audit.left_out.reason == "no position"].groupby("sensor").value
-    values = {str(name): own.dropna().to_numpy() for name, own in unplaced} | values
+    loggers, rows = _list_loggers(reading, bool(ids)), reading.audit.files.to_dict("records")
+    return LogInspection(rows, loggers, reading.log.unit, reading.inferred, reading.warnings)
+
+
+def _list_loggers(reading: LogReading, has_positions: bool) -> list[Logger]:
+    """Return each thermometer once, however many downloads it has."""
+    log, left_out = reading.log, reading.audit.left_out
+    unplaced = left_out[left_out.reason == "no position"].groupby("sensor").value
+    values = {str(name): own.dropna().to_numpy() for name, own in unplaced}
+    values |= {str(name): log.values[span] for name, span in zip(log.ids, log.spans, strict=True)}
+    series: dict[tuple[str, str, str], set[str]] = {}
+    for logged, position, by in reading.audit.matches.itertuples(index=False):
+        matched, how = (position, by) if has_positions else ("", "")
+        if logged and (matched or not is_other(logged)):
+            name = logged if logged == matched else without_stamps(logged, {})
+            series.setdefault((name, matched, how), set()).add(position or logged)
     loggers = []
-    for name, position, by in audit.matches.query("logged != ''").itertuples(index=False):
-        own = values.get(position or name, ())
-        span = (float(np.min(own)), float(np.max(own))) if len(own) else (np.nan, np.nan)
-        loggers.append(Logger(name, position * bool(ids), by * bool(ids), len(own), *span))
-    rows = audit.files.to_dict("records")
-    return LogInspection(rows, loggers, log.unit, reading.inferred, reading.warnings)
+    for who, names in series.items():
+        own = np.concatenate([values.get(name, []) for name in names])
+        span = (float(own.min()), float(own.max())) if len(own) else (np.nan, np.nan)
+        loggers.append(Logger(*who, len(own), *span))
+    return sorted(loggers, key=lambda each: re.sub(r"\d+", lambda it: it[0].zfill(20), each.name))

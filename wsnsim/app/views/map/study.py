@@ -1,0 +1,118 @@
+"""The last step of a study: its limits, making it, and the studies that have been made."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from nicegui import ui
+
+from wsnsim._core.errors import InputError
+from wsnsim._core.format import counted
+from wsnsim.api.studying import make_study
+from wsnsim.app.jobs import Job
+from wsnsim.app.views.map.options import Options
+from wsnsim.app.views.map.state import StudyState
+from wsnsim.app.widgets import JobPanel, command_line, download_link, heading, report_frame
+from wsnsim.app.workspace import Workspace
+
+_OPTIONS = {
+    "alarm.0": ("Lowest permitted", "no limit"),
+    "alarm.1": ("Highest permitted", "no limit"),
+    "cell": ("Side of a map's cell (m)", "to suit the site"),
+}
+_REPORT = "report.html"
+
+
+class StudyCard:
+    """Starts the study as a job, and shows the report of any that is finished."""
+
+    def __init__(self, workspace: Workspace, state: StudyState) -> None:
+        self._workspace, self._project, self._state = workspace, workspace.project, state
+        self._words: list[str] = []
+        with ui.column().classes("card w-full gap-2") as self._card:
+            heading("3. Study")
+            self._advice = ui.label().classes("soft")
+            self._options = Options(workspace, state, _OPTIONS)
+            with ui.row().classes("items-center"):
+                self._start = ui.button("Make the study", on_click=self._make)
+                self._caveat = ui.label().classes("soft")
+            JobPanel(workspace, "study", on_update=lambda _: self.show(), on_end=self._show_new)
+            with ui.expansion("The same from the command line").props("dense").classes("w-full"):
+                self._command = ui.column().classes("w-full")
+        with ui.row().classes("w-full items-center") as self._finished:
+            self._chosen = ui.select({}, label="Finished studies", on_change=self._show_report)
+            self._chosen.props("dense outlined").classes("w-44")
+            self._downloads = ui.row().classes("gap-x-3 gap-y-0 grow basis-96")
+        self._report = ui.column().classes("w-full")
+        self._list_studies()
+
+    def show(self) -> None:
+        """Bring the card up to date."""
+        state, found, job = self._state, self._state.inspection, self._workspace.jobs.get("study")
+        loggers = found.loggers if found else []
+        unplaced = sum(not each.position for each in loggers)
+        self._card.visible = bool(state.draft.log)
+        unit = f" Give them in {found.unit.replace('deg', '°')}." if found else ""
+        self._advice.text = (
+            "With limits, the study also finds the excursions, and the zones that are unfit for "
+            f"storage.{unit}"
+        )
+        self._options.show()
+        self._start.enabled = unplaced < len(loggers) and not (job and job.running)
+        self._caveat.text = ""
+        if unplaced == len(loggers):
+            self._caveat.text = "It needs files that can be read, and loggers that are placed."
+        elif unplaced:
+            self._caveat.text = f"{counted(unplaced, 'logger')} with no position will be left out."
+        words = ["wsnsim", "map", *_as_flags(state.draft.arguments), "--out", "my-study"]
+        if words != self._words:
+            self._words = words
+            with self._command.clear():
+                command_line(words)
+
+    def _make(self) -> None:
+        with self._workspace.reporting():
+            if self._state.site_error:
+                raise InputError("the positions cannot be read; mend them first")
+            out = self._project.new_output("studies")
+            self._workspace.jobs.start("study", make_study, self._state.draft, out=out)
+            self.show()
+
+    def _show_new(self, job: Job) -> None:
+        self._list_studies()
+        if job.out and (job.out / _REPORT).exists():
+            ui.run_javascript(f"getHtmlElement({self._finished.id}).scrollIntoView()")
+
+    def _list_studies(self) -> None:
+        made = [each for each in self._project.outputs("studies") if (each / _REPORT).exists()]
+        names = {each.name: f"Study {each.name}" for each in reversed(made)}
+        self._chosen.set_options(names, value=next(iter(names), None))
+        self._finished.visible = bool(names)
+
+    def _show_report(self) -> None:
+        self._downloads.clear()
+        self._report.clear()
+        if self._chosen.value:
+            folder = self._project.inside(Path("studies", self._chosen.value))
+            with self._downloads:
+                ui.label("Save:").classes("soft")
+                for file in filter(Path.is_file, sorted(folder.glob("[!.]*"))):
+                    download_link(self._workspace, file)
+            with self._report:
+                report_frame(self._workspace, folder / _REPORT, f"Study {folder.name}")
+
+
+def _as_flags(arguments: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the words of `wsnsim map`, whose options are named as the arguments are."""
+
+    def joined(value: Any, separator: str) -> str:
+        values = value if isinstance(value, list) else [value]
+        return separator.join("" if each is None else str(each) for each in values)
+
+    yield from arguments.get("log", ())
+    for name, value in arguments.items():
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, dict):
+            value = [f"{role}={joined(column, '+')}" for role, column in value.items()]
+        if name != "log":
+            yield from [flag] if value is True else [flag, joined(value, ",")]
