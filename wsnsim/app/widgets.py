@@ -1,5 +1,6 @@
 """The parts that several tabs share. Each shows users' text as text."""
 
+import html
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -100,7 +101,6 @@ def upload(
         )
 
     element = ui.upload(
-        label=label,
         multiple=multiple,
         auto_upload=True,
         max_total_size=limit,
@@ -111,16 +111,16 @@ def upload(
     element.on("failed", refuse, [])
     element.add_slot(
         "header",
-        """<button type="button" @click="props.pickFiles">
+        f"""<button type="button" @click="props.pickFiles">
           <q-spinner v-if="props.isUploading" size="sm" /><q-icon v-else name="upload" size="sm" />
-          <span>{{ $parent.$attrs.label }}</span>
+          <span v-pre>{html.escape(label)}</span>
         </button><q-uploader-add-trigger />""",
     )
     return element
 
 
 def table(headings: dict[str, str], key: str, **options: Any) -> ui.table:
-    """Add a compact table of text, given the heading of each column and the one that names a row."""
+    """Add a compact table of text, given its columns' headings and the `key` that names a row."""
     columns = [{"name": it, "field": it, "label": headings[it], "align": "left"} for it in headings]
     element = ui.table(rows=[], columns=columns, row_key=key, **options)
     return element.props("dense flat bordered hide-bottom").classes("w-full")
