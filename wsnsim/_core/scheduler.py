@@ -66,6 +66,12 @@ class Scheduler:
         """Make `run` return when the present instant is over."""
         self.stopping = True
 
+    def run_until(self, time: int) -> None:
+        """Process the events up to the tick `time`, and those at it."""
+        self.stopping = False
+        self.after(time - self.now, Phase.RECORD, self.stop)
+        self.run()
+
     def run(self) -> None:
         """Process events until `stop` is called. Some event must always be waiting until then."""
         queue, step, clock = self.env._queue, self.env.step, self.clock.data

@@ -145,25 +145,29 @@ def _kernel_sources() -> list[str]:
 class Stopwatch(event.Listener):
     """Adds up the CPU time spent inside `running()`, less what Numba spends compiling."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.process_time) -> None:
         self.seconds = 0.0
-        self._depth = 0
+        self._clock, self._depth = clock, 0
+
+    def read(self) -> float:
+        """Return the seconds so far, from inside `running()`."""
+        return self.seconds + self._clock()
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self.seconds -= time.process_time()
+        self.seconds -= self._clock()
         try:
             with event.install_listener("numba:compiler_lock", self):
                 yield
         finally:
-            self.seconds += time.process_time()
+            self.seconds += self._clock()
 
     def on_start(self, _: object) -> None:
         self._depth += 1
         if self._depth == 1:
-            self.seconds += time.process_time()
+            self.seconds += self._clock()
 
     def on_end(self, _: object) -> None:
         self._depth -= 1
         if self._depth == 0:
-            self.seconds -= time.process_time()
+            self.seconds -= self._clock()

@@ -25,8 +25,9 @@ from wsnsim.results.storage.summary import repeats
 from wsnsim.results.suspects import SUSPECTS
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
-from wsnsim.workflows.simulation.check import CheckReport, check_deployment
+from wsnsim.workflows.simulation.check import CheckReport, check_scenario
 from wsnsim.workflows.simulation.running import build_result
+from wsnsim.workflows.simulation.running_time import slow_field_warning
 from wsnsim.workflows.simulation.watching import RunWatcher
 
 if TYPE_CHECKING:
@@ -65,9 +66,7 @@ def check(
     (200, 1)
     """
     with monitor_for(progress) as monitor:
-        deployment = deploy(load_scenario(scenario, overrides))
-        deployment.report(monitor)
-        return check_deployment(deployment)
+        return check_scenario(load_scenario(scenario, overrides), monitor)
 
 
 def require_buildable(scenario: Source, *, progress: Progress = None) -> None:
@@ -122,6 +121,8 @@ def run(
         pictures += [EXCURSIONS_PICTURE] * bool(pictures and deployment.config.watched)
         is_repeat = _prepare(deployment, folder, pictures, force)
         deployment.report(monitor)
+        if slow := slow_field_warning(deployment):
+            monitor.warn(slow)
         split = 0.7 if pictures else 1
         with ctrl_c_cancels(monitor):
             simulating = monitor.part(0, split, "simulating")

@@ -107,7 +107,10 @@ class Recorder:
         self.latest: ErrorMetrics | None = None
         """The last metrics that were finite."""
         self.completed = self.diverged = False
-        scheduler.after(next(self._times), Phase.RECORD, self._take_and_reschedule)
+
+    def start(self) -> None:
+        """Follow the schedule from time 0."""
+        self._scheduler.after(next(self._times), Phase.RECORD, self._take_and_reschedule)
 
     def take(self, *, last: bool) -> None:
         """Measure the network now. The `last` record is kept whether it is due or not."""
@@ -176,12 +179,13 @@ def simulate(
         end, watch = int(config.schedule.records[-1]), None
         if config.watched:
             watch = AlarmWatch(config.watched, scheduler, end, config.facts.period)
-        truth, tracing = _moving_truth(config, scheduler, watch), Trace(trace) if trace else None
-        with _gc_paused():
+        truth, tracing = moving_truth(config, scheduler, watch), Trace(trace) if trace else None
+        with gc_paused():
             network = Network(config, scheduler, truth, tracing, pcap, watch)
         for tick, visit in visits:
             scheduler.after(tick, Phase.RECORD, partial(visit, network))
         recorder = Recorder(config, scheduler, network, truth, spool, watcher)
+        recorder.start()
         if monitor:
             _show_progress(scheduler, end, monitor)
         with stopwatch.running():
@@ -213,17 +217,15 @@ def simulate(
 def run_network(config: SimulationConfig, times: Iterable[int]) -> Iterator[Network]:
     """Run the network with no records, and yield it at each of these ticks."""
     scheduler = Scheduler()
-    truth = _moving_truth(config, scheduler)
+    truth = moving_truth(config, scheduler)
     network = Network(config, scheduler, truth, None, None)
     for time in times:
-        scheduler.stopping = False
-        scheduler.after(time - scheduler.now, Phase.RECORD, scheduler.stop)
-        scheduler.run()
+        scheduler.run_until(time)
         yield network
 
 
 @contextmanager
-def _gc_paused() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause the garbage collector, which is slow while set-up makes many lasting objects."""
     was_on = gc.isenabled()
     gc.disable()
@@ -234,7 +236,7 @@ def _gc_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _moving_truth(
+def moving_truth(
     config: SimulationConfig, scheduler: Scheduler, watch: AlarmWatch | None = None
 ) -> FieldInterpolator:
     """Return the truth at any time, which an event at each keyframe keeps up to date."""

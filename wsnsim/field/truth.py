@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from wsnsim._core import format as words
 from wsnsim._core import limits as size_limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import DAY, TICKS_PER_SECOND, Instant, Period, to_seconds, to_ticks
@@ -163,6 +164,21 @@ class GmrfField(Settings):
         """Return about how many keyframes it has in so many seconds."""
         jumps = 2 * duration * sum(source.switch_rate for source in self.sources)
         return jumps + (0 if self._step is None else duration * TICKS_PER_SECOND / self._step)
+
+    @property
+    def cause_of_keyframes(self) -> str:
+        """The setting that most of its keyframes are due to, and how to have fewer."""
+        rates = [2 * source.switch_rate for source in self.sources]
+        if sum(rates) > self.keyframes_in(1.0) / 2:
+            key = f"field.sources[{np.argmax(rates)}]"
+            return f"from the switching of {key}; lengthen its period, or its gap and lasts"
+        time = self.correlation_time
+        if time and time / _KEYFRAMES_PER_CORRELATION_TIME <= DAY / _KEYFRAMES_PER_CYCLE:
+            return (
+                f"{_KEYFRAMES_PER_CORRELATION_TIME} in each field.correlation_time = "
+                f"{words.period(time)}; lengthen that, or shorten duration"
+            )
+        return "all through so long a run; shorten duration, or raise site.cell"
 
     def drawn(self, seed: int) -> Self:
         """Return the field with the times at which its sources switch under this seed."""

@@ -109,7 +109,7 @@ def _build(config: ScenarioConfig, inputs: Inputs, diagnostics: Diagnostics) -> 
         return replace(_from_replay(site, section, inputs.replay), walls=walls)
     assert isinstance(field, GmrfField)
     steps = field.keyframes_in(config.duration)
-    cause, remedy = f"duration = {config.duration:g} s", "shorten it, or slow the field down"
+    cause, remedy = f"duration = {config.duration:g} s", f"they come {field.cause_of_keyframes}"
     limits.require_at_most(limits.KEYFRAMES, steps, cause, "steps of the field", remedy)
     diagnostics.warnings += [
         f"field.sources[{index}] heats no cell; put it nearer a cell's centre, with a peak above "

@@ -4,9 +4,20 @@ from dataclasses import dataclass
 
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.format import byte_size, counted, round_down, round_up, time_span
+from wsnsim._core.monitor import Monitor
+from wsnsim.engine.profiling import cpu_clock
 from wsnsim.protocols.collection.readings import Collector
-from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.scenario.build.deployment import deploy
+from wsnsim.scenario.loading import Scenario
 from wsnsim.workflows.simulation.forecast import Forecast, forecast, needs_forecast
+from wsnsim.workflows.simulation.running_time import (
+    LONG,
+    SLOW_FIELD,
+    explain,
+    profile,
+    rough_time,
+    slow_field_warning,
+)
 
 
 @dataclass(frozen=True)
@@ -40,10 +51,27 @@ class CheckReport:
     lifetime: float | None
     """The seconds until the first battery is empty."""
     memory_bytes: float
+    seconds: float | None
+    """The time that the run will take on this machine, without saving and pictures."""
+    seconds_by_part: dict[str, float]
+    """The same for `setup`, `keyframes`, `updates`, `filter`, `records` and `frames`."""
+    advice: str | None
+    """For a run of a minute or more, what most of its time is for and how to shorten it."""
     warnings: tuple[str, ...]
 
+    @property
+    def answer(self) -> str:
+        """The first line: whether the scenario is ready, and how long it will take."""
+        time = "" if self.seconds is None else f" It will take {rough_time(self.seconds)}."
+        if not self.warnings:
+            return f"The scenario is ready to run.{time}"
+        first, *others = self.warnings
+        more = f" There {'are' if others[1:] else 'is'} {counted(len(others), 'more warning')}."
+        time = "" if first.startswith(SLOW_FIELD) else time
+        return f"The scenario can run, but {first.partition('; ')[0]}.{more * bool(others)}{time}"
+
     def __str__(self) -> str:
-        return "\n".join(f"{name:14}{text}" for name, text in self.rows.items())
+        return "\n".join([self.answer, *(f"{name:14}{text}" for name, text in self.rows.items())])
 
     @property
     def rows(self) -> dict[str, str]:
@@ -82,11 +110,25 @@ class CheckReport:
         if self.lifetime is not None:
             rows["battery life"] = f"about {time_span(self.lifetime)} until the first is empty"
         rows["memory"] = f"about {byte_size(self.memory_bytes)}"
+        if self.seconds is None:
+            rows["time"] = "not known, as the network is large and its settings go by node"
+        else:
+            rows["time"] = f"{rough_time(self.seconds)} on this machine, before saving and drawing"
+            rows["time"] += f". {self.advice}" if self.advice else ""
         return rows
 
 
-def check_deployment(deployment: Deployment) -> CheckReport:
-    """Return what can be said of a deployment without running it."""
+def check_scenario(scenario: Scenario, monitor: Monitor) -> CheckReport:
+    """Return what can be said of a scenario without running all of it."""
+    with cpu_clock() as clock:
+        deployment = deploy(scenario)
+        building = clock()
+    deployment.report(monitor)
+    slow = None
+    if parts := profile(deployment):
+        parts = parts._replace(setup=parts.setup + building)
+        if slow := slow_field_warning(deployment, parts.keyframes):
+            monitor.warn(slow)
     config, network, traffic = deployment.config, deployment.network, deployment.traffic
     rates, positions, links = config.timing.rates, config.facts.positions, config.topology.links
     collects = issubclass(config.protocol, Collector)
@@ -111,5 +153,8 @@ def check_deployment(deployment: Deployment) -> CheckReport:
         delivery=delivery,
         lifetime=lifetime,
         memory_bytes=deployment.memory,
-        warnings=deployment.metadata.warnings,
+        seconds=sum(parts) if parts else None,
+        seconds_by_part=parts._asdict() if parts else {},
+        advice=explain(deployment, parts) if parts and sum(parts) >= LONG else None,
+        warnings=deployment.metadata.warnings + ((slow,) if slow else ()),
     )

@@ -16,6 +16,7 @@ from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.faults import Faults, RandomFaultProcess
 from wsnsim.engine.network import Network
 from wsnsim.engine.simulation import run_network
+from wsnsim.field.truth import GmrfField
 from wsnsim.protocols.collection.readings import Collector
 from wsnsim.scenario.build.deployment import Deployment
 
@@ -27,6 +28,7 @@ _FRAME_WORK = 10
 _VALUES_FOR_A_FRAME = 500
 """An update of a map with this many values takes as long as hearing a frame."""
 _USUAL_WORK, _MOST_WORK = 4e5, 3e6
+_MOST_KEYFRAMES = 10_000
 
 
 class Forecast(NamedTuple):
@@ -72,7 +74,7 @@ def forecast(deployment: Deployment) -> Forecast:
 def run_trial(config: SimulationConfig, start: int, end: int) -> NetworkTrial:
     """Run the network alone until the tick `end`. If the run goes on, it settled at `start`."""
     trial, collects = _with_steady_faults(config), issubclass(config.protocol, Collector)
-    if collects and not follows_the_field(config):
+    if not _needs_truth(config):
         trial = replace(trial, truth=np.zeros_like(config.truth), keyframes=None)
     stages = run_network(trial, (start, end))
     at_start = _delivered_and_offered(network := next(stages), collects)
@@ -85,6 +87,10 @@ def run_trial(config: SimulationConfig, start: int, end: int) -> NetworkTrial:
 def follows_the_field(config: SimulationConfig) -> bool:
     """Say whether what a built-in protocol sends depends on what it reads."""
     return getattr(config.settings, "report_on_change", None) is not None
+
+
+def _needs_truth(config: SimulationConfig) -> bool:
+    return follows_the_field(config) or not issubclass(config.protocol, Collector)
 
 
 def _delivered_and_offered(network: Network, collects: bool) -> np.ndarray:
@@ -127,6 +133,12 @@ def _trial_length(deployment: Deployment, duration: int) -> int:
     if follows_the_field(config) and config.keyframes:  # which needs a whole day
         affordable = max(affordable, min(2 * DAY, _MOST_WORK / work))
     seconds = min(max(shortest, affordable), to_seconds(duration))
+    field = deployment.scenario.sections.field
+    if _needs_truth(config) and isinstance(field, GmrfField):
+        most = _MOST_KEYFRAMES / max(field.keyframes_in(1.0), 1e-300)
+        if min(shortest, seconds) > most:
+            return 0
+        seconds = min(seconds, most)
     return min(to_ticks(seconds), duration) if seconds * work <= _MOST_WORK * (1 + 1e-9) else 0
 
 
