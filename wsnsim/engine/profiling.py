@@ -75,7 +75,10 @@ def time_keyframes(config: SimulationConfig) -> float:
 def profile_run(
     config: SimulationConfig, round_time: float, *, trace: bool = False, pcap: bool = False
 ) -> Profile:
-    """Time the start of a run. In `round_time` seconds, each node goes through its usual work."""
+    """Time the start of a run. In `round_time` seconds, each node goes through its usual work.
+
+    The keyframes are left out, for `time_keyframes`.
+    """
     end, schedule = int(config.schedule.records[-1]), config.schedule
     times = len(np.unique(np.concatenate([schedule.records, schedule.frames, schedule.scores])))
     with ExitStack() as stack:
@@ -98,7 +101,7 @@ def profile_run(
         frame = trial.take(last=True)
     return Profile(
         setup,
-        time_keyframes(config),
+        0.0,
         updates,
         max(with_news - record, 0) * end / gap,
         record * times,

@@ -83,6 +83,7 @@ class Routing:
     ) -> None:
         self.link_layer, self.scheduler, self.seed = link_layer, context.scheduler, context.seed
         self.ids, self.is_star, self.collect = context.ids, radio.is_star, collect
+        link_layer.on_uplink = collect
         self.index = {name: node for node, name in enumerate(self.ids)}
         self.bases = np.broadcast_to(radio.bases, len(self.ids))
         self.routers = np.broadcast_to(radio.routers, len(self.ids))
@@ -186,11 +187,6 @@ class Router:
 
     def receive(self, message: Message) -> None:
         """Take in a beacon, or a bundle of messages for a base."""
-        if self._routing.is_star:  # which adds no header, and delivers each message once
-            self._routing.collect(
-                Message(message.sender, message.values, message.sent, message.size)
-            )
-            return
         values, sender = message.values.tolist(), self._routing.index[message.sender]
         if len(values) == _BEACON_LENGTH:
             self._receive_beacon(sender, *values)

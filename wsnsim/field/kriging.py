@@ -135,9 +135,32 @@ class _Chunk(NamedTuple):
 
     part: slice
     trend: Floats
+    variance: Floats
     covariance: Floats
     """With the sensors."""
     source_shapes: Floats
+
+
+@dataclass(eq=False)
+class _Solution:
+    """What the places of the sensors that are `present` say of a chunk, whatever they read."""
+
+    chunk: _Chunk
+    present: Bools
+    system: KrigingSystem
+
+    @cached_property
+    def variance(self) -> Floats:
+        """The kriging variance."""
+        explained = self.system.explained_variance(self.chunk.covariance[:, self.present])
+        return np.maximum(self.chunk.variance - explained, 0)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """W, with a row for each sensor and then for each source."""
+        weights = np.zeros(self.chunk.covariance.T.shape)
+        weights[self.present] = self.system.weights(self.chunk.covariance[:, self.present])
+        return np.vstack([weights, self.chunk.source_shapes])
 
 
 class Kriging:
@@ -153,6 +176,7 @@ class Kriging:
         self._systems: dict[bytes, KrigingSystem] = {}
         self._cached_points = np.empty(0)
         self._cached_chunks: list[_Chunk] = []
+        self._solution: _Solution | None = None
 
     @cached_property
     def noiseless(self) -> "Kriging":
@@ -203,10 +227,20 @@ class Kriging:
             return iter(self._cached_chunks)
         return chunks
 
+    def solution(self, chunk: _Chunk, present: Bools) -> _Solution:
+        """Return the solution for a chunk. That of the first cached one is kept for reuse."""
+        last = self._solution
+        if last and last.chunk is chunk and np.array_equal(last.present, present):
+            return last
+        solution = _Solution(chunk, present, self.system(present))
+        if self._cached_chunks and chunk is self._cached_chunks[0]:
+            self._solution = solution
+        return solution
+
     def _chunk(self, points: Floats, part: slice) -> _Chunk:
         model, some = self.model, points[part]
-        covariance = model.covariance(some, self.points)
-        return _Chunk(part, model.trend(some), covariance, model.source_shapes(some))
+        variances = model.variance(some), model.covariance(some, self.points)
+        return _Chunk(part, model.trend(some), *variances, model.source_shapes(some))
 
 
 class FilterError(NamedTuple):
@@ -270,7 +304,7 @@ class Posterior:
     ) -> Iterator[tuple[slice, Floats]]:
         """Yield a slice of `points` at a time, and the kriging estimate there."""
         weights = self.dual_weights[rows]
-        for part, trend, covariance, shapes in self.kriging.chunks(points, cache=True):
+        for part, trend, _, covariance, shapes in self.kriging.chunks(points, cache=True):
             means = weights[..., :-1] @ covariance.T
             means += trend
             means += weights[..., -1:]
@@ -284,11 +318,9 @@ class Posterior:
         With no reading it is the prior's, as if the mean were known.
         """
         variances = np.empty((len(np.atleast_2d(self.values)), len(points)))
-        for part, _, covariance, _ in self.kriging.chunks(points, cache=False):
-            prior = self.kriging.model.variance(points[part])
+        for chunk in self.kriging.chunks(points, cache=False):
             for present, rows in self._patterns:
-                explained = self.kriging.system(present).explained_variance(covariance[:, present])
-                variances[rows, part] = np.maximum(prior - explained, 0)
+                variances[rows, chunk.part] = self.kriging.solution(chunk, present).variance
         for part, weights, errors in self._error_weights(points):
             for row, error in errors:
                 some = weights[error.indices]
@@ -304,8 +336,8 @@ class Posterior:
         """
         size = len(self.kriging.points)
         prior, sums, products = 0.0, np.zeros(size), np.zeros((size, size))
-        for part, _, covariance, _ in self.kriging.chunks(points, cache=False):
-            prior += self.kriging.model.variance(points[part]).sum() / len(points)
+        for _, _, prior_variance, covariance, _ in self.kriging.chunks(points, cache=False):
+            prior += prior_variance.sum() / len(points)
             sums += covariance.sum(axis=0) / len(points)
             products += covariance.T @ covariance / len(points)
         variances = np.empty(len(self.values))
@@ -356,12 +388,10 @@ class Posterior:
         """Yield a slice of `points`, W there, and the rows that have this W with their errors."""
         if not self.errors or not any(self.errors):
             return
-        for part, _, covariance, shapes in self.kriging.chunks(points, cache=False):
+        for chunk in self.kriging.chunks(points, cache=False):
             for present, rows in self._patterns:
                 if errors := [(row, error) for row in rows if (error := self.errors[row])]:
-                    weights = np.zeros(covariance.T.shape)
-                    weights[present] = self.kriging.system(present).weights(covariance[:, present])
-                    yield part, np.vstack([weights, shapes]), errors
+                    yield chunk.part, self.kriging.solution(chunk, present).weights, errors
 
     def _like_values(self, rows: Floats) -> Floats:
         return rows if self.values.ndim > 1 else rows[0]

@@ -24,6 +24,7 @@ Packet = tuple[int, int, Floats, int, int]
 """A message on its way: its number in the run, the tick it was sent, its values, size and topic."""
 OnDone = Callable[[bool], None]
 """Is told whether a message was acknowledged."""
+_WHOLE = int, np.integer
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class LinkLayer(ABC):
         """The ticks within which a neighbour can be expected to answer."""
         self.on_parent_lost: Callable[[int], None] = lambda node: None
         """Tells the routing that a node's parent no longer answers its polls."""
+        self.on_uplink: Callable[[Message], None] = lambda message: None
+        """In a star, hands the routing's messages to the bases, each once and as it was sent."""
         self.on_wake: Callable[[int], None] = lambda node: None
         """Tells the meter that a node's `idle_activity` no longer holds."""
         self.on_settled: Callable[[int], None] = lambda node: None
@@ -232,6 +235,6 @@ def size_of(values: Floats, size: int | None) -> int:
         raise ValueError(f"a message must be flat, as [1.5] is, not of shape {values.shape}")
     if size is None:
         return values.nbytes
-    if not isinstance(size, int | np.integer) or not 0 <= size < 2**31:
+    if not isinstance(size, _WHOLE) or not 0 <= size < 2**31:
         raise ValueError(f"a message's size is a whole number of bytes, not {size!r}")
     return int(size)

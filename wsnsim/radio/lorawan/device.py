@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain, count
 
 import numpy as np
 from simpy.events import EventPriority
@@ -12,16 +12,15 @@ from wsnsim._core.clock import to_ticks
 from wsnsim._core.scheduler import Phase, Scheduler, Timer, cancel
 from wsnsim.radio.link_layer import OnDone, Packet
 from wsnsim.radio.lorawan import adr
-from wsnsim.radio.lorawan.gateway import Downlink
-from wsnsim.radio.lorawan.phy import time_on_air
-from wsnsim.radio.lorawan.regions import HEADER_BYTES, RECEIVE_DELAYS, DutyCycleLimit
-from wsnsim.radio.lorawan.server import NetworkServer, Path, Session, Uplink
+from wsnsim.radio.lorawan.gateway import Downlink, Path, Reception
+from wsnsim.radio.lorawan.regions import RECEIVE_DELAYS, DutyCycleLimit
+from wsnsim.radio.lorawan.server import NetworkServer, Session
 
 RECEIVING, LISTENING, SENDING = range(3)
 """Indices into a device's ticks. Sending has one for each rung of its ladder, from `SENDING` on."""
 _ENDING, _BEGINNING = EventPriority(Phase.ARRIVAL), EventPriority(Phase.TIMER)
 """A frame that ends goes before one that begins, so that it frees its demodulator in time."""
-_DRAWS_AT_ONCE = 32
+_DRAWS_AT_ONCE = 64
 
 
 @dataclass(slots=True, eq=False)
@@ -64,7 +63,8 @@ class Shared:
     """The sub-band of each channel."""
     windows: dict[int, list[int]]
     """The ticks of each empty receive window, by the spreading factor of the uplink."""
-    coding: int
+    airtime: Callable[[int, int], int]
+    """The ticks of an uplink, from its payload and its spreading factor."""
     queue: int
     retries: int
     counters: Counters
@@ -90,22 +90,24 @@ class EndDevice:
         rung: int,
         settled_rung: int,
     ) -> None:
-        self._shared, self._env, self.session = shared, shared.scheduler.env, session
+        self._shared, self._scheduler, self.session = shared, shared.scheduler, session
+        self._env = shared.scheduler.env
         self._limit, self._uniforms = limit, _uniforms(random)
         self._node, self.ladder, self.rung = session.node, session.ladder, rung
         self._settled_rung = settled_rung if rung < settled_rung else None
         self.queue: deque[Datagram] = deque()
         """The first is being sent, or is next."""
-        self.uplink: Uplink | None = None
-        """The frame on the air."""
+        self.uplink: list[Reception] | None = None
+        """The frame on the air, as each gateway hears it."""
+        self._sub_band, self._wants_answer = 0, False
         self.downlink: Downlink | None = None
         """The answer that is on its way."""
         self._timer: Timer | None = None
         """The next step for the first in the queue."""
         self._on, self._unanswered, self._uplink_end, self._uplink_sf = True, 0, 0, 0
         self._ticks, self._wakeups = [0] * (SENDING + len(self.ladder)), 0
-        self._awake_until = self._barred_until = 0
-        """When its last spell awake is over, and when the duty cycle next allows a frame."""
+        self._awake_until = 0
+        """When its last spell awake is over."""
         self._spells: list[tuple[int, int, int]] = []
         """The state, start and end of each spell awake since the last uplink began."""
 
@@ -116,7 +118,7 @@ class EndDevice:
             return
         self.queue.append(datagram)
         if len(self.queue) == 1:
-            self._send_next()
+            self._send_next(0)
         elif len(self.queue) - bool(self.queue[0].transmissions) > self._shared.queue:
             oldest = self.queue[int(bool(self.queue[0].transmissions))]
             self.queue.remove(oldest)
@@ -125,16 +127,16 @@ class EndDevice:
 
     def switch(self, on: bool) -> None:
         """Turn it on or off. It keeps its session, and loses its queue."""
-        self._on, now, server = on, self._shared.scheduler.now, self._shared.server
+        self._on, now, server = on, self._scheduler.now, self._shared.server
         if on:
             return
         cancel(self._timer)
         self._ticks, self._wakeups = self.activity()
         self._spells, self._awake_until = [], now
-        if self.uplink:
-            for reception in self.uplink.receptions:
+        if self.uplink is not None:
+            for reception in self.uplink:
                 reception.end = now
-            server.finish(self.session, self.uplink.receptions)
+            server.finish(self.session, self.uplink)
             self._shared.counters.lost["node_down"] += 1
         if self.downlink:
             server.downlinks["receiver_down"] += 1
@@ -150,37 +152,43 @@ class EndDevice:
     @property
     def is_resting(self) -> bool:
         """Whether it is asleep, and will be until its next uplink."""
-        return not self.downlink and self._awake_until <= self._shared.scheduler.now
+        return not self.downlink and self._awake_until <= self._scheduler.now
 
     def activity(self) -> tuple[list[int], int]:
         """Return the ticks up to now in each state, and how often it has woken."""
-        ticks, wakeups, now = self._ticks.copy(), self._wakeups, self._shared.scheduler.now
-        for state, start, end in self._spells:
+        ticks, wakeups, now = self._ticks.copy(), self._wakeups, self._scheduler.now
+        for state, start, end in self._spells if self._awake_until > now else ():
             ticks[state] -= max(end - max(start, now), 0)
             wakeups -= start > now
         return ticks, wakeups
 
     # Sending
 
-    def _send_next(self, pause: int = 0) -> None:
-        now: Any = self._env.now
-        wait = max(self._awake_until + pause, self._barred_until) - now
-        if wait > 0:
+    @property
+    def _barred_until(self) -> int:
+        """When the duty cycle next allows a frame."""
+        return min(self._limit.free_at[: self._shared.channel_plan[-1] + 1])
+
+    def _send_next(self, pause: int) -> None:
+        now, free_at = self._scheduler.now, self._limit.free_at
+        # No frame is barred while the first sub-band is free, which spares a look at the rest.
+        if self._awake_until + pause > now or (free_at[0] > now and self._barred_until > now):
+            wait = max(self._awake_until + pause, self._barred_until) - now
             self._timer = Timer(self._env, wait, _BEGINNING, self._begin_uplink)
         else:
             self._begin_uplink(None)
 
     def _begin_uplink(self, _: object) -> None:
         shared, datagram, free_at = self._shared, self.queue[0], self._limit.free_at
-        now: Any = self._env.now
-        plan, counters = shared.channel_plan, shared.counters
+        now, plan, counters = self._scheduler.now, shared.channel_plan, shared.counters
         while free_at[plan[channel := int(next(self._uniforms) * len(plan))]] > now:
             pass  # until it draws a channel whose sub-band has rested
-        wants_answer = self._unanswered >= adr.ACK_LIMIT and self._ask_or_back_off()
+        asks = self._unanswered >= adr.ACK_LIMIT and self._ask_or_back_off()
+        self._sub_band, self._wants_answer = plan[channel], asks or datagram.confirmed
         self._unanswered += 1
         _, offered, _, size, _ = datagram.packet
         rung, self._uplink_sf = self.rung, self.ladder[self.rung].sf
-        airtime = time_on_air(HEADER_BYTES + size, self._uplink_sf, coding=shared.coding)
+        airtime = shared.airtime(size, self._uplink_sf)
         end = self._uplink_end = now + airtime
         if not datagram.transmissions:
             counters.sent += 1
@@ -188,11 +196,9 @@ class EndDevice:
         counters.attempts += 1
         datagram.transmissions += 1
         self._limit.spend(plan[channel], now, end)
-        self._barred_until = min(free_at[: plan[-1] + 1])
         self._spells = []
         self._wake(SENDING + rung, now, end)
-        receptions = shared.server.begin(self.session, rung, channel, now, end)
-        self.uplink = Uplink(rung, plan[channel], wants_answer or datagram.confirmed, receptions)
+        self.uplink = shared.server.begin(self.session, rung, channel, now, end)
         self._timer = Timer(self._env, airtime, _ENDING, self._end_uplink)
         shared.on_wake(self._node)
 
@@ -205,16 +211,19 @@ class EndDevice:
 
     def _end_uplink(self, _: object) -> None:
         shared, datagram, uplink = self._shared, self.queue[0], self.uplink
-        assert uplink
-        self.uplink = None
-        if copies := shared.server.finish(self.session, uplink.receptions):
+        assert uplink is not None
+        self.uplink, server, session = None, shared.server, self.session
+        if best := server.finish(session, uplink):
             shared.counters.received += 1
-            self.downlink = shared.server.answer(self.session, uplink, copies)
+            if len(self.ladder) > 1:
+                server.adapt(session, self.rung, best.path.loss)
+            if self._wants_answer or session.command is not None:
+                self.downlink = server.answer(session, uplink, self._sub_band)
             if not datagram.delivered:
                 datagram.delivered = True
-                shared.on_delivered(self._node, datagram.packet, copies[0][1])
+                shared.on_delivered(self._node, datagram.packet, best.path)
         else:
-            datagram.loss = str(uplink.receptions[0].loss) if uplink.receptions else "out_of_range"
+            datagram.loss = str(uplink[0].loss) if uplink else "out_of_range"
             shared.counters.lost[datagram.loss] += 1
         if self.downlink:
             if self.downlink.window:
@@ -274,17 +283,17 @@ class EndDevice:
         """Send a confirmed message again, 1 to 3 s after the second window, or else move on."""
         datagram = self.queue[0]
         if not datagram.confirmed:
-            self._finish(acknowledged=False)
+            self._finish()
         elif datagram.transmissions <= self._shared.retries:
             self._send_next(to_ticks(1 + 2 * next(self._uniforms)))
         else:
-            wait = self._awake_until - self._shared.scheduler.now
-            self._timer = Timer(self._env, max(wait, 0), _ENDING, lambda _: self._finish(False))
+            wait = self._awake_until - self._scheduler.now
+            self._timer = Timer(self._env, max(wait, 0), _ENDING, self._finish)
 
-    def _finish(self, acknowledged: bool) -> None:
+    def _finish(self, _: object = None, *, acknowledged: bool = False) -> None:
         datagram = self.queue.popleft()
         if self.queue:
-            self._send_next()
+            self._send_next(0)
         if datagram.confirmed and not acknowledged:
             self._shared.counters.unacknowledged["out_of_retries"] += 1
         if not datagram.delivered:
@@ -305,5 +314,4 @@ class EndDevice:
 
 
 def _uniforms(random: np.random.Generator) -> Iterator[float]:
-    while True:
-        yield from random.random(_DRAWS_AT_ONCE).tolist()
+    return chain.from_iterable(random.random(_DRAWS_AT_ONCE).data for _ in count())

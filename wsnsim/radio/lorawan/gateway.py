@@ -11,12 +11,24 @@ from wsnsim.radio.lorawan.regions import DutyCycleLimit
 DEMODULATORS = 8
 
 
+@dataclass(frozen=True, slots=True)
+class Path:
+    """From a device to a gateway, and back."""
+
+    gateway: "Gateway"
+    loss: float
+    """In dB, before fading."""
+    link: int
+    """Its number in the link layer."""
+
+
 @dataclass(slots=True, eq=False)
 class Reception(Signal):
     """An uplink at one gateway."""
 
     channel: int
-    loss: str | None
+    path: Path
+    loss: str | None = None
     """Why it is lost, once it is."""
     others: Any = None
     """While it holds a demodulator, the frames on its channel that it has met."""
@@ -75,9 +87,7 @@ class Gateway:
             return
         others = reception.others
         self._release(reception, None)
-        if others and not self._capture:  # or a frame too weak to be noticed would destroy it
-            others = [each for each in others if each.rssi >= self._sensitivity[each.sf]]
-        if others and not survives(reception, others, capture=self._capture):
+        if others and not self._survives(reception, others):
             reception.loss = "collision"
 
     def book(self, downlink: Downlink, sub_band: int) -> bool:
@@ -108,13 +118,20 @@ class Gateway:
         return self._sending_ticks - max(self._sending_until - self._scheduler.now, 0)
 
     def _lock(self, reception: Reception) -> None:
-        channel = reception.channel
-        reception.others = [other for other in self._on_air if other.channel == channel]
+        reception.others = []
+        for other in self._on_air:
+            if other.channel == reception.channel:
+                reception.others.append(other)
         self._locked.append(reception)
         if len(self._locked) > DEMODULATORS:
             # Of frames that begin together, the strongest are found first.
             last = max(self._locked, key=lambda each: (each.start, -each.rssi))
             self._release(last, "no_demodulator")
+
+    def _survives(self, reception: Reception, others: list[Reception]) -> bool:
+        if not self._capture:  # or a frame too weak to be noticed would destroy it
+            others = [each for each in others if each.rssi >= self._sensitivity[each.sf]]
+        return survives(reception, others, capture=self._capture)
 
     def _release(self, reception: Reception, loss: str | None) -> None:
         self._locked.remove(reception)

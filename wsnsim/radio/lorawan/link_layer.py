@@ -1,6 +1,7 @@
 """Joins a run's devices, gateways and network server, and counts what becomes of each message."""
 
 from collections import Counter
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,9 +22,10 @@ from wsnsim.radio.lorawan.device import (
     EndDevice,
     Shared,
 )
-from wsnsim.radio.lorawan.gateway import Gateway
-from wsnsim.radio.lorawan.regions import DutyCycleLimit
-from wsnsim.radio.lorawan.server import NetworkServer, Path, Session
+from wsnsim.radio.lorawan.gateway import Gateway, Path
+from wsnsim.radio.lorawan.phy import time_on_air
+from wsnsim.radio.lorawan.regions import HEADER_BYTES, DutyCycleLimit
+from wsnsim.radio.lorawan.server import NetworkServer, Session
 from wsnsim.radio.mailbox import Message
 from wsnsim.radio.message_store import ROUTING, enqueue_received
 from wsnsim.radio.topology import Links
@@ -49,7 +51,7 @@ class LoRaWanLinkLayer(LinkLayer):
         self._radio, self._max_payload, self._counters = radio, radio.max_payload, Counters()
         self._offered, self._messages, self._bytes = 0, [0] * count, [0] * count
         self._delivered, self._lost_on_link = [0] * powers.nnz, [0] * powers.nnz
-        self._lost, self._latency = Counter[str](), 0
+        self._lost, self._latency, self._confirms = Counter[str](), 0, keys.confirmed
         example = _RECEIVED, (0, 0, frozen(np.empty(0)), 0, 0)
         self._enqueue = specialise(enqueue_received, self._store, 0, *example)
 
@@ -70,7 +72,7 @@ class LoRaWanLinkLayer(LinkLayer):
             self._server,
             keys.channel_plan,
             {sf: keys.plan.empty_windows(sf) for sf in keys.plan.max_payload},
-            keys.coding,
+            cache(lambda size, sf: time_on_air(HEADER_BYTES + size, sf, coding=keys.coding)),
             keys.queue,
             keys.retries,
             self._counters,
@@ -86,6 +88,10 @@ class LoRaWanLinkLayer(LinkLayer):
             if node not in self._gateways
         }
         self._rungs = max((len(device.ladder) for device in self._devices.values()), default=1)
+        self._powers = np.tile(np.broadcast_to(radio.tx_power, count), (self._rungs, 1))
+        """The dBm on each rung, by node."""
+        for node, device in self._devices.items():
+            self._powers[: len(device.ladder), node] = [power for _, power in device.ladder]
 
     def switch(self, node: int, on: bool) -> None:
         super().switch(node, on)
@@ -94,12 +100,11 @@ class LoRaWanLinkLayer(LinkLayer):
     def activity(self, nodes: Ints) -> Activity:
         """A gateway listens whenever it does not send, and its power is taken to be `tx_power`."""
         ticks, wakeups = np.zeros((SENDING + self._rungs, len(nodes))), np.zeros(len(nodes))
-        powers = np.tile(np.take(self._radio.tx_power, nodes, mode="clip"), (self._rungs, 1))
+        powers = self._powers[:, nodes]
         for column, node in enumerate(nodes.tolist()):
             if device := self._devices.get(node):
                 spent, wakeups[column] = device.activity()
                 ticks[: len(spent), column] = spent
-                powers[: len(device.ladder), column] = [power for _, power in device.ladder]
             else:
                 sending = ticks[SENDING, column] = self._gateways[node].sending_ticks()
                 ticks[LISTENING, column] = self.ticks_on(nodes[column]) - sending
@@ -174,18 +179,26 @@ class LoRaWanLinkLayer(LinkLayer):
         now = self._scheduler.now
         if self._trace:
             self._trace.write(now, "send", self._ids[sender], to, self._offered, size)
-        packet = self._offered, now, frozen(values.copy()), size, topic
-        device.send(Datagram(packet, self._radio.settings.confirmed or bool(on_done), on_done))
+        packet = self._offered, now, np.frombuffer(values.tobytes()), size, topic  # read-only
+        device.send(Datagram(packet, self._confirms or on_done is not None, on_done))
 
     def _deliver(self, sender: int, packet: Packet, path: Path) -> None:
         number, sent, values, size, topic = packet
         self._delivered[path.link] += 1
         self._latency += self._scheduler.now - sent
+        name, gateway = self._ids[sender], path.gateway
+        # The end of the frame is already an event of the right phase.
         if topic != ROUTING:
             self._enqueue(self._store, path.link, _RECEIVED, packet)
-        if self._needs_events:  # the end of the frame is already an event of the right phase
-            message = Message(self._ids[sender], values, to_seconds(sent), size, topic)
-            self._arrive(message, number, [path.gateway.node])
+            if self._needs_events:
+                message = Message(name, values, to_seconds(sent), size, topic)
+                self._arrive(message, number, [gateway.node])
+            return
+        if self._trace:
+            event = "deliver" if gateway.on else "lose"
+            self._trace.write(self._scheduler.now, event, self._ids[gateway.node], name, number)
+        if gateway.on:
+            self.on_uplink(Message(name, values, to_seconds(sent), size))
 
     def _lose(self, sender: int, packet: Packet, reason: str) -> None:
         self._lost[reason] += 1

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import NamedTuple
+from operator import attrgetter
 
 import numpy as np
 
 from wsnsim.radio.lorawan import adr
-from wsnsim.radio.lorawan.gateway import Downlink, Gateway, Reception
+from wsnsim.radio.lorawan.gateway import Downlink, Path, Reception
 from wsnsim.radio.lorawan.phy import sensitivity, time_on_air
 from wsnsim.radio.lorawan.regions import RECEIVE_DELAYS, Region
 from wsnsim.radio.propagation.fading import Fading
@@ -16,17 +15,7 @@ from wsnsim.radio.topology import LinkState
 
 _EMPTY_DOWNLINK, _ADR_COMMAND = 12, 5
 """In bytes."""
-_RSSI = itemgetter(0)
-
-
-class Path(NamedTuple):
-    """From a device to a gateway, and back."""
-
-    gateway: Gateway
-    loss: float
-    """In dB, before fading."""
-    link: int
-    """Its number in the link layer."""
+_RSSI = attrgetter("rssi")
 
 
 @dataclass(slots=True)
@@ -45,17 +34,6 @@ class Session:
     """The rung that the device is told to take, until it is heard on it."""
 
 
-@dataclass(slots=True)
-class Uplink:
-    """A frame on the air."""
-
-    rung: int
-    sub_band: int
-    wants_answer: bool
-    receptions: list[Reception]
-    """One for each of the session's paths."""
-
-
 @dataclass
 class NetworkServer:
     """It decides what each gateway has received, applies ADR, and books downlinks."""
@@ -70,14 +48,18 @@ class NetworkServer:
     downlinks: Counter[str] = field(default_factory=Counter)
     """How many were `needed`, and of those how many were `received`, or lost for each reason."""
 
+    def __post_init__(self) -> None:
+        self._fade = self.fading.sampler()
+
     def begin(
         self, session: Session, rung: int, channel: int, start: int, end: int
     ) -> list[Reception]:
         """Put an uplink on the air, and return how each of the session's gateways hears it."""
         (sf, power), receptions = session.ladder[rung], []
-        for gateway, loss, _ in session.paths:
-            rssi = power - loss + self.fading.decibels(session.node, gateway.node, start, channel)
-            reception = Reception(sf, start, end, rssi, channel, None)
+        for path in session.paths:
+            gateway = path.gateway
+            rssi = power - path.loss + self._fade(session.node, gateway.node, start, channel)
+            reception = Reception(sf, start, end, rssi, channel, path)
             if self.faults and self._is_cut(session.node, gateway.node):
                 reception.loss = "cut_off"
             else:
@@ -85,36 +67,45 @@ class NetworkServer:
             receptions.append(reception)
         return receptions
 
-    def finish(self, session: Session, receptions: list[Reception]) -> list[tuple[float, Path]]:
-        """Take an uplink off the air. Return the RSSI and path of each copy, the best first."""
-        copies = []
-        for path, reception in zip(session.paths, receptions, strict=True):
-            path.gateway.finish(reception)
+    def finish(self, session: Session, receptions: list[Reception]) -> Reception | None:
+        """Take an uplink off the air. Return the strongest copy that a gateway has, if any."""
+        best = None
+        for reception in receptions:
+            gateway = reception.path.gateway
+            gateway.finish(reception)
             if self.faults and not reception.loss:
-                reception.loss = self._fault(session.node, path.gateway.node)
-            if not reception.loss:
-                copies.append((reception.rssi, path))
-        copies.sort(key=_RSSI, reverse=True)
-        return copies
+                reception.loss = self._fault(session.node, gateway.node)
+            if not reception.loss and (best is None or reception.rssi > best.rssi):
+                best = reception
+        return best
 
-    def answer(
-        self, session: Session, uplink: Uplink, copies: list[tuple[float, Path]]
-    ) -> Downlink | None:
-        """Book a downlink for an uplink that has arrived, if one is needed and can be sent."""
-        if len(session.ladder) > 1:
-            self._adapt(session, uplink.rung, copies[0][1].loss)
-        if not uplink.wants_answer and session.command is None:
-            return None
+    def adapt(self, session: Session, rung: int, loss: float) -> None:
+        """Take note of an uplink over a path with this mean `loss`, and at times decide."""
+        if rung != session.rung:
+            session.rung, session.command, session.uplinks, session.least_loss = rung, None, 0, loss
+        session.uplinks += 1
+        if loss < session.least_loss:
+            session.least_loss = loss
+        if session.uplinks == adr.HISTORY:
+            mean = session.ladder[rung].power - session.least_loss - self.noise_floor
+            snr = adr.best_snr(mean, self.fading.deviation)
+            chosen = adr.next_rung(session.ladder, rung, snr, self.adr_margin)
+            session.command = None if chosen == rung else chosen
+            session.uplinks, session.least_loss = 0, np.inf
+
+    def answer(self, session: Session, receptions: list[Reception], band: int) -> Downlink | None:
+        """Book a downlink for an uplink that came in a sub-`band`, if any gateway can send one."""
         self.downlinks["needed"] += 1
         size = _EMPTY_DOWNLINK + _ADR_COMMAND * (session.command is not None)
-        heard = uplink.receptions[0]
-        for _, (gateway, loss, _) in copies:
+        copies = [each for each in receptions if not each.loss]
+        for heard in sorted(copies, key=_RSSI, reverse=True):
+            gateway, loss = heard.path.gateway, heard.path.loss
             for number, window in enumerate(self.region.windows):
                 sf, start = window.sf or heard.sf, heard.end + RECEIVE_DELAYS[number]
                 end = start + time_on_air(size, sf, window.bandwidth, crc=False)
-                rssi = window.power - loss + self.fading.decibels(session.node, gateway.node, start)
+                rssi = window.power - loss + self._fade(session.node, gateway.node, start, 0)
                 downlink = Downlink(sf, start, end, rssi, gateway, number, session.command)
-                sub_band = uplink.sub_band if window.sub_band is None else window.sub_band
+                sub_band = band if window.sub_band is None else window.sub_band
                 if gateway.book(downlink, sub_band):
                     return downlink
         self.downlinks["gateway_busy"] += 1
@@ -134,20 +125,6 @@ class NetworkServer:
         loss = downlink.loss or (self.faults and self._fault(downlink.gateway.node, node))
         self.downlinks[loss or "received"] += 1
         return not loss
-
-    def _adapt(self, session: Session, rung: int, loss: float) -> None:
-        """Take note of an uplink over a path with this mean `loss`, and at times decide."""
-        if rung != session.rung:
-            session.rung, session.command, session.uplinks, session.least_loss = rung, None, 0, loss
-        session.uplinks += 1
-        if loss < session.least_loss:
-            session.least_loss = loss
-        if session.uplinks == adr.HISTORY:
-            mean = session.ladder[rung].power - session.least_loss - self.noise_floor
-            snr = adr.best_snr(mean, self.fading.deviation)
-            chosen = adr.next_rung(session.ladder, rung, snr, self.adr_margin)
-            session.command = None if chosen == rung else chosen
-            session.uplinks, session.least_loss = 0, np.inf
 
     def _is_cut(self, sender: int, receiver: int) -> bool:
         assert self.faults

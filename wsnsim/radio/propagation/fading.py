@@ -6,12 +6,14 @@ and no events, and does not depend on who else sends.
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from wsnsim._jit.compiled import kernel
+from wsnsim._jit.compiled import kernel, specialise
 
 _LEVELS = 4096
 _QUANTILES = special.ndtri((np.arange(_LEVELS) + 0.5) / _LEVELS)
@@ -37,13 +39,18 @@ class Fading(NamedTuple):
         """The dB by which a fade may lift a signal, in all but one period in 700."""
         return _HEADROOM_SIGMAS * self.deviation
 
+    def sampler(self) -> Callable[[int, int, int, int], float]:
+        """Return a quicker `decibels`, which takes Python's own integers."""
+        if not (self.deviation or self.outage):
+            return self.decibels
+        fixed = float(self.deviation), float(self.outage), int(self.period), int(self.key)
+        return partial(specialise(_draw, *fixed, 0, 0, 0, 0), *fixed)
+
     def decibels(self, first: int, second: int, now: int, channel: int = 0) -> float:
         """Return the dB to add to the RSSI between two nodes, by index, at the tick `now`."""
         if not (self.deviation or self.outage):
             return 0.0
-        return _draw(
-            self.deviation, self.outage, self.key, first, second, now // self.period, channel
-        )
+        return _draw(*self, first, second, now, channel)
 
 
 @kernel
@@ -52,16 +59,23 @@ def fading_gain(fading: Fading, first: int, second: int, now: int, channel: int)
     deviation, outage, period, key = fading
     if deviation == 0 and outage == 0:
         return 1.0
-    decibels = _draw(deviation, outage, key, first, second, now // period, channel)
+    decibels = _draw(deviation, outage, period, key, first, second, now, channel)
     return math.exp(_NEPERS_PER_DECIBEL * decibels)
 
 
 @kernel
 def _draw(
-    deviation: float, outage: float, key: int, first: int, second: int, block: int, channel: int
+    deviation: float,
+    outage: float,
+    period: int,
+    key: int,
+    first: int,
+    second: int,
+    now: int,
+    channel: int,
 ) -> float:
     pair = (min(first, second) << 36) + (max(first, second) << 8) + channel
-    bits = _mix(_mix(np.uint64(key) ^ np.uint64(pair)) + np.uint64(block))
+    bits = _mix(_mix(np.uint64(key) ^ np.uint64(pair)) + np.uint64(now // period))
     if np.int64(bits >> np.uint64(32)) < outage * 2.0**32:
         return _OUTAGE
     return deviation * _QUANTILES[bits & np.uint64(_LEVELS - 1)]

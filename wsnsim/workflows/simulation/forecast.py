@@ -74,9 +74,7 @@ def forecast(deployment: Deployment) -> Forecast:
 def run_trial(config: SimulationConfig, start: int, end: int) -> NetworkTrial:
     """Run the network alone until the tick `end`. If the run goes on, it settled at `start`."""
     trial, collects = _with_steady_faults(config), issubclass(config.protocol, Collector)
-    if not _needs_truth(config):
-        trial = replace(trial, truth=np.zeros_like(config.truth), keyframes=None)
-    stages = run_network(trial, (start, end))
+    stages = run_network(without_needless_truth(trial), (start, end))
     at_start = _delivered_and_offered(network := next(stages), collects)
     for node in range(len(network.on)) if end < config.schedule.records[-1] else ():
         network.meter.settle(node)
@@ -87,6 +85,13 @@ def run_trial(config: SimulationConfig, start: int, end: int) -> NetworkTrial:
 def follows_the_field(config: SimulationConfig) -> bool:
     """Say whether what a built-in protocol sends depends on what it reads."""
     return getattr(config.settings, "report_on_change", None) is not None
+
+
+def without_needless_truth(config: SimulationConfig) -> SimulationConfig:
+    """Return the run in a field that stands still, if its nodes would send the same there."""
+    if _needs_truth(config):
+        return config
+    return replace(config, truth=np.zeros_like(config.truth), keyframes=None)
 
 
 def _needs_truth(config: SimulationConfig) -> bool:

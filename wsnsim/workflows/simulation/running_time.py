@@ -14,7 +14,7 @@ from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.build.inputs import Diagnostics, read_inputs
 from wsnsim.scenario.schema.faults import FaultsSection
 from wsnsim.scenario.schema.nodes import NodesSection
-from wsnsim.workflows.simulation.forecast import round_time
+from wsnsim.workflows.simulation.forecast import round_time, without_needless_truth
 
 LONG = 60.0
 """The seconds from which a run is slow enough to be given a remedy."""
@@ -34,11 +34,10 @@ def profile(deployment: Deployment) -> Profile | None:
             timed = _sample(deployment, most)
         except InputError:  # its settings name nodes that are left out
             return None
-    parts = profile_run(
-        timed.config, round_time(timed.config), trace=record.trace, pcap=record.pcap
-    )
+    config, keyframes = without_needless_truth(timed.config), time_keyframes(timed.config)
+    parts = profile_run(config, round_time(config), trace=record.trace, pcap=record.pcap)
     scale = count / len(timed.network.nodes)
-    return Profile(*(scale * each for each in parts))._replace(keyframes=parts.keyframes)
+    return Profile(*(scale * each for each in parts))._replace(keyframes=keyframes)
 
 
 def _sample(deployment: Deployment, count: int) -> Deployment:
