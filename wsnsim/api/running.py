@@ -39,7 +39,10 @@ if TYPE_CHECKING:
 def check(
     scenario: Source, *, overrides: Overrides = None, progress: Progress = None
 ) -> CheckReport:
-    """Report a scenario's connectivity, safe step, channel load, delivery, battery life and memory.
+    """Say whether a scenario is ready to run, and how much time and memory it will take.
+
+    It also reports the connectivity, safe step, channel load, delivery and battery life. To time
+    the run it simulates the start of it, which calls the protocol's code.
 
     Parameters
     ----------

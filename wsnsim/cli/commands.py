@@ -181,7 +181,8 @@ def scenarios() -> None:
 
 @command
 def check(ctx: Context, scenario: Scenario, overrides: Overrides = None) -> None:
-    """Foretell connectivity, safe step, channel load, delivery, battery life and memory."""
+    """Say whether a scenario is ready, and how much time and memory it will take."""
+    ctx.obj.holds_warnings = True
     ctx.obj.answer(call(wsnsim.check, ctx))
 
 

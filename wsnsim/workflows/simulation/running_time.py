@@ -18,6 +18,7 @@ from wsnsim.workflows.simulation.forecast import round_time, without_needless_tr
 
 LONG = 60.0
 """The seconds from which a run is slow enough to be given a remedy."""
+SLOW_FIELD = "the field changes so often that the run will take"
 _SAMPLE_NODES, _SAMPLE_VALUES, _LEAST_SAMPLE = 2_000, 5_000_000, 10
 """A large network is timed on so many nodes, or on fewer if their maps have more values in all."""
 _FEW_KEYFRAMES = 2_000
@@ -71,7 +72,7 @@ def explain(deployment: Deployment, parts: Profile) -> str:
     fewer = "shorten duration, or lengthen timing.processing"
     causes = {
         "setup": f"setting up {nodes}; lower nodes.count",
-        "keyframes": _keyframes_cause(deployment),
+        "keyframes": f"the field's {_keyframes_cause(deployment)}",
         "updates": f"{updates} updates and their messages; {fewer}",
         "filter": f"estimating the field from the readings of {nodes}; shorten duration",
         "records": f"{counted(len(schedule.records), 'record')}; raise record.every",
@@ -91,12 +92,11 @@ def slow_field_warning(deployment: Deployment, seconds: float | None = None) -> 
         return None
     if (seconds := seconds or time_keyframes(deployment.config)) < LONG:
         return None
-    return f"the run will take {rough_time(seconds)} just for {_keyframes_cause(deployment)}"
+    return f"{SLOW_FIELD} {rough_time(seconds)}: it has {_keyframes_cause(deployment)}"
 
 
 def _keyframes_cause(deployment: Deployment) -> str:
     sections = deployment.scenario.sections
     if isinstance(field := sections.field, GmrfField):
-        steps = f"{field.keyframes_in(sections.duration):,.0f} steps of the field"
-        return f"{steps}, {field.cause_of_keyframes}"
-    return "the steps of field.file; shorten duration, or raise site.cell"
+        return f"{field.keyframes_in(sections.duration):,.0f} steps, {field.cause_of_keyframes}"
+    return "steps in field.file; shorten duration, or raise site.cell"
