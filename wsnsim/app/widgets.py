@@ -107,7 +107,7 @@ def upload(
         on_multi_upload=receive,
         on_rejected=refuse,
     ).classes("drop")
-    element.props.update(accept=accept or None, flat=True)
+    element.props.update({"accept": accept} if accept else {}, flat=True)
     element.on("failed", refuse, [])
     element.add_slot(
         "header",
