@@ -1,16 +1,18 @@
 """The start screen, for a folder that has no scenario yet."""
 
+import asyncio
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from nicegui import run, ui
+from nicegui import ui
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed
 from wsnsim.api.opening import scenarios
 from wsnsim.api.starting import ROLES, bundled_project, fit_to_site, guess_role, new_scenario
 from wsnsim.app.folder import plain_name
+from wsnsim.app.views.site import adopt_picture, read_picture
 from wsnsim.app.widgets import heading, notice, upload
 from wsnsim.app.workspace import Workspace
 
@@ -97,7 +99,12 @@ class _StartScreen:
             await self._fit_and_begin({"site.width": float(width), "site.height": float(depth)})
 
     async def _take_picture(self, files: dict[str, bytes]) -> None:
-        await self._rectangle(30, 20)
+        (content,) = files.values()
+        picture = await asyncio.to_thread(read_picture, content)
+        width, depth = 30.0, round(30 * picture.aspect, 2)
+        await self._fit_and_begin({"site.width": width, "site.height": depth})
+        adopt_picture(self._project, picture, (0, 0, width, depth))
+        self._workspace.show_tab("site")
 
     async def _take_files(self, files: dict[str, bytes]) -> None:
         suffixes = {name: Path(name).suffix.lower() for name in files}
@@ -107,7 +114,7 @@ class _StartScreen:
             self._take_scenario(written, files)
         else:
             names = self._project.store_all(files)
-            roles = [await run.io_bound(guess_role, self._project.inside(it)) for it in names]
+            roles = [await asyncio.to_thread(guess_role, self._project.inside(it)) for it in names]
             self._ask_roles({name: role for name, role in zip(names, roles, strict=True) if role})
 
     def _take_scenario(self, written: list[str], files: dict[str, bytes]) -> None:
@@ -160,8 +167,7 @@ class _StartScreen:
 
     async def _fit_and_begin(self, keys: dict[str, Any]) -> None:
         path = self._project.path
-        if content := await run.io_bound(fit_to_site, path, new_scenario(path, keys)):
-            self._begin(content)
+        self._begin(await asyncio.to_thread(fit_to_site, path, new_scenario(path, keys)))
 
     def _begin(self, content: bytes, beside: dict[str, bytes] | None = None) -> None:
         if self._project.exists:
