@@ -112,7 +112,7 @@ class IdealLinkLayer(LinkLayer):
             lost=lost,
             in_flight=int(links["in_flight"].sum()),
             latency=latency,
-            missed=self._by_link(links["missed"]),
+            causes={"off": self._by_link(links["missed"])} if missed else {},
         )
 
     def _send(

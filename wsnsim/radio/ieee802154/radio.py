@@ -170,6 +170,13 @@ class CsmaRadio(Ieee802154):
             )
 
 
+_CAUSES = {
+    "off": ("receiver_down", "node_down"),
+    "collision": ("collision", "receiver_locked", "receiver_sending"),
+    "weak signal": ("weak_signal",),
+}
+
+
 class FrameLinkLayer(LinkLayer):
     """Messages are cut into frames, which wait in the queues of a `medium`."""
 
@@ -201,7 +208,10 @@ class FrameLinkLayer(LinkLayer):
             in_flight=int(messages.in_flight.sum()),
             latency=self._mean_latency(),
             frames=counts.summary(),
-            missed=self._by_link(messages.lost["receiver_down"] + messages.lost["node_down"]),
+            causes={
+                cause: self._by_link(np.sum([messages.lost[each] for each in reasons], axis=0))
+                for cause, reasons in _CAUSES.items()
+            },
         )
 
     def _send(

@@ -200,9 +200,10 @@ def _network(metadata: RunMetadata, recording: Recording) -> Entries:
         entries["node_role"] = ("node", np.array(nodes.roles), None, "sensor, relay or base")
     if not traffic.uplinks:
         entries["link_messages"] = ("link end", settled.astype("u4"), "1", "delivered or lost")
-    if recording.events and traffic.missed is not None:
-        missed = at_pairs(traffic.missed, metadata.pairs).astype("u4")
-        entries["link_missed"] = ("link end", missed, "1", "those lost as either end was off")
+    for cause, counts in traffic.causes.items():
+        if counts.sum() and (recording.events or cause != "off"):
+            lost = at_pairs(counts, metadata.pairs).astype("u4")
+            entries[events.LOSSES[cause]] = ("link end", lost, "1", f"of those, lost to: {cause}")
     if recording.events:
         ticks, rows, kinds = map(np.array, zip(*recording.events, strict=True))
         entries["event_time"] = ("event", ticks / TICKS_PER_SECOND, "s", "of a fault")

@@ -13,6 +13,8 @@ from wsnsim.results.runs.metadata import Entries
 if TYPE_CHECKING:
     import xarray as xr
 
+LOSSES = {"off": "link_missed", "collision": "link_collided", "weak signal": "link_weak"}
+"""The variable with each link's losses to a cause. A run that had none lacks it."""
 MOST_STORED = 10_000
 """A run keeps its first so many switches, and as many false alarms."""
 

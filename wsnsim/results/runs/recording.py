@@ -65,8 +65,9 @@ class Traffic:
     """In a star, each node's `spreading_factor`, `tx_power` and `delivery`. NaN for a gateway."""
     readings: dict[str, int] = field(default_factory=dict)
     """The readings taken, reported and delivered. All 0 if the protocol counts none."""
-    missed: sparse.csr_array | None = None
-    """Of `settled`, those lost as either end was off, or put to sleep by its protocol."""
+    causes: dict[str, sparse.csr_array] = field(default_factory=dict)
+    """Of `settled`, those lost to the causes that the radio tells apart: "collision", "weak signal"
+    and "off", which is of either end, or of a receiver that its protocol has put to sleep."""
 
 
 @dataclass(frozen=True)

@@ -243,7 +243,7 @@ class SleepyLinkLayer(CsmaLinkLayer):
         return replace(
             traffic,
             settled=traffic.settled + self._by_link(self._dropped - slept),
-            missed=traffic.missed - self._by_link(slept),
+            causes=traffic.causes | {"off": traffic.causes["off"] - self._by_link(slept)},
             lost=dict(reasons),
             in_flight=traffic.in_flight + sum(len(child.held) for child in self._children.values()),
         )
