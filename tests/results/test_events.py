@@ -1,5 +1,6 @@
 """What a result keeps of the things that happened in its run, on cases that are worked by hand."""
 
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 from support import at, run, run_quietly
 
 import wsnsim
+from wsnsim._core.clock import Calendar
+from wsnsim.results.runs.clock import RunClock
 from wsnsim.results.runs.events import Event, Outage, events, outages
 from wsnsim.results.runs.views import delivery_links, time_label
 
@@ -64,6 +67,20 @@ def test_a_link_is_not_blamed_for_the_time_that_a_node_was_off(radio):
     assert result.data.link_missed.values.tolist() == [[3, 0], [0, 3]]
     assert result.data.link_delivery.min() < 0.7
     assert (delivery_links(result).delivery == 100).all()
+
+
+@pytest.mark.parametrize(
+    ("start", "labels"),
+    [
+        ("2024-03-31 01:30", ["01:30", "03:00", "03:30", "04:00", "04:30"]),
+        ("2024-10-27 01:30", ["01:30", "02:00", "02:30", "02:00 (again)", "02:30 (again)"]),
+    ],
+)
+def test_a_clock_follows_summer_time_and_tells_a_repeated_hour_apart(start, labels):
+    change = (1800.0, 3600.0) if "-03-" in start else (5400.0, -3600.0)
+    clock = RunClock(86_400, calendar=Calendar(datetime.fromisoformat(start), (change,)))
+    assert [clock.label(1800 * k)[11:] for k in range(5)] == labels
+    assert not clock.label(9000).endswith("(again)")
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,12 @@ class Calendar:
         moment = self.start + timedelta(seconds=seconds) + ahead
         return moment if offset is None else moment.replace(tzinfo=timezone(offset + ahead))
 
+    def repeat_mark(self, seconds: float) -> str:
+        """Return what follows a time that the clock shows for the second time, as it went back."""
+        before = [0.0, *(ahead for _, ahead in self.changes)]
+        changes = zip(self.changes, before, strict=False)
+        return " (again)" * any(at <= seconds < at + was - ahead for (at, ahead), was in changes)
+
     def seconds_at(self, moment: datetime) -> float:
         """Return when a `moment` is. With no zone, that is when the clock first reaches it."""
         if moment.tzinfo:

@@ -114,5 +114,5 @@ def to_table(data: xr.Dataset, unit: str) -> pd.DataFrame:
 
 def _moment(seconds: float, calendar: Calendar | None) -> str:
     if calendar:
-        return f"{calendar.moment(round(seconds)):%Y-%m-%d %H:%M}"
+        return f"{calendar.moment(round(seconds)):%Y-%m-%d %H:%M}{calendar.repeat_mark(seconds)}"
     return str(timedelta(seconds=round(seconds)))

@@ -47,7 +47,8 @@ class RunClock(NamedTuple):
             days, rest = divmod(int(whole), DAY) if self.has_days else (None, int(whole))
             clock = f"{rest // HOUR:02}:{rest // 60 % 60:02}:{rest % 60:02}"
             clock = clock if days is None else f"{days:,} d {clock}"
-        return f"{clock}.{fraction}".rstrip(".") if detail else clock[:-3]
+        clock = f"{clock}.{fraction}".rstrip(".") if detail else clock[:-3]
+        return clock + (self.calendar.repeat_mark(time) if self.calendar else "")
 
 
 def in_seconds(time: float) -> str:

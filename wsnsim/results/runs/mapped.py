@@ -30,7 +30,7 @@ from wsnsim.results.runs.study import Clock
 from wsnsim.results.runs.views import nearest_time
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.geotiff import can_write_geotiff, to_geotiff
-from wsnsim.results.storage.netcdf import follow_cf, local_dates
+from wsnsim.results.storage.netcdf import follow_cf, local_dates, stored_calendar
 from wsnsim.results.storage.versions import FORMAT
 
 KIND = "map"
@@ -196,7 +196,8 @@ class MappedLog(Result):
         times = self.data.time.values
         if "date" in self.data:
             unit = "M8[s]" if np.diff(times).min(initial=60) < 59 else "M8[m]"
-            return str(local_dates(self.data)[index].astype(unit)).replace("T", " ")
+            text = str(local_dates(self.data)[index].astype(unit)).replace("T", " ")
+            return text + stored_calendar(self.data).repeat_mark(times[index])
         time = times[index]
         return in_seconds(time) if times[-1] < 180 else str(timedelta(seconds=round(time)))
 

@@ -202,7 +202,8 @@ class Clock(NamedTuple):
         """Return a time in words."""
         if self.calendar:
             moment = self.calendar.moment(seconds).replace(tzinfo=None)
-            return moment.isoformat(" ", "seconds" if self.has_seconds else "minutes")
+            text = moment.isoformat(" ", "seconds" if self.has_seconds else "minutes")
+            return text + self.calendar.repeat_mark(seconds)
         since = timedelta(seconds=round(seconds))
         time = str(timedelta(seconds=since.seconds)).zfill(8)[: 8 if self.has_seconds else 5]
         return f"{since.days} d {time}"
