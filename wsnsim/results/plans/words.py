@@ -198,7 +198,10 @@ def trial_lines(summary: Summary) -> Iterator[str]:
     if verified["delivery"] is not None:
         links, aside = verified["link_delivery"], ""
         if links is not None and links != verified["delivery"]:
-            aside = f" of all readings to the base, and {percent(links)} of messages over the links"
+            aside = (
+                f" of all readings to the base ({percent(links)} of single hops arrived, "
+                "broadcasts included)"
+            )
         yield f"  a delivery of {percent(verified['delivery'])}{aside}"
     if verified["lifetime"] is not None:
         yield f"  a least battery life of {time_span(verified['lifetime'])}"
