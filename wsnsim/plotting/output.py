@@ -18,7 +18,7 @@ from wsnsim.plotting.figures.plan import plan_figures
 from wsnsim.plotting.figures.run import run_figures
 from wsnsim.plotting.figures.survey import survey_figure
 from wsnsim.plotting.figures.sweep import curves_figure, summary_figure, tradeoff_figure
-from wsnsim.plotting.html import page
+from wsnsim.plotting.html import page, tables
 from wsnsim.plotting.html.paper import paper_page
 from wsnsim.plotting.html.plan import plan_page
 from wsnsim.plotting.html.run import run_page
@@ -131,4 +131,4 @@ def as_html(result: object) -> str | None:
             # A notebook that is not trusted drops the iframe, and then the line is all that shows.
             report = _interactive_page(result)
             return report and page.fragment("framed.html", line=lines[0], report=report)
-    return page.fragment("plain.html", lines=lines, rows=page.table_of(table, _MOST_ROWS))
+    return page.fragment("plain.html", lines=lines, rows=tables.table_of(table, _MOST_ROWS))

@@ -1,19 +1,20 @@
-"""A self-contained page: its template, and its tables and data, each cut to a bounded size."""
+"""A self-contained page: its template and its data, cut to a bounded size."""
 
 import base64
 import hashlib
-import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import jinja2
 import numpy as np
-import pandas as pd
 from markupsafe import Markup
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.format import shortened
+from wsnsim._core.clock import Calendar
+from wsnsim._core.format import shortened, with_degree_signs
 from wsnsim._core.version import VERSION
 from wsnsim.plotting import style
 
@@ -35,8 +36,13 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 # A browser's JSON has no NaN, so one that slips through must fail here and not there.
-_TEMPLATES.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-UNDEFINED = "–"
+_TEMPLATES.policies["json.dumps_kwargs"] = {
+    "allow_nan": False,
+    "ensure_ascii": False,
+    "separators": (",", ":"),
+}
+CHART_SCRIPTS = ("basics", "tooltip", "scales", "chart")
+MAP_SCRIPTS = (*CHART_SCRIPTS, "map_reader", "map_names", "map")
 _MOST_NOTICES = 20
 _MOST_TEXT = 50_000
 Data = dict[str, Any]
@@ -75,64 +81,14 @@ def _source(folder: str, name: str) -> str:
     return (_HERE / folder / name).read_text(encoding="utf-8")
 
 
-class Sortable(str):
-    """The text of a cell, with the number by which it sorts."""
-
-    key: float
-
-    def __new__(cls, text: str, key: float) -> Self:
-        cell = super().__new__(cls, text)
-        cell.key = key
-        return cell
-
-
-class HtmlTable(NamedTuple):
-    """What the macro `table` in parts.html takes. Its cells are text."""
-
-    columns: list[str]
-    numeric: list[bool]
-    rows: list[list[str]]
-    thinned: list[str]
-
-
-def table_of(table: pd.DataFrame, most: int, *, width: int = 60, digits: int = 5) -> HtmlTable:
-    """Return the first `most` rows of a table, with its index if that has a name."""
-    shown = table.head(most).reset_index(drop=table.index.name is None, allow_duplicates=True)
-    rows = shown.itertuples(index=False)
-    return HtmlTable(
-        [shortened(str(name), width) for name in shown.columns],
-        [kind.kind in "iuf" for kind in shown.dtypes],
-        [[cell_text(value, width, digits) for value in row] for row in rows],
-        thinning(len(shown), len(table), "rows"),
-    )
-
-
-def summary_table(summary: Mapping[str, Any]) -> HtmlTable:
-    """Return all that a summary defines, under its own keys."""
-    return table_of(pd.DataFrame(_flatten(summary, ""), columns=["key", "value"]), 200, width=200)
-
-
-def _flatten(summary: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-    for key, value in summary.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        elif value is not None and not isinstance(value, list):
-            yield prefix + key, cell_text(value, 200, 6)
-
-
-def cell_text(value: Any, width: int = 60, digits: int = 5) -> str:
-    """Return a value as a cell shows it. An integer may be an id, and gets no commas."""
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return UNDEFINED
-    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
-        number = float(value)
-        return f"{number:,.0f}" if 10**digits <= abs(number) < 1e15 else f"{number:,.{digits}g}"
-    return shortened(str(value), width)
-
-
 def quantity(value: float | None, unit: str) -> str | None:
     """Return a number with the symbol of its unit, or None if it is undefined."""
     return None if value is None else f"{value:.4g} {style.unit_symbol(unit)}".rstrip()
+
+
+def with_degrees(lines: Iterable[str]) -> list[str]:
+    """Write "0.5 °C" where a terminal has "0.5 degC"."""
+    return [*map(with_degree_signs, lines)]
 
 
 def notices(messages: list[str]) -> list[str]:
@@ -170,6 +126,30 @@ def pack_scaled(values: Floats, kind: str) -> Data:
 def id_labels(ids: Any) -> list[str]:
     """Return ids as text of a bounded length."""
     return [shortened(str(name), NAME_WIDTH) for name in ids]
+
+
+def distinct_labels(*choices: list[str]) -> list[str]:
+    """Return the first of `choices` that has the fewest repeats, with any of those numbered.
+
+    They go from the coarsest labels of some times to the finest.
+    """
+    seen: Counter[str] = Counter()
+    labels = []
+    for label in max(choices, key=lambda each: len(set(each))):
+        seen[label] += 1
+        labels.append(label + f" ({seen[label]})" * (seen[label] > 1))
+    return labels
+
+
+def clock_data(calendar: Calendar | None, *, has_days: bool, has_seconds: bool) -> Data:
+    """Return how a page's script is to turn seconds into what a clock showed."""
+    start = calendar and calendar.start.replace(tzinfo=None)
+    return {
+        "origin": start and (start - datetime(1970, 1, 1)).total_seconds(),
+        "changes": calendar.changes if calendar else [],
+        "hasDays": has_days,
+        "hasSeconds": has_seconds,
+    }
 
 
 def subsample(count: int, most: int, first: Any = ()) -> Ints:

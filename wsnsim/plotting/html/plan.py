@@ -1,7 +1,7 @@
 """The page of a plan, which on paper is the document for a buyer, an installer and an auditor."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,22 +14,22 @@ from wsnsim._core.format import (
     period,
     shortened,
     time_span,
-    with_degree_signs,
 )
 from wsnsim.geometry.heights import has_z
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.plan import BudgetCurve, OptionCurves
-from wsnsim.plotting.html import page
+from wsnsim.plotting.html import page, tables
 from wsnsim.plotting.html.maps import CellSample, serialise
-from wsnsim.plotting.html.page import NAME_WIDTH, Data, HtmlTable, pack
+from wsnsim.plotting.html.page import NAME_WIDTH, Data, pack
+from wsnsim.plotting.html.tables import HtmlTable
 from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.plan import Plan
 from wsnsim.results.plans import words
 from wsnsim.results.plans.requirements import describe_one_failure, requirement_rows
 from wsnsim.results.runs.folder import SCENARIO
 
-_SCRIPTS = ("basics", "scales", "chart", "map", "sorting", "plan_drawing", "plan")
+_SCRIPTS = (*page.MAP_SCRIPTS, "sorting", "plan_drawing", "plan")
 _MOST_CELLS = 250_000
 _MOST_DRAWINGS = 8
 _LARGEST_WHOLE = 500.0
@@ -65,14 +65,14 @@ def plan_page(plan: Plan) -> str:
             "budget": _budget_data(summary) if summary["curve"] else None,
             "options": _options_data(summary) if summary.get("options") else None,
         },
-        verdict=page.notices(_with_degrees(words.verdict(summary))),
+        verdict=page.notices(page.with_degrees(words.verdict(summary))),
         outcome=("good" if plan.passed else "bad") if rows else "",
         warnings=page.notices(by_key(warnings)),
-        requirements=[(_with_degrees(row.cells), row.passed) for row in rows],
+        requirements=[(page.with_degrees(row.cells), row.passed) for row in rows],
         trials=_trials(summary),
-        one_failure=_with_degrees(one_failure),
+        one_failure=page.with_degrees(one_failure),
         text=page.notices(
-            _with_degrees(it for it in words.figures(summary) if it not in one_failure)
+            page.with_degrees(it for it in words.figures(summary) if it not in one_failure)
         ),
         figures=_key_figures(summary),
         parts=_parts_table(summary) if summary["parts"] else None,
@@ -82,18 +82,14 @@ def plan_page(plan: Plan) -> str:
         lines=_line_legend(layers),
         nodes=_node_table(installation),
         assumptions=dict(
-            zip(assumptions, page.notices(_with_degrees(assumptions.values())), strict=True)
+            zip(assumptions, page.notices(page.with_degrees(assumptions.values())), strict=True)
         ),
         notes=page.notices(by_key(summary.get("notes", ()))),
-        all_figures=page.summary_table(
+        all_figures=tables.summary_table(
             {key: value for key, value in summary.items() if key not in ("assumptions", "names")}
         ),
         scenario=page.excerpt(plan.scenario_files[SCENARIO].decode(errors="replace")),
     )
-
-
-def _with_degrees(lines: Iterable[str]) -> list[str]:
-    return [*map(with_degree_signs, lines)]
 
 
 def _trials(summary: Mapping[str, Any]) -> str | None:
@@ -197,8 +193,8 @@ def _node_table(installation: pd.DataFrame) -> HtmlTable:
         }
         rows.append(cells)
     table = pd.DataFrame(rows)
-    table = table.loc[:, table.ne("").any()].replace("", page.UNDEFINED)
-    shown = page.table_of(table, len(table), width=_CELL_WIDTH)
+    table = table.loc[:, table.ne("").any()].replace("", tables.UNDEFINED)
+    shown = tables.table_of(table, len(table), width=_CELL_WIDTH)
     return shown._replace(numeric=[name == "Height" for name in shown.columns])
 
 
@@ -272,7 +268,7 @@ def _options_table(summary: Mapping[str, Any]) -> HtmlTable:
     # The planner passes over a cheaper plan that has too little to spare for a proof.
     cases = [options.chosen, ~options.meets, options.cost < summary["cost"]]
     table[""] = np.select(cases, ["this plan", "falls short", "not proven"], "would do")
-    shown = page.table_of(table, len(table))
+    shown = tables.table_of(table, len(table))
     return shown._replace(numeric=[bool(name) for name in shown.columns])
 
 

@@ -7,29 +7,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
-from wsnsim._core.clock import DAY
-from wsnsim._core.format import byte_size, counted, energy, shortened, time_span
+from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.excursions import excursions_figure, requirement
 from wsnsim.plotting.figures.run import graph_nodes
-from wsnsim.plotting.html import page
+from wsnsim.plotting.html import page, tables
 from wsnsim.plotting.html.maps import MOST_PLACES, CellSample, colour_scale, serialise
 from wsnsim.plotting.html.page import Data, id_labels, pack, subsample, thinning
+from wsnsim.plotting.html.run_findings import findings, key_figures, largest_error, span
+from wsnsim.plotting.html.run_tables import RunTables, nodes_of_note
 from wsnsim.results.layers import CellGrid, MapLayers, log_error_scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs import excursions, views
-from wsnsim.results.runs.clock import in_seconds
 from wsnsim.results.runs.views import DELIVERY, RunMaps, delivery_links
 
-_SCRIPTS = ("basics", "scales", "chart", "map", "player", "run_maps", "run_node", "run")
-_BY_NODE = ("updates", "sent", "bytes_sent", "received", "lifetime")
+_SCRIPTS = (*page.MAP_SCRIPTS, "player", "sorting", "run_maps", "run_node", "run")
+_BY_NODE = ("updates", "sent", "bytes_sent", "received")
 _UPLINKS = {"spreadingFactor": "node_spreading_factor", "power": "node_tx_power"}
 _MOST_VALUES = 1_000_000
 """In all the maps of a page together, at 5.3 bytes each."""
 _MOST_CELLS = 10_000
 _MOST_TERMS = 60
 _MOST_POINTS = 1_000
-_MOST_EXCURSIONS = 200
 _LEAST_FRAMES, _MOST_FRAMES = 24, 120
 _LEAST_NODES, _MOST_NODES = 4, 200
 _BASELINES = {
@@ -71,20 +70,28 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
         layers = MapLayers(DELIVERY, links=links, nodes=nodes)
     chosen = _select(result, layers.grid, None if node is None else str(node))
     row_of = {str(name): row for row, name in enumerate(data.node.values)}
-    first = [row_of[name] for name in (*chosen.nodes, str(summary["base"]))]
-    drawn = serialise(layers, chosen.cells, first)
-    mapped = np.searchsorted(drawn.node_rows, first[:-1]).tolist()
+    with_maps = [row_of[name] for name in chosen.nodes]
+    named = [row_of[str(summary["base"])], *nodes_of_note(result, _MOST_NODES).tolist()]
+    drawn = serialise(layers, chosen.cells, with_maps + named)
+    mapped = np.searchsorted(drawn.node_rows, with_maps).tolist()
     times = data.frame_time.values[chosen.frames]
+    listed = RunTables(result, drawn.node_rows, times)
     curves, thinned = _curves(result, times)
     content = {
-        "times": [views.time_label(result, time) for time in times],
+        "times": page.distinct_labels(
+            *([views.time_label(result, time, detail) for time in times] for detail in range(4))
+        ),
+        "seconds": pack(times),
+        "clock": _clock(result),
         "opening": {
             "frame": _last_with_estimate(result, chosen.frames),
             "node": None if node is None else mapped[chosen.nodes.index(str(node))],
         },
         "unit": style.unit_symbol(summary["unit"]),
         "map": drawn.data,
-        "byNode": _by_node(result, chosen.frames, drawn.node_rows) | {"mapped": mapped},
+        "byNode": _by_node(result, chosen.frames, drawn.node_rows)
+        | listed.by_node()
+        | {"mapped": mapped},
         "frames": _frames(result, chosen, maps) if has_estimates else None,
         "curves": curves,
         "whyNoMap": _why_no_map(result, chosen),
@@ -97,12 +104,15 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
         summary=summary,
         lead=_subtitle(summary),
         stop=page.notices([summary["stop_detail"] or summary["stop_reason"]])[0],
-        figures=_key_figures(summary),
+        figures=key_figures(result),
+        findings=findings(result),
+        largest=largest_error(result, times) if has_estimates else None,
+        tables=listed,
         excursions=_excursions(result) if "alarm_within" in data else None,
         warnings=page.notices(summary["warnings"]),
         inferred=page.notices(summary["inferred"]),
         thinned=chosen.thinned + drawn.thinned + thinned,
-        all_figures=page.summary_table(summary),
+        all_figures=tables.summary_table(summary),
         scenario=page.excerpt(data.attrs["scenario"]),
     )
 
@@ -174,11 +184,9 @@ def _curves(result: Result, frame_times: Floats) -> tuple[Data, list[str]]:
     def along(name: str) -> Floats:
         return views.full_curve(result, name)[1][kept]
 
-    unit, seconds = views.time_unit(result)
     curves = {
-        "time": pack(times[kept] / seconds),
-        "timeUnit": unit,
-        "evenTime": seconds > 1 or views.truth_moves(result) or not views.has_estimates(result),
+        "time": pack(times[kept]),
+        "evenTime": views.truth_moves(result) or not views.has_estimates(result),
         "frames": np.searchsorted(times[kept], frame_times).tolist(),
         "bytes": pack(along("bytes_sent")),
         "joules": pack(along("joules")),
@@ -192,6 +200,15 @@ def _curves(result: Result, frame_times: Floats) -> tuple[Data, list[str]]:
         ],
     }
     return curves, thinning(len(kept), len(times), "points of each curve")
+
+
+def _clock(result: Result) -> Data | None:
+    """Return the clock of a run that is too long to be told in seconds."""
+    clock = views.run_clock(result)
+    if clock.unit[1] == 1:
+        return None
+    is_close = np.diff(np.union1d(result.data.time, result.data.frame_time)).min(initial=60) < 60
+    return page.clock_data(clock.calendar, has_days=clock.has_days, has_seconds=bool(is_close))
 
 
 def _by_node(result: Result, frames: Ints, rows: Ints) -> Data:
@@ -208,28 +225,16 @@ def _by_node(result: Result, frames: Ints, rows: Ints) -> Data:
 
 
 def _excursions(result: Result) -> Data:
-    """Return the words, the picture and the table on a run's excursions."""
+    """Return the words and the picture on a run's excursions."""
     with style.house_style():
         figure = excursions_figure(result, titled=False)
         figure.savefig(picture := io.BytesIO(), format="png", dpi=130)
-    table, unit = result.excursions, result.summary["unit"]
-    columns = {
-        "outcome": table.outcome,
-        "start": [views.time_label(result, start) for start in table.start_s],
-        "length": table.length_s.map(excursions.spell_delay),
-        **{f"{axis} (m)": table[f"{axis}_m"] for axis in "xyz" if f"{axis}_m" in table},
-        style.with_unit("peak", unit): table[f"peak_{unit}"].round(1),
-        "% of site": (100 * table.share_of_site).round(1),
-        "known after": table.delay_s.map(excursions.spell_delay, na_action="ignore"),
-        "from node": table.node,
-    }
     verdict, *left_out = excursions.report(result.summary)
     return {
         "words": ". ".join(
             [requirement(result), verdict, *(s.strip().capitalize() for s in left_out)]
         ),
         "picture": page.data_uri(picture.getvalue()),
-        "table": page.table_of(table[[]].assign(**columns), _MOST_EXCURSIONS),
     }
 
 
@@ -247,14 +252,10 @@ def _why_no_map(result: Result, chosen: _Selection) -> str:
     return "To see this node's own, add its id to record.nodes and run again."
 
 
-def _span(seconds: float) -> str:
-    return time_span(seconds) if seconds >= 2 * DAY else in_seconds(seconds)
-
-
 def _subtitle(summary: dict[str, Any]) -> str:
     noun = "cell" if summary["cells"] else "term"
     parts = [
-        f"{_span(summary['stop_time'])} simulated",
+        f"{span(summary['stop_time'])} simulated",
         counted(summary["links"], "link"),
         *([counted(summary["components"], "separate group")] if summary["components"] > 1 else []),
         counted(summary[f"{noun}s"], noun),
@@ -262,30 +263,3 @@ def _subtitle(summary: dict[str, Any]) -> str:
         f"seed {summary['seed']}",
     ]
     return " · ".join(parts)
-
-
-def _key_figures(summary: dict[str, Any]) -> dict[str, str | None]:
-    if summary.get("field_moves"):  # runs stored by version 0.1.0 do not say
-        errors = {"RMSE over the run": "mean_rmse"}
-    else:
-        errors = {"Last ensemble error, φ": "ensemble_error"} if summary["prior"] is None else {}
-        errors |= {
-            "Ensemble's last RMSE": "ensemble_rmse",
-            "Nodes' last RMSE": "node_rmse",
-            "Kriging's last RMSE": "kriging_rmse",
-        }
-    errors["Held-out RMSE"] = "holdout_rmse"
-    ratio, lifetime, split = (summary[k] for k in ("link_delivery_ratio", "lifetime", "split_time"))
-    weakest = summary.get("first_to_die")
-    battery = "Least battery life" if summary["first_death"] is None else "First battery died"
-    judged, detected = summary.get("excursions"), summary.get("excursions_detected")
-    return {
-        "Excursions detected in time": f"{detected:,} of {judged:,}" if judged else None,
-        **{label: page.quantity(summary[key], summary["unit"]) for label, key in errors.items()},
-        "Sent": byte_size(summary["bytes_sent"]),
-        "Delivered on links": None if ratio is None else f"{ratio:.1%}",
-        "Energy": energy(summary["joules"]),
-        battery: None if lifetime is None else time_span(lifetime),
-        "First to die": None if weakest is None else shortened(f"node {weakest}", 24),
-        "Network split at": None if split is None else _span(split),
-    }

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.runs.study import HOUR, UNFIT, stored_table
 from wsnsim.results.slices import Slice, flatten, heights_in
 
-_SCRIPTS = ("basics", "scales", "chart", "map", "player", "sorting", "study")
+_SCRIPTS = (*page.MAP_SCRIPTS, "player", "sorting", "study")
 _MOST_FRAMES, _MOST_VALUES = 120, 800_000
 """Of the map in time. An estimate and its deviation take 4 bytes together."""
 _MOST_CELLS = 60_000
@@ -39,23 +38,18 @@ _PERIODS = 400
 
 def study_page(result: MappedLog) -> str:
     """Return the page. That of a map of format 1 has no study, only the maps and the sensors."""
-    summary, study = result.summary, result.summary.get("study")
+    summary, study, clock = result.summary, result.summary.get("study"), result.clock
     permanent = stored_table(result.data, "permanent").id
     first = result.nodes.index.get_indexer(permanent)
     rows = subsample(result.data.node.size, MOST_SENSORS, first)
     explorer, thinned = _explorer(result, rows)
     overall = _overall(result, rows) if study else []
-    start = result.clock.calendar and result.clock.calendar.start.replace(tzinfo=None)
     content = explorer | {
         "unit": style.unit_symbol(summary["unit"]),
         "limits": [each for each in study["alarm"].values() if each is not None]
         if study and study["alarm"]
         else [],
-        "clock": {
-            "origin": start and (start - datetime(1970, 1, 1)).total_seconds(),
-            "changes": result.clock.calendar.changes if result.clock.calendar else [],
-            "hasSeconds": result.clock.has_seconds,
-        },
+        "clock": page.clock_data(clock.calendar, has_days=True, has_seconds=clock.has_seconds),
         **_series(result, rows),
         "graphs": subsample(len(rows), _MOST_GRAPHS, rows.searchsorted(first)).tolist(),
         "overall": overall,
@@ -124,9 +118,10 @@ def _explorer(result: MappedLog, rows: Ints) -> tuple[Data, list[str]]:
     # A few moments with hardly a reading would leave all the others dark.
     largest = np.fmax.reduce(deviations.reshape(len(frames), -1), axis=1, initial=0)
     telling = largest[frames.searchsorted(extremes + peaks)]
+    clocks = result.clock, result.clock._replace(has_seconds=True)
     content = {
         "map": drawn.data,
-        "times": [result.clock.text(time) for time in data.time.values[frames]],
+        "times": page.distinct_labels(*([*map(c.text, data.time.values[frames])] for c in clocks)),
         "seconds": pack(data.time.values[frames]),
         "opening": {
             "frame": int(frames.searchsorted(extremes[is_cold])),

@@ -1,7 +1,7 @@
 """The tables of a study's page, in words and cut to a bounded size."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,21 @@ import pandas as pd
 
 from wsnsim._core.format import shortened
 from wsnsim.plotting import style
-from wsnsim.plotting.html.page import NAME_WIDTH, UNDEFINED, HtmlTable, Sortable, thinning
+from wsnsim.plotting.html.page import NAME_WIDTH
+from wsnsim.plotting.html.tables import (
+    UNDEFINED,
+    Cell,
+    Cells,
+    HtmlTable,
+    from_columns,
+    number_cells,
+)
 from wsnsim.results.runs.findings import length_of
 from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.runs.study import SPOTS, stored_table
 
 MOST_SENSORS = 500
 _MOST_ROWS = 150
-_Cells = list[str]
 
 
 class StudyTables:
@@ -36,10 +43,10 @@ class StudyTables:
         columns = {
             "": [name.capitalize() for name in names],
             **self._sensors(ids),
-            f"Temperature ({self._unit})": _numbers(node[f"node_{key}"] for node, key in own),
+            f"Temperature ({self._unit})": number_cells(node[f"node_{key}"] for node, key in own),
         }
         when = self._times(node.get(f"node_{key}_time", np.nan) for node, key in own)
-        return _table(columns | self._in_time({"When": when}))
+        return from_columns(columns | self._in_time({"When": when}))
 
     def sensors(self) -> HtmlTable | None:
         """Each sensor's figures."""
@@ -50,20 +57,20 @@ class StudyTables:
         hours = {side: side.title() for key, side in sides.items() if limits.get(key) is not None}
         hours["missing"] = "In gaps"
         figures = {
-            f"{label} ({self._unit})": _numbers(nodes[f"{key}_{unit}"])
+            f"{label} ({self._unit})": number_cells(nodes[f"{key}_{unit}"])
             for key, label in degrees.items()
             if f"{key}_{unit}" in nodes
         }
         figures |= {
-            f"{label} (h)": _numbers(nodes[f"hours_{key}"])
+            f"{label} (h)": number_cells(nodes[f"hours_{key}"])
             for key, label in hours.items()
             if f"hours_{key}" in nodes
         }
         if not self._has_length:
-            figures = {f"Reading ({self._unit})": _numbers(nodes[f"mean_{unit}"])}
+            figures = {f"Reading ({self._unit})": number_cells(nodes[f"mean_{unit}"])}
         if "suspect" in nodes:
             figures["Suspect"] = ["no" if pd.isna(kind) else kind for kind in nodes.suspect]
-        return _table(self._sensors(nodes.index) | figures, len(self._nodes), "sensors")
+        return from_columns(self._sensors(nodes.index) | figures, len(self._nodes), "sensors")
 
     def excursions(self, *, only_suspect: bool = False) -> HtmlTable | None:
         """The longest excursions, in the order of their starts."""
@@ -72,9 +79,9 @@ class StudyTables:
         rows = whole.nlargest(_MOST_ROWS // (1 + 2 * only_suspect), "hours").sort_index()
         columns = self._sensors(rows.id) | {"Side": rows.side.tolist()}
         columns |= self._in_time({"Start": self._times(rows.start), "Length": _lengths(rows.hours)})
-        columns[f"Peak ({self._unit})"] = _numbers(rows.peak)
+        columns[f"Peak ({self._unit})"] = number_cells(rows.peak)
         columns |= self._in_time({"Peak at": self._times(rows.peak_time)})
-        return _table(columns, len(whole), "excursions, the longest")
+        return from_columns(columns, len(whole), "excursions, the longest")
 
     def left_out(self, *, only_outside: bool = False) -> HtmlTable | None:
         """The readings that were left out, one by one if they are few, and else summed up."""
@@ -82,8 +89,8 @@ class StudyTables:
         rows = rows[rows.outside.astype(bool)] if only_outside else rows
         if len(rows) <= _MOST_ROWS // 3:
             columns = {"Sensor": _names(rows.id), "Reason": rows.reason.tolist()}
-            value = {f"Reading ({self._unit})": _numbers(rows.value)}
-            return _table(columns | {"Time": self._times(rows.time)} | value)
+            value = {f"Reading ({self._unit})": number_cells(rows.value)}
+            return from_columns(columns | {"Time": self._times(rows.time)} | value)
         groups = rows.groupby(["id", "reason"], observed=True)
         whole = groups.agg(
             count=("time", "size"),
@@ -96,46 +103,46 @@ class StudyTables:
         columns = {
             "Sensor": _names(rows.id),
             "Reason": rows.reason.tolist(),
-            "Readings": _numbers(rows["count"], 0),
+            "Readings": number_cells(rows["count"], 0),
             "First": self._times(rows.start),
             "Last": self._times(rows.end),
-            f"Least ({self._unit})": _numbers(rows.least),
-            f"Greatest ({self._unit})": _numbers(rows.greatest),
+            f"Least ({self._unit})": number_cells(rows.least),
+            f"Greatest ({self._unit})": number_cells(rows.greatest),
         }
-        return _table(columns, len(whole), "groups of readings, the largest")
+        return from_columns(columns, len(whole), "groups of readings, the largest")
 
     def zones(self) -> HtmlTable | None:
         """The largest zones that are unfit for storage."""
         whole = stored_table(self._data, "zones")
         rows = whole.head(_MOST_ROWS // 3)
 
-        def between(lows: pd.Series, highs: pd.Series) -> _Cells:
+        def between(lows: pd.Series, highs: pd.Series) -> Cells:
             pairs = zip(lows.round(3), highs.round(3), strict=True)
-            return [Sortable(f"{low:.10g} to {high:.10g}", low) for low, high in pairs]
+            return [Cell(f"{low:.10g} to {high:.10g}", low) for low, high in pairs]
 
         columns = {
-            "Zone": _numbers(rows.zone, 0),
+            "Zone": number_cells(rows.zone, 0),
             "Cause": [*rows.cause],
-            **({"Height (m)": _numbers(rows.z, 1)} if "z" in rows else {}),
+            **({"Height (m)": number_cells(rows.z, 1)} if "z" in rows else {}),
             "x (m)": between(rows.west, rows.east),
             "y (m)": between(rows.south, rows.north),
-            "Area (m²)": _numbers(rows.area, 0 if self._data.attrs["cell"] >= 1 else 2),
-            f"Least ({self._unit})": _numbers(rows.least),
-            f"Greatest ({self._unit})": _numbers(rows.greatest),
+            "Area (m²)": number_cells(rows.area, 0 if self._data.attrs["cell"] >= 1 else 2),
+            f"Least ({self._unit})": number_cells(rows.least),
+            f"Greatest ({self._unit})": number_cells(rows.greatest),
             **self._in_time({"Outside for up to": _lengths(rows.hours)}),
             "Sensors in it": [shortened(each, 100) or UNDEFINED for each in rows.sensors],
         }
-        return _table(columns, len(whole), "zones, the largest")
+        return from_columns(columns, len(whole), "zones, the largest")
 
     def permanent(self) -> HtmlTable | None:
         """The places for permanent sensors."""
         rows = stored_table(self._data, "permanent")
         errors = {
-            f"RMS error ({self._unit})": _numbers(rows.rmse),
-            f"Largest error ({self._unit})": _numbers(rows.largest_error),
+            f"RMS error ({self._unit})": number_cells(rows.rmse),
+            f"Largest error ({self._unit})": number_cells(rows.largest_error),
         }
-        count = {"Kept": _numbers(rows.index + 1, 0)}
-        return _table(count | self._sensors(rows.id) | {"Why": [*rows.reason]} | errors)
+        count = {"Kept": number_cells(rows.index + 1, 0)}
+        return from_columns(count | self._sensors(rows.id) | {"Why": [*rows.reason]} | errors)
 
     def gaps(self) -> HtmlTable | None:
         """The longest gaps."""
@@ -143,7 +150,7 @@ class StudyTables:
         rows = whole.nlargest(_MOST_ROWS // 3, "hours").sort_index()
         times = {"From": self._times(rows.start), "To": self._times(rows.end)}
         columns = {"Sensor": _names(rows.id), **times, "Missing": _lengths(rows.hours)}
-        return _table(columns, len(whole), "gaps, the longest")
+        return from_columns(columns, len(whole), "gaps, the longest")
 
     def suspects(self) -> HtmlTable | None:
         """The longest episodes in which a sensor disagreed with its neighbours."""
@@ -154,9 +161,9 @@ class StudyTables:
             "Looks like": rows.kind.tolist(),
             "From": self._times(rows.start_s),
             "To": self._times(rows.end_s),
-            f"Off by ({self._unit})": _numbers(rows[f"size_{unit}"]),
+            f"Off by ({self._unit})": number_cells(rows[f"size_{unit}"]),
         }
-        return _table(columns, len(whole), "episodes, the longest")
+        return from_columns(columns, len(whole), "episodes, the longest")
 
     def matches(self) -> HtmlTable | None:
         """Which sensor of the log got which position, unless their ids are the same."""
@@ -166,50 +173,34 @@ class StudyTables:
             heading: [shortened(row[key], 100) or UNDEFINED for row in whole[:MOST_SENSORS]]
             for key, heading in headings.items()
         }
-        return _table(columns, len(whole), "ids")
+        return from_columns(columns, len(whole), "ids")
 
-    def _sensors(self, ids: Iterable[Any]) -> dict[str, _Cells]:
+    def _sensors(self, ids: Iterable[Any]) -> dict[str, Cells]:
         """Return the columns that say which sensors these are, and where."""
         nodes = self._nodes.loc[list(ids)]
         keys, heading, digits = ["x_m", "y_m"], "x, y", 2
         if "lat" in nodes:
             keys, heading, digits = ["lat", "lon"], "Latitude, longitude", 6
         points = nodes[keys].to_numpy().round(digits)
-        places = [Sortable(f"{x:.10g}, {y:.10g}", x) for x, y in points]
+        places = [Cell(f"{x:.10g}, {y:.10g}", x) for x, y in points]
         columns: dict[str, Any] = {
             "Sensor": _names(nodes.index),
             heading + " (m)" * (digits == 2): places,
         }
-        return columns | ({"Height (m)": _numbers(nodes.z_m, 1)} if "z_m" in nodes else {})
+        return columns | ({"Height (m)": number_cells(nodes.z_m, 1)} if "z_m" in nodes else {})
 
-    def _times(self, seconds: Iterable[Any]) -> _Cells:
+    def _times(self, seconds: Iterable[Any]) -> Cells:
         text = self._result.clock.text
-        return [UNDEFINED if math.isnan(t) else Sortable(text(t), t) for t in map(float, seconds)]
+        return [UNDEFINED if math.isnan(t) else Cell(text(t), t) for t in map(float, seconds)]
 
-    def _in_time(self, columns: dict[str, _Cells]) -> dict[str, _Cells]:
+    def _in_time(self, columns: dict[str, Cells]) -> dict[str, Cells]:
         """Return columns that a single moment does without."""
         return columns if self._has_length else {}
 
 
-def _names(ids: Iterable[Any]) -> _Cells:
+def _names(ids: Iterable[Any]) -> Cells:
     return [shortened(str(name), NAME_WIDTH) for name in ids]
 
 
-def _numbers(values: Iterable[Any], digits: int = 2) -> _Cells:
-    def cell(value: float) -> str:
-        text = f"{value:,.{digits}f}" if abs(value) < 1e12 else f"{value:.3g}"
-        return UNDEFINED if math.isnan(value) else Sortable(text, value)
-
-    return [cell(float(value)) for value in values]
-
-
-def _lengths(hours: Iterable[float]) -> _Cells:
-    return [Sortable(length_of(each), each) for each in hours]
-
-
-def _table(columns: Mapping[str, _Cells], count: int = 0, what: str = "") -> HtmlTable | None:
-    """Return the table of some of `count` rows, or None if it has none."""
-    if not (rows := [list(row) for row in zip(*columns.values(), strict=True)]):
-        return None
-    numeric = [any(isinstance(cell, Sortable) for cell in cells) for cells in columns.values()]
-    return HtmlTable(list(columns), numeric, rows, thinning(len(rows), count, what))
+def _lengths(hours: Iterable[float]) -> Cells:
+    return [Cell(length_of(each), each) for each in hours]

@@ -13,13 +13,13 @@ from wsnsim.plotting.figures.sweep import (
     TRADEOFFS,
     tradeoff_points,
 )
-from wsnsim.plotting.html import page
+from wsnsim.plotting.html import page, tables
 from wsnsim.plotting.html.page import Data, pack, subsample, thinning
 from wsnsim.results.sweeps.intervals import LEVEL
 from wsnsim.results.sweeps.sweep import PARTS, TO_TARGET, Sweep, case_names
-from wsnsim.results.sweeps.verdict import CURVE_NAMES, SCORE_NAMES
+from wsnsim.results.sweeps.verdict import CURVE_NAMES, DELIVERY, SCORE_NAMES
 
-_SCRIPTS = ("basics", "scales", "chart", "sorting", "sweep")
+_SCRIPTS = (*page.CHART_SCRIPTS, "sorting", "sweep")
 _MOST_CURVES = 60
 _MOST_POINTS = 300
 _EARLY_POINTS = 60
@@ -56,6 +56,7 @@ def sweep_page(sweep: Sweep) -> str:
             "unit": style.unit_symbol(about["unit"]),
             "target": about["target_error"] if errors[:1] == [about["curve"]] else None,
         },
+        verdict=page.with_degrees([sweep.verdict])[0],
         seeds=seeds,
         level=f"{LEVEL:.0%}",
         baseline={"number": baseline, "name": names[baseline]},
@@ -67,7 +68,7 @@ def sweep_page(sweep: Sweep) -> str:
             if f"{name}_mean" in rows
         ],
         lost=len(lost),
-        losses=page.table_of(
+        losses=tables.table_of(
             pd.DataFrame(losses | {"reason": lost.stop_detail}), _MOST_FAILURES, width=400
         ),
         thinned=thinned + thinning(len(rows), len(names), "cases in the table"),
@@ -117,7 +118,9 @@ def _quantities(about: dict[str, Any], errors: list[str]) -> dict[str, tuple[str
         costs = zip(TO_TARGET, ("Time", "Bytes", "Energy"), ("s", "B", "J"), strict=True)
         measures |= {name: (f"{cost} to {goal}", unit) for name, cost, unit in costs}
     measures |= {"bytes_sent": ("Bytes sent", "B"), "joules": ("Energy used", "J")}
-    return measures | {"lifetime": ("Least battery life", "s")}
+    measures |= {"lifetime": ("Least battery life", "s")}
+    delivery = {DELIVERY: (_capitalise(SCORE_NAMES[DELIVERY]), "")}
+    return measures | delivery if errors else delivery | measures
 
 
 def _comparison(sweep: Sweep, rows: pd.DataFrame, names: dict[int, str], name: str) -> list[Data]:
@@ -142,8 +145,8 @@ def _comparison(sweep: Sweep, rows: pd.DataFrame, names: dict[int, str], name: s
 
 
 def _with_interval(*numbers: float) -> tuple[str, str]:
-    mean, low, high = (page.cell_text(number, digits=4) for number in numbers)
-    return mean, low if low == page.UNDEFINED else f"{low} to {high}"
+    mean, low, high = (tables.cell_text(number, digits=4) for number in numbers)
+    return mean, low if low == tables.UNDEFINED else f"{low} to {high}"
 
 
 def _capitalise(words: str) -> str:

@@ -99,7 +99,8 @@ def nodes_with_maps(result: Result) -> list[str]:
     return [str(name) for name, estimates in each if not np.isnan(estimates).all()]
 
 
-def _ensemble(result: Result, prefix: str) -> EstimateSeries:
+def ensemble_series(result: Result, prefix: str) -> EstimateSeries:
+    """Return the ensemble's records, or with the `prefix` "frame_" its frames."""
     data = result.data
     maps = scored = data[f"{prefix}estimate"].values
     if is_replay(result):
@@ -111,7 +112,7 @@ def _ensemble(result: Result, prefix: str) -> EstimateSeries:
 
 def estimates_of(result: Result, node: NodeId | None) -> EstimateSeries:
     """Return the frames of a recorded node, or with None those of the ensemble."""
-    data, ensemble = result.data, _ensemble(result, "frame_")
+    data, ensemble = result.data, ensemble_series(result, "frame_")
     if node is None:
         return ensemble
     name, everyone = str(node), data.node.values.astype(str).tolist()
@@ -142,7 +143,7 @@ def estimates_of(result: Result, node: NodeId | None) -> EstimateSeries:
 
 def snapshot_at(result: Result, time: float | str | None, node: NodeId | None) -> Snapshot:
     """Return the recorded moment nearest to `time`, or the last one that has an estimate."""
-    both = [estimates_of(result, node), *([_ensemble(result, "")] if node is None else [])]
+    both = [estimates_of(result, node), *([ensemble_series(result, "")] if node is None else [])]
     if time is None and has_estimates(result) and np.isnan(both[-1].maps[-1]).all():
         time = max(each.times[Spool().map(_is_known, each.maps)].max(initial=0) for each in both)
     index = nearest_time(np.concatenate([each.times for each in both]), time)

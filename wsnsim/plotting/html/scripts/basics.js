@@ -1,4 +1,4 @@
-// What every page needs: its data, elements, numbers as words, and the tooltip under the pointer.
+// What every page needs: its data, elements, numbers as words, the focus and the history.
 // A page's scripts are joined into one module, so each sees the names of those before it.
 // Text only ever goes in as text nodes, since names come from users' files.
 
@@ -74,21 +74,18 @@ function prefixed(value, unit, digits = 3) {
   );
 }
 
-function duration(seconds) {
-  const units = [
-    ["years", 31557600],
-    ["days", 86400],
-    ["hours", 3600],
-  ];
-  const [unit, size] = units.find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
-  return measure(seconds / size, unit, 3);
-}
+/** Return text in pieces, so that a line breaks between its words and never inside a number. */
+const unbroken = (text) =>
+  text.split(/( )/).map((word) => (word === " " ? word : html("span", { class: "word" }, word)));
 
 /** Return a list of [label, value, optional swatch] rows. One that is not an array is left out. */
 function definitions(rows) {
   const cells = rows
     .filter(Array.isArray)
-    .flatMap(([label, value, swatch]) => [html("dt", {}, swatch, label), html("dd", {}, value)]);
+    .flatMap(([label, value, swatch]) => [
+      html("dt", {}, swatch, ...unbroken(label)),
+      html("dd", {}, value),
+    ]);
   return html("dl", { class: "definitions" }, ...cells);
 }
 
@@ -124,44 +121,43 @@ addEventListener("beforeprint", () => {
   addEventListener("afterprint", () => unfold(false), { once: true });
 });
 
-const tooltip = {
-  box: document.body.appendChild(html("div", { id: "tip", role: "tooltip", hidden: "" })),
-  source: null,
+find("#print")?.addEventListener("click", () => print());
 
-  /** Show what `describe(x, y)` returns for the pointer's place in `element`: {title, rows}. */
-  follow(element, describe, leave = () => {}) {
-    const move = (event) => {
-      this.source = { element, describe, leave, x: event.clientX, y: event.clientY };
-      this.refresh();
-    };
-    element.addEventListener("pointermove", move);
-    element.addEventListener("pointerdown", move);
-    // A finger leaves as soon as it lifts, and would take the tooltip with it.
-    element.addEventListener(
-      "pointerleave",
-      (event) => event.pointerType === "touch" || this.hide(),
-    );
-  },
+// In a notebook's frame, a link to a section would load the notebook's own address.
+for (const link of document.querySelectorAll('a[href^="#"]')) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const section = fill(find(link.getAttribute("href")), { tabindex: -1 }, []);
+    section.scrollIntoView();
+    section.focus({ preventScroll: true });
+  });
+}
 
-  hide() {
-    this.source?.leave();
-    this.source = null;
-    this.box.hidden = true;
-  },
+const hasModifier = (event) => event.altKey || event.ctrlKey || event.metaKey;
 
-  refresh() {
-    if (!this.source) return;
-    const { element, describe, x, y } = this.source;
-    const corner = element.getBoundingClientRect();
-    const content = describe(x - corner.left, y - corner.top);
-    this.box.hidden = !content;
-    if (!content) return;
-    this.box.replaceChildren(html("strong", {}, content.title), definitions(content.rows));
-    const { offsetWidth: width, offsetHeight: height } = this.box;
-    const { clientWidth, clientHeight } = document.documentElement;
-    const left = x + 16 + width < clientWidth ? x + 16 : x - 16 - width;
-    const top = y + 16 + height < clientHeight ? y + 16 : y - 16 - height;
-    this.box.style.translate = `${Math.max(left, 4)}px ${Math.max(top, 4)}px`;
-  },
-};
-addEventListener("scroll", () => tooltip.hide(), { passive: true });
+let pointedAt = null;
+/** Say whether the pointer gave an element the focus, and not the keyboard. */
+const wasPointedAt = (element) => element.contains(pointedAt);
+addEventListener("pointerdown", ({ target }) => (pointedAt = target.closest("svg") ?? target), true);
+addEventListener("focusin", ({ target }) => wasPointedAt(target) || (pointedAt = null));
+addEventListener("keydown", ({ key }) => key === "Tab" && (pointedAt = null), true);
+
+/**
+ * Keep the values of some controls in the history, and put them back if Back led here. The browser
+ * is told not to, since it would change the controls and leave the maps as they were.
+ */
+function keepInHistory(...ids) {
+  const controls = ids.map((id) => find(`#${id}`)).filter(Boolean);
+  if (performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
+    for (const control of controls.filter(({ id }) => history.state?.[id] !== undefined)) {
+      control.value = history.state[control.id];
+      if (control.selectedIndex < 0) control.selectedIndex = 0;
+      control.dispatchEvent(new Event(control.type === "range" ? "input" : "change"));
+    }
+  }
+  // Scripts set the controls too, which fires no event. Browsers limit how often this may be done.
+  setInterval(() => {
+    if (controls.every(({ id, value }) => history.state?.[id] === value)) return;
+    history.replaceState(Object.fromEntries(controls.map(({ id, value }) => [id, value])), "");
+  }, 350);
+}

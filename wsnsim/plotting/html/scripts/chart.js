@@ -1,9 +1,10 @@
-// A chart of lines with bands, a legend that toggles them, a cursor, and values under the pointer.
+// A chart of lines with bands, a legend that toggles them, a cursor, and a tip of values.
 //
 // An axis is {label, kind}, and perhaps unit, digits, whole, padding, target, limits, and a range
 // of further values to hold. Its kind is "linear", "zero" (linear from 0), "log" (if the values
 // span enough), "early" (that, with 0) or "clock" (as for `clockText`).
-// A series is {label, classes, on, x, y}, and perhaps low, high, dots and hollow.
+// A series is {label, classes, on, x, y}, and perhaps low, high, dots, hollow and seconds.
+// A spot, for the tip, is {series, k}: one point of one series.
 
 const MARGINS = { left: 58, right: 16, top: 10, bottom: 40 };
 const LABEL_ROOM = 18;
@@ -28,7 +29,7 @@ function axisScale(axis, arrays, padding) {
     }
   }
   if (low > high) return linearScale(0, 1);
-  if (axis.kind === "clock") return clockScale(low, high);
+  if (axis.kind === "clock") return clockScale(axis, low, high);
   const isWide = high > 20 * least;
   if (isWide && axis.kind === "early") {
     return symlogScale(0, high, 10 ** Math.ceil(Math.log10(least) - 0.3), 0.4);
@@ -46,7 +47,7 @@ const swatch = ({ classes }) => html("i", { class: `swatch ${classes}` });
 /** Fill `legend` with a button for each series, which turns its `on`, and then calls `redraw`. */
 function fillLegend(legend, series, redraw) {
   const buttons = series.map((each) =>
-    html("button", { title: "Show or hide" }, swatch(each), each.label),
+    html("button", { title: "Show or hide" }, swatch(each), ...unbroken(each.label)),
   );
   const mark = () =>
     buttons.forEach((button, k) => button.setAttribute("aria-pressed", series[k].on));
@@ -68,21 +69,23 @@ function fillLegend(legend, series, redraw) {
 }
 
 class Chart {
-  /** `seek(x)` is called with the pixel at which the chart is pressed or dragged. */
+  keys = "← and → go along the line. ↑ and ↓ go to another.";
+
+  /** `seek(seconds)` is called with the time of the point that is pressed or dragged over. */
   constructor(figure, { height, seek = null }) {
-    Object.assign(this, { height, cursor: NaN });
-    this.plot = svg("svg", { class: "chart", role: "img", height });
+    Object.assign(this, { height, seek, cursor: NaN });
+    this.plot = svg("svg", { class: "chart", "aria-roledescription": "chart", height });
+    this.plot.setAttribute("aria-description", this.keys);
+    this.title = find("h3", figure)?.textContent;
     figure.insertBefore(this.plot, find(".legend", figure));
-    tooltip.follow(
-      this.plot,
-      (x, y) => this.describe(x, y),
-      () => this.marks.replaceChildren(),
-    );
+    tooltip.follow(this.plot, this);
     whenResized(figure, () => this.draw());
     if (!seek) return;
+    this.keys += " Enter opens the map.";
     this.plot.classList.add("seeks");
-    const drag = (event) => {
-      if (event.buttons === 1) seek(event.clientX - this.plot.getBoundingClientRect().left);
+    const drag = ({ buttons, clientX, clientY }) => {
+      const { left, top } = this.plot.getBoundingClientRect();
+      if (buttons === 1) this.press(this.spotAt(clientX - left, clientY - top));
     };
     this.plot.addEventListener("pointerdown", drag);
     this.plot.addEventListener("pointermove", drag);
@@ -90,10 +93,11 @@ class Chart {
 
   show(xAxis, yAxis, series) {
     Object.assign(this, { xAxis, yAxis, series });
+    if (tooltip.source?.reader === this) tooltip.hide();
     this.margin = { ...MARGINS };
     if (!xAxis.label) this.margin.bottom -= LABEL_ROOM;
     if (!yAxis.label && !yAxis.unit) this.margin.left -= LABEL_ROOM;
-    const names = [yAxis.label || series[0]?.label, xAxis.label || "time"];
+    const names = [this.title || yAxis.label || series[0]?.label, xAxis.label || "time"];
     this.plot.setAttribute("aria-label", names.join(" against "));
     this.draw();
   }
@@ -131,6 +135,7 @@ class Chart {
       this.xAxis.padding ?? 0,
     );
     this.y = axisScale(this.yAxis, [...heights, [this.yAxis.target]], 0.05);
+    if (!shown.includes(this.aimed?.series)) this.aimed = null;
     this.marks = svg("g");
     this.rule = svg("line", { class: "cursor", y1: this.margin.top, y2: this.height - this.margin.bottom });
     const lines = shown.toReversed().map((series) => this.line(series));
@@ -211,22 +216,67 @@ class Chart {
     if (Number.isFinite(x)) fill(this.rule, { x1: x, x2: x }, []);
   }
 
-  /** Mark and list the point nearest to the pointer, and those of other series above and below it. */
-  describe(x, y) {
-    const nearestTo = (pixel) =>
-      this.shown.flatMap((series) => {
-        const k = nearest(series.x.length, (j) =>
-          Math.abs((this.point(series, j)?.[0] ?? NaN) - pixel),
-        );
-        return k === null ? [] : [{ series, k, at: this.point(series, k) }];
+  /** Return the indices of a series' points that are drawn. */
+  drawnOf(series) {
+    return indices(series.x.length).filter((k) => this.point(series, k));
+  }
+
+  /** Return each shown series' point that is nearest to a pixel across, with where it is `at`. */
+  across(x, y = null) {
+    return this.shown.flatMap((series) => {
+      const k = nearest(series.x.length, (j) => {
+        const [left, top] = this.point(series, j) ?? [NaN, NaN];
+        // Among points that crowd, such as a spike and its foot, the height decides.
+        const gap = Math.abs(left - x);
+        return y === null ? gap : 1000 * Math.max(gap - 3, 0) + Math.hypot(gap, top - y);
       });
-    const near = nearestTo(x);
-    const best =
-      near[nearest(near.length, (j) => Math.hypot(near[j].at[0] - x, near[j].at[1] - y))];
+      return k === null ? [] : [{ series, k, at: this.point(series, k) }];
+    });
+  }
+
+  spotAt(x, y) {
+    const near = this.across(x, y);
+    return near[nearest(near.length, (j) => Math.hypot(near[j].at[0] - x, near[j].at[1] - y))];
+  }
+
+  /** The keys start at the cursor, or else at the left. */
+  firstSpot() {
+    return this.across(this.left(this.cursor) || 0)[0];
+  }
+
+  step(spot, { key, shiftKey }) {
+    const own = this.drawnOf(spot.series);
+    const along = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[key];
+    if (along && own.length > 1) {
+      const to = own.indexOf(spot.k) + along * (shiftKey ? 10 : 1);
+      return { series: spot.series, k: own[clamp(to, 0, own.length - 1)] };
+    }
+    const by = along ?? { ArrowUp: -1, ArrowDown: 1 }[key];
+    const others = this.across(this.pixelOf(spot)[0]);
+    const from = others.findIndex(({ series }) => series === spot.series);
+    return by && others[clamp(from + by, 0, others.length - 1)];
+  }
+
+  pixelOf({ series, k }) {
+    return this.point(series, k) ?? [0, 0];
+  }
+
+  press(spot) {
+    if (spot) this.seek?.(spot.series.seconds[spot.k]);
+  }
+
+  leave() {
     this.marks.replaceChildren();
+  }
+
+  /** Mark and list a point, and those of other series above and below it. */
+  describe(best) {
+    this.leave();
     if (!best) return null;
-    const found = nearestTo(best.at[0])
-      .filter(({ at }) => Math.abs(at[0] - best.at[0]) < 12)
+    const [x, y] = this.pixelOf(best);
+    const found = this.across(x)
+      .map((each) => (each.series === best.series ? { ...best, at: [x, y] } : each))
+      .filter(({ at }) => Math.abs(at[0] - x) < 12)
       .sort((a, b) => Math.abs(a.at[1] - y) - Math.abs(b.at[1] - y))
       .slice(0, MOST_TOOLTIP_ROWS)
       .sort((a, b) => a.at[1] - b.at[1]);

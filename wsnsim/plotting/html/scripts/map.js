@@ -19,7 +19,6 @@ function edgeFor(colour) {
 }
 
 const MOST_LABELS = 60;
-const LONGEST_LABEL = 120; // pixels
 
 class MapView {
   static all = [];
@@ -31,7 +30,8 @@ class MapView {
     if (!site?.layers.length) return null;
     MapView.layer = site.layers.length >> 1;
     const options = site.layers.map((z, value) => html("option", { value }, `z = ${number(z)} m`));
-    const picker = html("select", { id: "layer", "aria-label": "Height" }, ...options.reverse());
+    const attributes = { id: "layer", autocomplete: "off", "aria-label": "Height" };
+    const picker = html("select", attributes, ...options.reverse());
     picker.value = MapView.layer;
     picker.addEventListener("change", () => {
       MapView.layer = Number(picker.value);
@@ -42,12 +42,13 @@ class MapView {
 
   /**
    * `options()` says how to draw `map` now, as for `drawLayers`.
-   * `describe(view, x, y)` gives the tooltip for a pixel, and `press(view, x, y)` takes a click.
+   * `describe(view, spot)` gives the tip for a spot of its `MapReader`, and `press(spot)` takes a
+   * click or Enter.
    */
-  constructor(figure, map, { options, describe, press, tallest }) {
+  constructor(figure, map, { options, tallest, ...reading }) {
     Object.assign(this, { map, site: map.site, options, tallest });
     this.bounds = map.site?.bounds ?? [-1.1, -1.1, 1.1, 1.1];
-    this.canvas = html("canvas", { role: "img" });
+    this.canvas = html("canvas", { "aria-roledescription": "map" });
     this.context = this.canvas.getContext("2d");
     this.heading = find("h2, h3", figure);
     this.foot = html("div", { class: "foot" });
@@ -57,15 +58,11 @@ class MapView {
       this.foot,
     );
     MapView.all.push(this);
-    const highlightAll = (cell) =>
-      MapView.all.forEach((view) => view.highlightCell(view.map === map ? cell : null));
-    const follow = (x, y) => {
-      const content = describe(this, x, y);
-      highlightAll(content && this.cellAt(x, y));
-      return content;
-    };
-    tooltip.follow(this.canvas, follow, () => highlightAll(null));
-    this.canvas.addEventListener("click", (event) => press(this, event.offsetX, event.offsetY));
+    this.reader = new MapReader(this, reading);
+    tooltip.follow(this.canvas, this.reader);
+    this.canvas.addEventListener("click", ({ offsetX, offsetY }) =>
+      this.reader.press(this.reader.spotAt(offsetX, offsetY, 14)),
+    );
     whenResized(figure, () => this.draw());
   }
 
@@ -87,11 +84,17 @@ class MapView {
   /** Return the index and centre of the cell at a pixel, or null. */
   cellAt(left, top) {
     if (!this.site?.corner) return null;
-    const { corner, block, x, y } = this.site;
+    const { corner, block } = this.site;
     const along = (pixel, place, start) =>
       Math.floor((pixel - place(start)) / (place(start + block) - place(start)));
     const column = along(left, (value) => this.left(value), corner[0]);
     const row = along(top, (value) => this.top(value), corner[1]);
+    return this.cell(column, row);
+  }
+
+  /** Return the index and centre of a cell of the layer that is shown, or null. */
+  cell(column, row) {
+    const { x, y } = this.site;
     if (!(column in x && row in y)) return null;
     const index = (this.layer * y.length + row) * x.length + column;
     return { index, column, row, x: x[column], y: y[row], z: this.site.layers[this.layer] };
@@ -102,7 +105,7 @@ class MapView {
     return !points.layer || points.layer[k] === MapView.layer;
   }
 
-  /** Outline the cell that the pointer is on, in this map or in one beside it. */
+  /** Outline the cell that the tip is on, in this map or in one beside it. */
   highlightCell(cell) {
     this.highlight.hidden = !cell;
     if (!cell) return;
@@ -111,6 +114,11 @@ class MapView {
     const [left, top] = [this.left(west), this.top(south + block)];
     const [width, height] = [this.left(west + block) - left, this.top(south) - top];
     this.highlight.style.cssText = `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`;
+  }
+
+  highlightPoint(left, top) {
+    this.highlight.hidden = false;
+    this.highlight.style.cssText = `left: ${left - 8}px; top: ${top - 8}px; width: 16px; height: 16px; border-radius: 50%`;
   }
 
   /** Return the index of the one among `points`, {x, y}, that is at a pixel, or null. */
@@ -127,16 +135,23 @@ class MapView {
       context.fillRect(this.box.left, this.box.top, this.box.width, this.box.height);
       this.drawTicks();
     }
-    const options = this.options();
-    const { ramp } = options;
-    this.drawLayers(options);
-    const caption = this.stretched ? "Stretched: the axes have different scales." : "";
-    if (!ramp || ramp !== this.ramp) this.foot.replaceChildren(ramp?.bar() ?? "", caption);
-    this.ramp = ramp;
+    this.drawn = this.options();
+    const { ramp } = this.drawn;
+    this.unnamed = 0;
+    this.drawLayers(this.drawn);
+    const caption = [
+      this.stretched ? "Stretched: the axes have different scales. " : "",
+      this.unnamed ? `There is no room to name ${number(this.unnamed)} of the nodes.` : "",
+    ].join("");
+    if (ramp !== this.ramp || caption !== this.caption) {
+      this.foot.replaceChildren(ramp?.bar() ?? "", caption);
+    }
+    Object.assign(this, { ramp, caption });
     const width = Math.max(this.box.width, Math.min(240, this.width - 24));
     const left = clamp(this.box.left + (this.box.width - width) / 2, 12, this.width - width);
     this.foot.style.cssText = `width: ${width}px; margin-left: ${left}px`;
     this.canvas.setAttribute("aria-label", this.heading.textContent);
+    this.canvas.setAttribute("aria-description", this.reader.keys);
   }
 
   fit() {
@@ -179,8 +194,8 @@ class MapView {
   /**
    * Draw the map with a `raster`, or with `values` at its places, in the colours of `ramp`. With
    * neither, links are coloured by delivery. `overlays` shows the zones, links, nodes and markers,
-   * and `labels` the nodes' names, if there are no more than `mostLabels`. `selected` is the index
-   * of a node, and `off` a list of such.
+   * and `labels` the nodes' names: all, if there are no more than `mostLabels`, and otherwise that
+   * of the `selected`. That is the index of a node, and `off` a list of such.
    */
   drawLayers({ ramp, raster, values, overlays, labels, mostLabels, selected = null, off = [] }) {
     const { nodes, links, places, markers, symbols } = this.map;
@@ -202,7 +217,9 @@ class MapView {
     const order = Object.keys(symbols);
     marks.sort((a, b) => order.indexOf(a.symbol) - order.indexOf(b.symbol));
     marks.filter(({ points, k }) => this.shows(points, k)).forEach((mark) => this.drawMark(mark));
-    if (labels) nodes.names.forEach((_, k) => this.drawLabel(k, selected, mostLabels));
+    if (!labels) return;
+    const areFew = nodes.names.length <= (mostLabels ?? MOST_LABELS);
+    drawNames(this, indices(nodes.names.length).filter((k) => areFew || k === selected));
   }
 
   drawSite(values, ramp, withZones) {
@@ -232,9 +249,12 @@ class MapView {
     this.lines(site.outline, themeColour("soft"), 1);
     context.save();
     context.font = "italic 10px system-ui, sans-serif";
-    for (const [text, x, y] of withZones ? site.labels : []) {
-      this.write(text, this.left(x), this.top(y) + 3, "center", "#444");
-    }
+    this.labelBoxes = (withZones ? site.labels : []).map(([text, x, y]) => {
+      // It stands above its point, since nodes hang on the very line that it may name.
+      const [left, top] = [this.left(x), this.top(y) - 11];
+      this.write(text, left, top + 4, "center", "#444");
+      return boxAround([left, top], Math.min(context.measureText(text).width, LONGEST_LABEL) / 2);
+    });
     context.restore();
   }
 
@@ -344,15 +364,6 @@ class MapView {
     context.strokeStyle = colour ? edgeFor(context.fillStyle) : symbolStyle.edge;
     context.lineWidth = Math.min(radius / 3, 1);
     if (symbolStyle.edge !== "none") context.stroke();
-  }
-
-  /** Name a node, unless there are too many and it is not the `selected` one. */
-  drawLabel(k, selected, most = MOST_LABELS) {
-    const { names, x, y } = this.map.nodes;
-    if (names.length > most && k !== selected) return;
-    const [left, top] = [this.left(x[k]), Math.max(this.top(y[k]) - 6, 10)];
-    const [textAlign, shift] = left > this.width - 60 ? ["right", -7] : ["left", 7];
-    this.write(names[k], left + shift, top, textAlign);
   }
 
   /** Write text with a white halo. */

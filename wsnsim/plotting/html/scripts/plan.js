@@ -3,13 +3,14 @@
 
 const { budget, options: weighed, facts } = data;
 const { nodes, raster, markers } = data.map;
+nodes.ids = facts.ids;
 const ramp = new Ramp(data.map.ramp);
 const rows = [...find("#nodes").tBodies[0].rows];
 const state = { node: null, overlays: true };
 
 function options() {
   const { node, overlays } = state;
-  return { ramp, raster, overlays, selected: overlays ? node : null };
+  return { ramp, raster, overlays, labels: overlays, selected: overlays ? node : null };
 }
 
 function isCutNode(node) {
@@ -32,8 +33,7 @@ function describeNode(node) {
   return { title: `Node ${nodes.names[node]}`, rows: about };
 }
 
-function describe(view, x, y) {
-  const [node, cell] = [view.nodeAt(x, y), view.cellAt(x, y)];
+function describe(view, { node, cell }) {
   view.canvas.style.cursor = node === null ? "" : "pointer";
   if (node !== null) return describeNode(node);
   if (!cell || view !== map || Number.isNaN(raster[cell.index])) return null;
@@ -46,20 +46,21 @@ function pick(node) {
   MapView.all.forEach((view) => view.draw());
 }
 
-function press(view, x, y) {
-  pick(view.nodeAt(x, y, 14));
+function press({ node }) {
+  pick(node);
   const [row, pane] = [rows[state.node], find("#nodes").parentElement];
   if (row) pane.scrollTop = row.offsetTop - pane.clientHeight / 2;
 }
 
+const reading = { describe, press, visits: "node" };
 find("#plan .tabs").before(MapView.layerPicker(data.map.site) ?? "");
-const map = new PlanView(find("#plan"), data.map, { options, describe, press, tallest: 480 });
+const map = new PlanView(find("#plan"), data.map, { ...reading, options, tallest: 480 });
 // The map sets the nodes of one mast apart, but each drawing has one height.
 const trueToScale = { ...data.map, nodes: { ...nodes, y: nodes.mast?.y ?? nodes.y } };
 document.querySelectorAll(".drawing").forEach((figure, k) => {
   const own = () => ({ own: data.drawings[k].nodes, selected: state.node });
   const tallest = data.drawings.length > 1 ? 400 : 820;
-  const view = new Drawing(figure, trueToScale, { options: own, describe, press, tallest });
+  const view = new Drawing(figure, trueToScale, { ...reading, options: own, tallest });
   view.bounds = data.drawn;
   view.draw();
 });
@@ -69,6 +70,8 @@ tabs(find("#plan .tabs"), ["With network", "Map alone"], (name) => {
   state.overlays = name === "With network";
   map.draw();
 });
+addEventListener("keydown", (event) => event.key === "Escape" && pick(null));
+keepInHistory("layer");
 
 weighed?.axes.forEach(({ key, label, target }, k) => {
   const figure = document.querySelectorAll("#options figure")[k];

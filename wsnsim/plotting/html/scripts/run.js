@@ -1,10 +1,13 @@
 // Joins the parts of a run's page.
 
 const { curves } = data;
+const seconds = curves.time;
 const atFrames = (values) => Float64Array.from(curves.frames, (point) => values[point]);
 
 const AXES = {
-  time: { label: `time (${curves.timeUnit})`, kind: curves.evenTime ? "zero" : "early", digits: 7 },
+  time: clockAxis
+    ? { ...clockAxis, label: "time" }
+    : { label: "time (s)", kind: curves.evenTime ? "zero" : "early", digits: 6 },
   bytes: { label: "sent by all nodes", kind: "log", unit: "B" },
   joules: { label: "energy used by all nodes", kind: "log", unit: "J" },
 };
@@ -15,9 +18,11 @@ function errorChart(along) {
   // A baseline sends nothing, so it has no place among the costs.
   const series = curves.errors
     .filter((each) => along === "time" || !each.classes.includes("baseline"))
-    .map((each) => ({ ...each, x }));
-  if (owner !== null)
-    series.unshift({ label: `node ${owner}, RMSE`, classes: "own", x: atFrames(x), y: rmse });
+    .map((each) => ({ ...each, x, seconds }));
+  if (owner !== null) {
+    const label = `node ${owner}, RMSE`;
+    series.unshift({ label, classes: "own", x: atFrames(x), y: rmse, seconds: data.seconds });
+  }
   return { along, y: { label: curves.label, kind: "log" }, series };
 }
 
@@ -28,8 +33,10 @@ function totalsChart(y, ...lines) {
     classes: classes[k],
     x: curves.time,
     y: curves[key],
+    seconds,
   }));
-  return { along: "time", x: { ...AXES.time, kind: "zero" }, y: { kind: "zero", ...y }, series };
+  const x = clockAxis ? AXES.time : { ...AXES.time, kind: "zero" };
+  return { along: "time", x, y: { kind: "zero", ...y }, series };
 }
 
 const CHARTS = {
@@ -44,18 +51,12 @@ const CHARTS = {
     totalsChart({ label: "", whole: true }, ["nodes on", "on"], ["separate groups", "groups"]),
 };
 
-const player = new Player(data.times, (frame) => {
+const player = new Player((frame) => {
   state.frame = frame;
   showFrame();
 });
 
-const chart = new Chart(find("#curves"), {
-  height: 230,
-  seek(pixel) {
-    const frame = nearest(data.times.length, (k) => Math.abs(chart.left(cursors[k]) - pixel));
-    if (frame !== null) player.seek(frame);
-  },
-});
+const chart = new Chart(find("#curves"), { height: 230, seek: (time) => player.open(time) });
 let chartName, cursors;
 
 function showChart() {
@@ -69,13 +70,12 @@ function showChart() {
 }
 
 function mapIn(selector, options) {
-  const press = (view, x, y) => {
-    const node = view.pointAt(nodes, x, y, 14);
-    if (options === networkOptions) pick(node === state.node ? null : node);
-  };
+  const hasNodes = options === networkOptions;
+  const press = ({ node }) => hasNodes && pick(node === state.node ? null : node);
+  const visits = hasNodes ? "node" : "place";
   // The maps leave room for the curves in the window, where it is tall enough.
-  const tallest = frames ? clamp(innerHeight - 630, 250, 400) : 380;
-  return new MapView(find(selector), data.map, { options, press, describe, tallest });
+  const tallest = frames ? clamp(innerHeight - 700, 250, 400) : 380;
+  return new MapView(find(selector), data.map, { options, press, describe, visits, tallest });
 }
 
 const views = [mapIn("#network", networkOptions)];
@@ -100,13 +100,39 @@ function showFrame() {
   tooltip.refresh();
 }
 
+let openedFrom = null;
+
+/** Open a node's panel, or close it. The focus follows if what had it is replaced. */
 function pick(node) {
+  const [panel, focused] = [find("#details"), document.activeElement];
+  const wasInside = panel.contains(focused);
+  if (node !== null && !wasInside) openedFrom = focused === document.body ? null : focused;
   state.node = node;
   find("#node").value = node ?? "";
   if (node !== null)
     find("#details").replaceChildren(...nodePanel(node, present, pick).filter(Boolean));
   showChart();
   showFrame();
+  if (!wasInside && focused.isConnected) return;
+  (node === null ? (openedFrom ?? find("#node")) : panel).focus();
+}
+
+/** Act on a button of a table or a finding, which names a node, or a time and perhaps a place. */
+function openFrom({ node, time, frame, x, y, z }) {
+  find(".explorer").scrollIntoView();
+  if (node !== undefined) {
+    pick(Number(node));
+    return find("#details").focus();
+  }
+  if (z !== undefined && find("#layer")) {
+    const { layers } = site;
+    find("#layer").value = MapView.layer = nearest(layers.length, (k) => Math.abs(layers[k] - z));
+  }
+  player.open(Number(time), Number(frame));
+  if (x === undefined) return find("#time").focus({ preventScroll: true });
+  const { canvas, reader } = views.at(-1);
+  reader.aimed = reader.near(Number(x), Number(y));
+  canvas.focus();
 }
 
 function fillPicker(picker) {
@@ -125,7 +151,7 @@ function fillPicker(picker) {
 Object.assign(state, data.opening);
 fillPicker(find("#node"));
 if (frames) find("#node").before(MapView.layerPicker(site) ?? "");
-addEventListener("keydown", (event) => event.key === "Escape" && pick(null));
+addEventListener("keydown", (event) => event.key === "Escape" && state.node !== null && pick(null));
 tabs(find("#curves .tabs"), Object.keys(CHARTS), (name) => {
   chartName = name;
   showChart();
@@ -137,3 +163,7 @@ tabs(find("#network .tabs"), frames && site ? ["Both", "Field", "Links"] : ["Lin
 });
 pick(state.node);
 player.go(state.frame);
+keepInHistory("node", "layer", "time");
+for (const button of document.querySelectorAll("button[data-node], button[data-time]")) {
+  button.addEventListener("click", () => openFrom(button.dataset));
+}

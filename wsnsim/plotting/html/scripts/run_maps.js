@@ -50,14 +50,13 @@ function errorOptions() {
   return { ...whereKnown(moment().error, ramps.error), selected: places ? null : state.node };
 }
 
-function describe(view, x, y) {
-  const node = view.options === networkOptions ? view.pointAt(nodes, x, y) : null;
+function describe(view, { cell, place, ...spot }) {
+  const node = view.options === networkOptions ? spot.node : null;
   view.canvas.style.cursor = node === null ? "" : "pointer";
   const ofNode = node !== null && [
     "node",
     nodes.names[node] + (now(byNode.on)[node] ? "" : " (off)"),
   ];
-  const [cell, place] = [view.cellAt(x, y), places ? view.pointAt(places, x, y) : null];
   const values = frames && site && moment();
   const row = (label, value, digits) => [label, measure(value, data.unit, digits)];
   const compared = (k) => [
@@ -72,7 +71,7 @@ function describe(view, x, y) {
   }
   if (values && cell && !Number.isNaN((places ? values.estimate : values.truth)[cell.index])) {
     const rows = places ? [row("estimate", values.estimate[cell.index])] : compared(cell.index);
-    return { title: position(cell.x, cell.y, cell.z), rows: [...rows, ofNode] };
+    return { title: position(cell.x, cell.y, cell.z), rows: [ofNode, ...rows] };
   }
   if (node === null) return null;
   return { title: `Node ${ofNode[1]}`, rows: [["links", number(nodes.degree[node])]] };

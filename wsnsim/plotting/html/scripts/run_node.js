@@ -1,7 +1,6 @@
 // The panel beside a run's curves: the picked node, or else the whole network.
 
 function networkPanel() {
-  const { curves } = data;
   const point = curves.frames[state.frame];
   const errors = frames ? curves.errors : [];
   return [
@@ -16,7 +15,8 @@ function networkPanel() {
     html(
       "p",
       { class: "soft small" },
-      "Click a node to see its links, traffic and battery. Space plays, and the arrow keys step.",
+      "Click a node to see its links, traffic and battery. Space plays, and the arrow keys step. ",
+      "Tab leads to each map and chart, where the arrow keys read values.",
       places?.symbols.includes("held-out place") && " A square is a place that was held out.",
     ),
   ];
@@ -42,11 +42,11 @@ function nodeNow(node) {
 
 function nodeTotals(node) {
   const count = nodes.names.length;
-  const lifetime = byNode.lifetime[node];
   const isDevice = Number.isFinite(byNode.spreadingFactor?.[node]);
   return [
     html("h3", {}, "Over the whole run"),
     definitions([
+      byNode.off[node] && ["off for", byNode.off[node]],
       ["updates", number(byNode.updates[node])],
       ["messages sent", number(byNode.sent[node])],
       ["bytes sent", prefixed(byNode.bytes_sent[node], "B")],
@@ -57,7 +57,11 @@ function nodeTotals(node) {
         `energy to ${name}`,
         prefixed(byNode.joulesByState[k * count + node], "J"),
       ]),
-      Number.isFinite(lifetime) && ["battery life", duration(lifetime)],
+      byNode.life[node] && ["battery life", byNode.life[node]],
+      byNode.life[node] && [
+        "order to run out",
+        `${number(byNode.rank[node])} of ${number(byNode.batteries)}`,
+      ],
     ]),
   ];
 }
@@ -95,6 +99,7 @@ function nodeLinks(node, pick) {
   return [
     html("h3", {}, `${number(count)} link${count === 1 ? "" : "s"}${shown}`),
     rows.length > 0 && html("div", { class: "scroll" }, table),
+    byNode.losses[node] && html("p", { class: "soft small" }, byNode.losses[node]),
   ];
 }
 

@@ -40,27 +40,47 @@ const DAY = 86400;
 const CLOCK_STEPS = [
   ...[1, 2, 5, 10, 15, 30].flatMap((count) => [count, 60 * count]),
   ...[1, 2, 3, 6, 12].map((hours) => 3600 * hours),
-  ...[1, 2, 4, 7, 14, 28, 56, 91, 182, 364].map((days) => DAY * days),
+  ...[1, 2, 4, 7, 14, 28, 56, 91, 182, 364, 728, 1820].map((days) => DAY * days),
 ].sort((a, b) => a - b);
 
-/** A linear scale of seconds, with ticks at round times of day. */
-function clockScale(low, high) {
+/**
+ * Return the stretches of true seconds between a clock's changes to and from summer time. Adding
+ * `shift` gives what it showed, and before `repeatsUntil` it showed that for the second time.
+ */
+function stretchesOf({ origin, changes }) {
+  return [[-Infinity, 0], ...changes].map(([from, ahead], k, all) => ({
+    from,
+    to: all[k + 1]?.[0] ?? Infinity,
+    shift: (origin ?? 0) + ahead,
+    repeatsUntil: from + (all[k - 1]?.[1] ?? 0) - ahead,
+  }));
+}
+
+/** A linear scale of true seconds, with ticks where a `clock` showed round times of day. */
+function clockScale(clock, low, high) {
   const ticks = (most) => {
     const step = CLOCK_STEPS.find((each) => each * most >= high - low) ?? CLOCK_STEPS.at(-1);
-    const first = Math.ceil(low / step);
-    return indices(Math.max(Math.floor(high / step) - first + 1, 0)).map((k) => (first + k) * step);
+    const round = stretchesOf(clock).flatMap(({ from, to, shift }) => {
+      const first = Math.ceil((Math.max(low, from) + shift) / step);
+      const count = Math.floor((Math.min(high, to - 1) + shift) / step) - first + 1;
+      return indices(Math.max(count, 0)).map((k) => (first + k) * step - shift);
+    });
+    return round.filter((tick, k) => !k || tick - round[k - 1] > 0.6 * step);
   };
   return scaleOf(low, high, (value) => value, ticks);
 }
 
-/** Return seconds since 1970 as a date, or without dates as days and a time. A tick says less. */
-function clockText({ hasDates, hasSeconds }, seconds, isTick = false) {
-  const date = new Date(1000 * Math.round(seconds));
+/** Return what a `clock` showed: a date, or without dates days and a time. A tick says less. */
+function clockText(clock, seconds, isTick = false) {
+  const { shift, repeatsUntil } = stretchesOf(clock).findLast(({ from }) => from <= seconds);
+  const [hasDates, shown] = [clock.origin !== null, Math.round(seconds + shift)];
+  const date = new Date(1000 * shown);
   const [day, time] = date.toISOString().split("T");
-  const clock = time.slice(0, (isTick ? seconds % 60 : hasSeconds) ? 8 : 5);
-  const days = `${Math.floor(date / 1000 / DAY)} d`;
-  if (!isTick) return `${hasDates ? day : days} ${clock}`;
-  if (seconds % DAY) return clock;
+  const hours = time.slice(0, (isTick ? shown % 60 : clock.hasSeconds) ? 8 : 5);
+  if (!hasDates && !clock.hasDays) return shown >= DAY ? hours.replace("00", "24") : hours;
+  const days = `${Math.floor(shown / DAY)} d`;
+  if (!isTick) return `${hasDates ? day : days} ${hours}${seconds < repeatsUntil ? " (again)" : ""}`;
+  if (shown % DAY) return hours;
   return hasDates ? `${date.getUTCDate()} ${date.toUTCString().slice(8, 11)}` : days;
 }
 

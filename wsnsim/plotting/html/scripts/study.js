@@ -13,18 +13,13 @@ function inFrame(values) {
   return values.subarray(shown.frame * size, (shown.frame + 1) * size);
 }
 
-/** Return what the log's clock showed, as seconds since 1970 if it has dates. */
-function onClock(seconds) {
-  const ahead = data.clock.changes.findLast(([at]) => at <= seconds)?.[1] ?? 0;
-  return (data.clock.origin ?? 0) + seconds + ahead;
-}
-
 const seriesOf = (label, classes, { time, value }) => ({
   label,
   classes,
   on: true,
-  x: Float64Array.from(time, onClock),
+  x: time,
   y: value,
+  seconds: time,
 });
 
 const extremes = [
@@ -32,19 +27,16 @@ const extremes = [
   seriesOf("coldest reading", "ensemble", data.coldest),
 ];
 const timeAxis = {
+  ...clockAxis,
   label: "",
-  kind: "clock",
-  hasDates: data.clock.origin !== null,
-  hasSeconds: data.clock.hasSeconds,
-  range: [data.seconds[0], data.seconds.at(-1)].map(onClock),
+  range: [data.seconds[0], data.seconds.at(-1)],
 };
 const temperatureAxis = { label: "", kind: "linear", limits: data.limits };
 
-/** Return the tooltip for a pixel of a map, given the rows for a sensor and for a cell. */
+/** Return the tooltip for a spot of a map, given the rows for a sensor and for a cell. */
 function describeWith(ofSensor, ofCell, z = null) {
-  return (view, x, y) => {
+  return (view, { place: sensor, cell }) => {
     const { places } = view.map;
-    const [sensor, cell] = [places ? view.pointAt(places, x, y) : null, view.cellAt(x, y)];
     if (sensor !== null) return { title: `Sensor ${places.names[sensor]}`, rows: ofSensor(sensor) };
     const rows = cell && ofCell(cell.index);
     return rows && { title: position(cell.x, cell.y, z ?? cell.z), rows };
@@ -67,7 +59,8 @@ function mapInTime(selector, ramp, values, withReadings) {
           ["uncertainty", degrees(inFrame(data.deviations)[cell])],
         ],
     ),
-    press: (view, x, y) => pickSensor(view.pointAt(data.map.places, x, y, 14)),
+    press: ({ place }) => pickSensor(place),
+    visits: "place",
     tallest: 380,
   });
 }
@@ -77,20 +70,14 @@ const viewsInTime = [
   mapInTime("#deviation", new Ramp(data.deviationRamp), data.deviations, false),
 ];
 
-const timePlayer = new Player(data.times, (frame) => {
+const timePlayer = new Player((frame) => {
   shown.frame = frame;
   showMoment();
 });
 
 const timeChart =
   find("#curves") &&
-  new Chart(find("#curves"), {
-    height: 220,
-    seek(pixel) {
-      const offBy = (k) => Math.abs(timeChart.left(onClock(data.seconds[k])) - pixel);
-      timePlayer.seek(nearest(data.times.length, offBy));
-    },
-  });
+  new Chart(find("#curves"), { height: 220, seek: (time) => timePlayer.open(time) });
 
 function showMoment() {
   const when = timeChart ? ` at ${data.times[shown.frame]}` : "";
@@ -98,7 +85,7 @@ function showMoment() {
   find("#estimate h2").textContent = `Temperature${when}${height}`;
   find("#deviation h2").textContent = `Uncertainty${height}`;
   viewsInTime.forEach((view) => view.draw());
-  timeChart?.moveCursor(onClock(data.seconds[shown.frame]));
+  timeChart?.moveCursor(data.seconds[shown.frame]);
   const { sensor } = shown;
   find("#picked").textContent =
     sensor === null
@@ -109,6 +96,7 @@ function showMoment() {
 }
 
 function pickSensor(sensor) {
+  const focused = document.activeElement;
   shown.sensor = sensor;
   find("#node").value = sensor ?? "";
   if (sensor !== null && data.map.places.layer) {
@@ -121,13 +109,14 @@ function pickSensor(sensor) {
     timeChart.show(timeAxis, { ...temperatureAxis, label: `temperature (${data.unit})` }, series);
   }
   showMoment();
+  if (!focused.isConnected) find("#node").focus();
 }
 
 /** Add a map of one layer to `parent`. `options` are those of `MapView.drawLayers`. */
 function addMap(parent, title, { z, map }, options, describe) {
   const heading = html("div", { class: "heading" }, html("h3", {}, title + atHeight(z)));
   const figure = parent.appendChild(html("figure", {}, heading));
-  return new MapView(figure, map, { options: () => options, describe, press() {}, tallest: 560 });
+  return new MapView(figure, map, { options: () => options, describe, visits: "place", tallest: 560 });
 }
 
 function addOverallMap(parent, layer, name) {
@@ -189,6 +178,7 @@ fill(
 sensorPicker.before(MapView.layerPicker(wholeSite) ?? "");
 if (wholeSite.layers.length) find("#layer").value = MapView.layer = data.opening.layer;
 find("#layer")?.addEventListener("change", showMoment);
-addEventListener("keydown", (event) => event.key === "Escape" && pickSensor(null));
+addEventListener("keydown", (event) => event.key === "Escape" && shown.sensor !== null && pickSensor(null));
 pickSensor(null);
 timePlayer.go(data.opening.frame);
+keepInHistory("node", "layer", "time");
