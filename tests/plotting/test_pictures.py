@@ -6,6 +6,7 @@ import imageio_ffmpeg
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from matplotlib.axes import Axes
 from PIL import Image, ImageSequence
 from support import Idle, at, run, run_quietly
 
@@ -54,7 +55,7 @@ def test_maps_share_one_scale_and_carry_units():
     images = [image for figure in figures for ax in figure.axes for image in ax.images]
     scales = [image.get_clim() for image in images if image.get_cmap().name == "inferno"]
     assert len(scales) == 5 and len(set(scales)) == 1
-    labels = {ax.get_ylabel() for ax in figures[0].axes}
+    labels = {ax.get_ylabel() for ax in figures[0].findobj(Axes)}
     assert labels == {"y (m)", "temperature (°F)", "estimate − truth (°F)", "error (°F)"}
     shown = [ax.images[0].get_array() for ax in figures[1].axes if ax.images]
     np.testing.assert_array_equal(shown, result.data.node_estimate.sel(frame_time=[1, 5, 20])[:, 0])
@@ -134,6 +135,39 @@ def test_an_mp4_of_one_node_plays():
     assert len(list(reader)) >= result.data.frame_time.size
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("echo Unknown encoder >&2; exit 8", r"failed with status 8 \(Unknown encoder\); install"),
+        ("echo No space left on device >&2; exit 1", "No space left on device.; make room"),
+        ("kill -9 $$", "was stopped by signal 9; install"),
+        ("exit 0", "wrote nothing; install"),
+        (None, r"cannot be run \(No such file or directory\); install"),
+    ],
+)
+def test_a_failed_ffmpeg_gives_its_cause_and_leaves_the_old_file(script, cause, monkeypatch):
+    write_video(Path("a.gif"), iter(np.zeros((2, 300, 300, 4), np.uint8)), 5)
+    if script:
+        Path("ffmpeg").write_text(f"#!/bin/sh\n{script}\n")
+        Path("ffmpeg").chmod(0o755)
+    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(Path("ffmpeg").absolute()))
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with pytest.raises(wsnsim.WsnsimError, match=cause):
+        write_video(Path("a.gif"), iter(np.ones((2, 300, 300, 4), np.uint8)), 5)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.slow
+def test_a_run_without_ffmpeg_keeps_its_data_and_figures(monkeypatch):
+    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "nowhere")
+    with pytest.raises(wsnsim.WsnsimError, match="nowhere cannot be run") as caught:
+        run(out="out", plots=True)
+    assert "the data is saved in out" in caught.value.__notes__[0]
+    assert wsnsim.load_result("out").summary["stop_reason"] == "completed"
+    assert len([*Path("out").glob("*.png")]) == 3 and not Path("out/convergence.gif").exists()
+
+
 def test_odd_pixel_sizes_are_made_even():
     write_video(Path("odd.mp4"), iter(np.zeros((2, 33, 51, 4), np.uint8)), 5)
     reader = imageio_ffmpeg.read_frames("odd.mp4")
@@ -165,8 +199,21 @@ def test_an_id_is_not_read_as_mathematics():
     assert r"Node $\nope$" in wsnsim.plot(result, "out", format="svg")[1].read_text()
 
 
+def assert_bars_fit_and_nothing_is_empty(figure):
+    images = [image for ax in figure.axes for image in ax.images if image.colorbar]
+    for image in images:
+        bar = image.colorbar.outline.get_window_extent()
+        assert bar.intervaly == pytest.approx(image.axes.bbox.intervaly, abs=3)
+    assert images
+    figure.canvas.draw()
+    ink = (np.asarray(figure.canvas.buffer_rgba()) < 250).any(axis=2)
+    for lines in ink.any(axis=0), ink.any(axis=1):
+        assert not lines[[0, -1]].any()  # nothing is cut off
+        assert np.diff(np.flatnonzero(np.r_[True, lines, True])).max() < 0.6 * figure.dpi
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(("width", "height"), [(6, 40), (4, 100), (300, 3)])
+@pytest.mark.parametrize(("width", "height"), [(6, 40), (4, 100), (300, 3), (20, 12)])
 def test_a_long_thin_site_keeps_its_titles_apart_and_its_maps_wide(width, height):
     site = {"width": width, "height": height, "cell": 1}
     result = run_quietly(
@@ -175,6 +222,7 @@ def test_a_long_thin_site_keeps_its_titles_apart_and_its_maps_wide(width, height
     with house_style():
         for figure in overview(result), snapshots(result, None):
             figure.draw_without_rendering()
+            assert_bars_fit_and_nothing_is_empty(figure)
             panels = [ax for ax in figure.axes if ax.images]
             titles = [ax.title.get_window_extent() for ax in panels]
             assert all(title.count_overlaps(titles) == 1 for title in titles)

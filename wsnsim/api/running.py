@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wsnsim._core.errors import Cancelled, EarlyStop, InputError
+from wsnsim._core.errors import Cancelled, EarlyStop, InputError, WsnsimError
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.spool import Spool
 from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
@@ -209,8 +209,8 @@ def _draw(result: Result, out: Path, monitor: Monitor) -> None:
             animate(result, out / ANIMATION, progress=monitor.part(0.3, 1))
     except Cancelled:
         monitor.warn(f"the drawing was cancelled, but {remedy}")
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(remedy)
+    except (KeyboardInterrupt, WsnsimError) as error:
+        error.add_note(remedy)
         raise
 
 

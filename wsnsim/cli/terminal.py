@@ -107,7 +107,8 @@ class Command(TyperCommand):
                 terminal.fail(f"{type(error).__name__}: {error} ({origin})", FAILED)
             if isinstance(error, WsnsimError | OSError):
                 status = BAD_INPUT if isinstance(error, InputError) else FAILED
-                terminal.fail(_name_option(error, ctx), status)
+                notes = getattr(error, "__notes__", ())
+                terminal.fail("; ".join([_name_option(error, ctx), *notes]), status)
             raise
 
 

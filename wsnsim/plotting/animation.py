@@ -1,7 +1,9 @@
 """Animations, as GIF or MP4. Only what moves is redrawn, and ffmpeg takes one frame at a time."""
 
+import errno
 import itertools
 import math
+import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +15,6 @@ from typing import Any, NamedTuple
 
 import imageio_ffmpeg
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
@@ -23,10 +24,10 @@ from numpy.typing import NDArray
 
 from wsnsim._core.arrays import Ints, NodeId
 from wsnsim._core.errors import InputError, WsnsimError
+from wsnsim._core.format import shortened
 from wsnsim._core.monitor import Monitor
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import move_legend_below, show_curves
-from wsnsim.plotting.figures.fonts import add_fallback_fonts
 from wsnsim.plotting.figures.log import LogTimeline, log_grid, show_map
 from wsnsim.plotting.figures.run import MapPanels, panel_grid, panels_for
 from wsnsim.results.layers import MapRequest, Scale, log_error_scale, temperature_scale
@@ -92,23 +93,19 @@ def run_animation(
 ) -> AnimationSpec:
     """Return the truth, the estimate, its error and the moving curve, at each frame of `series`."""
     panels, first = panels_for(result, series, z=z), series.snapshot(0)
-    figure, (truth_ax, estimate_ax, *cuts, error_ax, curve_ax) = panel_grid(result, panels.aspect)
-    FigureCanvasAgg(figure)
+    figure, (truth_ax, estimate_ax, *cuts, error_ax, curve_ax) = panel_grid(result, panels.size)
     figure.set_dpi(dpi)
     truth = panels.network(truth_ax, first)
-    estimate = panels.estimate(estimate_ax, first, [estimate_ax])
+    estimate = panels.estimate(estimate_ax, first)
     scale = log_error_scale(result.summary["unit"], (snapshot.error for snapshot in series))
     error = panels.error(error_ax, first, scale)
     error_ax.set_title("Error")
     last = series.snapshot(len(series.times) - 1)
     sections = panels.sections(cuts, last) if cuts and isinstance(panels, MapPanels) else []
-    title = estimate_ax.set_title(title_at(result, series.title, first.time), parse_math=False)
+    title = estimate_ax.set_title(title_at(result, series.title, last.time), parse_math=False)
     curves = {line: line.get_data() for line in show_curves(curve_ax, result, series)}
     move_legend_below(curve_ax)
-    # The layout is worked out once, so that no panel shifts as its title changes.
-    add_fallback_fonts(figure)
-    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-    figure.set_layout_engine(None)
+    figure.pack()
     for line, points in curves.items():
         curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
         line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
@@ -136,8 +133,7 @@ def log_animation(
     """Return a log's maps, and their differences from the site's mean, over the readings."""
     estimates, readings = result.data.estimate.values, result.data.reading.values
     first, timeline, unit = result.estimate_map(0), LogTimeline(result), result.summary["unit"]
-    figure, axes, below = log_grid(first, 1, headroom=0.35)
-    FigureCanvasAgg(figure)
+    figure, axes, below = log_grid(first, 1)
     figure.set_dpi(dpi)
     scale = temperature_scale(unit, estimates, np.nanpercentile(readings, [0.5, 99.5]))
     spread = float(np.nanpercentile(np.abs(readings - timeline.means[:, None]), 98)) or 1.0
@@ -151,6 +147,7 @@ def log_animation(
     timeline.draw(below)
     title = figure.suptitle(result.time_label(0), fontsize=12)
     cursor = below.axvline(timeline.x[0], color=style.NODES_COLOUR, clip_on=False)
+    figure.pack()
     shown = range(0, len(estimates), math.ceil(len(estimates) / most_frames))
 
     def show(frame: int) -> None:
@@ -220,25 +217,42 @@ def _cells_under(pixels: Ints, start: float, end: float, count: int) -> tuple[In
 
 
 def write_video(path: Path, frames: Iterator[Pixels], fps: float) -> None:
-    """Encode RGBA `frames`."""
+    """Encode RGBA `frames`. If that fails, `path` is left as it was."""
     first = next(frames)
     height, width = first.shape[:2]
     with tempfile.TemporaryDirectory() as scratch, writing(path) as staged:
-        command = [_ffmpeg(), "-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"]
+        command = [_ffmpeg(path), "-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgba"]
         command += ["-video_size", f"{width}x{height}", "-framerate", str(fps), "-i", "pipe:"]
-        command += encoding(path, Path(scratch))
+        command += [*encoding(path, Path(scratch)), f"file:{staged}"]
         log = Path(scratch) / "log"
         with log.open("wb") as errors:
-            encoder = subprocess.Popen(
-                [*command, f"file:{staged}"], stdin=subprocess.PIPE, stderr=errors
-            )
+            try:
+                encoder = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=errors)
+            except OSError as error:
+                raise _failure(path, f"{command[0]} cannot be run ({error.strerror})") from None
         assert encoder.stdin is not None
         # If the pipe breaks, ffmpeg has failed, and its log says why.
         with suppress(BrokenPipeError), encoder:
             for frame in itertools.chain([first], frames):
                 encoder.stdin.write(frame.data)
-        if encoder.returncode != 0:
-            raise OSError(f"ffmpeg: {log.read_text(errors='replace').strip()[-300:]}")
+        if encoder.returncode or not (staged.exists() and staged.stat().st_size):
+            said = " ".join(log.read_text(errors="replace").split())
+            if (full := os.strerror(errno.ENOSPC)) in said:
+                raise OSError(errno.ENOSPC, full)
+            raise _failure(path, f"{command[0]} {_ending(encoder.returncode, said)}")
+
+
+def _ending(status: int, said: str) -> str:
+    """Return how ffmpeg ended, with the start of what it `said`, where the cause comes first."""
+    how = f"was stopped by signal {-status}" if status < 0 else f"failed with status {status}"
+    return (how if status else "wrote nothing") + f" ({shortened(said, 400)})" * bool(said)
+
+
+def _failure(path: Path, cause: str) -> WsnsimError:
+    return WsnsimError(
+        f"{path} was not written, since {cause}; install ffmpeg, and set IMAGEIO_FFMPEG_EXE to "
+        "its path"
+    )
 
 
 def encoding(path: Path, scratch: Path) -> list[str]:
@@ -274,10 +288,8 @@ def _palette() -> Pixels:
     return np.rint(255 * np.vstack(colours)).astype(np.uint8)
 
 
-def _ffmpeg() -> str:
+def _ffmpeg(path: Path) -> str:
     try:
         return imageio_ffmpeg.get_ffmpeg_exe()
     except RuntimeError:
-        raise WsnsimError(
-            "imageio-ffmpeg has no ffmpeg for this system; install ffmpeg and put it on the PATH"
-        ) from None
+        raise _failure(path, "no ffmpeg was found that runs on this system") from None

@@ -2,7 +2,6 @@
 
 import io
 from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -54,13 +53,9 @@ def save_pictures(
     if node is not None and type(result) is not Result:
         raise InputError("only a run has a map for each node; leave `node` out")
     require_writable(folder)
-    # A plan's drawing takes the shape of its site, which leaves margins to trim.
-    trim: Any = {"bbox_inches": "tight", "pad_inches": 0.15} if isinstance(result, Plan) else {}
     with style.house_style():
         figures = _figures(result, node, model_name)
-        files = {
-            f"{name}.{format}": _encode(each, format, **trim) for name, each in figures.items()
-        }
+        files = {f"{name}.{format}": _encode(each, format) for name, each in figures.items()}
         report = _interactive_page(result, node)
         if isinstance(result, Reproduction):
             pngs = {n: files.get(f"{n}.png") or _encode(each, "png") for n, each in figures.items()}
@@ -112,9 +107,9 @@ def _interactive_page(result: object, node: NodeId | None = None) -> str | None:
     return None
 
 
-def _encode(figure: Figure, format: str, **options: Any) -> bytes:
+def _encode(figure: Figure, format: str) -> bytes:
     add_fallback_fonts(figure)
-    figure.savefig(content := io.BytesIO(), format=format, **options)
+    figure.savefig(content := io.BytesIO(), format=format)
     return content.getvalue()
 
 

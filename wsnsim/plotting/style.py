@@ -70,6 +70,7 @@ _UNITS = {"degC": "°C", "degF": "°F", "1": ""}
 _STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # a fixed place, or every drawing measures all labels again
     "legend.frameon": False,
     "legend.fontsize": 8,
     "pdf.fonttype": 42,  # journals refuse Type 3

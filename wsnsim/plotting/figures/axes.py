@@ -1,6 +1,7 @@
 """Single panels, for users who compose figures of their own."""
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
@@ -71,6 +72,7 @@ def draw_map(
     layers = result.map_layers(MapRequest(what, time, node, network))
     plane = choose_slice(layers, x=x, y=y, z=z)
     ax = ax or _new_axes()
+    _make_room_for_bar(ax)
     MapDrawing(ax, layers, plane, detailed=isinstance(result, Plan)).add_colour_bar()
     add_fallback_fonts(ax)
     return ax
@@ -112,7 +114,14 @@ def draw_error(result: Result | Sweep, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _make_room_for_bar(ax: Axes) -> None:
+    """Narrow the axes of a figure that does not lay itself out."""
+    if type(ax.figure) is Figure and ax.figure.get_layout_engine() is None:
+        ax.set_position(ax.get_position(original=True).shrunk(0.8, 1))
+        ax.set_in_layout(True)  # for a later `tight_layout`
+
+
 def _new_axes() -> Axes:
     import matplotlib.pyplot
 
-    return matplotlib.pyplot.subplots(layout="constrained")[1]
+    return matplotlib.pyplot.subplots(layout="compressed")[1]

@@ -117,7 +117,7 @@ def move_legend_below(ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     ax.legend().remove()
     columns = len(labels) if len(labels) <= 4 else 3
-    style.disable_math(ax.figure.legend(handles, labels, loc="outside lower right", ncols=columns))
+    style.disable_math(ax.figure.legend(handles, labels, loc="lower right", ncols=columns))
 
 
 def prediction_figure(prediction: Prediction) -> Figure:

@@ -1,6 +1,7 @@
 """The figure of a run's excursions: where and when each happened, and whether a base knew."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +10,8 @@ from matplotlib.lines import Line2D
 
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import use_linear_time
-from wsnsim.plotting.figures.maps import MapDrawing, panel_aspect
+from wsnsim.plotting.figures.layout import PanelFigure
+from wsnsim.plotting.figures.maps import MapDrawing
 from wsnsim.results.result import Result
 from wsnsim.results.runs import views
 from wsnsim.results.runs.excursions import report, spell_delay
@@ -27,8 +29,8 @@ def excursions_figure(result: Result, *, titled: bool = True) -> Figure:
     """Return the places of the excursions among the nodes, over their course in time."""
     maps, table = views.RunMaps(result), result.excursions
     plan = replace(maps.site, grid=None, nodes=maps.nodes, title="Where each began, from above")
-    heights = [4.6 * min(panel_aspect(plan), 1.0), 2.3]
-    figure, (where, when) = style.subplots((7.2, sum(heights) + 1.5), 2, 1, height_ratios=heights)
+    figure = PanelFigure()
+    [where], [when] = figure.add_row(1, 6.2, 4.6), figure.add_row(1, 6.2, 2.1)
     MapDrawing(where, plan, detailed=True)
     looks = table.outcome.where(table.outcome.isin(_LOOKS), "not judged")
     peak, handles = f"peak_{result.summary['unit']}", []
@@ -42,14 +44,14 @@ def excursions_figure(result: Result, *, titled: bool = True) -> Figure:
         label = f"{name}: {len(rows):,}"
         handles.append(Line2D([], [], color=colour, marker=marker, lw=2, label=label))
     if (known := table[table.delay_s.notna()]).size:
-        tick = {"color": "black", "ms": 8, "label": "known at a base"}
+        tick: Any = {"color": "black", "ms": 8, "label": "known at a base"}
         handles += when.plot(known.start_s + known.delay_s, known[peak], "|", **tick)
     _frame_time_axes(when, result)
     if handles:
-        figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+        figure.legend(handles=handles, loc="lower center", ncols=len(handles))
     if titled:
         figure.suptitle(f"{requirement(result)}\n{report(result.summary)[0]}", fontsize=10)
-    return figure
+    return figure.pack()
 
 
 def requirement(result: Result) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wsnsim.plotting import style
-from wsnsim.plotting.figures.maps import SECTION_ASPECTS, MapDrawing, aspect_of
+from wsnsim.plotting.figures.layout import PanelFigure
+from wsnsim.plotting.figures.maps import MapDrawing, panel_size
 from wsnsim.results.layers import MapLayers
 from wsnsim.results.slices import Slice, heights_in, section_of
 
@@ -26,11 +27,8 @@ def _layers_figure(maps: Sequence[MapLayers]) -> Figure:
     heights, section = heights_in(maps[0]), section_of(*maps)
     shown = np.unique(np.linspace(0, len(heights) - 1, _MOST_ROWS).round().astype(int))
     planes = [*(Slice("z", heights[row]) for row in shown[::-1]), section]
-    aspect = aspect_of(maps[0].outline)
-    width = _PANEL / max(1.0, aspect**0.5)
-    rows = [width * aspect] * len(shown) + [width * SECTION_ASPECTS[0]]
-    size = len(maps) * max(width + 0.2, 2.6) + 0.8, sum(rows) + 0.12 * len(rows) + 1.9
-    figure, axes = style.subplots(size, len(rows), len(maps), squeeze=False, height_ratios=rows)
+    figure, (width, height) = PanelFigure(), panel_size(maps[0], _PANEL)
+    axes = np.array([figure.add_row(len(maps), width, max(width, height)) for _ in planes])
     for layers, column in zip(maps, axes.T, strict=True):
         for ax, plane in zip(column, planes, strict=True):
             drawing = MapDrawing(ax, replace(layers, title=""), plane)
@@ -42,5 +40,5 @@ def _layers_figure(maps: Sequence[MapLayers]) -> Figure:
             if ax not in column[-1 - (section.axis == "x") :]:
                 ax.set(xlabel="", xticklabels=[])
         column[0].set_title(layers.title, parse_math=False)
-        drawing.add_colour_bar([ax], location="bottom", aspect=18, shrink=0.9)
-    return figure
+        drawing.add_colour_bar(below=True)
+    return figure.pack()

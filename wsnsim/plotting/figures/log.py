@@ -12,7 +12,8 @@ from wsnsim._core.clock import GAP, usual_steps
 from wsnsim._core.format import shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.heights import layers_figures
-from wsnsim.plotting.figures.maps import SECTION_ASPECTS, MapDrawing, panel_aspect
+from wsnsim.plotting.figures.layout import PanelFigure
+from wsnsim.plotting.figures.maps import MapDrawing, panel_size
 from wsnsim.results.layers import MapLayers
 from wsnsim.results.model import Model, Validation, cloud_of
 from wsnsim.results.runs.mapped import MappedLog
@@ -58,46 +59,26 @@ def log_overview(result: MappedLog) -> Figure:
     for ax, name in zip(axes[len(moments) + 1 :], ("Coldest", "Hottest"), strict=False):
         layers = result.estimate_map(int(moments.get(name, 0)))
         show_map(ax, layers, f"{name}, in section", section_of(layers))
-    return figure
+    return figure.pack()
 
 
 def show_map(ax: Axes, layers: MapLayers, title: str, plane: Slice | None = None) -> MapDrawing:
-    """Draw a map, with a colour bar that is as tall as it is whatever the site's shape."""
-    drawing, width = MapDrawing(ax, layers, plane), 0.04 * max(1.0, panel_aspect(layers))
-    drawing.add_colour_bar(cax=ax.inset_axes((1 + width, 0, width, 1)))
+    """Draw a map, with its colour bar."""
+    drawing = MapDrawing(ax, layers, plane)
+    drawing.add_colour_bar()
     ax.set_title(title)
     return drawing
 
 
-def log_grid(
-    layers: MapLayers, rows: int, headroom: float = 0.0
-) -> tuple[Figure, list[Axes], Axes]:
+def log_grid(layers: MapLayers, rows: int) -> tuple[PanelFigure, list[Axes], Axes]:
     """Return a figure with `rows` of two maps, their axes, and the axes of the readings below.
 
     On a site with heights, there is a further row for sections.
     """
-    # In inches, as automatic layout misjudges the room for the labels of a map of fixed shape.
-    width, side, left = 9.6, 2.9, 0.85
-    talls = [side * panel_aspect(layers)] * rows + [side * SECTION_ASPECTS[1]] * bool(
-        heights_in(layers)
-    )
-    height = 2.3 + sum(tall + 0.85 for tall in talls) + headroom
-    figure = Figure(figsize=(width, height))
-
-    def add(x: float, y: float, across: float, up: float) -> Axes:
-        return figure.add_axes((x / width, y / height, across / width, up / height))
-
-    axes = [
-        add(
-            left + column * width / 2,
-            2.8 + sum(lower + 0.85 for lower in talls[row + 1 :]),
-            side,
-            tall,
-        )
-        for row, tall in enumerate(talls)
-        for column in range(2)
-    ]
-    return figure, axes, add(left, 0.55, width - left - 0.45, 1.45)
+    figure, (width, height) = PanelFigure(), panel_size(layers, 3.2)
+    rows += bool(heights_in(layers))
+    axes = [ax for _ in range(rows) for ax in figure.add_row(2, width, max(width, height))]
+    return figure, axes, figure.add_row(1, 7.0, 1.45)[0]
 
 
 class LogTimeline:

@@ -1,7 +1,6 @@
 """Draws `MapLayers` with matplotlib. Every figure and animation draws its maps through this."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.format import shortened
@@ -34,6 +34,8 @@ _MOST_LINKS = 30_000
 _MOST_LABELS = 60
 _DOT = 3.5
 """The diameter of a sensor, in points."""
+_BAR_GAP, _BAR_WIDTH, _BAR_DROP = 0.09, 0.12, 0.62
+"""Of a colour bar, in inches. One below its map drops past the labels of the x axis."""
 _HALO = [patheffects.withStroke(linewidth=1.8, foreground="white")]
 
 
@@ -104,19 +106,23 @@ class MapDrawing:
                 dots.set_edgecolor(np.where(brightness < 0.3, "white", "black").tolist())
             dots.set(offsets=points, array=values)
 
-    def add_colour_bar(self, beside: Sequence[Axes] = (), **options: Any) -> None:
-        """Put a labelled colour bar beside the map, or `beside` several axes."""
+    def add_colour_bar(self, *, below: bool = False) -> None:
+        """Put a labelled colour bar along the map's right edge, or `below` it, and as long."""
+        ax: Any = self._ax
         scale = self._layers.scale
-        options |= {} if "cax" in options else {"pad": 0.03, "panchor": False}
-        bar = self._ax.figure.colorbar(
+        inches = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+        bounds, units = (_BAR_GAP, 0.0, _BAR_WIDTH, 1.0), (inches, ax.transAxes)
+        if below:
+            bounds, units = (0, -_BAR_DROP, 1, _BAR_WIDTH), (ax.transAxes, inches)
+        bar = ax.figure.colorbar(
             self._colours,
-            ax=beside or [self._ax],
+            cax=ax.inset_axes(bounds, transform=blended_transform_factory(*units)),
+            orientation="horizontal" if below else "vertical",
             label=style.with_unit(scale.label, scale.unit),
             extend="both" if scale.is_open else "neither",
-            **options,
         )
         if scale.linear_within:
-            bar.ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+            bar.long_axis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
             bar.minorticks_off()
         else:
             bar.ax.ticklabel_format(useOffset=False)
@@ -183,6 +189,8 @@ class MapDrawing:
             degree = 2 * len(ends) / len(nodes)
             if self._layers.raster is not None and degree > 0.4 * len(nodes):
                 alpha *= np.clip(3 / degree, 0.12, 1)  # or the lines would hide the map
+            elif self._layers.raster is not None and np.bincount(links.pairs.ravel()).max() > 40:
+                alpha *= 0.45  # as they would where they meet at a gateway
             self._add_lines(ends, colour, width, linestyles=dashes, alpha=alpha, label=links.label)
             return
         # Each half of a link has the colour of the messages that leave from its end.
@@ -192,7 +200,7 @@ class MapDrawing:
         self._add_lines(np.stack([ends, middles], axis=2)[links.heard], colours, 2 * width)
 
     def _name_nodes(self, nodes: Nodes) -> None:
-        """The figure is not laid out yet, so its present size stands in for the final one."""
+        """The map has yet to take its shape, so its size is worked out from that of its axes."""
         outline = self._layers.outline or shapely.multipoints(nodes.positions).buffer(1)
         low, high = np.reshape(outline.bounds, (2, 2))
         width, height = np.array(self._ax.bbox.size) * 72 / self._ax.figure.dpi
@@ -246,9 +254,11 @@ def aspect_of(outline: shapely.Geometry | None, limits: tuple[float, float] = _A
     return float(np.clip((north - south) / (east - west), *limits))
 
 
-def panel_aspect(layers: MapLayers) -> float:
-    """Return a height over width that suits a map as one panel of several."""
-    return aspect_of(layers.outline, (0.4, 1.4))
+def panel_size(layers: MapLayers, side: float = 2.9) -> tuple[float, float]:
+    """Return the inches of a map that is one panel of several. It is at most `side` wide."""
+    aspect = aspect_of(layers.outline)
+    width = side / max(1.0, aspect) ** 0.7
+    return width, width * aspect
 
 
 def lines_of(shape: Any) -> np.ndarray:

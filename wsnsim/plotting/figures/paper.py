@@ -9,6 +9,7 @@ from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.axes import draw_map
 from wsnsim.plotting.figures.curves import use_log_axes
+from wsnsim.plotting.figures.layout import PanelFigure
 from wsnsim.plotting.figures.run import label_terms, show_graph, snapshots
 from wsnsim.plotting.figures.sweep import show_band
 from wsnsim.plotting.style import ENSEMBLE_COLOUR, NODES_COLOUR
@@ -38,7 +39,8 @@ def paper_figures(reproduction: Reproduction) -> dict[str, Figure]:
 
 
 def _field_figure(result: Result, field: Sweep) -> Figure:
-    figure, (left, right) = style.subplots((9, 3.9), 1, 2)
+    figure = PanelFigure()
+    left, right = figure.add_row(2, 3.6, 3.2)
     draw_map(result, "truth", network=True, ax=left).set_title("(a) The field and the network")
     label = f"mean of {len(field.about['seeds'])} seeds"
     props = {"color": ENSEMBLE_COLOUR, "label": label}
@@ -46,7 +48,7 @@ def _field_figure(result: Result, field: Sweep) -> Figure:
     error = style.with_unit("φ = ‖ŵ − w*‖", field.about["unit"])
     use_log_axes(right, field.curves.time.to_numpy(), error)
     right.set_title("(b) The ensemble's error")
-    return figure
+    return figure.pack()
 
 
 def _trends_figure(points: pd.DataFrame) -> Figure:
@@ -82,12 +84,14 @@ def _show_points(ax: Axes, points: pd.DataFrame) -> None:
 def fit_figure(fit: Fit) -> Figure:
     """Draw the network, the residual norm over the updates, the residuals and the coefficients."""
     weights = np.array(fit.summary["node_weights"])
-    figure, ((network, convergence), (residuals, coefficients)) = style.subplots((9, 7), 2, 2)
+    figure = PanelFigure()
+    network, convergence = figure.add_row(2, 3.6, 2.8)
+    residuals, coefficients = figure.add_row(2, 3.6, 2.6)
     show_graph(network, np.column_stack(np.triu_indices(len(weights), 1)), weights)
     _show_convergence(convergence, fit)
     _show_residuals(residuals, fit)
     _show_coefficients(coefficients, fit)
-    return figure
+    return figure.pack()
 
 
 def _show_convergence(ax: Axes, fit: Fit) -> None:

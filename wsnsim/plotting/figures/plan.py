@@ -15,7 +15,8 @@ from wsnsim.geometry.heights import heights_of
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.heights import layers_figures
-from wsnsim.plotting.figures.maps import MapDrawing, aspect_of
+from wsnsim.plotting.figures.layout import PanelFigure
+from wsnsim.plotting.figures.maps import MapDrawing
 from wsnsim.results.layers import MapRequest
 from wsnsim.results.plan import Plan
 from wsnsim.results.plans.words import error_key, score_name, sensors_and_relays
@@ -85,14 +86,12 @@ def plan_figures(plan: Plan) -> dict[str, Figure]:
 
 def _layout_figure(plan: Plan) -> Figure:
     summary, layers = plan.summary, plan.map_layers(MapRequest(network=True))
-    aspect = aspect_of(layers.outline)
     if (nodes := layers.nodes) and len(set(heights_of([nodes.positions]))) > 1:
         notes = [f"{height:g} m" for height in nodes.positions[:, 2]]
         layers = replace(layers, nodes=nodes.with_values(note=np.array(notes)))
-    width = min(7.0, 7.5 / aspect)
-    figure = Figure(figsize=(max(width + 1.8, 6), width * aspect + 1.5), layout="compressed")
-    ax = figure.subplots()
-    MapDrawing(ax, layers, detailed=True).add_colour_bar(aspect=max(8, 25 * min(aspect, 1)))
+    figure = PanelFigure()
+    [ax] = figure.add_row(1, 7.0, 7.0)
+    MapDrawing(ax, layers, detailed=True).add_colour_bar()
     key = error_key(summary)
     kind = "ensemble" if summary["sensing"] == "whole-field" else key.removesuffix("_error")
     groups = f", in {summary['components']:,} groups" if summary["components"] > 1 else ""
@@ -101,8 +100,8 @@ def _layout_figure(plan: Plan) -> Figure:
     handles, labels = ax.get_legend_handles_labels()
     labels = [style.LEGEND_LABELS.get(label, label) for label in labels]
     box: Any = {"frameon": True, "facecolor": "0.8", "edgecolor": "none"}
-    figure.legend(handles, labels, loc="outside lower center", ncols=5, **box)
-    return figure
+    figure.legend(handles, labels, loc="lower center", ncols=5, **box)
+    return figure.pack()
 
 
 def _budget_figure(plan: Plan) -> Figure:

@@ -18,7 +18,8 @@ from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import move_legend_below, show_curves
 from wsnsim.plotting.figures.excursions import excursions_figure
 from wsnsim.plotting.figures.heights import layers_figures
-from wsnsim.plotting.figures.maps import SECTION_ASPECTS, MapDrawing, panel_aspect
+from wsnsim.plotting.figures.layout import PanelFigure
+from wsnsim.plotting.figures.maps import MapDrawing, panel_size
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
 from wsnsim.results.result import Result
 from wsnsim.results.runs import views
@@ -41,13 +42,13 @@ class MapPanels:
 
     def __init__(self, maps: RunMaps, result: Result, z: float | None = None) -> None:
         self.maps, self._summary, self._layer = maps, result.summary, choose_slice(maps.site, z=z)
-        self.aspect = panel_aspect(maps.site)
+        self.size = panel_size(maps.site)
 
     def network(self, ax: Axes, first: Snapshot) -> AnimatedArtists:
         """Draw the truth under the network."""
         maps, summary = self.maps, self._summary
         drawn = _show_map(
-            ax, lambda now: maps.with_network(maps.truth(now), now.time), first, [ax], self._layer
+            ax, lambda now: maps.with_network(maps.truth(now), now.time), first, self._layer
         )
         title = f"Truth, with {_network_size(summary['nodes'], summary['links'])}"
         if maps.places:
@@ -57,13 +58,13 @@ class MapPanels:
         ax.set_title(title)
         return drawn
 
-    def estimate(self, ax: Axes, first: Snapshot, bar_beside: list[Axes]) -> AnimatedArtists:
-        """Draw an estimate, and beside the axes `bar_beside`, if any, its colour bar."""
-        return _show_map(ax, self.maps.estimate, first, bar_beside, self._layer)
+    def estimate(self, ax: Axes, first: Snapshot, *, key: bool = True) -> AnimatedArtists:
+        """Draw an estimate, with a `key` to its colours."""
+        return _show_map(ax, self.maps.estimate, first, self._layer, key=key)
 
     def error(self, ax: Axes, first: Snapshot, scale: Scale | None = None) -> AnimatedArtists:
         """Draw an estimate's error, by default on a scale of its own."""
-        return _show_map(ax, partial(self.maps.error, scale=scale), first, [ax], self._layer)
+        return _show_map(ax, partial(self.maps.error, scale=scale), first, self._layer)
 
     def sections(self, axes: Sequence[Axes], first: Snapshot) -> list[AnimatedArtists]:
         """Draw the truth and an estimate in one vertical section, on two `axes`."""
@@ -71,7 +72,7 @@ class MapPanels:
         plane = section_of(maps.truth(first), maps.estimate(first))
         panels = {"Truth": maps.truth, "Estimate": maps.estimate}
         for ax, (name, layers_at) in zip(axes, panels.items(), strict=True):
-            drawn.append(_show_map(ax, layers_at, first, [ax], plane))
+            drawn.append(_show_map(ax, layers_at, first, plane))
             ax.set_title(f"{'Log' if maps.places and ax is axes[0] else name}, in section")
         return drawn
 
@@ -80,19 +81,20 @@ def _show_map(
     ax: Axes,
     layers_at: Callable[[Snapshot], MapLayers],
     first: Snapshot,
-    bar_beside: list[Axes],
     plane: Slice | None,
+    *,
+    key: bool = True,
 ) -> AnimatedArtists:
     drawing = MapDrawing(ax, layers_at(first), plane)
-    if bar_beside:
-        drawing.add_colour_bar(bar_beside)
+    if key:
+        drawing.add_colour_bar()
     return AnimatedArtists(drawing.artists, lambda now: drawing.update(layers_at(now)))
 
 
 class TermPanels:
     """The graph, and a dot for each coefficient. Its methods are those of `MapPanels`."""
 
-    aspect = 0.85
+    size = (2.9, 2.5)
 
     def __init__(self, result: Result, series: EstimateSeries) -> None:
         self._data, self._series = result.data, series
@@ -103,12 +105,12 @@ class TermPanels:
         show_graph(ax, self._data.link_nodes.values, self._data.node_weight.values)
         return AnimatedArtists([], lambda _: None)
 
-    def estimate(self, ax: Axes, first: Snapshot, bar_beside: list[Axes]) -> AnimatedArtists:
+    def estimate(self, ax: Axes, first: Snapshot, *, key: bool = True) -> AnimatedArtists:
         ax.plot(first.truth, "_", color="black", markersize=2.5 * self._size, label=self._reference)
         dots = self._dots(ax, first.estimate, "coefficient")
         ax.update_datalim([(0, pick(self._series.maps)) for pick in (np.nanmin, np.nanmax)])
         ax.margins(y=0.08)
-        if bar_beside:
+        if key:
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0.2, handletextpad=0.2)
         return AnimatedArtists([dots], lambda now: dots.set_ydata(now.estimate))
 
@@ -176,19 +178,21 @@ def _network_size(nodes: int, links: int) -> str:
     return f"{counted(nodes, 'node')} and {counted(links, 'link')}"
 
 
-def panel_grid(result: Result, aspect: float, rows: int = 2) -> tuple[Figure, list[Axes]]:
-    """Return a figure with two axes a row, for panels of an `aspect`. The last is for curves.
+def panel_grid(
+    result: Result, size: tuple[float, float], rows: int = 2
+) -> tuple[PanelFigure, list[Axes]]:
+    """Return a figure with two axes a row, for panels of a `size`. The last is for curves.
 
     On a site with heights, a further row for sections goes second.
     """
-    heights = [2.9 * max(aspect, 0.6)] * rows
-    if "z" in result.data.dims:
-        heights.insert(1, 2.9 * SECTION_ASPECTS[0])
-    size, grid = (8.4, sum(heights) + 0.85 * len(heights)), {"wspace": 0.06}
-    figure, axes = style.subplots(size, len(heights), 2, height_ratios=heights, gridspec_kw=grid)
-    axes.flat[-1].set_title("Error against time")
+    figure, (width, height) = PanelFigure(), size
+    above = rows - 1 + ("z" in result.data.dims)
+    axes = [ax for _ in range(above) for ax in figure.add_row(2, *size)]
+    axes += figure.add_row(2, width, max(height, 1.4))
+    axes[-1].set_position((0, 0, 2.9, np.clip(height, 1.4, 2.9)))
+    axes[-1].set_title("Error against time")
     _add_title(figure, result)
-    return figure, list(axes.flat)
+    return figure, axes
 
 
 def overview(result: Result) -> Figure:
@@ -198,22 +202,22 @@ def overview(result: Result) -> Figure:
     """
     snapshot, is_kriged = views.snapshot_at(result, None, None), "kriging_sd" in result.data
     panels = panels_for(result, views.estimates_of(result, None), snapshot.truth)
-    figure, axes = panel_grid(result, panels.aspect, 2 + is_kriged)
+    figure, axes = panel_grid(result, panels.size, 2 + is_kriged)
     panels.network(axes[0], snapshot)
-    panels.estimate(axes[1], snapshot, [axes[1]])
+    panels.estimate(axes[1], snapshot)
     axes[1].set_title(views.title_at(result, "Ensemble estimate", snapshot.time))
     if isinstance(panels, MapPanels) and "z" in result.data.dims:
         panels.sections(axes[2:4], snapshot)
     if is_kriged:
         MapDrawing(axes[-4], result.map_layers(MapRequest("uncertainty"))).add_colour_bar()
         kriged = result.data.kriging_estimate.sel(time=snapshot.time, method="nearest").values
-        panels.estimate(axes[-3], snapshot._replace(estimate=kriged), [axes[-3]])
+        panels.estimate(axes[-3], snapshot._replace(estimate=kriged))
         axes[-3].set_title("Centralised kriging")
     panels.error(axes[-2], snapshot)
     axes[-2].set_title(f"Error at {views.time_label(result, snapshot.time)}")
     show_curves(axes[-1], result)
     move_legend_below(axes[-1])
-    return figure
+    return figure.pack()
 
 
 def snapshots(result: Result, node: NodeId | None) -> Figure:
@@ -222,28 +226,34 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
     panels, times = panels_for(result, series), data.snapshot_time.values.tolist()
     if result.summary["stop_reason"] != "completed" or not times:
         times = sorted({*times, float(series.times[-1])})
-    columns = min(len(times), 4 if panels.aspect > 0.75 else 2)
-    rows, width = math.ceil(len(times) / columns), 2.1 if columns > 2 else 3.4
-    size = (columns * width + 1.3, rows * (width * panels.aspect + 0.45) + 0.55)
-    # Pushing narrow maps together would leave no room for their titles.
-    figure = Figure(figsize=size, layout="compressed" if panels.aspect <= 1.1 else "constrained")
-    axes = list(figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True).flat)
-    unit = style.unit_symbol(result.summary["unit"])
-    for ax, time in zip(axes, times, strict=False):
-        snapshot, label = views.snapshot_at(result, time, node), views.time_label(result, time)
-        panels.estimate(ax, snapshot, axes if time == times[-1] else [])
-        if not math.isnan(snapshot.rmse):
-            gap = "\n" if len(label) > 12 and columns > 2 else " "
-            label += f":{gap}RMSE {snapshot.rmse:.3g} {unit}"
-        ax.set_title(label, fontsize="medium")
-        ax.label_outer()
-    for ax in axes[len(times) :]:
-        ax.set_axis_off()
+    figure, (width, height) = PanelFigure(), panels.size
+    columns = min(len(times), 4 if height > 0.75 * width else 2)
+    zoom, unit = 0.7 if columns > 2 else 1.15, style.unit_symbol(result.summary["unit"])
+    for start in range(0, len(times), columns):
+        row = times[start : start + columns]
+        axes = figure.add_row(len(row), zoom * width, zoom * height)
+        for index, (ax, time) in enumerate(zip(axes, row, strict=True), start):
+            snapshot, label = views.snapshot_at(result, time, node), views.time_label(result, time)
+            panels.estimate(ax, snapshot, key=ax is axes[-1])
+            if not math.isnan(snapshot.rmse):
+                gap = "\n" if len(label) > 12 and columns > 2 else " "
+                label += f":{gap}RMSE {snapshot.rmse:.3g} {unit}"
+            ax.set_title(label, fontsize="medium")
+            if ax is not axes[0]:
+                ax.set_ylabel("")
+                ax.tick_params(labelleft=False)
+            if index + columns < len(times):
+                ax.set_xlabel("")
+                ax.tick_params(labelbottom=False)
+    if isinstance(panels, TermPanels):
+        for ax in figure.axes[1:]:
+            ax.sharey(figure.axes[0])
+        figure.axes[0].autoscale(axis="y")
     place = ""
     if series.position is not None:
         place = f", at ({', '.join(f'{metres:.1f} m' for metres in series.position)})"
     _add_title(figure, result, series.title + place)
-    return figure
+    return figure.pack(column_gap=0.14)
 
 
 def run_figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
@@ -291,19 +301,19 @@ def network_figure(result: Result) -> Figure:
     """Return the link and battery maps, what became of messages, and error against cost."""
     maps = RunMaps(result) if "node_x" in result.data else None
     shown = [maps.delivery(), maps.batteries(), *maps.uplinks()] if maps else []
-    heights = [2.9 * max(panel_aspect(layers), 0.6) for layers in shown[::2]]
-    heights += [1.8, 1.9] if views.has_estimates(result) else [1.8]
-    figure = Figure(figsize=(8.4, sum(heights) + 0.7 * len(heights)), layout="constrained")
-    axes = figure.subplots(len(heights), 2, height_ratios=heights).flat
-    for layers in shown:
-        MapDrawing(next(axes), layers).add_colour_bar()
-    _show_outcomes(next(axes), result)
-    _show_states(next(axes), result)
+    figure = PanelFigure()
+    axes = [ax for layers in shown[::2] for ax in figure.add_row(2, *panel_size(layers))]
+    for ax, layers in zip(axes, shown, strict=True):
+        MapDrawing(ax, layers).add_colour_bar()
+    outcomes, states = figure.add_row(2, 2.9, 1.5)
+    _show_outcomes(outcomes, result)
+    _show_states(states, result)
     if views.has_estimates(result):
-        _show_cost(next(axes), result, "bytes_sent", "bytes sent", "B")
-        _show_cost(next(axes), result, "joules", "energy used", "J")
+        by_bytes, by_joules = figure.add_row(2, 2.9, 1.7)
+        _show_cost(by_bytes, result, "bytes_sent", "bytes sent", "B")
+        _show_cost(by_joules, result, "joules", "energy used", "J")
     _add_title(figure, result)
-    return figure
+    return figure.pack()
 
 
 def _show_outcomes(ax: Axes, result: Result) -> None:

@@ -1,5 +1,6 @@
 """The figures of a sweep."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _DASHES = ("-", "--", ":")
 _MOST_DRAWN_CURVES = len(_COLOURS) * len(_DASHES)
 _MOST_DRAWN_ROWS = 60
+_LABEL_ROOM = (0.07, 0.045)
+"""What the number of a case takes of a panel's width and height."""
 _COSTS = {"time": "time (s)", "bytes_sent_mean": "bytes sent", "joules_mean": "energy (J)"}
 TRADEOFFS = {
     "lifetime": ("least battery life (days)", DAY, -1),
@@ -64,7 +67,7 @@ def _show_bands(ax: Axes, sweep: Sweep, cost: str) -> list[Line2D]:
     """Draw each case's mean error against the column `cost`, and return those lines."""
     about, error, curves = sweep.about, sweep.about["curve"], sweep.curves
     for number, props in _case_props(sweep).items():
-        curve = curves[(curves.case == number) & (curves[cost] > 0)]
+        curve = curves[(curves.case == number) & (curves[cost] > 0) & (curves.time > 0)]
         if f"{error}_mean" in curve and curve[f"{error}_mean"].notna().any():
             show_band(ax, curve, cost, error, props)
     if lines := list(ax.lines):
@@ -125,6 +128,8 @@ def tradeoff_figure(sweep: Sweep) -> Figure:
         ylabel = style.with_unit(SCORE_NAMES[about["error"]], about["unit"])
         ax.set(xlabel=TRADEOFFS[cost][0], ylabel=ylabel)
         ax.label_outer()
+    for ax, table in zip(axes, points.values(), strict=True):  # now that the shared axis is final
+        _number_points(ax, table)
     if numbers:
         dots = [Line2D([], [], **_dot_props(number)) for number in numbers]
         front = Line2D([], [], **_FRONT)
@@ -160,7 +165,6 @@ def _show_tradeoff(ax: Axes, table: pd.DataFrame) -> None:
         # An interval may reach below zero, where a logarithmic axis cannot go.
         ax.hlines(case.y, max(case.x_low, case.x / 10), case.x_high, colour, linewidth=1)
         ax.vlines(case.x, max(case.y_low, case.y / 10), case.y_high, colour, linewidth=1)
-        ax.annotate(case.Index, (case.x, case.y), (4, 3), textcoords="offset points", size=7)
     if table.empty:
         ax.text(0.5, 0.5, "nothing to show", transform=ax.transAxes, ha="center", color="0.4")
         ax.set_xticks([])
@@ -169,6 +173,24 @@ def _show_tradeoff(ax: Axes, table: pd.DataFrame) -> None:
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.margins(0.08)
     style.show_grid(ax)
+
+
+def _number_points(ax: Axes, table: pd.DataFrame) -> None:
+    """Write each case's number by its point. Points that crowd together share one label."""
+    from scipy.sparse.csgraph import connected_components
+
+    ax.autoscale_view()
+    points = table[["x", "y"]].to_numpy()
+    spots = (ax.transData + ax.transAxes.inverted()).transform(points)
+    is_near = (np.abs(spots[:, None] - spots) < _LABEL_ROOM).all(axis=2)
+    count, groups = connected_components(is_near)
+    for rows in (np.flatnonzero(groups == group) for group in range(count)):
+        rows = rows[np.argsort(spots[rows, 0], kind="stable")]
+        text = textwrap.fill(", ".join(map(str, table.index[rows])), 16)
+        side = -1 if len(rows) > 1 and spots[rows, 0].mean() > 0.6 else 1
+        corner = points[rows[0 if side > 0 else -1], 0], points[rows, 1].max()
+        look: Any = {"size": 7, "ha": "left" if side > 0 else "right", "va": "bottom"}
+        ax.annotate(text, corner, (3 * side, 3), textcoords="offset points", **look)
 
 
 def show_band(ax: Axes, table: pd.DataFrame, x: str, name: str, props: dict[str, Any]) -> None:
@@ -192,6 +214,7 @@ def _show_rows(ax: Axes, rows: pd.DataFrame, name: str, seeds: int) -> None:
         if not is_difference and counts.iloc[place] < seeds:
             note, where = f"{counts.iloc[place]} of {seeds}", ax.get_yaxis_transform()
             ax.text(0.98, place, note, transform=where, ha="right", va="bottom", c="0.4", size=7)
+    ax.locator_params("x", nbins=3)  # or long numbers would run into each other
     if is_difference:
         ax.axvline(0, color="0.4", linewidth=0.8)
     elif np.isfinite(values[:, 0]).any():

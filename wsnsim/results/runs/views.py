@@ -299,10 +299,13 @@ class RunMaps:
     def uncertainty(self) -> MapLayers:
         """Return the standard deviation of kriging, with the sensors that it comes from."""
         values, sensors = self._data.kriging_sd.values, self.nodes.has_role("sensor")
+        scale = layers.deviation_scale(self._unit, values)
+        # From zero, the gaps between evenly spread sensors would hardly show.
+        least = float(np.fmin.reduce(values, axis=None, initial=0.9 * scale.high))
         return replace(
             self.site,
             title="Uncertainty of kriging",
-            scale=layers.deviation_scale(self._unit, values),
+            scale=scale._replace(low=least),
             raster=values,
             markers={"sensor position": self.nodes.positions[sensors]},
         )
