@@ -5,8 +5,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -41,10 +43,10 @@ class App:
 
 
 @contextmanager
-def serving(folder):
+def serving(folder, *options):
     """Run `wsnsim app` as a user would, and end it with Ctrl-C."""
-    log = folder.with_suffix(".log")
-    command = [sys.executable, "-m", "wsnsim", "app", str(folder), "--no-browser"]
+    log = Path(tempfile.mkdtemp(dir=folder.parent), "stderr")
+    command = [sys.executable, "-m", "wsnsim", "app", str(folder), "--no-browser", *options]
     with (
         log.open("w") as errors,
         subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
@@ -61,6 +63,25 @@ def serving(folder):
 def app(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("app").resolve() / "site") as running:
         yield running
+
+
+@pytest.fixture
+def second_app(app):
+    """Return a context in which another process serves the same folder, as after a restart."""
+    return partial(serving, app.folder)
+
+
+@pytest.fixture
+def drop():
+    """Return a function that gives files, as contents by name, to the page's place of a label."""
+
+    def give(page, label, files):
+        with page.expect_file_chooser() as chooser:
+            page.get_by_role("button", name=label).click()
+        contents = {k: it.encode() if isinstance(it, str) else it for k, it in files.items()}
+        chooser.value.set_files([{"name": k, "mimeType": "", "buffer": contents[k]} for k in files])
+
+    return give
 
 
 @pytest.fixture(scope="module")  # while Playwright runs, no other test can start an event loop
@@ -92,6 +113,8 @@ def open_app(app, browser):
             app.write((files or {}) | ({} if scenario is None else {"scenario.toml": scenario}))
         pages.append(page := browser.new_page())
         page.on("pageerror", lambda error: faults.append(error.stack))
+        # Vue catches what its components throw, and only logs it.
+        page.on("console", lambda it: re.match(r"\w*Error", it.text) and faults.append(it.text))
         page.on("request", lambda it: it.url.startswith(own) or faults.append(it.url))
         page.goto(f"{app.address}&tab={tab}")
         page.wait_for_url(lambda address: "token" not in address)  # the socket is then connected

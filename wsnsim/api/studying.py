@@ -1,6 +1,8 @@
 """A mapping study as it is put together: its files, its loggers' positions and its options."""
 
 import json
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -54,6 +56,28 @@ class StudyDraft(ObservationOptions):
         """Return a validated copy with other values. None restores a default."""
         given = {key: it for key, it in (self.arguments | changes).items() if it is not None}
         return parse_settings(type(self), given)
+
+    def with_files(self, folder: Path, roles: Mapping[str, str | None]) -> Self:
+        """Return a copy with further files, given what `guess_role` says of each.
+
+        A lone file of positions or of shapes is taken as that, if there is none yet. So is a lone
+        log that has its loggers' positions. Any other file joins the log, which may then skip it.
+        """
+        if self.nodes in self.log:  # beside other files it would not be read as a log
+            return self.changed(nodes=None, node_columns=None).with_files(folder, roles)
+        changes: dict[str, Any] = {}
+        for argument, kinds in ("nodes", ["positions"]), ("outline", ["outline", "floor plan"]):
+            found = [name for name, role in roles.items() if role in kinds]
+            if len(found) == 1 and not getattr(self, argument):
+                changes[argument] = found[0]
+        taken = {self.nodes, self.outline, *changes.values(), *self.log}
+        log = [*self.log, *(name for name, role in roles.items() if role and name not in taken)]
+        draft = self.changed(log=log, **changes)
+        if len(log) == 1 and not draft.nodes:
+            with suppress(InputError):
+                (both := draft.changed(nodes=log[0])).read_placement(folder)
+                return both
+        return draft
 
     def read_placement(self, folder: Path) -> Placement:
         """Read the positions and the outline."""

@@ -9,11 +9,12 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 from nicegui import app, ui
+from starlette.formparsers import MultiPartParser
 
 from wsnsim._core.confinement import confined
 from wsnsim.app.address import LOOPBACK
 from wsnsim.app.files import file_routes
-from wsnsim.app.guard import Guard
+from wsnsim.app.guard import UPLOAD_BYTES, Guard
 from wsnsim.app.jobs import Jobs
 from wsnsim.app.project import Project
 from wsnsim.app.shell import build_page
@@ -53,6 +54,7 @@ def run_server(path: Path, listener: socket.socket, *, browser: bool) -> None:
 
 
 def _assemble(project: Project, jobs: Jobs) -> FastAPI:
+    MultiPartParser.spool_max_size = UPLOAD_BYTES  # or a large upload would lie outside the folder
     site = FastAPI(openapi_url=None)
     site.include_router(file_routes(project))
 

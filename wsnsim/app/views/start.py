@@ -10,8 +10,9 @@ from nicegui import ui
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed
 from wsnsim.api.opening import scenarios
-from wsnsim.api.starting import ROLES, bundled_project, fit_to_site, guess_role, new_scenario
+from wsnsim.api.starting import LOG, ROLES, bundled_project, fit_to_site, new_scenario, place_beside
 from wsnsim.app.folder import plain_name
+from wsnsim.app.views.map.state import StudyState, guess_roles
 from wsnsim.app.views.site import adopt_picture, read_picture
 from wsnsim.app.widgets import heading, notice, upload
 from wsnsim.app.workspace import Workspace
@@ -23,6 +24,7 @@ _MEANINGS = {
     "walls": "Walls",
     "positions": "The nodes' positions",
     "temperatures": "A raster of temperatures",
+    LOG: "A logger's readings, to map",
     _LEFT_OUT: "Leave it out",
 }
 _LAYERED = (".dxf", ".gpkg", ".kml", ".kmz", ".gpx", ".zip")
@@ -61,8 +63,8 @@ class _StartScreen:
         with ui.column().classes("card"):
             heading("From your files")
             ui.label(
-                "A scenario, a table of positions, a raster, or a plan as DXF, GeoJSON, "
-                "GeoPackage, KML, shapefile or WKT."
+                "A scenario, a table of positions, a raster, loggers' files, or a plan as DXF, "
+                "GeoJSON, GeoPackage, KML, shapefile or WKT."
             ).classes("soft grow")
             upload(self._workspace, "Drop or choose files", self._take_files, multiple=True)
 
@@ -113,15 +115,20 @@ class _StartScreen:
         elif written := [name for name in files if suffixes[name] == ".toml"]:
             self._take_scenario(written, files)
         else:
-            names = self._project.store_all(files)
-            roles = [await asyncio.to_thread(guess_role, self._project.inside(it)) for it in names]
-            self._ask_roles({name: role for name, role in zip(names, roles, strict=True) if role})
+            roles = await guess_roles(self._project, self._project.store_all(files))
+            if not any(roles.values()):
+                raise InputError(
+                    f"{listed(list(files))} must come with a .shp file; give all at once"
+                )
+            self._ask_roles({name: role for name, role in roles.items() if role})
 
     def _take_scenario(self, written: list[str], files: dict[str, bytes]) -> None:
         """Take a scenario as it is, with the files that are to lie beside it."""
         if len(written) > 1:
             raise InputError(f"{listed(written)} are all scenarios; give one of them")
-        beside = {plain_name(name): files[name] for name in files if name not in written}
+        others = {plain_name(name): files[name] for name in files if name not in written}
+        places = place_beside(self._project.path, files[written[0]], list(others))
+        beside = {places[name]: content for name, content in others.items()}
         for name, content in beside.items():
             if self._project.read(name) not in (None, content):
                 raise InputError(f"the folder has another {name} already; move that away first")
@@ -155,6 +162,14 @@ class _StartScreen:
                     self._begin(new_scenario(self._project.path, chosen_keys()))
 
             async def begin() -> None:
+                roles = {
+                    it: role.value for it, (role, _) in choices.items() if role.value != _LEFT_OUT
+                }
+                if LOG in roles.values():
+                    with self._workspace.reporting():
+                        await StudyState(self._project).adopt(roles)
+                        self._workspace.show_tab("map")
+                    return
                 try:
                     await self._fit_and_begin(chosen_keys())
                 except InputError as error:

@@ -25,7 +25,7 @@ from wsnsim._core.format import shortened
 from wsnsim.io.geo.features import Layer, as_feature
 from wsnsim.io.text import InputFile
 
-_SIDES = ".shx", ".dbf", ".prj", ".cpg"
+SIDE_SUFFIXES = ".shx", ".dbf", ".prj", ".cpg"
 _UNUSED = {"altitudemode", "tessellate", "extrude", "visibility", "draworder", "icon", "id2"}
 """What GDAL adds to each placemark of a KML."""
 
@@ -36,7 +36,7 @@ def read_with_sides(path: Path) -> InputFile:
     file = InputFile.read(path.with_name(found[1]) if found and not os.path.exists(path) else path)  # noqa: PTH110
     is_shapefile = file.path.suffix.lower() == ".shp"
     beside = sorted(path.parent.glob(f"{glob.escape(file.path.stem)}.???")) if is_shapefile else []
-    sides = [InputFile.read(each) for each in beside if each.suffix.lower() in _SIDES]
+    sides = [InputFile.read(each) for each in beside if each.suffix.lower() in SIDE_SUFFIXES]
     return replace(file, path=path, parts=(file, *sides)) if found or sides else file
 
 
@@ -49,7 +49,7 @@ def read_shapefile(file: InputFile, beside: list[InputFile]) -> list[Layer]:
             f"it is a shapefile, but {file.path.stem}.shx is missing; keep its .shx, .dbf and .prj "
             "files beside it, or zip them together"
         )
-    sides = {suffix: sides[suffix] for suffix in _SIDES if suffix in sides}
+    sides = {suffix: sides[suffix] for suffix in SIDE_SUFFIXES if suffix in sides}
     layers = [it._replace(name=file.path.stem) for it in read_copy(".shp", file.content, sides)]
     if sides.get(".prj", b"").strip() and not all(layer.crs for layer in layers):
         raise InputError(f"{file.path.stem}.prj names no known system; export the shapefile again")

@@ -13,6 +13,7 @@ LOOSELY = "part of the name"
 _WAYS = "same id", "spelling", "without prefix or quantity", LOOSELY
 _WORD = re.compile(r"^-(?=\d)|(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{8,}|\d+|[^\W\d_]+|%")
 _STAMP = re.compile(
+    r"(?:(?<=-)(?:starts|ends)-)?"
     r"(?<!\d)(?:(?:19|20)\d\d([-_.]?)[01]\d\1[0-3]\d|\d\d?([-_.])\d\d?\2(?:19|20)\d\d)"
     r"(?:[-_ T.]?(?!\d{4}[-_.]\d)\d\d(?:[-_.:]?\d\d){1,2})?"
     r"(?: [A-Z]{3,4})?(?: \(Data.*\)|_\d$)?(?!\d)"

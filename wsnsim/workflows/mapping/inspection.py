@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,8 +43,11 @@ class Placement:
 
     def point_of(self, name: str) -> list[float] | None:
         """Return the position of an id, if it has one."""
-        names = [*map(str, self.nodes.ids)]
-        return self.nodes.positions[names.index(name)].tolist() if name in names else None
+        return self._points.get(name)
+
+    @cached_property
+    def _points(self) -> dict[str, list[float]]:
+        return dict(zip(map(str, self.nodes.ids), self.nodes.positions.tolist(), strict=True))
 
     def without(self, name: str) -> "Placement":
         """Return the placement with no position for an id."""
@@ -120,6 +124,7 @@ class LogInspection:
     unit: str
     notes: Sequence[str]
     warnings: Sequence[str]
+    """Those of the study, but for the loggers with no position, which `loggers` shows."""
 
 
 def read_placement(
@@ -148,14 +153,17 @@ def inspect_log(
             raise
         reading = read_log(files, options, ids := (), screen=screen)
     loggers, rows = _list_loggers(reading, bool(ids)), reading.audit.files.to_dict("records")
-    return LogInspection(rows, loggers, reading.log.unit, reading.inferred, reading.warnings)
+    warnings = [each for each in reading.warnings if "with no position: " not in each]
+    return LogInspection(rows, loggers, reading.log.unit, reading.inferred, warnings)
 
 
 def _list_loggers(reading: LogReading, has_positions: bool) -> list[Logger]:
     """Return each thermometer once, however many downloads it has."""
     log, left_out = reading.log, reading.audit.left_out
-    unplaced = left_out[left_out.reason == "no position"].groupby("sensor").value
-    values = {str(name): own.dropna().to_numpy() for name, own in unplaced}
+    unplaced = left_out[left_out.reason == "no position"].dropna(subset="value")
+    whose = unplaced.sensor.map({it: without_stamps(str(it), {}) for it in set(unplaced.sensor)})
+    once = unplaced[~unplaced.assign(sensor=whose).duplicated(["sensor", "seconds"])]
+    values = {str(name): own.to_numpy() for name, own in once.groupby("sensor").value}
     values |= {str(name): log.values[span] for name, span in zip(log.ids, log.spans, strict=True)}
     series: dict[tuple[str, str, str], set[str]] = {}
     for logged, position, by in reading.audit.matches.itertuples(index=False):

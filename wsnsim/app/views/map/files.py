@@ -1,6 +1,5 @@
 """The first step of a study: the logger files, and how each was read."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from wsnsim.app.workspace import Workspace
 
 _COLUMNS = {
     "file": "File",
-    "dialect": "Made by",
     "columns": "Read as",
     "unit": "Unit",
     "zone": "Time zone",
@@ -34,7 +32,6 @@ _OPTIONS = {
 _REMOVE = """<q-td :props="props"><q-btn flat round dense size="sm" icon="close"
   :aria-label="'Remove ' + props.row.file" @click="$parent.$emit('remove', props.value)" />
   </q-td>"""
-_NAMES_POSITIONS = re.compile(r"position|coordinate", re.I)
 
 
 class FilesCard:
@@ -48,9 +45,14 @@ class FilesCard:
                 self._status = ui.label().classes("soft grow").props("role=status")
                 self._clear = ui.button("Remove all", on_click=lambda: self._keep([]))
                 self._clear.props("flat dense")
+            self._advice = ui.label(
+                "Here the readings of temperature loggers become maps and a report. Give all their "
+                "files at once, as the loggers' program saved them, with any table of their "
+                "positions and any outline of the site. What is missing can be added afterwards."
+            ).classes("soft max-w-3xl")
             label = "Drop or choose the files from your loggers: CSV, text, Excel, JSON or zip"
-            upload(workspace, label, self._add, multiple=True)
-            self._table = table(_COLUMNS, "file").classes("max-h-64").props("wrap-cells")
+            upload(workspace, label, state.add, multiple=True)
+            self._table = table(_COLUMNS, "file").classes("max-h-80").props("wrap-cells")
             self._table.add_slot("body-cell-entry", _REMOVE)
             self._table.on("remove", self._remove)
             self._messages = Messages(workspace)
@@ -67,6 +69,7 @@ class FilesCard:
         self._table.rows = self._rows()
         for element in self._table, self._fold, self._clear:
             element.visible = bool(state.draft.log)
+        self._advice.visible = not state.draft.log
         self._status.text = "Reading…" if state.is_reading and state.draft.log else ""
         if found and not state.is_reading:
             readings = counted(sum(each.readings for each in found.loggers), "reading")
@@ -88,18 +91,10 @@ class FilesCard:
                 name = self._project.relative(Path(str(each["path"])))
                 row = each | {"file": name, "entry": entry, "readings": f"{each['readings']:,}"}
                 row["unit"] = str(each["unit"]).replace("deg", "°")
+                row["zone"] = each["zone"] or ("" if each["skipped"] else "not stated")
                 row["columns"] = each["columns"] or f"skipped, as {each['skipped']}"
                 rows.append({key: str(row[key]) for key in _COLUMNS})
         return rows
-
-    def _add(self, files: dict[str, bytes]) -> None:
-        draft, names = self._state.draft, self._project.store_all(files, "logs")
-        positions = [name for name in names if _NAMES_POSITIONS.search(Path(name).stem)]
-        changes = {}
-        if len(positions) == 1 and not draft.nodes:
-            names.remove(positions[0])
-            changes["nodes"] = positions[0]
-        self._state.change(log=list(dict.fromkeys([*draft.log, *names])), **changes)
 
     def _remove(self, event: events.GenericEventArguments) -> None:
         self._keep([name for name in self._state.draft.log if name != event.args])

@@ -1,6 +1,7 @@
 """Fields for the arguments of a study. Each saves when it is left, and shows its own error."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from nicegui import ui
@@ -33,9 +34,10 @@ class Options(ui.row):
             for name, (label, example) in labels.items():
                 field = ui.input(label, placeholder=example).classes("w-52")
                 field.props("dense outlined stack-label hide-bottom-space")
-                self._fields[name] = field.on("blur", self._save).on("keydown.enter", self._save)
+                self._fields[name] = field.on("blur", self._leave).on("keydown.enter", self._leave)
             self._error = ui.label().classes("notice error").props("role=alert")
         self._error.visible = False
+        state.savers.append(self._save)
 
     def show(self) -> None:
         """Show the values that have changed, and leave what is being typed in the others."""
@@ -47,6 +49,10 @@ class Options(ui.row):
                 value = value[int(part)] if part.isdecimal() else value.get(part)
             if (text := _as_text(value)) != self._shown.get(name):
                 self._shown[name] = field.value = text
+
+    def _leave(self) -> None:
+        with suppress(InputError):  # which stands under the fields
+            self._save()
 
     def _save(self) -> None:
         changes: dict[str, Any] = {}
@@ -68,6 +74,7 @@ class Options(ui.row):
         except InputError as error:
             self._error.text = f"Not saved yet. {self._workspace.words(error)}"
             self._error.visible = True
+            raise
 
 
 def _as_text(value: Any) -> str:

@@ -12,10 +12,11 @@ from nicegui import ui
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
 from wsnsim.api.sketching import Sketch
+from wsnsim.api.starting import SIDE_SUFFIXES
 from wsnsim.api.studying import Logger, outline_of
 from wsnsim.app.site_map import SiteMap
 from wsnsim.app.views.map.options import Options
-from wsnsim.app.views.map.state import StudyState
+from wsnsim.app.views.map.state import SITE_OUTLINE, StudyState, is_on_site
 from wsnsim.app.views.site.backdrop import show_backdrop
 from wsnsim.app.widgets import Messages, heading, table, upload
 from wsnsim.app.workspace import Workspace
@@ -29,11 +30,13 @@ _OPTIONS = {
     "node_columns.lon": ("Longitude column", "in place of x"),
     "node_columns.lat": ("Latitude column", "in place of y"),
     "crs": ("Map system", "EPSG:32632, or metres"),
+    "nodes": ("Positions file", "none"),
     "outline": ("Outline file", "plan.dxf#WALLS picks a layer"),
 }
-_SITE_OUTLINE = "site-outline.wkt"
-"""The copy of the outline that was drawn in Site."""
-_SIDE_FILES = (".shx", ".dbf", ".prj", ".cpg")
+_NO_OUTLINE = (
+    "The study has no outline, so it maps the space around the loggers. To place them on a picture "
+    "of the floor, start a site from it in the Site tab, and use its outline here."
+)
 
 
 class PositionsCard:
@@ -49,7 +52,6 @@ class PositionsCard:
                 heading("2. Positions")
                 self._status = ui.label().classes("soft").props("role=status")
             self._add_sources()
-            self._messages = Messages(workspace)
             with ui.row().classes("w-full items-stretch"):
                 with ui.column().classes("gap-2 w-[30rem] max-w-full"):
                     self._table = table(_COLUMNS, "name", selection="single").classes("h-72")
@@ -67,6 +69,9 @@ class PositionsCard:
                         on_pick=self._pick_position,
                         on_place=lambda point: self._place(point[:2]),
                     )
+            # What comes and goes stands below the map, which would else move under the pointer.
+            self._no_outline = ui.label(_NO_OUTLINE).classes("soft")
+            self._messages = Messages(workspace)
             self._fold = ui.expansion("If the positions or the outline are read wrongly")
             with self._fold.props("dense").classes("w-full"):
                 self._options = Options(workspace, state, _OPTIONS)
@@ -113,7 +118,7 @@ class PositionsCard:
     def show(self) -> None:
         """Bring the card up to date."""
         state, placement, loggers = self._state, self._state.placement, self._loggers
-        self._card.visible = bool(state.draft.log or state.draft.nodes)
+        self._card.visible = bool(state.draft.log or state.draft.nodes or state.draft.outline)
         unplaced = [name for name, each in loggers.items() if not each.position]
         if self._picked not in loggers:
             self._picked = next(iter(unplaced), None)
@@ -127,13 +132,14 @@ class PositionsCard:
         self._options.show()
         self._table.rows = [self._row(each) for each in loggers.values()]
         self._table.selected = [row for row in self._table.rows if row["name"] == self._picked]
-        is_on_site = (state.draft.outline or "").endswith(_SITE_OUTLINE)
+        on_site = is_on_site(state.draft)
+        self._no_outline.visible = not state.draft.outline
         self._use_site.visible = self._project.scenario is not None
-        show_backdrop(self._project, self._map) if is_on_site else self._map.show_backdrop(None)
+        show_backdrop(self._project, self._map) if on_site else self._map.show_backdrop(None)
         self._map.visible = placement is not None
         if placement:
             layers = placement.map_layers([each.position for each in loggers.values()])
-            self._map.show(replace(layers, walls=self._walls if is_on_site else None))
+            self._map.show(replace(layers, walls=self._walls if on_site else None))
         self._show_editor(loggers)
 
     def _row(self, logger: Logger) -> dict[str, str]:
@@ -218,13 +224,11 @@ class PositionsCard:
                 self._state.change(exclude=sorted({*excluded} ^ {logger.position}))
 
     def _take(self, argument: str, files: dict[str, bytes]) -> None:
-        main = [name for name in files if Path(name).suffix.lower() not in _SIDE_FILES]
+        main = [name for name in files if Path(name).suffix.lower() not in SIDE_SUFFIXES]
         if len(main) != 1:
             raise InputError("give one file here; only a shapefile comes with others")
         stored = self._project.store_all({main[0]: files[main[0]]} | files)[0]
-        self._state.change(
-            **{argument: stored}, **{"node_columns": None} if argument == "nodes" else {}
-        )
+        self._state.replace(argument, stored)
 
     async def _take_site(self) -> None:
         with self._workspace.reporting():
@@ -232,7 +236,7 @@ class PositionsCard:
                 sketch = await asyncio.to_thread(Sketch.of, scenario)
                 text, crs = outline_of(sketch)
                 self._walls = sketch.ground.walls
-                self._state.change(outline=self._project.store(_SITE_OUTLINE, text), crs=crs)
+                self._state.replace("outline", self._project.store(SITE_OUTLINE, text), crs)
 
     async def _read_walls(self) -> None:
         """Take the walls of the project's site, which help to find a place on its outline."""

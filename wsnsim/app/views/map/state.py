@@ -1,18 +1,39 @@
 """The study that is being put together, and what has been read of its files."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from wsnsim._core.errors import InputError, error_context
+from wsnsim.api.starting import guess_role
 from wsnsim.api.studying import LogInspection, Placement, StudyDraft
 from wsnsim.app.project import Project
 
 DRAFT = "study.json"
 POSITIONS = "logger-positions.csv"
 """Where positions go once one is changed in the app. The user's own file stays as it is."""
+SITE_OUTLINE = "site-outline.wkt"
+"""The copy of the outline that was drawn in Site."""
+
+
+async def guess_roles(project: Project, names: Sequence[str]) -> dict[str, str | None]:
+    """Return what each of a project's files seems to be."""
+    return await asyncio.to_thread(lambda: {it: guess_role(project.inside(it)) for it in names})
+
+
+def is_on_site(draft: StudyDraft) -> bool:
+    """Return whether a study has the outline that was drawn in Site."""
+    return (draft.outline or "").endswith(SITE_OUTLINE)
+
+
+def _has_own_positions(draft: StudyDraft) -> bool:
+    return (draft.nodes or "").startswith(POSITIONS.removesuffix(".csv"))
+
+
+def _has_own_files(draft: StudyDraft) -> bool:
+    return is_on_site(draft) or _has_own_positions(draft)
 
 
 class StudyState:
@@ -30,6 +51,8 @@ class StudyState:
     is_reading : bool
         Whether these lag behind the draft.
     listeners : list of callable
+    savers : list of callable
+        Each saves what has been typed into some fields, or raises an `InputError`.
     """
 
     def __init__(self, project: Project) -> None:
@@ -41,6 +64,7 @@ class StudyState:
         self.log_error: InputError | None = None
         self.is_reading = False
         self.listeners: list[Callable[[], object]] = []
+        self.savers: list[Callable[[], object]] = []
         self._lock, self._read = asyncio.Lock(), -1
 
     def announce(self) -> None:
@@ -52,6 +76,29 @@ class StudyState:
         """Change arguments of the study, as one step to undo. None restores a default."""
         self._write(self._stored().changed(**changes), {})
 
+    async def add(self, files: Mapping[str, bytes]) -> None:
+        """Keep uploaded files, and give each the part in the study that it seems to have."""
+        await self.adopt(await guess_roles(self._project, self._project.store_all(files, "logs")))
+
+    async def adopt(self, roles: Mapping[str, str | None]) -> None:
+        """Take files of the project into the study, given their roles."""
+        while True:  # another change may come while the files are read
+            before = self._stored()
+            after = await asyncio.to_thread(before.with_files, self._project.folder, roles)
+            if before == self._stored():
+                return self._write(after, {})
+
+    def replace(self, argument: str, name: str, crs: str | None = None) -> None:
+        """Take another file as the "nodes" or the "outline".
+
+        The map system that the app stated for its own files goes with the last of them.
+        """
+        old = self._stored()
+        new = old.changed(**{argument: name})
+        new = new.changed(node_columns=None) if argument == "nodes" else new
+        is_stale = _has_own_files(old) and not _has_own_files(new)
+        self._write(new.changed(crs=crs or (None if is_stale else old.crs)), {})
+
     def place(self, edit: Callable[[Placement], Placement], **changes: Any) -> None:
         """Change the positions as they are on disk, as one step to undo."""
         draft = self._stored()
@@ -59,7 +106,7 @@ class StudyState:
         if not placement.nodes:
             self._write(draft.changed(nodes=None, node_columns=None, **changes), {})
             return
-        name = draft.nodes if (draft.nodes or "").startswith(POSITIONS[:-4]) else None
+        name = draft.nodes if _has_own_positions(draft) else None
         name = name or self._project.free_name(POSITIONS)
         # With its columns named, a site of a few metres is not taken for one of a few degrees.
         changes |= {"nodes": name, "node_columns": {"id": "id", "x": "x", "y": "y"}}

@@ -72,6 +72,8 @@ class StudyCard:
 
     def _make(self) -> None:
         with self._workspace.reporting():
+            for save in self._state.savers:  # the click can overtake the leaving of a field
+                save()
             if self._state.site_error:
                 raise InputError("the positions cannot be read; mend them first")
             out = self._project.new_output("studies")
