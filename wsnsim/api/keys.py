@@ -5,10 +5,18 @@ from typing import Any
 
 from wsnsim._core.settings import Settings
 from wsnsim.scenario.loading import Scenario
-from wsnsim.scenario.schema.keys import Key, Shape
+from wsnsim.scenario.schema.keys import Key, Shape, split_meaning
 from wsnsim.scenario.sections import KINDS, Section, sections_of
 
-__all__ = ["KINDS", "Key", "Section", "Shape", "describe_sections", "with_new_defaults"]
+__all__ = [
+    "KINDS",
+    "Key",
+    "Section",
+    "Shape",
+    "describe_sections",
+    "split_meaning",
+    "with_new_defaults",
+]
 
 
 def describe_sections(

@@ -71,7 +71,7 @@ class Shell:
 
     def _show_jobs(self) -> None:
         """Show on every tab that work is under way on another."""
-        names = [name for name in self._jobs.running() if name != self._tabs.value]
+        names = [name for name in self._jobs.running() if name not in (self._tabs.value, "build")]
         if names != self._under_way:
             self._under_way = names
             with self._busy.clear():

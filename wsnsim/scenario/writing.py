@@ -1,7 +1,6 @@
 """A scenario as TOML with a comment on every key, and a new one for the user to edit."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -20,7 +19,7 @@ from wsnsim.results.storage.output import protect_inputs
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.loading import IN_MEMORY, Scenario, input_paths
 from wsnsim.scenario.schema.config import ScenarioConfig
-from wsnsim.scenario.schema.keys import alternatives, declared
+from wsnsim.scenario.schema.keys import alternatives, declared, split_meaning
 from wsnsim.scenario.schema.sensing import POINT_DEFAULTS
 from wsnsim.scenario.sections import KINDS
 
@@ -90,7 +89,7 @@ def _keys(
 
 def _comment(key: str, field: FieldInfo) -> str:
     """Return the first sentence of a key's meaning, with its unit and its choices."""
-    text = re.split(r"(?<=\.) (?=[A-Z`])", field.description or "")[0].replace("`", "")
+    text = split_meaning(field.description or "")[0]
     if unit := declared(field, "unit"):
         text = f"{text.removesuffix('.')} ({unit})."
     kind, *others = alternatives(field.annotation)

@@ -1,6 +1,8 @@
 """The controls for each shape of value. Each reports the whole value whenever a part changes."""
 
 import copy
+import html
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,7 +10,7 @@ from typing import Any, TypeVar
 
 from nicegui import ui
 
-from wsnsim._core.format import shortened
+from wsnsim._core.format import as_typed, shortened
 from wsnsim.api.keys import Key, Shape
 from wsnsim.app.forms.chooser import choose_file
 from wsnsim.app.forms.text import default_text, fit, kind_of, summary_of, text_of, value_of
@@ -66,8 +68,8 @@ class Editor:
         for each in self.key.shapes:
             fixed = {"choice": list(each.choices), "boolean": [True, False]}.get(each.type, [None])
             for it in fixed:
-                name = text_of(it, each) or each.label or _SHAPE_NAMES.get(each.type, "A table")
-                options[name] = each, it
+                name = each.label or _SHAPE_NAMES.get(each.type, "A table")
+                options[name if it is None else as_typed(it).strip('"')] = each, it
         held = self.key.default if value is None and not self.key.unset else value
         chosen = next(
             (k for k, it in options.items() if it in ((shape, held), (shape, None))), None
@@ -93,11 +95,12 @@ class Editor:
             if new is not None:
                 report(new)
 
-        menu = self._dress(ui.select(list(options), value=chosen, on_change=choose))
-        menu.props["options-dense"] = True
+        with ui.element().classes("alternatives"):
+            menu = self._dress(ui.select(list(options), value=chosen, on_change=choose))
+            below = ui.column().classes("gap-2 empty:hidden")
+        _explain_options(menu, [each.choices.get(it, "") for each, it in options.values()])
         if any(it is None for _, it in options.values()):
             menu.props["aria-label"] = f"{self.name}: form"
-        below = ui.column().classes("w-full gap-2 empty:hidden")
         hint = ui.label("Nothing changes until you fill this in.").classes("soft text-xs")
         hint.visible = False
         show(shape, value)
@@ -127,6 +130,7 @@ class Editor:
         has_lines = bool(shape.items) and shape.items[0].type == "list"
         box = self._dress((ui.textarea if has_lines else ui.input)(value=text_of(value, shape)))
         box.props.update(suffix=self.key.unit or None, placeholder=self._placeholder(shape))
+        box.classes("" if shape.type in ("number", "integer", "time", "id") else "long")
         # Unlike a change of value, this event comes only with Enter or on leaving the box.
         box.on("change", lambda it: self.report(value_of(it.args or "", shape)))
 
@@ -197,7 +201,7 @@ class Editor:
         def remove(row: ui.row) -> None:
             del rows[row]
             row.delete()
-            adder.run_method("focus")
+            focus_within(adder)
             report()
 
         def add(value: Any) -> None:
@@ -240,9 +244,32 @@ class Editor:
         return control
 
 
+def focus_within(element: ui.element) -> None:
+    """Give the keyboard to an element or its first control, in place of a button that is going."""
+    element.client.run_javascript(
+        f"""requestAnimationFrame(() => {{  // by when new controls are in the page
+          const it = getHtmlElement({element.id}), controls = "input, textarea, button, [tabindex]";
+          (it?.matches(controls) ? it : it?.querySelector(controls))?.focus();
+        }})"""
+    )
+
+
+def _explain_options(menu: ui.select, meanings: list[str]) -> None:
+    """Put each option's meaning under it in the open menu."""
+    meaning = html.escape(f"{json.dumps(meanings)}[props.opt.value]")
+    menu.add_slot(
+        "option",
+        f"""<q-item v-bind="props.itemProps" :aria-label="props.opt.label" dense class="option">
+          <div v-text="props.opt.label" /><div class="soft text-xs" v-text="{meaning}" />
+        </q-item>""",
+    )
+
+
 def _caption(value: Any, shape: Shape) -> str:
     if isinstance(value, dict) and "name" in value:
         return str(value["name"])
+    if isinstance(value, str):
+        return shortened(value, 90)
     return shortened(summary_of(value, shape.items), 90) or "A new entry"
 
 

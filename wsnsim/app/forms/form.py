@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from nicegui import ui
+from nicegui.elements.mixins.text_element import TextElement
 
-from wsnsim.api.keys import KINDS, Key
+from wsnsim.api.keys import KINDS, Key, split_meaning
 from wsnsim.app.forms.draft import Draft
-from wsnsim.app.forms.editors import Editor
+from wsnsim.app.forms.editors import Editor, focus_within
 from wsnsim.app.forms.text import default_text, summary_of
 from wsnsim.app.widgets import icon_button, notice
 from wsnsim.app.workspace import Workspace
@@ -76,7 +77,7 @@ class _Field(ui.element):
         self.declared, self._workspace, self._draft = replace(key, value=None), workspace, draft
         self._value: Any = ...
         self.props.update({"role": "group", "data-key": key.name})
-        meaning = key.meaning.replace("`", "")
+        meaning, details = split_meaning(key.meaning)
         with self.classes("setting compact" if compact else "setting"):
             with ui.column().classes("gap-0"):
                 with ui.row().classes("items-baseline gap-x-2 gap-y-0"):
@@ -84,9 +85,13 @@ class _Field(ui.element):
                     if not compact:
                         ui.label(key.name).classes("soft text-xs font-mono")
                 if compact:
-                    self.props["title"] = meaning
+                    self.props["title"] = f"{meaning} {details}".strip()
                 else:
                     ui.label(meaning).classes("soft")
+                if details and not compact:
+                    with ui.element("details").classes("soft text-xs"):
+                        TextElement(tag="summary", text="More")
+                        ui.label(details)
             with ui.column().classes("gap-1 min-w-0"):
                 with ui.row().classes("w-full no-wrap items-start gap-1"):
                     self._controls = ui.column().classes("grow min-w-0 gap-2 self-center")
@@ -123,6 +128,8 @@ class _Field(ui.element):
         """Give up a value that is not saved, or else go back to the default."""
         name, draft = self.declared.name, self._draft
         self._save(lambda: draft.discard(name) if name in draft.pending else draft.set(name, None))
+        if not self.is_deleted:
+            focus_within(self._controls)
 
     def _save(self, change: Callable[[], tuple[str, ...]]) -> None:
         # The change may delete this field, so what follows it is said from the page.

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 import re
 from contextlib import suppress
@@ -23,6 +24,8 @@ def text_of(value: Any, shape: Shape) -> str:
             f"{name} {summary_of(it, keys[name].shapes if name in keys else shape.items)}"
             for name, it in value.items()
         ).removeprefix("kind ")
+    if isinstance(value, list) and shape.type == "file":  # an outline's corners
+        return json.dumps(value, default=str)
     if isinstance(value, list):
         texts = [summary_of(member, shape.items) for member in value]
         if any(isinstance(member, list | dict) for member in value):
@@ -56,6 +59,9 @@ def value_of(text: str, shape: Shape) -> Any:
         with suppress(csv.Error):
             cells = next(csv.reader(io.StringIO(text), skipinitialspace=True))
             return [value_of(cell, item) for cell in cells if cell.strip()]
+    if shape.type == "file" and text.startswith("[["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
     if shape.type == "id":
         return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text
     if shape.type in ("number", "integer", "time"):
@@ -112,10 +118,6 @@ def default_text(key: Key) -> str:
     if key.unset or key.required:
         return key.unset
     text = summary_of(key.default, key.shapes)
-    return (
-        f"{text} {key.unit}".strip()
-        if text
-        else "no"
-        if key.shapes[0].type == "boolean"
-        else "none"
-    )
+    if not text:
+        return "no" if key.shapes[0].type == "boolean" else "none"
+    return f"{text} {key.unit}".strip()

@@ -4,7 +4,7 @@ from functools import partial
 
 from nicegui import ui
 
-from wsnsim.api.keys import Key, Section
+from wsnsim.api.keys import Key, Section, split_meaning
 from wsnsim.api.running import check, require_buildable
 from wsnsim.app.forms.draft import Draft, key_at_fault
 from wsnsim.app.forms.form import Form
@@ -95,13 +95,15 @@ class _Keys:
                 fold.open()
 
     def _add_fold(self, section: Section) -> ui.expansion:
+        caption, details = split_meaning(section.meaning)
+
         def fill() -> None:
             if not fold.default_slot.children:
                 with fold:
+                    ui.label(details).classes("soft empty:hidden")
                     Form(self._workspace, self._draft, partial(self._others_of, section.name))
 
         with self._others:
-            caption = section.meaning.replace("`", "").partition(". ")[0].removesuffix(".")
             fold = ui.expansion(section.label, caption=caption, on_value_change=fill)
         return fold.classes("w-full fold")
 

@@ -1,5 +1,6 @@
 """What settings declare of their keys, as plain data for forms, comments and the manual."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import EnumType
@@ -70,7 +71,7 @@ def keys_of(
         Key(
             name,
             info.title or name.replace("_", " ").capitalize(),
-            " ".join((info.description or "").split()),
+            info.description or "",
             _shapes(info.annotation, info.metadata, name in files),
             unit=declared(info, "unit"),
             default=defaults.get(name),
@@ -82,6 +83,12 @@ def keys_of(
         for name, info in model.model_fields.items()
         if name not in skip
     ]
+
+
+def split_meaning(meaning: str) -> tuple[str, str]:
+    """Return the first sentence of a meaning and the rest, both without backticks."""
+    first, *rest = re.split(r"(?<=\.) (?=[A-Z`])", " ".join(meaning.split()), maxsplit=1)
+    return first.replace("`", ""), "".join(rest).replace("`", "")
 
 
 def declared(info: FieldInfo, name: str) -> Any:
@@ -159,7 +166,7 @@ def _unpacked(mark: Any) -> list[Any]:
 
 def _by_node(number: Any) -> tuple[Shape, ...]:
     forms = {
-        "The same for all": number,
+        "All nodes": number,
         "Drawn for each node": Spread[number],
         "By id": ById[number],
         "A list, by node": ListOf[number],
@@ -169,6 +176,6 @@ def _by_node(number: Any) -> tuple[Shape, ...]:
 
 def _with_ids(shapes: tuple[Shape, ...]) -> tuple[Shape, ...]:
     """Join a whole number and text into one shape, as an id or a column is either."""
-    if not {"integer", "text"} <= {shape.type for shape in shapes}:
-        return shapes
-    return (Shape("id"), *(shape for shape in shapes if shape.type not in ("integer", "text")))
+    others = tuple(shape for shape in shapes if shape.type not in ("integer", "text", "file"))
+    is_id = len(shapes) - len(others) > 1 and any(shape.type == "integer" for shape in shapes)
+    return (Shape("id"), *others) if is_id else shapes
