@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pilots import draw
 
-from wsnsim.field.intervals import deviation, error_scale
+from wsnsim.field.intervals import deviation, deviation_factor
 from wsnsim.field.kriging import FilterError, Kriging, Posterior
 from wsnsim.field.model import FieldModel
 from wsnsim.results.runs.intervals import HALF_WIDTH
@@ -29,7 +29,7 @@ def test_the_scale_of_two_sensors_is_that_worked_by_hand():
     model = FieldModel(mean=0.0, sd=1.0, correlation_length=1.0)
     # Each misses the other by 4, where the model expects √2. The mean |t| is 0.7351.
     expected = (3 + 2 * 4 / np.sqrt(2) / 0.735105) / (3 + 2)
-    scales = error_scale(model.condition(apart, [[0, 4], [0, np.nan], [np.nan, np.nan]]))
+    scales = deviation_factor(model.condition(apart, [[0, 4], [0, np.nan], [np.nan, np.nan]]))
     np.testing.assert_allclose(scales, [expected, 1, 1], rtol=1e-5)
 
 
@@ -39,10 +39,10 @@ def test_values_that_a_filter_filled_in_say_nothing_of_the_weather():
     few = MODEL.condition(points[heard], 2 * rows[:, heard])
     filled = np.hstack([few.values, few.mean(points[silent])])
     error = FilterError(silent, np.linalg.inv(kriging.precision[np.ix_(silent, silent)]))
-    scales = error_scale(Posterior(kriging, filled, errors=[error] * len(rows)))
+    scales = deviation_factor(Posterior(kriging, filled, errors=[error] * len(rows)))
     # The eight have the scores that they have alone. Each counts by the share that it still has.
     errors, variances = few.leave_one_out()
     shares = 1 / variances / kriging.precision.diagonal()[heard]
     total = (shares * np.abs(errors) / np.sqrt(variances)).sum(axis=1) / 0.735105
     np.testing.assert_allclose(scales, (3 + total) / (3 + shares.sum(axis=1)), rtol=1e-4)
-    assert error_scale(kriging.condition(filled)).mean() < 0.5 * scales.mean()
+    assert deviation_factor(kriging.condition(filled)).mean() < 0.5 * scales.mean()

@@ -26,14 +26,14 @@ def deviation(posterior: Posterior, points: Floats) -> Floats:
     """Return the standard deviation of the estimate's difference from a thermometer at `points`."""
     deviations, model = posterior.std(points), posterior.kriging.model
     np.hypot(deviations, np.sqrt(model.nugget_at(points)), out=deviations)
-    scales = error_scale(posterior)[:, None]
+    scales = deviation_factor(posterior)[:, None]
     if isinstance(model, EmpiricalFieldModel) and (learnt := model.is_place(points)).any():
         scales = np.where(learnt, _leave_one_out_scale(posterior)[:, None], scales)
     deviations *= scales if deviations.ndim > 1 else scales[0]
     return deviations
 
 
-def error_scale(posterior: Posterior) -> Floats:
+def deviation_factor(posterior: Posterior) -> Floats:
     """Return for each row how many times larger its errors are than expected, at a new place."""
     scales = _leave_one_out_scale(posterior)
     if isinstance(posterior.kriging.model, EmpiricalFieldModel):

@@ -132,7 +132,7 @@ def _deploy(scenario: Scenario, problem: Problem) -> Deployment:
         protocol=protocol,
         settings=settings,
         schedule=schedule,
-        scale=_error_scale(sections, problem, network),
+        scale=_largest_scale(sections, problem, network),
         watched=_watched(sections.alarm, problem, timing),
     )
     memory = estimate_memory(config, problem.domain)
@@ -218,7 +218,7 @@ def _watched(alarm: Alarm, problem: Problem, timing: NodeTiming) -> Watched | No
     return Watched(alarm, margin, problem.mesh, around, sensors.on_truth, timing.drifts)
 
 
-def _error_scale(sections: ScenarioConfig, problem: Problem, network: NetworkInfo) -> float:
+def _largest_scale(sections: ScenarioConfig, problem: Problem, network: NetworkInfo) -> float:
     """Return the largest of the truth, the guess, the prior, and the errors of a reading."""
     informed = network.curvatures[network.curvatures > 0]
     precision = min(network.weights.min() * network.size, informed.min(initial=np.inf))

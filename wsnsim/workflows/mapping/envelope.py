@@ -8,7 +8,7 @@ from scipy import special
 from wsnsim._core.alarm import Alarm
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.monitor import Monitor
-from wsnsim.field.intervals import error_scale
+from wsnsim.field.intervals import deviation_factor
 from wsnsim.field.kriging import Kriging
 from wsnsim.io.logs.log import Log
 from wsnsim.results.runs.study import HOUR
@@ -90,7 +90,7 @@ def scan_log(
         order, posterior = chunk.start + read, kriging.condition(readings[read])
         weights, blocks = all_weights[order], list(_slices(len(read), _TILE_ROWS))
         if has_limits or not kriging.model.dynamics:
-            scales = error_scale(posterior)
+            scales = deviation_factor(posterior)
         # A deviation for each row's own gaps would cost a factor of sensors more than its map.
         present = [np.count_nonzero(~np.isnan(posterior.values[rows]), axis=0) for rows in blocks]
         usual = kriging.condition([np.where(2 * n > n.max(), 0, np.nan) for n in present])
