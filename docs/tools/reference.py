@@ -1,11 +1,11 @@
 """Writes the reference pages that follow from the schema, the commands and the docstrings."""
 
 import inspect
+import math
 import re
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ import typer
 
 import wsnsim
 from wsnsim._core.format import as_typed
-from wsnsim._core.settings import SMALLEST
 from wsnsim.cli import app
+from wsnsim.cli.options import spelling
 from wsnsim.scenario.schema.config import MACS, ScenarioConfig
 from wsnsim.scenario.schema.keys import Key, Shape
 from wsnsim.scenario.sections import KINDS, SECTIONS, section_with
@@ -28,7 +28,8 @@ SEE = {
     "prior": "[the field model](../models/field-model.md)",
     "nodes": "[positions](site-files.md)",
     "sensing": "[thermometers](../models/thermometers.md) and [linear models](../guides/linear.md)",
-    "radio": "[links](../models/links.md), [802.15.4](../models/radio.md), "
+    "radio": "[links](../models/links.md), [measured links](../models/network.md#measured-links), "
+    "[802.15.4](../models/radio.md), "
     "[sleepy children](../models/sleepy.md), [TSCH](../models/tsch.md) and "
     "[LoRaWAN](../models/lorawan.md)",
     "energy": "[energy](../models/energy.md)",
@@ -39,7 +40,11 @@ SEE = {
     "record": "[results](results.md)",
     "design": "[designing](../guides/design.md) and [mounts](../guides/mounts.md)",
 }
-USUAL = ("As for `load_scenario`.", "As for `run`.")
+COMMANDS: Any = typer.main.get_command(app).commands
+COMMAND_OF = {"map_log": "map", "serve": "app"}
+"""The commands that are not named as their functions are."""
+HUGE = 100_000
+"""A bound from this size on only keeps out nonsense, and is left to the error message."""
 
 
 def table(head: str, rows: Iterable[Sequence[str]]) -> str:
@@ -57,8 +62,7 @@ def scenario_page() -> Iterator[str]:
     yield "# Scenario keys"
     yield (
         "[Scenarios](../guides/scenarios.md) explains how to write a time, a delay and a value by "
-        "node. A unit stands for a number in that unit, and degrees are the field's. A number that "
-        "must be above 0 should be at least 10⁻⁹."
+        "node. Degrees are in the field's unit. A number that must be positive is at least 10⁻⁹."
     )
     described = list(section_with("", ScenarioConfig).keys)
     yield key_table(described)
@@ -79,8 +83,7 @@ def scenario_page() -> Iterator[str]:
             yield key_table(keys)
             described += keys
             for shape in (key.shapes[0] for key in keys if key.name in KINDS):
-                rows = ((f"`{choice}`", meaning) for choice, meaning in shape.choices.items())
-                yield table("Choice, Meaning", rows)
+                yield "\n".join(f"- `{choice}`: {text}" for choice, text in shape.choices.items())
     yield "## Tables within keys"
     for owners, keys in by_owners({key.name: inner_keys(key) for key in described}):
         yield f"In {in_code(owners)}:"
@@ -111,61 +114,68 @@ def is_by_node(key: Key) -> bool:
 
 
 def key_table(keys: Iterable[Key]) -> str:
-    rows = ((f"`{key.name}`", takes(key), default_of(key), key.meaning) for key in keys)
-    return table("Key, Takes, Default, Meaning", rows)
+    rows = ((f"`{key.name}`{takes(key)}", default_of(key), meaning_of(key)) for key in keys)
+    return table("Key, Default, Meaning", rows)
 
 
 def takes(key: Key) -> str:
-    if is_delay(key) or key.name in KINDS:
-        return "delay" if is_delay(key) else "see below"
+    """Return a key's unit, range and form in brackets, unless they go without saying."""
     shapes = key.shapes[:1] if is_by_node(key) else key.shapes
-    words = dict.fromkeys(shape_words(shape, key.unit) for shape in shapes)
-    return " or ".join(words) + ", by node" * is_by_node(key)
+    words = dict.fromkeys(shape_words(it, key.unit) for it in shapes if it.type != "choice")
+    text = "delay" if is_delay(key) else " or ".join(words) + ", by node" * is_by_node(key)
+    return "" if text in ("", "number", "integer", "boolean", "text", "id") else f" ({text})"
 
 
 def shape_words(shape: Shape, unit: str) -> str:
-    """Return the shortest words for a shape. A unit stands for a number in that unit."""
-    if shape.type == "choice":
-        return in_code(shape.choices, "or")
     if shape.type in ("list", "mapping"):
-        item = shape.items[0]
-        member = "pair" if item.items else shape_words(replace(item, bounds={}), unit)
-        kind = "table" if shape.type == "mapping" else "list"
-        return f"{'pair' if shape.bounds.get('max_length') == 2 else kind} ({member})"
+        is_pair = shape.bounds.get("max_length") == 2
+        kind = "table" if shape.type == "mapping" else "pair" if is_pair else "list"
+        return kind + f", {unit}" * bool(unit and not shape.items[0].items)
     if shape.type not in ("number", "integer"):
         return {"file": "text"}.get(shape.type, shape.type)
-    bounds = {"gt": 0} if shape.bounds == {"ge": SMALLEST} else shape.bounds
-    signs = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
-    spelled = {name: f"{bound:,}".removesuffix(".0") for name, bound in bounds.items()}
-    limits = " and ".join(sign + spelled[name] for name, sign in signs.items() if name in spelled)
-    if spelled.keys() == {"ge", "le"}:
-        limits = f"from {spelled['ge']} to {spelled['le']}"
-    return f"{unit or shape.type} {limits}".strip()
+    low, high = (shape.bounds.get(name, math.inf) for name in ("ge", "le"))
+    span = f"{low:,g}…{high:,g}".replace("-", "−") if max(low, high) < HUGE else ""
+    return f"{span} {unit}".strip() or shape.type
+
+
+def meaning_of(key: Key) -> str:
+    """Return a key's meaning, with any choices that it does not name, or a table's example."""
+    choices = [it for shape in key.shapes for each in (shape, *shape.items) for it in each.choices]
+    is_named = key.name in KINDS or all(f'`"{it}"`' in key.meaning for it in choices)
+    if key.shapes[0].type == "mapping" and key.example:
+        return f"{key.meaning} Example: {in_toml(key.example)}."
+    return key.meaning if is_named else f"{key.meaning} Choices: {in_code(choices, 'or')}."
 
 
 def default_of(key: Key) -> str:
     if key.required or key.unset or key.default in (None, []):
         return "required" if key.required else key.unset
-    if isinstance(key.default, dict):
-        return f"`{{ {', '.join(f'{k} = {as_typed(it)}' for k, it in key.default.items())} }}`"
-    return f"`{as_typed(key.default)}`"
+    return in_toml(key.default)
+
+
+def in_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"`{{ {', '.join(f'{k} = {as_typed(it)}' for k, it in value.items())} }}`"
+    return f"`{as_typed(value)}`"
 
 
 def commands_page() -> Iterator[str]:
     yield "# Commands"
     yield (
-        "`wsnsim COMMAND --help` gives the same help. [Scenarios](../guides/scenarios.md) says how "
+        "Each command takes the options in its table, and the [shared ones](#shared-options) in "
+        "its usage line. [Scenarios](../guides/scenarios.md) says how "
         "to name a scenario, [Output folders](outputs.md) when a folder is refused, and "
         "[Python and scripts](../guides/python.md) what the exit statuses mean."
     )
-    group: Any = typer.main.get_command(app)
-    rows = {name: list(map(option_row, it.params)) for name, it in group.commands.items()}
+    rows = {name: list(map(option_row, it.params)) for name, it in COMMANDS.items()}
     counts = Counter(row for each in rows.values() for row in each)
     shared = {flag: text for (flag, text), count in reversed(counts.most_common()) if count > 1}
-    for name, command in group.commands.items():
+    for name, command in COMMANDS.items():
+        own = [row for row in rows[name] if row not in shared.items()]
         words = (
-            row[0].strip("`") if it.required or row[0][1] == "[" else f"[{row[0].strip('`')}]"
+            spelling(it) if it.required or it.param_type_name == "argument" else f"[{spelling(it)}]"
             for it, row in zip(command.params, rows[name], strict=True)
+            if it.required or it.param_type_name == "argument" or row not in own
         )
         # A line may break between options, but not inside one.
         usage = " ".join(["wsnsim", name, *(word.replace(" ", "\0") for word in words)])
@@ -173,33 +183,31 @@ def commands_page() -> Iterator[str]:
         yield f"## `wsnsim {name}`"
         yield "```text\n" + usage.replace("\0", " ") + "\n```"
         yield inspect.cleandoc(command.help)
-        if own := [row for row in rows[name] if row not in shared.items()]:
+        if own:
             yield table("Option, Meaning", own)
     yield "## Shared options"
-    yield "These hold for each command that does not describe them itself."
     yield table("Option, Meaning", (row for row in counts if row in shared.items()))
 
 
 def option_row(option: Any) -> tuple[str, str]:
-    if option.param_type_name == "argument":
-        return f"`{option.metavar}`", option.help
-    if option.is_flag:
-        return f"`{option.opts[0]}`", option.help
-    has_default = not option.required and option.default not in (None, "")
-    default = f" The default is `{option.default}`." * has_default
-    return f"`{option.opts[0]} {option.metavar}`", option.help + default
+    has_default = option.param_type_name == "option" and not option.required and option.default
+    return f"`{spelling(option)}`", option.help + f" Default: `{option.default}`." * bool(
+        has_default
+    )
 
 
 def python_page() -> Iterator[str]:
     yield "# Python functions and classes"
     yield (
-        "These are all the public names of `wsnsim`. `help(wsnsim.run)`, and so on, adds an "
-        "example. [Python and scripts](../guides/python.md) explains progress, cancelling and "
-        "errors, and [the node interface](node.md) how to write a protocol."
+        "These are all the public names of `wsnsim`. [Python and scripts](../guides/python.md) "
+        "explains `progress` and errors, and [the node interface](node.md) how to write a "
+        "protocol. `help(wsnsim.run)`, and so on, gives every parameter's type, and an example."
     )
     yield (
-        "Everywhere, `scenario` and `overrides` are as for `load_scenario`, and `force` and "
-        "`progress` as for `run`."
+        "A parameter that is not listed here is an option of the function's command. In Python, a "
+        "table may also be a DataFrame, and saved work may be the object itself. `A,B` becomes a "
+        "sequence, and `KEY=VALUE` a dictionary. `scenario` and `overrides` are as for "
+        "[`load_scenario`](#load_scenario)."
     )
     members = {name: getattr(wsnsim, name) for name in wsnsim.__all__}
     for title, wanted in ("Functions", inspect.isfunction), ("Classes", inspect.isclass):
@@ -207,7 +215,6 @@ def python_page() -> Iterator[str]:
         yield f"## {title}"
         # The word tells the anchor of the class Sweep from that of the function.
         word = "Class " * (title == "Classes")
-        yield ", ".join(f"[`{it}`](#{(word + it).lower().replace(' ', '-')})" for it in names)
         for name in names:
             yield f"### {word}`{name}`"
             yield from docstring(name, members[name])
@@ -216,23 +223,35 @@ def python_page() -> Iterator[str]:
 def docstring(name: str, member: Any) -> Iterator[str]:
     summary, *rest = re.split(r"(?m)^(\w+)\n-+\n", inspect.getdoc(member) or "")
     parts = dict(zip(rest[::2], rest[1::2], strict=True))
-    if inspect.isfunction(member) or "Parameters" in parts:
+    if inspect.isfunction(member) or ("Parameters" in parts and not is_kind_of_error(member)):
         yield "```text\n" + call_of(name, member) + "\n```"
     yield summary.strip()
+    elsewhere = {"message", "key"} if is_kind_of_error(member) else set()
+    if name != "load_scenario":
+        elsewhere |= {"scenario", "overrides"}
+    if inspect.isfunction(member) and (command := COMMANDS.get(COMMAND_OF.get(name, name))):
+        elsewhere |= {"progress", *(it.name.removeprefix("no_") for it in command.params)}
+        yield f"Command: [`{command.name}`](commands.md#wsnsim-{command.name})."
     for title in [title for title in parts if title != "Examples"]:
         entries = re.findall(r"(?m)^(\S.*?)(?: : (.*))?\n((?: .*\n)*)", parts[title] + "\n")
         entries = [(head, kind, " ".join(text.split())) for head, kind, text in entries]
         if title in ("Returns", "Raises"):
             yield " ".join(f"**{title}** `{head}`. {text}".strip() for head, _, text in entries)
             continue
-        items = [item_of(*entry) for entry in entries if entry[2] not in USUAL]
-        yield from [f"{title}:"] * (title != "Parameters") + ["\n".join(items)] * bool(items)
+        skipped = elsewhere if title == "Parameters" else ()
+        if items := [item for entry in entries if (item := item_of(*entry, skipped))]:
+            yield from [f"{title}:"] * (title != "Parameters") + ["\n".join(items)]
 
 
-def item_of(head: str, kind: str, text: str) -> str:
-    names = in_code([head] if "(" in head else head.split(", "))
+def is_kind_of_error(member: Any) -> bool:
+    return wsnsim.WsnsimError in getattr(member, "__bases__", ())
+
+
+def item_of(head: str, kind: str, text: str, skipped: Collection[str]) -> str:
+    names = [it for it in ([head] if "(" in head else head.split(", ")) if it not in skipped]
     kind = kind.removesuffix(", optional").strip("{}")
-    return f"- {names}" + f" ({kind})" * bool(kind) + f": {text}" * bool(text)
+    words = f" ({kind})" * bool(kind) + f": {text}" * bool(text)
+    return f"- {in_code(names)}{words}" if names else ""
 
 
 def call_of(name: str, member: Any) -> str:

@@ -31,7 +31,7 @@ def test_every_key_is_there_with_a_meaning():
     sections += [("field", kind) for kind in FIELDS.values()]
     sections += [("radio", kind) for kind in (RADIOS | MACS).values()]
     keys = {f"{name}.{key}" for name, section in sections for key in section.model_fields}
-    listed = re.findall(r"(?m)^\| `([a-z]+\.\w+)` \|.*\| [A-Z].*\. \|$", page("scenario"))
+    listed = re.findall(r"(?m)^\| `([a-z]+\.\w+)` .*\| [A-Z].*\. \|$", page("scenario"))
     assert set(listed) == keys | {"protocol.kind"}
 
 
@@ -42,8 +42,9 @@ def test_every_option_of_the_help_is_there(cli, name):
     flags = set(
         re.findall(r"(?m)^  (--[\w-]+)", cli(name, "--help").stdout.partition("Options:")[2])
     )
-    usage = re.search(rf"```text\nwsnsim {name}\b(.*?)```", page("commands"), re.S)[1]
-    assert set(re.findall(r"--[\w-]+", usage)) == flags
+    part = page("commands").partition(f"## `wsnsim {name}`")[2].partition("\n## ")[0]
+    usage, own = part.split("```")[1], re.findall(r"(?m)^\| `(--[\w-]+)", part)
+    assert {*re.findall(r"--[\w-]+", usage), *own} == flags
     assert all(f"| `{flag}" in page("commands") for flag in flags)
 
 

@@ -142,3 +142,10 @@ def test_the_answer_comes_before_the_notes_on_what_was_inferred(cli):
     assert lines[0].startswith("Ensemble error ")
     assert "nodes.csv" in lines[-2] or "nodes.file" in lines[-2]
     assert lines[-1] == "Saved in out"
+
+
+def test_help_is_whole_and_shows_what_must_be_given(cli):
+    assert "..." not in cli("--help").stdout.partition("Commands:")[2]
+    text = cli("map", "--help").stdout
+    assert text.splitlines()[0].endswith(" map LOG... --nodes POSITIONS --out DIR [OPTIONS]")
+    assert "<" not in text

@@ -91,13 +91,14 @@ def ctrl_c_cancels(monitor: Monitor) -> Iterator[list[bool]]:
 class ProgressBar(Monitor):
     """Shows the stage, a bar and the time left: if `shown`, or by default on a terminal."""
 
+    is_command = False
+    """Whether the call was made from the command line."""
+
     def __init__(self, shown: bool | None = None) -> None:
         super().__init__()
         self._shown = sys.stderr.isatty() if shown is None else shown
         self._bar: Any = None
         self.estimate_due = False
-        self.command: Sequence[str] = ()
-        """The words of a command that would repeat the call, if it was made by one."""
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         super().__exit__(kind)

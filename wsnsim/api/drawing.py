@@ -36,13 +36,13 @@ def plot(
 ) -> list[Path]:
     """Write the figures and the report of a run, a mapped log, a plan, a sweep or a model.
 
-    They replace only pictures that wsnsim drew.
+    It also draws a survey, and what `predict`, `fit` and `reproduce` return. It replaces only
+    pictures that wsnsim drew.
 
     Parameters
     ----------
     result : Result, Plan, Survey, Sweep, Model, str or Path
-        The object, or the place where it is saved. What `predict`, `fit` and `reproduce` return
-        can be drawn too.
+        The object, or the place where it is saved.
     out : str or Path, optional
         The folder to write in. For saved work it is by default the work's own.
     node : int or str, optional

@@ -288,6 +288,24 @@ def map_log(
     return result
 
 
+def map_command(arguments: Mapping[str, Any], out: str) -> list[str]:
+    """Return the words of the `wsnsim map` that passes these plain arguments to `map_log`."""
+
+    def spelled(value: Any, separator: str = ",") -> str:
+        if isinstance(value, dict):
+            return ",".join(f"{role}={spelled(column, '+')}" for role, column in value.items())
+        if isinstance(value, list):
+            return separator.join(map(spelled, value))
+        text = "" if value is None else str(value)
+        return text.removesuffix(".0") if isinstance(value, float) else text
+
+    words = ["wsnsim", "map", *arguments.get("log", ())]
+    for name, value in {**arguments, "out": out}.items():
+        if name != "log":
+            words += [f"--{name.replace('_', '-')}"] + [spelled(value)] * (value is not True)
+    return words
+
+
 def _alarm(given: Any) -> Alarm:
     """Return the limits of a pair, validated. An infinite one is none."""
     from wsnsim._core.alarm import Alarm
@@ -313,7 +331,7 @@ def _call(arguments: Mapping[str, Any], monitor: Monitor) -> Call:
     """Return the record of a call of `map_log`, given all its `arguments`."""
     from wsnsim.results.model import MODEL, Model, model_file
     from wsnsim.scenario.overrides import plain
-    from wsnsim.workflows.mapping.audit import Call
+    from wsnsim.workflows.mapping.audit import REPEAT, Call
     from wsnsim.workflows.observations import as_file
 
     def recorded(value: Any) -> Any:
@@ -337,7 +355,8 @@ def _call(arguments: Mapping[str, Any], monitor: Monitor) -> Call:
     ):
         paths += value if isinstance(value, list) else [value]
     models = [as_file(model_file(path), "model") for path in paths_in(arguments["model"])]
-    return Call(given, paths, monitor.command if isinstance(monitor, ProgressBar) else (), *models)
+    is_command = isinstance(monitor, ProgressBar) and monitor.is_command
+    return Call(given, paths, map_command(given, REPEAT) if is_command else (), *models)
 
 
 def _options(exclude: Sequence[int | str], covariates: Any, **options: Any) -> ObservationOptions:

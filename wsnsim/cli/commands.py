@@ -8,12 +8,13 @@ from typer import Argument, Context, Exit, Option, Typer
 import wsnsim
 from wsnsim._core.format import listed
 from wsnsim._core.version import VERSION
-from wsnsim.cli.options import call, option, switch, words_of
+from wsnsim.cli.options import call, option, switch
 from wsnsim.cli.summary import answer_with_plan
 from wsnsim.cli.terminal import FAILED, INTERRUPTED, Command
 
 app = Typer(
     help="Emulate wireless sensor networks that estimate a temperature field.",
+    epilog="To begin, try `wsnsim app`, or `wsnsim run office --out day`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -34,7 +35,7 @@ _FIT: Any = wsnsim.fit.__kwdefaults__
 _BIRDS: Any = wsnsim.reproduce.__kwdefaults__
 _PREDICTORS = ",".join(_BIRDS["predictors"])
 
-_SCENARIO = "A scenario file, the folder of a plan or a run, or a bundled name."
+_SCENARIO = "A file, the folder of a plan or a run, or a name from `wsnsim scenarios`."
 _STUDY = "A scenario or a study: a file, or the name of a bundled one."
 _COLUMNS = (
     "The log's columns, by heading or number: time=8,id=1,value=9. Join several as time=2+3. "
@@ -74,7 +75,6 @@ _BASELINE = (
 )
 
 Scenario = Annotated[str, Argument(metavar="SCENARIO", help=_SCENARIO)]
-Saved = Annotated[Path, Argument(metavar="DIR", help="The folder of saved work.")]
 Out = Annotated[Path, option("DIR", "The folder to write to.")]
 Overrides = Annotated[
     list[str] | None,
@@ -84,7 +84,9 @@ NoPlots = Annotated[bool, switch("--no-plots", "Write the data only.")]
 Force = Annotated[bool, switch("--force", "Replace what wsnsim wrote in DIR. Other files stay.")]
 
 # For reading a log.
-Log = Annotated[list[str], Argument(metavar="LOG...", help="Files, a folder, a zip or a pattern.")]
+Log = Annotated[
+    list[str], Argument(metavar="LOG...", help="Log files, a folder, a zip or a pattern.")
+]
 Positions = Annotated[Path, option("POSITIONS", "A table of each sensor's position.")]
 Covariates = Annotated[
     str, option("A,B", "What the temperature may follow: columns of the positions, or rasters.")
@@ -142,7 +144,7 @@ def run(
     no_plots: NoPlots = False,
     force: Force = False,
 ) -> None:
-    """Simulate, and write data, figures and the animation."""
+    """Simulate a scenario, and write its data and pictures."""
     from wsnsim.results.runs.words import describe_run
 
     summary = call(wsnsim.run, ctx).summary
@@ -181,19 +183,22 @@ def scenarios() -> None:
 
 @command
 def check(ctx: Context, scenario: Scenario, overrides: Overrides = None) -> None:
-    """Say whether a scenario is ready, and how much time and memory it will take."""
+    """Say if a scenario is ready, and its running time and memory."""
     ctx.obj.holds_warnings = True
     ctx.obj.answer(call(wsnsim.check, ctx))
 
 
 @command
 def plot(
-    result: Saved,
+    result: Annotated[
+        Path,
+        Argument(metavar="DIR", help="The folder of a run, map, plan, survey, sweep or model."),
+    ],
     out: Annotated[Path | None, option("DIR", "Write here, not beside the saved work.")] = None,
     node: Annotated[str | None, option("ID", "Draw the maps of a node in `record.nodes`.")] = None,
     format: Annotated[str, option("FORMAT", "png, pdf or svg.", "--format")] = "png",
 ) -> None:
-    """Draw the figures and the report of a saved run, map, plan, survey, sweep or model."""
+    """Draw the figures and the report of saved work again."""
     for path in wsnsim.plot(result, out, node=node, format=format):
         print(f"Wrote {path}")
 
@@ -201,11 +206,13 @@ def plot(
 @command
 def animate(
     ctx: Context,
-    result: Saved,
+    result: Annotated[Path, Argument(metavar="DIR", help="The folder of a run or a map.")],
     out: Annotated[Path, option("FILE", "A .gif or .mp4 file.")],
     node: Annotated[str | None, option("ID", "Show the map of a node in `record.nodes`.")] = None,
-    z: Annotated[float | None, option("M", "Show the layer nearest to this height.", "--z")] = None,
-    fps: Annotated[float, option("N", "Frames a second.")] = 8,
+    z: Annotated[
+        float | None, option("M", "Show the layer at this height, not the middle one.", "--z")
+    ] = None,
+    fps: Annotated[float, option("N", "Frames a second, from 0.1 to 50.")] = 8,
 ) -> None:
     """Animate a saved run as a GIF or an MP4."""
     print(f"Wrote {call(wsnsim.animate, ctx)}")
@@ -223,7 +230,7 @@ def predict(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Work out the expected errors and the bounds, without a run."""
+    """Work out SGN's expected errors and bounds, without a run."""
     ctx.obj.answer(call(wsnsim.predict, ctx))
     ctx.obj.release(f"Saved in {out}: see prediction.csv and prediction.png")
 
@@ -233,8 +240,10 @@ def fit(
     ctx: Context,
     table: Annotated[Path, Argument(metavar="TABLE", help="A text table with a header row.")],
     response: Annotated[str, option("COL", "The column to explain.")],
-    predictors: Annotated[str, option("A,B", "Columns; text becomes indicators.")],
-    group: Annotated[str, option("COL", "Rows of a group stay on one node.")],
+    predictors: Annotated[
+        str, option("A,B", "The columns that explain it. Text becomes indicators.")
+    ],
+    group: Annotated[str, option("COL", "The column whose groups each stay on one node.")],
     out: Out,
     categorical: Annotated[str, option("A,B", "Predictors whose numbers are labels.")] = "",
     nodes: Annotated[int, option("N", "The most nodes to pack the groups into.")] = _FIT["nodes"],
@@ -243,11 +252,11 @@ def fit(
     batch: Annotated[int, option("N", "Rows in a mini-batch.")] = _FIT["batch"],
     updates: Annotated[int, option("N", "Updates of each node in a run.")] = _FIT["updates"],
     runs: Annotated[int, option("N", "Runs of SGN to average.")] = _FIT["runs"],
-    level: Annotated[float, option("P", "The confidence of GLS's intervals.")] = _FIT["level"],
+    level: Annotated[float, option("P", "The confidence of the intervals.")] = _FIT["level"],
     seed: Annotated[int, option("N", "Fixes the mini-batches.")] = _FIT["seed"],
     force: Force = False,
 ) -> None:
-    """Fit a regression to a table by SGN, beside GLS."""
+    """Fit a regression to a table, by SGN and by least squares."""
     ctx.obj.answer(call(wsnsim.fit, ctx))
     ctx.obj.release(f"Saved in {out}: see coefficients.csv and fit.png")
 
@@ -301,7 +310,9 @@ def map(
     at: Annotated[
         Path | None, option("POSITIONS", "Also estimate at these points, with 95% bounds.")
     ] = None,
-    at_columns: Annotated[str | None, option("ROLES", "The columns of those points.")] = None,
+    at_columns: Annotated[
+        str | None, option("ROLES", "Their columns, as for --node-columns.")
+    ] = None,
     heights: Annotated[str | None, option("M,M", _HEIGHTS)] = None,
     estimator: Annotated[str, option("NAME", _ESTIMATOR)] = "kalman",
     covariates: Covariates = "",
@@ -319,8 +330,7 @@ def map(
     keep_faults: KeepFaults = False,
     crs: Crs = None,
 ) -> None:
-    """Map a log, and report on it as a mapping study."""
-    ctx.obj.command = words_of(ctx, out="repeat", force=None, no_plots=None)
+    """Map a temperature log, and report on it as a mapping study."""
     ctx.obj.holds_warnings = True
     result = call(wsnsim.map_log, ctx)
     ctx.obj.answer(result, "")
@@ -331,9 +341,13 @@ def map(
 @command
 def survey(
     ctx: Context,
-    links: Annotated[Path, Argument(metavar="LINKS", help="Measured delivery, counts or RSSI.")],
+    links: Annotated[
+        Path, Argument(metavar="LINKS", help="A table of measured delivery, frame counts or RSSI.")
+    ],
     out: Out,
-    nodes: Annotated[Path | None, option("POSITIONS", "A table of each node's position.")] = None,
+    nodes: Annotated[
+        Path | None, option("POSITIONS", "Each node's position, unless LINKS has distances.")
+    ] = None,
     at: Annotated[Path | None, option("POSITIONS", "Foretell the links among these nodes.")] = None,
     radio: Annotated[
         str | None, option("KIND", "802.15.4 or lorawan. By default, inferred.")
@@ -344,7 +358,9 @@ def survey(
         bool, switch("--listed-only", "A pair that is not listed was not tried.")
     ] = False,
     walls: Annotated[str | None, option("FILE", "A floor plan, as DXF, a GIS file or WKT.")] = None,
-    floor_height: Annotated[float | None, option("M", "From one storey to the next.")] = None,
+    floor_height: Annotated[
+        float | None, option("M", "The metres from one storey to the next.")
+    ] = None,
     force: Force = False,
     columns: Annotated[
         str | None, option("ROLE=COLUMN,...", "The columns of LINKS, as in sender=1,rssi=Level.")
@@ -370,7 +386,7 @@ def design(
     overrides: Overrides = None,
     force: Force = False,
 ) -> None:
-    """Plan a deployment: by default, the cheapest that meets the scenario's requirements."""
+    """Plan the cheapest deployment that meets the requirements."""
     ctx.obj.holds_warnings = True
     plan = call(wsnsim.design, ctx)
     answer_with_plan(plan.summary, ctx.obj)
@@ -425,7 +441,7 @@ def reproduce(
     scheduler: Scheduler = None,
     force: Afresh = False,
 ) -> None:
-    """Redraw the paper's figures, and judge its claims. The same command resumes."""
+    """Redraw the SGN paper's figures, and judge its claims. The same command resumes."""
     ctx.obj.holds_notes = False  # they say how far it has come
     ctx.obj.answer(call(wsnsim.reproduce, ctx))
     ctx.obj.release(f"Saved in {out}: see report.html")
@@ -435,7 +451,10 @@ def reproduce(
 def serve(
     ctx: Context,
     folder: Annotated[
-        Path, Argument(metavar="[FOLDER]", help="The project's folder, or its scenario file.")
+        Path,
+        Argument(
+            metavar="[FOLDER]", help="The project's folder or scenario. By default, this folder."
+        ),
     ] = Path(),
     no_browser: Annotated[bool, switch("--no-browser", "Only print the address.")] = False,
     port: Annotated[int, option("N", "The port to listen on. 0 takes any free one.")] = 0,

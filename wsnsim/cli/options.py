@@ -24,6 +24,13 @@ def switch(flag: str, text: str) -> Any:
     return typer.Option(flag, help=text)
 
 
+def spelling(parameter: Any) -> str:
+    """Return an argument or an option as a usage line has it, such as `--out DIR`."""
+    if parameter.param_type_name == "argument":
+        return str(parameter.metavar)
+    return " ".join([parameter.opts[0]] + [parameter.metavar] * (not parameter.is_flag))
+
+
 def call(function: Callable[..., _Result], ctx: typer.Context) -> _Result:
     """Call a command's function under its `Terminal`. Their parameters have the same names."""
     parsers: dict[str, Callable[[Any], Any]] = {"overrides": overrides_from, "vary": values_from}
@@ -98,18 +105,6 @@ def limits_from(text: str | None) -> list[float | None] | None:
     raise InputError(
         f"--alarm {text}: give LOW,HIGH, as in 15,25 or -25,-15; leave a side open as in ,8 or 2,"
     )
-
-
-def words_of(ctx: typer.Context, **changed: object) -> list[str]:
-    """Return the command as it was given, but for the `changed` options. None leaves one out."""
-    words = ["wsnsim", str(ctx.info_name)]
-    for each in ctx.command.params:
-        value = (ctx.params | changed).get(str(each.name))
-        if each.param_type_name == "argument":
-            words += map(str, value) if isinstance(value, list | tuple) else [str(value)]
-        elif value not in (None, each.default):
-            words += [each.opts[0]] + [str(value)] * (value is not True)
-    return words
 
 
 def columns_from(text: str | None) -> dict[str, Any] | None:

@@ -13,6 +13,7 @@ from wsnsim._core.errors import PROTOCOL_NOTE, EarlyStop, InputError, WsnsimErro
 from wsnsim._core.format import once_each
 from wsnsim._core.limits import require_memory_to_start
 from wsnsim.api.arguments import ProgressBar
+from wsnsim.cli.options import spelling
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -23,6 +24,8 @@ class Terminal(ProgressBar):
     The answer is to be the first line of the output, so notes are held until the command ends.
     What cannot wait goes to stderr.
     """
+
+    is_command = True
 
     def __init__(self, flags: Mapping[str, str]) -> None:
         super().__init__()
@@ -87,6 +90,20 @@ class Terminal(ProgressBar):
 
 class Command(TyperCommand):
     """A command with a `Terminal` as `ctx.obj`. All errors but wsnsim's own bugs are one line."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """Show all that must be given, and no Python types."""
+        needed = (it for it in self.params if it.required or it.param_type_name == "argument")
+        return [*map(spelling, needed), "[OPTIONS]"]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        params: list[Any] = self.get_params(ctx)
+        arguments = [(it.metavar, it.help) for it in params if it.param_type_name == "argument"]
+        options = [it.get_help_record(ctx) for it in params if it.param_type_name == "option"]
+        for title, rows in ("Arguments", arguments), ("Options", options):
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
     def invoke(self, ctx: Any) -> None:
         options = (each for each in self.params if each.param_type_name == "option")

@@ -69,8 +69,8 @@ class NodesSection(Settings):
         or_else('give a list of ids, or how many to spread over the site, or "all"'),
     ] = setting(
         "Nodes on the mains",
-        "Those on the mains: a list of ids, or how many to spread evenly, or all. Bases are on the "
-        "mains anyway, as are those that the positions' column `power` names.",
+        'Those on the mains: a list of ids, how many to spread evenly, or `"all"`. Bases are on '
+        "the mains anyway, as are those that the positions' column `power` names.",
         example=4,
     )
     connected: bool = setting(

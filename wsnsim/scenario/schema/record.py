@@ -35,7 +35,7 @@ class RecordSection(Settings):
         Literal["all"] | Ids | None, or_else('use a list of ids, such as [3, 7], or "all"')
     ] = setting(
         "Nodes whose maps are kept",
-        "The ids whose own maps are kept at each frame, or all.",
+        'The ids whose own maps are kept at each frame, or `"all"`.',
         unset="the base station",
         example=[0, 1],
     )

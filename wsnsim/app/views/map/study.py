@@ -1,13 +1,12 @@
 """The last step of a study: its limits, making it, and the studies that have been made."""
 
-from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from nicegui import ui
 
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
+from wsnsim.api.logs import map_command
 from wsnsim.api.studying import make_study
 from wsnsim.app.jobs import Job
 from wsnsim.app.views.map.options import Options
@@ -64,7 +63,7 @@ class StudyCard:
             self._caveat.text = "It needs files that can be read, and loggers that are placed."
         elif unplaced:
             self._caveat.text = f"{counted(unplaced, 'logger')} with no position will be left out."
-        words = ["wsnsim", "map", *_as_flags(state.draft.arguments), "--out", "my-study"]
+        words = map_command(state.draft.arguments, "my-study")
         if words != self._words:
             self._words = words
             with self._command.clear():
@@ -102,19 +101,3 @@ class StudyCard:
                     download_link(self._workspace, file)
             with self._report:
                 report_frame(self._workspace, folder / _REPORT, f"Study {folder.name}")
-
-
-def _as_flags(arguments: Mapping[str, Any]) -> Iterator[str]:
-    """Yield the words of `wsnsim map`, whose options are named as the arguments are."""
-
-    def joined(value: Any, separator: str) -> str:
-        values = value if isinstance(value, list) else [value]
-        return separator.join("" if each is None else str(each) for each in values)
-
-    yield from arguments.get("log", ())
-    for name, value in arguments.items():
-        flag = f"--{name.replace('_', '-')}"
-        if isinstance(value, dict):
-            value = [f"{role}={joined(column, '+')}" for role, column in value.items()]
-        if name != "log":
-            yield from [flag] if value is True else [flag, joined(value, ",")]
