@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wsnsim._core.monitor import Monitor
 from wsnsim.api.drawing import plot
 from wsnsim.api.planning import design
 from wsnsim.api.running import run
-from wsnsim.results.result import stop_reason_in
+from wsnsim.results.result import Result, stop_reason_in
 from wsnsim.results.runs.frames import RunFrame
+from wsnsim.results.runs.words import describe_run
 from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.loading import Scenario, Source
 from wsnsim.workflows.simulation.watching import RunWatcher
@@ -35,12 +36,37 @@ class NextRun:
         return stop_reason_in(folder, *self._stated) is not None
 
 
+class RunAccount(NamedTuple):
+    """A stored run in sentences."""
+
+    answer: str
+    """How well the network did its job, or why the run ended early."""
+    details: list[str]
+
+    @classmethod
+    def of(cls, result: Result) -> "RunAccount":
+        """Word a run as the command does."""
+        lines = list(filter(None, [result.summary["stop_detail"]]))
+        for line in describe_run(result.summary):
+            if line.startswith(" "):  # which goes on from the one before
+                lines[-1] += f"; {line.strip()}"
+            else:
+                lines.append(line)
+        return cls(lines[0], lines[1:])
+
+
 def run_and_report(scenario: Source, out: Path, progress: Monitor) -> None:
     """Run as `run` does, but leave the animation until it is asked for."""
     result = run(scenario, out, plots=False, progress=progress.part(0, 0.9))
     if not progress.cancelled:
         progress.part(0.9, 1, "drawing the report")
         plot(result, out)
+
+
+def draw_report(folder: Path, progress: Monitor) -> None:
+    """Write the figures and the report of a run that has none, such as one that was stopped."""
+    progress.part(0, 1, "drawing the report")
+    plot(folder)
 
 
 def plan_into(scenario: Source, out: Path, progress: Monitor, **goal: Any) -> None:

@@ -14,7 +14,8 @@ from wsnsim._core.clock import DAY
 from wsnsim._core.format import round_number
 
 STYLES = Path(__file__).with_name("static") / "watching.css"
-BLUE, ORANGE, GREEN, RED, GREY = "#2f8fd0", "#e69f00", "#1aa57a", "#e0503c", "#8a929c"
+BLUE, ORANGE, GREEN, RED = "#2f8fd0", "#e69f00", "#1aa57a", "#e0503c"
+PURPLE, GREY = "#b36bd4", "#8a929c"
 """Each stands out on a light page and on a dark one."""
 
 _MOST_POINTS = 600
@@ -103,7 +104,7 @@ class TimeChart(ui.element):
 def _series(trace: Trace) -> dict[str, Any]:
     series = {"label": trace.label, "stroke": trace.colour, "spanGaps": True, "width": 2}
     if trace.style == "dots":
-        points = {"show": True, "size": 9, "fill": trace.colour}
+        points = {"show": True, "size": 7, "fill": trace.colour}
         return series | {":paths": "() => null", "fill": trace.colour, "points": points}
     styles: dict[str, Any] = {
         "dashed": {"dash": [5, 4], "width": 1.5},

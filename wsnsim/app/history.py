@@ -1,6 +1,6 @@
-"""The choice among a project's earlier plans or runs."""
+"""The choice among a project's earlier plans or runs, and what was said when they were made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,8 @@ from typing import Any
 from nicegui import ui
 
 from wsnsim.app.project import Project
+from wsnsim.app.widgets import notice
+from wsnsim.app.workspace import Workspace
 
 
 class History(ui.select):
@@ -20,6 +22,7 @@ class History(ui.select):
         self.props("dense outlined options-dense").classes("w-56")
         self._project, self._kind, self._marker = project, kind, marker
         self.on("update:model-value", on_choice, [])
+        self.visible = False
 
     @property
     def folder(self) -> Path | None:
@@ -30,6 +33,11 @@ class History(ui.select):
         """Return the outputs that are on disk now, the oldest first."""
         outputs = self._project.outputs(self._kind)
         return [each for each in outputs if (each / self._marker).is_file()]
+
+    def before(self, folder: Path | None) -> Path | None:
+        """Return the last output before the one in `folder`."""
+        earlier = [each for each in self.folders() if folder and int(each.name) < int(folder.name)]
+        return earlier[-1] if earlier else None
 
     def reread(
         self, wanted: Path | None = None, *, or_latest: bool = False, but: Path | None = None
@@ -43,6 +51,16 @@ class History(ui.select):
     def _title(self, folder: Path) -> str:
         saved = datetime.fromtimestamp((folder / self._marker).stat().st_mtime)
         return f"{name_of(folder)}, {saved.day} {saved:%b %H:%M}"
+
+
+def stored_messages(workspace: Workspace, warnings: Sequence[str], notes: Sequence[str]) -> None:
+    """Add the warnings that an output has stored, and its notes folded away."""
+    for warning in warnings:
+        notice(workspace.words(warning), "warning")
+    if notes:
+        with ui.expansion(f"Notes ({len(notes)})").props("dense").classes("w-full soft"):
+            for note in notes:
+                ui.label(workspace.words(note))
 
 
 def name_of(folder: Path) -> str:

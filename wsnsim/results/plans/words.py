@@ -35,7 +35,10 @@ def verdict(summary: Summary) -> Iterator[str]:
     short = [row for row in failed if not row.is_in_doubt]
     doubts = [row for row in failed if row.name not in {each.name for each in short}]
     sentences = [f"{subject} {'does not' if short else 'is not proven to'} meet its requirements."]
-    for opening, some in ("It falls short in", short), ("The trial runs leave doubt about", doubts):
+    doubt = "The trial runs leave doubt about"
+    if not summary["verified"]["seeds"]:
+        doubt = "No trial run has measured"
+    for opening, some in ("It falls short in", short), (doubt, doubts):
         if some:
             sentences.append(f"{opening} {_name_all(some)}.")
     yield " ".join(sentences)

@@ -20,7 +20,11 @@ _QUESTIONS = {
 }
 """By the argument of `design` that asks each. The first needs none."""
 _REQUIREMENTS = [f"design.{name}" for name in ("error", "lifetime", "delivery", "detection")]
-_FURTHER = ("robust", "relays", "bases", "heights", "spacing", "prices", "effort")
+_FURTHER = [
+    *(f"alarm.{name}" for name in ("low", "high", "within")),
+    *(f"design.{name}" for name in ("robust", "relays", "base", "bases", "heights", "spacing")),
+    *("design.prices", "design.effort"),
+]
 
 
 class Question(ui.column):
@@ -39,8 +43,6 @@ class Question(ui.column):
             }
             for field in self._numbers.values():
                 field.props("dense outlined").classes("w-full").on("keydown.enter", self._start)
-            self.button = ui.button("Plan", on_click=self._start).classes("w-full")
-            self._error = notice("", "error")
             with ui.row().classes("w-full items-center no-wrap gap-1") as self._pin_row:
                 self._pins = ui.label().classes("soft grow")
                 pin = ui.button("Pin nodes", on_click=lambda: workspace.show_tab("nodes"))
@@ -48,9 +50,12 @@ class Question(ui.column):
             ui.separator()
             heading("Requirements")
             self._role = ui.label().classes("soft")
-            form(workspace, _REQUIREMENTS)
-            with ui.expansion("Prices, relays and more").props("dense").classes("w-full"):
-                form(workspace, [f"design.{name}" for name in _FURTHER])
+            self._forms = [form(workspace, _REQUIREMENTS)]
+            with ui.expansion("Limits, prices and more").props("dense").classes("w-full fold"):
+                self._forms.append(form(workspace, _FURTHER))
+            with ui.column().classes("start"):
+                self._error = notice("", "error")
+                self.button = ui.button("Plan", on_click=self._start).classes("w-full")
         if not self._has_requirements:
             self._kind.value = "sensors"
         self._show_kind()
@@ -74,7 +79,7 @@ class Question(ui.column):
         self._error.visible, self._pin_row.visible = False, kind != "evaluate"
         self.button.text = "Score the nodes" if kind == "evaluate" else "Plan"
         self._role.text = (
-            "State at least one. Trial runs must prove each."
+            "State at least one. Delivery and detection are shares, such as 0.99."
             if kind == "requirements"
             else "Trial runs judge any that you state, but they do not steer the search."
         )
@@ -103,13 +108,16 @@ class Question(ui.column):
             self._error.text, self._error.visible = self._workspace.words(error), True
 
     def _goal(self) -> dict[str, Any]:
+        for draft in (each.draft for each in self._forms):
+            for name in draft.pending:
+                raise InputError(f'"{draft.keys[name].label}" is not saved; mend it or reset it')
         if (kind := self._kind.value) == "evaluate":
             return {kind: True}
         if kind == "requirements":
             if not self._has_requirements:
-                raise InputError("no requirement is stated; fill in at least one below")
+                raise InputError("no requirement is stated; fill in at least one above")
             return {}
         value = self._numbers[kind].value
         if value is None or value <= 0:
-            raise InputError("the figure above is missing; give one above 0")
+            raise InputError(f'"{self._numbers[kind].label}" needs a figure above 0')
         return {kind: round(value) if kind == "sensors" else value}

@@ -10,9 +10,9 @@ from nicegui import ui
 from wsnsim._core.format import counted, in_unit, with_degree_signs
 from wsnsim.app.charts import GREY, TimeChart, Trace
 from wsnsim.app.files import url_of
-from wsnsim.app.history import name_of
+from wsnsim.app.history import name_of, stored_messages
 from wsnsim.app.site_map import SiteMap
-from wsnsim.app.widgets import command_line, download_link, heading, notice
+from wsnsim.app.widgets import command_line, download_link, heading
 from wsnsim.app.workspace import Workspace
 from wsnsim.results.layers import MapRequest
 from wsnsim.results.plan import INSTALLATION, PARTS, POSITIONS, Plan
@@ -36,7 +36,8 @@ class Search(ui.column):
         super().__init__()
         self._workspace = workspace
         with self.classes("w-full gap-2"):
-            self._status = ui.label("The search is starting.").classes("verdict")
+            self._status = ui.label("The layouts that are tried will appear here.")
+            self._status.classes("verdict")
             self._map = SiteMap("The layout so far").classes("search-map")
             self._chart = TimeChart("The search's error over time")
         self._map.visible = self._chart.visible = False
@@ -62,14 +63,8 @@ class Search(ui.column):
         self._chart.show(traces, end, "error", unit, "{:g} s".format)
 
 
-def show_plan(
-    workspace: Workspace,
-    folder: Path,
-    plan: Plan,
-    on_adopt: Callable[[], Any],
-    on_run: Callable[[], Any],
-) -> None:
-    """Add a plan: its verdict, what can be done with it, its map and its figures."""
+def show_plan(workspace: Workspace, folder: Path, plan: Plan, adopt: Callable[..., Any]) -> None:
+    """Add a plan's verdict, controls, map and figures. `adopt` takes it into the project."""
     summary = plan.summary
     outcome = "warning" if plan.is_cut_short else "good" if plan.passed else "error"
     with ui.column().classes(f"notice {outcome} verdict gap-0").props("role=status"):
@@ -78,10 +73,13 @@ def show_plan(
         if requirement_rows(summary):
             cost = f", at a cost of {summary['cost']:,.10g}" * bool(summary.get("has_prices"))
             ui.label(f"It has {words.sensors_and_relays(summary)}{cost}.").classes("font-normal")
+        if plan.is_cut_short and not summary["question"]["evaluate"]:
+            advice = "To measure it, use this plan, and ask how good the present nodes are."
+            ui.label(advice).classes("font-normal")
     with ui.row().classes("w-full items-center gap-3"):
         if not summary["question"]["evaluate"]:
-            ui.button("Use this plan", on_click=on_adopt)
-        ui.button("Run this plan", on_click=on_run).props("outline")
+            ui.button("Use this plan", on_click=lambda: adopt(then_run=False))
+            ui.button("Use it and run", on_click=lambda: adopt(then_run=True)).props("outline")
         if (folder / REPORT).is_file():
             address = url_of(workspace.project, folder / REPORT)
             ui.link("Installer's sheet, to print", address, new_tab=True)
@@ -101,9 +99,8 @@ def show_plan(
             ui.label(workspace.words(f"{trials[0]} {'; '.join(trials[1:])}"))
         relative = workspace.project.relative(folder)
         command_line(["wsnsim", "design", relative, "--evaluate", "--out", "again"])
-    for warning in summary["warnings"]:
-        if warning != words.CUT_SHORT:
-            notice(workspace.words(warning), "warning")
+    warnings = [each for each in summary["warnings"] if each != words.CUT_SHORT]
+    stored_messages(workspace, warnings, summary.get("notes", ()))
 
 
 def show_pair(plans: dict[Path, Plan]) -> None:
@@ -131,6 +128,5 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         for k, text in enumerate(headings)
     ]
     cells = [{str(k): with_degree_signs(text) for k, text in enumerate(row)} for row in rows]
-    ui.table(columns=columns, rows=cells, row_key="0").props("dense flat bordered").classes(
-        "w-full"
-    )
+    table = ui.table(columns=columns, rows=cells, row_key="0")
+    table.props("dense flat bordered").classes("figures")

@@ -7,6 +7,7 @@ from typing import Any
 from nicegui import run, ui
 
 from wsnsim._core.errors import WsnsimError
+from wsnsim._core.format import listed
 from wsnsim.api.opening import load_plan
 from wsnsim.api.sketching import Sketch, adopt_plan
 from wsnsim.api.watching import plan_into
@@ -26,14 +27,15 @@ class PlanTab:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._project = workspace, workspace.project
         self._search: Search | None = None
+        self._followed: Job | None = None
         self._shown: list[Path] | None = None
         with ui.row().classes("plan-columns"):
             self._question = Question(workspace, self._start)
             with ui.column().classes("min-w-0 gap-3"):
                 with ui.row().classes("w-full items-center gap-3") as self._choices:
-                    self._first = History(self._project, "plans", SUMMARY, "Shown", self._reread)
+                    self._first = History(self._project, "plans", SUMMARY, "Shown", self._choose)
                     self._second = History(
-                        self._project, "plans", SUMMARY, "Compare with", self._reread
+                        self._project, "plans", SUMMARY, "Compare with", self._choose
                     )
                     self._second.props("clearable")
                 self._progress = JobPanel(
@@ -61,13 +63,16 @@ class PlanTab:
 
     def _follow(self, job: Job) -> None:
         self._question.button.enabled = not job.running
+        # A stored plan has its own warnings and notes.
+        self._progress.visible = job.running or bool(job.error)
         if not job.running:
             return
-        if not self._search:
+        if job is not self._followed:
+            self._followed = job
             self._shown, self._choices.visible = None, False
             with self._body.clear():
                 self._search = Search(self._workspace)
-        if job.interim:
+        if job.interim and self._search:
             self._search.show(job.interim, job.stage)
 
     async def _finish(self, job: Job) -> None:
@@ -79,6 +84,10 @@ class PlanTab:
                     "The search was stopped before it had a layout that would do, so none is kept."
                 )
                 notice(text, "warning").move(target_index=0)
+
+    async def _choose(self) -> None:
+        self._progress.visible = False
+        await self._reread()
 
     async def _reread(self, wanted: Path | None = None) -> dict[Path, Plan]:
         """List the plans on disk, and show those that are chosen. Return them if they are new."""
@@ -109,26 +118,30 @@ class PlanTab:
 
     def _show(self, plans: dict[Path, Plan]) -> None:
         if not plans:
-            advice = "Say on the left what the planner should find, and press Plan."
+            advice = "Say what the planner should find, and press Plan."
             empty_state("There is no plan yet", advice)
         elif len(plans) == 2:
             show_pair(plans)
         else:
             ((folder, plan),) = plans.items()
-            actions = partial(self._adopt, folder, plan), partial(self._run, folder)
-            show_plan(self._workspace, folder, plan, *actions)
+            show_plan(self._workspace, folder, plan, partial(self._adopt, folder, plan))
 
-    async def _adopt(self, folder: Path, plan: Plan) -> None:
+    async def _adopt(self, folder: Path, plan: Plan, *, then_run: bool) -> None:
         if not (scenario := self._project.scenario):
             return
         with self._workspace.reporting():
-            if edit := await run.io_bound(lambda: adopt_plan(Sketch.of(scenario), plan)):
-                self._project.change(edit.keys, files=edit.files)
-                ui.notify(
-                    f"The scenario now has the nodes of {name_of(folder)}. Undo takes that back."
-                )
-
-    def _run(self, folder: Path) -> None:
-        with self._workspace.reporting():
-            start_run(self._workspace, folder)
-            self._workspace.show_tab("run")
+            edit = await run.io_bound(lambda: adopt_plan(Sketch.of(scenario), plan))
+            if not edit or scenario is not self._project.scenario:
+                return
+            before = {key: self._project.get(key) for key in edit.keys}
+            self._project.change(edit.keys, files=edit.files)
+            changed = [key for key, value in before.items() if self._project.get(key) != value]
+            others = [key for key in changed if not key.startswith("nodes.")]
+            also = f" That also changed {listed(others)}." * bool(others)
+            ui.notify(
+                f"The scenario now has the nodes of {name_of(folder)}.{also} Undo takes that back.",
+                multi_line=True,
+            )
+            if then_run:
+                start_run(self._workspace)
+                self._workspace.show_tab("run")

@@ -1,35 +1,45 @@
 """A run's maps and its curve, at a frame that the user can move in time."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from nicegui import ui
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.format import in_unit, listed, with_degree_signs
-from wsnsim.app.charts import BLUE, GREEN, GREY, ORANGE, RED, TimeChart, Trace
+from wsnsim.app.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TimeChart, Trace
 from wsnsim.app.site_map import SiteMap
 from wsnsim.app.site_map.element import Point
 from wsnsim.app.widgets import heading, icon_button
 from wsnsim.app.workspace import Workspace
 from wsnsim.results.runs.frames import ErrorCurve, RunFrame, StoredFrames
 
-Earlier = tuple[str, ErrorCurve] | None
-"""The name and the curve of a run to compare with."""
-
 _FRAME_PERIOD = 0.15
+_MOST_PLAYED = 120
+"""Frames in one playing. With more, it takes longer steps."""
 _TITLES = {"truth": "Truth", "estimate": "Estimate", "error": "Error"}
 _MARKS = {
     ("node goes down", RED): ("fail", "battery"),
     ("node comes back", GREEN): ("rejoin", "reboot"),
     ("door or source on", ORANGE): ("warm source on", "cold source on"),
+    ("alarm", PURPLE): ("alarm",),
 }
 _COLUMNS = [
     {"name": name, "field": name, "label": name.capitalize(), "align": "right"}
     for name in ("coefficient", *_TITLES)
 ]
+
+
+class Earlier(NamedTuple):
+    """A run to compare with."""
+
+    name: str
+    answer: str
+    curve: ErrorCurve
+    unit: str
 
 
 class Player:
@@ -56,11 +66,12 @@ class Player:
                         title, on_pick=on_pick, on_place=on_place, on_layer=self._set_layer
                     )
         self._table = ui.table(columns=_COLUMNS, rows=[], row_key="coefficient", pagination=0)
-        self._table.props("dense flat bordered hide-bottom virtual-scroll").classes("run-terms")
-        with ui.row().classes("w-full items-center no-wrap gap-3"):
+        self._table.props("dense flat bordered hide-bottom virtual-scroll")
+        self._table.classes("figures run-terms")
+        with ui.row().classes("w-full items-center gap-x-3 gap-y-0"):
             self._play = icon_button("play_arrow", "Play or pause", self._toggle)
             self._slider = ui.slider(min=0, max=1, value=0, on_change=self._show_stored)
-            self._slider.props("aria-label=Time dense").classes("grow w-auto")
+            self._slider.props("aria-label=Time dense").classes("run-slider")
             self._readout = ui.label().classes("run-readout").props("role=timer")
         self._timer = ui.timer(_FRAME_PERIOD, self._advance, active=False)
         self.beside = ui.row().classes("w-full items-stretch run-lower")
@@ -75,13 +86,15 @@ class Player:
         """That of the layer that is shown, on a site that has layers."""
         return next(iter(self._maps["estimate"].height), None)
 
-    def show_frame(self, frame: RunFrame, earlier: Earlier = None) -> None:
+    def show_frame(self, frame: RunFrame, earlier: Earlier | None = None) -> None:
         """Show a run that has not ended, at the time that it has reached."""
         self._take_controls(None)
+        self._slider.props["max"] = 100
+        self._slider.value = round(100 * frame.snapshot.time / (frame.clock.end or 1))
         self._draw(frame)
         self._draw_curve(frame, earlier)
 
-    def show_run(self, frames: StoredFrames, earlier: Earlier) -> None:
+    def show_run(self, frames: StoredFrames, earlier: Earlier | None) -> None:
         """Show a stored run at its end, and let the user move through it."""
         self._take_controls(None)
         self._slider.props["max"] = self._slider.value = len(frames) - 1
@@ -114,7 +127,8 @@ class Player:
         self._set_playing(not self._timer.active)
 
     def _advance(self) -> None:
-        self._slider.value = min((self._slider.value or 0) + 1, last := self._slider.props["max"])
+        last = self._slider.props["max"]
+        self._slider.value = min((self._slider.value or 0) + math.ceil(last / _MOST_PLAYED), last)
         self._set_playing(self._slider.value < last and self._workspace.visible)
 
     def _seek(self, time: float) -> None:
@@ -145,24 +159,26 @@ class Player:
         if down := frame.down:
             parts.append(f"down: {listed(down, 3)}")
         self._readout.text = with_degree_signs(" · ".join(parts))
+        self._slider.props["aria-valuetext"] = self._readout.text
         self._chart.point_at(snapshot.time if self._frames else None)
 
-    def _draw_curve(self, frame: RunFrame, earlier: Earlier) -> None:
+    def _draw_curve(self, frame: RunFrame, earlier: Earlier | None) -> None:
         times, ensemble, nodes = frame.curve
         known = np.isfinite(ensemble)
         self._chart.visible, self._no_curve.visible = bool(known.any()), not known.any()
         self._no_curve.text = (
             "No node has an estimate, so there is no error to draw."
             if len(times)
-            else "Press Run, and the estimate's error is drawn here as it is computed."
+            else "The estimate's error is drawn here as it is computed."
         )
         if not known.any():
             return
         traces = [Trace("the network's estimate", times, ensemble, BLUE)]
         if not np.allclose(nodes, ensemble, equal_nan=True):
             traces.append(Trace("single nodes' estimates", times, nodes, GREEN, "dashed"))
-        if earlier:
-            traces.append(Trace(earlier[0], earlier[1].times, earlier[1].ensemble, GREY, "dashed"))
+        if earlier and earlier.unit == frame.error_scale.unit:
+            name, curve = earlier.name.lower(), earlier.curve
+            traces.append(Trace(name, curve.times, curve.ensemble, GREY, "dashed"))
         for (label, colour), kinds in _MARKS.items():
             at = np.array([each.time for each in frame.events if each.kind in kinds])
             at = at[at <= times[-1]]
