@@ -12,7 +12,7 @@ from wsnsim.results.runs.frames import StoredFrames
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 
-FAILURE = {"failures": [{"nodes": [2], "at": 9.0}]}
+FAILURE = {"failures": [{"nodes": [2], "at": 8.0, "until": 16.0}]}
 FLAT = {
     "duration": 20.0,
     "site": {"outline": "POLYGON((0 0, 12 0, 12 4, 6 4, 6 8, 0 8, 0 0))", "cell": 2.0},
@@ -74,10 +74,11 @@ def test_a_watched_run_is_unchanged_and_its_frames_are_those_that_it_stores(name
     xr.testing.assert_equal(watched.data, wsnsim.run(RUNS[name]).data)
 
     live, stored = {frame.snapshot.time: frame for _, frame in watcher.seen}, StoredFrames(watched)
+    assert {*stored.times} == {*watched.data.time.values, *watched.data.frame_time.values}
     for frame in stored:
         shown = live[time := frame.snapshot.time]
         np.testing.assert_equal(tuple(shown.snapshot), tuple(frame.snapshot))
-        assert shown.down == frame.down == ((2,) if time >= 9 else ())
+        assert shown.down == frame.down == ((2,) if 8 <= time < 16 else ())
         assert shown.curve.times[-1] == time and shown.terms == frame.terms
         assert shown.curve.ensemble[-1] == pytest.approx(frame.snapshot.rmse, nan_ok=True)
         assert len(frame.maps()) == (0 if name == "linear" else 3)

@@ -8,6 +8,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.api.drawing import plot
 from wsnsim.api.planning import design
 from wsnsim.api.running import run
+from wsnsim.plotting.html.run_findings import findings
 from wsnsim.results.result import Result, stop_reason_in
 from wsnsim.results.runs.frames import RunFrame
 from wsnsim.results.runs.words import describe_run
@@ -45,14 +46,14 @@ class RunAccount(NamedTuple):
 
     @classmethod
     def of(cls, result: Result) -> "RunAccount":
-        """Word a run as the command does."""
+        """Word a run as the command does, and add what its page says of single nodes."""
         lines = list(filter(None, [result.summary["stop_detail"]]))
         for line in describe_run(result.summary):
             if line.startswith(" "):  # which goes on from the one before
                 lines[-1] += f"; {line.strip()}"
             else:
                 lines.append(line)
-        return cls(lines[0], lines[1:])
+        return cls(lines[0], [*findings(result), *lines[1:]])
 
 
 def run_and_report(scenario: Source, out: Path, progress: Monitor) -> None:

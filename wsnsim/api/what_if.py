@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import shapely
+
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import in_unit, listed, period, round_down
@@ -10,6 +12,7 @@ from wsnsim._core.time_text import parse_time
 from wsnsim.field.truth import GmrfField
 from wsnsim.results.runs.clock import RunClock
 from wsnsim.scenario.loading import Scenario
+from wsnsim.workflows.sketching.sketch import Sketch
 
 FAILURES, SOURCES = "faults.failures", "field.sources"
 _DOOR_CONTRAST = 10.0
@@ -78,6 +81,12 @@ def open_door(
         raise InputError(f"a reach of {reach:g} m would change nothing; give more than 0")
     if air == field.mean:
         raise InputError(f"the site's air is at {air:g} already; give a warmer or a colder one")
+    if (
+        shapely.distance(Sketch.of(scenario).environment.site.outline, shapely.Point(point))
+        >= reach
+    ):
+        place = ", ".join(f"{each:g}" for each in point[:2])
+        raise InputError(f"air from ({place}) does not reach the site; give a place nearer to it")
     cone = {"peak": air, "slope": float(f"{abs(air - field.mean) / reach:.4g}")}
     return dict(zip("xyz", point, strict=False)) | cone | _times(scenario, on=start, off=end)
 

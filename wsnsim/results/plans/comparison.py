@@ -33,7 +33,7 @@ def compare_figures(first: Summary, second: Summary) -> list[ComparisonRow]:
             continue
         difference = ""
         if before is not None and after is not None and word(0) == other_word(0):
-            size = word(float(f"{abs(after - before):.3g}"))
+            size = word(round(abs(after - before), 9))
             size = size.replace("%", " points") if word is percent else size
             sign = "+" if after > before else "−"
             difference = "same" if word(before) == word(after) else sign + size

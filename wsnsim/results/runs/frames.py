@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,8 +13,8 @@ from wsnsim._core.arrays import Bools, Floats, NodeId
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.layers import MapLayers, Scale, log_error_scale
 from wsnsim.results.runs.clock import RunClock
-from wsnsim.results.runs.events import Event, events
-from wsnsim.results.runs.views import RunMaps, Snapshot, estimates_of, run_clock
+from wsnsim.results.runs.events import Event, events, outages
+from wsnsim.results.runs.views import RunMaps, Snapshot, ensemble_series, run_clock
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result
@@ -71,25 +72,31 @@ class RunFrame:
 
 
 class StoredFrames(Sequence[RunFrame]):
-    """The frames of a stored run, which all share their scales."""
+    """A stored run at each of its frames and records, which all share their scales."""
 
     def __init__(self, result: Result) -> None:
-        data, self._series = result.data, estimates_of(result, None)
-        self.times, self._on = self._series.times, data.frame_node_on.values
+        data = result.data
+        self._series = frames, records = [ensemble_series(result, k) for k in ("frame_", "")]
+        self.times, self._rows = np.unique(np.r_[frames.times, records.times], return_index=True)
+        self._outages = outages(data, math.inf)
         nodes, site = Nodes(tuple(data.node.values.tolist())), None
         if "x" in data.dims:
             maps = RunMaps(result)
             nodes, site = maps.nodes, replace(maps.site, places=maps.places)
-        scale = log_error_scale(result.summary["unit"], (each.error for each in self._series))
+        scale = log_error_scale(result.summary["unit"], (each.error for each in frames))
         terms = tuple(data.term.values.tolist()) if "term" in data.dims else ()
-        first = self._series.snapshot(0), error_curve(result), nodes, self._on[0]
+        first = frames.snapshot(0), error_curve(result), nodes, np.ones(len(nodes), bool)
         self._first = RunFrame(*first, site, scale, terms, run_clock(result), events(data))
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, index: int) -> RunFrame:  # type: ignore[override]
-        return replace(self._first, snapshot=self._series.snapshot(index), on=self._on[index])
+        (frames, records), row, on = self._series, self._rows[index], self._first.on.copy()
+        is_frame = row < len(frames.times)
+        snapshot = frames.snapshot(row) if is_frame else records.snapshot(row - len(frames.times))
+        on[[each.node for each in self._outages if each.start <= snapshot.time < each.end]] = False
+        return replace(self._first, snapshot=snapshot, on=on)
 
 
 def error_curve(result: Result) -> ErrorCurve:
