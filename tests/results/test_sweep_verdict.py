@@ -62,4 +62,4 @@ def test_the_verdict_in_words(cases, expected):
 
 def test_of_beacons_the_best_delivers_most():
     said = words([0.5, 0.6], [0.8, 0.901], score="link_delivery_ratio")
-    assert said.startswith("Case 2 (b), at 85.05%, is clearly best in delivery over the links.")
+    assert said.startswith("Case 2 (b), at 85.05%, is clearly best in single hops that arrived.")

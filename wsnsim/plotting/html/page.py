@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from markupsafe import Markup
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import Calendar
-from wsnsim._core.format import shortened, with_degree_signs
+from wsnsim._core.format import period, shortened, with_degree_signs
 from wsnsim._core.version import VERSION
 from wsnsim.plotting import style
+from wsnsim.results.runs.clock import RunClock
 
 _HERE = Path(__file__).parent
 _STYLES = (
@@ -150,6 +151,27 @@ def clock_data(calendar: Calendar | None, *, has_days: bool, has_seconds: bool) 
         "hasDays": has_days,
         "hasSeconds": has_seconds,
     }
+
+
+def run_clock_data(clock: RunClock, times: Floats) -> Data | None:
+    """Return `clock_data` for a run with these sorted `times`, or None if seconds tell them."""
+    if clock.unit[1] == 1:
+        return None
+    are_close = bool(np.diff(times).min(initial=60) < 60)
+    return clock_data(clock.calendar, has_days=clock.has_days, has_seconds=are_close)
+
+
+def clock_changes(calendar: Calendar | None, start: float, end: float) -> list[str]:
+    """Return words on each change to or from summer time between two seconds."""
+    words, before = [], 0.0
+    for at, ahead in calendar.changes if calendar else ():
+        if calendar and start < at <= end:
+            shown = calendar.moment(at) - timedelta(seconds=ahead - before)
+            way = "forward" if ahead > before else "back"
+            by = period(abs(ahead - before))
+            words.append(f"clocks went {way} {by} at {shown:%Y-%m-%d %H:%M}")
+        before = ahead
+    return words if len(words) <= 2 else [f"clocks changed {len(words)} times"]
 
 
 def subsample(count: int, most: int, first: Any = ()) -> Ints:

@@ -1,6 +1,7 @@
 """The page of a plan, which on paper is the document for a buyer, an installer and an auditor."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -14,6 +15,7 @@ from wsnsim._core.format import (
     period,
     shortened,
     time_span,
+    with_degree_signs,
 )
 from wsnsim.geometry.heights import has_z
 from wsnsim.geometry.nodes import Nodes
@@ -59,7 +61,7 @@ def plan_page(plan: Plan) -> str:
         data={
             "unit": style.unit_symbol(summary["unit"]),
             "map": drawn.data,
-            "facts": _node_facts(installation, _errors_at(nodes, layers)),
+            "facts": _node_facts(installation, plan.links, _errors_at(nodes, layers)),
             "drawn": _drawn_bounds(layers),
             "drawings": [*_drawings(nodes)],
             "budget": _budget_data(summary) if summary["curve"] else None,
@@ -68,7 +70,7 @@ def plan_page(plan: Plan) -> str:
         verdict=page.notices(page.with_degrees(words.verdict(summary))),
         outcome=("good" if plan.passed else "bad") if rows else "",
         warnings=page.notices(by_key(warnings)),
-        requirements=[(page.with_degrees(row.cells), row.passed) for row in rows],
+        requirements=[([*map(_with_unit_bound, row.cells)], row.passed) for row in rows],
         trials=_trials(summary),
         one_failure=page.with_degrees(one_failure),
         text=page.notices(
@@ -90,6 +92,11 @@ def plan_page(plan: Plan) -> str:
         ),
         scenario=page.excerpt(plan.scenario_files[SCENARIO].decode(errors="replace")),
     )
+
+
+def _with_unit_bound(text: str) -> str:
+    """Keep each unit on the line of its number."""
+    return re.sub(r"(?<=\d) (?!to )", "\xa0", with_degree_signs(text))
 
 
 def _trials(summary: Mapping[str, Any]) -> str | None:
@@ -161,10 +168,11 @@ def _errors_at(nodes: Nodes, layers: MapLayers) -> list[float]:
     return layers.raster[tuple(cells[KDTree(centres).query(nodes.positions)[1]].T)].tolist()
 
 
-def _node_facts(installation: pd.DataFrame, errors: list[float]) -> Data:
+def _node_facts(installation: pd.DataFrame, links: pd.DataFrame, errors: list[float]) -> Data:
     """Return what a node's tip says."""
-    rows = installation.to_dict("records")
+    rows, degrees = installation.to_dict("records"), Counter([*links.a, *links.b])
     return {
+        "degrees": [degrees[name] for name in installation.index],
         "ids": page.id_labels(installation.index),
         "errors": pack(errors),
         "places": [shortened(_place(row), _CELL_WIDTH) for row in rows],

@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,9 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
             *([views.time_label(result, time, detail) for time in times] for detail in range(4))
         ),
         "seconds": pack(times),
-        "clock": _clock(result),
+        "clock": page.run_clock_data(
+            views.run_clock(result), np.union1d(data.time, data.frame_time)
+        ),
         "opening": {
             "frame": _last_with_estimate(result, chosen.frames),
             "node": None if node is None else mapped[chosen.nodes.index(str(node))],
@@ -102,7 +104,7 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
         scripts=_SCRIPTS,
         data=content,
         summary=summary,
-        lead=_subtitle(summary),
+        lead=_subtitle(result),
         stop=page.notices([summary["stop_detail"] or summary["stop_reason"]])[0],
         figures=key_figures(result),
         findings=findings(result),
@@ -202,15 +204,6 @@ def _curves(result: Result, frame_times: Floats) -> tuple[Data, list[str]]:
     return curves, thinning(len(kept), len(times), "points of each curve")
 
 
-def _clock(result: Result) -> Data | None:
-    """Return the clock of a run that is too long to be told in seconds."""
-    clock = views.run_clock(result)
-    if clock.unit[1] == 1:
-        return None
-    is_close = np.diff(np.union1d(result.data.time, result.data.frame_time)).min(initial=60) < 60
-    return page.clock_data(clock.calendar, has_days=clock.has_days, has_seconds=bool(is_close))
-
-
 def _by_node(result: Result, frames: Ints, rows: Ints) -> Data:
     data, by_frame = result.data, np.ix_(frames, rows)
     return {
@@ -252,10 +245,12 @@ def _why_no_map(result: Result, chosen: _Selection) -> str:
     return "To see this node's own, add its id to record.nodes and run again."
 
 
-def _subtitle(summary: dict[str, Any]) -> str:
+def _subtitle(result: Result) -> str:
+    summary = result.summary
     noun = "cell" if summary["cells"] else "term"
     parts = [
         f"{span(summary['stop_time'])} simulated",
+        *page.clock_changes(views.run_clock(result).calendar, 0, summary["stop_time"]),
         counted(summary["links"], "link"),
         *([counted(summary["components"], "separate group")] if summary["components"] > 1 else []),
         counted(summary[f"{noun}s"], noun),

@@ -28,7 +28,7 @@ def span(seconds: float) -> str:
     """Return a length of simulated time."""
     if seconds >= 2 * DAY:
         return time_span(seconds)
-    return length_of(seconds / HOUR) if seconds >= HOUR else in_seconds(seconds)
+    return length_of(seconds / HOUR) if seconds >= 600 else in_seconds(seconds)
 
 
 def key_figures(result: Result) -> dict[str, str | None]:
@@ -49,7 +49,7 @@ def key_figures(result: Result) -> dict[str, str | None]:
     if lifetime is not None:
         lifetime = f"{time_span(lifetime)}, node {_name(result, battery_order(result)[0], 24)}"
     judged, detected = summary.get("excursions"), summary.get("excursions_detected")
-    delivered = {"Delivered on links": None if ratio is None else f"{ratio:.1%}"}
+    delivered = {"Single hops that arrived": None if ratio is None else percent(ratio)}
     if reported := summary.get("readings_reported"):
         delivered = {"Readings delivered": percent(summary["readings_delivered"] / reported)}
     return {
@@ -160,7 +160,7 @@ def _batteries(result: Result) -> Iterator[str]:
     else:
         yield (
             f"The battery of node {first} would run out first, after {time_span(lives[0])}. "
-            f"That of node {second} would follow {length_of((lives[1] - lives[0]) / HOUR)} later."
+            f"That of node {second} would follow {span(lives[1] - lives[0])} later."
         )
 
 

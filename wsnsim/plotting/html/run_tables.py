@@ -99,8 +99,8 @@ class RunTables:
             "Time": [self._time(each.time) for each in shown],
             "Event": [_EVENTS[each.kind] for each in shown],
             "Node": [UNDEFINED if e.node is None else self._node(e.node) for e in shown],
-            "Which": [_which(each) for each in shown],
             "Where": [self._where(each) for each in shown],
+            "Which": [_which(each) for each in shown],
         }
         is_cut_short = MOST_STORED in map(self._data.sizes.get, ("switch", "false_alarm"))
         what = "or more " * is_cut_short + "events, with faults before alarms and sources"
@@ -133,28 +133,28 @@ class RunTables:
         data, count = self._data, self._data.node.size
         rows = subsample(count, _MOST_ROWS, nodes_of_note(self._result, _MOST_ROWS))
         columns: dict[str, Cells] = {"Node": [*map(self._node, rows.tolist())]}
+        lives = data.node_lifetime.values[rows]
+        unit, size = ("days", DAY) if np.nanmin(lives, initial=np.inf) >= DAY else ("s", 1)
+        degrees = np.bincount(data.link_nodes.values.ravel(), minlength=count)
+        columns |= {
+            f"Battery life ({unit})": number_cells(lives / size, 1),
+            "Order to run out": number_cells(self._ranks[rows], 0),
+            "Off for": [Cell(length_of(t / HOUR), t) if t else UNDEFINED for t in self._off[rows]],
+            "Energy (J)": [
+                Cell(cell_text(used), used) for used in data.node_joules.values[:, rows].sum(axis=0)
+            ],
+            "Sent": number_cells(data.node_sent.values[rows], 0),
+            "Received": number_cells(data.node_received.values[rows], 0),
+            "Links": number_cells(degrees[rows], 0),
+        }
+        for key, heading in ("node_alarms", "Alarms"), ("node_false_alarms", "False alarms"):
+            if key in data:
+                columns[heading] = number_cells(data[key].values[rows], 0)
         if self._points is not None:
             is_base = np.isin(data.node.values[rows], self._result.summary.get("bases", []))
             is_base &= self._result.summary["protocol"] == "sink" or "node_delivery" in data
             columns["Role"] = np.where(is_base, "base", data.node_role.values[rows]).tolist()
             columns["Position"] = [Cell(position(p), p[0]) for p in self._points[rows].tolist()]
-        lives = data.node_lifetime.values[rows]
-        unit, size = ("days", DAY) if np.nanmin(lives, initial=np.inf) >= DAY else ("s", 1)
-        degrees = np.bincount(data.link_nodes.values.ravel(), minlength=count)
-        columns |= {
-            "Links": number_cells(degrees[rows], 0),
-            "Sent": number_cells(data.node_sent.values[rows], 0),
-            "Received": number_cells(data.node_received.values[rows], 0),
-            "Energy (J)": [
-                Cell(cell_text(used), used) for used in data.node_joules.values[:, rows].sum(axis=0)
-            ],
-            f"Battery life ({unit})": number_cells(lives / size, 1),
-            "Order to run out": number_cells(self._ranks[rows], 0),
-            "Off for": [Cell(length_of(t / HOUR), t) if t else UNDEFINED for t in self._off[rows]],
-        }
-        for key, heading in ("node_alarms", "Alarms"), ("node_false_alarms", "False alarms"):
-            if key in data:
-                columns[heading] = number_cells(data[key].values[rows], 0)
         what = "nodes, among them the weakest batteries and the longest off"
         return from_columns(_without_blank(columns), count, what)
 

@@ -86,6 +86,7 @@ def _subtitle(result: MappedLog) -> str:
         parts += [f"{text(start)} to {text(end)}{zone}", length_of((end - start) / HOUR)]
     elif result.clock.calendar:
         parts.append(text(start) + zone)
+    parts += page.clock_changes(result.clock.calendar, start, end)
     if study and study["interval_s"]:
         parts.append(f"a reading every {length_of(study['interval_s'] / HOUR)}")
     if study and study["alarm"]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsnsim._core.clock import DAY
 from wsnsim._core.format import counted, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.sweep import (
@@ -15,6 +16,7 @@ from wsnsim.plotting.figures.sweep import (
 )
 from wsnsim.plotting.html import page, tables
 from wsnsim.plotting.html.page import Data, pack, subsample, thinning
+from wsnsim.results.runs.clock import RunClock
 from wsnsim.results.sweeps.intervals import LEVEL
 from wsnsim.results.sweeps.sweep import PARTS, TO_TARGET, Sweep, case_names
 from wsnsim.results.sweeps.verdict import CURVE_NAMES, DELIVERY, SCORE_NAMES
@@ -50,6 +52,7 @@ def sweep_page(sweep: Sweep) -> str:
         scripts=_SCRIPTS,
         data={
             "cases": curves,
+            "clock": _clock(sweep) if errors else None,
             "errors": [_capitalise(CURVE_NAMES[name]) for name in errors],
             "tradeoffs": [_tradeoff_chart(sweep, cost, curves) for cost in TRADEOFFS],
             "score": style.with_unit(SCORE_NAMES[about["error"]], about["unit"]),
@@ -97,6 +100,13 @@ def _curves(sweep: Sweep, names: dict[int, str], errors: list[str]) -> tuple[lis
     return cases, thinned + thinning(_MOST_POINTS, longest, "points of the longest curve")
 
 
+def _clock(sweep: Sweep) -> Data | None:
+    """Return the clock of runs that are too long to be told in seconds."""
+    times = np.unique(sweep.curves.time)
+    clock = RunClock(float(times[-1]), moves=sweep.about["error"] == "mean_rmse")
+    return page.run_clock_data(clock, times)
+
+
 def _tradeoff_chart(sweep: Sweep, cost: str, cases: list[Data]) -> Data:
     """Return a point for each of the page's `cases`, and the front."""
     table = tradeoff_points(sweep, cost)
@@ -118,7 +128,7 @@ def _quantities(about: dict[str, Any], errors: list[str]) -> dict[str, tuple[str
         costs = zip(TO_TARGET, ("Time", "Bytes", "Energy"), ("s", "B", "J"), strict=True)
         measures |= {name: (f"{cost} to {goal}", unit) for name, cost, unit in costs}
     measures |= {"bytes_sent": ("Bytes sent", "B"), "joules": ("Energy used", "J")}
-    measures |= {"lifetime": ("Least battery life", "s")}
+    measures |= {"lifetime": ("Least battery life", "days")}
     delivery = {DELIVERY: (_capitalise(SCORE_NAMES[DELIVERY]), "")}
     return measures | delivery if errors else delivery | measures
 
@@ -128,6 +138,7 @@ def _comparison(sweep: Sweep, rows: pd.DataFrame, names: dict[int, str], name: s
     runs = sweep.runs
     counts = runs[name][runs.stop_reason == "completed"].groupby(runs.case).count()
     values = rows[[f"{name}_{part}" for part in PARTS]].to_numpy(float)
+    values = values / (DAY if name == "lifetime" else 1)
     differences = np.abs(values[:, 3:])
     widest = differences[np.isfinite(differences)].max(initial=0) or 1.0
     return [

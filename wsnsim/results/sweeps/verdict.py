@@ -20,7 +20,7 @@ DELIVERY = "link_delivery_ratio"
 SCORE_NAMES = {name: f"last {label}" for name, label in CURVE_NAMES.items()} | {
     "mean_rmse": "RMSE over the run",
     "holdout_rmse": f"{CURVE_NAMES['holdout_rmse']}, over all records",
-    DELIVERY: "delivery over the links",
+    DELIVERY: "single hops that arrived",
 }
 """Of the single numbers by which runs are compared."""
 

@@ -155,9 +155,7 @@ function keepInHistory(...ids) {
       control.dispatchEvent(new Event(control.type === "range" ? "input" : "change"));
     }
   }
-  // Scripts set the controls too, which fires no event. Browsers limit how often this may be done.
-  setInterval(() => {
-    if (controls.every(({ id, value }) => history.state?.[id] === value)) return;
-    history.replaceState(Object.fromEntries(controls.map(({ id, value }) => [id, value])), "");
-  }, 350);
+  addEventListener("beforeunload", () =>
+    history.replaceState(Object.fromEntries(controls.map(({ id, value }) => [id, value])), ""),
+  );
 }

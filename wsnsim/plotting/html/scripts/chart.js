@@ -206,7 +206,8 @@ class Chart {
     );
     const edge = (values) =>
       known.map((k) => `${points[k][0]},${this.top(Math.max(values[k], this.y.low))}`);
-    return svg("polygon", { points: [...edge(high), ...edge(low).reverse()].join(" ") });
+    const corners = [...edge(high), ...edge(low).reverse()].join(" ");
+    return svg("polygon", { points: corners, class: known.length === 1 ? "bar" : "" });
   }
 
   moveCursor(value) {

@@ -46,7 +46,7 @@ class MapView {
    * click or Enter.
    */
   constructor(figure, map, { options, tallest, ...reading }) {
-    Object.assign(this, { map, site: map.site, options, tallest });
+    Object.assign(this, { map, site: map.site, options, tallest, labelBoxes: [] });
     this.bounds = map.site?.bounds ?? [-1.1, -1.1, 1.1, 1.1];
     this.canvas = html("canvas", { "aria-roledescription": "map" });
     this.context = this.canvas.getContext("2d");
@@ -187,7 +187,9 @@ class MapView {
     context.textAlign = "center";
     const spacing = 30 + 8 * east.toFixed(0).length;
     roundTicks(west, east, Math.max(1.5, box.width / spacing)).forEach((x, k) => {
-      context.fillText(k ? x : `${x} m`, this.left(x), box.top + box.height + 16);
+      const text = k ? x : `${x} m`;
+      const left = Math.min(this.left(x), this.width - context.measureText(text).width / 2);
+      context.fillText(text, left, box.top + box.height + 16);
     });
   }
 
@@ -252,7 +254,7 @@ class MapView {
     this.labelBoxes = (withZones ? site.labels : []).map(([text, x, y]) => {
       // It stands above its point, since nodes hang on the very line that it may name.
       const [left, top] = [this.left(x), this.top(y) - 11];
-      this.write(text, left, top + 4, "center", "#444");
+      this.write(text, left, top + 4, "center");
       return boxAround([left, top], Math.min(context.measureText(text).width, LONGEST_LABEL) / 2);
     });
     context.restore();
@@ -307,13 +309,13 @@ class MapView {
     this.drawLinks(this.map.spares, wanted, colour, width, [2, 2 + width]);
   }
 
-  /** Draw the links of one node with a dark edge, which stands out on any colour. */
+  /** Draw the links of one node white with a black edge, which stands out on any colour. */
   drawPicked(node) {
     const touches = (a, b) => a === node || b === node;
     for (const ends of [this.map.links.ends, this.map.spares]) {
-      this.drawLinks(ends, touches, "#111", 5);
+      this.drawLinks(ends, touches, "#111", 5.6);
     }
-    this.drawRoutes(touches, this.map.symbols.selected.colour, 2.6);
+    this.drawRoutes(touches, "#fff", 2.6);
   }
 
   drawLinks(ends, wanted, colour, width, dashes = []) {
@@ -366,9 +368,10 @@ class MapView {
     if (symbolStyle.edge !== "none") context.stroke();
   }
 
-  /** Write text with a white halo. */
-  write(text, left, top, textAlign, fillStyle = "#111") {
-    Object.assign(this.context, { textAlign, fillStyle, strokeStyle: "#fffd", lineWidth: 3 });
+  /** Write text with a halo: black on white over a raster, and else in the page's colours. */
+  write(text, left, top, textAlign) {
+    const [fillStyle, strokeStyle] = this.drawn.raster ? ["#111", "#fffd"] : ["ink", "card"].map(themeColour);
+    Object.assign(this.context, { textAlign, fillStyle, strokeStyle, lineWidth: 3 });
     this.context.strokeText(text, left, top, LONGEST_LABEL);
     this.context.fillText(text, left, top, LONGEST_LABEL);
   }

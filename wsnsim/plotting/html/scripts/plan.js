@@ -22,12 +22,14 @@ const errorRow = (value) => ["expected error", measure(value, data.unit, 4)];
 
 function describeNode(node) {
   const neighbours = facts.neighbours[node].split("; ").filter(Boolean);
+  const more = facts.degrees[node] - neighbours.length;
   const about = [
     [nodes.roles[node], positionOf(nodes, node)],
     facts.places[node] && ["at", facts.places[node]],
     errorRow(facts.errors[node]),
     facts.hops[node] && ["sends to", facts.hops[node]],
     ...neighbours.map((each, k) => [k ? "" : "neighbours", each]),
+    more > 0 && ["", `and ${number(more)} more, in links.csv`],
     isCutNode(node) && ["its loss", "splits the network"],
   ];
   return { title: `Node ${nodes.names[node]}`, rows: about };

@@ -2,6 +2,7 @@
 
 const { byNode, frames } = data;
 const { nodes, links, site, places } = data.map;
+const MOST_NEIGHBOURS = 12;
 const state = { frame: 0, node: null, tab: null };
 
 const ramps = {
@@ -39,7 +40,10 @@ function networkOptions() {
     state.tab === "Links" ? { ramp: ramps.delivery } : whereKnown(moment().truth, ramps.heat);
   const on = now(byNode.on);
   const off = indices(on.length).filter((k) => !on[k]);
-  return { ...below, overlays: state.tab !== "Field", selected: state.node, off };
+  const overlays = state.tab !== "Field";
+  // Over the field, the names of all nodes would hide it.
+  const names = { labels: overlays, mostLabels: state.tab === "Links" ? MOST_LABELS : 0 };
+  return { ...below, ...names, overlays, selected: state.node, off };
 }
 
 function estimateOptions() {
@@ -48,6 +52,13 @@ function estimateOptions() {
 
 function errorOptions() {
   return { ...whereKnown(moment().error, ramps.error), selected: places ? null : state.node };
+}
+
+function neighboursOf(node) {
+  const ends = indices(links.ends.length).filter((end) => links.ends[end] === node);
+  const names = ends.slice(0, MOST_NEIGHBOURS).map((end) => nodes.names[links.ends[end ^ 1]]);
+  const more = nodes.degree[node] - names.length;
+  return ["neighbours", (names.join(", ") || "none") + (more ? ` and ${number(more)} more` : "")];
 }
 
 function describe(view, { cell, place, ...spot }) {
@@ -67,14 +78,14 @@ function describe(view, { cell, place, ...spot }) {
   if (place !== null) {
     const isHeldOut = places.symbols[place] === "held-out place";
     const title = `Place ${places.names[place]}${isHeldOut ? ", held out" : ""}`;
-    return { title, rows: [...compared(place), ofNode] };
+    return { title, rows: [...compared(place), ofNode, ofNode && neighboursOf(node)] };
   }
   if (values && cell && !Number.isNaN((places ? values.estimate : values.truth)[cell.index])) {
     const rows = places ? [row("estimate", values.estimate[cell.index])] : compared(cell.index);
-    return { title: position(cell.x, cell.y, cell.z), rows: [ofNode, ...rows] };
+    return { title: position(cell.x, cell.y, cell.z), rows: [ofNode, ofNode && neighboursOf(node), ...rows] };
   }
   if (node === null) return null;
-  return { title: `Node ${ofNode[1]}`, rows: [["links", number(nodes.degree[node])]] };
+  return { title: `Node ${ofNode[1]}`, rows: [neighboursOf(node)] };
 }
 
 /** A table of the coefficients, each with a bar for its estimate and a tick for the truth. */

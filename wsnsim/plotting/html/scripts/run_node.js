@@ -14,7 +14,7 @@ function networkPanel() {
     ]),
     html(
       "p",
-      { class: "soft small" },
+      { class: "soft small screen-only" },
       "Click a node to see its links, traffic and battery. Space plays, and the arrow keys step. ",
       "Tab leads to each map and chart, where the arrow keys read values.",
       places?.symbols.includes("held-out place") && " A square is a place that was held out.",

@@ -3,7 +3,9 @@
 const COLOURS = 7;
 const DASHES = ["", "dashed", "dotted"];
 const COSTS = {
-  time: { label: "time (s)", kind: "early", digits: 7 },
+  time: data.clock
+    ? { ...data.clock, kind: "clock", label: "time from the start" }
+    : { label: "time (s)", kind: "early", digits: 7 },
   bytes: { label: "sent by all nodes", kind: "log", unit: "B" },
   joules: { label: "energy used by all nodes", kind: "log", unit: "J" },
 };
@@ -11,7 +13,7 @@ const COSTS = {
 const cases = data.cases.map((each, k) => {
   const turn = Math.floor((each.number - 1) / COLOURS);
   const classes = `case-${(each.number - 1) % COLOURS} ${DASHES[turn % DASHES.length]}`;
-  return { ...each, classes, label: each.name, on: k < COLOURS * DASHES.length };
+  return { ...each, classes, label: `${each.number} ${each.name}`, on: k < COLOURS * DASHES.length };
 });
 
 function showTradeoff({ label, front, x, y, y_low: low, y_high: high }, chart) {
