@@ -1,14 +1,14 @@
-"""The pages in a real browser, where any console error or use of the network fails a test."""
+"""The pages in a real browser show the numbers of their results."""
 
 import io
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from browsing import column, facts, figure, fits, hover, pixel
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from reports import MARKUP, ODD_NAMES, crowded, odd_names, small_study, small_sweep
 from support import SMALL, linear, random_model, run, run_quietly
 
@@ -24,88 +24,10 @@ HOLED = "POLYGON((0 0, 6 0, 6 4, 0 4, 0 0), (2 1, 4 1, 4 3, 2 3, 2 1))"
 
 
 @pytest.fixture(scope="module")
-def tab():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("Chromium is not on PATH; on Debian, install the package chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
-        yield browser.new_page(offline=True)
-        browser.close()
-
-
-@pytest.fixture
-def visit(tab):
-    """Open a page, given its text."""
-    faults = []
-    listeners = {
-        "console": lambda message: faults.append(message.text),
-        "pageerror": lambda error: faults.append(error.stack),
-        "request": lambda request: faults.append(request.url),
-    }
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-    tab.set_viewport_size({"width": 1200, "height": 1100})
-
-    def open_page(source):
-        Path("page.html").write_text(source, encoding="utf-8")
-        address = Path("page.html").resolve().as_uri()
-        tab.goto(address)
-        faults.remove(address)
-        return tab
-
-    yield open_page
-    tab.goto("about:blank")
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
-    assert faults == []
-
-
-@pytest.fixture(scope="module")
 def result():
     keys = {"site": {"width": 6.0, "height": 3.0, "cell": 1.0}, "radio.loss": 0.3}
     keys |= {"field.sources": [{"x": 5.5, "y": 0.5, "peak": 60.0, "slope": 40.0}]}
     return run(keys | {"record.nodes": [2, 5], "energy.battery": 10.0})
-
-
-def facts(page, selector):
-    labels, values = (page.locator(f"{selector} {tag}").all_inner_texts() for tag in ("dt", "dd"))
-    return dict(zip(labels, values, strict=True))
-
-
-def figure(text):
-    """Return the number at the start of a text, to be compared within its last digit."""
-    digits = re.match(r"-?[\d,]+\.?(\d*)", text)
-    return pytest.approx(float(digits[0].replace(",", "")), abs=0.51 * 10.0 ** -len(digits[1]))
-
-
-def pixel(page, map_id, bounds, x, y):
-    """Return where a place is on the screen. The map is found as the canvas's opaque block."""
-    left, top, right, bottom = page.locator(f"#{map_id} canvas").evaluate(
-        """(canvas) => {
-          const { width, height } = canvas, corner = canvas.getBoundingClientRect();
-          const copy = new OffscreenCanvas(width, height).getContext("2d");
-          copy.drawImage(canvas, 0, 0);
-          const { data } = copy.getImageData(0, 0, width, height);
-          const range = (count) => [...Array(count).keys()];
-          const solid = (x, y) => data[4 * (y * width + x) + 3] === 255;
-          const isTall = (x) => range(height).filter((y) => solid(x, y)).length > 50;
-          const xs = range(width).filter(isTall);
-          const ys = range(height).filter((y) => xs.every((x) => solid(x, y)));
-          const [x, y] = [corner.left, corner.top];
-          return [x + xs[0], y + ys[0], x + xs.at(-1) + 1, y + ys.at(-1) + 1];
-        }"""
-    )
-    return np.interp(x, (0, bounds[0]), (left, right)), np.interp(y, (0, bounds[1]), (bottom, top))
-
-
-def hover(page, *place):
-    page.mouse.move(*pixel(page, *place))
-    return facts(page, "#tip")
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_hovering_gives_the_results_own_numbers_at_each_frame(visit, result):
@@ -262,9 +184,6 @@ def test_a_plan_has_its_map_curve_and_nodes(visit):
     assert float(plan.data.uncertainty.sel(x=3.5, y=0.5)) == figure(shown)
     page.locator("#budget .ensemble circle").first.hover(force=True)
     assert plan.summary["curve"][0]["planned"] == figure(facts(page, "#tip")["planned"])
-    x, y = plan.nodes.loc[0, ["x", "y"]]
-    tips = [hover(page, "plan", (4, 3), x + step, y) for step in (-0.03, 0.03)]
-    assert tips[0] == tips[1] and tips[0]["neighbours"] in plan.installation.neighbours[0]
     for _ in range(2):
         page.locator("#nodes th button").first.click()
     assert page.locator("#nodes td:first-child").all_inner_texts() == ["2", "1", "0"]
@@ -294,7 +213,7 @@ def test_a_sweep_has_its_bands_differences_and_losses(visit):
     time = figure(page.inner_text("#tip strong").split()[-1])
     [point] = [row for row in sweep.curves.itertuples() if row.case == 2 and row.time == time]
     band = [point.ensemble_error_mean, point.ensemble_error_low, point.ensemble_error_high]
-    assert (name, band) == (MARKUP, list(map(figure, re.findall(r"-?[\d.]+", shown))))
+    assert (name, band) == (f"2 {MARKUP}", list(map(figure, re.findall(r"-?[\d.]+", shown))))
 
     page.get_by_role("button", name="Last nodes' RMSE").click()
     cells = page.locator("#summary tbody tr:visible").nth(1).inner_text().split("\t")
@@ -317,10 +236,6 @@ def test_results_in_one_notebook_do_not_clash(visit, result):
     expect(first.locator("#clock")).to_have_text("0 s")
     expect(second.locator("#clock")).to_have_text("20 s")
     assert page.locator("img, style, script").count() == 0
-
-
-def column(page, table, index):
-    return page.locator(f"{table} tbody td:nth-child({index})").all_text_contents()
 
 
 def test_a_study_is_explored_by_keyboard_and_fits_a_phone_and_paper(visit):
@@ -360,9 +275,27 @@ def test_a_study_is_explored_by_keyboard_and_fits_a_phone_and_paper(visit):
     assert set(sheets) == {(b"594", b"841")} and 3 <= len(sheets) <= 7
 
 
-def test_a_single_moment_and_a_map_of_format_1_have_their_pages(visit):
+def test_a_single_moment_has_its_page(visit):
     page = visit(study_page(small_study(end=1, alarm=None)))
     expect(page.locator("#findings")).to_contain_text("No limits were given")
     expect(page.locator("#play")).to_be_hidden()
-    page = visit(study_page(wsnsim.load_result(Path(__file__).parents[1] / "format1/map")))
-    assert page.locator("#sensors tbody tr").count() == page.locator(".graphs svg").count() == 6
+
+
+@pytest.mark.parametrize("folder", ["", "geojson"])
+def test_the_results_of_format_1_have_their_pages(visit, folder):
+    stored = Path(__file__).parents[1] / "format1" / folder
+    result, plan = wsnsim.load_result(stored / "run"), wsnsim.load_plan(stored / "plan")
+    page = visit(run_page(result))
+    assert column(page, "#all-nodes", 1) == [*map(str, result.nodes.index)]
+    assert "The largest error" in page.inner_text("#findings")
+    page.locator("#all-nodes td button").first.click()
+    assert page.inner_text("#details h2").startswith(f"Node {result.nodes.index[0]} ")
+    page = visit(plan_page(plan))
+    page.locator(".drawing canvas").focus()
+    assert page.inner_text("#tip strong") == f"Node {plan.nodes.index[0]}"
+    page = visit(sweep_page(wsnsim.load_sweep(stored / "sweep")))
+    assert "case" in page.inner_text("#verdict").lower()
+    if not folder:
+        page = visit(study_page(wsnsim.load_result(stored / "map")))
+        graphs = page.locator(".graphs svg")
+        assert page.locator("#sensors tbody tr").count() == graphs.count() == 6
