@@ -65,7 +65,9 @@ def _update_table(table: Any, old: Table, new: Table, *, is_top: bool = False) -
         if isinstance(value, dict) and is_top and not isinstance(before, dict):
             table[name] = _new_table(value)
         elif isinstance(value, dict) and isinstance(before, dict) and not _is_inline(table[name]):
-            _update_table(table[name], before, value)
+            _update_table(table[name], {k: before[k] for k in before if k in value}, value)
+            for key in before.keys() - value.keys():
+                del table[name][key]  # a view of dotted keys is of no use once one is deleted
         elif isinstance(value, list) and value and _has_rows(table.get(name), value):
             _update_rows(table[name], old[name], value)
         else:
