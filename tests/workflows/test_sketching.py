@@ -5,6 +5,7 @@ import math
 import tomllib
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 
@@ -103,7 +104,7 @@ def test_the_preview_of_edited_nodes_has_the_figures_of_evaluating_them(tmp_path
     site = Folder(tmp_path, HALL)
     nodes, preview = sketching.read_nodes(sketch := site.sketch), Preview.of(site.sketch)
     before = preview.score(nodes).error
-    nodes = sketching.remove_node(sketch, nodes, 0)  # node 1, the noisy one, changes its row
+    nodes = sketching.remove_nodes(sketch, nodes, [0])  # node 1, the noisy one, changes its row
     nodes = sketching.change_node(nodes, 2, point=(7.0, 1.0, 0.5))
     nodes = sketching.change_node(nodes, 3, role="relay", power="mains")
     nodes = sketching.add_node(nodes, (22.0, 11.0, 2.0), "sensor")
@@ -185,15 +186,103 @@ def test_nodes_in_degrees_keep_their_places_their_site_and_their_columns(tmp_pat
         [8.5, 47.4, 8.501, 47.4]
     )
     assert site.sketch.ground.outline.equals(sketch.ground.outline)
-    assert (after.names, after.values["elevation"].tolist()) == (("=roof", "", ""), [410, 420, 430])
+    assert (after.names, site.sketch.inputs.nodes.values["elevation"].tolist()) == (
+        ("=roof", "", ""),
+        [410, 420, 430],
+    )
+    stored = pd.read_csv(tmp_path / "edited/nodes.csv")[["longitude", "latitude"]].values
+    assert stored[2] == pytest.approx([8.5 + 0.001 / 3, 47.4 + 0.001 / 3], abs=1e-7)
+
+
+def test_a_file_s_other_columns_stay_as_they_were_written_through_edits_and_a_plan(tmp_path):
+    rows = (
+        "Logger;x;y;Serial;Room;offset;role;lat;lon\n"
+        "0;2;5;0012;Cold store;-0,5;master;47;8\n"
+        "1;8;5;12345678901234567;Hall, east;0,25;slave;47;8\n"
+        "2;14;5;n/a;;1;slave;47;8\n"
+    )
+    site = Folder(tmp_path, YARD, {"nodes.csv": rows})
+    for point in (9.0, 5.0), (9.5, 5.0):  # the second edit reads the first one's file
+        nodes = sketching.change_node(sketching.read_nodes(site.sketch), 1, point=point)
+        site.apply(sketching.store_nodes(site.sketch, nodes))
+    site.apply(sketching.store_nodes(site.sketch, sketching.add_node(nodes, (3, 3), "sensor")))
+
+    def stored():
+        return pd.read_csv(tmp_path / "edited/nodes.csv", dtype=str, keep_default_na=False)
+
+    kept = stored().iloc[:3, 5:-1]
+    assert kept.values.tolist() == [
+        ["0012", "Cold store", "-0.5", "master", "47", "8"],
+        ["12345678901234567", "Hall, east", "0.25", "slave", "", ""],
+        ["n/a", "", "1", "slave", "47", "8"],
+    ]
+    site.apply(
+        sketching.adopt_plan(site.sketch, wsnsim.design(site.path, sensors=1, progress=False))
+    )
+    assert stored().iloc[:3, 5:-1].equals(kept)
+    assert set(stored().iloc[3:, 5:-1].values.ravel()) == {""}
+
+
+def test_each_node_keeps_its_own_settings_when_others_come_and_go(tmp_path):
+    site = Folder(tmp_path, YARD.replace("[radio]", "noise = [0.1, 0.2, 0.3, 0.4]\n[radio]"), ROW)
+
+    def edit(change):
+        site.apply(sketching.store_nodes(site.sketch, change(sketching.read_nodes(site.sketch))))
+        return site.keys["sensing"]["noise"]
+
+    assert edit(lambda it: sketching.change_node(it, 1, point=(9, 5))) == [0.1, 0.2, 0.3, 0.4]
+    swapped = edit(
+        lambda it: sketching.remove_nodes(
+            site.sketch, sketching.add_node(it, (9, 6), "sensor"), [1]
+        )
+    )
+    assert swapped == {"default": 0.4, "nodes": {"0": 0.1, "2": 0.3, "3": 0.4}}
+    fewer = edit(lambda it: sketching.remove_nodes(site.sketch, it, [3]))
+    assert fewer == {"default": 0.4, "nodes": {"0": 0.1, "2": 0.3}}
+
+
+def test_a_node_just_beyond_a_slanted_edge_lands_on_it(tmp_path):
+    site = Folder(tmp_path, 'duration = 60\nsite.outline = "POLYGON((0 0, 300 0, 0 170, 0 0))"\n')
+    sketch = site.sketch
+    for x in np.linspace(10, 290, 50):
+        landed = sketching.onto_site(sketch, (x, 170 - x * 17 / 30 + 1))
+        sketching.require_on_site(sketch, landed)
+        assert sketch.ground.outline.exterior.distance(shapely.Point(landed)) < 0.002
+    assert sketching.onto_site(sketch, (200, 170)) == (200, 170)
+
+
+def test_each_type_of_wall_has_one_loss_and_the_last_of_a_type_takes_it_along(tmp_path):
+    site = Folder(tmp_path, HALL)
+
+    def change(index, **keys):
+        site.reshape(
+            lambda _, old: [it.with_keys(**keys) if k == index else it for k, it in enumerate(old)]
+        )
+        Preview.of(site.sketch)  # which builds the radio
+        return site.keys["radio"].get("wall_loss")
+
+    assert change(2, loss=7.0) == 7
+    assert change(2, type="concrete wall") == {"wall": 7, "concrete wall": 7}
+    assert change(2, loss=12.0) == {"wall": 7, "concrete wall": 12}
+    assert change(1, type="concrete wall") == {"concrete wall": 12}
+    assert site.keys["design"]["mount"][1].keys() == {"name", "shape"}
+
+
+def test_copies_of_a_rack_continue_its_row(tmp_path):
+    site = Folder(tmp_path, HALL.replace(", (2 8, 20 8)", ""))
+    site.draw("rack", [2, 6.5], [20, 6.5])
+    copied = site.reshape(lambda s, old: [*old, sketching.copy_shape(s, old, old[2])])
+    racks = [(it.keys["name"], it.paths) for it in copied if it.kind == "rack"]
+    assert racks[1:] == [("Rack 1", [[[2, 6.5], [20, 6.5]]]), ("Rack 2", [[[2, 9], [20, 9]]])]
 
 
 def test_edits_that_the_scenario_could_not_bear_are_refused(tmp_path):
     text = HALL + "[faults]\nfailures = [{ nodes = [4], at = 60 }]\n"
     nodes = sketching.read_nodes(sketch := Folder(tmp_path, text).sketch)
-    for name, key in (4, r"faults.failures\[0\].nodes"), (1, "sensing.noise.nodes"):
-        with pytest.raises(InputError, match=f"node {name} is named in {key}"):
-            sketching.remove_node(sketch, nodes, name)
+    with pytest.raises(InputError, match=r"node 4 is named in faults.failures\[0\].nodes"):
+        sketching.remove_nodes(sketch, nodes, [4])
+    with pytest.raises(InputError, match="at least one node"):
+        sketching.remove_nodes(sketch, nodes, nodes.ids)
     with pytest.raises(InputError, match="outside the site"):
         sketching.require_on_site(sketch, (25, 1, 1))
     with pytest.raises(InputError, match="use 0 to 6 m"):

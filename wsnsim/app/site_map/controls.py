@@ -7,11 +7,28 @@ from typing import Any
 
 from nicegui import ui
 
+from wsnsim.app.widgets import empty_state
+from wsnsim.app.workspace import Workspace
 
-def map_tab() -> ui.element:
-    """Add the grid of a tab that has a row of tools, a map, and a column of the class `side`."""
-    ui.add_css(Path(__file__).with_name("map_tab.css"))
-    return ui.element().classes("map-tab")
+
+class MapTab:
+    """A tab's row of tools, its map and its column of the class `side`, or why it has none."""
+
+    def __init__(self, workspace: Workspace, title: str) -> None:
+        ui.add_css(Path(__file__).with_name("map_tab.css"))
+        self._workspace, self._title = workspace, title
+        self._stand_in = ui.column().classes("w-full empty:hidden")
+        self.body = ui.element().classes("map-tab")
+
+    def show_fault(self, fault: object) -> None:
+        """Show what stands in the way of the map, or with None the map."""
+        self.body.visible = not fault
+        with self._stand_in.clear():
+            if fault:
+                with empty_state(self._title, self._workspace.words(fault)).props("role=alert"):
+                    ui.button(
+                        "Open Settings", on_click=lambda: self._workspace.show_tab("settings")
+                    )
 
 
 def tool_bar(tools: Mapping[str, str], on_change: Callable[[], Any]) -> ui.toggle:
@@ -23,7 +40,12 @@ def tool_bar(tools: Mapping[str, str], on_change: Callable[[], Any]) -> ui.toggl
 def text_field(label: str, on_commit: Callable[[str], Any], span: int = 2) -> ui.input:
     """Add a field, `span` sixths wide, whose text is taken on Enter and when it is left."""
     field = ui.input(label).props("dense outlined stack-label").classes(f"col-span-{span}")
-    return field.on("change", lambda event: on_commit(event.args.strip()))
+
+    def commit(event: Any) -> Any:
+        field.props["data-stored"] = None  # so that what is refused gives way to what is stored
+        return on_commit(event.args.strip())
+
+    return field.on("change", commit)
 
 
 def number_field(
@@ -40,9 +62,15 @@ def number_field(
     return field
 
 
-def fill(field: ui.input, value: object) -> None:
+def fill(field: ui.input, value: object, decimals: int = 9) -> None:
     """Show a stored value, unless the field already has it, and the user may be typing over it."""
-    text = "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    text = (
+        ""
+        if value is None
+        else f"{round(value, decimals) + 0.0:.12g}"
+        if isinstance(value, float)
+        else str(value)
+    )
     if text != field.props.get("data-stored"):
         field.value, field.error, field.props["data-stored"] = text, None, text
 

@@ -18,7 +18,8 @@ class NodeMap(SiteMap):
     """A map whose nodes can be moved and deleted. The `options` are those of `SiteMap`.
 
     `on_drag` and `on_move` take a node's id and its x and y, while it is dragged and when it is
-    dropped. `on_nudge` takes its id and the metres of an arrow key's step, and `on_remove` its id.
+    dropped. `on_nudge` takes its id and the metres of a key's step along each axis.
+    `on_remove` and `on_pin` take its id.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class NodeMap(SiteMap):
         on_move: Callable[[NodeId, Point], Any],
         on_nudge: Callable[[NodeId, Point], Any],
         on_remove: Callable[[NodeId], Any],
+        on_pin: Callable[[NodeId], Any],
         **options: Any,
     ) -> None:
         super().__init__("Nodes on the site", names=True, **options)
@@ -36,6 +38,7 @@ class NodeMap(SiteMap):
         self._on_node("move", on_move)
         self._on_node("nudge", on_nudge)
         self._on_node("remove", lambda node, _: on_remove(node))
+        self._on_node("pin", lambda node, _: on_pin(node))
 
     def _on_node(self, name: str, react: Callable[[NodeId, Point], Any]) -> None:
         def handle(event: Any) -> Any:
@@ -49,7 +52,7 @@ class ShapeMap(SiteMap):
     """A map with shapes, which are known by their place in the list.
 
     `on_choose` takes an index or None, `on_reshape` an index and its new paths, and `on_draw` the
-    points of a new shape. `on_erase` is for the Delete key.
+    points of a new shape. `on_shift` takes the metres by which an arrow key moves the chosen one.
     """
 
     def __init__(
@@ -58,6 +61,8 @@ class ShapeMap(SiteMap):
         on_choose: Callable[[int | None], Any],
         on_reshape: Callable[[int, Any], Any],
         on_draw: Callable[[list[list[float]]], Any],
+        on_shift: Callable[[Point], Any],
+        on_copy: Callable[[], Any],
         on_erase: Callable[[], Any],
     ) -> None:
         super().__init__("The site")
@@ -65,6 +70,8 @@ class ShapeMap(SiteMap):
         self.on("choose", lambda event: on_choose(event.args["index"]))
         self.on("reshape", lambda event: on_reshape(event.args["index"], event.args["paths"]))
         self.on("draw", lambda event: on_draw(event.args["points"]))
+        self.on("shift", lambda event: on_shift(event.args["step"]))
+        self.on("duplicate", lambda: on_copy())
         self.on("erase", lambda: on_erase())
 
     def show_shapes(self, shapes: list[dict[str, Any]]) -> None:

@@ -82,6 +82,10 @@ class SiteMap(ui.element, component="scripts/site_map.js", esm={"wsnsim-site-map
         """Mark a node and its links, or with None no node."""
         self.props["selected"] = None if node is None else str(node)
 
+    def focus(self) -> None:
+        """Give the map the keyboard."""
+        self.run_method("focus")
+
     def set_layer(self, index: int) -> None:
         """Show the layer with this index, counted from the lowest."""
         self.props["layer"] = index

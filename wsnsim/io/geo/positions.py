@@ -50,6 +50,8 @@ class PositionsReading:
     """If not, the nodes are numbered from 0."""
     inferred: tuple[str, ...]
     warnings: tuple[str, ...]
+    others: tuple[tuple[str, tuple[str, ...]], ...]
+    """The heading and the cells, as written, of each column but the ids and the coordinates."""
 
     @property
     def points(self) -> Floats:
@@ -107,7 +109,11 @@ def read_positions(
     summary = f"{counted(len(ids), 'position')} in {system}: {', '.join(parts) or 'no ids'}"
     roles, values = _read_roles(table), _read_values(table, taken)
     nodes = Nodes(ids, points, roles, values, _read_power(table), _read_names(table, taken))
-    return PositionsReading(nodes, crs, id_ is not None, (summary, *notes), tuple(table.warnings))
+    if table.in_degrees:
+        taken += [*table.angle_columns(0), *table.angle_columns(1)]
+    others = ((it, tuple(table.column(k))) for k, it in enumerate(table.headings) if k not in taken)
+    said = (summary, *notes), tuple(table.warnings)
+    return PositionsReading(nodes, crs, id_ is not None, *said, tuple(others))
 
 
 def _tabulate(shapes: Shapes) -> PointTable:

@@ -101,8 +101,7 @@ def build_inventory(
         existing = existing.join(replace(candidates.take([candidates.row(base)]), roles=("base",)))
         candidates = candidates.take([name != base for name in candidates.ids])
     places, defaults, spreads = existing.join(drop_unread(candidates)), {}, {}
-    of_radio = {f"radio.{name}": (purpose, min) for name, purpose in sections.radio.by_node.items()}
-    for key, (purpose, worst_case) in (_KEYS | of_radio).items():
+    for key, (purpose, worst_case) in keys_by_node(sections).items():
         if (setting := sections.value(key)) is None:
             continue
         if isinstance(setting, Spread):
@@ -113,6 +112,12 @@ def build_inventory(
         places = places.with_values(**{key: column})
     rows = existing.rows(bases).tolist()
     return NodeInventory(places, len(existing), rows, known, defaults, spreads)
+
+
+def keys_by_node(sections: ScenarioConfig) -> dict[str, tuple[Purpose, _Choice]]:
+    """Return the keys that may differ by node, with each one's stream and its worst case."""
+    of_radio = {f"radio.{name}": (purpose, min) for name, purpose in sections.radio.by_node.items()}
+    return _KEYS | of_radio
 
 
 def _by_id(

@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
-from wsnsim.geometry.nodes import PINNED, Nodes
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.placement.constraints import Layout
 from wsnsim.placement.graph import linked_pairs
 from wsnsim.placement.links import LinkModel
@@ -84,12 +84,6 @@ class Preview:
         ground = replace(sketch.ground, zones=zones, mounts=shapely.GeometryCollection(mounts))
         ground = replace(ground, markers=_source_markers(problem))
         return cls(problem, ExpectedRmse.of_plan(planned) if problem.prior else None, ground)
-
-    def suits(self, nodes: Nodes) -> bool:
-        """Say whether its scenario differs from one with these nodes only in where they are."""
-        own, layout = self.problem.constraints.fixed, self._layout(nodes)
-        is_same = own.ids == layout.ids and own.all_roles == layout.all_roles
-        return is_same and nodes.values.keys() == {PINNED}  # any other column may be a covariate
 
     def score(self, nodes: Nodes) -> Outlook:
         """Return what to expect of nodes that are all on the site."""

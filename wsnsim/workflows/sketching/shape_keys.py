@@ -10,7 +10,7 @@ import shapely
 from wsnsim.geometry.site import wkt
 from wsnsim.io.geo.features import Feature
 from wsnsim.scenario.schema.design import WALLS
-from wsnsim.workflows.sketching.shapes import Kind, Shape, is_wall
+from wsnsim.workflows.sketching.shapes import Kind, Shape, is_wall, wall_losses
 from wsnsim.workflows.sketching.sketch import EDITED, Edit, Sketch
 
 WALLS_FILE = f"{EDITED}/walls.geojson"
@@ -37,13 +37,14 @@ def store_shapes(
         keys["site.ceiling"] = new[0].keys["ceiling"]
     if _walls(new) != _walls(old):
         keys, files = _store_walls(sketch, _walls(new), keys)
+    keys |= _loss_keys(sketch, old, new)
     for key, (kinds, _) in _LISTS.items():
         before, after = ([it for it in each if it.kind in kinds] for each in (old, new))
         if before != after:
             section, name = key.split(".")
             entries = written.get(section, {}).get(name, [])
             keys[key] = _store_list(key, entries, before, after) or None
-    has_wkt = keys.keys() - {"site.ceiling", "field.sources"}
+    has_wkt = keys.keys() - {"site.ceiling", "field.sources", "radio.wall_loss"}
     if has_wkt and not sketch.scenario.sections.site.crs:
         # Else a short wall could be taken for one in degrees, or the projection could change.
         keys["site.crs"] = sketch.inputs.projection.crs or "metres"
@@ -58,13 +59,37 @@ def _outline_keys(outline: shapely.Geometry) -> dict[str, Any]:
 
 
 def _walls(shapes: Sequence[Shape]) -> list[Feature]:
-    return [it.feature._replace(geometry=it.geometry) for it in shapes if it.feature]
+    def retyped(feature: Feature, kind: str | None) -> str | None:
+        return feature.type if kind in (None, (feature.type or "wall").casefold()) else kind
+
+    return [
+        it.feature._replace(geometry=it.geometry, type=retyped(it.feature, it.keys.get("type")))
+        for it in shapes
+        if it.feature
+    ]
 
 
-def _store_walls(sketch: Sketch, walls: list[Feature], keys: dict[str, Any]) -> Edit:
-    """Store plain lines as WKT, and a floor plan as GeoJSON, with its rooms and their names."""
-    sections, inputs = sketch.scenario.sections, sketch.inputs
-    key = "radio.walls" if sections.radio.floor_plan and not sections.site.walls else "site.walls"
+def _loss_keys(sketch: Sketch, old: Sequence[Shape], new: Sequence[Shape]) -> dict[str, Any]:
+    """Return `radio.wall_loss` if it must change. It may list only the types that a plan has."""
+    old, new = ([it for it in each if it.feature] for each in (old, new))
+    if (before := wall_losses(sketch)) is None or old == new:
+        return {}
+    losses = {kind: before[kind] for it in new if (kind := it.keys["type"]) in before}
+    known = {it.keys["type"]: it.keys["loss"] for it in old}
+    was = {id(it.feature): it.keys["type"] for it in old}
+    for wall in new:
+        # A wall that takes the type of others takes their loss. With a new type it keeps its own.
+        kind, loss = wall.keys["type"], wall.keys["loss"]
+        if kind not in known or (loss != known[kind] and was.get(id(wall.feature)) == kind):
+            losses[kind] = loss
+    if losses == before or not (new or _rest_of_plan(sketch)):
+        return {}
+    return {"radio.wall_loss": losses["wall"] if [*losses] == ["wall"] else losses}
+
+
+def _rest_of_plan(sketch: Sketch) -> list[Feature]:
+    """Return what the file of the walls holds besides, such as rooms."""
+    inputs = sketch.inputs
     rest = [it for it in inputs.floor_plan if not is_wall(sketch, it)]
     if inputs.floor_plan:
         last = next(k for k, it in enumerate(inputs.features) if it is inputs.floor_plan[-1])
@@ -73,12 +98,20 @@ def _store_walls(sketch: Sketch, walls: list[Feature], keys: dict[str, Any]) -> 
             it._replace(type="other", properties={"kind": it.type} | it.properties)
             for it in inputs.features[last + 1 :]
         ]
+    return rest
+
+
+def _store_walls(sketch: Sketch, walls: list[Feature], keys: dict[str, Any]) -> Edit:
+    """Store plain lines as WKT, and a floor plan as GeoJSON, with its rooms and their names."""
+    sections, inputs = sketch.scenario.sections, sketch.inputs
+    key = "radio.walls" if sections.radio.floor_plan and not sections.site.walls else "site.walls"
+    rest = _rest_of_plan(sketch)
     outline, plan_file = map(sketch.scenario.file, ("site.outline", key))
     if (
         outline and outline == plan_file
     ):  # whose old walls and rooms would be read beside the copy's
         keys = _outline_keys(sketch.environment.site.outline) | keys
-    if not walls:
+    if not (walls or rest):
         return Edit(keys | {key: None}, {})
     if not rest and not any(it.type or it.properties for it in walls):
         shapes = [it.geometry for it in walls]
@@ -130,4 +163,5 @@ def _member(key: str, shape: Shape, written: Any, is_moved: bool) -> Any:
         member[holder] = wkt(shape.geometry)
     elif is_moved:
         member |= {"x": shape.geometry.x, "y": shape.geometry.y}
-    return {name: value for name, value in {**member, **shape.keys}.items() if value is not None}
+    member |= {name: it for name, it in shape.keys.items() if name not in ("type", "loss")}
+    return {name: value for name, value in member.items() if value is not None}

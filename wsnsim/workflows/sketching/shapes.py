@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, Literal, Self
 
+import numpy as np
 import shapely
 
 from wsnsim._core.errors import InputError, error_context
@@ -13,6 +14,7 @@ from wsnsim._core.format import round_number
 from wsnsim.field.truth import GmrfField
 from wsnsim.io.geo.features import Feature, is_wkt
 from wsnsim.io.geo.outline import read_area
+from wsnsim.radio.propagation.settings import WALL_LOSS
 from wsnsim.scenario.schema.config import scenario_errors
 from wsnsim.scenario.spaces import barriers_among
 from wsnsim.workflows.planning.places import read_mount
@@ -22,6 +24,8 @@ Kind = Literal["outline", "wall", "rack", "mount", "source", "zone", "barred"]
 Paths = list[list[list[float]]]
 """The corners of each line or ring of a shape. A ring does not repeat its first."""
 
+WALL_TYPES = ("wall", "concrete wall", "brick wall", "partition", "glass", "door", "rack")
+"""Those that are offered for a wall. A floor plan may have any others."""
 _CONTRAST = 8.0
 """The degrees by which a new source is warmer or colder than the field."""
 
@@ -33,7 +37,8 @@ class Shape:
     kind: Kind
     geometry: shapely.Geometry
     keys: Mapping[str, Any] = field(default_factory=dict)
-    """Its name and numbers, as the scenario has them."""
+    """Its name and numbers, as the scenario has them. A wall has a `type` and a `loss` in dB, if
+    the radio takes those."""
     index: int | None = None
     """Its place in the scenario's list of mounts, zones, barred areas or sources."""
     feature: Feature | None = None
@@ -58,13 +63,19 @@ class Shape:
         """Return the shape with another name or numbers. None removes one."""
         return replace(self, keys={**self.keys, **keys})
 
+    def shifted(self, step: Sequence[float]) -> Self:
+        """Return the shape so many metres further east and north."""
+        return replace(
+            self, geometry=shapely.transform(self.geometry, lambda xy: (xy + step).round(6))
+        )
+
 
 def read_shapes(sketch: Sketch) -> list[Shape]:
     """Return all that can be edited, in metres, with the outline first."""
     scenario, outline = sketch.scenario, sketch.environment.site.outline
     shapes = [Shape("outline", outline, {"ceiling": scenario.sections.site.ceiling})]
     walls = [
-        Shape("wall", part, feature=feature)
+        Shape("wall", part, _wall_keys(sketch, feature.type), feature=feature)
         for feature in sketch.inputs.floor_plan
         if is_wall(sketch, feature)
         for part in shapely.get_parts(shapely.get_parts(feature.geometry))
@@ -75,8 +86,10 @@ def read_shapes(sketch: Sketch) -> list[Shape]:
             if len(found) == 1:
                 mount = Shape("mount", found[0].geometry, {"name": keys.name}, index)
                 along = [k for k, it in enumerate(walls) if it.geometry.equals(mount.geometry)]
-                wall = walls.pop(along[0]) if along else None
-                shapes.append(replace(mount, kind="rack", feature=wall.feature) if wall else mount)
+                if along:
+                    wall = walls.pop(along[0])
+                    mount = replace(mount, kind="rack", feature=wall.feature).with_keys(**wall.keys)
+                shapes.append(mount)
         shapes += [*walls, *_read_areas(sketch)]
     for index, source in enumerate(scenario.given.get("field", {}).get("sources", ())):
         numbers = {key: value for key, value in source.items() if key not in ("x", "y")}
@@ -98,6 +111,15 @@ def is_wall(sketch: Sketch, feature: Feature) -> bool:
     return has_loss or bool(barriers_among([feature]))
 
 
+def wall_losses(sketch: Sketch) -> dict[str, float] | None:
+    """Return the dB of each type of wall, or None if the radio has none or takes a survey's."""
+    radio = sketch.scenario.sections.radio
+    if not hasattr(radio, "wall_loss") or (getattr(radio, "survey", None) and not radio.wall_loss):
+        return None
+    given = {"wall": WALL_LOSS} if radio.wall_loss is None else radio.wall_loss
+    return {kind.casefold(): loss for kind, loss in given.items()}
+
+
 def is_warm(sketch: Sketch, source: Shape) -> bool:
     """Say whether a source warms the field, as a heater does and a door to the cold does not."""
     return bool(source.keys["peak"] > getattr(sketch.scenario.sections.field, "mean", 0))
@@ -116,14 +138,40 @@ def new_shape(sketch: Sketch, shapes: Sequence[Shape], tool: str, points: list[A
             if tool == "zone"
             else Shape("barred", geometry)
         )
-    types = Counter(it.feature.type for it in shapes if it.feature)
+    alike = [it for it in shapes if it.kind == tool] or shapes
+    types = Counter(it.feature.type for it in alike if it.feature)
     usual = next((kind for kind, _ in types.most_common() if "door" not in (kind or "")), None)
-    wall = Shape("wall", geometry, feature=Feature(geometry, usual))
-    if tool == "wall":
-        return wall
+    keys = _wall_keys(sketch, usual, WALL_LOSS * (usual not in types))
+    wall = Shape("wall", geometry, keys, feature=Feature(geometry, usual))
+    return wall if tool == "wall" else replace(wall, kind="rack").with_keys(name=_new_name(shapes))
+
+
+def copy_shape(sketch: Sketch, shapes: Sequence[Shape], shape: Shape) -> Shape:
+    """Return a copy beside a shape. That of the last in a row of like shapes continues the row."""
+    if shape.kind == "outline":
+        raise InputError("a site has one outline; choose another shape to copy")
+    corner, size = np.array(shape.geometry.bounds[:2]), np.ptp(np.vstack(shape.paths), axis=0)
+    steps = [corner - it.geometry.bounds[:2] for it in shapes if it.kind == shape.kind]
+
+    def is_taken(step: Any) -> bool:
+        moved = shape.shifted(step).geometry
+        return any(moved.equals_exact(it.geometry, 1e-5) for it in shapes)
+
+    across = np.eye(2)[size.argmin()] * (size.min() + round_number(sketch.extent / 30))
+    nearest = sorted((it for it in steps if it.any() and is_taken(-it)), key=np.linalg.norm)[:1]
+    copy = shape.shifted(next((it for it in nearest if not is_taken(it)), across))
+    named = {"name": _new_name(shapes, shape.kind.capitalize())} if "name" in shape.keys else {}
+    return replace(copy, index=None).with_keys(**named)
+
+
+def _new_name(shapes: Sequence[Shape], noun: str = "Rack") -> str:
     taken = {each.keys.get("name") for each in shapes}
-    name = next(it for k in range(1, len(shapes) + 1) if (it := f"Rack {k}") not in taken)
-    return replace(wall, kind="rack", keys={"name": name})
+    return next(it for k in range(1, len(shapes) + 1) if (it := f"{noun} {k}") not in taken)
+
+
+def _wall_keys(sketch: Sketch, kind: str | None, unlisted: float = 0.0) -> dict[str, Any]:
+    losses, kind = wall_losses(sketch), (kind or "wall").casefold()
+    return {} if losses is None else {"type": kind, "loss": losses.get(kind, unlisted)}
 
 
 def _geometry(paths: Paths, closed: bool) -> shapely.Geometry:

@@ -9,8 +9,9 @@ const canvas = (width, height) => Object.assign(document.createElement("canvas")
 const boundsOf = ([west, south, east, north]) => L.latLngBounds([south, west], [north, east]);
 
 export class Ground {
-  constructor(map) {
-    this.map = map;
+  /** A raster that `isSmooth` is blended between its cells. */
+  constructor(map, isSmooth) {
+    Object.assign(this, { map, isSmooth });
     this.lines = L.layerGroup().addTo(map);
     this.canvas = canvas(1, 1);
     // Leaflet lays any element over the map in this way, so a new raster needs no image to load.
@@ -20,6 +21,8 @@ export class Ground {
   /** The bounds of the site and its picture. A graph lies within 1 of the origin. */
   get bounds() {
     const bounds = boundsOf(this.scene?.site?.bounds ?? [-1, -1, 1, 1]);
+    // A node that an edit of the outline has left outside must stay within reach.
+    if (this.isSmooth) this.scene?.nodes.x?.forEach((x, k) => bounds.extend([this.scene.nodes.y[k], x]));
     return this.picture ? bounds.extend(this.picture.getBounds()) : bounds;
   }
 
@@ -69,9 +72,12 @@ export class Ground {
       ring.forEach((corner, k) => context[k ? "lineTo" : "moveTo"](...shifted(corner)));
     }
     context.clip("evenodd");
-    context.imageSmoothingEnabled = false;
     const sides = [cells.width * site.block, cells.height * site.block];
-    context.drawImage(bitmap, ...shifted(site.corner), ...sides);
+    // The plain cells go under the blend, which fades out beside those that have no value.
+    for (const isBlended of this.isSmooth ? [false, true] : [false]) {
+      context.imageSmoothingEnabled = isBlended;
+      context.drawImage(bitmap, ...shifted(site.corner), ...sides);
+    }
     this.raster.setBounds(boundsOf(site.bounds));
   }
 

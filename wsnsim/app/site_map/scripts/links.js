@@ -3,7 +3,7 @@ import { leaflet as L } from "nicegui-leaflet";
 
 import { label, toPoint } from "./scene.js";
 
-const MOST_MARGINS = 6; // of the picked node's links, the best that are drawn beside its routes
+const MOST_MARGINS = 4; // of the picked node's links, the best that are drawn beside its routes
 
 const pairsOf = (ends) =>
   Array.from({ length: ends.length / 2 }, (_, k) => [ends[2 * k], ends[2 * k + 1]]);
@@ -40,7 +40,9 @@ export class Links {
       colour: Number.isNaN(values[k]) ? "#fff" : ramp.colour(values[k]),
       isRoute: used.has(keyOf(pair)),
     }));
-    for (const { pair, colour, isRoute } of links) if (isRoute) this.draw([pair], colour, 1.5);
+    this.draw(routes, "#1119", 3);
+    const weakLast = links.filter(({ isRoute }) => isRoute).sort((a, b) => b.margin - a.margin);
+    for (const { pair, colour } of weakLast) this.draw([pair], colour, 1.5);
     const own = links.filter(({ pair }) => pair.includes(picked));
     own.sort((a, b) => b.margin - a.margin);
     const shown = own.filter(({ isRoute }, rank) => isRoute || rank < MOST_MARGINS);

@@ -16,6 +16,7 @@ const OUTLINES = {
   X: "M-6-3-3-6 0-3 3-6 6-3 3 0 6 3 3 6 0 3-3 6-6 3-3 0Z",
 };
 const MOST_NAMES = 120;
+const RISE = 0.1; // metres for each press of a key
 
 function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -30,6 +31,21 @@ function iconOf({ marker, colour, size, edge }, side, className, fill = colour) 
     : svg("text", { x: -5, y: 7, fill, "font-size": 18 }, "?");
   const html = svg("svg", { viewBox: "-10 -10 20 20" }, mark);
   return L.divIcon({ html, className, iconSize: [side * size, side * size] });
+}
+
+/** Return the words and the path of each kind of mark that a map has. */
+export function legendOf({ nodes, markers, symbols, legend, pinned, site }) {
+  const entry = (name, words, look) => {
+    const { marker, colour } = symbols[name];
+    return { words, look, d: OUTLINES[marker], fill: colour, stroke: "#111" };
+  };
+  const used = Object.keys(markers).filter((name) => markers[name].x.length);
+  const names = Object.keys(symbols).filter((it) => nodes.symbols?.includes(it) || used.includes(it));
+  return [
+    ...names.map((name) => entry(name, { off: "cut off", ...legend }[name] ?? name)),
+    ...(pinned?.includes(1) ? [entry("sensor", "pinned", "pinned")] : []),
+    ...(site?.layers.length > 1 ? [entry("sensor", "at another height", "elsewhere")] : []),
+  ];
 }
 
 export class Network {
@@ -79,6 +95,7 @@ export class Network {
     element.dataset.node = id;
     element.dataset.name = this.view.names && this.ids.length <= MOST_NAMES ? nodes.names[row] : "";
     element.setAttribute("aria-label", this.describe(row));
+    if (element === document.activeElement) this.view.say(this.describe(row));
   }
 
   addNode(id, at) {
@@ -108,8 +125,13 @@ export class Network {
 
   press(id, event) {
     const step = this.view.stepOf(event);
+    const rise = { PageUp: 1, PageDown: -1 }[event.key] * RISE * (event.shiftKey ? 10 : 1);
+    if (event.ctrlKey || event.metaKey) return;
     if (step && this.view.movable) this.view.$emit("nudge", { id, point: step });
     else if (step) this.focusNext(Math.sign(step[0] - step[1]));
+    else if (rise && this.view.movable) this.view.$emit("nudge", { id, point: [0, 0, rise] });
+    else if (event.key === "k") this.view.$emit("pin", { id });
+    else if (event.key === "Escape") this.letGo(id);
     else if (event.key === "Enter" || event.key === " ") this.focus(id);
     else if (["Delete", "Backspace"].includes(event.key)) this.view.$emit("remove", { id });
     else return;
@@ -124,8 +146,16 @@ export class Network {
     this.view.pick(id);
   }
 
+  /** Give the keyboard back to the map, with its cursor where the node is. */
+  letGo(id) {
+    this.view.focus();
+    this.view.putCursor(toPoint(this.markers.get(id).getLatLng()));
+    this.view.pick(null);
+  }
+
   focusNext(step) {
-    const next = (this.ids.indexOf(this.view.picked) + step) % this.ids.length;
+    const now = this.ids.indexOf(this.view.picked);
+    const next = (now < 0 && step < 0 ? -1 : now + step) % this.ids.length;
     if (this.ids.length) this.focus(this.ids.at(next));
   }
 
@@ -143,7 +173,7 @@ export class Network {
     const { names, roles } = this.scene.nodes;
     const at = this.positionOf(row).map((value) => +value.toFixed(2));
     const where = this.scene.site ? ` at (${at.join(", ")}) m` : "";
-    return `Node ${names[row]}, a ${roles?.[row] ?? "node"}${where}`;
+    return `Node ${names[row]}, a ${roles?.[row] ?? "node"}${where}${this.scene.pinned?.[row] ? ", pinned" : ""}`;
   }
 
   drawMarks() {
@@ -152,7 +182,8 @@ export class Network {
     const add = (points, k, symbol, fill) => {
       if (points.layer && points.layer[k] !== this.layer) return null;
       const icon = iconOf(symbols[symbol], this.side, "site-map-mark", fill);
-      const options = { icon, interactive: Boolean(fill), keyboard: false, zIndexOffset: 1000 };
+      const zIndexOffset = symbol.endsWith("source") ? -1000 : 1000;
+      const options = { icon, interactive: Boolean(fill), keyboard: false, zIndexOffset };
       return L.marker([points.y[k], points.x[k]], options).addTo(this.marks);
     };
     for (const [symbol, points] of Object.entries(markers)) {

@@ -1,7 +1,8 @@
 // The component of `SiteMap`. It takes the pointer and the keyboard, and its parts draw.
 import { leaflet as L } from "nicegui-leaflet";
 import { Ground } from "wsnsim-site-map/ground.js";
-import { Network } from "wsnsim-site-map/network.js";
+import { KEYS } from "wsnsim-site-map/keys.js";
+import { legendOf, Network } from "wsnsim-site-map/network.js";
 import { parse, pixelsPerMetre, Ramp, toLatLng, toPoint } from "wsnsim-site-map/scene.js";
 import { Sketch } from "wsnsim-site-map/sketch.js";
 import { snap } from "wsnsim-site-map/snapping.js";
@@ -24,13 +25,18 @@ export default {
     <div class="site-map" :class="{ aiming: tool || placeable }" :data-shown="shown">
       <div class="site-map-frame" @keydown="press">
         <div ref="map" class="site-map-view" tabindex="0" role="application" :aria-label="label"
-          aria-description="The arrows move a cursor, and Enter clicks. N and P go through the nodes."
+          :aria-description="keys.map((row) => row.join(': ')).join('. ')"
           @focus="onFocus" @blur="cursor?.remove()"></div>
         <div class="site-map-buttons zoom">
           <button aria-label="Zoom in" @click="map.zoomIn(0.5)">+</button>
           <button aria-label="Zoom out" @click="map.zoomOut(0.5)">−</button>
           <button aria-label="Show the whole site" title="Show the whole site" @click="fit">⤢</button>
+          <button v-if="grid !== undefined" aria-label="Keys" title="Keys" :aria-expanded="isHelping"
+            @click="isHelping = !isHelping">?</button>
         </div>
+        <dl v-if="isHelping" class="site-map-keys">
+          <template v-for="[key, effect] in keys"><dt>{{ key }}</dt><dd>{{ effect }}</dd></template>
+        </dl>
         <div class="site-map-buttons layers" role="group" aria-label="Height">
           <button v-for="(z, index) in heights" :aria-pressed="index === layerShown"
             @click="chooseLayer(index)">{{ +z.toFixed(2) }} m</button>
@@ -40,6 +46,11 @@ export default {
         <div v-for="bar in bars" class="site-map-bar">
           <span class="quantity">{{ bar.title }}</span>{{ bar.low }}
           <i :style="{ background: bar.background }"></i>{{ bar.high }}
+        </div>
+        <div v-if="legend.length" class="site-map-legend">
+          <span v-for="{ words, look, ...path } in legend">
+            <svg viewBox="-10 -10 20 20" :class="look"><path v-bind="path" /></svg>{{ words }}
+          </span>
         </div>
         <output>{{ readout }}</output>
       </div>
@@ -59,8 +70,19 @@ export default {
     tool: String,
   },
   // Declared, so that none is also taken for the browser's event of that name.
-  emits: "pick place layer drag move nudge remove choose draw reshape erase leave".split(" "),
-  data: () => ({ heights: [], bars: [], readout: "", picked: null, layerShown: null, shown: 0 }),
+  emits: [
+    ..."pick place layer leave drag move nudge remove pin".split(" "),
+    ..."choose draw reshape shift duplicate erase".split(" "),
+  ],
+  data: () => ({
+    ...{ heights: [], bars: [], legend: [], readout: "", isHelping: false },
+    ...{ picked: null, layerShown: null, shown: 0 },
+  }),
+  computed: {
+    keys() {
+      return KEYS[this.shapes ? "shapes" : this.movable ? "nodes" : "plain"];
+    },
+  },
   watch: {
     scene: "showScene",
     layer: "showScene",
@@ -94,10 +116,13 @@ export default {
     });
     Object.entries(PANES).forEach(([name, z]) => (map.createPane(name).style.zIndex = z));
     L.control.scale({ imperial: false }).addTo(map);
-    Object.assign(this, { map, picked: this.selected, ground: new Ground(map) });
+    Object.assign(this, { map, picked: this.selected, ground: new Ground(map, this.movable) });
     Object.assign(this, { network: new Network(map, this), sketch: new Sketch(map, this) });
     map.on({
-      mousemove: ({ latlng, originalEvent }) => this.point(toPoint(latlng), originalEvent),
+      mousemove: ({ latlng, originalEvent }) => {
+        this.cursor?.remove();
+        this.point(toPoint(latlng), originalEvent);
+      },
       click: ({ latlng, originalEvent }) => this.click(toPoint(latlng), originalEvent),
       move: this.drawGrid,
       moveend: () => this.sketch.drawHandles(),
@@ -126,6 +151,7 @@ export default {
         const { values, ramp } = Object.assign(scene.margins, { ramp: new Ramp(scene.margins.ramp) });
         if (values.some(isFinite)) this.bars.push(ramp.bar("link margin", values));
       }
+      this.legend = this.movable ? legendOf(scene) : [];
       this.heights = scene.site?.layers ?? [];
       this.layerShown = Math.max(Math.min(this.layer, this.heights.length - 1), 0);
       this.draw();
@@ -176,6 +202,11 @@ export default {
       this.$refs.map.classList.add("ruled");
     },
 
+    /** Take the keyboard, and with an `id` give it to that node. */
+    focus(id) {
+      if (this.network?.markers.has(id)) this.network.focus(id);
+      else this.$refs.map?.focus({ preventScroll: true });
+    },
     say(words) {
       this.readout = words;
     },
@@ -193,6 +224,7 @@ export default {
       this.say(`${what}(${at.map((each) => +each.toFixed(2)).join(", ")}) m`);
     },
     click(point, event) {
+      if (this.sketch.isGrabbed) return;
       if (this.tool) this.sketch.click(point, event);
       else if (this.shapes) this.$emit("choose", { index: null });
       else if (this.placeable) this.$emit("place", { point: event.key ? point : snap(this.map, point) });
@@ -208,28 +240,39 @@ export default {
       return ARROWS[key]?.map((way) => way * this.unit() * (shiftKey ? 10 : 1));
     },
     onFocus({ target }) {
-      if (this.map && target.matches(":focus-visible")) this.moveCursor([0, 0], { key: "Tab" });
+      if (this.current && target.matches(":focus-visible")) this.moveCursor([0, 0], { key: "Tab" });
     },
     moveCursor(step, event) {
       const icon = L.divIcon({ className: "site-map-cursor", iconSize: [21, 21] });
-      this.cursor ??= L.marker(this.map.getCenter(), { icon, interactive: false, keyboard: false });
-      const moved = toPoint(this.cursor.getLatLng()).map((value, axis) => value + step[axis]);
-      const point = snap(this.map, moved, { grid: this.grid });
+      const options = { icon, interactive: false, keyboard: false, zIndexOffset: 2000 };
+      this.cursor ??= L.marker(this.map.getCenter(), options);
+      const from = toPoint(this.cursor.getLatLng());
+      const moved = from.map((value, axis) => +(value + step[axis]).toFixed(6));
+      // A corner may be off the grid, and the next is to be level with it.
+      const point = this.sketch.draft.length ? moved : snap(this.map, moved, { grid: this.grid });
       this.cursor.setLatLng(toLatLng(point)).addTo(this.map);
       this.map.panInside(toLatLng(point), { padding: [20, 20], animate: false });
       this.point(point, event);
+    },
+    putCursor(point) {
+      this.cursor?.setLatLng(toLatLng(point));
+      return point;
     },
     press(event) {
       const { key, target } = event;
       if (!this.current || target.closest("button") || event.ctrlKey || event.metaKey) return;
       const [step, isDelete] = [this.stepOf(event), key === "Delete" || key === "Backspace"];
-      if (step) this.moveCursor(step, event);
+      const [{ sketch }, way] = [this, { n: 1, p: -1 }[key]];
+      if (sketch.press(event)) return event.preventDefault();
+      if (step && this.shapes && !this.tool && this.chosen) this.$emit("shift", { step });
+      else if (step) this.moveCursor(step, event);
       else if (key === "Enter" || key === " ") this.enter(event);
       else if ("+=-".includes(key)) this.map.setZoom(this.map.getZoom() + (key === "-" ? -0.5 : 0.5));
-      else if (key === "n" || key === "p") this.network.focusNext(key === "n" ? 1 : -1);
-      else if (isDelete && this.sketch.draft.length) this.sketch.draft.pop();
+      else if (way) this.shapes ? sketch.chooseNext(way) : this.network.focusNext(way);
+      else if (key === "d" && this.shapes) this.$emit("duplicate");
       else if (isDelete && this.shapes) this.$emit("erase");
-      else if (key === "Escape" && this.sketch.draft.length) this.sketch.cancel();
+      else if (isDelete && this.movable && this.picked) this.$emit("remove", { id: this.picked });
+      else if (key === "Escape" && this.isHelping) this.isHelping = false;
       else if (key === "Escape") this.$emit("leave");
       else return;
       event.preventDefault();

@@ -9,6 +9,12 @@ const CLICKS = { point: 1, segment: 2 }; // that complete a shape; a line or an 
 
 const middle = (a, b) => a.map((value, axis) => (value + b[axis]) / 2);
 
+/** Return the point that is `length` from `start` on the way to `aim`, or else to the east. */
+function towards(start, aim, length) {
+  const way = distance(start, aim) ? aim.map((value, axis) => value - start[axis]) : [1, 0];
+  return start.map((value, axis) => +(value + (way[axis] * length) / Math.hypot(...way)).toFixed(6));
+}
+
 function edgesOf(path, closed) {
   const edges = path.map((corner, k) => [corner, path[(k + 1) % path.length]]);
   return closed ? edges : edges.slice(0, -1);
@@ -22,7 +28,7 @@ function neighboursOf(path, k, closed) {
 export class Sketch {
   /** `view` is the component, which has the props and takes the events. */
   constructor(map, view) {
-    Object.assign(this, { map, view, shapes: [], draft: [] });
+    Object.assign(this, { map, view, shapes: [], draft: [], typed: "", aimed: null });
     [this.drawn, this.handles, this.aids] = [1, 2, 3].map(() => L.layerGroup().addTo(map));
   }
 
@@ -47,7 +53,9 @@ export class Sketch {
       draw({ ...common, className: "grip", weight: 14, opacity: 0, fill: false }),
     ]).addTo(this.drawn);
     if (!this.view.tool) group.on("mousedown", (event) => this.grab(index, event));
-    if (name) label(middle(paths[0][0], paths[0][1] ?? paths[0][0]), name, "name").addTo(this.drawn);
+    const [first, second = first] = paths[0];
+    const at = closed ? toPoint(group.getBounds().getCenter()) : middle(first, second);
+    if (name) label(at, name, closed ? "" : "name").addTo(this.drawn);
     return group;
   }
 
@@ -55,7 +63,9 @@ export class Sketch {
   grab(index, { latlng }) {
     const { map, view } = this;
     const [start, { kind, paths }] = [toPoint(latlng), this.shapes[index]];
-    map.getContainer().focus({ preventScroll: true });
+    view.focus();
+    view.cursor?.remove();
+    this.isGrabbed = true;
     view.$emit("choose", { index });
     if (kind === "edge") return;
     let moved = null;
@@ -72,6 +82,8 @@ export class Sketch {
     const drop = () => {
       removeEventListener("mousemove", follow);
       map.dragging.enable();
+      // Shapes are drawn anew once one is chosen, so the click that follows may reach the map.
+      setTimeout(() => (this.isGrabbed = false));
       if (moved) view.$emit("reshape", { index, paths: moved });
     };
     map.dragging.disable();
@@ -135,9 +147,10 @@ export class Sketch {
   /** Snap a point, but not to the shape `except` that is being moved, nor while Alt is held. */
   snapped(point, event, neighbours, except) {
     if (event.altKey || this.view.grid === 0) return snap(this.map, point);
-    const corners = this.shapes.flatMap(({ paths }, k) => (k === except ? [] : paths.flat()));
-    const options = { grid: this.view.grid, corners: [...this.draft, ...corners], neighbours };
-    return snap(this.map, point, options);
+    const others = this.shapes.filter((_, k) => k !== except);
+    const corners = [...this.draft, ...others.flatMap(({ paths }) => paths.flat())];
+    const edges = others.flatMap(({ paths, closed }) => paths.flatMap((it) => edgesOf(it, closed)));
+    return snap(this.map, point, { grid: this.view.grid, corners, edges, neighbours });
   }
 
   /** Return where a click would put the next corner, and show the shape as it would then be. */
@@ -145,9 +158,11 @@ export class Sketch {
     const { draft } = this;
     const neighbours = draft.length ? [[draft.at(-1), draft.at(-2)], [draft[0]]] : [];
     // The keyboard's cursor is already on the grid, and must be able to stop beside a corner.
-    const next = event.key ? point : this.snapped(point, event, neighbours);
+    this.aimed = event.key ? point : this.snapped(point, event, neighbours);
+    const next = +this.typed ? towards(draft.at(-1), this.aimed, +this.typed) : this.aimed;
     const path = [...draft, next];
-    this.drawLengths([path], false);
+    this.drawLengths([this.typed ? draft : path], false);
+    if (this.typed) label(next, `${this.typed} m`, "length above typed").addTo(this.aids);
     const options = { pane: "shapes", className: "draft", interactive: false };
     L.polyline(path.map(toLatLng), options).addTo(this.aids);
     path.forEach((it) => L.circleMarker(toLatLng(it), { ...options, radius: 3 }).addTo(this.aids));
@@ -157,11 +172,35 @@ export class Sketch {
   /** Add a corner. One on the last corner, or on an area's first, finishes the shape. */
   click(point, event) {
     const [next, { draft }, { tool }] = [this.aim(point, event), this, this.view];
+    this.typed = "";
     const reach = event.key ? 1e-9 : 4 / pixelsPerMetre(this.map);
     const isAt = (corner) => corner && distance(corner, next) < reach;
     if (isAt(draft.at(-1)) || (tool === "area" && isAt(draft[0]))) {
       if (draft.length > 1) this.finish();
     } else if (draft.push(next) === CLICKS[tool]) this.finish();
+  }
+
+  /** Take a key that bears on the shape being drawn, and say whether it was one. */
+  press(event) {
+    const [{ key }, { draft, typed }] = [event, this];
+    if (!draft.length) return false;
+    if (/^[\d.]$/.test(key) && !Number.isNaN(+`0${typed}${key}`)) this.typed += key;
+    else if (key === "Enter" && typed) this.click(this.aimed, event);
+    else if (key === "Escape") this.cancel();
+    else if (key !== "Backspace" && key !== "Delete") return false;
+    else if (typed) this.typed = typed.slice(0, -1);
+    else draft.pop();
+    if (key === "Enter" && this.draft.length) this.aimed = this.view.putCursor(draft.at(-1));
+    if (this.draft.length) this.aim(this.aimed, event);
+    else this.cancel();
+    return true;
+  }
+
+  chooseNext(way) {
+    const count = this.shapes.length;
+    const index = ((this.view.chosen ?? (way > 0 ? -1 : 0)) + way + count) % count;
+    this.map.panInside(toLatLng(this.shapes[index].paths[0][0]), { padding: [12, 12] });
+    this.view.$emit("choose", { index });
   }
 
   finish() {
@@ -173,7 +212,7 @@ export class Sketch {
   }
 
   cancel() {
-    this.draft = [];
+    Object.assign(this, { draft: [], typed: "" });
     this.aids.clearLayers();
   }
 }

@@ -8,17 +8,15 @@ from nicegui import ui
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import WsnsimError
-from wsnsim._core.format import counted, listed
+from wsnsim._core.format import counted, listed, once_each
 from wsnsim.api.scenes import unit_symbol
 from wsnsim.api.sketching import PINNED, ROLES, Nodes, Outlook, is_base
 from wsnsim.app.site_map.controls import fill, number_field, text_field
 from wsnsim.app.widgets import heading, icon_button, notice
 from wsnsim.app.workspace import Workspace
+from wsnsim.geometry.projection import Projection
 
-_KRIGED = (
-    "The root mean square over the site and the run, if every reading reaches the map at once. "
-    "Late and lost readings add to it; the Plan tab measures that."
-)
+_KRIGED = "Root mean square over the site and the run, if no reading is late or lost."
 _WHOLE_FIELD = (
     "The norm over all cells of SGN's error in the long run, if the nodes are strongly coupled. "
     "Weak coupling adds to it."
@@ -39,9 +37,16 @@ class Figures:
             self._network = ui.label()
             self._fault = notice("", "error")
             self._fault.visible = False
+            self._warnings = ui.column().classes("w-full gap-1 text-xs empty:hidden")
+        self._warned: list[str] = []
 
-    def show(self, outlook: Outlook | None, fault: WsnsimError | None) -> None:
+    def show(self, outlook: Outlook | None, fault: WsnsimError | None, warnings: list[str]) -> None:
         """Show the figures of an outlook, or the fault that stands in its way."""
+        if warnings != self._warned:
+            self._warned = warnings
+            with self._warnings.clear():
+                for warning in once_each(warnings):
+                    notice(self._workspace.words(warning), "warning")
         problem = fault or (outlook and outlook.split)
         self._fault.text = self._workspace.words(problem) if problem else ""
         self._fault.visible = bool(problem)
@@ -55,11 +60,12 @@ class Figures:
 
 
 def _in_words(outlook: Outlook) -> str:
-    words = f"All nodes are connected, by {counted(len(outlook.margins.pairs), 'reliable link')}."
+    words = f"Connected by {counted(len(outlook.margins.pairs), 'reliable link')}."
     if outlook.weakest_route is not None:
-        words += f" The weakest that a route uses has {outlook.weakest_route:.0f} dB to spare."
+        words += f" The weakest on a route has {outlook.weakest_route:.0f} dB to spare."
     if names := outlook.cut_nodes.labels:
-        words += f" The loss of node {listed(names, 5).replace(' and ', ' or ')} would split them."
+        which = listed(names, 5).replace(" and ", " or ")
+        words += f" The loss of node {which} would split the network."
     return words
 
 
@@ -79,6 +85,7 @@ class NodeCard:
                 self._role = ui.select(list(ROLES), label="Role")
                 self._power = ui.select(["battery", "mains"], label="Power")
                 self._name = text_field("Name", lambda text: change(self._node, label=text))
+            self._degrees = ui.label().classes("soft text-xs")
             self._flat = ui.label("To give nodes heights, give the outline a ceiling in Site.")
             self._flat.classes("soft text-xs")
         self._choices = {"pinned": self._pinned, "role": self._role, "power": self._power}
@@ -99,7 +106,7 @@ class NodeCard:
         if value != self._stored[key]:
             self._change(self._node, **{key: value})
 
-    def show(self, nodes: Nodes, node: NodeId | None) -> None:
+    def show(self, nodes: Nodes, node: NodeId | None, projection: Projection | None) -> None:
         """Show one of the nodes, or with None hide the card."""
         self._node, self._card.visible = node, node is not None
         if node is None:
@@ -107,7 +114,11 @@ class NodeCard:
         row = nodes.row(node)
         self._title.text, self._point = f"Node {node}", nodes.positions[row].tolist()
         for field, value in zip(self._axes, [*self._point, None], strict=False):
-            fill(field, value)
+            fill(field, value, 3)
+        self._degrees.visible = bool(projection and projection.crs)
+        if projection and projection.crs:
+            east, north = projection.unproject(nodes.positions[[row]])[0]
+            self._degrees.text = f"Latitude {north:.6f}°, longitude {east:.6f}°"
         self._axes[2].enabled = has_height = len(self._point) == 3
         self._flat.visible, self._power.enabled = not has_height, not is_base(nodes)[row]
         fill(self._name, nodes.all_names[row])
@@ -121,12 +132,21 @@ class NodeTable:
     """A row for each node. Its boxes are the pins, which `pin` takes by the text of their ids."""
 
     def __init__(
-        self, pick: Callable[[NodeId], Any], pin: Callable[[dict[str, bool]], Any]
+        self,
+        workspace: Workspace,
+        pick: Callable[[NodeId], Any],
+        pin: Callable[[dict[str, bool]], Any],
+        remove_unpinned: Callable[[], Any],
     ) -> None:
         self._ids: dict[str, NodeId] = {}
-        with ui.column().classes("card grow no-wrap min-h-48"):
+        with ui.column().classes("card grow no-wrap min-h-56"):
             self._count = ui.label().classes("soft text-xs")
             self._table = ui.table(rows=[], columns=[], row_key="id", selection="multiple")
+            with ui.row().classes("w-full justify-between no-wrap gap-1"):
+                self._clear = ui.button("Delete the unpinned", on_click=remove_unpinned)
+                self._clear.props("flat dense padding='2px 8px'")
+                plan = ui.button("Plan the rest", on_click=lambda: workspace.show_tab("plan"))
+                plan.props("outline dense padding='2px 12px'")
         self._table.props("dense flat virtual-scroll hide-bottom").classes("w-full grow h-0")
         self._table.add_slot(
             "header-selection", '<q-checkbox dense v-model="props.selected" aria-label="Pin all" />'
@@ -134,7 +154,7 @@ class NodeTable:
         self._table.add_slot(
             "body-selection",
             """<q-checkbox dense v-model="props.selected" :aria-label="'Pin ' + props.row.node"
-              :aria-current="props.row.id === $parent.$attrs.picked" />""",
+              :aria-current="props.row.picked" />""",
         )
         self._table.on(
             "row-click", lambda event: pick(self._ids[event.args[1]["id"]]), [[], ["id"]]
@@ -149,19 +169,25 @@ class NodeTable:
         """List these nodes."""
         self._ids = {str(name): name for name in nodes.ids}
         columns: dict[str, Any] = {"node": nodes.labels}
-        columns |= dict(zip("xyz", np.round(nodes.positions, 2).T.tolist(), strict=False))
-        columns |= {"role": [it.split()[-1] for it in nodes.all_roles], "power": nodes.all_power}
+        columns |= dict(zip("xyz", np.round(nodes.positions, 1).T.tolist(), strict=False))
+        columns["role"] = [it.split()[-1] for it in nodes.all_roles]
+        columns["power"] = nodes.all_power
         self._table.columns = [
-            {"name": key, "field": key, "label": key, "align": "left"} for key in columns
+            {"name": key, "field": key, "label": key, "align": "left", "sortable": True}
+            for key in columns
         ]
         rows = zip(self._ids, *columns.values(), strict=True)
         self._table.rows = [dict(zip(["id", *columns], row, strict=True)) for row in rows]
         self._table.selected = [{"id": str(it)} for it in nodes.take(nodes.values[PINNED]).ids]
+        self._clear.enabled = 0 < len(self._table.selected) < len(nodes)
         self._count.text = (
-            f"{counted(len(nodes), 'node')}, {len(self._table.selected):,} pinned. Tick a node to "
-            "pin it: a plan keeps those, and replaces the rest."
+            f"{counted(len(nodes), 'node')}, {len(self._table.selected):,} pinned. Tick those that "
+            "a plan must keep."
         )
 
     def mark(self, node: NodeId | None) -> None:
         """Show which node is picked."""
-        self._table.props["picked"] = None if node is None else str(node)
+        self._table.rows = [
+            row | {"picked": node is not None and row["id"] == str(node)}
+            for row in self._table.rows
+        ]

@@ -15,17 +15,16 @@ from wsnsim._core.format import round_down, round_up
 from wsnsim.api import sketching
 from wsnsim.api.sketching import PINNED, Nodes, Sketch
 from wsnsim.app.site_map import NodeMap, Point, usual_step
-from wsnsim.app.site_map.controls import map_tab, tool_bar
+from wsnsim.app.site_map.controls import MapTab, fill, number_field, tool_bar
 from wsnsim.app.views.nodes.follower import Follower
 from wsnsim.app.views.nodes.panels import Figures, NodeCard, NodeTable
 from wsnsim.app.views.site.backdrop import show_backdrop
-from wsnsim.app.widgets import notice
 from wsnsim.app.workspace import Workspace
 from wsnsim.results.layers import Scale
 
 _TOOLS = {"move": "Move", "sensor": "Add sensors", "relay": "Add relays", "base": "Add bases"}
-_TO_MOVE = "Drag a node, or pick it and use the arrow keys or Delete."
-_TO_ADD = "Click the map, or press Enter at its cursor, to add one{}."
+_TO_MOVE = "Drag a node, or click it to see its links."
+_TO_ADD = "Click the map to add one."
 
 
 class NodesTab:
@@ -40,25 +39,28 @@ class NodesTab:
         self._scale: Scale | None = None
         self._revision = -1
         """That of the project whose nodes these are."""
-        self._unreadable = notice("", "error")
-        self._unreadable.visible = False
-        with map_tab() as self._body:
-            with ui.row().classes("items-center gap-x-4 gap-y-1"):
-                self._tool = tool_bar(_TOOLS, self._show_tool)
+        self._height: list[float] = []
+        """That of new nodes, in a list that is empty on a flat site."""
+        self._tab = MapTab(workspace, "There are no nodes to show")
+        with self._tab.body:
+            with ui.row().classes("tools"):
+                self._tool = tool_bar(_TOOLS, self._take_tool)
+                self._height_field = number_field("At height (m)", self._set_height).classes("w-28")
                 self._hint = ui.label(_TO_MOVE).classes("soft")
             self._map = NodeMap(
                 on_drag=self._drag,
                 on_move=self._move,
                 on_nudge=self._nudge,
                 on_remove=self._remove,
+                on_pin=self._toggle_pin,
                 on_pick=self._pick,
                 on_place=self._add,
-                on_layer=lambda _: self._show_tool(),
+                on_layer=self._take_layer,
             ).on("leave", lambda: self._tool.set_value("move"))
             with ui.column().classes("side"):
                 self._figures = Figures(workspace)
                 self._card = NodeCard(self._change, self._remove)
-                self._table = NodeTable(self._pick, self._pin)
+                self._table = NodeTable(workspace, self._find, self._pin, self._remove_unpinned)
         self._show_tool()
         workspace.on_change(self._load)
         ui.timer(0, self._load, once=True)
@@ -69,13 +71,12 @@ class NodesTab:
             return
         try:
             sketch = await asyncio.to_thread(Sketch.of, scenario)
-            nodes, fault = await asyncio.to_thread(sketching.read_nodes, sketch), ""
+            nodes, fault = await asyncio.to_thread(sketching.read_nodes, sketch), None
         except WsnsimError as error:
-            fault = self._workspace.words(error)
+            fault = error
         if revision != self._project.revision:
             return
-        self._unreadable.text = fault
-        self._unreadable.visible, self._body.visible = bool(fault), not fault
+        self._tab.show_fault(fault)
         if not fault:
             if self._sketch and sketch.ground.outline != self._sketch.ground.outline:
                 self._follower.outlook = None
@@ -84,13 +85,26 @@ class NodesTab:
             show_backdrop(self._project, self._map)
             self._follower.start_over(scenario, nodes)
             self._show(nodes)
+            if len(self._height) != len(self._map.height):
+                self._height = self._map.height
             self._show_tool()
 
+    def _take_tool(self) -> None:
+        self._show_tool()
+        self._map.focus()
+
     def _show_tool(self) -> None:
-        is_adding, height = self._tool.value != "move", self._map.height
-        self._map.props["placeable"] = is_adding
-        at_height = f" at a height of {height[0]:g} m" if height else ""
-        self._hint.text = _TO_ADD.format(at_height) if is_adding else _TO_MOVE
+        self._map.props["placeable"] = is_adding = self._tool.value != "move"
+        self._hint.text = _TO_ADD if is_adding else _TO_MOVE
+        self._height_field.visible = is_adding and bool(self._height)
+        fill(self._height_field, next(iter(self._height), None))
+
+    def _take_layer(self, _: int) -> None:
+        self._set_height(*self._map.height)
+
+    def _set_height(self, height: float) -> None:
+        self._height = [height]
+        self._show_tool()
 
     def _show(self, nodes: Nodes) -> None:
         self._nodes = self._shown = nodes
@@ -111,13 +125,19 @@ class NodesTab:
                 layers, margins = replace(layers, links=None), None
         self._map.show(replace(layers, nodes=nodes), margins)
         self._map.props["aria-busy"] = str(follower.is_behind).lower()
-        self._figures.show(outlook, follower.fault)
+        self._figures.show(outlook, follower.fault, follower.warnings)
 
     def _pick(self, node: NodeId | None) -> None:
         self._picked = node if node is not None and node in self._nodes else None
         self._map.select(self._picked)
-        self._card.show(self._nodes, self._picked)
+        self._card.show(
+            self._nodes, self._picked, self._sketch.inputs.projection if self._sketch else None
+        )
         self._table.mark(self._picked)
+
+    def _find(self, node: NodeId) -> None:
+        self._pick(node)
+        self._map.run_method("focus", str(node))
 
     def _edit(self, change: Callable[[Sketch], Nodes]) -> None:
         """Store the changed nodes, or say why not and put back those that are stored."""
@@ -128,6 +148,7 @@ class NodesTab:
             changed = sketching.with_a_base(sketch, change(sketch))
             project.change(*sketching.store_nodes(sketch, changed))
             nodes, self._revision = changed, project.revision
+            self._sketch = replace(sketch, scenario=project.scenario or sketch.scenario)
         self._follower.follow(nodes, project.scenario)
         self._show(nodes)
 
@@ -146,20 +167,25 @@ class NodesTab:
     def _drag(self, node: NodeId, point: Point) -> None:
         if self._sketch and node in self._nodes:
             with suppress(InputError):  # it may yet come back onto the site
-                point = (*point, *self._position(node)[2:])
+                point = sketching.onto_site(self._sketch, (*point, *self._position(node)[2:]))
                 self._shown = self._moved(self._sketch, node, point=point)
                 self._follower.follow(self._shown)
 
     def _move(self, node: NodeId, point: Point) -> None:
-        self._change(node, point=(*point, *self._position(node)[2:]))
+        if self._sketch and node in self._nodes:
+            point = (*point, *self._position(node)[len(point) :])
+            self._change(node, point=sketching.onto_site(self._sketch, point))
 
     def _nudge(self, node: NodeId, step: Point) -> None:
-        self._move(node, tuple(np.add(self._position(node)[:2], step).round(6)))
+        if node in self._nodes:
+            pairs = zip(self._position(node), [*step, 0], strict=False)
+            self._move(node, tuple(round(at + way, 3) if way else at for at, way in pairs))
 
     def _add(self, point: Point) -> None:
         def add(sketch: Sketch) -> Nodes:
-            sketching.require_on_site(sketch, point)
-            nodes = sketching.add_node(self._nodes, point, self._tool.value)
+            place = sketching.onto_site(sketch, (*point[:2], *self._height))
+            sketching.require_on_site(sketch, place)
+            nodes = sketching.add_node(self._nodes, place, self._tool.value)
             self._picked = nodes.ids[-1]
             return nodes
 
@@ -168,7 +194,15 @@ class NodesTab:
 
     def _remove(self, node: NodeId) -> None:
         if node in self._nodes:
-            self._edit(lambda sketch: sketching.remove_node(sketch, self._nodes, node))
+            self._edit(lambda sketch: sketching.remove_nodes(sketch, self._nodes, [node]))
+
+    def _remove_unpinned(self) -> None:
+        unpinned = self._nodes.take(~self._nodes.values[PINNED]).ids
+        self._edit(lambda sketch: sketching.remove_nodes(sketch, self._nodes, unpinned))
+
+    def _toggle_pin(self, node: NodeId) -> None:
+        if node in self._nodes:
+            self._pin({str(node): not self._nodes.values[PINNED][self._nodes.row(node)]})
 
     def _pin(self, pins: dict[str, bool]) -> None:
         old = zip(self._nodes.ids, self._nodes.values[PINNED], strict=True)

@@ -8,7 +8,8 @@ import numpy as np
 from nicegui import ui
 
 from wsnsim._core.errors import InputError
-from wsnsim.api.sketching import Paths, Shape
+from wsnsim.api.scenes import unit_symbol
+from wsnsim.api.sketching import WALL_TYPES, Paths, Shape
 from wsnsim.app.site_map.controls import fill, number_field, text_field
 from wsnsim.app.widgets import icon_button
 
@@ -21,23 +22,25 @@ _FIELDS = {
     "zone": {"weight": "Weight"},
     "source": {
         "z": "Height (m)",
-        "peak": "Peak (°)",
-        "slope": "Fades (°/m)",
+        "peak": "Peak ({})",
+        "slope": "Fades ({}/m)",
         "on": "On at",
         "off": "Off at",
         "period": "Again every",
     },
 }
-_TEXTS, _REQUIRED = ("name", "on", "off", "period"), ("weight", "peak", "slope")
+_TEXTS, _REQUIRED = ("name", "on", "off", "period"), ("weight", "peak", "slope", "loss")
 _ABOUT = {
     "outline": "The ground that is mapped. With a ceiling, the site has heights.",
-    "wall": "It weakens signals by radio.wall_loss, and divides rooms.",
-    "rack": "It weakens signals as a wall does, and a plan may mount nodes along it.",
+    "wall": "It divides rooms.",
+    "rack": "A plan may mount nodes along it.",
     "mount": "A plan may mount nodes here.",
     "zone": "In a plan, errors here count so many times. With 0 they do not count.",
     "barred": "A plan puts no new node here.",
     "source": "The peak is its temperature. Times are like 08:00 or 1 day. With none, it stays on.",
 }
+_LOSS = " A signal that crosses it is weakened by the loss, which all of its type share."
+_NO_LOSS = " Its loss cannot be set here, as this radio ignores walls or has a survey."
 
 
 class ShapePanel:
@@ -50,44 +53,70 @@ class ShapePanel:
         self,
         choose: Callable[[int | None], Any],
         change: Callable[[int, Callable[[Shape], Shape]], Any],
+        copy: Callable[[], Any],
         erase: Callable[[], Any],
     ) -> None:
         self._change, self._shapes = change, list[Shape]()
         self._built_for: object = None
+        self._unit = ""
+        self._type: ui.select | None = None
         self._values: list[tuple[ui.input, Callable[[Shape], object]]] = []
         with ui.column().classes("card"):
             with ui.row().classes("w-full items-center no-wrap gap-1"):
                 self._list = ui.select({}, label="Shape").props("dense outlined options-dense")
                 self._list.classes("grow min-w-0").on_value_change(lambda it: choose(it.value))
+                self._copy = icon_button("content_copy", "Duplicate this shape", copy)
                 self._erase = icon_button("delete", "Delete this shape", erase)
             self._about = ui.label().classes("soft text-xs")
             self._fields = ui.element().classes("fields")
 
-    def list_shapes(self, shapes: list[Shape], labels: list[str]) -> None:
-        """Take the shapes among which `show` chooses."""
-        self._shapes = shapes
+    def list_shapes(self, shapes: list[Shape], labels: list[str], unit: str) -> None:
+        """Take the shapes among which `show` chooses, and the unit of their temperatures."""
+        self._shapes, self._unit = shapes, unit_symbol(unit) or "°"
         self._list.set_options(dict(enumerate(labels)))
 
     def show(self, index: int | None) -> None:
         """Show one shape. Its fields are made anew only if they differ, as that loses the focus."""
-        self._list.value, self._erase.enabled = index, bool(index)
+        self._list.value = index
+        self._copy.enabled = self._erase.enabled = bool(index)
         shape = None if index is None else self._shapes[index]
         self._about.text = _ABOUT[shape.kind] if shape else "Choose a shape here or on the map."
-        layout = shape and (index, shape.kind, [len(path) for path in shape.paths])
+        if shape and shape.feature:
+            self._about.text += _LOSS if "loss" in shape.keys else _NO_LOSS
+        if shape and shape.is_closed:
+            self._about.text += f" It covers {round(shape.geometry.area, 1):,.12g} m²."
+        corners = shape and [len(path) for path in shape.paths]
+        layout = shape and (
+            index,
+            shape.kind,
+            corners,
+            "loss" in shape.keys,
+            _is_box(shape),
+            self._unit,
+        )
         if layout != self._built_for:
-            self._built_for, self._values = layout, []
+            self._built_for, self._values, self._type = layout, [], None
             with self._fields.clear():
                 if shape and index is not None:
                     self._build(index, shape)
         for field, value_of in self._values if shape else ():
             fill(field, value_of(self._shapes[index or 0]))
+        if shape and self._type:
+            types = [*WALL_TYPES, *(it.keys["type"] for it in self._shapes if "type" in it.keys)]
+            self._type.set_options([*dict.fromkeys(types)], value=shape.keys["type"])
 
     def _build(self, index: int, shape: Shape) -> None:
         fields, paths = _FIELDS.get(shape.kind, {}), shape.paths
         if shape.kind == "source":
             self._add_point(index, 0, 0, "", span=3)
         for key, label in fields.items():
-            self._add_key(index, key, label, span=2 if len(fields) > 1 else 6)
+            self._add_key(index, key, label.format(self._unit), span=2 if len(fields) > 1 else 6)
+        if "loss" in shape.keys:
+            self._add_type(index, shape.keys["type"])
+            self._add_key(index, "loss", "Loss (dB)", span=2)
+        if _is_box(shape):
+            self._add_side(index, 0, "Width (m)")
+            self._add_side(index, 1, "Depth (m)")
         if sum(map(len, paths)) > _MOST_CORNERS:
             ui.label("Zoom in to drag its many corners on the map.").classes("soft col-span-6")
         elif shape.kind != "source":
@@ -105,6 +134,25 @@ class ShapePanel:
         else:
             field = number_field(label, commit, span, optional=key not in _REQUIRED)
         self._values.append((field, lambda shape: shape.keys.get(key)))
+
+    def _add_type(self, index: int, kind: str) -> None:
+        def commit(event: Any) -> Any:
+            is_new = event.value != self._shapes[index].keys["type"]
+            return is_new and self._change(index, lambda it: it.with_keys(type=event.value))
+
+        self._type = ui.select([kind], label="Type", value=kind, on_change=commit)
+        self._type.props("dense outlined options-dense").classes("col-span-4")
+
+    def _add_side(self, index: int, axis: int, label: str) -> None:
+        def resize(paths: Paths, length: float) -> None:
+            if length <= 0:
+                raise InputError("a side must be longer than 0 m; give its length, such as 12.5")
+            start = min(corner[axis] for corner in paths[0])
+            for corner in paths[0]:
+                corner[axis] = start if corner[axis] == start else round(start + length, 6)
+
+        field = number_field(label, self._reshaping(index, resize), 3)
+        self._values.append((field, lambda it: round(float(np.ptp(it.paths[0], axis=0)[axis]), 3)))
 
     def _add_point(self, index: int, part: int, k: int, number: object, span: int = 1) -> None:
         def add(axis: int) -> None:
@@ -153,6 +201,12 @@ class ShapePanel:
             return shape.with_paths(paths)
 
         return lambda value: self._change(index, lambda shape: reshape(shape, value))
+
+
+def _is_box(shape: Shape) -> bool:
+    """Say whether a shape is a rectangle whose sides run east and north."""
+    is_box = shape.is_closed and shape.geometry.equals(shape.geometry.envelope)
+    return bool(is_box) and len(shape.paths[0]) == 4
 
 
 def _typed(key: str, text: str) -> str | float | None:

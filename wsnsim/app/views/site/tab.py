@@ -13,7 +13,7 @@ from wsnsim.api import sketching
 from wsnsim.api.editing import Scenario
 from wsnsim.api.sketching import Shape, Sketch
 from wsnsim.app.site_map import ShapeMap, usual_step
-from wsnsim.app.site_map.controls import map_tab, tool_bar
+from wsnsim.app.site_map.controls import MapTab, tool_bar
 from wsnsim.app.views.site.backdrop import Backdrop
 from wsnsim.app.views.site.panel import ShapePanel
 from wsnsim.app.widgets import notice
@@ -31,7 +31,9 @@ _CORNERS = "Click each corner, and the last one twice. Two corners make a rectan
 _TOOLS = {
     "select": _Tool("Select", None, "Click a shape to change it, or choose a tool to draw one."),
     "outline": _Tool("Outline", "area", f"{_CORNERS} It replaces the present outline."),
-    "wall": _Tool("Wall", "line", "Click each corner, and the last one twice. Alt stops snapping."),
+    "wall": _Tool(
+        "Wall", "line", "Click each corner, and the last one twice. You may type a length."
+    ),
     "rack": _Tool(
         "Rack", "segment", "Click both ends. A rack weakens signals, and can hold nodes."
     ),
@@ -53,7 +55,9 @@ class _Site(NamedTuple):
 def _read(scenario: Scenario) -> _Site:
     sketch = Sketch.of(scenario)
     mounts = sketching.fixed_mounts(sketch)
-    ground = replace(sketch.ground, grid=None, walls=None, mounts=mounts)
+    listed = sketch.inputs.nodes  # which stay where they are, as a layout that is drawn does not
+    markers = {"sensor position": listed.positions[:, :2]} if listed else {}
+    ground = replace(sketch.ground, grid=None, walls=None, mounts=mounts, markers=markers)
     return _Site(sketch, sketching.read_shapes(sketch), ground)
 
 
@@ -65,10 +69,9 @@ class SiteTab:
         self._site: _Site | None = None
         self._chosen: int | None = 0
         self._revision, self._turns, self._is_scaling = -1, asyncio.Lock(), False
-        self._unreadable = notice("", "error")
-        self._unreadable.visible = False
-        with map_tab() as self._body:
-            with ui.row().classes("items-center gap-x-4 gap-y-1"):
+        self._tab = MapTab(workspace, "There is no site to draw")
+        with self._tab.body:
+            with ui.row().classes("tools"):
                 self._tool = tool_bar({k: it.label for k, it in _TOOLS.items()}, self._take_tool)
                 ui.space()
                 self._grid = ui.select({0: "No snapping"}, value=0, on_change=self._show_tool)
@@ -78,11 +81,13 @@ class SiteTab:
                 on_choose=self._choose,
                 on_reshape=lambda k, paths: self._change(k, lambda it: it.with_paths(paths)),
                 on_draw=self._draw,
+                on_shift=lambda step: self._change(None, lambda it: it.shifted(step)),
+                on_copy=self._copy,
                 on_erase=self._erase,
             ).on("leave", self._leave)
             with ui.column().classes("side"):
                 self._warnings = ui.column().classes("w-full gap-1 empty:hidden")
-                self._panel = ShapePanel(self._choose, self._change, self._erase)
+                self._panel = ShapePanel(self._choose, self._change, self._copy, self._erase)
                 self._backdrop = Backdrop(workspace, self._map, self._start_scaling)
         workspace.on_change(self._load)
         ui.timer(0, self._load, once=True)
@@ -90,15 +95,14 @@ class SiteTab:
     async def _load(self) -> None:
         async with self._turns:
             self._backdrop.show()
-            revision, scenario, fault = self._project.revision, self._project.scenario, ""
+            revision, scenario = self._project.revision, self._project.scenario
             if revision == self._revision or not scenario:
                 return
             try:
                 self._show(await asyncio.to_thread(_read, scenario), revision)
+                self._tab.show_fault(None)
             except WsnsimError as error:
-                fault = self._workspace.words(error)
-            self._unreadable.text = fault
-            self._unreadable.visible, self._body.visible = bool(fault), not fault
+                self._tab.show_fault(error)
 
     def _show(self, site: _Site, revision: int) -> None:
         self._site, self._revision = site, revision
@@ -108,19 +112,20 @@ class SiteTab:
         self._grid.set_options(
             {0: "No snapping"} | grids, value=self._grid.value if is_kept else step
         )
+        labels = _labels(site.shapes, kinds)
         self._map.show(site.ground)
         self._map.show_shapes(
             [
                 {
                     "kind": kind,
-                    "name": it.keys.get("name"),
+                    "name": None if it.kind in ("outline", "wall") else label,
                     "paths": it.paths,
                     "closed": it.is_closed,
                 }
-                for kind, it in zip(kinds, site.shapes, strict=True)
+                for kind, label, it in zip(kinds, labels, site.shapes, strict=True)
             ]
         )
-        self._panel.list_shapes(site.shapes, _labels(site.shapes, kinds))
+        self._panel.list_shapes(site.shapes, labels, site.sketch.environment.unit)
         self._choose(self._chosen)
         with self._warnings.clear():
             for warning in site.sketch.warnings:
@@ -138,11 +143,13 @@ class SiteTab:
     def _take_tool(self) -> None:
         self._is_scaling = False
         self._show_tool()
+        self._map.focus()
 
     def _start_scaling(self) -> None:
         self._tool.value = "select"
         self._is_scaling = True
         self._show_tool()
+        self._map.focus()
 
     def _show_tool(self) -> None:
         tool, grid = _TOOLS[self._tool.value], self._grid.value or 0
@@ -178,12 +185,24 @@ class SiteTab:
                 site, revision, self._chosen = changed, project.revision, _find(chosen, changed)
             self._show(site, revision)
 
-    async def _change(self, index: int, change: Callable[[Shape], Shape]) -> None:
-        def replace_one(site: _Site) -> tuple[list[Shape], Shape]:
-            changed = change(site.shapes[index])
-            return [*site.shapes[:index], changed, *site.shapes[index + 1 :]], changed
+    async def _change(self, index: int | None, change: Callable[[Shape], Shape]) -> None:
+        """Change the shape at an index, or with None the one that is chosen by then."""
+
+        def replace_one(site: _Site) -> tuple[list[Shape], Shape | None]:
+            if (k := self._chosen if index is None else index) is None or k >= len(site.shapes):
+                return site.shapes, None
+            changed = change(site.shapes[k])
+            return [*site.shapes[:k], changed, *site.shapes[k + 1 :]], changed
 
         await self._edit(replace_one)
+
+    async def _copy(self) -> None:
+        def add(site: _Site) -> tuple[list[Shape], Shape]:
+            copy = sketching.copy_shape(site.sketch, site.shapes, site.shapes[self._chosen or 0])
+            return [*site.shapes, copy], copy
+
+        if self._chosen is not None:
+            await self._edit(add)
 
     async def _draw(self, points: list[list[float]]) -> None:
         tool = self._tool.value
