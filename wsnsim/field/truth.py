@@ -212,20 +212,20 @@ class GmrfField(Settings):
             sample = unit_sampler(replace(self.model, rooms=rooms), site, points, seed)
         sources = self.drawn(seed).sources
         switches = heapq.merge(*(source.switches() for source in sources))
-        before, at = itertools.tee(time - start for time in switches if time > start)
+        before, at, coming = itertools.tee((time - start for time in switches if time > start), 3)
         jumps = heapq.merge((time - 1 for time in before), at)
         regular = [0] if self._step is None else itertools.count(0, self._step)
         draws = self._unit_draws(sample)
-        draw, heat = FieldInterpolator.constant(next(draws)[1]), self.heat(points, ())
-        active: list[HeatSource] = []
+        draw, cycles, next_switch = FieldInterpolator.constant(next(draws)[1]), self.cycles, 0.0
         for now, _ in itertools.groupby(heapq.merge(regular, jumps)):
             while now >= draw.span[1] and (keyframe := next(draws, None)):
                 draw.advance(keyframe)
-            if active != (active := [source for source in sources if source.is_on(start + now)]):
-                heat = self.heat(points, active)
+            if now >= next_switch:
+                next_switch = next((time for time in coming if time > now), math.inf)
+                heat = self.heat(points, [it for it in sources if it.is_on(start + now)])
             cycle = sum(
                 amplitude * math.cos(2 * math.pi * (to_seconds(start + now) - peak) / period)
-                for amplitude, peak, period in self.cycles
+                for amplitude, peak, period in cycles
             )
             truth = background + heat + self.sd * draw.at(now) + cycle
             yield now, truth if self.limits is None else np.clip(truth, *self.limits)
