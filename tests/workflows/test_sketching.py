@@ -14,6 +14,7 @@ from wsnsim._core.errors import InputError
 from wsnsim.api import sketching
 from wsnsim.api.editing import edit_draft
 from wsnsim.api.sketching import PINNED, Preview, Sketch
+from wsnsim.scenario.build.deployment import deploy
 
 HALL = """
 duration = 1800
@@ -118,11 +119,12 @@ def test_the_preview_of_edited_nodes_has_the_figures_of_evaluating_them(tmp_path
     squares = outlook.layers.raster**2
     expected = squares + late if late >= 0 else squares * (1 + late / outlook.error**2)
     assert plan.data.uncertainty.values**2 == pytest.approx(expected, rel=1e-5)
-    assert (
-        np.array(nodes.ids)[outlook.margins.pairs].tolist()
-        == plan.links[["a", "b"]].values.tolist()
-    )
-    assert outlook.margins.margin.min(axis=1) == pytest.approx(plan.links.margin_db, abs=0.006)
+    relied_on = outlook.margins.pairs[outlook.is_reliable]
+    assert np.array(nodes.ids)[relied_on].tolist() == plan.links[["a", "b"]].values.tolist()
+    margins = outlook.margins.margin[outlook.is_reliable].min(axis=1)
+    assert margins == pytest.approx(plan.links.margin_db, abs=0.006)
+    assert outlook.links == plan.summary["links"]
+    assert list(outlook.cut_nodes.ids) == plan.summary["cut_nodes"]
 
 
 @pytest.mark.parametrize("name", ["greenhouse", "office", "city", "warehouse", "courtyard"])
@@ -142,6 +144,26 @@ def test_storing_a_drawn_layout_changes_no_figure(name, tmp_path):
     assert after.error == pytest.approx(before.error, rel=1e-5 if name == "city" else 1e-9)
     assert after.layers.nodes.roles == before.layers.nodes.roles
     assert after.margins.pairs.tolist() == before.margins.pairs.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("office", {}),
+        ("office", {"radio.tx_power": -30}),
+        ("office", {"radio.mac": "sleepy", "nodes.mains": [3, 11, 12, 13]}),
+        ("city", {"nodes.count": 70}),
+        ("greenhouse", {}),
+    ],
+)
+def test_the_preview_has_the_links_and_the_split_of_a_run(name, changes):
+    scenario = wsnsim.load_scenario(name, changes)
+    sketch, links = Sketch.of(scenario), deploy(scenario).config.topology.links
+    outlook = Preview.of(sketch).score(sketching.read_nodes(sketch))
+    heard = links.matrix.toarray() > 0
+    assert outlook.links == (heard & heard.T).sum() // 2
+    assert bool(outlook.split) == (links.components > 1)
+    assert bool(outlook.weakness) == ((name, changes) == ("office", {}))
 
 
 def test_a_split_names_the_nodes_that_are_cut_off_and_two_remedies(tmp_path):

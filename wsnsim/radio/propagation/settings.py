@@ -38,6 +38,7 @@ class LinkBudgetSettings(RadioSettings):
     file_keys: ClassVar[tuple[str, ...]] = ("walls", "survey")
     default_environment: ClassVar[str] = "obstructed"
     """What is assumed of a site about which the scenario says nothing."""
+    default_wall_loss: ClassVar[float] = WALL_LOSS
 
     tx_power: Annotated[ByNode, per_node(Dbm)] = setting(
         "Transmit power", "The power with which a node sends.", 0.0, unit="dBm", common=True

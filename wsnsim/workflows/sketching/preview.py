@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from scipy.spatial.distance import cdist
 
-from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
 from wsnsim.geometry.nodes import Nodes
@@ -42,14 +42,20 @@ class Outlook(NamedTuple):
     layers: MapLayers
     """The error at each cell, under the nodes and their routes."""
     margins: MapLinks
-    """All the links that have enough margin to rely on."""
+    """All the links that a run has, and all that have enough margin to rely on."""
+    is_reliable: Bools
+    """Whether each of those has that margin."""
+    links: int
+    """The number of two-way links in a run."""
     error: float
     """With thermometers, the root mean square error of a map from fresh readings. Under
     whole-field sensing, the norm of SGN's error in the long run, if it is strongly coupled."""
     is_kriged: bool
     """Whether it is the former."""
     split: str | None
-    """If those links leave separate groups, which they are and what would join them."""
+    """If a run's links leave separate groups, which they are and what would join them."""
+    weakness: str | None
+    """The same if only the links that can be relied on do."""
     cut_nodes: Nodes
     """Those whose loss would split the network."""
 
@@ -92,13 +98,13 @@ class Preview:
         if not layout.senses.any():
             raise InputError("no node senses, so there is no map; add a sensor")
         deviation, error = self._errors(layout)
-        if constraints.links.radio.settings.predicts_links:
-            linked = reliable_links(constraints, layout)
-        else:
-            linked = deploy_layout(problem, layout).network
-        labels, cuts = constraints.structure(layout, linked)
-        main = labels[layout.base] if layout.base is not None else np.bincount(labels).argmax()
-        routes = find_routes(replace(constraints, robust=False), layout, linked).usual
+        linked, reliable = self._links(layout)
+        (off, cuts), (weak, reliable_cuts) = (
+            self._cut_off(layout, it) for it in (linked, reliable)
+        )
+        usable = linked | reliable if weak.any() else reliable
+        routes = find_routes(replace(constraints, robust=False), layout, usable).usual
+        cuts = cuts | reliable_cuts
         grid = grid_of(environment.site, environment.unit, problem.inputs.projection)
         # The few cells beside a door or a heater would otherwise take up most of the colours.
         low, high = np.quantile(deviation, [0, 0.98]).tolist()
@@ -108,11 +114,41 @@ class Preview:
             raster=grid.unflatten(deviation),
             nodes=with_symbols(nodes),
             links=MapLinks(routes, "route"),
-            markers={**self.ground.markers, "off": layout.points[labels != main]},
+            markers={
+                **self.ground.markers,
+                "cut node": layout.points[cuts],
+                "off": layout.points[off],
+            },
         )
-        split = self._explain_split(layout, labels, labels != main) if labels.any() else None
-        margins = self._margins(layout, linked)
-        return Outlook(layers, margins, error, bool(self.objective), split, nodes.take(cuts))
+        split = weakness = None
+        if off.any():
+            split = f"the network is split, which cuts off {self._explain(layout, off)}"
+        elif weak.any():
+            weakness = f"only links too weak to rely on reach {self._explain(layout, weak)}"
+        margins = self._margins(layout, linked | reliable)
+        links = margins, reliable[*margins.pairs.T], int(linked.sum()) // 2
+        return Outlook(
+            layers, *links, error, bool(self.objective), split, weakness, nodes.take(cuts)
+        )
+
+    def _links(self, layout: Layout) -> tuple[Bools, Bools]:
+        """Say which pairs have a two-way link in a run, and which have one to rely on."""
+        constraints, radio = self.problem.constraints, self.problem.constraints.links.radio
+        if not radio.settings.predicts_links:
+            linked = deploy_layout(self.problem, layout).network
+            return linked, linked
+        leaves, linked = constraints.leaves(layout), np.zeros((len(layout),) * 2, bool)
+        may_link = leaves[:, None] != leaves if radio.is_star else ~np.outer(leaves, leaves)
+        pairs, seed = np.nonzero(np.triu(may_link, 1)), self.problem.scenario.sections.seed
+        first, second = (layout.ends.take(rows) for rows in pairs)
+        linked[pairs] = radio.linked(first, second, seed=seed)
+        return linked | linked.T, reliable_links(constraints, layout)
+
+    def _cut_off(self, layout: Layout, linked: Bools) -> tuple[Bools, Bools]:
+        """Say which nodes these links leave apart from the rest, and whose loss would do so."""
+        labels, cuts = self.problem.constraints.structure(layout, linked)
+        main = labels[layout.base] if layout.base is not None else np.bincount(labels).argmax()
+        return labels != main, cuts
 
     def _layout(self, nodes: Nodes) -> Layout:
         """Return the nodes with their own settings. One that is new takes the defaults."""
@@ -141,7 +177,8 @@ class Preview:
         margins = radio.link_quality(*ends).margin, radio.link_quality(*ends[::-1]).margin
         return MapLinks(pairs, margin=np.column_stack(margins))
 
-    def _explain_split(self, layout: Layout, labels: Ints, cut_off: Bools) -> str:
+    def _explain(self, layout: Layout, cut_off: Bools) -> str:
+        """Name some nodes, and what would give them links to rely on."""
         constraints, names = self.problem.constraints, np.array(layout.labels)
         gaps = cdist(layout.points, layout.points)
 
@@ -160,11 +197,8 @@ class Preview:
             relay = "a relay on the mains" if constraints.has_children else "a relay"
             remedy = f"add {relay} between nodes {names[far]} and {names[near]}, {gap:.3g} m apart"
         lost = names[cut_off].tolist()
-        return (
-            f"the network is split into {labels.max() + 1:,} groups, which cuts off "
-            f"{counted(len(lost), 'node')} ({listed(lost, 5)}); {remedy}"
-            + (f", or set {setting}" if setting else "")
-        )
+        remedy += f", or set {setting}" if setting else ""
+        return f"{counted(len(lost), 'node')} ({listed(lost, 5)}); {remedy}"
 
 
 def _source_markers(problem: DesignProblem) -> dict[str, Floats]:

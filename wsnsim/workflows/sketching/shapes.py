@@ -14,7 +14,6 @@ from wsnsim._core.format import round_number
 from wsnsim.field.truth import GmrfField
 from wsnsim.io.geo.features import Feature, is_wkt
 from wsnsim.io.geo.outline import read_area
-from wsnsim.radio.propagation.settings import WALL_LOSS
 from wsnsim.scenario.schema.config import scenario_errors
 from wsnsim.scenario.spaces import barriers_among
 from wsnsim.workflows.planning.places import read_mount
@@ -113,10 +112,10 @@ def is_wall(sketch: Sketch, feature: Feature) -> bool:
 
 def wall_losses(sketch: Sketch) -> dict[str, float] | None:
     """Return the dB of each type of wall, or None if the radio has none or takes a survey's."""
-    radio = sketch.scenario.sections.radio
-    if not hasattr(radio, "wall_loss") or (getattr(radio, "survey", None) and not radio.wall_loss):
+    radio: Any = sketch.scenario.sections.radio
+    if not hasattr(radio, "wall_loss") or (radio.survey and radio.wall_loss is None):
         return None
-    given = {"wall": WALL_LOSS} if radio.wall_loss is None else radio.wall_loss
+    given = {"wall": radio.default_wall_loss} if radio.wall_loss is None else radio.wall_loss
     return {kind.casefold(): loss for kind, loss in given.items()}
 
 
@@ -141,7 +140,10 @@ def new_shape(sketch: Sketch, shapes: Sequence[Shape], tool: str, points: list[A
     alike = [it for it in shapes if it.kind == tool] or shapes
     types = Counter(it.feature.type for it in alike if it.feature)
     usual = next((kind for kind, _ in types.most_common() if "door" not in (kind or "")), None)
-    keys = _wall_keys(sketch, usual, WALL_LOSS * (usual not in types))
+    first_loss = (
+        0 if usual in types else getattr(sketch.scenario.sections.radio, "default_wall_loss", 0)
+    )
+    keys = _wall_keys(sketch, usual, first_loss)
     wall = Shape("wall", geometry, keys, feature=Feature(geometry, usual))
     return wall if tool == "wall" else replace(wall, kind="rack").with_keys(name=_new_name(shapes))
 

@@ -103,7 +103,8 @@ async def _attempt(work: Callable[[], _T]) -> _T | WsnsimError:
 
 def _agree(first: Outlook, second: Outlook) -> bool:
     margins: Any = first.margins.margin, second.margins.margin
-    is_same = first.split == second.split and math.isclose(first.error, second.error)
+    is_same = first.split == second.split and first.links == second.links
+    is_same = is_same and math.isclose(first.error, second.error)
     return is_same and np.array_equal(margins[0], margins[1], equal_nan=True)
 
 

@@ -36,7 +36,8 @@ class Figures:
             self._meaning = ui.label("Working out the first map…").classes("soft text-xs")
             self._network = ui.label()
             self._fault = notice("", "error")
-            self._fault.visible = False
+            self._weakness = notice("", "warning")
+            self._fault.visible = self._weakness.visible = False
             self._warnings = ui.column().classes("w-full gap-1 text-xs empty:hidden")
         self._warned: list[str] = []
 
@@ -50,6 +51,8 @@ class Figures:
         problem = fault or (outlook and outlook.split)
         self._fault.text = self._workspace.words(problem) if problem else ""
         self._fault.visible = bool(problem)
+        self._weakness.visible = bool(outlook and outlook.weakness)
+        self._weakness.text = self._workspace.words(outlook and outlook.weakness)
         self._network.visible = bool(outlook and not problem)
         self._meaning.visible = not fault
         self._error.text = "–" if fault else ""
@@ -60,7 +63,10 @@ class Figures:
 
 
 def _in_words(outlook: Outlook) -> str:
-    words = f"Connected by {counted(len(outlook.margins.pairs), 'reliable link')}."
+    links, reliable = counted(outlook.links, "link"), int(outlook.is_reliable.sum())
+    words = f"Connected by {links}, of which {reliable:,} can be relied on."
+    if outlook.weakness:
+        return words
     if outlook.weakest_route is not None:
         words += f" The weakest on a route has {outlook.weakest_route:.0f} dB to spare."
     if names := outlook.cut_nodes.labels:
