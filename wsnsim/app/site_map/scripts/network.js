@@ -116,6 +116,7 @@ export class Network {
       },
       dragend: () => {
         this.dragged = null;
+        view.skipClick();
         report("move");
       },
     });

@@ -47,7 +47,7 @@ export default {
           <span class="quantity">{{ bar.title }}</span>{{ bar.low }}
           <i :style="{ background: bar.background }"></i>{{ bar.high }}
         </div>
-        <div v-if="legend.length" class="site-map-legend">
+        <div v-if="movable" class="site-map-legend">
           <span v-for="{ words, look, ...path } in legend">
             <svg viewBox="-10 -10 20 20" :class="look"><path v-bind="path" /></svg>{{ words }}
           </span>
@@ -223,8 +223,13 @@ export default {
       const what = Number.isNaN(value) ? "" : `${this.current.ramp.words(value)} at `;
       this.say(`${what}(${at.map((each) => +each.toFixed(2)).join(", ")}) m`);
     },
+    /** What was grabbed may not be under the pointer when it is let go. That is no click on the map. */
+    skipClick() {
+      this.isDropping = true;
+      addEventListener("pointerdown", () => (this.isDropping = false), { once: true, capture: true });
+    },
     click(point, event) {
-      if (this.sketch.isGrabbed) return;
+      if (this.isDropping && !event.key) return;
       if (this.tool) this.sketch.click(point, event);
       else if (this.shapes) this.$emit("choose", { index: null });
       else if (this.placeable) this.$emit("place", { point: event.key ? point : snap(this.map, point) });

@@ -65,7 +65,6 @@ export class Sketch {
     const [start, { kind, paths }] = [toPoint(latlng), this.shapes[index]];
     view.focus();
     view.cursor?.remove();
-    this.isGrabbed = true;
     view.$emit("choose", { index });
     if (kind === "edge") return;
     let moved = null;
@@ -82,8 +81,7 @@ export class Sketch {
     const drop = () => {
       removeEventListener("mousemove", follow);
       map.dragging.enable();
-      // Shapes are drawn anew once one is chosen, so the click that follows may reach the map.
-      setTimeout(() => (this.isGrabbed = false));
+      view.skipClick();
       if (moved) view.$emit("reshape", { index, paths: moved });
     };
     map.dragging.disable();
@@ -136,7 +134,10 @@ export class Sketch {
         moved = withCorners(this.snapped(toPoint(latlng), originalEvent, neighbours, index));
         this.redraw(index, moved);
       },
-      dragend: () => this.view.$emit("reshape", { index, paths: moved }),
+      dragend: () => {
+        this.view.skipClick();
+        this.view.$emit("reshape", { index, paths: moved });
+      },
       dblclick: () => {
         const canSpare = !isNew && paths[part].length > 2 + closed;
         if (canSpare) this.view.$emit("reshape", { index, paths: withCorners() });

@@ -76,7 +76,7 @@ class SiteTab:
                 ui.space()
                 self._grid = ui.select({0: "No snapping"}, value=0, on_change=self._show_tool)
                 self._grid.props("dense borderless options-dense aria-label=Snapping")
-                self._hint = ui.label().classes("soft w-full")
+                self._hint = ui.label(_TOOLS["select"].hint).classes("soft w-full")
             self._map = ShapeMap(
                 on_choose=self._choose,
                 on_reshape=lambda k, paths: self._change(k, lambda it: it.with_paths(paths)),
@@ -215,8 +215,9 @@ class SiteTab:
             self._take_tool()
             self._backdrop.ask_distance(*points)
         elif tool != "select":
+            revision = self._revision
             await self._edit(add)
-            if tool == "outline":
+            if tool == "outline" and revision != self._revision:
                 self._tool.value = "select"
 
     async def _erase(self) -> None:
