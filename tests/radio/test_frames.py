@@ -1,6 +1,7 @@
 """The error curve, and the sizes and bytes of frames."""
 
 import math
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -22,6 +23,14 @@ def test_the_error_curve_has_its_known_values():
     assert bit_error_rate(ratios) == pytest.approx(known, rel=1e-4)
     assert [-math.expm1(-bit_log_loss(ratio)) for ratio in ratios] == pytest.approx(known, rel=1e-4)
     assert bit_error_rate([0, np.inf]) == pytest.approx([0.5, 0])
+
+
+def test_the_kernels_table_is_the_standards_formula_to_within_rounding():
+    ratios = [0, 1, 4, *np.random.default_rng(0).uniform(0, 4, 200).tolist()]
+    for ratio in ratios:
+        rates = {k: 20 * Decimal(ratio) * (1 / Decimal(k) - 1) for k in range(2, 17)}
+        errors = sum((-1) ** k * math.comb(16, k) * rate.exp() for k, rate in rates.items()) / 30
+        assert bit_log_loss(float(ratio)) == pytest.approx(-math.log1p(-errors), rel=2e-12, abs=0)
 
 
 @pytest.mark.parametrize("ratio", [0.01, 0.5, 0.99, 1])

@@ -31,6 +31,11 @@ class Timer(simpy.Event):
         self.env, self.callbacks, self._ok, self._value = env, [action], True, None
         env.schedule(self, priority, delay)
 
+    def repeat(self, delay: int, priority: EventPriority, action: Action) -> None:
+        """Schedule a timer that has fired once more, which costs less than a new one."""
+        self.callbacks = [action]
+        self.env.schedule(self, priority, delay)
+
 
 def cancel(timer: Timer | None) -> None:
     """Keep a timer from firing, if it has not yet."""
@@ -75,7 +80,9 @@ class Scheduler:
     def run(self) -> None:
         """Process events until `stop` is called. Some event must always be waiting until then."""
         queue, step, clock = self.env._queue, self.env.step, self.clock.data
-        while not self.stopping:
+        while True:  # Python 3.11 would not optimise a loop that has its condition here
+            if self.stopping:
+                break
             clock[0] = self.now = queue[0][0]  # type: ignore[assignment]
             step()
         while self.env.peek() == self.now:

@@ -47,10 +47,16 @@ def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     if not isinstance(compiled, Dispatcher):
         raise TypeError(f"{compiled!r} is not a kernel; decorate it with @wsnsim.kernel")
     pack, call = _code_for(compiled, *map(type_of, arguments))
-    box = pack(arguments)
-    address = _Address(box.data)
-    address.box = box
-    return MethodType(call, address)
+    return MethodType(call, _address_of(pack(arguments)))
+
+
+def bind_first(compiled: Any, fixed: tuple[Any, ...], *examples: Any) -> Callable[..., Any]:
+    """Fix a `borrowing` kernel's first argument to a tuple, which it opens with `unpack`.
+
+    Its other arguments are given at each call. They are typed as `examples`, and are not checked.
+    """
+    pack, call = _code_for_first(compiled, tuple(map(type_of, fixed)), *map(type_of, examples))
+    return MethodType(call, _address_of(pack(fixed)))
 
 
 class _Address(int):
@@ -59,12 +65,25 @@ class _Address(int):
     box: Any
 
 
+def _address_of(box: Any) -> _Address:
+    address = _Address(box.data)
+    address.box = box
+    return address
+
+
 @cache
 def _code_for(compiled: Any, *kinds: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """Return what boxes arguments of these types, and what calls `compiled` with their address."""
     together = types.BaseTuple.from_types(kinds)
     pack: Any = _pack
     return pack.compile((together,)), _caller_of(compiled).compile((_AddressType(together),))
+
+
+@cache
+def _code_for_first(compiled: Any, fixed: tuple[Any, ...], *others: Any) -> tuple[Any, Any]:
+    together = types.BaseTuple.from_types(fixed)
+    pack: Any = _pack
+    return pack.compile((together,)), compiled.compile((_AddressType(together), *others))
 
 
 def _call(address: Any) -> Any:
@@ -132,3 +151,7 @@ def _arguments_at(_: Any, address: Any) -> Any:
         return context.unpack_value(builder, address.arguments, builder.bitcast(values[0], stored))
 
     return address.arguments(address), generate
+
+
+unpack: Any = _arguments_at
+"""In a `borrowing` kernel, returns the tuple that `bind_first` fixed."""

@@ -8,8 +8,6 @@ from pydantic import Field
 from wsnsim._core.settings import known_ids, or_else, setting
 from wsnsim.engine.interface import Load, NetworkInfo, Protocol
 
-_NO_VALUES = np.empty(0)
-
 
 class Beacon(Protocol):
     """Nodes broadcast a fixed payload, and estimate nothing.
@@ -38,11 +36,13 @@ class Beacon(Protocol):
     def start(self) -> None:
         senders, name, facts = self.settings.senders, self.node.id, self.node.facts
         is_gateway = facts.is_star and name in facts.bases
-        self._sends = not is_gateway and (senders is None or str(name) in map(str, senders))
+        self._broadcast = None
+        if not is_gateway and (senders is None or str(name) in map(str, senders)):
+            self._broadcast = self.node.broadcaster(np.empty(0), size=self.settings.payload)
 
     def update(self) -> None:
-        if self._sends:
-            self.node.broadcast(_NO_VALUES, size=self.settings.payload)
+        if self._broadcast:
+            self._broadcast()
 
     def estimate(self) -> None:
         return None

@@ -5,7 +5,7 @@ So each of those first defers until a random moment in the window. CCA is clear 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import simpy
@@ -27,8 +27,10 @@ CCA, END, START = EventPriority(URGENT - 1), URGENT, NORMAL
 _BACKLOG_MARGIN = 2
 """A node defers no later than leaves it this many times its backlog before the window closes."""
 _DEFER_BITS = 30
+_EXPONENTS = [min(frames.MIN_BE + k, frames.MAX_BE) for k in range(frames.MAX_CSMA_BACKOFFS + 1)]
 
 
+@cache
 def exchange_time(payload: int, acknowledged: bool) -> int:
     """Return the ticks from a clear CCA to the end of a frame and any wait for its ACK."""
     ack = frames.ACK_WAIT_DURATION if acknowledged else 0
@@ -99,14 +101,13 @@ class CsmaCa:
             self._resume(None)
 
     def stop(self) -> None:
-        """Abandon the attempt."""
+        """Abandon the attempt, or whatever `on_clear` has repeated its timer for."""
         cancel(self._timer)
         self._deferred_since = None
 
     def _back_off(self, delay: int) -> None:
         self._draws += 1
-        exponent = min(frames.MIN_BE + self._backoffs, frames.MAX_BE)
-        periods = self._draw(self._node, self._draws, exponent)
+        periods = self._draw(self._node, self._draws, _EXPONENTS[self._backoffs])
         cca_end = delay + periods * frames.UNIT_BACKOFF_PERIOD + frames.CCA_TIME
         cycle = self._duty_cycle
         if cycle and (wait := cycle.wait(int(self._env.now), cca_end + self._needed)):
@@ -128,9 +129,9 @@ class CsmaCa:
         self._deferred_since, self._backoffs = None, 0
         self._back_off(0)
 
-    def _assess_channel(self, _: object) -> None:
+    def _assess_channel(self, timer: Timer) -> None:
         if self._cca(self._node, self._env.now):
-            self._timer = Timer(self._env, frames.TURNAROUND_TIME, START, self._on_clear)
+            timer.repeat(frames.TURNAROUND_TIME, START, self._on_clear)
         elif self._backoffs < frames.MAX_CSMA_BACKOFFS:
             self._backoffs += 1
             self._back_off(0)

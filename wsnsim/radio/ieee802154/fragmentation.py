@@ -6,15 +6,17 @@ A sender finishes one message before it starts the next, so a link holds fragmen
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from wsnsim._core.arrays import Bools, Ints
+from wsnsim._core.arrays import Bools
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError
-from wsnsim._jit.compiled import kernel, specialise
+from wsnsim._jit.binding import bind_first, unpack
+from wsnsim._jit.borrowing import borrowing
 from wsnsim.radio.ieee802154.frames import BYTE, MAC_OVERHEAD, MAX_PAYLOAD, PHY_OVERHEAD
 from wsnsim.radio.ieee802154.statistics import FRAME_OUTCOMES, DropReason
 
@@ -117,10 +119,9 @@ class Reassembly:
         self.last_outcomes = buffers["last_drop"]
         """By link: what became of a message that has just been finished."""
         self._whole = np.zeros(links.nnz, bool)
-        receiving = buffers, outcomes, self.reset_at, self.frames
-        finishing = buffers, self.messages, self._whole
-        self._receive = partial(specialise(_receive, *receiving, 0, 0, 0, 0), *receiving)
-        self._finish = partial(specialise(_finish, *finishing, 0, 0, 0, 0), *finishing)
+        arrays = buffers, outcomes, self.reset_at, self.frames, self.messages, self._whole
+        self._receive = bind_first(_receive, arrays, 0, 0, 0, 0)
+        self._finish = bind_first(_finish, arrays, 0, 0, 0, 0)
 
     def receive(self, datagram: Datagram, now: int) -> int:
         """Count the frame of `datagram` that has just ended, and return how many received it."""
@@ -141,17 +142,9 @@ class Reassembly:
         self.messages[cause, datagram.first_link : datagram.last_link] += 1
 
 
-@kernel
-def _receive(
-    buffers: np.ndarray,
-    outcomes: np.ndarray,
-    reset_at: Ints,
-    counts: Ints,
-    first: int,
-    last: int,
-    fragment: int,
-    now: int,
-) -> int:
+@borrowing
+def _receive(fixed: Any, first: int, last: int, fragment: int, now: int) -> int:
+    buffers, outcomes, reset_at, counts, _, _ = unpack(fixed)
     received = 0
     for link in range(first, last):
         outcome, buffer = outcomes[link], buffers[link]
@@ -171,10 +164,9 @@ def _receive(
     return received
 
 
-@kernel
-def _finish(
-    buffers: np.ndarray, counts: Ints, whole: Bools, first: int, last: int, count: int, cause: int
-) -> int:
+@borrowing
+def _finish(fixed: Any, first: int, last: int, count: int, cause: int) -> int:
+    buffers, _, _, _, counts, whole = unpack(fixed)
     delivered = 0
     for link in range(first, last):
         buffer = buffers[link]

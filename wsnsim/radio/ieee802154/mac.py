@@ -15,10 +15,11 @@ from wsnsim.radio.ieee802154.csma_ca import (
     exchange_time,
     service_time,
 )
-from wsnsim.radio.ieee802154.fragmentation import Datagram
 from wsnsim.radio.ieee802154.phy import SharedChannel
 from wsnsim.radio.ieee802154.queueing import Deliver, FrameQueue, Queues
 from wsnsim.radio.ieee802154.statistics import DropReason
+
+_RECEIVED = int(DropReason.RECEIVED)
 
 
 class Medium(Queues):
@@ -71,7 +72,6 @@ class Mac(FrameQueue):
         self._ifs_end = self._sending_ticks = 0
         self._sending_since: int | None = None
         self._acknowledging = False
-        self._frame_timer: Timer | None = None
         self._ack_timer: Timer | None = None
         self._ack_timeout: Timer | None = None
 
@@ -85,18 +85,13 @@ class Mac(FrameQueue):
     def is_sending_data(self) -> bool:
         return self._sending_since is not None and not self._acknowledging
 
-    def accept(self, datagram: Datagram) -> None:
-        super().accept(datagram)
-        if len(self.queue) > 1 and 2 * self.queued > self._medium.capacity:
-            self._csma.expedite()
-
     def switch_off(self) -> None:
         """Cut short any frame on the air, and drop the whole queue."""
         self._csma.stop()
-        for timer in (self._frame_timer, self._ack_timer, self._ack_timeout):
+        for timer in (self._ack_timer, self._ack_timeout):
             cancel(timer)
         if self._sending_since is not None:
-            self._end_transmission(whole=False)
+            self._end_transmission(self._env.now, whole=False)
             if not self._acknowledging:
                 self._medium.reassembly.receive(self.queue[0], self._env.now)
         self._acknowledging = False
@@ -113,22 +108,26 @@ class Mac(FrameQueue):
         if self.queue:
             datagram = self.queue[0]
             needed = exchange_time(datagram.payloads[datagram.fragment], datagram.to is not None)
-            self._csma.contend(max(self._ifs_end - self._env.now, 0), needed)
+            rest = self._ifs_end - self._env.now
+            self._csma.contend(rest if rest > 0 else 0, needed)
 
-    def _send(self, _: object) -> None:
+    def _hurry(self) -> None:
+        self._csma.expedite()
+
+    def _send(self, timer: Timer) -> None:
         datagram, capture = self.queue[0], self._medium.capture
         self._count_transmission()
         duration = frames.air_time(datagram.payloads[datagram.fragment])
-        self._frame_timer = self._start_transmission(duration, self._end_frame)
+        self._start_transmission(timer, duration, self._end_frame)
         if capture:
             capture(self._env.now, self.frame_bytes())
 
     def _end_frame(self, _: object) -> None:
-        datagram = self.queue[0]
-        self._end_transmission(whole=True)
-        heard, complete = self._count_reception()
+        datagram, now = self.queue[0], self._env.now
+        self._end_transmission(now, whole=True)
+        heard, complete = self._count_reception(now)
         if datagram.to is None:
-            self._next_frame()
+            self._rest_and_go_on(now)
         else:
             self._ack_timeout = Timer(self._env, frames.ACK_WAIT_DURATION, START, self._retry)
             if heard:
@@ -137,11 +136,10 @@ class Mac(FrameQueue):
         if complete:
             self._deliver(datagram)
 
-    def _next_frame(self) -> None:
+    def _rest_and_go_on(self, now: int) -> None:
         datagram = self.queue[0]
-        space = frames.interframe_space(datagram.payloads[datagram.fragment])
-        self._ifs_end = self._env.now + space
-        super()._next_frame()
+        self._ifs_end = now + frames.interframe_space(datagram.payloads[datagram.fragment])
+        self._next_frame()
 
     def _retry(self, _: object) -> None:
         if self.queue[0].transmissions > self._medium.retries:
@@ -162,30 +160,33 @@ class Mac(FrameQueue):
         send = partial(self._send_ack, sender, sender.counters.frames_sent, ack_timeout)
         self._ack_timer = Timer(self._env, frames.TURNAROUND_TIME, START, send)
 
-    def _send_ack(self, sender: "Mac", sequence: int, ack_timeout: Timer, _: object) -> None:
+    def _send_ack(self, sender: "Mac", sequence: int, ack_timeout: Timer, timer: Timer) -> None:
         self.counters.acknowledgements += 1
         self._acknowledging = True
-        self._ack_timer = self._start_transmission(
-            frames.ACK_AIR_TIME, partial(self._end_ack, sender, ack_timeout)
+        self._start_transmission(
+            timer, frames.ACK_AIR_TIME, partial(self._end_ack, sender, ack_timeout)
         )
         if self._medium.capture:
             self._medium.capture(self._env.now, frames.acknowledgement_frame(sequence))
 
     def _end_ack(self, sender: "Mac", ack_timeout: Timer, _: object) -> None:
-        self._end_transmission(whole=True)
+        self._end_transmission(self._env.now, whole=True)
         self._acknowledging = False
         link, end = self.links_to(sender.node)
-        arrived = link < end and self._medium.channel.outcomes[link] == DropReason.RECEIVED.value
+        arrived = link < end and self._medium.channel.outcomes[link] == _RECEIVED
         # A sender that has been off in the meantime is no longer waiting.
         if arrived and ack_timeout.callbacks:
             cancel(ack_timeout)
-            sender._next_frame()
+            sender._rest_and_go_on(self._env.now)
 
-    def _start_transmission(self, duration: int, then: Action) -> Timer:
+    def _start_transmission(self, timer: Timer, duration: int, then: Action) -> None:
+        """Go on the air. The `timer` that has just fired will mark the end too."""
         now = self._sending_since = self._env.now
         self._medium.channel.begin(self.node, now, now + duration)
-        return Timer(self._env, duration, END, then)
+        timer.repeat(duration, END, then)
 
-    def _end_transmission(self, *, whole: bool) -> None:
-        self._sending_ticks, self._sending_since = self.sending_ticks, None
-        self._medium.channel.end(self.node, self._env.now, whole)
+    def _end_transmission(self, now: int, *, whole: bool) -> None:
+        assert self._sending_since is not None
+        self._sending_ticks += now - self._sending_since
+        self._sending_since = None
+        self._medium.channel.end(self.node, now, whole)

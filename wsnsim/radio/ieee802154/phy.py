@@ -7,19 +7,17 @@ ratio, and PRR the packet reception ratio.
 """
 
 import math
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from numba import types
-from numba.experimental import structref
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.streams import Purpose, stream_key
-from wsnsim._jit.compiled import kernel, specialise
+from wsnsim._jit.binding import bind_first, unpack
+from wsnsim._jit.borrowing import borrowing
+from wsnsim._jit.compiled import kernel
 from wsnsim._jit.normals import next_uniform, seed_state
 from wsnsim.radio.ieee802154.frames import BIT, CCA_TIME, TURNAROUND_TIME, air_time
 from wsnsim.radio.ieee802154.statistics import DropReason
@@ -35,6 +33,7 @@ _WEIGHTS = np.array([(-1) ** k * math.comb(16, k) / 30 for k in range(2, 17)])
 _RATES = 20 * (1 / _ORDERS - 1)
 _ERROR_FREE_SINR = 4.0
 """Above this ratio, under one frame in 10¹³ has an error."""
+_PIECES_PER_UNIT, _TERMS = 64, 8
 
 
 def bit_error_rate(sinr: ArrayLike) -> Floats:
@@ -44,15 +43,28 @@ def bit_error_rate(sinr: ArrayLike) -> Floats:
     return sum(terms, np.zeros_like(ratio))
 
 
+def _fit_log_loss() -> Floats:
+    """Return for each piece of the SINR a polynomial in the share of it, highest power first."""
+    shares = (1 + np.polynomial.chebyshev.chebpts1(_TERMS)) / 2
+    pieces = np.arange(_ERROR_FREE_SINR * _PIECES_PER_UNIT + 1)
+    losses = -np.log1p(-bit_error_rate((pieces + shares[:, None]) / _PIECES_PER_UNIT))
+    return np.ascontiguousarray(np.linalg.solve(np.vander(shares), losses).T)
+
+
+_LOG_LOSS = _fit_log_loss()
+"""It is as exact as the formula's own rounding, and spares fifteen exponentials a chunk."""
+
+
 @kernel
 def bit_log_loss(sinr: float) -> float:
     """Return −log(1 − `bit_error_rate`): n bits are all right with probability exp(−n × this)."""
-    if sinr > _ERROR_FREE_SINR:
+    if not sinr <= _ERROR_FREE_SINR:
         return 0.0
-    errors = 0.0
-    for k in range(len(_WEIGHTS)):
-        errors += _WEIGHTS[k] * math.exp(_RATES[k] * sinr)
-    return -math.log1p(-errors)
+    piece = int(sinr * _PIECES_PER_UNIT)
+    share, loss = sinr * _PIECES_PER_UNIT - piece, 0.0
+    for k in range(_TERMS):
+        loss = loss * share + _LOG_LOSS[piece, k]
+    return loss
 
 
 def packet_reception_ratio(snr: ArrayLike, payload_bytes: int) -> Floats:
@@ -94,36 +106,27 @@ _RECEIVER = np.dtype(
 )
 
 
-@structref.register
-class _StateType(types.StructRef):
-    pass
+class _State(NamedTuple):
+    """The channel, as its kernels see it."""
 
-
-class _State(structref.StructRefProxy):
-    """A handle on the channel. Only kernels look inside."""
-
-
-structref.define_boxing(_StateType, _State)
-
-_ROWS = types.Tuple((types.int64[::1], types.int32[::1], types.float64[::1]))
-_STATE = _StateType(
-    [
-        ("paths", _ROWS),  # CSR rows of all whom a sender interferes with: starts, nodes, mW
-        ("links", _ROWS),  # likewise, of those that can lock on it
-        ("path_of", types.int64[::1]),  # by link
-        ("carried", types.float64[::1]),  # by path: the mW of the frame on the air, 0 across a cut
-        ("outcomes", types.int8[::1]),  # by link
-        ("receivers", numba.from_dtype(_RECEIVER)[::1]),
-        ("on", types.boolean[::1]),
-        ("partition", types.int64[::1]),
-        ("burst", types.float64[::1]),
-        ("key", types.uint64[::1]),
-        ("noise", types.float64),
-        ("threshold", types.float64),
-        ("exact", types.boolean),
-        ("fading", numba.typeof(Fading())),
-    ]
-)
+    paths: tuple[np.ndarray, ...]
+    """CSR rows of all whom a sender interferes with: starts, nodes and mW."""
+    links: tuple[np.ndarray, ...]
+    """Likewise, of those that can lock on it."""
+    path_of: Ints
+    """By link."""
+    carried: Floats
+    """By path: the mW of the frame on the air, or 0 across a cut."""
+    outcomes: np.ndarray
+    receivers: np.ndarray
+    on: Bools
+    partition: Ints
+    burst: Floats
+    key: np.ndarray
+    noise: float
+    threshold: float
+    exact: bool
+    fading: Fading
 
 
 class SharedChannel:
@@ -152,15 +155,23 @@ class SharedChannel:
         """By node: the ticks that it has been locked on frames."""
         self._locks[:] = _UNLOCKED
         self._deaf_until[:] = receivers["busy_at"] = _LONG_AGO
-        state = _new_state(
-            (csr_rows(powers), csr_rows(self.links), _places(self.links, powers)),
-            (np.zeros(powers.nnz), self.outcomes, receivers),
-            (*link_state, stream_key(seed, Purpose.RECEPTION)),
-            (float(from_decibels(noise_floor)), float(from_decibels(cca_threshold)), exact, fading),
+        state = _State(
+            paths=csr_rows(powers),
+            links=csr_rows(self.links),
+            path_of=_places(self.links, powers),
+            carried=np.zeros(powers.nnz),
+            outcomes=self.outcomes,
+            receivers=receivers,
+            **link_state._asdict(),
+            key=stream_key(seed, Purpose.RECEPTION),
+            noise=float(from_decibels(noise_floor)),
+            threshold=float(from_decibels(cca_threshold)),
+            exact=exact,
+            fading=fading,
         )
-        self.cca = partial(specialise(_cca, state, 0, 0), state)
-        self.begin = partial(specialise(_begin, state, 0, 0, 0), state)
-        self.end = partial(specialise(_end, state, 0, 0, True), state)
+        self.cca = bind_first(_cca, (state,), 0, 0)
+        self.begin = bind_first(_begin, (state,), 0, 0, 0)
+        self.end = bind_first(_end, (state,), 0, 0, True)
 
     def turn_to_send(self, node: int) -> None:
         """Make a node deaf until after its next frame, without a CCA."""
@@ -199,19 +210,10 @@ def _places(some: sparse.csr_array, among: sparse.csr_array) -> Ints:
     return order[np.searchsorted(held, wanted, sorter=order)]
 
 
-@kernel
-def _new_state(rows: tuple, arrays: tuple, faults: tuple, rules: tuple) -> _State:
-    channel = structref.new(_STATE)
-    channel.paths, channel.links, channel.path_of = rows
-    channel.carried, channel.outcomes, channel.receivers = arrays
-    channel.on, channel.partition, channel.burst, channel.key = faults
-    channel.noise, channel.threshold, channel.exact, channel.fading = rules
-    return channel
-
-
-@kernel
-def _cca(channel: Any, node: int, now: int) -> bool:
+@borrowing
+def _cca(fixed: Any, node: int, now: int) -> bool:
     """Say whether a clear channel assessment that ends now finds it clear. If so, switch to TX."""
+    [channel] = unpack(fixed)
     receiver, since = channel.receivers[node], now - CCA_TIME
     busy = receiver.power >= channel.threshold or receiver.busy_at >= since
     if busy or receiver.lock != _UNLOCKED or receiver.deaf_until > since:
@@ -220,15 +222,18 @@ def _cca(channel: Any, node: int, now: int) -> bool:
     return True
 
 
-@kernel
-def _begin(channel: Any, sender: int, now: int, ends: int) -> None:
+@borrowing
+def _begin(fixed: Any, sender: int, now: int, ends: int) -> None:
     """Put a frame on the air until `ends`."""
+    [channel] = unpack(fixed)
     (starts, nodes, powers), fading = channel.paths, channel.fading
     receivers, carried, partition = channel.receivers, channel.carried, channel.partition
+    fades = fading.deviation > 0 or fading.outage > 0
     for path in range(starts[sender], starts[sender + 1]):
         carried[path] = 0.0
         if partition[nodes[path]] == partition[sender]:
-            carried[path] = powers[path] * fading_gain(fading, sender, nodes[path], now, 0)
+            gain = fading_gain(fading, sender, nodes[path], now, 0) if fades else 1.0
+            carried[path] = powers[path] * gain
             receiver = receivers[nodes[path]]
             if receiver.lock != _UNLOCKED:
                 _close_chunk(receiver, now, channel.noise, channel.exact)
@@ -244,7 +249,7 @@ def _begin(channel: Any, sender: int, now: int, ends: int) -> None:
     _offer_locks(channel, sender, now, ends)
 
 
-@kernel
+@borrowing
 def _offer_locks(channel: Any, sender: int, now: int, ends: int) -> None:
     """Lock on a new frame wherever that is possible, and elsewhere note why not."""
     starts, nodes, _ = channel.links
@@ -278,7 +283,7 @@ def _offer_locks(channel: Any, sender: int, now: int, ends: int) -> None:
         outcomes[link] = outcome.value
 
 
-@kernel
+@borrowing
 def _captures(key: Any, link: int, signal: float, receiver: Any) -> bool:
     """Say whether a frame takes the lock from one of the same instant: by power, or at random."""
     if signal != receiver.signal:
@@ -287,9 +292,10 @@ def _captures(key: Any, link: int, signal: float, receiver: Any) -> bool:
     return ours > next_uniform(seed_state(key, receiver.lock, receiver.began, np.int64(-1)))[0]  # type: ignore[arg-type]
 
 
-@kernel
-def _end(channel: Any, sender: int, now: int, whole: bool) -> None:
+@borrowing
+def _end(fixed: Any, sender: int, now: int, whole: bool) -> None:
     """Take a frame off the air, `whole` or cut short, and decide its outcome on every link."""
+    [channel] = unpack(fixed)
     _release_locks(channel, sender, now, whole)
     starts, nodes, _ = channel.paths
     receivers, carried = channel.receivers, channel.carried
@@ -305,7 +311,7 @@ def _end(channel: Any, sender: int, now: int, whole: bool) -> None:
     receivers[sender].deaf_until = now + TURNAROUND_TIME
 
 
-@kernel
+@borrowing
 def _release_locks(channel: Any, sender: int, now: int, whole: bool) -> None:
     """Decide a frame at each receiver that is locked on it."""
     starts, nodes, _ = channel.links

@@ -141,6 +141,8 @@ class FrameQueue(ABC):
         self.queued += len(datagram.payloads)
         if len(self.queue) == 1:
             self._contend()
+        elif 2 * self.queued > self._medium.capacity:
+            self._hurry()
 
     def switch_off(self) -> None:
         """Drop the whole queue."""
@@ -159,6 +161,9 @@ class FrameQueue(ABC):
     def _contend(self) -> None:
         """Seek a turn for the frame at the head of the queue, if there is one."""
 
+    def _hurry(self) -> None:  # noqa: B027
+        """Note that the queue is more than half full."""
+
     def _count_transmission(self) -> None:
         datagram = self.queue[0]
         if datagram.transmissions:
@@ -167,9 +172,9 @@ class FrameQueue(ABC):
             self.counters.frames_sent += 1
         datagram.transmissions += 1
 
-    def _count_reception(self) -> tuple[bool, bool]:
+    def _count_reception(self, now: int) -> tuple[bool, bool]:
         """Count the frame that has just ended. Say if it was heard, and if it ends its message."""
-        datagram, now = self.queue[0], self._env.now
+        datagram = self.queue[0]
         if datagram.transmissions == 1:
             self.counters.delay_ticks += now - datagram.offered_at
             self.counters.delay_count += 1
@@ -186,8 +191,11 @@ class FrameQueue(ABC):
         self.queued -= 1
         datagram.fragment, datagram.transmissions = datagram.fragment + 1, 0
         if datagram.fragment == len(datagram.payloads):
-            self._medium.report(self.queue.popleft(), True)
-        self._contend()
+            self.queue.popleft()
+            if datagram.on_done:
+                self._medium.report(datagram, True)
+        if self.queue:
+            self._contend()
 
     def _run_out_of_retries(self) -> None:
         self.counters.unacknowledged["out_of_retries"] += 1

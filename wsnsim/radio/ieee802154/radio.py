@@ -290,7 +290,7 @@ class CsmaLinkLayer(FrameLinkLayer):
         if sender in self._sleepers and self._asleep[sender]:
             self._doze(sender, False)
             self._scheduler.after(0, Phase.TIMER, partial(self._sleep_when_done, sender))
-        super()._offer(sender, to, packet, on_done)
+        self._medium.send(sender, to, packet[3], packet, on_done)
 
     def _sleep_when_done(self, node: int) -> None:
         """Let a radio first finish its queue, the frame that it is receiving, and any ACK."""

@@ -105,7 +105,7 @@ class SlottedMac(FrameQueue):
         """Count a transmission of the frame at the head of the queue."""
         datagram = self.queue[0]
         self._count_transmission()
-        heard, complete = self._count_reception()
+        heard, complete = self._count_reception(self._env.now)
         if heard and datagram.to is not None:
             self._medium.macs[datagram.to].counters.acknowledgements += 1
         if complete:
