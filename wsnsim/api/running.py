@@ -57,10 +57,11 @@ def check(
         It prints as the command's report. Its attributes are `nodes`, `cells` or `terms`, `links`,
         `one_way_links`, `components`, `joining_range`, `step`, `step_limit`, `safe_step`,
         `updates`, `bytes_per_second`, `peak_bytes_per_second`, `channel`, `channel_share`,
-        `collects_readings`, `delivery`, `lifetime`, `memory_bytes` and `warnings`. The peak is
-        what the busiest node sends and hears, and the share is of the channel where it is fullest.
-        `delivery` is the share of reported readings that will reach a base, or else of messages
-        that will arrive. `lifetime` is in seconds. For your own protocol, the memory is SGN's.
+        `collects_readings`, `delivery`, `lifetime`, `memory_bytes`, `seconds`, `seconds_by_part`,
+        `advice` and `warnings`. The peak is what the busiest node sends and hears, and the share
+        is of the channel where it is fullest. `delivery` is the share of reported readings that
+        will reach a base, or else of messages that will arrive. `lifetime` is in seconds, and
+        `seconds` is the running time. For your own protocol, the memory is SGN's.
 
     Examples
     --------
