@@ -41,6 +41,8 @@ benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/update.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/frame.py
+	$(BIN)/python benchmarks/month.py
+	$(BIN)/python benchmarks/running_time.py
 	$(BIN)/python benchmarks/animation.py
 	$(BIN)/python benchmarks/prediction.py
 	$(BIN)/python benchmarks/mapping.py

@@ -14,7 +14,7 @@ from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
 from wsnsim._core.errors import PROTOCOL_NOTE
 from wsnsim._core.scheduler import Scheduler
 from wsnsim._core.streams import Purpose, stream
-from wsnsim._jit.binding import bind
+from wsnsim._jit.binding import bind, bind_first, unpack
 from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel
 from wsnsim.engine.alarms import AlarmWatch
@@ -35,11 +35,13 @@ __all__ = [
     "Posterior",
     "Sensor",
     "bind",
+    "bind_first",
     "borrowing",
     "gather",
     "gathered",
     "kernel",
     "read_into",
+    "unpack",
 ]
 """What it passes on from other modules, besides its own classes."""
 

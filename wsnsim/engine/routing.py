@@ -21,7 +21,6 @@ from wsnsim._core.streams import Purpose, stream
 from wsnsim.radio.base import Radio
 from wsnsim.radio.link_layer import LinkLayer, OnDone, RunContext
 from wsnsim.radio.mailbox import Message
-from wsnsim.radio.message_store import ROUTING
 
 HEADER_BYTES = 2 + 1 + 1 + 8
 """In a mesh, a message to a base carries its origin, its number, its hops and its time."""
@@ -177,7 +176,7 @@ class Router:
         routing = self._routing
         if routing.is_star and not self._is_base:
             on_done = on_done and self._timers.guard(on_done)
-            routing.link_layer.send(self._node, None, values, size, ROUTING, on_done)
+            routing.link_layer.route(self._node, None, values, size, on_done)
             return
         record = routing.new_record(self._node, values, size)
         if self._is_base:
@@ -237,7 +236,7 @@ class Router:
             values += bundle[-1].record
             size += more
         self._addressee, to = self.parent, routing.ids[self.parent]
-        routing.link_layer.send(self._node, to, np.array(values), size, ROUTING, self._on_done)
+        routing.link_layer.route(self._node, to, np.array(values, float), size, self._on_done)
 
     def _finish_bundle(self, acknowledged: bool) -> None:
         bundle, self._bundle, link = self._bundle, [], self._neighbours[self._addressee]
@@ -361,7 +360,7 @@ class Router:
     def _send_beacon(self, to: NodeId | None = None) -> None:
         parent = _NO_PARENT if self.parent is None else self.parent
         beacon = np.array([self._cost if self._routes else math.inf, parent])
-        self._routing.link_layer.send(self._node, to, beacon, BEACON_BYTES, ROUTING)
+        self._routing.link_layer.route(self._node, to, beacon, BEACON_BYTES, None)
         if not self._routes:
             self._routing.link_layer.listen(self._node, self._routing.answer + _LAST_ANSWER)
 

@@ -16,7 +16,7 @@ from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim.energy.activity import Activity, Amounts, Uptime
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.mailbox import Mailbox, Message, new_mailbox
-from wsnsim.radio.message_store import LINK, deliver_due, new_store
+from wsnsim.radio.message_store import LINK, ROUTING, deliver_due, new_store
 from wsnsim.radio.topology import Links, LinkState, Topology
 from wsnsim.results.runs.recording import Trace, Traffic
 
@@ -106,6 +106,12 @@ class LinkLayer(ABC):
         """Send `values` to the node with the id `to`, or with None to all in range."""
         values = np.asarray(values, np.float64, order="C")
         self._send(sender, to, values, size_of(values, size), topic, on_done)
+
+    def route(
+        self, sender: int, to: NodeId | None, values: Floats, size: int, on_done: OnDone | None
+    ) -> None:
+        """Send a message of the built-in routing, which has checked it."""
+        self._send(sender, to, values, size, ROUTING, on_done)
 
     def set_parent(self, node: int, parent: int | None) -> None:  # noqa: B027
         """Note a node's new place in the routing tree."""

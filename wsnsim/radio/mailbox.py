@@ -17,7 +17,7 @@ from wsnsim.radio.message_store import NOTHING, STORE, MessageStore, clear, deli
 _FOR_EVER = 2**62
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Message:
     """A message as it was sent. The engine makes these.
 
@@ -53,7 +53,14 @@ class Message:
     values: Floats
     sent: float
     size: int
-    topic: int = 0
+    topic: int
+
+    def __init__(
+        self, sender: NodeId, values: Floats, sent: float, size: int, topic: int = 0
+    ) -> None:
+        fields = self.__dict__  # a frozen dataclass's own way takes three times as long
+        fields["sender"], fields["values"], fields["sent"] = sender, values, sent
+        fields["size"], fields["topic"] = size, topic
 
 
 @structref.register

@@ -11,6 +11,7 @@ import pytest
 from support import Idle, run, run_quietly
 
 import wsnsim
+from wsnsim.radio.lorawan.server import NetworkServer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*with no gateway that hears")
 
@@ -390,6 +391,26 @@ def test_messages_frames_and_joules_balance_under_random_faults(seed):
         edges = np.array([0, *changes.time_s, 400])
         is_on = np.array([True, *(changes.event != "fail")])
         assert 1_000 * joules == pytest.approx(np.diff(edges) @ is_on)
+
+
+@pytest.mark.parametrize("confirmed", [False, True])
+def test_the_shortcut_for_an_uplink_that_is_alone_changes_nothing(confirmed, monkeypatch):
+    scenario = star(np.linspace(-300, 400, 12), gateways=(0, 100), duration=600)
+    keys = {
+        "radio": RADIO | {"fading": 6.0, "confirmed": confirmed, "duty_cycle": False},
+        "timing": {"processing": {"mean": 10.0}},
+        "faults": {"mean_uptime": 20, "mean_downtime": 3},
+        "faults.failures": [{"nodes": ["g0"], "at": t, "until": t + 3} for t in range(5, 600, 9)],
+        "record.trace": True,
+    }
+    quick = run_quietly(keys, "quick", base=scenario)
+    begin = NetworkServer.begin
+    monkeypatch.setattr(NetworkServer, "begin", lambda it, up: (begin(it, up), it.catch_up()))
+    plain = run_quietly(keys, "plain", base=scenario)
+    assert Path("quick/trace.csv").read_text() == Path("plain/trace.csv").read_text()
+    assert quick.summary["frames_lost"] == plain.summary["frames_lost"]
+    assert {"collision", "weak_signal", "receiver_down"} <= plain.summary["frames_lost"].keys()
+    assert quick.nodes.equals(plain.nodes)
 
 
 def test_a_battery_runs_out_within_a_frame():

@@ -6,13 +6,15 @@ posterior is asked for, or when the window is full and its older half is settled
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._jit.compiled import kernel
+from wsnsim._jit.borrowing import borrowing
+from wsnsim._jit.compiled import kernel, specialise
 from wsnsim.estimation.estimator import Estimator, require_readings
 from wsnsim.estimation.kalman.smoother import smooth
 from wsnsim.estimation.kalman.state_space import (
@@ -52,7 +54,7 @@ class KalmanFilter(Estimator):
 
     def update(self, time: Any, node: Any, value: Any) -> None:
         if type(node) is int and isinstance(time, float) and isinstance(value, float):
-            if _file(self._window, self._counters, self._newest, time, node, value):
+            if _scalar_filer()(self._window, self._counters, self._newest, time, node, value):
                 self._settle()
             return
         # Gossip calls this at every update, and converting would take longer than the work.
@@ -142,7 +144,12 @@ class KalmanFilter(Estimator):
         return space.advance(belief, pooled[np.argsort(pooled[:, TIME], kind="stable")], time)
 
 
-@kernel
+@cache
+def _scalar_filer() -> Callable[..., bool]:
+    return specialise(_file, np.empty((1, 3)), np.empty(3), np.empty((2, 1)), 0.0, 0, 0.0)
+
+
+@borrowing
 def _file(
     window: Floats, counters: Floats, newest: Floats, time: float, node: int, value: float
 ) -> bool:

@@ -20,6 +20,7 @@ from scipy.linalg import blas
 
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.dynamics import Component
+from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel
 from wsnsim.field.kriging import FilterError, Kriging, KrigingSystem, Posterior
 
@@ -208,7 +209,7 @@ class StateSpace:
         return Rows(columns, values)
 
 
-@kernel
+@borrowing
 def _transition(blocks: Blocks, block: int, seconds: float) -> tuple[float, float, float]:
     """Return a, b and c of a block's A = [[a, b], [−b, c]]. Order 1 has a alone."""
     decay, turn = blocks.decays[block] * seconds, blocks.frequencies[block] * seconds
@@ -220,25 +221,25 @@ def _transition(blocks: Blocks, block: int, seconds: float) -> tuple[float, floa
     return memory * (1 + decay), memory * decay, memory * (1 - decay)
 
 
-@kernel
+@borrowing
 def _mix(first: Floats, second: Floats, a: float, b: float, c: float) -> None:
     for k in range(len(first)):
         first[k], second[k] = a * first[k] + b * second[k], c * second[k] - b * first[k]
 
 
-@kernel
+@borrowing
 def _scale(vector: Floats, factor: float) -> None:
     for k in range(len(vector)):
         vector[k] *= factor
 
 
-@kernel
+@borrowing
 def _add(total: Floats, factor: float, vector: Floats) -> None:
     for k in range(len(vector)):
         total[k] += factor * vector[k]
 
 
-@kernel
+@borrowing
 def move_rows(blocks: Blocks, matrix: Floats, seconds: float, sign: float) -> None:
     """Multiply each row of `matrix`, as a state, by A, or with a `sign` of −1 by Aᵀ."""
     for block in range(len(blocks.starts)):
@@ -252,7 +253,7 @@ def move_rows(blocks: Blocks, matrix: Floats, seconds: float, sign: float) -> No
                 _mix(first, matrix[row, start + width : start + 2 * width], a, sign * b, c)
 
 
-@kernel
+@borrowing
 def move_covariance(blocks: Blocks, matrix: Floats, seconds: float, sign: float) -> None:
     """Replace M by A M Aᵀ, or with a `sign` of −1 by Aᵀ M A."""
     move_rows(blocks, matrix, seconds, sign)
@@ -277,7 +278,7 @@ def times_matrix(rows: Rows, matrix: Floats) -> Floats:
     return product
 
 
-@kernel
+@borrowing
 def add_transposed(total: Floats, rows: Rows, matrix: Floats) -> None:
     """Add Gᵀ M to `total`."""
     for row in range(len(matrix)):

@@ -9,7 +9,16 @@ import numpy as np
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.clock import Period
 from wsnsim._core.settings import setting
-from wsnsim.engine.interface import Estimator, Posterior, Protocol, bind, kernel
+from wsnsim.engine.interface import (
+    Estimator,
+    Posterior,
+    Protocol,
+    bind_first,
+    borrowing,
+    kernel,
+    read_into,
+    unpack,
+)
 from wsnsim.protocols.collection.failure_detector import (
     new_gap_statistics,
     record_gap,
@@ -54,8 +63,8 @@ class Collector(Protocol):
         self._table = np.tile([_NEVER, np.nan, _NEVER], (count, 1))
         if self.settings.expiry:
             self._table = np.hstack([self._table, new_gap_statistics(count)])
-        self._now = np.zeros(1)
-        self._read_own = bind(_read_own, node.sensor, self._table, node.index, self._now)
+        own = node.sensor, np.empty(1), self._table, node.index
+        self._read_own = bind_first(_read_own, own, 0.0)
         self._read_sensor(node.now, report=False)
 
     @cached_property
@@ -64,8 +73,7 @@ class Collector(Protocol):
 
     def _read_sensor(self, now: float, *, report: bool = True) -> float:
         """Enter the node's own reading in the table, count it, and return it."""
-        self._now[0] = now
-        node, value = self.node, self._read_own()
+        node, value = self.node, self._read_own(now)
         if not math.isnan(value):
             node.readings.taken += 1
             node.readings.reported += report and not self._is_base
@@ -140,10 +148,12 @@ def _is_fresh(table: Floats, index: int, since: float, now: float, expiry: float
     )
 
 
-@kernel
-def _read_own(sensor: Any, table: Floats, index: int, clock: Floats) -> float:
+@borrowing
+def _read_own(fixed: Any, now: float) -> float:
     """Take a node's own reading and enter it. NaN is entered only to withdraw an earlier one."""
-    now, value = clock[0], sensor.read()[0]
+    sensor, reading, table, index = unpack(fixed)
+    read_into(sensor, reading)
+    value = reading[0]
     if table[index, _TAKEN] != _NEVER or not np.isnan(value):
         table[index, _TAKEN], table[index, _VALUE], table[index, _HEARD] = now, value, now
     return value

@@ -56,7 +56,7 @@ class Sink(readings.Collector):
         node, settings = self.node, self.settings
         node.router.block = self._block
         self._draws_map, self._is_base = self._is_base, node.id in node.facts.bases
-        self._heartbeat = 0.0
+        self._heartbeat, self._message = 0.0, np.empty(1)
         if settings.report_on_change is not None:
             self._heartbeat = settings.heartbeat or _HEARTBEAT_INTERVALS * node.facts.period
         lasts = _LEAST_HEARTBEATS * self._heartbeat
@@ -87,7 +87,8 @@ class Sink(readings.Collector):
         # A heartbeat of a whole number of intervals is not to be missed through rounding.
         self._reported, self._due = value, taken + self._heartbeat * (1 - 1e-6)
         self.node.readings.reported += not (self._is_base or math.isnan(value))
-        self.node.send_to_base(np.array([value]))
+        self._message[0] = value
+        self.node.send_to_base(self._message)
 
     def _has_changed(self, value: float) -> bool:
         """NaN is a change too, which withdraws the last reading."""

@@ -12,15 +12,24 @@ from wsnsim._core.clock import to_ticks
 from wsnsim._core.scheduler import Phase, Scheduler, Timer, cancel
 from wsnsim.radio.link_layer import OnDone, Packet
 from wsnsim.radio.lorawan import adr
-from wsnsim.radio.lorawan.gateway import Downlink, Path, Reception
+from wsnsim.radio.lorawan.gateway import Downlink, Path
 from wsnsim.radio.lorawan.regions import RECEIVE_DELAYS, DutyCycleLimit
-from wsnsim.radio.lorawan.server import NetworkServer, Session
+from wsnsim.radio.lorawan.server import NetworkServer, Session, Uplink
 
 RECEIVING, LISTENING, SENDING = range(3)
 """Indices into a device's ticks. Sending has one for each rung of its ladder, from `SENDING` on."""
 _ENDING, _BEGINNING = EventPriority(Phase.ARRIVAL), EventPriority(Phase.TIMER)
 """A frame that ends goes before one that begins, so that it frees its demodulator in time."""
 _DRAWS_AT_ONCE = 64
+
+Spells = tuple[tuple[int, int, int], ...]
+"""Times awake, each with its state, start and end. The ticks count from the end of the uplink."""
+
+
+def as_spells(windows: list[int]) -> Spells:
+    """Return the spells of empty receive windows that last for so many ticks."""
+    starts = zip(RECEIVE_DELAYS, windows, strict=True)
+    return tuple((LISTENING, start, start + ticks) for start, ticks in starts)
 
 
 @dataclass(slots=True, eq=False)
@@ -61,8 +70,8 @@ class Shared:
     server: NetworkServer
     channel_plan: list[int]
     """The sub-band of each channel."""
-    windows: dict[int, list[int]]
-    """The ticks of each empty receive window, by the spreading factor of the uplink."""
+    windows: dict[int, Spells]
+    """The two empty receive windows, by the spreading factor of the uplink."""
     airtime: Callable[[int, int], int]
     """The ticks of an uplink, from its payload and its spreading factor."""
     queue: int
@@ -97,19 +106,20 @@ class EndDevice:
         self._settled_rung = settled_rung if rung < settled_rung else None
         self.queue: deque[Datagram] = deque()
         """The first is being sent, or is next."""
-        self.uplink: list[Reception] | None = None
-        """The frame on the air, as each gateway hears it."""
+        self.uplink: Uplink | None = None
+        """The frame on the air."""
         self._sub_band, self._wants_answer = 0, False
         self.downlink: Downlink | None = None
         """The answer that is on its way."""
         self._timer: Timer | None = None
         """The next step for the first in the queue."""
-        self._on, self._unanswered, self._uplink_end, self._uplink_sf = True, 0, 0, 0
+        self._on, self._unanswered, self._uplink_end = True, 0, 0
+        self._windows: Spells = ()
         self._ticks, self._wakeups = [0] * (SENDING + len(self.ladder)), 0
         self._awake_until = 0
         """When its last spell awake is over."""
-        self._spells: list[tuple[int, int, int]] = []
-        """The state, start and end of each spell awake since the last uplink began."""
+        self._spells: Spells = ()
+        """Those that may not be over."""
 
     def send(self, datagram: Datagram) -> None:
         """Queue a message. In a full queue it takes the place of the oldest that is unsent."""
@@ -132,11 +142,11 @@ class EndDevice:
             return
         cancel(self._timer)
         self._ticks, self._wakeups = self.activity()
-        self._spells, self._awake_until = [], now
+        self._spells, self._awake_until = (), now
         if self.uplink is not None:
-            for reception in self.uplink:
+            for reception in self.uplink.receptions or ():
                 reception.end = now
-            server.finish(self.session, self.uplink)
+            server.finish(self.uplink)
             self._shared.counters.lost["node_down"] += 1
         if self.downlink:
             server.downlinks["receiver_down"] += 1
@@ -157,9 +167,10 @@ class EndDevice:
     def activity(self) -> tuple[list[int], int]:
         """Return the ticks up to now in each state, and how often it has woken."""
         ticks, wakeups, now = self._ticks.copy(), self._wakeups, self._scheduler.now
+        elapsed = now - self._uplink_end
         for state, start, end in self._spells if self._awake_until > now else ():
-            ticks[state] -= max(end - max(start, now), 0)
-            wakeups -= start > now
+            ticks[state] -= max(end - max(start, elapsed), 0)
+            wakeups -= start > elapsed
         return ticks, wakeups
 
     # Sending
@@ -187,8 +198,8 @@ class EndDevice:
         self._sub_band, self._wants_answer = plan[channel], asks or datagram.confirmed
         self._unanswered += 1
         _, offered, _, size, _ = datagram.packet
-        rung, self._uplink_sf = self.rung, self.ladder[self.rung].sf
-        airtime = shared.airtime(size, self._uplink_sf)
+        rung, sf = self.rung, self.ladder[self.rung].sf
+        airtime, self._windows = shared.airtime(size, sf), shared.windows[sf]
         end = self._uplink_end = now + airtime
         if not datagram.transmissions:
             counters.sent += 1
@@ -196,9 +207,11 @@ class EndDevice:
         counters.attempts += 1
         datagram.transmissions += 1
         self._limit.spend(plan[channel], now, end)
-        self._spells = []
-        self._wake(SENDING + rung, now, end)
-        self.uplink = shared.server.begin(self.session, rung, channel, now, end)
+        self._spells, self._awake_until = ((SENDING + rung, -airtime, 0),), end
+        self._ticks[SENDING + rung] += airtime
+        self._wakeups += 1
+        self.uplink = Uplink(self.session, rung, channel, now, end)
+        shared.server.begin(self.uplink)
         self._timer = Timer(self._env, airtime, _ENDING, self._end_uplink)
         shared.on_wake(self._node)
 
@@ -213,17 +226,18 @@ class EndDevice:
         shared, datagram, uplink = self._shared, self.queue[0], self.uplink
         assert uplink is not None
         self.uplink, server, session = None, shared.server, self.session
-        if best := server.finish(session, uplink):
+        if path := server.finish(uplink):
             shared.counters.received += 1
             if len(self.ladder) > 1:
-                server.adapt(session, self.rung, best.path.loss)
+                server.adapt(session, self.rung, path.loss)
             if self._wants_answer or session.command is not None:
-                self.downlink = server.answer(session, uplink, self._sub_band)
+                self.downlink = server.answer(uplink, self._sub_band)
             if not datagram.delivered:
                 datagram.delivered = True
-                shared.on_delivered(self._node, datagram.packet, best.path)
+                shared.on_delivered(self._node, datagram.packet, path)
         else:
-            datagram.loss = str(uplink[0].loss) if uplink else "out_of_range"
+            heard = uplink.receptions
+            datagram.loss = str(heard[0].loss) if heard else "out_of_range"
             shared.counters.lost[datagram.loss] += 1
         if self.downlink:
             if self.downlink.window:
@@ -231,22 +245,26 @@ class EndDevice:
             wait = RECEIVE_DELAYS[self.downlink.window]
             self._timer = Timer(self._env, wait, _BEGINNING, self._open_window)
         else:
-            self._listen_in_vain(0)
-            self._listen_in_vain(1)
+            (_, opens, closes), (_, reopens, ends) = self._spells = self._windows
+            self._ticks[LISTENING] += closes - opens + ends - reopens
+            self._awake_until += ends
+            self._wakeups += 2
             self._go_unanswered()
 
     # Receiving
 
     def _listen_in_vain(self, window: int) -> None:
-        start = self._uplink_end + RECEIVE_DELAYS[window]
-        if start >= self._awake_until:  # a long frame in the first window covers the second
-            self._wake(LISTENING, start, start + self._shared.windows[self._uplink_sf][window])
+        # A long frame in the first window covers the second.
+        if self._uplink_end + RECEIVE_DELAYS[window] >= self._awake_until:
+            self._wake(*self._windows[window])
 
     def _open_window(self, _: object) -> None:
         downlink = self.downlink
         assert downlink
         if self._shared.server.is_audible(downlink, self._node):
-            self._wake(RECEIVING, downlink.start, downlink.end)
+            self._wake(
+                RECEIVING, downlink.start - self._uplink_end, downlink.end - self._uplink_end
+            )
             self._timer = Timer(self._env, downlink.end - downlink.start, _ENDING, self._receive)
         else:
             self._listen_in_vain(downlink.window)
@@ -272,8 +290,8 @@ class EndDevice:
                 self._settled_rung = None
 
     def _wake(self, state: int, start: int, end: int) -> None:
-        self._spells.append((state, start, end))
-        self._awake_until = end
+        self._spells += ((state, start, end),)
+        self._awake_until = self._uplink_end + end
         self._ticks[state] += end - start
         self._wakeups += 1
 

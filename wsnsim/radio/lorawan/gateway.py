@@ -59,7 +59,7 @@ class Gateway:
     ) -> None:
         self.node, self.on = node, True
         self._scheduler, self._capture, self._limit = scheduler, capture, limit
-        self._sensitivity = {sf: noise_floor + snr for sf, snr in LEAST_SNR.items()}
+        self.sensitivity = {sf: noise_floor + snr for sf, snr in LEAST_SNR.items()}
         self._on_air: dict[Reception, None] = {}
         self._locked: list[Reception] = []
         self._booked: list[Downlink] = []
@@ -72,7 +72,7 @@ class Gateway:
                 other.others.append(reception)
         if not self.on:
             reception.loss = "receiver_down"
-        elif reception.rssi < self._sensitivity[reception.sf]:
+        elif reception.rssi < self.sensitivity[reception.sf]:
             reception.loss = "weak_signal"
         elif reception.start < self._sending_until:
             reception.loss = "receiver_sending"
@@ -130,7 +130,7 @@ class Gateway:
 
     def _survives(self, reception: Reception, others: list[Reception]) -> bool:
         if not self._capture:  # or a frame too weak to be noticed would destroy it
-            others = [each for each in others if each.rssi >= self._sensitivity[each.sf]]
+            others = [each for each in others if each.rssi >= self.sensitivity[each.sf]]
         return survives(reception, others, capture=self._capture)
 
     def _release(self, reception: Reception, loss: str | None) -> None:

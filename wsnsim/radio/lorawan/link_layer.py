@@ -21,6 +21,7 @@ from wsnsim.radio.lorawan.device import (
     Datagram,
     EndDevice,
     Shared,
+    as_spells,
 )
 from wsnsim.radio.lorawan.gateway import Gateway, Path
 from wsnsim.radio.lorawan.phy import time_on_air
@@ -71,7 +72,7 @@ class LoRaWanLinkLayer(LinkLayer):
             context.scheduler,
             self._server,
             keys.channel_plan,
-            {sf: keys.plan.empty_windows(sf) for sf in keys.plan.max_payload},
+            {sf: as_spells(keys.plan.empty_windows(sf)) for sf in keys.plan.max_payload},
             cache(lambda size, sf: time_on_air(HEADER_BYTES + size, sf, coding=keys.coding)),
             keys.queue,
             keys.retries,
@@ -94,6 +95,7 @@ class LoRaWanLinkLayer(LinkLayer):
             self._powers[: len(device.ladder), node] = [power for _, power in device.ladder]
 
     def switch(self, node: int, on: bool) -> None:
+        self._server.catch_up()
         super().switch(node, on)
         (self._gateways.get(node) or self._devices[node]).switch(on)
 

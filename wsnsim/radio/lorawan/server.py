@@ -1,5 +1,6 @@
 """The network server, which takes each uplink from all gateways and answers through one."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -34,9 +35,26 @@ class Session:
     """The rung that the device is told to take, until it is heard on it."""
 
 
+@dataclass(slots=True, eq=False)
+class Uplink:
+    """A frame from a device."""
+
+    session: Session
+    rung: int
+    channel: int
+    start: int
+    end: int
+    receptions: list[Reception] | None = None
+    """How each of the session's gateways hears it. None while it has the air to itself."""
+
+
 @dataclass
 class NetworkServer:
-    """It decides what each gateway has received, applies ADR, and books downlinks."""
+    """It decides what each gateway has received, applies ADR, and books downlinks.
+
+    Most uplinks meet no other frame, and only their strength counts. So the gateways are told of
+    one only when something else happens during it.
+    """
 
     region: Region
     noise_floor: float
@@ -50,34 +68,38 @@ class NetworkServer:
 
     def __post_init__(self) -> None:
         self._fade = self.fading.sampler()
+        self._busy_until = -1
+        """When all the frames that are on the air or booked have ended."""
+        self._alone: Uplink | None = None
 
-    def begin(
-        self, session: Session, rung: int, channel: int, start: int, end: int
-    ) -> list[Reception]:
-        """Put an uplink on the air, and return how each of the session's gateways hears it."""
-        (sf, power), receptions = session.ladder[rung], []
+    def begin(self, uplink: Uplink) -> None:
+        """Put an uplink on the air."""
+        if uplink.start > self._busy_until and not self.faults:
+            self._alone, self._busy_until = uplink, uplink.end
+        else:
+            self.catch_up()
+            self._tell_gateways(uplink)
+            self._busy_until = max(self._busy_until, uplink.end)
+
+    def catch_up(self) -> None:
+        """Tell the gateways of any uplink that has had the air to itself, before that changes."""
+        if self._alone:
+            self._tell_gateways(self._alone)
+            self._alone = None
+
+    def finish(self, uplink: Uplink) -> Path | None:
+        """Take an uplink off the air. Return the path of the strongest copy, if any is decoded."""
+        if uplink is not self._alone:
+            return self._decide(uplink)
+        session, self._alone, best, strongest = uplink.session, None, None, -math.inf
+        sf, power = session.ladder[uplink.rung]
         for path in session.paths:
             gateway = path.gateway
-            rssi = power - path.loss + self._fade(session.node, gateway.node, start, channel)
-            reception = Reception(sf, start, end, rssi, channel, path)
-            if self.faults and self._is_cut(session.node, gateway.node):
-                reception.loss = "cut_off"
-            else:
-                gateway.begin(reception)
-            receptions.append(reception)
-        return receptions
-
-    def finish(self, session: Session, receptions: list[Reception]) -> Reception | None:
-        """Take an uplink off the air. Return the strongest copy that a gateway has, if any."""
-        best = None
-        for reception in receptions:
-            gateway = reception.path.gateway
-            gateway.finish(reception)
-            if self.faults and not reception.loss:
-                reception.loss = self._fault(session.node, gateway.node)
-            if not reception.loss and (best is None or reception.rssi > best.rssi):
-                best = reception
-        return best
+            fade = self._fade(session.node, gateway.node, uplink.start, uplink.channel)
+            rssi = power - path.loss + fade
+            if rssi > strongest and gateway.on and rssi >= gateway.sensitivity[sf]:
+                best, strongest = path, rssi
+        return best or self._decide(uplink)  # which notes why it is lost
 
     def adapt(self, session: Session, rung: int, loss: float) -> None:
         """Take note of an uplink over a path with this mean `loss`, and at times decide."""
@@ -93,9 +115,12 @@ class NetworkServer:
             session.command = None if chosen == rung else chosen
             session.uplinks, session.least_loss = 0, np.inf
 
-    def answer(self, session: Session, receptions: list[Reception], band: int) -> Downlink | None:
+    def answer(self, uplink: Uplink, band: int) -> Downlink | None:
         """Book a downlink for an uplink that came in a sub-`band`, if any gateway can send one."""
         self.downlinks["needed"] += 1
+        if uplink.receptions is None:
+            self._decide(uplink)
+        session, receptions = uplink.session, uplink.receptions or []
         size = _EMPTY_DOWNLINK + _ADR_COMMAND * (session.command is not None)
         copies = [each for each in receptions if not each.loss]
         for heard in sorted(copies, key=_RSSI, reverse=True):
@@ -107,6 +132,7 @@ class NetworkServer:
                 downlink = Downlink(sf, start, end, rssi, gateway, number, session.command)
                 sub_band = band if window.sub_band is None else window.sub_band
                 if gateway.book(downlink, sub_band):
+                    self._busy_until = max(self._busy_until, end)
                     return downlink
         self.downlinks["gateway_busy"] += 1
         return None
@@ -125,6 +151,33 @@ class NetworkServer:
         loss = downlink.loss or (self.faults and self._fault(downlink.gateway.node, node))
         self.downlinks[loss or "received"] += 1
         return not loss
+
+    def _tell_gateways(self, uplink: Uplink) -> list[Reception]:
+        session, start, channel = uplink.session, uplink.start, uplink.channel
+        (sf, power), receptions = session.ladder[uplink.rung], []
+        for path in session.paths:
+            gateway = path.gateway
+            rssi = power - path.loss + self._fade(session.node, gateway.node, start, channel)
+            reception = Reception(sf, start, uplink.end, rssi, channel, path)
+            if self.faults and self._is_cut(session.node, gateway.node):
+                reception.loss = "cut_off"
+            else:
+                gateway.begin(reception)
+            receptions.append(reception)
+        uplink.receptions = receptions
+        return receptions
+
+    def _decide(self, uplink: Uplink) -> Path | None:
+        """Let each gateway decide an uplink, and return the path of the strongest copy."""
+        best = None
+        for reception in uplink.receptions or self._tell_gateways(uplink):
+            gateway = reception.path.gateway
+            gateway.finish(reception)
+            if self.faults and not reception.loss:
+                reception.loss = self._fault(uplink.session.node, gateway.node)
+            if not reception.loss and (best is None or reception.rssi > best.rssi):
+                best = reception
+        return best.path if best else None
 
     def _is_cut(self, sender: int, receiver: int) -> bool:
         assert self.faults

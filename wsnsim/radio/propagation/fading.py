@@ -7,13 +7,14 @@ and no events, and does not depend on who else sends.
 
 import math
 from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from wsnsim._jit.compiled import kernel, specialise
+from wsnsim._jit.binding import bind_first, unpack
+from wsnsim._jit.borrowing import borrowing
+from wsnsim._jit.compiled import kernel
 
 _LEVELS = 4096
 _QUANTILES = special.ndtri((np.arange(_LEVELS) + 0.5) / _LEVELS)
@@ -44,7 +45,7 @@ class Fading(NamedTuple):
         if not (self.deviation or self.outage):
             return self.decibels
         fixed = float(self.deviation), float(self.outage), int(self.period), int(self.key)
-        return partial(specialise(_draw, *fixed, 0, 0, 0, 0), *fixed)
+        return bind_first(_sample, fixed, 0, 0, 0, 0)
 
     def decibels(self, first: int, second: int, now: int, channel: int = 0) -> float:
         """Return the dB to add to the RSSI between two nodes, by index, at the tick `now`."""
@@ -61,6 +62,12 @@ def fading_gain(fading: Fading, first: int, second: int, now: int, channel: int)
         return 1.0
     decibels = _draw(deviation, outage, period, key, first, second, now, channel)
     return math.exp(_NEPERS_PER_DECIBEL * decibels)
+
+
+@borrowing
+def _sample(fixed: Any, first: int, second: int, now: int, channel: int) -> float:
+    deviation, outage, period, key = unpack(fixed)
+    return _draw(deviation, outage, period, key, first, second, now, channel)
 
 
 @kernel
