@@ -10,7 +10,7 @@ from wsnsim.api.starting import guess_role
 from wsnsim.api.studying import StudyDraft
 
 FILES = {
-    "wide.csv": "time,a,b\n2025-06-17 10:00,20,21\n2025-06-17 11:00,21,23\n",
+    "wide.csv": "time,a,b,c\n2025-06-17 10:00,20,21,24\n2025-06-17 11:00,21,23,25\n",
     "long.csv": "time,id,x,y,temp\n0,c,1,1,20\n0,d,5,2,21\n60,c,1,1,22\n60,d,5,2,23\n",
     "loggers.csv": "id,lon,lat,elevation\na,10,60,3\nb,10.001,60.001,4\n",
     "site.wkt": "POLYGON((0 0, 9 0, 9 9, 0 0))",
@@ -61,9 +61,8 @@ def test_overlapping_downloads_are_one_logger_before_and_after_it_is_placed():
 def test_placing_one_logger_leaves_the_others_where_they_are_on_the_earth():
     placement = draft_of("wide.csv loggers.csv").read_placement(Path())
     Path("at.csv").write_bytes(placement.with_point("c", [5, 5]).to_csv())
-    with pytest.warns(wsnsim.WsnsimWarning, match="no readings for 1 position: c"):
-        nodes = wsnsim.map_log("wide.csv", "at.csv", crs=placement.crs, cell=50).nodes
-    assert nodes[["lon", "lat"]].to_numpy().ravel() == pytest.approx(
+    nodes = wsnsim.map_log("wide.csv", "at.csv", crs=placement.crs, cell=50).nodes
+    assert nodes[["lon", "lat"]].to_numpy()[:2].ravel() == pytest.approx(
         [10, 60, 10.001, 60.001], abs=1e-7
     )
     assert "elevation" in Path("at.csv").read_text()

@@ -4,7 +4,7 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
+import sysconfig
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -44,12 +44,16 @@ class App:
 
 @contextmanager
 def serving(folder, *options):
-    """Run `wsnsim app` as a user would, and end it with Ctrl-C."""
+    """Run `wsnsim app` in a folder as a user would, and end it with Ctrl-C."""
     log = Path(tempfile.mkdtemp(dir=folder.parent), "stderr")
-    command = [sys.executable, "-m", "wsnsim", "app", str(folder), "--no-browser", *options]
+    program = shutil.which("wsnsim", path=sysconfig.get_path("scripts"))
+    command = [program, "app", "--no-browser", *options]
+    folder.mkdir(exist_ok=True)
     with (
         log.open("w") as errors,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+        subprocess.Popen(
+            command, cwd=folder, stdout=subprocess.PIPE, stderr=errors, text=True
+        ) as process,
     ):
         try:
             found = re.search(r"http://\S+", process.stdout.readline())

@@ -1,7 +1,10 @@
 """Who may talk to the app, and which files it hands out. Every request goes to our own app."""
 
 import http.client
+import re
 import socket
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import psutil
@@ -61,6 +64,15 @@ def test_no_route_answers_without_the_token(ask, cookie, path):
         assert (answer.status, answer.headers["Set-Cookie"]) == (401, None)
 
 
+def test_an_upload_and_the_pages_scripts_need_the_token_too(app, ask, cookie):
+    app.write({})
+    page = ask("/", cookie).body.decode()
+    script = re.search(r'/_nicegui/[^"]+\.js', page)[0]
+    upload = re.search(r"/_nicegui/client/[\w-]+/upload/\d+", page)[0]
+    assert [ask(script, headers).status for headers in (cookie, {})] == [200, 401]
+    assert ask(upload, {}, "POST").status == 401
+
+
 def test_the_websocket_needs_the_token_and_the_apps_own_origin(ask, cookie):
     assert ask(SOCKET, UPGRADE | cookie).status == 101
     assert ask(SOCKET, UPGRADE).status == 403
@@ -115,3 +127,9 @@ def test_a_busy_port_gets_a_message_and_makes_no_folder(cli, tmp_path):
         done = cli("app", "site", "--no-browser", "--port", port)
     assert done.exit_code == 2 and f"--port {port} cannot be used" in done.stderr
     assert not (tmp_path / "site").exists()
+
+
+def test_a_command_loads_none_of_the_apps_libraries():
+    command = [sys.executable, "-X", "importtime", "-m", "wsnsim", "check", "synthetic"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "pydantic" in imports and not re.search("nicegui|fastapi|starlette|uvicorn", imports)

@@ -34,6 +34,8 @@ def serve(folder: str | Path = ".", *, browser: bool = True, port: int = 0) -> N
         # NiceGUI opens its storage as it is imported. The app keeps nothing there.
         os.environ["NICEGUI_STORAGE_PATH"] = os.devnull
         os.environ.pop("NICEGUI_REDIS_URL", None)
+        # NiceGUI starts a Python process, which would import what it found in the current folder.
+        os.environ["PYTHONSAFEPATH"] = "1"
         from wsnsim.app.server import run_server
 
         run_server(path, listener, browser=browser)

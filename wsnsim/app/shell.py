@@ -52,9 +52,9 @@ class Shell:
         self._remember_tab()
 
     def _build_header(self, tab: str) -> None:
-        with ui.header().classes("items-center no-wrap"):
+        with ui.header(wrap=False).classes("items-center"):
             ui.label("wsnsim").classes("brand")
-            with ui.tabs().props("no-caps dense") as self._tabs:
+            with ui.tabs().props("no-caps dense align=justify") as self._tabs:
                 for name in TABS:
                     ui.tab(name, name.capitalize())
             self._tabs.value = tab
