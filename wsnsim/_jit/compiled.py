@@ -13,7 +13,9 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 import platformdirs
-from numba.core import caching, event, sigutils
+from numba.core import caching, compiler, event, sigutils
+
+from wsnsim._jit.linking import LinkingKernel
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, type(None): numba.none}
@@ -48,10 +50,13 @@ def kernel(function: _Function) -> _Function:
     return compile_with(function)
 
 
-def compile_with(function: _Function, **options: Any) -> _Function:
-    """Return a kernel that is compiled with some of Numba's `options`."""
-    folder = _cache_folder() if function.__module__.startswith("wsnsim.") else ""
-    compiled: Any = numba.njit(function, no_cfunc_wrapper=True, **options)
+def compile_with(function: _Function, pipeline_class: Any = compiler.Compiler) -> _Function:
+    """Return a kernel that is compiled by a pipeline of Numba's."""
+    if not function.__module__.startswith("wsnsim."):
+        return numba.njit(function, no_cfunc_wrapper=True, pipeline_class=pipeline_class)
+    options = {"nopython": True, "no_cfunc_wrapper": True}
+    compiled: Any = LinkingKernel(function, {}, options, pipeline_class=pipeline_class)
+    folder = _cache_folder()
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
         # Numba refuses to cache a function that has no source file.
