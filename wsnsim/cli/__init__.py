@@ -4,7 +4,6 @@ import gc
 import signal
 
 from wsnsim.cli.commands import app
-from wsnsim.cli.terminal import BAD_INPUT
 
 
 def main() -> None:
@@ -14,7 +13,5 @@ def main() -> None:
     gc.set_threshold(50_000)  # at the usual 700, collecting is a sixth of the time to import
     try:
         app(prog_name="wsnsim")
-    except SystemExit as stop:
-        if stop.code == BAD_INPUT:  # no work was done, so exit need not look for what to close
-            gc.freeze()
-        raise
+    finally:
+        gc.freeze()  # we close what we open, and exit would take a second to look for garbage

@@ -1,5 +1,7 @@
 """Finding the class that `protocol.kind` names."""
 
+import atexit
+import gc
 import hashlib
 import importlib
 import re
@@ -55,6 +57,8 @@ def find_protocol(
     known = {file.path: file for file in loaded}
     found = next((path for path in paths if path in known or path.is_file()), None)
     file = (known.get(found) or InputFile.read(found)) if found else None
+    # The command skips the collection at exit, but that closes the files which a user leaves open.
+    atexit.register(gc.unfreeze)
     try:
         with _on_import_path(folders):
             module = _load_module(file) if file else importlib.import_module(module_name)
