@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wsnsim._core.errors import InputError
+from wsnsim._core.errors import Cancelled, InputError, WsnsimError
 from wsnsim._core.format import user_path
 from wsnsim.api.arguments import Progress, monitor_for
 from wsnsim.api.opening import load_model, load_plan, load_result, load_survey, load_sweep
 
 if TYPE_CHECKING:
+    from wsnsim._core.monitor import Monitor
+    from wsnsim._core.second_core import SecondCore
     from wsnsim.results.base import Displayed
     from wsnsim.results.model import Model
     from wsnsim.results.result import Result
 
     Drawable = Displayed | Model
 
-RUN_PICTURES = ("overview.png", "snapshots.png", "network.png", "report.html")
+RUN_PICTURES = ("overview.png", "network.png", "snapshots.png", "report.html")
+"""The slowest first, so that two cores end at about the same time."""
 LAYERS_PICTURE = "layers.png"
 """Of a site with heights."""
 EXCURSIONS_PICTURE = "excursions.png"
 """Of a run with limits."""
 SWEEP_PICTURES = ("curves.png", "summary.png", "tradeoff.png", "report.html")
+_MOST_SHARED = 100_000_000
+"""The bytes of the largest result that is copied to a second process."""
 
 
 def plot(
@@ -100,6 +106,50 @@ def _load_any(path: Path) -> Drawable:
             "a plan, a survey or a sweep, or the file of a model"
         )
     return load_model(path) if path.suffix == ".json" or is_model(path) else load_result(path)
+
+
+def prepare_to_draw() -> None:
+    """Load all that the pictures of a run need."""
+    import xarray
+
+    from wsnsim.plotting.output import warm_up
+
+    xarray.Dataset({"any": ("time", [0.0])})  # the first one looks for other libraries' arrays
+    warm_up()
+
+
+def draw_run(
+    result: Result, out: Path, names: Sequence[str], second: SecondCore, monitor: Monitor
+) -> None:
+    """Write a run's pictures of these `names`, and its animation, with a `second` core's help."""
+    from wsnsim.results.runs.folder import ANIMATION
+    from wsnsim.results.runs.views import has_estimates
+    from wsnsim.results.storage.atomic import write_all
+    from wsnsim.results.storage.output import protect
+
+    if result.data.nbytes > _MOST_SHARED:
+        second.close()
+    failure = None
+    with second.share([partial(_run_picture, result, name) for name in names]) as contents:
+        try:
+            if has_estimates(result):
+                animate(result, out / ANIMATION, progress=monitor.part(0, 0.7))
+        except Cancelled:
+            raise
+        except WsnsimError as error:  # the other pictures need no ffmpeg
+            failure = error
+        monitor.part(0.7, 1, "drawing")
+    files = {name: content for name, content in zip(names, contents, strict=True) if content}
+    protect(out, list(files))
+    write_all(out, files)
+    if failure:
+        raise failure
+
+
+def _run_picture(result: Result, name: str) -> bytes | None:
+    from wsnsim.plotting.output import run_picture
+
+    return run_picture(result, name)
 
 
 def plot_variogram(model: Model, file: Path) -> None:

@@ -8,17 +8,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wsnsim._core.errors import Cancelled, EarlyStop, InputError, WsnsimError
+from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.second_core import SecondCore
 from wsnsim._core.spool import Spool
 from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
-from wsnsim.api.drawing import EXCURSIONS_PICTURE, LAYERS_PICTURE, RUN_PICTURES, animate, plot
+from wsnsim.api.drawing import (
+    EXCURSIONS_PICTURE,
+    LAYERS_PICTURE,
+    RUN_PICTURES,
+    draw_run,
+    plot,
+    prepare_to_draw,
+)
 from wsnsim.api.opening import load_for, load_scenario
 from wsnsim.engine.simulation import simulate
 from wsnsim.protocols import BUILT_IN
 from wsnsim.results.result import Result, data_files, stop_reason_in, write_result
 from wsnsim.results.runs.excursions import EXCURSIONS
 from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE
-from wsnsim.results.runs.views import has_estimates
 from wsnsim.results.storage.atomic import writing
 from wsnsim.results.storage.output import prepare_output
 from wsnsim.results.storage.summary import repeats
@@ -27,7 +35,6 @@ from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
 from wsnsim.workflows.simulation.check import CheckReport, check_scenario
 from wsnsim.workflows.simulation.running import build_result
-from wsnsim.workflows.simulation.running_time import slow_field_warning
 from wsnsim.workflows.simulation.watching import RunWatcher
 
 if TYPE_CHECKING:
@@ -120,21 +127,21 @@ def run(
         folder = folder_of(out)
         deployment = deploy(load_for(folder, DATA, scenario, overrides))
         monitor.checkpoint(0)
-        pictures = [*RUN_PICTURES, ANIMATION] if folder and plots else []
+        pictures = [*RUN_PICTURES] if folder and plots else []
         pictures += [LAYERS_PICTURE] * bool(pictures and deployment.scenario.sections.site.layers)
         pictures += [EXCURSIONS_PICTURE] * bool(pictures and deployment.config.watched)
-        is_repeat = _prepare(deployment, folder, pictures, force)
-        deployment.report(monitor)
-        if slow := slow_field_warning(deployment):
-            monitor.warn(slow)
-        split = 0.7 if pictures else 1
-        with ctrl_c_cancels(monitor):
-            simulating = monitor.part(0, split, "simulating")
-            result = _simulate_and_save(deployment, folder, simulating, is_repeat, force)
-        for message in result.summary["warnings"][len(deployment.metadata.warnings) :]:
-            monitor.warn(message)
-        if folder and plots and result.summary["stop_reason"] != "interrupted":
-            _draw(result, folder, monitor.part(split, 1, "drawing"))
+        is_wanted = bool(pictures) and 2 * deployment.memory < shared_memory().size
+        with SecondCore(prepare_to_draw, wanted=is_wanted) as second:
+            is_repeat = _prepare(deployment, folder, pictures and [*pictures, ANIMATION], force)
+            deployment.report(monitor)
+            split = 0.7 if pictures else 1
+            with ctrl_c_cancels(monitor):
+                simulating = monitor.part(0, split, "simulating")
+                result = _simulate_and_save(deployment, folder, simulating, is_repeat, force)
+            for message in result.summary["warnings"][len(deployment.metadata.warnings) :]:
+                monitor.warn(message)
+            if folder and plots and result.summary["stop_reason"] != "interrupted":
+                _draw(result, folder, pictures, second, monitor.part(split, 1, "drawing"))
         if detail := result.summary["stop_detail"]:
             monitor.warn(EarlyStop(detail))
     return result
@@ -201,13 +208,13 @@ def _simulate_and_save(
     return result
 
 
-def _draw(result: Result, out: Path, monitor: Monitor) -> None:
+def _draw(
+    result: Result, out: Path, names: list[str], second: SecondCore, monitor: Monitor
+) -> None:
     remedy = f"the data is saved in {out}; `plot` and `animate` can draw it"
     try:
         monitor.checkpoint(0)
-        plot(result, out)
-        if has_estimates(result):
-            animate(result, out / ANIMATION, progress=monitor.part(0.3, 1))
+        draw_run(result, out, names, second, monitor)
     except Cancelled:
         monitor.warn(f"the drawing was cancelled, but {remedy}")
     except (KeyboardInterrupt, WsnsimError) as error:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import imageio_ffmpeg
 import numpy as np
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
@@ -173,12 +174,7 @@ def blit_frames(spec: AnimationSpec, monitor: Monitor) -> Iterator[Pixels]:
     canvas.draw()
     background = canvas.copy_from_bbox(spec.figure.bbox)
     pixels = np.asarray(canvas.buffer_rgba())
-    updaters = [
-        _raster_painter(artist, pixels)
-        if isinstance(artist, AxesImage)
-        else partial(spec.figure.draw_artist, artist)
-        for artist in spec.moving
-    ]
+    updaters = [_painter(artist, pixels) for artist in spec.moving]
     for index in range(spec.length):
         spec.show(index)
         canvas.restore_region(background)
@@ -186,6 +182,30 @@ def blit_frames(spec: AnimationSpec, monitor: Monitor) -> Iterator[Pixels]:
             update()
         yield pixels
         monitor.checkpoint((index + 1) / spec.length)
+
+
+def _painter(artist: Any, pixels: Pixels) -> Callable[[], None]:
+    """Return the quickest way to draw `artist` again."""
+    if isinstance(artist, AxesImage):
+        return _raster_painter(artist, pixels)
+    if isinstance(artist, LineCollection):
+        return _overlay_painter(artist, pixels)
+    return partial(artist.figure.draw_artist, artist)
+
+
+def _overlay_painter(lines: Any, pixels: Pixels) -> Callable[[], None]:
+    """Return a function that blends lines which never change, such as links, over `pixels`."""
+    pixels[:] = 0
+    lines.figure.draw_artist(lines)
+    flat = pixels.reshape(-1, 4)
+    covered = np.flatnonzero(flat[:, 3])
+    opacity = flat[covered, 3:] / np.float32(255)
+    ink, clear = flat[covered, :3] * opacity + 0.5, 1 - opacity
+
+    def paint() -> None:
+        flat[covered, :3] = ink + clear * flat[covered, :3]
+
+    return paint
 
 
 def _raster_painter(image: AxesImage, pixels: Pixels) -> Callable[[], None]:

@@ -11,6 +11,7 @@ from wsnsim._core.format import as_typed, listed
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import prediction_figure
 from wsnsim.plotting.figures.fonts import add_fallback_fonts
+from wsnsim.plotting.figures.layout import PanelFigure
 from wsnsim.plotting.figures.log import log_figures, variogram_figure
 from wsnsim.plotting.figures.paper import fit_figure, paper_figures
 from wsnsim.plotting.figures.plan import plan_figures
@@ -67,12 +68,29 @@ def save_pictures(
     return [folder / name for name in files]
 
 
+def run_picture(result: Result, name: str) -> bytes | None:
+    """Return one PNG file of a run, or its page, or None if this run has no such picture."""
+    with style.house_style():
+        if name == REPORT:
+            return run_page(result, None).encode(errors="replace")
+        draw = run_figures(result, None).get(Path(name).stem)
+        return _encode(draw(), "png") if draw else None
+
+
+def warm_up() -> None:
+    """Load the fonts and the parser of mathematics, which the first picture would wait for."""
+    with style.house_style():
+        figure, ax = style.subplots((1, 1))
+        ax.set(yscale="log", title="°")
+        _encode(figure, "png")
+
+
 def _figures(result: object, node: NodeId | None, model_name: str) -> dict[str, Figure]:
     match result:
         case MappedLog():
             return log_figures(result)
         case Result():
-            return run_figures(result, node)
+            return {name: draw() for name, draw in run_figures(result, node).items()}
         case Plan():
             return plan_figures(result)
         case Sweep():
@@ -108,7 +126,8 @@ def _interactive_page(result: object, node: NodeId | None = None) -> str | None:
 
 
 def _encode(figure: Figure, format: str) -> bytes:
-    add_fallback_fonts(figure)
+    if not isinstance(figure, PanelFigure):  # which needed its fonts to measure its labels
+        add_fallback_fonts(figure)
     figure.savefig(content := io.BytesIO(), format=format)
     return content.getvalue()
 

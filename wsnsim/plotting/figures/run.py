@@ -256,25 +256,29 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
     return figure.pack(column_gap=0.14)
 
 
-def run_figures(result: Result, node: NodeId | None) -> dict[str, Figure]:
-    """Return the overview, the network, and snapshots of `node` or of the first one recorded.
+def run_figures(result: Result, node: NodeId | None) -> dict[str, Callable[[], Figure]]:
+    """Return what draws each figure. The snapshots are of `node`, or of the first one recorded.
 
     Of a run that estimated nothing, the network is the overview.
     """
     views.estimates_of(result, node)  # refuses a node that has no estimate, and says why
-    network = network_figure(result)
-    alarms = {"excursions": excursions_figure(result)} if "alarm_within" in result.data else {}
-    if not views.has_estimates(result):
-        return {"overview": network} | alarms
-    shown = next(iter(views.nodes_with_maps(result)), None) if node is None else node
-    figures = {"overview": overview(result), "snapshots": snapshots(result, shown)}
-    return figures | {"network": network} | _layers(result) | alarms
+    figures: dict[str, Callable[[], Figure]] = {"overview": partial(network_figure, result)}
+    if views.has_estimates(result):
+        shown = next(iter(views.nodes_with_maps(result)), None) if node is None else node
+        figures = {
+            "overview": partial(overview, result),
+            "snapshots": partial(snapshots, result, shown),
+            "network": partial(network_figure, result),
+        }
+        if "z" in result.data.dims:
+            figures["layers"] = partial(_layers, result)
+    if "alarm_within" in result.data:
+        figures["excursions"] = partial(excursions_figure, result)
+    return figures
 
 
-def _layers(result: Result) -> dict[str, Figure]:
-    """Return the figure of the last truth, estimate and error in all layers, if there are any."""
-    if "z" not in result.data.dims:
-        return {}
+def _layers(result: Result) -> Figure:
+    """Return the figure of the last truth, estimate and error in all layers."""
     last = views.snapshot_at(result, None, None)
     maps = RunMaps(result, scale_to=last.truth)
     sensors = {"sensor position": maps.nodes.positions[maps.nodes.has_role("sensor")]}
@@ -286,7 +290,7 @@ def _layers(result: Result) -> dict[str, Figure]:
             markers=sensors,
         ),
         replace(maps.error(last), title="Error"),
-    )
+    )["layers"]
 
 
 def _add_title(figure: Figure, result: Result, title: str = "") -> None:

@@ -1,0 +1,82 @@
+"""A second process only saves time: values, errors and warnings are those of one process."""
+
+import os
+import subprocess
+import sys
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import loky
+import psutil
+import pytest
+from support import run
+
+import wsnsim
+from wsnsim._core import second_core
+from wsnsim._core.second_core import SecondCore
+from wsnsim.api import drawing
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def _two_cores(monkeypatch):
+    monkeypatch.setattr(loky, "cpu_count", lambda: 2)
+
+
+def shared(*tasks):
+    """Return the tasks' values, having let the second process take all that it will."""
+    with SecondCore(int) as second, second.share(tasks) as values:
+        second._thread.join(60)
+    return values
+
+
+def test_tasks_are_done_there_and_the_process_ends():
+    there, product = shared(os.getpid, partial(pow, 2, 5))
+    assert product == 32 and there != os.getpid() and not psutil.pid_exists(there)
+
+
+def test_errors_and_warnings_arise_here():
+    with pytest.raises(ZeroDivisionError):
+        shared(partial(divmod, 1, 0))
+    with pytest.warns(UserWarning, match="mind"):
+        assert shared(partial(warnings.warn, "mind"), os.getpid) == [None, os.getpid()]
+
+
+def test_the_task_of_a_process_that_dies_is_done_here():
+    task = partial(eval, f"__import__('os').getpid() == {os.getpid()} or exit()", {})
+    assert shared(task, os.getpid) == [True, os.getpid()]
+
+
+def test_a_process_that_is_not_ready_is_not_waited_for():
+    with SecondCore(partial(time.sleep, 600)) as second, second.share([os.getpid]) as values:
+        pass
+    assert values == [os.getpid()]
+
+
+def test_a_script_needs_no_guard_and_leaves_no_orphan_when_killed():
+    Path("pickle.py").write_text("open('imported', 'w')")
+    Path("script.py").write_text(
+        "import os, loky; loky.cpu_count = lambda: 2\n"
+        f"from {second_core.__name__} import SecondCore\n"
+        "with SecondCore(int) as second:\n"
+        "    print(second._process.pid, flush=True); os._exit(0)\n"
+    )
+    printed = subprocess.check_output([sys.executable, "-P", "script.py"], timeout=60)
+    with pytest.raises(psutil.NoSuchProcess):
+        for _ in range(600):
+            if psutil.Process(int(printed)).status() == psutil.STATUS_ZOMBIE:
+                raise psutil.ZombieProcess(int(printed))
+            time.sleep(0.1)
+    assert not Path("imported").exists()
+
+
+def test_pictures_are_the_same_from_either_process():
+    result, names = run(), drawing.RUN_PICTURES
+    tasks = [partial(drawing._run_picture, result, name) for name in names]
+    *contents, there = shared(drawing.prepare_to_draw, *tasks, os.getpid)[1:]
+    assert there != os.getpid()
+    here = {path.name: path.read_bytes() for path in wsnsim.plot(result, "here")}
+    assert here == dict(zip(names, contents, strict=True))

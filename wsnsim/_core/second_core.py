@@ -1,0 +1,117 @@
+"""A second process, which takes some tasks off this one's hands. No result depends on it.
+
+It only returns values. A task that it has not begun, or that fails or warns there, is done here,
+so errors and warnings reach the caller as if there were no second process.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, Self, TypeVar
+
+from wsnsim._core.version import VERSION
+
+_Value = TypeVar("_Value")
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+"""A fresh Python needs no fork, and does not run the user's script again."""
+_IDENTITY = __file__, VERSION
+
+
+class SecondCore:
+    """Inside a `with` block, a process that calls `prepare` and then waits to `share` tasks.
+
+    There is none if it is not `wanted`, or on one core.
+    """
+
+    def __init__(self, prepare: Callable[[], object], *, wanted: bool = True) -> None:
+        self._prepare, self._wanted = prepare, wanted
+        self._process: Any = None
+        self._thread: threading.Thread | None = None
+
+    def __enter__(self) -> Self:
+        if self._wanted and _can_start():
+            command = [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)]
+            pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            with suppress(OSError):
+                self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **pipes)
+                _send(self._process.stdin, self._prepare)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """End the process. All later tasks are done here."""
+        if process := self._process:
+            process.kill()
+            if self._thread:
+                self._thread.join()
+            with suppress(OSError), process:  # closes the pipes, and waits
+                self._process = None
+
+    @contextmanager
+    def share(self, tasks: Sequence[Callable[[], _Value]]) -> Iterator[list[_Value]]:
+        """Work on `tasks` during the block, and yield a list that has their values after it.
+
+        The second process takes them from the first on. After the block, this one joins in.
+        """
+        waiting, values, busy = SimpleQueue[int](), dict[int, _Value](), threading.Lock()
+        for index in range(len(tasks)):
+            waiting.put(index)
+
+        def hand_out(process: Any) -> None:
+            with suppress(Exception):  # no task is left, or the process is of no more use
+                is_ours = pickle.load(process.stdout) == _IDENTITY
+                while is_ours:
+                    with busy:
+                        _send(process.stdin, tasks[index := waiting.get_nowait()])
+                        values[index] = pickle.load(process.stdout)
+
+        if self._process:
+            self._thread = threading.Thread(target=hand_out, args=[self._process], daemon=True)
+            self._thread.start()
+        ordered: list[_Value] = []
+        yield ordered
+        with suppress(Empty):
+            while True:
+                index = waiting.get_nowait()
+                values[index] = tasks[index]()
+        with busy:
+            ordered += [values[k] if k in values else task() for k, task in enumerate(tasks)]
+
+
+def _can_start() -> bool:
+    """Return whether a core is spare, and Python is a program of its own, and not embedded."""
+    import multiprocessing
+
+    import loky
+
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    is_worker = multiprocessing.parent_process() is not None  # whose pool fills the cores
+    return is_python and not is_worker and loky.cpu_count() > 1
+
+
+def _send(pipe: Any, value: object) -> None:
+    pickle.dump(value, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
+
+
+def serve() -> None:
+    """Be the second process. It ends at any failure, such as that the first has gone."""
+    orders, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    pickle.load(orders)()
+    _send(replies, _IDENTITY)
+    while True:
+        with warnings.catch_warnings(record=True) as caught:
+            value = pickle.load(orders)()
+        if caught:
+            return
+        _send(replies, value)
