@@ -248,7 +248,7 @@ def focus_within(element: ui.element) -> None:
     """Give the keyboard to an element or its first control, in place of a button that is going."""
     element.client.run_javascript(
         f"""requestAnimationFrame(() => {{  // by when new controls are in the page
-          const it = getHtmlElement({element.id}), controls = "input, textarea, button, [tabindex]";
+          const it = getHtmlElement({element.id}), controls = 'input, button, [tabindex="0"]';
           (it?.matches(controls) ? it : it?.querySelector(controls))?.focus();
         }})"""
     )
