@@ -226,15 +226,16 @@ def _cca(fixed: Any, node: int, now: int) -> bool:
 def _begin(fixed: Any, sender: int, now: int, ends: int) -> None:
     """Put a frame on the air until `ends`."""
     [channel] = unpack(fixed)
-    (starts, nodes, powers), fading = channel.paths, channel.fading
-    receivers, carried, partition = channel.receivers, channel.carried, channel.partition
-    fades = fading.deviation > 0 or fading.outage > 0
-    for path in range(starts[sender], starts[sender + 1]):
-        carried[path] = 0.0
-        if partition[nodes[path]] == partition[sender]:
+    receivers, partition, fading = channel.receivers, channel.partition, channel.fading
+    starts, nodes, powers = channel.paths
+    row, fades = slice(starts[sender], starts[sender + 1]), fading.deviation or fading.outage
+    nodes, powers, carried, side = nodes[row], powers[row], channel.carried[row], partition[sender]
+    for path in range(len(nodes)):
+        node, carried[path] = np.uint32(nodes[path]), 0.0  # unsigned, it is quicker as an index
+        if partition[node] == side:
             gain = fading_gain(fading, sender, nodes[path], now, 0) if fades else 1.0
             carried[path] = powers[path] * gain
-            receiver = receivers[nodes[path]]
+            receiver = receivers[node]
             if receiver.lock != _UNLOCKED:
                 _close_chunk(receiver, now, channel.noise, channel.exact)
             receiver.power += carried[path]
@@ -298,10 +299,11 @@ def _end(fixed: Any, sender: int, now: int, whole: bool) -> None:
     [channel] = unpack(fixed)
     _release_locks(channel, sender, now, whole)
     starts, nodes, _ = channel.paths
-    receivers, carried = channel.receivers, channel.carried
-    for path in range(starts[sender], starts[sender + 1]):
+    row = slice(starts[sender], starts[sender + 1])
+    receivers, nodes, carried = channel.receivers, nodes[row], channel.carried[row]
+    for path in range(len(nodes)):
         if carried[path]:
-            receiver = receivers[nodes[path]]
+            receiver = receivers[np.uint32(nodes[path])]
             # ns-3 closes no chunk here, and so forgets an interferer that ends first.
             if receiver.lock != _UNLOCKED and (channel.exact or receiver.ends == now):
                 _close_chunk(receiver, now, channel.noise, channel.exact)

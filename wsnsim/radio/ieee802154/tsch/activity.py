@@ -3,7 +3,7 @@
 from typing import Any
 
 from wsnsim._core.arrays import Ints
-from wsnsim._jit.compiled import kernel
+from wsnsim._jit.borrowing import borrowing
 from wsnsim.radio.ieee802154.tsch.schedule import (
     BROADCAST,
     TIMESLOT_LENGTH,
@@ -13,7 +13,7 @@ from wsnsim.radio.ieee802154.tsch.schedule import (
 from wsnsim.radio.ieee802154.tsch.state import IN_STEP, SCANNING
 
 
-@kernel
+@borrowing
 def count_idle_slots(mesh: Any, index: int, asn: int) -> None:
     """Add what a node has spent since it was last counted, and before the slot `asn`."""
     node = mesh.nodes[index]
@@ -31,14 +31,14 @@ def count_idle_slots(mesh: Any, index: int, asn: int) -> None:
     node.counted = asn
 
 
-@kernel
+@borrowing
 def count_all_idle_slots(mesh: Any, indices: Ints, asn: int) -> None:
     """Call `count_idle_slots` for each of some nodes."""
     for index in indices:
         count_idle_slots(mesh, index, asn)
 
 
-@kernel
+@borrowing
 def wake(mesh: Any, index: int, asn: int) -> None:
     """Wake a node for a slot that is being played. The caller adds the radio's time in it."""
     count_idle_slots(mesh, index, asn)

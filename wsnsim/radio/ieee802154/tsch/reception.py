@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from wsnsim._core.arrays import Ints
-from wsnsim._jit.compiled import kernel
+from wsnsim._jit.borrowing import borrowing
 from wsnsim.radio.ieee802154.frames import BIT
 from wsnsim.radio.ieee802154.phy import LOCK_RATIO, bit_log_loss, decide
 from wsnsim.radio.ieee802154.statistics import DropReason
@@ -18,14 +18,14 @@ from wsnsim.radio.ieee802154.tsch.state import CAPTURE, draw
 from wsnsim.radio.propagation.fading import fading_gain
 
 
-@kernel
+@borrowing
 def faded(mesh: Any, power: float, sender: int, receiver: int, asn: int) -> float:
     """Return the mW of a frame, given its mean `power`. Each channel fades apart."""
     channel = mesh.nodes[sender].channel
     return power * fading_gain(mesh.fading, sender, receiver, asn * TIMESLOT_LENGTH, channel)
 
 
-@kernel
+@borrowing
 def lock_sinr(
     mesh: Any, signal: float, sender: int, receiver: int, on_air: Ints, asn: int
 ) -> float:
@@ -44,7 +44,7 @@ def lock_sinr(
     return signal / noise if signal >= LOCK_RATIO * noise else 0.0
 
 
-@kernel
+@borrowing
 def decode(
     mesh: Any, receiver: int, signal: float, sinr: float, airtime: int, purpose: int, asn: int
 ) -> DropReason:
@@ -57,7 +57,7 @@ def decode(
     return decide(draw(mesh, purpose, receiver, asn), log_loss, bits, snr, burst)
 
 
-@kernel
+@borrowing
 def _mean_power(mesh: Any, sender: int, receiver: int) -> float:
     starts, receivers, powers = mesh.paths
     first, last = starts[sender], starts[sender + 1]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wsnsim._core.arrays import Ints
-from wsnsim._jit.compiled import kernel
+from wsnsim._jit.borrowing import borrowing
 from wsnsim.radio.ieee802154.frames import ENHANCED_ACK_AIR_TIME
 from wsnsim.radio.ieee802154.phy import LOCK_RATIO
 from wsnsim.radio.ieee802154.statistics import DropReason
@@ -43,18 +43,19 @@ from wsnsim.radio.ieee802154.tsch.timesync import (
 )
 
 
-@kernel
+@borrowing
 def play_until(mesh: Any, horizon: int) -> int:
     """Play the slots before `horizon`, but stop at one with data. Return the next to play."""
     due = mesh.due
     while True:
-        control, data = _earliest(due[:DATA].reshape(-1)), _earliest(due[DATA])
+        control = min(_earliest(due[ENHANCED_BEACON]), _earliest(due[KEEP_ALIVE]))
+        data = _earliest(due[DATA])
         if control >= min(horizon, data):
             return min(control, data)
         play(mesh, control)
 
 
-@kernel
+@borrowing
 def _earliest(slots: Ints) -> int:
     earliest = NEVER
     for index in range(len(slots)):
@@ -62,7 +63,7 @@ def _earliest(slots: Ints) -> int:
     return earliest
 
 
-@kernel
+@borrowing
 def _span_of(slots: Ints, asn: int) -> range:
     """Return the indices from the first that has `asn` to the last. With no branch, it is quick."""
     first, end = len(slots), 0
@@ -72,7 +73,7 @@ def _span_of(slots: Ints, asn: int) -> range:
     return range(first, end)
 
 
-@kernel
+@borrowing
 def play(mesh: Any, asn: int) -> int:
     """Play one slot, and return how many nodes sent a frame. They are first in `on_air[0]`."""
     nodes, due, on_air = mesh.nodes, mesh.due, mesh.on_air
@@ -105,7 +106,7 @@ def play(mesh: Any, asn: int) -> int:
     return frames
 
 
-@kernel
+@borrowing
 def _send(mesh: Any, kind: int, index: int, asn: int) -> bool:
     """Put a frame that is due on the air, unless its node cannot send it."""
     node, frame = mesh.nodes[index], mesh.frames[kind, index]
@@ -123,7 +124,7 @@ def _send(mesh: Any, kind: int, index: int, asn: int) -> bool:
     return True
 
 
-@kernel
+@borrowing
 def _expect_beacon(mesh: Any, source: int, asn: int) -> None:
     """Wake those who keep time by a node for its beacon, whether or not that comes."""
     nodes, links = mesh.nodes, mesh.links
@@ -135,7 +136,7 @@ def _expect_beacon(mesh: Any, source: int, asn: int) -> None:
             nodes[index].listening += mesh.rules.guard_time
 
 
-@kernel
+@borrowing
 def _is_unheard_beacon(mesh: Any, sender: int, asn: int) -> bool:
     """Say whether a frame is a beacon that meets no node's cell and no scan, as most are."""
     node = mesh.nodes[sender]
@@ -144,7 +145,7 @@ def _is_unheard_beacon(mesh: Any, sender: int, asn: int) -> bool:
     return not mesh.listened[asn % len(mesh.listened), mesh.cells[sender, BEACON].channel_offset]
 
 
-@kernel
+@borrowing
 def _spread(mesh: Any, sender: int, senders: Ints, asn: int) -> bool:
     """Decide a frame on each of its sender's links, and say whether it gets an answer."""
     nodes, links, cells, outcomes = mesh.nodes, mesh.links, mesh.cells, mesh.outcomes
@@ -183,7 +184,7 @@ def _spread(mesh: Any, sender: int, senders: Ints, asn: int) -> bool:
     return bool(node.answered)
 
 
-@kernel
+@borrowing
 def _receive(mesh: Any, link: int, sender: int, senders: Ints, asn: int) -> DropReason:
     """Return the outcome of a frame at a receiver that listens on its channel."""
     index = mesh.links[link].receiver
@@ -205,7 +206,7 @@ def _receive(mesh: Any, link: int, sender: int, senders: Ints, asn: int) -> Drop
     return decode(mesh, index, signal, sinr, node.airtime, FRAME_ERROR, asn)
 
 
-@kernel
+@borrowing
 def _await_acknowledgement(mesh: Any, sender: int, acknowledgers: Ints, asn: int) -> None:
     node = mesh.nodes[sender]
     node.listening += ACK_WAIT
@@ -219,7 +220,7 @@ def _await_acknowledgement(mesh: Any, sender: int, acknowledgers: Ints, asn: int
             node.acknowledged = outcome == DropReason.RECEIVED
 
 
-@kernel
+@borrowing
 def _spread_time(mesh: Any, sender: int, asn: int) -> None:
     """Synchronise whoever has heard from its time source, and let a beacon's hearers join."""
     nodes, links, outcomes = mesh.nodes, mesh.links, mesh.outcomes
@@ -237,7 +238,7 @@ def _spread_time(mesh: Any, sender: int, asn: int) -> None:
         synchronise(mesh, sender, asn + 1)
 
 
-@kernel
+@borrowing
 def _finish_or_back_off(mesh: Any, sender: int, asn: int) -> None:
     node = mesh.nodes[sender]
     frame = mesh.frames[node.kind, sender]

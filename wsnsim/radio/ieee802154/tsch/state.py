@@ -7,9 +7,9 @@ import numpy as np
 from numba import types
 from numba.experimental import structref
 
+from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel
 from wsnsim._jit.normals import next_uniform, seed_state
-from wsnsim._jit.uncounted import uncounted
 from wsnsim.radio.ieee802154.tsch.schedule import CELLS
 from wsnsim.radio.propagation.fading import Fading
 
@@ -93,9 +93,6 @@ class _MeshType(types.StructRef):
 class Mesh(structref.StructRefProxy):
     """A handle on the state. Only kernels look inside."""
 
-    arrays: tuple
-    """Keeps alive what the kernels use."""
-
 
 structref.define_boxing(_MeshType, Mesh)
 
@@ -124,14 +121,12 @@ _MESH = _MeshType(
 
 def new_mesh(*arrays: tuple) -> Mesh:
     """Return a handle on these arrays, in which all nodes are scanning."""
-    mesh = _new_mesh(arrays)
-    mesh.arrays = arrays
-    return mesh
+    return _new_mesh(arrays)
 
 
 @kernel
 def _new_mesh(arrays: tuple) -> Mesh:
-    nodes, links, chance = uncounted(arrays)
+    nodes, links, chance = arrays
     mesh = structref.new(_MESH)
     mesh.rules, mesh.nodes, mesh.cells, mesh.listened, mesh.frames, mesh.due, mesh.on_air = nodes
     mesh.scanners = len(mesh.nodes)
@@ -140,7 +135,7 @@ def _new_mesh(arrays: tuple) -> Mesh:
     return mesh
 
 
-@kernel
+@borrowing
 def draw(mesh: Any, purpose: int, node: int, asn: int) -> float:
     """Return a draw from (0, 1] that depends on the seed and these three alone."""
     return next_uniform(seed_state(mesh.key, purpose, node, asn))[0]

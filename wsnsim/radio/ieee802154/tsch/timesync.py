@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from wsnsim._core.arrays import Ints
-from wsnsim._jit.compiled import kernel
+from wsnsim._jit.borrowing import borrowing
 from wsnsim.radio.ieee802154.frames import air_time
 from wsnsim.radio.ieee802154.tsch.activity import count_idle_slots
 from wsnsim.radio.ieee802154.tsch.schedule import (
@@ -32,13 +32,13 @@ _KEEP_ALIVE_AIR_TIME = air_time(0)
 _KEEP_ALIVE_JITTER = 0.1
 
 
-@kernel
+@borrowing
 def clock_offset(node: Any, asn: int) -> float:
     """Return the ticks by which a node is early for a slot."""
     return node.offset + node.drift * (asn - node.synchronised) * TIMESLOT_LENGTH
 
 
-@kernel
+@borrowing
 def cells_for(mesh: Any, kind: int, index: int) -> Any:
     """Return the cells in which a node's frame of that kind may go."""
     if kind == ENHANCED_BEACON:
@@ -47,14 +47,14 @@ def cells_for(mesh: Any, kind: int, index: int) -> Any:
     return mesh.cells[index, BROADCAST] if to == NONE else mesh.cells[to, UNICAST]
 
 
-@kernel
+@borrowing
 def plan_frame(mesh: Any, kind: int, index: int, asn: int) -> None:
     """Give a waiting frame its first cell from `asn` on."""
     can_go = mesh.frames[kind, index].waiting and mesh.nodes[index].state == IN_STEP
     mesh.due[kind, index] = next_cell(cells_for(mesh, kind, index), asn) if can_go else NEVER
 
 
-@kernel
+@borrowing
 def load_frame(mesh: Any, kind: int, index: int, to: int, airtime: int, asn: int) -> int:
     """Make a new frame wait for its first cell from `asn` on, and return the slot of that."""
     frame = mesh.frames[kind, index]
@@ -63,7 +63,7 @@ def load_frame(mesh: Any, kind: int, index: int, to: int, airtime: int, asn: int
     return mesh.due[kind, index]
 
 
-@kernel
+@borrowing
 def plan_beacon(mesh: Any, index: int, asn: int) -> None:
     """Give a node's next beacon a slot from `asn` on. In a shared cell, it is drawn at random."""
     cells, gap = mesh.cells[index, BEACON], mesh.rules.beacon_gap
@@ -73,7 +73,7 @@ def plan_beacon(mesh: Any, index: int, asn: int) -> None:
     mesh.due[ENHANCED_BEACON, index] = next_cell(cells, asn)
 
 
-@kernel
+@borrowing
 def synchronise(mesh: Any, index: int, asn: int) -> None:
     """Set a node's clock by its time source's, which puts off its next keep-alive."""
     node = mesh.nodes[index]
@@ -84,7 +84,7 @@ def synchronise(mesh: Any, index: int, asn: int) -> None:
     _load_keep_alive(mesh, index, asn + int(share * mesh.rules.keep_alive_slots))
 
 
-@kernel
+@borrowing
 def start(mesh: Any, in_step: Ints, asn: int) -> None:
     """Begin a run with these nodes in step. Each must come after its way to a root."""
     for index in range(len(mesh.nodes)):
@@ -93,7 +93,7 @@ def start(mesh: Any, in_step: Ints, asn: int) -> None:
         join(mesh, index, asn)
 
 
-@kernel
+@borrowing
 def switch(mesh: Any, index: int, on: bool, asn: int) -> None:
     """Switch a node on or off from the slot `asn` on. Only a root keeps its time meanwhile."""
     leave(mesh, index, SCANNING if on else OFF, asn)
@@ -102,7 +102,7 @@ def switch(mesh: Any, index: int, on: bool, asn: int) -> None:
         join(mesh, index, asn)
 
 
-@kernel
+@borrowing
 def join(mesh: Any, index: int, asn: int) -> None:
     """Put a node in step from the slot `asn` on, if it is a root or can have a time source."""
     node = mesh.nodes[index]
@@ -115,7 +115,7 @@ def join(mesh: Any, index: int, asn: int) -> None:
     plan_frame(mesh, DATA, index, asn)
 
 
-@kernel
+@borrowing
 def leave(mesh: Any, index: int, state: int, asn: int) -> None:
     """Put a node in a `state` other than in step, from the slot `asn` on."""
     _set_state(mesh, index, state, asn)
@@ -123,7 +123,7 @@ def leave(mesh: Any, index: int, state: int, asn: int) -> None:
     mesh.due[KEEP_ALIVE, index] = mesh.due[DATA, index] = NEVER
 
 
-@kernel
+@borrowing
 def lose_time_source(mesh: Any, index: int, asn: int) -> None:
     """After a failed keep-alive, try the next best source. After a second, scan for a beacon."""
     node = mesh.nodes[index]
@@ -136,7 +136,7 @@ def lose_time_source(mesh: Any, index: int, asn: int) -> None:
     _load_keep_alive(mesh, index, asn)
 
 
-@kernel
+@borrowing
 def _set_state(mesh: Any, index: int, state: int, asn: int) -> None:
     node = mesh.nodes[index]
     count_idle_slots(mesh, index, asn)
@@ -144,7 +144,7 @@ def _set_state(mesh: Any, index: int, state: int, asn: int) -> None:
     node.state = state
 
 
-@kernel
+@borrowing
 def _set_uplink(mesh: Any, index: int, link: int) -> None:
     node = mesh.nodes[index]
     if node.source != NONE:
@@ -154,7 +154,7 @@ def _set_uplink(mesh: Any, index: int, link: int) -> None:
         mesh.nodes[node.source].followers += 1
 
 
-@kernel
+@borrowing
 def _change_source(mesh: Any, index: int) -> bool:
     """Take the other neighbour with the cheapest way to a root, and say whether there is one."""
     node, links, partition = mesh.nodes[index], mesh.links, mesh.partition
@@ -169,7 +169,7 @@ def _change_source(mesh: Any, index: int) -> bool:
     return least < math.inf
 
 
-@kernel
+@borrowing
 def _cost_to_root(mesh: Any, index: int, avoided: int) -> float:
     """Return the cost of a node's chain of time sources, which must not hold the `avoided`."""
     nodes, cost = mesh.nodes, 0.0
@@ -181,6 +181,6 @@ def _cost_to_root(mesh: Any, index: int, avoided: int) -> float:
     return math.inf
 
 
-@kernel
+@borrowing
 def _load_keep_alive(mesh: Any, index: int, asn: int) -> None:
     load_frame(mesh, KEEP_ALIVE, index, mesh.nodes[index].source, _KEEP_ALIVE_AIR_TIME, asn)
