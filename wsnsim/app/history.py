@@ -65,4 +65,5 @@ def stored_messages(workspace: Workspace, warnings: Sequence[str], notes: Sequen
 
 def name_of(folder: Path) -> str:
     """Return what the page calls an output: "Plan 2" for plans/2."""
-    return f"{folder.parent.name.removesuffix('s').capitalize()} {folder.name}"
+    kind = folder.parent.name.replace("ies", "y").removesuffix("s")
+    return f"{kind.capitalize()} {folder.name}"

@@ -8,8 +8,10 @@ from typing import Any
 
 from nicegui import events, helpers, ui
 
+from wsnsim._core.errors import InputError
 from wsnsim._core.format import byte_size, once_each, round_up, time_span
 from wsnsim.app.files import url_of
+from wsnsim.app.folder import plain_name
 from wsnsim.app.guard import UPLOAD_BYTES
 from wsnsim.app.jobs import Job
 from wsnsim.app.workspace import Workspace
@@ -89,6 +91,8 @@ def upload(
             return refuse()
         files = {file.name: await file.read() for file in event.files}
         with workspace.reporting():
+            if len({*map(plain_name, files)}) < len(event.files):
+                raise InputError("two of the files have the same name; give them one at a time")
             if helpers.should_await(outcome := on_files(files)):
                 await outcome
         return None

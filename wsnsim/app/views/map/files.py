@@ -30,8 +30,8 @@ _OPTIONS = {
     "end": ("Read up to", "2025-06-24 18:00"),
 }
 _REMOVE = """<q-td :props="props"><q-btn flat round dense size="sm" icon="close"
-  :aria-label="'Remove ' + props.row.file" @click="$parent.$emit('remove', props.value)" />
-  </q-td>"""
+  :aria-label="'Remove ' + props.value" :title="'Remove ' + props.value"
+  @click="$parent.$emit('remove', props.value)" /></q-td>"""
 
 
 class FilesCard:

@@ -21,7 +21,7 @@ from wsnsim.app.views.site.backdrop import show_backdrop
 from wsnsim.app.widgets import Messages, heading, table, upload
 from wsnsim.app.workspace import Workspace
 
-_COLUMNS = {"name": "Logger", "readings": "Readings", "range": "Range", "place": "Position"}
+_COLUMNS = {"name": "Logger", "place": "Position (m)", "range": "Range", "readings": "Readings"}
 _OPTIONS = {
     **{
         f"node_columns.{role}": (f"{label} column", "a heading or a number")
@@ -33,6 +33,8 @@ _OPTIONS = {
     "nodes": ("Positions file", "none"),
     "outline": ("Outline file", "plan.dxf#WALLS picks a layer"),
 }
+_MOST_NAMES = 30
+"""More would cover each other on the map."""
 _NO_OUTLINE = (
     "The study has no outline, so it maps the space around the loggers. To place them on a picture "
     "of the floor, start a site from it in the Site tab, and use its outline here."
@@ -53,7 +55,7 @@ class PositionsCard:
                 self._status = ui.label().classes("soft").props("role=status")
             self._add_sources()
             with ui.row().classes("w-full items-stretch"):
-                with ui.column().classes("gap-2 w-[30rem] max-w-full"):
+                with ui.column().classes("gap-2 w-[36rem] max-w-full"):
                     self._table = table(_COLUMNS, "name", selection="single").classes("h-72")
                     self._table.on_select(
                         lambda it: self._pick([row["name"] for row in it.selection])
@@ -65,7 +67,6 @@ class PositionsCard:
                 with ui.element().classes("grow basis-96 min-w-0"):
                     self._map = SiteMap(
                         "The loggers' positions",
-                        names=True,
                         on_pick=self._pick_position,
                         on_place=lambda point: self._place(point[:2]),
                     )
@@ -90,7 +91,7 @@ class PositionsCard:
 
     def _add_editor(self) -> None:
         with ui.column().classes("w-full gap-2") as self._editor:
-            self._advice = ui.label().classes("font-medium break-all")
+            self._advice = ui.label().classes("font-medium wrap-anywhere")
             with ui.row().classes("no-wrap gap-2 items-center"):
                 self._point = [ui.number(f"{axis} (m)").props("dense outlined") for axis in "xyz"]
                 for field in self._point:
@@ -138,6 +139,7 @@ class PositionsCard:
         show_backdrop(self._project, self._map) if on_site else self._map.show_backdrop(None)
         self._map.visible = placement is not None
         if placement:
+            self._map.props["names"] = len(placement.nodes) <= _MOST_NAMES
             layers = placement.map_layers([each.position for each in loggers.values()])
             self._map.show(replace(layers, walls=self._walls if on_site else None))
         self._show_editor(loggers)

@@ -112,6 +112,7 @@ class StudyState:
         changes |= {"nodes": name, "node_columns": {"id": "id", "x": "x", "y": "y"}}
         changes |= {"crs": placement.crs or draft.crs}
         self._write(draft.changed(**changes), {name: placement.to_csv()})
+        self.placement = placement  # at once, so that a quick next click places the next logger
 
     async def refresh(self) -> None:
         """Read the files again, the quick ones first. Changes that come meanwhile share a turn."""
@@ -136,8 +137,10 @@ class StudyState:
             with suppress(InputError):  # which reading it reports
                 self._project.follow(name)
         try:
-            self.placement = await asyncio.to_thread(draft.read_placement, folder)
-            self.site_error = None
+            placement = await asyncio.to_thread(draft.read_placement, folder)
+            if self._read != self._project.revision:  # a later change has its turn to come
+                return
+            self.placement, self.site_error = placement, None
         except InputError as error:
             self.placement, self.site_error = None, error
         self.announce()

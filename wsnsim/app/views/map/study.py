@@ -8,6 +8,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
 from wsnsim.api.logs import map_command
 from wsnsim.api.studying import make_study
+from wsnsim.app.history import History, name_of
 from wsnsim.app.jobs import Job
 from wsnsim.app.views.map.options import Options
 from wsnsim.app.views.map.state import StudyState
@@ -38,9 +39,8 @@ class StudyCard:
             JobPanel(workspace, "study", on_update=lambda _: self.show(), on_end=self._show_new)
             with ui.expansion("The same from the command line").props("dense").classes("w-full"):
                 self._command = ui.column().classes("w-full")
-        with ui.row().classes("w-full items-center") as self._finished:
-            self._chosen = ui.select({}, label="Finished studies", on_change=self._show_report)
-            self._chosen.props("dense outlined").classes("w-44")
+        with ui.row().classes("w-full items-center scroll-mt-4") as self._finished:
+            self._chosen = History(self._project, "studies", _REPORT, "Shown", self._show_report)
             self._downloads = ui.row().classes("gap-x-3 gap-y-0 grow basis-96")
         self._report = ui.column().classes("w-full")
         self._list_studies()
@@ -80,24 +80,22 @@ class StudyCard:
             self.show()
 
     def _show_new(self, job: Job) -> None:
-        self._list_studies()
         if job.out and (job.out / _REPORT).exists():
+            self._list_studies(job.out)
             ui.run_javascript(f"getHtmlElement({self._finished.id}).scrollIntoView()")
 
-    def _list_studies(self) -> None:
-        made = [each for each in self._project.outputs("studies") if (each / _REPORT).exists()]
-        names = {each.name: f"Study {each.name}" for each in reversed(made)}
-        self._chosen.set_options(names, value=next(iter(names), None))
-        self._finished.visible = bool(names)
+    def _list_studies(self, wanted: Path | None = None) -> None:
+        self._chosen.reread(wanted, or_latest=True)
+        self._finished.visible = self._chosen.visible
+        self._show_report()
 
     def _show_report(self) -> None:
         self._downloads.clear()
         self._report.clear()
-        if self._chosen.value:
-            folder = self._project.inside(Path("studies", self._chosen.value))
+        if folder := self._chosen.folder:
             with self._downloads:
                 ui.label("Save:").classes("soft")
                 for file in filter(Path.is_file, sorted(folder.glob("[!.]*"))):
                     download_link(self._workspace, file)
             with self._report:
-                report_frame(self._workspace, folder / _REPORT, f"Study {folder.name}")
+                report_frame(self._workspace, folder / _REPORT, name_of(folder))
