@@ -192,14 +192,29 @@ def test_typing_a_bundled_scenario_again_changes_nothing(project, name):
     [(name, kind) for name in ("radio.kind", "radio.mac", "protocol.kind") for kind in KINDS[name]],
 )
 def test_every_radio_and_protocol_can_be_chosen(project, name, kind):
-    draft = start_from(project, "warehouse")
+    draft, comments = start_from(project, "warehouse"), comments_of(project)
     draft.set(name, kind)
     if kind == "measured":
         assert draft.errors.keys() == {"radio.kind", "radio.file"}
         draft.set("radio.file", project.store("links.csv", b"sender,receiver,delivery\n0,1,0.9\n"))
     section, key = name.split(".")
     assert not draft.errors and saved(project)[section][key] == kind
-    assert "# two alkaline cells" in comments_of(project)
+    assert all(comment in project.path.read_text() for comment in comments)
+
+
+def test_a_reset_key_leaves_its_comment_but_a_removed_entry_does_not(project):
+    text = (
+        'seed = 4 # lucky\n[field]\nsd = 1.0  # measured\nmean = 9.0\nunit = "K"\n'
+        "[[field.sources]]\nx = 1 # door\ny = 1\npeak = 9\nslope = 1\n"
+        '[record]\nnodes = ["#1"]\ntrace = true # why\n'
+    )
+    project.write({project.path.name: text})
+    gone = "seed", "field.sd", "field.mean", "field.sources", "record.nodes", "record.trace"
+    project.change(dict.fromkeys(gone))
+    assert project.path.read_text() == (
+        '# seed = 4 # lucky\n[field]\n# sd = 1.0  # measured\nunit = "K"\n'
+        "[record]\n# trace = true # why\n"
+    )
 
 
 def test_kinds_that_need_each_other_are_chosen_one_by_one(project):

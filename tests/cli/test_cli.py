@@ -13,6 +13,7 @@ import pytest
 from support import SMALL
 
 import wsnsim
+from wsnsim.api.logs import map_command
 from wsnsim.cli import app
 
 COMMAND = [sys.executable, "-m", "wsnsim"]
@@ -149,3 +150,24 @@ def test_help_is_whole_and_shows_what_must_be_given(cli):
     text = cli("map", "--help").stdout
     assert text.splitlines()[0].endswith(" map LOG... --nodes POSITIONS --out DIR [OPTIONS]")
     assert "<" not in text
+
+
+def test_the_spelled_command_of_a_study_passes_the_same_arguments(cli, monkeypatch):
+    arguments = {
+        "log": ["a b.csv", "c.csv"],
+        "alarm": [-25.0, None],
+        "heights": [0.5, 10.0],
+        "cell": 1e-5,
+        "columns": {"time": [2, "Hour"], "id": "file", "value": "T, in"},
+        "time_format": "%d/%m %H",
+        "keep_faults": True,
+    }
+    received = {}
+
+    def map_log(**given):
+        received.update(given, log=list(given["log"]))
+        raise wsnsim.InputError("that is far enough")
+
+    monkeypatch.setattr(wsnsim, "map_log", map_log)
+    cli(*map_command(arguments | {"nodes": "nodes.csv"}, "out")[1:])
+    assert {name: received[name] for name in arguments} == arguments

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import AoT, Array, InlineTable
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import AoT, Array, InlineTable, Item
 
 from wsnsim._core.errors import InputError
 from wsnsim.scenario.overrides import Table, override, plain
@@ -36,10 +37,41 @@ def edit(text: str, changes: Mapping[str, Any], folder: Path) -> tuple[str, tupl
     new = _without_empty(new) | {name: new[name] for name in old.keys() & new.keys()}
     document = tomlkit.parse(text)
     _update_table(document, old, new, is_top=True)
-    edited = document.as_string()
+    edited = _with_comments_kept(text, document.as_string(), _names_removed(old, new))
     if _meaning(_without_empty(tomllib.loads(edited))) != _meaning(_without_empty(new)):
         raise InputError("the file's layout cannot take this change; make it in a text editor")
     return edited, notes
+
+
+def _names_removed(old: Table, new: Table) -> set[str]:
+    """Return the last name of each key that is gone, but not of those in a list's members."""
+    names = old.keys() - new.keys()
+    for name, table in old.items():
+        if isinstance(table, dict) and isinstance(kept := new.get(name, {}), dict):
+            names |= _names_removed(table, kept)
+    return names
+
+
+def _with_comments_kept(text: str, edited: str, removed: Collection[str]) -> str:
+    """Put back, commented out, each line of a removed key that ended in a comment."""
+    if not removed:
+        return edited
+    before, after = text.split("\n"), edited.split("\n")
+
+    def is_lost(line: str) -> bool:
+        if line.partition("=")[0].rpartition(".")[2].strip() not in removed:
+            return False
+        try:
+            item = tomlkit.parse(f"key ={line.partition('=')[2].rstrip()}").item("key")
+        except TOMLKitError:  # the value goes on in the next line
+            return False
+        return isinstance(item, Item) and bool(item.trivia.comment)
+
+    steps = SequenceMatcher(None, before, after).get_opcodes()
+    for _, start, end, first, last in reversed([step for step in steps if step[0] != "equal"]):
+        lost = (line for line in before[start:end] if line not in after[first:last])
+        after[first:first] = [f"# {line}" for line in lost if is_lost(line)]
+    return "\n".join(after)
 
 
 def _without_empty(table: Table) -> Table:

@@ -121,7 +121,7 @@ class _Checks:
         self._built = self._checked = -1
         heading("Check")
         self._state = ui.column().classes("w-full gap-2")
-        ui.label("A check foretells the links, delivery, battery life and memory.").classes("soft")
+        ui.label("A check foretells delivery, battery life, memory and time.").classes("soft")
         self._button = ui.button("Check the scenario", on_click=self._check)
         self._outcome = ui.column().classes("w-full gap-2")
         with self._outcome:
@@ -155,6 +155,8 @@ class _Checks:
                     name
                 ) is not None:
                     ui.button(f"Remove {name}", on_click=partial(self._remove, name))
+            if project.code_to_allow:
+                ui.label("The button that allows it is at the top of this page.")
             if project.scenario and not errors:
                 is_built = self._built == project.revision and not self._build
                 notice("The scenario can be run." if is_built else "Looking for faults…")
