@@ -55,7 +55,9 @@ export class Ground {
     const cells = new ImageData(site.x.length, site.y.length);
     const size = cells.width * cells.height;
     raster.subarray(this.layer * size, (this.layer + 1) * size).forEach((value, k) => {
-      if (!Number.isNaN(value)) cells.data.set([...ramp.rgb(value), 255], 4 * k);
+      if (Number.isNaN(value)) return;
+      cells.data.set(ramp.rgb(value), 4 * k);
+      cells.data[4 * k + 3] = 255;
     });
     const bitmap = canvas(cells.width, cells.height);
     bitmap.getContext("2d").putImageData(cells, 0, 0);

@@ -43,6 +43,7 @@ export function legendOf({ nodes, markers, symbols, legend, pinned, site }) {
   const names = Object.keys(symbols).filter((it) => nodes.symbols?.includes(it) || used.includes(it));
   return [
     ...names.map((name) => entry(name, { off: "cut off", ...legend }[name] ?? name)),
+    ...(site?.mounts.length ? [{ words: "rack", d: "M-10-2H10V3H-10Z", fill: site.colours.mount }] : []),
     ...(pinned?.includes(1) ? [entry("sensor", "pinned", "pinned")] : []),
     ...(site?.layers.length > 1 ? [entry("sensor", "at another height", "elsewhere")] : []),
   ];

@@ -63,13 +63,20 @@ def show_backdrop(project: Project, site_map: SiteMap) -> Placement | None:
 
 
 class Backdrop:
-    """The card that takes a picture and scales it. `pick_points` starts the choice of two."""
+    """The card that takes a picture and scales it.
+
+    `pick_points` starts the choice of two points, and `on_scaled` follows once that is done.
+    """
 
     def __init__(
-        self, workspace: Workspace, site_map: SiteMap, pick_points: Callable[[], None]
+        self,
+        workspace: Workspace,
+        site_map: SiteMap,
+        pick_points: Callable[[], None],
+        on_scaled: Callable[[], None],
     ) -> None:
         self._workspace, self._project, self._map = workspace, workspace.project, site_map
-        self._pick_points = pick_points
+        self._pick_points, self._on_scaled = pick_points, on_scaled
         self._placement: Placement | None = None
         self._points = np.zeros((2, 2))
         with ui.column().classes("card"):
@@ -129,6 +136,7 @@ class Backdrop:
             bounds = (first + factor * (corners - self._points[0])).round(6).ravel().tolist()
             _store(self._project, Placement(file=self._placement.file, bounds=bounds))
             self._dialog.close()
+            self._on_scaled()
             ui.notify("The picture is to scale. Now draw the outline and the walls over it.")
 
     def _remove(self) -> None:

@@ -88,7 +88,9 @@ class SiteTab:
             with ui.column().classes("side"):
                 self._warnings = ui.column().classes("w-full gap-1 empty:hidden")
                 self._panel = ShapePanel(self._choose, self._change, self._copy, self._erase)
-                self._backdrop = Backdrop(workspace, self._map, self._start_scaling)
+                self._backdrop = Backdrop(
+                    workspace, self._map, self._start_scaling, self._start_tracing
+                )
         workspace.on_change(self._load)
         ui.timer(0, self._load, once=True)
 
@@ -150,6 +152,10 @@ class SiteTab:
         self._is_scaling = True
         self._show_tool()
         self._map.focus()
+
+    def _start_tracing(self) -> None:
+        if self._site and len(self._site.shapes) == 1:  # nothing has been drawn yet
+            self._tool.value = "outline"
 
     def _show_tool(self) -> None:
         tool, grid = _TOOLS[self._tool.value], self._grid.value or 0
