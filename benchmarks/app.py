@@ -47,7 +47,7 @@ IS_OVER = f"watch.laps.length && performance.now() > watch.timeStamp + watch.lap
 def nodes_tab(scenario: str, scale: float = 1) -> Iterator[Page]:
     """Open the Nodes tab on the text of a scenario, and wait for its first map."""
     with tempfile.TemporaryDirectory() as parent, sync_playwright() as playwright:
-        (folder := Path(parent, "site")).mkdir()
+        (folder := Path(parent, "warehouse")).mkdir()
         (folder / "scenario.toml").write_text(scenario, encoding="utf-8")
         command = [sys.executable, "-m", "wsnsim", "app", str(folder), "--no-browser"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
@@ -91,8 +91,13 @@ def measure(page: Page) -> dict[str, list[float]]:
     page.evaluate(STOPWATCH)
     middle = centre(page, ".site-map-view")
     page.get_by_role("button", name="Add sensors").click()
+    page.wait_for_selector(".site-map.aiming")
+    page.set_default_timeout(20_000)
     for k in range(REPEATS):
-        timed("add", page.mouse.click, middle[0] + 13 * k, middle[1] + 33)
+        x, y = middle[0] + 13 * k, middle[1] + 33
+        while page.evaluate(f"document.elementFromPoint({x}, {y}).closest('[data-node]')"):
+            y += 12
+        timed("add", page.mouse.click, x, y)
         page.mouse.down()
         timed("drag", page.mouse.move, middle[0] - 60, middle[1] - 11 * k)
         timed("drop in motion", flick, middle[0] - 150, middle[1] + 7 * k, lap=-1)
@@ -104,10 +109,10 @@ def measure(page: Page) -> dict[str, list[float]]:
 def draw(path: Path) -> None:
     """Save the tab on the warehouse, with a node picked."""
     scenario = with_nodes("warehouse", 30).replace('"grid"', '"poisson-disk"')
-    with nodes_tab(scenario.replace("cell = 2.5", "cell = 1.0"), scale=1.25) as page:
+    with nodes_tab(scenario.replace("cell = 2.5", "cell = 1.25"), scale=1.25) as page:
         page.get_by_role("button", name="0.5 m").click()
-        page.locator('[data-node="12"]').click()
-        page.get_by_text("Node 12", exact=True).wait_for()
+        page.locator('[data-node="21"]').click()
+        page.get_by_text("Node 21", exact=True).wait_for()
         picture = Image.open(io.BytesIO(page.screenshot(animations="disabled")))
     picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, 3).save(path, optimize=True)
 
@@ -115,8 +120,9 @@ def draw(path: Path) -> None:
 def main() -> None:
     print(f"{'':12}{'gesture':16}{'median, ms':>12}{'slowest, ms':>13}")
     # The warehouse has a base besides, and each round adds a node and deletes it.
-    for name, count in ("warehouse", 48), ("greenhouse", 49):
-        with nodes_tab(with_nodes(name, count)) as page:
+    # The office is turned down until it splits, so that each repaint needs a remedy too.
+    for name, count in ("warehouse", 48), ("office", 49):
+        with nodes_tab(with_nodes(name, count).replace("= -20.0", "= -30.0")) as page:
             for gesture, times in measure(page).items():
                 print(f"{name:12}{gesture:16}{statistics.median(times):12.0f}{max(times):13.0f}")
 
