@@ -10,14 +10,17 @@ from wsnsim.geometry.nodes import Nodes
 
 SIZE = 7
 """Of the letters, in points."""
+STEP = (4, 3)
+"""From a node to its label, in points."""
 LONGEST_NAME = 24
 _LONGEST_ID = 16
 _GAP, _WIDTH_OF_A_LETTER = 4, 0.6 * SIZE
-_CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
+_CORNERS = [[(1, up), (1, -up), (-1, up), (-1, -up)] for up in (1, 4)]
+"""Those beside a node, and those a line further off."""
 
 
 def label_nodes(nodes: Nodes, spots: Floats, page: Floats) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Yield each node's label, and its corner as the signs of x and y.
+    """Yield each node's label, and its corner in steps along x and y.
 
     `spots` are the nodes and `page` is the size of the map, in points. Where a name has no room,
     the label is the id. Any column `note` follows in brackets.
@@ -28,7 +31,7 @@ def label_nodes(nodes: Nodes, spots: Floats, page: Floats) -> Iterator[tuple[str
     names = _shorten(nodes.labels, LONGEST_NAME) if nodes.names else ids
     for spot, name, id_, note in zip(spots, names, ids, notes, strict=True):
         texts = [text + f" ({note})" * bool(note) for text in (name, id_)]
-        options = [(text, corner) for text in texts for corner in _CORNERS]
+        options = [(text, corner) for corners in _CORNERS for text in texts for corner in corners]
         boxes = np.array([_box(spot, *option) for option in options])
         outside = _overlap(boxes, boxes).diagonal() - _overlap(boxes, np.r_[0, 0, page][None])[:, 0]
         best = int((_overlap(boxes, taken).sum(axis=1) + outside / 2).round().argmin())
@@ -44,8 +47,8 @@ def _shorten(texts: list[str], width: int) -> list[str]:
 
 
 def _box(spot: Floats, text: str, corner: tuple[int, int]) -> Floats:
-    near = spot + np.multiply(corner, _GAP)
-    far = near + np.multiply(corner, (len(text) * _WIDTH_OF_A_LETTER, SIZE))
+    near = spot + np.multiply(corner, STEP) + (0, np.sign(corner[1]))  # clear of its own node
+    far = near + np.multiply(np.sign(corner), (len(text) * _WIDTH_OF_A_LETTER, SIZE))
     return np.r_[np.minimum(near, far), np.maximum(near, far)]
 
 

@@ -208,7 +208,8 @@ class MapDrawing:
         found = labels.label_nodes(nodes, (nodes.positions - low) / (high - low) * page, page)
         for (text, (across, up)), point in zip(found, nodes.positions, strict=True):
             align = {"ha": "left" if across > 0 else "right", "va": "bottom" if up > 0 else "top"}
-            self._annotate(text, point, (4 * across, 3 * up), labels.SIZE, **align)
+            offset = across * labels.STEP[0], up * labels.STEP[1]
+            self._annotate(text, point, offset, labels.SIZE, **align)
 
     def _add_lines(self, lines: Any, colours: Any, width: float, **props: Any) -> None:
         collection = LineCollection(list(lines), colors=colours, linewidths=width, **props)
@@ -230,7 +231,8 @@ class MapDrawing:
         )
         # A symbol on the edge of the map is shown whole, unless others lie beyond it.
         box = shapely.envelope(self._layers.outline)
-        lie_beyond = box is not None and not shapely.intersects_xy(box, points).all()
+        near = box and box.buffer(box.length / 1_000)
+        lie_beyond = box is not None and not shapely.intersects_xy(near, points).all()
         is_empty = not len(points)  # Matplotlib would draw one symbol in the figure's corner
         dots.set(clip_on=lie_beyond or is_empty, in_layout=False, rasterized=len(points) > 5000)
         return dots
