@@ -28,9 +28,10 @@ def _two_cores(monkeypatch):
 
 def shared(*tasks):
     """Return the tasks' values, having let the second process take all that it will."""
-    with SecondCore(int) as second, second.share(tasks) as values:
-        second._thread.join(60)
-    return values
+    with SecondCore(int) as second:
+        finish = second.share(tasks)
+        second._thread.join(120)
+        return finish()
 
 
 def test_tasks_are_done_there_and_the_process_ends():
@@ -51,9 +52,8 @@ def test_the_task_of_a_process_that_dies_is_done_here():
 
 
 def test_a_process_that_is_not_ready_is_not_waited_for():
-    with SecondCore(partial(time.sleep, 600)) as second, second.share([os.getpid]) as values:
-        pass
-    assert values == [os.getpid()]
+    with SecondCore(partial(time.sleep, 600)) as second:
+        assert second.share([os.getpid])() == [os.getpid()]
 
 
 def test_a_script_needs_no_guard_and_leaves_no_orphan_when_killed():
@@ -76,7 +76,7 @@ def test_a_script_needs_no_guard_and_leaves_no_orphan_when_killed():
 def test_pictures_are_the_same_from_either_process():
     result, names = run(), drawing.RUN_PICTURES
     tasks = [partial(drawing._run_picture, result, name) for name in names]
-    *contents, there = shared(drawing.prepare_to_draw, *tasks, os.getpid)[1:]
+    *contents, there = shared(drawing._prepare_to_draw, *tasks, os.getpid)[1:]
     assert there != os.getpid()
     here = {path.name: path.read_bytes() for path in wsnsim.plot(result, "here")}
     assert here == dict(zip(names, contents, strict=True))

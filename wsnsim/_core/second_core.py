@@ -10,12 +10,13 @@ import subprocess
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Self, TypeVar
 
+from wsnsim._core.shortcuts import take_shortcuts
 from wsnsim._core.version import VERSION
 
 _Value = TypeVar("_Value")
@@ -56,12 +57,8 @@ class SecondCore:
             with suppress(OSError), process:  # closes the pipes, and waits
                 self._process = None
 
-    @contextmanager
-    def share(self, tasks: Sequence[Callable[[], _Value]]) -> Iterator[list[_Value]]:
-        """Work on `tasks` during the block, and yield a list that has their values after it.
-
-        The second process takes them from the first on. After the block, this one joins in.
-        """
+    def share(self, tasks: Sequence[Callable[[], _Value]]) -> Callable[[], list[_Value]]:
+        """Have the process begin on `tasks`. Return what joins in, and gives all their values."""
         waiting, values, busy = SimpleQueue[int](), dict[int, _Value](), threading.Lock()
         for index in range(len(tasks)):
             waiting.put(index)
@@ -74,17 +71,18 @@ class SecondCore:
                         _send(process.stdin, tasks[index := waiting.get_nowait()])
                         values[index] = pickle.load(process.stdout)
 
+        def finish() -> list[_Value]:
+            with suppress(Empty):
+                while True:
+                    index = waiting.get_nowait()
+                    values[index] = tasks[index]()
+            with busy:
+                return [values[k] if k in values else task() for k, task in enumerate(tasks)]
+
         if self._process:
             self._thread = threading.Thread(target=hand_out, args=[self._process], daemon=True)
             self._thread.start()
-        ordered: list[_Value] = []
-        yield ordered
-        with suppress(Empty):
-            while True:
-                index = waiting.get_nowait()
-                values[index] = tasks[index]()
-        with busy:
-            ordered += [values[k] if k in values else task() for k, task in enumerate(tasks)]
+        return finish
 
 
 def _can_start() -> bool:
@@ -107,6 +105,7 @@ def serve() -> None:
     """Be the second process. It ends at any failure, such as that the first has gone."""
     orders, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    take_shortcuts()
     pickle.load(orders)()
     _send(replies, _IDENTITY)
     while True:

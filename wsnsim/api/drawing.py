@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import Cancelled, InputError, WsnsimError
 from wsnsim._core.format import user_path
+from wsnsim._core.second_core import SecondCore
 from wsnsim.api.arguments import Progress, monitor_for
 from wsnsim.api.opening import load_model, load_plan, load_result, load_survey, load_sweep
 
 if TYPE_CHECKING:
     from wsnsim._core.monitor import Monitor
-    from wsnsim._core.second_core import SecondCore
     from wsnsim.results.base import Displayed
     from wsnsim.results.model import Model
     from wsnsim.results.result import Result
@@ -108,42 +108,49 @@ def _load_any(path: Path) -> Drawable:
     return load_model(path) if path.suffix == ".json" or is_model(path) else load_result(path)
 
 
-def prepare_to_draw() -> None:
-    """Load all that the pictures of a run need."""
-    import xarray
+class RunPictures(SecondCore):
+    """Draws the pictures of these `names`, and the animation, of a run that is still to come."""
+
+    def __init__(self, names: Sequence[str], *, has_room: bool) -> None:
+        super().__init__(_prepare_to_draw, wanted=bool(names) and has_room)
+        self._names = names
+
+    def begin(self, result: Result) -> None:
+        """Have the second core begin."""
+        if result.data.nbytes > _MOST_SHARED:
+            self.close()
+        self._result = result
+        self._finish = self.share([partial(_run_picture, result, name) for name in self._names])
+
+    def write(self, out: Path, monitor: Monitor) -> None:
+        """Write the animation, and then the pictures, even if ffmpeg has failed."""
+        from wsnsim.results.runs.folder import ANIMATION
+        from wsnsim.results.runs.views import has_estimates
+        from wsnsim.results.storage.atomic import write_all
+        from wsnsim.results.storage.output import protect
+
+        failure = None
+        try:
+            if has_estimates(self._result):
+                animate(self._result, out / ANIMATION, progress=monitor.part(0, 0.7))
+        except Cancelled:
+            raise
+        except WsnsimError as error:
+            failure = error
+        monitor.part(0.7, 1, "drawing")
+        files = {name: each for name, each in zip(self._names, self._finish(), strict=True) if each}
+        protect(out, list(files))
+        write_all(out, files)
+        if failure:
+            raise failure
+
+
+def _prepare_to_draw() -> None:
+    import xarray  # noqa: F401
 
     from wsnsim.plotting.output import warm_up
 
-    xarray.Dataset({"any": ("time", [0.0])})  # the first one looks for other libraries' arrays
     warm_up()
-
-
-def draw_run(
-    result: Result, out: Path, names: Sequence[str], second: SecondCore, monitor: Monitor
-) -> None:
-    """Write a run's pictures of these `names`, and its animation, with a `second` core's help."""
-    from wsnsim.results.runs.folder import ANIMATION
-    from wsnsim.results.runs.views import has_estimates
-    from wsnsim.results.storage.atomic import write_all
-    from wsnsim.results.storage.output import protect
-
-    if result.data.nbytes > _MOST_SHARED:
-        second.close()
-    failure = None
-    with second.share([partial(_run_picture, result, name) for name in names]) as contents:
-        try:
-            if has_estimates(result):
-                animate(result, out / ANIMATION, progress=monitor.part(0, 0.7))
-        except Cancelled:
-            raise
-        except WsnsimError as error:  # the other pictures need no ffmpeg
-            failure = error
-        monitor.part(0.7, 1, "drawing")
-    files = {name: content for name, content in zip(names, contents, strict=True) if content}
-    protect(out, list(files))
-    write_all(out, files)
-    if failure:
-        raise failure
 
 
 def _run_picture(result: Result, name: str) -> bytes | None:

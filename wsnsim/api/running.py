@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,16 +10,14 @@ from typing import TYPE_CHECKING, Any
 from wsnsim._core.errors import Cancelled, EarlyStop, InputError, WsnsimError
 from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
-from wsnsim._core.second_core import SecondCore
 from wsnsim._core.spool import Spool
 from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
 from wsnsim.api.drawing import (
     EXCURSIONS_PICTURE,
     LAYERS_PICTURE,
     RUN_PICTURES,
-    draw_run,
+    RunPictures,
     plot,
-    prepare_to_draw,
 )
 from wsnsim.api.opening import load_for, load_scenario
 from wsnsim.engine.simulation import simulate
@@ -127,21 +125,23 @@ def run(
         folder = folder_of(out)
         deployment = deploy(load_for(folder, DATA, scenario, overrides))
         monitor.checkpoint(0)
-        pictures = [*RUN_PICTURES] if folder and plots else []
-        pictures += [LAYERS_PICTURE] * bool(pictures and deployment.scenario.sections.site.layers)
-        pictures += [EXCURSIONS_PICTURE] * bool(pictures and deployment.config.watched)
-        is_wanted = bool(pictures) and 2 * deployment.memory < shared_memory().size
-        with SecondCore(prepare_to_draw, wanted=is_wanted) as second:
-            is_repeat = _prepare(deployment, folder, pictures and [*pictures, ANIMATION], force)
+        names = [*RUN_PICTURES] if folder and plots else []
+        names += [LAYERS_PICTURE] * bool(names and deployment.scenario.sections.site.layers)
+        names += [EXCURSIONS_PICTURE] * bool(names and deployment.config.watched)
+        has_room = 2 * deployment.memory < shared_memory().size
+        with RunPictures(names, has_room=has_room) as pictures:
+            is_repeat = _prepare(deployment, folder, names and [*names, ANIMATION], force)
             deployment.report(monitor)
-            split = 0.7 if pictures else 1
+            split = 0.7 if names else 1
             with ctrl_c_cancels(monitor):
                 simulating = monitor.part(0, split, "simulating")
-                result = _simulate_and_save(deployment, folder, simulating, is_repeat, force)
+                result = _simulate_and_save(
+                    deployment, folder, simulating, is_repeat, force, pictures.begin
+                )
             for message in result.summary["warnings"][len(deployment.metadata.warnings) :]:
                 monitor.warn(message)
             if folder and plots and result.summary["stop_reason"] != "interrupted":
-                _draw(result, folder, pictures, second, monitor.part(split, 1, "drawing"))
+                _draw(pictures, folder, monitor.part(split, 1, "drawing"))
         if detail := result.summary["stop_detail"]:
             monitor.warn(EarlyStop(detail))
     return result
@@ -177,7 +177,12 @@ def _prepare(
 
 
 def _simulate_and_save(
-    deployment: Deployment, out: Path | None, monitor: Monitor, is_repeat: bool, force: bool
+    deployment: Deployment,
+    out: Path | None,
+    monitor: Monitor,
+    is_repeat: bool,
+    force: bool,
+    before_saving: Callable[[Result], None],
 ) -> Result:
     """Save whatever was recorded, and only then raise a protocol's exception.
 
@@ -201,6 +206,7 @@ def _simulate_and_save(
         with ctrl_c_cancels(monitor):  # anew, since a second Ctrl-C could now only lose the run
             result = build_result(deployment, recording)
             del recording  # to make room for encoding the data
+            before_saving(result)
             if out and (result.summary["stop_reason"] == "completed" or not is_repeat):
                 write_result(result, out, afresh=force, keep=streams.values())
     if failure is not None:
@@ -208,13 +214,11 @@ def _simulate_and_save(
     return result
 
 
-def _draw(
-    result: Result, out: Path, names: list[str], second: SecondCore, monitor: Monitor
-) -> None:
+def _draw(pictures: RunPictures, out: Path, monitor: Monitor) -> None:
     remedy = f"the data is saved in {out}; `plot` and `animate` can draw it"
     try:
         monitor.checkpoint(0)
-        draw_run(result, out, names, second, monitor)
+        pictures.write(out, monitor)
     except Cancelled:
         monitor.warn(f"the drawing was cancelled, but {remedy}")
     except (KeyboardInterrupt, WsnsimError) as error:

@@ -1,7 +1,5 @@
 """Finding the class that `protocol.kind` names."""
 
-import atexit
-import gc
 import hashlib
 import importlib
 import re
@@ -15,6 +13,7 @@ from typing import Any
 from wsnsim._core.confinement import may_import
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, listed, suggestion
+from wsnsim._core.shortcuts import give_up_shortcuts
 from wsnsim.engine.interface import Protocol
 from wsnsim.io.text import InputFile
 from wsnsim.protocols import BUILT_IN
@@ -57,8 +56,7 @@ def find_protocol(
     known = {file.path: file for file in loaded}
     found = next((path for path in paths if path in known or path.is_file()), None)
     file = (known.get(found) or InputFile.read(found)) if found else None
-    # The command skips the collection at exit, but that closes the files which a user leaves open.
-    atexit.register(gc.unfreeze)
+    give_up_shortcuts()
     try:
         with _on_import_path(folders):
             module = _load_module(file) if file else importlib.import_module(module_name)

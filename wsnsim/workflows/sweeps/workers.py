@@ -21,6 +21,7 @@ from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.format import counted
 from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.shortcuts import give_up_shortcuts
 from wsnsim._core.version import VERSION
 from wsnsim.results.sweeps.journal import Key
 from wsnsim.workflows.sweeps.task import Outcome, failure, run_task
@@ -173,6 +174,7 @@ def _cluster_of(executor: Executor, monitor: Monitor) -> Cluster | None:
 @contextmanager
 def connect(address: str, monitor: Monitor) -> Iterator[Cluster]:
     """Yield the cluster of the scheduler at `address`, and then disconnect."""
+    give_up_shortcuts()
     try:
         import distributed
     except ImportError:
