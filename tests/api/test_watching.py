@@ -29,6 +29,7 @@ def test_the_next_run_starts_where_the_run_does_and_knows_it_from_another():
     np.testing.assert_equal(frame.nodes.points, np.c_[result.data.node_x, result.data.node_y])
     assert np.isnan(frame.snapshot.estimate).all() and not len(frame.curve.times)
     assert upcoming.repeats(Path("run")) and not upcoming.repeats(Path("nowhere"))
+    assert NextRun.of(wsnsim.load_scenario(ROOM, {"design.error": 1.0})).repeats(Path("run"))
     assert not NextRun.of(wsnsim.load_scenario(ROOM, {"seed": 5})).repeats(Path("run"))
 
 

@@ -42,6 +42,8 @@ def test_each_figure_has_its_difference_from_the_first_plan_to_the_second():
 def test_there_is_no_difference_from_what_was_not_measured_or_has_another_unit():
     stopped = SMALL | {"expected_error": None, "verified": None}
     assert rows(SMALL, stopped)["Expected error"] == ["0.62 degC", "not measured", ""]
+    unproven = SMALL | {"verified": {"requirements": [MET, MET | {"passed": False}]}}
+    assert rows(SMALL, unproven)["Requirements"][1] == "1 of 2 met, 1 not proven"
     assert rows(SMALL, SMALL | {"unit": "degF"})["Expected error"] == ["0.62 degC", "0.62 degF", ""]
 
 

@@ -24,7 +24,7 @@ def scene_of(layers: MapLayers, margins: MapLinks | None = None) -> Data:
     data, rows, *_ = serialise(layers, cells)
     nodes = layers.nodes.take(rows) if layers.nodes else None
     data |= {
-        "quantity": layers.scale.label,
+        "quantity": layers.scale.label + ", log scale" * bool(layers.scale.linear_within),
         "legend": LEGEND_LABELS,
         "ids": [*map(str, nodes.ids)] if nodes else [],
     }

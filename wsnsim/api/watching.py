@@ -1,5 +1,6 @@
 """Runs and plans for a front end that shows them before, while and after they are computed."""
 
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,8 +9,9 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.api.drawing import plot
 from wsnsim.api.planning import design
 from wsnsim.api.running import run
-from wsnsim.plotting.html.run_findings import findings
-from wsnsim.results.result import Result, stop_reason_in
+from wsnsim.plotting.html.run_findings import describe_outages, largest_error
+from wsnsim.results.result import Result
+from wsnsim.results.runs.folder import SCENARIO
 from wsnsim.results.runs.frames import RunFrame
 from wsnsim.results.runs.words import describe_run
 from wsnsim.scenario.build.deployment import deploy
@@ -33,8 +35,14 @@ class NextRun:
         return cls(frame, (deployment.metadata.scenario, deployment.inputs))
 
     def repeats(self, folder: Path) -> bool:
-        """Say whether `folder` holds a run of this very scenario."""
-        return stop_reason_in(folder, *self._stated) is not None
+        """Say whether the run in `folder` had these settings and files. [design] plays no part."""
+        text, inputs = self._stated
+        try:
+            texts = text, (folder / SCENARIO).read_text("utf-8")
+            ours, theirs = (tomllib.loads(each) | {"design": None} for each in texts)
+            return ours == theirs and all((folder / k).read_bytes() == inputs[k] for k in inputs)
+        except (OSError, ValueError):
+            return False
 
 
 class RunAccount(NamedTuple):
@@ -46,14 +54,16 @@ class RunAccount(NamedTuple):
 
     @classmethod
     def of(cls, result: Result) -> "RunAccount":
-        """Word a run as the command does, and add what its page says of single nodes."""
+        """Word a run as the command does, and add what its page says of outages and errors."""
         lines = list(filter(None, [result.summary["stop_detail"]]))
         for line in describe_run(result.summary):
             if line.startswith(" "):  # which goes on from the one before
                 lines[-1] += f"; {line.strip()}"
             else:
                 lines.append(line)
-        return cls(lines[0], [*findings(result), *lines[1:]])
+        worst = largest_error(result, result.data.frame_time.values)
+        found = [*describe_outages(result), *([worst["words"]] if worst else [])]
+        return cls(lines[0], [*found, *lines[1:]])
 
 
 def run_and_report(scenario: Source, out: Path, progress: Monitor) -> None:

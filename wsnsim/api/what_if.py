@@ -46,7 +46,8 @@ def scheduled(scenario: Scenario, clock: RunClock | None = None) -> Iterator[Sch
     for row, source in enumerate(field.sources if isinstance(field, GmrfField) else ()):
         if source.moves:
             air = in_unit(source.peak, field.unit or "1")
-            text = f"Air at {air} enters at ({source.x:g}, {source.y:g})"
+            place = ", ".join(f"{k:g}" for k in (source.x, source.y, source.z) if k is not None)
+            text = f"Air at {air} enters at ({place})"
             text += " now and then" * bool(source.gap)
             text += f" {span(source.on, source.off)}" if source.on or source.off else ""
             text += f", every {period(source.period).removeprefix('1 ')}" if source.period else ""

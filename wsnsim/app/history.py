@@ -19,7 +19,7 @@ class History(ui.select):
         self, project: Project, kind: str, marker: str, label: str, on_choice: Callable[[], Any]
     ) -> None:
         super().__init__({}, label=label)
-        self.props("dense outlined options-dense").classes("w-56")
+        self.props("dense outlined options-dense").classes("w-64")
         self._project, self._kind, self._marker = project, kind, marker
         self.on("update:model-value", on_choice, [])
         self.visible = False

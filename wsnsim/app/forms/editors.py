@@ -151,7 +151,7 @@ class Editor:
             return "A pair on each line" if shape.items[0].type == "list" else "Commas between"
         if self.is_part and key.unset:
             return key.unset
-        return "such as 10 min" if shape.type == "time" else ""
+        return "such as 10 min or 2 years" if shape.type == "time" else ""
 
     def _add_table(self, shape: Shape, table: dict[str, Any]) -> None:
         fixed = {"kind": kind} if (kind := kind_of(shape)) else {}

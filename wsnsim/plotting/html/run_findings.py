@@ -65,7 +65,7 @@ def key_figures(result: Result) -> dict[str, str | None]:
 
 def findings(result: Result) -> list[str]:
     """Return the sentences on the nodes that were off, and on the weakest battery."""
-    return [*_outages(result), *_batteries(result)]
+    return [*describe_outages(result), *_batteries(result)]
 
 
 def largest_error(result: Result, frame_times: Floats) -> Data | None:
@@ -120,7 +120,8 @@ def _place(result: Result, index: tuple[Any, ...]) -> tuple[str, list[float]]:
     return f"at {position(point)}", point
 
 
-def _outages(result: Result) -> Iterator[str]:
+def describe_outages(result: Result) -> Iterator[str]:
+    """Yield a sentence on each time that a node was off, or one on all if they are many."""
     found = outages(result.data, result.summary["stop_time"])
     if len(found) > _MOST_OUTAGES:
         nodes = [_name(result, node) for node in dict.fromkeys(each.node for each in found)]

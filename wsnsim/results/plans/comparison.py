@@ -37,8 +37,8 @@ def compare_figures(first: Summary, second: Summary) -> list[ComparisonRow]:
             size = size.replace("%", " points") if word is percent else size
             sign = "+" if after > before else "−"
             difference = "same" if word(before) == word(after) else sign + size
-        cells = ("not measured" if value is None else show(value) for value, show in pair)
-        rows.append(ComparisonRow(name, *cells, difference))  # type: ignore[call-arg]
+        left, right = ("not measured" if value is None else show(value) for value, show in pair)
+        rows.append(ComparisonRow(name, left, right, difference))
     outcomes = [_outcome(each) for each in (first, second)]
     is_judged = any(map(requirement_rows, (first, second)))
     return [ComparisonRow("Requirements", outcomes[0], outcomes[1], "")] * is_judged + rows
@@ -56,7 +56,11 @@ def compare_maps(first: Plan, second: Plan) -> list[MapLayers]:
 
 def _outcome(summary: Summary) -> str:
     rows = requirement_rows(summary)
-    return f"{sum(row.passed for row in rows)} of {len(rows)} met" if rows else "none stated"
+    if not rows:
+        return "none stated"
+    doubts = sum(row.is_in_doubt for row in rows)
+    met = f"{sum(row.passed for row in rows)} of {len(rows)} met"
+    return met + f", {doubts} not proven" * bool(doubts)
 
 
 def _figures(summary: Summary) -> Iterator[tuple[str, tuple[float | None, Wording]]]:
@@ -69,6 +73,7 @@ def _figures(summary: Summary) -> Iterator[tuple[str, tuple[float | None, Wordin
     yield "Relays", (summary["relays"], count)
     yield "Cost of the new nodes", (summary["cost"], count)
     yield "Expected error", (summary["expected_error"], error)
+    yield "Error if no reading is late or lost", (summary.get("fresh_error"), error)
     yield "Error at the worst place", (summary["worst_error"], error)
     yield "Error after the worst failure", (failure.get("error"), error)
     yield "Blind spots", (len(summary["blind_spots"]), count)

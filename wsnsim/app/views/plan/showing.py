@@ -1,6 +1,7 @@
 """What the tab shows of a search under way, of one plan, and of two side by side."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,9 @@ from wsnsim.results.plans.comparison import compare_figures, compare_maps
 from wsnsim.results.plans.draft import PlanDraft
 from wsnsim.results.plans.requirements import requirement_rows
 from wsnsim.results.runs.folder import REPORT
+
+Adopt = Callable[[Path, Plan, bool], Any]
+"""Takes the plan of a folder into the project, and if told to then runs it."""
 
 _TABLES = {PARTS: "Parts", INSTALLATION: "Installer's table", POSITIONS: "Positions"}
 _STAGES = {
@@ -63,8 +67,8 @@ class Search(ui.column):
         self._chart.show(traces, end, "error", unit, "{:g} s".format)
 
 
-def show_plan(workspace: Workspace, folder: Path, plan: Plan, adopt: Callable[..., Any]) -> None:
-    """Add a plan's verdict, controls, map and figures. `adopt` takes it into the project."""
+def show_plan(workspace: Workspace, folder: Path, plan: Plan, adopt: Adopt) -> None:
+    """Add a plan's verdict, controls, map and figures."""
     summary = plan.summary
     outcome = "warning" if plan.is_cut_short else "good" if plan.passed else "error"
     with ui.column().classes(f"notice {outcome} verdict gap-0").props("role=status"):
@@ -78,8 +82,9 @@ def show_plan(workspace: Workspace, folder: Path, plan: Plan, adopt: Callable[..
             ui.label(advice).classes("font-normal")
     with ui.row().classes("w-full items-center gap-3"):
         if not summary["question"]["evaluate"]:
-            ui.button("Use this plan", on_click=lambda: adopt(then_run=False))
-            ui.button("Use it and run", on_click=lambda: adopt(then_run=True)).props("outline")
+            use, use_and_run = (partial(adopt, folder, plan, runs) for runs in (False, True))
+            ui.button("Use this plan", on_click=use)
+            ui.button("Use it and run", on_click=use_and_run).props("outline")
         if (folder / REPORT).is_file():
             address = url_of(workspace.project, folder / REPORT)
             ui.link("Installer's sheet, to print", address, new_tab=True)
@@ -103,9 +108,10 @@ def show_plan(workspace: Workspace, folder: Path, plan: Plan, adopt: Callable[..
     stored_messages(workspace, warnings, summary.get("notes", ()))
 
 
-def show_pair(plans: dict[Path, Plan]) -> None:
-    """Add two plans side by side, whose maps show the same height."""
-    names, (first, second) = [*map(name_of, plans)], plans.values()
+def show_pair(plans: dict[Path, Plan], adopt: Adopt) -> None:
+    """Add two plans side by side, the older first, whose maps show the same height."""
+    folders = sorted(plans, key=lambda folder: int(folder.name))
+    names, (first, second) = [*map(name_of, folders)], map(plans.__getitem__, folders)
     maps: list[SiteMap] = []
 
     def set_layer(index: int) -> None:
@@ -113,9 +119,13 @@ def show_pair(plans: dict[Path, Plan]) -> None:
             each.set_layer(index)
 
     with ui.row().classes("plan-pair"):
-        for name, layers in zip(names, compare_maps(first, second), strict=True):
+        for folder, name, layers in zip(folders, names, compare_maps(first, second), strict=True):
             with ui.column().classes("gap-1"):
-                heading(name)
+                with ui.row().classes("w-full h-8 items-center justify-between"):
+                    heading(name)
+                    if not plans[folder].summary["question"]["evaluate"]:
+                        use = partial(adopt, folder, plans[folder], False)
+                        ui.button(f"Use {name.lower()}", on_click=use).props("flat dense")
                 maps.append(SiteMap(f"Map of {name}", on_layer=set_layer))
                 maps[-1].show(layers)
     headings = "Figure", *names, f"From {names[0].lower()} to {names[1].lower()}"
@@ -129,4 +139,4 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     ]
     cells = [{str(k): with_degree_signs(text) for k, text in enumerate(row)} for row in rows]
     table = ui.table(columns=columns, rows=cells, row_key="0")
-    table.props("dense flat bordered").classes("figures")
+    table.props("dense flat bordered wrap-cells").classes("figures")

@@ -1,6 +1,5 @@
 """The tab's parts together: starting a search, following it, and using the plans."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -121,12 +120,12 @@ class PlanTab:
             advice = "Say what the planner should find, and press Plan."
             empty_state("There is no plan yet", advice)
         elif len(plans) == 2:
-            show_pair(plans)
+            show_pair(plans, self._adopt)
         else:
             ((folder, plan),) = plans.items()
-            show_plan(self._workspace, folder, plan, partial(self._adopt, folder, plan))
+            show_plan(self._workspace, folder, plan, self._adopt)
 
-    async def _adopt(self, folder: Path, plan: Plan, *, then_run: bool) -> None:
+    async def _adopt(self, folder: Path, plan: Plan, then_run: bool) -> None:
         if not (scenario := self._project.scenario):
             return
         with self._workspace.reporting():

@@ -61,7 +61,11 @@ class Player:
         with ui.row().classes("run-maps") as self._row:
             for name, title in _TITLES.items():
                 with ui.column().classes("gap-1"):
-                    heading(title)
+                    with ui.row().classes("w-full items-center justify-between"):
+                        heading(title)
+                        if name == "estimate":
+                            self._nodes = ui.checkbox("Nodes", value=True, on_change=self._redraw)
+                            self._nodes.props("dense size=sm").classes("soft")
                     self._maps[name] = SiteMap(
                         title, on_pick=on_pick, on_place=on_place, on_layer=self._set_layer
                     )
@@ -103,9 +107,12 @@ class Player:
         self._show_stored()
 
     def mark(self, node: NodeId | None, point: Point | None) -> None:
-        """Mark a node and a point on the maps."""
+        """Mark a node on the maps, and an x and y at whatever height is shown."""
         self._maps["estimate"].select(node)
         self._marked = point
+        self._redraw()
+
+    def _redraw(self) -> None:
         if self._frame:
             self._draw(self._frame)
 
@@ -117,6 +124,8 @@ class Player:
     def _set_layer(self, index: int) -> None:
         for each in self._maps.values():
             each.set_layer(index)
+        if self._marked:
+            self._redraw()
 
     def _set_playing(self, playing: bool) -> None:
         self._timer.active, self._play.icon = playing, "pause" if playing else "play_arrow"
@@ -142,8 +151,12 @@ class Player:
     def _draw(self, frame: RunFrame) -> None:
         self._frame, snapshot, maps = frame, frame.snapshot, frame.maps()
         self._row.visible, self._table.visible = bool(maps), not maps
+        if maps and not self._nodes.value:
+            maps["estimate"] = replace(maps["estimate"], nodes=None)
         for name, layers in maps.items():
-            marked = {"selected": np.array([self._marked])} if self._marked else {}
+            has_layers = layers.grid and layers.grid.z is not None
+            height = [self.height or 0.0] if has_layers else []
+            marked = {"selected": np.array([[*self._marked, *height]])} if self._marked else {}
             self._maps[name].show(replace(layers, markers={**layers.markers, **marked}))
         if not maps:
             figures = zip(

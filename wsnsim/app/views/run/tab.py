@@ -55,8 +55,8 @@ class RunTab:
         self._player: Player = Player(
             workspace, lambda node: self._what_if.pick(node), lambda at: self._what_if.place(at)
         )
-        with self._player.beside:
-            self._what_if: WhatIf = WhatIf(workspace, self._player.mark)
+        with (player := self._player).beside:
+            self._what_if: WhatIf = WhatIf(workspace, player.mark, lambda: player.height)
         self._details = ui.column().classes("w-full gap-2")
         self._note.visible = self._fault.visible = False
         workspace.on_change(self._read_scenario)

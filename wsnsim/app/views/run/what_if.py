@@ -25,15 +25,18 @@ class WhatIf(ui.column):
     """Lists the scenario's failures and doors, and adds and removes them.
 
     `on_choice` takes the node and the point that the user is about to use, either of them None.
+    `height` returns that of the layer that is shown, which is then a new door's.
     """
 
     def __init__(
-        self, workspace: Workspace, on_choice: Callable[[NodeId | None, Point | None], Any]
+        self,
+        workspace: Workspace,
+        on_choice: Callable[[NodeId | None, Point | None], Any],
+        height: Callable[[], float | None],
     ) -> None:
         super().__init__()
-        self._workspace, self._on_choice = workspace, on_choice
+        self._workspace, self._on_choice, self._height = workspace, on_choice, height
         self._ids: dict[str, NodeId] = {}
-        self._height: tuple[float, ...] = ()
         self._has_site = True
         with self.classes("card gap-2 what-if").props("role=group aria-label='What if'"):
             with ui.row().classes("w-full items-center justify-between"):
@@ -93,7 +96,7 @@ class WhatIf(ui.column):
 
     def place(self, point: Point) -> None:
         """Choose where a door is."""
-        self._kind.value, self._height = "door", point[2:]
+        self._kind.value = "door"
         self._x.value, self._y.value = (round(each, 2) for each in point[:2])
         self._show_choice()
 
@@ -104,7 +107,7 @@ class WhatIf(ui.column):
     @property
     def _point(self) -> Point | None:
         x, y = self._x.value, self._y.value
-        return None if x is None or y is None else (x, y, *self._height)
+        return None if x is None or y is None else (x, y)
 
     def _show_choice(self) -> None:
         is_door = self._kind.value == "door"
@@ -113,8 +116,9 @@ class WhatIf(ui.column):
         self._when.visible, self._error.visible = can_open or not is_door, False
         self._hint.text = "Pick a node on the estimate's map, or from the list."
         if is_door:
+            level = ", at the height that is shown" * (self._height() is not None)
             self._hint.text = (
-                "Click its place on a map. Its air fades out within its reach."
+                f"Click its place on a map{level}. Its air fades out within its reach."
                 if can_open
                 else "Only a made-up field on a site can have a door. This scenario has none."
             )
@@ -145,6 +149,7 @@ class WhatIf(ui.column):
         if self._air.value is None or self._reach.value is None:
             raise InputError("a figure is missing; give the air's temperature and its reach")
         air, reach = self._air.value, self._reach.value
+        point += () if (height := self._height()) is None else (height,)
         return what_if.SOURCES, what_if.open_door(self._scenario, point, air, reach, *times)
 
     def _members(self, key: str) -> list[Any]:
