@@ -132,6 +132,7 @@ def test_a_plan_to_requirements_keeps_its_first_layout_if_stopped_before_it_has_
     monkeypatch.setattr("wsnsim.workflows.planning.network.fitting.NetworkFitter.fit", stop)
     plan = wsnsim.design(ROOM, "plan", overrides={"design.error": 1.0}, progress=monitor)
     assert plan.is_cut_short and not plan.passed
+    assert "No trial run has measured map error." in str(plan)
     searched = [draft.error for stage, draft in monitor.seen if stage == "searching"]
     assert pytest.approx(plan.summary["fresh_error"]) in searched
     assert wsnsim.load_plan("plan") == plan and wsnsim.check("plan").components == 1
