@@ -79,8 +79,8 @@ class TimeChart(ui.element):
         axes[0]["size"] = 32
         axes[1][":values"] = "(_, ticks) => ticks.map((tick) => tick && +tick.toPrecision(3))"
         if is_wide:
-            powers = np.floor(np.log10([positive.min(), 10 * positive.max()])).astype(int)
-            decades = [10.0**k for k in range(*powers, math.ceil(np.ptp(powers) / _MOST_TICKS))]
+            low, high = (math.floor(math.log10(k)) for k in (positive.min(), 10 * positive.max()))
+            decades = [10.0**k for k in range(low, high, math.ceil((high - low) / _MOST_TICKS))]
             axes[1] |= {":splits": f"() => {decades}", ":filter": "(_, ticks) => ticks"}
         if any(each.style == "count" for each in traces):
             whole = [step * 10**power for power in range(4) for step in (1, 2, 5)]
