@@ -87,7 +87,7 @@ class Placement:
         return to_csv(pd.DataFrame(columns | others, pd.Index(nodes.ids, name="id")))
 
     def map_layers(self, in_use: Sequence[str]) -> MapLayers:
-        """Return a flat map. The positions that are `in_use` have a logger."""
+        """Return a flat map, labelled by id. The positions that are `in_use` have a logger."""
         points, outline = self.nodes.positions[:, :2], self.outline
         if outline is None:
             is_on_sheet = ((points >= _BLANK_SHEET[0]) & (points <= _BLANK_SHEET[1])).all()
@@ -96,7 +96,7 @@ class Placement:
         symbols = [
             "sensor" if str(each) in in_use else "existing sensor" for each in self.nodes.ids
         ]
-        nodes = replace(self.nodes, points=points, values={"symbol": np.array(symbols)})
+        nodes = Nodes(self.nodes.ids, points, values={"symbol": np.array(symbols)})
         return MapLayers(Scale("", "", 0, 1), outline=outline, nodes=nodes if symbols else None)
 
 

@@ -33,8 +33,6 @@ _OPTIONS = {
     "nodes": ("Positions file", "none"),
     "outline": ("Outline file", "plan.dxf#WALLS picks a layer"),
 }
-_MOST_NAMES = 30
-"""More would cover each other on the map."""
 _NO_OUTLINE = (
     "The study has no outline, so it maps the space around the loggers. To place them on a picture "
     "of the floor, start a site from it in the Site tab, and use its outline here."
@@ -67,6 +65,7 @@ class PositionsCard:
                 with ui.element().classes("grow basis-96 min-w-0"):
                     self._map = SiteMap(
                         "The loggers' positions",
+                        names=True,
                         on_pick=self._pick_position,
                         on_place=lambda point: self._place(point[:2]),
                     )
@@ -139,7 +138,6 @@ class PositionsCard:
         show_backdrop(self._project, self._map) if on_site else self._map.show_backdrop(None)
         self._map.visible = placement is not None
         if placement:
-            self._map.props["names"] = len(placement.nodes) <= _MOST_NAMES
             layers = placement.map_layers([each.position for each in loggers.values()])
             self._map.show(replace(layers, walls=self._walls if on_site else None))
         self._show_editor(loggers)
