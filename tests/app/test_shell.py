@@ -1,6 +1,7 @@
 """The page around the tabs, in a real browser."""
 
 import io
+import re
 import socket
 import tomllib
 
@@ -22,6 +23,16 @@ def test_a_bundled_scenario_starts_an_empty_folder_and_undo_takes_it_back(app, o
     page.keyboard.press("Control+z")
     expect(page.get_by_role("button", name="An office floor")).to_be_visible()
     assert not app.scenario.exists()
+
+
+def test_starting_over_keeps_the_old_site_and_fits_the_new(app, open_app):
+    page = open_app(text := "[site]\nwidth = 3000.0\nheight = 2000.0\ncell = 100.0\n")
+    scale = page.locator(".leaflet-control-scale")
+    expect(scale).to_have_text(re.compile(r"^\d00 m"))
+    page.get_by_role("button", name="Start over").click()
+    page.get_by_role("button", name="Start drawing").click()
+    expect(scale).to_have_text(re.compile(r"^\d m"))
+    assert (app.folder / "earlier/1/scenario.toml").read_text() == text
 
 
 def test_files_are_confirmed_before_they_start_a_site(app, open_app, drop):

@@ -110,6 +110,9 @@ class Shell:
         self._undo.enabled, self._redo.enabled = project.can_undo, project.can_redo
         self._restart.visible = project.exists
         self._show_banners()
+        if not project.exists:  # the next site must not inherit this one's zoom and choices
+            for name in self._views.keys() - {"map"}:
+                self._views.pop(name)[0].delete()
         is_ready = {"map": True, "settings": project.keys is not None}.get(tab, project.scenario)
         if is_ready and tab not in self._views:
             with self._main, ui.column().classes(f"w-full view-{tab}") as panel:
