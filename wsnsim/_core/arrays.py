@@ -15,7 +15,9 @@ _Array = TypeVar("_Array", bound=np.ndarray)
 
 
 def frozen(array: _Array) -> _Array:
-    """Return a view of `array` that cannot be written to."""
+    """Return `array` if it cannot be written to, or else such a view of it."""
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.setflags(write=False)
     return view

@@ -13,7 +13,11 @@ from numba.extending import NativeValue, intrinsic, models, register_model, unbo
 from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel, type_of
 
+_Code = tuple[Callable[..., Any], Callable[..., Any]]
+_CODE: dict[tuple[Any, int], _Code] = {}
+"""By kernel, and by the `id` of its arguments' type, since hashing that would slow set-up."""
 _target: Any = None
+_MEMORY = types.MemInfoPointer(types.voidptr)
 
 
 def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
@@ -46,8 +50,11 @@ def bind(compiled: Callable[..., Any], *arguments: Any) -> Callable[[], Any]:
     """
     if not isinstance(compiled, Dispatcher):
         raise TypeError(f"{compiled!r} is not a kernel; decorate it with @wsnsim.kernel")
-    pack, call = _code_for(compiled, *map(type_of, arguments))
-    return MethodType(call, _address_of(pack(arguments)))
+    together = type_of(arguments)
+    if (key := (compiled, id(together))) not in _CODE:
+        _CODE[key] = _code_for(_caller_of(compiled), together)
+    pack, call = _CODE[key]
+    return MethodType(call, pack(arguments))
 
 
 def bind_first(compiled: Any, fixed: tuple[Any, ...], *examples: Any) -> Callable[..., Any]:
@@ -55,35 +62,15 @@ def bind_first(compiled: Any, fixed: tuple[Any, ...], *examples: Any) -> Callabl
 
     Its other arguments are given at each call. They are typed as `examples`, and are not checked.
     """
-    pack, call = _code_for_first(compiled, tuple(map(type_of, fixed)), *map(type_of, examples))
-    return MethodType(call, _address_of(pack(fixed)))
-
-
-class _Address(int):
-    """Where the arguments lie, for as long as their `box` is kept."""
-
-    box: Any
-
-
-def _address_of(box: Any) -> _Address:
-    address = _Address(box.data)
-    address.box = box
-    return address
+    pack, call = _code_for(compiled, type_of(fixed), *map(type_of, examples))
+    return MethodType(call, pack(fixed))
 
 
 @cache
-def _code_for(compiled: Any, *kinds: Any) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """Return what boxes arguments of these types, and what calls `compiled` with their address."""
-    together = types.BaseTuple.from_types(kinds)
+def _code_for(compiled: Any, boxed: Any, *others: Any) -> _Code:
+    """Return what boxes a tuple of the type `boxed`, and the code that takes that box first."""
     pack: Any = _pack
-    return pack.compile((together,)), _caller_of(compiled).compile((_AddressType(together),))
-
-
-@cache
-def _code_for_first(compiled: Any, fixed: tuple[Any, ...], *others: Any) -> tuple[Any, Any]:
-    together = types.BaseTuple.from_types(fixed)
-    pack: Any = _pack
-    return pack.compile((together,)), compiled.compile((_AddressType(together), *others))
+    return pack.compile((boxed,)), compiled.compile((_AddressType(boxed), *others))
 
 
 def _call(address: Any) -> Any:
@@ -123,7 +110,7 @@ def _new_box(_: Any, arguments: Any) -> Any:
         box = context.compile_internal(builder, fill, kind(arguments), values)
         return builder.extract_value(box, 0)
 
-    return types.MemInfoPointer(types.voidptr)(arguments), generate
+    return _MEMORY(arguments), generate
 
 
 class _AddressType(types.Type):
@@ -140,8 +127,10 @@ register_model(_AddressType)(models.OpaqueModel)
 
 
 @unbox(_AddressType)
-def _unbox_address(_: Any, address: Any, unboxing: Any) -> NativeValue:
-    return NativeValue(unboxing.pyapi.long_as_voidptr(address))
+def _unbox_address(_: Any, box: Any, unboxing: Any) -> NativeValue:
+    memory, runtime = unboxing.unbox(_MEMORY, box).value, unboxing.context.nrt
+    runtime.decref(unboxing.builder, _MEMORY, memory)  # the box outlives the call
+    return NativeValue(runtime.meminfo_data(unboxing.builder, memory))
 
 
 @intrinsic

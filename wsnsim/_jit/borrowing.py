@@ -26,8 +26,9 @@ def borrowing(function: _Function) -> _Function:
 
     It may slice them and pass them to any kernel. It must not make an array, store one in a
     structure, return one, or call what returns one. The views of `floats_at` are exempt.
+    Dividing by zero gives what it does in NumPy, since a check would keep a loop from vectorising.
     """
-    return compile_with(function, pipeline_class=_Compiler)
+    return compile_with(function, pipeline_class=_Compiler, error_model="numpy")
 
 
 def _is_count(instruction: Any) -> bool:

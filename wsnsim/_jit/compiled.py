@@ -19,6 +19,7 @@ from wsnsim._jit.linking import LinkingKernel
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, type(None): numba.none}
+_TUPLE_TYPES: dict[tuple[int, ...], Any] = {}
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"(?:from|import) (wsnsim[\w.]*)(?: import (\([^)]*\)|.*))?")
 """Parsing the files would add a tenth of a second to every start. Our imports are all absolute."""
@@ -50,11 +51,13 @@ def kernel(function: _Function) -> _Function:
     return compile_with(function)
 
 
-def compile_with(function: _Function, pipeline_class: Any = compiler.Compiler) -> _Function:
-    """Return a kernel that is compiled by a pipeline of Numba's."""
+def compile_with(
+    function: _Function, pipeline_class: Any = compiler.Compiler, **options: Any
+) -> _Function:
+    """Return a kernel that is compiled by a pipeline of Numba's, with some of its `options`."""
+    options |= {"nopython": True, "no_cfunc_wrapper": True}
     if not function.__module__.startswith("wsnsim."):
-        return numba.njit(function, no_cfunc_wrapper=True, pipeline_class=pipeline_class)
-    options = {"nopython": True, "no_cfunc_wrapper": True}
+        return numba.jit(function, pipeline_class=pipeline_class, **options)
     compiled: Any = LinkingKernel(function, {}, options, pipeline_class=pipeline_class)
     folder = _cache_folder()
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
@@ -101,7 +104,16 @@ def type_of(value: Any) -> Any:
         return _plain_array_type(value.dtype, value.ndim)
     if type(value) in _SCALARS:
         return _SCALARS[type(value)]
+    if type(value) is tuple:
+        return _tuple_type([*map(type_of, value)])
     return getattr(value, "_numba_type_", None) or numba.typeof(value)
+
+
+def _tuple_type(kinds: list[Any]) -> Any:
+    key = tuple(map(id, kinds))  # a type exists only once, and hashing it is slow
+    if key not in _TUPLE_TYPES:
+        _TUPLE_TYPES[key] = numba.types.BaseTuple.from_types(kinds), kinds
+    return _TUPLE_TYPES[key][0]
 
 
 @cache

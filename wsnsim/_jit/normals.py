@@ -96,12 +96,27 @@ def fill_normal(out: Floats, key: NDArray[np.uint64], i: int, j: int, k: int) ->
 def _fill_from_rectangles(out: Floats, first: int, state: State) -> tuple[int, int, State]:
     """Fill `out` from `first` until a point misses its inner rectangle. Return its index and layer.
 
-    With no call inside it, this loop keeps the state in registers.
+    These loops keep the state in registers, and going four at a time saves moving it among them.
     """
-    for index in range(np.uint64(first), np.uint64(len(out))):
+    index, last = np.uint64(first), np.uint64(len(out))
+    while index + np.uint64(4) <= last:
+        for k in range(4):
+            bits, state = next_bits(state)
+            out[index + np.uint64(k)], layer, misses = _point(bits)
+            if misses:
+                return np.int64(index) + k, layer, state  # type: ignore[return-value]
+        index += np.uint64(4)
+    for place in range(np.int64(index), len(out)):
         bits, state = next_bits(state)
-        layer = bits & np.uint64(_LAYERS - 1)
-        out[index] = x = (np.int64(bits) >> 11) * _SCALES[layer]
-        if abs(x) >= _EDGES[layer + np.uint64(1)]:
-            return np.int64(index), np.int64(layer), state  # type: ignore[return-value]
+        out[place], layer, misses = _point(bits)
+        if misses:
+            return place, layer, state
     return len(out), 0, state
+
+
+@kernel
+def _point(bits: np.uint64) -> tuple[float, int, bool]:
+    """Return a point in a layer, that layer, and whether the point misses its inner rectangle."""
+    layer = bits & np.uint64(_LAYERS - 1)
+    x = (np.int64(bits) >> 11) * _SCALES[layer]
+    return x, np.int64(layer), abs(x) >= _EDGES[layer + np.uint64(1)]  # type: ignore[return-value]

@@ -17,14 +17,16 @@ from wsnsim._core.streams import Purpose, stream
 from wsnsim._jit.binding import bind, bind_first, unpack
 from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel
+from wsnsim._jit.prefetch import prefetch_fields, prefetch_values
 from wsnsim.engine.alarms import AlarmWatch
 from wsnsim.engine.facts import Load, NetworkConstants, NetworkInfo
 from wsnsim.engine.routing import Router, Timers
 from wsnsim.estimation import Estimator
 from wsnsim.field.kriging import Posterior
-from wsnsim.field.sensing.sensor import Sensor, read_into
+from wsnsim.field.sensing.sensor import Sensor, precision_into, read_into
 from wsnsim.radio.link_layer import LinkLayer, OnDone, size_of
 from wsnsim.radio.mailbox import Mailbox, Message, gather, gathered
+from wsnsim.radio.outbox import Outbox, post
 
 __all__ = [
     "Estimator",
@@ -32,6 +34,7 @@ __all__ = [
     "Mailbox",
     "Message",
     "NetworkInfo",
+    "Outbox",
     "Posterior",
     "Sensor",
     "bind",
@@ -40,6 +43,10 @@ __all__ = [
     "gather",
     "gathered",
     "kernel",
+    "post",
+    "precision_into",
+    "prefetch_fields",
+    "prefetch_values",
     "read_into",
     "unpack",
 ]
@@ -65,8 +72,6 @@ class Node:
     id : int or str
     index : int
         Its place in `facts.ids`.
-    position : ndarray or None
-        Its (x, y) in metres, on a site.
     facts
         What is fixed at set-up and the same at all nodes, such as `ids`, `cells` and `guess`.
     sensor
@@ -94,17 +99,21 @@ class Node:
         link_layer: LinkLayer,
         scheduler: Scheduler,
         timers: Timers,
-        battery: Callable[[], float],
+        charge: Callable[[int], float],
         drift: float,
         seed: int,
         watch: AlarmWatch | None = None,
     ) -> None:
         self.id, self.index, self.facts = facts.ids[index], index, facts
-        self.position = None if facts.positions is None else facts.positions[index]
         self.sensor, self.mailbox, self.readings = sensor, mailbox, ReadingCounts()
         self._link_layer, self._scheduler, self._timers = link_layer, scheduler, timers
         self._router: Router | None = None
-        self._battery, self._drift, self._seed, self._watch = battery, drift, seed, watch
+        self._charge, self._drift, self._seed, self._watch = charge, drift, seed, watch
+
+    @cached_property
+    def position(self) -> Floats | None:
+        """Its (x, y) in metres, on a site."""
+        return None if self.facts.positions is None else self.facts.positions[self.index]
 
     @property
     def now(self) -> float:
@@ -190,7 +199,7 @@ class Node:
     @property
     def battery(self) -> float:
         """The share of its battery that is left, from 1 down to 0. On the mains it is 1."""
-        return self._battery()
+        return self._charge(self.index)
 
     def sleep(self) -> None:
         """Put the radio to sleep until `wake` or a reboot. Updates and timers go on.
@@ -215,6 +224,11 @@ def _valid_topic(topic: int) -> int:
     if topic != 0 and not (isinstance(topic, int | np.integer) and 0 < topic < limits.TOPICS):
         raise ValueError(f"a topic is a whole number under {limits.TOPICS:,}, not {topic!r}")
     return topic
+
+
+def outbox_of(node: Node, size: int) -> Outbox | None:
+    """Return where a kernel can `post` a node's broadcasts of `size` bytes, if its radio allows."""
+    return node._link_layer.outbox(node.index, size)
 
 
 def add_node_note(error: Exception, node: Node) -> None:

@@ -1,22 +1,23 @@
 """How far the nodes are from the truth and from each other: equations (11) to (13)."""
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from wsnsim._core.arrays import Bools, Floats, NodeId
-from wsnsim._jit.compiled import kernel
+from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
+from wsnsim._jit.compiled import compile_with
 from wsnsim.engine.interface import Protocol, add_node_note
 from wsnsim.field.intervals import deviation
 from wsnsim.field.kriging import Posterior
 
 _BATCH_VALUES = 50_000
 """Values in a batch of estimates that are scored together: few enough for the CPU's cache."""
+_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class EvaluationPoints:
         """Give slices of the points, each with the values there, shape (estimates, points)."""
         if isinstance(estimates[0], Posterior) and self.points is not None:
             return Posterior.stack(estimates).mean_in_chunks(self.points)
-        rows = np.array(estimates)
+        rows = np.concatenate(estimates).reshape(len(estimates), -1)
         if self.interpolation is not None:
             rows = np.hstack([rows, (self.interpolation @ rows.T).T])
         return [(slice(None), np.ascontiguousarray(rows))]
@@ -85,37 +86,39 @@ def measure(
     on: Bools,
     evaluation: EvaluationPoints,
     truth: Floats,
-    keep: frozenset[NodeId],
+    keep: Sequence[NodeId],
 ) -> ErrorMetrics:
     """Ask each node that is `on` for its estimate, a batch at a time. Skip a truth of NaN."""
-    ensemble, squares = np.zeros(evaluation.size), np.full(len(protocols), np.nan)
-    total = scatter = 0.0
+    ensemble, sums, total = np.zeros(evaluation.size), np.zeros((len(protocols), 2)), 0.0
+    squares, scatters = sums.T
+    absent = np.ones(len(protocols), bool)
     kept: dict[NodeId, Floats] = {}
     posterior = None
     scored, target = evaluation.scored, np.full(evaluation.size, np.nan)
     target[scored] = truth
-    for _, batch in itertools.groupby(_estimates(protocols, on, evaluation), lambda e: e.batch):
-        _, indices, weights, estimates = map(list, zip(*batch, strict=True))
-        totals, ids = np.cumsum([total, *weights])[1:], [protocols[k].node.id for k in indices]
-        total, sums = totals[-1], np.zeros((2, len(ids)))
+    facts = protocols[0].node.facts
+    base, wanted = facts.nodes.row(facts.base), np.zeros(len(protocols), bool)
+    wanted[facts.nodes.rows(keep)] = True
+    for nodes, weights, estimates in _batches(protocols, on, evaluation):
+        indices = np.array(nodes)
+        absent[indices] = False
         if isinstance(estimates[0], Posterior):
-            base = protocols[0].node.facts.base
-            posterior = estimates[ids.index(base)] if base in ids else posterior or estimates[0]
-        rows = {row: np.empty(evaluation.size) for row, name in enumerate(ids) if name in keep}
+            posterior = estimates[nodes.index(base)] if base in nodes else posterior or estimates[0]
+        rows = {row: np.empty(evaluation.size) for row in wanted[indices].nonzero()[0].tolist()}
         for part, maps in evaluation.evaluate(estimates):
-            _accumulate(maps, np.array(weights) / totals, ensemble[part], target[part], sums)
+            _accumulate(maps, indices, weights, total, ensemble[part], target[part], sums)
             for row, values in rows.items():
                 values[part] = maps[row]
-        squares[indices] = sums[0]
-        for weight, spread in zip(weights, sums[1].tolist(), strict=True):
-            scatter += weight * spread
-        kept |= {ids[row]: values for row, values in rows.items()}
+        total += sum(weights.tolist())
+        kept |= {facts.ids[nodes[row]]: values for row, values in rows.items()}
+    squares[absent] = np.nan
     if not total:
         return ErrorMetrics(ensemble + np.nan, True, np.nan, np.nan, np.nan, np.nan, squares, kept)
     known = ~np.isnan(truth)
     count, nan_without_truth = known.sum(), 1.0 if known.any() else np.nan
     with np.errstate(over="ignore", invalid="ignore"):
-        node_squares = squares[~np.isnan(squares)].mean() if np.isfinite(ensemble).all() else np.inf
+        node_squares = squares[~absent].mean() if np.isfinite(ensemble).all() else np.inf
+        scatter = scatters.sum()
         ensemble_squares = np.square(ensemble[scored] - truth)[known].sum()
         return ErrorMetrics(
             ensemble=ensemble,
@@ -130,52 +133,77 @@ def measure(
         )
 
 
-class _WeightedEstimate(NamedTuple):
-    batch: object
-    """Equal for those that are evaluated together. Posteriors share the work of their `kriging`."""
-    node: int
-    weight: float
-    estimate: Floats | Posterior
+class _Batch(NamedTuple):
+    """Estimates that are evaluated together: arrays, or posteriors of one `kriging`."""
+
+    nodes: list[int]
+    weights: Floats
+    estimates: list[Any]
 
 
-def _estimates(
+def _batches(
     protocols: Sequence[Protocol], on: Bools, evaluation: EvaluationPoints
-) -> Iterator[_WeightedEstimate]:
-    """Yield the estimate of each node that has one."""
-    shape = (evaluation.values,)
+) -> Iterator[_Batch]:
+    """Yield the estimates of the nodes that have one, in their order."""
+    shape, most = (evaluation.values,), 1 + _BATCH_VALUES // evaluation.values
+    nodes: list[int] = []
+    weights: list[float] = []
+    estimates: list[Any] = []
+    shared = None
     for index in np.flatnonzero(on).tolist():
+        protocol, kriging = protocols[index], None
         try:
-            estimate, weight = protocols[index].estimate(), protocols[index].weight
-            batch = getattr(estimate, "kriging", None)
-            if estimate is not None and batch is None:
-                estimate = np.ascontiguousarray(estimate, np.float64)
-                batch = index * len(estimate) // _BATCH_VALUES
-                if estimate.shape != shape:
-                    raise ValueError(
-                        f"estimate() must return an array of shape {shape}, not {estimate.shape}"
-                    )
+            estimate: Any = protocol.estimate()
+            weight = protocol.weight
             if not 0 < weight < math.inf:
                 raise ValueError(f"weight must be a positive number, not {weight}")
+            if estimate is None:
+                continue
+            if type(estimate) is not np.ndarray or estimate.dtype is not _FLOAT:
+                kriging = getattr(estimate, "kriging", None)
+                estimate = estimate if kriging else np.ascontiguousarray(estimate, _FLOAT)
+            if not kriging and estimate.shape != shape:
+                raise ValueError(
+                    f"estimate() must return an array of shape {shape}, not {estimate.shape}"
+                )
         except Exception as error:
-            add_node_note(error, protocols[index].node)
+            add_node_note(error, protocol.node)
             raise
-        if estimate is not None:
-            yield _WeightedEstimate(batch, index, float(weight), estimate)
+        if nodes and (kriging is not shared or (not kriging and len(nodes) == most)):
+            yield _Batch(nodes, np.array(weights, _FLOAT), estimates)
+            nodes, weights, estimates = [], [], []
+        shared = kriging
+        nodes.append(index)
+        weights.append(weight)
+        estimates.append(estimate)
+    if nodes:
+        yield _Batch(nodes, np.array(weights, _FLOAT), estimates)
 
 
-@kernel
-def _accumulate(maps: Floats, shares: Floats, mean: Floats, truth: Floats, sums: Floats) -> None:
-    """Move `mean` towards each map by its share. Add to `sums` its squared error, and its scatter.
+@partial(compile_with, fastmath={"reassoc"})  # so that the sums are vectorised
+def _accumulate(
+    maps: Floats,
+    nodes: Ints,
+    weights: Floats,
+    total: float,
+    mean: Floats,
+    truth: Floats,
+    sums: Floats,
+) -> None:
+    """Take the `maps` of `nodes` into a `mean` that has the `total` weight so far.
 
+    Each node's squared error and its share of the scatter are added to its row of `sums`.
     This is West's running variance, which keeps its digits when the nodes all but agree. Both
     sums leave out the values whose `truth` is NaN.
     """
-    for row, share in enumerate(shares):
-        estimate, square, spread = maps[row], 0.0, 0.0
+    for row, node in enumerate(nodes):
+        total += weights[row]
+        estimate, share, square, spread = maps[row], weights[row] / total, 0.0, 0.0
         for k in range(len(mean)):
-            if not math.isnan(truth[k]):
-                spread += (estimate[k] - mean[k]) ** 2
-                square += (estimate[k] - truth[k]) ** 2
-            mean[k] += share * (estimate[k] - mean[k])
-        sums[0, row] += square
-        sums[1, row] += (1 - share) * spread
+            step, error = estimate[k] - mean[k], estimate[k] - truth[k]
+            is_known = not math.isnan(truth[k])
+            spread += step * step if is_known else 0.0
+            square += error * error if is_known else 0.0
+            mean[k] += share * step
+        sums[node, 0] += square
+        sums[node, 1] += weights[row] * (1 - share) * spread

@@ -1,8 +1,8 @@
 """The nodes of a run, each with its protocol and its processor, and their going off and on."""
 
 from collections import Counter
-from dataclasses import asdict, replace
-from functools import partial
+from dataclasses import fields, replace
+from operator import attrgetter
 from typing import BinaryIO
 
 import numpy as np
@@ -12,9 +12,9 @@ from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.streams import Purpose
 from wsnsim.energy.meter import EnergyMeter
 from wsnsim.engine.alarms import AlarmWatch
-from wsnsim.engine.config import SimulationConfig
+from wsnsim.engine.config import ProcessingTimes, SimulationConfig
 from wsnsim.engine.faults import LinkFaults, schedule_faults
-from wsnsim.engine.interface import Node, Protocol
+from wsnsim.engine.interface import Node, Protocol, ReadingCounts
 from wsnsim.engine.processor import Processor, call_protocol
 from wsnsim.engine.routing import Router, Routing
 from wsnsim.field.interpolator import FieldInterpolator
@@ -67,9 +67,9 @@ class Network:
         self._readings = np.zeros(len(self.on), np.int64)
         self.delivered_from = [0] * len(self.on)
         """Each node's readings that the routing has brought to a base."""
-        pace = config.timing.rates, int(config.schedule.records[-1])
+        rates, end = config.timing.rates, int(config.schedule.records[-1])
         parts = config.power, scheduler, self.link_layer, self.on
-        self.meter = EnergyMeter(*parts, self._work, *pace, self._drain_battery)
+        self.meter = EnergyMeter(*parts, self._work, rates, end, self._drain_battery)
         self.link_layer.on_wake, self.link_layer.on_settled = self.meter.wake, self.meter.settle
         link_faults, faults = LinkFaults(link_state, self._change_links), config.faults
         schedule_faults(faults.outages, self._outage, scheduler, seed, Purpose.OUTAGES)
@@ -78,15 +78,16 @@ class Network:
 
         sensors = config.sensing.sensors(truth, scheduler.clock, seed)
         drifts, mailboxes = config.timing.drifts.tolist(), self.link_layer.mailboxes()
+        times, charge = ProcessingTimes(config.timing, seed, end), self.meter.charge
         self.protocols: list[Protocol] = []
         self.processors = [Processor(scheduler, trace, self.meter) for _ in mailboxes]
         for index, (sensor, processor) in enumerate(zip(sensors, self.processors, strict=True)):
-            tally_readings(sensor, self._readings[index : index + 1])
+            if not index:
+                tally_readings(sensor, self._readings)
             hardware = sensor, mailboxes[index], self.link_layer, scheduler, processor
-            battery = partial(self.meter.charge, index)
-            node = Node(index, config.facts, *hardware, battery, drifts[index], seed, watch)
+            node = Node(index, config.facts, *hardware, charge, drifts[index], seed, watch)
             self.protocols.append(self._boot(node))
-            processor.run(config.timing.waits(index, seed))
+            processor.run(times, index)
 
     def totals(self) -> tuple[dict[str, float], dict[str, Floats]]:
         """Return the network's figures up to now, and those by node."""
@@ -102,10 +103,9 @@ class Network:
 
     def reading_counts(self) -> Counter[str]:
         """Return the totals up to now of all nodes' `ReadingCounts`."""
-        totals: Counter[str] = Counter()
-        for protocol in self.protocols:
-            totals.update(asdict(protocol.node.readings))
-        return totals
+        counts = [protocol.node.readings for protocol in self.protocols]
+        names = (field.name for field in fields(ReadingCounts))
+        return Counter({name: sum(map(attrgetter(name), counts)) for name in names})
 
     @property
     def estimating(self) -> Bools:

@@ -1,6 +1,6 @@
 """A node's processor, which runs its protocol's updates and timers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ from simpy.events import NORMAL, Event
 
 from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim.energy.meter import EnergyMeter
-from wsnsim.engine.config import SimulationConfig, Waits
+from wsnsim.engine.config import ProcessingTimes, SimulationConfig
 from wsnsim.engine.interface import Node, Protocol, add_node_note
 from wsnsim.radio.link_layer import OnDone
 from wsnsim.results.runs.recording import Trace
@@ -35,7 +35,7 @@ class Processor(Event):
     # Those that an update reads come first, side by side in memory.
     __slots__ = (
         *("env", "callbacks", "_ok", "outages", "_trace", "_protocol", "updates", "_watched"),
-        *("_waits", "_place", "_blocks", "_value", "_scheduler", "_meter", "_boots"),
+        *("_ticks", "_place", "_times", "_value", "_scheduler", "_meter", "_boots"),
         *("has_lost_state", "_missed_timers"),
     )
 
@@ -63,11 +63,11 @@ class Processor(Event):
             raise
         return self._protocol
 
-    def run(self, blocks: Iterator[Waits]) -> None:
+    def run(self, times: ProcessingTimes, node: int) -> None:
         """Begin. Processing times run on through an outage, so that it shifts no later update."""
-        self._blocks, self._waits = blocks, next(blocks)
-        self.callbacks, self._place = _CALLBACKS, len(self._waits) - 1
-        self.env.schedule(self, NORMAL, self._waits[-1])
+        self._times, self._ticks, self._place = times, times.ticks, times.first_place(node)
+        self.callbacks = _CALLBACKS
+        self.env.schedule(self, NORMAL, self._ticks[self._place])
 
     def set_timer(self, delay: int, action: Callable[[], None]) -> None:
         """Call `action` in `delay` ticks, unless the node reboots first."""
@@ -117,12 +117,12 @@ class Processor(Event):
             self.updates += 1
             if self._watched:
                 self._meter.wake(self._protocol.node.index)
-        if not self._place:
-            self._waits = next(self._blocks)
-            self._place = len(self._waits)
-        self._place -= 1
+        self._place += 1
+        if not (wait := self._ticks[self._place]):
+            self._place = self._times.renew(self._place)
+            wait = self._ticks[self._place]
         self.callbacks = _CALLBACKS
-        self.env.schedule(self, NORMAL, self._waits[self._place])
+        self.env.schedule(self, NORMAL, wait)
 
 
 _CALLBACKS: list[Callable[[Any], None]] = [Processor._update]

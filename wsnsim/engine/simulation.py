@@ -92,7 +92,7 @@ class Recorder:
     ) -> None:
         schedule, self._scheduler, self._network = config.schedule, scheduler, network
         self._evaluation, self._truth, self._moves = config.evaluation, truth, truth.span.any()
-        self._kept, self._watcher = frozenset(schedule.nodes), watcher
+        self._kept, self._watcher = schedule.nodes, watcher
         times = np.concatenate([schedule.records, schedule.frames, schedule.scores])
         self._times = iter(np.unique(times).data)
         self._scores = schedule.scores

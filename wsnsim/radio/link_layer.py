@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -13,10 +14,12 @@ from wsnsim._core.arrays import Floats, Ints, NodeId, frozen
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.format import listed
 from wsnsim._core.scheduler import Phase, Scheduler
+from wsnsim._jit.binding import bind
 from wsnsim.energy.activity import Activity, Amounts, Uptime
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.mailbox import Mailbox, Message, new_mailbox
 from wsnsim.radio.message_store import LINK, ROUTING, deliver_due, new_store
+from wsnsim.radio.outbox import Outbox, post
 from wsnsim.radio.topology import Links, LinkState, Topology
 from wsnsim.results.runs.recording import Trace, Traffic
 
@@ -80,15 +83,14 @@ class LinkLayer(ABC):
         self._ids, self._on_receive, self._trace = context.ids, context.on_receive, context.trace
         self._needs_events = self._on_receive is not None or self._trace is not None
         """Whether arrivals need events, from `_schedule_arrival`. Mailboxes fill without them."""
-        self._index = {name: node for node, name in enumerate(self._ids)}
         self._matrix, self._first_link = links.matrix, links.matrix.indptr.tolist()
         self._links = np.zeros(links.matrix.nnz, LINK)
         self._links["sender"] = np.repeat(np.arange(len(self._ids)), links.degrees)
         self._links["receiver"] = links.matrix.indices
         self._store = new_store(self._scheduler.clock, self._links, self._hearing)
         order = np.argsort(self._links["receiver"], kind="stable")
-        starts = np.searchsorted(self._links["receiver"][order], np.arange(1, len(self._ids)))
-        self._incoming = np.split(order, starts)
+        starts = np.searchsorted(self._links["receiver"][order], np.arange(len(self._ids) + 1))
+        self._incoming = [order[first:last] for first, last in pairwise(starts.tolist())]
 
     def mailboxes(self) -> list[Mailbox]:
         """Return each node's mailbox."""
@@ -124,7 +126,14 @@ class LinkLayer(ABC):
 
     def broadcaster(self, sender: int, values: Floats, size: int | None) -> Callable[[], None]:
         """Return a function that broadcasts what is in `values` when it is called."""
-        return self._broadcaster(sender, values, size_of(values, size))
+        size = size_of(values, size)
+        if outbox := self.outbox(sender, size):
+            return bind(post, outbox, values, 0)
+        return partial(self._send, sender, None, values, size, 0)
+
+    def outbox(self, sender: int, size: int) -> Outbox | None:
+        """Return where a kernel can `post` broadcasts of `size` bytes, if they need no Python."""
+        return None
 
     def switch(self, node: int, on: bool) -> None:
         """Turn a node's radio on or off."""
@@ -170,8 +179,9 @@ class LinkLayer(ABC):
         Call any `on_done` once, and last, since the next message may be sent from within it.
         """
 
-    def _broadcaster(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
-        return partial(self._send, sender, None, values, size, 0)
+    @cached_property
+    def _index(self) -> dict[NodeId, int]:
+        return {name: node for node, name in enumerate(self._ids)}
 
     def _doze(self, node: int, asleep: bool) -> None:
         """Turn a listening radio's receiver off or on now."""

@@ -12,6 +12,7 @@ from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
 from wsnsim._jit.borrowing import READ_ONLY, borrowing, floats_at
 from wsnsim._jit.compiled import kernel
+from wsnsim._jit.prefetch import prefetch_fields, prefetch_values
 from wsnsim.radio.message_store import NOTHING, STORE, MessageStore, clear, deliver_due
 
 _FOR_EVER = 2**62
@@ -129,6 +130,7 @@ def gather(mailbox: Any) -> int:
 
     They last until the kernel returns, or looks into a mailbox again.
     """
+    prefetch_fields(mailbox)
     store, count = mailbox.store, 0
     deliver_due(store, mailbox.incoming)
     newest, since = store.newest, store.clock[0] - mailbox.max_age
@@ -138,6 +140,8 @@ def gather(mailbox: Any) -> int:
             if held.message != NOTHING and held.arrival >= since:
                 store.gathered[count, 0], store.gathered[count, 1] = held.message, index
                 count += 1
+    for k in range(count):
+        prefetch_values(gathered(mailbox, k))
     return count
 
 

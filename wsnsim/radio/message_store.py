@@ -61,6 +61,7 @@ STORE = _StoreType(
         ("messages", numba.from_dtype(_MESSAGE)[::1]),
         ("payloads", types.ListType(READ_ONLY)),  # these own each message's values
         ("free", types.int64),  # the head of the free list of slots in `messages`
+        ("posted", types.int64),  # how many messages `post` has numbered
         ("gathered", types.int64[:, ::1]),  # the slot and link of each message, from `gather`
     ]
 )
@@ -79,7 +80,7 @@ def _new_store(*arrays: np.ndarray) -> MessageStore:
     store.clock, store.links, store.on, store.deliveries, store.newest = arrays[:5]
     store.messages, store.gathered = arrays[5:]
     store.payloads = List.empty_list(READ_ONLY)
-    store.free = NOTHING
+    store.free, store.posted = NOTHING, 0
     return store
 
 

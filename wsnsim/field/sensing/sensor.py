@@ -14,6 +14,7 @@ from wsnsim._core.streams import Purpose, stream_key
 from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel
 from wsnsim._jit.normals import fill_normal, next_uniform, seed_state
+from wsnsim._jit.prefetch import prefetch_values
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.geometry.interpolation import InterpolationWeights
 
@@ -77,6 +78,7 @@ _NOISE = _NoiseType(
         ("period", types.int64),
         ("common", types.float64[::1]),
         ("common_drawn_for", types.int64),
+        ("tallies", types.int64[::1]),  # each node's readings, if they are counted
         ("identity", types.int64[::1]),  # the permutation 0, 1, 2 and so on
     ]
 )
@@ -91,7 +93,6 @@ _SENSOR = _SensorType(
         ("chosen", _INDICES),
         ("last_read", types.int64),
         ("repeats", types.int64),
-        ("tally", types.int64[::1]),  # its one element counts the readings
         ("cells", _INDICES),  # this and the rest are a thermometer's
         ("bias", types.float64),
         ("drift", types.float64),
@@ -127,9 +128,9 @@ def newest_reading(sensor: Any) -> float:
 
 
 @kernel
-def tally_readings(sensor: Any, tally: Ints) -> None:
-    """Make a sensor count its readings in `tally[0]`."""
-    sensor.tally = tally
+def tally_readings(sensor: Any, tallies: Ints) -> None:
+    """Make a sensor, and all others of its run, count their readings in `tallies` by node."""
+    sensor.noise.tallies = tallies
 
 
 @kernel
@@ -142,6 +143,7 @@ def _new_noise(truth: Any, clock: Ints, keys: Any, period: int, size: int) -> No
     noise.common = np.empty(size)
     noise.common_drawn_for = -1
     noise.identity = np.arange(size)
+    noise.tallies = noise.identity[:0]
     return noise
 
 
@@ -159,7 +161,6 @@ def _new_sensor(
     sensor.chosen = noise.identity[:size]
     sensor.last_read = -1
     sensor.repeats = 0
-    sensor.tally = np.zeros(1, np.int64)
     sensor.cells = noise.identity[:0]
     return sensor
 
@@ -186,7 +187,8 @@ def read_into(sensor: Any, reading: Floats) -> None:
     now, common = noise.clock[0], noise.common
     sensor.repeats = sensor.repeats + 1 if sensor.last_read == now else 0
     sensor.last_read = now
-    sensor.tally[0] += 1
+    if len(noise.tallies):
+        noise.tallies[sensor.node] += 1
     start, end = noise.span[0], noise.span[1]
     fraction = (now - start) / (end - start) if start < end else 0.0
     if len(sensor.cells):
@@ -197,6 +199,7 @@ def read_into(sensor: Any, reading: Floats) -> None:
         fill_normal(common, noise.common_key, 0, noise.common_drawn_for, 0)
 
     signal, std, loading = sensor.signal, sensor.std, sensor.loading
+    prefetch_values(loading)
     if sensor.fresh:
         fill_normal(reading, noise.own_key, sensor.node, now, sensor.repeats)
     if sensor.fresh and len(reading) == len(signal):
@@ -246,6 +249,14 @@ def _choose_rows(sensor: Any, state: Any) -> None:
 @kernel
 def _rows(sensor: Any) -> Ints:
     return sensor.chosen
+
+
+@borrowing
+def precision_into(sensor: Any, precision: Floats) -> None:
+    """In a kernel, set `precision` to 1 / `variance`."""
+    own, loading = sensor.std**2, sensor.loading
+    for k in range(len(loading)):
+        precision[k] = 1 / (own + loading[k] ** 2)
 
 
 @kernel

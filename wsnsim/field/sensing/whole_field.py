@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.arrays import Floats, Ints, frozen
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.base import ObservationModel
 from wsnsim.field.sensing.sensor import Sensor, new_noise, new_sensor
@@ -26,9 +26,10 @@ class WholeFieldSensing:
 
     def sensors(self, truth: FieldInterpolator, clock: Ints, seed: int) -> Iterator[Sensor]:
         noise = new_noise(truth, clock, seed, self.common_period, len(self.centres))
-        loadings, size = self._loading(self.centres), len(self.centres)
+        loadings, size = frozen(self._loading(self.centres)), len(self.centres)
+        signal = frozen(truth.before)
         for node, std in enumerate(self.noise):
-            yield new_sensor(noise, node, truth.before, std, loadings[node], fixed=False, size=size)
+            yield new_sensor(noise, node, signal, std, loadings[node], fixed=False, size=size)
 
     def weights_and_curvatures(self) -> tuple[Floats, Floats]:
         trace, least = np.zeros(len(self.noise)), np.full(len(self.noise), np.inf)

@@ -10,7 +10,7 @@ import numpy as np
 from wsnsim._core import limits
 from wsnsim._core.arrays import Floats
 from wsnsim._core.settings import setting
-from wsnsim.engine.interface import Load, Node, kernel
+from wsnsim.engine.interface import Load, Node, Outbox, kernel, outbox_of
 from wsnsim.protocols.gradient.sgd import GradientDescent
 from wsnsim.protocols.keys import Block, Timeout
 
@@ -53,6 +53,7 @@ class Broadcaster:
             block = size if whole else (max_payload - self._header - 2) // self._width
         self._block = min(block, size)
         self._header += 2 * (self._block < size)  # the block's number
+        self._is_whole = self._block == size and settings.precision == "float64"
 
     def load(self) -> Load:
         """Return the messages for each update."""
@@ -62,12 +63,16 @@ class Broadcaster:
         last: Load = [(self._bytes(rest), 1 / every)] if rest else []
         return [(self._bytes(self._block), whole / every), *last]
 
+    def outbox(self, node: Node) -> Outbox | None:
+        """Return where a kernel can post the state as it is at each update, in place of `start`."""
+        as_it_is = self._is_whole and self._settings.send_every == 1
+        return outbox_of(node, self._bytes(self._size)) if as_it_is else None
+
     def start(self, node: Node, state: Floats) -> Callable[[], None]:
         """Return what to call at each update, to share a state that changes in place."""
         settings = self._settings
-        node.mailbox.forget_after(settings.timeout)
         send: Callable[[], None] = partial(self._send, node, state)
-        if self._block == self._size and settings.precision == "float64":
+        if self._is_whole:
             send = node.broadcaster(state, size=self._bytes(self._size))
         if settings.send_every == 1:
             return send

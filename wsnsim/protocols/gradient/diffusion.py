@@ -29,6 +29,7 @@ class Diffusion(Local):
         self._combine = bind(_combine, self._adapted, self.node.mailbox)
         size, max_payload = len(self._adapted), self.node.facts.max_payload
         broadcaster = Broadcaster(self.settings, size, max_payload, weighted=False)
+        self.node.mailbox.forget_after(self.settings.timeout)
         self._broadcast = broadcaster.start(self.node, self.state)
 
     def update(self) -> None:

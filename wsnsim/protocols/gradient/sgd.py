@@ -8,7 +8,15 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.settings import LARGEST, Real, or_else, setting
-from wsnsim.engine.interface import NetworkInfo, Node, Protocol, Sensor, borrowing, kernel
+from wsnsim.engine.interface import (
+    NetworkInfo,
+    Node,
+    Protocol,
+    Sensor,
+    borrowing,
+    kernel,
+    precision_into,
+)
 from wsnsim.protocols.gradient.noise_estimator import predict_row, start_noise_estimator
 
 Start = Annotated[
@@ -46,28 +54,26 @@ class GradientDescent(Protocol):
         super().__init__(node, settings)
         sensor = node.sensor
         start = starting_estimate(sensor, node.facts.guess, settings.start)
-        loss = _point_loss(node)
         noise = start_noise_estimator(sensor, start) if settings.covariance == "estimated" else None
-        variance = sensor.variance if noise is None else noise.variance
-        self.state = np.append(start, (0, 1 / (variance.mean() * len(sensor.rows()))))
+        variance, rows = sensor.variance if noise is None else noise.variance, len(sensor.rows())
+        self.state = np.empty(len(start) + 2)
         """Laid out as a message is: the estimate, the index of its first value, and q_i."""
-        step = settings.step or LARGEST
-        room = _scratch(len(sensor.rows()), len(start))
-        self.step_arguments = (
-            *room,
-            self.state,
-            1 / variance,
-            sensor.design,
-            noise,
-            loss,
-            sensor,
-            step,
-        )
-        """The first arguments of `sgn_step`."""
+        self.state[:-2], self.state[-2] = start, 0
+        self.state[-1] = 1 / (variance.sum() / len(variance) * rows)
+        self._noise, self._room = noise, _scratch(rows, len(start))
+
+    def step_arguments(self) -> tuple[Any, ...]:
+        """Return the first arguments of `sgn_step`."""
+        sensor, noise, loss = self.node.sensor, self._noise, _point_loss(self.node)
+        precision = None  # a known one for each cell takes longer to fetch than to work out
+        if noise or loss or sensor.design is not None:
+            precision = 1 / (noise.variance if noise else sensor.variance)
+        step = self.settings.step or LARGEST
+        return self._room, self.state, precision, sensor.design, noise, loss, sensor, step
 
     @property
     def weight(self) -> float:  # type: ignore[override]
-        return float(self.state[-1])
+        return self.state.item(-1)
 
     def estimate(self) -> Floats:
         return self.state[:-2]
@@ -85,9 +91,13 @@ class GradientDescent(Protocol):
 
 
 @lru_cache(maxsize=8)
-def _scratch(rows: int, terms: int) -> tuple[Floats, Floats]:
-    """Return room for a reading and a gradient. A step keeps nothing there, so all can share it."""
-    return np.empty(rows), np.empty(terms)
+def _scratch(rows: int, terms: int) -> Floats:
+    """Return room for a gradient and then a reading, which all nodes can share.
+
+    It starts a line of the cache, so that fewer vectors straddle two.
+    """
+    room = np.empty(terms + rows + 7)
+    return room[-room.ctypes.data % 64 // 8 :][: terms + rows]
 
 
 def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
@@ -105,10 +115,15 @@ def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
 
 
 @borrowing
-def field_gradient(estimate: Floats, reading: Floats, precision: Floats, gradient: Floats) -> None:
-    """Set `gradient` to Ω⁻¹ (w − y), for a reading of every cell."""
+def field_gradient(
+    estimate: Floats, reading: Floats, precision: Any, sensor: Sensor, gradient: Floats
+) -> None:
+    """Set `gradient` to Ω⁻¹ (w − y), for a reading of every cell. By default Ω is the sensor's."""
+    if precision is None:
+        precision_into(sensor, gradient)
     for k in range(len(estimate)):
-        gradient[k] = precision[k] * (estimate[k] - reading[k])
+        weight = gradient[k] if precision is None else precision[k]
+        gradient[k] = weight * (estimate[k] - reading[k])
 
 
 @kernel

@@ -14,6 +14,9 @@ from wsnsim.engine.interface import (
     borrowing,
     gather,
     gathered,
+    post,
+    prefetch_fields,
+    prefetch_values,
     read_into,
 )
 from wsnsim.protocols.gradient.compression import Broadcaster, BroadcastSettings
@@ -44,14 +47,18 @@ class Sgn(GradientDescent):
         )
 
     def start(self) -> None:
-        self._step = bind(sgn_step, *self.step_arguments, self.node.mailbox, self.settings.penalty)
-        size, max_payload = len(self.estimate()), self.node.facts.max_payload
-        broadcaster = Broadcaster(self.settings, size, max_payload, weighted=True)
-        self._broadcast = broadcaster.start(self.node, self.state)
+        node, size = self.node, len(self.estimate())
+        broadcaster = Broadcaster(self.settings, size, node.facts.max_payload, weighted=True)
+        node.mailbox.forget_after(self.settings.timeout)
+        outbox = broadcaster.outbox(node)
+        links = node.mailbox, self.settings.penalty, outbox
+        self._step = bind(sgn_step, *self.step_arguments(), *links)
+        self._broadcast = None if outbox else broadcaster.start(node, self.state)
 
     def update(self) -> None:
         self._step()
-        self._broadcast()
+        if self._broadcast:
+            self._broadcast()
 
     @classmethod
     def lipschitz_constants(cls, settings: Any, survey: NetworkInfo) -> Floats:
@@ -71,7 +78,7 @@ class Local(GradientDescent):
     needs_neighbours = False
 
     def start(self) -> None:
-        self._step = bind(sgn_step, *self.step_arguments, None, 0.0)
+        self._step = bind(sgn_step, *self.step_arguments(), None, 0.0, None)
 
     def update(self) -> None:
         self._step()
@@ -83,10 +90,9 @@ class Local(GradientDescent):
 
 @borrowing
 def sgn_step(
-    reading: Floats,
-    gradient: Floats,
+    room: Floats,
     state: Floats,
-    precision: Floats,
+    precision: Any,
     design: Any,
     noise: Any,
     loss: Any,
@@ -94,32 +100,43 @@ def sgn_step(
     step: float,
     mailbox: Any,
     penalty: float,
+    outbox: Any,
 ) -> None:
     """Take one step. The parts that an argument of None leaves out are not even compiled."""
-    estimate = state[:-2]
+    estimate, heard = state[:-2], 0
+    gradient, reading = room[: len(estimate)], room[len(estimate) :]
+    # The maps come from memory while the reading's noise is drawn.
+    prefetch_fields(sensor)
+    prefetch_values(state)
+    if mailbox is not None:
+        heard = gather(mailbox)
     read_into(sensor, reading)
     if loss is not None:
         point_gradient(estimate, reading[0], precision[0], loss, gradient)
     elif design is not None:
         linear_gradient(estimate, reading, precision, design, noise, sensor, gradient)
     else:
-        field_gradient(estimate, reading, precision, gradient)
+        field_gradient(estimate, reading, precision, sensor, gradient)
     coupling = 0.0
     if mailbox is not None:
-        coupling = _add_penalty(gradient, state, mailbox, penalty)
+        coupling = _add_penalty(gradient, state, mailbox, heard, penalty)
     if noise is not None:
         # With weights that are not known beforehand, no fixed step is safe.
         step /= max(1.0, step * (curvature_bound(precision, design, sensor) + coupling))
         state[-1] = update_noise(noise, reading, estimate, precision, design, sensor)
     for k in range(len(gradient)):
         estimate[k] -= step * gradient[k]
+    if outbox is not None:
+        post(outbox, state, 0)
 
 
 @borrowing
-def _add_penalty(gradient: Floats, state: Floats, mailbox: Any, penalty: float) -> float:
+def _add_penalty(
+    gradient: Floats, state: Floats, mailbox: Any, heard: int, penalty: float
+) -> float:
     """Add λ Σ_j q_j (w_i − w_j) to the gradient, and return λ Σ_j q_j."""
-    total, done, heard = 0.0, 0, gather(mailbox)
-    # Whole estimates go three at a time, which in a large network overlaps their cache misses.
+    total, done = 0.0, 0
+    # Whole estimates go three at a time, which saves passes over the gradient.
     while done + 3 <= heard:
         a, b, c = gathered(mailbox, done), gathered(mailbox, done + 1), gathered(mailbox, done + 2)
         if not len(a) == len(b) == len(c) == len(state):

@@ -7,8 +7,7 @@ wake windows. Messages take their turns in perfect order, so no MAC could carry 
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from functools import lru_cache
-from typing import Any
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -17,16 +16,14 @@ from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND, delays_in_ticks, to_ti
 from wsnsim._core.delays import Constant, Delay
 from wsnsim._core.scheduler import Phase
 from wsnsim._core.streams import Purpose, stream
-from wsnsim._jit.binding import bind
-from wsnsim._jit.borrowing import borrowing
 from wsnsim._jit.compiled import kernel, specialise
 from wsnsim.energy.activity import Activity
 from wsnsim.energy.duty_cycle import DutyCycle
 from wsnsim.radio.link_layer import LinkLayer, OnDone, Packet, RunContext
-from wsnsim.radio.message_store import LOST, enqueue
+from wsnsim.radio.message_store import LOST
+from wsnsim.radio.outbox import SENDER, Outbox, post
 from wsnsim.results.runs.recording import Traffic
 
-_SENDER = np.dtype([("messages", np.int64), ("bytes", np.int64), ("air_ticks", np.float64)])
 _DRAWS_AT_ONCE = 32
 _QUEUE = 16
 """A node's queue holds a wake window's traffic, or this many full frames if that is more."""
@@ -48,8 +45,11 @@ class IdealLinkLayer(LinkLayer):
         prr = context.topology.prr
         fixed = prr is None and loss == 0 and isinstance(latency, Constant)
         losses = np.broadcast_to(loss if prr is None else 1 - prr * (1 - loss), len(self._links))
+        repeat = cache(
+            lambda links: itertools.repeat(delays_in_ticks(np.full(links, latency.mean)))
+        )
         self._delays = [
-            itertools.repeat(delays_in_ticks(np.full(last - first, latency.mean)))
+            repeat(last - first)
             if fixed
             else _draw_delays(
                 latency, losses[first:last], stream(context.seed, Purpose.CHANNEL, node)
@@ -64,13 +64,12 @@ class IdealLinkLayer(LinkLayer):
         self._fast_path = fixed and not (self._faulty or self._duty_cycle or self._needs_events)
         self._busy_until = np.zeros(len(self._ids), np.int64)
         """When each node is next free, counted in ticks awake since time 0."""
-        self._senders, self._counter = np.zeros(len(self._ids), _SENDER), np.zeros(1, np.int64)
+        self._senders = np.zeros(len(self._ids), SENDER)
+        self._numbers = itertools.count(1)
         self._sent_asleep = np.zeros((2, len(self._ids)))
         """The ticks and messages for which each radio woke. While one sleeps, add `_sent`."""
         self._lost: Counter[str] = Counter(out_of_range=0)
-        self._buffers = self._store, self._senders, self._counter
-        example = (0, 0, np.empty(0, np.int64), frozen(np.empty(0)), 0, 0, 0)
-        self._send_message = specialise(_send_message, *self._buffers, *example)
+        self._buffers = self._store, self._senders
 
     def activity(self, nodes: Ints) -> Activity:
         """A message is paid for as it is sent. Each that arrives counts as its sender's mean."""
@@ -94,6 +93,13 @@ class IdealLinkLayer(LinkLayer):
 
     def _sent(self, nodes: Ints | int) -> Floats:
         return np.array([self._senders[name][nodes] for name in ("air_ticks", "messages")])
+
+    def outbox(self, sender: int, size: int) -> Outbox | None:
+        """A broadcast needs no Python with a fixed latency, no loss and no events."""
+        if not self._fast_path:
+            return None
+        links = self._first_link[sender], next(self._delays[sender])
+        return *self._buffers, sender, *links, size, self._airtime(size)
 
     def bytes_sent(self) -> Ints:
         return self._senders["bytes"].copy()
@@ -140,9 +146,9 @@ class IdealLinkLayer(LinkLayer):
             waits = waits[first - row :][: len(delays)]
             delays = self._drop(delays, "no_airtime", waits == LOST)
             delays = np.where(delays == LOST, LOST, delays + waits)
-        self._send_message(*self._buffers, sender, first, delays, values, size, topic, airtime)
+        self._post((*self._buffers, sender, first, delays, size, airtime), values, topic)
         if self._needs_events:
-            packet = int(self._counter[0]), self._scheduler.now, values.copy(), size, topic
+            packet = next(self._numbers), self._scheduler.now, values.copy(), size, topic
             self._schedule_events(sender, packet, to, first, delays)
         if on_done:
             self._acknowledge(first, delays, on_done)
@@ -155,13 +161,10 @@ class IdealLinkLayer(LinkLayer):
         on, receiver = self._hearing, self._links["receiver"][link]
         self._scheduler.after(int(delays[0]), Phase.ARRIVAL, lambda: on_done(bool(on[receiver])))
 
-    def _broadcaster(self, sender: int, values: Floats, size: int) -> Callable[[], None]:
-        """With a fixed latency, no loss and no events, a broadcast is one call of a kernel."""
-        if not self._fast_path:
-            return super()._broadcaster(sender, values, size)
-        links = self._first_link[sender], next(self._delays[sender])
-        message = values, size, 0, self._airtime(size)
-        return bind(_send_message, *self._buffers, sender, *links, *message)
+    @cached_property
+    def _post(self) -> Callable[[Outbox, Floats, int], None]:
+        outbox = *self._buffers, 0, 0, np.empty(0, np.int64), 0, 0
+        return specialise(post, outbox, frozen(np.empty(0)), 0)
 
     def _unicast(self, to: int, first: int, delays: Ints) -> tuple[int, Ints]:
         """Narrow a broadcast's links to the one that leads to `to`, or to none."""
@@ -215,26 +218,6 @@ def _draw_delays(latency: Delay, losses: Floats, random: np.random.Generator) ->
         ticks = delays_in_ticks(latency.draw(random, _DRAWS_AT_ONCE * len(losses))).reshape(shape)
         ticks[random.random(shape) < losses] = LOST
         yield from ticks
-
-
-@borrowing
-def _send_message(
-    store: Any,
-    senders: np.ndarray,
-    counter: Ints,
-    sender: int,
-    first_link: int,
-    delays: Ints,
-    values: Floats,
-    size: int,
-    topic: int,
-    airtime: int,
-) -> None:
-    senders[sender].messages += 1
-    senders[sender].bytes += size
-    senders[sender].air_ticks += airtime
-    counter[0] += 1
-    enqueue(store, first_link, delays, (counter[0], store.clock[0], values, size, topic))
 
 
 @kernel

@@ -14,7 +14,7 @@ from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.schema.record import RecordSection
 
 _VALUES_BY_DEFAULT = 10_000_000
-"""In the records, and in the frames. A large grid gets fewer of both."""
+"""In the records, and in the frames. A large grid or network gets fewer of both."""
 _FINE = 900
 """Records that are at most this many seconds apart follow the daily cycle."""
 _DAILY = 3 * 3600
@@ -29,7 +29,7 @@ def plan_records(
     """Return the schedule, the snapshots' ticks, and the section with its defaults filled in."""
     end = to_ticks(duration)
     first_update = 1 / float(rates.mean())  # before it, there is little to see
-    most = max(5, _VALUES_BY_DEFAULT // problem.evaluation.size)
+    most = max(5, _VALUES_BY_DEFAULT // max(problem.evaluation.size, len(problem.nodes)))
     has_days = bool(problem.keyframes) and duration >= DAY
     usual = _default_every(duration, problem.interval, most, has_days)
     every = section.every or usual

@@ -1,5 +1,6 @@
 """Runs a deployment, and puts the centralised baselines beside what it recorded."""
 
+import gc
 import math
 
 import numpy as np
@@ -18,6 +19,8 @@ from wsnsim.scenario.loading import input_paths
 from wsnsim.theory.centralised import Centralised
 from wsnsim.workflows.simulation.switches import switches_of
 
+_MANY_NODES = 50_000
+
 
 def run_deployment(deployment: Deployment, monitor: Monitor | None = None) -> Result:
     """Simulate. A run that diverges or is cancelled is partial, and its `stop_reason` says so."""
@@ -29,6 +32,8 @@ def run_deployment(deployment: Deployment, monitor: Monitor | None = None) -> Re
 
 def build_result(deployment: Deployment, recording: Recording) -> Result:
     """Return the result of a run, with the centralised baselines."""
+    if len(recording.updates) >= _MANY_NODES:
+        gc.collect()  # the network is full of cycles, and saving needs its memory
     data = to_dataset(
         deployment.metadata,
         recording,

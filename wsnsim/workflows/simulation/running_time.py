@@ -36,6 +36,9 @@ def profile(deployment: Deployment) -> Profile | None:
         except InputError:  # its settings name nodes that are left out
             return None
     config, keyframes = without_needless_truth(timed.config), time_keyframes(timed.config)
+    if timed is not deployment:  # a large network records less often by default
+        schedule = replace(deployment.config.schedule, nodes=config.schedule.nodes)
+        config = replace(config, schedule=schedule)
     parts = profile_run(config, round_time(config), trace=record.trace, pcap=record.pcap)
     scale = count / len(timed.network.nodes)
     return Profile(*(scale * each for each in parts))._replace(keyframes=keyframes)
