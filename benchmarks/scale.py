@@ -1,11 +1,13 @@
-"""How time and memory grow with the nodes and the duration.
+"""How time and memory grow with the nodes and the duration, beside the fixed baseline.
 
-    python benchmarks/scale.py
+    python benchmarks/scale.py [memory] [time] [update] [million]
 
-Memory is the peak of a process that does one run (Linux and macOS). Times are CPU, and each ratio
-is the median of rounds in which the two sides take turns.
+With no part named, it measures all. `million` needs 8 GB and some minutes. Memory is the peak of a
+process that does one run (Linux and macOS). Times are CPU, and each ratio is the median of rounds
+in which the sides take turns.
 """
 
+import argparse
 import statistics
 import tempfile
 import time
@@ -13,6 +15,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import plain_simpy
 from peaks import alone, peak_megabytes
 
 import wsnsim
@@ -20,12 +23,12 @@ import wsnsim
 warnings.simplefilter("ignore", wsnsim.WsnsimWarning)  # large random layouts are not connected
 
 
-def network(count: int, duration: float) -> dict[str, Any]:
-    """Return the paper's model on a site that grows to keep its degree and its 400 cells."""
+def network(count: int, duration: float, across: int = 20) -> dict[str, Any]:
+    """Return the paper's model on a site that grows to keep its degree and its `across`² cells."""
     side = 20 * (count / 200) ** 0.5
     return {
         "duration": duration,
-        "site": {"width": side, "height": side, "cell": side / 20},
+        "site": {"width": side, "height": side, "cell": side / across},
         "nodes": {"count": count},
         "sensing": {"noise": 0.15, "common_gain": 1 / side},
         "radio": {"range": 2.0},
@@ -40,9 +43,11 @@ def seconds(scenario: Any, **overrides: Any) -> float:
     return time.process_time() - began
 
 
-def microseconds_per_update(count: int) -> float:
-    summary = wsnsim.run(network(count, 200), progress=False).summary
-    return summary["cpu_seconds"] / summary["updates"] * 1e6
+def microseconds_per_update(count: int, duration: float) -> float:
+    """Time a whole call, with its set-up and records, as the baseline does."""
+    began = time.process_time()
+    summary = wsnsim.run(network(count, duration), progress=False).summary
+    return (time.process_time() - began) / summary["updates"] * 1e6
 
 
 def compared(small: Callable[[], float], large: Callable[[], float]) -> tuple[float, float]:
@@ -63,22 +68,66 @@ def megabytes(scenario: Any, plots: bool = False, **overrides: Any) -> tuple[flo
     return alone(_peak, scenario, plots, overrides)
 
 
-def main() -> None:
-    # Memory comes first, as on Linux a child starts from its parent's peak.
-    megabytes("paper-field", duration=5)  # compiles the kernels
+def _million() -> tuple[float, float, int]:
+    scenario = network(1_000_000, 5, across=5) | {"record": {}}
+    with tempfile.TemporaryDirectory() as out:
+        updates = wsnsim.run(scenario, out, progress=False).summary["updates"]
+    return peak_megabytes(), time.process_time(), updates
+
+
+def memory() -> None:
     print(f"paper-field with pictures peaks at {megabytes('paper-field', True)[0]:.0f} MB.")
     (short, few), (long, many) = (megabytes("paper-field", duration=d) for d in (2_000, 20_000))
     print(f"Ten times its duration adds {long - short:.0f} MB, for {many - few:.0f} MB of records.")
     peak = megabytes(network(100_000, 20), True)[0]
     print(f"100,000 nodes for 20 s, with pictures, peak at {peak:,.0f} MB.")
 
+
+def million() -> None:
+    peak, spent, updates = alone(_million)
+    print(
+        f"1,000,000 nodes of 25 cells, saved and drawn, peak at {peak:,.0f} MB, and take "
+        f"{spent:.0f} s for {updates:,} updates."
+    )
+
+
+def growth() -> None:
     seconds(network(200, 5))
     _, ratio = compared(*(lambda d=d: seconds("paper-field", duration=d) for d in (500, 5_000)))
     print(f"Ten times the duration takes {ratio:.1f} times the time.")
     small, ratio = compared(*(lambda n=n: seconds(network(n, 0)) for n in (2_000, 20_000)))
     print(f"Set-up takes {small:.2f} s for 2,000 nodes, and {ratio:.1f} times that for 20,000.")
-    small, ratio = compared(*(lambda n=n: microseconds_per_update(n) for n in (200, 10_000)))
-    print(f"An update takes {small:.1f} µs at 200 nodes, and {ratio:.2f} times that at 10,000.")
+
+
+def update() -> None:
+    """The baseline runs for a shorter time, so that the turns are about as long."""
+    seconds(network(200, 5))
+    print(f"{'nodes':>8}{'baseline, µs':>14}{'wsnsim, µs':>14}{'times cheaper':>15}")
+    for count, theirs, ours in (200, 200, 2_000), (10_000, 20, 100):
+        rounds = [
+            (
+                plain_simpy.microseconds_per_update(count, theirs),
+                microseconds_per_update(count, ours),
+            )
+            for _ in range(3)
+        ]
+        baseline, own = map(statistics.median, zip(*rounds, strict=True))
+        ratio = statistics.median(slow / fast for slow, fast in rounds)
+        print(f"{count:8,}{baseline:14.1f}{own:14.1f}{ratio:15.1f}")
+
+
+def main() -> None:
+    # Memory comes first, as on Linux a child starts from its parent's peak.
+    parts = {"memory": memory, "million": million, "time": growth, "update": update}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="part", help=", ".join(parts))
+    chosen = parser.parse_args().parts or parts
+    if unknown := set(chosen) - set(parts):
+        parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(parts)}")
+    megabytes("paper-field", duration=5)  # compiles the kernels
+    for name, part in parts.items():
+        if name in chosen:
+            part()
 
 
 if __name__ == "__main__":
