@@ -3,6 +3,7 @@
 from wsnsim._core import limits
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.clock import to_seconds
+from wsnsim._core.delays import Constant
 from wsnsim._core.format import counted
 from wsnsim._core.limits import require_at_most, require_memory
 from wsnsim._core.spool import LARGE
@@ -13,13 +14,15 @@ from wsnsim.results.runs.metadata import Domain, Grid
 from wsnsim.scenario.build.nodes import build_timing
 from wsnsim.scenario.schema.config import ScenarioConfig
 
-_NODE_BYTES = 7e3
-"""A node's objects and random streams."""
+_NODE_BYTES = 4e3
+"""A node's objects, and what its messages need besides their values."""
+_STREAM_BYTES = 3e3
+"""A node's further objects and random streams, where it routes or its links are left to chance."""
 _KRIGING_BYTES = 200e6
 """The maps that are being drawn."""
 _MAPS_PER_NODE = 4
-"""Its estimate, precision and loading of the common noise, and its newest message."""
-_MAPS_FOR_NOISE = 16
+"""Its estimate, its loading of the common noise, and its last two messages."""
+_MAPS_FOR_NOISE = 17
 """What a node keeps to estimate its noise."""
 
 
@@ -44,7 +47,7 @@ def require_few_events(sections: ScenarioConfig, ids: tuple[NodeId, ...]) -> Non
 def require_node_memory(nodes: int, domain: Domain, protocol: type[Protocol]) -> None:
     """Refuse nodes whose state alone is too large, before any is placed."""
     values = _message_values(nodes, domain, protocol) * _MAPS_PER_NODE
-    require_memory(_node_state(nodes, domain, values))
+    require_memory(_node_state(nodes, domain, 8 * values))
 
 
 def estimate_memory(config: SimulationConfig, domain: Domain) -> float:
@@ -56,6 +59,8 @@ def estimate_memory(config: SimulationConfig, domain: Domain) -> float:
     # After losses, a sender's receivers hold different messages of it.
     held = (in_flight + links.degrees * max(radio.loss, lossy) / 2).sum()
     messages = 8 * size * held + links.matrix.nnz * (LINK_BYTES + 32 * in_flight.max())
+    is_certain = isinstance(radio.latency, Constant) and not (lossy or radio.loss)
+    has_streams = config.protocol.uses_routing() or not is_certain
     grid = domain.inside.size if isinstance(domain, Grid) else 0
     # With thermometers there are also the kriged map, and the errors of both.
     maps = 1 + (config.keyframes is not None) + 4 * kriges
@@ -64,7 +69,7 @@ def estimate_memory(config: SimulationConfig, domain: Domain) -> float:
     estimates_noise = getattr(config.settings, "covariance", None) == "estimated"
     expires = getattr(config.settings, "expiry", None) is not None
     state = size * (_MAPS_PER_NODE + estimates_noise * _MAPS_FOR_NOISE + expires)
-    needs = _node_state(nodes, domain, state) | {
+    needs = _node_state(nodes, domain, 8 * state + has_streams * _STREAM_BYTES) | {
         "messages; shorten radio.latency, or have fewer links": messages,
         # Larger ones lie on disk.
         "records; raise record.every": maps * min(record * len(schedule.records), LARGE),
@@ -79,7 +84,7 @@ def _message_values(nodes: int, domain: Domain, protocol: type[Protocol]) -> int
     return 3 * nodes if protocol.needs_thermometers else domain.size
 
 
-def _node_state(nodes: int, domain: Domain, values: int) -> dict[str, float]:
+def _node_state(nodes: int, domain: Domain, own_bytes: float) -> dict[str, float]:
     what = f"{counted(nodes, 'node')} with {counted(domain.size, domain.noun)} each"
     remedy = "raise site.cell or lower" if isinstance(domain, Grid) else "lower"
-    return {f"{what}; {remedy} nodes.count": nodes * (_NODE_BYTES + 8 * values)}
+    return {f"{what}; {remedy} nodes.count": nodes * (_NODE_BYTES + own_bytes)}

@@ -24,8 +24,8 @@ class RecordSection(Settings):
     frames: int | None = setting(
         "Frames",
         "About how many frames the animation has. They are spaced in even ratios, to show the "
-        "fast early phase, but mostly evenly if the field moves. By default a large grid "
-        "gets fewer frames and records, to keep each under 10⁷ values.",
+        "fast early phase, but mostly evenly if the field moves. By default a large grid or "
+        "network gets fewer frames and records, to keep each under 10⁷ values.",
         unset="60",
         example=60,
         ge=2,
