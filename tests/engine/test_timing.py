@@ -5,6 +5,10 @@ import pytest
 from scipy import stats
 from support import LOCK_STEP, at, readings_of, run, trace_of
 
+from wsnsim._core.delays import Gamma
+from wsnsim._core.streams import Purpose, stream
+from wsnsim.engine.config import NodeTiming, ProcessingTimes
+
 DELAYS = [
     ({"kind": "exponential", "mean": 0.5}, stats.expon(scale=0.5)),
     ({"kind": "uniform", "low": 0.2, "high": 0.8}, stats.uniform(0.2, 0.6)),
@@ -57,3 +61,20 @@ def test_a_staggered_node_starts_at_a_uniform_time_within_one_mean():
     starts = [updates[0][0] - 2 for updates in taken.values()]
     assert len(starts) == 400
     assert stats.kstest(starts, stats.uniform(0, 2).cdf).pvalue > 0.001
+
+
+def test_nodes_that_share_a_table_of_times_each_follow_their_own_stream():
+    speeds = np.array([1.0, 4.0, 0.5])
+    timing = NodeTiming(Gamma(mean=2.0, shape=0.7), speeds, stagger=True, drifts=np.zeros(3))
+    times = ProcessingTimes(timing, seed=7, end=0)  # so that it runs out again and again
+    places, found = [times.first_place(node) for node in range(3)], np.zeros((3, 100))
+    for k, node in np.ndindex(100, 3):
+        if not times.ticks[places[node]]:
+            places[node] = times.renew(places[node])
+        found[node, k] = times.ticks[places[node]]
+        places[node] += 1
+    for node, speed in enumerate(speeds):
+        random = stream(7, Purpose.PROCESSING, node)
+        idle, seconds = 2 * random.random(), random.gamma(0.7, 2 / 0.7, 100)
+        seconds[0] += idle
+        np.testing.assert_allclose(found[node], 1e9 * seconds / speed, rtol=0, atol=1)
