@@ -16,7 +16,9 @@ from support import run
 import wsnsim
 from wsnsim._core import second_core
 from wsnsim._core.second_core import SecondCore
+from wsnsim._jit.compiled import awaits_caching
 from wsnsim.api import drawing
+from wsnsim.estimation import compile_filter
 
 pytestmark = pytest.mark.slow
 
@@ -73,10 +75,15 @@ def test_a_script_needs_no_guard_and_leaves_no_orphan_when_killed():
     assert not Path("imported").exists()
 
 
+def test_the_filter_can_be_compiled_ahead():
+    *_, is_still_due, there = shared(compile_filter, partial(awaits_caching, "filter"), os.getpid)
+    assert not is_still_due and there != os.getpid()
+
+
 def test_pictures_are_the_same_from_either_process():
     result, names = run(), drawing.RUN_PICTURES
     tasks = [partial(drawing._run_picture, result, name) for name in names]
-    *contents, there = shared(drawing._prepare_to_draw, *tasks, os.getpid)[1:]
+    *contents, there = shared(drawing.prepare_to_draw, *tasks, os.getpid)[1:]
     assert there != os.getpid()
     here = {path.name: path.read_bytes() for path in wsnsim.plot(result, "here")}
     assert here == dict(zip(names, contents, strict=True))

@@ -22,7 +22,7 @@ class Diary(wsnsim.Protocol):
 @pytest.mark.slow
 def test_a_users_protocol_can_use_dask_and_leave_a_file_open():
     Path("mine.py").write_text(PROTOCOL)
-    words = ["run", "synthetic", "--set", "protocol={kind='mine:Diary', typo=1}", "--out", "out"]
+    words = ["run", "synthetic", "--set", "protocol.kind=mine:Diary", "--out", "out"]
     done = subprocess.run([sys.executable, "-m", "wsnsim", *words], capture_output=True, text=True)
-    assert "typo" in done.stderr  # refused, but only once the module has run
+    assert "lacks estimate" in done.stderr  # refused, but only once the module has run
     assert Path("diary.txt").read_text() == "dask"

@@ -42,6 +42,14 @@ def test_a_subroutine_is_compiled_once_for_all_constants_and_can_raise(scaled):
     assert scaled(np.array([1.5]), 4) == 6
 
 
+def test_a_module_awaits_caching_until_one_of_its_kernels_has_run(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "wsnsim.made_up", sys.modules[__name__])
+    monkeypatch.setattr(compiled, "_cache_folder", lambda: str(tmp_path))
+    one = as_ours(lambda: 1)
+    assert compiled.awaits_caching(__name__)
+    assert one() == 1 and not compiled.awaits_caching(__name__)
+
+
 def test_a_users_kernel_calls_the_whole_kernel(scaled):
     theirs = compiled.kernel(lambda values, by: scaled(values, by) + 1)
     assert theirs(np.array([1.5]), 2) == 4 and len(scaled.signatures) == 1

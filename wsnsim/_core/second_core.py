@@ -26,23 +26,23 @@ _IDENTITY = __file__, VERSION
 
 
 class SecondCore:
-    """Inside a `with` block, a process that calls `prepare` and then waits to `share` tasks.
+    """Inside a `with` block, a process that does its `preparations`, and then waits for tasks.
 
-    There is none if it is not `wanted`, or on one core.
+    There is none without preparations, or on one core.
     """
 
-    def __init__(self, prepare: Callable[[], object], *, wanted: bool = True) -> None:
-        self._prepare, self._wanted = prepare, wanted
+    def __init__(self, *preparations: Callable[[], object]) -> None:
+        self._preparations = preparations
         self._process: Any = None
         self._thread: threading.Thread | None = None
 
     def __enter__(self) -> Self:
-        if self._wanted and _can_start():
+        if self._preparations and _can_start():
             command = [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)]
             pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             with suppress(OSError):
                 self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **pipes)
-                _send(self._process.stdin, self._prepare)
+                _send(self._process.stdin, self._preparations)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -106,7 +106,8 @@ def serve() -> None:
     orders, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     take_shortcuts()
-    pickle.load(orders)()
+    for prepare in pickle.load(orders):
+        prepare()
     _send(replies, _IDENTITY)
     while True:
         with warnings.catch_warnings(record=True) as caught:

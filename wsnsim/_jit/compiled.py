@@ -121,6 +121,12 @@ def _plain_array_type(dtype: np.dtype, dimensions: int) -> Any:
     return numba.typeof(np.empty((1,) * dimensions, dtype))
 
 
+def awaits_caching(module: str) -> bool:
+    """Return whether a cache exists, and has none of the kernels of a `module` yet."""
+    folder, stem = _cache_folder(), module.rpartition(".")[2]
+    return bool(folder) and not any(Path(folder).glob(f"*/{stem}.*.nbi"))
+
+
 @cache
 def _cache_folder() -> str:
     """Return a writable folder named after the source of all our kernels, or "" if there is none.

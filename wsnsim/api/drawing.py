@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from wsnsim._core.errors import Cancelled, InputError, WsnsimError
 from wsnsim._core.format import user_path
-from wsnsim._core.second_core import SecondCore
 from wsnsim.api.arguments import Progress, monitor_for
 from wsnsim.api.opening import load_model, load_plan, load_result, load_survey, load_sweep
 
 if TYPE_CHECKING:
     from wsnsim._core.monitor import Monitor
+    from wsnsim._core.second_core import SecondCore
     from wsnsim.results.base import Displayed
     from wsnsim.results.model import Model
     from wsnsim.results.result import Result
@@ -108,19 +108,19 @@ def _load_any(path: Path) -> Drawable:
     return load_model(path) if path.suffix == ".json" or is_model(path) else load_result(path)
 
 
-class RunPictures(SecondCore):
-    """Draws the pictures of these `names`, and the animation, of a run that is still to come."""
+class RunPictures:
+    """Draws a run's animation, and its pictures of these `names` with a `second` core's help."""
 
-    def __init__(self, names: Sequence[str], *, has_room: bool) -> None:
-        super().__init__(_prepare_to_draw, wanted=bool(names) and has_room)
-        self._names = names
+    def __init__(self, names: Sequence[str], second: SecondCore) -> None:
+        self._names, self._second = names, second
 
     def begin(self, result: Result) -> None:
         """Have the second core begin."""
         if result.data.nbytes > _MOST_SHARED:
-            self.close()
+            self._second.close()
         self._result = result
-        self._finish = self.share([partial(_run_picture, result, name) for name in self._names])
+        tasks = [partial(_run_picture, result, name) for name in self._names]
+        self._finish = self._second.share(tasks)
 
     def write(self, out: Path, monitor: Monitor) -> None:
         """Write the animation, and then the pictures, even if ffmpeg has failed."""
@@ -145,7 +145,8 @@ class RunPictures(SecondCore):
             raise failure
 
 
-def _prepare_to_draw() -> None:
+def prepare_to_draw() -> None:
+    """Load all that the pictures of a run need."""
     import xarray  # noqa: F401
 
     from wsnsim.plotting.output import warm_up

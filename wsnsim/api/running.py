@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from wsnsim._core.errors import Cancelled, EarlyStop, InputError, WsnsimError
 from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.second_core import SecondCore
 from wsnsim._core.spool import Spool
 from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
 from wsnsim.api.drawing import (
@@ -18,10 +19,13 @@ from wsnsim.api.drawing import (
     RUN_PICTURES,
     RunPictures,
     plot,
+    prepare_to_draw,
 )
 from wsnsim.api.opening import load_for, load_scenario
 from wsnsim.engine.simulation import simulate
+from wsnsim.estimation import compile_filter, will_compile_filter
 from wsnsim.protocols import BUILT_IN
+from wsnsim.protocols.collection.readings import Collector
 from wsnsim.results.result import Result, data_files, stop_reason_in, write_result
 from wsnsim.results.runs.excursions import EXCURSIONS
 from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE
@@ -128,8 +132,8 @@ def run(
         names = [*RUN_PICTURES] if folder and plots else []
         names += [LAYERS_PICTURE] * bool(names and deployment.scenario.sections.site.layers)
         names += [EXCURSIONS_PICTURE] * bool(names and deployment.config.watched)
-        has_room = 2 * deployment.memory < shared_memory().size
-        with RunPictures(names, has_room=has_room) as pictures:
+        with _second_core(deployment, draws=bool(names)) as second:
+            pictures = RunPictures(names, second)
             is_repeat = _prepare(deployment, folder, names and [*names, ANIMATION], force)
             deployment.report(monitor)
             split = 0.7 if names else 1
@@ -145,6 +149,18 @@ def run(
         if detail := result.summary["stop_detail"]:
             monitor.warn(EarlyStop(detail))
     return result
+
+
+def _second_core(deployment: Deployment, *, draws: bool) -> SecondCore:
+    """Return a process that gets ready for the later work, if there is any and memory allows."""
+    config, preparations = deployment.config, list[Callable[[], None]]()
+    kriging = issubclass(config.protocol, Collector) and config.facts.kriging
+    if kriging and will_compile_filter(kriging):  # meanwhile, this one compiles the radio
+        preparations.append(compile_filter)
+    if draws:
+        preparations.append(prepare_to_draw)
+    has_room = preparations and 2 * deployment.memory < shared_memory().size
+    return SecondCore(*preparations) if has_room else SecondCore()
 
 
 def _streams(deployment: Deployment) -> dict[str, str]:
