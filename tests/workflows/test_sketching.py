@@ -263,6 +263,16 @@ def test_each_node_keeps_its_own_settings_when_others_come_and_go(tmp_path):
     assert fewer == {"default": 0.4, "nodes": {"0": 0.1, "2": 0.3}}
 
 
+def test_a_list_by_node_follows_a_drawn_layout_through_edits_that_read_no_file(tmp_path):
+    text = YARD.replace('file = "nodes.csv"', 'count = 3\nlayout = "grid"').replace("8.0", "30.0")
+    site = Folder(tmp_path, text.replace("[radio]", "noise = [0.1, 0.2, 0.3]\n[radio]"))
+    nodes = sketching.read_nodes(sketch := site.sketch)
+    site.apply(sketching.store_nodes(sketch, nodes))
+    sketch = sketch.with_nodes(wsnsim.load_scenario(site.path), nodes)
+    site.apply(sketching.store_nodes(sketch, sketching.remove_nodes(sketch, nodes, [0])))
+    assert site.keys["sensing"]["noise"] == {"default": 0.3, "nodes": {"1": 0.2, "2": 0.3}}
+
+
 def test_a_node_just_beyond_a_slanted_edge_lands_on_it(tmp_path):
     site = Folder(tmp_path, 'duration = 60\nsite.outline = "POLYGON((0 0, 300 0, 0 170, 0 0))"\n')
     sketch = site.sketch

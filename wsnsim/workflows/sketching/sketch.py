@@ -1,12 +1,13 @@
 """A scenario's site, read so that it can be drawn and edited even if it could not be run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import shapely
 
 from wsnsim._core.errors import InputError
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import wkt
 from wsnsim.results.layers import CellGrid, MapLayers, Scale
 from wsnsim.scenario.build.environment import Environment, build_environment
@@ -50,6 +51,10 @@ class Sketch:
             inputs = read_inputs(scenario, diagnostics)
             environment = build_environment(scenario.sections, inputs, diagnostics)
         return cls(scenario, inputs, environment, diagnostics.warnings)
+
+    def with_nodes(self, scenario: Scenario, nodes: Nodes) -> Self:
+        """Return the sketch of a scenario that differs only in having these nodes stored."""
+        return replace(self, scenario=scenario, inputs=replace(self.inputs, nodes=nodes))
 
     @property
     def heights(self) -> tuple[float, ...]:

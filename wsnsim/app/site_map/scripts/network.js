@@ -15,6 +15,7 @@ const OUTLINES = {
   P: "M-2-7H2V-2H7V2H2V7H-2V2H-7V-2H-2Z",
   X: "M-6-3-3-6 0-3 3-6 6-3 3 0 6 3 3 6 0 3-3 6-6 3-3 0Z",
 };
+const RACK = { words: "rack", d: "M-10-2H10V3H-10Z" };
 const MOST_NAMES = 120;
 const RISE = 0.1; // metres for each press of a key
 
@@ -37,13 +38,13 @@ function iconOf({ marker, colour, size, edge }, side, className, fill = colour) 
 export function legendOf({ nodes, markers, symbols, legend, pinned, site }) {
   const entry = (name, words, look) => {
     const { marker, colour } = symbols[name];
-    return { words, look, d: OUTLINES[marker], fill: colour, stroke: "#111" };
+    return { words, look, d: OUTLINES[marker], fill: colour, stroke: "#777" };
   };
   const used = Object.keys(markers).filter((name) => markers[name].x.length);
   const names = Object.keys(symbols).filter((it) => nodes.symbols?.includes(it) || used.includes(it));
   return [
     ...names.map((name) => entry(name, { off: "cut off", ...legend }[name] ?? name)),
-    ...(site?.mounts.length ? [{ words: "rack", d: "M-10-2H10V3H-10Z", fill: site.colours.mount }] : []),
+    ...(site?.mounts.some(isFinite) ? [{ ...RACK, fill: site.colours.mount }] : []),
     ...(pinned?.includes(1) ? [entry("sensor", "pinned", "pinned")] : []),
     ...(site?.layers.length > 1 ? [entry("sensor", "at another height", "elsewhere")] : []),
   ];

@@ -148,7 +148,7 @@ class NodesTab:
             changed = sketching.with_a_base(sketch, change(sketch))
             project.change(*sketching.store_nodes(sketch, changed))
             nodes, self._revision = changed, project.revision
-            self._sketch = replace(sketch, scenario=project.scenario or sketch.scenario)
+            self._sketch = sketch.with_nodes(project.scenario or sketch.scenario, changed)
         self._follower.follow(nodes, project.scenario)
         self._show(nodes)
 

@@ -83,6 +83,8 @@ class ShapePanel:
         self._about.text = _ABOUT[shape.kind] if shape else "Choose a shape here or on the map."
         if shape and shape.feature:
             self._about.text += _LOSS if "loss" in shape.keys else _NO_LOSS
+        if shape and "gap" in shape.keys:
+            self._about.text += " This one also switches at random, as Settings says."
         if shape and shape.is_closed:
             self._about.text += f" It covers {round(shape.geometry.area, 1):,.12g} m²."
         corners = shape and [len(path) for path in shape.paths]
