@@ -162,6 +162,7 @@ def test_the_preview_has_the_links_and_the_split_of_a_run(name, changes):
     outlook = Preview.of(sketch).score(sketching.read_nodes(sketch))
     heard = links.matrix.toarray() > 0
     assert outlook.links == (heard & heard.T).sum() // 2
+    assert outlook.is_reliable.sum() <= outlook.links  # as two gateways have no link
     assert bool(outlook.split) == (links.components > 1)
     assert bool(outlook.weakness) == ((name, changes) == ("office", {}))
 

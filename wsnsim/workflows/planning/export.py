@@ -96,9 +96,16 @@ class PlannedScenario:
 
 def reliable_links(constraints: Constraints, layout: Layout) -> Bools:
     """Say which pairs have enough margin to rely on, for a radio that foretells its links."""
-    links, nodes, leaves = constraints.links, layout.ends, constraints.leaves(layout)
+    links, nodes = constraints.links, layout.ends
     linked = replace(links, fade_margin=LEAST_FADE * links.shadowing).matrix(nodes, nodes)
-    return linked & ~np.outer(leaves, leaves)
+    return linked & may_link(constraints, layout)
+
+
+def may_link(constraints: Constraints, layout: Layout) -> Bools:
+    """Say which pairs talk if they are in range. Two leaves do not, nor two gateways of a star."""
+    leaves = constraints.leaves(layout)
+    is_star = constraints.links.radio.is_star
+    return np.asarray(leaves[:, None] != leaves if is_star else ~np.outer(leaves, leaves))
 
 
 def deploy_layout(problem: DesignProblem, layout: Layout) -> PlannedScenario:

@@ -24,7 +24,7 @@ from wsnsim.results.layers import MapLayers, MapLinks, MapZone, Scale
 from wsnsim.scenario.build.problem import grid_of
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.errors.whole_field import closed_form
-from wsnsim.workflows.planning.export import deploy_layout, reliable_links
+from wsnsim.workflows.planning.export import deploy_layout, may_link, reliable_links
 from wsnsim.workflows.planning.handover.handing import list_sources
 from wsnsim.workflows.planning.problem import (
     DesignGoal,
@@ -137,9 +137,8 @@ class Preview:
         if not radio.settings.predicts_links:
             linked = deploy_layout(self.problem, layout).network
             return linked, linked
-        leaves, linked = constraints.leaves(layout), np.zeros((len(layout),) * 2, bool)
-        may_link = leaves[:, None] != leaves if radio.is_star else ~np.outer(leaves, leaves)
-        pairs, seed = np.nonzero(np.triu(may_link, 1)), self.problem.scenario.sections.seed
+        linked, seed = np.zeros((len(layout),) * 2, bool), self.problem.scenario.sections.seed
+        pairs = np.nonzero(np.triu(may_link(constraints, layout), 1))
         first, second = (layout.ends.take(rows) for rows in pairs)
         linked[pairs] = radio.linked(first, second, seed=seed)
         return linked | linked.T, reliable_links(constraints, layout)
