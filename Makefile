@@ -62,6 +62,7 @@ benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/radio_cost.py
 	$(BIN)/python benchmarks/survey.py
 	$(BIN)/python benchmarks/sweep.py
+	$(BIN)/python benchmarks/app.py
 
 reference: $(VENV)/.has-wsnsim
 	$(BIN)/python docs/tools/reference.py
