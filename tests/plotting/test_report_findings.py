@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from browsing import column, facts, figure, fits, hover, pixel
 from PIL import Image
-from reports import small_sweep
+from reports import small_study, small_sweep
 from support import SMALL, run, run_quietly
 
 import wsnsim
@@ -288,6 +288,16 @@ def test_no_name_on_a_map_covers_another(visit, plan, width):
         assert set(boxes) == set(plan.nodes.index)
         for a, b in itertools.combinations(boxes.values(), 2):
             assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
+
+
+def test_the_same_sheets_are_printed_from_a_window_of_any_width(visit):
+    source, sheets = study_page(small_study()), []
+    for width in 1600, 800, 320:
+        page = visit(source)
+        page.set_viewport_size({"width": width, "height": 800})
+        page.reload()
+        sheets.append(page.pdf(prefer_css_page_size=True).count(b"/MediaBox"))
+    assert len(set(sheets)) == 1
 
 
 def test_a_sweep_opens_with_its_verdict(visit):

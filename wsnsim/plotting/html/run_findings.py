@@ -28,7 +28,7 @@ def span(seconds: float) -> str:
     """Return a length of simulated time."""
     if seconds >= 2 * DAY:
         return time_span(seconds)
-    return length_of(seconds / HOUR) if seconds >= 600 else in_seconds(seconds)
+    return length_of(seconds / HOUR) if seconds >= HOUR else in_seconds(seconds)
 
 
 def key_figures(result: Result) -> dict[str, str | None]:
@@ -74,23 +74,25 @@ def largest_error(result: Result, frame_times: Floats) -> Data | None:
     If the truth moves, that is over all records and frames after the warm-up. If it does not, the
     first guess is always the worst, so it is that of the last estimate.
     """
-    if views.truth_moves(result):
+    if moves := views.truth_moves(result):
         since = to_seconds(warm_up(to_ticks(result.summary["stop_time"])))
-        when, snapshot = "recorded after the warm-up", _worst_snapshot(result, since)
+        snapshot = _worst_snapshot(result, since)
     else:
-        when, snapshot = "of the last estimate", views.snapshot_at(result, None, None)
+        snapshot = views.snapshot_at(result, None, None)
     if snapshot is None or np.isnan(snapshot.error).all():
         return None
     index = np.unravel_index(np.nanargmax(np.abs(snapshot.error)), snapshot.error.shape)
     error, unit = snapshot.error[index], style.unit_symbol(result.summary["unit"])
     place, point = _place(result, index)
     size = f"{abs(error):.3g} {unit}".rstrip() + (" too high" if error > 0 else " too low")
-    at, frame = (
-        views.time_label(result, snapshot.time),
-        np.abs(frame_times - snapshot.time).argmin(),
-    )
+    at = views.time_label(result, snapshot.time)
+    if moves:
+        words = f"recorded after the warm-up was at {at}: the estimate {place} was {size}"
+    else:
+        words = f"of the last estimate, at {at}, was that {place}: {size}"
+    frame = np.abs(frame_times - snapshot.time).argmin()
     return {
-        "words": f"The largest error {when} was at {at}: the estimate {place} was {size}.",
+        "words": f"The largest error {words}.",
         "opens": {"frame": frame, "time": snapshot.time, **dict(zip("xyz", point, strict=False))},
     }
 
@@ -115,7 +117,7 @@ def _place(result: Result, index: tuple[Any, ...]) -> tuple[str, list[float]]:
     if views.is_replay(result):
         point = [float(data[f"place_{k}"][index]) for k in "xyz" if f"place_{k}" in data]
         name = shortened(str(data.place.values[index]), NAME_WIDTH)
-        return f"at place {name}, {position(point)},", point
+        return f"for place {name} at {position(point)}", point
     point = [float(data[axis][k]) for axis, k in zip("xyz", index[::-1], strict=False)]
     return f"at {position(point)}", point
 
@@ -159,9 +161,11 @@ def _batteries(result: Result) -> Iterator[str]:
             f"{counted(equal, 'other')}."
         )
     else:
+        gap = lives[1] - lives[0]
+        later = time_span(gap) if gap >= 2 * DAY else length_of(gap / HOUR)
         yield (
             f"The battery of node {first} would run out first, after {time_span(lives[0])}. "
-            f"That of node {second} would follow {span(lives[1] - lives[0])} later."
+            f"That of node {second} would follow {later} later."
         )
 
 

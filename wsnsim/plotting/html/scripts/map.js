@@ -149,7 +149,8 @@ class MapView {
     Object.assign(this, { ramp, caption });
     const width = Math.max(this.box.width, Math.min(240, this.width - 24));
     const left = clamp(this.box.left + (this.box.width - width) / 2, 12, this.width - width);
-    this.foot.style.cssText = `width: ${width}px; margin-left: ${left}px`;
+    const share = (pixels) => `${(100 * pixels) / (this.width || 1)}%`;
+    this.foot.style.cssText = `width: ${share(width)}; margin-left: ${share(left)}`;
     this.canvas.setAttribute("aria-label", this.heading.textContent);
     this.canvas.setAttribute("aria-description", this.reader.keys);
   }
@@ -168,6 +169,9 @@ class MapView {
     this.box = { left, top: 8, width, height: Math.round(width * drawn) };
     const height = this.box.top + this.box.height + margin.bottom;
     this.canvas.style.height = `${height}px`;
+    // Chromium counts the sheets before a map is redrawn for paper, and drops any beyond that.
+    const ofSite = `min((100cqw - ${margin.left + 10}px) * ${drawn}, ${this.tallest}px)`;
+    this.canvas.style.setProperty("--height", `calc(${ofSite} + ${height - this.box.height}px)`);
     const density = matchMedia("print").matches ? 3 : devicePixelRatio;
     this.canvas.width = Math.round(this.width * density);
     this.canvas.height = Math.round(height * density);

@@ -9,6 +9,7 @@ const NAME_DISTANCES = [7, 16, 28, 42, 58];
 const NAME_SIDES = [[1, -1], [1, 1], [-1, -1], [-1, 1], [1, 0], [-1, 0], [0, -1], [0, 1]];
 
 const overlaps = (a, b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
+const isWithin = (a, b) => a[0] >= b[0] && a[1] >= b[1] && a[2] <= b[2] && a[3] <= b[3];
 const boxAround = ([x, y], across = NODE_RADIUS, down = NODE_RADIUS) => [
   x - across,
   y - down,
@@ -17,13 +18,12 @@ const boxAround = ([x, y], across = NODE_RADIUS, down = NODE_RADIUS) => [
 ];
 
 /**
- * Return {text, box, from} for each name that finds a place on the `page` clear of all `taken`.
+ * Return {text, box, from} for each name that finds a place in the box `room`, clear of all `taken`.
  * Each of `wanted` is {at, texts}: a pixel, and [text, width] from the best text to the shortest.
  */
-function placeNames(wanted, taken, page) {
+function placeNames(wanted, taken, room) {
   const isFree = (box) =>
-    box[0] >= 0 && box[1] >= 0 && box[2] <= page[0] && box[3] <= page[1] &&
-    !taken.some((other) => overlaps(box, other));
+    isWithin(box, room) && !taken.some((other) => overlaps(box, other));
   const place = ({ at, texts }, distance) => {
     for (const [text, width] of texts) {
       const [across, down] = [width / 2 + 1, NAME_HEIGHT / 2];
@@ -64,8 +64,8 @@ function drawNames(view, some) {
       ...sources.flatMap((each) => indices(each?.x.length ?? 0).map((k) => boxAround(pixel(each, k)))),
       ...view.labelBoxes,
     ];
-    const page = [view.width, box.top + box.height + 5];
-    view.names = { key, placed: placeNames(wanted, taken, page) };
+    const room = [box.left - 4, 0, view.width, box.top + box.height + 5]; // clear of the ticks
+    view.names = { key, placed: placeNames(wanted, taken, room) };
   }
   const { placed } = view.names;
   for (const { box: [left, top, right, bottom], from } of placed.filter((each) => each.from)) {
