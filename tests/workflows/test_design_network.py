@@ -1,9 +1,11 @@
 """The network of a plan: its bases, relays and radio settings, and what is predicted of them."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 from support import run_quietly
 
 import wsnsim
@@ -14,6 +16,7 @@ from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
 from wsnsim.workflows.planning.export import deploy_layout
 from wsnsim.workflows.planning.network.fitting import NetworkFitter
 from wsnsim.workflows.planning.network.settings import periods, strongest, with_period
+from wsnsim.workflows.planning.network.standing import gateway_warning
 from wsnsim.workflows.planning.problem import DesignGoal, build_design_problem
 
 pytestmark = pytest.mark.slow
@@ -122,6 +125,35 @@ def test_a_longer_life_on_lorawan_buys_a_gateway_for_a_faster_rate():
     for network in cheap, lasting:
         summary = run_of(network, duration="12 h").summary
         assert network.lifetime == pytest.approx(summary["lifetime"], rel=0.05)
+
+
+def test_a_crowded_gateway_is_relieved_by_adr_where_one_far_sensor_needs_the_slowest_rate():
+    ring = {
+        name: (5 + 2 * np.cos(k), 5 + 2 * np.sin(k)) for k, name in enumerate("abcdefghijklmnopqrs")
+    }
+    places = {"hub": (5, 5), **ring, "z": (23, 5)}
+    keys = scenario(places, LORA | {"channels": 1}, {"base": "hub", "bases": 1})
+    keys["timing"] = {"processing": {"kind": "uniform", "low": 250, "high": 350}}
+    fitter = fitter_for(keys, [*ring, "z"])
+    lax, strict = (fitter.fit(300.0, None, delivery) for delivery in (0.5, 0.97))
+    assert [each.settings["radio.spreading_factor"] for each in (lax, strict)] == [12, "adr"]
+    slowest, adapted = (run_of(each).summary["delivery_ratio"] for each in (lax, strict))
+    assert strict.meets and slowest < 0.9 and adapted > 0.97
+
+
+@pytest.mark.parametrize("metres", [3.0, 12.0])
+def test_a_plan_says_in_how_many_builds_a_gateway_misses_a_sensor(metres):
+    radio = LORA | {"spreading_factor": 12, "shadowing": 8.0}
+    keys = scenario({"hub": (1, 5), "a": (1 + metres, 5)}, radio, {"base": "hub"})
+    fitter = fitter_for(keys, "a")
+    warning = gateway_warning(deploy_layout(fitter._problem, fitter._given))
+    # SF12 needs -137 dBm of 14. The margin is 32 dB at 3 m, and one deviation at 12 m.
+    poor = stats.norm.sf((14 - 100 - 40 * np.log10(metres) + 137) / 8)
+    if poor < 0.001:
+        assert warning is None
+    else:
+        share = re.match(r"with 1 gateway, some sensor has a poor link in (\d+)% of", warning)[1]
+        assert int(share) / 100 == pytest.approx(poor, abs=0.05)
 
 
 def test_a_stated_setting_is_kept_and_the_duty_cycle_bounds_the_period():
