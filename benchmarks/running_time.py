@@ -3,7 +3,7 @@
     python benchmarks/running_time.py [CASE ...]
 
 The cases are the bundled scenarios, and extremes in which one part of a run takes most of the
-time. Nothing is saved or drawn, and the kernels are compiled beforehand.
+time. Nothing is saved or drawn, and compiling is left out.
 """
 
 import sys
@@ -12,6 +12,7 @@ import warnings
 from typing import Any
 
 import wsnsim
+from wsnsim._jit.compiled import Stopwatch
 
 BUNDLED = "paper-field paper-radio lossy-slow synthetic courtyard greenhouse office warehouse city"
 WIDE = {"site.width": 200, "site.height": 200, "site.cell": 10, "nodes.connected": False}
@@ -39,16 +40,16 @@ def main() -> None:
         scenario, keys = CASES[name]
         brief = wsnsim.load_scenario(scenario, keys | {"duration": 2})
         wsnsim.run(brief, progress=False)  # to load the libraries and most kernels
-        wsnsim.check(scenario, overrides=keys)
-        began = time.thread_time()
-        report = wsnsim.check(scenario, overrides=keys)
-        checked = time.thread_time()
-        wsnsim.run(scenario, overrides=keys, progress=False)
-        taken, parts = time.thread_time() - checked, report.seconds_by_part
+        checking, running = Stopwatch(time.thread_time), Stopwatch(time.thread_time)
+        with checking.running():
+            report = wsnsim.check(scenario, overrides=keys)
+        with running.running():
+            wsnsim.run(scenario, overrides=keys, progress=False)
+        taken, parts = running.seconds, report.seconds_by_part
         ratios.append(report.seconds / taken)
         largest = max(parts, key=parts.get)
         print(
-            f"{name:14}{checked - began:9.1f}{report.seconds:10.1f}{taken:8.1f}{ratios[-1]:7.2f}"
+            f"{name:14}{checking.seconds:9.1f}{report.seconds:10.1f}{taken:8.1f}{ratios[-1]:7.2f}"
             f"  {largest}, {parts[largest] / report.seconds:.0%}",
             flush=True,
         )
