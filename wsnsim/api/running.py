@@ -37,6 +37,7 @@ from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.loading import Source, input_paths
 from wsnsim.workflows.simulation.check import CheckReport, check_scenario
 from wsnsim.workflows.simulation.running import build_result
+from wsnsim.workflows.simulation.running_time import slow_field_warning
 from wsnsim.workflows.simulation.watching import RunWatcher
 
 if TYPE_CHECKING:
@@ -136,6 +137,8 @@ def run(
             pictures = RunPictures(names, second)
             is_repeat = _prepare(deployment, folder, names and [*names, ANIMATION], force)
             deployment.report(monitor)
+            if slow := slow_field_warning(deployment):
+                monitor.warn(slow)
             split = 0.7 if names else 1
             with ctrl_c_cancels(monitor):
                 simulating = monitor.part(0, split, "simulating")
