@@ -98,22 +98,29 @@ def profile_run(
         trial.advance(gap := max(min(stage, end // times), 1))
         with_news = trial.take()
         record = min(trial.take() for _ in range(_RETAKES if with_news < _ENOUGH else 1))
+        trial.take(last=True)  # the first frame works out kriging weights that later ones reuse
+        trial.advance(1)
         frame = trial.take(last=True)
+    news = max(with_news - record, 0) * end / gap
+    if not config.protocol.needs_thermometers or end <= times * to_ticks(round_time):
+        news, each = 0.0, with_news  # there is no filter, or each record brings it little
+    else:
+        each = record
     return Profile(
         setup,
         0.0,
         updates,
-        max(with_news - record, 0) * end / gap,
-        record * times,
+        news,
+        each * times,
         max(frame - record, 0) * len(schedule.frames),
     )
 
 
-class _TwoRows(Spool):
-    """Holds only the first and the last record, which are all that a trial keeps."""
+class _FourRows(Spool):
+    """Has room for the records of a trial, which are at four instants."""
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
-        return np.empty((2, *shape[1:]), dtype)
+        return np.empty((4, *shape[1:]), dtype)
 
 
 class _Trial:
@@ -126,7 +133,7 @@ class _Trial:
         timed = config.keyframes and partial(self._timed, config.keyframes())
         truth = moving_truth(replace(config, keyframes=timed), self.scheduler)
         network = Network(config, self.scheduler, truth, trace, capture)
-        self._recorder = Recorder(config, self.scheduler, network, truth, _TwoRows(), None)
+        self._recorder = Recorder(config, self.scheduler, network, truth, _FourRows(), None)
         self.field_seconds = 0.0
 
     def warm_up(self, round_ticks: int, most: int) -> int:
