@@ -23,8 +23,9 @@ from wsnsim.placement.objectives.detection import Excursions
 from wsnsim.plotting import style
 from wsnsim.results.runs.excursions import in_time_by_node
 from wsnsim.scenario.loading import load
+from wsnsim.workflows.planning.build.problem import build_design_problem
 from wsnsim.workflows.planning.detection import sample_excursions
-from wsnsim.workflows.planning.problem import DesignGoal, build_design_problem
+from wsnsim.workflows.planning.problem import DesignGoal
 
 CASES: dict[str, dict[str, Any]] = {
     "Detection alone": {"design.error": None, "design.robust": False},

@@ -28,7 +28,7 @@ from wsnsim.field.model import FieldModel
 from wsnsim.geometry.rooms import Rooms
 from wsnsim.io.covariates import CovariateSources
 from wsnsim.scenario.build.covariates import gather_covariates, to_covariates
-from wsnsim.scenario.build.priors import to_field_model
+from wsnsim.scenario.build.stored_model import to_field_model
 from wsnsim.workflows.observations import ObservationOptions, read_observations
 
 SPLITS = 20

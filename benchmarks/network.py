@@ -16,11 +16,12 @@ from wsnsim._core.clock import DAY
 from wsnsim._core.monitor import Monitor
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.scenario.build.deployment import deploy
+from wsnsim.workflows.planning.build.problem import build_design_problem
 from wsnsim.workflows.planning.export import deploy_layout
 from wsnsim.workflows.planning.margins import FadeMargins
 from wsnsim.workflows.planning.network.fitting import NetworkFitter
 from wsnsim.workflows.planning.network.settings import strongest
-from wsnsim.workflows.planning.problem import DesignGoal, build_design_problem
+from wsnsim.workflows.planning.problem import DesignGoal
 from wsnsim.workflows.simulation.running import run_deployment
 
 SENSORS, SEEDS, REPORTS = 15, range(5_000, 5_008), 150

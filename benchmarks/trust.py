@@ -18,7 +18,7 @@ import wsnsim
 from wsnsim._core.arrays import Floats
 from wsnsim.estimation.suspects import find_suspects
 from wsnsim.field.kriging import Kriging
-from wsnsim.scenario.build.priors import to_field_model
+from wsnsim.scenario.build.stored_model import to_field_model
 
 DRAWS = 20
 NOON = {"bern": 7.5, "intel": 11.0}

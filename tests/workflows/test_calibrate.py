@@ -20,7 +20,7 @@ from wsnsim.estimation.reml import fit_matern, flat_map_warning
 from wsnsim.field.model import FieldModel
 from wsnsim.plotting.figures.log import variogram_figure
 from wsnsim.results.model import Model, parse_model, with_origin
-from wsnsim.scenario.build.priors import to_field_model
+from wsnsim.scenario.build.stored_model import to_field_model
 from wsnsim.workflows import calibration
 
 FIELD = FieldModel(20.0, 2.0, 25.0, 0.09)

@@ -19,12 +19,13 @@ from wsnsim.io.rasters.raster import Raster
 from wsnsim.plotting.figures.log import variogram_figure
 from wsnsim.results.model import parse_model
 from wsnsim.scenario.build.covariates import gather_covariates, to_covariates
-from wsnsim.scenario.build.priors import to_field_model
 from wsnsim.scenario.build.problem import build_problem
+from wsnsim.scenario.build.stored_model import to_field_model
 from wsnsim.scenario.loading import load
 from wsnsim.workflows.observations import ObservationOptions, read_observations
+from wsnsim.workflows.planning.build.problem import build_design_problem
 from wsnsim.workflows.planning.export import deploy_layout
-from wsnsim.workflows.planning.problem import DesignGoal, build_design_problem
+from wsnsim.workflows.planning.problem import DesignGoal
 
 FILES = "log.csv", "positions.csv"
 WITHOUT = "the gridded map does without the covariate shade"

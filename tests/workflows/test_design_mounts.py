@@ -14,7 +14,8 @@ from wsnsim.io.geo.outline import Feature
 from wsnsim.placement.constraints import violations
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.scenario.spaces import barred_space, name_of
-from wsnsim.workflows.planning.problem import DesignGoal, build_design_problem
+from wsnsim.workflows.planning.build.problem import build_design_problem
+from wsnsim.workflows.planning.problem import DesignGoal
 
 HALL = {
     "duration": 10,

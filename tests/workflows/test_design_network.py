@@ -13,11 +13,12 @@ from wsnsim._core.monitor import Monitor
 from wsnsim._core.time_text import YEAR
 from wsnsim.placement.constraints import violations
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
+from wsnsim.workflows.planning.build.problem import build_design_problem
 from wsnsim.workflows.planning.export import deploy_layout
 from wsnsim.workflows.planning.network.fitting import NetworkFitter
 from wsnsim.workflows.planning.network.settings import periods, strongest, with_period
 from wsnsim.workflows.planning.network.standing import gateway_warning
-from wsnsim.workflows.planning.problem import DesignGoal, build_design_problem
+from wsnsim.workflows.planning.problem import DesignGoal
 
 pytestmark = pytest.mark.slow
 

@@ -9,8 +9,9 @@ from scipy import stats
 import wsnsim
 from wsnsim._core.errors import InputError
 from wsnsim.scenario.loading import load
+from wsnsim.workflows.planning.build.problem import build_design_problem
 from wsnsim.workflows.planning.detection import sample_excursions
-from wsnsim.workflows.planning.problem import DesignGoal, build_design_problem
+from wsnsim.workflows.planning.problem import DesignGoal
 
 DOOR = {"x": 4.5, "y": 0.5, "peak": 10.0, "slope": 2.0, "on": 1_000, "off": 4_000}
 HALL = {

@@ -172,8 +172,12 @@ class EnergySection(Settings):
         return any(key is not None for key in (self.battery, self.cell, self.cells))
 
     @property
+    def cell_name(self) -> str:
+        return self.cell or "aa"
+
+    @property
     def _cell(self) -> Cell:
-        return CELLS[self.cell or "aa"]
+        return CELLS[self.cell_name]
 
     @property
     def cells_in_a_node(self) -> int:

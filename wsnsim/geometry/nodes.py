@@ -1,7 +1,8 @@
 """The table of nodes."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -118,3 +119,11 @@ class Nodes:
             None if self.power is None else tuple(self.power[row] for row in picked),
             None if self.names is None else tuple(self.names[row] for row in picked),
         )
+
+
+def unused_ids(known: Sequence[NodeId], count: int) -> tuple[NodeId, ...]:
+    """Return the next `count` numbers after all the `known` ids."""
+    first = max((name for name in known if isinstance(name, int)), default=-1) + 1
+    taken = set(map(str, known))
+    unused = (number for number in itertools.count(first) if str(number) not in taken)
+    return tuple(itertools.islice(unused, count))

@@ -133,6 +133,12 @@ class Site:
         return covered
 
 
+def longer_side(shape: shapely.Geometry) -> float:
+    """Return the longer side of a shape's bounds."""
+    west, south, east, north = shape.bounds
+    return max(east - west, north - south)
+
+
 def wkt(outline: Outline) -> str:
     """Return an outline as WKT, with all the digits that it gives."""
     return shapely.to_wkt(outline, rounding_precision=-1)

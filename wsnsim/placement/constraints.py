@@ -1,6 +1,5 @@
 """A layout, what it must satisfy, and a plain check that shares no logic with the search."""
 
-import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,7 +14,7 @@ from wsnsim._core.errors import WsnsimError
 from wsnsim._core.format import counted
 from wsnsim._core.limits import CANDIDATES, require_at_most
 from wsnsim.geometry.distance import distance
-from wsnsim.geometry.nodes import Nodes
+from wsnsim.geometry.nodes import Nodes, unused_ids
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.io.ids import as_ids
 from wsnsim.placement import graph
@@ -157,12 +156,12 @@ class Constraints:
         """The existing nodes, and after them the `base_point`."""
         if self.base_point is None:
             return self.existing
-        ids = self._unused_ids(self.existing, 1)
+        ids = unused_ids(self.known_ids + self.existing.ids, 1)
         return self.existing.join(Layout.of(np.array([self.base_point]), 0.0, False, 0, ids=ids))
 
     def with_new_nodes(self, points: Floats, senses: Bools, noise: float, listed: Ints) -> Layout:
         """Return the fixed nodes and new ones. `listed` has each one's candidate, or only -1."""
-        ids, rows = self._unused_ids(self.fixed, len(points)), listed
+        ids, rows = unused_ids(self.known_ids + self.fixed.ids, len(points)), listed
         mains, names = ~senses & self.has_children | self.on_mains, None
         if self.candidates and (listed >= 0).all():
             chosen = self.candidates.take(listed)
@@ -198,14 +197,6 @@ class Constraints:
         """Say whether a layout with these links is connected, and robust if it must be."""
         components, articulations = self.structure(layout, linked)
         return not (components.any() or (self.robust and articulations.any()))
-
-    def _unused_ids(self, nodes: Layout, count: int) -> tuple[NodeId, ...]:
-        """Return the next numbers after all the ids so far."""
-        known = *self.known_ids, *nodes.ids
-        first = max((name for name in known if isinstance(name, int)), default=-1) + 1
-        taken = set(map(str, known))
-        unused = (number for number in itertools.count(first) if str(number) not in taken)
-        return tuple(itertools.islice(unused, count))
 
     def parts(self, layout: Layout) -> list[Part]:
         """Return what must be bought for a layout: its new nodes, and a base given as a point."""

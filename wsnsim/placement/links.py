@@ -14,6 +14,7 @@ from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Bools, Ints, at_pairs
 from wsnsim._core.format import round_down
+from wsnsim.geometry.site import longer_side
 from wsnsim.radio.base import Endpoints, PerNode, Radio
 from wsnsim.radio.topology import Links
 
@@ -32,7 +33,7 @@ LEAST_CONNECTED = 0.985
 
 def default_tolerance(site: shapely.Geometry) -> float:
     """Return the metres to which an installer can be expected to work on a site of this size."""
-    side = float(np.ptp(np.reshape(site.bounds, (2, 2)), axis=0).max())
+    side = longer_side(site)
     return min(max(round_down(_SHARE_OF_SITE * side, 1), _INDOORS), _OUTDOORS)
 
 

@@ -12,7 +12,7 @@ import shapely
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim.geometry.distance import distance
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.geometry.site import Site
+from wsnsim.geometry.site import Site, longer_side
 
 WALL = "wall"
 """The name of a site's own walls."""
@@ -62,7 +62,7 @@ def places_on(
         for measure in (shapely.length, shapely.area)
     )
     pitch = max(length / most, math.sqrt(area / most), 20 * _MILLIMETRE)
-    span = float(np.ptp(np.reshape(site.outline.bounds, (2, 2)), axis=0).max())
+    span = longer_side(site.outline)
     while True:
         tables, mains = [], []
         for (heights, has_mains), shapes in parts.items():

@@ -198,7 +198,8 @@ def _from_format_1(
         for part, price in prices.items()
         if (count := summary[f"new_{part}s"])
     ]
-    return summary | errors | unknown | {"parts": parts}, table
+    bases = [] if summary["base"] is None else [summary["base"]]
+    return summary | errors | unknown | {"parts": parts, "bases": bases}, table
 
 
 def _geojson(plan: Plan) -> dict[str, Any]:

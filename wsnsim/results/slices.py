@@ -16,6 +16,7 @@ from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.heights import has_z
 from wsnsim.geometry.interpolation import bracket
 from wsnsim.geometry.nodes import Nodes
+from wsnsim.geometry.site import longer_side
 from wsnsim.results.layers import CellGrid, MapLayers
 
 OF_NODES = ("off", "cut node", "warm source", "cold source")
@@ -99,7 +100,7 @@ def from_above(layers: MapLayers) -> MapLayers:
     order, counts = np.lexsort((points[:, 2], masts)), np.bincount(masts)
     steps = np.empty(len(points))
     steps[order] = np.arange(len(points)) - (np.cumsum(counts) - (counts + 1) / 2)[masts[order]]
-    side = np.ptp(np.reshape(layers.outline.bounds, (2, 2)), axis=0).max()
+    side = longer_side(layers.outline)
     shifts = np.outer(steps * np.minimum(1, 5 / counts[masts]), (0, _STEP_ON_A_MAST * side))
     # A mast at the site's edge moves inward as a whole, or a node of it would be cut off.
     _, south, _, north = layers.outline.bounds

@@ -34,7 +34,7 @@ from wsnsim.results import suspects
 from wsnsim.results.covariates import StoredCovariate
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.build.covariates import gather_covariates, require_fit_to_learn, to_covariates
-from wsnsim.scenario.build.priors import to_field_model
+from wsnsim.scenario.build.stored_model import to_field_model
 from wsnsim.workflows.observations import Observations
 
 _LEAST_PLACES = 3

@@ -32,8 +32,8 @@ from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.reading import log_paths, read_log
 from wsnsim.io.text import InputFile
 from wsnsim.results.model import Model
-from wsnsim.scenario.build.inputs import learnt_heights
 from wsnsim.scenario.build.site import LoadedSite, SiteFile, load_site
+from wsnsim.scenario.build.stored_model import learnt_heights
 from wsnsim.scenario.spaces import barriers_among
 
 Tabular: TypeAlias = str | os.PathLike[str] | pd.DataFrame

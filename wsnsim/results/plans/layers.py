@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -48,7 +48,7 @@ def plan_layers(
 
 
 def _nodes(summary: Mapping[str, Any], table: pd.DataFrame, data: xr.Dataset) -> Nodes:
-    roles = table.role.where(~table.index.isin(summary.get("bases", [summary["base"]])), "base")
+    roles = table.role.where(~table.index.isin(summary["bases"]), "base")
     is_existing = ~table.index.isin(summary["new_nodes"]) & (not summary["question"]["evaluate"])
     symbols = roles.where(~is_existing | (roles == "base"), "existing " + roles)
     points = table[[axis for axis in "xyz" if axis in data.dims]].to_numpy()
@@ -59,14 +59,18 @@ def _nodes(summary: Mapping[str, Any], table: pd.DataFrame, data: xr.Dataset) ->
 
 def _markers(summary: Mapping[str, Any], nodes: Nodes, data: xr.Dataset) -> dict[str, Floats]:
     markers = {"cut node": nodes.positions[nodes.rows(summary["cut_nodes"])]}
-    sources = json.loads(data.attrs.get("sources", "[]"))
-    for kind in "warm", "cold":
-        markers[f"{kind} source"] = np.array([it["at"] for it in sources if it["kind"] == kind])
+    markers |= source_markers(json.loads(data.attrs.get("sources", "[]")))
     if "scored_at" in data:
         return markers | {"scored place": data.scored_at.values}
     spots = summary["blind_spots"][:_MOST_BLIND_SPOTS]
     markers["blind spot"] = np.array([[at[k] for k in "xyz" if k in at] for at in spots])
     return markers | {"candidate": np.asarray(data.get("candidates", []))}
+
+
+def source_markers(sources: Sequence[Mapping[str, Any]]) -> dict[str, Floats]:
+    """Return the points of the warm sources and of the cold ones, by their symbols."""
+    kinds = sorted({each["kind"] for each in sources}, reverse=True)
+    return {f"{k} source": np.array([it["at"] for it in sources if it["kind"] == k]) for k in kinds}
 
 
 def _links(data: xr.Dataset) -> dict[str, MapLinks]:

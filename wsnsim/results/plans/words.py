@@ -114,9 +114,9 @@ def score_name(summary: Summary) -> str:
 
 
 def _count_line(summary: Summary) -> str:
-    bases = _name_nodes(summary.get("bases", [summary["base"]]), summary)
+    bases = _name_nodes(summary["bases"], summary)
     base = "" if summary["base"] is None else f" The base station is node {bases}."
-    if len(summary.get("bases", ())) > 1:
+    if len(summary["bases"]) > 1:
         base = f" The base stations are {bases}."
     if summary["question"]["evaluate"]:
         return f"Scored {sensors_and_relays(summary)} as they stand.{base}"

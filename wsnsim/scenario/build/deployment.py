@@ -23,6 +23,7 @@ from wsnsim.engine.facts import NetworkConstants, NetworkInfo
 from wsnsim.engine.faults import Fault, FaultInterval, Faults, RandomFaultProcess
 from wsnsim.field.sensing.base import Linear
 from wsnsim.field.sensing.thermometers import Thermometers
+from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.site import require_valid
 from wsnsim.io.geo.outline import read_area
 from wsnsim.results.runs.folder import INPUTS
@@ -99,6 +100,13 @@ def deploy(scenario: Scenario, inputs: Inputs | None = None) -> Deployment:
     """
     with scenario_errors(scenario.origin):
         return _deploy(scenario, build_problem(scenario, inputs))
+
+
+def laid_out_nodes(scenario: Scenario, inputs: Inputs) -> Nodes:
+    """Return the nodes that a run lays out, as a positions file would list them."""
+    nodes = deploy(scenario, inputs).metadata.nodes
+    power = nodes.power if scenario.sections.nodes.mains else None
+    return Nodes(nodes.ids, nodes.points, power=power)
 
 
 def _deploy(scenario: Scenario, problem: Problem) -> Deployment:

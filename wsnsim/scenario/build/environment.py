@@ -23,7 +23,8 @@ from wsnsim.io.geo.outline import suggest_metres
 from wsnsim.io.logs.log import Log
 from wsnsim.io.rasters.raster import Raster
 from wsnsim.scenario.build.covariates import followed_covariates
-from wsnsim.scenario.build.inputs import Diagnostics, Inputs, Replay, learnt_heights
+from wsnsim.scenario.build.inputs import Diagnostics, Inputs, Replay
+from wsnsim.scenario.build.stored_model import learnt_heights
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.site import SiteSection
 from wsnsim.scenario.spaces import barriers_among

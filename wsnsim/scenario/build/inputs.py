@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import shapely
-from scipy.spatial import KDTree
 
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.errors import InputError, error_context
@@ -15,7 +13,7 @@ from wsnsim._core.settings import known_ids
 from wsnsim.geometry.heights import at_heights, has_z, heights_of, usual_height
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.geometry.projection import Projection
-from wsnsim.geometry.site import Outline, wkt
+from wsnsim.geometry.site import Outline
 from wsnsim.io.covariates import CovariateSources, read_covariates
 from wsnsim.io.geo.features import Feature
 from wsnsim.io.logs.log import Log
@@ -24,6 +22,7 @@ from wsnsim.io.rasters.reading import read_raster
 from wsnsim.io.text import InputFile
 from wsnsim.results.model import Model, parse_model
 from wsnsim.scenario.build.site import LoadedSite, SiteFile, load_site
+from wsnsim.scenario.build.stored_model import learnt_heights, project_model, with_heights
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.field import RasterField, ReplayField
@@ -168,51 +167,10 @@ def _stated_heights(config: ScenarioConfig, model: Model | None) -> float | None
     return 0.0 if is_raised or getattr(config.field, "needs_heights", None) else None
 
 
-def learnt_heights(model: Model | None) -> Floats:
-    """Return the z of each place that a model has learnt. A flat one has none."""
-    points = model and (model.places.points if model.places else model.anchors)
-    return heights_of([np.array(points)] if points else [])
-
-
 def lists_its_nodes(scenario: Scenario) -> bool:
     """Say whether `design.candidates` is `nodes.file`, or a copy of it."""
     nodes, candidates = scenario.file("nodes.file"), scenario.file("design.candidates")
     return bool(nodes and candidates and nodes.digest == candidates.digest)
-
-
-def project_model(model: Model, projection: Projection, *, stated: bool) -> Model:
-    """Return the model with all its points projected. Plain metres need a `stated` projection."""
-    if projection.crs in (None, model.crs) or not (model.places or model.anchors or model.rooms):
-        return model
-    if model.crs is None and not stated:
-        raise InputError(
-            "the model has its places in plain metres, and the site is tied to the Earth; name the "
-            "system of those metres (`crs`, or site.crs), or calibrate with these positions"
-        )
-
-    def move(points: list[list[float]]) -> list[list[float]]:
-        return projection.project(np.array(points), model.crs).tolist()
-
-    def moved(table: Any) -> Any:
-        return table and table.model_copy(update={"points": move(table.points)})
-
-    covariates = [it.model_copy(update={"column": moved(it.column)}) for it in model.covariates]
-    rooms = [wkt(projection.project_shape(shapely.from_wkt(it), model.crs)) for it in model.rooms]
-    update = {"crs": projection.crs, "places": moved(model.places), "rooms": rooms}
-    update |= {"covariates": covariates, "anchors": model.anchors and move(model.anchors)}
-    return model.model_copy(update=update)
-
-
-def with_heights(model: Model, points: Floats) -> Model:
-    """Return a model whose places have a z. If they had none, it is that of the nearest point."""
-
-    def lift(listed: list[list[float]]) -> list[list[float]]:
-        nearest = KDTree(points[:, :2]).query((places := np.array(listed))[:, :2])[1]
-        return at_heights(places, points[nearest, 2]).tolist()
-
-    places = model.places and model.places.model_copy(update={"points": lift(model.places.points)})
-    anchors = model.anchors and lift(model.anchors)
-    return model.model_copy(update={"places": places, "anchors": anchors})
 
 
 def _read_replay(

@@ -143,6 +143,11 @@ def assign_roles(scenario: Scenario, nodes: Nodes, radio: Radio) -> tuple[Nodes,
     return nodes, bases, replace(radio, bases=is_base, mains=nodes.mains)
 
 
+def needs_base(scenario: Scenario) -> bool:
+    """Say whether readings are of use only once they have reached a base."""
+    return scenario.protocol.uses_routing() or not scenario.sections.radio.reaches_neighbours
+
+
 def serves_bases(scenario: Scenario, radio: Radio) -> bool:
     """Say whether the protocol or the radio sends anything to the bases."""
     return scenario.protocol.uses_routing() or radio.is_star or radio.needs_parents

@@ -1,10 +1,9 @@
 """The prior of a scenario: from a stored model, from its keys, or fitted to its field."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
-import shapely
 from scipy.spatial import KDTree
 
 from wsnsim._core.arrays import Floats
@@ -16,9 +15,7 @@ from wsnsim.field.covariates import Covariate, standardise
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.projection import Projection
-from wsnsim.geometry.rooms import Rooms
 from wsnsim.geometry.site import Site
-from wsnsim.results.model import Model
 from wsnsim.scenario.build.covariates import (
     gather_covariates,
     require_fit_to_learn,
@@ -29,6 +26,7 @@ from wsnsim.scenario.build.covariates import (
 from wsnsim.scenario.build.dynamics import with_dynamics
 from wsnsim.scenario.build.environment import Environment
 from wsnsim.scenario.build.inputs import Diagnostics, Inputs
+from wsnsim.scenario.build.stored_model import to_field_model
 from wsnsim.scenario.schema.config import ScenarioConfig
 from wsnsim.scenario.schema.prior import MATERN_KEYS
 
@@ -181,29 +179,4 @@ def unknown_places_warning(prior: FieldModel, points: Floats) -> str | None:
         f"no sensor is at a place that the model has learnt, and the nearest is {nearest:,.3g} m "
         "from one; if they should be, check that the model is of this site, with its positions "
         "given in the same way"
-    )
-
-
-def to_field_model(model: Model, unit: str) -> FieldModel:
-    """Return a stored model in `unit`, which is degC, degF or K."""
-    scale, shift = scale_and_shift(model.unit, unit)
-    matern, places = model.matern, model.places
-    in_degrees = "mean", "sd", "gradient", "gradient_sd", "profile_sd"
-    numbers = asdict(matern) | {key: scale * getattr(matern, key) for key in in_degrees}
-    numbers |= {"mean": numbers["mean"] + shift, "nugget": scale**2 * matern.nugget}
-    parametric = FieldModel(
-        **numbers,
-        covariates=to_covariates(model.covariates, Projection(model.crs), scale),
-        anchors=np.array(model.anchors) if model.anchors else None,
-        rooms=Rooms(tuple(shapely.from_wkt(model.rooms))) if model.rooms else None,
-        dynamics=tuple(model.dynamics or ()),
-    )
-    if places is None:
-        return parametric
-    return EmpiricalFieldModel.extending(
-        parametric,
-        places=np.array(places.points),
-        place_means=scale * np.array(places.means) + shift,
-        place_covariance=scale**2 * np.array(places.covariance),
-        place_nuggets=scale**2 * np.array(places.nuggets),
     )

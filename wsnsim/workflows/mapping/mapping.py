@@ -38,13 +38,9 @@ from wsnsim.scenario.build.covariates import (
     unknown_on_site,
 )
 from wsnsim.scenario.build.dynamics import NO_DYNAMICS
-from wsnsim.scenario.build.inputs import project_model, with_heights
-from wsnsim.scenario.build.priors import (
-    to_field_model,
-    unknown_places_warning,
-    with_unknown_gradient,
-)
+from wsnsim.scenario.build.priors import unknown_places_warning, with_unknown_gradient
 from wsnsim.scenario.build.problem import grid_of, with_degrees
+from wsnsim.scenario.build.stored_model import project_model, to_field_model, with_heights
 from wsnsim.scenario.spaces import name_of
 from wsnsim.workflows.calibration import TrainingData, learn_model, select_training_data
 from wsnsim.workflows.mapping.audit import Call, describe_inputs

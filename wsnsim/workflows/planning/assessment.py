@@ -26,7 +26,6 @@ from wsnsim.results.plans.words import CUT_SHORT
 from wsnsim.results.runs.metadata import to_xarray
 from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.versions import FORMAT
-from wsnsim.scenario.build.problem import grid_of
 from wsnsim.scenario.schema.config import FILE_KEYS
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.errors.whole_field import closed_form, long_run, zoned_error
@@ -261,7 +260,7 @@ def _constraints(problem: DesignProblem) -> dict[str, Any]:
 def _uncertainty_map(planned: PlannedScenario, deviation: Floats) -> xr.Dataset:
     """Return the expected error at each cell, with all else that a drawing of the plan needs."""
     problem, reliable = planned.problem, linked_pairs(planned.reliable_network)
-    grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.projection)
+    grid = problem.grid
     error = {"units": grid.unit, "long_name": "expected error"}
     rows = {"long_name": "rows of positions.csv, from 0"}
     variables: dict[str, Any] = {

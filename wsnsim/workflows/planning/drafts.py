@@ -10,9 +10,8 @@ from wsnsim.geometry.nodes import Nodes
 from wsnsim.placement.constraints import Layout
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
-from wsnsim.results.layers import MapLayers, MapZone, Scale
+from wsnsim.results.layers import MapLayers, Scale
 from wsnsim.results.plans.draft import PlanDraft
-from wsnsim.scenario.build.problem import grid_of
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.errors.whole_field import zoned_error
 from wsnsim.workflows.planning.export import PlannedScenario
@@ -35,7 +34,7 @@ class Drafts:
 
 def _map(dry_run: PlannedScenario, layout: Layout, deviation: Floats) -> MapLayers:
     problem, constraints = dry_run.problem, dry_run.problem.constraints
-    grid = grid_of(problem.environment.site, problem.environment.unit, problem.inputs.projection)
+    grid = problem.grid
     roles = np.where(layout.values["base"], "base", layout.all_roles)
     is_kept = ~layout.new & (roles != "base") & (not problem.goal.evaluate)
     symbols = np.where(is_kept, np.char.add("existing ", roles), roles)
@@ -45,7 +44,7 @@ def _map(dry_run: PlannedScenario, layout: Layout, deviation: Floats) -> MapLaye
         raster=grid.unflatten(deviation),
         walls=shapely.from_wkt(dry_run.deployment.metadata.site.walls),
         mounts=shapely.GeometryCollection(mounts) if mounts else None,
-        zones=[*map(MapZone, constraints.no_mount), *(MapZone(*zone) for zone in problem.zones)],
+        zones=problem.map_zones,
         nodes=Nodes(layout.ids, layout.points, tuple(roles.tolist()), {"symbol": symbols}),
     )
 

@@ -32,13 +32,14 @@ from wsnsim.workflows.planning.assessment import (
     assess,
     expected_seconds,
 )
+from wsnsim.workflows.planning.build.problem import build_design_problem
 from wsnsim.workflows.planning.drafts import Drafts
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.errors.whole_field import PredictedError, closed_form
 from wsnsim.workflows.planning.export import PlannedScenario, deploy_layout
 from wsnsim.workflows.planning.margins import FadeMargins
 from wsnsim.workflows.planning.network.standing import gateway_warning, places_gateways
-from wsnsim.workflows.planning.problem import DesignGoal, DesignProblem, build_design_problem
+from wsnsim.workflows.planning.problem import DesignGoal, DesignProblem
 from wsnsim.workflows.planning.requirements.mending import meet_requirements
 
 _LIKELY_SENSORS = 30

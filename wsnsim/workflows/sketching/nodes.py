@@ -1,7 +1,6 @@
 """A scenario's nodes as a table that can be edited, and stored as a positions file."""
 
 import functools
-import itertools
 import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ import shapely
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.settings import ById, known_ids
-from wsnsim.geometry.nodes import PINNED, Nodes
+from wsnsim.geometry.nodes import PINNED, Nodes, unused_ids
 from wsnsim.geometry.projection import DEGREES, DefaultCrs
 from wsnsim.io.geo.coordinates import axis_of
 from wsnsim.io.geo.positions import read_positions
@@ -22,12 +21,12 @@ from wsnsim.io.ids import as_ids, unmarked
 from wsnsim.results.plan import Plan
 from wsnsim.results.runs.folder import SCENARIO
 from wsnsim.results.storage.csv import to_csv
-from wsnsim.scenario.build.deployment import deploy
+from wsnsim.scenario.build.deployment import laid_out_nodes
 from wsnsim.scenario.build.inputs import lists_its_nodes
-from wsnsim.scenario.build.nodes import listed_as_mains, most_central
+from wsnsim.scenario.build.nodes import listed_as_mains, most_central, needs_base
 from wsnsim.scenario.schema.config import scenario_errors
 from wsnsim.scenario.schema.faults import EPISODE_KEYS
-from wsnsim.workflows.planning.inventory import keys_by_node
+from wsnsim.workflows.planning.build.inventory import keys_by_node
 from wsnsim.workflows.sketching.sketch import EDITED, Edit, Sketch
 
 NODES_FILE = f"{EDITED}/nodes.csv"
@@ -53,9 +52,8 @@ def read_nodes(sketch: Sketch) -> Nodes:
         pinned = nodes.values.get(PINNED, np.full(len(nodes), not lists_its_nodes(scenario)))
         nodes = replace(nodes, values=_other_columns(sketch, nodes) | {PINNED: pinned > 0})
     else:
-        drawn = deploy(scenario, inputs).metadata.nodes
-        power, unpinned = drawn.power if sections.nodes.mains else None, np.zeros(len(drawn), bool)
-        nodes = Nodes(drawn.ids, drawn.points, values={PINNED: unpinned}, power=power)
+        nodes = laid_out_nodes(scenario, inputs)
+        nodes = nodes.with_values(**{PINNED: np.zeros(len(nodes), bool)})
     with scenario_errors(scenario.origin):
         base = sections.design.base
         named = [base] if isinstance(base, int | str) else sections.nodes.bases
@@ -70,9 +68,7 @@ def read_nodes(sketch: Sketch) -> Nodes:
 
 def with_a_base(sketch: Sketch, nodes: Nodes) -> Nodes:
     """Make the most central node the base, as a run does, if one is needed and there is none."""
-    scenario = sketch.scenario
-    needs_one = scenario.protocol.uses_routing() or not scenario.sections.radio.reaches_neighbours
-    if needs_one and not is_base(nodes).any():
+    if needs_base(sketch.scenario) and not is_base(nodes).any():
         return _with_bases(nodes, [most_central(nodes)])
     return nodes
 
@@ -89,11 +85,9 @@ def stored_roles(nodes: Nodes) -> tuple[str, ...]:
 
 def add_node(nodes: Nodes, point: Sequence[float], role: str, *, pinned: bool = False) -> Nodes:
     """Return the nodes and one more, whose id is the next number."""
-    first = max((name for name in nodes.ids if isinstance(name, int)), default=-1) + 1
-    taken = set(map(str, nodes.ids))
-    name = next(number for number in itertools.count(first) if str(number) not in taken)
+    ids = unused_ids(nodes.ids, 1)
     values = {k: np.full(1, np.nan) for k in nodes.values} | {PINNED: np.array([pinned])}
-    joined = nodes.join(Nodes((name,), np.array([point], np.float64), (role,), values))
+    joined = nodes.join(Nodes(ids, np.array([point], np.float64), (role,), values))
     return replace(joined, ids=as_ids(joined.ids)).with_mains(is_base(joined))
 
 
@@ -195,7 +189,7 @@ def adopt_plan(sketch: Sketch, plan: Plan) -> Edit:
         values = {str(k): np.where(values[PINNED], kept[k], np.nan) for k in kept} | values
     points = table[axes].to_numpy(np.float64)
     nodes = Nodes(tuple(table.index), points, words["role"], values, words["power"], words["name"])
-    bases = plan.summary.get("bases", [plan.summary["base"]])
+    bases = plan.summary["bases"]
     edit = store_nodes(sketch, _with_bases(nodes, [name for name in bases if name in nodes]))
     keys = _chosen_settings(plan) | _faults_among(sketch, {*map(str, nodes.ids)})
     return edit._replace(keys=edit.keys | keys)

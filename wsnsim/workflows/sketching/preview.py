@@ -20,18 +20,14 @@ from wsnsim.placement.constraints import Layout
 from wsnsim.placement.graph import linked_pairs
 from wsnsim.placement.links import LinkModel
 from wsnsim.placement.routes import find_routes
-from wsnsim.results.layers import MapLayers, MapLinks, MapZone, Scale
-from wsnsim.scenario.build.problem import grid_of
+from wsnsim.results.layers import MapLayers, MapLinks, Scale
+from wsnsim.results.plans.layers import source_markers
+from wsnsim.workflows.planning.build.problem import build_design_problem
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.errors.whole_field import closed_form
 from wsnsim.workflows.planning.export import deploy_layout, may_link, reliable_links
 from wsnsim.workflows.planning.handover.handing import list_sources
-from wsnsim.workflows.planning.problem import (
-    DesignGoal,
-    DesignProblem,
-    build_design_problem,
-    rounding_variance,
-)
+from wsnsim.workflows.planning.problem import DesignGoal, DesignProblem, rounding_variance
 from wsnsim.workflows.sketching.nodes import is_base, stored_roles
 from wsnsim.workflows.sketching.sketch import Sketch
 
@@ -81,20 +77,20 @@ class Preview:
     def of(cls, sketch: Sketch) -> Self:
         """Prepare for a scenario, and refuse whatever `design` would refuse to evaluate."""
         problem = build_design_problem(sketch.scenario, DesignGoal(None, None, evaluate=True))
-        planned, constraints = (
-            deploy_layout(problem, problem.constraints.fixed),
-            problem.constraints,
+        planned = deploy_layout(problem, problem.constraints.fixed)
+        mounts = [mount.shape for mount in problem.constraints.mounts if mount.is_named]
+        ground = replace(
+            sketch.ground,
+            zones=problem.map_zones,
+            mounts=shapely.GeometryCollection(mounts),
+            markers=source_markers(list_sources(problem)),
         )
-        zones = [*map(MapZone, constraints.no_mount), *(MapZone(*each) for each in problem.zones)]
-        mounts = [mount.shape for mount in constraints.mounts if mount.is_named]
-        ground = replace(sketch.ground, zones=zones, mounts=shapely.GeometryCollection(mounts))
-        ground = replace(ground, markers=_source_markers(problem))
         return cls(problem, ExpectedRmse.of_plan(planned) if problem.prior else None, ground)
 
     def score(self, nodes: Nodes) -> Outlook:
         """Return what to expect of nodes that are all on the site."""
         problem, layout = self.problem, self._layout(nodes)
-        constraints, environment = problem.constraints, problem.environment
+        constraints = problem.constraints
         if not layout.senses.any():
             raise InputError("no node senses, so there is no map; add a sensor")
         deviation, error = self._errors(layout)
@@ -105,7 +101,7 @@ class Preview:
         usable = linked | reliable if weak.any() else reliable
         routes = find_routes(replace(constraints, robust=False), layout, usable).usual
         cuts = cuts | reliable_cuts
-        grid = grid_of(environment.site, environment.unit, problem.inputs.projection)
+        grid = problem.grid
         # The few cells beside a door or a heater would otherwise take up most of the colours.
         low, high = np.quantile(deviation, [0, 0.98]).tolist()
         layers = replace(
@@ -198,12 +194,6 @@ class Preview:
         lost = names[cut_off].tolist()
         remedy += f", or set {setting}" if setting else ""
         return f"{counted(len(lost), 'node')} ({listed(lost, 5)}); {remedy}"
-
-
-def _source_markers(problem: DesignProblem) -> dict[str, Floats]:
-    sources = list_sources(problem)
-    kinds = {each["kind"] for each in sources}
-    return {f"{k} source": np.array([it["at"] for it in sources if it["kind"] == k]) for k in kinds}
 
 
 def with_symbols(nodes: Nodes) -> Nodes:

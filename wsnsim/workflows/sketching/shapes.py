@@ -9,14 +9,13 @@ from typing import Any, Literal, Self
 import numpy as np
 import shapely
 
-from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number
 from wsnsim.field.truth import GmrfField
 from wsnsim.io.geo.features import Feature, is_wkt
-from wsnsim.io.geo.outline import read_area
 from wsnsim.scenario.schema.config import scenario_errors
 from wsnsim.scenario.spaces import barriers_among
-from wsnsim.workflows.planning.places import read_mount
+from wsnsim.workflows.planning.build.places import read_areas, read_mount
 from wsnsim.workflows.sketching.sketch import Sketch
 
 Kind = Literal["outline", "wall", "rack", "mount", "source", "zone", "barred"]
@@ -190,20 +189,12 @@ def _geometry(paths: Paths, closed: bool) -> shapely.Geometry:
 
 
 def _read_areas(sketch: Sketch) -> Iterator[Shape]:
-    scenario, outline = sketch.scenario, sketch.environment.site.outline
-    for name in "zones", "no_mount":
-        files = iter(scenario.files.get(f"design.{name}", ()))
-        for index, text in enumerate(scenario.sections.design.areas(name)):
-            with error_context(f"design.{name}[{index}]"):
-                area = read_area(
-                    text if is_wkt(text) else next(files), sketch.inputs.projection, outline
-                )
-            if name == "zones":
-                yield Shape(
-                    "zone", area, {"weight": scenario.sections.design.zones[index].weight}, index
-                )
-            else:
-                yield Shape("barred", area, index=index)
+    read = sketch.scenario, sketch.inputs, sketch.environment.site.outline
+    for index, area in enumerate(read_areas("zones", *read)):
+        weight = sketch.scenario.sections.design.zones[index].weight
+        yield Shape("zone", area, {"weight": weight}, index)
+    for index, area in enumerate(read_areas("no_mount", *read)):
+        yield Shape("barred", area, index=index)
 
 
 def _new_source(sketch: Sketch, *, is_door: bool) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import shapely
 
 from wsnsim._core.errors import InputError
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.geometry.site import wkt
+from wsnsim.geometry.site import longer_side, wkt
 from wsnsim.results.layers import CellGrid, MapLayers, Scale
 from wsnsim.scenario.build.environment import Environment, build_environment
 from wsnsim.scenario.build.inputs import Diagnostics, Inputs, read_inputs
@@ -64,7 +64,7 @@ class Sketch:
     @property
     def extent(self) -> float:
         """The site's longer side, in metres."""
-        return float(np.ptp(np.reshape(self.environment.site.outline.bounds, (2, 2)), axis=0).max())
+        return longer_side(self.environment.site.outline)
 
     @property
     def ground(self) -> MapLayers:

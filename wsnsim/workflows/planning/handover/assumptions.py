@@ -99,7 +99,7 @@ def _batteries(planned: PlannedScenario) -> Iterator[str]:
     if planned.layout.mains.all():
         yield "None is needed, as all nodes are on the mains."
         return
-    cells = f"{counted(energy.cells_in_a_node, 'cell')} of the kind {energy.cell or 'aa'}"
+    cells = f"{counted(energy.cells_in_a_node, 'cell')} of the kind {energy.cell_name}"
     yield (
         f"A node draws the currents of the profile {energy.profile or radio.device}, from "
         f"{cells if energy.battery is None else 'energy.battery'}. Their life is projected from "

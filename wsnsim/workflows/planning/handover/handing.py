@@ -30,7 +30,7 @@ def hand_over(
     parts = problem.constraints.parts(planned.layout)
     summary = summary | {
         "parts": [part._asdict() for part in parts],
-        "cell": energy.cell or "aa",
+        "cell": energy.cell_name,
         "has_prices": problem.scenario.sections.design.prices is not None,
         "names": {str(k): v for k, v in zip(ids, labels, strict=True) if v != str(k)},
         "assumptions": list_assumptions(planned),

@@ -195,7 +195,7 @@ def _settings(planned: PlannedScenario) -> dict[str, Any]:
     period = sections.timing.processing.mean / planned.problem.inventory.means(
         "timing.speed", layout
     )
-    cells = f"{energy.cells_in_a_node} × {energy.cell or 'aa'}"
+    cells = f"{energy.cells_in_a_node} × {energy.cell_name}"
     is_base, rate = layout.values["base"], str(getattr(sections.radio, "spreading_factor", ""))
     return {
         "power": np.where(layout.mains | is_base, "mains", "battery" if energy.battery else cells),

@@ -29,7 +29,7 @@ _WORTHWHILE = 1.03
 
 
 @dataclass(frozen=True)
-class Network:
+class FittedNetwork:
     """A layout with its relays and bases, the problem with its settings, and what to expect."""
 
     problem: DesignProblem
@@ -82,7 +82,7 @@ class NetworkFitter:
         self._weaker = [each for each in others if each not in self._adaptive]
         self._connected, self._reinforced = cache(self._connect), dict[Any, _Option | None]()
 
-    def fit(self, period: float, lifetime: float | None, delivery: float | None) -> Network:
+    def fit(self, period: float, lifetime: float | None, delivery: float | None) -> FittedNetwork:
         """Return the cheapest network found that meets the aims, or else the closest."""
         aims = _Aims(period, lifetime, delivery)
         best, *weaker = self._cheapest
@@ -108,7 +108,7 @@ class NetworkFitter:
             settings["duration"] = duration
         figures = period, expected.lifetime, expected.delivery
         remedy = None if meets else self._remedy(best, aims)
-        return Network(problem, best.model.layout, settings, *figures, meets, remedy)
+        return FittedNetwork(problem, best.model.layout, settings, *figures, meets, remedy)
 
     def _price(self, before: _Option, short: float, left: float, after: _Option) -> float:
         """Return what a mend costs, scaled up to the whole shortfall."""

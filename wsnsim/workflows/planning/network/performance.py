@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import DAY, to_seconds, to_ticks
+from wsnsim._core.clock import DAY, to_ticks
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.config import SimulationConfig
@@ -23,7 +23,7 @@ from wsnsim.scenario.build.protocol import offered_load
 from wsnsim.workflows.planning.export import deploy_layout
 from wsnsim.workflows.planning.network.settings import steady
 from wsnsim.workflows.planning.problem import DesignProblem
-from wsnsim.workflows.simulation.forecast import follows_the_field, run_trial
+from wsnsim.workflows.simulation.forecast import follows_the_field, round_time, run_trial
 
 _STEP = 8.0
 """Trials are at the problem's own period times the powers of this."""
@@ -111,9 +111,8 @@ class NetworkModel:
         drains, deliveries = [], []
         for build in self._builds:
             self._monitor.checkpoint(0)
-            cycle = build.power.duty_cycle
             config = _at_period(build, period)
-            interval = max(config.facts.period, to_seconds(cycle.period) if cycle else 0)
+            interval = round_time(config)
             start = max(_SETTLING_ROUNDS * interval, config.radio.settling_time(interval))
             seconds = _ROUNDS * interval
             if follows_the_field(config):

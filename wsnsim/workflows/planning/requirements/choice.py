@@ -20,7 +20,7 @@ from wsnsim.workflows.planning.assessment import Solution
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.export import deploy_layout
 from wsnsim.workflows.planning.margins import FadeMargins
-from wsnsim.workflows.planning.network.fitting import Network, NetworkFitter
+from wsnsim.workflows.planning.network.fitting import FittedNetwork, NetworkFitter
 from wsnsim.workflows.planning.network.settings import periods, strongest
 from wsnsim.workflows.planning.problem import DesignProblem
 from wsnsim.workflows.planning.requirements.aims import Figures, shortfalls
@@ -50,7 +50,7 @@ class Option:
     """A whole plan, and the figures that are predicted for it."""
 
     sensors: _Sensors
-    network: Network
+    network: FittedNetwork
     figures: Figures
 
     @cached_property
@@ -221,5 +221,5 @@ class Chooser:
         return abs(math.log(period / self._own_period))
 
 
-def _cost(network: Network) -> float:
+def _cost(network: FittedNetwork) -> float:
     return round(network.problem.constraints.cost(network.layout), 9)

@@ -12,7 +12,7 @@ from wsnsim.geometry.distance import distance
 from wsnsim.geometry.heights import as_layers, usual_height
 from wsnsim.geometry.site import Outline
 from wsnsim.io.geo.features import Feature, is_wkt
-from wsnsim.io.geo.outline import MOUNTS, read_plan, suggest_metres
+from wsnsim.io.geo.outline import MOUNTS, read_area, read_plan, suggest_metres
 from wsnsim.io.text import InputFile
 from wsnsim.placement.constraints import LEAST_CLEARANCE, Constraints, Layout
 from wsnsim.placement.feasible_region import FeasibleRegion
@@ -140,6 +140,15 @@ def _wall_faces(inputs: Inputs, environment: Environment) -> shapely.Geometry:
     openings = [each.geometry for each in inputs.features if is_opening(each, *_OPENINGS)]
     gaps = shapely.union_all(shapely.buffer(openings, 3 * LEAST_CLEARANCE))
     return shapely.line_merge(shapely.union_all([inside, *faces]).difference(gaps))
+
+
+def read_areas(name: str, scenario: Scenario, inputs: Inputs, site: Outline) -> Iterator[Outline]:
+    """Yield the areas of `design.no_mount` or `design.zones` in metres. They may be faulty."""
+    files = iter(scenario.files.get(f"design.{name}", ()))
+    for index, text in enumerate(scenario.sections.design.areas(name)):
+        with error_context(f"design.{name}[{index}]"):
+            area = read_area(text if is_wkt(text) else next(files), inputs.projection, site)
+        yield area
 
 
 def read_mount(source: InputFile | str, inputs: Inputs, site: Outline) -> list[Feature]:

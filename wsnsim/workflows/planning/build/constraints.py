@@ -9,27 +9,18 @@ import numpy as np
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import error_context
 from wsnsim.geometry.site import Outline, require_valid
-from wsnsim.io.geo.features import is_wkt
-from wsnsim.io.geo.outline import read_area
 from wsnsim.placement.constraints import Constraints, Layout
 from wsnsim.placement.links import LinkModel, default_tolerance
 from wsnsim.scenario.build.environment import Environment
 from wsnsim.scenario.build.inputs import Diagnostics, Inputs
-from wsnsim.scenario.build.nodes import (
-    build_radio,
-    require_inside,
-    serves_bases,
-)
+from wsnsim.scenario.build.nodes import build_radio, require_inside, serves_bases
 from wsnsim.scenario.loading import Scenario
-from wsnsim.workflows.planning.inventory import (
-    NodeInventory,
-    is_at_any,
-    listed_or_none,
-)
-from wsnsim.workflows.planning.places import (
+from wsnsim.workflows.planning.build.inventory import NodeInventory, is_at_any, listed_or_none
+from wsnsim.workflows.planning.build.places import (
     barred_spaces,
     default_heights,
     note_barred,
+    read_areas,
     read_mounts,
 )
 
@@ -108,11 +99,9 @@ class ConstraintsBuilder:
 
     def areas(self, name: str) -> Iterator[Outline]:
         """Yield the areas of `design.no_mount` or `design.zones`, in metres."""
-        files, inputs = iter(self.scenario.files.get(f"design.{name}", ())), self.inputs
         outline, warnings = self.environment.site.outline, self.diagnostics.warnings
-        for index, text in enumerate(self.scenario.sections.design.areas(name)):
+        for index, area in enumerate(read_areas(name, self.scenario, self.inputs, outline)):
             with error_context(key := f"design.{name}[{index}]"):
-                area = read_area(text if is_wkt(text) else next(files), inputs.projection, outline)
                 require_valid(area)
             if not area.intersects(outline):
                 warnings.append(f"{key} is wholly outside the site; check its coordinates")

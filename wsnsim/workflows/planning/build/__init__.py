@@ -1,0 +1,1 @@
+"""From a scenario and a goal to a `DesignProblem`."""
