@@ -61,7 +61,8 @@ def test_the_time_that_is_offered_is_taken_and_lies_near_the_middle(duration):
         ({"end": "60 min"}, "is not after the start"),
         ({"reach": 0.0}, "would change nothing"),
         ({"air": 20.0}, "is at 20 already"),
-        ({"point": (40.0, 1.0)}, "does not reach the site"),
+        ({"point": (40.0, 1.0)}, "reaches no cell"),
+        ({"point": (2.0, 1.0), "reach": 0.9}, "reaches no cell"),
     ],
 )
 def test_a_door_that_would_change_nothing_is_refused(changes, words):

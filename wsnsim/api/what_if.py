@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import shapely
+import numpy as np
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import in_unit, listed, period, round_down
 from wsnsim._core.time_text import parse_time
 from wsnsim.field.truth import GmrfField
+from wsnsim.geometry.distance import distance
 from wsnsim.results.runs.clock import RunClock
 from wsnsim.scenario.loading import Scenario
 from wsnsim.workflows.sketching.sketch import Sketch
@@ -17,6 +18,7 @@ from wsnsim.workflows.sketching.sketch import Sketch
 FAILURES, SOURCES = "faults.failures", "field.sources"
 _DOOR_CONTRAST = 10.0
 """Degrees by which the air from a door is colder than the background, unless that is stated."""
+_DOOR_REACH = 8.0
 
 
 class Scheduled(NamedTuple):
@@ -67,6 +69,11 @@ def door_air(scenario: Scenario) -> float | None:
     return field.mean - _DOOR_CONTRAST if isinstance(field, GmrfField) else None
 
 
+def door_reach(cell: float) -> float:
+    """Return a likely reach in metres for the air from a door, which such cells can show."""
+    return max(_DOOR_REACH, 3 * cell)
+
+
 def node_failure(scenario: Scenario, node: NodeId, start: str, end: str) -> dict[str, Any]:
     """Return a member for `FAILURES`. Times are as typed, and with no `end` the node stays down."""
     return {"nodes": [node], **_times(scenario, at=start, until=end)}
@@ -82,12 +89,12 @@ def open_door(
         raise InputError(f"a reach of {reach:g} m would change nothing; give more than 0")
     if air == field.mean:
         raise InputError(f"the site's air is at {air:g} already; give a warmer or a colder one")
-    if (
-        shapely.distance(Sketch.of(scenario).environment.site.outline, shapely.Point(point))
-        >= reach
-    ):
-        place = ", ".join(f"{each:g}" for each in point[:2])
-        raise InputError(f"air from ({place}) does not reach the site; give a place nearer to it")
+    cells = Sketch.of(scenario).environment.site.centres
+    if distance(cells[:, :2], np.array(point[:2])).min() >= reach:
+        raise InputError(
+            f"air from ({point[0]:g}, {point[1]:g}) reaches no cell within {reach:g} m; "
+            "give a longer reach, or another place"
+        )
     cone = {"peak": air, "slope": float(f"{abs(air - field.mean) / reach:.4g}")}
     return dict(zip("xyz", point, strict=False)) | cone | _times(scenario, on=start, off=end)
 

@@ -78,18 +78,19 @@ class TimeChart(ui.element):
         ]
         axes[0]["size"] = 32
         axes[1][":values"] = "(_, ticks) => ticks.map((tick) => tick && +tick.toPrecision(3))"
+        scale = from_zero = dict[str, Any]({":range": "(_, least, most) => [0, 1.1 * most || 1]"})
         if is_wide:
-            low, high = (math.floor(math.log10(k)) for k in (positive.min(), 10 * positive.max()))
-            decades = [10.0**k for k in range(low, high, math.ceil((high - low) / _MOST_TICKS))]
-            axes[1] |= {":splits": f"() => {decades}", ":filter": "(_, ticks) => ticks"}
+            low, high = math.floor(np.log10(positive.min())), math.ceil(np.log10(positive.max()))
+            powers = range(low, high + 1, math.ceil((high - low) / _MOST_TICKS))
+            axes[1] |= {":splits": f"() => {[10.0**k for k in powers]}", ":filter": "(_, k) => k"}
+            scale = {"distr": 3, ":range": f"() => [1e{low}, 1e{high}]"}
         if any(each.style == "count" for each in traces):
             whole = [step * 10**power for power in range(4) for step in (1, 2, 5)]
             axes.append({"scale": "count", "side": 1, "grid": {"show": False}, "incrs": whole})
-        from_zero = {":range": "(_, least, most) => [0, 1.1 * most || 1]"}
         self._plot.options = {
             "scales": {
                 "x": {"time": False, ":range": f"() => [0, {end}]"},
-                "y": {"distr": 3} if is_wide else from_zero,
+                "y": scale,
                 "count": from_zero,
             },
             "axes": axes,

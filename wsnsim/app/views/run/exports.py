@@ -46,8 +46,7 @@ class Exports(ui.row):
         if job is self._awaited and not job.running:
             self._awaited, project = None, self._workspace.project
             if path := job.result:
-                name = f"run-{path.parent.name}{path.suffix}"
-                ui.download.from_url(url_of(project, path), name)
+                ui.download.from_url(url_of(project, path), path.name)
                 ui.notify(f"The animation is also kept as {project.relative(path)}.")
 
     def _refresh(self) -> None:

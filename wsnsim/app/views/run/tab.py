@@ -151,15 +151,14 @@ class RunTab:
         if not folder:
             self._show_next()
             return
-        try:
+        loaded = None
+        with self._workspace.reporting():
             loaded = await run.io_bound(self._load, folder, other)
-        except WsnsimError as error:
-            self._show_next()
-            self._verdict.text = f"{name_of(folder)} cannot be opened."
-            self._beside.text = self._workspace.words(error)
-            return
-        if loaded and chosen == (self._history.folder, self._other.folder) and not self._is_running:
-            self._show(folder, *loaded)
+        if chosen == (self._history.folder, self._other.folder) and not self._is_running:
+            if loaded:
+                self._show(folder, *loaded)
+            else:
+                self._show_next()
 
     def _load(
         self, folder: Path, other: Path | None

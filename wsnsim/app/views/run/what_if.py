@@ -18,7 +18,6 @@ from wsnsim.results.runs.frames import RunFrame
 
 _MOST_LISTED = 2_000
 """Nodes in the list. Any other can be picked on the map."""
-_REACH = 8.0
 
 
 class WhatIf(ui.column):
@@ -37,6 +36,7 @@ class WhatIf(ui.column):
         super().__init__()
         self._workspace, self._on_choice, self._height = workspace, on_choice, height
         self._ids: dict[str, NodeId] = {}
+        self._offered: dict[int, Any] = {}
         self._has_site = True
         with self.classes("card gap-2 what-if").props("role=group aria-label='What if'"):
             with ui.row().classes("w-full items-center justify-between"):
@@ -48,7 +48,7 @@ class WhatIf(ui.column):
             self._hint = ui.label().classes("soft")
             with ui.row().classes("fields") as self._door:
                 self._x, self._y = ui.number("x (m)"), ui.number("y (m)")
-                self._air, self._reach = ui.number("Air"), ui.number("Reach (m)", value=_REACH)
+                self._air, self._reach = ui.number("Air"), ui.number("Reach (m)")
             with ui.row().classes("fields") as self._when:
                 self._node = ui.select([], label="Node", with_input=True)
                 self._start, self._end = ui.input("From"), ui.input("Until", placeholder="the end")
@@ -77,9 +77,10 @@ class WhatIf(ui.column):
             self._list_nodes(chosen)
             self._has_site = frame.site is not None
             self._air.label = f"Air ({frame.error_scale.unit.replace('deg', '°')})"
-        self._start.value = self._start.value or what_if.halfway(self._scenario)
-        air = what_if.door_air(self._scenario)
-        self._air.value = air if self._air.value is None else self._air.value
+            if frame.site and frame.site.grid:
+                self._offer(self._reach, what_if.door_reach(frame.site.grid.cell))
+        self._offer(self._start, what_if.halfway(self._scenario))
+        self._offer(self._air, what_if.door_air(self._scenario))
         with self._list.clear():
             for key, row, text in what_if.scheduled(self._scenario, frame.clock if frame else None):
                 with ui.row().classes("w-full items-center no-wrap").props("role=listitem"):
@@ -99,6 +100,11 @@ class WhatIf(ui.column):
         self._kind.value = "door"
         self._x.value, self._y.value = (round(each, 2) for each in point[:2])
         self._show_choice()
+
+    def _offer(self, field: ui.input | ui.number, value: Any) -> None:
+        """Put in a value that suits the scenario, unless the user has typed another."""
+        if field.value in (None, "", self._offered.get(field.id)):
+            field.value = self._offered[field.id] = value
 
     def _list_nodes(self, chosen: str | None) -> None:
         names = [*self._ids][:_MOST_LISTED]
