@@ -91,7 +91,7 @@ def test_a_refusal_says_why_and_a_search_outlives_a_reload_and_keeps_its_best(ap
     page.reload()
     expect(page.get_by_role("application", name="The layout so far")).to_be_visible()
     button(page, "Stop and keep the best").click()
-    expect(page.get_by_text("The design was cut short")).to_have_count(1)
     expect(button(page, "Use this plan")).to_be_visible()
+    expect(page.locator(".notice:visible", has_text="The design was cut short")).to_have_count(1)
     plan = wsnsim.load_plan(app.folder / "plans" / "1")
     assert plan.is_cut_short and plan.summary["sensors"] == 5
