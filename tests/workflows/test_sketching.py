@@ -217,6 +217,7 @@ def test_nodes_in_degrees_keep_their_places_their_site_and_their_columns(tmp_pat
     assert stored[2] == pytest.approx([8.5 + 0.001 / 3, 47.4 + 0.001 / 3], abs=1e-7)
 
 
+@pytest.mark.slow
 def test_a_file_s_other_columns_stay_as_they_were_written_through_edits_and_a_plan(tmp_path):
     rows = (
         "Logger;x;y;Serial;Room;offset;role;lat;lon\n"
