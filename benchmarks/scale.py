@@ -102,18 +102,20 @@ def growth() -> None:
 def update() -> None:
     """The baseline runs for a shorter time, so that the turns are about as long."""
     seconds(network(200, 5))
-    print(f"{'nodes':>8}{'baseline, µs':>14}{'wsnsim, µs':>14}{'times cheaper':>15}")
-    for count, theirs, ours in (200, 200, 2_000), (10_000, 20, 100):
-        rounds = [
-            (
-                plain_simpy.microseconds_per_update(count, theirs),
-                microseconds_per_update(count, ours),
-            )
-            for _ in range(3)
-        ]
-        baseline, own = map(statistics.median, zip(*rounds, strict=True))
-        ratio = statistics.median(slow / fast for slow, fast in rounds)
-        print(f"{count:8,}{baseline:14.1f}{own:14.1f}{ratio:15.1f}")
+    print(f"{'µs an update:':14}{'200 nodes':>20}{'10,000 nodes':>20}")
+    print(" " * 14 + f"{'baseline':>10}{'wsnsim':>10}" * 2)
+    ratios = []
+    for _ in range(3):
+        small = plain_simpy.microseconds_per_update(200, 200), microseconds_per_update(200, 2_000)
+        large = (
+            plain_simpy.microseconds_per_update(10_000, 20),
+            microseconds_per_update(10_000, 100),
+        )
+        print(" " * 14 + "".join(f"{each:10.1f}" for each in (*small, *large)))
+        ratios.append((small[0] / small[1], large[0] / large[1], small[0] / large[1]))
+    few, many, across = map(statistics.median, zip(*ratios, strict=True))
+    print(f"At 200 nodes an update is {few:.1f} times cheaper than in the baseline.")
+    print(f"At 10,000 it is {many:.1f} times cheaper, and {across:.1f} than the baseline's at 200.")
 
 
 def main() -> None:

@@ -72,6 +72,8 @@ class Node:
     id : int or str
     index : int
         Its place in `facts.ids`.
+    position : ndarray or None
+        Its (x, y) in metres, on a site.
     facts
         What is fixed at set-up and the same at all nodes, such as `ids`, `cells` and `guess`.
     sensor
@@ -112,7 +114,6 @@ class Node:
 
     @cached_property
     def position(self) -> Floats | None:
-        """Its (x, y) in metres, on a site."""
         return None if self.facts.positions is None else self.facts.positions[self.index]
 
     @property
