@@ -7,14 +7,14 @@ from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim.plotting.figures.curves import show_curves
 from wsnsim.plotting.figures.fonts import add_fallback_fonts
-from wsnsim.plotting.figures.maps import MapDrawing
+from wsnsim.plotting.figures.maps import MapDrawing, panel_size
 from wsnsim.plotting.figures.sweep import show_errors
 from wsnsim.results.layers import MapRequest
 from wsnsim.results.model import Model
 from wsnsim.results.plan import Plan
 from wsnsim.results.result import Result
 from wsnsim.results.runs.mapped import MappedLog
-from wsnsim.results.slices import choose_slice
+from wsnsim.results.slices import choose_slice, flatten
 from wsnsim.results.sweeps.sweep import Sweep
 
 
@@ -71,7 +71,8 @@ def draw_map(
         )
     layers = result.map_layers(MapRequest(what, time, node, network))
     plane = choose_slice(layers, x=x, y=y, z=z)
-    ax = ax or _new_axes()
+    width, height = panel_size(flatten(layers, plane), 4.6)
+    ax = ax or _new_axes((width + 1.6, height + 0.9))
     _make_room_for_bar(ax)
     MapDrawing(ax, layers, plane, detailed=isinstance(result, Plan)).add_colour_bar()
     add_fallback_fonts(ax)
@@ -121,7 +122,7 @@ def _make_room_for_bar(ax: Axes) -> None:
         ax.set_in_layout(True)  # for a later `tight_layout`
 
 
-def _new_axes() -> Axes:
+def _new_axes(size: tuple[float, float] | None = None) -> Axes:
     import matplotlib.pyplot
 
-    return matplotlib.pyplot.subplots(layout="compressed")[1]
+    return matplotlib.pyplot.subplots(figsize=size, layout="compressed")[1]
