@@ -4,6 +4,7 @@ import errno
 import itertools
 import math
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -257,9 +258,17 @@ def write_video(path: Path, frames: Iterator[Pixels], fps: float) -> None:
                 encoder.stdin.write(frame.data)
         if encoder.returncode or not (staged.exists() and staged.stat().st_size):
             said = " ".join(log.read_text(errors="replace").split())
-            if (full := os.strerror(errno.ENOSPC)) in said:
-                raise OSError(errno.ENOSPC, full)
+            _require_room(encoder.returncode, said)
             raise _failure(path, f"{command[0]} {_ending(encoder.returncode, said)}")
+
+
+def _require_room(status: int, said: str) -> None:
+    """Raise the system's error if ffmpeg ran out of room, which another ffmpeg would not mend."""
+    if -status == getattr(signal, "SIGXFSZ", None):
+        said = os.strerror(errno.EFBIG)
+    for code in errno.ENOSPC, errno.EDQUOT, errno.EFBIG:
+        if os.strerror(code) in said:
+            raise OSError(code, said)
 
 
 def _ending(status: int, said: str) -> str:
