@@ -71,6 +71,7 @@ def test_a_failure_and_a_door_are_run_as_the_command_runs_them(app, open_app, cl
     button(page, "Run").click()
     expect(page.get_by_text("Run 1: RMSE over the run")).to_be_visible()
     expect(readout).to_contain_text("down: 1")
+    expect(page.get_by_text("wsnsim run runs/2 --out again")).to_be_visible()
     cli("run", str(app.folder), "--out", "again", "--no-plots")
     again, first = wsnsim.load_result("again"), wsnsim.load_result("first")
     xr.testing.assert_equal(wsnsim.load_result(app.folder / "runs" / "2").data, again.data)

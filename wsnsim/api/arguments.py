@@ -141,3 +141,20 @@ def _start_bar() -> Any:
     bar.add_task("", total=1.0, left="")
     bar.start()
     return bar
+
+
+def command_words(*leading: str, **arguments: Any) -> list[str]:
+    """Return the words of a command, given its name and inputs, and its function's arguments."""
+
+    def spelled(value: Any, separator: str = ",") -> str:
+        if isinstance(value, dict):
+            return ",".join(f"{role}={spelled(column, '+')}" for role, column in value.items())
+        if isinstance(value, list):
+            return separator.join(map(spelled, value))
+        text = "" if value is None else str(value)
+        return text.removesuffix(".0") if isinstance(value, float) else text
+
+    words = ["wsnsim", *leading]
+    for name, value in arguments.items():
+        words += [f"--{name.replace('_', '-')}"] + [spelled(value)] * (value is not True)
+    return words

@@ -16,6 +16,7 @@ from wsnsim.api.arguments import (
     Progress,
     ProgressBar,
     Tabular,
+    command_words,
     folder_of,
     monitor_for,
     names_in,
@@ -290,20 +291,8 @@ def map_log(
 
 def map_command(arguments: Mapping[str, Any], out: str) -> list[str]:
     """Return the words of the `wsnsim map` that passes these plain arguments to `map_log`."""
-
-    def spelled(value: Any, separator: str = ",") -> str:
-        if isinstance(value, dict):
-            return ",".join(f"{role}={spelled(column, '+')}" for role, column in value.items())
-        if isinstance(value, list):
-            return separator.join(map(spelled, value))
-        text = "" if value is None else str(value)
-        return text.removesuffix(".0") if isinstance(value, float) else text
-
-    words = ["wsnsim", "map", *arguments.get("log", ())]
-    for name, value in {**arguments, "out": out}.items():
-        if name != "log":
-            words += [f"--{name.replace('_', '-')}"] + [spelled(value)] * (value is not True)
-    return words
+    options = {name: value for name, value in arguments.items() if name != "log"}
+    return command_words("map", *arguments.get("log", ()), **options | {"out": out})
 
 
 def _alarm(given: Any) -> Alarm:

@@ -103,7 +103,7 @@ class TimeChart(ui.element):
 
     def point_at(self, time: float | None) -> None:
         """Put the cursor at a time, or with None take it away."""
-        self.style(replace="" if time is None else f"--now: {100 * time / self._end:.2f}%")
+        self.style(replace="" if time is None else f"--x: {100 * time / self._end:.2f}%")
 
 
 def _series(trace: Trace) -> dict[str, Any]:

@@ -1,6 +1,6 @@
-"""The choice among a project's earlier plans or runs, and what was said when they were made."""
+"""The choice among a project's earlier plans or runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,6 @@ from typing import Any
 from nicegui import ui
 
 from wsnsim.app.project import Project
-from wsnsim.app.widgets import notice
-from wsnsim.app.workspace import Workspace
 
 
 class History(ui.select):
@@ -51,16 +49,6 @@ class History(ui.select):
     def _title(self, folder: Path) -> str:
         saved = datetime.fromtimestamp((folder / self._marker).stat().st_mtime)
         return f"{name_of(folder)}, {saved.day} {saved:%b %H:%M}"
-
-
-def stored_messages(workspace: Workspace, warnings: Sequence[str], notes: Sequence[str]) -> None:
-    """Add the warnings that an output has stored, and its notes folded away."""
-    for warning in warnings:
-        notice(workspace.words(warning), "warning")
-    if notes:
-        with ui.expansion(f"Notes ({len(notes)})").props("dense").classes("w-full soft"):
-            for note in notes:
-                ui.label(workspace.words(note))
 
 
 def name_of(folder: Path) -> str:

@@ -9,11 +9,12 @@ import numpy as np
 from nicegui import ui
 
 from wsnsim._core.format import counted, in_unit, with_degree_signs
+from wsnsim.api.arguments import command_words
 from wsnsim.app.charts import GREY, TimeChart, Trace
 from wsnsim.app.files import url_of
-from wsnsim.app.history import name_of, stored_messages
+from wsnsim.app.history import name_of
 from wsnsim.app.site_map import SiteMap
-from wsnsim.app.widgets import command_line, download_link, heading
+from wsnsim.app.widgets import Messages, command_line, download_link, heading
 from wsnsim.app.workspace import Workspace
 from wsnsim.results.layers import MapRequest
 from wsnsim.results.plan import INSTALLATION, PARTS, POSITIONS, Plan
@@ -103,9 +104,9 @@ def show_plan(workspace: Workspace, folder: Path, plan: Plan, adopt: Adopt) -> N
         if not rows and (trials := [line.strip() for line in words.trial_lines(summary)]):
             ui.label(workspace.words(f"{trials[0]} {'; '.join(trials[1:])}"))
         relative = workspace.project.relative(folder)
-        command_line(["wsnsim", "design", relative, "--evaluate", "--out", "again"])
+        command_line(command_words("design", relative, evaluate=True, out="again"))
     warnings = [each for each in summary["warnings"] if each != words.CUT_SHORT]
-    stored_messages(workspace, warnings, summary.get("notes", ()))
+    Messages(workspace).show(None, warnings, summary.get("notes", ()))
 
 
 def show_pair(plans: dict[Path, Plan], adopt: Adopt) -> None:

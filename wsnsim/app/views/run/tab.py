@@ -6,14 +6,15 @@ from pathlib import Path
 from nicegui import run, ui
 
 from wsnsim._core.errors import WsnsimError
+from wsnsim.api.arguments import command_words
 from wsnsim.api.opening import load_result
 from wsnsim.api.watching import NextRun, RunAccount, run_and_report
-from wsnsim.app.history import History, name_of, stored_messages
+from wsnsim.app.history import History, name_of
 from wsnsim.app.jobs import Job
 from wsnsim.app.views.run.exports import DRAWING, Exports
 from wsnsim.app.views.run.player import Earlier, Player
 from wsnsim.app.views.run.what_if import WhatIf
-from wsnsim.app.widgets import JobPanel, command_line, download_link, notice
+from wsnsim.app.widgets import JobPanel, Messages, command_line, download_link, notice
 from wsnsim.app.workspace import Workspace
 from wsnsim.results.result import Result
 from wsnsim.results.runs.folder import DATA
@@ -195,8 +196,9 @@ class RunTab:
                     download_link(self._workspace, folder / "nodes.csv", "Table of nodes (CSV)")
                     download_link(self._workspace, folder / DATA, "All data (NetCDF)")
                     relative = self._project.relative(folder)
-                    command_line(["wsnsim", "run", relative, "--out", "again"])
-            stored_messages(self._workspace, result.summary["warnings"], result.summary["inferred"])
+                    command_line(command_words("run", relative, out="again"))
+            summary = result.summary
+            Messages(self._workspace).show(None, summary["warnings"], summary["inferred"])
         self._show_note()
 
     def _show_note(self) -> None:
