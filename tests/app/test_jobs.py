@@ -75,3 +75,12 @@ def test_a_worker_is_confined_and_imports_nothing_from_the_folder(project, jobs)
     other = finished(jobs.start("check", wsnsim.check, "../other.toml"))
     assert "has not been run" in str(code.error) and "outside" in str(other.error)
     assert not (project.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("name", [".numba_config.yaml", "matplotlibrc"])
+def test_nothing_starts_in_a_folder_that_would_set_up_a_library(project, jobs, name):
+    (project.folder / name).touch()
+    with pytest.raises(wsnsim.InputError, match=f"{name}: .* move it out"):
+        jobs.start("run", print)
+    with pytest.raises(wsnsim.InputError, match=f"{name}: .* move it out"):
+        wsnsim.serve(project.folder, browser=False)

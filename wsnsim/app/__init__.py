@@ -28,9 +28,10 @@ def serve(folder: str | Path = ".", *, browser: bool = True, port: int = 0) -> N
     Open the app at http://127.0.0.1:49152/?token=...
     """
     with listen(port) as listener:
-        from wsnsim.app.folder import find_scenario
+        from wsnsim.app.folder import find_scenario, refuse_library_settings
 
         path = find_scenario(user_path(folder))
+        refuse_library_settings(path.parent)
         # NiceGUI opens its storage as it is imported. The app keeps nothing there.
         os.environ["NICEGUI_STORAGE_PATH"] = os.devnull
         os.environ.pop("NICEGUI_REDIS_URL", None)

@@ -14,6 +14,7 @@ from wsnsim.api.editing import read_file, require_writable, write_file
 
 SCENARIO = "scenario.toml"
 OUTPUTS = ("plans", "runs", "studies")
+_LIBRARY_SETTINGS = {".numba_config.yaml": "Numba", "matplotlibrc": "Matplotlib"}
 _LONGEST_NAME = 200
 """In bytes."""
 
@@ -30,6 +31,16 @@ def find_scenario(given: Path) -> Path:
             f"{given} has several scenarios ({listed(names)}); name one, as in {given / names[0]}"
         )
     return given.resolve() / (names[0] if len(names) == 1 else SCENARIO)
+
+
+def refuse_library_settings(folder: Path) -> None:
+    """Refuse the files that a library obeys in the current folder, as they could run code."""
+    for name, library in _LIBRARY_SETTINGS.items():
+        if os.path.lexists(folder / name):
+            raise InputError(
+                f"{folder / name}: {library} would obey this file, which can make it run code; "
+                "move it out of the project's folder"
+            )
 
 
 class Folder:

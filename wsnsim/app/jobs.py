@@ -17,6 +17,7 @@ import psutil
 from wsnsim._core.confinement import Confinement
 from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim.app import worker
+from wsnsim.app.folder import refuse_library_settings
 
 
 class Job:
@@ -114,6 +115,7 @@ class Jobs:
         """
         if (earlier := self.get(name)) and earlier.running:
             raise InputError(f"a {name} is already under way; wait for it, or stop it")
+        refuse_library_settings(self._confinement.folder)
         # The call is unpickled only once the worker is confined.
         call = cloudpickle.dumps(partial(function, *args, **kwargs))
         task = pickle.dumps((self._confinement, call))
