@@ -47,11 +47,15 @@ export class Ramp {
     return Math.sign(value) * (size < 1 ? size : 1 + Math.log10(size));
   }
 
+  /** Return how far along the scale a value is, from 0 to 1. */
+  share(value) {
+    const [start, end] = [this.warp(this.low), this.warp(this.high)];
+    return (this.warp(value) - start) / (end - start || 1);
+  }
+
   /** Return a value's red, green and blue. */
   rgb(value) {
-    const [start, end] = [this.warp(this.low), this.warp(this.high)];
-    const share = (this.warp(value) - start) / (end - start || 1);
-    const offset = 3 * Math.min(Math.max(Math.floor(256 * share), 0), 255);
+    const offset = 3 * Math.min(Math.max(Math.floor(256 * this.share(value)), 0), 255);
     return this.colours.subarray(offset, offset + 3);
   }
 
@@ -63,11 +67,22 @@ export class Ramp {
     return `${number(value)} ${this.unit}`.trim();
   }
 
+  /** Return the marks between the ends of a logarithmic bar, whose colours would mislead without. */
+  ticks() {
+    if (!this.linearWithin) return [];
+    const decades = Math.round(this.warp(this.high));
+    const step = Math.ceil(decades / 3);
+    const values = [0];
+    for (let k = step; k <= decades - step; k += step) values.push(this.high / 10 ** k, -this.high / 10 ** k);
+    return values.map((value) => ({ text: number(value), left: `${100 * this.share(value)}%` }));
+  }
+
   /** Return what its colour bar shows, on a map of these `values`. */
   bar(title, values) {
     const beyond = values?.some((value) => value > this.high * 1.0001) ? "≥ " : "";
     const stop = (_, k) => `rgb(${this.colours.subarray(45 * k, 45 * k + 3).join()})`;
     const background = `linear-gradient(90deg, ${Array.from({ length: 18 }, stop)})`;
-    return { title, background, low: number(this.low), high: beyond + this.words(this.high) };
+    const [low, high] = [number(this.low), beyond + this.words(this.high)];
+    return { title, background, low, high, ticks: this.ticks() };
   }
 }

@@ -45,7 +45,9 @@ export default {
       <div class="site-map-foot">
         <div v-for="bar in bars" class="site-map-bar">
           <span class="quantity">{{ bar.title }}</span>{{ bar.low }}
-          <i :style="{ background: bar.background }"></i>{{ bar.high }}
+          <i :style="{ background: bar.background }">
+            <small v-for="{ text, left } in bar.ticks" :style="{ left }">{{ text }}</small>
+          </i>{{ bar.high }}
         </div>
         <div v-if="movable" class="site-map-legend">
           <span v-for="{ words, look, ...path } in legend">
