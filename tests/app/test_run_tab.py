@@ -91,6 +91,12 @@ def test_a_failure_and_a_door_are_run_as_the_command_runs_them(app, open_app, cl
         page.get_by_text("As GIF").click()
     with Image.open(download.value.path()) as film:
         assert film.n_frames > 3
+    expect(page.locator(".site-map-bar small").first).to_have_text("0")  # the errors' scale
+
+    (app.folder / "runs" / "1" / "result.nc").write_bytes(b"cut short")
+    page.reload()
+    expect(page.get_by_text("Run 1: It cannot be compared")).to_contain_text("result.nc")
+    expect(readout).to_contain_text("04:00 · RMS error")
 
 
 def test_sgn_is_watched_through_a_reload_and_a_crash_and_a_stop_keeps_it(app, open_app):

@@ -34,12 +34,12 @@ _COLUMNS = [
 
 
 class Earlier(NamedTuple):
-    """A run to compare with."""
+    """A run to compare with. If it cannot be read, its `answer` says why, and it has no curve."""
 
     name: str
     answer: str
-    curve: ErrorCurve
-    unit: str
+    curve: ErrorCurve | None = None
+    unit: str = ""
 
 
 class Player:
@@ -189,7 +189,7 @@ class Player:
         traces = [Trace("the network's estimate", times, ensemble, BLUE)]
         if not np.allclose(nodes, ensemble, equal_nan=True):
             traces.append(Trace("single nodes' estimates", times, nodes, GREEN, "dashed"))
-        if earlier and earlier.unit == frame.error_scale.unit:
+        if earlier and earlier.curve and earlier.unit == frame.error_scale.unit:
             name, curve = earlier.name.lower(), earlier.curve
             traces.append(Trace(name, curve.times, curve.ensemble, GREY, "dashed"))
         for (label, colour), kinds in _MARKS.items():

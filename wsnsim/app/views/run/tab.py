@@ -1,6 +1,5 @@
 """The tab's parts together: starting a run, following it, and opening the stored ones."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from nicegui import run, ui
@@ -168,12 +167,16 @@ class RunTab:
         return result, RunAccount.of(result), StoredFrames(result), self._load_earlier(other)
 
     def _load_earlier(self, folder: Path | None) -> Earlier | None:
-        with suppress(WsnsimError):  # which is said when that run is shown
-            if folder:
-                result = load_result(self._project.inside(folder / DATA))
-                answer, unit = RunAccount.of(result).answer, result.summary["unit"]
-                return Earlier(name_of(folder), answer, error_curve(result), unit)
-        return None
+        if not folder:
+            return None
+        try:
+            result = load_result(self._project.inside(folder / DATA))
+        except WsnsimError as error:
+            return Earlier(
+                name_of(folder), f"It cannot be compared. {self._workspace.words(error)}"
+            )
+        answer, unit = RunAccount.of(result).answer, result.summary["unit"]
+        return Earlier(name_of(folder), answer, error_curve(result), unit)
 
     def _show(
         self,
