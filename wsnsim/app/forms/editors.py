@@ -151,7 +151,10 @@ class Editor:
             return "A pair on each line" if shape.items[0].type == "list" else "Commas between"
         if self.is_part and key.unset:
             return key.unset
-        return "such as 10 min or 2 years" if shape.type == "time" else ""
+        if shape.type != "time":
+            return ""
+        example = key.example if isinstance(key.example, str) else "10 min or 2 days"
+        return f"such as {example}"
 
     def _add_table(self, shape: Shape, table: dict[str, Any]) -> None:
         fixed = {"kind": kind} if (kind := kind_of(shape)) else {}
