@@ -82,8 +82,8 @@ def test_the_map_and_a_split_follow_a_drag_and_end_with_the_figures_of_design(ap
     plan = wsnsim.design(app.scenario, evaluate=True, progress=False)
     summary, own = plan.summary, plan.links[plan.links.b == 3]
     expect(error).to_have_text(f"{summary['fresh_error']:#.3g} °C")
-    words = f"by {summary['links']} links, of which {summary['reliable_links']} can be relied on"
-    expect(page.get_by_text(words)).to_be_visible()
+    words = page.get_by_text(f"Connected by {summary['links']} links in a run")
+    expect(words).to_contain_text(f"to rely on for {summary['reliable_links']} pair")
     assert len(own)
     assert {f"{it:.0f} dB" for it in own.margin_db} <= {*page.locator(".margin").all_inner_texts()}
 

@@ -163,6 +163,11 @@ def _error_lines(summary: Summary) -> Iterator[str]:
         )
 
 
+def reliable_pairs(count: int) -> str:
+    """Word the links that can be relied on. A run's shadowing may take a few of them away."""
+    return f"The margin is enough to rely on for {counted(count, 'pair')} of nodes."
+
+
 def _network_lines(summary: Summary) -> Iterator[str]:
     groups, cut_nodes, verified = summary["components"], summary["cut_nodes"], summary["verified"]
     state = "is connected" if groups == 1 else f"is in {groups:,} separate groups"
@@ -170,7 +175,7 @@ def _network_lines(summary: Summary) -> Iterator[str]:
     if not verified:
         yield f"{network}. Version {summary['version']} did not check their margins."
         return
-    yield f"{network}, of which {summary['reliable_links']:,} can be relied on."
+    yield f"{network} in a run. {reliable_pairs(summary['reliable_links'])}"
     if summary["reliable_components"] > groups:
         yield f"Those alone leave {summary['reliable_components']:,} separate groups."
     if verified["builds"]:

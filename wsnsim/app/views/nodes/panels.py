@@ -15,6 +15,7 @@ from wsnsim.app.site_map.controls import fill, number_field, text_field
 from wsnsim.app.widgets import heading, icon_button, notice
 from wsnsim.app.workspace import Workspace
 from wsnsim.geometry.projection import Projection
+from wsnsim.results.plans.words import reliable_pairs
 
 _KRIGED = "Root mean square over the site and the run, if no reading is late or lost."
 _WHOLE_FIELD = (
@@ -64,7 +65,7 @@ class Figures:
 
 def _in_words(outlook: Outlook) -> str:
     links, reliable = counted(outlook.links, "link"), int(outlook.is_reliable.sum())
-    words = f"Connected by {links}, of which {reliable:,} can be relied on."
+    words = f"Connected by {links} in a run. {reliable_pairs(reliable)}"
     if outlook.weakness:
         return words
     if outlook.weakest_route is not None:
