@@ -62,7 +62,7 @@ def test_a_door_is_known_at_the_next_reading():
         "nodes_in_time": 1,
     }
     assert result.nodes.alarms.tolist() == [0, 0, 5]
-    assert next(describe_run(result.summary)) == (
+    assert next(describe_run(result)) == (
         "1 of 1 excursion detected in time (100%), with a median delay of 3 min; "
         "0 of 5 alarms false"
     )

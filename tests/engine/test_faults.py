@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from support import Idle, at, run, run_quietly, trace_of
 
 import wsnsim
+from wsnsim.results.runs.words import describe_run
 
 RADIOS = [{"range": 10}, {"kind": "802.15.4", "shadowing": 0, "tx_power": -22}]
 """Both reach 10 m, and not 20."""
@@ -24,6 +25,14 @@ def events(result):
             *(data[f"event_{key}"].values.tolist() for key in ("time", "node", "kind")), strict=True
         )
     )
+
+
+def test_a_split_in_a_long_run_is_told_by_the_clock():
+    day = {"duration": "1 day", "timing.processing": "1 h", "field.correlation_time": "6 h"}
+    result = run(day | {"faults.failures": [{"nodes": ["B"], "at": 36_000}]}, base=chain())
+    *lines, work = describe_run(result)
+    assert "The network split at 10:00" in lines
+    assert "1 day simulated" in work
 
 
 @pytest.mark.parametrize("radio", RADIOS)

@@ -38,16 +38,16 @@ def test_a_replay_is_scored_at_its_places_and_each_record_counts_once():
 
 
 def test_a_run_that_estimates_nothing_has_none():
-    summary = run({"protocol": {"kind": "beacon"}}, base=MOVING).summary
-    assert summary["mean_rmse"] is None
-    assert "RMSE" not in "".join(describe_run(summary))
+    result = run({"protocol": {"kind": "beacon"}}, base=MOVING)
+    assert result.summary["mean_rmse"] is None
+    assert "RMSE" not in "".join(describe_run(result))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("scenario", "key"), [(MOVING, "mean_rmse"), (SMALL, "ensemble_rmse")])
 def test_it_is_the_headline_where_the_field_moves(scenario, key):
-    summary = run(THERMOMETERS, base=scenario).summary
-    assert f"{summary[key]:.4g} degC" in next(describe_run(summary))
+    result = run(THERMOMETERS, base=scenario)
+    assert f"{result.summary[key]:.4g} degC" in next(describe_run(result))
 
 
 @pytest.mark.slow

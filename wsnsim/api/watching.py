@@ -56,7 +56,7 @@ class RunAccount(NamedTuple):
     def of(cls, result: Result) -> "RunAccount":
         """Word a run as the command does, and add what its page says of outages and errors."""
         lines = list(filter(None, [result.summary["stop_detail"]]))
-        for line in describe_run(result.summary):
+        for line in describe_run(result):
             if line.startswith(" "):  # which goes on from the one before
                 lines[-1] += f"; {line.strip()}"
             else:

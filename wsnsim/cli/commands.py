@@ -147,11 +147,12 @@ def run(
     """Simulate a scenario, and write its data and pictures."""
     from wsnsim.results.runs.words import describe_run
 
-    summary = call(wsnsim.run, ctx).summary
+    result = call(wsnsim.run, ctx)
+    summary = result.summary
     if summary["stop_reason"] != "completed":
         status = INTERRUPTED if summary["stop_reason"] == "interrupted" else FAILED
         ctx.obj.fail(f"{summary['stop_detail']}. What was recorded is in {out}", status)
-    ctx.obj.answer(*describe_run(summary))
+    ctx.obj.answer(*describe_run(result))
     drawn = [name for name in _PICTURES if not no_plots and (out / name).exists()]
     ctx.obj.release(f"Saved in {out}{': see ' + listed(drawn) if drawn else ''}")
 

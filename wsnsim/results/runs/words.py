@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wsnsim._core.format import byte_size, counted, energy, in_unit, shortened, time_span
+from wsnsim._core.format import byte_size, counted, energy, in_unit, period, shortened, time_span
+from wsnsim.results.result import Result
 from wsnsim.results.runs import excursions
+from wsnsim.results.runs.views import time_label
 from wsnsim.results.suspects import report
 
 
-def describe_run(summary: dict[str, Any]) -> Iterator[str]:
+def describe_run(result: Result) -> Iterator[str]:
     """Yield the lines: how well the network did its job, the traffic, energy, faults and work."""
+    summary = result.summary
     yield from excursions.report(summary)
     yield from _errors(summary)
     if summary["coverage"] is not None:
@@ -39,13 +42,13 @@ def describe_run(summary: dict[str, Any]) -> Iterator[str]:
         battery += f", at node {shortened(str(weakest))}"
     yield f"{energy(summary['joules'])} used{battery}"
     if summary["split_time"] is not None:
-        yield f"The network split at {summary['split_time']:.12g} s"
+        yield f"The network split at {time_label(result, summary['split_time'])}"
     if off := summary["nodes"] - summary["nodes_on"]:
         yield f"At the end, {counted(off, 'node')} {'was' if off == 1 else 'were'} off"
     yield from report(summary["suspects"], summary["unit"])
     yield (
         f"{counted(summary['nodes'], 'node')}, {counted(summary['links'], 'link')}, "
-        f"{counted(summary['updates'], 'update')}: {summary['stop_time']:.12g} s simulated in "
+        f"{counted(summary['updates'], 'update')}: {period(summary['stop_time'])} simulated in "
         f"{summary['cpu_seconds']:.1f} s of CPU"
     )
 
