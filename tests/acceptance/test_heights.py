@@ -85,6 +85,13 @@ def test_a_run_has_layers_and_learns_the_gradient():
     )
 
 
+@pytest.mark.slow
+def test_a_run_draws_all_that_plot_does_though_no_layers_are_stated():
+    result = hall({"alarm": {"low": 0, "high": 21}}, "run", plots=True)
+    plotted = {path.name for path in wsnsim.plot(result, "again")}
+    assert {"layers.png", "excursions.png"} <= plotted <= {p.name for p in Path("run").iterdir()}
+
+
 def test_sensors_read_the_truth_at_their_own_height_whatever_is_mapped():
     every = hall({"nodes": listed(), "site.layers": [4, 1, 2]}).data
     at_nodes = every.truth.sel(x=every.node_x, y=every.node_y, z=every.node_z)

@@ -131,7 +131,7 @@ def run(
         deployment = deploy(load_for(folder, DATA, scenario, overrides))
         monitor.checkpoint(0)
         names = [*RUN_PICTURES] if folder and plots else []
-        names += [LAYERS_PICTURE] * bool(names and deployment.scenario.sections.site.layers)
+        names += [LAYERS_PICTURE] * bool(names and "z" in deployment.metadata.domain.dimensions)
         names += [EXCURSIONS_PICTURE] * bool(names and deployment.config.watched)
         with _second_core(deployment, draws=bool(names)) as second:
             pictures = RunPictures(names, second)

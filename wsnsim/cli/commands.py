@@ -28,6 +28,7 @@ _PICTURES = (
     "snapshots.png",
     "network.png",
     "layers.png",
+    "excursions.png",
     "convergence.gif",
     "report.html",
 )
