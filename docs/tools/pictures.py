@@ -35,7 +35,10 @@ PICTURES: dict[str, tuple[list[str], dict[str, str]]] = {
         {"warehouse-plan.png": "plan/plan.png", "warehouse-report.png": "plan/report.pdf"},
     ),
     "guides/calibrate.md": ([], {"variogram.png": "model-variogram.png"}),
-    "guides/predict.md": ([], {"prediction.png": "foreseen/prediction.png"}),
+    "guides/predict.md": (
+        ["predict paper-field --out paper"],
+        {"prediction.png": "paper/prediction.png"},
+    ),
     "guides/choosing.md": (
         ["sweep batteries --out costs", "sweep protocols --out compared"],
         {"batteries.png": "costs/tradeoff.png", "protocols.png": "compared/tradeoff.png"},
