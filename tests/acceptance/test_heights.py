@@ -87,7 +87,7 @@ def test_a_run_has_layers_and_learns_the_gradient():
 
 @pytest.mark.slow
 def test_a_run_draws_all_that_plot_does_though_no_layers_are_stated():
-    result = hall({"alarm": {"low": 0, "high": 21}}, "run", plots=True)
+    result = hall({"alarm": {"low": 0, "high": 21}}, out="run", plots=True)
     plotted = {path.name for path in wsnsim.plot(result, "again")}
     assert {"layers.png", "excursions.png"} <= plotted <= {p.name for p in Path("run").iterdir()}
 
