@@ -40,6 +40,7 @@ manual: $(VENV)/.has-docs
 benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python benchmarks/update.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/command.py
 	$(BIN)/python benchmarks/frame.py
 	$(BIN)/python benchmarks/month.py
 	$(BIN)/python benchmarks/running_time.py
