@@ -12,8 +12,8 @@ import time
 import numpy as np
 
 import wsnsim
-from wsnsim._core.clock import DAY
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.time_text import DAY
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.scenario.build.deployment import deploy
 from wsnsim.workflows.planning.build.problem import build_design_problem

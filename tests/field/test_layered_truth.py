@@ -7,8 +7,9 @@ import pytest
 import shapely
 from scipy import special
 
-from wsnsim._core.clock import DAY, to_ticks
+from wsnsim._core.clock import to_ticks
 from wsnsim._core.errors import InputError
+from wsnsim._core.time_text import DAY
 from wsnsim.field.interpolator import values_at
 from wsnsim.field.random_field import unit_sampler
 from wsnsim.field.truth import GmrfField

@@ -20,10 +20,10 @@ from scipy import stats
 
 import wsnsim
 from wsnsim._core.alarm import Alarm
+from wsnsim._core.time_text import exact_span
 from wsnsim.geometry.matern import Matern
 from wsnsim.io.logs.log import Log
 from wsnsim.results.model import Model
-from wsnsim.results.runs.findings import length_of
 from wsnsim.workflows.mapping import envelope, exposure, mapping
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
@@ -107,7 +107,7 @@ def test_a_thinned_series_has_real_readings_and_loses_no_peak():
      (14_400, "10 days"), (14_460, "10 days 1 h")],
 )  # fmt: skip
 def test_lengths_of_time_in_words(minutes, text):
-    assert length_of(minutes / 60) == text
+    assert exact_span(60 * minutes) == text
 
 
 def test_a_log_in_fahrenheit_has_its_limits_in_fahrenheit():

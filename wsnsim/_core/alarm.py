@@ -74,6 +74,13 @@ class Alarm(Settings):
         return np.stack([values - high, low - values])
 
 
+def describe_limits(low: float, high: float) -> str:
+    """Return limits, of which one may be infinite, as in "15 to 25" or "at most 25"."""
+    if np.isfinite([low, high]).all():
+        return f"{low:g} to {high:g}"
+    return f"at most {high:g}" if np.isinf(low) else f"at least {low:g}"
+
+
 @dataclass(eq=False)
 class Excursion:
     """A patch of the truth outside the limits, from when it passes the margin. Times are ticks."""

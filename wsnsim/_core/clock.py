@@ -18,7 +18,6 @@ from wsnsim._core.settings import refuse
 from wsnsim._core.time_text import parse_time, spell_time
 
 TICKS_PER_SECOND = 1_000_000_000
-DAY = 86_400
 LONGEST = 1e9
 """Seconds in the longest run. A time plus a delay of twice this still fits 64 bits."""
 

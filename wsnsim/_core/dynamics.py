@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.settings import NonNegative, Positive, Settings
+from wsnsim._core.time_text import rough_span
 
 
 class Component(Settings):
@@ -57,11 +58,5 @@ def describe_dynamics(dynamics: Sequence[Component]) -> str:
     times = sorted(each.time for each in dynamics if each.time and (each.field or each.local))
     if not times:
         return "In time: no memory was found, or the log is too short, so each row is kriged alone"
-    spelled = " and ".join(_spell(time) for time in times)
+    spelled = " and ".join(rough_span(time) for time in times)
     return f"In time: the differences between places fade over {spelled}"
-
-
-def _spell(seconds: float) -> str:
-    units = (86_400, "days"), (3_600, "hours"), (60, "min"), (1, "s")
-    size, unit = next((each for each in units if seconds >= 2 * each[0]), units[-1])
-    return f"{float(f'{seconds / size:.2g}'):g} {unit}"

@@ -9,8 +9,6 @@ from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from pathlib import Path
 
-from wsnsim._core.time_text import spell_time
-
 
 def round_up(value: float, digits: int = 3) -> float:
     """Round up to significant digits, so that a least value stays enough when typed back."""
@@ -20,6 +18,11 @@ def round_up(value: float, digits: int = 3) -> float:
 def round_down(value: float, digits: int = 3) -> float:
     """Round down to significant digits, so that a greatest value stays safe when typed back."""
     return _round(value, digits, ROUND_FLOOR)
+
+
+def significant(value: float, digits: int = 3) -> float:
+    """Round to the nearest number of so many significant digits."""
+    return float(f"{value:.{digits}g}")
 
 
 def _round(value: float, digits: int, rounding: str) -> float:
@@ -51,20 +54,6 @@ def byte_size(size: float) -> str:
 def energy(joules: float) -> str:
     """Return an energy with three digits or more, and no exponent if it is large."""
     return f"{joules:,.0f} J" if joules >= 100 else f"{joules:.3g} J"
-
-
-def time_span(seconds: float) -> str:
-    """Return a length of time in the largest unit of which it has two."""
-    for unit, size in ("years", 365.25 * 86_400), ("days", 86_400), ("hours", 3_600):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds:.4g} s"
-
-
-def period(seconds: float) -> str:
-    """Return a time that someone chose, such as "30 min", in the unit that they would use."""
-    spelt = spell_time(round(seconds, 3))
-    return spelt if isinstance(spelt, str) else time_span(seconds)
 
 
 def percent(share: float) -> str:
@@ -109,6 +98,12 @@ def listed(items: Sequence[object], most: int = 12) -> str:
     """Join the first `most` items with commas, and count the rest."""
     shown = ", ".join(shortened(str(item)) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return the lines of a table, with its columns flush left."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wsnsim._core.errors import Cancelled, InputError
-from wsnsim._core.format import as_typed, round_up, time_span, user_path
+from wsnsim._core.format import as_typed, user_path
 from wsnsim._core.monitor import Monitor, on_interrupt
+from wsnsim._core.time_text import rough_time
 
 if TYPE_CHECKING:
     import pandas
@@ -114,7 +115,7 @@ class ProgressBar(Monitor):
             whole = seconds / (1 - self.fraction)
             if whole > _LONG and whole - seconds > _SETTLED:
                 self.estimate_due = False
-                self.estimate(f"This will take about {time_span(round_up(seconds, 1))} more.")
+                self.estimate(f"This will take {rough_time(seconds)} more.")
 
     def estimate(self, message: str) -> None:
         """Take the one note on how long the work will take."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import in_unit, listed, period, round_down
-from wsnsim._core.time_text import parse_time
+from wsnsim._core.format import in_unit, listed, round_down, significant
+from wsnsim._core.time_text import parse_time, period
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.distance import distance
 from wsnsim.results.runs.clock import RunClock
@@ -95,7 +95,7 @@ def open_door(
             f"air from ({point[0]:g}, {point[1]:g}) reaches no cell within {reach:g} m; "
             "give a longer reach, or another place"
         )
-    cone = {"peak": air, "slope": float(f"{abs(air - field.mean) / reach:.4g}")}
+    cone = {"peak": air, "slope": significant(abs(air - field.mean) / reach, 4)}
     return dict(zip("xyz", point, strict=False)) | cone | _times(scenario, on=start, off=end)
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from nicegui import ui
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import DAY
 from wsnsim._core.format import round_number
+from wsnsim._core.time_text import DAY
 
 STYLES = Path(__file__).with_name("static") / "watching.css"
 BLUE, ORANGE, GREEN, RED = "#2f8fd0", "#e69f00", "#1aa57a", "#e0503c"

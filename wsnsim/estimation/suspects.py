@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import ndimage
 
 from wsnsim._core.arrays import Bools, Floats
-from wsnsim._core.clock import DAY
+from wsnsim._core.time_text import DAY, HOUR
 from wsnsim._core.units import SCALES
 from wsnsim.estimation.cross_validation import thin_rows
 from wsnsim.estimation.empirical import LEAST_ROWS, MOST_SENSORS, learn_moments
@@ -29,8 +29,7 @@ if TYPE_CHECKING:
 MOST_SCREENED = 6_000_000
 """The readings among which suspects are sought. More are thinned."""
 
-_HOUR = 3_600
-_WINDOW = 6 * _HOUR
+_WINDOW = 6 * HOUR
 _TO_FLAG, _TO_STAY_FLAGGED = 4.0, 2.0
 """In robust deviations of the anomalies at that time."""
 _TO_FLAG_WITHOUT_PILOT = 5.0
@@ -39,7 +38,7 @@ _LEAST_LASTING_SPREAD = 0.6
 """The least robust deviation of means over time, as a share of the model's for one reading."""
 _LEAST_SHRINKAGE, _PRIOR_ROWS = 0.1, 3.0
 """The Matérn's least share in what a history teaches, and its weight in independent rows."""
-_LEAST_HISTORY = 12 * _HOUR
+_LEAST_HISTORY = 12 * HOUR
 _LEAST_SIZE = 1.0
 """In kelvins."""
 _LEAST_SENSORS = 5
@@ -48,8 +47,8 @@ _ROUNDS = 8
 _CHUNK_READINGS = 500_000
 _LONGEST_SPIKE = 2
 """In rows."""
-_LONGEST_SUN = 16 * _HOUR
-_LAG_BEHIND_SUN = 3 * _HOUR
+_LONGEST_SUN = 16 * HOUR
+_LAG_BEHIND_SUN = 3 * HOUR
 
 
 class _Anomalies(NamedTuple):

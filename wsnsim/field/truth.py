@@ -11,13 +11,13 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from wsnsim._core import format as words
 from wsnsim._core import limits as size_limits
+from wsnsim._core import time_text
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import DAY, TICKS_PER_SECOND, Instant, Period, to_seconds, to_ticks
+from wsnsim._core.clock import TICKS_PER_SECOND, Instant, Period, to_seconds, to_ticks
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse, setting
 from wsnsim._core.streams import Purpose, stream
-from wsnsim._core.time_text import YEAR
+from wsnsim._core.time_text import DAY, YEAR
 from wsnsim._core.units import TemperatureUnit
 from wsnsim.field.covariates import Covariate
 from wsnsim.field.interpolator import FieldInterpolator
@@ -176,7 +176,7 @@ class GmrfField(Settings):
         if time and time / _KEYFRAMES_PER_CORRELATION_TIME <= DAY / _KEYFRAMES_PER_CYCLE:
             return (
                 f"{_KEYFRAMES_PER_CORRELATION_TIME} in each field.correlation_time = "
-                f"{words.period(time)}; lengthen that, or shorten duration"
+                f"{time_text.period(time)}; lengthen that, or shorten duration"
             )
         return "all through so long a run; shorten duration, or raise site.cell"
 

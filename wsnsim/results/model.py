@@ -12,7 +12,7 @@ from pydantic import Field, PlainSerializer, PrivateAttr, ValidationError, model
 from wsnsim._core.arrays import Floats
 from wsnsim._core.dynamics import Component, describe_dynamics
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted, shortened, user_path
+from wsnsim._core.format import counted, shortened, significant, user_path
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim._core.units import TemperatureUnit
 from wsnsim._core.version import VERSION
@@ -242,7 +242,7 @@ class Model(Settings):
         matern, unit, validation = self.matern, self.unit, self.validation
         lines = [
             f"Matérn field: level {matern.level:.4g} {unit}, deviation {matern.sd:.3g} {unit}, "
-            f"correlation length {float(f'{matern.correlation_length:.4g}'):,g} m, "
+            f"correlation length {significant(matern.correlation_length, 4):,g} m, "
             f"nugget {matern.nugget:.3g} {unit}^2"
         ]
         if matern.vertical_length:

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import optimize
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.clock import DAY
 from wsnsim._core.dynamics import Component
 from wsnsim._core.settings import LARGEST
+from wsnsim._core.time_text import DAY
 from wsnsim.field.model import FieldModel
 
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats, Ints, frozen
-from wsnsim._core.clock import DAY, TICKS_PER_SECOND
+from wsnsim._core.clock import TICKS_PER_SECOND
+from wsnsim._core.time_text import DAY
 from wsnsim.field.gmrf import GmrfPrecision
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.model import FieldModel

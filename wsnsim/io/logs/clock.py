@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from wsnsim._core.arrays import Bools, Floats, Ints
-from wsnsim._core.clock import DAY, Calendar
+from wsnsim._core.clock import Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed, counted, listed
+from wsnsim._core.time_text import DAY
 from wsnsim.io.logs.file import LogFile
 from wsnsim.io.logs.options import LogOptions
 from wsnsim.io.logs.times import STATE_FORMAT, times_of_numbers, times_of_texts

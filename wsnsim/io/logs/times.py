@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from wsnsim._core.arrays import Bools, Floats, Ints
-from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import as_typed
+from wsnsim._core.time_text import DAY
 from wsnsim.io.logs.options import EPOCHS, ORDERS, SPANS
 from wsnsim.io.logs.zones import ABBREVIATIONS
 from wsnsim.io.tables.headings import words

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.clock import DAY
+from wsnsim._core.time_text import DAY, HOUR
 
 EPOCH = datetime(1970, 1, 1)
-_HOUR, _WEEK = 3600, 7 * DAY
+_WEEK = 7 * DAY
 _REGIONS = (
     *("Europe/Berlin", "America/New_York", "Europe/London", "Europe/Athens", "Australia/Sydney"),
     *("Pacific/Auckland", "America/Santiago", "Africa/Cairo", "Asia/Jerusalem", "Asia/Beirut"),
@@ -68,9 +68,7 @@ def _offset(region: str, utc: float) -> float:
 
 
 _HOURS = {"z": 0, "utc": 0, "sast": 2, "msk": 3, "awst": 8, "hkt": 8, "sgt": 8, "jst": 9, "kst": 9}
-ABBREVIATIONS = {
-    name: TimeZone(_HOUR * h) for name, h in (_HOURS | {"brt": -3, "hst": -10}).items()
-}
+ABBREVIATIONS = {name: TimeZone(HOUR * h) for name, h in (_HOURS | {"brt": -3, "hst": -10}).items()}
 ABBREVIATIONS |= {
     name.lower(): TimeZone(_offset(region, moment.timestamp()), region)
     for region in reversed(_REGIONS)
@@ -87,7 +85,7 @@ def zone_in(heading: str) -> TimeZone | None:
             return TimeZone(None, name)
     if found := re.search(_OFFSET, heading):
         sign = 1 if found[1] == "+" else -1
-        return TimeZone(sign * (int(found[2]) * _HOUR + int(found[3] or 0) * 60))
+        return TimeZone(sign * (int(found[2]) * HOUR + int(found[3] or 0) * 60))
     heading = re.sub(r"(?i)(utc|gmt)[ _]*\d\d?(?!\d)", "", heading)  # an offset that lost its sign
     for words, abbreviation in _IN_WORDS.items():
         heading = re.sub(words, abbreviation, heading)
@@ -164,7 +162,7 @@ class LocalTimes:
 
     def _passes_of(self, change: ClockChange) -> pd.Series:
         """Return by reading, around a repeated hour, 1 for its second pass, or 0, or NaN."""
-        is_near = (self._times >= change.start - _HOUR) & (self._times < change.end + _HOUR)
+        is_near = (self._times >= change.start - HOUR) & (self._times < change.end + HOUR)
         near = np.flatnonzero(is_near[self._place])
         near = near[np.argsort(self._sensor[near], kind="stable")]
         hours = (self._times[self._place[near]] - change.start) / -change.shift

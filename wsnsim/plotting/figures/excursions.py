@@ -8,13 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from wsnsim._core.alarm import describe_limits
+from wsnsim._core.time_text import spell_delay
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import use_linear_time
 from wsnsim.plotting.figures.layout import PanelFigure
 from wsnsim.plotting.figures.maps import MapDrawing
 from wsnsim.results.result import Result
 from wsnsim.results.runs import views
-from wsnsim.results.runs.excursions import report, spell_delay
+from wsnsim.results.runs.excursions import report
 
 _LOOKS = {
     "not judged": ("0.6", "."),
@@ -56,10 +58,7 @@ def excursions_figure(result: Result, *, titled: bool = True) -> Figure:
 
 def requirement(result: Result) -> str:
     """Return a run's limits in words."""
-    low, high = result.data.alarm_limits.values
-    span = f"{low:g} to {high:g}"
-    if np.isinf([low, high]).any():
-        span = f"at most {high:g}" if np.isinf(low) else f"at least {low:g}"
+    span = describe_limits(*result.data.alarm_limits.values)
     unit, within = style.unit_symbol(result.summary["unit"]), float(result.data.alarm_within)
     return f"Permitted: {span} {unit}. A base must know within {spell_delay(within)}"
 

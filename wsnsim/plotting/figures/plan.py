@@ -9,8 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from wsnsim._core.format import period
-from wsnsim._core.time_text import YEAR
+from wsnsim._core.time_text import YEAR, period
 from wsnsim.geometry.heights import heights_of
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
-from wsnsim._core.format import counted, energy, time_span
+from wsnsim._core.format import counted, energy
+from wsnsim._core.time_text import time_span
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import move_legend_below, show_curves

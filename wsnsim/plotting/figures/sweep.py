@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
-from wsnsim._core.clock import DAY
 from wsnsim._core.format import counted, shortened
+from wsnsim._core.time_text import DAY
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.curves import positive_values
 from wsnsim.results.sweeps.intervals import LEVEL

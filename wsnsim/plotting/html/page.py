@@ -14,7 +14,8 @@ from markupsafe import Markup
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import Calendar
-from wsnsim._core.format import period, shortened, with_degree_signs
+from wsnsim._core.format import shortened, with_degree_signs
+from wsnsim._core.time_text import period
 from wsnsim._core.version import VERSION
 from wsnsim.plotting import style
 from wsnsim.results.runs.clock import RunClock

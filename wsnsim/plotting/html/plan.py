@@ -8,15 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wsnsim._core.format import (
-    by_key,
-    counted,
-    percent,
-    period,
-    shortened,
-    time_span,
-    with_degree_signs,
-)
+from wsnsim._core.format import by_key, counted, percent, shortened, significant, with_degree_signs
+from wsnsim._core.time_text import period, time_span
 from wsnsim.geometry.heights import has_z
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
@@ -262,7 +255,7 @@ def _options_table(summary: Mapping[str, Any]) -> HtmlTable:
         "cost": ("Cost", "{:,.10g}".format),
         **{key: (key.capitalize(), str) for key in ("sensors", "relays", "bases")},
         "period": ("Period", period),
-        "error": ("Map error", lambda error: page.quantity(float(f"{error:.3g}"), unit)),
+        "error": ("Map error", lambda error: page.quantity(significant(error), unit)),
         "detection": ("Detection", percent),
         "lifetime": ("Battery life", time_span),
     }

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import DAY, to_seconds, to_ticks
-from wsnsim._core.format import byte_size, counted, energy, listed, percent, shortened, time_span
+from wsnsim._core.clock import to_seconds, to_ticks
+from wsnsim._core.format import byte_size, counted, energy, listed, percent, shortened
 from wsnsim._core.spool import blocks
+from wsnsim._core.time_text import DAY, HOUR, exact_span, time_span
 from wsnsim.plotting import style
 from wsnsim.plotting.html import page
 from wsnsim.plotting.html.page import NAME_WIDTH, Data
@@ -18,8 +19,6 @@ from wsnsim.results.runs import views
 from wsnsim.results.runs.clock import in_seconds
 from wsnsim.results.runs.dataset import warm_up
 from wsnsim.results.runs.events import Outage, outages
-from wsnsim.results.runs.findings import length_of
-from wsnsim.results.runs.study import HOUR
 
 _MOST_OUTAGES = 3
 
@@ -28,7 +27,7 @@ def span(seconds: float) -> str:
     """Return a length of simulated time."""
     if seconds >= 2 * DAY:
         return time_span(seconds)
-    return length_of(seconds / HOUR) if seconds >= HOUR else in_seconds(seconds)
+    return exact_span(seconds) if seconds >= HOUR else in_seconds(seconds)
 
 
 def key_figures(result: Result) -> dict[str, str | None]:
@@ -162,7 +161,7 @@ def _batteries(result: Result) -> Iterator[str]:
         )
     else:
         gap = lives[1] - lives[0]
-        later = time_span(gap) if gap >= 2 * DAY else length_of(gap / HOUR)
+        later = time_span(gap) if gap >= 2 * DAY else exact_span(gap)
         yield (
             f"The battery of node {first} would run out first, after {time_span(lives[0])}. "
             f"That of node {second} would follow {later} later."

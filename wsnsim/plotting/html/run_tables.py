@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.clock import DAY
-from wsnsim._core.format import time_span
+from wsnsim._core.time_text import DAY, exact_span, spell_delay, time_span
 from wsnsim.plotting import style
 from wsnsim.plotting.html.page import NAME_WIDTH, Data, id_labels, pack, subsample
 from wsnsim.plotting.html.tables import (
@@ -22,9 +21,6 @@ from wsnsim.results.layers import stored_points
 from wsnsim.results.result import Result
 from wsnsim.results.runs import views
 from wsnsim.results.runs.events import LOSSES, MOST_STORED, Event, events, outages
-from wsnsim.results.runs.excursions import spell_delay
-from wsnsim.results.runs.findings import length_of
-from wsnsim.results.runs.study import HOUR
 
 _MOST_ROWS = 500
 _EVENTS = {
@@ -87,7 +83,7 @@ class RunTables:
             "rank": pack(self._ranks[rows], "f4"),
             "losses": self._losses_by_node(),
             "batteries": int(np.isfinite(self._ranks).sum()),
-            "off": [length_of(each / HOUR) if each else None for each in self._off[rows].tolist()],
+            "off": [exact_span(each) if each else None for each in self._off[rows].tolist()],
         }
 
     def events(self) -> HtmlTable | None:
@@ -139,7 +135,7 @@ class RunTables:
         columns |= {
             f"Battery life ({unit})": number_cells(lives / size, 1),
             "Order to run out": number_cells(self._ranks[rows], 0),
-            "Off for": [Cell(length_of(t / HOUR), t) if t else UNDEFINED for t in self._off[rows]],
+            "Off for": [Cell(exact_span(t), t) if t else UNDEFINED for t in self._off[rows]],
             "Energy (J)": [
                 Cell(cell_text(used), used) for used in data.node_joules.values[:, rows].sum(axis=0)
             ],
@@ -213,7 +209,7 @@ class RunTables:
         for k, off in enumerate(self._off[rows].tolist()):
             lost = ", ".join(f"{n[k]:,.0f} {words}" for words, n in counts.items() if n[k])
             sentences.append(
-                f"These shares {verb} the {length_of(off / HOUR)} that it was off. " * bool(off)
+                f"These shares {verb} the {exact_span(off)} that it was off. " * bool(off)
                 + f"Of the messages lost: {lost}." * bool(lost)
             )
         return sentences

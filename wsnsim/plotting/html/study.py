@@ -10,6 +10,7 @@ import shapely
 
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._core.format import counted, listed, shortened
+from wsnsim._core.time_text import exact_span
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.html import page
@@ -18,9 +19,9 @@ from wsnsim.plotting.html.page import Data, pack, pack_scaled, subsample, thinni
 from wsnsim.plotting.html.study_tables import MOST_SENSORS, StudyTables
 from wsnsim.results import layers
 from wsnsim.results.layers import MapLayers, MapZone
-from wsnsim.results.runs.findings import Findings, length_of
+from wsnsim.results.runs.findings import Findings
 from wsnsim.results.runs.mapped import MappedLog
-from wsnsim.results.runs.study import HOUR, UNFIT, stored_table
+from wsnsim.results.runs.study import UNFIT, stored_table
 from wsnsim.results.slices import Slice, flatten, heights_in
 
 _SCRIPTS = (*page.MAP_SCRIPTS, "player", "sorting", "study")
@@ -83,12 +84,12 @@ def _subtitle(result: MappedLog) -> str:
     parts, text = [counted(summary["nodes"], "sensor")], result.clock.text
     zone = result.zone_label
     if end > start:
-        parts += [f"{text(start)} to {text(end)}{zone}", length_of((end - start) / HOUR)]
+        parts += [f"{text(start)} to {text(end)}{zone}", exact_span(end - start)]
     elif result.clock.calendar:
         parts.append(text(start) + zone)
     parts += page.clock_changes(result.clock.calendar, start, end)
     if study and study["interval_s"]:
-        parts.append(f"a reading every {length_of(study['interval_s'] / HOUR)}")
+        parts.append(f"a reading every {exact_span(study['interval_s'])}")
     if study and study["alarm"]:
         parts.append(f"limits: {Findings(result).limits}")
     return " · ".join(parts)

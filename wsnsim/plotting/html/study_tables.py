@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wsnsim._core.format import shortened
+from wsnsim._core.time_text import HOUR, exact_span
 from wsnsim.plotting import style
 from wsnsim.plotting.html.page import NAME_WIDTH
 from wsnsim.plotting.html.tables import (
@@ -18,7 +19,6 @@ from wsnsim.plotting.html.tables import (
     from_columns,
     number_cells,
 )
-from wsnsim.results.runs.findings import length_of
 from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.runs.study import SPOTS, stored_table
 
@@ -203,4 +203,4 @@ def _names(ids: Iterable[Any]) -> Cells:
 
 
 def _lengths(hours: Iterable[float]) -> Cells:
-    return [Cell(length_of(each), each) for each in hours]
+    return [Cell(exact_span(HOUR * each), each) for each in hours]

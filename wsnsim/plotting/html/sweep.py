@@ -6,14 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wsnsim._core.clock import DAY
 from wsnsim._core.format import counted, shortened
+from wsnsim._core.time_text import DAY
 from wsnsim.plotting import style
-from wsnsim.plotting.figures.sweep import (
-    FRONT_NAME,
-    TRADEOFFS,
-    tradeoff_points,
-)
+from wsnsim.plotting.figures.sweep import FRONT_NAME, TRADEOFFS, tradeoff_points
 from wsnsim.plotting.html import page, tables
 from wsnsim.plotting.html.page import Data, pack, subsample, thinning
 from wsnsim.results.runs.clock import RunClock

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from wsnsim._core.format import in_unit, percent, time_span
+from wsnsim._core.format import in_unit, percent, significant
+from wsnsim._core.time_text import time_span
 from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.plan import Plan
 from wsnsim.results.plans.requirements import requirement_rows
@@ -65,7 +66,7 @@ def _outcome(summary: Summary) -> str:
 
 def _figures(summary: Summary) -> Iterator[tuple[str, tuple[float | None, Wording]]]:
     def error(value: float) -> str:
-        return in_unit(float(f"{value:.3g}"), summary["unit"])
+        return in_unit(significant(value), summary["unit"])
 
     count: Wording = "{:,.10g}".format
     verified, failure = summary["verified"] or {}, summary.get("one_failure") or {}

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from wsnsim._core.format import in_unit, percent, round_down, round_up, time_span
+from wsnsim._core.format import in_unit, percent, round_down, round_up, significant
+from wsnsim._core.time_text import time_span
 
 _NAMES = {
     "error": "map error",
@@ -49,7 +50,7 @@ def _describe(row: Mapping[str, Any], unit: str) -> RequirementRow:
     }.get(key, percent)
     figure, interval = "not measured", ""
     if row["figure"] is not None:
-        figure = show(float(f"{row['figure']:.3g}") if key == "error" else row["figure"])
+        figure = show(significant(row["figure"]) if key == "error" else row["figure"])
     elif key == "lifetime" and row["passed"]:
         figure = "all on the mains"
     if row["low"] is not None and row["high"] is not None:
@@ -77,7 +78,7 @@ def describe_one_failure(summary: Mapping[str, Any]) -> Iterator[str]:
     """Yield a sentence on the worst that the loss of any one node does, if that was found."""
     worst, effects = summary.get("one_failure") or {}, []
     if worst.get("error") is not None and worst["error_node"] is not None:
-        error = in_unit(float(f"{worst['error']:.3g}"), summary["unit"])
+        error = in_unit(significant(worst["error"]), summary["unit"])
         node = name_of(worst["error_node"], summary)
         effects.append(f"the error is at worst {error} (without node {node})")
     if worst.get("detection") is not None and worst["detection_node"] is not None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from wsnsim._core.format import as_typed, counted, in_unit, listed, percent, time_span
-from wsnsim._core.time_text import spell_time
+from wsnsim._core.format import aligned, as_typed, counted, in_unit, listed, percent
+from wsnsim._core.time_text import spell_time, time_span
 from wsnsim.results.plans.requirements import (
     RequirementRow,
     describe_one_failure,
@@ -65,8 +65,7 @@ def details(summary: Summary) -> Iterator[str]:
     """Yield all that follows the `verdict`."""
     if rows := requirement_rows(summary):
         table = [("", "Required", "Trial runs", "Interval", ""), *(row.cells for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        yield from ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+        yield from (f"  {line}" for line in aligned(table))
     yield from figures(summary)
     if not rows:
         yield from trial_lines(summary)

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from wsnsim._core.clock import DAY, Calendar
+from wsnsim._core.clock import Calendar
+from wsnsim._core.time_text import DAY, HOUR
 
-HOUR = 3_600
 LONG_RUN = 14
 """The days from which a curve cannot show each day's course."""
 

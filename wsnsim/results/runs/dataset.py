@@ -13,6 +13,7 @@ import numpy as np
 from wsnsim._core.arrays import Floats, at_pairs
 from wsnsim._core.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim._core.spool import blocks
+from wsnsim._core.time_text import HOUR
 from wsnsim._core.version import VERSION
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import suspects
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 
 _TRUTH = "what errors are taken from"
 _ENSEMBLE = "ensemble estimate"
-_LONGEST_WARM_UP = 3600 * TICKS_PER_SECOND
+_LONGEST_WARM_UP = HOUR * TICKS_PER_SECOND
 _FRAME_STATISTICS = ("frames_offered", "frames_received", "access_failures", "mac_delay_mean")
 _UPLINKS = {
     "spreading_factor": ("1", "spreading factor at the end"),

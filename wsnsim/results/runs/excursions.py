@@ -10,7 +10,8 @@ import numpy as np
 from wsnsim._core.alarm import Alarm, Excursion
 from wsnsim._core.arrays import Bools, Ints, NodeId
 from wsnsim._core.clock import TICKS_PER_SECOND
-from wsnsim._core.format import counted, time_span
+from wsnsim._core.format import counted
+from wsnsim._core.time_text import spell_delay
 from wsnsim.results.runs.metadata import Entries
 
 if TYPE_CHECKING:
@@ -159,8 +160,3 @@ def report(summary: Mapping[str, Any]) -> list[str]:
     words = {"brief": "too brief", "cut_off": "cut off by the end", "slight": "within the margin"}
     left_out = [f"{n:,} {words[why]}" for why, n in summary["excursions_left_out"].items() if n]
     return [f"{verdict}; {false}", *[f"  not judged: {', '.join(left_out)}"] * bool(left_out)]
-
-
-def spell_delay(seconds: float) -> str:
-    """Return a length of time, in minutes where that reads best."""
-    return f"{seconds / 60:.0f} min" if 120 <= seconds < 7_200 else time_span(round(seconds, 1))

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from wsnsim._core.alarm import Alarm, describe_limits
 from wsnsim._core.arrays import Bools
-from wsnsim._core.format import counted, listed, shortened
-from wsnsim.results.runs.study import HOUR, UNFIT, stored_table
+from wsnsim._core.format import counted, listed, shortened, with_degree_signs
+from wsnsim._core.time_text import HOUR, exact_span
+from wsnsim.results.runs.study import UNFIT, stored_table
 
 if TYPE_CHECKING:
     from wsnsim.results.runs.mapped import MappedLog
@@ -20,24 +22,12 @@ _DOUBTFUL = 0.1
 """The least chance of having been outside that leaves a place in doubt."""
 
 
-def length_of(hours: float) -> str:
-    """Return a length of time in its two largest units, as in "2 h 10 min"."""
-    if (seconds := round(hours * HOUR)) < 10:
-        return f"{hours * HOUR:.2g} s"
-    if seconds < 60 or (seconds < 600 and seconds % 60):
-        return f"{seconds // 60} min {seconds % 60} s".removeprefix("0 min ")
-    whole, minutes = divmod(round(seconds / 60), 60)
-    if whole >= 72:
-        return "{} days {} h".format(*divmod(round(hours), 24)).removesuffix(" 0 h")
-    return f"{whole} h {minutes} min".removeprefix("0 h ").removesuffix(" 0 min")
-
-
 class Findings:
     """Each finding is a few sentences. Iterating gives those that apply, the verdict first."""
 
     def __init__(self, result: MappedLog) -> None:
         self._result, self._study = result, result.summary["study"]
-        self._unit = result.summary["unit"].replace("deg", "°")
+        self._unit = with_degree_signs(result.summary["unit"])
         self._has_length = self._study["end_s"] > self._study["start_s"]
 
     def __iter__(self) -> Iterator[str]:
@@ -49,14 +39,7 @@ class Findings:
     @property
     def limits(self) -> str:
         """The limits, as in "15 to 25 °C"."""
-        low, high = self._study["alarm"].values()
-        if low is None or high is None:
-            return (
-                f"at most {high:g} {self._unit}"
-                if low is None
-                else f"at least {low:g} {self._unit}"
-            )
-        return f"{low:g} to {high:g} {self._unit}"
+        return f"{describe_limits(*Alarm(**self._study['alarm']).limits)} {self._unit}"
 
     def _degrees(self, value: Any) -> str:
         return f"{float(value):.2f} {self._unit}"
@@ -89,11 +72,10 @@ class Findings:
         totals = table.groupby("id", observed=True).hours.sum()
         return (
             f"{text}, in {counted(len(table), 'excursion')} ({kinds}). "
-            f"{'The longest' if len(table) > 1 else 'It'} lasted {length_of(longest.hours)}, at "
+            f"{'The longest' if len(table) > 1 else 'It'} lasted {_span(longest.hours)}, at "
             f"{_sensor(longest.id)}{self._when(longest.start, 'from')}."
         ) + bool(totals.max() > longest.hours + 1e-9) * (
-            f" In all, {_sensor(totals.idxmax())} was outside for longest: "
-            f"{length_of(totals.max())}."
+            f" In all, {_sensor(totals.idxmax())} was outside for longest: {_span(totals.max())}."
         )
 
     def _doubts(self) -> str:
@@ -193,7 +175,7 @@ class Findings:
             parts.append(
                 f"Nothing was measured in {counted(len(gaps), 'gap')} of "
                 f"{counted(gaps.id.nunique(), 'sensor')}; the longest is "
-                f"{length_of(longest.hours)}, at {_sensor(longest.id)}."
+                f"{_span(longest.hours)}, at {_sensor(longest.id)}."
             )
         elif self._has_length:
             parts.append("No sensor has a gap.")
@@ -204,6 +186,10 @@ def _overlap(periods: pd.DataFrame, others: pd.DataFrame) -> Bools:
     """Say which periods overlap any of the `others`, which are in the order of their starts."""
     latest_end = np.append(-np.inf, others.end.cummax())
     return latest_end[others.start.searchsorted(periods.end, "right")] >= periods.start.to_numpy()
+
+
+def _span(hours: float) -> str:
+    return exact_span(HOUR * hours)
 
 
 def _sensor(name: object) -> str:

@@ -6,9 +6,19 @@ from wsnsim._core.arrays import Floats
 from wsnsim.results.runs.metadata import Entries, RunMetadata
 from wsnsim.results.runs.recording import Recording, Series
 
-HALF_WIDTH = 2.570582 * (3 / 5) ** 0.5
-"""Of the 95% interval of Student's t with five degrees of freedom, in standard deviations."""
+_FREEDOM = 5
+"""Errors are taken to be Student's t with so many degrees of freedom."""
+_T_DEVIATION = (_FREEDOM / (_FREEDOM - 2)) ** 0.5
+HALF_WIDTH = 2.570582 / _T_DEVIATION
+"""Of their 95% interval, in standard deviations."""
 DEVIATION = "standard deviation of the estimate's difference from a thermometer"
+
+
+def chance_below(deviations: Floats) -> Floats:
+    """Return the chance that an error is less than so many of its standard deviations."""
+    from scipy.special import stdtr
+
+    return stdtr(_FREEDOM, deviations * _T_DEVIATION)
 
 
 def bounds_at(name: str, estimates: Floats, deviations: Floats, unit: str) -> Entries:

@@ -14,7 +14,6 @@ from wsnsim._core.clock import Calendar
 from wsnsim.results.runs.metadata import Grid, to_xarray
 from wsnsim.results.storage.netcdf import stored_calendar
 
-HOUR = 3_600
 ACTIVATION = 10_000.0
 """ΔH/R of the mean kinetic temperature, in kelvins."""
 UNFIT = 0.5

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats, NodeId
-from wsnsim._core.clock import DAY, Calendar
+from wsnsim._core.clock import Calendar
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed, shortened
 from wsnsim._core.spool import Spool, memory_map_of
-from wsnsim._core.time_text import parse_time
+from wsnsim._core.time_text import DAY, parse_time
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import layers
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale

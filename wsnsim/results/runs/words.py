@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wsnsim._core.format import byte_size, counted, energy, in_unit, period, shortened, time_span
+from wsnsim._core.format import byte_size, counted, energy, in_unit, shortened
+from wsnsim._core.time_text import period, time_span
 from wsnsim.results.result import Result
 from wsnsim.results.runs import excursions
 from wsnsim.results.runs.views import time_label

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import psutil
 
-from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.monitor import uninterrupted
+from wsnsim._core.time_text import DAY
 from wsnsim.results.storage.ownership import LEDGER, append_ledger
 
 Content = bytes | Callable[[Path], object]

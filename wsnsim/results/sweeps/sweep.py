@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import DAY
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted, in_unit, shortened
+from wsnsim._core.format import aligned, counted, in_unit, shortened, significant
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.time_text import DAY
 from wsnsim.results.base import Output
 from wsnsim.results.storage.atomic import write_all
 from wsnsim.results.storage.csv import to_csv
@@ -152,7 +152,7 @@ def plus_minus(mean: float, high: float, sign: str = "") -> str:
 
 def _format_digits(value: float, digits: int, sign: str = "") -> str:
     """Return significant digits, with an exponent only for the very large or small."""
-    short = float(f"{value:.{digits}g}")
+    short = significant(value, digits)
     return f"{short:{sign},.9g}" if abs(short) < 1e9 else f"{short:{sign}.{digits}g}"
 
 
@@ -185,9 +185,7 @@ def _lines(sweep: Sweep) -> Iterator[str]:
             cells.append(plus_minus(row["joules_mean"], row["joules_high"]))
             cells.append(plus_minus(row["lifetime_mean"] / DAY, row["lifetime_high"] / DAY))
         table.append(cells)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for cells in table:
-        yield "  ".join(map(str.ljust, cells, widths)).rstrip()
+    yield from aligned(table)
     if len(names) > _MOST_PRINTED:
         yield f"and {len(names) - _MOST_PRINTED:,} more."
 

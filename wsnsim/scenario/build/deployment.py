@@ -11,11 +11,12 @@ from scipy import sparse
 
 from wsnsim._core.alarm import Alarm
 from wsnsim._core.arrays import Bools, Ints, frozen
-from wsnsim._core.clock import DAY, to_ticks
+from wsnsim._core.clock import to_ticks
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.settings import by_node, known_ids
 from wsnsim._core.streams import Purpose, stream
+from wsnsim._core.time_text import DAY
 from wsnsim.energy.power import PowerSource
 from wsnsim.engine.alarms import Watched
 from wsnsim.engine.config import NodeTiming, SimulationConfig

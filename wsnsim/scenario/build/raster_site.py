@@ -10,7 +10,7 @@ from scipy import ndimage
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import round_number, round_up
+from wsnsim._core.format import round_number, round_up, significant
 from wsnsim.geometry.interpolation import bilinear
 from wsnsim.geometry.site import Outline, Site
 from wsnsim.scenario.build.inputs import Diagnostics, Inputs
@@ -106,7 +106,7 @@ def _default_cell(
 ) -> float:
     least = math.sqrt(outline.envelope.area / _MOST_BY_DEFAULT)
     if pixel >= least * (1 - 1e-9):
-        cell = round_up(pixel, 2) if is_reprojected else float(f"{pixel:.10g}")
+        cell = round_up(pixel, 2) if is_reprojected else significant(pixel, 10)
         return min(cell, round_up(math.sqrt(outline.area) / 2))
     cell = round_number(least)
     diagnostics.inferred.append(f"site.cell: pixels of {pixel:.3g} m are sampled every {cell:g} m")

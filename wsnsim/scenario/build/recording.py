@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.clock import DAY, to_ticks
+from wsnsim._core.clock import to_ticks
 from wsnsim._core.format import round_down, round_number
 from wsnsim._core.settings import known_ids
-from wsnsim._core.time_text import spell_time
+from wsnsim._core.time_text import DAY, spell_time
 from wsnsim.engine.config import RecordSchedule
 from wsnsim.scenario.build.problem import Problem
 from wsnsim.scenario.schema.record import RecordSection

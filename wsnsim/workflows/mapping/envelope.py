@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
 
 from wsnsim._core.alarm import Alarm
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.time_text import HOUR
 from wsnsim.field.intervals import deviation_factor
 from wsnsim.field.kriging import Kriging
 from wsnsim.io.logs.log import Log
-from wsnsim.results.runs.study import HOUR
+from wsnsim.results.runs.intervals import chance_below
 from wsnsim.workflows.mapping.exposure import Timing
 
 _CHUNK_READINGS = 4_000_000
@@ -65,9 +65,7 @@ class Envelope:
             "greatest": self._greatest,
         }
         if self.alarm.has_limits:
-            # The law of the intervals: Student's t with five degrees of freedom.
-            tails = special.stdtr(5, self._excesses * (5 / 3) ** 0.5)
-            maps["chance"] = np.minimum(tails.sum(axis=0), 1)
+            maps["chance"] = np.minimum(chance_below(self._excesses).sum(axis=0), 1)
             maps["hours"] = self._outside / self._weights * duration / HOUR
         return maps
 

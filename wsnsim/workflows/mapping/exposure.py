@@ -9,9 +9,10 @@ import pandas as pd
 from wsnsim._core.alarm import Alarm
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.clock import GAP, usual_steps
+from wsnsim._core.time_text import HOUR
 from wsnsim._core.units import convert
 from wsnsim.io.logs.log import Log
-from wsnsim.results.runs.study import ACTIVATION, HOUR
+from wsnsim.results.runs.study import ACTIVATION
 
 _MOST_POINTS, _MOST_POINTS_EACH = 200_000, 1_000
 """Of the series that are kept for drawing."""

@@ -10,6 +10,7 @@ from scipy import ndimage
 from wsnsim._core.alarm import Alarm
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.format import listed
+from wsnsim._core.time_text import HOUR
 from wsnsim.field.kriging import Kriging
 from wsnsim.geometry.site import Site
 from wsnsim.results.model import Model
@@ -37,7 +38,7 @@ def make_study(
     figures, gaps, excursions, series = measure_exposure(log, alarm)
     spots = {name: int((sign * figures[key]).idxmax()) for name, (key, sign) in SPOTS.items()}
     # A sensor that missed most of the log has shown too little of its place.
-    is_sound = (figures.hours_missing * 7200 <= np.ptp(log.times)) & figures["mean"].notna()
+    is_sound = (figures.hours_missing * HOUR <= np.ptp(log.times) / 2) & figures["mean"].notna()
     is_sound[[each.sensor for each in episodes]] = False
     shrinkage = (model.validation and model.validation.blend) or 1.0
     first = list(dict.fromkeys(spots.values()))

@@ -12,18 +12,18 @@ from scipy.spatial import KDTree
 
 from wsnsim._core.alarm import Alarm, Excursion
 from wsnsim._core.arrays import Bools, Floats, Ints
-from wsnsim._core.clock import DAY, to_seconds, to_ticks
+from wsnsim._core.clock import to_seconds, to_ticks
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import in_unit
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
+from wsnsim._core.time_text import DAY, spell_delay
 from wsnsim.field.excursions import ExcursionTracker, Mesh, Step
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.distance import SAME_PLACE
 from wsnsim.geometry.interpolation import interpolation_weights
 from wsnsim.geometry.site import Site
 from wsnsim.placement.objectives.detection import PARTS, Excursions, SensorErrors
-from wsnsim.results.runs.excursions import spell_delay
 from wsnsim.scenario.build.problem import mesh_of
 from wsnsim.workflows.planning.problem import DesignProblem
 

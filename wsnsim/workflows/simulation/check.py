@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from wsnsim._core.clock import to_seconds
-from wsnsim._core.format import byte_size, counted, round_down, round_up, time_span
+from wsnsim._core.format import byte_size, counted, round_down, round_up
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.time_text import rough_time, time_span
 from wsnsim.engine.profiling import cpu_clock
 from wsnsim.protocols.collection.readings import Collector
 from wsnsim.scenario.build.deployment import deploy
@@ -15,7 +16,6 @@ from wsnsim.workflows.simulation.running_time import (
     SLOW_FIELD,
     explain,
     profile,
-    rough_time,
     slow_field_warning,
 )
 

@@ -11,7 +11,8 @@ import numpy as np
 from scipy.sparse import csgraph
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import DAY, to_seconds, to_ticks
+from wsnsim._core.clock import to_seconds, to_ticks
+from wsnsim._core.time_text import DAY
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.faults import Faults, RandomFaultProcess
 from wsnsim.engine.network import Network

@@ -6,7 +6,8 @@ import numpy as np
 
 from wsnsim._core.clock import to_seconds
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted, time_span
+from wsnsim._core.format import counted
+from wsnsim._core.time_text import rough_time
 from wsnsim.engine.profiling import Profile, profile_run, time_keyframes
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.distance import distance
@@ -55,16 +56,6 @@ def _sample(deployment: Deployment, count: int) -> Deployment:
     nearest = nodes.take(np.sort(np.argsort(away)[:count]))
     inputs = replace(read_inputs(scenario, Diagnostics()), nodes=nearest)
     return deploy(scenario.with_keys(keys | {"nodes": NodesSection()}), inputs)
-
-
-def rough_time(seconds: float) -> str:
-    """Return a running time with no more digits than are known, such as "about 30 min"."""
-    if seconds < 0.95:
-        return "under a second"
-    if seconds >= 2 * 3_600:
-        return f"about {time_span(float(f'{seconds / 3_600:.2g}') * 3_600)}"
-    amount, unit = (seconds / 60, "min") if seconds >= 95 else (seconds, "s")
-    return f"about {float(f'{amount:.2g}'):.0f} {unit}"
 
 
 def explain(deployment: Deployment, parts: Profile) -> str:

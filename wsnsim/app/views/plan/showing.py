@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from nicegui import ui
 
-from wsnsim._core.format import counted, in_unit, with_degree_signs
+from wsnsim._core.format import counted, in_unit, significant, with_degree_signs
 from wsnsim.api.arguments import command_words
 from wsnsim.app.charts import GREY, TimeChart, Trace
 from wsnsim.app.files import url_of
@@ -52,7 +52,7 @@ class Search(ui.column):
         """Show a draft, and say what is being done with it."""
         unit, size = draft.layers.scale.unit, counted(draft.sensors, "sensor")
         size += f" and {counted(draft.relays, 'relay')}" * bool(draft.relays)
-        error = in_unit(float(f"{draft.error:.3g}"), unit)
+        error = in_unit(significant(draft.error), unit)
         text = f"{_STAGES.get(stage, 'Trying')} {size}, with an error of about {error}"
         self._status.text = self._workspace.words(text)
         if draft is self._draft:

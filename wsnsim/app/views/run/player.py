@@ -9,7 +9,7 @@ import numpy as np
 from nicegui import ui
 
 from wsnsim._core.arrays import NodeId
-from wsnsim._core.format import in_unit, listed, with_degree_signs
+from wsnsim._core.format import in_unit, listed, significant, with_degree_signs
 from wsnsim.app.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TimeChart, Trace
 from wsnsim.app.site_map import SiteMap
 from wsnsim.app.site_map.element import Point
@@ -168,7 +168,7 @@ class Player:
             ]
         parts = [frame.clock.label(snapshot.time, detail=int(_needs_seconds(frame)))]
         if np.isfinite(rmse := snapshot.rmse):
-            parts.append(f"RMS error {in_unit(float(f'{rmse:.3g}'), frame.error_scale.unit)}")
+            parts.append(f"RMS error {in_unit(significant(rmse), frame.error_scale.unit)}")
         if down := frame.down:
             parts.append(f"down: {listed(down, 3)}")
         self._readout.text = with_degree_signs(" · ".join(parts))

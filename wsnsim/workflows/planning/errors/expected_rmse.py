@@ -17,8 +17,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wsnsim._core.arrays import Bools, Floats, Ints
-from wsnsim._core.clock import DAY, TICKS_PER_SECOND
+from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.settings import LARGEST
+from wsnsim._core.time_text import DAY
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.field.gmrf import LatticeCovariance
 from wsnsim.field.interpolator import values_at

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wsnsim._core.format import counted, in_unit, listed, period
+from wsnsim._core.format import counted, in_unit, listed
+from wsnsim._core.time_text import period
 from wsnsim.workflows.planning.export import PlannedScenario
 
 

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import DAY, to_ticks
+from wsnsim._core.clock import to_ticks
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
+from wsnsim._core.time_text import DAY
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.placement.constraints import Layout
 from wsnsim.scenario.build.deployment import Deployment

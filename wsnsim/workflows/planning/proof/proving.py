@@ -15,8 +15,9 @@ import numpy as np
 from wsnsim._core.alarm import Excursion
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import Cancelled
-from wsnsim._core.format import round_up, time_span
+from wsnsim._core.format import round_up
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.time_text import rough_time
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.export import PlannedScenario
@@ -274,6 +275,6 @@ def _worst_of(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def _too_long(trials: Trials) -> str:
-    seconds = time_span(round_up(trials.seconds, 1))
+    time = rough_time(trials.seconds)
     effort = round_up((trials.work - _LONGEST_RUN) / _PER_EFFORT, 1)
-    return f"no trial run was made, as each takes about {seconds}; set design.effort = {effort:g}"
+    return f"no trial run was made, as each takes {time}; set design.effort = {effort:g}"

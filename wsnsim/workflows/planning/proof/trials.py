@@ -8,10 +8,11 @@ import numpy as np
 
 from wsnsim._core.alarm import Excursion
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.clock import DAY, to_seconds, to_ticks
+from wsnsim._core.clock import to_seconds, to_ticks
 from wsnsim._core.errors import WsnsimError
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
+from wsnsim._core.time_text import DAY
 from wsnsim.engine.config import RecordSchedule, SimulationConfig
 from wsnsim.engine.faults import FaultInterval
 from wsnsim.engine.network import Network

@@ -4,8 +4,9 @@ from contextlib import suppress
 from typing import Any
 
 from wsnsim._core.errors import Cancelled
-from wsnsim._core.format import counted, in_unit, percent, round_down, round_up, time_span
+from wsnsim._core.format import counted, in_unit, percent, round_down, round_up
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.time_text import time_span
 from wsnsim.workflows.planning.assessment import Solution
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.network.settings import radio_choices
