@@ -25,7 +25,7 @@ from matplotlib.animation import FFMpegWriter, FuncAnimation
 
 import wsnsim
 from wsnsim.plotting import animation, style
-from wsnsim.results.runs import views
+from wsnsim.results.runs.estimates import estimates_of
 
 FPS = 8
 FEW_FRAMES, MANY_FRAMES = 100, 1_000
@@ -45,7 +45,7 @@ def redraw(result: wsnsim.Result, path: Path) -> None:
     with style.house_style():
         matplotlib.rcParams["animation.ffmpeg_path"] = imageio_ffmpeg.get_ffmpeg_exe()
         dpi = animation.DPI[path.suffix]
-        spec = animation.run_animation(result, views.estimates_of(result, None), dpi)
+        spec = animation.run_animation(result, estimates_of(result, None), dpi)
         # Otherwise `save` would draw each frame for the screen as well as for the file.
         spec.figure.canvas.draw_idle = lambda: None
         writer = SameEncoder(animation.encoding(path, path.parent))

@@ -19,7 +19,7 @@ from wsnsim.plotting.animation import blit_frames, run_animation
 from wsnsim.plotting.figures.run import run_figures
 from wsnsim.protocols.gradient.sgd import PointLoss, point_gradient
 from wsnsim.radio.propagation.neighbours import joining_range
-from wsnsim.results.runs.views import estimates_of
+from wsnsim.results.runs.estimates import estimates_of
 
 HALL = {
     "duration": 4,

@@ -10,8 +10,8 @@ from log_texts import read
 import wsnsim
 from wsnsim.geometry.matern import Matern
 from wsnsim.results import suspects
-from wsnsim.results.runs.metadata import to_xarray
-from wsnsim.results.runs.views import time_label
+from wsnsim.results.runs.clock import time_label
+from wsnsim.results.storage.variables import to_xarray
 
 pytestmark = pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
 

@@ -14,7 +14,7 @@ import wsnsim
 from wsnsim.plotting.animation import blit_frames, run_animation, write_video
 from wsnsim.plotting.figures.run import overview, snapshots
 from wsnsim.plotting.style import house_style
-from wsnsim.results.runs.views import estimates_of
+from wsnsim.results.runs.estimates import estimates_of
 
 
 @pytest.fixture(autouse=True)

@@ -17,7 +17,7 @@ import wsnsim
 from wsnsim.plotting.html.run import run_page
 from wsnsim.plotting.html.study import study_page
 from wsnsim.plotting.html.sweep import sweep_page
-from wsnsim.results.runs.mapped import MappedLog
+from wsnsim.results.mapping.mapped_log import MappedLog
 
 BOUND = 10_000_000
 

@@ -9,9 +9,9 @@ from support import at, run, run_quietly
 
 import wsnsim
 from wsnsim._core.clock import Calendar
-from wsnsim.results.runs.clock import RunClock
+from wsnsim.results.runs.clock import RunClock, time_label
 from wsnsim.results.runs.events import Event, Outage, events, outages
-from wsnsim.results.runs.views import delivery_links, time_label
+from wsnsim.results.runs.maps import delivery_links
 
 SOURCE = {"x": 1.5, "y": 0.5, "slope": 50.0}
 

@@ -124,8 +124,8 @@ class RunPictures:
 
     def write(self, out: Path, monitor: Monitor) -> None:
         """Write the animation, and then the pictures, even if ffmpeg has failed."""
+        from wsnsim.results.runs.estimates import has_estimates
         from wsnsim.results.runs.folder import ANIMATION
-        from wsnsim.results.runs.views import has_estimates
         from wsnsim.results.storage.atomic import write_all
         from wsnsim.results.storage.output import protect
 

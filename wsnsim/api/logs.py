@@ -222,10 +222,10 @@ def map_log(
     [['d', 'above', 25.5]]
     """
     arguments = dict(locals())
+    from wsnsim.results.mapping.study import study_files
     from wsnsim.results.model import MODEL, model_file
     from wsnsim.results.result import data_files, write_result
     from wsnsim.results.runs.folder import MAP_ANIMATION, REPORT
-    from wsnsim.results.runs.study import study_files
     from wsnsim.results.storage.geotiff import NO_GEOTIFF, can_write_geotiff
     from wsnsim.results.storage.output import prepare_output
     from wsnsim.results.storage.ownership import VARIOGRAM

@@ -130,8 +130,8 @@ def load_result(path: str | Path) -> Result:
     >>> wsnsim.load_result("saved-run").summary["stop_time"]
     2.0
     """
+    from wsnsim.results.mapping.mapped_log import KIND, MappedLog
     from wsnsim.results.result import Result, read_result
-    from wsnsim.results.runs.mapped import KIND, MappedLog
 
     saved = user_path(path)
     _require_run(saved)

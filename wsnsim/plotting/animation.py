@@ -33,15 +33,10 @@ from wsnsim.plotting.figures.curves import move_legend_below, show_curves
 from wsnsim.plotting.figures.log import LogTimeline, log_grid, show_map
 from wsnsim.plotting.figures.run import MapPanels, panel_grid, panels_for
 from wsnsim.results.layers import MapRequest, Scale, log_error_scale, temperature_scale
+from wsnsim.results.mapping.mapped_log import MappedLog
 from wsnsim.results.result import Result
-from wsnsim.results.runs.mapped import MappedLog
-from wsnsim.results.runs.views import (
-    EstimateSeries,
-    estimates_of,
-    has_estimates,
-    title_at,
-    truth_moves,
-)
+from wsnsim.results.runs.clock import title_at
+from wsnsim.results.runs.estimates import EstimateSeries, estimates_of, has_estimates, truth_moves
 from wsnsim.results.slices import choose_slice, heights_in, section_of
 from wsnsim.results.storage.atomic import require_writable, writing
 from wsnsim.results.storage.output import protect

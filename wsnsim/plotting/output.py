@@ -25,13 +25,13 @@ from wsnsim.plotting.html.run import run_page
 from wsnsim.plotting.html.study import study_page
 from wsnsim.plotting.html.sweep import sweep_page
 from wsnsim.results.fit import Fit
+from wsnsim.results.mapping.mapped_log import MappedLog
 from wsnsim.results.model import MODEL, Model, variogram_file
 from wsnsim.results.plan import Plan
 from wsnsim.results.prediction import Prediction
 from wsnsim.results.reproduction import Reproduction
 from wsnsim.results.result import Result
 from wsnsim.results.runs.folder import FIGURE_FORMATS, REPORT
-from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.storage.atomic import require_writable, write_all
 from wsnsim.results.storage.output import protect
 from wsnsim.results.survey import Survey

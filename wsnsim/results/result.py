@@ -19,7 +19,7 @@ from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.model import MODEL
 from wsnsim.results.runs import excursions
 from wsnsim.results.runs.folder import DATA, INPUTS, SCENARIO
-from wsnsim.results.runs.views import run_map
+from wsnsim.results.runs.maps import run_map
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.netcdf import read_netcdf, write_netcdf
 from wsnsim.results.storage.output import prepare_output, replace_work

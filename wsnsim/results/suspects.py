@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-    from wsnsim.results.runs.metadata import Entries
+    from wsnsim.results.storage.variables import Entries
 
 SUSPECTS = "suspects.csv"
 _MOST_LINES = 5

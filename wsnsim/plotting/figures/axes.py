@@ -10,10 +10,10 @@ from wsnsim.plotting.figures.fonts import add_fallback_fonts
 from wsnsim.plotting.figures.maps import MapDrawing, panel_size
 from wsnsim.plotting.figures.sweep import show_errors
 from wsnsim.results.layers import MapRequest
+from wsnsim.results.mapping.mapped_log import MappedLog
 from wsnsim.results.model import Model
 from wsnsim.results.plan import Plan
 from wsnsim.results.result import Result
-from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.slices import choose_slice, flatten
 from wsnsim.results.sweeps.sweep import Sweep
 

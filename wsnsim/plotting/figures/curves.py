@@ -12,14 +12,9 @@ from wsnsim._core.arrays import Floats
 from wsnsim.plotting import style
 from wsnsim.results.prediction import Prediction
 from wsnsim.results.result import Result
-from wsnsim.results.runs.views import (
-    EstimateSeries,
-    error_labels,
-    error_quantity,
-    full_curve,
-    time_unit,
-    truth_moves,
-)
+from wsnsim.results.runs.clock import time_unit
+from wsnsim.results.runs.curves import error_labels, error_quantity, full_curve
+from wsnsim.results.runs.estimates import EstimateSeries, truth_moves
 
 _COLOURS = {
     "ensemble_error": style.ENSEMBLE_COLOUR,

@@ -15,8 +15,9 @@ from wsnsim.plotting.figures.curves import use_linear_time
 from wsnsim.plotting.figures.layout import PanelFigure
 from wsnsim.plotting.figures.maps import MapDrawing
 from wsnsim.results.result import Result
-from wsnsim.results.runs import views
+from wsnsim.results.runs.clock import time_unit
 from wsnsim.results.runs.excursions import report
+from wsnsim.results.runs.maps import RunMaps
 
 _LOOKS = {
     "not judged": ("0.6", "."),
@@ -29,7 +30,7 @@ _LOOKS = {
 
 def excursions_figure(result: Result, *, titled: bool = True) -> Figure:
     """Return the places of the excursions among the nodes, over their course in time."""
-    maps, table = views.RunMaps(result), result.excursions
+    maps, table = RunMaps(result), result.excursions
     plan = replace(maps.site, grid=None, nodes=maps.nodes, title="Where each began, from above")
     figure = PanelFigure()
     [where], [when] = figure.add_row(1, 6.2, 4.6), figure.add_row(1, 6.2, 2.1)
@@ -75,4 +76,4 @@ def _frame_time_axes(ax: Axes, result: Result) -> None:
         xlim=(0, result.summary["stop_time"] or 1), ylim=shown, title="When, and how far outside"
     )
     ax.set_ylabel(style.with_unit("peak", result.summary["unit"]))
-    use_linear_time(ax, *views.time_unit(result))
+    use_linear_time(ax, *time_unit(result))

@@ -15,8 +15,8 @@ from wsnsim.plotting.figures.heights import layers_figures
 from wsnsim.plotting.figures.layout import PanelFigure
 from wsnsim.plotting.figures.maps import MapDrawing, panel_size
 from wsnsim.results.layers import MapLayers
+from wsnsim.results.mapping.mapped_log import MappedLog
 from wsnsim.results.model import Model, Validation, cloud_of
-from wsnsim.results.runs.mapped import MappedLog
 from wsnsim.results.slices import Slice, heights_in, section_of
 from wsnsim.results.storage.netcdf import local_dates
 

@@ -16,7 +16,7 @@ from wsnsim.plotting.style import ENSEMBLE_COLOUR, NODES_COLOUR
 from wsnsim.results.fit import Fit
 from wsnsim.results.reproduction import Reproduction
 from wsnsim.results.result import Result
-from wsnsim.results.runs.views import nodes_with_maps
+from wsnsim.results.runs.estimates import nodes_with_maps
 from wsnsim.results.sweeps.sweep import Sweep
 
 _TRENDS = {

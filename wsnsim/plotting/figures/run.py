@@ -23,9 +23,17 @@ from wsnsim.plotting.figures.layout import PanelFigure
 from wsnsim.plotting.figures.maps import MapDrawing, panel_size
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
 from wsnsim.results.result import Result
-from wsnsim.results.runs import views
-from wsnsim.results.runs.clock import in_seconds
-from wsnsim.results.runs.views import EstimateSeries, RunMaps, Snapshot
+from wsnsim.results.runs.clock import in_seconds, time_label, title_at
+from wsnsim.results.runs.curves import full_curve
+from wsnsim.results.runs.estimates import (
+    EstimateSeries,
+    Snapshot,
+    estimates_of,
+    has_estimates,
+    nodes_with_maps,
+    snapshot_at,
+)
+from wsnsim.results.runs.maps import RunMaps
 from wsnsim.results.slices import Slice, choose_slice, section_of
 
 _MOST_FOR_SPRING_LAYOUT = 400
@@ -201,12 +209,12 @@ def overview(result: Result) -> Figure:
 
     With thermometers, centralised kriging and its uncertainty go between them.
     """
-    snapshot, is_kriged = views.snapshot_at(result, None, None), "kriging_sd" in result.data
-    panels = panels_for(result, views.estimates_of(result, None), snapshot.truth)
+    snapshot, is_kriged = snapshot_at(result, None, None), "kriging_sd" in result.data
+    panels = panels_for(result, estimates_of(result, None), snapshot.truth)
     figure, axes = panel_grid(result, panels.size, 2 + is_kriged)
     panels.network(axes[0], snapshot)
     panels.estimate(axes[1], snapshot)
-    axes[1].set_title(views.title_at(result, "Ensemble estimate", snapshot.time))
+    axes[1].set_title(title_at(result, "Ensemble estimate", snapshot.time))
     if isinstance(panels, MapPanels) and "z" in result.data.dims:
         panels.sections(axes[2:4], snapshot)
     if is_kriged:
@@ -215,7 +223,7 @@ def overview(result: Result) -> Figure:
         panels.estimate(axes[-3], snapshot._replace(estimate=kriged))
         axes[-3].set_title("Centralised kriging")
     panels.error(axes[-2], snapshot)
-    axes[-2].set_title(f"Error at {views.time_label(result, snapshot.time)}")
+    axes[-2].set_title(f"Error at {time_label(result, snapshot.time)}")
     show_curves(axes[-1], result)
     move_legend_below(axes[-1])
     return figure.pack()
@@ -223,7 +231,7 @@ def overview(result: Result) -> Figure:
 
 def snapshots(result: Result, node: NodeId | None) -> Figure:
     """Return one node's estimate at the chosen times. A partial run also shows its last."""
-    series, data = views.estimates_of(result, node), result.data
+    series, data = estimates_of(result, node), result.data
     panels, times = panels_for(result, series), data.snapshot_time.values.tolist()
     if result.summary["stop_reason"] != "completed" or not times:
         times = sorted({*times, float(series.times[-1])})
@@ -234,7 +242,7 @@ def snapshots(result: Result, node: NodeId | None) -> Figure:
         row = times[start : start + columns]
         axes = figure.add_row(len(row), zoom * width, zoom * height)
         for index, (ax, time) in enumerate(zip(axes, row, strict=True), start):
-            snapshot, label = views.snapshot_at(result, time, node), views.time_label(result, time)
+            snapshot, label = snapshot_at(result, time, node), time_label(result, time)
             panels.estimate(ax, snapshot, key=ax is axes[-1])
             if not math.isnan(snapshot.rmse):
                 gap = "\n" if len(label) > 12 and columns > 2 else " "
@@ -262,10 +270,10 @@ def run_figures(result: Result, node: NodeId | None) -> dict[str, Callable[[], F
 
     Of a run that estimated nothing, the network is the overview.
     """
-    views.estimates_of(result, node)  # refuses a node that has no estimate, and says why
+    estimates_of(result, node)  # refuses a node that has no estimate, and says why
     figures: dict[str, Callable[[], Figure]] = {"overview": partial(network_figure, result)}
-    if views.has_estimates(result):
-        shown = next(iter(views.nodes_with_maps(result)), None) if node is None else node
+    if has_estimates(result):
+        shown = next(iter(nodes_with_maps(result)), None) if node is None else node
         figures = {
             "overview": partial(overview, result),
             "snapshots": partial(snapshots, result, shown),
@@ -280,14 +288,14 @@ def run_figures(result: Result, node: NodeId | None) -> dict[str, Callable[[], F
 
 def _layers(result: Result) -> Figure:
     """Return the figure of the last truth, estimate and error in all layers."""
-    last = views.snapshot_at(result, None, None)
+    last = snapshot_at(result, None, None)
     maps = RunMaps(result, scale_to=last.truth)
     sensors = {"sensor position": maps.nodes.positions[maps.nodes.has_role("sensor")]}
     return layers_figures(
         replace(maps.truth(last), title="Log" if maps.places else "Truth"),
         replace(
             maps.estimate(last),
-            title=views.title_at(result, "Estimate", last.time),
+            title=title_at(result, "Estimate", last.time),
             markers=sensors,
         ),
         replace(maps.error(last), title="Error"),
@@ -313,7 +321,7 @@ def network_figure(result: Result) -> Figure:
     outcomes, states = figure.add_row(2, 2.9, 1.5)
     _show_outcomes(outcomes, result)
     _show_states(states, result)
-    if views.has_estimates(result):
+    if has_estimates(result):
         by_bytes, by_joules = figure.add_row(2, 2.9, 1.7)
         _show_cost(by_bytes, result, "bytes_sent", "bytes sent", "B")
         _show_cost(by_joules, result, "joules", "energy used", "J")
@@ -364,7 +372,7 @@ def _show_bars(ax: Axes, values: dict[str, Any], labels: list[str], colours: lis
 
 
 def _show_cost(ax: Axes, result: Result, variable: str, name: str, unit: str) -> None:
-    costs, errors = views.full_curve(result, variable)[1], views.full_curve(result, "node_rmse")[1]
+    costs, errors = full_curve(result, variable)[1], full_curve(result, "node_rmse")[1]
     ax.set(title=f"Error against {name}", xlabel=f"{name} by all nodes")
     ax.set_ylabel(style.with_unit("nodes' RMSE", result.summary["unit"]))
     if not (shown := (costs > 0) & (errors > 0)).any():

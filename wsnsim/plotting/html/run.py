@@ -18,8 +18,17 @@ from wsnsim.plotting.html.run_findings import findings, key_figures, largest_err
 from wsnsim.plotting.html.run_tables import RunTables, nodes_of_note
 from wsnsim.results.layers import CellGrid, MapLayers, log_error_scale
 from wsnsim.results.result import Result
-from wsnsim.results.runs import excursions, views
-from wsnsim.results.runs.views import DELIVERY, RunMaps, delivery_links
+from wsnsim.results.runs import excursions
+from wsnsim.results.runs.clock import run_clock, time_label
+from wsnsim.results.runs.curves import error_labels, error_quantity, full_curve
+from wsnsim.results.runs.estimates import (
+    estimates_of,
+    has_estimates,
+    is_replay,
+    nodes_with_maps,
+    truth_moves,
+)
+from wsnsim.results.runs.maps import DELIVERY, RunMaps, charges_left, delivery_links
 
 _SCRIPTS = (*page.MAP_SCRIPTS, "player", "sorting", "run_maps", "run_node", "run")
 _BY_NODE = ("updates", "sent", "bytes_sent", "received")
@@ -60,8 +69,8 @@ class _Selection(NamedTuple):
 
 def run_page(result: Result, node: NodeId | None = None) -> str:
     """Return the page, which opens on `node` or else on the ensemble."""
-    data, summary, has_estimates = result.data, result.summary, views.has_estimates(result)
-    views.estimates_of(result, node)  # refuses a node that has no estimate, and says why
+    data, summary, is_estimated = result.data, result.summary, has_estimates(result)
+    estimates_of(result, node)  # refuses a node that has no estimate, and says why
     maps, links = RunMaps(result) if "x" in data.dims else None, delivery_links(result)
     if maps:
         layers = replace(maps.delivery(), grid=maps.site.grid, places=maps.places)
@@ -79,12 +88,10 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
     curves, thinned = _curves(result, times)
     content = {
         "times": page.distinct_labels(
-            *([views.time_label(result, time, detail) for time in times] for detail in range(4))
+            *([time_label(result, time, detail) for time in times] for detail in range(4))
         ),
         "seconds": pack(times),
-        "clock": page.run_clock_data(
-            views.run_clock(result), np.union1d(data.time, data.frame_time)
-        ),
+        "clock": page.run_clock_data(run_clock(result), np.union1d(data.time, data.frame_time)),
         "opening": {
             "frame": _last_with_estimate(result, chosen.frames),
             "node": None if node is None else mapped[chosen.nodes.index(str(node))],
@@ -94,7 +101,7 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
         "byNode": _by_node(result, chosen.frames, drawn.node_rows)
         | listed.by_node()
         | {"mapped": mapped},
-        "frames": _frames(result, chosen, maps) if has_estimates else None,
+        "frames": _frames(result, chosen, maps) if is_estimated else None,
         "curves": curves,
         "whyNoMap": _why_no_map(result, chosen),
     }
@@ -108,7 +115,7 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
         stop=page.notices([summary["stop_detail"] or summary["stop_reason"]])[0],
         figures=key_figures(result),
         findings=findings(result),
-        largest=largest_error(result, times) if has_estimates else None,
+        largest=largest_error(result, times) if is_estimated else None,
         tables=listed,
         excursions=_excursions(result) if "alarm_within" in data else None,
         warnings=page.notices(summary["warnings"]),
@@ -121,7 +128,7 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
 
 def _select(result: Result, grid: CellGrid | None, first: str | None) -> _Selection:
     """Choose what to keep, and among it the estimates of the node `first`."""
-    sizes, mapped = result.data.sizes, views.nodes_with_maps(result)
+    sizes, mapped = result.data.sizes, nodes_with_maps(result)
     if grid:
         columns = subsample(sizes.get("place", 0), MOST_PLACES)
         # The truth, the ensemble and a few nodes share the values that a page may have.
@@ -145,8 +152,8 @@ def _select(result: Result, grid: CellGrid | None, first: str | None) -> _Select
 
 def _frames(result: Result, chosen: _Selection, maps: RunMaps | None) -> Data:
     """Return the truth, the colour scales, and an estimate for the ensemble and each kept node."""
-    data, is_replay = result.data, views.is_replay(result)
-    ensemble = views.estimates_of(result, None)
+    data, by_place = result.data, is_replay(result)
+    ensemble = estimates_of(result, None)
     recorded = [str(name) for name in data.recorded_node.values]
     own, scored = data.node_estimate, data.get("node_place_estimate", data.node_estimate)
     everyone = [ensemble] + [
@@ -157,19 +164,19 @@ def _frames(result: Result, chosen: _Selection, maps: RunMaps | None) -> Data:
     def sample(values: Floats, frames: Ints = chosen.frames) -> Data:
         if chosen.cells and values.ndim >= 3:
             return pack([chosen.cells.pick(values[frame]) for frame in frames], "f4")
-        return pack(values[frames][:, chosen.columns], "f4" if is_replay else "f8")
+        return pack(values[frames][:, chosen.columns], "f4" if by_place else "f8")
 
     estimates = [
         {
             "values": sample(each.maps),
-            "places": sample(each.scored) if is_replay else None,
+            "places": sample(each.scored) if by_place else None,
             "rmse": pack([each.snapshot(frame).rmse for frame in chosen.frames]),
         }
         for each in everyone
     ]
     errors = (each.snapshot(frame).error for each in everyone for frame in chosen.frames)
     return {
-        "truth": sample(ensemble.truths, chosen.frames[: None if views.truth_moves(result) else 1]),
+        "truth": sample(ensemble.truths, chosen.frames[: None if truth_moves(result) else 1]),
         "reference": "GLS" if result.summary["reference"] == "gls" else "truth",
         "estimates": estimates,
         "heat": maps and colour_scale(maps.site.scale),
@@ -180,24 +187,24 @@ def _frames(result: Result, chosen: _Selection, maps: RunMaps | None) -> Data:
 
 def _curves(result: Result, frame_times: Floats) -> tuple[Data, list[str]]:
     """Return the curves, which have a point at each of `frame_times`, and what was thinned."""
-    times = views.full_curve(result, "joules")[0]
+    times = full_curve(result, "joules")[0]
     kept = subsample(len(times), _MOST_POINTS, np.searchsorted(times, frame_times))
 
     def along(name: str) -> Floats:
-        return views.full_curve(result, name)[1][kept]
+        return full_curve(result, name)[1][kept]
 
     curves = {
         "time": pack(times[kept]),
-        "evenTime": views.truth_moves(result) or not views.has_estimates(result),
+        "evenTime": truth_moves(result) or not has_estimates(result),
         "frames": np.searchsorted(times[kept], frame_times).tolist(),
         "bytes": pack(along("bytes_sent")),
         "joules": pack(along("joules")),
         "on": pack(along("nodes_on")),
         "groups": pack(along("components")),
-        "label": style.with_unit(views.error_quantity(result), result.summary["unit"]),
+        "label": style.with_unit(error_quantity(result), result.summary["unit"]),
         "errors": [
             {"label": label, "classes": _CSS_CLASSES.get(name, "ensemble"), "y": pack(values)}
-            for name, label in (views.error_labels(result) | _BASELINES).items()
+            for name, label in (error_labels(result) | _BASELINES).items()
             if name in result.data and np.isfinite(values := along(name)).any()
         ],
     }
@@ -212,7 +219,7 @@ def _by_node(result: Result, frames: Ints, rows: Ints) -> Data:
         "states": data.state.values.tolist(),
         "joulesByState": pack(data.node_joules.values[:, rows]),
         "joules": pack(data.frame_node_joules.values[by_frame], "f4"),
-        "charge": pack(views.charges_left(result)[by_frame], "f4"),
+        "charge": pack(charges_left(result)[by_frame], "f4"),
         "on": pack(data.frame_node_on.values[by_frame], "u1"),
     }
 
@@ -240,7 +247,7 @@ def _last_with_estimate(result: Result, frames: Ints) -> int:
 def _why_no_map(result: Result, chosen: _Selection) -> str:
     if result.summary["protocol"] == "sink":
         return "Only the base station has one of its own."
-    if len(chosen.nodes) < len(views.nodes_with_maps(result)):
+    if len(chosen.nodes) < len(nodes_with_maps(result)):
         return "If this node was recorded, name it to `wsnsim plot` to put its own in the page."
     return "To see this node's own, add its id to record.nodes and run again."
 
@@ -250,7 +257,7 @@ def _subtitle(result: Result) -> str:
     noun = "cell" if summary["cells"] else "term"
     parts = [
         f"{span(summary['stop_time'])} simulated",
-        *page.clock_changes(views.run_clock(result).calendar, 0, summary["stop_time"]),
+        *page.clock_changes(run_clock(result).calendar, 0, summary["stop_time"]),
         counted(summary["links"], "link"),
         *([counted(summary["components"], "separate group")] if summary["components"] > 1 else []),
         counted(summary[f"{noun}s"], noun),

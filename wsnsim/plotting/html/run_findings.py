@@ -15,10 +15,16 @@ from wsnsim.plotting.html import page
 from wsnsim.plotting.html.page import NAME_WIDTH, Data
 from wsnsim.plotting.html.run_tables import battery_order, position
 from wsnsim.results.result import Result
-from wsnsim.results.runs import views
-from wsnsim.results.runs.clock import in_seconds
-from wsnsim.results.runs.dataset import warm_up
+from wsnsim.results.runs.clock import in_seconds, time_label
+from wsnsim.results.runs.estimates import (
+    Snapshot,
+    ensemble_series,
+    is_replay,
+    snapshot_at,
+    truth_moves,
+)
 from wsnsim.results.runs.events import Outage, outages
+from wsnsim.results.runs.summary import warm_up
 
 _MOST_OUTAGES = 3
 
@@ -58,7 +64,7 @@ def key_figures(result: Result) -> dict[str, str | None]:
         **delivered,
         "Energy": energy(summary["joules"]),
         battery: lifetime,
-        "Network split at": None if split is None else views.time_label(result, split),
+        "Network split at": None if split is None else time_label(result, split),
     }
 
 
@@ -73,18 +79,18 @@ def largest_error(result: Result, frame_times: Floats) -> Data | None:
     If the truth moves, that is over all records and frames after the warm-up. If it does not, the
     first guess is always the worst, so it is that of the last estimate.
     """
-    if moves := views.truth_moves(result):
+    if moves := truth_moves(result):
         since = to_seconds(warm_up(to_ticks(result.summary["stop_time"])))
         snapshot = _worst_snapshot(result, since)
     else:
-        snapshot = views.snapshot_at(result, None, None)
+        snapshot = snapshot_at(result, None, None)
     if snapshot is None or np.isnan(snapshot.error).all():
         return None
     index = np.unravel_index(np.nanargmax(np.abs(snapshot.error)), snapshot.error.shape)
     error, unit = snapshot.error[index], style.unit_symbol(result.summary["unit"])
     place, point = _place(result, index)
     size = f"{abs(error):.3g} {unit}".rstrip() + (" too high" if error > 0 else " too low")
-    at = views.time_label(result, snapshot.time)
+    at = time_label(result, snapshot.time)
     if moves:
         words = f"recorded after the warm-up was at {at}: the estimate {place} was {size}"
     else:
@@ -96,9 +102,9 @@ def largest_error(result: Result, frame_times: Floats) -> Data | None:
     }
 
 
-def _worst_snapshot(result: Result, since: float) -> views.Snapshot | None:
+def _worst_snapshot(result: Result, since: float) -> Snapshot | None:
     worst, most = None, -1.0
-    for series in (views.ensemble_series(result, prefix) for prefix in ("frame_", "")):
+    for series in (ensemble_series(result, prefix) for prefix in ("frame_", "")):
         for rows in blocks(series.scored, series.truths):
             errors = np.abs(series.scored[rows] - series.truths[rows])
             sizes = np.fmax.reduce(errors.reshape(len(errors), -1), axis=1, initial=-1)
@@ -113,7 +119,7 @@ def _place(result: Result, index: tuple[Any, ...]) -> tuple[str, list[float]]:
     data = result.data
     if "term" in data.dims:
         return f"of {shortened(str(data.term.values[index]), NAME_WIDTH)}", []
-    if views.is_replay(result):
+    if is_replay(result):
         point = [float(data[f"place_{k}"][index]) for k in "xyz" if f"place_{k}" in data]
         name = shortened(str(data.place.values[index]), NAME_WIDTH)
         return f"for place {name} at {position(point)}", point
@@ -137,7 +143,7 @@ def describe_outages(result: Result) -> Iterator[str]:
 
 def _outage(result: Result, outage: Outage) -> str:
     node = f"Node {_name(result, outage.node)}"
-    start, end = (views.time_label(result, time) for time in (outage.start, outage.end))
+    start, end = (time_label(result, time) for time in (outage.start, outage.end))
     length = span(outage.end - outage.start)
     if outage.outcome is None:
         cause = "ran out of battery" if outage.cause == "battery" else "failed"

@@ -19,8 +19,9 @@ from wsnsim.plotting.html.tables import (
 )
 from wsnsim.results.layers import stored_points
 from wsnsim.results.result import Result
-from wsnsim.results.runs import views
+from wsnsim.results.runs.clock import time_label
 from wsnsim.results.runs.events import LOSSES, MOST_STORED, Event, events, outages
+from wsnsim.results.runs.maps import delivery_links
 
 _MOST_ROWS = 500
 _EVENTS = {
@@ -156,7 +157,7 @@ class RunTables:
 
     def links(self) -> HtmlTable | None:
         """Return each direction of each link that carried a message, from the worst."""
-        data, links = self._data, views.delivery_links(self._result)
+        data, links = self._data, delivery_links(self._result)
         assert links.delivery is not None
         shares = links.delivery.ravel()
         used = np.flatnonzero(data.link_heard.values.ravel() & ~np.isnan(shares))
@@ -220,7 +221,7 @@ class RunTables:
 
     def _time(self, time: float) -> Cell:
         frame = min(self._frame_times.searchsorted(time), len(self._frame_times) - 1)
-        return Cell(views.time_label(self._result, time), time, frame=frame, time=time)
+        return Cell(time_label(self._result, time), time, frame=frame, time=time)
 
     def _where(self, event: Event) -> str:
         if event.node is not None and self._points is not None:

@@ -19,9 +19,9 @@ from wsnsim.plotting.html.page import Data, pack, pack_scaled, subsample, thinni
 from wsnsim.plotting.html.study_tables import MOST_SENSORS, StudyTables
 from wsnsim.results import layers
 from wsnsim.results.layers import MapLayers, MapZone
-from wsnsim.results.runs.findings import Findings
-from wsnsim.results.runs.mapped import MappedLog
-from wsnsim.results.runs.study import UNFIT, stored_table
+from wsnsim.results.mapping.findings import Findings
+from wsnsim.results.mapping.mapped_log import MappedLog
+from wsnsim.results.mapping.study import UNFIT, stored_table
 from wsnsim.results.slices import Slice, flatten, heights_in
 
 _SCRIPTS = (*page.MAP_SCRIPTS, "player", "sorting", "study")

@@ -19,8 +19,8 @@ from wsnsim.plotting.html.tables import (
     from_columns,
     number_cells,
 )
-from wsnsim.results.runs.mapped import MappedLog
-from wsnsim.results.runs.study import SPOTS, stored_table
+from wsnsim.results.mapping.mapped_log import MappedLog
+from wsnsim.results.mapping.study import SPOTS, stored_table
 
 MOST_SENSORS = 500
 _MOST_ROWS = 150

@@ -1,10 +1,17 @@
 """How the times of a run are worded."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
 
 from wsnsim._core.clock import Calendar
 from wsnsim._core.time_text import DAY, HOUR
+from wsnsim.results.runs.estimates import truth_moves
+from wsnsim.results.storage.netcdf import clock_changes
 
+if TYPE_CHECKING:
+    from wsnsim.results.result import Result
 LONG_RUN = 14
 """The days from which a curve cannot show each day's course."""
 
@@ -54,3 +61,27 @@ class RunClock(NamedTuple):
 def in_seconds(time: float) -> str:
     """Return a time in seconds."""
     return f"{time:,.0f} s" if time >= 1000 and time % 1 == 0 else f"{time:.6g} s"
+
+
+def run_clock(result: Result) -> RunClock:
+    """Return the clock that words a run's times."""
+    start, calendar = result.summary["start"], None
+    if start:
+        calendar = Calendar(datetime.fromisoformat(start), clock_changes(result.data))
+    return RunClock(result.summary["stop_time"], truth_moves(result), calendar)
+
+
+def time_unit(result: Result) -> tuple[str, int]:
+    """Return the name of the unit that suits a run, and its seconds."""
+    return run_clock(result).unit
+
+
+def time_label(result: Result, time: float, detail: int = 0) -> str:
+    """Return a time of a run, as `RunClock.label` does."""
+    return run_clock(result).label(time, detail)
+
+
+def title_at(result: Result, name: str, time: float) -> str:
+    """Return a panel's title. A date has its own line, as it would run into the colour bar."""
+    is_dated = result.summary["start"] and time_unit(result)[1] > 1
+    return name + ("\nat " if is_dated else " at ") + time_label(result, time)

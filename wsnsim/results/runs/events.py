@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from wsnsim._core.clock import TICKS_PER_SECOND
-from wsnsim.results.runs.metadata import Entries
+from wsnsim.results.storage.variables import Entries
 
 if TYPE_CHECKING:
     import xarray as xr

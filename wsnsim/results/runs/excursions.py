@@ -12,7 +12,7 @@ from wsnsim._core.arrays import Bools, Ints, NodeId
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.format import counted
 from wsnsim._core.time_text import spell_delay
-from wsnsim.results.runs.metadata import Entries
+from wsnsim.results.storage.variables import Entries
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,27 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats, NodeId
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.layers import MapLayers, Scale, log_error_scale
-from wsnsim.results.runs.clock import RunClock
+from wsnsim.results.runs.clock import RunClock, run_clock
+from wsnsim.results.runs.curves import ErrorCurve, error_curve
+from wsnsim.results.runs.estimates import Snapshot, ensemble_series
 from wsnsim.results.runs.events import Event, events, outages
-from wsnsim.results.runs.views import RunMaps, Snapshot, ensemble_series, run_clock
+from wsnsim.results.runs.maps import RunMaps
 
 if TYPE_CHECKING:
     from wsnsim.results.result import Result
-
-
-class ErrorCurve(NamedTuple):
-    """The RMSE of the ensemble's estimate, and that of all nodes' own. NaN where there is none."""
-
-    times: Floats
-    ensemble: Floats
-    nodes: Floats
 
 
 @dataclass(frozen=True)
@@ -97,17 +91,3 @@ class StoredFrames(Sequence[RunFrame]):
         snapshot = frames.snapshot(row) if is_frame else records.snapshot(row - len(frames.times))
         on[[each.node for each in self._outages if each.start <= snapshot.time < each.end]] = False
         return replace(self._first, snapshot=snapshot, on=on)
-
-
-def error_curve(result: Result) -> ErrorCurve:
-    """Return a stored run's errors at all its records and frames."""
-    data, summary = result.data, result.summary
-    times, rows = np.unique(np.concatenate([data.time, data.frame_time]), return_index=True)
-
-    def joined(name: str) -> Floats:
-        return np.asarray(np.concatenate([data[name], data[f"frame_{name}"]])[rows])
-
-    if "ensemble_rmse" in data:
-        return ErrorCurve(times, joined("ensemble_rmse"), joined("node_rmse"))
-    ensemble = joined("ensemble_error") / np.sqrt(summary["cells"] or summary["terms"])
-    return ErrorCurve(times, ensemble, joined("node_rmse"))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from wsnsim._core.arrays import Floats
-from wsnsim.results.runs.metadata import Entries, RunMetadata
+from wsnsim.results.runs.metadata import RunMetadata
 from wsnsim.results.runs.recording import Recording, Series
+from wsnsim.results.storage.variables import Entries
 
 _FREEDOM = 5
 """Errors are taken to be Student's t with so many degrees of freedom."""

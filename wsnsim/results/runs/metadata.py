@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -12,79 +11,11 @@ from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.clock import TICKS_PER_SECOND, Calendar
 from wsnsim._core.spool import Spool, memory_map_of
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.results.layers import CellGrid, MapLayers, Scale
+from wsnsim.results.grid import Grid
+from wsnsim.results.storage.variables import Entries, Entry, to_xarray
 
 if TYPE_CHECKING:
     import xarray as xr
-
-Entry = tuple[str, Any, str | None, str]
-"""A variable's dimensions, values, unit and meaning."""
-Entries = dict[str, Entry]
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A site's cells. An estimate has a value for each that is `inside`."""
-
-    unit: str
-    outline: str
-    cell: float
-    x: Floats
-    y: Floats
-    inside: Bools
-    degrees: Floats | None = None
-    """Each cell's longitude and latitude, shape (y, x, 2), if the site is tied to the Earth."""
-    crs: str | None = None
-    layers: tuple[float, ...] = ()
-    """On a site with heights. An estimate then has the cells of each in turn."""
-
-    noun: ClassVar = "cell"
-    reference: ClassVar = "truth"
-
-    @cached_property
-    def size(self) -> int:
-        return int(self.inside.sum()) * (len(self.layers) or 1)
-
-    @property
-    def dimensions(self) -> str:
-        return "z y x" if self.layers else "y x"
-
-    @property
-    def coordinates(self) -> dict[str, Any]:
-        coordinates = {
-            "y": ("y", self.y, "m", "cell centre, northward"),
-            "x": ("x", self.x, "m", "cell centre, eastward"),
-        }
-        if self.layers:
-            coordinates["z"] = ("z", np.array(self.layers), "m", "layer, above the floor or ground")
-        if self.degrees is not None:
-            coordinates["lon"] = ("y x", self.degrees[..., 0], "degrees_east", "longitude")
-            coordinates["lat"] = ("y x", self.degrees[..., 1], "degrees_north", "latitude")
-        return coordinates
-
-    @property
-    def attributes(self) -> dict[str, Any]:
-        crs = {"crs": self.crs} if self.crs else {}
-        return {"outline": self.outline, "cell": self.cell, **crs}
-
-    def map_layers(self, scale: Scale, **layers: Any) -> MapLayers:
-        """Return the map of these cells, with further `layers`."""
-        import shapely
-
-        cells = CellGrid(self.x, self.y, self.cell, np.array(self.layers) if self.layers else None)
-        return MapLayers(scale, grid=cells, outline=shapely.from_wkt(self.outline), **layers)
-
-    def unflatten(self, estimates: Floats) -> Floats:
-        """Turn estimates, shape (..., cells), into grids of the `dimensions`, NaN off the site."""
-        if self.layers:
-            layer = self.size // len(self.layers)
-            estimates = estimates.reshape(*estimates.shape[:-1], len(self.layers), layer)
-        shape = (*estimates.shape[:-1], *self.inside.shape)
-        if self.inside.all():
-            return estimates.reshape(shape)
-        grids = np.full(shape, np.nan)
-        grids[..., self.inside] = estimates
-        return grids
 
 
 @dataclass(frozen=True)
@@ -199,27 +130,3 @@ class RunMetadata:
         return xr.Dataset(
             to_xarray(variables), to_xarray(coordinates), attributes | self.domain.attributes
         )
-
-
-def positions_of(name: str, nodes: Nodes) -> Entries:
-    """Return where the nodes, places or probes are."""
-    x, y, *z = nodes.positions.T.copy()
-    entries: Entries = {
-        f"{name}_x": (name, x, "m", "position, eastward"),
-        f"{name}_y": (name, y, "m", "position, northward"),
-    }
-    if z:
-        entries[f"{name}_z"] = (name, z[0], "m", "height above the floor or ground")
-    if "degrees" in nodes.values:
-        lon, lat = nodes.values["degrees"].T.copy()
-        entries[f"{name}_lon"] = (name, lon, "degrees_east", "longitude")
-        entries[f"{name}_lat"] = (name, lat, "degrees_north", "latitude")
-    return entries
-
-
-def to_xarray(entries: Entries) -> dict[str, Any]:
-    """Return entries as xarray takes them."""
-    return {
-        name: (axes.split(), values, {"long_name": meaning} | ({"units": unit} if unit else {}))
-        for name, (axes, values, unit, meaning) in entries.items()
-    }

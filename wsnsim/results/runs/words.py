@@ -7,7 +7,7 @@ from wsnsim._core.format import byte_size, counted, energy, in_unit, shortened
 from wsnsim._core.time_text import period, time_span
 from wsnsim.results.result import Result
 from wsnsim.results.runs import excursions
-from wsnsim.results.runs.views import time_label
+from wsnsim.results.runs.clock import time_label
 from wsnsim.results.suspects import report
 
 

@@ -31,7 +31,8 @@ from wsnsim.io.ids import as_ids
 from wsnsim.io.npz import unpack
 from wsnsim.radio.base import Radio
 from wsnsim.radio.topology import Topology
-from wsnsim.results.runs.metadata import Domain, Grid, SiteMetadata, Terms
+from wsnsim.results.grid import Grid
+from wsnsim.results.runs.metadata import Domain, SiteMetadata, Terms
 from wsnsim.scenario.build.environment import Environment, build_environment, recorded_defaults
 from wsnsim.scenario.build.inputs import Diagnostics, Inputs, read_inputs
 from wsnsim.scenario.build.nodes import (

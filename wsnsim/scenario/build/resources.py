@@ -10,7 +10,8 @@ from wsnsim._core.spool import LARGE
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.interface import Protocol
 from wsnsim.radio.propagation.neighbours import LINK_BYTES
-from wsnsim.results.runs.metadata import Domain, Grid
+from wsnsim.results.grid import Grid
+from wsnsim.results.runs.metadata import Domain
 from wsnsim.scenario.build.nodes import build_timing
 from wsnsim.scenario.schema.config import ScenarioConfig
 

@@ -12,7 +12,7 @@ from wsnsim._core.clock import GAP, usual_steps
 from wsnsim._core.time_text import HOUR
 from wsnsim._core.units import convert
 from wsnsim.io.logs.log import Log
-from wsnsim.results.runs.study import ACTIVATION
+from wsnsim.results.mapping.study import ACTIVATION
 
 _MOST_POINTS, _MOST_POINTS_EACH = 200_000, 1_000
 """Of the series that are kept for drawing."""

@@ -27,9 +27,9 @@ from wsnsim.geometry.projection import Projection
 from wsnsim.geometry.site import Site, default_site, wkt
 from wsnsim.io.geo.features import Feature
 from wsnsim.io.logs.log import Log
+from wsnsim.results.grid import Grid
+from wsnsim.results.mapping.mapped_log import MappedLog, Maps, ProbeEstimates, to_dataset
 from wsnsim.results.model import MODEL, Model
-from wsnsim.results.runs.mapped import MappedLog, Maps, ProbeEstimates, to_dataset
-from wsnsim.results.runs.metadata import Grid
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.scenario.build.covariates import (
     gather_covariates,

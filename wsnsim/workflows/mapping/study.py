@@ -13,8 +13,9 @@ from wsnsim._core.format import listed
 from wsnsim._core.time_text import HOUR
 from wsnsim.field.kriging import Kriging
 from wsnsim.geometry.site import Site
+from wsnsim.results.mapping.clock import LogClock
+from wsnsim.results.mapping.study import SPOTS, UNFIT, Study
 from wsnsim.results.model import Model
-from wsnsim.results.runs.study import SPOTS, UNFIT, Clock, Study
 from wsnsim.results.suspects import Episode
 from wsnsim.workflows.mapping.exposure import measure_exposure
 from wsnsim.workflows.mapping.permanent import choose_permanent
@@ -61,7 +62,7 @@ def make_study(
         figures = figures.drop(columns=["hours_above", "hours_below"])
     summary = {
         "alarm": {"low": alarm.low, "high": alarm.high} if alarm.has_limits else None,
-        "clock": Clock.to_summary(log.calendar),
+        "clock": LogClock.to_summary(log.calendar),
         "start_s": float(log.times[0]),
         "end_s": float(log.times[-1]),
         "interval_s": log.interval,

@@ -23,8 +23,8 @@ from wsnsim.placement.objectives.objective import Objective, surrogate_sizes
 from wsnsim.placement.search.planner import Planner
 from wsnsim.results.plan import Plan
 from wsnsim.results.plans.words import CUT_SHORT
-from wsnsim.results.runs.metadata import to_xarray
 from wsnsim.results.storage.netcdf import follow_cf
+from wsnsim.results.storage.variables import to_xarray
 from wsnsim.results.storage.versions import FORMAT
 from wsnsim.scenario.schema.config import FILE_KEYS
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse

@@ -9,8 +9,8 @@ from wsnsim.field.model import FieldModel
 from wsnsim.geometry.site import Outline
 from wsnsim.placement.constraints import Constraints
 from wsnsim.placement.objectives.objective import Targets
+from wsnsim.results.grid import Grid
 from wsnsim.results.layers import MapZone
-from wsnsim.results.runs.metadata import Grid
 from wsnsim.scenario.build.environment import Environment
 from wsnsim.scenario.build.inputs import Diagnostics, Inputs
 from wsnsim.scenario.build.problem import grid_of

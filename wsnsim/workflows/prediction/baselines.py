@@ -9,7 +9,7 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.field.sensing.linear import LinearSensing
-from wsnsim.results.runs.metadata import Entries
+from wsnsim.results.storage.variables import Entries
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.theory.centralised import Centralised, gls
 from wsnsim.theory.moments import gradients_by_block

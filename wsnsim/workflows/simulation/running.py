@@ -11,8 +11,9 @@ from wsnsim._core.monitor import Monitor
 from wsnsim._core.spool import Spool
 from wsnsim.engine.simulation import simulate
 from wsnsim.results.result import Result
-from wsnsim.results.runs.dataset import KrigingBaseline, to_dataset
+from wsnsim.results.runs.dataset import to_dataset
 from wsnsim.results.runs.recording import Recording
+from wsnsim.results.runs.summary import KrigingBaseline
 from wsnsim.results.suspects import Episode
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.scenario.loading import input_paths

@@ -12,12 +12,14 @@ from wsnsim._core.clock import to_seconds
 from wsnsim._core.monitor import Monitor
 from wsnsim.engine.metrics import ErrorMetrics
 from wsnsim.geometry.nodes import Nodes
+from wsnsim.results.grid import Grid
 from wsnsim.results.layers import MapLayers, log_error_scale, temperature_scale
 from wsnsim.results.runs.clock import RunClock
+from wsnsim.results.runs.curves import ErrorCurve
+from wsnsim.results.runs.estimates import Snapshot
 from wsnsim.results.runs.events import Event
-from wsnsim.results.runs.frames import ErrorCurve, RunFrame
-from wsnsim.results.runs.metadata import Grid
-from wsnsim.results.runs.views import ROOM_BELOW, Snapshot
+from wsnsim.results.runs.frames import RunFrame
+from wsnsim.results.runs.maps import ROOM_BELOW
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.workflows.simulation.switches import switches_of
 

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 from wsnsim._core.errors import WsnsimError
 from wsnsim._core.version import VERSION
 from wsnsim.results.result import Result
-from wsnsim.results.runs.views import full_curve
+from wsnsim.results.runs.curves import full_curve
 from wsnsim.results.storage.summary import finite
 from wsnsim.results.sweeps.journal import COSTS, ERRORS
 from wsnsim.scenario.build.deployment import deploy

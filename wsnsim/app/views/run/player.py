@@ -15,7 +15,8 @@ from wsnsim.app.site_map import SiteMap
 from wsnsim.app.site_map.element import Point
 from wsnsim.app.widgets import heading, icon_button
 from wsnsim.app.workspace import Workspace
-from wsnsim.results.runs.frames import ErrorCurve, RunFrame, StoredFrames
+from wsnsim.results.runs.curves import ErrorCurve
+from wsnsim.results.runs.frames import RunFrame, StoredFrames
 
 _FRAME_PERIOD = 0.15
 _MOST_PLAYED = 120

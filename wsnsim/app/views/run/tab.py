@@ -16,9 +16,10 @@ from wsnsim.app.views.run.what_if import WhatIf
 from wsnsim.app.widgets import JobPanel, Messages, command_line, download_link, notice
 from wsnsim.app.workspace import Workspace
 from wsnsim.results.result import Result
+from wsnsim.results.runs.curves import error_curve
+from wsnsim.results.runs.estimates import has_estimates
 from wsnsim.results.runs.folder import DATA
-from wsnsim.results.runs.frames import StoredFrames, error_curve
-from wsnsim.results.runs.views import has_estimates
+from wsnsim.results.runs.frames import StoredFrames
 
 
 def start_run(workspace: Workspace) -> None:

@@ -31,7 +31,7 @@ from wsnsim.geometry.interpolation import InterpolationWeights, interpolation_we
 from wsnsim.placement.constraints import Layout
 from wsnsim.placement.objectives.kriging_variance import KrigingVariance, Trend
 from wsnsim.placement.objectives.objective import Surrogate, Targets
-from wsnsim.results.runs.dataset import warm_up
+from wsnsim.results.runs.summary import warm_up
 from wsnsim.workflows.planning.errors.filter_errors import Filtered, FilterErrors
 from wsnsim.workflows.planning.export import PlannedScenario
 from wsnsim.workflows.planning.problem import DesignProblem, rounding_variance

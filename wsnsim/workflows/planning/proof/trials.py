@@ -20,7 +20,7 @@ from wsnsim.engine.simulation import simulate
 from wsnsim.field.covariates import PlaceValues
 from wsnsim.field.model import EmpiricalFieldModel
 from wsnsim.field.truth import GmrfField
-from wsnsim.results.runs.dataset import warm_up
+from wsnsim.results.runs.summary import warm_up
 from wsnsim.scenario.build.deployment import Deployment, deploy
 from wsnsim.scenario.build.inputs import Inputs
 from wsnsim.workflows.planning.errors.expected_rmse import spread_sample

@@ -13,10 +13,10 @@ from wsnsim._core.alarm import Alarm, describe_limits
 from wsnsim._core.arrays import Bools
 from wsnsim._core.format import counted, listed, shortened, with_degree_signs
 from wsnsim._core.time_text import HOUR, exact_span
-from wsnsim.results.runs.study import UNFIT, stored_table
+from wsnsim.results.mapping.study import UNFIT, stored_table
 
 if TYPE_CHECKING:
-    from wsnsim.results.runs.mapped import MappedLog
+    from wsnsim.results.mapping.mapped_log import MappedLog
 
 _DOUBTFUL = 0.1
 """The least chance of having been outside that leaves a place in doubt."""

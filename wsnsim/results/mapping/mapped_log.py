@@ -18,19 +18,20 @@ from wsnsim._core.format import counted
 from wsnsim._core.units import convert
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import layers, suspects
+from wsnsim.results.grid import Grid
 from wsnsim.results.layers import MapLayers, MapRequest, Scale
+from wsnsim.results.mapping import study
+from wsnsim.results.mapping.clock import LogClock
+from wsnsim.results.mapping.findings import Findings
 from wsnsim.results.model import Model
 from wsnsim.results.result import Result
-from wsnsim.results.runs import study
 from wsnsim.results.runs.clock import in_seconds
-from wsnsim.results.runs.findings import Findings
+from wsnsim.results.runs.estimates import nearest_time
 from wsnsim.results.runs.intervals import DEVIATION, bounds_at
-from wsnsim.results.runs.metadata import Entries, Grid, positions_of, to_xarray
-from wsnsim.results.runs.study import Clock
-from wsnsim.results.runs.views import nearest_time
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.geotiff import can_write_geotiff, to_geotiff
 from wsnsim.results.storage.netcdf import follow_cf, local_dates, stored_calendar
+from wsnsim.results.storage.variables import Entries, positions_of, to_xarray
 from wsnsim.results.storage.versions import FORMAT
 
 KIND = "map"
@@ -74,7 +75,7 @@ class MappedLog(Result):
             readings = data.reading.to_pandas()
             data = data.assign({f"node_{k}": ("node", readings.agg(k).values) for k in _STATISTICS})
         super().__init__(data, inputs)
-        self.clock = Clock.of(data, self.summary.get("study"))
+        self.clock = LogClock.of(data, self.summary.get("study"))
         self.calibrated_model = calibrated_model
         """The model, if it has just been learnt from this log."""
 

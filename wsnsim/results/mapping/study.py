@@ -1,8 +1,7 @@
-"""The mapping study of a log, as plain data: how its tables are stored, read back and dated."""
+"""The mapping study of a log, as plain data: how its tables are stored and read back."""
 
 import json
 from collections.abc import Mapping
-from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +9,9 @@ import pandas as pd
 import xarray as xr
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import Calendar
-from wsnsim.results.runs.metadata import Grid, to_xarray
-from wsnsim.results.storage.netcdf import stored_calendar
+from wsnsim.results.grid import Grid
+from wsnsim.results.mapping.clock import LogClock
+from wsnsim.results.storage.variables import to_xarray
 
 ACTIVATION = 10_000.0
 """ΔH/R of the mean kinetic temperature, in kelvins."""
@@ -151,7 +150,7 @@ def stored_table(data: xr.Dataset, name: str) -> pd.DataFrame:
     )
 
 
-def with_units(table: pd.DataFrame, columns: _Columns, unit: str, clock: "Clock") -> pd.DataFrame:
+def with_units(table: pd.DataFrame, columns: _Columns, unit: str, clock: LogClock) -> pd.DataFrame:
     """Return a table as users get it: its headings have their units, and its times their dates."""
     shown = {}
     for key, column in table.items():
@@ -163,49 +162,6 @@ def with_units(table: pd.DataFrame, columns: _Columns, unit: str, clock: "Clock"
         suffix = {_DEGREES: f"_{unit}", "s": "_s", "m": "_m", "m2": "_m2"}.get(kind or "", "")
         shown[key + suffix] = column.round(6) if column.dtype.kind == "f" else column
     return pd.DataFrame(shown)
-
-
-class Clock(NamedTuple):
-    """Turns a log's seconds into the dates that it showed, or else into time since the start."""
-
-    calendar: Calendar | None
-    has_seconds: bool
-    """Whether its readings are under a minute apart."""
-
-    @staticmethod
-    def to_summary(calendar: Calendar | None) -> dict[str, Any] | None:
-        """Return what `of` reads."""
-        if calendar is None:
-            return None
-        return {"start": calendar.start.isoformat(), "changes": [*map(list, calendar.changes)]}
-
-    @classmethod
-    def of(cls, data: xr.Dataset, study: Mapping[str, Any] | None) -> "Clock":
-        """Return the clock of a mapped log, given its summary's `study`. Format 1 has none."""
-        times, calendar = data.time.values, None
-        if study and (stored := study["clock"]):
-            changes = tuple(map(tuple, stored["changes"]))
-            calendar = Calendar(datetime.fromisoformat(stored["start"]), changes)
-        elif "date" in data:
-            calendar = stored_calendar(data)
-        interval = study["interval_s"] if study else np.diff(times).min(initial=60)
-        return cls(calendar, bool(0 < interval < 59))
-
-    def dates(self, seconds: Floats) -> np.ndarray:
-        """Return the dates of a log that has them, with NaT for NaN."""
-        assert self.calendar
-        dates = self.calendar.dates(np.nan_to_num(seconds))
-        return np.where(np.isnan(seconds), np.datetime64("NaT", "us"), dates)
-
-    def text(self, seconds: float) -> str:
-        """Return a time in words."""
-        if self.calendar:
-            moment = self.calendar.moment(seconds).replace(tzinfo=None)
-            text = moment.isoformat(" ", "seconds" if self.has_seconds else "minutes")
-            return text + self.calendar.repeat_mark(seconds)
-        since = timedelta(seconds=round(seconds))
-        time = str(timedelta(seconds=since.seconds)).zfill(8)[: 8 if self.has_seconds else 5]
-        return f"{since.days} d {time}"
 
 
 def _axis(name: str) -> str:

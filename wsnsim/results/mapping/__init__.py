@@ -1,0 +1,1 @@
+"""A mapped log and its study, as plain data and in words."""
