@@ -14,7 +14,7 @@ from wsnsim.workflows.sketching.nodes import (
     store_nodes,
     with_a_base,
 )
-from wsnsim.workflows.sketching.preview import Outlook, Preview, with_symbols
+from wsnsim.workflows.sketching.preview import LayoutScore, Preview, with_symbols
 from wsnsim.workflows.sketching.shape_keys import store_shapes
 from wsnsim.workflows.sketching.shapes import (
     WALL_TYPES,
@@ -34,8 +34,8 @@ __all__ = [
     "ROLES",
     "WALL_TYPES",
     "Edit",
+    "LayoutScore",
     "Nodes",
-    "Outlook",
     "Paths",
     "Preview",
     "Shape",

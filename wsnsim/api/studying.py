@@ -15,15 +15,15 @@ from wsnsim.api.logs import map_log
 from wsnsim.geometry.site import wkt
 from wsnsim.workflows.mapping.inspection import (
     Logger,
+    LoggerPositions,
     LogInspection,
-    Placement,
     inspect_log,
     read_placement,
 )
 from wsnsim.workflows.observations import ObservationOptions
 from wsnsim.workflows.sketching.sketch import Sketch
 
-__all__ = ["LogInspection", "Logger", "Placement", "StudyDraft", "make_study", "outline_of"]
+__all__ = ["LogInspection", "Logger", "LoggerPositions", "StudyDraft", "make_study", "outline_of"]
 
 
 class StudyDraft(ObservationOptions):
@@ -79,12 +79,12 @@ class StudyDraft(ObservationOptions):
                 return both
         return draft
 
-    def read_placement(self, folder: Path) -> Placement:
+    def read_placement(self, folder: Path) -> LoggerPositions:
         """Read the positions and the outline."""
         nodes, outline = (folder / name if name else None for name in (self.nodes, self.outline))
         return read_placement(nodes, outline, self)
 
-    def inspect(self, folder: Path, placement: Placement | None) -> LogInspection:
+    def inspect(self, folder: Path, placement: LoggerPositions | None) -> LogInspection:
         """Read the log, and match its loggers to the positions."""
         nodes = folder / self.nodes if self.nodes and placement else None
         ids = placement.nodes.ids if placement else ()

@@ -10,7 +10,7 @@ import numpy as np
 from nicegui import ui
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.format import round_number
+from wsnsim._core.format import round_number, with_degree_signs
 from wsnsim._core.time_text import DAY
 
 STYLES = Path(__file__).with_name("static") / "watching.css"
@@ -60,7 +60,7 @@ class TimeChart(ui.element):
     ) -> None:
         """Draw traces up to `end`. `label` words a time, and `quantity` names the values."""
         self._end = end = float(end) or 1.0
-        quantity += "" if unit == "1" else f" ({unit.replace('deg', '°')})"
+        quantity += "" if unit == "1" else f" ({with_degree_signs(unit)})"
         traces = [each for each in map(_thinned, traces) if len(each.times)]
         scaled = np.concatenate([[], *(each.values for each in traces if each.style != "count")])
         positive = scaled[scaled > 0]

@@ -11,8 +11,8 @@ from wsnsim._core.confinement import Confinement
 from wsnsim._core.errors import InputError, error_context
 from wsnsim._core.format import listed
 from wsnsim.api.editing import read_file, require_writable, write_file
+from wsnsim.results.runs.folder import SCENARIO
 
-SCENARIO = "scenario.toml"
 OUTPUTS = ("plans", "runs", "studies")
 _LIBRARY_SETTINGS = {".numba_config.yaml": "Numba", "matplotlibrc": "Matplotlib"}
 _LONGEST_NAME = 200

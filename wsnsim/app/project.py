@@ -16,10 +16,8 @@ from wsnsim.api.editing import (
     read_draft,
     write_file,
 )
+from wsnsim.api.sketching import EDITED
 from wsnsim.app.undo import Contents, UndoableFolder
-
-EDITED = "edited"
-"""The subfolder of what is drawn in the app."""
 
 
 class Project(UndoableFolder):

@@ -17,6 +17,7 @@ TABS = ("site", "nodes", "settings", "plan", "run", "map")
 """Each is a module or package in `views/` that has `build(workspace)`."""
 
 _VIEWS = {name: importlib.import_module(f"wsnsim.app.views.{name}") for name in TABS}
+_COLOURS = Path(__file__).parents[1] / "plotting" / "html" / "styles" / "colours.css"
 _STYLES = Path(__file__).with_name("static") / "app.css"
 _JOBS_PERIOD = 1.0
 """Seconds between looks at which jobs are under way."""
@@ -27,6 +28,7 @@ def build_page(project: Project, jobs: Jobs, tab: str) -> None:
     project.check_disk()
     if project.changed_on_disk:  # a fresh page shows the version on disk from the start
         project.acknowledge()
+    ui.add_css(_COLOURS)
     ui.add_css(_STYLES)
     ui.button.default_props("no-caps unelevated")
     Shell(project, jobs, tab if tab in TABS else TABS[0])

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.spatial import KDTree, distance
 
-from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.arrays import Floats, Ints, golden_order
 from wsnsim._core.errors import InputError
 from wsnsim.estimation.colocation import group_by_place, one_per_place
 from wsnsim.field.covariates import Covariate, standardise
@@ -237,8 +237,7 @@ def flat_map_warning(matern: FieldModel, points: Floats) -> str | None:
 def _group_rows(rows: Floats, most_work: float) -> list[_Group]:
     """Group as many of the rows as the work allows, taken from all over the log."""
     rows = rows[np.count_nonzero(~np.isnan(rows), axis=1) > 1]
-    # Steps of the golden ratio spread evenly, and cannot fall in step with a daily cycle.
-    rows = rows[np.argsort(np.arange(len(rows)) * (math.sqrt(5) - 1) / 2 % 1)[:_MOST_ROWS]]
+    rows = rows[golden_order(len(rows))[:_MOST_ROWS]]
     patterns = group_by_pattern(~np.isnan(rows))
     work = np.cumsum([max(present.sum(), 100) ** 2 for present, _ in patterns])
     within_budget = np.count_nonzero(work <= most_work)

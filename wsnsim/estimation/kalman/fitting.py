@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy import optimize
 
-from wsnsim._core.arrays import Floats, Ints
+from wsnsim._core.arrays import Floats, Ints, golden_order
 from wsnsim._core.dynamics import Component
 from wsnsim._core.settings import LARGEST
 from wsnsim._core.time_text import DAY
@@ -115,8 +115,7 @@ def _sum_changes(
     Those have shape (lags, sensors, sensors). They are of the difference between two sensors, and
     on the diagonal of a sensor itself.
     """
-    # Steps of the golden ratio spread evenly, and cannot fall in step with a daily cycle.
-    starts = np.sort(np.argsort(np.arange(len(times)) * (np.sqrt(5) - 1) / 2 % 1)[:_MOST_TIMES])
+    starts = np.sort(golden_order(len(times))[:_MOST_TIMES])
     first, found, sums, counts = rows_at(starts), [], [], []
     for lag in lags:
         ends = np.searchsorted((times[1:] + times[:-1]) / 2, times[starts] + lag)

@@ -22,6 +22,7 @@ from wsnsim.results.runs.clock import RunClock
 
 _HERE = Path(__file__).parent
 _STYLES = (
+    "colours.css",
     "base.css",
     "controls.css",
     "plots.css",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from wsnsim._core.arrays import Floats, NodeId
+from wsnsim._core.arrays import Floats, NodeId, rms
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed, shortened
 from wsnsim._core.spool import Spool
@@ -31,9 +31,7 @@ class Snapshot(NamedTuple):
 
     @property
     def rmse(self) -> float:
-        known = self.error[~np.isnan(self.error)]
-        with np.errstate(over="ignore"):
-            return float(np.sqrt(np.mean(known**2))) if known.size else np.nan
+        return float(rms(self.error))
 
 
 @dataclass(frozen=True)

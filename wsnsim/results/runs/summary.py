@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wsnsim._core.arrays import Floats, at_pairs
+from wsnsim._core.arrays import Floats, at_pairs, rms
 from wsnsim._core.clock import TICKS_PER_SECOND, to_seconds
 from wsnsim._core.spool import blocks
 from wsnsim._core.time_text import HOUR
@@ -76,7 +76,7 @@ def _error_summary(
     start = warm_up(ticks[-1])
     scores = [square for tick, square in recording.mean_squares.items() if tick >= start]
     errors = {
-        "mean_rmse": finite(_rms(np.sqrt(scores))),
+        "mean_rmse": finite(rms(np.sqrt(scores))),
         "ensemble_error": finite(records.ensemble_error[-1]),
         "node_rmse": finite(records.node_rmse[-1]),
         **dict.fromkeys(["ensemble_rmse", "kriging_rmse", "holdout_rmse", "kriging_holdout_rmse"]),
@@ -88,9 +88,9 @@ def _error_summary(
             (records.estimates, "ensemble_rmse", "holdout_rmse"),
             (kriged.records, "kriging_rmse", "kriging_holdout_rmse"),
         ):
-            errors[last] = finite(_rms(_errors(metadata, records, maps, slice(-1, None))))
+            errors[last] = finite(rms(_errors(metadata, records, maps, slice(-1, None))))
             if metadata.site.held_out:
-                errors[unseen] = finite(_rms(_errors(metadata, records, maps)[held_out]))
+                errors[unseen] = finite(rms(_errors(metadata, records, maps)[held_out]))
     # Estimates that overflowed were not recorded, and the record before them would flatter.
     overflowed = recording.stop_reason == "diverged" and to_seconds(ticks[-1]) < recording.stop_time
     return dict.fromkeys(errors) if overflowed else errors
@@ -182,13 +182,7 @@ def rmse_of_maps(
     """Return the RMSE of each of `maps`, over the values `where`."""
     read = maps, maps if series.truths is None else series.truths
     errors = (_errors(metadata, series, maps, rows)[:, where] for rows in blocks(*read))
-    return np.concatenate([_rms(each, 1) for each in errors])
-
-
-def _rms(errors: Floats, axis: int | None = None) -> Any:
-    """Return the RMS of the errors that are known, or NaN if none is."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.sqrt(np.nansum(errors**2, axis) / (~np.isnan(errors)).sum(axis))
+    return np.concatenate([rms(each, 1) for each in errors])
 
 
 def link_counts(metadata: RunMetadata, traffic: Traffic) -> list[np.ndarray]:

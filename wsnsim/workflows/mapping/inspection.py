@@ -31,7 +31,7 @@ _BLANK_SHEET = np.array([[0.0, 0.0], [30.0, 20.0]])
 
 
 @dataclass(frozen=True)
-class Placement:
+class LoggerPositions:
     """The positions that a study has so far, on its site."""
 
     nodes: Nodes
@@ -49,11 +49,11 @@ class Placement:
     def _points(self) -> dict[str, list[float]]:
         return dict(zip(map(str, self.nodes.ids), self.nodes.positions.tolist(), strict=True))
 
-    def without(self, name: str) -> "Placement":
+    def without(self, name: str) -> "LoggerPositions":
         """Return the placement with no position for an id."""
         return replace(self, nodes=self.nodes.take([str(each) != name for each in self.nodes.ids]))
 
-    def with_point(self, name: str, point: Sequence[float]) -> "Placement":
+    def with_point(self, name: str, point: Sequence[float]) -> "LoggerPositions":
         """Return the placement with an id at a point, which it may have had elsewhere.
 
         A point without a z keeps the height that it had, or takes the usual one. The first z that
@@ -70,7 +70,7 @@ class Placement:
         unknown = {column: np.full(1, np.nan) for column in nodes.values}
         return replace(self, nodes=nodes.join(Nodes((name,), np.array([point]), values=unknown)))
 
-    def with_id(self, old: str, new: str) -> "Placement":
+    def with_id(self, old: str, new: str) -> "LoggerPositions":
         """Return the placement in which the position of `old` is that of `new`."""
         nodes = self.without(new).nodes
         pairs = list(zip(nodes.ids, nodes.all_names, strict=True))
@@ -129,7 +129,7 @@ class LogInspection:
 
 def read_placement(
     nodes: Path | None, outline: str | Path | None, options: ObservationOptions
-) -> Placement:
+) -> LoggerPositions:
     """Read the positions and the outline as a study would, though either may be missing."""
     sources = [SiteFile(str(nodes), as_file(nodes, "nodes"), options.node_columns)] if nodes else []
     site = load_site(
@@ -138,7 +138,7 @@ def read_placement(
     found = site.nodes.get(str(nodes), Nodes((), np.empty((0, 2))))
     if site.level is not None:
         found = replace(found, points=at_heights(found.positions, site.level))
-    return Placement(found, site.outline, site.projection.crs, site.inferred, site.warnings)
+    return LoggerPositions(found, site.outline, site.projection.crs, site.inferred, site.warnings)
 
 
 def inspect_log(

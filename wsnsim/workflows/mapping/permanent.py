@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from wsnsim._core.arrays import Bools, Floats, Ints
+from wsnsim._core.arrays import Bools, Floats, Ints, rms
 from wsnsim._core.units import SCALES
 from wsnsim.estimation.cross_validation import thin_rows
 from wsnsim.estimation.empirical import LEAST_ROWS, MOST_ROWS, MOST_SENSORS, learn_moments
@@ -71,4 +71,4 @@ def _errors(
     if np.isnan(dropped).all():
         return np.nan, np.nan
     errors = model.condition(points[kept], rows[:, kept]).mean(np.delete(points, kept, 0)) - dropped
-    return float(np.sqrt(np.nanmean(errors**2))), float(np.nanmax(np.abs(errors)))
+    return float(rms(errors)), float(np.nanmax(np.abs(errors)))

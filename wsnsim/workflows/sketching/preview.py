@@ -32,7 +32,7 @@ from wsnsim.workflows.sketching.nodes import is_base, stored_roles
 from wsnsim.workflows.sketching.sketch import Sketch
 
 
-class Outlook(NamedTuple):
+class LayoutScore(NamedTuple):
     """What to expect of one layout."""
 
     layers: MapLayers
@@ -87,7 +87,7 @@ class Preview:
         )
         return cls(problem, ExpectedRmse.of_plan(planned) if problem.prior else None, ground)
 
-    def score(self, nodes: Nodes) -> Outlook:
+    def score(self, nodes: Nodes) -> LayoutScore:
         """Return what to expect of nodes that are all on the site."""
         problem, layout = self.problem, self._layout(nodes)
         constraints = problem.constraints
@@ -123,7 +123,7 @@ class Preview:
             weakness = f"only links too weak to rely on reach {self._explain(layout, weak)}"
         margins = self._margins(layout, linked | reliable)
         links = margins, reliable[*margins.pairs.T], int(linked.sum()) // 2
-        return Outlook(
+        return LayoutScore(
             layers, *links, error, bool(self.objective), split, weakness, nodes.take(cuts)
         )
 

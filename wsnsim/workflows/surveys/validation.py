@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from wsnsim._core.arrays import Bools, Floats, NodeId
+from wsnsim._core.arrays import Bools, Floats, NodeId, rms
 from wsnsim._core.format import listed
 from wsnsim._core.monitor import Monitor
 from wsnsim.radio.propagation.fitting import Figures, Measurements, Prior, fit_propagation
@@ -102,7 +102,7 @@ def _mean(values: Floats) -> float:
 
 
 def _rms(errors: Floats) -> float | None:
-    return _rounded(_mean(errors**2) ** 0.5)
+    return _rounded(rms(errors))
 
 
 def _rounded(value: float) -> float | None:

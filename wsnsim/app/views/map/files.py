@@ -5,7 +5,7 @@ from typing import Any
 
 from nicegui import events, ui
 
-from wsnsim._core.format import counted
+from wsnsim._core.format import counted, with_degree_signs
 from wsnsim.app.views.map.options import Options
 from wsnsim.app.views.map.state import StudyState
 from wsnsim.app.widgets import Messages, heading, table, upload
@@ -90,7 +90,7 @@ class FilesCard:
             for each in own:
                 name = self._project.relative(Path(str(each["path"])))
                 row = each | {"file": name, "entry": entry, "readings": f"{each['readings']:,}"}
-                row["unit"] = str(each["unit"]).replace("deg", "°")
+                row["unit"] = with_degree_signs(str(each["unit"]))
                 row["zone"] = each["zone"] or ("" if each["skipped"] else "not stated")
                 row["columns"] = each["columns"] or f"skipped, as {each['skipped']}"
                 rows.append({key: str(row[key]) for key in _COLUMNS})

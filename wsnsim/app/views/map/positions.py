@@ -10,7 +10,7 @@ from pathlib import Path
 from nicegui import ui
 
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted
+from wsnsim._core.format import counted, with_degree_signs
 from wsnsim.api.sketching import Sketch
 from wsnsim.api.starting import SIDE_SUFFIXES
 from wsnsim.api.studying import Logger, outline_of
@@ -148,7 +148,7 @@ class PositionsCard:
         place = ", ".join(f"{round(each, 2):.10g}" for each in point) if point else "not placed"
         if point and logger.position != logger.name:
             place = f"{logger.position} (by {logger.by}): {place}"
-        unit = state.inspection.unit.replace("deg", "°") if state.inspection else ""
+        unit = with_degree_signs(state.inspection.unit) if state.inspection else ""
         return {
             "name": logger.name,
             "readings": f"{logger.readings:,}",

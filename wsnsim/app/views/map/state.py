@@ -8,7 +8,7 @@ from typing import Any
 
 from wsnsim._core.errors import InputError, error_context
 from wsnsim.api.starting import guess_role
-from wsnsim.api.studying import LogInspection, Placement, StudyDraft
+from wsnsim.api.studying import LoggerPositions, LogInspection, StudyDraft
 from wsnsim.app.project import Project
 
 DRAFT = "study.json"
@@ -42,7 +42,7 @@ class StudyState:
     Attributes
     ----------
     draft : StudyDraft
-    placement : Placement or None
+    placement : LoggerPositions or None
         None if the positions or the outline cannot be read.
     inspection : LogInspection or None
         None if there is no log, or it cannot be read.
@@ -58,7 +58,7 @@ class StudyState:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.draft = StudyDraft()
-        self.placement: Placement | None = None
+        self.placement: LoggerPositions | None = None
         self.inspection: LogInspection | None = None
         self.site_error: InputError | None = None
         self.log_error: InputError | None = None
@@ -99,7 +99,7 @@ class StudyState:
         is_stale = _has_own_files(old) and not _has_own_files(new)
         self._write(new.changed(crs=crs or (None if is_stale else old.crs)), {})
 
-    def place(self, edit: Callable[[Placement], Placement], **changes: Any) -> None:
+    def place(self, edit: Callable[[LoggerPositions], LoggerPositions], **changes: Any) -> None:
         """Change the positions as they are on disk, as one step to undo."""
         draft = self._stored()
         placement = edit(draft.read_placement(self._project.folder))

@@ -11,7 +11,7 @@ from nicegui import background_tasks
 
 from wsnsim._core.errors import WsnsimError
 from wsnsim.api.editing import Scenario
-from wsnsim.api.sketching import Nodes, Outlook, Preview, Sketch
+from wsnsim.api.sketching import LayoutScore, Nodes, Preview, Sketch
 
 _T = TypeVar("_T")
 _QUIET = 0.5
@@ -27,7 +27,7 @@ class Follower:
     """
 
     def __init__(self, on_news: Callable[[], None]) -> None:
-        self.outlook: Outlook | None = None
+        self.outlook: LayoutScore | None = None
         self.fault: WsnsimError | None = None
         self.warnings: list[str] = []
         self._on_news = on_news
@@ -87,9 +87,11 @@ class Follower:
         if preview is self._preview:
             self._tell(answer, nodes)
 
-    def _tell(self, answer: Outlook | WsnsimError, nodes: Nodes | None) -> None:
+    def _tell(self, answer: LayoutScore | WsnsimError, nodes: Nodes | None) -> None:
         old, was_behind, self._scored = self.outlook, self.is_behind, nodes
-        self.outlook, self.fault = (answer, None) if isinstance(answer, Outlook) else (None, answer)
+        self.outlook, self.fault = (
+            (answer, None) if isinstance(answer, LayoutScore) else (None, answer)
+        )
         if was_behind or self.is_behind or not (old and self.outlook and _agree(old, self.outlook)):
             self._on_news()
 
@@ -101,7 +103,7 @@ async def _attempt(work: Callable[[], _T]) -> _T | WsnsimError:
         return error
 
 
-def _agree(first: Outlook, second: Outlook) -> bool:
+def _agree(first: LayoutScore, second: LayoutScore) -> bool:
     margins: Any = first.margins.margin, second.margins.margin
     is_same = first.split == second.split and first.links == second.links
     is_same = is_same and math.isclose(first.error, second.error)

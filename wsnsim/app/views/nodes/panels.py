@@ -10,7 +10,7 @@ from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import WsnsimError
 from wsnsim._core.format import counted, listed, once_each
 from wsnsim.api.scenes import unit_symbol
-from wsnsim.api.sketching import PINNED, ROLES, Nodes, Outlook, is_base
+from wsnsim.api.sketching import PINNED, ROLES, LayoutScore, Nodes, is_base
 from wsnsim.app.site_map.controls import fill, number_field, text_field
 from wsnsim.app.widgets import heading, icon_button, notice
 from wsnsim.app.workspace import Workspace
@@ -42,7 +42,9 @@ class Figures:
             self._warnings = ui.column().classes("w-full gap-1 text-xs empty:hidden")
         self._warned: list[str] = []
 
-    def show(self, outlook: Outlook | None, fault: WsnsimError | None, warnings: list[str]) -> None:
+    def show(
+        self, outlook: LayoutScore | None, fault: WsnsimError | None, warnings: list[str]
+    ) -> None:
         """Show the figures of an outlook, or the fault that stands in its way."""
         if warnings != self._warned:
             self._warned = warnings
@@ -63,7 +65,7 @@ class Figures:
             self._network.text = _in_words(outlook)
 
 
-def _in_words(outlook: Outlook) -> str:
+def _in_words(outlook: LayoutScore) -> str:
     links, reliable = counted(outlook.links, "link"), int(outlook.is_reliable.sum())
     words = f"Connected by {links} in a run. {reliable_pairs(reliable)}"
     if outlook.weakness:
