@@ -53,10 +53,8 @@ class ProcessingTimes:
         count = len(self._speeds)
         needed = 1.1 * timing.rates.mean() * to_seconds(end) + _LEAST_DRAWS
         self._block = block = max(int(min(_DRAWS / count, needed, _MOST_DRAWS)), _LEAST_DRAWS)
-        self._states, self._random = (
-            np.empty((count, 4), np.uint64),
-            stream(seed, Purpose.PROCESSING),
-        )
+        self._states = np.empty((count, 4), np.uint64)
+        self._random = stream(seed, Purpose.PROCESSING)
         shares, seconds = np.empty(count), np.empty((count, block))
         for node in range(count):
             random = stream(seed, Purpose.PROCESSING, node)

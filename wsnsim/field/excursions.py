@@ -121,10 +121,8 @@ class ExcursionTracker:
         worst, first_past = order[bounds], np.minimum.reduceat(passes[order], bounds)
         for patch in np.flatnonzero(np.isfinite(first_past)).tolist():
             if patch not in step.excursions:
-                start, point = (
-                    _tick(step, first_past[patch]),
-                    self._mesh.points[cells[worst[patch]]],
-                )
+                start = _tick(step, first_past[patch])
+                point = self._mesh.points[cells[worst[patch]]]
                 new = Excursion(int(sides[worst[patch]]), point, start, start + self._within)
                 step.excursions[patch] = (new,)
                 self.excursions.append(new)

@@ -37,10 +37,8 @@ class ParsedRows:
                 own, texts = own % (len(texts) + 1), np.append(texts, "")
             if found:
                 own, pairs = pd.factorize(codes * len(texts) + own)
-                found, texts = (
-                    [each[pairs // len(texts)] for each in found],
-                    texts[pairs % len(texts)],
-                )
+                found = [each[pairs // len(texts)] for each in found]
+                texts = texts[pairs % len(texts)]
             codes, found = own, [*found, texts]
         return codes, found
 

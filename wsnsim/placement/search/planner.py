@@ -96,10 +96,8 @@ class Planner:
         self, budget: Budget, effort: float, monitor: Monitor, start: SearchResult | None = None
     ) -> SearchResult | None:
         """Return the best layout that is found within a budget, if any is."""
-        surrogates, work = (
-            self.surrogates(budget.sensors),
-            self.expected_work(budget.sensors, effort),
-        )
+        surrogates = self.surrogates(budget.sensors)
+        work = self.expected_work(budget.sensors, effort)
 
         def place(
             region: FeasibleRegion, relays: int, first: PartialLayout | None

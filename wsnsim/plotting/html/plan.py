@@ -39,10 +39,8 @@ def plan_page(plan: Plan) -> str:
     assert layers.grid and layers.nodes and layers.links
     cells = CellSample.of(layers.grid, _MOST_CELLS)
     drawn = serialise(layers, cells, np.flatnonzero(layers.nodes.has_role("base")).tolist())
-    nodes, installation = (
-        layers.nodes.take(drawn.node_rows),
-        plan.installation.iloc[drawn.node_rows],
-    )
+    nodes = layers.nodes.take(drawn.node_rows)
+    installation = plan.installation.iloc[drawn.node_rows]
     rows, one_failure = requirement_rows(summary), [*describe_one_failure(summary)]
     assumptions = summary.get("assumptions", {})
     kind = "layout" if summary["question"]["evaluate"] else "plan"

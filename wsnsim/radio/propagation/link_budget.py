@@ -129,10 +129,8 @@ class LinkBudgetRadio(Radio):
         weakest = min(-self.settings.cut_off, self.snr_for(0.5) - fading.headroom)
         powers = self.propagation.powers(points, self.tx_power, noise_floor + weakest)
         if self.propagation.measured:
-            nodes, pairs = (
-                Endpoints(points, np.arange(len(points))),
-                self.propagation.measured.pairs,
-            )
+            nodes = Endpoints(points, np.arange(len(points)))
+            pairs = self.propagation.measured.pairs
             rssi = self.rssi(nodes.take(pairs[0]), nodes.take(pairs[1]))
             power = np.where(rssi >= noise_floor + weakest, from_decibels(rssi), 0.0)
             known, mask = (

@@ -54,10 +54,8 @@ class Findings:
         return f"{sensors} read from {least:.2f} to {self._degrees(greatest)}."
 
     def _verdict(self) -> str:
-        table, count = (
-            stored_table(self._result.data, "excursions"),
-            int(self._result.data.node_min.count()),
-        )
+        table = stored_table(self._result.data, "excursions")
+        count = int(self._result.data.node_min.count())
         if not len(table):
             kept = " that was kept" * ("left_out" in self._result.data.dims)
             return f"Every reading{kept} is within the limits, {self.limits}. {self._range()}"
@@ -109,11 +107,9 @@ class Findings:
         )
 
     def _spot(self, own: xr.Dataset, extreme: str) -> str:
-        name, time, episodes = (
-            own.node.item(),
-            own[f"node_{extreme}_time"].item(),
-            self._result.suspects,
-        )
+        name = own.node.item()
+        time = own[f"node_{extreme}_time"].item()
+        episodes = self._result.suspects
         is_suspect = (
             (episodes.index == name) & (episodes.start_s <= time) & (time <= episodes.end_s)
         )
@@ -158,10 +154,8 @@ class Findings:
         return text
 
     def _completeness(self) -> str:
-        gaps, left_out = (
-            stored_table(self._result.data, "gaps"),
-            stored_table(self._result.data, "left-out"),
-        )
+        gaps = stored_table(self._result.data, "gaps")
+        left_out = stored_table(self._result.data, "left-out")
         reasons = [
             f"{why}: {count:,}" for why, count in left_out.reason.value_counts().items() if count
         ]

@@ -25,11 +25,9 @@ def plan_layers(
     """Return the map of a plan whose nodes are in `table`, and with `network` its routes too."""
     import shapely
 
-    errors, areas, nodes = (
-        data.uncertainty.values,
-        summary["constraints"],
-        _nodes(summary, table, data),
-    )
+    errors = data.uncertainty.values
+    areas = summary["constraints"]
+    nodes = _nodes(summary, table, data)
     zones = [MapZone(shapely.from_wkt(area)) for area in areas["no_mount"]]
     zones += [MapZone(shapely.from_wkt(z["area"]), z["weight"]) for z in areas["zones"]]
     markers = _markers(summary, nodes, data)

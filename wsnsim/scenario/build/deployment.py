@@ -220,10 +220,8 @@ def _watched(alarm: Alarm, problem: Problem, timing: NodeTiming) -> Watched | No
     sensors, places = problem.sensing, problem.site.places
     if not (problem.mesh and isinstance(sensors, Thermometers)):
         return None
-    margin, around = (
-        alarm.margin_in(problem.domain.unit),
-        sensors.on_truth if places else sensors.on_map,
-    )
+    margin = alarm.margin_in(problem.domain.unit)
+    around = sensors.on_truth if places else sensors.on_map
     return Watched(alarm, margin, problem.mesh, around, sensors.on_truth, timing.drifts)
 
 

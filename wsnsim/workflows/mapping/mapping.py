@@ -127,10 +127,8 @@ def map_observations(problem: MappingProblem, monitor: Monitor) -> MappedLog:
     overall = envelope.to_maps(Timing.of(problem.all_times).durations.sum())
     study = make_study(observations, problem.site, kriging, model, overall, episodes, problem.alarm)
     study.summary["audit"] = describe_inputs(observations, problem.call)
-    sensors, warnings = (
-        _describe_sensors(observations),
-        problem.call.without_folders(warnings + issued),
-    )
+    sensors = _describe_sensors(observations)
+    warnings = problem.call.without_folders(warnings + issued)
     data = to_dataset(
         problem.provenance, grid, sensors, maps, episodes, study, log.calendar, model, warnings
     )

@@ -258,10 +258,8 @@ def _sensor_errors(problem: DesignProblem) -> SensorErrors:
     """Return sensors that stand for a new one, whose errors may be drawn from a spread."""
     inventory, columns = problem.inventory, []
     for name, shares in zip(SensorErrors._fields, _QUANTILES, strict=True):
-        spread, usual = (
-            inventory.spreads.get(f"sensing.{name}"),
-            inventory.values(f"sensing.{name}"),
-        )
+        spread = inventory.spreads.get(f"sensing.{name}")
+        usual = inventory.values(f"sensing.{name}")
         low, high = (spread.low, spread.high) if spread else (usual[-1], usual[-1])
         columns.append(low + shares * (high - low))
     return SensorErrors(*np.unique(columns, axis=1))

@@ -83,10 +83,8 @@ def make_plan(request: PlanRequest, monitor: Monitor) -> Plan:
     monitor.issue(problem.diagnostics.inferred, problem.diagnostics.warnings)
     monitor = monitor.converting(Drafts(request.dry_run, request.objective))
     with threadpool_limits(1):
-        found, account = (
-            Solution(request.dry_run, request.objective),
-            dict[str, Any](binding=None, options=[]),
-        )
+        found = Solution(request.dry_run, request.objective)
+        account = dict[str, Any](binding=None, options=[])
         if goal.to_requirements:
             assert isinstance(request.objective, ExpectedRmse)
             found, account = meet_requirements(problem, request.objective, monitor.part(0, 0.9))

@@ -126,11 +126,9 @@ def settling_time(deployment: Deployment) -> float:
 def _trial_length(deployment: Deployment, duration: int) -> int:
     """Return the ticks of a trial whose first half lets the network settle, or 0 for none."""
     config, network, traffic = deployment.config, deployment.network, deployment.traffic
-    rates, interval, shortest = (
-        config.timing.rates,
-        round_time(config),
-        2 * settling_time(deployment),
-    )
+    rates = config.timing.rates
+    interval = round_time(config)
+    shortest = 2 * settling_time(deployment)
     frames = traffic.frames if traffic else rates
     values = 0 if config.protocol.needs_thermometers else network.size
     work = float(frames @ (config.topology.audible.degrees + _FRAME_WORK))

@@ -93,10 +93,8 @@ def _radio(planned: PlannedScenario) -> Iterator[str]:
 
 
 def _batteries(planned: PlannedScenario) -> Iterator[str]:
-    energy, radio = (
-        planned.deployment.scenario.sections.energy,
-        planned.problem.constraints.links.radio,
-    )
+    energy = planned.deployment.scenario.sections.energy
+    radio = planned.problem.constraints.links.radio
     if planned.layout.mains.all():
         yield "None is needed, as all nodes are on the mains."
         return

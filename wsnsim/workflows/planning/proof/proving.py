@@ -173,10 +173,8 @@ class _Prover:
         verdicts = [self._judge(name, self._intact) for name in self._required]
         verdicts += map(self._judge_failures, self._worst)
         late = [f"in a trial run, {text}" for run in self._intact.runs for text in run.warnings]
-        warnings, failures = (
-            [self._obstacle] if self._obstacle else late[:1],
-            self._failures.values(),
-        )
+        warnings = [self._obstacle] if self._obstacle else late[:1]
+        failures = self._failures.values()
         return Proof(tuple(verdicts), self._intact, tuple(failures), self._one_failure, warnings)
 
     def _extend(self, series: Series, monitor: Monitor) -> None:

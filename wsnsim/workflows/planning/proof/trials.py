@@ -233,10 +233,8 @@ def _has_filter(config: SimulationConfig) -> bool:
 def _network_work(deployment: Deployment) -> float:
     """Estimate the work of a second's updates and frames."""
     config, traffic = deployment.config, deployment.traffic
-    updates, degree = (
-        float(config.timing.rates.sum()),
-        float(config.topology.audible.degrees.mean()),
-    )
+    updates = float(config.timing.rates.sum())
+    degree = float(config.topology.audible.degrees.mean())
     frames = float(traffic.frames.sum()) if traffic else updates
     sent = traffic.bytes if traffic else 100 * updates
     work = 30 * updates + sent * degree / 1_000

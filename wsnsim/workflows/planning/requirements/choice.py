@@ -166,10 +166,8 @@ class Chooser:
     def _promising(self, sensors: _Sensors, aims: Figures) -> Iterator[Option]:
         """Yield the options at the periods that could save something, as each takes trial runs."""
         yield (option := self._option(sensors, sensors.period, aims))
-        at, fewest = (
-            self._periods.index(sensors.period),
-            self._needed(sensors, sensors.period, aims),
-        )
+        at = self._periods.index(sensors.period)
+        fewest = self._needed(sensors, sensors.period, aims)
         bare = _cost(sensors.fitter.fit(sensors.period, None, None))
         for period in self._periods[at + 1 :]:
             if option.network.meets and option.cost <= bare:
