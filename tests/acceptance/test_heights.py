@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from scipy import special
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
@@ -217,6 +218,8 @@ def test_a_plan_keeps_the_heights_of_its_candidates_and_is_scored_on_all_layers(
     assert plan.nodes.z.max() == 4, "only a high sensor tells the gradient"
     assert plan.summary["scored_points"] == plan.data.uncertainty.size == 5 * 12
     assert wsnsim.run("plan").nodes.z_m.tolist() == plan.nodes.z.tolist()
+    rows, columns, _ = imread("plan/layers.png").shape
+    assert rows < columns, "five layers and a section are not stacked in one column"
 
 
 @pytest.mark.slow
