@@ -44,10 +44,14 @@ export default {
       </div>
       <div class="site-map-foot">
         <div v-for="bar in bars" class="site-map-bar">
-          <span class="quantity">{{ bar.title }}</span>{{ bar.low }}
-          <i :style="{ background: bar.background }">
-            <small v-for="{ text, left } in bar.ticks" :style="{ left }">{{ text }}</small>
-          </i>{{ bar.high }}
+          <span class="quantity">{{ bar.title }}</span>
+          <span class="ends">
+            {{ bar.low }}
+            <i :style="{ background: bar.background }">
+              <small v-for="{ text, left } in bar.ticks" :style="{ left }">{{ text }}</small>
+            </i>
+            {{ bar.high }}
+          </span>
         </div>
         <div v-if="movable" class="site-map-legend">
           <span v-for="{ words, look, ...path } in legend">
