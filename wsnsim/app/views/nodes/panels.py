@@ -73,8 +73,8 @@ def _in_words(outlook: LayoutScore) -> str:
     if outlook.weakest_route is not None:
         words += f" The weakest on a route has {outlook.weakest_route:.0f} dB to spare."
     if names := outlook.cut_nodes.labels:
-        which = listed(names, 5).replace(" and ", " or ")
-        words += f" The loss of node {which} would split the network."
+        which = "any one of nodes" if names[1:] else "node"
+        words += f" The loss of {which} {listed(names, 5)} would split the network."
     return words
 
 
