@@ -12,6 +12,7 @@ import wsnsim
 from wsnsim._core.format import by_key, once_each
 from wsnsim.plotting.figures.plan import plan_figures
 from wsnsim.results.layers import MapRequest
+from wsnsim.results.plans.words import details
 from wsnsim.workflows.planning.handover.installation import _edges, _two_walls
 
 pytestmark = pytest.mark.slow
@@ -59,6 +60,14 @@ def no_pictures(monkeypatch):
 
 def rows_of(path):
     return list(csv.DictReader(Path(path).read_text(encoding="utf-8").splitlines()))
+
+
+def test_a_plan_with_no_base_names_the_node_that_its_runs_put_on_the_mains(site):
+    assert wsnsim.design(site, evaluate=True).summary["stand_in_base"] is None
+    Path("nodes.csv").write_text("id,x,y\nwest,1,2\nmiddle,5,4\neast,11,2\n")
+    summary = wsnsim.design(site, "plan", evaluate=True).summary
+    assert wsnsim.run("plan").summary["base"] == "middle"
+    assert "runs take node middle as one, on the mains" in " ".join(details(summary))
 
 
 def test_the_installer_learns_where_each_node_goes_and_whom_it_hears(site):

@@ -155,9 +155,10 @@ def _error_lines(summary: Summary) -> Iterator[str]:
     if (spots := summary["blind_spots"]) and summary["score_at"] == "cells":
         area, largest = sum(spot["area"] for spot in spots), spots[0]
         place = ", ".join(f"{largest[axis]:.2f}" for axis in "xyz" if axis in largest)
+        which = "the largest" if spots[1:] else "it"
         in_all = "summed over the heights" if "z" in largest else "in all"
         yield (
-            f"{counted(len(spots), 'blind spot')} of {area:,.6g} m² {in_all}; the largest is "
+            f"{counted(len(spots), 'blind spot')} of {area:,.6g} m² {in_all}; {which} is "
             f"around ({place})."
         )
 
@@ -188,6 +189,14 @@ def _network_lines(summary: Summary) -> Iterator[str]:
     elif groups == summary["reliable_components"] == 1 and summary["nodes"] > 2:
         but = "" if summary["base"] is None else " but the base"
         yield f"It stays connected if any one node{but} fails."
+    if (stand_in := summary.get("stand_in_base")) is not None:
+        remedy = "name yours as nodes.base"
+        if not summary["question"]["evaluate"]:
+            remedy = "to plan one, set design.bases = 1"
+        yield (
+            f"No node is a base station, so runs take node {_name_nodes([stand_in], summary)} as "
+            f"one, on the mains; {remedy}."
+        )
 
 
 def trial_lines(summary: Summary) -> Iterator[str]:
