@@ -42,7 +42,7 @@ def _field_figure(result: Result, field: Sweep) -> Figure:
     figure = PanelFigure()
     left, right = figure.add_row(2, 3.6, 3.2)
     draw_map(result, "truth", network=True, ax=left).set_title("(a) The field and the network")
-    label = f"mean of {len(field.about['seeds'])} seeds"
+    label = f"mean of {counted(len(field.about['seeds']), 'seed')}"
     props = {"color": ENSEMBLE_COLOUR, "label": label}
     show_band(right, field.curves, "time", "ensemble_error", props)
     error = style.with_unit("φ = ‖ŵ − w*‖", field.about["unit"])
