@@ -96,6 +96,16 @@ class RecordSchedule:
     nodes: tuple[NodeId, ...]
     """The nodes whose own maps are kept at each frame."""
 
+    @property
+    def end(self) -> int:
+        """The last tick of the run."""
+        return int(self.records[-1])
+
+    @property
+    def ticks(self) -> Ints:
+        """Each tick at which the network is measured, once and in order."""
+        return np.unique(np.concatenate([self.records, self.frames, self.scores]))
+
 
 @dataclass(frozen=True)
 class SimulationConfig:
@@ -121,3 +131,8 @@ class SimulationConfig:
     """The largest error that the field or the noise could explain, to tell divergence by."""
     watched: Watched | None = None
     """If the run has limits."""
+
+    @property
+    def expected_updates(self) -> float:
+        """The updates of all nodes in the whole run, if none goes off."""
+        return float(self.timing.rates.sum() * to_seconds(self.schedule.end))

@@ -67,7 +67,7 @@ class Network:
         self._readings = np.zeros(len(self.on), np.int64)
         self.delivered_from = [0] * len(self.on)
         """Each node's readings that the routing has brought to a base."""
-        rates, end = config.timing.rates, int(config.schedule.records[-1])
+        rates, end = config.timing.rates, config.schedule.end
         parts = config.power, scheduler, self.link_layer, self.on
         self.meter = EnergyMeter(*parts, self._work, rates, end, self._drain_battery)
         self.link_layer.on_wake, self.link_layer.on_settled = self.meter.wake, self.meter.settle

@@ -21,10 +21,9 @@ from wsnsim._core.clock import to_ticks
 from wsnsim._core.scheduler import Scheduler
 from wsnsim._core.spool import Spool
 from wsnsim._jit.compiled import Stopwatch
-from wsnsim.engine.alarms import AlarmWatch
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.network import Network
-from wsnsim.engine.simulation import Recorder, gc_paused, moving_truth
+from wsnsim.engine.simulation import Recorder, gc_paused, moving_truth, new_alarm_watch
 from wsnsim.results.runs.recording import Trace
 
 _ENOUGH, _MOST = 0.03, 0.25
@@ -61,9 +60,8 @@ def cpu_clock() -> Iterator[Clock]:
 
 def time_keyframes(config: SimulationConfig) -> float:
     """Return the seconds that a run will take to move its truth, and to follow any excursions."""
-    scheduler, end, watch = Scheduler(), int(config.schedule.records[-1]), None
-    if config.watched:
-        watch = AlarmWatch(config.watched, scheduler, end, config.facts.period)
+    scheduler, end = Scheduler(), config.schedule.end
+    watch = new_alarm_watch(config, scheduler)
     with cpu_clock() as clock:
         truth = moving_truth(config, scheduler, watch)
         began = clock()
@@ -79,8 +77,8 @@ def profile_run(
 
     The keyframes are left out, for `time_keyframes`.
     """
-    end, schedule = int(config.schedule.records[-1]), config.schedule
-    times = len(np.unique(np.concatenate([schedule.records, schedule.frames, schedule.scores])))
+    schedule = config.schedule
+    end, times = schedule.end, len(schedule.ticks)
     with ExitStack() as stack:
         nowhere = Path(os.devnull)
         tracing = Trace(stack.enter_context(nowhere.open("w", -1, "utf-8"))) if trace else None

@@ -93,8 +93,7 @@ class Recorder:
         schedule, self._scheduler, self._network = config.schedule, scheduler, network
         self._evaluation, self._truth, self._moves = config.evaluation, truth, truth.span.any()
         self._kept, self._watcher = schedule.nodes, watcher
-        times = np.concatenate([schedule.records, schedule.frames, schedule.scores])
-        self._times = iter(np.unique(times).data)
+        self._times = iter(schedule.ticks.data)
         self._scores = schedule.scores
         self.mean_squares: dict[int, float] = {}
         """The ensemble's mean square error, by tick."""
@@ -176,9 +175,7 @@ def simulate(
     """
     scheduler, stopwatch = Scheduler(), Stopwatch()
     with monitor.on_cancel(scheduler.stop) if monitor else nullcontext():
-        end, watch = int(config.schedule.records[-1]), None
-        if config.watched:
-            watch = AlarmWatch(config.watched, scheduler, end, config.facts.period)
+        watch = new_alarm_watch(config, scheduler)
         truth, tracing = moving_truth(config, scheduler, watch), Trace(trace) if trace else None
         with gc_paused():
             network = Network(config, scheduler, truth, tracing, pcap, watch)
@@ -187,7 +184,7 @@ def simulate(
         recorder = Recorder(config, scheduler, network, truth, spool, watcher)
         recorder.start()
         if monitor:
-            _show_progress(scheduler, end, monitor)
+            _show_progress(scheduler, config.schedule.end, monitor)
         with stopwatch.running():
             reason, failure = _run(scheduler, recorder)
         if monitor and reason == "interrupted":
@@ -234,6 +231,13 @@ def gc_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
+
+
+def new_alarm_watch(config: SimulationConfig, scheduler: Scheduler) -> AlarmWatch | None:
+    """Return what matches a run's alarms with its excursions, if it has limits."""
+    if not config.watched:
+        return None
+    return AlarmWatch(config.watched, scheduler, config.schedule.end, config.facts.period)
 
 
 def moving_truth(

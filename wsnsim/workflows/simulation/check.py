@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from wsnsim._core.clock import to_seconds
 from wsnsim._core.format import byte_size, counted, round_down, round_up
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.time_text import rough_time, time_span
@@ -144,7 +143,7 @@ def check_scenario(scenario: Scenario, monitor: Monitor) -> CheckReport:
         step=deployment.step,
         step_limit=deployment.step_limit,
         safe_step=deployment.safe_step,
-        updates=float(rates.sum() * to_seconds(config.schedule.records[-1])),
+        updates=config.expected_updates,
         bytes_per_second=traffic.bytes if traffic else None,
         peak_bytes_per_second=traffic.peak_bytes if traffic else None,
         channel_share=traffic.channel_share if traffic else None,

@@ -59,7 +59,7 @@ def needs_forecast(config: SimulationConfig) -> bool:
 
 def forecast(deployment: Deployment) -> Forecast:
     """Return what a run will give, unless a trial that is long enough would be slow."""
-    config, duration = deployment.config, int(deployment.config.schedule.records[-1])
+    config, duration = deployment.config, deployment.config.schedule.end
     if not (end := _trial_length(deployment, duration)):
         return Forecast()
     trial = run_trial(config, end // 2, end)
@@ -77,7 +77,7 @@ def run_trial(config: SimulationConfig, start: int, end: int) -> NetworkTrial:
     trial, collects = _with_steady_faults(config), issubclass(config.protocol, Collector)
     stages = run_network(without_needless_truth(trial), (start, end))
     at_start = _delivered_and_offered(network := next(stages), collects)
-    for node in range(len(network.on)) if end < config.schedule.records[-1] else ():
+    for node in range(len(network.on)) if end < config.schedule.end else ():
         network.meter.settle(node)
     at_end = _delivered_and_offered(next(stages), collects)
     return NetworkTrial(at_start, at_end, network.meter.lifetimes())

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from wsnsim._core.clock import to_seconds
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
 from wsnsim._core.time_text import rough_time
@@ -62,7 +61,7 @@ def explain(deployment: Deployment, parts: Profile) -> str:
     """Say what most of the time goes to, and how to make it less."""
     config, largest = deployment.config, Profile._fields[int(np.argmax(parts))]
     schedule, nodes = config.schedule, counted(len(config.facts.ids), "node")
-    updates = f"{config.timing.rates.sum() * to_seconds(schedule.records[-1]):,.0f}"
+    updates = f"{config.expected_updates:,.0f}"
     fewer = "shorten duration, or lengthen timing.processing"
     causes = {
         "setup": f"setting up {nodes}; lower nodes.count",

@@ -29,7 +29,7 @@ class RunWatcher:
 
     def __init__(self, deployment: Deployment, monitor: Monitor) -> None:
         self._metadata, self._monitor = deployment.metadata, monitor
-        self._end = int(deployment.config.schedule.records[-1])
+        self._end = deployment.config.schedule.end
         self._rows = array("d")
         self._truths: list[float] = []
         self._errors: list[Floats] = []

@@ -23,7 +23,7 @@ from wsnsim.radio.link_layer import OnDone, Packet, RunContext
 from wsnsim.radio.propagation.fading import Fading
 from wsnsim.results.runs.recording import Traffic
 
-_START_UP = 130 * TICKS_PER_SECOND
+START_UP = 130 * TICKS_PER_SECOND
 """Until then, a child's search for a better parent is part of its joining."""
 _NO_SIGNAL = -100.0
 """The SNR in dB of a pair that has no link."""
@@ -119,7 +119,7 @@ class SleepyLinkLayer(CsmaLinkLayer):
     def _end_search(self, node: int) -> None:
         self._close_window(node)
         child = self._children[node]
-        if child.parent is not None and (not child.has_joined or self._scheduler.now < _START_UP):
+        if child.parent is not None and (not child.has_joined or self._scheduler.now < START_UP):
             child.has_joined = True
             self.on_settled(node)
 

@@ -14,7 +14,7 @@ from wsnsim._core.settings import refuse, setting
 from wsnsim.radio.base import Radio, RadioInputs, Workload
 from wsnsim.radio.ieee802154 import frames
 from wsnsim.radio.ieee802154.radio import CsmaRadio, CsmaSettings
-from wsnsim.radio.ieee802154.sleepy.link_layer import SleepyLinkLayer
+from wsnsim.radio.ieee802154.sleepy.link_layer import START_UP, SleepyLinkLayer
 from wsnsim.radio.ieee802154.sleepy.polls import POLL_AIR_TIME
 from wsnsim.radio.link_layer import LinkLayer, RunContext
 from wsnsim.radio.topology import Links, Topology
@@ -22,7 +22,6 @@ from wsnsim.radio.topology import Links, Topology
 _LEAST_POLL_PERIOD = 0.01
 _MOST_POLLING = 0.1
 """The share of the channel beyond which polls can no longer be taken not to collide."""
-_JOINING = 130.0
 
 
 class SleepySettings(CsmaSettings):
@@ -76,7 +75,7 @@ class SleepyRadio(CsmaRadio):
         return 'with radio.mac = "sleepy" a node on a battery hears only its parent'
 
     def settling_time(self, interval: float) -> float:
-        return min(_JOINING, 32 * interval)
+        return min(to_seconds(START_UP), 32 * interval)
 
     def topology(self, points: Floats) -> Topology:
         """A link needs an end on the mains. Two children still interfere."""
