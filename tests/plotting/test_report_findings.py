@@ -134,7 +134,7 @@ def test_readings_and_single_hops_are_not_confused(visit, office, office_page):
     page, summary = visit(office_page), office.summary
     assert summary["readings_delivered"] == summary["readings_reported"]
     assert facts(page, ".figures")["Readings delivered"] == "100%"
-    hops = f"{summary['link_delivery_ratio']:.1%}"
+    hops = f"{int(1000 * summary['link_delivery_ratio']) / 10:g}%"
     assert re.findall(f"{hops} .*?\\.", page.inner_text("main")) == [
         f"{hops} of single hops arrived."
     ]

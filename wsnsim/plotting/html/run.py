@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
-from wsnsim._core.format import counted, shortened
+from wsnsim._core.format import counted, percent, shortened
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.excursions import excursions_figure, requirement
 from wsnsim.plotting.figures.run import graph_nodes
@@ -111,6 +111,7 @@ def run_page(result: Result, node: NodeId | None = None) -> str:
         scripts=_SCRIPTS,
         data=content,
         summary=summary,
+        percent=percent,
         lead=_subtitle(result),
         stop=page.notices([summary["stop_detail"] or summary["stop_reason"]])[0],
         figures=key_figures(result),

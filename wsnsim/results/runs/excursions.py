@@ -10,7 +10,7 @@ import numpy as np
 from wsnsim._core.alarm import Alarm, Excursion
 from wsnsim._core.arrays import Bools, Ints, NodeId
 from wsnsim._core.clock import TICKS_PER_SECOND
-from wsnsim._core.format import counted
+from wsnsim._core.format import counted, percent
 from wsnsim._core.time_text import spell_delay
 from wsnsim.results.storage.variables import Entries
 
@@ -152,7 +152,7 @@ def report(summary: Mapping[str, Any]) -> list[str]:
     if judged:
         verdict = (
             f"{summary['excursions_detected']:,} of {counted(judged, 'excursion')} detected "
-            f"in time ({summary['detection']:.0%})"
+            f"in time ({percent(summary['detection'])})"
         )
     if (delay := summary["detection_delay"]) is not None:
         verdict += f", with a median delay of {spell_delay(delay)}"

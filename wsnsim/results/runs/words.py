@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wsnsim._core.format import byte_size, counted, energy, in_unit, shortened
+from wsnsim._core.format import byte_size, counted, energy, in_unit, percent, shortened
 from wsnsim._core.time_text import period, time_span
 from wsnsim.results.result import Result
 from wsnsim.results.runs import excursions
@@ -17,14 +17,18 @@ def describe_run(result: Result) -> Iterator[str]:
     yield from excursions.report(summary)
     yield from _errors(summary)
     if summary["coverage"] is not None:
-        yield f"The 95% intervals held {summary['coverage']:.1%} of the true values"
+        yield f"The 95% intervals held {percent(summary['coverage'])} of the true values"
     if reported := summary["readings_reported"]:
         share = summary["readings_delivered"] / reported
-        yield f"{counted(reported, 'reading')} reported, and {share:.1%} reached the base"
+        yield f"{counted(reported, 'reading')} reported, and {percent(share)} reached the base"
     ratio = summary["link_delivery_ratio"]
     yield (
         f"{counted(summary['messages_sent'], 'message')}, {byte_size(summary['bytes_sent'])} in all"
-        + ("" if ratio is None else f"; {ratio:.1%} of single hops arrived, broadcasts included")
+        + (
+            ""
+            if ratio is None
+            else f"; {percent(ratio)} of single hops arrived, broadcasts included"
+        )
     )
     if "spreading_factors" in summary:
         yield f"Nodes by spreading factor: {_counts(summary['spreading_factors'])}"
