@@ -9,7 +9,7 @@ import wsnsim
 from wsnsim.api.keys import KINDS, describe_sections
 from wsnsim.api.starting import bundled_project
 from wsnsim.app.forms.draft import Draft
-from wsnsim.app.forms.text import default_text, fit, text_of, value_of
+from wsnsim.app.forms.text import default_text, fit, number_of, text_of, value_of
 
 
 def keys_of(written, changes=None):
@@ -223,3 +223,11 @@ def test_kinds_that_need_each_other_are_chosen_one_by_one(project):
     assert "needs thermometers" in str(draft.errors["protocol.kind"])
     draft.set("sensing.kind", "point")
     assert not draft.errors and project.scenario.kind == "sink"
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("−2.5", -2.5), ("2,5", 2.5), ("0,125", 0.125), ("1,000", None), ("1,2,3", None), ("", None)],
+)
+def test_a_comma_is_a_decimal_mark_unless_it_could_mark_thousands(text, number):
+    assert number_of(text) == number

@@ -65,10 +65,21 @@ def value_of(text: str, shape: Shape) -> Any:
     if shape.type == "id":
         return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text
     if shape.type in ("number", "integer", "time"):
-        digits = text.replace("−", "-").removesuffix(" s" if shape.type == "time" else "")
-        with suppress(ValueError):
-            return int(digits) if shape.type == "integer" else float(digits)
+        digits = text.removesuffix(" s" if shape.type == "time" else "")
+        number = number_of(digits, int if shape.type == "integer" else float)
+        if number is not None and "," not in text:  # in a form, commas make a list
+            return number
     return text
+
+
+def number_of(text: str, kind: type[float] = float) -> float | None:
+    """Return a typed number, or None. A comma is a decimal mark, unless it could mark thousands."""
+    if re.fullmatch(r"\D*[1-9]\d{0,2},\d{3}\s*", text):
+        return None
+    try:
+        return kind(text.replace("−", "-").replace(",", "."))
+    except ValueError:
+        return None
 
 
 def fit(value: Any, shapes: tuple[Shape, ...], example: Any = None) -> tuple[Shape, Any]:

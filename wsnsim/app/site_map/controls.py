@@ -7,6 +7,7 @@ from typing import Any
 
 from nicegui import ui
 
+from wsnsim.app.forms.text import number_of
 from wsnsim.app.widgets import empty_state
 from wsnsim.app.workspace import Workspace
 
@@ -54,8 +55,9 @@ def number_field(
     """Add such a field for a number. If it is `optional`, an empty one gives None."""
 
     def commit(text: str) -> Any:
-        number = _as_number(text)
-        field.error = None if number is not None or (optional and not text) else "Not a number"
+        number = number_of(text)
+        is_number = number is not None and math.isfinite(number)
+        field.error = None if is_number or (optional and not text) else "Not a number"
         return None if field.error else on_commit(number)
 
     field = text_field(label, commit, span).props("inputmode=decimal hide-bottom-space")
@@ -73,11 +75,3 @@ def fill(field: ui.input, value: object, decimals: int = 9) -> None:
     )
     if text != field.props.get("data-stored"):
         field.value, field.error, field.props["data-stored"] = text, None, text
-
-
-def _as_number(text: str) -> float | None:
-    try:
-        number = float(text.replace("−", "-"))
-    except ValueError:
-        return None
-    return number if math.isfinite(number) else None

@@ -7,6 +7,7 @@ from typing import Any
 from nicegui import ui
 
 from wsnsim._core.errors import InputError
+from wsnsim.app.forms.text import number_of
 from wsnsim.app.views.map.state import StudyState
 from wsnsim.app.workspace import Workspace
 
@@ -92,10 +93,8 @@ def _column(text: str) -> Any:
 
 
 def _number(text: str) -> float | str:
-    try:
-        return float(text.replace("−", "-").replace(",", "."))
-    except ValueError:
-        return text  # which validation then refuses
+    number = number_of(text)
+    return text if number is None else number  # validation refuses text
 
 
 def _unit(text: str) -> str:
