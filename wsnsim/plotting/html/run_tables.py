@@ -21,7 +21,7 @@ from wsnsim.results.layers import stored_points
 from wsnsim.results.result import Result
 from wsnsim.results.runs.clock import time_label
 from wsnsim.results.runs.events import LOSSES, MOST_STORED, Event, events, outages
-from wsnsim.results.runs.maps import delivery_links
+from wsnsim.results.runs.maps import delivery_links, shown_roles
 
 _MOST_ROWS = 500
 _EVENTS = {
@@ -148,9 +148,7 @@ class RunTables:
             if key in data:
                 columns[heading] = number_cells(data[key].values[rows], 0)
         if self._points is not None:
-            is_base = np.isin(data.node.values[rows], self._result.summary.get("bases", []))
-            is_base &= self._result.summary["protocol"] == "sink" or "node_delivery" in data
-            columns["Role"] = np.where(is_base, "base", data.node_role.values[rows]).tolist()
+            columns["Role"] = shown_roles(self._result)[rows].tolist()
             columns["Position"] = [Cell(position(p), p[0]) for p in self._points[rows].tolist()]
         what = "nodes, among them the weakest batteries and the longest off"
         return from_columns(_without_blank(columns), count, what)

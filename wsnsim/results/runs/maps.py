@@ -39,6 +39,19 @@ def charges_left(result: Result) -> Floats:
     return data.get("frame_node_charge", unaged).values
 
 
+def marks_bases(protocol: str, is_star: bool) -> bool:
+    """Return whether a run's bases matter, and so are shown as bases."""
+    return protocol == "sink" or is_star
+
+
+def shown_roles(result: Result) -> np.ndarray:
+    """Return each node's role, as maps and tables show it."""
+    data, summary = result.data, result.summary
+    is_base = data.node.isin(summary.get("bases", [summary["base"]]))
+    is_marked = marks_bases(summary["protocol"], is_star="node_delivery" in data)
+    return np.where(is_base & is_marked, "base", data.node_role)
+
+
 class RunMaps:
     """Makes a run's maps, whose temperatures all share one scale.
 
@@ -64,11 +77,7 @@ class RunMaps:
 
     @cached_property
     def nodes(self) -> Nodes:
-        """The nodes. Bases are marked only where they matter: under `sink`, or in a star."""
-        data, summary = self._data, self._result.summary
-        bases = summary.get("bases", [summary["base"]])
-        is_sink = data.node.isin(bases) & (summary["protocol"] == "sink" or "node_delivery" in data)
-        return layers.stored_nodes(data, "node", np.where(is_sink, "base", data.node_role))
+        return layers.stored_nodes(self._data, "node", shown_roles(self._result))
 
     @cached_property
     def places(self) -> Nodes | None:

@@ -19,7 +19,7 @@ from wsnsim.results.runs.curves import ErrorCurve
 from wsnsim.results.runs.estimates import Snapshot
 from wsnsim.results.runs.events import Event
 from wsnsim.results.runs.frames import RunFrame
-from wsnsim.results.runs.maps import ROOM_BELOW
+from wsnsim.results.runs.maps import ROOM_BELOW, marks_bases
 from wsnsim.scenario.build.deployment import Deployment
 from wsnsim.workflows.simulation.switches import switches_of
 
@@ -40,8 +40,8 @@ class RunWatcher:
         self._on, self._size = np.ones(len(nodes), bool), deployment.config.evaluation.size
         self._nodes = Nodes(nodes.ids)
         if nodes.points is not None:
-            is_sink = self._metadata.protocol == "sink" or deployment.config.radio.is_star
-            is_base = [is_sink and name in self._metadata.bases for name in nodes.ids]
+            is_marked = marks_bases(self._metadata.protocol, deployment.config.radio.is_star)
+            is_base = [is_marked and name in self._metadata.bases for name in nodes.ids]
             self._nodes = replace(
                 nodes, values={"symbol": np.where(is_base, "base", nodes.all_roles)}
             )
