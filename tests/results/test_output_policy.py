@@ -288,3 +288,13 @@ def test_a_list_that_is_cut_short_or_a_linked_folder_costs_nothing(fresh):
     run(out="out", force=True)
     assert {path.name for path in Path("out").iterdir()} == RUN | {"inputs", LEDGER}
     assert Path("elsewhere/places.csv").read_text() == PLACES
+
+
+@pytest.mark.slow
+def test_a_sweep_that_grows_keeps_no_figure_of_its_earlier_runs():
+    with ThreadPoolExecutor(1) as executor:
+        given = {"vary": {"radio.loss": [0, 0.2]}, "executor": executor}
+        wsnsim.sweep(SMALL, "grown", **given)
+        assert len([*Path("grown").glob("*.png")]) == 3
+        wsnsim.sweep(SMALL, "grown", repeats=2, plots=False, **given)
+    assert not [*Path("grown").glob("*.png")]

@@ -21,7 +21,9 @@ from wsnsim.workflows.sweeps.study import Study
 _LOCK = ".lock"
 _TABLE_FILES = [f"{name}.csv" for name in TABLES]
 DATA_FILES = (MANIFEST, RUNS, *_TABLE_FILES)
-_FIGURES = [f"{name}.{kind}" for name in ("curves", "summary") for kind in FIGURE_FORMATS]
+_FIGURES = [
+    f"{name}.{kind}" for name in ("curves", "summary", "tradeoff") for kind in FIGURE_FORMATS
+]
 _DERIVED = [REPORT, *_TABLE_FILES, *_FIGURES]
 """What more runs make out of date."""
 
