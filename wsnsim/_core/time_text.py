@@ -52,6 +52,11 @@ def parse_time(text: str, *, of_day: bool = False) -> float:
     return float(seconds)
 
 
+def typed_time(text: str) -> str | float:
+    """Return a time as a scenario states it: a bare number as seconds, and other text as it is."""
+    return float(text) if text.replace(".", "", 1).isdecimal() else text
+
+
 def spell_time(seconds: float) -> str | float:
     """Return a time in the largest unit of which it is a whole number, or else as it is."""
     for unit in "year", "day", "hour", "min":

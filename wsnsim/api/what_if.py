@@ -8,7 +8,7 @@ import numpy as np
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import in_unit, listed, round_down, significant
-from wsnsim._core.time_text import parse_time, period
+from wsnsim._core.time_text import parse_time, period, typed_time
 from wsnsim.field.truth import GmrfField
 from wsnsim.geometry.distance import distance
 from wsnsim.results.runs.clock import RunClock
@@ -110,17 +110,14 @@ def _times(scenario: Scenario, **typed: str) -> dict[str, str | float]:
         )
     if end and _seconds(end) <= _seconds(start):
         raise InputError(f"the end, {end}, is not after the start, {start}; give a later one")
-    return {key: _stated(text) for key, text in ((first, start), (last, end)) if text}
-
-
-def _stated(text: str) -> str | float:
-    """Return a bare number as seconds, and other text as it is."""
-    return float(text) if text.replace(".", "", 1).isdecimal() else text
+    return {key: typed_time(text) for key, text in ((first, start), (last, end)) if text}
 
 
 def _seconds(text: str) -> float:
     try:
-        return time if isinstance(time := _stated(text), float) else parse_time(time, of_day=True)
+        return (
+            time if isinstance(time := typed_time(text), float) else parse_time(time, of_day=True)
+        )
     except ValueError:
         raise InputError(
             f'"{text}" is not a time; give one such as "02:30", "1 day 06:00" or "90 s"'

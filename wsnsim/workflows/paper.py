@@ -22,6 +22,7 @@ from wsnsim.scenario.build.deployment import deploy
 from wsnsim.scenario.bundled import bundled_files
 from wsnsim.scenario.loading import load
 from wsnsim.workflows.prediction.predicting import predict_errors, prepare_prediction
+from wsnsim.workflows.regression import CLOSE_TO_GLS
 from wsnsim.workflows.simulation.running import run_deployment
 from wsnsim.workflows.sweeps.study import read_study
 from wsnsim.workflows.sweeps.sweeping import run_study, warn_of_losses
@@ -42,8 +43,6 @@ _BIRDS = "Morelli et al. 2019, Zenodo record 5017538"
 _BIRD_ROWS = 941
 _PAPER_ERROR = 55
 _PAPER_NORMS = 20.45, 19.31
-_CLOSE = 1.1
-"""The ratio of residual norms up to which `fit` calls SGN close to GLS."""
 
 
 def reproduce_paper(
@@ -199,7 +198,7 @@ def _judge_birds(fit: Fit | None) -> Iterator[Claim]:
         for name in ("least", "mean", "greatest")
     )
     measured = f"{mean:.3f} times it ({least:.3f} to {most:.3f} over {summary['runs']} runs)"
-    yield Claim(*close, measured, "agrees" if mean <= _CLOSE else "disagrees", note)
+    yield Claim(*close, measured, "agrees" if mean <= CLOSE_TO_GLS else "disagrees", note)
     count = summary["inside_intervals"]
     verdict: Verdict = (
         "agrees" if 2 * count >= terms else "differs in size" if count else "disagrees"

@@ -30,6 +30,8 @@ from wsnsim.scenario.loading import load
 from wsnsim.theory.centralised import gls
 
 INTERCEPT = "intercept"
+CLOSE_TO_GLS = 1.1
+"""The ratio of residual norms up to which SGN is close to GLS."""
 _MOST_LEVELS = 100
 _MOST_RUNS = 10_000
 
@@ -280,7 +282,7 @@ def _convergence_warnings(
     ratio: float | None, norms: Floats, weights: Floats, groups: pd.DataFrame
 ) -> Iterator[str]:
     """Yield what casts doubt on SGN's answer, given its mean residual norm at each record."""
-    if ratio is not None and ratio > 1.1:
+    if ratio is not None and ratio > CLOSE_TO_GLS:
         late = norms[3 * len(norms) // 4 - 1 :]
         falling = late[-1] < 0.99 * late[0] or (np.diff(late) < 0).all()
         remedy = (

@@ -8,6 +8,7 @@ import numpy as np
 from nicegui import ui
 
 from wsnsim._core.errors import InputError
+from wsnsim._core.time_text import typed_time
 from wsnsim.api.scenes import unit_symbol
 from wsnsim.api.sketching import WALL_TYPES, Paths, Shape
 from wsnsim.app.site_map.controls import fill, number_field, text_field
@@ -213,5 +214,4 @@ def _is_box(shape: Shape) -> bool:
 
 def _typed(key: str, text: str) -> str | float | None:
     """Return a name as it is. A time that is a plain number is in seconds."""
-    is_seconds = key != "name" and text.replace(".", "", 1).isdecimal()
-    return float(text) if is_seconds else text or None
+    return (text if key == "name" else typed_time(text)) if text else None
