@@ -21,6 +21,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, type(None): numba.none}
 _TUPLE_TYPES: dict[tuple[int, ...], Any] = {}
 _PACKAGE = Path(__file__).parents[1]
+_COMPILED = re.compile("@kernel|@borrowing|numba")
 _IMPORT = re.compile(r"(?:from|import) (wsnsim[\w.]*)(?: import (\([^)]*\)|.*))?")
 """Parsing the files would add a tenth of a second to every start. Our imports are all absolute."""
 
@@ -154,7 +155,7 @@ def _kernel_sources() -> list[str]:
     for path in _PACKAGE.rglob("*.py"):
         name = ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts)
         sources[name.removesuffix(".__init__")] = path.read_text(encoding="utf-8")
-    waiting = [name for name, text in sources.items() if "@kernel" in text or "numba" in text]
+    waiting = [name for name, text in sources.items() if _COMPILED.search(text)]
     found = set()
     while waiting:
         name = waiting.pop()
