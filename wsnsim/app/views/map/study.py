@@ -5,7 +5,7 @@ from pathlib import Path
 from nicegui import ui
 
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted
+from wsnsim._core.format import counted, with_degree_signs
 from wsnsim.api.logs import map_command
 from wsnsim.api.studying import make_study
 from wsnsim.app.history import History, name_of
@@ -14,13 +14,13 @@ from wsnsim.app.views.map.options import Options
 from wsnsim.app.views.map.state import StudyState
 from wsnsim.app.widgets import JobPanel, command_line, download_link, heading, report_frame
 from wsnsim.app.workspace import Workspace
+from wsnsim.results.runs.folder import REPORT
 
 _OPTIONS = {
     "alarm.0": ("Lowest permitted", "no limit"),
     "alarm.1": ("Highest permitted", "no limit"),
     "cell": ("Side of a map's cell (m)", "to suit the site"),
 }
-_REPORT = "report.html"
 
 
 class StudyCard:
@@ -40,7 +40,7 @@ class StudyCard:
             with ui.expansion("The same from the command line").props("dense").classes("w-full"):
                 self._command = ui.column().classes("w-full")
         with ui.row().classes("w-full items-center scroll-mt-4") as self._finished:
-            self._chosen = History(self._project, "studies", _REPORT, "Shown", self._show_report)
+            self._chosen = History(self._project, "studies", REPORT, "Shown", self._show_report)
             self._downloads = ui.row().classes("gap-x-3 gap-y-0 grow basis-96")
         self._report = ui.column().classes("w-full")
         self._list_studies()
@@ -51,7 +51,7 @@ class StudyCard:
         loggers = found.loggers if found else []
         unplaced = sum(not each.position for each in loggers)
         self._card.visible = bool(state.draft.log)
-        unit = f" Give them in {found.unit.replace('deg', '°')}." if found else ""
+        unit = f" Give them in {with_degree_signs(found.unit)}." if found else ""
         self._advice.text = (
             "With limits, the study also finds the excursions, and the zones that are unfit for "
             f"storage.{unit}"
@@ -80,7 +80,7 @@ class StudyCard:
             self.show()
 
     def _show_new(self, job: Job) -> None:
-        if job.out and (job.out / _REPORT).exists():
+        if job.out and (job.out / REPORT).exists():
             self._list_studies(job.out)
             ui.run_javascript(f"getHtmlElement({self._finished.id}).scrollIntoView()")
 
@@ -98,4 +98,4 @@ class StudyCard:
                 for file in filter(Path.is_file, sorted(folder.glob("[!.]*"))):
                     download_link(self._workspace, file)
             with self._report:
-                report_frame(self._workspace, folder / _REPORT, name_of(folder))
+                report_frame(self._workspace, folder / REPORT, name_of(folder))

@@ -76,7 +76,7 @@ class WhatIf(ui.column):
             chosen = self._node.value if self._node.value in self._ids else None
             self._list_nodes(chosen)
             self._has_site = frame.site is not None
-            self._air.label = f"Air ({frame.error_scale.unit.replace('deg', '°')})"
+            self._air.label = f"Air ({with_degree_signs(frame.error_scale.unit)})"
             if frame.site and frame.site.grid:
                 self._offer(self._reach, what_if.door_reach(frame.site.grid.cell))
         self._offer(self._start, what_if.halfway(self._scenario))
