@@ -68,6 +68,17 @@ def test_a_plan_with_no_base_names_the_node_that_its_runs_put_on_the_mains(site)
     summary = wsnsim.design(site, "plan", evaluate=True).summary
     assert wsnsim.run("plan").summary["base"] == "middle"
     assert "runs take node middle as one, on the mains" in " ".join(details(summary))
+    sheet = wsnsim.load_plan("plan").installation
+    assert sheet.power.eq("mains").tolist() == [False, True, False]
+    assert sheet.sends_to[["west", "east"]].tolist() == ["middle", "middle"]
+
+
+def test_no_cells_are_bought_for_the_sensor_that_stands_in_as_the_base(site):
+    Path(site).write_text(SCENARIO.replace('nodes = { file = "nodes.csv" }', ""))
+    plan = wsnsim.design(site, sensors=3)
+    assert plan.installation.role[plan.summary["stand_in_base"]] == "base and sensor"
+    assert dict(zip(plan.parts.part, plan.parts["count"], strict=True)) == {"sensor": 3, "cell": 4}
+    assert plan.summary["cost"] == 3 * 60 + 4 * 1.5
 
 
 def test_the_installer_learns_where_each_node_goes_and_whom_it_hears(site):

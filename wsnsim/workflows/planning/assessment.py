@@ -211,7 +211,6 @@ def _summarise(planned: PlannedScenario, errors: dict[str, Any]) -> dict[str, An
     labels, cuts = problem.constraints.structure(layout, planned.network)
     reliable, reliable_cuts = problem.constraints.structure(layout, planned.reliable_network)
     sections, components = problem.scenario.sections, int(labels.max()) + 1
-    lacks_base = layout.base is None and problem.constraints.wired
     return {
         "question": problem.goal.stored,
         "unit": problem.environment.unit,
@@ -228,10 +227,10 @@ def _summarise(planned: PlannedScenario, errors: dict[str, Any]) -> dict[str, An
         "new_sensors": layout.new_sensors,
         "new_relays": layout.new_relays,
         "new_nodes": ids[layout.new].tolist(),
-        "cost": problem.constraints.cost(layout),
+        "cost": problem.constraints.cost(planned.bought),
         "base": None if layout.base is None else ids[layout.base],
         "bases": ids[layout.bases].tolist(),
-        "stand_in_base": planned.deployment.metadata.bases[0] if lacks_base else None,
+        "stand_in_base": planned.stand_in_base,
         "constraints": _constraints(problem),
         "links": len(linked_pairs(planned.network)),
         "reliable_links": len(linked_pairs(planned.reliable_network)),

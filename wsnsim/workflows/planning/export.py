@@ -64,10 +64,28 @@ class PlannedScenario:
             return self.network
         return reliable_links(self.problem.constraints, self.layout)
 
+    @property
+    def stand_in_base(self) -> NodeId | None:
+        """The node that runs take as the base, if readings go to one and the layout has none."""
+        lacks_base = self.layout.base is None and self.problem.constraints.wired
+        return self.deployment.metadata.bases[0] if lacks_base else None
+
+    @cached_property
+    def installed(self) -> Layout:
+        """The layout as it must be built to run as it did, with any stand-in as a base."""
+        if (name := self.stand_in_base) is None:
+            return self.layout
+        return self.layout.with_bases(np.arange(len(self.layout)) == self.layout.row(name))
+
+    @property
+    def bought(self) -> Layout:
+        """The layout that is priced. A stand-in base is still a sensor, but needs no cells."""
+        return self.layout.with_mains(self.installed.mains)
+
     @cached_property
     def routes(self) -> Routes:
         """Those of the reliable links that the plan depends on."""
-        return find_routes(self.problem.constraints, self.layout, self.reliable_network)
+        return find_routes(self.problem.constraints, self.installed, self.reliable_network)
 
     @property
     def is_connected(self) -> bool:

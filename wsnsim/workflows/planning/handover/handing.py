@@ -27,7 +27,7 @@ def hand_over(
     """Return the plan of these figures, with its parts, assumptions and installer's table."""
     problem, energy = planned.problem, planned.deployment.scenario.sections.energy
     ids, labels = planned.layout.ids, planned.layout.labels
-    parts = problem.constraints.parts(planned.layout)
+    parts = problem.constraints.parts(planned.bought)
     summary = summary | {
         "parts": [part._asdict() for part in parts],
         "cell": energy.cell_name,

@@ -37,7 +37,7 @@ def installation_table(
     planned: PlannedScenario, links: pd.DataFrame, data: xr.Dataset
 ) -> pd.DataFrame:
     """Return the contents of installation.csv, without the columns that no node has a value for."""
-    problem, layout, positions = planned.problem, planned.layout, planned.table
+    problem, layout, positions = planned.problem, planned.installed, planned.table
     names, is_base = layout.labels, layout.values["base"]
     roles = np.where(is_base & layout.senses, "base and sensor", layout.all_roles)
     columns: dict[str, Any] = {
@@ -190,7 +190,7 @@ def _neighbours(names: dict[NodeId, str], links: pd.DataFrame, data: xr.Dataset)
 
 
 def _settings(planned: PlannedScenario) -> dict[str, Any]:
-    layout, sections = planned.layout, planned.deployment.scenario.sections
+    layout, sections = planned.installed, planned.deployment.scenario.sections
     radio, energy = planned.problem.constraints.links.radio, sections.energy
     period = sections.timing.processing.mean / planned.problem.inventory.means(
         "timing.speed", layout
