@@ -160,7 +160,10 @@ def test_sgns_prior_couples_the_layers_as_dense_algebra_does():
     def precision(site):
         gmrf, size = model.precision(site), len(site.centres)
         loss = PointLoss(np.zeros(1, np.int64), np.zeros(1), *gmrf)
-        return np.array([point_gradient(unit, np.nan, 1.0, loss) for unit in np.eye(size)])
+        rows = np.empty((size, size))
+        for unit, row in zip(np.eye(size), rows, strict=True):
+            point_gradient(unit, np.nan, 1.0, loss, row)
+        return rows
 
     between = np.sqrt(8) / 3 * special.k1(np.sqrt(8) / 3)
     expected = np.kron(np.linalg.inv([[1, between], [between, 1]]), precision(flat))
