@@ -31,8 +31,11 @@ LOOKS = (3, 5, 8, 12, 18, 27, 40, 80, 160, 320)
 """The numbers of runs after which the verdicts are looked at."""
 _SURVEY_WORK, _PROOF_WORK = 3e6, 30e6
 """Of a series at an effort of 1, without requirements and with them."""
-_OVERRUN = 4
-"""Runs that a verdict cannot do without may take so many times that work."""
+_NEEDED, _NEEDED_FOR_DETECTION = (5, 4), (27, 10)
+"""The runs that a verdict cannot do without, and how many times that work they may take.
+
+Fewer often leave a sound detection unproven, and mending that costs many needless sensors.
+"""
 _MOST_SURVEY_RUNS, _MOST_PROOF_RUNS = 20, 40
 _LONGEST_RUN, _PER_EFFORT = 10e6, 100e6
 """No run is made whose work is over the first, and the second for each unit of effort."""
@@ -112,8 +115,8 @@ def most_runs(trials: Trials) -> int:
     if keys.requirements:
         scale = max(effort, 1)  # a low effort is not to make a sound plan fail
         affordable = _PROOF_WORK / trials.work
-        # Fewer runs could hardly prove a detection, even if they missed nothing.
-        needed = min(LOOKS[3 if keys.detection else 1], _OVERRUN * affordable)
+        runs, overrun = _NEEDED_FOR_DETECTION if keys.detection else _NEEDED
+        needed = min(runs, overrun * affordable)
         most = max(min(affordable, _MOST_PROOF_RUNS), needed, LOOKS[0])
         return min(int(most * scale), _SEEDS_APART // 2)
     fewest = 3 if 3 * trials.work < 2 * _SURVEY_WORK else 2
