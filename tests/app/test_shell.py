@@ -97,7 +97,7 @@ def test_no_tab_runs_a_protocols_code_until_it_is_allowed(app, open_app):
     page = open_app('protocol.kind = "unseen:Mine"', files={"unseen.py": code})
     for name in TABS:
         page.get_by_role("tab", name=name).click()
-        page.wait_for_url(f"**tab={name}")
+        page.wait_for_url(re.compile(f"tab={name}$"))
     expect(page.get_by_role("alert").first).to_contain_text("That is Python code")
     assert not (app.folder / "ran").exists()
     page.get_by_role("button", name="Allow this code").click()
