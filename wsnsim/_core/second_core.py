@@ -22,6 +22,8 @@ from wsnsim._core.version import VERSION
 _Value = TypeVar("_Value")
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 """A fresh Python needs no fork, and does not run the user's script again."""
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+"""The environment of a process that is to keep to one core."""
 _IDENTITY = __file__, VERSION
 
 
@@ -39,9 +41,10 @@ class SecondCore:
     def __enter__(self) -> Self:
         if self._preparations and _can_start():
             command = [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)]
-            pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            options: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            options["env"] = os.environ | ONE_THREAD
             with suppress(OSError):
-                self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **pipes)
+                self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **options)
                 _send(self._process.stdin, self._preparations)
         return self
 

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from wsnsim._core.errors import Cancelled, EarlyStop, InputError, WsnsimError
 from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
@@ -133,7 +135,8 @@ def run(
         names = [*RUN_PICTURES] if folder and plots else []
         names += [LAYERS_PICTURE] * bool(names and "z" in deployment.metadata.domain.dimensions)
         names += [EXCURSIONS_PICTURE] * bool(names and deployment.config.watched)
-        with _second_core(deployment, draws=bool(names)) as second:
+        # More threads of BLAS would spin on the second core, and could round differently.
+        with _second_core(deployment, draws=bool(names)) as second, threadpool_limits(1):
             pictures = RunPictures(names, second)
             is_repeat = _prepare(deployment, folder, names and [*names, ANIMATION], force)
             deployment.report(monitor)

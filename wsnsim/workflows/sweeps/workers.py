@@ -21,6 +21,7 @@ from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.format import counted
 from wsnsim._core.limits import shared_memory
 from wsnsim._core.monitor import Monitor
+from wsnsim._core.second_core import ONE_THREAD
 from wsnsim._core.shortcuts import give_up_shortcuts
 from wsnsim._core.version import VERSION
 from wsnsim.results.sweeps.journal import Key
@@ -29,7 +30,6 @@ from wsnsim.workflows.sweeps.task import Outcome, failure, run_task
 _GONE = "the scheduler or executor has gone; start it again"
 _UNKNOWN_WORKERS = 128
 """How many an executor is taken to have, if `workers` does not say."""
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 _MOST_DEATHS = 3
 _WORKER_KILLED = "its worker died at every try; it may need more memory than a worker has"
 _CONNECT_SECONDS = 10
@@ -106,7 +106,7 @@ class LocalWorkers(Workers):
     @staticmethod
     def _start_pool(count: int) -> Executor:
         start = partial(_start_worker, os.getpid())
-        return loky.ProcessPoolExecutor(count, initializer=start, env=_ONE_THREAD)
+        return loky.ProcessPoolExecutor(count, initializer=start, env=ONE_THREAD)
 
 
 def _start_worker(parent: int) -> None:
