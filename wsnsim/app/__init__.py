@@ -37,6 +37,9 @@ def serve(folder: str | Path = ".", *, browser: bool = True, port: int = 0) -> N
         os.environ.pop("NICEGUI_REDIS_URL", None)
         # NiceGUI starts a Python process, which would import what it found in the current folder.
         os.environ["PYTHONSAFEPATH"] = "1"
+        from threadpoolctl import threadpool_limits
+
         from wsnsim.app.server import run_server
 
-        run_server(path, listener, browser=browser)
+        with threadpool_limits(1):  # idle threads would spin on the core that the browser needs
+            run_server(path, listener, browser=browser)
