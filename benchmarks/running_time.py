@@ -12,7 +12,7 @@ import warnings
 from typing import Any
 
 import wsnsim
-from wsnsim._jit.compiled import Stopwatch
+from wsnsim._jit.compile_time import Stopwatch
 
 BUNDLED = "paper-field paper-radio lossy-slow synthetic courtyard greenhouse office warehouse city"
 WIDE = {"site.width": 200, "site.height": 200, "site.cell": 10, "nodes.connected": False}

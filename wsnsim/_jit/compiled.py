@@ -3,9 +3,8 @@
 import hashlib
 import re
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +12,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 import platformdirs
-from numba.core import caching, compiler, event, sigutils
+from numba.core import caching, compiler, sigutils
 
 from wsnsim._jit.linking import LinkingKernel
 
@@ -164,34 +163,3 @@ def _kernel_sources() -> list[str]:
             for module, members in _IMPORT.findall(sources[name]):
                 waiting += [module, *(f"{module}.{each}" for each in re.findall(r"\w+", members))]
     return [sources[name] for name in sorted(found)]
-
-
-class Stopwatch(event.Listener):
-    """Adds up the CPU time spent inside `running()`, less what Numba spends compiling."""
-
-    def __init__(self, clock: Callable[[], float] = time.process_time) -> None:
-        self.seconds = 0.0
-        self._clock, self._depth = clock, 0
-
-    def read(self) -> float:
-        """Return the seconds so far, from inside `running()`."""
-        return self.seconds + self._clock()
-
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        self.seconds -= self._clock()
-        try:
-            with event.install_listener("numba:compiler_lock", self):
-                yield
-        finally:
-            self.seconds += self._clock()
-
-    def on_start(self, _: object) -> None:
-        self._depth += 1
-        if self._depth == 1:
-            self.seconds += self._clock()
-
-    def on_end(self, _: object) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self.seconds -= self._clock()

@@ -20,7 +20,7 @@ from wsnsim._core.arrays import Floats
 from wsnsim._core.clock import to_ticks
 from wsnsim._core.scheduler import Scheduler
 from wsnsim._core.spool import Spool
-from wsnsim._jit.compiled import Stopwatch
+from wsnsim._jit.compile_time import Stopwatch
 from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.network import Network
 from wsnsim.engine.simulation import Recorder, gc_paused, moving_truth, new_alarm_watch

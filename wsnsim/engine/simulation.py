@@ -16,7 +16,7 @@ from wsnsim._core.clock import to_seconds
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.spool import BLOCK, Spool, release
-from wsnsim._jit.compiled import Stopwatch
+from wsnsim._jit.compile_time import Stopwatch
 from wsnsim.energy.power import STATES
 from wsnsim.engine.alarms import AlarmWatch
 from wsnsim.engine.config import SimulationConfig
