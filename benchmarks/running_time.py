@@ -3,7 +3,8 @@
     python benchmarks/running_time.py [CASE ...]
 
 The cases are the bundled scenarios, and extremes in which one part of a run takes most of the
-time. Nothing is saved or drawn, and compiling is left out.
+time. Nothing is saved or drawn, and compiling is left out. With no case named, it also measures
+how far the progress of a plan strays from the share of its time that has gone.
 """
 
 import sys
@@ -32,6 +33,18 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {name: (name, {}) for name in BUN
 }
 
 
+def progress_gap() -> float:
+    """Return the largest gap between a plan's progress and the share of its time that has gone."""
+    wsnsim.design("courtyard", sensors=2, progress=False)  # to load the libraries and kernels
+    reports, began = [], time.process_time()
+
+    def note(done: float) -> None:
+        reports.append((time.process_time() - began, done))
+
+    wsnsim.design("courtyard", sensors=12, progress=note)
+    return max(abs(done - seconds / reports[-1][0]) for seconds, done in reports)
+
+
 def main() -> None:
     warnings.simplefilter("ignore", wsnsim.WsnsimWarning)
     print(f"{'case':14}{'check, s':>9}{'foretold':>10}{'taken':>8}{'ratio':>7}  largest part")
@@ -54,6 +67,8 @@ def main() -> None:
             flush=True,
         )
     print(f"The time foretold is {min(ratios):.2f} to {max(ratios):.2f} times that taken.")
+    if not sys.argv[1:]:
+        print(f"A plan's progress is within {progress_gap():.0%} of the share of its time.")
 
 
 if __name__ == "__main__":

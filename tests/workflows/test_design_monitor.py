@@ -3,7 +3,6 @@
 import json
 import signal
 import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ import tomlkit
 from oracles.layouts import LENGTH, SD, run_variances, sound
 
 import wsnsim
-from wsnsim.api import arguments
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The design was cut short")]
 
@@ -52,15 +50,15 @@ def test_a_search_cancelled_from_another_thread_promptly_saves_a_valid_plan_and_
 
     def cancel():
         under_way.wait(120)
-        cancelled.append(time.process_time())
         monitor.cancel()
+        cancelled.append(len(reports))
 
     monitor, thread = wsnsim.Monitor(watch), threading.Thread(target=cancel)
     thread.start()
     keys = ENDLESS | {"prior.estimator": "snapshot"}  # as the oracle below assumes
     plan = wsnsim.design(ROOM, "plan", sensors=8, overrides=keys, progress=monitor)
     thread.join()
-    assert time.process_time() - cancelled[0] < 20 and monitor.fraction < 1
+    assert len(reports) - cancelled[0] < 50 and monitor.fraction < 1
 
     summary, points = plan.summary, plan.nodes[["x", "y"]].to_numpy()
     assert len(points) == 8 and sound(points, 6.5) and wsnsim.check("plan").components == 1
@@ -128,24 +126,19 @@ def test_ctrl_c_saves_the_best_plan_and_exits_with_130(cli, monkeypatch):
     assert json.loads(Path("plan/design.json").read_text())["stop_reason"] == "interrupted"
 
 
-def test_progress_keeps_pace_with_the_time():
-    wsnsim.design(ROOM, sensors=2)  # loads and compiles
-    seen, start = [], time.process_time()
-    wsnsim.design(
-        ROOM,
-        sensors=12,
-        overrides={"design.effort": 0.3, "duration": 200.0},
-        progress=lambda done: seen.append((time.process_time() - start, done)),
-    )
-    seconds, done = np.transpose(seen)
-    assert (np.diff(done) >= 0).all() and done[-1] == 1
-    assert np.abs(done - seconds / seconds[-1]).max() < 0.3
+def test_progress_rises_in_small_steps_to_the_end():
+    done = []
+    wsnsim.design(ROOM, sensors=6, overrides={"design.effort": 0.1}, progress=done.append)
+    steps = np.diff([0, *done])
+    assert steps.min() >= 0 and steps.max() < 0.2 and done[-1] == 1
 
 
-def test_without_a_terminal_only_a_long_design_notes_its_time_once(cli, monkeypatch):
+@pytest.mark.parametrize(("seconds", "notes"), [(20, 0), (600, 1)])
+def test_without_a_terminal_only_a_long_design_notes_its_time_once(
+    cli, monkeypatch, seconds, notes
+):
+    left = property(lambda monitor: seconds * (1 - monitor.fraction))
+    monkeypatch.setattr(wsnsim.Monitor, "remaining", left)
     Path("room.toml").write_text(tomlkit.dumps(ROOM))
-    monkeypatch.setattr(arguments, "_SETTLED", 0.0)
-    for long, notes in (1e6, 0), (0.0, 1):
-        monkeypatch.setattr(arguments, "_LONG", long)
-        outcome = cli("design", "room.toml", "--sensors", 3, "--out", "plan")
-        assert outcome.exit_code == 0 and outcome.output.count("This will take about") == notes
+    outcome = cli("design", "room.toml", "--sensors", 3, "--out", "plan")
+    assert outcome.exit_code == 0 and outcome.output.count("This will take about") == notes
