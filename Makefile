@@ -4,9 +4,9 @@ BIN := $(VENV)/bin
 LOWEST := .venv-lowest
 PYTEST := pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 # The test processes fill the cores, so more threads in each would only slow them.
-test test-quick test-lowest: export OMP_NUM_THREADS = 1
+test test-quick: export OMP_NUM_THREADS = 1
 
-.PHONY: demo setup setup-lowest test test-quick test-lowest lint manual reference benchmark assets
+.PHONY: demo setup setup-lowest test test-quick lint manual reference benchmark assets
 
 demo: $(VENV)/.has-wsnsim
 	$(BIN)/wsnsim run paper-field --out out/demo --force
@@ -16,16 +16,11 @@ setup: pyproject.toml node_modules/.package-lock.json | $(BIN)/pip
 	$(BIN)/uv pip install --quiet --python $(VENV) --editable ".[docs,lint,test]"
 	@touch $(VENV)/.has-wsnsim $(VENV)/.has-docs $(VENV)/.has-lint $(VENV)/.has-test
 
-setup-lowest: $(LOWEST)/.has-test
-
 test: $(VENV)/.has-test
 	$(BIN)/$(PYTEST) $(TESTS)
 
 test-quick: $(VENV)/.has-test
 	$(BIN)/$(PYTEST) -m "not slow" $(TESTS)
-
-test-lowest: $(LOWEST)/.has-test
-	$(LOWEST)/bin/$(PYTEST) $(TESTS)
 
 lint: $(VENV)/.has-lint node_modules/.package-lock.json
 	$(BIN)/ruff check .
@@ -87,7 +82,7 @@ $(addprefix $(VENV)/.has-,benchmark docs lint test): $(VENV)/.has-%: pyproject.t
 	@touch $@
 
 # Each ">=" of pyproject.toml becomes "==", so a bound that has no wheel or clashes is an error.
-$(LOWEST)/.has-test: pyproject.toml
+setup-lowest: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '[[:alnum:]_.-]+>=[0-9.]+' $< | sed 's/>=/==/' > $(LOWEST)/bounds.txt
 	$(LOWEST)/bin/pip install --quiet uv
@@ -95,7 +90,7 @@ $(LOWEST)/.has-test: pyproject.toml
 		--only-binary :all: --no-binary wsnsim \
 		--constraints $(LOWEST)/bounds.txt --build-constraints $(LOWEST)/bounds.txt \
 		--editable ".[benchmark,cluster,geo,test]"
-	@touch $@
+	@touch $(LOWEST)/.has-test
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --no-audit --no-fund
