@@ -1,8 +1,7 @@
 """The Settings tab, in a browser."""
 
-import tomllib
-
 import pytest
+from gestures import eventually, press, stored
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.slow
@@ -43,18 +42,7 @@ def choose(page, place, option):
 @pytest.fixture
 def wait_for(app):
     """Wait until the scenario's file has a value for a dotted key."""
-
-    def wait(page, key, value):
-        for _ in range(1200):
-            found = tomllib.loads(app.scenario.read_text())
-            for name in key.split("."):
-                found = (found or {}).get(name)
-            if found == value:
-                return
-            page.wait_for_timeout(50)
-        assert found == value
-
-    return wait
+    return lambda key, value: eventually(lambda: stored(app, key), value)
 
 
 def test_values_are_saved_refused_reset_and_undone(open_app, app, wait_for):
@@ -62,17 +50,17 @@ def test_values_are_saved_refused_reset_and_undone(open_app, app, wait_for):
     duration, loss = field(page, "duration"), field(page, "radio.loss")
     expect(duration.locator("input")).to_have_value("1 min")
     enter(duration.locator("input"), "1 h 30 min")
-    wait_for(page, "duration", "1 h 30 min")
+    wait_for("duration", "1 h 30 min")
     expect(duration.locator("input")).to_be_focused()
     assert "# Mine" in app.scenario.read_text() and "# a minute" in app.scenario.read_text()
 
     enter(loss.locator("input"), "<b>2</b>")
     expect(loss.get_by_role("alert")).to_contain_text('"<b>2</b>" is not a number')
     enter(loss.locator("input"), "0.25")
-    wait_for(page, "radio.loss", 0.25)
+    wait_for("radio.loss", 0.25)
     expect(loss.get_by_role("alert")).to_be_hidden()
     loss.get_by_role("button", name="Reset").click()
-    wait_for(page, "radio.loss", None)
+    wait_for("radio.loss", None)
     expect(loss.locator("input")).to_have_value("")
     expect(loss.locator("input")).to_be_focused()
     page.get_by_role("button", name="Undo").click()
@@ -88,16 +76,16 @@ def test_delays_tables_and_files_need_no_toml(open_app, app, wait_for):
     page = open_app(SMALL + "\n[timing]\nprocessing = 5\n", "settings")
     choose(page, field(page, "timing.processing"), "Gamma")
     enter(page.get_by_label("Update interval: Shape"), "4")
-    wait_for(page, "timing.processing", {"kind": "gamma", "mean": 5, "shape": 4})
+    wait_for("timing.processing", {"kind": "gamma", "mean": 5, "shape": 4})
 
     failures = find(page, "faults.failures")
     failures.get_by_role("button", name="Add").click()
     enter(page.get_by_label("Failures 1: From"), "30 s")
     expect(failures.get_by_role("alert")).to_contain_text("nodes is missing")
     enter(page.get_by_label("Failures 1: Nodes"), "1, 2")
-    wait_for(page, "faults.failures", [{"at": 30, "nodes": [1, 2]}])
+    wait_for("faults.failures", [{"at": 30, "nodes": [1, 2]}])
     failures.get_by_role("button", name="Remove").click()
-    wait_for(page, "faults.failures", None)
+    wait_for("faults.failures", None)
     expect(failures.get_by_role("button", name="Add")).to_be_focused()
 
     page.get_by_label("Search all settings").fill("")
@@ -106,7 +94,7 @@ def test_delays_tables_and_files_need_no_toml(open_app, app, wait_for):
     field(page, "field.file").get_by_role("button", name="Choose a file").click()
     grid = {"name": "grid.csv", "mimeType": "text/csv", "buffer": b"20,21,22,23\n" * 3}
     page.locator(".q-dialog input[type=file]").set_input_files(grid)
-    wait_for(page, "field", {"kind": "raster", "file": "inputs/grid.csv"})
+    wait_for("field", {"kind": "raster", "file": "inputs/grid.csv"})
     assert (app.folder / "inputs/grid.csv").read_bytes() == grid["buffer"]
 
 
@@ -121,10 +109,13 @@ def test_the_keyboard_alone_finds_a_key_and_goes_through_the_radios(open_app, wa
     for kind, own in ("graph", "keep"), ("802.15.4", "cca_threshold"), ("lorawan", "region"):
         expect(menu).to_be_focused()
         page.keyboard.press("ArrowDown")
-        expect(page.get_by_role("option", name=kind)).to_be_visible()
-        page.keyboard.press(kind[0])
+        option = page.get_by_role("option", name=kind)
+        place = option.evaluate("it => [...it.parentElement.children].indexOf(it)")
+        # Not by its first letter, which Quasar joins to any that was typed in the last 1.5 s.
+        press(page, "Home", *["ArrowDown"] * place)
+        expect(menu).to_have_attribute("aria-activedescendant", option.get_attribute("id"))
         page.keyboard.press("Enter")
-        wait_for(page, "radio.kind", kind)
+        wait_for("radio.kind", kind)
         expect(field(page, f"radio.{own}")).to_be_visible()
         expect(page.get_by_role("listbox")).to_be_hidden()
 
