@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,27 +59,34 @@ def compile_with(
     if not function.__module__.startswith("wsnsim."):
         return numba.jit(function, pipeline_class=pipeline_class, **options)
     compiled: Any = LinkingKernel(function, {}, options, pipeline_class=pipeline_class)
-    folder = _cache_folder()
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
-    try:
-        # Numba refuses to cache a function that has no source file.
-        with suppress(RuntimeError):
-            if folder:
-                compiled._cache = _FaultTolerantCache(function)
-    finally:
-        numba.config.CACHE_DIR = before
+    if folder := _cache_folder():
+        compiled._cache = _FaultTolerantCache(function, folder)
     return compiled
 
 
-class _FaultTolerantCache(caching.FunctionCache):
+class _FaultTolerantCache(caching.NullCache):
     """Numba's cache, but a damaged file or a full disk costs only the time to compile."""
+
+    def __init__(self, function: Any, folder: str) -> None:
+        self._function, self._folder = function, folder
+
+    @cached_property
+    def _files(self) -> Any:
+        """Numba tries the folder for each kernel, so this waits until the kernel is needed."""
+        before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, self._folder
+        try:
+            return caching.FunctionCache(self._function)
+        except RuntimeError:  # it has no source file
+            return caching.NullCache()
+        finally:
+            numba.config.CACHE_DIR = before
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            code = super().load_overload(sig, target_context)
+            code = self._files.load_overload(sig, target_context)
         except Exception:  # unpickling damage can raise anything
             with suppress(OSError):
-                self.flush()
+                self._files.flush()
             return None
         # The index is saved before the code. After a failure between the two, or when processes
         # save at once, it can name the code for other types.
@@ -88,7 +95,7 @@ class _FaultTolerantCache(caching.FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):  # it reads the index too, which may be damaged
-            super().save_overload(sig, data)
+            self._files.save_overload(sig, data)
 
 
 def specialise(compiled: Any, *examples: Any) -> Callable[..., Any]:

@@ -41,7 +41,7 @@ class LinkingKernel(CPUDispatcher):
         if not LinkingKernel._depth:
             return types.Dispatcher(self)
         if self._subroutine is None:
-            options = self.targetoptions | {"no_cpython_wrapper": True}
+            options = self.targetoptions
             pipeline = _without_machine_code(self._compiler.pipeline_class)
             self._subroutine = _Subroutine(self.py_func, {}, options, pipeline_class=pipeline)
         return types.Dispatcher(self._subroutine)
@@ -69,9 +69,11 @@ class _Unassembled(JITCodeLibrary):
 
 def _without_machine_code(pipeline: Any) -> Any:
     class Pipeline(pipeline):
-        def compile_extra(self, func: Any) -> Any:
-            self.state.library = _Unassembled(self.state.targetctx.codegen(), func.__qualname__)
-            self.state.flags.no_compile = True
-            return super().compile_extra(func)
+        def define_pipelines(self) -> Any:
+            # No sooner, or Numba would compile its own functions once more for these flags.
+            state = self.state
+            state.flags.no_compile = state.flags.no_cpython_wrapper = True
+            state.library = _Unassembled(state.targetctx.codegen(), state.func_id.func_qualname)
+            return super().define_pipelines()
 
     return Pipeline

@@ -23,7 +23,7 @@ from wsnsim.engine.facts import Load, NetworkConstants, NetworkInfo
 from wsnsim.engine.routing import Router, Timers
 from wsnsim.estimation import Estimator
 from wsnsim.field.kriging import Posterior
-from wsnsim.field.sensing.sensor import Sensor, precision_into, read_into
+from wsnsim.field.sensing.sensor import Sensor, precision_into, read_into, read_thermometer
 from wsnsim.radio.link_layer import LinkLayer, OnDone, size_of
 from wsnsim.radio.mailbox import Mailbox, Message, gather, gathered
 from wsnsim.radio.outbox import Outbox, post
@@ -48,6 +48,7 @@ __all__ = [
     "prefetch_fields",
     "prefetch_values",
     "read_into",
+    "read_thermometer",
     "unpack",
 ]
 """What it passes on from other modules, besides its own classes."""

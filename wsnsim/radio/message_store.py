@@ -11,7 +11,6 @@ import numba
 import numpy as np
 from numba import types
 from numba.experimental import structref
-from numba.typed import List
 
 from wsnsim._core.arrays import Bools, Ints
 from wsnsim._jit.borrowing import READ_ONLY, WRITABLE, borrowing, floats_at
@@ -59,7 +58,7 @@ STORE = _StoreType(
         ("deliveries", numba.from_dtype(_DELIVERY)[:, ::1]),  # by link: the first `in_flight`
         ("newest", numba.from_dtype(_DELIVERY)[:, ::1]),  # by link and topic
         ("messages", numba.from_dtype(_MESSAGE)[::1]),
-        ("payloads", types.ListType(READ_ONLY)),  # these own each message's values
+        ("payloads", types.List(READ_ONLY)),  # these own each message's values
         ("free", types.int64),  # the head of the free list of slots in `messages`
         ("posted", types.int64),  # how many messages `post` has numbered
         ("gathered", types.int64[:, ::1]),  # the slot and link of each message, from `gather`
@@ -79,7 +78,8 @@ def _new_store(*arrays: np.ndarray) -> MessageStore:
     store = structref.new(STORE)
     store.clock, store.links, store.on, store.deliveries, store.newest = arrays[:5]
     store.messages, store.gathered = arrays[5:]
-    store.payloads = List.empty_list(READ_ONLY)
+    store.payloads = [floats_at(0, 0, READ_ONLY)]
+    store.payloads.pop()  # it only gave the list its type
     store.free, store.posted = NOTHING, 0
     return store
 

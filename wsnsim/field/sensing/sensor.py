@@ -106,7 +106,8 @@ def new_noise(truth: FieldInterpolator, clock: Ints, seed: int, period: float, s
     """Return the noise of a run, with a ξ of `size` values that lasts for `period` seconds."""
     purposes = Purpose.OWN_NOISE, Purpose.COMMON_NOISE, Purpose.BATCHES
     keys = tuple(stream_key(seed, use) for use in purposes)
-    return _new_noise(tuple(truth), clock, keys, to_ticks(period), size)
+    room = np.empty(size), np.arange(size, dtype=np.int64)
+    return _new_noise(tuple(truth), clock, keys, to_ticks(period), room)
 
 
 def new_sensor(
@@ -134,15 +135,14 @@ def tally_readings(sensor: Any, tallies: Ints) -> None:
 
 
 @kernel
-def _new_noise(truth: Any, clock: Ints, keys: Any, period: int, size: int) -> Noise:
+def _new_noise(truth: Any, clock: Ints, keys: Any, period: int, room: Any) -> Noise:
     noise = structref.new(_NOISE)
     noise.before, noise.after, noise.span = truth
     noise.clock = clock
     noise.own_key, noise.common_key, noise.batch_key = keys
     noise.period = period
-    noise.common = np.empty(size)
+    noise.common, noise.identity = room
     noise.common_drawn_for = -1
-    noise.identity = np.arange(size)
     noise.tallies = noise.identity[:0]
     return noise
 
@@ -183,17 +183,11 @@ def _read(sensor: Any) -> Floats:
 @borrowing
 def read_into(sensor: Any, reading: Floats) -> None:
     """Do in a kernel what `read` does, into an array that has the length of `rows()`."""
-    noise = sensor.noise
-    now, common = noise.clock[0], noise.common
-    sensor.repeats = sensor.repeats + 1 if sensor.last_read == now else 0
-    sensor.last_read = now
-    if len(noise.tallies):
-        noise.tallies[sensor.node] += 1
-    start, end = noise.span[0], noise.span[1]
-    fraction = (now - start) / (end - start) if start < end else 0.0
     if len(sensor.cells):
-        _read_point(sensor, now, fraction, reading)
+        read_thermometer(sensor, reading)
         return
+    noise, common = sensor.noise, sensor.noise.common
+    now, fraction = _begin_reading(sensor)
     if noise.common_drawn_for != now // noise.period:
         noise.common_drawn_for = now // noise.period
         fill_normal(common, noise.common_key, 0, noise.common_drawn_for, 0)
@@ -218,8 +212,22 @@ def read_into(sensor: Any, reading: Floats) -> None:
 
 
 @borrowing
-def _read_point(sensor: Any, now: int, fraction: float, reading: Floats) -> None:
+def _begin_reading(sensor: Any) -> tuple[int, float]:
+    """Count a reading. Return its tick, and how far that is from one keyframe to the next."""
     noise = sensor.noise
+    now, start, end = noise.clock[0], noise.span[0], noise.span[1]
+    sensor.repeats = sensor.repeats + 1 if sensor.last_read == now else 0
+    sensor.last_read = now
+    if len(noise.tallies):
+        noise.tallies[sensor.node] += 1
+    return now, (now - start) / (end - start) if start < end else 0.0
+
+
+@borrowing
+def read_thermometer(sensor: Any, reading: Floats) -> None:
+    """Like `read_into`, for a thermometer alone, which is less to compile."""
+    noise = sensor.noise
+    now, fraction = _begin_reading(sensor)
     moment = (now, sensor.repeats) if sensor.fresh else (0, 0)
     fill_normal(reading, noise.own_key, sensor.node, moment[0], moment[1])
     value = sensor.bias + sensor.drift * now + sensor.std * reading[0]
@@ -261,7 +269,10 @@ def precision_into(sensor: Any, precision: Floats) -> None:
 
 @kernel
 def _variance(sensor: Any) -> Floats:
-    return sensor.std**2 + sensor.loading**2
+    variance = np.empty(len(sensor.loading))
+    for k in range(len(variance)):
+        variance[k] = sensor.std**2 + sensor.loading[k] ** 2
+    return variance
 
 
 @overload_method(_SensorType, "read")

@@ -16,7 +16,7 @@ from wsnsim.engine.interface import (
     bind_first,
     borrowing,
     kernel,
-    read_into,
+    read_thermometer,
     unpack,
 )
 from wsnsim.protocols.collection.failure_detector import (
@@ -152,7 +152,7 @@ def _is_fresh(table: Floats, index: int, since: float, now: float, expiry: float
 def _read_own(fixed: Any, now: float) -> float:
     """Take a node's own reading and enter it. NaN is entered only to withdraw an earlier one."""
     sensor, reading, table, index = unpack(fixed)
-    read_into(sensor, reading)
+    read_thermometer(sensor, reading)
     value = reading[0]
     if table[index, _TAKEN] != _NEVER or not np.isnan(value):
         table[index, _TAKEN], table[index, _VALUE], table[index, _HEARD] = now, value, now

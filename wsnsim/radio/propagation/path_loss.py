@@ -136,7 +136,8 @@ class Propagation:
         def shadowing(pairs: Ints) -> Floats:
             apart = distance(points[pairs[:, 0]], points[pairs[:, 1]])
             variance = 2 * _PAIRS_OF_WAVES * (1 + np.exp(-2 * apart / length))
-            sums = _cross_products(waves, np.ascontiguousarray(pairs, np.int64))
+            sums = np.zeros(len(pairs))
+            _add_cross_products(waves, np.ascontiguousarray(pairs, np.int64), sums)
             return self.shadowing * np.clip(sums / np.sqrt(variance), -_MAX_SIGMAS, _MAX_SIGMAS)
 
         return shadowing
@@ -158,11 +159,9 @@ def _random_waves(points: Floats, length: float, seed: int) -> Floats:
 
 
 @kernel
-def _cross_products(waves: Floats, pairs: Ints) -> Floats:
-    """Return Σ g(a) h(b) + h(a) g(b), where g and h are the even and the odd columns."""
-    sums = np.zeros(len(pairs))
+def _add_cross_products(waves: Floats, pairs: Ints, sums: Floats) -> None:
+    """Add Σ g(a) h(b) + h(a) g(b), where g and h are the even and the odd columns."""
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
         for g in range(0, waves.shape[1], 2):
             sums[pair] += waves[a, g] * waves[b, g + 1] + waves[a, g + 1] * waves[b, g]
-    return sums

@@ -47,8 +47,8 @@ class SlottedMedium(Queues):
         # Memory views give Python's own integers, which are much quicker than NumPy's.
         self._kinds, self._senders = network.nodes["kind"].data, network.senders.data
         self._acknowledged = network.nodes["acknowledged"].data
-        self._play = partial(specialise(slots.play, mesh, 0), mesh)
-        self._play_until = partial(specialise(slots.play_until, mesh, 0), mesh)
+        play = specialise(slots.play, mesh, False, 0)
+        self._play, self._play_until = partial(play, mesh, False), partial(play, mesh, True)
         self._load = partial(specialise(timesync.load_frame, mesh, 0, 0, 0, 0, 0), mesh, _DATA)
         self._timer: Timer | None = None
         self._due = NEVER

@@ -6,8 +6,6 @@ noise for all of its length.
 
 from typing import Any
 
-import numpy as np
-
 from wsnsim._core.arrays import Ints
 from wsnsim._jit.borrowing import borrowing
 from wsnsim.radio.ieee802154.frames import BIT
@@ -60,6 +58,10 @@ def decode(
 @borrowing
 def _mean_power(mesh: Any, sender: int, receiver: int) -> float:
     starts, receivers, powers = mesh.paths
-    first, last = starts[sender], starts[sender + 1]
-    path = first + np.searchsorted(receivers[first:last], receiver)
-    return powers[path] if path < last and receivers[path] == receiver else 0.0
+    low, high = starts[sender], starts[sender + 1]
+    while low < high:  # np.searchsorted takes over half a second to compile
+        path = (low + high) // 2
+        if receivers[path] == receiver:
+            return powers[path]
+        low, high = (path + 1, high) if receivers[path] < receiver else (low, path)
+    return 0.0

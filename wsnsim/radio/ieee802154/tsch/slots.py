@@ -44,7 +44,13 @@ from wsnsim.radio.ieee802154.tsch.timesync import (
 
 
 @borrowing
-def play_until(mesh: Any, horizon: int) -> int:
+def play(mesh: Any, runs_ahead: bool, asn: int) -> int:
+    """Call `_play_until` or `_play_slot`. With an entry for each, all would be compiled twice."""
+    return _play_until(mesh, asn) if runs_ahead else _play_slot(mesh, asn)
+
+
+@borrowing
+def _play_until(mesh: Any, horizon: int) -> int:
     """Play the slots before `horizon`, but stop at one with data. Return the next to play."""
     due = mesh.due
     while True:
@@ -52,7 +58,7 @@ def play_until(mesh: Any, horizon: int) -> int:
         data = _earliest(due[DATA])
         if control >= min(horizon, data):
             return min(control, data)
-        play(mesh, control)
+        _play_slot(mesh, control)
 
 
 @borrowing
@@ -74,7 +80,7 @@ def _span_of(slots: Ints, asn: int) -> range:
 
 
 @borrowing
-def play(mesh: Any, asn: int) -> int:
+def _play_slot(mesh: Any, asn: int) -> int:
     """Play one slot, and return how many nodes sent a frame. They are first in `on_air[0]`."""
     nodes, due, on_air = mesh.nodes, mesh.due, mesh.on_air
     frames = acknowledgements = followers = 0
