@@ -104,3 +104,48 @@ def test_a_map_fills_a_gap_from_both_sides_unless_it_is_told_not_to_or_the_model
     np.testing.assert_array_equal(old.estimate, snapshots.estimate)
     with pytest.raises(wsnsim.InputError, match=r"estimator.*kalman"):
         maps(estimator="kriging")
+
+
+class Consensus(wsnsim.Protocol):
+    """A consensus Kalman filter, which averages its information with its neighbours'."""
+
+    needs_thermometers = True
+
+    def start(self):
+        facts = self.node.facts
+        self.prior = facts.prior.reading_covariance(facts.positions)
+        self.trend = facts.prior.trend(facts.positions)
+        self.mean, self.covariance, self.time = 0 * self.trend, self.prior, self.node.now
+
+    def update(self):
+        node, count = self.node, len(self.trend)
+        kept = node.facts.prior.dynamics[0].correlation(node.now - self.time)
+        precision = np.linalg.inv(kept**2 * self.covariance + (1 - kept**2) * self.prior)
+        own = np.append(precision, precision @ (kept * self.mean))
+        shared = np.mean([own, *node.mailbox.values()], axis=0)
+        precision, information = shared[:-count].reshape(count, count), shared[-count:]
+        weight = 1 / node.sensor.variance[0]
+        precision[node.index, node.index] += weight
+        information[node.index] += weight * (node.sensor.read()[0] - self.trend[node.index])
+        node.broadcast(shared)
+        self.covariance, self.time = np.linalg.inv(precision), node.now
+        self.mean = self.covariance @ information
+
+    def estimate(self):
+        return self.node.facts.krige(self.trend + self.mean)
+
+
+def test_a_filter_built_from_the_prior_is_nearly_as_good_as_gossip():
+    room = {
+        "duration": 60,
+        "site": {"width": 12, "height": 12, "cell": 1},
+        "field": {"sd": 2, "correlation_length": 15, "correlation_time": 600},
+        "nodes": {"count": 9, "layout": "grid"},
+        "sensing": {"noise": 0.3},
+        "radio": {"range": 6},
+    }
+    consensus, gossip = (
+        wsnsim.run(room | {"protocol": {"kind": kind}}).summary["mean_rmse"]
+        for kind in (Consensus, "gossip-kriging")
+    )
+    assert consensus < 1.15 * gossip
