@@ -31,19 +31,15 @@ nav:
       - guides/app.md
       - guides/scenarios.md
       - guides/python.md
+      - guides/pictures.md
       - guides/design.md
-      - guides/mounts.md
       - guides/handover.md
       - guides/calibrate.md
       - guides/study.md
-      - guides/intel-lab.md
       - guides/sweeps.md
       - guides/choosing.md
-      - guides/pictures.md
-      - guides/report.md
       - guides/linear.md
       - guides/predict.md
-      - guides/fit.md
       - guides/reproduce.md
   - Models:
       - The true field:
@@ -66,9 +62,8 @@ nav:
           - models/routing.md
           - models/network.md
           - models/energy.md
-      - The planner:
+      - Plans:
           - models/planner.md
-          - models/design-network.md
           - models/proof.md
   - validation.md
   - Reference:

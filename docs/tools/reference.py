@@ -38,7 +38,7 @@ SEE = {
     "[traffic and faults](../models/network.md) and [the node interface](node.md)",
     "alarm": "[alarms and excursions](../models/alarms.md)",
     "record": "[results](results.md)",
-    "design": "[designing](../guides/design.md) and [mounts](../guides/mounts.md)",
+    "design": "[designing](../guides/design.md)",
 }
 COMMANDS: Any = typer.main.get_command(app).commands
 COMMAND_OF = {"map_log": "map", "serve": "app"}
