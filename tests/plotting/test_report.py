@@ -99,7 +99,7 @@ def test_a_picked_node_shows_its_own_map_links_traffic_and_battery(visit, result
     for other, to, back in table:
         link = data.link_nodes.values.tolist().index(sorted([5, int(other)]))
         shares = 100 * data.link_delivery.values[link, :: 1 if int(other) > 5 else -1]
-        assert shares.tolist() == [figure(to), figure(back)]
+        assert (np.floor(10 * shares + 1e-4) / 10).tolist() == [figure(to), figure(back)]
 
     page.select_option("#node", label="Node 3")
     assert page.inner_text("#estimate h2") == "Ensemble estimate"

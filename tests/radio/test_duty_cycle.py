@@ -146,7 +146,7 @@ def test_check_foretells_the_readings_that_reach_the_base(keys, least, most):
     share = result.summary["readings_delivered"] / result.summary["readings_reported"]
     report = wsnsim.check("out/scenario.toml")
     assert least <= share <= most and report.delivery == pytest.approx(share, abs=0.05)
-    assert f"about {report.delivery:.0%} will reach the base" in str(report)
+    assert f"about {int(1000 * report.delivery) / 10:g}% will reach the base" in str(report)
 
 
 def test_the_forecast_of_a_long_run_is_the_product_of_the_hops():

@@ -137,7 +137,9 @@ def test_the_maps_of_the_whole_log_follow_from_its_frames():
     chance[lines, columns] = 1
     np.testing.assert_allclose(data.overall_chance, chance, atol=1e-5)
     assert result.tables["zones"].area_m2.sum() == 9 * (chance >= 0.5).sum()
-    assert f"50%: {np.mean((chance >= 0.1) & (chance < 0.5)):.0%} of it" in result.findings[2]
+    assert (
+        f"50%: {int(100 * np.mean((chance >= 0.1) & (chance < 0.5)))}% of it" in result.findings[2]
+    )
     assert wsnsim.draw_map(result, "greatest").get_title() == "Greatest temperature"
 
 

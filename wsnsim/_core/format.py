@@ -56,9 +56,11 @@ def energy(joules: float) -> str:
     return f"{joules:,.0f} J" if joules >= 100 else f"{joules:.3g} J"
 
 
-def percent(share: float) -> str:
-    """Return a share, rounded down so that 100% means all."""
-    return f"{math.floor(round(1000 * share, 6)) / 10:g}%"
+def percent(share: float, decimals: int = 1) -> str:
+    """Return a share, rounded down. So 100% means all, and only none is 0%."""
+    steps = 10**decimals
+    shown = math.floor(round(100 * steps * share, 6)) / steps
+    return f"under {1 / steps:g}%" if share > 0 and not shown else f"{shown:g}%"
 
 
 def once_each(messages: Iterable[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from nicegui import events, helpers, ui
 
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import byte_size, once_each, round_up
+from wsnsim._core.format import byte_size, once_each, percent, round_up
 from wsnsim._core.time_text import rough_time
 from wsnsim.app.files import url_of
 from wsnsim.app.folder import plain_name
@@ -218,6 +218,6 @@ class JobPanel(ui.column):
     def _show_progress(self, job: Job) -> None:
         self._progress.visible, self._bar.value = job.running, job.fraction
         left = f", {rough_time(round_up(max(job.remaining, 1), 1))} left" if job.remaining else ""
-        status = f"{(job.stage or 'working').capitalize()}: {job.fraction:.0%}{left}"
+        status = f"{(job.stage or 'working').capitalize()}: {percent(job.fraction, 0)}{left}"
         self._status.text = "Stopping, and saving what there is" if job.cancelled else status
         self._stop.text = "Stop at once" if job.cancelled else self._stop_label

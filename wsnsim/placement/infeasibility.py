@@ -10,7 +10,7 @@ import shapely
 from wsnsim._core import limits
 from wsnsim._core.arrays import Bools
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted, round_down
+from wsnsim._core.format import counted, percent, round_down
 from wsnsim.placement.constraints import Layout
 from wsnsim.placement.feasible_region import FeasibleRegion
 from wsnsim.placement.graph import components_and_articulations
@@ -215,7 +215,7 @@ def _beyond_routers(region: FeasibleRegion, layout: Layout) -> tuple[shapely.Geo
         return shapely.Polygon(), None
     remedy = "design.relays to add mains routers" if constraints.relays_route else "design.bases"
     return shapely.multipoints(lost), (
-        f"{len(lost) / len(region.places):.0%} of the places for a sensor are out of reach of "
-        f"any node that passes messages on, as at ({lost[0, 0]:.2f}, {lost[0, 1]:.2f}); "
+        f"{percent(len(lost) / len(region.places), 0)} of the places for a sensor are out of reach "
+        f"of any node that passes messages on, as at ({lost[0, 0]:.2f}, {lost[0, 1]:.2f}); "
         f"raise {remedy}"
     )

@@ -12,7 +12,7 @@ from pydantic import Field, PlainSerializer, PrivateAttr, ValidationError, model
 from wsnsim._core.arrays import Floats
 from wsnsim._core.dynamics import Component, describe_dynamics
 from wsnsim._core.errors import InputError
-from wsnsim._core.format import counted, shortened, significant, user_path
+from wsnsim._core.format import counted, percent, shortened, significant, user_path
 from wsnsim._core.settings import NonNegative, Positive, Real, Settings, refuse
 from wsnsim._core.units import TemperatureUnit
 from wsnsim._core.version import VERSION
@@ -264,7 +264,7 @@ class Model(Settings):
             scores = {"new": validation.new_place, "piloted": validation.piloted_place}
             lines += [size] + [
                 f"Cross-validated at a {name} place: RMSE {score.rmse:.3g} {unit}, and "
-                f"{score.coverage:.0%} of readings in their 90% intervals"
+                f"{percent(score.coverage, 0)} of readings in their 90% intervals"
                 for name, score in scores.items()
                 if score
             ]

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.format import counted, shortened
+from wsnsim._core.format import counted, percent, shortened
 from wsnsim.results.base import Output
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.summary import repeats, to_json
@@ -168,7 +168,7 @@ class Survey(Output):
         if fit.floor_loss is not None:
             yield f"Crossing a floor costs {fit.floor_loss:.1f} dB"
         if fit.outage >= 0.005:
-            yield f"Even the strongest links lose {fit.outage:.0%} of their frames"
+            yield f"Even the strongest links lose {percent(fit.outage, 0)} of their frames"
         yield (
             f"{counted(fit.links, 'link')} of {fit.radio} at {fit.tx_power:g} dBm, of which "
             f"{fit.silent_links:,} delivered nothing"

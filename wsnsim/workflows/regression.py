@@ -16,7 +16,7 @@ from wsnsim._core import limits
 from wsnsim._core.arrays import Bools, Floats, Ints
 from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.errors import InputError, WsnsimError, error_context
-from wsnsim._core.format import as_typed, counted, listed, user_path
+from wsnsim._core.format import as_typed, counted, listed, percent, user_path
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.settings import LARGEST, NonNegative, Settings
 from wsnsim.engine.simulation import simulate
@@ -295,8 +295,9 @@ def _convergence_warnings(
     if len(weights) >= 4 and share > 0.5:
         names = groups.index[groups.node == weights.argmax()].tolist()
         yield (
-            f"the node with {listed(names, 5)} has so little noise that it holds {share:.0%} of "
-            "the weight, and SGN's coefficients are mostly its own; check those rows"
+            f"the node with {listed(names, 5)} has so little noise that it holds "
+            f"{percent(share, 0)} of the weight, and SGN's coefficients are mostly its own; check "
+            "those rows"
         )
 
 

@@ -11,7 +11,7 @@ import xarray as xr
 
 from wsnsim._core.alarm import Alarm, describe_limits
 from wsnsim._core.arrays import Bools
-from wsnsim._core.format import counted, listed, shortened, with_degree_signs
+from wsnsim._core.format import counted, listed, percent, shortened, with_degree_signs
 from wsnsim._core.time_text import HOUR, exact_span
 from wsnsim.results.mapping.study import UNFIT, stored_table
 
@@ -119,15 +119,15 @@ class Findings:
     def _zones(self) -> str:
         zones, chance = stored_table(self._result.data, "zones"), self._result.data.overall_chance
         share = float(((chance >= _DOUBTFUL) & (chance < UNFIT)).sum() / chance.count())
-        doubt = (
-            f" In doubt, with a chance of {_DOUBTFUL:.0%} to {UNFIT:.0%}: {_share(share)} of it."
-        )
+        doubt = f" In doubt, with a chance of {_DOUBTFUL:.0%} to {UNFIT:.0%}: "
+        doubt += f"{percent(share, 0)} of it."
         if not len(zones):
             return "No zone of the mapped area is unfit for storage." + doubt * (share > 0)
         shares = (chance >= UNFIT).sum(("y", "x")) / chance.count(("y", "x"))
         levels = [f" at {z:g} m" for z in chance.z.values] if "z" in chance.dims else [""]
         where = [
-            _share(share) + level for share, level in zip(shares.values.flat, levels, strict=True)
+            percent(share, 0) + level
+            for share, level in zip(shares.values.flat, levels, strict=True)
         ]
         subject = counted(len(zones), "zone") + (" is" if len(zones) == 1 else " are")
         return (
@@ -193,8 +193,3 @@ def _sensor(name: object) -> str:
 def _sensors(ids: pd.Series, most: int = 5) -> str:
     names = ids.unique().tolist()
     return f"sensor{'s' * (len(names) > 1)} {listed(names, most)}"
-
-
-def _share(share: float) -> str:
-    """Return a percentage that is 0 or 100 only if it is so exactly."""
-    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"

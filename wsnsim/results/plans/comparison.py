@@ -34,8 +34,8 @@ def compare_figures(first: Summary, second: Summary) -> list[ComparisonRow]:
             continue
         difference = ""
         if before is not None and after is not None and word(0) == other_word(0):
-            size = word(round(abs(after - before), 9))
-            size = size.replace("%", " points") if word is percent else size
+            gap = round(abs(after - before), 9)
+            size = f"{significant(100 * gap):g} points" if word is percent else word(gap)
             sign = "+" if after > before else "−"
             difference = "same" if word(before) == word(after) else sign + size
         left, right = ("not measured" if value is None else show(value) for value, show in pair)

@@ -7,6 +7,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats, at_pairs, rms
 from wsnsim._core.clock import TICKS_PER_SECOND, to_seconds
+from wsnsim._core.format import percent
 from wsnsim._core.spool import blocks
 from wsnsim._core.time_text import HOUR
 from wsnsim._core.version import VERSION
@@ -140,8 +141,8 @@ def _warnings(traffic: Traffic) -> list[str]:
         offered, barred = max(frames["frames_offered"], 1), unsent.get("duty_cycle", 0)
         if barred / offered > _SATURATED:
             warnings.append(
-                f"{barred / offered:.0%} of frames were never sent, as the region limits a node's "
-                "time on the air; send less or less often"
+                f"{percent(barred / offered, 0)} of frames were never sent, as the region limits a "
+                "node's time on the air; send less or less often"
             )
         busy = frames.get("downlinks_lost", {}).get("gateway_busy", 0)
         if frames["retransmissions"] and busy / frames["frame_attempts"] > _SATURATED:
@@ -151,14 +152,14 @@ def _warnings(traffic: Traffic) -> list[str]:
             )
         if (share := (sum(unsent.values()) - unsent["node_down"] - barred) / offered) > _SATURATED:
             warnings.append(
-                f"the channel is saturated: {share:.0%} of frames were never sent, for a full "
-                "queue or a busy channel; send less or less often, or lower radio.tx_power"
+                f"the channel is saturated: {percent(share, 0)} of frames were never sent, for a "
+                "full queue or a busy channel; send less or less often, or lower radio.tx_power"
             )
     deliveries = traffic.delivered.sum() + sum(traffic.lost.values()) + traffic.in_flight
     if (share := traffic.lost.get("no_airtime", 0) / max(deliveries, 1)) > _SATURATED:
         warnings.append(
-            f"{share:.0%} of messages did not fit the time awake, and the batteries last as they "
-            "do only because those were lost; lengthen energy.wake_window, or send less"
+            f"{percent(share, 0)} of messages did not fit the time awake, and the batteries last "
+            "as they do only because those were lost; lengthen energy.wake_window, or send less"
         )
     return warnings
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from wsnsim._core.format import counted, in_unit, listed, shortened
+from wsnsim._core.format import counted, in_unit, listed, percent, shortened
 from wsnsim.results.sweeps.intervals import LEVEL
 
 CURVE_NAMES = {
@@ -67,7 +67,7 @@ def verdict(about: Mapping[str, Any], runs: pd.DataFrame) -> str:
 
     def case(place: int) -> str:
         number, mean = means.index[place], sign * means.iloc[place]
-        figure = f"{mean:.2%}" if score == DELIVERY else in_unit(mean, about["unit"])
+        figure = percent(mean, 2) if score == DELIVERY else in_unit(mean, about["unit"])
         return f"{number} ({shortened(about['cases'][number - 1]['name'])}), at {figure}"
 
     seeds, others = counted(len(scores), "seed"), len(means) - len(contenders)

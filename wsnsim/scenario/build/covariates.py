@@ -8,7 +8,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.errors import InputError, error_context
-from wsnsim._core.format import also, as_typed, counted, listed, suggestion
+from wsnsim._core.format import also, as_typed, counted, listed, percent, suggestion
 from wsnsim.field.covariates import Covariate, GridValues, PlaceValues
 from wsnsim.field.model import FieldModel
 from wsnsim.geometry.nodes import Nodes
@@ -142,10 +142,11 @@ def unknown_on_site(prior: FieldModel, cells: Floats) -> list[str]:
             f"at the listed positions; for the map to use it, give it as a raster{also(columns)}"
         )
     if names := sorted(rasters, key=lambda name: -rasters[name]):
-        others = [f"{name} at {rasters[name]:.0%}" for name in names]
+        others = [f"{name} at {percent(rasters[name], 0)}" for name in names]
         warnings.append(
-            f"the raster {names[0]} does not cover {rasters[names[0]]:.0%} of the site, or has no "
-            f"data there, so the map does without it there; name one that covers more{also(others)}"
+            f"the raster {names[0]} does not cover {percent(rasters[names[0]], 0)} of the site, or "
+            "has no data there, so the map does without it there; name one that covers "
+            f"more{also(others)}"
         )
     return warnings
 

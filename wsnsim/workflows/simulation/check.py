@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wsnsim._core.format import byte_size, counted, round_down, round_up
+from wsnsim._core.format import byte_size, counted, percent, round_down, round_up
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.time_text import rough_time, time_span
 from wsnsim.engine.profiling import cpu_clock
@@ -96,10 +96,10 @@ class CheckReport:
             rows["channel load"] = (
                 f"{byte_size(self.bytes_per_second)}/s in all, "
                 f"{byte_size(self.peak_bytes_per_second)}/s around the busiest node: "
-                f"{self.channel_share:.0%} of {self.channel}"
+                f"{percent(self.channel_share or 0, 0)} of {self.channel}"
             )
         if self.delivery is not None:
-            share = f"about {self.delivery:.0%} will"
+            share = f"about {percent(self.delivery)} will".replace("about under", "under")
             if self.collects_readings:
                 rows["readings"] = f"{share} reach the base"
             else:

@@ -67,7 +67,9 @@ function nodeTotals(node) {
 }
 
 function nodeLinks(node, pick) {
-  const delivered = (end) => (links.heard[end] ? measure(links.delivery[end], "%", 3) : "no link");
+  const roundedDown = (percent) => Math.floor(10 * percent + 1e-4) / 10; // so 100% means all
+  const delivered = (end) =>
+    links.heard[end] ? measure(roundedDown(links.delivery[end]), "%", 3) : "no link";
   const cell = (tag, text) => html(tag, { class: "number" }, text);
   const rows = indices(links.ends.length)
     .filter((end) => links.ends[end] === node)

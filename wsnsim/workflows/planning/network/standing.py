@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.format import counted
+from wsnsim._core.format import counted, percent
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.placement.constraints import Constraints, Layout
 from wsnsim.placement.feasible_region import FeasibleRegion, PartialLayout
@@ -109,6 +109,6 @@ def gateway_warning(planned: PlannedScenario) -> str | None:
         return None
     return (
         f"with {counted(len(planned.layout.bases), 'gateway')}, some sensor has a poor link in "
-        f"{1 - connected:.0%} of builds; test those with the least margin in "
+        f"{percent(1 - connected, 0)} of builds; test those with the least margin in "
         "links.csv on site, or measure the shadowing with `wsnsim survey`"
     )
