@@ -61,8 +61,6 @@ def steps(log):
     return set(log.read_text().split()[::2])
 """
 ASKED = {"vary": {"protocol.step": [0.01, 0.005]}, "repeats": 3, "plots": False}
-NOTE = "nodes.file: 3 positions in metres: id from column 1, x from column 2, y from column 3\n"
-"""A sweep may take hours, so it says how it read its files before it starts."""
 COMMAND = [sys.executable, "-m", "wsnsim", "sweep", "work/site.toml", "--out", "out", "--no-plots"]
 COMMAND += ["--vary", "protocol.step=0.01,0.005", "--repeats", "3", "--workers", "2"]
 
@@ -130,13 +128,13 @@ def test_a_sweep_is_killed_and_resumed(expected, cli, how):
         errors = process.communicate(timeout=60)[1]
     if how == "SIGINT":
         assert process.returncode == 130
-        assert errors == NOTE + (
-            "error: interrupted; 2 runs saved; the same command goes on from there\n"
-        )
+        assert errors == ("error: interrupted; 2 runs saved; the same command goes on from there\n")
     wait_for(lambda: not any(map(is_alive, workers)))
     Path("hang").unlink()
     outcome = cli(*COMMAND[3:-1], "1")
-    assert "Done already: 2 of 6 runs." in outcome.output
+    answer, *_, read, resumed, _ = outcome.output.splitlines()
+    assert answer.startswith("Case ") and read.startswith("nodes.file: 3 positions")
+    assert resumed == "Done already: 2 of 6 runs."
     assert tables("out") == expected
 
 
@@ -251,7 +249,7 @@ def test_a_scheduler_that_closes_gives_one_line(dask, how):
         getattr(dask.scheduler, how)()
         errors = process.communicate(timeout=120)[1]
     assert process.returncode == 1
-    assert errors == NOTE + (
+    assert errors == (
         "error: the scheduler or executor has gone; start it again. So far 1 run saved; the same "
         "command goes on from there\n"
     )

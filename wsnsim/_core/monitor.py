@@ -105,6 +105,10 @@ class Monitor:
         """Take a note, such as what was inferred from a file. By default it is logged as INFO."""
         logging.getLogger("wsnsim").info("%s", message)
 
+    def foretell(self, message: str) -> None:
+        """Take a note on a wait that lies ahead, which is of no use once the work has ended."""
+        self.note(message)
+
     def warn(self, message: str) -> None:
         """Take a warning. By default it is a `WsnsimWarning`, from the user's own line of code."""
         frame, level = inspect.currentframe(), 1
@@ -210,6 +214,10 @@ class _Step(Monitor):
     def note(self, message: str) -> None:
         if not self._quiet:
             self._parent.note(message)
+
+    def foretell(self, message: str) -> None:
+        if not self._quiet:
+            self._parent.foretell(message)
 
     def warn(self, message: str) -> None:
         if not self._quiet:

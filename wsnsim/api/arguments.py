@@ -115,11 +115,7 @@ class ProgressBar(Monitor):
             whole = seconds / (1 - self.fraction)
             if whole > _LONG and whole - seconds > _SETTLED:
                 self.estimate_due = False
-                self.estimate(f"This will take {rough_time(seconds)} more.")
-
-    def estimate(self, message: str) -> None:
-        """Take the one note on how long the work will take."""
-        self.note(message)
+                self.foretell(f"This will take {rough_time(seconds)} more.")
 
     def hide(self) -> None:
         """Take the bar off the screen, until the next report."""

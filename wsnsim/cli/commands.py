@@ -418,7 +418,6 @@ def sweep(
     force: Afresh = False,
 ) -> None:
     """Run many cases on the same seeds, and compare them. The same command resumes."""
-    ctx.obj.holds_notes = False  # one may say that it is waiting for workers
     done = call(wsnsim.sweep, ctx)
     ctx.obj.answer(done)
     if (done.runs.stop_reason == "failed").all():
@@ -444,7 +443,6 @@ def reproduce(
     force: Afresh = False,
 ) -> None:
     """Redraw the SGN paper's figures, and judge its claims. The same command resumes."""
-    ctx.obj.holds_notes = False  # they say how far it has come
     ctx.obj.answer(call(wsnsim.reproduce, ctx))
     ctx.obj.release(f"Saved in {out}: see report.html")
 

@@ -32,7 +32,7 @@ class Terminal(ProgressBar):
         self._flags = flags
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self.holds_notes, self.holds_warnings = True, False
+        self.holds_warnings = False
 
     def reword(self, message: object) -> str:
         """Turn "pass `force`" into "pass --force", and "`sensors` = 3" into "--sensors 3"."""
@@ -54,10 +54,7 @@ class Terminal(ProgressBar):
             self._print(line, sys.stdout)
 
     def note(self, message: object) -> None:
-        if self.holds_notes:
-            self.notes.append(str(message))
-        else:
-            self._print(message, sys.stderr)
+        self.notes.append(str(message))
 
     def warn(self, message: str) -> None:
         if isinstance(message, EarlyStop):  # of which the command makes an error
@@ -67,7 +64,7 @@ class Terminal(ProgressBar):
         else:
             self._print(f"warning: {message}", sys.stderr)
 
-    def estimate(self, message: str) -> None:
+    def foretell(self, message: str) -> None:
         self._print(message, sys.stderr)
 
     def release(self, *last: str) -> None:

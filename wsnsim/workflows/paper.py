@@ -13,7 +13,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.field.sensing.linear_model import LinearModel
 from wsnsim.results.fit import Fit
 from wsnsim.results.prediction import Prediction
-from wsnsim.results.reproduction import STUDIES, Claim, Reproduction, Verdict
+from wsnsim.results.reproduction import STUDIES, SUMMARY, Claim, Reproduction, Verdict
 from wsnsim.results.result import Result
 from wsnsim.results.storage.summary import provenance_of
 from wsnsim.results.sweeps.intervals import Estimate, mean_of, ratio_of
@@ -55,9 +55,10 @@ def reproduce_paper(
     force: bool,
 ) -> Reproduction:
     """Do the runs that the sweeps under `folder` lack, and judge the paper's claims."""
+    if force or not (folder / SUMMARY).exists():
+        monitor.foretell("Running the paper's studies, which takes minutes.")
     sweeps = {}
     for index, (name, subject) in enumerate(_STUDIES.items()):
-        monitor.note(f"Running {subject}.")
         file = bundled_files("studies")["paper-seeds" if name == "field" else f"paper-{name}"]
         study = read_study(file, {}, {}, {}, {"repeats": repeats})
         step = monitor.part(0.19 * index, 0.19 * (index + 1))

@@ -49,7 +49,7 @@ def run_study(
 ) -> Sweep:
     """Do the runs that the journal in `folder` lacks, adding each at once, and write the tables.
 
-    If cancelled, return the runs so far. `quiet` drops the notes and warnings on the cases.
+    If cancelled, return the runs so far. `quiet` drops the notes and warnings on cases and runs.
     """
     cases, seeds, baseline = study.cases, study.seeds, _baseline(study)
     with ExitStack() as stack:
@@ -65,7 +65,7 @@ def run_study(
         by_fingerprint = {case.fingerprint: case for case in cases}
         wanted = [(fingerprint, seed) for seed in seeds for fingerprint in by_fingerprint]
         missing = [key for key in wanted if not journal.is_final(key)]
-        if done := len(wanted) - len(missing):
+        if (done := len(wanted) - len(missing)) and not quiet:
             monitor.note(f"Done already: {done:,} of {counted(len(wanted), 'run')}.")
         if missing:
             workers = workers or start_workers(backend, found.memory, len(missing), stack, monitor)

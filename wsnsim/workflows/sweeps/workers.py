@@ -150,7 +150,7 @@ class Cluster(Workers):
             except (OSError, RuntimeError):
                 raise WsnsimError(_GONE) from None
             if not self._count and not self._has_noted:
-                self._monitor.note(_NO_WORKERS)
+                self._monitor.foretell(_NO_WORKERS)
                 self._has_noted = True
         return 2 * self._count + 2
 
