@@ -27,12 +27,13 @@ def events(result):
     )
 
 
-def test_a_split_in_a_long_run_is_told_by_the_clock():
-    day = {"duration": "1 day", "timing.processing": "1 h", "field.correlation_time": "6 h"}
+@pytest.mark.parametrize("field", [{}, {"field.correlation_time": "6 h"}])
+def test_a_split_in_a_long_run_is_told_by_the_clock(field):
+    day = {"duration": "1 day", "timing.processing": "1 h"} | field
     result = run(day | {"faults.failures": [{"nodes": ["B"], "at": 36_000}]}, base=chain())
     *lines, work = describe_run(result)
     assert "The network split at 10:00" in lines
-    assert "1 day simulated" in work
+    assert "1 day simulated" in work and repr(result).endswith("completed at 24:00>")
 
 
 @pytest.mark.parametrize("radio", RADIOS)

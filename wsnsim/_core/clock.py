@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, SerializationInfo
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.format import as_typed
 from wsnsim._core.settings import refuse
-from wsnsim._core.time_text import parse_time, spell_time
+from wsnsim._core.time_text import DAY, HOUR, parse_time, spell_time
 
 TICKS_PER_SECOND = 1_000_000_000
 LONGEST = 1e9
@@ -115,6 +115,24 @@ class Calendar:
     def _shift_at(self, seconds: Floats | float) -> Floats:
         times, shifts = np.array([(-np.inf, 0.0), *self.changes]).T
         return shifts[np.searchsorted(times, seconds, "right") - 1]
+
+
+def clock_time(
+    seconds: float, calendar: Calendar | None = None, *, has_days: bool = True, detail: int = 0
+) -> str:
+    """Return a moment as a clock shows it: "2024-07-01 14:00", "2 d 14:00" or "14:00".
+
+    A `detail` of 1 adds the seconds, and each more adds three decimals.
+    """
+    whole, _, fraction = f"{seconds:.{3 * max(detail - 1, 0)}f}".partition(".")
+    if calendar:
+        text = calendar.moment(int(whole)).replace(tzinfo=None).isoformat(" ", "seconds")
+    else:
+        days, rest = divmod(int(whole), DAY) if has_days else (None, int(whole))
+        text = f"{rest // HOUR:02}:{rest // 60 % 60:02}:{rest % 60:02}"
+        text = text if days is None else f"{days:,} d {text}"
+    text = f"{text}.{fraction}".rstrip(".") if detail else text[:-3]
+    return text + (calendar.repeat_mark(seconds) if calendar else "")
 
 
 GAP = 4.5

@@ -18,6 +18,7 @@ from wsnsim.results.base import Displayed
 from wsnsim.results.layers import MapLayers, MapRequest
 from wsnsim.results.model import MODEL
 from wsnsim.results.runs import excursions
+from wsnsim.results.runs.clock import run_clock
 from wsnsim.results.runs.folder import DATA, INPUTS, SCENARIO
 from wsnsim.results.runs.maps import run_map
 from wsnsim.results.storage.csv import to_csv
@@ -85,7 +86,7 @@ class Result(Displayed):
         summary = self.summary
         return (
             f"<Result of {summary['protocol']} on {counted(summary['nodes'], 'node')}: "
-            f"{summary['stop_reason']} at {summary['stop_time']:g} s>"
+            f"{summary['stop_reason']} at {run_clock(self).moment(summary['stop_time'])}>"
         )
 
     @property

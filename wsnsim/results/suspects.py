@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from wsnsim._core.arrays import Floats, NodeId
-from wsnsim._core.clock import Calendar
 from wsnsim._core.format import counted, shortened
 
 if TYPE_CHECKING:
@@ -60,9 +58,9 @@ def to_entries(
 
 
 def summarise(
-    episodes: Sequence[Episode], ids: Sequence[NodeId], calendar: Calendar | None
+    episodes: Sequence[Episode], ids: Sequence[NodeId], moment: Callable[[float], str]
 ) -> list[dict[str, Any]]:
-    """Return each suspect sensor with its gravest episode, the gravest first."""
+    """Return each suspect with its gravest episode, the gravest first. `moment` words a time."""
     sensors: dict[int, dict[str, Any]] = {}
     for each in sorted(episodes, key=lambda e: (e.end - e.start + 1) * abs(e.size), reverse=True):
         if each.sensor not in sensors:
@@ -70,8 +68,8 @@ def summarise(
                 "id": ids[each.sensor],
                 "kind": each.kind,
                 "size": round(each.size, 3),
-                "start": _moment(each.start, calendar),
-                "end": _moment(each.end, calendar),
+                "start": moment(each.start),
+                "end": moment(each.end),
                 "episodes": 0,
             }
         sensors[each.sensor]["episodes"] += 1
@@ -110,9 +108,3 @@ def to_table(data: xr.Dataset, unit: str) -> pd.DataFrame:
         columns |= {key: dates(np.rint(column(key))) for key in ("start", "end")}
     columns |= {f"{key}_{unit}": column(key).round(3) for key in ("size", "peak")}
     return pd.DataFrame(columns, pd.Index(column("node").tolist(), name="id"))
-
-
-def _moment(seconds: float, calendar: Calendar | None) -> str:
-    if calendar:
-        return f"{calendar.moment(round(seconds)):%Y-%m-%d %H:%M}{calendar.repeat_mark(seconds)}"
-    return str(timedelta(seconds=round(seconds)))

@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist
 from threadpoolctl import threadpool_limits
 
 from wsnsim._core.arrays import Floats
+from wsnsim._core.clock import clock_time
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed
 from wsnsim._core.monitor import Monitor
@@ -148,9 +149,8 @@ def note_suspects(observations: Observations, model: stored.Model, monitor: Moni
     log = observations.log
     kriging = Kriging(to_field_model(model, log.unit), observations.nodes.positions)
     episodes = find_suspects_in_log(kriging, log, pilot=False)
-    monitor.issue(
-        notes=suspects.report(suspects.summarise(episodes, log.ids, log.calendar), log.unit)
-    )
+    found = suspects.summarise(episodes, log.ids, partial(clock_time, calendar=log.calendar))
+    monitor.issue(notes=suspects.report(found, log.unit))
 
 
 def variogram_cloud(points: Floats, rows: Floats, model: FieldModel) -> stored.VariogramCloud:

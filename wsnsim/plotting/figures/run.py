@@ -23,7 +23,7 @@ from wsnsim.plotting.figures.layout import PanelFigure
 from wsnsim.plotting.figures.maps import MapDrawing, panel_size
 from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
 from wsnsim.results.result import Result
-from wsnsim.results.runs.clock import in_seconds, time_label, title_at
+from wsnsim.results.runs.clock import run_clock, time_label, title_at
 from wsnsim.results.runs.curves import full_curve
 from wsnsim.results.runs.estimates import (
     EstimateSeries,
@@ -305,7 +305,8 @@ def _layers(result: Result) -> Figure:
 def _add_title(figure: Figure, result: Result, title: str = "") -> None:
     """Give the figure its title, which says why the run ended early if it did."""
     reason, time = result.summary["stop_reason"], result.summary["stop_time"]
-    flag = "" if reason == "completed" else f"Partial run: {reason} at {in_seconds(time)}"
+    when = run_clock(result).moment(time)
+    flag = "" if reason == "completed" else f"Partial run: {reason} at {when}"
     if title or flag:
         figure.suptitle(". ".join(filter(None, [title, flag])), parse_math=False, fontsize=10)
 

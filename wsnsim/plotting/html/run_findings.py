@@ -15,7 +15,7 @@ from wsnsim.plotting.html import page
 from wsnsim.plotting.html.page import NAME_WIDTH, Data
 from wsnsim.plotting.html.run_tables import battery_order, position
 from wsnsim.results.result import Result
-from wsnsim.results.runs.clock import in_seconds, time_label
+from wsnsim.results.runs.clock import in_seconds, run_clock, time_label
 from wsnsim.results.runs.estimates import (
     Snapshot,
     ensemble_series,
@@ -64,7 +64,7 @@ def key_figures(result: Result) -> dict[str, str | None]:
         **delivered,
         "Energy": energy(summary["joules"]),
         battery: lifetime,
-        "Network split at": None if split is None else time_label(result, split),
+        "Network split at": None if split is None else run_clock(result).moment(split),
     }
 
 
@@ -143,7 +143,7 @@ def describe_outages(result: Result) -> Iterator[str]:
 
 def _outage(result: Result, outage: Outage) -> str:
     node = f"Node {_name(result, outage.node)}"
-    start, end = (time_label(result, time) for time in (outage.start, outage.end))
+    start, end = map(run_clock(result).moment, (outage.start, outage.end))
     length = span(outage.end - outage.start)
     if outage.outcome is None:
         cause = "ran out of battery" if outage.cause == "battery" else "failed"

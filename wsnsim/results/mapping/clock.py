@@ -1,14 +1,14 @@
 """How the times of a mapped log are worded."""
 
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import Calendar
+from wsnsim._core.clock import Calendar, clock_time
 from wsnsim.results.storage.netcdf import stored_calendar
 
 
@@ -46,10 +46,4 @@ class LogClock(NamedTuple):
 
     def text(self, seconds: float) -> str:
         """Return a time in words."""
-        if self.calendar:
-            moment = self.calendar.moment(seconds).replace(tzinfo=None)
-            text = moment.isoformat(" ", "seconds" if self.has_seconds else "minutes")
-            return text + self.calendar.repeat_mark(seconds)
-        since = timedelta(seconds=round(seconds))
-        time = str(timedelta(seconds=since.seconds)).zfill(8)[: 8 if self.has_seconds else 5]
-        return f"{since.days} d {time}"
+        return clock_time(seconds, self.calendar, detail=int(self.has_seconds))

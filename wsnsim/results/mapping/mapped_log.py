@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import xarray as xr
 
 from wsnsim._core.alarm import Alarm
 from wsnsim._core.arrays import Floats
-from wsnsim._core.clock import Calendar
+from wsnsim._core.clock import Calendar, clock_time
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted
 from wsnsim._core.units import convert
@@ -30,7 +30,7 @@ from wsnsim.results.runs.estimates import nearest_time
 from wsnsim.results.runs.intervals import DEVIATION, bounds_at
 from wsnsim.results.storage.csv import to_csv
 from wsnsim.results.storage.geotiff import can_write_geotiff, to_geotiff
-from wsnsim.results.storage.netcdf import follow_cf, local_dates, stored_calendar
+from wsnsim.results.storage.netcdf import follow_cf
 from wsnsim.results.storage.variables import Entries, positions_of, to_xarray
 from wsnsim.results.storage.versions import FORMAT
 
@@ -195,12 +195,8 @@ class MappedLog(Result):
     def time_label(self, index: int) -> str:
         """Return the time of a map in words: its date, if the log has dates."""
         times = self.data.time.values
-        if "date" in self.data:
-            unit = "M8[s]" if np.diff(times).min(initial=60) < 59 else "M8[m]"
-            text = str(local_dates(self.data)[index].astype(unit)).replace("T", " ")
-            return text + stored_calendar(self.data).repeat_mark(times[index])
-        time = times[index]
-        return in_seconds(time) if times[-1] < 180 else str(timedelta(seconds=round(time)))
+        is_brief = times[-1] < 180 and not self.clock.calendar
+        return in_seconds(times[index]) if is_brief else self.clock.text(times[index])
 
     def graph(self) -> Any:
         """Refuse, as a log says nothing of links."""
@@ -227,6 +223,7 @@ def to_dataset(
         **grid.coordinates,
         "node": ("node", np.array(sensors.ids), None, "node id"),
     }
+    moment = partial(clock_time, calendar=calendar)
     dates, start = None, calendar.start if calendar else None
     if calendar:
         # Dates with a zone are all given in the one that the summary names.
@@ -268,7 +265,7 @@ def to_dataset(
         "hottest": float(np.nanmax(maps.estimates)),
         "rms_deviation": maps.rms_deviation,
         "faults": {key: int(sensors.values[key].sum()) for key in _COUNTS if key != "readings"},
-        "suspects": suspects.summarise(episodes, sensors.ids, calendar),
+        "suspects": suspects.summarise(episodes, sensors.ids, moment),
         "model": model.model_dump(include={"unit", "matern", "validation"}),
         "warnings": list(warnings),
         "study": found.summary,

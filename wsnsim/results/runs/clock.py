@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from wsnsim._core.clock import Calendar
+from wsnsim._core.clock import Calendar, clock_time
 from wsnsim._core.time_text import DAY, HOUR
 from wsnsim.results.runs.estimates import truth_moves
 from wsnsim.results.storage.netcdf import clock_changes
@@ -46,16 +46,11 @@ class RunClock(NamedTuple):
         """Word a time. A `detail` of 1 gives a clock its seconds, and each more three decimals."""
         if self.is_in_seconds(time):
             return f"{time:,.{3 * detail}f} s" if detail else in_seconds(time)
-        decimals = 3 * max(detail - 1, 0)
-        whole, _, fraction = f"{time:.{decimals}f}".partition(".")
-        if self.calendar:
-            clock = f"{self.calendar.moment(int(whole)):%Y-%m-%d %H:%M:%S}"
-        else:
-            days, rest = divmod(int(whole), DAY) if self.has_days else (None, int(whole))
-            clock = f"{rest // HOUR:02}:{rest // 60 % 60:02}:{rest % 60:02}"
-            clock = clock if days is None else f"{days:,} d {clock}"
-        clock = f"{clock}.{fraction}".rstrip(".") if detail else clock[:-3]
-        return clock + (self.calendar.repeat_mark(time) if self.calendar else "")
+        return clock_time(time, self.calendar, has_days=self.has_days, detail=detail)
+
+    def moment(self, time: float) -> str:
+        """Word the time of an event. In a long run that is by the clock, whatever its axis has."""
+        return self._replace(moves=True).label(time)
 
 
 def in_seconds(time: float) -> str:

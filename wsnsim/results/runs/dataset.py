@@ -14,6 +14,7 @@ from wsnsim._core.clock import TICKS_PER_SECOND
 from wsnsim._core.version import VERSION
 from wsnsim.results import suspects
 from wsnsim.results.runs import events, excursions
+from wsnsim.results.runs.clock import RunClock
 from wsnsim.results.runs.intervals import interval_entries
 from wsnsim.results.runs.metadata import RunMetadata
 from wsnsim.results.runs.recording import Recording, Series
@@ -73,7 +74,8 @@ def to_dataset(
         variables[name] = (axis, line, metadata.domain.unit, "RMS error")
     summary = summarise_run(metadata, recording, kriged, stop_detail)
     ids, times = metadata.nodes.ids, records.ticks / TICKS_PER_SECOND
-    summary["suspects"] = episodes and suspects.summarise(episodes, ids, site.calendar)
+    clock = RunClock(recording.stop_time, calendar=site.calendar)
+    summary["suspects"] = episodes and suspects.summarise(episodes, ids, clock.moment)
     if episodes is not None:
         variables |= suspects.to_entries(episodes, ids, times, metadata.domain.unit)
     if recording.alarms:

@@ -7,7 +7,7 @@ from wsnsim._core.format import byte_size, counted, energy, in_unit, percent, sh
 from wsnsim._core.time_text import period, time_span
 from wsnsim.results.result import Result
 from wsnsim.results.runs import excursions
-from wsnsim.results.runs.clock import time_label
+from wsnsim.results.runs.clock import run_clock
 from wsnsim.results.suspects import report
 
 
@@ -47,7 +47,7 @@ def describe_run(result: Result) -> Iterator[str]:
         battery += f", at node {shortened(str(weakest))}"
     yield f"{energy(summary['joules'])} used{battery}"
     if summary["split_time"] is not None:
-        yield f"The network split at {time_label(result, summary['split_time'])}"
+        yield f"The network split at {run_clock(result).moment(summary['split_time'])}"
     if off := summary["nodes"] - summary["nodes_on"]:
         yield f"At the end, {counted(off, 'node')} {'was' if off == 1 else 'were'} off"
     yield from report(summary["suspects"], summary["unit"])

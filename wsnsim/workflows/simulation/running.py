@@ -11,6 +11,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim._core.spool import Spool
 from wsnsim.engine.simulation import simulate
 from wsnsim.results.result import Result
+from wsnsim.results.runs.clock import RunClock
 from wsnsim.results.runs.dataset import to_dataset
 from wsnsim.results.runs.recording import Recording
 from wsnsim.results.runs.summary import KrigingBaseline
@@ -105,7 +106,8 @@ def _linear_baselines(deployment: Deployment, recording: Recording) -> dict[str,
 
 
 def _stop_detail(deployment: Deployment, recording: Recording) -> str | None:
-    when = f"{recording.stop_time:g} s"
+    clock = RunClock(recording.stop_time, calendar=deployment.metadata.site.calendar)
+    when = clock.moment(recording.stop_time)
     if recording.stop_reason == "interrupted":
         return f"the run was interrupted at {when}, so the result is partial"
     if failure := recording.failure:
