@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
@@ -10,7 +11,7 @@ from typing import Any
 
 import jinja2
 import numpy as np
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim._core.clock import Calendar
@@ -44,6 +45,11 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {
     "ensure_ascii": False,
     "separators": (",", ":"),
 }
+# Messages name a parameter in backticks.
+_TEMPLATES.filters["with_code"] = lambda text: Markup(
+    re.sub(r"`(\w+)`", r"<code>\1</code>", str(escape(text)))
+)
+_TEMPLATES.filters["with_degrees"] = with_degree_signs
 CHART_SCRIPTS = ("basics", "tooltip", "scales", "chart")
 MAP_SCRIPTS = (*CHART_SCRIPTS, "map_reader", "map_names", "map")
 _MOST_NOTICES = 20
