@@ -16,7 +16,7 @@ from wsnsim._core import limits
 from wsnsim._core.monitor import Monitor
 from wsnsim.estimation.cross_validation import choose_shrinkage, score_new_places
 from wsnsim.estimation.empirical import learn_moments
-from wsnsim.estimation.reml import fit_matern, flat_map_warning
+from wsnsim.estimation.reml import bound_notes, fit_matern, flat_map_warning
 from wsnsim.field.model import FieldModel
 from wsnsim.plotting.figures.log import variogram_figure
 from wsnsim.results.model import Model, parse_model, with_origin
@@ -64,7 +64,19 @@ def test_the_fit_finds_the_field_that_was_drawn(sensors, times, gaps):
     points, rows = draw(sensors, times)
     fit = fit_matern(points, with_gaps(rows, gaps))
     assert (fit.sd, fit.correlation_length, fit.nugget) == pytest.approx((2, 25, 0.09), rel=0.15)
-    assert flat_map_warning(fit, points) is None
+    assert flat_map_warning(fit, points) is None and bound_notes(fit, points) == []
+
+
+def test_a_length_at_the_bound_of_its_search_is_told_with_the_remedy(caplog):
+    points = 10.0 * np.mgrid[:4, :5].reshape(2, -1).T  # 10 m apart, and 50 m across
+    random = np.random.default_rng(0)
+    slopes = 20 + random.normal(0, 0.1, (9, 2)) @ points.T + random.normal(0, 0.05, (9, 20))
+    with caplog.at_level("INFO", "wsnsim"):
+        model = wsnsim.calibrate(*write(points, slopes))
+    assert model.matern.correlation_length == pytest.approx(150)
+    assert "correlation length of 150 m is the longest that these sensors can show" in caplog.text
+    (note,) = bound_notes(FieldModel(20.0, 1.0, 5.0), points)
+    assert "5 m is the shortest" in note and note.endswith("put some closer together")
 
 
 @pytest.mark.slow

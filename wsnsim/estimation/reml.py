@@ -17,6 +17,7 @@ from scipy.spatial import KDTree, distance
 
 from wsnsim._core.arrays import Floats, Ints, golden_order
 from wsnsim._core.errors import InputError
+from wsnsim._core.format import significant
 from wsnsim.estimation.colocation import group_by_place, one_per_place
 from wsnsim.field.covariates import Covariate, standardise
 from wsnsim.field.kriging import KrigingSystem, group_by_pattern
@@ -41,6 +42,21 @@ _ABOUT_LEVEL = 1.0
 """Metres. Among sensors that differ less in height, a chance slope is steep, and misleads above."""
 _STEP = 1e-5
 """Of a difference quotient of the covariance."""
+_AT_BOUND = 1.05
+"""The likelihood is flat at the bounds, so the search may stop within this factor of one."""
+_LENGTHS = {
+    "correlation_length": (
+        "correlation length",
+        "spread them wider, or give a covariate for the trend",
+        "put some closer together",
+    ),
+    "vertical_length": (
+        "vertical correlation length",
+        "put some higher or lower",
+        "add sensors at heights in between",
+    ),
+}
+"""Each one's name, and the remedies if it is too long or too short to be learnt."""
 _ODDS = ("mast_share", "across_walls")
 _DEVIATIONS = ("gradient_sd", "profile_sd")
 
@@ -213,6 +229,30 @@ def _search_ranges(points: Floats, rooms: Rooms | None) -> dict[str, tuple[float
     if rooms and np.ptp(rooms.at(points)):
         ranges["across_walls"] = 1e-3, 2, 1e3
     return ranges
+
+
+def bound_notes(matern: FieldModel, points: Floats) -> list[str]:
+    """Return a note on each length that was fitted at `points`, and ended at a search's bound."""
+    points = points[group_by_place(points)[0]]
+    if len(points) < 3:
+        return []
+    notes = []
+    for key, (low, _, high) in _search_ranges(points[_sample_sensors(points)], None).items():
+        if key not in _LENGTHS or not (length := getattr(matern, key)):
+            continue
+        name, spread, closer = _LENGTHS[key]
+        subject = f"the {name} of {significant(length):,g} m is"
+        if length > high / _AT_BOUND:
+            notes.append(
+                f"{subject} the longest that these sensors can show, so the true one may be "
+                f"longer; that hardly changes the map among them, but to learn it, {spread}"
+            )
+        elif length < low * _AT_BOUND:
+            notes.append(
+                f"{subject} the shortest that these sensors can show, so the true one may be "
+                f"shorter, and the map between them less sure than it says; {closer}"
+            )
+    return notes
 
 
 def flat_map_warning(matern: FieldModel, points: Floats) -> str | None:

@@ -22,7 +22,7 @@ from wsnsim.estimation.cross_validation import (
 )
 from wsnsim.estimation.empirical import LEAST_ROWS, MOST_ROWS, MOST_SENSORS, learn_moments
 from wsnsim.estimation.kalman.fitting import fit_dynamics
-from wsnsim.estimation.reml import fit_matern, flat_map_warning
+from wsnsim.estimation.reml import bound_notes, fit_matern, flat_map_warning
 from wsnsim.estimation.suspects import find_suspects_in_log
 from wsnsim.field.covariates import Covariate
 from wsnsim.field.kriging import Kriging
@@ -116,6 +116,8 @@ def learn_model(training: TrainingData, monitor: Monitor) -> tuple[stored.Model,
         dynamics = fit_dynamics(empirical or matern, points, logged)
     if flat := flat_map_warning(matern, points):
         monitor.warn(flat)
+    else:
+        monitor.issue(notes=bound_notes(matern, points))
     model = stored.Model(
         fingerprint=training.fingerprint,
         unit=observations.log.unit,  # type: ignore[arg-type]

@@ -149,7 +149,7 @@ def _fit_to_recording(
     environment: Environment,
     diagnostics: Diagnostics,
 ) -> FieldModel:
-    from wsnsim.estimation.reml import fit_matern, flat_map_warning
+    from wsnsim.estimation.reml import bound_notes, fit_matern, flat_map_warning
 
     assert environment.recorded is not None
     points, rows = environment.recorded.sample()
@@ -166,7 +166,10 @@ def _fit_to_recording(
         f"prior: fitted to field.file, with sd {matern.sd:.3g}, correlation_length "
         f"{matern.correlation_length:.4g} m and nugget {matern.nugget:.3g}"
     )
-    diagnostics.warnings += filter(None, [flat_map_warning(matern, points)])
+    if flat := flat_map_warning(matern, points):
+        diagnostics.warnings.append(flat)
+    else:
+        diagnostics.inferred += [f"prior: {note}" for note in bound_notes(matern, points)]
     return matern
 
 
