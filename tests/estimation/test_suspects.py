@@ -46,6 +46,13 @@ def test_each_fault_is_named_with_its_sensor_time_and_size():
     assert (drift.peak, spike.size) == pytest.approx((4, 5), abs=0.8)
 
 
+def test_a_draught_that_passes_is_no_bias():
+    points, rows = healthy(offsets=1.0)
+    rows[4 * DAY + 54 : 4 * DAY + 60, 4] -= 4.0  # a door is open from 09:00 to 10:00
+    rows[-6:, 17] -= 4.0  # this may last, for all that is known
+    assert [each[:2] for each in found(points, rows)] == [(4, "transient"), (17, "bias")]
+
+
 def test_a_sensor_that_was_always_off_is_found_without_a_history():
     points, rows = healthy()
     rows[:, 7] += 2.5

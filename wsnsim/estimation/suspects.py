@@ -1,4 +1,4 @@
-"""Finds sensors that disagree with their neighbours: bias, drift, sun and spikes.
+"""Finds sensors that disagree with their neighbours: bias, drift, sun, transients and spikes.
 
 A reading's anomaly is how far it is from the kriging of the other sensors at that time. Anomalies
 are judged one by one and as six-hour means, which show a small and lasting fault.
@@ -153,7 +153,7 @@ def _find_changes(
             when, sizes = read[span], single.sizes[read[span], sensor]
             if len(when) <= _LONGEST_SPIKE and np.abs(sizes).max() < 2 * least:
                 continue  # among many readings, chance alone gives some of these
-            kind = _classify(times[when], sizes, is_day[when], least)
+            kind = _classify(times[when], sizes, is_day[when], least, when[-1] < read[-1])
             figures = *times[when[[0, -1]]], sizes.mean(), sign * (sign * sizes).max()
             episodes.append(Episode(sensor, kind, *map(float, figures)))
     return episodes
@@ -235,12 +235,14 @@ def _spans(views: list[tuple[Floats, Floats]], least: float, threshold: float) -
     return spans
 
 
-def _classify(times: Floats, sizes: Floats, is_day: Bools, least: float) -> str:
-    """Return the likeliest cause of an episode."""
+def _classify(times: Floats, sizes: Floats, is_day: Bools, least: float, ended: bool) -> str:
+    """Return the likeliest cause of an episode, which may have `ended` before the readings did."""
     if len(times) <= _LONGEST_SPIKE:
         return "spike"
     length, size = times[-1] - times[0], sizes.mean()
     if length < _LONGEST_SUN and size > 0 and is_day.mean() > 0.5:
         return "sun"
+    if ended and length < _WINDOW:  # a faulty sensor seldom mends itself so soon
+        return "transient"
     growth = np.sign(size) * np.polyfit((times - times[0]) / length, sizes, 1)[0]
     return "drift" if growth > max(least, abs(size)) / 2 else "bias"

@@ -26,7 +26,7 @@ class Episode(NamedTuple):
     sensor: int
     """Its index."""
     kind: str
-    """The likeliest cause: "bias", "drift", "sun" or "spike"."""
+    """The likeliest cause: "bias", "drift", "sun", "transient" or "spike"."""
     start: float
     end: float
     """The seconds of its first and last readings."""
@@ -48,7 +48,7 @@ def to_entries(
         sensor, kind, start, end, size, peak = map(np.array, zip(*episodes, strict=True))
         entries |= {
             "episode_node": ("episode", np.array(ids)[sensor], None, "id of a suspect sensor"),
-            "episode_kind": ("episode", kind, None, "bias, drift, sun or spike"),
+            "episode_kind": ("episode", kind, None, "bias, drift, sun, transient or spike"),
             "episode_start": ("episode", start, "s", "its first suspect reading"),
             "episode_end": ("episode", end, "s", "its last suspect reading"),
             "episode_size": ("episode", size, unit, "mean excess over the neighbours"),
@@ -80,7 +80,8 @@ def report(suspects: Sequence[dict[str, Any]] | None, unit: str) -> list[str]:
     """Return lines on the gravest of the `summarise`d suspects."""
     if not suspects:
         return []
-    lines = [f"Suspect, but not left out: {counted(len(suspects), 'sensor')}"]
+    count = counted(len(suspects), "sensor")
+    lines = [f"Suspect, through a fault or a local event, but not left out: {count}"]
     for each in suspects[:_MOST_LINES]:
         start, end, more = each["start"], each["end"], each["episodes"] - 1
         lines.append(
