@@ -230,6 +230,18 @@ def test_trial_runs_on_built_objects_are_runs_of_the_saved_scenario(kind):
 
 
 @quickly
+def test_the_base_of_a_grid_stays_where_a_run_has_it():
+    keys = {"nodes": {"count": 16, "layout": "grid", "base": 6}, "sensing.kind": "point"}
+    laid_out = wsnsim.run(ROOM, overrides=keys).nodes.loc[6]
+    plan = design(keys, sensors=3)
+    base = plan.nodes.loc[plan.summary["base"]]
+    assert (base.x, base.y, base.role) == (laid_out.x_m, laid_out.y_m, "base")
+    assert plan.summary["sensors"] == 3
+    with pytest.warns(WsnsimWarning, match="nodes.base is ignored"):  # its place is by chance
+        design(keys | {"nodes.layout": "random"}, sensors=3)
+
+
+@quickly
 def test_a_geographic_plan_gives_degrees_and_runs_in_the_same_frame():
     outline = shapely.box(8.5001, 47.4001, 8.5004, 47.4003)
     keys = NO_SITE | {"site.outline": outline.wkt, "design.base": {"lon": 8.5002, "lat": 47.4002}}

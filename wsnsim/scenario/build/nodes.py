@@ -61,8 +61,7 @@ def place_nodes(
     Return their positions, and the section with its defaults filled in.
     """
     section, key = sections.nodes, "nodes.connect_range"
-    ceiling, reach = sections.site.ceiling, section.connect_range
-    heights = section.heights or (default_layers(np.empty(0), ceiling) if ceiling else site.layers)
+    heights, reach = _layout_heights(sections, site), section.connect_range
 
     def lift(points: Floats) -> Floats:
         return at_heights(points, heights) if heights else points
@@ -107,6 +106,23 @@ def place_nodes(
         f"nodes.connected = true, but {failure} connected at {key} = {reach:g} m; "
         f"{enough:g} m would do, or add nodes, or set nodes.connected = false"
     )
+
+
+def _layout_heights(sections: ScenarioConfig, site: Site) -> tuple[float, ...]:
+    ceiling = sections.site.ceiling
+    usual = default_layers(np.empty(0), ceiling) if ceiling else site.layers
+    return sections.nodes.heights or usual
+
+
+def base_on_lattice(sections: ScenarioConfig, site: Site) -> Floats | None:
+    """Return the point at which a regular layout has its one named base, if there is such."""
+    section = sections.nodes
+    if section.layout not in REGULAR or len(section.bases) != 1:
+        return None
+    ids, heights = node_ids(section, None), _layout_heights(sections, site)
+    points = LAYOUTS[section.layout](site, len(ids), stream(sections.seed, Purpose.LAYOUT))
+    row = ids.index(known_ids(section.bases, "nodes.base", ids)[0])
+    return (at_heights(points, heights) if heights else points)[row]
 
 
 def require_inside(site: Site, nodes: Nodes, key: str, noun: str, *, fitted: bool = True) -> None:

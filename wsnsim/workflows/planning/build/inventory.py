@@ -185,5 +185,7 @@ def _bases(sections: ScenarioConfig, places: Nodes, diagnostics: Diagnostics) ->
     elif places.ids:
         named = known_ids(sections.nodes.bases, "nodes.base", places.ids)
     elif sections.nodes.bases:
-        diagnostics.warnings.append("nodes.base is ignored without nodes.file; give design.base")
+        diagnostics.warnings.append(
+            "nodes.base is ignored, as the plan does not keep that node; give design.base a place"
+        )
     return list(dict.fromkeys([*named, *places.take(places.has_role("base")).ids]))

@@ -18,10 +18,11 @@ from wsnsim.placement.objectives.objective import Targets
 from wsnsim.scenario.build.deployment import laid_out_nodes
 from wsnsim.scenario.build.environment import Environment, build_environment, recorded_defaults
 from wsnsim.scenario.build.inputs import Diagnostics, Inputs, lists_its_nodes, read_inputs
-from wsnsim.scenario.build.nodes import listed_as_mains, most_central, needs_base
+from wsnsim.scenario.build.nodes import base_on_lattice, listed_as_mains, most_central, needs_base
 from wsnsim.scenario.build.priors import choose_prior
 from wsnsim.scenario.loading import Scenario
 from wsnsim.scenario.schema.config import scenario_errors
+from wsnsim.scenario.schema.design import Metres
 from wsnsim.scenario.schema.sensing import PointSection
 from wsnsim.workflows.planning.build.checks import check_keys
 from wsnsim.workflows.planning.build.constraints import ConstraintsBuilder
@@ -65,6 +66,7 @@ class _Builder:
     prior: FieldModel | None = None
 
     def build(self) -> DesignProblem:
+        self._keep_laid_out_base()
         given, goal, inputs = self.scenario.sections, self.goal, self.inputs
         check_keys(self.scenario, goal, inputs, self.environment.site, self.diagnostics)
         if isinstance(given.sensing, PointSection):
@@ -118,6 +120,23 @@ class _Builder:
     def _places_bases(self) -> bool:
         stated = self.scenario.sections.design.bases
         return self.goal.to_requirements or bool(stated and not self.goal.evaluate)
+
+    def _keep_laid_out_base(self) -> None:
+        """Keep a layout's base where a run has it, unless something else says where bases go."""
+        sections, inputs = self.scenario.sections, self.inputs
+        keys, has_files = sections.design, inputs.nodes or inputs.candidates
+        if has_files or keys.base is not None or keys.bases:
+            return
+        if not (isinstance(sections.sensing, PointSection) and sections.radio.links_new_nodes):
+            return
+        if (point := base_on_lattice(sections, self.environment.site)) is not None:
+            place = Metres(**dict(zip("xyz", point.tolist(), strict=False)))
+            self.scenario = self.scenario.with_keys({"design.base": place, "nodes.base": None})
+            self.inputs = replace(inputs, base_point=point[None])
+            self.diagnostics.inferred.append(
+                f"design.base: not given, so the base stays where nodes.layout has node "
+                f"{sections.nodes.bases[0]}, at ({', '.join(f'{k:g}' for k in point.round(2))})"
+            )
 
     def _with_allowances(self, constraints: Constraints) -> Constraints:
         """Allow the new bases. A plan to requirements has what it needs, unless the keys bar it."""
