@@ -1,13 +1,17 @@
 """Processing times, latency and loss, measured in runs, against SciPy's distributions."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
+import simpy
 from scipy import stats
-from support import LOCK_STEP, at, readings_of, run, trace_of
+from support import LOCK_STEP, Idle, at, readings_of, run, run_quietly, trace_of
 
-from wsnsim._core.delays import Gamma
+from wsnsim._core.delays import Constant, Gamma
 from wsnsim._core.streams import Purpose, stream
-from wsnsim.engine.config import NodeTiming, ProcessingTimes
+from wsnsim.engine.config import NodeTiming
+from wsnsim.engine.timetable import Timetable
 
 DELAYS = [
     ({"kind": "exponential", "mean": 0.5}, stats.expon(scale=0.5)),
@@ -66,15 +70,43 @@ def test_a_staggered_node_starts_at_a_uniform_time_within_one_mean():
 def test_nodes_that_share_a_table_of_times_each_follow_their_own_stream():
     speeds = np.array([1.0, 4.0, 0.5])
     timing = NodeTiming(Gamma(mean=2.0, shape=0.7), speeds, stagger=True, drifts=np.zeros(3))
-    times = ProcessingTimes(timing, seed=7, end=0)  # so that it runs out again and again
-    places, found = [times.first_place(node) for node in range(3)], np.zeros((3, 100))
-    for k, node in np.ndindex(100, 3):
-        if not times.ticks[places[node]]:
-            places[node] = times.renew(places[node])
-        found[node, k] = times.ticks[places[node]]
-        places[node] += 1
+    timetable = Timetable(timing, seed=7, end=0)  # so that it runs out again and again
+    ticks, nodes = np.hstack([*islice(timetable.stretches(), 600)])
+    assert (np.diff(ticks) >= 0).all()
     for node, speed in enumerate(speeds):
         random = stream(7, Purpose.PROCESSING, node)
         idle, seconds = 2 * random.random(), random.gamma(0.7, 2 / 0.7, 100)
         seconds[0] += idle
-        np.testing.assert_allclose(found[node], 1e9 * seconds / speed, rtol=0, atol=1)
+        found = np.diff(ticks[nodes == node][:100], prepend=0)
+        np.testing.assert_allclose(found, 1e9 * seconds / speed, rtol=0, atol=1)
+
+
+def test_the_longest_processing_times_do_not_overflow_into_the_run():
+    timing = NodeTiming(Constant(value=1e9), np.array([1e-3, 1e2]), False, np.zeros(2))
+    ticks, nodes = np.hstack([*islice(Timetable(timing, seed=0, end=10**18).stretches(), 5)])
+    assert nodes.all()
+    assert ticks.tolist() == [k * 10**16 for k in range(1, len(ticks) + 1)]
+
+
+def test_updates_and_timers_of_one_instant_go_in_the_order_that_plain_simpy_gives():
+    speeds, found, expected = [1, 4, 2, 1, 0.5], [], []
+
+    class Ticking(Idle):
+        def update(self):
+            node = self.node
+            found.append((node.now, node.id, "update"))
+            node.after(1, lambda: found.append((node.now, node.id, "timer")))
+
+    def process(node):
+        while True:
+            yield env.timeout(1 / speeds[node])
+            expected.append((env.now, node, "update"))
+            env.timeout(1).callbacks.append(lambda _: expected.append((env.now, node, "timer")))
+
+    env = simpy.Environment()
+    for node in range(len(speeds)):
+        env.process(process(node))
+    env.run(40.1)
+    keys = {"timing.speed": {"default": 1, "nodes": dict(enumerate(speeds))}, "nodes.count": 5}
+    run_quietly(LOCK_STEP | keys | {"duration": 40, "protocol": {"kind": Ticking}})
+    assert found == expected

@@ -4,10 +4,11 @@ Within one instant, the field moves and faults strike, then messages arrive, the
 and timers end, and records come last. Events of a phase run in the order of their scheduling.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import IntEnum
-from operator import attrgetter
-from typing import Any
+from functools import partial
+from heapq import heappush
+from typing import Any, Self
 
 import numpy as np
 import simpy
@@ -17,9 +18,12 @@ Action = Callable[[Any], None]
 
 
 class _Environment(simpy.Environment):
-    """SimPy's own, but reading the time calls no Python function."""
+    """SimPy's own, but reading the time is a plain look-up."""
 
-    now = property(attrgetter("_now"))
+    __slots__ = ("_now",)
+
+
+_Environment.now = _Environment._now  # type: ignore[assignment, method-assign, misc]
 
 
 class Timer(simpy.Event):
@@ -30,6 +34,13 @@ class Timer(simpy.Event):
     ) -> None:
         self.env, self.callbacks, self._ok, self._value = env, [action], True, None
         env.schedule(self, priority, delay)
+
+    @classmethod
+    def idle(cls, env: simpy.Environment) -> Self:
+        """Return a timer that is as if it had fired."""
+        timer = cls.__new__(cls)
+        timer.env, timer.callbacks, timer._ok, timer._value = env, [], True, None
+        return timer
 
     def repeat(self, delay: int, priority: EventPriority, action: Action) -> None:
         """Schedule a timer that has fired once more, which costs less than a new one."""
@@ -62,6 +73,10 @@ class Scheduler:
         self.now = 0
         """The same, for Python."""
         self.stopping = False
+        self.tickets: Iterator[int] = self.env._eid
+        """SimPy's numbers for its events, which give their order of scheduling."""
+        self.enter = partial(heappush, self.env._queue)
+        """Schedules a (tick, priority, ticket, event), as if at the time it got its ticket."""
 
     def after(self, delay: int, phase: Phase, action: Callable[[], None]) -> None:
         """Call `action` in `delay` ticks."""

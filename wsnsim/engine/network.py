@@ -12,11 +12,12 @@ from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.streams import Purpose
 from wsnsim.energy.meter import EnergyMeter
 from wsnsim.engine.alarms import AlarmWatch
-from wsnsim.engine.config import ProcessingTimes, SimulationConfig
+from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.faults import LinkFaults, schedule_faults
 from wsnsim.engine.interface import Node, Protocol, ReadingCounts
-from wsnsim.engine.processor import Processor, call_protocol
+from wsnsim.engine.processor import Processor, UpdateLoop, call_protocol
 from wsnsim.engine.routing import Router, Routing
+from wsnsim.engine.timetable import Timetable
 from wsnsim.field.interpolator import FieldInterpolator
 from wsnsim.field.sensing.sensor import tally_readings
 from wsnsim.radio import mailbox
@@ -78,7 +79,7 @@ class Network:
 
         sensors = config.sensing.sensors(truth, scheduler.clock, seed)
         drifts, mailboxes = config.timing.drifts.tolist(), self.link_layer.mailboxes()
-        times, charge = ProcessingTimes(config.timing, seed, end), self.meter.charge
+        timetable, charge = Timetable(config.timing, seed, end), self.meter.charge
         self.protocols: list[Protocol] = []
         self.processors = [Processor(scheduler, trace, self.meter) for _ in mailboxes]
         for index, (sensor, processor) in enumerate(zip(sensors, self.processors, strict=True)):
@@ -87,7 +88,8 @@ class Network:
             hardware = sensor, mailboxes[index], self.link_layer, scheduler, processor
             node = Node(index, config.facts, *hardware, charge, drifts[index], seed, watch)
             self.protocols.append(self._boot(node))
-            processor.run(times, index)
+            processor.ticket = next(scheduler.tickets)
+        UpdateLoop(scheduler, timetable, self.processors, trace, self.meter)
 
     def totals(self) -> tuple[dict[str, float], dict[str, Floats]]:
         """Return the network's figures up to now, and those by node."""

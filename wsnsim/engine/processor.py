@@ -1,20 +1,25 @@
 """A node's processor, which runs its protocol's updates and timers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
-from simpy.events import NORMAL, Event
+import numpy as np
+from simpy.events import NORMAL
 
-from wsnsim._core.scheduler import Phase, Scheduler
+from wsnsim._core.scheduler import Action, Phase, Scheduler, Timer
 from wsnsim.energy.meter import EnergyMeter
-from wsnsim.engine.config import ProcessingTimes, SimulationConfig
+from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.interface import Node, Protocol, add_node_note
+from wsnsim.engine.timetable import Timetable
 from wsnsim.radio.link_layer import OnDone
 from wsnsim.results.runs.recording import Trace
 
 _FAILURE_DELAY = 1_000_000
 """Ticks until a node learns of a failure, so that time passes if it sends again and again."""
+_TICKET = attrgetter("ticket")
 
 
 def call_protocol(action: Callable[[Any], None], argument: Any, node: Node) -> None:
@@ -26,25 +31,18 @@ def call_protocol(action: Callable[[Any], None], argument: Any, node: Node) -> N
         raise
 
 
-class Processor(Event):
-    """Calls a node's `update` at the end of each processing time. This is the hot loop.
-
-    It is itself the SimPy event, scheduled again and again, which costs half of what new ones do.
-    """
+class Processor:
+    """Runs a node's protocol. Its `ticket` is from when its present processing time began."""
 
     # Those that an update reads come first, side by side in memory.
     __slots__ = (
-        *("env", "callbacks", "_ok", "outages", "_trace", "_protocol", "updates", "_watched"),
-        *("_ticks", "_place", "_times", "_value", "_scheduler", "_meter", "_boots"),
-        *("has_lost_state", "_missed_timers"),
+        *("ticket", "outages", "_protocol", "updates"),
+        *("_scheduler", "_trace", "_meter", "_boots", "has_lost_state", "_missed_timers"),
     )
 
     def __init__(self, scheduler: Scheduler, trace: Trace | None, meter: EnergyMeter) -> None:
-        super().__init__(scheduler.env)
-        self._ok, self._value = True, None
-        self._scheduler, self._trace = scheduler, trace
-        self._meter, self._watched = meter, meter.watched
-        self.updates = self._boots = self.outages = 0
+        self._scheduler, self._trace, self._meter = scheduler, trace, meter
+        self.ticket = self.updates = self._boots = self.outages = 0
         self.has_lost_state = False
         self._missed_timers: list[Callable[[], None]] = []
 
@@ -62,12 +60,6 @@ class Processor(Event):
             add_node_note(error, node)
             raise
         return self._protocol
-
-    def run(self, times: ProcessingTimes, node: int) -> None:
-        """Begin. Processing times run on through an outage, so that it shifts no later update."""
-        self._times, self._ticks, self._place = times, times.ticks, times.first_place(node)
-        self.callbacks = _CALLBACKS
-        self.env.schedule(self, NORMAL, self._ticks[self._place])
 
     def set_timer(self, delay: int, action: Callable[[], None]) -> None:
         """Call `action` in `delay` ticks, unless the node reboots first."""
@@ -105,24 +97,61 @@ class Processor(Event):
             raise
         self._meter.wake(self._protocol.node.index)
 
-    def _update(self) -> None:
-        if not self.outages:
+
+class UpdateLoop:
+    """Calls a node's `update` at the end of each processing time. This is the hot loop.
+
+    One SimPy event is scheduled again for each update. So SimPy's queue holds only the next update
+    of the network, and stays short however many nodes there are. Processing times run on through
+    an outage, so that it shifts no later update.
+    """
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        timetable: Timetable,
+        processors: list[Processor],
+        trace: Trace | None,
+        meter: EnergyMeter,
+    ) -> None:
+        self._scheduler, self._trace, self._meter = scheduler, trace, meter
+        self._turns = chain.from_iterable(_in_turn(timetable, processors))
+        timer = Timer.idle(scheduler.env)
+        self._callbacks: list[Action] = [self._update]
+        timer.callbacks = self._callbacks
+        tick, self._next = next(self._turns)
+        scheduler.enter((tick, NORMAL, self._next.ticket, timer))
+
+    def _update(self, timer: Any) -> None:
+        processor, scheduler = self._next, self._scheduler
+        if not processor.outages:
             if self._trace:
-                self._trace.write(self._scheduler.now, "update", self._protocol.node.id)
+                self._trace.write(scheduler.now, "update", processor._protocol.node.id)
             try:
-                self._protocol.update()
+                processor._protocol.update()
             except Exception as error:
-                add_node_note(error, self._protocol.node)
+                add_node_note(error, processor._protocol.node)
                 raise
-            self.updates += 1
-            if self._watched:
-                self._meter.wake(self._protocol.node.index)
-        self._place += 1
-        if not (wait := self._ticks[self._place]):
-            self._place = self._times.renew(self._place)
-            wait = self._ticks[self._place]
-        self.callbacks = _CALLBACKS
-        self.env.schedule(self, NORMAL, wait)
+            processor.updates += 1
+            if self._meter.watched:
+                self._meter.wake(processor._protocol.node.index)
+        processor.ticket = next(scheduler.tickets)
+        tick, self._next = next(self._turns)
+        timer.callbacks = self._callbacks
+        scheduler.enter((tick, NORMAL, self._next.ticket, timer))
 
 
-_CALLBACKS: list[Callable[[Any], None]] = [Processor._update]
+def _in_turn(
+    timetable: Timetable, processors: list[Processor]
+) -> Iterator[Iterable[tuple[int, Processor]]]:
+    """Yield runs of updates. Those of one instant are put in order once all before are done."""
+    processor_of = processors.__getitem__
+    for ticks, nodes in timetable.stretches():
+        times, indices, done = ticks.data, nodes.data, 0
+        is_tied = np.concatenate([[False], ticks[1:] == ticks[:-1], [False]])
+        for first, last in np.flatnonzero(is_tied[1:] != is_tied[:-1]).reshape(-1, 2).tolist():
+            yield zip(times[done:first], map(processor_of, indices[done:first]), strict=True)
+            done = last + 1
+            tied = sorted(map(processor_of, indices[first:done]), key=_TICKET)
+            yield zip(times[first:done], tied, strict=True)
+        yield zip(times[done:], map(processor_of, indices[done:]), strict=True)
