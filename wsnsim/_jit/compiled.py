@@ -20,7 +20,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, type(None): numba.none}
 _TUPLE_TYPES: dict[tuple[int, ...], Any] = {}
 _PACKAGE = Path(__file__).parents[1]
-_COMPILED = re.compile("@kernel|@borrowing|numba")
+_COMPILED = "@kernel", "@borrowing", "numba"
 _IMPORT = re.compile(r"(?:from|import) (wsnsim[\w.]*)(?: import (\([^)]*\)|.*))?")
 """Parsing the files would add a tenth of a second to every start. Our imports are all absolute."""
 
@@ -161,7 +161,7 @@ def _kernel_sources() -> list[str]:
     for path in _PACKAGE.rglob("*.py"):
         name = ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts)
         sources[name.removesuffix(".__init__")] = path.read_text(encoding="utf-8")
-    waiting = [name for name, text in sources.items() if _COMPILED.search(text)]
+    waiting = [name for name, text in sources.items() if any(word in text for word in _COMPILED)]
     found = set()
     while waiting:
         name = waiting.pop()

@@ -3,7 +3,12 @@
 import io
 from pathlib import Path
 
+import matplotlib
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from wsnsim._core.arrays import NodeId
 from wsnsim._core.errors import InputError
@@ -78,7 +83,8 @@ def run_picture(result: Result, name: str) -> bytes | None:
 
 
 def warm_up() -> None:
-    """Load the fonts and the parser of mathematics, which the first picture would wait for."""
+    """Load the templates, fonts and parser of mathematics that a run's pictures would wait for."""
+    page.load_templates("base.html", "parts.html", "run.html")
     with style.house_style():
         figure, ax = style.subplots((1, 1))
         ax.set(yscale="log", title="°")
@@ -128,8 +134,25 @@ def _interactive_page(result: object, node: NodeId | None = None) -> str | None:
 def _encode(figure: Figure, format: str) -> bytes:
     if not isinstance(figure, PanelFigure):  # which needed its fonts to measure its labels
         add_fallback_fonts(figure)
-    figure.savefig(content := io.BytesIO(), format=format)
+    content = io.BytesIO()
+    if format == "png":
+        _write_png(figure, content)
+    else:
+        figure.savefig(content, format=format)
     return content.getvalue()
+
+
+def _write_png(figure: Figure, file: io.BytesIO) -> None:
+    """Write what `savefig` would, less the alpha channel. That is smaller in half the time."""
+    figure.set_dpi(dpi := matplotlib.rcParams["savefig.dpi"])
+    canvas = (
+        figure.canvas if isinstance(figure.canvas, FigureCanvasAgg) else FigureCanvasAgg(figure)
+    )
+    canvas.draw()
+    notes = PngInfo()
+    notes.add_text("Software", f"Matplotlib {matplotlib.__version__}")  # marks it as replaceable
+    pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    pixels.save(file, "png", compress_level=3, dpi=(dpi, dpi), pnginfo=notes)
 
 
 def as_html(result: object) -> str | None:

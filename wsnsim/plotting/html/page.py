@@ -86,6 +86,12 @@ def fragment(template: str, **context: Any) -> str:
     return _TEMPLATES.get_template(template).render(**context)
 
 
+def load_templates(*names: str) -> None:
+    """Compile these templates ahead of their use."""
+    for name in names:
+        _TEMPLATES.get_template(name)
+
+
 def _source(folder: str, name: str) -> str:
     return (_HERE / folder / name).read_text(encoding="utf-8")
 
