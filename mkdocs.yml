@@ -36,6 +36,7 @@ nav:
       - guides/handover.md
       - guides/calibrate.md
       - guides/study.md
+      - guides/intel-lab.md
       - guides/sweeps.md
       - guides/choosing.md
       - guides/linear.md
