@@ -9,6 +9,7 @@ from pilots import draw
 from scipy import linalg, stats
 
 from wsnsim.field import kriging
+from wsnsim.field.gaps import fill_gaps
 from wsnsim.field.kriging import Kriging, KrigingSystem
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 
@@ -107,7 +108,7 @@ def test_the_closed_forms_are_kriging_each_reading_and_gap_in_turn():
     covariance = matern(points, points, 2, 25) + 0.09 * np.eye(9)
     errors, variances = FIELD.condition(points, rows).leave_one_out()
     precision = KrigingSystem.factorise(covariance, known_mean=False).precision
-    filled, error_covariance = kriging.fill_gaps(precision, rows)
+    filled, error_covariance = fill_gaps(precision, rows)
     gap_variances = np.zeros(9)
     for (time, sensor), value in np.ndenumerate(rows):
         rest = ~np.isnan(rows[time]) & (np.arange(9) != sensor)

@@ -11,7 +11,8 @@ from scipy import linalg
 
 from wsnsim._core.arrays import Floats
 from wsnsim.estimation.colocation import group_by_place
-from wsnsim.field.kriging import KrigingSystem, fill_gaps
+from wsnsim.field.gaps import fill_gaps
+from wsnsim.field.kriging import KrigingSystem
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 
 LEAST_ROWS, MOST_ROWS, MOST_SENSORS = 30, 2_000, 500

@@ -19,7 +19,8 @@ from wsnsim._core.units import SCALES
 from wsnsim.estimation.cross_validation import thin_rows
 from wsnsim.estimation.empirical import LEAST_ROWS, MOST_SENSORS, learn_moments
 from wsnsim.field.covariates import Covariate
-from wsnsim.field.kriging import Kriging, fill_gaps, leave_one_out
+from wsnsim.field.gaps import fill_gaps, leave_one_out
+from wsnsim.field.kriging import Kriging
 from wsnsim.field.model import EmpiricalFieldModel, FieldModel
 from wsnsim.results.suspects import Episode
 

@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats
-from wsnsim.field.kriging import Posterior, leave_one_out
+from wsnsim.field.gaps import leave_one_out
+from wsnsim.field.kriging import Posterior
 from wsnsim.field.model import EmpiricalFieldModel
 
 _MEAN_MAGNITUDE = 4 / (math.pi * math.sqrt(3))
