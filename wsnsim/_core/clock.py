@@ -57,6 +57,11 @@ def to_ticks(seconds: float) -> int:
     return round(seconds * TICKS_PER_SECOND)
 
 
+def all_to_ticks(seconds: Floats) -> Ints:
+    """Return `to_ticks` of each time."""
+    return np.rint(seconds * TICKS_PER_SECOND).astype(np.int64)
+
+
 def to_seconds(ticks: int) -> float:
     """Return the float nearest to a time in ticks."""
     return ticks / TICKS_PER_SECOND

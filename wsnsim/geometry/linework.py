@@ -15,9 +15,10 @@ _STRAY = 0.1
 
 
 def lines_of(shapes: Any) -> np.ndarray:
-    """Return lines as they are, and the edges of areas."""
-    parts = shapely.get_parts(shapes)
-    return np.where(shapely.get_dimensions(parts) == 2, shapely.boundary(parts), parts)
+    """Return each line of one or more geometries, and each ring of their areas."""
+    parts = shapely.get_parts(shapely.get_parts(shapes))
+    is_area = shapely.get_dimensions(parts) == 2
+    return shapely.get_parts(np.where(is_area, shapely.boundary(parts), parts))
 
 
 def enclosed_area(shapes: Any) -> Any:

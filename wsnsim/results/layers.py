@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
 from wsnsim._core.errors import InputError
@@ -173,3 +174,9 @@ def log_error_scale(unit: str, errors: Iterable[Floats]) -> Scale:
 
 def _largest(values: Floats) -> float:
     return float(np.nanmax(np.abs(values), initial=0))
+
+
+def node_symbols(roles: ArrayLike, is_base: ArrayLike, is_kept: ArrayLike = False) -> np.ndarray:
+    """Return each node's symbol: a base's, or else its role's, which shows if a plan kept it."""
+    roles = np.asarray(roles, str)
+    return np.where(is_base, "base", np.where(is_kept, np.char.add("existing ", roles), roles))

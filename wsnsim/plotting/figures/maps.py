@@ -17,6 +17,7 @@ from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from wsnsim._core.arrays import Floats
 from wsnsim._core.format import shortened
+from wsnsim.geometry.linework import lines_of
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
 from wsnsim.plotting.figures import labels
@@ -261,13 +262,6 @@ def panel_size(layers: MapLayers, side: float = 2.9) -> tuple[float, float]:
     aspect = aspect_of(layers.outline)
     width = side / max(1.0, aspect) ** 0.7
     return width, width * aspect
-
-
-def lines_of(shape: Any) -> np.ndarray:
-    """Return the lines of one or more shapely geometries, and the rings of their polygons."""
-    parts = shapely.get_parts(shapely.get_parts(shape))
-    solid = shapely.get_dimensions(parts) == 2
-    return np.concatenate([parts[~solid], shapely.get_rings(parts[solid])])
 
 
 def _by_symbol(nodes: Nodes) -> dict[str, np.ndarray]:

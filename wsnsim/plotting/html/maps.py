@@ -10,9 +10,9 @@ import shapely
 
 from wsnsim._core.arrays import Floats, Ints
 from wsnsim.geometry.heights import has_z
+from wsnsim.geometry.linework import lines_of
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.plotting import style
-from wsnsim.plotting.figures.maps import lines_of
 from wsnsim.plotting.html.page import Data, id_labels, pack, subsample, thinning
 from wsnsim.results.layers import CellGrid, MapLayers, MapLinks, Scale
 from wsnsim.results.slices import OF_NODES, from_above, heights_in, nearest_layer

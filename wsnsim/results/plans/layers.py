@@ -10,7 +10,7 @@ import numpy as np
 
 from wsnsim._core.arrays import Floats
 from wsnsim.geometry.nodes import Nodes
-from wsnsim.results.layers import MapLayers, MapLinks, MapZone, Scale, site_layers
+from wsnsim.results.layers import MapLayers, MapLinks, MapZone, Scale, node_symbols, site_layers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,12 +46,12 @@ def plan_layers(
 
 
 def _nodes(summary: Mapping[str, Any], table: pd.DataFrame, data: xr.Dataset) -> Nodes:
-    roles = table.role.where(~table.index.isin(summary["bases"]), "base")
+    is_base = table.index.isin(summary["bases"]) | (table.role == "base")
+    roles = table.role.where(~is_base, "base")
     is_existing = ~table.index.isin(summary["new_nodes"]) & (not summary["question"]["evaluate"])
-    symbols = roles.where(~is_existing | (roles == "base"), "existing " + roles)
     points = table[[axis for axis in "xyz" if axis in data.dims]].to_numpy()
     names = tuple(table["name"]) if "name" in table else None
-    columns = {"symbol": symbols.to_numpy(str)}
+    columns = {"symbol": node_symbols(roles, is_base, is_existing)}
     return Nodes(tuple(table.index), points, tuple(roles), columns, names=names)
 
 

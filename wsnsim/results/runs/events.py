@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from wsnsim._core.clock import TICKS_PER_SECOND
+from wsnsim._core.clock import TICKS_PER_SECOND, to_seconds, to_ticks
 from wsnsim.results.storage.variables import Entries
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Switch(NamedTuple):
         """The same, as one of a run's events."""
         kind = f"{self.kind} {'on' if self.on else 'off'}"
         point = () if np.isnan(self.x) else (self.x, self.y)
-        return Event(self.tick / TICKS_PER_SECOND, kind, None, self.number, point)
+        return Event(to_seconds(self.tick), kind, None, self.number, point)
 
 
 class Event(NamedTuple):
@@ -87,7 +87,7 @@ def events(data: xr.Dataset) -> list[Event]:
     """Return all that a run stored of what happened, in order of time."""
     found = [*_node_events(data)]
     for time, *rest in _rows(data, "switch", "time kind number on x y"):
-        found.append(Switch(round(time * TICKS_PER_SECOND), *rest).event)
+        found.append(Switch(to_ticks(time), *rest).event)
     axes = "x y z" if "excursion_z" in data else "x y"
     excursions = _rows(data, "excursion", f"start delay node {axes}")
     for number, (start, delay, node, *place) in enumerate(excursions, 1):

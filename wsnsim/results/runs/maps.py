@@ -14,7 +14,7 @@ from wsnsim._core.spool import memory_map_of
 from wsnsim._core.time_text import DAY
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results import layers
-from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale
+from wsnsim.results.layers import MapLayers, MapLinks, MapRequest, Scale, node_symbols
 from wsnsim.results.runs.clock import time_label
 from wsnsim.results.runs.estimates import (
     Snapshot,
@@ -49,7 +49,7 @@ def shown_roles(result: Result) -> np.ndarray:
     data, summary = result.data, result.summary
     is_base = data.node.isin(summary.get("bases", [summary["base"]]))
     is_marked = marks_bases(summary["protocol"], is_star="node_delivery" in data)
-    return np.where(is_base & is_marked, "base", data.node_role)
+    return node_symbols(data.node_role, is_base & is_marked)
 
 
 class RunMaps:

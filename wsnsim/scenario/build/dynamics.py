@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wsnsim._core.arrays import Bools, Floats
-from wsnsim._core.clock import TICKS_PER_SECOND
+from wsnsim._core.clock import all_to_ticks
 from wsnsim._core.dynamics import Component
 from wsnsim._core.settings import LARGEST
 from wsnsim.estimation.kalman.budget import without_dynamics
@@ -142,6 +142,6 @@ def _interpolate(site: Site, values: Floats, points: Floats) -> Floats:
 
 
 def _all_on(sources: list[HeatSource], seconds: Floats) -> Bools:
-    ticks = np.rint(seconds * TICKS_PER_SECOND).astype(np.int64)
+    ticks = all_to_ticks(seconds)
     on = sources[0].is_on(ticks)
     return on & sources[1].is_on(ticks) if len(sources) > 1 else on

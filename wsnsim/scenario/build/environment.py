@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 
 from wsnsim._core import limits
-from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND, Calendar
+from wsnsim._core.arrays import Floats
+from wsnsim._core.clock import LONGEST, Calendar, all_to_ticks
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, listed, round_number
 from wsnsim.field.covariates import Covariate
@@ -204,7 +204,7 @@ def _from_raster(site: Site, section: SiteSection, raster: Raster, layers: Float
     calendar = Calendar(raster.start) if raster.start else None
     recorded = RecordedField(sample, as_log, float(seconds[-1]), interval, calendar)
     keyframes = lazy_keyframes(
-        _ticks(seconds), lambda some: np.tile(layers[some], site.layer_count)
+        all_to_ticks(seconds), lambda some: np.tile(layers[some], site.layer_count)
     )
     plausible = layers.min(), layers.max()
     return Environment(site, section, raster.unit, keyframes, len(seconds) > 1, plausible, recorded)
@@ -216,7 +216,7 @@ def _from_replay(site: Site, section: SiteSection, replay: Replay) -> Environmen
     # A keyframe within each pause is NaN for the sensors whose gap is too long to interpolate.
     pauses = np.flatnonzero(np.diff(times) > 2 * log.interval)
     times = np.union1d(times, (times[pauses] + times[pauses + 1]) / 2)
-    times = times[np.unique(_ticks(times), return_index=True)[1]]
+    times = times[np.unique(all_to_ticks(times), return_index=True)[1]]
 
     def sample() -> tuple[Floats, Floats]:
         used = [name not in replay.held_out for name in log.ids]
@@ -227,13 +227,9 @@ def _from_replay(site: Site, section: SiteSection, replay: Replay) -> Environmen
         return replay.nodes.positions[used], log.select(tuple(compress(log.ids, used)))
 
     recorded = RecordedField(sample, in_use, float(times[-1]), log.interval, log.calendar)
-    keyframes = lazy_keyframes(_ticks(times), lambda some: log.at(times[some]))
+    keyframes = lazy_keyframes(all_to_ticks(times), lambda some: log.at(times[some]))
     plausible = log.values.min(), log.values.max()
     return Environment(site, section, log.unit, keyframes, len(times) > 1, plausible, recorded)
-
-
-def _ticks(seconds: Floats) -> Ints:
-    return np.rint(seconds * TICKS_PER_SECOND).astype(np.int64)
 
 
 def recorded_defaults(

@@ -10,7 +10,7 @@ from wsnsim.geometry.nodes import Nodes
 from wsnsim.placement.constraints import Layout
 from wsnsim.placement.objectives.objective import Objective
 from wsnsim.placement.objectives.sgn_steady_state import SgnSteadyState
-from wsnsim.results.layers import MapLayers, Scale
+from wsnsim.results.layers import MapLayers, Scale, node_symbols
 from wsnsim.results.plans.draft import PlanDraft
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
 from wsnsim.workflows.planning.errors.whole_field import zoned_error
@@ -35,9 +35,8 @@ class Drafts:
 def _map(dry_run: PlannedScenario, layout: Layout, deviation: Floats) -> MapLayers:
     problem, constraints = dry_run.problem, dry_run.problem.constraints
     grid = problem.grid
-    roles = np.where(layout.values["base"], "base", layout.all_roles)
-    is_kept = ~layout.new & (roles != "base") & (not problem.goal.evaluate)
-    symbols = np.where(is_kept, np.char.add("existing ", roles), roles)
+    roles = node_symbols(layout.all_roles, layout.values["base"])
+    symbols = node_symbols(roles, roles == "base", ~layout.new & (not problem.goal.evaluate))
     mounts = [mount.shape for mount in constraints.mounts]
     return grid.map_layers(
         Scale("expected error", grid.unit, deviation.min(), deviation.max()),

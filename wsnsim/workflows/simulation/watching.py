@@ -13,7 +13,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim.engine.metrics import ErrorMetrics
 from wsnsim.geometry.nodes import Nodes
 from wsnsim.results.grid import Grid
-from wsnsim.results.layers import MapLayers, log_error_scale, temperature_scale
+from wsnsim.results.layers import MapLayers, log_error_scale, node_symbols, temperature_scale
 from wsnsim.results.runs.clock import RunClock
 from wsnsim.results.runs.curves import ErrorCurve
 from wsnsim.results.runs.estimates import Snapshot
@@ -42,9 +42,7 @@ class RunWatcher:
         if nodes.points is not None:
             is_marked = marks_bases(self._metadata.protocol, deployment.config.radio.is_star)
             is_base = [is_marked and name in self._metadata.bases for name in nodes.ids]
-            self._nodes = replace(
-                nodes, values={"symbol": np.where(is_base, "base", nodes.all_roles)}
-            )
+            self._nodes = replace(nodes, values={"symbol": node_symbols(nodes.all_roles, is_base)})
 
     def __call__(self, now: int, metrics: ErrorMetrics, truth: Floats, on: Bools) -> None:
         self._rows.extend((to_seconds(now), math.sqrt(metrics.mean_square), metrics.node_rmse))

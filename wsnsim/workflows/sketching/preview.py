@@ -20,7 +20,7 @@ from wsnsim.placement.constraints import Layout
 from wsnsim.placement.graph import linked_pairs
 from wsnsim.placement.links import LinkModel
 from wsnsim.placement.routes import find_routes
-from wsnsim.results.layers import MapLayers, MapLinks, Scale
+from wsnsim.results.layers import MapLayers, MapLinks, Scale, node_symbols
 from wsnsim.results.plans.layers import source_markers
 from wsnsim.workflows.planning.build.problem import build_design_problem
 from wsnsim.workflows.planning.errors.expected_rmse import ExpectedRmse
@@ -198,4 +198,4 @@ class Preview:
 
 def with_symbols(nodes: Nodes) -> Nodes:
     """Return the nodes as a map takes them."""
-    return nodes.with_values(symbol=np.where(is_base(nodes), "base", nodes.all_roles))
+    return nodes.with_values(symbol=node_symbols(nodes.all_roles, is_base(nodes)))
