@@ -20,15 +20,13 @@ from wsnsim.engine.simulation import run_network
 from wsnsim.field.truth import GmrfField
 from wsnsim.protocols.collection.readings import Collector
 from wsnsim.scenario.build.deployment import Deployment
+from wsnsim.workflows.simulation.work import receptions
 
 _SETTLING_ROUNDS = 20
 """Rounds for nodes to learn their links. A round is an update interval or a longer wake period."""
 _MOST_ROUNDS = 150
-_FRAME_WORK = 10
-"""Work is counted in frames heard, and sending one takes as long as this many."""
-_VALUES_FOR_A_FRAME = 500
-"""An update of a map with this many values takes as long as hearing a frame."""
 _USUAL_WORK, _MOST_WORK = 4e5, 3e6
+"""In `receptions`."""
 _MOST_KEYFRAMES = 10_000
 
 
@@ -125,14 +123,8 @@ def settling_time(deployment: Deployment) -> float:
 
 def _trial_length(deployment: Deployment, duration: int) -> int:
     """Return the ticks of a trial whose first half lets the network settle, or 0 for none."""
-    config, network, traffic = deployment.config, deployment.network, deployment.traffic
-    rates = config.timing.rates
-    interval = round_time(config)
-    shortest = 2 * settling_time(deployment)
-    frames = traffic.frames if traffic else rates
-    values = 0 if config.protocol.needs_thermometers else network.size
-    work = float(frames @ (config.topology.audible.degrees + _FRAME_WORK))
-    work += rates.sum() * (1 + values / _VALUES_FOR_A_FRAME)
+    config, work = deployment.config, receptions(deployment)
+    interval, shortest = round_time(config), 2 * settling_time(deployment)
     affordable = min(_USUAL_WORK / work, _MOST_ROUNDS * interval)
     if follows_the_field(config) and config.keyframes:  # which needs a whole day
         affordable = max(affordable, min(2 * DAY, _MOST_WORK / work))

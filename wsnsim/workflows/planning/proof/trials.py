@@ -13,7 +13,7 @@ from wsnsim._core.errors import WsnsimError
 from wsnsim._core.monitor import Monitor
 from wsnsim._core.streams import Purpose, stream
 from wsnsim._core.time_text import DAY
-from wsnsim.engine.config import RecordSchedule, SimulationConfig
+from wsnsim.engine.config import RecordSchedule
 from wsnsim.engine.faults import FaultInterval
 from wsnsim.engine.network import Network
 from wsnsim.engine.simulation import simulate
@@ -27,10 +27,10 @@ from wsnsim.workflows.planning.errors.expected_rmse import spread_sample
 from wsnsim.workflows.planning.export import PlannedScenario
 from wsnsim.workflows.simulation.forecast import follows_the_field, round_time, settling_time
 from wsnsim.workflows.simulation.running import build_result
+from wsnsim.workflows.simulation.work import run_work
 
 _RUN_WORK = 1.5e6
-"""Of a run that is cut short. Work is counted and not timed, so that a seed gives one answer. A
-unit is about a microsecond."""
+"""Of a run that is cut short."""
 _WORTH_CUTTING = 3
 """A run is cut short only if it would be this many times as long."""
 _FEWEST_SCORES, _MOST_SCORES = 16, 64
@@ -81,7 +81,7 @@ class Trials:
     def __init__(self, planned: PlannedScenario) -> None:
         self.planned, deployment = planned, planned.deployment
         sections, scores = deployment.scenario.sections, deployment.config.schedule.scores
-        per_second, per_score, at_start = _work(deployment)
+        per_second, per_score, at_start = run_work(deployment)
         settling = settling_time(deployment)
         metered = settling + _METERED_ROUNDS * round_time(deployment.config)
         seconds = max(_RUN_WORK / per_second, 2 * settling)
@@ -210,50 +210,6 @@ def _count_readings(network: Network) -> Floats:
     counts = [protocol.node.readings for protocol in network.protocols]
     rows = [each.reported for each in counts], [each.delivered for each in counts]
     return np.array([*rows, network.delivered_from], np.float64)
-
-
-def _work(deployment: Deployment) -> tuple[float, float, float]:
-    """Estimate the work of a simulated second, of taking the error once, and of the set-up."""
-    config, nodes = deployment.config, len(deployment.metadata.nodes)
-    per_second = _network_work(deployment) + _field_work(deployment)
-    maps = 1 if config.protocol.uses_routing() else nodes
-    values = config.evaluation.size * nodes
-    per_score = 300 + maps * (100 + nodes**2 / 500) + values * (maps + 5) / 10_000
-    if _has_filter(config):
-        per_score += maps * (600 + nodes**3 / 300)
-        per_second += config.timing.rates.sum() * maps * (0.5 + nodes**2 / 3_000)
-    files = sum(len(content) for content in deployment.inputs.values())
-    return per_second, per_score, 60_000 + files / 30 + values / 5
-
-
-def _has_filter(config: SimulationConfig) -> bool:
-    return bool(config.facts.kriging and config.facts.kriging.model.dynamics)
-
-
-def _network_work(deployment: Deployment) -> float:
-    """Estimate the work of a second's updates and frames."""
-    config, traffic = deployment.config, deployment.traffic
-    updates = float(config.timing.rates.sum())
-    degree = float(config.topology.audible.degrees.mean())
-    frames = float(traffic.frames.sum()) if traffic else updates
-    sent = traffic.bytes if traffic else 100 * updates
-    work = 30 * updates + sent * degree / 1_000
-    work += 40 * frames if config.protocol.uses_routing() else updates * degree
-    if config.topology.powers is not None:
-        work += frames * (60 + degree / 2)
-    return work + config.radio.idle_frame_rate * len(config.timing.rates) * (1 + degree / 25)
-
-
-def _field_work(deployment: Deployment) -> float:
-    """Estimate the work of drawing a second of the truth, for the run and for its control."""
-    sections, cells = deployment.scenario.sections, deployment.config.evaluation.values
-    if not isinstance(field := sections.field, GmrfField):
-        return 0.0
-    layers, cell = max(len(sections.site.layers or ()), 1), sections.site.cell or 1
-    side = math.sqrt(cells / layers) + 3 * field.correlation_length / cell
-    draws = bool(field.correlation_time) * (25 if sections.site.layers else 1)
-    each = 100 + draws * (20 + side**2 / 50) + sections.alarm.has_limits * (300 + cells / 5)
-    return field.keyframes_in(1.0) * each
 
 
 def share_connected(planned: PlannedScenario, sample: int, least: float = 0.0) -> float:
