@@ -15,6 +15,8 @@ from support import SMALL
 import wsnsim
 from wsnsim.api.logs import map_command
 from wsnsim.cli import app
+from wsnsim.cli.summary import saved_with_pictures
+from wsnsim.results.storage.atomic import write_all
 
 COMMAND = [sys.executable, "-m", "wsnsim"]
 
@@ -171,3 +173,11 @@ def test_the_spelled_command_of_a_study_passes_the_same_arguments(cli, monkeypat
     monkeypatch.setattr(wsnsim, "map_log", map_log)
     cli(*map_command(arguments | {"nodes": "nodes.csv"}, "out")[1:])
     assert {name: received[name] for name in arguments} == arguments
+
+
+def test_the_last_line_names_only_what_was_drawn():
+    Path("out").mkdir()
+    write_all(Path("out"), dict.fromkeys(["map.gif", "overview.png", "report.html", "a.csv"], b"x"))
+    Path("out/mine.png").touch()
+    line = saved_with_pictures(Path("out"), no_plots=False)
+    assert line == "Saved in out: see report.html, overview.png, map.gif"

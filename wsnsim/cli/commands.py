@@ -6,10 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Context, Exit, Option, Typer
 
 import wsnsim
-from wsnsim._core.format import listed
 from wsnsim._core.version import VERSION
 from wsnsim.cli.options import call, option, switch
-from wsnsim.cli.summary import answer_with_plan
+from wsnsim.cli.summary import answer_with_plan, saved_with_pictures
 from wsnsim.cli.terminal import FAILED, INTERRUPTED, Command
 
 app = Typer(
@@ -23,15 +22,6 @@ app = Typer(
 )
 command = app.command(cls=Command)
 
-_PICTURES = (
-    "overview.png",
-    "snapshots.png",
-    "network.png",
-    "layers.png",
-    "excursions.png",
-    "convergence.gif",
-    "report.html",
-)
 _FIT: Any = wsnsim.fit.__kwdefaults__
 _BIRDS: Any = wsnsim.reproduce.__kwdefaults__
 _PREDICTORS = ",".join(_BIRDS["predictors"])
@@ -154,8 +144,7 @@ def run(
         status = INTERRUPTED if summary["stop_reason"] == "interrupted" else FAILED
         ctx.obj.fail(f"{summary['stop_detail']}. What was recorded is in {out}", status)
     ctx.obj.answer(*describe_run(result))
-    drawn = [name for name in _PICTURES if not no_plots and (out / name).exists()]
-    ctx.obj.release(f"Saved in {out}{': see ' + listed(drawn) if drawn else ''}")
+    ctx.obj.release(saved_with_pictures(out, no_plots))
 
 
 @command
@@ -334,10 +323,8 @@ def map(
 ) -> None:
     """Map a temperature log, and report on it as a mapping study."""
     ctx.obj.holds_warnings = True
-    result = call(wsnsim.map_log, ctx)
-    ctx.obj.answer(result, "")
-    pictures = "overview.png" + ", layers.png" * ("z" in result.data.dims) + " and map.gif"
-    ctx.obj.release(f"Saved in {out}" + ("" if no_plots else f": see report.html, {pictures}"))
+    ctx.obj.answer(call(wsnsim.map_log, ctx), "")
+    ctx.obj.release(saved_with_pictures(out, no_plots))
 
 
 @command
