@@ -138,6 +138,7 @@ def run(
     """Simulate a scenario, and write its data and pictures."""
     from wsnsim.results.runs.words import describe_run
 
+    ctx.obj.holds_warnings = False
     result = call(wsnsim.run, ctx)
     summary = result.summary
     if summary["stop_reason"] != "completed":
@@ -175,7 +176,6 @@ def scenarios() -> None:
 @command
 def check(ctx: Context, scenario: Scenario, overrides: Overrides = None) -> None:
     """Say if a scenario is ready, and its running time and memory."""
-    ctx.obj.holds_warnings = True
     ctx.obj.answer(call(wsnsim.check, ctx))
 
 
@@ -322,7 +322,6 @@ def map(
     crs: Crs = None,
 ) -> None:
     """Map a temperature log, and report on it as a mapping study."""
-    ctx.obj.holds_warnings = True
     ctx.obj.answer(call(wsnsim.map_log, ctx), "")
     ctx.obj.release(saved_with_pictures(out, no_plots))
 
@@ -376,7 +375,6 @@ def design(
     force: Force = False,
 ) -> None:
     """Plan the cheapest deployment that meets the requirements."""
-    ctx.obj.holds_warnings = True
     plan = call(wsnsim.design, ctx)
     answer_with_plan(plan.summary, ctx.obj)
     if plan.is_cut_short:
@@ -405,6 +403,7 @@ def sweep(
     force: Afresh = False,
 ) -> None:
     """Run many cases on the same seeds, and compare them. The same command resumes."""
+    ctx.obj.holds_warnings = False
     done = call(wsnsim.sweep, ctx)
     ctx.obj.answer(done)
     if (done.runs.stop_reason == "failed").all():

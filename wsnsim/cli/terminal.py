@@ -21,8 +21,8 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 class Terminal(ProgressBar):
     """A command's monitor. It prints the library's messages with `flags` for parameter names.
 
-    The answer is to be the first line of the output, so notes are held until the command ends.
-    What cannot wait goes to stderr.
+    The answer is to be the first line of the output, so notes and warnings are held until the
+    command ends. A command that may run for long lets its warnings out at once, on stderr.
     """
 
     is_command = True
@@ -32,7 +32,7 @@ class Terminal(ProgressBar):
         self._flags = flags
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self.holds_warnings = False
+        self.holds_warnings = True
 
     def reword(self, message: object) -> str:
         """Turn "pass `force`" into "pass --force", and "`sensors` = 3" into "--sensors 3"."""
