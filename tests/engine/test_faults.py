@@ -328,6 +328,10 @@ def test_messages_frames_and_joules_balance(seed, radio, protocol, period, cycle
         ({"faults.failures": [{"at": 1}]}, r"failures\[0\].nodes is missing"),
         ({"faults.cuts": [{"nodes": ["A"], "at": 5, "until": 1}]}, "is before at"),
         (
+            {"faults.cuts": [{"nodes": ["A"], "at": "22:00", "until": "02:00"}]},
+            "2 hours .* next day",
+        ),
+        (
             {"faults.cuts": [{"area": "POLYGON((50 50,90 50,90 90,50 50))", "at": 1}]},
             "no node is in it",
         ),

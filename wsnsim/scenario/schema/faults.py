@@ -16,6 +16,7 @@ from wsnsim._core.settings import (
     refuse,
     setting,
 )
+from wsnsim._core.time_text import period
 from wsnsim.io.geo.features import is_shape
 
 EPISODE_KEYS = ("faults.failures", "faults.cuts", "faults.bursts")
@@ -42,7 +43,8 @@ class Episode(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.until is not None and self.until < self.at:
-            refuse("until", f"= {self.until:g} s is before at = {self.at:g} s; swap them")
+            order = f"= {period(self.until)} is before at = {period(self.at)}"
+            refuse("until", f'{order}; swap them, or write the next day as in "1 day 02:00"')
         if self.nodes is not None and self.area is not None:
             refuse("area", "is given with nodes; keep one or the other")
         if self.nodes is None and self.area is None and not isinstance(self, Burst):
