@@ -6,7 +6,13 @@ from itertools import count
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints
-from wsnsim._core.clock import LONGEST, TICKS_PER_SECOND, delays_in_ticks, to_seconds, to_ticks
+from wsnsim._core.clock import (
+    LONGEST,
+    all_to_ticks,
+    delays_in_ticks,
+    to_seconds,
+    to_ticks,
+)
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.engine.config import NodeTiming
 
@@ -36,7 +42,7 @@ class Timetable:
             random = stream(seed, Purpose.PROCESSING, node)
             shares[node], seconds[node] = random.random(), self._draw(node, random)
         idle = np.minimum(shares * timing.processing.mean / self._speeds, LONGEST)
-        starts = np.rint(timing.stagger * idle * TICKS_PER_SECOND).astype(np.int64)
+        starts = all_to_ticks(timing.stagger * idle)
         self._ticks = _accumulate(starts, seconds / self._speeds[:, None])
         """A row has a node's next few updates."""
 
