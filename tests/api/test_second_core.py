@@ -19,6 +19,7 @@ from wsnsim._core.second_core import SecondCore
 from wsnsim._jit.compiled import awaits_caching
 from wsnsim.api import drawing
 from wsnsim.estimation import compile_filter
+from wsnsim.results.runs.folder import run_pictures
 
 pytestmark = pytest.mark.slow
 
@@ -81,7 +82,7 @@ def test_the_filter_can_be_compiled_ahead():
 
 
 def test_pictures_are_the_same_from_either_process():
-    result, names = run(), drawing.RUN_PICTURES
+    result, names = run(), run_pictures(has_heights=False, has_limits=False)
     tasks = [partial(drawing._run_picture, result, name) for name in names]
     *contents, there = shared(drawing.prepare_to_draw, *tasks, os.getpid)[1:]
     assert there != os.getpid()

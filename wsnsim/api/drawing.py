@@ -22,12 +22,6 @@ if TYPE_CHECKING:
 
     Drawable = Displayed | Model
 
-RUN_PICTURES = ("overview.png", "network.png", "snapshots.png", "report.html")
-"""The slowest first, so that two cores end at about the same time."""
-LAYERS_PICTURE = "layers.png"
-"""Of a site with heights."""
-EXCURSIONS_PICTURE = "excursions.png"
-"""Of a run with limits."""
 SWEEP_PICTURES = ("curves.png", "summary.png", "tradeoff.png", "report.html")
 _MOST_SHARED = 100_000_000
 """The bytes of the largest result that is copied to a second process."""

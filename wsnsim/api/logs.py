@@ -22,7 +22,7 @@ from wsnsim.api.arguments import (
     names_in,
     paths_in,
 )
-from wsnsim.api.drawing import LAYERS_PICTURE, animate, plot, plot_variogram
+from wsnsim.api.drawing import animate, plot, plot_variogram
 from wsnsim.api.opening import load_model
 
 if TYPE_CHECKING:
@@ -225,7 +225,7 @@ def map_log(
     from wsnsim.results.mapping.study import study_files
     from wsnsim.results.model import MODEL, model_file
     from wsnsim.results.result import data_files, write_result
-    from wsnsim.results.runs.folder import MAP_ANIMATION, REPORT
+    from wsnsim.results.runs.folder import LAYERS_PICTURE, MAP_ANIMATION, REPORT
     from wsnsim.results.storage.geotiff import NO_GEOTIFF, can_write_geotiff
     from wsnsim.results.storage.output import prepare_output
     from wsnsim.results.storage.ownership import VARIOGRAM

@@ -16,9 +16,6 @@ from wsnsim._core.second_core import SecondCore
 from wsnsim._core.spool import Spool
 from wsnsim.api.arguments import Overrides, Progress, ctrl_c_cancels, folder_of, monitor_for
 from wsnsim.api.drawing import (
-    EXCURSIONS_PICTURE,
-    LAYERS_PICTURE,
-    RUN_PICTURES,
     RunPictures,
     plot,
     prepare_to_draw,
@@ -30,7 +27,7 @@ from wsnsim.protocols import BUILT_IN
 from wsnsim.protocols.collection.readings import Collector
 from wsnsim.results.result import Result, data_files, stop_reason_in, write_result
 from wsnsim.results.runs.excursions import EXCURSIONS
-from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE
+from wsnsim.results.runs.folder import ANIMATION, CAPTURE, DATA, TRACE, run_pictures
 from wsnsim.results.storage.atomic import writing
 from wsnsim.results.storage.output import prepare_output
 from wsnsim.results.storage.summary import repeats
@@ -132,9 +129,9 @@ def run(
         folder = folder_of(out)
         deployment = deploy(load_for(folder, DATA, scenario, overrides))
         monitor.checkpoint(0)
-        names = [*RUN_PICTURES] if folder and plots else []
-        names += [LAYERS_PICTURE] * bool(names and "z" in deployment.metadata.domain.dimensions)
-        names += [EXCURSIONS_PICTURE] * bool(names and deployment.config.watched)
+        has_heights = "z" in deployment.metadata.domain.dimensions
+        names = run_pictures(has_heights=has_heights, has_limits=bool(deployment.config.watched))
+        names = names if folder and plots else []
         # More threads of BLAS would spin on the second core, and could round differently.
         with _second_core(deployment, draws=bool(names)) as second, threadpool_limits(1):
             pictures = RunPictures(names, second)

@@ -33,6 +33,7 @@ from wsnsim.results.runs.estimates import (
     nodes_with_maps,
     snapshot_at,
 )
+from wsnsim.results.runs.folder import run_pictures
 from wsnsim.results.runs.maps import RunMaps
 from wsnsim.results.slices import Slice, choose_slice, section_of
 
@@ -278,12 +279,12 @@ def run_figures(result: Result, node: NodeId | None) -> dict[str, Callable[[], F
             "overview": partial(overview, result),
             "snapshots": partial(snapshots, result, shown),
             "network": partial(network_figure, result),
+            "layers": partial(_layers, result),
         }
-        if "z" in result.data.dims:
-            figures["layers"] = partial(_layers, result)
-    if "alarm_within" in result.data:
-        figures["excursions"] = partial(excursions_figure, result)
-    return figures
+    figures["excursions"] = partial(excursions_figure, result)
+    data = result.data
+    names = run_pictures(has_heights="z" in data.dims, has_limits="alarm_within" in data)
+    return {name: draw for name, draw in figures.items() if f"{name}.png" in names}
 
 
 def _layers(result: Result) -> Figure:
