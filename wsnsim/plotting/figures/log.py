@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 
 from wsnsim._core.clock import GAP, usual_steps
-from wsnsim._core.format import shortened
+from wsnsim._core.format import shortened, significant
 from wsnsim.plotting import style
 from wsnsim.plotting.figures.heights import layers_figures
 from wsnsim.plotting.figures.layout import PanelFigure
@@ -162,7 +162,8 @@ def variogram_figure(model: Model) -> Figure:
         below.set(ylabel="pairs", yticks=[], ylim=(0, 1.35 * max(bins.pairs)))
     ax.set(xlim=(0, longest), ylim=(0, top))
     ax.set_title(
-        f"Deviation {matern.sd:.3g} {unit}, correlation length {matern.correlation_length:,.5g} m, "
+        f"Deviation {matern.sd:.3g} {unit}, "
+        f"correlation length {significant(matern.correlation_length, 4):,g} m, "
         f"nugget {matern.nugget:.3g} {unit}²"
     )
     ax.set_ylabel(style.with_unit("half the mean squared difference", model.unit, "²"))
