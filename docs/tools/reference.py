@@ -43,6 +43,10 @@ SEE = {
 COMMANDS: Any = typer.main.get_command(app).commands
 COMMAND_OF = {"map_log": "map", "serve": "app"}
 """The commands that are not named as their functions are."""
+SELF_EVIDENT = ("field.columns", "nodes.columns", "record.columns", "design.columns", "design.base")
+"""The tables whose keys are only named, since their names say what they are."""
+IN_NODE_PAGE = ("Node", "Protocol")
+"""The classes whose members node.md has in full."""
 HUGE = 100_000
 """A bound from this size on only keeps out nonsense, and is left to the error message."""
 
@@ -65,7 +69,7 @@ def scenario_page() -> Iterator[str]:
         "node. Degrees are in the field's unit. A number that must be positive is at least 10⁻⁹."
     )
     described = list(section_with("", ScenarioConfig).keys)
-    yield key_table(described)
+    yield key_table({"": described})
     for name, usual in SECTIONS.items():
         kinds = dict(KINDS.get(f"{name}.kind", {"": usual}))
         if name == "radio":
@@ -75,19 +79,24 @@ def scenario_page() -> Iterator[str]:
         yield f"## `[{name}]`"
         see = f" See {SEE[name]}." if name in SEE else ""
         yield next(iter(sections.values())).meaning + see
-        for owners, keys in by_owners({kind: it.keys for kind, it in sections.items()}):
-            if len(owners) < len(kinds):
-                others = [it for it in owners if it not in MACS]
-                named = ["802.15.4", *others] if MACS.keys() <= set(owners) else owners
-                yield f"With {in_code(named, 'or')}:"
-            yield key_table(keys)
-            described += keys
-            for shape in (key.shapes[0] for key in keys if key.name in KINDS):
-                yield "\n".join(f"- `{choice}`: {text}" for choice, text in shape.choices.items())
+        groups = {
+            kinds_in_words(owners) if len(owners) < len(kinds) else "": keys
+            for owners, keys in by_owners({kind: it.keys for kind, it in sections.items()})
+        }
+        keys = [key for group in groups.values() for key in group]
+        for key in (key for key in keys if key.name in KINDS):
+            yield f"`{key.name}` is one of these."
+            yield "\n".join(f"- `{it}`: {text}" for it, text in key.shapes[0].choices.items())
+        yield key_table(groups)
+        described += keys
     yield "## Tables within keys"
-    for owners, keys in by_owners({key.name: inner_keys(key) for key in described}):
-        yield f"In {in_code(owners)}:"
-        yield key_table(keys)
+    inner = by_owners({it.name: inner_keys(it) for it in described if it.name not in SELF_EVIDENT})
+    yield key_table({f"In {in_code(owners)}": keys for owners, keys in inner})
+
+
+def kinds_in_words(kinds: Sequence[str]) -> str:
+    others = [it for it in kinds if it not in MACS]
+    return f"With {in_code(['802.15.4', *others] if MACS.keys() <= set(kinds) else kinds, 'or')}"
 
 
 def by_owners(keys: Mapping[str, Iterable[Key]]) -> Iterable[tuple[tuple[str, ...], list[Key]]]:
@@ -113,8 +122,12 @@ def is_by_node(key: Key) -> bool:
     return any(shape.label == "By id" for shape in key.shapes)
 
 
-def key_table(keys: Iterable[Key]) -> str:
-    rows = ((f"`{key.name}`{takes(key)}", default_of(key), meaning_of(key)) for key in keys)
+def key_table(groups: Mapping[str, Iterable[Key]]) -> str:
+    """Return one table of all the groups, each under its title if it has one."""
+    rows: list[Sequence[str]] = []
+    for title, keys in groups.items():
+        rows += [[f"**{title}**"]] * bool(title)
+        rows += [(f"`{key.name}`{takes(key)}", default_of(key), meaning_of(key)) for key in keys]
     return table("Key, Default, Meaning", rows)
 
 
@@ -142,6 +155,8 @@ def meaning_of(key: Key) -> str:
     """Return a key's meaning, with any choices that it does not name, or a table's example."""
     choices = [it for shape in key.shapes for each in (shape, *shape.items) for it in each.choices]
     is_named = key.name in KINDS or all(f'`"{it}"`' in key.meaning for it in choices)
+    if key.name in SELF_EVIDENT:
+        return f"{key.meaning} Keys: {in_code(dict.fromkeys(it.name for it in inner_keys(key)))}."
     if key.shapes[0].type == "mapping" and key.example:
         return f"{key.meaning} Example: {in_toml(key.example)}."
     return key.meaning if is_named else f"{key.meaning} Choices: {in_code(choices, 'or')}."
@@ -223,15 +238,19 @@ def python_page() -> Iterator[str]:
 def docstring(name: str, member: Any) -> Iterator[str]:
     summary, *rest = re.split(r"(?m)^(\w+)\n-+\n", inspect.getdoc(member) or "")
     parts = dict(zip(rest[::2], rest[1::2], strict=True))
+    if name in IN_NODE_PAGE:
+        yield f"{summary.strip()} See [the node interface](node.md)."
+        return
     if inspect.isfunction(member) or ("Parameters" in parts and not is_kind_of_error(member)):
         yield "```text\n" + call_of(name, member) + "\n```"
-    yield summary.strip()
     elsewhere = {"message", "key"} if is_kind_of_error(member) else set()
     if name != "load_scenario":
         elsewhere |= {"scenario", "overrides"}
     if inspect.isfunction(member) and (command := COMMANDS.get(COMMAND_OF.get(name, name))):
         elsewhere |= {"progress", *(it.name.removeprefix("no_") for it in command.params)}
-        yield f"Command: [`{command.name}`](commands.md#wsnsim-{command.name})."
+        link = f"[`wsnsim {command.name}`](commands.md#wsnsim-{command.name})"
+        summary = f"As {link}. " + summary.partition("\n\n")[2]
+    yield summary.strip()
     for title in [title for title in parts if title != "Examples"]:
         entries = re.findall(r"(?m)^(\S.*?)(?: : (.*))?\n((?: .*\n)*)", parts[title] + "\n")
         entries = [(head, kind, " ".join(text.split())) for head, kind, text in entries]
