@@ -3,12 +3,13 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import filelock
 import numba
 import numpy as np
 import platformdirs
@@ -19,6 +20,8 @@ from wsnsim._jit.linking import LinkingKernel
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _SCALARS = {int: numba.int64, float: numba.float64, type(None): numba.none}
 _TUPLE_TYPES: dict[tuple[int, ...], Any] = {}
+_LONGEST_WAIT = 20
+"""The seconds to wait for another process, which may have been stopped."""
 _PACKAGE = Path(__file__).parents[1]
 _COMPILED = "@kernel", "@borrowing", "numba"
 _IMPORT = re.compile(r"(?:from|import) (wsnsim[\w.]*)(?: import (\([^)]*\)|.*))?")
@@ -59,8 +62,7 @@ def compile_with(
     if not function.__module__.startswith("wsnsim."):
         return numba.jit(function, pipeline_class=pipeline_class, **options)
     compiled: Any = LinkingKernel(function, {}, options, pipeline_class=pipeline_class)
-    if folder := _cache_folder():
-        compiled._cache = _FaultTolerantCache(function, folder)
+    compiled._cache = _FaultTolerantCache(function, _cache_folder())
     return compiled
 
 
@@ -75,11 +77,21 @@ class _FaultTolerantCache(caching.NullCache):
         """Numba tries the folder for each kernel, so this waits until the kernel is needed."""
         before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, self._folder
         try:
-            return caching.FunctionCache(self._function)
+            return caching.FunctionCache(self._function) if self._folder else caching.NullCache()
         except RuntimeError:  # it has no source file
             return caching.NullCache()
         finally:
             numba.config.CACHE_DIR = before
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Wait for any process that is compiling this kernel, and make others wait for this one."""
+        with ExitStack() as held:
+            if self._folder:
+                with suppress(OSError, NotImplementedError):  # then both compile it
+                    name = f"{self._function.__module__}.{self._function.__qualname__}.lock"
+                    held.enter_context(filelock.FileLock(Path(self._folder, name), _LONGEST_WAIT))
+            yield
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

@@ -23,7 +23,7 @@ class LinkingKernel(CPUDispatcher):
     _subroutine: Any = None
 
     def compile(self, sig: Any) -> Any:
-        with global_compiler_lock:
+        with global_compiler_lock, self._cache.claim():
             LinkingKernel._depth += 1
             try:
                 return super().compile(sig)
@@ -44,10 +44,21 @@ class LinkingKernel(CPUDispatcher):
             options = self.targetoptions
             pipeline = _without_machine_code(self._compiler.pipeline_class)
             self._subroutine = _Subroutine(self.py_func, {}, options, pipeline_class=pipeline)
+            self._subroutine.cache = self._cache
         return types.Dispatcher(self._subroutine)
 
 
 class _Subroutine(CPUDispatcher):
+    cache: Any
+
+    def compile(self, sig: Any) -> Any:
+        """Take the whole kernel if that is in the cache, where a second core may have put it."""
+        if tuple(sig) not in self.overloads:
+            with self.cache.claim():
+                if code := self.cache.load_overload(sig, self.targetctx):
+                    self.add_overload(code)
+        return super().compile(sig)
+
     def get_call_template(self, args: Any, kws: Any) -> Any:
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 

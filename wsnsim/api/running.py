@@ -21,6 +21,7 @@ from wsnsim.api.drawing import (
     prepare_to_draw,
 )
 from wsnsim.api.opening import load_for, load_scenario
+from wsnsim.engine.precompiling import compile_engine, will_compile_engine
 from wsnsim.engine.simulation import simulate
 from wsnsim.estimation import compile_filter, will_compile_filter
 from wsnsim.protocols import BUILT_IN
@@ -157,8 +158,10 @@ def run(
 def _second_core(deployment: Deployment, *, draws: bool) -> SecondCore:
     """Return a process that gets ready for the later work, if there is any and memory allows."""
     config, preparations = deployment.config, list[Callable[[], None]]()
+    if will_compile_engine():  # meanwhile, this one compiles the radio and the protocol
+        preparations.append(compile_engine)
     kriging = issubclass(config.protocol, Collector) and config.facts.kriging
-    if kriging and will_compile_filter(kriging):  # meanwhile, this one compiles the radio
+    if kriging and will_compile_filter(kriging):
         preparations.append(compile_filter)
     if draws:
         preparations.append(prepare_to_draw)

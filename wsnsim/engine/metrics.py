@@ -106,7 +106,7 @@ def measure(
             posterior = estimates[nodes.index(base)] if base in nodes else posterior or estimates[0]
         rows = {row: np.empty(evaluation.size) for row in wanted[indices].nonzero()[0].tolist()}
         for part, maps in evaluation.evaluate(estimates):
-            _accumulate(maps, indices, weights, total, ensemble[part], target[part], sums)
+            accumulate(maps, indices, weights, total, ensemble[part], target[part], sums)
             for row, values in rows.items():
                 values[part] = maps[row]
         total += sum(weights.tolist())
@@ -181,7 +181,7 @@ def _batches(
 
 
 @partial(compile_with, fastmath={"reassoc"})  # so that the sums are vectorised
-def _accumulate(
+def accumulate(
     maps: Floats,
     nodes: Ints,
     weights: Floats,

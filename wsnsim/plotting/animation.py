@@ -99,10 +99,13 @@ def run_animation(
     error_ax.set_title("Error")
     last = series.snapshot(len(series.times) - 1)
     sections = panels.sections(cuts, last) if cuts and isinstance(panels, MapPanels) else []
-    title = estimate_ax.set_title(title_at(result, series.title, last.time), parse_math=False)
+    titles = [title_at(result, series.title, time) for time in series.times.tolist()]
+    title = estimate_ax.set_title(max(titles, key=len), parse_math=False)
     curves = {line: line.get_data() for line in show_curves(curve_ax, result, series)}
     move_legend_below(curve_ax)
     figure.pack()
+    fixed = f"{series.title} at "
+    clock = _split_off(title, fixed) if title.get_text().startswith(fixed) else title
     for line, points in curves.items():
         curve_ax.plot(*points, color=line.get_color(), alpha=0.2, scalex=False, scaley=False)
         line.set(marker="o", markersize=4, markevery=[-1], clip_on=False)
@@ -114,14 +117,26 @@ def run_animation(
         snapshot = series.snapshot(index)
         for panel in moving:
             panel.update(snapshot)
-        title.set_text(title_at(result, series.title, snapshot.time))
+        clock.set_text(titles[index].removeprefix(fixed))
         for line, (times, values) in curves.items():
             count = np.searchsorted(times, snapshot.time, side="right")
             line.set_data(times[:count], values[:count])  # type: ignore[index]
 
     lines = sorted(curves, key=lambda line: line.get_zorder())
-    artists = [title, *lines, *(artist for panel in moving for artist in panel.artists)]
+    artists = [clock, *lines, *(artist for panel in moving for artist in panel.artists)]
     return AnimationSpec(figure, artists, len(series.times), show)
+
+
+def _split_off(title: Any, start: str) -> Text:
+    """Leave a title its `start`, and return the rest, so that a frame draws fewer letters."""
+    ax, whole = title.axes, title.get_window_extent()
+    look: Any = {"font": title.get_font_properties(), "transform": title.get_transform()}
+    rest = ax.text(0, 1, title.get_text().removeprefix(start), parse_math=False, **look)
+    pixels = np.array([whole.x0, whole.x1 - rest.get_window_extent().width])
+    left, seam = (pixels - ax.bbox.x0) / ax.bbox.width
+    title.set(text=start, x=left, ha="left")
+    rest.set_x(seam)
+    return rest
 
 
 def log_animation(

@@ -194,15 +194,29 @@ def _file_until_full(
     return 0
 
 
-@kernel
 def _pool(table: Floats, alone: Floats, slot: float, semivariance: float) -> Floats:
     """Average each node's readings in each slot, but for the one at its time in `alone`.
 
     The mean stands for a reading at the mean time. For a random walk with this `semivariance` over
     a slot, the two differ with a variance of a sixth of that.
     """
-    pooled, counts, size = np.zeros(table.shape), np.zeros(len(table)), 0
-    rows, slots = np.zeros(len(alone), np.int64), np.full(len(alone), math.nan)
+    pooled, counts = np.zeros(table.shape), np.zeros(len(table))
+    rows, slots = np.zeros(len(alone), np.int64), alone * math.nan
+    return pooled[: _pool_into(pooled, counts, rows, slots, table, alone, slot, semivariance)]
+
+
+@borrowing
+def _pool_into(
+    pooled: Floats,
+    counts: Floats,
+    rows: Ints,
+    slots: Floats,
+    table: Floats,
+    alone: Floats,
+    slot: float,
+    semivariance: float,
+) -> int:
+    size = 0
     for k in range(len(table)):
         node, time = int(table[k, NODE]), table[k, TIME]
         index = np.floor(time / slot)
@@ -215,4 +229,4 @@ def _pool(table: Floats, alone: Floats, slot: float, semivariance: float) -> Flo
             pooled[row, column] += (table[k, column] - pooled[row, column]) / counts[row]
     for row in range(size):
         pooled[row, NOISE] = pooled[row, NOISE] / counts[row] + (counts[row] > 1) * semivariance / 6
-    return pooled[:size]
+    return size

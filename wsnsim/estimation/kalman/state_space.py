@@ -270,8 +270,10 @@ def move_covariance(blocks: Blocks, matrix: Floats, seconds: float, sign: float)
 @kernel
 def times_matrix(rows: Rows, matrix: Floats) -> Floats:
     """Return G M."""
-    product = np.zeros((len(rows.columns), matrix.shape[1]))
+    product = np.empty((len(rows.columns), matrix.shape[1]))
     for row in range(len(product)):
+        for k in range(matrix.shape[1]):
+            product[row, k] = 0.0
         for k in range(rows.columns.shape[1]):
             if rows.values[row, k]:
                 _add(product[row], rows.values[row, k], matrix[rows.columns[row, k]])
@@ -290,17 +292,19 @@ def add_transposed(total: Floats, rows: Rows, matrix: Floats) -> None:
 def _loadings(blocks: Blocks, block: int, table: Floats) -> Floats:
     """Return how much of a block is in each reading. The last blocks are the sources."""
     column = table.shape[1] - len(blocks.starts) + block
-    loadings = np.ones(len(table))
-    if column >= SOURCES:
-        for row in range(len(table)):
-            loadings[row] = table[row, column]
+    loadings = np.empty(len(table))
+    for row in range(len(table)):
+        loadings[row] = table[row, column] if column >= SOURCES else 1.0
     return loadings
 
 
 @kernel
 def _expected_readings(blocks: Blocks, table: Floats, time: float) -> Rows:
     """Return the rows that give the expected readings from the state at `time`."""
-    shape = len(table), blocks.orders.sum()
+    entries = 0
+    for order in blocks.orders:
+        entries += order
+    shape = len(table), entries
     columns, values, k = np.empty(shape, np.int64), np.empty(shape), 0
     for block in range(len(blocks.starts)):
         width, loadings, a, b = blocks.widths[block], _loadings(blocks, block, table), 0.0, 0.0
@@ -331,7 +335,7 @@ def _predict(
     reading: its covariance with the state at `time`, and last its residual.
     """
     count, size, seconds = len(table), len(covariance), time - before
-    times, nodes = table[:, TIME], table[:, NODE].astype(np.int64)
+    times, places, second = table[:, TIME], np.empty(count, np.int64), np.empty(count)
     rows = _expected_readings(blocks, table, before)
     known = times_matrix(rows, explained)
     among, joint = times_matrix(rows, known.T.copy()), np.empty((count, size + 1))
@@ -346,10 +350,10 @@ def _predict(
             joint[row, k] = -known[row, k]
     for block in range(len(blocks.starts)):
         start, width = blocks.starts[block], blocks.widths[block]
-        places = start + nodes * (width > 1)
+        for row in range(count):
+            places[row], second[row] = start + int(table[row, NODE]) * (width > 1), 0.0
         # Going back through the readings, these hold the first row of A up to each later one.
-        loadings = _loadings(blocks, block, table)
-        first, second = loadings.copy(), np.zeros(count)
+        loadings, first = _loadings(blocks, block, table), _loadings(blocks, block, table)
         for row in range(count - 1, -1, -1):
             if row + 1 < count and times[row + 1] > times[row]:
                 a, b, c = _transition(blocks, block, times[row + 1] - times[row])

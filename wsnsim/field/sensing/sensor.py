@@ -262,16 +262,16 @@ def _rows(sensor: Any) -> Ints:
 @borrowing
 def precision_into(sensor: Any, precision: Floats) -> None:
     """In a kernel, set `precision` to 1 / `variance`."""
-    own, loading = sensor.std**2, sensor.loading
+    own, loading = sensor.std * sensor.std, sensor.loading
     for k in range(len(loading)):
-        precision[k] = 1 / (own + loading[k] ** 2)
+        precision[k] = 1 / (own + loading[k] * loading[k])
 
 
 @kernel
 def _variance(sensor: Any) -> Floats:
     variance = np.empty(len(sensor.loading))
     for k in range(len(variance)):
-        variance[k] = sensor.std**2 + sensor.loading[k] ** 2
+        variance[k] = sensor.std * sensor.std + sensor.loading[k] * sensor.loading[k]
     return variance
 
 
