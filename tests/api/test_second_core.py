@@ -18,7 +18,10 @@ from wsnsim._core import second_core
 from wsnsim._core.second_core import SecondCore
 from wsnsim._jit.compiled import awaits_caching
 from wsnsim.api import drawing
+from wsnsim.engine.metrics import accumulate
+from wsnsim.engine.precompiling import compile_engine, will_compile_engine
 from wsnsim.estimation import compile_filter
+from wsnsim.radio.message_store import deliver_due, enqueue
 from wsnsim.results.runs.folder import run_pictures
 
 pytestmark = pytest.mark.slow
@@ -79,6 +82,14 @@ def test_a_script_needs_no_guard_and_leaves_no_orphan_when_killed():
 def test_the_filter_can_be_compiled_ahead():
     *_, is_still_due, there = shared(compile_filter, partial(awaits_caching, "filter"), os.getpid)
     assert not is_still_due and there != os.getpid()
+
+
+def test_the_engine_is_compiled_ahead_for_the_types_that_a_run_has():
+    run({"duration": 0.1})
+    before = accumulate.signatures, deliver_due.signatures
+    compile_engine()
+    assert (accumulate.signatures, deliver_due.signatures) == before
+    assert enqueue.signatures and not will_compile_engine()
 
 
 def test_pictures_are_the_same_from_either_process():
