@@ -83,6 +83,10 @@ class _FaultTolerantCache(caching.NullCache):
         finally:
             numba.config.CACHE_DIR = before
 
+    @property
+    def cache_path(self) -> str | None:
+        return self._files.cache_path
+
     @contextmanager
     def claim(self) -> Iterator[None]:
         """Wait for any process that is compiling this kernel, and make others wait for this one."""
