@@ -1,7 +1,6 @@
 """What is known of a network before it runs: by every node, and by its designer alone."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +8,7 @@ from scipy.sparse import csgraph
 
 from wsnsim._core.alarm import Alarm
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
+from wsnsim._core.lazy import lazy_property
 from wsnsim.engine.routing import HEADER_BYTES
 from wsnsim.estimation import Estimator, new_estimator
 from wsnsim.field.gmrf import GmrfPrecision
@@ -73,7 +73,7 @@ class NetworkConstants:
         """With thermometers, what is believed of the field before any reading."""
         return self._require_kriging("prior").model
 
-    @cached_property
+    @lazy_property
     def _blank_estimator(self) -> Estimator:
         return new_estimator(self._require_kriging("new_estimator"))
 
@@ -117,7 +117,7 @@ class NetworkInfo:
         """The index of the first base station."""
         return int(self.bases[0])
 
-    @cached_property
+    @lazy_property
     def routes(self) -> tuple[Floats, Ints]:
         """In a mesh, each node's fewest hops to a base, and its parent then or a number under 0."""
         return csgraph.dijkstra(

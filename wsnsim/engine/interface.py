@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from wsnsim._core import limits, settings
 from wsnsim._core.arrays import Floats, NodeId
 from wsnsim._core.clock import LONGEST, to_seconds, to_ticks
 from wsnsim._core.errors import PROTOCOL_NOTE
+from wsnsim._core.lazy import lazy_property
 from wsnsim._core.scheduler import Scheduler
 from wsnsim._core.streams import Purpose, stream
 from wsnsim._jit.binding import bind, bind_first, unpack
@@ -52,6 +52,7 @@ __all__ = [
     "unpack",
 ]
 """What it passes on from other modules, besides its own classes."""
+_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(slots=True)
@@ -113,7 +114,7 @@ class Node:
         self._router: Router | None = None
         self._charge, self._drift, self._seed, self._watch = charge, drift, seed, watch
 
-    @cached_property
+    @lazy_property
     def position(self) -> Floats | None:
         return None if self.facts.positions is None else self.facts.positions[self.index]
 
@@ -127,7 +128,7 @@ class Node:
         """Return what the node's clock showed at a true `time`, such as a message's `sent`."""
         return time * (1 + self._drift)
 
-    @cached_property
+    @lazy_property
     def random(self) -> np.random.Generator:
         """This node's own random stream. Drawing from it disturbs nothing else."""
         return stream(self._seed, Purpose.PROTOCOL, self.index)
@@ -170,10 +171,10 @@ class Node:
 
         `on_done` is later called with whether the first hop acknowledged the message.
         """
-        values = np.asarray(values, np.float64)
+        values = np.asarray(values, _FLOAT)
         if self._watch:
             self._watch.send(self.index, self.sensor, values)
-        self.router.send(values, size_of(values, size), on_done)
+        (self._router or self.router).send(values, size_of(values, size), on_done)
 
     def raise_alarm(self, sender: NodeId, taken: float, value: float) -> None:
         """At a base, make known what `sender` read at the time `taken` by its own clock.
@@ -277,7 +278,7 @@ class Protocol(ABC):
         self.node = node
         self.settings = settings
 
-    @cached_property
+    @lazy_property
     def weight(self) -> float:
         """The node's weight in the ensemble: q_i = 1 / tr Ω_i, unless the protocol sets another."""
         sensor = self.node.sensor

@@ -10,13 +10,14 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
 from wsnsim._core.arrays import Floats, NodeId, frozen
 from wsnsim._core.clock import TICKS_PER_SECOND, to_seconds, to_ticks
+from wsnsim._core.lazy import lazy_property
 from wsnsim._core.streams import Purpose, stream
 from wsnsim.radio.base import Radio
 from wsnsim.radio.link_layer import LinkLayer, OnDone, RunContext
@@ -165,7 +166,7 @@ class Router:
             routing.link_layer.set_parent(node, None)
             self._restart_trickle()
 
-    @cached_property
+    @lazy_property
     def _random(self) -> np.random.Generator:
         return stream(self._routing.seed, Purpose.ROUTING, self._node)
 

@@ -4,13 +4,13 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wsnsim._core.arrays import Bools, Floats, Ints, NodeId
+from wsnsim._core.lazy import lazy_property
 
 PINNED = "pinned"
 """The column of a positions file that says, by 1 or 0, whether a plan must keep each node."""
@@ -77,7 +77,7 @@ class Nodes:
         """Return the same nodes, with those that `mains` picks on the mains too."""
         return replace(self, power=tuple(np.where(self.mains | mains, "mains", "battery").tolist()))
 
-    @cached_property
+    @lazy_property
     def _rows(self) -> dict[NodeId, int]:
         return {name: row for row, name in enumerate(self.ids)}
 

@@ -38,6 +38,7 @@ _FILED, _EARLIEST, _LATENESS = range(3)
 class KalmanFilter(Estimator):
     """Weighs each reading by its age, and fills in silent sensors from their past and the rest."""
 
+    __slots__ = "_counters", "_newest", "_window"  # copying slows the attributes of a `__dict__`
     ages_readings = True
 
     def __init__(self, space: StateSpace) -> None:

@@ -24,7 +24,8 @@ class GossipKriging(Collector):
 
     def update(self) -> None:
         node, table, now, expiry = self.node, self._table, self.node.now, self._expiry
-        self._read_sensor(now)
+        value = self._read_sensor(now)
+        self.node.readings.reported += not (self._is_base or math.isnan(value))
         if self._is_base:
             # Readings from before a reboot may have been counted already.
             new = readings.count_new(table, node.mailbox.values(), self._started)

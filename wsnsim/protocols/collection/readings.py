@@ -1,13 +1,14 @@
 """Time-stamped readings as nodes hold them and pass them on."""
 
 import math
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from wsnsim._core.arrays import Floats, Ints, NodeId
 from wsnsim._core.clock import Period
+from wsnsim._core.lazy import lazy_property
 from wsnsim._core.settings import setting
 from wsnsim.engine.interface import (
     Estimator,
@@ -63,20 +64,21 @@ class Collector(Protocol):
         self._table = np.tile([_NEVER, np.nan, _NEVER], (count, 1))
         if self.settings.expiry:
             self._table = np.hstack([self._table, new_gap_statistics(count)])
-        own = node.sensor, np.empty(1), self._table, node.index
+        self._reading = np.empty(1)
+        """Its own newest."""
+        own = node.sensor, self._reading, self._table, node.index
         self._read_own = bind_first(_read_own, own, 0.0)
-        self._read_sensor(node.now, report=False)
+        self._read_sensor(node.now)
 
-    @cached_property
+    @lazy_property
     def _estimator(self) -> Estimator:
         return self.node.facts.new_estimator()
 
-    def _read_sensor(self, now: float, *, report: bool = True) -> float:
+    def _read_sensor(self, now: float) -> float:
         """Enter the node's own reading in the table, count it, and return it."""
         node, value = self.node, self._read_own(now)
         if not math.isnan(value):
             node.readings.taken += 1
-            node.readings.reported += report and not self._is_base
             if self._raises_alarms:
                 node.raise_alarm(node.id, now, value)
         return value

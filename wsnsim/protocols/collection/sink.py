@@ -56,7 +56,7 @@ class Sink(readings.Collector):
         node, settings = self.node, self.settings
         node.router.block = self._block
         self._draws_map, self._is_base = self._is_base, node.id in node.facts.bases
-        self._heartbeat, self._message = 0.0, np.empty(1)
+        self._heartbeat = 0.0
         if settings.report_on_change is not None:
             self._heartbeat = settings.heartbeat or _HEARTBEAT_INTERVALS * node.facts.period
         lasts = _LEAST_HEARTBEATS * self._heartbeat
@@ -69,7 +69,7 @@ class Sink(readings.Collector):
 
     def update(self) -> None:
         now = self.node.now
-        value = self._read_sensor(now, report=False)
+        value = self._read_sensor(now)
         if self._draws_map:
             self._update_estimator()
             if self._heartbeat:
@@ -87,8 +87,7 @@ class Sink(readings.Collector):
         # A heartbeat of a whole number of intervals is not to be missed through rounding.
         self._reported, self._due = value, taken + self._heartbeat * (1 - 1e-6)
         self.node.readings.reported += not (self._is_base or math.isnan(value))
-        self._message[0] = value
-        self.node.send_to_base(self._message)
+        self.node.send_to_base(self._reading)
 
     def _has_changed(self, value: float) -> bool:
         """NaN is a change too, which withdraws the last reading."""
@@ -106,7 +105,7 @@ class Sink(readings.Collector):
         self._estimator.update(np.array([now - period / 2]), nodes[silent], values[silent])
 
     def collect(self, message: Message) -> None:
-        node, value = self.node, float(message.values[0])
+        node, value = self.node, message.values.item(0)
         sender = node.facts.nodes.row(message.sender)
         node.readings.delivered += not (math.isnan(value) or message.sender in node.facts.bases)
         taken = node.to_own_clock(message.sent)

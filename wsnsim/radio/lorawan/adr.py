@@ -1,6 +1,7 @@
 """Adaptive data rate (ADR): the server trades a device's spare dB for speed, and then for power."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from wsnsim.radio.lorawan.phy import LEAST_SNR
@@ -27,11 +28,12 @@ Ladder = Sequence[Setting]
 """The settings that a device may use, from the one that reaches furthest. An index is a rung."""
 
 
+@cache
 def new_ladder(slowest: int, power: float) -> Ladder:
     """Return each spreading factor from the `slowest` at full `power`, and then lower powers."""
     fastest, steps = min(LEAST_SNR), int((power - _LEAST_POWER) // _POWER_STEP)
     rates = [Setting(sf, power) for sf in range(slowest, fastest - 1, -1)]
-    return rates + [Setting(fastest, power - _POWER_STEP * (k + 1)) for k in range(steps)]
+    return *rates, *(Setting(fastest, power - _POWER_STEP * (k + 1)) for k in range(steps))
 
 
 def best_snr(mean: float, fading: float) -> float:

@@ -90,6 +90,13 @@ class EndDevice:
     An uplink that gets no answer costs one event. Its windows are only written down.
     """
 
+    __slots__ = (
+        *("_shared", "_scheduler", "_env", "session", "_limit", "_uniforms", "_node", "ladder"),
+        *("rung", "_settled_rung", "queue", "uplink", "_sub_band", "_wants_answer", "downlink"),
+        *("_timer", "_end_timer", "_on", "_unanswered", "_uplink_end", "_ticks", "_wakeups"),
+        *("_awake_until", "_spells", "_prepared", "_frame", "_airtime", "_sending", "_windows"),
+    )
+
     def __init__(
         self,
         shared: Shared,
@@ -113,6 +120,7 @@ class EndDevice:
         """The answer that is on its way."""
         self._timer: Timer | None = None
         """The next step for the first in the queue."""
+        self._end_timer, self._prepared = Timer.idle(self._env), (-1, -1)
         self._on, self._unanswered, self._uplink_end = True, 0, 0
         self._windows: Spells = ()
         self._ticks, self._wakeups = [0] * (SENDING + len(self.ladder)), 0
@@ -141,6 +149,7 @@ class EndDevice:
         if on:
             return
         cancel(self._timer)
+        self._end_timer = Timer.idle(self._env)  # a cancelled one stays in the queue
         self._ticks, self._wakeups = self.activity()
         self._spells, self._awake_until = (), now
         if self.uplink is not None:
@@ -198,8 +207,9 @@ class EndDevice:
         self._sub_band, self._wants_answer = plan[channel], asks or datagram.confirmed
         self._unanswered += 1
         _, offered, _, size, _ = datagram.packet
-        rung, sf = self.rung, self.ladder[self.rung].sf
-        airtime, self._windows = shared.airtime(size, sf), shared.windows[sf]
+        if (size, self.rung) != self._prepared:
+            self._prepare(size)
+        uplink, airtime, rung = self._frame, self._airtime, self.rung
         end = self._uplink_end = now + airtime
         if not datagram.transmissions:
             counters.sent += 1
@@ -207,13 +217,21 @@ class EndDevice:
         counters.attempts += 1
         datagram.transmissions += 1
         self._limit.spend(plan[channel], now, end)
-        self._spells, self._awake_until = ((SENDING + rung, -airtime, 0),), end
+        self._spells, self._awake_until = self._sending, end
         self._ticks[SENDING + rung] += airtime
         self._wakeups += 1
-        self.uplink = Uplink(self.session, rung, channel, now, end)
-        shared.server.begin(self.uplink)
-        self._timer = Timer(self._env, airtime, _ENDING, self._end_uplink)
+        uplink.channel, uplink.start, uplink.end, uplink.receptions = channel, now, end, None
+        self.uplink, self._timer = uplink, self._end_timer
+        shared.server.begin(uplink)
+        self._end_timer.repeat(airtime, _ENDING, self._end_uplink)
         shared.on_wake(self._node)
+
+    def _prepare(self, size: int) -> None:
+        """Work out what all its uplinks of this size on this rung have in common."""
+        self._prepared, (sf, power) = (size, self.rung), self.ladder[self.rung]
+        self._frame = Uplink(self.session, sf, power)
+        self._airtime, self._windows = self._shared.airtime(size, sf), self._shared.windows[sf]
+        self._sending: Spells = ((SENDING + self.rung, -self._airtime, 0),)
 
     def _ask_or_back_off(self) -> bool:
         """Say whether ADR wants to hear from the server. Reach further if it long has not."""

@@ -181,7 +181,8 @@ class LoRaWanLinkLayer(LinkLayer):
         now = self._scheduler.now
         if self._trace:
             self._trace.write(now, "send", self._ids[sender], to, self._offered, size)
-        packet = self._offered, now, np.frombuffer(values.tobytes()), size, topic  # read-only
+        packet = self._offered, now, (kept := values.copy()), size, topic
+        kept.setflags(False)  # type: ignore[call-arg]  # read-only; a keyword would be slower
         device.send(Datagram(packet, self._confirms or on_done is not None, on_done))
 
     def _deliver(self, sender: int, packet: Packet, path: Path) -> None:

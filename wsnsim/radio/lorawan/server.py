@@ -37,13 +37,15 @@ class Session:
 
 @dataclass(slots=True, eq=False)
 class Uplink:
-    """A frame from a device."""
+    """A device's latest frame."""
 
     session: Session
-    rung: int
-    channel: int
-    start: int
-    end: int
+    sf: int
+    power: float
+    """In dBm."""
+    channel: int = 0
+    start: int = 0
+    end: int = 0
     receptions: list[Reception] | None = None
     """How each of the session's gateways hears it. None while it has the air to itself."""
 
@@ -92,12 +94,11 @@ class NetworkServer:
         if uplink is not self._alone:
             return self._decide(uplink)
         session, self._alone, best, strongest = uplink.session, None, None, -math.inf
-        sf, power = session.ladder[uplink.rung]
         for path in session.paths:
             gateway = path.gateway
             fade = self._fade(session.node, gateway.node, uplink.start, uplink.channel)
-            rssi = power - path.loss + fade
-            if rssi > strongest and gateway.on and rssi >= gateway.sensitivity[sf]:
+            rssi = uplink.power - path.loss + fade
+            if rssi > strongest and gateway.on and rssi >= gateway.sensitivity[uplink.sf]:
                 best, strongest = path, rssi
         return best or self._decide(uplink)  # which notes why it is lost
 
@@ -154,7 +155,7 @@ class NetworkServer:
 
     def _tell_gateways(self, uplink: Uplink) -> list[Reception]:
         session, start, channel = uplink.session, uplink.start, uplink.channel
-        (sf, power), receptions = session.ladder[uplink.rung], []
+        sf, power, receptions = uplink.sf, uplink.power, []
         for path in session.paths:
             gateway = path.gateway
             rssi = power - path.loss + self._fade(session.node, gateway.node, start, channel)
