@@ -139,7 +139,10 @@ class Project(UndoableFolder):
     def _draft(
         self, changes: Mapping[str, Any], files: Mapping[str, str | bytes]
     ) -> tuple[dict[Path, bytes], tuple[str, ...]]:
-        content, notes = edit_draft(self.path, self.follow(self.path) or b"", changes)
+        content, notes = self.follow(self.path) or b"", tuple[str, ...]()
+        # Editing takes a while, and most moves of a node change only the file of nodes.
+        if any(repr(self.get(key)) != repr(value) for key, value in changes.items()):
+            content, notes = edit_draft(self.path, content, changes)
         contents = {
             self.inside(name): each.encode() if isinstance(each, str) else each
             for name, each in files.items()

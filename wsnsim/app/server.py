@@ -1,5 +1,6 @@
 """Putting the page, the files and the guard together, and serving them."""
 
+import gc
 import socket
 import threading
 import webbrowser
@@ -48,6 +49,7 @@ def run_server(path: Path, listener: socket.socket, *, browser: bool) -> None:
     with confined(project.confinement), suppress(KeyboardInterrupt):
         try:
             project.reload()
+            gc.freeze()  # or each full collection would stall a gesture, to search the libraries
             uvicorn.Server(config).run([listener])
         finally:
             jobs.close(_PATIENCE)

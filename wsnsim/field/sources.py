@@ -29,7 +29,8 @@ class Spells:
 
     def includes(self, now: Any) -> Any:
         """Say whether ticks, one or an array, are in a spell."""
-        while self._edges[-1] <= min(np.max(now, initial=0), _NEVER - 1):
+        latest = now.max(initial=0) if isinstance(now, np.ndarray) else now
+        while self._edges[-1] <= min(latest, _NEVER - 1):
             self._extend()
         return self._edges.searchsorted(now, "right") % 2 == 0
 
@@ -135,8 +136,10 @@ class HeatSource(Settings):
         return heapq.merge(self._timetable(), self._drawn_spells() if self.gap else ())
 
     def _drawn_spells(self) -> Spells:
-        assert self._spells is not None, "a source with random spells must be drawn first"
-        return self._spells
+        # By its name, pydantic takes longer to find it than `is_on` takes for all else.
+        spells = (self.__pydantic_private__ or {})["_spells"]
+        assert isinstance(spells, Spells), "a source with random spells must be drawn first"
+        return spells
 
     def _timetable(self) -> Iterator[int]:
         phases = {to_ticks(time) for time in (self.on, self.off) if time is not None}

@@ -34,9 +34,11 @@ export class Ground {
   }
 
   show(scene, layer) {
+    const [before, isSameLayer] = [this.scene?.stamps, layer === this.layer];
     Object.assign(this, { scene, layer });
     this.canvas.hidden = !scene.raster;
-    if (scene.raster) this.paint();
+    if (scene.raster && !(isSameLayer && scene.stamps.raster === before.raster)) this.paint();
+    if (scene.stamps.lines === before?.lines) return;
     this.lines.clearLayers();
     if (scene.site) this.drawLines(scene);
   }

@@ -26,6 +26,13 @@ function svg(tag, attributes, ...children) {
   return element;
 }
 
+/** Set the attributes that differ, since even setting one to its own value has it styled anew. */
+function update(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+  }
+}
+
 function iconOf({ marker, colour, size, edge }, side, className, fill = colour) {
   const mark = OUTLINES[marker]
     ? svg("path", { d: OUTLINES[marker], fill, stroke: edge, "stroke-width": 1.5 / size })
@@ -90,19 +97,20 @@ export class Network {
     if (marker.look !== (marker.look = `${symbol} ${this.side}`)) {
       marker.setIcon(iconOf(symbols[symbol], this.side, "site-map-node"));
     }
-    const element = marker.setLatLng(at).getElement();
+    if (!at.equals(marker.getLatLng(), 0)) marker.setLatLng(at);
+    const element = marker.getElement();
     const gaps = site?.layers.map((z) => Math.abs(z - nodes.mast?.z[row])) ?? [];
     element.classList.toggle("elsewhere", gaps[this.layer] > Math.min(...gaps));
     element.classList.toggle("pinned", Boolean(pinned?.[row]));
-    element.dataset.node = id;
-    element.dataset.name = this.view.names && this.ids.length <= MOST_NAMES ? nodes.names[row] : "";
-    element.setAttribute("aria-label", this.describe(row));
+    const name = this.view.names && this.ids.length <= MOST_NAMES ? nodes.names[row] : "";
+    update(element, { "data-node": id, "data-name": name, "aria-label": this.describe(row) });
     if (element === document.activeElement) this.view.say(this.describe(row));
   }
 
   addNode(id, at) {
     const { view, map } = this;
-    const marker = L.marker(at, { draggable: view.movable, autoPanOnFocus: false }).addTo(map);
+    const options = { icon: L.divIcon(), draggable: view.movable, autoPanOnFocus: false };
+    const marker = L.marker(at, options).addTo(map);
     const report = (name) => view.$emit(name, { id, point: snap(map, toPoint(marker.getLatLng())) });
     marker.on({
       click: () => this.focus(id),
@@ -167,7 +175,7 @@ export class Network {
     const stop = this.markers.has(this.view.picked) ? this.view.picked : this.ids[0];
     for (const [id, marker] of this.markers) {
       marker.getElement().classList.toggle("picked", id === this.view.picked);
-      marker.getElement().tabIndex = id === stop ? 0 : -1;
+      update(marker.getElement(), { tabindex: id === stop ? "0" : "-1" });
     }
     this.drawLinks();
   }

@@ -3,12 +3,25 @@ import { leaflet as L } from "nicegui-leaflet";
 
 const ARRAYS = { f8: Float64Array, f4: Float32Array, u2: Uint16Array, u1: Uint8Array };
 
+function unpack(value) {
+  if (!value || typeof value !== "object") return value;
+  if (!value.packed) {
+    for (const key of Object.keys(value)) value[key] = unpack(value[key]);
+    return value;
+  }
+  const text = atob(value.bytes);
+  const bytes = new Uint8Array(text.length);
+  for (let k = 0; k < text.length; k++) bytes[k] = text.charCodeAt(k);
+  return new ARRAYS[value.packed](bytes.buffer);
+}
+
+/** Return a scene. Its `stamps` are equal for parts that another scene draws alike. */
 export function parse(text) {
-  return JSON.parse(text, (_, value) => {
-    if (!value?.packed) return value;
-    const bytes = Uint8Array.from(atob(value.bytes), (letter) => letter.charCodeAt(0));
-    return new ARRAYS[value.packed](bytes.buffer);
-  });
+  const scene = JSON.parse(text);
+  const { site, zones, noMount, raster, ramp } = scene;
+  const lines = JSON.stringify([site, zones, noMount, Boolean(raster)]);
+  const stamps = { lines, raster: lines + JSON.stringify([raster, ramp]) };
+  return { ...unpack(scene), stamps };
 }
 
 export const toLatLng = ([x, y]) => L.latLng(y, x);

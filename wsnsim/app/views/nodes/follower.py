@@ -14,8 +14,9 @@ from wsnsim.api.editing import Scenario
 from wsnsim.api.sketching import LayoutScore, Nodes, Preview, Sketch
 
 _T = TypeVar("_T")
-_QUIET = 0.5
-"""Seconds without an edit, after which the stored scenario is read again."""
+_QUIET = 2.0
+"""Seconds without an edit, after which the stored scenario is read again. That holds up the next
+edit, so it is longer than the pauses between a user's clicks."""
 
 
 class Follower:
