@@ -7,6 +7,7 @@ import pytest
 import wsnsim
 from wsnsim._core.confinement import Confinement, confined
 from wsnsim.api.editing import load_draft
+from wsnsim.api.sketching import Sketch, read_nodes
 from wsnsim.api.starting import (
     ROLES,
     bundled_project,
@@ -48,6 +49,14 @@ def test_a_file_starts_a_scenario_that_suits_its_size(name, text, role, radio):
     path = Path("scenario.toml").absolute()
     content = fit_to_site(path, new_scenario(path, dict.fromkeys(ROLES[role], name)))
     assert load_draft(path, {path: content}).sections.radio.kind == radio
+
+
+@pytest.mark.parametrize(("width", "depth"), [(30, 20), (20, 20), (50, 10), (12, 30), (100, 3)])
+def test_a_rectangle_starts_with_whole_rows_of_nodes(width, depth):
+    path = Path("scenario.toml").absolute()
+    content = fit_to_site(path, new_scenario(path, {"site.width": width, "site.height": depth}))
+    points = read_nodes(Sketch.of(load_draft(path, {path: content}))).positions.round(6)
+    assert len(points) == len({*points[:, 0]}) * len({*points[:, 1]}) >= 9
 
 
 def test_files_go_where_their_scenario_names_them_unless_that_is_outside():

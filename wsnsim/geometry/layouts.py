@@ -1,7 +1,7 @@
 """Ways to place exactly `count` nodes in a site. Each returns positions of shape (count, 2)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -63,6 +63,16 @@ def lattice(site: Site, count: int, _: np.random.Generator, *, hexagonal: bool) 
             innermost = np.argsort(distance(points, middle), kind="stable")[:count]
             return points[np.sort(innermost)]
         spacing *= 0.995
+
+
+def balanced_count(site: Site, counts: Iterable[int]) -> int:
+    """Return the first of the `counts` whose grid is best centred, as one of whole rows is."""
+
+    def offset(count: int) -> float:
+        centre = lattice(site, count, np.random.default_rng(0), hexagonal=False).mean(axis=0)
+        return round(math.dist(centre, site.outline.centroid.coords[0]), 6)
+
+    return min(counts, key=offset)
 
 
 def _inside(site: Site, points: Floats) -> Floats:

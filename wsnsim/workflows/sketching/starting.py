@@ -11,6 +11,7 @@ import numpy as np
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import round_number
 from wsnsim.estimation.quality_control import screen
+from wsnsim.geometry.layouts import balanced_count
 from wsnsim.io.geo.gis import SIDE_SUFFIXES, read_with_sides
 from wsnsim.io.geo.outline import read_outline, read_walls
 from wsnsim.io.geo.positions import read_positions
@@ -69,6 +70,7 @@ kind = "sink"
 """
 _LORAWAN_FROM = 500.0
 """Metres across a site, from which a mesh of a few nodes could not span it."""
+_STARTING_COUNTS = range(9, 17)
 _RASTER_SUFFIXES = {".tif", ".tiff", ".asc", ".nc", ".nc4", ".grd"}
 _SHAPE_SUFFIXES = {".dxf", ".shp", ".gpkg", ".kml", ".kmz", ".gpx", ".geojson", ".wkt"}
 _DRAWN_KEYS = ("mean", "sd", "correlation_length", "correlation_time")
@@ -142,15 +144,18 @@ def new_scenario(path: Path, keys: Mapping[str, Any]) -> bytes:
 
 
 def fit_to_site(path: Path, content: bytes) -> bytes:
-    """Return a `new_scenario` whose field and radio suit the size of its site.
+    """Return a `new_scenario` whose field, radio and number of nodes suit its site.
 
     Its files are read as for a run, so whatever is wrong with them is raised here.
     """
     scenario, diagnostics = load_draft(path, {path: content}), Diagnostics()
     inputs = read_inputs(scenario, diagnostics)
-    west, south, east, north = build_environment(scenario.sections, inputs, diagnostics).site.bounds
+    site = build_environment(scenario.sections, inputs, diagnostics).site
+    west, south, east, north = site.bounds
     across = float(np.hypot(east - west, north - south))
     changes: dict[str, Any] = {"radio.kind": "lorawan"} if across > _LORAWAN_FROM else {}
     if scenario.sections.field.kind == "gmrf":
         changes["field.correlation_length"] = float(round_number(across / 3))
+    if not inputs.nodes:
+        changes["nodes.count"] = balanced_count(site, _STARTING_COUNTS)
     return edit_draft(path, content, changes)[0]
