@@ -65,6 +65,7 @@ def test_the_figures_and_the_page_with_and_without_birds(monkeypatch):
     page = Path("out/report.html").read_text(encoding="utf-8").partition("<body")[2]
     assert "Zenodo record 5017538; give it with <code>birds</code>" in page and "`" not in page
     assert " °F at 4 s" in page and " degF" not in page
+    assert page.count('<img tabindex="0"') == 4
     drawn = {path.stem for path in Path("out").glob("*.png")}
     assert drawn == {"figure-1", "figure-2", "figure-4", "lemma-2"}
     errors = pd.read_csv("out/studies/size/runs.csv").groupby("variant").ensemble_error.mean()
