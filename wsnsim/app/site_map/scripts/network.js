@@ -17,6 +17,8 @@ const OUTLINES = {
 };
 const RACK = { words: "rack", d: "M-10-2H10V3H-10Z" };
 const MOST_NAMES = 120;
+const LINES = [0, 1, -1, 2, -2, 3]; // below its usual place, in the order in which a name tries them
+const [LINE_HEIGHT, LETTER_WIDTH, LONGEST_NAME] = [13, 6.5, 132]; // pixels, as in site_map.css
 const RISE = 0.1; // metres for each press of a key
 
 function svg(tag, attributes, ...children) {
@@ -62,6 +64,7 @@ export class Network {
   constructor(map, view) {
     Object.assign(this, { map, view, markers: new Map(), dragged: null });
     [this.links, this.marks] = [new Links(map), L.layerGroup().addTo(map)];
+    map.on("zoomend", () => this.placeNames());
   }
 
   get ids() {
@@ -85,6 +88,7 @@ export class Network {
       this.markers.delete(id);
     }
     scene.ids.forEach((id, row) => this.drawNode(id, row));
+    this.placeNames();
     this.drawMarks();
     this.showSelection();
   }
@@ -105,6 +109,23 @@ export class Network {
     const name = this.view.names && this.ids.length <= MOST_NAMES ? nodes.names[row] : "";
     update(element, { "data-node": id, "data-name": name, "aria-label": this.describe(row) });
     if (element === document.activeElement) this.view.say(this.describe(row));
+  }
+
+  /** Move each name up or down until it covers no other. One that finds no room is left out. */
+  placeNames() {
+    const boxes = [];
+    for (const marker of this.markers.values()) {
+      const element = marker.getElement();
+      if (!element.dataset.name) continue;
+      const { x, y } = this.map.latLngToLayerPoint(marker.getLatLng());
+      const right = x + Math.min(LETTER_WIDTH * element.dataset.name.length, LONGEST_NAME) + 2;
+      const near = boxes.filter((box) => box.x < right && x < box.right);
+      const isFree = (k) => near.every((box) => Math.abs(box.y - y - k * LINE_HEIGHT) >= LINE_HEIGHT);
+      const line = LINES.find(isFree);
+      if (line !== undefined) boxes.push({ x, right, y: y + line * LINE_HEIGHT });
+      element.classList.toggle("crowded", line === undefined);
+      element.style.setProperty("--down", `${(line ?? 0) * LINE_HEIGHT}px`);
+    }
   }
 
   addNode(id, at) {
