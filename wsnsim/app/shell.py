@@ -48,10 +48,26 @@ class Shell:
         self._standing_in: object = None
         ui.keyboard(self._on_key, repeating=False, ignore=["input", "select", "textarea"])
         self._own.on_change(self._update)
-        project.listeners.append(listener := lambda: self._own.update(visible=True))
-        ui.context.client.on_delete(lambda: project.listeners.remove(listener))
+        self._follow_while_connected()
         self._update()
         self._remember_tab()
+
+    def _follow_while_connected(self) -> None:
+        """A page that was closed or reloaded is kept for a while, and must do no work meanwhile."""
+        client, listeners = ui.context.client, self._project.listeners
+
+        def follow() -> None:
+            self._own.update(visible=client.has_socket_connection)
+
+        def follow_connection() -> None:
+            follow()
+            for panel, workspace in self._views.values():
+                workspace.update(visible=panel.visible and client.has_socket_connection)
+
+        listeners.append(follow)
+        client.on_connect(follow_connection)
+        client.on_disconnect(follow_connection)
+        client.on_delete(lambda: listeners.remove(follow))
 
     def _build_header(self, tab: str) -> None:
         with ui.header(wrap=False).classes("items-center"):

@@ -1,5 +1,6 @@
 """What a view is given: the project, the jobs, and its place in one open page."""
 
+import asyncio
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from nicegui import events, ui
+from nicegui import background_tasks, events, helpers, ui
 
 from wsnsim._core.errors import WsnsimError
 from wsnsim._core.format import with_degree_signs
@@ -45,11 +46,11 @@ class Workspace:
 
         While the tab is hidden, the call waits until it is shown.
         """
-        self._on_change.append(_in_context(react))
+        self._on_change.append(_Reaction(react))
 
     def on_show(self, react: Callable[[], Any]) -> None:
         """Call `react` whenever the user comes back to this tab."""
-        self._on_show.append(_in_context(react))
+        self._on_show.append(_Reaction(react))
 
     def update(self, *, visible: bool) -> None:
         """Bring the view up to date. This is for the page's shell."""
@@ -80,8 +81,25 @@ class Workspace:
             )
 
 
-def _in_context(react: Callable[[], Any]) -> Callable[[], None]:
-    """Return a function that calls `react` in the part of the page that is being built now."""
-    anchor = ui.element().classes("hidden")
-    arguments = events.UiEventArguments(sender=anchor, client=anchor.client)
-    return lambda: None if anchor.is_deleted else events.handle_event(lambda: react(), arguments)
+class _Reaction(ui.element):
+    """Calls `react` in the part of the page that is being built now, and ends with that part."""
+
+    def __init__(self, react: Callable[[], Any]) -> None:
+        super().__init__()
+        self.classes("hidden")
+        self._react, self._tasks = react, set[asyncio.Task[Any]]()
+
+    def __call__(self) -> None:
+        if not self.is_deleted:
+            arguments = events.UiEventArguments(sender=self, client=self.client)
+            events.handle_event(self._start, arguments)
+
+    def _start(self) -> None:
+        if helpers.should_await(outcome := self._react()):
+            self._tasks.add(task := background_tasks.create(outcome, context=self.parent_slot))
+            task.add_done_callback(self._tasks.discard)
+
+    def _handle_delete(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        super()._handle_delete()
