@@ -9,7 +9,8 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from wsnsim._core.errors import InputError
 from wsnsim.app.folder import OUTPUTS, Folder
 
-_PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+"""The kind of each suffix."""
 # Anyone may have put a report in the folder. A sandbox gives it an origin of its own, from which
 # it can reach neither the app nor the network.
 _SANDBOX = (
@@ -41,7 +42,7 @@ def file_routes(folder: Folder) -> APIRouter:
         first, *rest = path.relative_to(folder.folder).parts
         if path.suffix == ".html" and first in OUTPUTS and len(rest) == 2:
             return FileResponse(path, headers=headers, media_type="text/html")
-        if picture := _PICTURES.get(path.suffix.lower()):
+        if picture := PICTURES.get(path.suffix.lower()):
             return FileResponse(path, headers=headers, media_type=f"image/{picture}")
         return FileResponse(path, 200, headers, "application/octet-stream", filename=path.name)
 

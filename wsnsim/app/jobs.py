@@ -1,5 +1,6 @@
 """Long work, done in worker processes so that it can neither stall the app nor bring it down."""
 
+import asyncio
 import os
 import pickle
 import subprocess
@@ -9,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 import psutil
@@ -18,6 +19,10 @@ from wsnsim._core.confinement import Confinement
 from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim.app import worker
 from wsnsim.app.folder import refuse_library_settings
+
+_T = TypeVar("_T")
+_POLL = 0.01
+"""Seconds between looks at a call that is awaited."""
 
 
 class Job:
@@ -83,7 +88,8 @@ class Job:
             if not self._killed:
                 self.error = WsnsimError(
                     f"the worker process died (exit status {status}), perhaps for lack of memory; "
-                    "the project is unharmed, so try again, or with fewer nodes or cells"
+                    "the project is unharmed, so try again, or with fewer nodes, cells or "
+                    "readings"
                 )
         self._ended.set()
         self.revision += 1
@@ -105,7 +111,12 @@ class Jobs:
     def __init__(self, confinement: Confinement) -> None:
         self._confinement = confinement
         self._latest: dict[str, Job] = {}
+        self._calls: list[Job] = []
         self._idle: list[_Worker] = []
+
+    def prepare(self, *modules: str) -> None:
+        """Have a worker import some modules now, so that the first job need not wait for that."""
+        self._idle.append(_Worker(self._confinement.folder, *modules))
 
     def start(self, name: str, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Job:
         """Call `function(*args, **kwargs, progress=monitor)` in a worker, in the project's folder.
@@ -115,13 +126,29 @@ class Jobs:
         """
         if (earlier := self.get(name)) and earlier.running:
             raise InputError(f"a {name} is already under way; wait for it, or stop it")
+        self._latest[name] = self._begin(partial(function, *args, **kwargs), kwargs.get("out"))
+        return self._latest[name]
+
+    async def call(self, function: Callable[..., _T], *args: Any) -> _T:
+        """Return `function(*args)` from a worker, or raise its error, such as the worker's death.
+
+        This is for reading users' files, which may take any memory. It has no progress and no name.
+        """
+        job = self._begin(lambda progress: function(*args), None)
+        self._calls = [job, *(each for each in self._calls if each.running)]
+        while job.running:
+            await asyncio.sleep(_POLL)
+        if job.error:
+            raise job.error
+        return job.result
+
+    def _begin(self, call: Callable[..., Any], out: Path | None) -> Job:
         refuse_library_settings(self._confinement.folder)
         # The call is unpickled only once the worker is confined.
-        call = cloudpickle.dumps(partial(function, *args, **kwargs))
-        task = pickle.dumps((self._confinement, call))
+        task = pickle.dumps((self._confinement, cloudpickle.dumps(call)))
         self._idle = [each for each in self._idle if each.is_alive]
         process = self._idle.pop() if self._idle else _Worker(self._confinement.folder)
-        self._latest[name] = job = Job(process, kwargs.get("out"))
+        job = Job(process, out)
         process.lock.acquire()  # so that a cancel cannot overtake the task
 
         def run() -> None:
@@ -148,7 +175,7 @@ class Jobs:
             for job in jobs:
                 job.wait(patience)
         finally:
-            for job in jobs:
+            for job in *jobs, *self._calls:
                 job.kill()
             while self._idle:
                 self._idle.pop().kill()
@@ -164,10 +191,10 @@ class Jobs:
 class _Worker:
     """A process and the pipes to it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *modules: str) -> None:
         self.lock = threading.Lock()
         self._process: Any = subprocess.Popen(
-            [sys.executable, "-m", worker.__name__],
+            [sys.executable, "-m", worker.__name__, *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=folder,

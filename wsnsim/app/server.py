@@ -48,6 +48,7 @@ def run_server(path: Path, listener: socket.socket, *, browser: bool) -> None:
     )
     with confined(project.confinement), suppress(KeyboardInterrupt):
         try:
+            jobs.prepare("wsnsim.api.watching", "wsnsim.api.studying", "wsnsim.api.starting")
             project.reload()
             gc.freeze()  # or each full collection would stall a gesture, to search the libraries
             uvicorn.Server(config).run([listener])

@@ -208,7 +208,7 @@ class JobPanel(ui.column):
             return
         self._shown, running = (job, job.revision), job.running
         self._show_progress(job)
-        self._messages.show(job.error, job.warnings, job.notes)
+        self._messages.show(None if running else job.error, job.warnings, job.notes)
         has_just_ended = not running and job is not self._ended
         self._ended = self._ended if running else job
         for react in self._on_update, self._on_end if has_just_ended else None:

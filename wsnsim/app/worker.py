@@ -1,8 +1,10 @@
 """The program of a worker process, which does one job after another.
 
-It reads pickled tasks from its standard input, and writes pickled (name, value) pairs back.
+It reads pickled tasks from its standard input, and writes pickled (name, value) pairs back. Its
+arguments name modules to import while it waits for the first.
 """
 
+import importlib
 import os
 import pickle
 import sys
@@ -61,6 +63,8 @@ def main() -> None:
             replies.flush()
 
     threading.Thread(target=_listen, args=(orders, tasks, send), daemon=True).start()
+    for name in sys.argv[1:]:
+        importlib.import_module(name)
     while True:
         task, monitor = tasks.get()
         try:

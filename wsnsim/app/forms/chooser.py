@@ -20,8 +20,7 @@ async def choose_file(workspace: Workspace, title: str, take: Callable[[str], ob
     project = workspace.project
 
     def store(files: dict[str, bytes]) -> None:
-        names = [project.store(name, content) for name, content in files.items()]
-        dialog.submit(min(names, key=_rank))
+        dialog.submit(min(project.store_all(files), key=_rank))
 
     with ui.context.client.content, ui.dialog() as dialog, ui.card().classes("w-[30rem]"):
         heading(title)

@@ -1,13 +1,12 @@
 """The controls that stand beside a map which is edited."""
 
-import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from nicegui import ui
 
-from wsnsim.app.forms.text import number_of
+from wsnsim.app.forms.number_input import NumberInput
 from wsnsim.app.widgets import empty_state
 from wsnsim.app.workspace import Workspace
 
@@ -40,13 +39,7 @@ def tool_bar(tools: Mapping[str, str], on_change: Callable[[], Any]) -> ui.toggl
 
 def text_field(label: str, on_commit: Callable[[str], Any], span: int = 2) -> ui.input:
     """Add a field, `span` sixths wide, whose text is taken on Enter and when it is left."""
-    field = ui.input(label).props("dense outlined stack-label").classes(f"col-span-{span}")
-
-    def commit(event: Any) -> Any:
-        field.props["data-stored"] = None  # so that what is refused gives way to what is stored
-        return on_commit(event.args.strip())
-
-    return field.on("change", commit)
+    return _committing(ui.input(label), on_commit, span)
 
 
 def number_field(
@@ -55,13 +48,21 @@ def number_field(
     """Add such a field for a number. If it is `optional`, an empty one gives None."""
 
     def commit(text: str) -> Any:
-        number = number_of(text)
-        is_number = number is not None and math.isfinite(number)
-        field.error = None if is_number or (optional and not text) else "Not a number"
-        return None if field.error else on_commit(number)
+        field.value = text
+        is_taken = field.number is not None or (optional and not text)
+        field.error = None if is_taken else "Not a number"
+        return on_commit(field.number) if is_taken else None
 
-    field = text_field(label, commit, span).props("inputmode=decimal hide-bottom-space")
-    return field
+    return _committing(field := NumberInput(label), commit, span)
+
+
+def _committing(field: ui.input, on_commit: Callable[[str], Any], span: int) -> ui.input:
+    def commit(event: Any) -> Any:
+        field.props["data-stored"] = None  # so that what is refused gives way to what is stored
+        return on_commit(event.args.strip())
+
+    field.props("dense outlined stack-label").classes(f"col-span-{span}")
+    return field.on("change", commit)
 
 
 def fill(field: ui.input, value: object, decimals: int = 9) -> None:

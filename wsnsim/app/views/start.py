@@ -11,7 +11,9 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import listed
 from wsnsim.api.opening import scenarios
 from wsnsim.api.starting import LOG, ROLES, bundled_project, fit_to_site, new_scenario, place_beside
+from wsnsim.app.files import PICTURES
 from wsnsim.app.folder import plain_name
+from wsnsim.app.forms.number_input import NumberInput
 from wsnsim.app.views.map.state import StudyState, guess_roles
 from wsnsim.app.views.site import adopt_picture, read_picture
 from wsnsim.app.widgets import heading, notice, upload
@@ -28,7 +30,6 @@ _MEANINGS = {
     _LEFT_OUT: "Leave it out",
 }
 _LAYERED = (".dxf", ".gpkg", ".kml", ".kmz", ".gpx", ".zip")
-_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".gif")
 
 
 def build(workspace: Workspace) -> None:
@@ -56,7 +57,7 @@ class _StartScreen:
         with ui.column().classes("card"):
             heading("From a picture of the floor")
             ui.label("You give its scale by two points, and draw over it.").classes("soft grow")
-            accept = ",".join(_PICTURES)
+            accept = ",".join(PICTURES)
             upload(self._workspace, "Drop or choose a picture", self._take_picture, accept=accept)
 
     def _files_card(self) -> None:
@@ -72,9 +73,9 @@ class _StartScreen:
         with ui.column().classes("card"):
             heading("From a rectangle")
             with ui.row().classes("no-wrap grow"):
-                width = ui.number("Width", value=30, suffix="m").props("dense outlined")
-                depth = ui.number("Depth", value=20, suffix="m").props("dense outlined")
-            ui.button("Start drawing", on_click=lambda: self._rectangle(width.value, depth.value))
+                width = NumberInput("Width", 30).props("suffix=m")
+                depth = NumberInput("Depth", 20).props("suffix=m")
+            ui.button("Start drawing", on_click=lambda: self._rectangle(width.number, depth.number))
 
     def _examples_card(self) -> None:
         with ui.column().classes("card w-full gap-1"):
@@ -98,7 +99,7 @@ class _StartScreen:
         with self._workspace.reporting():
             if not (width and depth and min(width, depth) > 0):
                 raise InputError("a rectangle needs a size; give its width and depth in metres")
-            await self._fit_and_begin({"site.width": float(width), "site.height": float(depth)})
+            await self._fit_and_begin({"site.width": width, "site.height": depth})
 
     async def _take_picture(self, files: dict[str, bytes]) -> None:
         (content,) = files.values()
@@ -110,12 +111,12 @@ class _StartScreen:
 
     async def _take_files(self, files: dict[str, bytes]) -> None:
         suffixes = {name: Path(name).suffix.lower() for name in files}
-        if len(files) == 1 and set(suffixes.values()) <= set(_PICTURES):
+        if len(files) == 1 and set(suffixes.values()) <= set(PICTURES):
             await self._take_picture(files)
         elif written := [name for name in files if suffixes[name] == ".toml"]:
             self._take_scenario(written, files)
         else:
-            roles = await guess_roles(self._project, self._project.store_all(files))
+            roles = await guess_roles(self._workspace, self._project.store_all(files))
             if not any(roles.values()):
                 raise InputError(
                     f"{listed(list(files))} must come with a .shp file; give all at once"
@@ -167,7 +168,7 @@ class _StartScreen:
                 }
                 if LOG in roles.values():
                     with self._workspace.reporting():
-                        await StudyState(self._project).adopt(roles)
+                        await StudyState(self._workspace).adopt(roles)
                         self._workspace.show_tab("map")
                     return
                 try:

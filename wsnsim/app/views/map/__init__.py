@@ -11,7 +11,7 @@ from wsnsim.app.workspace import Workspace
 
 def build(workspace: Workspace) -> None:
     """Build the tab."""
-    state = StudyState(workspace.project)
+    state = StudyState(workspace)
     for card in FilesCard, PositionsCard, StudyCard:
         state.listeners.append(card(workspace, state).show)
     state.announce()

@@ -104,6 +104,7 @@ def _unit(text: str) -> str:
 _READERS: dict[str, Callable[[str], Any]] = {
     "columns": _column,
     "node_columns": _column,
+    "covariates": lambda text: [name.strip() for name in text.split(" + ")],
     "alarm": _number,
     "cell": _number,
     "unit": _unit,

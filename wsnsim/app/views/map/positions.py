@@ -1,7 +1,6 @@
 """The second step of a study: which logger is where."""
 
 import asyncio
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from wsnsim._core.format import counted, with_degree_signs
 from wsnsim.api.sketching import Sketch
 from wsnsim.api.starting import SIDE_SUFFIXES
 from wsnsim.api.studying import Logger, outline_of
+from wsnsim.app.forms.number_input import NumberInput
 from wsnsim.app.site_map import SiteMap
 from wsnsim.app.views.map.options import Options
 from wsnsim.app.views.map.state import SITE_OUTLINE, StudyState, is_on_site
@@ -92,7 +92,7 @@ class PositionsCard:
         with ui.column().classes("w-full gap-2") as self._editor:
             self._advice = ui.label().classes("font-medium wrap-anywhere")
             with ui.row().classes("no-wrap gap-2 items-center"):
-                self._point = [ui.number(f"{axis} (m)").props("dense outlined") for axis in "xyz"]
+                self._point = [NumberInput(f"{axis} (m)") for axis in "xyz"]
                 for field in self._point:
                     field.on("keydown.enter", self._place_typed)
                 ui.button("Place", on_click=self._place_typed).classes("flex-none")
@@ -168,7 +168,7 @@ class PositionsCard:
         if self._typed_for != (logger.name, point):
             self._typed_for = logger.name, point
             for field, value in zip(self._point, [*point, None, None, None], strict=False):
-                field.value = value and round(value, 3)
+                field.number = value and round(value, 3)
         taken = {each.position for each in loggers.values()}
         free = [str(each) for each in placement.nodes.ids if str(each) not in taken]
         self._listed.set_options(free, value=None)
@@ -194,8 +194,8 @@ class PositionsCard:
 
     def _place_typed(self) -> None:
         with self._workspace.reporting():
-            x, y, z = (field.value for field in self._point)
-            if x is None or y is None or not math.isfinite(x + y + (z or 0)):
+            x, y, z = (field.read() for field in self._point)
+            if x is None or y is None:
                 raise InputError("a position needs both x and y; type them, or click the map")
             self._place([x, y] if z is None else [x, y, z])
             self._point[0].run_method("focus")

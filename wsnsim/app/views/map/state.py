@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from wsnsim._core.errors import InputError, error_context
+from wsnsim._core.errors import InputError, WsnsimError, error_context
 from wsnsim.api.starting import guess_role
 from wsnsim.api.studying import LoggerPositions, LogInspection, StudyDraft
-from wsnsim.app.project import Project
+from wsnsim.app.workspace import Workspace
 
 DRAFT = "study.json"
 POSITIONS = "logger-positions.csv"
@@ -18,9 +17,10 @@ SITE_OUTLINE = "site-outline.wkt"
 """The copy of the outline that was drawn in Site."""
 
 
-async def guess_roles(project: Project, names: Sequence[str]) -> dict[str, str | None]:
+async def guess_roles(workspace: Workspace, names: Sequence[str]) -> dict[str, str | None]:
     """Return what each of a project's files seems to be."""
-    return await asyncio.to_thread(lambda: {it: guess_role(project.inside(it)) for it in names})
+    paths = {name: workspace.project.inside(name) for name in names}
+    return await workspace.jobs.call(lambda: {name: guess_role(it) for name, it in paths.items()})
 
 
 def is_on_site(draft: StudyDraft) -> bool:
@@ -37,7 +37,7 @@ def _has_own_files(draft: StudyDraft) -> bool:
 
 
 class StudyState:
-    """One page's view of the draft in the project's folder.
+    """One page's view of the draft in the project's folder. A worker reads its files.
 
     Attributes
     ----------
@@ -46,7 +46,7 @@ class StudyState:
         None if the positions or the outline cannot be read.
     inspection : LogInspection or None
         None if there is no log, or it cannot be read.
-    site_error, log_error : InputError or None
+    site_error, log_error : WsnsimError or None
         Why not.
     is_reading : bool
         Whether these lag behind the draft.
@@ -55,13 +55,13 @@ class StudyState:
         Each saves what has been typed into some fields, or raises an `InputError`.
     """
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._project, self._jobs = workspace, workspace.project, workspace.jobs
         self.draft = StudyDraft()
         self.placement: LoggerPositions | None = None
         self.inspection: LogInspection | None = None
-        self.site_error: InputError | None = None
-        self.log_error: InputError | None = None
+        self.site_error: WsnsimError | None = None
+        self.log_error: WsnsimError | None = None
         self.is_reading = False
         self.listeners: list[Callable[[], object]] = []
         self.savers: list[Callable[[], object]] = []
@@ -78,13 +78,14 @@ class StudyState:
 
     async def add(self, files: Mapping[str, bytes]) -> None:
         """Keep uploaded files, and give each the part in the study that it seems to have."""
-        await self.adopt(await guess_roles(self._project, self._project.store_all(files, "logs")))
+        names = self._project.store_all(files, "logs")
+        await self.adopt(await guess_roles(self._workspace, names))
 
     async def adopt(self, roles: Mapping[str, str | None]) -> None:
         """Take files of the project into the study, given their roles."""
         while True:  # another change may come while the files are read
             before = self._stored()
-            after = await asyncio.to_thread(before.with_files, self._project.folder, roles)
+            after = await self._jobs.call(before.with_files, self._project.folder, roles)
             if before == self._stored():
                 return self._write(after, {})
 
@@ -137,18 +138,21 @@ class StudyState:
             with suppress(InputError):  # which reading it reports
                 self._project.follow(name)
         try:
-            placement = await asyncio.to_thread(draft.read_placement, folder)
+            if draft.nodes or draft.outline:
+                placement = await self._jobs.call(draft.read_placement, folder)
+            else:
+                placement = draft.read_placement(folder)
             if self._read != self._project.revision:  # a later change has its turn to come
                 return
             self.placement, self.site_error = placement, None
-        except InputError as error:
+        except WsnsimError as error:
             self.placement, self.site_error = None, error
         self.announce()
         try:
-            inspect = partial(draft.inspect, folder, self.placement)
-            self.inspection = await asyncio.to_thread(inspect) if draft.log else None
+            inspect = draft.inspect, folder, self.placement
+            self.inspection = await self._jobs.call(*inspect) if draft.log else None
             self.log_error = None
-        except InputError as error:
+        except WsnsimError as error:
             self.inspection, self.log_error = None, error
 
     def _stored(self) -> StudyDraft:

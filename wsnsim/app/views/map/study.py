@@ -7,12 +7,13 @@ from nicegui import ui
 from wsnsim._core.errors import InputError
 from wsnsim._core.format import counted, with_degree_signs
 from wsnsim.api.logs import map_command
+from wsnsim.api.starting import SIDE_SUFFIXES
 from wsnsim.api.studying import make_study
 from wsnsim.app.history import History, name_of
 from wsnsim.app.jobs import Job
 from wsnsim.app.views.map.options import Options
 from wsnsim.app.views.map.state import StudyState
-from wsnsim.app.widgets import JobPanel, command_line, download_link, heading, report_frame
+from wsnsim.app.widgets import JobPanel, command_line, download_link, heading, report_frame, upload
 from wsnsim.app.workspace import Workspace
 from wsnsim.results.runs.folder import REPORT
 
@@ -21,6 +22,11 @@ _OPTIONS = {
     "alarm.1": ("Highest permitted", "no limit"),
     "cell": ("Side of a map's cell (m)", "to suit the site"),
 }
+_COVARIATES = {"covariates": ("Columns or rasters", "elevation + shade")}
+_ON_COVARIATES = (
+    "A covariate is something that the temperature may follow, such as the elevation. Name a "
+    "column of the positions file, or give a raster that covers the site."
+)
 
 
 class StudyCard:
@@ -33,6 +39,10 @@ class StudyCard:
             heading("3. Study")
             self._advice = ui.label().classes("soft")
             self._options = Options(workspace, state, _OPTIONS)
+            with ui.expansion("Covariates").props("dense").classes("w-full"):
+                ui.label(_ON_COVARIATES).classes("soft max-w-3xl")
+                self._covariates = Options(workspace, state, _COVARIATES)
+                upload(workspace, "Drop or choose a raster", self._take_raster, multiple=True)
             with ui.row().classes("items-center"):
                 self._start = ui.button("Make the study", on_click=self._make)
                 self._caveat = ui.label().classes("soft")
@@ -57,6 +67,7 @@ class StudyCard:
             f"storage.{unit}"
         )
         self._options.show()
+        self._covariates.show()
         self._start.enabled = unplaced < len(loggers) and not (job and job.running)
         self._caveat.text = ""
         if unplaced == len(loggers):
@@ -68,6 +79,11 @@ class StudyCard:
             self._words = words
             with self._command.clear():
                 command_line(words)
+
+    def _take_raster(self, files: dict[str, bytes]) -> None:
+        names = self._project.store_all(files)
+        rasters = [name for name in names if Path(name).suffix.lower() not in SIDE_SUFFIXES]
+        self._state.change(covariates=[*dict.fromkeys([*self._state.draft.covariates, *rasters])])
 
     def _make(self) -> None:
         with self._workspace.reporting():

@@ -9,6 +9,7 @@ from wsnsim._core.errors import InputError, WsnsimError
 from wsnsim._core.format import counted
 from wsnsim.api.sketching import PINNED, Sketch, read_nodes
 from wsnsim.app.forms.form import form
+from wsnsim.app.forms.number_input import NumberInput
 from wsnsim.app.widgets import heading, notice
 from wsnsim.app.workspace import Workspace
 
@@ -38,11 +39,11 @@ class Question(ui.column):
             self._kind = ui.radio(_QUESTIONS, value="requirements", on_change=self._show_kind)
             self._kind.props("dense aria-label=Question")
             self._numbers = {
-                "sensors": ui.number("New sensors", value=12, min=1, precision=0),
-                "target_error": ui.number("Target error (degrees, RMS)", value=0.5, step=0.05),
+                "sensors": NumberInput("New sensors", 12),
+                "target_error": NumberInput("Target error (degrees, RMS)", 0.5),
             }
             for field in self._numbers.values():
-                field.props("dense outlined").classes("w-full").on("keydown.enter", self._start)
+                field.classes("w-full").on("keydown.enter", self._start)
             with ui.row().classes("w-full items-center no-wrap gap-1") as self._pin_row:
                 self._pins = ui.label().classes("soft grow")
                 pin = ui.button("Pin nodes", on_click=lambda: workspace.show_tab("nodes"))
@@ -66,7 +67,7 @@ class Question(ui.column):
         """Ask what an earlier plan asked, given the `question` of its summary."""
         self._kind.value = next((key for key, it in question.items() if it), "requirements")
         if field := self._numbers.get(self._kind.value):
-            field.value = question[self._kind.value]
+            field.number = question[self._kind.value]
 
     @property
     def _has_requirements(self) -> bool:
@@ -117,7 +118,9 @@ class Question(ui.column):
             if not self._has_requirements:
                 raise InputError("no requirement is stated; fill in at least one above")
             return {}
-        value = self._numbers[kind].value
+        value = self._numbers[kind].read()
         if value is None or value <= 0:
             raise InputError(f'"{self._numbers[kind].label}" needs a figure above 0')
-        return {kind: round(value) if kind == "sensors" else value}
+        if kind == "sensors" and not value.is_integer():
+            raise InputError(f'"{self._numbers[kind].label}" needs a whole number')
+        return {kind: int(value) if kind == "sensors" else value}

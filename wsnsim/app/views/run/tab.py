@@ -116,6 +116,8 @@ class RunTab:
             self._history.value = None
             self._other.reread(self._history.before(job.out), but=job.out)
             self._earlier = await run.io_bound(self._load_earlier, self._other.folder)
+            if job.running:
+                self._show_beside(self._earlier)
         if job.interim and job.running:
             self._player.show_frame(job.interim, self._earlier)
 
@@ -131,7 +133,8 @@ class RunTab:
         await self._open()
 
     def _clear(self) -> None:
-        self._shown, self._verdict.text, self._beside.text = None, "", ""
+        self._shown, self._verdict.text = None, ""
+        self._show_beside(None)
         self._details.clear()
         self._exports.show(None)
         self._show_note()
@@ -190,7 +193,7 @@ class RunTab:
         self._shown, words = folder, self._workspace.words
         self._player.show_run(frames, earlier)
         self._verdict.text = words(account.answer)
-        self._beside.text = f"{earlier.name}: {words(earlier.answer)}" if earlier else ""
+        self._show_beside(earlier)
         self._exports.show(folder, can_animate=has_estimates(result))
         with self._details.clear():
             with ui.column().classes("card w-full gap-1"):
@@ -204,6 +207,12 @@ class RunTab:
             summary = result.summary
             Messages(self._workspace).show(None, summary["warnings"], summary["inferred"])
         self._show_note()
+
+    def _show_beside(self, earlier: Earlier | None) -> None:
+        words = self._workspace.words
+        self._beside.text = f"{earlier.name}: {words(earlier.answer)}" if earlier else ""
+        is_damaged = earlier and not earlier.curve
+        self._beside.classes(replace="notice warning" if is_damaged else "soft")
 
     def _show_note(self) -> None:
         folder, upcoming = self._shown, self._next

@@ -11,6 +11,7 @@ from wsnsim._core.errors import InputError
 from wsnsim._core.format import with_degree_signs
 from wsnsim.api import what_if
 from wsnsim.api.editing import Scenario
+from wsnsim.app.forms.number_input import NumberInput
 from wsnsim.app.site_map.element import Point
 from wsnsim.app.widgets import heading, icon_button, notice
 from wsnsim.app.workspace import Workspace
@@ -36,7 +37,7 @@ class WhatIf(ui.column):
         super().__init__()
         self._workspace, self._on_choice, self._height = workspace, on_choice, height
         self._ids: dict[str, NodeId] = {}
-        self._offered: dict[int, Any] = {}
+        self._offered: dict[int, str] = {}
         self._has_site = True
         with self.classes("card gap-2 what-if").props("role=group aria-label='What if'"):
             with ui.row().classes("w-full items-center justify-between"):
@@ -47,8 +48,8 @@ class WhatIf(ui.column):
                 self._kind.props("dense no-caps unelevated padding='2px 10px'")
             self._hint = ui.label().classes("soft")
             with ui.row().classes("fields") as self._door:
-                self._x, self._y = ui.number("x (m)"), ui.number("y (m)")
-                self._air, self._reach = ui.number("Air"), ui.number("Reach (m)")
+                self._x, self._y = NumberInput("x (m)"), NumberInput("y (m)")
+                self._air, self._reach = NumberInput("Air"), NumberInput("Reach (m)")
             with ui.row().classes("fields") as self._when:
                 self._node = ui.select([], label="Node", with_input=True)
                 self._start, self._end = ui.input("From"), ui.input("Until", placeholder="the end")
@@ -98,13 +99,14 @@ class WhatIf(ui.column):
     def place(self, point: Point) -> None:
         """Choose where a door is."""
         self._kind.value = "door"
-        self._x.value, self._y.value = (round(each, 2) for each in point[:2])
+        self._x.number, self._y.number = (round(each, 2) for each in point[:2])
         self._show_choice()
 
-    def _offer(self, field: ui.input | ui.number, value: Any) -> None:
+    def _offer(self, field: ui.input, value: float | str | None) -> None:
         """Put in a value that suits the scenario, unless the user has typed another."""
         if field.value in (None, "", self._offered.get(field.id)):
-            field.value = self._offered[field.id] = value
+            text = f"{value:.12g}" if isinstance(value, int | float) else value or ""
+            field.value = self._offered[field.id] = text
 
     def _list_nodes(self, chosen: str | None) -> None:
         names = [*self._ids][:_MOST_LISTED]
@@ -112,7 +114,7 @@ class WhatIf(ui.column):
 
     @property
     def _point(self) -> Point | None:
-        x, y = self._x.value, self._y.value
+        x, y = self._x.number, self._y.number
         return None if x is None or y is None else (x, y)
 
     def _show_choice(self) -> None:
@@ -141,7 +143,7 @@ class WhatIf(ui.column):
         except InputError as error:
             self._error.text, self._error.visible = self._workspace.words(error), True
         else:
-            self._node.value = self._x.value = self._y.value = None
+            self._node.value = self._x.number = self._y.number = None
 
     def _member(self) -> tuple[str, dict[str, Any]]:
         times = self._start.value or "", self._end.value or ""
@@ -152,9 +154,9 @@ class WhatIf(ui.column):
             return what_if.FAILURES, what_if.node_failure(self._scenario, node, *times)
         if not (point := self._point):
             raise InputError("the door has no place; click a map, or give x and y")
-        if self._air.value is None or self._reach.value is None:
+        air, reach = self._air.read(), self._reach.read()
+        if air is None or reach is None:
             raise InputError("a figure is missing; give the air's temperature and its reach")
-        air, reach = self._air.value, self._reach.value
         point += () if (height := self._height()) is None else (height,)
         return what_if.SOURCES, what_if.open_door(self._scenario, point, air, reach, *times)
 

@@ -13,7 +13,8 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from wsnsim._core.errors import InputError
 from wsnsim.api.sketching import EDITED
-from wsnsim.app.files import url_of
+from wsnsim.app.files import PICTURES, url_of
+from wsnsim.app.forms.number_input import NumberInput
 from wsnsim.app.project import Project
 from wsnsim.app.site_map import SiteMap
 from wsnsim.app.widgets import heading, notice, upload
@@ -81,7 +82,7 @@ class Backdrop:
         self._points = np.zeros((2, 2))
         with ui.column().classes("card"):
             heading("Floor plan picture")
-            label, kinds = "Choose or drop a picture to draw over", ".png,.jpg,.jpeg,.gif,.webp"
+            label, kinds = "Choose or drop a picture to draw over", ",".join(PICTURES)
             self._upload = upload(workspace, label, self._take, accept=kinds, limit=_MOST_BYTES)
             self._unscaled = notice("The picture has no scale yet.", "warning")
             with ui.row().classes("gap-2") as self._buttons:
@@ -89,11 +90,11 @@ class Backdrop:
                 ui.button("Remove", on_click=self._remove).props("flat")
         with ui.dialog() as self._dialog, ui.column().classes("card w-96"):
             heading("Scale the picture")
-            self._distance = ui.number("Distance between the two points (m)").classes("w-full")
-            self._distance.props("autofocus outlined dense").on("keydown.enter", self._scale)
+            self._distance = NumberInput("Distance between the two points (m)").classes("w-full")
+            self._distance.props("autofocus").on("keydown.enter", self._scale)
             ui.label("To line it up with a site, say where the first point is.").classes("soft")
             with ui.row().classes("no-wrap"):
-                self._place = [ui.number(f"Its {k} (m)").props("outlined dense") for k in "xy"]
+                self._place = [NumberInput(f"Its {k} (m)") for k in "xy"]
             with ui.row().classes("self-end gap-2"):
                 ui.button("Cancel", on_click=self._dialog.close).props("flat")
                 ui.button("Scale", on_click=self._scale)
@@ -112,7 +113,7 @@ class Backdrop:
         """Ask how far apart two points of the picture really are."""
         self._points = np.array([first, second])
         for field in self._distance, *self._place:
-            field.value = None
+            field.number = None
         self._dialog.open()
 
     async def _take(self, files: dict[str, bytes]) -> None:
@@ -123,13 +124,13 @@ class Backdrop:
 
     def _scale(self) -> None:
         with self._workspace.reporting():
-            distance, apart = self._distance.value, math.dist(*self._points)
+            distance, apart = self._distance.number, math.dist(*self._points)
             if not (self._placement and apart and distance and 1e-3 <= distance <= 1e7):
                 raise InputError("give the distance between the two points in metres, such as 12.5")
             corners, factor = np.reshape(self._placement.bounds, (2, 2)), distance / apart
             # Unless the first point is given a place, the south-west corner stays where it is.
             first = corners[0] + factor * (self._points[0] - corners[0])
-            stated = [field.value for field in self._place]
+            stated = [field.read() for field in self._place]
             first = [
                 at if value is None else value for at, value in zip(first, stated, strict=True)
             ]
