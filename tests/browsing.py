@@ -1,9 +1,57 @@
 """Reads a page in the browser as its user would."""
 
 import re
+import shutil
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE = 120_000
+"""Milliseconds. A first job may have to compile its kernels on a busy computer."""
+_PROGRAMS = "chromium-headless-shell", "chromium", "chromium-browser"
+"""The first has no window to set up, which halves the work of opening a page."""
+
+
+@contextmanager
+def chromium(**options):
+    """Yield a browser's context with these options. Meanwhile no test can start an event loop."""
+    if not (path := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
+        pytest.skip("Chromium is not on PATH; on Debian, install chromium-headless-shell")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        context = browser.new_context(**options)
+        context.set_default_timeout(PATIENCE)
+        yield context
+        browser.close()
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def settle(page):
+    """Wait for two frames. A page hears of a scroll or a new size in one, and draws in the next."""
+    page.evaluate(
+        "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => "
+        "setTimeout(done))))"
+    )
+
+
+def resize(page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    page.wait_for_function(f"innerWidth === {width}")
+    settle(page)
+
+
+def in_view(locator):
+    """Scroll to an element before it is pointed at, since scrolling hides the tip."""
+    locator.scroll_into_view_if_needed()
+    settle(locator.page)
+    return locator
 
 
 def facts(page, selector):
@@ -38,6 +86,7 @@ def pixel(page, map_id, bounds, x, y):
 
 
 def hover(page, *place):
+    settle(page)
     page.mouse.move(*pixel(page, *place))
     return facts(page, "#tip")
 

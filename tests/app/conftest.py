@@ -12,13 +12,10 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import chromium
 
 from wsnsim._core.confinement import confined
 from wsnsim.app.project import Project
-
-PATIENCE = 120_000
-"""Milliseconds. A first job may have to compile its kernels on a busy computer."""
 
 
 @dataclass
@@ -37,9 +34,14 @@ class App:
         for path in self.folder.iterdir():
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
         for name, content in sorted(files.items(), key=lambda each: each[0] == "scenario.toml"):
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            data = content.encode() if isinstance(content, str) else content
-            (self.folder / name).write_bytes(data)
+            self.put(name, content)
+
+    def put(self, name, content):
+        """Write a file in one step, since the app may look at any moment."""
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        draft = self.folder.with_name("draft")
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(self.folder / name)
 
 
 @contextmanager
@@ -88,18 +90,10 @@ def drop():
     return give
 
 
-@pytest.fixture(scope="module")  # while Playwright runs, no other test can start an event loop
+@pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("Chromium is not on PATH; on Debian, install the package chromium")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path)
-        context = chromium.new_context(viewport={"width": 1280, "height": 800})
-        context.set_default_timeout(PATIENCE)
+    with chromium(viewport={"width": 1280, "height": 800}, reduced_motion="reduce") as context:
         yield context
-        chromium.close()
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import time
 import tomllib
 
+from browsing import PATIENCE
 from playwright.sync_api import expect
 
 
@@ -33,7 +34,7 @@ class Pointer:
 
     def click(self, *points):
         for point in points:
-            self.page.mouse.click(*self.pixel(*point), delay=80)
+            self.page.mouse.click(*self.pixel(*point))
 
     def drag(self, start, end, *, drop=True):
         self.page.mouse.move(*self.pixel(*start))
@@ -52,17 +53,24 @@ def stored(app, key):
 
 def eventually(read, expected):
     """Wait until `read` gives what is expected, since the server stores an edit in its own time."""
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + PATIENCE / 1000
     while read() != expected and time.monotonic() < deadline:
         time.sleep(0.05)
     assert read() == expected
 
 
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
 
 
 def enter(page, label, text):
-    page.get_by_label(label, exact=True).fill(str(text))
-    page.keyboard.press("Enter")
+    box = page.get_by_label(label, exact=True)
+    box.fill(str(text))
+    box.press("Enter")
+
+
+def take(page, tool, hint):
+    """Choose a tool, and wait until the map has it, and the keyboard too."""
+    button(page, tool).click()
+    expect(page.get_by_text(hint)).to_be_visible()
+    expect(page.get_by_role("application")).to_be_focused()

@@ -1,5 +1,6 @@
 """Work in worker processes: its reports, its ends, and its limits."""
 
+import asyncio
 import os
 import time
 
@@ -54,6 +55,14 @@ def test_a_crash_or_a_bug_ends_only_that_job(jobs):
     assert "died" in str(finished(jobs.start("run", lambda progress: os._exit(9))).error)
     assert "ZeroDivisionError" in str(finished(jobs.start("run", lambda progress: 1 / 0)).error)
     assert finished(jobs.start("run", lambda progress: 7)).result == 7
+
+
+def test_an_awaited_call_is_made_in_a_worker_and_its_death_is_an_error(jobs):
+    jobs.prepare("colorsys")
+    assert asyncio.run(jobs.call(lambda: "colorsys" in __import__("sys").modules))
+    with pytest.raises(wsnsim.WsnsimError, match="died"):
+        asyncio.run(jobs.call(os._exit, 9))
+    assert asyncio.run(jobs.call(os.getppid)) == os.getpid()
 
 
 def test_a_stuck_job_is_killed_when_the_app_stops(jobs):

@@ -6,6 +6,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from gestures import enter
 from playwright.sync_api import expect
 
 import wsnsim
@@ -29,6 +30,10 @@ def row_of(page, logger):
     return page.get_by_role("row").filter(has=page.get_by_role("cell", name=logger, exact=True))
 
 
+def click_the_map(page):
+    page.locator('.site-map:not([data-shown="0"]) .leaflet-container').click()
+
+
 def test_dropped_files_are_matched_and_placed_and_give_the_commands_study(
     app, open_app, drop, cli, monkeypatch
 ):
@@ -44,7 +49,7 @@ def test_dropped_files_are_matched_and_placed_and_give_the_commands_study(
     page.get_by_label("Or a listed position").click()
     page.get_by_role("option", name="shelf 3").click()
     expect(page.get_by_text("Click the map to place porch")).to_be_visible()
-    page.locator(".leaflet-container").click()
+    click_the_map(page)
     expect(page.get_by_text("4 of 4 loggers placed")).to_be_visible()
     page.reload()
     expect(row_of(page, "pantry")).to_contain_text("9, 12")
@@ -74,9 +79,10 @@ def test_a_file_that_needs_its_columns_stated_says_so_and_is_then_read(app, open
     page.keyboard.press("Enter")
     expect(page.get_by_text("8 readings of 2 loggers")).to_be_visible()
     page.get_by_label("x (m)").fill("1")
-    page.get_by_label("y (m)").fill("2.5")
+    page.get_by_label("y (m)").fill("2,5")
     page.keyboard.press("Enter")
     expect(page.get_by_text("1 of 2 loggers placed")).to_be_visible()
+    expect(page.get_by_label("x (m)")).to_be_focused()
     assert (app.folder / "logger-positions.csv").read_text().split() == ["id,x,y", "1,1.0,2.5"]
 
     page.get_by_label("Lowest permitted").fill("cold")
@@ -87,6 +93,23 @@ def test_a_file_that_needs_its_columns_stated_says_so_and_is_then_read(app, open
     expect(page.get_by_text("0 of 2 loggers placed")).to_be_visible()
 
 
+def test_loggers_on_one_mast_have_their_names_apart_and_a_covariate_is_taken(app, open_app):
+    places = "id,x,y,z,shade\nlow,5,5,1,0\nhigh,5,5,4,1\nfar,20,9,1,3\n"
+    files = {f"{name}.csv": export(20) for name in ("low", "high", "far")}
+    draft = json.dumps({"log": [*files], "nodes": "at.csv"})
+    page = open_app(tab="map", files=files | {"at.csv": places, "study.json": draft})
+    expect(page.locator("[data-node]")).to_have_count(3)
+    low, high = page.locator("[data-node=low], [data-node=high]").evaluate_all(
+        """(nodes) => nodes.map((it) => it.getBoundingClientRect().y +
+          parseFloat(getComputedStyle(it, "::after").translate.split(" ")[1] ?? 0))"""
+    )
+    assert abs(low - high) >= 11  # the size of their letters
+
+    page.get_by_text("Covariates", exact=True).click()
+    enter(page, "Columns or rasters", "shade")
+    expect(page.locator(".command")).to_contain_text("--covariates shade")
+
+
 def test_loggers_are_placed_on_the_site_that_was_drawn(app, open_app):
     files = {"a.csv": export(20), "study.json": '{"log": ["a.csv"]}'}
     page = open_app(
@@ -95,7 +118,7 @@ def test_loggers_are_placed_on_the_site_that_was_drawn(app, open_app):
     page.get_by_role("button", name="Use the outline drawn in Site").click()
     expect(page.get_by_text("The study has no outline")).to_be_hidden()
     expect(page.get_by_text("Click the map to place a")).to_be_visible()
-    page.locator(".leaflet-container").click()
+    click_the_map(page)
     expect(page.get_by_text("1 of 1 logger placed")).to_be_visible()
     placed = pd.read_csv(app.folder / json.loads((app.folder / "study.json").read_text())["nodes"])
     assert [placed.x[0], placed.y[0]] == pytest.approx([120, 60], abs=2)  # near its middle

@@ -2,7 +2,8 @@
 
 import pandas as pd
 import pytest
-from gestures import Pointer, enter, eventually, press
+from browsing import press
+from gestures import Pointer, enter, eventually, take
 from playwright.sync_api import expect
 
 import wsnsim
@@ -52,6 +53,7 @@ NODES = """id,x,y,z,role,room
 def page(open_app):
     page = open_app(HALL, "nodes", {"nodes.csv": NODES})
     expect(page.get_by_text("Connected by")).to_be_visible()
+    expect(page.locator("[data-node]")).to_have_count(4)  # the map waits for its styles
     return page
 
 
@@ -94,7 +96,7 @@ def test_the_map_and_a_split_follow_a_drag_and_end_with_the_figures_of_design(ap
 
 def test_nodes_are_placed_at_any_height_and_on_the_walls_but_not_outside(app, page):
     mouse = Pointer(page, 0, 0, 60, 20)
-    page.get_by_role("button", name="Add relays").click()
+    take(page, "Add relays", "Click the map to add one")
     enter(page, "At height (m)", 2.4)
     mouse.click((30, 20.8))
     expect(page.get_by_text("Node 4", exact=True)).to_be_visible()

@@ -4,6 +4,7 @@ import tomllib
 
 import pandas as pd
 import pytest
+from gestures import button
 from playwright.sync_api import expect
 
 import wsnsim
@@ -25,10 +26,6 @@ protocol = { kind = "sink" }
 effort = 0.005
 """
 NODES = {"nodes.csv": "id,x,y,pinned\ndoor,1,1,1\ndesk,2,1,0\n"}
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def test_plans_keep_a_pinned_node_and_are_compared_printed_and_taken(app, open_app, cli):

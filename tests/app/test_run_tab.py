@@ -8,6 +8,7 @@ import tomllib
 import psutil
 import pytest
 import xarray as xr
+from gestures import button
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -35,10 +36,6 @@ record = { every = 2000.0, frames = 5 }
 """
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
 def summary_of(folder):
     return json.loads((folder / "summary.json").read_text())
 
@@ -51,7 +48,10 @@ def test_a_failure_and_a_door_are_run_as_the_command_runs_them(app, open_app, cl
     readout, card = page.get_by_role("timer"), page.get_by_role("group", name="What if")
     expect(readout).to_contain_text("04:00 · RMS error")
 
-    page.get_by_role("application", name="Estimate").press("n")
+    estimate = page.get_by_role("application", name="Estimate")
+    expect(estimate.locator("[data-node]")).to_have_count(6)
+    expect(card).to_be_visible()
+    estimate.press("n")
     page.keyboard.press("n")
     page.keyboard.press("Enter")
     expect(card.get_by_label("Node", exact=True)).to_have_value("1")
@@ -110,8 +110,10 @@ def test_sgn_is_watched_through_a_reload_and_a_crash_and_a_stop_keeps_it(app, op
     expect(page.get_by_role("alert").filter(has_text="died")).to_be_visible()
     expect(readout).not_to_have_text(has_error)
 
+    app.put("runs/1/result.nc", b"cut short")
     button(page, "Run").click()
     expect(readout).to_have_text(has_error)
+    expect(page.get_by_text("Run 1: It cannot be compared")).to_be_visible()
     page.reload()
     expect(readout).to_have_text(has_error)
     expect(readout).not_to_have_text(readout.inner_text())

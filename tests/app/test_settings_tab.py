@@ -1,7 +1,8 @@
 """The Settings tab, in a browser."""
 
 import pytest
-from gestures import eventually, press, stored
+from browsing import press
+from gestures import eventually, stored
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.slow

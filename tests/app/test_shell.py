@@ -97,7 +97,7 @@ def test_no_tab_runs_a_protocols_code_until_it_is_allowed(app, open_app):
     page = open_app('protocol.kind = "unseen:Mine"', files={"unseen.py": code})
     for name in TABS:
         page.get_by_role("tab", name=name).click()
-        page.wait_for_url(re.compile(f"tab={name}$"))
+        expect(page).to_have_url(re.compile(f"tab={name}$"))
     expect(page.get_by_role("alert").first).to_contain_text("That is Python code")
     assert not (app.folder / "ran").exists()
     page.get_by_role("button", name="Allow this code").click()
@@ -107,7 +107,7 @@ def test_no_tab_runs_a_protocols_code_until_it_is_allowed(app, open_app):
 
 def test_a_change_on_disk_is_announced_and_can_be_undone(app, open_app):
     page = open_app("seed = 1\n", "map")
-    app.scenario.write_text("seed = -1\n")
+    app.put("scenario.toml", "seed = -1\n")
     expect(page.get_by_text("scenario.toml changed on disk")).to_be_visible()
     expect(page.get_by_text("scenario.toml has a fault")).to_be_visible()
     page.get_by_role("button", name="Undo").click()
@@ -128,7 +128,8 @@ def test_another_start_has_the_work_and_ctrl_c_ends_its_workers(open_app, drop, 
             other.goto(f"{again.address}&tab=map")
             expect(other.get_by_text("3 of 3 loggers placed")).to_be_visible()
             other.get_by_role("button", name="Make the study").click()
-            expect(other.get_by_role("button", name="Stop", exact=True)).to_be_visible()
+            stop = other.get_by_role("button", name="Stop", exact=True)
+            expect(stop.or_(other.locator("iframe")).first).to_be_visible()  # it may have ended
             children = psutil.Process(again.process.pid).children()
             workers = [each for each in children if "wsnsim.app.worker" in each.cmdline()]
     assert workers and not any(each.is_running() for each in workers)

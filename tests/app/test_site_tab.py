@@ -6,7 +6,8 @@ from functools import partial
 
 import pytest
 import shapely
-from gestures import Pointer, enter, eventually, press, stored
+from browsing import press
+from gestures import Pointer, enter, eventually, stored, take
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -32,11 +33,6 @@ kind = "802.15.4"
 environment = "hall"
 """
 BOUNDS = 0, 0, 60, 40
-
-
-def take(page, tool, hint):
-    page.get_by_role("button", name=tool, exact=True).click()
-    expect(page.get_by_text(hint)).to_be_visible()
 
 
 def chosen(page, name):
@@ -94,6 +90,7 @@ def test_shapes_are_chosen_moved_reshaped_and_deleted_with_the_mouse(app, open_a
 
     def expect_wall(corners, *lengths):
         eventually(first_wall, f"LINESTRING ({corners})")
+        expect(page.get_by_label("x1 (m)")).to_have_value(corners.split()[0])
         expect(page.locator(".site-map-handle")).to_have_count(2 * corners.count(",") + 1)
         expect(page.get_by_label("Length (m)").first).to_have_value(lengths[0])
 
@@ -130,6 +127,7 @@ def test_a_site_is_drawn_and_edited_by_keyboard_alone(app, open_app):
 
     page.get_by_role("button", name="Rack", exact=True).press("Enter")
     expect(page.locator(".site-map-cursor")).to_be_visible()
+    expect(page.locator("output")).to_contain_text(") m")
     x, y = map(float, page.locator("output").inner_text().strip("() m").split(","))
     press(page, "Enter", "ArrowLeft", *"12.25", "Enter")
     chosen(page, "Rack 1")
@@ -167,7 +165,7 @@ def test_a_picture_is_scaled_by_two_points_and_outlives_a_reload(app, open_app):
     page.locator(".view-site input[type=file]").set_input_files(file)
     expect(page.get_by_text("Click two points of the picture")).to_be_visible()
     mouse.click((10, 10), (40, 10))  # half of its width
-    enter(page, "Distance between the two points (m)", 12)
+    enter(page, "Distance between the two points (m)", "12,0")
     expect(page.get_by_text("The picture is to scale")).to_be_visible()
     expect(page.get_by_text("replaces the present outline")).to_be_visible()
     bounds = json.loads((app.folder / "edited/backdrop.json").read_text())["bounds"]

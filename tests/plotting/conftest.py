@@ -1,21 +1,15 @@
 """A real browser, in which any console error or use of the network fails a test."""
 
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from browsing import chromium
 
 
 @pytest.fixture(scope="module")
 def tab():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("Chromium is not on PATH; on Debian, install the package chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
-        yield browser.new_page(offline=True)
-        browser.close()
+    with chromium(offline=True) as context:
+        yield context.new_page()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browsing import column, facts, figure, fits, hover, pixel
+from browsing import column, facts, figure, fits, hover, in_view, pixel, resize, settle
 from PIL import Image
 from playwright.sync_api import expect
 from reports import MARKUP, ODD_NAMES, crowded, odd_names, small_study, small_sweep
@@ -71,11 +71,11 @@ def test_it_plays_and_follows_the_keys_and_the_curve(visit, result):
     page.keyboard.press("ArrowLeft")
     assert slider.input_value() == str(last - 1)
     assert float(cursor.get_attribute("x1")) < at_end
-    page.click("#curves svg", position={"x": 60, "y": 100})
+    in_view(page.locator("#curves svg")).click(position={"x": 60, "y": 100})
     assert slider.input_value() == "0"
     assert float(result.data.ensemble_error[0]) == figure(facts(page, "#tip")["ensemble, φ"])
     page.keyboard.press("Space")
-    expect(slider).to_have_value(str(last), timeout=20_000)
+    expect(slider).to_have_value(str(last))
     assert page.inner_text("#play") == "Play"
 
 
@@ -119,7 +119,7 @@ KINDS = {
 def test_every_view_of_every_kind_of_run_opens_on_a_narrow_screen(visit, kind):
     result = run_quietly(KINDS[kind])
     page = visit(run_page(result))
-    page.set_viewport_size({"width": 360, "height": 700})
+    resize(page, 360, 700)
     page.select_option("#node", label="Node 0")
     drawn = page.evaluate(
         """() => [...document.querySelectorAll(".tabs button")].map((button) => {
@@ -182,12 +182,13 @@ def test_a_plan_has_its_map_curve_and_nodes(visit):
     page = visit(plan_page(plan))
     shown = hover(page, "plan", (4, 3), 3.5, 0.5)["expected error"]
     assert float(plan.data.uncertainty.sel(x=3.5, y=0.5)) == figure(shown)
-    page.locator("#budget .ensemble circle").first.hover(force=True)
+    in_view(page.locator("#budget .ensemble circle").first).hover(force=True)
     assert plan.summary["curve"][0]["planned"] == figure(facts(page, "#tip")["planned"])
     for _ in range(2):
         page.locator("#nodes th button").first.click()
     assert page.locator("#nodes td:first-child").all_inner_texts() == ["2", "1", "0"]
     page.emulate_media(media="print")
+    settle(page)
     assert page.locator(".drawing canvas:visible").count() == 1 and fits(page)
     page.emulate_media(media="null")
 
@@ -208,7 +209,7 @@ def test_a_sweep_has_its_bands_differences_and_losses(visit):
     page.locator("#cases button").first.click()
     assert page.locator("#bytes .series polygon").count() == 1
 
-    page.hover("#time svg", position={"x": 350, "y": 150})
+    in_view(page.locator("#time svg")).hover(position={"x": 350, "y": 150})
     [(name, shown)] = facts(page, "#tip").items()
     time = figure(page.inner_text("#tip strong").split()[-1])
     [point] = [row for row in sweep.curves.itertuples() if row.case == 2 and row.time == time]
@@ -225,7 +226,7 @@ def test_a_sweep_has_its_bands_differences_and_losses(visit):
     assert interval == list(map(figure, cells[5].split(" to ")))
     reasons = page.locator("#losses td:last-child").all_inner_texts()
     assert reasons == sweep.runs.stop_detail.dropna().tolist() and len(reasons) == 3
-    page.set_viewport_size({"width": 360, "height": 700})
+    resize(page, 360, 700)
     assert fits(page) and page.locator("img").count() == 0
 
 
@@ -259,17 +260,14 @@ def test_a_study_is_explored_by_keyboard_and_fits_a_phone_and_paper(visit):
         assert column(page, "#excursions", 6) == expected
 
     # The last of the greatest maps is that of the lowest layer.
-    canvas = page.locator("#spots canvas").last
-    canvas.scroll_into_view_if_needed()
-    page.wait_for_timeout(100)  # scrolling hides the tooltip
-    canvas.hover()
+    in_view(page.locator("#spots canvas").last).hover()
     x, y, z = map(float, re.findall(r"-?[\d.]+", page.locator("#tip strong").inner_text()))
     value = float(page.locator("#tip dd").inner_text().split()[0])
     assert (z, value) == pytest.approx(
         (1, result.data.overall_greatest.sel(x=x, y=y, z=z).item()), abs=0.01
     )
 
-    page.set_viewport_size({"width": 390, "height": 800})
+    resize(page, 390, 800)
     expect(page.locator("html")).to_have_js_property("scrollWidth", 390)
     sheets = re.findall(rb"/MediaBox \[0 0 (\d+)\S* (\d+)", page.pdf(prefer_css_page_size=True))
     assert set(sheets) == {(b"594", b"841")} and 3 <= len(sheets) <= 7

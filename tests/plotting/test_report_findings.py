@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from browsing import column, facts, figure, fits, hover, pixel
+from browsing import column, facts, figure, fits, hover, in_view, pixel, resize, settle
 from PIL import Image
 from reports import small_study, small_sweep
 from support import SMALL, run, run_quietly
@@ -232,10 +232,11 @@ def plan(tmp_path_factory):
 
 def open_plan(visit, plan):
     page = visit(plan_page(plan))
-    page.locator("#plan").scroll_into_view_if_needed()
+    in_view(page.locator("#plan"))
     page.get_by_role("button", name="Map alone").click()
     at = np.array(pixel(page, "plan", (16, 10), 12.1, 6.1))
     page.get_by_role("button", name="With network").click()
+    settle(page)
     return page, at
 
 
@@ -279,7 +280,7 @@ def test_picked_links_stand_out_from_any_colour_under_them(visit, plan):
 @pytest.mark.parametrize("width", [1100, 390])
 def test_no_name_on_a_map_covers_another(visit, plan, width):
     page = visit(plan_page(plan))
-    page.set_viewport_size({"width": width, "height": 900})
+    resize(page, width, 900)
     page.evaluate(WRITTEN)
     page.keyboard.press("Escape")  # which draws every map
     for canvas in page.locator("canvas").all():
@@ -290,13 +291,11 @@ def test_no_name_on_a_map_covers_another(visit, plan, width):
             assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]
 
 
-def test_the_same_sheets_are_printed_from_a_window_of_any_width(visit):
+def test_the_same_sheets_are_printed_from_a_window_of_any_width(tab, visit):
     source, sheets = study_page(small_study()), []
     for width in 1600, 800, 320:
-        page = visit(source)
-        page.set_viewport_size({"width": width, "height": 800})
-        page.reload()
-        sheets.append(page.pdf(prefer_css_page_size=True).count(b"/MediaBox"))
+        resize(tab, width, 800)
+        sheets.append(visit(source).pdf(prefer_css_page_size=True).count(b"/MediaBox"))
     assert len(set(sheets)) == 1
 
 
@@ -318,7 +317,7 @@ def test_on_a_phone_a_sweep_keeps_numbers_whole_and_names_with_their_figures(vis
     scenario["field"] = {"correlation_time": 3600}
     with ThreadPoolExecutor(1) as executor:
         page = visit(sweep_page(wsnsim.sweep(scenario, vary=vary, repeats=2, executor=executor)))
-    page.set_viewport_size({"width": 390, "height": 800})
+    resize(page, 390, 800)
     broken = page.evaluate(
         r"""() => {
           const walker = document.createTreeWalker(document.querySelector("main"), 4), found = [];

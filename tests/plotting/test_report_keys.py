@@ -4,10 +4,10 @@ import functools
 import re
 
 import pytest
-from browsing import facts, figure
+from browsing import facts, figure, press
 from playwright.sync_api import expect
 from reports import small_study, small_sweep
-from support import SMALL, run
+from support import SMALL, run, run_quietly
 
 import wsnsim
 from wsnsim.plotting.html.plan import plan_page
@@ -44,11 +44,6 @@ def page_of(kind):
     return PAGES[kind]()
 
 
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
 @pytest.mark.filterwarnings("ignore:with .* cells for")
 @pytest.mark.parametrize("kind", PAGES)
 def test_tab_reaches_every_map_and_chart_and_the_keys_read_its_values(visit, kind):
@@ -65,6 +60,15 @@ def test_tab_reaches_every_map_and_chart_and_the_keys_read_its_values(visit, kin
             press(page, key)
             tips.add(page.evaluate(TIP))
         assert len(tips) > 1 and all(re.search(r": .*\d.* at pixel \d", each) for each in tips)
+
+
+def test_tab_reaches_the_picture_of_excursions(visit):
+    door = {"x": 1.5, "y": 1.5, "peak": 90.0, "slope": 5.0, "on": 5}
+    keys = {"sensing.kind": "point", "protocol": {"kind": "sink"}, "field.sources": [door]}
+    page = visit(run_page(run_quietly(keys | {"alarm": {"high": 40.0, "within": 5}})))
+    page.locator("#events td button").last.focus()
+    press(page, "Tab")
+    expect(page.get_by_role("img", name="each excursion began")).to_be_focused()
 
 
 def test_the_keys_read_the_results_own_numbers(visit, result):
