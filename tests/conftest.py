@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -16,6 +17,12 @@ hypothesis.settings.register_profile(
     "quick", derandomize=True, max_examples=40, deadline=None, database=None
 )
 hypothesis.settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from scanning the libraries and the tests again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

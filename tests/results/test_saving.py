@@ -40,6 +40,7 @@ def plan_of(ids):
         "sensing": {"kind": "point"},
         "radio": {"range": 30},
         "protocol": {"kind": "sink"},
+        "design": {"effort": 0.02},
     }
     return wsnsim.design(scenario, evaluate=True)
 

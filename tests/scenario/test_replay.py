@@ -295,7 +295,8 @@ def test_a_bare_grid_is_the_site_with_north_on_top():
 def test_cells_without_data_are_left_off_the_site():
     header = "ncols 4\nnrows 3\nxllcorner 100\nyllcorner 200\ncellsize 10\nNODATA_value -9999\n"
     Path("r.asc").write_text(header + "-9999 2 3 4\n-9999 6 -9999 8\n-9999 10 11 12\n")
-    result = run_quietly({"nodes.count": 60, "sensing.kind": "point"}, "out", raster(file="r.asc"))
+    keys = {"nodes.count": 60, "sensing.kind": "point", "protocol.kind": "sink"}
+    result = run_quietly(keys, "out", raster(file="r.asc"))
     expected = [[np.nan, 10, 11, 12], [np.nan, 6, np.nan, 8], [np.nan, 2, 3, 4]]
     np.testing.assert_array_equal(result.data.truth, expected)
     cells = result.data.truth.sel(x=result.data.node_x, y=result.data.node_y, method="nearest")
