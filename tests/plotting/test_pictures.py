@@ -13,7 +13,7 @@ from support import Idle, at, run, run_quietly
 import wsnsim
 from wsnsim.plotting.animation import blit_frames, run_animation, write_video
 from wsnsim.plotting.figures.run import overview, snapshots
-from wsnsim.plotting.style import house_style
+from wsnsim.plotting.style import house_style, use_log_y
 from wsnsim.results.runs.estimates import estimates_of
 
 
@@ -235,3 +235,18 @@ def test_a_flat_field_known_exactly_can_be_drawn():
     keys = {"field.sd": 0, "protocol.kind": Idle, "record.nodes": []}
     assert run_quietly(keys, "out", plots=True).summary["ensemble_error"] == 0
     assert Path("out/snapshots.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("limits", "labels"),
+    [
+        ((0.008, 200), {"0.01", "0.1", "1", "10", "100"}),
+        ((0.9, 3.1), {"1", "2", "3"}),
+        ((1e-6, 0.01), {r"$\mathdefault{10^{-6}}$", r"$\mathdefault{10^{-2}}$"}),
+    ],
+)
+def test_a_log_axis_has_plain_numbers_unless_some_are_long(limits, labels):
+    ax = plt.subplots()[1]
+    use_log_y(ax)
+    ax.set_ylim(limits)
+    assert labels <= {text.get_text() for text in ax.get_yticklabels(which="both")}

@@ -20,8 +20,14 @@ def compile_engine() -> None:
     store = new_store(integers, np.zeros(1, LINK), np.ones(1, bool))
     specialise(enqueue, store, 0, integers, (0, 0, frozen(floats.copy()), 0, 0))
 
-    from wsnsim.engine.metrics import accumulate  # its imports would hold up those above
+    # These imports would hold up the kernels above.
+    from wsnsim.engine.metrics import accumulate
+    from wsnsim.field.interpolator import FieldInterpolator
+    from wsnsim.field.sensing.sensor import new_noise, new_sensor
 
+    noise = new_noise(FieldInterpolator.constant(floats), integers, 0, 1.0, 1)
+    sensor = new_sensor(noise, 0, floats.copy(), 1.0, floats.copy(), False, 1)
+    _ = sensor.variance, sensor.rows()
     table = np.zeros((1, 2))
     specialise(accumulate, table, integers, floats, 0.0, floats, floats, table)
     specialise(deliver_due, store, integers)

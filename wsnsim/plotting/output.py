@@ -83,11 +83,11 @@ def run_picture(result: Result, name: str) -> bytes | None:
 
 
 def warm_up() -> None:
-    """Load the templates, fonts and parser of mathematics that a run's pictures would wait for."""
+    """Load the templates and the fonts that a run's pictures would wait for."""
     page.load_templates("base.html", "parts.html", "run.html")
     with style.house_style():
         figure, ax = style.subplots((1, 1))
-        ax.set(yscale="log", title="°")
+        ax.set_title("°")
         _encode(figure, "png")
 
 

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.ticker import LogFormatterSciNotation
 
 PALETTES = {
     "temperature": colormaps["inferno"],
@@ -97,6 +98,23 @@ def subplots(size: tuple[float, float], *grid: int, **options: Any) -> tuple[Fig
 def show_grid(ax: Axes) -> None:
     """Draw a faint grid."""
     ax.grid(color="0.9", linewidth=0.6)
+
+
+class _LogLabels(LogFormatterSciNotation):
+    """Plain numbers if all are short. Powers of ten need a parser that takes a while to load."""
+
+    axis: Any
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        label, (low, high) = super().__call__(x, pos), self.axis.get_view_interval()
+        return f"{x:g}" if label and low > 1e-5 and high < 1e6 else label
+
+
+def use_log_y(ax: Axes) -> None:
+    """Make the y axis logarithmic. Values that are not positive are left out."""
+    ax.set_yscale("log", nonpositive="mask")
+    ax.yaxis.set_major_formatter(_LogLabels())
+    ax.yaxis.set_minor_formatter(_LogLabels())
 
 
 def disable_math(legend: Legend) -> None:

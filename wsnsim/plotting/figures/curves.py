@@ -101,7 +101,7 @@ def use_log_axes(ax: Axes, times: Floats, label: str, **legend: Any) -> None:
         ax.set_xlim(0, times[-1])
         ax.xaxis.set_major_formatter(lambda time, _: f"{time:g}")
     if len(positive_values(ax)):
-        ax.set_yscale("log", nonpositive="mask")
+        style.use_log_y(ax)
     ax.set(xlabel="time (s)", ylabel=label)
     style.show_grid(ax)
     style.disable_math(ax.legend(**legend))

@@ -386,6 +386,8 @@ def _show_cost(ax: Axes, result: Result, variable: str, name: str, unit: str) ->
     for axis, values in ("x", costs[shown]), ("y", errors[shown]):
         wide = values.max() > 20 * values.min()
         ax.set(**{f"{axis}scale": "log"} if wide else {f"{axis}lim": (0, 1.05 * values.max())})
+    if ax.get_yscale() == "log":
+        style.use_log_y(ax)
     ax.xaxis.set_major_formatter(EngFormatter(unit))
     ax.xaxis.set_minor_formatter(NullFormatter())
     is_log = ax.get_xscale() == "log"
