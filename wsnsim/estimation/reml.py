@@ -241,7 +241,7 @@ def bound_notes(matern: FieldModel, points: Floats) -> list[str]:
         if key not in _LENGTHS or not (length := getattr(matern, key)):
             continue
         name, spread, closer = _LENGTHS[key]
-        subject = f"the {name} of {significant(length):,g} m is"
+        subject = f"the {name} of {significant(length, 4):,g} m is"
         if length > high / _AT_BOUND:
             notes.append(
                 f"{subject} the longest that these sensors can show, so the true one may be "
