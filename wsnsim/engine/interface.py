@@ -23,7 +23,7 @@ from wsnsim.engine.facts import Load, NetworkConstants, NetworkInfo
 from wsnsim.engine.routing import Router, Timers
 from wsnsim.estimation import Estimator
 from wsnsim.field.kriging import Posterior
-from wsnsim.field.sensing.sensor import Sensor, precision_into, read_into, read_thermometer
+from wsnsim.field.sensing.sensor import Sensor, read_into, read_thermometer
 from wsnsim.radio.link_layer import LinkLayer, OnDone, size_of
 from wsnsim.radio.mailbox import Mailbox, Message, gather, gathered
 from wsnsim.radio.outbox import Outbox, post
@@ -44,7 +44,6 @@ __all__ = [
     "gathered",
     "kernel",
     "post",
-    "precision_into",
     "prefetch_fields",
     "prefetch_values",
     "read_into",

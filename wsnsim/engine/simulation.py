@@ -17,6 +17,7 @@ from wsnsim._core.monitor import Monitor
 from wsnsim._core.scheduler import Phase, Scheduler
 from wsnsim._core.spool import BLOCK, Spool, release
 from wsnsim._jit.compile_time import Stopwatch
+from wsnsim._jit.compiled import specialise
 from wsnsim.energy.power import STATES
 from wsnsim.engine.alarms import AlarmWatch
 from wsnsim.engine.config import SimulationConfig
@@ -127,7 +128,8 @@ class Recorder:
         totals, by_node = self._network.totals()
         state: dict[str, Any] = totals | ({"truths": truth} if self._moves else {})
         if self._evaluation.points is not None:
-            readings = [newest_reading(protocol.node.sensor) for protocol in protocols]
+            newest = specialise(newest_reading, protocols[0].node.sensor)
+            readings = [newest(protocol.node.sensor) for protocol in protocols]
             state["readings"] = np.where(on, readings, np.nan)
         for series, own, of_cells in (
             (self.records, {}, False),

@@ -259,14 +259,6 @@ def _rows(sensor: Any) -> Ints:
     return sensor.chosen
 
 
-@borrowing
-def precision_into(sensor: Any, precision: Floats) -> None:
-    """In a kernel, set `precision` to 1 / `variance`."""
-    own, loading = sensor.std * sensor.std, sensor.loading
-    for k in range(len(loading)):
-        precision[k] = 1 / (own + loading[k] * loading[k])
-
-
 @kernel
 def _variance(sensor: Any) -> Floats:
     variance = np.empty(len(sensor.loading))

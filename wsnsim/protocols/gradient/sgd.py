@@ -15,7 +15,6 @@ from wsnsim.engine.interface import (
     Sensor,
     borrowing,
     kernel,
-    precision_into,
 )
 from wsnsim.protocols.gradient.noise_estimator import predict_row, start_noise_estimator
 
@@ -60,6 +59,7 @@ class GradientDescent(Protocol):
         """Laid out as a message is: the estimate, the index of its first value, and q_i."""
         self.state[:-2], self.state[-2] = start, 0
         self.state[-1] = 1 / (variance.sum() / len(variance) * rows)
+        self._estimate = self.state[:-2]
         self._noise, self._room = noise, _scratch(rows, len(start))
 
     def step_arguments(self) -> tuple[Any, ...]:
@@ -76,7 +76,7 @@ class GradientDescent(Protocol):
         return self.state.item(-1)
 
     def estimate(self) -> Floats:
-        return self.state[:-2]
+        return self._estimate
 
     @classmethod
     def step_limit(cls, settings: Any, survey: NetworkInfo) -> float | None:
@@ -116,13 +116,12 @@ def starting_estimate(sensor: Any, guess: Floats, start: str | float) -> Floats:
 
 @borrowing
 def field_gradient(
-    estimate: Floats, reading: Floats, precision: Any, sensor: Sensor, gradient: Floats
+    estimate: Floats, reading: Floats, precision: Any, sensor: Any, gradient: Floats
 ) -> None:
     """Set `gradient` to Ω⁻¹ (w − y), for a reading of every cell. By default Ω is the sensor's."""
-    if precision is None:
-        precision_into(sensor, gradient)
+    own, loading = sensor.std * sensor.std, sensor.loading
     for k in range(len(estimate)):
-        weight = gradient[k] if precision is None else precision[k]
+        weight = 1 / (own + loading[k] * loading[k]) if precision is None else precision[k]
         gradient[k] = weight * (estimate[k] - reading[k])
 
 

@@ -48,6 +48,7 @@ class Queues:
     ) -> None:
         self.env, self.links, self.on, self.capacity, self.deliver = env, links, on, queue, deliver
         self.reassembly = Reassembly(links, outcomes)
+        self._is_on = on.data  # quicker to read than the array
         self._unicasts = [0] * links.nnz
 
     def send(
@@ -73,7 +74,7 @@ class Queues:
         tag = counters.frames_offered
         datagram = Datagram(message, to, size, payloads, now, first, last, tag, on_done)
         counters.frames_offered += len(payloads)
-        if self.on[sender] and mac.queued + len(payloads) <= self.capacity:
+        if self._is_on[sender] and mac.queued + len(payloads) <= self.capacity:
             mac.accept(datagram)
         else:
             cause = DropReason.QUEUE_FULL if self.on[sender] else DropReason.NODE_DOWN

@@ -308,5 +308,6 @@ class CsmaLinkLayer(FrameLinkLayer):
         self._receiver_on[node] = self._hearing[node]
 
     def activity(self, nodes: Ints) -> Activity:
-        sending = np.array([self._medium.macs[node].sending_ticks for node in nodes], np.int64)
+        macs = self._medium.macs
+        sending = np.array([macs[node].sending_ticks for node in nodes.tolist()], np.int64)
         return self._listening_activity(nodes, sending, self._medium.channel.receiving[nodes])
