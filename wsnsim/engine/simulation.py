@@ -24,7 +24,7 @@ from wsnsim.engine.config import SimulationConfig
 from wsnsim.engine.interface import Protocol, add_node_note
 from wsnsim.engine.metrics import ErrorMetrics, measure
 from wsnsim.engine.network import Network
-from wsnsim.field.interpolator import FieldInterpolator
+from wsnsim.field.interpolator import FieldInterpolator, read_ahead
 from wsnsim.field.sensing.sensor import newest_reading
 from wsnsim.results.runs.recording import Recording, Series, StopReason, Trace
 
@@ -247,7 +247,9 @@ def moving_truth(
 ) -> FieldInterpolator:
     """Return the truth at any time, which an event at each keyframe keeps up to date."""
     truth = FieldInterpolator.constant(config.truth)
-    keyframes = itertools.islice(config.keyframes() if config.keyframes else (), 1, None)
+    keyframes = read_ahead(
+        itertools.islice(config.keyframes() if config.keyframes else (), 1, None)
+    )
 
     def advance() -> None:
         keyframe = next(keyframes, None)

@@ -1,6 +1,7 @@
 """The truth as time passes: values at *keyframes*, interpolated linearly between them."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ Keyframes = Callable[[], Iterator[tuple[int, Floats]]]
 """Yields rising times in ticks, from 0, each with the truth then. It is NaN where it is unknown."""
 
 _CHUNK = 256
+_MOST_AHEAD, _VALUES_AHEAD = 24, 100_000
 
 
 class FieldInterpolator(NamedTuple):
@@ -49,6 +51,18 @@ def lazy_keyframes(ticks: Ints, values_at: Callable[[slice], Floats]) -> Keyfram
             yield from zip(ticks[some].tolist(), values_at(some), strict=True)
 
     return keyframes
+
+
+def read_ahead(keyframes: Iterator[tuple[int, Floats]]) -> Iterator[tuple[int, Floats]]:
+    """Make keyframes a few at a time, since making one pushes the nodes out of the CPU's cache.
+
+    The batches start small and grow, so that a run leaves few of them unused.
+    """
+    made = 0
+    for first in keyframes:
+        more = min(made // _MOST_AHEAD, _MOST_AHEAD, _VALUES_AHEAD // len(first[1]))
+        made += 1 + more
+        yield from [first, *islice(keyframes, more)]
 
 
 def values_at(keyframes: Keyframes, ticks: Ints) -> Floats:
