@@ -115,7 +115,7 @@ def _series(trace: Trace) -> dict[str, Any]:
         "dashed": {"dash": [5, 4], "width": 1.5},
         "count": {"scale": "count", "width": 1.5},
     }
-    return series | {"points": {"show": False}} | styles.get(trace.style, {})
+    return series | {"points": {"show": len(trace.times) == 1}} | styles.get(trace.style, {})
 
 
 def _thinned(trace: Trace) -> Trace:
