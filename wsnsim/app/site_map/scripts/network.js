@@ -118,7 +118,7 @@ export class Network {
       const element = marker.getElement();
       if (!element.dataset.name) continue;
       const { x, y } = this.map.latLngToLayerPoint(marker.getLatLng());
-      const right = x + Math.min(LETTER_WIDTH * element.dataset.name.length, LONGEST_NAME) + 2;
+      const right = x + Math.min(LETTER_WIDTH * element.dataset.name.length, LONGEST_NAME) + 6;
       const near = boxes.filter((box) => box.x < right && x < box.right);
       const isFree = (k) => near.every((box) => Math.abs(box.y - y - k * LINE_HEIGHT) >= LINE_HEIGHT);
       const line = LINES.find(isFree);

@@ -174,8 +174,8 @@ class NodeTable:
             ["keys", "added"],
         )
 
-    def show(self, nodes: Nodes) -> None:
-        """List these nodes."""
+    def show(self, nodes: Nodes, picked: NodeId | None) -> None:
+        """List these nodes, and show which is picked."""
         self._ids = {str(name): name for name in nodes.ids}
         columns: dict[str, Any] = {"node": nodes.labels}
         columns |= dict(zip("xyz", np.round(nodes.positions, 1).T.tolist(), strict=False))
@@ -185,18 +185,12 @@ class NodeTable:
             {"name": key, "field": key, "label": key, "align": "left", "sortable": True}
             for key in columns
         ]
-        rows = zip(self._ids, *columns.values(), strict=True)
-        self._table.rows = [dict(zip(["id", *columns], row, strict=True)) for row in rows]
+        columns |= {"id": self._ids, "picked": [name == picked for name in nodes.ids]}
+        rows = zip(*columns.values(), strict=True)
+        self._table.rows = [dict(zip(columns, row, strict=True)) for row in rows]
         self._table.selected = [{"id": str(it)} for it in nodes.take(nodes.values[PINNED]).ids]
         self._clear.enabled = 0 < len(self._table.selected) < len(nodes)
         self._count.text = (
             f"{counted(len(nodes), 'node')}, {len(self._table.selected):,} pinned. Tick those that "
             "a plan must keep."
         )
-
-    def mark(self, node: NodeId | None) -> None:
-        """Show which node is picked."""
-        self._table.rows = [
-            row | {"picked": node is not None and row["id"] == str(node)}
-            for row in self._table.rows
-        ]

@@ -25,6 +25,8 @@ from wsnsim.results.layers import Scale
 _TOOLS = {"move": "Move", "sensor": "Add sensors", "relay": "Add relays", "base": "Add bases"}
 _TO_MOVE = "Drag a node, or click it to see its links."
 _TO_ADD = "Click the map to add one."
+_PANELS_DELAY = 0.25
+"""Seconds by which the node's card and the table follow an edit, as they would hold up the map."""
 
 
 class NodesTab:
@@ -37,6 +39,7 @@ class NodesTab:
         self._nodes = self._shown = Nodes(())
         self._picked: NodeId | None = None
         self._scale: Scale | None = None
+        self._panels_due: asyncio.TimerHandle | None = None
         self._revision = -1
         """That of the project whose nodes these are."""
         self._height: list[float] = []
@@ -109,8 +112,7 @@ class NodesTab:
     def _show(self, nodes: Nodes) -> None:
         self._nodes = self._shown = nodes
         self._draw()
-        self._table.show(nodes)
-        self._pick(self._picked)
+        self._pick(self._picked, _PANELS_DELAY)
 
     def _draw(self) -> None:
         """Show the present nodes on the latest outlook, whose links may be of other nodes."""
@@ -127,13 +129,17 @@ class NodesTab:
         self._map.props["aria-busy"] = str(follower.is_behind).lower()
         self._figures.show(outlook, follower.fault, follower.warnings)
 
-    def _pick(self, node: NodeId | None) -> None:
+    def _pick(self, node: NodeId | None, delay: float = 0.0) -> None:
         self._picked = node if node is not None and node in self._nodes else None
         self._map.select(self._picked)
-        self._card.show(
-            self._nodes, self._picked, self._sketch.inputs.projection if self._sketch else None
-        )
-        self._table.mark(self._picked)
+        if self._panels_due:
+            self._panels_due.cancel()
+        self._panels_due = asyncio.get_running_loop().call_later(delay, self._show_panels)
+
+    def _show_panels(self) -> None:
+        if self._sketch and not self._map.is_deleted:
+            self._card.show(self._nodes, self._picked, self._sketch.inputs.projection)
+            self._table.show(self._nodes, self._picked)
 
     def _find(self, node: NodeId) -> None:
         self._pick(node)
