@@ -137,6 +137,8 @@ class StudyState:
         for name in filter(None, [draft.nodes, draft.outline]):
             with suppress(InputError):  # which reading it reports
                 self._project.follow(name)
+        if not (self.placement or self.site_error):
+            self.announce()  # the first reading may have to wait for its worker to start
         try:
             if draft.nodes or draft.outline:
                 placement = await self._jobs.call(draft.read_placement, folder)

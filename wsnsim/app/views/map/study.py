@@ -24,8 +24,8 @@ _OPTIONS = {
 }
 _COVARIATES = {"covariates": ("Columns or rasters", "elevation + shade")}
 _ON_COVARIATES = (
-    "A covariate is something that the temperature may follow, such as the elevation. Name a "
-    "column of the positions file, or give a raster that covers the site."
+    "A covariate is something that the temperature may follow, such as the elevation. Give a "
+    "raster that covers the site. A column of the positions file helps only at those positions."
 )
 
 
@@ -49,7 +49,7 @@ class StudyCard:
             JobPanel(workspace, "study", on_update=lambda _: self.show(), on_end=self._show_new)
             with ui.expansion("The same from the command line").props("dense").classes("w-full"):
                 self._command = ui.column().classes("w-full")
-        with ui.row().classes("w-full items-center scroll-mt-4") as self._finished:
+        with ui.row().classes("w-full items-center scroll-mt-24") as self._finished:
             self._chosen = History(self._project, "studies", REPORT, "Shown", self._show_report)
             self._downloads = ui.row().classes("gap-x-3 gap-y-0 grow basis-96")
         self._report = ui.column().classes("w-full")
