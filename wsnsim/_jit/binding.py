@@ -6,7 +6,6 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
 from numba.core.dispatcher import Dispatcher
 from numba.experimental import structref
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
@@ -129,10 +128,9 @@ register_model(_AddressType)(models.OpaqueModel)
 
 @unbox(_AddressType)
 def _unbox_address(_: Any, box: Any, unboxing: Any) -> NativeValue:
-    # The box outlives the call, so no reference is counted. Its memory follows Python's header.
-    builder = unboxing.builder
-    field = cgutils.pointer_add(builder, box, object.__basicsize__, cgutils.voidptr_t.as_pointer())
-    return NativeValue(unboxing.context.nrt.meminfo_data(builder, builder.load(field)))
+    memory, runtime = unboxing.unbox(_MEMORY, box).value, unboxing.context.nrt
+    runtime.decref(unboxing.builder, _MEMORY, memory)  # the box outlives the call
+    return NativeValue(runtime.meminfo_data(unboxing.builder, memory))
 
 
 @intrinsic
