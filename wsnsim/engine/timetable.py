@@ -18,7 +18,7 @@ from wsnsim.engine.config import NodeTiming
 
 _DRAWS = 2_000_000
 """Processing times that all nodes together hold ready, unless each would have very few or many."""
-_LEAST_DRAWS, _MOST_DRAWS = 16, 1_024
+_LEAST_DRAWS, _MOST_DRAWS = 16, 512
 _STRETCHES = 16
 """The times that are held ready are sorted in about so many stretches."""
 
@@ -49,14 +49,16 @@ class Timetable:
     def stretches(self) -> Iterator[tuple[Ints, Ints]]:
         """Yield the ticks and nodes of updates, sorted by time alone, for ever."""
         for start in count(0, self._stretch):
-            end = start + self._stretch
-            found = [_between(start, end, self._ticks, np.arange(len(self._ticks)))]
-            while len(nodes := np.flatnonzero(self._ticks[:, -1] < end)):
-                self._ticks[nodes] = renewed = self._renew(nodes)
-                found.append(_between(start, end, renewed, nodes))
-            ticks, nodes = map(np.concatenate, zip(*found, strict=True))
-            order = ticks.argsort()
-            yield ticks[order], nodes[order]
+            yield self._sort(start, start + self._stretch)
+
+    def _sort(self, start: int, end: int) -> tuple[Ints, Ints]:
+        found = [_between(start, end, self._ticks, np.arange(len(self._ticks)))]
+        while len(nodes := np.flatnonzero(self._ticks[:, -1] < end)):
+            self._ticks[nodes] = renewed = self._renew(nodes)
+            found.append(_between(start, end, renewed, nodes))
+        ticks, nodes = map(np.concatenate, zip(*found, strict=True))
+        order = ticks.argsort()
+        return ticks[order], nodes[order]
 
     def _renew(self, nodes: Ints) -> Ints:
         """Return the rows that follow those of `nodes`."""
