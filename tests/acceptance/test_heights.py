@@ -297,6 +297,6 @@ def test_a_replay_on_masts_has_all_its_pictures_and_an_animation_that_names_its_
     assert "layers" in run_figures(result, None)
     spec = run_animation(result, estimates_of(result, None), 30, z=1.2)
     next(blit_frames(spec, wsnsim.Monitor()))
-    clock = spec.artists[0]
+    clock = spec.moving[0]
     labels = [text.get_text() for ax in spec.figure.axes for text in ax.texts if text is not clock]
     assert [label[0] for label in labels] == [*"zzyyz"] and labels[0] == "z = 1 m"
