@@ -229,3 +229,25 @@ def test_the_city_is_copied_with_its_files_and_its_truth_follows_the_raster():
     assert truth - truth.mean() == pytest.approx(0.04 * (built - built.mean()), abs=0.1)
     with pytest.raises(wsnsim.InputError, match="did you mean built"):
         wsnsim.check(copy, overrides={"field.covariates": {"build": 1.0}})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("radio", "width"),
+    [({"mac": "tsch"}, 40.0), ({"kind": "lorawan"}, 2_000.0), ({"range": 6.0}, 30.0)],
+    ids=["tsch", "lorawan", "relays"],
+)
+@pytest.mark.filterwarnings("ignore::wsnsim.WsnsimWarning")
+def test_a_copy_by_new_leaves_a_plan_the_choices_that_its_source_did(radio, width):
+    source = {
+        "duration": "2 h",
+        "site": {"width": width, "height": width / 5, "cell": width / 10},
+        "prior": {"mean": 20.0, "sd": 1.0, "correlation_length": 2 * width},
+        "sensing": {"kind": "point", "noise": 0.1},
+        "radio": radio,
+        "protocol": {"kind": "sink"},
+        "design": {"error": 0.35, "delivery": 0.8, "effort": 0.02},
+    }
+    plan, copied = wsnsim.design(source), wsnsim.design(wsnsim.new("mine", source))
+    assert plan.summary["settings"] and copied.summary["settings"] == plan.summary["settings"]
+    assert copied.nodes.equals(plan.nodes)

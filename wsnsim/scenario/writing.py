@@ -1,7 +1,7 @@
 """A scenario as TOML with a comment on every key, and a new one for the user to edit."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -24,6 +24,7 @@ from wsnsim.scenario.schema.sensing import POINT_DEFAULTS
 from wsnsim.scenario.sections import KINDS
 
 _COMMENT_COLUMN = 32
+_CHOSEN_BY_A_PLAN = "radio.tx_power", "radio.spreading_factor", "timing.processing", "design.relays"
 
 
 def to_toml(
@@ -33,10 +34,12 @@ def to_toml(
     title: str,
     *,
     as_used: bool = False,
+    left_open: Collection[str] = (),
 ) -> str:
     """Return the text of a scenario. Keys without a value are there too, commented out.
 
-    So are those that a run would work out, unless the settings are `as_used` by one.
+    So are those that a run would work out, unless the settings are `as_used` by one, and the
+    dotted keys that are `left_open` to a plan.
     """
     derived, context = ({}, None) if as_used else (_derived_keys(sections, kind), SPELL_TIMES)
     tables = {name: member for name, member in sections if isinstance(member, BaseModel | dict)}
@@ -48,7 +51,7 @@ def to_toml(
             lines += _keys(protocol_settings, name, set(), derived, context)
         elif name not in sections.unused:
             unused = {key.removeprefix(f"{name}.") for key in sections.unused}
-            lines += ["", heading, *_keys(table, name, unused, derived, context)]
+            lines += ["", heading, *_keys(table, name, unused, derived, context, left_open)]
     return "\n".join(lines) + "\n"
 
 
@@ -64,12 +67,22 @@ def _derived_keys(sections: ScenarioConfig, kind: str) -> dict[str, Mapping[str,
     return keys
 
 
+def _left_to_a_plan(scenario: Scenario) -> set[str]:
+    """Return the keys that are not stated, and whose stated default would bind a plan."""
+    keys, given = set(_CHOSEN_BY_A_PLAN), scenario.given
+    for section, beside in ("field", set[str]()), ("sensing", {"noise"}):
+        if given.get(section, {}).keys() <= beside:  # then a plan chooses the whole section
+            keys |= {f"{section}.{name}" for name, _ in getattr(scenario.sections, section)}
+    return {key for key in keys if key.split(".")[1] not in given.get(key.split(".")[0], ())}
+
+
 def _keys(
     settings: BaseModel,
     section: str,
     skip: set[str],
     derived: Mapping[str, Mapping[str, Any]],
     context: str | None,
+    left_open: Collection[str] = (),
 ) -> Iterator[str]:
     # pydantic takes a table that has a validator of its own for a mismatch, and would warn of it.
     values = settings.model_dump(
@@ -81,6 +94,8 @@ def _keys(
         comment = _comment(f"{section}.{name}", field)
         if name in derived.get(section, ()) and name not in settings.model_fields_set:
             yield _line(name, derived[section][name], f"{comment} Worked out if not given.", "# ")
+        elif getattr(settings, name) is not None and f"{section}.{name}" in left_open:
+            yield _line(name, values[name], f"{comment} A plan may choose it if not given.", "# ")
         elif getattr(settings, name) is not None:
             yield _line(name, values[name], comment)
         elif field.examples:
@@ -162,7 +177,8 @@ def write_template(scenario: Scenario, name: Path, monitor: Monitor, *, force: b
         for key, files in scenario.files.items()
     }
     sections = scenario.sections.with_files(moved)
-    text = to_toml(sections, scenario.kind, scenario.protocol_settings, _TITLE)
+    settings, left_open = scenario.protocol_settings, _left_to_a_plan(scenario)
+    text = to_toml(sections, scenario.kind, settings, _TITLE, left_open=left_open)
     for original, copy in copies.items():
         require_writable(folder)
         with replacing(copy) as staged:
