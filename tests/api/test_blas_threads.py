@@ -1,11 +1,11 @@
-"""A run and the app keep BLAS to one thread, and then give the user's own number back."""
+"""A run, a check and the app keep BLAS to one thread, and then give the user's own number back."""
 
 import os
 from pathlib import Path
 
 import pytest
 import scipy.linalg  # noqa: F401
-from support import Idle, run
+from support import SMALL, Idle
 from threadpoolctl import ThreadpoolController
 
 import wsnsim
@@ -24,14 +24,15 @@ def _two_threads():
         yield
 
 
-def test_in_a_run():
+@pytest.mark.parametrize("call", [wsnsim.run, wsnsim.check])
+def test_in_a_run_and_in_the_check_that_times_it(call):
     seen = set()
 
     class Counting(Idle):
         def start(self):
             seen.update(threads())
 
-    run({"duration": 0.1, "protocol": {"kind": Counting}})
+    call(SMALL | {"duration": 0.1, "protocol": {"kind": Counting}})
     assert seen == {1} and threads() == {2}
 
 

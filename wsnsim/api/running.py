@@ -79,7 +79,7 @@ def check(
     >>> report.nodes, report.components
     (200, 1)
     """
-    with monitor_for(progress) as monitor:
+    with monitor_for(progress) as monitor, threadpool_limits(1):  # as in the run that it times
         return check_scenario(load_scenario(scenario, overrides), monitor)
 
 

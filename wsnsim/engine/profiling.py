@@ -1,7 +1,7 @@
 """Times a short stretch of a run on this machine, and scales each part up to the whole run.
 
 The times are those of this thread on the CPU, less any compiling. So they hardly depend on what
-else the machine is doing, or on how many threads help with the matrices.
+else the machine is doing.
 """
 
 import os
