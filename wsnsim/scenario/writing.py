@@ -24,7 +24,13 @@ from wsnsim.scenario.schema.sensing import POINT_DEFAULTS
 from wsnsim.scenario.sections import KINDS
 
 _COMMENT_COLUMN = 32
-_CHOSEN_BY_A_PLAN = "radio.tx_power", "radio.spreading_factor", "timing.processing", "design.relays"
+_CHOSEN_BY_A_PLAN = {
+    "radio": ["tx_power", "spreading_factor"],
+    "timing": ["processing"],
+    "design": ["relays"],
+}
+_CHOSEN_WHOLE = {"field": [], "sensing": ["noise"]}
+"""Sections that a plan chooses whole, as long as they state no keys but these."""
 
 
 def to_toml(
@@ -69,11 +75,16 @@ def _derived_keys(sections: ScenarioConfig, kind: str) -> dict[str, Mapping[str,
 
 def _left_to_a_plan(scenario: Scenario) -> set[str]:
     """Return the keys that are not stated, and whose stated default would bind a plan."""
-    keys, given = set(_CHOSEN_BY_A_PLAN), scenario.given
-    for section, beside in ("field", set[str]()), ("sensing", {"noise"}):
-        if given.get(section, {}).keys() <= beside:  # then a plan chooses the whole section
-            keys |= {f"{section}.{name}" for name, _ in getattr(scenario.sections, section)}
-    return {key for key in keys if key.split(".")[1] not in given.get(key.split(".")[0], ())}
+    keys = set()
+    for section, names in _CHOSEN_BY_A_PLAN.items():
+        stated = scenario.given.get(section, {})
+        keys |= {f"{section}.{name}" for name in names if name not in stated}
+    for section, allowed in _CHOSEN_WHOLE.items():
+        stated = scenario.given.get(section, {})
+        if stated.keys() <= set(allowed):
+            settings = getattr(scenario.sections, section)
+            keys |= {f"{section}.{name}" for name, _ in settings if name not in stated}
+    return keys
 
 
 def _keys(
